@@ -1,0 +1,59 @@
+/* What a kind of device implements. The runtime does the rest: pooling, caching, queues, faults.
+ *
+ * `state` is the executor's own, one for each opened device. Functions that fail set the calling
+ * thread's error. `prepare`, `discard`, `allocate` and `release` are called on the context's
+ * thread. `run`, `upload` and `download` may be called on the device's queue thread, beside those
+ * four but never beside each other, and their work is complete when they return. */
+#ifndef INGOT_EXEC_EXECUTOR_H
+#define INGOT_EXEC_EXECUTOR_H
+
+#include <stdatomic.h>
+#include <stdio.h>
+
+#include "fuse/plan.h"
+#include "ingot/context.h"
+
+/* What the environment and the ig_set_ functions chose. It changes only while no job is in flight,
+ * and every program is discarded when it does. */
+typedef struct ig_settings {
+    int threads; /* at least 1 */
+    ig_isa isa;  /* one that this CPU has */
+    ig_jit jit;
+    char *cache_dir; /* NULL for no disk cache */
+} ig_settings;
+
+/* What a context shares with its devices. It outlives them. */
+typedef struct ig_host {
+    ig_settings settings;
+    atomic_uint_fast64_t kernels_compiled;
+} ig_host;
+
+typedef struct ig_executor {
+    const char *name;
+    bool host_memory; /* `allocate` gives ordinary pointers; `upload` and `download` are NULL */
+    ig_target target;
+
+    /* Fills in the description and memory of device `index`. False, with no error, if absent. */
+    bool (*describe)(int index, ig_device_info *info);
+    ig_status (*open)(ig_host *host, int index, void **state);
+    void (*close)(void *state);
+
+    /* `bytes` is not 0. NULL, with no error, means that there is no room. */
+    void *(*allocate)(void *state, size_t bytes);
+    void (*release)(void *state, void *memory, size_t bytes);
+    ig_status (*upload)(void *state, void *memory, const void *host, size_t bytes);
+    ig_status (*download)(void *state, void *host, void *memory, size_t bytes);
+
+    /* Makes the program for a plan, which outlives it, and says how much scratch memory a run
+     * needs. It must be quick: compiling waits for `run`. */
+    ig_status (*prepare)(void *state, const ig_plan *plan, void **program, size_t *workspace_bytes);
+    void (*discard)(void *state, void *program);
+    /* `slots` has each slot's memory and then the workspace; NULL where the size is 0. `faults` has
+     * the plan's flags, all 0. Whatever can fail without losing the device fails before the first
+     * write to a source. */
+    ig_status (*run)(void *state, void *program, void *const *slots, uint8_t *faults);
+    /* Writes each step as bytecode or source. */
+    ig_status (*print)(void *state, void *program, FILE *stream);
+} ig_executor;
+
+#endif

@@ -1,0 +1,43 @@
+#include "fuse/arena.h"
+
+#include <stdalign.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { SMALLEST_BLOCK = 4096, LARGEST_BLOCK = 1 << 20 };
+
+struct ig_arena_block {
+    struct ig_arena_block *previous;
+    max_align_t memory[];
+};
+
+void *ig_arena_allocate(ig_arena *arena, size_t bytes) {
+    bytes = (bytes + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
+    if (bytes > arena->left || !arena->blocks) {
+        size_t size = arena->bytes < LARGEST_BLOCK ? arena->bytes + SMALLEST_BLOCK : LARGEST_BLOCK;
+        if (size < bytes) size = bytes;
+        struct ig_arena_block *block = malloc(sizeof *block + size);
+        if (!block) return NULL;
+        block->previous = arena->blocks;
+        *arena = (ig_arena){block, (char *)block->memory, size, arena->bytes + size};
+    }
+    void *memory = arena->next;
+    arena->next += bytes;
+    arena->left -= bytes;
+    return memset(memory, 0, bytes);
+}
+
+void *ig_arena_copy(ig_arena *arena, const void *from, size_t bytes) {
+    void *copy = ig_arena_allocate(arena, bytes);
+    return copy && bytes ? memcpy(copy, from, bytes) : copy;
+}
+
+void ig_arena_free(ig_arena *arena) {
+    struct ig_arena_block *block = arena->blocks;
+    *arena = (ig_arena){0};
+    while (block) {
+        struct ig_arena_block *previous = block->previous;
+        free(block);
+        block = previous;
+    }
+}

@@ -1,0 +1,103 @@
+/* The kernel form: typed SSA over an iteration space. Every executor runs or prints this.
+ *
+ * Axes are in memory order, the last moving fastest, and no two neighbours could be merged. The
+ * axes in `row_axes` are reduced, scanned or scattered along; the others are kept. A row is all the
+ * points that share their kept coordinates.
+ *
+ * instruction  operands      value or effect
+ * -----------  ------------  ---------------------------------------------------------------------
+ * table ops    a [, b]       ig_<op>_<dtype of a>(a, b); b has a's dtype, and comparisons give u8
+ * CAST         a             a in `dtype`; from a float to an integer it saturates (semantics.h)
+ * WHERE        mask, a, b    mask ? a : b, where mask is a u8 that is 0 or 1
+ * CONSTANT                   `immediate`, as ig_bits
+ * IOTA                       the access's position itself, wrapped to `dtype`
+ * LOAD                       the element at the access's position
+ * GATHER       index         the element at position + index * step; index is unsigned, below limit
+ * REDUCE       a             `combine` over the row. For ADD, `dtype` may be wider than a, which is
+ *                            then converted as by CAST; otherwise the two are the same
+ * ARG_REDUCE   a             the first coordinate, as i64, of the row's MINIMUM or MAXIMUM
+ * SCAN         a             the inclusive running `combine` along the row, in a's dtype
+ * STORE        a             writes a at the access's position
+ * SCATTER      index, a      accumulates a by `combine` at position + index * step, where index is
+ *                            as for GATHER. With STORE the last of a row wins. Rows never meet
+ * CHECK        a, highest    sets fault flag `immediate` if a > highest; both are unsigned
+ *
+ * There is no bool here: it is u8. A kernel with an ARG_REDUCE, a SCAN or a SCATTER by STORE has
+ * exactly one row axis. A kernel may store to the slot of a load only where both have the same map
+ * and width; every such load comes before the store, in the same stage.
+ */
+#ifndef INGOT_FUSE_KERNEL_H
+#define INGOT_FUSE_KERNEL_H
+
+#include "graph/ops.h"
+
+enum {
+    IG_MAX_AXES = 10,
+    IG_MAX_ACCESSES = 96,
+    IG_MAX_STAGES = 12,
+    IG_NONE = -1,
+};
+
+/* A position, in elements: offset + coordinates . strides. */
+typedef struct ig_map {
+    int64_t offset;
+    int64_t strides[IG_MAX_AXES];
+} ig_map;
+
+typedef struct ig_access {
+    int buffer; /* in the plan; IG_NONE for an IOTA */
+    ig_map map;
+    int64_t step, limit; /* of a GATHER or SCATTER; otherwise 0 */
+} ig_access;
+
+typedef struct ig_instruction {
+    ig_op op;
+    ig_dtype dtype; /* of the value; for STORE, SCATTER and CHECK, of `a` */
+    ig_op combine;
+    int operands[3]; /* earlier instructions, then IG_NONE */
+    int access;      /* or IG_NONE */
+    unsigned varies; /* a bit for each axis that the value may change along */
+    bool row_value;  /* later stages use it, so it is kept for each row */
+    uint64_t immediate;
+} ig_instruction;
+
+/* A stage runs its instructions in order, once for each point of a row or once for the row. An
+ * operand that it does not list is a row value from an earlier stage. A REDUCE or ARG_REDUCE is
+ * listed by the stage that feeds it, and has its value when that stage has seen the whole row. */
+typedef struct ig_stage {
+    bool per_point;
+    int count;
+    const int *instructions;
+} ig_stage;
+
+typedef enum ig_kernel_kind {
+    IG_KERNEL_MAP,     /* no row axes; one stage */
+    IG_KERNEL_REDUCE,  /* usually a per-point stage and a per-row one; more if it revisits rows */
+    IG_KERNEL_SCAN,    /* one stage with one SCAN */
+    IG_KERNEL_SCATTER, /* one stage with one SCATTER and no STORE */
+} ig_kernel_kind;
+
+typedef struct ig_kernel {
+    ig_kernel_kind kind;
+    int rank;                   /* at least 1 */
+    int64_t sizes[IG_MAX_AXES]; /* none is 0 */
+    unsigned row_axes;
+    int access_count, instruction_count, stage_count;
+    ig_access *accesses; /* one for each instruction that has one */
+    ig_instruction *instructions;
+    ig_stage stages[IG_MAX_STAGES];
+} ig_kernel;
+
+static inline bool ig_is_row_axis(const ig_kernel *kernel, int axis) {
+    return kernel->row_axes >> axis & 1;
+}
+
+/* The product of the sizes of the axes in the mask `axes`. */
+static inline int64_t ig_kernel_points(const ig_kernel *kernel, unsigned axes) {
+    int64_t points = 1;
+    for (int axis = 0; axis < kernel->rank; axis++)
+        if (axes >> axis & 1) points *= kernel->sizes[axis];
+    return points;
+}
+
+#endif

@@ -1,0 +1,91 @@
+/* A plan: the steps that turn a trace's sources into its results, and the memory that they use. */
+#ifndef INGOT_FUSE_PLAN_H
+#define INGOT_FUSE_PLAN_H
+
+#include "fuse/arena.h"
+#include "fuse/kernel.h"
+#include "fuse/trace.h"
+
+/* All that the planner knows of a device. */
+typedef struct ig_target {
+    bool unfused;        /* plan no steps: the executor evaluates the trace itself */
+    int narrowest_lane;  /* bytes; arithmetic is never narrowed below this */
+    int64_t longest_row; /* the most points in a row that a kernel may visit more than once */
+    int64_t step_cost;   /* what starting a step costs, in additions of one element */
+} ig_target;
+
+/* The first `kept` elements of the stable sort of each of `rows` dense rows. Nothing is empty, and
+ * no output shares the input's slot. */
+typedef struct ig_sort_step {
+    ig_dtype dtype; /* an integer dtype */
+    bool descending;
+    int64_t rows, length, kept;
+    int input, values, indices; /* buffers; one of the outputs may be IG_NONE */
+} ig_sort_step;
+
+typedef struct ig_matrix {
+    int buffer;
+    ig_dtype dtype;                            /* an integer dtype */
+    int64_t offset, row_stride, column_stride; /* in elements, of any sign or 0 */
+    int64_t batch_strides[IG_MAX_RANK - 2];
+} ig_matrix;
+
+/* result[batch..., rows, columns] = left[rows, depth] x right[depth, columns], dense, with the
+ * operands converted to `dtype` and the sums wrapped in it. Nothing is empty. */
+typedef struct ig_matmul_step {
+    ig_dtype dtype; /* an integer dtype */
+    int batch_rank;
+    int64_t batch_sizes[IG_MAX_RANK - 2];
+    int64_t rows, depth, columns;
+    ig_matrix left, right;
+    int result;
+} ig_matmul_step;
+
+typedef enum ig_step_kind { IG_STEP_KERNEL, IG_STEP_SORT, IG_STEP_MATMUL } ig_step_kind;
+
+typedef struct ig_step {
+    ig_step_kind kind;
+    union {
+        ig_kernel kernel;
+        ig_sort_step sort;
+        ig_matmul_step matmul;
+    };
+    int entry_count;
+    const int *entries; /* the trace entries that it computes, in order, for people to read */
+} ig_step;
+
+/* A dense array that steps read or write. Buffers whose lives do not overlap share a slot. */
+typedef struct ig_buffer {
+    int slot;
+    int entry; /* the trace entry that it holds, or holds a part of the work for */
+    ig_dtype dtype;
+    int64_t count;
+} ig_buffer;
+
+typedef struct ig_plan {
+    ig_arena arena; /* holds the plan and all that it points to */
+    const int64_t *words;
+    size_t word_count;
+    ig_trace trace;
+
+    int step_count;
+    ig_step *steps;
+    int buffer_count;
+    ig_buffer *buffers;
+
+    /* Slots below `source_count` are the trace's sources, in order. The runtime allocates the rest.
+     * A result fills its slot from the start. It may share the slot with a source or another
+     * result, which then has the same bytes or was given up to be overwritten. */
+    int source_count, slot_count;
+    size_t *slot_bytes; /* may be 0 */
+    int *result_slots;
+
+    int check_count;   /* the number of fault flags */
+    int *entry_checks; /* for each entry, its fault flag or IG_NONE */
+} ig_plan;
+
+/* Plans a copy of the trace in `words`. Returns NULL, with the error set, if memory runs out. */
+ig_plan *ig_plan_new(const int64_t *words, size_t word_count, const ig_target *target);
+void ig_plan_free(ig_plan *plan);
+
+#endif

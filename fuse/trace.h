@@ -1,0 +1,34 @@
+/* A trace is the pending part of a graph as one flat array of words. It is the plan cache's key and
+ * the planner's only input, so a cached plan cannot depend on anything that its key leaves out.
+ *
+ *   word 0   the number of entries
+ *   word 1   the number of results
+ *   entries  inputs before consumers: an ig_form, the shape, the parameters, and for each input the
+ *            number of its entry, or IG_SCALAR_INPUT
+ *   results  the number of each result's entry; no two are the same, and none is a SOURCE
+ *
+ * Every evaluated node is a SOURCE whose one parameter is 1 if the plan may overwrite it. */
+#ifndef INGOT_FUSE_TRACE_H
+#define INGOT_FUSE_TRACE_H
+
+#include "graph/node.h"
+
+enum { IG_SCALAR_INPUT = -1, IG_TRACE_HEADER = 2 };
+
+/* One entry, pointing into the words. graph/node.h says what it means. */
+typedef struct ig_entry {
+    ig_op op;
+    ig_dtype dtype;
+    int rank;
+    int input_count;
+    int64_t count;
+    const int64_t *shape, *parameters, *inputs;
+} ig_entry;
+
+typedef struct ig_trace {
+    int entry_count, result_count;
+    ig_entry *entries;
+    const int64_t *results;
+} ig_trace;
+
+#endif

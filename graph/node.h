@@ -1,0 +1,99 @@
+/* Graph nodes. A public tensor is a node.
+ *
+ * Every node stands for a dense row-major array, and `flat` below is that array in one dimension.
+ * `i` is a coordinate of the node. Inputs marked * broadcast to the node's shape as in NumPy.
+ *
+ * op          inputs             parameters                     value
+ * ----------  -----------------  -----------------------------  -----------------------------------
+ * table ops   a* [, b*]          [scalar]                       a NULL input is the scalar's bits
+ * CAST        a*                                                a in the node's dtype
+ * WHERE       mask*, a*, b*      [scalar]                       mask ? a : b
+ * SOURCE                                                        the storage
+ * CONSTANT                       bits                           bits
+ * IOTA                           start, step                    start + flat index * step, wrapped
+ * VIEW        x                  offset, strides[rank]          x.flat[offset + i . strides]
+ * GATHER      x, index*          limit, step, strides[rank]     x.flat[index * step + i . strides]
+ * REDUCE      x                  op, outer, length, inner       x as [outer, length, inner], with
+ *                                                               accumulator `op` along `length`
+ * ARG_REDUCE  x                  op, outer, length, inner       first place of the MINIMUM/MAXIMUM
+ * MEAN        x                  ADD, outer, length, inner      the exact mean, cut toward zero
+ * SCAN        x                  op, outer, length, inner       the inclusive running `op`
+ * CAT         parts...           axis                           the parts, joined
+ * ASSIGN      x, y               offset, strides[y's rank]      x, but y[j] at offset + j . strides
+ * SCATTER     x, index, y        op, axis, limit, step,         x, with y[j] accumulated by `op` at
+ *                                strides[index's rank]          index[j] * step + j . strides
+ * SORT        x                  descending                     the first of a stable sort along
+ * the last axis, as many as the node holds ARGSORT     x                  descending where those
+ * came from, as i64 MATMUL      a, b                                              leading
+ * dimensions broadcast, and operands convert to the node's dtype TRANSFER    x x, which is on
+ * another device
+ *
+ * An index has any integer dtype, and faults outside [0, limit). In a SCATTER, y broadcasts to the
+ * index's shape, only updates that differ along `axis` alone can meet (its stride is 0), and `op`
+ * STORE means that the last one wins. The input of a REDUCE, MEAN or SCAN has the node's dtype.
+ */
+#ifndef INGOT_GRAPH_NODE_H
+#define INGOT_GRAPH_NODE_H
+
+#include "graph/ops.h"
+
+#define IG_MAX_ELEMENTS ((int64_t)1 << 40)
+
+/* Where each parameter of the table above stands. */
+enum { IG_VIEW_OFFSET, IG_VIEW_STRIDES }; /* also ASSIGN */
+enum { IG_IOTA_START, IG_IOTA_STEP };
+enum { IG_GATHER_LIMIT, IG_GATHER_STEP, IG_GATHER_STRIDES };
+enum { IG_ALONG_OP, IG_ALONG_OUTER, IG_ALONG_LENGTH, IG_ALONG_INNER, IG_ALONG_COUNT };
+enum { IG_SCATTER_OP, IG_SCATTER_AXIS, IG_SCATTER_LIMIT, IG_SCATTER_STEP, IG_SCATTER_STRIDES };
+
+/* The nodes and scopes of one context. */
+typedef struct ig_graph ig_graph;
+
+/* What recording needs of a device. exec's devices begin with this. */
+struct ig_device {
+    ig_graph *graph;
+    const char *name;
+};
+
+/* What recording needs of an evaluated tensor's elements. exec's buffers begin with this. */
+typedef struct ig_storage {
+    size_t references;
+    void (*destroy)(struct ig_storage *storage);
+} ig_storage;
+
+static inline void ig_storage_release(ig_storage *storage) {
+    if (--storage->references == 0) storage->destroy(storage);
+}
+
+/* The part of a node that says what it computes, with the words that follow it. */
+typedef struct ig_form {
+    uint8_t op;    /* ig_op */
+    uint8_t dtype; /* ig_dtype */
+    uint8_t rank;
+    uint8_t parameter_count;
+    uint32_t input_count;
+} ig_form;
+
+struct ig_tensor {
+    ig_device *device;
+    ig_storage *storage; /* NULL until evaluation starts */
+    const char *name;    /* the public op that recorded it; static */
+    char *label;         /* from ig_name, or NULL */
+    int64_t count;       /* elements */
+    uint32_t references; /* consumers, the scope's hold, retains and jobs in flight */
+    uint32_t retains;
+    uint32_t position; /* a walk's own mark; 0 between walks */
+    uint16_t backlog;  /* the work and memory that are pending on its longest path; saturates */
+    bool computed;     /* an earlier evaluation went through it */
+    bool detached;     /* it is evaluated, and has let go of its inputs */
+    ig_form form;
+    int64_t shape[]; /* then the parameters, then the inputs */
+};
+
+static inline int64_t *ig_parameters(ig_tensor *node) { return node->shape + node->form.rank; }
+
+static inline ig_tensor **ig_inputs(ig_tensor *node) {
+    return (ig_tensor **)(ig_parameters(node) + node->form.parameter_count);
+}
+
+#endif

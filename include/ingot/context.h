@@ -1,0 +1,62 @@
+/* Contexts, devices and settings. */
+#ifndef INGOT_CONTEXT_H
+#define INGOT_CONTEXT_H
+
+#include "types.h"
+
+/* A new context with the settings of the environment, or NULL if memory runs out or one of the
+ * INGOT_ variables has a value that means nothing. */
+IG_API ig_context *ig_context_new(void);
+/* Waits for the reads in flight, then frees every tensor, future and device of the context,
+ * retained or not. NULL is ignored. */
+IG_API void ig_context_free(ig_context *context);
+
+/* Opens a device, or gives the one already open: "cpu", "cuda", "cuda:1", "opencl", "opencl:1" or
+ * "reference". NULL means the default device. The context owns it. */
+IG_API ig_device *ig_device_get(ig_context *context, const char *name);
+/* The device's name, as ig_device_get takes it; "" for NULL. */
+IG_API const char *ig_device_name(const ig_device *device);
+
+typedef struct ig_device_info {
+    char name[32];         /* for ig_device_get */
+    char description[224]; /* the maker's name for it */
+    uint64_t memory_bytes;
+} ig_device_info;
+
+/* Describes up to `capacity` of this machine's devices, and returns how many there are. */
+IG_API size_t ig_device_list(ig_device_info *devices, size_t capacity);
+/* Gives the memory that the device keeps for reuse back to the system. */
+IG_API ig_status ig_device_trim(ig_device *device);
+
+typedef enum ig_isa { IG_ISA_BASELINE, IG_ISA_AVX2, IG_ISA_AVX512 } ig_isa;
+typedef enum ig_jit { IG_JIT_OFF, IG_JIT_AUTO, IG_JIT_EAGER } ig_jit;
+
+/* Each setting starts from the environment variable named beside it. Changing one waits for the
+ * reads in flight, and never changes a result. */
+
+/* INGOT_DEVICE: what ig_device_get(context, NULL) opens; by default "cpu". */
+IG_API ig_status ig_set_default_device(ig_context *context, const char *name);
+/* INGOT_THREADS: the CPU's threads, the caller's included. 0, the default, means the cores that the
+ * affinity mask and the cgroup quota allow. */
+IG_API ig_status ig_set_threads(ig_context *context, int threads);
+/* INGOT_ISA (baseline, avx2, avx512): the widest instructions to use, of those that the CPU has. */
+IG_API ig_status ig_set_isa(ig_context *context, ig_isa isa);
+/* INGOT_JIT (off, auto, eager): whether hot CPU kernels are compiled in the background (auto, the
+ * default), never, or all of them before they first run. */
+IG_API ig_status ig_set_jit(ig_context *context, ig_jit jit);
+/* INGOT_CACHE_DIR: where compiled kernels are kept; by default $XDG_CACHE_HOME/ingot or
+ * ~/.cache/ingot. NULL or "" keeps none on disk. */
+IG_API ig_status ig_set_cache_dir(ig_context *context, const char *path);
+
+typedef struct ig_stats {
+    uint64_t kernels_run;
+    uint64_t kernels_compiled; /* by a compiler, not counting those found in a cache */
+    uint64_t plans_built;      /* evaluations that missed the plan cache */
+    uint64_t bytes_live;       /* in tensors, and in the temporaries of running plans */
+    uint64_t bytes_peak;       /* the highest that bytes_live has been */
+} ig_stats;
+
+/* Totals over all of the context's devices; zeros for NULL. */
+IG_API ig_stats ig_context_stats(ig_context *context);
+
+#endif
