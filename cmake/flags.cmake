@@ -1,0 +1,32 @@
+# How all of Ingot's code is compiled. These settings end with Ingot's directory, so a project that
+# includes it keeps its own.
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+
+# `$<CONFIG:>` is a build with no type, which CMake would leave unoptimised.
+add_compile_options($<$<CONFIG:>:-O2> -Wall -Wextra -ffp-contract=off -fno-plt)
+add_compile_definitions($<$<CONFIG:>:NDEBUG> _GNU_SOURCE)
+add_link_options(LINKER:--as-needed)
+
+if(INGOT_WERROR)
+  add_compile_options(-Werror)
+endif()
+
+if(INGOT_SANITIZE)
+  add_compile_options(-fsanitize=${INGOT_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer -g)
+  add_link_options(-fsanitize=${INGOT_SANITIZE})
+endif()
+
+# The instruction sets of exec/cpu/isa.h, narrowest first.
+set(ingot_isas baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|amd64|AMD64)$")
+  list(APPEND ingot_isas avx2 avx512)
+endif()
+set(ingot_baseline_flags "")
+set(ingot_avx2_flags -march=x86-64-v3)
+set(ingot_avx512_flags -march=x86-64-v4 -mavx512vbmi -mavx512vbmi2 -mavx512vnni -mavx512bitalg
+                       -mavx512vpopcntdq -mprefer-vector-width=512)

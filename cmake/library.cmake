@@ -1,0 +1,73 @@
+# The shared library `ingot` and the static `ingot_static`, linked from one set of objects.
+
+find_path(INGOT_XXHASH_INCLUDE_DIR xxhash.h REQUIRED DOC "xxHash's header (Debian: libxxhash-dev)")
+find_path(INGOT_UTHASH_INCLUDE_DIR uthash.h REQUIRED DOC "uthash's header (Debian: uthash-dev)")
+
+# Sets `result` to a generated source that holds the text of `file` as `ig_embedded_<stem>`.
+function(ingot_embed file result)
+  cmake_path(GET file STEM stem)
+  set(source ${PROJECT_BINARY_DIR}/embedded/${stem}.c)
+  set(script ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/embed.cmake)
+  add_custom_command(
+    OUTPUT ${source}
+    COMMAND ${CMAKE_COMMAND} -DINPUT=${file} -DNAME=ig_embedded_${stem} -DOUTPUT=${source}
+            -P ${script}
+    DEPENDS ${file} ${script}
+    VERBATIM)
+  set(${result} ${source} PARENT_SCOPE)
+endfunction()
+
+# Compiles the sources that follow `name` into both libraries.
+function(ingot_add_objects name)
+  add_library(${name} OBJECT ${ARGN})
+  set_target_properties(${name} PROPERTIES C_VISIBILITY_PRESET hidden)
+  target_compile_options(${name} PRIVATE -Wconversion -pthread -fno-semantic-interposition)
+  target_include_directories(${name} PRIVATE . include)
+  target_include_directories(${name} SYSTEM PRIVATE ${INGOT_XXHASH_INCLUDE_DIR}
+                                                    ${INGOT_UTHASH_INCLUDE_DIR})
+  target_sources(ingot PRIVATE $<TARGET_OBJECTS:${name}>)
+  target_sources(ingot_static PRIVATE $<TARGET_OBJECTS:${name}>)
+endfunction()
+
+add_library(ingot SHARED)
+add_library(ingot_static STATIC)
+add_library(ingot::ingot ALIAS ingot)
+add_library(ingot::static ALIAS ingot_static)
+foreach(library ingot ingot_static)
+  set_target_properties(${library} PROPERTIES OUTPUT_NAME ingot)
+  target_compile_features(${library} INTERFACE c_std_11)
+  target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  target_link_libraries(${library} PRIVATE m -pthread ${CMAKE_DL_LIBS})
+endforeach()
+
+# Until 1.0 a minor version may change the ABI.
+set_target_properties(ingot PROPERTIES VERSION ${PROJECT_VERSION}
+                      SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+# Ops are composed of other public ops, and these calls are bound directly.
+target_link_options(ingot PRIVATE LINKER:-Bsymbolic-functions)
+if(NOT INGOT_SANITIZE) # clang leaves a sanitizer's runtime to the executable
+  target_link_options(ingot PRIVATE LINKER:--no-undefined)
+endif()
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS graph/*.c fuse/*.c exec/*.c)
+file(GLOB_RECURSE vector_sources CONFIGURE_DEPENDS exec/cpu/vector/*.c)
+file(GLOB_RECURSE texts CONFIGURE_DEPENDS exec/*.inc)
+list(REMOVE_ITEM sources ${vector_sources})
+foreach(text ${PROJECT_SOURCE_DIR}/graph/semantics.h ${texts})
+  ingot_embed(${text} source)
+  list(APPEND sources ${source})
+endforeach()
+ingot_add_objects(ingot_objects ${sources})
+
+if(vector_sources)
+  list(GET ingot_isas -1 widest_isa)
+  foreach(isa IN LISTS ingot_isas)
+    ingot_add_objects(ingot_${isa} ${vector_sources})
+    target_compile_definitions(ingot_${isa} PRIVATE IG_ISA_SUFFIX=${isa})
+    target_compile_options(ingot_${isa} PRIVATE -O3 -fopenmp-simd -fno-trapping-math
+                                                ${ingot_${isa}_flags})
+    if(NOT isa STREQUAL widest_isa) # so that clang-tidy and editors see each file once
+      set_target_properties(ingot_${isa} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+    endif()
+  endforeach()
+endif()
