@@ -1,0 +1,38 @@
+/* Sorting and searching, of bool (false first) and integers.
+ *
+ * Sorts are stable in both directions, so ties go to the first index. Indices are i64. An op with
+ * two results gives the second through `indices`, which is set to NULL if it fails. */
+#ifndef INGOT_ORDER_H
+#define INGOT_ORDER_H
+
+#include "types.h"
+
+typedef enum ig_order { IG_ASCENDING, IG_DESCENDING } ig_order;
+
+IG_API ig_tensor *ig_sort(ig_tensor *x, int dim, ig_order order);
+/* Where along dim each element of the sorted tensor came from. */
+IG_API ig_tensor *ig_argsort(ig_tensor *x, int dim, ig_order order);
+IG_API ig_tensor *ig_sort_with_indices(ig_tensor *x, int dim, ig_order order, ig_tensor **indices);
+
+/* The k largest along dim, largest first. k is from 0 to the size. */
+IG_API ig_tensor *ig_topk(ig_tensor *x, int dim, int64_t k);
+IG_API ig_tensor *ig_argtopk(ig_tensor *x, int dim, int64_t k);
+IG_API ig_tensor *ig_topk_with_indices(ig_tensor *x, int dim, int64_t k, ig_tensor **indices);
+
+/* The k smallest along dim, smallest first. */
+IG_API ig_tensor *ig_bottomk(ig_tensor *x, int dim, int64_t k);
+IG_API ig_tensor *ig_argbottomk(ig_tensor *x, int dim, int64_t k);
+IG_API ig_tensor *ig_bottomk_with_indices(ig_tensor *x, int dim, int64_t k, ig_tensor **indices);
+
+typedef enum ig_side { IG_LEFT, IG_RIGHT } ig_side;
+
+/* For each value, how many elements of `sorted` are lower (IG_LEFT), or lower or equal (IG_RIGHT).
+ * `sorted` ascends along its last dimension, which is not checked. It has rank 1, or else the same
+ * sizes as `values` in all but that dimension, and each row of values searches its own row. */
+IG_API ig_tensor *ig_searchsorted(ig_tensor *sorted, ig_tensor *values, ig_side side);
+
+/* The distinct elements of x, ascending, with rank 1. That shape depends on the data, so this
+ * evaluates x, and waits. */
+IG_API ig_tensor *ig_unique(ig_tensor *x);
+
+#endif

@@ -1,0 +1,63 @@
+/* Reductions, scans and matrix products, of bool and integers.
+ *
+ * A whole reduction has shape [1]. A `_dim` or `_dims` reduction keeps each dimension that it
+ * reduces, with size 1. A negative dim counts from the last, and none may be named twice. An op
+ * that takes a `dtype` converts its operands to that integer dtype and wraps in it, so a wider one
+ * gives the true result. */
+#ifndef INGOT_REDUCE_H
+#define INGOT_REDUCE_H
+
+#include "types.h"
+
+/* 0 over no elements. */
+IG_API ig_tensor *ig_sum(ig_tensor *x, ig_dtype dtype);
+IG_API ig_tensor *ig_sum_dim(ig_tensor *x, int dim, ig_dtype dtype);
+IG_API ig_tensor *ig_sum_dims(ig_tensor *x, ig_dims dims, ig_dtype dtype);
+
+/* 1 over no elements. */
+IG_API ig_tensor *ig_prod(ig_tensor *x, ig_dtype dtype);
+IG_API ig_tensor *ig_prod_dim(ig_tensor *x, int dim, ig_dtype dtype);
+IG_API ig_tensor *ig_prod_dims(ig_tensor *x, ig_dims dims, ig_dtype dtype);
+
+/* The exact sum over the count, rounded toward zero, in x's integer dtype. Refused over no
+ * elements. */
+IG_API ig_tensor *ig_mean(ig_tensor *x);
+IG_API ig_tensor *ig_mean_dim(ig_tensor *x, int dim);
+IG_API ig_tensor *ig_mean_dims(ig_tensor *x, ig_dims dims);
+
+/* Refused over no elements. */
+IG_API ig_tensor *ig_max(ig_tensor *x);
+IG_API ig_tensor *ig_max_dim(ig_tensor *x, int dim);
+IG_API ig_tensor *ig_max_dims(ig_tensor *x, ig_dims dims);
+IG_API ig_tensor *ig_min(ig_tensor *x);
+IG_API ig_tensor *ig_min_dim(ig_tensor *x, int dim);
+IG_API ig_tensor *ig_min_dims(ig_tensor *x, ig_dims dims);
+
+/* The first place of the largest or smallest along dim, as i64. Refused over no elements. */
+IG_API ig_tensor *ig_argmax(ig_tensor *x, int dim);
+IG_API ig_tensor *ig_argmin(ig_tensor *x, int dim);
+/* The values, with their places in `*indices`, which is set to NULL on failure. */
+IG_API ig_tensor *ig_max_dim_with_indices(ig_tensor *x, int dim, ig_tensor **indices);
+IG_API ig_tensor *ig_min_dim_with_indices(ig_tensor *x, int dim, ig_tensor **indices);
+
+/* Whether any element is not 0, as bool; false over no elements. */
+IG_API ig_tensor *ig_any(ig_tensor *x);
+IG_API ig_tensor *ig_any_dim(ig_tensor *x, int dim);
+IG_API ig_tensor *ig_any_dims(ig_tensor *x, ig_dims dims);
+
+/* Whether no element is 0, as bool; true over no elements. */
+IG_API ig_tensor *ig_all(ig_tensor *x);
+IG_API ig_tensor *ig_all_dim(ig_tensor *x, int dim);
+IG_API ig_tensor *ig_all_dims(ig_tensor *x, ig_dims dims);
+
+/* Running results along dim, each including its own element. They have x's shape. */
+IG_API ig_tensor *ig_cumsum(ig_tensor *x, int dim, ig_dtype dtype);
+IG_API ig_tensor *ig_cumprod(ig_tensor *x, int dim, ig_dtype dtype);
+IG_API ig_tensor *ig_cummin(ig_tensor *x, int dim);
+IG_API ig_tensor *ig_cummax(ig_tensor *x, int dim);
+
+/* [..., rows, depth] x [..., depth, columns], with the leading dimensions broadcast. Both have
+ * rank 2 or more, and their dtypes may differ. */
+IG_API ig_tensor *ig_matmul(ig_tensor *x, ig_tensor *y, ig_dtype dtype);
+
+#endif
