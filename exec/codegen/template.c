@@ -1,0 +1,78 @@
+#include "exec/codegen/template.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+void ig_template_free(ig_template *source) {
+    ig_text_free(&source->text);
+    free(source->numbers);
+    *source = (ig_template){0};
+}
+
+static ig_phrase add_number(ig_template *source, ig_number number) {
+    if (source->number_count == source->number_capacity) {
+        int capacity = 2 * source->number_capacity + 64;
+        ig_number *numbers = realloc(source->numbers, (size_t)capacity * sizeof *numbers);
+        if (!numbers) {
+            source->text.failed = true;
+            return ig_phrase_of("0");
+        }
+        source->numbers = numbers;
+        source->number_capacity = capacity;
+    }
+    source->numbers[source->number_count] = number;
+    return ig_phrase_of("n%d", source->number_count++);
+}
+
+ig_phrase ig_template_number(ig_template *source, int64_t value) {
+    return add_number(source, (ig_number){value, false});
+}
+
+ig_phrase ig_template_parameter(ig_template *source, int64_t value) {
+    return add_number(source, (ig_number){value, true});
+}
+
+bool ig_is_expression(const ig_instruction *instruction) {
+    return ig_op_has(instruction->op, IG_ELEMENTWISE) || instruction->op == IG_OP_CONSTANT;
+}
+
+static void print_constant(ig_template *source, const ig_instruction *constant) {
+    const char *type = ig_dtype_name(constant->dtype);
+    ig_phrase number = ig_template_number(source, (int64_t)constant->immediate);
+    if (ig_is_float(constant->dtype))
+        ig_text_print(&source->text, "ig_%s_from_bits((u%d)%s)", type,
+                      8 * ig_width(constant->dtype), number.text);
+    else
+        ig_text_print(&source->text, "(%s)%s", type, number.text);
+}
+
+static void print_cast(ig_text *text, ig_dtype to, ig_dtype from, const char *operand) {
+    if (ig_is_float(from) && !ig_is_float(to))
+        ig_text_print(text, "ig_%s_from_%s(%s)", ig_dtype_name(to), ig_dtype_name(from), operand);
+    else
+        ig_text_print(text, "(%s)%s", ig_dtype_name(to), operand);
+}
+
+void ig_print_expression(ig_template *source, const ig_kernel *kernel,
+                         const ig_instruction *instruction, const ig_phrase operands[3]) {
+    if (instruction->op == IG_OP_CONSTANT) {
+        print_constant(source, instruction);
+        return;
+    }
+    ig_text *text = &source->text;
+    ig_dtype first = kernel->instructions[instruction->operands[0]].dtype;
+    const ig_op_info *op = &ig_ops[instruction->op];
+    if (instruction->op == IG_OP_CAST)
+        print_cast(text, instruction->dtype, first, operands[0].text);
+    else if (instruction->op == IG_OP_WHERE)
+        ig_text_print(text, "(%s ? %s : %s)", operands[0].text, operands[1].text, operands[2].text);
+    else if (op->arity == 1)
+        ig_text_print(text, "ig_%s_%s(%s)", op->name, ig_dtype_name(first), operands[0].text);
+    else
+        ig_text_print(text, "ig_%s_%s(%s, %s)", op->name, ig_dtype_name(first), operands[0].text,
+                      operands[1].text);
+}
+
+ig_phrase ig_literal(ig_dtype dtype, ig_bits bits) {
+    return ig_phrase_of("(%s)0x%" PRIX64 "UL", ig_dtype_name(dtype), bits);
+}
