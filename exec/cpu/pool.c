@@ -1,0 +1,187 @@
+/* Each thread has a seat: one cache line that holds its state, its share of the tasks and what to
+ * run, so that offering work moves one line to each worker and no word is contended by all. */
+#include "exec/cpu/pool.h"
+
+#include <semaphore.h>
+#include <stdalign.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include "exec/thread.h"
+
+enum {
+    STACK_BYTES = 1 << 20,
+    /* Long enough for the caller to record and plan its next read. */
+    WORKER_SPIN_NANOSECONDS = 80000,
+    /* After this a nap is a small part of the wait. */
+    CALLER_SPIN_NANOSECONDS = 2000000,
+    CALLER_NAP_NANOSECONDS = 50000,
+    RUNS_BEFORE_RETRY = 1024,
+};
+
+/* The caller moves a seat from IDLE to OFFERED, and back if the worker has not taken the offer. */
+typedef enum seat_state { IDLE, OFFERED, RUNNING, DISMISSED } seat_state;
+
+typedef struct seat {
+    alignas(2 * IG_CACHE_LINE) _Atomic(seat_state) state; /* prefetchers fetch lines in pairs */
+    atomic_bool asleep;
+    int team; /* the threads that this run is shared among */
+    ig_task *task;
+    void *argument;
+    /* Lowering `unclaimed` claims one task. The owner takes them from `first` up and the others
+     * from `end` down, so the owner reads memory in order. */
+    _Atomic int64_t unclaimed, end;
+    int64_t first;
+
+    ig_pool *pool;
+    pthread_t thread;
+    sem_t alarm;
+} seat;
+
+struct ig_pool {
+    int threads;
+    int started; /* seats that have a thread, the caller's included */
+    int runs_before_retry;
+    unsigned generation;
+    seat seats[];
+};
+
+static bool claim(seat *share) {
+    return atomic_load_explicit(&share->unclaimed, memory_order_relaxed) > 0 &&
+           atomic_fetch_sub_explicit(&share->unclaimed, 1, memory_order_acquire) > 0;
+}
+
+static void wake(seat *worker) {
+    if (atomic_load(&worker->asleep) && atomic_exchange(&worker->asleep, false))
+        sem_post(&worker->alarm);
+}
+
+static void take_part(seat *seats, int self) {
+    seat *own = &seats[self];
+    /* Waking is a system call, so it spreads down a tree. */
+    for (int child = 2 * self + 1; child <= 2 * self + 2 && child < own->team; child++)
+        wake(&seats[child]);
+    for (int64_t index = own->first; claim(own); index++) own->task(own->argument, index, self);
+    for (int distance = 1; distance < own->team; distance++) {
+        seat *other = &seats[(self + distance) % own->team];
+        while (claim(other)) own->task(own->argument, atomic_fetch_sub(&other->end, 1) - 1, self);
+    }
+}
+
+static void sleep_until_woken(seat *worker) {
+    atomic_store(&worker->asleep, true);
+    if (atomic_load(&worker->state) != IDLE && atomic_exchange(&worker->asleep, false)) return;
+    while (sem_wait(&worker->alarm) != 0) continue;
+}
+
+static void *work(void *argument) {
+    seat *own = argument;
+    seat *seats = own->pool->seats;
+    ig_spin spin = {0};
+    for (;;) {
+        seat_state state = atomic_load_explicit(&own->state, memory_order_acquire);
+        if (state == DISMISSED) return NULL;
+        if (state == OFFERED && atomic_compare_exchange_strong(&own->state, &state, RUNNING)) {
+            take_part(seats, (int)(own - seats));
+            atomic_store_explicit(&own->state, IDLE, memory_order_release);
+            spin = (ig_spin){0};
+        } else if (!ig_spin_within(&spin, WORKER_SPIN_NANOSECONDS)) {
+            sleep_until_woken(own);
+            spin = (ig_spin){0};
+        }
+    }
+}
+
+static void forget_workers_lost_to_fork(ig_pool *pool) {
+    if (pool->generation != ig_fork_generation()) pool->started = 1;
+}
+
+/* Returns how many of `wanted` threads there are. */
+static int hire(ig_pool *pool, int wanted) {
+    forget_workers_lost_to_fork(pool);
+    if (pool->runs_before_retry) pool->runs_before_retry--;
+    while (pool->started < wanted && !pool->runs_before_retry) {
+        seat *worker = &pool->seats[pool->started];
+        *worker = (seat){.pool = pool};
+        sem_init(&worker->alarm, 0, 0);
+        if (ig_thread_start(&worker->thread, STACK_BYTES, work, worker)) {
+            pool->generation = ig_fork_generation();
+            pool->started++;
+        } else {
+            sem_destroy(&worker->alarm);
+            pool->runs_before_retry = RUNS_BEFORE_RETRY;
+        }
+    }
+    return pool->started < wanted ? pool->started : wanted;
+}
+
+/* A thread that looks at a share before it is dealt finds it empty. Going down from the last seat
+ * gives a worker its offer before its parent in the waking tree. */
+static void deal(seat *seats, int team, int64_t count, ig_task *task, void *argument) {
+    int64_t each = count / team;
+    int64_t spare = count % team;
+    for (int turn = team; turn > 0; turn--) {
+        int owner = turn == team ? 0 : turn;
+        seat *share = &seats[owner];
+        int64_t size = each + (owner < spare);
+        share->team = team;
+        share->task = task;
+        share->argument = argument;
+        share->first = owner * each + (owner < spare ? owner : spare);
+        atomic_store_explicit(&share->end, share->first + size, memory_order_relaxed);
+        atomic_store_explicit(&share->unclaimed, size, memory_order_release);
+        if (owner > 1) atomic_store_explicit(&share->state, OFFERED, memory_order_release);
+    }
+    /* The last offer is a full barrier, so a worker sees its offer or is seen to be asleep. */
+    atomic_store(&seats[1].state, OFFERED);
+}
+
+static void withdraw_or_wait(seat *worker) {
+    ig_spin spin = {0};
+    for (;;) {
+        seat_state state = atomic_load_explicit(&worker->state, memory_order_acquire);
+        if (state == IDLE) return;
+        if (state == OFFERED && atomic_compare_exchange_strong(&worker->state, &state, IDLE))
+            return;
+        if (!ig_spin_within(&spin, CALLER_SPIN_NANOSECONDS))
+            nanosleep(&(struct timespec){.tv_nsec = CALLER_NAP_NANOSECONDS}, NULL);
+    }
+}
+
+void ig_pool_run(ig_pool *pool, int64_t count, ig_task *task, void *argument) {
+    int team = 1;
+    if (pool && count > 1) team = hire(pool, count < pool->threads ? (int)count : pool->threads);
+    if (team <= 1) {
+        for (int64_t index = 0; index < count; index++) task(argument, index, 0);
+        return;
+    }
+    deal(pool->seats, team, count, task, argument);
+    take_part(pool->seats, 0);
+    for (int worker = 1; worker < team; worker++) withdraw_or_wait(&pool->seats[worker]);
+}
+
+ig_pool *ig_pool_new(int threads) {
+    if (threads < 1) threads = 1;
+    ig_pool *pool = aligned_alloc(alignof(ig_pool), sizeof *pool + (size_t)threads * sizeof(seat));
+    if (!pool) return NULL;
+    *pool = (ig_pool){.threads = threads, .started = 1};
+    pool->seats[0] = (seat){.pool = pool};
+    return pool;
+}
+
+void ig_pool_free(ig_pool *pool) {
+    if (!pool) return;
+    forget_workers_lost_to_fork(pool);
+    for (int worker = 1; worker < pool->started; worker++) {
+        atomic_store(&pool->seats[worker].state, DISMISSED);
+        wake(&pool->seats[worker]);
+    }
+    for (int worker = 1; worker < pool->started; worker++) {
+        pthread_join(pool->seats[worker].thread, NULL);
+        sem_destroy(&pool->seats[worker].alarm);
+    }
+    free(pool);
+}
+
+int ig_pool_threads(const ig_pool *pool) { return pool ? pool->threads : 1; }
