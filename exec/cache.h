@@ -1,0 +1,48 @@
+/* A device's plans, with the programs made of them, keyed on the whole trace. */
+#ifndef INGOT_EXEC_CACHE_H
+#define INGOT_EXEC_CACHE_H
+
+#define HASH_NONFATAL_OOM 1
+#include <uthash.h>
+
+#include "exec/executor.h"
+
+enum {
+    IG_MOST_CACHED_PLANS = 1024,
+    IG_MOST_CACHED_BYTES = 64 << 20,
+    IG_LARGEST_CACHED_PLAN = IG_MOST_CACHED_BYTES / 4,
+};
+
+/* Memory that a run needs: a slot, or after the last slot the workspace. */
+typedef struct ig_demand {
+    size_t bytes;
+    int slot;
+} ig_demand;
+
+/* A plan that is ready to run. It lies in the plan's arena. */
+typedef struct ig_prepared {
+    size_t references; /* the cache's and the jobs' */
+    ig_plan *plan;
+    void *program;
+    int *source_entries;
+    int demand_count;
+    ig_demand *demands; /* all that is neither a source nor empty, the largest first */
+    struct ig_prepared *newer, *older;
+    UT_hash_handle hh;
+} ig_prepared;
+
+typedef struct ig_plan_cache {
+    const ig_executor *executor;
+    void *state;
+    uint64_t plans_built;
+    size_t bytes;
+    ig_prepared *table;
+    ig_prepared *recent; /* the most recently used first */
+} ig_plan_cache;
+
+/* A new reference to the trace's plan, which is built if need be. NULL, with the error set. */
+ig_prepared *ig_plan_cache_get(ig_plan_cache *cache, const int64_t *words, size_t word_count);
+void ig_prepared_release(ig_plan_cache *cache, ig_prepared *prepared);
+void ig_plan_cache_clear(ig_plan_cache *cache);
+
+#endif

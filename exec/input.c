@@ -1,0 +1,197 @@
+/* The calls that bring data to a device. */
+#include <inttypes.h>
+
+#include "exec/job.h"
+#include "graph/check.h"
+#include "ingot/elementwise.h"
+#include "ingot/shape.h"
+
+static ig_device *host_of(ig_device *device) {
+    return ig_is_host(device) ? device : ig_device_get(ig_context_of(device), "cpu");
+}
+
+/* Two devices that are not hosts meet on the CPU. */
+static ig_tensor *record_move(const char *name, ig_tensor *tensor, ig_device *device) {
+    if (!tensor || tensor->device == device) return tensor;
+    if (!ig_is_host(tensor->device) && !ig_is_host(device)) {
+        ig_device *host = host_of(device);
+        tensor = host ? ig_record_transfer(name, tensor, host) : NULL;
+    }
+    return ig_record_transfer(name, tensor, device);
+}
+
+ig_tensor *ig_to_device(ig_tensor *tensor, ig_device *device) {
+    if (!tensor || !device) {
+        ig_fail_null("to_device");
+        return NULL;
+    }
+    if (tensor->device->graph != device->graph)
+        return ig_refuse("to_device: %s and the device %s are of different contexts; read the "
+                         "tensor, and pass its bytes to ig_from_data",
+                         ig_show(tensor).text, device->name);
+    /* Like every op, this gives a tensor of the innermost scope, even if nothing moves. */
+    if (tensor->device == device) return ig_reshape(tensor, ig_shape(tensor));
+    ig_composite composite = ig_composite_begin("to_device", device);
+    return ig_composite_end(composite, record_move("to_device", tensor, device));
+}
+
+/* The number of elements, or -1 if the arguments are refused. */
+static int64_t check_input(const char *name, const ig_device *device, ig_dtype dtype,
+                           const ig_dims *shape, const void *data) {
+    if (!device) {
+        ig_fail_null(name);
+        return -1;
+    }
+    int64_t count = ig_check_dtype(name, dtype) ? ig_check_shape(name, shape) : -1;
+    if (count <= 0 || data) return count;
+    ig_refuse("%s: the data for %s %s is NULL; pass its address", name, ig_dtype_name(dtype),
+              ig_show_dims(shape).text);
+    return -1;
+}
+
+/* Takes over the block, which may be NULL, even if it fails. */
+static ig_tensor *record_block(const char *name, ig_device *device, ig_dtype dtype,
+                               const ig_dims *shape, ig_block *block) {
+    ig_contents *contents = ig_contents_new(&ig_backend_of(device)->memory);
+    if (!contents) {
+        ig_block_release(block);
+        ig_fail_memory(name);
+        return NULL;
+    }
+    contents->block = block;
+    ig_tensor *tensor = ig_record_source(name, device, dtype, shape, &contents->storage);
+    if (tensor)
+        ig_node_detach(tensor);
+    else
+        ig_contents_release(contents);
+    return tensor;
+}
+
+static void copy_bools(uint8_t *restrict to, const uint8_t *restrict from, size_t count) {
+    enum { RUN = 64 }; /* a loop of known length is vectorised at any level of optimisation */
+    size_t done = 0;
+    for (; done + RUN <= count; done += RUN)
+        for (size_t i = 0; i < RUN; i++) to[done + i] = from[done + i] != 0;
+    for (; done < count; done++) to[done] = from[done] != 0;
+}
+
+static ig_tensor *record_copy(ig_device *device, ig_dtype dtype, const ig_dims *shape,
+                              const void *data, size_t size) {
+    if (!device) return NULL;
+    ig_backend *backend = ig_backend_of(device);
+    ig_block *block = NULL;
+    if (size) {
+        block = ig_backend_allocate(backend, size, "from_data");
+        if (!block) return NULL;
+        if (dtype == IG_BOOL) {
+            copy_bools(block->memory, data, size);
+        } else if (ig_upload(backend, block, data, size) != IG_OK) {
+            ig_block_release(block);
+            return NULL;
+        }
+    }
+    return record_block("from_data", device, dtype, shape, block);
+}
+
+ig_tensor *ig_from_data(ig_device *device, ig_dtype dtype, ig_dims shape, const void *data,
+                        size_t size) {
+    int64_t count = check_input("from_data", device, dtype, &shape, data);
+    if (count < 0) return NULL;
+    if (size != (size_t)(count * ig_width(dtype)))
+        return ig_refuse("from_data: %s %s takes %" PRId64 " bytes, but the size is %zu; give the "
+                         "size in bytes of exactly those elements",
+                         ig_dtype_name(dtype), ig_show_dims(&shape).text, count * ig_width(dtype),
+                         size);
+    /* Bools are made 0 or 1 on the host. A busy device gets its data later, so as not to wait. */
+    if (ig_is_host(device) || (dtype != IG_BOOL && ig_queue_is_idle(&ig_backend_of(device)->queue)))
+        return record_copy(device, dtype, &shape, data, size);
+    ig_composite composite = ig_composite_begin("from_data", device);
+    ig_tensor *staged = record_copy(host_of(device), dtype, &shape, data, size);
+    return ig_composite_end(composite, record_move("from_data", staged, device));
+}
+
+/* Where strided elements lie within the run of memory from the lowest of them to the highest. */
+typedef struct layout {
+    bool dense;
+    int64_t extent, offset;
+    int64_t strides[IG_MAX_RANK];
+} layout;
+
+static bool find_layout(const ig_dims *shape, const ig_dims *strides, int64_t count,
+                        layout *found) {
+    *found = (layout){.dense = true, .extent = count};
+    if (strides->rank == 0 || count == 0) return true;
+    ig_wide extent = 1;
+    int64_t dense_stride = 1;
+    for (int dim = shape->rank - 1; dim >= 0; dense_stride *= shape->values[dim--]) {
+        if (shape->values[dim] == 1) continue;
+        ig_wide span = (ig_wide)strides->values[dim] * (shape->values[dim] - 1);
+        extent += span < 0 ? -span : span;
+        if (extent > IG_MAX_ELEMENTS) return false;
+        if (span < 0) found->offset -= (int64_t)span;
+        found->strides[dim] = strides->values[dim];
+        found->dense &= strides->values[dim] == dense_stride;
+    }
+    found->extent = (int64_t)extent;
+    return true;
+}
+
+static bool check_layout(ig_dtype dtype, const ig_dims *shape, const ig_dims *strides,
+                         int64_t count, const void *data, layout *found) {
+    if (strides->rank != 0 && strides->rank != shape->rank) {
+        ig_refuse(
+            "wrap: the shape %s has %d dimensions, but there are %d strides; give one for each, "
+            "or IG_NO_DIMS for dense memory",
+            ig_show_dims(shape).text, shape->rank, strides->rank);
+        return false;
+    }
+    uintptr_t width = (uintptr_t)ig_width(dtype);
+    if (count && (uintptr_t)data % width) {
+        ig_refuse("wrap: %p is not aligned to the %d bytes of %s; copy it with ig_from_data", data,
+                  ig_width(dtype), ig_dtype_name(dtype));
+        return false;
+    }
+    if (find_layout(shape, strides, count, found) &&
+        (uintptr_t)found->offset * width <= (uintptr_t)data &&
+        (uintptr_t)(found->extent - found->offset) * width <= UINTPTR_MAX - (uintptr_t)data)
+        return true;
+    ig_refuse(
+        "wrap: the shape %s with strides %s reaches over 2^40 elements, or out of the address "
+        "space; give strides in elements",
+        ig_show_dims(shape).text, ig_show_dims(strides).text);
+    return false;
+}
+
+/* A bool may come as any byte, and borrowed memory cannot be mended, so it is cast from u8. */
+static ig_tensor *record_borrowed(ig_device *host, ig_dtype dtype, const ig_dims *shape,
+                                  const layout *found, ig_block *block) {
+    ig_tensor *tensor = record_block("wrap", host, dtype == IG_BOOL ? IG_U8 : dtype,
+                                     found->dense ? shape : &IG_DIMS(found->extent), block);
+    if (!found->dense)
+        tensor = ig_record_view("wrap", tensor, shape, found->offset, found->strides);
+    return dtype == IG_BOOL ? ig_cast(tensor, IG_BOOL) : tensor;
+}
+
+ig_tensor *ig_wrap(ig_device *device, ig_dtype dtype, ig_dims shape, ig_dims strides,
+                   const void *data, void (*on_release)(void *user), void *user) {
+    int64_t count = check_input("wrap", device, dtype, &shape, data);
+    layout found;
+    if (count < 0 || !check_layout(dtype, &shape, &strides, count, data, &found)) return NULL;
+    ig_device *host = host_of(device);
+    if (!host) return NULL;
+    ig_block *block =
+        ig_block_borrow(count ? (const char *)data - found.offset * ig_width(dtype) : NULL);
+    if (!block) {
+        ig_fail_memory("wrap");
+        return NULL;
+    }
+    ig_composite composite = ig_composite_begin("wrap", device);
+    ig_tensor *tensor = record_borrowed(host, dtype, &shape, &found, ig_block_hold(block));
+    tensor = ig_composite_end(composite, record_move("wrap", tensor, device));
+    if (tensor) {
+        block->on_release = on_release;
+        block->user = user;
+    }
+    ig_block_release(block);
+    return tensor;
+}

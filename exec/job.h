@@ -1,0 +1,41 @@
+/* The work that evaluation gives to a device: running a plan, a transfer, or a copy to the host. */
+#ifndef INGOT_EXEC_JOB_H
+#define INGOT_EXEC_JOB_H
+
+#include "exec/context.h"
+
+typedef enum ig_timing {
+    IG_NOW,     /* on the caller's thread; the queues of the devices involved are idle */
+    IG_DEFERRED /* through the device's queue */
+} ig_timing;
+
+/* Each of these gives storage to the tensors that it evaluates. A data fault is not its error: that
+ * stays with the storage. After any other failure the tensors are pending again. */
+
+/* Evaluates the results of the context's walk, which is on this one device, and unmarks it. */
+ig_status ig_compute(ig_backend *backend, ig_timing timing);
+/* Evaluates a TRANSFER whose input has storage. One of its two devices is a host. */
+ig_status ig_transfer(ig_tensor *node, ig_timing timing);
+
+/* Copies a tensor that has storage to `host`, unless it turns out to be faulted. The fault or
+ * failure goes to `outcome`, which must last until the job has run. */
+ig_status ig_download_deferred(ig_tensor *node, void *host, ig_fault *outcome);
+
+/* Copy at once, between the host and a device's memory. On a device that is not a host, they first
+ * wait for its queue. */
+ig_status ig_upload(ig_backend *backend, ig_block *block, const void *host, size_t bytes);
+ig_status ig_download(ig_backend *backend, void *host, const ig_block *block, size_t bytes);
+
+/* Ends the job's hold on a tensor that it evaluated, which lets go of its inputs or is pending
+ * again. */
+static inline void ig_settle(ig_tensor *node, bool evaluated) {
+    if (evaluated) {
+        ig_node_detach(node);
+    } else {
+        ig_storage_release(node->storage);
+        node->storage = NULL;
+    }
+    ig_node_drop(node);
+}
+
+#endif

@@ -1,0 +1,145 @@
+#include "exec/queue.h"
+
+#include "exec/thread.h"
+#include "graph/error.h"
+
+/* Jobs may call a driver's compiler, which expects a stack like the main thread's. */
+enum { STACK_BYTES = 8 << 20 };
+
+static bool is_past(ig_ticket ticket) {
+    return !ticket.queue ||
+           atomic_load_explicit(&ticket.queue->finished, memory_order_acquire) >= ticket.jobs;
+}
+
+static void reset_lock(ig_scheduler *scheduler) {
+    pthread_mutex_init(&scheduler->lock, NULL);
+    pthread_cond_init(&scheduler->progress, NULL);
+    scheduler->generation = ig_fork_generation();
+}
+
+void ig_scheduler_init(ig_scheduler *scheduler) {
+    *scheduler = (ig_scheduler){0};
+    reset_lock(scheduler);
+}
+
+void ig_queue_init(ig_queue *queue, ig_scheduler *scheduler, bool survives_fork) {
+    *queue = (ig_queue){
+        .scheduler = scheduler, .next = scheduler->queues, .survives_fork = survives_fork};
+    scheduler->queues = queue;
+}
+
+/* The count of finished jobs is all that a child of fork can trust of what a queue thread wrote. A
+ * job that was cut short runs again, which is sound as deferred jobs overwrite no source. */
+static void recover_from_fork(ig_scheduler *scheduler) {
+    if (scheduler->generation == ig_fork_generation()) return;
+    reset_lock(scheduler);
+    for (ig_queue *queue = scheduler->queues; queue; queue = queue->next) {
+        queue->has_thread = false;
+        ig_job *job = queue->oldest;
+        for (uint64_t done = queue->retired; job && done < queue->finished; done++) job = job->next;
+        for (queue->next_to_run = job; job; job = job->next) job->abandoned = !queue->survives_fork;
+    }
+}
+
+ig_status ig_job_check(const ig_job *job) {
+    if (!job->abandoned) return IG_OK;
+    return ig_fail(IG_DEVICE_LOST, "read: only the CPU can finish a read in the child of a fork; "
+                                   "wait for the read before forking");
+}
+
+static void lock(ig_scheduler *scheduler) {
+    recover_from_fork(scheduler);
+    pthread_mutex_lock(&scheduler->lock);
+}
+
+/* With the lock held, runs the queue's next job if it is ready. */
+static bool run_next(ig_queue *queue) {
+    ig_scheduler *scheduler = queue->scheduler;
+    ig_job *job = queue->next_to_run;
+    if (!job || !is_past(job->after)) return false;
+    pthread_mutex_unlock(&scheduler->lock);
+    job->run(job);
+    pthread_mutex_lock(&scheduler->lock);
+    queue->next_to_run = job->next;
+    atomic_fetch_add_explicit(&queue->finished, 1, memory_order_release);
+    pthread_cond_broadcast(&scheduler->progress);
+    return true;
+}
+
+static void *serve(void *argument) {
+    ig_queue *queue = argument;
+    ig_scheduler *scheduler = queue->scheduler;
+    pthread_mutex_lock(&scheduler->lock);
+    while (!scheduler->closing)
+        if (!run_next(queue)) pthread_cond_wait(&scheduler->progress, &scheduler->lock);
+    pthread_mutex_unlock(&scheduler->lock);
+    return NULL;
+}
+
+/* With the lock held, runs one job that has no thread to run it. */
+static bool stand_in(ig_scheduler *scheduler) {
+    for (ig_queue *queue = scheduler->queues; queue; queue = queue->next)
+        if (!queue->has_thread && run_next(queue)) return true;
+    return false;
+}
+
+void ig_queue_submit(ig_queue *queue, ig_job *job) {
+    ig_scheduler *scheduler = queue->scheduler;
+    job->next = NULL;
+    lock(scheduler);
+    *(queue->oldest ? &queue->newest->next : &queue->oldest) = job;
+    queue->newest = job;
+    if (!queue->next_to_run) queue->next_to_run = job;
+    pthread_mutex_unlock(&scheduler->lock);
+    pthread_cond_broadcast(&scheduler->progress);
+    queue->submitted++;
+    scheduler->in_flight++;
+    if (!queue->has_thread)
+        queue->has_thread = ig_thread_start(&queue->thread, STACK_BYTES, serve, queue);
+}
+
+void ig_scheduler_retire(ig_scheduler *scheduler) {
+    for (ig_queue *queue = scheduler->queues; queue; queue = queue->next) {
+        while (queue->oldest && is_past((ig_ticket){queue, queue->retired + 1})) {
+            ig_job *job = queue->oldest;
+            queue->oldest = job->next;
+            queue->retired++;
+            scheduler->in_flight--;
+            job->retire(job);
+        }
+    }
+}
+
+static bool advance_to(ig_ticket ticket, bool may_block) {
+    ig_scheduler *scheduler = ticket.queue->scheduler;
+    lock(scheduler);
+    while (!is_past(ticket)) {
+        if (stand_in(scheduler)) continue;
+        if (!may_block) break;
+        pthread_cond_wait(&scheduler->progress, &scheduler->lock);
+    }
+    bool past = is_past(ticket);
+    pthread_mutex_unlock(&scheduler->lock);
+    ig_scheduler_retire(scheduler);
+    return past;
+}
+
+bool ig_ticket_poll(ig_ticket ticket) { return advance_to(ticket, false); }
+
+void ig_ticket_wait(ig_ticket ticket) { advance_to(ticket, true); }
+
+void ig_scheduler_drain(ig_scheduler *scheduler) {
+    for (ig_queue *queue = scheduler->queues; queue; queue = queue->next) ig_queue_drain(queue);
+}
+
+void ig_scheduler_close(ig_scheduler *scheduler) {
+    ig_scheduler_drain(scheduler);
+    lock(scheduler);
+    scheduler->closing = true;
+    pthread_cond_broadcast(&scheduler->progress);
+    pthread_mutex_unlock(&scheduler->lock);
+    for (ig_queue *queue = scheduler->queues; queue; queue = queue->next)
+        if (queue->has_thread) pthread_join(queue->thread, NULL);
+    pthread_cond_destroy(&scheduler->progress);
+    pthread_mutex_destroy(&scheduler->lock);
+}

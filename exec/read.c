@@ -1,0 +1,123 @@
+/* The calls that evaluate tensors. */
+#include <stdlib.h>
+#include <utlist.h>
+
+#include "exec/evaluate.h"
+#include "exec/fault.h"
+#include "graph/check.h"
+#include "ingot/scope.h"
+
+/* The backlog past which ig_assign evaluates. */
+enum { MOST_BACKLOG = 1024 };
+
+static ig_status check_dtype(const char *op, const ig_tensor *tensor, ig_dtype dtype) {
+    if (!tensor) return ig_fail_null(op);
+    if (dtype == tensor->form.dtype) return IG_OK;
+    return ig_fail(
+        IG_BAD_ARGUMENT,
+        "%s: the tensor is %s, but %s was asked for; ask for its dtype, or cast it first", op,
+        ig_show(tensor).text, ig_dtype_name(dtype));
+}
+
+static ig_status check_read(const char *op, const ig_tensor *tensor, ig_dtype dtype,
+                            const void *data, size_t size) {
+    ig_status status = check_dtype(op, tensor, dtype);
+    if (status != IG_OK) return status;
+    if (size != ig_node_bytes(tensor))
+        return ig_fail(IG_BAD_ARGUMENT,
+                       "%s: %s has %zu bytes, but the buffer has %zu; size it with ig_byte_count",
+                       op, ig_show(tensor).text, ig_node_bytes(tensor), size);
+    if (size && !data)
+        return ig_fail(IG_BAD_ARGUMENT, "%s: the buffer is NULL; pass room for %zu bytes", op,
+                       size);
+    return IG_OK;
+}
+
+static ig_status evaluate_and_report(ig_tensor *const *tensors, size_t count) {
+    ig_status status = ig_evaluate(tensors, count, IG_NOW);
+    for (size_t i = 0; i < count && status == IG_OK; i++) {
+        const ig_fault *fault = &ig_contents_of(tensors[i])->fault;
+        if (fault->status != IG_OK) status = ig_fault_report(fault);
+    }
+    return status;
+}
+
+ig_status ig_eval(ig_tensor *const *tensors, size_t count) {
+    ig_status status = ig_check_tensors("eval", tensors, count);
+    return status == IG_OK && count ? evaluate_and_report(tensors, count) : status;
+}
+
+ig_status ig_read(ig_tensor *tensor, ig_dtype dtype, void *data, size_t size) {
+    ig_status status = check_read("read", tensor, dtype, data, size);
+    if (status == IG_OK) status = evaluate_and_report(&tensor, 1);
+    if (status != IG_OK) return status;
+    return ig_download(ig_backend_of(tensor->device), data, ig_contents_of(tensor)->block, size);
+}
+
+static const void *host_bytes(const ig_tensor *tensor) {
+    static const max_align_t nothing;
+    ig_contents *contents = ig_contents_of(tensor);
+    size_t bytes = ig_node_bytes(tensor);
+    if (bytes == 0) return &nothing;
+    if (ig_is_host(tensor->device)) return contents->block->memory;
+    if (contents->host_copy) return contents->host_copy;
+    void *copy = malloc(bytes);
+    if (!copy)
+        ig_fail(IG_NO_MEMORY,
+                "data: cannot allocate %zu bytes for a host copy of %s; read it in slices", bytes,
+                ig_show(tensor).text);
+    else if (ig_download(ig_backend_of(tensor->device), copy, contents->block, bytes) == IG_OK)
+        contents->host_copy = copy;
+    else
+        free(copy);
+    return contents->host_copy;
+}
+
+const void *ig_data(ig_tensor *tensor, ig_dtype dtype, size_t *size) {
+    const void *data = NULL;
+    if (check_dtype("data", tensor, dtype) == IG_OK && evaluate_and_report(&tensor, 1) == IG_OK)
+        data = host_bytes(tensor);
+    if (size) *size = data ? ig_node_bytes(tensor) : 0;
+    return data;
+}
+
+ig_future *ig_read_async(ig_tensor *tensor, ig_dtype dtype, void *data, size_t size) {
+    if (check_read("read_async", tensor, dtype, data, size) != IG_OK) return NULL;
+    ig_future *future = calloc(1, sizeof *future);
+    if (!future) {
+        ig_fail_memory("read_async");
+        return NULL;
+    }
+    if (ig_evaluate(&tensor, 1, IG_DEFERRED) != IG_OK ||
+        ig_download_deferred(tensor, data, &future->fault) != IG_OK) {
+        free(future);
+        return NULL;
+    }
+    future->context = ig_context_of(tensor->device);
+    future->ticket = ig_queue_ticket(&ig_backend_of(tensor->device)->queue);
+    DL_PREPEND(future->context->futures, future);
+    return future;
+}
+
+bool ig_future_ready(ig_future *future) { return !future || ig_ticket_poll(future->ticket); }
+
+ig_status ig_future_wait(ig_future *future) {
+    if (!future) return ig_fail_null("future_wait");
+    ig_ticket_wait(future->ticket);
+    ig_status status = future->fault.status == IG_OK ? IG_OK : ig_fault_report(&future->fault);
+    DL_DELETE(future->context->futures, future);
+    free(future->fault.message);
+    free(future);
+    return status;
+}
+
+ig_status ig_assign(ig_tensor **variable, ig_tensor *tensor) {
+    if (!tensor) return ig_fail_null("assign");
+    if (!variable)
+        return ig_fail(IG_BAD_ARGUMENT, "assign: the variable's address is NULL; pass &variable");
+    ig_retain(tensor);
+    ig_release(*variable);
+    *variable = tensor;
+    if (tensor->storage || tensor->backlog <= MOST_BACKLOG) return IG_OK;
+    return ig_evaluate(&tensor, 1, IG_NOW);
+}

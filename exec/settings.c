@@ -1,0 +1,143 @@
+/* A context's settings, from the environment and from the ig_set_ functions. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "exec/context.h"
+#include "exec/thread.h"
+
+enum { MOST_THREADS = 1024, CHOICES = 3 };
+
+static const char *const isa_names[CHOICES] = {"baseline", "avx2", "avx512"};
+static const char *const jit_names[CHOICES] = {"off", "auto", "eager"};
+
+/* exec/cpu/isa.h says what each level needs. */
+static ig_isa widest_isa(void) {
+#ifdef __x86_64__
+    __builtin_cpu_init();
+    if (!(__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+          __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2")))
+        return IG_ISA_BASELINE;
+    if (!(__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
+          __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
+          __builtin_cpu_supports("avx512cd") && __builtin_cpu_supports("avx512vbmi") &&
+          __builtin_cpu_supports("avx512vbmi2") && __builtin_cpu_supports("avx512vnni") &&
+          __builtin_cpu_supports("avx512bitalg") && __builtin_cpu_supports("avx512vpopcntdq")))
+        return IG_ISA_AVX2;
+    return IG_ISA_AVX512;
+#else
+    return IG_ISA_BASELINE;
+#endif
+}
+
+/* Programs are made for one set of settings. */
+static ig_settings *begin_change(ig_context *context) {
+    ig_scheduler_drain(&context->scheduler);
+    for (ig_backend *backend = context->backends; backend; backend = backend->next)
+        ig_plan_cache_clear(&backend->plans);
+    return &context->host.settings;
+}
+
+static ig_status set_default_device(ig_context *context, const char *op, const char *name) {
+    ig_status status = ig_check_device_name(op, name);
+    if (status == IG_OK)
+        (void)snprintf(context->default_device, sizeof context->default_device, "%s", name);
+    return status;
+}
+
+ig_status ig_set_default_device(ig_context *context, const char *name) {
+    if (!context) return ig_fail_null("set_default_device");
+    return set_default_device(context, "set_default_device", name ? name : "cpu");
+}
+
+ig_status ig_set_threads(ig_context *context, int threads) {
+    if (!context) return ig_fail_null("set_threads");
+    if (threads < 0 || threads > MOST_THREADS)
+        return ig_fail(
+            IG_BAD_ARGUMENT,
+            "set_threads: cannot use %d threads; give 1 to %d, or 0 for the usable cores", threads,
+            MOST_THREADS);
+    begin_change(context)->threads = threads ? threads : ig_usable_cores();
+    return IG_OK;
+}
+
+ig_status ig_set_isa(ig_context *context, ig_isa isa) {
+    if (!context) return ig_fail_null("set_isa");
+    if ((unsigned)isa >= CHOICES)
+        return ig_fail(IG_BAD_ARGUMENT,
+                       "set_isa: %d is no instruction set; give an IG_ISA_ constant", (int)isa);
+    ig_isa widest = widest_isa();
+    begin_change(context)->isa = isa < widest ? isa : widest;
+    return IG_OK;
+}
+
+ig_status ig_set_jit(ig_context *context, ig_jit jit) {
+    if (!context) return ig_fail_null("set_jit");
+    if ((unsigned)jit >= CHOICES)
+        return ig_fail(IG_BAD_ARGUMENT, "set_jit: %d is no mode; give an IG_JIT_ constant",
+                       (int)jit);
+    begin_change(context)->jit = jit;
+    return IG_OK;
+}
+
+static ig_status set_cache_dir(ig_context *context, const char *parent, const char *rest) {
+    char *path = NULL;
+    if (parent && *parent && asprintf(&path, "%s%s", parent, rest) < 0)
+        return ig_fail_memory("set_cache_dir");
+    ig_settings *settings = begin_change(context);
+    free(settings->cache_dir);
+    settings->cache_dir = path;
+    return IG_OK;
+}
+
+ig_status ig_set_cache_dir(ig_context *context, const char *path) {
+    if (!context) return ig_fail_null("set_cache_dir");
+    return set_cache_dir(context, path, "");
+}
+
+/* An empty variable counts as unset. A setuid program takes nothing from its environment. */
+static const char *variable(const char *name, const char *otherwise) {
+    const char *value = secure_getenv(name);
+    return value && *value ? value : otherwise;
+}
+
+/* The number of the name that a variable has, or -1 if it is refused. */
+static int choice_of(const char *name, const char *const names[CHOICES], int otherwise) {
+    const char *value = variable(name, names[otherwise]);
+    for (int choice = 0; choice < CHOICES; choice++)
+        if (strcmp(value, names[choice]) == 0) return choice;
+    ig_refuse("context_new: %s is \"%.40s\"; set it to %s, %s or %s", name, value, names[0],
+              names[1], names[2]);
+    return -1;
+}
+
+static ig_status threads_from_environment(ig_context *context) {
+    const char *value = variable("INGOT_THREADS", "0");
+    char *end = NULL;
+    long threads = strtol(value, &end, 10);
+    if (*end || threads < 0 || threads > MOST_THREADS)
+        return ig_fail(IG_BAD_ARGUMENT,
+                       "context_new: INGOT_THREADS is \"%.40s\"; set it to a number from 1 to %d, "
+                       "or 0 for the usable cores",
+                       value, MOST_THREADS);
+    return ig_set_threads(context, (int)threads);
+}
+
+static ig_status cache_dir_from_environment(ig_context *context) {
+    const char *chosen = secure_getenv("INGOT_CACHE_DIR");
+    if (chosen) return set_cache_dir(context, chosen, "");
+    const char *caches = variable("XDG_CACHE_HOME", "");
+    if (*caches == '/') return set_cache_dir(context, caches, "/ingot");
+    return set_cache_dir(context, variable("HOME", ""), "/.cache/ingot");
+}
+
+ig_status ig_settings_init(ig_context *context) {
+    int isa = choice_of("INGOT_ISA", isa_names, IG_ISA_AVX512);
+    int jit = choice_of("INGOT_JIT", jit_names, IG_JIT_AUTO);
+    if (isa < 0 || jit < 0) return IG_BAD_ARGUMENT;
+    ig_set_isa(context, (ig_isa)isa);
+    ig_set_jit(context, (ig_jit)jit);
+    ig_status status = threads_from_environment(context);
+    if (status == IG_OK)
+        status = set_default_device(context, "INGOT_DEVICE", variable("INGOT_DEVICE", "cpu"));
+    return status == IG_OK ? cache_dir_from_environment(context) : status;
+}

@@ -1,0 +1,123 @@
+/* Decides what outlives an evaluation: which sources nothing can reach afterwards, so that they may
+ * be overwritten, and which intermediates are kept although nobody asked for them.
+ *
+ * A scope holds every intermediate, so being held is no sign of being wanted. Being built upon
+ * after an earlier evaluation is one. Keeping those makes `for (...) { x = step(x); read(sum(x));
+ * }` linear, where each read would otherwise start again from the first step. */
+#include "exec/memory.h"
+#include "exec/walk.h"
+
+enum {
+    /* Below this much work, fusing it again costs about as much as storing and loading it. */
+    SUBSTANTIAL_WORK = 16,
+    /* A kept tensor may be this many times its largest source, and more for each unit of work. */
+    MOST_GROWTH = 4,
+    BYTES_PER_WORK = 256 << 10,
+};
+
+static ig_visit *visit_of(ig_walk *walk, const ig_tensor *node) {
+    return &walk->visits[node->position - 1];
+}
+
+/* Results let go of their inputs, and so do the nodes that only results held. */
+static void count_ending_references(ig_walk *walk) {
+    for (int entry = walk->count - 1; entry >= 0; entry--) {
+        ig_tensor *node = walk->nodes[entry];
+        const ig_visit *visit = &walk->visits[entry];
+        if ((!visit->is_result && visit->ending < node->references) || node->storage) continue;
+        ig_tensor **inputs = ig_inputs(node);
+        for (uint32_t i = 0; i < node->form.input_count; i++)
+            if (inputs[i]) visit_of(walk, inputs[i])->ending++;
+    }
+}
+
+static void forget_ending_references(ig_walk *walk) {
+    for (int entry = 0; entry < walk->count; entry++) walk->visits[entry].ending = 0;
+}
+
+static int work_of(ig_op op) {
+    if (ig_op_has(op, IG_SLOW) || op == IG_OP_GATHER) return SUBSTANTIAL_WORK / 4;
+    if (ig_op_has(op, IG_ELEMENTWISE)) return 1;
+    switch (op) {
+    case IG_OP_CONSTANT:
+    case IG_OP_IOTA:
+    case IG_OP_VIEW: return 1;
+    case IG_OP_CAT:
+    case IG_OP_ASSIGN: return SUBSTANTIAL_WORK / 2;
+    default: return SUBSTANTIAL_WORK;
+    }
+}
+
+static void measure(ig_walk *walk, ig_tensor *node) {
+    ig_visit *visit = visit_of(walk, node);
+    int deepest = 0;
+    ig_tensor **inputs = ig_inputs(node);
+    for (uint32_t i = 0; i < node->form.input_count; i++) {
+        if (!inputs[i]) continue;
+        const ig_visit *input = visit_of(walk, inputs[i]);
+        bool stored = inputs[i]->storage || input->is_result;
+        size_t bytes = stored ? ig_node_bytes(inputs[i]) : input->source_bytes;
+        if (bytes > visit->source_bytes) visit->source_bytes = bytes;
+        if (!stored && input->work > deepest) deepest = input->work;
+    }
+    int work = deepest + work_of((ig_op)node->form.op);
+    visit->work = (uint16_t)(work < UINT16_MAX ? work : UINT16_MAX);
+}
+
+static bool is_worth_keeping(const ig_tensor *node, const ig_visit *visit) {
+    return node->computed && visit->feeds_new_work && !visit->is_result &&
+           visit->ending < node->references && visit->work >= SUBSTANTIAL_WORK &&
+           ig_node_bytes(node) <=
+               MOST_GROWTH * visit->source_bytes + (size_t)BYTES_PER_WORK * visit->work;
+}
+
+static void keep_extras(ig_walk *walk) {
+    for (int entry = 0; entry < walk->count; entry++) {
+        ig_tensor *node = walk->nodes[entry];
+        if (node->storage || node->computed) continue;
+        ig_tensor **inputs = ig_inputs(node);
+        for (uint32_t i = 0; i < node->form.input_count; i++)
+            if (inputs[i]) visit_of(walk, inputs[i])->feeds_new_work = true;
+    }
+    count_ending_references(walk);
+    for (int entry = 0; entry < walk->count; entry++) {
+        ig_tensor *node = walk->nodes[entry];
+        if (node->storage) continue;
+        measure(walk, node);
+        if (!is_worth_keeping(node, &walk->visits[entry])) continue;
+        walk->visits[entry].is_result = true;
+        walk->words[walk->word_count++] = entry;
+        walk->extras++;
+    }
+    forget_ending_references(walk);
+}
+
+static void drop_extras(ig_walk *walk) {
+    for (; walk->extras; walk->extras--)
+        walk->visits[walk->words[--walk->word_count]].is_result = false;
+    forget_ending_references(walk);
+}
+
+static bool is_sole_owner(const ig_contents *contents) {
+    const ig_block *block = contents->block;
+    return contents->storage.references == 1 && block && block->owner && block->references == 1;
+}
+
+static void offer_sources(ig_walk *walk) {
+    count_ending_references(walk);
+    for (int entry = 0; entry < walk->count; entry++) {
+        const ig_tensor *node = walk->nodes[entry];
+        const ig_visit *visit = &walk->visits[entry];
+        if (node->storage)
+            walk->words[visit->end_word - 1] =
+                visit->ending == node->references && is_sole_owner(ig_contents_of(node));
+    }
+}
+
+void ig_walk_seal(ig_walk *walk, bool may_overwrite, bool may_keep_extras) {
+    if (walk->extras) drop_extras(walk);
+    if (may_keep_extras && walk->has_computed) keep_extras(walk);
+    if (may_overwrite) offer_sources(walk);
+    walk->words[0] = walk->count;
+    walk->words[1] = walk->requested + walk->extras;
+}

@@ -1,0 +1,162 @@
+/* Copies between the host and a device, and the jobs that make them. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "exec/fault.h"
+#include "exec/job.h"
+
+/* `alone` says that no job is running on the device, other than the caller. */
+static ig_status upload(const ig_backend *backend, bool alone, ig_block *block, const void *host,
+                        size_t bytes) {
+    if (bytes == 0) return IG_OK;
+    if (alone && backend->executor->upload)
+        return backend->executor->upload(backend->state, block->memory, host, bytes);
+    memcpy(block->memory, host, bytes);
+    return IG_OK;
+}
+
+static ig_status download(const ig_backend *backend, bool alone, void *host, const ig_block *block,
+                          size_t bytes) {
+    if (bytes == 0) return IG_OK;
+    if (alone && backend->executor->download)
+        return backend->executor->download(backend->state, host, block->memory, bytes);
+    /* Wrapped memory may be read into itself. */
+    memmove(host, block->memory, bytes);
+    return IG_OK;
+}
+
+static bool make_way(ig_backend *backend) {
+    if (!backend->executor->host_memory) ig_queue_drain(&backend->queue);
+    return ig_queue_is_idle(&backend->queue);
+}
+
+ig_status ig_upload(ig_backend *backend, ig_block *block, const void *host, size_t bytes) {
+    return upload(backend, make_way(backend), block, host, bytes);
+}
+
+ig_status ig_download(ig_backend *backend, void *host, const ig_block *block, size_t bytes) {
+    return download(backend, make_way(backend), host, block, bytes);
+}
+
+typedef struct download_job {
+    ig_job job;
+    const ig_backend *backend;
+    ig_contents *from;
+    void *host;
+    size_t bytes;
+    ig_fault *outcome;
+} download_job;
+
+static void run_download(ig_job *base) {
+    download_job *job = (download_job *)base;
+    if (job->from->fault.status != IG_OK) {
+        ig_fault_copy(job->outcome, &job->from->fault);
+        return;
+    }
+    ig_status status = ig_job_check(base);
+    if (status == IG_OK)
+        status = download(job->backend, true, job->host, job->from->block, job->bytes);
+    if (status != IG_OK) ig_fault_record(job->outcome, status);
+}
+
+static void retire_download(ig_job *base) {
+    ig_contents_release(((download_job *)base)->from);
+    free(base);
+}
+
+static void dispatch(ig_backend *backend, ig_job *job, ig_timing timing) {
+    if (timing == IG_DEFERRED) {
+        ig_queue_submit(&backend->queue, job);
+    } else {
+        job->run(job);
+        job->retire(job);
+    }
+}
+
+static ig_status start_download(ig_tensor *node, void *host, ig_fault *outcome, ig_timing timing) {
+    download_job *job = malloc(sizeof *job);
+    if (!job) return ig_fail_memory("read");
+    ig_backend *backend = ig_backend_of(node->device);
+    *job = (download_job){.job = {.run = run_download, .retire = retire_download},
+                          .backend = backend,
+                          .from = ig_contents_hold(ig_contents_of(node)),
+                          .host = host,
+                          .bytes = ig_node_bytes(node),
+                          .outcome = outcome};
+    dispatch(backend, &job->job, timing);
+    return IG_OK;
+}
+
+ig_status ig_download_deferred(ig_tensor *node, void *host, ig_fault *outcome) {
+    return start_download(node, host, outcome, IG_DEFERRED);
+}
+
+/* A transfer's job on the receiving device, which holds that device's later jobs back until the
+ * sender is done. From a host it uploads, or has nothing to copy as two hosts share the block. From
+ * any other device it follows that device's download. */
+typedef struct receive_job {
+    ig_job job;
+    const ig_backend *backend;
+    ig_tensor *node;
+    ig_contents *from; /* NULL after a download */
+    ig_contents *to;
+    size_t bytes;
+} receive_job;
+
+static void run_receive(ig_job *base) {
+    receive_job *job = (receive_job *)base;
+    if (!job->from) return;
+    ig_fault_copy(&job->to->fault, &job->from->fault);
+    if (job->backend->executor->host_memory || ig_fault_is_failure(&job->to->fault)) return;
+    ig_status status = ig_job_check(base);
+    if (status == IG_OK && job->bytes)
+        status = upload(job->backend, true, job->to->block, job->from->block->memory, job->bytes);
+    if (status != IG_OK) ig_fault_record(&job->to->fault, status);
+}
+
+static void retire_receive(ig_job *base) {
+    receive_job *job = (receive_job *)base;
+    ig_settle(job->node, !ig_fault_is_failure(&job->to->fault));
+    ig_contents_release(job->from);
+    free(job);
+}
+
+/* Finds the memory that the transfer fills, and has the sender start on its part. */
+static ig_status send(ig_tensor *input, ig_tensor *node, ig_contents *to, ig_timing timing) {
+    size_t bytes = ig_node_bytes(node);
+    if (ig_is_host(input->device) && ig_is_host(node->device)) {
+        to->block = ig_block_hold(ig_contents_of(input)->block);
+    } else if (bytes) {
+        to->block = ig_backend_allocate(ig_backend_of(node->device), bytes, node->name);
+        if (!to->block) return IG_NO_MEMORY;
+    }
+    if (ig_is_host(input->device)) return IG_OK;
+    return start_download(input, bytes ? to->block->memory : NULL, &to->fault, timing);
+}
+
+ig_status ig_transfer(ig_tensor *node, ig_timing timing) {
+    ig_tensor *input = ig_inputs(node)[0];
+    ig_backend *backend = ig_backend_of(node->device);
+    receive_job *job = malloc(sizeof *job);
+    ig_contents *to = ig_contents_new(&backend->memory);
+    ig_status status = job && to ? send(input, node, to, timing) : ig_fail_memory(node->name);
+    if (!job || !to || status != IG_OK) {
+        free(job);
+        ig_contents_release(to);
+        return status;
+    }
+    *job = (receive_job){.job = {.run = run_receive,
+                                 .retire = retire_receive,
+                                 .after = ig_queue_ticket(&ig_backend_of(input->device)->queue)},
+                         .backend = backend,
+                         .node = ig_node_hold(node),
+                         .from = ig_is_host(input->device) ? ig_contents_hold(ig_contents_of(input))
+                                                           : NULL,
+                         .to = to,
+                         .bytes = ig_node_bytes(node)};
+    node->storage = &ig_contents_hold(to)->storage;
+    dispatch(backend, &job->job, timing);
+    if (timing == IG_NOW && ig_fault_is_failure(&to->fault)) status = ig_fault_report(&to->fault);
+    ig_contents_release(to);
+    return status;
+}
