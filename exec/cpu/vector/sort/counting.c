@@ -1,0 +1,111 @@
+/* Counting sort, for a row of 8- or 16-bit keys that is long beside the number of their values.
+ *
+ * Each thread counts a stripe. The values are then written as runs, from the counts alone; the
+ * indices are dealt out stripe by stripe, in order, which keeps the sort stable. */
+#include "exec/cpu/vector/sort/job.h"
+
+typedef struct tally {
+    const ig_sort_job *job;
+    int64_t bins, stripes;
+    int64_t *places; /* for each stripe and key: a count, then where the next such key goes */
+} tally;
+
+static int64_t bins_for(const ig_sort_job *job) { return (int64_t)1 << 8 * job->keys.width; }
+
+/* Dealing indices to 65,536 places misses the cache, and pays only if few of them are kept. */
+static bool suits(const ig_sort_job *job) {
+    if (job->keys.width == 1) return job->length >= 2048;
+    return job->keys.width == 2 && job->length >= 2 * bins_for(job) &&
+           (!job->indexed || job->kept < job->length / 2);
+}
+
+static int64_t stripes_for(const ig_sort_job *job, int threads) {
+    return ig_lesser(threads, job->length / (2 * bins_for(job)));
+}
+
+static int64_t workspace_bytes(const ig_sort_job *job, int threads) {
+    return stripes_for(job, threads) * bins_for(job) * (int64_t)sizeof(int64_t);
+}
+
+static inline int64_t key_at(const void *keys, int64_t width, int64_t index) {
+    return width == 1 ? ((const uint8_t *)keys)[index] : ((const uint16_t *)keys)[index];
+}
+
+static void count_stripe(void *argument, int64_t stripe, int thread) {
+    (void)thread;
+    const tally *all = argument;
+    ig_keys keys = all->job->keys;
+    int64_t bins = all->bins, *counts = all->places + stripe * bins;
+    int64_t end = ig_share_start(all->job->length, all->stripes, stripe + 1);
+    for (int64_t key = 0; key < bins; key++) counts[key] = 0;
+    for (int64_t i = ig_share_start(all->job->length, all->stripes, stripe); i < end; i++) {
+        counts[key_at(keys.data, keys.width, i)]++;
+    }
+}
+
+static void counts_to_places(tally all) {
+    int64_t place = 0, flip = (int64_t)all.job->keys.flip;
+    for (int64_t rank = 0; rank < all.bins; rank++) {
+        for (int64_t stripe = 0; stripe < all.stripes; stripe++) {
+            int64_t *entry = &all.places[stripe * all.bins + (rank ^ flip)], count = *entry;
+            *entry = place;
+            place += count;
+        }
+    }
+}
+
+/* Short runs have lengths that no branch predicts, so each is written as whole bursts, and the next
+ * one writes over the excess. */
+static inline void write_run(void *values, int64_t width, int64_t key, int64_t start, int64_t end,
+                             int64_t limit) {
+    enum { BURST = 32 };
+    for (; start < end && start + BURST <= limit; start += BURST) {
+        for (int64_t i = 0; i < BURST; i++) {
+            if (width == 1)
+                ((uint8_t *)values)[start + i] = (uint8_t)key;
+            else
+                ((uint16_t *)values)[start + i] = (uint16_t)key;
+        }
+    }
+    for (; start < end; start++) {
+        if (width == 1)
+            ((uint8_t *)values)[start] = (uint8_t)key;
+        else
+            ((uint16_t *)values)[start] = (uint16_t)key;
+    }
+}
+
+static void write_values(void *argument, int64_t share, int thread) {
+    (void)thread;
+    tally all = *(const tally *)argument;
+    ig_sort_job job = *all.job;
+    int64_t start = ig_share_start(job.kept, all.stripes, share), flip = (int64_t)job.keys.flip;
+    int64_t limit = ig_share_start(job.kept, all.stripes, share + 1);
+    for (int64_t rank = 0; start < limit; rank++) {
+        int64_t end = rank + 1 < all.bins ? ig_lesser(all.places[(rank + 1) ^ flip], limit) : limit;
+        write_run(job.values, job.keys.width, rank ^ flip, start, end, limit);
+        start = ig_greater(start, end);
+    }
+}
+
+static void deal_indices(void *argument, int64_t stripe, int thread) {
+    (void)thread;
+    const tally *all = argument;
+    ig_sort_job job = *all->job;
+    int64_t *places = all->places + stripe * all->bins;
+    int64_t end = ig_share_start(job.length, all->stripes, stripe + 1);
+    for (int64_t i = ig_share_start(job.length, all->stripes, stripe); i < end; i++) {
+        int64_t place = places[key_at(job.keys.data, job.keys.width, i)]++;
+        if (place < job.kept) job.indices[place] = i;
+    }
+}
+
+static void run(const ig_sort_job *job, ig_crew crew) {
+    tally all = {job, bins_for(job), stripes_for(job, crew.threads), (void *)crew.workspace};
+    ig_pool_run(crew.pool, all.stripes, count_stripe, &all);
+    counts_to_places(all);
+    if (job->valued) ig_pool_run(crew.pool, all.stripes, write_values, &all);
+    if (job->indexed) ig_pool_run(crew.pool, all.stripes, deal_indices, &all);
+}
+
+const ig_sort_method ig_by_counting = {suits, workspace_bytes, run};
