@@ -25,3 +25,32 @@ foreach(source IN LISTS suites)
   target_link_libraries(${suite} PRIVATE ingot_static ${INGOT_CMOCKA_LIBRARY})
   ingot_add_test(${suite} COMMAND ${suite})
 endforeach()
+
+# The tools use the public API alone, through the shared library.
+add_library(test_support OBJECT support/noise.c support/tool.c support/workers.c)
+add_library(case_scripts OBJECT conformance/ops.c conformance/script.c conformance/tokens.c)
+add_library(workloads OBJECT bench/workloads.c)
+foreach(part test_support case_scripts workloads)
+  target_link_libraries(${part} PUBLIC ingot -pthread)
+endforeach()
+
+add_executable(conformance conformance/main.c)
+target_link_libraries(conformance PRIVATE case_scripts test_support)
+add_executable(bench bench/main.c bench/timing.c)
+target_link_libraries(bench PRIVATE workloads test_support)
+
+file(GLOB cases CONFIGURE_DEPENDS cases/*.cases)
+list(FILTER cases EXCLUDE REGEX "/huge[.]cases$")
+# Burn's results are other people's data, kept outside the project.
+set(burn_cases ${PROJECT_SOURCE_DIR}/../shared/conformance/burn.cases)
+if(EXISTS ${burn_cases})
+  list(APPEND cases ${burn_cases})
+endif()
+
+ingot_add_test(conformance_reference COMMAND conformance --device reference --jobs 1 ${cases})
+foreach(isa IN LISTS ingot_isas)
+  foreach(threads 1 3)
+    ingot_add_test(conformance_${isa}_${threads} COMMAND conformance --device cpu --jobs 1 ${cases}
+                   ENVIRONMENT INGOT_JIT=off INGOT_ISA=${isa} INGOT_THREADS=${threads})
+  endforeach()
+endforeach()

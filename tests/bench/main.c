@@ -1,0 +1,92 @@
+/* Times Ingot, and prints the JSON lines of peers.py: see README.md. */
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "tests/bench/timing.h"
+#include "tests/support/tool.h"
+
+static const char usage[] = "usage: bench [--device D] [--sizes 12,18,24] [--only A,B] "
+                            "[--seconds 0.3] [--warm-up 0.6] [--chains]";
+
+enum { MAX_CHOSEN = 64 };
+
+typedef struct selection {
+    int sizes[MAX_CHOSEN];
+    const workload *loads[MAX_CHOSEN];
+    size_t size_count, load_count;
+} selection;
+
+static double option_seconds(const char *option, const char *text) {
+    char *end;
+    double seconds = strtod(text, &end);
+    if (end == text || *end || !(seconds >= 0 && seconds <= 3600))
+        die(EXIT_USAGE, "%s takes from 0 to 3600 seconds, not '%s'", option, text);
+    return seconds;
+}
+
+static void choose_sizes(selection *chosen, char *list) {
+    chosen->size_count = 0;
+    for (const char *item; (item = strsep(&list, ","));) {
+        int size = (int)option_number("--sizes", item, SMALLEST_SIZE, LARGEST_SIZE);
+        if (size % 2) die(EXIT_USAGE, "--sizes takes even powers of two, not %d", size);
+        if (chosen->size_count == MAX_CHOSEN) die(EXIT_USAGE, "too many sizes");
+        chosen->sizes[chosen->size_count++] = size;
+    }
+}
+
+static void choose_workloads(selection *chosen, char *list) {
+    chosen->load_count = 0;
+    for (const char *item; (item = strsep(&list, ","));) {
+        const workload *load = find_workload(item);
+        if (!load) die(EXIT_USAGE, "no workload is named '%s': see workloads.py", item);
+        if (chosen->load_count == MAX_CHOSEN) die(EXIT_USAGE, "too many workloads");
+        chosen->loads[chosen->load_count++] = load;
+    }
+}
+
+static bool time_selection(const selection *chosen, const timing_options *options) {
+    bool passed = true;
+    size_t load_count = chosen->load_count ? chosen->load_count : workload_count;
+    for (size_t size = 0; size < chosen->size_count; size++)
+        for (size_t i = 0; i < load_count; i++)
+            passed &= time_workload(chosen->load_count ? chosen->loads[i] : &workloads[i],
+                                    chosen->sizes[size], options);
+    return passed;
+}
+
+int main(int argc, char **argv) {
+    static const struct option known[] = {
+        {"device", required_argument, NULL, 'd'},  {"sizes", required_argument, NULL, 'z'},
+        {"only", required_argument, NULL, 'o'},    {"seconds", required_argument, NULL, 's'},
+        {"warm-up", required_argument, NULL, 'w'}, {"chains", no_argument, NULL, 'c'},
+        {"help", no_argument, NULL, 'h'},          {0}};
+    timing_options options = {.seconds = 0.3, .warm_up = -1};
+    selection chosen = {.sizes = {12, 18, 24}, .size_count = 3};
+    bool chains = false;
+    for (int option; (option = getopt_long(argc, argv, "", known, NULL)) != -1;) {
+        switch (option) {
+        case 'd': options.device = optarg; break;
+        case 'z': choose_sizes(&chosen, optarg); break;
+        case 'o': choose_workloads(&chosen, optarg); break;
+        case 's': options.seconds = option_seconds("--seconds", optarg); break;
+        case 'w': options.warm_up = option_seconds("--warm-up", optarg); break;
+        case 'c': chains = true; break;
+        case 'h': return puts(usage) < 0;
+        default: die(EXIT_USAGE, "%s", usage);
+        }
+    }
+    if (optind != argc) die(EXIT_USAGE, "%s", usage);
+    if (options.warm_up < 0) options.warm_up = 2 * options.seconds;
+
+    /* The drivers have disk caches of their own, which would flatter `first_us`. */
+    setenv("CUDA_CACHE_DISABLE", "1", 1);
+    setenv("POCL_KERNEL_CACHE", "0", 1);
+    /* Each figure has a context of its own. This one keeps the driver loaded between them. */
+    ig_context *keeper;
+    open_device(options.device, &keeper);
+    bool passed = chains ? time_chains(&options) : time_selection(&chosen, &options);
+    ig_context_free(keeper);
+    return passed ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,215 @@
+#include "tests/bench/timing.h"
+
+#include <errno.h>
+#include <ftw.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "tests/support/noise.h"
+#include "tests/support/tool.h"
+
+static int64_t nanoseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+static double seconds_since(int64_t start) { return (double)(nanoseconds() - start) * 1e-9; }
+
+typedef struct samples {
+    double *values, sum;
+    size_t count, capacity;
+} samples;
+
+static void add_sample(samples *all, double value) {
+    if (all->count == all->capacity) {
+        all->capacity = 2 * all->capacity + 1024;
+        all->values = resize(all->values, all->capacity, sizeof *all->values);
+    }
+    all->values[all->count++] = value;
+    all->sum += value;
+}
+
+/* The rule of peers.py: fill the time, and take 5 samples unless that needs over 2 seconds. */
+static bool wants_more(const samples *all, double seconds) {
+    return all->sum < seconds || (all->count < 5 && all->sum < 2);
+}
+
+static int ascending(const void *first, const void *second) {
+    double a = *(const double *)first, b = *(const double *)second;
+    return (a > b) - (a < b);
+}
+
+/* Frees the samples too. */
+static double take_median(samples *all) {
+    if (all->count == 0) return 0;
+    qsort(all->values, all->count, sizeof *all->values, ascending);
+    double median = (all->values[(all->count - 1) / 2] + all->values[all->count / 2]) / 2;
+    free(all->values);
+    return median;
+}
+
+/* A context with empty caches, on disk too. */
+typedef struct trial {
+    ig_context *context;
+    ig_device *device;
+    char cache[PATH_MAX];
+    const workload *load;
+    ig_tensor *inputs[MAX_INPUTS];
+    const char *error;
+} trial;
+
+static void check(trial *self, ig_status status) {
+    if (status != IG_OK && !self->error) self->error = ig_error_message();
+}
+
+static void open_trial(trial *self, const char *device) {
+    const char *temporary = getenv("TMPDIR");
+    self->device = open_device(device, &self->context);
+    snprintf(self->cache, sizeof self->cache, "%s/ingot-bench-XXXXXX",
+             temporary && *temporary ? temporary : P_tmpdir);
+    if (!mkdtemp(self->cache))
+        die(EXIT_FAILURE, "cannot make %s: %s", self->cache, strerror(errno));
+    check(self, ig_set_cache_dir(self->context, self->cache));
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {
+    (void)status, (void)kind, (void)walk;
+    return remove(path);
+}
+
+static void close_trial(trial *self) {
+    ig_context_free(self->context);
+    nftw(self->cache, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+}
+
+/* The peers name a device without its number. */
+static void begin_line(const trial *self) {
+    const char *name = ig_device_name(self->device);
+    printf("{\"peer\": \"ingot\", \"device\": \"%.*s\"", (int)strcspn(name, ":"), name);
+}
+
+static bool end_line(const trial *self) {
+    if (self->error) {
+        printf(", \"error\": \"");
+        for (const char *c = self->error; *c && *c != '\n'; c++)
+            printf(*c == '"' || *c == '\\' || (unsigned char)*c < ' ' ? "\\u%04x" : "%c", *c);
+        putchar('"');
+    }
+    puts("}");
+    fflush(stdout);
+    return !self->error;
+}
+
+/* Records, evaluates and frees the graph, and returns the seconds that took. */
+static double timed_call(trial *self) {
+    int64_t start = nanoseconds();
+    ig_scope scope = ig_scope_begin(self->context);
+    ig_tensor *result = self->load->record(self->inputs);
+    ig_status status = ig_eval(&result, 1);
+    ig_scope_end(scope);
+    double seconds = seconds_since(start);
+    check(self, status);
+    return seconds;
+}
+
+static uint64_t digest_call(trial *self) {
+    ig_scope scope = ig_scope_begin(self->context);
+    ig_tensor *result = self->load->record(self->inputs);
+    size_t size;
+    const void *bytes = ig_data(result, ig_dtype_of(result), &size);
+    uint64_t digest = bytes ? XXH64(bytes, size, 0) : 0;
+    check(self, bytes ? IG_OK : ig_error_status());
+    ig_scope_end(scope);
+    return digest;
+}
+
+/* Kernels are compiled one after another, so the wait starts again after each. */
+static void warm_up(trial *self, double quiet_seconds) {
+    uint64_t compiled = ig_context_stats(self->context).kernels_compiled;
+    int64_t start = nanoseconds(), last_compile = start;
+    while (!self->error && seconds_since(last_compile) < quiet_seconds &&
+           seconds_since(start) < 10 * quiet_seconds) {
+        timed_call(self);
+        uint64_t now_compiled = ig_context_stats(self->context).kernels_compiled;
+        if (now_compiled != compiled) last_compile = nanoseconds();
+        compiled = now_compiled;
+    }
+}
+
+bool time_workload(const workload *load, int size, const timing_options *options) {
+    trial self = {.load = load};
+    open_trial(&self, options->device);
+    check(&self, make_inputs(load, size, self.device, self.inputs));
+
+    double first = timed_call(&self);
+    uint64_t digest = digest_call(&self);
+    warm_up(&self, options->warm_up);
+    samples times = {0};
+    while (!self.error && wants_more(&times, options->seconds))
+        add_sample(&times, timed_call(&self));
+    double median = take_median(&times);
+    if (digest_call(&self) != digest && !self.error)
+        self.error = "the result changed between calls";
+
+    begin_line(&self);
+    printf(", \"workload\": \"%s\", \"size\": %d", load->name, size);
+    if (!self.error)
+        printf(", \"first_us\": %.0f, \"us\": %.3f, \"digest\": \"%016" PRIx64 "\"", first * 1e6,
+               median * 1e6, digest);
+    bool passed = end_line(&self);
+    close_trial(&self);
+    return passed;
+}
+
+/* No two of its ops are equal, and none folds into its neighbour. */
+static ig_tensor *record_chain(ig_tensor *input, int ops) {
+    ig_tensor *x = input;
+    for (int op = 0; op < ops; op += 2) x = ig_bitwise_xor(ig_add_scalar(x, op + 1), input);
+    return x;
+}
+
+static bool time_chain(int ops, const timing_options *options) {
+    trial self = {0};
+    open_trial(&self, options->device);
+    ig_tensor *input = noise_tensor(self.device, IG_I32, IG_DIMS(64), 1, 0);
+    samples recording = {0}, freeing = {0};
+    while (wants_more(&recording, options->seconds)) {
+        ig_scope scope = ig_scope_begin(self.context);
+        int64_t start = nanoseconds();
+        check(&self, record_chain(input, ops) ? IG_OK : ig_error_status());
+        add_sample(&recording, seconds_since(start));
+        start = nanoseconds();
+        ig_scope_end(scope);
+        add_sample(&freeing, seconds_since(start));
+    }
+
+    int64_t start = nanoseconds();
+    ig_scope scope = ig_scope_begin(self.context);
+    ig_tensor *result = record_chain(input, ops);
+    check(&self, ig_eval(&result, 1));
+    ig_scope_end(scope);
+    double first = seconds_since(start);
+
+    begin_line(&self);
+    printf(
+        ", \"chain\": %d, \"record_ns_per_op\": %.1f, \"free_ns_per_op\": %.1f, \"first_us\": %.0f",
+        ops, take_median(&recording) * 1e9 / ops, take_median(&freeing) * 1e9 / ops, first * 1e6);
+    bool passed = end_line(&self);
+    close_trial(&self);
+    return passed;
+}
+
+bool time_chains(const timing_options *options) {
+    static const int lengths[] = {100, 100000, 1000000};
+    bool passed = true;
+    for (size_t i = 0; i < COUNT_OF(lengths); i++) passed &= time_chain(lengths[i], options);
+    return passed;
+}

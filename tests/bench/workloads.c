@@ -1,0 +1,215 @@
+#include "tests/bench/workloads.h"
+
+#include <string.h>
+
+#include "tests/support/noise.h"
+#include "tests/support/tool.h"
+
+static ig_tensor *axpy(ig_tensor *const *in) { return ig_add(ig_mul_scalar(in[0], 3), in[1]); }
+
+static ig_tensor *mix(ig_tensor *h, ig_tensor *key) {
+    h = ig_mul_scalar(ig_bitwise_xor(h, key), 0x2C1B3C6D);
+    h = ig_mul_scalar(ig_bitwise_xor(h, ig_bitwise_right_shift_scalar(h, 15)), 0x297A2D39);
+    return ig_bitwise_xor(h, ig_bitwise_right_shift_scalar(h, 13));
+}
+
+static ig_tensor *hash_pair(ig_tensor *const *in) {
+    return ig_bitwise_and_scalar(mix(mix(in[0], in[1]), in[0]), 0xFFFFF);
+}
+
+static ig_tensor *requantize(ig_tensor *const *in) {
+    ig_tensor *scaled = ig_add_scalar(ig_mul(ig_add(in[0], in[1]), in[2]), 32768);
+    ig_tensor *centred = ig_sub_scalar(ig_bitwise_right_shift_scalar(scaled, 16), 100);
+    return ig_cast(ig_clamp(centred, -128, 127), IG_I8);
+}
+
+static ig_tensor *weighted_channel(ig_tensor *rgb, int channel, int weight) {
+    ig_tensor *plane = ig_squeeze(ig_slice_dim(rgb, 2, channel, channel + 1, 1), 2);
+    return ig_mul_scalar(ig_cast(plane, IG_I32), weight);
+}
+
+static ig_tensor *rgb_to_gray(ig_tensor *const *in) {
+    ig_tensor *sum = ig_add(weighted_channel(in[0], 0, 77), weighted_channel(in[0], 1, 150));
+    sum = ig_add_scalar(ig_add(sum, weighted_channel(in[0], 2, 29)), 128);
+    return ig_cast(ig_bitwise_right_shift_scalar(sum, 8), IG_U8);
+}
+
+/* The image's interior, shifted to each of the nine places of a 3 x 3 window. */
+static void shift(ig_tensor *image, ig_tensor *p[3][3]) {
+    ig_dims shape = ig_shape(image);
+    for (int row = 0; row < 3; row++)
+        for (int column = 0; column < 3; column++)
+            p[row][column] = ig_slice(image, IG_SLICES({row, shape.values[0] - 2 + row, 1},
+                                                       {column, shape.values[1] - 2 + column, 1}));
+}
+
+static ig_tensor *smooth(ig_tensor *before, ig_tensor *middle, ig_tensor *after) {
+    return ig_add(ig_add(before, ig_mul_scalar(middle, 2)), after);
+}
+
+static ig_tensor *sobel(ig_tensor *const *in) {
+    ig_tensor *p[3][3];
+    shift(ig_cast(in[0], IG_I16), p);
+    ig_tensor *gx = ig_sub(smooth(p[0][2], p[1][2], p[2][2]), smooth(p[0][0], p[1][0], p[2][0]));
+    ig_tensor *gy = ig_sub(smooth(p[2][0], p[2][1], p[2][2]), smooth(p[0][0], p[0][1], p[0][2]));
+    return ig_cast(ig_clamp(ig_add(ig_abs(gx), ig_abs(gy)), 0, 255), IG_U8);
+}
+
+static ig_tensor *life(ig_tensor *const *in) {
+    ig_tensor *grid = in[0];
+    for (int generation = 0; generation < 8; generation++) {
+        ig_tensor *cells[3][3];
+        shift(grid, cells);
+        ig_tensor *count = cells[0][0];
+        for (int cell = 1; cell < 9; cell++)
+            if (cell != 4) count = ig_add(count, cells[cell / 3][cell % 3]);
+        ig_tensor *stays =
+            ig_bitwise_and(ig_equal_scalar(count, 2), ig_equal_scalar(cells[1][1], 1));
+        grid = ig_cast(ig_bitwise_or(ig_equal_scalar(count, 3), stays), IG_U8);
+    }
+    return grid;
+}
+
+static ig_tensor *civil_date(ig_tensor *const *in) {
+    ig_tensor *z = ig_add_scalar(in[0], 719468);
+    ig_tensor *era = ig_div_scalar(z, 146097);
+    ig_tensor *day_of_era = ig_sub(z, ig_mul_scalar(era, 146097));
+
+    ig_tensor *year = ig_sub(day_of_era, ig_div_scalar(day_of_era, 1460));
+    year = ig_add(year, ig_div_scalar(day_of_era, 36524));
+    year = ig_div_scalar(ig_sub(year, ig_div_scalar(day_of_era, 146096)), 365);
+    ig_tensor *year_start = ig_add(ig_mul_scalar(year, 365), ig_div_scalar(year, 4));
+    ig_tensor *day_of_year = ig_sub(day_of_era, ig_sub(year_start, ig_div_scalar(year, 100)));
+
+    ig_tensor *march_month = ig_div_scalar(ig_add_scalar(ig_mul_scalar(day_of_year, 5), 2), 153);
+    ig_tensor *month_start = ig_div_scalar(ig_add_scalar(ig_mul_scalar(march_month, 153), 2), 5);
+    ig_tensor *day = ig_add_scalar(ig_sub(day_of_year, month_start), 1);
+    ig_tensor *month = ig_add_scalar(ig_remainder_scalar(ig_add_scalar(march_month, 2), 12), 1);
+
+    year = ig_add(year, ig_mul_scalar(era, 400));
+    year = ig_add(year, ig_cast(ig_lower_equal_scalar(month, 2), IG_I32));
+    return ig_add(ig_add(ig_mul_scalar(year, 10000), ig_mul_scalar(month, 100)), day);
+}
+
+static ig_tensor *mandelbrot(ig_tensor *const *in) {
+    ig_tensor *cx = ig_sub_scalar(ig_bitwise_right_shift_scalar(in[0], 1), 8192);
+    ig_tensor *cy = ig_sub_scalar(ig_bitwise_right_shift_scalar(in[1], 1), 8192);
+    ig_tensor *x = cx, *y = cy, *steps = ig_mul_scalar(cx, 0);
+    for (int step = 0; step < 16; step++) {
+        ig_tensor *xx = ig_bitwise_right_shift_scalar(ig_mul(x, x), 12);
+        ig_tensor *yy = ig_bitwise_right_shift_scalar(ig_mul(y, y), 12);
+        ig_tensor *xy = ig_bitwise_right_shift_scalar(ig_mul(x, y), 11);
+        ig_tensor *inside = ig_lower_equal_scalar(ig_add(xx, yy), 16384);
+        steps = ig_add(steps, ig_cast(inside, IG_I32));
+        x = ig_mask_where(x, inside, ig_add(ig_sub(xx, yy), cx));
+        y = ig_mask_where(y, inside, ig_add(xy, cy));
+    }
+    return steps;
+}
+
+static ig_tensor *filter_sum(ig_tensor *const *in) {
+    ig_tensor *date = in[0], *discount = in[1], *quantity = in[2], *price = in[3];
+    ig_tensor *keep =
+        ig_bitwise_and(ig_greater_equal_scalar(date, 730), ig_lower_scalar(date, 1095));
+    keep = ig_bitwise_and(keep, ig_greater_equal_scalar(discount, 5));
+    keep = ig_bitwise_and(keep, ig_lower_equal_scalar(discount, 7));
+    keep = ig_bitwise_and(keep, ig_lower_scalar(quantity, 24));
+    ig_tensor *revenue = ig_mul(ig_cast(price, IG_I64), ig_cast(discount, IG_I64));
+    ig_tensor *zero = ig_zeros(ig_device_of(price), IG_I64, IG_NO_DIMS);
+    return ig_sum(ig_mask_where(zero, keep, revenue), IG_I64);
+}
+
+static ig_tensor *nearest_l1(ig_tensor *const *in) {
+    ig_tensor *gaps = ig_abs(ig_sub(ig_cast(in[0], IG_I32), ig_cast(in[1], IG_I32)));
+    return ig_argmin(ig_sum_dim(gaps, 2, IG_I32), 1);
+}
+
+static ig_tensor *transpose_add(ig_tensor *const *in) {
+    return ig_add(in[0], ig_swap_dims(in[1], 0, 1));
+}
+
+static ig_tensor *lookup(ig_tensor *const *in) {
+    return ig_bitwise_xor(ig_select(in[1], 0, in[0]), in[0]);
+}
+
+static ig_tensor *column_dot(ig_tensor *const *in) {
+    return ig_sum_dim(ig_mul(ig_cast(in[0], IG_I32), ig_cast(in[1], IG_I32)), 0, IG_I32);
+}
+
+static ig_tensor *integral_image(ig_tensor *const *in) {
+    return ig_cumsum(ig_cumsum(in[0], 1, IG_I32), 0, IG_I32);
+}
+
+static ig_tensor *group_sum(ig_tensor *const *in) {
+    return ig_select_add(ig_zeros(ig_device_of(in[0]), IG_I64, IG_DIMS(4096)), 0, in[0], in[1]);
+}
+
+static ig_tensor *prefix_sum(ig_tensor *const *in) { return ig_cumsum(in[0], 0, IG_I32); }
+static ig_tensor *row_argmin(ig_tensor *const *in) { return ig_argmin(in[0], 1); }
+static ig_tensor *histogram(ig_tensor *const *in) { return ig_bincount(in[0], 256); }
+static ig_tensor *sort(ig_tensor *const *in) { return ig_sort(in[0], 0, IG_ASCENDING); }
+static ig_tensor *argsort(ig_tensor *const *in) { return ig_argsort(in[0], 0, IG_ASCENDING); }
+static ig_tensor *top16(ig_tensor *const *in) { return ig_topk(in[0], 1, 16); }
+static ig_tensor *matmul(ig_tensor *const *in) { return ig_matmul(in[0], in[1], IG_I32); }
+
+static ig_dims flat(int size) { return IG_DIMS(1 << size); }
+static ig_dims sixteenth(int size) { return IG_DIMS((1 << size) / 16); }
+static ig_dims side(int size) { return IG_DIMS(1 << size / 2); }
+static ig_dims square(int size) { return IG_DIMS(1 << size / 2, 1 << size / 2); }
+static ig_dims pixels(int size) { return IG_DIMS(1 << size / 2, 1 << size / 2, 3); }
+static ig_dims points(int size) { return IG_DIMS(1, (1 << size) / 1024, 128); }
+static ig_dims queries(int size __attribute__((unused))) { return IG_DIMS(16, 1, 128); }
+static ig_dims table(int size __attribute__((unused))) { return IG_DIMS(256); }
+
+static ig_dims matrix(int size) {
+    static const int sides[] = {32, 64, 128, 256, 512, 768, 1024, 2048, 4096};
+    return IG_DIMS(sides[(size - SMALLEST_SIZE) / 2], sides[(size - SMALLEST_SIZE) / 2]);
+}
+
+const workload workloads[] = {
+    {"axpy", axpy, {{IG_I32, flat, 0}, {IG_I32, flat, 0}}},
+    {"hash_pair", hash_pair, {{IG_I32, flat, 0}, {IG_I32, flat, 0}}},
+    {"requantize",
+     requantize,
+     {{IG_I32, square, 1 << 16}, {IG_I32, side, 256}, {IG_I32, side, 256}}},
+    {"rgb_to_gray", rgb_to_gray, {{IG_U8, pixels, 0}}},
+    {"sobel", sobel, {{IG_U8, square, 0}}},
+    {"life", life, {{IG_U8, square, 2}}},
+    {"civil_date", civil_date, {{IG_I32, flat, 1 << 16}}},
+    {"mandelbrot", mandelbrot, {{IG_I32, sixteenth, 1 << 15}, {IG_I32, sixteenth, 1 << 15}}},
+    {"filter_sum",
+     filter_sum,
+     {{IG_I32, flat, 2557}, {IG_I8, flat, 11}, {IG_I8, flat, 50}, {IG_I32, flat, 10000000}}},
+    {"nearest_l1", nearest_l1, {{IG_U8, queries, 0}, {IG_U8, points, 0}}},
+    {"transpose_add", transpose_add, {{IG_I32, square, 0}, {IG_I32, square, 0}}},
+    {"lookup", lookup, {{IG_U8, flat, 0}, {IG_U8, table, 0}}},
+    {"column_dot", column_dot, {{IG_I16, square, 0}, {IG_I16, square, 0}}},
+    {"integral_image", integral_image, {{IG_U8, square, 0}}},
+    {"prefix_sum", prefix_sum, {{IG_I32, flat, 0}}},
+    {"row_argmin", row_argmin, {{IG_I32, square, 0}}},
+    {"histogram", histogram, {{IG_U8, flat, 0}}},
+    {"group_sum", group_sum, {{IG_I32, flat, 4096}, {IG_I64, flat, 1000000}}},
+    {"sort", sort, {{IG_I32, flat, 0}}},
+    {"argsort", argsort, {{IG_I32, flat, 0}}},
+    {"top16", top16, {{IG_I32, square, 0}}},
+    {"matmul_i8", matmul, {{IG_I8, matrix, 0}, {IG_I8, matrix, 0}}},
+    {"matmul_i32", matmul, {{IG_I32, matrix, 0}, {IG_I32, matrix, 0}}},
+};
+const size_t workload_count = COUNT_OF(workloads);
+
+const workload *find_workload(const char *name) {
+    for (size_t i = 0; i < workload_count; i++)
+        if (strcmp(name, workloads[i].name) == 0) return &workloads[i];
+    return NULL;
+}
+
+ig_status make_inputs(const workload *load, int size, ig_device *device,
+                      ig_tensor *inputs[MAX_INPUTS]) {
+    size_t count = 0;
+    for (; count < MAX_INPUTS && load->inputs[count].dtype != IG_NO_DTYPE; count++) {
+        workload_input input = load->inputs[count];
+        inputs[count] =
+            noise_tensor(device, input.dtype, input.shape(size), count + 1, input.modulus);
+    }
+    return ig_eval(inputs, count);
+}

@@ -1,0 +1,65 @@
+#include "tests/support/noise.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "tests/support/tool.h"
+
+enum { BLOCK = 1 << 20, MAX_HELPERS = 15 };
+
+typedef struct filling {
+    ig_dtype dtype;
+    uint64_t seed, modulus;
+    char *data;
+    size_t count;
+    atomic_size_t next;
+} filling;
+
+/* Inlined for each width, so that an element costs one store. */
+static inline void fill_block(const filling *job, size_t first, size_t width) {
+    size_t end = job->count - first < BLOCK ? job->count : first + BLOCK;
+    uint64_t seed = job->seed, modulus = job->modulus;
+    uint64_t mask = job->dtype == IG_BOOL ? 1 : UINT64_MAX;
+    char *data = job->data;
+    for (size_t i = first; i < end; i++) {
+        uint64_t value = noise_at(seed, i);
+        value = (modulus ? value % modulus : value) & mask;
+        memcpy(data + i * width, &value, width);
+    }
+}
+
+static void *fill(void *argument) {
+    filling *job = argument;
+    for (size_t first; (first = atomic_fetch_add(&job->next, BLOCK)) < job->count;) {
+        switch (ig_dtype_size(job->dtype)) {
+        case 1: fill_block(job, first, 1); break;
+        case 2: fill_block(job, first, 2); break;
+        case 4: fill_block(job, first, 4); break;
+        default: fill_block(job, first, 8);
+        }
+    }
+    return NULL;
+}
+
+ig_tensor *noise_tensor(ig_device *device, ig_dtype dtype, ig_dims shape, uint64_t seed,
+                        uint64_t modulus) {
+    /* Recording zeros checks the shape and gives its size, without allocating. */
+    ig_tensor *checked = ig_zeros(device, dtype, shape);
+    if (!checked) return NULL;
+    size_t size = ig_byte_count(checked);
+    filling job = {dtype, seed, modulus, resize(NULL, size, 1), size / ig_dtype_size(dtype), 0};
+
+    pthread_t helpers[MAX_HELPERS];
+    size_t started = 0;
+    while (started < MAX_HELPERS && (started + 1) * BLOCK < job.count &&
+           pthread_create(&helpers[started], NULL, fill, &job) == 0)
+        started++;
+    fill(&job);
+    while (started) pthread_join(helpers[--started], NULL);
+
+    ig_tensor *tensor = ig_from_data(device, dtype, shape, job.data, size);
+    free(job.data);
+    return tensor;
+}

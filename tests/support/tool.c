@@ -1,0 +1,54 @@
+#include "tests/support/tool.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sched.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+void die(int status, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    fprintf(stderr, "%s: ", program_invocation_short_name);
+    vfprintf(stderr, format, arguments);
+    fputc('\n', stderr);
+    va_end(arguments);
+    exit(status);
+}
+
+void *resize(void *items, size_t count, size_t item_size) {
+    void *resized = reallocarray(items, count ? count : 1, item_size);
+    if (!resized) die(EXIT_FAILURE, "no memory for %zu items of %zu bytes", count, item_size);
+    return resized;
+}
+
+char *copy_text(const char *text) {
+    size_t size = strlen(text) + 1;
+    return memcpy(resize(NULL, size, 1), text, size);
+}
+
+int64_t option_number(const char *option, const char *text, int64_t low, int64_t high) {
+    char *end;
+    errno = 0;
+    int64_t number = strtoll(text, &end, 10);
+    if (errno || end == text || *end || number < low || number > high)
+        die(EXIT_USAGE, "%s takes a whole number from %" PRId64 " to %" PRId64 ", not '%s'", option,
+            low, high, text);
+    return number;
+}
+
+ig_device *open_device(const char *name, ig_context **context) {
+    *context = ig_context_new();
+    ig_device *device = ig_device_get(*context, name);
+    if (device) return device;
+    int status = ig_error_status() == IG_NO_DEVICE ? EXIT_ABSENT : EXIT_USAGE;
+    ig_context_free(*context);
+    die(status, "%s", ig_error_message());
+}
+
+int usable_cores(void) {
+    cpu_set_t cores;
+    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
