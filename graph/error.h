@@ -16,6 +16,11 @@ __attribute__((cold, format(printf, 1, 2))) void *ig_refuse(const char *format, 
 /* For a call named `op` that was given a NULL handle. Keeps the error that made it NULL, sets one
  * if there is none, and returns the status, which is never IG_OK. */
 __attribute__((cold)) ig_status ig_fail_null(const char *op);
+/* The same, but returns NULL. */
+__attribute__((cold)) void *ig_refuse_null(const char *op);
+
+/* Makes the latest message name `op`: the call that the user made, and not one inside it. */
+__attribute__((cold)) void ig_error_rename(const char *op);
 
 /* Fails with IG_NO_MEMORY, for the library's own bookkeeping. */
 __attribute__((cold)) ig_status ig_fail_memory(const char *op);

@@ -69,5 +69,8 @@ static inline ig_composite ig_composite_begin(const char *name, ig_device *devic
 ig_tensor *ig_composite_end(ig_composite composite, ig_tensor *result);
 /* The same for `count` results. If one is NULL, all become NULL and this returns false. */
 bool ig_composite_end_all(ig_composite composite, ig_tensor **results, size_t count);
+/* The same for an op with two results, of which the caller wants the second in `*second_out`. */
+ig_tensor *ig_composite_end_pair(ig_composite composite, ig_tensor *first, ig_tensor *second,
+                                 ig_tensor **second_out);
 
 #endif

@@ -1,0 +1,38 @@
+#include "graph/graph.h"
+
+#include <stdlib.h>
+
+void ig_graph_init(ig_graph *graph) { *graph = (ig_graph){0}; }
+
+static void release_contents(ig_tensor *node) {
+    if (node->storage) ig_storage_release(node->storage);
+    if (node->label) free(node->label);
+}
+
+void ig_graph_destroy(ig_graph *graph) {
+    ig_slabs_destroy(&graph->slabs, release_contents);
+    free(graph->held);
+    free(graph->scopes);
+}
+
+void ig_node_free(ig_tensor *node) {
+    ig_slabs *slabs = &node->device->graph->slabs;
+    ig_tensor *dead = NULL;
+    for (;; node = ig_dead_pop(&dead)) {
+        ig_tensor **inputs = ig_inputs(node);
+        for (uint32_t i = 0; i < node->form.input_count; i++)
+            if (inputs[i] && --inputs[i]->references == 0) ig_dead_push(&dead, inputs[i]);
+        release_contents(node);
+        ig_slabs_give(slabs, node);
+        if (!dead) return;
+    }
+}
+
+void ig_node_detach(ig_tensor *node) {
+    ig_tensor **inputs = ig_inputs(node);
+    for (uint32_t i = 0; i < node->form.input_count; i++) {
+        if (inputs[i]) ig_node_drop(inputs[i]);
+        inputs[i] = NULL;
+    }
+    node->detached = true;
+}

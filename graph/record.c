@@ -1,0 +1,101 @@
+#include "graph/record.h"
+
+#include <string.h>
+
+ig_tensor *ig_record(const ig_recipe *recipe) { return ig_record_inline(recipe); }
+
+static ig_tensor *record_leaf(const char *name, ig_device *device, ig_op op, ig_dtype dtype,
+                              const ig_dims *shape, int parameter_count,
+                              const int64_t *parameters) {
+    return ig_record(&(ig_recipe){.name = name,
+                                  .device = device,
+                                  .op = op,
+                                  .dtype = dtype,
+                                  .rank = shape->rank,
+                                  .shape = shape->values,
+                                  .parameter_count = parameter_count,
+                                  .parameters = parameters});
+}
+
+ig_tensor *ig_record_source(const char *name, ig_device *device, ig_dtype dtype,
+                            const ig_dims *shape, ig_storage *storage) {
+    ig_tensor *node = record_leaf(name, device, IG_OP_SOURCE, dtype, shape, 0, NULL);
+    if (node) node->storage = storage;
+    return node;
+}
+
+ig_tensor *ig_record_constant(const char *name, ig_device *device, ig_dtype dtype,
+                              const ig_dims *shape, ig_bits bits) {
+    return record_leaf(name, device, IG_OP_CONSTANT, dtype, shape, 1, (int64_t[]){(int64_t)bits});
+}
+
+ig_tensor *ig_record_iota(const char *name, ig_device *device, ig_dtype dtype, const ig_dims *shape,
+                          ig_bits start, ig_bits step) {
+    int64_t parameters[] = {[IG_IOTA_START] = (int64_t)start, [IG_IOTA_STEP] = (int64_t)step};
+    return record_leaf(name, device, IG_OP_IOTA, dtype, shape, 2, parameters);
+}
+
+ig_tensor *ig_record_view(const char *name, ig_tensor *x, const ig_dims *shape, int64_t offset,
+                          const int64_t *strides) {
+    if (!x) return NULL;
+    int64_t parameters[IG_VIEW_STRIDES + IG_MAX_RANK] = {[IG_VIEW_OFFSET] = offset};
+    for (int dim = 0; dim < shape->rank; dim++) parameters[IG_VIEW_STRIDES + dim] = strides[dim];
+    return ig_record_inline(&(ig_recipe){.name = name,
+                                         .device = x->device,
+                                         .op = IG_OP_VIEW,
+                                         .dtype = x->form.dtype,
+                                         .rank = shape->rank,
+                                         .shape = shape->values,
+                                         .parameter_count = IG_VIEW_STRIDES + shape->rank,
+                                         .parameters = parameters,
+                                         .input_count = 1,
+                                         .inputs = &x});
+}
+
+ig_tensor *ig_record_reshape(const char *name, ig_tensor *x, const ig_dims *shape) {
+    int64_t strides[IG_MAX_RANK] = {0};
+    ig_dense_strides(shape->rank, shape->values, strides);
+    return ig_record_view(name, x, shape, 0, strides);
+}
+
+ig_tensor *ig_record_permute(const char *name, ig_tensor *x, const int64_t *axes) {
+    if (!x) return NULL;
+    ig_dims shape = {x->form.rank, {0}};
+    int64_t dense[IG_MAX_RANK] = {0}, strides[IG_MAX_RANK] = {0};
+    ig_dense_strides(shape.rank, x->shape, dense);
+    for (int dim = 0; dim < shape.rank; dim++) {
+        shape.values[dim] = x->shape[axes[dim]];
+        strides[dim] = dense[axes[dim]];
+    }
+    return ig_record_view(name, x, &shape, 0, strides);
+}
+
+ig_tensor *ig_record_gather(const char *name, ig_tensor *x, ig_tensor *index, const ig_dims *shape,
+                            int64_t limit, int64_t step, const int64_t *strides) {
+    if (!x || !index) return NULL;
+    int64_t parameters[IG_GATHER_STRIDES + IG_MAX_RANK] = {
+        [IG_GATHER_LIMIT] = limit, [IG_GATHER_STEP] = step};
+    memcpy(parameters + IG_GATHER_STRIDES, strides, (size_t)shape->rank * sizeof *strides);
+    return ig_record(&(ig_recipe){.name = name,
+                                  .device = x->device,
+                                  .op = IG_OP_GATHER,
+                                  .dtype = x->form.dtype,
+                                  .rank = shape->rank,
+                                  .shape = shape->values,
+                                  .parameter_count = IG_GATHER_STRIDES + shape->rank,
+                                  .parameters = parameters,
+                                  .input_count = 2,
+                                  .inputs = (ig_tensor *[]){x, index}});
+}
+
+ig_tensor *ig_record_transfer(const char *name, ig_tensor *x, ig_device *device) {
+    if (!x) return NULL;
+    return ig_record(&(ig_recipe){.name = name,
+                                  .device = device,
+                                  .op = IG_OP_TRANSFER,
+                                  .dtype = x->form.dtype,
+                                  .rank = x->form.rank,
+                                  .shape = x->shape,
+                                  .input_count = 1,
+                                  .inputs = &x});
+}

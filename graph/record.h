@@ -1,0 +1,114 @@
+/* Makes the nodes of node.h's table. These functions check no argument. */
+#ifndef INGOT_GRAPH_RECORD_H
+#define INGOT_GRAPH_RECORD_H
+
+#include "graph/check.h"
+#include "graph/graph.h"
+
+/* A node to be. */
+typedef struct ig_recipe {
+    const char *name;
+    ig_device *device;
+    ig_op op;
+    ig_dtype dtype;
+    int rank, parameter_count;
+    uint32_t input_count;
+    const int64_t *shape, *parameters;
+    ig_tensor *const *inputs; /* NULL stands for the scalar */
+} ig_recipe;
+
+/* Makes room for more tensors in the scopes, or sets the error. */
+bool ig_grow_held(const char *name, ig_graph *graph);
+
+/* The product of sizes[first] to sizes[end - 1], which are of a valid shape. */
+static inline int64_t ig_product(const int64_t *sizes, int first, int end) {
+    int64_t product = 1;
+    for (int dim = first; dim < end; dim++) product *= sizes[dim];
+    return product;
+}
+
+/* What an op adds to the backlog: 16 if it is likely to need a step of its own, else 1. */
+static inline uint64_t ig_op_weight(ig_op op) {
+    switch (op) {
+    case IG_OP_REDUCE:
+    case IG_OP_ARG_REDUCE:
+    case IG_OP_MEAN:
+    case IG_OP_SCAN:
+    case IG_OP_SCATTER:
+    case IG_OP_SORT:
+    case IG_OP_ARGSORT:
+    case IG_OP_MATMUL: return 16;
+    default: return 1;
+    }
+}
+
+/* Holds the inputs. An evaluated one adds its MiB to the backlog, as the node keeps them alive. */
+__attribute__((always_inline)) static inline void ig_link_inputs(ig_tensor *node,
+                                                                 const ig_recipe *recipe) {
+    ig_tensor **inputs = (ig_tensor **)(node->shape + recipe->rank + recipe->parameter_count);
+    uint64_t weight = ig_op_weight(recipe->op), longest = 0;
+    for (uint32_t i = 0; i < recipe->input_count; i++) {
+        ig_tensor *input = inputs[i] = recipe->inputs[i];
+        if (!input) continue;
+        ig_node_hold(input);
+        if (input->storage)
+            weight += (uint64_t)(input->count * ig_width(input->form.dtype)) >> 20;
+        else if (input->backlog > longest)
+            longest = input->backlog;
+    }
+    node->backlog = (uint16_t)(longest + weight < UINT16_MAX ? longest + weight : UINT16_MAX);
+}
+
+/* ig_record, for the ops that make up long chains: their recipes fold away. */
+__attribute__((always_inline)) static inline ig_tensor *ig_record_inline(const ig_recipe *recipe) {
+    ig_graph *graph = recipe->device->graph;
+    if (graph->held_count == graph->held_capacity && !ig_grow_held(recipe->name, graph))
+        return NULL;
+    ig_form form = {(uint8_t)recipe->op, (uint8_t)recipe->dtype, (uint8_t)recipe->rank,
+                    (uint8_t)recipe->parameter_count, recipe->input_count};
+    ig_tensor *node = ig_slabs_take(&graph->slabs, ig_node_words(form));
+    if (!node) {
+        ig_fail_memory(recipe->name);
+        return NULL;
+    }
+    *node =
+        (ig_tensor){.device = recipe->device, .name = recipe->name, .references = 1, .form = form};
+    int64_t count = 1;
+    for (int dim = 0; dim < recipe->rank; dim++) count *= node->shape[dim] = recipe->shape[dim];
+    node->count = count;
+    for (int i = 0; i < recipe->parameter_count; i++)
+        node->shape[recipe->rank + i] = recipe->parameters[i];
+    ig_link_inputs(node, recipe);
+    return graph->held[graph->held_count++] = node;
+}
+
+/* Makes the node and gives it to the innermost scope. Returns NULL if memory runs out. */
+ig_tensor *ig_record(const ig_recipe *recipe);
+
+/* The rest are like the ig_record_ functions of graph.h. */
+
+ig_tensor *ig_record_constant(const char *name, ig_device *device, ig_dtype dtype,
+                              const ig_dims *shape, ig_bits bits);
+ig_tensor *ig_record_iota(const char *name, ig_device *device, ig_dtype dtype, const ig_dims *shape,
+                          ig_bits start, ig_bits step);
+/* A row of the op table, on x and a scalar of its dtype. */
+ig_tensor *ig_record_with_scalar(const char *name, ig_op op, ig_tensor *x, ig_bits y);
+/* A row of the op table that has one operand. */
+ig_tensor *ig_record_unary(const char *name, ig_op op, ig_tensor *x);
+/* A view of x's elements, in their order. */
+ig_tensor *ig_record_reshape(const char *name, ig_tensor *x, const ig_dims *shape);
+/* A view whose dimension i is x's axes[i]. */
+ig_tensor *ig_record_permute(const char *name, ig_tensor *x, const int64_t *axes);
+ig_tensor *ig_record_gather(const char *name, ig_tensor *x, ig_tensor *index, const ig_dims *shape,
+                            int64_t limit, int64_t step, const int64_t *strides);
+
+/* The row-major strides of a valid shape. */
+static inline void ig_dense_strides(int rank, const int64_t *sizes, int64_t *strides) {
+    int64_t stride = 1;
+    for (int dim = rank - 1; dim >= 0; dim--) {
+        strides[dim] = stride;
+        stride *= sizes[dim];
+    }
+}
+
+#endif
