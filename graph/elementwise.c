@@ -1,0 +1,236 @@
+#include "ingot/elementwise.h"
+
+#include <math.h>
+
+#include "graph/record.h"
+#include "ingot/shape.h"
+
+static inline ig_dtype result_dtype(ig_op op, const ig_tensor *x) {
+    return ig_op_has(op, IG_GIVES_BOOL) ? IG_BOOL : x->form.dtype;
+}
+
+static inline bool check_operand(const char *name, ig_op op, const ig_tensor *x) {
+    if (!x) ig_fail_null(name);
+    return x && (ig_is_integer(x->form.dtype) ||
+                 ig_check_integer(name, x, ig_op_has(op, IG_TAKES_BOOL)));
+}
+
+static inline bool same_shape(const ig_tensor *x, const ig_tensor *y) {
+    if (x->form.rank != y->form.rank) return false;
+    for (int dim = 0; dim < x->form.rank; dim++)
+        if (x->shape[dim] != y->shape[dim]) return false;
+    return true;
+}
+
+static inline ig_tensor *record_unary(const char *name, ig_op op, ig_dtype dtype, ig_tensor *x) {
+    return ig_record_inline(&(ig_recipe){.name = name,
+                                         .device = x->device,
+                                         .op = op,
+                                         .dtype = dtype,
+                                         .rank = x->form.rank,
+                                         .shape = x->shape,
+                                         .input_count = 1,
+                                         .inputs = &x});
+}
+
+ig_tensor *ig_record_unary(const char *name, ig_op op, ig_tensor *x) {
+    return x ? record_unary(name, op, x->form.dtype, x) : NULL;
+}
+
+ig_tensor *ig_record_with_scalar(const char *name, ig_op op, ig_tensor *x, ig_bits y) {
+    if (!x) return NULL;
+    return ig_record_inline(&(ig_recipe){.name = name,
+                                         .device = x->device,
+                                         .op = op,
+                                         .dtype = result_dtype(op, x),
+                                         .rank = x->form.rank,
+                                         .shape = x->shape,
+                                         .parameter_count = 1,
+                                         .parameters = (int64_t[]){(int64_t)y},
+                                         .input_count = 2,
+                                         .inputs = (ig_tensor *[]){x, NULL}});
+}
+
+static ig_tensor *unary(ig_op op, ig_tensor *x) {
+    const char *name = ig_ops[op].name;
+    return check_operand(name, op, x) ? ig_record_unary(name, op, x) : NULL;
+}
+
+static ig_tensor *binary(ig_op op, ig_tensor *x, ig_tensor *y) {
+    const char *name = ig_ops[op].name;
+    if (!y) return ig_refuse_null(name);
+    if (!check_operand(name, op, x)) return NULL;
+    ig_dims broadcast;
+    int rank = x->form.rank;
+    const int64_t *shape = x->shape;
+    if (x->device != y->device || x->form.dtype != y->form.dtype || !same_shape(x, y)) {
+        broadcast = ig_shape(x);
+        if (!ig_check_alike(name, x, y) || !ig_check_broadcast(name, &broadcast, y)) return NULL;
+        rank = broadcast.rank;
+        shape = broadcast.values;
+    }
+    return ig_record_inline(&(ig_recipe){.name = name,
+                                         .device = x->device,
+                                         .op = op,
+                                         .dtype = result_dtype(op, x),
+                                         .rank = rank,
+                                         .shape = shape,
+                                         .input_count = 2,
+                                         .inputs = (ig_tensor *[]){x, y}});
+}
+
+/* A comparison with a number beyond the dtype has one answer. It is still recorded as a comparison
+ * of x, so that a fault in x is not hidden. */
+static ig_tensor *compare_beyond(const char *name, ig_op op, ig_tensor *x, bool number_is_above) {
+    bool answer = op == IG_OP_NOT_EQUAL;
+    if (op == IG_OP_LOWER || op == IG_OP_LOWER_EQUAL) answer = number_is_above;
+    if (op == IG_OP_GREATER || op == IG_OP_GREATER_EQUAL) answer = !number_is_above;
+    return ig_record_with_scalar(name, answer ? IG_OP_GREATER_EQUAL : IG_OP_LOWER, x,
+                                 (ig_bits)ig_lowest(x->form.dtype));
+}
+
+/* An exponent that the dtype holds, with the same wrapped powers. Those of odd bases repeat every
+ * 2^(bits - 2), and those of even bases are all 0 by then. */
+static ig_bits reduce_exponent(ig_dtype dtype, ig_wide exponent) {
+    ig_bits period = (ig_bits)1 << (8 * ig_width(dtype) - 2);
+    return ig_holds(dtype, exponent) ? (ig_bits)exponent : period + (ig_bits)exponent % period;
+}
+
+static ig_tensor *with_amount(const char *name, ig_op op, ig_tensor *x, ig_scalar y,
+                              ig_wide value) {
+    ig_dtype dtype = x->form.dtype;
+    bool shifts = ig_op_has(op, IG_SHIFTS);
+    if (value < 0 || (y.kind == IG_SCALAR_REAL && isinf(y.as.f64)))
+        return ig_refuse("%s: the %s for %s is %s; use an integer of 0 or more", name,
+                         shifts ? "amount" : "exponent", ig_show(x).text, ig_show_scalar(y).text);
+    ig_bits masked = (ig_bits)value & (ig_bits)(8 * ig_width(dtype) - 1);
+    return ig_record_with_scalar(name, op, x, shifts ? masked : reduce_exponent(dtype, value));
+}
+
+/* Whether the value fits the integer dtype's width with the other signedness. */
+static bool fits_width(ig_dtype dtype, ig_wide value) {
+    return dtype != IG_BOOL &&
+           ig_holds(ig_integer_dtype(ig_width(dtype), !ig_is_signed(dtype)), value);
+}
+
+static ig_tensor *with_scalar(const char *name, ig_op op, ig_tensor *x, ig_scalar y) {
+    if (!check_operand(name, op, x)) return NULL;
+    ig_dtype dtype = x->form.dtype;
+    ig_wide value = y.as.i64;
+    if (y.kind != IG_SCALAR_SIGNED && !ig_check_whole(name, y, &value)) return NULL;
+    if (ig_op_has(op, IG_SHIFTS | IG_EXPONENT)) return with_amount(name, op, x, y, value);
+    if (value == 0 && ig_op_has(op, IG_DIVIDES))
+        return ig_refuse("%s: the divisor for %s is 0; use any other", name, ig_show(x).text);
+    if (ig_holds(dtype, value)) return ig_record_with_scalar(name, op, x, (ig_bits)value);
+    if (ig_op_has(op, IG_GIVES_BOOL)) return compare_beyond(name, op, x, value > 0);
+    if (ig_op_has(op, IG_TAKES_BOOL) && fits_width(dtype, value))
+        return ig_record_with_scalar(name, op, x, ig_wrap_bits(dtype, (ig_bits)value));
+    return ig_refuse_scalar(name, dtype, y);
+}
+
+#define DEFINE_PUBLIC_1(id, name)                                                                  \
+    ig_tensor *ig_##name(ig_tensor *x) { return unary(IG_OP_##id, x); }
+#define DEFINE_PUBLIC_2(id, name)                                                                  \
+    ig_tensor *ig_##name(ig_tensor *x, ig_tensor *y) { return binary(IG_OP_##id, x, y); }          \
+    ig_tensor *(ig_##name##_scalar)(ig_tensor * x, ig_scalar y) {                                  \
+        return with_scalar(#name "_scalar", IG_OP_##id, x, y);                                     \
+    }
+#define DEFINE_INTERNAL_1(id, name)
+#define DEFINE_INTERNAL_2(id, name)
+#define DEFINE_ROW(id, name, arity, visibility, traits) DEFINE_##visibility##_##arity(id, name)
+
+IG_ELEMENTWISE_OPS(DEFINE_ROW)
+
+static ig_tensor *scalar_first(const char *name, ig_op op, ig_scalar x, ig_tensor *y) {
+    ig_bits bits;
+    if (!check_operand(name, op, y) || !ig_check_scalar(name, y->form.dtype, x, &bits)) return NULL;
+    return ig_record(&(ig_recipe){.name = name,
+                                  .device = y->device,
+                                  .op = op,
+                                  .dtype = y->form.dtype,
+                                  .rank = y->form.rank,
+                                  .shape = y->shape,
+                                  .parameter_count = 1,
+                                  .parameters = (int64_t[]){(int64_t)bits},
+                                  .input_count = 2,
+                                  .inputs = (ig_tensor *[]){NULL, y}});
+}
+
+ig_tensor *(ig_scalar_sub)(ig_scalar x, ig_tensor *y) {
+    return scalar_first("scalar_sub", IG_OP_SUB, x, y);
+}
+
+ig_tensor *(ig_scalar_div)(ig_scalar x, ig_tensor *y) {
+    return scalar_first("scalar_div", IG_OP_DIV, x, y);
+}
+
+/* One side of a clamp. A bound that cuts nothing becomes the dtype's own. */
+static ig_tensor *bound(const char *name, ig_op op, ig_tensor *x, ig_scalar limit) {
+    ig_wide value;
+    if (!check_operand(name, op, x) || !ig_check_whole(name, limit, &value)) return NULL;
+    ig_dtype dtype = x->form.dtype;
+    if (ig_holds(dtype, value)) return ig_record_with_scalar(name, op, x, (ig_bits)value);
+    if ((value > 0) != (op == IG_OP_MINIMUM)) return ig_refuse_scalar(name, dtype, limit);
+    return ig_record_with_scalar(name, op, x, ig_identity(op, dtype));
+}
+
+ig_tensor *(ig_clamp_min)(ig_tensor *x, ig_scalar min) {
+    return bound("clamp_min", IG_OP_MAXIMUM, x, min);
+}
+
+ig_tensor *(ig_clamp_max)(ig_tensor *x, ig_scalar max) {
+    return bound("clamp_max", IG_OP_MINIMUM, x, max);
+}
+
+ig_tensor *(ig_clamp)(ig_tensor *x, ig_scalar min, ig_scalar max) {
+    const char *name = "clamp";
+    ig_wide low, high;
+    if (!check_operand(name, IG_OP_MAXIMUM, x) || !ig_check_whole(name, min, &low) ||
+        !ig_check_whole(name, max, &high))
+        return NULL;
+    if (low > high)
+        return ig_refuse("clamp: min %s is above max %s for %s; pass the lower bound first",
+                         ig_show_scalar(min).text, ig_show_scalar(max).text, ig_show(x).text);
+    ig_composite composite = ig_composite_begin(name, x->device);
+    return ig_composite_end(composite,
+                            bound(name, IG_OP_MINIMUM, bound(name, IG_OP_MAXIMUM, x, min), max));
+}
+
+/* y is NULL if `bits` stands in for it. */
+static ig_tensor *where(const char *name, ig_tensor *x, ig_tensor *mask, ig_tensor *y,
+                        ig_bits bits) {
+    ig_dims shape = ig_shape(x);
+    if (!ig_check_mask(name, x, mask) ||
+        (!same_shape(x, mask) && !ig_check_broadcast(name, &shape, mask)) ||
+        (y && !same_shape(x, y) && !ig_check_broadcast(name, &shape, y)))
+        return NULL;
+    return ig_record(&(ig_recipe){.name = name,
+                                  .device = x->device,
+                                  .op = IG_OP_WHERE,
+                                  .dtype = x->form.dtype,
+                                  .rank = shape.rank,
+                                  .shape = shape.values,
+                                  .parameter_count = !y,
+                                  .parameters = (int64_t[]){(int64_t)bits},
+                                  .input_count = 3,
+                                  .inputs = (ig_tensor *[]){mask, y, x}});
+}
+
+ig_tensor *ig_mask_where(ig_tensor *x, ig_tensor *mask, ig_tensor *y) {
+    const char *name = "mask_where";
+    if (!x || !mask || !y) return ig_refuse_null(name);
+    return ig_check_alike(name, x, y) ? where(name, x, mask, y, 0) : NULL;
+}
+
+ig_tensor *(ig_mask_fill)(ig_tensor *x, ig_tensor *mask, ig_scalar y) {
+    const char *name = "mask_fill";
+    if (!x || !mask) return ig_refuse_null(name);
+    ig_bits bits;
+    return ig_check_scalar(name, x->form.dtype, y, &bits) ? where(name, x, mask, NULL, bits) : NULL;
+}
+
+ig_tensor *ig_cast(ig_tensor *x, ig_dtype dtype) {
+    const char *name = "cast";
+    if (!x) return ig_refuse_null(name);
+    return ig_check_dtype(name, dtype) ? record_unary(name, IG_OP_CAST, dtype, x) : NULL;
+}

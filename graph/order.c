@@ -1,0 +1,161 @@
+#include "ingot/order.h"
+
+#include <inttypes.h>
+
+#include "graph/record.h"
+#include "ingot/elementwise.h"
+#include "ingot/shape.h"
+
+/* The first `*k` of a stable sort, or all of it if k is NULL. */
+typedef struct sorting {
+    const char *name;
+    int dim;
+    ig_order order;
+    const int64_t *k;
+} sorting;
+
+/* Returns the axis, or -1. */
+static int check_sorting(const sorting *how, const ig_tensor *x) {
+    int axis = ig_check_axis(how->name, x, how->dim);
+    if (axis < 0 || !ig_check_integer(how->name, x, true)) return -1;
+    if (how->order != IG_ASCENDING && how->order != IG_DESCENDING) {
+        ig_refuse("%s: %d is not an order; pass IG_ASCENDING or IG_DESCENDING", how->name,
+                  (int)how->order);
+        return -1;
+    }
+    if (how->k && (*how->k < 0 || *how->k > x->shape[axis])) {
+        ig_refuse("%s: k is %" PRId64 " for dim %d of %s; use 0 to %" PRId64, how->name, *how->k,
+                  axis, ig_show(x).text, x->shape[axis]);
+        return -1;
+    }
+    return axis;
+}
+
+/* Moves one dimension to another place. The others keep their order, and so their locality. */
+static ig_tensor *move_axis(const char *name, ig_tensor *x, int from, int to) {
+    if (!x || from == to) return x;
+    int64_t axes[IG_MAX_RANK] = {0};
+    for (int dim = 0, next = 0; dim < x->form.rank; dim++) {
+        if (next == from) next++;
+        axes[dim] = dim == to ? from : next++;
+    }
+    return ig_record_permute(name, x, axes);
+}
+
+/* A SORT or ARGSORT of `rows`, whose last axis then goes back to `axis`. */
+static ig_tensor *sort_rows(const sorting *how, ig_op op, ig_tensor *rows, int axis) {
+    if (!rows) return NULL;
+    ig_dims shape = ig_shape(rows);
+    int last = shape.rank - 1;
+    if (how->k) shape.values[last] = *how->k;
+    ig_recipe recipe = {.name = how->name,
+                        .device = rows->device,
+                        .op = op,
+                        .dtype = op == IG_OP_SORT ? rows->form.dtype : IG_I64,
+                        .rank = shape.rank,
+                        .shape = shape.values,
+                        .parameter_count = 1,
+                        .parameters = (int64_t[]){how->order == IG_DESCENDING},
+                        .input_count = 1,
+                        .inputs = &rows};
+    return move_axis(how->name, ig_record(&recipe), last, axis);
+}
+
+static ig_tensor *sort_one(sorting how, ig_op op, ig_tensor *x) {
+    int axis = check_sorting(&how, x);
+    if (axis < 0) return NULL;
+    ig_composite composite = ig_composite_begin(how.name, x->device);
+    ig_tensor *rows = move_axis(how.name, x, axis, x->form.rank - 1);
+    return ig_composite_end(composite, sort_rows(&how, op, rows, axis));
+}
+
+static ig_tensor *sort_both(sorting how, ig_tensor *x, ig_tensor **indices) {
+    if (indices) *indices = NULL;
+    int axis = check_sorting(&how, x);
+    if (axis < 0) return NULL;
+    ig_composite composite = ig_composite_begin(how.name, x->device);
+    ig_tensor *rows = move_axis(how.name, x, axis, x->form.rank - 1);
+    ig_tensor *values = sort_rows(&how, IG_OP_SORT, rows, axis);
+    return ig_composite_end_pair(composite, values, sort_rows(&how, IG_OP_ARGSORT, rows, axis),
+                                 indices);
+}
+
+ig_tensor *ig_sort(ig_tensor *x, int dim, ig_order order) {
+    return sort_one((sorting){"sort", dim, order, NULL}, IG_OP_SORT, x);
+}
+
+ig_tensor *ig_argsort(ig_tensor *x, int dim, ig_order order) {
+    return sort_one((sorting){"argsort", dim, order, NULL}, IG_OP_ARGSORT, x);
+}
+
+ig_tensor *ig_sort_with_indices(ig_tensor *x, int dim, ig_order order, ig_tensor **indices) {
+    return sort_both((sorting){"sort_with_indices", dim, order, NULL}, x, indices);
+}
+
+ig_tensor *ig_topk(ig_tensor *x, int dim, int64_t k) {
+    return sort_one((sorting){"topk", dim, IG_DESCENDING, &k}, IG_OP_SORT, x);
+}
+
+ig_tensor *ig_argtopk(ig_tensor *x, int dim, int64_t k) {
+    return sort_one((sorting){"argtopk", dim, IG_DESCENDING, &k}, IG_OP_ARGSORT, x);
+}
+
+ig_tensor *ig_topk_with_indices(ig_tensor *x, int dim, int64_t k, ig_tensor **indices) {
+    return sort_both((sorting){"topk_with_indices", dim, IG_DESCENDING, &k}, x, indices);
+}
+
+ig_tensor *ig_bottomk(ig_tensor *x, int dim, int64_t k) {
+    return sort_one((sorting){"bottomk", dim, IG_ASCENDING, &k}, IG_OP_SORT, x);
+}
+
+ig_tensor *ig_argbottomk(ig_tensor *x, int dim, int64_t k) {
+    return sort_one((sorting){"argbottomk", dim, IG_ASCENDING, &k}, IG_OP_ARGSORT, x);
+}
+
+ig_tensor *ig_bottomk_with_indices(ig_tensor *x, int dim, int64_t k, ig_tensor **indices) {
+    return sort_both((sorting){"bottomk_with_indices", dim, IG_ASCENDING, &k}, x, indices);
+}
+
+static bool check_search(const char *name, const ig_tensor *sorted, const ig_tensor *values,
+                         ig_side side) {
+    if (!ig_check_integer(name, sorted, true) || !ig_check_alike(name, sorted, values))
+        return false;
+    if (side != IG_LEFT && side != IG_RIGHT) {
+        ig_refuse("%s: %d is not a side; pass IG_LEFT or IG_RIGHT", name, (int)side);
+        return false;
+    }
+    int rank = sorted->form.rank;
+    bool fits = rank == 1 || (rank > 1 && rank == values->form.rank);
+    for (int dim = 0; fits && dim < rank - 1; dim++)
+        fits = sorted->shape[dim] == values->shape[dim];
+    if (!fits)
+        ig_refuse(
+            "%s: cannot search %s for %s; the first needs rank 1, or the second's sizes in all "
+            "but the last dimension",
+            name, ig_show(sorted).text, ig_show(values).text);
+    return fits;
+}
+
+/* A binary search without branches: every value takes the same steps, each of them a gather, so
+ * the whole search fuses, and a vector of values waits for its loads together. */
+ig_tensor *ig_searchsorted(ig_tensor *sorted, ig_tensor *values, ig_side side) {
+    const char *name = "searchsorted";
+    if (!sorted || !values) return ig_refuse_null(name);
+    if (!check_search(name, sorted, values, side)) return NULL;
+    ig_dims shape = ig_shape(values);
+    int last = sorted->form.rank - 1;
+    int64_t length = sorted->shape[last], strides[IG_MAX_RANK] = {0};
+    ig_dense_strides(last + 1, sorted->shape, strides);
+    strides[last] = 0;
+
+    ig_composite composite = ig_composite_begin(name, sorted->device);
+    ig_tensor *place = ig_record_constant(name, sorted->device, IG_I64, &shape, 0);
+    for (int64_t choices = length + 1; choices > 1; choices -= choices / 2) {
+        ig_tensor *probe = ig_add_scalar(place, choices / 2 - 1);
+        ig_tensor *found = ig_record_gather(name, sorted, probe, &shape, length, 1, strides);
+        ig_tensor *passed =
+            side == IG_LEFT ? ig_lower(found, values) : ig_lower_equal(found, values);
+        place = ig_mask_where(place, passed, ig_add_scalar(place, choices / 2));
+    }
+    return ig_composite_end(composite, place);
+}
