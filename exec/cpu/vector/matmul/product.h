@@ -1,0 +1,108 @@
+/* The ways to multiply and add. Each works on lanes of 32 or 64 bits, and a lane of an operand
+ * holds a group of elements that are neighbours in depth. Everything else in matmul is written over
+ * these few functions, so a new kind of product is a row in the table and a case in `add_products`.
+ */
+#ifndef INGOT_EXEC_CPU_VECTOR_MATMUL_PRODUCT_H
+#define INGOT_EXEC_CPU_VECTOR_MATMUL_PRODUCT_H
+
+#include "exec/cpu/vector/matmul/simd.h"
+
+/* X(ID, bytes in an element, bytes in a lane). Bytes are named for the left operand's sign, and the
+ * right operand has the other. */
+#if HAS_BYTE_PRODUCTS
+#define BYTE_PRODUCTS(X) X(PRODUCT_U8, 1, 4) X(PRODUCT_I8, 1, 4)
+#else
+#define BYTE_PRODUCTS(X)
+#endif
+#define PRODUCTS(X)                                                                                \
+    BYTE_PRODUCTS(X)                                                                               \
+    X(PRODUCT_I16, 2, 4) X(PRODUCT_32, 4, 4) X(PRODUCT_I32_TO_64, 8, 8) X(PRODUCT_64, 8, 8)
+
+#define PRODUCT_ID(id, element, lane) id,
+#define PRODUCT_ELEMENT(id, element, lane) element,
+#define PRODUCT_LANE(id, element, lane) lane,
+
+typedef enum product_kind { PRODUCTS(PRODUCT_ID) PRODUCT_COUNT } product_kind;
+
+SPECIALISED int element_bytes(product_kind product) {
+    static const uint8_t widths[] = {PRODUCTS(PRODUCT_ELEMENT)};
+    return widths[product];
+}
+
+SPECIALISED int lane_bytes(product_kind product) {
+    static const uint8_t widths[] = {PRODUCTS(PRODUCT_LANE)};
+    return widths[product];
+}
+
+/* How many elements of `width` bytes, a power of two, fit in `bytes`. */
+SPECIALISED int64_t elements_in(int64_t bytes, int width) {
+    return bytes >> __builtin_ctz((unsigned)width);
+}
+
+SPECIALISED int64_t group_size(product_kind product) {
+    return elements_in(lane_bytes(product), element_bytes(product));
+}
+
+SPECIALISED vector add_lanes(product_kind product, vector left, vector right) {
+    return lane_bytes(product) == 4 ? left + right : (vector)((vector_64)left + (vector_64)right);
+}
+
+SPECIALISED vector add_products(product_kind product, vector sums, vector left, vector right) {
+    switch (product) {
+#if HAS_BYTE_PRODUCTS
+    case PRODUCT_U8: return add_byte_products(sums, left, right);
+    case PRODUCT_I8: return add_byte_products(sums, right, left);
+#endif
+    case PRODUCT_I16: return add_half_products(sums, left, right);
+    case PRODUCT_32: return sums + left * right;
+    case PRODUCT_I32_TO_64: return (vector)((vector_64)sums + multiply_widening(left, right));
+    default: return (vector)((vector_64)sums + (vector_64)left * (vector_64)right);
+    }
+}
+
+/* The lane at `from`, in every lane. */
+SPECIALISED vector broadcast(product_kind product, const char *from) {
+    uint32_t narrow = 0;
+    uint64_t wide = 0;
+    if (lane_bytes(product) == 4) {
+        memcpy(&narrow, from, sizeof narrow);
+        return (vector){0} + narrow;
+    }
+    memcpy(&wide, from, sizeof wide);
+    return (vector)((vector_64){0} + wide);
+}
+
+/* Two operands of bytes with the same sign cannot be multiplied as they are. Flipping the top bit
+ * of each right element gives it the other sign and moves it by 128. Every sum of a row is then off
+ * by the same excess: what that row gives with a flipped column of zeros. */
+SPECIALISED vector flipped(product_kind product, vector right, bool flips) {
+    return element_bytes(product) == 1 ? right ^ (flips ? 0x80808080U : 0U) : right;
+}
+
+/* A panel is as many columns of the right operand as one tile of the result has. */
+enum { PANEL_VECTORS = VECTOR_REGISTERS / 8, PANEL_BYTES = PANEL_VECTORS * VECTOR_BYTES };
+
+SPECIALISED int64_t panel_columns(product_kind product) {
+    return elements_in(PANEL_BYTES, lane_bytes(product));
+}
+
+/* Reads a panel's part of one group of rows, which are `pitch` bytes apart, as a lane for each
+ * column. Only the first `bytes` of the first `rows` are read. */
+SPECIALISED void load_group(product_kind product, vector lanes[PANEL_VECTORS], const char *from,
+                            int64_t pitch, int64_t rows, int64_t bytes, bool flips) {
+    int64_t group = group_size(product);
+    UNROLLED for (int64_t part = 0; part < PANEL_VECTORS / group; part++) {
+        int64_t at = part * VECTOR_BYTES;
+        UNROLLED for (int64_t row = 0; row < group; row++) {
+            vector elements = {0};
+            if (row < rows && at + VECTOR_BYTES <= bytes)
+                elements = load(from + row * pitch + at);
+            else if (row < rows && at < bytes)
+                elements = load_part(from + row * pitch + at, bytes - at);
+            lanes[part * group + row] = flipped(product, elements, flips);
+        }
+        interleave(&lanes[part * group], group, element_bytes(product));
+    }
+}
+
+#endif

@@ -1,0 +1,162 @@
+/* All that matmul knows of an instruction set: a vector of bytes, partial loads and stores, one
+ * shuffle, and the multiplies that C has no operator for. None of them saturates. */
+#ifndef INGOT_EXEC_CPU_VECTOR_MATMUL_SIMD_H
+#define INGOT_EXEC_CPU_VECTOR_MATMUL_SIMD_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#ifdef __SSE2__
+#include <immintrin.h>
+#endif
+
+/* For functions whose loops and branches fold away once the caller's constants are known. */
+#define SPECIALISED static inline __attribute__((always_inline))
+#define UNROLLED _Pragma("GCC unroll 64")
+
+#if defined(__AVX512VNNI__) && defined(__AVX512VBMI__)
+#define VECTOR_BYTES 64
+#define INTRINSIC(name) _mm512_##name
+typedef __m512i native;
+#elif defined(__AVX2__)
+#define VECTOR_BYTES 32
+#define INTRINSIC(name) _mm256_##name
+typedef __m256i native;
+#elif defined(__SSE2__)
+#define VECTOR_BYTES 16
+#define INTRINSIC(name) _mm_##name
+typedef __m128i native;
+#else
+#define VECTOR_BYTES 16
+#endif
+
+#define HAS_BYTE_PRODUCTS (VECTOR_BYTES == 64)
+
+enum { VECTOR_REGISTERS = VECTOR_BYTES == 64 ? 32 : 16 };
+
+typedef uint32_t vector __attribute__((vector_size(VECTOR_BYTES)));
+typedef uint64_t vector_64 __attribute__((vector_size(VECTOR_BYTES)));
+
+SPECIALISED vector load(const char *from) {
+    vector loaded;
+    memcpy(&loaded, from, sizeof loaded);
+    return loaded;
+}
+
+SPECIALISED void store(char *to, vector value) { memcpy(to, &value, sizeof value); }
+
+/* Reads only the first `bytes`, from 0 to VECTOR_BYTES. The rest is zeros. */
+SPECIALISED vector load_part(const char *from, int64_t bytes) {
+#if VECTOR_BYTES == 64
+    if (__builtin_constant_p(bytes) && bytes == VECTOR_BYTES) return load(from);
+    return (vector)_mm512_maskz_loadu_epi8(_bzhi_u64(UINT64_MAX, (unsigned)bytes), from);
+#else
+    if (bytes == VECTOR_BYTES) return load(from);
+#if VECTOR_BYTES == 32
+    if (bytes % 4 == 0) {
+        native mask = (native)((vector){0, 4, 8, 12, 16, 20, 24, 28} < (uint32_t)bytes);
+        return (vector)_mm256_maskload_epi32((const void *)from, mask);
+    }
+#endif
+    char padded[VECTOR_BYTES] = {0};
+    memcpy(padded, from, (size_t)bytes);
+    return load(padded);
+#endif
+}
+
+SPECIALISED void store_part(char *to, vector value, int64_t bytes) {
+#if VECTOR_BYTES == 64
+    _mm512_mask_storeu_epi8(to, _bzhi_u64(UINT64_MAX, (unsigned)bytes), (native)value);
+#else
+    if (bytes == VECTOR_BYTES)
+        store(to, value);
+    else
+        memcpy(to, &value, (size_t)bytes);
+#endif
+}
+
+/* Alternates the `width`-byte elements of two vectors: pair[0] has those of their first halves. */
+SPECIALISED void zip(vector pair[2], vector even, vector odd, int width) {
+#if VECTOR_BYTES == 64
+    typedef uint8_t bytes __attribute__((vector_size(VECTOR_BYTES)));
+    const bytes place = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15,
+                         16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31,
+                         32, 33, 34, 35, 36, 37, 38, 39, 40, 41, 42, 43, 44, 45, 46, 47,
+                         48, 49, 50, 51, 52, 53, 54, 55, 56, 57, 58, 59, 60, 61, 62, 63};
+    uint8_t size = (uint8_t)width;
+    bytes source = place / size % 2 * 64 + place / size / 2 * size + place % size;
+    pair[0] = (vector)_mm512_permutex2var_epi8((native)even, (native)source, (native)odd);
+    pair[1] = (vector)_mm512_permutex2var_epi8((native)even, (native)(source + 32), (native)odd);
+#elif defined(__SSE2__)
+#define UNPACK(half)                                                                               \
+    (width == 1   ? INTRINSIC(half##_epi8)((native)even, (native)odd)                              \
+     : width == 2 ? INTRINSIC(half##_epi16)((native)even, (native)odd)                             \
+     : width == 4 ? INTRINSIC(half##_epi32)((native)even, (native)odd)                             \
+                  : INTRINSIC(half##_epi64)((native)even, (native)odd))
+    native low = UNPACK(unpacklo);
+    native high = UNPACK(unpackhi);
+#if VECTOR_BYTES == 32
+    pair[0] = (vector)_mm256_permute2x128_si256(low, high, 0x20);
+    pair[1] = (vector)_mm256_permute2x128_si256(low, high, 0x31);
+#else
+    pair[0] = (vector)low;
+    pair[1] = (vector)high;
+#endif
+#else
+    for (int64_t at = 0; at < VECTOR_BYTES; at += width) {
+        memcpy((char *)pair + 2 * at, (char *)&even + at, (size_t)width);
+        memcpy((char *)pair + 2 * at + width, (char *)&odd + at, (size_t)width);
+    }
+#endif
+}
+
+/* Takes an element from each of `count` vectors in turn, in place. `count` is a power of two; if it
+ * is the number of elements in a vector, this transposes them. */
+SPECIALISED void interleave(vector *vectors, int64_t count, int width) {
+    UNROLLED for (int round = 0; round < __builtin_ctzll((uint64_t)count); round++) {
+        vector zipped[VECTOR_BYTES];
+        UNROLLED for (int64_t index = 0; index < count / 2; index++)
+            zip(&zipped[2 * index], vectors[index], vectors[index + count / 2], width);
+        UNROLLED for (int64_t index = 0; index < count; index++) vectors[index] = zipped[index];
+    }
+}
+
+/* Swaps neighbouring runs of `bytes`, a power of two from 4. */
+SPECIALISED vector swap_runs(vector value, int bytes) {
+    vector swapped = value;
+    UNROLLED for (int lane = 0; lane < VECTOR_BYTES / 4; lane++) swapped[lane] =
+        value[lane ^ (bytes / 4)];
+    return swapped;
+}
+
+#if HAS_BYTE_PRODUCTS
+/* Adds to each 32-bit lane the four products of its bytes. */
+SPECIALISED vector add_byte_products(vector sums, vector unsigned_bytes, vector signed_bytes) {
+    return (vector)_mm512_dpbusd_epi32((native)sums, (native)unsigned_bytes, (native)signed_bytes);
+}
+#endif
+
+/* Adds to each 32-bit lane the two products of its signed halves. */
+SPECIALISED vector add_half_products(vector sums, vector left, vector right) {
+#if VECTOR_BYTES == 64
+    return (vector)_mm512_dpwssd_epi32((native)sums, (native)left, (native)right);
+#elif defined(__SSE2__)
+    return sums + (vector)INTRINSIC(madd_epi16)((native)left, (native)right);
+#else
+    typedef int32_t lanes __attribute__((vector_size(VECTOR_BYTES)));
+    return sums + (vector)(((lanes)left >> 16) * ((lanes)right >> 16)) +
+           (vector)(((lanes)(left << 16) >> 16) * ((lanes)(right << 16) >> 16));
+#endif
+}
+
+/* The products of 64-bit lanes whose values fit in an i32. */
+SPECIALISED vector_64 multiply_widening(vector left, vector right) {
+#if VECTOR_BYTES > 16
+    return (vector_64)INTRINSIC(mul_epi32)((native)left, (native)right);
+#else
+    return (vector_64)left * (vector_64)right;
+#endif
+}
+
+#endif

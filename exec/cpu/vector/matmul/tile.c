@@ -1,0 +1,131 @@
+/* The micro-kernel. A tile of the result, up to six rows by one panel, stays in registers for the
+ * whole depth: each step loads a group of the panel, and multiplies it by one broadcast lane of
+ * each left row. Six rows fill three quarters of the registers. Smaller tiles, for the edges, are
+ * the same code with other constants. */
+#include "exec/cpu/vector/matmul/kernels.h"
+
+typedef struct tile_shape {
+    product_kind product;
+    int64_t rows, vectors;
+    bool is_packed; /* or else the right operand is read where it lies */
+} tile_shape;
+
+typedef vector tile_sums[TILE_ROWS][PANEL_VECTORS];
+
+SPECIALISED void start_tile(tile_shape shape, tile_sums sums, const block *work) {
+    bool has_excess = element_bytes(shape.product) == 1 && work->excess;
+    UNROLLED for (int64_t row = 0; row < shape.rows; row++) {
+        vector first = (vector){0} - (has_excess ? work->excess[row] : 0);
+        UNROLLED for (int64_t index = 0; index < shape.vectors; index++) sums[row][index] = first;
+    }
+}
+
+SPECIALISED void add_group(tile_shape shape, tile_sums sums, const block *work, const char *left,
+                           const char *right) {
+    vector lanes[PANEL_VECTORS];
+    if (shape.is_packed) {
+        UNROLLED for (int64_t index = 0; index < shape.vectors; index++) lanes[index] =
+            load(right + index * VECTOR_BYTES);
+    } else {
+        load_group(shape.product, lanes, right, work->right_pitch, group_size(shape.product),
+                   PANEL_BYTES, work->flips);
+    }
+    UNROLLED for (int64_t row = 0; row < shape.rows; row++) {
+        vector factor = broadcast(shape.product, left + row * work->left_pitch);
+        UNROLLED for (int64_t index = 0; index < shape.vectors; index++) sums[row][index] =
+            add_products(shape.product, sums[row][index], factor, lanes[index]);
+    }
+}
+
+/* Writes `bytes` of each row, which end in the tile's last vector. */
+SPECIALISED void finish_tile(tile_shape shape, tile_sums sums, const block *work, char *to,
+                             int64_t bytes) {
+    int64_t last = shape.vectors - 1;
+    int64_t last_bytes = bytes - last * VECTOR_BYTES;
+    UNROLLED for (int64_t row = 0; row < shape.rows; row++) {
+        char *target = to + row * work->sums_pitch;
+        char *end = target + last * VECTOR_BYTES;
+        vector *line = sums[row];
+        if (work->adds) {
+            UNROLLED for (int64_t index = 0; index < last; index++) line[index] =
+                add_lanes(shape.product, line[index], load(target + index * VECTOR_BYTES));
+            line[last] = add_lanes(shape.product, line[last], load_part(end, last_bytes));
+        }
+        UNROLLED for (int64_t index = 0; index < last; index++)
+            store(target + index * VECTOR_BYTES, line[index]);
+        store_part(end, line[last], last_bytes);
+    }
+}
+
+SPECIALISED void multiply_tile(tile_shape shape, const block *work, const char *right, char *to,
+                               int64_t bytes) {
+    int64_t group = group_size(shape.product);
+    int64_t right_step = shape.is_packed ? PANEL_BYTES : group * work->right_pitch;
+    const char *left = work->left;
+    const char *end = left + work->depth * element_bytes(shape.product);
+    tile_sums sums;
+    start_tile(shape, sums, work);
+    int64_t at = 0;
+    do {
+        add_group(shape, sums, work, left, right + at);
+        left += lane_bytes(shape.product);
+        at += right_step;
+    } while (left < end);
+    finish_tile(shape, sums, work, to, bytes);
+}
+
+/* All the tiles of `rows` rows, from row `top`. */
+SPECIALISED void multiply_band(product_kind product, int64_t rows, bool is_packed,
+                               const block *shared, int64_t top) {
+    block work = *shared; /* a copy that stores cannot alias */
+    work.left += top * work.left_pitch;
+    work.sums += top * work.sums_pitch;
+    if (work.excess) work.excess += top;
+    int64_t bytes = work.columns * lane_bytes(product);
+    int64_t panel_step = is_packed ? packed_panel_bytes(product, work.depth)
+                                   : panel_columns(product) * element_bytes(product);
+    for (int64_t at = 0, panel = 0; at < bytes; at += PANEL_BYTES, panel++) {
+        const char *right = work.right + panel * panel_step;
+        int64_t part = is_packed ? smaller(PANEL_BYTES, bytes - at) : PANEL_BYTES;
+        UNROLLED for (int64_t vectors = 1; vectors <= PANEL_VECTORS; vectors++) {
+            if (round_up(part, VECTOR_BYTES) == vectors * VECTOR_BYTES)
+                multiply_tile((tile_shape){product, rows, vectors, is_packed}, &work, right,
+                              work.sums + at, part);
+        }
+    }
+}
+
+typedef void band_kernel(const block *work, int64_t top);
+
+#define DEFINE_BAND(product, rows)                                                                 \
+    static void packed_##product##_##rows(const block *work, int64_t top) {                        \
+        multiply_band(product, rows, true, work, top);                                             \
+    }                                                                                              \
+    static void unpacked_##product##_##rows(const block *work, int64_t top) {                      \
+        multiply_band(product, rows, false, work, top);                                            \
+    }
+#define DEFINE_BANDS(product, element, lane)                                                       \
+    DEFINE_BAND(product, 1) DEFINE_BAND(product, 2) DEFINE_BAND(product, 4) DEFINE_BAND(product, 6)
+PRODUCTS(DEFINE_BANDS)
+
+#define BANDS(name) {name##_1, name##_2, name##_4, name##_6},
+#define PACKED_BANDS(product, element, lane) BANDS(packed_##product)
+#define UNPACKED_BANDS(product, element, lane) BANDS(unpacked_##product)
+
+/* `kernels` are indexed by half their rows. */
+static void multiply_bands(band_kernel *const *kernels, const block *work) {
+    for (int64_t top = 0, rows = 0; top < work->rows; top += rows) {
+        rows = larger(1, round_down(smaller(TILE_ROWS, work->rows - top), 2));
+        kernels[rows / 2](work, top);
+    }
+}
+
+void IG_PER_ISA(ig_multiply_panels)(const block *work) {
+    static band_kernel *const kernels[PRODUCT_COUNT][4] = {PRODUCTS(PACKED_BANDS)};
+    multiply_bands(kernels[work->product], work);
+}
+
+void IG_PER_ISA(ig_multiply_rows)(const block *work) {
+    static band_kernel *const kernels[PRODUCT_COUNT][4] = {PRODUCTS(UNPACKED_BANDS)};
+    multiply_bands(kernels[work->product], work);
+}
