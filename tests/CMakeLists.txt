@@ -38,6 +38,9 @@ add_executable(conformance conformance/main.c)
 target_link_libraries(conformance PRIVATE case_scripts test_support)
 add_executable(bench bench/main.c bench/timing.c)
 target_link_libraries(bench PRIVATE workloads test_support)
+add_executable(fuzz fuzz/arguments.c fuzz/compare.c fuzz/draft.c fuzz/generate.c fuzz/main.c
+                    fuzz/program.c fuzz/shrink.c)
+target_link_libraries(fuzz PRIVATE case_scripts test_support)
 
 file(GLOB cases CONFIGURE_DEPENDS cases/*.cases)
 list(FILTER cases EXCLUDE REGEX "/huge[.]cases$")
@@ -48,9 +51,13 @@ if(EXISTS ${burn_cases})
 endif()
 
 ingot_add_test(conformance_reference COMMAND conformance --device reference --jobs 1 ${cases})
+set(first_seed 0)
 foreach(isa IN LISTS ingot_isas)
   foreach(threads 1 3)
     ingot_add_test(conformance_${isa}_${threads} COMMAND conformance --device cpu --jobs 1 ${cases}
                    ENVIRONMENT INGOT_JIT=off INGOT_ISA=${isa} INGOT_THREADS=${threads})
   endforeach()
+  ingot_add_test(fuzz_${isa} COMMAND fuzz --device cpu --jobs 1 --seed ${first_seed} --count 1000
+                 ENVIRONMENT INGOT_JIT=off INGOT_ISA=${isa} INGOT_THREADS=3)
+  math(EXPR first_seed "${first_seed} + 1000")
 endforeach()

@@ -1,0 +1,252 @@
+#include "tests/fuzz/arguments.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "tests/conformance/tokens.h"
+#include "tests/support/tool.h"
+
+/* The op being written, and what its earlier arguments ask of its later ones. */
+typedef struct writer {
+    draft *draft;
+    const op_row *row;
+    text line;
+    int subject;
+    bool subject_written;
+    ig_dtype dtype;
+    ig_dims shape;  /* the subject's */
+    ig_dims target; /* what the next operand broadcasts to */
+    int dim;
+} writer;
+
+static bool named(const writer *op, const char *part) { return strstr(op->row->name, part); }
+
+static int64_t size_along_dim(const writer *op) { return op->shape.values[op->dim]; }
+
+/* Most programs keep their divisors and exponents safe, so that there are values to compare. */
+static int guard(writer *op, int tensor) {
+    draft *self = op->draft;
+    bool divides = named(op, "div") || named(op, "remainder");
+    if (!(divides || named(op, "powi")) || chance(self, 6)) return tensor;
+    if (!divides) return emit(self, "bitwise_and t%d %d", tensor, chance(self, 70) ? 7 : 127);
+    if (chance(self, 40)) return emit(self, "bitwise_or t%d 1", tensor);
+    if (chance(self, 40)) return emit(self, "maximum t%d 1", tensor);
+    int is_zero = emit(self, "equal t%d 0", tensor);
+    return emit(self, "mask_fill t%d t%d %d", tensor, is_zero, is_signed(op->dtype) ? -1 : 2);
+}
+
+static int right_matrix(writer *op) {
+    draft *self = op->draft;
+    ig_dims shape = op->shape;
+    if (shape.rank < 2) return NONE;
+    int64_t depth = shape.values[shape.rank - 1];
+    if (chance(self, 40)) shape.rank = 2;
+    for (int dim = 0; dim < shape.rank - 2; dim++)
+        if (chance(self, 30)) shape.values[dim] = 1;
+    shape.values[shape.rank - 2] = depth;
+    shape.values[shape.rank - 1] =
+        any_size(self, 2 + 20 * self->budget / (element_count(op->shape) + depth + 1));
+    if (element_count(shape) > self->budget) shape.values[shape.rank - 1] = 1 + below(self, 3);
+    return operand(self, chance(self, 60) ? op->dtype : any_dtype(self), shape, true);
+}
+
+static int choose_tensor(writer *op) {
+    if (!op->subject_written) {
+        op->subject_written = true;
+        return op->row->signature[0] == 't' ? op->subject : guard(op, op->subject);
+    }
+    if (named(op, "matmul")) return right_matrix(op);
+    ig_dims target = op->target;
+    for (int dim = 0; dim < target.rank && strcmp(op->row->signature, "tt") == 0; dim++)
+        if (target.values[dim] == 1 && chance(op->draft, 25)) /* the subject is broadcast */
+            target.values[dim] =
+                any_size(op->draft, op->draft->budget / (element_count(target) + 1));
+    return guard(op, operand(op->draft, op->dtype, target, false));
+}
+
+static int choose_mask(writer *op) {
+    draft *self = op->draft;
+    if (chance(self, 50)) return operand(self, IG_BOOL, op->target, false);
+    return emit(self, "lower t%d t%d", op->subject, operand(self, op->dtype, op->target, false));
+}
+
+static int choose_coordinates(writer *op) {
+    draft *self = op->draft;
+    int depth = 1 + (int)below(self, op->shape.rank);
+    int64_t count = any_size(self, 100), limit = INT32_MAX;
+    op->target = IG_DIMS(count);
+    for (int dim = 0; dim < op->shape.rank; dim++) {
+        int64_t size = op->shape.values[dim];
+        if (dim >= depth) op->target.values[op->target.rank++] = size;
+        if (dim < depth && size < limit) limit = size;
+    }
+    if (element_count(op->target) > 4 * self->budget) return NONE;
+    return indices(self, IG_DIMS(count, depth), limit);
+}
+
+static int choose_indices(writer *op) {
+    draft *self = op->draft;
+    if (!op->subject_written) { /* as in bincount, where the size comes later */
+        op->subject_written = true;
+        op->shape.values[op->dim] = any_size(self, self->budget);
+        return indices(self, op->target, size_along_dim(op));
+    }
+    if (named(op, "_nd")) return choose_coordinates(op);
+    op->target.values[op->dim] = 1;
+    int64_t count = any_size(self, self->budget / (element_count(op->target) + 1) + 1);
+    if (chance(self, 25)) count = size_along_dim(op);
+    for (int dim = 0; dim < op->target.rank && !named(op, "select"); dim++)
+        if (chance(self, 15)) op->target.values[dim] = any_size(self, op->target.values[dim]);
+    op->target.values[op->dim] = count;
+    return indices(self, named(op, "select") ? IG_DIMS(count) : op->target, size_along_dim(op));
+}
+
+static void write_tensors(writer *op) {
+    draft *self = op->draft;
+    append(&op->line, " t%d", op->subject);
+    for (int64_t more = below(self, chance(self, 5) ? 40 : 4); more; more--) {
+        ig_dims shape = op->shape;
+        if (named(op, "cat") && chance(self, 60))
+            shape.values[op->dim] = any_size(self, size_along_dim(op));
+        append(&op->line, " t%d", operand(self, op->dtype, shape, true));
+    }
+}
+
+static void write_slices(writer *op) {
+    static const int steps[] = {1, 1, 1, 1, 1, 1, -1, -1, 2, 2, 3, -2, 4, 7};
+    draft *self = op->draft;
+    ig_slices slices = {op->shape.rank ? 1 + (int)below(self, op->shape.rank) : 0, {{0}}};
+    append(&op->line, " [");
+    for (int dim = 0; dim < slices.rank; dim++) {
+        int64_t size = op->shape.values[dim];
+        ig_range range = {0, IG_END, ONE_OF(self, steps)};
+        if (chance(self, 50)) range.start = below(self, chance(self, 50) ? size : size / 8 + 1);
+        if (chance(self, 50)) range.end = range.start + any_size(self, size - range.start);
+        if (range.end < size && chance(self, 20)) range.end -= size;
+        slices.ranges[dim] = range;
+        append(&op->line, "%s%" PRId64 ":", dim ? "," : "", range.start);
+        if (range.end == IG_END)
+            append(&op->line, "end:%" PRId64, range.step);
+        else
+            append(&op->line, "%" PRId64 ":%" PRId64, range.end, range.step);
+    }
+    append(&op->line, "]");
+    op->target = ig_shape(ig_slice(self->tensors[op->subject], slices));
+}
+
+/* Merges and splits dims, and adds some of size 1. */
+static ig_dims reshaped(draft *self, ig_dims shape) {
+    ig_dims result = IG_NO_DIMS;
+    int64_t pending = 1;
+    for (int dim = 0; dim < shape.rank; dim++) {
+        pending *= shape.values[dim];
+        int64_t factor = 1 + below(self, 8);
+        if (result.rank < IG_MAX_RANK - 1 && pending % factor == 0 && chance(self, 50)) {
+            result.values[result.rank++] = chance(self, 50) ? factor : pending / factor;
+            pending =
+                result.values[result.rank - 1] ? pending / result.values[result.rank - 1] : factor;
+        }
+        if (result.rank < IG_MAX_RANK - 1 && dim < shape.rank - 1 && chance(self, 50)) {
+            result.values[result.rank++] = pending;
+            pending = 1;
+        }
+    }
+    result.values[result.rank++] = chance(self, 50) ? pending : -1;
+    return result;
+}
+
+static ig_dims expanded(draft *self, ig_dims shape) {
+    ig_dims result = IG_NO_DIMS;
+    int64_t room = self->budget / (element_count(shape) + 1) + 2;
+    if (shape.rank < IG_MAX_RANK && chance(self, 50))
+        result.values[result.rank++] = any_size(self, room);
+    for (int dim = 0; dim < shape.rank; dim++)
+        result.values[result.rank++] =
+            shape.values[dim] == 1 && chance(self, 60) ? any_size(self, room) : shape.values[dim];
+    return result;
+}
+
+static ig_dims choose_sizes(writer *op) {
+    if (op->row->signature[0] == 'd') return op->shape;
+    if (named(op, "reshape")) return reshaped(op->draft, op->shape);
+    if (named(op, "expand")) return expanded(op->draft, op->shape);
+    ig_dims widths = op->shape;
+    for (int dim = 0; dim < widths.rank; dim++) widths.values[dim] = below(op->draft, 3);
+    return widths;
+}
+
+static ig_dims choose_dims(writer *op) {
+    ig_dims dims = any_order(op->draft, op->shape.rank);
+    if (!named(op, "permute") && dims.rank) dims.rank = 1 + (int)below(op->draft, dims.rank);
+    return dims;
+}
+
+static void write_number(writer *op) {
+    draft *self = op->draft;
+    bool compares = named(op, "equal") || named(op, "greater") || named(op, "lower");
+    if ((named(op, "shift") || named(op, "powi")) && chance(self, 90))
+        append(&op->line, " %" PRId64, below(self, chance(self, 70) ? 9 : 70));
+    else
+        append_value(self, &op->line, compares && chance(self, 10) ? IG_I64 : op->dtype);
+}
+
+static void write_dim(writer *op) {
+    op->dim = (int)below(op->draft, op->shape.rank);
+    append(&op->line, " %d", chance(op->draft, 15) ? op->dim - op->shape.rank : op->dim);
+}
+
+static void write_dtype(writer *op) {
+    if (op->row->signature[0] != 'd' && (named(op, "cast") || chance(op->draft, 60)))
+        op->dtype = any_dtype(op->draft);
+    append(&op->line, " %s", ig_dtype_name(op->dtype));
+}
+
+static int64_t choose_integer(writer *op) {
+    if (named(op, "bincount")) return size_along_dim(op);
+    return any_size(op->draft,
+                    chance(op->draft, 60) && size_along_dim(op) > 4 ? 4 : size_along_dim(op));
+}
+
+static void write_word(writer *op, const char *const *words) {
+    int64_t count = 0;
+    while (words && words[count]) count++;
+    if (count) append(&op->line, " %s", words[below(op->draft, count)]);
+}
+
+static void write_argument(writer *op, char letter) {
+    switch (letter) {
+    case 't': append(&op->line, " t%d", choose_tensor(op)); break;
+    case 'm': append(&op->line, " t%d", choose_mask(op)); break;
+    case 'x': append(&op->line, " t%d", choose_indices(op)); break;
+    case 'T': write_tensors(op); break;
+    case 'n': write_number(op); break;
+    case 'a': write_dim(op); break;
+    case 'i': append(&op->line, " %" PRId64, choose_integer(op)); break;
+    case 'u': append(&op->line, " %" PRId64, below(op->draft, 1000)); break;
+    case 'f': append(&op->line, " 0.%" PRId64, below(op->draft, 100)); break;
+    case 'd': write_dtype(op); break;
+    case 'l': append(&op->line, " %s", format_list(choose_sizes(op)).text); break;
+    case 'A': append(&op->line, " %s", format_list(choose_dims(op)).text); break;
+    case 's': write_slices(op); break;
+    default: write_word(op, words_for(letter));
+    }
+}
+
+int apply_op(draft *self, const op_row *row, int subject) {
+    if (subject == NONE) return NONE;
+    ig_dims shape = shape_of(self, subject);
+    writer op = {.draft = self,
+                 .row = row,
+                 .subject = subject,
+                 .dtype = dtype_of(self, subject),
+                 .shape = shape,
+                 .target = shape};
+    if (named(&op, "data") || named(&op, "noise")) return new_tensor(self, any_dtype(self), shape);
+    if (named(&op, "normal")) return NONE; /* devices agree on it only to a tolerance */
+    append(&op.line, "%s", row->name);
+    for (const char *letter = row->signature; *letter; letter++) write_argument(&op, *letter);
+    int result = record_op(self, strchr(row->signature, 'R') ? 2 : 1, op.line.chars);
+    free(op.line.chars);
+    return result;
+}

@@ -1,0 +1,169 @@
+/* The course of a random program: single ops, the patterns that the planner treats specially, and
+ * reads and drops between them. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "tests/fuzz/arguments.h"
+#include "tests/support/noise.h"
+#include "tests/support/tool.h"
+
+static const char *const combining_ops[] = {"add",     "add",     "sub",        "mul",
+                                            "maximum", "minimum", "bitwise_xor"};
+
+/* The first row of that name, or the next if `scalar_form`. */
+static int apply_named(draft *self, const char *name, bool scalar_form, int subject) {
+    const op_row *row = op_rows;
+    while (strcmp(row->name, name) != 0) row++;
+    return apply_op(self, row + scalar_form, subject);
+}
+
+/* x combined with its own reduction or scan, as in a softmax. */
+static void add_row_pattern(draft *self) {
+    static const char *const reductions[] = {"max_dim", "min_dim", "sum_dim", "mean_dim",
+                                             "argmax",  "max",     "sum",     "cumsum",
+                                             "cummax",  "any_dim"};
+    int x = any_tensor(self);
+    for (int64_t passes = 1 + below(self, 3); passes && x != NONE; passes--) {
+        int reduced = apply_named(self, ONE_OF(self, reductions), false, x);
+        if (dtype_of(self, reduced) != dtype_of(self, x))
+            reduced = emit(self, "cast t%d %s", reduced, ig_dtype_name(dtype_of(self, x)));
+        x = emit(self, "%s t%d t%d", ONE_OF(self, combining_ops), x, reduced);
+    }
+}
+
+static int shifted_window(draft *self, int x, ig_dims shape, int64_t margin) {
+    text slices = {0};
+    for (int dim = 0; dim < shape.rank; dim++) {
+        int64_t cut = shape.values[dim] > margin ? margin : 0, start = below(self, cut + 1);
+        append(&slices, "%s%" PRId64 ":%" PRId64 ":1", dim ? "," : "", start,
+               shape.values[dim] - cut + start);
+    }
+    int window = slices.chars ? emit(self, "slice t%d [%s]", x, slices.chars) : NONE;
+    free(slices.chars);
+    return window;
+}
+
+/* Stencils, one on top of another. */
+static void add_stencils(draft *self) {
+    int x = any_tensor(self);
+    for (int64_t layers = 1 + below(self, 3); layers && x != NONE; layers--) {
+        ig_dims shape = shape_of(self, x);
+        int64_t margin = 1 + below(self, 2);
+        int total = shifted_window(self, x, shape, margin);
+        for (int64_t taps = 1 + below(self, 5); taps && total != NONE; taps--) {
+            int tap = shifted_window(self, x, shape, margin);
+            if (chance(self, 30)) tap = emit(self, "mul t%d %" PRId64, tap, 2 + below(self, 4));
+            total = emit(self, "%s t%d t%d", ONE_OF(self, combining_ops), total, tap);
+        }
+        x = total;
+    }
+}
+
+/* Arithmetic in a wide dtype on values whose range is known, so that lanes can be narrowed. The
+ * rare long chain passes the limits of one kernel. */
+static void add_narrow_chain(draft *self) {
+    static const ig_dtype narrow[] = {IG_U8, IG_U8, IG_I8, IG_U16, IG_I16, IG_BOOL};
+    static const ig_dtype wide[] = {IG_I16, IG_U16, IG_I32, IG_I32, IG_U32, IG_I64, IG_U64};
+    static const char *const names[] = {"add",
+                                        "sub",
+                                        "mul",
+                                        "div",
+                                        "remainder",
+                                        "minimum",
+                                        "maximum",
+                                        "bitwise_and",
+                                        "bitwise_or",
+                                        "bitwise_xor",
+                                        "bitwise_left_shift",
+                                        "bitwise_right_shift"};
+    ig_dims shape = shape_of(self, any_tensor(self));
+    const char *dtype = ig_dtype_name(ONE_OF(self, wide));
+    int chain[300], length = 0;
+    for (int wanted = 3 + (int)below(self, chance(self, 3) ? 297 : 10); wanted; wanted--) {
+        int last = length ? chain[length - 1] : NONE, next;
+        if (last == NONE || chance(self, 12)) {
+            int source = operand(self, ONE_OF(self, narrow), shape, last == NONE);
+            next = emit(self, "cast t%d %s", source, dtype);
+        } else if (chance(self, 40)) {
+            int other = chain[below(self, length)];
+            next = emit(self, "%s t%d t%d", ONE_OF(self, combining_ops), last, other);
+        } else if (chance(self, 15)) {
+            next = emit(self, chance(self, 70) ? "abs t%d" : "neg t%d", last);
+        } else {
+            next = apply_named(self, ONE_OF(self, names), true, last);
+        }
+        if (next != NONE) chain[length++] = next;
+    }
+}
+
+static void add_statement(draft *self, const char *keyword, const int *tensors, int count) {
+    if (count == 0) return;
+    text line = {0};
+    append(&line, "%s", keyword);
+    for (int i = 0; i < count; i++) append(&line, " t%d", tensors[i]);
+    add_line(&self->result, &line);
+}
+
+/* Drops some tensors, so that their buffers can be reused, and reads others, alone or together. */
+static void add_reads(draft *self, int drop_percent) {
+    int results[4], dropped[MAX_TENSORS], result_count = 0, dropped_count = 0;
+    for (int64_t wanted = chance(self, 50) ? 1 : 2 + below(self, 3); wanted; wanted--) {
+        int tensor = any_tensor(self);
+        if (tensor != NONE) results[result_count++] = tensor;
+    }
+    for (int tensor = 0; tensor < self->count; tensor++) {
+        bool kept = !self->tensors[tensor] || !chance(self, drop_percent);
+        for (int i = 0; i < result_count; i++) kept = kept || results[i] == tensor;
+        if (kept) continue;
+        dropped[dropped_count++] = tensor;
+        self->tensors[tensor] = NULL;
+    }
+    add_statement(self, "drop", dropped, dropped_count);
+    if (result_count > 1 && chance(self, 70)) add_statement(self, "eval", results, result_count);
+    for (int i = 0; i < result_count; i++) add_statement(self, "read", &results[i], 1);
+}
+
+/* Each program draws from a few ops only, so that rare combinations of them are tried often. */
+static void add_steps(draft *self) {
+    static const char *const common[] = {"cast",   "slice",  "permute",   "reshape",
+                                         "expand", "flip",   "add",       "sum_dim",
+                                         "cat",    "select", "mask_where"};
+    const op_row *palette[12];
+    int64_t colours = 2 + below(self, COUNT_OF(palette) - 1);
+    for (size_t i = 0; i < COUNT_OF(palette); i++)
+        palette[i] = &op_rows[below(self, (int64_t)op_row_count)];
+    for (int64_t steps = 1 + below(self, chance(self, 15) ? 40 : 12); steps; steps--) {
+        int64_t kind = below(self, 100);
+        if (kind < 5) {
+            add_row_pattern(self);
+        } else if (kind < 8) {
+            add_stencils(self);
+        } else if (kind < 14) {
+            add_narrow_chain(self);
+        } else if (kind < 20) {
+            add_reads(self, chance(self, 50) ? 0 : 60);
+        } else if (kind < 42) {
+            const char *name = ONE_OF(self, common);
+            apply_named(self, name, false, any_tensor(self));
+        } else {
+            const op_row *row = palette[below(self, colours)];
+            apply_op(self, row, any_tensor(self));
+        }
+    }
+    add_reads(self, chance(self, 30) ? 0 : 100);
+}
+
+program generate(ig_context *context, uint64_t seed) {
+    static const int64_t budgets[] = {12,  12,  40,  40,   40,   150,   150,   150,
+                                      600, 600, 600, 2500, 2500, 10000, 10000, 70000};
+    draft self = {.recorder = {.context = context, .device = ig_device_get(context, "reference")},
+                  .seed = noise_at(seed, 0)};
+    self.budget = chance(&self, 3) ? 400000 : ONE_OF(&self, budgets);
+    self.favourite = (ig_dtype)(IG_I8 + below(&self, 8));
+    ig_scope scope = ig_scope_begin(context);
+    add_steps(&self);
+    ig_scope_end(scope);
+    script_clear(&self.recorder);
+    return self.result;
+}

@@ -1,0 +1,41 @@
+/* A random program: the statements of a case, with tensors named t0, t1, ... and with `read NAME`
+ * where a case would state a result. */
+#ifndef INGOT_TESTS_FUZZ_PROGRAM_H
+#define INGOT_TESTS_FUZZ_PROGRAM_H
+
+#include <ingot.h>
+
+enum { MAX_TENSORS = 1024 };
+
+typedef struct program {
+    char **lines;
+    size_t count;
+} program;
+
+/* Text that grows. Start one as {0}. */
+typedef struct text {
+    char *chars;
+    size_t length;
+} text;
+
+void append(text *self, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Moves the text into the program, as its last line. */
+void add_line(program *self, text *line);
+void free_program(program *self);
+
+/* The N of a token tN, or else -1. */
+int tensor_number(const char *token);
+
+/* The program that a seed stands for. It is recorded on the context's reference device. */
+program generate(ig_context *context, uint64_t seed);
+
+/* Whether `device` gives the reference's results. If `report_name` is not NULL, the program is
+ * printed as a case of that name, and then any difference. */
+bool agrees(const program *source, ig_context *context, ig_device *device, const char *report_name);
+
+/* Replaces the program with the smallest one found on which `still_fails` holds. */
+void shrink(program *self, ig_context *context, bool (*still_fails)(const program *, void *),
+            void *user);
+
+#endif
