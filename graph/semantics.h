@@ -144,6 +144,7 @@ IG_FUNCTION i64 ig_mul_high_i64(i64 a, i64 b) { return IG_MUL_HIGH_I64(a, b); }
     }
 
 #define IG_DEFINE_FLOAT(real)                                                                      \
+    IG_FUNCTION u8 ig_not_equal_##real(real a, real b) { return a != b; }                          \
     IG_DEFINE_SATURATE(u8, real, 0, 0xFF, 256.0F)                                                  \
     IG_DEFINE_SATURATE(u16, real, 0, 0xFFFF, 65536.0F)                                             \
     IG_DEFINE_SATURATE(u32, real, 0, 0xFFFFFFFFU, 4294967296.0F)                                   \

@@ -1,0 +1,175 @@
+/* Rewrites that are exact for wrapping integers. A rewrite calls back into the emitter only with a
+ * simpler op, so the depth of those calls is a small constant. */
+// NOLINTBEGIN(misc-no-recursion)
+#include "fuse/builder.h"
+
+static int emit_ranged(ig_builder *builder, ig_instruction instruction, ig_interval range) {
+    if (range.low == range.high)
+        return ig_emit_constant(builder, instruction.dtype, (ig_bits)range.low);
+    return ig_emit(builder, instruction, NULL, range);
+}
+
+int ig_emit_cast(ig_builder *builder, int a, ig_dtype dtype) {
+    ig_interval range = ig_interval_of(dtype);
+    if (!ig_is_float(ig_dtype_at(builder, a)) && !ig_is_float(dtype)) {
+        range = ig_interval_wrap(ig_range_at(builder, a), dtype);
+        const ig_instruction *is = &builder->built[a].is;
+        int before = is->operands[0];
+        if (is->op == IG_OP_CAST && is->dtype != dtype &&
+            !ig_is_float(ig_dtype_at(builder, before)) &&
+            (ig_width(dtype) <= ig_width(is->dtype) ||
+             ig_interval_fits(ig_range_at(builder, before), is->dtype)))
+            a = before;
+    }
+    if (ig_dtype_at(builder, a) == dtype) return a;
+    return emit_ranged(builder, ig_instruction_of(IG_OP_CAST, dtype, a, IG_NONE, IG_NONE), range);
+}
+
+int ig_emit_where(ig_builder *builder, int mask, int a, int b) {
+    if (ig_is_constant(builder, mask)) return ig_range_at(builder, mask).low ? a : b;
+    if (a == b) return a;
+    ig_interval chosen = ig_range_at(builder, a), other = ig_range_at(builder, b);
+    ig_dtype dtype = ig_dtype_at(builder, a);
+    if (chosen.low == 1 && chosen.high == 1 && other.low == 0 && other.high == 0)
+        return ig_emit_cast(builder, mask, dtype);
+    return emit_ranged(builder, ig_instruction_of(IG_OP_WHERE, dtype, mask, a, b),
+                       ig_interval_union(chosen, other));
+}
+
+int ig_emit_op_scalar(ig_builder *builder, ig_op op, int a, ig_bits b) {
+    return ig_emit_op(builder, op, a, ig_emit_constant(builder, ig_dtype_at(builder, a), b));
+}
+
+/* The op that gives the same with its operands swapped, or IG_OP_COUNT. */
+static ig_op mirrored(ig_op op) {
+    switch (op) {
+    case IG_OP_GREATER: return IG_OP_LOWER;
+    case IG_OP_GREATER_EQUAL: return IG_OP_LOWER_EQUAL;
+    case IG_OP_LOWER: return IG_OP_GREATER;
+    case IG_OP_LOWER_EQUAL: return IG_OP_GREATER_EQUAL;
+    default: return ig_op_has(op, IG_COMMUTATIVE) ? op : IG_OP_COUNT;
+    }
+}
+
+static int power(ig_builder *builder, int base, ig_bits exponent) {
+    int result = ig_emit_constant(builder, ig_dtype_at(builder, base), 1);
+    for (; exponent; exponent >>= 1, base = ig_emit_op(builder, IG_OP_MUL, base, base))
+        if (exponent & 1) result = ig_emit_op(builder, IG_OP_MUL, result, base);
+    return result;
+}
+
+static bool is_power_of_two(ig_wide number) { return number > 0 && !(number & (number - 1)); }
+
+/* The rewrites below return IG_NONE where none applies. */
+static int with_constant(ig_builder *builder, ig_op op, int a, ig_wide number) {
+    ig_instruction is = builder->built[a].is;
+    ig_interval range = ig_range_at(builder, a);
+    ig_bits bits = (ig_bits)number, width_mask = 8 * (ig_bits)ig_width(is.dtype) - 1;
+    bool associates = op == IG_OP_ADD || op == IG_OP_MUL || ig_op_has(op, IG_TAKES_BOOL);
+    if (associates && ig_op_has(op, IG_MODULAR) && is.op == op &&
+        ig_is_constant(builder, is.operands[1])) {
+        ig_bits merged = ig_fold(op, is.dtype, builder->built[is.operands[1]].is.immediate, bits);
+        return ig_emit_op_scalar(builder, op, is.operands[0], merged);
+    }
+    switch (op) {
+    case IG_OP_ADD:
+    case IG_OP_OR:
+    case IG_OP_XOR: return number == 0 ? a : IG_NONE;
+    case IG_OP_SUB: return ig_emit_op_scalar(builder, IG_OP_ADD, a, 0 - bits);
+    case IG_OP_MUL:
+        if (!is_power_of_two(number)) return IG_NONE;
+        return ig_emit_op_scalar(builder, IG_OP_LEFT_SHIFT, a, (ig_bits)__builtin_ctzll(bits));
+    case IG_OP_AND:
+        return is_power_of_two(number + 1) && range.low >= 0 && range.high <= number ? a : IG_NONE;
+    case IG_OP_LEFT_SHIFT:
+    case IG_OP_RIGHT_SHIFT:
+        if (bits > width_mask) return ig_emit_op_scalar(builder, op, a, bits & width_mask);
+        return number == 0 ? a : IG_NONE;
+    case IG_OP_EQUAL:
+    case IG_OP_NOT_EQUAL:
+        if (!ig_interval_fits(range, IG_BOOL) || number != (op == IG_OP_EQUAL)) return IG_NONE;
+        return ig_emit_cast(builder, a, IG_U8);
+    case IG_OP_DIV:
+    case IG_OP_FLOOR_DIV:
+    case IG_OP_REMAINDER: return number ? ig_emit_division(builder, op, a, number) : a;
+    case IG_OP_POWI: return power(builder, a, bits);
+    default: return IG_NONE;
+    }
+}
+
+static int with_itself(ig_builder *builder, ig_op op, int a) {
+    ig_dtype dtype = ig_dtype_at(builder, a);
+    if (ig_op_has(op, IG_GIVES_BOOL))
+        return ig_emit_constant(builder, IG_U8, ig_fold(op, dtype, 0, 0));
+    switch (op) {
+    case IG_OP_SUB:
+    case IG_OP_XOR: return ig_emit_constant(builder, dtype, 0);
+    case IG_OP_AND:
+    case IG_OP_OR:
+    case IG_OP_MINIMUM:
+    case IG_OP_MAXIMUM: return a;
+    default: return IG_NONE;
+    }
+}
+
+/* The absolute value of a difference that cannot wrap needs no wider lane than its operands. */
+static int absolute(ig_builder *builder, int a) {
+    ig_instruction is = builder->built[a].is;
+    if (ig_range_at(builder, a).low >= 0) return a;
+    if (is.op != IG_OP_SUB) return IG_NONE;
+    ig_interval x = ig_range_at(builder, is.operands[0]), y = ig_range_at(builder, is.operands[1]);
+    if (!ig_interval_fits((ig_interval){x.low - y.high, x.high - y.low}, is.dtype)) return IG_NONE;
+    return ig_emit_op(builder, IG_OP_DISTANCE, is.operands[0], is.operands[1]);
+}
+
+static int rewrite(ig_builder *builder, ig_op op, int a, int b) {
+    if (op == IG_OP_ABS) return absolute(builder, a);
+    if (b == IG_NONE) return IG_NONE;
+    if (a == b) return with_itself(builder, op, a);
+    ig_interval x = ig_range_at(builder, a), y = ig_range_at(builder, b);
+    if (op == IG_OP_MINIMUM || op == IG_OP_MAXIMUM) {
+        if (x.high <= y.low) return op == IG_OP_MINIMUM ? a : b;
+        if (y.high <= x.low) return op == IG_OP_MINIMUM ? b : a;
+    }
+    return ig_is_constant(builder, b) ? with_constant(builder, op, a, y.low) : IG_NONE;
+}
+
+/* a - a / c * c is a remainder, which ranges alone do not show. */
+static void bound_remainder(ig_builder *builder, int difference, int a, int b) {
+    const ig_instruction *product = &builder->built[b].is;
+    bool shifted = product->op == IG_OP_LEFT_SHIFT;
+    if ((!shifted && product->op != IG_OP_MUL) || !ig_is_constant(builder, product->operands[1]))
+        return;
+    const ig_built *quotient = &builder->built[product->operands[0]];
+    ig_wide factor = ig_range_at(builder, product->operands[1]).low;
+    if (shifted) factor = (ig_wide)1 << (int)factor;
+    if (quotient->dividend != a || quotient->divisor != factor || factor <= 0) return;
+    ig_assume(builder, difference,
+              (ig_interval){ig_range_at(builder, a).low < 0 ? 1 - factor : 0, factor - 1});
+}
+
+int ig_emit_op(ig_builder *builder, ig_op op, int a, int b) {
+    ig_dtype dtype = ig_dtype_at(builder, a);
+    bool gives_bool = ig_op_has(op, IG_GIVES_BOOL);
+    ig_dtype result = gives_bool ? IG_U8 : dtype;
+    if (ig_is_float(dtype))
+        return ig_emit(builder, ig_instruction_of(op, result, a, b, IG_NONE), NULL,
+                       ig_interval_of(gives_bool ? IG_BOOL : dtype));
+
+    int second = b == IG_NONE ? a : b;
+    if (ig_is_constant(builder, a) && ig_is_constant(builder, second)) {
+        ig_bits x = builder->built[a].is.immediate, y = builder->built[second].is.immediate;
+        return ig_emit_constant(builder, result, ig_fold(op, dtype, x, y));
+    }
+    bool swap = ig_is_constant(builder, a) || (second < a && !ig_is_constant(builder, second));
+    if (swap && mirrored(op) != IG_OP_COUNT) return ig_emit_op(builder, mirrored(op), b, a);
+
+    int value = rewrite(builder, op, a, b);
+    if (value != IG_NONE) return value;
+    ig_interval range =
+        ig_interval_apply(op, dtype, ig_range_at(builder, a), ig_range_at(builder, second));
+    value = emit_ranged(builder, ig_instruction_of(op, result, a, b, IG_NONE), range);
+    if (op == IG_OP_SUB) bound_remainder(builder, value, a, b);
+    return value;
+}
+// NOLINTEND(misc-no-recursion)

@@ -1,0 +1,122 @@
+#include "fuse/along.h"
+
+#include "fuse/value.h"
+
+/* Rows this short become elementwise ops over strided views, which vectorise along the kept axes
+ * and fuse with anything. */
+enum { LONGEST_UNROLLED_ROW = 4 };
+
+typedef struct axis {
+    int64_t outer, length, inner;
+} axis;
+
+static ig_value *element_of_rows(ig_planner *planner, ig_value *x, axis along, int64_t index) {
+    ig_layout layout = ig_layout_of(2, (int64_t[]){along.outer, along.inner}, index * along.inner,
+                                    (int64_t[]){along.length * along.inner, 1});
+    return ig_value_view(planner, x, layout);
+}
+
+static ig_value *unroll(ig_planner *planner, ig_op op, ig_op combine, ig_value *x, axis along) {
+    ig_value *best = element_of_rows(planner, x, along, 0), *place = NULL;
+    /* The first place is 0, written so that it depends on x and on x's faults. */
+    if (op == IG_OP_ARG_REDUCE)
+        place = ig_value_cast(planner, ig_value_apply(planner, IG_OP_LOWER, best, best), IG_I64);
+    for (int64_t index = 1; index < along.length; index++) {
+        ig_value *next = element_of_rows(planner, x, along, index);
+        if (place) {
+            ig_op beats = combine == IG_OP_MINIMUM ? IG_OP_LOWER : IG_OP_GREATER;
+            ig_value *here = ig_value_constant(planner, IG_I64, best->is.count, (ig_bits)index);
+            place =
+                ig_value_where(planner, ig_value_apply(planner, beats, next, best), here, place);
+        }
+        best = ig_value_apply(planner, combine, best, next);
+    }
+    return place ? place : best;
+}
+
+static ig_value *reduce(ig_planner *planner, ig_op op, ig_op combine, ig_value *x, axis along) {
+    ig_dtype dtype = op == IG_OP_ARG_REDUCE ? IG_I64 : x->is.dtype;
+    int64_t count = along.outer * along.inner;
+    if (along.length == 0)
+        return ig_value_constant(planner, dtype, count, ig_identity(combine, dtype));
+    if (along.length <= LONGEST_UNROLLED_ROW) return unroll(planner, op, combine, x, along);
+
+    ig_space space = ig_space_of(3, (int64_t[]){along.outer, along.length, along.inner});
+    ig_adopt_digits(&space, x, along.length, along.inner, op == IG_OP_REDUCE ? IG_MAX_DIGITS : 1);
+    unsigned row_axes = ig_space_row_axes(&space, along.length, along.inner);
+    ig_space kept = ig_space_select(&space, ~row_axes), row = ig_space_select(&space, row_axes);
+    ig_recipe recipe = {.op = op,
+                        .combine = combine,
+                        .dtype = dtype,
+                        .count = count,
+                        .length = along.length,
+                        .inner = along.inner,
+                        .inputs = {x}};
+    ig_value *value = ig_value_of(planner, &recipe, &kept);
+    if (!value->row) value->row = ig_intern(planner, &row, sizeof row);
+    return value;
+}
+
+static ig_value *sum_as_i64(ig_planner *planner, ig_value *x, axis along) {
+    return reduce(planner, IG_OP_REDUCE, IG_OP_ADD, ig_value_cast(planner, x, IG_I64), along);
+}
+
+/* Where the sum might not fit 64 bits, each limb of the elements is summed apart, and long division
+ * by the count brings the limbs together. */
+static ig_value *mean(ig_planner *planner, ig_value *x, axis along) {
+    ig_dtype dtype = x->is.dtype;
+    ig_bits count = (ig_bits)along.length;
+    int width = 8 * ig_width(dtype), limb = __builtin_clzll(count) - 2;
+    if (width <= limb) {
+        ig_value *sum = sum_as_i64(planner, x, along);
+        return ig_value_cast(planner, ig_value_apply_scalar(planner, IG_OP_DIV, sum, count), dtype);
+    }
+    ig_value *quotient = NULL, *rest = NULL;
+    for (int shift = (width - 1) / limb * limb; shift >= 0; shift -= limb) {
+        ig_value *part = ig_value_apply_scalar(planner, IG_OP_RIGHT_SHIFT, x, (ig_bits)shift);
+        if (rest) part = ig_value_apply_scalar(planner, IG_OP_AND, part, ((ig_bits)1 << limb) - 1);
+        ig_value *sum = sum_as_i64(planner, part, along);
+        if (rest) {
+            rest = ig_value_apply_scalar(planner, IG_OP_LEFT_SHIFT, rest, (ig_bits)limb);
+            sum = ig_value_apply(planner, IG_OP_ADD, rest, sum);
+            quotient = ig_value_apply_scalar(planner, IG_OP_LEFT_SHIFT, quotient, (ig_bits)limb);
+        }
+        ig_value *digit = ig_value_apply_scalar(planner, IG_OP_FLOOR_DIV, sum, count);
+        quotient = quotient ? ig_value_apply(planner, IG_OP_ADD, quotient, digit) : digit;
+        rest = ig_value_apply_scalar(planner, IG_OP_REMAINDER, sum, count);
+    }
+    if (ig_is_signed(dtype)) {
+        ig_value *floored =
+            ig_value_apply(planner, IG_OP_AND, ig_value_cast(planner, rest, IG_BOOL),
+                           ig_value_apply_scalar(planner, IG_OP_LOWER, quotient, 0));
+        quotient =
+            ig_value_apply(planner, IG_OP_ADD, quotient, ig_value_cast(planner, floored, IG_I64));
+    }
+    return ig_value_cast(planner, quotient, dtype);
+}
+
+static ig_value *scan(ig_planner *planner, ig_op combine, ig_value *x, axis along) {
+    if (along.length == 1) return x;
+    ig_space space = ig_space_of(3, (int64_t[]){along.outer, along.length, along.inner});
+    ig_adopt_digits(&space, x, along.length, along.inner, 1);
+    ig_recipe recipe = {.op = IG_OP_SCAN,
+                        .combine = combine,
+                        .dtype = x->is.dtype,
+                        .count = x->is.count,
+                        .length = along.length,
+                        .inner = along.inner,
+                        .inputs = {x}};
+    return ig_value_of(planner, &recipe, &space);
+}
+
+ig_value *ig_simplify_along(ig_planner *planner, const ig_entry *entry, ig_value *x) {
+    const int64_t *parameters = entry->parameters;
+    ig_op combine = (ig_op)parameters[IG_ALONG_OP];
+    axis along = {parameters[IG_ALONG_OUTER], parameters[IG_ALONG_LENGTH],
+                  parameters[IG_ALONG_INNER]};
+    switch (entry->op) {
+    case IG_OP_MEAN: return mean(planner, x, along);
+    case IG_OP_SCAN: return scan(planner, combine, x, along);
+    default: return reduce(planner, entry->op, combine, x, along);
+    }
+}

@@ -1,0 +1,10 @@
+/* Simplifies the ops along an axis: reductions, means and scans. */
+#ifndef INGOT_FUSE_ALONG_H
+#define INGOT_FUSE_ALONG_H
+
+#include "fuse/planner.h"
+
+/* The value of `entry`, which is not empty, given that of its input. */
+ig_value *ig_simplify_along(ig_planner *planner, const ig_entry *entry, ig_value *x);
+
+#endif

@@ -1,0 +1,155 @@
+/* The planner's working state, and its passes in order:
+ *
+ *   simplify  trace -> values: shares equal nodes, composes views, spells out compound ops
+ *   schedule  values -> groups: decides what is stored and which kernel computes what
+ *   lower     group -> kernel: SSA with ranges, then narrow lanes, ordered axes and stages
+ *   memory    buffers -> slots
+ */
+#ifndef INGOT_FUSE_PLANNER_H
+#define INGOT_FUSE_PLANNER_H
+
+#include <setjmp.h>
+
+#include "fuse/layout.h"
+#include "fuse/plan.h"
+#include "fuse/range.h"
+
+typedef struct ig_value ig_value;
+typedef struct ig_use ig_use;
+typedef struct ig_group ig_group;
+
+/* A value that is written to part of a larger one. */
+typedef struct ig_part {
+    ig_value *value;
+    const ig_layout *layout;
+} ig_part;
+
+/* What a value computes. Equal recipes have equal bytes, and are one value. Operands have the
+ * value's own count, except those of a view, a gather's table and the ops along an axis.
+ *
+ * op           inputs           fields
+ * -----------  ---------------  -----------------------------------------------------------------
+ * SOURCE                        bits: its slot
+ * CONSTANT                      bits
+ * IOTA                          (the flat index, as i64)
+ * CHECK        x                bits: the trait that says what is wrong; length: an index's limit.
+ *                               Gives x, or for an index a safe unsigned one
+ * VIEW         x                layout
+ * GATHER       table, index     layout, length: the limit, inner: the step
+ * REDUCE, ARG_REDUCE, SCAN  x   combine, length, inner
+ * CAT                           parts
+ * ASSIGN       x, y             layout
+ * SCATTER      x, index, y      combine, layout, length: the limit, inner: the step, bits: row axes
+ * SORT, ARGSORT  x              bits: descending, length, inner: the number kept
+ * MATMUL       left, right      matmul
+ */
+typedef struct ig_recipe {
+    ig_op op, combine;
+    ig_dtype dtype;
+    int part_count;
+    int64_t count, length, inner;
+    ig_bits bits;
+    ig_value *inputs[3];
+    union {
+        const ig_layout *layout;
+        const ig_part *parts;
+        const ig_matmul_step *matmul;
+    };
+} ig_recipe;
+
+struct ig_value {
+    ig_recipe is;
+    ig_value *previous; /* in order of creation, so inputs come before consumers */
+    int number;
+    int entry;              /* the trace entry that it was made for */
+    int flag;               /* of a CHECK */
+    int cost;               /* of computing one element again, in additions; saturates */
+    uint64_t origins;       /* a Bloom filter of the stored values that it is computed from */
+    const ig_space *digits; /* see layout.h */
+    const ig_space *row;    /* of a reduction: the digits that it reduces */
+    ig_value *reduction;    /* a reduction that it is, or is an elementwise function of */
+
+    bool stored;     /* consumers load it, so its digits do not bind them */
+    bool wanted;     /* it needs a buffer even if no kernel uses it */
+    int first_group; /* the lowest number that the group which stores it may have */
+    int buffer;
+    int use_count;
+    ig_use *uses;
+};
+
+/* Where a kernel needs a value: `map` takes the kernel's coordinates to the value's flat index.
+ * Under a gather, `index`, which is below `limit`, is the coordinate on IG_INDEX_AXIS. */
+typedef struct ig_position {
+    ig_map map;
+    int64_t limit;
+    ig_use *index;
+} ig_position;
+
+/* A value at a position in a group: one SSA value to be. */
+struct ig_use {
+    ig_value *value;
+    const ig_position *position;
+    ig_group *group;
+    ig_use *next, *next_in_group;
+    ig_use *inputs[3];
+    bool inlined;   /* computed here, not loaded */
+    bool pointwise; /* its consumer runs for each point of a row */
+    int depth;      /* the reductions of this group that wait for it */
+    int instruction;
+};
+
+typedef struct ig_sink {
+    struct ig_sink *next;
+    ig_value *target;
+    ig_use *use, *index; /* `index` is a scatter's */
+    ig_map map;
+} ig_sink;
+
+/* A step to be. Groups are made from the results back, and run from the highest number down. */
+struct ig_group {
+    ig_group *previous;
+    int number;
+    ig_value *library; /* the SORT, ARGSORT or MATMUL that it runs; NULL for a kernel */
+    ig_kernel_kind kind;
+    ig_space space;
+    unsigned row_axes;
+    ig_map point_map; /* where a value with an element for each point has it, if `open` */
+    bool open;        /* other results may join it */
+    uint64_t origins;
+    int op_count, access_count, reduction_count;
+    ig_use *uses;
+    ig_sink *sinks;
+};
+
+typedef struct ig_planner {
+    const ig_target *target;
+    ig_plan *plan;
+    ig_arena scratch;
+    /* The passes own nothing outside the two arenas, so running out of memory is one jump. */
+    jmp_buf out_of_memory;
+
+    struct ig_interned *interned;
+    int entry; /* the one being simplified */
+    ig_value *last_value;
+    ig_value **entry_values;
+    int *next_alias; /* for each entry, another that has the same value, or IG_NONE */
+
+    ig_group *last_group;
+    ig_interval *buffer_ranges; /* what the kernels lowered so far may have stored */
+    struct ig_lowering *lowering;
+} ig_planner;
+
+/* Zeroed memory from one of the planner's arenas. Never returns NULL. */
+void *ig_planner_allocate(ig_planner *planner, ig_arena *arena, size_t bytes);
+
+#define IG_SCRATCH(planner, type, count)                                                           \
+    ((type *)ig_planner_allocate(planner, &(planner)->scratch, sizeof(type) * (size_t)(count)))
+#define IG_KEPT(planner, type, count)                                                              \
+    ((type *)ig_planner_allocate(planner, &(planner)->plan->arena, sizeof(type) * (size_t)(count)))
+
+void ig_simplify(ig_planner *planner);
+void ig_schedule(ig_planner *planner);
+void ig_lower(ig_planner *planner, ig_group *group, ig_kernel *kernel);
+void ig_assign_slots(ig_planner *planner);
+
+#endif

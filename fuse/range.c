@@ -1,0 +1,127 @@
+#include "fuse/range.h"
+
+#include "graph/semantics.h"
+
+static ig_wide least(ig_wide a, ig_wide b) { return a < b ? a : b; }
+static ig_wide greatest(ig_wide a, ig_wide b) { return a > b ? a : b; }
+static ig_wide magnitude(ig_interval a) { return greatest(-a.low, a.high); }
+
+/* Wider than every dtype. */
+static const ig_interval unknown = {-((ig_wide)1 << 100), (ig_wide)1 << 100};
+
+ig_interval ig_interval_wrap(ig_interval range, ig_dtype dtype) {
+    ig_wide low = ig_true_value(dtype, ig_wrap_bits(dtype, (uint64_t)range.low));
+    ig_interval moved = {low, low + (range.high - range.low)};
+    return ig_interval_fits(moved, dtype) ? moved : ig_interval_of(dtype);
+}
+
+static ig_interval product(ig_interval a, ig_interval b) {
+    if (magnitude(b) && magnitude(a) > unknown.high / magnitude(b)) return unknown;
+    ig_wide w = a.low * b.low, x = a.low * b.high, y = a.high * b.low, z = a.high * b.high;
+    return (ig_interval){least(least(w, x), least(y, z)), greatest(greatest(w, x), greatest(y, z))};
+}
+
+/* The least 2^k - 1 that bounds the numbers and their complements. */
+static ig_wide bit_bound(ig_interval a) {
+    ig_wide bound = 0;
+    while (bound < a.high || ~bound > a.low) bound = 2 * bound + 1;
+    return bound;
+}
+
+static ig_interval bitwise(ig_op op, ig_interval a, ig_interval b) {
+    if (op == IG_OP_AND && (a.low >= 0 || b.low >= 0))
+        return (ig_interval){0, least(a.low >= 0 ? a.high : b.high, b.low >= 0 ? b.high : a.high)};
+    ig_wide bound = bit_bound(ig_interval_union(a, b));
+    return (ig_interval){a.low >= 0 && b.low >= 0 ? 0 : ~bound, bound};
+}
+
+static ig_interval shift(ig_op op, int bits, ig_interval a, ig_interval amount) {
+    if (amount.low < 0 || amount.high >= bits) amount = (ig_interval){0, bits - 1};
+    int fewest = (int)amount.low, most = (int)amount.high;
+    if (op == IG_OP_LEFT_SHIFT)
+        return product(a, (ig_interval){(ig_wide)1 << fewest, (ig_wide)1 << most});
+    return (ig_interval){least(a.low >> fewest, a.low >> most),
+                         greatest(a.high >> fewest, a.high >> most)};
+}
+
+static ig_interval absolute(ig_interval a) {
+    return (ig_interval){greatest(0, greatest(a.low, -a.high)), magnitude(a)};
+}
+
+static ig_interval verdict(bool always, bool never) { return (ig_interval){always, !never}; }
+
+/* A divisor of 0 acts as 1, but leaves the dividend as the remainder. */
+static ig_interval division(ig_op op, ig_interval a, ig_interval b) {
+    if (op == IG_OP_REMAINDER) {
+        ig_interval rest = {least(0, b.low + 1), greatest(0, b.high - 1)};
+        return b.low <= 0 && b.high >= 0 ? ig_interval_union(rest, a) : rest;
+    }
+    if (a.low >= 0 && b.low >= 0) return (ig_interval){0, a.high / greatest(b.low, 1)};
+    return (ig_interval){-magnitude(a) - 1, magnitude(a)};
+}
+
+static ig_interval unwrapped(ig_op op, int bits, ig_interval a, ig_interval b) {
+    bool apart = a.high < b.low || b.high < a.low;
+    switch (op) {
+    case IG_OP_ADD: return (ig_interval){a.low + b.low, a.high + b.high};
+    case IG_OP_SUB: return (ig_interval){a.low - b.high, a.high - b.low};
+    case IG_OP_NEG: return (ig_interval){-a.high, -a.low};
+    case IG_OP_NOT: return (ig_interval){~a.high, ~a.low};
+    case IG_OP_MUL: return product(a, b);
+    case IG_OP_DIV:
+    case IG_OP_FLOOR_DIV:
+    case IG_OP_REMAINDER: return division(op, a, b);
+    case IG_OP_MINIMUM: return (ig_interval){least(a.low, b.low), least(a.high, b.high)};
+    case IG_OP_MAXIMUM: return (ig_interval){greatest(a.low, b.low), greatest(a.high, b.high)};
+    case IG_OP_AND:
+    case IG_OP_OR:
+    case IG_OP_XOR: return bitwise(op, a, b);
+    case IG_OP_LEFT_SHIFT:
+    case IG_OP_RIGHT_SHIFT: return shift(op, bits, a, b);
+    case IG_OP_EQUAL: return verdict(false, apart);
+    case IG_OP_NOT_EQUAL: return verdict(apart, false);
+    case IG_OP_GREATER: return verdict(a.low > b.high, a.high <= b.low);
+    case IG_OP_GREATER_EQUAL: return verdict(a.low >= b.high, a.high < b.low);
+    case IG_OP_LOWER: return verdict(a.high < b.low, a.low >= b.high);
+    case IG_OP_LOWER_EQUAL: return verdict(a.high <= b.low, a.low > b.high);
+    case IG_OP_ABS: return absolute(a);
+    case IG_OP_DISTANCE: return absolute((ig_interval){a.low - b.high, a.high - b.low});
+    case IG_OP_SIGN: return (ig_interval){-(a.low < 0), a.high > 0};
+    case IG_OP_POPCOUNT:
+    case IG_OP_LEADING_ZEROS: return (ig_interval){0, bits};
+    default: return unknown;
+    }
+}
+
+ig_interval ig_interval_apply(ig_op op, ig_dtype dtype, ig_interval a, ig_interval b) {
+    ig_interval range = unwrapped(op, 8 * ig_width(dtype), a, b);
+    return ig_interval_wrap(range, ig_op_has(op, IG_GIVES_BOOL) ? IG_BOOL : dtype);
+}
+
+ig_interval ig_interval_accumulate(ig_op combine, ig_dtype dtype, ig_interval range, int64_t fewest,
+                                   int64_t most) {
+    if (combine == IG_OP_ADD)
+        return ig_interval_wrap(product(range, (ig_interval){fewest, most}), dtype);
+    return combine != IG_OP_MUL || ig_interval_fits(range, IG_BOOL) ? range : ig_interval_of(dtype);
+}
+
+#define CALL_1(function, type) function((type)a)
+#define CALL_2(function, type) function((type)a, (type)b)
+#define FOLD_DTYPE(ID, type, name, arity)                                                          \
+    case IG_##ID:                                                                                  \
+        return (ig_bits)CALL_##arity(ig_##name##_##type, type);
+#define FOLD_OP(ID, name, arity, ...)                                                              \
+    static ig_bits fold_##name(ig_dtype dtype, ig_bits a, ig_bits b) {                             \
+        (void)b;                                                                                   \
+        switch (dtype) {                                                                           \
+            IG_INTEGER_DTYPES(FOLD_DTYPE, name, arity)                                             \
+        default: return 0;                                                                         \
+        }                                                                                          \
+    }
+IG_ELEMENTWISE_OPS(FOLD_OP)
+
+ig_bits ig_fold(ig_op op, ig_dtype dtype, ig_bits a, ig_bits b) {
+#define FOLDER(ID, name, ...) fold_##name,
+    static ig_bits (*const folders[])(ig_dtype, ig_bits, ig_bits) = {IG_ELEMENTWISE_OPS(FOLDER)};
+    return folders[op](dtype, a, b);
+}

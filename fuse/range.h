@@ -1,0 +1,42 @@
+/* Value ranges, and the value of an op on constants. */
+#ifndef INGOT_FUSE_RANGE_H
+#define INGOT_FUSE_RANGE_H
+
+#include "graph/ops.h"
+
+/* Bounds on the number that a value stands for. They hold even where a check has failed, because
+ * loads that need no check rest on them. Floats get the range of a u64, which nothing narrows. */
+typedef struct ig_interval {
+    ig_wide low, high;
+} ig_interval;
+
+/* The dtype that kernels hold a dtype in. */
+static inline ig_dtype ig_lane_dtype(ig_dtype dtype) { return dtype == IG_BOOL ? IG_U8 : dtype; }
+
+static inline ig_interval ig_interval_of(ig_dtype dtype) {
+    if (ig_is_float(dtype)) dtype = IG_U64;
+    return (ig_interval){ig_lowest(dtype), ig_highest(dtype)};
+}
+
+static inline bool ig_interval_fits(ig_interval range, ig_dtype dtype) {
+    return range.low >= ig_lowest(dtype) && range.high <= ig_highest(dtype);
+}
+
+static inline ig_interval ig_interval_union(ig_interval a, ig_interval b) {
+    return (ig_interval){a.low < b.low ? a.low : b.low, a.high > b.high ? a.high : b.high};
+}
+
+/* The range of the elements of `dtype` that the numbers in `range` wrap to. */
+ig_interval ig_interval_wrap(ig_interval range, ig_dtype dtype);
+
+/* The range of a row of the op table over operands of the integer `dtype`. */
+ig_interval ig_interval_apply(ig_op op, ig_dtype dtype, ig_interval a, ig_interval b);
+
+/* The range of what `combine` makes of between `fewest` and `most` elements in `range`. */
+ig_interval ig_interval_accumulate(ig_op combine, ig_dtype dtype, ig_interval range, int64_t fewest,
+                                   int64_t most);
+
+/* A row of the op table on constants of the integer `dtype`. */
+ig_bits ig_fold(ig_op op, ig_dtype dtype, ig_bits a, ig_bits b);
+
+#endif

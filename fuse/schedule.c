@@ -1,0 +1,213 @@
+/* Decides, from the results back, whether each value is computed where it is used or stored, and
+ * which group stores it. When a value's turn comes all of its uses are known. A group reads only
+ * what groups of higher numbers write, so no choice here can make a cycle. */
+#include "fuse/group.h"
+#include "fuse/value.h"
+
+enum {
+    STORE_COST = 8,     /* of writing an element and reading it back, in additions */
+    MOST_REPEATED = 64, /* additions' worth of code that recomputing may add */
+    RECENT_GROUPS = 8,  /* how far back a group to join is looked for */
+    JOINING_ROOM = 8,   /* the ops that a group must still have room for */
+    SMALL_UPDATE = 8,   /* an update this many times smaller than its target is worth staging */
+};
+
+/* The store-or-recompute rule. Without it, stacked stencils would grow exponentially. */
+static bool is_worth_inlining(const ig_planner *planner, const ig_value *value) {
+    double points = 0, count = (double)value->is.count;
+    for (const ig_use *use = value->uses; use; use = use->next)
+        points += (double)ig_use_points(use);
+    if (points <= count) return true;
+    return (value->use_count - 1) * value->cost <= MOST_REPEATED &&
+           (points - count) * value->cost <=
+               STORE_COST * count + (double)planner->target->step_cost;
+}
+
+static bool should_inline(const ig_planner *planner, const ig_value *value) {
+    ig_op op = value->is.op;
+    if (value->stored || value->wanted) return false;
+    if (op == IG_OP_VIEW || op == IG_OP_IOTA) return true;
+    if ((value->reduction == value || op == IG_OP_SCAN) && value->use_count > 1) return false;
+    for (const ig_use *use = value->uses; use; use = use->next)
+        if (!ig_group_has_room(use->group, value->use_count) || !ig_use_can_inline(planner, use))
+            return false;
+    return is_worth_inlining(planner, value);
+}
+
+/* A use that computes each element once and runs before all the others can store it in passing. */
+static ig_use *hosting_use(const ig_planner *planner, const ig_value *value) {
+    ig_use *first = value->uses;
+    bool alone = true;
+    for (ig_use *use = first ? first->next : NULL; use; use = use->next) {
+        if (use->group->number < first->group->number) continue;
+        alone = use->group != first->group;
+        first = use;
+    }
+    if (!first || !alone) return NULL;
+    const ig_group *group = first->group;
+    const ig_map *map = &first->position->map;
+    bool hosts = group->number >= value->first_group && group->kind != IG_KERNEL_SCATTER &&
+                 ig_group_has_room(group, 1) && ig_use_points(first) == value->is.count &&
+                 ig_map_covers(&group->space, map, value->is.count) &&
+                 ig_map_fits(&group->space, map, value->digits) &&
+                 ig_use_can_inline(planner, first);
+    return hosts ? first : NULL;
+}
+
+static bool may_join(const ig_group *group, const ig_value *value) {
+    return group->open && (group->kind == IG_KERNEL_MAP || group->kind == IG_KERNEL_REDUCE) &&
+           (group->origins & value->origins) && ig_group_has_room(group, JOINING_ROOM);
+}
+
+/* Where a map kernel runs over the input of `reduction`, makes the reduced axes its rows. */
+static void claim_input(ig_group *group, const ig_value *reduction) {
+    const ig_recipe *is = &reduction->is;
+    if (group->kind != IG_KERNEL_MAP ||
+        ig_space_points(&group->space, ~0U) != is->count * is->length)
+        return;
+    unsigned axes = ig_space_row_axes(&group->space, is->length, is->inner);
+    unsigned below = (axes & -axes) * 2 - 1;
+    if (ig_space_points(&group->space, axes) == is->length &&
+        ig_space_points(&group->space, ~(axes | below)) == is->inner)
+        ig_group_claim_rows(group, axes);
+}
+
+/* A root for `value` in a group that shares its inputs and its space, or NULL. */
+static ig_use *join(ig_planner *planner, ig_group *group, ig_value *value) {
+    if (!may_join(group, value)) return NULL;
+    if (value->reduction) claim_input(group, value->reduction);
+    ig_position position = {.map = group->point_map};
+    if (ig_space_points(&group->space, ~group->row_axes) == value->is.count)
+        position.map = ig_dense_map(&group->space, ~group->row_axes, 1);
+    else if (ig_space_points(&group->space, ~0U) != value->is.count)
+        return NULL;
+    ig_use trial = {.value = value, .position = &position, .group = group};
+    if (!ig_map_fits(&group->space, &position.map, value->digits) ||
+        !ig_use_can_inline(planner, &trial))
+        return NULL;
+    return ig_group_root(planner, group, value, &position.map);
+}
+
+static ig_use *new_root(ig_planner *planner, ig_value *value) {
+    int first_group = value->first_group;
+    for (const ig_use *use = value->uses; use; use = use->next)
+        if (use->group->number >= first_group) first_group = use->group->number + 1;
+    ig_group *group = planner->last_group;
+    for (int seen = 0; group && group->number >= first_group && seen < RECENT_GROUPS; seen++) {
+        ig_use *root = join(planner, group, value);
+        if (root) return root;
+        group = group->previous;
+    }
+    int64_t most_axes = IG_MAX_DIGITS - (value->reduction ? value->reduction->row->rank : 0);
+    ig_space space = ig_natural_space(planner, value, most_axes);
+    group = ig_group_new(planner, &space);
+    group->open = true;
+    return ig_group_root(planner, group, value, &group->point_map);
+}
+
+static void store_computed(ig_planner *planner, ig_value *value) {
+    ig_use *use = hosting_use(planner, value);
+    if (!use) use = new_root(planner, value);
+    ig_use_inline(planner, use);
+    ig_group_store(planner, use, value, &use->position->map);
+}
+
+static void store_part(ig_planner *planner, ig_group *group, ig_value *target, ig_part part) {
+    ig_map dense = ig_dense_map(&group->space, ~0U, 1);
+    ig_group_store(planner, ig_group_root(planner, group, part.value, &dense), target,
+                   &part.layout->map);
+}
+
+static bool same_space(const ig_space *a, const ig_space *b) {
+    for (int axis = 0; axis < IG_MAX_AXES; axis++)
+        if (a->sizes[axis] != b->sizes[axis]) return false;
+    return true;
+}
+
+/* Neighbouring parts of one shape share a kernel, so interleaved channels are written together. */
+static void store_cat(ig_planner *planner, ig_value *value) {
+    ig_group *group = NULL;
+    for (int number = value->is.part_count - 1; number >= 0; number--) {
+        ig_part part = value->is.parts[number];
+        if (!group || !same_space(&group->space, &part.layout->space) ||
+            !ig_group_has_room(group, 3 * JOINING_ROOM))
+            group = ig_group_new(planner, &part.layout->space);
+        store_part(planner, group, value, part);
+    }
+}
+
+/* Fills the buffer of an assignment or scatter with x. That copy costs nothing if it is the last
+ * reader of x, so a small update that may read x is computed ahead of it. */
+static void store_initial(ig_planner *planner, ig_value *value) {
+    ig_value *x = value->is.inputs[0];
+    ig_space space =
+        x->stored ? ig_space_of(1, &x->is.count) : ig_natural_space(planner, x, IG_MAX_DIGITS);
+    ig_group *group = ig_group_new(planner, &space);
+    ig_layout whole = {space, group->point_map};
+    store_part(planner, group, value, (ig_part){x, &whole});
+    for (int input = 1; input < 3 && value->is.inputs[input]; input++) {
+        ig_value *update = value->is.inputs[input];
+        if (x->stored && update->number > x->number && (x->origins & ~update->origins) == 0 &&
+            update->is.count * SMALL_UPDATE <= x->is.count) {
+            update->stored = true;
+            update->first_group = group->number + 1;
+        }
+    }
+}
+
+static void store_assignment(ig_planner *planner, ig_value *value) {
+    ig_part part = {value->is.inputs[1], value->is.layout};
+    store_part(planner, ig_group_new(planner, &part.layout->space), value, part);
+    if (part.value->is.count < value->is.count) store_initial(planner, value);
+}
+
+static void store_scatter(ig_planner *planner, ig_value *value) {
+    ig_group *group = ig_group_new(planner, &value->is.layout->space);
+    group->kind = IG_KERNEL_SCATTER;
+    group->row_axes = (unsigned)value->is.bits;
+    store_part(planner, group, value, (ig_part){value->is.inputs[2], value->is.layout});
+    group->sinks->index = ig_group_root(planner, group, value->is.inputs[1], &group->point_map);
+    store_initial(planner, value);
+}
+
+static void store_library(ig_planner *planner, ig_value *value) {
+    const ig_group *last = planner->last_group;
+    if (value->is.op == IG_OP_SORT && last && last->library && last->library->previous == value)
+        return; /* the step for the indices gives the values too */
+    ig_group *group = ig_group_new(planner, &(ig_space){0});
+    group->library = value;
+    for (int input = 0; input < 2 && value->is.inputs[input]; input++) {
+        value->is.inputs[input]->wanted = true;
+        value->is.inputs[input]->first_group = group->number + 1;
+    }
+}
+
+static void store(ig_planner *planner, ig_value *value) {
+    value->buffer = planner->plan->buffer_count++;
+    if (value->is.count == 0) return;
+    switch (value->is.op) {
+    case IG_OP_SOURCE: break;
+    case IG_OP_CAT: store_cat(planner, value); break;
+    case IG_OP_ASSIGN: store_assignment(planner, value); break;
+    case IG_OP_SCATTER: store_scatter(planner, value); break;
+    case IG_OP_SORT:
+    case IG_OP_ARGSORT:
+    case IG_OP_MATMUL: store_library(planner, value); break;
+    default: store_computed(planner, value); break;
+    }
+}
+
+void ig_schedule(ig_planner *planner) {
+    const ig_trace *trace = &planner->plan->trace;
+    for (int result = 0; result < trace->result_count; result++)
+        planner->entry_values[trace->results[result]]->wanted = true;
+    for (ig_value *value = planner->last_value; value; value = value->previous) {
+        if (!value->uses && !value->wanted) continue;
+        if (value->reduction && value->use_count == 1)
+            ig_use_claim_broadcast(planner, value->uses, value->reduction);
+        if (should_inline(planner, value))
+            for (ig_use *use = value->uses; use; use = use->next) ig_use_inline(planner, use);
+        else
+            store(planner, value);
+    }
+}

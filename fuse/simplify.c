@@ -1,0 +1,311 @@
+/* Turns each trace entry into a value. Shapes end here: a reshape is the value that it reshapes,
+ * and a broadcast is a view. Nothing here looks at what values hold, so no fault can be lost. */
+#include "fuse/along.h"
+#include "fuse/value.h"
+
+static const ig_entry *input_entry(const ig_planner *planner, const ig_entry *entry, int input) {
+    return &planner->plan->trace.entries[entry->inputs[input]];
+}
+
+static ig_value *input_value(const ig_planner *planner, const ig_entry *entry, int input) {
+    return planner->entry_values[entry->inputs[input]];
+}
+
+/* The strides that read the dense `from` over `rank` dimensions, aligned at the last. */
+static void broadcast_strides(const ig_entry *from, int rank, int64_t *strides) {
+    int64_t stride = 1;
+    for (int dim = rank - 1, own = from->rank - 1; dim >= 0; dim--, own--) {
+        int64_t size = own >= 0 ? from->shape[own] : 1;
+        strides[dim] = size == 1 ? 0 : stride;
+        stride *= size;
+    }
+}
+
+static ig_value *broadcast(ig_planner *planner, ig_value *x, const ig_entry *from,
+                           const ig_entry *to) {
+    if (from->count == to->count) return x;
+    int64_t strides[IG_MAX_RANK];
+    broadcast_strides(from, to->rank, strides);
+    return ig_value_view(planner, x, ig_layout_of(to->rank, to->shape, 0, strides));
+}
+
+static ig_value *checked(ig_planner *planner, ig_value *x, unsigned trait, int64_t limit) {
+    ig_dtype dtype =
+        trait == IG_INDEXES ? ig_integer_dtype(ig_width(x->is.dtype), false) : x->is.dtype;
+    ig_recipe recipe = {.op = IG_OP_CHECK,
+                        .dtype = dtype,
+                        .count = x->is.count,
+                        .length = limit,
+                        .bits = trait,
+                        .inputs = {x}};
+    ig_value *check = ig_value_of(planner, &recipe, NULL);
+    planner->plan->entry_checks[planner->entry] = check->flag;
+    return check;
+}
+
+static ig_value *operand(ig_planner *planner, const ig_entry *entry, int input) {
+    if (input >= entry->input_count) return NULL;
+    if (entry->inputs[input] == IG_SCALAR_INPUT) {
+        ig_dtype dtype = entry->dtype;
+        if (ig_op_has(entry->op, IG_GIVES_BOOL))
+            dtype = input_entry(planner, entry, 1 - input)->dtype;
+        return ig_value_constant(planner, dtype, entry->count, (ig_bits)entry->parameters[0]);
+    }
+    ig_value *x = input_value(planner, entry, input);
+    unsigned trait = ig_ops[entry->op].traits & (IG_DIVIDES | IG_EXPONENT);
+    if (trait && input == 1) x = checked(planner, x, trait, 0);
+    return broadcast(planner, x, input_entry(planner, entry, input), entry);
+}
+
+static ig_value *elementwise(ig_planner *planner, const ig_entry *entry) {
+    ig_value *a = operand(planner, entry, 0), *b = operand(planner, entry, 1);
+    switch (entry->op) {
+    case IG_OP_CAST: return ig_value_cast(planner, a, entry->dtype);
+    case IG_OP_WHERE: return ig_value_where(planner, a, b, operand(planner, entry, 2));
+    default: return ig_value_apply(planner, entry->op, a, b);
+    }
+}
+
+static ig_value *iota(ig_planner *planner, const ig_entry *entry) {
+    ig_recipe recipe = {.op = IG_OP_IOTA, .dtype = IG_I64, .count = entry->count};
+    ig_value *x = ig_value_of(planner, &recipe, NULL);
+    x = ig_value_apply_scalar(planner, IG_OP_MUL, x, (ig_bits)entry->parameters[IG_IOTA_STEP]);
+    x = ig_value_apply_scalar(planner, IG_OP_ADD, x, (ig_bits)entry->parameters[IG_IOTA_START]);
+    return ig_value_cast(planner, x, entry->dtype);
+}
+
+/* A gather is a view with one more axis, whose coordinate is the index, so it too moves down into
+ * the loads. That axis must stay whole. */
+static ig_value *gather(ig_planner *planner, const ig_entry *entry) {
+    int64_t limit = entry->parameters[IG_GATHER_LIMIT], step = entry->parameters[IG_GATHER_STEP];
+    if (limit == 0) { /* every index is out of range: a check that always fails */
+        ig_value *zero = ig_value_constant(planner, IG_U8, entry->count, 0);
+        return ig_value_cast(planner, checked(planner, zero, IG_DIVIDES, 0), entry->dtype);
+    }
+    ig_value *table = input_value(planner, entry, 0);
+    ig_value *index = checked(planner, input_value(planner, entry, 1), IG_INDEXES, limit);
+    index = broadcast(planner, index, input_entry(planner, entry, 1), entry);
+
+    ig_layout layout =
+        ig_layout_of(entry->rank, entry->shape, 0, &entry->parameters[IG_GATHER_STRIDES]);
+    ig_layout indexed = layout;
+    indexed.space.sizes[indexed.space.rank] = limit;
+    indexed.map.strides[indexed.space.rank++] = step;
+    if (ig_layout_fit(&indexed, ig_visible_digits(table)) &&
+        indexed.space.sizes[indexed.space.rank - 1] == limit) {
+        layout = indexed;
+        layout.space.rank--;
+        layout.space.sizes[layout.space.rank] = layout.map.strides[layout.space.rank] = 0;
+    } else {
+        table->stored = true;
+    }
+    ig_recipe recipe = {.op = IG_OP_GATHER,
+                        .dtype = entry->dtype,
+                        .count = entry->count,
+                        .length = limit,
+                        .inner = step,
+                        .inputs = {table, index},
+                        .layout = ig_intern(planner, &layout, sizeof layout)};
+    return ig_value_of(planner, &recipe, &layout.space);
+}
+
+/* `layout` over a finer space. */
+static const ig_layout *respaced(ig_planner *planner, const ig_layout *layout,
+                                 const ig_space *space) {
+    ig_layout finer = {*space, ig_dense_map(space, ~0U, 1)};
+    ig_map_compose(space, &finer.map, layout, &finer.map);
+    return ig_intern(planner, &finer, sizeof finer);
+}
+
+/* Where `y` is written, over a space that `y` can be computed on. */
+static const ig_layout *placement(ig_planner *planner, ig_value *y, const ig_entry *shape,
+                                  int64_t offset, const int64_t *strides) {
+    ig_layout layout = ig_layout_of(shape->rank, shape->shape, offset, strides);
+    ig_space space = ig_space_of(shape->rank, shape->shape);
+    ig_adopt_digits(&space, y, 1, 1, 0);
+    return respaced(planner, &layout, &space);
+}
+
+static ig_value *cat(ig_planner *planner, const ig_entry *entry) {
+    int64_t axis = entry->parameters[0], strides[IG_MAX_RANK], offset = 0;
+    broadcast_strides(entry, entry->rank, strides);
+    ig_part *parts = IG_SCRATCH(planner, ig_part, entry->input_count);
+    ig_recipe recipe = {.op = IG_OP_CAT, .dtype = entry->dtype, .count = entry->count};
+    uint64_t origins = 0;
+    for (int input = 0; input < entry->input_count; input++) {
+        const ig_entry *shape = input_entry(planner, entry, input);
+        ig_value *part = input_value(planner, entry, input);
+        if (shape->count == entry->count) return part;
+        if (shape->count == 0) continue;
+        parts[recipe.part_count++] =
+            (ig_part){part, placement(planner, part, shape, offset, strides)};
+        offset += shape->shape[axis] * strides[axis];
+        origins |= part->origins;
+    }
+    recipe.parts = parts;
+    ig_value *value = ig_value_of(planner, &recipe, NULL);
+    value->origins |= origins;
+    return value;
+}
+
+static ig_value *assign(ig_planner *planner, const ig_entry *entry) {
+    ig_value *x = input_value(planner, entry, 0), *y = input_value(planner, entry, 1);
+    if (y->is.count == 0) return x;
+    ig_recipe recipe = {.op = IG_OP_ASSIGN,
+                        .dtype = entry->dtype,
+                        .count = entry->count,
+                        .inputs = {x, y},
+                        .layout = placement(planner, y, input_entry(planner, entry, 1),
+                                            entry->parameters[IG_VIEW_OFFSET],
+                                            &entry->parameters[IG_VIEW_STRIDES])};
+    return ig_value_of(planner, &recipe, NULL);
+}
+
+static ig_value *scatter(ig_planner *planner, const ig_entry *entry) {
+    const int64_t *parameters = entry->parameters;
+    const ig_entry *updates = input_entry(planner, entry, 1);
+    ig_value *x = input_value(planner, entry, 0);
+    if (updates->count == 0) return x;
+    ig_op combine = (ig_op)parameters[IG_SCATTER_OP];
+    int64_t limit = parameters[IG_SCATTER_LIMIT], axis = parameters[IG_SCATTER_AXIS];
+    ig_value *index = checked(planner, input_value(planner, entry, 1), IG_INDEXES, limit);
+    ig_value *y =
+        broadcast(planner, input_value(planner, entry, 2), input_entry(planner, entry, 2), updates);
+
+    int64_t length = updates->shape[axis], inner = 1;
+    for (int64_t dim = axis + 1; dim < updates->rank; dim++) inner *= updates->shape[dim];
+    ig_space space = ig_space_of(updates->rank, updates->shape);
+    int most_row_axes = combine == IG_OP_STORE ? 1 : IG_MAX_DIGITS;
+    ig_adopt_digits(&space, index, length, inner, most_row_axes);
+    ig_adopt_digits(&space, y, length, inner, most_row_axes);
+    ig_layout layout =
+        ig_layout_of(updates->rank, updates->shape, 0, &parameters[IG_SCATTER_STRIDES]);
+    ig_recipe recipe = {.op = IG_OP_SCATTER,
+                        .combine = combine,
+                        .dtype = entry->dtype,
+                        .count = entry->count,
+                        .length = limit,
+                        .inner = parameters[IG_SCATTER_STEP],
+                        .bits = ig_space_row_axes(&space, length, inner),
+                        .inputs = {x, index, y},
+                        .layout = respaced(planner, &layout, &space)};
+    return ig_value_of(planner, &recipe, NULL);
+}
+
+/* The values and the indices are always made together, so that one step can give both. */
+static ig_value *sort(ig_planner *planner, const ig_entry *entry) {
+    const ig_entry *from = input_entry(planner, entry, 0);
+    ig_recipe recipe = {.op = IG_OP_SORT,
+                        .dtype = from->dtype,
+                        .count = entry->count,
+                        .length = from->shape[from->rank - 1],
+                        .inner = entry->shape[entry->rank - 1],
+                        .bits = entry->parameters[0] != 0,
+                        .inputs = {input_value(planner, entry, 0)}};
+    ig_value *values = ig_value_of(planner, &recipe, NULL);
+    recipe.op = IG_OP_ARGSORT;
+    recipe.dtype = IG_I64;
+    ig_value *indices = ig_value_of(planner, &recipe, NULL);
+    return entry->op == IG_OP_SORT ? values : indices;
+}
+
+static bool is_lossless_cast(const ig_value *x) {
+    if (x->is.op != IG_OP_CAST || ig_is_float(x->is.inputs[0]->is.dtype)) return false;
+    return ig_interval_fits(ig_interval_of(x->is.inputs[0]->is.dtype), x->is.dtype);
+}
+
+/* Fills in a matrix and returns the value that it lies in. Matmul takes any strides and dtypes, so
+ * views and widening casts need no copy. */
+static ig_value *matrix(ig_planner *planner, const ig_entry *entry, int input, ig_matrix *matrix) {
+    const ig_entry *from = input_entry(planner, entry, input);
+    ig_value *x = input_value(planner, entry, input);
+    int rank = entry->rank;
+    ig_layout layout = {.space.rank = rank};
+    broadcast_strides(from, rank, layout.map.strides);
+    for (int dim = 0; dim < rank; dim++)
+        layout.space.sizes[dim] =
+            dim < rank - 2 ? entry->shape[dim] : from->shape[from->rank - rank + dim];
+    for (; !x->stored; x = x->is.inputs[0]) {
+        if (is_lossless_cast(x)) continue;
+        if (x->is.op != IG_OP_VIEW) break;
+        const ig_value *whole = x->is.inputs[0];
+        if (!whole->stored && !is_lossless_cast(whole) && whole->is.count > x->is.count) break;
+        if (!ig_map_compose(&layout.space, &layout.map, x->is.layout, &layout.map)) break;
+    }
+    matrix->dtype = ig_lane_dtype(x->is.dtype);
+    matrix->offset = layout.map.offset;
+    matrix->row_stride = layout.map.strides[rank - 2];
+    matrix->column_stride = layout.map.strides[rank - 1];
+    for (int dim = 0; dim < rank - 2; dim++) matrix->batch_strides[dim] = layout.map.strides[dim];
+    return x;
+}
+
+static ig_value *matmul(ig_planner *planner, const ig_entry *entry) {
+    const ig_entry *left = input_entry(planner, entry, 0);
+    ig_matmul_step *step = IG_SCRATCH(planner, ig_matmul_step, 1);
+    step->depth = left->shape[left->rank - 1];
+    if (step->depth == 0) return ig_value_constant(planner, entry->dtype, entry->count, 0);
+    step->dtype = entry->dtype;
+    step->batch_rank = entry->rank - 2;
+    for (int dim = 0; dim < step->batch_rank; dim++) step->batch_sizes[dim] = entry->shape[dim];
+    step->rows = entry->shape[entry->rank - 2];
+    step->columns = entry->shape[entry->rank - 1];
+    ig_recipe recipe = {.op = IG_OP_MATMUL, .dtype = entry->dtype, .count = entry->count};
+    recipe.inputs[0] = matrix(planner, entry, 0, &step->left);
+    recipe.inputs[1] = matrix(planner, entry, 1, &step->right);
+    recipe.matmul = ig_intern(planner, step, sizeof *step);
+    return ig_value_of(planner, &recipe, NULL);
+}
+
+static ig_value *value_of_entry(ig_planner *planner, const ig_entry *entry) {
+    if (entry->op == IG_OP_SOURCE) {
+        ig_recipe recipe = {.op = IG_OP_SOURCE,
+                            .dtype = entry->dtype,
+                            .count = entry->count,
+                            .bits = (ig_bits)planner->plan->source_count++};
+        return ig_value_of(planner, &recipe, NULL);
+    }
+    if (entry->count == 0) return ig_value_constant(planner, entry->dtype, 0, 0);
+    switch (entry->op) {
+    case IG_OP_CONSTANT:
+        return ig_value_constant(planner, entry->dtype, entry->count,
+                                 (ig_bits)entry->parameters[0]);
+    case IG_OP_IOTA: return iota(planner, entry);
+    case IG_OP_VIEW:
+        return ig_value_view(planner, input_value(planner, entry, 0),
+                             ig_layout_of(entry->rank, entry->shape,
+                                          entry->parameters[IG_VIEW_OFFSET],
+                                          &entry->parameters[IG_VIEW_STRIDES]));
+    case IG_OP_GATHER: return gather(planner, entry);
+    case IG_OP_REDUCE:
+    case IG_OP_ARG_REDUCE:
+    case IG_OP_MEAN:
+    case IG_OP_SCAN: return ig_simplify_along(planner, entry, input_value(planner, entry, 0));
+    case IG_OP_CAT: return cat(planner, entry);
+    case IG_OP_ASSIGN: return assign(planner, entry);
+    case IG_OP_SCATTER: return scatter(planner, entry);
+    case IG_OP_SORT:
+    case IG_OP_ARGSORT: return sort(planner, entry);
+    case IG_OP_MATMUL: return matmul(planner, entry);
+    default: return elementwise(planner, entry);
+    }
+}
+
+void ig_simplify(ig_planner *planner) {
+    const ig_trace *trace = &planner->plan->trace;
+    planner->entry_values = IG_SCRATCH(planner, ig_value *, trace->entry_count);
+    planner->next_alias = IG_SCRATCH(planner, int, trace->entry_count);
+    for (int number = 0; number < trace->entry_count; number++) {
+        planner->entry = number;
+        planner->next_alias[number] = IG_NONE;
+        ig_value *value = value_of_entry(planner, &trace->entries[number]);
+        planner->entry_values[number] = value;
+        if (value->entry == number) continue;
+        if (planner->entry_values[value->entry] == value) {
+            planner->next_alias[number] = planner->next_alias[value->entry];
+            planner->next_alias[value->entry] = number;
+        } else {
+            value->entry = number; /* it was made on the way to another entry's value */
+        }
+    }
+}

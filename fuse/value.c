@@ -1,0 +1,185 @@
+#include "fuse/value.h"
+
+#include <string.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#define HASH_NONFATAL_OOM 1
+#define HASH_FUNCTION(key, size, hash) ((hash) = (unsigned)XXH3_64bits(key, size))
+#define uthash_malloc(size) IG_SCRATCH(planner, char, size)
+#define uthash_free(memory, size) ((void)0)
+#include <uthash.h>
+
+enum { SLOW_COST = 8, GATHER_COST = 4, HIGHEST_COST = 1000 };
+
+/* The key is the start of the payload. Keys of one size are all of one kind. */
+struct ig_interned {
+    UT_hash_handle hh;
+    int64_t payload[];
+};
+
+static void *find_or_add(ig_planner *planner, const void *key, size_t key_size, size_t size,
+                         bool *added) {
+    struct ig_interned *found;
+    unsigned hash;
+    HASH_VALUE(key, key_size, hash);
+    HASH_FIND_BYHASHVALUE(hh, planner->interned, key, (unsigned)key_size, hash, found);
+    *added = !found;
+    if (found) return found->payload;
+    found = ig_planner_allocate(planner, &planner->scratch, sizeof *found + size);
+    memcpy(found->payload, key, key_size);
+    HASH_ADD_BYHASHVALUE(hh, planner->interned, payload, (unsigned)key_size, hash, found);
+    return found->payload;
+}
+
+_Static_assert(sizeof(ig_recipe) != sizeof(ig_space) && sizeof(ig_recipe) != sizeof(ig_layout) &&
+                   sizeof(ig_recipe) != sizeof(ig_matmul_step),
+               "only values have keys of a recipe's size");
+
+const void *ig_intern(ig_planner *planner, const void *bytes, size_t size) {
+    bool added;
+    return find_or_add(planner, bytes, size, size, &added);
+}
+
+static const ig_space no_digits = {0};
+
+const ig_space *ig_visible_digits(const ig_value *value) {
+    return value->stored ? &no_digits : value->digits;
+}
+
+void ig_adopt_digits(ig_space *space, ig_value *value, int64_t length, int64_t inner,
+                     int most_row_axes) {
+    ig_space refined = *space;
+    if (ig_space_refine(&refined, ig_visible_digits(value)) &&
+        __builtin_popcount(ig_space_row_axes(&refined, length, inner)) <= most_row_axes)
+        *space = refined;
+    else
+        value->stored = true;
+}
+
+ig_space ig_natural_space(const ig_planner *planner, const ig_value *value, int64_t most_axes) {
+    ig_space space = value->digits->rank > 1 ? *value->digits : ig_space_of(1, &value->is.count);
+    const ig_entry *entry = &planner->plan->trace.entries[value->entry];
+    if (entry->count != value->is.count) return space;
+    ig_space refined = space, shape = ig_space_of(entry->rank, entry->shape);
+    return ig_space_refine(&refined, &shape) && refined.rank <= most_axes ? refined : space;
+}
+
+/* Takes on the digits of an operand that is read at the value's own index. */
+static void inherit_digits(ig_planner *planner, ig_value *value, ig_value *operand) {
+    const ig_space *digits = ig_visible_digits(operand);
+    if (digits == value->digits || digits->rank <= 1) return;
+    if (value->digits->rank <= 1) {
+        value->digits = digits;
+        return;
+    }
+    ig_space refined = *value->digits;
+    ig_adopt_digits(&refined, operand, 1, 1, 0);
+    value->digits = ig_intern(planner, &refined, sizeof refined);
+}
+
+/* What an op adds to the cost of its operands. A widening cast is part of the load. */
+static int own_cost(const ig_recipe *is) {
+    const ig_value *second = is->inputs[1];
+    switch (is->op) {
+    case IG_OP_VIEW: return 0;
+    case IG_OP_GATHER: return GATHER_COST;
+    case IG_OP_CAST: return ig_width(is->dtype) <= ig_width(is->inputs[0]->is.dtype);
+    default:
+        if (ig_op_has(is->op, IG_SLOW)) return SLOW_COST;
+        return second && second->is.op != IG_OP_CONSTANT ? 2 : 1;
+    }
+}
+
+static void describe(ig_planner *planner, ig_value *value) {
+    ig_op op = value->is.op;
+    bool pointwise = ig_op_has(op, IG_ELEMENTWISE) || op == IG_OP_CHECK;
+    bool recomputable = pointwise || op == IG_OP_VIEW || op == IG_OP_GATHER;
+    int cost = recomputable ? own_cost(&value->is) : 0;
+    for (int k = 0; k < 3 && value->is.inputs[k]; k++) {
+        ig_value *input = value->is.inputs[k];
+        value->origins |= input->origins;
+        if (recomputable && !input->stored) cost += input->cost;
+        if (pointwise || (op == IG_OP_GATHER && k == 1)) inherit_digits(planner, value, input);
+        if (pointwise && !input->stored && input->reduction) value->reduction = input->reduction;
+    }
+    value->cost = cost < HIGHEST_COST ? cost : HIGHEST_COST;
+    if (op == IG_OP_REDUCE || op == IG_OP_ARG_REDUCE)
+        value->reduction = value;
+    else if (!recomputable && op != IG_OP_CONSTANT && op != IG_OP_IOTA && op != IG_OP_SCAN)
+        value->stored = true;
+    if (value->stored) value->origins |= (uint64_t)1 << value->number % 64;
+    if (op == IG_OP_CHECK) value->flag = planner->plan->check_count++;
+}
+
+ig_value *ig_value_of(ig_planner *planner, const ig_recipe *recipe, const ig_space *digits) {
+    bool added;
+    ig_value *value = find_or_add(planner, recipe, sizeof *recipe, sizeof *value, &added);
+    if (!added) return value;
+    value->previous = planner->last_value;
+    value->number = value->previous ? value->previous->number + 1 : 0;
+    value->entry = planner->entry;
+    value->buffer = IG_NONE;
+    value->digits =
+        digits && digits->rank > 1 ? ig_intern(planner, digits, sizeof *digits) : &no_digits;
+    planner->last_value = value;
+    describe(planner, value);
+    return value;
+}
+
+ig_value *ig_value_constant(ig_planner *planner, ig_dtype dtype, int64_t count, ig_bits bits) {
+    ig_recipe recipe = {
+        .op = IG_OP_CONSTANT, .dtype = dtype, .count = count, .bits = ig_wrap_bits(dtype, bits)};
+    return ig_value_of(planner, &recipe, NULL);
+}
+
+ig_value *ig_value_cast(ig_planner *planner, ig_value *x, ig_dtype dtype) {
+    if (x->is.dtype == dtype) return x;
+    if (dtype == IG_BOOL) return ig_value_apply_scalar(planner, IG_OP_NOT_EQUAL, x, 0);
+    ig_recipe recipe = {.op = IG_OP_CAST, .dtype = dtype, .count = x->is.count, .inputs = {x}};
+    return ig_value_of(planner, &recipe, NULL);
+}
+
+ig_value *ig_value_apply(ig_planner *planner, ig_op op, ig_value *a, ig_value *b) {
+    ig_dtype dtype = ig_op_has(op, IG_GIVES_BOOL) ? IG_BOOL : a->is.dtype;
+    ig_recipe recipe = {.op = op, .dtype = dtype, .count = a->is.count, .inputs = {a, b}};
+    if (op == IG_OP_NOT && dtype == IG_BOOL) {
+        recipe.op = IG_OP_XOR;
+        recipe.inputs[1] = ig_value_constant(planner, IG_BOOL, a->is.count, 1);
+    }
+    return ig_value_of(planner, &recipe, NULL);
+}
+
+ig_value *ig_value_apply_scalar(ig_planner *planner, ig_op op, ig_value *a, ig_bits b) {
+    return ig_value_apply(planner, op, a, ig_value_constant(planner, a->is.dtype, a->is.count, b));
+}
+
+ig_value *ig_value_where(ig_planner *planner, ig_value *mask, ig_value *a, ig_value *b) {
+    ig_recipe recipe = {
+        .op = IG_OP_WHERE, .dtype = a->is.dtype, .count = a->is.count, .inputs = {mask, a, b}};
+    return ig_value_of(planner, &recipe, NULL);
+}
+
+ig_value *ig_value_view(ig_planner *planner, ig_value *x, ig_layout layout) {
+    int64_t count = ig_space_points(&layout.space, ~0U);
+    if (x->is.op == IG_OP_CONSTANT)
+        return ig_value_constant(planner, x->is.dtype, count, x->is.bits);
+    while (count != x->is.count || !ig_map_covers(&layout.space, &layout.map, count) ||
+           layout.space.rank > 1) {
+        if (!ig_layout_fit(&layout, ig_visible_digits(x))) x->stored = true;
+        if (x->is.op != IG_OP_VIEW || x->stored) {
+            ig_recipe recipe = {.op = IG_OP_VIEW,
+                                .dtype = x->is.dtype,
+                                .count = count,
+                                .inputs = {x},
+                                .layout = ig_intern(planner, &layout, sizeof layout)};
+            return ig_value_of(planner, &recipe, &layout.space);
+        }
+        ig_map map;
+        ig_map_compose(&layout.space, &layout.map, x->is.layout, &map);
+        layout = ig_layout_of((int)layout.space.rank, layout.space.sizes, map.offset, map.strides);
+        x = x->is.inputs[0];
+    }
+    return x;
+}
