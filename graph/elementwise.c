@@ -33,10 +33,6 @@ static inline ig_tensor *record_unary(const char *name, ig_op op, ig_dtype dtype
                                          .inputs = &x});
 }
 
-ig_tensor *ig_record_unary(const char *name, ig_op op, ig_tensor *x) {
-    return x ? record_unary(name, op, x->form.dtype, x) : NULL;
-}
-
 ig_tensor *ig_record_with_scalar(const char *name, ig_op op, ig_tensor *x, ig_bits y) {
     if (!x) return NULL;
     return ig_record_inline(&(ig_recipe){.name = name,
@@ -53,10 +49,10 @@ ig_tensor *ig_record_with_scalar(const char *name, ig_op op, ig_tensor *x, ig_bi
 
 static ig_tensor *unary(ig_op op, ig_tensor *x) {
     const char *name = ig_ops[op].name;
-    return check_operand(name, op, x) ? ig_record_unary(name, op, x) : NULL;
+    return check_operand(name, op, x) ? record_unary(name, op, x->form.dtype, x) : NULL;
 }
 
-static ig_tensor *binary(ig_op op, ig_tensor *x, ig_tensor *y) {
+ig_tensor *ig_record_binary(ig_op op, ig_tensor *x, ig_tensor *y) {
     const char *name = ig_ops[op].name;
     if (!y) return ig_refuse_null(name);
     if (!check_operand(name, op, x)) return NULL;
@@ -131,7 +127,9 @@ static ig_tensor *with_scalar(const char *name, ig_op op, ig_tensor *x, ig_scala
 #define DEFINE_PUBLIC_1(id, name)                                                                  \
     ig_tensor *ig_##name(ig_tensor *x) { return unary(IG_OP_##id, x); }
 #define DEFINE_PUBLIC_2(id, name)                                                                  \
-    ig_tensor *ig_##name(ig_tensor *x, ig_tensor *y) { return binary(IG_OP_##id, x, y); }          \
+    ig_tensor *ig_##name(ig_tensor *x, ig_tensor *y) {                                             \
+        return ig_record_binary(IG_OP_##id, x, y);                                                 \
+    }                                                                                              \
     ig_tensor *(ig_##name##_scalar)(ig_tensor * x, ig_scalar y) {                                  \
         return with_scalar(#name "_scalar", IG_OP_##id, x, y);                                     \
     }

@@ -52,7 +52,7 @@ ig_status ig_fail_memory(const char *op) {
 
 void ig_error_rename(const char *op) {
     const char *rest = strchr(latest.message, ':');
-    if (rest) ig_fail(latest.status, "%s%s", op, rest);
+    if (rest && latest.status != IG_DATA_FAULT) ig_fail(latest.status, "%s%s", op, rest);
 }
 
 ig_status ig_error_status(void) { return latest.status; }

@@ -19,7 +19,8 @@ __attribute__((cold)) ig_status ig_fail_null(const char *op);
 /* The same, but returns NULL. */
 __attribute__((cold)) void *ig_refuse_null(const char *op);
 
-/* Makes the latest message name `op`: the call that the user made, and not one inside it. */
+/* Makes the latest message name `op`: the call that the user made, and not one inside it. A
+ * fault goes on naming the op that caused it. */
 __attribute__((cold)) void ig_error_rename(const char *op);
 
 /* Fails with IG_NO_MEMORY, for the library's own bookkeeping. */

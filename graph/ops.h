@@ -51,6 +51,7 @@ typedef enum ig_trait {
     X(NOT, bitwise_not, 1, PUBLIC, IG_BITWISE)                                                     \
     X(POPCOUNT, popcount, 1, PUBLIC, 0)                                                            \
     X(LEADING_ZEROS, leading_zeros, 1, PUBLIC, 0)                                                  \
+    X(PHILOX, philox, 2, INTERNAL, IG_SLOW)                                                        \
     X(MUL_HIGH, mul_high, 2, INTERNAL, IG_COMMUTATIVE)                                             \
     X(DISTANCE, distance, 2, INTERNAL, IG_WIDTH_BLIND | IG_COMMUTATIVE)
 

@@ -93,8 +93,8 @@ ig_tensor *ig_record_iota(const char *name, ig_device *device, ig_dtype dtype, c
                           ig_bits start, ig_bits step);
 /* A row of the op table, on x and a scalar of its dtype. */
 ig_tensor *ig_record_with_scalar(const char *name, ig_op op, ig_tensor *x, ig_bits y);
-/* A row of the op table that has one operand. */
-ig_tensor *ig_record_unary(const char *name, ig_op op, ig_tensor *x);
+/* A row of the op table, under its own name, on two tensors that it does check. */
+ig_tensor *ig_record_binary(ig_op op, ig_tensor *x, ig_tensor *y);
 /* A view of x's elements, in their order. */
 ig_tensor *ig_record_reshape(const char *name, ig_tensor *x, const ig_dims *shape);
 /* A view whose dimension i is x's axes[i]. */

@@ -35,6 +35,22 @@ typedef double f64;
 #define IG_QUOTIENT_8 IG_QUOTIENT_16
 #define IG_QUOTIENT_64(type, a, b) ((a) / (b))
 
+/* Philox4x32-10 (Salmon and others, 2011). Each u64 is two of its words, the first in the low half.
+ * `low` and `high` are the counter; the result is the block's high half if `upper`, else its low.
+ */
+IG_FUNCTION u64 ig_philox_block(u64 low, u64 high, u64 key, int upper) {
+    const u64 mask = 0xFFFFFFFFU;
+    u64 word0 = low & mask, word1 = low >> 32, word2 = high & mask, word3 = high >> 32;
+    for (u64 step = 0; step < 10; step++) {
+        u64 first = word0 * 0xD2511F53U, second = word2 * 0xCD9E8D57U;
+        word0 = (second >> 32 ^ word1 ^ (key + step * 0x9E3779B9U)) & mask;
+        word2 = (first >> 32 ^ word3 ^ ((key >> 32) + step * 0xBB67AE85U)) & mask;
+        word1 = second;
+        word3 = first;
+    }
+    return upper ? word3 << 32 | word2 : word1 << 32 | word0;
+}
+
 /* `word` is unsigned and at least 32 bits wide, so that nothing promotes to int and overflows. */
 #define IG_DEFINE_COMMON(type, bits, word, word_bits)                                              \
     IG_FUNCTION type ig_add_##type(type a, type b) { return (type)((word)a + (word)b); }           \
@@ -67,6 +83,9 @@ typedef double f64;
     }                                                                                              \
     IG_FUNCTION type ig_leading_zeros_##type(type a) {                                             \
         return (type)(IG_LEADING_ZEROS_##word_bits((word)(u##bits)a) - ((word_bits) - (bits)));    \
+    }                                                                                              \
+    IG_FUNCTION type ig_philox_##type(type a, type b) {                                            \
+        return (type)ig_philox_block((u64)a, 0, (u64)b, 0);                                        \
     }                                                                                              \
     IG_FUNCTION type ig_powi_##type(type a, type b) {                                              \
         word power = 1, square = (word)a;                                                          \

@@ -30,8 +30,8 @@ IG_API ig_tensor *ig_random_uniform(ig_device *device, ig_dtype dtype, ig_dims s
 /* 1 with the given probability, else 0, in any dtype. */
 IG_API ig_tensor *ig_random_bernoulli(ig_device *device, ig_dtype dtype, ig_dims shape,
                                       double probability, uint64_t seed);
-/* A normal variate, rounded to the nearest integer and clamped to the dtype. Before the rounding,
- * devices agree to within 1e-5 deviations. */
+/* A normal variate, rounded to the nearest integer and clamped to the dtype. The mean and
+ * the deviation are below 2^53 in size. The tails end at 6.66 deviations. */
 IG_API ig_tensor *ig_random_normal(ig_device *device, ig_dtype dtype, ig_dims shape, double mean,
                                    double deviation, uint64_t seed);
 

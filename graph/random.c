@@ -1,0 +1,172 @@
+/* Random tensors: Philox over each element's place, then a distribution in integer ops. No float is
+ * involved, so every device gives the same bits. */
+#include <math.h>
+
+#include "graph/record.h"
+#include "ingot/create.h"
+#include "ingot/elementwise.h"
+
+/* What every random op is given. */
+typedef struct request {
+    const char *name;
+    ig_device *device;
+    ig_dtype dtype;
+    ig_dims shape;
+    uint64_t seed;
+} request;
+
+static bool check_request(const request *ask) {
+    return ig_check_creation(ask->name, ask->device, ask->dtype, &ask->shape);
+}
+
+/* 64 random bits for each element. Draws 0 and 1 are independent. */
+static ig_tensor *draw(const request *ask, uint64_t which) {
+    ig_tensor *counters =
+        ig_record_iota(ask->name, ask->device, IG_U64, &ask->shape, which << 63, 1);
+    return ig_record_with_scalar(ask->name, IG_OP_PHILOX, counters, ask->seed);
+}
+
+static ig_tensor *mul_high(ig_tensor *x, ig_tensor *y) {
+    return ig_record_binary(IG_OP_MUL_HIGH, x, y);
+}
+
+static ig_tensor *mul_high_scalar(ig_tensor *x, ig_bits y) {
+    return ig_record_with_scalar("mul_high", IG_OP_MUL_HIGH, x, y);
+}
+
+ig_tensor *ig_random(ig_device *device, ig_dtype dtype, ig_dims shape, uint64_t seed) {
+    request ask = {"random", device, dtype, shape, seed};
+    if (!check_request(&ask) || (dtype != IG_BOOL && !ig_check_integer_dtype(ask.name, dtype)))
+        return NULL;
+    ig_composite composite = ig_composite_begin(ask.name, device);
+    ig_tensor *bits = draw(&ask, 0);
+    return ig_composite_end(
+        composite, ig_cast(dtype == IG_BOOL ? ig_bitwise_and_scalar(bits, 1) : bits, dtype));
+}
+
+/* floor(span * fraction), where the random fraction has at least 32 bits more than the span. A
+ * value's chance is then within one part in 2^32 of its share, which 2^64 samples could not show,
+ * and there is no rejection loop to keep the op from fusing. */
+static ig_tensor *below(const request *ask, ig_wide span) {
+    ig_tensor *bits = draw(ask, 0);
+    if (span > UINT64_MAX) return bits;
+    uint64_t scale = (uint64_t)span;
+    if (scale <= (uint64_t)1 << 32) { /* in halves, as vectors have no 64-bit mul_high */
+        ig_tensor *upper = ig_mul_scalar(ig_bitwise_right_shift_scalar(bits, 32), scale);
+        ig_tensor *lower = ig_mul_scalar(ig_bitwise_and_scalar(bits, UINT32_MAX), scale);
+        return ig_bitwise_right_shift_scalar(
+            ig_add(upper, ig_bitwise_right_shift_scalar(lower, 32)), 32);
+    }
+    ig_tensor *rest = ig_mul_scalar(bits, scale);
+    ig_tensor *carry = ig_lower(ig_add(rest, mul_high_scalar(draw(ask, 1), scale)), rest);
+    return ig_add(mul_high_scalar(bits, scale), ig_cast(carry, IG_U64));
+}
+
+ig_tensor *(ig_random_uniform)(ig_device *device, ig_dtype dtype, ig_dims shape, ig_scalar low,
+                               ig_scalar high, uint64_t seed) {
+    request ask = {"random_uniform", device, dtype, shape, seed};
+    ig_wide first, beyond;
+    if (!check_request(&ask) || !ig_check_integer_dtype(ask.name, dtype) ||
+        !ig_check_whole(ask.name, low, &first) || !ig_check_whole(ask.name, high, &beyond))
+        return NULL;
+    if (first >= beyond || !ig_holds(dtype, first) || !ig_holds(dtype, beyond - 1))
+        return ig_refuse(
+            "random_uniform: [%s, %s) is empty, or not all in %s; use low < high, and a "
+            "dtype that holds low and high - 1",
+            ig_show_scalar(low).text, ig_show_scalar(high).text, ig_dtype_name(dtype));
+    ig_composite composite = ig_composite_begin(ask.name, device);
+    ig_tensor *offsets = ig_cast(below(&ask, beyond - first), dtype);
+    return ig_composite_end(composite, ig_add_scalar(offsets, low));
+}
+
+ig_tensor *ig_random_bernoulli(ig_device *device, ig_dtype dtype, ig_dims shape, double probability,
+                               uint64_t seed) {
+    request ask = {"random_bernoulli", device, dtype, shape, seed};
+    if (!check_request(&ask)) return NULL;
+    if (!(probability >= 0 && probability <= 1))
+        return ig_refuse("random_bernoulli: the probability is %g; use one from 0 to 1",
+                         probability);
+    ig_composite composite = ig_composite_begin(ask.name, device);
+    ig_tensor *hits = ig_lower_scalar(draw(&ask, 0), round(ldexp(probability, 64)));
+    return ig_composite_end(composite, ig_cast(hits, dtype));
+}
+
+/* The normal distribution is Box and Muller's, in fixed point: "Qn" has n bits after the point.
+ * Each polynomial interpolates its function of f in [0, 1) at Chebyshev points, to within 3e-7. Its
+ * coefficients are of the powers of f - 1/2, the highest first. */
+
+/* log2(1 + f), in Q25. */
+static const int32_t logarithm[] = {-290773, 495618,    -697598,  1257167, -2391317,
+                                    4782377, -10757500, 32272518, 19628084};
+/* 8 sqrt(2 ln(2) (1 + f)), in Q27. */
+static const int32_t root[] = {1707346,  -3230664,  5535385,   -11875640,
+                               28675446, -86023884, 516121511, 1548364608};
+/* -cos(pi f), in Q28. */
+static const int32_t cosine[] = {20845600, 0,           -160602359, 0,         684531186,
+                                 0,        -1387196611, 0,          843314853, 0};
+
+#define LENGTH(array) (sizeof(array) / sizeof *(array))
+
+/* f is a u32 in Q32. The result is an i32. */
+static ig_tensor *polynomial(ig_tensor *f, const int32_t *coefficients, size_t count) {
+    ig_tensor *centred = ig_cast(ig_bitwise_xor_scalar(f, 0x80000000U), IG_I32);
+    ig_tensor *sum =
+        ig_add_scalar(mul_high_scalar(centred, (ig_bits)coefficients[0]), coefficients[1]);
+    for (size_t i = 2; i < count; i++) sum = ig_add_scalar(mul_high(sum, centred), coefficients[i]);
+    return sum;
+}
+
+/* The bits of a u32 below its highest set one, as a fraction in Q32. */
+static ig_tensor *mantissa(ig_tensor *x, ig_tensor *leading_zeros) {
+    return ig_bitwise_left_shift_scalar(ig_bitwise_left_shift(x, leading_zeros), 1);
+}
+
+/* -log2(u) as a u32 in Q25, at least its last bit, for a u32 in Q32 that is not 0. */
+static ig_tensor *information(ig_tensor *u) {
+    ig_tensor *zeros = ig_leading_zeros(u);
+    ig_tensor *whole = ig_bitwise_left_shift_scalar(ig_add_scalar(ig_cast(zeros, IG_I32), 1), 25);
+    ig_tensor *part = polynomial(mantissa(u, zeros), logarithm, LENGTH(logarithm));
+    return ig_cast(ig_maximum_scalar(ig_sub(whole, part), 1), IG_U32);
+}
+
+/* sqrt(2 ln(2) w) as a u32 in Q27, for w from `information`: that is (1 + f) 2^(6 - zeros). */
+static ig_tensor *radius(ig_tensor *w) {
+    const ig_bits root_of_half = 0xB504F334U; /* Q32 */
+    ig_tensor *zeros = ig_leading_zeros(w);
+    ig_tensor *even = ig_cast(polynomial(mantissa(w, zeros), root, LENGTH(root)), IG_U32);
+    ig_tensor *odd = ig_cast(ig_bitwise_and_scalar(zeros, 1), IG_BOOL);
+    ig_tensor *scaled = ig_mask_where(even, odd, mul_high_scalar(even, root_of_half));
+    return ig_bitwise_right_shift(scaled, ig_bitwise_right_shift_scalar(zeros, 1));
+}
+
+enum { NORMAL_POINT = 27 + 28 };
+
+/* An i64 with NORMAL_POINT bits after the point, between -6.7 and 6.7. */
+static ig_tensor *standard_normal(const request *ask) {
+    ig_tensor *bits = draw(ask, 0);
+    ig_tensor *u =
+        ig_bitwise_or_scalar(ig_cast(ig_bitwise_right_shift_scalar(bits, 32), IG_U32), 1);
+    ig_tensor *direction = polynomial(ig_cast(bits, IG_U32), cosine, LENGTH(cosine));
+    return ig_mul(ig_cast(radius(information(u)), IG_I64), ig_cast(direction, IG_I64));
+}
+
+ig_tensor *ig_random_normal(ig_device *device, ig_dtype dtype, ig_dims shape, double mean,
+                            double deviation, uint64_t seed) {
+    request ask = {"random_normal", device, dtype, shape, seed};
+    if (!check_request(&ask) || !ig_check_integer_dtype(ask.name, dtype)) return NULL;
+    if (!(fabs(mean) < 0x1p53 && deviation >= 0 && deviation < 0x1p53))
+        return ig_refuse(
+            "random_normal: the mean is %g and the deviation %g; both must be below 2^53 in "
+            "size, and the deviation not negative",
+            mean, deviation);
+    /* As many bits after the point as leave room for the multiplier in an i64. */
+    int point = NORMAL_POINT - 2 - ilogb(fmax(fmax(fabs(mean), deviation), 1));
+    int64_t multiplier = llround(ldexp(deviation, point + 64 - NORMAL_POINT));
+    int64_t centre = llround(ldexp(mean, point)) + ((int64_t)1 << (point - 1));
+
+    ig_composite composite = ig_composite_begin(ask.name, device);
+    ig_tensor *spread = mul_high_scalar(standard_normal(&ask), (ig_bits)multiplier);
+    ig_tensor *rounded = ig_bitwise_right_shift_scalar(ig_add_scalar(spread, centre), point);
+    ig_tensor *clamped = ig_clamp(rounded, (int64_t)ig_lowest(dtype), (uint64_t)ig_highest(dtype));
+    return ig_composite_end(composite, ig_cast(clamped, dtype));
+}
