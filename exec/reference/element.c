@@ -1,0 +1,115 @@
+#include "exec/reference/element.h"
+
+#include <math.h>
+
+__extension__ typedef unsigned __int128 unsigned_wide;
+
+static ig_wide divide(ig_op op, ig_wide a, ig_wide b, bool *fault) {
+    if (b == 0) {
+        *fault = true;
+        return 0;
+    }
+    ig_wide quotient = a / b;
+    if (op == IG_OP_DIV) return quotient;
+    if (quotient * b != a && (a < 0) != (b < 0)) quotient--;
+    return op == IG_OP_FLOOR_DIV ? quotient : a - quotient * b;
+}
+
+static ig_wide power(ig_wide base, ig_wide exponent, bool *fault) {
+    if (exponent < 0) *fault = true;
+    uint64_t result = 1;
+    for (int bit = 63; bit >= 0; bit--) {
+        result *= result;
+        if (exponent >> bit & 1) result *= (uint64_t)base;
+    }
+    return result;
+}
+
+static int count_ones(ig_wide a, int bits) {
+    int ones = 0;
+    for (int bit = 0; bit < bits; bit++) ones += (int)(a >> bit & 1);
+    return ones;
+}
+
+static int count_leading_zeros(ig_wide a, int bits) {
+    int zeros = 0;
+    while (zeros < bits && !(a >> (bits - 1 - zeros) & 1)) zeros++;
+    return zeros;
+}
+
+static ig_wide philox(uint64_t counter, uint64_t seed) {
+    uint32_t words[4] = {(uint32_t)counter, (uint32_t)(counter >> 32), 0, 0};
+    for (uint32_t round = 0; round < 10; round++) {
+        uint64_t first = 0xD2511F53ULL * words[0], second = 0xCD9E8D57ULL * words[2];
+        words[0] = (uint32_t)(second >> 32) ^ words[1] ^ ((uint32_t)seed + round * 0x9E3779B9U);
+        words[1] = (uint32_t)second;
+        words[2] =
+            (uint32_t)(first >> 32) ^ words[3] ^ ((uint32_t)(seed >> 32) + round * 0xBB67AE85U);
+        words[3] = (uint32_t)first;
+    }
+    return (ig_wide)words[1] << 32 | words[0];
+}
+
+ig_wide ig_reference_apply(ig_op op, ig_dtype dtype, ig_wide a, ig_wide b, bool *fault) {
+    int bits = 8 * ig_width(dtype);
+    switch (op) {
+    case IG_OP_ADD: return a + b;
+    case IG_OP_SUB: return a - b;
+    case IG_OP_MUL: return (uint64_t)a * (uint64_t)b;
+    case IG_OP_DIV:
+    case IG_OP_FLOOR_DIV:
+    case IG_OP_REMAINDER: return divide(op, a, b, fault);
+    case IG_OP_POWI: return power(a, b, fault);
+    case IG_OP_MINIMUM: return a < b ? a : b;
+    case IG_OP_MAXIMUM: return a > b ? a : b;
+    case IG_OP_AND: return a & b;
+    case IG_OP_OR: return a | b;
+    case IG_OP_XOR: return a ^ b;
+    case IG_OP_LEFT_SHIFT: return (uint64_t)a << (b & (bits - 1));
+    case IG_OP_RIGHT_SHIFT: return a >> (b & (bits - 1));
+    case IG_OP_EQUAL: return a == b;
+    case IG_OP_NOT_EQUAL: return a != b;
+    case IG_OP_GREATER: return a > b;
+    case IG_OP_GREATER_EQUAL: return a >= b;
+    case IG_OP_LOWER: return a < b;
+    case IG_OP_LOWER_EQUAL: return a <= b;
+    case IG_OP_NEG: return -a;
+    case IG_OP_ABS: return a < 0 ? -a : a;
+    case IG_OP_SIGN: return (a > 0) - (a < 0);
+    case IG_OP_NOT: return dtype == IG_BOOL ? !a : ~a;
+    case IG_OP_POPCOUNT: return count_ones(a, bits);
+    case IG_OP_LEADING_ZEROS: return count_leading_zeros(a, bits);
+    case IG_OP_MUL_HIGH: return (ig_wide)((unsigned_wide)a * (unsigned_wide)b >> bits);
+    case IG_OP_DISTANCE: return a > b ? a - b : b - a;
+    case IG_OP_PHILOX: return philox((uint64_t)a, (uint64_t)b);
+    default: return b; /* STORE, as the accumulator of a scatter */
+    }
+}
+
+typedef union single {
+    float value;
+    uint32_t bits;
+} single;
+
+typedef union twice {
+    double value;
+    uint64_t bits;
+} twice;
+
+static ig_wide from_real(ig_dtype to, double real) {
+    if (to == IG_F32) return (single){.value = (float)real}.bits;
+    if (to == IG_F64) return (twice){.value = real}.bits;
+    if (to == IG_BOOL) return real != 0;
+    if (isnan(real)) return 0;
+    if (real <= (double)ig_lowest(to)) return ig_lowest(to);
+    return real >= (double)(ig_highest(to) + 1) ? ig_highest(to) : (ig_wide)real;
+}
+
+ig_wide ig_reference_cast(ig_dtype from, ig_dtype to, ig_wide a) {
+    if (from == to) return a;
+    if (from == IG_F32) return from_real(to, (single){.bits = (uint32_t)a}.value);
+    if (from == IG_F64) return from_real(to, (twice){.bits = (uint64_t)a}.value);
+    if (to == IG_F32) return (single){.value = (float)a}.bits;
+    if (to == IG_F64) return (twice){.value = (double)a}.bits;
+    return to == IG_BOOL ? a != 0 : a;
+}

@@ -1,0 +1,11 @@
+/* Computes one entry of a trace, as the table in graph/node.h describes it. */
+#ifndef INGOT_EXEC_REFERENCE_EVALUATE_H
+#define INGOT_EXEC_REFERENCE_EVALUATE_H
+
+#include "fuse/trace.h"
+
+/* `data` has each entry's dense elements: those of the inputs, and room for entry `number`, which
+ * is not a SOURCE. Sets `*fault` if there is one. Returns false if memory runs out. */
+bool ig_reference_evaluate(const ig_trace *trace, int number, void *const *data, bool *fault);
+
+#endif
