@@ -81,7 +81,7 @@ static ig_block *find_block(ig_memory *memory, int size_class, ig_lifetime lifet
     ig_block **spares = memory->spares_of_class;
     if (spares[size_class]) return take_spare(memory, spares[size_class]);
     if (lifetime == IG_TEMPORARY && !has_room(memory, capacity_of(size_class)))
-        for (int larger = size_class + 1; larger < IG_SIZE_CLASSES; larger++)
+        for (int larger = size_class + 1; larger < IG_BLOCK_CLASSES; larger++)
             if (spares[larger]) return take_spare(memory, spares[larger]);
     return allocate_block(memory, size_class);
 }
@@ -89,7 +89,7 @@ static ig_block *find_block(ig_memory *memory, int size_class, ig_lifetime lifet
 ig_block *ig_block_new(ig_memory *memory, size_t bytes, ig_lifetime lifetime) {
     int size_class = class_of(bytes);
     ig_block *block =
-        size_class < IG_SIZE_CLASSES ? find_block(memory, size_class, lifetime) : NULL;
+        size_class < IG_BLOCK_CLASSES ? find_block(memory, size_class, lifetime) : NULL;
     if (!block) return NULL;
     block->references = 1;
     block->bytes = bytes;

@@ -5,7 +5,7 @@
 
 #include "exec/executor.h"
 
-enum { IG_SIZE_CLASSES = 16 * 40 }; /* up to 2^49 bytes */
+enum { IG_BLOCK_CLASSES = 16 * 40 }; /* up to 2^49 bytes */
 
 typedef struct ig_usage {
     uint64_t live, peak;
@@ -30,7 +30,7 @@ typedef struct ig_memory {
     ig_usage needed; /* this device's, with each request rounded up to its class */
     uint64_t held;   /* taken from the executor */
     ig_block *spares;
-    ig_block *spares_of_class[IG_SIZE_CLASSES];
+    ig_block *spares_of_class[IG_BLOCK_CLASSES];
     struct ig_contents *unused_contents;
 } ig_memory;
 
