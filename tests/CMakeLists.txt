@@ -42,6 +42,10 @@ add_executable(fuzz fuzz/arguments.c fuzz/compare.c fuzz/draft.c fuzz/generate.c
                     fuzz/program.c fuzz/shrink.c)
 target_link_libraries(fuzz PRIVATE case_scripts test_support)
 
+# cpu-peers builds loops.c for the machine it runs on. This target is for lint.
+add_library(loops OBJECT EXCLUDE_FROM_ALL bench/loops.c)
+target_compile_options(loops PRIVATE -fwrapv -fopenmp)
+
 file(GLOB cases CONFIGURE_DEPENDS cases/*.cases)
 list(FILTER cases EXCLUDE REGEX "/huge[.]cases$")
 # Burn's results are other people's data, kept outside the project.
