@@ -153,7 +153,7 @@ static void lower_sink(ig_builder *builder, const ig_sink *sink) {
     *stored = stored->low > stored->high ? range : ig_interval_union(*stored, range);
 }
 
-void ig_lower(ig_planner *planner, ig_group *group, ig_kernel *kernel) {
+void ig_lower_group(ig_planner *planner, ig_group *group, ig_kernel *kernel) {
     ig_access wide_accesses[IG_MAX_ACCESSES], narrow_accesses[IG_MAX_ACCESSES];
     if (!planner->lowering) planner->lowering = IG_SCRATCH(planner, struct ig_lowering, 1);
     ig_builder *wide = &planner->lowering->wide, *narrow = &planner->lowering->narrow;

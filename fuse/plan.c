@@ -158,7 +158,7 @@ static void plan_fused(ig_planner *planner) {
         if (group->library)
             describe_library_step(group->library, step);
         else
-            ig_lower(planner, group, &step->kernel);
+            ig_lower_group(planner, group, &step->kernel);
         describe_entries(planner, group, step);
     }
     add_source_slots(planner, plan->buffer_count);

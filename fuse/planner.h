@@ -149,7 +149,7 @@ void *ig_planner_allocate(ig_planner *planner, ig_arena *arena, size_t bytes);
 
 void ig_simplify(ig_planner *planner);
 void ig_schedule(ig_planner *planner);
-void ig_lower(ig_planner *planner, ig_group *group, ig_kernel *kernel);
+void ig_lower_group(ig_planner *planner, ig_group *group, ig_kernel *kernel);
 void ig_assign_slots(ig_planner *planner);
 
 #endif

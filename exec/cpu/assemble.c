@@ -1,0 +1,132 @@
+/* Turns a kernel into bytecode. */
+#include "exec/cpu/assembler.h"
+
+/* The most bytes that one lane has live at a time; in compiled code, only what it loads or stores.
+ */
+static int live_bytes(const ig_kernel *kernel, bool for_native, int *last_uses) {
+    for (int number = 0; number < kernel->instruction_count; number++) {
+        const int *operands = kernel->instructions[number].operands;
+        for (int k = 0; k < 3 && operands[k] != IG_NONE; k++) last_uses[operands[k]] = number;
+    }
+    int live = 0, most = 1;
+    for (int number = 0; number < kernel->instruction_count; number++) {
+        const ig_instruction *is = &kernel->instructions[number];
+        if (!is->varies && is->op != IG_OP_REDUCE) continue;
+        if (for_native) {
+            if (!ig_op_has(is->op, IG_ELEMENTWISE)) most = live += ig_width(is->dtype);
+            continue;
+        }
+        live += ig_width(is->dtype);
+        if (live > most) most = live;
+        for (int k = 0; k < 3 && is->operands[k] != IG_NONE; k++) {
+            const ig_instruction *operand = &kernel->instructions[is->operands[k]];
+            if (last_uses[is->operands[k]] != number || !operand->varies) continue;
+            last_uses[is->operands[k]] = IG_NONE;
+            live -= ig_width(operand->dtype);
+        }
+    }
+    return most;
+}
+
+/* Each array is padded, so that a load may point at it and read whole lane groups. */
+static int64_t add_row_values(ig_bytecode *bytecode, int width) {
+    int64_t offset = bytecode->row_bytes;
+    bytecode->row_bytes +=
+        (ig_round_up(bytecode->geometry.kept_points, IG_LANE_GROUP) + IG_LANE_GROUP) * width;
+    return offset;
+}
+
+/* An arg-reduction's best elements follow its indices. */
+static void lay_out_row_values(ig_assembler *assembler) {
+    ig_bytecode *bytecode = assembler->bytecode;
+    const ig_kernel *kernel = bytecode->kernel;
+    for (int number = 0; number < kernel->instruction_count; number++) {
+        const ig_instruction *is = &kernel->instructions[number];
+        bool finds = is->op == IG_OP_ARG_REDUCE;
+        bool accumulates = finds || is->op == IG_OP_REDUCE || is->op == IG_OP_SCAN;
+        if (is->op == IG_OP_SCATTER) bytecode->scatter = is;
+        if (!accumulates && !is->row_value) continue;
+        int64_t offset = assembler->row_offsets[number] =
+            add_row_values(bytecode, ig_width(is->dtype));
+        if (!accumulates) continue;
+        ig_dtype dtype = finds ? kernel->instructions[is->operands[0]].dtype : is->dtype;
+        bytecode->totals[bytecode->total_count++] =
+            (ig_total){.loops = &bytecode->loops->accumulators->by_op[is->combine][IG_ROW(dtype)],
+                       .identity = ig_identity(is->combine, dtype),
+                       .width = ig_width(dtype),
+                       .offset = finds ? add_row_values(bytecode, ig_width(dtype)) : offset,
+                       .places = finds ? offset : IG_NONE};
+    }
+}
+
+static bool add_routine(ig_assembler *assembler, const ig_stage *stage, ig_routine *routine) {
+    ig_bytecode *bytecode = assembler->bytecode;
+    assembler->tiling = &bytecode->geometry.tilings[stage->per_point];
+    assembler->code_count = 0;
+    assembler->first_operand = bytecode->operand_count;
+    ig_select_codes(assembler, stage, routine == &bytecode->survey);
+    if (assembler->for_native && !ig_merge_codes(assembler)) return false;
+    ig_bind_stores(assembler);
+    ig_allocate_registers(assembler);
+    size_t bytes = sizeof(ig_tile_code) * (size_t)assembler->code_count;
+    *routine = (ig_routine){stage->per_point, assembler->code_count,
+                            ig_arena_copy(assembler->arena, assembler->codes, bytes)};
+    return routine->codes;
+}
+
+static bool assemble(ig_assembler *assembler, ig_arena *scratch, int threads) {
+    ig_bytecode *bytecode = assembler->bytecode;
+    const ig_kernel *kernel = bytecode->kernel;
+    int count = kernel->instruction_count, most = IG_CODES_PER_INSTRUCTION * count, totals = 0;
+    for (int number = 0; number < count; number++)
+        totals += kernel->instructions[number].combine ||
+                  kernel->instructions[number].op == IG_OP_REDUCE ||
+                  kernel->instructions[number].op == IG_OP_SCAN;
+    assembler->row_offsets = IG_NEW(scratch, int64_t, count);
+    assembler->forms = IG_NEW(scratch, ig_forms, count);
+    assembler->codes = IG_NEW(scratch, ig_tile_code, most);
+    assembler->scratch = IG_NEW(scratch, int, 2 * most);
+    bytecode->operands = IG_NEW(scratch, ig_operand, most * (kernel->stage_count + 1));
+    bytecode->totals = IG_NEW(assembler->arena, ig_total, totals);
+    if (!assembler->row_offsets || !assembler->forms || !assembler->codes || !assembler->scratch ||
+        !bytecode->operands || !bytecode->totals)
+        return false;
+
+    ig_geometry *geometry = &bytecode->geometry;
+    int live = live_bytes(kernel, assembler->for_native, assembler->scratch);
+    ig_choose_geometry(bytecode->plan, kernel, live, threads, geometry);
+    lay_out_row_values(assembler);
+    for (; bytecode->routine_count < kernel->stage_count; bytecode->routine_count++)
+        if (!add_routine(assembler, &kernel->stages[bytecode->routine_count],
+                         &bytecode->routines[bytecode->routine_count]))
+            return false;
+    if (geometry->split == IG_SPLIT_CHAINED &&
+        !add_routine(assembler, &kernel->stages[0], &bytecode->survey))
+        return false;
+    if (geometry->split == IG_SPLIT_BINS) {
+        const ig_instruction *scatter = bytecode->scatter;
+        int64_t bins = bytecode->plan->buffers[kernel->accesses[scatter->access].buffer].count;
+        /* One line more, so that a bin's replicas lie in different sets of the cache. */
+        bytecode->bin_bytes = ig_round_up(bins * ig_width(scatter->dtype), 64) + 64;
+    }
+    bytecode->register_bytes += assembler->owned_bytes;
+    for (int operand = 0; operand < bytecode->operand_count; operand++)
+        bytecode->operands[operand].offset += assembler->owned_bytes;
+    bytecode->operands = ig_arena_copy(assembler->arena, bytecode->operands,
+                                       sizeof(ig_operand) * (size_t)bytecode->operand_count);
+    return bytecode->operands;
+}
+
+ig_bytecode *ig_assemble(ig_arena *arena, const ig_plan *plan, const ig_kernel *kernel,
+                         const ig_loops *loops, int threads, bool for_native) {
+    ig_bytecode *bytecode = IG_NEW(arena, ig_bytecode, 1);
+    if (!bytecode) return NULL;
+    bytecode->plan = plan;
+    bytecode->kernel = kernel;
+    bytecode->loops = loops;
+    ig_arena scratch = {0};
+    ig_assembler assembler = {.arena = arena, .bytecode = bytecode, .for_native = for_native};
+    bool assembled = assemble(&assembler, &scratch, threads);
+    ig_arena_free(&scratch);
+    return assembled ? bytecode : NULL;
+}

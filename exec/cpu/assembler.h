@@ -1,0 +1,56 @@
+/* The state that the passes which make bytecode share. */
+#ifndef INGOT_EXEC_CPU_ASSEMBLER_H
+#define INGOT_EXEC_CPU_ASSEMBLER_H
+
+#include "exec/cpu/bytecode.h"
+
+/* Where an instruction's value is in the routine being made; each is an operand or IG_NONE. */
+typedef struct ig_forms {
+    int literal, per_row, full;
+} ig_forms;
+
+/* The most codes or operands that one instruction of a stage can need. */
+enum { IG_CODES_PER_INSTRUCTION = 6 };
+
+typedef struct ig_assembler {
+    ig_arena *arena;
+    ig_bytecode *bytecode;
+    bool for_native;
+    int64_t *row_offsets; /* of each instruction's row values */
+    int remembered;       /* loads that own a register */
+    int64_t owned_bytes;  /* the bytes of those registers */
+
+    /* Of the routine being made. */
+    const ig_tiling *tiling;
+    ig_forms *forms;
+    ig_tile_code *codes;
+    int code_count, first_operand;
+    int *scratch; /* an int for each code or operand of a routine, twice over */
+} ig_assembler;
+
+/* Makes the codes of one stage (select.c). In a survey, a scan only totals its input. */
+void ig_select_codes(ig_assembler *assembler, const ig_stage *stage, bool survey);
+
+/* Replaces runs of elementwise codes by NATIVE ones. False if the arena runs out (merge.c). */
+bool ig_merge_codes(ig_assembler *assembler);
+
+/* Has results computed straight into memory where that is safe, then gives each operand a register
+ * (registers.c). */
+void ig_bind_stores(ig_assembler *assembler);
+void ig_allocate_registers(ig_assembler *assembler);
+
+/* The operands that a code reads and writes; some may be listed twice. */
+static inline const int *ig_code_inputs(const ig_tile_code *code, int *count) {
+    *count = code->opcode == IG_CODE_NATIVE ? code->native->input_count
+             : code->in[0] == IG_NONE       ? 0
+                                            : 3;
+    return code->opcode == IG_CODE_NATIVE ? code->native->numbers : code->in;
+}
+
+static inline const int *ig_code_outputs(const ig_tile_code *code, int *count) {
+    bool native = code->opcode == IG_CODE_NATIVE;
+    *count = native ? code->native->output_count : code->out != IG_NONE;
+    return native ? code->native->numbers + code->native->input_count : &code->out;
+}
+
+#endif

@@ -1,0 +1,123 @@
+/* The interpreter's bytecode. A routine is the codes that run for each tile of a stage.
+ *
+ * Codes name operands by number, and each thread has a table of where they are: usually in a
+ * register, but a load that needs no copy points its operand at memory, and BIND points a result
+ * there. What does not change along a tile's inner axis is computed once for each row.
+ *
+ * code      reads        does
+ * --------  -----------  -----------------------------------------------------------------------
+ * APPLY     a [, b, c]   an elementwise loop
+ * NATIVE    many         compiled code that stands for many APPLYs
+ * LOAD                   copies the tile from its place, or points at it
+ * SPREAD    a            repeats a per-row value along the rows
+ * BIND                   points `out` at the place of the store that it is for, if the tile fits
+ * STORE     a            copies the tile to its place, unless it is there
+ * IOTA, GATHER, CHECK, REDUCE, FIND, SCAN, SCATTER   as in fuse/kernel.h
+ * GATHER_ROWS, SCATTER_ROWS                          the same with one index for each row
+ */
+#ifndef INGOT_EXEC_CPU_BYTECODE_H
+#define INGOT_EXEC_CPU_BYTECODE_H
+
+#include <stdio.h>
+
+#include "exec/cpu/geometry.h"
+#include "exec/cpu/loops.h"
+
+#define IG_OPCODES(X)                                                                              \
+    X(APPLY)                                                                                       \
+    X(NATIVE) X(LOAD) X(SPREAD) X(BIND) X(STORE) X(IOTA) X(GATHER) X(GATHER_ROWS) X(CHECK)         \
+        X(REDUCE) X(FIND) X(SCAN) X(SCATTER) X(SCATTER_ROWS)
+
+#define IG_OPCODE_ID(id) IG_CODE_##id,
+typedef enum ig_opcode { IG_OPCODES(IG_OPCODE_ID) } ig_opcode;
+#undef IG_OPCODE_ID
+
+/* The slots of places that are not in the plan's memory. */
+enum { IG_SLOT_ROWS = -2, IG_SLOT_LITERAL = -3 };
+
+typedef struct ig_place {
+    int slot;
+    int width;              /* of an element */
+    int64_t offset;         /* in elements; among the row values, in bytes */
+    const int64_t *strides; /* for each of the kernel's axes */
+    int64_t row, column;    /* the strides of the code's block */
+    int64_t readable;       /* the elements that may be read from the slot's start */
+} ig_place;
+
+typedef void ig_native_function(void *const *operands, const int *numbers,
+                                const uint64_t *constants, int64_t lanes);
+
+typedef struct ig_tile_code {
+    ig_opcode opcode;
+    bool per_row;
+    bool in_place;  /* LOAD, BIND: the place may stand in for the register */
+    bool remembers; /* LOAD: it owns its register, which may still hold the last tile's copy */
+    int out;        /* or IG_NONE */
+    int in[3];      /* then copies of the first, so that all three can be looked up */
+    union {
+        ig_apply *apply;
+        ig_move *move;
+        ig_fold_tile *fold;
+        ig_scan_tile *scan;
+        ig_find_tile *find;
+        ig_index_tile *index;
+        const struct ig_native_code *native;
+    };
+    const ig_instruction *instruction;
+    ig_place place;
+} ig_tile_code;
+
+/* `numbers` lists the operands that it reads and then those that it writes. */
+typedef struct ig_native_code {
+    ig_native_function *function;
+    int input_count, output_count, op_count;
+    int *numbers;
+    uint64_t *constants;
+    const ig_tile_code *codes; /* the APPLYs that it stands for */
+} ig_native_code;
+
+typedef struct ig_operand {
+    ig_dtype dtype;
+    bool per_row;
+    const void *literal; /* a constant, which has no register */
+    int64_t offset;      /* of its register in the frame */
+} ig_operand;
+
+typedef struct ig_routine {
+    bool per_point;
+    int count;
+    ig_tile_code *codes;
+} ig_routine;
+
+/* A reduction's or scan's running totals, which start each box as `identity`. */
+typedef struct ig_total {
+    const ig_accumulator *loops;
+    ig_bits identity;
+    int width;
+    int64_t offset; /* among the row values */
+    int64_t places; /* of an arg-reduction's indices; otherwise IG_NONE */
+} ig_total;
+
+typedef struct ig_bytecode {
+    const ig_plan *plan;
+    const ig_kernel *kernel;
+    const ig_loops *loops;
+    ig_geometry geometry;
+    int routine_count, operand_count, total_count;
+    ig_routine routines[IG_MAX_STAGES];
+    ig_routine survey; /* of a chained scan: finds a part's total, and writes nothing */
+    ig_operand *operands;
+    ig_total *totals;
+    const ig_instruction *scatter;
+    bool streams; /* some store passes the cache by */
+    int64_t register_bytes, row_bytes, bin_bytes;
+} ig_bytecode;
+
+/* With `for_native`, elementwise runs become NATIVE codes whose functions are yet to be filled in.
+ * Returns NULL if the arena runs out. */
+ig_bytecode *ig_assemble(ig_arena *arena, const ig_plan *plan, const ig_kernel *kernel,
+                         const ig_loops *loops, int threads, bool for_native);
+
+void ig_print_bytecode(const ig_bytecode *bytecode, FILE *stream);
+
+#endif

@@ -1,0 +1,264 @@
+#include "exec/cpu/geometry.h"
+
+#include <stdlib.h>
+
+#include "exec/cpu/loops.h"
+
+enum {
+    REGISTER_BYTES = 32 << 10, /* of L1, for a tile's live values */
+    FEWEST_LANES = 256,        /* below this, dispatch costs more than missing L1 */
+    MOST_LANES = 8192,
+    SHORT_AXIS = 16,
+    TRANSPOSED_BYTES = 256,     /* read at a time from each line of a transposed operand */
+    TASK_CYCLES = 6000,         /* several times what handing out a task costs */
+    TASKS_PER_THREAD = 32,      /* enough to even out the threads' finishing times */
+    PARTS_PER_THREAD = 4,       /* fewer, since each part's totals must be merged */
+    MOST_KEPT = 4096,           /* a box's totals stay in L1 */
+    CACHED_POINTS = 32 << 10,   /* a box that is visited again stays in L2 */
+    NARROWEST_COLUMNS = 128,    /* threads share no cache lines, and stream enough of each row */
+    MOST_BIN_BYTES = 1 << 20,   /* for each thread */
+    MOST_REPLICATED = 64 << 10, /* bytes; larger targets miss L1, which hides store forwarding */
+    UPDATES_PER_BIN = 4,        /* pays for clearing and merging it */
+};
+
+double ig_kernel_cycles(const ig_kernel *kernel) {
+    double per_point = 0;
+    for (int number = 0; number < kernel->instruction_count; number++) {
+        const ig_instruction *is = &kernel->instructions[number];
+        if (is->op == IG_OP_CONSTANT) continue;
+        if (kernel->kind == IG_KERNEL_REDUCE && !(is->varies & kernel->row_axes) &&
+            is->op != IG_OP_REDUCE && is->op != IG_OP_ARG_REDUCE)
+            continue;
+        ig_dtype dtype = is->op == IG_OP_ARG_REDUCE || ig_op_has(is->op, IG_GIVES_BOOL)
+                             ? kernel->instructions[is->operands[0]].dtype
+                             : is->dtype;
+        double vector = ig_width(dtype) / 64.0;
+        if (is->op == IG_OP_GATHER || is->op == IG_OP_SCATTER)
+            per_point += 1;
+        else if (ig_op_has(is->op, IG_SLOW))
+            per_point += 16 * vector;
+        else
+            per_point += (ig_op_has(is->op, IG_ELEMENTWISE) ? 1 : 2) * vector;
+    }
+    return per_point * (double)ig_kernel_points(kernel, ~0U);
+}
+
+static int64_t size_of(const ig_kernel *kernel, int axis) {
+    return axis == IG_NO_AXIS ? 1 : kernel->sizes[axis];
+}
+
+static int last_axis(unsigned axes) { return axes ? 31 - __builtin_clz(axes) : IG_NO_AXIS; }
+
+static int longest_axis(const ig_kernel *kernel, unsigned axes) {
+    int longest = last_axis(axes);
+    for (int axis = 0; axis < kernel->rank; axis++)
+        if (axes >> axis & 1 && kernel->sizes[axis] > kernel->sizes[longest]) longest = axis;
+    return longest;
+}
+
+/* The axis among `axes` on which some operand is dense that jumps along `inner`. */
+static int transposed_axis(const ig_kernel *kernel, unsigned axes, int inner, int *width) {
+    for (int number = 0; number < kernel->instruction_count; number++) {
+        const ig_instruction *is = &kernel->instructions[number];
+        if (is->op != IG_OP_LOAD && is->op != IG_OP_STORE) continue;
+        const int64_t *strides = kernel->accesses[is->access].map.strides;
+        if (llabs(strides[inner]) <= 4) continue;
+        *width = ig_width(is->dtype);
+        for (int axis = 0; axis < kernel->rank; axis++)
+            if (axes >> axis & 1 && llabs(strides[axis]) == 1) return axis;
+    }
+    return IG_NO_AXIS;
+}
+
+/* The row stride of the first load that has short gaps between its rows, else the width. */
+static int64_t choose_pitch(const ig_kernel *kernel, const ig_tiling *tiling) {
+    int64_t pitch = tiling->width;
+    int balance = 0;
+    for (int number = 0; number < kernel->instruction_count; number++) {
+        const ig_instruction *is = &kernel->instructions[number];
+        if (is->op != IG_OP_LOAD && is->op != IG_OP_STORE) continue;
+        const int64_t *strides = kernel->accesses[is->access].map.strides;
+        int64_t row = strides[tiling->outer];
+        if (strides[tiling->inner] != 1 || row < tiling->width || row > tiling->width * 3 / 2)
+            continue;
+        if (pitch == tiling->width && is->op == IG_OP_LOAD) pitch = row;
+        balance += row == tiling->width ? -1 : row == pitch;
+    }
+    return balance > 0 ? pitch : tiling->width;
+}
+
+/* The extent, a multiple of `unit` near `wanted`, that cuts `size` most evenly. */
+static int64_t even_extent(int64_t size, int64_t wanted, int64_t unit) {
+    int64_t pieces = ig_divide_up(size, ig_greatest(wanted, 1));
+    return ig_least(size, ig_round_up(ig_divide_up(size, pieces), unit));
+}
+
+static ig_tiling tile_points(const ig_kernel *kernel, int64_t lanes) {
+    unsigned axes = (1U << kernel->rank) - 1;
+    ig_tiling tiling = {.inner = last_axis(axes)};
+    if (kernel->sizes[tiling.inner] == 1 && kernel->rank > 1) axes >>= 1, tiling.inner--;
+    axes &= ~(1U << tiling.inner);
+    int element = 1, transposed = transposed_axis(kernel, axes, tiling.inner, &element);
+    tiling.outer = transposed != IG_NO_AXIS ? transposed : last_axis(axes);
+    int64_t width = kernel->sizes[tiling.inner];
+    if (width * size_of(kernel, tiling.outer) < IG_LANE_GROUP)
+        tiling.outer = longest_axis(kernel, axes);
+    int64_t rows = size_of(kernel, tiling.outer), widest = lanes;
+    if (tiling.outer == transposed && transposed != IG_NO_AXIS)
+        widest = ig_greatest(IG_LANE_GROUP,
+                             lanes / ig_least(rows, ig_least(TRANSPOSED_BYTES / element, 64)));
+    tiling.pitch = tiling.width = even_extent(width, widest, IG_LANE_GROUP);
+    if (tiling.width == width && rows > 1 && 2 * width <= lanes)
+        tiling.pitch = choose_pitch(kernel, &tiling);
+    tiling.rows = ig_greatest(lanes / tiling.pitch, transposed != IG_NO_AXIS ? SHORT_AXIS : 1);
+    /* A whole number of lane groups lets results be computed straight into memory. */
+    int64_t unit = IG_LANE_GROUP / ig_least(tiling.pitch & -tiling.pitch, IG_LANE_GROUP);
+    if (tiling.rows >= unit) tiling.rows -= tiling.rows % unit;
+    tiling.rows = ig_least(tiling.rows, rows);
+    return tiling;
+}
+
+static int64_t box_points(const ig_kernel *kernel, const ig_geometry *geometry, unsigned axes) {
+    int64_t points = 1;
+    for (int axis = 0; axis < kernel->rank; axis++)
+        if (axes >> axis & 1) points *= geometry->box[axis];
+    return points;
+}
+
+static int64_t box_count(const ig_kernel *kernel, const ig_geometry *geometry, unsigned axes) {
+    int64_t count = 1;
+    for (int axis = 0; axis < kernel->rank; axis++)
+        if (axes >> axis & 1) count *= ig_divide_up(kernel->sizes[axis], geometry->box[axis]);
+    return count;
+}
+
+/* Grows the box along `axes`, fastest first, until it has about `points` over those axes. */
+static void grow_box(const ig_kernel *kernel, ig_geometry *geometry, unsigned axes,
+                     int64_t points) {
+    for (int axis = kernel->rank - 1; axis >= 0; axis--) {
+        if (!(axes >> axis & 1)) continue;
+        int64_t unit = geometry->box[axis];
+        int64_t wanted = points / box_points(kernel, geometry, axes & ~(1U << axis));
+        if (wanted > unit) geometry->box[axis] = even_extent(kernel->sizes[axis], wanted, unit);
+    }
+}
+
+static const ig_instruction *find_scatter(const ig_kernel *kernel) {
+    const ig_instruction *is = kernel->instructions;
+    while (is->op != IG_OP_SCATTER) is++;
+    return is;
+}
+
+/* The bytes of a scatter's target if it pays to keep `copies` of it, and otherwise 0. */
+static int64_t bin_bytes(const ig_plan *plan, const ig_kernel *kernel, int copies) {
+    const ig_instruction *scatter = find_scatter(kernel);
+    const ig_buffer *target = &plan->buffers[kernel->accesses[scatter->access].buffer];
+    int64_t bytes = target->count * ig_width(target->dtype);
+    bool pays = scatter->combine != IG_OP_STORE && bytes <= MOST_BIN_BYTES &&
+                target->count * copies * UPDATES_PER_BIN <= ig_kernel_points(kernel, ~0U);
+    return pays ? bytes : 0;
+}
+
+static ig_split possible_split(const ig_plan *plan, const ig_kernel *kernel, int threads) {
+    switch (kernel->kind) {
+    case IG_KERNEL_REDUCE:
+        return kernel->stage_count == 2 && kernel->stages[0].per_point ? IG_SPLIT_PARTIALS
+                                                                       : IG_SPLIT_NONE;
+    case IG_KERNEL_SCAN: return IG_SPLIT_CHAINED;
+    case IG_KERNEL_SCATTER: return bin_bytes(plan, kernel, threads) ? IG_SPLIT_BINS : IG_SPLIT_NONE;
+    default: return IG_SPLIT_NONE;
+    }
+}
+
+/* Rows stay whole where there are enough of them for the threads. */
+static void box_rows(const ig_plan *plan, const ig_kernel *kernel, int64_t task_points,
+                     ig_geometry *geometry) {
+    ig_tiling *tiling = &geometry->tilings[true];
+    unsigned rows = kernel->row_axes, inner = 1U << tiling->inner;
+    int64_t threads = geometry->threads, row_points = ig_kernel_points(kernel, rows);
+    ig_split split = threads > 1 ? possible_split(plan, kernel, geometry->threads) : IG_SPLIT_NONE;
+    bool revisits = kernel->stage_count > 2;
+    if (!(rows & inner) && (split == IG_SPLIT_PARTIALS || split == IG_SPLIT_BINS)) {
+        grow_box(kernel, geometry, inner, MOST_KEPT);
+    } else if (!(rows & inner)) {
+        int64_t shares = ig_divide_up(threads, box_count(kernel, geometry, ~rows & ~inner));
+        int64_t columns = ig_least(kernel->sizes[tiling->inner] / shares, MOST_KEPT);
+        if (revisits) columns = ig_least(columns, CACHED_POINTS / row_points);
+        columns = even_extent(kernel->sizes[tiling->inner], ig_greatest(columns, NARROWEST_COLUMNS),
+                              IG_LANE_GROUP);
+        if (columns < tiling->width) tiling->pitch = tiling->width = columns;
+        geometry->box[tiling->inner] = columns;
+    }
+    int64_t boxes = box_count(kernel, geometry, ~rows), part_points = row_points;
+    if (split == IG_SPLIT_CHAINED && boxes < threads)
+        part_points = CACHED_POINTS / box_points(kernel, geometry, ~rows);
+    else if (split && split != IG_SPLIT_CHAINED && boxes < threads * PARTS_PER_THREAD)
+        part_points = ig_greatest(task_points / box_points(kernel, geometry, ~rows),
+                                  ig_divide_up(row_points * boxes, threads * PARTS_PER_THREAD));
+    grow_box(kernel, geometry, rows, part_points);
+    geometry->parts = box_count(kernel, geometry, rows);
+    geometry->split = geometry->parts > 1 ? split : IG_SPLIT_NONE;
+    if (revisits) task_points = ig_least(task_points, CACHED_POINTS);
+    grow_box(kernel, geometry, ~rows,
+             ig_least(task_points / box_points(kernel, geometry, rows), MOST_KEPT));
+}
+
+/* Row values lie densest along the tile's kept axis, and per-row stages run along that too. */
+static void lay_out_rows(const ig_kernel *kernel, ig_geometry *geometry, int64_t lanes) {
+    const ig_tiling *points = &geometry->tilings[true];
+    unsigned kept = ((1U << kernel->rank) - 1) & ~kernel->row_axes;
+    int inner = kept >> points->inner & 1   ? points->inner
+                : kept >> points->outer & 1 ? points->outer
+                                            : last_axis(kept);
+    kept &= ~(1U << inner);
+    geometry->kept_strides[inner] = inner != IG_NO_AXIS;
+    geometry->kept_points = geometry->box[inner];
+    for (int axis = kernel->rank - 1; axis >= 0; axis--) {
+        if (!(kept >> axis & 1)) continue;
+        geometry->kept_strides[axis] = geometry->kept_points;
+        geometry->kept_points *= geometry->box[axis];
+    }
+    ig_tiling *tiling = &geometry->tilings[false];
+    *tiling = (ig_tiling){.inner = inner, .outer = last_axis(kept)};
+    tiling->pitch = tiling->width = ig_least(geometry->box[inner], lanes);
+    tiling->rows = ig_least(geometry->box[tiling->outer], lanes / tiling->width);
+}
+
+static void choose_replicas(const ig_plan *plan, const ig_kernel *kernel, ig_geometry *geometry) {
+    int64_t bytes = bin_bytes(plan, kernel, IG_REPLICAS * geometry->threads);
+    if (!bytes || bytes > MOST_REPLICATED || !ig_is_row_axis(kernel, geometry->tilings[true].inner))
+        return;
+    geometry->split = IG_SPLIT_BINS;
+    geometry->replicas = IG_REPLICAS;
+}
+
+void ig_choose_geometry(const ig_plan *plan, const ig_kernel *kernel, int live_bytes, int threads,
+                        ig_geometry *geometry) {
+    int64_t lanes = MOST_LANES;
+    while (lanes > FEWEST_LANES && lanes * live_bytes > REGISTER_BYTES) lanes /= 2;
+    double affordable = ig_kernel_cycles(kernel) / TASK_CYCLES;
+    int64_t tasks = (int64_t)threads * TASKS_PER_THREAD;
+    if (affordable < (double)tasks) tasks = ig_greatest((int64_t)affordable, 1);
+    if (threads == 1) tasks = 1;
+    *geometry = (ig_geometry){.threads = (int)ig_least(threads, tasks), .parts = 1, .replicas = 1};
+    tasks -= tasks % geometry->threads;
+
+    ig_tiling *tiling = &geometry->tilings[true];
+    *tiling = tile_points(kernel, lanes);
+    for (int axis = 0; axis < IG_AXIS_SLOTS; axis++) geometry->box[axis] = 1;
+    geometry->box[tiling->inner] = tiling->width;
+    geometry->box[tiling->outer] = tiling->rows;
+    int64_t task_points = ig_divide_up(ig_kernel_points(kernel, ~0U), tasks);
+    if (kernel->kind == IG_KERNEL_MAP) {
+        grow_box(kernel, geometry, ~0U, task_points);
+    } else {
+        box_rows(plan, kernel, task_points, geometry);
+        lay_out_rows(kernel, geometry, lanes);
+    }
+    geometry->kept_boxes = box_count(kernel, geometry, ~kernel->row_axes);
+    geometry->threads = (int)ig_least(geometry->threads, geometry->kept_boxes * geometry->parts);
+    if (kernel->kind == IG_KERNEL_SCATTER) choose_replicas(plan, kernel, geometry);
+    const ig_tiling *per_row = &geometry->tilings[false];
+    geometry->lanes = ig_round_up(
+        ig_greatest(tiling->rows * tiling->pitch, per_row->rows * per_row->pitch), IG_LANE_GROUP);
+}

@@ -1,0 +1,49 @@
+/* How the CPU walks a kernel's space. The space is cut into boxes, each a task for one thread, and
+ * a box into tiles of two axes, each small enough for all its live values to stay in L1. */
+#ifndef INGOT_EXEC_CPU_GEOMETRY_H
+#define INGOT_EXEC_CPU_GEOMETRY_H
+
+#include "fuse/plan.h"
+
+/* An axis of size 1 and stride 0, for a tile that has fewer than two. */
+enum { IG_NO_AXIS = IG_MAX_AXES, IG_AXIS_SLOTS };
+
+typedef struct ig_tiling {
+    int inner, outer;
+    int64_t width, rows;
+    int64_t pitch; /* above `width` where that lets stencils load whole tiles in place */
+} ig_tiling;
+
+/* What happens where a row is longer than a box. */
+typedef enum ig_split {
+    IG_SPLIT_NONE,
+    IG_SPLIT_PARTIALS, /* a reduction: each part has its own totals, which are then merged */
+    IG_SPLIT_CHAINED,  /* a scan: each part finds its total, and waits for those before it */
+    IG_SPLIT_BINS,     /* a scatter: each thread has its own copy of the target */
+} ig_split;
+
+typedef struct ig_geometry {
+    ig_tiling tilings[2]; /* by whether the stage is per point */
+    int64_t lanes;        /* the most that a tile has */
+    int64_t box[IG_AXIS_SLOTS];
+    int64_t kept_boxes, parts; /* a task is one part of the rows of one kept box */
+    ig_split split;
+    int threads;
+    int replicas;                        /* of a thread's bins */
+    int64_t kept_strides[IG_AXIS_SLOTS]; /* lay out a box's row values */
+    int64_t kept_points;
+} ig_geometry;
+
+/* `live_bytes` is the most that one lane has in registers at a time. */
+void ig_choose_geometry(const ig_plan *plan, const ig_kernel *kernel, int live_bytes, int threads,
+                        ig_geometry *geometry);
+
+/* Roughly the cycles that one thread would take to interpret the kernel. */
+double ig_kernel_cycles(const ig_kernel *kernel);
+
+static inline int64_t ig_divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
+static inline int64_t ig_round_up(int64_t a, int64_t unit) { return ig_divide_up(a, unit) * unit; }
+static inline int64_t ig_least(int64_t a, int64_t b) { return a < b ? a : b; }
+static inline int64_t ig_greatest(int64_t a, int64_t b) { return a > b ? a : b; }
+
+#endif

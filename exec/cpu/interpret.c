@@ -1,0 +1,223 @@
+#include "exec/cpu/interpret.h"
+
+#include <string.h>
+
+static int64_t position_of(const ig_frame *frame, const ig_place *place) {
+    int64_t position = place->offset;
+    for (int axis = frame->bytecode->kernel->rank - 1; axis >= 0; axis--)
+        position += frame->at[axis] * place->strides[axis];
+    return position;
+}
+
+static int64_t row_position(const ig_frame *frame) {
+    const int64_t *strides = frame->bytecode->geometry.kept_strides;
+    int64_t position = 0;
+    for (int axis = frame->bytecode->kernel->rank - 1; axis >= 0; axis--)
+        position += (frame->at[axis] - frame->start[axis]) * strides[axis];
+    return position;
+}
+
+static char *address_of(const ig_frame *frame, const ig_place *place) {
+    if (place->slot == IG_SLOT_ROWS)
+        return frame->rows + place->offset + row_position(frame) * place->width;
+    return (char *)frame->slots[place->slot] + position_of(frame, place) * place->width;
+}
+
+static void *register_of(const ig_frame *frame, int operand) {
+    return frame->registers + frame->bytecode->operands[operand].offset;
+}
+
+static bool fills_lanes(const ig_block *block) {
+    return block->rows * block->width == block->lanes;
+}
+
+/* A narrower last tile has a smaller pitch, which the place's rows no longer match. */
+static bool is_aligned_with(const ig_place *place, const ig_block *block) {
+    return block->rows == 1 || place->row == block->pitch;
+}
+
+static void load(ig_frame *frame, const ig_tile_code *code, const ig_block *block) {
+    const ig_place *place = &code->place;
+    char *start = place->slot == IG_SLOT_LITERAL ? (char *)&code->instruction->immediate
+                                                 : address_of(frame, place);
+    if (code->in_place && is_aligned_with(place, block) &&
+        (place->slot == IG_SLOT_ROWS || fills_lanes(block) ||
+         start - (char *)frame->slots[place->slot] <=
+             (place->readable - block->lanes) * place->width)) {
+        frame->operands[code->out] = start;
+        return;
+    }
+    if (code->remembers) {
+        ig_memo *memo = &frame->memos[code->out];
+        if (memo->start == start && memo->rows >= block->rows && memo->width == block->width)
+            return;
+        *memo = (ig_memo){start, block->rows, block->width};
+    }
+    void *tile = frame->operands[code->out] = register_of(frame, code->out);
+    code->move(tile, (ig_strided){start, place->row, place->column}, block);
+}
+
+static void bind(ig_frame *frame, const ig_tile_code *code, const ig_block *block) {
+    bool fits = fills_lanes(block) && is_aligned_with(&code->place, block);
+    frame->operands[code->out] =
+        fits ? address_of(frame, &code->place) : register_of(frame, code->out);
+}
+
+static void store(const ig_frame *frame, const ig_tile_code *code, const ig_block *block) {
+    char *start = address_of(frame, &code->place);
+    void *tile = frame->operands[code->in[0]];
+    if (tile != start)
+        code->move(tile, (ig_strided){start, code->place.row, code->place.column}, block);
+}
+
+static ig_indexed table_of(const ig_frame *frame, const ig_tile_code *code) {
+    const ig_bytecode *bytecode = frame->bytecode;
+    const ig_access *access = &bytecode->kernel->accesses[code->instruction->access];
+    const ig_place *place = &code->place;
+    ig_indexed table = {
+        {address_of(frame, place), place->row, place->column}, access->step, access->limit, 0};
+    if (frame->bins && code->instruction == bytecode->scatter) {
+        table.memory.start = frame->bins + position_of(frame, place) * place->width;
+        if (bytecode->geometry.replicas > 1) table.replica = bytecode->bin_bytes / place->width;
+    }
+    return table;
+}
+
+static int64_t index_at(const void *indices, ig_dtype dtype, int64_t row) {
+    switch (ig_width(dtype)) {
+    case 1: return ((const uint8_t *)indices)[row];
+    case 2: return ((const uint16_t *)indices)[row];
+    case 4: return ((const uint32_t *)indices)[row];
+    default: return ((const int64_t *)indices)[row];
+    }
+}
+
+/* Gathers or scatters whole rows. Their places are far apart, so each is asked for a little early.
+ */
+static void index_rows(const ig_frame *frame, const ig_tile_code *code, const ig_block *block) {
+    enum { AHEAD = 8 };
+    ig_indexed table = table_of(frame, code);
+    const void *indices = frame->operands[code->in[0]];
+    ig_dtype dtype = frame->bytecode->operands[code->in[0]].dtype;
+    bool gathers = code->opcode == IG_CODE_GATHER_ROWS;
+    int64_t width = code->place.width;
+    char *tile = frame->operands[gathers ? code->out : code->in[1]], *start = table.memory.start;
+    ig_block one_row = {1, block->width, block->width, 0};
+    for (int64_t r = -AHEAD; r < block->rows; r++) {
+        int64_t next = r + AHEAD;
+        if (next < block->rows)
+            __builtin_prefetch(
+                start +
+                (next * table.memory.row + index_at(indices, dtype, next) * table.step) * width);
+        if (r < 0) continue;
+        char *row =
+            start + (r * table.memory.row + index_at(indices, dtype, r) * table.step) * width;
+        char *own = tile + r * block->pitch * width;
+        if (gathers || !code->fold)
+            memcpy(gathers ? own : row, gathers ? row : own, (size_t)(block->width * width));
+        else
+            code->fold(row, 0, own, &one_row);
+    }
+}
+
+static void check(const ig_frame *frame, const ig_tile_code *code, const ig_block *block) {
+    uint64_t highest = 0, bound;
+    code->fold(&highest, 0, frame->operands[code->in[0]], block);
+    memcpy(&bound, frame->operands[code->in[1]], sizeof bound);
+    if (highest > bound)
+        __atomic_store_n(&frame->faults[code->instruction->immediate], 1, __ATOMIC_RELAXED);
+}
+
+static void find(const ig_frame *frame, const ig_tile_code *code, const ig_block *block) {
+    const ig_total *total = frame->bytecode->totals;
+    while (total->places != code->place.offset) total++;
+    int64_t position = row_position(frame);
+    code->find(frame->rows + total->offset + position * total->width,
+               (int64_t *)(frame->rows + total->places) + position, code->place.row,
+               frame->operands[code->in[0]], block,
+               frame->at[__builtin_ctz(frame->bytecode->kernel->row_axes)]);
+}
+
+static void run_code(ig_frame *frame, const ig_tile_code *code, const ig_block *block) {
+    void **operands = frame->operands;
+    const ig_place *place = &code->place;
+    ig_indexed table;
+    switch (code->opcode) {
+    case IG_CODE_APPLY: break;
+    case IG_CODE_NATIVE:
+        code->native->function(operands, code->native->numbers, code->native->constants,
+                               block->lanes);
+        break;
+    case IG_CODE_LOAD: load(frame, code, block); break;
+    case IG_CODE_BIND: bind(frame, code, block); break;
+    case IG_CODE_STORE: store(frame, code, block); break;
+    case IG_CODE_SPREAD:
+        code->move(operands[code->out], (ig_strided){operands[code->in[0]], 1, 0}, block);
+        break;
+    case IG_CODE_IOTA:
+        frame->bytecode->loops->movers->iota[IG_SIZE_CLASS(code->instruction->dtype)](
+            operands[code->out], position_of(frame, place), place->row, place->column, block);
+        break;
+    case IG_CODE_GATHER:
+    case IG_CODE_SCATTER:
+        table = table_of(frame, code);
+        code->index(operands[code->opcode == IG_CODE_GATHER ? code->out : code->in[1]],
+                    operands[code->in[0]], &table, block);
+        break;
+    case IG_CODE_GATHER_ROWS:
+    case IG_CODE_SCATTER_ROWS: index_rows(frame, code, block); break;
+    case IG_CODE_CHECK: check(frame, code, block); break;
+    case IG_CODE_REDUCE:
+        code->fold(address_of(frame, place), place->row, operands[code->in[0]], block);
+        break;
+    case IG_CODE_FIND: find(frame, code, block); break;
+    case IG_CODE_SCAN:
+        code->scan(operands[code->out], address_of(frame, place), place->row, operands[code->in[0]],
+                   block);
+        break;
+    }
+}
+
+static void run_tile(ig_frame *frame, const ig_routine *routine) {
+    void **operands = frame->operands;
+    for (const ig_tile_code *code = routine->codes, *end = code + routine->count; code < end;
+         code++) {
+        const ig_block *block = &frame->blocks[code->per_row];
+        if (code->opcode == IG_CODE_APPLY)
+            code->apply(operands[code->out], operands[code->in[0]], operands[code->in[1]],
+                        operands[code->in[2]], block->lanes);
+        else
+            run_code(frame, code, block);
+    }
+}
+
+static int64_t whole_groups(int64_t lanes) { return (lanes + IG_LANE_GROUP - 1) & -IG_LANE_GROUP; }
+
+/* Moves to the box's next tile in memory order, on the axes in `axes`. */
+static bool advance(ig_frame *frame, const ig_tiling *tiling, unsigned axes) {
+    for (int axis = frame->bytecode->kernel->rank - 1; axis >= 0; axis--) {
+        if (!(axes >> axis & 1)) continue;
+        frame->at[axis] += axis == tiling->inner   ? tiling->width
+                           : axis == tiling->outer ? tiling->rows
+                                                   : 1;
+        if (frame->at[axis] < frame->end[axis]) return true;
+        frame->at[axis] = frame->start[axis];
+    }
+    return false;
+}
+
+void ig_interpret(ig_frame *frame, const ig_routine *routine) {
+    const ig_tiling *tiling = &frame->bytecode->geometry.tilings[routine->per_point];
+    unsigned axes = routine->per_point ? ~0U : ~frame->bytecode->kernel->row_axes;
+    memcpy(frame->at, frame->start, sizeof frame->at);
+    do {
+        int64_t width =
+            ig_least(tiling->width, frame->end[tiling->inner] - frame->at[tiling->inner]);
+        int64_t rows = ig_least(tiling->rows, frame->end[tiling->outer] - frame->at[tiling->outer]);
+        int64_t pitch = width == tiling->width ? tiling->pitch : width;
+        frame->blocks[false] =
+            (ig_block){rows, width, pitch, whole_groups((rows - 1) * pitch + width)};
+        frame->blocks[true] = (ig_block){1, rows, rows, whole_groups(rows)};
+        run_tile(frame, routine);
+    } while (advance(frame, tiling, axes));
+}

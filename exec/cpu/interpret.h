@@ -1,0 +1,30 @@
+/* Runs bytecode over one box, on one thread. */
+#ifndef INGOT_EXEC_CPU_INTERPRET_H
+#define INGOT_EXEC_CPU_INTERPRET_H
+
+#include "exec/cpu/bytecode.h"
+
+/* What a load last copied into the register that it owns. */
+typedef struct ig_memo {
+    const void *start;
+    int64_t rows, width;
+} ig_memo;
+
+/* A thread's state for one run of a kernel. */
+typedef struct ig_frame {
+    const ig_bytecode *bytecode; /* NULL until the thread's first task */
+    void *const *slots;
+    uint8_t *faults;
+    void **operands;
+    ig_memo *memos; /* by operand */
+    char *registers;
+    char *rows; /* the box's row values */
+    char *bins; /* what a scatter writes in place of its target, or NULL */
+    int64_t start[IG_AXIS_SLOTS], end[IG_AXIS_SLOTS]; /* the box */
+    int64_t at[IG_AXIS_SLOTS];                        /* the tile */
+    ig_block blocks[2];                               /* by whether the code is per row */
+} ig_frame;
+
+void ig_interpret(ig_frame *frame, const ig_routine *routine);
+
+#endif

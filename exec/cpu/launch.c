@@ -1,0 +1,217 @@
+#include "exec/cpu/launch.h"
+
+#include <sched.h>
+#include <stdatomic.h>
+#include <string.h>
+
+#include "exec/cpu/interpret.h"
+
+enum { CACHE_LINE = 64, SPINS_BEFORE_YIELD = 4096 };
+
+typedef struct launch {
+    const ig_bytecode *bytecode;
+    void *const *slots;
+    uint8_t *faults;
+    char *frames;
+    int64_t frame_bytes;
+    char *shared; /* the parts' totals, or the total that a chained scan has reached */
+    _Alignas(CACHE_LINE) atomic_int_fast64_t next_part;
+    _Alignas(CACHE_LINE) atomic_int_fast64_t parts_totalled;
+} launch;
+
+static int64_t header_bytes(const ig_bytecode *bytecode) {
+    size_t tables = (sizeof(void *) + sizeof(ig_memo)) * (size_t)bytecode->operand_count;
+    return ig_round_up((int64_t)(sizeof(ig_frame) + tables), CACHE_LINE);
+}
+
+/* A chained scan keeps a second set of row values for its survey. */
+static int64_t frame_bytes(const ig_bytecode *bytecode) {
+    const ig_geometry *geometry = &bytecode->geometry;
+    return header_bytes(bytecode) + bytecode->register_bytes +
+           bytecode->row_bytes * (geometry->split == IG_SPLIT_CHAINED ? 2 : 1) +
+           bytecode->bin_bytes * geometry->replicas;
+}
+
+static int frame_count(const ig_bytecode *bytecode, int threads) {
+    return bytecode->geometry.threads > 1 ? threads : 1;
+}
+
+size_t ig_launch_bytes(const ig_bytecode *bytecode, int threads) {
+    const ig_geometry *geometry = &bytecode->geometry;
+    int64_t shared = geometry->split == IG_SPLIT_PARTIALS ? geometry->kept_boxes * geometry->parts
+                                                          : geometry->split == IG_SPLIT_CHAINED;
+    return (size_t)(frame_bytes(bytecode) * frame_count(bytecode, threads) +
+                    shared * bytecode->row_bytes);
+}
+
+static void fill(const ig_bytecode *bytecode, void *to, int64_t count, int width, ig_bits bits) {
+    bytecode->loops->movers->load[__builtin_ctz((unsigned)width)](to, (ig_strided){&bits, 0, 0},
+                                                                  &(ig_block){1, count, count, 0});
+}
+
+static ig_frame *frame_at(const launch *run, int thread) {
+    return (ig_frame *)(run->frames + thread * run->frame_bytes);
+}
+
+static ig_frame *enter_frame(const launch *run, int thread) {
+    const ig_bytecode *bytecode = run->bytecode;
+    ig_frame *frame = frame_at(run, thread);
+    if (frame->bytecode) return frame;
+    frame->bytecode = bytecode;
+    frame->slots = run->slots;
+    frame->faults = run->faults;
+    frame->operands = (void **)(frame + 1);
+    frame->memos = (ig_memo *)(frame->operands + bytecode->operand_count);
+    frame->registers = (char *)frame + header_bytes(bytecode);
+    frame->rows = frame->registers + bytecode->register_bytes;
+    frame->bins = NULL;
+    frame->start[IG_NO_AXIS] = 0;
+    frame->end[IG_NO_AXIS] = 1;
+    for (int number = 0; number < bytecode->operand_count; number++) {
+        const ig_operand *operand = &bytecode->operands[number];
+        frame->operands[number] =
+            operand->literal ? (void *)operand->literal : frame->registers + operand->offset;
+        frame->memos[number].start = NULL;
+    }
+    if (bytecode->bin_bytes) {
+        int width = ig_width(bytecode->scatter->dtype);
+        frame->bins = frame->rows + bytecode->row_bytes;
+        fill(bytecode, frame->bins, bytecode->bin_bytes * bytecode->geometry.replicas / width,
+             width, ig_identity(bytecode->scatter->combine, bytecode->scatter->dtype));
+    }
+    return frame;
+}
+
+static void enter_box(ig_frame *frame, int64_t kept_box, int64_t part) {
+    const ig_kernel *kernel = frame->bytecode->kernel;
+    const int64_t *box = frame->bytecode->geometry.box;
+    for (int axis = kernel->rank - 1; axis >= 0; axis--) {
+        int64_t *number = ig_is_row_axis(kernel, axis) ? &part : &kept_box;
+        frame->start[axis] = 0;
+        if (*number) {
+            int64_t count = ig_divide_up(kernel->sizes[axis], box[axis]);
+            frame->start[axis] = *number % count * box[axis];
+            *number /= count;
+        }
+        frame->end[axis] = ig_least(frame->start[axis] + box[axis], kernel->sizes[axis]);
+    }
+}
+
+static void clear_totals(const ig_bytecode *bytecode, char *rows) {
+    int64_t count = bytecode->geometry.kept_points;
+    for (int number = 0; number < bytecode->total_count; number++) {
+        const ig_total *total = &bytecode->totals[number];
+        fill(bytecode, rows + total->offset, count, total->width, total->identity);
+        if (total->places != IG_NONE) fill(bytecode, rows + total->places, count, 8, 0);
+    }
+}
+
+static void merge_totals(const ig_bytecode *bytecode, char *rows, const char *later) {
+    int64_t count = bytecode->geometry.kept_points;
+    for (int number = 0; number < bytecode->total_count; number++) {
+        const ig_total *total = &bytecode->totals[number];
+        if (total->places == IG_NONE)
+            total->loops->fold[IG_ACROSS_ROWS](rows + total->offset, 0, later + total->offset,
+                                               &(ig_block){1, count, count, 0});
+        else
+            total->loops->merge_found(rows + total->offset, (int64_t *)(rows + total->places),
+                                      later + total->offset,
+                                      (const int64_t *)(later + total->places), count);
+    }
+}
+
+static void run_routines(ig_frame *frame, int first, int end) {
+    const ig_bytecode *bytecode = frame->bytecode;
+    for (int number = first; number < end; number++)
+        ig_interpret(frame, &bytecode->routines[number]);
+    if (bytecode->streams) bytecode->loops->movers->fence();
+}
+
+static void run_box(void *argument, int64_t task, int thread) {
+    const launch *run = argument;
+    const ig_bytecode *bytecode = run->bytecode;
+    const ig_geometry *geometry = &bytecode->geometry;
+    bool partial = geometry->split == IG_SPLIT_PARTIALS;
+    ig_frame *frame = enter_frame(run, thread);
+    enter_box(frame, task / geometry->parts, task % geometry->parts);
+    if (partial) frame->rows = run->shared + task * bytecode->row_bytes;
+    clear_totals(bytecode, frame->rows);
+    run_routines(frame, 0, partial ? 1 : bytecode->routine_count);
+}
+
+static void finish_partials(void *argument, int64_t kept_box, int thread) {
+    const launch *run = argument;
+    const ig_bytecode *bytecode = run->bytecode;
+    ig_frame *frame = enter_frame(run, thread);
+    enter_box(frame, kept_box, 0);
+    frame->rows = run->shared + kept_box * bytecode->geometry.parts * bytecode->row_bytes;
+    for (int64_t part = 1; part < bytecode->geometry.parts; part++)
+        merge_totals(bytecode, frame->rows, frame->rows + part * bytecode->row_bytes);
+    run_routines(frame, 1, bytecode->routine_count);
+}
+
+/* Parts are taken in order, so the one that this waits for is always running. The survey brings a
+ * part into the cache, so memory is read only once. */
+static void run_chained(void *argument, int64_t unused, int thread) {
+    (void)unused;
+    launch *run = argument;
+    const ig_bytecode *bytecode = run->bytecode;
+    int64_t parts = bytecode->geometry.parts, task = atomic_fetch_add(&run->next_part, 1);
+    ig_frame *frame = enter_frame(run, thread);
+    char *carried = frame->rows, *surveyed = carried + bytecode->row_bytes;
+    enter_box(frame, task / parts, task % parts);
+    frame->rows = surveyed;
+    clear_totals(bytecode, surveyed);
+    ig_interpret(frame, &bytecode->survey);
+    frame->rows = carried;
+
+    for (int spins = 0; atomic_load_explicit(&run->parts_totalled, memory_order_acquire) != task;)
+        if (++spins > SPINS_BEFORE_YIELD) sched_yield(), spins = 0;
+    if (task % parts == 0) clear_totals(bytecode, run->shared);
+    memcpy(carried, run->shared,
+           (size_t)(bytecode->geometry.kept_points * bytecode->totals->width));
+    merge_totals(bytecode, run->shared, surveyed);
+    atomic_store_explicit(&run->parts_totalled, task + 1, memory_order_release);
+    run_routines(frame, 0, 1);
+}
+
+static void merge_bins(const launch *run, int frames) {
+    const ig_bytecode *bytecode = run->bytecode;
+    const ig_instruction *scatter = bytecode->scatter;
+    const ig_buffer *target =
+        &bytecode->plan->buffers[bytecode->kernel->accesses[scatter->access].buffer];
+    ig_block block = {bytecode->geometry.replicas, target->count,
+                      bytecode->bin_bytes / ig_width(scatter->dtype), 0};
+    const ig_accumulator *loops =
+        &bytecode->loops->accumulators->by_op[scatter->combine][IG_ROW(scatter->dtype)];
+    for (int thread = 0; thread < frames; thread++)
+        if (frame_at(run, thread)->bytecode)
+            loops->fold[IG_ACROSS_ROWS](run->slots[target->slot], 0, frame_at(run, thread)->bins,
+                                        &block);
+}
+
+static void run_tasks(ig_pool *pool, int64_t count, ig_task *task, launch *run) {
+    if (count == 1)
+        task(run, 0, 0);
+    else
+        ig_pool_run(pool, count, task, run);
+}
+
+void ig_launch(const ig_bytecode *bytecode, void *const *slots, uint8_t *faults, void *workspace,
+               ig_pool *pool) {
+    const ig_geometry *geometry = &bytecode->geometry;
+    if (geometry->threads == 1) pool = NULL;
+    int frames = pool ? ig_pool_threads(pool) : 1;
+    launch run = {.bytecode = bytecode,
+                  .slots = slots,
+                  .frames = workspace,
+                  .frame_bytes = frame_bytes(bytecode)};
+    run.faults = faults;
+    run.shared = run.frames + frames * run.frame_bytes;
+    for (int thread = 0; thread < frames; thread++) frame_at(&run, thread)->bytecode = NULL;
+    run_tasks(pool, geometry->kept_boxes * geometry->parts,
+              geometry->split == IG_SPLIT_CHAINED ? run_chained : run_box, &run);
+    if (geometry->split == IG_SPLIT_PARTIALS)
+        run_tasks(pool, geometry->kept_boxes, finish_partials, &run);
+    if (geometry->split == IG_SPLIT_BINS) merge_bins(&run, frames);
+}

@@ -1,0 +1,15 @@
+/* Runs a kernel's bytecode over its whole space, on the pool's threads. */
+#ifndef INGOT_EXEC_CPU_LAUNCH_H
+#define INGOT_EXEC_CPU_LAUNCH_H
+
+#include "exec/cpu/bytecode.h"
+#include "exec/cpu/pool.h"
+
+/* The scratch memory that a launch needs, on a pool of `threads`. */
+size_t ig_launch_bytes(const ig_bytecode *bytecode, int threads);
+
+/* `workspace` is aligned to 64. */
+void ig_launch(const ig_bytecode *bytecode, void *const *slots, uint8_t *faults, void *workspace,
+               ig_pool *pool);
+
+#endif

@@ -1,0 +1,83 @@
+/* Prints bytecode for people. `v3` is a tile, `r3` has one element for each of its rows, and a
+ * place reads slot[offset; the stride of each axis]. */
+#include <inttypes.h>
+
+#include "exec/cpu/assembler.h"
+
+static void print_list(const int64_t *numbers, int count, FILE *stream) {
+    for (int k = 0; k < count; k++) fprintf(stream, "%s%" PRId64, k ? ", " : "", numbers[k]);
+}
+
+static void print_operand(const ig_bytecode *bytecode, int number, FILE *stream) {
+    const ig_operand *operand = &bytecode->operands[number];
+    if (!operand->literal)
+        fprintf(stream, " %c%d", operand->per_row ? 'r' : 'v', number);
+    else if (ig_is_signed(operand->dtype))
+        fprintf(stream, " %" PRId64, *(const int64_t *)operand->literal);
+    else
+        fprintf(stream, " %" PRIu64, *(const uint64_t *)operand->literal);
+}
+
+static void print_place(const ig_bytecode *bytecode, const ig_tile_code *code, FILE *stream) {
+    const ig_place *place = &code->place;
+    if (place->slot == IG_SLOT_LITERAL) {
+        fprintf(stream, " 0x%" PRIx64, code->instruction->immediate);
+        return;
+    }
+    if (place->slot >= 0) fprintf(stream, " slot%d", place->slot);
+    if (place->slot == IG_SLOT_ROWS) fputs(" rows", stream);
+    fprintf(stream, "[%" PRId64 "; ", place->offset);
+    print_list(place->strides, bytecode->kernel->rank, stream);
+    fputs(code->in_place ? "] in place" : "]", stream);
+}
+
+static void print_code(const ig_bytecode *bytecode, const ig_tile_code *code, int indent,
+                       FILE *stream) {
+#define NAME(id) #id,
+    static const char *const names[] = {IG_OPCODES(NAME)};
+    const ig_instruction *is = code->instruction;
+    fprintf(stream, "%*s%-12s", indent, "", names[code->opcode]);
+    int count;
+    const int *operands = ig_code_outputs(code, &count);
+    for (int k = 0; k < count; k++) print_operand(bytecode, operands[k], stream);
+    if (count) fputs(" =", stream);
+    if (code->opcode == IG_CODE_APPLY)
+        fprintf(stream, " %s", ig_ops[is->op == IG_OP_GATHER ? IG_OP_CAST : is->op].name);
+    else if (code->opcode >= IG_CODE_REDUCE)
+        fprintf(stream, " %s", ig_ops[is->combine].name);
+    if (code->opcode != IG_CODE_NATIVE)
+        fprintf(stream, " %s",
+                ig_dtype_name(count ? bytecode->operands[code->out].dtype : is->dtype));
+    operands = ig_code_inputs(code, &count);
+    for (int k = 0; k < count; k++)
+        if (code->opcode == IG_CODE_NATIVE || k == 0 || is->operands[k] != IG_NONE)
+            if (k == 0 || code->opcode != IG_CODE_SPREAD)
+                print_operand(bytecode, operands[k], stream);
+    if (code->place.strides) print_place(bytecode, code, stream);
+    fputc('\n', stream);
+}
+
+void ig_print_bytecode(const ig_bytecode *bytecode, FILE *stream) {
+    static const char *const kinds[] = {"map", "reduce", "scan", "scatter"};
+    const ig_kernel *kernel = bytecode->kernel;
+    const ig_geometry *geometry = &bytecode->geometry;
+    fprintf(stream, "%s over [", kinds[kernel->kind]);
+    for (int axis = 0; axis < kernel->rank; axis++)
+        fprintf(stream, "%s%" PRId64 "%s", axis ? ", " : "", kernel->sizes[axis],
+                ig_is_row_axis(kernel, axis) ? " (row)" : "");
+    fputs("] in boxes of [", stream);
+    print_list(geometry->box, kernel->rank, stream);
+    fprintf(stream, "] on %d thread%s\n", geometry->threads, geometry->threads > 1 ? "s" : "");
+    for (int number = 0; number < bytecode->routine_count; number++) {
+        const ig_routine *routine = &bytecode->routines[number];
+        const ig_tiling *tiling = &geometry->tilings[routine->per_point];
+        fprintf(stream, "  for each %s, in tiles of %" PRId64 " x %" PRId64 ":\n",
+                routine->per_point ? "point" : "row", tiling->rows, tiling->width);
+        for (const ig_tile_code *code = routine->codes; code < routine->codes + routine->count;
+             code++) {
+            print_code(bytecode, code, 4, stream);
+            for (int op = 0; code->opcode == IG_CODE_NATIVE && op < code->native->op_count; op++)
+                print_code(bytecode, &code->native->codes[op], 6, stream);
+        }
+    }
+}

@@ -1,0 +1,341 @@
+/* Chooses the codes and loops for a stage's instructions. */
+#include <stdlib.h>
+
+#include "exec/cpu/assembler.h"
+
+enum {
+    MOST_REMEMBERED = 8,       /* more owned registers would crowd L1 */
+    SHORTEST_INDEXED_ROW = 8,  /* shorter rows are indexed an element at a time */
+    STREAMED_BYTES = 12 << 20, /* a result that would be out of the cache before it is read */
+    SHORTEST_STREAM = 512,     /* bytes in a row */
+};
+
+static const int64_t no_strides[IG_MAX_AXES];
+
+static const ig_instruction *instruction_at(const ig_assembler *assembler, int number) {
+    return &assembler->bytecode->kernel->instructions[number];
+}
+
+static int64_t stride_on(const int64_t *strides, int axis) {
+    return axis == IG_NO_AXIS ? 0 : strides[axis];
+}
+
+static bool is_per_row(const ig_assembler *assembler, const ig_instruction *is) {
+    return !(is->varies >> assembler->tiling->inner & 1);
+}
+
+/* Whether the value is the same all over a tile. */
+static bool is_scalar(const ig_assembler *assembler, int number) {
+    const ig_instruction *is = instruction_at(assembler, number);
+    const ig_tiling *tiling = assembler->tiling;
+    return is_per_row(assembler, is) && (tiling->rows == 1 || !(is->varies >> tiling->outer & 1));
+}
+
+static int new_operand(ig_assembler *assembler, ig_dtype dtype, bool per_row) {
+    ig_bytecode *bytecode = assembler->bytecode;
+    bytecode->operands[bytecode->operand_count] = (ig_operand){.dtype = dtype, .per_row = per_row};
+    return bytecode->operand_count++;
+}
+
+static ig_tile_code *add_code(ig_assembler *assembler, ig_opcode opcode, const ig_instruction *is,
+                              bool per_row, int a, int b, int c) {
+    ig_tile_code *code = &assembler->codes[assembler->code_count++];
+    *code =
+        (ig_tile_code){.opcode = opcode,
+                       .per_row = per_row,
+                       .out = IG_NONE,
+                       .in = {a, b == IG_NONE ? a : b, c == IG_NONE ? (b == IG_NONE ? a : b) : c},
+                       .instruction = is};
+    return code;
+}
+
+static int give_result(ig_assembler *assembler, ig_tile_code *code, ig_dtype dtype) {
+    return code->out = new_operand(assembler, dtype, code->per_row);
+}
+
+static void set_strides(const ig_assembler *assembler, ig_tile_code *code, const int64_t *strides) {
+    const ig_tiling *tiling = assembler->tiling;
+    code->place.strides = strides;
+    code->place.row = code->per_row ? 0 : stride_on(strides, tiling->outer);
+    code->place.column = stride_on(strides, code->per_row ? tiling->outer : tiling->inner);
+}
+
+static void place_in_memory(const ig_assembler *assembler, ig_tile_code *code) {
+    const ig_bytecode *bytecode = assembler->bytecode;
+    const ig_access *access = &bytecode->kernel->accesses[code->instruction->access];
+    code->place = (ig_place){
+        .slot = IG_NONE, .width = ig_width(code->instruction->dtype), .offset = access->map.offset};
+    if (access->buffer != IG_NONE) {
+        code->place.slot = bytecode->plan->buffers[access->buffer].slot;
+        code->place.readable = bytecode->plan->buffers[access->buffer].count;
+    }
+    set_strides(assembler, code, access->map.strides);
+}
+
+static void place_among_rows(const ig_assembler *assembler, ig_tile_code *code, int number) {
+    code->place = (ig_place){.slot = IG_SLOT_ROWS,
+                             .width = ig_width(instruction_at(assembler, number)->dtype),
+                             .offset = assembler->row_offsets[number],
+                             .readable = INT64_MAX};
+    set_strides(assembler, code, assembler->bytecode->geometry.kept_strides);
+}
+
+static bool matches_tile(const ig_assembler *assembler, const ig_tile_code *code) {
+    const ig_tiling *tiling = assembler->tiling;
+    if (code->per_row) return code->place.column == 1 || tiling->rows == 1;
+    return code->place.column == 1 && (tiling->rows == 1 || code->place.row == tiling->pitch);
+}
+
+/* Whether one tile after another is likely to load the same elements. */
+static bool repeats(const ig_assembler *assembler, const ig_tile_code *code) {
+    const ig_tiling *tiling = assembler->tiling;
+    bool steps_inner = tiling->width < assembler->bytecode->geometry.box[tiling->inner];
+    return !stride_on(code->place.strides, steps_inner ? tiling->inner : tiling->outer);
+}
+
+/* Loads a value that needs no computing: from memory, a row value or a constant. */
+static int load(ig_assembler *assembler, int number, bool per_row) {
+    const ig_instruction *is = instruction_at(assembler, number);
+    ig_tile_code *code = add_code(assembler, IG_CODE_LOAD, is, per_row, IG_NONE, IG_NONE, IG_NONE);
+    if (is->op == IG_OP_LOAD)
+        place_in_memory(assembler, code);
+    else if (is->op == IG_OP_CONSTANT)
+        code->place = (ig_place){
+            .slot = IG_SLOT_LITERAL, .width = ig_width(is->dtype), .strides = no_strides};
+    else
+        place_among_rows(assembler, code, number);
+    code->move = assembler->bytecode->loops->movers->load[IG_SIZE_CLASS(is->dtype)];
+    code->in_place = is->op != IG_OP_CONSTANT && matches_tile(assembler, code);
+    code->remembers = !code->in_place && code->place.slot != IG_SLOT_ROWS &&
+                      assembler->remembered < MOST_REMEMBERED && repeats(assembler, code);
+    assembler->remembered += code->remembers;
+    return give_result(assembler, code, is->dtype);
+}
+
+/* The operand that has the value for each row, or for each lane, of the tile. */
+static int tile_of(ig_assembler *assembler, int number, bool per_row) {
+    ig_forms *forms = &assembler->forms[number];
+    const ig_instruction *is = instruction_at(assembler, number);
+    int *form = per_row ? &forms->per_row : &forms->full;
+    if (*form != IG_NONE) return *form;
+    if (per_row || forms->per_row == IG_NONE || is->op == IG_OP_CONSTANT || is->op == IG_OP_LOAD)
+        return *form = load(assembler, number, per_row);
+    ig_tile_code *code =
+        add_code(assembler, IG_CODE_SPREAD, is, false, forms->per_row, IG_NONE, IG_NONE);
+    code->move = assembler->bytecode->loops->movers->load[IG_SIZE_CLASS(is->dtype)];
+    return *form = give_result(assembler, code, is->dtype);
+}
+
+/* An operand whose first element is the value, which `is_scalar`. */
+static int scalar_of(ig_assembler *assembler, int number) {
+    const ig_instruction *is = instruction_at(assembler, number);
+    ig_forms *forms = &assembler->forms[number];
+    if (is->op != IG_OP_CONSTANT) return tile_of(assembler, number, true);
+    if (forms->literal == IG_NONE) {
+        forms->literal = new_operand(assembler, is->dtype, true);
+        assembler->bytecode->operands[forms->literal].literal = &is->immediate;
+    }
+    return forms->literal;
+}
+
+static int cast(ig_assembler *assembler, const ig_instruction *is, int operand, ig_dtype from,
+                ig_dtype to) {
+    if (ig_width(from) == ig_width(to) && ig_is_float(from) == ig_is_float(to)) return operand;
+    bool per_row = assembler->bytecode->operands[operand].per_row;
+    ig_tile_code *code = add_code(assembler, IG_CODE_APPLY, is, per_row, operand, IG_NONE, IG_NONE);
+    code->apply = assembler->bytecode->loops->arithmetic->casts[IG_ROW(from)][IG_ROW(to)];
+    return give_result(assembler, code, to);
+}
+
+/* Compiled code takes any operand as a scalar, and the loops just one. */
+static int select_elementwise(ig_assembler *assembler, const ig_instruction *is) {
+    const ig_arithmetic *arithmetic = assembler->bytecode->loops->arithmetic;
+    bool per_row = is_per_row(assembler, is);
+    int operands[3] = {is->operands[0], is->operands[1], is->operands[2]}, scalar = 0;
+    ig_dtype dtype = instruction_at(assembler, operands[0])->dtype;
+    if (is->op == IG_OP_CAST)
+        return cast(assembler, is, tile_of(assembler, operands[0], per_row), dtype, is->dtype);
+    for (int k = 0; k < 3 && operands[k] != IG_NONE; k++) {
+        bool constant = instruction_at(assembler, operands[k])->op == IG_OP_CONSTANT;
+        bool as_scalar = (assembler->for_native && !per_row) || (k > 0 && !scalar);
+        if (as_scalar && (per_row ? constant : is_scalar(assembler, operands[k]))) {
+            scalar = k;
+            operands[k] = scalar_of(assembler, operands[k]);
+        } else {
+            operands[k] = tile_of(assembler, operands[k], per_row);
+        }
+    }
+    ig_tile_code *code =
+        add_code(assembler, IG_CODE_APPLY, is, per_row, operands[0], operands[1], operands[2]);
+    if (is->op == IG_OP_WHERE)
+        code->apply = arithmetic->where[scalar][IG_SIZE_CLASS(is->dtype)];
+    else
+        code->apply =
+            (scalar ? arithmetic->with_scalar : arithmetic->vectors)[is->op][IG_ROW(dtype)];
+    return give_result(assembler, code, is->dtype);
+}
+
+/* Whether each row of the tile is a dense run of the table, so that it needs just one index. */
+static bool indexes_rows(const ig_assembler *assembler, const ig_instruction *is) {
+    const ig_tiling *tiling = assembler->tiling;
+    const ig_access *access = &assembler->bytecode->kernel->accesses[is->access];
+    return is_per_row(assembler, instruction_at(assembler, is->operands[0])) &&
+           stride_on(access->map.strides, tiling->inner) == 1 &&
+           (is->op == IG_OP_GATHER || tiling->width >= SHORTEST_INDEXED_ROW);
+}
+
+static int select_gather(ig_assembler *assembler, const ig_instruction *is) {
+    const ig_loops *loops = assembler->bytecode->loops;
+    const ig_access *access = &assembler->bytecode->kernel->accesses[is->access];
+    ig_dtype index_dtype = instruction_at(assembler, is->operands[0])->dtype;
+    bool rows = indexes_rows(assembler, is), per_row = is_per_row(assembler, is);
+    int size = IG_SIZE_CLASS(is->dtype),
+        index = tile_of(assembler, is->operands[0], per_row || rows);
+    const ig_tiling *tiling = assembler->tiling;
+    bool looks_up = !rows && !per_row && access->step == 1 &&
+                    !stride_on(access->map.strides, tiling->inner) &&
+                    (tiling->rows == 1 || !stride_on(access->map.strides, tiling->outer)) &&
+                    access->limit << size <= loops->indexers->lookup_bytes[size] &&
+                    (size > 0 || access->limit <= 256);
+    if (looks_up)
+        index = cast(assembler, is, index, index_dtype, ig_integer_dtype(1 << size, false));
+    ig_tile_code *code = add_code(assembler, rows ? IG_CODE_GATHER_ROWS : IG_CODE_GATHER, is,
+                                  per_row, index, IG_NONE, IG_NONE);
+    place_in_memory(assembler, code);
+    code->index = looks_up ? loops->indexers->lookup[size]
+                           : loops->indexers->gather[size][IG_SIZE_CLASS(index_dtype)];
+    return give_result(assembler, code, is->dtype);
+}
+
+static void select_scatter(ig_assembler *assembler, const ig_instruction *is) {
+    const ig_loops *loops = assembler->bytecode->loops;
+    bool rows = indexes_rows(assembler, is), stores = is->combine == IG_OP_STORE;
+    bool scalar = !rows && is->combine == IG_OP_ADD && is_scalar(assembler, is->operands[1]);
+    int index = tile_of(assembler, is->operands[0], rows);
+    int value =
+        scalar ? scalar_of(assembler, is->operands[1]) : tile_of(assembler, is->operands[1], false);
+    ig_tile_code *code = add_code(assembler, rows ? IG_CODE_SCATTER_ROWS : IG_CODE_SCATTER, is,
+                                  false, index, value, IG_NONE);
+    place_in_memory(assembler, code);
+    ig_dtype dtype = is->dtype, index_dtype = instruction_at(assembler, is->operands[0])->dtype;
+    if (stores || is->combine == IG_OP_ADD) dtype = ig_integer_dtype(ig_width(dtype), false);
+    if (!rows)
+        code->index = loops->indexers->scatter[stores ? IG_TABLE_OP_COUNT : (int)is->combine]
+                                              [IG_ROW(dtype)][IG_SIZE_CLASS(index_dtype)][scalar];
+    else if (!stores)
+        code->fold = loops->accumulators->by_op[is->combine][IG_ROW(dtype)].fold[IG_ACROSS_ROWS];
+}
+
+static int select_accumulation(ig_assembler *assembler, int number, bool survey) {
+    const ig_bytecode *bytecode = assembler->bytecode;
+    const ig_accumulators *accumulators = bytecode->loops->accumulators;
+    const ig_instruction *is = instruction_at(assembler, number);
+    ig_dtype from = instruction_at(assembler, is->operands[0])->dtype;
+    const ig_accumulator *loops = &accumulators->by_op[is->combine][IG_ROW(from)];
+    ig_direction direction =
+        ig_is_row_axis(bytecode->kernel, assembler->tiling->inner) ? IG_ALONG_ROWS : IG_ACROSS_ROWS;
+    int value = tile_of(assembler, is->operands[0], false);
+    ig_tile_code *code = add_code(assembler, IG_CODE_REDUCE, is, false, value, IG_NONE, IG_NONE);
+    place_among_rows(assembler, code, number);
+    if (is->op == IG_OP_ARG_REDUCE) {
+        code->opcode = IG_CODE_FIND;
+        code->find = loops->find[direction];
+    } else if (is->op == IG_OP_SCAN && !survey) {
+        code->opcode = IG_CODE_SCAN;
+        code->scan = loops->scan[direction];
+        return give_result(assembler, code, is->dtype);
+    } else if (ig_width(from) < ig_width(is->dtype)) {
+        code->fold = accumulators->widening_sums[IG_ROW(from)][IG_SIZE_CLASS(is->dtype)][direction];
+    } else {
+        code->fold = loops->fold[direction];
+    }
+    return IG_NONE;
+}
+
+static bool should_stream(const ig_assembler *assembler, const ig_tile_code *code) {
+    const ig_tiling *tiling = assembler->tiling;
+    const ig_place *place = &code->place;
+    const ig_bytecode *bytecode = assembler->bytecode;
+    for (int access = 0; access < bytecode->kernel->access_count; access++) {
+        int buffer = bytecode->kernel->accesses[access].buffer;
+        if (buffer != IG_NONE &&
+            buffer != bytecode->kernel->accesses[code->instruction->access].buffer &&
+            bytecode->plan->buffers[buffer].slot == place->slot)
+            return false; /* it was just read, so it is in the cache */
+    }
+    bool dense = place->row == tiling->width && tiling->pitch == tiling->width;
+    return place->column == 1 && place->readable * place->width >= STREAMED_BYTES &&
+           tiling->width * (dense ? tiling->rows : 1) * place->width >= SHORTEST_STREAM;
+}
+
+/* Stores the value of instruction `number`: to memory for the STORE `is`, else among the rows. */
+static void select_store(ig_assembler *assembler, const ig_instruction *is, int number) {
+    const ig_movers *movers = assembler->bytecode->loops->movers;
+    int value = tile_of(assembler, number, false);
+    ig_tile_code *code = add_code(assembler, IG_CODE_STORE, is, false, value, IG_NONE, IG_NONE);
+    if (is->op == IG_OP_STORE)
+        place_in_memory(assembler, code);
+    else
+        place_among_rows(assembler, code, number);
+    bool streams = is->op == IG_OP_STORE && should_stream(assembler, code);
+    assembler->bytecode->streams |= streams;
+    code->move = (streams ? movers->stream : movers->store)[IG_SIZE_CLASS(is->dtype)];
+    code->in_place =
+        !streams && matches_tile(assembler, code) &&
+        (assembler->tiling->rows == 1 || assembler->tiling->pitch == assembler->tiling->width);
+}
+
+static void select_check(ig_assembler *assembler, const ig_instruction *is) {
+    bool per_row = is_per_row(assembler, is);
+    int value = tile_of(assembler, is->operands[0], per_row);
+    int bound = scalar_of(assembler, is->operands[1]);
+    ig_tile_code *code = add_code(assembler, IG_CODE_CHECK, is, per_row, value, bound, IG_NONE);
+    const ig_accumulators *accumulators = assembler->bytecode->loops->accumulators;
+    code->fold = accumulators->by_op[IG_OP_MAXIMUM][IG_ROW(is->dtype)].fold[IG_ALONG_ROWS];
+}
+
+static int select_iota(ig_assembler *assembler, const ig_instruction *is) {
+    ig_tile_code *code =
+        add_code(assembler, IG_CODE_IOTA, is, is_per_row(assembler, is), IG_NONE, IG_NONE, IG_NONE);
+    place_in_memory(assembler, code);
+    return give_result(assembler, code, is->dtype);
+}
+
+/* Returns the operand that the instruction's value is computed into, if it is. */
+static int select_instruction(ig_assembler *assembler, int number, bool survey) {
+    const ig_instruction *is = instruction_at(assembler, number);
+    switch (is->op) {
+    case IG_OP_CONSTANT:
+    case IG_OP_LOAD: return IG_NONE; /* loaded when first used, in the form that is wanted */
+    case IG_OP_STORE: select_store(assembler, is, is->operands[0]); return IG_NONE;
+    case IG_OP_SCATTER: select_scatter(assembler, is); return IG_NONE;
+    case IG_OP_CHECK: select_check(assembler, is); return IG_NONE;
+    case IG_OP_IOTA: return select_iota(assembler, is);
+    case IG_OP_GATHER: return select_gather(assembler, is);
+    case IG_OP_REDUCE:
+    case IG_OP_ARG_REDUCE:
+    case IG_OP_SCAN: return select_accumulation(assembler, number, survey);
+    default: return select_elementwise(assembler, is);
+    }
+}
+
+void ig_select_codes(ig_assembler *assembler, const ig_stage *stage, bool survey) {
+    const ig_bytecode *bytecode = assembler->bytecode;
+    for (int number = 0; number < bytecode->kernel->instruction_count; number++)
+        assembler->forms[number] = (ig_forms){IG_NONE, IG_NONE, IG_NONE};
+    for (int k = 0; k < stage->count; k++) {
+        int number = stage->instructions[k];
+        const ig_instruction *is = instruction_at(assembler, number);
+        /* Every load comes before the first store, which may overwrite it. */
+        for (int later = k; is->op == IG_OP_STORE && later < stage->count; later++) {
+            const ig_instruction *store = instruction_at(assembler, stage->instructions[later]);
+            if (store->op == IG_OP_STORE) tile_of(assembler, store->operands[0], false);
+        }
+        int operand = select_instruction(assembler, number, survey);
+        if (survey && is->op == IG_OP_SCAN) return;
+        if (operand == IG_NONE) continue;
+        ig_forms *forms = &assembler->forms[number];
+        *(bytecode->operands[operand].per_row ? &forms->per_row : &forms->full) = operand;
+        if (is->row_value) select_store(assembler, is, number);
+    }
+}

@@ -1,0 +1,204 @@
+/* Reductions, arg-reductions and scans of one tile. */
+#include "exec/cpu/vector/simd.h"
+
+/* Rows narrower than NARROW are folded STACK at a time, as one wide row. */
+enum { NARROW = 32, STACK = 32 };
+
+// NOLINTBEGIN(bugprone-macro-parentheses)
+/* A row's total is gathered in `partial`, which no tile overflows unless `total` does. */
+#define FOLD(name, combine, type, partial, total, identity)                                        \
+    static void name##_along(void *totals, int64_t stride, const void *tile,                       \
+                             const ig_block *shape) {                                              \
+        ig_block block = *shape;                                                                   \
+        if (stride == 0 && block.pitch == block.width)                                             \
+            block = (ig_block){1, block.rows * block.width, 0, 0};                                 \
+        for (int64_t r = 0; r < block.rows; r++) {                                                 \
+            const type *row = (const type *)tile + r * block.pitch;                                \
+            partial sum = identity;                                                                \
+            for (int64_t c = 0; c < block.width; c++)                                              \
+                sum = ig_##combine##_##partial(sum, (partial)row[c]);                              \
+            total *to = (total *)totals + r * stride;                                              \
+            *to = ig_##combine##_##total(*to, (total)sum);                                         \
+        }                                                                                          \
+    }                                                                                              \
+    static void name##_across(void *totals, int64_t stride, const void *tile,                      \
+                              const ig_block *shape) {                                             \
+        ig_block block = *shape;                                                                   \
+        const type *row = tile;                                                                    \
+        total *to = totals;                                                                        \
+        if (stride == 0 && block.pitch < NARROW && block.rows > 2 * (int64_t)STACK) {              \
+            total stacked[NARROW * STACK];                                                         \
+            int64_t span = block.pitch * STACK;                                                    \
+            for (int64_t i = 0; i < span; i++) stacked[i] = identity;                              \
+            for (; block.rows > STACK; block.rows -= STACK, row += span)                           \
+                for (int64_t i = 0; i < span; i++)                                                 \
+                    stacked[i] = ig_##combine##_##total(stacked[i], (total)row[i]);                \
+            for (int64_t half = span / 2; half >= block.pitch; half /= 2)                          \
+                for (int64_t i = 0; i < half; i++)                                                 \
+                    stacked[i] = ig_##combine##_##total(stacked[i], stacked[half + i]);            \
+            for (int64_t c = 0; c < block.width; c++)                                              \
+                to[c] = ig_##combine##_##total(to[c], stacked[c]);                                 \
+        }                                                                                          \
+        for (; block.rows > 0; block.rows--, row += block.pitch, to += stride) {                   \
+            IG_VECTORISE for (int64_t c = 0; c < block.width; c++) to[c] =                         \
+                ig_##combine##_##total(to[c], (total)row[c]);                                      \
+        }                                                                                          \
+    }
+
+#define SHIFTED_LANE(lane, lanes, by) ((lane) < (by) ? 0 : (lanes) + (lane) - (by))
+#define LAST_LANE(lane, lanes) ((lanes)-1)
+
+/* Combines each lane with the one `by` lanes before it. */
+#define SCAN_ROUND(name, lanes, by)                                                                \
+    if (by < lanes)                                                                                \
+    sums = name##_lanes(sums, IG_SHUFFLE(nothing, sums, lanes, SHIFTED_LANE, lanes, (by) % (lanes)))
+
+/* Within a vector, a scan takes log2(lanes) rounds, and only one op a vector waits for the last. */
+#define SCAN(name, combine, type, lanes, identity)                                                 \
+    typedef IG_VECTOR_OF(type, lanes) name##_vector;                                               \
+    IG_INLINE name##_vector name##_lanes(name##_vector a, name##_vector b) {                       \
+        return LANES_##combine(name##_vector, a, b);                                               \
+    }                                                                                              \
+    static type name##_scan_row(type *out, const type *row, int64_t width, type total) {           \
+        const name##_vector nothing = (name##_vector){0} + (type)(identity);                       \
+        name##_vector carried = (name##_vector){0} + total;                                        \
+        int64_t c = 0;                                                                             \
+        for (; c + lanes <= width; c += lanes) {                                                   \
+            name##_vector sums = *(const name##_vector *)(row + c);                                \
+            SCAN_ROUND(name, lanes, 1);                                                            \
+            SCAN_ROUND(name, lanes, 2);                                                            \
+            SCAN_ROUND(name, lanes, 4);                                                            \
+            SCAN_ROUND(name, lanes, 8);                                                            \
+            SCAN_ROUND(name, lanes, 16);                                                           \
+            SCAN_ROUND(name, lanes, 32);                                                           \
+            *(name##_vector *)(out + c) = name##_lanes(carried, sums);                             \
+            carried = name##_lanes(carried, IG_SHUFFLE(sums, sums, lanes, LAST_LANE, lanes));      \
+        }                                                                                          \
+        if (c) total = carried[0];                                                                 \
+        for (; c < width; c++) out[c] = total = ig_##combine##_##type(total, row[c]);              \
+        return total;                                                                              \
+    }                                                                                              \
+    static void name##_scan_along(void *out, void *totals, int64_t stride, const void *tile,       \
+                                  const ig_block *shape) {                                         \
+        ig_block block = *shape;                                                                   \
+        for (int64_t r = 0; r < block.rows; r++) {                                                 \
+            type *total = (type *)totals + r * stride;                                             \
+            *total = name##_scan_row((type *)out + r * block.pitch,                                \
+                                     (const type *)tile + r * block.pitch, block.width, *total);   \
+        }                                                                                          \
+    }                                                                                              \
+    static void name##_scan_across(void *out, void *totals, int64_t stride, const void *tile,      \
+                                   const ig_block *shape) {                                        \
+        ig_block block = *shape;                                                                   \
+        const type *row = tile;                                                                    \
+        type *to = out, *total = totals;                                                           \
+        for (; block.rows > 0; block.rows--, row += block.pitch, to += block.pitch) {              \
+            IG_VECTORISE for (int64_t c = 0; c < block.width; c++) to[c] = total[c] =              \
+                ig_##combine##_##type(total[c], row[c]);                                           \
+            total += stride;                                                                       \
+        }                                                                                          \
+    }
+
+/* The accumulators on whole vectors. Sums and products are only ever of unsigned lanes. */
+#define LANES_add(vector, a, b) ((a) + (b))
+#define LANES_mul(vector, a, b) ((a) * (b))
+#define LANES_minimum(vector, a, b) ((b) ^ (((a) ^ (b)) & (vector)((a) < (b))))
+#define LANES_maximum(vector, a, b) ((b) ^ (((a) ^ (b)) & (vector)((a) > (b))))
+
+/* Along a row, the best element is found first, and its place only if it is a new best. */
+#define FIND(name, combine, beats, type, lanes)                                                    \
+    IG_INLINE int64_t name##_place(const type *row, int64_t width, type wanted) {                  \
+        int64_t c = 0;                                                                             \
+        for (; c + lanes <= width; c += lanes) {                                                   \
+            int at = ig_first_set_byte((ig_bytes)(*(const name##_vector *)(row + c) == wanted));   \
+            if (at < IG_VECTOR_BYTES) return c + at / (int)sizeof(type);                           \
+        }                                                                                          \
+        while (row[c] != wanted) c++;                                                              \
+        return c;                                                                                  \
+    }                                                                                              \
+    static void name##_find_along(void *best, int64_t *places, int64_t stride, const void *tile,   \
+                                  const ig_block *shape, int64_t first) {                          \
+        ig_block block = *shape;                                                                   \
+        for (int64_t r = 0; r < block.rows; r++) {                                                 \
+            const type *row = (const type *)tile + r * block.pitch;                                \
+            type *known = (type *)best + r * stride, found = *known;                               \
+            for (int64_t c = 0; c < block.width; c++)                                              \
+                found = ig_##combine##_##type(found, row[c]);                                      \
+            if (found == *known) continue;                                                         \
+            *known = found;                                                                        \
+            places[r * stride] = first + name##_place(row, block.width, found);                    \
+        }                                                                                          \
+    }                                                                                              \
+    static void name##_find_across(void *best, int64_t *places, int64_t stride, const void *tile,  \
+                                   const ig_block *shape, int64_t first) {                         \
+        ig_block block = *shape;                                                                   \
+        const type *row = tile;                                                                    \
+        type *known = best;                                                                        \
+        for (; block.rows > 0; block.rows--, row += block.pitch, first += !stride) {               \
+            IG_VECTORISE for (int64_t c = 0; c < block.width; c++) {                               \
+                int64_t place = places[c];                                                         \
+                places[c] = ig_##beats##_##type(row[c], known[c]) ? first : place;                 \
+                known[c] = ig_##combine##_##type(known[c], row[c]);                                \
+            }                                                                                      \
+            known += stride;                                                                       \
+            places += stride;                                                                      \
+        }                                                                                          \
+    }                                                                                              \
+    static void name##_merge(void *best, int64_t *places, const void *later_best,                  \
+                             const int64_t *later_places, int64_t count) {                         \
+        type *known = best;                                                                        \
+        const type *later = later_best;                                                            \
+        for (int64_t c = 0; c < count; c++) {                                                      \
+            if (!ig_##beats##_##type(later[c], known[c])) continue;                                \
+            known[c] = later[c];                                                                   \
+            places[c] = later_places[c];                                                           \
+        }                                                                                          \
+    }
+
+#define ACCUMULATOR(combine, type, bits, identity)                                                 \
+    FOLD(combine##_##type, combine, type, type, type, identity)                                    \
+    SCAN(combine##_##type, combine, type, IG_LANES_##bits, identity)
+#define EXTREMES(type, bits, lowest, highest)                                                      \
+    ACCUMULATOR(minimum, type, bits, highest)                                                      \
+    ACCUMULATOR(maximum, type, bits, lowest)                                                       \
+    FIND(minimum_##type, minimum, lower, type, IG_LANES_##bits)                                    \
+    FIND(maximum_##type, maximum, greater, type, IG_LANES_##bits)
+#define ACCUMULATORS(bits, size)                                                                   \
+    ACCUMULATOR(add, u##bits, bits, 0)                                                             \
+    ACCUMULATOR(mul, u##bits, bits, 1)                                                             \
+    EXTREMES(u##bits, bits, 0, UINT##bits##_MAX)                                                   \
+    EXTREMES(i##bits, bits, INT##bits##_MIN, INT##bits##_MAX)
+IG_WIDTHS(ACCUMULATORS)
+
+/* X(DTYPE, type, partial, total, the total's size class) */
+#define WIDENING_SUMS(X)                                                                           \
+    X(U8, u8, u16, u16, 1)                                                                         \
+    X(U8, u8, u32, u32, 2) X(U8, u8, u32, u64, 3) X(I8, i8, u16, u16, 1) X(I8, i8, i32, u32, 2)    \
+        X(I8, i8, i32, u64, 3) X(U16, u16, u32, u32, 2) X(U16, u16, u32, u64, 3)                   \
+            X(I16, i16, i32, u32, 2) X(I16, i16, i32, u64, 3) X(U32, u32, u64, u64, 3)             \
+                X(I32, i32, u64, u64, 3)
+#define WIDENING_SUM(DTYPE, type, partial, total, size)                                            \
+    FOLD(sum_##type##_##total, add, type, partial, total, 0)
+WIDENING_SUMS(WIDENING_SUM)
+
+#define FUNCTIONS(name)                                                                            \
+    .fold = {name##_along, name##_across}, .scan = {name##_scan_along, name##_scan_across}
+#define EXTREME(name)                                                                              \
+    {                                                                                              \
+        FUNCTIONS(name), .find = {name##_find_along, name##_find_across},                          \
+                         .merge_found = name##_merge                                               \
+    }
+#define ENTRIES(DTYPE, type, bits)                                                                 \
+    .by_op[IG_OP_ADD][IG_ROW(DTYPE)] = {FUNCTIONS(add_u##bits)},                                   \
+    .by_op[IG_OP_MUL][IG_ROW(DTYPE)] = {FUNCTIONS(mul_u##bits)},                                   \
+    .by_op[IG_OP_MINIMUM][IG_ROW(DTYPE)] = EXTREME(minimum_##type),                                \
+    .by_op[IG_OP_MAXIMUM][IG_ROW(DTYPE)] = EXTREME(maximum_##type),
+#define WIDTH_ENTRIES(bits, size)                                                                  \
+    ENTRIES(IG_U##bits, u##bits, bits) ENTRIES(IG_I##bits, i##bits, bits)
+#define WIDENING_ENTRY(DTYPE, type, partial, total, size)                                          \
+    .widening_sums[IG_ROW(IG_##DTYPE)][size] = {sum_##type##_##total##_along,                      \
+                                                sum_##type##_##total##_across},
+// NOLINTEND(bugprone-macro-parentheses)
+
+const ig_accumulators IG_PER_ISA(ig_accumulators) = {IG_WIDTHS(WIDTH_ENTRIES)
+                                                         WIDENING_SUMS(WIDENING_ENTRY)};
