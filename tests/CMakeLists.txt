@@ -17,30 +17,29 @@ function(ingot_add_test name)
                                           ENVIRONMENT "${test_ENVIRONMENT}")
 endfunction()
 
+add_library(test_support STATIC bench/workloads.c conformance/ops.c conformance/script.c
+            conformance/tokens.c support/noise.c support/tool.c support/workers.c
+            ../examples/demo/edges.c)
+target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(test_support PUBLIC -pthread)
+
 # The suites link the static library, so that they can reach what is not exported.
 file(GLOB suites CONFIGURE_DEPENDS unit/test_*.c)
 foreach(source IN LISTS suites)
   cmake_path(GET source STEM suite)
   add_executable(${suite} ${source})
-  target_link_libraries(${suite} PRIVATE ingot_static ${INGOT_CMOCKA_LIBRARY})
+  target_link_libraries(${suite} PRIVATE test_support ingot_static ${INGOT_CMOCKA_LIBRARY})
   ingot_add_test(${suite} COMMAND ${suite})
 endforeach()
 
-# The tools use the public API alone, through the shared library.
-add_library(test_support OBJECT support/noise.c support/tool.c support/workers.c)
-add_library(case_scripts OBJECT conformance/ops.c conformance/script.c conformance/tokens.c)
-add_library(workloads OBJECT bench/workloads.c)
-foreach(part test_support case_scripts workloads)
-  target_link_libraries(${part} PUBLIC ingot -pthread)
-endforeach()
-
+# These use the public API alone, through the shared library.
 add_executable(conformance conformance/main.c)
-target_link_libraries(conformance PRIVATE case_scripts test_support)
 add_executable(bench bench/main.c bench/timing.c)
-target_link_libraries(bench PRIVATE workloads test_support)
 add_executable(fuzz fuzz/arguments.c fuzz/compare.c fuzz/draft.c fuzz/generate.c fuzz/main.c
                     fuzz/program.c fuzz/shrink.c)
-target_link_libraries(fuzz PRIVATE case_scripts test_support)
+foreach(tool conformance bench fuzz)
+  target_link_libraries(${tool} PRIVATE test_support ingot)
+endforeach()
 
 # cpu-peers builds loops.c for the machine it runs on. This target is for lint.
 add_library(loops OBJECT EXCLUDE_FROM_ALL bench/loops.c)
@@ -54,6 +53,8 @@ if(EXISTS ${burn_cases})
   list(APPEND cases ${burn_cases})
 endif()
 
+ingot_add_test(conformance_runner COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/conformance/test_runner.sh
+                                          $<TARGET_FILE:conformance>)
 ingot_add_test(conformance_reference COMMAND conformance --device reference --jobs 1 ${cases})
 set(first_seed 0)
 foreach(isa IN LISTS ingot_isas)
@@ -65,3 +66,17 @@ foreach(isa IN LISTS ingot_isas)
                  ENVIRONMENT INGOT_JIT=off INGOT_ISA=${isa} INGOT_THREADS=3)
   math(EXPR first_seed "${first_seed} + 1000")
 endforeach()
+
+# The executors that compile run a fixed sample.
+ingot_add_test(conformance_native COMMAND conformance --device cpu --jobs 1 --every 20 ${cases}
+               ENVIRONMENT INGOT_JIT=eager)
+foreach(device opencl cuda)
+  ingot_add_test(conformance_${device} COMMAND conformance --device ${device} --jobs 1 --every 40
+                 ${cases} ENVIRONMENT POCL_SIGFPE_HANDLER=0)
+endforeach()
+
+ingot_add_test(bench_runs COMMAND bench --device cpu --sizes 12 --seconds 0.001)
+ingot_add_test(exports COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/test_exports.sh $<TARGET_FILE:ingot>
+                               ${PROJECT_SOURCE_DIR}/include)
+
+add_subdirectory(examples)

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "examples/demo/edges.h"
 #include "tests/support/noise.h"
 #include "tests/support/tool.h"
 
@@ -23,43 +24,14 @@ static ig_tensor *requantize(ig_tensor *const *in) {
     return ig_cast(ig_clamp(centred, -128, 127), IG_I8);
 }
 
-static ig_tensor *weighted_channel(ig_tensor *rgb, int channel, int weight) {
-    ig_tensor *plane = ig_squeeze(ig_slice_dim(rgb, 2, channel, channel + 1, 1), 2);
-    return ig_mul_scalar(ig_cast(plane, IG_I32), weight);
-}
-
-static ig_tensor *rgb_to_gray(ig_tensor *const *in) {
-    ig_tensor *sum = ig_add(weighted_channel(in[0], 0, 77), weighted_channel(in[0], 1, 150));
-    sum = ig_add_scalar(ig_add(sum, weighted_channel(in[0], 2, 29)), 128);
-    return ig_cast(ig_bitwise_right_shift_scalar(sum, 8), IG_U8);
-}
-
-/* The image's interior, shifted to each of the nine places of a 3 x 3 window. */
-static void shift(ig_tensor *image, ig_tensor *p[3][3]) {
-    ig_dims shape = ig_shape(image);
-    for (int row = 0; row < 3; row++)
-        for (int column = 0; column < 3; column++)
-            p[row][column] = ig_slice(image, IG_SLICES({row, shape.values[0] - 2 + row, 1},
-                                                       {column, shape.values[1] - 2 + column, 1}));
-}
-
-static ig_tensor *smooth(ig_tensor *before, ig_tensor *middle, ig_tensor *after) {
-    return ig_add(ig_add(before, ig_mul_scalar(middle, 2)), after);
-}
-
-static ig_tensor *sobel(ig_tensor *const *in) {
-    ig_tensor *p[3][3];
-    shift(ig_cast(in[0], IG_I16), p);
-    ig_tensor *gx = ig_sub(smooth(p[0][2], p[1][2], p[2][2]), smooth(p[0][0], p[1][0], p[2][0]));
-    ig_tensor *gy = ig_sub(smooth(p[2][0], p[2][1], p[2][2]), smooth(p[0][0], p[0][1], p[0][2]));
-    return ig_cast(ig_clamp(ig_add(ig_abs(gx), ig_abs(gy)), 0, 255), IG_U8);
-}
+static ig_tensor *gray_image(ig_tensor *const *in) { return rgb_to_gray(in[0]); }
+static ig_tensor *edge_map(ig_tensor *const *in) { return sobel(in[0]); }
 
 static ig_tensor *life(ig_tensor *const *in) {
     ig_tensor *grid = in[0];
     for (int generation = 0; generation < 8; generation++) {
         ig_tensor *cells[3][3];
-        shift(grid, cells);
+        shifted_interiors(grid, cells);
         ig_tensor *count = cells[0][0];
         for (int cell = 1; cell < 9; cell++)
             if (cell != 4) count = ig_add(count, cells[cell / 3][cell % 3]);
@@ -172,8 +144,8 @@ const workload workloads[] = {
     {"requantize",
      requantize,
      {{IG_I32, square, 1 << 16}, {IG_I32, side, 256}, {IG_I32, side, 256}}},
-    {"rgb_to_gray", rgb_to_gray, {{IG_U8, pixels, 0}}},
-    {"sobel", sobel, {{IG_U8, square, 0}}},
+    {"rgb_to_gray", gray_image, {{IG_U8, pixels, 0}}},
+    {"sobel", edge_map, {{IG_U8, square, 0}}},
     {"life", life, {{IG_U8, square, 2}}},
     {"civil_date", civil_date, {{IG_I32, flat, 1 << 16}}},
     {"mandelbrot", mandelbrot, {{IG_I32, sixteenth, 1 << 15}, {IG_I32, sixteenth, 1 << 15}}},

@@ -1,0 +1,7 @@
+# cmake -DPROGRAM=path -DEXPECTED=regex -P expect_output.cmake
+# ctest's own PASS_REGULAR_EXPRESSION would ignore the exit status.
+
+execute_process(COMMAND ${PROGRAM} OUTPUT_VARIABLE output COMMAND_ERROR_IS_FATAL ANY)
+if(NOT output MATCHES "${EXPECTED}")
+  message(FATAL_ERROR "${PROGRAM} printed\n${output}\nwhich does not match\n${EXPECTED}")
+endif()
