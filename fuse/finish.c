@@ -4,7 +4,7 @@
 
 #include "fuse/builder.h"
 
-static void keep_live(ig_builder *builder, ig_kernel *kernel) {
+static void mark_live(ig_builder *builder, ig_kernel *kernel) {
     ig_built *built = builder->built;
     for (int number = builder->count - 1; number >= 0; number--) {
         const ig_instruction *is = &built[number].is;
@@ -14,20 +14,33 @@ static void keep_live(ig_builder *builder, ig_kernel *kernel) {
         kernel->access_count += is->access != IG_NONE;
         for (int k = 0; k < 3 && is->operands[k] != IG_NONE; k++) built[is->operands[k]].mark = 1;
     }
-    kernel->instructions = IG_KEPT(builder->planner, ig_instruction, kernel->instruction_count);
-    kernel->accesses = IG_KEPT(builder->planner, ig_access, kernel->access_count);
-    for (int number = 0, kept = 0, accesses = 0; number < builder->count; number++) {
-        if (!built[number].mark) continue;
+}
+
+/* Appends the live stores, or all else that is live. A mark becomes the new number. */
+static void append_live(ig_builder *builder, ig_kernel *kernel, bool stores) {
+    ig_built *built = builder->built;
+    for (int number = 0; number < builder->count; number++) {
         ig_instruction is = built[number].is;
+        if ((is.op == IG_OP_STORE) != stores || !built[number].mark) continue;
         for (int k = 0; k < 3 && is.operands[k] != IG_NONE; k++)
             is.operands[k] = built[is.operands[k]].mark;
         if (is.access != IG_NONE) {
-            kernel->accesses[accesses] = builder->accesses[is.access];
-            is.access = accesses++;
+            kernel->accesses[kernel->access_count] = builder->accesses[is.access];
+            is.access = kernel->access_count++;
         }
-        built[number].mark = kept;
-        kernel->instructions[kept++] = is;
+        built[number].mark = kernel->instruction_count;
+        kernel->instructions[kernel->instruction_count++] = is;
     }
+}
+
+/* Stores come last, so that a kernel may overwrite what it loads. */
+static void keep_live(ig_builder *builder, ig_kernel *kernel) {
+    mark_live(builder, kernel);
+    kernel->instructions = IG_KEPT(builder->planner, ig_instruction, kernel->instruction_count);
+    kernel->accesses = IG_KEPT(builder->planner, ig_access, kernel->access_count);
+    kernel->instruction_count = kernel->access_count = 0;
+    append_live(builder, kernel, false);
+    append_live(builder, kernel, true);
 }
 
 /* A group's reductions and scans may have folded away, and with them the need for rows. */

@@ -79,7 +79,8 @@ static int lower_along(ig_builder *builder, const ig_use *use, int x) {
     if (range.low == range.high) return ig_emit_constant(builder, dtype, (ig_bits)range.low);
     ig_instruction instruction = ig_instruction_of(is->op, dtype, x, IG_NONE, IG_NONE);
     instruction.combine = is->combine;
-    instruction.varies = is->op == IG_OP_SCAN ? row_axes : varies & ~row_axes;
+    instruction.varies =
+        is->op == IG_OP_SCAN ? (1U << use->group->space.rank) - 1 : varies & ~row_axes;
     return ig_emit(builder, instruction, NULL, range);
 }
 
@@ -166,7 +167,6 @@ void ig_lower_group(ig_planner *planner, ig_group *group, ig_kernel *kernel) {
         if (sink->index) lower_tree(wide, sink->index);
         lower_tree(wide, sink->use);
     }
-    /* Stores come last, so that a kernel may overwrite what it loads. */
     for (const ig_sink *sink = group->sinks; sink; sink = sink->next) lower_sink(wide, sink);
     ig_narrow(wide, narrow);
     ig_finish_kernel(narrow, group, kernel);
