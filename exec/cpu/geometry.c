@@ -159,11 +159,16 @@ static int64_t bin_bytes(const ig_plan *plan, const ig_kernel *kernel, int copie
     return pays ? bytes : 0;
 }
 
+static bool revisits_rows(const ig_kernel *kernel) {
+    for (int stage = 1; stage < kernel->stage_count; stage++)
+        if (kernel->stages[stage].per_point) return true;
+    return false;
+}
+
 static ig_split possible_split(const ig_plan *plan, const ig_kernel *kernel, int threads) {
     switch (kernel->kind) {
     case IG_KERNEL_REDUCE:
-        return kernel->stage_count == 2 && kernel->stages[0].per_point ? IG_SPLIT_PARTIALS
-                                                                       : IG_SPLIT_NONE;
+        return revisits_rows(kernel) ? IG_SPLIT_NONE : IG_SPLIT_PARTIALS;
     case IG_KERNEL_SCAN: return IG_SPLIT_CHAINED;
     case IG_KERNEL_SCATTER: return bin_bytes(plan, kernel, threads) ? IG_SPLIT_BINS : IG_SPLIT_NONE;
     default: return IG_SPLIT_NONE;
@@ -177,7 +182,7 @@ static void box_rows(const ig_plan *plan, const ig_kernel *kernel, int64_t task_
     unsigned rows = kernel->row_axes, inner = 1U << tiling->inner;
     int64_t threads = geometry->threads, row_points = ig_kernel_points(kernel, rows);
     ig_split split = threads > 1 ? possible_split(plan, kernel, geometry->threads) : IG_SPLIT_NONE;
-    bool revisits = kernel->stage_count > 2;
+    bool revisits = revisits_rows(kernel);
     if (!(rows & inner) && (split == IG_SPLIT_PARTIALS || split == IG_SPLIT_BINS)) {
         grow_box(kernel, geometry, inner, MOST_KEPT);
     } else if (!(rows & inner)) {
