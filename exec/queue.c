@@ -6,6 +6,9 @@
 /* Jobs may call a driver's compiler, which expects a stack like the main thread's. */
 enum { STACK_BYTES = 8 << 20 };
 
+/* Sleeping on both sides made a small deferred read take 50 us. */
+enum { SPIN_NANOSECONDS = 40000 };
+
 static bool is_past(ig_ticket ticket) {
     return !ticket.queue ||
            atomic_load_explicit(&ticket.queue->finished, memory_order_acquire) >= ticket.jobs;
@@ -47,9 +50,34 @@ ig_status ig_job_check(const ig_job *job) {
                                    "wait for the read before forking");
 }
 
+/* The lock is held only for a few stores, which is not worth a sleep. */
+static void acquire(ig_scheduler *scheduler) {
+    for (ig_spin spin = {0}; ig_spin_within(&spin, SPIN_NANOSECONDS);)
+        if (pthread_mutex_trylock(&scheduler->lock) == 0) return;
+    pthread_mutex_lock(&scheduler->lock);
+}
+
+/* For the context's thread. */
 static void lock(ig_scheduler *scheduler) {
     recover_from_fork(scheduler);
-    pthread_mutex_lock(&scheduler->lock);
+    acquire(scheduler);
+}
+
+/* With the lock held, tells the other threads that something changed. */
+static void announce(ig_scheduler *scheduler) {
+    atomic_fetch_add_explicit(&scheduler->announcements, 1, memory_order_relaxed);
+    pthread_cond_broadcast(&scheduler->progress);
+}
+
+/* With the lock held, waits for the next announcement. */
+static void await_news(ig_scheduler *scheduler) {
+    unsigned heard = scheduler->announcements;
+    pthread_mutex_unlock(&scheduler->lock);
+    ig_spin spin = {0};
+    while (scheduler->announcements == heard && ig_spin_within(&spin, SPIN_NANOSECONDS)) continue;
+    acquire(scheduler);
+    while (scheduler->announcements == heard)
+        pthread_cond_wait(&scheduler->progress, &scheduler->lock);
 }
 
 /* With the lock held, runs the queue's next job if it is ready. */
@@ -59,19 +87,19 @@ static bool run_next(ig_queue *queue) {
     if (!job || !is_past(job->after)) return false;
     pthread_mutex_unlock(&scheduler->lock);
     job->run(job);
-    pthread_mutex_lock(&scheduler->lock);
+    acquire(scheduler);
     queue->next_to_run = job->next;
     atomic_fetch_add_explicit(&queue->finished, 1, memory_order_release);
-    pthread_cond_broadcast(&scheduler->progress);
+    announce(scheduler);
     return true;
 }
 
 static void *serve(void *argument) {
     ig_queue *queue = argument;
     ig_scheduler *scheduler = queue->scheduler;
-    pthread_mutex_lock(&scheduler->lock);
+    acquire(scheduler);
     while (!scheduler->closing)
-        if (!run_next(queue)) pthread_cond_wait(&scheduler->progress, &scheduler->lock);
+        if (!run_next(queue)) await_news(scheduler);
     pthread_mutex_unlock(&scheduler->lock);
     return NULL;
 }
@@ -90,8 +118,8 @@ void ig_queue_submit(ig_queue *queue, ig_job *job) {
     *(queue->oldest ? &queue->newest->next : &queue->oldest) = job;
     queue->newest = job;
     if (!queue->next_to_run) queue->next_to_run = job;
+    announce(scheduler);
     pthread_mutex_unlock(&scheduler->lock);
-    pthread_cond_broadcast(&scheduler->progress);
     queue->submitted++;
     scheduler->in_flight++;
     if (!queue->has_thread)
@@ -116,7 +144,7 @@ static bool advance_to(ig_ticket ticket, bool may_block) {
     while (!is_past(ticket)) {
         if (stand_in(scheduler)) continue;
         if (!may_block) break;
-        pthread_cond_wait(&scheduler->progress, &scheduler->lock);
+        await_news(scheduler);
     }
     bool past = is_past(ticket);
     pthread_mutex_unlock(&scheduler->lock);
@@ -136,7 +164,7 @@ void ig_scheduler_close(ig_scheduler *scheduler) {
     ig_scheduler_drain(scheduler);
     lock(scheduler);
     scheduler->closing = true;
-    pthread_cond_broadcast(&scheduler->progress);
+    announce(scheduler);
     pthread_mutex_unlock(&scheduler->lock);
     for (ig_queue *queue = scheduler->queues; queue; queue = queue->next)
         if (queue->has_thread) pthread_join(queue->thread, NULL);

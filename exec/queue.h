@@ -40,6 +40,7 @@ typedef struct ig_queue {
 typedef struct ig_scheduler {
     pthread_mutex_t lock;
     pthread_cond_t progress;
+    atomic_uint announcements; /* of progress, for those who spin before they sleep */
     ig_queue *queues;
     size_t in_flight; /* jobs not yet retired */
     unsigned generation;

@@ -19,20 +19,35 @@ static ig_visit *visit_of(ig_walk *walk, const ig_tensor *node) {
     return &walk->visits[node->position - 1];
 }
 
-/* Results let go of their inputs, and so do the nodes that only results held. */
-static void count_ending_references(ig_walk *walk) {
+static bool is_sole_owner(const ig_contents *contents) {
+    const ig_block *block = contents->block;
+    return contents->storage.references == 1 && block && block->owner && block->references == 1;
+}
+
+/* Results let go of their inputs, and so do the nodes that only results held. A source that this
+ * leaves unreachable may be offered for overwriting. */
+static void follow_ending_references(ig_walk *walk, bool offer_sources) {
     for (int entry = walk->count - 1; entry >= 0; entry--) {
-        ig_tensor *node = walk->nodes[entry];
         const ig_visit *visit = &walk->visits[entry];
-        if ((!visit->is_result && visit->ending < node->references) || node->storage) continue;
+        if (!visit->ending && !visit->is_result) continue;
+        ig_tensor *node = walk->nodes[entry];
+        bool ends = visit->is_result || visit->ending == node->references;
+        if (node->storage) {
+            walk->words[visit->end_word - 1] =
+                offer_sources && ends && is_sole_owner(ig_contents_of(node));
+            continue;
+        }
         ig_tensor **inputs = ig_inputs(node);
-        for (uint32_t i = 0; i < node->form.input_count; i++)
+        for (uint32_t i = 0; ends && i < node->form.input_count; i++)
             if (inputs[i]) visit_of(walk, inputs[i])->ending++;
     }
 }
 
 static void forget_ending_references(ig_walk *walk) {
-    for (int entry = 0; entry < walk->count; entry++) walk->visits[entry].ending = 0;
+    for (int entry = 0; entry < walk->count; entry++) {
+        walk->visits[entry].ending = 0;
+        if (walk->nodes[entry]->storage) walk->words[walk->visits[entry].end_word - 1] = 0;
+    }
 }
 
 static int work_of(ig_op op) {
@@ -79,7 +94,7 @@ static void keep_extras(ig_walk *walk) {
         for (uint32_t i = 0; i < node->form.input_count; i++)
             if (inputs[i]) visit_of(walk, inputs[i])->feeds_new_work = true;
     }
-    count_ending_references(walk);
+    follow_ending_references(walk, false);
     for (int entry = 0; entry < walk->count; entry++) {
         ig_tensor *node = walk->nodes[entry];
         if (node->storage) continue;
@@ -98,26 +113,10 @@ static void drop_extras(ig_walk *walk) {
     forget_ending_references(walk);
 }
 
-static bool is_sole_owner(const ig_contents *contents) {
-    const ig_block *block = contents->block;
-    return contents->storage.references == 1 && block && block->owner && block->references == 1;
-}
-
-static void offer_sources(ig_walk *walk) {
-    count_ending_references(walk);
-    for (int entry = 0; entry < walk->count; entry++) {
-        const ig_tensor *node = walk->nodes[entry];
-        const ig_visit *visit = &walk->visits[entry];
-        if (node->storage)
-            walk->words[visit->end_word - 1] =
-                visit->ending == node->references && is_sole_owner(ig_contents_of(node));
-    }
-}
-
 void ig_walk_seal(ig_walk *walk, bool may_overwrite, bool may_keep_extras) {
     if (walk->extras) drop_extras(walk);
     if (may_keep_extras && walk->has_computed) keep_extras(walk);
-    if (may_overwrite) offer_sources(walk);
+    if (may_overwrite) follow_ending_references(walk, true);
     walk->words[0] = walk->count;
     walk->words[1] = walk->requested + walk->extras;
 }

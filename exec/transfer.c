@@ -20,8 +20,7 @@ static ig_status download(const ig_backend *backend, bool alone, void *host, con
     if (bytes == 0) return IG_OK;
     if (alone && backend->executor->download)
         return backend->executor->download(backend->state, host, block->memory, bytes);
-    /* Wrapped memory may be read into itself. */
-    memmove(host, block->memory, bytes);
+    memcpy(host, block->memory, bytes);
     return IG_OK;
 }
 

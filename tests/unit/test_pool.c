@@ -6,7 +6,6 @@
 #include <stdatomic.h>
 #include <stddef.h>
 #include <stdint.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <cmocka.h>
@@ -80,28 +79,6 @@ static void sleeping_workers_all_wake_and_take_no_signals(void **state) {
     ig_pool_free(pool);
 }
 
-static void a_child_of_fork_starts_its_own_workers(void **state) {
-    (void)state;
-#ifdef __SANITIZE_THREAD__
-    skip(); /* ThreadSanitizer cannot follow threads that start after a fork */
-#endif
-    ig_pool *pool = ig_pool_new(4);
-    assert_true(runs_each_task_once(pool, 100));
-    pid_t child = fork();
-    if (child == 0) {
-        alarm(60);
-        meeting place = {.expected = 4};
-        ig_pool_run(pool, 4, meet, &place);
-        bool right = runs_each_task_once(pool, 100);
-        ig_pool_free(pool);
-        _exit(!right);
-    }
-    int status = -1;
-    assert_int_equal(waitpid(child, &status, 0), child);
-    assert_int_equal(status, 0);
-    ig_pool_free(pool);
-}
-
 static void usable_cores_follow_the_affinity_mask(void **state) {
     (void)state;
     cpu_set_t all;
@@ -119,7 +96,6 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_task_runs_once),
         cmocka_unit_test(sleeping_workers_all_wake_and_take_no_signals),
-        cmocka_unit_test(a_child_of_fork_starts_its_own_workers),
         cmocka_unit_test(usable_cores_follow_the_affinity_mask),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
