@@ -43,6 +43,8 @@ typedef struct ig_executor {
     void (*release)(void *state, void *memory, size_t bytes);
     ig_status (*upload)(void *state, void *memory, const void *host, size_t bytes);
     ig_status (*download)(void *state, void *host, void *memory, size_t bytes);
+    /* A host's memcpy, or NULL. It is called on the context's thread, with no job in flight. */
+    void (*copy)(void *state, void *to, const void *from, size_t bytes);
 
     /* Makes the program for a plan, which outlives it, and says how much scratch memory a run
      * needs. It must be quick: compiling waits for `run`. */

@@ -21,8 +21,8 @@ ig_status ig_transfer(ig_tensor *node, ig_timing timing);
  * failure goes to `outcome`, which must last until the job has run. */
 ig_status ig_download_deferred(ig_tensor *node, void *host, ig_fault *outcome);
 
-/* Copy at once, between the host and a device's memory. On a device that is not a host, they first
- * wait for its queue. */
+/* Copy 1 byte or more at once, between the host and a device's memory. On a device that is not a
+ * host, they first wait for its queue. */
 ig_status ig_upload(ig_backend *backend, ig_block *block, const void *host, size_t bytes);
 ig_status ig_download(ig_backend *backend, void *host, const ig_block *block, size_t bytes);
 

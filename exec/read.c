@@ -50,7 +50,7 @@ ig_status ig_eval(ig_tensor *const *tensors, size_t count) {
 ig_status ig_read(ig_tensor *tensor, ig_dtype dtype, void *data, size_t size) {
     ig_status status = check_read("read", tensor, dtype, data, size);
     if (status == IG_OK) status = evaluate_and_report(&tensor, 1);
-    if (status != IG_OK) return status;
+    if (status != IG_OK || size == 0) return status;
     return ig_download(ig_backend_of(tensor->device), data, ig_contents_of(tensor)->block, size);
 }
 

@@ -5,36 +5,29 @@
 #include "exec/fault.h"
 #include "exec/job.h"
 
-/* `alone` says that no job is running on the device, other than the caller. */
-static ig_status upload(const ig_backend *backend, bool alone, ig_block *block, const void *host,
-                        size_t bytes) {
-    if (bytes == 0) return IG_OK;
-    if (alone && backend->executor->upload)
-        return backend->executor->upload(backend->state, block->memory, host, bytes);
-    memcpy(block->memory, host, bytes);
-    return IG_OK;
-}
-
-static ig_status download(const ig_backend *backend, bool alone, void *host, const ig_block *block,
-                          size_t bytes) {
-    if (bytes == 0) return IG_OK;
-    if (alone && backend->executor->download)
-        return backend->executor->download(backend->state, host, block->memory, bytes);
-    memcpy(host, block->memory, bytes);
-    return IG_OK;
-}
-
-static bool make_way(ig_backend *backend) {
-    if (!backend->executor->host_memory) ig_queue_drain(&backend->queue);
-    return ig_queue_is_idle(&backend->queue);
+static void copy_on_host(const ig_backend *backend, void *to, const void *from, size_t bytes) {
+    if (backend->executor->copy && ig_queue_is_idle(&backend->queue))
+        backend->executor->copy(backend->state, to, from, bytes);
+    else
+        memcpy(to, from, bytes);
 }
 
 ig_status ig_upload(ig_backend *backend, ig_block *block, const void *host, size_t bytes) {
-    return upload(backend, make_way(backend), block, host, bytes);
+    if (backend->executor->host_memory) {
+        copy_on_host(backend, block->memory, host, bytes);
+        return IG_OK;
+    }
+    ig_queue_drain(&backend->queue);
+    return backend->executor->upload(backend->state, block->memory, host, bytes);
 }
 
 ig_status ig_download(ig_backend *backend, void *host, const ig_block *block, size_t bytes) {
-    return download(backend, make_way(backend), host, block, bytes);
+    if (backend->executor->host_memory) {
+        copy_on_host(backend, host, block->memory, bytes);
+        return IG_OK;
+    }
+    ig_queue_drain(&backend->queue);
+    return backend->executor->download(backend->state, host, block->memory, bytes);
 }
 
 typedef struct download_job {
@@ -52,9 +45,14 @@ static void run_download(ig_job *base) {
         ig_fault_copy(job->outcome, &job->from->fault);
         return;
     }
+    if (job->bytes == 0) return;
+    const ig_backend *backend = job->backend;
+    void *memory = job->from->block->memory;
     ig_status status = ig_job_check(base);
-    if (status == IG_OK)
-        status = download(job->backend, true, job->host, job->from->block, job->bytes);
+    if (backend->executor->host_memory)
+        memcpy(job->host, memory, job->bytes);
+    else if (status == IG_OK)
+        status = backend->executor->download(backend->state, job->host, memory, job->bytes);
     if (status != IG_OK) ig_fault_record(job->outcome, status);
 }
 
@@ -109,7 +107,8 @@ static void run_receive(ig_job *base) {
     if (job->backend->executor->host_memory || ig_fault_is_failure(&job->to->fault)) return;
     ig_status status = ig_job_check(base);
     if (status == IG_OK && job->bytes)
-        status = upload(job->backend, true, job->to->block, job->from->block->memory, job->bytes);
+        status = job->backend->executor->upload(job->backend->state, job->to->block->memory,
+                                                job->from->block->memory, job->bytes);
     if (status != IG_OK) ig_fault_record(&job->to->fault, status);
 }
 

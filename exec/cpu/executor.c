@@ -68,6 +68,12 @@ static bool update_pool(cpu *self) {
     return (self->pool = ig_pool_new(threads));
 }
 
+static void copy(void *state, void *to, const void *from, size_t bytes) {
+    cpu *self = state;
+    update_pool(self);
+    ig_pool_copy(self->pool, to, from, bytes);
+}
+
 static ig_status prepare(void *state, const ig_plan *plan, void **prepared, size_t *workspace) {
     cpu *self = state;
     const ig_settings *settings = &self->host->settings;
@@ -157,6 +163,7 @@ const ig_executor ig_cpu_executor = {
     .close = close_cpu,
     .allocate = ig_cpu_allocate,
     .release = ig_cpu_release,
+    .copy = copy,
     .prepare = prepare,
     .discard = discard,
     .run = run,

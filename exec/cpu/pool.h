@@ -2,6 +2,7 @@
 #ifndef INGOT_EXEC_CPU_POOL_H
 #define INGOT_EXEC_CPU_POOL_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 typedef struct ig_pool ig_pool;
@@ -20,5 +21,8 @@ int ig_pool_threads(const ig_pool *pool);
  * So tasks must not wait for each other, unless they take their work in order from a counter of
  * their own and wait only for earlier work. */
 void ig_pool_run(ig_pool *pool, int64_t count, ig_task *task, void *argument);
+
+/* memcpy, shared among the threads if it is large. */
+void ig_pool_copy(ig_pool *pool, void *to, const void *from, size_t bytes);
 
 #endif
