@@ -78,8 +78,8 @@ static void stream_rows(block *work, const input_view *right, int64_t slice, cha
     }
 }
 
-/* Columns that are not dense are copied a few at a time. Uses up `work`. */
-static void stream_columns(block *work, const input_view *right, char *scratch) {
+/* Columns that are not dense are copied a slice at a time. Uses up `work`. */
+static void stream_columns(block *work, const input_view *right, int64_t slice, char *scratch) {
     int width = element_bytes(work->product);
     input_view lines = transposed(right);
     if (has_dense_rows(&lines, width)) {
@@ -91,9 +91,9 @@ static void stream_columns(block *work, const input_view *right, char *scratch) 
     int64_t columns = work->columns;
     char *sums = work->sums;
     work->right_pitch = work->depth * width;
-    for (int64_t column = 0; column < columns; column += DOT_COLUMNS) {
+    for (int64_t column = 0; column < columns; column += slice) {
         input_view few = input_from(&lines, column, 0);
-        work->columns = smaller(DOT_COLUMNS, columns - column);
+        work->columns = smaller(slice, columns - column);
         work->sums = sums + column * lane_bytes(work->product);
         IG_PER_ISA(ig_copy_in)(scratch, work->right_pitch, width, &few, work->columns, work->depth);
         IG_PER_ISA(ig_multiply_columns)(work);
@@ -124,7 +124,7 @@ static void multiply_strip(const blocking *plan, const problem *strip, bool adds
     switch (plan->route) {
     case ROUTE_PANELS: IG_PER_ISA(ig_multiply_panels)(&work); break;
     case ROUTE_ROWS: stream_rows(&work, &strip->right, plan->slice, right_scratch); break;
-    case ROUTE_COLUMNS: stream_columns(&work, &strip->right, right_scratch); break;
+    case ROUTE_COLUMNS: stream_columns(&work, &strip->right, plan->slice, right_scratch); break;
     }
     if (!is_direct)
         IG_PER_ISA(ig_copy_out)(result, sums, pitch, width, strip->rows, strip->columns, adds);

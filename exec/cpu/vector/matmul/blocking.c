@@ -1,19 +1,24 @@
-/* Chooses the product, the route and the block sizes for a matmul. */
+/* Chooses how to run a matmul.
+ *
+ * The product is the narrowest that is exact: bytes, then pairs of i16, then whole lanes. 32-bit
+ * operands use a multiply and an add, which on Zen 5 reach 0.87 vectors for each multiply slot; as
+ * 16-bit halves they would reach 0.67 at best. The route depends on how often the right operand is
+ * used and on its order in memory, after a problem with few columns has been turned on its side. */
 #include "exec/cpu/vector/matmul/drivers.h"
 #include "exec/cpu/vector/matmul/kernels.h"
 
-/* Measured on Zen 5, with 48 KiB and 1 MiB of cache for each core. */
+/* Measured on Zen 5, which has 48 KiB and 1 MiB of cache for each core. */
 enum {
-    PANEL_DEPTH_BYTES = 1024,
-    PACKED_BYTES = 512 * 1024,
-    MOST_COLUMNS = 1024,
-    SLICE_ROWS = 16,
-    SLICE_BYTES = 16384,
-    FEW_ROWS = 6,
-    FEW_COLUMNS = 4,
-    MOST_DOT_ROWS = 16,
-    DOT_DEPTH_BYTES = 4096,
-    SHALLOW_SUMS_BYTES = 24 * 1024,
+    PANEL_DEPTH_BYTES = 1024,   /* half of it is 14% slower at side 1024: sums are stored twice */
+    PACKED_BYTES = 512 * 1024,  /* half of the second-level cache */
+    MOST_COLUMNS = 1024,        /* the sums of a few rows stay in the first-level cache */
+    FEW_ROWS = 12,              /* beyond this, packing once beats interleaving for each tile */
+    FEW_COLUMNS = 4,            /* so few leave three quarters of the widest vector empty */
+    SLICE_ROWS = 16,            /* 8 store the sums too often; 64 outrun the prefetchers */
+    SLICE_BYTES = 16384,        /* narrow slices are made taller, to spread the cost of a call */
+    DOT_DEPTH_BYTES = 4096,     /* a quarter of it is 20% slower: lanes are added up more often */
+    DOT_BYTES_PER_ROW = 8,      /* see suits_dots */
+    SHALLOW_SUMS_BYTES = 24576, /* half of the first-level cache */
 };
 
 /* Whether an operand is exact in signed elements of `width` bytes, as far as the result shows. */
@@ -55,51 +60,65 @@ static void transpose_problem(problem *whole) {
     whole->columns = old.rows;
 }
 
-/* Dot products save packing, once for each vector of the depth, and cost adding up lanes, once for
- * each row. */
-static bool suits_dots(const input_view *right, int64_t rows, int64_t depth_bytes) {
-    return is_column_major(right) && rows <= MOST_DOT_ROWS &&
-           depth_bytes >= rows * VECTOR_BYTES / 4;
+/* Dot products save transposing, whose cost grows with the depth, and have to add up lanes, whose
+ * cost grows with the rows. */
+static bool suits_dots(int64_t rows, int64_t depth_bytes) {
+    return rows <= STRIP_ROWS && depth_bytes >= rows * DOT_BYTES_PER_ROW;
 }
 
-/* Too few columns would leave lanes empty, so the long side is made the columns. */
+/* Too few columns leave lanes empty. Making them the rows costs scattered stores of the sums. */
 static bool suits_transposing(const problem *whole, product_kind product) {
     if (whole->rows <= whole->columns) return false;
-    input_view right = transposed(&whole->left);
-    return whole->columns <= FEW_COLUMNS ||
-           (whole->columns * lane_bytes(product) < VECTOR_BYTES &&
-            suits_dots(&right, whole->columns, whole->depth * element_bytes(product) / 8));
+    if (whole->columns == 1) return true;
+    if (is_column_major(&whole->left)) return whole->columns <= FEW_COLUMNS;
+    return whole->columns * lane_bytes(product) < VECTOR_BYTES &&
+           suits_dots(whole->columns, whole->depth * element_bytes(product) / 8);
 }
 
-/* Sets the sizes of a block and returns the bytes of scratch that its right operand needs. */
-static int64_t size_blocks(blocking *plan, const problem *whole) {
+static route choose_route(const problem *whole, product_kind product) {
+    bool by_columns = is_column_major(&whole->right);
+    bool is_narrow = whole->columns < FEW_COLUMNS && whole->depth >= VECTOR_BYTES;
+    if ((by_columns || is_narrow) && suits_dots(whole->rows, whole->depth * element_bytes(product)))
+        return ROUTE_COLUMNS;
+    return whole->rows <= FEW_ROWS && !by_columns ? ROUTE_ROWS : ROUTE_PANELS;
+}
+
+/* Each of these sets the sizes of a block, and returns the right elements that it keeps in scratch.
+ */
+
+static int64_t size_for_panels(blocking *plan, const problem *whole) {
     int width = element_bytes(plan->product);
-    int64_t panel = panel_columns(plan->product);
-    plan->rows = smaller(whole->rows, STRIP_ROWS);
-    plan->columns = smaller(round_up(whole->columns, panel), MOST_COLUMNS);
-    int64_t depth_bytes = plan->route == ROUTE_PANELS ? PANEL_DEPTH_BYTES
-                          : plan->rows == 1           ? MOST_DEPTH
-                                                      : DOT_DEPTH_BYTES;
-    plan->depth = smaller(round_up(whole->depth, 4), elements_in(depth_bytes, width));
-    if (plan->route == ROUTE_COLUMNS) return DOT_COLUMNS * plan->depth * width;
-    if (plan->route == ROUTE_ROWS) {
-        plan->slice = larger(SLICE_ROWS, round_down(SLICE_BYTES / (plan->columns * width), 4));
-        return plan->slice * plan->columns * width;
-    }
+    plan->depth = smaller(plan->depth, elements_in(PANEL_DEPTH_BYTES, width));
+    if (plan->depth * plan->columns * width > PACKED_BYTES)
+        plan->columns =
+            round_down(PACKED_BYTES / (plan->depth * width), panel_columns(plan->product));
+    /* With little depth, converting the sums is most of the work, so they are kept close. */
     int64_t band_bytes = TILE_ROWS * plan->columns * lane_bytes(plan->product);
     if (plan->depth * width <= VECTOR_BYTES && whole->result.width != lane_bytes(plan->product))
         plan->rows = smaller(plan->rows, TILE_ROWS * larger(1, SHALLOW_SUMS_BYTES / band_bytes));
-    if (plan->depth * plan->columns * width > PACKED_BYTES)
-        plan->columns = round_down(PACKED_BYTES / (plan->depth * width), panel);
-    return plan->depth * plan->columns * width;
+    return plan->depth * plan->columns;
 }
 
-/* The step along a dimension of one is free: this makes the other dimension look like what it is.
- */
+static int64_t size_for_streaming(blocking *plan) {
+    int width = element_bytes(plan->product);
+    plan->depth =
+        smaller(plan->depth, elements_in(plan->rows == 1 ? MOST_DEPTH : DOT_DEPTH_BYTES, width));
+    bool by_rows = plan->route == ROUTE_ROWS;
+    int64_t length = by_rows ? plan->columns : plan->depth;
+    int64_t least = plan->rows <= 2 ? SLICE_ROWS : 2 * SLICE_ROWS;
+    plan->slice =
+        larger(by_rows ? least : DOT_COLUMNS, round_down(SLICE_BYTES / (length * width), 8));
+    return plan->slice * length;
+}
+
+/* The step along a dimension of size one means nothing, so it is set to suit the other dimension:
+ * a lone column counts as column-major, and a lone row as row-major. */
 static void settle_steps(problem *whole) {
-    if (whole->depth == 1) whole->left.column_step = ig_width(whole->left.dtype);
-    if (whole->depth == 1) whole->right.row_step = 0;
-    if (whole->columns == 1) whole->right.column_step = llabs(whole->right.row_step) + 8;
+    if (whole->depth == 1) {
+        whole->left.column_step = ig_width(whole->left.dtype);
+        whole->right.row_step = 0;
+    }
+    if (whole->columns == 1) whole->right.column_step = 2 * whole->right.row_step;
 }
 
 blocking IG_PER_ISA(ig_choose_blocking)(problem *whole) {
@@ -112,11 +131,12 @@ blocking IG_PER_ISA(ig_choose_blocking)(problem *whole) {
     }
     settle_steps(whole);
     int width = element_bytes(plan.product);
-    if (suits_dots(&whole->right, whole->rows, whole->depth * width))
-        plan.route = ROUTE_COLUMNS;
-    else if (whole->rows <= FEW_ROWS && !is_column_major(&whole->right))
-        plan.route = ROUTE_ROWS;
-    int64_t right_bytes = size_blocks(&plan, whole);
+    plan.route = choose_route(whole, plan.product);
+    plan.rows = smaller(whole->rows, STRIP_ROWS);
+    plan.depth = round_up(whole->depth, group_size(plan.product));
+    plan.columns = smaller(round_up(whole->columns, panel_columns(plan.product)), MOST_COLUMNS);
+    int64_t right_bytes = width * (plan.route == ROUTE_PANELS ? size_for_panels(&plan, whole)
+                                                              : size_for_streaming(&plan));
     plan.right_at = round_up(plan.rows * round_up(plan.depth * width, VECTOR_BYTES), 64);
     plan.sums_at = plan.right_at + round_up(right_bytes, 64);
     plan.end = plan.sums_at + round_up(plan.rows * plan.columns * lane_bytes(plan.product), 64);

@@ -9,7 +9,7 @@ typedef struct dots_shape {
     int64_t rows, columns;
 } dots_shape;
 
-typedef vector dots_sums[DOT_ROWS][DOT_COLUMNS];
+typedef vector dots_sums[DOT_ROWS][2 * DOT_COLUMNS];
 
 SPECIALISED void add_part(dots_shape shape, dots_sums sums, const block *work, const char *left,
                           const char *right, int64_t bytes) {
@@ -82,8 +82,14 @@ SPECIALISED void multiply_all_rows(product_kind product, int64_t columns, const 
 
 SPECIALISED void multiply_all(product_kind product, const block *shared) {
     block work = *shared; /* a copy that stores cannot alias */
-    int64_t together = smaller(DOT_COLUMNS, VECTOR_BYTES / lane_bytes(product));
+    int64_t lanes = VECTOR_BYTES / lane_bytes(product);
+    int64_t together = smaller(DOT_COLUMNS, lanes);
     int64_t column = 0;
+    /* A single row leaves registers for twice the columns. */
+    if (work.rows == 1 && 2 * together <= lanes) {
+        for (; column + 2 * together <= work.columns; column += 2 * together)
+            multiply_dots((dots_shape){product, 1, 2 * together}, &work, 0, column);
+    }
     for (; column + together <= work.columns; column += together)
         multiply_all_rows(product, together, &work, column);
     for (; column < work.columns; column++) multiply_all_rows(product, 1, &work, column);

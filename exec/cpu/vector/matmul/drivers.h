@@ -41,7 +41,7 @@ typedef struct blocking {
     bool is_transposed; /* the operands have changed places */
     route route;
     int64_t rows, depth, columns;   /* the most in one block */
-    int64_t slice;                  /* the depth that ROUTE_ROWS takes in one sweep */
+    int64_t slice;                  /* the rows or columns read at a time, if read once */
     int64_t right_at, sums_at, end; /* offsets in the scratch memory; the left rows come first */
 } blocking;
 

@@ -34,7 +34,8 @@ void IG_PER_ISA(ig_pack_panels)(char *to, product_kind product, bool flips, cons
 /* `right` is what ig_pack_panels wrote. */
 void IG_PER_ISA(ig_multiply_panels)(const block *work);
 
-/* `right` is dense rows, in whole panels and whole groups. */
+/* `right` is dense rows, in whole panels and whole groups. As many rows again, below them, are
+ * prefetched. */
 void IG_PER_ISA(ig_multiply_rows)(const block *work);
 
 /* `right` is dense columns. */

@@ -16,8 +16,9 @@
 enum { BATCH, ROWS, COLUMNS, DEPTH, AXIS_COUNT };
 
 enum {
-    THREAD_CYCLES = 16000, /* the least work that repays waking a thread */
-    PART_CYCLES = 4000000, /* the least that repays packing again for a spare part */
+    THREAD_CYCLES = 16000,    /* the least work that repays waking a thread */
+    PART_CYCLES = 4000000,    /* the least that repays packing again for a spare part */
+    SHARED_LINE_BYTES = 4096, /* packed in the time that a cache line takes between cores */
 };
 
 typedef struct job {
@@ -87,35 +88,58 @@ static int64_t describe_batch(job *work, const ig_matmul_step *step) {
     return count;
 }
 
-/* Roughly: two multiplies of a vector, or half a vector of memory, in a cycle. */
-static double estimate_cycles(const job *work) {
-    double rows = (double)work->whole.rows;
-    double depth = (double)work->whole.depth;
-    double columns = (double)work->whole.columns;
-    double count = (double)work->sizes[BATCH];
-    if (work->is_small) return count * (4 + rows * depth * (1 + columns / 4));
-    double bytes = (rows * columns / 2 + (rows + columns) * 2) * depth *
-                       element_bytes(work->blocking.product) +
-                   rows * columns * 2 * lane_bytes(work->blocking.product);
-    return count * (200 + bytes / VECTOR_BYTES);
+/* Roughly, the cycles to read one element: dense lines go at half a vector in a cycle. */
+static double element_cycles(const input_view *operand, int64_t rows, int64_t columns) {
+    int width = ig_width(operand->dtype);
+    bool has_lines = (operand->column_step == width && columns >= 8) ||
+                     (operand->row_step == width && rows >= 8);
+    return has_lines ? 2.0 * width / VECTOR_BYTES : 1;
 }
 
-/* The axis that is cheapest to cut into `factor` times as many pieces, or AXIS_COUNT. Cutting the
- * batch repeats nothing, if the pieces come out even. Cutting the columns repeats reading the left
- * operand, the rows packing the right one, and the depth writing the result. */
+/* Roughly: two multiplies of a vector, or half a vector of sums, in a cycle. */
+static double estimate_cycles(const job *work) {
+    const problem *whole = &work->whole;
+    double rows = (double)whole->rows;
+    double depth = (double)whole->depth;
+    double columns = (double)whole->columns;
+    double count = (double)work->sizes[BATCH];
+    if (work->is_small) return count * (4 + rows * depth * (1 + columns / 4));
+    product_kind product = work->blocking.product;
+    double reading =
+        depth * (rows * element_cycles(&whole->left, whole->rows, whole->depth) +
+                 columns * element_cycles(&whole->right, whole->depth, whole->columns));
+    double bytes = rows * columns * (depth * element_bytes(product) / 2 + 2 * lane_bytes(product));
+    return count * (200 + reading + bytes / VECTOR_BYTES);
+}
+
+/* What one more cut across the rows, columns or depth costs, in bytes packed. */
+static int64_t cut_cost(const job *work, int axis) {
+    const problem *whole = &work->whole;
+    const blocking *plan = &work->blocking;
+    int64_t line_bytes = whole->depth * element_bytes(plan->product);
+    if (axis == ROWS) return whole->columns * line_bytes; /* packs the right operand again */
+    if (axis == DEPTH) /* writes, fetches and adds a copy of the result */
+        return 8 * whole->rows * whole->columns * lane_bytes(plan->product) + SHARED_LINE_BYTES;
+    /* Reads the left operand again, and may leave a cache line of each row between two threads. */
+    int64_t visits = 1 + whole->depth / (plan->route == ROUTE_ROWS ? plan->slice : plan->depth);
+    bool shares_lines = !plan->is_transposed && whole->result.row_step % 128 != 0;
+    return whole->rows * (line_bytes / 4 + (shares_lines ? visits * SHARED_LINE_BYTES : 0));
+}
+
+/* The axis that is cheapest to cut into `factor` times as many pieces, or AXIS_COUNT if all are too
+ * short. Cutting the batch costs nothing, if the pieces come out even. */
 static int choose_axis(const job *work, int64_t factor) {
-    static const int64_t costs[AXIS_COUNT] = {[ROWS] = 4, [COLUMNS] = 1, [DEPTH] = 16};
     int64_t batch = work->sizes[BATCH];
     int64_t pieces = work->cuts[BATCH] * factor;
     if (work->is_small || batch % pieces == 0 || batch >= 8 * pieces) return BATCH;
     int best = batch >= pieces ? BATCH : AXIS_COUNT;
-    int64_t best_score = 0;
+    int64_t least = INT64_MAX;
     for (int axis = ROWS; axis < AXIS_COUNT; axis++) {
-        int64_t length = work->sizes[axis] / (work->cuts[axis] * factor);
-        int64_t score = length * costs[DEPTH] / costs[axis];
-        if (length < work->units[axis] || score <= best_score) continue;
+        int64_t cost = cut_cost(work, axis) * work->cuts[axis];
+        if (work->sizes[axis] < work->cuts[axis] * factor * work->units[axis] || cost >= least)
+            continue;
         best = axis;
-        best_score = score;
+        least = cost;
     }
     return best;
 }

@@ -16,6 +16,7 @@ SPECIALISED void pack_dense_rows(product_kind product, char *to, int64_t panel_b
     for (int64_t at = 0; at < bytes; at += PANEL_BYTES / group, to += panel_bytes) {
         for (int64_t row = 0; row < depth; row += group) {
             vector lanes[PANEL_VECTORS];
+            prefetch_group(product, from + (row + WIDE_PIECE_ROWS) * pitch + at, pitch);
             load_group(product, lanes, from + row * pitch + at, pitch, depth - row, bytes - at,
                        flips);
             UNROLLED for (int64_t index = 0; index < PANEL_VECTORS; index++)

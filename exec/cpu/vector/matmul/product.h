@@ -55,8 +55,9 @@ SPECIALISED vector add_products(product_kind product, vector sums, vector left, 
 #endif
     case PRODUCT_I16: return add_half_products(sums, left, right);
     case PRODUCT_32: return sums + left * right;
-    case PRODUCT_I32_TO_64: return (vector)((vector_64)sums + multiply_widening(left, right));
-    default: return (vector)((vector_64)sums + (vector_64)left * (vector_64)right);
+    case PRODUCT_I32_TO_64:
+        return settled((vector)((vector_64)sums + multiply_widening(left, right)));
+    default: return settled((vector)((vector_64)sums + (vector_64)left * (vector_64)right));
     }
 }
 
@@ -84,6 +85,13 @@ enum { PANEL_VECTORS = VECTOR_REGISTERS / 8, PANEL_BYTES = PANEL_VECTORS * VECTO
 
 SPECIALISED int64_t panel_columns(product_kind product) {
     return elements_in(PANEL_BYTES, lane_bytes(product));
+}
+
+/* Starts fetching what `load_group` will read at `from`, which may lie outside the operand. */
+SPECIALISED void prefetch_group(product_kind product, const char *from, int64_t pitch) {
+    UNROLLED for (int64_t row = 0; row < group_size(product); row++)
+        UNROLLED for (int64_t at = 0; at < PANEL_BYTES / group_size(product); at += 64)
+            __builtin_prefetch(from + row * pitch + at, 0, 2);
 }
 
 /* Reads a panel's part of one group of rows, which are `pitch` bytes apart, as a lane for each

@@ -46,6 +46,15 @@ SPECIALISED vector load(const char *from) {
 
 SPECIALISED void store(char *to, vector value) { memcpy(to, &value, sizeof value); }
 
+/* Makes the compiler finish `value` here. Otherwise gcc does all the multiplies of a tile before
+ * any of its additions, and runs out of registers. */
+SPECIALISED vector settled(vector value) {
+#ifdef __SSE2__
+    __asm__ volatile("" : "+v"(value));
+#endif
+    return value;
+}
+
 /* Reads only the first `bytes`, from 0 to VECTOR_BYTES. The rest is zeros. */
 SPECIALISED vector load_part(const char *from, int64_t bytes) {
 #if VECTOR_BYTES == 64
@@ -58,6 +67,14 @@ SPECIALISED vector load_part(const char *from, int64_t bytes) {
         native mask = (native)((vector){0, 4, 8, 12, 16, 20, 24, 28} < (uint32_t)bytes);
         return (vector)_mm256_maskload_epi32((const void *)from, mask);
     }
+#else
+    vector lanes = {0};
+    UNROLLED for (int64_t lane = 0; lane < 3; lane++) {
+        uint32_t value = 0;
+        if (4 * lane + 4 <= bytes) memcpy(&value, from + 4 * lane, 4);
+        lanes[lane] = value;
+    }
+    if (bytes % 4 == 0) return lanes;
 #endif
     char padded[VECTOR_BYTES] = {0};
     memcpy(padded, from, (size_t)bytes);

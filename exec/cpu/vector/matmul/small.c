@@ -24,7 +24,7 @@ bool IG_PER_ISA(ig_is_small)(const problem *whole) {
            whole->rows * vectors * whole->depth <= MOST_STEPS;
 }
 
-/* Multiplies `count` pairs of dense matrices of lanes. */
+/* Multiplies `count` pairs of dense matrices into dense lanes. */
 typedef void small_kernel(const problem *sizes, int64_t count, const char *lefts,
                           const char *rights, char *to);
 
@@ -53,11 +53,23 @@ typedef void small_kernel(const problem *sizes, int64_t count, const char *lefts
 DEFINE_MULTIPLY(multiply_32, uint32_t)
 DEFINE_MULTIPLY(multiply_64, uint64_t)
 
+/* The narrowest product that gives every bit of the result, whatever the operands are. */
+static product_kind dots_product(const problem *sizes) {
+    switch (sizes->result.width) {
+#if HAS_BYTE_PRODUCTS
+    case 1: return PRODUCT_U8;
+#endif
+    case 4: return PRODUCT_32;
+    case 8: return PRODUCT_64;
+    default: return PRODUCT_I16;
+    }
+}
+
 /* The operands change places, so that the sums of several rows are added up together. */
 static void multiply_dots(const problem *sizes, int64_t count, const char *lefts,
                           const char *rights, char *to) {
-    product_kind product = sizes->result.width == 8 ? PRODUCT_64 : PRODUCT_32;
-    int64_t pitch = sizes->depth * lane_bytes(product);
+    product_kind product = dots_product(sizes);
+    int64_t pitch = sizes->depth * element_bytes(product);
     block work = {.product = product,
                   .rows = 1,
                   .depth = sizes->depth,
@@ -101,15 +113,19 @@ void IG_PER_ISA(ig_multiply_small)(const problem *first, const batch_axis *axis,
     bool is_dense = axis->result_step == area * first->result.width;
     bool overruns = !is_dots(first) && first->columns % COLUMNS_AT_ONCE != 0;
     small_kernel *multiply = width == 8 ? multiply_64 : multiply_32;
-    if (is_dots(first)) multiply = multiply_dots;
+    int operand_width = width;
+    if (is_dots(first)) {
+        multiply = multiply_dots;
+        operand_width = element_bytes(dots_product(first));
+    }
     char *sums = scratch + AREA_BYTES + AREA_BYTES;
     for (int64_t done = 0; done < axis->size; done += most) {
         int64_t count = smaller(most, axis->size - done);
         problem next = *first;
         advance(&next, axis, done);
-        const char *lefts =
-            gather(scratch, width, next.left, next.rows, next.depth, count, axis->left_step, true);
-        const char *rights = gather(scratch + AREA_BYTES, width, next.right, next.depth,
+        const char *lefts = gather(scratch, operand_width, next.left, next.rows, next.depth, count,
+                                   axis->left_step, true);
+        const char *rights = gather(scratch + AREA_BYTES, operand_width, next.right, next.depth,
                                     next.columns, count, axis->right_step, !overruns);
         multiply(first, count, lefts, rights, sums);
         next.result.row_step = axis->result_step;

@@ -27,6 +27,7 @@ SPECIALISED void add_group(tile_shape shape, tile_sums sums, const block *work, 
         UNROLLED for (int64_t index = 0; index < shape.vectors; index++) lanes[index] =
             load(right + index * VECTOR_BYTES);
     } else {
+        prefetch_group(shape.product, right + work->depth * work->right_pitch, work->right_pitch);
         load_group(shape.product, lanes, right, work->right_pitch, group_size(shape.product),
                    PANEL_BYTES, work->flips);
     }
