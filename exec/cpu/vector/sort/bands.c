@@ -10,7 +10,8 @@ static bool suits(const ig_sort_job *job) {
     int64_t tallest = packing.kernels->block * packing.kernels->block;
     if (job->rows < packing.kernels->lanes) return false;
     if (job->length <= tallest) return true;
-    return job->length <= LONGEST_ROW && job->kept <= 32 && !ig_may_drop(&packing, job->keys.width);
+    return job->length <= LONGEST_ROW && job->kept <= tallest / 2 &&
+           !ig_may_drop(&packing, job->keys.width);
 }
 
 static int64_t word_bytes(const ig_sort_job *job) {
@@ -24,10 +25,23 @@ static int64_t workspace_bytes(const ig_sort_job *job, int threads) {
     return 2 * word_bytes(job);
 }
 
+/* Asks with no branch, since ties come and go too fast to predict in short rows. */
+static bool is_ordered(const ig_word_array *array, ig_keys keys) {
+    const uint64_t *words = (const void *)array->words;
+    uint64_t previous = 0, mask = ig_index_mask(&array->packing);
+    bool ordered = true;
+    for (int64_t i = 0; i < array->count; i++) {
+        uint64_t rank = ig_rank_at(keys, (int64_t)(words[i] & mask));
+        ordered &= previous <= rank;
+        previous = rank;
+    }
+    return ordered;
+}
+
 static void deliver_rows(const ig_sort_job *job, ig_word_array array, ig_crew crew) {
     for (int64_t i = 0; i < job->rows; i++) {
         ig_sort_job row = ig_job_rows(*job, i, 1);
-        ig_break_ties(array, row.keys, crew);
+        if (!is_ordered(&array, row.keys)) ig_break_ties(array, row.keys, crew);
         ig_deliver(&row, &array.packing, array.words, 0, job->kept);
         array.words = ig_word_address(&array, job->length);
     }

@@ -4,6 +4,12 @@
  * indices are dealt out stripe by stripe, in order, which keeps the sort stable. */
 #include "exec/cpu/vector/sort/job.h"
 
+#include <string.h>
+
+/* Keys whose bins are all read before any is written. One at a time, each read waits for the last
+ * write, and a row that is mostly one key takes 5 times as long as a random one; 1.9 with three. */
+enum { GROUP = 3 };
+
 typedef struct tally {
     const ig_sort_job *job;
     int64_t bins, stripes;
@@ -14,7 +20,9 @@ static int64_t bins_for(const ig_sort_job *job) { return (int64_t)1 << 8 * job->
 
 /* Dealing indices to 65,536 places misses the cache, and pays only if few of them are kept. */
 static bool suits(const ig_sort_job *job) {
-    if (job->keys.width == 1) return job->length >= 2048;
+    if (job->keys.width == 1)
+        return job->length >
+               ig_greater(2 * bins_for(job), ig_largest_network(ig_job_packing(job).kernels));
     return job->keys.width == 2 && job->length >= 2 * bins_for(job) &&
            (!job->indexed || job->kept < job->length / 2);
 }
@@ -31,16 +39,37 @@ static inline int64_t key_at(const void *keys, int64_t width, int64_t index) {
     return width == 1 ? ((const uint8_t *)keys)[index] : ((const uint16_t *)keys)[index];
 }
 
+static inline void take_group(const ig_sort_job *job, int64_t *bins, int64_t start, int count,
+                              int64_t kept) {
+    int64_t keys[GROUP], places[GROUP];
+    for (int i = 0; i < count; i++) {
+        keys[i] = key_at(job->keys.data, job->keys.width, start + i);
+        places[i] = bins[keys[i]];
+        for (int earlier = 0; earlier < i; earlier++) places[i] += keys[earlier] == keys[i];
+    }
+    for (int i = 0; i < count; i++) {
+        bins[keys[i]] = places[i] + 1;
+        if (kept && places[i] < kept) job->indices[places[i]] = start + i;
+    }
+}
+
+/* Gives each key of a stripe the next place of its bin, and writes its index there if that is below
+ * `kept`. */
+static inline void take_places(const tally *all, int64_t stripe, int64_t kept) {
+
+    ig_sort_job job = *all->job;
+    int64_t *bins = all->places + stripe * all->bins;
+    int64_t next = ig_share_start(job.length, all->stripes, stripe);
+    int64_t end = ig_share_start(job.length, all->stripes, stripe + 1);
+    for (; next + GROUP <= end; next += GROUP) take_group(&job, bins, next, GROUP, kept);
+    for (; next < end; next++) take_group(&job, bins, next, 1, kept);
+}
+
 static void count_stripe(void *argument, int64_t stripe, int thread) {
     (void)thread;
     const tally *all = argument;
-    ig_keys keys = all->job->keys;
-    int64_t bins = all->bins, *counts = all->places + stripe * bins;
-    int64_t end = ig_share_start(all->job->length, all->stripes, stripe + 1);
-    for (int64_t key = 0; key < bins; key++) counts[key] = 0;
-    for (int64_t i = ig_share_start(all->job->length, all->stripes, stripe); i < end; i++) {
-        counts[key_at(keys.data, keys.width, i)]++;
-    }
+    memset(all->places + stripe * all->bins, 0, (size_t)all->bins * sizeof(int64_t));
+    take_places(all, stripe, 0);
 }
 
 static void counts_to_places(tally all) {
@@ -91,13 +120,7 @@ static void write_values(void *argument, int64_t share, int thread) {
 static void deal_indices(void *argument, int64_t stripe, int thread) {
     (void)thread;
     const tally *all = argument;
-    ig_sort_job job = *all->job;
-    int64_t *places = all->places + stripe * all->bins;
-    int64_t end = ig_share_start(job.length, all->stripes, stripe + 1);
-    for (int64_t i = ig_share_start(job.length, all->stripes, stripe); i < end; i++) {
-        int64_t place = places[key_at(job.keys.data, job.keys.width, i)]++;
-        if (place < job.kept) job.indices[place] = i;
-    }
+    take_places(all, stripe, all->job->kept);
 }
 
 static void run(const ig_sort_job *job, ig_crew crew) {

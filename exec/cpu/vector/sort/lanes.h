@@ -31,12 +31,13 @@ typedef int64_t word;
 #if defined(__AVX512F__)
 enum { VECTOR_BYTES = 64, BLOCK_BITS = 4 };
 #elif defined(__AVX2__)
-enum { VECTOR_BYTES = 32, BLOCK_BITS = 3 };
+enum { VECTOR_BYTES = 32, BLOCK_BITS = 4 };
 #else
 enum { VECTOR_BYTES = sizeof(word), BLOCK_BITS = 3 };
 #endif
 
-/* A block fills half of the registers. */
+/* A block is the vectors that a network holds in registers. AVX2 spills a few of its 16, and is
+ * still a tenth faster than with 8. */
 enum { LANES = VECTOR_BYTES / sizeof(word), BLOCK = 1 << BLOCK_BITS };
 
 #ifdef __AVX2__
@@ -121,13 +122,16 @@ INLINE void trade_lanes(vector *low, vector *high, int distance) {
     }
 }
 
-/* Compressing straight to memory is microcoded on Zen 4. */
+/* Compressing straight to memory is microcoded on Zen 4, and masked stores that miss the cache are
+ * a quarter slower than whole ones on Zen 5. */
 INLINE int64_t store_sides(vector words, vector ranks, vector pivot, word *start, word *end) {
     lane_mask high = WORDWISE_MASK(cmpgt)((__m512i)ranks, (__m512i)pivot);
-    int64_t highs = __builtin_popcountll(high);
-    store(start, (vector)WORDWISE(maskz_compress)((lane_mask)~high, (__m512i)words));
-    store_first(end - highs, highs, (vector)WORDWISE(maskz_compress)(high, (__m512i)words));
-    return highs;
+    __m512i highs = WORDWISE(maskz_compress)(high, (__m512i)words);
+    highs = WORDWISE(permutexvar)((__m512i)(lane_numbers() ^ (LANES - 1)), highs);
+    vector parted = (vector)WORDWISE(mask_compress)(highs, (lane_mask)~high, (__m512i)words);
+    store(start, parted);
+    store(end - LANES, parted);
+    return __builtin_popcountll(high);
 }
 
 #elif defined(__AVX2__)

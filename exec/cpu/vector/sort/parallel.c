@@ -167,7 +167,7 @@ void ig_quicksort(ig_word_array array, ig_crew crew) {
                         .middles = (void *)(crew.workspace + piece_bytes(crew.threads))};
     ig_piece *piece = sort.pieces;
     *piece = ig_whole_piece(&array);
-    piece->rule = IG_PIVOT_SAMPLED;
+
     while (piece && sort.piece_count < (int64_t)PIECES_PER_THREAD * crew.threads) {
         split_together(&sort, piece, crew);
         piece = oversized_piece(&sort, crew.threads);

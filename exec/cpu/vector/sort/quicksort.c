@@ -13,19 +13,13 @@
 
 #include <string.h>
 
+/* Halving or doubling any of these moves the time of 2^18 random words by 3% or less. */
 enum {
-    SAMPLED_NETWORKS = 8, /* the size, in full networks, from which a piece is sampled */
+    SAMPLED_NETWORKS = 8, /* the size, in full networks, above which a piece is sampled */
     MOST_SAMPLES = 256,
-    WORDS_PER_SAMPLE = 64
+    WORDS_PER_SAMPLE = 128,
+    SLACK_SHARE = 24 /* a cut aims one part in this many short of filling a network */
 };
-
-static int64_t smallest_network(const ig_word_kernels *kernels) {
-    return kernels->lanes * kernels->block;
-}
-
-static int64_t largest_network(const ig_word_kernels *kernels) {
-    return smallest_network(kernels) * kernels->block;
-}
 
 static int64_t power_of_two_below(int64_t count) {
     return (int64_t)1 << (ig_bit_length((uint64_t)(count - 1) | 1) - 1);
@@ -55,25 +49,33 @@ const void *ig_fetch_words(const ig_word_array *array, int64_t start, int64_t co
 
 bool ig_needs_split(const ig_word_array *array, const ig_piece *piece) {
     const ig_word_kernels *kernels = array->packing.kernels;
-    if (is_settled(array, piece) || piece->count <= 2 * smallest_network(kernels)) return false;
+    if (is_settled(array, piece) || piece->count <= 2 * ig_smallest_network(kernels)) return false;
     int64_t wanted = ig_lesser(piece->count, array->kept - piece->start);
-    return piece->count > largest_network(kernels) ||
+    return piece->count > ig_largest_network(kernels) ||
            wanted < power_of_two_below(piece->count) * 11 / 8;
 }
 
 static int64_t aim_for(const ig_word_array *array, const ig_piece *piece) {
     int64_t wanted = array->kept - piece->start, count = piece->count;
     if (wanted < count / 2) return wanted + wanted / 8 + count / 16;
-    int64_t network = ig_lesser(power_of_two_below(count), largest_network(array->packing.kernels));
-    int64_t filled = network - network / 24;
+    int64_t network =
+        ig_lesser(power_of_two_below(count), ig_largest_network(array->packing.kernels));
+    int64_t filled = network - network / SLACK_SHARE;
     return ig_greater((count + filled) / (2 * filled), 1) * filled;
+}
+
+/* Words that are not made yet have no bounds, and the tail that top-k wants is seldom uniform. */
+static bool is_sampled(const ig_word_array *array, const ig_piece *piece) {
+    return array->source || piece->rule == IG_PIVOT_SAMPLED ||
+           array->kept - piece->start < piece->count / 2 ||
+           piece->count > SAMPLED_NETWORKS * ig_largest_network(array->packing.kernels);
 }
 
 /* One word from each stretch, at a scrambled offset so that no period in the data lines up. */
 static uint64_t sample_pivot(const ig_word_array *array, const ig_piece *piece, int64_t aim) {
     const ig_word_kernels *wide = &IG_PER_ISA(ig_words64);
-    int64_t most = ig_lesser(MOST_SAMPLES, largest_network(wide));
-    int64_t count = ig_lesser(piece->count / WORDS_PER_SAMPLE + 7, most);
+    int64_t most = ig_lesser(MOST_SAMPLES, ig_largest_network(wide));
+    int64_t count = ig_lesser(piece->count / WORDS_PER_SAMPLE + 2 * wide->lanes + 7, most);
     int64_t stretch = piece->count / count;
     uint64_t ranks[MOST_SAMPLES], state = (uint64_t)(piece->start + piece->count);
     for (int64_t i = 0; i < count; i++) {
@@ -96,8 +98,7 @@ ig_cut ig_choose_cut(const ig_word_array *array, const ig_piece *piece) {
         return (ig_cut){lowest + range / 2, piece->count / 2, false};
 
     ig_cut cut = {.aim = aim_for(array, piece)};
-    cut.sampled = piece->rule == IG_PIVOT_SAMPLED ||
-                  piece->count > SAMPLED_NETWORKS * largest_network(array->packing.kernels);
+    cut.sampled = is_sampled(array, piece);
     uint64_t offset = cut.sampled
                           ? sample_pivot(array, piece, cut.aim) - lowest
                           : (uint64_t)((double)cut.aim / (double)piece->count * (double)range);
@@ -162,7 +163,6 @@ void ig_quicksort_alone(ig_word_array array) {
     if (source != array.words)
         memcpy(array.words, source, (size_t)(array.count * array.packing.kernels->width));
     array.source = NULL;
-    if (array.count <= SAMPLED_NETWORKS * largest_network(array.packing.kernels))
-        tighten(&array, &piece);
+    if (!is_sampled(&array, &piece)) tighten(&array, &piece);
     ig_sort_piece(&array, piece);
 }

@@ -17,8 +17,8 @@ typedef struct ig_word_kernels {
     int64_t lanes; /* words in a vector */
     int64_t block; /* vectors that a network holds in registers */
 
-    /* Sorts at most lanes * block * block words, in place or not. It takes as long as the next
-     * power of two would, and as lanes * block words at the least. */
+    /* Sorts up to ig_largest_network words, in place or not. It takes as long as the next power of
+     * two would, and never less than ig_smallest_network. */
     void (*sort)(const void *source, void *target, int64_t count, uint64_t flip);
 
     /* Writes the first `kept` words of each sorted row, densely, apart from the source. There are
@@ -35,6 +35,14 @@ typedef struct ig_word_kernels {
     ig_gap (*distribute)(const void *source, int64_t count, uint64_t flip, uint64_t pivot,
                          ig_gap gap);
 } ig_word_kernels;
+
+static inline int64_t ig_smallest_network(const ig_word_kernels *kernels) {
+    return kernels->lanes * kernels->block;
+}
+
+static inline int64_t ig_largest_network(const ig_word_kernels *kernels) {
+    return ig_smallest_network(kernels) * kernels->block;
+}
 
 extern const ig_word_kernels IG_PER_ISA(ig_words32), IG_PER_ISA(ig_words64);
 
