@@ -262,7 +262,7 @@ static void shares_a_long_row_among_threads(void **state) {
     check_widths(1, 150001, 150001);
     check_widths(1, 150001, 100);
     check(2, 1, 1 << 16, 1 << 16, EXTREMES);
-    check(2, 1, 270001, 270001, RANDOM);
+    check(2, 1, 530001, 530001, RANDOM);
     check(2, 1, 270001, 50000, SKEWED);
     check(8, 1, 100003, 60000, CLUSTERED);
 }

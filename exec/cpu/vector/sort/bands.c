@@ -3,15 +3,16 @@
  */
 #include "exec/cpu/vector/sort/quicksort.h"
 
-enum { LONGEST_ROW = 4096 };
+/* Top-k of rows with more keys than this for each lane is quicker one row at a time. */
+enum { MOST_KEYS_PER_LANE = 256 };
 
 static bool suits(const ig_sort_job *job) {
     ig_packing packing = ig_job_packing(job);
     int64_t tallest = packing.kernels->block * packing.kernels->block;
-    if (job->rows < packing.kernels->lanes) return false;
-    if (job->length <= tallest) return true;
-    return job->length <= LONGEST_ROW && job->kept <= tallest / 2 &&
-           !ig_may_drop(&packing, job->keys.width);
+    int64_t lanes = packing.kernels->lanes;
+    if (job->rows < lanes || job->length > MOST_KEYS_PER_LANE * lanes) return false;
+    return job->length <= tallest ||
+           job->kept + ig_may_drop(&packing, job->keys.width) <= tallest / 2;
 }
 
 static int64_t word_bytes(const ig_sort_job *job) {
@@ -21,8 +22,7 @@ static int64_t word_bytes(const ig_sort_job *job) {
 }
 
 static int64_t workspace_bytes(const ig_sort_job *job, int threads) {
-    (void)threads;
-    return 2 * word_bytes(job);
+    return word_bytes(job) ? 2 * word_bytes(job) + ig_quicksort_bytes(threads) : 0;
 }
 
 /* Asks with no branch, since ties come and go too fast to predict in short rows. */
@@ -38,12 +38,33 @@ static bool is_ordered(const ig_word_array *array, ig_keys keys) {
     return ordered;
 }
 
+/* A row that is cut short brings one word more than is kept. If that ties with the last, so may
+ * others that are gone, which does no harm if their keys are all equal. */
+static bool may_miss_keys(const ig_word_array *array, ig_keys keys, int64_t length) {
+    const ig_packing *packing = &array->packing;
+    const uint64_t *last = (const void *)ig_word_address(array, array->kept - 1);
+    if (array->count == length || (last[0] ^ last[1]) > ig_index_mask(packing)) return false;
+
+    const uint64_t *data = (const void *)keys.data; /* no narrower key drops bits in a band */
+    uint64_t bits = ig_rank_at(keys, (int64_t)(*last & ig_index_mask(packing))) - packing->base;
+    uint64_t unequal = 0;
+    for (int64_t i = 0; i < length; i++) {
+        uint64_t difference = ((data[i] ^ keys.flip) - packing->base) ^ bits;
+        unequal |= difference >> packing->dropped ? 0 : difference;
+    }
+    return unequal != 0;
+}
+
+/* For words that dropped bits. */
 static void deliver_rows(const ig_sort_job *job, ig_word_array array, ig_crew crew) {
-    for (int64_t i = 0; i < job->rows; i++) {
+    for (int64_t i = 0; i < job->rows; i++, array.words = ig_word_address(&array, array.count)) {
         ig_sort_job row = ig_job_rows(*job, i, 1);
+        if (may_miss_keys(&array, row.keys, job->length)) {
+            ig_by_quicksort.run(&row, crew);
+            continue;
+        }
         if (!is_ordered(&array, row.keys)) ig_break_ties(array, row.keys, crew);
         ig_deliver(&row, &array.packing, array.words, 0, job->kept);
-        array.words = ig_word_address(&array, job->length);
     }
 }
 
@@ -55,13 +76,13 @@ static void run(const ig_sort_job *job, ig_crew crew) {
                                    job->keys.flip, 0);
         return;
     }
-    char *words = crew.workspace, *sorted = words + word_bytes(job);
+    char *sorted = crew.workspace, *words = crew.workspace += word_bytes(job);
     ig_fit_packing(&packing, job->keys, rows * length);
     ig_pack(&packing, job->keys, 0, rows * length, 0, words);
-    int64_t kept = packing.dropped ? length : job->kept;
+    int64_t kept = ig_lesser(job->kept + (packing.dropped > 0), length);
     packing.kernels->sort_rows(words, sorted, rows, length, kept, 0, ig_index_mask(&packing));
     if (packing.dropped)
-        deliver_rows(job, (ig_word_array){packing, sorted, length, job->kept, 0, NULL, NULL}, crew);
+        deliver_rows(job, (ig_word_array){packing, sorted, kept, job->kept, 0, NULL, NULL}, crew);
     else
         ig_deliver(job, &packing, sorted, 0, rows * kept);
 }

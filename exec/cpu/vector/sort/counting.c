@@ -2,7 +2,7 @@
  *
  * Each thread counts a stripe. The values are then written as runs, from the counts alone; the
  * indices are dealt out stripe by stripe, in order, which keeps the sort stable. */
-#include "exec/cpu/vector/sort/job.h"
+#include "exec/cpu/vector/sort/quicksort.h"
 
 #include <string.h>
 
@@ -18,13 +18,14 @@ typedef struct tally {
 
 static int64_t bins_for(const ig_sort_job *job) { return (int64_t)1 << 8 * job->keys.width; }
 
-/* Dealing indices to 65,536 places misses the cache, and pays only if few of them are kept. */
+/* Walking 65,536 bins costs about what quicksort takes for half as many vectors. Dealing indices to
+ * them misses the cache, so it serves only to spare a long top-k the memory for 64-bit words. */
 static bool suits(const ig_sort_job *job) {
-    if (job->keys.width == 1)
-        return job->length >
-               ig_greater(2 * bins_for(job), ig_largest_network(ig_job_packing(job).kernels));
-    return job->keys.width == 2 && job->length >= 2 * bins_for(job) &&
-           (!job->indexed || job->kept < job->length / 2);
+    if (job->keys.width > 2 || job->length < 2 * bins_for(job)) return false;
+    const ig_word_kernels *rival = ig_row_packing(job).kernels;
+    if (job->keys.width == 1) return job->length > ig_largest_network(rival);
+    return job->indexed ? job->kept < job->length / 4
+                        : job->kept >= bins_for(job) * rival->lanes / 2;
 }
 
 static int64_t stripes_for(const ig_sort_job *job, int threads) {

@@ -56,7 +56,7 @@ static inline uint64_t ig_rank_at(ig_keys keys, int64_t index) {
     }
 }
 
-/* The narrowest words for rows of `length` keys. */
+/* The narrower of 32- and 64-bit words that suits rows of `length` keys. */
 static inline ig_packing ig_packing_for(int64_t width, int64_t length, bool indexed) {
     int index_bits = indexed ? ig_bit_length((uint64_t)(length - 1) | 1) : 0;
     bool narrow = 8 * width + index_bits <= 32;

@@ -20,7 +20,10 @@
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLLED _Pragma("GCC unroll 16")
 
-#if WORD_BITS == 32
+#if WORD_BITS == 16
+typedef int16_t word;
+#define WORD_MAX INT16_MAX
+#elif WORD_BITS == 32
 typedef int32_t word;
 #define WORD_MAX INT32_MAX
 #else
@@ -59,19 +62,24 @@ INLINE vector load(const word *source) {
 INLINE void store(word *target, vector words) { memcpy(target, &words, sizeof words); }
 
 INLINE vector lane_numbers(void) {
-    static const word numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    static const word numbers[] = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15,
+                                   16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31};
     return load(numbers);
 }
 
 /* All ones in the lanes whose number has `bit`. */
-INLINE vector lanes_with(int bit) { return (lane_numbers() & bit) != 0; }
+INLINE vector lanes_with(int bit) { return (lane_numbers() & (word)bit) != 0; }
 
 /* Turns a rank, or a flip that gives one, into its like for signed comparison. */
 INLINE word to_signed(uint64_t bits) { return (word)(bits ^ ((uint64_t)WORD_MAX + 1)); }
 
 #if defined(__AVX512F__)
 
-#if WORD_BITS == 32
+#if WORD_BITS == 16
+#define WORDWISE(name) _mm512_##name##_epi16
+#define WORDWISE_MASK(name) _mm512_##name##_epi16_mask
+typedef __mmask32 lane_mask;
+#elif WORD_BITS == 32
 #define WORDWISE(name) _mm512_##name##_epi32
 #define WORDWISE_MASK(name) _mm512_##name##_epi32_mask
 typedef __mmask16 lane_mask;
@@ -95,8 +103,9 @@ INLINE void store_first(word *target, int64_t count, vector words) {
 }
 
 INLINE vector order_lanes(vector words, int distance) {
-    lane_mask upper = WORDWISE_MASK(test)((__m512i)lane_numbers(), (__m512i)splat(distance));
-    __m512i partners = WORDWISE(permutexvar)((__m512i)(lane_numbers() ^ distance), (__m512i)words);
+    lane_mask upper = WORDWISE_MASK(test)((__m512i)lane_numbers(), (__m512i)splat((word)distance));
+    __m512i partners =
+        WORDWISE(permutexvar)((__m512i)(lane_numbers() ^ (word)distance), (__m512i)words);
     __m512i least = WORDWISE(min)((__m512i)words, partners);
     return (vector)WORDWISE(mask_max)(least, upper, (__m512i)words, partners);
 }
@@ -104,6 +113,10 @@ INLINE vector order_lanes(vector words, int distance) {
 INLINE void trade_lanes(vector *low, vector *high, int distance) {
     __m512i a = (__m512i)*low, b = (__m512i)*high;
     switch (distance * WORD_BITS) {
+    case 16:
+        *low = (vector)_mm512_mask_blend_epi16(0xAAAAAAAA, a, _mm512_slli_epi32(b, 16));
+        *high = (vector)_mm512_mask_blend_epi16(0x55555555, b, _mm512_srli_epi32(a, 16));
+        break;
     case 32:
         *low = (vector)_mm512_mask_shuffle_epi32(a, 0xAAAA, b, _MM_PERM_CDAB);
         *high = (vector)_mm512_mask_shuffle_epi32(b, 0x5555, a, _MM_PERM_CDAB);
@@ -127,7 +140,7 @@ INLINE void trade_lanes(vector *low, vector *high, int distance) {
 INLINE int64_t store_sides(vector words, vector ranks, vector pivot, word *start, word *end) {
     lane_mask high = WORDWISE_MASK(cmpgt)((__m512i)ranks, (__m512i)pivot);
     __m512i highs = WORDWISE(maskz_compress)(high, (__m512i)words);
-    highs = WORDWISE(permutexvar)((__m512i)(lane_numbers() ^ (LANES - 1)), highs);
+    highs = WORDWISE(permutexvar)((__m512i)(lane_numbers() ^ splat(LANES - 1)), highs);
     vector parted = (vector)WORDWISE(mask_compress)(highs, (lane_mask)~high, (__m512i)words);
     store(start, parted);
     store(end - LANES, parted);

@@ -3,15 +3,17 @@
  * The words lie in a table of vectors, and each lane is a column. A minimum and a maximum of two
  * vectors compare a pair in every column at once, with no shuffle, so nearly all the work is done
  * down the columns: an odd-even merge sort of each block in registers, then bitonic merges of two
- * passes each. Many short rows take a column each. One row is dealt over all the columns, which are
+ * passes each. One row is dealt over all the columns, which are
  * then merged with each other; only log2(LANES) such merges look across lanes. */
 #ifndef INGOT_EXEC_CPU_VECTOR_SORT_NETWORK_H
 #define INGOT_EXEC_CPU_VECTOR_SORT_NETWORK_H
 
 #include "exec/cpu/vector/sort/lanes.h"
 
-/* The tallest table that two passes can merge. */
-enum { TALLEST = BLOCK * BLOCK };
+enum {
+    TALLEST = BLOCK * BLOCK,             /* the tallest table that two passes can merge */
+    SIDE = LANES < BLOCK ? LANES : BLOCK /* of the squares that a block is transposed in */
+};
 
 /* Steps on a block in registers. */
 
@@ -53,9 +55,9 @@ INLINE void clean_block(vector *block, int64_t size) {
     }
 }
 
-/* Transposes each square of LANES vectors. */
+/* Transposes each square of SIDE vectors by SIDE lanes. */
 INLINE void transpose_block(vector *block) {
-    UNROLLED for (int bit = 0; bit < __builtin_ctz(LANES); bit++) {
+    UNROLLED for (int bit = 0; bit < __builtin_ctz(SIDE); bit++) {
         UNROLLED for (int i = 0; i < BLOCK; i++) {
             if (!(i >> bit & 1)) trade_lanes(&block[i], &block[i | 1 << bit], 1 << bit);
         }
@@ -121,11 +123,13 @@ INLINE vector load_ranks(const word *words, int64_t start, int64_t end, vector f
     return load_first(words + start, end - start, flip ^ WORD_MAX) ^ flip;
 }
 
+/* Stores the first SIDE lanes. */
 INLINE void store_ranks(word *words, int64_t start, int64_t end, vector ranks, vector flip) {
-    if (end - start >= LANES)
-        store(words + start, ranks ^ flip);
+    vector stored = ranks ^ flip;
+    if (end - start >= SIDE)
+        memcpy(words + start, &stored, SIDE * sizeof(word));
     else if (end > start)
-        store_first(words + start, end - start, ranks ^ flip);
+        store_first(words + start, end - start, stored);
 }
 
 /* One row. A column that must descend for the next merge is held complemented. */
@@ -147,75 +151,13 @@ static void sort_words(const void *source, void *target, int64_t count, uint64_t
         load_block(block, table + top, 1, BLOCK);
         transpose_block(block);
         UNROLLED for (int i = 0; i < BLOCK; i++) {
-            store_ranks(target, i % LANES * height + top + (i - i % LANES), count, block[i], flip);
-        }
-    }
-}
-
-/* LANES rows side by side. */
-typedef struct band {
-    vector flip, index_mask;
-    const word *source;
-    int64_t length;
-} band;
-
-/* The sorted block of the words from `start` on in each row. */
-INLINE void read_band(vector *block, const band *rows, int64_t start) {
-    UNROLLED for (int i = 0; i < BLOCK; i++) {
-        const word *row = rows->source + i % LANES * rows->length;
-        block[i] = load_ranks(row, start + (i - i % LANES), rows->length, rows->flip);
-    }
-    transpose_block(block);
-    UNROLLED for (int i = 0; i < BLOCK; i++) block[i] |=
-        splat((word)(start + i)) & rows->index_mask;
-    sort_block(block);
-}
-
-static void sort_band(vector *table, int64_t height, const band *rows, int64_t start) {
-    for (int64_t top = 0; top < height; top += BLOCK) {
-        vector block[BLOCK];
-        read_band(block, rows, start + top);
-        store_block(block, table + top, 1, BLOCK);
-    }
-    merge_blocks(table, height);
-}
-
-/* Leaves the `height` least words of each row in its column. The lesser of each pair from one
- * ascending and one descending run are the least of both, and are bitonic. */
-static void select_band(vector *table, int64_t height, const band *rows) {
-    sort_band(table, height, rows, 0);
-    for (int64_t start = height; start < rows->length; start += height) {
-        if (height == BLOCK) {
-            vector block[BLOCK], least[BLOCK];
-            read_band(block, rows, start);
-            UNROLLED for (int i = 0; i < BLOCK; i++) least[i] =
-                lesser(table[i], block[BLOCK - 1 - i]);
-            clean_block(least, BLOCK);
-            store_block(least, table, 1, BLOCK);
-        } else {
-            sort_band(table + height, height, rows, start);
-            for (int64_t i = 0; i < height; i++)
-                table[i] = lesser(table[i], table[2 * height - 1 - i]);
-            merge_columns(table, height, 1, splat(0));
-        }
-    }
-}
-
-static void sort_rows(const void *source, void *target, int64_t count, int64_t length, int64_t kept,
-                      uint64_t flip, uint64_t index_mask) {
-    vector table[TALLEST], block[BLOCK];
-    band rows = {splat(to_signed(flip)), splat((word)index_mask), source, length};
-    for (int64_t next = 0; next < count; next += LANES) {
-        int64_t first = next + LANES <= count ? next : count - LANES; /* the last band overlaps */
-        rows.source = (const word *)source + first * length;
-        select_band(table, height_for(kept), &rows);
-        for (int64_t top = 0; top < kept; top += BLOCK) {
-            load_block(block, table + top, 1, BLOCK);
-            transpose_block(block);
-            UNROLLED for (int i = 0; i < BLOCK; i++) {
-                word *row = (word *)target + (first + i % LANES) * kept;
-                store_ranks(row, top + (i - i % LANES), kept, block[i], rows.flip);
+            int64_t start = i % SIDE * height + top + (i - i % SIDE);
+            if (LANES / SIDE == 2) { /* the vector holds stretches of two columns */
+                vector upper = block[i];
+                trade_lanes(&block[i], &upper, SIDE);
+                store_ranks(target, start + SIDE * height, count, upper, flip);
             }
+            store_ranks(target, start, count, block[i], flip);
         }
     }
 }

@@ -54,6 +54,15 @@ static inline ig_piece ig_whole_piece(const ig_word_array *array) {
         0, array->count, {0, ig_all_ones(array->packing.kernels->width)}, IG_PIVOT_BY_SIZE};
 }
 
+/* The packing for quicksort, which can also take 16-bit keys as they stand. */
+static inline ig_packing ig_row_packing(const ig_sort_job *job) {
+    ig_packing packing = ig_job_packing(job);
+#ifdef __AVX512F__
+    if (job->keys.width == 2 && !job->indexed) packing.kernels = &IG_PER_ISA(ig_words16);
+#endif
+    return packing;
+}
+
 /* Some of the words before they are sorted. They are made in `buffer` if they are nowhere yet. */
 const void *ig_fetch_words(const ig_word_array *array, int64_t start, int64_t count, void *buffer);
 

@@ -16,7 +16,7 @@ static bool suits(const ig_sort_job *job) {
 }
 
 static int64_t word_bytes(const ig_sort_job *job) {
-    int64_t width = ig_job_packing(job).kernels->width;
+    int64_t width = ig_row_packing(job).kernels->width;
     bool fits_output = job->kept == job->length && width == (job->indexed ? 8 : job->keys.width);
     return fits_output ? 0 : ig_whole_lines(job->length * width);
 }
@@ -36,7 +36,7 @@ static void deliver_share(void *argument, int64_t share, int thread) {
 
 static void run(const ig_sort_job *job, ig_crew crew) {
     ig_word_array array = {
-        ig_job_packing(job), crew.workspace, job->length, job->kept, 0, &job->keys, NULL};
+        ig_row_packing(job), crew.workspace, job->length, job->kept, 0, &job->keys, NULL};
     if (word_bytes(job) == 0) array.words = job->indexed ? (char *)job->indices : job->values;
     crew.workspace += word_bytes(job);
     ig_fit_packing(&array.packing, job->keys, job->length);

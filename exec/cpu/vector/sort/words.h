@@ -1,5 +1,5 @@
-/* The vector kernels that order words of 32 or 64 bits. words32.c and words64.c build them from
- * the same text: lanes.h, network.h and partition.h.
+/* The vector kernels that order words. words16.c, words32.c and words64.c build them from the same
+ * text: lanes.h, network.h, band_network.h and partition.h.
  *
  * Words are ordered by rank: `word ^ flip`, read as unsigned. */
 #ifndef INGOT_EXEC_CPU_VECTOR_SORT_WORDS_H
@@ -23,7 +23,8 @@ typedef struct ig_word_kernels {
 
     /* Writes the first `kept` words of each sorted row, densely, apart from the source. There are
      * at least `lanes` rows, and either length <= block * block or kept <= block * block / 2. Each
-     * word is first merged with its place in the row, masked by `index_mask`. */
+     * word is first merged with its place in the row, masked by `index_mask`. NULL for 16-bit
+     * words, whose lanes outnumber a block. */
     void (*sort_rows)(const void *source, void *target, int64_t rows, int64_t length, int64_t kept,
                       uint64_t flip, uint64_t index_mask);
 
@@ -44,6 +45,6 @@ static inline int64_t ig_largest_network(const ig_word_kernels *kernels) {
     return ig_smallest_network(kernels) * kernels->block;
 }
 
-extern const ig_word_kernels IG_PER_ISA(ig_words32), IG_PER_ISA(ig_words64);
+extern const ig_word_kernels IG_PER_ISA(ig_words16), IG_PER_ISA(ig_words32), IG_PER_ISA(ig_words64);
 
 #endif
