@@ -15,14 +15,15 @@ static bool suits(const ig_sort_job *job) {
            job->kept + ig_may_drop(&packing, job->keys.width) <= tallest / 2;
 }
 
-static int64_t word_bytes(const ig_sort_job *job) {
-    ig_packing packing = ig_job_packing(job);
-    if (ig_is_plain(&packing, job->keys.width)) return 0;
-    return ig_whole_lines(job->rows * job->length * packing.kernels->width);
+static int64_t word_bytes(const ig_sort_job *job, int64_t per_row) {
+    return ig_whole_lines(job->rows * per_row * ig_job_packing(job).kernels->width);
 }
 
 static int64_t workspace_bytes(const ig_sort_job *job, int threads) {
-    return word_bytes(job) ? 2 * word_bytes(job) + ig_quicksort_bytes(threads) : 0;
+    ig_packing packing = ig_job_packing(job);
+    if (ig_is_plain(&packing, job->keys.width)) return 0;
+    return word_bytes(job, job->kept + 1) + word_bytes(job, job->length) +
+           ig_quicksort_bytes(threads);
 }
 
 /* Asks with no branch, since ties come and go too fast to predict in short rows. */
@@ -76,13 +77,15 @@ static void run(const ig_sort_job *job, ig_crew crew) {
                                    job->keys.flip, 0);
         return;
     }
-    char *sorted = crew.workspace, *words = crew.workspace += word_bytes(job);
+    char *sorted = crew.workspace, *words = sorted + word_bytes(job, job->kept + 1);
+    crew.workspace = words; /* free again once the rows are sorted */
     ig_fit_packing(&packing, job->keys, rows * length);
     ig_pack(&packing, job->keys, 0, rows * length, 0, words);
     int64_t kept = ig_lesser(job->kept + (packing.dropped > 0), length);
     packing.kernels->sort_rows(words, sorted, rows, length, kept, 0, ig_index_mask(&packing));
+    ig_word_array first_row = {packing, sorted, kept, job->kept, 0, NULL, NULL};
     if (packing.dropped)
-        deliver_rows(job, (ig_word_array){packing, sorted, kept, job->kept, 0, NULL, NULL}, crew);
+        deliver_rows(job, first_row, crew);
     else
         ig_deliver(job, &packing, sorted, 0, rows * kept);
 }

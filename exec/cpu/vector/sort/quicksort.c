@@ -22,7 +22,7 @@ enum {
 };
 
 static int64_t power_of_two_below(int64_t count) {
-    return (int64_t)1 << (ig_bit_length((uint64_t)(count - 1) | 1) - 1);
+    return ((int64_t)1 << ig_bit_length((uint64_t)(count - 1))) / 2;
 }
 
 static ig_keys words_of(const ig_word_array *array, const void *words) {

@@ -88,7 +88,7 @@ static void sort_groups(void *argument, int64_t task, int thread) {
 
 static void run(const ig_sort_step *step, const void *input, void *values, int64_t *indices,
                 void *workspace, ig_pool *pool) {
-    schedule plan = schedule_for(step, pool ? ig_pool_threads(pool) : 1);
+    schedule plan = schedule_for(step, ig_pool_threads(pool));
     plan.job.keys.data = input;
     plan.job.values = values;
     plan.job.indices = indices;
