@@ -1,0 +1,125 @@
+#include "exec/gpu/builder.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "graph/error.h"
+
+enum { SCRATCH_ALIGNMENT = 256 };
+
+void ig_indent(ig_builder *builder) {
+    for (int level = 0; level <= builder->depth; level++)
+        ig_text_append(&builder->source.text, "    ", 4);
+}
+
+void ig_line(ig_builder *builder, const char *format, ...) {
+    builder->depth -= format[0] == '}';
+    ig_indent(builder);
+    va_list arguments;
+    va_start(arguments, format);
+    ig_text_print_list(&builder->source.text, format, arguments);
+    va_end(arguments);
+    ig_text_append(&builder->source.text, "\n", 1);
+    builder->depth += format[strlen(format) - 1] == '{';
+}
+
+void ig_define(ig_builder *builder, const char *name, const char *format, ...) {
+    ig_text_print(&builder->head, "#define %s ", name);
+    va_list arguments;
+    va_start(arguments, format);
+    ig_text_print_list(&builder->head, format, arguments);
+    va_end(arguments);
+    ig_text_append(&builder->head, "\n", 1);
+}
+
+void ig_define_parameter(ig_builder *builder, const char *name, int64_t value) {
+    ig_define(builder, name, "%s", ig_template_parameter(&builder->source, value).text);
+}
+
+void ig_include(ig_builder *builder, const char *text) {
+    ig_text_append(&builder->head, text, strlen(text));
+}
+
+/* The place of a slot among the kernel's buffers. Each slot is passed once, so none aliases. */
+static int bind(ig_builder *builder, int slot, bool written) {
+    int place = 0;
+    while (place < builder->slot_count && builder->slots[place] != slot) place++;
+    if (place == builder->slot_count) {
+        builder->slots[builder->slot_count++] = slot;
+        builder->written[place] = false;
+    }
+    builder->written[place] |= written;
+    return place;
+}
+
+_Static_assert(IG_MAX_ACCESSES + 2 <= IG_MOST_BUFFERS, "each access, the workspace and the flags");
+
+ig_phrase ig_buffer_pointer(ig_builder *builder, int buffer, const char *type, bool written) {
+    int place = bind(builder, builder->plan->buffers[buffer].slot, written);
+    return ig_phrase_of("IG_AT(%s, b%d)", type, place);
+}
+
+size_t ig_reserve_scratch(ig_builder *builder, int64_t bytes) {
+    size_t offset = builder->scratch_bytes;
+    builder->scratch_bytes += (size_t)ig_divide_up(bytes, SCRATCH_ALIGNMENT) * SCRATCH_ALIGNMENT;
+    return offset;
+}
+
+ig_phrase ig_scratch_pointer(ig_builder *builder, size_t offset, const char *type) {
+    int place = bind(builder, builder->plan->slot_count, true);
+    return ig_phrase_of("IG_AT(%s, b%d + %s)", type, place,
+                        ig_template_parameter(&builder->source, (int64_t)offset).text);
+}
+
+ig_phrase ig_flags_pointer(ig_builder *builder) {
+    return ig_phrase_of("IG_AT(u8, b%d)", bind(builder, builder->plan->slot_count + 1, true));
+}
+
+/* Puts the head and the signature, which are known only now, in front of the body. */
+static void assemble(ig_builder *builder, int threads) {
+    ig_text *text = &builder->head, body = builder->source.text;
+    ig_text_print(text, "IG_KERNEL(%d)(", threads);
+    for (int i = 0; i < builder->slot_count; i++)
+        ig_text_print(text, "IG_%s b%d, ", builder->written[i] ? "OUTPUT" : "INPUT", i);
+    ig_text_print(text, "IG_PARAMETERS) {\n%s}\n", body.data ? body.data : "");
+    text->failed |= body.failed;
+    ig_text_free(&body);
+    builder->source.text = *text;
+    *text = (ig_text){0};
+}
+
+static bool add_launch(ig_builder *builder, int64_t blocks, int threads) {
+    int room = builder->traits->parameter_bytes / (int)sizeof(int64_t) - builder->slot_count - 1;
+    ig_arena *arena = &builder->program->arena;
+    ig_launch *launch = IG_NEW(arena, ig_launch, 1);
+    ig_code *code = launch ? ig_code_acquire(&builder->gpu->codes, &builder->source, room) : NULL;
+    if (!code) return false;
+    *launch = (ig_launch){
+        .code = code,
+        .step = builder->step,
+        .blocks = (unsigned)blocks,
+        .threads = (unsigned)threads,
+        .slot_count = builder->slot_count,
+        .slots = ig_arena_copy(arena, builder->slots, (size_t)builder->slot_count * sizeof(int)),
+        .numbers = IG_NEW(arena, int64_t, code->parameter_count + 1),
+    };
+    *builder->tail = launch;
+    builder->tail = &launch->next;
+    if (!launch->slots || !launch->numbers) return false;
+    ig_code_arguments(code, &builder->source, launch->numbers);
+    return true;
+}
+
+void ig_end_launch(ig_builder *builder, int64_t blocks, int threads) {
+    const char *name = builder->gpu->driver->name;
+    assemble(builder, threads);
+    if (builder->status == IG_OK && blocks > INT32_MAX)
+        builder->status = ig_fail(IG_NO_MEMORY,
+                                  "%s: a kernel needs %" PRId64 " blocks, and a grid holds 2^31; "
+                                  "work on the tensor in slices",
+                                  name, blocks);
+    if (builder->status == IG_OK && !add_launch(builder, blocks, threads))
+        builder->status = ig_fail_memory(name);
+    ig_template_free(&builder->source);
+    builder->slot_count = 0;
+}

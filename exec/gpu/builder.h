@@ -1,0 +1,60 @@
+/* Writes the launches of one step: for each, a kernel's source, its buffers and its grid.
+ *
+ * Source is written in the dialect of source/gpu_prelude.inc, which CUDA and OpenCL both take.
+ * Nothing here returns a failure: the first one is kept in `status`, and writing goes on. */
+#ifndef INGOT_EXEC_GPU_BUILDER_H
+#define INGOT_EXEC_GPU_BUILDER_H
+
+#include "exec/gpu/gpu.h"
+
+typedef struct ig_builder {
+    ig_gpu *gpu;
+    const ig_gpu_traits *traits;
+    const ig_plan *plan;
+    ig_gpu_program *program;
+    ig_launch **tail;
+    ig_status status;
+    int step;
+    size_t scratch_bytes; /* of this step */
+
+    /* The launch that is being written. */
+    ig_text head;       /* what comes before the kernel's function */
+    ig_template source; /* the function's body */
+    int depth;
+    int slot_count;
+    int slots[IG_MOST_BUFFERS];
+    bool written[IG_MOST_BUFFERS];
+} ig_builder;
+
+/* Writes a line of the body. Braces at its ends set the indentation. */
+__attribute__((format(printf, 2, 3))) void ig_line(ig_builder *builder, const char *format, ...);
+/* Starts a line that the caller goes on to write in `source.text`. */
+void ig_indent(ig_builder *builder);
+/* Defines a macro, before the function. */
+__attribute__((format(printf, 3, 4))) void ig_define(ig_builder *builder, const char *name,
+                                                     const char *format, ...);
+/* Defines a macro as an i64 that is passed at run time, so that one code serves every value. */
+void ig_define_parameter(ig_builder *builder, const char *name, int64_t value);
+/* Puts embedded source before the function. */
+void ig_include(ig_builder *builder, const char *text);
+
+/* A pointer to the start of a plan's buffer, as elements of `type`. */
+ig_phrase ig_buffer_pointer(ig_builder *builder, int buffer, const char *type, bool written);
+/* Sets aside scratch memory until the step's end, and gives its offset. It is not cleared. */
+size_t ig_reserve_scratch(ig_builder *builder, int64_t bytes);
+ig_phrase ig_scratch_pointer(ig_builder *builder, size_t offset, const char *type);
+/* A pointer to the plan's fault flags, which are u8. */
+ig_phrase ig_flags_pointer(ig_builder *builder);
+
+/* Ends the kernel, adds its launch to the program, and starts on the next. */
+void ig_end_launch(ig_builder *builder, int64_t blocks, int threads);
+
+static inline int64_t ig_divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
+static inline int64_t ig_lesser(int64_t a, int64_t b) { return a < b ? a : b; }
+static inline int64_t ig_larger(int64_t a, int64_t b) { return a > b ? a : b; }
+/* The least n for which 2^n >= a. */
+static inline int ig_log2_up(int64_t a) {
+    return a <= 1 ? 0 : 64 - __builtin_clzll((uint64_t)a - 1);
+}
+
+#endif

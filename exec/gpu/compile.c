@@ -1,0 +1,112 @@
+/* Turns a program's codes into kernels, several at a time, and prints their source. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "exec/codegen/disk_cache.h"
+#include "exec/gpu/gpu.h"
+#include "graph/error.h"
+
+extern const char ig_embedded_semantics[], ig_embedded_gpu_prelude[];
+
+typedef struct compilation {
+    const ig_gpu *gpu;
+    ig_code *code;
+    int failure; /* the driver's */
+    bool no_memory;
+    ig_text log;
+} compilation;
+
+static void write_prelude(const ig_gpu *gpu, ig_text *text) {
+    ig_text_print(text, "#define IG_MARGIN %d\n#define IG_HAS_F64 %d\n%s%s%s", IG_MARGIN,
+                  gpu->traits.doubles, gpu->driver->prelude, ig_embedded_gpu_prelude,
+                  ig_embedded_semantics);
+}
+
+static bool load_from_disk(const compilation *job, const char *folder, ig_disk_key key) {
+    size_t size = 0;
+    void *binary = ig_disk_cache_load(folder, key, &size);
+    bool loaded =
+        binary && job->gpu->driver->load(job->gpu->device, binary, size, &job->code->compiled) == 0;
+    free(binary);
+    return loaded;
+}
+
+static void load_or_build(compilation *job, const char *source) {
+    const ig_gpu *gpu = job->gpu;
+    const char *folder = gpu->host->settings.cache_dir;
+    ig_disk_key key = ig_disk_key_of(gpu->traits.toolchain, source);
+    if (load_from_disk(job, folder, key)) return;
+    ig_text binary = {0};
+    job->failure = gpu->driver->build(gpu->device, source, &job->code->compiled,
+                                      folder ? &binary : NULL, &job->log);
+    if (job->failure == 0) {
+        atomic_fetch_add(&gpu->host->kernels_compiled, 1);
+        if (binary.length && !binary.failed)
+            ig_disk_cache_store(folder, key, binary.data, binary.length);
+    }
+    ig_text_free(&binary);
+}
+
+static void *compile(void *argument) {
+    compilation *job = argument;
+    ig_text source = {0};
+    write_prelude(job->gpu, &source);
+    ig_code_print(job->code, &source);
+    job->no_memory = source.failed;
+    if (!source.failed) load_or_build(job, source.data);
+    ig_text_free(&source);
+    return NULL;
+}
+
+static ig_status outcome(const compilation *job) {
+    const char *name = job->gpu->driver->name;
+    if (job->no_memory) return ig_fail_memory(name);
+    if (job->failure && job->log.length > 1)
+        return ig_fail(IG_DEVICE_LOST,
+                       "%s: a kernel did not compile; ig_write_kernels shows its source, and the "
+                       "compiler said: %.800s",
+                       name, job->log.data);
+    return ig_gpu_check(job->gpu, job->failure, "compiling a kernel");
+}
+
+static bool is_listed(const compilation *jobs, int count, const ig_code *code) {
+    for (int i = 0; i < count; i++)
+        if (jobs[i].code == code) return true;
+    return false;
+}
+
+ig_status ig_gpu_compile(ig_gpu *gpu, const ig_gpu_program *program) {
+    int threads = gpu->host->settings.threads;
+    ig_status status = IG_OK;
+    for (const ig_launch *launch = program->launches; launch && status == IG_OK;) {
+        compilation jobs[IG_MOST_WORKERS];
+        int count = 0;
+        for (; launch && count < threads && count < IG_MOST_WORKERS; launch = launch->next)
+            if (!launch->code->compiled && !is_listed(jobs, count, launch->code))
+                jobs[count++] = (compilation){.gpu = gpu, .code = launch->code};
+        ig_gpu_side_by_side(compile, jobs, sizeof *jobs, count);
+        for (int i = 0; i < count; i++) {
+            if (status == IG_OK) status = outcome(&jobs[i]);
+            ig_text_free(&jobs[i].log);
+        }
+    }
+    return status;
+}
+
+ig_status ig_gpu_print(void *state, void *prepared, FILE *stream) {
+    const ig_gpu *gpu = state;
+    const ig_gpu_program *program = prepared;
+    ig_text text = {0};
+    ig_text_print(&text, "/* Each kernel is compiled on its own, after this prelude. */\n");
+    write_prelude(gpu, &text);
+    for (const ig_launch *launch = program->launches; launch; launch = launch->next) {
+        ig_text_print(&text, "\n/* step %d: %u blocks of %u threads */\n", launch->step,
+                      launch->blocks, launch->threads);
+        ig_code_print(launch->code, &text);
+    }
+    ig_status status = text.failed ? ig_fail_memory("write_kernels") : IG_OK;
+    if (status == IG_OK && fputs(text.data, stream) < 0)
+        status = ig_fail(IG_IO_ERROR, "write_kernels: the stream could not be written; check it");
+    ig_text_free(&text);
+    return status;
+}

@@ -1,0 +1,83 @@
+/* All that differs between CUDA and OpenCL on the host.
+ *
+ * Calls may come from any thread and set no error: they return the API's own code, where 0 is
+ * success. Only `launch`, `reserve_flags` and `finish` may not run beside each other. */
+#ifndef INGOT_EXEC_GPU_DRIVER_H
+#define INGOT_EXEC_GPU_DRIVER_H
+
+#include "exec/codegen/text.h"
+#include "ingot/context.h"
+
+enum {
+    /* Every allocation has this many spare bytes before and after its contents, so that a vector
+     * that holds one wanted element can be loaded whole. */
+    IG_MARGIN = 256,
+    IG_MOST_BUFFERS = 100, /* of one launch */
+    IG_BLOCK = 256,        /* the threads that a block can have on every device */
+};
+
+/* What the generator may count on. */
+typedef struct ig_gpu_traits {
+    int architecture;    /* CUDA's compute capability, as 90; 0 for OpenCL */
+    int units;           /* multiprocessors or cores */
+    int shared_bytes;    /* for one block; at least 32 KiB */
+    int parameter_bytes; /* at least 1 KiB */
+    bool wide_atomics;   /* of 64 bits */
+    bool doubles;
+    char toolchain[512]; /* the compiler, its flags and the device, for the disk cache */
+} ig_gpu_traits;
+
+/* A kernel takes its buffers, then one struct of numbers. */
+typedef struct ig_gpu_call {
+    void *kernel;
+    unsigned blocks, threads;
+    int buffer_count;
+    void **buffers;
+    int64_t *numbers;
+    size_t number_bytes;
+} ig_gpu_call;
+
+typedef struct ig_gpu_copy {
+    void *memory;
+    size_t offset;
+    void *host;
+    size_t bytes;
+    bool to_device;
+} ig_gpu_copy;
+
+typedef struct ig_pinned {
+    void *host, *handle;
+} ig_pinned;
+
+typedef struct ig_gpu_driver {
+    const char *name;
+    const char *prelude;
+    /* Sets the calling thread's error. */
+    ig_status (*open)(int index, void **device, ig_gpu_traits *traits);
+    void (*close)(void *device);
+    /* What a code means, and the status that it stands for. */
+    ig_status (*explain)(int code, ig_phrase *meaning);
+
+    int (*allocate)(void *device, size_t bytes, void **memory);
+    void (*release)(void *device, void *memory);
+    int (*pin)(void *device, size_t bytes, ig_pinned *pinned);
+    void (*unpin)(void *device, ig_pinned pinned);
+    /* Whether the host program has pinned this memory itself. */
+    bool (*is_pinned)(void *device, const void *host);
+    /* Complete when it returns. */
+    int (*copy)(void *device, const ig_gpu_copy *copy);
+
+    /* Compiles the function `ig_kernel`. `binary`, unless NULL, gets what `load` takes. */
+    int (*build)(void *device, const char *source, void **kernel, ig_text *binary, ig_text *log);
+    int (*load)(void *device, const void *binary, size_t size, void **kernel);
+    void (*unload)(void *device, void *kernel);
+
+    /* Gives the buffer of fault flags, which has a margin and then `count` zeros. */
+    int (*reserve_flags)(void *device, size_t count, void **memory);
+    /* Launches run in order. */
+    int (*launch)(void *device, const ig_gpu_call *call);
+    /* Waits for the launches, and moves the first `count` flags to `faults`. */
+    int (*finish)(void *device, uint8_t *faults, size_t count);
+} ig_gpu_driver;
+
+#endif

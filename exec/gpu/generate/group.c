@@ -1,0 +1,285 @@
+#include "exec/gpu/generate/group.h"
+
+#include <string.h>
+
+/* Loads that differ only in their offsets, by at most this, share their words. */
+enum { MOST_SPREAD_BYTES = 32 };
+
+/* A span of memory that holds the lanes of one or more loads, and is read into registers once. */
+typedef struct window {
+    int load;                /* the instruction that opened it */
+    int64_t lowest, highest; /* of its loads' offsets */
+} window;
+
+typedef struct writer {
+    const ig_group *group;
+    const ig_gpu_layout *layout;
+    const ig_kernel *kernel;
+    ig_builder *builder;
+    int lanes;
+    int window_count;
+    window windows[IG_MAX_ACCESSES];
+    window *window_of[IG_MAX_ACCESSES];
+} writer;
+
+static bool is_chosen(const ig_group *group, int index) {
+    return !group->chosen || group->chosen[index];
+}
+
+static bool is_staged(const ig_group *group, const ig_instruction *load) {
+    return group->staged && group->staged[load->access].text[0];
+}
+
+static const ig_access *access_of(const ig_kernel *kernel, int index) {
+    return &kernel->accesses[kernel->instructions[index].access];
+}
+
+static int64_t lane_stride(const writer *self, int index) {
+    return self->lanes > 1 ? access_of(self->kernel, index)->map.strides[self->layout->last] : 0;
+}
+
+static ig_phrase pointer_of(const writer *self, int index) {
+    const ig_instruction *instruction = &self->kernel->instructions[index];
+    return ig_buffer_pointer(self->builder, access_of(self->kernel, index)->buffer,
+                             ig_bits_type(instruction->dtype), instruction->op == IG_OP_STORE);
+}
+
+ig_phrase ig_operand(const ig_group *group, int index, int which) {
+    const ig_instruction *instructions = group->layout->kernel->instructions;
+    int operand = instructions[index].operands[which];
+    const char *slot = ig_row_slot(group->layout);
+    if (instructions[operand].op == IG_OP_ARG_REDUCE)
+        return ig_phrase_of("(i64)place%d[%s]", operand, slot);
+    if (instructions[operand].op != IG_OP_REDUCE)
+        for (int i = 0; i < group->stage->count; i++)
+            if (group->stage->instructions[i] == operand) return ig_phrase_of("v%d", operand);
+    return ig_phrase_of("r%d[%s]", operand, slot);
+}
+
+static int lanes_of(const ig_group *group) {
+    return group->stage->per_point ? group->layout->lanes : ig_row_slots(group->layout);
+}
+
+/* The position of an access in this lane, as `type`. */
+static ig_phrase lane_position(const ig_group *group, int index, const char *type) {
+    const ig_gpu_layout *layout = group->layout;
+    int64_t stride = access_of(layout->kernel, index)->map.strides[layout->last];
+    if (lanes_of(group) == 1 || stride == 0) return ig_phrase_of("p%d", index);
+    if (ig_is_near(stride)) return ig_phrase_of("p%d + (%s)lane * %d", index, type, (int)stride);
+    return ig_phrase_of("p%d + (%s)lane * (%s)%s", index, type, type,
+                        ig_template_number(&layout->builder->source, stride).text);
+}
+
+ig_phrase ig_indexed_position(const ig_group *group, int index) {
+    int64_t step = access_of(group->layout->kernel, index)->step;
+    ig_phrase position = lane_position(group, index, "ix"), which = ig_operand(group, index, 0);
+    if (step == 1) return ig_phrase_of("%s + (ix)%s", position.text, which.text);
+    return ig_phrase_of("%s + (ix)%s * %s", position.text, which.text,
+                        ig_index_number(group->layout, step).text);
+}
+
+static bool can_join(const writer *self, const window *open, int index) {
+    const ig_access *first = access_of(self->kernel, open->load);
+    const ig_access *access = access_of(self->kernel, index);
+    int width = ig_width(self->kernel->instructions[index].dtype);
+    int64_t offset = access->map.offset;
+    int64_t spread = ig_larger(open->highest, offset) - ig_lesser(open->lowest, offset);
+    return first->buffer == access->buffer && spread * width <= MOST_SPREAD_BYTES &&
+           width == ig_width(self->kernel->instructions[open->load].dtype) &&
+           !memcmp(first->map.strides, access->map.strides,
+                   (size_t)self->kernel->rank * sizeof(int64_t));
+}
+
+static void place_in_window(writer *self, int index) {
+    const ig_instruction *load = &self->kernel->instructions[index];
+    if (!ig_is_near(lane_stride(self, index)) || is_staged(self->group, load)) return;
+    int64_t offset = access_of(self->kernel, index)->map.offset;
+    window *found = self->windows, *end = found + self->window_count;
+    while (found < end && !can_join(self, found, index)) found++;
+    if (found == end) self->windows[self->window_count++] = (window){index, offset, offset};
+    found->lowest = ig_lesser(found->lowest, offset);
+    found->highest = ig_larger(found->highest, offset);
+    self->window_of[load->access] = found;
+}
+
+/* The offset of a window's first element. With a negative stride the last lane has it. */
+static int64_t window_start(const writer *self, const window *span) {
+    return span->lowest + ig_lesser(0, lane_stride(self, span->load) * (self->lanes - 1));
+}
+
+static void write_window(const writer *self, const window *span) {
+    int index = span->load, width = ig_width(self->kernel->instructions[index].dtype);
+    const ig_access *access = access_of(self->kernel, index);
+    int64_t start = window_start(self, span), shift = start - access->map.offset;
+    int64_t last = span->highest + ig_larger(0, lane_stride(self, index) * (self->lanes - 1));
+    int words = (int)ig_divide_up((last - start + 1) * width, 4);
+    int alignment = ig_alignment(self->layout, access, shift, width);
+    ig_write_position(self->layout, ig_phrase_of("p%d", index).text, "ix", &access->map, shift);
+    ig_line(self->builder, "u32 w%d[%d];", index, words);
+    if (alignment >= 4)
+        ig_line(self->builder, "ig_load_aligned(w%d, %d, %s + p%d, %d);", index, words,
+                pointer_of(self, index).text, index, alignment);
+    else
+        ig_line(self->builder, "ig_load_shifted(w%d, %d, %s + p%d);", index, words,
+                pointer_of(self, index).text, index);
+}
+
+static const char *iota_type(const ig_instruction *iota) {
+    return ig_width(iota->dtype) == 8 ? "u64" : "u32";
+}
+
+/* Declares what an instruction needs outside the loop over lanes. */
+static void write_declaration(const writer *self, int index) {
+    const ig_instruction *instruction = &self->kernel->instructions[index];
+    if (instruction->op == IG_OP_CHECK) ig_line(self->builder, "bool bad%d = false;", index);
+    if (instruction->access == IG_NONE) return;
+    const window *span = self->window_of[instruction->access];
+    if (span && span->load == index) write_window(self, span);
+    if (span || is_staged(self->group, instruction)) return;
+    ig_write_position(self->layout, ig_phrase_of("p%d", index).text,
+                      instruction->op == IG_OP_IOTA ? iota_type(instruction) : "ix",
+                      &access_of(self->kernel, index)->map, 0);
+    if (instruction->op == IG_OP_STORE)
+        ig_line(self->builder, "%s o%d[%d];", ig_bits_type(instruction->dtype), index, self->lanes);
+}
+
+/* Writes the bits of a LOAD or GATHER. */
+static void write_loaded_bits(const writer *self, int index) {
+    const ig_instruction *load = &self->kernel->instructions[index];
+    const window *span = self->window_of[load->access];
+    ig_text *text = &self->builder->source.text;
+    if (span) {
+        int64_t first = access_of(self->kernel, index)->map.offset - window_start(self, span);
+        ig_text_print(text, "ig_element_%d(w%d, %d + lane * %d)", 8 * ig_width(load->dtype),
+                      span->load, (int)first, (int)lane_stride(self, index));
+    } else if (is_staged(self->group, load)) {
+        ig_text_print(text, "%s", self->group->staged[load->access].text);
+    } else if (load->op == IG_OP_LOAD && lane_stride(self, index) == 0) {
+        ig_text_print(text, "%s[p%d]", pointer_of(self, index).text, index);
+    } else {
+        ig_phrase position = load->op == IG_OP_LOAD ? lane_position(self->group, index, "ix")
+                                                    : ig_indexed_position(self->group, index);
+        ig_text_print(text, "%s[live ? %s : 0]", pointer_of(self, index).text, position.text);
+    }
+}
+
+static void write_value(const writer *self, int index) {
+    const ig_instruction *instruction = &self->kernel->instructions[index];
+    const char *type = ig_dtype_name(instruction->dtype);
+    ig_template *source = &self->builder->source;
+    ig_indent(self->builder);
+    ig_text_print(&source->text, "const %s v%d = ", type, index);
+    if (ig_is_expression(instruction)) {
+        ig_phrase operands[3];
+        for (int i = 0; i < 3 && instruction->operands[i] != IG_NONE; i++)
+            operands[i] = ig_operand(self->group, index, i);
+        ig_print_expression(source, self->kernel, instruction, operands);
+    } else if (instruction->op == IG_OP_IOTA) {
+        ig_text_print(&source->text, "(%s)(%s)", type,
+                      lane_position(self->group, index, iota_type(instruction)).text);
+    } else {
+        ig_text_print(&source->text, ig_is_float(instruction->dtype) ? "ig_%s_from_bits(" : "(%s)(",
+                      type);
+        write_loaded_bits(self, index);
+        ig_text_append(&source->text, ")", 1);
+    }
+    ig_text_append(&source->text, ";\n", 2);
+    if (instruction->row_value && !self->group->stage->per_point)
+        ig_line(self->builder, "r%d[%s] = v%d;", index, ig_row_slot(self->layout), index);
+}
+
+static void write_instruction(const writer *self, int index) {
+    const ig_instruction *instruction = &self->kernel->instructions[index];
+    switch (instruction->op) {
+    case IG_OP_STORE:
+        if (ig_is_float(instruction->dtype))
+            ig_line(self->builder, "o%d[lane] = ig_%s_to_bits(%s);", index,
+                    ig_dtype_name(instruction->dtype), ig_operand(self->group, index, 0).text);
+        else
+            ig_line(self->builder, "o%d[lane] = %s;", index,
+                    ig_operand(self->group, index, 0).text);
+        break;
+    case IG_OP_CHECK:
+        ig_line(self->builder, "bad%d |= live & (%s > %s);", index,
+                ig_operand(self->group, index, 0).text, ig_operand(self->group, index, 1).text);
+        break;
+    case IG_OP_REDUCE:
+    case IG_OP_ARG_REDUCE:
+    case IG_OP_SCAN:
+    case IG_OP_SCATTER: self->group->write_sink(self->group, index); break;
+    default: write_value(self, index);
+    }
+}
+
+static void begin_lanes(const writer *self) {
+    const char *presence = self->group->presence ? self->group->presence : "true";
+    if (self->lanes == 1) {
+        ig_line(self->builder, "{");
+        ig_line(self->builder, "const int lane = 0, live = %s;", presence);
+        return;
+    }
+    ig_line(self->builder, "IG_UNROLL for (int lane = 0; lane < %d; lane++) {", self->lanes);
+    ig_line(self->builder, "const bool live = %s & (whole | ((ux)(c%d + lane) < (ux)extent));",
+            presence, self->layout->last);
+}
+
+static void write_store(const writer *self, int index) {
+    ig_builder *builder = self->builder;
+    int width = ig_width(self->kernel->instructions[index].dtype), bytes = width * self->lanes;
+    ig_phrase pointer = pointer_of(self, index);
+    bool vector = lane_stride(self, index) == 1 && bytes >= 4 &&
+                  ig_alignment(self->layout, access_of(self->kernel, index), 0, width) >= bytes;
+    if (vector) {
+        ig_line(builder, "if (whole) {");
+        ig_line(builder, "ig_store_%d(%s + p%d, ig_word_%d, o%d);", bytes / 4, pointer.text, index,
+                8 * width, index);
+        ig_line(builder, "} else {");
+    }
+    begin_lanes(self);
+    ig_line(builder, "if (live) %s[%s] = o%d[lane];", pointer.text,
+            lane_position(self->group, index, "ix").text, index);
+    ig_line(builder, "}");
+    if (vector) ig_line(builder, "}");
+}
+
+static void write_effect(const writer *self, int index) {
+    const ig_instruction *instruction = &self->kernel->instructions[index];
+    const ig_group *group = self->group;
+    ig_builder *builder = self->builder;
+    if (instruction->op == IG_OP_CHECK)
+        ig_line(builder, "if (bad%d) %s[%s] = 1;", index, ig_flags_pointer(builder).text,
+                ig_template_parameter(&builder->source, (int64_t)instruction->immediate).text);
+    if (instruction->op != IG_OP_STORE) return;
+    if (group->shared_row) ig_line(builder, "IG_BARRIER();");
+    if (group->store_guard) ig_line(builder, "if (%s) {", group->store_guard);
+    write_store(self, index);
+    if (group->store_guard) ig_line(builder, "}");
+}
+
+static void write_each(const writer *self, void (*write)(const writer *self, int index)) {
+    const ig_stage *stage = self->group->stage;
+    for (int i = 0; i < stage->count; i++)
+        if (is_chosen(self->group, stage->instructions[i])) write(self, stage->instructions[i]);
+}
+
+void ig_write_group(const ig_group *group) {
+    const ig_gpu_layout *layout = group->layout;
+    writer self = {.group = group,
+                   .layout = layout,
+                   .kernel = layout->kernel,
+                   .builder = layout->builder,
+                   .lanes = lanes_of(group)};
+    for (int i = 0; i < group->stage->count; i++) {
+        int index = group->stage->instructions[i];
+        if (self.kernel->instructions[index].op == IG_OP_LOAD && is_chosen(group, index))
+            place_in_window(&self, index);
+    }
+    if (self.lanes > 1)
+        ig_line(self.builder, "const bool whole = !ragged || (c%d >= 0 && c%d + %d <= extent);",
+                layout->last, layout->last, self.lanes);
+    write_each(&self, write_declaration);
+    begin_lanes(&self);
+    write_each(&self, write_instruction);
+    ig_line(self.builder, "}");
+    write_each(&self, write_effect);
+}

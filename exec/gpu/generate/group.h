@@ -1,0 +1,47 @@
+/* Writes what one thread does for one group of points: its loads, a loop over its lanes, and its
+ * stores. The skeletons supply the coordinates before it, and what is particular to their kind.
+ *
+ * In the source, v7 is the value of instruction 7 in this lane, r7 an array that holds it for a
+ * row, and `live` is false in the lanes that lie outside the kernel. Those may load from a buffer's
+ * margin and compute, but never gather, fault or write. */
+#ifndef INGOT_EXEC_GPU_GENERATE_GROUP_H
+#define INGOT_EXEC_GPU_GENERATE_GROUP_H
+
+#include "exec/gpu/generate/layout.h"
+
+typedef struct ig_group ig_group;
+
+struct ig_group {
+    const ig_gpu_layout *layout;
+    const ig_stage *stage;
+    const bool *chosen;      /* for each instruction, whether to write it; NULL for all */
+    const ig_phrase *staged; /* for each access, its element in shared memory or ""; may be NULL */
+    const char *presence;    /* a condition without which no lane is live, or NULL */
+    const char *store_guard; /* a condition on the stores, or NULL */
+    bool shared_row;         /* other threads load what this one may overwrite */
+    /* Writes a REDUCE, ARG_REDUCE, SCAN or SCATTER inside the loop over lanes. */
+    void (*write_sink)(const ig_group *group, int index);
+    const void *context; /* for `write_sink` */
+};
+
+void ig_write_group(const ig_group *group);
+
+/* Whether each lane has a row of its own, rather than a point of one row. */
+static inline bool ig_lanes_are_rows(const ig_gpu_layout *layout) {
+    return !ig_is_row_axis(layout->kernel, layout->last);
+}
+
+/* The length of the arrays that hold row values, and their index inside the loop over lanes. */
+static inline int ig_row_slots(const ig_gpu_layout *layout) {
+    return ig_lanes_are_rows(layout) ? layout->lanes : 1;
+}
+static inline const char *ig_row_slot(const ig_gpu_layout *layout) {
+    return ig_lanes_are_rows(layout) ? "lane" : "0";
+}
+
+/* The name of an instruction's operand. */
+ig_phrase ig_operand(const ig_group *group, int index, int which);
+/* The position that a GATHER or SCATTER reaches in this lane. */
+ig_phrase ig_indexed_position(const ig_group *group, int index);
+
+#endif

@@ -1,0 +1,244 @@
+/* Kernels that reduce rows, in any number of stages. Each member of a team accumulates its share of
+ * a row, and the team then merges its accumulators. Where rows are too few to fill the device, one
+ * launch reduces parts of them to scratch memory and a second finishes. */
+#include "exec/gpu/generate/skeletons.h"
+#include "exec/gpu/generate/team.h"
+
+enum {
+    TURNS = 8,            /* groups for each member, over which the cost of merging is spread */
+    LINE_GROUPS = 8,      /* neighbouring groups that fill a cache line */
+    WARP = 32,            /* teams side by side whose accesses coalesce fully */
+    BLOCKS_PER_UNIT = 16, /* two waves, so that the last one leaves little of the device idle */
+};
+
+typedef enum pass { WHOLE_ROWS, FIRST_PASS, SECOND_PASS } pass;
+
+typedef struct reduction {
+    ig_gpu_layout layout;
+    ig_teams teams;
+    pass pass;
+    size_t partials;       /* in scratch memory: for each accumulator, its values and its places */
+    int64_t partial_bytes; /* of one such array */
+} reduction;
+
+static bool accumulates(const ig_instruction *instruction) {
+    return instruction->op == IG_OP_REDUCE || instruction->op == IG_OP_ARG_REDUCE;
+}
+
+/* An ARG_REDUCE keeps the best value so far in r<n>, and where it was in place<n>. */
+static ig_dtype kept_dtype(const ig_kernel *kernel, int index) {
+    const ig_instruction *instruction = &kernel->instructions[index];
+    if (instruction->op != IG_OP_ARG_REDUCE) return instruction->dtype;
+    return kernel->instructions[instruction->operands[0]].dtype;
+}
+
+static char beats(const ig_instruction *instruction) {
+    return instruction->combine == IG_OP_MINIMUM ? '<' : '>';
+}
+
+/* A member meets its points in order, so the first of equals stays. A place starts as 0, which is
+ * right where no value beats the identity. */
+static void write_sink(const ig_group *group, int index) {
+    const ig_gpu_layout *layout = group->layout;
+    const ig_instruction *sink = &layout->kernel->instructions[index];
+    const char *slot = ig_row_slot(layout);
+    ig_phrase value = ig_operand(group, index, 0);
+    if (sink->op == IG_OP_REDUCE) {
+        ig_line(layout->builder, "r%d[%s] = %s(r%d[%s], live ? (%s)%s : %s);", index, slot,
+                ig_combine_function(sink->combine, sink->dtype).text, index, slot,
+                ig_dtype_name(sink->dtype), value.text,
+                ig_literal(sink->dtype, ig_identity(sink->combine, sink->dtype)).text);
+        return;
+    }
+    ig_line(layout->builder, "if (live & (%s %c r%d[%s])) r%d[%s] = %s, place%d[%s] = c%d%s;",
+            value.text, beats(sink), index, slot, index, slot, value.text, index, slot,
+            __builtin_ctz(layout->kernel->row_axes), ig_lanes_are_rows(layout) ? "" : " + lane");
+}
+
+typedef void write_accumulator(const reduction *self, int index, size_t partials);
+
+/* Calls `write` for each of a stage's accumulators, inside a loop over the lanes that are rows. */
+static void each_accumulator(const reduction *self, const ig_stage *stage,
+                             write_accumulator *write) {
+    size_t partials = self->partials;
+    for (int i = 0; i < stage->count; i++) {
+        if (!accumulates(&self->layout.kernel->instructions[stage->instructions[i]])) continue;
+        ig_line(self->layout.builder, "IG_UNROLL for (int lane = 0; lane < %d; lane++) {",
+                ig_row_slots(&self->layout));
+        write(self, stage->instructions[i], partials);
+        ig_line(self->layout.builder, "}");
+        partials += 2 * (size_t)self->partial_bytes;
+    }
+}
+
+static void write_start(const reduction *self, int index, size_t partials) {
+    const ig_instruction *sink = &self->layout.kernel->instructions[index];
+    ig_dtype dtype = kept_dtype(self->layout.kernel, index);
+    (void)partials;
+    ig_line(self->layout.builder, "r%d[lane] = %s;", index,
+            ig_literal(dtype, ig_identity(sink->combine, dtype)).text);
+    if (sink->op == IG_OP_ARG_REDUCE) ig_line(self->layout.builder, "place%d[lane] = 0;", index);
+}
+
+/* Merges another accumulator, whose value and place are these expressions. */
+static void write_merge(const reduction *self, int index, ig_phrase value, ig_phrase place) {
+    const ig_instruction *sink = &self->layout.kernel->instructions[index];
+    ig_builder *builder = self->layout.builder;
+    ig_dtype dtype = kept_dtype(self->layout.kernel, index);
+    ig_line(builder, "const %s other = (%s)%s;", ig_dtype_name(dtype), ig_dtype_name(dtype),
+            value.text);
+    if (sink->op == IG_OP_ARG_REDUCE) {
+        ig_line(builder, "const ix where = (ix)%s;", place.text);
+        ig_line(builder, "if (other %c r%d[lane] || (other == r%d[lane] && where < place%d[lane]))",
+                beats(sink), index, index, index);
+        ig_line(builder, "    place%d[lane] = where;", index);
+    }
+    ig_line(builder, "r%d[lane] = %s(r%d[lane], other);", index,
+            ig_combine_function(sink->combine, dtype).text, index);
+}
+
+static void write_team_merge(const reduction *self, int index, size_t partials) {
+    const ig_gpu_layout *layout = &self->layout;
+    (void)partials;
+    ig_line(layout->builder, "for (int apart = near; apart < far; apart *= 2) {");
+    write_merge(self, index,
+                ig_phrase_of("%s(relay, r%d[lane], apart)",
+                             ig_exchange_function(kept_dtype(layout->kernel, index)), index),
+                ig_phrase_of("%s(relay, place%d[lane], apart)",
+                             ig_exchange_function(layout->wide ? IG_I64 : IG_I32), index));
+    ig_line(layout->builder, "}");
+}
+
+/* This lane's partial value, or its place, for the part named `part`. */
+static ig_phrase partial(const reduction *self, int index, size_t partials, bool place,
+                         const char *part) {
+    const ig_gpu_layout *layout = &self->layout;
+    if (place && layout->kernel->instructions[index].op == IG_OP_REDUCE) return (ig_phrase){{0}};
+    ig_phrase array =
+        ig_scratch_pointer(layout->builder, partials + (place ? (size_t)self->partial_bytes : 0),
+                           place ? "ix" : ig_dtype_name(kept_dtype(layout->kernel, index)));
+    return ig_phrase_of("%s[(%s * rows + row) * %d + lane]", array.text, part,
+                        ig_row_slots(layout));
+}
+
+static void write_partial_store(const reduction *self, int index, size_t partials) {
+    ig_builder *builder = self->layout.builder;
+    ig_line(builder, "%s = r%d[lane];", partial(self, index, partials, false, "part").text, index);
+    if (self->layout.kernel->instructions[index].op == IG_OP_ARG_REDUCE)
+        ig_line(builder, "%s = place%d[lane];", partial(self, index, partials, true, "part").text,
+                index);
+}
+
+static void write_partial_merge(const reduction *self, int index, size_t partials) {
+    ig_phrase value = partial(self, index, partials, false, "group");
+    write_merge(self, index, value, partial(self, index, partials, true, "group"));
+}
+
+static void write_point_stage(const reduction *self, const ig_stage *stage) {
+    const ig_gpu_layout *layout = &self->layout;
+    ig_builder *builder = layout->builder;
+    each_accumulator(self, stage, write_start);
+    ig_line(builder, "const ix stride = %s * team;",
+            ig_index_number(layout, self->teams.parts).text);
+    ig_line(builder, "%s", layout->lanes > 1 ? "_Pragma(\"unroll 2\")" : "IG_NO_UNROLL");
+    ig_line(builder, "for (ix group = active ? part * team + member : length; group < length; "
+                     "group += stride) {");
+    if (self->pass == SECOND_PASS) {
+        each_accumulator(self, stage, write_partial_merge);
+    } else {
+        ig_write_coordinates(layout, layout->kernel->row_axes, "group");
+        ig_write_group(&(ig_group){.layout = layout, .stage = stage, .write_sink = write_sink});
+    }
+    ig_line(builder, "}");
+    each_accumulator(self, stage, write_team_merge);
+    if (self->pass != FIRST_PASS) return;
+    ig_line(builder, "if (active && member == 0) {");
+    each_accumulator(self, stage, write_partial_store);
+    ig_line(builder, "}");
+}
+
+static void declare_row_values(const ig_gpu_layout *layout) {
+    const ig_kernel *kernel = layout->kernel;
+    for (int i = 0; i < kernel->instruction_count; i++) {
+        const ig_instruction *instruction = &kernel->instructions[i];
+        if (instruction->row_value || accumulates(instruction))
+            ig_line(layout->builder, "%s r%d[%d];", ig_dtype_name(kept_dtype(kernel, i)), i,
+                    ig_row_slots(layout));
+        if (instruction->op == IG_OP_ARG_REDUCE)
+            ig_line(layout->builder, "ix place%d[%d];", i, ig_row_slots(layout));
+    }
+}
+
+/* Every member computes the stages that are run once for a row, and the first one stores. */
+static void write_launch(const reduction *self) {
+    const ig_gpu_layout *layout = &self->layout;
+    const ig_kernel *kernel = layout->kernel;
+    ig_begin_kernel(layout);
+    ig_write_teams(layout, &self->teams);
+    declare_row_values(layout);
+    for (int i = 0; i < kernel->stage_count; i++) {
+        const ig_stage *stage = &kernel->stages[i];
+        ig_line(layout->builder, "{");
+        if (stage->per_point)
+            write_point_stage(self, stage);
+        else
+            ig_write_group(&(ig_group){.layout = layout,
+                                       .stage = stage,
+                                       .store_guard = "active && member == 0",
+                                       .shared_row = true});
+        ig_line(layout->builder, "}");
+        if (stage->per_point && self->pass == FIRST_PASS) break;
+    }
+    ig_end_launch(layout->builder, ig_row_blocks(&self->teams) * self->teams.parts, IG_BLOCK);
+}
+
+static void size_teams(const ig_gpu_layout *layout, ig_teams *teams) {
+    teams->size = 1;
+    if (ig_lanes_are_rows(layout)) {
+        ig_grow_crossing_teams(layout, teams, teams->length, WARP);
+        return;
+    }
+    while (teams->size < IG_BLOCK && teams->size < teams->length &&
+           (teams->size * TURNS < teams->length || teams->size < LINE_GROUPS ||
+            teams->rows * teams->size < ig_busy_points(layout->builder)))
+        teams->size *= 2;
+}
+
+/* The accumulators of a kernel whose rows can be cut into parts, or 0. It must visit each row once,
+ * and write nothing before that, since both launches run the stages before it. */
+static int divisible_accumulators(const ig_kernel *kernel) {
+    int visits = 0, count = 0;
+    for (const ig_stage *stage = kernel->stages; stage < kernel->stages + kernel->stage_count;
+         stage++) {
+        visits += stage->per_point;
+        for (int i = 0; i < stage->count; i++) {
+            const ig_instruction *instruction = &kernel->instructions[stage->instructions[i]];
+            if (instruction->op == IG_OP_STORE && visits == 0) return 0;
+            count += accumulates(instruction);
+        }
+    }
+    return visits == 1 ? count : 0;
+}
+
+void ig_write_reduce(ig_builder *builder, const ig_kernel *kernel) {
+    reduction self = {.layout = ig_choose_layout(builder, kernel, IG_LEAST_TEAM_POINTS)};
+    ig_teams *teams = &self.teams;
+    *teams = ig_teams_of(&self.layout);
+    size_teams(&self.layout, teams);
+    int accumulators = divisible_accumulators(kernel);
+    int64_t turns = teams->length / teams->size;
+    int64_t parts = ig_lesser(builder->traits->units * BLOCKS_PER_UNIT / ig_row_blocks(teams),
+                              turns / (TURNS / 2));
+    if (accumulators && parts > 1 && turns > 2 * TURNS) {
+        teams->parts = parts;
+        self.partial_bytes =
+            parts * teams->rows * ig_row_slots(&self.layout) * (int)sizeof(int64_t);
+        self.partials = ig_reserve_scratch(builder, 2 * self.partial_bytes * accumulators);
+        self.pass = FIRST_PASS;
+        write_launch(&self);
+        *teams = (ig_teams){.rows = teams->rows, .length = parts, .parts = 1};
+        size_teams(&self.layout, teams);
+        self.pass = SECOND_PASS;
+    }
+    write_launch(&self);
+}

@@ -1,0 +1,239 @@
+/* Kernels that scan rows. A team takes a row in rounds: it computes the values to scan, scans them,
+ * and then computes what is stored. Where rows are too few to fill the device they are cut into
+ * parts, which learn what came before them by looking back, or else from a launch of totals. */
+#include <stdlib.h>
+
+#include "exec/gpu/generate/skeletons.h"
+#include "exec/gpu/generate/team.h"
+
+enum {
+    MOST_DEPTH = 8,       /* groups that a member has in flight */
+    MOST_HELD = 32,       /* values in a member's registers */
+    MOST_UNROLLED = 2048, /* instructions times the values held */
+    LINE_GROUPS = 8,      /* teams side by side that fill a cache line */
+    FEW_ROUNDS = 4,       /* are quicker than another launch */
+    STATE_BYTES = 16,     /* of look_back.inc, for each part */
+};
+
+extern const char ig_embedded_scan_round[], ig_embedded_look_back[];
+
+typedef struct scan {
+    ig_gpu_layout layout;
+    ig_teams teams;
+    const ig_instruction *sink;
+    int depth;
+    int64_t span; /* the groups in a part */
+    bool looks_back;
+    size_t scratch;
+    bool *before, *after; /* the instructions on either side of the scan */
+} scan;
+
+/* Adds the operands of the chosen instructions, but none through a scan that is already done. */
+static void choose_operands(const ig_kernel *kernel, bool *chosen, bool through_scan) {
+    for (int i = kernel->instruction_count - 1; i >= 0; i--) {
+        const ig_instruction *instruction = &kernel->instructions[i];
+        if (!chosen[i] || (instruction->op == IG_OP_SCAN && !through_scan)) continue;
+        for (int j = 0; j < 3 && instruction->operands[j] != IG_NONE; j++)
+            chosen[instruction->operands[j]] = true;
+    }
+}
+
+/* A value that both sides need is computed twice, which is cheaper than holding it. */
+static void divide_instructions(const scan *self) {
+    const ig_kernel *kernel = self->layout.kernel;
+    for (int i = 0; i < kernel->instruction_count; i++) {
+        const ig_instruction *instruction = &kernel->instructions[i];
+        bool early_check = instruction->op == IG_OP_CHECK && instruction < self->sink;
+        self->before[i] = instruction == self->sink || early_check;
+        self->after[i] =
+            instruction->op == IG_OP_STORE || (instruction->op == IG_OP_CHECK && !early_check);
+    }
+    choose_operands(kernel, self->before, true);
+    choose_operands(kernel, self->after, false);
+}
+
+static void write_input(const ig_group *group, int index) {
+    ig_line(group->layout->builder, "values[k][lane] = live ? %s : IG_IDENTITY;",
+            ig_operand(group, index, 0).text);
+}
+
+static void write_output(const ig_group *group, int index) {
+    ig_line(group->layout->builder, "const IG_VALUE v%d = values[k][lane];", index);
+}
+
+/* A group beyond the row repeats the last one in place of branching, so all loads start at once. */
+static void write_side(const scan *self, bool after) {
+    const ig_gpu_layout *layout = &self->layout;
+    ig_builder *builder = layout->builder;
+    ig_line(builder, "IG_UNROLL for (int k = 0; k < IG_DEPTH; k++) {");
+    ig_line(builder, "const ix group = first + %s;",
+            ig_lanes_are_rows(layout) ? "member * IG_DEPTH + k" : "k * team + member");
+    ig_line(builder, "const bool present = active & (group < length);");
+    if (after) ig_line(builder, "if (!present) continue;");
+    ig_write_coordinates(layout, layout->kernel->row_axes, "min(group, length - 1)");
+    ig_write_group(&(ig_group){.layout = layout,
+                               .stage = layout->kernel->stages,
+                               .presence = "present",
+                               .chosen = after ? self->after : self->before,
+                               .write_sink = after ? write_output : write_input});
+    ig_line(builder, "}");
+}
+
+static void begin_row_lanes(const scan *self) {
+    ig_line(self->layout.builder, "IG_UNROLL for (int lane = 0; lane < %d; lane++) {",
+            ig_row_slots(&self->layout));
+}
+
+static void begin_scan(const scan *self) {
+    const ig_gpu_layout *layout = &self->layout;
+    ig_builder *builder = layout->builder;
+    ig_begin_kernel(layout);
+    ig_define_accumulator(builder, self->sink->combine, self->sink->dtype);
+    ig_define(builder, "IG_EXCHANGE", "%s", ig_exchange_function(self->sink->dtype));
+    ig_define(builder, "IG_ACROSS", "%d", ig_lanes_are_rows(layout));
+    ig_define(builder, "IG_LANES", "%d", layout->lanes);
+    ig_define(builder, "IG_DEPTH", "%d", self->depth);
+    if (self->looks_back) ig_include(builder, ig_embedded_look_back);
+    ig_include(builder, ig_embedded_scan_round);
+    ig_write_teams(layout, &self->teams);
+    ig_line(builder, "IG_VALUE values[IG_DEPTH][IG_LANES], carry[%d];", ig_row_slots(layout));
+    begin_row_lanes(self);
+    ig_line(builder, "carry[lane] = IG_IDENTITY;");
+    ig_line(builder, "}");
+}
+
+static void begin_rounds(const scan *self) {
+    ig_builder *builder = self->layout.builder;
+    ig_line(builder, "const ix span = %s, end = min(length, (part + 1) * span);",
+            ig_index_number(&self->layout, self->span).text);
+    ig_line(builder,
+            "IG_NO_UNROLL for (ix first = part * span; first < end; first += team * IG_DEPTH) {");
+}
+
+/* This lane's total for the part named `part`. */
+static ig_phrase part_total(const scan *self, const char *part) {
+    return ig_phrase_of("%s[(%s * rows + row) * %d + lane]",
+                        ig_scratch_pointer(self->layout.builder, self->scratch, "IG_VALUE").text,
+                        part, ig_row_slots(&self->layout));
+}
+
+static void end_scan(const scan *self) {
+    ig_end_launch(self->layout.builder, ig_row_blocks(&self->teams) * self->teams.parts, IG_BLOCK);
+}
+
+static void write_totals(const scan *self) {
+    ig_builder *builder = self->layout.builder;
+    const char *slot = ig_row_slot(&self->layout);
+    begin_scan(self);
+    begin_rounds(self);
+    write_side(self, false);
+    ig_line(builder, "IG_UNROLL for (int k = 0; k < IG_DEPTH; k++)");
+    ig_line(builder, "    IG_UNROLL for (int lane = 0; lane < IG_LANES; lane++)");
+    ig_line(builder, "        carry[%s] = IG_COMBINE(carry[%s], values[k][lane]);", slot, slot);
+    ig_line(builder, "}");
+    begin_row_lanes(self);
+    ig_line(builder, "ig_scan_team(relay, &carry[lane], near, far);");
+    ig_line(builder, "}");
+    begin_row_lanes(self);
+    ig_line(builder, "if (active && member == 0) %s = carry[lane];", part_total(self, "part").text);
+    ig_line(builder, "}");
+    end_scan(self);
+}
+
+static void write_carry_from_totals(const scan *self) {
+    ig_builder *builder = self->layout.builder;
+    ig_line(builder, "for (ix earlier = member; earlier < part; earlier += team) {");
+    begin_row_lanes(self);
+    ig_line(builder, "carry[lane] = IG_COMBINE(carry[lane], %s);",
+            part_total(self, "earlier").text);
+    ig_line(builder, "}");
+    ig_line(builder, "}");
+    begin_row_lanes(self);
+    ig_line(builder, "ig_scan_team(relay, &carry[lane], near, far);");
+    ig_line(builder, "}");
+}
+
+static void write_scan(const scan *self) {
+    const ig_gpu_layout *layout = &self->layout;
+    ig_builder *builder = layout->builder;
+    begin_scan(self);
+    if (!ig_lanes_are_rows(layout)) ig_line(builder, "IG_SHARED IG_VALUE totals[IG_TOTALS];");
+    if (self->teams.parts > 1 && !self->looks_back) write_carry_from_totals(self);
+    begin_rounds(self);
+    write_side(self, false);
+    if (ig_lanes_are_rows(layout)) {
+        ig_line(builder, "ig_scan_round(values, carry, relay, near, far);");
+    } else if (self->looks_back) {
+        ig_phrase states = ig_scratch_pointer(builder, self->scratch, "u64");
+        ig_line(builder,
+                "ig_scan_round(values, carry, relay, team, totals, %s + 2 * row * %s, part);",
+                states.text, ig_index_number(layout, self->teams.parts).text);
+    } else {
+        ig_line(builder, "ig_scan_round(values, carry, relay, team, totals, 0, 0);");
+    }
+    write_side(self, true);
+    ig_line(builder, "}");
+    end_scan(self);
+}
+
+static void write_clearing(ig_builder *builder, size_t scratch, int64_t bytes) {
+    int64_t words = bytes / (int)sizeof(uint64_t);
+    ig_line(builder, "const i64 word = (i64)IG_BLOCK_INDEX * %d + IG_THREAD;", IG_BLOCK);
+    ig_line(builder, "if (word >= %s) return;",
+            ig_template_parameter(&builder->source, words).text);
+    ig_line(builder, "%s[word] = 0;", ig_scratch_pointer(builder, scratch, "u64").text);
+    ig_end_launch(builder, ig_divide_up(words, IG_BLOCK), IG_BLOCK);
+}
+
+static void size_teams(scan *self) {
+    const ig_gpu_layout *layout = &self->layout;
+    ig_teams *teams = &self->teams;
+    int64_t held = ig_lesser(MOST_HELD, MOST_UNROLLED / layout->kernel->instruction_count);
+    bool is_long = teams->length >= (ig_lanes_are_rows(layout) ? 8 * MOST_DEPTH : IG_BLOCK);
+    self->depth = is_long ? MOST_DEPTH : 1;
+    while (self->depth > 1 && self->depth * layout->lanes > held) self->depth /= 2;
+    int64_t turns = ig_divide_up(teams->length, self->depth);
+    if (ig_lanes_are_rows(layout))
+        ig_grow_crossing_teams(layout, teams, turns, LINE_GROUPS);
+    else
+        teams->size = 1 << ig_log2_up(ig_lesser(turns, IG_BLOCK));
+}
+
+static void cut_rows(scan *self) {
+    const ig_gpu_traits *traits = self->layout.builder->traits;
+    ig_teams *teams = &self->teams;
+    int64_t round = teams->size * self->depth, rounds = ig_divide_up(teams->length, round);
+    int64_t blocks = ig_row_blocks(teams);
+    self->span = rounds * round;
+    if (rounds <= FEW_ROUNDS || blocks >= 2 * traits->units) return;
+    self->looks_back = traits->architecture && !ig_lanes_are_rows(&self->layout);
+    self->span =
+        self->looks_back ? round : ig_divide_up(rounds, 8 * traits->units / blocks) * round;
+    teams->parts = ig_divide_up(teams->length, self->span);
+}
+
+void ig_write_scan(ig_builder *builder, const ig_kernel *kernel) {
+    scan self = {.layout = ig_choose_layout(builder, kernel, IG_LEAST_TEAM_POINTS),
+                 .sink = ig_find_instruction(kernel, IG_OP_SCAN),
+                 .before = calloc(2, (size_t)kernel->instruction_count)};
+    if (!self.before) {
+        builder->source.text.failed = true;
+        ig_end_launch(builder, 0, IG_BLOCK);
+        return;
+    }
+    self.after = self.before + kernel->instruction_count;
+    self.teams = ig_teams_of(&self.layout);
+    divide_instructions(&self);
+    size_teams(&self);
+    cut_rows(&self);
+    if (self.teams.parts > 1) {
+        int64_t cells = self.teams.parts * self.teams.rows * ig_row_slots(&self.layout);
+        self.scratch = ig_reserve_scratch(builder, cells * STATE_BYTES);
+        if (self.looks_back)
+            write_clearing(builder, self.scratch, cells * STATE_BYTES);
+        else
+            write_totals(&self);
+    }
+    write_scan(&self);
+    free(self.before);
+}

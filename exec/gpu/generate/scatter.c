@@ -1,0 +1,189 @@
+/* Kernels that scatter. Updates accumulate by atomics, through bins in shared memory where the
+ * target is small. Where the last update wins, or the device lacks the atomics, order is kept
+ * another way. */
+#include "exec/gpu/generate/skeletons.h"
+#include "exec/gpu/generate/team.h"
+
+enum {
+    BIN_BYTES = 32 << 10,
+    MOST_SPREAD = 5,     /* 32 bins for an element, one for each bank */
+    UPDATES_PER_BIN = 2, /* the least that repay clearing and emptying it */
+    BLOCKS_PER_UNIT = 6, /* as many as have room for their bins at once */
+    SHORT_ROW = 32,      /* one thread goes through it sooner than three launches do */
+};
+
+extern const char ig_embedded_accumulate[];
+
+typedef enum method {
+    ATOMIC,
+    BINNED,
+    SERIAL, /* a thread for each row */
+    /* Three launches: the updates to an element clear its ballot, raise it to the last coordinate
+     * among them, and store if that is theirs. */
+    CLEAR_BALLOTS,
+    VOTE,
+    STORE_WINNERS,
+} method;
+
+typedef struct scatter {
+    ig_gpu_layout layout;
+    const ig_instruction *sink;
+    int buffer;
+    ig_dtype dtype; /* unsigned where the sign makes no difference */
+    method method;
+    size_t ballots;
+} scatter;
+
+static ig_phrase target_pointer(const scatter *self) {
+    return ig_buffer_pointer(self->layout.builder, self->buffer, ig_dtype_name(self->dtype), true);
+}
+
+static void write_election(const scatter *self, const char *value) {
+    const ig_gpu_layout *layout = &self->layout;
+    ig_builder *builder = layout->builder;
+    ig_line(builder, "IG_GLOBAL u32 *ballot = %s + at;",
+            ig_scratch_pointer(builder, self->ballots, "u32").text);
+    ig_line(builder, "const u32 vote = (u32)c%d%s;", __builtin_ctz(layout->kernel->row_axes),
+            ig_lanes_are_rows(layout) ? "" : " + lane");
+    if (self->method == CLEAR_BALLOTS)
+        ig_line(builder, "*ballot = 0;");
+    else if (self->method == VOTE)
+        ig_line(builder, "ig_atomic_maximum_32(ballot, vote);");
+    else
+        ig_line(builder, "if (*ballot == vote) %s[at] = %s;", target_pointer(self).text, value);
+}
+
+static void write_sink(const ig_group *group, int index) {
+    const scatter *self = group->context;
+    ig_builder *builder = self->layout.builder;
+    ig_phrase value = ig_operand(group, index, 1);
+    if (ig_is_float(self->sink->dtype))
+        value = ig_phrase_of("ig_%s_to_bits(%s)", ig_dtype_name(self->sink->dtype), value.text);
+    ig_line(builder, "if (live) {");
+    ig_line(builder, "const ix at = %s;", ig_indexed_position(group, index).text);
+    if (self->method == ATOMIC) {
+        ig_line(builder, "ig_accumulate(%s + at, %s);", target_pointer(self).text, value.text);
+    } else if (self->method == BINNED) {
+        ig_line(builder, "ig_add_to_bin(bins, (int)at, spread, %s);", value.text);
+    } else if (self->method != SERIAL) {
+        write_election(self, value.text);
+    } else if (self->sink->combine == IG_OP_STORE) {
+        ig_line(builder, "%s[at] = %s;", target_pointer(self).text, value.text);
+    } else {
+        ig_phrase target = target_pointer(self);
+        ig_line(builder, "%s[at] = %s(%s[at], %s);", target.text,
+                ig_combine_function(self->sink->combine, self->dtype).text, target.text,
+                value.text);
+    }
+    ig_line(builder, "}");
+}
+
+static void write_updates(const scatter *self, unsigned axes) {
+    ig_write_coordinates(&self->layout, axes, "group");
+    ig_write_group(&(ig_group){.layout = &self->layout,
+                               .stage = self->layout.kernel->stages,
+                               .write_sink = write_sink,
+                               .context = self});
+}
+
+static void include_accumulate(const scatter *self) {
+    ig_builder *builder = self->layout.builder;
+    ig_op combine = self->sink->combine;
+    int width = ig_width(self->dtype), word = width == 8 ? 8 : 4;
+    ig_define_accumulator(builder, combine, self->dtype);
+    ig_define(builder, "IG_BITS", "%d", 8 * width);
+    ig_define(builder, "IG_ADDS", "%d", combine == IG_OP_ADD);
+    ig_define(builder, "IG_WORD", "%s",
+              ig_dtype_name(ig_integer_dtype(word, ig_is_signed(self->dtype))));
+    if (combine != IG_OP_MUL)
+        ig_define(builder, "IG_ATOMIC", "ig_atomic_%s_%d", ig_ops[combine].name, 8 * word);
+    if (self->method == BINNED) ig_define(builder, "IG_BIN_BYTES", "%d", BIN_BYTES);
+    ig_include(builder, ig_embedded_accumulate);
+}
+
+static void write_flat(scatter *self, method how) {
+    const ig_gpu_layout *layout = &self->layout;
+    ig_builder *builder = layout->builder;
+    unsigned axes = ig_all_axes(layout->kernel);
+    int64_t groups = ig_group_count(layout, axes);
+    self->method = how;
+    ig_begin_kernel(layout);
+    if (how == ATOMIC) include_accumulate(self);
+    ig_line(builder, "const ix group = (ix)IG_BLOCK_INDEX * %d + IG_THREAD;", IG_BLOCK);
+    ig_line(builder, "if (group >= %s) return;", ig_index_number(layout, groups).text);
+    write_updates(self, axes);
+    ig_end_launch(builder, ig_divide_up(groups, IG_BLOCK), IG_BLOCK);
+}
+
+static void write_serial(scatter *self) {
+    ig_gpu_layout *layout = &self->layout;
+    ig_builder *builder = layout->builder;
+    layout->lanes = 1;
+    self->method = SERIAL;
+    ig_teams teams = ig_teams_of(layout);
+    ig_begin_kernel(layout);
+    ig_write_teams(layout, &teams);
+    ig_line(builder, "IG_NO_UNROLL for (ix group = 0; active && group < length; group++) {");
+    write_updates(self, layout->kernel->row_axes);
+    ig_line(builder, "}");
+    ig_end_launch(builder, ig_row_blocks(&teams), IG_BLOCK);
+}
+
+static void write_binned(scatter *self, int64_t count, int64_t room) {
+    const ig_gpu_layout *layout = &self->layout;
+    ig_builder *builder = layout->builder;
+    unsigned axes = ig_all_axes(layout->kernel);
+    int64_t groups = ig_group_count(layout, axes), points = ig_kernel_points(layout->kernel, axes);
+    int64_t blocks = ig_lesser(
+        ig_lesser(builder->traits->units * BLOCKS_PER_UNIT, ig_divide_up(groups, IG_BLOCK)),
+        points / (count * UPDATES_PER_BIN));
+    int64_t most_bins = ig_lesser(room, points / blocks / UPDATES_PER_BIN);
+    int spread = 0;
+    while (spread < MOST_SPREAD && count << (spread + 1) <= most_bins) spread++;
+
+    self->method = BINNED;
+    ig_begin_kernel(layout);
+    include_accumulate(self);
+    ig_line(builder, "IG_SHARED ig_bin bins[IG_BIN_BYTES / sizeof(ig_bin)];");
+    ig_line(builder, "const int count = (int)%s;", ig_index_number(layout, count).text);
+    ig_line(builder, "const int spread = (int)%s;", ig_index_number(layout, spread).text);
+    ig_line(builder, "const ix groups = %s;", ig_index_number(layout, groups).text);
+    ig_line(builder, "const ix stride = %s;", ig_index_number(layout, blocks * IG_BLOCK).text);
+    ig_line(builder, "ig_clear_bins(bins, count, spread);");
+    ig_line(builder,
+            "for (ix group = (ix)IG_BLOCK_INDEX * %d + IG_THREAD; group < groups; "
+            "group += stride) {",
+            IG_BLOCK);
+    write_updates(self, axes);
+    ig_line(builder, "}");
+    ig_line(builder, "ig_empty_bins(bins, count, spread, %s);", target_pointer(self).text);
+    ig_end_launch(builder, blocks, IG_BLOCK);
+}
+
+void ig_write_scatter(ig_builder *builder, const ig_kernel *kernel) {
+    const ig_instruction *sink = ig_find_instruction(kernel, IG_OP_SCATTER);
+    int width = ig_width(sink->dtype);
+    bool ordered = sink->combine == IG_OP_MINIMUM || sink->combine == IG_OP_MAXIMUM;
+    scatter self = {.layout = ig_choose_layout(builder, kernel, ig_busy_points(builder)),
+                    .sink = sink,
+                    .buffer = kernel->accesses[sink->access].buffer,
+                    .dtype = ordered ? sink->dtype : ig_integer_dtype(width, false)};
+    int64_t count = builder->plan->buffers[self.buffer].count;
+    int64_t points = ig_kernel_points(kernel, ig_all_axes(kernel));
+    int64_t length = ig_kernel_points(kernel, kernel->row_axes);
+    int64_t room = BIN_BYTES / ig_larger(width, 4);
+
+    if (sink->combine == IG_OP_STORE && length > SHORT_ROW && length <= UINT32_MAX) {
+        self.ballots = ig_reserve_scratch(builder, count * (int)sizeof(uint32_t));
+        write_flat(&self, CLEAR_BALLOTS);
+        write_flat(&self, VOTE);
+        write_flat(&self, STORE_WINNERS);
+    } else if (sink->combine == IG_OP_STORE || (width == 8 && !builder->traits->wide_atomics)) {
+        write_serial(&self);
+    } else if (sink->combine != IG_OP_MUL && count <= room && length > SHORT_ROW &&
+               points >= ig_larger(ig_busy_points(builder), 8 * UPDATES_PER_BIN * count)) {
+        write_binned(&self, count, room);
+    } else {
+        write_flat(&self, ATOMIC);
+    }
+}

@@ -1,0 +1,12 @@
+/* The loops around a kernel's points, one for each kind. Each writes one or more launches. */
+#ifndef INGOT_EXEC_GPU_GENERATE_SKELETONS_H
+#define INGOT_EXEC_GPU_GENERATE_SKELETONS_H
+
+#include "exec/gpu/builder.h"
+
+void ig_write_map(ig_builder *builder, const ig_kernel *kernel);
+void ig_write_reduce(ig_builder *builder, const ig_kernel *kernel);
+void ig_write_scan(ig_builder *builder, const ig_kernel *kernel);
+void ig_write_scatter(ig_builder *builder, const ig_kernel *kernel);
+
+#endif

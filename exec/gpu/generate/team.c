@@ -1,0 +1,56 @@
+#include "exec/gpu/generate/team.h"
+
+ig_teams ig_teams_of(const ig_gpu_layout *layout) {
+    const ig_kernel *kernel = layout->kernel;
+    return (ig_teams){
+        .rows = ig_group_count(layout, ig_all_axes(kernel) & ~kernel->row_axes),
+        .length = ig_group_count(layout, kernel->row_axes),
+        .size = 1,
+        .parts = 1,
+    };
+}
+
+void ig_grow_crossing_teams(const ig_gpu_layout *layout, ig_teams *teams, int64_t turns,
+                            int least_width) {
+    for (; teams->size < IG_BLOCK && teams->size < turns; teams->size *= 2) {
+        int next_width = IG_BLOCK / teams->size / 2;
+        bool short_of_threads = teams->rows * teams->size < 4 * ig_busy_points(layout->builder);
+        if (next_width < teams->rows && (!short_of_threads || next_width < least_width)) return;
+    }
+}
+
+void ig_write_teams(const ig_gpu_layout *layout, const ig_teams *teams) {
+    const ig_kernel *kernel = layout->kernel;
+    ig_builder *builder = layout->builder;
+    unsigned kept = ig_all_axes(kernel) & ~kernel->row_axes;
+    ig_line(builder, "IG_SHARED u64 relay[%d];", IG_BLOCK);
+    ig_line(builder,
+            "const int team_bits = (int)%s, team = 1 << team_bits, width = %d >> team_bits;",
+            ig_template_number(&builder->source, ig_log2_up(teams->size)).text, IG_BLOCK);
+    if (ig_lanes_are_rows(layout)) {
+        ig_line(builder, "const int near = width, far = %d;", IG_BLOCK);
+        ig_line(builder, "const int member = IG_THREAD >> (%d - team_bits);", ig_log2_up(IG_BLOCK));
+        ig_line(builder, "ix row = IG_THREAD & (width - 1);");
+    } else {
+        ig_line(builder, "const int near = 1, far = team, member = IG_THREAD & (team - 1);");
+        ig_line(builder, "ix row = IG_THREAD >> team_bits;");
+    }
+    if (teams->parts > 1) {
+        ig_line(builder, "ix part = IG_BLOCK_INDEX;");
+        ig_line(builder, "row += %s * width;", ig_take(layout, "part", ig_row_blocks(teams)).text);
+    } else {
+        ig_line(builder, "const ix part = 0;");
+        ig_line(builder, "row += (ix)IG_BLOCK_INDEX * width;");
+    }
+    ig_line(builder, "const ix rows = %s;", ig_index_number(layout, teams->rows).text);
+    ig_line(builder, "const ix length = %s;", ig_index_number(layout, teams->length).text);
+    ig_line(builder, "const bool active = row < rows;");
+    ig_line(builder, "row = min(row, rows - 1);");
+    ig_write_coordinates(layout, kept, "row");
+}
+
+void ig_define_accumulator(ig_builder *builder, ig_op combine, ig_dtype dtype) {
+    ig_define(builder, "IG_VALUE", "%s", ig_dtype_name(dtype));
+    ig_define(builder, "IG_COMBINE", "%s", ig_combine_function(combine, dtype).text);
+    ig_define(builder, "IG_IDENTITY", "(%s)", ig_literal(dtype, ig_identity(combine, dtype)).text);
+}

@@ -1,0 +1,72 @@
+/* The executor that CUDA and OpenCL share, over a driver. exec/executor.h has the contracts. */
+#ifndef INGOT_EXEC_GPU_GPU_H
+#define INGOT_EXEC_GPU_GPU_H
+
+#include "exec/codegen/code_cache.h"
+#include "exec/executor.h"
+#include "exec/gpu/driver.h"
+
+enum { IG_MOST_WORKERS = 8 };
+
+/* An open device: an executor's `state`. */
+typedef struct ig_gpu {
+    const ig_gpu_driver *driver;
+    void *device;
+    ig_host *host;
+    ig_gpu_traits traits;
+    ig_code_cache codes;
+    int stage_count;
+    ig_pinned stages[IG_MOST_WORKERS]; /* for transfers, made when first needed */
+} ig_gpu;
+
+/* One launch of one code. A slot is the plan's, or the workspace, or after that the fault flags. */
+typedef struct ig_launch {
+    struct ig_launch *next;
+    ig_code *code;
+    int step;
+    unsigned blocks, threads;
+    int slot_count;
+    int *slots;
+    int64_t *numbers; /* the code's parameters and one spare, as C has no empty struct */
+} ig_launch;
+
+typedef struct ig_gpu_program {
+    ig_arena arena; /* holds the launches */
+    const ig_plan *plan;
+    ig_launch *launches;
+    bool compiled;
+} ig_gpu_program;
+
+ig_status ig_gpu_open(const ig_gpu_driver *driver, ig_host *host, int index, void **state);
+void ig_gpu_close(void *state);
+void *ig_gpu_allocate(void *state, size_t bytes);
+void ig_gpu_release(void *state, void *memory, size_t bytes);
+ig_status ig_gpu_upload(void *state, void *memory, const void *host, size_t bytes);
+ig_status ig_gpu_download(void *state, void *host, void *memory, size_t bytes);
+ig_status ig_gpu_prepare(void *state, const ig_plan *plan, void **program, size_t *workspace_bytes);
+void ig_gpu_discard(void *state, void *program);
+ig_status ig_gpu_run(void *state, void *program, void *const *slots, uint8_t *faults);
+ig_status ig_gpu_print(void *state, void *program, FILE *stream);
+
+/* Registers hold 32 bits. A row that is visited twice stays within one block and its cache. A
+ * launch takes as long as a few million additions. */
+#define IG_GPU_TARGET                                                                              \
+    { .narrowest_lane = 4, .longest_row = 1 << 15, .step_cost = 1 << 22 }
+
+/* The fields of an ig_executor that do not depend on the driver. */
+#define IG_GPU_EXECUTOR                                                                            \
+    .target = IG_GPU_TARGET, .close = ig_gpu_close, .allocate = ig_gpu_allocate,                   \
+    .release = ig_gpu_release, .upload = ig_gpu_upload, .download = ig_gpu_download,               \
+    .prepare = ig_gpu_prepare, .discard = ig_gpu_discard, .run = ig_gpu_run, .print = ig_gpu_print
+
+/* Sets the error for a driver's code, met while `doing` something. IG_OK for the code 0. */
+ig_status ig_gpu_check(const ig_gpu *gpu, int code, const char *doing);
+
+/* Gives each of the program's codes its kernel, from the disk or the compiler. */
+ig_status ig_gpu_compile(ig_gpu *gpu, const ig_gpu_program *program);
+
+/* Runs `work` on each of `count` jobs, at most IG_MOST_WORKERS, side by side. Each has a thread of
+ * its own, with a stack that is deep enough for a compiler, unless none can be started. */
+void ig_gpu_side_by_side(void *(*work)(void *job), void *jobs, size_t job_bytes, int count);
+
+#endif

@@ -1,0 +1,65 @@
+/* Turns each step of a plan into launches. */
+#include <stdlib.h>
+
+#include "exec/gpu/generate/skeletons.h"
+#include "exec/gpu/library/library.h"
+#include "graph/error.h"
+
+static bool uses_doubles(const ig_kernel *kernel) {
+    for (int i = 0; i < kernel->instruction_count; i++)
+        if (kernel->instructions[i].dtype == IG_F64) return true;
+    return false;
+}
+
+static void write_kernel(ig_builder *builder, const ig_kernel *kernel) {
+    if (!builder->traits->doubles && uses_doubles(kernel)) {
+        builder->status =
+            ig_fail(IG_BAD_ARGUMENT, "%s: this device has no f64; use f32, or another device",
+                    builder->gpu->driver->name);
+        return;
+    }
+    switch (kernel->kind) {
+    case IG_KERNEL_MAP: ig_write_map(builder, kernel); break;
+    case IG_KERNEL_REDUCE: ig_write_reduce(builder, kernel); break;
+    case IG_KERNEL_SCAN: ig_write_scan(builder, kernel); break;
+    case IG_KERNEL_SCATTER: ig_write_scatter(builder, kernel); break;
+    }
+}
+
+ig_status ig_gpu_prepare(void *state, const ig_plan *plan, void **prepared,
+                         size_t *workspace_bytes) {
+    ig_gpu *gpu = state;
+    ig_gpu_program *program = calloc(1, sizeof *program);
+    if (!program) return ig_fail_memory(gpu->driver->name);
+    program->plan = plan;
+    ig_builder builder = {.gpu = gpu,
+                          .traits = &gpu->traits,
+                          .plan = plan,
+                          .program = program,
+                          .tail = &program->launches};
+    *workspace_bytes = 0;
+    for (; builder.step < plan->step_count && builder.status == IG_OK; builder.step++) {
+        const ig_step *step = &plan->steps[builder.step];
+        builder.scratch_bytes = 0;
+        switch (step->kind) {
+        case IG_STEP_KERNEL: write_kernel(&builder, &step->kernel); break;
+        case IG_STEP_SORT: ig_write_sort(&builder, &step->sort); break;
+        case IG_STEP_MATMUL: ig_write_matmul(&builder, &step->matmul); break;
+        }
+        if (builder.scratch_bytes > *workspace_bytes) *workspace_bytes = builder.scratch_bytes;
+    }
+    if (builder.status == IG_OK)
+        *prepared = program;
+    else
+        ig_gpu_discard(gpu, program);
+    return builder.status;
+}
+
+void ig_gpu_discard(void *state, void *prepared) {
+    ig_gpu_program *program = prepared;
+    (void)state;
+    for (const ig_launch *launch = program->launches; launch; launch = launch->next)
+        ig_code_release(launch->code);
+    ig_arena_free(&program->arena);
+    free(program);
+}

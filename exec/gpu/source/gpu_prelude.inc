@@ -1,0 +1,51 @@
+/* The dialect of every kernel: C, with the words that an API's prelude defines and those below.
+ * IG_SHARED declares a block's memory, at the top of the kernel, and IG_LOCAL points into it. */
+#define IG_PRELUDE
+#define IG_QUOTIENT_16(type, a, b) (type)((a) / (b))
+#define IG_QUOTIENT_32(type, a, b) ((a) / (b))
+
+#define IG_UNROLL _Pragma("unroll")
+#define IG_NO_UNROLL _Pragma("unroll 1")
+
+#define IG_KERNEL(threads)                                                                         \
+    typedef struct {                                                                               \
+        i64 at[IG_PARAMETER_COUNT + 1];                                                            \
+    } ig_parameters;                                                                               \
+    IG_ENTRY(threads) ig_kernel
+#define IG_INPUT const IG_GLOBAL u8 *IG_RESTRICT
+#define IG_OUTPUT IG_GLOBAL u8 *IG_RESTRICT
+#define IG_PARAMETERS const ig_parameters parameters
+#define IG_PARAMETER(place) parameters.at[place]
+#define IG_AT(type, buffer) ((IG_GLOBAL type *)((buffer) + IG_MARGIN))
+
+/* Divides `rest`, which is not negative, by `size`, and gives the remainder. */
+IG_FUNCTION i32 ig_take_i32(i32 *rest, i32 size, u32 multiplier, int shift) {
+    i32 whole = *rest;
+    *rest = (i32)((IG_MUL_HIGH_U32((u32)whole, multiplier) + (u32)whole) >> shift);
+    return whole - *rest * size;
+}
+
+IG_FUNCTION i64 ig_take_i64(i64 *rest, i64 size) {
+    i64 whole = *rest;
+    *rest = (i64)((u64)whole / (u64)size);
+    return whole - *rest * size;
+}
+
+/* Gives the value of the thread `distance` away, by exclusive or. The whole block calls it, and
+ * `relay` has a word for each thread. */
+#if IG_CUDA
+#define IG_EXCHANGE_IN_WARP(value, distance)                                                       \
+    if ((distance) < 32) return __shfl_xor_sync(~0U, value, distance)
+#else
+#define IG_EXCHANGE_IN_WARP(value, distance)
+#endif
+#define IG_DEFINE_EXCHANGE(bits)                                                                   \
+    IG_FUNCTION u##bits ig_exchange_##bits(IG_LOCAL u64 *relay, u##bits value, int distance) {     \
+        IG_EXCHANGE_IN_WARP(value, distance);                                                      \
+        IG_BARRIER();                                                                              \
+        relay[IG_THREAD] = value;                                                                  \
+        IG_BARRIER();                                                                              \
+        return (u##bits)relay[IG_THREAD ^ distance];                                               \
+    }
+IG_DEFINE_EXCHANGE(32)
+IG_DEFINE_EXCHANGE(64)

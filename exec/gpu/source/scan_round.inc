@@ -1,0 +1,76 @@
+/* One round of a team's scan: IG_DEPTH groups of IG_LANES values for each member. The kernel
+ * defines those, IG_VALUE, IG_COMBINE, IG_IDENTITY and IG_EXCHANGE. Members are `near` threads
+ * apart, and `far` is that times their number. Every accumulator commutes. */
+
+/* Gives what the members before this one hold together, and leaves the team's total in `total`. */
+IG_FUNCTION IG_VALUE ig_scan_team(IG_LOCAL u64 *relay, IG_VALUE *total, int near, int far) {
+    IG_VALUE before = IG_IDENTITY;
+    for (int distance = near; distance < far; distance *= 2) {
+        IG_VALUE other = (IG_VALUE)IG_EXCHANGE(relay, *total, distance);
+        before = IG_COMBINE(before, (IG_THREAD & distance) ? other : IG_IDENTITY);
+        *total = IG_COMBINE(*total, other);
+    }
+    return before;
+}
+
+#if IG_ACROSS
+/* Each lane is a row, of which a member holds IG_DEPTH neighbours. */
+IG_FUNCTION void ig_scan_round(IG_VALUE values[IG_DEPTH][IG_LANES], IG_VALUE *carry,
+                               IG_LOCAL u64 *relay, int near, int far) {
+    IG_UNROLL
+    for (int lane = 0; lane < IG_LANES; lane++) {
+        IG_VALUE total = IG_IDENTITY;
+        IG_UNROLL
+        for (int k = 0; k < IG_DEPTH; k++) total = IG_COMBINE(total, values[k][lane]);
+        IG_VALUE running = IG_COMBINE(ig_scan_team(relay, &total, near, far), carry[lane]);
+        carry[lane] = IG_COMBINE(carry[lane], total);
+        IG_UNROLL
+        for (int k = 0; k < IG_DEPTH; k++)
+            values[k][lane] = running = IG_COMBINE(running, values[k][lane]);
+    }
+}
+#else
+/* Lanes are neighbours in the row, and members take groups in turn so that their accesses coalesce.
+ * Only the groups' totals change hands, through `totals`, which is padded against bank conflicts.
+ */
+#define IG_TOTALS (256 * IG_DEPTH + 8 * IG_DEPTH)
+#define IG_TOTAL(place) totals[(place) + (place) / 32]
+
+IG_FUNCTION void ig_scan_round(IG_VALUE values[IG_DEPTH][IG_LANES], IG_VALUE *carry,
+                               IG_LOCAL u64 *relay, int team, IG_LOCAL IG_VALUE *totals,
+                               IG_GLOBAL u64 *states, int part) {
+    const u32 member = IG_THREAD & (team - 1), first = (IG_THREAD - member) * IG_DEPTH;
+    IG_UNROLL
+    for (int k = 0; k < IG_DEPTH; k++) {
+        IG_UNROLL
+        for (int lane = 1; lane < IG_LANES; lane++)
+            values[k][lane] = IG_COMBINE(values[k][lane - 1], values[k][lane]);
+        IG_TOTAL(first + k * team + member) = values[k][IG_LANES - 1];
+    }
+    IG_BARRIER();
+    IG_VALUE total = IG_IDENTITY;
+    IG_UNROLL
+    for (int k = 0; k < IG_DEPTH; k++)
+        total = IG_COMBINE(total, IG_TOTAL((u32)IG_THREAD * IG_DEPTH + k));
+    IG_VALUE running = ig_scan_team(relay, &total, 1, team);
+#ifdef IG_LOOKS_BACK
+    *carry = ig_look_back(states, part, total);
+#endif
+    running = IG_COMBINE(running, *carry);
+    *carry = IG_COMBINE(*carry, total);
+    IG_UNROLL
+    for (int k = 0; k < IG_DEPTH; k++) {
+        IG_VALUE own = IG_TOTAL((u32)IG_THREAD * IG_DEPTH + k);
+        IG_TOTAL((u32)IG_THREAD * IG_DEPTH + k) = running;
+        running = IG_COMBINE(running, own);
+    }
+    IG_BARRIER();
+    IG_UNROLL
+    for (int k = 0; k < IG_DEPTH; k++) {
+        IG_VALUE before = IG_TOTAL(first + k * team + member);
+        IG_UNROLL
+        for (int lane = 0; lane < IG_LANES; lane++)
+            values[k][lane] = IG_COMBINE(before, values[k][lane]);
+    }
+}
+#endif
