@@ -11,7 +11,8 @@
 
 enum { IG_DEVICE_NAME_SIZE = sizeof((ig_device_info){0}.name) };
 
-extern const ig_executor ig_cpu_executor, ig_reference_executor;
+extern const ig_executor ig_cpu_executor, ig_cuda_executor, ig_opencl_executor,
+    ig_reference_executor;
 
 /* An opened device. */
 typedef struct ig_backend {

@@ -5,7 +5,8 @@
 
 #include "exec/context.h"
 
-static const ig_executor *const executors[] = {&ig_cpu_executor, &ig_reference_executor};
+static const ig_executor *const executors[] = {&ig_cpu_executor, &ig_cuda_executor,
+                                               &ig_opencl_executor, &ig_reference_executor};
 
 enum { EXECUTOR_COUNT = sizeof executors / sizeof *executors, MOST_INDEX_DIGITS = 4 };
 
