@@ -80,3 +80,4 @@ ingot_add_test(exports COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/test_exports.sh $<TAR
                                ${PROJECT_SOURCE_DIR}/include)
 
 add_subdirectory(examples)
+add_subdirectory(gpu)
