@@ -62,9 +62,9 @@ foreach(isa IN LISTS ingot_isas)
     ingot_add_test(conformance_${isa}_${threads} COMMAND conformance --device cpu --jobs 1 ${cases}
                    ENVIRONMENT INGOT_JIT=off INGOT_ISA=${isa} INGOT_THREADS=${threads})
   endforeach()
-  ingot_add_test(fuzz_${isa} COMMAND fuzz --device cpu --jobs 1 --seed ${first_seed} --count 1000
+  ingot_add_test(fuzz_${isa} COMMAND fuzz --device cpu --jobs 1 --seed ${first_seed} --count 3000
                  ENVIRONMENT INGOT_JIT=off INGOT_ISA=${isa} INGOT_THREADS=3)
-  math(EXPR first_seed "${first_seed} + 1000")
+  math(EXPR first_seed "${first_seed} + 3000")
 endforeach()
 
 # The executors that compile run a fixed sample.

@@ -28,6 +28,13 @@ int64_t element_count(ig_dims shape) {
     return count;
 }
 
+static void mark_used(draft *self, const char *op) {
+    token_list tokens = split_line(op);
+    for (size_t i = 0; i < tokens.count; i++)
+        if (tensor_number(tokens.items[i]) >= 0) self->used[tensor_number(tokens.items[i])] = true;
+    free(tokens.items);
+}
+
 int record_op(draft *self, int results, const char *op) {
     if (self->count + results > MAX_TENSORS) return NONE;
     text line = {0};
@@ -44,6 +51,7 @@ int record_op(draft *self, int results, const char *op) {
         free(line.chars);
         return NONE;
     }
+    mark_used(self, op);
     add_line(&self->result, &line);
     self->count += results;
     return self->count - results;

@@ -17,6 +17,7 @@ typedef struct draft {
     int64_t budget; /* the most elements in a tensor */
     ig_dtype favourite;
     ig_tensor *tensors[MAX_TENSORS]; /* NULL once dropped */
+    bool used[MAX_TENSORS];          /* by an op or a read */
     int count;
 } draft;
 

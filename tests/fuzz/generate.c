@@ -8,6 +8,8 @@
 #include "tests/support/noise.h"
 #include "tests/support/tool.h"
 
+enum { MAX_RESULTS = 8 };
+
 static const char *const combining_ops[] = {"add",     "add",     "sub",        "mul",
                                             "maximum", "minimum", "bitwise_xor"};
 
@@ -105,13 +107,25 @@ static void add_statement(draft *self, const char *keyword, const int *tensors, 
     add_line(&self->result, &line);
 }
 
+/* Prefers tensors that nothing has used, so that few ops go unchecked. */
+static int choose_results(draft *self, int results[MAX_RESULTS]) {
+    int count = 0, wanted = chance(self, 25) ? 1 : MAX_RESULTS - 2;
+    for (int tensor = self->count - 1; tensor >= 0 && count < wanted; tensor--) {
+        if (self->used[tensor] || !self->tensors[tensor]) continue;
+        self->used[tensor] = true;
+        results[count++] = tensor;
+    }
+    for (int64_t more = count && chance(self, 60) ? 0 : 1 + below(self, 2); more; more--) {
+        int tensor = any_tensor(self);
+        if (tensor != NONE) results[count++] = tensor;
+    }
+    return count;
+}
+
 /* Drops some tensors, so that their buffers can be reused, and reads others, alone or together. */
 static void add_reads(draft *self, int drop_percent) {
-    int results[4], dropped[MAX_TENSORS], result_count = 0, dropped_count = 0;
-    for (int64_t wanted = chance(self, 50) ? 1 : 2 + below(self, 3); wanted; wanted--) {
-        int tensor = any_tensor(self);
-        if (tensor != NONE) results[result_count++] = tensor;
-    }
+    int results[MAX_RESULTS], dropped[MAX_TENSORS], dropped_count = 0;
+    int result_count = choose_results(self, results);
     for (int tensor = 0; tensor < self->count; tensor++) {
         bool kept = !self->tensors[tensor] || !chance(self, drop_percent);
         for (int i = 0; i < result_count; i++) kept = kept || results[i] == tensor;
@@ -129,6 +143,9 @@ static void add_steps(draft *self) {
     static const char *const common[] = {"cast",   "slice",  "permute",   "reshape",
                                          "expand", "flip",   "add",       "sum_dim",
                                          "cat",    "select", "mask_where"};
+    static const char *const heavy[] = {
+        "matmul",      "matmul",     "sort",         "argsort", "topk",   "argtopk", "gather",
+        "scatter_add", "select_add", "slice_assign", "unfold",  "cumsum", "argmin"};
     const op_row *palette[12];
     int64_t colours = 2 + below(self, COUNT_OF(palette) - 1);
     for (size_t i = 0; i < COUNT_OF(palette); i++)
@@ -143,8 +160,8 @@ static void add_steps(draft *self) {
             add_narrow_chain(self);
         } else if (kind < 20) {
             add_reads(self, chance(self, 50) ? 0 : 60);
-        } else if (kind < 42) {
-            const char *name = ONE_OF(self, common);
+        } else if (kind < 50) {
+            const char *name = kind < 40 ? ONE_OF(self, common) : ONE_OF(self, heavy);
             apply_named(self, name, false, any_tensor(self));
         } else {
             const op_row *row = palette[below(self, colours)];
