@@ -18,32 +18,86 @@ ig_status ig_check_tensors(const char *op, ig_tensor *const *tensors, size_t cou
     return IG_OK;
 }
 
-/* Computes those of the tensors that are pending on `device`, with no transfer pending beneath. */
-static ig_status compute_on(ig_device *device, ig_tensor *const *tensors, size_t count,
-                            ig_stager *stager) {
-    ig_walk *walk = &ig_context_of(device)->walk;
-    if (!ig_walk_from(walk, tensors, count, device, false)) return ig_fail_memory("eval");
-    return walk->count ? stager->compute(stager, ig_backend_of(device)) : IG_OK;
+/* A graph that spans devices goes in rounds: first all that needs no transfer is computed, then the
+ * transfers of that are made, and so on. What one round computes on a device is one plan, so that
+ * it shares work. A node's round is even, and a transfer is made in the odd round before its own.
+ */
+typedef struct goal {
+    int64_t round;
+    int entry;
+} goal;
+
+typedef struct agenda {
+    size_t count;
+    goal *goals;
+    ig_tensor **nodes; /* of the goals; the caller or a later goal keeps each alive */
+} agenda;
+
+static int earliest_first(const void *left, const void *right) {
+    const goal *a = left;
+    const goal *b = right;
+    if (a->round != b->round) return a->round < b->round ? -1 : 1;
+    return a->entry - b->entry;
 }
 
-/* Each transfer of the walk, which this unmarks, comes after the stage that computes its input. A
- * transfer that is still to come is kept alive by its pending consumers. */
-static ig_status make_transfers(ig_walk *walk, ig_stager *stager) {
-    ig_walk_unmark(walk, false);
-    if (!walk->has_transfer) return IG_OK;
-    ig_tensor **transfers = malloc((size_t)walk->count * sizeof(ig_tensor *));
-    if (!transfers) return ig_fail_memory("eval");
-    size_t count = 0;
-    for (int entry = 0; entry < walk->count; entry++)
-        if (walk->nodes[entry]->form.op == IG_OP_TRANSFER && !walk->nodes[entry]->storage)
-            transfers[count++] = walk->nodes[entry];
-    ig_status status = IG_OK;
-    for (size_t i = 0; i < count && status == IG_OK; i++) {
-        ig_tensor *input = ig_inputs(transfers[i])[0];
-        status = compute_on(input->device, &input, 1, stager);
-        if (status == IG_OK) status = stager->transfer(stager, transfers[i]);
+static void list_goals(const ig_walk *walk, int64_t *rounds, agenda *list) {
+    for (int entry = 0; entry < walk->count; entry++) {
+        ig_tensor *node = walk->nodes[entry];
+        if (node->storage) continue;
+        ig_tensor **inputs = ig_inputs(node);
+        for (uint32_t i = 0; i < node->form.input_count; i++)
+            if (inputs[i] && rounds[inputs[i]->position - 1] > rounds[entry])
+                rounds[entry] = rounds[inputs[i]->position - 1];
+        if (node->form.op == IG_OP_TRANSFER) {
+            list->goals[list->count++] = (goal){rounds[entry], (int)inputs[0]->position - 1};
+            list->goals[list->count++] = (goal){rounds[entry] + 1, entry};
+            rounds[entry] += 2;
+        } else if (walk->visits[entry].is_result) {
+            list->goals[list->count++] = (goal){rounds[entry], entry};
+        }
     }
-    free(transfers);
+    qsort(list->goals, list->count, sizeof(goal), earliest_first);
+    for (size_t i = 0; i < list->count; i++) list->nodes[i] = walk->nodes[list->goals[i].entry];
+}
+
+static ig_status compute_round(ig_context *context, ig_tensor *const *nodes, size_t count,
+                               ig_stager *stager) {
+    ig_status status = IG_OK;
+    for (ig_backend *each = context->backends; each && status == IG_OK; each = each->next) {
+        if (!ig_walk_from(&context->walk, nodes, count, &each->device, false))
+            return ig_fail_memory("eval");
+        if (context->walk.count) status = stager->compute(stager, each);
+    }
+    return status;
+}
+
+static ig_status transfer_round(ig_tensor *const *nodes, size_t count, ig_stager *stager) {
+    ig_status status = IG_OK;
+    for (size_t i = 0; i < count && status == IG_OK; i++)
+        status = stager->transfer(stager, nodes[i]);
+    return status;
+}
+
+/* Takes over the context's walk. */
+static ig_status go_in_rounds(ig_context *context, ig_stager *stager) {
+    ig_walk *walk = &context->walk;
+    ig_arena arena = {0};
+    int64_t *rounds = IG_NEW(&arena, int64_t, walk->count);
+    agenda list = {.goals = IG_NEW(&arena, goal, 2 * (size_t)walk->count),
+                   .nodes = IG_NEW(&arena, ig_tensor *, 2 * (size_t)walk->count)};
+    ig_status status = IG_OK;
+    if (rounds && list.goals && list.nodes)
+        list_goals(walk, rounds, &list);
+    else
+        status = ig_fail_memory("eval");
+    ig_walk_unmark(walk, false);
+    for (size_t first = 0, end = 0; first < list.count && status == IG_OK; first = end) {
+        int64_t round = list.goals[first].round;
+        while (end < list.count && list.goals[end].round == round) end++;
+        status = round % 2 ? transfer_round(list.nodes + first, end - first, stager)
+                           : compute_round(context, list.nodes + first, end - first, stager);
+    }
+    ig_arena_free(&arena);
     return status;
 }
 
@@ -60,9 +114,7 @@ ig_status ig_for_each_stage(ig_tensor *const *tensors, size_t count, ig_stager *
     if (!ig_walk_from(walk, tensors, count, NULL, false)) {
         status = ig_fail_memory("eval");
     } else if (walk->has_transfer || !share_a_device(tensors, count)) {
-        status = make_transfers(walk, stager);
-        for (ig_backend *each = context->backends; each && status == IG_OK; each = each->next)
-            status = compute_on(&each->device, tensors, count, stager);
+        status = go_in_rounds(context, stager);
     } else if (walk->count) {
         status = stager->compute(stager, ig_backend_of(tensors[0]->device));
     }

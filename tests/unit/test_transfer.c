@@ -55,6 +55,17 @@ static void a_move_is_lazy_and_made_once(void **state) {
     assert_int_equal(remote.uploads, 1);
 }
 
+static void tensors_that_move_together_share_their_work(void **state) {
+    (void)state;
+    ig_tensor *shared = ig_cumsum(VECTOR(open_remote(0), 1, 2), 0, IG_I32);
+    ig_tensor *results[] = {ig_to_device(ig_neg(shared), cpu), ig_to_device(ig_abs(shared), cpu),
+                            ig_max(shared)};
+    assert_int_equal(ig_eval(results, 3), IG_OK);
+    assert_int_equal(remote.runs_started, 1);
+    assert_reads(ig_sub(results[1], results[0]), 2, 6);
+    assert_reads(results[2], 3);
+}
+
 static void hosts_share_bytes_that_neither_overwrites(void **state) {
     (void)state;
     ig_tensor *x = VECTOR(ig_device_get(context, "reference"), 1, 2);
@@ -99,6 +110,7 @@ int main(void) {
         RUNTIME_TEST(values_move_between_any_two_devices),
         RUNTIME_TEST(faults_move_with_them),
         RUNTIME_TEST(a_move_is_lazy_and_made_once),
+        RUNTIME_TEST(tensors_that_move_together_share_their_work),
         RUNTIME_TEST(hosts_share_bytes_that_neither_overwrites),
         RUNTIME_TEST(a_move_that_failed_can_be_made_later),
         RUNTIME_TEST(a_deferred_move_waits_for_its_sender),
