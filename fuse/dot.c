@@ -69,13 +69,14 @@ static void put_element(ig_dot *dot, ig_dtype dtype, ig_bits bits) {
         put(dot, " %" PRIu64, bits);
 }
 
-/* The public op, its scalar, and which part of that op this is if it has several. */
+/* The public op, its scalar, and the primitive where the name does not give it away. */
 static void put_op(ig_dot *dot, ig_tensor *node) {
     ig_op op = node->form.op;
     put(dot, "%s", node->name);
     if (node->detached) return;
     bool elementwise = ig_op_has(op, IG_ELEMENTWISE);
-    if (elementwise && !strstr(node->name, ig_ops[op].name)) put(dot, ": %s", ig_ops[op].name);
+    bool named = elementwise || op == IG_OP_VIEW || op == IG_OP_CONSTANT;
+    if (named && !strstr(node->name, ig_ops[op].name)) put(dot, ": %s", ig_ops[op].name);
     if (op != IG_OP_CONSTANT && !(elementwise && node->form.parameter_count)) return;
     const ig_tensor *typed = node;
     if (ig_op_has(op, IG_GIVES_BOOL)) typed = ig_inputs(node)[ig_inputs(node)[0] ? 0 : 1];
@@ -87,7 +88,7 @@ static void begin_box(ig_dot *dot, int64_t number, const ig_tensor *labelled) {
     put(dot, "  n%" PRId64 " [label=\"", number);
     if (!labelled || !labelled->label) return;
     put_escaped(dot, labelled->label);
-    put(dot, "\\n");
+    put(dot, " = ");
 }
 
 static void end_box(ig_dot *dot, ig_dot_role role) {
@@ -379,7 +380,8 @@ static void put_temporaries(const plan_picture *picture) {
         const ig_tensor *node = picture->nodes[buffer->entry];
         bool whole = buffer->count == node->count;
         begin_box(picture->dot, picture->buffer_numbers[number], whole ? node : NULL);
-        put(picture->dot, "temporary\\n%s %s\\n%" PRId64 " bytes", ig_dtype_name(buffer->dtype),
+        put(picture->dot, "%s\\n%s %s\\ntemporary of %" PRId64 " bytes", node->name,
+            ig_dtype_name(buffer->dtype),
             whole ? ig_show_sizes(node->form.rank, node->shape).text
                   : ig_show_sizes(1, &buffer->count).text,
             buffer->count * ig_width(buffer->dtype));

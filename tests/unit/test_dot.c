@@ -36,7 +36,7 @@ static void the_graph_shows_ops_scalars_shapes_and_states(void **state) {
     ig_tensor *x = ig_name(VECTOR(cpu, 1, 2, 3), "pixels");
     ig_tensor *y = ig_lower_scalar(ig_mul(ig_add_scalar(x, -7), x), -1);
     const char *text = draw(&y, 1, IG_DOT_GRAPH);
-    assert_shows(text, "pixels\\nfrom_data\\ni32 [3]\\nevaluated on cpu");
+    assert_shows(text, "pixels = from_data\\ni32 [3]\\nevaluated on cpu");
     assert_shows(text, "add_scalar -7\\ni32 [3]\\npending on cpu");
     assert_shows(text, "lower_scalar -1\\nbool [3]\\npending");
     assert_int_equal(occurrences(text, "->"), 4);
@@ -65,7 +65,7 @@ static void there_is_a_cluster_for_each_kernel_that_then_runs(void **state) {
     const char *text = draw(results, 3, IG_DOT_FUSED);
     ig_stats after = stats();
     assert_memory_equal(&before, &after, sizeof before);
-    const char *parts[] = {"negated\\nneg", "\"sort", "\"matmul",  "cumsum",
+    const char *parts[] = {"negated = neg", "\"sort", "\"matmul",  "cumsum",
                            "\"abs",         "\"sum",  "temporary", "transfer"};
     for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) assert_shows(text, parts[i]);
     assert_edges_meet_nodes(text);
@@ -86,12 +86,12 @@ static void any_label_stays_text(void **state) {
     ig_tensor *x = VECTOR(cpu, 1);
     ig_name(x, "a\"]; b\\N\n&lt; \xC3\xA9\x01\xFF\xED\xA0\x80\xE2\x82");
     assert_shows(draw(&x, 1, IG_DOT_GRAPH), "\"a\\\"]; b\\\\N\\n&amp;lt; \xC3\xA9\\\\x01\\\\xFF"
-                                            "\\\\xED\\\\xA0\\\\x80\\\\xE2\\\\x82\\nfrom_data");
+                                            "\\\\xED\\\\xA0\\\\x80\\\\xE2\\\\x82 = from_data");
     static char endless[100000];
     memset(endless, '"', sizeof endless - 1);
     ig_name(x, endless);
     assert_in_range(strlen(draw(&x, 1, IG_DOT_GRAPH)), 1, 2000);
-    assert_shows(picture, "\\\"...\\nfrom_data");
+    assert_shows(picture, "\\\"... = from_data");
 }
 
 static void kernels_are_listed_without_running(void **state) {
