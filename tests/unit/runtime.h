@@ -16,6 +16,18 @@
 #include "exec/context.h"
 #include "ingot.h"
 
+#ifndef __has_feature
+#define __has_feature(feature) 0 // NOLINT: gcc lacks it
+#endif
+#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__) ||                               \
+    __has_feature(thread_sanitizer) || __has_feature(address_sanitizer)
+#define SANITIZED 1
+#else
+#define SANITIZED 0
+#endif
+
+enum { SKIPPED = 77 }; /* the exit status of a suite that cannot run here */
+
 static ig_context *context;
 static ig_device *cpu;
 
@@ -45,10 +57,12 @@ static inline ig_status remote_open(ig_host *host, int index, void **state) {
 
 static inline void *remote_allocate(void *state, size_t bytes) {
     if (remote.limit && remote.held + bytes > remote.limit) return NULL;
+    void *memory = ig_cpu_executor.allocate(state, bytes);
+    if (!memory) return NULL;
     remote.allocations++;
     remote.held += bytes;
     if (remote.held > remote.most_held) remote.most_held = remote.held;
-    return flip(ig_cpu_executor.allocate(state, bytes));
+    return flip(memory);
 }
 
 static inline void remote_release(void *state, void *memory, size_t bytes) {
@@ -82,10 +96,16 @@ typedef struct remote_program {
 static inline ig_status remote_prepare(void *state, const ig_plan *plan, void **program,
                                        size_t *workspace_bytes) {
     remote_program *made = malloc(sizeof *made + (size_t)(plan->slot_count + 1) * sizeof(void *));
+    if (!made) return ig_fail_memory("remote");
     made->slot_count = plan->slot_count + 1;
+    ig_status status = ig_cpu_executor.prepare(state, plan, &made->program, workspace_bytes);
+    if (status != IG_OK) {
+        free(made);
+        return status;
+    }
     *program = made;
     remote.programs++;
-    return ig_cpu_executor.prepare(state, plan, &made->program, workspace_bytes);
+    return IG_OK;
 }
 
 static inline void remote_discard(void *state, void *program) {

@@ -132,13 +132,7 @@ static void a_child_starts_its_own_workers(void **state) {
 
 int main(void) {
     /* A sanitizer's own locks may be held at the fork. */
-#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
-    return 77;
-#elif defined(__has_feature)
-#if __has_feature(thread_sanitizer) || __has_feature(address_sanitizer)
-    return 77;
-#endif
-#endif
+    if (SANITIZED) return SKIPPED;
     const struct CMUnitTest tests[] = {
         RUNTIME_TEST(a_child_finishes_the_reads_in_flight),
         RUNTIME_TEST(a_child_works_although_another_thread_was_reading),
