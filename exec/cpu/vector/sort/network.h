@@ -97,7 +97,7 @@ static void merge_blocks(vector *table, int64_t height) {
 
 /* Sorts each `group` of columns that, read one after the other and xored with `turn`, is bitonic.
  */
-static void merge_columns(vector *table, int64_t height, int group, vector turn) {
+INLINE void merge_columns(vector *table, int64_t height, int group, vector turn) {
     int64_t stride = height / BLOCK;
     for (int64_t offset = 0; offset < stride; offset++) {
         vector block[BLOCK];
@@ -144,8 +144,8 @@ static void sort_words(const void *source, void *target, int64_t count, uint64_t
         store_block(block, table + top, 1, BLOCK);
     }
     merge_blocks(table, height);
-    for (int group = 2; group <= LANES; group *= 2) {
-        merge_columns(table, height, group, lanes_with(group / 2) ^ lanes_with(group));
+    UNROLLED for (int bit = 0; bit < __builtin_ctz(LANES); bit++) {
+        merge_columns(table, height, 2 << bit, lanes_with(1 << bit) ^ lanes_with(2 << bit));
     }
     for (int64_t top = 0; top < height; top += BLOCK) {
         load_block(block, table + top, 1, BLOCK);

@@ -10,7 +10,7 @@ enum {
     LEAST_STRIPE = 8192, /* words; about 6 us of sorting, against four runs of the pool */
     FETCHED_WORDS = 1024,
     PIECES_PER_THREAD = 3, /* the most that splitting together may leave */
-    FANOUT = 4             /* what each of those is then cut into */
+    FANOUT = 8             /* what each of those is then cut into */
 };
 
 typedef struct shared_sort {

@@ -13,7 +13,8 @@
 
 #include <string.h>
 
-/* Halving or doubling any of these moves the time of 2^18 random words by 3% or less. */
+/* The time of 2^18 random words is within 5% for 8 to 32 networks, 64 to 1,024 words a sample, and
+ * shares of 12 to 40. */
 enum {
     SAMPLED_NETWORKS = 8, /* the size, in full networks, above which a piece is sampled */
     MOST_SAMPLES = 256,
