@@ -75,4 +75,8 @@ static inline ig_block *ig_backend_allocate(ig_backend *backend, size_t bytes, c
     return block;
 }
 
+/* An evaluated tensor around the block, which may be NULL, and is taken over even if this fails. */
+ig_tensor *ig_record_block(const char *name, ig_device *device, ig_dtype dtype,
+                           const ig_dims *shape, ig_block *block);
+
 #endif

@@ -49,9 +49,8 @@ static int64_t check_input(const char *name, const ig_device *device, ig_dtype d
     return -1;
 }
 
-/* Takes over the block, which may be NULL, even if it fails. */
-static ig_tensor *record_block(const char *name, ig_device *device, ig_dtype dtype,
-                               const ig_dims *shape, ig_block *block) {
+ig_tensor *ig_record_block(const char *name, ig_device *device, ig_dtype dtype,
+                           const ig_dims *shape, ig_block *block) {
     ig_contents *contents = ig_contents_new(&ig_backend_of(device)->memory);
     if (!contents) {
         ig_block_release(block);
@@ -90,7 +89,7 @@ static ig_tensor *record_copy(ig_device *device, ig_dtype dtype, const ig_dims *
             return NULL;
         }
     }
-    return record_block("from_data", device, dtype, shape, block);
+    return ig_record_block("from_data", device, dtype, shape, block);
 }
 
 ig_tensor *ig_from_data(ig_device *device, ig_dtype dtype, ig_dims shape, const void *data,
@@ -165,8 +164,8 @@ static bool check_layout(ig_dtype dtype, const ig_dims *shape, const ig_dims *st
 /* A bool may come as any byte, and borrowed memory cannot be mended, so it is cast from u8. */
 static ig_tensor *record_borrowed(ig_device *host, ig_dtype dtype, const ig_dims *shape,
                                   const layout *found, ig_block *block) {
-    ig_tensor *tensor = record_block("wrap", host, dtype == IG_BOOL ? IG_U8 : dtype,
-                                     found->dense ? shape : &IG_DIMS(found->extent), block);
+    ig_tensor *tensor = ig_record_block("wrap", host, dtype == IG_BOOL ? IG_U8 : dtype,
+                                        found->dense ? shape : &IG_DIMS(found->extent), block);
     if (!found->dense)
         tensor = ig_record_view("wrap", tensor, shape, found->offset, found->strides);
     return dtype == IG_BOOL ? ig_cast(tensor, IG_BOOL) : tensor;
