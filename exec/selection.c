@@ -1,28 +1,67 @@
-/* The ops whose shapes depend on the data. Each reads one count from the device, and records the
- * rest as a scan and a scatter, so the elements themselves never leave it. */
+/* The ops whose shapes depend on the data. Each evaluates a mask, lists the places where it is
+ * true, and records the rest. */
+#include <string.h>
+
+#include "exec/context.h"
 #include "graph/record.h"
 #include "ingot.h"
 
-/* The elements of `values` where `mask` is true. Both have rank 1 and one size, and the mask is
- * best evaluated, as it is read twice.
- *
- * Every element is written at the number of chosen ones before it. The last writer of a place wins,
- * and that is the chosen one; those after the last choice land in a spare place. */
-static ig_tensor *compact(ig_tensor *values, ig_tensor *mask) {
+/* Below one true in this many, memchr is faster: measured at 6 ns a find, against 0.2 ns a byte. */
+enum { SPARSE = 32 };
+
+/* Writes the places of the mask's `found` true bytes, four bytes at a time unless they are few. */
+static void list_places(const uint8_t *mask, size_t count, uint32_t *places, size_t found) {
+    static const uint32_t set_bits[16][4] = {
+        {0}, {0},    {1},    {0, 1},    {2},    {0, 2},    {1, 2},    {0, 1, 2},
+        {3}, {0, 3}, {1, 3}, {0, 1, 3}, {2, 3}, {0, 2, 3}, {1, 2, 3}, {0, 1, 2, 3}};
+    size_t next = 0, listed = 0;
+    for (size_t end = found > count / SPARSE ? found : 0; listed + 4 <= end; next += 4) {
+        uint32_t bytes;
+        memcpy(&bytes, mask + next, sizeof bytes);
+        const uint32_t *offsets = set_bits[bytes * 0x01020408U >> 24]; /* a bit for each byte */
+        for (size_t i = 0; i < 4; i++) places[listed + i] = (uint32_t)next + offsets[i];
+        listed += bytes * 0x01010101U >> 24;
+    }
+    for (; listed < found; next++) {
+        next = (size_t)((const uint8_t *)memchr(mask + next, 1, count - next) - mask);
+        places[listed++] = (uint32_t)next;
+    }
+}
+
+static ig_tensor *places_on_cpu(const char *name, ig_tensor *mask, int64_t found) {
+    const uint8_t *bytes = ig_data(mask, IG_BOOL, NULL);
+    if (!bytes) return NULL;
+    ig_block *block =
+        ig_backend_allocate(ig_backend_of(mask->device), (size_t)found * sizeof(uint32_t), name);
+    if (!block) return NULL;
+    list_places(bytes, (size_t)mask->count, block->memory, (size_t)found);
+    return ig_record_block(name, mask->device, IG_U32, &IG_DIMS(found), block);
+}
+
+/* Every place is written at the number of true ones before it. The last writer wins, and that is
+ * the true one; those after the last of them land in a spare element. */
+static ig_tensor *places_by_scatter(ig_tensor *mask, int64_t found, ig_dtype dtype) {
+    ig_tensor *chosen = ig_cast(ig_reshape(mask, IG_DIMS(-1)), dtype);
+    ig_tensor *before = ig_sub(ig_cumsum(chosen, 0, dtype), chosen);
+    ig_tensor *room = ig_zeros(mask->device, dtype, IG_DIMS(found + 1));
+    ig_tensor *all = ig_arange(mask->device, dtype, 0, mask->count, 1);
+    return ig_slice_dim(ig_scatter(room, 0, before, all, IG_UPDATE_SET), 0, 0, found, 1);
+}
+
+/* The row-major places where the mask is true, in an unsigned dtype that holds its count. */
+static ig_tensor *true_places(const char *name, ig_tensor *mask) {
     int64_t found;
-    if (!values || ig_read(ig_sum(mask, IG_I64), IG_I64, &found, sizeof found) != IG_OK)
+    if (ig_eval(&mask, 1) != IG_OK ||
+        ig_read(ig_sum(mask, IG_I64), IG_I64, &found, sizeof found) != IG_OK)
         return NULL;
-    ig_tensor *chosen = ig_cast(mask, found <= UINT32_MAX ? IG_U32 : IG_U64);
-    ig_tensor *places = ig_sub(ig_cumsum(chosen, 0, ig_dtype_of(chosen)), chosen);
-    ig_tensor *room = ig_zeros(values->device, values->form.dtype, IG_DIMS(found + 1));
-    return ig_slice_dim(ig_scatter(room, 0, places, values, IG_UPDATE_SET), 0, 0, found, 1);
+    ig_dtype dtype = mask->count <= UINT32_MAX ? IG_U32 : IG_U64;
+    if (found == 0) return ig_zeros(mask->device, dtype, IG_DIMS(0));
+    if (dtype == IG_U32 && ig_backend_of(mask->device)->executor == &ig_cpu_executor)
+        return places_on_cpu(name, mask, found);
+    return places_by_scatter(mask, found, dtype);
 }
 
-static ig_tensor *evaluated(ig_tensor *x) { return ig_eval(&x, 1) == IG_OK ? x : NULL; }
-
-static ig_tensor *flat(ig_tensor *x) {
-    return x && x->form.rank == 1 ? x : ig_reshape(x, IG_DIMS(-1));
-}
+static ig_tensor *flat(ig_tensor *x) { return ig_reshape(x, IG_DIMS(-1)); }
 
 /* Row-major places in x, as a row of coordinates each. */
 static ig_tensor *coordinates(const ig_tensor *x, ig_tensor *places) {
@@ -43,11 +82,8 @@ ig_tensor *ig_nonzero(ig_tensor *x) {
     const char *name = "nonzero";
     if (!x) return ig_refuse_null(name);
     ig_composite composite = ig_composite_begin(name, x->device);
-    ig_tensor *mask = flat(evaluated(x->form.dtype == IG_BOOL ? x : ig_cast(x, IG_BOOL)));
-    ig_tensor *places =
-        mask ? ig_arange(x->device, x->count <= UINT32_MAX ? IG_U32 : IG_U64, 0, x->count, 1)
-             : NULL;
-    return ig_composite_end(composite, coordinates(x, compact(places, mask)));
+    ig_tensor *mask = x->form.dtype == IG_BOOL ? x : ig_cast(x, IG_BOOL);
+    return ig_composite_end(composite, coordinates(x, true_places(name, mask)));
 }
 
 ig_tensor *ig_mask_select(ig_tensor *x, ig_tensor *mask) {
@@ -56,8 +92,9 @@ ig_tensor *ig_mask_select(ig_tensor *x, ig_tensor *mask) {
     ig_dims shape = ig_shape(x);
     if (!ig_check_mask(name, x, mask) || !ig_check_broadcast(name, &shape, mask)) return NULL;
     ig_composite composite = ig_composite_begin(name, x->device);
-    ig_tensor *choices = flat(ig_expand(evaluated(mask), shape));
-    return ig_composite_end(composite, compact(flat(ig_expand(x, shape)), choices));
+    bool whole = mask->count == ig_product(shape.values, 0, shape.rank);
+    ig_tensor *places = true_places(name, whole ? mask : ig_expand(mask, shape));
+    return ig_composite_end(composite, ig_select(flat(ig_expand(x, shape)), 0, places));
 }
 
 /* Whether each element differs from the one before it, as the first does. */
@@ -73,6 +110,7 @@ ig_tensor *ig_unique(ig_tensor *x) {
     if (!x) return ig_refuse_null(name);
     if (!ig_check_integer(name, x, true)) return NULL;
     ig_composite composite = ig_composite_begin(name, x->device);
-    ig_tensor *sorted = evaluated(ig_sort(flat(x), 0, IG_ASCENDING));
-    return ig_composite_end(composite, compact(sorted, evaluated(run_starts(sorted))));
+    ig_tensor *sorted = ig_sort(flat(x), 0, IG_ASCENDING);
+    ig_tensor *places = ig_eval(&sorted, 1) == IG_OK ? true_places(name, run_starts(sorted)) : NULL;
+    return ig_composite_end(composite, ig_select(sorted, 0, places));
 }

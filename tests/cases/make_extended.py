@@ -226,6 +226,8 @@ def large(dtype: str) -> None:
     check_sum("searchsorted s x right", np.searchsorted(np.unique(y), x, "right"))
     check_sum("mask_select x m", x[m])
     check_sum("nonzero m", np.argwhere(m))
+    print("few = lower x 3")
+    check_sum("nonzero few", np.argwhere(x < 3))
     check_sum("unique x", np.unique(x))
     check_sum("sum_dims x [0,2] i64", x.sum((0, 2), np.int64, keepdims=True))
     check_sum("pad_wrap x [1,2,3] [3,2,60]", np.pad(x, [(1, 3), (2, 2), (3, 60)], "wrap"))
