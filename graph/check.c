@@ -214,14 +214,16 @@ bool ig_check_mask(const char *name, const ig_tensor *x, const ig_tensor *mask) 
 }
 
 bool ig_broadcast(ig_dims *shape, int rank, const int64_t *sizes) {
-    ig_dims both = {rank > shape->rank ? rank : shape->rank, {0}};
-    for (int back = 1; back <= both.rank; back++) {
-        int64_t first = back <= shape->rank ? shape->values[shape->rank - back] : 1;
-        int64_t second = back <= rank ? sizes[rank - back] : 1;
+    int most = rank > shape->rank ? rank : shape->rank;
+    for (int back = 1; back <= rank && back <= shape->rank; back++) {
+        int64_t first = shape->values[shape->rank - back], second = sizes[rank - back];
         if (first != second && first != 1 && second != 1) return false;
-        both.values[both.rank - back] = first == 1 ? second : first;
     }
-    *shape = both;
+    for (int back = 1; back <= most; back++) {
+        int64_t first = back <= shape->rank ? shape->values[shape->rank - back] : 1;
+        shape->values[most - back] = first == 1 && back <= rank ? sizes[rank - back] : first;
+    }
+    shape->rank = most;
     return true;
 }
 

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "graph/record.h"
-#include "ingot/shape.h"
 
 static inline ig_dtype result_dtype(ig_op op, const ig_tensor *x) {
     return ig_op_has(op, IG_GIVES_BOOL) ? IG_BOOL : x->form.dtype;
@@ -60,7 +59,7 @@ ig_tensor *ig_record_binary(ig_op op, ig_tensor *x, ig_tensor *y) {
     int rank = x->form.rank;
     const int64_t *shape = x->shape;
     if (x->device != y->device || x->form.dtype != y->form.dtype || !same_shape(x, y)) {
-        broadcast = ig_shape(x);
+        ig_load_shape(&broadcast, x);
         if (!ig_check_alike(name, x, y) || !ig_check_broadcast(name, &broadcast, y)) return NULL;
         rank = broadcast.rank;
         shape = broadcast.values;
@@ -197,21 +196,22 @@ ig_tensor *(ig_clamp)(ig_tensor *x, ig_scalar min, ig_scalar max) {
 /* y is NULL if `bits` stands in for it. */
 static ig_tensor *where(const char *name, ig_tensor *x, ig_tensor *mask, ig_tensor *y,
                         ig_bits bits) {
-    ig_dims shape = ig_shape(x);
+    ig_dims shape;
+    ig_load_shape(&shape, x);
     if (!ig_check_mask(name, x, mask) ||
         (!same_shape(x, mask) && !ig_check_broadcast(name, &shape, mask)) ||
         (y && !same_shape(x, y) && !ig_check_broadcast(name, &shape, y)))
         return NULL;
-    return ig_record(&(ig_recipe){.name = name,
-                                  .device = x->device,
-                                  .op = IG_OP_WHERE,
-                                  .dtype = x->form.dtype,
-                                  .rank = shape.rank,
-                                  .shape = shape.values,
-                                  .parameter_count = !y,
-                                  .parameters = (int64_t[]){(int64_t)bits},
-                                  .input_count = 3,
-                                  .inputs = (ig_tensor *[]){mask, y, x}});
+    return ig_record_inline(&(ig_recipe){.name = name,
+                                         .device = x->device,
+                                         .op = IG_OP_WHERE,
+                                         .dtype = x->form.dtype,
+                                         .rank = shape.rank,
+                                         .shape = shape.values,
+                                         .parameter_count = !y,
+                                         .parameters = (int64_t[]){(int64_t)bits},
+                                         .input_count = 3,
+                                         .inputs = (ig_tensor *[]){mask, y, x}});
 }
 
 ig_tensor *ig_mask_where(ig_tensor *x, ig_tensor *mask, ig_tensor *y) {

@@ -1,7 +1,5 @@
 #include "graph/record.h"
 
-#include <string.h>
-
 ig_tensor *ig_record(const ig_recipe *recipe) { return ig_record_inline(recipe); }
 
 static ig_tensor *record_leaf(const char *name, ig_device *device, ig_op op, ig_dtype dtype,
@@ -35,11 +33,8 @@ ig_tensor *ig_record_iota(const char *name, ig_device *device, ig_dtype dtype, c
     return record_leaf(name, device, IG_OP_IOTA, dtype, shape, 2, parameters);
 }
 
-ig_tensor *ig_record_view(const char *name, ig_tensor *x, const ig_dims *shape, int64_t offset,
-                          const int64_t *strides) {
+ig_tensor *ig_record_map(const char *name, ig_tensor *x, const ig_dims *shape, const int64_t *map) {
     if (!x) return NULL;
-    int64_t parameters[IG_VIEW_STRIDES + IG_MAX_RANK] = {[IG_VIEW_OFFSET] = offset};
-    for (int dim = 0; dim < shape->rank; dim++) parameters[IG_VIEW_STRIDES + dim] = strides[dim];
     return ig_record_inline(&(ig_recipe){.name = name,
                                          .device = x->device,
                                          .op = IG_OP_VIEW,
@@ -47,27 +42,34 @@ ig_tensor *ig_record_view(const char *name, ig_tensor *x, const ig_dims *shape, 
                                          .rank = shape->rank,
                                          .shape = shape->values,
                                          .parameter_count = IG_VIEW_STRIDES + shape->rank,
-                                         .parameters = parameters,
+                                         .parameters = map,
                                          .input_count = 1,
                                          .inputs = &x});
 }
 
+ig_tensor *ig_record_view(const char *name, ig_tensor *x, const ig_dims *shape, int64_t offset,
+                          const int64_t *strides) {
+    int64_t map[IG_MAP_WORDS] = {[IG_VIEW_OFFSET] = offset};
+    ig_copy_words(map + IG_VIEW_STRIDES, strides, shape->rank);
+    return ig_record_map(name, x, shape, map);
+}
+
 ig_tensor *ig_record_reshape(const char *name, ig_tensor *x, const ig_dims *shape) {
-    int64_t strides[IG_MAX_RANK] = {0};
-    ig_dense_strides(shape->rank, shape->values, strides);
-    return ig_record_view(name, x, shape, 0, strides);
+    int64_t map[IG_MAP_WORDS] = {0};
+    ig_dense_strides(shape->rank, shape->values, map + IG_VIEW_STRIDES);
+    return ig_record_map(name, x, shape, map);
 }
 
 ig_tensor *ig_record_permute(const char *name, ig_tensor *x, const int64_t *axes) {
     if (!x) return NULL;
     ig_dims shape = {x->form.rank, {0}};
-    int64_t dense[IG_MAX_RANK] = {0}, strides[IG_MAX_RANK] = {0};
+    int64_t dense[IG_MAX_RANK] = {0}, map[IG_MAP_WORDS] = {0};
     ig_dense_strides(shape.rank, x->shape, dense);
     for (int dim = 0; dim < shape.rank; dim++) {
         shape.values[dim] = x->shape[axes[dim]];
-        strides[dim] = dense[axes[dim]];
+        map[IG_VIEW_STRIDES + dim] = dense[axes[dim]];
     }
-    return ig_record_view(name, x, &shape, 0, strides);
+    return ig_record_map(name, x, &shape, map);
 }
 
 ig_tensor *ig_record_gather(const char *name, ig_tensor *x, ig_tensor *index, const ig_dims *shape,
@@ -75,7 +77,7 @@ ig_tensor *ig_record_gather(const char *name, ig_tensor *x, ig_tensor *index, co
     if (!x || !index) return NULL;
     int64_t parameters[IG_GATHER_STRIDES + IG_MAX_RANK] = {
         [IG_GATHER_LIMIT] = limit, [IG_GATHER_STEP] = step};
-    memcpy(parameters + IG_GATHER_STRIDES, strides, (size_t)shape->rank * sizeof *strides);
+    ig_copy_words(parameters + IG_GATHER_STRIDES, strides, shape->rank);
     return ig_record(&(ig_recipe){.name = name,
                                   .device = x->device,
                                   .op = IG_OP_GATHER,

@@ -5,6 +5,8 @@
 #include "graph/check.h"
 #include "graph/graph.h"
 
+enum { IG_MAP_WORDS = IG_VIEW_STRIDES + IG_MAX_RANK };
+
 /* A node to be. */
 typedef struct ig_recipe {
     const char *name;
@@ -25,6 +27,18 @@ static inline int64_t ig_product(const int64_t *sizes, int first, int end) {
     int64_t product = 1;
     for (int dim = first; dim < end; dim++) product *= sizes[dim];
     return product;
+}
+
+/* Copies a few words that were just written, one at a time. A memcpy, which compilers make of a
+ * plain loop too, would load several at once, and stall until the stores are done. */
+static inline void ig_copy_words(int64_t *to, const volatile int64_t *from, int count) {
+    for (int i = 0; i < count; i++) to[i] = from[i];
+}
+
+/* ig_shape, but in place, for the same reason. */
+static inline void ig_load_shape(ig_dims *shape, const ig_tensor *x) {
+    *shape = (ig_dims){x->form.rank, {0}};
+    ig_copy_words(shape->values, x->shape, shape->rank);
 }
 
 /* What an op adds to the backlog: 16 if it is likely to need a step of its own, else 1. */
@@ -76,8 +90,7 @@ __attribute__((always_inline)) static inline ig_tensor *ig_record_inline(const i
     int64_t count = 1;
     for (int dim = 0; dim < recipe->rank; dim++) count *= node->shape[dim] = recipe->shape[dim];
     node->count = count;
-    for (int i = 0; i < recipe->parameter_count; i++)
-        node->shape[recipe->rank + i] = recipe->parameters[i];
+    ig_copy_words(node->shape + recipe->rank, recipe->parameters, recipe->parameter_count);
     ig_link_inputs(node, recipe);
     return graph->held[graph->held_count++] = node;
 }
@@ -95,6 +108,8 @@ ig_tensor *ig_record_iota(const char *name, ig_device *device, ig_dtype dtype, c
 ig_tensor *ig_record_with_scalar(const char *name, ig_op op, ig_tensor *x, ig_bits y);
 /* A row of the op table, under its own name, on two tensors that it does check. */
 ig_tensor *ig_record_binary(ig_op op, ig_tensor *x, ig_tensor *y);
+/* ig_record_view, with the offset and strides laid out as a VIEW's parameters. */
+ig_tensor *ig_record_map(const char *name, ig_tensor *x, const ig_dims *shape, const int64_t *map);
 /* A view of x's elements, in their order. */
 ig_tensor *ig_record_reshape(const char *name, ig_tensor *x, const ig_dims *shape);
 /* A view whose dimension i is x's axes[i]. */

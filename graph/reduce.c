@@ -12,17 +12,12 @@ typedef struct reduction {
     ig_dtype dtype; /* unless it is the operand's own */
 } reduction;
 
-static reduction arithmetic(const char *name, ig_op op, ig_op accumulator, ig_dtype dtype) {
-    return (reduction){name, op, accumulator, GIVEN_DTYPE, dtype};
-}
-
-static reduction plain(const char *name, ig_op op, ig_op accumulator) {
-    return (reduction){name, op, accumulator, OWN_DTYPE, IG_NO_DTYPE};
-}
-
-static reduction logical(const char *name, ig_op accumulator) {
-    return (reduction){name, IG_OP_REDUCE, accumulator, TRUTH, IG_BOOL};
-}
+#define ARITHMETIC(name, op, accumulator, dtype)                                                   \
+    &(reduction) { name, op, accumulator, GIVEN_DTYPE, dtype }
+#define PLAIN(name, op, accumulator)                                                               \
+    &(reduction) { name, op, accumulator, OWN_DTYPE, IG_NO_DTYPE }
+#define LOGICAL(name, accumulator)                                                                 \
+    &(reduction) { name, IG_OP_REDUCE, accumulator, TRUTH, IG_BOOL }
 
 static bool check_reduction(const reduction *how, const ig_tensor *x, unsigned axes) {
     if (!ig_check_integer(how->name, x, how->op != IG_OP_MEAN)) return false;
@@ -85,17 +80,18 @@ static ig_tensor *reduce(const reduction *how, ig_tensor *x, unsigned axes, cons
     return ig_composite_end(composite, input ? ig_record(&recipe) : NULL);
 }
 
-static ig_tensor *over_all(reduction how, ig_tensor *x) {
-    if (!x) return ig_refuse_null(how.name);
-    return reduce(&how, x, (1U << x->form.rank) - 1, &IG_DIMS(1));
+static ig_tensor *over_all(const reduction *how, ig_tensor *x) {
+    if (!x) return ig_refuse_null(how->name);
+    return reduce(how, x, (1U << x->form.rank) - 1, &IG_DIMS(1));
 }
 
-static ig_tensor *over_dims(reduction how, ig_tensor *x, ig_dims dims) {
-    int axes = ig_check_axes(how.name, x, &dims);
+static ig_tensor *over_dims(const reduction *how, ig_tensor *x, ig_dims *dims) {
+    int axes = ig_check_axes(how->name, x, dims);
     if (axes < 0) return NULL;
-    ig_dims shape = ig_shape(x);
-    for (int i = 0; i < dims.rank && how.op != IG_OP_SCAN; i++) shape.values[dims.values[i]] = 1;
-    return reduce(&how, x, (unsigned)axes, &shape);
+    ig_dims shape;
+    ig_load_shape(&shape, x);
+    for (int i = 0; i < dims->rank && how->op != IG_OP_SCAN; i++) shape.values[dims->values[i]] = 1;
+    return reduce(how, x, (unsigned)axes, &shape);
 }
 
 /* The three forms of a reduction. `maker` turns a name and the last arguments into a `reduction`.
@@ -105,28 +101,28 @@ static ig_tensor *over_dims(reduction how, ig_tensor *x, ig_dims dims) {
         return over_all(maker(#name, __VA_ARGS__), x);                                             \
     }                                                                                              \
     ig_tensor *ig_##name##_dim(ig_tensor *x, int dim dtype_parameter()) {                          \
-        return over_dims(maker(#name "_dim", __VA_ARGS__), x, IG_DIMS(dim));                       \
+        return over_dims(maker(#name "_dim", __VA_ARGS__), x, &IG_DIMS(dim));                      \
     }                                                                                              \
     ig_tensor *ig_##name##_dims(ig_tensor *x, ig_dims dims dtype_parameter()) {                    \
-        return over_dims(maker(#name "_dims", __VA_ARGS__), x, dims);                              \
+        return over_dims(maker(#name "_dims", __VA_ARGS__), x, &dims);                             \
     }
 #define WITH_DTYPE() , ig_dtype dtype
 #define NO_DTYPE()
 
-DEFINE_REDUCTION(sum, arithmetic, WITH_DTYPE, IG_OP_REDUCE, IG_OP_ADD, dtype)
-DEFINE_REDUCTION(prod, arithmetic, WITH_DTYPE, IG_OP_REDUCE, IG_OP_MUL, dtype)
-DEFINE_REDUCTION(mean, plain, NO_DTYPE, IG_OP_MEAN, IG_OP_ADD)
-DEFINE_REDUCTION(max, plain, NO_DTYPE, IG_OP_REDUCE, IG_OP_MAXIMUM)
-DEFINE_REDUCTION(min, plain, NO_DTYPE, IG_OP_REDUCE, IG_OP_MINIMUM)
-DEFINE_REDUCTION(any, logical, NO_DTYPE, IG_OP_MAXIMUM)
-DEFINE_REDUCTION(all, logical, NO_DTYPE, IG_OP_MINIMUM)
+DEFINE_REDUCTION(sum, ARITHMETIC, WITH_DTYPE, IG_OP_REDUCE, IG_OP_ADD, dtype)
+DEFINE_REDUCTION(prod, ARITHMETIC, WITH_DTYPE, IG_OP_REDUCE, IG_OP_MUL, dtype)
+DEFINE_REDUCTION(mean, PLAIN, NO_DTYPE, IG_OP_MEAN, IG_OP_ADD)
+DEFINE_REDUCTION(max, PLAIN, NO_DTYPE, IG_OP_REDUCE, IG_OP_MAXIMUM)
+DEFINE_REDUCTION(min, PLAIN, NO_DTYPE, IG_OP_REDUCE, IG_OP_MINIMUM)
+DEFINE_REDUCTION(any, LOGICAL, NO_DTYPE, IG_OP_MAXIMUM)
+DEFINE_REDUCTION(all, LOGICAL, NO_DTYPE, IG_OP_MINIMUM)
 
 ig_tensor *ig_argmax(ig_tensor *x, int dim) {
-    return over_dims(plain("argmax", IG_OP_ARG_REDUCE, IG_OP_MAXIMUM), x, IG_DIMS(dim));
+    return over_dims(PLAIN("argmax", IG_OP_ARG_REDUCE, IG_OP_MAXIMUM), x, &IG_DIMS(dim));
 }
 
 ig_tensor *ig_argmin(ig_tensor *x, int dim) {
-    return over_dims(plain("argmin", IG_OP_ARG_REDUCE, IG_OP_MINIMUM), x, IG_DIMS(dim));
+    return over_dims(PLAIN("argmin", IG_OP_ARG_REDUCE, IG_OP_MINIMUM), x, &IG_DIMS(dim));
 }
 
 static ig_tensor *with_indices(const char *name, ig_op accumulator, ig_tensor *x, int dim,
@@ -134,8 +130,8 @@ static ig_tensor *with_indices(const char *name, ig_op accumulator, ig_tensor *x
     if (indices) *indices = NULL;
     if (!x) return ig_refuse_null(name);
     ig_composite composite = ig_composite_begin(name, x->device);
-    ig_tensor *values = over_dims(plain(name, IG_OP_REDUCE, accumulator), x, IG_DIMS(dim));
-    ig_tensor *places = over_dims(plain(name, IG_OP_ARG_REDUCE, accumulator), x, IG_DIMS(dim));
+    ig_tensor *values = over_dims(PLAIN(name, IG_OP_REDUCE, accumulator), x, &IG_DIMS(dim));
+    ig_tensor *places = over_dims(PLAIN(name, IG_OP_ARG_REDUCE, accumulator), x, &IG_DIMS(dim));
     return ig_composite_end_pair(composite, values, places, indices);
 }
 
@@ -148,19 +144,19 @@ ig_tensor *ig_min_dim_with_indices(ig_tensor *x, int dim, ig_tensor **indices) {
 }
 
 ig_tensor *ig_cumsum(ig_tensor *x, int dim, ig_dtype dtype) {
-    return over_dims(arithmetic("cumsum", IG_OP_SCAN, IG_OP_ADD, dtype), x, IG_DIMS(dim));
+    return over_dims(ARITHMETIC("cumsum", IG_OP_SCAN, IG_OP_ADD, dtype), x, &IG_DIMS(dim));
 }
 
 ig_tensor *ig_cumprod(ig_tensor *x, int dim, ig_dtype dtype) {
-    return over_dims(arithmetic("cumprod", IG_OP_SCAN, IG_OP_MUL, dtype), x, IG_DIMS(dim));
+    return over_dims(ARITHMETIC("cumprod", IG_OP_SCAN, IG_OP_MUL, dtype), x, &IG_DIMS(dim));
 }
 
 ig_tensor *ig_cummin(ig_tensor *x, int dim) {
-    return over_dims(plain("cummin", IG_OP_SCAN, IG_OP_MINIMUM), x, IG_DIMS(dim));
+    return over_dims(PLAIN("cummin", IG_OP_SCAN, IG_OP_MINIMUM), x, &IG_DIMS(dim));
 }
 
 ig_tensor *ig_cummax(ig_tensor *x, int dim) {
-    return over_dims(plain("cummax", IG_OP_SCAN, IG_OP_MAXIMUM), x, IG_DIMS(dim));
+    return over_dims(PLAIN("cummax", IG_OP_SCAN, IG_OP_MAXIMUM), x, &IG_DIMS(dim));
 }
 
 static bool matmul_shape(const ig_tensor *x, const ig_tensor *y, ig_dims *shape) {

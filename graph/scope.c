@@ -103,7 +103,7 @@ ig_tensor *ig_name(ig_tensor *tensor, const char *label) {
     return tensor;
 }
 
-bool ig_composite_end_all(ig_composite composite, ig_tensor **results, size_t count) {
+static inline bool end_composite(ig_composite composite, ig_tensor **results, size_t count) {
     ig_graph *graph = composite.graph;
     bool complete = true;
     for (size_t i = 0; i < count; i++) complete = complete && results[i];
@@ -121,8 +121,12 @@ bool ig_composite_end_all(ig_composite composite, ig_tensor **results, size_t co
     return true;
 }
 
+bool ig_composite_end_all(ig_composite composite, ig_tensor **results, size_t count) {
+    return end_composite(composite, results, count);
+}
+
 ig_tensor *ig_composite_end(ig_composite composite, ig_tensor *result) {
-    ig_composite_end_all(composite, &result, 1);
+    end_composite(composite, &result, 1);
     return result;
 }
 
@@ -132,7 +136,7 @@ ig_tensor *ig_composite_end_pair(ig_composite composite, ig_tensor *first, ig_te
         second = ig_refuse("%s: the place for the indices is NULL; pass the address of a handle",
                            composite.name);
     ig_tensor *results[] = {first, second};
-    ig_composite_end_all(composite, results, 2);
+    end_composite(composite, results, 2);
     if (second_out) *second_out = results[1];
     return results[0];
 }

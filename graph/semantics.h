@@ -41,10 +41,10 @@ typedef double f64;
 IG_FUNCTION u64 ig_philox_block(u64 low, u64 high, u64 key, int upper) {
     const u64 mask = 0xFFFFFFFFU;
     u64 word0 = low & mask, word1 = low >> 32, word2 = high & mask, word3 = high >> 32;
-    for (u64 step = 0; step < 10; step++) {
+    for (u64 turn = 0; turn < 10; turn++) {
         u64 first = word0 * 0xD2511F53U, second = word2 * 0xCD9E8D57U;
-        word0 = (second >> 32 ^ word1 ^ (key + step * 0x9E3779B9U)) & mask;
-        word2 = (first >> 32 ^ word3 ^ ((key >> 32) + step * 0xBB67AE85U)) & mask;
+        word0 = (second >> 32 ^ word1 ^ (key + turn * 0x9E3779B9U)) & mask;
+        word2 = (first >> 32 ^ word3 ^ ((key >> 32) + turn * 0xBB67AE85U)) & mask;
         word1 = second;
         word3 = first;
     }

@@ -1,20 +1,18 @@
 /* The ops that are one affine index map over their input, and slice_assign, which writes through
  * one. */
 #include <inttypes.h>
-#include <string.h>
 
 #include "graph/record.h"
 #include "ingot/shape.h"
 
 typedef struct layout {
     ig_dims shape;
-    int64_t offset, strides[IG_MAX_RANK];
+    int64_t map[IG_MAP_WORDS];
 } layout;
 
 ig_dims ig_shape(const ig_tensor *x) {
-    ig_dims shape = {x ? x->form.rank : 0, {0}};
-    for (int dim = 0; dim < IG_MAX_RANK; dim++)
-        if (dim < shape.rank) shape.values[dim] = x->shape[dim];
+    ig_dims shape = IG_NO_DIMS;
+    if (x) ig_load_shape(&shape, x);
     return shape;
 }
 
@@ -26,14 +24,16 @@ size_t ig_byte_count(const ig_tensor *x) {
     return x ? (size_t)(x->count * ig_width(x->form.dtype)) : 0;
 }
 
-static layout whole(const ig_tensor *x) {
-    layout view = {.shape = ig_shape(x)};
-    ig_dense_strides(view.shape.rank, view.shape.values, view.strides);
-    return view;
+static int64_t *strides_of(layout *view) { return view->map + IG_VIEW_STRIDES; }
+
+static inline void view_whole(layout *view, const ig_tensor *x) {
+    ig_load_shape(&view->shape, x);
+    view->map[IG_VIEW_OFFSET] = 0;
+    ig_dense_strides(view->shape.rank, x->shape, strides_of(view));
 }
 
 static ig_tensor *record_layout(const char *name, ig_tensor *x, const layout *view) {
-    return ig_record_view(name, x, &view->shape, view->offset, view->strides);
+    return ig_record_map(name, x, &view->shape, view->map);
 }
 
 ig_tensor *ig_reshape(ig_tensor *x, ig_dims shape) {
@@ -94,16 +94,16 @@ ig_tensor *ig_expand(ig_tensor *x, ig_dims shape) {
     const char *name = "expand";
     if (!x) return ig_refuse_null(name);
     if (!ig_check_rank(name, shape.rank)) return NULL;
-    layout from = whole(x), view = {.shape = shape};
-    int added = shape.rank - from.shape.rank;
+    int64_t dense[IG_MAX_RANK] = {0}, map[IG_MAP_WORDS] = {0};
+    ig_dense_strides(x->form.rank, x->shape, dense);
+    int added = shape.rank - x->form.rank;
     for (int dim = added > 0 ? added : 0; dim < shape.rank; dim++) {
         int64_t size = x->shape[dim - added];
-        if (shape.values[dim] == -1) view.shape.values[dim] = size;
-        if (size != 1) view.strides[dim] = from.strides[dim - added];
+        if (shape.values[dim] == -1) shape.values[dim] = size;
+        if (size != 1) map[IG_VIEW_STRIDES + dim] = dense[dim - added];
     }
-    if (ig_check_shape(name, &view.shape) < 0 || !ig_check_expands(name, x, &view.shape))
-        return NULL;
-    return record_layout(name, x, &view);
+    if (ig_check_shape(name, &shape) < 0 || !ig_check_expands(name, x, &shape)) return NULL;
+    return ig_record_map(name, x, &shape, map);
 }
 
 ig_tensor *ig_permute(ig_tensor *x, ig_dims dims) {
@@ -134,23 +134,24 @@ static int64_t clamp_bound(int64_t bound, int64_t size) {
 
 /* Cuts one axis down to a range whose step is not 0. A step that is never taken is left out of the
  * stride, as it may be of any size. */
-static void narrow(layout *view, int axis, ig_range range) {
+static inline void narrow(layout *view, int axis, ig_range range) {
     int64_t size = view->shape.values[axis];
     int64_t start = clamp_bound(range.start, size), end = clamp_bound(range.end, size);
     if (start >= end) {
         view->shape.values[axis] = 0;
         return;
     }
-    int64_t steps = range.step == 1 ? end - start - 1 : (end - start - 1) / range.step;
+    int64_t steps = (end - start - 1) / range.step;
     view->shape.values[axis] = (steps < 0 ? -steps : steps) + 1;
-    view->offset += (range.step > 0 ? start : end - 1) * view->strides[axis];
-    if (steps) view->strides[axis] *= range.step;
+    view->map[IG_VIEW_OFFSET] += (range.step > 0 ? start : end - 1) * strides_of(view)[axis];
+    if (steps) strides_of(view)[axis] *= range.step;
 }
 
 ig_tensor *ig_flip(ig_tensor *x, ig_dims dims) {
     const char *name = "flip";
     if (ig_check_axes(name, x, &dims) < 0) return NULL;
-    layout view = whole(x);
+    layout view;
+    view_whole(&view, x);
     for (int i = 0; i < dims.rank; i++)
         narrow(&view, (int)dims.values[i], (ig_range){0, IG_END, -1});
     return record_layout(name, x, &view);
@@ -170,7 +171,7 @@ static bool slice_layout(const char *name, const ig_tensor *x, const ig_slices *
                   slices->rank, ig_show(x).text);
         return false;
     }
-    *view = whole(x);
+    view_whole(view, x);
     for (int axis = 0; axis < slices->rank; axis++) {
         if (!check_step(name, x, axis, slices->ranges[axis].step)) return false;
         narrow(view, axis, slices->ranges[axis]);
@@ -189,7 +190,8 @@ ig_tensor *ig_slice_dim(ig_tensor *x, int dim, int64_t start, int64_t end, int64
     const char *name = "slice_dim";
     int axis = ig_check_axis(name, x, dim);
     if (axis < 0 || !check_step(name, x, axis, step)) return NULL;
-    layout view = whole(x);
+    layout view;
+    view_whole(&view, x);
     narrow(&view, axis, (ig_range){start, end, step});
     return record_layout(name, x, &view);
 }
@@ -202,9 +204,6 @@ ig_tensor *ig_slice_assign(ig_tensor *x, ig_slices slices, ig_tensor *y) {
         !ig_check_expands(name, y, &view.shape))
         return NULL;
     int rank = x->form.rank;
-    int64_t parameters[IG_VIEW_STRIDES + IG_MAX_RANK] = {[IG_VIEW_OFFSET] = view.offset};
-    memcpy(parameters + IG_VIEW_STRIDES, view.strides, sizeof view.strides);
-
     ig_composite composite = ig_composite_begin(name, x->device);
     bool sized =
         y->form.rank == rank && y->count == ig_product(view.shape.values, 0, rank) && y->count;
@@ -216,7 +215,7 @@ ig_tensor *ig_slice_assign(ig_tensor *x, ig_slices slices, ig_tensor *y) {
                         .rank = rank,
                         .shape = x->shape,
                         .parameter_count = IG_VIEW_STRIDES + rank,
-                        .parameters = parameters,
+                        .parameters = view.map,
                         .input_count = 2,
                         .inputs = (ig_tensor *[]){x, part}};
     return ig_composite_end(composite, part ? ig_record(&recipe) : NULL);
@@ -230,12 +229,13 @@ ig_tensor *ig_unfold(ig_tensor *x, int dim, int64_t size, int64_t step) {
         return ig_refuse("unfold: windows of size %" PRId64 " and step %" PRId64
                          " over %s; both must be 1 or more",
                          size, step, ig_show(x).text);
-    layout view = whole(x);
+    layout view;
+    view_whole(&view, x);
     int last = view.shape.rank++;
     int64_t windows = size > x->shape[axis] ? 0 : (x->shape[axis] - size) / step + 1;
     view.shape.values[last] = size;
-    view.strides[last] = view.strides[axis];
+    strides_of(&view)[last] = strides_of(&view)[axis];
     view.shape.values[axis] = windows;
-    if (windows > 1) view.strides[axis] *= step;
+    if (windows > 1) strides_of(&view)[axis] *= step;
     return ig_check_shape(name, &view.shape) < 0 ? NULL : record_layout(name, x, &view);
 }
