@@ -162,7 +162,7 @@ ig_tensor *ig_random_normal(ig_device *device, ig_dtype dtype, ig_dims shape, do
     /* As many bits after the point as leave room for the multiplier in an i64. */
     int point = NORMAL_POINT - 2 - ilogb(fmax(fmax(fabs(mean), deviation), 1));
     int64_t multiplier = llround(ldexp(deviation, point + 64 - NORMAL_POINT));
-    int64_t centre = llround(ldexp(mean, point)) + ((int64_t)1 << (point - 1));
+    int64_t centre = (int64_t)llround(ldexp(mean, point)) + ((int64_t)1 << (point - 1));
 
     ig_composite composite = ig_composite_begin(ask.name, device);
     ig_tensor *spread = mul_high_scalar(standard_normal(&ask), (ig_bits)multiplier);

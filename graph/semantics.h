@@ -156,7 +156,7 @@ IG_FUNCTION i64 ig_mul_high_i64(i64 a, i64 b) { return IG_MUL_HIGH_I64(a, b); }
  * two just past the highest value, which both floats hold exactly. */
 #define IG_DEFINE_SATURATE(type, real, lowest, highest, beyond)                                    \
     IG_FUNCTION type ig_##type##_from_##real(real a) {                                             \
-        real inside = (a > (real)(lowest)) & (a < (real)(beyond)) ? a : 0;                         \
+        real inside = ((a > (real)(lowest)) & (a < (real)(beyond))) ? a : 0;                       \
         type cut = (type)inside;                                                                   \
         cut = (type)(a <= (real)(lowest) ? (type)(lowest) : cut);                                  \
         return (type)(a >= (real)(beyond) ? (type)(highest) : cut);                                \

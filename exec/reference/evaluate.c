@@ -292,7 +292,8 @@ static void matmul(const task *work) {
 bool ig_reference_evaluate(const ig_trace *trace, int number, void *const *data, bool *fault) {
     const ig_entry *entry = &trace->entries[number];
     const int64_t *parameters = entry->parameters;
-    task work = {trace, data, {entry, data[number]}, parameters, fault};
+    task work = {trace, data, {entry, data[number]}, parameters, NULL};
+    work.fault = fault;
     if (entry->count == 0 && entry->op != IG_OP_SCATTER) return true;
     switch (entry->op) {
     case IG_OP_CONSTANT: sequence(&work, parameters[0], 0); break;
