@@ -4,3 +4,18 @@ add_executable(conformance_nvrtc ../conformance/main.c nvrtc_executor.c)
 target_link_libraries(conformance_nvrtc PRIVATE test_support ingot_static)
 ingot_add_test(conformance_nvrtc COMMAND conformance_nvrtc --device cuda --jobs 1 --every 40
                ${cases} ENVIRONMENT INGOT_JIT=off)
+
+foreach(suite executor kernels)
+  add_executable(test_gpu_${suite} test_${suite}.c)
+  target_link_libraries(test_gpu_${suite} PRIVATE test_support ingot ${INGOT_CMOCKA_LIBRARY})
+  foreach(device opencl cuda)
+    ingot_add_test(${device}_${suite} COMMAND test_gpu_${suite} ${device}
+                   ENVIRONMENT POCL_SIGFPE_HANDLER=0)
+  endforeach()
+endforeach()
+
+# The large cases of that suite reach source that the sample does not.
+add_executable(test_gpu_kernels_nvrtc test_kernels.c nvrtc_executor.c)
+target_link_libraries(test_gpu_kernels_nvrtc PRIVATE test_support ingot_static
+                                                     ${INGOT_CMOCKA_LIBRARY})
+ingot_add_test(nvrtc_kernels COMMAND test_gpu_kernels_nvrtc cuda ENVIRONMENT INGOT_JIT=off)

@@ -1,0 +1,153 @@
+/* What a GPU executor promises besides its results. usage: test_gpu_executor DEVICE */
+#include <ftw.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+#include "tests/support/noise.h"
+#include "tests/support/tool.h"
+
+static const char *device_name;
+static ig_context *context;
+static ig_device *device;
+
+static int open_context(void **state) {
+    (void)state;
+    device = open_device(device_name, &context);
+    return ig_set_cache_dir(context, NULL) != IG_OK;
+}
+
+static int close_context(void **state) {
+    (void)state;
+    ig_context_free(context);
+    return 0;
+}
+
+static void check_scaled(int64_t size, int32_t scale) {
+    ig_scope scope = ig_scope_begin(context);
+    ig_tensor *x = noise_tensor(device, IG_I32, IG_DIMS(size), 1, 1000);
+    const int32_t *y = ig_data(ig_add_scalar(ig_mul_scalar(x, scale), size), IG_I32, NULL);
+    assert_non_null(y);
+    for (int64_t i = 0; i < size; i += i + 997 < size ? 997 : 1)
+        assert_int_equal(y[i], (int64_t)(noise_at(1, (uint64_t)i) % 1000) * scale + size);
+    ig_scope_end(scope);
+}
+
+static void a_loop_over_scalars_and_sizes_compiles_a_handful(void **state) {
+    (void)state;
+    for (int i = 0; i < 1000; i++) check_scaled(100 + 101 * i, 2 * i + 3);
+    print_message("compiled %d\n", (int)ig_context_stats(context).kernels_compiled);
+    assert_in_range(ig_context_stats(context).kernels_compiled, 1, 6);
+}
+
+static void a_loop_over_shapes_and_slices_compiles_a_bounded_number(void **state) {
+    (void)state;
+    for (int64_t i = 0; i < 300; i++) {
+        ig_scope scope = ig_scope_begin(context);
+        int64_t columns = 40 + i % 23, first = i % 7, expected = 0;
+        ig_tensor *x = noise_tensor(device, IG_U8, IG_DIMS(2 + i % 29, columns), 1, 0);
+        ig_tensor *sums = ig_sum_dim(ig_slice_dim(x, 1, first, IG_END, 1), 1, IG_I64);
+        const int64_t *rows = ig_data(sums, IG_I64, NULL);
+        for (int64_t j = first; j < columns; j++)
+            expected += (uint8_t)noise_at(1, (uint64_t)(columns + j));
+        assert_non_null(rows);
+        assert_int_equal(rows[1], expected);
+        ig_scope_end(scope);
+    }
+    print_message("compiled %d\n", (int)ig_context_stats(context).kernels_compiled);
+    assert_in_range(ig_context_stats(context).kernels_compiled, 1, 8);
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {
+    (void)status, (void)kind, (void)walk;
+    return remove(path);
+}
+
+static void a_second_context_finds_kernels_on_disk(void **state) {
+    char folder[] = P_tmpdir "/ingot-test-XXXXXX";
+    assert_non_null(mkdtemp(folder));
+    for (int round = 0; round < 2; round++) {
+        assert_int_equal(ig_set_cache_dir(context, folder), IG_OK);
+        check_scaled(100, 3);
+        assert_int_equal(ig_context_stats(context).kernels_compiled, round == 0);
+        close_context(state);
+        open_context(state);
+    }
+    assert_int_equal(nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS), 0);
+}
+
+static void transfers_keep_every_byte(void **state) {
+    (void)state;
+    const size_t sizes[] = {1, 4097, (8 << 20) - 1, 8 << 20, (37 << 20) + 5};
+    assert_int_equal(ig_set_threads(context, 3), IG_OK);
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        size_t size = sizes[i];
+        uint8_t *sent = resize(NULL, size, 1), *received = resize(NULL, size + 1, 1);
+        for (size_t j = 0; j < size; j++) sent[j] = (uint8_t)noise_at(i, j);
+        received[size] = 42;
+        ig_tensor *x = ig_from_data(device, IG_U8, IG_DIMS((int64_t)size), sent, size);
+        assert_int_equal(ig_read(ig_bitwise_not(x), IG_U8, received, size), IG_OK);
+        for (size_t j = 0; j < size; j++) sent[j] ^= 0xFF;
+        assert_true(memcmp(sent, received, size) == 0);
+        assert_int_equal(received[size], 42);
+        free(sent);
+        free(received);
+    }
+}
+
+static void a_fault_is_not_seen_by_the_next_run(void **state) {
+    (void)state;
+    for (int round = 0; round < 4; round++) {
+        int32_t divisors[] = {4, round % 2}, quotients[2];
+        ig_tensor *x = ig_from_data(device, IG_I32, IG_DIMS(2), divisors, sizeof divisors);
+        assert_int_equal(ig_read(ig_scalar_div(8, x), IG_I32, quotients, sizeof quotients),
+                         round % 2 ? IG_OK : IG_DATA_FAULT);
+    }
+}
+
+static void source_is_printed_without_compiling_or_labels(void **state) {
+    (void)state;
+    ig_tensor *x = noise_tensor(device, IG_I32, IG_DIMS(100), 1, 0);
+    x = ig_name(ig_popcount(x), "a label");
+    char *text = NULL;
+    size_t size = 0;
+    FILE *stream = open_memstream(&text, &size);
+    assert_int_equal(ig_write_kernels(&x, 1, stream), IG_OK);
+    fclose(stream);
+    assert_non_null(strstr(text, "32(v"));
+    assert_null(strstr(text, "a label"));
+    assert_int_equal(ig_context_stats(context).kernels_compiled, 0);
+    free(text);
+}
+
+static void an_absent_device_says_what_is_missing(void **state) {
+    (void)state;
+    char name[32];
+    snprintf(name, sizeof name, "%s:99", device_name);
+    assert_null(ig_device_get(context, name));
+    assert_int_equal(ig_error_status(), IG_NO_DEVICE);
+    assert_non_null(strstr(ig_error_message(), " 99"));
+}
+
+#define TEST(name) cmocka_unit_test_setup_teardown(name, open_context, close_context)
+
+int main(int count, char **words) {
+    if (count != 2) die(EXIT_USAGE, "usage: test_gpu_executor DEVICE");
+    device_name = words[1];
+    const struct CMUnitTest tests[] = {
+        TEST(a_loop_over_scalars_and_sizes_compiles_a_handful),
+        TEST(a_loop_over_shapes_and_slices_compiles_a_bounded_number),
+        TEST(a_second_context_finds_kernels_on_disk),
+        TEST(transfers_keep_every_byte),
+        TEST(a_fault_is_not_seen_by_the_next_run),
+        TEST(source_is_printed_without_compiling_or_labels),
+        TEST(an_absent_device_says_what_is_missing),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

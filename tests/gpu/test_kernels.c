@@ -1,0 +1,214 @@
+/* Each of the generator's loops against the reference, at sizes that choose it on a large GPU too.
+ * usage: test_gpu_kernels DEVICE [TURN]. Each check takes the next dtype, starting from TURN, so
+ * the turns 0 to 7 together meet every dtype in every check. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+#include "tests/support/noise.h"
+#include "tests/support/tool.h"
+
+typedef struct trial {
+    ig_device *device;
+    ig_dtype dtype;
+    ig_dims shape;
+    int dim;
+    int64_t choice; /* the program's own */
+} trial;
+
+typedef ig_tensor *program(const trial *given);
+
+static ig_context *context;
+static ig_device *gpu, *reference;
+static int64_t turn;
+
+static void check(program *record, ig_dims shape, int dim, int64_t choice) {
+    static const ig_dtype dtypes[] = {IG_U8, IG_I32, IG_I16, IG_U64, IG_I8, IG_U32, IG_U16, IG_I64};
+    ig_scope scope = ig_scope_begin(context);
+    trial given = {gpu, dtypes[turn++ % 8], shape, dim, choice};
+    ig_tensor *result = record(&given);
+    size_t size = 0, expected_size = 0;
+    const void *actual = ig_data(result, ig_dtype_of(result), &size);
+    if (!actual) fail_msg("%s", ig_error_message());
+    given.device = reference;
+    result = record(&given);
+    const void *expected = ig_data(result, ig_dtype_of(result), &expected_size);
+    if (!actual || !expected || size != expected_size || memcmp(actual, expected, size) != 0)
+        fail_msg("wrong for %s [%ld, %ld, ...], dim %d, choice %ld", ig_dtype_name(given.dtype),
+                 shape.values[0], shape.values[1], dim, choice);
+    ig_scope_end(scope);
+}
+
+static ig_tensor *input(const trial *given, uint64_t seed, uint64_t modulus) {
+    return noise_tensor(given->device, given->dtype, given->shape, seed, modulus);
+}
+
+static ig_tensor *stencil(const trial *given) {
+    ig_tensor *x = input(given, 1, 0);
+    ig_tensor *sum = ig_slice(x, IG_SLICES({0, -1, 1}, {0, -2, 1}));
+    sum = ig_add(sum, ig_slice(x, IG_SLICES({0, -1, 1}, {2, IG_END, 1})));
+    return ig_bitwise_xor(sum, ig_slice(x, IG_SLICES({1, IG_END, 1}, {1, -1, 1})));
+}
+
+static ig_tensor *strided(const trial *given) {
+    ig_tensor *x = input(given, 1, 0);
+    return ig_sub(ig_slice_dim(x, 1, 0, -1, given->choice),
+                  ig_slice_dim(x, 1, 1, IG_END, given->choice));
+}
+
+static ig_tensor *transposed(const trial *given) {
+    ig_tensor *sum = ig_sub(input(given, 1, 0), ig_flip(input(given, 2, 0), IG_DIMS(-1)));
+    return ig_cast(ig_swap_dims(sum, given->dim, -1), (ig_dtype)given->choice);
+}
+
+static ig_tensor *joined(const trial *given) {
+    ig_tensor *parts[] = {ig_neg(input(given, 1, 0)), input(given, 2, 0)};
+    return ig_cat(1, parts, 2);
+}
+
+/* The lanes beyond a row's end hold zeros or worse, and must not fault. */
+static ig_tensor *divided(const trial *given) {
+    ig_tensor *padded =
+        ig_pad(ig_add_scalar(input(given, 2, 100), 1), IG_DIMS(0, 0), IG_DIMS(0, 9), 0);
+    assert_int_equal(ig_eval(&padded, 1), IG_OK);
+    return ig_div(input(given, 1, 0), ig_slice_dim(padded, 1, 0, -9, 1));
+}
+
+static void maps(void **state) {
+    (void)state;
+    check(stencil, IG_DIMS(300, 512), 0, 0);
+    check(stencil, IG_DIMS(300, 509), 0, 0);
+    check(stencil, IG_DIMS(2000, 69), 0, 0);
+    check(strided, IG_DIMS(300, 1536), 0, 3);
+    check(strided, IG_DIMS(300, 1001), 0, -1);
+    check(strided, IG_DIMS(300, 1001), 0, -4);
+    check(strided, IG_DIMS(300, 3001), 0, 7);
+    check(transposed, IG_DIMS(320, 256), 0, IG_I32);
+    check(transposed, IG_DIMS(3, 203, 171), 1, IG_U8);
+    check(transposed, IG_DIMS(131, 5, 149), 0, IG_F32);
+    check(joined, IG_DIMS(300, 333), 0, 0);
+    check(divided, IG_DIMS(300, 333), 0, 0);
+}
+
+static ig_tensor *summed(const trial *given) {
+    return ig_sum_dim(input(given, 1, 0), given->dim, IG_I64);
+}
+
+static ig_tensor *first_extreme(const trial *given) {
+    ig_tensor *x = input(given, 1, 100);
+    return given->choice ? ig_argmax(x, given->dim) : ig_argmin(x, given->dim);
+}
+
+static ig_tensor *centred(const trial *given) {
+    ig_tensor *x = input(given, 1, 0), *below = ig_sub(ig_max_dim(x, given->dim), x);
+    return ig_add(below, ig_sum_dim(below, given->dim, given->dtype));
+}
+
+static void reductions(void **state) {
+    (void)state;
+    const ig_dims shapes[] = {IG_DIMS(3, 100003), IG_DIMS(100003, 3), IG_DIMS(700, 400)};
+    for (size_t i = 0; i < COUNT_OF(shapes); i++)
+        for (int dim = 0; dim < 2; dim++) {
+            check(summed, shapes[i], dim, 0);
+            check(first_extreme, shapes[i], dim, dim);
+        }
+    check(summed, IG_DIMS(2, 5000, 67), 1, 0);
+    check(centred, IG_DIMS(301, 1001), 0, 0);
+    check(centred, IG_DIMS(301, 1001), 1, 0);
+}
+
+static ig_tensor *scanned(const trial *given) {
+    ig_tensor *x = input(given, 1, 0);
+    return ig_sub(given->choice ? ig_cummax(x, given->dim) : ig_cumsum(x, given->dim, given->dtype),
+                  x);
+}
+
+static void scans(void **state) {
+    (void)state;
+    check(scanned, IG_DIMS(1, 1000003), 1, 0);
+    check(scanned, IG_DIMS(3, 100003), 1, 1);
+    check(scanned, IG_DIMS(100003, 3), 0, 0);
+    check(scanned, IG_DIMS(9001, 67), 0, 1);
+    check(scanned, IG_DIMS(701, 400), 0, 0);
+    check(scanned, IG_DIMS(701, 400), 1, 0);
+    check(scanned, IG_DIMS(7001, 13), 1, 0);
+}
+
+static ig_tensor *scatter_into(const trial *given, int64_t size, uint64_t used) {
+    trial target = *given;
+    target.shape.values[given->dim] = size;
+    ig_tensor *indices = noise_tensor(given->device, IG_I32, given->shape, 3, used);
+    return ig_scatter(input(&target, 1, 0), given->dim, indices, input(given, 2, 0),
+                      (ig_update)given->choice);
+}
+
+static ig_tensor *scattered_to_few(const trial *given) { return scatter_into(given, 37, 35); }
+static ig_tensor *scattered_to_many(const trial *given) {
+    return scatter_into(given, 20011, 20011);
+}
+/* Too large a target for bins, and every thread meets the others in a few words. */
+static ig_tensor *scattered_in_a_crowd(const trial *given) { return scatter_into(given, 20011, 5); }
+
+static void scatters(void **state) {
+    (void)state;
+    for (int update = IG_UPDATE_SET; update <= IG_UPDATE_MAX; update++) {
+        check(scattered_to_few, IG_DIMS(2, 100003), 1, update);
+        check(scattered_to_many, IG_DIMS(50003, 4), 0, update);
+        check(scattered_in_a_crowd, IG_DIMS(1, 100003), 1, update);
+    }
+    check(scattered_to_few, IG_DIMS(5000, 20), 1, IG_UPDATE_SET);
+}
+
+/* Squares of noise repeat in the narrow dtypes, which tests stability. */
+static ig_tensor *ordered(const trial *given) {
+    ig_tensor *x = input(given, 1, 0), *indices = NULL;
+    x = ig_mul(x, x);
+    ig_tensor *values = given->choice ? ig_topk_with_indices(x, 1, given->choice, &indices)
+                                      : ig_sort_with_indices(x, 1, IG_ASCENDING, &indices);
+    return ig_add(ig_cast(values, IG_I64), indices);
+}
+
+static ig_tensor *only_indices(const trial *given) {
+    return ig_argsort(input(given, 1, 1000), 1, IG_DESCENDING);
+}
+
+static void sorts(void **state) {
+    (void)state;
+    check(ordered, IG_DIMS(1000, 13), 0, 0);
+    check(ordered, IG_DIMS(3, 2048), 0, 0);
+    check(ordered, IG_DIMS(3, 20011), 0, 0);
+    check(ordered, IG_DIMS(2, 40967), 0, 200);
+    check(ordered, IG_DIMS(2, 9001), 0, 3000);
+    check(only_indices, IG_DIMS(1, 100003), 0, 0);
+}
+
+static ig_tensor *multiplied(const trial *given) {
+    ig_dims shape = IG_DIMS(given->choice, given->shape.values[2]);
+    ig_tensor *right = ig_swap_dims(noise_tensor(given->device, IG_I8, shape, 2, 0), 0, 1);
+    return ig_matmul(input(given, 1, 0), right, given->dim ? IG_I64 : IG_I32);
+}
+
+static void matmuls(void **state) {
+    (void)state;
+    check(multiplied, IG_DIMS(1, 128, 128), 0, 128);
+    check(multiplied, IG_DIMS(3, 67, 131), 1, 75);
+}
+
+int main(int count, char **words) {
+    if (count < 2) die(EXIT_USAGE, "usage: test_gpu_kernels DEVICE [TURN]");
+    if (count > 2) turn = option_number("TURN", words[2], 0, 7);
+    gpu = open_device(words[1], &context);
+    reference = ig_device_get(context, "reference");
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(maps),     cmocka_unit_test(reductions), cmocka_unit_test(scans),
+        cmocka_unit_test(scatters), cmocka_unit_test(sorts),      cmocka_unit_test(matmuls),
+    };
+    int failed = cmocka_run_group_tests(tests, NULL, NULL);
+    ig_context_free(context);
+    return failed;
+}
