@@ -13,7 +13,7 @@ typedef struct compute_job {
     ig_backend *backend;
     ig_prepared *prepared;
     ig_status status;
-    bool on_heap;
+    void *heap;        /* the job itself, unless it is on the stack */
     ig_tensor **nodes; /* of each entry; the results keep the others alive */
     /* These start zeroed. */
     void **slots;      /* and then the workspace */
@@ -132,7 +132,7 @@ static void free_job(compute_job *job) {
         ig_block_release(job->blocks[slot]);
     for (int slot = 0; slot < plan->source_count; slot++) ig_contents_release(job->sources[slot]);
     ig_prepared_release(&job->backend->plans, job->prepared);
-    if (job->on_heap) free(job);
+    if (job->heap) free(job->heap);
 }
 
 /* An origin is a checked entry, or -2 - n for the source in slot n. */
@@ -240,7 +240,7 @@ static compute_job *new_job(ig_backend *backend, const ig_walk *walk, ig_timing 
     job->backend = backend;
     job->prepared = prepared;
     job->status = IG_OK;
-    job->on_heap = on_heap;
+    job->heap = on_heap ? job : NULL;
     lay_out(job, walk, timing);
     bind_sources(job);
     if (allocate_results(job) && allocate_temporaries(job)) return job;

@@ -40,16 +40,23 @@ static int earliest_first(const void *left, const void *right) {
     return a->entry - b->entry;
 }
 
+static int64_t latest_round(ig_tensor *node, const int64_t *rounds) {
+    int64_t latest = 0;
+    ig_tensor **inputs = ig_inputs(node);
+    for (uint32_t i = 0; i < node->form.input_count; i++)
+        if (inputs[i] && rounds[inputs[i]->position - 1] > latest)
+            latest = rounds[inputs[i]->position - 1];
+    return latest;
+}
+
 static void list_goals(const ig_walk *walk, int64_t *rounds, agenda *list) {
     for (int entry = 0; entry < walk->count; entry++) {
         ig_tensor *node = walk->nodes[entry];
         if (node->storage) continue;
-        ig_tensor **inputs = ig_inputs(node);
-        for (uint32_t i = 0; i < node->form.input_count; i++)
-            if (inputs[i] && rounds[inputs[i]->position - 1] > rounds[entry])
-                rounds[entry] = rounds[inputs[i]->position - 1];
+        rounds[entry] = latest_round(node, rounds);
         if (node->form.op == IG_OP_TRANSFER) {
-            list->goals[list->count++] = (goal){rounds[entry], (int)inputs[0]->position - 1};
+            int input = (int)ig_inputs(node)[0]->position - 1;
+            list->goals[list->count++] = (goal){rounds[entry], input};
             list->goals[list->count++] = (goal){rounds[entry] + 1, entry};
             rounds[entry] += 2;
         } else if (walk->visits[entry].is_result) {

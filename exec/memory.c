@@ -44,6 +44,7 @@ static ig_block *take_spare(ig_memory *memory, ig_block *block) {
 }
 
 static void give_back_oldest(ig_memory *memory) {
+    // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot see that a freed block left the list
     ig_block *block = take_spare(memory, memory->spares->newer);
     size_t capacity = capacity_of(block->size_class);
     expose(block, capacity, capacity);

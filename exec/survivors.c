@@ -79,14 +79,24 @@ static void measure(ig_walk *walk, ig_tensor *node) {
     visit->work = (uint16_t)(work < UINT16_MAX ? work : UINT16_MAX);
 }
 
+static bool survives_unasked(const ig_tensor *node, const ig_visit *visit) {
+    return !visit->is_result && visit->ending < node->references;
+}
+
+static void keep(ig_walk *walk, int entry) {
+    walk->visits[entry].is_result = true;
+    walk->words[walk->word_count++] = entry;
+    walk->extras++;
+}
+
 static bool is_worth_keeping(const ig_tensor *node, const ig_visit *visit) {
-    return node->computed && visit->feeds_new_work && !visit->is_result &&
-           visit->ending < node->references && visit->work >= SUBSTANTIAL_WORK &&
+    return node->computed && visit->feeds_new_work && survives_unasked(node, visit) &&
+           visit->work >= SUBSTANTIAL_WORK &&
            ig_node_bytes(node) <=
                MOST_GROWTH * visit->source_bytes + (size_t)BYTES_PER_WORK * visit->work;
 }
 
-static void keep_extras(ig_walk *walk) {
+static void keep_what_is_built_upon(ig_walk *walk) {
     for (int entry = 0; entry < walk->count; entry++) {
         ig_tensor *node = walk->nodes[entry];
         if (node->storage || node->computed) continue;
@@ -94,17 +104,27 @@ static void keep_extras(ig_walk *walk) {
         for (uint32_t i = 0; i < node->form.input_count; i++)
             if (inputs[i]) visit_of(walk, inputs[i])->feeds_new_work = true;
     }
-    follow_ending_references(walk, false);
     for (int entry = 0; entry < walk->count; entry++) {
         ig_tensor *node = walk->nodes[entry];
         if (node->storage) continue;
         measure(walk, node);
-        if (!is_worth_keeping(node, &walk->visits[entry])) continue;
-        walk->visits[entry].is_result = true;
-        walk->words[walk->word_count++] = entry;
-        walk->extras++;
+        if (is_worth_keeping(node, &walk->visits[entry])) keep(walk, entry);
     }
-    forget_ending_references(walk);
+}
+
+/* Keeps the last of a run of updates to a source that nothing else holds. It then takes over the
+ * source's memory, where leaving it pending would cost a copy of the whole at every read. */
+static void keep_updates(ig_walk *walk) {
+    for (int entry = walk->count - 1; entry >= 0; entry--) {
+        ig_tensor *node = walk->nodes[entry];
+        const ig_visit *visit = &walk->visits[entry];
+        if (visit->superseded || !ig_is_sole_update(node)) continue;
+        ig_tensor *base = ig_inputs(node)[0];
+        for (; ig_is_sole_update(base); base = ig_inputs(base)[0])
+            visit_of(walk, base)->superseded = true;
+        if (survives_unasked(node, visit) && base->storage && is_sole_owner(ig_contents_of(base)))
+            keep(walk, entry);
+    }
 }
 
 static void drop_extras(ig_walk *walk) {
@@ -115,7 +135,13 @@ static void drop_extras(ig_walk *walk) {
 
 void ig_walk_seal(ig_walk *walk, bool may_overwrite, bool may_keep_extras) {
     if (walk->extras) drop_extras(walk);
-    if (may_keep_extras && walk->has_computed) keep_extras(walk);
+    bool has_updates = may_overwrite && walk->has_sole_update;
+    if (may_keep_extras && (has_updates || walk->has_computed)) {
+        follow_ending_references(walk, false);
+        if (has_updates) keep_updates(walk);
+        if (walk->has_computed) keep_what_is_built_upon(walk);
+        forget_ending_references(walk);
+    }
     if (may_overwrite) follow_ending_references(walk, true);
     walk->words[0] = walk->count;
     walk->words[1] = walk->requested + walk->extras;

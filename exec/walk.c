@@ -51,6 +51,7 @@ static inline bool list(ig_walk *walk, ig_tensor *node) {
         for (uint32_t i = 0; i < form.input_count; i++)
             *word++ = inputs[i] ? (int64_t)inputs[i]->position - 1 : IG_SCALAR_INPUT;
         if (form.op == IG_OP_TRANSFER) walk->has_transfer = true;
+        if (ig_is_sole_update(node)) walk->has_sole_update = true;
         if (node->computed) walk->has_computed = true;
     }
     walk->word_count = (size_t)(word - walk->words);
@@ -106,7 +107,7 @@ bool ig_walk_from(ig_walk *walk, ig_tensor *const *tensors, size_t count, const 
                   bool list_evaluated) {
     walk->count = walk->requested = walk->extras = 0;
     walk->word_count = IG_TRACE_HEADER;
-    walk->has_transfer = walk->has_computed = false;
+    walk->has_transfer = walk->has_computed = walk->has_sole_update = false;
     if (!list_all(walk, tensors, count, device, list_evaluated)) {
         ig_walk_unmark(walk, false);
         return false;

@@ -9,6 +9,7 @@ typedef struct ig_visit {
     uint32_t ending; /* how many of the node's references end with this evaluation */
     bool is_result;
     bool feeds_new_work; /* a node that no evaluation has been through consumes it */
+    bool superseded;     /* only a later update holds it */
     uint16_t work;       /* on the longest pending path beneath it */
     size_t source_bytes; /* of the largest evaluated tensor beneath it */
     size_t end_word;     /* just past its entry */
@@ -35,7 +36,14 @@ typedef struct ig_walk {
 
     bool has_transfer; /* a pending one; the trace is then not for planning */
     bool has_computed; /* a pending node that an earlier evaluation went through */
+    bool has_sole_update;
 } ig_walk;
+
+/* Whether a node is a pending update of part of a tensor that nothing else holds. */
+static inline bool ig_is_sole_update(ig_tensor *node) {
+    return (node->form.op == IG_OP_ASSIGN || node->form.op == IG_OP_SCATTER) && !node->storage &&
+           ig_inputs(node)[0]->references == 1;
+}
 
 /* Starts afresh from those of `tensors` that are pending and on `device`, or on any if that is
  * NULL. With `list_evaluated`, the evaluated ones are listed too. False, with nothing marked and no

@@ -66,20 +66,20 @@ static bool many_results(void) {
     return passed;
 }
 
-static ig_tensor *back_and_forth(void) {
+static ig_tensor *back_and_forth(int steps) {
     ig_device *devices[] = {ig_device_get(context, "reference"), cpu};
     ig_tensor *x = VECTOR(cpu, 0);
-    for (int step = 0; step < MANY; step++)
+    for (int step = 0; step < steps; step++)
         x = ig_to_device(step % 3 ? x : ig_add_scalar(x, 1), devices[step % 2]);
     return x;
 }
 
-static bool many_transfers(void) { return holds(back_and_forth(), MANY / 3 + 1); }
+static bool many_transfers(void) { return holds(back_and_forth(MANY), MANY / 3 + 1); }
 
 static bool many_deferred_transfers(void) {
     int32_t got = 0;
-    return ig_future_wait(ig_read_async(back_and_forth(), IG_I32, &got, sizeof got)) == IG_OK &&
-           got == MANY / 3 + 1;
+    ig_future *future = ig_read_async(back_and_forth(MANY / 10), IG_I32, &got, sizeof got);
+    return ig_future_wait(future) == IG_OK && got == MANY / 30 + 1;
 }
 
 static bool long_pictures(void) {

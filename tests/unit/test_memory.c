@@ -107,6 +107,27 @@ static void an_assigned_variable_is_updated_in_place(void **state) {
     assert_in_range(stats().bytes_peak, MIB, 2 * MIB - 1);
 }
 
+static void a_variable_is_updated_in_place_when_only_its_consumer_is_read(void **state) {
+    (void)state;
+    ig_tensor *cache = NULL;
+    ig_scope scope = ig_scope_begin(context);
+    ig_assign(&cache, ig_zeros(cpu, IG_I32, IG_DIMS(COUNT)));
+    assert_int_equal(evaluate(cache), IG_OK);
+    ig_scope_end(scope);
+    for (int32_t step = 0; step < 20; step++) {
+        for (int update = 0; update < 1 + step % 3; update++) {
+            scope = ig_scope_begin(context);
+            ig_assign(&cache,
+                      ig_slice_assign(cache, IG_SLICES({step, step + 1, 1}), VECTOR(cpu, 1)));
+            ig_scope_end(scope);
+        }
+        scope = ig_scope_begin(context);
+        assert_reads(ig_sum(cache, IG_I32), step + 1);
+        ig_scope_end(scope);
+    }
+    assert_in_range(stats().bytes_peak, MIB, 2 * MIB - 1);
+}
+
 static void a_source_that_can_still_be_reached_is_not_overwritten(void **state) {
     (void)state;
     ig_scope scope = ig_scope_begin(context);
@@ -202,6 +223,7 @@ int main(void) {
         RUNTIME_TEST(a_warm_loop_allocates_nothing),
         RUNTIME_TEST(a_full_device_is_trimmed_and_then_names_the_op),
         RUNTIME_TEST(an_assigned_variable_is_updated_in_place),
+        RUNTIME_TEST(a_variable_is_updated_in_place_when_only_its_consumer_is_read),
         RUNTIME_TEST(a_source_that_can_still_be_reached_is_not_overwritten),
         RUNTIME_TEST(an_assign_loop_that_never_reads_stays_bounded),
         RUNTIME_TEST(a_loop_that_reads_beside_its_state_is_linear),
