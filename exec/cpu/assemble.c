@@ -1,9 +1,11 @@
 /* Turns a kernel into bytecode. */
 #include "exec/cpu/assembler.h"
 
-/* The most bytes that one lane has live at a time; in compiled code, only what it loads or stores.
- */
-static int live_bytes(const ig_kernel *kernel, bool for_native, int *last_uses) {
+/* What compiled code loads and stores passes through L1 beside its registers. */
+enum { NATIVE_CROWDING = 3 };
+
+/* The most bytes that one lane has live at a time. */
+static int live_bytes(const ig_kernel *kernel, int *last_uses) {
     for (int number = 0; number < kernel->instruction_count; number++) {
         const int *operands = kernel->instructions[number].operands;
         for (int k = 0; k < 3 && operands[k] != IG_NONE; k++) last_uses[operands[k]] = number;
@@ -12,10 +14,6 @@ static int live_bytes(const ig_kernel *kernel, bool for_native, int *last_uses) 
     for (int number = 0; number < kernel->instruction_count; number++) {
         const ig_instruction *is = &kernel->instructions[number];
         if (!is->varies && is->op != IG_OP_REDUCE) continue;
-        if (for_native) {
-            if (!ig_op_has(is->op, IG_ELEMENTWISE)) most = live += ig_width(is->dtype);
-            continue;
-        }
         live += ig_width(is->dtype);
         if (live > most) most = live;
         for (int k = 0; k < 3 && is->operands[k] != IG_NONE; k++) {
@@ -36,6 +34,10 @@ static int64_t add_row_values(ig_bytecode *bytecode, int width) {
     return offset;
 }
 
+static bool accumulates(const ig_instruction *is) {
+    return is->op == IG_OP_REDUCE || is->op == IG_OP_ARG_REDUCE || is->op == IG_OP_SCAN;
+}
+
 /* An arg-reduction's best elements follow its indices. */
 static void lay_out_row_values(ig_assembler *assembler) {
     ig_bytecode *bytecode = assembler->bytecode;
@@ -43,12 +45,11 @@ static void lay_out_row_values(ig_assembler *assembler) {
     for (int number = 0; number < kernel->instruction_count; number++) {
         const ig_instruction *is = &kernel->instructions[number];
         bool finds = is->op == IG_OP_ARG_REDUCE;
-        bool accumulates = finds || is->op == IG_OP_REDUCE || is->op == IG_OP_SCAN;
         if (is->op == IG_OP_SCATTER) bytecode->scatter = is;
-        if (!accumulates && !is->row_value) continue;
+        if (!accumulates(is) && !is->row_value) continue;
         int64_t offset = assembler->row_offsets[number] =
             add_row_values(bytecode, ig_width(is->dtype));
-        if (!accumulates) continue;
+        if (!accumulates(is)) continue;
         ig_dtype dtype = finds ? kernel->instructions[is->operands[0]].dtype : is->dtype;
         bytecode->totals[bytecode->total_count++] =
             (ig_total){.loops = &bytecode->loops->accumulators->by_op[is->combine][IG_ROW(dtype)],
@@ -65,7 +66,8 @@ static bool add_routine(ig_assembler *assembler, const ig_stage *stage, ig_routi
     assembler->code_count = 0;
     assembler->first_operand = bytecode->operand_count;
     ig_select_codes(assembler, stage, routine == &bytecode->survey);
-    if (assembler->for_native && !ig_merge_codes(assembler)) return false;
+    ig_guard_overwritten_loads(assembler);
+    if (assembler->for_native && stage->per_point && !ig_merge_codes(assembler)) return false;
     ig_bind_stores(assembler);
     ig_allocate_registers(assembler);
     size_t bytes = sizeof(ig_tile_code) * (size_t)assembler->code_count;
@@ -74,18 +76,16 @@ static bool add_routine(ig_assembler *assembler, const ig_stage *stage, ig_routi
     return routine->codes;
 }
 
-static bool assemble(ig_assembler *assembler, ig_arena *scratch, int threads) {
+static bool assemble(ig_assembler *assembler, ig_arena *scratch, int threads, int live) {
     ig_bytecode *bytecode = assembler->bytecode;
     const ig_kernel *kernel = bytecode->kernel;
     int count = kernel->instruction_count, most = IG_CODES_PER_INSTRUCTION * count, totals = 0;
     for (int number = 0; number < count; number++)
-        totals += kernel->instructions[number].combine ||
-                  kernel->instructions[number].op == IG_OP_REDUCE ||
-                  kernel->instructions[number].op == IG_OP_SCAN;
+        totals += accumulates(&kernel->instructions[number]);
     assembler->row_offsets = IG_NEW(scratch, int64_t, count);
     assembler->forms = IG_NEW(scratch, ig_forms, count);
     assembler->codes = IG_NEW(scratch, ig_tile_code, most);
-    assembler->scratch = IG_NEW(scratch, int, 2 * most);
+    assembler->scratch = IG_NEW(scratch, int, 3 * most);
     bytecode->operands = IG_NEW(scratch, ig_operand, most * (kernel->stage_count + 1));
     bytecode->totals = IG_NEW(assembler->arena, ig_total, totals);
     if (!assembler->row_offsets || !assembler->forms || !assembler->codes || !assembler->scratch ||
@@ -93,7 +93,7 @@ static bool assemble(ig_assembler *assembler, ig_arena *scratch, int threads) {
         return false;
 
     ig_geometry *geometry = &bytecode->geometry;
-    int live = live_bytes(kernel, assembler->for_native, assembler->scratch);
+    if (!live) live = live_bytes(kernel, assembler->scratch);
     ig_choose_geometry(bytecode->plan, kernel, live, threads, geometry);
     lay_out_row_values(assembler);
     for (; bytecode->routine_count < kernel->stage_count; bytecode->routine_count++)
@@ -117,16 +117,23 @@ static bool assemble(ig_assembler *assembler, ig_arena *scratch, int threads) {
     return bytecode->operands;
 }
 
-ig_bytecode *ig_assemble(ig_arena *arena, const ig_plan *plan, const ig_kernel *kernel,
-                         const ig_loops *loops, int threads, bool for_native) {
-    ig_bytecode *bytecode = IG_NEW(arena, ig_bytecode, 1);
-    if (!bytecode) return NULL;
-    bytecode->plan = plan;
-    bytecode->kernel = kernel;
-    bytecode->loops = loops;
+/* `live` is the bytes that a lane is taken to have in registers, or 0 to work that out. */
+static ig_bytecode *assemble_once(ig_arena *arena, const ig_bytecode *empty, int threads,
+                                  bool for_native, int live) {
+    ig_bytecode *bytecode = ig_arena_copy(arena, empty, sizeof *empty);
     ig_arena scratch = {0};
     ig_assembler assembler = {.arena = arena, .bytecode = bytecode, .for_native = for_native};
-    bool assembled = assemble(&assembler, &scratch, threads);
+    bool assembled = bytecode && assemble(&assembler, &scratch, threads, live);
     ig_arena_free(&scratch);
     return assembled ? bytecode : NULL;
+}
+
+/* Compiled code needs few registers or none, and a first attempt shows how many. */
+ig_bytecode *ig_assemble(ig_arena *arena, const ig_plan *plan, const ig_kernel *kernel,
+                         const ig_loops *loops, int threads, bool for_native) {
+    ig_bytecode empty = {.plan = plan, .kernel = kernel, .loops = loops};
+    ig_bytecode *bytecode = assemble_once(arena, &empty, threads, for_native, for_native);
+    if (!for_native || !bytecode || !bytecode->register_bytes) return bytecode;
+    int64_t live = bytecode->register_bytes / bytecode->geometry.lanes;
+    return assemble_once(arena, &empty, threads, true, NATIVE_CROWDING * (int)live);
 }

@@ -25,13 +25,17 @@ typedef struct ig_assembler {
     ig_forms *forms;
     ig_tile_code *codes;
     int code_count, first_operand;
-    int *scratch; /* an int for each code or operand of a routine, twice over */
+    bool overwrites;
+    int *scratch; /* three ints for each code or operand of a routine */
 } ig_assembler;
 
 /* Makes the codes of one stage (select.c). In a survey, a scan only totals its input. */
 void ig_select_codes(ig_assembler *assembler, const ig_stage *stage, bool survey);
 
-/* Replaces runs of elementwise codes by NATIVE ones. False if the arena runs out (merge.c). */
+/* Keeps a routine that overwrites one of its inputs safe, and sets `overwrites` (registers.c). */
+void ig_guard_overwritten_loads(ig_assembler *assembler);
+
+/* Replaces runs of codes by NATIVE ones. False if the arena runs out (native/merge.c). */
 bool ig_merge_codes(ig_assembler *assembler);
 
 /* Has results computed straight into memory where that is safe, then gives each operand a register
@@ -44,13 +48,13 @@ static inline const int *ig_code_inputs(const ig_tile_code *code, int *count) {
     *count = code->opcode == IG_CODE_NATIVE ? code->native->input_count
              : code->in[0] == IG_NONE       ? 0
                                             : 3;
-    return code->opcode == IG_CODE_NATIVE ? code->native->numbers : code->in;
+    return code->opcode == IG_CODE_NATIVE ? code->native->operands : code->in;
 }
 
 static inline const int *ig_code_outputs(const ig_tile_code *code, int *count) {
     bool native = code->opcode == IG_CODE_NATIVE;
     *count = native ? code->native->output_count : code->out != IG_NONE;
-    return native ? code->native->numbers + code->native->input_count : &code->out;
+    return native ? code->native->operands + code->native->input_count : &code->out;
 }
 
 #endif

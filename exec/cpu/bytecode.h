@@ -7,7 +7,7 @@
  * code      reads        does
  * --------  -----------  -----------------------------------------------------------------------
  * APPLY     a [, b, c]   an elementwise loop
- * NATIVE    many         compiled code that stands for many APPLYs
+ * NATIVE    many         compiled code that stands for APPLYs and the loads and sinks at their ends
  * LOAD                   copies the tile from its place, or points at it
  * SPREAD    a            repeats a per-row value along the rows
  * BIND                   points `out` at the place of the store that it is for, if the tile fits
@@ -25,8 +25,9 @@
 
 #define IG_OPCODES(X)                                                                              \
     X(APPLY)                                                                                       \
-    X(NATIVE) X(LOAD) X(SPREAD) X(BIND) X(STORE) X(IOTA) X(GATHER) X(GATHER_ROWS) X(CHECK)         \
-        X(REDUCE) X(FIND) X(SCAN) X(SCATTER) X(SCATTER_ROWS)
+    X(NATIVE)                                                                                      \
+    X(LOAD) X(SPREAD) X(BIND) X(STORE) X(IOTA) X(GATHER) X(GATHER_ROWS) X(CHECK) X(REDUCE) X(FIND) \
+        X(SCAN) X(SCATTER) X(SCATTER_ROWS)
 
 #define IG_OPCODE_ID(id) IG_CODE_##id,
 typedef enum ig_opcode { IG_OPCODES(IG_OPCODE_ID) } ig_opcode;
@@ -44,13 +45,11 @@ typedef struct ig_place {
     int64_t readable;       /* the elements that may be read from the slot's start */
 } ig_place;
 
-typedef void ig_native_function(void *const *operands, const int *numbers,
-                                const uint64_t *constants, int64_t lanes);
-
 typedef struct ig_tile_code {
     ig_opcode opcode;
     bool per_row;
     bool in_place;  /* LOAD, BIND: the place may stand in for the register */
+    bool streams;   /* STORE: it passes the cache by */
     bool remembers; /* LOAD: it owns its register, which may still hold the last tile's copy */
     int out;        /* or IG_NONE */
     int in[3];      /* then copies of the first, so that all three can be looked up */
@@ -67,13 +66,29 @@ typedef struct ig_tile_code {
     ig_place place;
 } ig_tile_code;
 
-/* `numbers` lists the operands that it reads and then those that it writes. */
+/* Where compiled code reads or writes a tile: an operand, or else a place. Interleaved channels
+ * share the port of the first. */
+typedef struct ig_port {
+    int operand;
+    ig_place place;
+} ig_port;
+
+enum { IG_MAX_PORTS = 2 * IG_MAX_ACCESSES };
+
+/* `ports` has the address of each port's tile. */
+typedef void ig_native_function(void *const *ports, const int64_t *parameters, int64_t rows,
+                                int64_t width, int64_t pitch);
+
 typedef struct ig_native_code {
+    struct ig_native_code *next; /* of the same kernel */
     ig_native_function *function;
-    int input_count, output_count, op_count;
-    int *numbers;
-    uint64_t *constants;
-    const ig_tile_code *codes; /* the APPLYs that it stands for */
+    const int64_t *parameters;
+    bool is_wide;    /* it walks the tile row by row; otherwise as one row of all its lanes */
+    bool overwrites; /* it may write where it reads */
+    int code_count, port_count, input_count, output_count;
+    ig_tile_code *codes; /* those that it stands for */
+    ig_port *ports;
+    int *operands; /* of its ports: those that it reads, then those that it writes */
 } ig_native_code;
 
 typedef struct ig_operand {
@@ -109,6 +124,7 @@ typedef struct ig_bytecode {
     ig_operand *operands;
     ig_total *totals;
     const ig_instruction *scatter;
+    ig_native_code *natives;
     bool streams; /* some store passes the cache by */
     int64_t register_bytes, row_bytes, bin_bytes;
 } ig_bytecode;
@@ -117,6 +133,9 @@ typedef struct ig_bytecode {
  * Returns NULL if the arena runs out. */
 ig_bytecode *ig_assemble(ig_arena *arena, const ig_plan *plan, const ig_kernel *kernel,
                          const ig_loops *loops, int threads, bool for_native);
+
+/* The port through which compiled code reaches `place`, or NULL. */
+const ig_port *ig_find_port(const ig_native_code *native, const ig_place *place);
 
 void ig_print_bytecode(const ig_bytecode *bytecode, FILE *stream);
 

@@ -6,12 +6,16 @@
 #include "exec/cpu/launch.h"
 #include "exec/cpu/library.h"
 #include "exec/cpu/memory.h"
+#include "exec/cpu/native/tier.h"
 #include "exec/executor.h"
 #include "graph/error.h"
 
 typedef struct cpu {
     ig_host *host;
     ig_pool *pool;
+    ig_tier *tier;
+    void *native_workspace; /* compiled kernels are not known when a plan asks for its own */
+    size_t native_bytes;
 } cpu;
 
 typedef struct program {
@@ -20,7 +24,7 @@ typedef struct program {
     ig_loops loops;
     const ig_sorter *sorter;
     const ig_multiplier *multiplier;
-    const ig_bytecode *bytecodes[]; /* for each step; NULL for a library step */
+    ig_promotion kernels[]; /* for each step; zeroed for a library step */
 } program;
 
 static bool describe(int index, ig_device_info *info) {
@@ -35,7 +39,10 @@ static ig_status open_cpu(ig_host *host, int index, void **state) {
         return ig_fail(IG_NO_DEVICE, "device_get: there is no cpu:%d; \"cpu\" uses every core",
                        index);
     cpu *self = calloc(1, sizeof *self);
-    if (!self) return ig_fail_memory("device_get");
+    if (!self || !(self->tier = ig_tier_new(host))) {
+        free(self);
+        return ig_fail_memory("device_get");
+    }
     self->host = host;
     *state = self;
     return IG_OK;
@@ -43,13 +50,17 @@ static ig_status open_cpu(ig_host *host, int index, void **state) {
 
 static void close_cpu(void *state) {
     cpu *self = state;
+    ig_tier_free(self->tier);
     ig_pool_free(self->pool);
+    ig_cpu_release(self, self->native_workspace, self->native_bytes);
     free(self);
 }
 
 static void discard(void *state, void *prepared) {
-    (void)state;
-    ig_arena_free(&((program *)prepared)->arena);
+    program *made = prepared;
+    for (int number = 0; number < made->plan->step_count; number++)
+        ig_promotion_end(((cpu *)state)->tier, &made->kernels[number]);
+    ig_arena_free(&made->arena);
 }
 
 static size_t step_workspace(const program *made, int number, int threads) {
@@ -57,7 +68,7 @@ static size_t step_workspace(const program *made, int number, int threads) {
     if (step->kind == IG_STEP_SORT) return made->sorter->workspace_bytes(&step->sort, threads);
     if (step->kind == IG_STEP_MATMUL)
         return made->multiplier->workspace_bytes(&step->matmul, threads);
-    return ig_launch_bytes(made->bytecodes[number], threads);
+    return ig_launch_bytes(made->kernels[number].interpreted, threads);
 }
 
 /* A change of settings discards every program, so no job is using the pool that this replaces. */
@@ -80,7 +91,8 @@ static ig_status prepare(void *state, const ig_plan *plan, void **prepared, size
     ig_arena arena = {0};
     program *made = NULL;
     if (update_pool(self))
-        made = ig_arena_allocate(&arena, sizeof *made + sizeof(void *) * (size_t)plan->step_count);
+        made = ig_arena_allocate(&arena,
+                                 sizeof *made + sizeof(ig_promotion) * (size_t)plan->step_count);
     if (!made) return ig_fail_memory("plan");
     ig_isa isa = settings->isa;
     *made = (program){arena,
@@ -92,11 +104,14 @@ static ig_status prepare(void *state, const ig_plan *plan, void **prepared, size
     *workspace = 0;
     for (int number = 0; number < plan->step_count; number++) {
         const ig_step *step = &plan->steps[number];
-        if (step->kind == IG_STEP_KERNEL &&
-            !(made->bytecodes[number] = ig_assemble(&made->arena, plan, &step->kernel, &made->loops,
-                                                    settings->threads, false))) {
-            discard(self, made);
-            return ig_fail_memory("plan");
+        if (step->kind == IG_STEP_KERNEL) {
+            const ig_bytecode *bytecode = ig_assemble(&made->arena, plan, &step->kernel,
+                                                      &made->loops, settings->threads, false);
+            if (!bytecode) {
+                discard(self, made);
+                return ig_fail_memory("plan");
+            }
+            ig_promotion_begin(&made->kernels[number], bytecode);
         }
         size_t bytes = step_workspace(made, number, settings->threads);
         if (bytes > *workspace) *workspace = bytes;
@@ -109,15 +124,33 @@ static void *memory_of(const ig_plan *plan, void *const *slots, int buffer) {
     return buffer == IG_NONE ? NULL : slots[plan->buffers[buffer].slot];
 }
 
+static bool reserve_native_workspace(cpu *self, const ig_bytecode *bytecode) {
+    size_t bytes = ig_launch_bytes(bytecode, ig_pool_threads(self->pool));
+    if (bytes <= self->native_bytes) return true;
+    ig_cpu_release(self, self->native_workspace, self->native_bytes);
+    self->native_workspace = ig_cpu_allocate(self, bytes);
+    self->native_bytes = self->native_workspace ? bytes : 0;
+    return self->native_workspace;
+}
+
+static void run_kernel(cpu *self, ig_promotion *kernel, void *const *slots, uint8_t *faults,
+                       void *workspace) {
+    const ig_bytecode *bytecode = ig_promote(self->tier, kernel);
+    if (bytecode != kernel->interpreted && reserve_native_workspace(self, bytecode))
+        ig_launch(bytecode, slots, faults, self->native_workspace, self->pool);
+    else
+        ig_launch(kernel->interpreted, slots, faults, workspace, self->pool);
+}
+
 static ig_status run(void *state, void *prepared, void *const *slots, uint8_t *faults) {
-    const cpu *self = state;
-    const program *made = prepared;
+    cpu *self = state;
+    program *made = prepared;
     const ig_plan *plan = made->plan;
     void *workspace = slots[plan->slot_count];
     for (int number = 0; number < plan->step_count; number++) {
         const ig_step *step = &plan->steps[number];
         if (step->kind == IG_STEP_KERNEL)
-            ig_launch(made->bytecodes[number], slots, faults, workspace, self->pool);
+            run_kernel(self, &made->kernels[number], slots, faults, workspace);
         else if (step->kind == IG_STEP_SORT)
             made->sorter->run(&step->sort, memory_of(plan, slots, step->sort.input),
                               memory_of(plan, slots, step->sort.values),
@@ -132,13 +165,13 @@ static ig_status run(void *state, void *prepared, void *const *slots, uint8_t *f
 }
 
 static ig_status print(void *state, void *prepared, FILE *stream) {
-    (void)state;
+    const ig_settings *settings = &((const cpu *)state)->host->settings;
     const program *made = prepared;
     for (int number = 0; number < made->plan->step_count; number++) {
         const ig_step *step = &made->plan->steps[number];
         fprintf(stream, "kernel %d: ", number + 1);
         if (step->kind == IG_STEP_KERNEL)
-            ig_print_bytecode(made->bytecodes[number], stream);
+            ig_print_bytecode(made->kernels[number].interpreted, stream);
         else if (step->kind == IG_STEP_SORT)
             fprintf(stream, "sort of %" PRId64 " rows of %" PRId64 " %s, keeping %" PRId64 "\n",
                     step->sort.rows, step->sort.length, ig_dtype_name(step->sort.dtype),
@@ -149,6 +182,9 @@ static ig_status print(void *state, void *prepared, FILE *stream) {
                     step->matmul.rows, step->matmul.depth, ig_dtype_name(step->matmul.left.dtype),
                     step->matmul.depth, step->matmul.columns,
                     ig_dtype_name(step->matmul.right.dtype));
+        if (step->kind == IG_STEP_KERNEL && settings->jit != IG_JIT_OFF &&
+            !ig_print_promoted(made->kernels[number].interpreted, settings->threads, stream))
+            return ig_fail_memory("write_kernels");
     }
     return IG_OK;
 }

@@ -6,6 +6,7 @@
 
 enum {
     REGISTER_BYTES = 32 << 10, /* of L1, for a tile's live values */
+    CACHE_BYTES = 36 << 20,    /* about what a last-level cache holds */
     FEWEST_LANES = 256,        /* below this, dispatch costs more than missing L1 */
     MOST_LANES = 8192,
     SHORT_AXIS = 16,
@@ -167,8 +168,7 @@ static bool revisits_rows(const ig_kernel *kernel) {
 
 static ig_split possible_split(const ig_plan *plan, const ig_kernel *kernel, int threads) {
     switch (kernel->kind) {
-    case IG_KERNEL_REDUCE:
-        return revisits_rows(kernel) ? IG_SPLIT_NONE : IG_SPLIT_PARTIALS;
+    case IG_KERNEL_REDUCE: return revisits_rows(kernel) ? IG_SPLIT_NONE : IG_SPLIT_PARTIALS;
     case IG_KERNEL_SCAN: return IG_SPLIT_CHAINED;
     case IG_KERNEL_SCATTER: return bin_bytes(plan, kernel, threads) ? IG_SPLIT_BINS : IG_SPLIT_NONE;
     default: return IG_SPLIT_NONE;
@@ -237,6 +237,19 @@ static void choose_replicas(const ig_plan *plan, const ig_kernel *kernel, ig_geo
     geometry->replicas = IG_REPLICAS;
 }
 
+static int64_t footprint(const ig_plan *plan, const ig_kernel *kernel) {
+    int64_t bytes = 0, points = ig_kernel_points(kernel, ~0U);
+    for (int access = 0; access < kernel->access_count; access++) {
+        int buffer = kernel->accesses[access].buffer, uses = 0;
+        for (int other = kernel->access_count - 1; other >= 0 && uses >= 0; other--)
+            if (kernel->accesses[other].buffer == buffer) uses = other < access ? -1 : uses + 1;
+        if (buffer != IG_NONE && uses > 0)
+            bytes += ig_least(plan->buffers[buffer].count, uses * points) *
+                     ig_width(plan->buffers[buffer].dtype);
+    }
+    return bytes;
+}
+
 void ig_choose_geometry(const ig_plan *plan, const ig_kernel *kernel, int live_bytes, int threads,
                         ig_geometry *geometry) {
     int64_t lanes = MOST_LANES;
@@ -247,6 +260,7 @@ void ig_choose_geometry(const ig_plan *plan, const ig_kernel *kernel, int live_b
     if (threads == 1) tasks = 1;
     *geometry = (ig_geometry){.threads = (int)ig_least(threads, tasks), .parts = 1, .replicas = 1};
     tasks -= tasks % geometry->threads;
+    geometry->outgrows_cache = footprint(plan, kernel) > CACHE_BYTES;
 
     ig_tiling *tiling = &geometry->tilings[true];
     *tiling = tile_points(kernel, lanes);

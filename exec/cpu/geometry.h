@@ -28,6 +28,7 @@ typedef struct ig_geometry {
     int64_t box[IG_AXIS_SLOTS];
     int64_t kept_boxes, parts; /* a task is one part of the rows of one kept box */
     ig_split split;
+    bool outgrows_cache; /* the kernel touches more memory than the last level holds */
     int threads;
     int replicas;                        /* of a thread's bins */
     int64_t kept_strides[IG_AXIS_SLOTS]; /* lay out a box's row values */

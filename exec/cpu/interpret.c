@@ -138,16 +138,24 @@ static void find(const ig_frame *frame, const ig_tile_code *code, const ig_block
                frame->at[__builtin_ctz(frame->bytecode->kernel->row_axes)]);
 }
 
+static void run_native(const ig_frame *frame, const ig_native_code *native, const ig_block *block) {
+    void *ports[IG_MAX_PORTS];
+    for (int number = 0; number < native->port_count; number++) {
+        const ig_port *port = &native->ports[number];
+        ports[number] = port->operand == IG_NONE ? address_of(frame, &port->place)
+                                                 : frame->operands[port->operand];
+    }
+    native->function(ports, native->parameters, native->is_wide ? block->rows : 1,
+                     native->is_wide ? block->width : block->lanes, block->pitch);
+}
+
 static void run_code(ig_frame *frame, const ig_tile_code *code, const ig_block *block) {
     void **operands = frame->operands;
     const ig_place *place = &code->place;
     ig_indexed table;
     switch (code->opcode) {
     case IG_CODE_APPLY: break;
-    case IG_CODE_NATIVE:
-        code->native->function(operands, code->native->numbers, code->native->constants,
-                               block->lanes);
-        break;
+    case IG_CODE_NATIVE: run_native(frame, code->native, block); break;
     case IG_CODE_LOAD: load(frame, code, block); break;
     case IG_CODE_BIND: bind(frame, code, block); break;
     case IG_CODE_STORE: store(frame, code, block); break;

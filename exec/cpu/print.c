@@ -76,7 +76,7 @@ void ig_print_bytecode(const ig_bytecode *bytecode, FILE *stream) {
         for (const ig_tile_code *code = routine->codes; code < routine->codes + routine->count;
              code++) {
             print_code(bytecode, code, 4, stream);
-            for (int op = 0; code->opcode == IG_CODE_NATIVE && op < code->native->op_count; op++)
+            for (int op = 0; code->opcode == IG_CODE_NATIVE && op < code->native->code_count; op++)
                 print_code(bytecode, &code->native->codes[op], 6, stream);
         }
     }

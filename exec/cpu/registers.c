@@ -14,10 +14,10 @@ static bool is_stored(const ig_assembler *assembler, int slot) {
 }
 
 /* Where a kernel overwrites an input, reading past the tile would race with another thread, and
- * with two stores the first could spoil what the second reads. Returns whether it does. */
-static bool guard_overwritten_loads(ig_assembler *assembler) {
+ * with two stores the first could spoil what the second reads. */
+void ig_guard_overwritten_loads(ig_assembler *assembler) {
     int stores = 0;
-    bool overwrites = false;
+    assembler->overwrites = false;
     for (int k = 0; k < assembler->code_count; k++)
         stores += assembler->codes[k].opcode == IG_CODE_STORE;
     for (int k = 0; k < assembler->code_count; k++) {
@@ -25,11 +25,10 @@ static bool guard_overwritten_loads(ig_assembler *assembler) {
         if (code->opcode != IG_CODE_LOAD || code->place.slot < 0 ||
             !is_stored(assembler, code->place.slot))
             continue;
-        overwrites = true;
+        assembler->overwrites = true;
         code->place.readable = 0;
         code->in_place &= stores == 1;
     }
-    return overwrites;
 }
 
 /* The code that computes the whole of `operand`, or IG_NONE if it is loaded or already bound. */
@@ -49,11 +48,10 @@ static int producer_of(const ig_assembler *assembler, int operand, int before) {
 
 void ig_bind_stores(ig_assembler *assembler) {
     ig_tile_code *codes = assembler->codes;
-    bool overwrites = guard_overwritten_loads(assembler);
     for (int k = 0; k < assembler->code_count; k++) {
         if (codes[k].opcode != IG_CODE_STORE || !codes[k].in_place) continue;
         int producer = producer_of(assembler, codes[k].in[0], k);
-        if (producer == IG_NONE || (overwrites && producer != k - 1)) continue;
+        if (producer == IG_NONE || (assembler->overwrites && producer != k - 1)) continue;
         ig_tile_code bind = codes[k];
         bind.opcode = IG_CODE_BIND;
         bind.out = bind.in[0];

@@ -6,7 +6,7 @@
 enum {
     MOST_REMEMBERED = 8,       /* more owned registers would crowd L1 */
     SHORTEST_INDEXED_ROW = 8,  /* shorter rows are indexed an element at a time */
-    STREAMED_BYTES = 12 << 20, /* a result that would be out of the cache before it is read */
+    SMALLEST_STREAM = 4 << 20, /* bytes in a result; a smaller one may yet be read from the cache */
     SHORTEST_STREAM = 512,     /* bytes in a row */
 };
 
@@ -147,7 +147,7 @@ static int cast(ig_assembler *assembler, const ig_instruction *is, int operand, 
     return give_result(assembler, code, to);
 }
 
-/* Compiled code takes any operand as a scalar, and the loops just one. */
+/* A loop takes one scalar, which is not its first operand. */
 static int select_elementwise(ig_assembler *assembler, const ig_instruction *is) {
     const ig_arithmetic *arithmetic = assembler->bytecode->loops->arithmetic;
     bool per_row = is_per_row(assembler, is);
@@ -157,8 +157,7 @@ static int select_elementwise(ig_assembler *assembler, const ig_instruction *is)
         return cast(assembler, is, tile_of(assembler, operands[0], per_row), dtype, is->dtype);
     for (int k = 0; k < 3 && operands[k] != IG_NONE; k++) {
         bool constant = instruction_at(assembler, operands[k])->op == IG_OP_CONSTANT;
-        bool as_scalar = (assembler->for_native && !per_row) || (k > 0 && !scalar);
-        if (as_scalar && (per_row ? constant : is_scalar(assembler, operands[k]))) {
+        if (k > 0 && !scalar && (per_row ? constant : is_scalar(assembler, operands[k]))) {
             scalar = k;
             operands[k] = scalar_of(assembler, operands[k]);
         } else {
@@ -255,16 +254,17 @@ static int select_accumulation(ig_assembler *assembler, int number, bool survey)
 static bool should_stream(const ig_assembler *assembler, const ig_tile_code *code) {
     const ig_tiling *tiling = assembler->tiling;
     const ig_place *place = &code->place;
-    const ig_bytecode *bytecode = assembler->bytecode;
-    for (int access = 0; access < bytecode->kernel->access_count; access++) {
-        int buffer = bytecode->kernel->accesses[access].buffer;
-        if (buffer != IG_NONE &&
-            buffer != bytecode->kernel->accesses[code->instruction->access].buffer &&
-            bytecode->plan->buffers[buffer].slot == place->slot)
+    const ig_plan *plan = assembler->bytecode->plan;
+    const ig_kernel *kernel = assembler->bytecode->kernel;
+    int own = kernel->accesses[code->instruction->access].buffer;
+    for (int access = 0; access < kernel->access_count; access++) {
+        int buffer = kernel->accesses[access].buffer;
+        if (buffer != IG_NONE && buffer != own && plan->buffers[buffer].slot == place->slot)
             return false; /* it was just read, so it is in the cache */
     }
     bool dense = place->row == tiling->width && tiling->pitch == tiling->width;
-    return place->column == 1 && place->readable * place->width >= STREAMED_BYTES &&
+    return place->column == 1 && assembler->bytecode->geometry.outgrows_cache &&
+           place->readable * place->width >= SMALLEST_STREAM &&
            tiling->width * (dense ? tiling->rows : 1) * place->width >= SHORTEST_STREAM;
 }
 
@@ -277,7 +277,7 @@ static void select_store(ig_assembler *assembler, const ig_instruction *is, int 
         place_in_memory(assembler, code);
     else
         place_among_rows(assembler, code, number);
-    bool streams = is->op == IG_OP_STORE && should_stream(assembler, code);
+    bool streams = code->streams = is->op == IG_OP_STORE && should_stream(assembler, code);
     assembler->bytecode->streams |= streams;
     code->move = (streams ? movers->stream : movers->store)[IG_SIZE_CLASS(is->dtype)];
     code->in_place =

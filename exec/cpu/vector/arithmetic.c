@@ -70,6 +70,7 @@ IG_WIDTHS(WHERE)
 
 /* clang-format off */
 const ig_arithmetic IG_PER_ISA(ig_arithmetic) = {
+    .compiler_flags = IG_ISA_FLAGS,
     IG_ELEMENTWISE_OPS(OP_ENTRIES)
     IG_FLOAT_DTYPES(ENTRY_2, NOT_EQUAL, not_equal)
     IG_INTEGER_DTYPES(CAST_ROW, u)

@@ -90,7 +90,34 @@ TRANSPOSE(transpose_small_16, u16, 4)
 TRANSPOSE(transpose_small_32, u32, 4)
 TRANSPOSE(transpose_small_64, u64, 2)
 
+/* Lane i is element i * step, from vectors 0 and 1 or 2 and 3. The last vector is read `step - 1`
+ * elements early, so as to end on the last element that is wanted. */
+#define PICKED(lane, lanes, step)                                                                  \
+    ((lane) * (step) + ((lane) * (step) >= ((step)-1) * (lanes) ? (step)-1 : 0))
+#define PICKED_LANE(lane, lanes, step) (PICKED(lane, lanes, step) % (2 * (lanes)))
+#define PICKED_HALF(lane, lanes, step)                                                             \
+    ((lane) + (PICKED(lane, lanes, step) >= 2 * (lanes)) * (lanes))
+
+/* to[c] = from[c * step], for a width of at least a vector. */
+#define DEINTERLEAVE(bits, lanes, step)                                                            \
+    static void pick_every_##step##_##bits(u##bits *to, const u##bits *from, int64_t width) {      \
+        typedef IG_VECTOR_OF(u##bits, lanes) vector;                                               \
+        for (int64_t next = 0; next < width; next += lanes) {                                      \
+            int64_t c = next + lanes > width ? width - lanes : next;                               \
+            vector parts[4];                                                                       \
+            IG_UNROLL for (int64_t k = 0; k < 4; k++) parts[k] =                                   \
+                *(const vector *)(from + c * step +                                                \
+                                  (k < step - 1 ? k * lanes : (int64_t)(step - 1) * (lanes - 1))); \
+            vector low = IG_SHUFFLE(parts[0], parts[1], lanes, PICKED_LANE, lanes, step);          \
+            vector high = IG_SHUFFLE(parts[2], parts[3], lanes, PICKED_LANE, lanes, step);         \
+            *(vector *)(to + c) = IG_SHUFFLE(low, high, lanes, PICKED_HALF, lanes, step);          \
+        }                                                                                          \
+    }
+
 #define MOVERS(bits, size)                                                                         \
+    DEINTERLEAVE(bits, IG_LANES_##bits, 2)                                                         \
+    DEINTERLEAVE(bits, IG_LANES_##bits, 3)                                                         \
+    DEINTERLEAVE(bits, IG_LANES_##bits, 4)                                                         \
     static bool transpose_##bits(u##bits *to, int64_t to_row, const u##bits *from,                 \
                                  int64_t from_row, const int64_t rows, int64_t width) {            \
         return transpose_large_##bits(to, to_row, from, from_row, rows, width) ||                  \
@@ -132,12 +159,17 @@ TRANSPOSE(transpose_small_64, u64, 2)
         if (memory.row == 1 &&                                                                     \
             transpose_##bits(tile, block.pitch, from, memory.column, block.rows, block.width))     \
             return;                                                                                \
-        IG_UNROLL for (int64_t column = -1; column <= 4; column++) {                               \
-            if (column == 0 || column == 1 || memory.column != column) continue;                   \
-            pick_##bits(tile, block.pitch, from, memory.row, column, block.rows, block.width);     \
-            return;                                                                                \
-        }                                                                                          \
-        pick_##bits(tile, block.pitch, from, memory.row, memory.column, block.rows, block.width);  \
+        static void (*const every[])(u##bits *, const u##bits *, int64_t) = {                      \
+            pick_every_2_##bits, pick_every_3_##bits, pick_every_4_##bits};                        \
+        if (memory.column >= 2 && memory.column <= 4 && block.width >= IG_LANES_##bits)            \
+            for (int64_t r = 0; r < block.rows; r++)                                               \
+                every[memory.column - 2]((u##bits *)tile + r * block.pitch, from + r * memory.row, \
+                                         block.width);                                             \
+        else if (memory.column == -1)                                                              \
+            pick_##bits(tile, block.pitch, from, memory.row, -1, block.rows, block.width);         \
+        else                                                                                       \
+            pick_##bits(tile, block.pitch, from, memory.row, memory.column, block.rows,            \
+                        block.width);                                                              \
     }                                                                                              \
     static void store_##bits(void *tile, ig_strided memory, const ig_block *shape) {               \
         ig_block block = *shape;                                                                   \
