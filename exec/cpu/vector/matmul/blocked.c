@@ -18,7 +18,7 @@ static void supply_left(block *work, const input_view *left, char *scratch) {
     int64_t pitch = round_up(work->depth * width, VECTOR_BYTES);
     for (int64_t row = 1; row <= work->rows && !has_whole_groups(work); row++)
         store(scratch + row * pitch - VECTOR_BYTES, (vector){0});
-    IG_PER_ISA(ig_copy_in)(scratch, pitch, width, left, work->rows, work->depth);
+    ig_copy_in(scratch, pitch, width, left, work->rows, work->depth);
     work->left = scratch;
     work->left_pitch = pitch;
 }
@@ -29,15 +29,14 @@ static void find_excess(const block *work, uint32_t *excess) {
 #if HAS_BYTE_PRODUCTS
     _Alignas(VECTOR_BYTES) char flipped_zeros[MOST_DEPTH];
     memset(flipped_zeros, 0x80, (size_t)work->depth);
-    IG_PER_ISA(ig_multiply_columns)
-    (&(block){.product = work->product == PRODUCT_I8 ? PRODUCT_U8 : PRODUCT_I8,
-              .rows = 1,
-              .depth = work->depth,
-              .columns = work->rows,
-              .left = flipped_zeros,
-              .right = work->left,
-              .right_pitch = work->left_pitch,
-              .sums = (char *)excess});
+    ig_multiply_columns(&(block){.product = work->product == PRODUCT_I8 ? PRODUCT_U8 : PRODUCT_I8,
+                                 .rows = 1,
+                                 .depth = work->depth,
+                                 .columns = work->rows,
+                                 .left = flipped_zeros,
+                                 .right = work->left,
+                                 .right_pitch = work->left_pitch,
+                                 .sums = (char *)excess});
 #else
     (void)work, (void)excess;
 #endif
@@ -62,16 +61,15 @@ static void stream_rows(block *work, const input_view *right, int64_t slice, cha
             work->right = input_from(right, top, 0).start;
             work->right_pitch = right->row_step;
             work->sums = sums;
-            IG_PER_ISA(ig_multiply_rows)(work);
+            ig_multiply_rows(work);
         }
         if (ready < columns) {
             input_view rest = input_from(right, top, ready);
             work->columns = columns - ready;
             work->right = scratch;
             work->sums = sums + ready * lane_bytes(product);
-            IG_PER_ISA(ig_pack_panels)
-            (scratch, product, work->flips, &rest, work->depth, work->columns);
-            IG_PER_ISA(ig_multiply_panels)(work);
+            ig_pack_panels(scratch, product, work->flips, &rest, work->depth, work->columns);
+            ig_multiply_panels(work);
         }
         work->adds = true;
         work->excess = NULL;
@@ -85,7 +83,7 @@ static void stream_columns(block *work, const input_view *right, int64_t slice, 
     if (has_dense_rows(&lines, width)) {
         work->right = lines.start;
         work->right_pitch = lines.row_step;
-        IG_PER_ISA(ig_multiply_columns)(work);
+        ig_multiply_columns(work);
         return;
     }
     int64_t columns = work->columns;
@@ -95,8 +93,8 @@ static void stream_columns(block *work, const input_view *right, int64_t slice, 
         input_view few = input_from(&lines, column, 0);
         work->columns = smaller(slice, columns - column);
         work->sums = sums + column * lane_bytes(work->product);
-        IG_PER_ISA(ig_copy_in)(scratch, work->right_pitch, width, &few, work->columns, work->depth);
-        IG_PER_ISA(ig_multiply_columns)(work);
+        ig_copy_in(scratch, work->right_pitch, width, &few, work->columns, work->depth);
+        ig_multiply_columns(work);
     }
 }
 
@@ -122,12 +120,11 @@ static void multiply_strip(const blocking *plan, const problem *strip, bool adds
     supply_left(&work, &strip->left, scratch);
     if (plan->flips) find_excess(&work, excess);
     switch (plan->route) {
-    case ROUTE_PANELS: IG_PER_ISA(ig_multiply_panels)(&work); break;
+    case ROUTE_PANELS: ig_multiply_panels(&work); break;
     case ROUTE_ROWS: stream_rows(&work, &strip->right, plan->slice, right_scratch); break;
     case ROUTE_COLUMNS: stream_columns(&work, &strip->right, plan->slice, right_scratch); break;
     }
-    if (!is_direct)
-        IG_PER_ISA(ig_copy_out)(result, sums, pitch, width, strip->rows, strip->columns, adds);
+    if (!is_direct) ig_copy_out(result, sums, pitch, width, strip->rows, strip->columns, adds);
 }
 
 static void multiply_problem(const blocking *plan, const problem *whole, char *scratch) {
@@ -137,9 +134,9 @@ static void multiply_problem(const blocking *plan, const problem *whole, char *s
         for (int64_t level = 0; level < whole->depth; level += plan->depth) {
             strip.depth = smaller(plan->depth, whole->depth - level);
             strip.right = input_from(&whole->right, level, column);
-            if (plan->route == ROUTE_PANELS) IG_PER_ISA(ig_pack_panels)
-            (scratch + plan->right_at, plan->product, plan->flips, &strip.right, strip.depth,
-             strip.columns);
+            if (plan->route == ROUTE_PANELS)
+                ig_pack_panels(scratch + plan->right_at, plan->product, plan->flips, &strip.right,
+                               strip.depth, strip.columns);
             for (int64_t row = 0; row < whole->rows; row += plan->rows) {
                 strip.rows = smaller(plan->rows, whole->rows - row);
                 strip.left = input_from(&whole->left, row, level);
@@ -150,8 +147,8 @@ static void multiply_problem(const blocking *plan, const problem *whole, char *s
     }
 }
 
-void IG_PER_ISA(ig_multiply_blocked)(const blocking *plan, const problem *first,
-                                     const batch_axis *axis, char *scratch) {
+void ig_multiply_blocked(const blocking *plan, const problem *first, const batch_axis *axis,
+                         char *scratch) {
     problem current = *first;
     for (int64_t index = 0; index < axis->size; index++) {
         if (index > 0) advance(&current, axis, 1);

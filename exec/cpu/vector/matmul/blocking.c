@@ -121,7 +121,7 @@ static void settle_steps(problem *whole) {
     if (whole->columns == 1) whole->right.column_step = 2 * whole->right.row_step;
 }
 
-blocking IG_PER_ISA(ig_choose_blocking)(problem *whole) {
+blocking ig_choose_blocking(problem *whole) {
     blocking plan = {0};
     choose_product(&plan, whole);
     plan.is_transposed = suits_transposing(whole, plan.product);

@@ -14,13 +14,15 @@ typedef vector dots_sums[DOT_ROWS][2 * DOT_COLUMNS];
 SPECIALISED void add_part(dots_shape shape, dots_sums sums, const block *work, const char *left,
                           const char *right, int64_t bytes) {
     vector factors[DOT_ROWS];
-    UNROLLED for (int64_t row = 0; row < shape.rows; row++) factors[row] =
-        load_part(left + row * work->left_pitch, bytes);
+    UNROLLED for (int64_t row = 0; row < shape.rows; row++) {
+        factors[row] = load_part(left + row * work->left_pitch, bytes);
+    }
     UNROLLED for (int64_t column = 0; column < shape.columns; column++) {
         vector line = load_part(right + column * work->right_pitch, bytes);
         line = flipped(shape.product, line, work->flips);
-        UNROLLED for (int64_t row = 0; row < shape.rows; row++) sums[row][column] =
-            add_products(shape.product, sums[row][column], factors[row], line);
+        UNROLLED for (int64_t row = 0; row < shape.rows; row++) {
+            sums[row][column] = add_products(shape.product, sums[row][column], factors[row], line);
+        }
     }
 }
 
@@ -39,8 +41,9 @@ SPECIALISED vector add_up(product_kind product, vector *sums, int64_t count) {
     }
     vector total = sums[0];
     int folds = __builtin_ctzll((uint64_t)(VECTOR_BYTES / width / count));
-    UNROLLED for (int round = 1; round <= folds; round++) total =
-        add_lanes(product, total, swap_runs(total, VECTOR_BYTES >> round));
+    UNROLLED for (int round = 1; round <= folds; round++) {
+        total = add_lanes(product, total, swap_runs(total, VECTOR_BYTES >> round));
+    }
     return total;
 }
 
@@ -61,9 +64,11 @@ SPECIALISED void multiply_dots(dots_shape shape, const block *work, int64_t top,
     int64_t bytes = work->depth * element_bytes(shape.product);
     int64_t whole = round_down(bytes, VECTOR_BYTES);
     dots_sums sums;
-    UNROLLED for (int64_t row = 0; row < shape.rows; row++)
-        UNROLLED for (int64_t index = 0; index < shape.columns; index++) sums[row][index] =
-            (vector){0};
+    UNROLLED for (int64_t row = 0; row < shape.rows; row++) {
+        UNROLLED for (int64_t index = 0; index < shape.columns; index++) {
+            sums[row][index] = (vector){0};
+        }
+    }
     if (whole < bytes) add_part(shape, sums, work, left + whole, right + whole, bytes - whole);
     for (int64_t at = 0; at < whole; at += VECTOR_BYTES)
         add_part(shape, sums, work, left + at, right + at, VECTOR_BYTES);
@@ -101,7 +106,7 @@ PRODUCTS(DEFINE_DOTS)
 
 #define DOTS_ENTRY(product, element, lane) dots_##product,
 
-void IG_PER_ISA(ig_multiply_columns)(const block *work) {
+void ig_multiply_columns(const block *work) {
     static void (*const kernels[PRODUCT_COUNT])(const block *) = {PRODUCTS(DOTS_ENTRY)};
     kernels[work->product](work);
 }

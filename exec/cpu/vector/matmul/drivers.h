@@ -5,6 +5,11 @@
 #include "exec/cpu/vector/matmul/product.h"
 #include "exec/cpu/vector/matmul/view.h"
 
+#define ig_choose_blocking IG_PER_ISA(ig_choose_blocking)
+#define ig_multiply_blocked IG_PER_ISA(ig_multiply_blocked)
+#define ig_is_small IG_PER_ISA(ig_is_small)
+#define ig_multiply_small IG_PER_ISA(ig_multiply_small)
+
 /* result[rows, columns] = left[rows, depth] x right[depth, columns] */
 typedef struct problem {
     input_view left, right;
@@ -46,17 +51,17 @@ typedef struct blocking {
 } blocking;
 
 /* Chooses how to run `whole` or any part of it, and may turn it into its transpose. */
-blocking IG_PER_ISA(ig_choose_blocking)(problem *whole);
+blocking ig_choose_blocking(problem *whole);
 
 /* Runs `first` and the problems that follow it along `axis`. */
-void IG_PER_ISA(ig_multiply_blocked)(const blocking *plan, const problem *first,
-                                     const batch_axis *axis, char *scratch);
+void ig_multiply_blocked(const blocking *plan, const problem *first, const batch_axis *axis,
+                         char *scratch);
 
 enum { SMALL_SCRATCH_BYTES = 3 * 8192 };
 
-bool IG_PER_ISA(ig_is_small)(const problem *whole);
+bool ig_is_small(const problem *whole);
 
 /* Likewise, for problems that are small and whose results are dense. */
-void IG_PER_ISA(ig_multiply_small)(const problem *first, const batch_axis *axis, char *scratch);
+void ig_multiply_small(const problem *first, const batch_axis *axis, char *scratch);
 
 #endif

@@ -5,6 +5,11 @@
 #include "exec/cpu/vector/matmul/product.h"
 #include "exec/cpu/vector/matmul/view.h"
 
+#define ig_pack_panels IG_PER_ISA(ig_pack_panels)
+#define ig_multiply_panels IG_PER_ISA(ig_multiply_panels)
+#define ig_multiply_rows IG_PER_ISA(ig_multiply_rows)
+#define ig_multiply_columns IG_PER_ISA(ig_multiply_columns)
+
 /* sums[rows, columns] = left[rows, depth] x right[depth, columns]. Pitches are in bytes. */
 typedef struct block {
     product_kind product;
@@ -28,17 +33,17 @@ static inline int64_t packed_panel_bytes(product_kind product, int64_t depth) {
 }
 
 /* Converts and flips a part of the right operand, and lays it out as panels, one after another. */
-void IG_PER_ISA(ig_pack_panels)(char *to, product_kind product, bool flips, const input_view *from,
-                                int64_t depth, int64_t columns);
+void ig_pack_panels(char *to, product_kind product, bool flips, const input_view *from,
+                    int64_t depth, int64_t columns);
 
 /* `right` is what ig_pack_panels wrote. */
-void IG_PER_ISA(ig_multiply_panels)(const block *work);
+void ig_multiply_panels(const block *work);
 
 /* `right` is dense rows, in whole panels and whole groups. As many rows again, below them, are
  * prefetched. */
-void IG_PER_ISA(ig_multiply_rows)(const block *work);
+void ig_multiply_rows(const block *work);
 
 /* `right` is dense columns. */
-void IG_PER_ISA(ig_multiply_columns)(const block *work);
+void ig_multiply_columns(const block *work);
 
 #endif

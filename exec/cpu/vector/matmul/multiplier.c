@@ -176,9 +176,9 @@ static void plan_job(job *work, const ig_matmul_step *step, int threads) {
                        .depth = step->depth,
                        .columns = step->columns};
     int64_t count = describe_batch(work, step);
-    work->is_small = IG_PER_ISA(ig_is_small)(whole);
+    work->is_small = ig_is_small(whole);
     work->blocking = (blocking){.end = SMALL_SCRATCH_BYTES};
-    if (!work->is_small) work->blocking = IG_PER_ISA(ig_choose_blocking)(whole);
+    if (!work->is_small) work->blocking = ig_choose_blocking(whole);
     for (int dim = 0; work->blocking.is_transposed && dim < work->batch_rank; dim++) {
         batch_axis old = work->batch[dim];
         work->batch[dim] = (batch_axis){old.size, old.right_step, old.left_step, old.result_step};
@@ -216,9 +216,9 @@ static void run_batch(const job *work, const problem *part, int64_t first, int64
         seek(work, &current, index);
         run.size = smaller(end - index, work->batch[0].size - index % work->batch[0].size);
         if (work->is_small)
-            IG_PER_ISA(ig_multiply_small)(&current, &run, scratch);
+            ig_multiply_small(&current, &run, scratch);
         else
-            IG_PER_ISA(ig_multiply_blocked)(&work->blocking, &current, &run, scratch);
+            ig_multiply_blocked(&work->blocking, &current, &run, scratch);
     }
 }
 
@@ -257,7 +257,7 @@ static void add_result_copies(const job *work) {
     output_view flat = {work->whole.result.start, 0, width, width};
     int64_t count = work->sizes[BATCH] * work->sizes[ROWS] * work->sizes[COLUMNS];
     for (int64_t cut = 1; cut < work->cuts[DEPTH]; cut++)
-        IG_PER_ISA(ig_copy_out)(&flat, result_copy(work, cut), 0, width, 1, count, true);
+        ig_copy_out(&flat, result_copy(work, cut), 0, width, 1, count, true);
 }
 
 static size_t workspace_bytes(const ig_matmul_step *step, int threads) {

@@ -37,13 +37,13 @@ static void pack_piece(product_kind product, char *to, int64_t panel_bytes, bool
     if (!has_dense_rows(from, width)) {
         start = staged;
         pitch = round_up(columns * width, VECTOR_BYTES);
-        IG_PER_ISA(ig_copy_in)(staged, pitch, width, from, depth, columns);
+        ig_copy_in(staged, pitch, width, from, depth, columns);
     }
     PRODUCTS(PACK_CASE)
 }
 
-void IG_PER_ISA(ig_pack_panels)(char *to, product_kind product, bool flips, const input_view *from,
-                                int64_t depth, int64_t columns) {
+void ig_pack_panels(char *to, product_kind product, bool flips, const input_view *from,
+                    int64_t depth, int64_t columns) {
     int width = element_bytes(product);
     int64_t panel_bytes = packed_panel_bytes(product, depth);
     bool is_tall = columns * width <= PIECE_BYTES / TALL_PIECE_ROWS || is_column_major(from);

@@ -89,8 +89,10 @@ SPECIALISED int64_t panel_columns(product_kind product) {
 
 /* Starts fetching what `load_group` will read at `from`, which may lie outside the operand. */
 SPECIALISED void prefetch_group(product_kind product, const char *from, int64_t pitch) {
-    UNROLLED for (int64_t row = 0; row < group_size(product); row++)
-        UNROLLED for (int64_t at = 0; at < PANEL_BYTES / group_size(product); at += 64)
+    int64_t group = group_size(product);
+    int64_t bytes = PANEL_BYTES / group;
+    UNROLLED for (int64_t row = 0; row < group; row++)
+        UNROLLED for (int64_t at = 0; at < bytes; at += 64)
             __builtin_prefetch(from + row * pitch + at, 0, 2);
 }
 
@@ -99,7 +101,8 @@ SPECIALISED void prefetch_group(product_kind product, const char *from, int64_t 
 SPECIALISED void load_group(product_kind product, vector lanes[PANEL_VECTORS], const char *from,
                             int64_t pitch, int64_t rows, int64_t bytes, bool flips) {
     int64_t group = group_size(product);
-    UNROLLED for (int64_t part = 0; part < PANEL_VECTORS / group; part++) {
+    int64_t parts = PANEL_VECTORS / group;
+    UNROLLED for (int64_t part = 0; part < parts; part++) {
         int64_t at = part * VECTOR_BYTES;
         UNROLLED for (int64_t row = 0; row < group; row++) {
             vector elements = {0};

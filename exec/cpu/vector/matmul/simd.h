@@ -11,9 +11,20 @@
 #include <immintrin.h>
 #endif
 
-/* For functions whose loops and branches fold away once the caller's constants are known. */
+/* For functions whose loops and branches fold away once the caller's constants are known, and for
+ * those loops. Sanitizers keep vectors in memory, so there the copies would only slow the build. */
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__) || !defined(__OPTIMIZE__)
+#define SPECIALISED static inline
+#define UNROLLED
+#else
 #define SPECIALISED static inline __attribute__((always_inline))
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wpass-failed"
+#define UNROLLED _Pragma("clang loop unroll(full)")
+#else
 #define UNROLLED _Pragma("GCC unroll 64")
+#endif
+#endif
 
 #if defined(__AVX512VNNI__) && defined(__AVX512VBMI__)
 #define VECTOR_BYTES 64
@@ -46,8 +57,9 @@ SPECIALISED vector load(const char *from) {
 
 SPECIALISED void store(char *to, vector value) { memcpy(to, &value, sizeof value); }
 
-/* Makes the compiler finish `value` here. Otherwise gcc does all the multiplies of a tile before
- * any of its additions, and runs out of registers. */
+/* Makes the compiler finish `value` here. With 64-bit lanes gcc would otherwise do all the
+ * multiplies of a tile before any addition, and run out of registers. Narrower lanes are slower
+ * with it. */
 SPECIALISED vector settled(vector value) {
 #ifdef __SSE2__
     __asm__ volatile("" : "+v"(value));
@@ -131,10 +143,11 @@ SPECIALISED void zip(vector pair[2], vector even, vector odd, int width) {
 /* Takes an element from each of `count` vectors in turn, in place. `count` is a power of two; if it
  * is the number of elements in a vector, this transposes them. */
 SPECIALISED void interleave(vector *vectors, int64_t count, int width) {
+    int64_t half = count / 2;
     UNROLLED for (int round = 0; round < __builtin_ctzll((uint64_t)count); round++) {
         vector zipped[VECTOR_BYTES];
-        UNROLLED for (int64_t index = 0; index < count / 2; index++)
-            zip(&zipped[2 * index], vectors[index], vectors[index + count / 2], width);
+        UNROLLED for (int64_t index = 0; index < half; index++)
+            zip(&zipped[2 * index], vectors[index], vectors[index + half], width);
         UNROLLED for (int64_t index = 0; index < count; index++) vectors[index] = zipped[index];
     }
 }
@@ -142,8 +155,9 @@ SPECIALISED void interleave(vector *vectors, int64_t count, int width) {
 /* Swaps neighbouring runs of `bytes`, a power of two from 4. */
 SPECIALISED vector swap_runs(vector value, int bytes) {
     vector swapped = value;
-    UNROLLED for (int lane = 0; lane < VECTOR_BYTES / 4; lane++) swapped[lane] =
-        value[lane ^ (bytes / 4)];
+    UNROLLED for (int lane = 0; lane < VECTOR_BYTES / 4; lane++) {
+        swapped[lane] = value[lane ^ (bytes / 4)];
+    }
     return swapped;
 }
 

@@ -17,7 +17,7 @@ static bool is_dots(const problem *whole) {
     return whole->columns == 1 && whole->depth >= SHORT_DOT;
 }
 
-bool IG_PER_ISA(ig_is_small)(const problem *whole) {
+bool ig_is_small(const problem *whole) {
     if (is_dots(whole)) return whole->rows * whole->depth <= MOST_DOT_ELEMENTS;
     int64_t vectors = round_up(whole->columns, COLUMNS_AT_ONCE) / COLUMNS_AT_ONCE;
     return larger(whole->rows * vectors, whole->depth) <= MOST_STEPS &&
@@ -79,7 +79,7 @@ static void multiply_dots(const problem *sizes, int64_t count, const char *lefts
         work.left = rights + matrix * pitch;
         work.right = lefts + matrix * sizes->rows * pitch;
         work.sums = to + matrix * sizes->rows * lane_bytes(product);
-        IG_PER_ISA(ig_multiply_columns)(&work);
+        ig_multiply_columns(&work);
     }
 }
 
@@ -100,12 +100,12 @@ static const char *gather(char *to, int width, input_view from, int64_t rows, in
     }
     for (int64_t row = 0; row < rows; row++) {
         input_view across = {from.start + row * from.row_step, step, from.column_step, from.dtype};
-        IG_PER_ISA(ig_copy_in)(to + row * columns * width, pitch, width, &across, count, columns);
+        ig_copy_in(to + row * columns * width, pitch, width, &across, count, columns);
     }
     return to;
 }
 
-void IG_PER_ISA(ig_multiply_small)(const problem *first, const batch_axis *axis, char *scratch) {
+void ig_multiply_small(const problem *first, const batch_axis *axis, char *scratch) {
     int width = first->result.width == 8 ? 8 : 4;
     int64_t area = first->rows * first->columns;
     int64_t largest = larger(area, first->depth * larger(first->rows, first->columns));
@@ -129,8 +129,7 @@ void IG_PER_ISA(ig_multiply_small)(const problem *first, const batch_axis *axis,
                                     next.columns, count, axis->right_step, !overruns);
         multiply(first, count, lefts, rights, sums);
         next.result.row_step = axis->result_step;
-        IG_PER_ISA(ig_copy_out)
-        (&next.result, sums, area * width, width, is_dense ? 1 : count,
-         is_dense ? count * area : area, false);
+        ig_copy_out(&next.result, sums, area * width, width, is_dense ? 1 : count,
+                    is_dense ? count * area : area, false);
     }
 }

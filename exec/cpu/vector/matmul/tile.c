@@ -24,8 +24,9 @@ SPECIALISED void add_group(tile_shape shape, tile_sums sums, const block *work, 
                            const char *right) {
     vector lanes[PANEL_VECTORS];
     if (shape.is_packed) {
-        UNROLLED for (int64_t index = 0; index < shape.vectors; index++) lanes[index] =
-            load(right + index * VECTOR_BYTES);
+        UNROLLED for (int64_t index = 0; index < shape.vectors; index++) {
+            lanes[index] = load(right + index * VECTOR_BYTES);
+        }
     } else {
         prefetch_group(shape.product, right + work->depth * work->right_pitch, work->right_pitch);
         load_group(shape.product, lanes, right, work->right_pitch, group_size(shape.product),
@@ -33,8 +34,9 @@ SPECIALISED void add_group(tile_shape shape, tile_sums sums, const block *work, 
     }
     UNROLLED for (int64_t row = 0; row < shape.rows; row++) {
         vector factor = broadcast(shape.product, left + row * work->left_pitch);
-        UNROLLED for (int64_t index = 0; index < shape.vectors; index++) sums[row][index] =
-            add_products(shape.product, sums[row][index], factor, lanes[index]);
+        UNROLLED for (int64_t index = 0; index < shape.vectors; index++) {
+            sums[row][index] = add_products(shape.product, sums[row][index], factor, lanes[index]);
+        }
     }
 }
 
@@ -48,8 +50,10 @@ SPECIALISED void finish_tile(tile_shape shape, tile_sums sums, const block *work
         char *end = target + last * VECTOR_BYTES;
         vector *line = sums[row];
         if (work->adds) {
-            UNROLLED for (int64_t index = 0; index < last; index++) line[index] =
-                add_lanes(shape.product, line[index], load(target + index * VECTOR_BYTES));
+            UNROLLED for (int64_t index = 0; index < last; index++) {
+                line[index] =
+                    add_lanes(shape.product, line[index], load(target + index * VECTOR_BYTES));
+            }
             line[last] = add_lanes(shape.product, line[last], load_part(end, last_bytes));
         }
         UNROLLED for (int64_t index = 0; index < last; index++)
@@ -121,12 +125,12 @@ static void multiply_bands(band_kernel *const *kernels, const block *work) {
     }
 }
 
-void IG_PER_ISA(ig_multiply_panels)(const block *work) {
+void ig_multiply_panels(const block *work) {
     static band_kernel *const kernels[PRODUCT_COUNT][4] = {PRODUCTS(PACKED_BANDS)};
     multiply_bands(kernels[work->product], work);
 }
 
-void IG_PER_ISA(ig_multiply_rows)(const block *work) {
+void ig_multiply_rows(const block *work) {
     static band_kernel *const kernels[PRODUCT_COUNT][4] = {PRODUCTS(UNPACKED_BANDS)};
     multiply_bands(kernels[work->product], work);
 }

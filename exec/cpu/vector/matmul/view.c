@@ -119,8 +119,8 @@ static bool repays_transposing(const input_view *from, int64_t rows, int64_t col
            smaller(rows, side) * smaller(columns, side) >= side * smaller(side, 6);
 }
 
-void IG_PER_ISA(ig_copy_in)(char *to, int64_t pitch, int width, const input_view *from,
-                            int64_t rows, int64_t columns) {
+void ig_copy_in(char *to, int64_t pitch, int width, const input_view *from, int64_t rows,
+                int64_t columns) {
     if (has_dense_rows(from, width))
         move_rows(to, pitch, *from, rows, columns * width);
     else if (repays_transposing(from, rows, columns))
@@ -165,11 +165,11 @@ MERGES(DEFINE_MERGE)
 #define MERGE_ENTRY(source_type, target_type)                                                      \
     [sizeof(source_type) / 2][sizeof(target_type) / 2] = merge_##source_type##_##target_type,
 
-void IG_PER_ISA(ig_copy_out)(const output_view *to, const char *from, int64_t pitch, int width,
-                             int64_t rows, int64_t columns, bool adds) {
+void ig_copy_out(const output_view *to, const char *from, int64_t pitch, int width, int64_t rows,
+                 int64_t columns, bool adds) {
     if (!adds && to->column_step == to->width) {
         input_view sums = {from, pitch, width, ig_integer_dtype(width, true)};
-        IG_PER_ISA(ig_copy_in)(to->start, to->row_step, to->width, &sums, rows, columns);
+        ig_copy_in(to->start, to->row_step, to->width, &sums, rows, columns);
         return;
     }
     static row_merger *const mergers[5][5] = {MERGES(MERGE_ENTRY)};

@@ -8,6 +8,9 @@
 #include "exec/cpu/isa.h"
 #include "graph/dtype.h"
 
+#define ig_copy_in IG_PER_ISA(ig_copy_in)
+#define ig_copy_out IG_PER_ISA(ig_copy_out)
+
 typedef struct input_view {
     const char *start;
     int64_t row_step, column_step;
@@ -51,12 +54,12 @@ static inline bool has_dense_rows(const input_view *view, int width) {
 }
 
 /* Copies a matrix to dense rows of `width`-byte elements, cut or extended by their own sign. */
-void IG_PER_ISA(ig_copy_in)(char *to, int64_t pitch, int width, const input_view *from,
-                            int64_t rows, int64_t columns);
+void ig_copy_in(char *to, int64_t pitch, int width, const input_view *from, int64_t rows,
+                int64_t columns);
 
 /* Stores dense rows of sums, or adds them to what is there. They are i32, or as wide as the
  * elements of `to`. */
-void IG_PER_ISA(ig_copy_out)(const output_view *to, const char *from, int64_t pitch, int width,
-                             int64_t rows, int64_t columns, bool adds);
+void ig_copy_out(const output_view *to, const char *from, int64_t pitch, int width, int64_t rows,
+                 int64_t columns, bool adds);
 
 #endif
