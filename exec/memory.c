@@ -4,7 +4,12 @@
 #include <utlist.h>
 
 /* Lets AddressSanitizer see past the end of a block, and its use after release. */
-#ifdef __SANITIZE_ADDRESS__
+#ifdef __has_feature
+#if __has_feature(address_sanitizer)
+#define POISONS_BLOCKS
+#endif
+#endif
+#if defined(POISONS_BLOCKS) || defined(__SANITIZE_ADDRESS__)
 #include <sanitizer/asan_interface.h>
 static void expose(const ig_block *block, size_t bytes, size_t capacity) {
     if (!block->owner->executor->host_memory) return;

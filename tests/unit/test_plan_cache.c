@@ -47,8 +47,8 @@ static void the_least_recently_used_plan_goes_first(void **state) {
 
 static void read_chain(ig_tensor *x, int32_t length) {
     ig_scope scope = ig_scope_begin(context);
-    for (int32_t i = 0; i < length; i++) x = ig_add_scalar(x, 1);
-    assert_reads(x, length);
+    for (int32_t i = 0; i < length; i++) x = ig_reshape(x, IG_DIMS(1));
+    assert_reads(ig_add_scalar(x, length), length);
     ig_scope_end(scope);
 }
 
