@@ -118,7 +118,10 @@ static int absolute(ig_builder *builder, int a) {
     if (ig_range_at(builder, a).low >= 0) return a;
     if (is.op != IG_OP_SUB) return IG_NONE;
     ig_interval x = ig_range_at(builder, is.operands[0]), y = ig_range_at(builder, is.operands[1]);
-    if (!ig_interval_fits((ig_interval){x.low - y.high, x.high - y.low}, is.dtype)) return IG_NONE;
+    ig_interval difference = {x.low - y.high, x.high - y.low};
+    if (!ig_interval_fits(difference, is.dtype) ||
+        ig_interval_width(ig_interval_union(x, y)) >= ig_interval_width(difference))
+        return IG_NONE;
     return ig_emit_op(builder, IG_OP_DISTANCE, is.operands[0], is.operands[1]);
 }
 

@@ -24,13 +24,6 @@ typedef struct narrowing {
 static int narrower(int a, int b) { return a < b ? a : b; }
 static int wider(int a, int b) { return a > b ? a : b; }
 
-static int width_for(ig_interval range) {
-    int width = 1;
-    while (width < 8 && !ig_interval_fits(range, ig_integer_dtype(width, range.low < 0)))
-        width *= 2;
-    return width;
-}
-
 static bool is_integer_cast(const ig_builder *builder, const ig_instruction *is) {
     return is->op == IG_OP_CAST && !ig_is_float(is->dtype) &&
            !ig_is_float(ig_dtype_at(builder, is->operands[0]));
@@ -82,7 +75,7 @@ static int need_of(const ig_builder *builder, int number, int demand) {
     int full = ig_width(working_dtype(builder, is));
     bool modular = is_modular(builder, is);
     if (!modular && !is_width_blind(builder, is)) return full;
-    int need = narrower(width_for(held_range(builder, number)), modular ? demand : full);
+    int need = narrower(ig_interval_width(held_range(builder, number)), modular ? demand : full);
     if (shifts_by_constant(builder, is))
         while (8 * need <= ig_range_at(builder, is->operands[1]).low) need *= 2;
     return narrower(wider(need, builder->planner->target->narrowest_lane), full);

@@ -79,7 +79,8 @@ static void describe_buffers(ig_planner *planner) {
     for (const ig_value *value = planner->last_value; value; value = value->previous) {
         if (value->buffer == IG_NONE) continue;
         const ig_recipe *is = &value->is;
-        plan->buffers[value->buffer] = (ig_buffer){IG_NONE, value->entry, is->dtype, is->count};
+        plan->buffers[value->buffer] =
+            (ig_buffer){IG_NONE, value->entry, is->dtype, is->count, value->stored};
         ig_interval range = {1, 0};
         if (is->op == IG_OP_SOURCE || is->op == IG_OP_SORT || is->op == IG_OP_MATMUL)
             range = ig_interval_of(is->dtype);

@@ -54,12 +54,32 @@ typedef struct ig_step {
     const int *entries; /* the trace entries that it computes, in order, for people to read */
 } ig_step;
 
+/* X(ID, text): why a value has a buffer, and is not computed where it is used. */
+#define IG_REASONS(X)                                                                              \
+    X(NONE, "")                                                                                    \
+    X(SOURCE, "already evaluated")                                                                 \
+    X(RESULT, "asked for")                                                                         \
+    X(LIBRARY_INPUT, "a sort or matmul reads it")                                                  \
+    X(LIBRARY_OUTPUT, "a sort or matmul writes it")                                                \
+    X(PIECES, "written in pieces")                                                                 \
+    X(RESHAPED, "read in an order that its loads cannot follow")                                   \
+    X(SHARED, "used more than once, and costly to compute again")                                  \
+    X(OTHER_ROWS, "its consumer does not run over the same rows")                                  \
+    X(NESTED_GATHER, "a gather reads a gather")                                                    \
+    X(KERNEL_FULL, "its consumer's kernel is full")                                                \
+    X(UPDATE, "computed first, so that the update needs no copy")
+
+#define IG_REASON_ID(id, text) IG_BECAUSE_##id,
+typedef enum ig_reason { IG_REASONS(IG_REASON_ID) } ig_reason;
+#undef IG_REASON_ID
+
 /* A dense array that steps read or write. Buffers whose lives do not overlap share a slot. */
 typedef struct ig_buffer {
     int slot;
     int entry; /* the trace entry that it holds, or holds a part of the work for */
     ig_dtype dtype;
     int64_t count;
+    ig_reason reason;
 } ig_buffer;
 
 typedef struct ig_plan {

@@ -69,9 +69,9 @@ struct ig_value {
     const ig_space *row;    /* of a reduction: the digits that it reduces */
     ig_value *reduction;    /* a reduction that it is, or is an elementwise function of */
 
-    bool stored;     /* consumers load it, so its digits do not bind them */
-    bool wanted;     /* it needs a buffer even if no kernel uses it */
-    int first_group; /* the lowest number that the group which stores it may have */
+    ig_reason stored; /* consumers load it, so its digits do not bind them */
+    bool wanted;      /* it needs a buffer even if no kernel uses it */
+    int first_group;  /* the lowest number that the group which stores it may have */
     int buffer;
     int use_count;
     ig_use *uses;

@@ -22,6 +22,14 @@ static inline bool ig_interval_fits(ig_interval range, ig_dtype dtype) {
     return range.low >= ig_lowest(dtype) && range.high <= ig_highest(dtype);
 }
 
+/* The bytes of the narrowest integer dtype that holds the range. */
+static inline int ig_interval_width(ig_interval range) {
+    int width = 1;
+    while (width < 8 && !ig_interval_fits(range, ig_integer_dtype(width, range.low < 0)))
+        width *= 2;
+    return width;
+}
+
 static inline ig_interval ig_interval_union(ig_interval a, ig_interval b) {
     return (ig_interval){a.low < b.low ? a.low : b.low, a.high > b.high ? a.high : b.high};
 }

@@ -23,15 +23,20 @@ static bool is_worth_inlining(const ig_planner *planner, const ig_value *value) 
                STORE_COST * count + (double)planner->target->step_cost;
 }
 
-static bool should_inline(const ig_planner *planner, const ig_value *value) {
+static ig_reason reason_to_store(const ig_planner *planner, const ig_value *value) {
     ig_op op = value->is.op;
-    if (value->stored || value->wanted) return false;
-    if (op == IG_OP_VIEW || op == IG_OP_IOTA) return true;
-    if ((value->reduction == value || op == IG_OP_SCAN) && value->use_count > 1) return false;
-    for (const ig_use *use = value->uses; use; use = use->next)
-        if (!ig_group_has_room(use->group, value->use_count) || !ig_use_can_inline(planner, use))
-            return false;
-    return is_worth_inlining(planner, value);
+    if (value->stored) return value->stored;
+    if (value->wanted) return value->first_group ? IG_BECAUSE_LIBRARY_INPUT : IG_BECAUSE_RESULT;
+    if (op == IG_OP_VIEW || op == IG_OP_IOTA) return IG_BECAUSE_NONE;
+    if ((value->reduction == value || op == IG_OP_SCAN) && value->use_count > 1)
+        return IG_BECAUSE_SHARED;
+    if (!is_worth_inlining(planner, value)) return IG_BECAUSE_SHARED;
+    for (const ig_use *use = value->uses; use; use = use->next) {
+        if (!ig_group_has_room(use->group, value->use_count)) return IG_BECAUSE_KERNEL_FULL;
+        if (!ig_use_can_inline(planner, use))
+            return op == IG_OP_GATHER ? IG_BECAUSE_NESTED_GATHER : IG_BECAUSE_OTHER_ROWS;
+    }
+    return IG_BECAUSE_NONE;
 }
 
 /* A use that computes each element once and runs before all the others can store it in passing. */
@@ -149,7 +154,7 @@ static void store_initial(ig_planner *planner, ig_value *value) {
         ig_value *update = value->is.inputs[input];
         if (x->stored && update->number > x->number && (x->origins & ~update->origins) == 0 &&
             update->is.count * SMALL_UPDATE <= x->is.count) {
-            update->stored = true;
+            if (!update->stored) update->stored = IG_BECAUSE_UPDATE;
             update->first_group = group->number + 1;
         }
     }
@@ -205,9 +210,10 @@ void ig_schedule(ig_planner *planner) {
         if (!value->uses && !value->wanted) continue;
         if (value->reduction && value->use_count == 1)
             ig_use_claim_broadcast(planner, value->uses, value->reduction);
-        if (should_inline(planner, value))
-            for (ig_use *use = value->uses; use; use = use->next) ig_use_inline(planner, use);
-        else
+        value->stored = reason_to_store(planner, value);
+        if (value->stored)
             store(planner, value);
+        else
+            for (ig_use *use = value->uses; use; use = use->next) ig_use_inline(planner, use);
     }
 }

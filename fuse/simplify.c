@@ -97,7 +97,7 @@ static ig_value *gather(ig_planner *planner, const ig_entry *entry) {
         layout.space.rank--;
         layout.space.sizes[layout.space.rank] = layout.map.strides[layout.space.rank] = 0;
     } else {
-        table->stored = true;
+        table->stored = IG_BECAUSE_RESHAPED;
     }
     ig_recipe recipe = {.op = IG_OP_GATHER,
                         .dtype = entry->dtype,

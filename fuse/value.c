@@ -55,7 +55,7 @@ void ig_adopt_digits(ig_space *space, ig_value *value, int64_t length, int64_t i
         __builtin_popcount(ig_space_row_axes(&refined, length, inner)) <= most_row_axes)
         *space = refined;
     else
-        value->stored = true;
+        value->stored = IG_BECAUSE_RESHAPED;
 }
 
 ig_space ig_natural_space(const ig_planner *planner, const ig_value *value, int64_t most_axes) {
@@ -92,6 +92,19 @@ static int own_cost(const ig_recipe *is) {
     }
 }
 
+static ig_reason always_stored(ig_op op) {
+    switch (op) {
+    case IG_OP_SOURCE: return IG_BECAUSE_SOURCE;
+    case IG_OP_CAT:
+    case IG_OP_ASSIGN:
+    case IG_OP_SCATTER: return IG_BECAUSE_PIECES;
+    case IG_OP_SORT:
+    case IG_OP_ARGSORT:
+    case IG_OP_MATMUL: return IG_BECAUSE_LIBRARY_OUTPUT;
+    default: return IG_BECAUSE_NONE;
+    }
+}
+
 static void describe(ig_planner *planner, ig_value *value) {
     ig_op op = value->is.op;
     bool pointwise = ig_op_has(op, IG_ELEMENTWISE) || op == IG_OP_CHECK;
@@ -105,10 +118,8 @@ static void describe(ig_planner *planner, ig_value *value) {
         if (pointwise && !input->stored && input->reduction) value->reduction = input->reduction;
     }
     value->cost = cost < HIGHEST_COST ? cost : HIGHEST_COST;
-    if (op == IG_OP_REDUCE || op == IG_OP_ARG_REDUCE)
-        value->reduction = value;
-    else if (!recomputable && op != IG_OP_CONSTANT && op != IG_OP_IOTA && op != IG_OP_SCAN)
-        value->stored = true;
+    if (op == IG_OP_REDUCE || op == IG_OP_ARG_REDUCE) value->reduction = value;
+    value->stored = always_stored(op);
     if (value->stored) value->origins |= (uint64_t)1 << value->number % 64;
     if (op == IG_OP_CHECK) value->flag = planner->plan->check_count++;
 }
@@ -167,7 +178,7 @@ ig_value *ig_value_view(ig_planner *planner, ig_value *x, ig_layout layout) {
         return ig_value_constant(planner, x->is.dtype, count, x->is.bits);
     while (count != x->is.count || !ig_map_covers(&layout.space, &layout.map, count) ||
            layout.space.rank > 1) {
-        if (!ig_layout_fit(&layout, ig_visible_digits(x))) x->stored = true;
+        if (!ig_layout_fit(&layout, ig_visible_digits(x))) x->stored = IG_BECAUSE_RESHAPED;
         if (x->is.op != IG_OP_VIEW || x->stored) {
             ig_recipe recipe = {.op = IG_OP_VIEW,
                                 .dtype = x->is.dtype,

@@ -69,7 +69,8 @@ static bool add_routine(ig_assembler *assembler, const ig_stage *stage, ig_routi
     ig_guard_overwritten_loads(assembler);
     if (assembler->for_native && stage->per_point && !ig_merge_codes(assembler)) return false;
     ig_bind_stores(assembler);
-    ig_allocate_registers(assembler);
+    int live = (int)(ig_allocate_registers(assembler) / bytecode->geometry.lanes);
+    if (stage->per_point && live > bytecode->live_bytes) bytecode->live_bytes = live;
     size_t bytes = sizeof(ig_tile_code) * (size_t)assembler->code_count;
     *routine = (ig_routine){stage->per_point, assembler->code_count,
                             ig_arena_copy(assembler->arena, assembler->codes, bytes)};
@@ -93,7 +94,7 @@ static bool assemble(ig_assembler *assembler, ig_arena *scratch, int threads, in
         return false;
 
     ig_geometry *geometry = &bytecode->geometry;
-    if (!live) live = live_bytes(kernel, assembler->scratch);
+    if (!assembler->for_native) live = live_bytes(kernel, assembler->scratch);
     ig_choose_geometry(bytecode->plan, kernel, live, threads, geometry);
     lay_out_row_values(assembler);
     for (; bytecode->routine_count < kernel->stage_count; bytecode->routine_count++)
@@ -117,7 +118,7 @@ static bool assemble(ig_assembler *assembler, ig_arena *scratch, int threads, in
     return bytecode->operands;
 }
 
-/* `live` is the bytes that a lane is taken to have in registers, or 0 to work that out. */
+/* `live` is the bytes that a lane is taken to have in registers beside compiled code. */
 static ig_bytecode *assemble_once(ig_arena *arena, const ig_bytecode *empty, int threads,
                                   bool for_native, int live) {
     ig_bytecode *bytecode = ig_arena_copy(arena, empty, sizeof *empty);
@@ -132,8 +133,7 @@ static ig_bytecode *assemble_once(ig_arena *arena, const ig_bytecode *empty, int
 ig_bytecode *ig_assemble(ig_arena *arena, const ig_plan *plan, const ig_kernel *kernel,
                          const ig_loops *loops, int threads, bool for_native) {
     ig_bytecode empty = {.plan = plan, .kernel = kernel, .loops = loops};
-    ig_bytecode *bytecode = assemble_once(arena, &empty, threads, for_native, for_native);
-    if (!for_native || !bytecode || !bytecode->register_bytes) return bytecode;
-    int64_t live = bytecode->register_bytes / bytecode->geometry.lanes;
-    return assemble_once(arena, &empty, threads, true, NATIVE_CROWDING * (int)live);
+    ig_bytecode *bytecode = assemble_once(arena, &empty, threads, for_native, 0);
+    if (!for_native || !bytecode || !bytecode->live_bytes) return bytecode;
+    return assemble_once(arena, &empty, threads, true, NATIVE_CROWDING * bytecode->live_bytes);
 }

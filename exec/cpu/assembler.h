@@ -39,9 +39,9 @@ void ig_guard_overwritten_loads(ig_assembler *assembler);
 bool ig_merge_codes(ig_assembler *assembler);
 
 /* Has results computed straight into memory where that is safe, then gives each operand a register
- * (registers.c). */
+ * and returns their bytes (registers.c). */
 void ig_bind_stores(ig_assembler *assembler);
-void ig_allocate_registers(ig_assembler *assembler);
+int64_t ig_allocate_registers(ig_assembler *assembler);
 
 /* The operands that a code reads and writes; some may be listed twice. */
 static inline const int *ig_code_inputs(const ig_tile_code *code, int *count) {

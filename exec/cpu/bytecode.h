@@ -26,8 +26,9 @@
 #define IG_OPCODES(X)                                                                              \
     X(APPLY)                                                                                       \
     X(NATIVE)                                                                                      \
-    X(LOAD) X(SPREAD) X(BIND) X(STORE) X(IOTA) X(GATHER) X(GATHER_ROWS) X(CHECK) X(REDUCE) X(FIND) \
-        X(SCAN) X(SCATTER) X(SCATTER_ROWS)
+    X(LOAD)                                                                                        \
+    X(SPREAD) X(BIND) X(STORE) X(IOTA) X(GATHER) X(GATHER_ROWS) X(CHECK) X(REDUCE) X(FIND) X(SCAN) \
+        X(SCATTER) X(SCATTER_ROWS)
 
 #define IG_OPCODE_ID(id) IG_CODE_##id,
 typedef enum ig_opcode { IG_OPCODES(IG_OPCODE_ID) } ig_opcode;
@@ -125,7 +126,8 @@ typedef struct ig_bytecode {
     ig_total *totals;
     const ig_instruction *scatter;
     ig_native_code *natives;
-    bool streams; /* some store passes the cache by */
+    bool streams;   /* some store passes the cache by */
+    int live_bytes; /* the most that a lane of a per-point routine has in registers */
     int64_t register_bytes, row_bytes, bin_bytes;
 } ig_bytecode;
 

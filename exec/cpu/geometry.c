@@ -6,16 +6,19 @@
 
 enum {
     REGISTER_BYTES = 32 << 10, /* of L1, for a tile's live values */
-    CACHE_BYTES = 36 << 20,    /* about what a last-level cache holds */
+    CACHE_BYTES = 24 << 20,    /* about what a last-level cache holds */
     FEWEST_LANES = 256,        /* below this, dispatch costs more than missing L1 */
     MOST_LANES = 8192,
+    UNSTAGED_LANES = 32768, /* where nothing is in registers; 32 bits hold a sum of that many u16 */
+    MOST_ROW_LANES = 1024,
     SHORT_AXIS = 16,
-    TRANSPOSED_BYTES = 256,     /* read at a time from each line of a transposed operand */
-    TASK_CYCLES = 6000,         /* several times what handing out a task costs */
-    TASKS_PER_THREAD = 32,      /* enough to even out the threads' finishing times */
-    PARTS_PER_THREAD = 4,       /* fewer, since each part's totals must be merged */
-    MOST_KEPT = 4096,           /* a box's totals stay in L1 */
-    CACHED_POINTS = 32 << 10,   /* a box that is visited again stays in L2 */
+    TRANSPOSED_BYTES = 256,   /* read at a time from each line of a transposed operand */
+    TASK_CYCLES = 6000,       /* several times what handing out a task costs */
+    TASKS_PER_THREAD = 32,    /* enough to even out the threads' finishing times */
+    PARTS_PER_THREAD = 4,     /* fewer, since each part's totals must be merged */
+    MOST_KEPT = 4096,         /* a box's totals stay in L1 */
+    CACHED_POINTS = 32 << 10, /* a box that is visited again stays in L2 */
+    REUSED_BYTES = 256 << 10,
     NARROWEST_COLUMNS = 128,    /* threads share no cache lines, and stream enough of each row */
     MOST_BIN_BYTES = 1 << 20,   /* for each thread */
     MOST_REPLICATED = 64 << 10, /* bytes; larger targets miss L1, which hides store forwarding */
@@ -144,6 +147,19 @@ static void grow_box(const ig_kernel *kernel, ig_geometry *geometry, unsigned ax
     }
 }
 
+/* The outer axes along which a load that is too large for L2 reads the same elements again. A box
+ * that spans them reads those from memory once. */
+static unsigned reuse_axes(const ig_kernel *kernel) {
+    unsigned axes = 0;
+    for (int number = 0; number < kernel->instruction_count; number++) {
+        const ig_instruction *is = &kernel->instructions[number];
+        if (is->op == IG_OP_LOAD &&
+            ig_kernel_points(kernel, is->varies) * ig_width(is->dtype) > REUSED_BYTES)
+            axes |= (is->varies & -is->varies) - 1;
+    }
+    return axes;
+}
+
 static const ig_instruction *find_scatter(const ig_kernel *kernel) {
     const ig_instruction *is = kernel->instructions;
     while (is->op != IG_OP_SCATTER) is++;
@@ -204,8 +220,10 @@ static void box_rows(const ig_plan *plan, const ig_kernel *kernel, int64_t task_
     geometry->parts = box_count(kernel, geometry, rows);
     geometry->split = geometry->parts > 1 ? split : IG_SPLIT_NONE;
     if (revisits) task_points = ig_least(task_points, CACHED_POINTS);
-    grow_box(kernel, geometry, ~rows,
-             ig_least(task_points / box_points(kernel, geometry, rows), MOST_KEPT));
+    int64_t kept_points = ig_least(task_points / box_points(kernel, geometry, rows), MOST_KEPT);
+    grow_box(kernel, geometry, reuse_axes(kernel) & ~rows,
+             kept_points / box_points(kernel, geometry, ~rows));
+    grow_box(kernel, geometry, ~rows, kept_points);
 }
 
 /* Row values lie densest along the tile's kept axis, and per-row stages run along that too. */
@@ -252,7 +270,7 @@ static int64_t footprint(const ig_plan *plan, const ig_kernel *kernel) {
 
 void ig_choose_geometry(const ig_plan *plan, const ig_kernel *kernel, int live_bytes, int threads,
                         ig_geometry *geometry) {
-    int64_t lanes = MOST_LANES;
+    int64_t lanes = live_bytes ? MOST_LANES : UNSTAGED_LANES;
     while (lanes > FEWEST_LANES && lanes * live_bytes > REGISTER_BYTES) lanes /= 2;
     double affordable = ig_kernel_cycles(kernel) / TASK_CYCLES;
     int64_t tasks = (int64_t)threads * TASKS_PER_THREAD;
@@ -263,16 +281,19 @@ void ig_choose_geometry(const ig_plan *plan, const ig_kernel *kernel, int live_b
     geometry->outgrows_cache = footprint(plan, kernel) > CACHE_BYTES;
 
     ig_tiling *tiling = &geometry->tilings[true];
+    int64_t task_points = ig_divide_up(ig_kernel_points(kernel, ~0U), tasks);
+    while (lanes > FEWEST_LANES && lanes >= 2 * task_points) lanes /= 2;
     *tiling = tile_points(kernel, lanes);
     for (int axis = 0; axis < IG_AXIS_SLOTS; axis++) geometry->box[axis] = 1;
     geometry->box[tiling->inner] = tiling->width;
     geometry->box[tiling->outer] = tiling->rows;
-    int64_t task_points = ig_divide_up(ig_kernel_points(kernel, ~0U), tasks);
     if (kernel->kind == IG_KERNEL_MAP) {
+        grow_box(kernel, geometry, reuse_axes(kernel),
+                 task_points / box_points(kernel, geometry, ~0U));
         grow_box(kernel, geometry, ~0U, task_points);
     } else {
         box_rows(plan, kernel, task_points, geometry);
-        lay_out_rows(kernel, geometry, lanes);
+        lay_out_rows(kernel, geometry, ig_least(lanes, MOST_ROW_LANES));
     }
     geometry->kept_boxes = box_count(kernel, geometry, ~kernel->row_axes);
     geometry->threads = (int)ig_least(geometry->threads, geometry->kept_boxes * geometry->parts);

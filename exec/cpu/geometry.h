@@ -35,7 +35,7 @@ typedef struct ig_geometry {
     int64_t kept_points;
 } ig_geometry;
 
-/* `live_bytes` is the most that one lane has in registers at a time. */
+/* `live_bytes` is the most that one lane has in registers at a time, and may be 0. */
 void ig_choose_geometry(const ig_plan *plan, const ig_kernel *kernel, int live_bytes, int threads,
                         ig_geometry *geometry);
 

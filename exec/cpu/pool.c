@@ -2,6 +2,7 @@
  * run, so that offering work moves one line to each worker and no word is contended by all. */
 #include "exec/cpu/pool.h"
 
+#include <sched.h>
 #include <semaphore.h>
 #include <stdalign.h>
 #include <stdatomic.h>
@@ -44,6 +45,7 @@ struct ig_pool {
     int threads;
     int started; /* seats that have a thread, the caller's included */
     int runs_before_retry;
+    int avoided_core; /* the caller's, when the workers were last told; -1 if some were not */
     unsigned generation;
     seat seats[];
 };
@@ -109,12 +111,27 @@ static int hire(ig_pool *pool, int wanted) {
         if (ig_thread_start(&worker->thread, STACK_BYTES, work, worker)) {
             pool->generation = ig_fork_generation();
             pool->started++;
+            pool->avoided_core = -1;
         } else {
             sem_destroy(&worker->alarm);
             pool->runs_before_retry = RUNS_BEFORE_RETRY;
         }
     }
     return pool->started < wanted ? pool->started : wanted;
+}
+
+/* In a virtual machine the scheduler often wakes a worker on the caller's core and leaves it there
+ * for milliseconds, though another is idle. So workers may use all of the caller's cores but that.
+ */
+static void avoid_callers_core(ig_pool *pool) {
+    int core = sched_getcpu();
+    if (core == pool->avoided_core || core < 0) return;
+    pool->avoided_core = core;
+    cpu_set_t cores;
+    if (sched_getaffinity(0, sizeof cores, &cores) || CPU_COUNT(&cores) < pool->threads) return;
+    CPU_CLR((size_t)core, &cores);
+    for (int worker = 1; worker < pool->started; worker++)
+        pthread_setaffinity_np(pool->seats[worker].thread, sizeof cores, &cores);
 }
 
 /* A thread that looks at a share before it is dealt finds it empty. Going down from the last seat
@@ -157,6 +174,7 @@ void ig_pool_run(ig_pool *pool, int64_t count, ig_task *task, void *argument) {
         for (int64_t index = 0; index < count; index++) task(argument, index, 0);
         return;
     }
+    avoid_callers_core(pool);
     deal(pool->seats, team, count, task, argument);
     take_part(pool->seats, 0);
     for (int worker = 1; worker < team; worker++) withdraw_or_wait(&pool->seats[worker]);

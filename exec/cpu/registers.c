@@ -127,7 +127,7 @@ static void place_owned(allocation *state) {
 }
 
 /* An elementwise result takes over the register of an operand that dies, which keeps L1 warm. */
-void ig_allocate_registers(ig_assembler *assembler) {
+int64_t ig_allocate_registers(ig_assembler *assembler) {
     ig_bytecode *bytecode = assembler->bytecode;
     allocation state = {assembler,
                         assembler->scratch,
@@ -149,4 +149,5 @@ void ig_allocate_registers(ig_assembler *assembler) {
         for (int n = 0; n < output_count; n++) release(&state, outputs[n], k);
     }
     bytecode->register_bytes = ig_greatest(bytecode->register_bytes, state.bytes);
+    return state.bytes + assembler->owned_bytes;
 }
