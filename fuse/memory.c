@@ -24,8 +24,7 @@ static size_t bytes_of(const ig_buffer *buffer) {
     return (size_t)buffer->count * (size_t)ig_width(buffer->dtype);
 }
 
-/* The step's buffers, some of them IG_NONE, in an array of IG_MAX_ACCESSES. */
-static int buffers_of(const ig_step *step, int *buffers) {
+int ig_step_buffers(const ig_step *step, int *buffers) {
     if (step->kind == IG_STEP_KERNEL) {
         for (int access = 0; access < step->kernel.access_count; access++)
             buffers[access] = step->kernel.accesses[access].buffer;
@@ -98,7 +97,7 @@ static void place(allocator *state, int buffer, int slot) {
 
 static void place_step(allocator *state, int step) {
     ig_plan *plan = state->plan;
-    int buffers[IG_MAX_ACCESSES], count = buffers_of(&plan->steps[step], buffers);
+    int buffers[IG_MAX_ACCESSES], count = ig_step_buffers(&plan->steps[step], buffers);
     for (int k = 0; k < count; k++)
         if (buffers[k] != IG_NONE && plan->buffers[buffers[k]].slot == IG_NONE)
             place(state, buffers[k], slot_to_overwrite(state, step, k));
@@ -124,7 +123,7 @@ static bool copies_onto_itself(const ig_plan *plan, const ig_step *step) {
 static void find_lives(const ig_planner *planner, allocator *state) {
     const ig_plan *plan = planner->plan;
     for (int step = 0; step < plan->step_count; step++) {
-        int buffers[IG_MAX_ACCESSES], count = buffers_of(&plan->steps[step], buffers);
+        int buffers[IG_MAX_ACCESSES], count = ig_step_buffers(&plan->steps[step], buffers);
         for (int k = 0; k < count; k++)
             if (buffers[k] != IG_NONE) state->lives[buffers[k]].last_step = step;
     }
@@ -149,12 +148,17 @@ void ig_assign_slots(ig_planner *planner) {
     find_lives(planner, &state);
     int kept = 0;
     for (int step = 0; step < plan->step_count; step++) place_step(&state, step);
-    for (int step = 0; step < plan->step_count; step++)
-        if (!copies_onto_itself(plan, &plan->steps[step])) plan->steps[kept++] = plan->steps[step];
+    for (const ig_step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
+        if (copies_onto_itself(plan, step))
+            plan->buffers[step->kernel.accesses[0].buffer].outlives_uses = true;
+        else
+            plan->steps[kept++] = *step;
+    }
     plan->step_count = kept;
     for (int result = 0; result < plan->trace.result_count; result++) {
         int buffer = planner->entry_values[plan->trace.results[result]]->buffer;
         if (plan->buffers[buffer].slot == IG_NONE) plan->buffers[buffer].slot = plan->slot_count++;
+        plan->buffers[buffer].outlives_uses = true;
         plan->result_slots[result] = plan->buffers[buffer].slot;
     }
 }

@@ -80,7 +80,7 @@ static void describe_buffers(ig_planner *planner) {
         if (value->buffer == IG_NONE) continue;
         const ig_recipe *is = &value->is;
         plan->buffers[value->buffer] =
-            (ig_buffer){IG_NONE, value->entry, is->dtype, is->count, value->stored};
+            (ig_buffer){IG_NONE, value->entry, is->dtype, is->count, value->stored, false};
         ig_interval range = {1, 0};
         if (is->op == IG_OP_SOURCE || is->op == IG_OP_SORT || is->op == IG_OP_MATMUL)
             range = ig_interval_of(is->dtype);

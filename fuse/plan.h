@@ -80,6 +80,7 @@ typedef struct ig_buffer {
     ig_dtype dtype;
     int64_t count;
     ig_reason reason;
+    bool outlives_uses; /* it is a result, or becomes another buffer with no step */
 } ig_buffer;
 
 typedef struct ig_plan {
@@ -107,5 +108,8 @@ typedef struct ig_plan {
 /* Plans a copy of the trace in `words`. Returns NULL, with the error set, if memory runs out. */
 ig_plan *ig_plan_new(const int64_t *words, size_t word_count, const ig_target *target);
 void ig_plan_free(ig_plan *plan);
+
+/* Lists the step's buffers, some of them IG_NONE, in an array of IG_MAX_ACCESSES. */
+int ig_step_buffers(const ig_step *step, int *buffers);
 
 #endif

@@ -30,7 +30,10 @@ static ig_reason reason_to_store(const ig_planner *planner, const ig_value *valu
     if (op == IG_OP_VIEW || op == IG_OP_IOTA) return IG_BECAUSE_NONE;
     if ((value->reduction == value || op == IG_OP_SCAN) && value->use_count > 1)
         return IG_BECAUSE_SHARED;
-    if (!is_worth_inlining(planner, value)) return IG_BECAUSE_SHARED;
+    /* Where a widened value should be stored, the narrow one is. */
+    bool widens =
+        op == IG_OP_CAST && ig_width(value->is.dtype) > ig_width(value->is.inputs[0]->is.dtype);
+    if (!widens && !is_worth_inlining(planner, value)) return IG_BECAUSE_SHARED;
     for (const ig_use *use = value->uses; use; use = use->next) {
         if (!ig_group_has_room(use->group, value->use_count)) return IG_BECAUSE_KERNEL_FULL;
         if (!ig_use_can_inline(planner, use))

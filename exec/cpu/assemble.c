@@ -130,9 +130,13 @@ static ig_bytecode *assemble_once(ig_arena *arena, const ig_bytecode *empty, int
 }
 
 /* Compiled code needs few registers or none, and a first attempt shows how many. */
-ig_bytecode *ig_assemble(ig_arena *arena, const ig_plan *plan, const ig_kernel *kernel,
-                         const ig_loops *loops, int threads, bool for_native) {
-    ig_bytecode empty = {.plan = plan, .kernel = kernel, .loops = loops};
+ig_bytecode *ig_assemble(ig_arena *arena, const ig_bytecode *request, int threads,
+                         bool for_native) {
+    ig_bytecode empty = {.plan = request->plan,
+                         .step = request->step,
+                         .loops = request->loops,
+                         .hands_over = request->hands_over,
+                         .kernel = &request->plan->steps[request->step].kernel};
     ig_bytecode *bytecode = assemble_once(arena, &empty, threads, for_native, 0);
     if (!for_native || !bytecode || !bytecode->live_bytes) return bytecode;
     return assemble_once(arena, &empty, threads, true, NATIVE_CROWDING * bytecode->live_bytes);

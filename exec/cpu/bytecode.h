@@ -27,7 +27,8 @@
     X(APPLY)                                                                                       \
     X(NATIVE)                                                                                      \
     X(LOAD)                                                                                        \
-    X(SPREAD) X(BIND) X(STORE) X(IOTA) X(GATHER) X(GATHER_ROWS) X(CHECK) X(REDUCE) X(FIND) X(SCAN) \
+    X(SPREAD)                                                                                      \
+    X(BIND) X(STORE) X(IOTA) X(GATHER) X(GATHER_ROWS) X(CHECK) X(REDUCE) X(FIND) X(SCAN)           \
         X(SCATTER) X(SCATTER_ROWS)
 
 #define IG_OPCODE_ID(id) IG_CODE_##id,
@@ -38,7 +39,7 @@ typedef enum ig_opcode { IG_OPCODES(IG_OPCODE_ID) } ig_opcode;
 enum { IG_SLOT_ROWS = -2, IG_SLOT_LITERAL = -3 };
 
 typedef struct ig_place {
-    int slot;
+    int slot, buffer;
     int width;              /* of an element */
     int64_t offset;         /* in elements; among the row values, in bytes */
     const int64_t *strides; /* for each of the kernel's axes */
@@ -116,8 +117,11 @@ typedef struct ig_total {
 
 typedef struct ig_bytecode {
     const ig_plan *plan;
-    const ig_kernel *kernel;
+    int step;
     const ig_loops *loops;
+    bool hands_over; /* it stores into the cache, for the next kernel of a chain */
+
+    const ig_kernel *kernel;
     ig_geometry geometry;
     int routine_count, operand_count, total_count;
     ig_routine routines[IG_MAX_STAGES];
@@ -131,10 +135,9 @@ typedef struct ig_bytecode {
     int64_t register_bytes, row_bytes, bin_bytes;
 } ig_bytecode;
 
-/* With `for_native`, elementwise runs become NATIVE codes whose functions are yet to be filled in.
- * Returns NULL if the arena runs out. */
-ig_bytecode *ig_assemble(ig_arena *arena, const ig_plan *plan, const ig_kernel *kernel,
-                         const ig_loops *loops, int threads, bool for_native);
+/* Makes the bytecode for the first four fields of `request`. With `for_native`, elementwise runs
+ * become NATIVE codes whose functions are yet to be filled in. NULL if the arena runs out. */
+ig_bytecode *ig_assemble(ig_arena *arena, const ig_bytecode *request, int threads, bool for_native);
 
 /* The port through which compiled code reaches `place`, or NULL. */
 const ig_port *ig_find_port(const ig_native_code *native, const ig_place *place);

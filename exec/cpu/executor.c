@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "exec/cpu/bands.h"
 #include "exec/cpu/launch.h"
 #include "exec/cpu/library.h"
 #include "exec/cpu/memory.h"
@@ -14,8 +15,8 @@ typedef struct cpu {
     ig_host *host;
     ig_pool *pool;
     ig_tier *tier;
-    void *native_workspace; /* compiled kernels are not known when a plan asks for its own */
-    size_t native_bytes;
+    void *scratch; /* for compiled kernels and bands, whose needs a plan cannot know ahead */
+    size_t scratch_bytes;
 } cpu;
 
 typedef struct program {
@@ -24,7 +25,9 @@ typedef struct program {
     ig_loops loops;
     const ig_sorter *sorter;
     const ig_multiplier *multiplier;
-    ig_promotion kernels[]; /* for each step; zeroed for a library step */
+    void **buffers;        /* their memory in this run */
+    ig_chain *chains;      /* for each step */
+    ig_promotion *kernels; /* for each step; zeroed for a library step */
 } program;
 
 static bool describe(int index, ig_device_info *info) {
@@ -52,13 +55,13 @@ static void close_cpu(void *state) {
     cpu *self = state;
     ig_tier_free(self->tier);
     ig_pool_free(self->pool);
-    ig_cpu_release(self, self->native_workspace, self->native_bytes);
+    ig_cpu_release(self, self->scratch, self->scratch_bytes);
     free(self);
 }
 
 static void discard(void *state, void *prepared) {
     program *made = prepared;
-    for (int number = 0; number < made->plan->step_count; number++)
+    for (int number = 0; made->kernels && number < made->plan->step_count; number++)
         ig_promotion_end(((cpu *)state)->tier, &made->kernels[number]);
     ig_arena_free(&made->arena);
 }
@@ -85,61 +88,83 @@ static void copy(void *state, void *to, const void *from, size_t bytes) {
     ig_pool_copy(self->pool, to, from, bytes);
 }
 
+static bool assemble_steps(program *made, int threads) {
+    const ig_plan *plan = made->plan;
+    made->buffers = IG_NEW(&made->arena, void *, plan->buffer_count);
+    made->chains = IG_NEW(&made->arena, ig_chain, plan->step_count);
+    made->kernels = IG_NEW(&made->arena, ig_promotion, plan->step_count);
+    if (!made->buffers || !made->chains || !made->kernels || !ig_find_chains(plan, made->chains))
+        return false;
+    for (int step = 0, chain_end = 0; step < plan->step_count; step++) {
+        if (step == chain_end) chain_end += made->chains[step].length;
+        if (plan->steps[step].kind != IG_STEP_KERNEL) continue;
+        ig_bytecode request = {
+            .plan = plan, .step = step, .loops = &made->loops, .hands_over = step + 1 < chain_end};
+        const ig_bytecode *bytecode = ig_assemble(&made->arena, &request, threads, false);
+        if (!bytecode) return false;
+        ig_promotion_begin(&made->kernels[step], bytecode);
+    }
+    return true;
+}
+
 static ig_status prepare(void *state, const ig_plan *plan, void **prepared, size_t *workspace) {
     cpu *self = state;
     const ig_settings *settings = &self->host->settings;
     ig_arena arena = {0};
-    program *made = NULL;
-    if (update_pool(self))
-        made = ig_arena_allocate(&arena,
-                                 sizeof *made + sizeof(ig_promotion) * (size_t)plan->step_count);
+    program *made = update_pool(self) ? IG_NEW(&arena, program, 1) : NULL;
     if (!made) return ig_fail_memory("plan");
     ig_isa isa = settings->isa;
-    *made = (program){arena,
-                      plan,
-                      {IG_FOR_ISA(ig_arithmetic, isa), IG_FOR_ISA(ig_movers, isa),
-                       IG_FOR_ISA(ig_accumulators, isa), IG_FOR_ISA(ig_indexers, isa)},
-                      IG_FOR_ISA(ig_sorter, isa),
-                      IG_FOR_ISA(ig_multiplier, isa)};
+    *made = (program){.arena = arena,
+                      .plan = plan,
+                      .loops = {IG_FOR_ISA(ig_arithmetic, isa), IG_FOR_ISA(ig_movers, isa),
+                                IG_FOR_ISA(ig_accumulators, isa), IG_FOR_ISA(ig_indexers, isa)},
+                      .sorter = IG_FOR_ISA(ig_sorter, isa),
+                      .multiplier = IG_FOR_ISA(ig_multiplier, isa)};
+    if (!assemble_steps(made, settings->threads)) {
+        discard(self, made);
+        return ig_fail_memory("plan");
+    }
     *workspace = 0;
-    for (int number = 0; number < plan->step_count; number++) {
-        const ig_step *step = &plan->steps[number];
-        if (step->kind == IG_STEP_KERNEL) {
-            const ig_bytecode *bytecode = ig_assemble(&made->arena, plan, &step->kernel,
-                                                      &made->loops, settings->threads, false);
-            if (!bytecode) {
-                discard(self, made);
-                return ig_fail_memory("plan");
-            }
-            ig_promotion_begin(&made->kernels[number], bytecode);
-        }
-        size_t bytes = step_workspace(made, number, settings->threads);
+    for (int step = 0; step < plan->step_count; step++) {
+        size_t bytes = step_workspace(made, step, settings->threads);
         if (bytes > *workspace) *workspace = bytes;
     }
     *prepared = made;
     return IG_OK;
 }
 
-static void *memory_of(const ig_plan *plan, void *const *slots, int buffer) {
-    return buffer == IG_NONE ? NULL : slots[plan->buffers[buffer].slot];
+static bool reserve_scratch(cpu *self, size_t bytes) {
+    if (bytes <= self->scratch_bytes) return true;
+    ig_cpu_release(self, self->scratch, self->scratch_bytes);
+    self->scratch = ig_cpu_allocate(self, bytes);
+    self->scratch_bytes = self->scratch ? bytes : 0;
+    return self->scratch;
 }
 
-static bool reserve_native_workspace(cpu *self, const ig_bytecode *bytecode) {
-    size_t bytes = ig_launch_bytes(bytecode, ig_pool_threads(self->pool));
-    if (bytes <= self->native_bytes) return true;
-    ig_cpu_release(self, self->native_workspace, self->native_bytes);
-    self->native_workspace = ig_cpu_allocate(self, bytes);
-    self->native_bytes = self->native_workspace ? bytes : 0;
-    return self->native_workspace;
+/* With no memory for a faster way, the kernels are interpreted one after another. */
+static void run_chain(cpu *self, program *made, int first, uint8_t *faults, void *workspace) {
+    ig_chain chain = made->chains[first];
+    int threads = ig_pool_threads(self->pool);
+    const ig_bytecode *bytecodes[IG_LONGEST_CHAIN];
+    for (int k = 0; k < chain.length; k++)
+        bytecodes[k] = ig_promote(self->tier, &made->kernels[first + k]);
+    size_t banded = chain.length > 1 ? ig_chain_bytes(chain, bytecodes, threads) : 0;
+    if (banded && reserve_scratch(self, banded)) {
+        ig_launch_chain(chain, bytecodes, made->buffers, faults, self->scratch, self->pool);
+        return;
+    }
+    for (int k = 0; k < chain.length; k++) {
+        const ig_bytecode *interpreted = made->kernels[first + k].interpreted;
+        if (bytecodes[k] != interpreted &&
+            reserve_scratch(self, ig_launch_bytes(bytecodes[k], threads)))
+            ig_launch(bytecodes[k], made->buffers, faults, self->scratch, self->pool);
+        else
+            ig_launch(interpreted, made->buffers, faults, workspace, self->pool);
+    }
 }
 
-static void run_kernel(cpu *self, ig_promotion *kernel, void *const *slots, uint8_t *faults,
-                       void *workspace) {
-    const ig_bytecode *bytecode = ig_promote(self->tier, kernel);
-    if (bytecode != kernel->interpreted && reserve_native_workspace(self, bytecode))
-        ig_launch(bytecode, slots, faults, self->native_workspace, self->pool);
-    else
-        ig_launch(kernel->interpreted, slots, faults, workspace, self->pool);
+static void *memory_of(const program *made, int buffer) {
+    return buffer == IG_NONE ? NULL : made->buffers[buffer];
 }
 
 static ig_status run(void *state, void *prepared, void *const *slots, uint8_t *faults) {
@@ -147,19 +172,22 @@ static ig_status run(void *state, void *prepared, void *const *slots, uint8_t *f
     program *made = prepared;
     const ig_plan *plan = made->plan;
     void *workspace = slots[plan->slot_count];
-    for (int number = 0; number < plan->step_count; number++) {
+    for (int buffer = 0; buffer < plan->buffer_count; buffer++) {
+        int slot = plan->buffers[buffer].slot;
+        made->buffers[buffer] = slot == IG_NONE ? NULL : slots[slot];
+    }
+    for (int number = 0; number < plan->step_count; number += made->chains[number].length) {
         const ig_step *step = &plan->steps[number];
         if (step->kind == IG_STEP_KERNEL)
-            run_kernel(self, &made->kernels[number], slots, faults, workspace);
+            run_chain(self, made, number, faults, workspace);
         else if (step->kind == IG_STEP_SORT)
-            made->sorter->run(&step->sort, memory_of(plan, slots, step->sort.input),
-                              memory_of(plan, slots, step->sort.values),
-                              memory_of(plan, slots, step->sort.indices), workspace, self->pool);
+            made->sorter->run(&step->sort, memory_of(made, step->sort.input),
+                              memory_of(made, step->sort.values),
+                              memory_of(made, step->sort.indices), workspace, self->pool);
         else
-            made->multiplier->run(&step->matmul, memory_of(plan, slots, step->matmul.left.buffer),
-                                  memory_of(plan, slots, step->matmul.right.buffer),
-                                  memory_of(plan, slots, step->matmul.result), workspace,
-                                  self->pool);
+            made->multiplier->run(&step->matmul, memory_of(made, step->matmul.left.buffer),
+                                  memory_of(made, step->matmul.right.buffer),
+                                  memory_of(made, step->matmul.result), workspace, self->pool);
     }
     return IG_OK;
 }

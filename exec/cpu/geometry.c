@@ -6,7 +6,7 @@
 
 enum {
     REGISTER_BYTES = 32 << 10, /* of L1, for a tile's live values */
-    CACHE_BYTES = 24 << 20,    /* about what a last-level cache holds */
+    CACHE_BYTES = 36 << 20,    /* about what a last-level cache holds */
     FEWEST_LANES = 256,        /* below this, dispatch costs more than missing L1 */
     MOST_LANES = 8192,
     UNSTAGED_LANES = 32768, /* where nothing is in registers; 32 bits hold a sum of that many u16 */

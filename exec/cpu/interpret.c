@@ -20,7 +20,7 @@ static int64_t row_position(const ig_frame *frame) {
 static char *address_of(const ig_frame *frame, const ig_place *place) {
     if (place->slot == IG_SLOT_ROWS)
         return frame->rows + place->offset + row_position(frame) * place->width;
-    return (char *)frame->slots[place->slot] + position_of(frame, place) * place->width;
+    return (char *)frame->buffers[place->buffer] + position_of(frame, place) * place->width;
 }
 
 static void *register_of(const ig_frame *frame, int operand) {
@@ -42,7 +42,7 @@ static void load(ig_frame *frame, const ig_tile_code *code, const ig_block *bloc
                                                  : address_of(frame, place);
     if (code->in_place && is_aligned_with(place, block) &&
         (place->slot == IG_SLOT_ROWS || fills_lanes(block) ||
-         start - (char *)frame->slots[place->slot] <=
+         start - (char *)frame->buffers[place->buffer] <=
              (place->readable - block->lanes) * place->width)) {
         frame->operands[code->out] = start;
         return;

@@ -13,7 +13,7 @@ typedef struct ig_memo {
 /* A thread's state for one run of a kernel. */
 typedef struct ig_frame {
     const ig_bytecode *bytecode; /* NULL until the thread's first task */
-    void *const *slots;
+    void *const *buffers;
     uint8_t *faults;
     void **operands;
     ig_memo *memos; /* by operand */

@@ -10,7 +10,7 @@ enum { CACHE_LINE = 64, SPINS_BEFORE_YIELD = 4096 };
 
 typedef struct launch {
     const ig_bytecode *bytecode;
-    void *const *slots;
+    void *const *buffers;
     uint8_t *faults;
     char *frames;
     int64_t frame_bytes;
@@ -58,7 +58,7 @@ static ig_frame *enter_frame(const launch *run, int thread) {
     ig_frame *frame = frame_at(run, thread);
     if (frame->bytecode) return frame;
     frame->bytecode = bytecode;
-    frame->slots = run->slots;
+    frame->buffers = run->buffers;
     frame->faults = run->faults;
     frame->operands = (void **)(frame + 1);
     frame->memos = (ig_memo *)(frame->operands + bytecode->operand_count);
@@ -178,15 +178,14 @@ static void run_chained(void *argument, int64_t unused, int thread) {
 static void merge_bins(const launch *run, int frames) {
     const ig_bytecode *bytecode = run->bytecode;
     const ig_instruction *scatter = bytecode->scatter;
-    const ig_buffer *target =
-        &bytecode->plan->buffers[bytecode->kernel->accesses[scatter->access].buffer];
-    ig_block block = {bytecode->geometry.replicas, target->count,
+    int target = bytecode->kernel->accesses[scatter->access].buffer;
+    ig_block block = {bytecode->geometry.replicas, bytecode->plan->buffers[target].count,
                       bytecode->bin_bytes / ig_width(scatter->dtype), 0};
     const ig_accumulator *loops =
         &bytecode->loops->accumulators->by_op[scatter->combine][IG_ROW(scatter->dtype)];
     for (int thread = 0; thread < frames; thread++)
         if (frame_at(run, thread)->bytecode)
-            loops->fold[IG_ACROSS_ROWS](run->slots[target->slot], 0, frame_at(run, thread)->bins,
+            loops->fold[IG_ACROSS_ROWS](run->buffers[target], 0, frame_at(run, thread)->bins,
                                         &block);
 }
 
@@ -197,13 +196,13 @@ static void run_tasks(ig_pool *pool, int64_t count, ig_task *task, launch *run) 
         ig_pool_run(pool, count, task, run);
 }
 
-void ig_launch(const ig_bytecode *bytecode, void *const *slots, uint8_t *faults, void *workspace,
+void ig_launch(const ig_bytecode *bytecode, void *const *buffers, uint8_t *faults, void *workspace,
                ig_pool *pool) {
     const ig_geometry *geometry = &bytecode->geometry;
     if (geometry->threads == 1) pool = NULL;
     int frames = pool ? ig_pool_threads(pool) : 1;
     launch run = {.bytecode = bytecode,
-                  .slots = slots,
+                  .buffers = buffers,
                   .frames = workspace,
                   .frame_bytes = frame_bytes(bytecode)};
     run.faults = faults;
@@ -214,4 +213,23 @@ void ig_launch(const ig_bytecode *bytecode, void *const *slots, uint8_t *faults,
     if (geometry->split == IG_SPLIT_PARTIALS)
         run_tasks(pool, geometry->kept_boxes, finish_partials, &run);
     if (geometry->split == IG_SPLIT_BINS) merge_bins(&run, frames);
+}
+
+void ig_launch_range(const ig_bytecode *bytecode, void *const *buffers, uint8_t *faults,
+                     void *workspace, int64_t first, int64_t end) {
+    launch run = {.bytecode = bytecode, .buffers = buffers, .frames = workspace};
+    run.faults = faults;
+    frame_at(&run, 0)->bytecode = NULL;
+    ig_frame *frame = enter_frame(&run, 0);
+    int64_t height = bytecode->geometry.box[0];
+    int64_t across =
+        bytecode->geometry.kept_boxes / ig_divide_up(bytecode->kernel->sizes[0], height);
+    for (int64_t box = first / height * across;
+         box < ig_divide_up(end, height) * across && first < end; box++) {
+        enter_box(frame, box, 0);
+        frame->start[0] = ig_greatest(frame->start[0], first);
+        frame->end[0] = ig_least(frame->end[0], end);
+        clear_totals(bytecode, frame->rows);
+        run_routines(frame, 0, bytecode->routine_count);
+    }
 }

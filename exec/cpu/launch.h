@@ -8,8 +8,12 @@
 /* The scratch memory that a launch needs, on a pool of `threads`. */
 size_t ig_launch_bytes(const ig_bytecode *bytecode, int threads);
 
-/* `workspace` is aligned to 64. */
-void ig_launch(const ig_bytecode *bytecode, void *const *slots, uint8_t *faults, void *workspace,
+/* `buffers` has the memory of each of the plan's, and `workspace` is aligned to 64. */
+void ig_launch(const ig_bytecode *bytecode, void *const *buffers, uint8_t *faults, void *workspace,
                ig_pool *pool);
+
+/* Runs [first, end) of the first axis, which is kept, on this thread. Rows must not be split. */
+void ig_launch_range(const ig_bytecode *bytecode, void *const *buffers, uint8_t *faults,
+                     void *workspace, int64_t first, int64_t end);
 
 #endif

@@ -66,6 +66,7 @@ static void place_in_memory(const ig_assembler *assembler, ig_tile_code *code) {
     code->place = (ig_place){
         .slot = IG_NONE, .width = ig_width(code->instruction->dtype), .offset = access->map.offset};
     if (access->buffer != IG_NONE) {
+        code->place.buffer = access->buffer;
         code->place.slot = bytecode->plan->buffers[access->buffer].slot;
         code->place.readable = bytecode->plan->buffers[access->buffer].count;
     }
@@ -264,7 +265,7 @@ static bool should_stream(const ig_assembler *assembler, const ig_tile_code *cod
     }
     bool dense = place->row == tiling->width && tiling->pitch == tiling->width;
     return place->column == 1 && assembler->bytecode->geometry.outgrows_cache &&
-           place->readable * place->width >= SMALLEST_STREAM &&
+           !assembler->bytecode->hands_over && place->readable * place->width >= SMALLEST_STREAM &&
            tiling->width * (dense ? tiling->rows : 1) * place->width >= SHORTEST_STREAM;
 }
 

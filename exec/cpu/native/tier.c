@@ -82,11 +82,6 @@ void ig_promotion_end(ig_tier *tier, ig_promotion *promotion) {
     ig_arena_free(&promotion->arena);
 }
 
-static ig_bytecode *assemble(ig_arena *arena, const ig_bytecode *interpreted, int threads) {
-    return ig_assemble(arena, interpreted->plan, interpreted->kernel, interpreted->loops, threads,
-                       true);
-}
-
 static void start_build(ig_tier *tier, ig_code *code, const char *flags) {
     ig_text text = {0};
     ig_text_print(&text, "%s%s", ig_embedded_semantics, ig_embedded_native_prelude);
@@ -99,7 +94,7 @@ static void start_build(ig_tier *tier, ig_code *code, const char *flags) {
 static bool request(ig_tier *tier, ig_promotion *promotion) {
     if (!ig_native_builder_works(&tier->builder)) return false;
     ig_bytecode *compiled =
-        assemble(&promotion->arena, promotion->interpreted, tier->host->settings.threads);
+        ig_assemble(&promotion->arena, promotion->interpreted, tier->host->settings.threads, true);
     if (!compiled || !compiled->natives) return false;
     const char *flags = compiled->loops->arithmetic->compiler_flags;
     ig_template source = {0};
@@ -149,7 +144,7 @@ const ig_bytecode *ig_promote(ig_tier *tier, ig_promotion *promotion) {
 bool ig_print_promoted(const ig_bytecode *interpreted, int threads, FILE *stream) {
     ig_arena arena = {0};
     ig_template source = {0};
-    const ig_bytecode *compiled = assemble(&arena, interpreted, threads);
+    const ig_bytecode *compiled = ig_assemble(&arena, interpreted, threads, true);
     if (compiled && compiled->natives) ig_print_native(compiled, &source);
     bool printed = compiled && !source.text.failed;
     if (printed && source.text.data) {
