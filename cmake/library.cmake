@@ -65,7 +65,7 @@ if(vector_sources)
     ingot_add_objects(ingot_${isa} ${vector_sources})
     list(JOIN ingot_${isa}_flags " " flags)
     target_compile_definitions(ingot_${isa} PRIVATE IG_ISA_SUFFIX=${isa} IG_ISA_FLAGS="${flags}")
-    target_compile_options(ingot_${isa} PRIVATE -O3 -fopenmp-simd -fno-trapping-math
+    target_compile_options(ingot_${isa} PRIVATE -O3 -fopenmp-simd -fno-trapping-math -fno-math-errno
                                                 ${ingot_${isa}_flags})
     if(NOT isa STREQUAL widest_isa) # so that clang-tidy and editors see each file once
       set_target_properties(ingot_${isa} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)

@@ -30,7 +30,7 @@ static void decode(ig_planner *planner, const int64_t *words, size_t word_count)
         memcpy(&form, words, sizeof form);
         ig_entry *entry = &trace->entries[number];
         *entry = (ig_entry){.op = form.op,
-                            .dtype = form.dtype,
+                            .dtype = ig_is_half(form.dtype) ? IG_U16 : form.dtype,
                             .rank = form.rank,
                             .input_count = (int)form.input_count,
                             .count = 1,
@@ -62,7 +62,8 @@ static void plan_unfused(ig_planner *planner) {
     for (int number = 0; number < trace->entry_count; number++) {
         ig_op op = trace->entries[number].op;
         plan->source_count += op == IG_OP_SOURCE;
-        if (ig_op_can_fault(op)) plan->entry_checks[number] = plan->check_count++;
+        if (ig_op_can_fault(op, trace->entries[number].dtype))
+            plan->entry_checks[number] = plan->check_count++;
     }
     add_source_slots(planner, trace->result_count);
     for (int result = 0; result < trace->result_count; result++) {

@@ -105,18 +105,23 @@ ig_interval ig_interval_accumulate(ig_op combine, ig_dtype dtype, ig_interval ra
     return combine != IG_OP_MUL || ig_interval_fits(range, IG_BOOL) ? range : ig_interval_of(dtype);
 }
 
-#define CALL_1(function, type) function((type)a)
-#define CALL_2(function, type) function((type)a, (type)b)
+/* clang-format off */
+#define ELEMENT(type, bits)                                                                        \
+    _Generic((type)0, f32: ig_f32_from_bits((u32)(bits)), f64: ig_f64_from_bits(bits),             \
+             default: (type)(bits))
+#define BITS(element)                                                                              \
+    _Generic(element, f32: ig_f32_to_bits((f32)(element)), f64: ig_f64_to_bits((f64)(element)),    \
+             default: (element))
+/* clang-format on */
+#define CALL_1(function, type) function(ELEMENT(type, a))
+#define CALL_2(function, type) function(ELEMENT(type, a), ELEMENT(type, b))
 #define FOLD_DTYPE(ID, type, name, arity)                                                          \
     case IG_##ID:                                                                                  \
-        return (ig_bits)CALL_##arity(ig_##name##_##type, type);
-#define FOLD_OP(ID, name, arity, ...)                                                              \
+        return (ig_bits)BITS(CALL_##arity(ig_##name##_##type, type));
+#define FOLD_OP(ID, name, arity, domain, ...)                                                      \
     static ig_bits fold_##name(ig_dtype dtype, ig_bits a, ig_bits b) {                             \
         (void)b;                                                                                   \
-        switch (dtype) {                                                                           \
-            IG_INTEGER_DTYPES(FOLD_DTYPE, name, arity)                                             \
-        default: return 0;                                                                         \
-        }                                                                                          \
+        switch (dtype) { IG_##domain##_DTYPES(FOLD_DTYPE, name, arity) default : return 0; }       \
     }
 IG_ELEMENTWISE_OPS(FOLD_OP)
 

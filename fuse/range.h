@@ -44,7 +44,7 @@ ig_interval ig_interval_apply(ig_op op, ig_dtype dtype, ig_interval a, ig_interv
 ig_interval ig_interval_accumulate(ig_op combine, ig_dtype dtype, ig_interval range, int64_t fewest,
                                    int64_t most);
 
-/* A row of the op table on constants of the integer `dtype`. */
+/* A row of the op table on constants of a `dtype` in its domain. */
 ig_bits ig_fold(ig_op op, ig_dtype dtype, ig_bits a, ig_bits b);
 
 #endif

@@ -53,7 +53,7 @@ static ig_value *operand(ig_planner *planner, const ig_entry *entry, int input) 
     }
     ig_value *x = input_value(planner, entry, input);
     unsigned trait = ig_ops[entry->op].traits & (IG_DIVIDES | IG_EXPONENT);
-    if (trait && input == 1) x = checked(planner, x, trait, 0);
+    if (input == 1 && ig_op_can_fault(entry->op, entry->dtype)) x = checked(planner, x, trait, 0);
     return broadcast(planner, x, input_entry(planner, entry, input), entry);
 }
 

@@ -3,7 +3,8 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
-#include <string.h>
+
+#include "graph/half.h"
 
 static ig_text show_list(const char *prefix, int rank, const int64_t *sizes) {
     ig_text shown;
@@ -47,6 +48,15 @@ bool ig_check_integer_dtype(const char *name, ig_dtype dtype) {
     if (ig_check_dtype(name, dtype))
         ig_refuse("%s: the result cannot be %s; ask for an integer dtype, and cast that", name,
                   ig_dtype_name(dtype));
+    return false;
+}
+
+bool ig_check_number_dtype(const char *name, ig_dtype dtype) {
+    if (ig_is_integer(dtype) || ig_is_float(dtype)) return true;
+    if (ig_check_dtype(name, dtype))
+        ig_refuse(
+            "%s: the result cannot be %s; ask for an integer dtype, f32 or f64, and cast that",
+            name, ig_dtype_name(dtype));
     return false;
 }
 
@@ -97,7 +107,7 @@ bool ig_check_whole(const char *name, ig_scalar number, ig_wide *value) {
         return true;
     }
     if (trunc(number.as.f64) != number.as.f64) {
-        ig_refuse("%s: %s is not a whole number, as an integer tensor needs; round it", name,
+        ig_refuse("%s: %s is not a whole number, as is needed here; round it", name,
                   ig_show_scalar(number).text);
         return false;
     }
@@ -105,25 +115,25 @@ bool ig_check_whole(const char *name, ig_scalar number, ig_wide *value) {
     return true;
 }
 
+/* A long double holds every scalar exactly. */
+static long double exact_value(ig_scalar number) {
+    if (number.kind == IG_SCALAR_REAL) return number.as.f64;
+    return number.kind == IG_SCALAR_SIGNED ? (long double)number.as.i64
+                                           : (long double)number.as.u64;
+}
+
+bool ig_check_real(const char *name, ig_scalar number, long double *value) {
+    *value = exact_value(number);
+    return check_kind(name, number);
+}
+
 /* Rounds once, from the number's own type. Returns false if that overflows. */
 static bool float_bits(ig_dtype dtype, ig_scalar number, ig_bits *bits) {
-    double twice = number.as.f64;
-    float single = (float)twice;
-    if (number.kind == IG_SCALAR_SIGNED) {
-        twice = (double)number.as.i64;
-        single = (float)number.as.i64;
-    } else if (number.kind == IG_SCALAR_UNSIGNED) {
-        twice = (double)number.as.u64;
-        single = (float)number.as.u64;
-    }
-    if (dtype == IG_F64) {
-        memcpy(bits, &twice, sizeof twice);
-        return true;
-    }
-    uint32_t word;
-    memcpy(&word, &single, sizeof single);
-    *bits = word;
-    return !isinf(single) || isinf(twice);
+    long double value = exact_value(number);
+    if (ig_is_half(dtype)) return ig_half_bits(dtype, value, bits);
+    double rounded = dtype == IG_F32 ? (float)value : (double)value;
+    *bits = ig_float_bits(dtype, rounded);
+    return !isinf(rounded) || isinf((double)value);
 }
 
 void *ig_refuse_scalar(const char *name, ig_dtype dtype, ig_scalar number) {
@@ -132,7 +142,7 @@ void *ig_refuse_scalar(const char *name, ig_dtype dtype, ig_scalar number) {
 }
 
 bool ig_check_scalar(const char *name, ig_dtype dtype, ig_scalar number, ig_bits *bits) {
-    if (ig_is_float(dtype)) {
+    if (ig_is_float(dtype) || ig_is_half(dtype)) {
         if (!check_kind(name, number)) return false;
         if (float_bits(dtype, number, bits)) return true;
     } else {
@@ -184,6 +194,21 @@ bool ig_check_integer(const char *name, const ig_tensor *x, bool bool_allowed) {
     if (ig_is_integer(x->form.dtype) || (bool_allowed && x->form.dtype == IG_BOOL)) return true;
     ig_refuse("%s: takes %s, not %s; cast it to an integer dtype", name,
               bool_allowed ? "bool or integers" : "integers", ig_show(x).text);
+    return false;
+}
+
+bool ig_check_number(const char *name, const ig_tensor *x, bool bool_allowed) {
+    ig_dtype dtype = x->form.dtype;
+    if (dtype == IG_BOOL ? bool_allowed : !ig_is_half(dtype)) return true;
+    ig_refuse("%s: takes %sintegers, f32 or f64, not %s; cast it to %s", name,
+              bool_allowed ? "bool, " : "", ig_show(x).text,
+              dtype == IG_BOOL ? "an integer dtype" : "f32");
+    return false;
+}
+
+bool ig_check_float(const char *name, const ig_tensor *x) {
+    if (ig_is_float(x->form.dtype)) return true;
+    ig_refuse("%s: takes f32 or f64, not %s; cast it to one of them", name, ig_show(x).text);
     return false;
 }
 

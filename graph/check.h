@@ -19,6 +19,8 @@ __attribute__((cold)) ig_text ig_show_scalar(ig_scalar number);
 
 bool ig_check_dtype(const char *name, ig_dtype dtype);
 bool ig_check_integer_dtype(const char *name, ig_dtype dtype);
+/* That it is an integer dtype, f32 or f64. */
+bool ig_check_number_dtype(const char *name, ig_dtype dtype);
 /* That the list has 0 to IG_MAX_RANK values. */
 bool ig_check_rank(const char *name, int rank);
 /* The number of elements, or -1 if the shape is refused. */
@@ -37,6 +39,8 @@ static inline bool ig_holds(ig_dtype dtype, ig_wide value) {
 __attribute__((cold)) void *ig_refuse_scalar(const char *name, ig_dtype dtype, ig_scalar number);
 /* The element of `dtype` that is `number`. A float dtype rounds; the others must hold it. */
 bool ig_check_scalar(const char *name, ig_dtype dtype, ig_scalar number, ig_bits *bits);
+/* The exact value of any number. */
+bool ig_check_real(const char *name, ig_scalar number, long double *value);
 /* The value of a number that is not a fraction. Reals saturate at 2^120, which keeps both their
  * order against any element and their low 64 bits. */
 bool ig_check_whole(const char *name, ig_scalar number, ig_wide *value);
@@ -50,6 +54,9 @@ int ig_check_axes(const char *name, const ig_tensor *x, ig_dims *dims);
 
 /* That x is an integer tensor, or bool if that is allowed. */
 bool ig_check_integer(const char *name, const ig_tensor *x, bool bool_allowed);
+/* That x is an integer, f32 or f64 tensor, or bool if that is allowed. */
+bool ig_check_number(const char *name, const ig_tensor *x, bool bool_allowed);
+bool ig_check_float(const char *name, const ig_tensor *x);
 bool ig_check_same_device(const char *name, const ig_tensor *x, const ig_tensor *y);
 /* That they have one device and one dtype. */
 bool ig_check_alike(const char *name, const ig_tensor *x, const ig_tensor *y);

@@ -14,8 +14,9 @@
 #define IG_INTEGER_DTYPES(X, ...)                                                                  \
     IG_SIGNED_DTYPES(X, __VA_ARGS__) IG_UNSIGNED_DTYPES(X, __VA_ARGS__)
 #define IG_FLOAT_DTYPES(X, ...) X(F32, f32, __VA_ARGS__) X(F64, f64, __VA_ARGS__)
+#define IG_NUMBER_DTYPES(X, ...) IG_INTEGER_DTYPES(X, __VA_ARGS__) IG_FLOAT_DTYPES(X, __VA_ARGS__)
 
-enum { IG_DTYPE_COUNT = IG_F64 - IG_BOOL + 1 };
+enum { IG_DTYPE_COUNT = IG_BF16 - IG_BOOL + 1 };
 
 /* A dtype's row in a table of IG_DTYPE_COUNT rows. */
 #define IG_ROW(dtype) ((int)(dtype)-IG_BOOL)
@@ -27,14 +28,16 @@ typedef uint64_t ig_bits;
 /* Holds every value of every integer dtype. */
 __extension__ typedef __int128 ig_wide;
 
-static inline bool ig_is_dtype(ig_dtype dtype) { return dtype >= IG_BOOL && dtype <= IG_F64; }
+static inline bool ig_is_dtype(ig_dtype dtype) { return dtype >= IG_BOOL && dtype <= IG_BF16; }
 static inline bool ig_is_signed(ig_dtype dtype) { return dtype >= IG_I8 && dtype <= IG_I64; }
 static inline bool ig_is_integer(ig_dtype dtype) { return dtype >= IG_I8 && dtype <= IG_U64; }
-static inline bool ig_is_float(ig_dtype dtype) { return dtype >= IG_F32; }
+static inline bool ig_is_float(ig_dtype dtype) { return dtype == IG_F32 || dtype == IG_F64; }
+/* f16 and bf16 do not count as floats here. Only nodes have them: a plan holds them as u16. */
+static inline bool ig_is_half(ig_dtype dtype) { return dtype == IG_F16 || dtype == IG_BF16; }
 
 /* The bytes in one element of a valid dtype. */
 static inline int ig_width(ig_dtype dtype) {
-    static const uint8_t widths[IG_DTYPE_COUNT] = {1, 1, 2, 4, 8, 1, 2, 4, 8, 4, 8};
+    static const uint8_t widths[IG_DTYPE_COUNT] = {1, 1, 2, 4, 8, 1, 2, 4, 8, 4, 8, 2, 2};
     return widths[IG_ROW(dtype)];
 }
 
@@ -61,6 +64,29 @@ static inline ig_bits ig_wrap_bits(ig_dtype dtype, uint64_t bits) {
 /* The number that an element of bool or an integer dtype stands for. */
 static inline ig_wide ig_true_value(ig_dtype dtype, ig_bits bits) {
     return ig_is_signed(dtype) ? (ig_wide)(int64_t)bits : (ig_wide)bits;
+}
+
+typedef union ig_float_element {
+    float single;
+    double twice;
+    uint32_t narrow;
+    uint64_t wide;
+} ig_float_element;
+
+/* The element of a float dtype that is nearest to `number`. */
+static inline ig_bits ig_float_bits(ig_dtype dtype, double number) {
+    ig_float_element element = {.twice = number};
+    if (dtype == IG_F64) return element.wide;
+    element.single = (float)number;
+    return element.narrow;
+}
+
+/* The number that an element of a float dtype stands for. */
+static inline double ig_float_value(ig_dtype dtype, ig_bits bits) {
+    ig_float_element element = {.wide = bits};
+    if (dtype == IG_F64) return element.twice;
+    element.narrow = (uint32_t)bits;
+    return element.single;
 }
 
 #endif

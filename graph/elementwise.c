@@ -2,16 +2,24 @@
 
 #include <math.h>
 
+#include "graph/half.h"
 #include "graph/record.h"
 
 static inline ig_dtype result_dtype(ig_op op, const ig_tensor *x) {
     return ig_op_has(op, IG_GIVES_BOOL) ? IG_BOOL : x->form.dtype;
 }
 
+static bool check_domain(const char *name, ig_op op, const ig_tensor *x) {
+    if (!ig_op_has(op, IG_ON_INTEGERS)) return ig_check_float(name, x);
+    return ig_op_has(op, IG_ON_FLOATS | IG_EXPONENT)
+               ? ig_check_number(name, x, ig_op_has(op, IG_TAKES_BOOL))
+               : ig_check_integer(name, x, ig_op_has(op, IG_TAKES_BOOL));
+}
+
 static inline bool check_operand(const char *name, ig_op op, const ig_tensor *x) {
     if (!x) ig_fail_null(name);
-    return x && (ig_is_integer(x->form.dtype) ||
-                 ig_check_integer(name, x, ig_op_has(op, IG_TAKES_BOOL)));
+    return x && ((ig_is_integer(x->form.dtype) && ig_op_has(op, IG_ON_INTEGERS)) ||
+                 check_domain(name, op, x));
 }
 
 static inline bool same_shape(const ig_tensor *x, const ig_tensor *y) {
@@ -55,6 +63,7 @@ ig_tensor *ig_record_binary(ig_op op, ig_tensor *x, ig_tensor *y) {
     const char *name = ig_ops[op].name;
     if (!y) return ig_refuse_null(name);
     if (!check_operand(name, op, x)) return NULL;
+    if (op == IG_OP_POWI && ig_is_float(x->form.dtype)) op = IG_OP_POW;
     ig_dims broadcast;
     int rank = x->form.rank;
     const int64_t *shape = x->shape;
@@ -108,9 +117,30 @@ static bool fits_width(ig_dtype dtype, ig_wide value) {
            ig_holds(ig_integer_dtype(ig_width(dtype), !ig_is_signed(dtype)), value);
 }
 
+/* A few products cost far less than pow, and lose no more than it does. */
+static ig_tensor *float_power(const char *name, ig_tensor *x, ig_bits exponent) {
+    double value = ig_float_value(x->form.dtype, exponent);
+    if (value != 2 && value != 3 && value != 4)
+        return ig_record_with_scalar(name, IG_OP_POW, x, exponent);
+    ig_composite composite = ig_composite_begin(name, x->device);
+    ig_tensor *square = ig_mul(x, x);
+    return ig_composite_end(composite,
+                            value == 2 ? square : ig_mul(square, value == 3 ? x : square));
+}
+
+static ig_tensor *float_with_scalar(const char *name, ig_op op, ig_tensor *x, ig_scalar y) {
+    ig_bits bits;
+    ig_wide whole;
+    if (op == IG_OP_POWI && !ig_check_whole(name, y, &whole)) return NULL;
+    if (!ig_check_scalar(name, x->form.dtype, y, &bits)) return NULL;
+    return op == IG_OP_POWI || op == IG_OP_POW ? float_power(name, x, bits)
+                                               : ig_record_with_scalar(name, op, x, bits);
+}
+
 static ig_tensor *with_scalar(const char *name, ig_op op, ig_tensor *x, ig_scalar y) {
     if (!check_operand(name, op, x)) return NULL;
     ig_dtype dtype = x->form.dtype;
+    if (ig_is_float(dtype)) return float_with_scalar(name, op, x, y);
     ig_wide value = y.as.i64;
     if (y.kind != IG_SCALAR_SIGNED && !ig_check_whole(name, y, &value)) return NULL;
     if (ig_op_has(op, IG_SHIFTS | IG_EXPONENT)) return with_amount(name, op, x, y, value);
@@ -134,7 +164,8 @@ static ig_tensor *with_scalar(const char *name, ig_op op, ig_tensor *x, ig_scala
     }
 #define DEFINE_INTERNAL_1(id, name)
 #define DEFINE_INTERNAL_2(id, name)
-#define DEFINE_ROW(id, name, arity, visibility, traits) DEFINE_##visibility##_##arity(id, name)
+#define DEFINE_ROW(id, name, arity, domain, visibility, traits)                                    \
+    DEFINE_##visibility##_##arity(id, name)
 
 IG_ELEMENTWISE_OPS(DEFINE_ROW)
 
@@ -163,9 +194,11 @@ ig_tensor *(ig_scalar_div)(ig_scalar x, ig_tensor *y) {
 
 /* One side of a clamp. A bound that cuts nothing becomes the dtype's own. */
 static ig_tensor *bound(const char *name, ig_op op, ig_tensor *x, ig_scalar limit) {
-    ig_wide value;
-    if (!check_operand(name, op, x) || !ig_check_whole(name, limit, &value)) return NULL;
+    if (!check_operand(name, op, x)) return NULL;
     ig_dtype dtype = x->form.dtype;
+    if (ig_is_float(dtype)) return float_with_scalar(name, op, x, limit);
+    ig_wide value;
+    if (!ig_check_whole(name, limit, &value)) return NULL;
     if (ig_holds(dtype, value)) return ig_record_with_scalar(name, op, x, (ig_bits)value);
     if ((value > 0) != (op == IG_OP_MINIMUM)) return ig_refuse_scalar(name, dtype, limit);
     return ig_record_with_scalar(name, op, x, ig_identity(op, dtype));
@@ -181,9 +214,9 @@ ig_tensor *(ig_clamp_max)(ig_tensor *x, ig_scalar max) {
 
 ig_tensor *(ig_clamp)(ig_tensor *x, ig_scalar min, ig_scalar max) {
     const char *name = "clamp";
-    ig_wide low, high;
-    if (!check_operand(name, IG_OP_MAXIMUM, x) || !ig_check_whole(name, min, &low) ||
-        !ig_check_whole(name, max, &high))
+    long double low, high;
+    if (!check_operand(name, IG_OP_MAXIMUM, x) || !ig_check_real(name, min, &low) ||
+        !ig_check_real(name, max, &high))
         return NULL;
     if (low > high)
         return ig_refuse("clamp: min %s is above max %s for %s; pass the lower bound first",
@@ -230,5 +263,16 @@ ig_tensor *(ig_mask_fill)(ig_tensor *x, ig_tensor *mask, ig_scalar y) {
 ig_tensor *ig_cast(ig_tensor *x, ig_dtype dtype) {
     const char *name = "cast";
     if (!x) return ig_refuse_null(name);
-    return ig_check_dtype(name, dtype) ? record_unary(name, IG_OP_CAST, dtype, x) : NULL;
+    if (!ig_check_dtype(name, dtype)) return NULL;
+    if (dtype != x->form.dtype && (ig_is_half(dtype) || ig_is_half(x->form.dtype)))
+        return ig_cast_half(x, dtype);
+    return record_unary(name, IG_OP_CAST, dtype, x);
+}
+
+ig_tensor *ig_record_as(ig_tensor *x, ig_dtype dtype) {
+    return !x || x->form.dtype == dtype ? x : ig_cast(x, dtype);
+}
+
+ig_tensor *ig_record_reinterpret(ig_tensor *x, ig_dtype dtype) {
+    return x ? record_unary("reinterpret", IG_OP_REINTERPRET, dtype, x) : NULL;
 }

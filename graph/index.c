@@ -99,7 +99,7 @@ static bool check_update(const char *name, const ig_tensor *x, const ig_tensor *
         ig_refuse("%s: %d is not an update; pass one such as IG_UPDATE_SET", name, (int)update);
         return false;
     }
-    return (update == IG_UPDATE_SET || ig_check_integer(name, x, true)) &&
+    return (update == IG_UPDATE_SET || ig_check_number(name, x, true)) &&
            ig_check_alike(name, x, y) && ig_check_expands(name, y, shape);
 }
 

@@ -1,37 +1,40 @@
 /* Graph nodes. A public tensor is a node.
  *
  * Every node stands for a dense row-major array, and `flat` below is that array in one dimension.
- * `i` is a coordinate of the node. Inputs marked * broadcast to the node's shape as in NumPy.
- *
- * op          inputs             parameters                     value
- * ----------  -----------------  -----------------------------  -----------------------------------
- * table ops   a* [, b*]          [scalar]                       a NULL input is the scalar's bits
- * CAST        a*                                                a in the node's dtype
- * WHERE       mask*, a*, b*      [scalar]                       mask ? a : b
- * SOURCE                                                        the storage
- * CONSTANT                       bits                           bits
- * IOTA                           start, step                    start + flat index * step, wrapped
- * VIEW        x                  offset, strides[rank]          x.flat[offset + i . strides]
- * GATHER      x, index*          limit, step, strides[rank]     x.flat[index * step + i . strides]
- * REDUCE      x                  op, outer, length, inner       x as [outer, length, inner], with
- *                                                               accumulator `op` along `length`
- * ARG_REDUCE  x                  op, outer, length, inner       first place of the MINIMUM/MAXIMUM
- * MEAN        x                  ADD, outer, length, inner      the exact mean, cut toward zero
- * SCAN        x                  op, outer, length, inner       the inclusive running `op`
- * CAT         parts...           axis                           the parts, joined
- * ASSIGN      x, y               offset, strides[y's rank]      x, but y[j] at offset + j . strides
- * SCATTER     x, index, y        op, axis, limit, step,         x, with y[j] accumulated by `op` at
- *                                strides[index's rank]          index[j] * step + j . strides
- * SORT        x                  descending                     the first of a stable sort along
- * the last axis, as many as the node holds ARGSORT     x                  descending where those
- * came from, as i64 MATMUL      a, b                                              leading
- * dimensions broadcast, and operands convert to the node's dtype TRANSFER    x x, which is on
- * another device
- *
- * An index has any integer dtype, and faults outside [0, limit). In a SCATTER, y broadcasts to the
+ * `i` is a coordinate of the node. Inputs marked * broadcast to the node's shape as in NumPy. */
+/* clang-format off */
+/* op           inputs         parameters                  value
+ * -----------  -------------  --------------------------  ----------------------------------------
+ * table ops    a* [, b*]      [scalar]                    a NULL input is the scalar's bits
+ * CAST         a*                                         a in the node's dtype
+ * REINTERPRET  a*                                         a's bits, as a dtype of the same width
+ * WHERE        mask*, a*, b*  [scalar]                    mask ? a : b
+ * SOURCE                                                  the storage
+ * CONSTANT                    bits                        bits
+ * IOTA                        start, step                 start + flat index * step, wrapped
+ * VIEW         x              offset, strides[rank]       x.flat[offset + i . strides]
+ * GATHER       x, index*      limit, step, strides[rank]  x.flat[index * step + i . strides]
+ * REDUCE       x              op, outer, length, inner    x as [outer, length, inner], with
+ *                                                         accumulator `op` along `length`
+ * ARG_REDUCE   x              op, outer, length, inner    the first place of the MINIMUM or MAXIMUM
+ * MEAN         x              ADD, outer, length, inner   the exact mean, cut toward zero
+ * SCAN         x              op, outer, length, inner    the inclusive running `op`
+ * CAT          parts...       axis                        the parts, joined
+ * ASSIGN       x, y           offset, strides[y's rank]   x, but y[j] at offset + j . strides
+ * SCATTER      x, index, y    op, axis, limit, step,      x, with y[j] accumulated by `op` at
+ *                             strides[index's rank]       index[j] * step + j . strides
+ * SORT         x              descending                  the first of a stable sort along the last
+ *                                                         axis, as many as the node holds
+ * ARGSORT      x              descending                  where those came from, as i64
+ * MATMUL       a, b                                       leading dimensions broadcast, and integer
+ *                                                         operands convert to the node's dtype
+ * TRANSFER     x                                          x, which is on another device */
+/* clang-format on */
+/* An index has any integer dtype, and faults outside [0, limit). In a SCATTER, y broadcasts to the
  * index's shape, only updates that differ along `axis` alone can meet (its stride is 0), and `op`
- * STORE means that the last one wins. The input of a REDUCE, MEAN or SCAN has the node's dtype.
- */
+ * STORE means that the last one wins. The input of a REDUCE, MEAN or SCAN has the node's dtype, and
+ * so do the inputs of a float MATMUL. IOTA, ARG_REDUCE, MEAN, SORT and ARGSORT never meet floats.
+ * f16 and bf16 are only moved and reinterpreted, so a plan takes them for u16. */
 #ifndef INGOT_GRAPH_NODE_H
 #define INGOT_GRAPH_NODE_H
 

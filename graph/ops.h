@@ -16,49 +16,61 @@ typedef enum ig_trait {
     IG_SLOW = 1 << 8,         /* costs many additions, more so in wide lanes */
     IG_INDEXES = 1 << 9,      /* faults where an index is out of range */
     IG_ELEMENTWISE = 1 << 10, /* set by the table for every op of that kind */
+    IG_ON_INTEGERS = 1 << 11, /* these two are set by the table, from a row's domain */
+    IG_ON_FLOATS = 1 << 12,
 } ig_trait;
 
 #define IG_BITWISE (IG_MODULAR | IG_TAKES_BOOL)
 #define IG_COMPARES (IG_WIDTH_BLIND | IG_TAKES_BOOL | IG_GIVES_BOOL)
 
-/* X(ID, name, arity, visibility, traits). All operands have one dtype, and `ig_<name>_<dtype>` in
- * semantics.h computes one element. A PUBLIC row defines `ig_<name>` and, with two operands,
- * `ig_<name>_scalar`. */
+/* X(ID, name, arity, domain, visibility, traits). All operands have one dtype, which is in the list
+ * IG_<domain>_DTYPES, and `ig_<name>_<dtype>` in semantics.h computes one element. A PUBLIC row
+ * defines `ig_<name>` and, with two operands, `ig_<name>_scalar`. On floats only IG_COMMUTATIVE,
+ * IG_GIVES_BOOL and IG_SLOW hold, and powi is recorded as POW or as products. */
 #define IG_ELEMENTWISE_OPS(X)                                                                      \
-    X(ADD, add, 2, PUBLIC, IG_MODULAR | IG_COMMUTATIVE)                                            \
-    X(SUB, sub, 2, PUBLIC, IG_MODULAR)                                                             \
-    X(MUL, mul, 2, PUBLIC, IG_MODULAR | IG_COMMUTATIVE)                                            \
-    X(DIV, div, 2, PUBLIC, IG_WIDTH_BLIND | IG_DIVIDES | IG_SLOW)                                  \
-    X(FLOOR_DIV, floor_div, 2, PUBLIC, IG_WIDTH_BLIND | IG_DIVIDES | IG_SLOW)                      \
-    X(REMAINDER, remainder, 2, PUBLIC, IG_WIDTH_BLIND | IG_DIVIDES | IG_SLOW)                      \
-    X(POWI, powi, 2, PUBLIC, IG_EXPONENT | IG_SLOW)                                                \
-    X(MINIMUM, minimum, 2, PUBLIC, IG_WIDTH_BLIND | IG_COMMUTATIVE)                                \
-    X(MAXIMUM, maximum, 2, PUBLIC, IG_WIDTH_BLIND | IG_COMMUTATIVE)                                \
-    X(AND, bitwise_and, 2, PUBLIC, IG_BITWISE | IG_COMMUTATIVE)                                    \
-    X(OR, bitwise_or, 2, PUBLIC, IG_BITWISE | IG_COMMUTATIVE)                                      \
-    X(XOR, bitwise_xor, 2, PUBLIC, IG_BITWISE | IG_COMMUTATIVE)                                    \
-    X(LEFT_SHIFT, bitwise_left_shift, 2, PUBLIC, IG_SHIFTS)                                        \
-    X(RIGHT_SHIFT, bitwise_right_shift, 2, PUBLIC, IG_SHIFTS)                                      \
-    X(EQUAL, equal, 2, PUBLIC, IG_COMPARES | IG_COMMUTATIVE)                                       \
-    X(NOT_EQUAL, not_equal, 2, PUBLIC, IG_COMPARES | IG_COMMUTATIVE)                               \
-    X(GREATER, greater, 2, PUBLIC, IG_COMPARES)                                                    \
-    X(GREATER_EQUAL, greater_equal, 2, PUBLIC, IG_COMPARES)                                        \
-    X(LOWER, lower, 2, PUBLIC, IG_COMPARES)                                                        \
-    X(LOWER_EQUAL, lower_equal, 2, PUBLIC, IG_COMPARES)                                            \
-    X(NEG, neg, 1, PUBLIC, IG_MODULAR)                                                             \
-    X(ABS, abs, 1, PUBLIC, IG_WIDTH_BLIND)                                                         \
-    X(SIGN, sign, 1, PUBLIC, IG_WIDTH_BLIND)                                                       \
-    X(NOT, bitwise_not, 1, PUBLIC, IG_BITWISE)                                                     \
-    X(POPCOUNT, popcount, 1, PUBLIC, 0)                                                            \
-    X(LEADING_ZEROS, leading_zeros, 1, PUBLIC, 0)                                                  \
-    X(PHILOX, philox, 2, INTERNAL, IG_SLOW)                                                        \
-    X(MUL_HIGH, mul_high, 2, INTERNAL, IG_COMMUTATIVE)                                             \
-    X(DISTANCE, distance, 2, INTERNAL, IG_WIDTH_BLIND | IG_COMMUTATIVE)
+    X(ADD, add, 2, NUMBER, PUBLIC, IG_MODULAR | IG_COMMUTATIVE)                                    \
+    X(SUB, sub, 2, NUMBER, PUBLIC, IG_MODULAR)                                                     \
+    X(MUL, mul, 2, NUMBER, PUBLIC, IG_MODULAR | IG_COMMUTATIVE)                                    \
+    X(DIV, div, 2, NUMBER, PUBLIC, IG_WIDTH_BLIND | IG_DIVIDES | IG_SLOW)                          \
+    X(FLOOR_DIV, floor_div, 2, NUMBER, PUBLIC, IG_WIDTH_BLIND | IG_DIVIDES | IG_SLOW)              \
+    X(REMAINDER, remainder, 2, NUMBER, PUBLIC, IG_WIDTH_BLIND | IG_DIVIDES | IG_SLOW)              \
+    X(POWI, powi, 2, INTEGER, PUBLIC, IG_EXPONENT | IG_SLOW)                                       \
+    X(MINIMUM, minimum, 2, NUMBER, PUBLIC, IG_WIDTH_BLIND | IG_COMMUTATIVE)                        \
+    X(MAXIMUM, maximum, 2, NUMBER, PUBLIC, IG_WIDTH_BLIND | IG_COMMUTATIVE)                        \
+    X(AND, bitwise_and, 2, INTEGER, PUBLIC, IG_BITWISE | IG_COMMUTATIVE)                           \
+    X(OR, bitwise_or, 2, INTEGER, PUBLIC, IG_BITWISE | IG_COMMUTATIVE)                             \
+    X(XOR, bitwise_xor, 2, INTEGER, PUBLIC, IG_BITWISE | IG_COMMUTATIVE)                           \
+    X(LEFT_SHIFT, bitwise_left_shift, 2, INTEGER, PUBLIC, IG_SHIFTS)                               \
+    X(RIGHT_SHIFT, bitwise_right_shift, 2, INTEGER, PUBLIC, IG_SHIFTS)                             \
+    X(EQUAL, equal, 2, NUMBER, PUBLIC, IG_COMPARES | IG_COMMUTATIVE)                               \
+    X(NOT_EQUAL, not_equal, 2, NUMBER, PUBLIC, IG_COMPARES | IG_COMMUTATIVE)                       \
+    X(GREATER, greater, 2, NUMBER, PUBLIC, IG_COMPARES)                                            \
+    X(GREATER_EQUAL, greater_equal, 2, NUMBER, PUBLIC, IG_COMPARES)                                \
+    X(LOWER, lower, 2, NUMBER, PUBLIC, IG_COMPARES)                                                \
+    X(LOWER_EQUAL, lower_equal, 2, NUMBER, PUBLIC, IG_COMPARES)                                    \
+    X(NEG, neg, 1, NUMBER, PUBLIC, IG_MODULAR)                                                     \
+    X(ABS, abs, 1, NUMBER, PUBLIC, IG_WIDTH_BLIND)                                                 \
+    X(SIGN, sign, 1, NUMBER, PUBLIC, IG_WIDTH_BLIND)                                               \
+    X(NOT, bitwise_not, 1, INTEGER, PUBLIC, IG_BITWISE)                                            \
+    X(POPCOUNT, popcount, 1, INTEGER, PUBLIC, 0)                                                   \
+    X(LEADING_ZEROS, leading_zeros, 1, INTEGER, PUBLIC, 0)                                         \
+    X(EXP, exp, 1, FLOAT, PUBLIC, IG_SLOW)                                                         \
+    X(LOG, log, 1, FLOAT, PUBLIC, IG_SLOW)                                                         \
+    X(SQRT, sqrt, 1, FLOAT, PUBLIC, IG_SLOW)                                                       \
+    X(TANH, tanh, 1, FLOAT, PUBLIC, IG_SLOW)                                                       \
+    X(POW, pow, 2, FLOAT, PUBLIC, IG_SLOW)                                                         \
+    X(FLOOR, floor, 1, FLOAT, PUBLIC, 0)                                                           \
+    X(CEIL, ceil, 1, FLOAT, PUBLIC, 0)                                                             \
+    X(ROUND, round, 1, FLOAT, PUBLIC, 0)                                                           \
+    X(PHILOX, philox, 2, INTEGER, INTERNAL, IG_SLOW)                                               \
+    X(MUL_HIGH, mul_high, 2, INTEGER, INTERNAL, IG_COMMUTATIVE)                                    \
+    X(DISTANCE, distance, 2, INTEGER, INTERNAL, IG_WIDTH_BLIND | IG_COMMUTATIVE)
 
 /* X(ID, name, traits). node.h gives each node's inputs and parameters, and fuse/kernel.h each
  * instruction's operands. */
 #define IG_STRUCTURAL_OPS(X)                                                                       \
     X(CAST, cast, IG_ELEMENTWISE)                                                                  \
+    X(REINTERPRET, reinterpret, IG_ELEMENTWISE)                                                    \
     X(WHERE, where, IG_ELEMENTWISE)                                                                \
     X(SOURCE, source, 0)                                                                           \
     X(CONSTANT, constant, 0)                                                                       \
@@ -105,11 +117,13 @@ extern const ig_op_info ig_ops[IG_OP_COUNT];
 
 static inline bool ig_op_has(ig_op op, unsigned traits) { return ig_ops[op].traits & traits; }
 
-static inline bool ig_op_can_fault(ig_op op) {
-    return ig_op_has(op, IG_DIVIDES | IG_EXPONENT | IG_INDEXES);
+/* Whether an op whose result has this dtype can fault. Float arithmetic cannot. */
+static inline bool ig_op_can_fault(ig_op op, ig_dtype dtype) {
+    return ig_op_has(op, ig_is_float(dtype) ? IG_INDEXES : IG_DIVIDES | IG_EXPONENT | IG_INDEXES);
 }
 
-/* The value that leaves an accumulator of `dtype` unchanged. */
+/* The value that leaves an accumulator of `dtype` unchanged. A float sum starts from +0, so zeros
+ * of either sign add up to +0. */
 ig_bits ig_identity(ig_op accumulator, ig_dtype dtype);
 
 #endif

@@ -1,9 +1,11 @@
 #include "ingot/order.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "graph/record.h"
 #include "ingot/elementwise.h"
+#include "ingot/index.h"
 #include "ingot/shape.h"
 
 /* The first `*k` of a stable sort, or all of it if k is NULL. */
@@ -17,7 +19,7 @@ typedef struct sorting {
 /* Returns the axis, or -1. */
 static int check_sorting(const sorting *how, const ig_tensor *x) {
     int axis = ig_check_axis(how->name, x, how->dim);
-    if (axis < 0 || !ig_check_integer(how->name, x, true)) return -1;
+    if (axis < 0 || !ig_check_number(how->name, x, true)) return -1;
     if (how->order != IG_ASCENDING && how->order != IG_DESCENDING) {
         ig_refuse("%s: %d is not an order; pass IG_ASCENDING or IG_DESCENDING", how->name,
                   (int)how->order);
@@ -29,6 +31,17 @@ static int check_sorting(const sorting *how, const ig_tensor *x) {
         return -1;
     }
     return axis;
+}
+
+ig_tensor *ig_record_keys(ig_tensor *x, bool nan_is_highest) {
+    if (!x || !ig_is_float(x->form.dtype)) return x;
+    ig_dtype word = ig_integer_dtype(ig_width(x->form.dtype), true);
+    int64_t highest = (int64_t)ig_highest(word);
+    ig_tensor *bits = ig_record_reinterpret(x, word);
+    ig_tensor *magnitude = ig_bitwise_and_scalar(bits, highest);
+    ig_tensor *keys = ig_mask_where(magnitude, ig_lower_scalar(bits, 0), ig_neg(magnitude));
+    return ig_mask_fill(keys, ig_greater_scalar(magnitude, ig_float_bits(x->form.dtype, INFINITY)),
+                        nan_is_highest ? highest : -highest);
 }
 
 /* Moves one dimension to another place. The others keep their order, and so their locality. */
@@ -65,7 +78,10 @@ static ig_tensor *sort_one(sorting how, ig_op op, ig_tensor *x) {
     int axis = check_sorting(&how, x);
     if (axis < 0) return NULL;
     ig_composite composite = ig_composite_begin(how.name, x->device);
-    ig_tensor *rows = move_axis(how.name, x, axis, x->form.rank - 1);
+    ig_tensor *rows = ig_record_keys(move_axis(how.name, x, axis, x->form.rank - 1), true);
+    if (op == IG_OP_SORT && ig_is_float(x->form.dtype))
+        return ig_composite_end(composite,
+                                ig_gather(x, axis, sort_rows(&how, IG_OP_ARGSORT, rows, axis)));
     return ig_composite_end(composite, sort_rows(&how, op, rows, axis));
 }
 
@@ -74,10 +90,11 @@ static ig_tensor *sort_both(sorting how, ig_tensor *x, ig_tensor **indices) {
     int axis = check_sorting(&how, x);
     if (axis < 0) return NULL;
     ig_composite composite = ig_composite_begin(how.name, x->device);
-    ig_tensor *rows = move_axis(how.name, x, axis, x->form.rank - 1);
-    ig_tensor *values = sort_rows(&how, IG_OP_SORT, rows, axis);
-    return ig_composite_end_pair(composite, values, sort_rows(&how, IG_OP_ARGSORT, rows, axis),
-                                 indices);
+    ig_tensor *rows = ig_record_keys(move_axis(how.name, x, axis, x->form.rank - 1), true);
+    ig_tensor *places = sort_rows(&how, IG_OP_ARGSORT, rows, axis);
+    ig_tensor *values = ig_is_float(x->form.dtype) ? ig_gather(x, axis, places)
+                                                   : sort_rows(&how, IG_OP_SORT, rows, axis);
+    return ig_composite_end_pair(composite, values, places, indices);
 }
 
 ig_tensor *ig_sort(ig_tensor *x, int dim, ig_order order) {
@@ -118,8 +135,7 @@ ig_tensor *ig_bottomk_with_indices(ig_tensor *x, int dim, int64_t k, ig_tensor *
 
 static bool check_search(const char *name, const ig_tensor *sorted, const ig_tensor *values,
                          ig_side side) {
-    if (!ig_check_integer(name, sorted, true) || !ig_check_alike(name, sorted, values))
-        return false;
+    if (!ig_check_number(name, sorted, true) || !ig_check_alike(name, sorted, values)) return false;
     if (side != IG_LEFT && side != IG_RIGHT) {
         ig_refuse("%s: %d is not a side; pass IG_LEFT or IG_RIGHT", name, (int)side);
         return false;
@@ -149,12 +165,14 @@ ig_tensor *ig_searchsorted(ig_tensor *sorted, ig_tensor *values, ig_side side) {
     strides[last] = 0;
 
     ig_composite composite = ig_composite_begin(name, sorted->device);
+    ig_tensor *sought = ig_record_keys(values, true);
     ig_tensor *place = ig_record_constant(name, sorted->device, IG_I64, &shape, 0);
     for (int64_t choices = length + 1; choices > 1; choices -= choices / 2) {
         ig_tensor *probe = ig_add_scalar(place, choices / 2 - 1);
-        ig_tensor *found = ig_record_gather(name, sorted, probe, &shape, length, 1, strides);
+        ig_tensor *found =
+            ig_record_keys(ig_record_gather(name, sorted, probe, &shape, length, 1, strides), true);
         ig_tensor *passed =
-            side == IG_LEFT ? ig_lower(found, values) : ig_lower_equal(found, values);
+            side == IG_LEFT ? ig_lower(found, sought) : ig_lower_equal(found, sought);
         place = ig_mask_where(place, passed, ig_add_scalar(place, choices / 2));
     }
     return ig_composite_end(composite, place);

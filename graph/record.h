@@ -108,6 +108,13 @@ ig_tensor *ig_record_iota(const char *name, ig_device *device, ig_dtype dtype, c
 ig_tensor *ig_record_with_scalar(const char *name, ig_op op, ig_tensor *x, ig_bits y);
 /* A row of the op table, under its own name, on two tensors that it does check. */
 ig_tensor *ig_record_binary(ig_op op, ig_tensor *x, ig_tensor *y);
+/* x's bits, as another dtype of its width. */
+ig_tensor *ig_record_reinterpret(ig_tensor *x, ig_dtype dtype);
+/* x itself if it has this dtype, or else its cast. */
+ig_tensor *ig_record_as(ig_tensor *x, ig_dtype dtype);
+/* Signed integers that are ordered as the floats x are, with -0 equal to +0 and every NaN above or
+ * below all else. Any other x is its own key. */
+ig_tensor *ig_record_keys(ig_tensor *x, bool nan_is_highest);
 /* ig_record_view, with the offset and strides laid out as a VIEW's parameters. */
 ig_tensor *ig_record_map(const char *name, ig_tensor *x, const ig_dims *shape, const int64_t *map);
 /* A view of x's elements, in their order. */

@@ -2,6 +2,7 @@
 
 #include "graph/record.h"
 #include "ingot/elementwise.h"
+#include "ingot/index.h"
 #include "ingot/shape.h"
 
 /* One public reduction or scan. */
@@ -20,8 +21,8 @@ typedef struct reduction {
     &(reduction) { name, IG_OP_REDUCE, accumulator, TRUTH, IG_BOOL }
 
 static bool check_reduction(const reduction *how, const ig_tensor *x, unsigned axes) {
-    if (!ig_check_integer(how->name, x, how->op != IG_OP_MEAN)) return false;
-    if (how->works_in == GIVEN_DTYPE) return ig_check_integer_dtype(how->name, how->dtype);
+    if (!ig_check_number(how->name, x, how->op != IG_OP_MEAN)) return false;
+    if (how->works_in == GIVEN_DTYPE) return ig_check_number_dtype(how->name, how->dtype);
     if (how->works_in == TRUTH || how->op == IG_OP_SCAN) return true;
     for (int axis = 0; axis < x->form.rank; axis++) {
         if (axes >> axis & 1 && x->shape[axis] == 0) {
@@ -65,11 +66,13 @@ static ig_tensor *reduce(const reduction *how, ig_tensor *x, unsigned axes, cons
     ig_composite composite = ig_composite_begin(how->name, x->device);
     ig_dtype dtype = how->works_in == OWN_DTYPE ? x->form.dtype : how->dtype;
     int64_t along[IG_ALONG_COUNT] = {[IG_ALONG_OP] = how->accumulator};
-    ig_tensor *input =
-        line_up(how->name, dtype == x->form.dtype ? x : ig_cast(x, dtype), axes, along);
+    ig_tensor *input = line_up(how->name, ig_record_as(x, dtype), axes, along);
+    if (how->op == IG_OP_ARG_REDUCE)
+        input = ig_record_keys(input, how->accumulator == IG_OP_MAXIMUM);
+    bool divides = how->op == IG_OP_MEAN && ig_is_float(dtype);
     ig_recipe recipe = {.name = how->name,
                         .device = x->device,
-                        .op = how->op,
+                        .op = divides ? IG_OP_REDUCE : how->op,
                         .dtype = how->op == IG_OP_ARG_REDUCE ? IG_I64 : dtype,
                         .rank = shape->rank,
                         .shape = shape->values,
@@ -77,7 +80,9 @@ static ig_tensor *reduce(const reduction *how, ig_tensor *x, unsigned axes, cons
                         .parameters = along,
                         .input_count = 1,
                         .inputs = &input};
-    return ig_composite_end(composite, input ? ig_record(&recipe) : NULL);
+    ig_tensor *result = input ? ig_record(&recipe) : NULL;
+    return ig_composite_end(composite,
+                            divides ? ig_div_scalar(result, along[IG_ALONG_LENGTH]) : result);
 }
 
 static ig_tensor *over_all(const reduction *how, ig_tensor *x) {
@@ -130,8 +135,11 @@ static ig_tensor *with_indices(const char *name, ig_op accumulator, ig_tensor *x
     if (indices) *indices = NULL;
     if (!x) return ig_refuse_null(name);
     ig_composite composite = ig_composite_begin(name, x->device);
-    ig_tensor *values = over_dims(PLAIN(name, IG_OP_REDUCE, accumulator), x, &IG_DIMS(dim));
     ig_tensor *places = over_dims(PLAIN(name, IG_OP_ARG_REDUCE, accumulator), x, &IG_DIMS(dim));
+    /* A float is fetched from its place, so that the gradient goes there alone. */
+    ig_tensor *values = ig_is_float(x->form.dtype)
+                            ? ig_gather(x, dim, places)
+                            : over_dims(PLAIN(name, IG_OP_REDUCE, accumulator), x, &IG_DIMS(dim));
     return ig_composite_end_pair(composite, values, places, indices);
 }
 
@@ -179,20 +187,28 @@ static bool matmul_shape(const ig_tensor *x, const ig_tensor *y, ig_dims *shape)
     return ig_check_shape("matmul", shape) >= 0;
 }
 
+/* A MATMUL converts only between integers. */
+static ig_tensor *factor(ig_tensor *x, ig_dtype dtype) {
+    return ig_is_float(dtype) || ig_is_float(x->form.dtype) ? ig_record_as(x, dtype) : x;
+}
+
 ig_tensor *ig_matmul(ig_tensor *x, ig_tensor *y, ig_dtype dtype) {
     const char *name = "matmul";
     if (!x || !y) return ig_refuse_null(name);
     ig_dims shape;
-    if (!ig_check_integer(name, x, true) || !ig_check_integer(name, y, true) ||
-        !ig_check_integer_dtype(name, dtype) || !ig_check_same_device(name, x, y) ||
+    if (!ig_check_number(name, x, true) || !ig_check_number(name, y, true) ||
+        !ig_check_number_dtype(name, dtype) || !ig_check_same_device(name, x, y) ||
         !matmul_shape(x, y, &shape))
         return NULL;
-    return ig_record(&(ig_recipe){.name = name,
-                                  .device = x->device,
-                                  .op = IG_OP_MATMUL,
-                                  .dtype = dtype,
-                                  .rank = shape.rank,
-                                  .shape = shape.values,
-                                  .input_count = 2,
-                                  .inputs = (ig_tensor *[]){x, y}});
+    ig_composite composite = ig_composite_begin(name, x->device);
+    ig_tensor *operands[] = {factor(x, dtype), factor(y, dtype)};
+    ig_recipe recipe = {.name = name,
+                        .device = x->device,
+                        .op = IG_OP_MATMUL,
+                        .dtype = dtype,
+                        .rank = shape.rank,
+                        .shape = shape.values,
+                        .input_count = 2,
+                        .inputs = operands};
+    return ig_composite_end(composite, operands[0] && operands[1] ? ig_record(&recipe) : NULL);
 }

@@ -50,7 +50,67 @@ static ig_wide philox(uint64_t counter, uint64_t seed) {
     return (ig_wide)words[1] << 32 | words[0];
 }
 
+static double rounded(ig_dtype dtype, double a) { return dtype == IG_F32 ? (float)a : a; }
+
+static double extreme(bool greatest, double a, double b) {
+    if (isnan(a) || isnan(b)) return NAN;
+    bool a_is_greater = a == b ? signbit(b) : a > b;
+    return a_is_greater == greatest ? a : b;
+}
+
+/* NumPy's rule, which rounds each step to the dtype. */
+static double floor_divide(ig_dtype dtype, double a, double b) {
+    if (b == 0) return a / b;
+    double rest = fmod(a, b);
+    double quotient = rounded(dtype, rounded(dtype, a - rest) / b);
+    if (rest != 0 && (rest < 0) != (b < 0)) quotient = rounded(dtype, quotient - 1);
+    if (quotient == 0) return copysign(0, a / b);
+    return floor(quotient) + (quotient - floor(quotient) > 0.5);
+}
+
+static double modulo(double a, double b) {
+    double rest = fmod(a, b);
+    if (rest == 0) return copysign(0, b);
+    return (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+/* A double has over twice the digits of a float, so rounding this again spoils no arithmetic. */
+static double apply_real(ig_op op, ig_dtype dtype, double a, double b) {
+    switch (op) {
+    case IG_OP_ADD: return a + b;
+    case IG_OP_SUB: return a - b;
+    case IG_OP_MUL: return a * b;
+    case IG_OP_DIV: return a / b;
+    case IG_OP_FLOOR_DIV: return floor_divide(dtype, a, b);
+    case IG_OP_REMAINDER: return modulo(a, b);
+    case IG_OP_MINIMUM:
+    case IG_OP_MAXIMUM: return extreme(op == IG_OP_MAXIMUM, a, b);
+    case IG_OP_EQUAL: return a == b;
+    case IG_OP_NOT_EQUAL: return a != b;
+    case IG_OP_GREATER: return a > b;
+    case IG_OP_GREATER_EQUAL: return a >= b;
+    case IG_OP_LOWER: return a < b;
+    case IG_OP_LOWER_EQUAL: return a <= b;
+    case IG_OP_NEG: return -a;
+    case IG_OP_ABS: return fabs(a);
+    case IG_OP_SIGN: return isnan(a) ? a : (a > 0) - (a < 0);
+    case IG_OP_EXP: return exp(a);
+    case IG_OP_LOG: return log(a);
+    case IG_OP_SQRT: return sqrt(a);
+    case IG_OP_TANH: return tanh(a);
+    case IG_OP_POW: return pow(a, b);
+    case IG_OP_FLOOR: return floor(a);
+    case IG_OP_CEIL: return ceil(a);
+    default: return rint(a);
+    }
+}
+
 ig_wide ig_reference_apply(ig_op op, ig_dtype dtype, ig_wide a, ig_wide b, bool *fault) {
+    if (ig_is_float(dtype) && op != IG_OP_STORE) {
+        double result = apply_real(op, dtype, ig_float_value(dtype, (ig_bits)a),
+                                   ig_float_value(dtype, (ig_bits)b));
+        return ig_op_has(op, IG_GIVES_BOOL) ? result != 0 : ig_float_bits(dtype, result);
+    }
     int bits = 8 * ig_width(dtype);
     switch (op) {
     case IG_OP_ADD: return a + b;
@@ -86,19 +146,8 @@ ig_wide ig_reference_apply(ig_op op, ig_dtype dtype, ig_wide a, ig_wide b, bool 
     }
 }
 
-typedef union single {
-    float value;
-    uint32_t bits;
-} single;
-
-typedef union twice {
-    double value;
-    uint64_t bits;
-} twice;
-
 static ig_wide from_real(ig_dtype to, double real) {
-    if (to == IG_F32) return (single){.value = (float)real}.bits;
-    if (to == IG_F64) return (twice){.value = real}.bits;
+    if (ig_is_float(to)) return ig_float_bits(to, real);
     if (to == IG_BOOL) return real != 0;
     if (isnan(real)) return 0;
     if (real <= (double)ig_lowest(to)) return ig_lowest(to);
@@ -107,9 +156,7 @@ static ig_wide from_real(ig_dtype to, double real) {
 
 ig_wide ig_reference_cast(ig_dtype from, ig_dtype to, ig_wide a) {
     if (from == to) return a;
-    if (from == IG_F32) return from_real(to, (single){.bits = (uint32_t)a}.value);
-    if (from == IG_F64) return from_real(to, (twice){.bits = (uint64_t)a}.value);
-    if (to == IG_F32) return (single){.value = (float)a}.bits;
-    if (to == IG_F64) return (twice){.value = (double)a}.bits;
+    if (ig_is_float(from)) return from_real(to, ig_float_value(from, (ig_bits)a));
+    if (ig_is_float(to)) return ig_float_bits(to, to == IG_F32 ? (float)a : (double)a);
     return to == IG_BOOL ? a != 0 : a;
 }

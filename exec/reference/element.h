@@ -1,5 +1,5 @@
-/* One element of each elementwise op, as the reference device states it: in 128-bit arithmetic,
- * and sharing nothing with graph/semantics.h, so that each checks the other.
+/* One element of each elementwise op, as the reference device states it: in 128-bit arithmetic
+ * or with libm, and sharing nothing with graph/semantics.h, so that each checks the other.
  *
  * A value is the number that a bool or an integer stands for, or a float's bits. A result is right
  * in the low bits that its dtype keeps. */

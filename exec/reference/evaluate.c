@@ -44,6 +44,16 @@ static void put(array to, int64_t place, ig_wide value) {
     }
 }
 
+/* Float sums and products are carried in a long double, and rounded once. */
+static long double get_real(array from, int64_t place) {
+    return ig_float_value(from.entry->dtype, (ig_bits)get(from, place));
+}
+
+static void put_real(array to, int64_t place, long double value) {
+    ig_dtype dtype = to.entry->dtype;
+    put(to, place, ig_float_bits(dtype, dtype == IG_F32 ? (float)value : (double)value));
+}
+
 /* Gives offset + i . strides for each coordinate i of a shape, in row-major order. */
 typedef struct cursor {
     int rank;
@@ -109,6 +119,8 @@ static void elementwise(const task *work) {
             if (operands[k].entry) values[k] = get(operands[k], next(&walks[k]));
         if (entry->op == IG_OP_WHERE)
             put(work->out, i, values[0] ? values[1] : values[2]);
+        else if (entry->op == IG_OP_REINTERPRET)
+            put(work->out, i, values[0]);
         else if (entry->op == IG_OP_CAST)
             put(work->out, i, ig_reference_cast(dtype, entry->dtype, values[0]));
         else
@@ -200,8 +212,8 @@ static void along_row(const task *work, int64_t row, int64_t first) {
     array x = input(work, 0);
     ig_dtype dtype = x.entry->dtype;
     ig_wide total = op == IG_OP_MUL;
-    if (op == IG_OP_MINIMUM) total = ig_highest(dtype);
-    if (op == IG_OP_MAXIMUM) total = ig_lowest(dtype);
+    if (length && (op == IG_OP_MINIMUM || op == IG_OP_MAXIMUM)) total = get(x, first);
+    if (!length && dtype == IG_BOOL) total = op == IG_OP_MINIMUM;
     int64_t changed_at = 0;
     for (int64_t i = 0; i < length; i++) {
         ig_wide before = total;
@@ -214,11 +226,26 @@ static void along_row(const task *work, int64_t row, int64_t first) {
     if (kind == IG_OP_MEAN && length) put(work->out, row, total / length);
 }
 
+static void along_real_row(const task *work, int64_t row, int64_t first) {
+    bool adds = work->parameters[IG_ALONG_OP] == IG_OP_ADD;
+    long double total = adds ? 0 : 1;
+    for (int64_t i = 0; i < work->parameters[IG_ALONG_LENGTH]; i++) {
+        int64_t place = first + i * work->parameters[IG_ALONG_INNER];
+        long double element = get_real(input(work, 0), place);
+        total = adds ? total + element : total * element;
+        if (work->out.entry->op == IG_OP_SCAN) put_real(work->out, place, total);
+    }
+    if (work->out.entry->op == IG_OP_REDUCE) put_real(work->out, row, total);
+}
+
 static void along(const task *work) {
+    int64_t op = work->parameters[IG_ALONG_OP];
+    bool rounds = ig_is_float(work->out.entry->dtype) && (op == IG_OP_ADD || op == IG_OP_MUL);
     int64_t length = work->parameters[IG_ALONG_LENGTH], inner = work->parameters[IG_ALONG_INNER];
     for (int64_t outer = 0; outer < work->parameters[IG_ALONG_OUTER]; outer++)
         for (int64_t i = 0; i < inner; i++)
-            along_row(work, outer * inner + i, outer * length * inner + i);
+            (rounds ? along_real_row : along_row)(work, outer * inner + i,
+                                                  outer * length * inner + i);
 }
 
 typedef struct ranked {
@@ -271,6 +298,24 @@ static bool sort(const task *work) {
 }
 
 /* Converting an operand to the result's dtype leaves alone the low bits that the result keeps. */
+static void dot(const task *work, int64_t place, int64_t row, int64_t column) {
+    array a = input(work, 0), b = input(work, 1);
+    int64_t depth = a.entry->shape[a.entry->rank - 1], columns = b.entry->shape[b.entry->rank - 1];
+    uint64_t sum = 0;
+    for (int64_t k = 0; k < depth; k++)
+        sum += (uint64_t)get(a, row + k) * (uint64_t)get(b, column + k * columns);
+    put(work->out, place, sum);
+}
+
+static void real_dot(const task *work, int64_t place, int64_t row, int64_t column) {
+    array a = input(work, 0), b = input(work, 1);
+    int64_t depth = a.entry->shape[a.entry->rank - 1], columns = b.entry->shape[b.entry->rank - 1];
+    long double sum = 0;
+    for (int64_t k = 0; k < depth; k++)
+        sum += get_real(a, row + k) * get_real(b, column + k * columns);
+    put_real(work->out, place, sum);
+}
+
 static void matmul(const task *work) {
     const ig_entry *entry = work->out.entry;
     array a = input(work, 0), b = input(work, 1);
@@ -281,10 +326,7 @@ static void matmul(const task *work) {
         int64_t a_first = next(&a_walk), b_first = next(&b_walk);
         for (int64_t i = 0; i < rows * columns; i++) {
             int64_t row = a_first + i / columns * depth, column = b_first + i % columns;
-            uint64_t sum = 0;
-            for (int64_t k = 0; k < depth; k++)
-                sum += (uint64_t)get(a, row + k) * (uint64_t)get(b, column + k * columns);
-            put(work->out, place++, sum);
+            (ig_is_float(entry->dtype) ? real_dot : dot)(work, place++, row, column);
         }
     }
 }

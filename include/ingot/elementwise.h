@@ -1,22 +1,23 @@
 /* Ops that compute each element from the same element of their operands.
  *
  * Operands broadcast as in NumPy, and must have one dtype and one device: ig_cast fuses, so it
- * costs nothing. They are integers unless an op says otherwise. A scalar is a plain number, which
- * is refused if the tensor's dtype cannot hold it. What is refused as a scalar (a zero divisor, a
- * negative exponent) is a fault as data: the read fails with IG_DATA_FAULT. */
+ * costs nothing. They are integers, f32 or f64 unless an op says otherwise. A scalar is a plain
+ * number, which is refused if the tensor's dtype cannot hold it; a float dtype rounds it. What is
+ * refused as an integer scalar (a zero divisor, a negative exponent) is a fault as data: the read
+ * fails with IG_DATA_FAULT. Floats never fault: they follow IEEE 754 and NumPy. */
 #ifndef INGOT_ELEMENTWISE_H
 #define INGOT_ELEMENTWISE_H
 
 #include "types.h"
 
-/* These wrap modulo 2^width. */
+/* On integers these wrap modulo 2^width. */
 IG_API ig_tensor *ig_add(ig_tensor *x, ig_tensor *y);
 IG_API ig_tensor *ig_add_scalar(ig_tensor *x, ig_scalar y);
 IG_API ig_tensor *ig_sub(ig_tensor *x, ig_tensor *y);
 IG_API ig_tensor *ig_sub_scalar(ig_tensor *x, ig_scalar y);
 IG_API ig_tensor *ig_mul(ig_tensor *x, ig_tensor *y);
 IG_API ig_tensor *ig_mul_scalar(ig_tensor *x, ig_scalar y);
-/* Rounds toward zero, as C does; MIN / -1 is MIN. */
+/* On integers, rounds toward zero, as C does; MIN / -1 is MIN. */
 IG_API ig_tensor *ig_div(ig_tensor *x, ig_tensor *y);
 IG_API ig_tensor *ig_div_scalar(ig_tensor *x, ig_scalar y);
 /* Rounds down, as NumPy's // does; MIN / -1 is MIN. */
@@ -25,7 +26,8 @@ IG_API ig_tensor *ig_floor_div_scalar(ig_tensor *x, ig_scalar y);
 /* What ig_floor_div leaves: it has the sign of y. */
 IG_API ig_tensor *ig_remainder(ig_tensor *x, ig_tensor *y);
 IG_API ig_tensor *ig_remainder_scalar(ig_tensor *x, ig_scalar y);
-/* x to the power y, wrapped; 0^0 is 1. A scalar y may be any integer that is not negative. */
+/* x to the power y, wrapped; 0^0 is 1. A scalar y may be any integer that is not negative. On
+ * floats this is ig_pow, and a scalar y may be any integer. */
 IG_API ig_tensor *ig_powi(ig_tensor *x, ig_tensor *y);
 IG_API ig_tensor *ig_powi_scalar(ig_tensor *x, ig_scalar y);
 /* The scalar on the left: x - y and x / y. */
@@ -35,10 +37,23 @@ IG_API ig_tensor *ig_scalar_div(ig_scalar x, ig_tensor *y);
 /* These wrap, so both leave MIN as it is. */
 IG_API ig_tensor *ig_neg(ig_tensor *x);
 IG_API ig_tensor *ig_abs(ig_tensor *x);
-/* -1, 0 or 1. */
+/* -1, 0 or 1; NaN for NaN. */
 IG_API ig_tensor *ig_sign(ig_tensor *x);
 
-/* The lesser and the greater of each pair. */
+/* These take f32 and f64. sqrt is correctly rounded, and docs/ops.md bounds the others' errors. */
+IG_API ig_tensor *ig_exp(ig_tensor *x);
+IG_API ig_tensor *ig_log(ig_tensor *x);
+IG_API ig_tensor *ig_sqrt(ig_tensor *x);
+IG_API ig_tensor *ig_tanh(ig_tensor *x);
+/* x to the power y, with the special cases of C's pow. */
+IG_API ig_tensor *ig_pow(ig_tensor *x, ig_tensor *y);
+IG_API ig_tensor *ig_pow_scalar(ig_tensor *x, ig_scalar y);
+/* To a whole number, in x's float dtype. ig_round takes halves to the even one. */
+IG_API ig_tensor *ig_floor(ig_tensor *x);
+IG_API ig_tensor *ig_ceil(ig_tensor *x);
+IG_API ig_tensor *ig_round(ig_tensor *x);
+
+/* The lesser and the greater of each pair. A NaN wins, and -0 is below +0. */
 IG_API ig_tensor *ig_minimum(ig_tensor *x, ig_tensor *y);
 IG_API ig_tensor *ig_minimum_scalar(ig_tensor *x, ig_scalar y);
 IG_API ig_tensor *ig_maximum(ig_tensor *x, ig_tensor *y);
@@ -48,8 +63,8 @@ IG_API ig_tensor *ig_clamp(ig_tensor *x, ig_scalar min, ig_scalar max);
 IG_API ig_tensor *ig_clamp_min(ig_tensor *x, ig_scalar min);
 IG_API ig_tensor *ig_clamp_max(ig_tensor *x, ig_scalar max);
 
-/* On bool these are the logical ops. A scalar may fit the width signed or unsigned, as ~0xFF does
- * on u32. */
+/* The bitwise ops refuse floats. On bool they are the logical ops. A scalar may fit the width
+ * signed or unsigned, as ~0xFF does on u32. */
 IG_API ig_tensor *ig_bitwise_and(ig_tensor *x, ig_tensor *y);
 IG_API ig_tensor *ig_bitwise_and_scalar(ig_tensor *x, ig_scalar y);
 IG_API ig_tensor *ig_bitwise_or(ig_tensor *x, ig_tensor *y);
@@ -67,8 +82,8 @@ IG_API ig_tensor *ig_bitwise_right_shift_scalar(ig_tensor *x, ig_scalar y);
 IG_API ig_tensor *ig_popcount(ig_tensor *x);
 IG_API ig_tensor *ig_leading_zeros(ig_tensor *x);
 
-/* Comparisons give bool, and take it too. A scalar may be any integer: it counts by its true
- * value. */
+/* Comparisons give bool, and take it too. Against integers, a scalar may be any integer: it
+ * counts by its true value. */
 IG_API ig_tensor *ig_equal(ig_tensor *x, ig_tensor *y);
 IG_API ig_tensor *ig_equal_scalar(ig_tensor *x, ig_scalar y);
 IG_API ig_tensor *ig_not_equal(ig_tensor *x, ig_tensor *y);
@@ -89,7 +104,7 @@ IG_API ig_tensor *ig_mask_fill(ig_tensor *x, ig_tensor *mask, ig_scalar y);
 
 /* Between any two dtypes. Integers keep their low bits or extend by their own sign; to bool is
  * `!= 0`; to a float rounds to nearest; from a float cuts toward zero and saturates, NaN giving 0.
- */
+ * f16 and bf16 count as floats here. */
 IG_API ig_tensor *ig_cast(ig_tensor *x, ig_dtype dtype);
 
 #ifndef __cplusplus
@@ -100,6 +115,7 @@ IG_API ig_tensor *ig_cast(ig_tensor *x, ig_dtype dtype);
 #define ig_floor_div_scalar(x, y) ig_floor_div_scalar(x, IG_SCALAR(y))
 #define ig_remainder_scalar(x, y) ig_remainder_scalar(x, IG_SCALAR(y))
 #define ig_powi_scalar(x, y) ig_powi_scalar(x, IG_SCALAR(y))
+#define ig_pow_scalar(x, y) ig_pow_scalar(x, IG_SCALAR(y))
 #define ig_minimum_scalar(x, y) ig_minimum_scalar(x, IG_SCALAR(y))
 #define ig_maximum_scalar(x, y) ig_maximum_scalar(x, IG_SCALAR(y))
 #define ig_bitwise_and_scalar(x, y) ig_bitwise_and_scalar(x, IG_SCALAR(y))

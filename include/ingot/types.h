@@ -35,7 +35,9 @@ typedef enum ig_dtype {
     IG_U32,
     IG_U64,
     IG_F32,
-    IG_F64
+    IG_F64,
+    IG_F16, /* these two are data: they can be moved and cast, but not computed with */
+    IG_BF16
 } ig_dtype;
 
 /* The dtype's name, such as "i32", or "invalid". */

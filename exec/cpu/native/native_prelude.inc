@@ -17,9 +17,6 @@
 
 typedef u8 ig_bytes __attribute__((vector_size(IG_VECTOR_BYTES), aligned(1), may_alias));
 
-IG_FUNCTION f32 ig_f32_from_bits(u32 bits) { return (union { u32 bits; f32 real; }){bits}.real; }
-IG_FUNCTION f64 ig_f64_from_bits(u64 bits) { return (union { u64 bits; f64 real; }){bits}.real; }
-
 /* The bytes by which `to` lies past the start of a cache line. */
 IG_FUNCTION i64 ig_misalignment(const void *to) { return (i64)((__UINTPTR_TYPE__)to % 64); }
 

@@ -24,9 +24,8 @@
          ig_##name##_##type(x[i], y[i]))                                                           \
     LOOP(name##_scalar_##type, __typeof__(ig_##name##_##type(0, 0)), type, type,                   \
          ig_##name##_##type(x[i], y0))
-#define OP_LOOPS(ID, name, arity, ...) IG_INTEGER_DTYPES(LOOPS_##arity, name)
+#define OP_LOOPS(ID, name, arity, domain, ...) IG_##domain##_DTYPES(LOOPS_##arity, name)
 IG_ELEMENTWISE_OPS(OP_LOOPS)
-IG_FLOAT_DTYPES(LOOPS_2, not_equal)
 
 /* The dtype lists cannot nest in themselves, so the inner loop of the casts is spelt out. */
 #define CAST(from, to) LOOP(from##_to_##to, to, from, from, (to)x[i])
@@ -50,7 +49,7 @@ IG_WIDTHS(WHERE)
 #define ENTRY_2(DTYPE, type, ID, name)                                                             \
     ENTRY_1(DTYPE, type, ID, name).with_scalar[IG_OP_##ID][IG_ROW(IG_##DTYPE)] =                   \
         name##_scalar_##type,
-#define OP_ENTRIES(ID, name, arity, ...) IG_INTEGER_DTYPES(ENTRY_##arity, ID, name)
+#define OP_ENTRIES(ID, name, arity, domain, ...) IG_##domain##_DTYPES(ENTRY_##arity, ID, name)
 #define CAST_ROW(DTYPE, from, sign)                                                                \
     .casts[IG_ROW(IG_##DTYPE)] = {NULL,                                                            \
                                   from##_to_##sign##8,                                             \
@@ -72,7 +71,6 @@ IG_WIDTHS(WHERE)
 const ig_arithmetic IG_PER_ISA(ig_arithmetic) = {
     .compiler_flags = IG_ISA_FLAGS,
     IG_ELEMENTWISE_OPS(OP_ENTRIES)
-    IG_FLOAT_DTYPES(ENTRY_2, NOT_EQUAL, not_equal)
     IG_INTEGER_DTYPES(CAST_ROW, u)
     IG_FLOAT_DTYPES(CAST_ROW, i)
     IG_WIDTHS(WHERE_ENTRIES)

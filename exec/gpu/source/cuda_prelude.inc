@@ -33,6 +33,8 @@ typedef u32 u32x1;
 #define IG_MUL_HIGH_U64(a, b) __umul64hi(a, b)
 #define IG_FUNNEL(low, high, bits) __funnelshift_r(low, high, bits)
 
+#define IG_MATH_f32(function, a) function##f(a)
+#define IG_MATH_f64(function, a) function(a)
 #define ig_f32_from_bits(a) __uint_as_float(a)
 #define ig_f64_from_bits(a) __longlong_as_double((i64)(a))
 #define ig_f32_to_bits(a) __float_as_uint(a)

@@ -41,6 +41,8 @@ typedef uint __attribute__((may_alias)) u32x1;
 #define IG_MUL_HIGH_U64(a, b) mul_hi((u64)(a), (u64)(b))
 #define IG_FUNNEL(low, high, bits) (u32)(((u64)(high) << 32 | (low)) >> (bits))
 
+#define IG_MATH_f32(function, a) function(a)
+#define IG_MATH_f64(function, a) function(a)
 #define ig_f32_from_bits(a) as_float((u32)(a))
 #define ig_f64_from_bits(a) as_double((u64)(a))
 #define ig_f32_to_bits(a) as_uint(a)

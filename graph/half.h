@@ -1,0 +1,13 @@
+/* f16 and bf16. No executor knows them: their casts are recorded as work on their bits. */
+#ifndef INGOT_GRAPH_HALF_H
+#define INGOT_GRAPH_HALF_H
+
+#include "graph/node.h"
+
+/* The element that is nearest to `value`. Returns false if that overflows. */
+bool ig_half_bits(ig_dtype dtype, long double value, ig_bits *bits);
+
+/* ig_cast between two different dtypes, of which one or both are halves. */
+ig_tensor *ig_cast_half(ig_tensor *x, ig_dtype dtype);
+
+#endif
