@@ -55,14 +55,14 @@ static void creation(void **state) {
 static void elementwise(void **state) {
     (void)state;
     ig_tensor *x = ZEROS(IG_U8, 2, 3), *wide = ZEROS(IG_I32, 2, 3), *row = ZEROS(IG_U8, 2);
-    ig_tensor *mask = ZEROS(IG_BOOL, 3), *real = ZEROS(IG_F32, 3);
+    ig_tensor *mask = ZEROS(IG_BOOL, 3), *real = ZEROS(IG_F16, 3);
     ig_tensor *tall = ZEROS(IG_U8, MOST, 1);
     REFUSED("u8 [2, 3] and i32 [2, 3]", add, x, wide);
     REFUSED("[2, 3] and [2]", mul, x, row);
     REFUSED("2^40", sub, tall, row);
     REFUSED("not bool [3]", add, mask, mask);
     REFUSED("not bool [3]", minimum_scalar, mask, 1);
-    REFUSED("not f32 [3]", neg, real);
+    REFUSED("not f16 [3]", neg, real);
     REFUSED("u8 cannot hold -1", add_scalar, x, -1);
     REFUSED("i32 cannot hold 18446744073709551615", mul_scalar, wide, UINT64_MAX);
     REFUSED("u8 cannot hold -129", bitwise_and_scalar, x, -129);
@@ -133,12 +133,12 @@ static void shapes(void **state) {
 static void reductions_and_order(void **state) {
     (void)state;
     ig_tensor *x = ZEROS(IG_U8, 2, 3), *none = ZEROS(IG_U8, 2, 0), *row = ZEROS(IG_U8, 3);
-    ig_tensor *mask = ZEROS(IG_BOOL, 3), *real = ZEROS(IG_F64, 3), *indices = x;
+    ig_tensor *mask = ZEROS(IG_BOOL, 3), *real = ZEROS(IG_F16, 3), *indices = x;
     ig_tensor *point = ig_zeros(device, IG_U8, IG_NO_DIMS), *column = ZEROS(IG_U8, 3, 1);
     ig_tensor *two = ZEROS(IG_U8, 2, 1, 1), *three = ZEROS(IG_U8, 3, 1, 1);
     REFUSED("dim 68", sum_dim, x, IG_I64, (ig_dtype)1);
     REFUSED("cannot be bool", sum, mask, IG_BOOL);
-    REFUSED("not f64 [3]", cumsum, real, 0, IG_I64);
+    REFUSED("not f16 [3]", cumsum, real, 0, IG_I64);
     REFUSED("not bool [3]", mean, mask);
     REFUSED("no elements", max, none);
     REFUSED("no elements", argmin, none, -1);
@@ -151,7 +151,7 @@ static void reductions_and_order(void **state) {
     REFUSED("k is 4", topk, x, 1, 4);
     REFUSED("k is -1", bottomk, x, 1, -1);
     REFUSED("cannot search", searchsorted, x, column, IG_LEFT);
-    REFUSED("not f64 [3]", unique, real);
+    REFUSED("not f16 [3]", unique, real);
     REFUSED("rank 2", matmul, x, row, IG_I32);
     REFUSED("columns", matmul, x, x, IG_I32);
     REFUSED("leading", matmul, two, three, IG_I32);
@@ -160,12 +160,12 @@ static void reductions_and_order(void **state) {
 static void indexing(void **state) {
     (void)state;
     ig_tensor *x = ZEROS(IG_U8, 2, 3), *tall = ZEROS(IG_U8, 3, 1), *row = ZEROS(IG_U8, 2);
-    ig_tensor *mask = ZEROS(IG_BOOL, 2), *real = ZEROS(IG_F32, 2);
+    ig_tensor *mask = ZEROS(IG_BOOL, 2), *real = ZEROS(IG_F16, 2);
     REFUSED("indices are bool", select, x, 0, mask);
     REFUSED("rank 1", select, x, 0, x);
     REFUSED("indices u8 [3, 1]", gather, x, 1, tall);
     REFUSED("u8 [2] does not broadcast to [2, 3]", scatter_add, x, 0, x, row);
-    REFUSED("not f32", select_add, real, 0, row, real);
+    REFUSED("not f16", select_add, real, 0, row, real);
     REFUSED("not an update", scatter, x, 0, x, x, (ig_update)4);
     REFUSED("coordinates", gather_nd, x, x);
     REFUSED("different dtypes", scatter_nd, x, row, real, IG_UPDATE_SET);
