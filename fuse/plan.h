@@ -25,15 +25,18 @@ typedef struct ig_sort_step {
 
 typedef struct ig_matrix {
     int buffer;
-    ig_dtype dtype;                            /* an integer dtype */
+    ig_dtype dtype;                            /* any but bool */
     int64_t offset, row_stride, column_stride; /* in elements, of any sign or 0 */
     int64_t batch_strides[IG_MAX_RANK - 2];
 } ig_matrix;
 
 /* result[batch..., rows, columns] = left[rows, depth] x right[depth, columns], dense, with the
- * operands converted to `dtype` and the sums wrapped in it. Nothing is empty. */
+ * operands converted to `dtype` and the sums wrapped in it. Nothing is empty.
+ *
+ * If any of the three dtypes is a float, all three are that float. The order of each sum may then
+ * depend on the sizes, the strides and the device, but not on the run or the number of threads. */
 typedef struct ig_matmul_step {
-    ig_dtype dtype; /* an integer dtype */
+    ig_dtype dtype; /* any but bool */
     int batch_rank;
     int64_t batch_sizes[IG_MAX_RANK - 2];
     int64_t rows, depth, columns;

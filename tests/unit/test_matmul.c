@@ -6,6 +6,8 @@
 #include <stdint.h>
 
 #include <cmocka.h>
+#include <float.h>
+#include <math.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -29,7 +31,13 @@ typedef enum layout {
     LAYOUT_COUNT
 } layout;
 
-typedef enum contents { RANDOM, LOWEST, HIGHEST } contents;
+typedef enum contents {
+    RANDOM,
+    LOWEST,
+    HIGHEST,
+    TENTHS,  /* floats whose sum drifts if they are added one after another */
+    SPECIALS /* random floats, with some zeros, infinities and NaNs */
+} contents;
 
 typedef struct operand {
     ig_dtype dtype;
@@ -52,17 +60,28 @@ typedef struct arena {
 } arena;
 
 enum { ARENA_BYTES = 32 << 20 };
-enum { LEFT, RIGHT, RESULT, WORKSPACE, EXPECTED, LEFT_VALUES, RIGHT_VALUES, ARENA_COUNT };
+enum {
+    LEFT,
+    RIGHT,
+    RESULT,
+    WORKSPACE,
+    EXPECTED,
+    FIRST_RESULT,
+    LEFT_VALUES,
+    RIGHT_VALUES,
+    ARENA_COUNT
+};
 
 static arena arenas[ARENA_COUNT];
-static ig_pool *pools[3];
+static ig_pool *pools[4];
 static uint64_t seed;
 
 /* One (left, right, result) for each kind of product, and for each way to store a sum. */
 static const ig_dtype triples[][3] = {
     {IG_I8, IG_I8, IG_I32},   {IG_U8, IG_U8, IG_I64},   {IG_U8, IG_I8, IG_I8},
     {IG_I16, IG_I16, IG_I32}, {IG_I8, IG_U16, IG_U16},  {IG_I32, IG_I32, IG_I32},
-    {IG_I16, IG_I32, IG_I64}, {IG_U64, IG_I64, IG_U64},
+    {IG_I16, IG_I32, IG_I64}, {IG_U64, IG_I64, IG_U64}, {IG_F32, IG_F32, IG_F32},
+    {IG_F64, IG_F64, IG_F64},
 };
 
 static uint64_t random_bits(void) {
@@ -85,6 +104,30 @@ static uint64_t element_at(const char *data, ig_dtype dtype, int64_t index) {
     case 4: return ig_wrap_bits(dtype, *(const uint32_t *)place);
     default: return *(const uint64_t *)place;
     }
+}
+
+static double real_of(ig_dtype dtype, uint64_t bits) {
+    float single = 0;
+    double twice = 0;
+    memcpy(&single, &bits, sizeof single);
+    memcpy(&twice, &bits, sizeof twice);
+    return dtype == IG_F32 ? single : twice;
+}
+
+static uint64_t make_float(operand given, int64_t depth) {
+    static const double specials[] = {0.0, -0.0, INFINITY, -INFINITY, NAN, -NAN};
+    double twice = given.contents == TENTHS ? 0.1 : (double)(int64_t)random_bits() * 0x1p-63;
+    if (given.contents == SPECIALS && below(depth) == 0) twice = specials[below(COUNT(specials))];
+    float single = (float)twice;
+    uint64_t bits = 0;
+    memcpy(&bits, given.dtype == IG_F32 ? (void *)&single : &twice, (size_t)ig_width(given.dtype));
+    return bits;
+}
+
+static uint64_t make_element(operand given, int64_t depth) {
+    if (ig_is_float(given.dtype)) return make_float(given, depth);
+    if (given.contents == RANDOM) return random_bits();
+    return (uint64_t)(given.contents == LOWEST ? ig_lowest(given.dtype) : ig_highest(given.dtype));
 }
 
 static ig_matrix lay_out(operand given, int64_t rows, int64_t columns) {
@@ -120,9 +163,8 @@ static const char *make_operand(ig_matrix *matrix, int which, operand given, int
     }
     int width = ig_width(given.dtype);
     char *data = last_bytes(which, count * width);
-    ig_wide extreme = given.contents == LOWEST ? ig_lowest(given.dtype) : ig_highest(given.dtype);
     for (int64_t index = 0; index < count; index++) {
-        uint64_t bits = given.contents == RANDOM ? random_bits() : (uint64_t)extreme;
+        uint64_t bits = make_element(given, which == LEFT ? columns : rows);
         memcpy(data + index * width, &bits, (size_t)width);
     }
     return data;
@@ -145,10 +187,46 @@ static const uint64_t *values_of(int which, const ig_matmul_step *step, const ig
     return values;
 }
 
-static const char *multiply_plainly(const ig_matmul_step *step, const char *left, const char *right,
+/* What a float sum should be, and how far from that it may lie. */
+typedef struct estimate {
+    double sum, tolerance;
+} estimate;
+
+static estimate estimate_sum(ig_dtype dtype, const uint64_t *left, const uint64_t *right,
+                             int64_t depth, int64_t columns) {
+    long double sum = 0, magnitude = 0;
+    for (int64_t top = 0; top < depth; top += 1024) {
+        long double part = 0;
+        for (int64_t level = top; level < depth && level < top + 1024; level++) {
+            long double product =
+                (long double)real_of(dtype, left[level]) * real_of(dtype, right[level * columns]);
+            part += product;
+            magnitude += fabsl(product);
+        }
+        sum += part;
+    }
+    double roundings = fmin((double)depth + 1, 128 + log2((double)depth));
+    double unit = (dtype == IG_F32 ? FLT_EPSILON : DBL_EPSILON) / 2;
+    return (estimate){(double)sum, roundings * unit * (double)magnitude};
+}
+
+static bool are_close(ig_dtype dtype, const char *result, const estimate *expected, int64_t count) {
+    for (int64_t index = 0; index < count; index++) {
+        double sum = real_of(dtype, element_at(result, dtype, index));
+        estimate wanted = expected[index];
+        bool is_close = isfinite(wanted.sum)
+                            ? fabs(sum - wanted.sum) <= wanted.tolerance
+                            : sum == wanted.sum || (isnan(sum) && isnan(wanted.sum));
+        if (!is_close) return false;
+    }
+    return true;
+}
+
+/* Returns integers, or an estimate for each float. */
+static const void *multiply_plainly(const ig_matmul_step *step, const char *left, const char *right,
                                     int64_t count) {
     int64_t rows = step->rows, depth = step->depth, columns = step->columns;
-    int width = ig_width(step->dtype);
+    int width = ig_is_float(step->dtype) ? (int)sizeof(estimate) : ig_width(step->dtype);
     char *expected = last_bytes(EXPECTED, count * rows * columns * width);
     char *next = expected;
     for (int64_t index = 0; index < count; index++) {
@@ -157,6 +235,11 @@ static const char *multiply_plainly(const ig_matmul_step *step, const char *left
             values_of(RIGHT_VALUES, step, &step->right, right, index, depth, columns);
         for (int64_t row = 0; row < rows; row++) {
             for (int64_t column = 0; column < columns; column++, next += width) {
+                if (ig_is_float(step->dtype)) {
+                    *(estimate *)next =
+                        estimate_sum(step->dtype, a + row * depth, b + column, depth, columns);
+                    continue;
+                }
                 uint64_t sum = 0;
                 for (int64_t level = 0; level < depth; level++)
                     sum += a[row * depth + level] * b[level * columns + column];
@@ -176,6 +259,7 @@ static ig_isa widest_isa(void) {
     return IG_ISA_BASELINE;
 }
 
+/* Floats must be close on one thread, and have the same bits on more. */
 static void check(example given) {
     ig_matmul_step step = {.dtype = given.dtype,
                            .batch_rank = given.batch.rank,
@@ -189,9 +273,10 @@ static void check(example given) {
         make_operand(&step.left, LEFT, given.left, given.rows, given.depth, given.batch);
     const char *right =
         make_operand(&step.right, RIGHT, given.right, given.depth, given.columns, given.batch);
-    const char *expected = multiply_plainly(&step, left, right, count);
+    const void *expected = multiply_plainly(&step, left, right, count);
     size_t bytes = (size_t)(count * given.rows * given.columns * ig_width(given.dtype));
     char *result = last_bytes(RESULT, (int64_t)bytes);
+    char *first_result = last_bytes(FIRST_RESULT, (int64_t)bytes);
     for (ig_isa isa = IG_ISA_BASELINE; isa <= widest_isa(); isa++) {
         const ig_multiplier *multiplier = IG_FOR_ISA(ig_multiplier, isa);
         for (int64_t pool = 0; pool < COUNT(pools); pool++) {
@@ -201,7 +286,12 @@ static void check(example given) {
             memset(workspace, 0xA5, needed);
             memset(result, 0x5A, bytes);
             multiplier->run(&step, left, right, result, workspace, pools[pool]);
-            if (memcmp(result, expected, bytes) == 0) continue;
+            if (pool == 0) memcpy(first_result, result, bytes);
+            bool is_right =
+                pool == 0 && ig_is_float(given.dtype)
+                    ? are_close(given.dtype, result, expected, count * given.rows * given.columns)
+                    : memcmp(result, pool == 0 ? expected : first_result, bytes) == 0;
+            if (is_right) continue;
             fail_msg(
                 "isa %d, %d threads: %d of %d x %d x %d, dtypes %d x %d -> %d, layouts %d x %d",
                 (int)isa, threads, (int)count, (int)given.rows, (int)given.depth,
@@ -263,7 +353,7 @@ static void long_sums_of_bytes_do_not_overflow(void **state) {
 
 /* One side at a time lies below, at and above each size that a tile, a panel or a block may have.
  */
-static void every_edge_is_exact(void **state) {
+static void every_edge_is_right(void **state) {
     (void)state;
     static const int64_t edges[] = {2,  4,  6,   8,   12,  16,   24,   32,   48,
                                     60, 64, 128, 256, 512, 1024, 2048, 4096, 16384};
@@ -282,7 +372,7 @@ static void every_edge_is_exact(void **state) {
     }
 }
 
-static void every_pair_of_layouts_is_exact(void **state) {
+static void every_pair_of_layouts_is_right(void **state) {
     (void)state;
     static const int64_t shapes[][3] = {
         {2, 3, 5}, {19, 20, 67}, {3, 68, 65}, {65, 68, 2}, {9, 1, 70}};
@@ -311,6 +401,8 @@ static void batches_broadcast(void **state) {
         example given = {.dtype = (ig_dtype)(IG_I8 + below(8))};
         given.left = random_operand();
         given.right = random_operand();
+        if (round % 5 == 0)
+            given.left.dtype = given.right.dtype = given.dtype = below(2) ? IG_F32 : IG_F64;
         int64_t most = round % 2 ? 4 : 20;
         given.rows = 1 + below(most);
         given.depth = 1 + below(most);
@@ -340,6 +432,35 @@ static void threads_cut_every_axis(void **state) {
     }
 }
 
+static void check_floats(const int64_t shape[4], contents filling) {
+    for (ig_dtype dtype = IG_F32; dtype <= IG_F64; dtype++) {
+        example given = example_of((ig_dtype[]){dtype, dtype, dtype}, shape);
+        given.batch = IG_DIMS(shape[3]);
+        given.left.contents = given.right.contents = filling;
+        check_both_orders(given);
+    }
+}
+
+static void long_float_sums_do_not_drift(void **state) {
+    (void)state;
+    static const int64_t shapes[][4] = {{1, 1000003, 1, 1},
+                                        {1, 70001, 17, 1},
+                                        {19, 40001, 3, 1},
+                                        {61, 17000, 5, 1},
+                                        {2, 9001, 9, 3}};
+    for (int64_t shape = 0; shape < COUNT(shapes); shape++) {
+        check_floats(shapes[shape], TENTHS);
+        check_floats(shapes[shape], RANDOM);
+    }
+}
+
+static void infinities_and_nans_spread_to_their_own_sums(void **state) {
+    (void)state;
+    static const int64_t shapes[][4] = {{3, 3, 3, 2001},   {5, 9, 1, 901},   {13, 21, 35, 1},
+                                        {151, 70, 131, 1}, {901, 333, 1, 1}, {3, 2101, 67, 1}};
+    for (int64_t shape = 0; shape < COUNT(shapes); shape++) check_floats(shapes[shape], SPECIALS);
+}
+
 static int set_up(void **state) {
     (void)state;
     size_t page = (size_t)sysconf(_SC_PAGESIZE);
@@ -352,15 +473,15 @@ static int set_up(void **state) {
     seed = 1;
     pools[1] = ig_pool_new(2);
     pools[2] = ig_pool_new(6);
-    return pools[1] && pools[2] ? 0 : -1;
+    pools[3] = ig_pool_new(16);
+    return pools[1] && pools[2] && pools[3] ? 0 : -1;
 }
 
 static int tear_down(void **state) {
     (void)state;
     for (int which = 0; which < ARENA_COUNT; which++)
         munmap(arenas[which].start, arenas[which].size);
-    ig_pool_free(pools[1]);
-    ig_pool_free(pools[2]);
+    for (int64_t pool = 0; pool < COUNT(pools); pool++) ig_pool_free(pools[pool]);
     return 0;
 }
 
@@ -368,10 +489,12 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_dtype_triple_is_exact),
         cmocka_unit_test(long_sums_of_bytes_do_not_overflow),
-        cmocka_unit_test(every_edge_is_exact),
-        cmocka_unit_test(every_pair_of_layouts_is_exact),
+        cmocka_unit_test(every_edge_is_right),
+        cmocka_unit_test(every_pair_of_layouts_is_right),
         cmocka_unit_test(batches_broadcast),
         cmocka_unit_test(threads_cut_every_axis),
+        cmocka_unit_test(long_float_sums_do_not_drift),
+        cmocka_unit_test(infinities_and_nans_spread_to_their_own_sums),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
 }

@@ -21,6 +21,9 @@ enum {
     SHALLOW_SUMS_BYTES = 24576, /* half of the first-level cache */
 };
 
+/* The most blocks or slices of floats that are added one after another. */
+enum { STRETCH_BLOCKS = 32 };
+
 /* Whether an operand is exact in signed elements of `width` bytes, as far as the result shows. */
 static bool fits_signed(const input_view *operand, int width, int result_width) {
     int own = ig_width(operand->dtype);
@@ -31,6 +34,10 @@ static void choose_product(blocking *plan, const problem *whole) {
     const input_view *left = &whole->left;
     const input_view *right = &whole->right;
     int width = whole->result.width;
+    if (whole->result.is_float) {
+        plan->product = width == 4 ? PRODUCT_F32 : PRODUCT_F64;
+        return;
+    }
     /* Sums of bytes are exact in 32 bits over a block's depth, so they serve any result. */
     bool are_bytes = width == 1 || (ig_width(left->dtype) == 1 && ig_width(right->dtype) == 1);
 #if HAS_BYTE_PRODUCTS
@@ -101,9 +108,10 @@ static int64_t size_for_panels(blocking *plan, const problem *whole) {
 
 static int64_t size_for_streaming(blocking *plan) {
     int width = element_bytes(plan->product);
-    plan->depth =
-        smaller(plan->depth, elements_in(plan->rows == 1 ? MOST_DEPTH : DOT_DEPTH_BYTES, width));
     bool by_rows = plan->route == ROUTE_ROWS;
+    int64_t most_bytes = plan->rows == 1 ? MOST_DEPTH : DOT_DEPTH_BYTES;
+    if (rounds(plan->product) && !by_rows) most_bytes = CHAIN * VECTOR_BYTES;
+    plan->depth = smaller(plan->depth, elements_in(most_bytes, width));
     int64_t length = by_rows ? plan->columns : plan->depth;
     int64_t least = plan->rows <= 2 ? SLICE_ROWS : 2 * SLICE_ROWS;
     plan->slice =
@@ -137,6 +145,9 @@ blocking ig_choose_blocking(problem *whole) {
     plan.columns = smaller(round_up(whole->columns, panel_columns(plan.product)), MOST_COLUMNS);
     int64_t right_bytes = width * (plan.route == ROUTE_PANELS ? size_for_panels(&plan, whole)
                                                               : size_for_streaming(&plan));
+    plan.stretch = rounds(plan.product)
+                       ? STRETCH_BLOCKS * (plan.route == ROUTE_ROWS ? plan.slice : plan.depth)
+                       : INT64_MAX;
     plan.right_at = round_up(plan.rows * round_up(plan.depth * width, VECTOR_BYTES), 64);
     plan.sums_at = plan.right_at + round_up(right_bytes, 64);
     plan.end = plan.sums_at + round_up(plan.rows * plan.columns * lane_bytes(plan.product), 64);

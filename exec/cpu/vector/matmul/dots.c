@@ -12,7 +12,7 @@ typedef struct dots_shape {
 typedef vector dots_sums[DOT_ROWS][2 * DOT_COLUMNS];
 
 SPECIALISED void add_part(dots_shape shape, dots_sums sums, const block *work, const char *left,
-                          const char *right, int64_t bytes) {
+                          const char *right, int64_t bytes, int64_t chain) {
     vector factors[DOT_ROWS];
     UNROLLED for (int64_t row = 0; row < shape.rows; row++) {
         factors[row] = load_part(left + row * work->left_pitch, bytes);
@@ -21,7 +21,8 @@ SPECIALISED void add_part(dots_shape shape, dots_sums sums, const block *work, c
         vector line = load_part(right + column * work->right_pitch, bytes);
         line = flipped(shape.product, line, work->flips);
         UNROLLED for (int64_t row = 0; row < shape.rows; row++) {
-            sums[row][column] = add_products(shape.product, sums[row][column], factors[row], line);
+            vector *sum = &sums[row][column + chain];
+            *sum = add_products(shape.product, *sum, factors[row], line);
         }
     }
 }
@@ -55,25 +56,38 @@ SPECIALISED void finish_row(dots_shape shape, vector *sums, const block *work, i
     vector total = add_up(shape.product, sums, shape.columns);
     if (element_bytes(shape.product) == 1 && work->excess) total -= work->excess[row];
     if (work->adds) total = add_lanes(shape.product, total, load_part(to, bytes));
+    total = with_plain_nans(shape.product, total);
     memcpy(to, &total, (size_t)bytes);
 }
 
+/* A lone column of floats would wait for each of its own additions, so it is summed as several
+ * chains. */
 SPECIALISED void multiply_dots(dots_shape shape, const block *work, int64_t top, int64_t column) {
     const char *left = work->left + top * work->left_pitch;
     const char *right = work->right + column * work->right_pitch;
     int64_t bytes = work->depth * element_bytes(shape.product);
     int64_t whole = round_down(bytes, VECTOR_BYTES);
+    int64_t chains = shape.columns == 1 && rounds(shape.product) ? DOT_COLUMNS : 1;
     dots_sums sums;
     UNROLLED for (int64_t row = 0; row < shape.rows; row++) {
-        UNROLLED for (int64_t index = 0; index < shape.columns; index++) {
+        UNROLLED for (int64_t index = 0; index < shape.columns * chains; index++) {
             sums[row][index] = (vector){0};
         }
     }
-    if (whole < bytes) add_part(shape, sums, work, left + whole, right + whole, bytes - whole);
-    for (int64_t at = 0; at < whole; at += VECTOR_BYTES)
-        add_part(shape, sums, work, left + at, right + at, VECTOR_BYTES);
-    UNROLLED for (int64_t row = 0; row < shape.rows; row++)
+    if (whole < bytes) add_part(shape, sums, work, left + whole, right + whole, bytes - whole, 0);
+    int64_t at = 0;
+    while (at + chains * VECTOR_BYTES <= whole) {
+        UNROLLED for (int64_t chain = 0; chain < chains; chain++, at += VECTOR_BYTES)
+            add_part(shape, sums, work, left + at, right + at, VECTOR_BYTES, chain);
+    }
+    for (; chains > 1 && at < whole; at += VECTOR_BYTES)
+        add_part(shape, sums, work, left + at, right + at, VECTOR_BYTES, 0);
+    UNROLLED for (int64_t row = 0; row < shape.rows; row++) {
+        UNROLLED for (int64_t chain = 1; chain < chains; chain++) {
+            sums[row][0] = add_lanes(shape.product, sums[row][0], sums[row][chain]);
+        }
         finish_row(shape, sums[row], work, top + row, column);
+    }
 }
 
 SPECIALISED void multiply_all_rows(product_kind product, int64_t columns, const block *work,

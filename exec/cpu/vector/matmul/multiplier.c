@@ -1,9 +1,13 @@
-/* Integer matmul on the CPU: simplifies the batch and shares the work between threads.
+/* Matmul on the CPU: simplifies the batch and shares the work between threads.
  *
  * The batch, rows, columns and depth are cut into parts. A part packs what it needs into its own
  * thread's scratch memory, so threads share nothing and never wait. Where the depth is cut, each
- * cut sums into a copy of the result, and the copies are added at the end: wrapped sums do not
- * depend on their order.
+ * cut sums into a copy of the result, and the copies are added at the end.
+ *
+ * Wrapped sums do not depend on their order, but float sums do. Theirs is fixed by the sizes, the
+ * strides and the instruction set: chains of 64 products, a few chains to a block, 32 blocks to a
+ * stretch, and a power of two of stretches added in pairs. Threads cut the depth only where that
+ * tree forks. A product is thus rounded at most 128 + log2(depth) times on its way to the result.
  *
  *   blocking.c  chooses the product, the route and the block sizes
  *   blocked.c   loops over blocks: pack.c and tile.c, or dots.c, do the work
@@ -32,6 +36,7 @@ typedef struct job {
     int64_t units[AXIS_COUNT]; /* cuts fall on multiples of these */
     int64_t cuts[AXIS_COUNT];  /* the number of pieces */
     int64_t part_count;
+    int64_t stretches; /* of the depth, in each part: a power of two */
 
     int threads;
     int64_t copy_bytes; /* for each copy of the result; they follow the threads' scratch */
@@ -126,6 +131,11 @@ static int64_t cut_cost(const job *work, int axis) {
     return whole->rows * (line_bytes / 4 + (shares_lines ? visits * SHARED_LINE_BYTES : 0));
 }
 
+static bool can_cut(const job *work, int axis, int64_t factor) {
+    if (axis == DEPTH && work->whole.result.is_float) return work->stretches % factor == 0;
+    return work->sizes[axis] >= work->cuts[axis] * factor * work->units[axis];
+}
+
 /* The axis that is cheapest to cut into `factor` times as many pieces, or AXIS_COUNT if all are too
  * short. Cutting the batch costs nothing, if the pieces come out even. */
 static int choose_axis(const job *work, int64_t factor) {
@@ -136,8 +146,7 @@ static int choose_axis(const job *work, int64_t factor) {
     int64_t least = INT64_MAX;
     for (int axis = ROWS; axis < AXIS_COUNT; axis++) {
         int64_t cost = cut_cost(work, axis) * work->cuts[axis];
-        if (work->sizes[axis] < work->cuts[axis] * factor * work->units[axis] || cost >= least)
-            continue;
+        if (!can_cut(work, axis, factor) || cost >= least) continue;
         best = axis;
         least = cost;
     }
@@ -160,6 +169,7 @@ static void cut_into_parts(job *work, int threads) {
             if (axis == AXIS_COUNT) continue;
             work->cuts[axis] *= factor;
             work->part_count *= factor;
+            if (axis == DEPTH && work->whole.result.is_float) work->stretches /= factor;
         }
     }
     work->threads = threads;
@@ -169,15 +179,16 @@ static void cut_into_parts(job *work, int threads) {
 static void plan_job(job *work, const ig_matmul_step *step, int threads) {
     int width = ig_width(step->dtype);
     problem *whole = &work->whole;
-    *whole = (problem){.left = view_of(&step->left),
-                       .right = view_of(&step->right),
-                       .result = {NULL, step->columns * width, width, width},
-                       .rows = step->rows,
-                       .depth = step->depth,
-                       .columns = step->columns};
+    *whole =
+        (problem){.left = view_of(&step->left),
+                  .right = view_of(&step->right),
+                  .result = {NULL, step->columns * width, width, width, ig_is_float(step->dtype)},
+                  .rows = step->rows,
+                  .depth = step->depth,
+                  .columns = step->columns};
     int64_t count = describe_batch(work, step);
     work->is_small = ig_is_small(whole);
-    work->blocking = (blocking){.end = SMALL_SCRATCH_BYTES};
+    work->blocking = (blocking){.stretch = INT64_MAX, .end = SMALL_SCRATCH_BYTES};
     if (!work->is_small) work->blocking = ig_choose_blocking(whole);
     for (int dim = 0; work->blocking.is_transposed && dim < work->batch_rank; dim++) {
         batch_axis old = work->batch[dim];
@@ -190,12 +201,62 @@ static void plan_job(job *work, const ig_matmul_step *step, int threads) {
         work->units[axis] = units[axis];
         work->cuts[axis] = 1;
     }
+    work->stretches = 1;
+    while (whole->depth / work->stretches > work->blocking.stretch) work->stretches *= 2;
     cut_into_parts(work, threads);
     work->copy_bytes = round_up(count * whole->rows * whole->columns * width, 64);
 }
 
-static char *result_copy(const job *work, int64_t cut) {
-    return work->workspace + work->threads * work->blocking.end + (cut - 1) * work->copy_bytes;
+/* Each cut of the depth has a copy of the result for each level of its tree of stretches. */
+static int64_t copies_per_cut(const job *work) {
+    return 1 + __builtin_ctzll((uint64_t)work->stretches);
+}
+
+/* Copy 0 is the result itself. */
+static char *result_copy(const job *work, int64_t copy) {
+    if (copy == 0) return work->whole.result.start;
+    return work->workspace + work->threads * work->blocking.end + (copy - 1) * work->copy_bytes;
+}
+
+/* Adds the elements of `part` in one copy to those in another. */
+static void add_copy(const job *work, const problem *part, int64_t to, int64_t from) {
+    int64_t offset = part->result.start - work->whole.result.start;
+    bool is_turned = part->result.column_step != part->result.width;
+    output_view target = part->result;
+    target.start = result_copy(work, to) + offset;
+    target.row_step = is_turned ? target.column_step : target.row_step;
+    target.column_step = target.width;
+    ig_copy_out(&target, result_copy(work, from) + offset, target.row_step, target.width,
+                is_turned ? part->columns : part->rows, is_turned ? part->rows : part->columns,
+                true);
+}
+
+/* Where piece `piece` of `pieces` starts. */
+static int64_t cut_at(const job *work, int axis, int64_t piece, int64_t pieces) {
+    int64_t size = work->sizes[axis];
+    int64_t unit = work->units[axis];
+    if (piece == 0 || piece == pieces) return piece ? size : 0;
+    return round_down((int64_t)((ig_wide)size * piece / pieces) + unit / 2, unit);
+}
+
+/* Runs one cut of the depth of `part` and the problems after it. The copies are a stack, where two
+ * sums of equally many stretches are added as soon as both are there. */
+static void run_stretches(const job *work, const problem *part, const batch_axis *axis, int64_t cut,
+                          char *scratch) {
+    int64_t top = cut * copies_per_cut(work);
+    int64_t total = work->cuts[DEPTH] * work->stretches;
+    for (int64_t index = 0; index < work->stretches; index++, top++) {
+        int64_t start = cut_at(work, DEPTH, cut * work->stretches + index, total);
+        problem stretch = *part;
+        stretch.depth = cut_at(work, DEPTH, cut * work->stretches + index + 1, total) - start;
+        stretch.left = input_from(&part->left, 0, start);
+        stretch.right = input_from(&part->right, start, 0);
+        stretch.result.start =
+            result_copy(work, top) + (part->result.start - work->whole.result.start);
+        ig_multiply_blocked(&work->blocking, &stretch, axis, scratch);
+        for (int64_t pairs = index; pairs & 1; pairs /= 2, top--)
+            add_copy(work, part, top - 1, top);
+    }
 }
 
 /* Moves `part` from the first problem of the batch to another. */
@@ -209,61 +270,58 @@ static void seek(const job *work, problem *part, int64_t index) {
 
 /* Runs problems `first` to `end` - 1 of the batch, each cut as `part` is. */
 static void run_batch(const job *work, const problem *part, int64_t first, int64_t end,
-                      char *scratch) {
+                      int64_t depth_cut, char *scratch) {
     batch_axis run = work->batch[0];
     for (int64_t index = first; index < end; index += run.size) {
         problem current = *part;
         seek(work, &current, index);
         run.size = smaller(end - index, work->batch[0].size - index % work->batch[0].size);
+        if (work->stretches > 1) run.size = 1;
         if (work->is_small)
             ig_multiply_small(&current, &run, scratch);
         else
-            ig_multiply_blocked(&work->blocking, &current, &run, scratch);
+            run_stretches(work, &current, &run, depth_cut, scratch);
     }
-}
-
-static int64_t cut_at(const job *work, int axis, int64_t piece) {
-    int64_t size = work->sizes[axis];
-    int64_t unit = work->units[axis];
-    return piece == work->cuts[axis] ? size
-                                     : round_down(size * piece / work->cuts[axis] + unit / 2, unit);
 }
 
 static void run_part(void *argument, int64_t index, int thread) {
     const job *work = argument;
-    int64_t pieces[AXIS_COUNT];
-    int64_t starts[AXIS_COUNT];
-    int64_t ends[AXIS_COUNT];
-    for (int axis = AXIS_COUNT - 1; axis >= 0; axis--) {
-        pieces[axis] = index % work->cuts[axis];
-        index /= work->cuts[axis];
-        starts[axis] = cut_at(work, axis, pieces[axis]);
-        ends[axis] = cut_at(work, axis, pieces[axis] + 1);
+    int64_t depth_cut = index % work->cuts[DEPTH];
+    int64_t starts[DEPTH];
+    int64_t ends[DEPTH];
+    for (int axis = COLUMNS; axis >= 0; axis--) {
+        index /= work->cuts[axis + 1];
+        int64_t piece = index % work->cuts[axis];
+        starts[axis] = cut_at(work, axis, piece, work->cuts[axis]);
+        ends[axis] = cut_at(work, axis, piece + 1, work->cuts[axis]);
     }
-    output_view result = work->whole.result;
-    if (pieces[DEPTH] > 0) result.start = result_copy(work, pieces[DEPTH]);
-    problem part = {.left = input_from(&work->whole.left, starts[ROWS], starts[DEPTH]),
-                    .right = input_from(&work->whole.right, starts[DEPTH], starts[COLUMNS]),
-                    .result = output_from(&result, starts[ROWS], starts[COLUMNS]),
+    problem part = {.left = input_from(&work->whole.left, starts[ROWS], 0),
+                    .right = input_from(&work->whole.right, 0, starts[COLUMNS]),
+                    .result = output_from(&work->whole.result, starts[ROWS], starts[COLUMNS]),
                     .rows = ends[ROWS] - starts[ROWS],
-                    .depth = ends[DEPTH] - starts[DEPTH],
+                    .depth = work->whole.depth,
                     .columns = ends[COLUMNS] - starts[COLUMNS]};
-    run_batch(work, &part, starts[BATCH], ends[BATCH],
+    run_batch(work, &part, starts[BATCH], ends[BATCH], depth_cut,
               work->workspace + thread * work->blocking.end);
 }
 
-static void add_result_copies(const job *work) {
-    int width = work->whole.result.width;
-    output_view flat = {work->whole.result.start, 0, width, width};
-    int64_t count = work->sizes[BATCH] * work->sizes[ROWS] * work->sizes[COLUMNS];
-    for (int64_t cut = 1; cut < work->cuts[DEPTH]; cut++)
-        ig_copy_out(&flat, result_copy(work, cut), 0, width, 1, count, true);
+/* Finishes the tree of stretches. */
+static void add_depth_cuts(const job *work) {
+    problem flat = {.result = work->whole.result,
+                    .rows = 1,
+                    .columns = work->sizes[BATCH] * work->sizes[ROWS] * work->sizes[COLUMNS]};
+    flat.result.column_step = flat.result.width;
+    int64_t copies = copies_per_cut(work);
+    for (int64_t gap = 1; gap < work->cuts[DEPTH]; gap *= 2)
+        for (int64_t cut = 0; cut + gap < work->cuts[DEPTH]; cut += 2 * gap)
+            add_copy(work, &flat, cut * copies, (cut + gap) * copies);
 }
 
 static size_t workspace_bytes(const ig_matmul_step *step, int threads) {
     job work;
     plan_job(&work, step, threads);
-    return (size_t)(work.threads * work.blocking.end + (work.cuts[DEPTH] - 1) * work.copy_bytes);
+    int64_t copies = work.cuts[DEPTH] * copies_per_cut(&work) - 1;
+    return (size_t)(work.threads * work.blocking.end + copies * work.copy_bytes);
 }
 
 static void run(const ig_matmul_step *step, const void *left, const void *right, void *result,
@@ -278,11 +336,11 @@ static void run(const ig_matmul_step *step, const void *left, const void *right,
     work.whole.result.start = result;
     work.workspace = workspace;
     if (work.part_count == 1) {
-        run_batch(&work, &work.whole, 0, work.sizes[BATCH], workspace);
+        run_batch(&work, &work.whole, 0, work.sizes[BATCH], 0, workspace);
         return;
     }
     ig_pool_run(pool, work.part_count, run_part, &work);
-    add_result_copies(&work);
+    add_depth_cuts(&work);
 }
 
 const ig_multiplier IG_PER_ISA(ig_multiplier) = {workspace_bytes, run};

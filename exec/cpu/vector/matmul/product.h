@@ -5,6 +5,8 @@
 #ifndef INGOT_EXEC_CPU_VECTOR_MATMUL_PRODUCT_H
 #define INGOT_EXEC_CPU_VECTOR_MATMUL_PRODUCT_H
 
+#include <math.h>
+
 #include "exec/cpu/vector/matmul/simd.h"
 
 /* X(ID, bytes in an element, bytes in a lane). Bytes are named for the left operand's sign, and the
@@ -16,7 +18,9 @@
 #endif
 #define PRODUCTS(X)                                                                                \
     BYTE_PRODUCTS(X)                                                                               \
-    X(PRODUCT_I16, 2, 4) X(PRODUCT_32, 4, 4) X(PRODUCT_I32_TO_64, 8, 8) X(PRODUCT_64, 8, 8)
+    X(PRODUCT_I16, 2, 4)                                                                           \
+    X(PRODUCT_32, 4, 4) X(PRODUCT_I32_TO_64, 8, 8) X(PRODUCT_64, 8, 8) X(PRODUCT_F32, 4, 4)        \
+        X(PRODUCT_F64, 8, 8)
 
 #define PRODUCT_ID(id, element, lane) id,
 #define PRODUCT_ELEMENT(id, element, lane) element,
@@ -43,7 +47,29 @@ SPECIALISED int64_t group_size(product_kind product) {
     return elements_in(lane_bytes(product), element_bytes(product));
 }
 
+SPECIALISED bool rounds(product_kind product) {
+    return product == PRODUCT_F32 || product == PRODUCT_F64;
+}
+
+/* The most float products that are added one after another in a lane. */
+enum { CHAIN = 64 };
+
+/* Which of two NaNs an addition keeps depends on how the compiler ordered them in that copy of a
+ * loop, and so on where threads cut the result. Every NaN is therefore stored as the plain one. */
+SPECIALISED vector with_plain_nans(product_kind product, vector sums) {
+    if (!rounds(product)) return sums;
+    floats narrow = (floats)sums;
+    doubles wide = (doubles)sums;
+    vector is_nan =
+        product == PRODUCT_F32 ? (vector) ~(narrow <= INFINITY) : (vector) ~(wide <= INFINITY);
+    vector plain =
+        product == PRODUCT_F32 ? (vector)((floats){0} + NAN) : (vector)((doubles){0} + NAN);
+    return (sums & ~is_nan) | (plain & is_nan);
+}
+
 SPECIALISED vector add_lanes(product_kind product, vector left, vector right) {
+    if (product == PRODUCT_F32) return (vector)((floats)left + (floats)right);
+    if (product == PRODUCT_F64) return (vector)((doubles)left + (doubles)right);
     return lane_bytes(product) == 4 ? left + right : (vector)((vector_64)left + (vector_64)right);
 }
 
@@ -55,6 +81,10 @@ SPECIALISED vector add_products(product_kind product, vector sums, vector left, 
 #endif
     case PRODUCT_I16: return add_half_products(sums, left, right);
     case PRODUCT_32: return sums + left * right;
+    case PRODUCT_F32:
+        return settled((vector)add_float_products((floats)sums, (floats)left, (floats)right));
+    case PRODUCT_F64:
+        return settled((vector)add_double_products((doubles)sums, (doubles)left, (doubles)right));
     case PRODUCT_I32_TO_64:
         return settled((vector)((vector_64)sums + multiply_widening(left, right)));
     default: return settled((vector)((vector_64)sums + (vector_64)left * (vector_64)right));

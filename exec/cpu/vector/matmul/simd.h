@@ -48,6 +48,8 @@ enum { VECTOR_REGISTERS = VECTOR_BYTES == 64 ? 32 : 16 };
 
 typedef uint32_t vector __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint64_t vector_64 __attribute__((vector_size(VECTOR_BYTES)));
+typedef float floats __attribute__((vector_size(VECTOR_BYTES)));
+typedef double doubles __attribute__((vector_size(VECTOR_BYTES)));
 
 SPECIALISED vector load(const char *from) {
     vector loaded;
@@ -57,9 +59,9 @@ SPECIALISED vector load(const char *from) {
 
 SPECIALISED void store(char *to, vector value) { memcpy(to, &value, sizeof value); }
 
-/* Makes the compiler finish `value` here. With 64-bit lanes gcc would otherwise do all the
- * multiplies of a tile before any addition, and run out of registers. Narrower lanes are slower
- * with it. */
+/* Makes the compiler finish `value` here. Otherwise gcc runs out of registers: with 64-bit lanes it
+ * does all the multiplies of a tile before any addition, and it keeps float sums both as floats and
+ * as bits. Narrower integers are slower with it. */
 SPECIALISED vector settled(vector value) {
 #ifdef __SSE2__
     __asm__ volatile("" : "+v"(value));
@@ -180,6 +182,23 @@ SPECIALISED vector add_half_products(vector sums, vector left, vector right) {
            (vector)(((lanes)(left << 16) >> 16) * ((lanes)(right << 16) >> 16));
 #endif
 }
+
+/* These round once where the instruction set has a fused multiply-add, and otherwise twice. */
+#if VECTOR_BYTES > 16
+SPECIALISED floats add_float_products(floats sums, floats left, floats right) {
+    return INTRINSIC(fmadd_ps)(left, right, sums);
+}
+SPECIALISED doubles add_double_products(doubles sums, doubles left, doubles right) {
+    return INTRINSIC(fmadd_pd)(left, right, sums);
+}
+#else
+SPECIALISED floats add_float_products(floats sums, floats left, floats right) {
+    return sums + left * right;
+}
+SPECIALISED doubles add_double_products(doubles sums, doubles left, doubles right) {
+    return sums + left * right;
+}
+#endif
 
 /* The products of 64-bit lanes whose values fit in an i32. */
 SPECIALISED vector_64 multiply_widening(vector left, vector right) {

@@ -52,9 +52,12 @@ typedef void small_kernel(const problem *sizes, int64_t count, const char *lefts
 
 DEFINE_MULTIPLY(multiply_32, uint32_t)
 DEFINE_MULTIPLY(multiply_64, uint64_t)
+DEFINE_MULTIPLY(multiply_f32, float)
+DEFINE_MULTIPLY(multiply_f64, double)
 
 /* The narrowest product that gives every bit of the result, whatever the operands are. */
 static product_kind dots_product(const problem *sizes) {
+    if (sizes->result.is_float) return sizes->result.width == 4 ? PRODUCT_F32 : PRODUCT_F64;
     switch (sizes->result.width) {
 #if HAS_BYTE_PRODUCTS
     case 1: return PRODUCT_U8;
@@ -113,6 +116,7 @@ void ig_multiply_small(const problem *first, const batch_axis *axis, char *scrat
     bool is_dense = axis->result_step == area * first->result.width;
     bool overruns = !is_dots(first) && first->columns % COLUMNS_AT_ONCE != 0;
     small_kernel *multiply = width == 8 ? multiply_64 : multiply_32;
+    if (first->result.is_float) multiply = width == 8 ? multiply_f64 : multiply_f32;
     int operand_width = width;
     if (is_dots(first)) {
         multiply = multiply_dots;

@@ -57,25 +57,53 @@ SPECIALISED void finish_tile(tile_shape shape, tile_sums sums, const block *work
             line[last] = add_lanes(shape.product, line[last], load_part(end, last_bytes));
         }
         UNROLLED for (int64_t index = 0; index < last; index++)
-            store(target + index * VECTOR_BYTES, line[index]);
-        store_part(end, line[last], last_bytes);
+            store(target + index * VECTOR_BYTES, with_plain_nans(shape.product, line[index]));
+        store_part(end, with_plain_nans(shape.product, line[last]), last_bytes);
+    }
+}
+
+/* Adds the products of the depth from byte `start` to byte `end` of the left rows. */
+SPECIALISED void add_chain(tile_shape shape, tile_sums sums, const block *work, const char *right,
+                           int64_t start, int64_t end) {
+    int64_t right_step =
+        shape.is_packed ? PANEL_BYTES : group_size(shape.product) * work->right_pitch;
+    int64_t at = elements_in(start, lane_bytes(shape.product)) * right_step;
+    const char *left = work->left + start;
+    do {
+        add_group(shape, sums, work, left, right + at);
+        left += lane_bytes(shape.product);
+        at += right_step;
+    } while (left < work->left + end);
+}
+
+/* Starts another chain, and then adds the earlier ones to it. They wait in memory, since the
+ * compiler would otherwise give them registers that the chain needs. */
+SPECIALISED void add_new_chain(tile_shape shape, tile_sums sums, const block *work,
+                               const char *right, int64_t start, int64_t end) {
+    volatile tile_sums earlier;
+    UNROLLED for (int64_t row = 0; row < shape.rows; row++) {
+        UNROLLED for (int64_t index = 0; index < shape.vectors; index++) {
+            earlier[row][index] = sums[row][index];
+        }
+    }
+    start_tile(shape, sums, work);
+    add_chain(shape, sums, work, right, start, end);
+    UNROLLED for (int64_t row = 0; row < shape.rows; row++) {
+        UNROLLED for (int64_t index = 0; index < shape.vectors; index++) {
+            sums[row][index] = add_lanes(shape.product, sums[row][index], earlier[row][index]);
+        }
     }
 }
 
 SPECIALISED void multiply_tile(tile_shape shape, const block *work, const char *right, char *to,
                                int64_t bytes) {
-    int64_t group = group_size(shape.product);
-    int64_t right_step = shape.is_packed ? PANEL_BYTES : group * work->right_pitch;
-    const char *left = work->left;
-    const char *end = left + work->depth * element_bytes(shape.product);
+    int64_t end = work->depth * element_bytes(shape.product);
+    int64_t chain = rounds(shape.product) ? CHAIN * lane_bytes(shape.product) : end;
     tile_sums sums;
     start_tile(shape, sums, work);
-    int64_t at = 0;
-    do {
-        add_group(shape, sums, work, left, right + at);
-        left += lane_bytes(shape.product);
-        at += right_step;
-    } while (left < end);
+    add_chain(shape, sums, work, right, 0, smaller(chain, end));
+    for (int64_t start = chain; start < end; start += chain)
+        add_new_chain(shape, sums, work, right, start, smaller(start + chain, end));
     finish_tile(shape, sums, work, to, bytes);
 }
 

@@ -132,8 +132,11 @@ void ig_copy_in(char *to, int64_t pitch, int width, const input_view *from, int6
 typedef void row_merger(output_view to, const char *from, int64_t pitch, int64_t rows,
                         int64_t columns, bool adds);
 
+#define INTEGER_SUM(sum) (sum)
+#define FLOAT_SUM(sum) (isnan(sum) ? NAN : (sum)) /* see `with_plain_nans` */
+
 /* Dense rows come here only to be added to. */
-#define DEFINE_MERGE(source_type, target_type)                                                     \
+#define DEFINE_MERGE(source_type, target_type, stored)                                             \
     static void merge_##source_type##_##target_type(output_view to, const char *from,              \
                                                     int64_t pitch, int64_t rows, int64_t columns,  \
                                                     bool adds) {                                   \
@@ -144,15 +147,19 @@ typedef void row_merger(output_view to, const char *from, int64_t pitch, int64_t
             const source_element *source = (const void *)(from + row * pitch);                     \
             element *target = (void *)(to.start + row * to.row_step);                              \
             if (stride == 1) {                                                                     \
-                _Pragma("omp simd") for (int64_t at = 0; at < columns; at++) target[at] +=         \
-                    (element)source[at];                                                           \
+                _Pragma("omp simd") for (int64_t at = 0; at < columns; at++) {                     \
+                    target[at] = (element)stored(target[at] + (element)source[at]);                \
+                }                                                                                  \
             } else {                                                                               \
                 for (int64_t at = 0; at < columns; at++)                                           \
                     target[at * stride] =                                                          \
-                        (element)((element)source[at] + (adds ? target[at * stride] : 0));         \
+                        (element)(adds ? stored(target[at * stride] + (element)source[at])         \
+                                       : (element)source[at]);                                     \
             }                                                                                      \
         }                                                                                          \
     }
+#define DEFINE_INTEGER_MERGE(source_type, target_type)                                             \
+    DEFINE_MERGE(source_type, target_type, INTEGER_SUM)
 
 /* clang-format off */
 #define MERGES(X)                                                                                  \
@@ -160,7 +167,9 @@ typedef void row_merger(output_view to, const char *from, int64_t pitch, int64_t
     X(uint8_t, uint8_t) X(uint16_t, uint16_t) X(uint64_t, uint64_t)
 /* clang-format on */
 
-MERGES(DEFINE_MERGE)
+MERGES(DEFINE_INTEGER_MERGE)
+DEFINE_MERGE(float, float, FLOAT_SUM)
+DEFINE_MERGE(double, double, FLOAT_SUM)
 
 #define MERGE_ENTRY(source_type, target_type)                                                      \
     [sizeof(source_type) / 2][sizeof(target_type) / 2] = merge_##source_type##_##target_type,
@@ -173,5 +182,7 @@ void ig_copy_out(const output_view *to, const char *from, int64_t pitch, int wid
         return;
     }
     static row_merger *const mergers[5][5] = {MERGES(MERGE_ENTRY)};
-    mergers[width / 2][to->width / 2](*to, from, pitch, rows, columns, adds);
+    row_merger *merge = mergers[width / 2][to->width / 2];
+    if (to->is_float) merge = width == 4 ? merge_float_float : merge_double_double;
+    merge(*to, from, pitch, rows, columns, adds);
 }

@@ -21,6 +21,7 @@ typedef struct output_view {
     char *start;
     int64_t row_step, column_step;
     int width;
+    bool is_float;
 } output_view;
 
 static inline int64_t smaller(int64_t left, int64_t right) { return left < right ? left : right; }
@@ -37,7 +38,7 @@ static inline input_view input_from(const input_view *view, int64_t row, int64_t
 
 static inline output_view output_from(const output_view *view, int64_t row, int64_t column) {
     return (output_view){view->start + row * view->row_step + column * view->column_step,
-                         view->row_step, view->column_step, view->width};
+                         view->row_step, view->column_step, view->width, view->is_float};
 }
 
 static inline input_view transposed(const input_view *view) {
@@ -57,8 +58,8 @@ static inline bool has_dense_rows(const input_view *view, int width) {
 void ig_copy_in(char *to, int64_t pitch, int width, const input_view *from, int64_t rows,
                 int64_t columns);
 
-/* Stores dense rows of sums, or adds them to what is there. They are i32, or as wide as the
- * elements of `to`. */
+/* Stores dense rows of sums, or adds them to what is there. They are i32, or like the elements of
+ * `to`. */
 void ig_copy_out(const output_view *to, const char *from, int64_t pitch, int width, int64_t rows,
                  int64_t columns, bool adds);
 
