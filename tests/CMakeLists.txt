@@ -22,6 +22,7 @@ add_library(test_support STATIC bench/workloads.c conformance/ops.c conformance/
             ../examples/demo/edges.c)
 target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(test_support PUBLIC -pthread)
+set_target_properties(test_support PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
 # The suites link the static library, so that they can reach what is not exported.
 file(GLOB suites CONFIGURE_DEPENDS unit/test_*.c)
@@ -37,7 +38,9 @@ add_executable(conformance conformance/main.c)
 add_executable(bench bench/main.c bench/timing.c)
 add_executable(fuzz fuzz/arguments.c fuzz/compare.c fuzz/draft.c fuzz/generate.c fuzz/main.c
                     fuzz/program.c fuzz/shrink.c)
-foreach(tool conformance bench fuzz)
+add_library(sweep MODULE bench/sweep/driver.c bench/sweep/services.c)
+set_target_properties(sweep PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+foreach(tool conformance bench sweep fuzz)
   target_link_libraries(${tool} PRIVATE test_support ingot)
 endforeach()
 

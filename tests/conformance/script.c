@@ -43,7 +43,7 @@ ig_tensor *script_find(const script *self, const char *name) {
     return found ? found->tensor : NULL;
 }
 
-static void bind(script *self, const char *name, ig_tensor *tensor) {
+void script_bind(script *self, const char *name, ig_tensor *tensor) {
     variable *bound = find_variable(self, name);
     if (!bound) {
         size_t length = strlen(name);
@@ -146,6 +146,15 @@ static const op_row *choose_row(script *self, token_list tokens, op_call *call) 
     return NULL;
 }
 
+const op_row *script_parse(script *self, const char *statement, op_call *call) {
+    token_list tokens = split_line(statement);
+    *call = (op_call){.device = self->device};
+    fail(self, "this is not a statement");
+    const op_row *row = tokens.count ? choose_row(self, tokens, call) : NULL;
+    free(tokens.items);
+    return row;
+}
+
 static bool check_refusal(script *self, const ig_tensor *first, const ig_tensor *second) {
     if (first || second) return fail(self, "the op was not refused");
     if (ig_error_status() == IG_BAD_ARGUMENT) return true;
@@ -172,8 +181,8 @@ static bool record(script *self, token_list tokens, bool must_refuse) {
     } else if (!first || (results == 2 && !call.second)) {
         passed = fail(self, "%s", ig_error_message());
     } else {
-        bind(self, tokens.items[0], first);
-        if (results == 2) bind(self, tokens.items[1], call.second);
+        script_bind(self, tokens.items[0], first);
+        if (results == 2) script_bind(self, tokens.items[1], call.second);
     }
     ig_scope_end(scope);
     free(call.rest);
@@ -262,7 +271,7 @@ static bool run_drop(script *self, token_list tokens) {
     for (size_t i = 0; i < tokens.count; i++) {
         ig_tensor *tensor;
         if (!take_tensor(self, tokens.items[i], &tensor)) return false;
-        bind(self, tokens.items[i], NULL);
+        script_bind(self, tokens.items[i], NULL);
     }
     return true;
 }
