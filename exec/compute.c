@@ -38,7 +38,7 @@ static size_t job_words(const ig_plan *plan, ig_timing timing) {
            (timing == IG_DEFERRED ? entries : 0);
 }
 
-static void lay_out(compute_job *job, const ig_walk *walk, ig_timing timing) {
+static void lay_out(compute_job *job, ig_tensor **nodes, ig_timing timing) {
     const ig_plan *plan = job->prepared->plan;
     job->slots = memset(job + 1, 0, zeroed_words(plan) * sizeof(void *));
     job->blocks = (ig_block **)(job->slots + plan->slot_count + 1);
@@ -46,10 +46,10 @@ static void lay_out(compute_job *job, const ig_walk *walk, ig_timing timing) {
     job->results = job->sources + plan->source_count;
     job->flags = (uint8_t *)(job->results + plan->trace.result_count);
     void **rest = job->slots + zeroed_words(plan);
-    job->nodes = walk->nodes;
+    job->nodes = nodes;
     if (timing == IG_DEFERRED) {
-        job->nodes = memcpy(rest, walk->nodes, (size_t)walk->count * sizeof(ig_tensor *));
-        rest += walk->count;
+        job->nodes = memcpy(rest, nodes, (size_t)plan->trace.entry_count * sizeof(ig_tensor *));
+        rest += plan->trace.entry_count;
     }
     job->origins = (int *)rest;
 }
@@ -68,7 +68,7 @@ static void bind_sources(compute_job *job) {
     for (int slot = 0; slot < plan->source_count; slot++) {
         const ig_tensor *node = job->nodes[job->prepared->source_entries[slot]];
         job->sources[slot] = ig_contents_hold(ig_contents_of(node));
-        if (node->count) bind(job, slot, job->sources[slot]->block);
+        if (node->count && job->sources[slot]->block) bind(job, slot, job->sources[slot]->block);
     }
 }
 
@@ -83,7 +83,7 @@ static bool allocate_results(compute_job *job) {
         }
         if (node->count == 0) continue;
         int slot = plan->result_slots[result];
-        if (!job->blocks[slot]) {
+        if (slot >= plan->source_count && !job->blocks[slot]) {
             ig_block *block = ig_backend_allocate(job->backend, plan->slot_bytes[slot], node->name);
             if (!block) return false;
             bind(job, slot, block);
@@ -133,6 +133,12 @@ static void free_job(compute_job *job) {
     for (int slot = 0; slot < plan->source_count; slot++) ig_contents_release(job->sources[slot]);
     ig_prepared_release(&job->backend->plans, job->prepared);
     if (job->heap) free(job->heap);
+}
+
+static void free_job_and_results(compute_job *job) {
+    for (int result = 0; result < job->prepared->plan->trace.result_count; result++)
+        ig_contents_release(job->results[result]);
+    free_job(job);
 }
 
 /* An origin is a checked entry, or -2 - n for the source in slot n. */
@@ -213,24 +219,32 @@ static void run(ig_job *base) {
     if (faulted) spread_faults(job);
 }
 
+static void account(compute_job *job) {
+    ig_context *context = ig_context_of(&job->backend->device);
+    if (job->status == IG_OK) context->kernels_run += (uint64_t)job->prepared->plan->step_count;
+}
+
 static void retire(ig_job *base) {
     compute_job *job = (compute_job *)base;
     const ig_plan *plan = job->prepared->plan;
-    if (job->status == IG_OK)
-        ig_context_of(&job->backend->device)->kernels_run += (uint64_t)plan->step_count;
+    account(job);
     for (int result = 0; result < plan->trace.result_count; result++)
         ig_settle(result_node(job, result), job->status == IG_OK);
     free_job(job);
 }
 
-/* A job for the sealed walk, in `stack` if it fits and need not outlive the call; or NULL. */
-static compute_job *new_job(ig_backend *backend, const ig_walk *walk, ig_timing timing,
-                            void *stack) {
-    ig_prepared *prepared = ig_plan_cache_get(&backend->plans, walk->words, walk->word_count);
-    if (!prepared) return NULL;
+typedef union job_room {
+    compute_job job;
+    void *words[STACK_JOB_WORDS];
+} job_room;
+
+/* A job, in `stack` if it fits and need not outlive the call; or NULL. It takes over a reference to
+ * the plan even if it fails. */
+static compute_job *new_job(ig_backend *backend, ig_prepared *prepared, ig_tensor **nodes,
+                            ig_timing timing, job_room *stack) {
     size_t words = job_words(prepared->plan, timing);
     bool on_heap = timing == IG_DEFERRED || words > STACK_JOB_WORDS;
-    compute_job *job = on_heap ? malloc(words * sizeof(void *)) : stack;
+    compute_job *job = on_heap ? malloc(words * sizeof(void *)) : &stack->job;
     if (!job) {
         ig_prepared_release(&backend->plans, prepared);
         ig_fail_memory("eval");
@@ -241,26 +255,42 @@ static compute_job *new_job(ig_backend *backend, const ig_walk *walk, ig_timing 
     job->prepared = prepared;
     job->status = IG_OK;
     job->heap = on_heap ? job : NULL;
-    lay_out(job, walk, timing);
+    lay_out(job, nodes, timing);
     bind_sources(job);
     if (allocate_results(job) && allocate_temporaries(job)) return job;
-    for (int result = 0; result < prepared->plan->trace.result_count; result++)
-        ig_contents_release(job->results[result]);
-    free_job(job);
+    free_job_and_results(job);
     return NULL;
+}
+
+ig_status ig_run_prepared(ig_backend *backend, ig_prepared *prepared, ig_tensor **nodes,
+                          ig_contents **results) {
+    job_room stack;
+    prepared->references++;
+    compute_job *job = new_job(backend, prepared, nodes, IG_NOW, &stack);
+    if (!job) return ig_error_status();
+    run(&job->job);
+    account(job);
+    ig_status status = job->status;
+    for (int result = 0; status == IG_OK && result < prepared->plan->trace.result_count; result++)
+        results[result] = ig_contents_hold(job->results[result]);
+    free_job_and_results(job);
+    return status;
+}
+
+static compute_job *job_for_walk(ig_backend *backend, const ig_walk *walk, ig_timing timing,
+                                 job_room *stack) {
+    ig_prepared *prepared = ig_plan_cache_get(&backend->plans, walk->words, walk->word_count);
+    return prepared ? new_job(backend, prepared, walk->nodes, timing, stack) : NULL;
 }
 
 ig_status ig_compute(ig_backend *backend, ig_timing timing) {
     ig_walk *walk = &ig_context_of(&backend->device)->walk;
-    union {
-        compute_job job;
-        void *words[STACK_JOB_WORDS];
-    } stack;
+    job_room stack;
     ig_walk_seal(walk, timing == IG_NOW, true);
-    compute_job *job = new_job(backend, walk, timing, &stack);
+    compute_job *job = job_for_walk(backend, walk, timing, &stack);
     if (!job && walk->extras) {
         ig_walk_seal(walk, timing == IG_NOW, false);
-        job = new_job(backend, walk, timing, &stack);
+        job = job_for_walk(backend, walk, timing, &stack);
     }
     ig_walk_unmark(walk, job != NULL);
     if (!job) return ig_error_status();

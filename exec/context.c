@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "exec/function.h"
+
 ig_context *ig_context_new(void) {
     ig_context *context = calloc(1, sizeof *context);
     if (!context) {
@@ -31,6 +33,7 @@ void ig_context_free(ig_context *context) {
         free(future->fault.message);
         free(future);
     }
+    while (context->functions) ig_function_free(context->functions);
     ig_graph_destroy(&context->graph);
     while (context->backends) {
         ig_backend *backend = context->backends;

@@ -41,6 +41,8 @@ struct ig_context {
     ig_backend *backends;
     ig_scheduler scheduler;
     ig_future *futures;
+    struct ig_function *functions;
+    bool has_placeholders; /* or once had */
     ig_walk walk;
     ig_usage usage;
     uint64_t kernels_run;

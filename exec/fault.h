@@ -15,4 +15,13 @@ void ig_fault_copy(ig_fault *to, const ig_fault *from);
 /* Makes a fault this thread's error, and returns its status. */
 __attribute__((cold)) ig_status ig_fault_report(const ig_fault *fault);
 
+/* The same for the first fault among evaluated tensors; IG_OK if they have none. */
+static inline ig_status ig_report_first_fault(ig_tensor *const *tensors, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        const ig_fault *fault = &ig_contents_of(tensors[i])->fault;
+        if (fault->status != IG_OK) return ig_fault_report(fault);
+    }
+    return IG_OK;
+}
+
 #endif

@@ -17,6 +17,11 @@ ig_status ig_compute(ig_backend *backend, ig_timing timing);
 /* Evaluates a TRANSFER whose input has storage. One of its two devices is a host. */
 ig_status ig_transfer(ig_tensor *node, ig_timing timing);
 
+/* Runs a plan at once on an idle device, and changes no node. `nodes` has one for each entry, and
+ * those of the sources have storage. Unless it fails, `results` gets a reference to each result. */
+ig_status ig_run_prepared(ig_backend *backend, ig_prepared *prepared, ig_tensor **nodes,
+                          ig_contents **results);
+
 /* Copies a tensor that has storage to `host`, unless it turns out to be faulted. The fault or
  * failure goes to `outcome`, which must last until the job has run. */
 ig_status ig_download_deferred(ig_tensor *node, void *host, ig_fault *outcome);

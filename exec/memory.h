@@ -63,7 +63,7 @@ typedef struct ig_fault {
 typedef struct ig_contents {
     ig_storage storage;
     ig_memory *owner;
-    ig_block *block; /* may be NULL if there are no elements */
+    ig_block *block; /* may be NULL if there are no elements, and is for a placeholder */
     void *host_copy; /* what ig_data lends on other devices than the host */
     ig_fault fault;
     struct ig_contents *next_unused;

@@ -4,6 +4,7 @@
 
 #include "exec/evaluate.h"
 #include "exec/fault.h"
+#include "exec/function.h"
 #include "graph/check.h"
 #include "ingot/scope.h"
 
@@ -35,11 +36,7 @@ static ig_status check_read(const char *op, const ig_tensor *tensor, ig_dtype dt
 
 static ig_status evaluate_and_report(ig_tensor *const *tensors, size_t count) {
     ig_status status = ig_evaluate(tensors, count, IG_NOW);
-    for (size_t i = 0; i < count && status == IG_OK; i++) {
-        const ig_fault *fault = &ig_contents_of(tensors[i])->fault;
-        if (fault->status != IG_OK) status = ig_fault_report(fault);
-    }
-    return status;
+    return status == IG_OK ? ig_report_first_fault(tensors, count) : status;
 }
 
 ig_status ig_eval(ig_tensor *const *tensors, size_t count) {
@@ -119,5 +116,7 @@ ig_status ig_assign(ig_tensor **variable, ig_tensor *tensor) {
     ig_release(*variable);
     *variable = tensor;
     if (tensor->storage || tensor->backlog <= MOST_BACKLOG) return IG_OK;
-    return ig_evaluate(&tensor, 1, IG_NOW);
+    if (!ig_awaits_arguments(tensor)) return ig_evaluate(&tensor, 1, IG_NOW);
+    tensor->backlog = 0; /* it is being recorded for ig_capture */
+    return IG_OK;
 }

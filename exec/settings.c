@@ -2,7 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "exec/context.h"
+#include "exec/cpu/isa.h"
+#include "exec/function.h"
 #include "exec/thread.h"
 
 enum { MOST_THREADS = 1024, CHOICES = 3 };
@@ -10,28 +11,11 @@ enum { MOST_THREADS = 1024, CHOICES = 3 };
 static const char *const isa_names[CHOICES] = {"baseline", "avx2", "avx512"};
 static const char *const jit_names[CHOICES] = {"off", "auto", "eager"};
 
-/* exec/cpu/isa.h says what each level needs. */
-static ig_isa widest_isa(void) {
-#ifdef __x86_64__
-    __builtin_cpu_init();
-    if (!(__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-          __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2")))
-        return IG_ISA_BASELINE;
-    if (!(__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
-          __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
-          __builtin_cpu_supports("avx512cd") && __builtin_cpu_supports("avx512vbmi") &&
-          __builtin_cpu_supports("avx512vbmi2") && __builtin_cpu_supports("avx512vnni") &&
-          __builtin_cpu_supports("avx512bitalg") && __builtin_cpu_supports("avx512vpopcntdq")))
-        return IG_ISA_AVX2;
-    return IG_ISA_AVX512;
-#else
-    return IG_ISA_BASELINE;
-#endif
-}
-
 /* Programs are made for one set of settings. */
 static ig_settings *begin_change(ig_context *context) {
     ig_scheduler_drain(&context->scheduler);
+    for (ig_function *function = context->functions; function; function = function->next)
+        ig_function_unprepare(function);
     for (ig_backend *backend = context->backends; backend; backend = backend->next)
         ig_plan_cache_clear(&backend->plans);
     return &context->host.settings;
@@ -65,7 +49,7 @@ ig_status ig_set_isa(ig_context *context, ig_isa isa) {
     if ((unsigned)isa >= CHOICES)
         return ig_fail(IG_BAD_ARGUMENT,
                        "set_isa: %d is no instruction set; give an IG_ISA_ constant", (int)isa);
-    ig_isa widest = widest_isa();
+    ig_isa widest = ig_widest_isa();
     begin_change(context)->isa = isa < widest ? isa : widest;
     return IG_OK;
 }

@@ -79,6 +79,7 @@ foreach(device opencl cuda)
 endforeach()
 
 ingot_add_test(bench_runs COMMAND bench --device cpu --sizes 12 --seconds 0.001)
+ingot_add_test(bench_runs_captured COMMAND bench --device cpu --sizes 12 --seconds 0.001 --captured)
 ingot_add_test(exports COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/test_exports.sh $<TARGET_FILE:ingot>
                                ${PROJECT_SOURCE_DIR}/include)
 

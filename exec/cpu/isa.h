@@ -10,6 +10,9 @@
 
 #include "ingot/context.h"
 
+/* The widest of those that this CPU has. */
+ig_isa ig_widest_isa(void);
+
 #define IG_JOIN_EXPANDED(name, suffix) name##_##suffix
 #define IG_JOIN(name, suffix) IG_JOIN_EXPANDED(name, suffix)
 

@@ -8,7 +8,7 @@
 #include "tests/support/tool.h"
 
 static const char usage[] = "usage: bench [--device D] [--sizes 12,18,24] [--only A,B] "
-                            "[--seconds 0.3] [--warm-up 0.6] [--chains]";
+                            "[--seconds 0.3] [--warm-up 0.6] [--captured] [--chains]";
 
 enum { MAX_CHOSEN = 64 };
 
@@ -57,11 +57,15 @@ static bool time_selection(const selection *chosen, const timing_options *option
 }
 
 int main(int argc, char **argv) {
-    static const struct option known[] = {
-        {"device", required_argument, NULL, 'd'},  {"sizes", required_argument, NULL, 'z'},
-        {"only", required_argument, NULL, 'o'},    {"seconds", required_argument, NULL, 's'},
-        {"warm-up", required_argument, NULL, 'w'}, {"chains", no_argument, NULL, 'c'},
-        {"help", no_argument, NULL, 'h'},          {0}};
+    static const struct option known[] = {{"device", required_argument, NULL, 'd'},
+                                          {"sizes", required_argument, NULL, 'z'},
+                                          {"only", required_argument, NULL, 'o'},
+                                          {"seconds", required_argument, NULL, 's'},
+                                          {"warm-up", required_argument, NULL, 'w'},
+                                          {"chains", no_argument, NULL, 'c'},
+                                          {"captured", no_argument, NULL, 'f'},
+                                          {"help", no_argument, NULL, 'h'},
+                                          {0}};
     timing_options options = {.seconds = 0.3, .warm_up = -1};
     selection chosen = {.sizes = {12, 18, 24}, .size_count = 3};
     bool chains = false;
@@ -72,6 +76,7 @@ int main(int argc, char **argv) {
         case 'o': choose_workloads(&chosen, optarg); break;
         case 's': options.seconds = option_seconds("--seconds", optarg); break;
         case 'w': options.warm_up = option_seconds("--warm-up", optarg); break;
+        case 'f': options.captured = true; break;
         case 'c': chains = true; break;
         case 'h': return puts(usage) < 0;
         default: die(EXIT_USAGE, "%s", usage);

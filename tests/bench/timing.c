@@ -63,6 +63,9 @@ typedef struct trial {
     char cache[PATH_MAX];
     const workload *load;
     ig_tensor *inputs[MAX_INPUTS];
+    size_t input_count;
+    bool captured;
+    ig_function *function; /* made by the first call */
     const char *error;
 } trial;
 
@@ -93,7 +96,8 @@ static void close_trial(trial *self) {
 /* The peers name a device without its number. */
 static void begin_line(const trial *self) {
     const char *name = ig_device_name(self->device);
-    printf("{\"peer\": \"ingot\", \"device\": \"%.*s\"", (int)strcspn(name, ":"), name);
+    printf("{\"peer\": \"%s\", \"device\": \"%.*s\"", self->captured ? "ingot-captured" : "ingot",
+           (int)strcspn(name, ":"), name);
 }
 
 static bool end_line(const trial *self) {
@@ -108,12 +112,30 @@ static bool end_line(const trial *self) {
     return !self->error;
 }
 
-/* Records, evaluates and frees the graph, and returns the seconds that took. */
+static ig_function *capture_workload(trial *self) {
+    ig_tensor *placeholders[MAX_INPUTS] = {0};
+    for (size_t i = 0; i < MAX_INPUTS && self->inputs[i]; i++, self->input_count = i)
+        placeholders[i] =
+            ig_placeholder(self->device, ig_dtype_of(self->inputs[i]), ig_shape(self->inputs[i]));
+    ig_tensor *result = self->load->record(placeholders);
+    return ig_capture(placeholders, self->input_count, &result, 1);
+}
+
+/* The workload's result, evaluated; or NULL. */
+static ig_tensor *compute(trial *self) {
+    if (self->captured) {
+        if (!self->function) self->function = capture_workload(self);
+        return ig_call(self->function, self->inputs, self->input_count);
+    }
+    ig_tensor *result = self->load->record(self->inputs);
+    return ig_eval(&result, 1) == IG_OK ? result : NULL;
+}
+
+/* Computes and frees the result, and returns the seconds that took. */
 static double timed_call(trial *self) {
     int64_t start = nanoseconds();
     ig_scope scope = ig_scope_begin(self->context);
-    ig_tensor *result = self->load->record(self->inputs);
-    ig_status status = ig_eval(&result, 1);
+    ig_status status = compute(self) ? IG_OK : ig_error_status();
     ig_scope_end(scope);
     double seconds = seconds_since(start);
     check(self, status);
@@ -122,7 +144,7 @@ static double timed_call(trial *self) {
 
 static uint64_t digest_call(trial *self) {
     ig_scope scope = ig_scope_begin(self->context);
-    ig_tensor *result = self->load->record(self->inputs);
+    ig_tensor *result = compute(self);
     size_t size;
     const void *bytes = ig_data(result, ig_dtype_of(result), &size);
     uint64_t digest = bytes ? XXH64(bytes, size, 0) : 0;
@@ -145,7 +167,7 @@ static void warm_up(trial *self, double quiet_seconds) {
 }
 
 bool time_workload(const workload *load, int size, const timing_options *options) {
-    trial self = {.load = load};
+    trial self = {.load = load, .captured = options->captured};
     open_trial(&self, options->device);
     check(&self, make_inputs(load, size, self.device, self.inputs));
 

@@ -9,6 +9,7 @@ typedef struct timing_options {
     const char *device;
     double seconds; /* spent on each figure */
     double warm_up; /* the seconds for which no kernel may have been compiled, before timing */
+    bool captured;  /* call a captured function, in place of recording anew */
 } timing_options;
 
 bool time_workload(const workload *load, int size, const timing_options *options);

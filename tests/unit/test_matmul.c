@@ -250,15 +250,6 @@ static const void *multiply_plainly(const ig_matmul_step *step, const char *left
     return expected;
 }
 
-static ig_isa widest_isa(void) {
-#ifdef __x86_64__
-    if (__builtin_cpu_supports("avx512vnni") && __builtin_cpu_supports("avx512vbmi2"))
-        return IG_ISA_AVX512;
-    if (__builtin_cpu_supports("avx2")) return IG_ISA_AVX2;
-#endif
-    return IG_ISA_BASELINE;
-}
-
 /* Floats must be close on one thread, and have the same bits on more. */
 static void check(example given) {
     ig_matmul_step step = {.dtype = given.dtype,
@@ -277,7 +268,7 @@ static void check(example given) {
     size_t bytes = (size_t)(count * given.rows * given.columns * ig_width(given.dtype));
     char *result = last_bytes(RESULT, (int64_t)bytes);
     char *first_result = last_bytes(FIRST_RESULT, (int64_t)bytes);
-    for (ig_isa isa = IG_ISA_BASELINE; isa <= widest_isa(); isa++) {
+    for (ig_isa isa = IG_ISA_BASELINE; isa <= ig_widest_isa(); isa++) {
         const ig_multiplier *multiplier = IG_FOR_ISA(ig_multiplier, isa);
         for (int64_t pool = 0; pool < COUNT(pools); pool++) {
             int threads = pools[pool] ? ig_pool_threads(pools[pool]) : 1;

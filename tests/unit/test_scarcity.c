@@ -70,6 +70,19 @@ int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*
 
 static void count_release(void *user) { ++*(int *)user; }
 
+static void use_a_captured_function(ig_tensor *x) {
+    ig_tensor *input = NULL;
+    ig_tensor *outputs[2] = {0};
+    ig_function *function = NULL;
+    retried((input = outputs[0] = ig_placeholder(ig_device_of(x), IG_I32, IG_DIMS(3))));
+    retried((outputs[1] = ig_add(input, ig_neg(x))));
+    retried((function = ig_capture(&input, 1, outputs, 2)));
+    retried(ig_call_all(function, (ig_tensor *[]){ig_add(x, x)}, 1, outputs, 2) == IG_OK);
+    int32_t out[3] = {0};
+    retried(ig_read(outputs[1], IG_I32, out, sizeof out) == IG_OK);
+    assert_memory_equal(out, I32S(2, 5, 9), sizeof out);
+}
+
 static void use_every_path(FILE *stream) {
     static const int32_t numbers[] = {3, 1, 2};
     int releases = 0;
@@ -94,6 +107,7 @@ static void use_every_path(FILE *stream) {
     retried(ig_read(ig_to_device(ig_neg(x), cpu), IG_I32, out, sizeof out) == IG_OK);
     assert_memory_equal(out, I32S(-2, -5, -9), sizeof out);
     retried(ig_data(x, IG_I32, NULL));
+    use_a_captured_function(x);
     retried(ig_write_kernels((ig_tensor *[]){ig_add(y, y)}, 1, stream) == IG_OK);
     assert_int_equal(close_context(NULL), 0);
     assert_int_equal(releases, 1);

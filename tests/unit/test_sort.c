@@ -48,14 +48,6 @@ static uint64_t scramble(uint64_t bits) {
 static uint64_t random_bits(void) { return scramble(++seed); }
 static int64_t random_below(int64_t limit) { return (int64_t)(random_bits() % (uint64_t)limit); }
 
-static ig_isa best_isa(void) {
-#ifdef __x86_64__
-    if (__builtin_cpu_supports("avx512vbmi2")) return IG_ISA_AVX512;
-    if (__builtin_cpu_supports("avx2")) return IG_ISA_AVX2;
-#endif
-    return IG_ISA_BASELINE;
-}
-
 static uint64_t make_key(pattern kind, int bits, uint64_t index, uint64_t length) {
     uint64_t noise = random_bits(), ones = UINT64_MAX >> (64 - bits);
     uint64_t ramp = ones < length ? index * ones / length : ones / length * index;
@@ -179,7 +171,7 @@ static void check(int width, int64_t rows, int64_t length, int64_t kept, pattern
     for (int outputs = 1; outputs <= 3; outputs++) {
         given.step.values = outputs & 1 ? 1 : IG_NONE;
         given.step.indices = outputs & 2 ? 2 : IG_NONE;
-        for (int isa = IG_ISA_BASELINE; isa <= (int)best_isa(); isa++) {
+        for (int isa = IG_ISA_BASELINE; isa <= (int)ig_widest_isa(); isa++) {
             check_run(&given, (ig_isa)isa, pools[random_below(COUNT(pools))]);
         }
     }
@@ -281,7 +273,7 @@ static void needs_at_most_twice_the_memory_of_its_operands(void **state) {
         int64_t bytes =
             rows * (length * width + kept * ((outputs & 1 ? width : 0) + (outputs & 2 ? 8 : 0)));
         int64_t fixed = (int64_t)threads << 20;
-        const ig_sorter *sorter = IG_FOR_ISA(ig_sorter, best_isa());
+        const ig_sorter *sorter = IG_FOR_ISA(ig_sorter, ig_widest_isa());
         assert_in_range(sorter->workspace_bytes(&step, threads), 0, 2 * bytes + fixed);
     }
 }
