@@ -2,8 +2,8 @@
  *
  * `state` is the executor's own, one for each opened device. Functions that fail set the calling
  * thread's error. `prepare`, `discard`, `allocate` and `release` are called on the context's
- * thread. `run`, `upload` and `download` may be called on the device's queue thread, beside those
- * four but never beside each other, and their work is complete when they return. */
+ * thread. The runs, `upload` and `download` may be called on the device's queue thread, beside
+ * those four but never beside each other, and their work is complete when they return. */
 #ifndef INGOT_EXEC_EXECUTOR_H
 #define INGOT_EXEC_EXECUTOR_H
 
@@ -27,6 +27,13 @@ typedef struct ig_host {
     ig_settings settings;
     atomic_uint_fast64_t kernels_compiled;
 } ig_host;
+
+/* How one step ran. */
+typedef struct ig_step_time {
+    const char *tier; /* static: "interpreter", "native", "library" or a GPU executor's name */
+    int64_t nanoseconds;
+    bool joined; /* it ran interleaved with the step before, and the first of them has the time */
+} ig_step_time;
 
 typedef struct ig_executor {
     const char *name;
@@ -54,6 +61,9 @@ typedef struct ig_executor {
      * the plan's flags, all 0. Whatever can fail without losing the device fails before the first
      * write to a source. */
     ig_status (*run)(void *state, void *program, void *const *slots, uint8_t *faults);
+    /* The same, filling in `times`, which is zeroed and has one for each step. May be NULL. */
+    ig_status (*run_timed)(void *state, void *program, void *const *slots, uint8_t *faults,
+                           ig_step_time *times);
     /* Writes each step as bytecode or source. */
     ig_status (*print)(void *state, void *program, FILE *stream);
 } ig_executor;

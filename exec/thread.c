@@ -50,12 +50,16 @@ static void pause_core(void) {
 #endif
 }
 
+int64_t ig_nanoseconds(void) {
+    struct timespec clock;
+    clock_gettime(CLOCK_MONOTONIC, &clock);
+    return (int64_t)clock.tv_sec * 1000000000 + clock.tv_nsec;
+}
+
 bool ig_spin_within(ig_spin *spin, int64_t nanoseconds) {
     pause_core();
     if (++spin->polls % POLLS_PER_CLOCK) return true;
-    struct timespec clock;
-    clock_gettime(CLOCK_MONOTONIC, &clock);
-    int64_t now = (int64_t)clock.tv_sec * 1000000000 + clock.tv_nsec;
+    int64_t now = ig_nanoseconds();
     if (!spin->start) spin->start = spin->last_yield = now;
     if (now - spin->start >= nanoseconds) return false;
     if (now - spin->last_yield >= YIELD_NANOSECONDS) {

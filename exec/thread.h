@@ -20,6 +20,9 @@ unsigned ig_fork_generation(void);
 /* The cores that the affinity mask and the cgroup quota allow; at least 1. */
 int ig_usable_cores(void);
 
+/* A monotonic clock. */
+int64_t ig_nanoseconds(void);
+
 /* A wait by polling. It starts zeroed. */
 typedef struct ig_spin {
     unsigned polls;

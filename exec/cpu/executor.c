@@ -9,6 +9,7 @@
 #include "exec/cpu/memory.h"
 #include "exec/cpu/native/tier.h"
 #include "exec/executor.h"
+#include "exec/thread.h"
 #include "graph/error.h"
 
 typedef struct cpu {
@@ -167,7 +168,23 @@ static void *memory_of(const program *made, int buffer) {
     return buffer == IG_NONE ? NULL : made->buffers[buffer];
 }
 
-static ig_status run(void *state, void *prepared, void *const *slots, uint8_t *faults) {
+/* A kernel's time leaves out compiling it, so this takes the promotions that are due first. */
+static void start_timing(cpu *self, program *made, int first, ig_step_time *times) {
+    for (int number = first; number < first + made->chains[first].length; number++) {
+        ig_promotion *kernel = &made->kernels[number];
+        times[number].joined = number > first;
+        if (!kernel->interpreted)
+            times[number].tier = "library";
+        else if (ig_promote(self->tier, kernel) == kernel->interpreted)
+            times[number].tier = "interpreter";
+        else
+            times[number].tier = "native";
+    }
+    times[first].nanoseconds = -ig_nanoseconds();
+}
+
+static ig_status run_timed(void *state, void *prepared, void *const *slots, uint8_t *faults,
+                           ig_step_time *times) {
     cpu *self = state;
     program *made = prepared;
     const ig_plan *plan = made->plan;
@@ -178,6 +195,7 @@ static ig_status run(void *state, void *prepared, void *const *slots, uint8_t *f
     }
     for (int number = 0; number < plan->step_count; number += made->chains[number].length) {
         const ig_step *step = &plan->steps[number];
+        if (times) start_timing(self, made, number, times);
         if (step->kind == IG_STEP_KERNEL)
             run_chain(self, made, number, faults, workspace);
         else if (step->kind == IG_STEP_SORT)
@@ -188,8 +206,13 @@ static ig_status run(void *state, void *prepared, void *const *slots, uint8_t *f
             made->multiplier->run(&step->matmul, memory_of(made, step->matmul.left.buffer),
                                   memory_of(made, step->matmul.right.buffer),
                                   memory_of(made, step->matmul.result), workspace, self->pool);
+        if (times) times[number].nanoseconds += ig_nanoseconds();
     }
     return IG_OK;
+}
+
+static ig_status run(void *state, void *prepared, void *const *slots, uint8_t *faults) {
+    return run_timed(state, prepared, slots, faults, NULL);
 }
 
 static ig_status print(void *state, void *prepared, FILE *stream) {
@@ -231,5 +254,6 @@ const ig_executor ig_cpu_executor = {
     .prepare = prepare,
     .discard = discard,
     .run = run,
+    .run_timed = run_timed,
     .print = print,
 };

@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "exec/thread.h"
 #include "graph/error.h"
 
 enum { WORKER_STACK = 32 << 20 };
@@ -68,7 +69,21 @@ static int start(const ig_gpu *gpu, const ig_launch *launch, void *const *slots,
     return gpu->driver->launch(gpu->device, &call);
 }
 
+/* Waits for a step's last launch, and moves the clock on. */
+static int time_step(const ig_gpu *gpu, ig_step_time *time, int64_t *clock) {
+    int code = gpu->driver->finish(gpu->device, NULL, 0);
+    int64_t now = ig_nanoseconds();
+    *time = (ig_step_time){.tier = gpu->driver->name, .nanoseconds = now - *clock};
+    *clock = now;
+    return code;
+}
+
 ig_status ig_gpu_run(void *state, void *prepared, void *const *slots, uint8_t *faults) {
+    return ig_gpu_run_timed(state, prepared, slots, faults, NULL);
+}
+
+ig_status ig_gpu_run_timed(void *state, void *prepared, void *const *slots, uint8_t *faults,
+                           ig_step_time *times) {
     ig_gpu *gpu = state;
     ig_gpu_program *program = prepared;
     if (!program->launches) return IG_OK;
@@ -81,8 +96,12 @@ ig_status ig_gpu_run(void *state, void *prepared, void *const *slots, uint8_t *f
     int code = gpu->driver->reserve_flags(gpu->device, flag_count, &flags);
     if (code) return ig_gpu_check(gpu, code, "allocating fault flags");
 
-    for (const ig_launch *launch = program->launches; launch && !code; launch = launch->next)
+    int64_t clock = times ? ig_nanoseconds() : 0;
+    for (const ig_launch *launch = program->launches; launch && !code; launch = launch->next) {
         code = start(gpu, launch, slots, program->plan->slot_count + 1, flags);
+        if (times && !code && (!launch->next || launch->next->step != launch->step))
+            code = time_step(gpu, &times[launch->step], &clock);
+    }
     int finish_code = gpu->driver->finish(gpu->device, faults, flag_count);
     if (code == 0 && finish_code == 0) return IG_OK;
 

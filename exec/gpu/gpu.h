@@ -46,6 +46,8 @@ ig_status ig_gpu_download(void *state, void *host, void *memory, size_t bytes);
 ig_status ig_gpu_prepare(void *state, const ig_plan *plan, void **program, size_t *workspace_bytes);
 void ig_gpu_discard(void *state, void *program);
 ig_status ig_gpu_run(void *state, void *program, void *const *slots, uint8_t *faults);
+ig_status ig_gpu_run_timed(void *state, void *program, void *const *slots, uint8_t *faults,
+                           ig_step_time *times);
 ig_status ig_gpu_print(void *state, void *program, FILE *stream);
 
 /* Registers hold 32 bits. A row that is visited twice stays within one block and its cache. A
@@ -57,7 +59,8 @@ ig_status ig_gpu_print(void *state, void *program, FILE *stream);
 #define IG_GPU_EXECUTOR                                                                            \
     .target = IG_GPU_TARGET, .close = ig_gpu_close, .allocate = ig_gpu_allocate,                   \
     .release = ig_gpu_release, .upload = ig_gpu_upload, .download = ig_gpu_download,               \
-    .prepare = ig_gpu_prepare, .discard = ig_gpu_discard, .run = ig_gpu_run, .print = ig_gpu_print
+    .prepare = ig_gpu_prepare, .discard = ig_gpu_discard, .run = ig_gpu_run,                       \
+    .run_timed = ig_gpu_run_timed, .print = ig_gpu_print
 
 /* Sets the error for a driver's code, met while `doing` something. IG_OK for the code 0. */
 ig_status ig_gpu_check(const ig_gpu *gpu, int code, const char *doing);
