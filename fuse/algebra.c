@@ -1,6 +1,10 @@
-/* Rewrites that are exact for wrapping integers. A rewrite calls back into the emitter only with a
- * simpler op, so the depth of those calls is a small constant. */
+/* Rewrites that are exact, nearly all for wrapping integers. A rewrite calls back into the emitter
+ * only with a simpler op, so the depth of those calls is a small constant. */
 // NOLINTBEGIN(misc-no-recursion)
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+
 #include "fuse/builder.h"
 
 static int emit_ranged(ig_builder *builder, ig_instruction instruction, ig_interval range) {
@@ -151,13 +155,41 @@ static void bound_remainder(ig_builder *builder, int difference, int a, int b) {
               (ig_interval){ig_range_at(builder, a).low < 0 ? 1 - factor : 0, factor - 1});
 }
 
+/* Only what changes no bit of any number is rewritten. */
+static int float_op(ig_builder *builder, ig_op op, int a, int b) {
+    ig_dtype dtype = ig_dtype_at(builder, a);
+    if ((op == IG_OP_MUL || op == IG_OP_DIV) && ig_is_constant(builder, b)) {
+        int exponent;
+        double number = ig_float_value(dtype, builder->built[b].is.immediate);
+        if (number == 1) return a;
+        if (op == IG_OP_DIV && fabs(frexp(number, &exponent)) == 0.5 &&
+            abs(exponent) < FLT_MAX_EXP - 2)
+            return ig_emit_op_scalar(builder, IG_OP_MUL, a, ig_float_bits(dtype, 1 / number));
+    }
+    ig_dtype result = ig_op_has(op, IG_GIVES_BOOL) ? IG_BOOL : dtype;
+    return ig_emit(builder, ig_instruction_of(op, ig_lane_dtype(result), a, b, IG_NONE), NULL,
+                   ig_interval_of(result));
+}
+
+int ig_emit_plain_nan(ig_builder *builder, int a) {
+    return builder->built[a].has_any_nan ? ig_emit_op(builder, IG_OP_PLAIN_NAN, a, IG_NONE) : a;
+}
+
+int ig_emit_reinterpret(ig_builder *builder, int a, ig_dtype dtype) {
+    ig_instruction is = builder->built[a].is;
+    if (!ig_is_float(is.dtype) && !ig_is_float(dtype)) return ig_emit_cast(builder, a, dtype);
+    if (is.op == IG_OP_CONSTANT) return ig_emit_constant(builder, dtype, is.immediate);
+    if (is.op == IG_OP_REINTERPRET) return ig_emit_cast(builder, is.operands[0], dtype);
+    return ig_emit(builder,
+                   ig_instruction_of(IG_OP_REINTERPRET, dtype, ig_emit_plain_nan(builder, a),
+                                     IG_NONE, IG_NONE),
+                   NULL, ig_interval_of(dtype));
+}
+
 int ig_emit_op(ig_builder *builder, ig_op op, int a, int b) {
     ig_dtype dtype = ig_dtype_at(builder, a);
     bool gives_bool = ig_op_has(op, IG_GIVES_BOOL);
     ig_dtype result = gives_bool ? IG_U8 : dtype;
-    if (ig_is_float(dtype))
-        return ig_emit(builder, ig_instruction_of(op, result, a, b, IG_NONE), NULL,
-                       ig_interval_of(gives_bool ? IG_BOOL : dtype));
 
     int second = b == IG_NONE ? a : b;
     if (ig_is_constant(builder, a) && ig_is_constant(builder, second)) {
@@ -167,6 +199,7 @@ int ig_emit_op(ig_builder *builder, ig_op op, int a, int b) {
     bool swap = ig_is_constant(builder, a) || (second < a && !ig_is_constant(builder, second));
     if (swap && mirrored(op) != IG_OP_COUNT) return ig_emit_op(builder, mirrored(op), b, a);
 
+    if (ig_is_float(dtype)) return float_op(builder, op, a, b);
     int value = rewrite(builder, op, a, b);
     if (value != IG_NONE) return value;
     ig_interval range =

@@ -18,6 +18,9 @@ static ig_value *element_of_rows(ig_planner *planner, ig_value *x, axis along, i
 
 static ig_value *unroll(ig_planner *planner, ig_op op, ig_op combine, ig_value *x, axis along) {
     ig_value *best = element_of_rows(planner, x, along, 0), *place = NULL;
+    /* A float sum starts from +0, which -0 then does not change. */
+    if (combine == IG_OP_ADD && ig_is_float(x->is.dtype))
+        best = ig_value_apply_scalar(planner, IG_OP_ADD, best, 0);
     /* The first place is 0, written so that it depends on x and on x's faults. */
     if (op == IG_OP_ARG_REDUCE)
         place = ig_value_cast(planner, ig_value_apply(planner, IG_OP_LOWER, best, best), IG_I64);

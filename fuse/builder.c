@@ -26,6 +26,26 @@ static bool is_same(const ig_builder *builder, const ig_instruction *old,
            other->limit == access->limit && !memcmp(&other->map, &access->map, sizeof access->map);
 }
 
+static bool has_any_nan(const ig_builder *builder, const ig_instruction *is) {
+    if (!ig_is_float(is->dtype) || is->operands[0] == IG_NONE) return false;
+    const ig_built *first = &builder->built[is->operands[0]];
+    ig_op op = is->op == IG_OP_REDUCE || is->op == IG_OP_SCAN ? is->combine : is->op;
+    switch (op) {
+    case IG_OP_MINIMUM:
+    case IG_OP_MAXIMUM:
+    case IG_OP_PLAIN_NAN:
+    case IG_OP_GATHER:
+    case IG_OP_REINTERPRET: return false;
+    case IG_OP_NEG:
+    case IG_OP_ABS:
+    case IG_OP_CAST: return first->has_any_nan;
+    case IG_OP_WHERE:
+        return builder->built[is->operands[1]].has_any_nan ||
+               builder->built[is->operands[2]].has_any_nan;
+    default: return true;
+    }
+}
+
 static void grow(ig_builder *builder) {
     builder->capacity = builder->capacity ? 4 * builder->capacity : FIRST_CAPACITY;
     ig_built *built = IG_SCRATCH(builder->planner, ig_built, builder->capacity);
@@ -54,6 +74,7 @@ int ig_emit(ig_builder *builder, ig_instruction instruction, const ig_access *ac
     }
     builder->built[builder->count] = (ig_built){.is = instruction,
                                                 .range = range,
+                                                .has_any_nan = has_any_nan(builder, &instruction),
                                                 .dividend = IG_NONE,
                                                 .last_user = IG_NONE,
                                                 .previous_user = *last};

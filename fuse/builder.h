@@ -7,7 +7,8 @@
 typedef struct ig_built {
     ig_instruction is;
     ig_interval range;
-    int dividend; /* where this is a quotient by the constant `divisor`; otherwise IG_NONE */
+    bool has_any_nan; /* which NaN it holds is up to the compiler and the instruction set */
+    int dividend;     /* where this is a quotient by the constant `divisor`; otherwise IG_NONE */
     ig_wide divisor;
     int last_user, previous_user; /* lists the instructions whose newest operand this is */
     int mark;                     /* a pass's own */
@@ -57,6 +58,9 @@ static inline bool ig_is_reduction(ig_op op) {
 int ig_emit_op(ig_builder *builder, ig_op op, int a, int b);
 int ig_emit_op_scalar(ig_builder *builder, ig_op op, int a, ig_bits b);
 int ig_emit_cast(ig_builder *builder, int a, ig_dtype dtype);
+int ig_emit_reinterpret(ig_builder *builder, int a, ig_dtype dtype);
+/* Gives the NaNs that arithmetic made the same bits, before those bits can be seen. */
+int ig_emit_plain_nan(ig_builder *builder, int a);
 int ig_emit_where(ig_builder *builder, int mask, int a, int b);
 
 /* Tells the builder of bounds on `value` that it could not work out, and returns `value`. */

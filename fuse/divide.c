@@ -27,15 +27,25 @@ static int shift_right(ig_builder *builder, int x, int amount) {
     return ig_emit_op_scalar(builder, IG_OP_RIGHT_SHIFT, x, (ig_bits)amount);
 }
 
-/* x / divisor, for an unsigned x of `bits` bits and a divisor that is no power of two. */
-static int multiply(ig_builder *builder, int x, int bits, u128 divisor, u128 highest) {
-    u128 lane = (u128)1 << bits;
+/* x / divisor as an i32, which holds both. No value of x is further than `deepest` from 0. */
+static int divide_in_floats(ig_builder *builder, int x, ig_wide deepest, ig_wide divisor) {
+    ig_op op = deepest < 1 << 21 ? IG_OP_DIV_IN_F32 : IG_OP_DIV_IN_F64;
+    return ig_emit_op_scalar(builder, op, ig_emit_cast(builder, x, IG_I32), (ig_bits)divisor);
+}
+
+/* x / divisor, for an unsigned x and a divisor that is no power of two. */
+static int multiply(ig_builder *builder, int x, u128 divisor, u128 highest) {
+    ig_dtype dtype = ig_dtype_at(builder, x);
+    int bits = 8 * ig_width(dtype);
+    u128 lane = (u128)ig_highest(dtype) + 1;
     /* Only 16-bit lanes have a high product that is as cheap as the low one. */
     reciprocal low = find_reciprocal(divisor, highest, 0);
     if (bits > 16 && low.multiplier < lane && low.multiplier * highest < lane) {
         x = ig_emit_op_scalar(builder, IG_OP_MUL, x, (ig_bits)low.multiplier);
         return shift_right(builder, x, low.shift);
     }
+    if (bits == 32 && highest <= INT32_MAX && builder->planner->target->divides_in_floats)
+        return divide_in_floats(builder, x, (ig_wide)highest, (ig_wide)divisor);
     reciprocal high = low.shift >= bits ? low : find_reciprocal(divisor, highest, bits);
     if (high.multiplier < lane) {
         x = ig_emit_op_scalar(builder, IG_OP_MUL_HIGH, x, (ig_bits)high.multiplier);
@@ -61,7 +71,7 @@ static int divide_unsigned(ig_builder *builder, int x, ig_wide highest, ig_wide 
     int bits = builder->planner->target->narrowest_lane <= 2 ? 16 : 32;
     while (highest >> bits) bits *= 2;
     x = ig_emit_cast(builder, x, ig_integer_dtype(bits / 8, false));
-    int quotient = multiply(builder, x, bits, (u128)divisor, (u128)highest);
+    int quotient = multiply(builder, x, (u128)divisor, (u128)highest);
     ig_assume(builder, quotient, (ig_interval){0, highest / divisor});
     return ig_emit_cast(builder, quotient, dtype);
 }
@@ -73,19 +83,30 @@ static ig_wide floor_quotient(ig_wide a, ig_wide divisor) {
 static int divide_by_positive(ig_builder *builder, ig_op op, int a, ig_wide divisor) {
     if (divisor == 1) return a;
     ig_interval range = ig_range_at(builder, a);
+    ig_wide deepest = -range.low > range.high ? -range.low : range.high;
+    bool is_shift = !(divisor & (divisor - 1));
     int quotient;
     if (range.low >= 0) {
         quotient = divide_unsigned(builder, a, range.high, divisor);
-    } else if (op == IG_OP_FLOOR_DIV && !(divisor & (divisor - 1))) {
+    } else if (op == IG_OP_DIV && !is_shift && builder->planner->target->divides_in_floats &&
+               ig_interval_width(range) == 4 && divisor < deepest) {
+        quotient = ig_emit_cast(builder, divide_in_floats(builder, a, deepest, divisor),
+                                ig_dtype_at(builder, a));
+    } else if (op == IG_OP_DIV && is_shift) {
+        /* Cutting is flooring, once a negative number has gained divisor - 1. */
+        int sign = shift_right(builder, a, 8 * ig_width(ig_dtype_at(builder, a)) - 1);
+        int bias = ig_emit_op_scalar(builder, IG_OP_AND, sign, (ig_bits)(divisor - 1));
+        quotient = shift_right(builder, ig_emit_op(builder, IG_OP_ADD, a, bias),
+                               __builtin_ctzll((uint64_t)divisor));
+    } else if (is_shift) {
         quotient = shift_right(builder, a, __builtin_ctzll((uint64_t)divisor));
     } else {
         /* Flooring divides the complement of a negative number, and cutting its magnitude. */
         int sign = shift_right(builder, a, 8 * ig_width(ig_dtype_at(builder, a)) - 1);
         int x = op == IG_OP_FLOOR_DIV ? ig_emit_op(builder, IG_OP_XOR, a, sign)
                                       : ig_emit_op(builder, IG_OP_ABS, a, IG_NONE);
-        ig_wide deepest = op == IG_OP_FLOOR_DIV ? ~range.low : -range.low;
-        quotient =
-            divide_unsigned(builder, x, deepest > range.high ? deepest : range.high, divisor);
+        if (op == IG_OP_FLOOR_DIV && deepest > range.high) deepest--;
+        quotient = divide_unsigned(builder, x, deepest, divisor);
         quotient = ig_emit_op(builder, IG_OP_XOR, quotient, sign);
         if (op == IG_OP_DIV) quotient = ig_emit_op(builder, IG_OP_SUB, quotient, sign);
     }

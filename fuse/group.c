@@ -151,17 +151,17 @@ static bool fit_reduction(const ig_planner *planner, const ig_use *use, reductio
     return ig_map_fits(&fit->space, &fit->input, ig_visible_digits(value->is.inputs[0]));
 }
 
-/* The axis that runs forward through the whole of the scanned rows, or IG_NONE. */
-static int scanned_axis(const ig_use *use) {
+/* The axis that runs forward through the whole of the scanned rows, as a mask; or 0. */
+static unsigned scanned_axes(const ig_use *use) {
     const ig_group *group = use->group;
     const ig_recipe *scan = &use->value->is;
     if (group->kind != IG_KERNEL_MAP || use->position->index || ig_use_points(use) > scan->count)
-        return IG_NONE;
+        return 0;
     for (int axis = 0; axis < group->space.rank; axis++)
         if (group->space.sizes[axis] == scan->length &&
             use->position->map.strides[axis] == scan->inner)
-            return axis;
-    return IG_NONE;
+            return 1U << axis;
+    return 0;
 }
 
 bool ig_use_can_inline(const ig_planner *planner, const ig_use *use) {
@@ -170,7 +170,7 @@ bool ig_use_can_inline(const ig_planner *planner, const ig_use *use) {
     case IG_OP_GATHER: return !use->position->index;
     case IG_OP_REDUCE:
     case IG_OP_ARG_REDUCE: return fit_reduction(planner, use, &fit);
-    case IG_OP_SCAN: return scanned_axis(use) != IG_NONE;
+    case IG_OP_SCAN: return scanned_axes(use) != 0;
     default: return true;
     }
 }
@@ -230,7 +230,7 @@ void ig_use_inline(ig_planner *planner, ig_use *use) {
         inline_reduction(planner, use);
     } else {
         if (is->op == IG_OP_SCAN) {
-            group->row_axes = 1U << scanned_axis(use);
+            group->row_axes = scanned_axes(use);
             group->kind = IG_KERNEL_SCAN;
         }
         for (int input = 0; input < 3 && is->inputs[input]; input++)

@@ -8,6 +8,7 @@
  * -----------  ------------  ---------------------------------------------------------------------
  * table ops    a [, b]       ig_<op>_<dtype of a>(a, b); b has a's dtype, and comparisons give u8
  * CAST         a             a in `dtype`; from a float to an integer it saturates (semantics.h)
+ * REINTERPRET  a             a's bits, between a float and an integer dtype of its width
  * WHERE        mask, a, b    mask ? a : b, where mask is a u8 that is 0 or 1
  * CONSTANT                   `immediate`, as ig_bits
  * IOTA                       the access's position itself, wrapped to `dtype`
@@ -21,6 +22,9 @@
  * SCATTER      index, a      accumulates a by `combine` at position + index * step, where index is
  *                            as for GATHER. With STORE the last of a row wins. Rows never meet
  * CHECK        a, highest    sets fault flag `immediate` if a > highest; both are unsigned
+ *
+ * A float ADD or MUL that accumulates must do so in an order that the kernel alone decides, and a
+ * REDUCE by ADD at least as accurately as pairwise summation.
  *
  * There is no bool here: it is u8. A kernel with an ARG_REDUCE, a SCAN or a SCATTER by STORE has
  * exactly one row axis. A kernel may store to the slot of a load only where both have the same map

@@ -97,6 +97,7 @@ static int lower_use(ig_builder *builder, const ig_use *use) {
     case IG_OP_GATHER: return operands[0];
     case IG_OP_CHECK: return lower_check(builder, use->value, operands[0]);
     case IG_OP_CAST: return ig_emit_cast(builder, operands[0], is->dtype);
+    case IG_OP_REINTERPRET: return ig_emit_reinterpret(builder, operands[0], is->dtype);
     case IG_OP_WHERE: return ig_emit_where(builder, operands[0], operands[1], operands[2]);
     case IG_OP_REDUCE:
     case IG_OP_ARG_REDUCE:
@@ -134,7 +135,7 @@ static void lower_tree(ig_builder *builder, ig_use *root) {
 
 static void lower_sink(ig_builder *builder, const ig_sink *sink) {
     const ig_value *target = sink->target;
-    int value = sink->use->instruction;
+    int value = ig_emit_plain_nan(builder, sink->use->instruction);
     ig_access access = access_at(target->buffer, &sink->map);
     ig_instruction instruction =
         ig_instruction_of(IG_OP_STORE, ig_dtype_at(builder, value), value, IG_NONE, IG_NONE);

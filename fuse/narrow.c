@@ -165,7 +165,8 @@ static int narrow_instruction(const narrowing *state, int number) {
     for (int k = 0; k < 3 && is.operands[k] != IG_NONE; k++) {
         int operand = is.operands[k], width = ig_width(lane_of(state, operand));
         ig_dtype wanted = dtype;
-        if (k == 0 && is.op == IG_OP_WHERE) wanted = IG_U8;
+        if (k == 0 && (is.op == IG_OP_WHERE || is.op == IG_OP_REINTERPRET))
+            wanted = ig_dtype_at(state->wide, operand);
         if (k == 0 && (is.op == IG_OP_GATHER || is.op == IG_OP_SCATTER))
             wanted = ig_integer_dtype(width, false);
         if (is.op == IG_OP_REDUCE && is.combine == IG_OP_ADD && width < ig_width(dtype))

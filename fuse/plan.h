@@ -8,10 +8,11 @@
 
 /* All that the planner knows of a device. */
 typedef struct ig_target {
-    bool unfused;        /* plan no steps: the executor evaluates the trace itself */
-    int narrowest_lane;  /* bytes; arithmetic is never narrowed below this */
-    int64_t longest_row; /* the most points in a row that a kernel may visit more than once */
-    int64_t step_cost;   /* what starting a step costs, in additions of one element */
+    bool unfused;           /* plan no steps: the executor evaluates the trace itself */
+    bool divides_in_floats; /* converting and multiplying is quicker than a high product */
+    int narrowest_lane;     /* bytes; arithmetic is never narrowed below this */
+    int64_t longest_row;    /* the most points in a row that a kernel may visit more than once */
+    int64_t step_cost;      /* what starting a step costs, in additions of one element */
 } ig_target;
 
 /* The first `kept` elements of the stable sort of each of `rows` dense rows. Nothing is empty, and

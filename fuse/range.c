@@ -100,6 +100,7 @@ ig_interval ig_interval_apply(ig_op op, ig_dtype dtype, ig_interval a, ig_interv
 
 ig_interval ig_interval_accumulate(ig_op combine, ig_dtype dtype, ig_interval range, int64_t fewest,
                                    int64_t most) {
+    if (ig_is_float(dtype)) return ig_interval_of(dtype);
     if (combine == IG_OP_ADD)
         return ig_interval_wrap(product(range, (ig_interval){fewest, most}), dtype);
     return combine != IG_OP_MUL || ig_interval_fits(range, IG_BOOL) ? range : ig_interval_of(dtype);

@@ -61,6 +61,11 @@ static ig_value *elementwise(ig_planner *planner, const ig_entry *entry) {
     ig_value *a = operand(planner, entry, 0), *b = operand(planner, entry, 1);
     switch (entry->op) {
     case IG_OP_CAST: return ig_value_cast(planner, a, entry->dtype);
+    case IG_OP_REINTERPRET: {
+        ig_recipe recipe = {
+            .op = IG_OP_REINTERPRET, .dtype = entry->dtype, .count = entry->count, .inputs = {a}};
+        return a->is.dtype == entry->dtype ? a : ig_value_of(planner, &recipe, NULL);
+    }
     case IG_OP_WHERE: return ig_value_where(planner, a, b, operand(planner, entry, 2));
     default: return ig_value_apply(planner, entry->op, a, b);
     }
@@ -210,7 +215,9 @@ static ig_value *sort(ig_planner *planner, const ig_entry *entry) {
 }
 
 static bool is_lossless_cast(const ig_value *x) {
-    if (x->is.op != IG_OP_CAST || ig_is_float(x->is.inputs[0]->is.dtype)) return false;
+    if (x->is.op != IG_OP_CAST || ig_is_float(x->is.dtype) ||
+        ig_is_float(x->is.inputs[0]->is.dtype))
+        return false;
     return ig_interval_fits(ig_interval_of(x->is.inputs[0]->is.dtype), x->is.dtype);
 }
 

@@ -13,6 +13,7 @@
     X(U16, u16, __VA_ARGS__) X(U32, u32, __VA_ARGS__) X(U64, u64, __VA_ARGS__)
 #define IG_INTEGER_DTYPES(X, ...)                                                                  \
     IG_SIGNED_DTYPES(X, __VA_ARGS__) IG_UNSIGNED_DTYPES(X, __VA_ARGS__)
+#define IG_I32_DTYPES(X, ...) X(I32, i32, __VA_ARGS__)
 #define IG_FLOAT_DTYPES(X, ...) X(F32, f32, __VA_ARGS__) X(F64, f64, __VA_ARGS__)
 #define IG_NUMBER_DTYPES(X, ...) IG_INTEGER_DTYPES(X, __VA_ARGS__) IG_FLOAT_DTYPES(X, __VA_ARGS__)
 
@@ -38,7 +39,8 @@ static inline bool ig_is_half(ig_dtype dtype) { return dtype == IG_F16 || dtype 
 /* The bytes in one element of a valid dtype. */
 static inline int ig_width(ig_dtype dtype) {
     static const uint8_t widths[IG_DTYPE_COUNT] = {1, 1, 2, 4, 8, 1, 2, 4, 8, 4, 8, 2, 2};
-    return widths[IG_ROW(dtype)];
+    return widths[IG_ROW(
+        dtype)]; // NOLINT(clang-analyzer-core.*): it cannot see that the dtype is valid
 }
 
 /* The integer dtype of `width` bytes: 1, 2, 4 or 8. */

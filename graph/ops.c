@@ -2,7 +2,12 @@
 
 #include <math.h>
 
-enum { ON_INTEGER = IG_ON_INTEGERS, ON_FLOAT = IG_ON_FLOATS, ON_NUMBER = ON_INTEGER | ON_FLOAT };
+enum {
+    ON_INTEGER = IG_ON_INTEGERS,
+    ON_I32 = ON_INTEGER,
+    ON_FLOAT = IG_ON_FLOATS,
+    ON_NUMBER = ON_INTEGER | ON_FLOAT
+};
 
 #define ELEMENTWISE_ROW(id, name, arity, domain, visibility, traits)                               \
     {#name, arity, (traits) | ON_##domain | IG_ELEMENTWISE},

@@ -63,6 +63,9 @@ typedef enum ig_trait {
     X(CEIL, ceil, 1, FLOAT, PUBLIC, 0)                                                             \
     X(ROUND, round, 1, FLOAT, PUBLIC, 0)                                                           \
     X(PHILOX, philox, 2, INTEGER, INTERNAL, IG_SLOW)                                               \
+    X(PLAIN_NAN, plain_nan, 1, FLOAT, INTERNAL, 0)                                                 \
+    X(DIV_IN_F32, div_in_f32, 2, I32, INTERNAL, 0)                                                 \
+    X(DIV_IN_F64, div_in_f64, 2, I32, INTERNAL, 0)                                                 \
     X(MUL_HIGH, mul_high, 2, INTEGER, INTERNAL, IG_COMMUTATIVE)                                    \
     X(DISTANCE, distance, 2, INTEGER, INTERNAL, IG_WIDTH_BLIND | IG_COMMUTATIVE)
 

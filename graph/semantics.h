@@ -169,6 +169,15 @@ IG_DEFINE_MUL_HIGH(i32, 32, i64)
 IG_FUNCTION u64 ig_mul_high_u64(u64 a, u64 b) { return IG_MUL_HIGH_U64(a, b); }
 IG_FUNCTION i64 ig_mul_high_i64(i64 a, i64 b) { return IG_MUL_HIGH_I64(a, b); }
 
+/* a / b, for b above 2: in f32 where |a| < 2^21, and in f64 for any a. The reciprocal is raised
+ * just enough for an exact multiple not to fall short, and too little to carry any other. */
+IG_FUNCTION i32 ig_div_in_f32_i32(i32 a, i32 b) { return (i32)((f32)a * (0x1.000004p0F / (f32)b)); }
+#if IG_HAS_F64
+IG_FUNCTION i32 ig_div_in_f64_i32(i32 a, i32 b) {
+    return (i32)((f64)a * (0x1.0000000001p0 / (f64)b));
+}
+#endif
+
 /* Casts. From a float to an integer, `ig_<integer>_from_<float>` cuts toward zero and saturates,
  * and NaN gives 0. A cast to bool is `!= 0`. Every other cast is C's own. `beyond` is the power of
  * two just past the highest value, which both floats hold exactly. */
@@ -209,6 +218,7 @@ IG_FUNCTION i64 ig_mul_high_i64(i64 a, i64 b) { return IG_MUL_HIGH_I64(a, b); }
         return ig_##real##_from_bits(ig_##real##_to_bits(magnitude) |                              \
                                      (ig_##real##_to_bits(sign) & ~(~(word)0 >> 1)));              \
     }                                                                                              \
+    IG_FUNCTION real ig_plain_nan_##real(real a) { return a != a ? ig_nan_##real() : a; }          \
     IG_FUNCTION real ig_add_##real(real a, real b) { return a + b; }                               \
     IG_FUNCTION real ig_sub_##real(real a, real b) { return a - b; }                               \
     IG_FUNCTION real ig_mul_##real(real a, real b) { return a * b; }                               \

@@ -64,6 +64,12 @@ void ig_print_expression(ig_template *source, const ig_kernel *kernel,
     const ig_op_info *op = &ig_ops[instruction->op];
     if (instruction->op == IG_OP_CAST)
         print_cast(text, instruction->dtype, first, operands[0].text);
+    else if (instruction->op == IG_OP_REINTERPRET && ig_is_float(first))
+        ig_text_print(text, "(%s)ig_%s_to_bits(%s)", ig_dtype_name(instruction->dtype),
+                      ig_dtype_name(first), operands[0].text);
+    else if (instruction->op == IG_OP_REINTERPRET)
+        ig_text_print(text, "ig_%s_from_bits((u%d)%s)", ig_dtype_name(instruction->dtype),
+                      8 * ig_width(first), operands[0].text);
     else if (instruction->op == IG_OP_WHERE)
         ig_text_print(text, "(%s ? %s : %s)", operands[0].text, operands[1].text, operands[2].text);
     else if (op->arity == 1)

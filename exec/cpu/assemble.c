@@ -51,11 +51,13 @@ static void lay_out_row_values(ig_assembler *assembler) {
             add_row_values(bytecode, ig_width(is->dtype));
         if (!accumulates(is)) continue;
         ig_dtype dtype = finds ? kernel->instructions[is->operands[0]].dtype : is->dtype;
+        bool compensates = is->op == IG_OP_REDUCE && is->combine == IG_OP_ADD && ig_is_float(dtype);
         bytecode->totals[bytecode->total_count++] =
             (ig_total){.loops = &bytecode->loops->accumulators->by_op[is->combine][IG_ROW(dtype)],
                        .identity = ig_identity(is->combine, dtype),
                        .width = ig_width(dtype),
                        .offset = finds ? add_row_values(bytecode, ig_width(dtype)) : offset,
+                       .errors = compensates ? add_row_values(bytecode, ig_width(dtype)) : IG_NONE,
                        .places = finds ? offset : IG_NONE};
     }
 }

@@ -13,6 +13,7 @@
  * BIND                   points `out` at the place of the store that it is for, if the tile fits
  * STORE     a            copies the tile to its place, unless it is there
  * IOTA, GATHER, CHECK, REDUCE, FIND, SCAN, SCATTER   as in fuse/kernel.h
+ * SUM                                                a REDUCE by ADD of floats
  * GATHER_ROWS, SCATTER_ROWS                          the same with one index for each row
  */
 #ifndef INGOT_EXEC_CPU_BYTECODE_H
@@ -28,8 +29,9 @@
     X(NATIVE)                                                                                      \
     X(LOAD)                                                                                        \
     X(SPREAD)                                                                                      \
-    X(BIND) X(STORE) X(IOTA) X(GATHER) X(GATHER_ROWS) X(CHECK) X(REDUCE) X(FIND) X(SCAN)           \
-        X(SCATTER) X(SCATTER_ROWS)
+    X(BIND)                                                                                        \
+    X(STORE) X(IOTA) X(GATHER) X(GATHER_ROWS) X(CHECK) X(REDUCE) X(SUM) X(FIND) X(SCAN) X(SCATTER) \
+        X(SCATTER_ROWS)
 
 #define IG_OPCODE_ID(id) IG_CODE_##id,
 typedef enum ig_opcode { IG_OPCODES(IG_OPCODE_ID) } ig_opcode;
@@ -59,6 +61,7 @@ typedef struct ig_tile_code {
         ig_apply *apply;
         ig_move *move;
         ig_fold_tile *fold;
+        ig_sum_tile *sum;
         ig_scan_tile *scan;
         ig_find_tile *find;
         ig_index_tile *index;
@@ -112,6 +115,7 @@ typedef struct ig_total {
     ig_bits identity;
     int width;
     int64_t offset; /* among the row values */
+    int64_t errors; /* of a float sum's; otherwise IG_NONE */
     int64_t places; /* of an arg-reduction's indices; otherwise IG_NONE */
 } ig_total;
 

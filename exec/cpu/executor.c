@@ -244,7 +244,10 @@ const ig_executor ig_cpu_executor = {
     .name = "cpu",
     .host_memory = true,
     /* A row of 64 Ki points stays in L2, and starting a kernel takes about 100 ns. */
-    .target = {.narrowest_lane = 1, .longest_row = 64 << 10, .step_cost = 4096},
+    .target = {.divides_in_floats = true,
+               .narrowest_lane = 1,
+               .longest_row = 64 << 10,
+               .step_cost = 4096},
     .describe = describe,
     .open = open_cpu,
     .close = close_cpu,

@@ -22,7 +22,11 @@ enum {
     NARROWEST_COLUMNS = 128,    /* threads share no cache lines, and stream enough of each row */
     MOST_BIN_BYTES = 1 << 20,   /* for each thread */
     MOST_REPLICATED = 64 << 10, /* bytes; larger targets miss L1, which hides store forwarding */
-    UPDATES_PER_BIN = 4,        /* pays for clearing and merging it */
+    /* Where the order of floats' roundings follows the geometry, it is chosen for these, whatever
+     * the tier and the threads really are. */
+    STEADY_LANES = 2048,
+    STEADY_THREADS = 8,
+    UPDATES_PER_BIN = 4, /* pays for clearing and merging it */
 };
 
 double ig_kernel_cycles(const ig_kernel *kernel) {
@@ -122,9 +126,9 @@ static ig_tiling tile_points(const ig_kernel *kernel, int64_t lanes) {
     return tiling;
 }
 
-static int64_t box_points(const ig_kernel *kernel, const ig_geometry *geometry, unsigned axes) {
+static int64_t box_points(const ig_geometry *geometry, unsigned axes) {
     int64_t points = 1;
-    for (int axis = 0; axis < kernel->rank; axis++)
+    for (int axis = 0; axis < IG_MAX_AXES; axis++)
         if (axes >> axis & 1) points *= geometry->box[axis];
     return points;
 }
@@ -139,10 +143,10 @@ static int64_t box_count(const ig_kernel *kernel, const ig_geometry *geometry, u
 /* Grows the box along `axes`, fastest first, until it has about `points` over those axes. */
 static void grow_box(const ig_kernel *kernel, ig_geometry *geometry, unsigned axes,
                      int64_t points) {
-    for (int axis = kernel->rank - 1; axis >= 0; axis--) {
-        if (!(axes >> axis & 1)) continue;
+    for (int axis = IG_MAX_AXES - 1; axis >= 0; axis--) {
+        if (axis >= kernel->rank || !(axes >> axis & 1)) continue;
         int64_t unit = geometry->box[axis];
-        int64_t wanted = points / box_points(kernel, geometry, axes & ~(1U << axis));
+        int64_t wanted = points / box_points(geometry, axes & ~(1U << axis));
         if (wanted > unit) geometry->box[axis] = even_extent(kernel->sizes[axis], wanted, unit);
     }
 }
@@ -160,6 +164,16 @@ static unsigned reuse_axes(const ig_kernel *kernel) {
     return axes;
 }
 
+static bool depends_on_order(const ig_kernel *kernel) {
+    for (int number = 0; number < kernel->instruction_count; number++) {
+        const ig_instruction *is = &kernel->instructions[number];
+        if ((is->op == IG_OP_REDUCE || is->op == IG_OP_SCAN || is->op == IG_OP_SCATTER) &&
+            ig_is_float(is->dtype) && (is->combine == IG_OP_ADD || is->combine == IG_OP_MUL))
+            return true;
+    }
+    return false;
+}
+
 static const ig_instruction *find_scatter(const ig_kernel *kernel) {
     const ig_instruction *is = kernel->instructions;
     while (is->op != IG_OP_SCATTER) is++;
@@ -171,7 +185,8 @@ static int64_t bin_bytes(const ig_plan *plan, const ig_kernel *kernel, int copie
     const ig_instruction *scatter = find_scatter(kernel);
     const ig_buffer *target = &plan->buffers[kernel->accesses[scatter->access].buffer];
     int64_t bytes = target->count * ig_width(target->dtype);
-    bool pays = scatter->combine != IG_OP_STORE && bytes <= MOST_BIN_BYTES &&
+    bool pays = scatter->combine != IG_OP_STORE && !depends_on_order(kernel) &&
+                bytes <= MOST_BIN_BYTES &&
                 target->count * copies * UPDATES_PER_BIN <= ig_kernel_points(kernel, ~0U);
     return pays ? bytes : 0;
 }
@@ -185,7 +200,7 @@ static bool revisits_rows(const ig_kernel *kernel) {
 static ig_split possible_split(const ig_plan *plan, const ig_kernel *kernel, int threads) {
     switch (kernel->kind) {
     case IG_KERNEL_REDUCE: return revisits_rows(kernel) ? IG_SPLIT_NONE : IG_SPLIT_PARTIALS;
-    case IG_KERNEL_SCAN: return IG_SPLIT_CHAINED;
+    case IG_KERNEL_SCAN: return depends_on_order(kernel) ? IG_SPLIT_NONE : IG_SPLIT_CHAINED;
     case IG_KERNEL_SCATTER: return bin_bytes(plan, kernel, threads) ? IG_SPLIT_BINS : IG_SPLIT_NONE;
     default: return IG_SPLIT_NONE;
     }
@@ -212,17 +227,17 @@ static void box_rows(const ig_plan *plan, const ig_kernel *kernel, int64_t task_
     }
     int64_t boxes = box_count(kernel, geometry, ~rows), part_points = row_points;
     if (split == IG_SPLIT_CHAINED && boxes < threads)
-        part_points = CACHED_POINTS / box_points(kernel, geometry, ~rows);
+        part_points = CACHED_POINTS / box_points(geometry, ~rows);
     else if (split && split != IG_SPLIT_CHAINED && boxes < threads * PARTS_PER_THREAD)
-        part_points = ig_greatest(task_points / box_points(kernel, geometry, ~rows),
+        part_points = ig_greatest(task_points / box_points(geometry, ~rows),
                                   ig_divide_up(row_points * boxes, threads * PARTS_PER_THREAD));
     grow_box(kernel, geometry, rows, part_points);
     geometry->parts = box_count(kernel, geometry, rows);
     geometry->split = geometry->parts > 1 ? split : IG_SPLIT_NONE;
     if (revisits) task_points = ig_least(task_points, CACHED_POINTS);
-    int64_t kept_points = ig_least(task_points / box_points(kernel, geometry, rows), MOST_KEPT);
+    int64_t kept_points = ig_least(task_points / box_points(geometry, rows), MOST_KEPT);
     grow_box(kernel, geometry, reuse_axes(kernel) & ~rows,
-             kept_points / box_points(kernel, geometry, ~rows));
+             kept_points / box_points(geometry, ~rows));
     grow_box(kernel, geometry, ~rows, kept_points);
 }
 
@@ -272,10 +287,13 @@ void ig_choose_geometry(const ig_plan *plan, const ig_kernel *kernel, int live_b
                         ig_geometry *geometry) {
     int64_t lanes = live_bytes ? MOST_LANES : UNSTAGED_LANES;
     while (lanes > FEWEST_LANES && lanes * live_bytes > REGISTER_BYTES) lanes /= 2;
+    bool is_steady = kernel->kind != IG_KERNEL_SCAN && depends_on_order(kernel);
+    if (is_steady) lanes = STEADY_LANES, threads = STEADY_THREADS;
     double affordable = ig_kernel_cycles(kernel) / TASK_CYCLES;
     int64_t tasks = (int64_t)threads * TASKS_PER_THREAD;
     if (affordable < (double)tasks) tasks = ig_greatest((int64_t)affordable, 1);
     if (threads == 1) tasks = 1;
+    while (is_steady && tasks & (tasks - 1)) tasks &= tasks - 1;
     *geometry = (ig_geometry){.threads = (int)ig_least(threads, tasks), .parts = 1, .replicas = 1};
     tasks -= tasks % geometry->threads;
     geometry->outgrows_cache = footprint(plan, kernel) > CACHE_BYTES;
@@ -288,8 +306,7 @@ void ig_choose_geometry(const ig_plan *plan, const ig_kernel *kernel, int live_b
     geometry->box[tiling->inner] = tiling->width;
     geometry->box[tiling->outer] = tiling->rows;
     if (kernel->kind == IG_KERNEL_MAP) {
-        grow_box(kernel, geometry, reuse_axes(kernel),
-                 task_points / box_points(kernel, geometry, ~0U));
+        grow_box(kernel, geometry, reuse_axes(kernel), task_points / box_points(geometry, ~0U));
         grow_box(kernel, geometry, ~0U, task_points);
     } else {
         box_rows(plan, kernel, task_points, geometry);

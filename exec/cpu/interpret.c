@@ -138,6 +138,14 @@ static void find(const ig_frame *frame, const ig_tile_code *code, const ig_block
                frame->at[__builtin_ctz(frame->bytecode->kernel->row_axes)]);
 }
 
+static void sum(const ig_frame *frame, const ig_tile_code *code, const ig_block *block) {
+    const ig_total *total = frame->bytecode->totals;
+    while (total->offset != code->place.offset) total++;
+    char *at = frame->rows + row_position(frame) * total->width;
+    code->sum(at + total->offset, at + total->errors, code->place.row, frame->operands[code->in[0]],
+              block);
+}
+
 static void run_native(const ig_frame *frame, const ig_native_code *native, const ig_block *block) {
     void *ports[IG_MAX_PORTS];
     for (int number = 0; number < native->port_count; number++) {
@@ -178,6 +186,7 @@ static void run_code(ig_frame *frame, const ig_tile_code *code, const ig_block *
     case IG_CODE_REDUCE:
         code->fold(address_of(frame, place), place->row, operands[code->in[0]], block);
         break;
+    case IG_CODE_SUM: sum(frame, code, block); break;
     case IG_CODE_FIND: find(frame, code, block); break;
     case IG_CODE_SCAN:
         code->scan(operands[code->out], address_of(frame, place), place->row, operands[code->in[0]],

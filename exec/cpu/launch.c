@@ -15,8 +15,7 @@ typedef struct launch {
     char *frames;
     int64_t frame_bytes;
     char *shared; /* the parts' totals, or the total that a chained scan has reached */
-    _Alignas(CACHE_LINE) atomic_int_fast64_t next_part;
-    _Alignas(CACHE_LINE) atomic_int_fast64_t parts_totalled;
+    atomic_int_fast64_t next_part, parts_totalled;
 } launch;
 
 static int64_t header_bytes(const ig_bytecode *bytecode) {
@@ -102,6 +101,7 @@ static void clear_totals(const ig_bytecode *bytecode, char *rows) {
     for (int number = 0; number < bytecode->total_count; number++) {
         const ig_total *total = &bytecode->totals[number];
         fill(bytecode, rows + total->offset, count, total->width, total->identity);
+        if (total->errors != IG_NONE) fill(bytecode, rows + total->errors, count, total->width, 0);
         if (total->places != IG_NONE) fill(bytecode, rows + total->places, count, 8, 0);
     }
 }
@@ -110,9 +110,13 @@ static void merge_totals(const ig_bytecode *bytecode, char *rows, const char *la
     int64_t count = bytecode->geometry.kept_points;
     for (int number = 0; number < bytecode->total_count; number++) {
         const ig_total *total = &bytecode->totals[number];
-        if (total->places == IG_NONE)
+        ig_block row = {1, count, count, 0};
+        if (total->errors != IG_NONE)
+            total->loops->sum[IG_ACROSS_ROWS](rows + total->offset, rows + total->errors, 0,
+                                              later + total->offset, &row);
+        else if (total->places == IG_NONE)
             total->loops->fold[IG_ACROSS_ROWS](rows + total->offset, 0, later + total->offset,
-                                               &(ig_block){1, count, count, 0});
+                                               &row);
         else
             total->loops->merge_found(rows + total->offset, (int64_t *)(rows + total->places),
                                       later + total->offset,

@@ -31,6 +31,7 @@ typedef struct ig_arithmetic {
     ig_apply *vectors[IG_TABLE_OP_COUNT][IG_DTYPE_COUNT];
     ig_apply *with_scalar[IG_TABLE_OP_COUNT][IG_DTYPE_COUNT]; /* b is one element */
     ig_apply *casts[IG_DTYPE_COUNT][IG_DTYPE_COUNT];          /* from, to */
+    ig_apply *copies[IG_SIZE_CLASSES];
     ig_apply *where[3][IG_SIZE_CLASSES]; /* the one operand that is a scalar, or 0 for none */
 } ig_arithmetic;
 
@@ -50,6 +51,9 @@ typedef struct ig_movers {
 typedef void ig_fold_tile(void *totals, int64_t stride, const void *tile, const ig_block *block);
 typedef void ig_scan_tile(void *out, void *totals, int64_t stride, const void *tile,
                           const ig_block *block);
+/* A float sum: `errors` lies as `totals` does, and holds what rounding has cost each. */
+typedef void ig_sum_tile(void *totals, void *errors, int64_t stride, const void *tile,
+                         const ig_block *block);
 /* `first` is the block's first coordinate on the reduced axis. Only a better element wins. */
 typedef void ig_find_tile(void *best, int64_t *places, int64_t stride, const void *tile,
                           const ig_block *block, int64_t first);
@@ -61,6 +65,7 @@ typedef enum ig_direction { IG_ALONG_ROWS, IG_ACROSS_ROWS } ig_direction;
 typedef struct ig_accumulator {
     ig_fold_tile *fold[2]; /* by ig_direction */
     ig_scan_tile *scan[2];
+    ig_sum_tile *sum[2];   /* for ADD of floats */
     ig_find_tile *find[2]; /* these two for MINIMUM and MAXIMUM */
     ig_merge_found *merge_found;
 } ig_accumulator;

@@ -139,13 +139,19 @@ static int scalar_of(ig_assembler *assembler, int number) {
     return forms->literal;
 }
 
+static int convert(ig_assembler *assembler, const ig_instruction *is, int operand, ig_dtype to,
+                   ig_apply *loop) {
+    bool per_row = assembler->bytecode->operands[operand].per_row;
+    ig_tile_code *code = add_code(assembler, IG_CODE_APPLY, is, per_row, operand, IG_NONE, IG_NONE);
+    code->apply = loop;
+    return give_result(assembler, code, to);
+}
+
 static int cast(ig_assembler *assembler, const ig_instruction *is, int operand, ig_dtype from,
                 ig_dtype to) {
     if (ig_width(from) == ig_width(to) && ig_is_float(from) == ig_is_float(to)) return operand;
-    bool per_row = assembler->bytecode->operands[operand].per_row;
-    ig_tile_code *code = add_code(assembler, IG_CODE_APPLY, is, per_row, operand, IG_NONE, IG_NONE);
-    code->apply = assembler->bytecode->loops->arithmetic->casts[IG_ROW(from)][IG_ROW(to)];
-    return give_result(assembler, code, to);
+    return convert(assembler, is, operand, to,
+                   assembler->bytecode->loops->arithmetic->casts[IG_ROW(from)][IG_ROW(to)]);
 }
 
 /* A loop takes one scalar, which is not its first operand. */
@@ -156,6 +162,9 @@ static int select_elementwise(ig_assembler *assembler, const ig_instruction *is)
     ig_dtype dtype = instruction_at(assembler, operands[0])->dtype;
     if (is->op == IG_OP_CAST)
         return cast(assembler, is, tile_of(assembler, operands[0], per_row), dtype, is->dtype);
+    if (is->op == IG_OP_REINTERPRET) /* a copy, so that compiled code has a value of each type */
+        return convert(assembler, is, tile_of(assembler, operands[0], per_row), is->dtype,
+                       arithmetic->copies[IG_SIZE_CLASS(dtype)]);
     for (int k = 0; k < 3 && operands[k] != IG_NONE; k++) {
         bool constant = instruction_at(assembler, operands[k])->op == IG_OP_CONSTANT;
         if (k > 0 && !scalar && (per_row ? constant : is_scalar(assembler, operands[k]))) {
@@ -210,7 +219,8 @@ static int select_gather(ig_assembler *assembler, const ig_instruction *is) {
 static void select_scatter(ig_assembler *assembler, const ig_instruction *is) {
     const ig_loops *loops = assembler->bytecode->loops;
     bool rows = indexes_rows(assembler, is), stores = is->combine == IG_OP_STORE;
-    bool scalar = !rows && is->combine == IG_OP_ADD && is_scalar(assembler, is->operands[1]);
+    bool wraps = is->combine == IG_OP_ADD && !ig_is_float(is->dtype);
+    bool scalar = !rows && wraps && is_scalar(assembler, is->operands[1]);
     int index = tile_of(assembler, is->operands[0], rows);
     int value =
         scalar ? scalar_of(assembler, is->operands[1]) : tile_of(assembler, is->operands[1], false);
@@ -218,7 +228,7 @@ static void select_scatter(ig_assembler *assembler, const ig_instruction *is) {
                                   false, index, value, IG_NONE);
     place_in_memory(assembler, code);
     ig_dtype dtype = is->dtype, index_dtype = instruction_at(assembler, is->operands[0])->dtype;
-    if (stores || is->combine == IG_OP_ADD) dtype = ig_integer_dtype(ig_width(dtype), false);
+    if (stores || wraps) dtype = ig_integer_dtype(ig_width(dtype), false);
     if (!rows)
         code->index = loops->indexers->scatter[stores ? IG_TABLE_OP_COUNT : (int)is->combine]
                                               [IG_ROW(dtype)][IG_SIZE_CLASS(index_dtype)][scalar];
@@ -244,6 +254,9 @@ static int select_accumulation(ig_assembler *assembler, int number, bool survey)
         code->opcode = IG_CODE_SCAN;
         code->scan = loops->scan[direction];
         return give_result(assembler, code, is->dtype);
+    } else if (loops->sum[direction]) {
+        code->opcode = IG_CODE_SUM;
+        code->sum = loops->sum[direction];
     } else if (ig_width(from) < ig_width(is->dtype)) {
         code->fold = accumulators->widening_sums[IG_ROW(from)][IG_SIZE_CLASS(is->dtype)][direction];
     } else {

@@ -71,7 +71,8 @@ static int find_levels(const merger *state) {
         int level = ready_level(state, code);
         if (code->out != IG_NONE) state->producers[code->out - assembler->first_operand] = k;
         bool compiled = code->opcode == IG_CODE_APPLY && !code->per_row;
-        if (code->opcode == IG_CODE_REDUCE) compiled = state->is_wide && level % 2;
+        if (code->opcode == IG_CODE_REDUCE)
+            compiled = state->is_wide && level % 2 && !ig_is_float(code->instruction->dtype);
         state->levels[k] = level + (level % 2 != compiled);
         if (code->opcode != IG_CODE_STORE && state->levels[k] > highest) highest = state->levels[k];
     }

@@ -6,7 +6,7 @@ enum { NARROW = 32, STACK = 32 };
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
 /* A row's total is gathered in `partial`, which no tile overflows unless `total` does. */
-#define FOLD(name, combine, type, partial, total, identity)                                        \
+#define FOLD_ALONG(name, combine, type, partial, total, identity)                                  \
     static void name##_along(void *totals, int64_t stride, const void *tile,                       \
                              const ig_block *shape) {                                              \
         ig_block block = *shape;                                                                   \
@@ -20,13 +20,16 @@ enum { NARROW = 32, STACK = 32 };
             total *to = (total *)totals + r * stride;                                              \
             *to = ig_##combine##_##total(*to, (total)sum);                                         \
         }                                                                                          \
-    }                                                                                              \
+    }
+
+#define FOLD_ACROSS(name, combine, type, total, identity)                                          \
     static void name##_across(void *totals, int64_t stride, const void *tile,                      \
                               const ig_block *shape) {                                             \
         ig_block block = *shape;                                                                   \
         const type *row = tile;                                                                    \
         total *to = totals;                                                                        \
-        if (stride == 0 && block.pitch < NARROW && block.rows > 2 * (int64_t)STACK) {              \
+        if (stride == 0 && block.pitch > 0 && block.pitch < NARROW &&                              \
+            block.rows > 2 * (int64_t)STACK) {                                                     \
             total stacked[NARROW * STACK];                                                         \
             int64_t span = block.pitch * STACK;                                                    \
             for (int64_t i = 0; i < span; i++) stacked[i] = identity;                              \
@@ -45,6 +48,79 @@ enum { NARROW = 32, STACK = 32 };
         }                                                                                          \
     }
 
+#define FOLD(name, combine, type, partial, total, identity)                                        \
+    FOLD_ALONG(name, combine, type, partial, total, identity)                                      \
+    FOLD_ACROSS(name, combine, type, total, identity)
+
+/* Floats fold in lanes of a fixed number, and then in a tree, so the order is the same on every
+ * instruction set. */
+#define FOLD_IN_LANES(name, combine, type, identity)                                               \
+    static type name##_row(const type *row, int64_t width) {                                       \
+        enum { LANES = 256 / sizeof(type), FEW = LANES / 4 };                                      \
+        type total = identity, lanes[LANES];                                                       \
+        int64_t c = 0;                                                                             \
+        if (width >= FEW) {                                                                        \
+            for (int k = 0; k < LANES; k++) lanes[k] = identity;                                   \
+            for (; c + LANES <= width; c += LANES)                                                 \
+                for (int k = 0; k < LANES; k++)                                                    \
+                    lanes[k] = ig_##combine##_##type(lanes[k], row[c + k]);                        \
+            for (; c + FEW <= width; c += FEW)                                                     \
+                IG_VECTORISE for (int k = 0; k < FEW; k++) lanes[k] =                              \
+                    ig_##combine##_##type(lanes[k], row[c + k]);                                   \
+            IG_UNROLL for (int half = LANES / 2; half > 0; half /= 2)                              \
+                IG_VECTORISE for (int k = 0; k < half; k++) lanes[k] =                             \
+                    ig_##combine##_##type(lanes[k], lanes[half + k]);                              \
+            total = lanes[0];                                                                      \
+        }                                                                                          \
+        for (; c < width; c++) total = ig_##combine##_##type(total, row[c]);                       \
+        return total;                                                                              \
+    }                                                                                              \
+    static void name##_along(void *totals, int64_t stride, const void *tile,                       \
+                             const ig_block *block) {                                              \
+        for (int64_t r = 0; r < block->rows; r++) {                                                \
+            type *to = (type *)totals + r * stride;                                                \
+            *to = ig_##combine##_##type(                                                           \
+                *to, name##_row((const type *)tile + r * block->pitch, block->width));             \
+        }                                                                                          \
+    }
+
+/* Each tile is summed plainly, and the tiles by Kahan's method. The error of a sum that is no
+ * longer finite is dropped, or it would turn an infinity into NaN. */
+#define COMPENSATED_SUM(DTYPE, type, ...)                                                          \
+    IG_INLINE void compensate_##type(type *total, type *error, type term) {                        \
+        type corrected = term - *error, sum = *total + corrected, lost = sum - *total - corrected; \
+        *error = ig_abs_##type(lost) < ig_infinity_##type() ? lost : 0;                            \
+        *total = sum;                                                                              \
+    }                                                                                              \
+    static void sum_##type##_along(void *totals, void *errors, int64_t stride, const void *tile,   \
+                                   const ig_block *shape) {                                        \
+        ig_block block = *shape;                                                                   \
+        if (stride == 0 && block.pitch == block.width)                                             \
+            block = (ig_block){1, block.rows * block.width, 0, 0};                                 \
+        for (int64_t r = 0; r < block.rows; r++)                                                   \
+            compensate_##type(                                                                     \
+                (type *)totals + r * stride, (type *)errors + r * stride,                          \
+                add_##type##_row((const type *)tile + r * block.pitch, block.width));              \
+    }                                                                                              \
+    static void sum_##type##_across(void *totals, void *errors, int64_t stride, const void *tile,  \
+                                    const ig_block *shape) {                                       \
+        enum { WIDEST_FOLDED = 512 };                                                              \
+        ig_block block = *shape;                                                                   \
+        type folded[WIDEST_FOLDED], *total = totals, *error = errors;                              \
+        const type *row = tile;                                                                    \
+        if (stride == 0 && block.rows > 1 && block.width <= WIDEST_FOLDED) {                       \
+            memset(folded, 0, sizeof(type) * (size_t)block.width);                                 \
+            add_##type##_across(folded, 0, tile, shape);                                           \
+            row = folded;                                                                          \
+            block.rows = 1;                                                                        \
+        }                                                                                          \
+        for (; block.rows > 0;                                                                     \
+             block.rows--, row += block.pitch, total += stride, error += stride) {                 \
+            IG_VECTORISE for (int64_t c = 0; c < block.width; c++)                                 \
+                compensate_##type(total + c, error + c, row[c]);                                   \
+        }                                                                                          \
+    }
+
 #define SHIFTED_LANE(lane, lanes, by) ((lane) < (by) ? 0 : (lanes) + (lane) - (by))
 #define LAST_LANE(lane, lanes) ((lanes)-1)
 
@@ -54,7 +130,7 @@ enum { NARROW = 32, STACK = 32 };
     sums = name##_lanes(sums, IG_SHUFFLE(nothing, sums, lanes, SHIFTED_LANE, lanes, (by) % (lanes)))
 
 /* Within a vector, a scan takes log2(lanes) rounds, and only one op a vector waits for the last. */
-#define SCAN(name, combine, type, lanes, identity)                                                 \
+#define SCAN_IN_LANES(name, combine, type, lanes, identity)                                        \
     typedef IG_VECTOR_OF(type, lanes) name##_vector;                                               \
     IG_INLINE name##_vector name##_lanes(name##_vector a, name##_vector b) {                       \
         return LANES_##combine(name##_vector, a, b);                                               \
@@ -77,7 +153,16 @@ enum { NARROW = 32, STACK = 32 };
         if (c) total = carried[0];                                                                 \
         for (; c < width; c++) out[c] = total = ig_##combine##_##type(total, row[c]);              \
         return total;                                                                              \
-    }                                                                                              \
+    }
+
+/* Floats are scanned one after another, as NumPy does. */
+#define SCAN_IN_ORDER(name, combine, type)                                                         \
+    static type name##_scan_row(type *out, const type *row, int64_t width, type total) {           \
+        for (int64_t c = 0; c < width; c++) out[c] = total = ig_##combine##_##type(total, row[c]); \
+        return total;                                                                              \
+    }
+
+#define SCAN(name, combine, type)                                                                  \
     static void name##_scan_along(void *out, void *totals, int64_t stride, const void *tile,       \
                                   const ig_block *shape) {                                         \
         ig_block block = *shape;                                                                   \
@@ -157,7 +242,8 @@ enum { NARROW = 32, STACK = 32 };
 
 #define ACCUMULATOR(combine, type, bits, identity)                                                 \
     FOLD(combine##_##type, combine, type, type, type, identity)                                    \
-    SCAN(combine##_##type, combine, type, IG_LANES_##bits, identity)
+    SCAN_IN_LANES(combine##_##type, combine, type, IG_LANES_##bits, identity)                      \
+    SCAN(combine##_##type, combine, type)
 #define EXTREMES(type, bits, lowest, highest)                                                      \
     ACCUMULATOR(minimum, type, bits, highest)                                                      \
     ACCUMULATOR(maximum, type, bits, lowest)                                                       \
@@ -170,13 +256,27 @@ enum { NARROW = 32, STACK = 32 };
     EXTREMES(i##bits, bits, INT##bits##_MIN, INT##bits##_MAX)
 IG_WIDTHS(ACCUMULATORS)
 
+#define FLOAT_ACCUMULATOR(combine, type, identity)                                                 \
+    FOLD_IN_LANES(combine##_##type, combine, type, identity)                                       \
+    FOLD_ACROSS(combine##_##type, combine, type, type, identity)                                   \
+    SCAN_IN_ORDER(combine##_##type, combine, type)                                                 \
+    SCAN(combine##_##type, combine, type)
+#define FLOAT_ACCUMULATORS(DTYPE, type, ...)                                                       \
+    FLOAT_ACCUMULATOR(add, type, 0)                                                                \
+    FLOAT_ACCUMULATOR(mul, type, 1)                                                                \
+    FLOAT_ACCUMULATOR(minimum, type, ig_infinity_##type())                                         \
+    FLOAT_ACCUMULATOR(maximum, type, -ig_infinity_##type())                                        \
+    COMPENSATED_SUM(DTYPE, type, )
+IG_FLOAT_DTYPES(FLOAT_ACCUMULATORS, )
+
 /* X(DTYPE, type, partial, total, the total's size class) */
+/* clang-format off */
 #define WIDENING_SUMS(X)                                                                           \
-    X(U8, u8, u16, u16, 1)                                                                         \
-    X(U8, u8, u32, u32, 2) X(U8, u8, u32, u64, 3) X(I8, i8, u16, u16, 1) X(I8, i8, i32, u32, 2)    \
-        X(I8, i8, i32, u64, 3) X(U16, u16, u32, u32, 2) X(U16, u16, u32, u64, 3)                   \
-            X(I16, i16, i32, u32, 2) X(I16, i16, i32, u64, 3) X(U32, u32, u64, u64, 3)             \
-                X(I32, i32, u64, u64, 3)
+    X(U8, u8, u16, u16, 1)   X(U8, u8, u32, u32, 2)   X(U8, u8, u32, u64, 3)                       \
+    X(I8, i8, u16, u16, 1)   X(I8, i8, i32, u32, 2)   X(I8, i8, i32, u64, 3)                       \
+    X(U16, u16, u32, u32, 2) X(U16, u16, u32, u64, 3) X(U32, u32, u64, u64, 3)                     \
+    X(I16, i16, i32, u32, 2) X(I16, i16, i32, u64, 3) X(I32, i32, u64, u64, 3)
+/* clang-format on */
 #define WIDENING_SUM(DTYPE, type, partial, total, size)                                            \
     FOLD(sum_##type##_##total, add, type, partial, total, 0)
 WIDENING_SUMS(WIDENING_SUM)
@@ -195,10 +295,21 @@ WIDENING_SUMS(WIDENING_SUM)
     .by_op[IG_OP_MAXIMUM][IG_ROW(DTYPE)] = EXTREME(maximum_##type),
 #define WIDTH_ENTRIES(bits, size)                                                                  \
     ENTRIES(IG_U##bits, u##bits, bits) ENTRIES(IG_I##bits, i##bits, bits)
+#define FLOAT_ENTRIES(DTYPE, type, ...)                                                            \
+    .by_op[IG_OP_ADD][IG_ROW(IG_##DTYPE)] = {FUNCTIONS(add_##type),                                \
+                                             .sum = {sum_##type##_along, sum_##type##_across}},    \
+    .by_op[IG_OP_MUL][IG_ROW(IG_##DTYPE)] = {FUNCTIONS(mul_##type)},                               \
+    .by_op[IG_OP_MINIMUM][IG_ROW(IG_##DTYPE)] = {FUNCTIONS(minimum_##type)},                       \
+    .by_op[IG_OP_MAXIMUM][IG_ROW(IG_##DTYPE)] = {FUNCTIONS(maximum_##type)},
 #define WIDENING_ENTRY(DTYPE, type, partial, total, size)                                          \
     .widening_sums[IG_ROW(IG_##DTYPE)][size] = {sum_##type##_##total##_along,                      \
                                                 sum_##type##_##total##_across},
 // NOLINTEND(bugprone-macro-parentheses)
 
-const ig_accumulators IG_PER_ISA(ig_accumulators) = {IG_WIDTHS(WIDTH_ENTRIES)
-                                                         WIDENING_SUMS(WIDENING_ENTRY)};
+/* clang-format off */
+const ig_accumulators IG_PER_ISA(ig_accumulators) = {
+    IG_WIDTHS(WIDTH_ENTRIES)
+    IG_FLOAT_DTYPES(FLOAT_ENTRIES, )
+    WIDENING_SUMS(WIDENING_ENTRY)
+};
+/* clang-format on */

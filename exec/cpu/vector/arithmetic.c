@@ -63,8 +63,8 @@ IG_WIDTHS(WHERE)
                                   from##_to_f32,                                                   \
                                   from##_to_f64},
 #define WHERE_ENTRIES(bits, size)                                                                  \
-    .where[0][size] = where_##bits, .where[1][size] = where_first_scalar_##bits,                   \
-    .where[2][size] = where_second_scalar_##bits,
+    .copies[size] = u##bits##_to_u##bits, .where[0][size] = where_##bits,                          \
+    .where[1][size] = where_first_scalar_##bits, .where[2][size] = where_second_scalar_##bits,
 // NOLINTEND(bugprone-macro-parentheses)
 
 /* clang-format off */

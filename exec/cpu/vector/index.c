@@ -153,7 +153,9 @@ IG_WIDTHS(STORE)
 #define EXTREME_SCATTERS(DTYPE, type, ...)                                                         \
     INDEX_WIDTHS(SCATTER, minimum, type) INDEX_WIDTHS(SCATTER, maximum, type)
 IG_WIDTHS(SCATTERS)
-IG_INTEGER_DTYPES(EXTREME_SCATTERS, )
+#define FLOAT_SCATTERS(DTYPE, type, ...) INDEX_WIDTHS(SCATTER, add, type)
+IG_NUMBER_DTYPES(EXTREME_SCATTERS, )
+IG_FLOAT_DTYPES(FLOAT_SCATTERS, )
 
 #define GATHER_ENTRY(index_bits, index_size, bits, size)                                           \
     .gather[size][index_size] = gather_##bits##_##index_bits,
@@ -166,6 +168,8 @@ IG_INTEGER_DTYPES(EXTREME_SCATTERS, )
     INDEX_WIDTHS(SCATTER_ENTRY, IG_OP_ADD, IG_U##bits, 0, add_u##bits)                             \
     INDEX_WIDTHS(SCATTER_ENTRY, IG_OP_ADD, IG_U##bits, 1, add_scalar_u##bits)                      \
     INDEX_WIDTHS(SCATTER_ENTRY, IG_TABLE_OP_COUNT, IG_U##bits, 0, store_u##bits)
+#define FLOAT_ENTRIES(DTYPE, type, ...)                                                            \
+    INDEX_WIDTHS(SCATTER_ENTRY, IG_OP_ADD, IG_##DTYPE, 0, add_##type)
 #define EXTREME_ENTRIES(DTYPE, type, ...)                                                          \
     INDEX_WIDTHS(SCATTER_ENTRY, IG_OP_MINIMUM, IG_##DTYPE, 0, minimum_##type)                      \
     INDEX_WIDTHS(SCATTER_ENTRY, IG_OP_MAXIMUM, IG_##DTYPE, 0, maximum_##type)
@@ -174,7 +178,8 @@ IG_INTEGER_DTYPES(EXTREME_SCATTERS, )
 /* clang-format off */
 const ig_indexers IG_PER_ISA(ig_indexers) = {
     IG_WIDTHS(WIDTH_ENTRIES)
-    IG_INTEGER_DTYPES(EXTREME_ENTRIES, )
+    IG_NUMBER_DTYPES(EXTREME_ENTRIES, )
+    IG_FLOAT_DTYPES(FLOAT_ENTRIES, )
     LOOKUP_WIDTHS(LOOKUP_ENTRY)
 };
 /* clang-format on */
