@@ -1,7 +1,6 @@
 /* Opens a device, and runs programs on it. */
 #include "exec/gpu/gpu.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
 #include "exec/thread.h"
@@ -115,17 +114,13 @@ ig_status ig_gpu_run_timed(void *state, void *prepared, void *const *slots, uint
 
 void ig_gpu_side_by_side(void *(*work)(void *job), void *jobs, size_t job_bytes, int count) {
     pthread_t threads[IG_MOST_WORKERS];
-    pthread_attr_t attributes;
     int started = 0;
-    bool configured = pthread_attr_init(&attributes) == 0;
-    if (configured) pthread_attr_setstacksize(&attributes, WORKER_STACK);
     for (int i = 0; i < count; i++) {
         void *job = (char *)jobs + (size_t)i * job_bytes;
-        if (configured && pthread_create(&threads[started], &attributes, work, job) == 0)
+        if (ig_thread_start(&threads[started], WORKER_STACK, work, job))
             started++;
         else
             work(job);
     }
     while (started) pthread_join(threads[--started], NULL);
-    if (configured) pthread_attr_destroy(&attributes);
 }

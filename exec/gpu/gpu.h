@@ -43,12 +43,13 @@ void *ig_gpu_allocate(void *state, size_t bytes);
 void ig_gpu_release(void *state, void *memory, size_t bytes);
 ig_status ig_gpu_upload(void *state, void *memory, const void *host, size_t bytes);
 ig_status ig_gpu_download(void *state, void *host, void *memory, size_t bytes);
-ig_status ig_gpu_prepare(void *state, const ig_plan *plan, void **program, size_t *workspace_bytes);
-void ig_gpu_discard(void *state, void *program);
-ig_status ig_gpu_run(void *state, void *program, void *const *slots, uint8_t *faults);
-ig_status ig_gpu_run_timed(void *state, void *program, void *const *slots, uint8_t *faults,
+ig_status ig_gpu_prepare(void *state, const ig_plan *plan, void **prepared,
+                         size_t *workspace_bytes);
+void ig_gpu_discard(void *state, void *prepared);
+ig_status ig_gpu_run(void *state, void *prepared, void *const *slots, uint8_t *faults);
+ig_status ig_gpu_run_timed(void *state, void *prepared, void *const *slots, uint8_t *faults,
                            ig_step_time *times);
-ig_status ig_gpu_print(void *state, void *program, FILE *stream);
+ig_status ig_gpu_print(void *state, void *prepared, FILE *stream);
 
 /* Registers hold 32 bits. A row that is visited twice stays within one block and its cache. A
  * launch takes as long as a few million additions. */
