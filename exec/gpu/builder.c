@@ -37,7 +37,8 @@ void ig_define_parameter(ig_builder *builder, const char *name, int64_t value) {
 }
 
 void ig_include(ig_builder *builder, const char *text) {
-    ig_text_append(&builder->head, text, strlen(text));
+    if (!builder->head.data || !strstr(builder->head.data, text))
+        ig_text_append(&builder->head, text, strlen(text));
 }
 
 /* The place of a slot among the kernel's buffers. Each slot is passed once, so none aliases. */

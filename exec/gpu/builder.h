@@ -35,7 +35,7 @@ __attribute__((format(printf, 3, 4))) void ig_define(ig_builder *builder, const 
                                                      const char *format, ...);
 /* Defines a macro as an i64 that is passed at run time, so that one code serves every value. */
 void ig_define_parameter(ig_builder *builder, const char *name, int64_t value);
-/* Puts embedded source before the function. */
+/* Puts embedded source before the function, unless it is there already. */
 void ig_include(ig_builder *builder, const char *text);
 
 /* A pointer to the start of a plan's buffer, as elements of `type`. */

@@ -109,6 +109,20 @@ static ig_tensor *centred(const trial *given) {
     return ig_add(below, ig_sum_dim(below, given->dim, given->dtype));
 }
 
+/* `choice` has a bit for each operand's sign. The narrower dtypes wrap, as these must too. */
+static ig_tensor *byte_terms(const trial *given) {
+    ig_tensor *operands[2];
+    for (int i = 0; i < 2; i++) {
+        ig_dtype dtype = given->choice >> i & 1 ? IG_I8 : IG_U8;
+        operands[i] = noise_tensor(given->device, dtype, given->shape, (uint64_t)i, 0);
+        operands[i] = ig_cast(operands[i], given->dtype);
+    }
+    ig_tensor *distances = ig_abs(ig_sub(operands[0], operands[1]));
+    ig_tensor *sums = ig_sum_dim(ig_mul(operands[0], operands[1]), 1, IG_I64);
+    sums = ig_bitwise_xor(sums, ig_sum_dim(distances, 1, IG_I64));
+    return ig_add(sums, ig_sum_dim(operands[0], 1, IG_I64));
+}
+
 static void reductions(void **state) {
     (void)state;
     const ig_dims shapes[] = {IG_DIMS(3, 100003), IG_DIMS(100003, 3), IG_DIMS(700, 400)};
@@ -117,6 +131,7 @@ static void reductions(void **state) {
             check(summed, shapes[i], dim, 0);
             check(first_extreme, shapes[i], dim, dim);
         }
+    for (int i = 0; i < 8; i++) check(byte_terms, IG_DIMS(300, 128 + i % 3), 1, i / 2);
     check(summed, IG_DIMS(2, 5000, 67), 1, 0);
     check(centred, IG_DIMS(301, 1001), 0, 0);
     check(centred, IG_DIMS(301, 1001), 1, 0);

@@ -11,7 +11,7 @@ typedef struct window {
     int64_t lowest, highest; /* of its loads' offsets */
 } window;
 
-typedef struct writer {
+typedef struct ig_group_writer {
     const ig_group *group;
     const ig_gpu_layout *layout;
     const ig_kernel *kernel;
@@ -107,6 +107,17 @@ static int64_t window_start(const writer *self, const window *span) {
     return span->lowest + ig_lesser(0, lane_stride(self, span->load) * (self->lanes - 1));
 }
 
+ig_phrase ig_packed_bytes(const ig_group *group, int index) {
+    const writer *self = group->writer;
+    const ig_instruction *load = &self->kernel->instructions[index];
+    const window *span = load->op == IG_OP_LOAD ? self->window_of[load->access] : NULL;
+    if (!span || ig_width(load->dtype) != 1 || lane_stride(self, index) != 1)
+        return (ig_phrase){{0}};
+    int64_t first = access_of(self->kernel, index)->map.offset - window_start(self, span);
+    if (first % 4) return (ig_phrase){{0}};
+    return ig_phrase_of("w%d[%d + lane / 4]", span->load, (int)first / 4);
+}
+
 static void write_window(const writer *self, const window *span) {
     int index = span->load, width = ig_width(self->kernel->instructions[index].dtype);
     const ig_access *access = access_of(self->kernel, index);
@@ -150,8 +161,9 @@ static void write_loaded_bits(const writer *self, int index) {
     ig_text *text = &self->builder->source.text;
     if (span) {
         int64_t first = access_of(self->kernel, index)->map.offset - window_start(self, span);
-        ig_text_print(text, "ig_element_%d(w%d, %d + lane * %d)", 8 * ig_width(load->dtype),
-                      span->load, (int)first, (int)lane_stride(self, index));
+        ig_text_print(text, "ig_element_%s(w%d, %d + lane * %d)",
+                      load->dtype == IG_I8 ? "i8" : ig_bits_type(load->dtype), span->load,
+                      (int)first, (int)lane_stride(self, index));
     } else if (is_staged(self->group, load)) {
         ig_text_print(text, "%s", self->group->staged[load->access].text);
     } else if (load->op == IG_OP_LOAD && lane_stride(self, index) == 0) {
@@ -229,15 +241,21 @@ static void write_store(const writer *self, int index) {
     ig_phrase pointer = pointer_of(self, index);
     bool vector = lane_stride(self, index) == 1 && bytes >= 4 &&
                   ig_alignment(self->layout, access_of(self->kernel, index), 0, width) >= bytes;
+    ig_phrase element = ig_phrase_of("o%d[lane]", index);
     if (vector) {
+        /* An edge unpacks the same words, so that the lanes need not outlive them. */
+        element = ig_phrase_of("ig_element_u%d(s%d, lane)", 8 * width, index);
+        ig_line(builder, "u32 s%d[%d];", index, bytes / 4);
+        ig_line(builder, "IG_UNROLL for (int i = 0; i < %d; i++) s%d[i] = ig_word_%d(o%d, i);",
+                bytes / 4, index, 8 * width, index);
         ig_line(builder, "if (whole) {");
-        ig_line(builder, "ig_store_%d(%s + p%d, ig_word_%d, o%d);", bytes / 4, pointer.text, index,
-                8 * width, index);
+        ig_line(builder, "ig_store_aligned(%s + p%d, s%d, %d);", pointer.text, index, index,
+                bytes / 4);
         ig_line(builder, "} else {");
     }
     begin_lanes(self);
-    ig_line(builder, "if (live) %s[%s] = o%d[lane];", pointer.text,
-            lane_position(self->group, index, "ix").text, index);
+    ig_line(builder, "if (live) %s[%s] = %s;", pointer.text,
+            lane_position(self->group, index, "ix").text, element.text);
     ig_line(builder, "}");
     if (vector) ig_line(builder, "}");
 }
@@ -262,13 +280,15 @@ static void write_each(const writer *self, void (*write)(const writer *self, int
         if (is_chosen(self->group, stage->instructions[i])) write(self, stage->instructions[i]);
 }
 
-void ig_write_group(const ig_group *group) {
+void ig_write_group(const ig_group *given) {
+    ig_group copy = *given, *group = &copy;
     const ig_gpu_layout *layout = group->layout;
     writer self = {.group = group,
                    .layout = layout,
                    .kernel = layout->kernel,
                    .builder = layout->builder,
                    .lanes = lanes_of(group)};
+    group->writer = &self;
     for (int i = 0; i < group->stage->count; i++) {
         int index = group->stage->instructions[i];
         if (self.kernel->instructions[index].op == IG_OP_LOAD && is_chosen(group, index))

@@ -21,10 +21,11 @@ struct ig_group {
     bool shared_row;         /* other threads load what this one may overwrite */
     /* Writes a REDUCE, ARG_REDUCE, SCAN or SCATTER inside the loop over lanes. */
     void (*write_sink)(const ig_group *group, int index);
-    const void *context; /* for `write_sink` */
+    const void *context;                  /* for `write_sink` */
+    const struct ig_group_writer *writer; /* set for `write_sink` */
 };
 
-void ig_write_group(const ig_group *group);
+void ig_write_group(const ig_group *given);
 
 /* Whether each lane has a row of its own, rather than a point of one row. */
 static inline bool ig_lanes_are_rows(const ig_gpu_layout *layout) {
@@ -41,6 +42,9 @@ static inline const char *ig_row_slot(const ig_gpu_layout *layout) {
 
 /* The name of an instruction's operand. */
 ig_phrase ig_operand(const ig_group *group, int index, int which);
+/* The word that holds an instruction's value in this lane and the next three, for lanes that are a
+ * multiple of 4. It is "" unless that is a load of bytes which lie so. */
+ig_phrase ig_packed_bytes(const ig_group *group, int index);
 /* The position that a GATHER or SCATTER reaches in this lane. */
 ig_phrase ig_indexed_position(const ig_group *group, int index);
 

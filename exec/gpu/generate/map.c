@@ -99,11 +99,10 @@ static void write_staging(const ig_gpu_layout *layout, const tiling *tiles) {
     ig_line(builder, "IG_BARRIER();");
 }
 
-static void write_tiled(const ig_gpu_layout *layout, const ig_instruction *load) {
+static void write_tiled(const ig_gpu_layout *layout, const ig_instruction *load, int axis) {
     const ig_kernel *kernel = layout->kernel;
     ig_builder *builder = layout->builder;
-    tiling tiles = {.axis = transposed_axis(kernel, load),
-                    .height = ig_width(load->dtype) == 8 ? TILE / 2 : TILE};
+    tiling tiles = {.axis = axis, .height = ig_width(load->dtype) == 8 ? TILE / 2 : TILE};
     unsigned others = ig_all_axes(kernel) & ~(1U << tiles.axis | 1U << layout->last);
     int64_t bottom = kernel->sizes[tiles.axis], right = kernel->sizes[layout->last];
     int64_t down = ig_divide_up(bottom, tiles.height), across = ig_divide_up(right, TILE);
@@ -132,10 +131,11 @@ static void write_tiled(const ig_gpu_layout *layout, const ig_instruction *load)
 
 void ig_write_map(ig_builder *builder, const ig_kernel *kernel) {
     ig_gpu_layout layout = ig_choose_layout(builder, kernel, ig_busy_points(builder));
-    for (int i = 0; i < kernel->instruction_count && layout.lanes > 1; i++)
-        if (transposed_axis(kernel, &kernel->instructions[i]) != IG_NONE) {
-            write_tiled(&layout, &kernel->instructions[i]);
-            return;
-        }
+    for (int i = 0; i < kernel->instruction_count && layout.lanes > 1; i++) {
+        int axis = transposed_axis(kernel, &kernel->instructions[i]);
+        if (axis == IG_NONE) continue;
+        write_tiled(&layout, &kernel->instructions[i], axis);
+        return;
+    }
     write_flat(&layout);
 }

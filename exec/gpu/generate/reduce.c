@@ -1,14 +1,15 @@
 /* Kernels that reduce rows, in any number of stages. Each member of a team accumulates its share of
  * a row, and the team then merges its accumulators. Where rows are too few to fill the device, one
  * launch reduces parts of them to scratch memory and a second finishes. */
+#include "exec/gpu/generate/byte_sums.h"
 #include "exec/gpu/generate/skeletons.h"
 #include "exec/gpu/generate/team.h"
 
 enum {
     TURNS = 8,            /* groups for each member, over which the cost of merging is spread */
-    LINE_GROUPS = 8,      /* neighbouring groups that fill a cache line */
+    SECTOR_LANES = 32,    /* of a team, so that it uses all of each sector that it loads */
     WARP = 32,            /* teams side by side whose accesses coalesce fully */
-    BLOCKS_PER_UNIT = 16, /* two waves, so that the last one leaves little of the device idle */
+    BLOCKS_PER_UNIT = 24, /* whole waves, whether a unit holds 3, 4, 6 or 8 blocks at once */
 };
 
 typedef enum pass { WHOLE_ROWS, FIRST_PASS, SECOND_PASS } pass;
@@ -43,6 +44,7 @@ static void write_sink(const ig_group *group, int index) {
     const ig_instruction *sink = &layout->kernel->instructions[index];
     const char *slot = ig_row_slot(layout);
     ig_phrase value = ig_operand(group, index, 0);
+    if (ig_write_byte_sum(group, index)) return;
     if (sink->op == IG_OP_REDUCE) {
         ig_line(layout->builder, "r%d[%s] = %s(r%d[%s], live ? (%s)%s : %s);", index, slot,
                 ig_combine_function(sink->combine, sink->dtype).text, index, slot,
@@ -199,7 +201,7 @@ static void size_teams(const ig_gpu_layout *layout, ig_teams *teams) {
         return;
     }
     while (teams->size < IG_BLOCK && teams->size < teams->length &&
-           (teams->size * TURNS < teams->length || teams->size < LINE_GROUPS ||
+           (teams->size * TURNS < teams->length || teams->size * layout->lanes < SECTOR_LANES ||
             teams->rows * teams->size < ig_busy_points(layout->builder)))
         teams->size *= 2;
 }

@@ -1,0 +1,61 @@
+#include "exec/gpu/generate/byte_sums.h"
+
+extern const char ig_embedded_byte_sums[];
+
+static bool holds(ig_dtype dtype, ig_wide lowest, ig_wide highest) {
+    return !ig_is_float(dtype) && ig_lowest(dtype) <= lowest && highest <= ig_highest(dtype);
+}
+
+/* The instruction that a value comes from, through casts that change no number. */
+static int origin_of(const ig_kernel *kernel, int index) {
+    for (;;) {
+        const ig_instruction *cast = &kernel->instructions[index];
+        if (cast->op != IG_OP_CAST) return index;
+        ig_dtype from = kernel->instructions[cast->operands[0]].dtype;
+        if (ig_is_float(from) || !holds(cast->dtype, ig_lowest(from), ig_highest(from)))
+            return index;
+        index = cast->operands[0];
+    }
+}
+
+/* Whether the op's dtype holds its every result for operands of these dtypes. */
+static bool is_exact(const ig_instruction *term, ig_dtype left, ig_dtype right) {
+    if (term->op == IG_OP_DISTANCE) return left == right && holds(term->dtype, 0, UINT8_MAX);
+    if (left == IG_U8 && right == IG_U8) return holds(term->dtype, 0, UINT8_MAX * UINT8_MAX);
+    return holds(term->dtype, INT16_MIN, INT16_MAX);
+}
+
+/* The four lanes of a load from this one on, with zeros in those that are not live. */
+static ig_phrase live_bytes(const ig_group *group, ig_phrase word) {
+    return ig_phrase_of("ig_first_bytes(%s, whole ? 4 : extent - c%d - lane)", word.text,
+                        group->layout->last);
+}
+
+bool ig_write_byte_sum(const ig_group *group, int index) {
+    const ig_gpu_layout *layout = group->layout;
+    const ig_instruction *instructions = layout->kernel->instructions, *sum = &instructions[index];
+    if (sum->op != IG_OP_REDUCE || sum->combine != IG_OP_ADD || ig_lanes_are_rows(layout) ||
+        layout->lanes < 4)
+        return false;
+    int left = origin_of(layout->kernel, sum->operands[0]), right = left;
+    const ig_instruction *term = &instructions[left];
+    bool paired = term->op == IG_OP_MUL || term->op == IG_OP_DISTANCE;
+    if (paired) {
+        left = origin_of(layout->kernel, term->operands[0]);
+        right = origin_of(layout->kernel, term->operands[1]);
+    }
+    ig_phrase words[] = {ig_packed_bytes(group, left), ig_packed_bytes(group, right)};
+    ig_dtype left_dtype = instructions[left].dtype, right_dtype = instructions[right].dtype;
+    if (!words[0].text[0] || !words[1].text[0] ||
+        (paired && !is_exact(term, left_dtype, right_dtype)))
+        return false;
+
+    const char *type = ig_dtype_name(sum->dtype);
+    ig_include(layout->builder, ig_embedded_byte_sums);
+    ig_line(layout->builder,
+            "if (lane %% 4 == 0) r%d[0] = ig_add_%s(r%d[0], (%s)ig_%s_%s_%s(%s, %s));", index, type,
+            index, type, term->op == IG_OP_DISTANCE ? "distances" : "dot",
+            ig_dtype_name(left_dtype), ig_dtype_name(right_dtype), live_bytes(group, words[0]).text,
+            paired ? live_bytes(group, words[1]).text : "0x01010101U");
+    return true;
+}
