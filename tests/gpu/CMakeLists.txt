@@ -19,3 +19,8 @@ add_executable(test_gpu_kernels_nvrtc test_kernels.c nvrtc_executor.c)
 target_link_libraries(test_gpu_kernels_nvrtc PRIVATE test_support ingot_static
                                                      ${INGOT_CMOCKA_LIBRARY})
 ingot_add_test(nvrtc_kernels COMMAND test_gpu_kernels_nvrtc cuda ENVIRONMENT INGOT_JIT=off)
+
+add_executable(test_gpu_scarcity test_scarcity.c)
+target_link_libraries(test_gpu_scarcity PRIVATE test_support ingot_static ${INGOT_CMOCKA_LIBRARY})
+target_link_options(test_gpu_scarcity PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc)
+ingot_add_test(opencl_scarcity COMMAND test_gpu_scarcity)

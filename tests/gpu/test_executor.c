@@ -42,7 +42,6 @@ static void check_scaled(int64_t size, int32_t scale) {
 static void a_loop_over_scalars_and_sizes_compiles_a_handful(void **state) {
     (void)state;
     for (int i = 0; i < 1000; i++) check_scaled(100 + 101 * i, 2 * i + 3);
-    print_message("compiled %d\n", (int)ig_context_stats(context).kernels_compiled);
     assert_in_range(ig_context_stats(context).kernels_compiled, 1, 6);
 }
 
@@ -60,7 +59,6 @@ static void a_loop_over_shapes_and_slices_compiles_a_bounded_number(void **state
         assert_int_equal(rows[1], expected);
         ig_scope_end(scope);
     }
-    print_message("compiled %d\n", (int)ig_context_stats(context).kernels_compiled);
     assert_in_range(ig_context_stats(context).kernels_compiled, 1, 8);
 }
 
