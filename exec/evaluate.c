@@ -146,7 +146,8 @@ static ig_status transfer(ig_stager *stager, ig_tensor *node) {
  * are found, since a job that failed makes its tensors pending again. */
 static void wait_for_devices(ig_context *context, ig_tensor *const *tensors, size_t count) {
     for (size_t i = 0; i < count; i++)
-        if (!tensors[i]->detached) ig_queue_drain(&ig_backend_of(tensors[i]->device)->queue);
+        if (!ig_has_mark(tensors[i], IG_EVALUATED))
+            ig_queue_drain(&ig_backend_of(tensors[i]->device)->queue);
     if (context->scheduler.in_flight == 0) return;
     bool walked = ig_walk_from(&context->walk, tensors, count, NULL, false);
     if (walked) ig_walk_unmark(&context->walk, false);

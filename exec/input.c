@@ -60,7 +60,7 @@ ig_tensor *ig_record_block(const char *name, ig_device *device, ig_dtype dtype,
     contents->block = block;
     ig_tensor *tensor = ig_record_source(name, device, dtype, shape, &contents->storage);
     if (tensor)
-        ig_node_detach(tensor);
+        ig_node_finish(tensor);
     else
         ig_contents_release(contents);
     return tensor;

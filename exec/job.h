@@ -31,11 +31,11 @@ ig_status ig_download_deferred(ig_tensor *node, void *host, ig_fault *outcome);
 ig_status ig_upload(ig_backend *backend, ig_block *block, const void *host, size_t bytes);
 ig_status ig_download(ig_backend *backend, void *host, const ig_block *block, size_t bytes);
 
-/* Ends the job's hold on a tensor that it evaluated, which lets go of its inputs or is pending
+/* Ends the job's hold on a tensor that it evaluated, which is finished or pending
  * again. */
 static inline void ig_settle(ig_tensor *node, bool evaluated) {
     if (evaluated) {
-        ig_node_detach(node);
+        ig_node_finish(node);
     } else {
         ig_storage_release(node->storage);
         node->storage = NULL;

@@ -6,6 +6,7 @@
 #include "exec/fault.h"
 #include "exec/function.h"
 #include "graph/check.h"
+#include "graph/track.h"
 #include "ingot/scope.h"
 
 /* The backlog past which ig_assign evaluates. */
@@ -112,6 +113,8 @@ ig_status ig_assign(ig_tensor **variable, ig_tensor *tensor) {
     if (!tensor) return ig_fail_null("assign");
     if (!variable)
         return ig_fail(IG_BAD_ARGUMENT, "assign: the variable's address is NULL; pass &variable");
+    tensor = ig_record_update(*variable, tensor);
+    if (!tensor) return ig_error_status();
     ig_retain(tensor);
     ig_release(*variable);
     *variable = tensor;

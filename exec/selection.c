@@ -108,9 +108,11 @@ static ig_tensor *run_starts(ig_tensor *x) {
 ig_tensor *ig_unique(ig_tensor *x) {
     const char *name = "unique";
     if (!x) return ig_refuse_null(name);
-    if (!ig_check_integer(name, x, true)) return NULL;
+    if (!ig_check_number(name, x, true)) return NULL;
     ig_composite composite = ig_composite_begin(name, x->device);
     ig_tensor *sorted = ig_sort(flat(x), 0, IG_ASCENDING);
-    ig_tensor *places = ig_eval(&sorted, 1) == IG_OK ? true_places(name, run_starts(sorted)) : NULL;
+    ig_tensor *places = ig_eval(&sorted, 1) == IG_OK
+                            ? true_places(name, run_starts(ig_record_keys(sorted, true)))
+                            : NULL;
     return ig_composite_end(composite, ig_select(sorted, 0, places));
 }

@@ -4,8 +4,11 @@
  * A scope holds every intermediate, so being held is no sign of being wanted. Being built upon
  * after an earlier evaluation is one. Keeping those makes `for (...) { x = step(x); read(sum(x));
  * }` linear, where each read would otherwise start again from the first step. */
+#include <stdlib.h>
+
 #include "exec/memory.h"
 #include "exec/walk.h"
+#include "graph/track.h"
 
 enum {
     /* Below this much work, fusing it again costs about as much as storing and loading it. */
@@ -24,22 +27,27 @@ static bool is_sole_owner(const ig_contents *contents) {
     return contents->storage.references == 1 && block && block->owner && block->references == 1;
 }
 
-/* Results let go of their inputs, and so do the nodes that only results held. A source that this
- * leaves unreachable may be offered for overwriting. */
+/* Results let go of their inputs unless they have a path, and so do the nodes that only results
+ * held. */
+static void pass_on_ending(ig_walk *walk, int entry) {
+    const ig_visit *visit = &walk->visits[entry];
+    ig_tensor *node = walk->nodes[entry], **inputs = ig_inputs(node);
+    bool ends = visit->is_result ? !ig_has_path(node) : visit->ending == node->references;
+    for (uint32_t i = 0; ends && i < node->form.input_count; i++)
+        if (inputs[i]) visit_of(walk, inputs[i])->ending++;
+}
+
+/* A source that the evaluation leaves unreachable may be offered for overwriting. */
 static void follow_ending_references(ig_walk *walk, bool offer_sources) {
     for (int entry = walk->count - 1; entry >= 0; entry--) {
         const ig_visit *visit = &walk->visits[entry];
         if (!visit->ending && !visit->is_result) continue;
         ig_tensor *node = walk->nodes[entry];
-        bool ends = visit->is_result || visit->ending == node->references;
-        if (node->storage) {
-            walk->words[visit->end_word - 1] =
-                offer_sources && ends && is_sole_owner(ig_contents_of(node));
-            continue;
-        }
-        ig_tensor **inputs = ig_inputs(node);
-        for (uint32_t i = 0; ends && i < node->form.input_count; i++)
-            if (inputs[i]) visit_of(walk, inputs[i])->ending++;
+        if (!node->storage)
+            pass_on_ending(walk, entry);
+        else
+            walk->words[visit->end_word - 1] = offer_sources && visit->ending == node->references &&
+                                               is_sole_owner(ig_contents_of(node));
     }
 }
 
@@ -127,6 +135,48 @@ static void keep_updates(ig_walk *walk) {
     }
 }
 
+/* Keeps each cut that outlives the evaluation and may have a path beneath it. Left pending, it
+ * would hold that path, and so every earlier step of a training loop. */
+static void keep_cuts(ig_walk *walk) {
+    for (int entry = walk->count - 1; entry >= 0; entry--) {
+        ig_tensor *node = walk->nodes[entry];
+        if (node->storage) continue;
+        if (ig_has_mark(node, IG_CUT) && ig_has_mark(ig_inputs(node)[0], IG_TRACKED | IG_CUT) &&
+            survives_unasked(node, &walk->visits[entry]))
+            keep(walk, entry);
+        pass_on_ending(walk, entry);
+    }
+}
+
+/* Whether a tracked tensor is being read, and no gradient with it. With gradients in the same plan,
+ * the planner holds each forward value just as long as they need it. */
+static bool is_forward_pass(const ig_walk *walk) {
+    const int64_t *requested = walk->words + walk->word_count - walk->extras - walk->requested;
+    bool has_path = false;
+    for (int result = 0; result < walk->requested; result++) {
+        const ig_tensor *node = walk->nodes[requested[result]];
+        if (ig_has_mark(node, IG_BACKWARD)) return false;
+        has_path |= ig_has_path(node);
+    }
+    return has_path;
+}
+
+/* Keeps what a later backward pass will read. Without the memory to choose, that computes it again.
+ */
+static void keep_for_gradients(ig_walk *walk) {
+    ig_saving *savings = calloc((size_t)walk->count, sizeof *savings);
+    if (!savings) return;
+    ig_choose_savings(walk->nodes, (size_t)walk->count, savings);
+    for (int entry = 0; entry < walk->count; entry++) {
+        ig_tensor *node = walk->nodes[entry];
+        if (savings[entry].needed && !savings[entry].recomputed && !node->storage &&
+            node->form.input_count && !ig_is_whole_view(node) &&
+            survives_unasked(node, &walk->visits[entry]))
+            keep(walk, entry);
+    }
+    free(savings);
+}
+
 static void drop_extras(ig_walk *walk) {
     for (; walk->extras; walk->extras--)
         walk->visits[walk->words[--walk->word_count]].is_result = false;
@@ -136,6 +186,11 @@ static void drop_extras(ig_walk *walk) {
 void ig_walk_seal(ig_walk *walk, bool may_overwrite, bool may_keep_extras) {
     if (walk->extras) drop_extras(walk);
     bool has_updates = may_overwrite && walk->has_sole_update;
+    if (may_keep_extras && walk->has_tracked) {
+        keep_cuts(walk);
+        if (is_forward_pass(walk)) keep_for_gradients(walk);
+        forget_ending_references(walk);
+    }
     if (may_keep_extras && (has_updates || walk->has_computed)) {
         follow_ending_references(walk, false);
         if (has_updates) keep_updates(walk);

@@ -52,6 +52,7 @@ static inline bool list(ig_walk *walk, ig_tensor *node) {
             *word++ = inputs[i] ? (int64_t)inputs[i]->position - 1 : IG_SCALAR_INPUT;
         if (form.op == IG_OP_TRANSFER) walk->has_transfer = true;
         if (ig_is_sole_update(node)) walk->has_sole_update = true;
+        if (ig_has_mark(node, IG_TRACKED)) walk->has_tracked = true;
         if (node->computed) walk->has_computed = true;
     }
     walk->word_count = (size_t)(word - walk->words);
@@ -92,8 +93,44 @@ static inline bool is_wanted(const ig_tensor *tensor, const ig_device *device) {
     return !tensor->storage && (!device || tensor->device == device);
 }
 
+typedef struct ranked {
+    size_t place;
+    uint16_t backlog;
+} ranked;
+
+static int shallowest_first(const void *left, const void *right) {
+    const ranked *a = left, *b = right;
+    if (a->backlog != b->backlog) return a->backlog - b->backlog;
+    return a->place < b->place ? -1 : 1;
+}
+
+/* Steps run in the order of the list. Taking the last layer's gradients first, however the caller
+ * ordered them, lets each layer's values go as soon as the backward pass has left it. */
+static bool list_gradients(ig_walk *walk, ig_tensor *const *tensors, size_t count,
+                           const ig_device *device) {
+    ranked *order = reallocarray(NULL, count, sizeof *order);
+    if (!order) return false;
+    for (size_t i = 0; i < count; i++) order[i] = (ranked){i, tensors[i]->backlog};
+    qsort(order, count, sizeof *order, shallowest_first);
+    bool listed = true;
+    for (size_t i = 0; listed && i < count; i++) {
+        ig_tensor *tensor = tensors[order[i].place];
+        if (!tensor->position && is_wanted(tensor, device)) listed = list_beneath(walk, tensor);
+    }
+    free(order);
+    return listed;
+}
+
+static bool has_gradient(ig_tensor *const *tensors, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (ig_has_mark(tensors[i], IG_BACKWARD)) return true;
+    return false;
+}
+
 static bool list_all(ig_walk *walk, ig_tensor *const *tensors, size_t count,
                      const ig_device *device, bool list_evaluated) {
+    if (count > 1 && has_gradient(tensors, count) && !list_gradients(walk, tensors, count, device))
+        return false;
     for (size_t i = 0; i < count; i++) {
         ig_tensor *tensor = tensors[i];
         if (!tensor->position && (list_evaluated || is_wanted(tensor, device)) &&
@@ -107,7 +144,7 @@ bool ig_walk_from(ig_walk *walk, ig_tensor *const *tensors, size_t count, const 
                   bool list_evaluated) {
     walk->count = walk->requested = walk->extras = 0;
     walk->word_count = IG_TRACE_HEADER;
-    walk->has_transfer = walk->has_computed = walk->has_sole_update = false;
+    walk->has_transfer = walk->has_computed = walk->has_sole_update = walk->has_tracked = false;
     if (!list_all(walk, tensors, count, device, list_evaluated)) {
         ig_walk_unmark(walk, false);
         return false;

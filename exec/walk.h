@@ -37,6 +37,7 @@ typedef struct ig_walk {
     bool has_transfer; /* a pending one; the trace is then not for planning */
     bool has_computed; /* a pending node that an earlier evaluation went through */
     bool has_sole_update;
+    bool has_tracked; /* a pending one */
 } ig_walk;
 
 /* Whether a node is a pending update of part of a tensor that nothing else holds. */

@@ -73,7 +73,7 @@ static void put_element(ig_dot *dot, ig_dtype dtype, ig_bits bits) {
 static void put_op(ig_dot *dot, ig_tensor *node) {
     ig_op op = node->form.op;
     put(dot, "%s", node->name);
-    if (node->detached) return;
+    if (ig_has_mark(node, IG_EVALUATED)) return;
     bool elementwise = ig_op_has(op, IG_ELEMENTWISE);
     bool named = elementwise || op == IG_OP_VIEW || op == IG_OP_CONSTANT;
     if (named && !strstr(node->name, ig_ops[op].name)) put(dot, ": %s", ig_ops[op].name);
@@ -135,7 +135,7 @@ ig_dot ig_dot_begin(FILE *stream) {
 void ig_dot_end(ig_dot *dot) { put(dot, "}\n"); }
 
 static const char *state_of(const ig_tensor *node) {
-    return !node->storage ? "pending" : node->detached ? "evaluated" : "in flight";
+    return !node->storage ? "pending" : ig_has_mark(node, IG_EVALUATED) ? "evaluated" : "in flight";
 }
 
 void ig_dot_graph(FILE *stream, ig_tensor *const *nodes, int count) {

@@ -43,14 +43,6 @@ bool ig_check_dtype(const char *name, ig_dtype dtype) {
     return false;
 }
 
-bool ig_check_integer_dtype(const char *name, ig_dtype dtype) {
-    if (ig_is_integer(dtype)) return true;
-    if (ig_check_dtype(name, dtype))
-        ig_refuse("%s: the result cannot be %s; ask for an integer dtype, and cast that", name,
-                  ig_dtype_name(dtype));
-    return false;
-}
-
 bool ig_check_number_dtype(const char *name, ig_dtype dtype) {
     if (ig_is_integer(dtype) || ig_is_float(dtype)) return true;
     if (ig_check_dtype(name, dtype))

@@ -18,7 +18,6 @@ __attribute__((cold)) ig_text ig_show(const ig_tensor *x);
 __attribute__((cold)) ig_text ig_show_scalar(ig_scalar number);
 
 bool ig_check_dtype(const char *name, ig_dtype dtype);
-bool ig_check_integer_dtype(const char *name, ig_dtype dtype);
 /* That it is an integer dtype, f32 or f64. */
 bool ig_check_number_dtype(const char *name, ig_dtype dtype);
 /* That the list has 0 to IG_MAX_RANK values. */

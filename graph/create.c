@@ -1,6 +1,9 @@
 #include "ingot/create.h"
 
+#include <math.h>
+
 #include "graph/record.h"
+#include "ingot/elementwise.h"
 
 static ig_tensor *filled(const char *name, ig_device *device, ig_dtype dtype, const ig_dims *shape,
                          ig_scalar value) {
@@ -27,12 +30,32 @@ ig_tensor *(ig_full)(ig_device *device, ig_dtype dtype, ig_dims shape, ig_scalar
     return filled("full", device, dtype, &shape, value);
 }
 
+static ig_tensor *float_range(const char *name, ig_device *device, ig_dtype dtype, ig_scalar start,
+                              ig_scalar end, ig_scalar step) {
+    long double first, beyond, stride;
+    if (!ig_check_real(name, start, &first) || !ig_check_real(name, end, &beyond) ||
+        !ig_check_real(name, step, &stride))
+        return NULL;
+    double count = ceil(((double)beyond - (double)first) / (double)stride);
+    if (!(isfinite(count) && isfinite((double)stride) && count <= (double)IG_MAX_ELEMENTS))
+        return ig_refuse(
+            "arange: cannot go from %s to %s by %s; use finite numbers, a step that is "
+            "not 0, and 2^40 elements at most",
+            ig_show_scalar(start).text, ig_show_scalar(end).text, ig_show_scalar(step).text);
+    ig_composite composite = ig_composite_begin(name, device);
+    ig_tensor *places =
+        ig_record_iota(name, device, IG_I64, &IG_DIMS((int64_t)fmax(count, 0)), 0, 1);
+    return ig_composite_end(composite,
+                            ig_add_scalar(ig_mul_scalar(ig_cast(places, dtype), step), start));
+}
+
 ig_tensor *(ig_arange)(ig_device *device, ig_dtype dtype, ig_scalar start, ig_scalar end,
                        ig_scalar step) {
     const char *name = "arange";
     if (!device) return ig_refuse_null(name);
+    if (ig_is_float(dtype)) return float_range(name, device, dtype, start, end, step);
     ig_wide first, beyond, stride;
-    if (!ig_check_integer_dtype(name, dtype) || !ig_check_whole(name, start, &first) ||
+    if (!ig_check_number_dtype(name, dtype) || !ig_check_whole(name, start, &first) ||
         !ig_check_whole(name, end, &beyond) || !ig_check_whole(name, step, &stride))
         return NULL;
     if (stride == 0) return ig_refuse("arange: the step is 0; use a positive or negative one");

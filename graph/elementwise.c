@@ -22,13 +22,6 @@ static inline bool check_operand(const char *name, ig_op op, const ig_tensor *x)
                  check_domain(name, op, x));
 }
 
-static inline bool same_shape(const ig_tensor *x, const ig_tensor *y) {
-    if (x->form.rank != y->form.rank) return false;
-    for (int dim = 0; dim < x->form.rank; dim++)
-        if (x->shape[dim] != y->shape[dim]) return false;
-    return true;
-}
-
 static inline ig_tensor *record_unary(const char *name, ig_op op, ig_dtype dtype, ig_tensor *x) {
     return ig_record_inline(&(ig_recipe){.name = name,
                                          .device = x->device,
@@ -67,7 +60,7 @@ ig_tensor *ig_record_binary(ig_op op, ig_tensor *x, ig_tensor *y) {
     ig_dims broadcast;
     int rank = x->form.rank;
     const int64_t *shape = x->shape;
-    if (x->device != y->device || x->form.dtype != y->form.dtype || !same_shape(x, y)) {
+    if (x->device != y->device || x->form.dtype != y->form.dtype || !ig_same_shape(x, y)) {
         ig_load_shape(&broadcast, x);
         if (!ig_check_alike(name, x, y) || !ig_check_broadcast(name, &broadcast, y)) return NULL;
         rank = broadcast.rank;
@@ -232,8 +225,8 @@ static ig_tensor *where(const char *name, ig_tensor *x, ig_tensor *mask, ig_tens
     ig_dims shape;
     ig_load_shape(&shape, x);
     if (!ig_check_mask(name, x, mask) ||
-        (!same_shape(x, mask) && !ig_check_broadcast(name, &shape, mask)) ||
-        (y && !same_shape(x, y) && !ig_check_broadcast(name, &shape, y)))
+        (!ig_same_shape(x, mask) && !ig_check_broadcast(name, &shape, mask)) ||
+        (y && !ig_same_shape(x, y) && !ig_check_broadcast(name, &shape, y)))
         return NULL;
     return ig_record_inline(&(ig_recipe){.name = name,
                                          .device = x->device,

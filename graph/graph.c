@@ -28,11 +28,12 @@ void ig_node_free(ig_tensor *node) {
     }
 }
 
-void ig_node_detach(ig_tensor *node) {
+void ig_node_finish(ig_tensor *node) {
+    node->marks |= IG_EVALUATED;
+    if (ig_has_path(node)) return;
     ig_tensor **inputs = ig_inputs(node);
     for (uint32_t i = 0; i < node->form.input_count; i++) {
         if (inputs[i]) ig_node_drop(inputs[i]);
         inputs[i] = NULL;
     }
-    node->detached = true;
 }

@@ -18,6 +18,7 @@ struct ig_graph {
     ig_open_scope *scopes; /* the innermost last */
     size_t scope_count, scope_capacity;
     uint64_t last_serial;
+    bool recomputes; /* the checkpoint setting */
 };
 
 /* A context begins with its graph. */
@@ -39,8 +40,9 @@ static inline void ig_node_drop(ig_tensor *node) {
     if (--node->references == 0) ig_node_free(node);
 }
 
-/* An evaluated node lets go of its inputs, which become NULL. Its form and name stay. */
-void ig_node_detach(ig_tensor *node);
+/* Marks a node as evaluated. Unless it has a path, it lets go of its inputs. Its form and name
+ * stay. */
+void ig_node_finish(ig_tensor *node);
 
 /* Each ig_record_ function makes one node for the public call `name`, which must be static, and
  * gives it to the innermost scope. It checks nothing, and returns NULL if memory runs out or a

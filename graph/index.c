@@ -109,23 +109,14 @@ static ig_tensor *record_scatter(const char *name, ig_tensor *x, ig_tensor *inde
                                          [IG_UPDATE_ADD] = IG_OP_ADD,
                                          [IG_UPDATE_MIN] = IG_OP_MINIMUM,
                                          [IG_UPDATE_MAX] = IG_OP_MAXIMUM};
-    if (!x || !index || !y) return NULL;
+    if (!x) return NULL;
     if (x->form.dtype == IG_BOOL && update == IG_UPDATE_ADD) update = IG_UPDATE_MAX;
     int64_t parameters[IG_SCATTER_STRIDES + IG_MAX_RANK] = {[IG_SCATTER_OP] = accumulators[update],
                                                             [IG_SCATTER_AXIS] = at->axis,
                                                             [IG_SCATTER_LIMIT] = at->limit,
                                                             [IG_SCATTER_STEP] = at->step};
     memcpy(parameters + IG_SCATTER_STRIDES, at->strides, sizeof at->strides);
-    return ig_record(&(ig_recipe){.name = name,
-                                  .device = x->device,
-                                  .op = IG_OP_SCATTER,
-                                  .dtype = x->form.dtype,
-                                  .rank = x->form.rank,
-                                  .shape = x->shape,
-                                  .parameter_count = IG_SCATTER_STRIDES + at->shape.rank,
-                                  .parameters = parameters,
-                                  .input_count = 3,
-                                  .inputs = (ig_tensor *[]){x, index, y}});
+    return ig_record_scatter(name, x, index, y, parameters);
 }
 
 static ig_tensor *scatter(const char *name, ig_tensor *x, int dim, ig_tensor *indices, ig_tensor *y,

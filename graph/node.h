@@ -34,6 +34,7 @@
  * index's shape, only updates that differ along `axis` alone can meet (its stride is 0), and `op`
  * STORE means that the last one wins. The input of a REDUCE, MEAN or SCAN has the node's dtype, and
  * so do the inputs of a float MATMUL. IOTA, ARG_REDUCE, MEAN, SORT and ARGSORT never meet floats.
+ * A REINTERPRET to its input's own dtype is a value apart: what follows it is computed again.
  * f16 and bf16 are only moved and reinterpreted, so a plan takes them for u16. */
 #ifndef INGOT_GRAPH_NODE_H
 #define INGOT_GRAPH_NODE_H
@@ -77,6 +78,13 @@ typedef struct ig_form {
     uint32_t input_count;
 } ig_form;
 
+typedef enum ig_mark {
+    IG_EVALUATED = 1 << 0, /* its storage is complete; unless it has a path, its inputs are NULL */
+    IG_TRACKED = 1 << 1,
+    IG_CUT = 1 << 2,      /* from ig_track or ig_detach: no gradient passes to its input */
+    IG_BACKWARD = 1 << 3, /* it is computed from a gradient, and not through a cut beneath it */
+} ig_mark;
+
 struct ig_tensor {
     ig_device *device;
     ig_storage *storage; /* NULL until evaluation starts */
@@ -88,7 +96,7 @@ struct ig_tensor {
     uint32_t position; /* a walk's own mark; 0 between walks */
     uint16_t backlog;  /* the work and memory that are pending on its longest path; saturates */
     bool computed;     /* an earlier evaluation went through it */
-    bool detached;     /* it is evaluated, and has let go of its inputs */
+    uint8_t marks;     /* ig_mark */
     ig_form form;
     int64_t shape[]; /* then the parameters, then the inputs */
 };
@@ -97,6 +105,21 @@ static inline int64_t *ig_parameters(ig_tensor *node) { return node->shape + nod
 
 static inline ig_tensor **ig_inputs(ig_tensor *node) {
     return (ig_tensor **)(ig_parameters(node) + node->form.parameter_count);
+}
+
+static inline bool ig_has_mark(const ig_tensor *node, unsigned marks) {
+    return node->marks & marks;
+}
+
+/* Whether a gradient may pass from the node to its inputs, which it then holds for good. */
+static inline bool ig_has_path(const ig_tensor *node) {
+    return (node->marks & (IG_TRACKED | IG_CUT)) == IG_TRACKED;
+}
+
+/* Whether the node is a pending view that is no smaller than its input. */
+static inline bool ig_is_whole_view(ig_tensor *node) {
+    return node->form.op == IG_OP_VIEW && !node->storage &&
+           node->count >= ig_inputs(node)[0]->count;
 }
 
 #endif

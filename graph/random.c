@@ -1,5 +1,6 @@
-/* Random tensors: Philox over each element's place, then a distribution in integer ops. No float is
- * involved, so every device gives the same bits. */
+/* Random tensors: Philox over each element's place, then a distribution in integer ops. Floats are
+ * only scaled from those, so every device gives the same bits. */
+#include <float.h>
 #include <math.h>
 
 #include "graph/record.h"
@@ -34,11 +35,21 @@ static ig_tensor *mul_high_scalar(ig_tensor *x, ig_bits y) {
     return ig_record_with_scalar("mul_high", IG_OP_MUL_HIGH, x, y);
 }
 
+/* Each multiple of 2^-digits in [0, 1) is as likely. */
+static ig_tensor *fraction(const request *ask) {
+    bool single = ask->dtype == IG_F32;
+    int digits = single ? FLT_MANT_DIG : DBL_MANT_DIG;
+    ig_tensor *top = ig_bitwise_right_shift_scalar(draw(ask, 0), 64 - digits);
+    return ig_mul_scalar(ig_cast(ig_cast(top, single ? IG_I32 : IG_I64), ask->dtype),
+                         ldexp(1, -digits));
+}
+
 ig_tensor *ig_random(ig_device *device, ig_dtype dtype, ig_dims shape, uint64_t seed) {
     request ask = {"random", device, dtype, shape, seed};
-    if (!check_request(&ask) || (dtype != IG_BOOL && !ig_check_integer_dtype(ask.name, dtype)))
+    if (!check_request(&ask) || (dtype != IG_BOOL && !ig_check_number_dtype(ask.name, dtype)))
         return NULL;
     ig_composite composite = ig_composite_begin(ask.name, device);
+    if (ig_is_float(dtype)) return ig_composite_end(composite, fraction(&ask));
     ig_tensor *bits = draw(&ask, 0);
     return ig_composite_end(
         composite, ig_cast(dtype == IG_BOOL ? ig_bitwise_and_scalar(bits, 1) : bits, dtype));
@@ -62,12 +73,33 @@ static ig_tensor *below(const request *ask, ig_wide span) {
     return ig_add(mul_high_scalar(bits, scale), ig_cast(carry, IG_U64));
 }
 
+/* Rounding could reach `high`, so the result is held just below it. */
+static ig_tensor *uniform_floats(const request *ask, ig_scalar low, ig_scalar high) {
+    ig_bits low_bits, high_bits;
+    if (!ig_check_scalar(ask->name, ask->dtype, low, &low_bits) ||
+        !ig_check_scalar(ask->name, ask->dtype, high, &high_bits))
+        return NULL;
+    bool single = ask->dtype == IG_F32;
+    double first = ig_float_value(ask->dtype, low_bits),
+           beyond = ig_float_value(ask->dtype, high_bits);
+    if (!(first < beyond && beyond - first <= (single ? FLT_MAX : DBL_MAX)))
+        return ig_refuse(
+            "random_uniform: [%g, %g) is empty, or too wide for %s; use low < high, and "
+            "a difference that the dtype holds",
+            first, beyond, ig_dtype_name(ask->dtype));
+    double last = single ? nextafterf((float)beyond, -INFINITY) : nextafter(beyond, -INFINITY);
+    ig_composite composite = ig_composite_begin(ask->name, ask->device);
+    ig_tensor *values = ig_add_scalar(ig_mul_scalar(fraction(ask), beyond - first), first);
+    return ig_composite_end(composite, ig_minimum_scalar(values, last));
+}
+
 ig_tensor *(ig_random_uniform)(ig_device *device, ig_dtype dtype, ig_dims shape, ig_scalar low,
                                ig_scalar high, uint64_t seed) {
     request ask = {"random_uniform", device, dtype, shape, seed};
+    if (!check_request(&ask) || !ig_check_number_dtype(ask.name, dtype)) return NULL;
+    if (ig_is_float(dtype)) return uniform_floats(&ask, low, high);
     ig_wide first, beyond;
-    if (!check_request(&ask) || !ig_check_integer_dtype(ask.name, dtype) ||
-        !ig_check_whole(ask.name, low, &first) || !ig_check_whole(ask.name, high, &beyond))
+    if (!ig_check_whole(ask.name, low, &first) || !ig_check_whole(ask.name, high, &beyond))
         return NULL;
     if (first >= beyond || !ig_holds(dtype, first) || !ig_holds(dtype, beyond - 1))
         return ig_refuse(
@@ -150,10 +182,22 @@ static ig_tensor *standard_normal(const request *ask) {
     return ig_mul(ig_cast(radius(information(u)), IG_I64), ig_cast(direction, IG_I64));
 }
 
+static ig_tensor *normal_floats(const request *ask, double mean, double deviation) {
+    if (!(isfinite(mean) && isfinite(deviation) && deviation >= 0))
+        return ig_refuse("random_normal: the mean is %g and the deviation %g; both must be finite, "
+                         "and the deviation not negative",
+                         mean, deviation);
+    ig_composite composite = ig_composite_begin(ask->name, ask->device);
+    ig_tensor *standard =
+        ig_mul_scalar(ig_cast(standard_normal(ask), ask->dtype), ldexp(1, -NORMAL_POINT));
+    return ig_composite_end(composite, ig_add_scalar(ig_mul_scalar(standard, deviation), mean));
+}
+
 ig_tensor *ig_random_normal(ig_device *device, ig_dtype dtype, ig_dims shape, double mean,
                             double deviation, uint64_t seed) {
     request ask = {"random_normal", device, dtype, shape, seed};
-    if (!check_request(&ask) || !ig_check_integer_dtype(ask.name, dtype)) return NULL;
+    if (!check_request(&ask) || !ig_check_number_dtype(ask.name, dtype)) return NULL;
+    if (ig_is_float(dtype)) return normal_floats(&ask, mean, deviation);
     if (!(fabs(mean) < 0x1p53 && deviation >= 0 && deviation < 0x1p53))
         return ig_refuse(
             "random_normal: the mean is %g and the deviation %g; both must be below 2^53 in "

@@ -1,5 +1,15 @@
 #include "graph/record.h"
 
+void ig_inherit_marks(ig_tensor *node) {
+    unsigned tracked = ig_is_float(node->form.dtype) ? IG_TRACKED : 0;
+    for (uint32_t i = 0; i < node->form.input_count; i++) {
+        const ig_tensor *input = ig_inputs(node)[i];
+        if (!input) continue;
+        unsigned passed = ig_has_mark(input, IG_CUT) ? tracked : tracked | IG_BACKWARD;
+        node->marks |= (uint8_t)(input->marks & passed);
+    }
+}
+
 ig_tensor *ig_record(const ig_recipe *recipe) { return ig_record_inline(recipe); }
 
 static ig_tensor *record_leaf(const char *name, ig_device *device, ig_op op, ig_dtype dtype,
@@ -88,6 +98,35 @@ ig_tensor *ig_record_gather(const char *name, ig_tensor *x, ig_tensor *index, co
                                   .parameters = parameters,
                                   .input_count = 2,
                                   .inputs = (ig_tensor *[]){x, index}});
+}
+
+static ig_tensor *record_update(const char *name, ig_op op, ig_tensor *const *inputs,
+                                uint32_t input_count, const int64_t *parameters,
+                                int parameter_count) {
+    const ig_tensor *x = inputs[0];
+    return ig_record(&(ig_recipe){.name = name,
+                                  .device = x->device,
+                                  .op = op,
+                                  .dtype = x->form.dtype,
+                                  .rank = x->form.rank,
+                                  .shape = x->shape,
+                                  .parameter_count = parameter_count,
+                                  .parameters = parameters,
+                                  .input_count = input_count,
+                                  .inputs = inputs});
+}
+
+ig_tensor *ig_record_assign(const char *name, ig_tensor *x, ig_tensor *y, const int64_t *map) {
+    if (!x || !y) return NULL;
+    return record_update(name, IG_OP_ASSIGN, (ig_tensor *[]){x, y}, 2, map,
+                         IG_VIEW_STRIDES + y->form.rank);
+}
+
+ig_tensor *ig_record_scatter(const char *name, ig_tensor *x, ig_tensor *index, ig_tensor *y,
+                             const int64_t *parameters) {
+    if (!x || !index || !y) return NULL;
+    return record_update(name, IG_OP_SCATTER, (ig_tensor *[]){x, index, y}, 3, parameters,
+                         IG_SCATTER_STRIDES + index->form.rank);
 }
 
 ig_tensor *ig_record_transfer(const char *name, ig_tensor *x, ig_device *device) {

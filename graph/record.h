@@ -41,6 +41,13 @@ static inline void ig_load_shape(ig_dims *shape, const ig_tensor *x) {
     ig_copy_words(shape->values, x->shape, shape->rank);
 }
 
+static inline bool ig_same_shape(const ig_tensor *x, const ig_tensor *y) {
+    if (x->form.rank != y->form.rank) return false;
+    for (int dim = 0; dim < x->form.rank; dim++)
+        if (x->shape[dim] != y->shape[dim]) return false;
+    return true;
+}
+
 /* What an op adds to the backlog: 16 if it is likely to need a step of its own, else 1. */
 static inline uint64_t ig_op_weight(ig_op op) {
     switch (op) {
@@ -56,21 +63,27 @@ static inline uint64_t ig_op_weight(ig_op op) {
     }
 }
 
+/* Gives a new node the marks that follow from its inputs. */
+void ig_inherit_marks(ig_tensor *node);
+
 /* Holds the inputs. An evaluated one adds its MiB to the backlog, as the node keeps them alive. */
 __attribute__((always_inline)) static inline void ig_link_inputs(ig_tensor *node,
                                                                  const ig_recipe *recipe) {
     ig_tensor **inputs = (ig_tensor **)(node->shape + recipe->rank + recipe->parameter_count);
     uint64_t weight = ig_op_weight(recipe->op), longest = 0;
+    unsigned marks = 0;
     for (uint32_t i = 0; i < recipe->input_count; i++) {
         ig_tensor *input = inputs[i] = recipe->inputs[i];
         if (!input) continue;
         ig_node_hold(input);
+        marks |= input->marks;
         if (input->storage)
             weight += (uint64_t)(input->count * ig_width(input->form.dtype)) >> 20;
         else if (input->backlog > longest)
             longest = input->backlog;
     }
     node->backlog = (uint16_t)(longest + weight < UINT16_MAX ? longest + weight : UINT16_MAX);
+    if (__builtin_expect(marks & (IG_TRACKED | IG_BACKWARD), 0)) ig_inherit_marks(node);
 }
 
 /* ig_record, for the ops that make up long chains: their recipes fold away. */
@@ -123,6 +136,10 @@ ig_tensor *ig_record_reshape(const char *name, ig_tensor *x, const ig_dims *shap
 ig_tensor *ig_record_permute(const char *name, ig_tensor *x, const int64_t *axes);
 ig_tensor *ig_record_gather(const char *name, ig_tensor *x, ig_tensor *index, const ig_dims *shape,
                             int64_t limit, int64_t step, const int64_t *strides);
+/* These two take their parameters as the node lays them out. */
+ig_tensor *ig_record_assign(const char *name, ig_tensor *x, ig_tensor *y, const int64_t *map);
+ig_tensor *ig_record_scatter(const char *name, ig_tensor *x, ig_tensor *index, ig_tensor *y,
+                             const int64_t *parameters);
 
 /* The row-major strides of a valid shape. */
 static inline void ig_dense_strides(int rank, const int64_t *sizes, int64_t *strides) {

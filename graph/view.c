@@ -208,17 +208,7 @@ ig_tensor *ig_slice_assign(ig_tensor *x, ig_slices slices, ig_tensor *y) {
     bool sized =
         y->form.rank == rank && y->count == ig_product(view.shape.values, 0, rank) && y->count;
     ig_tensor *part = sized ? y : ig_expand(y, view.shape);
-    ig_recipe recipe = {.name = name,
-                        .device = x->device,
-                        .op = IG_OP_ASSIGN,
-                        .dtype = x->form.dtype,
-                        .rank = rank,
-                        .shape = x->shape,
-                        .parameter_count = IG_VIEW_STRIDES + rank,
-                        .parameters = view.map,
-                        .input_count = 2,
-                        .inputs = (ig_tensor *[]){x, part}};
-    return ig_composite_end(composite, part ? ig_record(&recipe) : NULL);
+    return ig_composite_end(composite, ig_record_assign(name, x, part, view.map));
 }
 
 ig_tensor *ig_unfold(ig_tensor *x, int dim, int64_t size, int64_t step) {

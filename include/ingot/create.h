@@ -14,7 +14,7 @@ IG_API ig_tensor *ig_ones(ig_device *device, ig_dtype dtype, ig_dims shape);
 IG_API ig_tensor *ig_full(ig_device *device, ig_dtype dtype, ig_dims shape, ig_scalar value);
 
 /* start, start + step, ... up to but not including end, in an integer dtype that holds each of
- * them. `step` may be negative, but not 0. */
+ * them. `step` may be negative, but not 0. In f32 or f64, element i is i * step + start. */
 IG_API ig_tensor *ig_arange(ig_device *device, ig_dtype dtype, ig_scalar start, ig_scalar end,
                             ig_scalar step);
 
@@ -22,15 +22,15 @@ IG_API ig_tensor *ig_arange(ig_device *device, ig_dtype dtype, ig_scalar start, 
  * place as its counter, so they are the same on every device and thread count. Tensors that must
  * be independent need different seeds. */
 
-/* Uniform over every value of bool or an integer dtype. */
+/* Uniform over every value of bool or an integer dtype, or over [0, 1) for f32 and f64. */
 IG_API ig_tensor *ig_random(ig_device *device, ig_dtype dtype, ig_dims shape, uint64_t seed);
-/* Uniform over the integers [low, high), which the dtype must hold. */
+/* Uniform over [low, high), which the dtype must hold. */
 IG_API ig_tensor *ig_random_uniform(ig_device *device, ig_dtype dtype, ig_dims shape, ig_scalar low,
                                     ig_scalar high, uint64_t seed);
 /* 1 with the given probability, else 0, in any dtype. */
 IG_API ig_tensor *ig_random_bernoulli(ig_device *device, ig_dtype dtype, ig_dims shape,
                                       double probability, uint64_t seed);
-/* A normal variate, rounded to the nearest integer and clamped to the dtype. The mean and
+/* A normal variate. For an integer dtype it is rounded to the nearest and clamped, and the mean and
  * the deviation are below 2^53 in size. The tails end at 6.66 deviations. */
 IG_API ig_tensor *ig_random_normal(ig_device *device, ig_dtype dtype, ig_dims shape, double mean,
                                    double deviation, uint64_t seed);

@@ -1,4 +1,5 @@
-/* Sorting and searching, of bool (false first) and integers.
+/* Sorting and searching, of bool (false first), integers, f32 and f64. NaN counts as the largest
+ * float, and -0 as equal to +0.
  *
  * Sorts are stable in both directions, so ties go to the first index. Indices are i64. An op with
  * two results gives the second through `indices`, which is set to NULL if it fails. */

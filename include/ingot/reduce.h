@@ -1,9 +1,9 @@
-/* Reductions, scans and matrix products, of bool and integers.
+/* Reductions, scans and matrix products, of bool, integers, f32 and f64.
  *
  * A whole reduction has shape [1]. A `_dim` or `_dims` reduction keeps each dimension that it
  * reduces, with size 1. A negative dim counts from the last, and none may be named twice. An op
- * that takes a `dtype` converts its operands to that integer dtype and wraps in it, so a wider one
- * gives the true result. */
+ * that takes a `dtype` converts its operands to that dtype. Integers wrap in it, so a wider one
+ * gives the true result. Among floats, a NaN is both the largest and the smallest. */
 #ifndef INGOT_REDUCE_H
 #define INGOT_REDUCE_H
 
@@ -19,8 +19,8 @@ IG_API ig_tensor *ig_prod(ig_tensor *x, ig_dtype dtype);
 IG_API ig_tensor *ig_prod_dim(ig_tensor *x, int dim, ig_dtype dtype);
 IG_API ig_tensor *ig_prod_dims(ig_tensor *x, ig_dims dims, ig_dtype dtype);
 
-/* The exact sum over the count, rounded toward zero, in x's integer dtype. Refused over no
- * elements. */
+/* The exact sum over the count, rounded toward zero, in x's dtype; of floats, the sum over the
+ * count. Refused over no elements. */
 IG_API ig_tensor *ig_mean(ig_tensor *x);
 IG_API ig_tensor *ig_mean_dim(ig_tensor *x, int dim);
 IG_API ig_tensor *ig_mean_dims(ig_tensor *x, ig_dims dims);

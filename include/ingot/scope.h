@@ -32,7 +32,8 @@ IG_API ig_tensor *ig_retain(ig_tensor *tensor);
 IG_API void ig_release(ig_tensor *tensor);
 /* Retains `tensor`, releases `*variable` (which may be NULL, or never retained) and stores the one
  * in the other. Once much work is pending behind the tensor, this starts its evaluation, so a loop
- * that never reads stays bounded. */
+ * that never reads stays bounded. If a variable is replaced by a tensor that is computed from
+ * gradients, the path is cut: it gets ig_track of that if it was tracked, and else ig_detach. */
 IG_API ig_status ig_assign(ig_tensor **variable, ig_tensor *tensor);
 
 /* Gives the tensor a copy of `label`, for ig_write_dot; NULL removes it. Returns the tensor. */

@@ -45,7 +45,7 @@ static void creation(void **state) {
     REFUSED("u8 cannot hold", arange, device, IG_U8, 0, 257, 1);
     REFUSED("i64 cannot hold", arange, device, IG_I64, 0, INFINITY, 1);
     REFUSED("2^40", arange, device, IG_I64, INT64_MAX, INT64_MIN, -1);
-    REFUSED("cannot be f32", random, device, IG_F32, IG_NO_DIMS, 1);
+    REFUSED("cannot be f16", random, device, IG_F16, IG_NO_DIMS, 1);
     REFUSED("[3, 3)", random_uniform, device, IG_U8, IG_NO_DIMS, 3, 3, 1);
     REFUSED("[0, 257)", random_uniform, device, IG_U8, IG_NO_DIMS, 0, 257, 1);
     REFUSED("nan", random_bernoulli, device, IG_U8, IG_NO_DIMS, NAN, 1);
