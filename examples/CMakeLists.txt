@@ -3,6 +3,9 @@ foreach(example first_graph devices deferred_reads)
   target_link_libraries(${example} PRIVATE ingot::ingot)
 endforeach()
 
+add_executable(classifier classifier/main.c classifier/model.c)
+target_link_libraries(classifier PRIVATE ingot::ingot)
+
 find_path(INGOT_STB_INCLUDE_DIR stb_image.h PATH_SUFFIXES stb DOC "stb's headers (Debian: libstb-dev)")
 if(INGOT_STB_INCLUDE_DIR)
   add_library(stb OBJECT demo/stb.c)

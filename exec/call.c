@@ -73,7 +73,7 @@ static ig_tensor *record_output(const ig_function *function, const ig_output *ou
                                                       .shape = output->recorded->shape});
     if (!tensor) return NULL;
     tensor->storage = &ig_contents_hold(contents)->storage;
-    tensor->detached = true;
+    tensor->marks = IG_EVALUATED;
     return tensor;
 }
 

@@ -35,7 +35,7 @@ endforeach()
 
 # These use the public API alone, through the shared library.
 add_executable(conformance conformance/main.c)
-add_executable(bench bench/main.c bench/timing.c)
+add_executable(bench bench/floats.c bench/main.c bench/timing.c ../examples/classifier/model.c)
 add_executable(fuzz fuzz/arguments.c fuzz/compare.c fuzz/draft.c fuzz/generate.c fuzz/main.c
                     fuzz/program.c fuzz/shrink.c)
 add_library(sweep MODULE bench/sweep/driver.c bench/sweep/services.c)
@@ -80,6 +80,7 @@ endforeach()
 
 ingot_add_test(bench_runs COMMAND bench --device cpu --sizes 12 --seconds 0.001)
 ingot_add_test(bench_runs_captured COMMAND bench --device cpu --sizes 12 --seconds 0.001 --captured)
+ingot_add_test(bench_floats_run COMMAND bench --device cpu --floats=256x --seconds 0.001)
 ingot_add_test(exports COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/test_exports.sh $<TARGET_FILE:ingot>
                                ${PROJECT_SOURCE_DIR}/include)
 

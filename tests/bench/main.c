@@ -7,8 +7,9 @@
 #include "tests/bench/timing.h"
 #include "tests/support/tool.h"
 
-static const char usage[] = "usage: bench [--device D] [--sizes 12,18,24] [--only A,B] "
-                            "[--seconds 0.3] [--warm-up 0.6] [--captured] [--chains]";
+static const char usage[] =
+    "usage: bench [--device D] [--sizes 12,18,24] [--only A,B] "
+    "[--seconds 0.3] [--warm-up 0.6] [--captured] [--chains] [--floats[=TEXT]]";
 
 enum { MAX_CHOSEN = 64 };
 
@@ -57,18 +58,16 @@ static bool time_selection(const selection *chosen, const timing_options *option
 }
 
 int main(int argc, char **argv) {
-    static const struct option known[] = {{"device", required_argument, NULL, 'd'},
-                                          {"sizes", required_argument, NULL, 'z'},
-                                          {"only", required_argument, NULL, 'o'},
-                                          {"seconds", required_argument, NULL, 's'},
-                                          {"warm-up", required_argument, NULL, 'w'},
-                                          {"chains", no_argument, NULL, 'c'},
-                                          {"captured", no_argument, NULL, 'f'},
-                                          {"help", no_argument, NULL, 'h'},
-                                          {0}};
+    static const struct option known[] = {
+        {"device", required_argument, NULL, 'd'},  {"sizes", required_argument, NULL, 'z'},
+        {"only", required_argument, NULL, 'o'},    {"seconds", required_argument, NULL, 's'},
+        {"warm-up", required_argument, NULL, 'w'}, {"chains", no_argument, NULL, 'c'},
+        {"captured", no_argument, NULL, 'f'},      {"floats", optional_argument, NULL, 'r'},
+        {"help", no_argument, NULL, 'h'},          {0}};
     timing_options options = {.seconds = 0.3, .warm_up = -1};
     selection chosen = {.sizes = {12, 18, 24}, .size_count = 3};
     bool chains = false;
+    const char *floats = NULL;
     for (int option; (option = getopt_long(argc, argv, "", known, NULL)) != -1;) {
         switch (option) {
         case 'd': options.device = optarg; break;
@@ -78,6 +77,7 @@ int main(int argc, char **argv) {
         case 'w': options.warm_up = option_seconds("--warm-up", optarg); break;
         case 'f': options.captured = true; break;
         case 'c': chains = true; break;
+        case 'r': floats = optarg ? optarg : ""; break;
         case 'h': return puts(usage) < 0;
         default: die(EXIT_USAGE, "%s", usage);
         }
@@ -91,7 +91,9 @@ int main(int argc, char **argv) {
     /* Each figure has a context of its own. This one keeps the driver loaded between them. */
     ig_context *keeper;
     open_device(options.device, &keeper);
-    bool passed = chains ? time_chains(&options) : time_selection(&chosen, &options);
+    bool passed = floats   ? time_floats(floats, &options)
+                  : chains ? time_chains(&options)
+                           : time_selection(&chosen, &options);
     ig_context_free(keeper);
     return passed ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -61,6 +61,7 @@ typedef struct trial {
     ig_context *context;
     ig_device *device;
     char cache[PATH_MAX];
+    task *work; /* or else: */
     const workload *load;
     ig_tensor *inputs[MAX_INPUTS];
     size_t input_count;
@@ -131,12 +132,18 @@ static ig_tensor *compute(trial *self) {
     return ig_eval(&result, 1) == IG_OK ? result : NULL;
 }
 
-/* Computes and frees the result, and returns the seconds that took. */
-static double timed_call(trial *self) {
-    int64_t start = nanoseconds();
+static ig_status run_workload(trial *self) {
     ig_scope scope = ig_scope_begin(self->context);
     ig_status status = compute(self) ? IG_OK : ig_error_status();
     ig_scope_end(scope);
+    return status;
+}
+
+/* Computes and frees the result, and returns the seconds that took. */
+static double timed_call(trial *self) {
+    int64_t start = nanoseconds();
+    ig_status status =
+        self->work ? self->work->run(self->work, self->context, NULL) : run_workload(self);
     double seconds = seconds_since(start);
     check(self, status);
     return seconds;
@@ -166,6 +173,30 @@ static void warm_up(trial *self, double quiet_seconds) {
     }
 }
 
+static double warm_median(trial *self, const timing_options *options) {
+    warm_up(self, options->warm_up);
+    samples times = {0};
+    while (!self->error && wants_more(&times, options->seconds))
+        add_sample(&times, timed_call(self));
+    return take_median(&times);
+}
+
+bool time_task(task *work, const timing_options *options) {
+    trial self = {.work = work};
+    open_trial(&self, options->device);
+    work->prepare(work, self.device);
+    double norm = 0;
+    check(&self, work->run(work, self.context, &norm));
+    double median = warm_median(&self, options);
+
+    begin_line(&self);
+    printf(", \"workload\": \"%s\"", work->name);
+    if (!self.error) printf(", \"us\": %.3f, \"norm\": %.9g", median * 1e6, norm);
+    bool passed = end_line(&self);
+    close_trial(&self);
+    return passed;
+}
+
 bool time_workload(const workload *load, int size, const timing_options *options) {
     trial self = {.load = load, .captured = options->captured};
     open_trial(&self, options->device);
@@ -173,11 +204,7 @@ bool time_workload(const workload *load, int size, const timing_options *options
 
     double first = timed_call(&self);
     uint64_t digest = digest_call(&self);
-    warm_up(&self, options->warm_up);
-    samples times = {0};
-    while (!self.error && wants_more(&times, options->seconds))
-        add_sample(&times, timed_call(&self));
-    double median = take_median(&times);
+    double median = warm_median(&self, options);
     if (digest_call(&self) != digest && !self.error)
         self.error = "the result changed between calls";
 

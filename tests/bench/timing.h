@@ -18,4 +18,17 @@ bool time_workload(const workload *load, int size, const timing_options *options
  * time to record, evaluate and free the whole chain once. */
 bool time_chains(const timing_options *options);
 
+/* Work that is not one exact result. `run` records, evaluates and frees it. The first run is given
+ * a `norm` of 0, to which it adds a measure of its results; the others are given NULL. */
+typedef struct task {
+    char name[64];
+    void (*prepare)(struct task *self, ig_device *device);
+    ig_status (*run)(struct task *self, ig_context *context, double *norm);
+} task;
+
+bool time_task(task *work, const timing_options *options);
+
+/* The float workloads whose names contain `filter`. */
+bool time_floats(const char *filter, const timing_options *options);
+
 #endif

@@ -20,6 +20,8 @@ if(INGOT_BUILD_EXAMPLES)
   add_output_test(example_first_graph first_graph
     "kernels run before the read: 0\nkernels run after the read: 1\nrow totals: 723 948\n")
   add_output_test(example_devices devices "([a-z0-9:]+ +503992805  [^\n]*\n)+")
+  add_output_test(example_classifier classifier
+    "f32 accuracy: 9[5-9][.][0-9]%\nint8 accuracy: 9[5-9][.][0-9]%\n")
   add_output_test(example_deferred_reads deferred_reads
     "batch 0: 40212\nbatch 1: 38188\nbatch 2: 32968\nbatch 3: 41488\n")
 endif()

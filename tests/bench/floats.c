@@ -1,0 +1,126 @@
+/* The float workloads of floats.py, stated with primitive ops through the public API. */
+#include <stdio.h>
+#include <string.h>
+
+#include "examples/classifier/model.h"
+#include "tests/bench/timing.h"
+#include "tests/support/noise.h"
+#include "tests/support/tool.h"
+
+enum { MOST_OPERANDS = 3 };
+
+typedef struct layer {
+    const char *name;
+    ig_tensor *(*record)(ig_tensor *const *operands);
+    size_t operand_count; /* x, then a gain and an offset for each column */
+} layer;
+
+typedef struct layer_task {
+    task base;
+    const layer *kind;
+    ig_dims shape;
+    bool with_gradients;
+    ig_tensor *operands[MOST_OPERANDS], *upstream;
+} layer_task;
+
+typedef struct training_task {
+    task base;
+    ig_tensor *model[PARAMETERS], *tokens, *labels;
+} training_task;
+
+static ig_tensor *softmax(ig_tensor *const *operands) {
+    ig_tensor *x = operands[0], *powers = ig_exp(ig_sub(x, ig_detach(ig_max_dim(x, -1))));
+    return ig_div(powers, ig_sum_dim(powers, -1, IG_F32));
+}
+
+static ig_tensor *layer_norm(ig_tensor *const *operands) {
+    ig_tensor *centred = ig_sub(operands[0], ig_mean_dim(operands[0], -1));
+    ig_tensor *deviation = ig_sqrt(ig_add_scalar(ig_mean_dim(ig_mul(centred, centred), -1), 1e-5));
+    return ig_add(ig_mul(ig_div(centred, deviation), operands[1]), operands[2]);
+}
+
+static ig_tensor *gelu(ig_tensor *const *operands) {
+    ig_tensor *x = operands[0], *cubic = ig_add(x, ig_mul_scalar(ig_powi_scalar(x, 3), 0.044715));
+    return ig_mul(ig_mul_scalar(x, 0.5),
+                  ig_add_scalar(ig_tanh(ig_mul_scalar(cubic, 0.7978845608028654)), 1));
+}
+
+/* Evaluated, and spread evenly over [-reach, reach). */
+static ig_tensor *spread(ig_device *device, ig_dims shape, uint64_t seed, double reach) {
+    ig_tensor *steps = ig_sub_scalar(noise_tensor(device, IG_I32, shape, seed, 4096), 2048);
+    ig_tensor *values = ig_mul_scalar(ig_cast(steps, IG_F32), reach / 2048);
+    return ig_eval(&values, 1) == IG_OK ? values : NULL;
+}
+
+/* Adds the root of each tensor's mean square, by which the peer's results are compared. */
+static ig_status measure(ig_tensor *const *tensors, size_t count, double *norm) {
+    for (size_t i = 0; i < count; i++) {
+        float part;
+        ig_status status =
+            ig_read(ig_sqrt(ig_mean(ig_mul(tensors[i], tensors[i]))), IG_F32, &part, sizeof part);
+        if (status != IG_OK) return status;
+        *norm += (double)part;
+    }
+    return IG_OK;
+}
+
+static void prepare_layer(task *base, ig_device *device) {
+    layer_task *self = (layer_task *)base;
+    for (size_t i = 0; i < self->kind->operand_count; i++)
+        self->operands[i] =
+            spread(device, i ? IG_DIMS(self->shape.values[1]) : self->shape, i + 1, 4);
+    if (self->with_gradients) self->upstream = spread(device, self->shape, 4, 1);
+}
+
+static ig_status run_layer(task *base, ig_context *context, double *norm) {
+    layer_task *self = (layer_task *)base;
+    size_t count = self->kind->operand_count, gradient_count = self->with_gradients ? count : 0;
+    ig_scope scope = ig_scope_begin(context);
+    ig_tensor *operands[MOST_OPERANDS], *results[1 + MOST_OPERANDS];
+    for (size_t i = 0; i < count; i++)
+        operands[i] = self->with_gradients ? ig_track(self->operands[i]) : self->operands[i];
+    results[0] = self->kind->record(operands);
+    ig_status status = IG_OK;
+    if (self->with_gradients)
+        status = ig_gradients(ig_sum(ig_mul(results[0], self->upstream), IG_F32), operands, count,
+                              results + 1);
+    if (status == IG_OK) status = ig_eval(results, 1 + gradient_count);
+    if (status == IG_OK && norm) status = measure(results, 1 + gradient_count, norm);
+    ig_scope_end(scope);
+    return status;
+}
+
+static void prepare_training(task *base, ig_device *device) {
+    training_task *self = (training_task *)base;
+    self->model[EMBEDDING] = ig_track(spread(device, IG_DIMS(VOCABULARY, FEATURES), 1, 0.125));
+    self->model[WEIGHTS] = ig_track(spread(device, IG_DIMS(FEATURES, CLASSES), 2, 0.5));
+    self->model[BIAS] = ig_track(spread(device, IG_DIMS(CLASSES), 3, 0.125));
+    self->tokens = noise_tensor(device, IG_I64, IG_DIMS(BATCH, LENGTH), 4, VOCABULARY);
+    self->labels = noise_tensor(device, IG_I64, IG_DIMS(BATCH, 1), 5, CLASSES);
+}
+
+static ig_status run_training(task *base, ig_context *context, double *norm) {
+    training_task *self = (training_task *)base;
+    ig_status status = train_step(context, self->model, self->tokens, self->labels);
+    return status == IG_OK && norm ? measure(self->model, PARAMETERS, norm) : status;
+}
+
+bool time_floats(const char *filter, const timing_options *options) {
+    static const layer layers[] = {
+        {"softmax", softmax, 1}, {"layer_norm", layer_norm, 3}, {"gelu", gelu, 1}};
+    static const ig_dims shapes[] = {{2, {256, 1024}}, {2, {8192, 2048}}};
+    bool passed = true;
+    for (size_t i = 0; i < COUNT_OF(shapes) * COUNT_OF(layers) * 2; i++) {
+        layer_task one = {.base = {.prepare = prepare_layer, .run = run_layer},
+                          .kind = &layers[i / 2 % COUNT_OF(layers)],
+                          .shape = shapes[i / 2 / COUNT_OF(layers)],
+                          .with_gradients = i % 2};
+        snprintf(one.base.name, sizeof one.base.name, "%s %s %dx%d", one.kind->name,
+                 one.with_gradients ? "gradients" : "forward", (int)one.shape.values[0],
+                 (int)one.shape.values[1]);
+        if (strstr(one.base.name, filter)) passed &= time_task(&one.base, options);
+    }
+    training_task training = {.base = {"training step", prepare_training, run_training}};
+    if (strstr(training.base.name, filter)) passed &= time_task(&training.base, options);
+    return passed;
+}
