@@ -8,6 +8,7 @@
 
 /* Zeros, since no tensor shows stale memory. */
 IG_API ig_tensor *ig_empty(ig_device *device, ig_dtype dtype, ig_dims shape);
+/* Every element 0, and every element 1. */
 IG_API ig_tensor *ig_zeros(ig_device *device, ig_dtype dtype, ig_dims shape);
 IG_API ig_tensor *ig_ones(ig_device *device, ig_dtype dtype, ig_dims shape);
 /* A value that the dtype cannot hold is refused; a float dtype rounds it. */

@@ -10,9 +10,11 @@
 
 typedef enum ig_order { IG_ASCENDING, IG_DESCENDING } ig_order;
 
+/* The elements of x, in order along dim. */
 IG_API ig_tensor *ig_sort(ig_tensor *x, int dim, ig_order order);
 /* Where along dim each element of the sorted tensor came from. */
 IG_API ig_tensor *ig_argsort(ig_tensor *x, int dim, ig_order order);
+/* Both, from one sort. */
 IG_API ig_tensor *ig_sort_with_indices(ig_tensor *x, int dim, ig_order order, ig_tensor **indices);
 
 /* The k largest along dim, largest first. k is from 0 to the size. */

@@ -22,6 +22,7 @@ IG_API ig_tensor *ig_expand(ig_tensor *x, ig_dims shape);
 
 /* Dimension i of the result is dimension dims[i] of x. Each is named once. */
 IG_API ig_tensor *ig_permute(ig_tensor *x, ig_dims dims);
+/* Exchanges two dimensions. */
 IG_API ig_tensor *ig_swap_dims(ig_tensor *x, int first, int second);
 /* Reverses each of `dims`. None may be named twice. */
 IG_API ig_tensor *ig_flip(ig_tensor *x, ig_dims dims);

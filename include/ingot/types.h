@@ -117,13 +117,14 @@ typedef struct ig_scalar {
     } as;
 #ifdef __cplusplus
     ig_scalar() = default;
-    template <typename Number, typename = std::enable_if_t<std::is_arithmetic_v<Number>>>
+    template <typename Number,
+              typename = typename std::enable_if<std::is_arithmetic<Number>::value>::type>
     ig_scalar(Number number) {
-        if constexpr (std::is_floating_point_v<Number>) {
+        if (std::is_floating_point<Number>::value) {
             kind = IG_SCALAR_REAL;
             as.f64 = static_cast<double>(number);
         } else {
-            kind = std::is_signed_v<Number> ? IG_SCALAR_SIGNED : IG_SCALAR_UNSIGNED;
+            kind = std::is_signed<Number>::value ? IG_SCALAR_SIGNED : IG_SCALAR_UNSIGNED;
             as.u64 = static_cast<uint64_t>(number);
         }
     }
