@@ -1,10 +1,20 @@
-foreach(example first_graph devices deferred_reads)
+foreach(example first_graph reading_dot devices deferred_reads life int8_layer hamming)
   add_executable(${example} ${example}.c)
   target_link_libraries(${example} PRIVATE ingot::ingot)
 endforeach()
 
 add_executable(classifier classifier/main.c classifier/model.c)
 target_link_libraries(classifier PRIVATE ingot::ingot)
+
+find_package(MPI QUIET COMPONENTS C)
+if(MPI_C_FOUND)
+  foreach(example sharded_group_by halo_stencil)
+    add_executable(${example} mpi/${example}.c)
+    target_link_libraries(${example} PRIVATE ingot::ingot MPI::MPI_C)
+  endforeach()
+else()
+  message(STATUS "MPI was not found, so its examples are not built")
+endif()
 
 find_path(INGOT_STB_INCLUDE_DIR stb_image.h PATH_SUFFIXES stb DOC "stb's headers (Debian: libstb-dev)")
 if(INGOT_STB_INCLUDE_DIR)

@@ -12,6 +12,13 @@ static ig_tensor *count_matches(ig_device *device, int batch) {
     return ig_sum(ig_equal(ig_popcount(n), ig_popcount(ig_mul_scalar(n, 3))), IG_I64);
 }
 
+static int64_t plain_count(int batch) {
+    int64_t count = 0;
+    for (int n = batch * BATCH_SIZE; n < (batch + 1) * BATCH_SIZE; n++)
+        count += __builtin_popcount(n) == __builtin_popcount(n * 3);
+    return count;
+}
+
 int main(void) {
     ig_context *context = ig_context_new();
     ig_device *device = ig_device_get(context, NULL);
@@ -29,6 +36,7 @@ int main(void) {
     for (int batch = 0; batch < BATCHES; batch++) {
         if (ig_future_wait(futures[batch]) == IG_OK) {
             printf("batch %d: %" PRId64 "\n", batch, counts[batch]);
+            failed = failed || counts[batch] != plain_count(batch);
         } else {
             fprintf(stderr, "%s\n", ig_error_message());
             failed = true;

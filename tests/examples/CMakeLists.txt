@@ -19,11 +19,36 @@ add_output_test(readme readme "${CMAKE_MATCH_2}\n")
 if(INGOT_BUILD_EXAMPLES)
   add_output_test(example_first_graph first_graph
     "kernels run before the read: 0\nkernels run after the read: 1\nrow totals: 723 948\n")
-  add_output_test(example_devices devices "([a-z0-9:]+ +503992805  [^\n]*\n)+")
   add_output_test(example_classifier classifier
     "f32 accuracy: 9[5-9][.][0-9]%\nint8 accuracy: 9[5-9][.][0-9]%\n")
-  add_output_test(example_deferred_reads deferred_reads
-    "batch 0: 40212\nbatch 1: 38188\nbatch 2: 32968\nbatch 3: 41488\n")
+
+  # These compare their results with plain loops, and fail if they differ.
+  foreach(example devices deferred_reads int8_layer hamming)
+    ingot_add_test(example_${example} COMMAND ${example})
+  endforeach()
+
+  foreach(example reading_dot life)
+    ingot_add_test(example_${example} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/test_${example}.sh
+                                              $<TARGET_FILE:${example}>)
+  endforeach()
+endif()
+
+if(TARGET halo_stencil)
+  # Open MPI stays on this machine, in shared memory, with more ranks than cores and even as root.
+  set(local_mpi OMPI_MCA_plm=isolated OMPI_MCA_oob_tcp_if_include=lo OMPI_MCA_pml=ob1
+      OMPI_MCA_btl=self,vader OMPI_MCA_btl_vader_single_copy_mechanism=none OMPI_MCA_osc=sm
+      OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_hwloc_base_binding_policy=none
+      OMPI_MCA_mpi_yield_when_idle=1 HWLOC_COMPONENTS=-gl,-opencl
+      OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1)
+  foreach(example sharded_group_by halo_stencil)
+    foreach(ranks 2 4)
+      ingot_add_test(example_${example}_${ranks} ENVIRONMENT ${local_mpi} COMMAND ${CMAKE_COMMAND}
+        "-DPROGRAM=${MPIEXEC_EXECUTABLE}$<SEMICOLON>-n$<SEMICOLON>${ranks}$<SEMICOLON>$<TARGET_FILE:${example}>"
+        "-DEXPECTED=^${ranks} ranks: equal to one process\n$"
+        -P ${CMAKE_CURRENT_SOURCE_DIR}/expect_output.cmake)
+      set_tests_properties(example_${example}_${ranks} PROPERTIES RESOURCE_LOCK mpi)
+    endforeach()
+  endforeach()
 endif()
 
 if(TARGET demo)
