@@ -3,11 +3,15 @@ project(ingot VERSION 0.1.0 DESCRIPTION "Lazy, fused, exact integer tensors" LAN
 
 option(INGOT_BUILD_TESTS "Build the tests, conformance and bench" ${PROJECT_IS_TOP_LEVEL})
 option(INGOT_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(INGOT_INSTALL "Add Ingot to what is installed" ${PROJECT_IS_TOP_LEVEL})
 option(INGOT_WERROR "Treat the compiler's warnings as errors" OFF)
 set(INGOT_SANITIZE "" CACHE STRING "Sanitizers to build with: address,undefined or thread")
 
 include(cmake/flags.cmake)
 include(cmake/library.cmake)
+if(INGOT_INSTALL)
+  include(cmake/install.cmake)
+endif()
 
 if(PROJECT_IS_TOP_LEVEL)
   enable_testing()

@@ -1,9 +1,5 @@
-find_path(INGOT_CMOCKA_INCLUDE_DIR cmocka.h REQUIRED DOC "cmocka's header (Debian: libcmocka-dev)")
-find_library(INGOT_CMOCKA_LIBRARY cmocka REQUIRED DOC "cmocka's library (Debian: libcmocka-dev)")
-
 include_directories(${PROJECT_SOURCE_DIR})
-include_directories(SYSTEM ${INGOT_XXHASH_INCLUDE_DIR} ${INGOT_UTHASH_INCLUDE_DIR}
-                           ${INGOT_CMOCKA_INCLUDE_DIR})
+include_directories(SYSTEM ${INGOT_XXHASH_INCLUDE_DIR} ${INGOT_UTHASH_INCLUDE_DIR})
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 # ingot_add_test(name COMMAND word... [ENVIRONMENT name=value...])
@@ -23,15 +19,6 @@ add_library(test_support STATIC bench/workloads.c conformance/ops.c conformance/
 target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(test_support PUBLIC -pthread)
 set_target_properties(test_support PROPERTIES POSITION_INDEPENDENT_CODE ON)
-
-# The suites link the static library, so that they can reach what is not exported.
-file(GLOB suites CONFIGURE_DEPENDS unit/test_*.c)
-foreach(source IN LISTS suites)
-  cmake_path(GET source STEM suite)
-  add_executable(${suite} ${source})
-  target_link_libraries(${suite} PRIVATE test_support ingot_static ${INGOT_CMOCKA_LIBRARY})
-  ingot_add_test(${suite} COMMAND ${suite})
-endforeach()
 
 # These use the public API alone, through the shared library.
 add_executable(conformance conformance/main.c)
@@ -81,8 +68,24 @@ endforeach()
 ingot_add_test(bench_runs COMMAND bench --device cpu --sizes 12 --seconds 0.001)
 ingot_add_test(bench_runs_captured COMMAND bench --device cpu --sizes 12 --seconds 0.001 --captured)
 ingot_add_test(bench_floats_run COMMAND bench --device cpu --floats=256x --seconds 0.001)
-ingot_add_test(exports COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/test_exports.sh $<TARGET_FILE:ingot>
-                               ${PROJECT_SOURCE_DIR}/include)
+
+# The rest need cmocka, and run programs of their own.
+if(CMAKE_CROSSCOMPILING)
+  return()
+endif()
+find_path(INGOT_CMOCKA_INCLUDE_DIR cmocka.h REQUIRED DOC "cmocka's header (Debian: libcmocka-dev)")
+find_library(INGOT_CMOCKA_LIBRARY cmocka REQUIRED DOC "cmocka's library (Debian: libcmocka-dev)")
+include_directories(SYSTEM ${INGOT_CMOCKA_INCLUDE_DIR})
+
+# The suites link the static library, so that they can reach what is not exported.
+file(GLOB suites CONFIGURE_DEPENDS unit/test_*.c)
+foreach(source IN LISTS suites)
+  cmake_path(GET source STEM suite)
+  add_executable(${suite} ${source})
+  target_link_libraries(${suite} PRIVATE test_support ingot_static ${INGOT_CMOCKA_LIBRARY})
+  ingot_add_test(${suite} COMMAND ${suite})
+endforeach()
 
 add_subdirectory(examples)
 add_subdirectory(gpu)
+add_subdirectory(package)

@@ -1,0 +1,18 @@
+#!/usr/bin/env bash
+# The shared library $1 has a versioned soname, exports exactly the functions that the headers under
+# $3 declare, and imports nothing that ends the process. The static library $2 has only ig_ names.
+set -euo pipefail
+symbols() { nm --format=just-symbols --without-symbol-versions "$@" | sort -u; }
+
+readelf --dynamic "$1" | grep -E 'SONAME.*\[libingot\.so\.[0-9]+\.[0-9]+\]'
+
+# This does not look for IG_API, so that a function which lacks it is found.
+declared=$(grep -rhoP '^(?!static|template|typedef)\w[^(]*\b\Kig_\w+(?=\()' "$3" | sort -u)
+diff <(echo "$declared") <(symbols --dynamic --defined-only "$1")
+
+imported=$(symbols --dynamic --undefined-only "$1")
+if grep -xE 'abort|_?exit' <<<"$imported"; then exit 1; fi
+
+# Names that start with an underscore are the compiler's.
+linked=$(symbols --extern-only --defined-only "$2")
+if grep -vE '^(ig_|_|$)' <<<"$linked"; then exit 1; fi
