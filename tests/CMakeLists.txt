@@ -13,7 +13,8 @@ function(ingot_add_test name)
                                           ENVIRONMENT "${test_ENVIRONMENT}")
 endfunction()
 
-add_library(test_support STATIC bench/workloads.c conformance/ops.c conformance/script.c
+add_library(test_support STATIC bench/applications.c bench/workloads.c
+            conformance/ops.c conformance/script.c
             conformance/tokens.c support/noise.c support/tool.c support/workers.c
             ../examples/demo/edges.c)
 target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR}/include)
@@ -31,8 +32,9 @@ foreach(tool conformance bench sweep fuzz)
   target_link_libraries(${tool} PRIVATE test_support ingot)
 endforeach()
 
-# cpu-peers builds loops.c for the machine it runs on. This target is for lint.
-add_library(loops OBJECT EXCLUDE_FROM_ALL bench/loops.c)
+# time-loops builds these for the machine it runs on. This target is for lint.
+add_library(loops OBJECT EXCLUDE_FROM_ALL bench/application_loops.c bench/loops.c
+            bench/loops_main.c)
 target_compile_options(loops PRIVATE -fwrapv -fopenmp)
 
 file(GLOB cases CONFIGURE_DEPENDS cases/*.cases)

@@ -9,7 +9,7 @@
 
 static const char usage[] =
     "usage: bench [--device D] [--sizes 12,18,24] [--only A,B] "
-    "[--seconds 0.3] [--warm-up 0.6] [--captured] [--chains] [--floats[=TEXT]]";
+    "[--seconds 0.3] [--warm-up 0.6] [--applications] [--captured] [--chains] [--floats[=TEXT]]";
 
 enum { MAX_CHOSEN = 64 };
 
@@ -41,10 +41,15 @@ static void choose_workloads(selection *chosen, char *list) {
     chosen->load_count = 0;
     for (const char *item; (item = strsep(&list, ","));) {
         const workload *load = find_workload(item);
-        if (!load) die(EXIT_USAGE, "no workload is named '%s': see workloads.py", item);
+        if (!load) die(EXIT_USAGE, "no workload is named '%s': see README.md", item);
         if (chosen->load_count == MAX_CHOSEN) die(EXIT_USAGE, "too many workloads");
         chosen->loads[chosen->load_count++] = load;
     }
+}
+
+static void choose_applications(selection *chosen) {
+    chosen->load_count = application_count;
+    for (size_t i = 0; i < application_count; i++) chosen->loads[i] = &applications[i];
 }
 
 static bool time_selection(const selection *chosen, const timing_options *options) {
@@ -58,12 +63,17 @@ static bool time_selection(const selection *chosen, const timing_options *option
 }
 
 int main(int argc, char **argv) {
-    static const struct option known[] = {
-        {"device", required_argument, NULL, 'd'},  {"sizes", required_argument, NULL, 'z'},
-        {"only", required_argument, NULL, 'o'},    {"seconds", required_argument, NULL, 's'},
-        {"warm-up", required_argument, NULL, 'w'}, {"chains", no_argument, NULL, 'c'},
-        {"captured", no_argument, NULL, 'f'},      {"floats", optional_argument, NULL, 'r'},
-        {"help", no_argument, NULL, 'h'},          {0}};
+    static const struct option known[] = {{"device", required_argument, NULL, 'd'},
+                                          {"sizes", required_argument, NULL, 'z'},
+                                          {"only", required_argument, NULL, 'o'},
+                                          {"seconds", required_argument, NULL, 's'},
+                                          {"warm-up", required_argument, NULL, 'w'},
+                                          {"chains", no_argument, NULL, 'c'},
+                                          {"captured", no_argument, NULL, 'f'},
+                                          {"floats", optional_argument, NULL, 'r'},
+                                          {"applications", no_argument, NULL, 'a'},
+                                          {"help", no_argument, NULL, 'h'},
+                                          {0}};
     timing_options options = {.seconds = 0.3, .warm_up = -1};
     selection chosen = {.sizes = {12, 18, 24}, .size_count = 3};
     bool chains = false;
@@ -76,6 +86,7 @@ int main(int argc, char **argv) {
         case 's': options.seconds = option_seconds("--seconds", optarg); break;
         case 'w': options.warm_up = option_seconds("--warm-up", optarg); break;
         case 'f': options.captured = true; break;
+        case 'a': choose_applications(&chosen); break;
         case 'c': chains = true; break;
         case 'r': floats = optarg ? optarg : ""; break;
         case 'h': return puts(usage) < 0;

@@ -172,6 +172,8 @@ const size_t workload_count = COUNT_OF(workloads);
 const workload *find_workload(const char *name) {
     for (size_t i = 0; i < workload_count; i++)
         if (strcmp(name, workloads[i].name) == 0) return &workloads[i];
+    for (size_t i = 0; i < application_count; i++)
+        if (strcmp(name, applications[i].name) == 0) return &applications[i];
     return NULL;
 }
 

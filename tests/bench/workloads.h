@@ -22,7 +22,11 @@ typedef struct workload {
 extern const workload workloads[];
 extern const size_t workload_count;
 
-/* The workload of that name, or NULL. */
+/* Ten more, from applications.c, which the peers do not run. Recording one may evaluate it. */
+extern const workload applications[];
+extern const size_t application_count;
+
+/* The workload or application of that name, or NULL. */
 const workload *find_workload(const char *name);
 
 /* Makes the inputs, and waits until they are on the device. */
