@@ -13,6 +13,11 @@ from pathlib import Path
 # LLVM's OpenMP would spin for 200 ms after each of PyTorch's figures. This still spans two calls.
 os.environ.setdefault("KMP_BLOCKTIME", "2")
 
+import ops_elementwise  # noqa: F401
+import ops_index  # noqa: F401
+import ops_order  # noqa: F401
+import ops_reduce  # noqa: F401
+import ops_shape  # noqa: F401
 import services  # noqa: F401
 from operations import OPERATIONS, PEERS
 from points import AXES, SIZES, Draft, Point, listed

@@ -132,10 +132,11 @@ class Draft:
         kind, count = numpy_dtype(dtype), math.prod(shape)
         if values is None and dtype not in INTEGERS:
             values = range(2 if dtype == "bool" else 100)
-        words = np.random.PCG64(self.choices.getrandbits(64)).random_raw(
-            count * kind.itemsize // 8 + 9
-        )
-        raw = words[-words.ctypes.data % 64 // 8 :].view(f"u{kind.itemsize}")[:count]
+        size = count * kind.itemsize // 8 + 1
+        room = np.empty(size + 7, np.uint64)
+        words = room[-room.ctypes.data % 64 // 8 :][:size]
+        words[:] = np.random.PCG64(self.choices.getrandbits(64)).random_raw(size)
+        raw = words.view(f"u{kind.itemsize}")[:count]
         data = raw.view(kind)
         if values is not None:
             raw -= raw // len(values) * len(values)

@@ -37,6 +37,17 @@ static bool plan(service_call *call) {
     return call->result;
 }
 
+static bool call_captured(service_call *call) {
+    if (!call->function) {
+        const ig_tensor *x = call->tensor;
+        ig_tensor *input = ig_placeholder(ig_device_of(x), ig_dtype_of(x), ig_shape(x));
+        ig_tensor *output = record_chain(input, 0);
+        call->function = ig_capture(&input, 1, &output, 1);
+    }
+    call->result = ig_call(call->function, &call->tensor, 1);
+    return call->result;
+}
+
 static bool write_dot(service_call *call) {
     ig_tensor *result = record_chain(call->tensor, 0);
     return ig_write_dot(&result, 1, IG_DOT_FUSED, call->sink) == IG_OK;
@@ -68,7 +79,7 @@ static bool read_async(service_call *call) {
 static const service services[] = {
     {"context", open_context},  {"record", record},       {"chain", chain}, {"plan", plan},
     {"write_dot", write_dot},   {"from_data", from_data}, {"wrap", wrap},   {"read", read_now},
-    {"read_async", read_async},
+    {"read_async", read_async}, {"call", call_captured},
 };
 
 const service *find_service(const char *name) {

@@ -13,6 +13,7 @@ typedef struct service_call {
     void *output;
     size_t size; /* of the tensor and of `output`, in bytes */
     FILE *sink;
+    ig_function *function; /* captured by the first call that needs it */
 } service_call;
 
 typedef struct service {

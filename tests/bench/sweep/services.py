@@ -15,7 +15,7 @@ def unmatched(service: str, d: Draft) -> Case:
     return Case(service, None, None)
 
 
-@define("chain plan", INTEGERS, LAYOUTS[:1])
+@define("chain plan call", INTEGERS, LAYOUTS[:1])
 def chain(service: str, d: Draft) -> Case:
     def run(x: Array) -> Array:
         result = x
