@@ -71,13 +71,22 @@ test_fetch() {
     # Optimising takes most of a build's time, so the flags are checked and then overridden.
     printf '#!/bin/sh\nexec "$@" -O0\n' >unoptimised
     chmod +x unoptimised
+    local headers=(-DINGOT_XXHASH_INCLUDE_DIR="$XXHASH" -DINGOT_UTHASH_INCLUDE_DIR="$UTHASH")
     run_main_job -DREPOSITORY="file://$scratch/ingot.git" -DCMAKE_EXPORT_COMPILE_COMMANDS=ON \
-        -DCMAKE_C_COMPILER_LAUNCHER="$scratch/unoptimised" \
-        -DINGOT_XXHASH_INCLUDE_DIR="$XXHASH" -DINGOT_UTHASH_INCLUDE_DIR="$UTHASH"
+        -DCMAKE_C_COMPILER_LAUNCHER="$scratch/unoptimised" "${headers[@]}"
     grep '"command".*-c .*/_deps/' build/compile_commands.json >ours
     grep '"command".*-c .*/header.c' build/compile_commands.json >theirs
     if grep -v -e ' -O2 ' ours; then fail "as a subproject, Ingot is not optimised"; fi
     if grep -E -e ' -(O2|Wall|DNDEBUG) ' theirs; then fail "Ingot's flags reach its user"; fi
+
+    # A project that does not enable C can use it too.
+    command -v c++ || return 0
+    mkdir cxx
+    cp header.c cxx/main.cpp
+    printf '%s\n' 'cmake_minimum_required(VERSION 3.21)' 'project(consumer CXX)' \
+        'add_subdirectory(../build/_deps/ingot-src ingot)' 'add_executable(main main.cpp)' \
+        'target_link_libraries(main ingot::ingot)' >cxx/CMakeLists.txt
+    cmake -S cxx -B cxx/build "${headers[@]}" >/dev/null
 }
 
 "test_$1"
