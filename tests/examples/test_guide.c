@@ -1,0 +1,81 @@
+/* Runs the code of docs/guide.md. Each block is included as <its section>.inc, after the names that
+ * it takes for granted. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdlib.h>
+
+#include <ingot.h>
+
+#include <cmocka.h>
+
+enum { WIDTH = 5 };
+
+static ig_context *context;
+static ig_device *device;
+
+static ig_tensor *advance(ig_tensor *x) { return ig_add_scalar(x, 3); }
+static ig_tensor *record_next_frame(ig_tensor *frame) { return advance(frame); }
+
+static ig_tensor *next_row(ig_device *on) {
+    static int calls;
+    return ig_full(on, IG_I32, IG_DIMS(WIDTH), ++calls);
+}
+
+static void laziness(void **state) {
+    (void)state;
+    int steps = 100;
+    int64_t total = 0;
+    ig_tensor *x = ig_zeros(device, IG_I32, IG_DIMS(WIDTH));
+#include "guide/Laziness.inc"
+    assert_int_equal(total, 3 * steps * WIDTH);
+}
+
+static void data(void **state) {
+    (void)state;
+    enum { height = 4, width = WIDTH, BYTES = height * width * 3 };
+    uint8_t *pixels = malloc(BYTES), found[height][width];
+    assert_non_null(pixels);
+    for (int i = 0; i < BYTES; i++) pixels[i] = (uint8_t)i;
+#include "guide/Data.inc"
+    assert_int_equal(ig_read(green, IG_U8, found, sizeof found), IG_OK);
+    for (int y = 0; y < height; y++)
+        for (int x = 0; x < width; x++)
+            assert_int_equal(found[y][x], ((height - 1 - y) * width + x) * 3 + 1);
+}
+
+static void ownership(void **state) {
+    (void)state;
+    enum { rows = 7 };
+    int32_t found[rows][WIDTH];
+    ig_tensor *cache = ig_zeros(device, IG_I32, IG_DIMS(rows, WIDTH));
+#include "guide/Ownership.inc"
+    assert_int_equal(ig_read(cache, IG_I32, found, sizeof found), IG_OK);
+    for (int i = 0; i < rows * WIDTH; i++)
+        assert_int_equal(found[i / WIDTH][i % WIDTH], i / WIDTH + 1);
+}
+
+static void deferred_reads(void **state) {
+    (void)state;
+    uint8_t out[WIDTH] = {0};
+    size_t size = sizeof out;
+    ig_tensor *frame = ig_arange(device, IG_U8, 1, WIDTH + 1, 1);
+#include "guide/Deferred.inc"
+    for (int i = 0; i < WIDTH; i++) assert_int_equal(out[i], i + 1);
+    assert_int_equal(ig_read(frame, IG_U8, out, size), IG_OK);
+    for (int i = 0; i < WIDTH; i++) assert_int_equal(out[i], i + 4);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {cmocka_unit_test(laziness), cmocka_unit_test(data),
+                                       cmocka_unit_test(ownership),
+                                       cmocka_unit_test(deferred_reads)};
+    if (sizeof tests / sizeof *tests != GUIDE_BLOCKS) {
+        fprintf(stderr, "docs/guide.md has %d blocks of C: give each a test\n", GUIDE_BLOCKS);
+        return 1;
+    }
+    context = ig_context_new();
+    device = ig_device_get(context, "cpu");
+    int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    ig_context_free(context);
+    return failures;
+}
