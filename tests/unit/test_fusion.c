@@ -1,0 +1,168 @@
+/* What fuses, counted in kernels and bytes, and what the kernels are made of. */
+#include <stdio.h>
+
+#include "tests/bench/workloads.h"
+#include "tests/support/noise.h"
+#include "tests/unit/runtime.h"
+
+static ig_tensor *input(ig_dtype dtype, ig_dims shape) {
+    static uint64_t seed;
+    return noise_tensor(cpu, dtype, shape, ++seed, 0);
+}
+
+static uint64_t kernels_for_all(ig_tensor *const *results, size_t count) {
+    uint64_t before = stats().kernels_run;
+    assert_int_equal(ig_eval(results, count), IG_OK);
+    return stats().kernels_run - before;
+}
+
+static uint64_t kernels_for(ig_tensor *result) { return kernels_for_all(&result, 1); }
+
+/* How often `text` stands in the bytecode of `result`. */
+static int mentions(ig_tensor *result, const char *text) {
+    char *listing;
+    size_t size;
+    FILE *stream = open_memstream(&listing, &size);
+    assert_int_equal(ig_write_kernels(&result, 1, stream), IG_OK);
+    fclose(stream);
+    int count = 0;
+    for (const char *at = listing; (at = strstr(at, text)); at++) count++;
+    free(listing);
+    return count;
+}
+
+static ig_tensor *workload_at(const char *name, int size) {
+    const workload *load = find_workload(name);
+    ig_tensor *inputs[MAX_INPUTS];
+    assert_int_equal(make_inputs(load, size, cpu, inputs), IG_OK);
+    return load->record(inputs);
+}
+
+static void a_chain_over_a_view_into_a_sum_is_one_kernel_with_no_temporary(void **state) {
+    (void)state;
+    ig_tensor *source = input(IG_I32, IG_DIMS(1000, 1000));
+    ig_tensor *view =
+        ig_flip(ig_swap_dims(ig_slice_dim(source, 0, 1, IG_END, 1), 0, 1), IG_DIMS(0));
+    ig_tensor *x = view;
+    for (int op = 0; op < 40; op += 2) x = ig_bitwise_xor(ig_mul_scalar(x, 2 * op + 3), view);
+    ig_tensor *total = ig_sum(x, IG_I64);
+    assert_int_equal(stats().kernels_run, 0);
+    assert_int_equal(kernels_for(total), 1);
+    assert_true(stats().bytes_peak < ig_byte_count(source) * 11 / 10);
+}
+
+static void stencils_are_fused_but_do_not_multiply(void **state) {
+    (void)state;
+    assert_int_equal(kernels_for(workload_at("sobel", 18)), 1);
+    assert_int_equal(kernels_for(workload_at("life", 18)), 8);
+}
+
+static void stacked_stencils_take_turns_in_two_buffers(void **state) {
+    (void)state;
+    assert_int_equal(evaluate(workload_at("life", 20)), IG_OK);
+    assert_true(stats().bytes_peak < 5 << 20);
+}
+
+static void rows_are_visited_again_within_one_kernel(void **state) {
+    (void)state;
+    ig_tensor *x = input(IG_I32, IG_DIMS(300, 500));
+    for (int dim = 0; dim < 2; dim++) {
+        assert_int_equal(kernels_for(ig_sub(x, ig_max_dim(x, dim))), 1);
+        assert_int_equal(kernels_for(ig_sub(x, ig_mean_dim(x, dim))), 1);
+    }
+    ig_tensor *real = ig_cast(x, IG_F32), *power = ig_exp(ig_sub(real, ig_max_dim(real, 1)));
+    assert_int_equal(kernels_for(ig_div(power, ig_sum_dim(power, 1, IG_F32))), 1);
+
+    ig_tensor *too_long = input(IG_I32, IG_DIMS(2, 1 << 20));
+    assert_int_equal(kernels_for(ig_sub(too_long, ig_max_dim(too_long, 1))), 2);
+}
+
+static void results_that_share_inputs_share_a_kernel(void **state) {
+    (void)state;
+    ig_tensor *a = input(IG_I32, IG_DIMS(40, 50)), *b = input(IG_I32, IG_DIMS(40, 50)), *places;
+    assert_int_equal(kernels_for_all((ig_tensor *[]){ig_add(a, b), ig_mul(a, b), ig_neg(a)}, 3), 1);
+    ig_tensor *largest = ig_max_dim_with_indices(a, 1, &places);
+    assert_int_equal(kernels_for_all((ig_tensor *[]){largest, places, ig_sum_dim(a, 1, IG_I64)}, 3),
+                     1);
+    ig_tensor *difference = ig_sub(a, b);
+    assert_int_equal(kernels_for_all((ig_tensor *[]){ig_min(difference), difference}, 2), 1);
+    ig_tensor *sorted = ig_sort_with_indices(a, 1, IG_ASCENDING, &places);
+    assert_int_equal(kernels_for_all((ig_tensor *[]){sorted, places}, 2), 1);
+}
+
+static void chains_merge_into_gathers_scans_and_scatters(void **state) {
+    (void)state;
+    ig_tensor *table = input(IG_I32, IG_DIMS(5000)), *keys = input(IG_U32, IG_DIMS(900));
+    ig_tensor *index = ig_remainder_scalar(keys, 5000);
+    assert_int_equal(kernels_for(ig_neg(ig_select(ig_mul_scalar(table, 3), 0, index))), 1);
+    assert_int_equal(kernels_for(ig_abs(ig_cumsum(ig_mul(table, table), 0, IG_I64))), 1);
+    ig_tensor *updates = ig_cast(ig_bitwise_not(keys), IG_I32);
+    assert_int_equal(kernels_for(ig_select_add(ig_neg(table), 0, index, updates)), 2);
+}
+
+static void reshapes_cost_nothing_where_an_index_can_follow_them(void **state) {
+    (void)state;
+    ig_tensor *x = input(IG_I16, IG_DIMS(30, 40)), *bias = input(IG_I16, IG_DIMS(40));
+    assert_int_equal(kernels_for(ig_reshape(x, IG_DIMS(-1))), 0);
+    ig_tensor *flat =
+        ig_reshape(ig_add(ig_swap_dims(x, 0, 1), ig_reshape(bias, IG_DIMS(40, 1))), IG_DIMS(-1));
+    assert_int_equal(kernels_for(ig_neg(flat)), 1);
+    assert_int_equal(kernels_for(ig_neg(ig_repeat_dim(x, 1, 3))), 1);
+    assert_int_equal(kernels_for(ig_slice_dim(flat, 0, 7, IG_END, 1)), 2);
+}
+
+static void matmul_reads_views_and_narrow_operands_in_place(void **state) {
+    (void)state;
+    ig_tensor *a = input(IG_I8, IG_DIMS(30, 40));
+    ig_tensor *left = ig_cast(ig_slice_dim(a, 0, 2, IG_END, 2), IG_I32);
+    assert_int_equal(kernels_for(ig_matmul(left, ig_swap_dims(a, 0, 1), IG_I32)), 1);
+}
+
+static void equal_nodes_are_shared_and_constants_folded(void **state) {
+    (void)state;
+    ig_tensor *a = input(IG_I32, IG_DIMS(100)), *b = input(IG_I32, IG_DIMS(100));
+    assert_int_equal(mentions(ig_maximum(ig_mul(a, b), ig_neg(ig_mul(b, a))), " mul "), 1);
+    ig_tensor *seven = ig_add_scalar(ig_mul_scalar(ig_ones(cpu, IG_I32, IG_DIMS(100)), 5), 2);
+    assert_int_equal(mentions(ig_add(a, seven), "APPLY"), 1);
+    assert_int_equal(mentions(ig_add(a, ig_mul_scalar(ig_abs(b), 0)), "APPLY"), 0);
+}
+
+static void ranges_narrow_lanes_and_drop_checks(void **state) {
+    (void)state;
+    ig_tensor *bytes = input(IG_U8, IG_DIMS(1000)), *wide = ig_cast(bytes, IG_I32);
+    ig_tensor *blur = ig_add(ig_slice_dim(wide, 0, 1, IG_END, 1), ig_slice_dim(wide, 0, 0, -1, 1));
+    blur = ig_cast(ig_div_scalar(blur, 3), IG_U8);
+    assert_int_equal(mentions(blur, "32"), 0);
+    assert_int_equal(mentions(blur, "div"), 0);
+    assert_int_equal(mentions(ig_select(input(IG_I64, IG_DIMS(256)), 0, bytes), "CHECK"), 0);
+    assert_int_equal(mentions(ig_select(input(IG_I64, IG_DIMS(255)), 0, bytes), "CHECK"), 1);
+    assert_int_equal(mentions(ig_div(wide, ig_add_scalar(wide, 1)), "CHECK"), 0);
+    assert_int_equal(mentions(ig_mul_scalar(ig_div(wide, wide), 0), "CHECK"), 1);
+}
+
+static void a_widened_value_is_stored_narrow(void **state) {
+    (void)state;
+    ig_tensor *x = input(IG_U8, IG_DIMS(1 << 18));
+    for (int op = 0; op < 20; op++) x = ig_bitwise_xor(ig_mul(x, x), x);
+    ig_tensor *wide = ig_cast(x, IG_I64);
+    ig_tensor *pairs = ig_mul(ig_slice_dim(wide, 0, 1, IG_END, 1), ig_slice_dim(wide, 0, 0, -1, 1));
+    assert_int_equal(kernels_for(ig_sum(pairs, IG_I64)), 2);
+    assert_true(stats().bytes_peak < 3 << 18);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        RUNTIME_TEST(a_chain_over_a_view_into_a_sum_is_one_kernel_with_no_temporary),
+        RUNTIME_TEST(stencils_are_fused_but_do_not_multiply),
+        RUNTIME_TEST(stacked_stencils_take_turns_in_two_buffers),
+        RUNTIME_TEST(rows_are_visited_again_within_one_kernel),
+        RUNTIME_TEST(results_that_share_inputs_share_a_kernel),
+        RUNTIME_TEST(chains_merge_into_gathers_scans_and_scatters),
+        RUNTIME_TEST(reshapes_cost_nothing_where_an_index_can_follow_them),
+        RUNTIME_TEST(matmul_reads_views_and_narrow_operands_in_place),
+        RUNTIME_TEST(equal_nodes_are_shared_and_constants_folded),
+        RUNTIME_TEST(ranges_narrow_lanes_and_drop_checks),
+        RUNTIME_TEST(a_widened_value_is_stored_narrow),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
