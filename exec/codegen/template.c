@@ -80,5 +80,8 @@ void ig_print_expression(ig_template *source, const ig_kernel *kernel,
 }
 
 ig_phrase ig_literal(ig_dtype dtype, ig_bits bits) {
+    if (ig_is_float(dtype))
+        return ig_phrase_of("ig_%s_from_bits((u%d)0x%" PRIX64 "UL)", ig_dtype_name(dtype),
+                            8 * ig_width(dtype), bits);
     return ig_phrase_of("(%s)0x%" PRIX64 "UL", ig_dtype_name(dtype), bits);
 }

@@ -39,7 +39,7 @@ bool ig_is_expression(const ig_instruction *instruction);
 void ig_print_expression(ig_template *source, const ig_kernel *kernel,
                          const ig_instruction *instruction, const ig_phrase operands[3]);
 
-/* An integer of `dtype` as a literal, for what never varies, such as an accumulator's identity. */
+/* An element of `dtype` as a literal, for what never varies, such as an accumulator's identity. */
 ig_phrase ig_literal(ig_dtype dtype, ig_bits bits);
 
 #endif

@@ -214,6 +214,28 @@ static void matmuls(void **state) {
     check(multiplied, IG_DIMS(3, 67, 131), 1, 75);
 }
 
+/* Small whole numbers, whose sums are exact in any order. */
+static ig_tensor *in_floats(const trial *given) {
+    ig_dtype dtype = given->choice % 2 ? IG_F64 : IG_F32;
+    ig_tensor *indices = noise_tensor(given->device, IG_I32, given->shape, 1, 3);
+    ig_tensor *x = ig_sub_scalar(ig_cast(indices, dtype), 1.5);
+    switch (given->choice / 2) {
+    case 0: return ig_add(ig_sum_dim(x, given->dim, dtype), ig_max_dim(x, given->dim));
+    case 1: return ig_cumsum(x, given->dim, dtype);
+    case 2: return ig_scatter_add(x, given->dim, indices, x);
+    default: return ig_matmul(x, ig_swap_dims(x, 0, 1), dtype);
+    }
+}
+
+static void floats(void **state) {
+    (void)state;
+    for (int choice = 0; choice < 4; choice++)
+        check(in_floats, choice % 2 ? IG_DIMS(100003, 3) : IG_DIMS(3, 100003), 1 - choice % 2,
+              choice);
+    check(in_floats, IG_DIMS(70, 90), 1, 4 + turn % 2);
+    check(in_floats, IG_DIMS(70, 90), 1, 6 + turn % 2);
+}
+
 int main(int count, char **words) {
     if (count < 2) die(EXIT_USAGE, "usage: test_gpu_kernels DEVICE [TURN]");
     if (count > 2) turn = option_number("TURN", words[2], 0, 7);
@@ -222,6 +244,7 @@ int main(int count, char **words) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(maps),     cmocka_unit_test(reductions), cmocka_unit_test(scans),
         cmocka_unit_test(scatters), cmocka_unit_test(sorts),      cmocka_unit_test(matmuls),
+        cmocka_unit_test(floats),
     };
     int failed = cmocka_run_group_tests(tests, NULL, NULL);
     ig_context_free(context);

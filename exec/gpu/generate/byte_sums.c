@@ -34,8 +34,8 @@ static ig_phrase live_bytes(const ig_group *group, ig_phrase word) {
 bool ig_write_byte_sum(const ig_group *group, int index) {
     const ig_gpu_layout *layout = group->layout;
     const ig_instruction *instructions = layout->kernel->instructions, *sum = &instructions[index];
-    if (sum->op != IG_OP_REDUCE || sum->combine != IG_OP_ADD || ig_lanes_are_rows(layout) ||
-        layout->lanes < 4)
+    if (sum->op != IG_OP_REDUCE || sum->combine != IG_OP_ADD || ig_is_float(sum->dtype) ||
+        ig_lanes_are_rows(layout) || layout->lanes < 4)
         return false;
     int left = origin_of(layout->kernel, sum->operands[0]), right = left;
     const ig_instruction *term = &instructions[left];

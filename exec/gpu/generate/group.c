@@ -53,7 +53,7 @@ ig_phrase ig_operand(const ig_group *group, int index, int which) {
     if (instructions[operand].op != IG_OP_REDUCE)
         for (int i = 0; i < group->stage->count; i++)
             if (group->stage->instructions[i] == operand) return ig_phrase_of("v%d", operand);
-    return ig_phrase_of("r%d[%s]", operand, slot);
+    return ig_phrase_of("(%s)r%d[%s]", ig_dtype_name(instructions[operand].dtype), operand, slot);
 }
 
 static int lanes_of(const ig_group *group) {

@@ -26,9 +26,13 @@ static bool accumulates(const ig_instruction *instruction) {
     return instruction->op == IG_OP_REDUCE || instruction->op == IG_OP_ARG_REDUCE;
 }
 
-/* An ARG_REDUCE keeps the best value so far in r<n>, and where it was in place<n>. */
-static ig_dtype kept_dtype(const ig_kernel *kernel, int index) {
+/* An ARG_REDUCE keeps the best value so far in r<n>, and where it was in place<n>. A member adds a
+ * long chain of values, so a sum of f32 is kept in f64. */
+static ig_dtype kept_dtype(const ig_gpu_layout *layout, int index) {
+    const ig_kernel *kernel = layout->kernel;
     const ig_instruction *instruction = &kernel->instructions[index];
+    bool sums = instruction->op == IG_OP_REDUCE && instruction->combine == IG_OP_ADD;
+    if (sums && instruction->dtype == IG_F32 && layout->builder->traits->doubles) return IG_F64;
     if (instruction->op != IG_OP_ARG_REDUCE) return instruction->dtype;
     return kernel->instructions[instruction->operands[0]].dtype;
 }
@@ -46,10 +50,10 @@ static void write_sink(const ig_group *group, int index) {
     ig_phrase value = ig_operand(group, index, 0);
     if (ig_write_byte_sum(group, index)) return;
     if (sink->op == IG_OP_REDUCE) {
+        ig_dtype dtype = kept_dtype(layout, index);
         ig_line(layout->builder, "r%d[%s] = %s(r%d[%s], live ? (%s)%s : %s);", index, slot,
-                ig_combine_function(sink->combine, sink->dtype).text, index, slot,
-                ig_dtype_name(sink->dtype), value.text,
-                ig_literal(sink->dtype, ig_identity(sink->combine, sink->dtype)).text);
+                ig_combine_function(sink->combine, dtype).text, index, slot, ig_dtype_name(dtype),
+                value.text, ig_literal(dtype, ig_identity(sink->combine, dtype)).text);
         return;
     }
     ig_line(layout->builder, "if (live & (%s %c r%d[%s])) r%d[%s] = %s, place%d[%s] = c%d%s;",
@@ -75,7 +79,7 @@ static void each_accumulator(const reduction *self, const ig_stage *stage,
 
 static void write_start(const reduction *self, int index, size_t partials) {
     const ig_instruction *sink = &self->layout.kernel->instructions[index];
-    ig_dtype dtype = kept_dtype(self->layout.kernel, index);
+    ig_dtype dtype = kept_dtype(&self->layout, index);
     (void)partials;
     ig_line(self->layout.builder, "r%d[lane] = %s;", index,
             ig_literal(dtype, ig_identity(sink->combine, dtype)).text);
@@ -86,7 +90,7 @@ static void write_start(const reduction *self, int index, size_t partials) {
 static void write_merge(const reduction *self, int index, ig_phrase value, ig_phrase place) {
     const ig_instruction *sink = &self->layout.kernel->instructions[index];
     ig_builder *builder = self->layout.builder;
-    ig_dtype dtype = kept_dtype(self->layout.kernel, index);
+    ig_dtype dtype = kept_dtype(&self->layout, index);
     ig_line(builder, "const %s other = (%s)%s;", ig_dtype_name(dtype), ig_dtype_name(dtype),
             value.text);
     if (sink->op == IG_OP_ARG_REDUCE) {
@@ -105,7 +109,7 @@ static void write_team_merge(const reduction *self, int index, size_t partials) 
     ig_line(layout->builder, "for (int apart = near; apart < far; apart *= 2) {");
     write_merge(self, index,
                 ig_phrase_of("%s(relay, r%d[lane], apart)",
-                             ig_exchange_function(kept_dtype(layout->kernel, index)), index),
+                             ig_exchange_function(kept_dtype(layout, index)), index),
                 ig_phrase_of("%s(relay, place%d[lane], apart)",
                              ig_exchange_function(layout->wide ? IG_I64 : IG_I32), index));
     ig_line(layout->builder, "}");
@@ -118,7 +122,7 @@ static ig_phrase partial(const reduction *self, int index, size_t partials, bool
     if (place && layout->kernel->instructions[index].op == IG_OP_REDUCE) return (ig_phrase){{0}};
     ig_phrase array =
         ig_scratch_pointer(layout->builder, partials + (place ? (size_t)self->partial_bytes : 0),
-                           place ? "ix" : ig_dtype_name(kept_dtype(layout->kernel, index)));
+                           place ? "ix" : ig_dtype_name(kept_dtype(layout, index)));
     return ig_phrase_of("%s[(%s * rows + row) * %d + lane]", array.text, part,
                         ig_row_slots(layout));
 }
@@ -164,7 +168,7 @@ static void declare_row_values(const ig_gpu_layout *layout) {
     for (int i = 0; i < kernel->instruction_count; i++) {
         const ig_instruction *instruction = &kernel->instructions[i];
         if (instruction->row_value || accumulates(instruction))
-            ig_line(layout->builder, "%s r%d[%d];", ig_dtype_name(kept_dtype(kernel, i)), i,
+            ig_line(layout->builder, "%s r%d[%d];", ig_dtype_name(kept_dtype(layout, i)), i,
                     ig_row_slots(layout));
         if (instruction->op == IG_OP_ARG_REDUCE)
             ig_line(layout->builder, "ix place%d[%d];", i, ig_row_slots(layout));

@@ -206,7 +206,9 @@ static void cut_rows(scan *self) {
     int64_t blocks = ig_row_blocks(teams);
     self->span = rounds * round;
     if (rounds <= FEW_ROUNDS || blocks >= 2 * traits->units) return;
-    self->looks_back = traits->architecture && !ig_lanes_are_rows(&self->layout);
+    /* Timing decides how a look-back groups its terms, which would show in floats. */
+    self->looks_back = traits->architecture && !ig_is_float(self->sink->dtype) &&
+                       !ig_lanes_are_rows(&self->layout);
     self->span =
         self->looks_back ? round : ig_divide_up(rounds, 8 * traits->units / blocks) * round;
     teams->parts = ig_divide_up(teams->length, self->span);

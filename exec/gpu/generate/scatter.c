@@ -57,7 +57,7 @@ static void write_sink(const ig_group *group, int index) {
     const scatter *self = group->context;
     ig_builder *builder = self->layout.builder;
     ig_phrase value = ig_operand(group, index, 1);
-    if (ig_is_float(self->sink->dtype))
+    if (ig_is_float(self->sink->dtype) && !ig_is_float(self->dtype))
         value = ig_phrase_of("ig_%s_to_bits(%s)", ig_dtype_name(self->sink->dtype), value.text);
     ig_line(builder, "if (live) {");
     ig_line(builder, "const ix at = %s;", ig_indexed_position(group, index).text);
@@ -164,10 +164,11 @@ void ig_write_scatter(ig_builder *builder, const ig_kernel *kernel) {
     const ig_instruction *sink = ig_find_instruction(kernel, IG_OP_SCATTER);
     int width = ig_width(sink->dtype);
     bool ordered = sink->combine == IG_OP_MINIMUM || sink->combine == IG_OP_MAXIMUM;
+    bool rounds = ig_is_float(sink->dtype) && sink->combine != IG_OP_STORE; /* so order matters */
     scatter self = {.layout = ig_choose_layout(builder, kernel, ig_busy_points(builder)),
                     .sink = sink,
                     .buffer = kernel->accesses[sink->access].buffer,
-                    .dtype = ordered ? sink->dtype : ig_integer_dtype(width, false)};
+                    .dtype = ordered || rounds ? sink->dtype : ig_integer_dtype(width, false)};
     int64_t count = builder->plan->buffers[self.buffer].count;
     int64_t points = ig_kernel_points(kernel, ig_all_axes(kernel));
     int64_t length = ig_kernel_points(kernel, kernel->row_axes);
@@ -178,7 +179,8 @@ void ig_write_scatter(ig_builder *builder, const ig_kernel *kernel) {
         write_flat(&self, CLEAR_BALLOTS);
         write_flat(&self, VOTE);
         write_flat(&self, STORE_WINNERS);
-    } else if (sink->combine == IG_OP_STORE || (width == 8 && !builder->traits->wide_atomics)) {
+    } else if (sink->combine == IG_OP_STORE || rounds ||
+               (width == 8 && !builder->traits->wide_atomics)) {
         write_serial(&self);
     } else if (sink->combine != IG_OP_MUL && count <= room && length > SHORT_ROW &&
                points >= ig_larger(ig_busy_points(builder), 8 * UPDATES_PER_BIN * count)) {

@@ -38,6 +38,7 @@ void ig_write_teams(const ig_gpu_layout *layout, const ig_teams *teams);
 
 /* The function that exchanges values of a dtype between threads. */
 static inline const char *ig_exchange_function(ig_dtype dtype) {
+    if (ig_is_float(dtype)) return dtype == IG_F64 ? "ig_exchange_f64" : "ig_exchange_f32";
     return ig_width(dtype) == 8 ? "ig_exchange_64" : "ig_exchange_32";
 }
 

@@ -1,4 +1,4 @@
-/* Matrix products of any integer dtypes and strides, in tiles. */
+/* Matrix products of any dtypes and strides, in tiles. */
 #include "exec/gpu/library/library.h"
 
 enum { TILE = 64 };
@@ -23,10 +23,11 @@ void ig_write_matmul(ig_builder *builder, const ig_matmul_step *step) {
     const ig_matrix *left = &step->left, *right = &step->right;
     int64_t down = ig_divide_up(step->rows, TILE), across = ig_divide_up(step->columns, TILE);
     int64_t blocks = down * across;
+    char kind = ig_is_float(step->dtype) ? 'f' : 'u';
     ig_define(builder, "IG_LEFT", "%s", ig_dtype_name(left->dtype));
     ig_define(builder, "IG_RIGHT", "%s", ig_dtype_name(right->dtype));
-    ig_define(builder, "IG_RESULT", "u%d", 8 * ig_width(step->dtype));
-    ig_define(builder, "IG_SUM", "%s", ig_width(step->dtype) == 8 ? "u64" : "u32");
+    ig_define(builder, "IG_RESULT", "%c%d", kind, 8 * ig_width(step->dtype));
+    ig_define(builder, "IG_SUM", "%c%d", kind, ig_width(step->dtype) == 8 ? 64 : 32);
     ig_define_parameter(builder, "ROWS", step->rows);
     ig_define_parameter(builder, "COLUMNS", step->columns);
     ig_define_parameter(builder, "DOWN", down);

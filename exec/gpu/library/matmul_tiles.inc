@@ -1,5 +1,5 @@
 /* A block multiplies out 64 by 64 elements of the result, 4 by 4 for each thread, through tiles of
- * depth 16 in shared memory. IG_SUM is unsigned and at least 32 bits wide. */
+ * depth 16 in shared memory. IG_SUM is a float or unsigned, and at least 32 bits wide. */
 
 typedef struct {
     i64 start, outer_stride, depth_stride; /* outer: the left's rows, or the right's columns */

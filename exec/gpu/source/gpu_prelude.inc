@@ -49,3 +49,7 @@ IG_FUNCTION i64 ig_take_i64(i64 *rest, i64 size) {
     }
 IG_DEFINE_EXCHANGE(32)
 IG_DEFINE_EXCHANGE(64)
+#define ig_exchange_f32(relay, value, distance)                                                    \
+    ig_f32_from_bits(ig_exchange_32(relay, ig_f32_to_bits(value), distance))
+#define ig_exchange_f64(relay, value, distance)                                                    \
+    ig_f64_from_bits(ig_exchange_64(relay, ig_f64_to_bits(value), distance))
