@@ -35,23 +35,40 @@ typedef struct ig_step_time {
     bool joined; /* it ran interleaved with the step before, and the first of them has the time */
 } ig_step_time;
 
+/* How a device that is not a host shares memory with other libraries, which know it by address. */
+typedef struct ig_sharing {
+    size_t margin;    /* what `allocate` gives lies this far below the first element's address */
+    size_t alignment; /* of that address, as kernels assume it */
+    /* Waits for the other libraries' work, and says whether kernels can read this where it is. */
+    ig_status (*admit)(void *state, const void *address, size_t bytes, bool *in_place);
+    ig_status (*copy_in)(void *state, void *memory, const void *address, size_t bytes);
+    /* Lets one allocation outlive `close`, until `release_kept`, which any thread may call. */
+    ig_status (*keep)(void *state);
+    void (*release_kept)(int index, void *memory);
+} ig_sharing;
+
 typedef struct ig_executor {
     const char *name;
     bool host_memory; /* `allocate` gives ordinary pointers; `upload` and `download` are NULL */
     ig_target target;
+    const ig_sharing *sharing; /* or NULL */
 
     /* Fills in the description and memory of device `index`. False, with no error, if absent. */
     bool (*describe)(int index, ig_device_info *info);
     ig_status (*open)(ig_host *host, int index, void **state);
     void (*close)(void *state);
 
-    /* `bytes` is not 0. NULL, with no error, means that there is no room. */
+    /* `bytes` is not 0. NULL, with no error, means that there is no room. A host's `release` must
+     * also work on any thread with a NULL state, for memory that was exported. */
     void *(*allocate)(void *state, size_t bytes);
     void (*release)(void *state, void *memory, size_t bytes);
     ig_status (*upload)(void *state, void *memory, const void *host, size_t bytes);
     ig_status (*download)(void *state, void *host, void *memory, size_t bytes);
     /* A host's memcpy, or NULL. It is called on the context's thread, with no job in flight. */
     void (*copy)(void *state, void *to, const void *from, size_t bytes);
+    /* Likewise: runs tasks 0 to count - 1 on a host's threads, as ig_pool_run does. */
+    void (*spread)(void *state, int64_t count, void (*task)(void *job, int64_t index, int thread),
+                   void *job);
 
     /* Makes the program for a plan, which outlives it, and says how much scratch memory a run
      * needs. It must be quick: compiling waits for `run`. */

@@ -1,4 +1,6 @@
 /* The calls that bring data to a device. */
+#include "exec/input.h"
+
 #include <inttypes.h>
 
 #include "exec/job.h"
@@ -109,16 +111,8 @@ ig_tensor *ig_from_data(ig_device *device, ig_dtype dtype, ig_dims shape, const 
     return ig_composite_end(composite, record_move("from_data", staged, device));
 }
 
-/* Where strided elements lie within the run of memory from the lowest of them to the highest. */
-typedef struct layout {
-    bool dense;
-    int64_t extent, offset;
-    int64_t strides[IG_MAX_RANK];
-} layout;
-
-static bool find_layout(const ig_dims *shape, const ig_dims *strides, int64_t count,
-                        layout *found) {
-    *found = (layout){.dense = true, .extent = count};
+static bool find_span(const ig_dims *shape, const ig_dims *strides, int64_t count, ig_span *found) {
+    *found = (ig_span){.dense = true, .extent = count};
     if (strides->rank == 0 || count == 0) return true;
     ig_wide extent = 1;
     int64_t dense_stride = 1;
@@ -135,8 +129,8 @@ static bool find_layout(const ig_dims *shape, const ig_dims *strides, int64_t co
     return true;
 }
 
-static bool check_layout(ig_dtype dtype, const ig_dims *shape, const ig_dims *strides,
-                         int64_t count, const void *data, layout *found) {
+bool ig_check_span(ig_dtype dtype, const ig_dims *shape, const ig_dims *strides, int64_t count,
+                   const void *data, ig_span *found) {
     if (strides->rank != 0 && strides->rank != shape->rank) {
         ig_refuse(
             "wrap: the shape %s has %d dimensions, but there are %d strides; give one for each, "
@@ -150,7 +144,7 @@ static bool check_layout(ig_dtype dtype, const ig_dims *shape, const ig_dims *st
                   ig_width(dtype), ig_dtype_name(dtype));
         return false;
     }
-    if (find_layout(shape, strides, count, found) &&
+    if (find_span(shape, strides, count, found) &&
         (uintptr_t)found->offset * width <= (uintptr_t)data &&
         (uintptr_t)(found->extent - found->offset) * width <= UINTPTR_MAX - (uintptr_t)data)
         return true;
@@ -162,9 +156,9 @@ static bool check_layout(ig_dtype dtype, const ig_dims *shape, const ig_dims *st
 }
 
 /* A bool may come as any byte, and borrowed memory cannot be mended, so it is cast from u8. */
-static ig_tensor *record_borrowed(ig_device *host, ig_dtype dtype, const ig_dims *shape,
-                                  const layout *found, ig_block *block) {
-    ig_tensor *tensor = ig_record_block("wrap", host, dtype == IG_BOOL ? IG_U8 : dtype,
+ig_tensor *ig_record_span(ig_device *device, ig_dtype dtype, const ig_dims *shape,
+                          const ig_span *found, ig_block *block) {
+    ig_tensor *tensor = ig_record_block("wrap", device, dtype == IG_BOOL ? IG_U8 : dtype,
                                         found->dense ? shape : &IG_DIMS(found->extent), block);
     if (!found->dense)
         tensor = ig_record_view("wrap", tensor, shape, found->offset, found->strides);
@@ -174,8 +168,8 @@ static ig_tensor *record_borrowed(ig_device *host, ig_dtype dtype, const ig_dims
 ig_tensor *ig_wrap(ig_device *device, ig_dtype dtype, ig_dims shape, ig_dims strides,
                    const void *data, void (*on_release)(void *user), void *user) {
     int64_t count = check_input("wrap", device, dtype, &shape, data);
-    layout found;
-    if (count < 0 || !check_layout(dtype, &shape, &strides, count, data, &found)) return NULL;
+    ig_span found;
+    if (count < 0 || !ig_check_span(dtype, &shape, &strides, count, data, &found)) return NULL;
     ig_device *host = host_of(device);
     if (!host) return NULL;
     ig_block *block =
@@ -185,7 +179,7 @@ ig_tensor *ig_wrap(ig_device *device, ig_dtype dtype, ig_dims shape, ig_dims str
         return NULL;
     }
     ig_composite composite = ig_composite_begin("wrap", device);
-    ig_tensor *tensor = record_borrowed(host, dtype, &shape, &found, ig_block_hold(block));
+    ig_tensor *tensor = ig_record_span(host, dtype, &shape, &found, ig_block_hold(block));
     tensor = ig_composite_end(composite, record_move("wrap", tensor, device));
     if (tensor) {
         block->on_release = on_release;

@@ -111,6 +111,20 @@ ig_block *ig_block_borrow(const void *data) {
     return block;
 }
 
+static void end_usage(const ig_block *block) {
+    block->owner->total->live -= block->bytes;
+    block->owner->needed.live -= capacity_of(class_of(block->bytes));
+}
+
+size_t ig_block_disown(ig_block *block) {
+    size_t capacity = capacity_of(block->size_class);
+    end_usage(block);
+    expose(block, capacity, capacity);
+    block->owner->held -= capacity;
+    block->owner = NULL;
+    return capacity;
+}
+
 void ig_block_release(ig_block *block) {
     if (!block || --block->references) return;
     ig_memory *memory = block->owner;
@@ -119,8 +133,7 @@ void ig_block_release(ig_block *block) {
         free(block);
         return;
     }
-    memory->total->live -= block->bytes;
-    memory->needed.live -= capacity_of(class_of(block->bytes));
+    end_usage(block);
     expose(block, 0, capacity_of(block->size_class));
     DL_PREPEND2(memory->spares_of_class[block->size_class], block, previous, next);
     DL_PREPEND2(memory->spares, block, newer, older);

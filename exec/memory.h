@@ -43,6 +43,9 @@ typedef enum ig_lifetime {
 ig_block *ig_block_new(ig_memory *memory, size_t bytes, ig_lifetime lifetime);
 /* A block for the caller's memory, or NULL. */
 ig_block *ig_block_borrow(const void *data);
+/* Takes a block's memory out of its pool for good, and returns the size that the executor's
+ * `release` wants. The block then counts as borrowed. */
+size_t ig_block_disown(ig_block *block);
 /* NULL is ignored by both. */
 void ig_block_release(ig_block *block);
 static inline ig_block *ig_block_hold(ig_block *block) {

@@ -108,6 +108,12 @@ static bool assemble_steps(program *made, int threads) {
     return true;
 }
 
+static void spread(void *state, int64_t count, ig_task *task, void *job) {
+    cpu *self = state;
+    update_pool(self);
+    ig_pool_run(self->pool, count, task, job);
+}
+
 static ig_status prepare(void *state, const ig_plan *plan, void **prepared, size_t *workspace) {
     cpu *self = state;
     const ig_settings *settings = &self->host->settings;
@@ -254,6 +260,7 @@ const ig_executor ig_cpu_executor = {
     .allocate = ig_cpu_allocate,
     .release = ig_cpu_release,
     .copy = copy,
+    .spread = spread,
     .prepare = prepare,
     .discard = discard,
     .run = run,

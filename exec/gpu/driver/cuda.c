@@ -23,6 +23,9 @@
     X(cuDevicePrimaryCtxRelease_v2, int)                                                           \
     X(cuCtxPushCurrent_v2, void *)                                                                 \
     X(cuCtxPopCurrent_v2, void **)                                                                 \
+    X(cuCtxSynchronize, void)                                                                      \
+    X(cuMemGetAddressRange_v2, uintptr_t *, size_t *, const void *)                                \
+    X(cuMemcpyDtoDAsync_v2, void *, const void *, size_t, void *)                                  \
     X(cuStreamCreate, void **, unsigned)                                                           \
     X(cuStreamDestroy_v2, void *)                                                                  \
     X(cuStreamSynchronize, void *)                                                                 \
@@ -303,9 +306,59 @@ static const ig_gpu_driver driver = {
     .finish = finish,
 };
 
+/* DLPack names no stream, so this waits for all of them. Kernels may load from the margins, which
+ * is safe only inside the allocation. */
+static ig_status admit(void *state, const void *address, size_t bytes, bool *in_place) {
+    const ig_gpu *gpu = state;
+    uintptr_t base = 0, first = (uintptr_t)address;
+    size_t size = 0;
+    int code = enter(gpu->device);
+    if (code) return ig_gpu_check(gpu, code, "waiting for other libraries");
+    bool known = api.cuMemGetAddressRange_v2(&base, &size, address) == 0;
+    code = leave(api.cuCtxSynchronize());
+    if (code) return ig_gpu_check(gpu, code, "waiting for other libraries");
+    *in_place = first >= base + IG_MARGIN && first + bytes + IG_MARGIN <= base + size;
+    if (known) return IG_OK;
+    return ig_fail(IG_BAD_ARGUMENT, "cuda: %p is not the GPU's memory; check the tensor's device",
+                   address);
+}
+
+static ig_status copy_in(void *state, void *memory, const void *address, size_t bytes) {
+    const ig_gpu *gpu = state;
+    int code = enter(gpu->device);
+    if (code == 0) {
+        code = api.cuMemcpyDtoDAsync_v2((char *)memory + IG_MARGIN, address, bytes, THREAD_STREAM);
+        code = leave(code ? code : api.cuStreamSynchronize(THREAD_STREAM));
+    }
+    return ig_gpu_check(gpu, code, "copying within the device");
+}
+
+static ig_status keep(void *state) {
+    const ig_gpu *gpu = state;
+    void *context = NULL;
+    int code = api.cuDevicePrimaryCtxRetain(&context, ((cuda_device *)gpu->device)->handle);
+    return ig_gpu_check(gpu, code, "retaining the context");
+}
+
+/* The borrower's kernels may still be reading. */
+static void release_kept(int index, void *memory) {
+    cuda_device device = {0};
+    if (!find_device(index, &device.handle)) return;
+    if (api.cuDevicePrimaryCtxRetain(&device.context, device.handle) != 0) return;
+    if (enter(&device) == 0) leave(api.cuCtxSynchronize());
+    release(&device, memory);
+    api.cuDevicePrimaryCtxRelease_v2(device.handle);
+    api.cuDevicePrimaryCtxRelease_v2(device.handle); /* for `keep` */
+}
+
+static const ig_sharing sharing = {IG_MARGIN, 16, admit, copy_in, keep, release_kept};
+
 static ig_status open_executor(ig_host *host, int index, void **state) {
     return ig_gpu_open(&driver, host, index, state);
 }
 
-const ig_executor ig_cuda_executor = {
-    .name = "cuda", .describe = describe, .open = open_executor, IG_GPU_EXECUTOR};
+const ig_executor ig_cuda_executor = {.name = "cuda",
+                                      .describe = describe,
+                                      .open = open_executor,
+                                      .sharing = &sharing,
+                                      IG_GPU_EXECUTOR};
