@@ -26,6 +26,7 @@
 #include "ingot/context.h"
 #include "ingot/create.h"
 #include "ingot/elementwise.h"
+#include "ingot/exchange.h"
 #include "ingot/gradients.h"
 #include "ingot/index.h"
 #include "ingot/inspect.h"

@@ -1,6 +1,7 @@
 /* Fails each allocation of a program in turn, and the start of every thread. */
 #include <dlfcn.h>
 #include <errno.h>
+#include <unistd.h>
 
 #include "tests/unit/runtime.h"
 
@@ -83,6 +84,20 @@ static void use_a_captured_function(ig_tensor *x) {
     assert_memory_equal(out, I32S(2, 5, 9), sizeof out);
 }
 
+static void exchange(ig_tensor *x, FILE *stream) {
+    char path[] = "/tmp/ingot-scarcity-XXXXXX";
+    close(mkstemp(path));
+    ig_tensor *y = NULL;
+    struct DLManagedTensorVersioned *lent = NULL;
+    retried(ig_save_npy(x, path) == IG_OK);
+    retried((y = ig_load_npy(ig_device_of(x), path)));
+    retried(ig_print(y, stream) == IG_OK);
+    retried((y = ig_map_npy(cpu, path)));
+    retried((lent = ig_to_dlpack(y)));
+    retried(ig_from_dlpack(context, lent));
+    unlink(path);
+}
+
 static void use_every_path(FILE *stream) {
     static const int32_t numbers[] = {3, 1, 2};
     int releases = 0;
@@ -108,6 +123,7 @@ static void use_every_path(FILE *stream) {
     assert_memory_equal(out, I32S(-2, -5, -9), sizeof out);
     retried(ig_data(x, IG_I32, NULL));
     use_a_captured_function(x);
+    exchange(x, stream);
     retried(ig_write_kernels((ig_tensor *[]){ig_add(y, y)}, 1, stream) == IG_OK);
     assert_int_equal(close_context(NULL), 0);
     assert_int_equal(releases, 1);

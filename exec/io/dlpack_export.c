@@ -1,0 +1,142 @@
+/* Lends tensors' memory to other libraries.
+ *
+ * A block's reference count and pool belong to the context's thread, but a deleter runs anywhere at
+ * any time. So the first export hands the memory to a share, which counts atomically and needs no
+ * context. The block only borrows from then on, which also stops it from being overwritten. */
+#include <stdlib.h>
+
+#include "exec/context.h"
+#include "exec/io/dlpack.h"
+#include "exec/io/dtypes.h"
+#include "fuse/layout.h"
+#include "graph/record.h"
+#include "ingot/exchange.h"
+
+static const char NAME[] = "to_dlpack";
+
+typedef struct share {
+    atomic_size_t holders; /* the block and each export */
+    /* Memory from a pool goes back to its executor. */
+    const ig_executor *executor;
+    int index;
+    void *memory;
+    size_t capacity;
+    /* Memory that was borrowed goes back to its lender. */
+    void (*on_release)(void *user);
+    void *user;
+} share;
+
+typedef struct export {
+    ig_dl_managed managed;
+    int64_t shape[IG_MAX_RANK], strides[IG_MAX_RANK];
+}
+export;
+
+static void leave_share(void *user) {
+    share *self = user;
+    if (atomic_fetch_sub(&self->holders, 1) != 1) return;
+    if (self->on_release)
+        self->on_release(self->user);
+    else if (self->executor && self->executor->host_memory)
+        self->executor->release(NULL, self->memory, self->capacity);
+    else if (self->executor)
+        self->executor->sharing->release_kept(self->index, self->memory);
+    free(self);
+}
+
+static bool start_share(const ig_backend *backend, ig_block *block) {
+    share *made = malloc(sizeof *made);
+    if (!made) {
+        ig_fail_memory(NAME);
+        return false;
+    }
+    const ig_executor *executor = block->owner ? block->owner->executor : NULL;
+    if (executor && !executor->host_memory && executor->sharing->keep(backend->state) != IG_OK) {
+        free(made);
+        return false;
+    }
+    *made = (share){1, executor, backend->index, block->memory, 0, block->on_release, block->user};
+    if (executor) made->capacity = ig_block_disown(block);
+    block->on_release = leave_share;
+    block->user = made;
+    return true;
+}
+
+static void delete_export(ig_dl_managed *self) {
+    if (self->manager) leave_share(self->manager);
+    free(self);
+}
+
+/* Finds the evaluated tensor that a run of views leads down to, and the map into it. NULL if there
+ * is none, if no one map will do, or if a stride is negative, which PyTorch does not take. */
+static ig_tensor *find_base(ig_tensor *tensor, ig_map *map) {
+    ig_space space = {.rank = tensor->form.rank};
+    ig_copy_words(space.sizes, tensor->shape, tensor->form.rank);
+    for (; !tensor->storage; tensor = ig_inputs(tensor)[0]) {
+        if (tensor->form.op != IG_OP_VIEW || tensor->count == 0) return NULL;
+        const int64_t *parameters = ig_parameters(tensor);
+        ig_layout view = ig_layout_of(tensor->form.rank, tensor->shape, parameters[IG_VIEW_OFFSET],
+                                      parameters + IG_VIEW_STRIDES);
+        if (!ig_map_compose(&space, map, &view, map)) return NULL;
+    }
+    for (int dim = 0; dim < space.rank; dim++)
+        if (map->strides[dim] < 0) return NULL;
+    return tensor;
+}
+
+static void describe(export *made, const ig_tensor *tensor, const ig_tensor *base,
+                     const ig_map *map) {
+    const ig_backend *backend = ig_backend_of(tensor->device);
+    const ig_sharing *sharing = backend->executor->sharing;
+    int rank = tensor->form.rank, width = ig_width(tensor->form.dtype);
+    ig_copy_words(made->shape, tensor->shape, rank);
+    ig_copy_words(made->strides, map->strides, rank);
+    made->managed.tensor = (ig_dl_tensor){
+        .device_type = sharing ? IG_DL_CUDA : IG_DL_CPU,
+        .device_index = backend->index,
+        .rank = rank,
+        .code = ig_foreign_dtypes[IG_ROW(tensor->form.dtype)].dlpack_code,
+        .bits = (uint8_t)(8 * width),
+        .lanes = 1,
+        .shape = made->shape,
+        .strides = made->strides,
+    };
+    if (tensor->count == 0) return;
+    /* Some consumers refuse a byte offset, so it goes into the address. */
+    char *memory = ig_contents_of(base)->block->memory;
+    made->managed.tensor.data = memory + (sharing ? sharing->margin : 0) + map->offset * width;
+}
+
+struct DLManagedTensorVersioned *ig_to_dlpack(ig_tensor *tensor) {
+    if (!tensor) return ig_refuse_null(NAME);
+    const ig_backend *backend = ig_backend_of(tensor->device);
+    if (!backend->executor->host_memory && !backend->executor->sharing)
+        return ig_refuse(
+            "%s: the memory of %s cannot be lent; move %s to \"cpu\" with ig_to_device", NAME,
+            backend->name, ig_show(tensor).text);
+    ig_map dense = {0};
+    ig_dense_strides(tensor->form.rank, tensor->shape, dense.strides);
+    ig_map strided = dense;
+    ig_tensor *viewed = find_base(tensor, &strided), *base = viewed ? viewed : tensor;
+    if (ig_eval(&base, 1) != IG_OK) return NULL;
+    export *made = malloc(sizeof *made);
+    if (!made) {
+        ig_fail_memory(NAME);
+        return NULL;
+    }
+    made->managed = (ig_dl_managed){.major = IG_DL_MAJOR,
+                                    .minor = IG_DL_MINOR,
+                                    .deleter = delete_export,
+                                    .flags = IG_DL_READ_ONLY};
+    describe(made, tensor, base, viewed ? &strided : &dense);
+    if (tensor->count) {
+        ig_block *block = ig_contents_of(base)->block;
+        if (block->on_release != leave_share && !start_share(backend, block)) {
+            free(made);
+            return NULL;
+        }
+        share *shared = made->managed.manager = block->user;
+        atomic_fetch_add(&shared->holders, 1);
+    }
+    return (struct DLManagedTensorVersioned *)made;
+}
