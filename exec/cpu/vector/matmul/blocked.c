@@ -107,18 +107,21 @@ static void multiply_strip(const blocking *plan, const problem *strip, bool adds
     char *sums = is_direct ? result->start : scratch + plan->sums_at;
     uint32_t excess[STRIP_ROWS];
     int64_t pitch = is_direct ? result->row_step : plan->columns * width;
+    bool finds_excess =
+        plan->flips && plan->route == ROUTE_PANELS && strip->columns * width <= VECTOR_BYTES;
     block work = {.product = plan->product,
                   .flips = plan->flips,
                   .adds = adds && is_direct,
                   .rows = strip->rows,
                   .depth = strip->depth,
                   .columns = strip->columns,
-                  .excess = plan->flips ? excess : NULL,
+                  .excess = plan->flips && !finds_excess ? excess : NULL,
+                  .finds_excess = finds_excess,
                   .right = right_scratch,
                   .sums = sums,
                   .sums_pitch = pitch};
     supply_left(&work, &strip->left, scratch);
-    if (plan->flips) find_excess(&work, excess);
+    if (work.excess) find_excess(&work, excess);
     switch (plan->route) {
     case ROUTE_PANELS: ig_multiply_panels(&work); break;
     case ROUTE_ROWS: stream_rows(&work, &strip->right, plan->slice, right_scratch); break;

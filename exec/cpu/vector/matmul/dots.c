@@ -69,18 +69,19 @@ SPECIALISED void multiply_dots(dots_shape shape, const block *work, int64_t top,
     int64_t whole = round_down(bytes, VECTOR_BYTES);
     int64_t chains = shape.columns == 1 && rounds(shape.product) ? DOT_COLUMNS : 1;
     dots_sums sums;
+    int64_t count = shape.columns * chains;
     UNROLLED for (int64_t row = 0; row < shape.rows; row++) {
-        UNROLLED for (int64_t index = 0; index < shape.columns * chains; index++) {
-            sums[row][index] = (vector){0};
-        }
+        UNROLLED for (int64_t index = 0; index < count; index++) { sums[row][index] = (vector){0}; }
     }
     if (whole < bytes) add_part(shape, sums, work, left + whole, right + whole, bytes - whole, 0);
-    int64_t at = 0;
-    while (at + chains * VECTOR_BYTES <= whole) {
-        UNROLLED for (int64_t chain = 0; chain < chains; chain++, at += VECTOR_BYTES)
-            add_part(shape, sums, work, left + at, right + at, VECTOR_BYTES, chain);
+    int64_t spread = chains > 1 ? round_down(bytes, chains * VECTOR_BYTES) : 0;
+    for (int64_t at = 0; at < spread; at += chains * VECTOR_BYTES) {
+        UNROLLED for (int64_t chain = 0; chain < chains; chain++) {
+            int64_t next = at + chain * VECTOR_BYTES;
+            add_part(shape, sums, work, left + next, right + next, VECTOR_BYTES, chain);
+        }
     }
-    for (; chains > 1 && at < whole; at += VECTOR_BYTES)
+    for (int64_t at = spread; at < whole; at += VECTOR_BYTES)
         add_part(shape, sums, work, left + at, right + at, VECTOR_BYTES, 0);
     UNROLLED for (int64_t row = 0; row < shape.rows; row++) {
         UNROLLED for (int64_t chain = 1; chain < chains; chain++) {

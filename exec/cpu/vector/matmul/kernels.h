@@ -19,6 +19,7 @@ typedef struct block {
     const char *left; /* dense rows, padded with zeros to whole groups */
     int64_t left_pitch;
     const uint32_t *excess; /* to take from each row's sums, or NULL */
+    bool finds_excess;      /* instead; for one packed vector of columns */
     const char *right;      /* laid out as each kernel says */
     int64_t right_pitch;
     char *sums; /* dense rows of lanes */

@@ -3,13 +3,7 @@
 #ifndef INGOT_EXEC_CPU_VECTOR_MATMUL_SIMD_H
 #define INGOT_EXEC_CPU_VECTOR_MATMUL_SIMD_H
 
-#include <stdbool.h>
-#include <stdint.h>
-#include <string.h>
-
-#ifdef __SSE2__
-#include <immintrin.h>
-#endif
+#include "exec/cpu/vector/simd.h"
 
 /* For functions whose loops and branches fold away once the caller's constants are known, and for
  * those loops. Sanitizers keep vectors in memory, so there the copies would only slow the build. */
@@ -17,7 +11,7 @@
 #define SPECIALISED static inline
 #define UNROLLED
 #else
-#define SPECIALISED static inline __attribute__((always_inline))
+#define SPECIALISED IG_INLINE
 #ifdef __clang__
 #pragma clang diagnostic ignored "-Wpass-failed"
 #define UNROLLED _Pragma("clang loop unroll(full)")
@@ -26,20 +20,17 @@
 #endif
 #endif
 
-#if defined(__AVX512VNNI__) && defined(__AVX512VBMI__)
-#define VECTOR_BYTES 64
+#define VECTOR_BYTES IG_LANES_8
+
+#if VECTOR_BYTES == 64
 #define INTRINSIC(name) _mm512_##name
 typedef __m512i native;
-#elif defined(__AVX2__)
-#define VECTOR_BYTES 32
+#elif VECTOR_BYTES == 32
 #define INTRINSIC(name) _mm256_##name
 typedef __m256i native;
-#elif defined(__SSE2__)
-#define VECTOR_BYTES 16
+#elif defined(__x86_64__)
 #define INTRINSIC(name) _mm_##name
 typedef __m128i native;
-#else
-#define VECTOR_BYTES 16
 #endif
 
 #define HAS_BYTE_PRODUCTS (VECTOR_BYTES == 64)
@@ -63,7 +54,7 @@ SPECIALISED void store(char *to, vector value) { memcpy(to, &value, sizeof value
  * does all the multiplies of a tile before any addition, and it keeps float sums both as floats and
  * as bits. Narrower integers are slower with it. */
 SPECIALISED vector settled(vector value) {
-#ifdef __SSE2__
+#ifdef __x86_64__
     __asm__ volatile("" : "+v"(value));
 #endif
     return value;
@@ -119,7 +110,7 @@ SPECIALISED void zip(vector pair[2], vector even, vector odd, int width) {
     bytes source = place / size % 2 * 64 + place / size / 2 * size + place % size;
     pair[0] = (vector)_mm512_permutex2var_epi8((native)even, (native)source, (native)odd);
     pair[1] = (vector)_mm512_permutex2var_epi8((native)even, (native)(source + 32), (native)odd);
-#elif defined(__SSE2__)
+#elif defined(__x86_64__)
 #define UNPACK(half)                                                                               \
     (width == 1   ? INTRINSIC(half##_epi8)((native)even, (native)odd)                              \
      : width == 2 ? INTRINSIC(half##_epi16)((native)even, (native)odd)                             \
@@ -174,7 +165,7 @@ SPECIALISED vector add_byte_products(vector sums, vector unsigned_bytes, vector 
 SPECIALISED vector add_half_products(vector sums, vector left, vector right) {
 #if VECTOR_BYTES == 64
     return (vector)_mm512_dpwssd_epi32((native)sums, (native)left, (native)right);
-#elif defined(__SSE2__)
+#elif defined(__x86_64__)
     return sums + (vector)INTRINSIC(madd_epi16)((native)left, (native)right);
 #else
     typedef int32_t lanes __attribute__((vector_size(VECTOR_BYTES)));

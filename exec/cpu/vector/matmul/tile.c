@@ -107,6 +107,24 @@ SPECIALISED void multiply_tile(tile_shape shape, const block *work, const char *
     finish_tile(shape, sums, work, to, bytes);
 }
 
+/* One vector of columns leaves the multipliers idle, so they find the excess on the way. */
+SPECIALISED void multiply_finding_excess(product_kind product, int64_t rows, const block *work) {
+    tile_shape shape = {product, rows, 1, true};
+    vector zeros = flipped(product, (vector){0}, true);
+    vector excess[TILE_ROWS] = {0};
+    tile_sums sums;
+    start_tile(shape, sums, work);
+    for (int64_t at = 0; at < work->depth; at += 4) {
+        add_group(shape, sums, work, work->left + at, work->right + at / 4 * PANEL_BYTES);
+        UNROLLED for (int64_t row = 0; row < rows; row++) {
+            vector factor = broadcast(product, work->left + at + row * work->left_pitch);
+            excess[row] = add_products(product, excess[row], factor, zeros);
+        }
+    }
+    UNROLLED for (int64_t row = 0; row < rows; row++) sums[row][0] -= excess[row];
+    finish_tile(shape, sums, work, work->sums, work->columns * 4);
+}
+
 /* All the tiles of `rows` rows, from row `top`. */
 SPECIALISED void multiply_band(product_kind product, int64_t rows, bool is_packed,
                                const block *shared, int64_t top) {
@@ -114,6 +132,10 @@ SPECIALISED void multiply_band(product_kind product, int64_t rows, bool is_packe
     work.left += top * work.left_pitch;
     work.sums += top * work.sums_pitch;
     if (work.excess) work.excess += top;
+    if (element_bytes(product) == 1 && is_packed && work.finds_excess) {
+        multiply_finding_excess(product, rows, &work);
+        return;
+    }
     int64_t bytes = work.columns * lane_bytes(product);
     int64_t panel_step = is_packed ? packed_panel_bytes(product, work.depth)
                                    : panel_columns(product) * element_bytes(product);

@@ -31,7 +31,7 @@ static void move_rows(char *to, int64_t pitch, input_view from, int64_t rows, in
             const source_element *source = (const void *)(from.start + row * from.row_step);       \
             target_element *target = (void *)(to + row * pitch);                                   \
             if (stride == 1 && columns >= SHORT_ROW) {                                             \
-                _Pragma("omp simd") for (int64_t at = 0; at < columns; at++) target[at] =          \
+                IG_VECTORISE for (int64_t at = 0; at < columns; at++) target[at] =                 \
                     (target_element)source[at];                                                    \
             } else {                                                                               \
                 _Pragma("GCC unroll 4") for (int64_t at = 0; at < columns; at++) target[at] =      \
@@ -147,7 +147,7 @@ typedef void row_merger(output_view to, const char *from, int64_t pitch, int64_t
             const source_element *source = (const void *)(from + row * pitch);                     \
             element *target = (void *)(to.start + row * to.row_step);                              \
             if (stride == 1) {                                                                     \
-                _Pragma("omp simd") for (int64_t at = 0; at < columns; at++) {                     \
+                IG_VECTORISE for (int64_t at = 0; at < columns; at++) {                            \
                     target[at] = (element)stored(target[at] + (element)source[at]);                \
                 }                                                                                  \
             } else {                                                                               \
