@@ -26,6 +26,7 @@ typedef enum pattern {
     CLUSTERED, /* wide keys that differ only in their last bits */
     CLOSE_PAIRS,
     SAWTOOTH,
+    ONE_OUTLIER,
     PATTERN_COUNT
 } pattern;
 
@@ -63,6 +64,7 @@ static uint64_t make_key(pattern kind, int bits, uint64_t index, uint64_t length
     case CLUSTERED: return scramble(noise % 3) + (noise >> 56);
     case CLOSE_PAIRS: return scramble(noise % length) ^ noise >> 63;
     case SAWTOOTH: return index % 64;
+    case ONE_OUTLIER: return index == length / 3 ? ones / 2 : noise >> (64 - bits / 3);
     default: return noise;
     }
 }
@@ -256,25 +258,35 @@ static void shares_a_long_row_among_threads(void **state) {
     check(2, 1, 1 << 16, 1 << 16, EXTREMES);
     check(2, 1, 530001, 530001, RANDOM);
     check(2, 1, 270001, 50000, SKEWED);
+    check(2, 1, 70001, 5000, RANDOM);
+    check(1, 1, 150001, 70000, SAWTOOTH);
+    check(1, 1, 150001, 150001, MOSTLY_ONE_VALUE);
     check(8, 1, 100003, 60000, CLUSTERED);
+    check(8, 1, 100003, 100003, ONE_OUTLIER);
+    check(8, 1, 100003, 100003, SKEWED);
 }
 
 static void needs_at_most_twice_the_memory_of_its_operands(void **state) {
     (void)state;
-    for (int trial = 0; trial < 20000; trial++) {
+    for (int trial = 0; trial < 200000; trial++) {
         int width = 1 << random_below(4), outputs = 1 + (int)random_below(3),
             threads = 1 << random_below(7);
         int64_t length = 1 + random_below((int64_t)1 << random_below(36));
-        int64_t rows = 1 + (1 << 20) / length + random_below((int64_t)1 << random_below(10));
+        int64_t rows = 1 + random_below((int64_t)1 << random_below(14));
         int64_t kept = 1 + ((length - 1) >> random_below(16));
         ig_sort_step step = {
             ig_integer_dtype(width, true), false, rows, length, kept, 0, outputs & 1 ? 1 : IG_NONE,
             outputs & 2 ? 2 : IG_NONE};
         int64_t bytes =
             rows * (length * width + kept * ((outputs & 1 ? width : 0) + (outputs & 2 ? 8 : 0)));
-        int64_t fixed = (int64_t)threads << 20;
-        const ig_sorter *sorter = IG_FOR_ISA(ig_sorter, ig_widest_isa());
-        assert_in_range(sorter->workspace_bytes(&step, threads), 0, 2 * bytes + fixed);
+        ig_isa isa =
+            (ig_isa)(IG_ISA_BASELINE + random_below(ig_widest_isa() - IG_ISA_BASELINE + 1));
+        const ig_sorter *sorter = IG_FOR_ISA(ig_sorter, isa);
+        if (sorter->workspace_bytes(&step, threads) <= (size_t)(2 * bytes)) continue;
+        fail_msg(
+            "%zu bytes for %lld rows of %lld, kept %lld, width %d, outputs %d, isa %d, %d threads",
+            sorter->workspace_bytes(&step, threads), (long long)rows, (long long)length,
+            (long long)kept, width, outputs, isa, threads);
     }
 }
 

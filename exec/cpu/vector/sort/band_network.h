@@ -11,13 +11,13 @@ typedef struct band {
 } band;
 
 /* The sorted block of the words from `start` on in each row. */
-INLINE void read_band(vector *block, const band *rows, int64_t start) {
-    UNROLLED for (int i = 0; i < BLOCK; i++) {
+IG_INLINE void read_band(vector *block, const band *rows, int64_t start) {
+    IG_UNROLL for (int i = 0; i < BLOCK; i++) {
         const word *row = rows->source + i % LANES * rows->length;
         block[i] = load_ranks(row, start + (i - i % LANES), rows->length, rows->flip);
     }
     transpose_block(block);
-    UNROLLED for (int i = 0; i < BLOCK; i++) block[i] |=
+    IG_UNROLL for (int i = 0; i < BLOCK; i++) block[i] |=
         splat((word)(start + i)) & rows->index_mask;
     sort_block(block);
 }
@@ -39,7 +39,7 @@ static void select_band(vector *table, int64_t height, const band *rows) {
         if (height == BLOCK) {
             vector block[BLOCK], least[BLOCK];
             read_band(block, rows, start);
-            UNROLLED for (int i = 0; i < BLOCK; i++) least[i] =
+            IG_UNROLL for (int i = 0; i < BLOCK; i++) least[i] =
                 lesser(table[i], block[BLOCK - 1 - i]);
             clean_block(least, BLOCK);
             store_block(least, table, 1, BLOCK);
@@ -63,7 +63,7 @@ static void sort_rows(const void *source, void *target, int64_t count, int64_t l
         for (int64_t top = 0; top < kept; top += BLOCK) {
             load_block(block, table + top, 1, BLOCK);
             transpose_block(block);
-            UNROLLED for (int i = 0; i < BLOCK; i++) {
+            IG_UNROLL for (int i = 0; i < BLOCK; i++) {
                 word *row = (word *)target + (first + i % LANES) * kept;
                 store_ranks(row, top + (i - i % LANES), kept, block[i], rows.flip);
             }

@@ -20,10 +20,10 @@ static int64_t word_bytes(const ig_sort_job *job, int64_t per_row) {
 }
 
 static int64_t workspace_bytes(const ig_sort_job *job, int threads) {
+    (void)threads;
     ig_packing packing = ig_job_packing(job);
     if (ig_is_plain(&packing, job->keys.width)) return 0;
-    return word_bytes(job, job->kept + 1) + word_bytes(job, job->length) +
-           ig_quicksort_bytes(threads);
+    return word_bytes(job, job->kept + 1) + word_bytes(job, job->length);
 }
 
 /* Asks with no branch, since ties come and go too fast to predict in short rows. */
@@ -64,7 +64,8 @@ static void deliver_rows(const ig_sort_job *job, ig_word_array array, ig_crew cr
             ig_by_quicksort.run(&row, crew);
             continue;
         }
-        if (!is_ordered(&array, row.keys)) ig_break_ties(array, row.keys, crew);
+        if (!is_ordered(&array, row.keys))
+            ig_break_ties(&array.packing, row.keys, (void *)array.words, array.count);
         ig_deliver(&row, &array.packing, array.words, 0, job->kept);
     }
 }

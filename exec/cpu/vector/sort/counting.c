@@ -10,75 +10,129 @@
  * write, and a row that is mostly one key takes 5 times as long as a random one; 1.9 with three. */
 enum { GROUP = 3 };
 
+/* Indices of bytes wait in a queue for each value, and are written a whole queue at a time. Written
+ * singly, they take ten times as long if the values' runs are a power of two apart, and so share
+ * one set of the cache. They wait as offsets into a segment of the row. */
+enum { BYTE_VALUES = 256, QUEUE = 64, SEGMENT = 65536 };
+
 typedef struct tally {
     const ig_sort_job *job;
     int64_t bins, stripes;
-    int64_t *places; /* for each stripe and key: a count, then where the next such key goes */
+    void *places;   /* for each stripe and key: a count, then where the next such key goes */
+    bool is_narrow; /* they have 32 bits, not 64 */
 } tally;
+
+typedef struct queues {
+    uint16_t offsets[BYTE_VALUES][QUEUE]; /* by place, modulo QUEUE */
+    int64_t written[BYTE_VALUES];         /* the place up to which each is done */
+    int64_t segment;
+} queues;
 
 static int64_t bins_for(const ig_sort_job *job) { return (int64_t)1 << 8 * job->keys.width; }
 
 /* Walking 65,536 bins costs about what quicksort takes for half as many vectors. Dealing indices to
  * them misses the cache, so it serves only to spare a long top-k the memory for 64-bit words. */
 static bool suits(const ig_sort_job *job) {
-    if (job->keys.width > 2 || job->length < 2 * bins_for(job)) return false;
+    if (job->keys.width > 2 || job->length <= bins_for(job)) return false;
     const ig_word_kernels *rival = ig_row_packing(job).kernels;
     if (job->keys.width == 1) return job->length > ig_largest_network(rival);
-    return job->indexed ? job->kept < job->length / 4
+    if (job->length < 2 * bins_for(job) && job->rows > 1) return false;
+    return job->indexed ? job->kept < job->length / 3
                         : job->kept >= bins_for(job) * rival->lanes / 2;
 }
 
-static int64_t stripes_for(const ig_sort_job *job, int threads) {
-    return ig_lesser(threads, job->length / (2 * bins_for(job)));
+/* The places take at most four bytes for each key. */
+static tally plan_tally(const ig_sort_job *job, int threads) {
+    int64_t most_stripes = job->length / (2 * bins_for(job));
+    return (tally){job, bins_for(job), ig_greater(ig_lesser(threads, most_stripes), 1), NULL,
+                   most_stripes == 0};
 }
 
+static int64_t stripe_bytes(const tally *all) { return all->bins * (all->is_narrow ? 4 : 8); }
+
 static int64_t workspace_bytes(const ig_sort_job *job, int threads) {
-    return stripes_for(job, threads) * bins_for(job) * (int64_t)sizeof(int64_t);
+    tally all = plan_tally(job, threads);
+    return all.stripes * stripe_bytes(&all);
+}
+
+IG_INLINE int64_t place_at(const tally *all, int64_t bin) {
+    return all->is_narrow ? ((const int32_t *)all->places)[bin]
+                          : ((const int64_t *)all->places)[bin];
+}
+
+IG_INLINE void set_place(const tally *all, int64_t bin, int64_t place) {
+    if (all->is_narrow)
+        ((int32_t *)all->places)[bin] = (int32_t)place;
+    else
+        ((int64_t *)all->places)[bin] = place;
+}
+
+/* The tally with only the places of one stripe. */
+static tally stripe_of(const tally *all, int64_t stripe) {
+    tally own = *all;
+    own.places = (char *)all->places + stripe * stripe_bytes(all);
+    return own;
 }
 
 static inline int64_t key_at(const void *keys, int64_t width, int64_t index) {
     return width == 1 ? ((const uint8_t *)keys)[index] : ((const uint16_t *)keys)[index];
 }
 
-static inline void take_group(const ig_sort_job *job, int64_t *bins, int64_t start, int count,
-                              int64_t kept) {
+static void empty_queue(const ig_sort_job *job, queues *waiting, int64_t key, int64_t end) {
+    int64_t start = waiting->written[key], count = ig_lesser(end, job->kept) - start;
+    const uint16_t *offsets = &waiting->offsets[key][start % QUEUE];
+    int64_t segment = waiting->segment;
+    for (int64_t i = 0; i < count; i++) job->indices[start + i] = segment + offsets[i];
+    waiting->written[key] = end;
+}
+
+IG_INLINE void take_group(const tally *own, const ig_sort_job *job, int64_t start, int count,
+                          queues *waiting) {
     int64_t keys[GROUP], places[GROUP];
-    for (int i = 0; i < count; i++) {
+    IG_UNROLL for (int i = 0; i < count; i++) {
         keys[i] = key_at(job->keys.data, job->keys.width, start + i);
-        places[i] = bins[keys[i]];
+        places[i] = place_at(own, keys[i]);
         for (int earlier = 0; earlier < i; earlier++) places[i] += keys[earlier] == keys[i];
     }
-    for (int i = 0; i < count; i++) {
-        bins[keys[i]] = places[i] + 1;
-        if (kept && places[i] < kept) job->indices[places[i]] = start + i;
+    IG_UNROLL for (int i = 0; i < count; i++) {
+        set_place(own, keys[i], places[i] + 1);
+        if (waiting) {
+            waiting->offsets[keys[i]][places[i] & (QUEUE - 1)] = (uint16_t)(start + i);
+            if ((places[i] + 1) % QUEUE == 0)
+                empty_queue(own->job, waiting, keys[i], places[i] + 1);
+        } else if (job->kept && places[i] < job->kept) {
+            job->indices[places[i]] = start + i;
+        }
     }
 }
 
-/* Gives each key of a stripe the next place of its bin, and writes its index there if that is below
- * `kept`. */
-static inline void take_places(const tally *all, int64_t stripe, int64_t kept) {
+/* Gives each key from `start` to `end` the next place of its bin. Its index is written there if
+ * that is below `kept`, by way of the queues if there are any. */
+IG_INLINE void take_places(tally own, int64_t start, int64_t end, int64_t kept, queues *waiting) {
+    ig_sort_job job = *own.job;
+    job.kept = kept;
+    if (waiting) job.keys.width = 1;
+    for (; start + GROUP <= end; start += GROUP) take_group(&own, &job, start, GROUP, waiting);
+    for (; start < end; start++) take_group(&own, &job, start, 1, waiting);
+}
 
-    ig_sort_job job = *all->job;
-    int64_t *bins = all->places + stripe * all->bins;
-    int64_t next = ig_share_start(job.length, all->stripes, stripe);
-    int64_t end = ig_share_start(job.length, all->stripes, stripe + 1);
-    for (; next + GROUP <= end; next += GROUP) take_group(&job, bins, next, GROUP, kept);
-    for (; next < end; next++) take_group(&job, bins, next, 1, kept);
+static int64_t stripe_start(const tally *all, int64_t stripe) {
+    return ig_share_start(all->job->length, all->stripes, stripe);
 }
 
 static void count_stripe(void *argument, int64_t stripe, int thread) {
     (void)thread;
-    const tally *all = argument;
-    memset(all->places + stripe * all->bins, 0, (size_t)all->bins * sizeof(int64_t));
-    take_places(all, stripe, 0);
+    tally own = stripe_of(argument, stripe);
+    memset(own.places, 0, (size_t)stripe_bytes(&own));
+    take_places(own, stripe_start(&own, stripe), stripe_start(&own, stripe + 1), 0, NULL);
 }
 
 static void counts_to_places(tally all) {
     int64_t place = 0, flip = (int64_t)all.job->keys.flip;
     for (int64_t rank = 0; rank < all.bins; rank++) {
         for (int64_t stripe = 0; stripe < all.stripes; stripe++) {
-            int64_t *entry = &all.places[stripe * all.bins + (rank ^ flip)], count = *entry;
-            *entry = place;
+            int64_t bin = stripe * all.bins + (rank ^ flip), count = place_at(&all, bin);
+            set_place(&all, bin, place);
             place += count;
         }
     }
@@ -112,7 +166,8 @@ static void write_values(void *argument, int64_t share, int thread) {
     int64_t start = ig_share_start(job.kept, all.stripes, share), flip = (int64_t)job.keys.flip;
     int64_t limit = ig_share_start(job.kept, all.stripes, share + 1);
     for (int64_t rank = 0; start < limit; rank++) {
-        int64_t end = rank + 1 < all.bins ? ig_lesser(all.places[(rank + 1) ^ flip], limit) : limit;
+        int64_t end =
+            rank + 1 < all.bins ? ig_lesser(place_at(&all, (rank + 1) ^ flip), limit) : limit;
         write_run(job.values, job.keys.width, rank ^ flip, start, end, limit);
         start = ig_greater(start, end);
     }
@@ -120,12 +175,26 @@ static void write_values(void *argument, int64_t share, int thread) {
 
 static void deal_indices(void *argument, int64_t stripe, int thread) {
     (void)thread;
-    const tally *all = argument;
-    take_places(all, stripe, all->job->kept);
+    tally own = stripe_of(argument, stripe);
+    int64_t start = stripe_start(&own, stripe), end = stripe_start(&own, stripe + 1);
+    if (own.bins > BYTE_VALUES || end - start < BYTE_VALUES * QUEUE) {
+        take_places(own, start, end, own.job->kept, NULL);
+        return;
+    }
+    queues waiting;
+    for (int64_t key = 0; key < BYTE_VALUES; key++) waiting.written[key] = place_at(&own, key);
+    for (waiting.segment = start - start % SEGMENT; waiting.segment < end;
+         waiting.segment += SEGMENT) {
+        take_places(own, ig_greater(start, waiting.segment),
+                    ig_lesser(end, waiting.segment + SEGMENT), 0, &waiting);
+        for (int64_t key = 0; key < BYTE_VALUES; key++)
+            empty_queue(own.job, &waiting, key, place_at(&own, key));
+    }
 }
 
 static void run(const ig_sort_job *job, ig_crew crew) {
-    tally all = {job, bins_for(job), stripes_for(job, crew.threads), (void *)crew.workspace};
+    tally all = plan_tally(job, crew.threads);
+    all.places = crew.workspace;
     ig_pool_run(crew.pool, all.stripes, count_stripe, &all);
     counts_to_places(all);
     if (job->valued) ig_pool_run(crew.pool, all.stripes, write_values, &all);

@@ -26,6 +26,8 @@ typedef struct ig_crew {
     char *workspace;
 } ig_crew;
 
+#define IG_ALONE ((ig_crew){NULL, 1, NULL})
+
 typedef struct ig_sort_method {
     bool (*suits)(const ig_sort_job *job);
     /* A multiple of 64, which does not shrink as the threads or the rows grow. */

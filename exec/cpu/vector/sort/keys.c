@@ -49,7 +49,7 @@
             }                                                                                      \
         }                                                                                          \
         if (indices) {                                                                             \
-            _Pragma("omp simd") for (int64_t i = 0; i < count; i++) {                              \
+            IG_VECTORISE for (int64_t i = 0; i < count; i++) {                                     \
                 indices[i] = (int64_t)(words[i] & mask);                                           \
             }                                                                                      \
         }                                                                                          \

@@ -14,12 +14,6 @@
 
 #include "exec/cpu/vector/sort/words.h"
 
-#include <string.h>
-
-/* Arrays of vectors stay in registers only if all that touches them is inlined and unrolled. */
-#define INLINE static inline __attribute__((always_inline))
-#define UNROLLED _Pragma("GCC unroll 16")
-
 #if WORD_BITS == 16
 typedef int16_t word;
 #define WORD_MAX INT16_MAX
@@ -44,34 +38,33 @@ enum { VECTOR_BYTES = sizeof(word), BLOCK_BITS = 3 };
 enum { LANES = VECTOR_BYTES / sizeof(word), BLOCK = 1 << BLOCK_BITS };
 
 #ifdef __AVX2__
-#include <immintrin.h>
 typedef word vector __attribute__((vector_size(VECTOR_BYTES)));
 typedef int32_t vector32 __attribute__((vector_size(VECTOR_BYTES)));
 #else
 typedef word vector;
 #endif
 
-INLINE vector splat(word value) { return (vector){0} + value; }
+IG_INLINE vector splat(word value) { return (vector){0} + value; }
 
-INLINE vector load(const word *source) {
+IG_INLINE vector load(const word *source) {
     vector words;
     memcpy(&words, source, sizeof words);
     return words;
 }
 
-INLINE void store(word *target, vector words) { memcpy(target, &words, sizeof words); }
+IG_INLINE void store(word *target, vector words) { memcpy(target, &words, sizeof words); }
 
-INLINE vector lane_numbers(void) {
+IG_INLINE vector lane_numbers(void) {
     static const word numbers[] = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15,
                                    16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31};
     return load(numbers);
 }
 
 /* All ones in the lanes whose number has `bit`. */
-INLINE vector lanes_with(int bit) { return (lane_numbers() & (word)bit) != 0; }
+IG_INLINE vector lanes_with(int bit) { return (lane_numbers() & (word)bit) != 0; }
 
 /* Turns a rank, or a flip that gives one, into its like for signed comparison. */
-INLINE word to_signed(uint64_t bits) { return (word)(bits ^ ((uint64_t)WORD_MAX + 1)); }
+IG_INLINE word to_signed(uint64_t bits) { return (word)(bits ^ ((uint64_t)WORD_MAX + 1)); }
 
 #if defined(__AVX512F__)
 
@@ -89,20 +82,26 @@ typedef __mmask16 lane_mask;
 typedef __mmask8 lane_mask;
 #endif
 
-INLINE lane_mask first_lanes(int64_t count) { return (lane_mask)_bzhi_u32(~0U, (unsigned)count); }
+IG_INLINE lane_mask first_lanes(int64_t count) {
+    return (lane_mask)_bzhi_u32(~0U, (unsigned)count);
+}
 
-INLINE vector lesser(vector a, vector b) { return (vector)WORDWISE(min)((__m512i)a, (__m512i)b); }
-INLINE vector greater(vector a, vector b) { return (vector)WORDWISE(max)((__m512i)a, (__m512i)b); }
+IG_INLINE vector lesser(vector a, vector b) {
+    return (vector)WORDWISE(min)((__m512i)a, (__m512i)b);
+}
+IG_INLINE vector greater(vector a, vector b) {
+    return (vector)WORDWISE(max)((__m512i)a, (__m512i)b);
+}
 
-INLINE vector load_first(const word *source, int64_t count, vector filler) {
+IG_INLINE vector load_first(const word *source, int64_t count, vector filler) {
     return (vector)WORDWISE(mask_loadu)((__m512i)filler, first_lanes(count), source);
 }
 
-INLINE void store_first(word *target, int64_t count, vector words) {
+IG_INLINE void store_first(word *target, int64_t count, vector words) {
     WORDWISE(mask_storeu)(target, first_lanes(count), (__m512i)words);
 }
 
-INLINE vector order_lanes(vector words, int distance) {
+IG_INLINE vector order_lanes(vector words, int distance) {
     lane_mask upper = WORDWISE_MASK(test)((__m512i)lane_numbers(), (__m512i)splat((word)distance));
     __m512i partners =
         WORDWISE(permutexvar)((__m512i)(lane_numbers() ^ (word)distance), (__m512i)words);
@@ -110,7 +109,7 @@ INLINE vector order_lanes(vector words, int distance) {
     return (vector)WORDWISE(mask_max)(least, upper, (__m512i)words, partners);
 }
 
-INLINE void trade_lanes(vector *low, vector *high, int distance) {
+IG_INLINE void trade_lanes(vector *low, vector *high, int distance) {
     __m512i a = (__m512i)*low, b = (__m512i)*high;
     switch (distance * WORD_BITS) {
     case 16:
@@ -137,7 +136,7 @@ INLINE void trade_lanes(vector *low, vector *high, int distance) {
 
 /* Compressing straight to memory is microcoded on Zen 4, and masked stores that miss the cache are
  * a quarter slower than whole ones on Zen 5. */
-INLINE int64_t store_sides(vector words, vector ranks, vector pivot, word *start, word *end) {
+IG_INLINE int64_t store_sides(vector words, vector ranks, vector pivot, word *start, word *end) {
     lane_mask high = WORDWISE_MASK(cmpgt)((__m512i)ranks, (__m512i)pivot);
     __m512i highs = WORDWISE(maskz_compress)(high, (__m512i)words);
     highs = WORDWISE(permutexvar)((__m512i)(lane_numbers() ^ splat(LANES - 1)), highs);
@@ -149,42 +148,42 @@ INLINE int64_t store_sides(vector words, vector ranks, vector pivot, word *start
 
 #elif defined(__AVX2__)
 
-INLINE vector choose(vector mask, vector set, vector clear) {
+IG_INLINE vector choose(vector mask, vector set, vector clear) {
     return (vector)_mm256_blendv_epi8((__m256i)clear, (__m256i)set, (__m256i)mask);
 }
 
 #if WORD_BITS == 32
-INLINE vector lesser(vector a, vector b) {
+IG_INLINE vector lesser(vector a, vector b) {
     return (vector)_mm256_min_epi32((__m256i)a, (__m256i)b);
 }
-INLINE vector greater(vector a, vector b) {
+IG_INLINE vector greater(vector a, vector b) {
     return (vector)_mm256_max_epi32((__m256i)a, (__m256i)b);
 }
 #else
-INLINE vector lesser(vector a, vector b) { return a ^ ((a ^ b) & (a > b)); }
-INLINE vector greater(vector a, vector b) { return b ^ ((a ^ b) & (a > b)); }
+IG_INLINE vector lesser(vector a, vector b) { return a ^ ((a ^ b) & (a > b)); }
+IG_INLINE vector greater(vector a, vector b) { return b ^ ((a ^ b) & (a > b)); }
 #endif
 
-INLINE vector load_first(const word *source, int64_t count, vector filler) {
+IG_INLINE vector load_first(const word *source, int64_t count, vector filler) {
     vector mask = lane_numbers() < (word)count;
     return (vector)_mm256_maskload_epi32((const int *)source, (__m256i)mask) | (filler & ~mask);
 }
 
-INLINE void store_first(word *target, int64_t count, vector words) {
+IG_INLINE void store_first(word *target, int64_t count, vector words) {
     _mm256_maskstore_epi32((int *)target, (__m256i)(lane_numbers() < (word)count), (__m256i)words);
 }
 
-INLINE vector permute(vector words, vector32 sources) {
+IG_INLINE vector permute(vector words, vector32 sources) {
     return (vector)_mm256_permutevar8x32_epi32((__m256i)words, (__m256i)sources);
 }
 
-INLINE vector order_lanes(vector words, int distance) {
+IG_INLINE vector order_lanes(vector words, int distance) {
     vector partners =
         permute(words, (vector32){0, 1, 2, 3, 4, 5, 6, 7} ^ (distance * WORD_BITS / 32));
     return choose((words > partners) ^ lanes_with(distance), partners, words);
 }
 
-INLINE void trade_lanes(vector *low, vector *high, int distance) {
+IG_INLINE void trade_lanes(vector *low, vector *high, int distance) {
     __m256i a = (__m256i)*low, b = (__m256i)*high;
     switch (distance * WORD_BITS) {
     case 32:
@@ -214,7 +213,7 @@ INLINE void trade_lanes(vector *low, vector *high, int distance) {
 #define SIDES_64(mask)                                                                             \
     SIDES_16(mask), SIDES_16((mask) + 16), SIDES_16((mask) + 32), SIDES_16((mask) + 48)
 
-INLINE int64_t store_sides(vector words, vector ranks, vector pivot, word *start, word *end) {
+IG_INLINE int64_t store_sides(vector words, vector ranks, vector pivot, word *start, word *end) {
     static const uint32_t sides[] = {SIDES_64(0), SIDES_64(64), SIDES_64(128), SIDES_64(192)};
     unsigned high = (unsigned)_mm256_movemask_ps((__m256)(ranks > pivot));
     vector32 nibbles = (vector32){0} + (int32_t)sides[high];
@@ -226,14 +225,14 @@ INLINE int64_t store_sides(vector words, vector ranks, vector pivot, word *start
 
 #else
 
-INLINE vector lesser(vector a, vector b) { return a < b ? a : b; }
-INLINE vector greater(vector a, vector b) { return a < b ? b : a; }
+IG_INLINE vector lesser(vector a, vector b) { return a < b ? a : b; }
+IG_INLINE vector greater(vector a, vector b) { return a < b ? b : a; }
 
-INLINE vector load_first(const word *source, int64_t count, vector filler) {
+IG_INLINE vector load_first(const word *source, int64_t count, vector filler) {
     return count ? *source : filler;
 }
 
-INLINE void store_first(word *target, int64_t count, vector words) {
+IG_INLINE void store_first(word *target, int64_t count, vector words) {
     if (count) *target = words;
 }
 
@@ -241,7 +240,7 @@ INLINE void store_first(word *target, int64_t count, vector words) {
 #define order_lanes(words, distance) (words)
 #define trade_lanes(low, high, distance) ((void)(low))
 
-INLINE int64_t store_sides(vector words, vector ranks, vector pivot, word *start, word *end) {
+IG_INLINE int64_t store_sides(vector words, vector ranks, vector pivot, word *start, word *end) {
     *start = end[-1] = words;
     return ranks > pivot;
 }

@@ -17,26 +17,26 @@ enum {
 
 /* Steps on a block in registers. */
 
-INLINE void order(vector *low, vector *high) {
+IG_INLINE void order(vector *low, vector *high) {
     vector least = lesser(*low, *high);
     *high = greater(*low, *high);
     *low = least;
 }
 
-INLINE void load_block(vector *block, const vector *table, int64_t stride, int count) {
-    UNROLLED for (int i = 0; i < count; i++) block[i] = table[i * stride];
+IG_INLINE void load_block(vector *block, const vector *table, int64_t stride, int count) {
+    IG_UNROLL for (int i = 0; i < count; i++) block[i] = table[i * stride];
 }
 
-INLINE void store_block(const vector *block, vector *table, int64_t stride, int count) {
-    UNROLLED for (int i = 0; i < count; i++) table[i * stride] = block[i];
+IG_INLINE void store_block(const vector *block, vector *table, int64_t stride, int count) {
+    IG_UNROLL for (int i = 0; i < count; i++) table[i * stride] = block[i];
 }
 
 /* Batcher's odd-even merge sort. */
-INLINE void sort_block(vector *block) {
-    UNROLLED for (int level = 0; level < BLOCK_BITS; level++) {
-        UNROLLED for (int layer = 0; layer < BLOCK_BITS; layer++) {
+IG_INLINE void sort_block(vector *block) {
+    IG_UNROLL for (int level = 0; level < BLOCK_BITS; level++) {
+        IG_UNROLL for (int layer = 0; layer < BLOCK_BITS; layer++) {
             int distance = 1 << level >> layer;
-            UNROLLED for (int i = 0; i < BLOCK; i++) {
+            IG_UNROLL for (int i = 0; i < BLOCK; i++) {
                 bool is_lower = ((i & distance) != 0) == (layer != 0);
                 bool same_run = i >> (level + 1) == (i + distance) >> (level + 1);
                 if (distance && is_lower && same_run) order(&block[i], &block[i + distance]);
@@ -46,19 +46,19 @@ INLINE void sort_block(vector *block) {
 }
 
 /* Sorts each bitonic run of `size` vectors. */
-INLINE void clean_block(vector *block, int64_t size) {
-    UNROLLED for (int bit = BLOCK_BITS - 1; bit >= 0; bit--) {
+IG_INLINE void clean_block(vector *block, int64_t size) {
+    IG_UNROLL for (int bit = BLOCK_BITS - 1; bit >= 0; bit--) {
         if (size <= 1 << bit) continue;
-        UNROLLED for (int i = 0; i < BLOCK; i++) {
+        IG_UNROLL for (int i = 0; i < BLOCK; i++) {
             if (!(i >> bit & 1)) order(&block[i], &block[i | 1 << bit]);
         }
     }
 }
 
 /* Transposes each square of SIDE vectors by SIDE lanes. */
-INLINE void transpose_block(vector *block) {
-    UNROLLED for (int bit = 0; bit < __builtin_ctz(SIDE); bit++) {
-        UNROLLED for (int i = 0; i < BLOCK; i++) {
+IG_INLINE void transpose_block(vector *block) {
+    IG_UNROLL for (int bit = 0; bit < __builtin_ctz(SIDE); bit++) {
+        IG_UNROLL for (int i = 0; i < BLOCK; i++) {
             if (!(i >> bit & 1)) trade_lanes(&block[i], &block[i | 1 << bit], 1 << bit);
         }
     }
@@ -85,7 +85,7 @@ static void merge_blocks(vector *table, int64_t height) {
                 vector block[BLOCK], *mirror = run + (HALF + 1) * stride - 1 - offset;
                 load_block(block, run + offset, stride, HALF);
                 load_block(block + HALF, mirror, stride, HALF);
-                UNROLLED for (int i = 0; i < HALF; i++) order(&block[i], &block[BLOCK - 1 - i]);
+                IG_UNROLL for (int i = 0; i < HALF; i++) order(&block[i], &block[BLOCK - 1 - i]);
                 clean_block(block, HALF);
                 store_block(block, run + offset, stride, HALF);
                 store_block(block + HALF, mirror, stride, HALF);
@@ -97,13 +97,13 @@ static void merge_blocks(vector *table, int64_t height) {
 
 /* Sorts each `group` of columns that, read one after the other and xored with `turn`, is bitonic.
  */
-INLINE void merge_columns(vector *table, int64_t height, int group, vector turn) {
+IG_INLINE void merge_columns(vector *table, int64_t height, int group, vector turn) {
     int64_t stride = height / BLOCK;
     for (int64_t offset = 0; offset < stride; offset++) {
         vector block[BLOCK];
-        UNROLLED for (int i = 0; i < BLOCK; i++) block[i] = table[offset + i * stride] ^ turn;
+        IG_UNROLL for (int i = 0; i < BLOCK; i++) block[i] = table[offset + i * stride] ^ turn;
         for (int distance = group / 2; distance > 0; distance /= 2) {
-            UNROLLED for (int i = 0; i < BLOCK; i++) block[i] = order_lanes(block[i], distance);
+            IG_UNROLL for (int i = 0; i < BLOCK; i++) block[i] = order_lanes(block[i], distance);
         }
         clean_block(block, BLOCK);
         store_block(block, table + offset, stride, BLOCK);
@@ -117,14 +117,14 @@ static int64_t height_for(int64_t vectors) {
     return vectors <= BLOCK ? BLOCK : (int64_t)2 << (63 - __builtin_clzll((uint64_t)vectors - 1));
 }
 
-INLINE vector load_ranks(const word *words, int64_t start, int64_t end, vector flip) {
+IG_INLINE vector load_ranks(const word *words, int64_t start, int64_t end, vector flip) {
     if (end - start >= LANES) return load(words + start) ^ flip;
     if (end <= start) return splat(WORD_MAX);
     return load_first(words + start, end - start, flip ^ WORD_MAX) ^ flip;
 }
 
 /* Stores the first SIDE lanes. */
-INLINE void store_ranks(word *words, int64_t start, int64_t end, vector ranks, vector flip) {
+IG_INLINE void store_ranks(word *words, int64_t start, int64_t end, vector ranks, vector flip) {
     vector stored = ranks ^ flip;
     if (end - start >= SIDE)
         memcpy(words + start, &stored, SIDE * sizeof(word));
@@ -137,20 +137,20 @@ static void sort_words(const void *source, void *target, int64_t count, uint64_t
     vector table[TALLEST], block[BLOCK], flip = splat(to_signed(unsigned_flip));
     int64_t height = height_for((count + LANES - 1) / LANES);
     for (int64_t top = 0; top < height; top += BLOCK) {
-        UNROLLED for (int i = 0; i < BLOCK; i++) {
+        IG_UNROLL for (int i = 0; i < BLOCK; i++) {
             block[i] = load_ranks(source, (top + i) * LANES, count, flip) ^ lanes_with(1);
         }
         sort_block(block);
         store_block(block, table + top, 1, BLOCK);
     }
     merge_blocks(table, height);
-    UNROLLED for (int bit = 0; bit < __builtin_ctz(LANES); bit++) {
+    IG_UNROLL for (int bit = 0; bit < __builtin_ctz(LANES); bit++) {
         merge_columns(table, height, 2 << bit, lanes_with(1 << bit) ^ lanes_with(2 << bit));
     }
     for (int64_t top = 0; top < height; top += BLOCK) {
         load_block(block, table + top, 1, BLOCK);
         transpose_block(block);
-        UNROLLED for (int i = 0; i < BLOCK; i++) {
+        IG_UNROLL for (int i = 0; i < BLOCK; i++) {
             int64_t start = i % SIDE * height + top + (i - i % SIDE);
             if (LANES / SIDE == 2) { /* the vector holds stretches of two columns */
                 vector upper = block[i];

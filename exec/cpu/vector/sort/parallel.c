@@ -135,7 +135,7 @@ static void fan_out(void *argument, int64_t index, int thread) {
     ig_piece *pieces = &sort->pieces[FANOUT * index];
     for (int step = FANOUT; step > 1; step /= 2) {
         for (int i = 0; i < FANOUT; i += step) {
-            bool splits = ig_needs_split(&sort->array, &pieces[i]);
+            bool splits = ig_prepare_split(&sort->array, &pieces[i], IG_ALONE);
             pieces[i + step / 2] =
                 splits ? ig_split_piece(&sort->array, &pieces[i]) : (ig_piece){0};
         }
@@ -153,6 +153,7 @@ static int64_t piece_bytes(int threads) {
 }
 
 int64_t ig_quicksort_bytes(int threads) {
+    if (threads == 1) return 0;
     return piece_bytes(threads) + ig_whole_lines((int64_t)sizeof(int64_t) * threads);
 }
 
@@ -169,6 +170,7 @@ void ig_quicksort(ig_word_array array, ig_crew crew) {
     *piece = ig_whole_piece(&array);
 
     while (piece && sort.piece_count < (int64_t)PIECES_PER_THREAD * crew.threads) {
+        ig_spread_ties(&sort.array, piece, crew);
         split_together(&sort, piece, crew);
         piece = oversized_piece(&sort, crew.threads);
     }

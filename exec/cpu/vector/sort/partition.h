@@ -11,7 +11,7 @@ enum {
     AHEAD_WORDS = 8192 / sizeof(word)
 };
 
-INLINE void deal(vector words, vector flip, vector pivot, word **start, word **end) {
+IG_INLINE void deal(vector words, vector flip, vector pivot, word **start, word **end) {
     int64_t highs = store_sides(words, words ^ flip, pivot, *start, *end);
     *start += LANES - highs;
     *end -= highs;
@@ -61,11 +61,11 @@ static int64_t partition(void *array, int64_t count, uint64_t unsigned_flip,
             ahead = -ahead;
         }
         vector burst[BURST];
-        UNROLLED for (int64_t i = 0; i < BURST; i++) {
+        IG_UNROLL for (int64_t i = 0; i < BURST; i++) {
             burst[i] = load(source + i * LANES);
             if (i * VECTOR_BYTES % 64 == 0) __builtin_prefetch(source + ahead + i * LANES);
         }
-        UNROLLED for (int i = 0; i < BURST; i++) deal(burst[i], flip, pivot, &start, &end);
+        IG_UNROLL for (int i = 0; i < BURST; i++) deal(burst[i], flip, pivot, &start, &end);
     }
     ig_gap gap =
         distribute(aside, front + back, unsigned_flip, unsigned_pivot, (ig_gap){start, end});

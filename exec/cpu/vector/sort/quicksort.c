@@ -30,14 +30,9 @@ static ig_keys words_of(const ig_word_array *array, const void *words) {
     return (ig_keys){words, array->packing.kernels->width, array->flip};
 }
 
-static void tighten(const ig_word_array *array, ig_piece *piece) {
+void ig_tighten(const ig_word_array *array, ig_piece *piece) {
     piece->bounds =
         ig_rank_range(words_of(array, ig_word_address(array, piece->start)), piece->count);
-}
-
-static bool is_settled(const ig_word_array *array, const ig_piece *piece) {
-    return piece->count < 2 || piece->start >= array->kept ||
-           piece->bounds.lowest == piece->bounds.highest;
 }
 
 const void *ig_fetch_words(const ig_word_array *array, int64_t start, int64_t count, void *buffer) {
@@ -50,10 +45,16 @@ const void *ig_fetch_words(const ig_word_array *array, int64_t start, int64_t co
 
 bool ig_needs_split(const ig_word_array *array, const ig_piece *piece) {
     const ig_word_kernels *kernels = array->packing.kernels;
-    if (is_settled(array, piece) || piece->count <= 2 * ig_smallest_network(kernels)) return false;
+    if (ig_is_settled(array, piece) || piece->count <= 2 * ig_smallest_network(kernels))
+        return false;
     int64_t wanted = ig_lesser(piece->count, array->kept - piece->start);
     return piece->count > ig_largest_network(kernels) ||
            wanted < power_of_two_below(piece->count) * 11 / 8;
+}
+
+bool ig_prepare_split(const ig_word_array *array, ig_piece *piece, ig_crew crew) {
+    ig_spread_ties(array, piece, crew);
+    return ig_needs_split(array, piece);
 }
 
 static int64_t aim_for(const ig_word_array *array, const ig_piece *piece) {
@@ -95,15 +96,17 @@ static uint64_t sample_pivot(const ig_word_array *array, const ig_piece *piece, 
 
 ig_cut ig_choose_cut(const ig_word_array *array, const ig_piece *piece) {
     uint64_t lowest = piece->bounds.lowest, range = piece->bounds.highest - lowest;
-    if (piece->rule == IG_PIVOT_MIDWAY)
-        return (ig_cut){lowest + range / 2, piece->count / 2, false};
-
-    ig_cut cut = {.aim = aim_for(array, piece)};
-    cut.sampled = is_sampled(array, piece);
-    uint64_t offset = cut.sampled
-                          ? sample_pivot(array, piece, cut.aim) - lowest
-                          : (uint64_t)((double)cut.aim / (double)piece->count * (double)range);
-    cut.pivot = lowest + (offset < range ? offset : range - 1);
+    ig_cut cut = {.aim = piece->count / 2};
+    uint64_t offset = range / 2;
+    if (piece->rule != IG_PIVOT_MIDWAY) {
+        cut.aim = aim_for(array, piece);
+        cut.sampled = is_sampled(array, piece);
+        offset = cut.sampled ? sample_pivot(array, piece, cut.aim) - lowest
+                             : (uint64_t)((double)cut.aim / (double)piece->count * (double)range);
+    }
+    uint64_t ties = piece->packing.dropped ? ig_index_mask(&piece->packing) : 0;
+    uint64_t last = (piece->bounds.highest & ~ties) - 1 - lowest;
+    cut.pivot = (lowest + (offset < last ? offset : last)) | ties;
     return cut;
 }
 
@@ -112,13 +115,16 @@ ig_piece ig_apply_cut(const ig_word_array *array, ig_piece *piece, ig_cut cut, i
     bool missed = lows < cut.aim / 2 || highs < (piece->count - cut.aim) / 2;
     if (piece->rule == IG_PIVOT_MIDWAY || (missed && !cut.sampled)) piece->rule = IG_PIVOT_SAMPLED;
 
-    ig_piece high = {
-        piece->start + lows, highs, {cut.pivot + 1, piece->bounds.highest}, piece->rule};
+    ig_piece high = {piece->start + lows,
+                     highs,
+                     {cut.pivot + 1, piece->bounds.highest},
+                     piece->rule,
+                     piece->packing};
     piece->count = lows;
     piece->bounds.highest = cut.pivot;
     ig_piece *swollen = lows > cut.aim ? piece : &high;
     if (missed && cut.sampled && ig_needs_split(array, swollen)) {
-        tighten(array, swollen);
+        ig_tighten(array, swollen);
         swollen->rule = IG_PIVOT_MIDWAY;
     }
     return high;
@@ -134,10 +140,12 @@ ig_piece ig_split_piece(const ig_word_array *array, ig_piece *piece) {
 static void finish_piece(const ig_word_array *array, const ig_piece *piece, const void *source) {
     char *words = ig_word_address(array, piece->start);
     int64_t wanted = ig_lesser(piece->count, array->kept - piece->start);
-    if (!is_settled(array, piece))
+    if (!ig_is_settled(array, piece))
         array->packing.kernels->sort(source, words, piece->count, array->flip);
-    if (array->sink && wanted > 0)
-        ig_deliver(array->sink, &array->packing, words, piece->start, wanted);
+    if (!array->sink || wanted <= 0) return;
+    if (piece->packing.dropped)
+        ig_break_ties(&piece->packing, array->sink->keys, (void *)words, piece->count);
+    ig_deliver(array->sink, &piece->packing, words, piece->start, wanted);
 }
 
 void ig_sort_piece(const ig_word_array *array, ig_piece piece) {
@@ -145,7 +153,7 @@ void ig_sort_piece(const ig_word_array *array, ig_piece piece) {
     waiting[0] = piece;
     for (int count = 1; count > 0;) {
         piece = waiting[--count];
-        while (ig_needs_split(array, &piece)) {
+        while (ig_prepare_split(array, &piece, IG_ALONE)) {
             ig_piece high = ig_split_piece(array, &piece);
             waiting[count++] = high.count < piece.count ? piece : high;
             if (high.count < piece.count) piece = high;
@@ -164,6 +172,6 @@ void ig_quicksort_alone(ig_word_array array) {
     if (source != array.words)
         memcpy(array.words, source, (size_t)(array.count * array.packing.kernels->width));
     array.source = NULL;
-    if (!is_sampled(&array, &piece)) tighten(&array, &piece);
+    if (!is_sampled(&array, &piece)) ig_tighten(&array, &piece);
     ig_sort_piece(&array, piece);
 }

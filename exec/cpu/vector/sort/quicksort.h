@@ -7,6 +7,7 @@
 
 #define ig_fetch_words IG_PER_ISA(ig_fetch_words)
 #define ig_needs_split IG_PER_ISA(ig_needs_split)
+#define ig_prepare_split IG_PER_ISA(ig_prepare_split)
 #define ig_choose_cut IG_PER_ISA(ig_choose_cut)
 #define ig_apply_cut IG_PER_ISA(ig_apply_cut)
 #define ig_split_piece IG_PER_ISA(ig_split_piece)
@@ -14,6 +15,8 @@
 #define ig_quicksort_alone IG_PER_ISA(ig_quicksort_alone)
 #define ig_quicksort_bytes IG_PER_ISA(ig_quicksort_bytes)
 #define ig_quicksort IG_PER_ISA(ig_quicksort)
+#define ig_tighten IG_PER_ISA(ig_tighten)
+#define ig_spread_ties IG_PER_ISA(ig_spread_ties)
 #define ig_break_ties IG_PER_ISA(ig_break_ties)
 
 /* The `kept` least words end up sorted at the front, and the others behind them in any order. */
@@ -23,7 +26,7 @@ typedef struct ig_word_array {
     int64_t count, kept;
     uint64_t flip;
     const ig_keys *source;   /* the keys that the words are made from, or NULL if they are there */
-    const ig_sort_job *sink; /* if not NULL, gets the words as they are finished, while in cache */
+    const ig_sort_job *sink; /* gets words as they are finished, while in cache; NULL if plain */
 } ig_word_array;
 
 typedef enum ig_pivot_rule {
@@ -32,11 +35,13 @@ typedef enum ig_pivot_rule {
     IG_PIVOT_MIDWAY
 } ig_pivot_rule;
 
-/* Words that are in their final place as a whole. */
+/* Words that are in their final place as a whole. Those that tie in their leading bits because
+ * they dropped others are never in two pieces. */
 typedef struct ig_piece {
     int64_t start, count;
     ig_rank_bounds bounds; /* not always tight */
     ig_pivot_rule rule;
+    ig_packing packing; /* the array's, or one that drops fewer bits */
 } ig_piece;
 
 typedef struct ig_cut {
@@ -50,8 +55,16 @@ static inline char *ig_word_address(const ig_word_array *array, int64_t index) {
 }
 
 static inline ig_piece ig_whole_piece(const ig_word_array *array) {
-    return (ig_piece){
-        0, array->count, {0, ig_all_ones(array->packing.kernels->width)}, IG_PIVOT_BY_SIZE};
+    return (ig_piece){0,
+                      array->count,
+                      {0, ig_all_ones(array->packing.kernels->width)},
+                      IG_PIVOT_BY_SIZE,
+                      array->packing};
+}
+
+static inline bool ig_is_settled(const ig_word_array *array, const ig_piece *piece) {
+    return piece->count < 2 || piece->start >= array->kept ||
+           piece->bounds.lowest == piece->bounds.highest;
 }
 
 /* The packing for quicksort, which can also take 16-bit keys as they stand. */
@@ -66,7 +79,11 @@ static inline ig_packing ig_row_packing(const ig_sort_job *job) {
 /* Some of the words before they are sorted. They are made in `buffer` if they are nowhere yet. */
 const void *ig_fetch_words(const ig_word_array *array, int64_t start, int64_t count, void *buffer);
 
+void ig_tighten(const ig_word_array *array, ig_piece *piece);
 bool ig_needs_split(const ig_word_array *array, const ig_piece *piece);
+
+/* Likewise, after spreading its ties, without which it may not be cut. */
+bool ig_prepare_split(const ig_word_array *array, ig_piece *piece, ig_crew crew);
 ig_cut ig_choose_cut(const ig_word_array *array, const ig_piece *piece);
 
 /* These leave the low words in `piece` and return the high ones. Applying a cut is for words that
@@ -80,8 +97,11 @@ void ig_quicksort_alone(ig_word_array array);
 int64_t ig_quicksort_bytes(int threads);
 void ig_quicksort(ig_word_array array, ig_crew crew);
 
-/* Given sorted words that dropped bits of `keys`, puts their indices in the order of the whole
- * keys. The bits above the indices are lost. */
-void ig_break_ties(ig_word_array array, ig_keys keys, ig_crew crew);
+/* Packs a piece again if its words dropped bits and outnumber the values that are left. */
+void ig_spread_ties(const ig_word_array *array, ig_piece *piece, ig_crew crew);
+
+/* Given up to a network of sorted words that dropped bits of `keys`, puts their indices in the
+ * order of the whole keys. The bits above the indices are lost. */
+void ig_break_ties(const ig_packing *packing, ig_keys keys, uint64_t *words, int64_t count);
 
 #endif

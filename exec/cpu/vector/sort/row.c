@@ -4,12 +4,6 @@
 
 #include <string.h>
 
-typedef struct delivery {
-    const ig_sort_job *job;
-    const ig_word_array *array;
-    int64_t shares;
-} delivery;
-
 static bool suits(const ig_sort_job *job) {
     (void)job;
     return true;
@@ -25,15 +19,6 @@ static int64_t workspace_bytes(const ig_sort_job *job, int threads) {
     return word_bytes(job) + ig_quicksort_bytes(threads);
 }
 
-static void deliver_share(void *argument, int64_t share, int thread) {
-    (void)thread;
-    const delivery *all = argument;
-    int64_t start = ig_share_start(all->job->kept, all->shares, share);
-    int64_t end = ig_share_start(all->job->kept, all->shares, share + 1);
-    ig_deliver(all->job, &all->array->packing, ig_word_address(all->array, start), start,
-               end - start);
-}
-
 static void run(const ig_sort_job *job, ig_crew crew) {
     ig_word_array array = {
         ig_row_packing(job), crew.workspace, job->length, job->kept, 0, &job->keys, NULL};
@@ -46,10 +31,6 @@ static void run(const ig_sort_job *job, ig_crew crew) {
         ig_quicksort(array, crew);
         if (array.words != job->values)
             memcpy(job->values, array.words, (size_t)(job->kept * job->keys.width));
-    } else if (array.packing.dropped) {
-        ig_quicksort(array, crew);
-        ig_break_ties(array, job->keys, crew);
-        ig_pool_run(crew.pool, crew.threads, deliver_share, &(delivery){job, &array, crew.threads});
     } else {
         array.sink = job;
         ig_quicksort(array, crew);

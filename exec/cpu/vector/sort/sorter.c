@@ -6,6 +6,7 @@
  *   row.c       any other row: vectorised quicksort down to sorting networks
  *
  * Threads take rows of their own while there are enough, and otherwise work on each row together.
+ * Fewer threads work where their workspace would be more than twice the input and the results.
  */
 #include "exec/cpu/library.h"
 #include "exec/cpu/vector/sort/job.h"
@@ -13,7 +14,8 @@
 enum {
     GROUP_KEYS = 2048, /* bands take this many keys at a time, so that their words stay in L1 */
     LEAST_SHARED_KEYS = 16384, /* fewer are done before another thread would be of use */
-    TASKS_PER_THREAD = 8
+    TASKS_PER_THREAD = 8,
+    STACK_BYTES = 16384 /* of workspace: enough for the words of any one network */
 };
 
 /* A group is the rows that the method takes at once. The last group takes the remainder too. */
@@ -42,14 +44,33 @@ static ig_sort_job job_for(const ig_sort_step *step) {
                          .indexed = step->indices != IG_NONE};
 }
 
-static schedule schedule_for(const ig_sort_step *step, int threads) {
-    schedule plan = {.job = job_for(step), .group_rows = 1, .workers = 1, .crew_threads = 1};
-    plan.method = ig_by_bands.suits(&plan.job) ? &ig_by_bands : ig_row_method(&plan.job);
-    if (plan.method == &ig_by_bands) {
-        int64_t lanes = ig_job_packing(&plan.job).kernels->lanes;
-        plan.group_rows =
-            ig_lesser(ig_greater(GROUP_KEYS / step->length / lanes, 1) * lanes, step->rows);
+static int64_t affordable_bytes(const ig_sort_job *job) {
+    int64_t result_width = (job->valued ? job->keys.width : 0) + (job->indexed ? 8 : 0);
+    int64_t row_bytes = job->length * job->keys.width + job->kept * result_width;
+    return ig_greater(2 * job->rows * row_bytes, STACK_BYTES);
+}
+
+static int64_t worker_bytes(const schedule *plan) {
+    ig_sort_job largest = plan->job;
+    largest.rows = plan->group_rows + plan->job.rows % plan->group_rows;
+    return plan->method->workspace_bytes(&largest, plan->crew_threads);
+}
+
+static void choose_method(schedule *plan) {
+    if (ig_by_bands.suits(&plan->job)) {
+        int64_t lanes = ig_job_packing(&plan->job).kernels->lanes;
+        plan->method = &ig_by_bands;
+        plan->group_rows =
+            ig_lesser(ig_greater(GROUP_KEYS / plan->job.length / lanes, 1) * lanes, plan->job.rows);
+        if (worker_bytes(plan) <= affordable_bytes(&plan->job)) return;
     }
+    plan->method = ig_row_method(&plan->job);
+    plan->group_rows = 1;
+}
+
+static schedule schedule_for(const ig_sort_step *step, int threads) {
+    schedule plan = {.job = job_for(step), .workers = 1, .crew_threads = 1};
+    choose_method(&plan);
     plan.groups = step->rows / plan.group_rows;
 
     bool rows_share_evenly =
@@ -57,19 +78,26 @@ static schedule schedule_for(const ig_sort_step *step, int threads) {
     if (step->length >= LEAST_SHARED_KEYS && !rows_share_evenly)
         plan.crew_threads = threads;
     else if (step->rows * step->length >= LEAST_SHARED_KEYS)
-        plan.workers = threads;
+        plan.workers = (int)ig_lesser(threads, plan.groups);
     plan.tasks =
         plan.workers == 1 ? 1 : ig_lesser(plan.groups, (int64_t)TASKS_PER_THREAD * threads);
 
-    ig_sort_job largest = plan.job;
-    largest.rows = plan.group_rows + step->rows % plan.group_rows;
-    plan.worker_bytes = plan.method->workspace_bytes(&largest, plan.crew_threads);
+    int64_t affordable = affordable_bytes(&plan.job);
+    while (plan.crew_threads > 1 && worker_bytes(&plan) > affordable) plan.crew_threads /= 2;
+    plan.worker_bytes = worker_bytes(&plan);
+    if (plan.workers * plan.worker_bytes > affordable)
+        plan.tasks = plan.workers = (int)ig_greater(affordable / plan.worker_bytes, 1);
     return plan;
+}
+
+static size_t allocated_bytes(const schedule *plan) {
+    int64_t bytes = plan->workers * plan->worker_bytes;
+    return bytes <= STACK_BYTES ? 0 : (size_t)bytes;
 }
 
 static size_t workspace_bytes(const ig_sort_step *step, int threads) {
     schedule plan = schedule_for(step, threads);
-    return (size_t)(ig_lesser(plan.workers, plan.tasks) * plan.worker_bytes);
+    return allocated_bytes(&plan);
 }
 
 static void sort_groups(void *argument, int64_t task, int thread) {
@@ -92,6 +120,8 @@ static void run(const ig_sort_step *step, const void *input, void *values, int64
     plan.job.keys.data = input;
     plan.job.values = values;
     plan.job.indices = indices;
+    _Alignas(64) char small[STACK_BYTES];
+    if (allocated_bytes(&plan) == 0) workspace = small;
     plan.crew = (ig_crew){plan.crew_threads > 1 ? pool : NULL, plan.crew_threads, workspace};
     ig_pool_run(plan.workers > 1 ? pool : NULL, plan.tasks, sort_groups, &plan);
 }

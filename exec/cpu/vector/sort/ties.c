@@ -1,28 +1,54 @@
 /* Orders words that tie only because they dropped bits.
  *
- * A wide key and its index can need more than 64 bits. Sorting by the key's leading bits settles
- * nearly every pair. Where two words agree in those and are out of order, the stretch of words
- * whose keys lie close enough to theirs is packed again, with the bits that were dropped, and
- * sorted again. Rows of up to 2^32 keys need one such round, and a row of 2^48 three. */
+ * A wide key and its index can need more than 64 bits, and then words hold its leading bits. Words
+ * that lie close together have room for more, and are packed again. Quicksort does so to a whole
+ * piece that is crowded with ties, before it spends time on ordering those by index. The few ties
+ * that remain are mended after the network, where two words are found out of order. */
 #include "exec/cpu/vector/sort/quicksort.h"
 
 /* Up to this many words are sorted by insertion, which is then quicker than the least network. */
 enum { FEW_WORDS = 8 };
 
-static uint64_t *words_of(const ig_word_array *array) { return (void *)array->words; }
+typedef struct repacking {
+    ig_packing packing;
+    ig_keys keys;
+    uint64_t *words;
+    int64_t count, shares;
+} repacking;
 
-static uint64_t leading_bits(const ig_word_array *array, int64_t place) {
-    return words_of(array)[place] >> array->packing.index_bits;
+static void repack_share(void *argument, int64_t share, int thread) {
+    (void)thread;
+    repacking all = *(const repacking *)argument;
+    int64_t end = ig_share_start(all.count, all.shares, share + 1);
+    for (int64_t place = ig_share_start(all.count, all.shares, share); place < end; place++) {
+        uint64_t index = all.words[place] & ig_index_mask(&all.packing);
+        uint64_t rank = ig_rank_at(all.keys, (int64_t)index) - all.packing.base;
+        all.words[place] = rank >> all.packing.dropped << all.packing.index_bits | index;
+    }
 }
 
-static int64_t index_at(const ig_word_array *array, int64_t place) {
-    return (int64_t)(words_of(array)[place] & ig_index_mask(&array->packing));
+/* The packing for words whose leading bits are from `lowest` to `highest`. */
+static ig_packing closer_packing(ig_packing packing, uint64_t lowest, uint64_t highest) {
+    int spare_bits = 64 - packing.index_bits - ig_bit_length(highest - lowest);
+    packing.base += lowest << packing.dropped;
+    packing.dropped = (int)ig_greater(packing.dropped - spare_bits, 0);
+    return packing;
 }
 
-/* The first word, from `floor` on, that ties with the one at `place`. */
-static int64_t first_tie(const ig_word_array *array, int64_t floor, int64_t place) {
-    while (place > floor && leading_bits(array, place - 1) == leading_bits(array, place)) place--;
-    return place;
+void ig_spread_ties(const ig_word_array *array, ig_piece *piece, ig_crew crew) {
+    while (piece->packing.dropped && !ig_is_settled(array, piece)) {
+        uint64_t lowest = piece->bounds.lowest >> piece->packing.index_bits;
+        uint64_t highest = piece->bounds.highest >> piece->packing.index_bits;
+        if (highest - lowest >= (uint64_t)piece->count) return;
+        ig_packing packing = closer_packing(piece->packing, lowest, highest);
+        if (packing.dropped == piece->packing.dropped) return;
+        repacking all = {packing, array->sink->keys, (void *)ig_word_address(array, piece->start),
+                         piece->count, crew.threads};
+        ig_pool_run(crew.pool, all.shares, repack_share, &all);
+        piece->packing = packing;
+        piece->rule = IG_PIVOT_BY_SIZE;
+        ig_tighten(array, piece);
+    }
 }
 
 static void insertion_sort(uint64_t *words, int64_t count) {
@@ -34,67 +60,30 @@ static void insertion_sort(uint64_t *words, int64_t count) {
     }
 }
 
-static void repack(ig_word_array array, ig_keys keys) {
-    for (int64_t place = 0; place < array.count; place++) {
-        int64_t index = index_at(&array, place);
-        uint64_t bits = (ig_rank_at(keys, index) - array.packing.base) >> array.packing.dropped;
-        words_of(&array)[place] = bits << array.packing.index_bits | (uint64_t)index;
-    }
-}
-
-/* NOLINTBEGIN(misc-no-recursion): a level for each round */
-
-static void sort_again(ig_word_array array, int64_t start, int64_t end, ig_keys keys,
-                       ig_crew crew) {
-    ig_packing *packing = &array.packing;
-    packing->base += leading_bits(&array, start) << packing->dropped;
-    packing->dropped = (int)ig_greater(packing->dropped - (64 - packing->index_bits), 0);
-    array.words = ig_word_address(&array, start);
-    array.count = end - start;
-    array.kept = ig_lesser(array.kept, end) - start;
-    repack(array, keys);
-    if (array.count <= FEW_WORDS)
-        insertion_sort(words_of(&array), array.count);
-    else
-        ig_quicksort(array, crew);
-    if (packing->dropped) ig_break_ties(array, keys, crew);
-}
-
-/* Words that were not kept may tie with the last that was. Sorts all those, over the rest of the
- * words that were not kept, and returns where they start. */
-static int64_t sort_last_ties(ig_word_array array, ig_keys keys, ig_crew crew) {
-    uint64_t last = leading_bits(&array, array.kept - 1), *words = words_of(&array);
-    int64_t ties = 0;
-    for (int64_t place = array.kept; place < array.count; place++)
-        ties += leading_bits(&array, place) == last;
-    if (ties == 0) return array.kept;
-
-    for (int64_t place = array.kept, end = array.kept; end < array.kept + ties; place++) {
-        bool tied = leading_bits(&array, place) == last;
-        words[end] = words[place];
-        end += tied;
-    }
-    int64_t start = first_tie(&array, 0, array.kept - 1);
-    sort_again(array, start, array.kept + ties, keys, crew);
-    return start;
-}
-
-void ig_break_ties(ig_word_array array, ig_keys keys, ig_crew crew) {
-    array.source = NULL;
-    int64_t count = sort_last_ties(array, keys, crew);
-    int spare_bits = (int)ig_greater(64 - array.packing.index_bits - array.packing.dropped, 0);
+/* NOLINTNEXTLINE(misc-no-recursion): one level for rows of up to 2^32 keys, and three for 2^48 */
+void ig_break_ties(const ig_packing *packing, ig_keys keys, uint64_t *words, int64_t count) {
+    int shift = packing->index_bits;
+    int spare_bits = (int)ig_greater(64 - shift - packing->dropped, 0);
+    uint64_t mask = ig_index_mask(packing);
     for (int64_t place = 1, mended = 0; place < count; place++) {
-        if (leading_bits(&array, place) != leading_bits(&array, place - 1)) continue;
-        if (ig_rank_at(keys, index_at(&array, place - 1)) <=
-            ig_rank_at(keys, index_at(&array, place)))
+        if ((words[place] ^ words[place - 1]) > mask ||
+            ig_rank_at(keys, (int64_t)(words[place - 1] & mask)) <=
+                ig_rank_at(keys, (int64_t)(words[place] & mask)))
             continue;
 
-        int64_t start = first_tie(&array, mended, place);
-        uint64_t first = leading_bits(&array, start);
-        while (place < count && (leading_bits(&array, place) - first) >> spare_bits == 0) place++;
-        sort_again(array, start, place, keys, crew);
+        /* Takes all the ties, and as many later words as the new packing has room for. */
+        uint64_t first = words[place] >> shift;
+        int64_t start = place;
+        while (start > mended && words[start - 1] >> shift == first) start--;
+        while (place < count && ((words[place] >> shift) - first) >> spare_bits == 0) place++;
+        repacking run = {closer_packing(*packing, first, words[place - 1] >> shift), keys,
+                         words + start, place - start, 1};
+        repack_share(&run, 0, 0);
+        if (run.count <= FEW_WORDS)
+            insertion_sort(run.words, run.count);
+        else
+            packing->kernels->sort(run.words, run.words, run.count, 0);
+        if (run.packing.dropped) ig_break_ties(&run.packing, keys, run.words, run.count);
         mended = place;
     }
 }
-
-/* NOLINTEND(misc-no-recursion) */

@@ -5,7 +5,7 @@
 #ifndef INGOT_EXEC_CPU_VECTOR_SORT_WORDS_H
 #define INGOT_EXEC_CPU_VECTOR_SORT_WORDS_H
 
-#include "exec/cpu/isa.h"
+#include "exec/cpu/vector/simd.h"
 
 /* The room left between the low words, which grow upward, and the high ones, which grow down. */
 typedef struct ig_gap {
