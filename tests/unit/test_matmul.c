@@ -14,6 +14,7 @@
 
 #include "exec/cpu/library.h"
 #include "graph/dtype.h"
+#include "tests/support/noise.h"
 
 #define COUNT(array) ((int64_t)(sizeof(array) / sizeof *(array)))
 
@@ -84,10 +85,7 @@ static const ig_dtype triples[][3] = {
     {IG_F64, IG_F64, IG_F64},
 };
 
-static uint64_t random_bits(void) {
-    seed = seed * 6364136223846793005U + 1442695040888963407U;
-    return (seed ^ seed >> 29) * 0xBF58476D1CE4E5B9U ^ seed >> 32;
-}
+static uint64_t random_bits(void) { return noise_at(0, seed++); }
 
 static int64_t below(int64_t bound) { return (int64_t)((random_bits() >> 8) % (uint64_t)bound); }
 

@@ -10,6 +10,7 @@
 #include <cmocka.h>
 
 #include "exec/cpu/library.h"
+#include "tests/support/noise.h"
 
 #define COUNT(array) ((int)(sizeof(array) / sizeof *(array)))
 
@@ -40,12 +41,7 @@ typedef struct example {
 static ig_pool *pools[3];
 static uint64_t seed;
 
-static uint64_t scramble(uint64_t bits) {
-    bits = (bits ^ bits >> 31) * 0x9E3779B97F4A7C15U;
-    bits = (bits ^ bits >> 29) * 0xD6E8FEB86659FD93U;
-    return bits ^ bits >> 32;
-}
-
+static uint64_t scramble(uint64_t bits) { return noise_at(0, bits); }
 static uint64_t random_bits(void) { return scramble(++seed); }
 static int64_t random_below(int64_t limit) { return (int64_t)(random_bits() % (uint64_t)limit); }
 

@@ -76,14 +76,15 @@ void ig_break_ties(const ig_packing *packing, ig_keys keys, uint64_t *words, int
         int64_t start = place;
         while (start > mended && words[start - 1] >> shift == first) start--;
         while (place < count && ((words[place] >> shift) - first) >> spare_bits == 0) place++;
-        repacking run = {closer_packing(*packing, first, words[place - 1] >> shift), keys,
-                         words + start, place - start, 1};
+        uint64_t *ties = words + start;
+        repacking run = {closer_packing(*packing, first, words[place - 1] >> shift), keys, ties,
+                         place - start, 1};
         repack_share(&run, 0, 0);
         if (run.count <= FEW_WORDS)
-            insertion_sort(run.words, run.count);
+            insertion_sort(ties, run.count);
         else
-            packing->kernels->sort(run.words, run.words, run.count, 0);
-        if (run.packing.dropped) ig_break_ties(&run.packing, keys, run.words, run.count);
+            packing->kernels->sort(ties, ties, run.count, 0);
+        if (run.packing.dropped) ig_break_ties(&run.packing, keys, ties, run.count);
         mended = place;
     }
 }
