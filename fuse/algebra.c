@@ -177,7 +177,7 @@ int ig_emit_plain_nan(ig_builder *builder, int a) {
 
 int ig_emit_reinterpret(ig_builder *builder, int a, ig_dtype dtype) {
     ig_instruction is = builder->built[a].is;
-    if (!ig_is_float(is.dtype) && !ig_is_float(dtype)) return ig_emit_cast(builder, a, dtype);
+    if (ig_is_float(is.dtype) == ig_is_float(dtype)) return ig_emit_cast(builder, a, dtype);
     if (is.op == IG_OP_CONSTANT) return ig_emit_constant(builder, dtype, is.immediate);
     if (is.op == IG_OP_REINTERPRET) return ig_emit_cast(builder, is.operands[0], dtype);
     return ig_emit(builder,

@@ -64,7 +64,9 @@ static ig_value *elementwise(ig_planner *planner, const ig_entry *entry) {
     case IG_OP_REINTERPRET: {
         ig_recipe recipe = {
             .op = IG_OP_REINTERPRET, .dtype = entry->dtype, .count = entry->count, .inputs = {a}};
-        return a->is.dtype == entry->dtype ? a : ig_value_of(planner, &recipe, NULL);
+        /* A float stays a value apart, so that what follows it is computed again. */
+        bool same = a->is.dtype == entry->dtype && !ig_is_float(entry->dtype);
+        return same ? a : ig_value_of(planner, &recipe, NULL);
     }
     case IG_OP_WHERE: return ig_value_where(planner, a, b, operand(planner, entry, 2));
     default: return ig_value_apply(planner, entry->op, a, b);

@@ -158,7 +158,7 @@ static bool pass_back(const tape *self, ig_tensor *node) {
 /* Tracked, so that a gradient can be differentiated even where it is constant. */
 static ig_tensor *constant_gradient(const ig_tensor *x, int value) {
     ig_tensor *constant = ig_full(x->device, x->form.dtype, ig_shape(x), value);
-    if (constant) constant->marks = IG_TRACKED | IG_BACKWARD;
+    if (constant) constant->marks = IG_TRACKED | IG_BACKWARD | IG_STEPPED;
     return constant;
 }
 

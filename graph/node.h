@@ -83,6 +83,7 @@ typedef enum ig_mark {
     IG_TRACKED = 1 << 1,
     IG_CUT = 1 << 2,      /* from ig_track or ig_detach: no gradient passes to its input */
     IG_BACKWARD = 1 << 3, /* it is computed from a gradient, and not through a cut beneath it */
+    IG_STEPPED = 1 << 4,  /* the same, but through cuts that are not tracked */
 } ig_mark;
 
 struct ig_tensor {

@@ -5,7 +5,9 @@ void ig_inherit_marks(ig_tensor *node) {
     for (uint32_t i = 0; i < node->form.input_count; i++) {
         const ig_tensor *input = ig_inputs(node)[i];
         if (!input) continue;
-        unsigned passed = ig_has_mark(input, IG_CUT) ? tracked : tracked | IG_BACKWARD;
+        unsigned passed = tracked | IG_BACKWARD | IG_STEPPED;
+        if (ig_has_mark(input, IG_CUT))
+            passed = ig_has_mark(input, IG_TRACKED) ? tracked : IG_STEPPED;
         node->marks |= (uint8_t)(input->marks & passed);
     }
 }

@@ -83,7 +83,7 @@ __attribute__((always_inline)) static inline void ig_link_inputs(ig_tensor *node
             longest = input->backlog;
     }
     node->backlog = (uint16_t)(longest + weight < UINT16_MAX ? longest + weight : UINT16_MAX);
-    if (__builtin_expect(marks & (IG_TRACKED | IG_BACKWARD), 0)) ig_inherit_marks(node);
+    if (__builtin_expect(marks & (IG_TRACKED | IG_STEPPED), 0)) ig_inherit_marks(node);
 }
 
 /* ig_record, for the ops that make up long chains: their recipes fold away. */

@@ -13,7 +13,8 @@ static ig_tensor *cut(const char *name, ig_tensor *x, unsigned tracked) {
                           : ig_record_reshape(name, x, &shape);
     if (!node) return NULL;
     if (evaluated) x->storage->references++;
-    node->marks = (uint8_t)((x->marks & (IG_EVALUATED | IG_BACKWARD)) | IG_CUT | tracked);
+    node->marks =
+        (uint8_t)((x->marks & (IG_EVALUATED | IG_BACKWARD | IG_STEPPED)) | IG_CUT | tracked);
     return node;
 }
 
@@ -28,7 +29,10 @@ ig_tensor *ig_detach(ig_tensor *x) { return x ? cut("detach", x, 0) : ig_refuse_
 bool ig_is_tracked(const ig_tensor *x) { return x && ig_has_mark(x, IG_TRACKED); }
 
 ig_tensor *ig_record_update(const ig_tensor *variable, ig_tensor *value) {
-    if (!variable || !ig_has_path(value) || !ig_has_mark(value, IG_BACKWARD)) return value;
+    if (!variable || !ig_has_path(value)) return value;
+    /* A leaf may be stepped by a detached gradient, or by an optimiser's state. */
+    bool is_leaf = ig_has_mark(variable, IG_TRACKED) && !ig_has_path(variable);
+    if (!ig_has_mark(value, is_leaf ? IG_STEPPED : IG_BACKWARD)) return value;
     return cut("assign", value, variable->marks & IG_TRACKED);
 }
 

@@ -18,7 +18,7 @@ add_library(test_support STATIC bench/applications.c bench/workloads.c
             conformance/tokens.c support/noise.c support/tool.c support/workers.c
             ../examples/demo/edges.c)
 target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(test_support PUBLIC -pthread)
+target_link_libraries(test_support PUBLIC m -pthread)
 set_target_properties(test_support PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
 # These use the public API alone, through the shared library.

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <limits.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -211,20 +212,27 @@ static ig_tensor *take_result(script *self, token_list tokens) {
     return NULL;
 }
 
+static bool is_near(const char *is, const char *wanted, double tolerance) {
+    double value = strtod(wanted, NULL);
+    return tolerance > 0 && isfinite(value) &&
+           fabs(strtod(is, NULL) - value) <= tolerance * fmax(1, fabs(value));
+}
+
 static bool compare_values(script *self, ig_dtype dtype, const char *actual, const char *expected,
-                           size_t size) {
+                           size_t size, double tolerance) {
     size_t width = ig_dtype_size(dtype);
     for (size_t at = 0; at < size; at += width) {
         if (memcmp(actual + at, expected + at, width) == 0) continue;
         token_text is = format_element(dtype, actual + at);
         token_text wanted = format_element(dtype, expected + at);
         if (strstr(is.text, "nan") && strstr(wanted.text, "nan")) continue;
+        if (is_float(dtype) && is_near(is.text, wanted.text, tolerance)) continue;
         return fail(self, "element %zu is %s, not %s", at / width, is.text, wanted.text);
     }
     return true;
 }
 
-static bool run_expect(script *self, token_list tokens) {
+static bool expect_within(script *self, token_list tokens, double tolerance) {
     ig_tensor *tensor = take_result(self, tokens);
     if (!tensor) return false;
     op_call values = {0};
@@ -237,10 +245,19 @@ static bool run_expect(script *self, token_list tokens) {
     else if (read_tensor(tensor, &actual) != IG_OK)
         passed = fail(self, "%s", ig_error_message());
     else
-        passed = compare_values(self, ig_dtype_of(tensor), actual, values.rest, values.rest_count);
+        passed = compare_values(self, ig_dtype_of(tensor), actual, values.rest, values.rest_count,
+                                tolerance);
     free(actual);
     free(values.rest);
     return passed;
+}
+
+static bool run_expect(script *self, token_list tokens) { return expect_within(self, tokens, 0); }
+
+static bool run_near(script *self, token_list tokens) {
+    double tolerance;
+    if (!parse_real(tokens.items[0], &tolerance)) return fail(self, "near takes a tolerance first");
+    return expect_within(self, after(tokens, 1), tolerance);
 }
 
 static bool run_digest(script *self, token_list tokens) {
@@ -292,7 +309,8 @@ static bool run_statement(script *self, token_list tokens) {
         const char *keyword;
         bool (*run)(script *self, token_list tokens);
     } statements[] = {{"expect", run_expect}, {"digest", run_digest}, {"refuse", run_refuse},
-                      {"fault", run_fault},   {"drop", run_drop},     {"eval", run_eval}};
+                      {"fault", run_fault},   {"drop", run_drop},     {"eval", run_eval},
+                      {"near", run_near}};
     if (tokens.count < 2) return fail(self, "this is not a statement");
     for (size_t i = 0; i < COUNT_OF(statements); i++)
         if (strcmp(tokens.items[0], statements[i].keyword) == 0 &&

@@ -98,6 +98,21 @@ static void exchange(ig_tensor *x, FILE *stream) {
     unlink(path);
 }
 
+static void take_a_gradient(ig_tensor *whole) {
+    ig_tensor *x = NULL;
+    ig_tensor *results[2] = {0};
+    ig_tensor *loss = NULL;
+    float out[3] = {0};
+    ig_set_checkpoint(context, IG_CHECKPOINT_RECOMPUTE);
+    retried((x = ig_track(ig_cast(ig_cast(whole, IG_F16), IG_F32))));
+    retried((loss = ig_prod(ig_cumsum(ig_abs(ig_unfold(x, 0, 2, 1)), 1, IG_F32), IG_F32)));
+    retried(ig_data(loss, IG_F32, NULL));
+    retried(ig_gradients(loss, (ig_tensor *[]){x, loss}, 2, results) == IG_OK);
+    retried(ig_eval(results, 2) == IG_OK);
+    retried(ig_read(results[0], IG_F32, out, sizeof out) == IG_OK);
+    assert_memory_equal(out, ((float[]){630, 406, 70}), sizeof out);
+}
+
 static void use_every_path(FILE *stream) {
     static const int32_t numbers[] = {3, 1, 2};
     int releases = 0;
@@ -124,6 +139,7 @@ static void use_every_path(FILE *stream) {
     retried(ig_data(x, IG_I32, NULL));
     use_a_captured_function(x);
     exchange(x, stream);
+    take_a_gradient(x);
     retried(ig_write_kernels((ig_tensor *[]){ig_add(y, y)}, 1, stream) == IG_OK);
     assert_int_equal(close_context(NULL), 0);
     assert_int_equal(releases, 1);

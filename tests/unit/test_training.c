@@ -140,8 +140,6 @@ static void recomputing_lowers_the_peak(void **state) {
     for (int reads_loss = 0; reads_loss < 2; reads_loss++) {
         outcome kept = deep_model(IG_CHECKPOINT_KEEP, reads_loss);
         outcome recomputed = deep_model(IG_CHECKPOINT_RECOMPUTE, reads_loss);
-        print_message("peak %lu %lu kernels %lu %lu\n", kept.peak, recomputed.peak,
-                      kept.backward_kernels, recomputed.backward_kernels);
         assert_in_range(recomputed.peak, 0, kept.peak * 3 / 4);
         assert_memory_equal(recomputed.first_gradient, kept.first_gradient,
                             sizeof kept.first_gradient);
