@@ -1,5 +1,6 @@
 #include "exec/reference/evaluate.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -226,13 +227,15 @@ static void along_row(const task *work, int64_t row, int64_t first) {
     if (kind == IG_OP_MEAN && length) put(work->out, row, total / length);
 }
 
+/* A sum also carries what each addition lost, so that its error does not grow with its length. */
 static void along_real_row(const task *work, int64_t row, int64_t first) {
     bool adds = work->parameters[IG_ALONG_OP] == IG_OP_ADD;
-    long double total = adds ? 0 : 1;
+    long double total = adds ? 0 : 1, lost = 0;
     for (int64_t i = 0; i < work->parameters[IG_ALONG_LENGTH]; i++) {
         int64_t place = first + i * work->parameters[IG_ALONG_INNER];
-        long double element = get_real(input(work, 0), place);
-        total = adds ? total + element : total * element;
+        long double element = get_real(input(work, 0), place), before = total;
+        total = adds ? total + (element + lost) : total * element;
+        lost = adds && isfinite(total) ? element + lost - (total - before) : 0;
         if (work->out.entry->op == IG_OP_SCAN) put_real(work->out, place, total);
     }
     if (work->out.entry->op == IG_OP_REDUCE) put_real(work->out, row, total);
