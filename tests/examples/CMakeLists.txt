@@ -51,6 +51,10 @@ if(INGOT_BUILD_EXAMPLES)
     ingot_add_test(example_${example} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/test_${example}.sh
                                               $<TARGET_FILE:${example}>)
   endforeach()
+
+  add_executable(test_group_by test_group_by.c)
+  target_link_libraries(test_group_by PRIVATE ingot::ingot ${INGOT_CMOCKA_LIBRARY})
+  ingot_add_test(example_group_by COMMAND test_group_by $<TARGET_FILE:group_by>)
 endif()
 
 if(TARGET halo_stencil)
