@@ -65,6 +65,7 @@ ig_device *ig_device_open(ig_context *context, const ig_executor *executor, int 
     backend->executor = backend->plans.executor = backend->memory.executor = executor;
     backend->plans.state = backend->memory.state = backend->state;
     backend->memory.total = &context->usage;
+    backend->memory.limit = UINT64_MAX;
     ig_queue_init(&backend->queue, &context->scheduler, executor->host_memory);
     backend->next = context->backends;
     context->backends = backend;
@@ -110,10 +111,20 @@ ig_status ig_device_trim(ig_device *device) {
     return IG_OK;
 }
 
+ig_status ig_set_memory_limit(ig_device *device, uint64_t bytes) {
+    if (!device) return ig_fail_null("set_memory_limit");
+    ig_memory *memory = &ig_backend_of(device)->memory;
+    memory->limit = bytes ? bytes : UINT64_MAX;
+    return memory->held > memory->limit ? ig_device_trim(device) : IG_OK;
+}
+
 void ig_backend_fail_allocation(const ig_backend *backend, size_t bytes, const char *name) {
+    char limit[64] = "";
+    if (backend->memory.limit != UINT64_MAX)
+        (void)snprintf(limit, sizeof limit, " and the memory limit is %" PRIu64,
+                       backend->memory.limit);
     ig_fail(IG_NO_MEMORY,
             "%s: cannot allocate %zu bytes on %s, where %" PRIu64
-            " are in use; release tensors, or "
-            "work in smaller pieces",
-            name, bytes, backend->name, backend->memory.held);
+            " are in use%s; release tensors, or work in smaller pieces",
+            name, bytes, backend->name, backend->memory.held, limit);
 }

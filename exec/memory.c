@@ -61,12 +61,14 @@ static void give_back_oldest(ig_memory *memory) {
 static bool has_room(const ig_memory *memory, size_t capacity) {
     uint64_t needed = memory->needed.live + capacity;
     uint64_t peak = needed > memory->needed.peak ? needed : memory->needed.peak;
-    return memory->held + capacity <= peak + peak / MARGIN_DIVISOR + SLACK_BYTES;
+    uint64_t room = peak + peak / MARGIN_DIVISOR + SLACK_BYTES;
+    return memory->held + capacity <= (room < memory->limit ? room : memory->limit);
 }
 
 static ig_block *allocate_block(ig_memory *memory, int size_class) {
     size_t capacity = capacity_of(size_class);
     while (memory->spares && !has_room(memory, capacity)) give_back_oldest(memory);
+    if (memory->held + capacity > memory->limit) return NULL;
     ig_block *block = malloc(sizeof *block);
     if (!block) return NULL;
     void *fresh = memory->executor->allocate(memory->state, capacity);
@@ -85,6 +87,7 @@ static ig_block *allocate_block(ig_memory *memory, int size_class) {
 
 static ig_block *find_block(ig_memory *memory, int size_class, ig_lifetime lifetime) {
     ig_block **spares = memory->spares_of_class;
+    while (memory->held > memory->limit && memory->spares) give_back_oldest(memory);
     if (spares[size_class]) return take_spare(memory, spares[size_class]);
     if (lifetime == IG_TEMPORARY && !has_room(memory, capacity_of(size_class)))
         for (int larger = size_class + 1; larger < IG_BLOCK_CLASSES; larger++)

@@ -29,6 +29,7 @@ typedef struct ig_memory {
     ig_usage *total; /* the context's, in bytes that were asked for */
     ig_usage needed; /* this device's, with each request rounded up to its class */
     uint64_t held;   /* taken from the executor */
+    uint64_t limit;  /* on `held` */
     ig_block *spares;
     ig_block *spares_of_class[IG_BLOCK_CLASSES];
     struct ig_contents *unused_contents;

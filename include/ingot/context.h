@@ -27,6 +27,10 @@ typedef struct ig_device_info {
 IG_API size_t ig_device_list(ig_device_info *devices, size_t capacity);
 /* Gives the memory that the device keeps for reuse back to the system. */
 IG_API ig_status ig_device_trim(ig_device *device);
+/* Bounds what the device takes for tensors and temporaries, with what it keeps for reuse. A request
+ * counts rounded up, by a sixteenth or to 64 bytes at most. One that would pass the limit fails
+ * with IG_NO_MEMORY. Wrapped memory does not count. 0, the default, means no limit. */
+IG_API ig_status ig_set_memory_limit(ig_device *device, uint64_t bytes);
 
 typedef enum ig_isa { IG_ISA_BASELINE, IG_ISA_AVX2, IG_ISA_AVX512 } ig_isa;
 typedef enum ig_jit { IG_JIT_OFF, IG_JIT_AUTO, IG_JIT_EAGER } ig_jit;
