@@ -156,6 +156,11 @@ static ig_status open_device(int index, void **state, ig_gpu_traits *traits) {
         .wide_atomics = true,
         .doubles = true,
     };
+    if (!ig_nvrtc_targets(traits->architecture))
+        return ig_fail(IG_NO_DEVICE,
+                       "cuda: GPU %d is sm_%d, for which the NVRTC that was found does not "
+                       "compile; install one that does, or choose another device",
+                       index, traits->architecture);
     snprintf(traits->toolchain, sizeof traits->toolchain, "%s sm_%d", compiler.text,
              traits->architecture);
 

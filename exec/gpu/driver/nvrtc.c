@@ -8,6 +8,8 @@
 
 #define FUNCTIONS(X)                                                                               \
     X(nvrtcVersion, int *, int *)                                                                  \
+    X(nvrtcGetNumSupportedArchs, int *)                                                            \
+    X(nvrtcGetSupportedArchs, int *)                                                               \
     X(nvrtcCreateProgram, void **, const char *, const char *, int, const void *, const void *)    \
     X(nvrtcDestroyProgram, void **)                                                                \
     X(nvrtcCompileProgram, void *, int, const char *const *)                                       \
@@ -18,6 +20,8 @@
 
 /* A fused multiply-add would change float results. */
 #define EXACT_FLOATS "--fmad=false"
+
+enum { OUT_OF_MEMORY = 1, MOST_ARCHITECTURES = 256 };
 
 static struct { FUNCTIONS(IG_SYMBOL_FIELD) } api;
 static atomic_int newest_major;
@@ -42,6 +46,15 @@ bool ig_nvrtc_load(int newest, ig_phrase *identity) {
     return version != 0;
 }
 
+bool ig_nvrtc_targets(int architecture) {
+    int count = 0, known[MOST_ARCHITECTURES];
+    if (api.nvrtcGetNumSupportedArchs(&count) != 0 || count > MOST_ARCHITECTURES ||
+        api.nvrtcGetSupportedArchs(known) != 0)
+        return true; /* compiling will tell */
+    while (count && known[count - 1] != architecture) count--;
+    return count;
+}
+
 static bool fetch(void *program, int (*size_of)(void *, size_t *), int (*get)(void *, char *),
                   ig_text *text) {
     size_t size = 0;
@@ -62,10 +75,13 @@ bool ig_nvrtc_compile(const char *source, int architecture, ig_text *binary, ig_
     if (version >= 1209) options[count++] = "--no-cache"; /* ours is the one that users control */
 
     void *program = NULL;
-    if (api.nvrtcCreateProgram(&program, source, "kernel.cu", 0, NULL, NULL) != 0) return false;
-    bool built = api.nvrtcCompileProgram(program, count, options) == 0 &&
-                 fetch(program, api.nvrtcGetCUBINSize, api.nvrtcGetCUBIN, binary);
-    if (!built) fetch(program, api.nvrtcGetProgramLogSize, api.nvrtcGetProgramLog, log);
+    int code = api.nvrtcCreateProgram(&program, source, "kernel.cu", 0, NULL, NULL);
+    if (code == 0) code = api.nvrtcCompileProgram(program, count, options);
+    binary->failed |= code == OUT_OF_MEMORY;
+    if (!program) return false;
+    bool built = code == 0 && fetch(program, api.nvrtcGetCUBINSize, api.nvrtcGetCUBIN, binary);
+    if (!built && !binary->failed)
+        fetch(program, api.nvrtcGetProgramLogSize, api.nvrtcGetProgramLog, log);
     api.nvrtcDestroyProgram(&program);
     return built;
 }

@@ -8,6 +8,9 @@
  * decides for the process. False if there is none. */
 bool ig_nvrtc_load(int newest, ig_phrase *identity);
 
+/* Whether the loaded NVRTC compiles for a compute capability. Releases add some and drop others. */
+bool ig_nvrtc_targets(int architecture);
+
 /* Appends machine code for a compute capability, such as 90, to `binary`, or the reason for failing
  * to `log`. */
 bool ig_nvrtc_compile(const char *source, int architecture, ig_text *binary, ig_text *log);

@@ -132,6 +132,13 @@ static bool read_traits(void *handle, ig_gpu_traits *traits) {
     return read;
 }
 
+/* The loader would crash in a call that an older driver lacks. A version reads "OpenCL 1.2 ...". */
+static bool has_full_api(void *handle) {
+    char version[256] = "";
+    api.clGetDeviceInfo(handle, IG_CL_VERSION, sizeof version - 1, version, NULL);
+    return strverscmp(version, "OpenCL 1.2") >= 0 && ask_number(handle, IG_CL_HAS_COMPILER);
+}
+
 static void close_device(void *state) {
     opencl_device *device = state;
     if (device->flags) api.clReleaseMemObject(device->flags);
@@ -144,6 +151,11 @@ static void close_device(void *state) {
 static ig_status open_device(int index, void **state, ig_gpu_traits *traits) {
     void *handle = find_device(index);
     if (!handle) return fail_absent(index);
+    if (!has_full_api(handle))
+        return ig_fail(IG_NO_DEVICE,
+                       "opencl: device %d lacks OpenCL 1.2 or a compiler; update its driver, or "
+                       "choose another device",
+                       index);
     if (!read_traits(handle, traits)) return ig_fail_memory("opencl");
     if (ask_number(handle, IG_CL_GROUP_SIZE) < IG_BLOCK || traits->shared_bytes < LEAST_SHARED ||
         !ask_number(handle, IG_CL_LITTLE_ENDIAN))
@@ -156,7 +168,8 @@ static ig_status open_device(int index, void **state, ig_gpu_traits *traits) {
     if (!device) return ig_fail_memory("opencl");
     int code = 0;
     device->handle = handle;
-    device->context = api.clCreateContext(NULL, 1, &handle, NULL, NULL, &code);
+    const uintptr_t platform[] = {IG_CL_CONTEXT_PLATFORM, ask_number(handle, IG_CL_PLATFORM), 0};
+    device->context = api.clCreateContext(platform, 1, &handle, NULL, NULL, &code);
     if (code == 0) device->queue = api.clCreateCommandQueue(device->context, handle, 0, &code);
     if (code == 0) device->side_queue = api.clCreateCommandQueue(device->context, handle, 0, &code);
     if (code == 0) {
