@@ -5,6 +5,9 @@ option(INGOT_BUILD_TESTS "Build the tests, conformance and bench" ${PROJECT_IS_T
 option(INGOT_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(INGOT_INSTALL "Add Ingot to what is installed" ${PROJECT_IS_TOP_LEVEL})
 option(INGOT_WERROR "Treat the compiler's warnings as errors" OFF)
+option(INGOT_MINIATURE "For tests: small CPU kernels take the paths of large ones" OFF)
+option(INGOT_LIBFUZZER "Build the libFuzzer targets, with clang" OFF)
+option(INGOT_COVERAGE "Count the branches taken, with clang" OFF)
 set(INGOT_SANITIZE "" CACHE STRING "Sanitizers to build with: address,undefined or thread")
 
 include(cmake/flags.cmake)

@@ -17,8 +17,24 @@ endif()
 
 if(INGOT_SANITIZE)
   add_compile_options(-fsanitize=${INGOT_SANITIZE} -fno-sanitize-recover=all
-                      -fno-omit-frame-pointer -g)
+                      -fno-omit-frame-pointer -g1)
   add_link_options(-fsanitize=${INGOT_SANITIZE})
+endif()
+
+if(INGOT_MINIATURE)
+  add_compile_definitions(IG_SCALE_DOWN=256)
+endif()
+
+if(INGOT_COVERAGE)
+  add_link_options(-fprofile-instr-generate)
+endif()
+
+# Instrumented, the vector loops take over ten times as long to optimise as to compile plainly. And
+# ThreadSanitizer does not see the wide accesses of a vectorised loop.
+if(INGOT_SANITIZE OR INGOT_COVERAGE)
+  set(ingot_vector_flags -O0 -fopenmp-simd)
+else()
+  set(ingot_vector_flags -O3 -fopenmp-simd)
 endif()
 
 # The instruction sets of exec/cpu/isa.h, narrowest first.

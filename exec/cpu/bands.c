@@ -3,10 +3,12 @@
 #include <stdlib.h>
 
 #include "exec/cpu/launch.h"
+#include "exec/cpu/scale.h"
 
 enum {
-    SMALLEST_HANDOVER = 2 << 20, /* bytes; a smaller buffer stays in the cores' L2 anyway */
-    BAND_BYTES = 256 << 10,      /* of the largest buffer; two or three of them fit in L2 */
+    SMALLEST_HANDOVER =
+        IG_SCALED(2 << 20),            /* bytes; a smaller buffer stays in the cores' L2 anyway */
+    BAND_BYTES = IG_SCALED(256 << 10), /* of the largest buffer; two or three of them fit in L2 */
     MOST_HANDOVERS = 2 * IG_LONGEST_CHAIN,
     SLACK = 1024, /* loads in place read to the end of a lane group */
     CACHE_LINE = 64,

@@ -3,22 +3,23 @@
 #include <stdlib.h>
 
 #include "exec/cpu/loops.h"
+#include "exec/cpu/scale.h"
 
 enum {
-    REGISTER_BYTES = 32 << 10, /* of L1, for a tile's live values */
-    CACHE_BYTES = 36 << 20,    /* about what a last-level cache holds */
-    FEWEST_LANES = 256,        /* below this, dispatch costs more than missing L1 */
+    REGISTER_BYTES = 32 << 10,         /* of L1, for a tile's live values */
+    CACHE_BYTES = IG_SCALED(36 << 20), /* about what a last-level cache holds */
+    FEWEST_LANES = 256,                /* below this, dispatch costs more than missing L1 */
     MOST_LANES = 8192,
     UNSTAGED_LANES = 32768, /* where nothing is in registers; 32 bits hold a sum of that many u16 */
     MOST_ROW_LANES = 1024,
     SHORT_AXIS = 16,
-    TRANSPOSED_BYTES = 256,   /* read at a time from each line of a transposed operand */
-    TASK_CYCLES = 6000,       /* several times what handing out a task costs */
-    TASKS_PER_THREAD = 32,    /* enough to even out the threads' finishing times */
-    PARTS_PER_THREAD = 4,     /* fewer, since each part's totals must be merged */
-    MOST_KEPT = 4096,         /* a box's totals stay in L1 */
-    CACHED_POINTS = 32 << 10, /* a box that is visited again stays in L2 */
-    REUSED_BYTES = 256 << 10,
+    TRANSPOSED_BYTES = 256,              /* read at a time from each line of a transposed operand */
+    TASK_CYCLES = IG_SCALED(6000),       /* several times what handing out a task costs */
+    TASKS_PER_THREAD = 32,               /* enough to even out the threads' finishing times */
+    PARTS_PER_THREAD = 4,                /* fewer, since each part's totals must be merged */
+    MOST_KEPT = 4096,                    /* a box's totals stay in L1 */
+    CACHED_POINTS = IG_SCALED(32 << 10), /* a box that is visited again stays in L2 */
+    REUSED_BYTES = IG_SCALED(256 << 10),
     NARROWEST_COLUMNS = 128,    /* threads share no cache lines, and stream enough of each row */
     MOST_BIN_BYTES = 1 << 20,   /* for each thread */
     MOST_REPLICATED = 64 << 10, /* bytes; larger targets miss L1, which hides store forwarding */
