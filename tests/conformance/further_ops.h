@@ -20,6 +20,8 @@ static inline ig_tensor *split_part(ig_tensor *x, int dim, ig_dims sizes, uint64
     UNARY(OP, leading_zeros)                                                                       \
     OP(sub, nt, ig_scalar_sub(NUMBER(0), TENSOR(1)))                                               \
     OP(div, nt, ig_scalar_div(NUMBER(0), TENSOR(1)))                                               \
+    OP(strided_noise, dlluu,                                                                       \
+       strided_noise(DEVICE, DTYPE(0), LIST(1), LIST(2), UNSIGNED(3), UNSIGNED(4)))                \
     OP(empty, dl, ig_empty(DEVICE, DTYPE(0), LIST(1)))                                             \
     OP(random, dlu, ig_random(DEVICE, DTYPE(0), LIST(1), UNSIGNED(2)))                             \
     OP(random_uniform, dlnnu,                                                                      \

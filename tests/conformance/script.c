@@ -260,6 +260,18 @@ static bool run_near(script *self, token_list tokens) {
     return expect_within(self, after(tokens, 1), tolerance);
 }
 
+uint64_t digest_of(ig_dtype dtype, const void *bytes, size_t size) {
+    if (!is_float(dtype)) return XXH64(bytes, size, 0);
+    void *copy = memcpy(resize(NULL, size, 1), bytes, size);
+    for (float *at = copy; dtype == IG_F32 && at < (float *)copy + size / sizeof *at; at++)
+        if (isnan(*at)) *at = NAN;
+    for (double *at = copy; dtype == IG_F64 && at < (double *)copy + size / sizeof *at; at++)
+        if (isnan(*at)) *at = NAN;
+    uint64_t digest = XXH64(copy, size, 0);
+    free(copy);
+    return digest;
+}
+
 static bool run_digest(script *self, token_list tokens) {
     if (tokens.count != 4) return fail(self, "digest takes NAME DTYPE [DIMS] HEX");
     ig_tensor *tensor = take_result(self, tokens);
@@ -268,7 +280,7 @@ static bool run_digest(script *self, token_list tokens) {
     const void *bytes = ig_data(tensor, ig_dtype_of(tensor), &size);
     if (!bytes) return fail(self, "%s", ig_error_message());
     char *end;
-    uint64_t digest = XXH64(bytes, size, 0);
+    uint64_t digest = digest_of(ig_dtype_of(tensor), bytes, size);
     return (strtoull(tokens.items[3], &end, 16) == digest && !*end) ||
            fail(self, "the digest is %016" PRIx64, digest);
 }

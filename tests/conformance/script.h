@@ -23,4 +23,7 @@ ig_tensor *script_find(const script *self, const char *name);
 /* Releases every tensor. */
 void script_clear(script *self);
 
+/* What a `digest` statement states. Every NaN counts as the positive quiet one. */
+uint64_t digest_of(ig_dtype dtype, const void *bytes, size_t size);
+
 #endif

@@ -4,9 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 #include "tests/conformance/script.h"
 #include "tests/conformance/tokens.h"
 #include "tests/fuzz/program.h"
@@ -53,7 +50,7 @@ static bool state_result(text *line, const char *name, ig_tensor *tensor, exposu
     bool listed = size <= 64 * width;
     append(line, "%s %s %s %s", listed ? "expect" : "digest", name, ig_dtype_name(dtype),
            format_list(ig_shape(tensor)).text);
-    if (!listed) append(line, " %016" PRIx64, (uint64_t)XXH64(bytes, size, 0));
+    if (!listed) append(line, " %016" PRIx64, digest_of(dtype, bytes, size));
     for (size_t at = 0; listed && at < size; at += width)
         append(line, " %s", format_element(dtype, bytes + at).text);
     return true;

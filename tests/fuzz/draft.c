@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "tests/conformance/tokens.h"
 #include "tests/support/noise.h"
@@ -35,6 +36,32 @@ static void mark_used(draft *self, const char *op) {
     free(tokens.items);
 }
 
+static bool starts_with_any(const char *op, const char *const *names) {
+    while (*names && strncmp(op, *names, strlen(*names)) != 0) names++;
+    return *names;
+}
+
+/* Devices agree only to a tolerance on these, if the result is a float. A sum in f64 of integers of
+ * up to 16 bits, or of their products, is exact in any order. */
+static bool is_inexact(const draft *self, const char *op, int result) {
+    static const char *const sums[] = {"sum", "cumsum", "matmul", NULL};
+    static const char *const others[] = {"prod",        "cumprod",    "mean", "exp ",
+                                         "log ",        "tanh",       "pow",  "random_normal",
+                                         "scatter_add", "select_add", NULL};
+    if (!is_float(dtype_of(self, result))) return false;
+    if (starts_with_any(op, others)) return true;
+    if (starts_with_any(op, (const char *[]){"scatter", NULL})) return strstr(op, " add");
+    if (!starts_with_any(op, sums)) return false;
+    bool exact = dtype_of(self, result) == IG_F64;
+    token_list tokens = split_line(op);
+    for (size_t i = 1; i < tokens.count; i++) {
+        int input = tensor_number(tokens.items[i]);
+        exact &= input < 0 || ig_dtype_size(dtype_of(self, input)) <= 2;
+    }
+    free(tokens.items);
+    return !exact;
+}
+
 int record_op(draft *self, int results, const char *op) {
     if (self->count + results > MAX_TENSORS) return NONE;
     text line = {0};
@@ -45,7 +72,7 @@ int record_op(draft *self, int results, const char *op) {
         char name[16];
         snprintf(name, sizeof name, "t%d", i);
         self->tensors[i] = script_find(&self->recorder, name);
-        kept = element_count(shape_of(self, i)) <= 4 * self->budget;
+        kept = element_count(shape_of(self, i)) <= 4 * self->budget && !is_inexact(self, op, i);
     }
     if (!kept) {
         free(line.chars);
@@ -68,7 +95,7 @@ int emit(draft *self, const char *format, ...) {
 
 ig_dtype any_dtype(draft *self) {
     if (self->favourite && chance(self, 40)) return self->favourite;
-    if (chance(self, 4)) return chance(self, 50) ? IG_F32 : IG_F64;
+    if (chance(self, 10)) return chance(self, 50) ? IG_F32 : IG_F64;
     return (ig_dtype)(IG_BOOL + below(self, IG_U64 - IG_BOOL + 1));
 }
 
@@ -100,6 +127,10 @@ ig_dims any_order(draft *self, int rank) {
 
 ig_dims any_shape(draft *self) {
     static const int ranks[] = {1, 1, 1, 2, 2, 2, 2, 2, 3, 3, 3, 4};
+    if (self->budget >= 600 && chance(self, 20)) { /* an image, with rows of a vector or more */
+        int64_t width = 64 + any_size(self, self->budget / (chance(self, 70) ? 64 : 4));
+        return IG_DIMS(self->budget / width - below(self, 2), width);
+    }
     int rank = chance(self, 5) ? (int)below(self, IG_MAX_RANK + 1) : ONE_OF(self, ranks);
     ig_dims shape = {rank, {0}}, order = any_order(self, rank);
     int64_t room = self->budget;
@@ -220,9 +251,31 @@ static int sliced_tensor(draft *self, ig_dtype dtype, ig_dims shape) {
                 step);
 }
 
+/* The caller's own memory: dense, or in any order with gaps, reversals, repeats and overlaps. */
+static int wrapped_tensor(draft *self, ig_dtype dtype, ig_dims shape) {
+    ig_dims order = any_order(self, shape.rank), strides = shape;
+    bool dense = chance(self, 40), shuffled = !dense && chance(self, 30);
+    int64_t stride = dense || chance(self, 60) ? 1 : 2 + below(self, 4);
+    for (int i = shape.rank - 1; i >= 0; i--) {
+        int64_t dim = shuffled ? order.values[i] : i;
+        strides.values[dim] = dense || chance(self, 75) ? stride
+                              : chance(self, 60)        ? -stride
+                                                        : below(self, 2);
+        stride = stride * shape.values[dim] + (dense || chance(self, 60) ? 0 : below(self, 4));
+    }
+    ig_dtype stored = is_float(dtype) ? IG_I16 : dtype;
+    int64_t seed = below(self, 1000), modulus = chance(self, 70) ? 0 : 100;
+    return cast_to(self,
+                   emit(self, "strided_noise %s %s %s %" PRId64 " %" PRId64, ig_dtype_name(stored),
+                        format_list(shape).text, format_list(strides).text, seed, modulus),
+                   dtype);
+}
+
 int new_tensor(draft *self, ig_dtype dtype, ig_dims shape) {
     int tensor = NONE;
-    if (shape.rank > 1 && chance(self, 15))
+    if (chance(self, 20))
+        tensor = wrapped_tensor(self, dtype, shape);
+    else if (shape.rank > 1 && chance(self, 15))
         tensor = transposed_tensor(self, dtype, shape);
     else if (shape.rank > 0 && chance(self, 15))
         tensor = sliced_tensor(self, dtype, shape);

@@ -8,7 +8,7 @@
 #include "tests/support/noise.h"
 #include "tests/support/tool.h"
 
-enum { MAX_RESULTS = 8 };
+enum { MAX_RESULTS = 8, LONGEST_CHAIN = 700, LARGEST_USUAL = 400000 /* elements */ };
 
 static const char *const combining_ops[] = {"add",     "add",     "sub",        "mul",
                                             "maximum", "minimum", "bitwise_xor"};
@@ -81,8 +81,11 @@ static void add_narrow_chain(draft *self) {
                                         "bitwise_right_shift"};
     ig_dims shape = shape_of(self, any_tensor(self));
     const char *dtype = ig_dtype_name(ONE_OF(self, wide));
-    int chain[300], length = 0;
-    for (int wanted = 3 + (int)below(self, chance(self, 3) ? 297 : 10); wanted; wanted--) {
+    int chain[LONGEST_CHAIN], length = 0;
+    for (int wanted =
+             3 +
+             (int)below(self, self->budget <= 10000 && chance(self, 3) ? LONGEST_CHAIN - 3 : 10);
+         wanted; wanted--) {
         int last = length ? chain[length - 1] : NONE, next;
         if (last == NONE || chance(self, 12)) {
             int source = operand(self, ONE_OF(self, narrow), shape, last == NONE);
@@ -97,6 +100,50 @@ static void add_narrow_chain(draft *self) {
         }
         if (next != NONE) chain[length++] = next;
     }
+}
+
+/* Costly values that are read at several offsets are stored, which makes a chain of kernels. */
+static void add_pipeline(draft *self) {
+    int x = any_tensor(self);
+    for (int64_t stages = 2 + below(self, 4); stages && x != NONE; stages--) {
+        ig_dims shape = shape_of(self, x);
+        x = emit(self, "cast t%d %s", x, ig_dtype_name(self->favourite));
+        if (shape.rank && chance(self, 20))
+            x = emit(self, "%s t%d -1", chance(self, 50) ? "cummax" : "cummin", x);
+        int divisor = emit(self, "bitwise_or t%d 1", operand(self, self->favourite, shape, false));
+        int costly = emit(self, "bitwise_xor t%d t%d", x, emit(self, "div t%d t%d", x, divisor));
+        int64_t margin = 1 + below(self, 2);
+        x = shifted_window(self, costly, shape, margin);
+        for (int64_t taps = 1 + below(self, 4); taps; taps--)
+            x = emit(self, "add t%d t%d", x, shifted_window(self, costly, shape, margin));
+    }
+}
+
+/* More inputs, or more reductions, than one kernel takes. */
+static void add_crowd(draft *self) {
+    int total = any_tensor(self);
+    ig_dims shape = shape_of(self, total);
+    ig_dtype dtype = dtype_of(self, total);
+    bool reduces = shape.rank && chance(self, 50);
+    for (int64_t more = reduces ? 8 + below(self, 20) : 60 + below(self, 70); more; more--) {
+        int term = new_tensor(self, dtype, shape);
+        if (reduces) term = emit(self, "max_dim t%d -1", chance(self, 50) ? term : total);
+        int next = emit(self, "%s t%d t%d", ONE_OF(self, combining_ops), total, term);
+        if (next != NONE) total = next;
+    }
+}
+
+/* Many values that meet in few places, so that threads keep bins of their own. */
+static void add_histogram(draft *self) {
+    static const char *const updates[] = {"add", "add", "min", "max", "set"};
+    ig_dims shape = shape_of(self, any_tensor(self)), target = shape;
+    if (shape.rank == 0) return;
+    int dim = (int)below(self, shape.rank);
+    target.values[dim] = any_size(self, shape.values[dim] / (chance(self, 50) ? 16 : 128));
+    int bins = operand(self, self->favourite, target, true);
+    int places = indices(self, shape, target.values[dim]);
+    int values = operand(self, self->favourite, shape, false);
+    emit(self, "scatter t%d %d t%d t%d %s", bins, dim, places, values, ONE_OF(self, updates));
 }
 
 static void add_statement(draft *self, const char *keyword, const int *tensors, int count) {
@@ -150,15 +197,16 @@ static void add_steps(draft *self) {
     int64_t colours = 2 + below(self, COUNT_OF(palette) - 1);
     for (size_t i = 0; i < COUNT_OF(palette); i++)
         palette[i] = &op_rows[below(self, (int64_t)op_row_count)];
-    for (int64_t steps = 1 + below(self, chance(self, 15) ? 40 : 12); steps; steps--) {
+    static void (*const patterns[])(draft *) = {
+        add_row_pattern,  add_row_pattern,  add_row_pattern,  add_stencils, add_stencils,
+        add_narrow_chain, add_narrow_chain, add_narrow_chain, add_pipeline, add_histogram};
+    bool large = self->budget > LARGEST_USUAL;
+    if (self->budget <= 600 && chance(self, 2)) add_crowd(self);
+    for (int64_t steps = 1 + below(self, large ? 4 : chance(self, 15) ? 40 : 12); steps; steps--) {
         int64_t kind = below(self, 100);
-        if (kind < 5) {
-            add_row_pattern(self);
-        } else if (kind < 8) {
-            add_stencils(self);
-        } else if (kind < 14) {
-            add_narrow_chain(self);
-        } else if (kind < 20) {
+        if (kind < 15 || (large && chance(self, 30))) {
+            ONE_OF(self, patterns)(self);
+        } else if (kind < 21) {
             add_reads(self, chance(self, 50) ? 0 : 60);
         } else if (kind < 50) {
             const char *name = kind < 40 ? ONE_OF(self, common) : ONE_OF(self, heavy);
@@ -171,12 +219,22 @@ static void add_steps(draft *self) {
     add_reads(self, chance(self, 30) ? 0 : 100);
 }
 
-program generate(ig_context *context, uint64_t seed) {
+/* Bands start at 2 MiB and streaming stores at 36, but such a program takes the reference seconds.
+ */
+static int64_t choose_budget(draft *self) {
     static const int64_t budgets[] = {12,  12,  40,  40,   40,   150,   150,   150,
                                       600, 600, 600, 2500, 2500, 10000, 10000, 70000};
+    int64_t rarity = below(self, 10000);
+    if (rarity < 300) return rarity < 2 ? 5000000 : rarity < 20 ? 1200000 : LARGEST_USUAL;
+    return ONE_OF(self, budgets);
+}
+
+program generate(ig_context *context, uint64_t seed, element_bounds bounds) {
     draft self = {.recorder = {.context = context, .device = ig_device_get(context, "reference")},
                   .seed = noise_at(seed, 0)};
-    self.budget = chance(&self, 3) ? 400000 : ONE_OF(&self, budgets);
+    self.budget = choose_budget(&self);
+    if (self.budget < bounds.least) self.budget = bounds.least;
+    if (self.budget > bounds.most) self.budget = bounds.most;
     self.favourite = (ig_dtype)(IG_I8 + below(&self, 8));
     ig_scope scope = ig_scope_begin(context);
     add_steps(&self);

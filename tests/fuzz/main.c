@@ -14,13 +14,15 @@
 #include "tests/support/workers.h"
 
 static const char usage[] =
-    "usage: fuzz [--device D] [--seed FIRST] [--count N] [--jobs N] [--failures N] [--print]";
+    "usage: fuzz [--device D] [--seed FIRST] [--count N] [--jobs N] [--failures N] [--print]\n"
+    "            [--least ELEMENTS] [--most ELEMENTS]";
 
 enum { SECONDS_BEFORE_A_HANG = 120 };
 
 typedef struct campaign {
     const char *device;
     uint64_t first_seed;
+    element_bounds elements;
     int64_t failures_left;
     bool print; /* every program, and not only those that fail */
 } campaign;
@@ -39,7 +41,7 @@ static bool run_seed(void *user, size_t task, ig_context *context, ig_device *de
     const campaign *self = user;
     uint64_t seed = self->first_seed + task;
     alarm(SECONDS_BEFORE_A_HANG);
-    program random = generate(context, seed);
+    program random = generate(context, seed, self->elements);
     bool passed = agrees(&random, context, device, self->print ? name_for(seed).text : NULL);
     free_program(&random);
     return passed;
@@ -76,7 +78,7 @@ static bool report_failure(void *user, size_t task, const char *crash) {
            crash ? crash : "the device and the reference differ");
     fflush(stdout);
     ig_context *context = ig_context_new();
-    program failing = generate(context, seed);
+    program failing = generate(context, seed, self->elements);
     if (still_fails(&failing, self))
         shrink(&failing, context, still_fails, self);
     else
@@ -94,8 +96,9 @@ int main(int argc, char **argv) {
         {"device", required_argument, NULL, 'd'},   {"seed", required_argument, NULL, 's'},
         {"count", required_argument, NULL, 'c'},    {"jobs", required_argument, NULL, 'j'},
         {"failures", required_argument, NULL, 'f'}, {"print", no_argument, NULL, 'p'},
+        {"least", required_argument, NULL, 'l'},    {"most", required_argument, NULL, 'm'},
         {"help", no_argument, NULL, 'h'},           {0}};
-    campaign self = {.failures_left = 5};
+    campaign self = {.elements = {1, INT32_MAX}, .failures_left = 5};
     work plan = {.task_count = 1000,
                  .jobs = usable_cores(),
                  .run = run_seed,
@@ -108,6 +111,8 @@ int main(int argc, char **argv) {
         case 'c': plan.task_count = (size_t)option_number("--count", optarg, 1, INT64_MAX); break;
         case 'j': plan.jobs = (int)option_number("--jobs", optarg, 1, 1024); break;
         case 'f': self.failures_left = option_number("--failures", optarg, 1, INT64_MAX); break;
+        case 'l': self.elements.least = option_number("--least", optarg, 1, INT32_MAX); break;
+        case 'm': self.elements.most = option_number("--most", optarg, 1, INT32_MAX); break;
         case 'p': self.print = true; break;
         case 'h': return puts(usage) < 0;
         default: die(EXIT_USAGE, "%s", usage);

@@ -27,8 +27,13 @@ void free_program(program *self);
 /* The N of a token tN, or else -1. */
 int tensor_number(const char *token);
 
+/* Bounds on a program's budget: about the number of elements in its largest tensors. */
+typedef struct element_bounds {
+    int64_t least, most;
+} element_bounds;
+
 /* The program that a seed stands for. It is recorded on the context's reference device. */
-program generate(ig_context *context, uint64_t seed);
+program generate(ig_context *context, uint64_t seed, element_bounds bounds);
 
 /* Whether `device` gives the reference's results. If `report_name` is not NULL, the program is
  * printed as a case of that name, and then any difference. */

@@ -4,6 +4,8 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "tests/support/tool.h"
 
@@ -61,5 +63,41 @@ ig_tensor *noise_tensor(ig_device *device, ig_dtype dtype, ig_dims shape, uint64
 
     ig_tensor *tensor = ig_from_data(device, dtype, shape, job.data, size);
     free(job.data);
+    return tensor;
+}
+
+typedef struct mapping {
+    char *start;
+    size_t size;
+} mapping;
+
+static void unmap(void *user) {
+    mapping *pages = user;
+    munmap(pages->start, pages->size);
+    free(pages);
+}
+
+ig_tensor *strided_noise(ig_device *device, ig_dtype dtype, ig_dims shape, ig_dims strides,
+                         uint64_t seed, uint64_t modulus) {
+    if (!ig_zeros(device, dtype, shape)) return NULL;
+    size_t width = ig_dtype_size(dtype), count = 1, first = 0, page = (size_t)getpagesize();
+    for (int dim = 0; dim < shape.rank; dim++) {
+        int64_t span = shape.values[dim] ? (shape.values[dim] - 1) * strides.values[dim] : 0;
+        count += (size_t)llabs(span);
+        if (span < 0) first -= (size_t)span;
+    }
+    size_t readable = (count * width + page - 1) / page * page;
+    mapping *pages = resize(NULL, 1, sizeof *pages);
+    pages->size = readable + 2 * page;
+    pages->start = mmap(NULL, pages->size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (pages->start == MAP_FAILED ||
+        mprotect(pages->start + page, readable, PROT_READ | PROT_WRITE))
+        die(EXIT_FAILURE, "cannot map %zu bytes", pages->size);
+    char *data = pages->start + page + (seed % 2 ? 0 : readable - count * width);
+    fill(&(filling){dtype, seed, modulus, data, count, 0});
+    mprotect(pages->start + page, readable, PROT_READ);
+
+    ig_tensor *tensor = ig_wrap(device, dtype, shape, strides, data + first * width, unmap, pages);
+    if (!tensor) unmap(pages);
     return tensor;
 }

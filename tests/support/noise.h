@@ -16,4 +16,9 @@ static inline uint64_t noise_at(uint64_t seed, uint64_t index) {
 ig_tensor *noise_tensor(ig_device *device, ig_dtype dtype, ig_dims shape, uint64_t seed,
                         uint64_t modulus);
 
+/* Wraps read-only memory, which holds the stream from the lowest element that the strides reach to
+ * the highest. It ends at a page that cannot be read; with an odd seed it starts after one. */
+ig_tensor *strided_noise(ig_device *device, ig_dtype dtype, ig_dims shape, ig_dims strides,
+                         uint64_t seed, uint64_t modulus);
+
 #endif
