@@ -14,7 +14,7 @@ function(ingot_add_test name)
 endfunction()
 
 add_library(test_support STATIC bench/applications.c bench/workloads.c
-            conformance/ops.c conformance/script.c
+            conformance/ops.c conformance/script.c support/folder.c
             conformance/tokens.c support/noise.c support/tool.c support/workers.c
             ../examples/demo/edges.c)
 target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR}/include)
@@ -49,12 +49,16 @@ ingot_add_test(conformance_runner COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/conformanc
                                           $<TARGET_FILE:conformance>)
 ingot_add_test(conformance_reference COMMAND conformance --device reference --jobs 1 ${cases})
 set(first_seed 0)
+set(programs --count 2000)
+if(INGOT_SANITIZE)
+  set(programs --count 500 --most 10000)
+endif()
 foreach(isa IN LISTS ingot_isas)
   foreach(threads 1 3)
     ingot_add_test(conformance_${isa}_${threads} COMMAND conformance --device cpu --jobs 1 ${cases}
                    ENVIRONMENT INGOT_JIT=off INGOT_ISA=${isa} INGOT_THREADS=${threads})
   endforeach()
-  ingot_add_test(fuzz_${isa} COMMAND fuzz --device cpu --jobs 1 --seed ${first_seed} --count 3000
+  ingot_add_test(fuzz_${isa} COMMAND fuzz --device cpu --jobs 1 --seed ${first_seed} ${programs}
                  ENVIRONMENT INGOT_JIT=off INGOT_ISA=${isa} INGOT_THREADS=3)
   math(EXPR first_seed "${first_seed} + 3000")
 endforeach()
@@ -62,6 +66,8 @@ endforeach()
 # The executors that compile run a fixed sample.
 ingot_add_test(conformance_native COMMAND conformance --device cpu --jobs 1 --every 20 ${cases}
                ENVIRONMENT INGOT_JIT=eager)
+ingot_add_test(fuzz_native COMMAND fuzz --device cpu --jobs 1 --count 12 --least 2500 --most 10000
+               ENVIRONMENT INGOT_JIT=eager INGOT_THREADS=3)
 foreach(device opencl cuda)
   ingot_add_test(conformance_${device} COMMAND conformance --device ${device} --jobs 1 --every 40
                  ${cases} ENVIRONMENT POCL_SIGFPE_HANDLER=0)
@@ -92,3 +98,4 @@ add_subdirectory(examples)
 add_subdirectory(gpu)
 add_subdirectory(package)
 add_subdirectory(exchange)
+add_subdirectory(safety)

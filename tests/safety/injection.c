@@ -1,0 +1,146 @@
+#include "tests/safety/injection.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <spawn.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { MOST_DESCRIPTORS = 128 };
+
+static atomic_long countdown, allocations, mapped_pages, threads;
+static atomic_bool failures_last, has_failed;
+
+void inject_failure(long turn, bool lasting) {
+    has_failed = false;
+    failures_last = lasting;
+    countdown = turn;
+}
+
+bool end_injection(void) {
+    failures_last = false;
+    countdown = 0;
+    return has_failed;
+}
+
+bool request_fails(void) {
+    if (atomic_fetch_sub(&countdown, 1) != 1 && !(failures_last && has_failed)) return false;
+    errno = ENOMEM;
+    has_failed = true;
+    return true;
+}
+
+holdings count_holdings(void) {
+    holdings now = {allocations, mapped_pages, threads, 0};
+    for (int file = 0; file < MOST_DESCRIPTORS; file++)
+        now.descriptors += fcntl(file, F_GETFD) >= 0;
+    return now;
+}
+
+static void *counted(void *memory) {
+    allocations += memory != NULL;
+    return memory;
+}
+
+static long pages_in(size_t bytes) { return ((long)bytes + getpagesize() - 1) / getpagesize(); }
+
+/* CMakeLists.txt takes the names for the linker from these lines. */
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl*,readability-non-const-parameter)
+#define WRAP(type, name, ...)                                                                      \
+    type __real_##name(__VA_ARGS__);                                                               \
+    type __wrap_##name(__VA_ARGS__)
+
+WRAP(void *, malloc, size_t size) { return request_fails() ? NULL : counted(__real_malloc(size)); }
+
+WRAP(void *, calloc, size_t count, size_t size) {
+    return request_fails() ? NULL : counted(__real_calloc(count, size));
+}
+
+WRAP(void *, aligned_alloc, size_t alignment, size_t size) {
+    return request_fails() ? NULL : counted(__real_aligned_alloc(alignment, size));
+}
+
+WRAP(void *, realloc, void *memory, size_t size) {
+    if (!memory) return __wrap_malloc(size);
+    return request_fails() ? NULL : __real_realloc(memory, size);
+}
+
+WRAP(void *, reallocarray, void *memory, size_t count, size_t size) {
+    if (request_fails()) return NULL;
+    void *moved = __real_reallocarray(memory, count, size);
+    return memory ? moved : counted(moved);
+}
+
+WRAP(char *, strdup, const char *text) {
+    return request_fails() ? NULL : counted(__real_strdup(text));
+}
+
+WRAP(int, asprintf, char **text, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    int length = request_fails() ? -1 : vasprintf(text, format, arguments);
+    va_end(arguments);
+    allocations += length >= 0;
+    return length;
+}
+
+WRAP(void, free, void *memory) {
+    allocations -= memory != NULL;
+    __real_free(memory);
+}
+
+WRAP(void *, mmap, void *at, size_t size, int access, int flags, int file, off_t offset) {
+    if (request_fails()) return MAP_FAILED;
+    mapped_pages += pages_in(size);
+    return __real_mmap(at, size, access, flags, file, offset);
+}
+
+WRAP(int, munmap, void *at, size_t size) {
+    mapped_pages -= pages_in(size);
+    return __real_munmap(at, size);
+}
+
+WRAP(int, pthread_create, pthread_t *thread, const pthread_attr_t *attributes,
+     void *(*body)(void *), void *argument) {
+    if (request_fails()) return EAGAIN;
+    threads++;
+    return __real_pthread_create(thread, attributes, body, argument);
+}
+
+WRAP(int, pthread_join, pthread_t thread, void **result) {
+    threads--;
+    return __real_pthread_join(thread, result);
+}
+
+WRAP(int, posix_spawn, pid_t *child, const char *path, const posix_spawn_file_actions_t *actions,
+     const posix_spawnattr_t *attributes, char *const *arguments, char *const *environment) {
+    if (request_fails()) return EAGAIN;
+    return __real_posix_spawn(child, path, actions, attributes, arguments, environment);
+}
+
+WRAP(int, memfd_create, const char *name, unsigned flags) {
+    return request_fails() ? -1 : __real_memfd_create(name, flags);
+}
+
+WRAP(int, openat, int parent, const char *name, int flags, mode_t mode) {
+    return request_fails() ? -1 : __real_openat(parent, name, flags, mode);
+}
+
+WRAP(int, renameat, int from_parent, const char *from, int to_parent, const char *to) {
+    return request_fails() ? -1 : __real_renameat(from_parent, from, to_parent, to);
+}
+
+/* A disk that fills up takes part of a write. */
+WRAP(ssize_t, write, int file, const void *bytes, size_t size) {
+    return __real_write(file, bytes, request_fails() ? size / 2 : size);
+}
+
+WRAP(ssize_t, pwrite, int file, const void *bytes, size_t size, off_t offset) {
+    return __real_pwrite(file, bytes, request_fails() ? size / 2 : size, offset);
+}
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl*,readability-non-const-parameter)

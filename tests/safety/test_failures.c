@@ -1,0 +1,239 @@
+/* Fails each request of a read in turn, once and then for good. The read must give the right result
+ * or say that memory ran out, succeed when it is repeated, and leave nothing behind. */
+#include "exec/gpu/gpu.h"
+#include "tests/bench/workloads.h"
+#include "tests/safety/injection.h"
+#include "tests/support/folder.h"
+#include "tests/support/noise.h"
+#include "tests/support/tool.h"
+#include "tests/unit/runtime.h"
+
+typedef struct trial {
+    const workload *load;
+    int size;
+    ig_jit jit;
+    const char *cache; /* NULL for a new folder each turn */
+    bool deferred;
+    char *expected, *got;
+    size_t bytes;
+} trial;
+
+static void find_expected(trial *self) {
+    ig_context *own = NULL;
+    ig_tensor *inputs[MAX_INPUTS];
+    assert_int_equal(make_inputs(self->load, self->size, open_device("reference", &own), inputs),
+                     IG_OK);
+    ig_tensor *result = self->load->record(inputs);
+    self->bytes = ig_byte_count(result);
+    self->expected = resize(NULL, self->bytes, 1);
+    self->got = resize(NULL, self->bytes, 1);
+    assert_int_equal(ig_read(result, ig_dtype_of(result), self->expected, self->bytes), IG_OK);
+    ig_context_free(own);
+}
+
+static ig_status read_into(const trial *self, ig_tensor *result) {
+    ig_dtype dtype = ig_dtype_of(result);
+    memset(self->got, 0xA5, self->bytes);
+    if (!self->deferred) return ig_read(result, dtype, self->got, self->bytes);
+    return ig_future_wait(ig_read_async(result, dtype, self->got, self->bytes));
+}
+
+/* Returns whether the turn came. The inputs are let go, so that kernels may work in place. */
+static bool read_despite_failure(const trial *self, ig_device *device, long turn, bool lasting) {
+    ig_tensor *inputs[MAX_INPUTS];
+    ig_scope scope = ig_scope_begin(ig_context_of(device));
+    assert_int_equal(make_inputs(self->load, self->size, device, inputs), IG_OK);
+    ig_error_clear();
+    inject_failure(turn, lasting);
+    ig_tensor *result = self->load->record(inputs);
+    bool recorded = result;
+    if (recorded) ig_retain(result), ig_scope_end(scope);
+    ig_status status = recorded ? read_into(self, result) : ig_error_status();
+    bool failed = end_injection();
+    if (status != IG_OK) {
+        assert_true(failed);
+        assert_int_equal(status, IG_NO_MEMORY);
+        assert_error(IG_NO_MEMORY, ": ");
+        if (!recorded) result = self->load->record(inputs);
+        if (read_into(self, result) != IG_OK) fail_msg("turn %ld: %s", turn, ig_error_message());
+    }
+    if (memcmp(self->got, self->expected, self->bytes) != 0)
+        fail_msg("%s is wrong after request %ld failed", self->load->name, turn);
+    ig_release(result);
+    ig_scope_end(scope);
+    return failed;
+}
+
+static bool run_turn(const trial *self, long turn, bool lasting) {
+    folder fresh = self->cache ? (folder){""} : make_folder();
+    holdings before = count_holdings();
+    ig_context *own = NULL;
+    ig_device *device = open_device("cpu", &own);
+    ig_set_threads(own, 3);
+    ig_set_jit(own, self->jit);
+    ig_set_cache_dir(own, self->cache ? self->cache : fresh.path);
+    bool failed = read_despite_failure(self, device, turn, lasting);
+    ig_stats totals = ig_context_stats(own);
+    ig_context_free(own);
+    holdings after = count_holdings();
+    if (totals.bytes_live || memcmp(&before, &after, sizeof before) != 0)
+        fail_msg("%s leaks after request %ld failed", self->load->name, turn);
+    if (!self->cache) { /* a store that failed leaves no draft */
+        assert_in_range(remove_folder(&fresh), !failed, totals.kernels_compiled);
+    }
+    return failed;
+}
+
+static void fail_each_request(trial self, bool lasting) {
+    find_expected(&self);
+    run_turn(&self, 0, false);
+    long turn = 1;
+    while (run_turn(&self, turn, lasting)) turn++;
+    assert_true(turn > 4);
+    free(self.expected);
+    free(self.got);
+}
+
+static void every_workload_on_the_interpreter(void **state) {
+    (void)state;
+    for (size_t i = 0; i < workload_count; i++)
+        for (int way = 0; way < 4; way++)
+            fail_each_request(
+                (trial){
+                    .load = &workloads[i], .size = SMALLEST_SIZE, .cache = "", .deferred = way & 1},
+                way & 2);
+}
+
+/* Many kernels with checks, of every kind, so that each of the planner's tables grows. */
+static ig_tensor *record_tangle(ig_tensor *const *inputs) {
+    ig_tensor *x = ig_reshape(inputs[0], IG_DIMS(-1, 8));
+    for (int round = 0; round < 2; round++) {
+        for (int step = 1; step < 60; step++)
+            x = ig_bitwise_xor(ig_mul_scalar(x, step), ig_div(x, ig_bitwise_or_scalar(x, step)));
+        x = ig_add(ig_sub(x, ig_max_dim(x, 1)), ig_cumsum(ig_roll(x, 0, 1), 1, IG_I32));
+        ig_tensor *order = ig_argsort(x, 1, IG_ASCENDING);
+        x = ig_scatter_add(ig_gather(x, 1, order), 1, order, ig_matmul(x, x, IG_I32));
+    }
+    return x;
+}
+
+/* Large enough for threads, mapped blocks, and a chain of kernels that runs in bands. */
+static ig_tensor *record_pipeline(ig_tensor *const *inputs) {
+    ig_tensor *x = ig_cast(inputs[0], IG_I64);
+    x = ig_div(x, ig_bitwise_or_scalar(ig_bitwise_right_shift_scalar(x, 9), 1));
+    return ig_add(ig_slice_dim(x, 0, 0, -2, 1), ig_slice_dim(x, 0, 2, IG_END, 1));
+}
+
+static ig_tensor *record_line(ig_tensor *const *inputs) {
+    return ig_add_scalar(ig_mul_scalar(inputs[0], 3), 1);
+}
+
+static ig_dims flat(int size) { return IG_DIMS(INT64_C(1) << size); }
+
+static const workload tangle = {"tangle", record_tangle, {{IG_I32, flat, 0}}};
+static const workload pipeline = {"pipeline", record_pipeline, {{IG_I32, flat, 0}}};
+static const workload line = {"line", record_line, {{IG_I32, flat, 0}}};
+
+static void a_large_plan(void **state) {
+    (void)state;
+    fail_each_request((trial){.load = &tangle, .size = 6, .cache = ""}, false);
+}
+
+static void large_tensors(void **state) {
+    (void)state;
+    fail_each_request((trial){.load = &pipeline, .size = SANITIZED ? 14 : 19, .cache = ""}, false);
+}
+
+static void compiling_and_storing_a_kernel(void **state) {
+    (void)state;
+    fail_each_request((trial){.load = &line, .size = 12, .jit = IG_JIT_EAGER}, false);
+}
+
+static void loading_compiled_kernels(void **state) {
+    (void)state;
+    folder cache = make_folder();
+    trial self = {
+        .load = find_workload("sobel"), .size = 14, .jit = IG_JIT_EAGER, .cache = cache.path};
+    fail_each_request(self, false);
+    fail_each_request(self, true);
+    assert_true(remove_folder(&cache) > 0);
+}
+
+/* OpenCL's driver, but for the calls that the injection picks. */
+static const ig_gpu_driver *real;
+static bool launches_fail;
+enum { OUT_OF_MEMORY = -4, OUT_OF_RESOURCES = -5 };
+
+static int allocate(void *device, size_t bytes, void **memory) {
+    return request_fails() ? OUT_OF_MEMORY : real->allocate(device, bytes, memory);
+}
+
+static int copy(void *device, const ig_gpu_copy *job) {
+    return request_fails() ? OUT_OF_MEMORY : real->copy(device, job);
+}
+
+static int reserve_flags(void *device, size_t count, void **memory) {
+    return request_fails() ? OUT_OF_MEMORY : real->reserve_flags(device, count, memory);
+}
+
+static int launch(void *device, const ig_gpu_call *call) {
+    return launches_fail ? OUT_OF_RESOURCES : real->launch(device, call);
+}
+
+static ig_device *open_unreliable_gpu(void) {
+    static ig_gpu_driver unreliable;
+    ig_device *device = ig_device_get(context, "opencl");
+    if (!device) return NULL;
+    ig_gpu *gpu = ig_backend_of(device)->state;
+    unreliable = *(real = gpu->driver);
+    unreliable.allocate = allocate;
+    unreliable.copy = copy;
+    unreliable.reserve_flags = reserve_flags;
+    unreliable.launch = launch;
+    gpu->driver = &unreliable;
+    return device;
+}
+
+static void a_gpu_that_runs_out_of_memory(void **state) {
+    (void)state;
+    ig_device *device = SANITIZED ? NULL : open_unreliable_gpu(); /* drivers leak */
+    if (!device) skip();
+    trial self = {.load = &pipeline, .size = 12};
+    find_expected(&self);
+    for (int way = 0; way < 4; way++) {
+        self.deferred = way & 1;
+        long turn = 0;
+        do {
+            ig_set_threads(context, 2); /* drops the plans */
+            ig_device_trim(device);
+        } while (read_despite_failure(&self, device, ++turn, way & 2));
+        assert_true(turn > 4);
+        assert_int_equal(stats().bytes_live, 0);
+    }
+    free(self.expected);
+    free(self.got);
+}
+
+static void a_gpu_that_fails_to_launch(void **state) {
+    (void)state;
+    ig_device *device = SANITIZED ? NULL : open_unreliable_gpu();
+    if (!device) skip();
+    ig_tensor *x = VECTOR(device, 1, 2), *y = record_line(&x);
+    launches_fail = true;
+    assert_fails(evaluate(y), IG_DEVICE_LOST, "opencl: running a kernel failed");
+    launches_fail = false;
+    assert_reads(y, 4, 7);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_workload_on_the_interpreter),
+        cmocka_unit_test(a_large_plan),
+        cmocka_unit_test(large_tensors),
+        cmocka_unit_test(compiling_and_storing_a_kernel),
+        cmocka_unit_test(loading_compiled_kernels),
+        RUNTIME_TEST(a_gpu_that_runs_out_of_memory),
+        RUNTIME_TEST(a_gpu_that_fails_to_launch),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
