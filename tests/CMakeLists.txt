@@ -2,6 +2,8 @@ include_directories(${PROJECT_SOURCE_DIR})
 include_directories(SYSTEM ${INGOT_XXHASH_INCLUDE_DIR} ${INGOT_UTHASH_INCLUDE_DIR})
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
+include(safety/samples.cmake)
+
 # ingot_add_test(name COMMAND word... [ENVIRONMENT name=value...])
 # Status 77 means that something is absent, and shows as skipped. Compiled kernels stay in the
 # binary directory.
@@ -9,7 +11,8 @@ function(ingot_add_test name)
   cmake_parse_arguments(PARSE_ARGV 1 test "" "" "COMMAND;ENVIRONMENT")
   add_test(NAME ${name} COMMAND ${test_COMMAND})
   list(APPEND test_ENVIRONMENT INGOT_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache)
-  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600
+  ingot_sample_labels(${name} labels)
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600 LABELS "${labels}"
                                           ENVIRONMENT "${test_ENVIRONMENT}")
 endfunction()
 

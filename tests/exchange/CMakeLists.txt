@@ -14,7 +14,7 @@ if(python AND NOT INGOT_SANITIZE)
 endif()
 
 # The fuzzer needs clang and an instrumented library. Otherwise this target is for lint.
-if(INGOT_SANITIZE MATCHES "fuzzer-no-link")
+if(INGOT_LIBFUZZER)
   add_executable(fuzz_npy fuzz_npy.c)
   target_link_options(fuzz_npy PRIVATE -fsanitize=fuzzer)
 else()

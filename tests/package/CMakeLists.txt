@@ -1,6 +1,6 @@
 set(here ${CMAKE_CURRENT_SOURCE_DIR})
 ingot_add_test(exports COMMAND ${here}/test_exports.sh $<TARGET_LINKER_FILE:ingot>
-                               $<TARGET_FILE:ingot_static> ${PROJECT_SOURCE_DIR}/include)
+                               $<TARGET_FILE:ingot_static> ${PROJECT_SOURCE_DIR}/include $<CONFIG>)
 ingot_add_test(contracts COMMAND ${here}/test_contracts.sh ${PROJECT_SOURCE_DIR}/include)
 
 # The rest build programs as a user does, so without the runtime that a sanitized library needs.

@@ -11,7 +11,9 @@ declared=$(grep -rhoP '^(?!static|template|typedef)\w[^(]*\b\Kig_\w+(?=\()' "$3"
 diff <(echo "$declared") <(symbols --dynamic --defined-only "$1")
 
 imported=$(symbols --dynamic --undefined-only "$1")
-if grep -xE 'abort|_?exit' <<<"$imported"; then exit 1; fi
+if grep -xE 'abort|(_|quick_)?exit|_Exit|errx?' <<<"$imported"; then exit 1; fi
+# $4 is the build type: assertions are for debug builds.
+if [[ ${4:-} != Debug ]] && grep -x __assert_fail <<<"$imported"; then exit 1; fi
 
 # Names that start with an underscore are the compiler's.
 linked=$(symbols --extern-only --defined-only "$2")

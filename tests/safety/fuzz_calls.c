@@ -114,9 +114,15 @@ static void keep(session *self, twins made) {
     }
     made.is_heavy |= is_large(ig_shape(made.sides[CPU]));
     made.is_inexact |= ig_dtype_of(made.sides[CPU]) > IG_U64;
-    for (int side = 0; side < SIDES; side++) ig_retain(made.sides[side]);
     twins *slot = &self->slots[++self->newest % SLOTS];
-    clear(slot);
+    for (int side = 0; side < SIDES; side++) {
+        if (made.is_heavy) { /* ig_assign may start to evaluate */
+            ig_retain(made.sides[side]);
+            ig_release(slot->sides[side]);
+        } else {
+            ig_assign(&slot->sides[side], made.sides[side]);
+        }
+    }
     *slot = made;
 }
 
@@ -246,6 +252,25 @@ static void move_or_name(session *self) {
     keep(self, slot);
 }
 
+static void capture_and_call(session *self) {
+    twins result = {0}, operands[3];
+    for (int k = 0; k < 3; k++)
+        take_operand(self, &result, &operands[k].sides[CPU], &operands[k].sides[REFERENCE]);
+    unsigned way = take(self) % 3;
+    for (int side = 0; side < SIDES && !result.is_heavy; side++) {
+        ig_tensor *input = operands[0].sides[side], *output = operands[1].sides[side];
+        if (way == 0) {
+            result.sides[side] =
+                ig_placeholder(self->devices[side], ig_dtype_of(input), ig_shape(input));
+            continue;
+        }
+        ig_function *function = ig_capture(&input, 1, &output, 1);
+        result.sides[side] = ig_call(function, &operands[2].sides[side], 1);
+        if (way == 1) ig_function_free(function);
+    }
+    if (!result.is_heavy) keep(self, result);
+}
+
 static void change_settings(session *self) {
     unsigned value = take(self);
     switch (take(self) % 4) {
@@ -261,7 +286,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *input, size_t size) {
         record_op,        record_op,        record_op,    record_op,
         record_op,        record_op,        record_op,    record_op,
         wrap_memory,      read_both,        read_later,   evaluate_or_inspect,
-        change_ownership, change_ownership, move_or_name, change_settings};
+        change_ownership, capture_and_call, move_or_name, change_settings};
     session self = {.input = input, .end = input + size};
     self.devices[CPU] = open_device("cpu", &self.context);
     self.devices[REFERENCE] = ig_device_get(self.context, "reference");

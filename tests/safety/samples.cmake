@@ -1,0 +1,15 @@
+# Sets `result` to the instrumented builds that run a test. ./dev selects tests by these labels.
+function(ingot_sample_labels name result)
+  set(labels "")
+  # GPU drivers leak and race in their own code, and the rest repeat others or take minutes.
+  if(NOT name MATCHES "opencl|cuda|nvrtc|gpu|^(bench|contracts|exports|header|package)|flat_memory|exhaustive|conformance_(avx|base).*_1")
+    list(APPEND labels coverage)
+    if(NOT name MATCHES "long_graphs")
+      list(APPEND labels address)
+    endif()
+  endif()
+  if(name MATCHES "^(test_(async|capture|concurrency|lifetimes|pool|transfer|workloads)|fuzz_(avx512|baseline))$")
+    list(APPEND labels thread)
+  endif()
+  set(${result} "${labels}" PARENT_SCOPE)
+endfunction()
