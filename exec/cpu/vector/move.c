@@ -98,7 +98,8 @@ TRANSPOSE(transpose_small_64, u64, 2)
 #define PICKED_HALF(lane, lanes, step)                                                             \
     ((lane) + (PICKED(lane, lanes, step) >= 2 * (lanes)) * (lanes))
 
-/* to[c] = from[c * step], for a width of at least a vector. */
+/* to[c] = from[c * step], for a width of at least a vector. With fewer than `step - 1` lanes it
+ * would read past the last element. */
 #define DEINTERLEAVE(bits, lanes, step)                                                            \
     static void pick_every_##step##_##bits(u##bits *to, const u##bits *from, int64_t width) {      \
         typedef IG_VECTOR_OF(u##bits, lanes) vector;                                               \
@@ -161,7 +162,8 @@ TRANSPOSE(transpose_small_64, u64, 2)
             return;                                                                                \
         static void (*const every[])(u##bits *, const u##bits *, int64_t) = {                      \
             pick_every_2_##bits, pick_every_3_##bits, pick_every_4_##bits};                        \
-        if (memory.column >= 2 && memory.column <= 4 && block.width >= IG_LANES_##bits)            \
+        if (memory.column >= 2 && memory.column <= 4 && memory.column <= IG_LANES_##bits + 1 &&    \
+            block.width >= IG_LANES_##bits)                                                        \
             for (int64_t r = 0; r < block.rows; r++)                                               \
                 every[memory.column - 2]((u##bits *)tile + r * block.pitch, from + r * memory.row, \
                                          block.width);                                             \
