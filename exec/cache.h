@@ -27,6 +27,7 @@ typedef struct ig_prepared {
     int *source_entries;
     int demand_count;
     ig_demand *demands; /* all that is neither a source nor empty, the largest first */
+    uint64_t dump_number, watched_runs;
     struct ig_prepared *newer, *older;
     UT_hash_handle hh;
 } ig_prepared;

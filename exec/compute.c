@@ -4,6 +4,7 @@
 
 #include "exec/fault.h"
 #include "exec/job.h"
+#include "exec/watch.h"
 
 /* Enough for a plan of several hundred ops. */
 enum { STACK_JOB_WORDS = 512 };
@@ -13,8 +14,9 @@ typedef struct compute_job {
     ig_backend *backend;
     ig_prepared *prepared;
     ig_status status;
-    void *heap;        /* the job itself, unless it is on the stack */
-    ig_tensor **nodes; /* of each entry; the results keep the others alive */
+    ig_step_time *times; /* owned; NULL unless this run is watched */
+    void *heap;          /* the job itself, unless it is on the stack */
+    ig_tensor **nodes;   /* of each entry; the results keep the others alive */
     /* These start zeroed. */
     void **slots;      /* and then the workspace */
     ig_block **blocks; /* likewise; the job holds those that are not sources */
@@ -132,6 +134,7 @@ static void free_job(compute_job *job) {
         ig_block_release(job->blocks[slot]);
     for (int slot = 0; slot < plan->source_count; slot++) ig_contents_release(job->sources[slot]);
     ig_prepared_release(&job->backend->plans, job->prepared);
+    if (job->times) free(job->times);
     if (job->heap) free(job->heap);
 }
 
@@ -191,6 +194,14 @@ __attribute__((cold)) static void fail_run(compute_job *job, ig_status status) {
             ig_fault_copy(&job->sources[slot]->fault, &failure);
 }
 
+static ig_status execute(const compute_job *job) {
+    const ig_executor *executor = job->backend->executor;
+    void *state = job->backend->state, *program = job->prepared->program;
+    if (job->times && executor->run_timed)
+        return executor->run_timed(state, program, job->slots, job->flags, job->times);
+    return executor->run(state, program, job->slots, job->flags);
+}
+
 static void run(ig_job *base) {
     compute_job *job = (compute_job *)base;
     const ig_plan *plan = job->prepared->plan;
@@ -206,11 +217,8 @@ static void run(ig_job *base) {
         faulted = true;
     }
     for (int check = 0; check < plan->check_count; check++) job->flags[check] = 0;
-    const ig_backend *backend = job->backend;
     ig_status status = ig_job_check(base);
-    if (status == IG_OK)
-        status =
-            backend->executor->run(backend->state, job->prepared->program, job->slots, job->flags);
+    if (status == IG_OK) status = execute(job);
     if (status != IG_OK) {
         fail_run(job, status);
         return;
@@ -221,7 +229,9 @@ static void run(ig_job *base) {
 
 static void account(compute_job *job) {
     ig_context *context = ig_context_of(&job->backend->device);
-    if (job->status == IG_OK) context->kernels_run += (uint64_t)job->prepared->plan->step_count;
+    if (job->status != IG_OK) return;
+    context->kernels_run += (uint64_t)job->prepared->plan->step_count;
+    if (job->times) ig_watch_report(context, job->prepared, job->nodes, job->times);
 }
 
 static void retire(ig_job *base) {
@@ -254,6 +264,8 @@ static compute_job *new_job(ig_backend *backend, ig_prepared *prepared, ig_tenso
     job->backend = backend;
     job->prepared = prepared;
     job->status = IG_OK;
+    ig_context *context = ig_context_of(&backend->device);
+    job->times = ig_is_watched(context) ? ig_watch_begin(context, prepared) : NULL;
     job->heap = on_heap ? job : NULL;
     lay_out(job, nodes, timing);
     bind_sources(job);

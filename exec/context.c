@@ -42,6 +42,7 @@ void ig_context_free(ig_context *context) {
     }
     ig_walk_free(&context->walk);
     free(context->host.settings.cache_dir);
+    free(context->dump_dir);
     free(context);
 }
 

@@ -42,7 +42,9 @@ struct ig_context {
     ig_scheduler scheduler;
     ig_future *futures;
     struct ig_function *functions;
-    bool has_placeholders; /* or once had */
+    bool has_placeholders;      /* or once had */
+    struct ig_picture *profile; /* while one is being taken */
+    char *dump_dir;
     ig_walk walk;
     ig_usage usage;
     uint64_t kernels_run;

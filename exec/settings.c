@@ -1,6 +1,9 @@
 /* A context's settings, from the environment and from the ig_set_ functions. */
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "exec/cpu/isa.h"
 #include "exec/function.h"
@@ -78,6 +81,32 @@ ig_status ig_set_cache_dir(ig_context *context, const char *path) {
     return set_cache_dir(context, path, "");
 }
 
+/* The absolute path of a folder that can be written to, made if need be; or NULL, with errno. */
+static char *make_folder(const char *path) {
+    struct stat status;
+    if ((mkdir(path, S_IRWXU) != 0 && errno != EEXIST) || stat(path, &status) != 0) return NULL;
+    errno = ENOTDIR;
+    return S_ISDIR(status.st_mode) && access(path, W_OK | X_OK) == 0 ? realpath(path, NULL) : NULL;
+}
+
+static ig_status set_dump_dir(ig_context *context, const char *op, const char *path) {
+    char *folder = NULL, reason[128];
+    if (path && *path && !(folder = make_folder(path)))
+        return ig_fail(errno == ENOMEM ? IG_NO_MEMORY : IG_IO_ERROR,
+                       "%s: cannot write plans to \"%.200s\" (%s); name a folder that you may "
+                       "write to, or one to be made in it",
+                       op, path, strerror_r(errno, reason, sizeof reason));
+    begin_change(context);
+    free(context->dump_dir);
+    context->dump_dir = folder;
+    return IG_OK;
+}
+
+ig_status ig_set_dump_dir(ig_context *context, const char *path) {
+    if (!context) return ig_fail_null("set_dump_dir");
+    return set_dump_dir(context, "set_dump_dir", path);
+}
+
 /* An empty variable counts as unset. A setuid program takes nothing from its environment. */
 static const char *variable(const char *name, const char *otherwise) {
     const char *value = secure_getenv(name);
@@ -123,5 +152,7 @@ ig_status ig_settings_init(ig_context *context) {
     ig_status status = threads_from_environment(context);
     if (status == IG_OK)
         status = set_default_device(context, "INGOT_DEVICE", variable("INGOT_DEVICE", "cpu"));
+    if (status == IG_OK)
+        status = set_dump_dir(context, "INGOT_DUMP_DIR", variable("INGOT_DUMP_DIR", NULL));
     return status == IG_OK ? cache_dir_from_environment(context) : status;
 }

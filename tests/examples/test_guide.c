@@ -3,6 +3,7 @@
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include <ingot.h>
 
@@ -65,10 +66,43 @@ static void deferred_reads(void **state) {
     for (int i = 0; i < WIDTH; i++) assert_int_equal(out[i], i + 4);
 }
 
+static void captured_functions(void **state) {
+    (void)state;
+    enum { count = 2 };
+    const int32_t powers[] = {1, 10, 100, 1000}, samples[count][4] = {{1, 2, 3, 4}, {5, 6, 7, 8}};
+    ig_tensor *weights = ig_from_data(device, IG_I32, IG_DIMS(4), powers, sizeof powers);
+    int64_t scores[count] = {0};
+#include "guide/Captured.inc"
+    assert_int_equal(scores[0], 4321);
+    assert_int_equal(scores[1], 8765);
+}
+
+static void several_outputs(void **state) {
+    (void)state;
+    int32_t found = 0;
+#include "guide/Several.inc"
+    assert_int_equal(ig_read(pair[1], IG_I32, &found, sizeof found), IG_OK);
+    assert_int_equal(found, 89);
+}
+
+static void seeing_what_runs(void **state) {
+    (void)state;
+    static char dot[4096], rows[4096];
+    ig_tensor *result = advance(ig_arange(device, IG_I32, 0, WIDTH, 1));
+    FILE *picture = fmemopen(dot, sizeof dot, "w"), *table = fmemopen(rows, sizeof rows, "w");
+#include "guide/Seeing.inc"
+    fclose(picture);
+    fclose(table);
+    assert_non_null(strstr(dot, "kernel 1"));
+    assert_non_null(strstr(rows, "1 kernel"));
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(laziness), cmocka_unit_test(data),
-                                       cmocka_unit_test(ownership),
-                                       cmocka_unit_test(deferred_reads)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(laziness),           cmocka_unit_test(data),
+        cmocka_unit_test(ownership),          cmocka_unit_test(deferred_reads),
+        cmocka_unit_test(captured_functions), cmocka_unit_test(several_outputs),
+        cmocka_unit_test(seeing_what_runs)};
     if (sizeof tests / sizeof *tests != GUIDE_BLOCKS) {
         fprintf(stderr, "docs/guide.md has %d blocks of C: give each a test\n", GUIDE_BLOCKS);
         return 1;

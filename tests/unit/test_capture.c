@@ -179,6 +179,15 @@ static void a_long_loop_of_assignments_can_be_captured(void **state) {
     assert_reads(call_on(ig_capture(&x, 1, &total, 1), VECTOR(cpu, 1, -2)), 3001, -6002);
 }
 
+static void gradients_can_be_outputs(void **state) {
+    (void)state;
+    ig_tensor *input = ig_placeholder(cpu, IG_F32, IG_DIMS(2)), *x = ig_track(input), *slope = NULL;
+    assert_int_equal(ig_gradients(ig_sum(ig_mul(x, x), IG_F32), &x, 1, &slope), IG_OK);
+    ig_tensor *called =
+        call_on(ig_capture(&input, 1, &slope, 1), ig_cast(VECTOR(cpu, 3, -4), IG_F32));
+    assert_reads(ig_cast(called, IG_I32), 6, -8);
+}
+
 static void bad_captures_are_refused(void **state) {
     (void)state;
     ig_device *device = open_remote(0);
@@ -226,6 +235,7 @@ int main(void) {
         RUNTIME_TEST(a_call_follows_deferred_reads_and_can_be_repeated_after_a_failure),
         RUNTIME_TEST(a_placeholder_cannot_be_evaluated),
         RUNTIME_TEST(a_long_loop_of_assignments_can_be_captured),
+        RUNTIME_TEST(gradients_can_be_outputs),
         RUNTIME_TEST(bad_captures_are_refused),
         RUNTIME_TEST(bad_calls_are_refused),
     };

@@ -1,7 +1,11 @@
 /* Pictures and listings. */
+#include <glob.h>
+#include <unistd.h>
+
+#include "exec/watch.h"
 #include "tests/unit/runtime.h"
 
-static char picture[1 << 16];
+static char picture[1 << 17];
 
 static const char *draw(ig_tensor *const *tensors, size_t count, ig_dot_view view) {
     FILE *stream = fmemopen(picture, sizeof picture, "w");
@@ -105,6 +109,130 @@ static void kernels_are_listed_without_running(void **state) {
     assert_reads(y, 2, 3);
 }
 
+static const char *tabulate(ig_tensor *tensor, ig_status expected) {
+    FILE *stream = fmemopen(picture, sizeof picture, "w");
+    assert_int_equal(ig_write_profile(&tensor, 1, stream), expected);
+    fclose(stream);
+    return picture;
+}
+
+static void edges_between_kernels_say_why(void **state) {
+    (void)state;
+    ig_tensor *total = several_kinds_of_step(cpu);
+    assert_shows(draw(&total, 1, IG_DOT_FUSED), "not fused:\\l a sort or matmul reads it");
+    assert_shows(picture, "a sort or matmul writes it");
+    assert_int_equal(occurrences(picture, "not fused"), occurrences(picture, "temporary of"));
+    assert_shows(tabulate(total, IG_OK), "stores matmul: a sort or matmul writes it");
+}
+
+static void ops_that_the_plan_merges_are_shown(void **state) {
+    (void)state;
+    ig_tensor *x = ig_reshape(counting(cpu, 6), IG_DIMS(2, 3));
+    ig_tensor *turned = ig_slice_dim(ig_permute(x, IG_DIMS(1, 0)), 0, 1, 3, 1);
+    ig_tensor *results[] = {ig_add(turned, ig_full(cpu, IG_I32, IG_DIMS(2, 2), 7)),
+                            ig_reshape(ig_name(ig_reshape(x, IG_DIMS(6)), "flat"), IG_DIMS(1, 6))};
+    const char *parts[] = {"\"reshape: view\\ni32 [2, 3]",
+                           "\"permute",
+                           "\"slice",
+                           "constant 7",
+                           "flat = reshape",
+                           "same bytes"};
+    draw(results, 2, IG_DOT_FUSED);
+    for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) assert_shows(picture, parts[i]);
+    assert_edges_meet_nodes(picture);
+}
+
+static void a_profile_evaluates_and_gives_each_kernel_its_cost(void **state) {
+    (void)state;
+    ig_tensor *total = several_kinds_of_step(cpu);
+    uint64_t before = stats().kernels_run;
+    draw(&total, 1, IG_DOT_PROFILE);
+    assert_int_equal(occurrences(picture, "GB/s, library"), 2);
+    assert_int_equal(occurrences(picture, "GB/s, interpreter") + 2, stats().kernels_run - before);
+    assert_edges_meet_nodes(picture);
+    assert_shows(tabulate(total, IG_OK), "0 kernels");
+
+    ig_tensor *x = counting(cpu, 1000);
+    ig_tensor *half = ig_slice_dim(x, 0, 0, 500, 1);
+    assert_shows(tabulate(ig_cast(ig_mul(half, half), IG_I64), IG_OK), " 6.0 kB ");
+    assert_shows(tabulate(ig_div(x, x), IG_DATA_FAULT), "div\n");
+    assert_error(IG_DATA_FAULT, "div");
+    ig_set_cache_dir(context, NULL);
+    ig_set_jit(context, IG_JIT_EAGER);
+    tabulate(ig_popcount(ig_mul(x, x)), IG_OK);
+    assert_shows(picture, stats().kernels_compiled ? " native " : " interpreter ");
+}
+
+static void a_profile_follows_transfers(void **state) {
+    (void)state;
+    ig_tensor *y = ig_neg(ig_to_device(ig_abs(VECTOR(cpu, -1, 2)), open_remote(0)));
+    assert_shows(draw(&y, 1, IG_DOT_PROFILE), "transfer");
+    assert_int_equal(occurrences(picture, "subgraph cluster"), 2);
+    assert_int_equal(occurrences(picture, "->"), 5);
+    assert_reads(y, -1, -2);
+}
+
+static void assert_folded(ig_tensor *const *tensors, size_t count) {
+    for (ig_dot_view view = IG_DOT_GRAPH; view <= IG_DOT_PROFILE; view++) {
+        assert_in_range(occurrences(draw(tensors, count, view), " [label"), 5, 300);
+        assert_in_range(occurrences(picture, "->"), 1, 600);
+        assert_edges_meet_nodes(picture);
+    }
+}
+
+static void long_repetitive_and_wide_graphs_are_folded(void **state) {
+    (void)state;
+    ig_tensor *x = counting(cpu, 8), *chain = x, *sorted = x, *parts[1000];
+    for (int i = 0; i < 2500; i++)
+        chain = ig_bitwise_xor(ig_name(ig_add_scalar(chain, i), i == 1000 ? "middle" : NULL), x);
+    assert_shows(draw(&chain, 1, IG_DOT_GRAPH), "middle = add_scalar 1000");
+    assert_folded(&chain, 1);
+    for (int i = 0; i < 100; i++) sorted = ig_sort(ig_neg(sorted), 0, IG_ASCENDING);
+    assert_folded(&sorted, 1);
+    assert_shows(picture, "kernels 3 to 200: like kernels 1 to 2");
+    assert_shows(picture, "neg x99, sort x99");
+    for (int i = 0; i < 1000; i++) parts[i] = ig_neg(counting(cpu, i + 1));
+    assert_folded((ig_tensor *[]){ig_cat(0, parts, 1000)}, 1);
+    assert_folded(parts, 1000);
+}
+
+static const char *contents_of(const char *path) {
+    FILE *file = fopen(path, "r");
+    assert_non_null(file);
+    picture[fread(picture, 1, sizeof picture - 1, file)] = 0;
+    fclose(file);
+    return picture;
+}
+
+static void the_environment_dumps_a_bounded_number_of_plans(void **state) {
+    char folder[] = P_tmpdir "/ingot-dump-XXXXXX", pattern[sizeof folder + 2];
+    assert_non_null(mkdtemp(folder));
+    assert_fails(ig_set_dump_dir(context, "/dev/null"), IG_IO_ERROR, "Not a directory");
+    close_context(state);
+    setenv("INGOT_DUMP_DIR", folder, 1);
+    open_context(state);
+    unsetenv("INGOT_DUMP_DIR");
+    ig_tensor *x = VECTOR(cpu, 3), *input = ig_placeholder(cpu, IG_I32, IG_DIMS(1));
+    ig_function *function = ig_capture(&input, 1, (ig_tensor *[]){ig_popcount(input)}, 1);
+    for (int i = 0; i < 10; i++) assert_reads(ig_call(function, &x, 1), 2);
+    int32_t out = 0;
+    assert_int_equal(ig_future_wait(ig_read_async(ig_neg(x), IG_I32, &out, sizeof out)), IG_OK);
+    for (int i = 0; i < IG_MOST_DUMPED_PLANS; i++) assert_reads(ig_add_scalar(x, i), 3 + i);
+
+    glob_t files;
+    snprintf(pattern, sizeof pattern, "%s/*", folder);
+    assert_int_equal(glob(pattern, 0, NULL, &files), 0);
+    assert_int_equal(files.gl_pathc, 2 * IG_MOST_DUMPED_PLANS);
+    assert_shows(contents_of(files.gl_pathv[0]), "GB/s, interpreter");
+    assert_shows(contents_of(files.gl_pathv[1]), "run 8 of this plan, on cpu");
+    assert_shows(picture, "popcount");
+    assert_shows(contents_of(files.gl_pathv[3]), "neg");
+    for (size_t i = 0; i < files.gl_pathc; i++) unlink(files.gl_pathv[i]);
+    globfree(&files);
+    assert_int_equal(rmdir(folder), 0);
+    assert_reads(ig_abs(x), 3);
+}
+
 static void bad_arguments_and_streams_are_errors(void **state) {
     (void)state;
     ig_tensor *y = ig_neg(VECTOR(cpu, 1));
@@ -128,6 +256,12 @@ int main(void) {
         RUNTIME_TEST(the_reference_device_is_drawn_as_the_cpu_would_fuse_it),
         RUNTIME_TEST(any_label_stays_text),
         RUNTIME_TEST(kernels_are_listed_without_running),
+        RUNTIME_TEST(edges_between_kernels_say_why),
+        RUNTIME_TEST(ops_that_the_plan_merges_are_shown),
+        RUNTIME_TEST(a_profile_evaluates_and_gives_each_kernel_its_cost),
+        RUNTIME_TEST(a_profile_follows_transfers),
+        RUNTIME_TEST(long_repetitive_and_wide_graphs_are_folded),
+        RUNTIME_TEST(the_environment_dumps_a_bounded_number_of_plans),
         RUNTIME_TEST(bad_arguments_and_streams_are_errors),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

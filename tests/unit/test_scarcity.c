@@ -137,6 +137,7 @@ static void use_every_path(FILE *stream) {
     retried(ig_read(ig_to_device(ig_neg(x), cpu), IG_I32, out, sizeof out) == IG_OK);
     assert_memory_equal(out, I32S(-2, -5, -9), sizeof out);
     retried(ig_data(x, IG_I32, NULL));
+    retried(ig_write_profile((ig_tensor *[]){ig_abs(y)}, 1, stream) == IG_OK);
     use_a_captured_function(x);
     exchange(x, stream);
     take_a_gradient(x);

@@ -1,0 +1,143 @@
+/* Writes a picture in Graphviz's dot language. */
+#include <stdarg.h>
+#include <stdlib.h>
+
+#include "fuse/picture/parts.h"
+
+__attribute__((format(printf, 2, 3))) static void put(FILE *stream, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vfprintf(stream, format, arguments);
+    va_end(arguments);
+}
+
+/* The bytes in the printable UTF-8 character at `text`, or 0 if there is none. */
+static int character_length(const unsigned char *text) {
+    if (*text < 0x80) return *text >= ' ' && *text != 0x7F;
+    int length = *text >= 0xF0 ? 4 : *text >= 0xE0 ? 3 : 2;
+    if (*text < 0xC2 || *text > 0xF4) return 0;
+    uint32_t code = *text & (0x7FU >> length);
+    for (int i = 1; i < length; i++) {
+        if ((text[i] & 0xC0) != 0x80) return 0;
+        code = code << 6 | (text[i] & 0x3FU);
+    }
+    static const uint32_t lowest[] = {0xA0, 0x800, 0x10000};
+    bool reserved = (code >= 0xD800 && code <= 0xDFFF) || code == 0xFFFE || code == 0xFFFF;
+    return code >= lowest[length - 2] && code <= 0x10FFFF && !reserved ? length : 0;
+}
+
+/* No node here is a record, so only quotes, backslashes and entities mean anything in a label. */
+static void put_escaped(FILE *stream, const char *label) {
+    const unsigned char *text = (const unsigned char *)label;
+    while (*text && (const char *)text - label < IG_LONGEST_LABEL) {
+        int length = character_length(text);
+        if (*text == '\n')
+            put(stream, "\\n");
+        else if (length == 0)
+            put(stream, "\\\\x%02X", *text);
+        else if (*text == '&')
+            put(stream, "&amp;");
+        else
+            put(stream, "%s%.*s", *text == '"' || *text == '\\' ? "\\" : "", length, text);
+        text += length ? length : 1;
+    }
+    if (*text) put(stream, "...");
+}
+
+static void put_box(FILE *stream, const ig_box *box) {
+    static const char *const styles[] = {
+        [IG_BOX_EVALUATED] = "fillcolor=\"#cfe3f7\"",
+        [IG_BOX_TEMPORARY] = "fillcolor=\"#fdf0c2\"",
+        [IG_BOX_RESULT] = "fillcolor=\"#cdebc9\", penwidth=2",
+        [IG_BOX_OP] = "style=\"filled,rounded\", fillcolor=white",
+        [IG_BOX_MERGED_OP] = "style=\"filled,rounded,dashed\", fillcolor=white",
+        [IG_BOX_FOLDED_OPS] = "shape=box3d, fillcolor=white",
+        [IG_BOX_FOLDED_KERNELS] = "shape=box3d, fillcolor=\"#eeeeee\"",
+    };
+    if (box->shown != box) return;
+    put(stream, "  n%d [label=\"", box->number);
+    if (box->label) {
+        put_escaped(stream, box->label);
+        put(stream, " = ");
+    }
+    for (const char *text = box->text; *text; text++)
+        put(stream, *text == '\n' ? "\\n" : "%c", *text);
+    put(stream, "\", %s];\n", styles[box->role]);
+}
+
+static void put_heading(FILE *stream, const ig_frame *frame) {
+    ig_span span = ig_span_from(frame);
+    put(stream, "kernel %d: %s\\l", frame->kernel, frame->title);
+    if (frame->joined)
+        put(stream, "interleaved with kernel %d, %s\\l", frame->kernel - 1, frame->cost.tier);
+    else if (span.last != frame)
+        put(stream, "up to kernel %d: %s\\l", span.last->kernel, ig_show_cost(span.cost).text);
+    else
+        put(stream, "%s\\l", ig_show_cost(frame->cost).text);
+}
+
+static void put_frame(FILE *stream, const ig_frame *frame) {
+    if (frame->kernel) {
+        put(stream, "  subgraph cluster_%d {\n  graph [label=\"", frame->kernel);
+        put_heading(stream, frame);
+        put(stream,
+            "\", labeljust=l, style=\"filled,rounded\", fillcolor=\"#eeeeee\", color=gray];\n");
+    }
+    for (int i = 0; i < frame->box_count; i++) put_box(stream, &frame->boxes[i]);
+    if (frame->kernel) put(stream, "  }\n");
+}
+
+/* Why a buffer is stored goes on the first edge that writes it. */
+static void put_edge(FILE *stream, const ig_edge *edge) {
+    put(stream, "  n%d -> n%d [", edge->from->number, edge->to->number);
+    if (edge->kind == IG_EDGE_INTO_FRAME && edge->to->frame)
+        put(stream, "lhead=cluster_%d ", edge->to->frame->kernel);
+    if (edge->kind == IG_EDGE_OUT_OF_FRAME && edge->from->frame)
+        put(stream, "ltail=cluster_%d ", edge->from->frame->kernel);
+    if (edge->note) {
+        put(stream, "style=dashed, label=\" %s\"", edge->note);
+    } else if (edge->to->reason) {
+        put(stream, "fontcolor=\"#a33000\", label=\" not fused:\\l %s\\l\"", edge->to->reason);
+        edge->to->reason = NULL;
+    }
+    put(stream, "];\n");
+}
+
+static int by_ends(const void *left, const void *right) {
+    const ig_edge *a = left;
+    const ig_edge *b = right;
+    return a->to != b->to ? a->to->number - b->to->number : a->from->number - b->from->number;
+}
+
+/* `sorted` has room for every edge. */
+static void put_edges(FILE *stream, const ig_picture *picture, ig_edge *sorted) {
+    size_t count = 0;
+    for (const ig_edge *edge = picture->edges; edge; edge = edge->next)
+        if (edge->from->shown != edge->to->shown)
+            sorted[count++] =
+                (ig_edge){NULL, edge->from->shown, edge->to->shown, edge->kind, edge->note};
+    qsort(sorted, count, sizeof *sorted, by_ends);
+    for (size_t i = 0; i < count; i++)
+        if (i == 0 || by_ends(&sorted[i - 1], &sorted[i])) put_edge(stream, &sorted[i]);
+}
+
+bool ig_picture_write_dot(ig_picture *picture, FILE *stream) {
+    ig_fold_picture(picture);
+    ig_edge *sorted = ig_picture_allocate(picture, (size_t)picture->edge_count, sizeof *sorted);
+    if (!sorted) return false;
+    put(stream,
+        "digraph ingot {\n"
+        "  graph [compound=true, newrank=true, fontname=Helvetica, fontsize=11, nodesep=0.25,\n"
+        "         ranksep=0.3, label=\"\\n%s\"];\n"
+        "  node [shape=box, style=filled, fontname=Helvetica, fontsize=10, height=0.3];\n"
+        "  edge [color=\"#555555\", arrowsize=0.7, fontname=Helvetica, fontsize=9];\n",
+        picture->is_graph ? "Blue tensors hold data. White ones wait for a read."
+                          : "Each grey frame is one pass over the data; the ops inside it are "
+                            "fused.\\nOnly the coloured boxes take memory.");
+    for (const ig_frame *frame = picture->frames; frame; frame = frame->next)
+        if (!frame->hidden) put_frame(stream, frame);
+    for (const ig_box *box = picture->boxes; box; box = box->next) put_box(stream, box);
+    put_edges(stream, picture, sorted);
+    put(stream, "}\n");
+    return true;
+}

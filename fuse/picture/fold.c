@@ -1,0 +1,181 @@
+/* Makes a large picture readable: repeated kernels, the middles of long frames and crowds of
+ * tensors each become one box. */
+#define XXH_INLINE_ALL
+#include <string.h>
+#include <xxhash.h>
+
+#include "fuse/picture/parts.h"
+
+enum {
+    LARGEST_WHOLE_PICTURE = 300, /* boxes */
+    MOST_DRAWN_KERNELS = 12,
+    LONGEST_PERIOD = 8,
+    OPS_AT_THE_ENDS = 60, /* of all frames together, between these two limits for each */
+    FEWEST_AT_AN_END = 3,
+    MOST_AT_AN_END = 12,
+    MOST_TENSORS_BESIDE_A_BOX = 4,
+};
+
+typedef struct signed_frame {
+    ig_frame *frame;
+    uint64_t signature; /* equal for kernels with the same ops, whatever their sizes and scalars */
+} signed_frame;
+
+static signed_frame sign(ig_frame *frame) {
+    uint64_t signature = XXH3_64bits(frame->kind, strlen(frame->kind));
+    for (const ig_box *box = frame->boxes; box < frame->boxes + frame->box_count; box++)
+        signature = XXH3_64bits_withSeed(box->name, strlen(box->name), signature);
+    frame->hidden = false;
+    frame->period = 0;
+    return (signed_frame){frame, signature};
+}
+
+/* Of three rounds or more, hides all but the first. Returns how many kernels that covers, or 0. */
+static int hide_repeat(const signed_frame *kernels, int count, int period) {
+    int end = period;
+    while (end < count && kernels[end].signature == kernels[end - period].signature) end++;
+    if (end < 3 * period) return 0;
+    end -= end % period;
+    for (int i = period; i < end; i++) {
+        kernels[i].frame->hidden = true;
+        kernels[i].frame->period = period;
+    }
+    return end;
+}
+
+static void hide_repeats(const signed_frame *kernels, int count) {
+    for (int first = 0, covered = 0; first < count; first += covered ? covered : 1) {
+        covered = 0;
+        for (int period = 1; period <= LONGEST_PERIOD && !covered; period++)
+            covered = hide_repeat(kernels + first, count - first, period);
+    }
+}
+
+static void show_slowest(const signed_frame *kernels, int count) {
+    ig_frame *slowest = NULL;
+    for (int i = 0; i < count; i++) {
+        ig_frame *frame = kernels[i].frame;
+        if (frame->hidden && frame->cost.nanoseconds > (slowest ? slowest->cost.nanoseconds : 0))
+            slowest = frame;
+    }
+    if (slowest) slowest->hidden = false;
+}
+
+void ig_hide_kernels(ig_picture *picture, int most) {
+    signed_frame *kernels =
+        ig_picture_allocate(picture, (size_t)picture->kernel_count, sizeof *kernels);
+    if (!kernels) return;
+    int count = 0;
+    for (ig_frame *frame = picture->frames; frame; frame = frame->next)
+        if (frame->kernel) kernels[count++] = sign(frame);
+    if (count <= most) return;
+    hide_repeats(kernels, count);
+    int shown = 0;
+    for (int i = 0; i < count; i++)
+        if (!kernels[i].frame->hidden) kernels[shown++] = kernels[i];
+    if (shown <= most) return;
+    int share = most / 3;
+    for (int i = share; i < shown - share; i++) kernels[i].frame->hidden = true;
+    for (int i = 0; i < share; i++) show_slowest(kernels, shown);
+}
+
+static void fold_span(ig_picture *picture, ig_span span) {
+    ig_tally tally = {0};
+    ig_tally_span(&tally, span);
+    ig_box *fold = ig_add_box(picture, IG_BOX_FOLDED_KERNELS,
+                              ig_picture_text(picture, "%s\n%s\n%s", ig_show_hidden(span).text,
+                                              ig_show_cost(span.cost).text,
+                                              ig_show_tally(picture, &tally, "\n")));
+    for (const ig_frame *frame = span.first; frame != span.last->next; frame = frame->next)
+        for (int i = 0; i < frame->box_count; i++) frame->boxes[i].shown = fold;
+}
+
+static void fold_run(ig_picture *picture, ig_box *boxes, int count) {
+    if (count < 2) return;
+    ig_tally tally = {0};
+    ig_tally_boxes(&tally, boxes, count);
+    for (int i = 0; i < count; i++) boxes[i].shown = boxes;
+    boxes->role = IG_BOX_FOLDED_OPS;
+    boxes->label = NULL;
+    boxes->text =
+        ig_picture_text(picture, "%d ops\n%s", count, ig_show_tally(picture, &tally, "\n"));
+}
+
+/* Keeps `ends` ops at each end, and as many labelled ones. */
+static void fold_frame(ig_picture *picture, ig_frame *frame, int ends) {
+    int first = ends, end = frame->box_count - ends;
+    for (int i = first, labelled = 0; i < end && labelled < ends; i++) {
+        if (!frame->boxes[i].label) continue;
+        fold_run(picture, frame->boxes + first, i - first);
+        first = i + 1;
+        labelled++;
+    }
+    if (first < end) fold_run(picture, frame->boxes + first, end - first);
+}
+
+static void fold_frames(ig_picture *picture) {
+    int shown = 1;
+    for (const ig_frame *frame = picture->frames; frame; frame = frame->next)
+        shown += !frame->hidden;
+    int ends = OPS_AT_THE_ENDS / 2 / shown;
+    if (ends < FEWEST_AT_AN_END) ends = FEWEST_AT_AN_END;
+    if (ends > MOST_AT_AN_END) ends = MOST_AT_AN_END;
+    for (ig_frame *frame = picture->frames; frame; frame = frame->next)
+        if (!frame->hidden)
+            fold_frame(picture, frame, ends);
+        else if (frame == picture->frames || !frame->prev->hidden)
+            fold_span(picture, ig_span_from(frame));
+}
+
+/* What is known of a box while tensors are folded. */
+typedef struct crowd {
+    ig_box *anchor; /* of a tensor: a shown box that it has an edge with */
+    bool is_kept;
+    int kept[IG_BOX_OP], surplus[IG_BOX_OP]; /* of an anchor: its tensors of each role */
+    ig_box *merged[IG_BOX_OP];
+} crowd;
+
+static void meet(crowd *crowds, const ig_box *tensor, const ig_box *op) {
+    if (tensor->frame || !op->frame || crowds[tensor->number].is_kept) return;
+    crowd *own = &crowds[tensor->number];
+    int *kept = &crowds[op->shown->number].kept[tensor->role];
+    bool is_inside = op->frame->hidden && tensor->role == IG_BOX_TEMPORARY;
+    own->is_kept = !is_inside && *kept < MOST_TENSORS_BESIDE_A_BOX;
+    *kept += own->is_kept;
+    if (!own->anchor || !is_inside) own->anchor = op->shown;
+}
+
+static void merge(ig_picture *picture, crowd *beside, ig_box *tensor) {
+    static const char *const roles[IG_BOX_OP] = {"inputs", "temporaries", "results"};
+    ig_box **merged = &beside->merged[tensor->role];
+    if (!*merged) *merged = tensor;
+    tensor->shown = *merged;
+    if (++beside->surplus[tensor->role] == 1) return;
+    (*merged)->label = (*merged)->reason = NULL;
+    (*merged)->text =
+        ig_picture_text(picture, "%d %s", beside->surplus[tensor->role], roles[tensor->role]);
+}
+
+static void fold_tensors(ig_picture *picture) {
+    crowd *crowds = ig_picture_allocate(picture, (size_t)picture->box_count, sizeof *crowds);
+    if (!crowds) return;
+    for (const ig_edge *edge = picture->edges; edge; edge = edge->next) {
+        meet(crowds, edge->from, edge->to);
+        meet(crowds, edge->to, edge->from);
+    }
+    for (ig_box *box = picture->boxes; box; box = box->next) {
+        ig_box *anchor = crowds[box->number].anchor;
+        if (!anchor || crowds[box->number].is_kept) continue;
+        if (anchor->role == IG_BOX_FOLDED_KERNELS && box->role == IG_BOX_TEMPORARY)
+            box->shown = anchor;
+        else
+            merge(picture, &crowds[anchor->number], box);
+    }
+}
+
+void ig_fold_picture(ig_picture *picture) {
+    if (picture->box_count <= LARGEST_WHOLE_PICTURE) return;
+    ig_hide_kernels(picture, MOST_DRAWN_KERNELS);
+    if (!picture->failed) fold_frames(picture);
+    fold_tensors(picture);
+}

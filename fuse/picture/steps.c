@@ -1,0 +1,347 @@
+/* Draws a plan: a frame for each step, and the buffers between them. */
+#include <stdlib.h>
+
+#include "fuse/picture/parts.h"
+
+enum { MOST_SKIPPED_ENTRIES = 64 };
+
+/* What a slot holds at this point of the plan. */
+typedef struct occupant {
+    ig_box *box;
+    bool was_read, is_taken; /* taken by a source or a result */
+} occupant;
+
+/* Every entry but a source is drawn. One that no step lists, such as a view of a view, is a guest
+ * of a step beside it; or of the step past the last, which is no kernel. */
+typedef struct placement {
+    int step;
+    bool is_listed;
+    ig_box *box; /* the first that shows it */
+} placement;
+
+typedef struct drawing {
+    ig_picture *picture;
+    const ig_plan *plan;
+    ig_tensor *const *nodes;
+    placement *places;  /* for each entry */
+    int *first_guests;  /* for each step */
+    int *next_guests;   /* for each entry */
+    int *frame_entries; /* of the frame being drawn, in order */
+    ig_box **buffers;
+    occupant *occupants;
+} drawing;
+
+typedef struct operand {
+    int buffer;
+    int64_t touched; /* elements, perhaps counted more than once */
+    bool written, linked;
+} operand;
+
+typedef struct cluster {
+    ig_frame *frame;
+    int entry_count, operand_count;
+    operand operands[IG_MAX_ACCESSES];
+} cluster;
+
+static bool is_source(const ig_plan *plan, int64_t entry) {
+    return plan->trace.entries[entry].op == IG_OP_SOURCE;
+}
+
+static void lead_inputs_to(drawing *self, int entry) {
+    const ig_entry *form = &self->plan->trace.entries[entry];
+    for (int i = 0; i < form->input_count; i++) {
+        if (form->inputs[i] == IG_SCALAR_INPUT) continue;
+        placement *input = &self->places[form->inputs[i]];
+        if (!input->is_listed && self->places[entry].step < input->step)
+            input->step = self->places[entry].step;
+    }
+}
+
+static void follow_first_input(drawing *self, int entry) {
+    const ig_entry *form = &self->plan->trace.entries[entry];
+    placement *place = &self->places[entry];
+    if (place->step == self->plan->step_count && form->input_count == 1 &&
+        !is_source(self->plan, form->inputs[0]))
+        place->step = self->places[form->inputs[0]].step;
+}
+
+/* A guest joins the earliest step that consumes it, or failing that the step of its input. */
+static void place_entries(drawing *self) {
+    const ig_plan *plan = self->plan;
+    int entry_count = plan->trace.entry_count;
+    for (int entry = 0; entry < entry_count; entry++) self->places[entry].step = plan->step_count;
+    for (int step = plan->step_count - 1; step >= 0; step--)
+        for (int i = 0; i < plan->steps[step].entry_count; i++)
+            self->places[plan->steps[step].entries[i]] = (placement){step, true, NULL};
+    for (int entry = entry_count - 1; entry >= 0; entry--) lead_inputs_to(self, entry);
+    for (int entry = 0; entry < entry_count; entry++) follow_first_input(self, entry);
+    for (int step = 0; step <= plan->step_count; step++) self->first_guests[step] = IG_NONE;
+    for (int entry = entry_count - 1; entry >= 0; entry--) {
+        if (self->places[entry].is_listed || is_source(plan, entry)) continue;
+        self->next_guests[entry] = self->first_guests[self->places[entry].step];
+        self->first_guests[self->places[entry].step] = entry;
+    }
+}
+
+static void place_sources(drawing *self) {
+    const ig_plan *plan = self->plan;
+    for (int entry = 0, slot = 0; entry < plan->trace.entry_count; entry++) {
+        if (!is_source(plan, entry)) continue;
+        ig_box *box = ig_draw_tensor(self->picture, self->nodes[entry], IG_BOX_EVALUATED);
+        self->places[entry].box = box;
+        self->occupants[slot++] = (occupant){.box = box, .is_taken = true};
+    }
+    for (int buffer = 0; buffer < plan->buffer_count; buffer++)
+        self->buffers[buffer] = self->places[plan->buffers[buffer].entry].box;
+}
+
+static void add_operand(cluster *drawn, int buffer, int64_t touched, bool written) {
+    if (buffer == IG_NONE) return;
+    operand *found = drawn->operands, *end = drawn->operands + drawn->operand_count;
+    while (found < end && (found->buffer != buffer || found->written != written)) found++;
+    if (found == end)
+        drawn->operands[drawn->operand_count++] = (operand){.buffer = buffer, .written = written};
+    found->touched += touched;
+}
+
+static void list_accesses(cluster *drawn, const ig_kernel *kernel) {
+    for (int i = 0; i < kernel->instruction_count; i++) {
+        ig_op op = kernel->instructions[i].op;
+        if (kernel->instructions[i].access == IG_NONE) continue;
+        const ig_access *access = &kernel->accesses[kernel->instructions[i].access];
+        unsigned moving = 0;
+        for (int axis = 0; axis < kernel->rank; axis++)
+            if (access->limit || access->map.strides[axis]) moving |= 1U << axis;
+        add_operand(drawn, access->buffer, ig_kernel_points(kernel, moving),
+                    op == IG_OP_STORE || op == IG_OP_SCATTER);
+    }
+}
+
+static void list_operands(cluster *drawn, const ig_step *step) {
+    if (step->kind == IG_STEP_SORT) {
+        add_operand(drawn, step->sort.input, IG_MAX_ELEMENTS, false);
+        add_operand(drawn, step->sort.values, IG_MAX_ELEMENTS, true);
+        add_operand(drawn, step->sort.indices, IG_MAX_ELEMENTS, true);
+    } else if (step->kind == IG_STEP_MATMUL) {
+        const ig_matmul_step *matmul = &step->matmul;
+        int64_t left = matmul->rows * matmul->depth, right = matmul->depth * matmul->columns;
+        for (int dim = 0; dim < matmul->batch_rank; dim++) {
+            if (matmul->left.batch_strides[dim]) left *= matmul->batch_sizes[dim];
+            if (matmul->right.batch_strides[dim]) right *= matmul->batch_sizes[dim];
+        }
+        add_operand(drawn, matmul->left.buffer, left, false);
+        add_operand(drawn, matmul->right.buffer, right, false);
+        add_operand(drawn, matmul->result, IG_MAX_ELEMENTS, true);
+    } else {
+        list_accesses(drawn, &step->kernel);
+    }
+}
+
+static int compare_entries(const void *left, const void *right) {
+    return *(const int *)left - *(const int *)right;
+}
+
+static ig_box *op_box(const drawing *self, const cluster *drawn, int entry) {
+    const int *found = bsearch(&entry, self->frame_entries, (size_t)drawn->entry_count,
+                               sizeof entry, compare_entries);
+    return found ? &drawn->frame->boxes[found - self->frame_entries] : NULL;
+}
+
+/* Adds the guests to the frame's first `count` entries, and draws them all. */
+static void draw_ops(drawing *self, cluster *drawn, int step, int count) {
+    for (int entry = self->first_guests[step]; entry != IG_NONE; entry = self->next_guests[entry])
+        self->frame_entries[count++] = entry;
+    qsort(self->frame_entries, (size_t)count, sizeof(int), compare_entries);
+    drawn->entry_count = count;
+    drawn->frame = ig_add_frame(self->picture, count ? count : 1);
+    if (!drawn->frame) return;
+    drawn->frame->boxes->name = drawn->frame->boxes->text = "copy";
+    for (int i = 0; i < count; i++) {
+        placement *place = &self->places[self->frame_entries[i]];
+        ig_box *box = &drawn->frame->boxes[i];
+        ig_describe_node(self->picture, box, self->nodes[self->frame_entries[i]], NULL);
+        if (!place->is_listed) box->role = IG_BOX_MERGED_OP;
+        if (!place->box) place->box = box;
+    }
+}
+
+static ig_box *draw_temporary(const drawing *self, const ig_buffer *buffer) {
+    const ig_tensor *node = self->nodes[buffer->entry];
+    bool whole = buffer->count == node->count;
+    ig_box *box =
+        ig_add_box(self->picture, IG_BOX_TEMPORARY,
+                   ig_picture_text(self->picture, "%s\n%s %s\ntemporary of %s", node->name,
+                                   ig_dtype_name(buffer->dtype),
+                                   whole ? ig_show_sizes(node->form.rank, node->shape).text
+                                         : ig_show_sizes(1, &buffer->count).text,
+                                   ig_show_bytes(buffer->count * ig_width(buffer->dtype)).text));
+    box->name = node->name;
+    if (whole) ig_copy_label(self->picture, box, node);
+    return box;
+}
+
+/* A buffer that takes the slot of one that nothing has read is an update of that buffer. */
+static ig_box *occupy_slot(drawing *self, const operand *use) {
+#define IG_REASON_TEXT(id, text) text,
+    static const char *const reasons[] = {IG_REASONS(IG_REASON_TEXT)};
+#undef IG_REASON_TEXT
+    const ig_buffer *buffer = &self->plan->buffers[use->buffer];
+    occupant *held = &self->occupants[buffer->slot];
+    ig_box **box = &self->buffers[use->buffer];
+    if (!*box) {
+        *box = draw_temporary(self, buffer);
+        if (!held->was_read)
+            ig_add_edge(self->picture,
+                        (ig_edge){.from = held->box, .to = *box, .note = "in place"});
+        *held = (occupant){.box = *box};
+    }
+    if (use->written) return *box;
+    if (held->box == *box) held->was_read = true;
+    if (!is_source(self->plan, buffer->entry) && buffer->reason != IG_BECAUSE_NONE)
+        (*box)->reason = reasons[buffer->reason];
+    return *box;
+}
+
+static void draw_buffers(drawing *self, const cluster *drawn) {
+    ig_frame *frame = drawn->frame;
+    frame->written =
+        ig_picture_allocate(self->picture, (size_t)drawn->operand_count, sizeof(ig_box *));
+    for (int i = 0; frame->written && i < drawn->operand_count; i++) {
+        const operand *use = &drawn->operands[i];
+        const ig_buffer *buffer = &self->plan->buffers[use->buffer];
+        ig_box *box = occupy_slot(self, use);
+        if (use->written) frame->written[frame->written_count++] = box;
+        int64_t elements = use->touched < buffer->count ? use->touched : buffer->count;
+        frame->cost.bytes += elements * ig_width(buffer->dtype);
+    }
+}
+
+/* Where a step gets an entry from: one of its ops, or a buffer that it reads, perhaps by way of
+ * entries that are drawn elsewhere. NULL if it needs none of them. */
+static ig_box *provider(const drawing *self, cluster *drawn, int wanted) {
+    for (int skipped = 0, entry = wanted;
+         entry != IG_SCALAR_INPUT && skipped < MOST_SKIPPED_ENTRIES; skipped++) {
+        ig_box *box = op_box(self, drawn, entry);
+        if (box) return box;
+        for (int i = 0; i < drawn->operand_count; i++) {
+            operand *use = &drawn->operands[i];
+            if (use->written || self->plan->buffers[use->buffer].entry != entry) continue;
+            use->linked = true;
+            return self->buffers[use->buffer];
+        }
+        const ig_entry *form = &self->plan->trace.entries[entry];
+        if (form->input_count != 1 &&
+            (form->input_count != 2 || form->inputs[1] != IG_SCALAR_INPUT))
+            break;
+        entry = (int)form->inputs[0];
+    }
+    return NULL;
+}
+
+static void link_ops(const drawing *self, cluster *drawn) {
+    for (int i = 0; i < drawn->entry_count; i++) {
+        const ig_entry *entry = &self->plan->trace.entries[self->frame_entries[i]];
+        ig_box *to = &drawn->frame->boxes[i];
+        for (int k = 0; k < entry->input_count; k++) {
+            int input = (int)entry->inputs[k];
+            ig_box *from = provider(self, drawn, input);
+            if (!from && input != IG_SCALAR_INPUT && to->role == IG_BOX_MERGED_OP)
+                from = self->places[input].box;
+            ig_add_edge(self->picture, (ig_edge){.from = from, .to = to});
+        }
+    }
+}
+
+static void link_other_operands(const drawing *self, const cluster *drawn) {
+    ig_frame *frame = drawn->frame;
+    for (int i = 0; i < drawn->operand_count; i++) {
+        const operand *use = &drawn->operands[i];
+        if (use->linked) continue;
+        ig_box *buffer = self->buffers[use->buffer];
+        ig_box *op = op_box(self, drawn, self->plan->buffers[use->buffer].entry);
+        ig_edge edge = {.from = buffer, .to = op ? op : frame->boxes, .kind = IG_EDGE_INTO_FRAME};
+        if (use->written)
+            edge = (ig_edge){.from = op ? op : &frame->boxes[frame->box_count - 1],
+                             .to = buffer,
+                             .kind = IG_EDGE_OUT_OF_FRAME};
+        if (op) edge.kind = IG_EDGE_PLAIN;
+        ig_add_edge(self->picture, edge);
+    }
+}
+
+static void name_frame(ig_picture *picture, ig_frame *frame, const ig_step *step) {
+    static const char *const kinds[] = {[IG_KERNEL_MAP] = "elementwise",
+                                        [IG_KERNEL_REDUCE] = "reduction",
+                                        [IG_KERNEL_SCAN] = "scan",
+                                        [IG_KERNEL_SCATTER] = "scatter"};
+    frame->kernel = ++picture->kernel_count;
+    frame->title = frame->kind = step->kind == IG_STEP_SORT ? "sort" : "matmul";
+    if (step->kind != IG_STEP_KERNEL) return;
+    frame->kind = kinds[step->kernel.kind];
+    frame->title = ig_picture_text(picture, "%s over %s", frame->kind,
+                                   ig_show_sizes(step->kernel.rank, step->kernel.sizes).text);
+}
+
+static ig_frame *draw_step(drawing *self, int number) {
+    const ig_step *step = &self->plan->steps[number];
+    cluster drawn = {0};
+    int count = 0;
+    for (int i = 0; i < step->entry_count; i++)
+        if (!is_source(self->plan, step->entries[i]))
+            self->frame_entries[count++] = step->entries[i];
+    draw_ops(self, &drawn, number, count);
+    if (!drawn.frame) return NULL;
+    name_frame(self->picture, drawn.frame, step);
+    list_operands(&drawn, step);
+    draw_buffers(self, &drawn);
+    link_ops(self, &drawn);
+    link_other_operands(self, &drawn);
+    return drawn.frame;
+}
+
+static void draw_ops_outside_kernels(drawing *self) {
+    cluster drawn = {0};
+    if (self->first_guests[self->plan->step_count] == IG_NONE) return;
+    draw_ops(self, &drawn, self->plan->step_count, 0);
+    if (drawn.frame) link_ops(self, &drawn);
+}
+
+/* A result is the last buffer in its slot, unless a source or another result already is. */
+static void draw_results(drawing *self) {
+    const ig_plan *plan = self->plan;
+    for (int result = 0; result < plan->trace.result_count; result++) {
+        int64_t entry = plan->trace.results[result];
+        occupant *held = &self->occupants[plan->result_slots[result]];
+        if (held->box && !held->is_taken) {
+            ig_draw_result_in(self->picture, held->box, self->nodes[entry]);
+            held->is_taken = true;
+            continue;
+        }
+        ig_box *box = ig_draw_tensor(self->picture, self->nodes[entry], IG_BOX_RESULT);
+        ig_add_edge(self->picture, (ig_edge){.from = self->places[entry].box,
+                                             .to = box,
+                                             .note = held->box ? "same bytes" : NULL});
+    }
+}
+
+ig_frame *ig_draw_plan(ig_picture *picture, const ig_plan *plan, ig_tensor *const *nodes) {
+    size_t entries = (size_t)plan->trace.entry_count;
+    drawing self = {
+        .picture = picture,
+        .plan = plan,
+        .nodes = nodes,
+        .places = ig_picture_allocate(picture, entries, sizeof(placement)),
+        .first_guests = ig_picture_allocate(picture, (size_t)plan->step_count + 1, sizeof(int)),
+        .next_guests = ig_picture_allocate(picture, entries, sizeof(int)),
+        .frame_entries = ig_picture_allocate(picture, entries, sizeof(int)),
+        .buffers = ig_picture_allocate(picture, (size_t)plan->buffer_count, sizeof(ig_box *)),
+        .occupants = ig_picture_allocate(picture, (size_t)plan->slot_count, sizeof(occupant))};
+    if (picture->failed) return NULL;
+    place_entries(&self);
+    place_sources(&self);
+    ig_frame *first = plan->step_count ? draw_step(&self, 0) : NULL;
+    for (int step = 1; step < plan->step_count; step++) draw_step(&self, step);
+    draw_ops_outside_kernels(&self);
+    draw_results(&self);
+    return picture->failed ? NULL : first;
+}
