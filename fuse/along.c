@@ -2,9 +2,9 @@
 
 #include "fuse/value.h"
 
-/* Rows this short become elementwise ops over strided views, which vectorise along the kept axes
- * and fuse with anything. */
-enum { LONGEST_UNROLLED_ROW = 4 };
+/* Short rows become elementwise ops over strided views, which vectorise along the kept axes and
+ * fuse with anything. Longer ones do if those views are dense, and repeat little code. */
+enum { SHORT_ROW = 4, LONGEST_UNROLLED_ROW = 16, DENSE_RUN = 64, MOST_UNROLLED_COST = 128 };
 
 typedef struct axis {
     int64_t outer, length, inner;
@@ -37,12 +37,23 @@ static ig_value *unroll(ig_planner *planner, ig_op op, ig_op combine, ig_value *
     return place ? place : best;
 }
 
+static bool should_unroll(const ig_value *x, axis along) {
+    if (along.length <= SHORT_ROW) return true;
+    if (along.length > LONGEST_UNROLLED_ROW) return false;
+    if (along.inner >= DENSE_RUN && x->cost * along.length <= MOST_UNROLLED_COST) return true;
+    if (x->is.op != IG_OP_VIEW || x->stored || along.inner != 1) return false;
+    const ig_layout *windows = x->is.layout;
+    int64_t kept = windows->space.rank - 2;
+    return kept >= 0 && windows->space.sizes[kept + 1] == along.length &&
+           windows->space.sizes[kept] >= DENSE_RUN && windows->map.strides[kept] == 1;
+}
+
 static ig_value *reduce(ig_planner *planner, ig_op op, ig_op combine, ig_value *x, axis along) {
     ig_dtype dtype = op == IG_OP_ARG_REDUCE ? IG_I64 : x->is.dtype;
     int64_t count = along.outer * along.inner;
     if (along.length == 0)
         return ig_value_constant(planner, dtype, count, ig_identity(combine, dtype));
-    if (along.length <= LONGEST_UNROLLED_ROW) return unroll(planner, op, combine, x, along);
+    if (should_unroll(x, along)) return unroll(planner, op, combine, x, along);
 
     ig_space space = ig_space_of(3, (int64_t[]){along.outer, along.length, along.inner});
     ig_adopt_digits(&space, x, along.length, along.inner, op == IG_OP_REDUCE ? IG_MAX_DIGITS : 1);

@@ -64,14 +64,16 @@ static void settle_kind(const ig_group *group, ig_kernel *kernel, ig_space *spac
 }
 
 /* Above 0 if memory moves faster along axis `a` than along `b`; 0 if nothing moves along both. */
-static int vote(const ig_kernel *kernel, int a, int b) {
+static int vote(const ig_kernel *kernel, const ig_space *space, int a, int b) {
     int balance = 0;
     for (int number = 0; number < kernel->instruction_count; number++) {
         const ig_instruction *is = &kernel->instructions[number];
         if (is->access == IG_NONE || is->op == IG_OP_IOTA) continue;
         const int64_t *strides = kernel->accesses[is->access].map.strides;
         int64_t along_a = llabs(strides[a]), along_b = llabs(strides[b]);
-        if (!along_a || !along_b || along_a == along_b) continue;
+        if (!along_a || !along_b) continue;
+        /* Windows move alike along both, and the longer axis fills vectors better. */
+        if (along_a == along_b) along_a = space->sizes[b], along_b = space->sizes[a];
         /* A scattered store costs more than a scattered load. */
         int weight = ig_width(is->dtype) * (ig_is_sink(is->op) ? 3 : 2);
         balance += along_a < along_b ? weight : -weight;
@@ -85,7 +87,7 @@ static int sort_axes(const ig_kernel *kernel, const ig_space *space, int *order)
         if (space->sizes[axis] == 1) continue;
         int place = count;
         for (int before = count - 1; before >= 0; before--) {
-            int balance = vote(kernel, order[before], axis);
+            int balance = vote(kernel, space, order[before], axis);
             if (balance < 0) break;
             if (balance > 0) place = before;
         }

@@ -18,7 +18,10 @@ ig_group *ig_group_new(ig_planner *planner, const ig_space *space) {
     group->number = group->previous ? group->previous->number + 1 : 0;
     group->space = *space;
     group->point_map = ig_dense_map(space, ~0U, 1);
+    group->pieces = IG_SCRATCH(planner, int, 1);
+    *group->pieces = 1;
     planner->last_group = group;
+    planner->group_count++;
     return group;
 }
 
@@ -36,6 +39,12 @@ static ig_use *find_use(const ig_value *value, const ig_group *group, const ig_p
     return NULL;
 }
 
+static void list_use(ig_use *use) {
+    use->next = use->value->uses;
+    use->value->uses = use;
+    use->value->use_count++;
+}
+
 static ig_use *use_at(ig_planner *planner, ig_group *group, ig_value *value,
                       const ig_position *position) {
     bool constant = value->is.op == IG_OP_CONSTANT;
@@ -51,9 +60,7 @@ static ig_use *use_at(ig_planner *planner, ig_group *group, ig_value *value,
     group->uses = use;
     if (constant) return use;
     group->access_count++;
-    use->next = value->uses;
-    value->uses = use;
-    value->use_count++;
+    list_use(use);
     return use;
 }
 
@@ -81,6 +88,46 @@ ig_sink *ig_group_store(ig_planner *planner, ig_use *use, ig_value *target, cons
     use->group->sinks = sink;
     use->group->access_count++;
     return sink;
+}
+
+static ig_map moved_by(ig_map map, int axis, int64_t distance) {
+    map.offset += distance * map.strides[axis];
+    return map;
+}
+
+static ig_use *twin_of(const ig_use *use) { return use ? use->twin : NULL; }
+
+void ig_group_cut(ig_planner *planner, ig_group *group, int axis, int64_t at) {
+    ig_group *piece = IG_SCRATCH(planner, ig_group, 1);
+    group->open = false;
+    *piece = *group;
+    piece->uses = NULL;
+    piece->sinks = NULL;
+    piece->space.sizes[axis] -= at;
+    group->space.sizes[axis] = at;
+    group->previous = piece;
+    ++*group->pieces;
+    planner->group_count++;
+    for (ig_use *use = group->uses; use; use = use->next_in_group)
+        use->twin = IG_SCRATCH(planner, ig_use, 1);
+    for (const ig_use *use = group->uses; use; use = use->next_in_group) {
+        ig_use *twin = use->twin;
+        ig_map map = moved_by(use->position->map, axis, at);
+        *twin = *use;
+        twin->group = piece;
+        twin->position =
+            position_at(planner, &map, use->position->limit, twin_of(use->position->index));
+        for (int input = 0; input < 3; input++) twin->inputs[input] = twin_of(use->inputs[input]);
+        twin->next_in_group = piece->uses;
+        piece->uses = twin;
+        if (!twin->inlined) list_use(twin);
+    }
+    for (const ig_sink *sink = group->sinks; sink; sink = sink->next) {
+        ig_sink *copy = IG_SCRATCH(planner, ig_sink, 1);
+        *copy = (ig_sink){piece->sinks, sink->target, sink->use->twin, twin_of(sink->index),
+                          moved_by(sink->map, axis, at)};
+        piece->sinks = copy;
+    }
 }
 
 void ig_group_claim_rows(ig_group *group, unsigned axes) {
@@ -175,11 +222,22 @@ bool ig_use_can_inline(const ig_planner *planner, const ig_use *use) {
     }
 }
 
+static ig_use *use_for(ig_planner *planner, const ig_use *consumer, ig_value *value,
+                       const ig_position *position) {
+    ig_use *used = use_at(planner, consumer->group, value, position);
+    used->pointwise |= consumer->pointwise;
+    if (used->depth < consumer->depth) used->depth = consumer->depth;
+    return used;
+}
+
 static ig_use *use_input(ig_planner *planner, ig_use *use, int input, const ig_position *position) {
-    ig_use *used = use_at(planner, use->group, use->value->is.inputs[input], position);
-    used->pointwise |= use->pointwise;
-    if (used->depth < use->depth) used->depth = use->depth;
-    return use->inputs[input] = used;
+    return use->inputs[input] = use_for(planner, use, use->value->is.inputs[input], position);
+}
+
+void ig_use_redirect(ig_planner *planner, ig_use *use, ig_value *value, const ig_map *map) {
+    use->inlined = true;
+    use->group->access_count--;
+    use->inputs[0] = use_for(planner, use, value, position_at(planner, map, 0, NULL));
 }
 
 /* The use's map, taken through the layout of its view or gather. Its digits see that it fits. */

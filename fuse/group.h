@@ -16,6 +16,9 @@ ig_use *ig_group_root(ig_planner *planner, ig_group *group, ig_value *value, con
 /* Has the group write `use` to `target`'s buffer at `map`. */
 ig_sink *ig_group_store(ig_planner *planner, ig_use *use, ig_value *target, const ig_map *map);
 
+/* Leaves the group the coordinates below `at` on a kept axis, and gives the rest to a new piece. */
+void ig_group_cut(ig_planner *planner, ig_group *group, int axis, int64_t at);
+
 /* Makes `axes` the row axes of a map kernel. */
 void ig_group_claim_rows(ig_group *group, unsigned axes);
 
@@ -31,5 +34,8 @@ bool ig_use_can_inline(const ig_planner *planner, const ig_use *use);
 
 /* Computes the value at this use, which makes uses of its inputs. */
 void ig_use_inline(ig_planner *planner, ig_use *use);
+
+/* Makes the use stand for `value` at `map`. */
+void ig_use_redirect(ig_planner *planner, ig_use *use, ig_value *value, const ig_map *map);
 
 #endif

@@ -6,28 +6,30 @@ struct ig_lowering {
     ig_builder wide, narrow;
 };
 
-static int emit_leaf(ig_builder *builder, ig_op op, ig_dtype dtype, const ig_access *access,
-                     ig_interval range) {
-    return ig_emit(builder, ig_instruction_of(op, dtype, IG_NONE, IG_NONE, IG_NONE), access, range);
-}
-
 static ig_access access_at(int buffer, const ig_map *map) {
     ig_access access = {.buffer = buffer, .map = *map};
     access.map.strides[IG_INDEX_AXIS] = 0;
     return access;
 }
 
+static ig_dtype buffer_dtype(const ig_builder *builder, const ig_value *value) {
+    return ig_lane_dtype(builder->planner->plan->buffers[value->buffer].dtype);
+}
+
 static int lower_load(ig_builder *builder, const ig_use *use) {
     const ig_position *position = use->position;
-    ig_dtype dtype = ig_lane_dtype(use->value->is.dtype);
-    ig_interval range = builder->planner->buffer_ranges[use->value->buffer];
-    ig_access access = access_at(use->value->buffer, &position->map);
-    if (!position->index) return emit_leaf(builder, IG_OP_LOAD, dtype, &access, range);
-    access.step = position->map.strides[IG_INDEX_AXIS];
-    access.limit = position->limit;
-    int index = position->index->instruction;
-    return ig_emit(builder, ig_instruction_of(IG_OP_GATHER, dtype, index, IG_NONE, IG_NONE),
-                   &access, range);
+    const ig_value *value = use->value;
+    ig_access access = access_at(value->buffer, &position->map);
+    ig_instruction load =
+        ig_instruction_of(IG_OP_LOAD, buffer_dtype(builder, value), IG_NONE, IG_NONE, IG_NONE);
+    if (position->index) {
+        load.op = IG_OP_GATHER;
+        load.operands[0] = position->index->instruction;
+        access.step = position->map.strides[IG_INDEX_AXIS];
+        access.limit = position->limit;
+    }
+    return ig_emit_cast(builder, ig_emit(builder, load, &access, value->range),
+                        ig_lane_dtype(value->is.dtype));
 }
 
 static int lower_iota(ig_builder *builder, const ig_use *use) {
@@ -39,8 +41,9 @@ static int lower_iota(ig_builder *builder, const ig_use *use) {
         int64_t span = access.map.strides[axis] * (space->sizes[axis] - 1);
         *(span < 0 ? &range.low : &range.high) += span;
     }
+    ig_instruction iota = ig_instruction_of(IG_OP_IOTA, IG_I64, IG_NONE, IG_NONE, IG_NONE);
     int value = range.low == range.high ? ig_emit_constant(builder, IG_I64, (ig_bits)range.low)
-                                        : emit_leaf(builder, IG_OP_IOTA, IG_I64, &access, range);
+                                        : ig_emit(builder, iota, &access, range);
     if (!position->index) return value;
     int index = ig_emit_cast(builder, position->index->instruction, IG_I64);
     ig_bits step = (ig_bits)position->map.strides[IG_INDEX_AXIS];
@@ -94,6 +97,7 @@ static int lower_use(ig_builder *builder, const ig_use *use) {
     case IG_OP_CONSTANT: return ig_emit_constant(builder, ig_lane_dtype(is->dtype), is->bits);
     case IG_OP_IOTA: return lower_iota(builder, use);
     case IG_OP_VIEW:
+    case IG_OP_CAT:
     case IG_OP_GATHER: return operands[0];
     case IG_OP_CHECK: return lower_check(builder, use->value, operands[0]);
     case IG_OP_CAST: return ig_emit_cast(builder, operands[0], is->dtype);
@@ -136,10 +140,10 @@ static void lower_tree(ig_builder *builder, ig_use *root) {
 static void lower_sink(ig_builder *builder, const ig_sink *sink) {
     const ig_value *target = sink->target;
     int value = ig_emit_plain_nan(builder, sink->use->instruction);
+    value = ig_emit_cast(builder, value, buffer_dtype(builder, target));
     ig_access access = access_at(target->buffer, &sink->map);
     ig_instruction instruction =
         ig_instruction_of(IG_OP_STORE, ig_dtype_at(builder, value), value, IG_NONE, IG_NONE);
-    ig_interval range = ig_range_at(builder, value);
     if (sink->index) {
         instruction.op = IG_OP_SCATTER;
         instruction.combine = target->is.combine;
@@ -148,11 +152,8 @@ static void lower_sink(ig_builder *builder, const ig_sink *sink) {
         instruction.varies = sink->use->group->row_axes;
         access.step = target->is.inner;
         access.limit = target->is.length;
-        range = ig_interval_of(target->is.dtype);
     }
-    ig_emit(builder, instruction, &access, range);
-    ig_interval *stored = &builder->planner->buffer_ranges[target->buffer];
-    *stored = stored->low > stored->high ? range : ig_interval_union(*stored, range);
+    ig_emit(builder, instruction, &access, target->range);
 }
 
 void ig_lower_group(ig_planner *planner, ig_group *group, ig_kernel *kernel) {

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "fuse/planner.h"
+#include "fuse/value.h"
 #include "graph/error.h"
 
 enum { MOST_ALIASES = 8 }; /* listed for one value, so that the lists stay linear in the trace */
@@ -72,22 +72,14 @@ static void plan_unfused(ig_planner *planner) {
     }
 }
 
-/* A buffer that kernels write starts with an empty range, which their stores widen. */
 static void describe_buffers(ig_planner *planner) {
     ig_plan *plan = planner->plan;
     plan->buffers = IG_KEPT(planner, ig_buffer, plan->buffer_count);
-    planner->buffer_ranges = IG_SCRATCH(planner, ig_interval, plan->buffer_count);
-    for (const ig_value *value = planner->last_value; value; value = value->previous) {
-        if (value->buffer == IG_NONE) continue;
-        const ig_recipe *is = &value->is;
-        plan->buffers[value->buffer] =
-            (ig_buffer){IG_NONE, value->entry, is->dtype, is->count, value->stored, false};
-        ig_interval range = {1, 0};
-        if (is->op == IG_OP_SOURCE || is->op == IG_OP_SORT || is->op == IG_OP_MATMUL)
-            range = ig_interval_of(is->dtype);
-        if (is->op == IG_OP_ARGSORT) range = (ig_interval){0, is->length - 1};
-        planner->buffer_ranges[value->buffer] = range;
-    }
+    for (const ig_value *value = planner->last_value; value; value = value->previous)
+        if (value->buffer != IG_NONE)
+            plan->buffers[value->buffer] =
+                (ig_buffer){IG_NONE,         value->entry,  ig_stored_dtype(value),
+                            value->is.count, value->stored, false};
 }
 
 static void describe_library_step(const ig_value *value, ig_step *step) {
@@ -153,8 +145,7 @@ static void plan_fused(ig_planner *planner) {
     ig_simplify(planner);
     ig_schedule(planner);
     describe_buffers(planner);
-    plan->steps =
-        IG_KEPT(planner, ig_step, planner->last_group ? planner->last_group->number + 1 : 0);
+    plan->steps = IG_KEPT(planner, ig_step, planner->group_count);
     for (ig_group *group = planner->last_group; group; group = group->previous) {
         ig_step *step = &plan->steps[plan->step_count++];
         if (group->library)

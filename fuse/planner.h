@@ -22,6 +22,7 @@ typedef struct ig_group ig_group;
 typedef struct ig_part {
     ig_value *value;
     const ig_layout *layout;
+    int64_t first; /* in a cat: its first coordinate on the joined axis */
 } ig_part;
 
 /* What a value computes. Equal recipes have equal bytes, and are one value. Operands have the
@@ -37,7 +38,7 @@ typedef struct ig_part {
  * VIEW         x                layout
  * GATHER       table, index     layout, length: the limit, inner: the step
  * REDUCE, ARG_REDUCE, SCAN  x   combine, length, inner
- * CAT                           parts
+ * CAT                           parts, length, inner
  * ASSIGN       x, y             layout
  * SCATTER      x, index, y      combine, layout, length: the limit, inner: the step, bits: row axes
  * SORT, ARGSORT  x              bits: descending, length, inner: the number kept
@@ -61,8 +62,9 @@ struct ig_value {
     ig_recipe is;
     ig_value *previous; /* in order of creation, so inputs come before consumers */
     int number;
-    int entry;              /* the trace entry that it was made for */
-    int flag;               /* of a CHECK */
+    int entry; /* the trace entry that it was made for */
+    int flag;  /* of a CHECK */
+    ig_interval range;
     int cost;               /* of computing one element again, in additions; saturates */
     uint64_t origins;       /* a Bloom filter of the stored values that it is computed from */
     const ig_space *digits; /* see layout.h */
@@ -92,6 +94,7 @@ struct ig_use {
     ig_group *group;
     ig_use *next, *next_in_group;
     ig_use *inputs[3];
+    ig_use *twin;   /* its copy, while its group is being cut */
     bool inlined;   /* computed here, not loaded */
     bool pointwise; /* its consumer runs for each point of a row */
     int depth;      /* the reductions of this group that wait for it */
@@ -105,7 +108,8 @@ typedef struct ig_sink {
     ig_map map;
 } ig_sink;
 
-/* A step to be. Groups are made from the results back, and run from the highest number down. */
+/* A step to be. Groups are made from the results back, and run from the highest number down.
+ * The pieces of a group that was cut share its number. */
 struct ig_group {
     ig_group *previous;
     int number;
@@ -117,6 +121,8 @@ struct ig_group {
     bool open;        /* other results may join it */
     uint64_t origins;
     int op_count, access_count, reduction_count;
+    int tally;   /* the uses here of the value being weighed */
+    int *pieces; /* how many groups this one and those cut from it are */
     ig_use *uses;
     ig_sink *sinks;
 };
@@ -135,7 +141,7 @@ typedef struct ig_planner {
     int *next_alias; /* for each entry, another that has the same value, or IG_NONE */
 
     ig_group *last_group;
-    ig_interval *buffer_ranges; /* what the kernels lowered so far may have stored */
+    int group_count;
     struct ig_lowering *lowering;
 } ig_planner;
 

@@ -2,6 +2,7 @@
  * which group stores it. When a value's turn comes all of its uses are known. A group reads only
  * what groups of higher numbers write, so no choice here can make a cycle. */
 #include "fuse/group.h"
+#include "fuse/pieces.h"
 #include "fuse/value.h"
 
 enum {
@@ -34,8 +35,9 @@ static ig_reason reason_to_store(const ig_planner *planner, const ig_value *valu
     bool widens =
         op == IG_OP_CAST && ig_width(value->is.dtype) > ig_width(value->is.inputs[0]->is.dtype);
     if (!widens && !is_worth_inlining(planner, value)) return IG_BECAUSE_SHARED;
+    for (const ig_use *use = value->uses; use; use = use->next) use->group->tally = 0;
     for (const ig_use *use = value->uses; use; use = use->next) {
-        if (!ig_group_has_room(use->group, value->use_count)) return IG_BECAUSE_KERNEL_FULL;
+        if (!ig_group_has_room(use->group, ++use->group->tally)) return IG_BECAUSE_KERNEL_FULL;
         if (!ig_use_can_inline(planner, use))
             return op == IG_OP_GATHER ? IG_BECAUSE_NESTED_GATHER : IG_BECAUSE_OTHER_ROWS;
     }
@@ -48,7 +50,7 @@ static ig_use *hosting_use(const ig_planner *planner, const ig_value *value) {
     bool alone = true;
     for (ig_use *use = first ? first->next : NULL; use; use = use->next) {
         if (use->group->number < first->group->number) continue;
-        alone = use->group != first->group;
+        alone = use->group->number != first->group->number;
         first = use;
     }
     if (!first || !alone) return NULL;
@@ -152,7 +154,7 @@ static void store_initial(ig_planner *planner, ig_value *value) {
         x->stored ? ig_space_of(1, &x->is.count) : ig_natural_space(planner, x, IG_MAX_DIGITS);
     ig_group *group = ig_group_new(planner, &space);
     ig_layout whole = {space, group->point_map};
-    store_part(planner, group, value, (ig_part){x, &whole});
+    store_part(planner, group, value, (ig_part){x, &whole, 0});
     for (int input = 1; input < 3 && value->is.inputs[input]; input++) {
         ig_value *update = value->is.inputs[input];
         if (x->stored && update->number > x->number && (x->origins & ~update->origins) == 0 &&
@@ -164,7 +166,7 @@ static void store_initial(ig_planner *planner, ig_value *value) {
 }
 
 static void store_assignment(ig_planner *planner, ig_value *value) {
-    ig_part part = {value->is.inputs[1], value->is.layout};
+    ig_part part = {value->is.inputs[1], value->is.layout, 0};
     store_part(planner, ig_group_new(planner, &part.layout->space), value, part);
     if (part.value->is.count < value->is.count) store_initial(planner, value);
 }
@@ -173,7 +175,7 @@ static void store_scatter(ig_planner *planner, ig_value *value) {
     ig_group *group = ig_group_new(planner, &value->is.layout->space);
     group->kind = IG_KERNEL_SCATTER;
     group->row_axes = (unsigned)value->is.bits;
-    store_part(planner, group, value, (ig_part){value->is.inputs[2], value->is.layout});
+    store_part(planner, group, value, (ig_part){value->is.inputs[2], value->is.layout, 0});
     group->sinks->index = ig_group_root(planner, group, value->is.inputs[1], &group->point_map);
     store_initial(planner, value);
 }
@@ -211,6 +213,7 @@ void ig_schedule(ig_planner *planner) {
         planner->entry_values[trace->results[result]]->wanted = true;
     for (ig_value *value = planner->last_value; value; value = value->previous) {
         if (!value->uses && !value->wanted) continue;
+        if (value->is.op == IG_OP_CAT && ig_inline_cat(planner, value)) continue;
         if (value->reduction && value->use_count == 1)
             ig_use_claim_broadcast(planner, value->uses, value->reduction);
         value->stored = reason_to_store(planner, value);

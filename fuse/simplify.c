@@ -134,25 +134,25 @@ static const ig_layout *placement(ig_planner *planner, ig_value *y, const ig_ent
 }
 
 static ig_value *cat(ig_planner *planner, const ig_entry *entry) {
-    int64_t axis = entry->parameters[0], strides[IG_MAX_RANK], offset = 0;
+    int64_t axis = entry->parameters[0], strides[IG_MAX_RANK];
     broadcast_strides(entry, entry->rank, strides);
     ig_part *parts = IG_SCRATCH(planner, ig_part, entry->input_count);
-    ig_recipe recipe = {.op = IG_OP_CAT, .dtype = entry->dtype, .count = entry->count};
-    uint64_t origins = 0;
+    ig_recipe recipe = {.op = IG_OP_CAT,
+                        .dtype = entry->dtype,
+                        .count = entry->count,
+                        .inner = strides[axis],
+                        .parts = parts};
     for (int input = 0; input < entry->input_count; input++) {
         const ig_entry *shape = input_entry(planner, entry, input);
         ig_value *part = input_value(planner, entry, input);
         if (shape->count == entry->count) return part;
         if (shape->count == 0) continue;
         parts[recipe.part_count++] =
-            (ig_part){part, placement(planner, part, shape, offset, strides)};
-        offset += shape->shape[axis] * strides[axis];
-        origins |= part->origins;
+            (ig_part){part, placement(planner, part, shape, recipe.length * recipe.inner, strides),
+                      recipe.length};
+        recipe.length += shape->shape[axis];
     }
-    recipe.parts = parts;
-    ig_value *value = ig_value_of(planner, &recipe, NULL);
-    value->origins |= origins;
-    return value;
+    return ig_value_of(planner, &recipe, NULL);
 }
 
 static ig_value *assign(ig_planner *planner, const ig_entry *entry) {

@@ -16,7 +16,7 @@ enum { SLOW_COST = 8, GATHER_COST = 4, HIGHEST_COST = 1000 };
 /* The key is the start of the payload. Keys of one size are all of one kind. */
 struct ig_interned {
     UT_hash_handle hh;
-    int64_t payload[];
+    max_align_t payload[];
 };
 
 static void *find_or_add(ig_planner *planner, const void *key, size_t key_size, size_t size,
@@ -105,6 +105,54 @@ static ig_reason always_stored(ig_op op) {
     }
 }
 
+/* Coarser than the ranges within a kernel, but known for a stored value before any kernel is. */
+static ig_interval range_of(const ig_recipe *is) {
+    ig_interval whole = ig_interval_of(is->dtype), a = whole, b = whole;
+    if (ig_is_float(is->dtype) || (is->inputs[0] && ig_is_float(is->inputs[0]->is.dtype)))
+        return whole;
+    if (is->inputs[0]) a = b = is->inputs[0]->range;
+    if (is->inputs[1]) b = is->inputs[1]->range;
+    switch (is->op) {
+    case IG_OP_CONSTANT:
+        return (ig_interval){ig_true_value(is->dtype, is->bits),
+                             ig_true_value(is->dtype, is->bits)};
+    case IG_OP_IOTA: return (ig_interval){0, is->count - 1};
+    case IG_OP_ARG_REDUCE:
+    case IG_OP_ARGSORT: return (ig_interval){0, is->length - 1};
+    case IG_OP_CHECK:
+        return is->bits == IG_INDEXES
+                   ? ig_interval_wrap((ig_interval){0, is->length - 1}, is->dtype)
+                   : a;
+    case IG_OP_VIEW:
+    case IG_OP_GATHER:
+    case IG_OP_SORT: return a;
+    case IG_OP_CAST: return ig_interval_wrap(a, is->dtype);
+    case IG_OP_WHERE: return is->inputs[2] ? ig_interval_union(b, is->inputs[2]->range) : whole;
+    case IG_OP_ASSIGN: return ig_interval_union(a, b);
+    case IG_OP_REDUCE:
+    case IG_OP_SCAN:
+        return ig_interval_accumulate(is->combine, is->dtype, a,
+                                      is->op == IG_OP_SCAN ? 1 : is->length, is->length);
+    case IG_OP_CAT:
+        a = is->parts[0].value->range;
+        for (int part = 1; part < is->part_count; part++)
+            a = ig_interval_union(a, is->parts[part].value->range);
+        return a;
+    default:
+        return (int)is->op < IG_TABLE_OP_COUNT && is->inputs[0]
+                   ? ig_interval_apply(is->op, is->inputs[0]->is.dtype, a, b)
+                   : whole;
+    }
+}
+
+ig_dtype ig_stored_dtype(const ig_value *value) {
+    int width = ig_interval_width(value->range);
+    bool is_private = !value->wanted && !always_stored(value->is.op);
+    return is_private && ig_is_integer(value->is.dtype) && width < ig_width(value->is.dtype)
+               ? ig_integer_dtype(width, value->range.low < 0)
+               : value->is.dtype;
+}
+
 static void describe(ig_planner *planner, ig_value *value) {
     ig_op op = value->is.op;
     bool pointwise = ig_op_has(op, IG_ELEMENTWISE) || op == IG_OP_CHECK;
@@ -117,6 +165,9 @@ static void describe(ig_planner *planner, ig_value *value) {
         if (pointwise || (op == IG_OP_GATHER && k == 1)) inherit_digits(planner, value, input);
         if (pointwise && !input->stored && input->reduction) value->reduction = input->reduction;
     }
+    for (int part = 0; part < value->is.part_count; part++)
+        value->origins |= value->is.parts[part].value->origins;
+    value->range = range_of(&value->is);
     value->cost = cost < HIGHEST_COST ? cost : HIGHEST_COST;
     if (op == IG_OP_REDUCE || op == IG_OP_ARG_REDUCE) value->reduction = value;
     value->stored = always_stored(op);

@@ -18,6 +18,9 @@ ig_value *ig_value_apply_scalar(ig_planner *planner, ig_op op, ig_value *a, ig_b
 ig_value *ig_value_where(ig_planner *planner, ig_value *mask, ig_value *a, ig_value *b);
 ig_value *ig_value_view(ig_planner *planner, ig_value *x, ig_layout layout);
 
+/* What its buffer holds. A temporary that only kernels touch is as narrow as its range allows. */
+ig_dtype ig_stored_dtype(const ig_value *value);
+
 /* The digits that bind a consumer of `value`. */
 const ig_space *ig_visible_digits(const ig_value *value);
 
