@@ -22,6 +22,7 @@ ig_tensor *ig_placeholder(ig_device *device, ig_dtype dtype, ig_dims shape) {
         return NULL;
     }
     ig_contents_of(tensor)->fault = (ig_fault){.status = IG_BAD_ARGUMENT, .message = message};
+    tensor->marks = 0; /* not evaluated, so that ig_track and ig_detach go on referring to it */
     ig_context_of(device)->has_placeholders = true;
     return tensor;
 }
