@@ -13,13 +13,12 @@ typedef struct format {
     int digits, bias;
 } format;
 
-static format format_of(ig_dtype dtype) {
-    switch (dtype) {
-    case IG_F16: return (format){10, 15};
-    case IG_BF16: return (format){7, 127};
-    case IG_F32: return (format){23, 127};
-    default: return (format){52, 1023};
-    }
+static format half_format(ig_dtype dtype) {
+    return dtype == IG_F16 ? (format){10, 15} : (format){7, 127};
+}
+
+static format float_format(ig_dtype dtype) {
+    return dtype == IG_F32 ? (format){23, 127} : (format){52, 1023};
 }
 
 /* The bits of 2^exponent, which is not subnormal. */
@@ -32,7 +31,7 @@ static uint64_t infinity_bits(format of) { return power_bits(of, of.bias + 1); }
 static uint64_t nan_bits(format of) { return infinity_bits(of) | (uint64_t)1 << (of.digits - 1); }
 
 bool ig_half_bits(ig_dtype dtype, long double value, ig_bits *bits) {
-    format half = format_of(dtype);
+    format half = half_format(dtype);
     *bits = signbit((double)value) ? SIGN_BIT : 0;
     if (!isfinite((double)value)) {
         *bits |= isnan((double)value) ? nan_bits(half) : infinity_bits(half);
@@ -50,7 +49,7 @@ static ig_tensor *widen(ig_tensor *x) {
     ig_tensor *bits = ig_cast(ig_record_reinterpret(x, IG_U16), IG_U32);
     if (x->form.dtype == IG_BF16)
         return ig_record_reinterpret(ig_bitwise_left_shift_scalar(bits, 16), IG_F32);
-    format half = format_of(IG_F16), single = format_of(IG_F32);
+    format half = half_format(IG_F16), single = float_format(IG_F32);
     ig_tensor *magnitude = ig_bitwise_and_scalar(bits, SIGN_BIT - 1);
     ig_tensor *moved = ig_bitwise_left_shift_scalar(magnitude, single.digits - half.digits);
     ig_tensor *wide = ig_mask_where(ig_add_scalar(moved, power_bits(single, -half.bias)),
@@ -74,7 +73,7 @@ static ig_tensor *round_off(ig_tensor *magnitude, int dropped) {
  * the least half. */
 static ig_tensor *narrow(ig_tensor *x, ig_dtype dtype) {
     if (!x) return NULL;
-    format wide = format_of(x->form.dtype), half = format_of(dtype);
+    format wide = float_format(x->form.dtype), half = half_format(dtype);
     int width = ig_width(x->form.dtype), dropped = wide.digits - half.digits, least = 1 - half.bias;
     ig_dtype word = ig_integer_dtype(width, false);
     ig_tensor *size = ig_abs(x), *magnitude = ig_record_reinterpret(size, word);
@@ -95,7 +94,7 @@ static ig_tensor *narrow(ig_tensor *x, ig_dtype dtype) {
 /* An f32 that rounds to the same half as the integer x. What an f32 would round away becomes one
  * sticky bit first, so that nothing is rounded twice. */
 static ig_tensor *integer_as_single(ig_tensor *x) {
-    int width = ig_width(x->form.dtype), kept = format_of(IG_F32).digits + 1;
+    int width = ig_width(x->form.dtype), kept = float_format(IG_F32).digits + 1;
     if (8 * width <= kept) return ig_cast(x, IG_F32);
     ig_dtype word = ig_integer_dtype(width, false);
     ig_tensor *magnitude = ig_cast(ig_abs(x), word);

@@ -4,9 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 import torch
-from torch.nn import functional
-
 from make_extended import TYPES, Array, check, data, generator, written
+from torch.nn import functional
 
 SPECIALS = [0.0, -0.0, 1.0, -1.0, 2.5, -3.0, 0.1, np.inf, -np.inf, np.nan]
 COMPARISONS = {

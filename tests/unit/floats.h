@@ -37,7 +37,7 @@ static inline int free_context(void **state) {
 
 /* Calls `run` with `device_name` set to each device in turn, or to $INGOT_DEVICE alone. */
 static inline int on_every_device(int (*run)(void)) {
-    ig_device_info devices[16];
+    static ig_device_info devices[16];
     size_t count = ig_device_list(devices, COUNT_OF(devices));
     const char *only = getenv("INGOT_DEVICE");
     int failures = 0;
