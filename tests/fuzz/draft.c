@@ -45,9 +45,9 @@ static bool starts_with_any(const char *op, const char *const *names) {
  * up to 16 bits, or of their products, is exact in any order. */
 static bool is_inexact(const draft *self, const char *op, int result) {
     static const char *const sums[] = {"sum", "cumsum", "matmul", NULL};
-    static const char *const others[] = {"prod",        "cumprod",    "mean", "exp ",
-                                         "log ",        "tanh",       "pow",  "random_normal",
-                                         "scatter_add", "select_add", NULL};
+    static const char *const others[] = {"prod",        "cumprod",    "mean",     "exp ",
+                                         "log ",        "tanh",       "pow",      "random_normal",
+                                         "scatter_add", "select_add", "gradient", NULL};
     if (!is_float(dtype_of(self, result))) return false;
     if (starts_with_any(op, others)) return true;
     if (starts_with_any(op, (const char *[]){"scatter", NULL})) return strstr(op, " add");
