@@ -11,8 +11,9 @@
 
 static ig_tensor *stretch_contrast(ig_tensor *image) {
     ig_tensor *low = ig_name(ig_min(image), "low"), *high = ig_name(ig_max(image), "high");
-    ig_tensor *scaled = ig_mul_scalar(ig_cast(ig_sub(image, low), IG_U16), 255);
-    return ig_cast(ig_div(scaled, ig_cast(ig_sub(high, low), IG_U16)), IG_U8);
+    ig_tensor *gain = ig_name(ig_scalar_div(0xFFFF, ig_cast(ig_sub(high, low), IG_U16)), "gain");
+    ig_tensor *scaled = ig_mul(ig_cast(ig_sub(image, low), IG_U16), gain);
+    return ig_cast(ig_bitwise_right_shift_scalar(scaled, 8), IG_U8);
 }
 
 int main(int argc, char **argv) {
