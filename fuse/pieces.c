@@ -4,9 +4,9 @@
 #include "fuse/value.h"
 
 enum {
-    MOST_CUTS = 48,     /* for one cat */
-    MOST_PIECES = 64,   /* of one kernel */
-    SHORTEST_RUN = 256, /* pieces of shorter rows would touch every cache line several times */
+    MOST_CUTS = 48,    /* for one cat */
+    MOST_PIECES = 64,  /* of one kernel */
+    SHORTEST_RUN = 64, /* pieces of shorter rows would touch every cache line several times */
 };
 
 typedef struct cut {

@@ -1,8 +1,9 @@
 /* Turns a kernel into bytecode. */
 #include "exec/cpu/assembler.h"
 
-/* What compiled code loads and stores passes through L1 beside its registers. */
-enum { NATIVE_CROWDING = 3 };
+/* What compiled code loads and stores passes through L1 beside its registers. But its calls cost
+ * more than the interpreter's, so tiles stay large even where that spills into L2. */
+enum { NATIVE_CROWDING = 2, MOST_NATIVE_LIVE = 8 };
 
 /* The most bytes that one lane has live at a time. */
 static int live_bytes(const ig_kernel *kernel, int *last_uses) {
@@ -62,12 +63,25 @@ static void lay_out_row_values(ig_assembler *assembler) {
     }
 }
 
+/* A routine that checks or stores anything must see every point. */
+static ig_tile_code find_decider(const ig_assembler *assembler) {
+    const ig_tile_code *last = &assembler->codes[assembler->code_count - 1];
+    bool decides = last->opcode == IG_CODE_REDUCE && last->instruction->op == IG_OP_REDUCE &&
+                   !ig_op_has(last->instruction->combine, IG_MODULAR) &&
+                   !ig_is_float(last->instruction->dtype) &&
+                   assembler->bytecode->geometry.kept_points == 1;
+    for (const ig_tile_code *code = assembler->codes; code < last; code++)
+        decides &= code->out != IG_NONE;
+    return decides ? *last : (ig_tile_code){0};
+}
+
 static bool add_routine(ig_assembler *assembler, const ig_stage *stage, ig_routine *routine) {
     ig_bytecode *bytecode = assembler->bytecode;
     assembler->tiling = &bytecode->geometry.tilings[stage->per_point];
     assembler->code_count = 0;
     assembler->first_operand = bytecode->operand_count;
     ig_select_codes(assembler, stage, routine == &bytecode->survey);
+    ig_tile_code decider = find_decider(assembler);
     ig_guard_overwritten_loads(assembler);
     if (assembler->for_native && stage->per_point && !ig_merge_codes(assembler)) return false;
     ig_bind_stores(assembler);
@@ -75,7 +89,9 @@ static bool add_routine(ig_assembler *assembler, const ig_stage *stage, ig_routi
     if (stage->per_point && live > bytecode->live_bytes) bytecode->live_bytes = live;
     size_t bytes = sizeof(ig_tile_code) * (size_t)assembler->code_count;
     *routine = (ig_routine){stage->per_point, assembler->code_count,
-                            ig_arena_copy(assembler->arena, assembler->codes, bytes)};
+                            ig_arena_copy(assembler->arena, assembler->codes, bytes), NULL};
+    if (routine->codes && decider.instruction)
+        routine->decider = ig_arena_copy(assembler->arena, &decider, sizeof decider);
     return routine->codes;
 }
 
@@ -141,5 +157,6 @@ ig_bytecode *ig_assemble(ig_arena *arena, const ig_bytecode *request, int thread
                          .kernel = &request->plan->steps[request->step].kernel};
     ig_bytecode *bytecode = assemble_once(arena, &empty, threads, for_native, 0);
     if (!for_native || !bytecode || !bytecode->live_bytes) return bytecode;
-    return assemble_once(arena, &empty, threads, true, NATIVE_CROWDING * bytecode->live_bytes);
+    return assemble_once(arena, &empty, threads, true,
+                         (int)ig_least(NATIVE_CROWDING * bytecode->live_bytes, MOST_NATIVE_LIVE));
 }

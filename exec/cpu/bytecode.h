@@ -30,7 +30,8 @@
     X(LOAD)                                                                                        \
     X(SPREAD)                                                                                      \
     X(BIND)                                                                                        \
-    X(STORE) X(IOTA) X(GATHER) X(GATHER_ROWS) X(CHECK) X(REDUCE) X(SUM) X(FIND) X(SCAN) X(SCATTER) \
+    X(STORE)                                                                                       \
+    X(IOTA) X(GATHER) X(GATHER_ROWS) X(CHECK) X(REDUCE) X(SUM) X(FIND) X(SCAN) X(SCATTER)          \
         X(SCATTER_ROWS)
 
 #define IG_OPCODE_ID(id) IG_CODE_##id,
@@ -52,11 +53,12 @@ typedef struct ig_place {
 typedef struct ig_tile_code {
     ig_opcode opcode;
     bool per_row;
-    bool in_place;  /* LOAD, BIND: the place may stand in for the register */
-    bool streams;   /* STORE: it passes the cache by */
-    bool remembers; /* LOAD: it owns its register, which may still hold the last tile's copy */
-    int out;        /* or IG_NONE */
-    int in[3];      /* then copies of the first, so that all three can be looked up */
+    bool in_place;   /* LOAD, BIND: the place may stand in for the register */
+    bool streams;    /* STORE: it passes the cache by */
+    bool prefetches; /* LOAD: in place, it asks for the memory that follows */
+    bool remembers;  /* LOAD: it owns its register, which may still hold the last tile's copy */
+    int out;         /* or IG_NONE */
+    int in[3];       /* then copies of the first, so that all three can be looked up */
     union {
         ig_apply *apply;
         ig_move *move;
@@ -107,6 +109,7 @@ typedef struct ig_routine {
     bool per_point;
     int count;
     ig_tile_code *codes;
+    const ig_tile_code *decider; /* a lone REDUCE to one total, which may be final before the end */
 } ig_routine;
 
 /* A reduction's or scan's running totals, which start each box as `identity`. */

@@ -45,6 +45,9 @@ static void load(ig_frame *frame, const ig_tile_code *code, const ig_block *bloc
          start - (char *)frame->buffers[place->buffer] <=
              (place->readable - block->lanes) * place->width)) {
         frame->operands[code->out] = start;
+        if (code->prefetches)
+            for (int64_t at = 0; at < block->lanes * place->width; at += 64)
+                __builtin_prefetch(start + block->lanes * place->width + at, 0, 2);
         return;
     }
     if (code->remembers) {
@@ -53,8 +56,8 @@ static void load(ig_frame *frame, const ig_tile_code *code, const ig_block *bloc
             return;
         *memo = (ig_memo){start, block->rows, block->width};
     }
-    void *tile = frame->operands[code->out] = register_of(frame, code->out);
-    code->move(tile, (ig_strided){start, place->row, place->column}, block);
+    if (code->in_place) frame->operands[code->out] = register_of(frame, code->out);
+    code->move(frame->operands[code->out], (ig_strided){start, place->row, place->column}, block);
 }
 
 static void bind(ig_frame *frame, const ig_tile_code *code, const ig_block *block) {
@@ -223,6 +226,11 @@ static bool advance(ig_frame *frame, const ig_tiling *tiling, unsigned axes) {
     return false;
 }
 
+static bool is_decided(const ig_frame *frame, const ig_tile_code *decider) {
+    return decider && !memcmp(frame->rows + decider->place.offset, &decider->instruction->immediate,
+                              (size_t)decider->place.width);
+}
+
 void ig_interpret(ig_frame *frame, const ig_routine *routine) {
     const ig_tiling *tiling = &frame->bytecode->geometry.tilings[routine->per_point];
     unsigned axes = routine->per_point ? ~0U : ~frame->bytecode->kernel->row_axes;
@@ -236,5 +244,5 @@ void ig_interpret(ig_frame *frame, const ig_routine *routine) {
             (ig_block){rows, width, pitch, whole_groups((rows - 1) * pitch + width)};
         frame->blocks[true] = (ig_block){1, rows, rows, whole_groups(rows)};
         run_tile(frame, routine);
-    } while (advance(frame, tiling, axes));
+    } while (!is_decided(frame, routine->decider) && advance(frame, tiling, axes));
 }

@@ -31,17 +31,24 @@ void ig_guard_overwritten_loads(ig_assembler *assembler) {
     }
 }
 
-/* The code that computes the whole of `operand`, or IG_NONE if it is loaded or already bound. */
+/* Whether the code can write its tile anywhere. Spreading rows may write past the last. */
+static bool can_bind(const ig_assembler *assembler, const ig_tile_code *code) {
+    const ig_tiling *tiling = assembler->tiling;
+    if (code->opcode == IG_CODE_BIND || (code->opcode == IG_CODE_LOAD && code->in_place))
+        return false;
+    bool spreads =
+        code->opcode == IG_CODE_SPREAD || (code->opcode == IG_CODE_LOAD && !code->place.column);
+    return !spreads || tiling->rows == 1;
+}
+
+/* The code that makes `operand`, or IG_NONE if that cannot be bound or already is. */
 static int producer_of(const ig_assembler *assembler, int operand, int before) {
     for (int k = 0; k < before; k++) {
         int count;
         const int *outputs = ig_code_outputs(&assembler->codes[k], &count);
-        ig_opcode opcode = assembler->codes[k].opcode;
         for (int output = 0; output < count; output++)
             if (outputs[output] == operand)
-                return opcode == IG_CODE_LOAD || opcode == IG_CODE_SPREAD || opcode == IG_CODE_BIND
-                           ? IG_NONE
-                           : k;
+                return can_bind(assembler, &assembler->codes[k]) ? k : IG_NONE;
     }
     return IG_NONE;
 }
@@ -52,6 +59,7 @@ void ig_bind_stores(ig_assembler *assembler) {
         if (codes[k].opcode != IG_CODE_STORE || !codes[k].in_place) continue;
         int producer = producer_of(assembler, codes[k].in[0], k);
         if (producer == IG_NONE || (assembler->overwrites && producer != k - 1)) continue;
+        codes[producer].remembers = false;
         ig_tile_code bind = codes[k];
         bind.opcode = IG_CODE_BIND;
         bind.out = bind.in[0];

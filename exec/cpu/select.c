@@ -4,7 +4,7 @@
 #include "exec/cpu/assembler.h"
 
 enum {
-    MOST_REMEMBERED = 8,       /* more owned registers would crowd L1 */
+    MOST_REMEMBERED = 16,      /* more owned registers would crowd L1 */
     SHORTEST_INDEXED_ROW = 8,  /* shorter rows are indexed an element at a time */
     SMALLEST_STREAM = 4 << 20, /* bytes in a result; a smaller one may yet be read from the cache */
     SHORTEST_STREAM = 512,     /* bytes in a row */
@@ -110,6 +110,9 @@ static int load(ig_assembler *assembler, int number, bool per_row) {
     code->remembers = !code->in_place && code->place.slot != IG_SLOT_ROWS &&
                       assembler->remembered < MOST_REMEMBERED && repeats(assembler, code);
     assembler->remembered += code->remembers;
+    /* A scatter's scalar loop is too slow to keep the hardware's prefetcher ahead. */
+    code->prefetches = is->op == IG_OP_LOAD && assembler->bytecode->scatter &&
+                       assembler->bytecode->geometry.outgrows_cache;
     return give_result(assembler, code, is->dtype);
 }
 

@@ -3,15 +3,41 @@
 
 /* Rows narrower than NARROW are folded STACK at a time, as one wide row. */
 enum { NARROW = 32, STACK = 32 };
+/* Rows of up to SHORT are halved together, by joining neighbours, BATCH elements at a time. */
+enum { SHORT = 64, BATCH = 2048 };
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
 /* A row's total is gathered in `partial`, which no tile overflows unless `total` does. */
 #define FOLD_ALONG(name, combine, type, partial, total, identity)                                  \
+    static void name##_halving(total *to, const type *rows, int64_t count, int64_t width) {        \
+        partial larger[BATCH / 2], smaller[BATCH / 4], *from = larger, *spare = smaller;           \
+        for (int64_t i = 0; i < count * width / 2; i++)                                            \
+            from[i] = ig_##combine##_##partial((partial)rows[2 * i], (partial)rows[2 * i + 1]);    \
+        for (width /= 2; width % 2 == 0; width /= 2) {                                             \
+            IG_VECTORISE for (int64_t i = 0; i < count * width / 2; i++) spare[i] =                \
+                ig_##combine##_##partial(from[2 * i], from[2 * i + 1]); /* NOLINT: filled above */ \
+            partial *halved = spare;                                                               \
+            spare = from;                                                                          \
+            from = halved;                                                                         \
+        }                                                                                          \
+        for (int64_t r = 0; r < count && width == 1; r++)                                          \
+            to[r] = ig_##combine##_##total(to[r], (total)from[r]); /* NOLINT */                    \
+        for (int64_t c = 0; c < width && width > 1; c++)                                           \
+            for (int64_t r = 0; r < count; r++)                                                    \
+                to[r] = ig_##combine##_##total(to[r], (total)from[r * width + c]); /* NOLINT */    \
+    }                                                                                              \
     static void name##_along(void *totals, int64_t stride, const void *tile,                       \
                              const ig_block *shape) {                                              \
         ig_block block = *shape;                                                                   \
         if (stride == 0 && block.pitch == block.width)                                             \
             block = (ig_block){1, block.rows * block.width, 0, 0};                                 \
+        if (stride == 1 && block.pitch == block.width && block.width % 2 == 0 &&                   \
+            block.width <= SHORT) {                                                                \
+            for (int64_t r = 0, count = BATCH / block.width; r < block.rows; r += count)           \
+                name##_halving((total *)totals + r, (const type *)tile + r * block.width,          \
+                               count < block.rows - r ? count : block.rows - r, block.width);      \
+            return;                                                                                \
+        }                                                                                          \
         for (int64_t r = 0; r < block.rows; r++) {                                                 \
             const type *row = (const type *)tile + r * block.pitch;                                \
             partial sum = identity;                                                                \
@@ -219,6 +245,18 @@ enum { NARROW = 32, STACK = 32 };
         ig_block block = *shape;                                                                   \
         const type *row = tile;                                                                    \
         type *known = best;                                                                        \
+        if (stride == 0 && block.pitch < NARROW && block.rows > 2 * (int64_t)STACK) {              \
+            type found[NARROW];                                                                    \
+            memcpy(found, known, sizeof(type) * (size_t)block.width);                              \
+            name##_across(found, 0, tile, shape);                                                  \
+            for (int64_t c = 0; c < block.width; known[c] = found[c], c++) {                       \
+                if (found[c] == known[c]) continue;                                                \
+                int64_t r = 0;                                                                     \
+                while (row[r * block.pitch + c] != found[c]) r++;                                  \
+                places[c] = first + r;                                                             \
+            }                                                                                      \
+            return;                                                                                \
+        }                                                                                          \
         for (; block.rows > 0; block.rows--, row += block.pitch, first += !stride) {               \
             IG_VECTORISE for (int64_t c = 0; c < block.width; c++) {                               \
                 int64_t place = places[c];                                                         \

@@ -1,7 +1,7 @@
 /* Moves tiles between memory of any strides and registers. */
 #include "exec/cpu/vector/simd.h"
 
-enum { CACHE_LINE = 64 };
+enum { CACHE_LINE = 64, FEW_COLUMNS = 8 /* a loop over fewer costs more than it moves */ };
 
 /* Rows of at least `piece` bytes; the last piece overlaps the one before. */
 IG_INLINE void copy_in_pieces(char *to, int64_t to_row, const char *from, int64_t from_row,
@@ -130,6 +130,13 @@ TRANSPOSE(transpose_small_64, u64, 2)
         for (int64_t r = 0; r < rows; r++)                                                         \
             for (int64_t c = 0; c < width; c++) to[r * pitch + c] = from[r * row + c * column];    \
     }                                                                                              \
+    static void by_columns_##bits(u##bits *restrict to, int64_t to_row, int64_t to_column,         \
+                                  const u##bits *restrict from, int64_t row, int64_t column,       \
+                                  ig_block block) {                                                \
+        for (int64_t c = 0; c < block.width; c++)                                                  \
+            _Pragma("GCC unroll 4") for (int64_t r = 0; r < block.rows; r++)                       \
+                to[r * to_row + c * to_column] = from[r * row + c * column];                       \
+    }                                                                                              \
     static void spread_##bits(u##bits *to, ig_block block, const u##bits *from, int64_t row) {     \
         typedef IG_VECTOR_OF(u##bits, IG_LANES_##bits) vector;                                     \
         IG_UNROLL for (int64_t width = 2; width <= 4; width++) {                                   \
@@ -167,6 +174,8 @@ TRANSPOSE(transpose_small_64, u64, 2)
             for (int64_t r = 0; r < block.rows; r++)                                               \
                 every[memory.column - 2]((u##bits *)tile + r * block.pitch, from + r * memory.row, \
                                          block.width);                                             \
+        else if (block.width < FEW_COLUMNS && block.rows > block.width)                            \
+            by_columns_##bits(tile, block.pitch, 1, from, memory.row, memory.column, block);       \
         else if (memory.column == -1)                                                              \
             pick_##bits(tile, block.pitch, from, memory.row, -1, block.rows, block.width);         \
         else                                                                                       \
@@ -185,6 +194,10 @@ TRANSPOSE(transpose_small_64, u64, 2)
         if (memory.row == 1 &&                                                                     \
             transpose_##bits(to, memory.column, from, block.pitch, block.width, block.rows))       \
             return;                                                                                \
+        if (block.width < FEW_COLUMNS && block.rows > block.width) {                               \
+            by_columns_##bits(to, memory.row, memory.column, from, block.pitch, 1, block);         \
+            return;                                                                                \
+        }                                                                                          \
         for (int64_t r = 0; r < block.rows; r++, to += memory.row, from += block.pitch) {          \
             if (memory.column == -1)                                                               \
                 pick_##bits(to + 1 - block.width, 0, from + block.width - 1, 0, -1, 1,             \
