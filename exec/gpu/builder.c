@@ -100,6 +100,7 @@ static bool add_launch(ig_builder *builder, int64_t blocks, int threads) {
         .step = builder->step,
         .blocks = (unsigned)blocks,
         .threads = (unsigned)threads,
+        .dynamic_bytes = (unsigned)builder->dynamic_bytes,
         .slot_count = builder->slot_count,
         .slots = ig_arena_copy(arena, builder->slots, (size_t)builder->slot_count * sizeof(int)),
         .numbers = IG_NEW(arena, int64_t, code->parameter_count + 1),
@@ -122,5 +123,5 @@ void ig_end_launch(ig_builder *builder, int64_t blocks, int threads) {
     if (builder->status == IG_OK && !add_launch(builder, blocks, threads))
         builder->status = ig_fail_memory(name);
     ig_template_free(&builder->source);
-    builder->slot_count = 0;
+    builder->slot_count = builder->dynamic_bytes = 0;
 }

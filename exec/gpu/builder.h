@@ -21,6 +21,7 @@ typedef struct ig_builder {
     ig_text head;       /* what comes before the kernel's function */
     ig_template source; /* the function's body */
     int depth;
+    int dynamic_bytes; /* of CUDA's `extern __shared__` memory */
     int slot_count;
     int slots[IG_MOST_BUFFERS];
     bool written[IG_MOST_BUFFERS];

@@ -21,6 +21,7 @@ typedef struct ig_gpu_traits {
     int architecture;    /* CUDA's compute capability, as 90; 0 for OpenCL */
     int units;           /* multiprocessors or cores */
     int shared_bytes;    /* for one block; at least 32 KiB */
+    int dynamic_bytes;   /* of shared memory that a launch may ask for; 0 for OpenCL */
     int parameter_bytes; /* at least 1 KiB */
     bool wide_atomics;   /* of 64 bits */
     bool doubles;
@@ -30,7 +31,7 @@ typedef struct ig_gpu_traits {
 /* A kernel takes its buffers, then one struct of numbers. */
 typedef struct ig_gpu_call {
     void *kernel;
-    unsigned blocks, threads;
+    unsigned blocks, threads, dynamic_bytes;
     int buffer_count;
     void **buffers;
     int64_t *numbers;

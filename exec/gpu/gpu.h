@@ -24,7 +24,7 @@ typedef struct ig_launch {
     struct ig_launch *next;
     ig_code *code;
     int step;
-    unsigned blocks, threads;
+    unsigned blocks, threads, dynamic_bytes;
     int slot_count;
     int *slots;
     int64_t *numbers; /* the code's parameters and one spare, as C has no empty struct */

@@ -40,11 +40,14 @@
     X(cuModuleLoadData, void **, const void *)                                                     \
     X(cuModuleUnload, void *)                                                                      \
     X(cuModuleGetFunction, void **, void *, const char *)                                          \
+    X(cuFuncSetAttribute, void *, int, int)                                                        \
     X(cuLaunchKernel, void *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,          \
       unsigned, void *, void **, void **)
 
 enum { OUT_OF_MEMORY = 2, NO_DEVICE = 100, INVALID_SOURCE = 300, NO_LIBRARY = -1 };
 enum { SHARED_BYTES = 8, MULTIPROCESSORS = 16, MAJOR = 75, MINOR = 76 }; /* of a device */
+enum { DYNAMIC_BYTES = 97 };                                             /* likewise */
+enum { DYNAMIC_LIMIT = 8 };                                              /* of a function */
 enum { MEMORY_TYPE = 2, HOST_MEMORY = 1 };                               /* of a pointer */
 enum { NON_BLOCKING = 1, DEVICE_MAPPED = 2, PARAMETER_BYTES = 4096 };
 #define THREAD_STREAM ((void *)2) /* NOLINT(performance-no-int-to-ptr): the API's own constant */
@@ -65,6 +68,7 @@ typedef struct cuda_device {
 
 typedef struct cuda_kernel {
     void *module, *function;
+    unsigned dynamic_limit; /* the shared memory that it has been allowed */
 } cuda_kernel;
 
 static void load_driver(void) {
@@ -152,6 +156,7 @@ static ig_status open_device(int index, void **state, ig_gpu_traits *traits) {
         .architecture = 10 * attribute(handle, MAJOR) + attribute(handle, MINOR),
         .units = attribute(handle, MULTIPROCESSORS),
         .shared_bytes = attribute(handle, SHARED_BYTES),
+        .dynamic_bytes = attribute(handle, DYNAMIC_BYTES),
         .parameter_bytes = PARAMETER_BYTES,
         .wide_atomics = true,
         .doubles = true,
@@ -270,14 +275,19 @@ static int reserve_flags(void *state, size_t count, void **memory) {
 
 static int launch(void *state, const ig_gpu_call *call) {
     const cuda_device *device = state;
-    const cuda_kernel *kernel = call->kernel;
+    cuda_kernel *kernel = call->kernel;
     void *arguments[IG_MOST_BUFFERS + 1];
     for (int i = 0; i < call->buffer_count; i++) arguments[i] = &call->buffers[i];
     arguments[call->buffer_count] = call->numbers;
     int code = enter(device);
-    return code ? code
-                : leave(api.cuLaunchKernel(kernel->function, call->blocks, 1, 1, call->threads, 1,
-                                           1, 0, device->stream, arguments, NULL));
+    if (code) return code;
+    if (call->dynamic_bytes > kernel->dynamic_limit) {
+        code = api.cuFuncSetAttribute(kernel->function, DYNAMIC_LIMIT, (int)call->dynamic_bytes);
+        if (code) return leave(code);
+        kernel->dynamic_limit = call->dynamic_bytes;
+    }
+    return leave(api.cuLaunchKernel(kernel->function, call->blocks, 1, 1, call->threads, 1, 1,
+                                    call->dynamic_bytes, device->stream, arguments, NULL));
 }
 
 static int finish(void *state, uint8_t *faults, size_t count) {

@@ -68,7 +68,9 @@ static bool fetch(void *program, int (*size_of)(void *, size_t *), int (*get)(vo
 }
 
 bool ig_nvrtc_compile(const char *source, int architecture, ig_text *binary, ig_text *log) {
-    ig_phrase target = ig_phrase_of("--gpu-architecture=sm_%d", architecture);
+    /* Hopper's own matrix instructions need a target of their own. */
+    const char *suffix = architecture == 90 && version >= 1200 ? "a" : "";
+    ig_phrase target = ig_phrase_of("--gpu-architecture=sm_%d%s", architecture, suffix);
     const char *options[5] = {target.text, EXACT_FLOATS, "-w"};
     int count = 3;
     if (version >= 1204) options[count++] = "--minimal";  /* fewer built-in headers to parse */
