@@ -1,9 +1,13 @@
 /* Turns a kernel into bytecode. */
+#include <string.h>
+
 #include "exec/cpu/assembler.h"
 
 /* What compiled code loads and stores passes through L1 beside its registers. But its calls cost
  * more than the interpreter's, so tiles stay large even where that spills into L2. */
 enum { NATIVE_CROWDING = 2, MOST_NATIVE_LIVE = 8 };
+
+enum { MOST_SAVED = 4, MOST_SAVED_POINTS = 64 << 10 }; /* they stay in L2 */
 
 /* The most bytes that one lane has live at a time. */
 static int live_bytes(const ig_kernel *kernel, int *last_uses) {
@@ -28,11 +32,58 @@ static int live_bytes(const ig_kernel *kernel, int *last_uses) {
 }
 
 /* Each array is padded, so that a load may point at it and read whole lane groups. */
-static int64_t add_row_values(ig_bytecode *bytecode, int width) {
+static int64_t add_values(ig_bytecode *bytecode, int64_t count, int width) {
     int64_t offset = bytecode->row_bytes;
-    bytecode->row_bytes +=
-        (ig_round_up(bytecode->geometry.kept_points, IG_LANE_GROUP) + IG_LANE_GROUP) * width;
+    bytecode->row_bytes += (ig_round_up(count, IG_LANE_GROUP) + IG_LANE_GROUP) * width;
     return offset;
+}
+
+static int64_t add_row_values(ig_bytecode *bytecode, int width) {
+    return add_values(bytecode, bytecode->geometry.kept_points, width);
+}
+
+/* Marks what the stage must compute or load, going back from its effects to the values that an
+ * earlier stage saved. A survey's one effect is its scan. */
+static void find_needed(ig_assembler *assembler, const ig_stage *stage, bool survey) {
+    const ig_kernel *kernel = assembler->bytecode->kernel;
+    memset(assembler->needed, 0, sizeof(bool) * (size_t)kernel->instruction_count);
+    for (int k = stage->count - 1; k >= 0; k--) {
+        int number = stage->instructions[k];
+        const ig_instruction *is = &kernel->instructions[number];
+        bool has_effect = is->row_value || is->op == IG_OP_STORE || is->op == IG_OP_SCATTER ||
+                          is->op == IG_OP_CHECK;
+        assembler->needed[number] |= survey ? is->op == IG_OP_SCAN : has_effect;
+        if (!assembler->needed[number] || ig_is_saved_before(assembler, number, stage)) continue;
+        for (int n = 0; n < 3 && is->operands[n] != IG_NONE; n++)
+            assembler->needed[is->operands[n]] = true;
+    }
+}
+
+/* A slow value that a later pass over the row needs again is saved for each point of the box. */
+static void choose_saved(ig_assembler *assembler) {
+    ig_bytecode *bytecode = assembler->bytecode;
+    const ig_kernel *kernel = bytecode->kernel;
+    const ig_geometry *geometry = &bytecode->geometry;
+    int64_t points = 1;
+    for (int axis = kernel->rank - 1; axis >= 0; points *= geometry->box[axis--])
+        bytecode->box_strides[axis] = points;
+    for (int pass = 0, saved = 0; pass < kernel->stage_count && kernel->stage_count > 1; pass++) {
+        const ig_stage *stage = &kernel->stages[pass];
+        for (int k = stage->count - 1; k >= 0 && stage->per_point; k--) {
+            int number = stage->instructions[k];
+            const ig_instruction *is = &kernel->instructions[number];
+            if (!ig_op_has(is->op, IG_SLOW) || !(is->varies >> geometry->tilings[true].inner & 1))
+                continue;
+            if (!assembler->first_stages[number]) {
+                assembler->first_stages[number] = stage;
+            } else if (!assembler->is_saved[number] && saved < MOST_SAVED &&
+                       points <= MOST_SAVED_POINTS) {
+                assembler->is_saved[number] = true;
+                assembler->row_offsets[number] = add_values(bytecode, points, ig_width(is->dtype));
+                saved++;
+            }
+        }
+    }
 }
 
 static bool accumulates(const ig_instruction *is) {
@@ -80,6 +131,7 @@ static bool add_routine(ig_assembler *assembler, const ig_stage *stage, ig_routi
     assembler->tiling = &bytecode->geometry.tilings[stage->per_point];
     assembler->code_count = 0;
     assembler->first_operand = bytecode->operand_count;
+    find_needed(assembler, stage, routine == &bytecode->survey);
     ig_select_codes(assembler, stage, routine == &bytecode->survey);
     ig_tile_code decider = find_decider(assembler);
     ig_guard_overwritten_loads(assembler);
@@ -102,12 +154,16 @@ static bool assemble(ig_assembler *assembler, ig_arena *scratch, int threads, in
     for (int number = 0; number < count; number++)
         totals += accumulates(&kernel->instructions[number]);
     assembler->row_offsets = IG_NEW(scratch, int64_t, count);
+    assembler->first_stages = IG_NEW(scratch, const ig_stage *, count);
+    assembler->is_saved = IG_NEW(scratch, bool, count);
+    assembler->needed = IG_NEW(scratch, bool, count);
     assembler->forms = IG_NEW(scratch, ig_forms, count);
     assembler->codes = IG_NEW(scratch, ig_tile_code, most);
     assembler->scratch = IG_NEW(scratch, int, 3 * most);
     bytecode->operands = IG_NEW(scratch, ig_operand, most * (kernel->stage_count + 1));
     bytecode->totals = IG_NEW(assembler->arena, ig_total, totals);
-    if (!assembler->row_offsets || !assembler->forms || !assembler->codes || !assembler->scratch ||
+    if (!assembler->row_offsets || !assembler->first_stages || !assembler->is_saved ||
+        !assembler->needed || !assembler->forms || !assembler->codes || !assembler->scratch ||
         !bytecode->operands || !bytecode->totals)
         return false;
 
@@ -115,6 +171,7 @@ static bool assemble(ig_assembler *assembler, ig_arena *scratch, int threads, in
     if (!assembler->for_native) live = live_bytes(kernel, assembler->scratch);
     ig_choose_geometry(bytecode->plan, kernel, live, threads, geometry);
     lay_out_row_values(assembler);
+    choose_saved(assembler);
     for (; bytecode->routine_count < kernel->stage_count; bytecode->routine_count++)
         if (!add_routine(assembler, &kernel->stages[bytecode->routine_count],
                          &bytecode->routines[bytecode->routine_count]))

@@ -16,18 +16,26 @@ typedef struct ig_assembler {
     ig_arena *arena;
     ig_bytecode *bytecode;
     bool for_native;
-    int64_t *row_offsets; /* of each instruction's row values */
-    int remembered;       /* loads that own a register */
-    int64_t owned_bytes;  /* the bytes of those registers */
+    int64_t *row_offsets; /* of each instruction's row values, or its saved ones */
+    bool *is_saved;       /* by instruction: its first stage keeps it for the later ones */
+    const ig_stage **first_stages;
+    int remembered;      /* loads that own a register */
+    int64_t owned_bytes; /* the bytes of those registers */
 
     /* Of the routine being made. */
     const ig_tiling *tiling;
+    bool *needed;
     ig_forms *forms;
     ig_tile_code *codes;
     int code_count, first_operand;
     bool overwrites;
     int *scratch; /* three ints for each code or operand of a routine */
 } ig_assembler;
+
+static inline bool ig_is_saved_before(const ig_assembler *assembler, int number,
+                                      const ig_stage *stage) {
+    return assembler->is_saved[number] && assembler->first_stages[number] != stage;
+}
 
 /* Makes the codes of one stage (select.c). In a survey, a scan only totals its input. */
 void ig_select_codes(ig_assembler *assembler, const ig_stage *stage, bool survey);

@@ -24,15 +24,11 @@
 #include "exec/cpu/geometry.h"
 #include "exec/cpu/loops.h"
 
+/* clang-format off */
 #define IG_OPCODES(X)                                                                              \
-    X(APPLY)                                                                                       \
-    X(NATIVE)                                                                                      \
-    X(LOAD)                                                                                        \
-    X(SPREAD)                                                                                      \
-    X(BIND)                                                                                        \
-    X(STORE)                                                                                       \
-    X(IOTA) X(GATHER) X(GATHER_ROWS) X(CHECK) X(REDUCE) X(SUM) X(FIND) X(SCAN) X(SCATTER)          \
-        X(SCATTER_ROWS)
+    X(APPLY) X(NATIVE) X(LOAD) X(SPREAD) X(BIND) X(STORE) X(IOTA) X(GATHER) X(GATHER_ROWS)         \
+    X(CHECK) X(REDUCE) X(SUM) X(FIND) X(SCAN) X(SCATTER) X(SCATTER_ROWS)
+/* clang-format on */
 
 #define IG_OPCODE_ID(id) IG_CODE_##id,
 typedef enum ig_opcode { IG_OPCODES(IG_OPCODE_ID) } ig_opcode;
@@ -133,6 +129,7 @@ typedef struct ig_bytecode {
     int routine_count, operand_count, total_count;
     ig_routine routines[IG_MAX_STAGES];
     ig_routine survey; /* of a chained scan: finds a part's total, and writes nothing */
+    int64_t box_strides[IG_MAX_AXES]; /* lay out the values that are saved for each point */
     ig_operand *operands;
     ig_total *totals;
     const ig_instruction *scatter;

@@ -19,6 +19,7 @@ enum {
     PARTS_PER_THREAD = 4,                /* fewer, since each part's totals must be merged */
     MOST_KEPT = 4096,                    /* a box's totals stay in L1 */
     CACHED_POINTS = IG_SCALED(32 << 10), /* a box that is visited again stays in L2 */
+    REVISITED_POINTS = 4096,             /* and in L1 where its rows are short enough */
     REUSED_BYTES = IG_SCALED(256 << 10),
     NARROWEST_COLUMNS = 128,    /* threads share no cache lines, and stream enough of each row */
     MOST_BIN_BYTES = 1 << 20,   /* for each thread */
@@ -235,7 +236,7 @@ static void box_rows(const ig_plan *plan, const ig_kernel *kernel, int64_t task_
     grow_box(kernel, geometry, rows, part_points);
     geometry->parts = box_count(kernel, geometry, rows);
     geometry->split = geometry->parts > 1 ? split : IG_SPLIT_NONE;
-    if (revisits) task_points = ig_least(task_points, CACHED_POINTS);
+    if (revisits) task_points = ig_least(task_points, REVISITED_POINTS);
     int64_t kept_points = ig_least(task_points / box_points(geometry, rows), MOST_KEPT);
     grow_box(kernel, geometry, reuse_axes(kernel) & ~rows,
              kept_points / box_points(geometry, ~rows));

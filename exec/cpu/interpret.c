@@ -9,17 +9,16 @@ static int64_t position_of(const ig_frame *frame, const ig_place *place) {
     return position;
 }
 
-static int64_t row_position(const ig_frame *frame) {
-    const int64_t *strides = frame->bytecode->geometry.kept_strides;
+static int64_t position_in_box(const ig_frame *frame, const ig_place *place) {
     int64_t position = 0;
     for (int axis = frame->bytecode->kernel->rank - 1; axis >= 0; axis--)
-        position += (frame->at[axis] - frame->start[axis]) * strides[axis];
+        position += (frame->at[axis] - frame->start[axis]) * place->strides[axis];
     return position;
 }
 
 static char *address_of(const ig_frame *frame, const ig_place *place) {
     if (place->slot == IG_SLOT_ROWS)
-        return frame->rows + place->offset + row_position(frame) * place->width;
+        return frame->rows + place->offset + position_in_box(frame, place) * place->width;
     return (char *)frame->buffers[place->buffer] + position_of(frame, place) * place->width;
 }
 
@@ -134,7 +133,7 @@ static void check(const ig_frame *frame, const ig_tile_code *code, const ig_bloc
 static void find(const ig_frame *frame, const ig_tile_code *code, const ig_block *block) {
     const ig_total *total = frame->bytecode->totals;
     while (total->places != code->place.offset) total++;
-    int64_t position = row_position(frame);
+    int64_t position = position_in_box(frame, &code->place);
     code->find(frame->rows + total->offset + position * total->width,
                (int64_t *)(frame->rows + total->places) + position, code->place.row,
                frame->operands[code->in[0]], block,
@@ -144,7 +143,7 @@ static void find(const ig_frame *frame, const ig_tile_code *code, const ig_block
 static void sum(const ig_frame *frame, const ig_tile_code *code, const ig_block *block) {
     const ig_total *total = frame->bytecode->totals;
     while (total->offset != code->place.offset) total++;
-    char *at = frame->rows + row_position(frame) * total->width;
+    char *at = frame->rows + position_in_box(frame, &code->place) * total->width;
     code->sum(at + total->offset, at + total->errors, code->place.row, frame->operands[code->in[0]],
               block);
 }

@@ -12,6 +12,8 @@ static void print_operand(const ig_bytecode *bytecode, int number, FILE *stream)
     const ig_operand *operand = &bytecode->operands[number];
     if (!operand->literal)
         fprintf(stream, " %c%d", operand->per_row ? 'r' : 'v', number);
+    else if (ig_is_float(operand->dtype))
+        fprintf(stream, " %g", ig_float_value(operand->dtype, *(const ig_bits *)operand->literal));
     else if (ig_is_signed(operand->dtype))
         fprintf(stream, " %" PRId64, *(const int64_t *)operand->literal);
     else
@@ -49,10 +51,12 @@ static void print_code(const ig_bytecode *bytecode, const ig_tile_code *code, in
         fprintf(stream, " %s",
                 ig_dtype_name(count ? bytecode->operands[code->out].dtype : is->dtype));
     operands = ig_code_inputs(code, &count);
+    /* Only these have as many inputs as their instruction has operands. */
+    bool has_several = code->opcode == IG_CODE_APPLY || code->opcode == IG_CODE_CHECK ||
+                       code->opcode >= IG_CODE_SCATTER;
     for (int k = 0; k < count; k++)
-        if (code->opcode == IG_CODE_NATIVE || k == 0 || is->operands[k] != IG_NONE)
-            if (k == 0 || code->opcode != IG_CODE_SPREAD)
-                print_operand(bytecode, operands[k], stream);
+        if (code->opcode == IG_CODE_NATIVE || k == 0 || (has_several && is->operands[k] != IG_NONE))
+            print_operand(bytecode, operands[k], stream);
     if (code->place.strides) print_place(bytecode, code, stream);
     fputc('\n', stream);
 }
@@ -67,7 +71,7 @@ void ig_print_bytecode(const ig_bytecode *bytecode, FILE *stream) {
                 ig_is_row_axis(kernel, axis) ? " (row)" : "");
     fputs("] in boxes of [", stream);
     print_list(geometry->box, kernel->rank, stream);
-    fprintf(stream, "] on %d thread%s\n", geometry->threads, geometry->threads > 1 ? "s" : "");
+    fputs(geometry->threads > 1 ? "], shared among the threads\n" : "], on one thread\n", stream);
     for (int number = 0; number < bytecode->routine_count; number++) {
         const ig_routine *routine = &bytecode->routines[number];
         const ig_tiling *tiling = &geometry->tilings[routine->per_point];

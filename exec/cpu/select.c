@@ -78,7 +78,10 @@ static void place_among_rows(const ig_assembler *assembler, ig_tile_code *code, 
                              .width = ig_width(instruction_at(assembler, number)->dtype),
                              .offset = assembler->row_offsets[number],
                              .readable = INT64_MAX};
-    set_strides(assembler, code, assembler->bytecode->geometry.kept_strides);
+    const ig_bytecode *bytecode = assembler->bytecode;
+    set_strides(assembler, code,
+                assembler->is_saved[number] ? bytecode->box_strides
+                                            : bytecode->geometry.kept_strides);
 }
 
 static bool matches_tile(const ig_assembler *assembler, const ig_tile_code *code) {
@@ -343,16 +346,16 @@ void ig_select_codes(ig_assembler *assembler, const ig_stage *stage, bool survey
     for (int k = 0; k < stage->count; k++) {
         int number = stage->instructions[k];
         const ig_instruction *is = instruction_at(assembler, number);
+        if (!assembler->needed[number] || ig_is_saved_before(assembler, number, stage)) continue;
         /* Every load comes before the first store, which may overwrite it. */
         for (int later = k; is->op == IG_OP_STORE && later < stage->count; later++) {
             const ig_instruction *store = instruction_at(assembler, stage->instructions[later]);
             if (store->op == IG_OP_STORE) tile_of(assembler, store->operands[0], false);
         }
         int operand = select_instruction(assembler, number, survey);
-        if (survey && is->op == IG_OP_SCAN) return;
         if (operand == IG_NONE) continue;
         ig_forms *forms = &assembler->forms[number];
         *(bytecode->operands[operand].per_row ? &forms->per_row : &forms->full) = operand;
-        if (is->row_value) select_store(assembler, is, number);
+        if (is->row_value || assembler->is_saved[number]) select_store(assembler, is, number);
     }
 }
