@@ -1,14 +1,17 @@
 # Sets `result` to the instrumented builds that run a test. ./dev selects tests by these labels.
 function(ingot_sample_labels name result)
+  set(drivers "opencl|cuda|nvrtc|gpu") # they leak and race in their own code
+  set(repeats "^(bench|conformance_runner|contracts|exports|header|package)|conformance_.*_1$")
+  set(slow "flat_memory|test_exhaustive|test_matmul") # minutes, with vector loops not optimised
+  set(threaded "test_(async|capture|concurrency|lifetimes|pool|transfer|workloads)")
   set(labels "")
-  # GPU drivers leak and race in their own code, and the rest repeat others or take minutes.
-  if(NOT name MATCHES "opencl|cuda|nvrtc|gpu|^(bench|contracts|exports|header|package)|flat_memory|exhaustive|conformance_(avx|base).*_1")
+  if(NOT name MATCHES "${drivers}|${repeats}|${slow}")
     list(APPEND labels coverage)
-    if(NOT name MATCHES "long_graphs")
+    if(NOT name STREQUAL "test_long_graphs")
       list(APPEND labels address)
     endif()
   endif()
-  if(name MATCHES "^(test_(async|capture|concurrency|lifetimes|pool|transfer|workloads)|fuzz_(avx512|baseline))$")
+  if(name MATCHES "^(${threaded}|fuzz_avx512|fuzz_baseline)$")
     list(APPEND labels thread)
   endif()
   set(${result} "${labels}" PARENT_SCOPE)
