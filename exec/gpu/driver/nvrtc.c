@@ -18,7 +18,7 @@
     X(nvrtcGetProgramLogSize, void *, size_t *)                                                    \
     X(nvrtcGetProgramLog, void *, char *)
 
-/* A fused multiply-add would change float results. */
+/* A fused multiply-add would change float results. Denormals and exact division are defaults. */
 #define EXACT_FLOATS "--fmad=false"
 
 enum { OUT_OF_MEMORY = 1, MOST_ARCHITECTURES = 256 };

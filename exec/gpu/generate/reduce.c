@@ -12,6 +12,8 @@ enum {
     BLOCKS_PER_UNIT = 24, /* whole waves, whether a unit holds 3, 4, 6 or 8 blocks at once */
 };
 
+extern const char ig_embedded_careful_sums[];
+
 typedef enum pass { WHOLE_ROWS, FIRST_PASS, SECOND_PASS } pass;
 
 typedef struct reduction {
@@ -37,6 +39,26 @@ static ig_dtype kept_dtype(const ig_gpu_layout *layout, int index) {
     return kernel->instructions[instruction->operands[0]].dtype;
 }
 
+/* Other float sums keep what their roundings lose, in lost<n>, until the chain ends. */
+static bool is_compensated(const ig_gpu_layout *layout, int index) {
+    const ig_instruction *instruction = &layout->kernel->instructions[index];
+    return instruction->op == IG_OP_REDUCE && instruction->combine == IG_OP_ADD &&
+           ig_is_float(instruction->dtype) && kept_dtype(layout, index) == instruction->dtype;
+}
+
+/* Adds a link to a member's chain. */
+static void write_link(const ig_gpu_layout *layout, int index, const char *slot,
+                       const char *value) {
+    ig_dtype dtype = kept_dtype(layout, index);
+    if (is_compensated(layout, index))
+        ig_line(layout->builder, "ig_add_carefully_%s(&r%d[%s], &lost%d[%s], %s);",
+                ig_dtype_name(dtype), index, slot, index, slot, value);
+    else
+        ig_line(layout->builder, "r%d[%s] = %s(r%d[%s], %s);", index, slot,
+                ig_combine_function(layout->kernel->instructions[index].combine, dtype).text, index,
+                slot, value);
+}
+
 static char beats(const ig_instruction *instruction) {
     return instruction->combine == IG_OP_MINIMUM ? '<' : '>';
 }
@@ -51,9 +73,11 @@ static void write_sink(const ig_group *group, int index) {
     if (ig_write_byte_sum(group, index)) return;
     if (sink->op == IG_OP_REDUCE) {
         ig_dtype dtype = kept_dtype(layout, index);
-        ig_line(layout->builder, "r%d[%s] = %s(r%d[%s], live ? (%s)%s : %s);", index, slot,
-                ig_combine_function(sink->combine, dtype).text, index, slot, ig_dtype_name(dtype),
-                value.text, ig_literal(dtype, ig_identity(sink->combine, dtype)).text);
+        ig_phrase identity = ig_literal(dtype, ig_identity(sink->combine, dtype));
+        write_link(
+            layout, index, slot,
+            ig_phrase_of("live ? (%s)%s : %s", ig_dtype_name(dtype), value.text, identity.text)
+                .text);
         return;
     }
     ig_line(layout->builder, "if (live & (%s %c r%d[%s])) r%d[%s] = %s, place%d[%s] = c%d%s;",
@@ -84,6 +108,8 @@ static void write_start(const reduction *self, int index, size_t partials) {
     ig_line(self->layout.builder, "r%d[lane] = %s;", index,
             ig_literal(dtype, ig_identity(sink->combine, dtype)).text);
     if (sink->op == IG_OP_ARG_REDUCE) ig_line(self->layout.builder, "place%d[lane] = 0;", index);
+    if (is_compensated(&self->layout, index))
+        ig_line(self->layout.builder, "lost%d[lane] = 0;", index);
 }
 
 /* Merges another accumulator, whose value and place are these expressions. */
@@ -106,6 +132,9 @@ static void write_merge(const reduction *self, int index, ig_phrase value, ig_ph
 static void write_team_merge(const reduction *self, int index, size_t partials) {
     const ig_gpu_layout *layout = &self->layout;
     (void)partials;
+    if (is_compensated(layout, index))
+        ig_line(layout->builder, "r%d[lane] = ig_restore_%s(r%d[lane], lost%d[lane]);", index,
+                ig_dtype_name(kept_dtype(layout, index)), index, index);
     ig_line(layout->builder, "for (int apart = near; apart < far; apart *= 2) {");
     write_merge(self, index,
                 ig_phrase_of("%s(relay, r%d[lane], apart)",
@@ -137,7 +166,10 @@ static void write_partial_store(const reduction *self, int index, size_t partial
 
 static void write_partial_merge(const reduction *self, int index, size_t partials) {
     ig_phrase value = partial(self, index, partials, false, "group");
-    write_merge(self, index, value, partial(self, index, partials, true, "group"));
+    if (self->layout.kernel->instructions[index].op == IG_OP_REDUCE)
+        write_link(&self->layout, index, "lane", value.text);
+    else
+        write_merge(self, index, value, partial(self, index, partials, true, "group"));
 }
 
 static void write_point_stage(const reduction *self, const ig_stage *stage) {
@@ -172,6 +204,10 @@ static void declare_row_values(const ig_gpu_layout *layout) {
                     ig_row_slots(layout));
         if (instruction->op == IG_OP_ARG_REDUCE)
             ig_line(layout->builder, "ix place%d[%d];", i, ig_row_slots(layout));
+        if (!is_compensated(layout, i)) continue;
+        ig_include(layout->builder, ig_embedded_careful_sums);
+        ig_line(layout->builder, "%s lost%d[%d];", ig_dtype_name(instruction->dtype), i,
+                ig_row_slots(layout));
     }
 }
 

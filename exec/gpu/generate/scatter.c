@@ -1,6 +1,6 @@
 /* Kernels that scatter. Updates accumulate by atomics, through bins in shared memory where the
- * target is small. Where the last update wins, or the device lacks the atomics, order is kept
- * another way. */
+ * target is small. Where order matters, as it does to floats and when the last update wins, or
+ * where the device lacks the atomics, there are other methods. */
 #include "exec/gpu/generate/skeletons.h"
 #include "exec/gpu/generate/team.h"
 
@@ -10,9 +10,11 @@ enum {
     UPDATES_PER_BIN = 2, /* the least that repay clearing and emptying it */
     BLOCKS_PER_UNIT = 6, /* as many as have room for their bins at once */
     SHORT_ROW = 32,      /* one thread goes through it sooner than three launches do */
+    TALLY_BITS = 62,     /* that a limb's sum may fill */
+    MOST_TALLIED = 32,   /* bits in the length of a row */
 };
 
-extern const char ig_embedded_accumulate[];
+extern const char ig_embedded_accumulate[], ig_embedded_tallies[];
 
 typedef enum method {
     ATOMIC,
@@ -23,6 +25,11 @@ typedef enum method {
     CLEAR_BALLOTS,
     VOTE,
     STORE_WINNERS,
+    /* Four launches that add floats, as tallies.inc describes. */
+    CLEAR_TALLIES,
+    SCALE_TALLIES,
+    ADD_TO_TALLIES,
+    SETTLE_TALLIES,
 } method;
 
 typedef struct scatter {
@@ -31,7 +38,8 @@ typedef struct scatter {
     int buffer;
     ig_dtype dtype; /* unsigned where the sign makes no difference */
     method method;
-    size_t ballots;
+    size_t scratch; /* ballots or tallies */
+    int limb_bits;
 } scatter;
 
 static ig_phrase target_pointer(const scatter *self) {
@@ -42,7 +50,7 @@ static void write_election(const scatter *self, const char *value) {
     const ig_gpu_layout *layout = &self->layout;
     ig_builder *builder = layout->builder;
     ig_line(builder, "IG_GLOBAL u32 *ballot = %s + at;",
-            ig_scratch_pointer(builder, self->ballots, "u32").text);
+            ig_scratch_pointer(builder, self->scratch, "u32").text);
     ig_line(builder, "const u32 vote = (u32)c%d%s;", __builtin_ctz(layout->kernel->row_axes),
             ig_lanes_are_rows(layout) ? "" : " + lane");
     if (self->method == CLEAR_BALLOTS)
@@ -51,6 +59,25 @@ static void write_election(const scatter *self, const char *value) {
         ig_line(builder, "ig_atomic_maximum_32(ballot, vote);");
     else
         ig_line(builder, "if (*ballot == vote) %s[at] = %s;", target_pointer(self).text, value);
+}
+
+/* Enough that all which is cut off a row's updates is less than one rounding of the largest. */
+static int limbs_of(const scatter *self) { return self->dtype == IG_F64 ? 3 : 2; }
+
+static void write_tally(const scatter *self, const char *value) {
+    ig_builder *builder = self->layout.builder;
+    ig_line(builder, "IG_GLOBAL u64 *tally = %s + (i64)at * (IG_LIMBS + 1);",
+            ig_scratch_pointer(builder, self->scratch, "u64").text);
+    if (self->method == CLEAR_TALLIES)
+        ig_line(builder, "ig_clear_tally(tally);");
+    else if (self->method == SCALE_TALLIES)
+        ig_line(builder, "ig_scale_tally(tally, %s);", value);
+    else if (self->method == ADD_TO_TALLIES)
+        ig_line(builder, "ig_add_to_tally(tally, %s, (int)%s);", value,
+                ig_template_parameter(&builder->source, self->limb_bits).text);
+    else
+        ig_line(builder, "ig_settle_tally(tally, %s + at, (int)%s);", target_pointer(self).text,
+                ig_template_parameter(&builder->source, self->limb_bits).text);
 }
 
 static void write_sink(const ig_group *group, int index) {
@@ -65,6 +92,8 @@ static void write_sink(const ig_group *group, int index) {
         ig_line(builder, "ig_accumulate(%s + at, %s);", target_pointer(self).text, value.text);
     } else if (self->method == BINNED) {
         ig_line(builder, "ig_add_to_bin(bins, (int)at, spread, %s);", value.text);
+    } else if (self->method >= CLEAR_TALLIES) {
+        write_tally(self, value.text);
     } else if (self->method != SERIAL) {
         write_election(self, value.text);
     } else if (self->sink->combine == IG_OP_STORE) {
@@ -95,10 +124,21 @@ static void include_accumulate(const scatter *self) {
     ig_define(builder, "IG_ADDS", "%d", combine == IG_OP_ADD);
     ig_define(builder, "IG_WORD", "%s",
               ig_dtype_name(ig_integer_dtype(word, ig_is_signed(self->dtype))));
-    if (combine != IG_OP_MUL)
+    if (ig_is_float(self->dtype)) {
+        ig_define(builder, "IG_FROM_BITS", "ig_%s_from_bits", ig_dtype_name(self->dtype));
+        ig_define(builder, "IG_TO_BITS", "ig_%s_to_bits", ig_dtype_name(self->dtype));
+    } else if (combine != IG_OP_MUL) {
         ig_define(builder, "IG_ATOMIC", "ig_atomic_%s_%d", ig_ops[combine].name, 8 * word);
+    }
     if (self->method == BINNED) ig_define(builder, "IG_BIN_BYTES", "%d", BIN_BYTES);
     ig_include(builder, ig_embedded_accumulate);
+}
+
+static void include_tallies(const scatter *self) {
+    ig_builder *builder = self->layout.builder;
+    ig_define(builder, "IG_VALUE", "%s", ig_dtype_name(self->dtype));
+    ig_define(builder, "IG_LIMBS", "%d", limbs_of(self));
+    ig_include(builder, ig_embedded_tallies);
 }
 
 static void write_flat(scatter *self, method how) {
@@ -109,6 +149,7 @@ static void write_flat(scatter *self, method how) {
     self->method = how;
     ig_begin_kernel(layout);
     if (how == ATOMIC) include_accumulate(self);
+    if (how >= CLEAR_TALLIES) include_tallies(self);
     ig_line(builder, "const ix group = (ix)IG_BLOCK_INDEX * %d + IG_THREAD;", IG_BLOCK);
     ig_line(builder, "if (group >= %s) return;", ig_index_number(layout, groups).text);
     write_updates(self, axes);
@@ -160,11 +201,27 @@ static void write_binned(scatter *self, int64_t count, int64_t room) {
     ig_end_launch(builder, blocks, IG_BLOCK);
 }
 
+/* A thread for each row is quicker where rows are short, or fill the device by themselves. */
+static bool wants_tallies(const scatter *self, int64_t points, int64_t length) {
+    const ig_builder *builder = self->layout.builder;
+    return ig_is_float(self->dtype) && self->sink->combine == IG_OP_ADD && length > SHORT_ROW &&
+           ig_log2_up(length) <= MOST_TALLIED && points / length < ig_busy_points(builder) &&
+           builder->traits->doubles && builder->traits->wide_atomics;
+}
+
+static void write_tallied(scatter *self, int64_t count, int64_t length) {
+    self->layout.lanes = 1;
+    self->limb_bits = TALLY_BITS - ig_log2_up(length);
+    self->scratch = ig_reserve_scratch(self->layout.builder,
+                                       count * (limbs_of(self) + 1) * (int)sizeof(uint64_t));
+    for (method how = CLEAR_TALLIES; how <= SETTLE_TALLIES; how++) write_flat(self, how);
+}
+
 void ig_write_scatter(ig_builder *builder, const ig_kernel *kernel) {
     const ig_instruction *sink = ig_find_instruction(kernel, IG_OP_SCATTER);
     int width = ig_width(sink->dtype);
     bool ordered = sink->combine == IG_OP_MINIMUM || sink->combine == IG_OP_MAXIMUM;
-    bool rounds = ig_is_float(sink->dtype) && sink->combine != IG_OP_STORE; /* so order matters */
+    bool rounds = ig_is_float(sink->dtype) && !ordered && sink->combine != IG_OP_STORE;
     scatter self = {.layout = ig_choose_layout(builder, kernel, ig_busy_points(builder)),
                     .sink = sink,
                     .buffer = kernel->accesses[sink->access].buffer,
@@ -175,14 +232,17 @@ void ig_write_scatter(ig_builder *builder, const ig_kernel *kernel) {
     int64_t room = BIN_BYTES / ig_larger(width, 4);
 
     if (sink->combine == IG_OP_STORE && length > SHORT_ROW && length <= UINT32_MAX) {
-        self.ballots = ig_reserve_scratch(builder, count * (int)sizeof(uint32_t));
+        self.scratch = ig_reserve_scratch(builder, count * (int)sizeof(uint32_t));
         write_flat(&self, CLEAR_BALLOTS);
         write_flat(&self, VOTE);
         write_flat(&self, STORE_WINNERS);
+    } else if (wants_tallies(&self, points, length)) {
+        write_tallied(&self, count, length);
     } else if (sink->combine == IG_OP_STORE || rounds ||
                (width == 8 && !builder->traits->wide_atomics)) {
         write_serial(&self);
-    } else if (sink->combine != IG_OP_MUL && count <= room && length > SHORT_ROW &&
+    } else if (sink->combine != IG_OP_MUL && !ig_is_float(self.dtype) && count <= room &&
+               length > SHORT_ROW &&
                points >= ig_larger(ig_busy_points(builder), 8 * UPDATES_PER_BIN * count)) {
         write_binned(&self, count, room);
     } else {

@@ -1,6 +1,11 @@
 /* Accumulates into memory that other threads accumulate into. The kernel defines IG_VALUE, its
  * IG_BITS, IG_COMBINE, IG_IDENTITY and IG_ADDS; IG_WORD, the same type at 32 bits or more; and
- * IG_ATOMIC, where an instruction combines words. */
+ * IG_ATOMIC, where an instruction combines words. For floats it defines IG_FROM_BITS and
+ * IG_TO_BITS. */
+#ifndef IG_FROM_BITS
+#define IG_FROM_BITS (IG_VALUE)
+#define IG_TO_BITS (ig_cell)
+#endif
 
 #if IG_BITS == 64
 #define IG_SWAP_IF ig_atomic_swap_if_64
@@ -26,7 +31,7 @@ IG_FUNCTION void ig_accumulate(IG_GLOBAL IG_VALUE *target, IG_VALUE value) {
     }
 #else
     for (ig_cell old = *(volatile IG_GLOBAL ig_cell *)cell;;) {
-        ig_cell combined = (ig_cell)IG_COMBINE((IG_VALUE)(old >> shift), value) & ones;
+        ig_cell combined = IG_TO_BITS(IG_COMBINE(IG_FROM_BITS(old >> shift), value)) & ones;
         ig_cell wanted = (old & ~(ones << shift)) | combined << shift;
         ig_cell found = wanted == old ? old : IG_SWAP_IF(cell, old, wanted);
         if (found == old) return;
