@@ -6,14 +6,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from binding import POINTER, c, checked, declare, ig, np
-
-
-class Scope(c.Structure):
-    _fields_ = (("context", POINTER), ("serial", c.c_uint64))
-
-
-declare(ig, ig_scope_begin=(Scope, POINTER), ig_scope_end=(None, Scope))
+from binding import POINTER, checked, ig, np, scope
 
 
 def microseconds(work: Callable[[], object]) -> float:
@@ -32,9 +25,8 @@ def compare(path: Path, size: int) -> None:
     cpu = ig.ig_device_get(context, b"cpu")
 
     def load() -> None:
-        scope = ig.ig_scope_begin(context)
-        checked(ig.ig_load_npy(cpu, name))
-        ig.ig_scope_end(scope)
+        with scope(context):
+            checked(ig.ig_load_npy(cpu, name))
 
     def load_afresh() -> None:
         load()

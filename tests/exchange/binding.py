@@ -5,6 +5,8 @@ import os
 import sys
 import tempfile
 import unittest
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NoReturn, Protocol
 
@@ -24,6 +26,10 @@ class Dims(c.Structure):
     _fields_ = (("rank", INT), ("values", c.c_int64 * 8))
 
 
+class Scope(c.Structure):
+    _fields_ = (("context", POINTER), ("serial", c.c_uint64))
+
+
 def dims(values: tuple[int, ...]) -> Dims:
     return Dims(len(values), values)
 
@@ -39,6 +45,8 @@ ig = declare(
     c.CDLL(os.environ.get("INGOT_LIBRARY", Path(__file__).parents[2] / "build/libingot.so")),
     ig_context_new=(POINTER,),
     ig_context_free=(None, POINTER),
+    ig_scope_begin=(Scope, POINTER),
+    ig_scope_end=(None, Scope),
     ig_device_get=(POINTER, POINTER, TEXT),
     ig_error_message=(TEXT,),
     ig_dtype_name=(TEXT, INT),
@@ -94,6 +102,15 @@ def checked(handle: int | None) -> int:
 
 def check(status: int) -> None:
     checked(status == 0)
+
+
+@contextmanager
+def scope(context: int) -> Iterator[None]:
+    opened = ig.ig_scope_begin(context)
+    try:
+        yield
+    finally:
+        ig.ig_scope_end(opened)
 
 
 def skip_suite(reason: str) -> NoReturn:
