@@ -39,9 +39,8 @@ typedef struct ig_step_time {
 typedef struct ig_sharing {
     size_t margin;    /* what `allocate` gives lies this far below the first element's address */
     size_t alignment; /* of that address, as kernels assume it */
-    /* Waits for the other libraries' work, and says whether kernels can read this where it is. */
-    ig_status (*admit)(void *state, const void *address, size_t bytes, bool *in_place);
-    ig_status (*copy_in)(void *state, void *memory, const void *address, size_t bytes);
+    /* Waits for the other libraries' work, and checks that the address is this device's. */
+    ig_status (*admit)(void *state, const void *address);
     /* Lets one allocation outlive `close`, until `release_kept`, which any thread may call. */
     ig_status (*keep)(void *state);
     void (*release_kept)(int index, void *memory);

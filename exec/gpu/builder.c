@@ -82,7 +82,8 @@ static void assemble(ig_builder *builder, int threads) {
     ig_text_print(text, "IG_KERNEL(%d)(", threads);
     for (int i = 0; i < builder->slot_count; i++)
         ig_text_print(text, "IG_%s b%d, ", builder->written[i] ? "OUTPUT" : "INPUT", i);
-    ig_text_print(text, "IG_PARAMETERS) {\n%s}\n", body.data ? body.data : "");
+    ig_text_print(text, "IG_PARAMETERS) {\n    IG_BEGIN\n%s    IG_END\n}\n",
+                  body.data ? body.data : "");
     text->failed |= body.failed;
     ig_text_free(&body);
     builder->source.text = *text;
@@ -98,17 +99,19 @@ static bool add_launch(ig_builder *builder, int64_t blocks, int threads) {
     *launch = (ig_launch){
         .code = code,
         .step = builder->step,
-        .blocks = (unsigned)blocks,
-        .threads = (unsigned)threads,
-        .dynamic_bytes = (unsigned)builder->dynamic_bytes,
-        .slot_count = builder->slot_count,
         .slots = ig_arena_copy(arena, builder->slots, (size_t)builder->slot_count * sizeof(int)),
-        .numbers = IG_NEW(arena, int64_t, code->parameter_count + 1),
+        .call = {.blocks = (unsigned)blocks,
+                 .threads = (unsigned)threads,
+                 .dynamic_bytes = (unsigned)builder->dynamic_bytes,
+                 .buffer_count = builder->slot_count,
+                 .number_count = code->parameter_count + 1,
+                 .buffers = IG_NEW(arena, void *, builder->slot_count),
+                 .numbers = IG_NEW(arena, int64_t, code->parameter_count + 1)},
     };
     *builder->tail = launch;
     builder->tail = &launch->next;
-    if (!launch->slots || !launch->numbers) return false;
-    ig_code_arguments(code, &builder->source, launch->numbers);
+    if (!launch->slots || !launch->call.buffers || !launch->call.numbers) return false;
+    ig_code_arguments(code, &builder->source, launch->call.numbers);
     return true;
 }
 

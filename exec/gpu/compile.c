@@ -101,7 +101,7 @@ ig_status ig_gpu_print(void *state, void *prepared, FILE *stream) {
     write_prelude(gpu, &text);
     for (const ig_launch *launch = program->launches; launch; launch = launch->next) {
         ig_text_print(&text, "\n/* step %d: %u blocks of %u threads */\n", launch->step,
-                      launch->blocks, launch->threads);
+                      launch->call.blocks, launch->call.threads);
         ig_code_print(launch->code, &text);
     }
     ig_status status = text.failed ? ig_fail_memory("write_kernels") : IG_OK;

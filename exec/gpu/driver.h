@@ -9,8 +9,9 @@
 #include "ingot/context.h"
 
 enum {
-    /* Every allocation has this many spare bytes before and after its contents, so that a vector
-     * that holds one wanted element can be loaded whole. */
+    /* Our allocations have this many spare bytes before and after their contents. A source may be
+     * another library's memory, with none: of that a kernel loads only aligned pieces of at most 16
+     * bytes that start inside it. */
     IG_MARGIN = 256,
     IG_MOST_BUFFERS = 100, /* of one launch */
     IG_BLOCK = 256,        /* the threads that a block can have on every device */
@@ -28,15 +29,25 @@ typedef struct ig_gpu_traits {
     char toolchain[512]; /* the compiler, its flags and the device, for the disk cache */
 } ig_gpu_traits;
 
-/* A kernel takes its buffers, then one struct of numbers. */
+/* A kernel takes its buffers, then one struct of numbers, the last of which is the driver's. */
 typedef struct ig_gpu_call {
+    struct ig_gpu_call *next;
     void *kernel;
     unsigned blocks, threads, dynamic_bytes;
-    int buffer_count;
+    int buffer_count, number_count;
     void **buffers;
     int64_t *numbers;
-    size_t number_bytes;
+    bool moved; /* its buffers have changed since the driver last cleared this */
 } ig_gpu_call;
+
+/* The calls from `first` up to `end`, which `finish` then waits for. */
+typedef struct ig_gpu_batch {
+    ig_gpu_call *first, *end;
+    bool checks; /* they may set fault flags */
+    /* Given with calls that are launched often, for the driver to keep something in. It is NULL at
+     * first, and goes to `forget` at last. */
+    void **replay;
+} ig_gpu_batch;
 
 typedef struct ig_gpu_copy {
     void *memory;
@@ -76,7 +87,8 @@ typedef struct ig_gpu_driver {
     /* Gives the buffer of fault flags, which has a margin and then `count` zeros. */
     int (*reserve_flags)(void *device, size_t count, void **memory);
     /* Launches run in order. */
-    int (*launch)(void *device, const ig_gpu_call *call);
+    int (*launch)(void *device, const ig_gpu_batch *batch);
+    void (*forget)(void *device, void *replay);
     /* Waits for the launches, and moves the first `count` flags to `faults`. */
     int (*finish)(void *device, uint8_t *faults, size_t count);
 } ig_gpu_driver;

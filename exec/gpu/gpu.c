@@ -6,7 +6,10 @@
 #include "exec/thread.h"
 #include "graph/error.h"
 
-enum { WORKER_STACK = 32 << 20 };
+enum {
+    WORKER_STACK = 32 << 20,
+    PLAIN_RUNS = 8, /* of a program, before the driver may spend time on making it quicker */
+};
 
 ig_status ig_gpu_open(const ig_gpu_driver *driver, ig_host *host, int index, void **state) {
     ig_gpu *gpu = malloc(sizeof *gpu);
@@ -51,30 +54,47 @@ ig_status ig_gpu_check(const ig_gpu *gpu, int code, const char *doing) {
                                           : "check the device, and start the process again");
 }
 
-static int start(const ig_gpu *gpu, const ig_launch *launch, void *const *slots, int flag_slot,
-                 void *flags) {
-    void *buffers[IG_MOST_BUFFERS];
-    for (int i = 0; i < launch->slot_count; i++)
-        buffers[i] = launch->slots[i] == flag_slot ? flags : slots[launch->slots[i]];
-    ig_gpu_call call = {
-        .kernel = launch->code->compiled,
-        .blocks = launch->blocks,
-        .threads = launch->threads,
-        .dynamic_bytes = launch->dynamic_bytes,
-        .buffer_count = launch->slot_count,
-        .buffers = buffers,
-        .numbers = launch->numbers,
-        .number_bytes = ((size_t)launch->code->parameter_count + 1) * sizeof(int64_t),
-    };
-    return gpu->driver->launch(gpu->device, &call);
+static ig_status compile_calls(ig_gpu *gpu, ig_gpu_program *program) {
+    ig_status status = ig_gpu_compile(gpu, program);
+    program->compiled = status == IG_OK;
+    for (ig_launch *launch = program->launches; launch; launch = launch->next) {
+        launch->call.kernel = launch->code->compiled;
+        launch->call.next = launch->next ? &launch->next->call : NULL;
+    }
+    return status;
 }
 
-/* Waits for a step's last launch, and moves the clock on. */
-static int time_step(const ig_gpu *gpu, ig_step_time *time, int64_t *clock) {
-    int code = gpu->driver->finish(gpu->device, NULL, 0);
-    int64_t now = ig_nanoseconds();
-    *time = (ig_step_time){.tier = gpu->driver->name, .nanoseconds = now - *clock};
-    *clock = now;
+static void bind_buffers(const ig_gpu_program *program, void *const *slots, void *flags) {
+    int flag_slot = program->plan->slot_count + 1;
+    for (ig_launch *launch = program->launches; launch; launch = launch->next)
+        for (int i = 0; i < launch->call.buffer_count; i++) {
+            void *memory = launch->slots[i] == flag_slot ? flags : slots[launch->slots[i]];
+            launch->call.moved |= memory != launch->call.buffers[i];
+            launch->call.buffers[i] = memory;
+        }
+}
+
+static int launch_all(const ig_gpu *gpu, ig_gpu_program *program) {
+    bool often = program->runs == PLAIN_RUNS;
+    program->runs += !often;
+    ig_gpu_batch batch = {.first = &program->launches->call,
+                          .checks = program->plan->check_count,
+                          .replay = often ? &program->replay : NULL};
+    return gpu->driver->launch(gpu->device, &batch);
+}
+
+static int time_steps(const ig_gpu *gpu, const ig_gpu_program *program, ig_step_time *times) {
+    int code = 0;
+    for (ig_launch *launch = program->launches; launch && !code;) {
+        int step = launch->step;
+        ig_gpu_batch batch = {.first = &launch->call, .checks = program->plan->check_count};
+        for (; launch && launch->step == step; launch = launch->next) batch.end = launch->call.next;
+        int64_t start = ig_nanoseconds();
+        code = gpu->driver->launch(gpu->device, &batch);
+        if (code == 0) code = gpu->driver->finish(gpu->device, NULL, 0);
+        times[step] =
+            (ig_step_time){.tier = gpu->driver->name, .nanoseconds = ig_nanoseconds() - start};
+    }
     return code;
 }
 
@@ -87,21 +107,16 @@ ig_status ig_gpu_run_timed(void *state, void *prepared, void *const *slots, uint
     ig_gpu *gpu = state;
     ig_gpu_program *program = prepared;
     if (!program->launches) return IG_OK;
-    ig_status status = program->compiled ? IG_OK : ig_gpu_compile(gpu, program);
+    ig_status status = program->compiled ? IG_OK : compile_calls(gpu, program);
     if (status != IG_OK) return status;
-    program->compiled = true;
 
     size_t flag_count = (size_t)program->plan->check_count;
     void *flags = NULL;
     int code = gpu->driver->reserve_flags(gpu->device, flag_count, &flags);
     if (code) return ig_gpu_check(gpu, code, "allocating fault flags");
 
-    int64_t clock = times ? ig_nanoseconds() : 0;
-    for (const ig_launch *launch = program->launches; launch && !code; launch = launch->next) {
-        code = start(gpu, launch, slots, program->plan->slot_count + 1, flags);
-        if (times && !code && (!launch->next || launch->next->step != launch->step))
-            code = time_step(gpu, &times[launch->step], &clock);
-    }
+    bind_buffers(program, slots, flags);
+    code = times ? time_steps(gpu, program, times) : launch_all(gpu, program);
     int finish_code = gpu->driver->finish(gpu->device, faults, flag_count);
     if (code == 0 && finish_code == 0) return IG_OK;
 

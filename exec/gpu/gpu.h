@@ -24,10 +24,8 @@ typedef struct ig_launch {
     struct ig_launch *next;
     ig_code *code;
     int step;
-    unsigned blocks, threads, dynamic_bytes;
-    int slot_count;
-    int *slots;
-    int64_t *numbers; /* the code's parameters and one spare, as C has no empty struct */
+    int *slots; /* of the call's buffers */
+    ig_gpu_call call;
 } ig_launch;
 
 typedef struct ig_gpu_program {
@@ -35,6 +33,8 @@ typedef struct ig_gpu_program {
     const ig_plan *plan;
     ig_launch *launches;
     bool compiled;
+    int runs; /* counted until it is worth a replay */
+    void *replay;
 } ig_gpu_program;
 
 ig_status ig_gpu_open(const ig_gpu_driver *driver, ig_host *host, int index, void **state);

@@ -57,7 +57,8 @@ ig_status ig_gpu_prepare(void *state, const ig_plan *plan, void **prepared,
 
 void ig_gpu_discard(void *state, void *prepared) {
     ig_gpu_program *program = prepared;
-    (void)state;
+    const ig_gpu *gpu = state;
+    if (program->replay) gpu->driver->forget(gpu->device, program->replay);
     for (const ig_launch *launch = program->launches; launch; launch = launch->next)
         ig_code_release(launch->code);
     ig_arena_free(&program->arena);

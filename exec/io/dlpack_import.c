@@ -36,13 +36,14 @@ static ig_device *find_device(ig_context *context, const ig_dl_tensor *given) {
     }
 }
 
-static bool describe(ig_context *context, const ig_dl_tensor *given, loan *lent) {
+/* Fills in the rest of the loan, and returns its device; or NULL if it is refused. */
+static ig_device *describe(ig_context *context, const ig_dl_tensor *given, loan *lent) {
     lent->dtype = given->lanes == 1 ? ig_dtype_from_dlpack(given->code, given->bits) : IG_NO_DTYPE;
     if (!lent->dtype)
         return ig_refuse("%s: no dtype has DLPack's type code %d, with %d bits and %d lanes; "
                          "convert the tensor to an integer, bool or float type first",
                          NAME, given->code, given->bits, given->lanes);
-    if (!ig_check_rank(NAME, given->rank)) return false;
+    if (!ig_check_rank(NAME, given->rank)) return NULL;
     if (given->rank && !given->shape)
         return ig_refuse("%s: the shape is NULL; check the tensor's producer", NAME);
     lent->shape.rank = given->rank;
@@ -50,33 +51,23 @@ static bool describe(ig_context *context, const ig_dl_tensor *given, loan *lent)
     ig_copy_words(lent->shape.values, given->shape, lent->shape.rank);
     ig_copy_words(lent->strides.values, given->strides, lent->strides.rank);
     lent->count = ig_check_shape(NAME, &lent->shape);
-    if (lent->count < 0) return false;
+    if (lent->count < 0) return NULL;
     if (lent->count && (!given->data || given->byte_offset > UINTPTR_MAX - (uintptr_t)given->data))
         return ig_refuse("%s: the data is NULL, or its offset leaves the address space; check the "
                          "tensor's producer",
                          NAME);
     lent->data = lent->count ? (const char *)given->data + given->byte_offset : NULL;
-    return (lent->device = find_device(context, given));
+    return find_device(context, given);
 }
 
-/* A block that kernels can read the span from: the memory itself, widened downwards to an aligned
- * address, or else a copy. */
+/* Borrows the memory, and widens the span downwards to an aligned address. */
 static ig_block *block_for(const loan *lent, ig_span *span) {
     ig_backend *backend = ig_backend_of(lent->device);
     const ig_sharing *sharing = backend->executor->sharing;
     int width = ig_width(lent->dtype);
     const char *lowest = lent->data - span->offset * width;
-    size_t bytes = (size_t)(span->extent * width), excess = (uintptr_t)lowest % sharing->alignment;
-    bool in_place = false;
-    if (sharing->admit(backend->state, lowest - excess, bytes + excess, &in_place) != IG_OK)
-        return NULL;
-    if (!in_place) {
-        ig_block *copy = ig_backend_allocate(backend, bytes, NAME);
-        if (!copy || sharing->copy_in(backend->state, copy->memory, lowest, bytes) == IG_OK)
-            return copy;
-        ig_block_release(copy);
-        return NULL;
-    }
+    size_t excess = (uintptr_t)lowest % sharing->alignment;
+    if (sharing->admit(backend->state, lowest) != IG_OK) return NULL;
     if (excess && span->dense)
         ig_dense_strides(lent->shape.rank, lent->shape.values, span->strides);
     span->dense &= !excess;
@@ -95,7 +86,7 @@ static ig_tensor *record_on_device(const loan *lent) {
     if (lent->count && !block) return NULL;
     ig_tensor *tensor =
         ig_record_span(lent->device, lent->dtype, &lent->shape, &span, ig_block_hold(block));
-    if (tensor && block && !block->owner) {
+    if (tensor && block) {
         block->on_release = lent->give_back;
         block->user = lent->managed;
     } else if (tensor) {
@@ -108,7 +99,8 @@ static ig_tensor *record_on_device(const loan *lent) {
 static ig_tensor *import(ig_context *context, const ig_dl_tensor *given,
                          void (*give_back)(void *managed), void *managed) {
     loan lent = {.give_back = give_back, .managed = managed};
-    if (!describe(context, given, &lent)) return NULL;
+    lent.device = describe(context, given, &lent);
+    if (!lent.device) return NULL;
     ig_composite composite = ig_composite_begin(NAME, lent.device);
     return ig_composite_end(composite, ig_is_host(lent.device)
                                            ? ig_wrap(lent.device, lent.dtype, lent.shape,

@@ -29,8 +29,7 @@ struct DLManagedTensor;
  * memory is never written, and must not change until the deleter is called: once, inside a later
  * call on this context. If this fails, `managed` stays the caller's to delete.
  *
- * For CUDA, it first waits for the work on all of the GPU's streams. Elements within 256 bytes of
- * either end of their CUDA allocation cannot be used in place, and are copied on the GPU. */
+ * For CUDA, it first waits for the work on all of the GPU's streams. */
 IG_API ig_tensor *ig_from_dlpack(ig_context *context, struct DLManagedTensorVersioned *managed);
 /* The same for DLPack 0.x. */
 IG_API ig_tensor *ig_from_dlpack_unversioned(ig_context *context, struct DLManagedTensor *managed);

@@ -89,7 +89,7 @@ class Peer(Case):
 
     def test_a_round_trip_copies_nothing(self) -> None:
         whole = self.to_peer(self.noise("i2", (41, 37)))
-        for view in VIEWS[2:-1]:
+        for view in VIEWS[:-1]:
             back = self.give(self.take(view(whole)))
             self.assertEqual(self.address(back), self.address(view(whole)))
             self.assert_same(back, self.to_numpy(view(whole)))
@@ -164,7 +164,9 @@ class TorchCuda(Torch):
 
     def test_a_whole_allocation(self) -> None:
         array = self.noise("u1", (32 << 20,))
-        tensor = self.take(self.to_peer(array))
+        whole = self.to_peer(array)
+        tensor = self.take(whole)
+        self.assertEqual(self.address(self.give(tensor)), self.address(whole))
         ends = [ig.ig_slice_dim(tensor, 0, 0, -1, -1), ig.ig_slice_dim(tensor, 0, 1, 1 << 40, 1)]
         self.assert_holds(ig.ig_add(*ends), array[-2::-1] + array[1:])
 

@@ -1,5 +1,7 @@
 /* What a GPU executor promises besides its results. usage: test_gpu_executor DEVICE */
+#include <float.h>
 #include <ftw.h>
+#include <math.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -109,6 +111,54 @@ static void a_fault_is_not_seen_by_the_next_run(void **state) {
     }
 }
 
+/* Holding each result moves the next one, and the divisor of one round is 0. */
+static void a_plan_that_runs_often_follows_its_buffers_and_faults(void **state) {
+    (void)state;
+    enum { ROUNDS = 30, FAULTY = 20, SIDE = 40 };
+    ig_tensor *results[ROUNDS];
+    for (int32_t round = 0; round < ROUNDS; round++) {
+        int32_t values[SIDE * SIDE];
+        for (int i = 0; i < SIDE * SIDE; i++) values[i] = round == FAULTY ? 0 : round + 1;
+        ig_tensor *x = ig_from_data(device, IG_I32, IG_DIMS(SIDE, SIDE), values, sizeof values);
+        results[round] = ig_cumsum(ig_cumsum(ig_scalar_div(1000, x), 0, IG_I32), 1, IG_I32);
+        assert_int_equal(ig_eval(&results[round], 1), round == FAULTY ? IG_DATA_FAULT : IG_OK);
+    }
+    for (int round = 0; round < ROUNDS; round++) {
+        if (round == FAULTY) continue;
+        const int32_t *sums = ig_data(results[round], IG_I32, NULL);
+        assert_non_null(sums);
+        assert_int_equal(sums[SIDE * SIDE - 1], 1000 / (round + 1) * SIDE * SIDE);
+    }
+}
+
+/* A chain of plain additions would be wrong in the 13th digit, at best. */
+static void long_sums_of_doubles_lose_next_to_nothing(void **state) {
+    (void)state;
+    const ig_dims shapes[] = {IG_DIMS(1, 1 << 22), IG_DIMS(1 << 16, 64)};
+    for (int dim = 0; dim < 2; dim++) {
+        ig_dims shape = shapes[1 - dim];
+        ig_tensor *ones = ig_add_scalar(noise_tensor(device, IG_U8, shape, 1, 1), 1);
+        ig_tensor *tenths = ig_mul_scalar(ig_cast(ones, IG_F64), 0.1);
+        const double *sums = ig_data(ig_sum_dim(tenths, dim, IG_F64), IG_F64, NULL);
+        double exact = 0.1 * (double)shape.values[dim];
+        assert_true(sums && fabs(sums[0] - exact) <= 2 * DBL_EPSILON * exact);
+    }
+}
+
+static void float_scatters_give_the_same_bits_in_any_order(void **state) {
+    (void)state;
+    ig_dims shape = IG_DIMS(100003);
+    ig_tensor *indices = noise_tensor(device, IG_I32, shape, 1, 7);
+    ig_tensor *x = ig_mul_scalar(ig_cast(noise_tensor(device, IG_I32, shape, 2, 0), IG_F64), 0.1);
+    ig_tensor *zeros = ig_zeros(device, IG_F64, IG_DIMS(7));
+    const double *forward = ig_data(ig_scatter_add(zeros, 0, indices, x), IG_F64, NULL);
+    const double *backward =
+        ig_data(ig_scatter_add(zeros, 0, ig_flip(indices, IG_DIMS(0)), ig_flip(x, IG_DIMS(0))),
+                IG_F64, NULL);
+    assert_true(forward && backward && forward[0] != 0);
+    assert_memory_equal(forward, backward, 7 * sizeof *forward);
+}
+
 static void source_is_printed_without_compiling_or_labels(void **state) {
     (void)state;
     ig_tensor *x = noise_tensor(device, IG_I32, IG_DIMS(100), 1, 0);
@@ -144,6 +194,9 @@ int main(int count, char **words) {
         TEST(a_second_context_finds_kernels_on_disk),
         TEST(transfers_keep_every_byte),
         TEST(a_fault_is_not_seen_by_the_next_run),
+        TEST(a_plan_that_runs_often_follows_its_buffers_and_faults),
+        TEST(long_sums_of_doubles_lose_next_to_nothing),
+        TEST(float_scatters_give_the_same_bits_in_any_order),
         TEST(source_is_printed_without_compiling_or_labels),
         TEST(an_absent_device_says_what_is_missing),
     };

@@ -1,11 +1,13 @@
 /* Each of the generator's loops against the reference, at sizes that choose it on a large GPU too.
  * usage: test_gpu_kernels DEVICE [TURN]. Each check takes the next dtype, starting from TURN, so
  * the turns 0 to 7 together meet every dtype in every check. */
+#include <math.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include <cmocka.h>
@@ -55,6 +57,25 @@ static ig_tensor *stencil(const trial *given) {
     return ig_bitwise_xor(sum, ig_slice(x, IG_SLICES({1, IG_END, 1}, {1, -1, 1})));
 }
 
+/* Weights of both signs and beyond a byte, on bytes of either sign, in dtypes that wrap or do not.
+ */
+static ig_tensor *weighted(const trial *given) {
+    static const int weights[][6] = {
+        {1, 2, 1, -1, -2, -1}, {77, 150, 29, 255, -128, 127}, {3, 4, 5, 6, 7, 256}};
+    ig_tensor *x = noise_tensor(given->device, given->dim ? IG_I8 : IG_U8, given->shape, 1, 0);
+    x = ig_cast(x, given->dtype);
+    ig_tensor *sum = ig_full(given->device, given->dtype, IG_NO_DIMS, 9);
+    int64_t step = given->choice / 3 + 1;
+    for (int i = 0; i < 6; i++) {
+        int weight = weights[given->choice % 3][i];
+        ig_tensor *part = ig_slice(x, IG_SLICES({i / 5, i / 5 - 2, 1}, {i % 5, i % 5 - 5, step}));
+        ig_tensor *factor =
+            ig_cast(ig_full(given->device, IG_I32, IG_NO_DIMS, abs(weight)), given->dtype);
+        sum = (weight < 0 ? ig_sub : ig_add)(sum, ig_mul(part, factor));
+    }
+    return ig_cast(ig_bitwise_right_shift_scalar(ig_abs(sum), 2), IG_U8);
+}
+
 static ig_tensor *strided(const trial *given) {
     ig_tensor *x = input(given, 1, 0);
     return ig_sub(ig_slice_dim(x, 1, 0, -1, given->choice),
@@ -84,6 +105,7 @@ static void maps(void **state) {
     check(stencil, IG_DIMS(300, 512), 0, 0);
     check(stencil, IG_DIMS(300, 509), 0, 0);
     check(stencil, IG_DIMS(2000, 69), 0, 0);
+    for (int i = 0; i < 8; i++) check(weighted, IG_DIMS(300, 1021 + i), i / 3 % 2, i);
     check(strided, IG_DIMS(300, 1536), 0, 3);
     check(strided, IG_DIMS(300, 1001), 0, -1);
     check(strided, IG_DIMS(300, 1001), 0, -4);
@@ -223,6 +245,7 @@ static ig_tensor *in_floats(const trial *given) {
     case 0: return ig_add(ig_sum_dim(x, given->dim, dtype), ig_max_dim(x, given->dim));
     case 1: return ig_cumsum(x, given->dim, dtype);
     case 2: return ig_scatter_add(x, given->dim, indices, x);
+    case 4: return ig_scatter(ig_neg(x), given->dim, indices, x, IG_UPDATE_MAX);
     default: return ig_matmul(x, ig_swap_dims(x, 0, 1), dtype);
     }
 }
@@ -234,6 +257,37 @@ static void floats(void **state) {
               choice);
     check(in_floats, IG_DIMS(70, 90), 1, 4 + turn % 2);
     check(in_floats, IG_DIMS(70, 90), 1, 6 + turn % 2);
+    check(in_floats, IG_DIMS(9001, 5), 0, 4 + turn % 2);
+    check(in_floats, IG_DIMS(9001, 5), 0, 8 + turn % 2);
+}
+
+/* Each element gets two updates, among many of -0, so that their order makes no difference. */
+static ig_tensor *scattered_extremes(const trial *given) {
+    static const double pairs[][2] = {{INFINITY, 1},   {-INFINITY, 1e30},    {-0.0, -0.0},
+                                      {-0.0, 0},       {0.1, -0.1},          {1e-320, 3e-320},
+                                      {1e-44, -3e-44}, {1e308, 1e308},       {3e38, 3e38},
+                                      {1e308, -9e307}, {-0.3, 0x1p-20},      {INFINITY, -1e300},
+                                      {NAN, 1},        {INFINITY, -INFINITY}};
+    enum { COUNT = COUNT_OF(pairs), LENGTH = 8 * COUNT };
+    double updates[LENGTH];
+    int32_t indices[LENGTH];
+    for (int i = 0; i < LENGTH; i++) {
+        indices[i] = i % COUNT;
+        updates[i] = i < 2 * COUNT ? pairs[i % COUNT][i / COUNT] : -0.0;
+    }
+    ig_dtype dtype = (ig_dtype)given->choice;
+    ig_tensor *x = ig_from_data(given->device, IG_F64, IG_DIMS(LENGTH), updates, sizeof updates);
+    ig_tensor *sums = ig_scatter_add(
+        ig_full(given->device, dtype, IG_DIMS(COUNT), -0.0), 0,
+        ig_from_data(given->device, IG_I32, IG_DIMS(LENGTH), indices, sizeof indices),
+        ig_cast(x, dtype));
+    return ig_mask_fill(sums, ig_not_equal(sums, sums), 42);
+}
+
+static void float_scatters_keep_extremes(void **state) {
+    (void)state;
+    check(scattered_extremes, IG_DIMS(1), 0, IG_F32);
+    check(scattered_extremes, IG_DIMS(1), 0, IG_F64);
 }
 
 int main(int count, char **words) {
@@ -242,9 +296,10 @@ int main(int count, char **words) {
     gpu = open_device(words[1], &context);
     reference = ig_device_get(context, "reference");
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(maps),     cmocka_unit_test(reductions), cmocka_unit_test(scans),
-        cmocka_unit_test(scatters), cmocka_unit_test(sorts),      cmocka_unit_test(matmuls),
-        cmocka_unit_test(floats),
+        cmocka_unit_test(maps),   cmocka_unit_test(reductions),
+        cmocka_unit_test(scans),  cmocka_unit_test(scatters),
+        cmocka_unit_test(sorts),  cmocka_unit_test(matmuls),
+        cmocka_unit_test(floats), cmocka_unit_test(float_scatters_keep_extremes),
     };
     int failed = cmocka_run_group_tests(tests, NULL, NULL);
     ig_context_free(context);

@@ -1,113 +1,56 @@
 /* The "cuda" executor: NVIDIA's driver API, in the device's primary context. Each call makes that
  * context current and then restores the thread's own, so the host's CUDA code works beside ours. */
+#include "exec/gpu/driver/cuda.h"
+
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "exec/gpu/driver/nvrtc.h"
-#include "exec/gpu/driver/symbols.h"
 #include "exec/gpu/gpu.h"
 #include "graph/error.h"
-
-/* Handles and device addresses are all passed as 64-bit pointers. */
-#define FUNCTIONS(X)                                                                               \
-    X(cuInit, unsigned)                                                                            \
-    X(cuDriverGetVersion, int *)                                                                   \
-    X(cuGetErrorString, int, const char **)                                                        \
-    X(cuDeviceGetCount, int *)                                                                     \
-    X(cuDeviceGet, int *, int)                                                                     \
-    X(cuDeviceGetName, char *, int, int)                                                           \
-    X(cuDeviceGetAttribute, int *, int, int)                                                       \
-    X(cuDeviceTotalMem_v2, size_t *, int)                                                          \
-    X(cuDevicePrimaryCtxRetain, void **, int)                                                      \
-    X(cuDevicePrimaryCtxRelease_v2, int)                                                           \
-    X(cuCtxPushCurrent_v2, void *)                                                                 \
-    X(cuCtxPopCurrent_v2, void **)                                                                 \
-    X(cuCtxSynchronize, void)                                                                      \
-    X(cuMemGetAddressRange_v2, uintptr_t *, size_t *, const void *)                                \
-    X(cuMemcpyDtoDAsync_v2, void *, const void *, size_t, void *)                                  \
-    X(cuStreamCreate, void **, unsigned)                                                           \
-    X(cuStreamDestroy_v2, void *)                                                                  \
-    X(cuStreamSynchronize, void *)                                                                 \
-    X(cuMemAlloc_v2, void **, size_t)                                                              \
-    X(cuMemFree_v2, void *)                                                                        \
-    X(cuMemHostAlloc, void **, size_t, unsigned)                                                   \
-    X(cuMemFreeHost, void *)                                                                       \
-    X(cuMemHostGetDevicePointer_v2, void **, void *, unsigned)                                     \
-    X(cuPointerGetAttribute, void *, int, const void *)                                            \
-    X(cuMemcpyHtoDAsync_v2, void *, const void *, size_t, void *)                                  \
-    X(cuMemcpyDtoHAsync_v2, void *, const void *, size_t, void *)                                  \
-    X(cuModuleLoadData, void **, const void *)                                                     \
-    X(cuModuleUnload, void *)                                                                      \
-    X(cuModuleGetFunction, void **, void *, const char *)                                          \
-    X(cuFuncSetAttribute, void *, int, int)                                                        \
-    X(cuLaunchKernel, void *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,          \
-      unsigned, void *, void **, void **)
 
 enum { OUT_OF_MEMORY = 2, NO_DEVICE = 100, INVALID_SOURCE = 300, NO_LIBRARY = -1 };
 enum { SHARED_BYTES = 8, MULTIPROCESSORS = 16, MAJOR = 75, MINOR = 76 }; /* of a device */
 enum { DYNAMIC_BYTES = 97 };                                             /* likewise */
-enum { DYNAMIC_LIMIT = 8 };                                              /* of a function */
 enum { MEMORY_TYPE = 2, HOST_MEMORY = 1 };                               /* of a pointer */
 enum { NON_BLOCKING = 1, DEVICE_MAPPED = 2, PARAMETER_BYTES = 4096 };
 #define THREAD_STREAM ((void *)2) /* NOLINT(performance-no-int-to-ptr): the API's own constant */
 
 extern const char ig_embedded_cuda_prelude[];
 
-static struct { FUNCTIONS(IG_SYMBOL_FIELD) } api;
+ig_cuda_api ig_cuda;
 static int start_code = NO_LIBRARY, device_count;
-
-typedef struct cuda_device {
-    int handle, architecture;
-    void *context, *stream;
-    /* In host memory, which kernels write only when they fault: a good run copies nothing. */
-    uint8_t *flags;
-    void *mapped_flags;
-    size_t flag_count;
-} cuda_device;
-
-typedef struct cuda_kernel {
-    void *module, *function;
-    unsigned dynamic_limit; /* the shared memory that it has been allowed */
-} cuda_kernel;
 
 static void load_driver(void) {
     static const char *const files[] = {"libcuda.so.1", NULL};
-    static const char *const names[] = {FUNCTIONS(IG_SYMBOL_NAME) NULL};
-    if (!ig_load_symbols(files, names, &api)) return;
-    start_code = api.cuInit(0);
-    if (start_code == 0) start_code = api.cuDeviceGetCount(&device_count);
+    static const char *const names[] = {IG_CUDA_FUNCTIONS(IG_SYMBOL_NAME) NULL};
+    if (!ig_load_symbols(files, names, &ig_cuda)) return;
+    start_code = ig_cuda.cuInit(0);
+    if (start_code == 0) start_code = ig_cuda.cuDeviceGetCount(&device_count);
 }
 
 static bool find_device(int index, int *handle) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, load_driver);
-    return start_code == 0 && index < device_count && api.cuDeviceGet(handle, index) == 0;
+    return start_code == 0 && index < device_count && ig_cuda.cuDeviceGet(handle, index) == 0;
 }
 
 static bool describe(int index, ig_device_info *info) {
     int handle = 0;
     size_t bytes = 0;
     if (!find_device(index, &handle)) return false;
-    api.cuDeviceGetName(info->description, sizeof info->description, handle);
-    api.cuDeviceTotalMem_v2(&bytes, handle);
+    ig_cuda.cuDeviceGetName(info->description, sizeof info->description, handle);
+    ig_cuda.cuDeviceTotalMem_v2(&bytes, handle);
     info->memory_bytes = bytes;
     return true;
 }
 
 static ig_status explain(int code, ig_phrase *meaning) {
     const char *text = NULL;
-    api.cuGetErrorString(code, &text);
+    ig_cuda.cuGetErrorString(code, &text);
     *meaning = ig_phrase_of("%.64s (CUDA error %d)", text ? text : "unknown", code);
     return code == OUT_OF_MEMORY ? IG_NO_MEMORY : IG_DEVICE_LOST;
-}
-
-static int enter(const cuda_device *device) { return api.cuCtxPushCurrent_v2(device->context); }
-
-static int leave(int code) {
-    void *context = NULL;
-    api.cuCtxPopCurrent_v2(&context);
-    return code;
 }
 
 static ig_status fail_absent(int index) {
@@ -127,26 +70,36 @@ static ig_status fail_absent(int index) {
 
 static int attribute(int handle, int which) {
     int value = 0;
-    api.cuDeviceGetAttribute(&value, which, handle);
+    ig_cuda.cuDeviceGetAttribute(&value, which, handle);
     return value;
 }
 
 static void close_device(void *state) {
-    cuda_device *device = state;
-    if (device->context && enter(device) == 0) {
-        if (device->flags) api.cuMemFreeHost(device->flags);
-        if (device->stream) api.cuStreamDestroy_v2(device->stream);
-        leave(0);
+    ig_cuda_device *device = state;
+    if (device->context && ig_cuda_enter(device) == 0) {
+        if (device->stream) ig_cuda.cuStreamSynchronize(device->stream);
+        if (device->flags) ig_cuda.cuMemFreeHost(device->flags);
+        if (device->bell) ig_cuda.cuMemFreeHost(device->bell);
+        if (device->stream) ig_cuda.cuStreamDestroy_v2(device->stream);
+        ig_cuda_leave(0);
     }
-    if (device->context) api.cuDevicePrimaryCtxRelease_v2(device->handle);
+    if (device->context) ig_cuda.cuDevicePrimaryCtxRelease_v2(device->handle);
     free(device);
+}
+
+static int furnish(ig_cuda_device *device) {
+    void *bell = NULL;
+    int code = ig_cuda.cuStreamCreate(&device->stream, NON_BLOCKING);
+    if (code == 0) code = ig_cuda.cuMemHostAlloc(&bell, sizeof *device->bell, DEVICE_MAPPED);
+    device->bell = bell;
+    return code ? code : ig_cuda.cuMemHostGetDevicePointer_v2(&device->mapped_bell, bell, 0);
 }
 
 static ig_status open_device(int index, void **state, ig_gpu_traits *traits) {
     int handle = 0, version = 0;
     ig_phrase compiler;
     if (!find_device(index, &handle)) return fail_absent(index);
-    api.cuDriverGetVersion(&version);
+    ig_cuda.cuDriverGetVersion(&version);
     if (!ig_nvrtc_load(version / 1000, &compiler))
         return ig_fail(IG_NO_DEVICE,
                        "cuda: libnvrtc.so.%d, which compiles the kernels, was not found; install "
@@ -169,12 +122,13 @@ static ig_status open_device(int index, void **state, ig_gpu_traits *traits) {
     snprintf(traits->toolchain, sizeof traits->toolchain, "%s sm_%d", compiler.text,
              traits->architecture);
 
-    cuda_device *device = malloc(sizeof *device);
+    ig_cuda_device *device = malloc(sizeof *device);
     if (!device) return ig_fail_memory("cuda");
-    *device = (cuda_device){.handle = handle, .architecture = traits->architecture};
-    int code = api.cuDevicePrimaryCtxRetain(&device->context, handle);
-    if (code == 0) code = enter(device);
-    if (code == 0) code = leave(api.cuStreamCreate(&device->stream, NON_BLOCKING));
+    *device = (ig_cuda_device){
+        .handle = handle, .architecture = traits->architecture, .units = traits->units};
+    int code = ig_cuda.cuDevicePrimaryCtxRetain(&device->context, handle);
+    if (code == 0) code = ig_cuda_enter(device);
+    if (code == 0) code = ig_cuda_leave(furnish(device));
     if (code == 0) {
         *state = device;
         return IG_OK;
@@ -187,52 +141,60 @@ static ig_status open_device(int index, void **state, ig_gpu_traits *traits) {
 }
 
 static int allocate(void *device, size_t bytes, void **memory) {
-    int code = enter(device);
-    return code ? code : leave(api.cuMemAlloc_v2(memory, bytes));
+    int code = ig_cuda_enter(device);
+    return code ? code : ig_cuda_leave(ig_cuda.cuMemAlloc_v2(memory, bytes));
 }
 
 static void release(void *device, void *memory) {
-    if (enter(device) == 0) leave(api.cuMemFree_v2(memory));
+    if (ig_cuda_enter(device) == 0) ig_cuda_leave(ig_cuda.cuMemFree_v2(memory));
 }
 
 static int pin(void *device, size_t bytes, ig_pinned *pinned) {
-    int code = enter(device);
-    return code ? code : leave(api.cuMemHostAlloc(&pinned->host, bytes, DEVICE_MAPPED));
+    int code = ig_cuda_enter(device);
+    return code ? code : ig_cuda_leave(ig_cuda.cuMemHostAlloc(&pinned->host, bytes, DEVICE_MAPPED));
 }
 
 static void unpin(void *device, ig_pinned pinned) {
-    if (enter(device) == 0) leave(api.cuMemFreeHost(pinned.host));
+    if (ig_cuda_enter(device) == 0) ig_cuda_leave(ig_cuda.cuMemFreeHost(pinned.host));
 }
 
 static bool is_pinned(void *device, const void *host) {
     unsigned type = 0;
-    if (enter(device) == 0) leave(api.cuPointerGetAttribute(&type, MEMORY_TYPE, host));
+    if (ig_cuda_enter(device) == 0)
+        ig_cuda_leave(ig_cuda.cuPointerGetAttribute(&type, MEMORY_TYPE, host));
     return type == HOST_MEMORY;
 }
 
 static int copy(void *device, const ig_gpu_copy *job) {
-    int code = enter(device);
+    int code = ig_cuda_enter(device);
     if (code) return code;
     char *memory = (char *)job->memory + job->offset;
-    code = job->to_device ? api.cuMemcpyHtoDAsync_v2(memory, job->host, job->bytes, THREAD_STREAM)
-                          : api.cuMemcpyDtoHAsync_v2(job->host, memory, job->bytes, THREAD_STREAM);
-    return leave(code ? code : api.cuStreamSynchronize(THREAD_STREAM));
+    code = job->to_device
+               ? ig_cuda.cuMemcpyHtoDAsync_v2(memory, job->host, job->bytes, THREAD_STREAM)
+               : ig_cuda.cuMemcpyDtoHAsync_v2(job->host, memory, job->bytes, THREAD_STREAM);
+    return ig_cuda_leave(code ? code : ig_cuda.cuStreamSynchronize(THREAD_STREAM));
 }
 
-static void unload(void *device, void *loaded) {
-    cuda_kernel *kernel = loaded;
-    if (kernel->module && enter(device) == 0) leave(api.cuModuleUnload(kernel->module));
+/* A kernel that has rung the bell may still be on its way out. */
+static void unload(void *state, void *loaded) {
+    const ig_cuda_device *device = state;
+    ig_cuda_kernel *kernel = loaded;
+    if (kernel->module && ig_cuda_enter(device) == 0) {
+        ig_cuda.cuStreamSynchronize(device->stream);
+        ig_cuda_leave(ig_cuda.cuModuleUnload(kernel->module));
+    }
     free(kernel);
 }
 
 static int load(void *device, const void *binary, size_t size, void **loaded) {
     (void)size; /* the image says how long it is */
-    cuda_kernel *kernel = calloc(1, sizeof *kernel);
-    int code = kernel ? enter(device) : OUT_OF_MEMORY;
+    ig_cuda_kernel *kernel = calloc(1, sizeof *kernel);
+    int code = kernel ? ig_cuda_enter(device) : OUT_OF_MEMORY;
     if (code == 0) {
-        code = api.cuModuleLoadData(&kernel->module, binary);
-        code = leave(
-            code ? code : api.cuModuleGetFunction(&kernel->function, kernel->module, "ig_kernel"));
+        code = ig_cuda.cuModuleLoadData(&kernel->module, binary);
+        code = ig_cuda_leave(
+            code ? code
+                 : ig_cuda.cuModuleGetFunction(&kernel->function, kernel->module, "ig_kernel"));
     }
     if (code == 0)
         *loaded = kernel;
@@ -242,7 +204,7 @@ static int load(void *device, const void *binary, size_t size, void **loaded) {
 }
 
 static int build(void *state, const char *source, void **kernel, ig_text *binary, ig_text *log) {
-    const cuda_device *device = state;
+    const ig_cuda_device *device = state;
     ig_text own = {0}, *image = binary ? binary : &own;
     int code = INVALID_SOURCE;
     if (ig_nvrtc_compile(source, device->architecture, image, log))
@@ -254,7 +216,7 @@ static int build(void *state, const char *source, void **kernel, ig_text *binary
 }
 
 static int reserve_flags(void *state, size_t count, void **memory) {
-    cuda_device *device = state;
+    ig_cuda_device *device = state;
     if (count > device->flag_count) {
         ig_pinned pinned = {0};
         size_t room = 2 * count + IG_MARGIN;
@@ -263,42 +225,15 @@ static int reserve_flags(void *state, size_t count, void **memory) {
         if (device->flags) unpin(device, (ig_pinned){.host = device->flags});
         device->flags = memset(pinned.host, 0, IG_MARGIN + room);
         device->flag_count = 0;
-        code = enter(device);
+        code = ig_cuda_enter(device);
         if (code == 0)
-            code = leave(api.cuMemHostGetDevicePointer_v2(&device->mapped_flags, pinned.host, 0));
+            code = ig_cuda_leave(
+                ig_cuda.cuMemHostGetDevicePointer_v2(&device->mapped_flags, pinned.host, 0));
         if (code) return code;
         device->flag_count = room;
     }
     *memory = device->mapped_flags;
     return 0;
-}
-
-static int launch(void *state, const ig_gpu_call *call) {
-    const cuda_device *device = state;
-    cuda_kernel *kernel = call->kernel;
-    void *arguments[IG_MOST_BUFFERS + 1];
-    for (int i = 0; i < call->buffer_count; i++) arguments[i] = &call->buffers[i];
-    arguments[call->buffer_count] = call->numbers;
-    int code = enter(device);
-    if (code) return code;
-    if (call->dynamic_bytes > kernel->dynamic_limit) {
-        code = api.cuFuncSetAttribute(kernel->function, DYNAMIC_LIMIT, (int)call->dynamic_bytes);
-        if (code) return leave(code);
-        kernel->dynamic_limit = call->dynamic_bytes;
-    }
-    return leave(api.cuLaunchKernel(kernel->function, call->blocks, 1, 1, call->threads, 1, 1,
-                                    call->dynamic_bytes, device->stream, arguments, NULL));
-}
-
-static int finish(void *state, uint8_t *faults, size_t count) {
-    const cuda_device *device = state;
-    int code = enter(device);
-    if (code == 0) code = leave(api.cuStreamSynchronize(device->stream));
-    if (count) {
-        memcpy(faults, device->flags + IG_MARGIN, count);
-        memset(device->flags + IG_MARGIN, 0, count);
-    }
-    return code;
 }
 
 static const ig_gpu_driver driver = {
@@ -317,56 +252,44 @@ static const ig_gpu_driver driver = {
     .load = load,
     .unload = unload,
     .reserve_flags = reserve_flags,
-    .launch = launch,
-    .finish = finish,
+    .launch = ig_cuda_launch,
+    .forget = ig_cuda_forget,
+    .finish = ig_cuda_finish,
 };
 
-/* DLPack names no stream, so this waits for all of them. Kernels may load from the margins, which
- * is safe only inside the allocation. */
-static ig_status admit(void *state, const void *address, size_t bytes, bool *in_place) {
+/* DLPack names no stream, so this waits for all of them. */
+static ig_status admit(void *state, const void *address) {
     const ig_gpu *gpu = state;
-    uintptr_t base = 0, first = (uintptr_t)address;
-    size_t size = 0;
-    int code = enter(gpu->device);
-    if (code) return ig_gpu_check(gpu, code, "waiting for other libraries");
-    bool known = api.cuMemGetAddressRange_v2(&base, &size, address) == 0;
-    code = leave(api.cuCtxSynchronize());
-    if (code) return ig_gpu_check(gpu, code, "waiting for other libraries");
-    *in_place = first >= base + IG_MARGIN && first + bytes + IG_MARGIN <= base + size;
-    if (known) return IG_OK;
+    unsigned type = 0;
+    int code = ig_cuda_enter(gpu->device);
+    if (code == 0) {
+        ig_cuda.cuPointerGetAttribute(&type, MEMORY_TYPE, address);
+        code = ig_cuda_leave(ig_cuda.cuCtxSynchronize());
+    }
+    if (code || type) return ig_gpu_check(gpu, code, "waiting for other libraries");
     return ig_fail(IG_BAD_ARGUMENT, "cuda: %p is not the GPU's memory; check the tensor's device",
                    address);
-}
-
-static ig_status copy_in(void *state, void *memory, const void *address, size_t bytes) {
-    const ig_gpu *gpu = state;
-    int code = enter(gpu->device);
-    if (code == 0) {
-        code = api.cuMemcpyDtoDAsync_v2((char *)memory + IG_MARGIN, address, bytes, THREAD_STREAM);
-        code = leave(code ? code : api.cuStreamSynchronize(THREAD_STREAM));
-    }
-    return ig_gpu_check(gpu, code, "copying within the device");
 }
 
 static ig_status keep(void *state) {
     const ig_gpu *gpu = state;
     void *context = NULL;
-    int code = api.cuDevicePrimaryCtxRetain(&context, ((cuda_device *)gpu->device)->handle);
+    int code = ig_cuda.cuDevicePrimaryCtxRetain(&context, ((ig_cuda_device *)gpu->device)->handle);
     return ig_gpu_check(gpu, code, "retaining the context");
 }
 
 /* The borrower's kernels may still be reading. */
 static void release_kept(int index, void *memory) {
-    cuda_device device = {0};
+    ig_cuda_device device = {0};
     if (!find_device(index, &device.handle)) return;
-    if (api.cuDevicePrimaryCtxRetain(&device.context, device.handle) != 0) return;
-    if (enter(&device) == 0) leave(api.cuCtxSynchronize());
+    if (ig_cuda.cuDevicePrimaryCtxRetain(&device.context, device.handle) != 0) return;
+    if (ig_cuda_enter(&device) == 0) ig_cuda_leave(ig_cuda.cuCtxSynchronize());
     release(&device, memory);
-    api.cuDevicePrimaryCtxRelease_v2(device.handle);
-    api.cuDevicePrimaryCtxRelease_v2(device.handle); /* for `keep` */
+    ig_cuda.cuDevicePrimaryCtxRelease_v2(device.handle);
+    ig_cuda.cuDevicePrimaryCtxRelease_v2(device.handle); /* for `keep` */
 }
 
-static const ig_sharing sharing = {IG_MARGIN, 16, admit, copy_in, keep, release_kept};
+static const ig_sharing sharing = {IG_MARGIN, 16, admit, keep, release_kept};
 
 static ig_status open_executor(ig_host *host, int index, void **state) {
     return ig_gpu_open(&driver, host, index, state);

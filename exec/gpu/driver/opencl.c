@@ -9,7 +9,6 @@
 #include "graph/error.h"
 
 #define CONSTRUCTOR_FIELD(name, ...) void *(*name)(__VA_ARGS__, int *);
-#define BUILD_OPTIONS "-cl-std=CL1.2 -w"
 
 enum { MOST_PLATFORMS = 16, MOST_DEVICES = 64, LEAST_SHARED = 32 << 10, MOST_SHARED = 48 << 10 };
 enum { MOST_PARAMETER_BYTES = 4096 };
@@ -109,6 +108,17 @@ static ig_status fail_absent(int index) {
                    index, device_count);
 }
 
+/* Denormals are kept unless an option allows otherwise, and the prelude turns contraction off. */
+static ig_phrase build_options(void *handle) {
+    bool exact = ask_number(handle, IG_CL_F32_ABILITIES) & IG_CL_EXACT_DIVISION;
+    uint64_t capability = 0;
+    if (ask_number(handle, IG_CL_VENDOR) == IG_CL_NVIDIA)
+        capability =
+            10 * ask_number(handle, IG_CL_NVIDIA_MAJOR) + ask_number(handle, IG_CL_NVIDIA_MINOR);
+    return ig_phrase_of("-cl-std=CL1.2 -w -DIG_PTX=%d%s", (int)capability,
+                        exact ? " -cl-fp32-correctly-rounded-divide-sqrt" : "");
+}
+
 static bool read_traits(void *handle, ig_gpu_traits *traits) {
     ig_text extensions = {0}, identity = {0};
     ask_text(handle, IG_CL_EXTENSIONS, &extensions);
@@ -125,7 +135,8 @@ static bool read_traits(void *handle, ig_gpu_traits *traits) {
                             strstr(extensions.data, "cl_khr_int64_extended_atomics"),
             .doubles = strstr(extensions.data, "cl_khr_fp64"),
         };
-        snprintf(traits->toolchain, sizeof traits->toolchain, BUILD_OPTIONS " %s", identity.data);
+        snprintf(traits->toolchain, sizeof traits->toolchain, "%s %s", build_options(handle).text,
+                 identity.data);
     }
     ig_text_free(&extensions);
     ig_text_free(&identity);
@@ -245,7 +256,8 @@ static int copy(void *state, const ig_gpu_copy *job) {
 
 /* The kernel keeps its program alive. */
 static int make_kernel(const opencl_device *device, void *program, void **kernel) {
-    int code = api.clBuildProgram(program, 1, &device->handle, BUILD_OPTIONS, NULL, NULL);
+    int code = api.clBuildProgram(program, 1, &device->handle, build_options(device->handle).text,
+                                  NULL, NULL);
     if (code == 0) *kernel = api.clCreateKernel(program, "ig_kernel", &code);
     return code;
 }
@@ -313,16 +325,23 @@ static int reserve_flags(void *state, size_t count, void **memory) {
     return 0;
 }
 
-static int launch(void *state, const ig_gpu_call *call) {
-    const opencl_device *device = state;
+static int enqueue(const opencl_device *device, const ig_gpu_call *call) {
     unsigned count = (unsigned)call->buffer_count;
-    int code = api.clSetKernelArg(call->kernel, count, call->number_bytes, call->numbers);
+    int code = api.clSetKernelArg(call->kernel, count, (size_t)call->number_count * sizeof(int64_t),
+                                  call->numbers);
     for (unsigned i = 0; i < count && code == 0; i++)
         code = api.clSetKernelArg(call->kernel, i, sizeof(void *), &call->buffers[i]);
     size_t local = call->threads, global = local * call->blocks;
     return code ? code
                 : api.clEnqueueNDRangeKernel(device->queue, call->kernel, 1, NULL, &global, &local,
                                              IG_CL_NO_EVENTS);
+}
+
+static int launch(void *device, const ig_gpu_batch *batch) {
+    int code = 0;
+    for (const ig_gpu_call *call = batch->first; call != batch->end && !code; call = call->next)
+        code = enqueue(device, call);
+    return code;
 }
 
 /* Reading the flags is itself the wait, and they are cleared only after a fault. */

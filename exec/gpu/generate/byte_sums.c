@@ -25,6 +25,15 @@ static bool is_exact(const ig_instruction *term, ig_dtype left, ig_dtype right) 
     return holds(term->dtype, INT16_MIN, INT16_MAX);
 }
 
+/* The word that holds an instruction's value in this lane and the next three, for lanes that are a
+ * multiple of 4. It is "" unless that is a load of bytes which lie so. */
+static ig_phrase packed_bytes(const ig_group *group, int index) {
+    ig_byte_place place;
+    if (!ig_find_byte(group, index, &place) || place.stride != 1 || place.first % 4)
+        return (ig_phrase){{0}};
+    return ig_phrase_of("w%d[%d + lane / 4]", place.window, place.first / 4);
+}
+
 /* The four lanes of a load from this one on, with zeros in those that are not live. */
 static ig_phrase live_bytes(const ig_group *group, ig_phrase word) {
     return ig_phrase_of("ig_first_bytes(%s, whole ? 4 : extent - c%d - lane)", word.text,
@@ -44,7 +53,7 @@ bool ig_write_byte_sum(const ig_group *group, int index) {
         left = origin_of(layout->kernel, term->operands[0]);
         right = origin_of(layout->kernel, term->operands[1]);
     }
-    ig_phrase words[] = {ig_packed_bytes(group, left), ig_packed_bytes(group, right)};
+    ig_phrase words[] = {packed_bytes(group, left), packed_bytes(group, right)};
     ig_dtype left_dtype = instructions[left].dtype, right_dtype = instructions[right].dtype;
     if (!words[0].text[0] || !words[1].text[0] ||
         (paired && !is_exact(term, left_dtype, right_dtype)))
@@ -52,10 +61,17 @@ bool ig_write_byte_sum(const ig_group *group, int index) {
 
     const char *type = ig_dtype_name(sum->dtype);
     ig_include(layout->builder, ig_embedded_byte_sums);
-    ig_line(layout->builder,
-            "if (lane %% 4 == 0) r%d[0] = ig_add_%s(r%d[0], (%s)ig_%s_%s_%s(%s, %s));", index, type,
-            index, type, term->op == IG_OP_DISTANCE ? "distances" : "dot",
-            ig_dtype_name(left_dtype), ig_dtype_name(right_dtype), live_bytes(group, words[0]).text,
-            paired ? live_bytes(group, words[1]).text : "0x01010101U");
+    ig_phrase function =
+        ig_phrase_of("ig_%s_%s_%s", term->op == IG_OP_DISTANCE ? "distances" : "dot",
+                     ig_dtype_name(left_dtype), ig_dtype_name(right_dtype));
+    words[0] = live_bytes(group, words[0]);
+    words[1] = paired ? live_bytes(group, words[1]) : ig_phrase_of("0x01010101U");
+    if (ig_width(sum->dtype) == 8)
+        ig_line(layout->builder,
+                "if (lane %% 4 == 0) r%d[0] = ig_add_%s(r%d[0], (i32)%s(%s, %s, 0));", index, type,
+                index, function.text, words[0].text, words[1].text);
+    else
+        ig_line(layout->builder, "if (lane %% 4 == 0) r%d[0] = (%s)%s(%s, %s, (u32)r%d[0]);", index,
+                type, function.text, words[0].text, words[1].text, index);
     return true;
 }

@@ -1,6 +1,10 @@
 #include "exec/gpu/generate/group.h"
 
+#include <stdlib.h>
 #include <string.h>
+
+#include "exec/gpu/generate/taps.h"
+#include "exec/gpu/generate/widen.h"
 
 /* Loads that differ only in their offsets, by at most this, share their words. */
 enum { MOST_SPREAD_BYTES = 32 };
@@ -9,6 +13,7 @@ enum { MOST_SPREAD_BYTES = 32 };
 typedef struct window {
     int load;                /* the instruction that opened it */
     int64_t lowest, highest; /* of its loads' offsets */
+    int shifted_words;       /* if it is not aligned */
 } window;
 
 typedef struct ig_group_writer {
@@ -17,6 +22,7 @@ typedef struct ig_group_writer {
     const ig_kernel *kernel;
     ig_builder *builder;
     int lanes;
+    ig_small_value *small; /* for each instruction */
     int window_count;
     window windows[IG_MAX_ACCESSES];
     window *window_of[IG_MAX_ACCESSES];
@@ -96,7 +102,7 @@ static void place_in_window(writer *self, int index) {
     int64_t offset = access_of(self->kernel, index)->map.offset;
     window *found = self->windows, *end = found + self->window_count;
     while (found < end && !can_join(self, found, index)) found++;
-    if (found == end) self->windows[self->window_count++] = (window){index, offset, offset};
+    if (found == end) self->windows[self->window_count++] = (window){index, offset, offset, 0};
     found->lowest = ig_lesser(found->lowest, offset);
     found->highest = ig_larger(found->highest, offset);
     self->window_of[load->access] = found;
@@ -107,18 +113,34 @@ static int64_t window_start(const writer *self, const window *span) {
     return span->lowest + ig_lesser(0, lane_stride(self, span->load) * (self->lanes - 1));
 }
 
-ig_phrase ig_packed_bytes(const ig_group *group, int index) {
+bool ig_find_byte(const ig_group *group, int index, ig_byte_place *place) {
     const writer *self = group->writer;
     const ig_instruction *load = &self->kernel->instructions[index];
     const window *span = load->op == IG_OP_LOAD ? self->window_of[load->access] : NULL;
-    if (!span || ig_width(load->dtype) != 1 || lane_stride(self, index) != 1)
-        return (ig_phrase){{0}};
+    if (!span || ig_width(load->dtype) != 1) return false;
     int64_t first = access_of(self->kernel, index)->map.offset - window_start(self, span);
-    if (first % 4) return (ig_phrase){{0}};
-    return ig_phrase_of("w%d[%d + lane / 4]", span->load, (int)first / 4);
+    *place = (ig_byte_place){span->load, (int)first, (int)lane_stride(self, index)};
+    return true;
 }
 
-static void write_window(const writer *self, const window *span) {
+/* Declares a<index>, the array that a window is read from. Only a source can lack margins, and a
+ * window stays within it unless it is shifted or some lanes are not live. */
+static void write_array(const writer *self, int index, bool shifted) {
+    ig_builder *builder = self->builder;
+    int number = access_of(self->kernel, index)->buffer;
+    const ig_buffer *buffer = &builder->plan->buffers[number];
+    int width = ig_width(self->kernel->instructions[index].dtype);
+    ig_phrase last = ig_phrase_of("-1");
+    if (buffer->slot < builder->plan->source_count) {
+        int64_t count = ig_divide_up(buffer->count * ig_width(buffer->dtype), width);
+        last = ig_phrase_of(shifted ? "%s" : "ragged ? %s : -1",
+                            ig_index_number(self->layout, count - 1).text);
+    }
+    ig_line(builder, "const ig_array a%d = {%s, %d, %s};", index,
+            ig_buffer_pointer(builder, number, "u8", false).text, width, last.text);
+}
+
+static void write_window(const writer *self, window *span) {
     int index = span->load, width = ig_width(self->kernel->instructions[index].dtype);
     const ig_access *access = access_of(self->kernel, index);
     int64_t start = window_start(self, span), shift = start - access->map.offset;
@@ -126,13 +148,15 @@ static void write_window(const writer *self, const window *span) {
     int words = (int)ig_divide_up((last - start + 1) * width, 4);
     int alignment = ig_alignment(self->layout, access, shift, width);
     ig_write_position(self->layout, ig_phrase_of("p%d", index).text, "ix", &access->map, shift);
-    ig_line(self->builder, "u32 w%d[%d];", index, words);
+    write_array(self, index, alignment < 4);
+    ig_line(self->builder, "u32 w%d[%d] = {0};", index, words + 1);
     if (alignment >= 4)
-        ig_line(self->builder, "ig_load_aligned(w%d, %d, %s + p%d, %d);", index, words,
-                pointer_of(self, index).text, index, alignment);
+        ig_line(self->builder, "ig_load_aligned(w%d, %d, a%d, p%d, %d);", index, words, index,
+                index, alignment);
     else
-        ig_line(self->builder, "ig_load_shifted(w%d, %d, %s + p%d);", index, words,
-                pointer_of(self, index).text, index);
+        ig_line(self->builder, "ig_load_around(w%d, %d, a%d, p%d, %d);", index, words, index, index,
+                self->kernel->kind == IG_KERNEL_MAP);
+    span->shifted_words = alignment < 4 ? words : 0;
 }
 
 static const char *iota_type(const ig_instruction *iota) {
@@ -144,14 +168,16 @@ static void write_declaration(const writer *self, int index) {
     const ig_instruction *instruction = &self->kernel->instructions[index];
     if (instruction->op == IG_OP_CHECK) ig_line(self->builder, "bool bad%d = false;", index);
     if (instruction->access == IG_NONE) return;
-    const window *span = self->window_of[instruction->access];
+    window *span = self->window_of[instruction->access];
     if (span && span->load == index) write_window(self, span);
     if (span || is_staged(self->group, instruction)) return;
     ig_write_position(self->layout, ig_phrase_of("p%d", index).text,
                       instruction->op == IG_OP_IOTA ? iota_type(instruction) : "ix",
                       &access_of(self->kernel, index)->map, 0);
     if (instruction->op == IG_OP_STORE)
-        ig_line(self->builder, "%s o%d[%d];", ig_bits_type(instruction->dtype), index, self->lanes);
+        ig_line(self->builder, "%s o%d[%d];",
+                ig_width(instruction->dtype) == 1 ? "u32" : ig_bits_type(instruction->dtype), index,
+                self->lanes);
 }
 
 /* Writes the bits of a LOAD or GATHER. */
@@ -179,13 +205,20 @@ static void write_value(const writer *self, int index) {
     const ig_instruction *instruction = &self->kernel->instructions[index];
     const char *type = ig_dtype_name(instruction->dtype);
     ig_template *source = &self->builder->source;
+    bool widened = self->small[index].widened;
+    bool tapped = self->window_count && ig_write_taps(self->group, index);
     ig_indent(self->builder);
-    ig_text_print(&source->text, "const %s v%d = ", type, index);
-    if (ig_is_expression(instruction)) {
+    ig_text_print(&source->text, "const %s v%d = ", widened ? "i32" : type, index);
+    if (tapped) {
+        ig_text_print(&source->text, "(%s)t%d", widened ? "i32" : type, index);
+    } else if (ig_is_expression(instruction)) {
         ig_phrase operands[3];
         for (int i = 0; i < 3 && instruction->operands[i] != IG_NONE; i++)
             operands[i] = ig_operand(self->group, index, i);
-        ig_print_expression(source, self->kernel, instruction, operands);
+        if (widened)
+            ig_print_widened(source, instruction, operands);
+        else
+            ig_print_expression(source, self->kernel, instruction, operands);
     } else if (instruction->op == IG_OP_IOTA) {
         ig_text_print(&source->text, "(%s)(%s)", type,
                       lane_position(self->group, index, iota_type(instruction)).text);
@@ -289,6 +322,11 @@ void ig_write_group(const ig_group *given) {
                    .builder = layout->builder,
                    .lanes = lanes_of(group)};
     group->writer = &self;
+    self.small = ig_find_small_values(self.kernel);
+    if (!self.small) {
+        self.builder->source.text.failed = true;
+        return;
+    }
     for (int i = 0; i < group->stage->count; i++) {
         int index = group->stage->instructions[i];
         if (self.kernel->instructions[index].op == IG_OP_LOAD && is_chosen(group, index))
@@ -298,8 +336,13 @@ void ig_write_group(const ig_group *given) {
         ig_line(self.builder, "const bool whole = !ragged || (c%d >= 0 && c%d + %d <= extent);",
                 layout->last, layout->last, self.lanes);
     write_each(&self, write_declaration);
+    for (const window *span = self.windows; span < self.windows + self.window_count; span++)
+        if (span->shifted_words)
+            ig_line(self.builder, "ig_shift_into_place(w%d, %d, a%d, p%d);", span->load,
+                    span->shifted_words, span->load, span->load);
     begin_lanes(&self);
     write_each(&self, write_instruction);
     ig_line(self.builder, "}");
     write_each(&self, write_effect);
+    free(self.small);
 }

@@ -2,8 +2,8 @@
  * stores. The skeletons supply the coordinates before it, and what is particular to their kind.
  *
  * In the source, v7 is the value of instruction 7 in this lane, r7 an array that holds it for a
- * row, and `live` is false in the lanes that lie outside the kernel. Those may load from a buffer's
- * margin and compute, but never gather, fault or write. */
+ * row, and `live` is false in the lanes that lie outside the kernel. Those may load from elsewhere
+ * in a buffer and compute, but never gather, fault or write. */
 #ifndef INGOT_EXEC_GPU_GENERATE_GROUP_H
 #define INGOT_EXEC_GPU_GENERATE_GROUP_H
 
@@ -42,9 +42,15 @@ static inline const char *ig_row_slot(const ig_gpu_layout *layout) {
 
 /* The name of an instruction's operand. */
 ig_phrase ig_operand(const ig_group *group, int index, int which);
-/* The word that holds an instruction's value in this lane and the next three, for lanes that are a
- * multiple of 4. It is "" unless that is a load of bytes which lie so. */
-ig_phrase ig_packed_bytes(const ig_group *group, int index);
+
+/* A lane's byte is number `first + lane * stride` in the array of words w<window>. */
+typedef struct ig_byte_place {
+    int window, first, stride;
+} ig_byte_place;
+
+/* False unless the instruction is a load of bytes whose lanes were read together. */
+bool ig_find_byte(const ig_group *group, int index, ig_byte_place *place);
+
 /* The position that a GATHER or SCATTER reaches in this lane. */
 ig_phrase ig_indexed_position(const ig_group *group, int index);
 

@@ -1,5 +1,6 @@
 /* CUDA's words for the dialect of gpu_prelude.inc. */
 #define IG_CUDA 1
+#define IG_PTX (__CUDA_ARCH__ / 10)
 typedef signed char i8;
 typedef short i16;
 typedef int i32;
@@ -23,6 +24,37 @@ typedef u32 u32x1;
 #define IG_THREAD ((int)threadIdx.x)
 #define IG_BLOCK_INDEX ((int)blockIdx.x)
 #define IG_BARRIER() __syncthreads()
+
+/* A host that waits for a short kernel hears of its end sooner from the kernel than from the
+ * driver. It passes the address of a word of its memory, which the last block to finish sets. It
+ * adds 1 if it is going to read fault flags; all else that was written need only have reached the
+ * device. */
+#define IG_BEGIN [&]() __attribute__((always_inline)) {
+#define IG_END                                                                                     \
+    }                                                                                              \
+    ();                                                                                            \
+    ig_ring(IG_PARAMETER(IG_PARAMETER_COUNT));
+
+#if IG_PTX >= 70
+#define IG_DEVICE_FENCE() asm volatile("fence.acq_rel.gpu;" ::: "memory")
+#else
+#define IG_DEVICE_FENCE() __threadfence()
+#endif
+
+static __device__ u32 ig_finished_blocks;
+
+IG_FUNCTION void ig_ring(i64 bell) {
+    if (!bell) return;
+    __syncthreads();
+    if (threadIdx.x) return;
+    if (bell & 1)
+        __threadfence_system();
+    else
+        IG_DEVICE_FENCE();
+    const u32 others = gridDim.x - 1;
+    if (!others || atomicInc(&ig_finished_blocks, others) == others)
+        *(volatile u32 *)(bell & ~1LL) = 1;
+}
 
 #define IG_POPCOUNT_32(a) __popc(a)
 #define IG_POPCOUNT_64(a) __popcll(a)

@@ -1,9 +1,11 @@
 /* The dialect of every kernel: C, with the words that an API's prelude defines and those below.
- * IG_SHARED declares a block's memory, at the top of the kernel, and IG_LOCAL points into it. */
+ * IG_SHARED declares a block's memory, at the top of the kernel, and IG_LOCAL points into it.
+ * IG_PTX is the compute capability of an NVIDIA GPU, whose assembly both APIs take, or else 0. */
 #define IG_PRELUDE
 #define IG_QUOTIENT_16(type, a, b) (type)((a) / (b))
 #define IG_QUOTIENT_32(type, a, b) ((a) / (b))
 
+#define IG_RARELY(condition) __builtin_expect(condition, 0)
 #define IG_UNROLL _Pragma("unroll")
 #define IG_NO_UNROLL _Pragma("unroll 1")
 

@@ -24,6 +24,8 @@ typedef uint __attribute__((may_alias)) u32x1;
 
 #define IG_FUNCTION static inline __attribute__((always_inline))
 #define IG_ENTRY(threads) __kernel __attribute__((reqd_work_group_size(threads, 1, 1))) void
+#define IG_BEGIN
+#define IG_END
 #define IG_RESTRICT restrict
 #define IG_GLOBAL __global
 #define IG_LOCAL __local

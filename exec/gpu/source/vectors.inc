@@ -1,44 +1,66 @@
 /* Moves a thread's elements between memory and registers, as 32-bit words. Counts and alignments
  * are constants, so each function unrolls into a few wide accesses. */
 
-/* `from` is a multiple of `alignment`, which is 4, 8 or 16. */
-IG_FUNCTION void ig_load_aligned(u32 *words, int count, const IG_GLOBAL void *from, int alignment) {
+/* Another library's memory has no margins. `last` is the last element of a buffer that a load might
+ * overrun with such memory in it, and otherwise -1. Elements have `width` bytes. */
+typedef struct {
+    const IG_GLOBAL u8 *start;
+    int width;
+    ix last;
+} ig_array;
+
+/* The words from element `first` on, whose address is a multiple of `alignment`: 4, 8 or 16. An
+ * access that starts outside the array gives zeros. */
+IG_FUNCTION void ig_load_aligned(u32 *words, int count, ig_array array, ix first, int alignment) {
+    const IG_GLOBAL u8 *from = array.start + (i64)first * array.width;
     IG_UNROLL
     for (int i = 0; i < count; i++) {
+        const bool inside = (ux)(first + 4 * i / array.width) <= (ux)array.last;
         if (alignment == 16 && (i | 3) < count) {
             if (i % 4) continue;
-            u32x4 four = ((const IG_GLOBAL u32x4 *)from)[i / 4];
+            u32x4 four = {0, 0, 0, 0};
+            if (inside) four = ((const IG_GLOBAL u32x4 *)from)[i / 4];
             words[i] = four.x, words[i + 1] = four.y, words[i + 2] = four.z, words[i + 3] = four.w;
         } else if (alignment >= 8 && (i | 1) < count) {
             if (i % 2) continue;
-            u32x2 two = ((const IG_GLOBAL u32x2 *)from)[i / 2];
+            u32x2 two = {0, 0};
+            if (inside) two = ((const IG_GLOBAL u32x2 *)from)[i / 2];
             words[i] = two.x, words[i + 1] = two.y;
         } else {
-            words[i] = ((const IG_GLOBAL u32x1 *)from)[i];
+            words[i] = inside ? ((const IG_GLOBAL u32x1 *)from)[i] : 0;
         }
     }
 }
 
-/* From any address: the aligned words around it, shifted into place. */
-IG_FUNCTION void ig_load_shifted(u32 *words, int count, const IG_GLOBAL void *from) {
-    u32 excess = (u32)(size_t)from & 3;
-    const IG_GLOBAL u32x1 *aligned = (const IG_GLOBAL u32x1 *)((const IG_GLOBAL u8 *)from - excess);
-    u32 low = aligned[0];
-    IG_UNROLL
-    for (int i = 0; i < count; i++) {
-        u32 high = aligned[i + 1];
-        words[i] = IG_FUNNEL(low, high, 8 * excess);
-        low = high;
+/* Elements of 1 or 2 bytes, from any address, take two steps: this loads the `count + 1` aligned
+ * words around them. A branch spares most threads the bounds of each word, but later loads cannot
+ * be moved ahead of it, so it does not suit a loop. */
+IG_FUNCTION void ig_load_around(u32 *words, int count, ig_array array, ix first, bool branch) {
+    first &= -(4 / array.width);
+    const ix starts = max(array.last + 1 - 4 * count / array.width, (ix)0);
+    if (!branch || IG_RARELY(array.last >= 0 && (ux)first >= (ux)starts)) {
+        ig_load_aligned(words, count + 1, array, first, 4);
+    } else {
+        array.last = -1;
+        ig_load_aligned(words, count + 1, array, first, 4);
     }
 }
 
+IG_FUNCTION void ig_shift_into_place(u32 *words, int count, ig_array array, ix first) {
+    IG_UNROLL
+    for (int i = 0; i < count; i++)
+        words[i] = IG_FUNNEL(words[i], words[i + 1], (u32)first * array.width % 4 * 8);
+}
+
 #define ig_element_i8(words, i) (i8)((words)[(i) / 4] >> (i) % 4 * 8)
-#if IG_CUDA
+#if IG_PTX
 /* One permute takes the place of a shift and a mask, which the compiler does not merge. */
 IG_FUNCTION u32 ig_element_u8(const u32 *words, int i) {
     u32 byte;
     asm("prmt.b32 %0, %1, 0, %2;" : "=r"(byte) : "r"(words[i / 4]), "r"(0x4440 + i % 4));
+#if IG_CUDA
     __builtin_assume(byte < 256);
+#endif
     return byte;
 }
 #else
@@ -48,11 +70,15 @@ IG_FUNCTION u32 ig_element_u8(const u32 *words, int i) {
 #define ig_element_u32(words, i) (words)[i]
 #define ig_element_u64(words, i) ((u64)(words)[2 * (i) + 1] << 32 | (words)[2 * (i)])
 
-#if IG_CUDA
-#define ig_join_bytes(a, b, c, d)                                                                  \
-    __byte_perm(__byte_perm(a, b, 0x40), __byte_perm(c, d, 0x40), 0x5410)
+#if IG_PTX
+IG_FUNCTION u32 ig_join_bytes(u32 a, u32 b, u32 c, u32 d) {
+    asm("prmt.b32 %0, %0, %1, 0x40;" : "+r"(a) : "r"(b));
+    asm("prmt.b32 %0, %0, %1, 0x40;" : "+r"(c) : "r"(d));
+    asm("prmt.b32 %0, %0, %1, 0x5410;" : "+r"(a) : "r"(c));
+    return a;
+}
 #else
-#define ig_join_bytes(a, b, c, d) ((u32)(a) | (u32)(b) << 8 | (u32)(c) << 16 | (u32)(d) << 24)
+#define ig_join_bytes(a, b, c, d) ((u8)(a) | (u8)(b) << 8 | (u8)(c) << 16 | (u32)(d) << 24)
 #endif
 #define ig_word_8(lanes, i)                                                                        \
     ig_join_bytes((lanes)[4 * (i)], (lanes)[4 * (i) + 1], (lanes)[4 * (i) + 2],                    \

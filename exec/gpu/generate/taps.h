@@ -1,0 +1,12 @@
+/* A sum of neighbouring bytes with small constant weights, as in a stencil or a change of colour
+ * space, takes up to four of them in one dot product. */
+#ifndef INGOT_EXEC_GPU_GENERATE_TAPS_H
+#define INGOT_EXEC_GPU_GENERATE_TAPS_H
+
+#include "exec/gpu/generate/group.h"
+
+/* If the instruction ends such a sum, declares the u32 t<index>: the sum before it is wrapped to
+ * its dtype. The compiler then drops the steps that led to it. */
+bool ig_write_taps(const ig_group *group, int index);
+
+#endif
