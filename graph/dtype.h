@@ -39,8 +39,8 @@ static inline bool ig_is_half(ig_dtype dtype) { return dtype == IG_F16 || dtype 
 /* The bytes in one element of a valid dtype. */
 static inline int ig_width(ig_dtype dtype) {
     static const uint8_t widths[IG_DTYPE_COUNT] = {1, 1, 2, 4, 8, 1, 2, 4, 8, 4, 8, 2, 2};
-    return widths[IG_ROW(
-        dtype)]; // NOLINT(clang-analyzer-core.*): it cannot see that the dtype is valid
+    // NOLINTNEXTLINE(clang-analyzer-core.*): it cannot see that the dtype is valid
+    return widths[IG_ROW(dtype)];
 }
 
 /* The integer dtype of `width` bytes: 1, 2, 4 or 8. */
@@ -58,9 +58,9 @@ static inline ig_wide ig_lowest(ig_dtype dtype) {
 
 /* The element of `dtype` that has the low bits of `bits`. */
 static inline ig_bits ig_wrap_bits(ig_dtype dtype, uint64_t bits) {
-    int spare = 64 - 8 * ig_width(dtype);
-    return ig_is_signed(dtype) ? (ig_bits)((int64_t)(bits << spare) >> spare)
-                               : bits << spare >> spare;
+    uint64_t mask = ~(uint64_t)0 >> (64 - 8 * ig_width(dtype));
+    uint64_t sign = ig_is_signed(dtype) ? mask / 2 + 1 : 0;
+    return ((bits & mask) ^ sign) - sign;
 }
 
 /* The number that an element of bool or an integer dtype stands for. */

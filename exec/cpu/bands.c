@@ -31,7 +31,7 @@ typedef struct handover {
 typedef struct walk {
     const ig_plan *plan;
     int length, handover_count;
-    const ig_kernel *kernels[IG_LONGEST_CHAIN];
+    const ig_step *steps;
     int64_t tile_widths[IG_LONGEST_CHAIN]; /* where tiles run along the first axis; otherwise 0 */
     handover handovers[MOST_HANDOVERS];
     span ranges[IG_LONGEST_CHAIN];
@@ -67,10 +67,11 @@ static bool writes_in_order(const ig_plan *plan, const ig_kernel *kernel,
 /* False if the steps cannot be a chain. */
 static bool begin_walk(walk *self, const ig_plan *plan, const ig_step *steps, int length) {
     self->plan = plan;
+    self->steps = steps;
     self->length = length;
     self->handover_count = 0;
     for (int k = 0; k < length; k++) {
-        const ig_kernel *kernel = self->kernels[k] = &steps[k].kernel;
+        const ig_kernel *kernel = &steps[k].kernel;
         if (steps[k].kind != IG_STEP_KERNEL || kernel->kind == IG_KERNEL_SCATTER ||
             ig_is_row_axis(kernel, 0))
             return false;
@@ -107,7 +108,7 @@ static span in_whole_groups(span range, int64_t size, int64_t tile_width) {
 static void walk_back(walk *self, span band) {
     for (int k = 0; k < self->handover_count; k++) self->handovers[k].needed = (span){0, 0};
     for (int k = self->length - 1; k >= 0; k--) {
-        const ig_kernel *kernel = self->kernels[k];
+        const ig_kernel *kernel = &self->steps[k].kernel;
         span range = k == self->length - 1 ? band : (span){0, 0};
         handover *end = self->handovers + self->handover_count;
         for (const handover *own = self->handovers; own < end; own++)
@@ -132,14 +133,14 @@ static int64_t bytes_of(const walk *self, const handover *held, int64_t elements
 
 /* Bands run in any order, so the last kernel must not write over what an earlier one reads. */
 static bool spoils_input(walk *self) {
-    const ig_kernel *last = self->kernels[self->length - 1];
+    const ig_kernel *last = &self->steps[self->length - 1].kernel;
     const ig_buffer *buffers = self->plan->buffers;
     for (int number = 0; number < last->instruction_count; number++) {
         if (last->instructions[number].op != IG_OP_STORE) continue;
         int slot = buffers[last->accesses[last->instructions[number].access].buffer].slot;
         for (int k = 0; k < self->length - 1; k++)
-            for (int access = 0; access < self->kernels[k]->access_count; access++) {
-                int buffer = self->kernels[k]->accesses[access].buffer;
+            for (int access = 0; access < self->steps[k].kernel.access_count; access++) {
+                int buffer = self->steps[k].kernel.accesses[access].buffer;
                 if (buffer != IG_NONE && buffers[buffer].slot == slot &&
                     !find_handover(self, buffer))
                     return true;
@@ -152,7 +153,7 @@ static bool spoils_input(walk *self) {
 static int64_t choose_band(const ig_plan *plan, int first, int length, const span *lives) {
     walk self;
     if (!begin_walk(&self, plan, &plan->steps[first], length) || spoils_input(&self)) return 0;
-    int64_t size = self.kernels[length - 1]->sizes[0], largest = 0;
+    int64_t size = self.steps[length - 1].kernel.sizes[0], largest = 0;
     for (const handover *held = self.handovers; held < self.handovers + self.handover_count;
          held++) {
         span life = lives[held->buffer];
@@ -163,8 +164,8 @@ static int64_t choose_band(const ig_plan *plan, int first, int length, const spa
     int64_t band = ig_divide_up(size, ig_divide_up(largest, BAND_BYTES));
     walk_back(&self, (span){(size - band) / 2, (size + band) / 2});
     for (int k = 0; k < length; k++) {
-        double share =
-            (double)(self.ranges[k].end - self.ranges[k].first) / (double)self.kernels[k]->sizes[0];
+        double share = (double)(self.ranges[k].end - self.ranges[k].first) /
+                       (double)self.steps[k].kernel.sizes[0];
         if (share == 0 || share > MOST_OVERLAP * (double)band / (double)size) return 0;
     }
     return band;
@@ -206,7 +207,7 @@ bool ig_find_chains(const ig_plan *plan, ig_chain *chains) {
 }
 
 typedef struct banding {
-    walk steps;
+    walk chain;
     const ig_bytecode *const *bytecodes;
     void *const *buffers;
     uint8_t *faults;
@@ -216,8 +217,9 @@ typedef struct banding {
 } banding;
 
 static span band_at(const banding *run, int64_t index) {
-    return (span){index * run->band, ig_least((index + 1) * run->band,
-                                              run->steps.kernels[run->steps.length - 1]->sizes[0])};
+    return (span){
+        index * run->band,
+        ig_least((index + 1) * run->band, run->chain.steps[run->chain.length - 1].kernel.sizes[0])};
 }
 
 /* Handovers that share a slot of the plan share memory here too, at the same offsets, since one may
@@ -248,23 +250,23 @@ static bool begin_banding(banding *run, ig_chain chain, const ig_bytecode *const
     const ig_plan *plan = bytecodes[0]->plan;
     run->bytecodes = bytecodes;
     run->launch_bytes = run->thread_bytes = 0;
-    if (!begin_walk(&run->steps, plan, &plan->steps[bytecodes[0]->step], chain.length))
+    if (!begin_walk(&run->chain, plan, &plan->steps[bytecodes[0]->step], chain.length))
         return false;
     for (int k = 0; k < chain.length; k++) {
         const ig_geometry *geometry = &bytecodes[k]->geometry;
         if (geometry->split != IG_SPLIT_NONE) return false;
         if (geometry->tilings[true].inner == 0)
-            run->steps.tile_widths[k] = geometry->tilings[true].width;
+            run->chain.tile_widths[k] = geometry->tilings[true].width;
         run->launch_bytes =
             ig_greatest(run->launch_bytes, (int64_t)ig_launch_bytes(bytecodes[k], 1));
     }
-    run->band = ig_round_up(chain.band, ig_greatest(run->steps.tile_widths[chain.length - 1], 1));
+    run->band = ig_round_up(chain.band, ig_greatest(run->chain.tile_widths[chain.length - 1], 1));
     run->band_count = ig_divide_up(bytecodes[chain.length - 1]->kernel->sizes[0], run->band);
     run->table_bytes = ig_round_up(plan->buffer_count * (int64_t)sizeof(void *), CACHE_LINE);
     for (int64_t index = 0; index < run->band_count; index++) {
-        walk_back(&run->steps, band_at(run, index));
+        walk_back(&run->chain, band_at(run, index));
         run->thread_bytes =
-            ig_greatest(run->thread_bytes, place_handovers(&run->steps, NULL, NULL));
+            ig_greatest(run->thread_bytes, place_handovers(&run->chain, NULL, NULL));
     }
     run->thread_bytes += run->table_bytes + run->launch_bytes;
     return true;
@@ -277,19 +279,19 @@ size_t ig_chain_bytes(ig_chain chain, const ig_bytecode *const *bytecodes, int t
 
 static void run_band(void *argument, int64_t index, int thread) {
     const banding *run = argument;
-    walk steps = run->steps;
+    walk chain = run->chain;
     char *own = run->workspace + thread * run->thread_bytes, *frame = own + run->table_bytes;
     void **buffers = (void **)own;
-    for (int k = 0; k < steps.length; k++)
-        for (int access = 0; access < steps.kernels[k]->access_count; access++) {
-            int buffer = steps.kernels[k]->accesses[access].buffer;
+    for (int k = 0; k < chain.length; k++)
+        for (int access = 0; access < chain.steps[k].kernel.access_count; access++) {
+            int buffer = chain.steps[k].kernel.accesses[access].buffer;
             if (buffer != IG_NONE) buffers[buffer] = run->buffers[buffer];
         }
-    walk_back(&steps, band_at(run, index));
-    place_handovers(&steps, frame + run->launch_bytes, buffers);
-    for (int k = 0; k < steps.length; k++)
-        ig_launch_range(run->bytecodes[k], buffers, run->faults, frame, steps.ranges[k].first,
-                        steps.ranges[k].end);
+    walk_back(&chain, band_at(run, index));
+    place_handovers(&chain, frame + run->launch_bytes, buffers);
+    for (int k = 0; k < chain.length; k++)
+        ig_launch_range(run->bytecodes[k], buffers, run->faults, frame, chain.ranges[k].first,
+                        chain.ranges[k].end);
 }
 
 void ig_launch_chain(ig_chain chain, const ig_bytecode *const *bytecodes, void *const *buffers,

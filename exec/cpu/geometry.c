@@ -13,6 +13,7 @@ enum {
     UNSTAGED_LANES = 32768, /* where nothing is in registers; 32 bits hold a sum of that many u16 */
     MOST_ROW_LANES = 1024,
     SHORT_AXIS = 16,
+    LONG_ROW = 768,                      /* pays for its own dispatch */
     TRANSPOSED_BYTES = 256,              /* read at a time from each line of a transposed operand */
     TASK_CYCLES = IG_SCALED(6000),       /* several times what handing out a task costs */
     TASKS_PER_THREAD = 32,               /* enough to even out the threads' finishing times */
@@ -95,6 +96,17 @@ static int64_t choose_pitch(const ig_kernel *kernel, const ig_tiling *tiling) {
         balance += row == tiling->width ? -1 : row == pitch;
     }
     return balance > 0 ? pitch : tiling->width;
+}
+
+/* Whether some load would be used in place a row at a time, but copied in a tile of several. */
+static bool has_loose_rows(const ig_kernel *kernel, const ig_tiling *tiling) {
+    for (int number = 0; number < kernel->instruction_count; number++) {
+        const ig_instruction *is = &kernel->instructions[number];
+        if (is->op != IG_OP_LOAD) continue;
+        const int64_t *strides = kernel->accesses[is->access].map.strides;
+        if (strides[tiling->inner] == 1 && strides[tiling->outer] != tiling->pitch) return true;
+    }
+    return false;
 }
 
 /* The extent, a multiple of `unit` near `wanted`, that cuts `size` most evenly. */
@@ -304,6 +316,10 @@ void ig_choose_geometry(const ig_plan *plan, const ig_kernel *kernel, int live_b
     int64_t task_points = ig_divide_up(ig_kernel_points(kernel, ~0U), tasks);
     while (lanes > FEWEST_LANES && lanes >= 2 * task_points) lanes /= 2;
     *tiling = tile_points(kernel, lanes);
+    if (live_bytes && kernel->kind == IG_KERNEL_MAP && tiling->rows > 1 &&
+        tiling->width >= LONG_ROW && tiling->width == kernel->sizes[tiling->inner] &&
+        has_loose_rows(kernel, tiling))
+        tiling->rows = 1;
     for (int axis = 0; axis < IG_AXIS_SLOTS; axis++) geometry->box[axis] = 1;
     geometry->box[tiling->inner] = tiling->width;
     geometry->box[tiling->outer] = tiling->rows;

@@ -60,7 +60,7 @@ static uint64_t digest_of(ig_tensor *tensor) {
     size_t size;
     const void *bytes = ig_data(tensor, ig_dtype_of(tensor), &size);
     assert_non_null(bytes);
-    return XXH64(bytes, size, 0);
+    return bytes ? XXH64(bytes, size, 0) : 0;
 }
 
 static uint64_t run_workload(const workload *load, int size) {

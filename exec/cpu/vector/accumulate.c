@@ -6,7 +6,8 @@ enum { NARROW = 32, STACK = 32 };
 /* Rows of up to SHORT are halved together, by joining neighbours, BATCH elements at a time. */
 enum { SHORT = 64, BATCH = 2048 };
 
-// NOLINTBEGIN(bugprone-macro-parentheses)
+/* The analyser loses track of which part of a local array a loop has filled. */
+// NOLINTBEGIN(clang-analyzer-core.CallAndMessage)
 /* A row's total is gathered in `partial`, which no tile overflows unless `total` does. */
 #define FOLD_ALONG(name, combine, type, partial, total, identity)                                  \
     static void name##_halving(total *to, const type *rows, int64_t count, int64_t width) {        \
@@ -15,16 +16,16 @@ enum { SHORT = 64, BATCH = 2048 };
             from[i] = ig_##combine##_##partial((partial)rows[2 * i], (partial)rows[2 * i + 1]);    \
         for (width /= 2; width % 2 == 0; width /= 2) {                                             \
             IG_VECTORISE for (int64_t i = 0; i < count * width / 2; i++) spare[i] =                \
-                ig_##combine##_##partial(from[2 * i], from[2 * i + 1]); /* NOLINT: filled above */ \
+                ig_##combine##_##partial(from[2 * i], from[2 * i + 1]);                            \
             partial *halved = spare;                                                               \
             spare = from;                                                                          \
             from = halved;                                                                         \
         }                                                                                          \
         for (int64_t r = 0; r < count && width == 1; r++)                                          \
-            to[r] = ig_##combine##_##total(to[r], (total)from[r]); /* NOLINT */                    \
+            to[r] = ig_##combine##_##total(to[r], (total)from[r]);                                 \
         for (int64_t c = 0; c < width && width > 1; c++)                                           \
             for (int64_t r = 0; r < count; r++)                                                    \
-                to[r] = ig_##combine##_##total(to[r], (total)from[r * width + c]); /* NOLINT */    \
+                to[r] = ig_##combine##_##total(to[r], (total)from[r * width + c]);                 \
     }                                                                                              \
     static void name##_along(void *totals, int64_t stride, const void *tile,                       \
                              const ig_block *shape) {                                              \
@@ -342,7 +343,7 @@ WIDENING_SUMS(WIDENING_SUM)
 #define WIDENING_ENTRY(DTYPE, type, partial, total, size)                                          \
     .widening_sums[IG_ROW(IG_##DTYPE)][size] = {sum_##type##_##total##_along,                      \
                                                 sum_##type##_##total##_across},
-// NOLINTEND(bugprone-macro-parentheses)
+// NOLINTEND(clang-analyzer-core.CallAndMessage)
 
 /* clang-format off */
 const ig_accumulators IG_PER_ISA(ig_accumulators) = {

@@ -1,7 +1,6 @@
 /* Elementwise loops. Each runs over whole groups of lanes, so none has a tail. */
 #include "exec/cpu/vector/simd.h"
 
-// NOLINTBEGIN(bugprone-macro-parentheses)
 /* `element` is the result at lane i, from x, y and z, or from the scalars y0 and z0. */
 #define LOOP(name, result, first, second, element)                                                 \
     static void name(void *out, const void *a, const void *b, const void *c, int64_t lanes) {      \
@@ -65,7 +64,6 @@ IG_WIDTHS(WHERE)
 #define WHERE_ENTRIES(bits, size)                                                                  \
     .copies[size] = u##bits##_to_u##bits, .where[0][size] = where_##bits,                          \
     .where[1][size] = where_first_scalar_##bits, .where[2][size] = where_second_scalar_##bits,
-// NOLINTEND(bugprone-macro-parentheses)
 
 /* clang-format off */
 const ig_arithmetic IG_PER_ISA(ig_arithmetic) = {

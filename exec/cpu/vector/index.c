@@ -1,7 +1,6 @@
 /* Gathers and scatters of one tile. */
 #include "exec/cpu/vector/simd.h"
 
-// NOLINTBEGIN(bugprone-macro-parentheses)
 /* X(the index's bits, its size class, ...) */
 #define INDEX_WIDTHS(X, ...)                                                                       \
     X(8, 0, __VA_ARGS__) X(16, 1, __VA_ARGS__) X(32, 2, __VA_ARGS__) X(64, 3, __VA_ARGS__)
@@ -173,7 +172,6 @@ IG_FLOAT_DTYPES(FLOAT_SCATTERS, )
 #define EXTREME_ENTRIES(DTYPE, type, ...)                                                          \
     INDEX_WIDTHS(SCATTER_ENTRY, IG_OP_MINIMUM, IG_##DTYPE, 0, minimum_##type)                      \
     INDEX_WIDTHS(SCATTER_ENTRY, IG_OP_MAXIMUM, IG_##DTYPE, 0, maximum_##type)
-// NOLINTEND(bugprone-macro-parentheses)
 
 /* clang-format off */
 const ig_indexers IG_PER_ISA(ig_indexers) = {

@@ -49,7 +49,6 @@ static void stream_rows(char *to, int64_t to_row, const char *from, int64_t from
 
 static void fence(void) { ig_stream_fence(); }
 
-// NOLINTBEGIN(bugprone-macro-parentheses)
 #define ZIP_LANE(lane, side, half) ((lane) / 2 + (lane) % 2 * (side) + (half) * (side) / 2)
 
 /* to[r * to_row + c] = from[c * from_row + r], in squares of `side`; the last ones overlap. Zipping
@@ -115,6 +114,8 @@ TRANSPOSE(transpose_small_64, u64, 2)
         }                                                                                          \
     }
 
+#define MIRRORED_LANE(lane, lanes) ((lanes)-1 - (lane))
+
 #define MOVERS(bits, size)                                                                         \
     DEINTERLEAVE(bits, IG_LANES_##bits, 2)                                                         \
     DEINTERLEAVE(bits, IG_LANES_##bits, 3)                                                         \
@@ -136,6 +137,17 @@ TRANSPOSE(transpose_small_64, u64, 2)
         for (int64_t c = 0; c < block.width; c++)                                                  \
             _Pragma("GCC unroll 4") for (int64_t r = 0; r < block.rows; r++)                       \
                 to[r * to_row + c * to_column] = from[r * row + c * column];                       \
+    }                                                                                              \
+    /* to[c] = from[-c] */                                                                         \
+    static void reverse_##bits(u##bits *to, const u##bits *from, int64_t width) {                  \
+        typedef IG_VECTOR_OF(u##bits, IG_LANES_##bits) vector;                                     \
+        int64_t c = 0;                                                                             \
+        for (; c + IG_LANES_##bits <= width; c += IG_LANES_##bits) {                               \
+            vector lanes = *(const vector *)(from - c - (IG_LANES_##bits - 1));                    \
+            *(vector *)(to + c) =                                                                  \
+                IG_SHUFFLE(lanes, lanes, IG_LANES_##bits, MIRRORED_LANE, IG_LANES_##bits);         \
+        }                                                                                          \
+        for (; c < width; c++) to[c] = from[-c];                                                   \
     }                                                                                              \
     static void spread_##bits(u##bits *to, ig_block block, const u##bits *from, int64_t row) {     \
         typedef IG_VECTOR_OF(u##bits, IG_LANES_##bits) vector;                                     \
@@ -177,7 +189,9 @@ TRANSPOSE(transpose_small_64, u64, 2)
         else if (block.width < FEW_COLUMNS && block.rows > block.width)                            \
             by_columns_##bits(tile, block.pitch, 1, from, memory.row, memory.column, block);       \
         else if (memory.column == -1)                                                              \
-            pick_##bits(tile, block.pitch, from, memory.row, -1, block.rows, block.width);         \
+            for (int64_t r = 0; r < block.rows; r++)                                               \
+                reverse_##bits((u##bits *)tile + r * block.pitch, from + r * memory.row,           \
+                               block.width);                                                       \
         else                                                                                       \
             pick_##bits(tile, block.pitch, from, memory.row, memory.column, block.rows,            \
                         block.width);                                                              \
@@ -200,8 +214,7 @@ TRANSPOSE(transpose_small_64, u64, 2)
         }                                                                                          \
         for (int64_t r = 0; r < block.rows; r++, to += memory.row, from += block.pitch) {          \
             if (memory.column == -1)                                                               \
-                pick_##bits(to + 1 - block.width, 0, from + block.width - 1, 0, -1, 1,             \
-                            block.width);                                                          \
+                reverse_##bits(to + 1 - block.width, from + block.width - 1, block.width);         \
             else                                                                                   \
                 for (int64_t c = 0; c < block.width; c++) to[c * memory.column] = from[c];         \
         }                                                                                          \
@@ -220,7 +233,6 @@ TRANSPOSE(transpose_small_64, u64, 2)
         }                                                                                          \
     }
 IG_WIDTHS(MOVERS)
-// NOLINTEND(bugprone-macro-parentheses)
 
 const ig_movers IG_PER_ISA(ig_movers) = {
     .load = {load_8, load_16, load_32, load_64},
