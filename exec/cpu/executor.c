@@ -148,6 +148,17 @@ static bool reserve_scratch(cpu *self, size_t bytes) {
     return self->scratch;
 }
 
+static void run_kernel(cpu *self, const program *made, ig_promotion *kernel,
+                       const ig_bytecode *bytecode, uint8_t *faults, void *workspace) {
+    int64_t start = kernel->trials ? ig_nanoseconds() : 0;
+    if (bytecode != kernel->interpreted &&
+        reserve_scratch(self, ig_launch_bytes(bytecode, ig_pool_threads(self->pool))))
+        ig_launch(bytecode, made->buffers, faults, self->scratch, self->pool);
+    else
+        ig_launch(kernel->interpreted, made->buffers, faults, workspace, self->pool);
+    if (kernel->trials) ig_promotion_report(kernel, bytecode, ig_nanoseconds() - start);
+}
+
 /* With no memory for a faster way, the kernels are interpreted one after another. */
 static void run_chain(cpu *self, program *made, int first, uint8_t *faults, void *workspace) {
     ig_chain chain = made->chains[first];
@@ -160,14 +171,8 @@ static void run_chain(cpu *self, program *made, int first, uint8_t *faults, void
         ig_launch_chain(chain, bytecodes, made->buffers, faults, self->scratch, self->pool);
         return;
     }
-    for (int k = 0; k < chain.length; k++) {
-        const ig_bytecode *interpreted = made->kernels[first + k].interpreted;
-        if (bytecodes[k] != interpreted &&
-            reserve_scratch(self, ig_launch_bytes(bytecodes[k], threads)))
-            ig_launch(bytecodes[k], made->buffers, faults, self->scratch, self->pool);
-        else
-            ig_launch(interpreted, made->buffers, faults, workspace, self->pool);
-    }
+    for (int k = 0; k < chain.length; k++)
+        run_kernel(self, made, &made->kernels[first + k], bytecodes[k], faults, workspace);
 }
 
 static void *memory_of(const program *made, int buffer) {

@@ -25,10 +25,10 @@ static int producer_of(const merger *state, const ig_tile_code *code, int n) {
 }
 
 /* Where every channel of interleaved memory is moved, the offset of the first, and else IG_NONE.
- * With a gap between them the compiler would not vectorise. */
+ * With a gap between them, or backwards, the compiler would not vectorise. */
 static int64_t first_channel(const merger *state, const ig_tile_code *code) {
     const ig_place *place = &code->place;
-    if (place->column == 1 || place->column == -1 || place->column == 0) return place->offset;
+    if (place->column == 1 || place->column == 0) return place->offset;
     if (place->column < 0 || place->column > MOST_CHANNELS || place->slot < 0) return IG_NONE;
     int64_t first = place->offset, last = first, channels = 0;
     for (const ig_tile_code *other = state->codes; other < state->codes + state->count; other++) {

@@ -16,6 +16,7 @@ enum {
     HOT_CYCLES = 10 * 1000 * 1000,
     /* What a plan of a hot family must itself have used to pay for printing its source. */
     WARM_CYCLES = 400 * 1000,
+    TRIALS = 8,
 };
 
 struct ig_tier {
@@ -118,6 +119,7 @@ static void swap_in(ig_tier *tier, ig_promotion *promotion, bool waits) {
     promotion->is_settled =
         ig_build_is_done(&tier->builder, promotion->code->compiled, waits, &entry);
     promotion->is_ready = promotion->is_settled && entry;
+    promotion->trials = promotion->is_ready && !waits ? TRIALS : 0;
     ig_native_function *const *functions = entry;
     for (ig_native_code *native = promotion->compiled->natives; promotion->is_ready && native;
          native = native->next)
@@ -138,7 +140,17 @@ const ig_bytecode *ig_promote(ig_tier *tier, ig_promotion *promotion) {
             pthread_mutex_unlock(&tier->lock);
         }
     }
-    return promotion->is_ready ? promotion->compiled : promotion->interpreted;
+    return promotion->is_ready && promotion->trials % 2 == 0 ? promotion->compiled
+                                                             : promotion->interpreted;
+}
+
+void ig_promotion_report(ig_promotion *promotion, const ig_bytecode *bytecode,
+                         int64_t nanoseconds) {
+    int64_t *times = promotion->best_times, *best = &times[bytecode == promotion->compiled];
+    if (!*best || nanoseconds < *best) *best = nanoseconds;
+    /* The margin keeps noise from deciding against the compiled form. */
+    if (--promotion->trials == 0)
+        promotion->is_ready = times[true] <= times[false] + times[false] / 4;
 }
 
 bool ig_print_promoted(const ig_bytecode *interpreted, int threads, FILE *stream) {

@@ -15,6 +15,8 @@ typedef struct ig_promotion {
     bool is_ready, is_settled;
     unsigned family; /* the same for kernels that differ only in their numbers */
     float cycles, spent;
+    int trials; /* the runs still to be timed, taking turns, before the faster form stays */
+    int64_t best_times[2]; /* by whether it was compiled */
     ig_arena arena;
     struct ig_code *code;
 } ig_promotion;
@@ -30,6 +32,10 @@ void ig_promotion_end(ig_tier *tier, ig_promotion *promotion);
 /* Counts one more run of the kernel, and returns the bytecode for it. This may be called beside the
  * two above, but not beside itself. */
 const ig_bytecode *ig_promote(ig_tier *tier, ig_promotion *promotion);
+
+/* Reports the time of a run while there are `trials`. A compiler that fails to vectorise a loop
+ * makes code many times slower than the interpreter's. */
+void ig_promotion_report(ig_promotion *promotion, const ig_bytecode *bytecode, int64_t nanoseconds);
 
 /* Writes the C that the kernel would be compiled from, if any. False if memory runs out. */
 bool ig_print_promoted(const ig_bytecode *interpreted, int threads, FILE *stream);
