@@ -39,6 +39,7 @@ static ig_value *checked(ig_planner *planner, ig_value *x, unsigned trait, int64
                         .bits = trait,
                         .inputs = {x}};
     ig_value *check = ig_value_of(planner, &recipe, NULL);
+    check->entry = x->entry; /* it has x's shape and, to a reader, is x */
     planner->plan->entry_checks[planner->entry] = check->flag;
     return check;
 }

@@ -29,7 +29,7 @@ enum {
      * the tier and the threads really are. */
     STEADY_LANES = 2048,
     STEADY_THREADS = 8,
-    UPDATES_PER_BIN = 4, /* pays for clearing and merging it */
+    UPDATES_PER_REPLICA = 4, /* of a bin: pays for clearing and merging what is seldom needed */
 };
 
 double ig_kernel_cycles(const ig_kernel *kernel) {
@@ -200,8 +200,7 @@ static int64_t bin_bytes(const ig_plan *plan, const ig_kernel *kernel, int copie
     const ig_buffer *target = &plan->buffers[kernel->accesses[scatter->access].buffer];
     int64_t bytes = target->count * ig_width(target->dtype);
     bool pays = scatter->combine != IG_OP_STORE && !depends_on_order(kernel) &&
-                bytes <= MOST_BIN_BYTES &&
-                target->count * copies * UPDATES_PER_BIN <= ig_kernel_points(kernel, ~0U);
+                bytes <= MOST_BIN_BYTES && target->count * copies <= ig_kernel_points(kernel, ~0U);
     return pays ? bytes : 0;
 }
 
@@ -277,7 +276,7 @@ static void lay_out_rows(const ig_kernel *kernel, ig_geometry *geometry, int64_t
 }
 
 static void choose_replicas(const ig_plan *plan, const ig_kernel *kernel, ig_geometry *geometry) {
-    int64_t bytes = bin_bytes(plan, kernel, IG_REPLICAS * geometry->threads);
+    int64_t bytes = bin_bytes(plan, kernel, IG_REPLICAS * UPDATES_PER_REPLICA * geometry->threads);
     if (!bytes || bytes > MOST_REPLICATED || !ig_is_row_axis(kernel, geometry->tilings[true].inner))
         return;
     geometry->split = IG_SPLIT_BINS;

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+enum { MANY_ROWS = 16 };
+
 static int64_t position_of(const ig_frame *frame, const ig_place *place) {
     int64_t position = place->offset;
     for (int axis = frame->bytecode->kernel->rank - 1; axis >= 0; axis--)
@@ -35,6 +37,15 @@ static bool is_aligned_with(const ig_place *place, const ig_block *block) {
     return block->rows == 1 || place->row == block->pitch;
 }
 
+/* Loads the first row, and doubles it until the tile is full. */
+static void load_equal_rows(const ig_tile_code *code, char *tile, ig_strided memory,
+                            const ig_block *block) {
+    code->move(tile, memory, &(ig_block){1, block->width, block->pitch, block->lanes});
+    int64_t bytes = ((block->rows - 1) * block->pitch + block->width) * code->place.width;
+    for (int64_t filled = block->pitch * code->place.width; filled < bytes; filled *= 2)
+        memcpy(tile + filled, tile, (size_t)ig_least(filled, bytes - filled));
+}
+
 static void load(ig_frame *frame, const ig_tile_code *code, const ig_block *block) {
     const ig_place *place = &code->place;
     char *start = place->slot == IG_SLOT_LITERAL ? (char *)&code->instruction->immediate
@@ -56,7 +67,11 @@ static void load(ig_frame *frame, const ig_tile_code *code, const ig_block *bloc
         *memo = (ig_memo){start, block->rows, block->width};
     }
     if (code->in_place) frame->operands[code->out] = register_of(frame, code->out);
-    code->move(frame->operands[code->out], (ig_strided){start, place->row, place->column}, block);
+    ig_strided memory = {start, place->row, place->column};
+    if (!place->row && place->column && block->rows > MANY_ROWS)
+        load_equal_rows(code, frame->operands[code->out], memory, block);
+    else
+        code->move(frame->operands[code->out], memory, block);
 }
 
 static void bind(ig_frame *frame, const ig_tile_code *code, const ig_block *block) {

@@ -150,6 +150,51 @@ static void a_widened_value_is_stored_narrow(void **state) {
     assert_true(stats().bytes_peak < 3 << 18);
 }
 
+static void assert_equals_reference(ig_tensor *(*record)(ig_tensor *), ig_dtype dtype,
+                                    ig_dims shape) {
+    ig_tensor *got = record(noise_tensor(cpu, dtype, shape, 1, 0));
+    ig_tensor *expected =
+        record(noise_tensor(ig_device_get(context, "reference"), dtype, shape, 1, 0));
+    size_t size;
+    const void *bytes = ig_data(got, ig_dtype_of(got), &size);
+    assert_non_null(bytes);
+    assert_memory_equal(bytes, ig_data(expected, ig_dtype_of(got), NULL), size);
+}
+
+static ig_tensor *torus(ig_tensor *x) {
+    ig_tensor *sum = x;
+    for (int dim = 0; dim < 2; dim++)
+        sum = ig_add(sum, ig_sub(ig_roll(x, dim, 1), ig_flip(ig_roll(x, dim, -3), IG_DIMS(dim))));
+    return sum;
+}
+
+static ig_tensor *padded_corners(ig_tensor *x) {
+    ig_tensor *padded = ig_pad(x, IG_DIMS(1, 1), IG_DIMS(1, 1), 7);
+    return ig_bitwise_xor(ig_slice(padded, IG_SLICES({0, -2, 1}, {0, -2, 1})),
+                          ig_slice(padded, IG_SLICES({2, IG_END, 1}, {2, IG_END, 1})));
+}
+
+static void large_rolls_and_pads_are_not_stored(void **state) {
+    (void)state;
+    ig_tensor *x = input(IG_I32, IG_DIMS(500, 700));
+    assert_true(kernels_for(torus(x)) > 4);
+    assert_true(stats().bytes_peak < ig_byte_count(x) * 22 / 10);
+    assert_true(kernels_for(padded_corners(x)) > 4);
+    assert_true(stats().bytes_peak < ig_byte_count(x) * 32 / 10);
+    assert_equals_reference(torus, IG_I32, IG_DIMS(500, 700));
+    assert_equals_reference(padded_corners, IG_U8, IG_DIMS(500, 700));
+}
+
+static ig_tensor *ratio(ig_tensor *x) { return ig_div(x, ig_bitwise_or_scalar(ig_max(x), 1)); }
+
+static void a_maximum_that_is_decided_early_still_sees_later_faults(void **state) {
+    (void)state;
+    ig_tensor *countdown = ig_arange(cpu, IG_I32, 100000, -1, -1);
+    assert_fails(evaluate(ig_any(ig_div(countdown, countdown))), IG_DATA_FAULT, "div");
+    assert_reads(ig_cast(ig_all(countdown), IG_I32), 0);
+    assert_equals_reference(ratio, IG_U8, IG_DIMS(300, 1000));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         RUNTIME_TEST(a_chain_over_a_view_into_a_sum_is_one_kernel_with_no_temporary),
@@ -163,6 +208,8 @@ int main(void) {
         RUNTIME_TEST(equal_nodes_are_shared_and_constants_folded),
         RUNTIME_TEST(ranges_narrow_lanes_and_drop_checks),
         RUNTIME_TEST(a_widened_value_is_stored_narrow),
+        RUNTIME_TEST(large_rolls_and_pads_are_not_stored),
+        RUNTIME_TEST(a_maximum_that_is_decided_early_still_sees_later_faults),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
