@@ -60,13 +60,13 @@ static void load(ig_frame *frame, const ig_tile_code *code, const ig_block *bloc
                 __builtin_prefetch(start + block->lanes * place->width + at, 0, 2);
         return;
     }
+    if (code->in_place) frame->operands[code->out] = register_of(frame, code->out);
     if (code->remembers) {
         ig_memo *memo = &frame->memos[code->out];
         if (memo->start == start && memo->rows >= block->rows && memo->width == block->width)
             return;
         *memo = (ig_memo){start, block->rows, block->width};
     }
-    if (code->in_place) frame->operands[code->out] = register_of(frame, code->out);
     ig_strided memory = {start, place->row, place->column};
     if (!place->row && place->column && block->rows > MANY_ROWS)
         load_equal_rows(code, frame->operands[code->out], memory, block);

@@ -90,11 +90,21 @@ static bool matches_tile(const ig_assembler *assembler, const ig_tile_code *code
     return code->place.column == 1 && (tiling->rows == 1 || code->place.row == tiling->pitch);
 }
 
+/* The fastest axis on which a tile is shorter than `extents`, or IG_NO_AXIS. */
+static int stepping_axis(const ig_assembler *assembler, const int64_t *extents) {
+    const ig_tiling *tiling = assembler->tiling;
+    for (int axis = assembler->bytecode->kernel->rank - 1; axis >= 0; axis--) {
+        int64_t own = axis == tiling->inner ? tiling->width : 1;
+        if ((axis == tiling->outer ? tiling->rows : own) < extents[axis]) return axis;
+    }
+    return IG_NO_AXIS;
+}
+
 /* Whether one tile after another is likely to load the same elements. */
 static bool repeats(const ig_assembler *assembler, const ig_tile_code *code) {
-    const ig_tiling *tiling = assembler->tiling;
-    bool steps_inner = tiling->width < assembler->bytecode->geometry.box[tiling->inner];
-    return !stride_on(code->place.strides, steps_inner ? tiling->inner : tiling->outer);
+    int axis = stepping_axis(assembler, assembler->bytecode->geometry.box);
+    if (axis == IG_NO_AXIS) axis = stepping_axis(assembler, assembler->bytecode->kernel->sizes);
+    return axis != IG_NO_AXIS && !code->place.strides[axis];
 }
 
 /* Loads a value that needs no computing: from memory, a row value or a constant. */
@@ -110,7 +120,9 @@ static int load(ig_assembler *assembler, int number, bool per_row) {
         place_among_rows(assembler, code, number);
     code->move = assembler->bytecode->loops->movers->load[IG_SIZE_CLASS(is->dtype)];
     code->in_place = is->op != IG_OP_CONSTANT && matches_tile(assembler, code);
-    code->remembers = !code->in_place && code->place.slot != IG_SLOT_ROWS &&
+    bool may_copy =
+        !code->in_place || assembler->tiling->rows * assembler->tiling->pitch % IG_LANE_GROUP;
+    code->remembers = may_copy && code->place.slot != IG_SLOT_ROWS &&
                       assembler->remembered < MOST_REMEMBERED && repeats(assembler, code);
     assembler->remembered += code->remembers;
     /* A scatter's scalar loop is too slow to keep the hardware's prefetcher ahead. */

@@ -6,16 +6,21 @@ enum { NARROW = 32, STACK = 32 };
 /* Rows of up to SHORT are halved together, by joining neighbours, BATCH elements at a time. */
 enum { SHORT = 64, BATCH = 2048 };
 
+/* Whole lane groups, so that the loops have no tail. A batch starts on one. */
+IG_INLINE int64_t pairs_in(int64_t elements) {
+    return ((elements + IG_LANE_GROUP - 1) & -IG_LANE_GROUP) / 2;
+}
+
 /* The analyser loses track of which part of a local array a loop has filled. */
 // NOLINTBEGIN(clang-analyzer-core.CallAndMessage)
 /* A row's total is gathered in `partial`, which no tile overflows unless `total` does. */
 #define FOLD_ALONG(name, combine, type, partial, total, identity)                                  \
     static void name##_halving(total *to, const type *rows, int64_t count, int64_t width) {        \
         partial larger[BATCH / 2], smaller[BATCH / 4], *from = larger, *spare = smaller;           \
-        for (int64_t i = 0; i < count * width / 2; i++)                                            \
+        for (int64_t i = 0; i < pairs_in(count * width); i++)                                      \
             from[i] = ig_##combine##_##partial((partial)rows[2 * i], (partial)rows[2 * i + 1]);    \
         for (width /= 2; width % 2 == 0; width /= 2) {                                             \
-            IG_VECTORISE for (int64_t i = 0; i < count * width / 2; i++) spare[i] =                \
+            IG_VECTORISE for (int64_t i = 0; i < pairs_in(count * width); i++) spare[i] =          \
                 ig_##combine##_##partial(from[2 * i], from[2 * i + 1]);                            \
             partial *halved = spare;                                                               \
             spare = from;                                                                          \
@@ -34,7 +39,8 @@ enum { SHORT = 64, BATCH = 2048 };
             block = (ig_block){1, block.rows * block.width, 0, 0};                                 \
         if (stride == 1 && block.pitch == block.width && block.width % 2 == 0 &&                   \
             block.width <= SHORT) {                                                                \
-            for (int64_t r = 0, count = BATCH / block.width; r < block.rows; r += count)           \
+            for (int64_t r = 0, count = BATCH / block.width & -(IG_LANE_GROUP / 2);                \
+                 r < block.rows; r += count)                                                       \
                 name##_halving((total *)totals + r, (const type *)tile + r * block.width,          \
                                count < block.rows - r ? count : block.rows - r, block.width);      \
             return;                                                                                \
