@@ -16,11 +16,12 @@
 #else
 #define BYTE_PRODUCTS(X)
 #endif
+/* clang-format off */
 #define PRODUCTS(X)                                                                                \
     BYTE_PRODUCTS(X)                                                                               \
-    X(PRODUCT_I16, 2, 4)                                                                           \
-    X(PRODUCT_32, 4, 4) X(PRODUCT_I32_TO_64, 8, 8) X(PRODUCT_64, 8, 8) X(PRODUCT_F32, 4, 4)        \
-        X(PRODUCT_F64, 8, 8)
+    X(PRODUCT_I16, 2, 4) X(PRODUCT_32, 4, 4) X(PRODUCT_I32_TO_64, 8, 8) X(PRODUCT_64, 8, 8)        \
+    X(PRODUCT_F32, 4, 4) X(PRODUCT_F64, 8, 8)
+/* clang-format on */
 
 #define PRODUCT_ID(id, element, lane) id,
 #define PRODUCT_ELEMENT(id, element, lane) element,
