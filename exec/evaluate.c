@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "exec/view.h"
+
 ig_status ig_check_tensors(const char *op, ig_tensor *const *tensors, size_t count) {
     if (count && !tensors)
         return ig_fail(IG_BAD_ARGUMENT, "%s: the list of %zu tensors is NULL; pass an array", op,
@@ -160,5 +162,7 @@ ig_status ig_evaluate(ig_tensor *const *tensors, size_t count, ig_timing timing)
         ig_scheduler_retire(&context->scheduler);
         if (timing == IG_NOW) wait_for_devices(context, tensors, count);
     }
+    for (size_t i = 0; i < count; i++)
+        if (tensors[i]->form.op == IG_OP_VIEW && !tensors[i]->storage) ig_share_range(tensors[i]);
     return ig_for_each_stage(tensors, count, &(evaluator){{compute, transfer}, timing}.stager);
 }

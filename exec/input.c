@@ -178,6 +178,7 @@ ig_tensor *ig_wrap(ig_device *device, ig_dtype dtype, ig_dims shape, ig_dims str
         ig_fail_memory("wrap");
         return NULL;
     }
+    block->bytes = (size_t)(found.extent * ig_width(dtype));
     ig_composite composite = ig_composite_begin("wrap", device);
     ig_tensor *tensor = ig_record_span(host, dtype, &shape, &found, ig_block_hold(block));
     tensor = ig_composite_end(composite, record_move("wrap", tensor, device));

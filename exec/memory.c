@@ -114,6 +114,17 @@ ig_block *ig_block_borrow(const void *data) {
     return block;
 }
 
+static void release_whole(void *whole) { ig_block_release(whole); }
+
+ig_block *ig_block_part(ig_block *block, size_t offset) {
+    ig_block *part = ig_block_borrow((char *)block->memory + offset);
+    if (!part) return NULL;
+    part->bytes = block->bytes;
+    part->user = part->whole = ig_block_hold(block->whole ? block->whole : block);
+    part->on_release = release_whole;
+    return part;
+}
+
 static void end_usage(const ig_block *block) {
     block->owner->total->live -= block->bytes;
     block->owner->needed.live -= capacity_of(class_of(block->bytes));

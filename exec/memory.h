@@ -15,7 +15,8 @@ typedef struct ig_block {
     size_t references;
     void *memory;
     struct ig_memory *owner; /* NULL for borrowed memory, which is never written */
-    size_t bytes;            /* that were asked for */
+    struct ig_block *whole;  /* NULL, or the block that this one holds and borrows a part of */
+    size_t bytes;            /* that it keeps alive: those asked for, borrowed, or of the whole */
     int size_class;
     struct ig_block *previous, *next; /* among the spare blocks of its class */
     struct ig_block *newer, *older;   /* among all spare blocks */
@@ -44,6 +45,8 @@ typedef enum ig_lifetime {
 ig_block *ig_block_new(ig_memory *memory, size_t bytes, ig_lifetime lifetime);
 /* A block for the caller's memory, or NULL. */
 ig_block *ig_block_borrow(const void *data);
+/* A block for another's memory from `offset` on, or NULL. While it lives, neither is written. */
+ig_block *ig_block_part(ig_block *block, size_t offset);
 /* Takes a block's memory out of its pool for good, and returns the size that the executor's
  * `release` wants. The block then counts as borrowed. */
 size_t ig_block_disown(ig_block *block);

@@ -8,7 +8,7 @@
 #include "exec/context.h"
 #include "exec/io/dlpack.h"
 #include "exec/io/dtypes.h"
-#include "fuse/layout.h"
+#include "exec/view.h"
 #include "graph/record.h"
 #include "ingot/exchange.h"
 
@@ -67,21 +67,12 @@ static void delete_export(ig_dl_managed *self) {
     free(self);
 }
 
-/* Finds the evaluated tensor that a run of views leads down to, and the map into it. NULL if there
- * is none, if no one map will do, or if a stride is negative, which PyTorch does not take. */
+/* ig_find_base, but NULL too if a stride is negative, which PyTorch does not take. */
 static ig_tensor *find_base(ig_tensor *tensor, ig_map *map) {
-    ig_space space = {.rank = tensor->form.rank};
-    ig_copy_words(space.sizes, tensor->shape, tensor->form.rank);
-    for (; !tensor->storage; tensor = ig_inputs(tensor)[0]) {
-        if (tensor->form.op != IG_OP_VIEW || tensor->count == 0) return NULL;
-        const int64_t *parameters = ig_parameters(tensor);
-        ig_layout view = ig_layout_of(tensor->form.rank, tensor->shape, parameters[IG_VIEW_OFFSET],
-                                      parameters + IG_VIEW_STRIDES);
-        if (!ig_map_compose(&space, map, &view, map)) return NULL;
-    }
-    for (int dim = 0; dim < space.rank; dim++)
+    ig_tensor *base = ig_find_base(tensor, map);
+    for (int dim = 0; dim < tensor->form.rank; dim++)
         if (map->strides[dim] < 0) return NULL;
-    return tensor;
+    return base;
 }
 
 static void describe(export *made, const ig_tensor *tensor, const ig_tensor *base,
@@ -116,7 +107,7 @@ struct DLManagedTensorVersioned *ig_to_dlpack(ig_tensor *tensor) {
             backend->name, ig_show(tensor).text);
     ig_map dense = {0};
     ig_dense_strides(tensor->form.rank, tensor->shape, dense.strides);
-    ig_map strided = dense;
+    ig_map strided;
     ig_tensor *viewed = find_base(tensor, &strided), *base = viewed ? viewed : tensor;
     if (ig_eval(&base, 1) != IG_OK) return NULL;
     export *made = malloc(sizeof *made);
@@ -131,6 +122,7 @@ struct DLManagedTensorVersioned *ig_to_dlpack(ig_tensor *tensor) {
     describe(made, tensor, base, viewed ? &strided : &dense);
     if (tensor->count) {
         ig_block *block = ig_contents_of(base)->block;
+        if (block->whole) block = block->whole;
         if (block->on_release != leave_share && !start_share(backend, block)) {
             free(made);
             return NULL;

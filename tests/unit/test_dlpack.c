@@ -130,12 +130,23 @@ static void what_cannot_be_lent(void **state) {
     assert_error(IG_DATA_FAULT, "div");
 }
 
+static void a_shared_range_outlives_the_context(void **state) {
+    ig_tensor *range = ig_slice_dim(counting(cpu, COUNT), 0, 3, IG_END, 1);
+    assert_int_equal(evaluate(range), IG_OK);
+    assert_int_equal(stats().bytes_live, COUNT * sizeof(int32_t));
+    ig_dl_managed *lent = lend(range);
+    close_context(state);
+    assert_int_equal(*(int32_t *)lent->tensor.data, 3);
+    lent->deleter(lent);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         RUNTIME_TEST(shared_memory_is_not_overwritten),
         RUNTIME_TEST(deleters_race_with_the_context),
         RUNTIME_TEST(the_deleter_runs_once_after_the_last_user),
         RUNTIME_TEST(a_refused_tensor_stays_the_callers),
+        RUNTIME_TEST(a_shared_range_outlives_the_context),
         RUNTIME_TEST(what_cannot_be_lent),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -214,6 +214,51 @@ static void a_kept_fault_spares_the_results_beside_it(void **state) {
     assert_fails(evaluate(y), IG_DATA_FAULT, "div:");
 }
 
+static const int32_t *address(ig_tensor *x) {
+    const int32_t *data = ig_data(x, IG_I32, NULL);
+    assert_non_null(data);
+    return data;
+}
+
+static ig_tensor *from(ig_tensor *x, int64_t start) { return ig_slice_dim(x, 0, start, IG_END, 1); }
+
+static void only_a_large_dense_range_shares_memory(void **state) {
+    (void)state;
+    ig_tensor *x = counting(cpu, COUNT), *most = ig_reshape(from(x, 6), IG_DIMS(-1, 1, 2));
+    assert_ptr_equal(address(most), address(x) + 6);
+    assert_ptr_equal(address(from(most, 5)), address(x) + 16);
+    ig_tensor *half = from(x, COUNT / 2);
+    assert_ptr_equal(address(half), address(x) + COUNT / 2);
+    assert_int_equal(stats().bytes_live, MIB);
+    assert_ptr_not_equal(address(from(half, 1)), address(half) + 1);
+    assert_int_equal(address(ig_flip(from(x, 1), IG_DIMS(0)))[1], COUNT - 2);
+    assert_int_equal(address(ig_slice_dim(x, 0, 0, IG_END, 2))[1], 2);
+    assert_int_equal(address(from(counting(open_remote(0), COUNT), 1))[0], 1);
+
+    ig_tensor *wrapped = ig_wrap(cpu, IG_I32, IG_DIMS(COUNT), IG_NO_DIMS, address(x), NULL, NULL);
+    assert_ptr_equal(address(from(wrapped, 1)), address(x) + 1);
+    assert_ptr_not_equal(address(from(wrapped, COUNT - 9999)), address(x) + COUNT - 9999);
+
+    ig_tensor *faulted = ig_div(x, x);
+    assert_fails(evaluate(faulted), IG_DATA_FAULT, "div:");
+    assert_fails(evaluate(from(faulted, 1)), IG_DATA_FAULT, "div:");
+}
+
+static void neither_a_range_nor_its_base_is_overwritten(void **state) {
+    (void)state;
+    for (int kept = 0; kept < 2; kept++) {
+        ig_scope outer = ig_scope_begin(context), inner = ig_scope_begin(context);
+        ig_tensor *x = counting(cpu, COUNT), *pair[] = {x, from(x, 1)};
+        assert_int_equal(evaluate(pair[1]), IG_OK);
+        ig_retain(pair[kept]);
+        assert_int_equal(address(ig_scope_return(inner, ig_neg(pair[!kept])))[1], kept - 2);
+        assert_int_equal(address(pair[kept])[1], 1 + kept);
+        ig_release(pair[kept]);
+        ig_scope_end(outer);
+        assert_int_equal(stats().bytes_live, 0);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         RUNTIME_TEST(a_block_is_large_enough_and_wastes_little),
@@ -225,6 +270,8 @@ int main(void) {
         RUNTIME_TEST(an_assigned_variable_is_updated_in_place),
         RUNTIME_TEST(a_variable_is_updated_in_place_when_only_its_consumer_is_read),
         RUNTIME_TEST(a_source_that_can_still_be_reached_is_not_overwritten),
+        RUNTIME_TEST(only_a_large_dense_range_shares_memory),
+        RUNTIME_TEST(neither_a_range_nor_its_base_is_overwritten),
         RUNTIME_TEST(an_assign_loop_that_never_reads_stays_bounded),
         RUNTIME_TEST(a_loop_that_reads_beside_its_state_is_linear),
         RUNTIME_TEST(only_costly_intermediates_that_are_used_again_are_kept),
