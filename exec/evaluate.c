@@ -136,8 +136,20 @@ typedef struct evaluator {
     ig_timing timing;
 } evaluator;
 
+/* With eager compiling, no plan is sure to be quick. */
+static ig_timing timing_for_walk(const ig_context *context, const ig_backend *backend) {
+    if (context->host.settings.jit == IG_JIT_EAGER) return IG_DEFERRED;
+    enum { ELEMENTS_PER_NODE = 64 }; /* what a node costs, whatever its size */
+    int64_t elements = 0;
+    for (int entry = 0; entry < context->walk.count && elements < IG_MAX_ELEMENTS; entry++)
+        elements += ELEMENTS_PER_NODE + context->walk.nodes[entry]->count;
+    return ig_timing_for(backend, elements);
+}
+
 static ig_status compute(ig_stager *stager, ig_backend *backend) {
-    return ig_compute(backend, ((evaluator *)stager)->timing);
+    ig_timing timing = ((evaluator *)stager)->timing;
+    if (timing == IG_DEFERRED) timing = timing_for_walk(ig_context_of(&backend->device), backend);
+    return ig_compute(backend, timing);
 }
 
 static ig_status transfer(ig_stager *stager, ig_tensor *node) {

@@ -63,9 +63,11 @@ typedef struct ig_executor {
     void (*release)(void *state, void *memory, size_t bytes);
     ig_status (*upload)(void *state, void *memory, const void *host, size_t bytes);
     ig_status (*download)(void *state, void *host, void *memory, size_t bytes);
-    /* A host's memcpy, or NULL. It is called on the context's thread, with no job in flight. */
+    /* A host's memcpy, or NULL. It is called on the context's thread, with no job in flight; or
+     * like a run, once `ready_threads` has succeeded on the context's thread. */
     void (*copy)(void *state, void *to, const void *from, size_t bytes);
-    /* Likewise: runs tasks 0 to count - 1 on a host's threads, as ig_pool_run does. */
+    bool (*ready_threads)(void *state);
+    /* With no job in flight, runs tasks 0 to count - 1 on a host's threads, as ig_pool_run does. */
     void (*spread)(void *state, int64_t count, void (*task)(void *job, int64_t index, int thread),
                    void *job);
 

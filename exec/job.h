@@ -3,11 +3,22 @@
 #define INGOT_EXEC_JOB_H
 
 #include "exec/context.h"
+#include "exec/cpu/scale.h"
 
 typedef enum ig_timing {
     IG_NOW,     /* on the caller's thread; the queues of the devices involved are idle */
     IG_DEFERRED /* through the device's queue */
 } ig_timing;
+
+/* When to do deferred work that touches so many elements. Even a queue thread that is awake takes
+ * 2 us to hand a job to and get it back, so an idle host does a trifle at once. */
+static inline ig_timing ig_timing_for(const ig_backend *backend, int64_t elements) {
+    enum { MOST_AT_ONCE = IG_SCALED(1 << 13) };
+    return elements <= MOST_AT_ONCE && backend->executor->host_memory &&
+                   ig_queue_is_idle(&backend->queue)
+               ? IG_NOW
+               : IG_DEFERRED;
+}
 
 /* Each of these gives storage to the tensors that it evaluates. A data fault is not its error: that
  * stays with the storage. After any other failure the tensors are pending again. */

@@ -37,6 +37,7 @@ typedef struct download_job {
     void *host;
     size_t bytes;
     ig_fault *outcome;
+    bool has_threads; /* the executor's `copy` may be used */
 } download_job;
 
 static void run_download(ig_job *base) {
@@ -49,7 +50,9 @@ static void run_download(ig_job *base) {
     const ig_backend *backend = job->backend;
     void *memory = job->from->block->memory;
     ig_status status = ig_job_check(base);
-    if (backend->executor->host_memory)
+    if (job->has_threads)
+        backend->executor->copy(backend->state, job->host, memory, job->bytes);
+    else if (backend->executor->host_memory)
         memcpy(job->host, memory, job->bytes);
     else if (status == IG_OK)
         status = backend->executor->download(backend->state, job->host, memory, job->bytes);
@@ -79,13 +82,16 @@ static ig_status start_download(ig_tensor *node, void *host, ig_fault *outcome, 
                           .from = ig_contents_hold(ig_contents_of(node)),
                           .host = host,
                           .bytes = ig_node_bytes(node),
-                          .outcome = outcome};
+                          .outcome = outcome,
+                          .has_threads = backend->executor->copy &&
+                                         backend->executor->ready_threads(backend->state)};
     dispatch(backend, &job->job, timing);
     return IG_OK;
 }
 
 ig_status ig_download_deferred(ig_tensor *node, void *host, ig_fault *outcome) {
-    return start_download(node, host, outcome, IG_DEFERRED);
+    return start_download(node, host, outcome,
+                          ig_timing_for(ig_backend_of(node->device), node->count));
 }
 
 /* A transfer's job on the receiving device, which holds that device's later jobs back until the

@@ -83,6 +83,8 @@ static bool update_pool(cpu *self) {
     return (self->pool = ig_pool_new(threads));
 }
 
+static bool ready_threads(void *state) { return update_pool(state); }
+
 static void copy(void *state, void *to, const void *from, size_t bytes) {
     cpu *self = state;
     update_pool(self);
@@ -265,6 +267,7 @@ const ig_executor ig_cpu_executor = {
     .allocate = ig_cpu_allocate,
     .release = ig_cpu_release,
     .copy = copy,
+    .ready_threads = ready_threads,
     .spread = spread,
     .prepare = prepare,
     .discard = discard,

@@ -1,4 +1,5 @@
 /* Deferred reads. Pausing the remote device holds its jobs in flight. */
+#include "exec/cpu/scale.h"
 #include "tests/unit/runtime.h"
 
 static ig_future *start(ig_tensor *tensor, int32_t *out) {
@@ -22,6 +23,30 @@ static void a_read_returns_at_once_and_outlives_its_tensor(void **state) {
     assert_int_equal(stats().bytes_live, 0);
     assert_int_equal(ig_future_wait(future), IG_OK);
     assert_int_equal(stats().kernels_run, 1);
+}
+
+static void an_idle_host_defers_all_but_a_trifle(void **state) {
+    (void)state;
+    if (IG_SCALE_DOWN > 1) skip();
+    const ig_queue *queue = &ig_backend_of(cpu)->queue;
+    int32_t out[2] = {7, 7};
+    ig_future *future = start(ig_neg(VECTOR(cpu, 1, 2)), out);
+    assert_true(ig_future_ready(future));
+    assert_memory_equal(out, I32S(-1, -2), sizeof out);
+    assert_int_equal(ig_future_wait(future), IG_OK);
+    assert_fails(ig_future_wait(start(ig_div(VECTOR(cpu, 1), VECTOR(cpu, 0)), out)), IG_DATA_FAULT,
+                 "div:");
+    assert_int_equal(queue->submitted, 0);
+
+    static int32_t many[1 << 20];
+    ig_tensor *x = counting(cpu, 1 << 20);
+    assert_int_equal(ig_future_wait(start(ig_max(x), out)), IG_OK);
+    assert_int_equal(queue->submitted, 2);
+    assert_int_equal(ig_set_threads(context, 3), IG_OK);
+    future = start(x, many);
+    assert_int_equal(ig_future_wait(start(ig_min(x), out)), IG_OK);
+    assert_int_equal(ig_future_wait(future), IG_OK);
+    assert_memory_equal(many, ig_data(x, IG_I32, NULL), sizeof many);
 }
 
 static void reads_build_on_each_other_and_end_in_any_order(void **state) {
@@ -177,6 +202,7 @@ static void contexts_work_side_by_side(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         RUNTIME_TEST(a_read_returns_at_once_and_outlives_its_tensor),
+        RUNTIME_TEST(an_idle_host_defers_all_but_a_trifle),
         RUNTIME_TEST(reads_build_on_each_other_and_end_in_any_order),
         RUNTIME_TEST(other_devices_go_on_meanwhile),
         RUNTIME_TEST(a_source_in_flight_is_not_overwritten),
