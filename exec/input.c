@@ -76,6 +76,30 @@ static void copy_bools(uint8_t *restrict to, const uint8_t *restrict from, size_
     for (; done < count; done++) to[done] = from[done] != 0;
 }
 
+typedef struct bool_copy {
+    uint8_t *to;
+    const uint8_t *from;
+    size_t count;
+} bool_copy;
+
+enum { BOOLS_PER_PIECE = 128 << 10, FEWEST_SHARED_PIECES = 4 };
+
+static void copy_bool_piece(void *argument, int64_t piece, int thread) {
+    (void)thread;
+    const bool_copy *whole = argument;
+    size_t start = (size_t)piece * BOOLS_PER_PIECE, left = whole->count - start;
+    copy_bools(whole->to + start, whole->from + start,
+               left < BOOLS_PER_PIECE ? left : BOOLS_PER_PIECE);
+}
+
+static void upload_bools(const ig_backend *host, bool_copy *whole) {
+    int64_t pieces = (int64_t)((whole->count - 1) / BOOLS_PER_PIECE + 1);
+    if (pieces >= FEWEST_SHARED_PIECES && host->executor->spread && ig_queue_is_idle(&host->queue))
+        host->executor->spread(host->state, pieces, copy_bool_piece, whole);
+    else
+        copy_bools(whole->to, whole->from, whole->count);
+}
+
 static ig_tensor *record_copy(ig_device *device, ig_dtype dtype, const ig_dims *shape,
                               const void *data, size_t size) {
     if (!device) return NULL;
@@ -85,7 +109,7 @@ static ig_tensor *record_copy(ig_device *device, ig_dtype dtype, const ig_dims *
         block = ig_backend_allocate(backend, size, "from_data");
         if (!block) return NULL;
         if (dtype == IG_BOOL) {
-            copy_bools(block->memory, data, size);
+            upload_bools(backend, &(bool_copy){block->memory, data, size});
         } else if (ig_upload(backend, block, data, size) != IG_OK) {
             ig_block_release(block);
             return NULL;

@@ -161,8 +161,20 @@ static void eval_takes_several_devices_but_one_context(void **state) {
     ig_context_free(other);
 }
 
+static void many_bools_come_in_as_0_or_1(void **state) {
+    (void)state;
+    static uint8_t bytes[1000003];
+    for (size_t i = 0; i < sizeof bytes; i++) bytes[i] = (uint8_t)(i % 3 * 100);
+    assert_int_equal(ig_set_threads(context, 3), IG_OK);
+    const uint8_t *got = ig_data(
+        ig_from_data(cpu, IG_BOOL, IG_DIMS(sizeof bytes), bytes, sizeof bytes), IG_BOOL, NULL);
+    assert_non_null(got);
+    for (size_t i = 0; i < sizeof bytes; i++) assert_int_equal(got[i], i % 3 != 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        RUNTIME_TEST(many_bools_come_in_as_0_or_1),
         RUNTIME_TEST(nothing_runs_before_a_read_or_after_the_first),
         RUNTIME_TEST(from_data_copies_at_once),
         RUNTIME_TEST(any_byte_but_zero_is_true),
