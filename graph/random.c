@@ -31,6 +31,8 @@ static ig_tensor *mul_high(ig_tensor *x, ig_tensor *y) {
     return ig_record_binary(IG_OP_MUL_HIGH, x, y);
 }
 
+static ig_tensor *upper_half(ig_tensor *x) { return ig_bitwise_right_shift_scalar(x, 32); }
+
 static ig_tensor *mul_high_scalar(ig_tensor *x, ig_bits y) {
     return ig_record_with_scalar("mul_high", IG_OP_MUL_HIGH, x, y);
 }
@@ -55,18 +57,20 @@ ig_tensor *ig_random(ig_device *device, ig_dtype dtype, ig_dims shape, uint64_t 
         composite, ig_cast(dtype == IG_BOOL ? ig_bitwise_and_scalar(bits, 1) : bits, dtype));
 }
 
-/* floor(span * fraction), where the random fraction has at least 32 bits more than the span. A
- * value's chance is then within one part in 2^32 of its share, which 2^64 samples could not show,
- * and there is no rejection loop to keep the op from fusing. */
+/* floor(span * fraction), where the random fraction has at least 64 bits more than the span. A
+ * value's chance is then within one part in 2^64 of its share, and there is no rejection loop to
+ * keep the op from fusing. A power of two divides one draw evenly. */
 static ig_tensor *below(const request *ask, ig_wide span) {
     ig_tensor *bits = draw(ask, 0);
     if (span > UINT64_MAX) return bits;
     uint64_t scale = (uint64_t)span;
-    if (scale <= (uint64_t)1 << 32) { /* in halves, as vectors have no 64-bit mul_high */
-        ig_tensor *upper = ig_mul_scalar(ig_bitwise_right_shift_scalar(bits, 32), scale);
+    if (scale > 1 && (scale & (scale - 1)) == 0)
+        return ig_bitwise_right_shift_scalar(bits, 64 - __builtin_ctzll(scale));
+    if (scale <= UINT32_MAX) { /* in halves, as vectors have no 64-bit mul_high */
+        ig_tensor *carry = upper_half(ig_mul_scalar(upper_half(draw(ask, 1)), scale));
         ig_tensor *lower = ig_mul_scalar(ig_bitwise_and_scalar(bits, UINT32_MAX), scale);
-        return ig_bitwise_right_shift_scalar(
-            ig_add(upper, ig_bitwise_right_shift_scalar(lower, 32)), 32);
+        carry = upper_half(ig_add(lower, carry));
+        return upper_half(ig_add(ig_mul_scalar(upper_half(bits), scale), carry));
     }
     ig_tensor *rest = ig_mul_scalar(bits, scale);
     ig_tensor *carry = ig_lower(ig_add(rest, mul_high_scalar(draw(ask, 1), scale)), rest);

@@ -166,7 +166,7 @@ def random(dtype: str) -> None:
     limits = np.iinfo(TYPES[dtype])
 
     def uniform(place: int, low: int, high: int) -> int:
-        finer = philox(place + 2**63, seed) if high - low > 2**32 else 0
+        finer = philox(place + 2**63, seed) & (-1 if high - low > 2**32 else -(2**32))
         return low + ((philox(place, seed) << 64 | finer) * (high - low) >> 128)
 
     def normal(place: int) -> int:

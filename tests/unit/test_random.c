@@ -58,6 +58,14 @@ static void uniform_has_no_bias(void **state) {
     }
 }
 
+/* With this seed and span, a fraction of 64 bits falls just short of the next value. */
+static void uniform_draws_more_than_64_bits(void **state) {
+    (void)state;
+    const uint64_t seed = 3, span = 3278147308;
+    assert_int_equal(*values_of(ig_random_uniform(device, IG_U32, IG_DIMS(1), 0, span, seed)),
+                     ig_mul_high_u64(ig_philox_block(0, 0, seed, 0), span) + 1);
+}
+
 static void uniform_reaches_both_ends(void **state) {
     (void)state;
     ig_tensor *x = ig_random_uniform(device, IG_I8, SHAPE, -128, 128, 1);
@@ -104,6 +112,7 @@ int main(void) {
         cmocka_unit_test(philox_gives_the_known_answers),
         RECORDING_TEST(each_element_is_philox_of_its_place),
         RECORDING_TEST(uniform_has_no_bias),
+        RECORDING_TEST(uniform_draws_more_than_64_bits),
         RECORDING_TEST(uniform_reaches_both_ends),
         RECORDING_TEST(bernoulli_has_its_probability),
         RECORDING_TEST(normal_is_box_and_muller_of_the_same_bits),
