@@ -1,5 +1,5 @@
-/* Random tensors: Philox over each element's place, then a distribution in integer ops. Floats are
- * only scaled from those, so every device gives the same bits. */
+/* Random tensors: Philox over each element's place, then a distribution in ops that give the same
+ * bits on every device. */
 #include <float.h>
 #include <math.h>
 
@@ -25,10 +25,6 @@ static ig_tensor *draw(const request *ask, uint64_t which) {
     ig_tensor *counters =
         ig_record_iota(ask->name, ask->device, IG_U64, &ask->shape, which << 63, 1);
     return ig_record_with_scalar(ask->name, IG_OP_PHILOX, counters, ask->seed);
-}
-
-static ig_tensor *mul_high(ig_tensor *x, ig_tensor *y) {
-    return ig_record_binary(IG_OP_MUL_HIGH, x, y);
 }
 
 static ig_tensor *upper_half(ig_tensor *x) { return ig_bitwise_right_shift_scalar(x, 32); }
@@ -127,94 +123,44 @@ ig_tensor *ig_random_bernoulli(ig_device *device, ig_dtype dtype, ig_dims shape,
     return ig_composite_end(composite, ig_cast(hits, dtype));
 }
 
-/* The normal distribution is Box and Muller's, in fixed point: "Qn" has n bits after the point.
- * Each polynomial interpolates its function of f in [0, 1) at Chebyshev points, to within 3e-7. Its
- * coefficients are of the powers of f - 1/2, the highest first. */
-
-/* log2(1 + f), in Q25. */
-static const int32_t logarithm[] = {-290773, 495618,    -697598,  1257167, -2391317,
-                                    4782377, -10757500, 32272518, 19628084};
-/* 8 sqrt(2 ln(2) (1 + f)), in Q27. */
-static const int32_t root[] = {1707346,  -3230664,  5535385,   -11875640,
-                               28675446, -86023884, 516121511, 1548364608};
-/* -cos(pi f), in Q28. */
-static const int32_t cosine[] = {20845600, 0,           -160602359, 0,         684531186,
-                                 0,        -1387196611, 0,          843314853, 0};
-
-#define LENGTH(array) (sizeof(array) / sizeof *(array))
-
-/* f is a u32 in Q32. The result is an i32. */
-static ig_tensor *polynomial(ig_tensor *f, const int32_t *coefficients, size_t count) {
-    ig_tensor *centred = ig_cast(ig_bitwise_xor_scalar(f, 0x80000000U), IG_I32);
-    ig_tensor *sum =
-        ig_add_scalar(mul_high_scalar(centred, (ig_bits)coefficients[0]), coefficients[1]);
-    for (size_t i = 2; i < count; i++) sum = ig_add_scalar(mul_high(sum, centred), coefficients[i]);
-    return sum;
+/* sqrt(-2 log(u)), where u is the odd multiple of 2^-32 in the upper half of the bits. */
+static ig_tensor *radius(ig_tensor *bits) {
+    ig_tensor *odd = ig_bitwise_or_scalar(ig_cast(upper_half(bits), IG_U32), 1);
+    return ig_sqrt(ig_mul_scalar(ig_log(ig_mul_scalar(ig_cast(odd, IG_F32), 0x1p-32)), -2));
 }
 
-/* The bits of a u32 below its highest set one, as a fraction in Q32. */
-static ig_tensor *mantissa(ig_tensor *x, ig_tensor *leading_zeros) {
-    return ig_bitwise_left_shift_scalar(ig_bitwise_left_shift(x, leading_zeros), 1);
+/* -cos(pi f), where f is the fraction in the lower half of the bits. That is sin(pi x) for x = f -
+ * 1/2, which this odd polynomial gives to within 4e-9. */
+static ig_tensor *direction(ig_tensor *bits) {
+    static const double sine[] = {0.0772183862, -0.598044194, 2.55003119, -5.16770687, 3.14159258};
+    ig_tensor *centred = ig_bitwise_xor_scalar(ig_cast(bits, IG_I32), INT32_MIN);
+    ig_tensor *x = ig_mul_scalar(ig_cast(centred, IG_F32), 0x1p-32), *square = ig_mul(x, x);
+    ig_tensor *sum = ig_add_scalar(ig_mul_scalar(square, sine[0]), sine[1]);
+    for (size_t i = 2; i < sizeof sine / sizeof *sine; i++)
+        sum = ig_add_scalar(ig_mul(sum, square), sine[i]);
+    return ig_mul(sum, x);
 }
 
-/* -log2(u) as a u32 in Q25, at least its last bit, for a u32 in Q32 that is not 0. */
-static ig_tensor *information(ig_tensor *u) {
-    ig_tensor *zeros = ig_leading_zeros(u);
-    ig_tensor *whole = ig_bitwise_left_shift_scalar(ig_add_scalar(ig_cast(zeros, IG_I32), 1), 25);
-    ig_tensor *part = polynomial(mantissa(u, zeros), logarithm, LENGTH(logarithm));
-    return ig_cast(ig_maximum_scalar(ig_sub(whole, part), 1), IG_U32);
-}
-
-/* sqrt(2 ln(2) w) as a u32 in Q27, for w from `information`: that is (1 + f) 2^(6 - zeros). */
-static ig_tensor *radius(ig_tensor *w) {
-    const ig_bits root_of_half = 0xB504F334U; /* Q32 */
-    ig_tensor *zeros = ig_leading_zeros(w);
-    ig_tensor *even = ig_cast(polynomial(mantissa(w, zeros), root, LENGTH(root)), IG_U32);
-    ig_tensor *odd = ig_cast(ig_bitwise_and_scalar(zeros, 1), IG_BOOL);
-    ig_tensor *scaled = ig_mask_where(even, odd, mul_high_scalar(even, root_of_half));
-    return ig_bitwise_right_shift(scaled, ig_bitwise_right_shift_scalar(zeros, 1));
-}
-
-enum { NORMAL_POINT = 27 + 28 };
-
-/* An i64 with NORMAL_POINT bits after the point, between -6.7 and 6.7. */
-static ig_tensor *standard_normal(const request *ask) {
+/* Box and Muller's transform. Its two factors are f32, but any other dtype takes their product in
+ * f64, so that a wide deviation leaves no gaps between the values. */
+static ig_tensor *normal(const request *ask, double mean, double deviation) {
+    ig_dtype real = ask->dtype == IG_F32 ? IG_F32 : IG_F64;
     ig_tensor *bits = draw(ask, 0);
-    ig_tensor *u =
-        ig_bitwise_or_scalar(ig_cast(ig_bitwise_right_shift_scalar(bits, 32), IG_U32), 1);
-    ig_tensor *direction = polynomial(ig_cast(bits, IG_U32), cosine, LENGTH(cosine));
-    return ig_mul(ig_cast(radius(information(u)), IG_I64), ig_cast(direction, IG_I64));
-}
-
-static ig_tensor *normal_floats(const request *ask, double mean, double deviation) {
-    if (!(isfinite(mean) && isfinite(deviation) && deviation >= 0))
-        return ig_refuse("random_normal: the mean is %g and the deviation %g; both must be finite, "
-                         "and the deviation not negative",
-                         mean, deviation);
-    ig_composite composite = ig_composite_begin(ask->name, ask->device);
-    ig_tensor *standard =
-        ig_mul_scalar(ig_cast(standard_normal(ask), ask->dtype), ldexp(1, -NORMAL_POINT));
-    return ig_composite_end(composite, ig_add_scalar(ig_mul_scalar(standard, deviation), mean));
+    ig_tensor *length = ig_record_as(radius(bits), real);
+    ig_tensor *standard = ig_mul(length, ig_record_as(direction(bits), real));
+    ig_tensor *values = ig_add_scalar(ig_mul_scalar(standard, deviation), mean);
+    return ask->dtype == real ? values : ig_cast(ig_round(values), ask->dtype);
 }
 
 ig_tensor *ig_random_normal(ig_device *device, ig_dtype dtype, ig_dims shape, double mean,
                             double deviation, uint64_t seed) {
     request ask = {"random_normal", device, dtype, shape, seed};
     if (!check_request(&ask) || !ig_check_number_dtype(ask.name, dtype)) return NULL;
-    if (ig_is_float(dtype)) return normal_floats(&ask, mean, deviation);
-    if (!(fabs(mean) < 0x1p53 && deviation >= 0 && deviation < 0x1p53))
-        return ig_refuse(
-            "random_normal: the mean is %g and the deviation %g; both must be below 2^53 in "
-            "size, and the deviation not negative",
-            mean, deviation);
-    /* As many bits after the point as leave room for the multiplier in an i64. */
-    int point = NORMAL_POINT - 2 - ilogb(fmax(fmax(fabs(mean), deviation), 1));
-    int64_t multiplier = llround(ldexp(deviation, point + 64 - NORMAL_POINT));
-    int64_t centre = (int64_t)llround(ldexp(mean, point)) + ((int64_t)1 << (point - 1));
-
+    double limit = ig_is_float(dtype) ? INFINITY : 0x1p53;
+    if (!(fabs(mean) < limit && deviation >= 0 && deviation < limit))
+        return ig_refuse("random_normal: the mean is %g and the deviation %g; both must be %s, and "
+                         "the deviation not negative",
+                         mean, deviation, ig_is_float(dtype) ? "finite" : "below 2^53 in size");
     ig_composite composite = ig_composite_begin(ask.name, device);
-    ig_tensor *spread = mul_high_scalar(standard_normal(&ask), (ig_bits)multiplier);
-    ig_tensor *rounded = ig_bitwise_right_shift_scalar(ig_add_scalar(spread, centre), point);
-    ig_tensor *clamped = ig_clamp(rounded, (int64_t)ig_lowest(dtype), (uint64_t)ig_highest(dtype));
-    return ig_composite_end(composite, ig_cast(clamped, dtype));
+    return ig_composite_end(composite, normal(&ask, mean, deviation));
 }

@@ -93,7 +93,8 @@ static void normal_is_box_and_muller_of_the_same_bits(void **state) {
         double radius = sqrt(-2 * log(ldexp((double)(bits >> 32 | 1), -32)));
         double expected = -radius * cos(M_PI * ldexp((uint32_t)bits, -32));
         /* The square root magnifies the logarithm's error where the radius is small. */
-        assert_true(fabs(((double)values[i] - mean) / deviation - expected) < 1e-6 + 2e-7 / radius);
+        assert_true(fabs(((double)values[i] - mean) / deviation - expected) <
+                    4e-7 * radius + 1e-7 / radius);
     }
 }
 
