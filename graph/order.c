@@ -6,6 +6,7 @@
 #include "graph/record.h"
 #include "ingot/elementwise.h"
 #include "ingot/index.h"
+#include "ingot/reduce.h"
 #include "ingot/shape.h"
 
 /* The first `*k` of a stable sort, or all of it if k is NULL. */
@@ -55,9 +56,25 @@ static ig_tensor *move_axis(const char *name, ig_tensor *x, int from, int to) {
     return ig_record_permute(name, x, axes);
 }
 
+static bool keeps_one(const sorting *how) { return how->k && *how->k == 1; }
+
+/* The keys of x, laid out for sort_rows. */
+static ig_tensor *rows_of(const sorting *how, ig_tensor *x, int axis) {
+    return ig_record_keys(move_axis(how->name, x, axis, keeps_one(how) ? axis : x->form.rank - 1),
+                          true);
+}
+
+/* The first of a sort is a reduction, which fuses and runs along any axis. */
+static ig_tensor *first_of(const sorting *how, ig_op op, ig_tensor *keys, int axis) {
+    if (how->order == IG_DESCENDING)
+        return op == IG_OP_SORT ? ig_max_dim(keys, axis) : ig_argmax(keys, axis);
+    return op == IG_OP_SORT ? ig_min_dim(keys, axis) : ig_argmin(keys, axis);
+}
+
 /* A SORT or ARGSORT of `rows`, whose last axis then goes back to `axis`. */
 static ig_tensor *sort_rows(const sorting *how, ig_op op, ig_tensor *rows, int axis) {
     if (!rows) return NULL;
+    if (keeps_one(how)) return first_of(how, op, rows, axis);
     ig_dims shape = ig_shape(rows);
     int last = shape.rank - 1;
     if (how->k) shape.values[last] = *how->k;
@@ -74,12 +91,53 @@ static ig_tensor *sort_rows(const sorting *how, ig_op op, ig_tensor *rows, int a
     return move_axis(how->name, ig_record(&recipe), last, axis);
 }
 
+/* Whether sort_floats can do it, and saves more than its ops cost. A gradient needs the indices. */
+static bool sorts_as_keys(const sorting *how, const ig_tensor *x, int axis) {
+    enum { SHORTEST_ROW = 32, FEWEST = 2048 };
+    ig_dtype word = ig_integer_dtype(ig_width(x->form.dtype), true);
+    return !how->k && !ig_has_mark(x, IG_TRACKED) && x->shape[axis] >= SHORTEST_ROW &&
+           x->count >= FEWEST &&
+           ig_holds(word, (ig_wide)ig_float_bits(x->form.dtype, INFINITY) + x->shape[axis]);
+}
+
+/* Sorts floats without indices, by keys from which they can be had again. Zeros and NaNs tie but
+ * keep their own bits, so their keys hold their turns in the row, and they are fetched from there.
+ * In a row of n, the keys are: 1 - n - magnitude if negative; 1 - n + turn if zero; the bits if
+ * positive; and infinity's bits + 1 + turn if NaN. */
+static ig_tensor *sort_floats(const sorting *how, ig_tensor *x, int axis) {
+    ig_dtype real = x->form.dtype, word = ig_integer_dtype(ig_width(real), true);
+    int64_t last = x->shape[axis] - 1, infinity = (int64_t)ig_float_bits(real, INFINITY);
+    bool descends = how->order == IG_DESCENDING;
+    ig_tensor *turns = ig_record_iota(how->name, x->device, word, &IG_DIMS(last + 1),
+                                      descends ? (ig_bits)last : 0, descends ? (ig_bits)-1 : 1);
+    ig_tensor *bits = ig_record_reinterpret(move_axis(how->name, x, axis, x->form.rank - 1), word);
+    ig_tensor *magnitude = ig_bitwise_and_scalar(bits, (int64_t)ig_highest(word));
+    ig_tensor *keys =
+        ig_mask_where(bits, ig_lower_scalar(bits, 0), ig_scalar_sub(-last, magnitude));
+    keys = ig_mask_where(keys, ig_equal_scalar(magnitude, 0), ig_sub_scalar(turns, last));
+    keys = ig_mask_where(keys, ig_greater_scalar(magnitude, infinity),
+                         ig_add_scalar(turns, infinity + 1));
+
+    keys = sort_rows(how, IG_OP_SORT, keys, axis);
+    ig_tensor *raised = ig_add_scalar(keys, last);
+    turns =
+        ig_mask_where(raised, ig_greater_scalar(keys, infinity), ig_sub_scalar(keys, infinity + 1));
+    ig_tensor *held = ig_clamp(turns, 0, last);
+    ig_tensor *fetched = ig_gather(x, axis, descends ? ig_scalar_sub(last, held) : held);
+    bits = ig_mask_where(keys, ig_lower_scalar(keys, 0),
+                         ig_scalar_sub((int64_t)ig_lowest(word), raised));
+    return ig_mask_where(ig_record_reinterpret(bits, real), ig_equal(held, turns), fetched);
+}
+
 static ig_tensor *sort_one(sorting how, ig_op op, ig_tensor *x) {
     int axis = check_sorting(&how, x);
     if (axis < 0) return NULL;
     ig_composite composite = ig_composite_begin(how.name, x->device);
-    ig_tensor *rows = ig_record_keys(move_axis(how.name, x, axis, x->form.rank - 1), true);
-    if (op == IG_OP_SORT && ig_is_float(x->form.dtype))
+    bool gives_floats = op == IG_OP_SORT && ig_is_float(x->form.dtype);
+    if (gives_floats && sorts_as_keys(&how, x, axis))
+        return ig_composite_end(composite, sort_floats(&how, x, axis));
+    ig_tensor *rows = rows_of(&how, x, axis);
+    if (gives_floats)
         return ig_composite_end(composite,
                                 ig_gather(x, axis, sort_rows(&how, IG_OP_ARGSORT, rows, axis)));
     return ig_composite_end(composite, sort_rows(&how, op, rows, axis));
@@ -90,7 +148,7 @@ static ig_tensor *sort_both(sorting how, ig_tensor *x, ig_tensor **indices) {
     int axis = check_sorting(&how, x);
     if (axis < 0) return NULL;
     ig_composite composite = ig_composite_begin(how.name, x->device);
-    ig_tensor *rows = ig_record_keys(move_axis(how.name, x, axis, x->form.rank - 1), true);
+    ig_tensor *rows = rows_of(&how, x, axis);
     ig_tensor *places = sort_rows(&how, IG_OP_ARGSORT, rows, axis);
     ig_tensor *values = ig_is_float(x->form.dtype) ? ig_gather(x, axis, places)
                                                    : sort_rows(&how, IG_OP_SORT, rows, axis);
@@ -166,14 +224,14 @@ ig_tensor *ig_searchsorted(ig_tensor *sorted, ig_tensor *values, ig_side side) {
 
     ig_composite composite = ig_composite_begin(name, sorted->device);
     ig_tensor *sought = ig_record_keys(values, true);
-    ig_tensor *place = ig_record_constant(name, sorted->device, IG_I64, &shape, 0);
+    ig_tensor *passed = ig_record_constant(name, sorted->device, IG_I64, &shape, (ig_bits)-1);
     for (int64_t choices = length + 1; choices > 1; choices -= choices / 2) {
-        ig_tensor *probe = ig_add_scalar(place, choices / 2 - 1);
+        ig_tensor *probe = ig_add_scalar(passed, choices / 2);
         ig_tensor *found =
             ig_record_keys(ig_record_gather(name, sorted, probe, &shape, length, 1, strides), true);
-        ig_tensor *passed =
+        ig_tensor *passes =
             side == IG_LEFT ? ig_lower(found, sought) : ig_lower_equal(found, sought);
-        place = ig_mask_where(place, passed, ig_add_scalar(place, choices / 2));
+        passed = ig_mask_where(passed, passes, probe);
     }
-    return ig_composite_end(composite, place);
+    return ig_composite_end(composite, ig_add_scalar(passed, 1));
 }

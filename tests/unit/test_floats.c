@@ -227,6 +227,28 @@ static void random_floats_have_their_distributions(void **state) {
     assert_null(ig_random_uniform(device, IG_F32, IG_NO_DIMS, -FLT_MAX, FLT_MAX, 5));
 }
 
+static void assert_same_bytes(ig_tensor *got, ig_tensor *expected) {
+    assert_int_equal(ig_byte_count(got), ig_byte_count(expected));
+    assert_memory_equal(data_of(got), data_of(expected), ig_byte_count(got));
+}
+
+/* The samples have zeros and NaNs of both signs, which tie. */
+static void sorts_agree_with_their_indices(void **state) {
+    (void)state;
+    for (int turn = 0; turn < 8; turn++) {
+        int dim = turn / 2 % 2;
+        ig_order order = turn / 4 ? IG_DESCENDING : IG_ASCENDING;
+        ig_tensor *x = ig_reshape(samples(turn % 2 ? IG_F64 : IG_F32, 1, 1),
+                                  dim ? IG_DIMS(32, -1) : IG_DIMS(-1, 32));
+        ig_tensor *places = ig_argsort(x, dim, order), *sorted = ig_gather(x, dim, places), *first;
+        assert_same_bytes(ig_sort(x, dim, order), sorted);
+        ig_tensor *best =
+            (turn / 4 ? ig_topk_with_indices : ig_bottomk_with_indices)(x, dim, 1, &first);
+        assert_same_bytes(best, ig_slice_dim(sorted, dim, 0, 1, 1));
+        assert_same_bytes(first, ig_slice_dim(places, dim, 0, 1, 1));
+    }
+}
+
 static int run(void) {
     const struct CMUnitTest tests[] = {DEVICE_TEST(functions_are_within_their_bounds),
                                        DEVICE_TEST(powers_are_within_one_ulp),
@@ -235,6 +257,7 @@ static int run(void) {
                                        DEVICE_TEST(every_half_widens_exactly),
                                        DEVICE_TEST(floats_round_once_to_halves),
                                        DEVICE_TEST(integers_round_once_to_halves),
+                                       DEVICE_TEST(sorts_agree_with_their_indices),
                                        DEVICE_TEST(random_floats_have_their_distributions)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
