@@ -40,7 +40,7 @@ static bool check_library(bool passed) { return check(passed, passed ? "" : ig_e
 
 void sweep_open(const char *device) {
     memset(&point, 0, sizeof point);
-    point.names.context = ig_context_new();
+    point.subject.context = point.names.context = ig_context_new();
     point.names.device = ig_device_get(point.names.context, device);
     check_library(point.names.device);
 }

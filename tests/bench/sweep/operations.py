@@ -35,11 +35,12 @@ OPERATIONS: dict[str, Operation] = {}
 def define(
     names: str, dtypes: tuple[str, ...], layouts: tuple[str, ...] = LAYOUTS
 ) -> Callable[[Build], Build]:
-    """Registers a function of the op's name and a draft, for each of the names."""
+    """Registers a function of the op's name and a draft, for each of the names. Dtypes add up."""
 
     def register(build: Build) -> Build:
         for name in names.split():
-            OPERATIONS[name] = Operation(partial(build, name), dtypes, layouts)
+            earlier = OPERATIONS[name].dtypes if name in OPERATIONS else ()
+            OPERATIONS[name] = Operation(partial(build, name), earlier + dtypes, layouts)
         return build
 
     return register

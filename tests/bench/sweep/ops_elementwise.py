@@ -8,6 +8,7 @@ import torch
 from operations import PEERS, define, not_negative, torch_dtype
 from points import (
     DTYPES,
+    FLOATS,
     INTEGERS,
     LAYOUTS,
     ORDERED,
@@ -52,6 +53,7 @@ def right_operands(op: str, d: Draft) -> range | None:
 
 @define(" ".join(ARITHMETIC), INTEGERS)
 @define(" ".join(LOGIC), ORDERED)
+@define("add sub mul minimum maximum equal greater lower", FLOATS)
 def binary(op: str, d: Draft) -> Case:
     ufunc, function = (ARITHMETIC | LOGIC)[op]
     x = d.laid_out(values=not_negative(d) if op == "div" else None)
@@ -77,6 +79,7 @@ def scalar_first(name: str, d: Draft) -> Case:
 
 
 @define("neg abs sign", INTEGERS)
+@define("neg abs sign sqrt floor ceil", FLOATS)
 @define("bitwise_not", ORDERED)
 def unary(op: str, d: Draft) -> Case:
     ufunc = getattr(np, "negative" if op == "neg" else op)

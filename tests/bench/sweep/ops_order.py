@@ -7,6 +7,8 @@ import torch
 
 from operations import at, define
 from points import (
+    DTYPES,
+    FLOATS,
     INTEGERS,
     ORDERED,
     Array,
@@ -15,7 +17,7 @@ from points import (
 )
 
 
-@define("sort argsort sort_with_indices", ORDERED)
+@define("sort argsort sort_with_indices", DTYPES)
 def sort(op: str, d: Draft) -> Case:
     dim, descends = d.dim, d.one_of(False, False, True)
 
@@ -25,7 +27,7 @@ def sort(op: str, d: Draft) -> Case:
         return np.flip(ascending, dim) if descends else ascending
 
     def places(x: Array) -> Array:
-        return (~x if descends else x).argsort(dim, kind="stable")
+        return (x if not descends else -x if d.dtype in FLOATS else ~x).argsort(dim, kind="stable")
 
     def both(x: Array) -> tuple[Array, Array]:
         order = places(x)
@@ -37,7 +39,8 @@ def sort(op: str, d: Draft) -> Case:
         "argsort": (places, lambda x: theirs(x)[1]),
         "sort_with_indices": (both, theirs),
     }[op]
-    return Case(f"{op} {d.laid_out()} {dim} {'desc' if descends else 'asc'}", *peers)
+    x = d.laid_out(values=range(1 << 24) if d.dtype in FLOATS else None)
+    return Case(f"{op} {x} {dim} {'desc' if descends else 'asc'}", *peers)
 
 
 @define("topk argtopk topk_with_indices bottomk argbottomk bottomk_with_indices", ORDERED)

@@ -14,7 +14,8 @@ Shape = tuple[int, ...]
 
 INTEGERS = ("i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64")
 ORDERED = ("bool", *INTEGERS)
-DTYPES = (*ORDERED, "f32", "f64")
+FLOATS = ("f32", "f64")
+DTYPES = (*ORDERED, *FLOATS)
 LAYOUTS = ("contiguous", "broadcast", "reversed", "strided", "transposed", "misaligned")
 # Where the op's axis lies, and how long it is. Ops without an axis take the same shapes.
 AXES = (

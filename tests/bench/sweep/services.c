@@ -76,10 +76,34 @@ static bool read_async(service_call *call) {
     return ig_future_wait(ig_read_async(x, ig_dtype_of(x), call->output, call->size)) == IG_OK;
 }
 
+static bool save_npy(service_call *call) { return ig_save_npy(call->tensor, call->path) == IG_OK; }
+
+static bool load_npy(service_call *call) {
+    if (call->serial == 0 && !save_npy(call)) return false;
+    call->result = ig_load_npy(ig_device_of(call->tensor), call->path);
+    return call->result;
+}
+
+/* Out and back in, since the peers do both in one call. */
+static bool dlpack(service_call *call) {
+    call->result = ig_from_dlpack(call->context, ig_to_dlpack(call->tensor));
+    return call->result;
+}
+
 static const service services[] = {
-    {"context", open_context},  {"record", record},       {"chain", chain}, {"plan", plan},
-    {"write_dot", write_dot},   {"from_data", from_data}, {"wrap", wrap},   {"read", read_now},
-    {"read_async", read_async}, {"call", call_captured},
+    {"context", open_context},
+    {"record", record},
+    {"chain", chain},
+    {"plan", plan},
+    {"write_dot", write_dot},
+    {"from_data", from_data},
+    {"wrap", wrap},
+    {"read", read_now},
+    {"read_async", read_async},
+    {"call", call_captured},
+    {"save_npy", save_npy},
+    {"load_npy", load_npy},
+    {"dlpack", dlpack},
 };
 
 const service *find_service(const char *name) {
@@ -91,6 +115,8 @@ const service *find_service(const char *name) {
 void begin_service(service_call *call) {
     call->size = ig_byte_count(call->tensor);
     call->output = memset(resize(NULL, call->size, 1), 0, call->size);
+    call->files = make_folder();
+    snprintf(call->path, sizeof call->path, "%s/x.npy", call->files.path);
     call->sink = fopen("/dev/null", "w");
     if (!call->sink) die(EXIT_FAILURE, "cannot open /dev/null");
 }
@@ -98,4 +124,5 @@ void begin_service(service_call *call) {
 void end_service(service_call *call) {
     free(call->output);
     if (call->sink) fclose(call->sink);
+    if (*call->path) remove_folder(&call->files);
 }

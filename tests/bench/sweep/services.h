@@ -5,7 +5,10 @@
 
 #include <ingot.h>
 
+#include "tests/support/folder.h"
+
 typedef struct service_call {
+    ig_context *context;
     ig_tensor *tensor;  /* what the service acts on */
     const void *source; /* the host's copy of the input beneath it */
     uint64_t serial;    /* counts the calls; the result is compared at 0 */
@@ -13,6 +16,8 @@ typedef struct service_call {
     void *output;
     size_t size; /* of the tensor and of `output`, in bytes */
     FILE *sink;
+    folder files;
+    char path[sizeof(folder) + sizeof "/x.npy"];
     ig_function *function; /* captured by the first call that needs it */
 } service_call;
 
@@ -24,7 +29,7 @@ typedef struct service {
 /* The service of that name, or NULL. */
 const service *find_service(const char *name);
 
-/* Fills in what a call needs besides its tensor and source. */
+/* Fills in what a call needs besides its context, tensor and source. */
 void begin_service(service_call *call);
 /* Also takes a call of all zeros. */
 void end_service(service_call *call);

@@ -1,5 +1,8 @@
 """The peers' side of services.c: what surrounds the ops. Some have no counterpart in a peer."""
 
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
 import numpy as np
 import torch
 
@@ -7,6 +10,7 @@ from operations import define
 from points import DTYPES, INTEGERS, LAYOUTS, Array, Case, Draft
 
 CHAIN_STEPS = 12  # as in services.c
+FOLDER = TemporaryDirectory()
 
 
 @define("context record write_dot", INTEGERS, LAYOUTS[:1])
@@ -48,3 +52,24 @@ def data_out(service: str, d: Draft) -> Case:
         return host
 
     return Case(service, copy_out, torch.from_numpy(host).copy_)
+
+
+@define("save_npy load_npy", DTYPES, LAYOUTS[:1])
+def npy(service: str, d: Draft) -> Case:
+    d.laid_out()
+    path, nothing = Path(FOLDER.name, "x.npy"), np.empty(1)
+
+    def save(x: Array) -> Array:
+        np.save(path, x)
+        return nothing
+
+    if service == "save_npy":
+        return Case(service, save, None, ("numpy",))
+    save(d.operands[0].base)
+    return Case(service, lambda _: np.load(path), None)
+
+
+@define("dlpack", DTYPES, LAYOUTS[:1])
+def dlpack(service: str, d: Draft) -> Case:
+    d.laid_out()
+    return Case(service, np.from_dlpack, torch.from_dlpack)
