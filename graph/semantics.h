@@ -74,6 +74,22 @@ IG_FUNCTION u64 ig_philox_block(u64 low, u64 high, u64 key, int upper) {
     IG_FUNCTION u8 ig_lower_##type(type a, type b) { return a < b; }                               \
     IG_FUNCTION u8 ig_lower_equal_##type(type a, type b) { return a <= b; }
 
+/* Squares a fixed number of times, so that it vectorises. By then the square of an even base is 0,
+ * and that of an odd one is 1 + t with t^4 = 0, so four terms of the binomial series give the rest
+ * of the power. `third` is the inverse of 3. */
+#define IG_DEFINE_POWI(type, bits, word)                                                           \
+    IG_FUNCTION type ig_powi_##type(type a, type b) {                                              \
+        word power = 1, square = (word)a, rest = (u##bits)b, third = ~(word)0 / 3 * 2 + 1;         \
+        for (int step = 0; step < ((bits) < 32 ? 4 : (bits) / 4 - 2); step++) {                    \
+            power *= rest & 1 ? square : 1;                                                        \
+            square *= square;                                                                      \
+            rest >>= 1;                                                                            \
+        }                                                                                          \
+        word t = square - 1, pairs = (rest >> 1) * ((rest - 1) | 1);                               \
+        word series = 1 + t * (rest + t * pairs * (1 + t * (rest - 2) * third));                   \
+        return (type)(power * (square & 1 ? series : (word)(rest == 0)));                          \
+    }
+
 /* `word` is unsigned and at least 32 bits wide, so that nothing promotes to int and overflows. */
 #define IG_DEFINE_COMMON(type, bits, word, word_bits)                                              \
     IG_FUNCTION type ig_add_##type(type a, type b) { return (type)((word)a + (word)b); }           \
@@ -105,12 +121,7 @@ IG_FUNCTION u64 ig_philox_block(u64 low, u64 high, u64 key, int upper) {
     IG_FUNCTION type ig_philox_##type(type a, type b) {                                            \
         return (type)ig_philox_block((u64)a, 0, (u64)b, 0);                                        \
     }                                                                                              \
-    IG_FUNCTION type ig_powi_##type(type a, type b) {                                              \
-        word power = 1, square = (word)a;                                                          \
-        for (word rest = (u##bits)b; rest; rest >>= 1, square *= square)                           \
-            power *= rest & 1 ? square : 1;                                                        \
-        return (type)power;                                                                        \
-    }
+    IG_DEFINE_POWI(type, bits, word)
 
 #define IG_DEFINE_UNSIGNED(type, bits, word, word_bits)                                            \
     IG_DEFINE_COMMON(type, bits, word, word_bits)                                                  \
