@@ -62,7 +62,8 @@ typedef enum ig_trait {
     X(FLOOR, floor, 1, FLOAT, PUBLIC, 0)                                                           \
     X(CEIL, ceil, 1, FLOAT, PUBLIC, 0)                                                             \
     X(ROUND, round, 1, FLOAT, PUBLIC, 0)                                                           \
-    X(PHILOX, philox, 2, INTEGER, INTERNAL, IG_SLOW)                                               \
+    X(PHILOX, philox, 2, U64, INTERNAL, IG_SLOW)                                                   \
+    X(PHILOX_UPPER, philox_upper, 2, U64, INTERNAL, IG_SLOW)                                       \
     X(PLAIN_NAN, plain_nan, 1, FLOAT, INTERNAL, 0)                                                 \
     X(DIV_IN_F32, div_in_f32, 2, I32, INTERNAL, 0)                                                 \
     X(DIV_IN_F64, div_in_f64, 2, I32, INTERNAL, 0)                                                 \

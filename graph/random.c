@@ -20,12 +20,13 @@ static bool check_request(const request *ask) {
     return ig_check_creation(ask->name, ask->device, ask->dtype, &ask->shape);
 }
 
-/* 64 random bits for each element. Draws 0 and 1 are independent. */
-static ig_tensor *draw(const request *ask, uint64_t which) {
-    ig_tensor *counters =
-        ig_record_iota(ask->name, ask->device, IG_U64, &ask->shape, which << 63, 1);
-    return ig_record_with_scalar(ask->name, IG_OP_PHILOX, counters, ask->seed);
+/* One half of each element's block of 128 random bits. */
+static ig_tensor *draw_half(const request *ask, ig_op half) {
+    ig_tensor *counters = ig_record_iota(ask->name, ask->device, IG_U64, &ask->shape, 0, 1);
+    return ig_record_with_scalar(ask->name, half, counters, ask->seed);
 }
+
+static ig_tensor *draw(const request *ask) { return draw_half(ask, IG_OP_PHILOX); }
 
 static ig_tensor *upper_half(ig_tensor *x) { return ig_bitwise_right_shift_scalar(x, 32); }
 
@@ -37,7 +38,7 @@ static ig_tensor *mul_high_scalar(ig_tensor *x, ig_bits y) {
 static ig_tensor *fraction(const request *ask) {
     bool single = ask->dtype == IG_F32;
     int digits = single ? FLT_MANT_DIG : DBL_MANT_DIG;
-    ig_tensor *top = ig_bitwise_right_shift_scalar(draw(ask, 0), 64 - digits);
+    ig_tensor *top = ig_bitwise_right_shift_scalar(draw(ask), 64 - digits);
     return ig_mul_scalar(ig_cast(ig_cast(top, single ? IG_I32 : IG_I64), ask->dtype),
                          ldexp(1, -digits));
 }
@@ -48,7 +49,7 @@ ig_tensor *ig_random(ig_device *device, ig_dtype dtype, ig_dims shape, uint64_t 
         return NULL;
     ig_composite composite = ig_composite_begin(ask.name, device);
     if (ig_is_float(dtype)) return ig_composite_end(composite, fraction(&ask));
-    ig_tensor *bits = draw(&ask, 0);
+    ig_tensor *bits = draw(&ask);
     return ig_composite_end(
         composite, ig_cast(dtype == IG_BOOL ? ig_bitwise_and_scalar(bits, 1) : bits, dtype));
 }
@@ -57,19 +58,20 @@ ig_tensor *ig_random(ig_device *device, ig_dtype dtype, ig_dims shape, uint64_t 
  * value's chance is then within one part in 2^64 of its share, and there is no rejection loop to
  * keep the op from fusing. A power of two divides one draw evenly. */
 static ig_tensor *below(const request *ask, ig_wide span) {
-    ig_tensor *bits = draw(ask, 0);
+    ig_tensor *bits = draw(ask);
     if (span > UINT64_MAX) return bits;
     uint64_t scale = (uint64_t)span;
     if (scale > 1 && (scale & (scale - 1)) == 0)
         return ig_bitwise_right_shift_scalar(bits, 64 - __builtin_ctzll(scale));
+    ig_tensor *finer = draw_half(ask, IG_OP_PHILOX_UPPER);
     if (scale <= UINT32_MAX) { /* in halves, as vectors have no 64-bit mul_high */
-        ig_tensor *carry = upper_half(ig_mul_scalar(upper_half(draw(ask, 1)), scale));
+        ig_tensor *carry = upper_half(ig_mul_scalar(upper_half(finer), scale));
         ig_tensor *lower = ig_mul_scalar(ig_bitwise_and_scalar(bits, UINT32_MAX), scale);
         carry = upper_half(ig_add(lower, carry));
         return upper_half(ig_add(ig_mul_scalar(upper_half(bits), scale), carry));
     }
     ig_tensor *rest = ig_mul_scalar(bits, scale);
-    ig_tensor *carry = ig_lower(ig_add(rest, mul_high_scalar(draw(ask, 1), scale)), rest);
+    ig_tensor *carry = ig_lower(ig_add(rest, mul_high_scalar(finer, scale)), rest);
     return ig_add(mul_high_scalar(bits, scale), ig_cast(carry, IG_U64));
 }
 
@@ -119,7 +121,7 @@ ig_tensor *ig_random_bernoulli(ig_device *device, ig_dtype dtype, ig_dims shape,
         return ig_refuse("random_bernoulli: the probability is %g; use one from 0 to 1",
                          probability);
     ig_composite composite = ig_composite_begin(ask.name, device);
-    ig_tensor *hits = ig_lower_scalar(draw(&ask, 0), round(ldexp(probability, 64)));
+    ig_tensor *hits = ig_lower_scalar(draw(&ask), round(ldexp(probability, 64)));
     return ig_composite_end(composite, ig_cast(hits, dtype));
 }
 
@@ -145,7 +147,7 @@ static ig_tensor *direction(ig_tensor *bits) {
  * f64, so that a wide deviation leaves no gaps between the values. */
 static ig_tensor *normal(const request *ask, double mean, double deviation) {
     ig_dtype real = ask->dtype == IG_F32 ? IG_F32 : IG_F64;
-    ig_tensor *bits = draw(ask, 0);
+    ig_tensor *bits = draw(ask);
     ig_tensor *length = ig_record_as(radius(bits), real);
     ig_tensor *standard = ig_mul(length, ig_record_as(direction(bits), real));
     ig_tensor *values = ig_add_scalar(ig_mul_scalar(standard, deviation), mean);

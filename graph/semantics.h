@@ -66,6 +66,10 @@ IG_FUNCTION u64 ig_philox_block(u64 low, u64 high, u64 key, int upper) {
     return upper ? word3 << 32 | word2 : word1 << 32 | word0;
 }
 
+/* A compiler that meets both halves of one block computes it once. */
+IG_FUNCTION u64 ig_philox_u64(u64 a, u64 b) { return ig_philox_block(a, 0, b, 0); }
+IG_FUNCTION u64 ig_philox_upper_u64(u64 a, u64 b) { return ig_philox_block(a, 0, b, 1); }
+
 #define IG_DEFINE_COMPARISONS(type)                                                                \
     IG_FUNCTION u8 ig_equal_##type(type a, type b) { return a == b; }                              \
     IG_FUNCTION u8 ig_not_equal_##type(type a, type b) { return a != b; }                          \
@@ -117,9 +121,6 @@ IG_FUNCTION u64 ig_philox_block(u64 low, u64 high, u64 key, int upper) {
     }                                                                                              \
     IG_FUNCTION type ig_leading_zeros_##type(type a) {                                             \
         return (type)(IG_LEADING_ZEROS_##word_bits((word)(u##bits)a) - ((word_bits) - (bits)));    \
-    }                                                                                              \
-    IG_FUNCTION type ig_philox_##type(type a, type b) {                                            \
-        return (type)ig_philox_block((u64)a, 0, (u64)b, 0);                                        \
     }                                                                                              \
     IG_DEFINE_POWI(type, bits, word)
 

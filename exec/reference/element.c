@@ -37,7 +37,7 @@ static int count_leading_zeros(ig_wide a, int bits) {
     return zeros;
 }
 
-static ig_wide philox(uint64_t counter, uint64_t seed) {
+static ig_wide philox(uint64_t counter, uint64_t seed, int first_word) {
     uint32_t words[4] = {(uint32_t)counter, (uint32_t)(counter >> 32), 0, 0};
     for (uint32_t round = 0; round < 10; round++) {
         uint64_t first = 0xD2511F53ULL * words[0], second = 0xCD9E8D57ULL * words[2];
@@ -47,7 +47,7 @@ static ig_wide philox(uint64_t counter, uint64_t seed) {
             (uint32_t)(first >> 32) ^ words[3] ^ ((uint32_t)(seed >> 32) + round * 0xBB67AE85U);
         words[3] = (uint32_t)first;
     }
-    return (ig_wide)words[1] << 32 | words[0];
+    return (ig_wide)words[first_word + 1] << 32 | words[first_word];
 }
 
 static double rounded(ig_dtype dtype, double a) { return dtype == IG_F32 ? (float)a : a; }
@@ -141,7 +141,8 @@ ig_wide ig_reference_apply(ig_op op, ig_dtype dtype, ig_wide a, ig_wide b, bool 
     case IG_OP_LEADING_ZEROS: return count_leading_zeros(a, bits);
     case IG_OP_MUL_HIGH: return (ig_wide)((unsigned_wide)a * (unsigned_wide)b >> bits);
     case IG_OP_DISTANCE: return a > b ? a - b : b - a;
-    case IG_OP_PHILOX: return philox((uint64_t)a, (uint64_t)b);
+    case IG_OP_PHILOX: return philox((uint64_t)a, (uint64_t)b, 0);
+    case IG_OP_PHILOX_UPPER: return philox((uint64_t)a, (uint64_t)b, 2);
     default: return b; /* STORE, as the accumulator of a scatter */
     }
 }

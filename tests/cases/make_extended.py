@@ -150,15 +150,15 @@ def order(dtype: str) -> None:
         check(f"searchsorted rows values {side}", np.array(by_row))
 
 
-def philox(counter: int, seed: int) -> int:
-    """The first two words of Philox4x32-10. NumPy has only the 4x64 form."""
+def philox(counter: int, seed: int, upper: bool = False) -> int:
+    """The first or last two words of Philox4x32-10. NumPy has only the 4x64 form."""
     a, b, c, d = counter % 2**32, counter >> 32, 0, 0
     for step in range(10):
         first, second = 0xD2511F53 * a, 0xCD9E8D57 * c
         a = (second >> 32 ^ b ^ seed + step * 0x9E3779B9) % 2**32
         c = (first >> 32 ^ d ^ (seed >> 32) + step * 0xBB67AE85) % 2**32
         b, d = second % 2**32, first % 2**32
-    return b << 32 | a
+    return d << 32 | c if upper else b << 32 | a
 
 
 def random(dtype: str) -> None:
@@ -166,7 +166,7 @@ def random(dtype: str) -> None:
     limits = np.iinfo(TYPES[dtype])
 
     def uniform(place: int, low: int, high: int) -> int:
-        finer = philox(place + 2**63, seed) & (-1 if high - low > 2**32 else -(2**32))
+        finer = philox(place, seed, True) & (-1 if high - low > 2**32 else -(2**32))
         return low + ((philox(place, seed) << 64 | finer) * (high - low) >> 128)
 
     def normal(place: int) -> int:
