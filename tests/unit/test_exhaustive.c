@@ -201,6 +201,19 @@ static void wide_division_at_its_edges(void **state) {
             }
 }
 
+static void powers_with_exponents_of_every_length(void **state) {
+    (void)state;
+    for (ig_dtype dtype = IG_I8; dtype <= IG_U64; dtype++) {
+        left.stored = right.stored = dtype;
+        left.count = right.count = 4096;
+        for (int i = 0; i < left.count; i++) {
+            left.values[i] = wrapped(dtype, noise_at(1, (size_t)i));
+            right.values[i] = (ig_wide)(noise_at(2, (size_t)i) >> i % 64) & ig_highest(dtype);
+        }
+        check(IG_OP_POWI, dtype, contexts, ISA_COUNT);
+    }
+}
+
 static int open_contexts(void **state) {
     (void)state;
     for (int isa = 0; isa < ISA_COUNT; isa++) {
@@ -224,6 +237,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(every_op_on_every_pair_of_bytes),
         cmocka_unit_test(every_op_on_every_byte_and_scalar),
         cmocka_unit_test(division_of_every_16_bit_value_by_scalars),
+        cmocka_unit_test(powers_with_exponents_of_every_length),
         cmocka_unit_test(wide_division_at_its_edges),
     };
     return cmocka_run_group_tests(tests, open_contexts, close_contexts);
