@@ -176,8 +176,8 @@ static int reserve_flags(void *device, size_t count, void **memory) {
     return request_fails() ? OUT_OF_MEMORY : real->reserve_flags(device, count, memory);
 }
 
-static int launch(void *device, const ig_gpu_call *call) {
-    return launches_fail ? OUT_OF_RESOURCES : real->launch(device, call);
+static int launch(void *device, const ig_gpu_batch *batch) {
+    return launches_fail ? OUT_OF_RESOURCES : real->launch(device, batch);
 }
 
 static ig_device *open_unreliable_gpu(void) {
