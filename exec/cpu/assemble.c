@@ -215,5 +215,5 @@ ig_bytecode *ig_assemble(ig_arena *arena, const ig_bytecode *request, int thread
     ig_bytecode *bytecode = assemble_once(arena, &empty, threads, for_native, 0);
     if (!for_native || !bytecode || !bytecode->live_bytes) return bytecode;
     return assemble_once(arena, &empty, threads, true,
-                         (int)ig_least(NATIVE_CROWDING * bytecode->live_bytes, MOST_NATIVE_LIVE));
+                         (int)ig_lesser(NATIVE_CROWDING * bytecode->live_bytes, MOST_NATIVE_LIVE));
 }

@@ -48,8 +48,8 @@ static span extent_of(const ig_kernel *kernel, const ig_map *map, span range) {
     for (int axis = 0; axis < kernel->rank; axis++) {
         span along = axis ? (span){0, kernel->sizes[axis]} : range;
         int64_t from = along.first * map->strides[axis], to = (along.end - 1) * map->strides[axis];
-        extent.first += ig_least(from, to);
-        extent.end += ig_greatest(from, to);
+        extent.first += ig_lesser(from, to);
+        extent.end += ig_larger(from, to);
     }
     return extent;
 }
@@ -93,7 +93,7 @@ static bool begin_walk(walk *self, const ig_plan *plan, const ig_step *steps, in
 
 static span joined(span a, span b) {
     if (a.first == a.end) return b;
-    return b.first == b.end ? a : (span){ig_least(a.first, b.first), ig_greatest(a.end, b.end)};
+    return b.first == b.end ? a : (span){ig_lesser(a.first, b.first), ig_larger(a.end, b.end)};
 }
 
 /* No tile of the range is narrower than a lane group, unless the kernel's own last tile is. */
@@ -158,7 +158,7 @@ static int64_t choose_band(const ig_plan *plan, int first, int length, const spa
          held++) {
         span life = lives[held->buffer];
         if (life.first != first + held->writer || life.end > first + length) return 0;
-        largest = ig_greatest(largest, bytes_of(&self, held, plan->buffers[held->buffer].count));
+        largest = ig_larger(largest, bytes_of(&self, held, plan->buffers[held->buffer].count));
     }
     if (largest < SMALLEST_HANDOVER) return 0;
     int64_t band = ig_divide_up(size, ig_divide_up(largest, BAND_BYTES));
@@ -195,7 +195,7 @@ bool ig_find_chains(const ig_plan *plan, ig_chain *chains) {
     if (!lives) return false;
     find_lives(plan, lives);
     for (int step = 0; step < plan->step_count; step += chains[step].length)
-        for (int length = (int)ig_least(IG_LONGEST_CHAIN, plan->step_count - step); length > 1;
+        for (int length = (int)ig_lesser(IG_LONGEST_CHAIN, plan->step_count - step); length > 1;
              length--) {
             int64_t band = choose_band(plan, step, length, lives);
             if (!band) continue;
@@ -217,9 +217,9 @@ typedef struct banding {
 } banding;
 
 static span band_at(const banding *run, int64_t index) {
-    return (span){
-        index * run->band,
-        ig_least((index + 1) * run->band, run->chain.steps[run->chain.length - 1].kernel.sizes[0])};
+    return (span){index * run->band,
+                  ig_lesser((index + 1) * run->band,
+                            run->chain.steps[run->chain.length - 1].kernel.sizes[0])};
 }
 
 /* Handovers that share a slot of the plan share memory here too, at the same offsets, since one may
@@ -257,16 +257,14 @@ static bool begin_banding(banding *run, ig_chain chain, const ig_bytecode *const
         if (geometry->split != IG_SPLIT_NONE) return false;
         if (geometry->tilings[true].inner == 0)
             run->chain.tile_widths[k] = geometry->tilings[true].width;
-        run->launch_bytes =
-            ig_greatest(run->launch_bytes, (int64_t)ig_launch_bytes(bytecodes[k], 1));
+        run->launch_bytes = ig_larger(run->launch_bytes, (int64_t)ig_launch_bytes(bytecodes[k], 1));
     }
-    run->band = ig_round_up(chain.band, ig_greatest(run->chain.tile_widths[chain.length - 1], 1));
+    run->band = ig_round_up(chain.band, ig_larger(run->chain.tile_widths[chain.length - 1], 1));
     run->band_count = ig_divide_up(bytecodes[chain.length - 1]->kernel->sizes[0], run->band);
     run->table_bytes = ig_round_up(plan->buffer_count * (int64_t)sizeof(void *), CACHE_LINE);
     for (int64_t index = 0; index < run->band_count; index++) {
         walk_back(&run->chain, band_at(run, index));
-        run->thread_bytes =
-            ig_greatest(run->thread_bytes, place_handovers(&run->chain, NULL, NULL));
+        run->thread_bytes = ig_larger(run->thread_bytes, place_handovers(&run->chain, NULL, NULL));
     }
     run->thread_bytes += run->table_bytes + run->launch_bytes;
     return true;

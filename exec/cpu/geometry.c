@@ -111,8 +111,8 @@ static bool has_loose_rows(const ig_kernel *kernel, const ig_tiling *tiling) {
 
 /* The extent, a multiple of `unit` near `wanted`, that cuts `size` most evenly. */
 static int64_t even_extent(int64_t size, int64_t wanted, int64_t unit) {
-    int64_t pieces = ig_divide_up(size, ig_greatest(wanted, 1));
-    return ig_least(size, ig_round_up(ig_divide_up(size, pieces), unit));
+    int64_t pieces = ig_divide_up(size, ig_larger(wanted, 1));
+    return ig_lesser(size, ig_round_up(ig_divide_up(size, pieces), unit));
 }
 
 static ig_tiling tile_points(const ig_kernel *kernel, int64_t lanes) {
@@ -127,16 +127,16 @@ static ig_tiling tile_points(const ig_kernel *kernel, int64_t lanes) {
         tiling.outer = longest_axis(kernel, axes);
     int64_t rows = size_of(kernel, tiling.outer), widest = lanes;
     if (tiling.outer == transposed && transposed != IG_NO_AXIS)
-        widest = ig_greatest(IG_LANE_GROUP,
-                             lanes / ig_least(rows, ig_least(TRANSPOSED_BYTES / element, 64)));
+        widest = ig_larger(IG_LANE_GROUP,
+                           lanes / ig_lesser(rows, ig_lesser(TRANSPOSED_BYTES / element, 64)));
     tiling.pitch = tiling.width = even_extent(width, widest, IG_LANE_GROUP);
     if (tiling.width == width && rows > 1 && 2 * width <= lanes)
         tiling.pitch = choose_pitch(kernel, &tiling);
-    tiling.rows = ig_greatest(lanes / tiling.pitch, transposed != IG_NO_AXIS ? SHORT_AXIS : 1);
+    tiling.rows = ig_larger(lanes / tiling.pitch, transposed != IG_NO_AXIS ? SHORT_AXIS : 1);
     /* A whole number of lane groups lets results be computed straight into memory. */
-    int64_t unit = IG_LANE_GROUP / ig_least(tiling.pitch & -tiling.pitch, IG_LANE_GROUP);
+    int64_t unit = IG_LANE_GROUP / ig_lesser(tiling.pitch & -tiling.pitch, IG_LANE_GROUP);
     if (tiling.rows >= unit) tiling.rows -= tiling.rows % unit;
-    tiling.rows = ig_least(tiling.rows, rows);
+    tiling.rows = ig_lesser(tiling.rows, rows);
     return tiling;
 }
 
@@ -231,9 +231,9 @@ static void box_rows(const ig_plan *plan, const ig_kernel *kernel, int64_t task_
         grow_box(kernel, geometry, inner, MOST_KEPT);
     } else if (!(rows & inner)) {
         int64_t shares = ig_divide_up(threads, box_count(kernel, geometry, ~rows & ~inner));
-        int64_t columns = ig_least(kernel->sizes[tiling->inner] / shares, MOST_KEPT);
-        if (revisits) columns = ig_least(columns, CACHED_POINTS / row_points);
-        columns = even_extent(kernel->sizes[tiling->inner], ig_greatest(columns, NARROWEST_COLUMNS),
+        int64_t columns = ig_lesser(kernel->sizes[tiling->inner] / shares, MOST_KEPT);
+        if (revisits) columns = ig_lesser(columns, CACHED_POINTS / row_points);
+        columns = even_extent(kernel->sizes[tiling->inner], ig_larger(columns, NARROWEST_COLUMNS),
                               IG_LANE_GROUP);
         if (columns < tiling->width) tiling->pitch = tiling->width = columns;
         geometry->box[tiling->inner] = columns;
@@ -242,13 +242,13 @@ static void box_rows(const ig_plan *plan, const ig_kernel *kernel, int64_t task_
     if (split == IG_SPLIT_CHAINED && boxes < threads)
         part_points = CACHED_POINTS / box_points(geometry, ~rows);
     else if (split && split != IG_SPLIT_CHAINED && boxes < threads * PARTS_PER_THREAD)
-        part_points = ig_greatest(task_points / box_points(geometry, ~rows),
-                                  ig_divide_up(row_points * boxes, threads * PARTS_PER_THREAD));
+        part_points = ig_larger(task_points / box_points(geometry, ~rows),
+                                ig_divide_up(row_points * boxes, threads * PARTS_PER_THREAD));
     grow_box(kernel, geometry, rows, part_points);
     geometry->parts = box_count(kernel, geometry, rows);
     geometry->split = geometry->parts > 1 ? split : IG_SPLIT_NONE;
-    if (revisits) task_points = ig_least(task_points, REVISITED_POINTS);
-    int64_t kept_points = ig_least(task_points / box_points(geometry, rows), MOST_KEPT);
+    if (revisits) task_points = ig_lesser(task_points, REVISITED_POINTS);
+    int64_t kept_points = ig_lesser(task_points / box_points(geometry, rows), MOST_KEPT);
     grow_box(kernel, geometry, reuse_axes(kernel) & ~rows,
              kept_points / box_points(geometry, ~rows));
     grow_box(kernel, geometry, ~rows, kept_points);
@@ -271,8 +271,8 @@ static void lay_out_rows(const ig_kernel *kernel, ig_geometry *geometry, int64_t
     }
     ig_tiling *tiling = &geometry->tilings[false];
     *tiling = (ig_tiling){.inner = inner, .outer = last_axis(kept)};
-    tiling->pitch = tiling->width = ig_least(geometry->box[inner], lanes);
-    tiling->rows = ig_least(geometry->box[tiling->outer], lanes / tiling->width);
+    tiling->pitch = tiling->width = ig_lesser(geometry->box[inner], lanes);
+    tiling->rows = ig_lesser(geometry->box[tiling->outer], lanes / tiling->width);
 }
 
 static void choose_replicas(const ig_plan *plan, const ig_kernel *kernel, ig_geometry *geometry) {
@@ -290,7 +290,7 @@ static int64_t footprint(const ig_plan *plan, const ig_kernel *kernel) {
         for (int other = kernel->access_count - 1; other >= 0 && uses >= 0; other--)
             if (kernel->accesses[other].buffer == buffer) uses = other < access ? -1 : uses + 1;
         if (buffer != IG_NONE && uses > 0)
-            bytes += ig_least(plan->buffers[buffer].count, uses * points) *
+            bytes += ig_lesser(plan->buffers[buffer].count, uses * points) *
                      ig_width(plan->buffers[buffer].dtype);
     }
     return bytes;
@@ -304,10 +304,10 @@ void ig_choose_geometry(const ig_plan *plan, const ig_kernel *kernel, int live_b
     if (is_steady) lanes = STEADY_LANES, threads = STEADY_THREADS;
     double affordable = ig_kernel_cycles(kernel) / TASK_CYCLES;
     int64_t tasks = (int64_t)threads * TASKS_PER_THREAD;
-    if (affordable < (double)tasks) tasks = ig_greatest((int64_t)affordable, 1);
+    if (affordable < (double)tasks) tasks = ig_larger((int64_t)affordable, 1);
     if (threads == 1) tasks = 1;
     while (is_steady && tasks & (tasks - 1)) tasks &= tasks - 1;
-    *geometry = (ig_geometry){.threads = (int)ig_least(threads, tasks), .parts = 1, .replicas = 1};
+    *geometry = (ig_geometry){.threads = (int)ig_lesser(threads, tasks), .parts = 1, .replicas = 1};
     tasks -= tasks % geometry->threads;
     geometry->outgrows_cache = footprint(plan, kernel) > CACHE_BYTES;
 
@@ -327,12 +327,12 @@ void ig_choose_geometry(const ig_plan *plan, const ig_kernel *kernel, int live_b
         grow_box(kernel, geometry, ~0U, task_points);
     } else {
         box_rows(plan, kernel, task_points, geometry);
-        lay_out_rows(kernel, geometry, ig_least(lanes, MOST_ROW_LANES));
+        lay_out_rows(kernel, geometry, ig_lesser(lanes, MOST_ROW_LANES));
     }
     geometry->kept_boxes = box_count(kernel, geometry, ~kernel->row_axes);
-    geometry->threads = (int)ig_least(geometry->threads, geometry->kept_boxes * geometry->parts);
+    geometry->threads = (int)ig_lesser(geometry->threads, geometry->kept_boxes * geometry->parts);
     if (kernel->kind == IG_KERNEL_SCATTER) choose_replicas(plan, kernel, geometry);
     const ig_tiling *per_row = &geometry->tilings[false];
     geometry->lanes = ig_round_up(
-        ig_greatest(tiling->rows * tiling->pitch, per_row->rows * per_row->pitch), IG_LANE_GROUP);
+        ig_larger(tiling->rows * tiling->pitch, per_row->rows * per_row->pitch), IG_LANE_GROUP);
 }

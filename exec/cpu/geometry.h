@@ -3,6 +3,7 @@
 #ifndef INGOT_EXEC_CPU_GEOMETRY_H
 #define INGOT_EXEC_CPU_GEOMETRY_H
 
+#include "exec/sizes.h"
 #include "fuse/plan.h"
 
 /* An axis of size 1 and stride 0, for a tile that has fewer than two. */
@@ -41,10 +42,5 @@ void ig_choose_geometry(const ig_plan *plan, const ig_kernel *kernel, int live_b
 
 /* Roughly the cycles that one thread would take to interpret the kernel. */
 double ig_kernel_cycles(const ig_kernel *kernel);
-
-static inline int64_t ig_divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
-static inline int64_t ig_round_up(int64_t a, int64_t unit) { return ig_divide_up(a, unit) * unit; }
-static inline int64_t ig_least(int64_t a, int64_t b) { return a < b ? a : b; }
-static inline int64_t ig_greatest(int64_t a, int64_t b) { return a > b ? a : b; }
 
 #endif

@@ -43,7 +43,7 @@ static void load_equal_rows(const ig_tile_code *code, char *tile, ig_strided mem
     code->move(tile, memory, &(ig_block){1, block->width, block->pitch, block->lanes});
     int64_t bytes = ((block->rows - 1) * block->pitch + block->width) * code->place.width;
     for (int64_t filled = block->pitch * code->place.width; filled < bytes; filled *= 2)
-        memcpy(tile + filled, tile, (size_t)ig_least(filled, bytes - filled));
+        memcpy(tile + filled, tile, (size_t)ig_lesser(filled, bytes - filled));
 }
 
 static void load(ig_frame *frame, const ig_tile_code *code, const ig_block *block) {
@@ -251,8 +251,9 @@ void ig_interpret(ig_frame *frame, const ig_routine *routine) {
     memcpy(frame->at, frame->start, sizeof frame->at);
     do {
         int64_t width =
-            ig_least(tiling->width, frame->end[tiling->inner] - frame->at[tiling->inner]);
-        int64_t rows = ig_least(tiling->rows, frame->end[tiling->outer] - frame->at[tiling->outer]);
+            ig_lesser(tiling->width, frame->end[tiling->inner] - frame->at[tiling->inner]);
+        int64_t rows =
+            ig_lesser(tiling->rows, frame->end[tiling->outer] - frame->at[tiling->outer]);
         int64_t pitch = width == tiling->width ? tiling->pitch : width;
         frame->blocks[false] =
             (ig_block){rows, width, pitch, whole_groups((rows - 1) * pitch + width)};

@@ -92,7 +92,7 @@ static void enter_box(ig_frame *frame, int64_t kept_box, int64_t part) {
             frame->start[axis] = *number % count * box[axis];
             *number /= count;
         }
-        frame->end[axis] = ig_least(frame->start[axis] + box[axis], kernel->sizes[axis]);
+        frame->end[axis] = ig_lesser(frame->start[axis] + box[axis], kernel->sizes[axis]);
     }
 }
 
@@ -231,8 +231,8 @@ void ig_launch_range(const ig_bytecode *bytecode, void *const *buffers, uint8_t 
     for (int64_t box = first / height * across;
          box < ig_divide_up(end, height) * across && first < end; box++) {
         enter_box(frame, box, 0);
-        frame->start[0] = ig_greatest(frame->start[0], first);
-        frame->end[0] = ig_least(frame->end[0], end);
+        frame->start[0] = ig_larger(frame->start[0], first);
+        frame->end[0] = ig_lesser(frame->end[0], end);
         clear_totals(bytecode, frame->rows);
         run_routines(frame, 0, bytecode->routine_count);
     }

@@ -156,6 +156,6 @@ int64_t ig_allocate_registers(ig_assembler *assembler) {
         for (int n = 0; n < input_count; n++) release(&state, inputs[n], k);
         for (int n = 0; n < output_count; n++) release(&state, outputs[n], k);
     }
-    bytecode->register_bytes = ig_greatest(bytecode->register_bytes, state.bytes);
+    bytecode->register_bytes = ig_larger(bytecode->register_bytes, state.bytes);
     return state.bytes + assembler->owned_bytes;
 }

@@ -6,6 +6,7 @@
 #define INGOT_EXEC_GPU_BUILDER_H
 
 #include "exec/gpu/gpu.h"
+#include "exec/sizes.h"
 
 typedef struct ig_builder {
     ig_gpu *gpu;
@@ -50,9 +51,6 @@ ig_phrase ig_flags_pointer(ig_builder *builder);
 /* Ends the kernel, adds its launch to the program, and starts on the next. */
 void ig_end_launch(ig_builder *builder, int64_t blocks, int threads);
 
-static inline int64_t ig_divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
-static inline int64_t ig_lesser(int64_t a, int64_t b) { return a < b ? a : b; }
-static inline int64_t ig_larger(int64_t a, int64_t b) { return a > b ? a : b; }
 /* The least n for which 2^n >= a. */
 static inline int ig_log2_up(int64_t a) {
     return a <= 1 ? 0 : 64 - __builtin_clzll((uint64_t)a - 1);

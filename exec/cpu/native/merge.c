@@ -38,8 +38,8 @@ static int64_t first_channel(const merger *state, const ig_tile_code *code) {
             memcmp(other->place.strides, place->strides, sizeof(int64_t) * IG_MAX_AXES) != 0)
             continue;
         channels++;
-        first = ig_least(first, offset);
-        last = ig_greatest(last, offset);
+        first = ig_lesser(first, offset);
+        last = ig_larger(last, offset);
     }
     return channels == place->column && last - first < channels ? first : IG_NONE;
 }

@@ -5,7 +5,7 @@
 #include "exec/cpu/vector/matmul/kernels.h"
 
 static bool has_whole_groups(const block *work) {
-    return work->depth == round_down(work->depth, group_size(work->product));
+    return work->depth == ig_align_down(work->depth, group_size(work->product));
 }
 
 static void supply_left(block *work, const input_view *left, char *scratch) {
@@ -15,7 +15,7 @@ static void supply_left(block *work, const input_view *left, char *scratch) {
         work->left_pitch = left->row_step;
         return;
     }
-    int64_t pitch = round_up(work->depth * width, VECTOR_BYTES);
+    int64_t pitch = ig_align_up(work->depth * width, VECTOR_BYTES);
     for (int64_t row = 1; row <= work->rows && !has_whole_groups(work); row++)
         store(scratch + row * pitch - VECTOR_BYTES, (vector){0});
     ig_copy_in(scratch, pitch, width, left, work->rows, work->depth);
@@ -52,10 +52,10 @@ static void stream_rows(block *work, const input_view *right, int64_t slice, cha
     const char *left = work->left;
     char *sums = work->sums;
     for (int64_t top = 0; top < depth; top += slice) {
-        work->depth = smaller(slice, depth - top);
+        work->depth = ig_lesser(slice, depth - top);
         work->left = left + top * width;
         bool is_ready = has_dense_rows(right, width) && has_whole_groups(work);
-        int64_t ready = is_ready ? round_down(columns, panel_columns(product)) : 0;
+        int64_t ready = is_ready ? ig_align_down(columns, panel_columns(product)) : 0;
         if (ready > 0) {
             work->columns = ready;
             work->right = input_from(right, top, 0).start;
@@ -91,7 +91,7 @@ static void stream_columns(block *work, const input_view *right, int64_t slice, 
     work->right_pitch = work->depth * width;
     for (int64_t column = 0; column < columns; column += slice) {
         input_view few = input_from(&lines, column, 0);
-        work->columns = smaller(slice, columns - column);
+        work->columns = ig_lesser(slice, columns - column);
         work->sums = sums + column * lane_bytes(work->product);
         ig_copy_in(scratch, work->right_pitch, width, &few, work->columns, work->depth);
         ig_multiply_columns(work);
@@ -133,15 +133,15 @@ static void multiply_strip(const blocking *plan, const problem *strip, bool adds
 static void multiply_problem(const blocking *plan, const problem *whole, char *scratch) {
     problem strip;
     for (int64_t column = 0; column < whole->columns; column += plan->columns) {
-        strip.columns = smaller(plan->columns, whole->columns - column);
+        strip.columns = ig_lesser(plan->columns, whole->columns - column);
         for (int64_t level = 0; level < whole->depth; level += plan->depth) {
-            strip.depth = smaller(plan->depth, whole->depth - level);
+            strip.depth = ig_lesser(plan->depth, whole->depth - level);
             strip.right = input_from(&whole->right, level, column);
             if (plan->route == ROUTE_PANELS)
                 ig_pack_panels(scratch + plan->right_at, plan->product, plan->flips, &strip.right,
                                strip.depth, strip.columns);
             for (int64_t row = 0; row < whole->rows; row += plan->rows) {
-                strip.rows = smaller(plan->rows, whole->rows - row);
+                strip.rows = ig_lesser(plan->rows, whole->rows - row);
                 strip.left = input_from(&whole->left, row, level);
                 strip.result = output_from(&whole->result, row, column);
                 multiply_strip(plan, &strip, level > 0, scratch);

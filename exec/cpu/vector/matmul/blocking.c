@@ -95,14 +95,15 @@ static route choose_route(const problem *whole, product_kind product) {
 
 static int64_t size_for_panels(blocking *plan, const problem *whole) {
     int width = element_bytes(plan->product);
-    plan->depth = smaller(plan->depth, elements_in(PANEL_DEPTH_BYTES, width));
+    plan->depth = ig_lesser(plan->depth, elements_in(PANEL_DEPTH_BYTES, width));
     if (plan->depth * plan->columns * width > PACKED_BYTES)
         plan->columns =
-            round_down(PACKED_BYTES / (plan->depth * width), panel_columns(plan->product));
+            ig_align_down(PACKED_BYTES / (plan->depth * width), panel_columns(plan->product));
     /* With little depth, converting the sums is most of the work, so they are kept close. */
     int64_t band_bytes = TILE_ROWS * plan->columns * lane_bytes(plan->product);
     if (plan->depth * width <= VECTOR_BYTES && whole->result.width != lane_bytes(plan->product))
-        plan->rows = smaller(plan->rows, TILE_ROWS * larger(1, SHALLOW_SUMS_BYTES / band_bytes));
+        plan->rows =
+            ig_lesser(plan->rows, TILE_ROWS * ig_larger(1, SHALLOW_SUMS_BYTES / band_bytes));
     return plan->depth * plan->columns;
 }
 
@@ -111,11 +112,11 @@ static int64_t size_for_streaming(blocking *plan) {
     bool by_rows = plan->route == ROUTE_ROWS;
     int64_t most_bytes = plan->rows == 1 ? MOST_DEPTH : DOT_DEPTH_BYTES;
     if (rounds(plan->product) && !by_rows) most_bytes = CHAIN * VECTOR_BYTES;
-    plan->depth = smaller(plan->depth, elements_in(most_bytes, width));
+    plan->depth = ig_lesser(plan->depth, elements_in(most_bytes, width));
     int64_t length = by_rows ? plan->columns : plan->depth;
     int64_t least = plan->rows <= 2 ? SLICE_ROWS : 2 * SLICE_ROWS;
     plan->slice =
-        larger(by_rows ? least : DOT_COLUMNS, round_down(SLICE_BYTES / (length * width), 8));
+        ig_larger(by_rows ? least : DOT_COLUMNS, ig_align_down(SLICE_BYTES / (length * width), 8));
     return plan->slice * length;
 }
 
@@ -140,16 +141,17 @@ blocking ig_choose_blocking(problem *whole) {
     settle_steps(whole);
     int width = element_bytes(plan.product);
     plan.route = choose_route(whole, plan.product);
-    plan.rows = smaller(whole->rows, STRIP_ROWS);
-    plan.depth = round_up(whole->depth, group_size(plan.product));
-    plan.columns = smaller(round_up(whole->columns, panel_columns(plan.product)), MOST_COLUMNS);
+    plan.rows = ig_lesser(whole->rows, STRIP_ROWS);
+    plan.depth = ig_align_up(whole->depth, group_size(plan.product));
+    plan.columns =
+        ig_lesser(ig_align_up(whole->columns, panel_columns(plan.product)), MOST_COLUMNS);
     int64_t right_bytes = width * (plan.route == ROUTE_PANELS ? size_for_panels(&plan, whole)
                                                               : size_for_streaming(&plan));
     plan.stretch = rounds(plan.product)
                        ? STRETCH_BLOCKS * (plan.route == ROUTE_ROWS ? plan.slice : plan.depth)
                        : INT64_MAX;
-    plan.right_at = round_up(plan.rows * round_up(plan.depth * width, VECTOR_BYTES), 64);
-    plan.sums_at = plan.right_at + round_up(right_bytes, 64);
-    plan.end = plan.sums_at + round_up(plan.rows * plan.columns * lane_bytes(plan.product), 64);
+    plan.right_at = ig_align_up(plan.rows * ig_align_up(plan.depth * width, VECTOR_BYTES), 64);
+    plan.sums_at = plan.right_at + ig_align_up(right_bytes, 64);
+    plan.end = plan.sums_at + ig_align_up(plan.rows * plan.columns * lane_bytes(plan.product), 64);
     return plan;
 }

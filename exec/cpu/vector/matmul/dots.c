@@ -66,7 +66,7 @@ SPECIALISED void multiply_dots(dots_shape shape, const block *work, int64_t top,
     const char *left = work->left + top * work->left_pitch;
     const char *right = work->right + column * work->right_pitch;
     int64_t bytes = work->depth * element_bytes(shape.product);
-    int64_t whole = round_down(bytes, VECTOR_BYTES);
+    int64_t whole = ig_align_down(bytes, VECTOR_BYTES);
     int64_t chains = shape.columns == 1 && rounds(shape.product) ? DOT_COLUMNS : 1;
     dots_sums sums;
     int64_t count = shape.columns * chains;
@@ -74,7 +74,7 @@ SPECIALISED void multiply_dots(dots_shape shape, const block *work, int64_t top,
         UNROLLED for (int64_t index = 0; index < count; index++) { sums[row][index] = (vector){0}; }
     }
     if (whole < bytes) add_part(shape, sums, work, left + whole, right + whole, bytes - whole, 0);
-    int64_t spread = chains > 1 ? round_down(bytes, chains * VECTOR_BYTES) : 0;
+    int64_t spread = chains > 1 ? ig_align_down(bytes, chains * VECTOR_BYTES) : 0;
     for (int64_t at = 0; at < spread; at += chains * VECTOR_BYTES) {
         UNROLLED for (int64_t chain = 0; chain < chains; chain++) {
             int64_t next = at + chain * VECTOR_BYTES;
@@ -103,7 +103,7 @@ SPECIALISED void multiply_all_rows(product_kind product, int64_t columns, const 
 SPECIALISED void multiply_all(product_kind product, const block *shared) {
     block work = *shared; /* a copy that stores cannot alias */
     int64_t lanes = VECTOR_BYTES / lane_bytes(product);
-    int64_t together = smaller(DOT_COLUMNS, lanes);
+    int64_t together = ig_lesser(DOT_COLUMNS, lanes);
     int64_t column = 0;
     /* A single row leaves registers for twice the columns. */
     if (work.rows == 1 && 2 * together <= lanes) {

@@ -204,7 +204,7 @@ static void plan_job(job *work, const ig_matmul_step *step, int threads) {
     work->stretches = 1;
     while (whole->depth / work->stretches > work->blocking.stretch) work->stretches *= 2;
     cut_into_parts(work, threads);
-    work->copy_bytes = round_up(count * whole->rows * whole->columns * width, 64);
+    work->copy_bytes = ig_align_up(count * whole->rows * whole->columns * width, 64);
 }
 
 /* Each cut of the depth has a copy of the result for each level of its tree of stretches. */
@@ -236,7 +236,7 @@ static int64_t cut_at(const job *work, int axis, int64_t piece, int64_t pieces) 
     int64_t size = work->sizes[axis];
     int64_t unit = work->units[axis];
     if (piece == 0 || piece == pieces) return piece ? size : 0;
-    return round_down((int64_t)((ig_wide)size * piece / pieces) + unit / 2, unit);
+    return ig_align_down((int64_t)((ig_wide)size * piece / pieces) + unit / 2, unit);
 }
 
 /* Runs one cut of the depth of `part` and the problems after it. The copies are a stack, where two
@@ -275,7 +275,7 @@ static void run_batch(const job *work, const problem *part, int64_t first, int64
     for (int64_t index = first; index < end; index += run.size) {
         problem current = *part;
         seek(work, &current, index);
-        run.size = smaller(end - index, work->batch[0].size - index % work->batch[0].size);
+        run.size = ig_lesser(end - index, work->batch[0].size - index % work->batch[0].size);
         if (work->stretches > 1) run.size = 1;
         if (work->is_small)
             ig_multiply_small(&current, &run, scratch);

@@ -36,7 +36,7 @@ static void pack_piece(product_kind product, char *to, int64_t panel_bytes, bool
     int64_t pitch = from->row_step;
     if (!has_dense_rows(from, width)) {
         start = staged;
-        pitch = round_up(columns * width, VECTOR_BYTES);
+        pitch = ig_align_up(columns * width, VECTOR_BYTES);
         ig_copy_in(staged, pitch, width, from, depth, columns);
     }
     PRODUCTS(PACK_CASE)
@@ -54,10 +54,11 @@ void ig_pack_panels(char *to, product_kind product, bool flips, const input_view
     for (int64_t top = 0; top < depth; top += sweep) {
         for (int64_t column = 0; column < columns; column += length) {
             char *panel = to + column * lane_bytes(product) / PANEL_BYTES * panel_bytes;
-            for (int64_t row = top; row < smaller(top + sweep, depth); row += height) {
+            for (int64_t row = top; row < ig_lesser(top + sweep, depth); row += height) {
                 input_view piece = input_from(from, row, column);
                 pack_piece(product, panel + packed_panel_bytes(product, row), panel_bytes, flips,
-                           &piece, smaller(height, depth - row), smaller(length, columns - column));
+                           &piece, ig_lesser(height, depth - row),
+                           ig_lesser(length, columns - column));
             }
         }
     }

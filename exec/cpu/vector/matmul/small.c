@@ -19,8 +19,8 @@ static bool is_dots(const problem *whole) {
 
 bool ig_is_small(const problem *whole) {
     if (is_dots(whole)) return whole->rows * whole->depth <= MOST_DOT_ELEMENTS;
-    int64_t vectors = round_up(whole->columns, COLUMNS_AT_ONCE) / COLUMNS_AT_ONCE;
-    return larger(whole->rows * vectors, whole->depth) <= MOST_STEPS &&
+    int64_t vectors = ig_align_up(whole->columns, COLUMNS_AT_ONCE) / COLUMNS_AT_ONCE;
+    return ig_larger(whole->rows * vectors, whole->depth) <= MOST_STEPS &&
            whole->rows * vectors * whole->depth <= MOST_STEPS;
 }
 
@@ -111,7 +111,7 @@ static const char *gather(char *to, int width, input_view from, int64_t rows, in
 void ig_multiply_small(const problem *first, const batch_axis *axis, char *scratch) {
     int width = first->result.width == 8 ? 8 : 4;
     int64_t area = first->rows * first->columns;
-    int64_t largest = larger(area, first->depth * larger(first->rows, first->columns));
+    int64_t largest = ig_larger(area, first->depth * ig_larger(first->rows, first->columns));
     int64_t most = (elements_in(AREA_BYTES, width) - COLUMNS_AT_ONCE) / largest;
     bool is_dense = axis->result_step == area * first->result.width;
     bool overruns = !is_dots(first) && first->columns % COLUMNS_AT_ONCE != 0;
@@ -124,7 +124,7 @@ void ig_multiply_small(const problem *first, const batch_axis *axis, char *scrat
     }
     char *sums = scratch + AREA_BYTES + AREA_BYTES;
     for (int64_t done = 0; done < axis->size; done += most) {
-        int64_t count = smaller(most, axis->size - done);
+        int64_t count = ig_lesser(most, axis->size - done);
         problem next = *first;
         advance(&next, axis, done);
         const char *lefts = gather(scratch, operand_width, next.left, next.rows, next.depth, count,

@@ -101,9 +101,9 @@ SPECIALISED void multiply_tile(tile_shape shape, const block *work, const char *
     int64_t chain = rounds(shape.product) ? CHAIN * lane_bytes(shape.product) : end;
     tile_sums sums;
     start_tile(shape, sums, work);
-    add_chain(shape, sums, work, right, 0, smaller(chain, end));
+    add_chain(shape, sums, work, right, 0, ig_lesser(chain, end));
     for (int64_t start = chain; start < end; start += chain)
-        add_new_chain(shape, sums, work, right, start, smaller(start + chain, end));
+        add_new_chain(shape, sums, work, right, start, ig_lesser(start + chain, end));
     finish_tile(shape, sums, work, to, bytes);
 }
 
@@ -141,9 +141,9 @@ SPECIALISED void multiply_band(product_kind product, int64_t rows, bool is_packe
                                    : panel_columns(product) * element_bytes(product);
     for (int64_t at = 0, panel = 0; at < bytes; at += PANEL_BYTES, panel++) {
         const char *right = work.right + panel * panel_step;
-        int64_t part = is_packed ? smaller(PANEL_BYTES, bytes - at) : PANEL_BYTES;
+        int64_t part = is_packed ? ig_lesser(PANEL_BYTES, bytes - at) : PANEL_BYTES;
         UNROLLED for (int64_t vectors = 1; vectors <= PANEL_VECTORS; vectors++) {
-            if (round_up(part, VECTOR_BYTES) == vectors * VECTOR_BYTES)
+            if (ig_align_up(part, VECTOR_BYTES) == vectors * VECTOR_BYTES)
                 multiply_tile((tile_shape){product, rows, vectors, is_packed}, &work, right,
                               work.sums + at, part);
         }
@@ -170,7 +170,7 @@ PRODUCTS(DEFINE_BANDS)
 /* `kernels` are indexed by half their rows. */
 static void multiply_bands(band_kernel *const *kernels, const block *work) {
     for (int64_t top = 0, rows = 0; top < work->rows; top += rows) {
-        rows = larger(1, round_down(smaller(TILE_ROWS, work->rows - top), 2));
+        rows = ig_larger(1, ig_align_down(ig_lesser(TILE_ROWS, work->rows - top), 2));
         kernels[rows / 2](work, top);
     }
 }

@@ -11,7 +11,7 @@ typedef void row_copier(char *to, int64_t pitch, const input_view *from, int64_t
 enum { SHORT_ROW = 8 };
 
 static void move_rows(char *to, int64_t pitch, input_view from, int64_t rows, int64_t bytes) {
-    int64_t whole = round_down(bytes - 1, VECTOR_BYTES);
+    int64_t whole = ig_align_down(bytes - 1, VECTOR_BYTES);
     for (int64_t row = 0; row < rows; row++) {
         const char *source = from.start + row * from.row_step;
         char *target = to + row * pitch;
@@ -71,7 +71,7 @@ SPECIALISED void transpose_square(char *to, int64_t pitch, const input_view *fro
     int64_t side = VECTOR_BYTES / width;
     vector lines[VECTOR_BYTES];
     for (int64_t column = 0; column < side; column++) {
-        const char *source = from->start + smaller(column, columns - 1) * from->column_step;
+        const char *source = from->start + ig_lesser(column, columns - 1) * from->column_step;
         lines[column] = load_part(source, rows * width);
     }
     interleave(lines, side, width);
@@ -99,8 +99,8 @@ static void transpose(char *to, int64_t pitch, int width, const input_view *from
         for (int64_t row = 0; row < rows; row += side) {
             input_view square = input_from(from, row, column);
             char *target = to + row * pitch + column * width;
-            int64_t height = smaller(side, rows - row);
-            int64_t length = smaller(side, columns - column);
+            int64_t height = ig_lesser(side, rows - row);
+            int64_t length = ig_lesser(side, columns - column);
             if (from_width == width) {
                 transpose_any_square(target, pitch, &square, height, length);
             } else {
@@ -116,7 +116,7 @@ static bool repays_transposing(const input_view *from, int64_t rows, int64_t col
     int width = ig_width(from->dtype);
     int64_t side = elements_in(VECTOR_BYTES, width);
     return from->row_step == width && from->column_step != width &&
-           smaller(rows, side) * smaller(columns, side) >= side * smaller(side, 6);
+           ig_lesser(rows, side) * ig_lesser(columns, side) >= side * ig_lesser(side, 6);
 }
 
 void ig_copy_in(char *to, int64_t pitch, int width, const input_view *from, int64_t rows,

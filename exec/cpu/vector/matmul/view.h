@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "exec/cpu/isa.h"
+#include "exec/sizes.h"
 #include "graph/dtype.h"
 
 #define ig_copy_in IG_PER_ISA(ig_copy_in)
@@ -23,13 +24,6 @@ typedef struct output_view {
     int width;
     bool is_float;
 } output_view;
-
-static inline int64_t smaller(int64_t left, int64_t right) { return left < right ? left : right; }
-static inline int64_t larger(int64_t left, int64_t right) { return left > right ? left : right; }
-
-/* `unit` is a power of two. */
-static inline int64_t round_down(int64_t count, int64_t unit) { return count & -unit; }
-static inline int64_t round_up(int64_t count, int64_t unit) { return (count + unit - 1) & -unit; }
 
 static inline input_view input_from(const input_view *view, int64_t row, int64_t column) {
     return (input_view){view->start + row * view->row_step + column * view->column_step,

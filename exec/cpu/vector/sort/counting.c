@@ -44,7 +44,7 @@ static bool suits(const ig_sort_job *job) {
 /* The places take at most four bytes for each key. */
 static tally plan_tally(const ig_sort_job *job, int threads) {
     int64_t most_stripes = job->length / (2 * bins_for(job));
-    return (tally){job, bins_for(job), ig_greater(ig_lesser(threads, most_stripes), 1), NULL,
+    return (tally){job, bins_for(job), ig_larger(ig_lesser(threads, most_stripes), 1), NULL,
                    most_stripes == 0};
 }
 
@@ -169,7 +169,7 @@ static void write_values(void *argument, int64_t share, int thread) {
         int64_t end =
             rank + 1 < all.bins ? ig_lesser(place_at(&all, (rank + 1) ^ flip), limit) : limit;
         write_run(job.values, job.keys.width, rank ^ flip, start, end, limit);
-        start = ig_greater(start, end);
+        start = ig_larger(start, end);
     }
 }
 
@@ -185,7 +185,7 @@ static void deal_indices(void *argument, int64_t stripe, int thread) {
     for (int64_t key = 0; key < BYTE_VALUES; key++) waiting.written[key] = place_at(&own, key);
     for (waiting.segment = start - start % SEGMENT; waiting.segment < end;
          waiting.segment += SEGMENT) {
-        take_places(own, ig_greater(start, waiting.segment),
+        take_places(own, ig_larger(start, waiting.segment),
                     ig_lesser(end, waiting.segment + SEGMENT), 0, &waiting);
         for (int64_t key = 0; key < BYTE_VALUES; key++)
             empty_queue(own.job, &waiting, key, place_at(&own, key));

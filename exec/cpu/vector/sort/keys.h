@@ -7,6 +7,7 @@
 #define INGOT_EXEC_CPU_VECTOR_SORT_KEYS_H
 
 #include "exec/cpu/vector/sort/words.h"
+#include "exec/sizes.h"
 
 #define ig_rank_range IG_PER_ISA(ig_rank_range)
 #define ig_block_minima IG_PER_ISA(ig_block_minima)
@@ -32,8 +33,6 @@ typedef struct ig_packing {
     uint64_t base;
 } ig_packing;
 
-static inline int64_t ig_lesser(int64_t a, int64_t b) { return a < b ? a : b; }
-static inline int64_t ig_greater(int64_t a, int64_t b) { return a < b ? b : a; }
 static inline int ig_bit_length(uint64_t bits) { return bits ? 64 - __builtin_clzll(bits) : 0; }
 static inline uint64_t ig_all_ones(int64_t width) { return UINT64_MAX >> (64 - 8 * width); }
 

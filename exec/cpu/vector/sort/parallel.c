@@ -62,9 +62,9 @@ static void part_stripe(void *argument, int64_t stripe, int thread) {
 /* A stripe's high words before the border, or its low words after it. */
 static span strays_of(const shared_sort *sort, int64_t stripe, bool high) {
     int64_t middle = sort->middles[stripe];
-    int64_t start = high ? middle : ig_greater(stripe_start(sort, stripe), sort->border);
+    int64_t start = high ? middle : ig_larger(stripe_start(sort, stripe), sort->border);
     int64_t end = high ? ig_lesser(stripe_start(sort, stripe + 1), sort->border) : middle;
-    return (span){start, ig_greater(end - start, 0)};
+    return (span){start, ig_larger(end - start, 0)};
 }
 
 /* The strays of one side that follow the first `skipped`, as far as they are adjacent. */
@@ -119,7 +119,7 @@ static void split_together(shared_sort *sort, ig_piece *piece, ig_crew crew) {
 /* The largest piece that is too much for one thread, or NULL. */
 static ig_piece *oversized_piece(const shared_sort *sort, int threads) {
     ig_piece *largest = NULL;
-    int64_t limit = ig_greater(sort->array.kept / threads * 3 / 2, 2 * LEAST_STRIPE - 1);
+    int64_t limit = ig_larger(sort->array.kept / threads * 3 / 2, 2 * LEAST_STRIPE - 1);
     for (int64_t i = 0; i < sort->piece_count; i++) {
         ig_piece *piece = &sort->pieces[FANOUT * i];
         if (piece->count <= limit || !ig_needs_split(&sort->array, piece)) continue;

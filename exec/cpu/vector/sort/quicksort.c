@@ -63,7 +63,7 @@ static int64_t aim_for(const ig_word_array *array, const ig_piece *piece) {
     int64_t network =
         ig_lesser(power_of_two_below(count), ig_largest_network(array->packing.kernels));
     int64_t filled = network - network / SLACK_SHARE;
-    return ig_greater((count + filled) / (2 * filled), 1) * filled;
+    return ig_larger((count + filled) / (2 * filled), 1) * filled;
 }
 
 /* Words that are not made yet have no bounds, and the tail that top-k wants is seldom uniform. */

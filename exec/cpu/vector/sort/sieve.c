@@ -27,8 +27,8 @@ static bool suits(const ig_sort_job *job) {
 static sieve plan_sieve(const ig_sort_job *job) {
     int64_t width = job->keys.width, kept = job->kept;
     sieve plan = {.job = job, .threshold = *job, .finish = *job};
-    plan.block_bits = (int)ig_greater(ig_bit_length((uint64_t)(job->length / kept)) / 2,
-                                      __builtin_ctz(LEAST_BLOCK));
+    plan.block_bits = (int)ig_larger(ig_bit_length((uint64_t)(job->length / kept)) / 2,
+                                     __builtin_ctz(LEAST_BLOCK));
     plan.blocks = job->length >> plan.block_bits;
     plan.threshold.length = plan.blocks;
     plan.threshold.valued = true;
@@ -44,8 +44,8 @@ static sieve plan_sieve(const ig_sort_job *job) {
 static int64_t workspace_bytes(const ig_sort_job *job, int threads) {
     sieve plan = plan_sieve(job);
     return plan.minima_bytes + plan.least_bytes + plan.chosen_bytes + plan.candidate_bytes +
-           ig_greater(ig_row_method(&plan.threshold)->workspace_bytes(&plan.threshold, threads),
-                      ig_row_method(&plan.finish)->workspace_bytes(&plan.finish, threads));
+           ig_larger(ig_row_method(&plan.threshold)->workspace_bytes(&plan.threshold, threads),
+                     ig_row_method(&plan.finish)->workspace_bytes(&plan.finish, threads));
 }
 
 static void take_minima(void *argument, int64_t share, int thread) {

@@ -47,7 +47,7 @@ static ig_sort_job job_for(const ig_sort_step *step) {
 static int64_t affordable_bytes(const ig_sort_job *job) {
     int64_t result_width = (job->valued ? job->keys.width : 0) + (job->indexed ? 8 : 0);
     int64_t row_bytes = job->length * job->keys.width + job->kept * result_width;
-    return ig_greater(2 * job->rows * row_bytes, STACK_BYTES);
+    return ig_larger(2 * job->rows * row_bytes, STACK_BYTES);
 }
 
 static int64_t worker_bytes(const schedule *plan) {
@@ -61,7 +61,7 @@ static void choose_method(schedule *plan) {
         int64_t lanes = ig_job_packing(&plan->job).kernels->lanes;
         plan->method = &ig_by_bands;
         plan->group_rows =
-            ig_lesser(ig_greater(GROUP_KEYS / plan->job.length / lanes, 1) * lanes, plan->job.rows);
+            ig_lesser(ig_larger(GROUP_KEYS / plan->job.length / lanes, 1) * lanes, plan->job.rows);
         if (worker_bytes(plan) <= affordable_bytes(&plan->job)) return;
     }
     plan->method = ig_row_method(&plan->job);
@@ -86,7 +86,7 @@ static schedule schedule_for(const ig_sort_step *step, int threads) {
     while (plan.crew_threads > 1 && worker_bytes(&plan) > affordable) plan.crew_threads /= 2;
     plan.worker_bytes = worker_bytes(&plan);
     if (plan.workers * plan.worker_bytes > affordable)
-        plan.tasks = plan.workers = (int)ig_greater(affordable / plan.worker_bytes, 1);
+        plan.tasks = plan.workers = (int)ig_larger(affordable / plan.worker_bytes, 1);
     return plan;
 }
 

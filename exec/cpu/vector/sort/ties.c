@@ -31,7 +31,7 @@ static void repack_share(void *argument, int64_t share, int thread) {
 static ig_packing closer_packing(ig_packing packing, uint64_t lowest, uint64_t highest) {
     int spare_bits = 64 - packing.index_bits - ig_bit_length(highest - lowest);
     packing.base += lowest << packing.dropped;
-    packing.dropped = (int)ig_greater(packing.dropped - spare_bits, 0);
+    packing.dropped = (int)ig_larger(packing.dropped - spare_bits, 0);
     return packing;
 }
 
@@ -63,7 +63,7 @@ static void insertion_sort(uint64_t *words, int64_t count) {
 /* NOLINTNEXTLINE(misc-no-recursion): one level for rows of up to 2^32 keys, and three for 2^48 */
 void ig_break_ties(const ig_packing *packing, ig_keys keys, uint64_t *words, int64_t count) {
     int shift = packing->index_bits;
-    int spare_bits = (int)ig_greater(64 - shift - packing->dropped, 0);
+    int spare_bits = (int)ig_larger(64 - shift - packing->dropped, 0);
     uint64_t mask = ig_index_mask(packing);
     for (int64_t place = 1, mended = 0; place < count; place++) {
         if ((words[place] ^ words[place - 1]) > mask ||
