@@ -93,6 +93,24 @@ static void compiled_workloads_equal_interpreted_ones(void **state) {
     }
 }
 
+/* Too long for one kernel, so a chain of them runs in bands, each over the buffer that it reads. */
+static uint64_t run_long_chain(bool may_overwrite_input) {
+    ig_scope scope = ig_scope_begin(context);
+    ig_tensor *x = noise_tensor(cpu, IG_U32, IG_DIMS(1 << 20), 1, 0);
+    for (int op = 0; op < 400; op += 2) x = ig_bitwise_xor_scalar(ig_mul_scalar(x, 3), 5);
+    return digest_of(may_overwrite_input ? ig_scope_return(scope, x) : x);
+}
+
+static void compiled_bands_may_work_in_place(void **state) {
+    (void)state;
+    reopen(IG_JIT_OFF, NULL);
+    uint64_t interpreted = run_long_chain(false);
+    reopen(IG_JIT_EAGER, NULL);
+    assert_int_equal(run_long_chain(false), interpreted);
+    assert_int_equal(run_long_chain(true), interpreted);
+    assert_true(stats().kernels_compiled > 0);
+}
+
 static uint64_t run_float_sums(void) {
     ig_tensor *x = ig_cast(noise_tensor(cpu, IG_I32, IG_DIMS(700, 1300), 1, 0), IG_F32);
     x = ig_tanh(ig_mul_scalar(x, 1e-9));
@@ -221,6 +239,7 @@ static void a_host_may_ignore_its_children(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         NATIVE_TEST(compiled_workloads_equal_interpreted_ones),
+        NATIVE_TEST(compiled_bands_may_work_in_place),
         NATIVE_TEST(floats_have_the_same_bits_on_every_tier_isa_and_thread_count),
         NATIVE_TEST(a_hot_kernel_is_compiled_in_the_background_and_a_cold_one_never),
         NATIVE_TEST(the_disk_cache_spares_the_next_context_the_compiler),

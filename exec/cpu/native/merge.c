@@ -201,11 +201,12 @@ bool ig_merge_codes(ig_assembler *assembler) {
     return true;
 }
 
+/* In a band, a buffer that is written in place lies apart from the other one of its slot. */
 const ig_port *ig_find_port(const ig_native_code *native, const ig_place *place) {
     for (const ig_port *port = native->ports; port < native->ports + native->port_count; port++) {
         int64_t channel = place->offset - port->place.offset;
         if (port->operand == IG_NONE && port->place.slot == place->slot &&
-            port->place.width == place->width &&
+            port->place.buffer == place->buffer && port->place.width == place->width &&
             (channel == 0 || (channel > 0 && channel < place->column && place->slot >= 0)) &&
             !memcmp(port->place.strides, place->strides, sizeof(int64_t) * IG_MAX_AXES))
             return port;
