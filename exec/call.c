@@ -77,34 +77,34 @@ static ig_tensor *record_output(const ig_function *function, const ig_output *ou
     return tensor;
 }
 
-static ig_status run(ig_function *function, ig_tensor *const *arguments, ig_tensor **results) {
+/* False, with the error set, if there are no results. */
+static bool run(ig_function *function, ig_tensor *const *arguments, ig_tensor **results,
+                size_t count) {
     ig_status status = bind_arguments(function, arguments);
     if (status == IG_OK && !function->prepared) status = ig_function_prepare(function);
     if (status == IG_OK && function->prepared)
         status = ig_run_prepared(function->backend, function->prepared, function->bound,
                                  function->results);
-    if (status != IG_OK) return status;
+    if (status != IG_OK) return false;
     ig_composite composite = ig_composite_begin("call", &function->backend->device);
     size_t made = 0;
-    while (made < function->output_count &&
-           (results[made] = record_output(function, &function->outputs[made])))
+    while (made < count && (results[made] = record_output(function, &function->outputs[made])))
         made++;
     for (int result = 0; result < function->result_count; result++)
         ig_contents_release(function->results[result]);
-    if (made == function->output_count) return IG_OK;
-    ig_composite_end(composite, NULL);
-    return ig_error_status();
+    if (made < count) ig_composite_end(composite, NULL);
+    return made == count;
 }
 
 ig_status ig_call_all(ig_function *function, ig_tensor *const *arguments, size_t argument_count,
                       ig_tensor **results, size_t result_count) {
     if (!results)
         return ig_fail(IG_BAD_ARGUMENT, "call: the list of results is NULL; pass an array");
-    ig_status status = check_call(function, arguments, argument_count, result_count);
-    if (status == IG_OK) status = run(function, arguments, results);
-    if (status == IG_OK) return ig_report_first_fault(results, result_count);
+    if (check_call(function, arguments, argument_count, result_count) == IG_OK &&
+        run(function, arguments, results, result_count))
+        return ig_report_first_fault(results, result_count);
     for (size_t i = 0; i < result_count; i++) results[i] = NULL;
-    return status;
+    return ig_error_status();
 }
 
 ig_tensor *ig_call(ig_function *function, ig_tensor *const *arguments, size_t count) {

@@ -34,18 +34,18 @@ static void add_axis(ig_dims *shape, int64_t *strides, int64_t size, int64_t str
 
 /* Keeps only the edges of a few dimensions from `first` on: a view sees each as [2, EDGE]. */
 static ig_tensor *keep_edges(printer *self, ig_tensor *tensor, int first) {
-    int rank = self->shape.rank, end = first + DIMS_PER_VIEW < rank ? first + DIMS_PER_VIEW : rank;
+    int rank = self->shape.rank, past = first + DIMS_PER_VIEW < rank ? first + DIMS_PER_VIEW : rank;
     int64_t *sizes = self->shape.values, strides[IG_MAX_RANK];
     ig_dims shape = {0};
     add_axis(&shape, strides, ig_product(sizes, 0, first), ig_product(sizes, first, rank));
-    for (int dim = first; dim < end; dim++) {
+    for (int dim = first; dim < past; dim++) {
         int64_t stride = ig_product(sizes, dim + 1, rank);
         self->shortened[dim] = sizes[dim] > 2 * EDGE;
         if (self->shortened[dim]) add_axis(&shape, strides, 2, (sizes[dim] - EDGE) * stride);
         add_axis(&shape, strides, self->shortened[dim] ? EDGE : sizes[dim], stride);
         if (self->shortened[dim]) sizes[dim] = 2 * EDGE;
     }
-    add_axis(&shape, strides, ig_product(sizes, end, rank), 1);
+    add_axis(&shape, strides, ig_product(sizes, past, rank), 1);
     return ig_record_view("print", tensor, &shape, 0, strides);
 }
 
