@@ -83,7 +83,8 @@ def scalar_first(name: str, d: Draft) -> Case:
 @define("bitwise_not", ORDERED)
 def unary(op: str, d: Draft) -> Case:
     ufunc = getattr(np, "negative" if op == "neg" else op)
-    return Case(f"{op} {d.laid_out()}", lambda x: ufunc(x, order="C"), getattr(torch, op))
+    inexact = ("torch",) if op == "sqrt" else ()
+    return Case(f"{op} {d.laid_out()}", lambda x: ufunc(x, order="C"), getattr(torch, op), inexact)
 
 
 @define("popcount leading_zeros", INTEGERS)
