@@ -21,6 +21,7 @@ typedef struct selection {
 
 static double option_seconds(const char *option, const char *text) {
     char *end;
+    // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): getopt gives a required argument
     double seconds = strtod(text, &end);
     if (end == text || *end || !(seconds >= 0 && seconds <= 3600))
         die(EXIT_USAGE, "%s takes from 0 to 3600 seconds, not '%s'", option, text);

@@ -8,7 +8,7 @@
 /* A row has one result, so it names the part that it wants; the count goes round. */
 static inline ig_tensor *split_part(ig_tensor *x, int dim, ig_dims sizes, uint64_t part) {
     ig_tensor *parts[IG_MAX_RANK] = {0};
-    size_t count = sizes.rank ? (size_t)sizes.rank : 1;
+    size_t count = sizes.rank > 0 && sizes.rank <= IG_MAX_RANK ? (size_t)sizes.rank : 1;
     return ig_split(x, dim, sizes.values, count, parts) == IG_OK ? parts[part % count] : NULL;
 }
 
