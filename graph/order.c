@@ -93,7 +93,7 @@ static ig_tensor *sort_rows(const sorting *how, ig_op op, ig_tensor *rows, int a
 
 /* Whether sort_floats can do it, and saves more than its ops cost. A gradient needs the indices. */
 static bool sorts_as_keys(const sorting *how, const ig_tensor *x, int axis) {
-    enum { SHORTEST_ROW = 32, FEWEST = 2048 };
+    enum { SHORTEST_ROW = 512, FEWEST = 2048 }; /* where the two ways break even on a CPU */
     ig_dtype word = ig_integer_dtype(ig_width(x->form.dtype), true);
     return !how->k && !ig_has_mark(x, IG_TRACKED) && x->shape[axis] >= SHORTEST_ROW &&
            x->count >= FEWEST &&
