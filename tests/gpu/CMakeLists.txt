@@ -5,7 +5,7 @@ target_link_libraries(conformance_nvrtc PRIVATE test_support ingot_static)
 ingot_add_test(conformance_nvrtc COMMAND conformance_nvrtc --device cuda --jobs 1 --every 40
                ${cases} ENVIRONMENT INGOT_JIT=off)
 
-foreach(suite executor kernels)
+foreach(suite executor kernels matmul)
   add_executable(test_gpu_${suite} test_${suite}.c)
   target_link_libraries(test_gpu_${suite} PRIVATE test_support ingot ${INGOT_CMOCKA_LIBRARY})
   foreach(device opencl cuda)
@@ -19,6 +19,15 @@ add_executable(test_gpu_kernels_nvrtc test_kernels.c nvrtc_executor.c)
 target_link_libraries(test_gpu_kernels_nvrtc PRIVATE test_support ingot_static
                                                      ${INGOT_CMOCKA_LIBRARY})
 ingot_add_test(nvrtc_kernels COMMAND test_gpu_kernels_nvrtc cuda ENVIRONMENT INGOT_JIT=off)
+
+# Tensor cores take other instructions on Hopper than before and after it.
+foreach(architecture 80 90)
+  set(target test_gpu_matmul_sm${architecture})
+  add_executable(${target} test_matmul.c nvrtc_executor.c)
+  target_compile_definitions(${target} PRIVATE ARCHITECTURE=${architecture})
+  target_link_libraries(${target} PRIVATE test_support ingot_static ${INGOT_CMOCKA_LIBRARY})
+  ingot_add_test(nvrtc_matmul_sm${architecture} COMMAND ${target} cuda ENVIRONMENT INGOT_JIT=off)
+endforeach()
 
 add_executable(test_gpu_scarcity test_scarcity.c)
 target_link_libraries(test_gpu_scarcity PRIVATE test_support ingot_static ${INGOT_CMOCKA_LIBRARY})

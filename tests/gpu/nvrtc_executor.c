@@ -8,7 +8,11 @@
 #include "graph/error.h"
 #include "tests/support/tool.h"
 
-enum { ARCHITECTURE = 90, NEWEST_NVRTC = 20 };
+#ifndef ARCHITECTURE
+#define ARCHITECTURE 90
+#endif
+
+enum { NEWEST_NVRTC = 20 };
 
 extern const char ig_embedded_cuda_prelude[];
 

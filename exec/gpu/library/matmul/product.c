@@ -1,0 +1,92 @@
+#include "exec/gpu/library/matmul/product.h"
+
+extern const char ig_embedded_matmul_jobs[];
+
+int64_t ig_count_tiles(const ig_product *product, int rows, int columns) {
+    return product->batches * ig_divide_up(product->left.outer, rows) *
+           ig_divide_up(product->right.outer, columns);
+}
+
+static int64_t result_count(const ig_product *product) { return ig_count_tiles(product, 1, 1); }
+
+ig_jobs ig_cut_product(const ig_product *product, int rows, int columns, int64_t wanted,
+                       int64_t least_depth) {
+    int64_t tiles = ig_count_tiles(product, rows, columns);
+    int64_t parts = ig_larger(1, ig_lesser(wanted / tiles, product->depth / least_depth));
+    ig_jobs jobs = {.rows = rows, .columns = columns};
+    jobs.part_depth = ig_divide_up(product->depth, parts * least_depth) * least_depth;
+    jobs.parts = ig_divide_up(product->depth, jobs.part_depth);
+    jobs.count = tiles * jobs.parts;
+    if (jobs.parts > 1)
+        jobs.partials = ig_reserve_scratch(product->builder, jobs.parts * result_count(product) *
+                                                                 ig_width(product->dtype));
+    return jobs;
+}
+
+/* Writes a line of an initializer. The values are passed at run time, so one code serves all. */
+static void write_fields(ig_builder *builder, const int64_t *values, int count) {
+    ig_indent(builder);
+    for (int i = 0; i < count; i++)
+        ig_text_print(&builder->source.text, "%s, ",
+                      ig_template_parameter(&builder->source, values[i]).text);
+    ig_text_append(&builder->source.text, "\n", 1);
+}
+
+void ig_declare_factor(const ig_product *product, const ig_factor *factor, const char *name) {
+    ig_builder *builder = product->builder;
+    int64_t fields[4 + 2 * IG_MOST_BATCH_AXES] = {factor->offset, factor->outer,
+                                                  factor->outer_stride, factor->depth_stride};
+    int count = 4;
+    for (int axis = product->batch_rank - 1; axis >= 0; axis--) {
+        fields[count++] = product->batch_sizes[axis];
+        fields[count++] = factor->batch_strides[axis];
+    }
+    ig_include(builder, ig_phrase_of("#define IG_BATCH_RANK %d\n", product->batch_rank).text);
+    ig_include(builder, ig_embedded_matmul_jobs);
+    ig_line(builder, "const ig_factor %s = {", name);
+    write_fields(builder, fields, count);
+    ig_line(builder, "};");
+}
+
+static void define_result(const ig_product *product) {
+    ig_define(product->builder, "IG_RESULT", "%c%d", ig_is_float(product->dtype) ? 'f' : 'u',
+              8 * ig_width(product->dtype));
+}
+
+static ig_phrase result_pointer(const ig_product *product) {
+    return ig_buffer_pointer(product->builder, product->result, "IG_RESULT", true);
+}
+
+void ig_begin_jobs(const ig_product *product, const ig_jobs *jobs) {
+    ig_builder *builder = product->builder;
+    define_result(product);
+    ig_define(builder, "IG_TILE_ROWS", "%d", jobs->rows);
+    ig_define(builder, "IG_TILE_COLUMNS", "%d", jobs->columns);
+    ig_declare_factor(product, &product->left, "left");
+    ig_declare_factor(product, &product->right, "right");
+    ig_line(builder, "const ig_product product = {");
+    ig_line(builder, "left, right,");
+    write_fields(builder,
+                 (int64_t[]){product->batches, product->depth, jobs->part_depth, jobs->count}, 4);
+    ig_line(builder, "};");
+    ig_line(builder, "IG_GLOBAL IG_RESULT *result = %s;",
+            jobs->parts > 1 ? ig_scratch_pointer(builder, jobs->partials, "IG_RESULT").text
+                            : result_pointer(product).text);
+}
+
+void ig_end_jobs(const ig_product *product, const ig_jobs *jobs, int64_t blocks, int threads) {
+    ig_builder *builder = product->builder;
+    ig_end_launch(builder, blocks, threads);
+    if (jobs->parts == 1) return;
+    define_result(product);
+    ig_define_parameter(builder, "COUNT", result_count(product));
+    ig_define_parameter(builder, "PARTS", jobs->parts);
+    ig_line(builder, "const i64 at = (i64)IG_BLOCK_INDEX * %d + IG_THREAD;", IG_BLOCK);
+    ig_line(builder, "if (at >= COUNT) return;");
+    ig_line(builder, "IG_RESULT sum = 0;");
+    ig_line(builder, "_Pragma(\"unroll 16\")");
+    ig_line(builder, "for (int part = 0; part < (int)PARTS; part++) sum += %s[part * COUNT + at];",
+            ig_scratch_pointer(builder, jobs->partials, "IG_RESULT").text);
+    ig_line(builder, "%s[at] = sum;", result_pointer(product).text);
+    ig_end_launch(builder, ig_divide_up(result_count(product), IG_BLOCK), IG_BLOCK);
+}

@@ -1,0 +1,55 @@
+/* A matmul as its methods see it, and what they share. Each method writes all of its launches. */
+#ifndef INGOT_EXEC_GPU_LIBRARY_MATMUL_PRODUCT_H
+#define INGOT_EXEC_GPU_LIBRARY_MATMUL_PRODUCT_H
+
+#include "exec/gpu/builder.h"
+
+enum { IG_MOST_BATCH_AXES = IG_MAX_RANK - 2 };
+
+/* An operand. `outer` counts the left's rows or the right's columns, so the two are alike. */
+typedef struct ig_factor {
+    int buffer;
+    ig_dtype dtype;
+    int64_t offset, outer, outer_stride, depth_stride;
+    int64_t batch_strides[IG_MOST_BATCH_AXES];
+} ig_factor;
+
+typedef struct ig_product {
+    ig_builder *builder;
+    ig_dtype dtype;
+    int result;
+    int batch_rank;
+    int64_t batch_sizes[IG_MOST_BATCH_AXES], batches, depth;
+    ig_factor left, right;
+} ig_product;
+
+/* A product cut into jobs, each of which is one tile of the result over one part of the depth. */
+typedef struct ig_jobs {
+    int rows, columns; /* of a tile */
+    int64_t count, parts, part_depth;
+    size_t partials; /* in scratch memory, if there are several parts: a result for each */
+} ig_jobs;
+
+int64_t ig_count_tiles(const ig_product *product, int rows, int columns);
+
+/* Cuts the depth too, as far as that brings the jobs up to `wanted`. A part is a multiple of
+ * `least_depth`. */
+ig_jobs ig_cut_product(const ig_product *product, int rows, int columns, int64_t wanted,
+                       int64_t least_depth);
+
+/* Declares a factor as the device's ig_factor `name`. */
+void ig_declare_factor(const ig_product *product, const ig_factor *factor, const char *name);
+/* Starts a kernel that does the jobs: defines IG_RESULT and the tile's sides, and declares
+ * `product` and `result`. */
+void ig_begin_jobs(const ig_product *product, const ig_jobs *jobs);
+/* Ends that kernel, and adds up the parts. */
+void ig_end_jobs(const ig_product *product, const ig_jobs *jobs, int64_t blocks, int threads);
+
+/* As a reduction, for shapes that would leave tiles nearly empty. */
+void ig_multiply_by_dots(const ig_product *product);
+/* In tiles of registers, for any dtypes on any device. */
+void ig_multiply_in_tiles(const ig_product *product);
+/* On tensor cores, for integers from compute capability 8.0. */
+void ig_multiply_in_planes(const ig_product *product);
+
+#endif
