@@ -7,6 +7,7 @@
 #include "fuse/layout.h"
 
 enum { LEFT, RIGHT, RESULT, ACCESSES, MOST_INSTRUCTIONS = 8 };
+enum { MOST_SHALLOW = 4 }; /* so short a sum is not worth sharing among threads */
 
 _Static_assert(IG_MOST_BATCH_AXES + 3 <= IG_MAX_AXES, "the batch, rows, columns and depth");
 
@@ -21,13 +22,14 @@ static void add_depth(ig_kernel *kernel, const ig_product *product) {
     add_axis(kernel, product->depth, product->left.depth_stride, product->right.depth_stride);
 }
 
-/* The depth comes last if the larger operand is densest along it, and otherwise last but one. */
+/* The depth comes last if the larger operand is densest along it, unless it is shallow. Otherwise
+ * it is last but one. */
 static void add_axes(ig_kernel *kernel, const ig_product *product) {
     const ig_factor *left = &product->left, *right = &product->right;
     const ig_factor *larger = left->outer > right->outer ? left : right;
     bool depth_is_last =
-        larger->outer == 1 ||
-        (product->depth > 1 && llabs(larger->depth_stride) <= llabs(larger->outer_stride));
+        larger->outer == 1 || (product->depth > MOST_SHALLOW &&
+                               llabs(larger->depth_stride) <= llabs(larger->outer_stride));
     for (int axis = 0; axis < product->batch_rank; axis++)
         add_axis(kernel, product->batch_sizes[axis], left->batch_strides[axis],
                  right->batch_strides[axis]);

@@ -19,11 +19,13 @@ IG_FUNCTION void ig_load_run(u32 *words, int count, const u8 *from, int alignmen
     IG_UNROLL
     for (int i = 0; i < count; i++) {
         if (alignment == 16 && count >= 4) {
+            if (i % 4) continue;
             const u32x4 four = ((const u32x4 *)aligned)[i / 4];
-            words[i] = i % 4 == 0 ? four.x : i % 4 == 1 ? four.y : i % 4 == 2 ? four.z : four.w;
+            words[i] = four.x, words[i + 1] = four.y, words[i + 2] = four.z, words[i + 3] = four.w;
         } else if (alignment >= 8 && count >= 2) {
+            if (i % 2) continue;
             const u32x2 two = ((const u32x2 *)aligned)[i / 2];
-            words[i] = i % 2 ? two.y : two.x;
+            words[i] = two.x, words[i + 1] = two.y;
         } else if (alignment >= 4) {
             words[i] = aligned[i];
         } else {
