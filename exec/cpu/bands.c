@@ -246,6 +246,33 @@ static int64_t place_handovers(const walk *self, char *scratch, void **buffers) 
     return used;
 }
 
+static bool has_check(const ig_kernel *kernel) {
+    for (int number = 0; number < kernel->instruction_count; number++)
+        if (kernel->instructions[number].op == IG_OP_CHECK) return true;
+    return false;
+}
+
+/* Finds the most that a band's handovers take. False if the bands skip a part of a kernel that
+ * checks: a load that `x * 0` folded away needs no elements, but their faults still count. */
+static bool survey_bands(banding *run) {
+    walk *chain = &run->chain;
+    span covered[IG_LONGEST_CHAIN] = {0};
+    for (int64_t index = 0; index < run->band_count; index++) {
+        walk_back(chain, band_at(run, index));
+        run->thread_bytes = ig_larger(run->thread_bytes, place_handovers(chain, NULL, NULL));
+        for (int k = 0; k < chain->length; k++) {
+            span range = chain->ranges[k];
+            if (index == 0 || (range.first <= covered[k].end && range.end >= covered[k].first))
+                covered[k] = joined(covered[k], range);
+        }
+    }
+    for (int k = 0; k < chain->length; k++) {
+        const ig_kernel *kernel = &chain->steps[k].kernel;
+        if (covered[k].end - covered[k].first < kernel->sizes[0] && has_check(kernel)) return false;
+    }
+    return true;
+}
+
 static bool begin_banding(banding *run, ig_chain chain, const ig_bytecode *const *bytecodes) {
     const ig_plan *plan = bytecodes[0]->plan;
     run->bytecodes = bytecodes;
@@ -262,10 +289,7 @@ static bool begin_banding(banding *run, ig_chain chain, const ig_bytecode *const
     run->band = ig_round_up(chain.band, ig_larger(run->chain.tile_widths[chain.length - 1], 1));
     run->band_count = ig_divide_up(bytecodes[chain.length - 1]->kernel->sizes[0], run->band);
     run->table_bytes = ig_round_up(plan->buffer_count * (int64_t)sizeof(void *), CACHE_LINE);
-    for (int64_t index = 0; index < run->band_count; index++) {
-        walk_back(&run->chain, band_at(run, index));
-        run->thread_bytes = ig_larger(run->thread_bytes, place_handovers(&run->chain, NULL, NULL));
-    }
+    if (!survey_bands(run)) return false;
     run->thread_bytes += run->table_bytes + run->launch_bytes;
     return true;
 }

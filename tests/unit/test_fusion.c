@@ -195,6 +195,16 @@ static void a_maximum_that_is_decided_early_still_sees_later_faults(void **state
     assert_equals_reference(ratio, IG_U8, IG_DIMS(300, 1000));
 }
 
+static void bands_do_not_skip_the_faults_of_rows_that_are_multiplied_by_zero(void **state) {
+    (void)state;
+    ig_tensor *countdown = ig_arange(cpu, IG_I32, (1 << 20) - 1, -1, -1);
+    ig_tensor *sums =
+        ig_cumsum(ig_reshape(ig_div(countdown, countdown), IG_DIMS(1024, 1024)), 1, IG_I32);
+    ig_tensor *top = ig_slice_dim(sums, 0, 0, 512, 1),
+              *bottom = ig_slice_dim(sums, 0, 512, IG_END, 1);
+    assert_fails(evaluate(ig_add(top, ig_mul_scalar(bottom, 0))), IG_DATA_FAULT, "div");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         RUNTIME_TEST(a_chain_over_a_view_into_a_sum_is_one_kernel_with_no_temporary),
@@ -210,6 +220,7 @@ int main(void) {
         RUNTIME_TEST(a_widened_value_is_stored_narrow),
         RUNTIME_TEST(large_rolls_and_pads_are_not_stored),
         RUNTIME_TEST(a_maximum_that_is_decided_early_still_sees_later_faults),
+        RUNTIME_TEST(bands_do_not_skip_the_faults_of_rows_that_are_multiplied_by_zero),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
