@@ -3,7 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FIRST_CAPACITY = 64 };
+enum {
+    FIRST_CAPACITY = 64,
+    MUCH_DEEPER = 8, /* in backlog */
+};
 
 __attribute__((cold)) static bool grow_lists(ig_walk *walk) {
     size_t capacity = walk->capacity ? 2 * walk->capacity : FIRST_CAPACITY;
@@ -70,6 +73,14 @@ static inline ig_tensor **next_unlisted(ig_tensor *node, ig_tensor **input) {
     return NULL;
 }
 
+/* Steps run in the order of the list, so a shallow input that came first would wait in memory for
+ * the whole of a deep one: `total = add(term, total)` would hold every term at once. */
+static inline bool yields_to_next(ig_tensor *node, ig_tensor *const *input) {
+    const ig_tensor *next = input + 1 < ig_inputs(node) + node->form.input_count ? input[1] : NULL;
+    return next && next->backlog > (*input)->backlog + MUCH_DEEPER && !next->position &&
+           !next->storage && !(*input)->storage;
+}
+
 /* Depth first. Every node on the stack has its place in the lists reserved. */
 static bool list_beneath(ig_walk *walk, ig_tensor *node) {
     size_t depth = 0;
@@ -77,8 +88,9 @@ static bool list_beneath(ig_walk *walk, ig_tensor *node) {
         if ((size_t)walk->count + depth >= walk->capacity && !grow_lists(walk)) return false;
         input = next_unlisted(node, input);
         if (input) {
-            walk->frames[depth++] = (ig_walk_frame){node, input + 1};
-            node = *input;
+            bool yields = yields_to_next(node, input);
+            walk->frames[depth++] = (ig_walk_frame){node, input + !yields};
+            node = input[yields];
             input = ig_inputs(node);
             continue;
         }

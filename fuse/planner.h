@@ -121,6 +121,7 @@ struct ig_group {
     bool open;        /* other results may join it */
     uint64_t origins;
     int op_count, access_count, reduction_count;
+    int awaited; /* the large temporaries that are stored for it alone */
     int tally;   /* the uses here of the value being weighed */
     int *pieces; /* how many groups this one and those cut from it are */
     ig_use *uses;

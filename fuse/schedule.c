@@ -10,6 +10,7 @@ enum {
     MOST_REPEATED = 64, /* additions' worth of code that recomputing may add */
     RECENT_GROUPS = 8,  /* how far back a group to join is looked for */
     JOINING_ROOM = 8,   /* the ops that a group must still have room for */
+    MOST_AWAITED = 8,   /* temporaries for one kernel; one store more per 8 costs little */
     SMALL_UPDATE = 8,   /* an update this many times smaller than its target is worth staging */
 };
 
@@ -22,6 +23,18 @@ static bool is_worth_inlining(const ig_planner *planner, const ig_value *value) 
     return (value->use_count - 1) * value->cost <= MOST_REPEATED &&
            (points - count) * value->cost <=
                STORE_COST * count + (double)planner->target->step_cost;
+}
+
+/* All that a kernel loads is in memory at once, so a long sum of stored terms is taken in parts. */
+static bool is_crowded(const ig_group *group, const ig_value *value) {
+    return group->awaited >= MOST_AWAITED && value->cost >= 2 * MOST_AWAITED;
+}
+
+static void note_awaited(const ig_planner *planner, const ig_value *value) {
+    if (value->use_count == 1 && !value->wanted && value->is.op != IG_OP_SOURCE &&
+        value->is.count >= planner->target->step_cost &&
+        value->is.count >= ig_use_points(value->uses))
+        value->uses->group->awaited++;
 }
 
 static ig_reason reason_to_store(const ig_planner *planner, const ig_value *value) {
@@ -37,7 +50,8 @@ static ig_reason reason_to_store(const ig_planner *planner, const ig_value *valu
     if (!widens && !is_worth_inlining(planner, value)) return IG_BECAUSE_SHARED;
     for (const ig_use *use = value->uses; use; use = use->next) use->group->tally = 0;
     for (const ig_use *use = value->uses; use; use = use->next) {
-        if (!ig_group_has_room(use->group, ++use->group->tally)) return IG_BECAUSE_KERNEL_FULL;
+        if (!ig_group_has_room(use->group, ++use->group->tally) || is_crowded(use->group, value))
+            return IG_BECAUSE_KERNEL_FULL;
         if (!ig_use_can_inline(planner, use))
             return op == IG_OP_GATHER ? IG_BECAUSE_NESTED_GATHER : IG_BECAUSE_OTHER_ROWS;
     }
@@ -57,7 +71,8 @@ static ig_use *hosting_use(const ig_planner *planner, const ig_value *value) {
     const ig_group *group = first->group;
     const ig_map *map = &first->position->map;
     bool hosts = group->number >= value->first_group && group->kind != IG_KERNEL_SCATTER &&
-                 ig_group_has_room(group, 1) && ig_use_points(first) == value->is.count &&
+                 ig_group_has_room(group, 1) && !is_crowded(group, value) &&
+                 ig_use_points(first) == value->is.count &&
                  ig_map_covers(&group->space, map, value->is.count) &&
                  ig_map_fits(&group->space, map, value->digits) &&
                  ig_use_can_inline(planner, first);
@@ -195,6 +210,7 @@ static void store_library(ig_planner *planner, ig_value *value) {
 static void store(ig_planner *planner, ig_value *value) {
     value->buffer = planner->plan->buffer_count++;
     if (value->is.count == 0) return;
+    note_awaited(planner, value);
     switch (value->is.op) {
     case IG_OP_SOURCE: break;
     case IG_OP_CAT: store_cat(planner, value); break;

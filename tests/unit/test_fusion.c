@@ -205,6 +205,23 @@ static void bands_do_not_skip_the_faults_of_rows_that_are_multiplied_by_zero(voi
     assert_fails(evaluate(ig_add(top, ig_mul_scalar(bottom, 0))), IG_DATA_FAULT, "div");
 }
 
+static ig_tensor *sum_of_scans(ig_tensor *x) {
+    ig_tensor *total = x;
+    for (int k = 0; k < 200; k++) {
+        ig_tensor *term = ig_cumsum(ig_add_scalar(x, k), 0, IG_I32);
+        total = k < 100 ? ig_add(total, term) : ig_add(term, total);
+    }
+    return total;
+}
+
+static void a_long_sum_holds_few_of_its_stored_terms_at_once(void **state) {
+    (void)state;
+    ig_tensor *x = input(IG_I32, IG_DIMS(1 << 15));
+    assert_true(kernels_for(sum_of_scans(x)) < 230);
+    assert_true(stats().bytes_peak < 20 * ig_byte_count(x));
+    assert_equals_reference(sum_of_scans, IG_I32, IG_DIMS(1 << 13));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         RUNTIME_TEST(a_chain_over_a_view_into_a_sum_is_one_kernel_with_no_temporary),
@@ -221,6 +238,7 @@ int main(void) {
         RUNTIME_TEST(large_rolls_and_pads_are_not_stored),
         RUNTIME_TEST(a_maximum_that_is_decided_early_still_sees_later_faults),
         RUNTIME_TEST(bands_do_not_skip_the_faults_of_rows_that_are_multiplied_by_zero),
+        RUNTIME_TEST(a_long_sum_holds_few_of_its_stored_terms_at_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
