@@ -5,7 +5,7 @@ target_link_libraries(conformance_nvrtc PRIVATE test_support ingot_static)
 ingot_add_test(conformance_nvrtc COMMAND conformance_nvrtc --device cuda --jobs 1 --every 40
                ${cases} ENVIRONMENT INGOT_JIT=off)
 
-foreach(suite executor kernels matmul)
+foreach(suite executor kernels matmul sorts)
   add_executable(test_gpu_${suite} test_${suite}.c)
   target_link_libraries(test_gpu_${suite} PRIVATE test_support ingot ${INGOT_CMOCKA_LIBRARY})
   foreach(device opencl cuda)
@@ -14,11 +14,13 @@ foreach(suite executor kernels matmul)
   endforeach()
 endforeach()
 
-# The large cases of that suite reach source that the sample does not.
-add_executable(test_gpu_kernels_nvrtc test_kernels.c nvrtc_executor.c)
-target_link_libraries(test_gpu_kernels_nvrtc PRIVATE test_support ingot_static
-                                                     ${INGOT_CMOCKA_LIBRARY})
-ingot_add_test(nvrtc_kernels COMMAND test_gpu_kernels_nvrtc cuda ENVIRONMENT INGOT_JIT=off)
+# The large cases of these suites reach source that the sample does not.
+foreach(suite kernels sorts)
+  add_executable(test_gpu_${suite}_nvrtc test_${suite}.c nvrtc_executor.c)
+  target_link_libraries(test_gpu_${suite}_nvrtc PRIVATE test_support ingot_static
+                                                        ${INGOT_CMOCKA_LIBRARY})
+  ingot_add_test(nvrtc_${suite} COMMAND test_gpu_${suite}_nvrtc cuda ENVIRONMENT INGOT_JIT=off)
+endforeach()
 
 # Tensor cores take other instructions on Hopper than before and after it.
 foreach(architecture 80 90)

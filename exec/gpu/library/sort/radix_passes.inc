@@ -1,0 +1,168 @@
+/* A radix sort of rows that are longer than a tile. Each pass orders every tile by one digit, and
+ * writes each digit's items after those of the tiles before. A table has 256 numbers in a line.
+ *
+ * On CUDA a block waits for those before it, which have started already, to learn that place. So
+ * one count serves all passes, and a pass is one launch. OpenCL promises no such start: there each
+ * pass counts its segments first, and a block takes the tiles of a segment in turn. */
+
+typedef struct {
+    int segments;      /* of a row; each has a block */
+    i64 span;          /* of a segment */
+    int lowest, shift; /* as in ig_step */
+} ig_pass;
+
+IG_FUNCTION void ig_count_item(ig_item item, int shift, IG_LOCAL u32 *counts) {
+    IG_UNROLL
+    for (int digit = 0; digit < IG_DIGITS; digit++)
+        ig_atomic_add_32(counts + digit * 256 + ig_digit(item, shift + 8 * digit), 1U);
+}
+
+/* Counts IG_DIGITS digits of the block's segment, each in a line of `table`. Gives the bits in
+ * which this thread's keys differ from the first of the row. */
+IG_FUNCTION IG_KEY ig_count_segment(ig_sorting job, ig_pass pass, IG_GLOBAL IG_PLACE *table,
+                                    IG_LOCAL u32 *counts) {
+    enum { IN_FLIGHT = 16 };
+    job = ig_at_row(job, IG_BLOCK_INDEX / pass.segments);
+    const i64 start = IG_BLOCK_INDEX % pass.segments * pass.span;
+    const int count = (int)min(pass.span, job.length - start);
+    const IG_KEY first = ig_key_of(ig_item_from(job, job.input[0], 0));
+    IG_KEY differences = 0;
+    for (int i = IG_THREAD; i < IG_DIGITS * 256; i += 256) counts[i] = 0;
+    IG_BARRIER();
+    int at = IG_THREAD;
+    for (; at + 256 * (IN_FLIGHT - 1) < count; at += 256 * IN_FLIGHT) {
+        ig_item items[IN_FLIGHT];
+        IG_UNROLL
+        for (int i = 0; i < IN_FLIGHT; i++)
+            items[i] = ig_item_from(job, job.input[start + at + 256 * i], 0);
+        IG_UNROLL
+        for (int i = 0; i < IN_FLIGHT; i++) {
+            ig_count_item(items[i], pass.shift, counts);
+            differences |= ig_key_of(items[i]) ^ first;
+        }
+    }
+    for (; at < count; at += 256) {
+        const ig_item item = ig_item_from(job, job.input[start + at], 0);
+        ig_count_item(item, pass.shift, counts);
+        differences |= ig_key_of(item) ^ first;
+    }
+    IG_BARRIER();
+    for (int i = IG_THREAD; i < IG_DIGITS * 256; i += 256)
+        table[(i64)IG_BLOCK_INDEX * IG_DIGITS * 256 + i] = counts[i];
+    return differences;
+}
+
+/* Turns counts into the places where each digit starts in the row, with a block for each row and
+ * digit. CUDA needs them for the row, in `starts`, and OpenCL for each segment, in `table`. */
+IG_FUNCTION void ig_place_digits(ig_pass pass, IG_GLOBAL IG_PLACE *table,
+                                 IG_GLOBAL IG_PLACE *starts, IG_LOCAL ig_tile *tile) {
+    const i64 row = IG_BLOCK_INDEX / IG_DIGITS, digit = IG_BLOCK_INDEX % IG_DIGITS;
+    IG_GLOBAL IG_PLACE *own = table + (row * pass.segments * IG_DIGITS + digit) * 256 + IG_THREAD;
+    IG_PLACE total = 0;
+    _Pragma("unroll 32") for (int segment = 0; segment < pass.segments; segment++) total +=
+        own[segment * IG_DIGITS * 256];
+    IG_PLACE place = ig_sum_before(tile, total);
+#if IG_CUDA
+    starts[(i64)IG_BLOCK_INDEX * 256 + IG_THREAD] = place;
+#else
+    for (int segment = 0; segment < pass.segments; segment++) {
+        const IG_PLACE count = own[segment * 256];
+        own[segment * 256] = place;
+        place += count;
+    }
+#endif
+}
+
+/* `places` says, for each digit, how far its items move from their places in the tile. */
+IG_FUNCTION void ig_write_tile(ig_sorting job, IG_LOCAL ig_tile *tile, ig_step step) {
+    IG_UNROLL
+    for (int i = 0; i < IG_TILE; i += IG_THREADS)
+        if (step.whole || i < step.count - IG_THREAD) {
+            const ig_item item = tile->items[i + IG_THREAD];
+            const IG_PLACE place = tile->places[ig_digit(item, step.shift)] + i + IG_THREAD;
+            if (IG_KEEPS_ALL || place < (IG_PLACE)job.kept) ig_write_item(job, place, item);
+        }
+}
+
+#if IG_CUDA
+/* A tile's state for a digit is zero at first, then its own count, then the place after its items.
+ * One word holds the number and the flag that says which, so no fence is needed. */
+#define IG_OWN_COUNT ((IG_PLACE)1 << (8 * sizeof(IG_PLACE) - 2))
+#define IG_NEXT_PLACE (2 * IG_OWN_COUNT)
+
+IG_FUNCTION void ig_clear_states(IG_PLACE *states, i64 lines) {
+    for (i64 line = IG_BLOCK_INDEX; line < lines; line += gridDim.x)
+        states[line * 256 + IG_THREAD] = 0;
+}
+
+/* Adds up the states of the `before` tiles before `own`, back to the nearest that has its place.
+ * Tens of tiles start while one load is under way, so several are read at a time. */
+IG_FUNCTION IG_PLACE ig_look_back_for_place(const volatile IG_PLACE *own, int before) {
+    enum { WINDOW = 8 };
+    IG_PLACE place = 0;
+    for (int back = 1;; back += WINDOW) {
+        IG_PLACE states[WINDOW];
+        IG_UNROLL
+        for (int i = 0; i < WINDOW; i++) states[i] = own[-256 * (i64)min(back + i, before)];
+        IG_UNROLL
+        for (int i = 0; i < WINDOW; i++) {
+            while (!states[i]) states[i] = own[-256 * (i64)(back + i)];
+            place += states[i] & (IG_OWN_COUNT - 1);
+            if (states[i] & IG_NEXT_PLACE) return place;
+        }
+    }
+}
+
+IG_FUNCTION void ig_sweep_tile(ig_sorting job, int index, ig_step step, const IG_PLACE *start,
+                               volatile IG_PLACE *state, ig_tile *tile) {
+    ig_item held[IG_HELD];
+    ig_hold_tile(job, (i64)index * IG_TILE, step, held);
+    IG_PLACE place = IG_HAS_DIGIT && !index ? *start : 0;
+    const u32 total = ig_count_tile(tile, held, step);
+    if (IG_HAS_DIGIT) *state = index ? IG_OWN_COUNT | total : IG_NEXT_PLACE | (place + total);
+    const u32 start_in_tile = ig_fill_tile(tile, held, step, total);
+    if (IG_HAS_DIGIT) {
+        if (index) place = ig_look_back_for_place(state, index);
+        *state = IG_NEXT_PLACE | (place + total);
+        tile->places[IG_THREAD] = place - start_in_tile;
+    }
+    ig_settle_tile(tile, step);
+    ig_write_tile(job, tile, step);
+}
+
+/* A segment is one tile. `states` has a line for each, and `next_states` is cleared for the next
+ * pass. Whole tiles have code of their own, which tests no bounds. */
+IG_FUNCTION void ig_sweep(ig_sorting job, ig_pass pass, const IG_PLACE *starts, IG_PLACE *states,
+                          IG_PLACE *next_states, ig_tile *tile) {
+    const int row = IG_BLOCK_INDEX / pass.segments, index = IG_BLOCK_INDEX % pass.segments;
+    const i64 own = (i64)IG_BLOCK_INDEX * 256 + IG_THREAD, rest = job.length - (i64)index * IG_TILE;
+    const ig_step whole = {pass.lowest, pass.shift, IG_TILE, true};
+    const ig_step partial = {pass.lowest, pass.shift, (int)rest, false};
+    job = ig_at_row(job, row);
+    starts += ((i64)row * IG_DIGITS + (pass.shift - pass.lowest) / 8) * 256 + IG_THREAD;
+    if (IG_WRITES_ITEMS && IG_HAS_DIGIT) next_states[own] = 0;
+    if (rest >= IG_TILE)
+        ig_sweep_tile(job, index, whole, starts, states + own, tile);
+    else
+        ig_sweep_tile(job, index, partial, starts, states + own, tile);
+}
+#else
+IG_FUNCTION void ig_move_segment(ig_sorting job, ig_pass pass, const IG_GLOBAL IG_PLACE *table,
+                                 IG_LOCAL ig_tile *tile) {
+    const i64 first = IG_BLOCK_INDEX % pass.segments * pass.span;
+    const i64 end = min(first + pass.span, job.length);
+    IG_PLACE place = table[(i64)IG_BLOCK_INDEX * 256 + IG_THREAD];
+    job = ig_at_row(job, IG_BLOCK_INDEX / pass.segments);
+    for (i64 column = first; column < end; column += IG_TILE) {
+        const ig_step step = {0, pass.shift, (int)min(end - column, (i64)IG_TILE), false};
+        ig_item held[IG_HELD];
+        ig_hold_tile(job, column, step, held);
+        const u32 total = ig_count_tile(tile, held, step);
+        const u32 start = ig_fill_tile(tile, held, step, total);
+        tile->places[IG_THREAD] = place - start;
+        place += total;
+        ig_settle_tile(tile, step);
+        ig_write_tile(job, tile, step);
+    }
+}
+#endif
