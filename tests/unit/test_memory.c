@@ -160,6 +160,20 @@ static void an_assign_loop_that_never_reads_stays_bounded(void **state) {
     assert_reads(total, 19999 * 10000);
 }
 
+static void an_assign_loop_lets_go_of_the_batches_that_it_has_summed(void **state) {
+    (void)state;
+    assert_int_equal(ig_set_memory_limit(cpu, (uint64_t)16 * MIB), IG_OK);
+    ig_tensor *total = ig_zeros(cpu, IG_I32, IG_DIMS(1));
+    for (int step = 0; step < 100; step++) {
+        ig_scope scope = ig_scope_begin(context);
+        ig_tensor *batch = ig_ones(cpu, IG_I32, IG_DIMS(COUNT));
+        assert_int_equal(evaluate(batch), IG_OK);
+        assert_int_equal(ig_assign(&total, ig_add(total, ig_sum(batch, IG_I32))), IG_OK);
+        ig_scope_end(scope);
+    }
+    assert_reads(total, 100 * COUNT);
+}
+
 static void a_loop_that_reads_beside_its_state_is_linear(void **state) {
     (void)state;
     for (int scoped = 0; scoped < 2; scoped++) {
@@ -273,6 +287,7 @@ int main(void) {
         RUNTIME_TEST(only_a_large_dense_range_shares_memory),
         RUNTIME_TEST(neither_a_range_nor_its_base_is_overwritten),
         RUNTIME_TEST(an_assign_loop_that_never_reads_stays_bounded),
+        RUNTIME_TEST(an_assign_loop_lets_go_of_the_batches_that_it_has_summed),
         RUNTIME_TEST(a_loop_that_reads_beside_its_state_is_linear),
         RUNTIME_TEST(only_costly_intermediates_that_are_used_again_are_kept),
         RUNTIME_TEST(keeping_an_intermediate_never_fails_a_read),
