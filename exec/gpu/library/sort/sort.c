@@ -50,7 +50,7 @@ static ig_sequence write_selection(const ig_sorter *sort, ig_sequence from) {
     int64_t k = sort->step->kept, parts = ig_divide_up(from.length, longest_part(sort));
     int held = power_of_two_up(ig_divide_up(from.length, parts * IG_BLOCK));
     int vector = VECTOR_BYTES / (from.kind == IG_OF_STEP ? sort->key_bytes : sort->item_bytes);
-    while (vector > held || from.length % vector) vector /= 2;
+    while (vector > 1 && (vector > held || from.length % vector)) vector /= 2;
     ig_sequence to = parts == 1 ? ig_sort_outputs(sort) : ig_scratch_items(sort, parts * k);
     ig_begin_sorting(sort, from, &to, SELECTING_BLOCKS);
     ig_define(builder, "IG_HELD", "%d", held);
