@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 
 import torch
+
 from binding import DTYPES, check, checked, dims, ig, np, scope
 
 BYTE = DTYPES[np.dtype("u1")]

@@ -113,6 +113,7 @@ static void maps(void **state) {
     check(transposed, IG_DIMS(320, 256), 0, IG_I32);
     check(transposed, IG_DIMS(3, 203, 171), 1, IG_U8);
     check(transposed, IG_DIMS(131, 5, 149), 0, IG_F32);
+    check(transposed, IG_DIMS(3, 200003), 0, IG_I16);
     check(joined, IG_DIMS(300, 333), 0, 0);
     check(divided, IG_DIMS(300, 333), 0, 0);
 }
@@ -191,6 +192,29 @@ static ig_tensor *scattered_to_many(const trial *given) {
 /* Too large a target for bins, and every thread meets the others in a few words. */
 static ig_tensor *scattered_in_a_crowd(const trial *given) { return scatter_into(given, 20011, 5); }
 
+/* Whole slices are placed, so one index serves many updates. */
+static ig_tensor *assigned(const trial *given) {
+    trial target = *given;
+    target.shape.values[given->dim] = given->choice;
+    ig_dims line = given->shape;
+    for (int dim = 0; dim < line.rank; dim++)
+        if (dim != given->dim) line.values[dim] = 1;
+    ig_tensor *indices = noise_tensor(given->device, IG_I32, line, 3, (uint64_t)given->choice);
+    return ig_scatter(input(&target, 1, 0), given->dim, ig_expand(indices, given->shape),
+                      input(given, 2, 0), IG_UPDATE_SET);
+}
+
+/* Long runs of updates have one target. */
+static ig_tensor *selected(const trial *given) {
+    ig_tensor *mask = ig_equal_scalar(
+        noise_tensor(given->device, IG_I32, given->shape, 3, (uint64_t)given->choice), 0);
+    return ig_mask_select(input(given, 1, 0), mask);
+}
+
+static ig_tensor *counted(const trial *given) {
+    return ig_bincount(input(given, 1, 100), given->choice);
+}
+
 static void scatters(void **state) {
     (void)state;
     for (int update = IG_UPDATE_SET; update <= IG_UPDATE_MAX; update++) {
@@ -199,6 +223,11 @@ static void scatters(void **state) {
         check(scattered_in_a_crowd, IG_DIMS(1, 100003), 1, update);
     }
     check(scattered_to_few, IG_DIMS(5000, 20), 1, IG_UPDATE_SET);
+    check(assigned, IG_DIMS(3, 1001, 67), 1, 900);
+    check(assigned, IG_DIMS(2, 50003), 1, 5);
+    check(selected, IG_DIMS(3, 100003), 0, 2);
+    check(selected, IG_DIMS(3, 100003), 0, 1000);
+    check(counted, IG_DIMS(200003), 0, 8000);
 }
 
 /* Squares of noise repeat in the narrow dtypes, which tests stability. */

@@ -9,7 +9,8 @@
 
 enum {
     IG_VECTOR_BYTES = 16,
-    IG_NEAR_STRIDE = 4, /* lanes no further apart than this are loaded together */
+    IG_NEAR_STRIDE = 4,   /* lanes no further apart than this are loaded together */
+    IG_LIGHT_KERNEL = 32, /* instructions; with one lane it mostly waits for its loads */
 };
 
 typedef struct ig_gpu_layout {

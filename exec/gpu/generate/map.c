@@ -6,6 +6,7 @@
 #include "exec/gpu/generate/skeletons.h"
 
 enum {
+    DEPTH = 4,            /* points for a thread that has no lanes */
     TILE = 64,            /* points along the last axis */
     LEAST_TILED = 16,     /* the shortest axis that is worth a tile */
     TILE_BYTES = 32 << 10 /* of all of a kernel's tiles */
@@ -23,6 +24,30 @@ static void choose_anchor(ig_gpu_layout *layout) {
         if (ig_alignment(layout, access, 0, width) < width * layout->lanes) layout->anchor = access;
         return;
     }
+}
+
+static void write_turns(const ig_gpu_layout *layout, const char *loop) {
+    ig_line(layout->builder, "%s turn++) {", loop);
+    ig_write_coordinates(layout, ig_all_axes(layout->kernel),
+                         ig_phrase_of("first + turn * %d", IG_BLOCK).text);
+    ig_write_group(&(ig_group){.layout = layout, .stage = layout->kernel->stages});
+    ig_line(layout->builder, "}");
+}
+
+/* Where lanes do not fit, a thread takes several distant points, to have several loads in flight.
+ * Only the last block looks for the end between them. */
+static void write_deep(const ig_gpu_layout *layout, int64_t points) {
+    ig_builder *builder = layout->builder;
+    ig_begin_kernel(layout);
+    ig_line(builder, "const ix first = (ix)IG_BLOCK_INDEX * %d + IG_THREAD;", DEPTH * IG_BLOCK);
+    ig_line(builder, "const ix turns = (%s - first) / %d;",
+            ig_index_number(layout, points + IG_BLOCK - 1).text, IG_BLOCK);
+    ig_line(builder, "if (turns >= %d) {", DEPTH);
+    write_turns(layout, ig_phrase_of("IG_UNROLL for (int turn = 0; turn < %d;", DEPTH).text);
+    ig_line(builder, "} else {");
+    write_turns(layout, "IG_NO_UNROLL for (int turn = 0; turn < turns;");
+    ig_line(builder, "}");
+    ig_end_launch(builder, ig_divide_up(points, DEPTH * IG_BLOCK), IG_BLOCK);
 }
 
 static void write_flat(ig_gpu_layout *layout) {
@@ -137,5 +162,10 @@ void ig_write_map(ig_builder *builder, const ig_kernel *kernel) {
         write_tiled(&layout, &kernel->instructions[i], axis);
         return;
     }
-    write_flat(&layout);
+    int64_t points = ig_kernel_points(kernel, ig_all_axes(kernel));
+    if (layout.lanes == 1 && kernel->instruction_count <= IG_LIGHT_KERNEL &&
+        points >= 2 * DEPTH * ig_busy_points(builder))
+        write_deep(&layout, points);
+    else
+        write_flat(&layout);
 }

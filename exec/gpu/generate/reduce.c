@@ -172,13 +172,20 @@ static void write_partial_merge(const reduction *self, int index, size_t partial
         write_merge(self, index, value, partial(self, index, partials, true, "group"));
 }
 
+/* The turns of a member's loop that are in flight together. Lanes already make a turn long. */
+static int unrolled_turns(const reduction *self) {
+    if (self->pass == SECOND_PASS) return 4;
+    if (self->layout.lanes > 1) return 2;
+    return self->layout.kernel->instruction_count <= IG_LIGHT_KERNEL ? 4 : 1;
+}
+
 static void write_point_stage(const reduction *self, const ig_stage *stage) {
     const ig_gpu_layout *layout = &self->layout;
     ig_builder *builder = layout->builder;
     each_accumulator(self, stage, write_start);
     ig_line(builder, "const ix stride = %s * team;",
             ig_index_number(layout, self->teams.parts).text);
-    ig_line(builder, "%s", layout->lanes > 1 ? "_Pragma(\"unroll 2\")" : "IG_NO_UNROLL");
+    ig_line(builder, "_Pragma(\"unroll %d\")", unrolled_turns(self));
     ig_line(builder, "for (ix group = active ? part * team + member : length; group < length; "
                      "group += stride) {");
     if (self->pass == SECOND_PASS) {
@@ -280,6 +287,10 @@ void ig_write_reduce(ig_builder *builder, const ig_kernel *kernel) {
         write_launch(&self);
         *teams = (ig_teams){.rows = teams->rows, .length = parts, .parts = 1};
         size_teams(&self.layout, teams);
+        /* The partials are in the cache, where a short chain of loads matters more than a wide one.
+         */
+        if (ig_lanes_are_rows(&self.layout))
+            ig_grow_crossing_teams(&self.layout, teams, parts / TURNS, 1);
         self.pass = SECOND_PASS;
     }
     write_launch(&self);

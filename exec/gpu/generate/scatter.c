@@ -8,13 +8,14 @@ enum {
     BIN_BYTES = 32 << 10,
     MOST_SPREAD = 5,     /* 32 bins for an element, one for each bank */
     UPDATES_PER_BIN = 2, /* the least that repay clearing and emptying it */
-    BLOCKS_PER_UNIT = 6, /* as many as have room for their bins at once */
+    BLOCKS_PER_UNIT = 4, /* that have room for their bins and registers at once */
+    CROWD = 8,           /* updates for each element, from which most votes are not worth casting */
     SHORT_ROW = 32,      /* one thread goes through it sooner than three launches do */
     TALLY_BITS = 62,     /* that a limb's sum may fill */
     MOST_TALLIED = 32,   /* bits in the length of a row */
 };
 
-extern const char ig_embedded_accumulate[], ig_embedded_tallies[];
+extern const char ig_embedded_accumulate[], ig_embedded_ballots[], ig_embedded_tallies[];
 
 typedef enum method {
     ATOMIC,
@@ -40,23 +41,35 @@ typedef struct scatter {
     method method;
     size_t scratch; /* ballots or tallies */
     int limb_bits;
+    unsigned along; /* axes whose updates share one ballot, as they share their indices */
+    bool crowded;
 } scatter;
 
 static ig_phrase target_pointer(const scatter *self) {
     return ig_buffer_pointer(self->layout.builder, self->buffer, ig_dtype_name(self->dtype), true);
 }
 
+static ig_phrase lane_coordinate(const ig_gpu_layout *layout, int axis) {
+    return ig_phrase_of(axis == layout->last ? "(c%d + lane)" : "c%d", axis);
+}
+
 static void write_election(const scatter *self, const char *value) {
     const ig_gpu_layout *layout = &self->layout;
     ig_builder *builder = layout->builder;
+    const int64_t *strides = layout->kernel->accesses[self->sink->access].map.strides;
     ig_line(builder, "IG_GLOBAL u32 *ballot = %s + at;",
             ig_scratch_pointer(builder, self->scratch, "u32").text);
-    ig_line(builder, "const u32 vote = (u32)c%d%s;", __builtin_ctz(layout->kernel->row_axes),
-            ig_lanes_are_rows(layout) ? "" : " + lane");
+    for (int axis = 0; axis <= layout->last; axis++)
+        if (self->along >> axis & 1)
+            ig_line(builder, "ballot -= %s * %s;", lane_coordinate(layout, axis).text,
+                    ig_index_number(layout, strides[axis]).text);
+    ig_line(builder, "const u32 vote = (u32)%s;",
+            lane_coordinate(layout, __builtin_ctz(layout->kernel->row_axes)).text);
     if (self->method == CLEAR_BALLOTS)
-        ig_line(builder, "*ballot = 0;");
+        ig_line(builder, "if (!ig_is_followed(at)) *ballot = 0;");
     else if (self->method == VOTE)
-        ig_line(builder, "ig_atomic_maximum_32(ballot, vote);");
+        ig_line(builder, "if (!ig_is_followed(at)) ig_vote(ballot, vote, %s);",
+                ig_template_parameter(&builder->source, self->crowded).text);
     else
         ig_line(builder, "if (*ballot == vote) %s[at] = %s;", target_pointer(self).text, value);
 }
@@ -145,15 +158,36 @@ static void write_flat(scatter *self, method how) {
     const ig_gpu_layout *layout = &self->layout;
     ig_builder *builder = layout->builder;
     unsigned axes = ig_all_axes(layout->kernel);
-    int64_t groups = ig_group_count(layout, axes);
+    int64_t groups = ig_group_count(layout, axes), blocks = ig_divide_up(groups, IG_BLOCK);
     self->method = how;
     ig_begin_kernel(layout);
     if (how == ATOMIC) include_accumulate(self);
     if (how >= CLEAR_TALLIES) include_tallies(self);
-    ig_line(builder, "const ix group = (ix)IG_BLOCK_INDEX * %d + IG_THREAD;", IG_BLOCK);
+    if (how == CLEAR_BALLOTS || how == VOTE) ig_include(builder, ig_embedded_ballots);
+    ig_phrase block = ig_phrase_of("(ix)IG_BLOCK_INDEX");
+    if (how == VOTE) /* the likely winners go first */
+        block = ig_phrase_of("(%s - IG_BLOCK_INDEX)", ig_index_number(layout, blocks - 1).text);
+    ig_line(builder, "const ix group = %s * %d + IG_THREAD;", block.text, IG_BLOCK);
     ig_line(builder, "if (group >= %s) return;", ig_index_number(layout, groups).text);
     write_updates(self, axes);
-    ig_end_launch(builder, ig_divide_up(groups, IG_BLOCK), IG_BLOCK);
+    ig_end_launch(builder, blocks, IG_BLOCK);
+}
+
+/* The voting leaves out the axes along which the indices stay the same. */
+static void write_elected(scatter *self, int64_t count) {
+    ig_builder *builder = self->layout.builder;
+    ig_kernel voters = *self->layout.kernel;
+    self->scratch = ig_reserve_scratch(builder, count * (int)sizeof(uint32_t));
+    self->crowded = ig_kernel_points(&voters, ig_all_axes(&voters)) / CROWD >= count;
+    scatter voting = *self;
+    self->along = ig_all_axes(&voters) & ~voters.row_axes &
+                  ~voters.instructions[self->sink->operands[0]].varies;
+    for (int axis = 0; axis < voters.rank; axis++)
+        if (self->along >> axis & 1) voters.sizes[axis] = 1;
+    voting.layout = ig_choose_layout(builder, &voters, ig_busy_points(builder));
+    write_flat(&voting, CLEAR_BALLOTS);
+    write_flat(&voting, VOTE);
+    write_flat(self, STORE_WINNERS);
 }
 
 static void write_serial(scatter *self) {
@@ -170,6 +204,13 @@ static void write_serial(scatter *self) {
     ig_end_launch(builder, ig_row_blocks(&teams), IG_BLOCK);
 }
 
+/* Whether it adds a constant, as counting does, and all its updates together fit 32 bits. */
+static bool has_small_sums(const scatter *self, int64_t points) {
+    const ig_instruction *update = &self->layout.kernel->instructions[self->sink->operands[1]];
+    return self->sink->combine == IG_OP_ADD && update->op == IG_OP_CONSTANT &&
+           update->immediate <= UINT32_MAX / (uint64_t)points;
+}
+
 static void write_binned(scatter *self, int64_t count, int64_t room) {
     const ig_gpu_layout *layout = &self->layout;
     ig_builder *builder = layout->builder;
@@ -183,6 +224,7 @@ static void write_binned(scatter *self, int64_t count, int64_t room) {
     while (spread < MOST_SPREAD && count << (spread + 1) <= most_bins) spread++;
 
     self->method = BINNED;
+    if (has_small_sums(self, points)) ig_define(builder, "IG_SMALL_SUMS", "1");
     ig_begin_kernel(layout);
     include_accumulate(self);
     ig_line(builder, "IG_SHARED ig_bin bins[IG_BIN_BYTES / sizeof(ig_bin)];");
@@ -191,6 +233,7 @@ static void write_binned(scatter *self, int64_t count, int64_t room) {
     ig_line(builder, "const ix groups = %s;", ig_index_number(layout, groups).text);
     ig_line(builder, "const ix stride = %s;", ig_index_number(layout, blocks * IG_BLOCK).text);
     ig_line(builder, "ig_clear_bins(bins, count, spread);");
+    ig_line(builder, "_Pragma(\"unroll 2\")");
     ig_line(builder,
             "for (ix group = (ix)IG_BLOCK_INDEX * %d + IG_THREAD; group < groups; "
             "group += stride) {",
@@ -229,13 +272,10 @@ void ig_write_scatter(ig_builder *builder, const ig_kernel *kernel) {
     int64_t count = builder->plan->buffers[self.buffer].count;
     int64_t points = ig_kernel_points(kernel, ig_all_axes(kernel));
     int64_t length = ig_kernel_points(kernel, kernel->row_axes);
-    int64_t room = BIN_BYTES / ig_larger(width, 4);
+    int64_t room = BIN_BYTES / (has_small_sums(&self, points) ? 4 : ig_larger(width, 4));
 
     if (sink->combine == IG_OP_STORE && length > SHORT_ROW && length <= UINT32_MAX) {
-        self.scratch = ig_reserve_scratch(builder, count * (int)sizeof(uint32_t));
-        write_flat(&self, CLEAR_BALLOTS);
-        write_flat(&self, VOTE);
-        write_flat(&self, STORE_WINNERS);
+        write_elected(&self, count);
     } else if (wants_tallies(&self, points, length)) {
         write_tallied(&self, count, length);
     } else if (sink->combine == IG_OP_STORE || rounds ||

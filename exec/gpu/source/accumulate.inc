@@ -44,8 +44,11 @@ IG_FUNCTION void ig_accumulate(IG_GLOBAL IG_VALUE *target, IG_VALUE value) {
 #ifdef IG_BIN_BYTES
 /* A block's own copy of a small target. Each element has 2^spread bins, for threads to take in
  * turn, which keeps them off each other's banks. Shared memory adds only 32 bits natively, so wider
- * sums are kept as two halves. */
-#if IG_BITS == 64 && IG_ADDS
+ * sums are kept as two halves, unless IG_SMALL_SUMS says that they never reach the upper one. */
+#ifdef IG_SMALL_SUMS
+typedef u32 ig_bin;
+#define IG_READ_BIN(bins, place) (bins)[place]
+#elif IG_BITS == 64 && IG_ADDS
 typedef u32 ig_bin;
 #define IG_UPPER (IG_BIN_BYTES / 8)
 #define IG_READ_BIN(bins, place) ((u64)(bins)[IG_UPPER + (place)] << 32 | (bins)[place])
@@ -66,7 +69,9 @@ IG_FUNCTION void ig_clear_bins(IG_LOCAL ig_bin *bins, int count, int spread) {
 
 IG_FUNCTION void ig_add_to_bin(IG_LOCAL ig_bin *bins, int element, int spread, IG_VALUE value) {
     IG_LOCAL ig_bin *bin = bins + (element << spread) + (IG_THREAD & ((1 << spread) - 1));
-#ifdef IG_UPPER
+#ifdef IG_SMALL_SUMS
+    ig_atomic_add_32(bin, (u32)value);
+#elif defined(IG_UPPER)
     u32 lower = (u32)value;
     u32 upper = (u32)(value >> 32) + (ig_atomic_add_32(bin, lower) + lower < lower);
     if (upper) ig_atomic_add_32(bin + IG_UPPER, upper);

@@ -1,0 +1,17 @@
+/* Finds the last update to each element. Atomics on one address take turns, so updates that are
+ * sure to lose stay away. */
+
+/* True only if the next thread, whose update comes later in its row, has the same target. */
+IG_FUNCTION bool ig_is_followed(ix at) {
+#if IG_CUDA
+    const u32 present = __activemask();
+    const ix next = __shfl_down_sync(present, at, 1);
+    return (present >> 1 >> IG_THREAD % 32 & 1) && next == at;
+#else
+    return false;
+#endif
+}
+
+IG_FUNCTION void ig_vote(IG_GLOBAL u32 *ballot, u32 vote, bool crowded) {
+    if (!crowded || *(volatile IG_GLOBAL u32 *)ballot < vote) ig_atomic_maximum_32(ballot, vote);
+}
