@@ -172,9 +172,11 @@ IG_FUNCTION bool ig_sees_disorder(IG_LOCAL ig_tile *tile, ig_step step, IG_KEY m
 /* Swaps neighbours until the step is as good as a stable one. It starts and ends at a barrier. */
 IG_FUNCTION void ig_settle_tile(IG_LOCAL ig_tile *tile, ig_step step) {
     const IG_KEY mask = (IG_KEY)(((u64)256 << step.shift) - ((u64)1 << step.lowest));
-    const bool came_in_order = IG_ITEM_BITS > IG_KEY_BITS || step.shift > step.lowest;
+    /* Bare keys have no order to keep in their first step. OpenCL checks them all the same, as
+     * barriers under a condition make PoCL slow to compile. */
+    const bool checks = !IG_CUDA || IG_ITEM_BITS > IG_KEY_BITS || step.shift > step.lowest;
     IG_BARRIER();
-    while (came_in_order && ig_any_thread(tile, ig_sees_disorder(tile, step, mask))) {
+    while (checks && ig_any_thread(tile, ig_sees_disorder(tile, step, mask))) {
         IG_NO_UNROLL
         for (int parity = 0; parity < 2; parity++) {
             IG_NO_UNROLL
