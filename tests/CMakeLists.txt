@@ -11,6 +11,9 @@ function(ingot_add_test name)
   cmake_parse_arguments(PARSE_ARGV 1 test "" "" "COMMAND;ENVIRONMENT")
   add_test(NAME ${name} COMMAND ${test_COMMAND})
   list(APPEND test_ENVIRONMENT INGOT_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache)
+  if(INGOT_SANITIZE) # keeps the suites for every device off GPU drivers, which leak
+    list(APPEND test_ENVIRONMENT INGOT_DEVICE=cpu)
+  endif()
   ingot_sample_labels(${name} labels)
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600 LABELS "${labels}"
                                           ENVIRONMENT "${test_ENVIRONMENT}")
