@@ -72,6 +72,8 @@ endforeach()
 # The executors that compile run a fixed sample.
 ingot_add_test(conformance_native COMMAND conformance --device cpu --jobs 1 --every 20 ${cases}
                ENVIRONMENT INGOT_JIT=eager)
+ingot_add_test(compiled_native COMMAND conformance --device cpu --jobs 1
+               ${CMAKE_CURRENT_SOURCE_DIR}/cases/compiled.cases ENVIRONMENT INGOT_JIT=eager)
 ingot_add_test(fuzz_native COMMAND fuzz --device cpu --jobs 1 --count 12 --least 2500 --most 10000
                ENVIRONMENT INGOT_JIT=eager INGOT_THREADS=3)
 foreach(device opencl cuda)

@@ -79,10 +79,11 @@ static void unmap(void *user) {
 
 ig_tensor *strided_noise(ig_device *device, ig_dtype dtype, ig_dims shape, ig_dims strides,
                          uint64_t seed, uint64_t modulus) {
-    if (!ig_zeros(device, dtype, shape)) return NULL;
+    ig_tensor *like = ig_zeros(device, dtype, shape);
+    if (!like) return NULL;
     size_t width = ig_dtype_size(dtype), count = 1, first = 0, page = (size_t)getpagesize();
     for (int dim = 0; dim < shape.rank; dim++) {
-        int64_t span = shape.values[dim] ? (shape.values[dim] - 1) * strides.values[dim] : 0;
+        int64_t span = ig_byte_count(like) ? (shape.values[dim] - 1) * strides.values[dim] : 0;
         count += (size_t)llabs(span);
         if (span < 0) first -= (size_t)span;
     }

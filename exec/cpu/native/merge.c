@@ -97,7 +97,7 @@ static void add_operand_port(ig_native_code *native, int operand) {
 static void add_place_port(const merger *state, ig_native_code *native, const ig_tile_code *code) {
     ig_port port = {IG_NONE, code->place};
     if (code->opcode != IG_CODE_REDUCE) port.place.offset = first_channel(state, code);
-    if (!ig_find_port(native, &port.place)) native->ports[native->port_count++] = port;
+    if (!ig_find_port(native, &code->place)) native->ports[native->port_count++] = port;
 }
 
 /* Lists what the level needs: its own codes, and the bypassed ones that feed them. */
