@@ -25,6 +25,10 @@ static ig_small_value judge(const ig_kernel *kernel, const ig_small_value *value
             ig_interval_union(values[operands[1]].range, values[operands[2]].range), true};
     ig_dtype given = kernel->instructions[operands[0]].dtype;
     if (!is_small(given)) return unknown;
+    /* Comparing signed values as they were loaded needs no extension of their sign. */
+    if (ig_op_has(instruction->op, IG_GIVES_BOOL) && ig_is_signed(given) &&
+        !values[operands[0]].widened)
+        return (ig_small_value){ig_interval_of(IG_BOOL), false};
     ig_interval range = values[operands[0]].range;
     if (instruction->op != IG_OP_CAST) {
         ig_interval second = operands[1] == IG_NONE ? range : values[operands[1]].range;
