@@ -111,6 +111,19 @@ static void a_fault_is_not_seen_by_the_next_run(void **state) {
     }
 }
 
+static void threads_with_no_row_do_not_fault(void **state) {
+    (void)state;
+    int32_t values[] = {1, 2, 3, 4, 5, 6};
+    const int32_t expected[][2] = {{210 / 5, 210 / 7}, {210 / 6, 210 / 15}};
+    ig_tensor *x = ig_from_data(device, IG_I32, IG_DIMS(2, 3), values, sizeof values);
+    for (int dim = 0; dim < 2; dim++) {
+        const int32_t *shares =
+            ig_data(ig_scalar_div(210, ig_sum_dim(x, dim, IG_I32)), IG_I32, NULL);
+        assert_non_null(shares);
+        assert_memory_equal(shares, expected[dim], sizeof expected[dim]);
+    }
+}
+
 /* Holding each result moves the next one, and the divisor of one round is 0. */
 static void a_plan_that_runs_often_follows_its_buffers_and_faults(void **state) {
     (void)state;
@@ -194,6 +207,7 @@ int main(int count, char **words) {
         TEST(a_second_context_finds_kernels_on_disk),
         TEST(transfers_keep_every_byte),
         TEST(a_fault_is_not_seen_by_the_next_run),
+        TEST(threads_with_no_row_do_not_fault),
         TEST(a_plan_that_runs_often_follows_its_buffers_and_faults),
         TEST(long_sums_of_doubles_lose_next_to_nothing),
         TEST(float_scatters_give_the_same_bits_in_any_order),

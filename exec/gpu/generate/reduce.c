@@ -218,7 +218,8 @@ static void declare_row_values(const ig_gpu_layout *layout) {
     }
 }
 
-/* Every member computes the stages that are run once for a row, and the first one stores. */
+/* Every member computes the stages that are run once for a row, and the first one stores. A
+ * team with no row has accumulated nothing, so it must not fault. */
 static void write_launch(const reduction *self) {
     const ig_gpu_layout *layout = &self->layout;
     const ig_kernel *kernel = layout->kernel;
@@ -233,6 +234,7 @@ static void write_launch(const reduction *self) {
         else
             ig_write_group(&(ig_group){.layout = layout,
                                        .stage = stage,
+                                       .presence = "active",
                                        .store_guard = "active && member == 0",
                                        .shared_row = true});
         ig_line(layout->builder, "}");
