@@ -18,7 +18,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from peers import noise
+from peers import keep_freed_memory, noise
 
 Call = Callable[[], Sequence[torch.Tensor]]
 SECONDS = 0.3
@@ -91,6 +91,7 @@ def speed_up(ours: dict) -> float:
 
 
 def main() -> None:
+    keep_freed_memory()
     print(f"{'workload':32}{'Ingot us':>12}{'PyTorch us':>12}{'speed-up':>9}")
     lines = map(json.loads, Path(sys.argv[1]).read_text().splitlines())
     ratios = {ours["workload"]: speed_up(ours) for ours in lines}
