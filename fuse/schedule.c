@@ -6,12 +6,13 @@
 #include "fuse/value.h"
 
 enum {
-    STORE_COST = 8,     /* of writing an element and reading it back, in additions */
-    MOST_REPEATED = 64, /* additions' worth of code that recomputing may add */
-    RECENT_GROUPS = 8,  /* how far back a group to join is looked for */
-    JOINING_ROOM = 8,   /* the ops that a group must still have room for */
-    MOST_AWAITED = 8,   /* temporaries for one kernel; one store more per 8 costs little */
-    SMALL_UPDATE = 8,   /* an update this many times smaller than its target is worth staging */
+    STORE_COST = 8,            /* of writing an element and reading it back, in additions */
+    UNCACHED_BYTES = 16 << 20, /* a larger value costs twice that */
+    MOST_REPEATED = 64,        /* additions' worth of code that recomputing may add */
+    RECENT_GROUPS = 8,         /* how far back a group to join is looked for */
+    JOINING_ROOM = 8,          /* the ops that a group must still have room for */
+    MOST_AWAITED = 8,          /* temporaries for one kernel; one store more per 8 costs little */
+    SMALL_UPDATE = 8, /* an update this many times smaller than its target is worth staging */
 };
 
 /* The store-or-recompute rule. Without it, stacked stencils would grow exponentially. */
@@ -20,9 +21,10 @@ static bool is_worth_inlining(const ig_planner *planner, const ig_value *value) 
     for (const ig_use *use = value->uses; use; use = use->next)
         points += (double)ig_use_points(use);
     if (points <= count) return true;
+    int store_cost = STORE_COST * (count * ig_width(value->is.dtype) > UNCACHED_BYTES ? 2 : 1);
     return (value->use_count - 1) * value->cost <= MOST_REPEATED &&
            (points - count) * value->cost <=
-               STORE_COST * count + (double)planner->target->step_cost;
+               store_cost * count + (double)planner->target->step_cost;
 }
 
 /* All that a kernel loads is in memory at once, so a long sum of stored terms is taken in parts. */

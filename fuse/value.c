@@ -11,7 +11,7 @@
 #define uthash_free(memory, size) ((void)0)
 #include <uthash.h>
 
-enum { SLOW_COST = 8, GATHER_COST = 4, HIGHEST_COST = 1000 };
+enum { SLOW_COST = 8, GATHER_COST = 4, HIGHEST_COST = 1000, WIDE_BROADCAST = 64 };
 
 /* The key is the start of the payload. Keys of one size are all of one kind. */
 struct ig_interned {
@@ -161,7 +161,9 @@ static void describe(ig_planner *planner, ig_value *value) {
     for (int k = 0; k < 3 && value->is.inputs[k]; k++) {
         ig_value *input = value->is.inputs[k];
         value->origins |= input->origins;
-        if (recomputable && !input->stored) cost += input->cost;
+        /* What is broadcast widely is stored, or computed once a row. */
+        bool is_spread = op == IG_OP_VIEW && input->is.count * WIDE_BROADCAST <= value->is.count;
+        if (recomputable && !input->stored && !is_spread) cost += input->cost;
         if (pointwise || (op == IG_OP_GATHER && k == 1)) inherit_digits(planner, value, input);
         if (pointwise && !input->stored && input->reduction) value->reduction = input->reduction;
     }

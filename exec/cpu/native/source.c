@@ -171,6 +171,27 @@ static ig_phrase group_address(const printer *self, const ig_tile_code *code) {
                         code->place.width);
 }
 
+/* A kernel that revisits its rows leaves memory idle in the later passes, so those ask for the rows
+ * of the next box. */
+static void print_prefetches(const printer *self) {
+    const ig_geometry *geometry = &self->bytecode->geometry;
+    if (!geometry->outgrows_cache || self->bytecode->kernel->kind != IG_KERNEL_REDUCE ||
+        !self->along_rows)
+        return;
+    for (const ig_tile_code *code = self->native->codes;
+         code < self->native->codes + self->native->code_count; code++) {
+        const ig_place *place = &code->place;
+        if (code->opcode != IG_CODE_LOAD || place->slot < 0 || place->column != 1 || !place->row)
+            continue;
+        int64_t ahead = geometry->box[geometry->tilings[true].outer] * place->row * place->width;
+        ig_text_print(self->text,
+                      "          for (int line = 0; line < %d; line++) __builtin_prefetch(%s + %s "
+                      "+ 64 * line, 0, 2);\n",
+                      place->width, group_address(self, code).text,
+                      ig_template_parameter(self->source, ahead).text);
+    }
+}
+
 /* The second group starts where the first streamed result meets a cache line. */
 static void print_groups(const printer *self) {
     const ig_native_code *native = self->native;
@@ -184,6 +205,7 @@ static void print_groups(const printer *self) {
         step = ig_phrase_of("%d - ig_misalignment(%s) / %d", IG_LANE_GROUP,
                             group_address(self, code).text, code->place.width);
     }
+    print_prefetches(self);
     ig_text_print(self->text,
                   "          IG_INDEPENDENT for (i64 lane = 0; lane < %d; lane++) {\n"
                   "            const i64 i = at + lane;\n",
