@@ -4,6 +4,7 @@
 
 #include "exec/cpu/launch.h"
 #include "exec/cpu/scale.h"
+#include "exec/thread.h"
 
 enum {
     SMALLEST_HANDOVER =
@@ -11,7 +12,6 @@ enum {
     BAND_BYTES = IG_SCALED(256 << 10), /* of the largest buffer; two or three of them fit in L2 */
     MOST_HANDOVERS = 2 * IG_LONGEST_CHAIN,
     SLACK = 1024, /* loads in place read to the end of a lane group */
-    CACHE_LINE = 64,
 };
 
 /* The most that a chain's bands may compute, over what its kernels would alone. */
@@ -237,11 +237,11 @@ static int64_t place_handovers(const walk *self, char *scratch, void **buffers) 
             bytes = joined(bytes, (span){bytes_of(self, other, other->needed.first),
                                          bytes_of(self, other, other->needed.end)});
         }
-        bytes.first -= bytes.first % CACHE_LINE;
+        bytes.first -= bytes.first % IG_CACHE_LINE;
         if (buffers)
             buffers[held->buffer] =
                 first == held ? scratch + used - bytes.first : buffers[first->buffer];
-        if (first == held) used += ig_round_up(bytes.end - bytes.first + SLACK, CACHE_LINE);
+        if (first == held) used += ig_round_up(bytes.end - bytes.first + SLACK, IG_CACHE_LINE);
     }
     return used;
 }
@@ -288,7 +288,7 @@ static bool begin_banding(banding *run, ig_chain chain, const ig_bytecode *const
     }
     run->band = ig_round_up(chain.band, ig_larger(run->chain.tile_widths[chain.length - 1], 1));
     run->band_count = ig_divide_up(bytecodes[chain.length - 1]->kernel->sizes[0], run->band);
-    run->table_bytes = ig_round_up(plan->buffer_count * (int64_t)sizeof(void *), CACHE_LINE);
+    run->table_bytes = ig_round_up(plan->buffer_count * (int64_t)sizeof(void *), IG_CACHE_LINE);
     if (!survey_bands(run)) return false;
     run->thread_bytes += run->table_bytes + run->launch_bytes;
     return true;

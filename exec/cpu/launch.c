@@ -5,8 +5,9 @@
 #include <string.h>
 
 #include "exec/cpu/interpret.h"
+#include "exec/thread.h"
 
-enum { CACHE_LINE = 64, SPINS_BEFORE_YIELD = 4096 };
+enum { SPINS_BEFORE_YIELD = 4096 };
 
 typedef struct launch {
     const ig_bytecode *bytecode;
@@ -20,7 +21,7 @@ typedef struct launch {
 
 static int64_t header_bytes(const ig_bytecode *bytecode) {
     size_t tables = (sizeof(void *) + sizeof(ig_memo)) * (size_t)bytecode->operand_count;
-    return ig_round_up((int64_t)(sizeof(ig_frame) + tables), CACHE_LINE);
+    return ig_round_up((int64_t)(sizeof(ig_frame) + tables), IG_CACHE_LINE);
 }
 
 /* A chained scan keeps a second set of row values for its survey. */

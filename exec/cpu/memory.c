@@ -5,7 +5,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
+#include "exec/thread.h"
+
+enum { HUGE_PAGE = 2 << 20 };
 
 static size_t round_up(size_t bytes, size_t unit) { return (bytes + unit - 1) / unit * unit; }
 
@@ -13,7 +15,7 @@ static size_t round_up(size_t bytes, size_t unit) { return (bytes + unit - 1) / 
  * part stays in small pages, so that it takes no more memory than it holds. */
 void *ig_cpu_allocate(void *state, size_t bytes) {
     (void)state;
-    if (bytes < HUGE_PAGE) return aligned_alloc(CACHE_LINE, round_up(bytes, CACHE_LINE));
+    if (bytes < HUGE_PAGE) return aligned_alloc(IG_CACHE_LINE, round_up(bytes, IG_CACHE_LINE));
     bytes = round_up(bytes, (size_t)getpagesize());
     char *mapped =
         mmap(NULL, bytes + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

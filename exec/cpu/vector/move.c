@@ -1,7 +1,8 @@
 /* Moves tiles between memory of any strides and registers. */
 #include "exec/cpu/vector/simd.h"
+#include "exec/thread.h"
 
-enum { CACHE_LINE = 64, FEW_COLUMNS = 8 /* a loop over fewer costs more than it moves */ };
+enum { FEW_COLUMNS = 8 /* a loop over fewer costs more than it moves */ };
 
 /* Rows of at least `piece` bytes; the last piece overlaps the one before. */
 IG_INLINE void copy_in_pieces(char *to, int64_t to_row, const char *from, int64_t from_row,
@@ -37,9 +38,9 @@ static void stream_rows(char *to, int64_t to_row, const char *from, int64_t from
         rows = 1;
     }
     for (; rows > 0; rows--, to += to_row, from += from_row) {
-        int64_t head = (int64_t)(-(uintptr_t)to % CACHE_LINE);
+        int64_t head = (int64_t)(-(uintptr_t)to % IG_CACHE_LINE);
         if (head > bytes) head = bytes;
-        int64_t end = head + (bytes - head) / CACHE_LINE * CACHE_LINE;
+        int64_t end = head + (bytes - head) / IG_CACHE_LINE * IG_CACHE_LINE;
         if (head) copy_rows(to, 0, from, 0, 1, head);
         for (int64_t at = head; at < end; at += IG_VECTOR_BYTES)
             ig_stream_vector(to + at, *(const ig_bytes *)(from + at));
