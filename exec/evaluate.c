@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "exec/fault.h"
 #include "exec/view.h"
 
 ig_status ig_check_tensors(const char *op, ig_tensor *const *tensors, size_t count) {
@@ -136,9 +137,7 @@ typedef struct evaluator {
     ig_timing timing;
 } evaluator;
 
-/* With eager compiling, no plan is sure to be quick. */
 static ig_timing timing_for_walk(const ig_context *context, const ig_backend *backend) {
-    if (context->host.settings.jit == IG_JIT_EAGER) return IG_DEFERRED;
     enum { ELEMENTS_PER_NODE = 64 }; /* what a node costs, whatever its size */
     int64_t elements = 0;
     for (int entry = 0; entry < context->walk.count && elements < IG_MAX_ELEMENTS; entry++)
@@ -177,4 +176,9 @@ ig_status ig_evaluate(ig_tensor *const *tensors, size_t count, ig_timing timing)
     for (size_t i = 0; i < count; i++)
         if (tensors[i]->form.op == IG_OP_VIEW && !tensors[i]->storage) ig_share_range(tensors[i]);
     return ig_for_each_stage(tensors, count, &(evaluator){{compute, transfer}, timing}.stager);
+}
+
+ig_status ig_evaluate_now(ig_tensor *const *tensors, size_t count) {
+    ig_status status = ig_evaluate(tensors, count, IG_NOW);
+    return status == IG_OK ? ig_report_first_fault(tensors, count) : status;
 }

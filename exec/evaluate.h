@@ -21,4 +21,7 @@ ig_status ig_for_each_stage(ig_tensor *const *tensors, size_t count, ig_stager *
  * not its error. */
 ig_status ig_evaluate(ig_tensor *const *tensors, size_t count, ig_timing timing);
 
+/* The same with IG_NOW, but the first data fault is its error too. */
+ig_status ig_evaluate_now(ig_tensor *const *tensors, size_t count);
+
 #endif

@@ -184,6 +184,7 @@ ig_tensor *ig_record_span(ig_device *device, ig_dtype dtype, const ig_dims *shap
                           const ig_span *found, ig_block *block) {
     ig_tensor *tensor = ig_record_block("wrap", device, dtype == IG_BOOL ? IG_U8 : dtype,
                                         found->dense ? shape : &IG_DIMS(found->extent), block);
+    if (tensor && found->dense) ig_contents_of(tensor)->is_truth = dtype == IG_BOOL;
     if (!found->dense)
         tensor = ig_record_view("wrap", tensor, shape, found->offset, found->strides);
     return dtype == IG_BOOL ? ig_cast(tensor, IG_BOOL) : tensor;

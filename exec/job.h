@@ -11,11 +11,13 @@ typedef enum ig_timing {
 } ig_timing;
 
 /* When to do deferred work that touches so many elements. Even a queue thread that is awake takes
- * 2 us to hand a job to and get it back, so an idle host does a trifle at once. */
+ * 2 us to hand a job to and get it back, so an idle host does a trifle at once; but with eager
+ * compiling, nothing is sure to be one. */
 static inline ig_timing ig_timing_for(const ig_backend *backend, int64_t elements) {
     enum { MOST_AT_ONCE = IG_SCALED(1 << 13) };
     return elements <= MOST_AT_ONCE && backend->executor->host_memory &&
-                   ig_queue_is_idle(&backend->queue)
+                   ig_queue_is_idle(&backend->queue) &&
+                   ig_context_of(&backend->device)->host.settings.jit != IG_JIT_EAGER
                ? IG_NOW
                : IG_DEFERRED;
 }
@@ -27,6 +29,10 @@ static inline ig_timing ig_timing_for(const ig_backend *backend, int64_t element
 ig_status ig_compute(ig_backend *backend, ig_timing timing);
 /* Evaluates a TRANSFER whose input has storage. One of its two devices is a host. */
 ig_status ig_transfer(ig_tensor *node, ig_timing timing);
+
+/* Computes a tensor for which ig_reads_through holds into `host`, and leaves it pending. A failure
+ * of the run goes to `outcome`, which must last until the job has run. */
+ig_status ig_compute_into(ig_tensor *tensor, void *host, ig_fault *outcome, ig_timing timing);
 
 /* Runs a plan at once on an idle device, and changes no node. `nodes` has one for each entry, and
  * those of the sources have storage. Unless it fails, `results` gets a reference to each result. */
@@ -42,8 +48,16 @@ ig_status ig_download_deferred(ig_tensor *node, void *host, ig_fault *outcome);
 ig_status ig_upload(ig_backend *backend, ig_block *block, const void *host, size_t bytes);
 ig_status ig_download(ig_backend *backend, void *host, const ig_block *block, size_t bytes);
 
-/* Ends the job's hold on a tensor that it evaluated, which is finished or pending
- * again. */
+static inline void ig_dispatch(ig_backend *backend, ig_job *job, ig_timing timing) {
+    if (timing == IG_DEFERRED) {
+        ig_queue_submit(&backend->queue, job);
+    } else {
+        job->run(job);
+        job->retire(job);
+    }
+}
+
+/* Ends the job's hold on a tensor that it evaluated, which is finished or pending again. */
 static inline void ig_settle(ig_tensor *node, bool evaluated) {
     if (evaluated) {
         ig_node_finish(node);

@@ -25,9 +25,8 @@ void ig_scheduler_init(ig_scheduler *scheduler) {
     reset_lock(scheduler);
 }
 
-void ig_queue_init(ig_queue *queue, ig_scheduler *scheduler, bool survives_fork) {
-    *queue = (ig_queue){
-        .scheduler = scheduler, .next = scheduler->queues, .survives_fork = survives_fork};
+void ig_queue_init(ig_queue *queue, ig_scheduler *scheduler, bool is_host) {
+    *queue = (ig_queue){.scheduler = scheduler, .next = scheduler->queues, .is_host = is_host};
     scheduler->queues = queue;
 }
 
@@ -37,10 +36,10 @@ static void recover_from_fork(ig_scheduler *scheduler) {
     if (scheduler->generation == ig_fork_generation()) return;
     reset_lock(scheduler);
     for (ig_queue *queue = scheduler->queues; queue; queue = queue->next) {
-        queue->has_thread = false;
+        queue->has_thread = queue->has_begun = false;
         ig_job *job = queue->oldest;
         for (uint64_t done = queue->retired; job && done < queue->finished; done++) job = job->next;
-        for (queue->next_to_run = job; job; job = job->next) job->abandoned = !queue->survives_fork;
+        for (queue->next_to_run = job; job; job = job->next) job->abandoned = !queue->is_host;
     }
 }
 
@@ -70,44 +69,58 @@ static void announce(ig_scheduler *scheduler) {
 }
 
 /* With the lock held, waits for the next announcement. */
-static void await_news(ig_scheduler *scheduler) {
+static void await_news(ig_scheduler *scheduler, bool spins) {
     unsigned heard = scheduler->announcements;
-    pthread_mutex_unlock(&scheduler->lock);
-    ig_spin spin = {0};
-    while (scheduler->announcements == heard && ig_spin_within(&spin, SPIN_NANOSECONDS)) continue;
-    acquire(scheduler);
+    if (spins) {
+        pthread_mutex_unlock(&scheduler->lock);
+        for (ig_spin spin = {0}; scheduler->announcements == heard;)
+            if (!ig_spin_within(&spin, SPIN_NANOSECONDS)) break;
+        acquire(scheduler);
+    }
     while (scheduler->announcements == heard)
         pthread_cond_wait(&scheduler->progress, &scheduler->lock);
 }
 
-/* With the lock held, runs the queue's next job if it is ready. */
+/* With the lock held, runs the queue's next job if it is ready. The caller announces that. */
 static bool run_next(ig_queue *queue) {
     ig_scheduler *scheduler = queue->scheduler;
     ig_job *job = queue->next_to_run;
-    if (!job || !is_past(job->after)) return false;
+    if (!job || queue->has_begun || !is_past(job->after)) return false;
+    queue->has_begun = true;
     pthread_mutex_unlock(&scheduler->lock);
     job->run(job);
     acquire(scheduler);
+    queue->has_begun = false;
     queue->next_to_run = job->next;
     atomic_fetch_add_explicit(&queue->finished, 1, memory_order_release);
-    announce(scheduler);
     return true;
 }
 
+/* A host's thread does not spin, as it would take a core from the threads that do the work. */
 static void *serve(void *argument) {
     ig_queue *queue = argument;
     ig_scheduler *scheduler = queue->scheduler;
     acquire(scheduler);
-    while (!scheduler->closing)
-        if (!run_next(queue)) await_news(scheduler);
+    while (!scheduler->closing) {
+        if (run_next(queue))
+            announce(scheduler);
+        else
+            await_news(scheduler, !queue->is_host);
+    }
     pthread_mutex_unlock(&scheduler->lock);
     return NULL;
 }
 
-/* With the lock held, runs one job that has no thread to run it. */
-static bool stand_in(ig_scheduler *scheduler) {
+/* With the lock held, runs one job: of the queue that is waited for, or of one with no thread. */
+static bool stand_in(ig_scheduler *scheduler, const ig_queue *awaited) {
     for (ig_queue *queue = scheduler->queues; queue; queue = queue->next)
-        if (!queue->has_thread && run_next(queue)) return true;
+        if ((queue == awaited || !queue->has_thread) && run_next(queue)) return true;
+    return false;
+}
+
+static bool has_work(const ig_scheduler *scheduler) {
+    for (const ig_queue *queue = scheduler->queues; queue; queue = queue->next)
+        if (queue->next_to_run) return true;
     return false;
 }
 
@@ -142,9 +155,13 @@ static bool advance_to(ig_ticket ticket, bool may_block) {
     ig_scheduler *scheduler = ticket.queue->scheduler;
     lock(scheduler);
     while (!is_past(ticket)) {
-        if (stand_in(scheduler)) continue;
-        if (!may_block) break;
-        await_news(scheduler);
+        if (stand_in(scheduler, may_block ? ticket.queue : NULL)) {
+            if (has_work(scheduler)) announce(scheduler);
+        } else if (may_block) {
+            await_news(scheduler, true);
+        } else {
+            break;
+        }
     }
     bool past = is_past(ticket);
     pthread_mutex_unlock(&scheduler->lock);

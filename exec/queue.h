@@ -1,8 +1,9 @@
 /* Deferred work: one in-order queue for each device, with a thread that starts at the first job.
  *
  * A job runs on the queue's thread, where it touches no node and no reference count. It is retired
- * on the context's thread, in order, by a later call. If there is no queue thread, because it could
- * not start or was lost to a fork, whoever waits or polls runs the job. */
+ * on the context's thread, in order, by a later call. Whoever waits for a job that has not begun
+ * runs it instead. If there is no queue thread, because it could not start or was lost to a fork,
+ * so does whoever polls. */
 #ifndef INGOT_EXEC_QUEUE_H
 #define INGOT_EXEC_QUEUE_H
 
@@ -28,11 +29,12 @@ typedef struct ig_job {
 typedef struct ig_queue {
     struct ig_scheduler *scheduler;
     struct ig_queue *next;
-    bool survives_fork, has_thread;
+    bool is_host, has_thread;
     pthread_t thread;
     ig_job *oldest, *newest; /* of those not yet retired */
     uint64_t submitted, retired;
-    ig_job *next_to_run; /* under the lock */
+    ig_job *next_to_run; /* under the lock, as is whether it has begun */
+    bool has_begun;
     _Atomic uint64_t finished;
 } ig_queue;
 
@@ -55,7 +57,7 @@ void ig_scheduler_retire(ig_scheduler *scheduler);
 /* Waits for every job, and retires it. */
 void ig_scheduler_drain(ig_scheduler *scheduler);
 
-void ig_queue_init(ig_queue *queue, ig_scheduler *scheduler, bool survives_fork);
+void ig_queue_init(ig_queue *queue, ig_scheduler *scheduler, bool is_host);
 void ig_queue_submit(ig_queue *queue, ig_job *job);
 
 static inline bool ig_queue_is_idle(const ig_queue *queue) { return !queue->oldest; }

@@ -5,6 +5,7 @@
 #include "exec/evaluate.h"
 #include "exec/fault.h"
 #include "exec/function.h"
+#include "exec/view.h"
 #include "graph/check.h"
 #include "graph/track.h"
 #include "ingot/scope.h"
@@ -39,19 +40,41 @@ static ig_status check_read(const char *op, const ig_tensor *tensor, ig_dtype dt
     return IG_OK;
 }
 
-static ig_status evaluate_and_report(ig_tensor *const *tensors, size_t count) {
-    ig_status status = ig_evaluate(tensors, count, IG_NOW);
-    return status == IG_OK ? ig_report_first_fault(tensors, count) : status;
+/* Whether evaluating the tensors would gain nothing. */
+static bool are_ready(ig_tensor *const *tensors, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        bool sound = ig_has_mark(tensors[i], IG_EVALUATED) &&
+                     ig_contents_of(tensors[i])->fault.status == IG_OK;
+        if (!sound && !ig_is_borrowed_bools(tensors[i])) return false;
+    }
+    return true;
 }
 
 ig_status ig_eval(ig_tensor *const *tensors, size_t count) {
     ig_status status = ig_check_tensors("eval", tensors, count);
-    return status == IG_OK && count ? evaluate_and_report(tensors, count) : status;
+    return status != IG_OK || are_ready(tensors, count) ? status : ig_evaluate_now(tensors, count);
+}
+
+/* Makes a read's outcome this thread's error, and frees what it holds. */
+static ig_status conclude(ig_fault *outcome) {
+    if (outcome->status == IG_OK) return IG_OK;
+    ig_status status = ig_fault_report(outcome);
+    free(outcome->message);
+    return status;
+}
+
+static ig_status read_through(ig_tensor *tensor, void *data) {
+    ig_fault outcome = {0};
+    ig_status status = ig_compute_into(tensor, data, &outcome, IG_NOW);
+    return status == IG_OK ? conclude(&outcome) : status;
 }
 
 ig_status ig_read(ig_tensor *tensor, ig_dtype dtype, void *data, size_t size) {
     ig_status status = check_read("read", tensor, dtype, data, size);
-    if (status == IG_OK) status = evaluate_and_report(&tensor, 1);
+    if (status != IG_OK) return status;
+    if (!tensor->storage) ig_queue_drain(&ig_backend_of(tensor->device)->queue);
+    if (ig_reads_through(tensor, data)) return read_through(tensor, data);
+    status = ig_evaluate_now(&tensor, 1);
     if (status != IG_OK || size == 0) return status;
     return ig_download(ig_backend_of(tensor->device), data, ig_contents_of(tensor)->block, size);
 }
@@ -77,10 +100,18 @@ static const void *host_bytes(const ig_tensor *tensor) {
 
 const void *ig_data(ig_tensor *tensor, ig_dtype dtype, size_t *size) {
     const void *data = NULL;
-    if (check_dtype("data", tensor, dtype) == IG_OK && evaluate_and_report(&tensor, 1) == IG_OK)
+    if (check_dtype("data", tensor, dtype) == IG_OK && ig_evaluate_now(&tensor, 1) == IG_OK)
         data = host_bytes(tensor);
     if (size) *size = data ? ig_node_bytes(tensor) : 0;
     return data;
+}
+
+static ig_status start_read(ig_tensor *tensor, void *data, ig_fault *outcome) {
+    if (ig_reads_through(tensor, data))
+        return ig_compute_into(tensor, data, outcome,
+                               ig_timing_for(ig_backend_of(tensor->device), tensor->count));
+    ig_status status = ig_evaluate(&tensor, 1, IG_DEFERRED);
+    return status == IG_OK ? ig_download_deferred(tensor, data, outcome) : status;
 }
 
 ig_future *ig_read_async(ig_tensor *tensor, ig_dtype dtype, void *data, size_t size) {
@@ -90,8 +121,7 @@ ig_future *ig_read_async(ig_tensor *tensor, ig_dtype dtype, void *data, size_t s
         ig_fail_memory("read_async");
         return NULL;
     }
-    if (ig_evaluate(&tensor, 1, IG_DEFERRED) != IG_OK ||
-        ig_download_deferred(tensor, data, &future->fault) != IG_OK) {
+    if (start_read(tensor, data, &future->fault) != IG_OK) {
         free(future);
         return NULL;
     }
@@ -106,9 +136,8 @@ bool ig_future_ready(ig_future *future) { return !future || ig_ticket_poll(futur
 ig_status ig_future_wait(ig_future *future) {
     if (!future) return ig_fail_null("future_wait");
     ig_ticket_wait(future->ticket);
-    ig_status status = future->fault.status == IG_OK ? IG_OK : ig_fault_report(&future->fault);
+    ig_status status = conclude(&future->fault);
     DL_DELETE(future->context->futures, future);
-    free(future->fault.message);
     free(future);
     return status;
 }

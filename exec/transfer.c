@@ -64,15 +64,6 @@ static void retire_download(ig_job *base) {
     free(base);
 }
 
-static void dispatch(ig_backend *backend, ig_job *job, ig_timing timing) {
-    if (timing == IG_DEFERRED) {
-        ig_queue_submit(&backend->queue, job);
-    } else {
-        job->run(job);
-        job->retire(job);
-    }
-}
-
 static ig_status start_download(ig_tensor *node, void *host, ig_fault *outcome, ig_timing timing) {
     download_job *job = malloc(sizeof *job);
     if (!job) return ig_fail_memory("read");
@@ -85,7 +76,7 @@ static ig_status start_download(ig_tensor *node, void *host, ig_fault *outcome, 
                           .outcome = outcome,
                           .has_threads = backend->executor->copy &&
                                          backend->executor->ready_threads(backend->state)};
-    dispatch(backend, &job->job, timing);
+    ig_dispatch(backend, &job->job, timing);
     return IG_OK;
 }
 
@@ -159,7 +150,7 @@ ig_status ig_transfer(ig_tensor *node, ig_timing timing) {
                          .to = to,
                          .bytes = ig_node_bytes(node)};
     node->storage = &ig_contents_hold(to)->storage;
-    dispatch(backend, &job->job, timing);
+    ig_dispatch(backend, &job->job, timing);
     if (timing == IG_NOW && ig_fault_is_failure(&to->fault)) status = ig_fault_report(&to->fault);
     ig_contents_release(to);
     return status;

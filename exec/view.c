@@ -6,9 +6,11 @@
 #include "graph/record.h"
 
 enum {
-    SMALLEST_SHARED =
-        IG_SCALED(4 << 10), /* bytes; a smaller copy is about as quick, and stays aligned */
-    MOST_PINNED = 2,        /* a range keeps at most this many times its own size alive */
+    /* Bytes. Storing a smaller view is about as quick as avoiding it, and leaves it aligned. */
+    SMALLEST_UNSTORED = IG_SCALED(4 << 10),
+    MOST_PINNED = 2, /* a range keeps at most this many times its own size alive */
+    /* A view that stays pending makes an update of its base a copy, so it must be a fair part. */
+    MOST_HELD = 8,
 };
 
 ig_tensor *ig_find_base(ig_tensor *tensor, ig_map *map) {
@@ -38,7 +40,8 @@ static bool is_dense(const ig_tensor *view, const ig_map *map) {
 void ig_share_range(ig_tensor *view) {
     ig_backend *backend = ig_backend_of(view->device);
     size_t bytes = ig_node_bytes(view);
-    if (bytes < SMALLEST_SHARED || !ig_is_host(view->device) || !ig_queue_is_idle(&backend->queue))
+    if (bytes < SMALLEST_UNSTORED || !ig_is_host(view->device) ||
+        !ig_queue_is_idle(&backend->queue))
         return;
     ig_map map;
     const ig_tensor *base = ig_find_base(view, &map);
@@ -56,4 +59,26 @@ void ig_share_range(ig_tensor *view) {
     }
     view->storage = &contents->storage;
     ig_node_finish(view);
+}
+
+static bool overlap(const void *a, size_t a_bytes, const void *b, size_t b_bytes) {
+    return (uintptr_t)a < (uintptr_t)b + b_bytes && (uintptr_t)b < (uintptr_t)a + a_bytes;
+}
+
+bool ig_reads_through(ig_tensor *tensor, const void *host) {
+    size_t bytes = ig_node_bytes(tensor);
+    if (tensor->storage || bytes < SMALLEST_UNSTORED || !ig_is_host(tensor->device) ||
+        (uintptr_t)host % (uintptr_t)ig_width(tensor->form.dtype))
+        return false;
+    ig_tensor *base = tensor;
+    while ((!base->storage && base->form.op == IG_OP_VIEW) || ig_is_borrowed_bools(base))
+        base = ig_inputs(base)[0];
+    ig_map map;
+    if (!ig_has_mark(base, IG_EVALUATED) || (ig_find_base(tensor, &map) && is_dense(tensor, &map) &&
+                                             MOST_PINNED * tensor->count >= base->count))
+        return false;
+    const ig_contents *from = ig_contents_of(base);
+    return from->block && from->fault.status == IG_OK &&
+           (!from->block->owner || ig_node_bytes(base) <= MOST_HELD * bytes) &&
+           !overlap(host, bytes, from->block->memory, ig_node_bytes(base));
 }

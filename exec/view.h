@@ -2,8 +2,7 @@
 #ifndef INGOT_EXEC_VIEW_H
 #define INGOT_EXEC_VIEW_H
 
-#include "fuse/kernel.h"
-#include "graph/node.h"
+#include "exec/memory.h"
 
 /* The tensor with storage that a run of pending views leads down to, which may be `tensor` itself,
  * and the map into it. NULL if there is none, or if no one map will do. */
@@ -12,5 +11,18 @@ ig_tensor *ig_find_base(ig_tensor *tensor, ig_map *map);
 /* Evaluates a pending view by sharing its base's memory, if it is a dense range of that and a large
  * part of it. Otherwise, and if memory runs out, the view stays pending. It sets no error. */
 void ig_share_range(ig_tensor *view);
+
+/* Whether the tensor is dense borrowed bools. It stays a pending cast, which costs a consumer
+ * nothing, until its own bytes are asked for. */
+static inline bool ig_is_borrowed_bools(ig_tensor *tensor) {
+    if (tensor->storage || tensor->form.op != IG_OP_CAST) return false;
+    const ig_contents *bytes = ig_contents_of(ig_inputs(tensor)[0]);
+    return bytes && bytes->is_truth;
+}
+
+/* Whether a read should compute the tensor straight into `host` and leave it pending: it only
+ * rearranges sound host data, so that nothing can fault and nothing is gained by keeping it. A view
+ * that can share its base's memory is better evaluated. */
+bool ig_reads_through(ig_tensor *tensor, const void *host);
 
 #endif

@@ -5,7 +5,7 @@
  * context. The block only borrows from then on, which also stops it from being overwritten. */
 #include <stdlib.h>
 
-#include "exec/context.h"
+#include "exec/evaluate.h"
 #include "exec/io/dlpack.h"
 #include "exec/io/dtypes.h"
 #include "exec/view.h"
@@ -109,7 +109,7 @@ struct DLManagedTensorVersioned *ig_to_dlpack(ig_tensor *tensor) {
     ig_dense_strides(tensor->form.rank, tensor->shape, dense.strides);
     ig_map strided;
     ig_tensor *viewed = find_base(tensor, &strided), *base = viewed ? viewed : tensor;
-    if (ig_eval(&base, 1) != IG_OK) return NULL;
+    if (ig_evaluate_now(&base, 1) != IG_OK) return NULL;
     export *made = malloc(sizeof *made);
     if (!made) {
         ig_fail_memory(NAME);

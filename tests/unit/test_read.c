@@ -172,8 +172,102 @@ static void many_bools_come_in_as_0_or_1(void **state) {
     for (size_t i = 0; i < sizeof bytes; i++) assert_int_equal(got[i], i % 3 != 0);
 }
 
+enum { SIDE = 300, AREA = SIDE * SIDE };
+
+static ig_status read_later(ig_tensor *tensor, ig_dtype dtype, void *data, size_t size) {
+    return ig_future_wait(ig_read_async(tensor, dtype, data, size));
+}
+
+static ig_status (*const readers[])(ig_tensor *, ig_dtype, void *, size_t) = {ig_read, read_later};
+
+static ig_tensor *transposed_square(ig_tensor *x) {
+    return ig_swap_dims(ig_reshape(x, IG_DIMS(SIDE, SIDE)), 0, 1);
+}
+
+static void assert_is_transposed(const void *bytes) {
+    for (int32_t i = 0, got; i < AREA; i++) {
+        memcpy(&got, (const char *)bytes + sizeof got * (size_t)i, sizeof got);
+        assert_int_equal(got, i % SIDE * SIDE + i / SIDE);
+    }
+}
+
+static void a_view_is_read_without_being_stored(void **state) {
+    (void)state;
+    static int32_t out[AREA + 2];
+    ig_device *devices[] = {cpu, ig_device_get(context, "reference")};
+    for (int turn = 0; turn < 4; turn++) {
+        ig_tensor *view = transposed_square(counting(devices[turn / 2], AREA));
+        uint64_t live = stats().bytes_live;
+        memset(out, 0, sizeof out);
+        assert_int_equal(readers[turn % 2](view, IG_I32, out + 1, AREA * sizeof *out), IG_OK);
+        assert_is_transposed(out + 1);
+        assert_int_equal(out[0] | out[AREA + 1], 0);
+        assert_int_equal(stats().bytes_live, live);
+        assert_is_transposed(ig_data(view, IG_I32, NULL));
+    }
+}
+
+static void views_that_undo_each_other_are_read(void **state) {
+    (void)state;
+    static int32_t out[AREA];
+    ig_tensor *x = counting(cpu, AREA);
+    for (int turn = 0; turn < 2; turn++) {
+        ig_tensor *view = ig_reshape(transposed_square(transposed_square(x)), IG_DIMS(-1));
+        memset(out, 0, sizeof out);
+        assert_int_equal(readers[turn](view, IG_I32, out, sizeof out), IG_OK);
+        assert_memory_equal(out, ig_data(x, IG_I32, NULL), sizeof out);
+    }
+}
+
+static void a_view_is_read_to_an_odd_address_or_over_its_own_source(void **state) {
+    (void)state;
+    static int32_t out[AREA + 1];
+    for (int turn = 0; turn < 2; turn++) {
+        char *odd = (char *)out + 1;
+        size_t size = AREA * sizeof *out;
+        assert_int_equal(readers[turn](transposed_square(counting(cpu, AREA)), IG_I32, odd, size),
+                         IG_OK);
+        assert_is_transposed(odd);
+
+        for (int32_t i = 0; i < AREA; i++) out[i] = i;
+        ig_scope scope = ig_scope_begin(context);
+        ig_tensor *view = ig_scope_return(
+            scope, ig_wrap(cpu, IG_I32, IG_DIMS(SIDE, SIDE), IG_DIMS(1, SIDE), out, NULL, NULL));
+        assert_int_equal(readers[turn](view, IG_I32, out, size), IG_OK);
+        assert_is_transposed(out);
+    }
+}
+
+static void a_view_of_a_faulted_tensor_writes_nothing(void **state) {
+    (void)state;
+    static int32_t out[AREA];
+    ig_tensor *x = counting(cpu, AREA), *quotient = ig_div(x, x);
+    assert_fails(evaluate(quotient), IG_DATA_FAULT, "div:");
+    for (int turn = 0; turn < 2; turn++)
+        assert_fails(readers[turn](transposed_square(quotient), IG_I32, out, sizeof out),
+                     IG_DATA_FAULT, "div:");
+    for (int i = 0; i < AREA; i++) assert_int_equal(out[i], 0);
+}
+
+static void a_view_in_flight_outlives_its_scope_and_an_update(void **state) {
+    (void)state;
+    static int32_t out[AREA];
+    ig_scope scope = ig_scope_begin(context);
+    ig_tensor *x = counting(cpu, AREA);
+    ig_future *future = ig_read_async(transposed_square(x), IG_I32, out, sizeof out);
+    assert_int_equal(evaluate(ig_scope_return(scope, ig_neg(x))), IG_OK);
+    assert_int_equal(ig_future_wait(future), IG_OK);
+    assert_is_transposed(out);
+    assert_int_equal(stats().bytes_live, sizeof out);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        RUNTIME_TEST(a_view_is_read_without_being_stored),
+        RUNTIME_TEST(views_that_undo_each_other_are_read),
+        RUNTIME_TEST(a_view_is_read_to_an_odd_address_or_over_its_own_source),
+        RUNTIME_TEST(a_view_of_a_faulted_tensor_writes_nothing),
+        RUNTIME_TEST(a_view_in_flight_outlives_its_scope_and_an_update),
         RUNTIME_TEST(many_bools_come_in_as_0_or_1),
         RUNTIME_TEST(nothing_runs_before_a_read_or_after_the_first),
         RUNTIME_TEST(from_data_copies_at_once),

@@ -36,6 +36,23 @@ static void wrapped_bools_are_zero_or_one(void **state) {
     assert_reads(ig_cast(flags, IG_I32), 1, 1, 1, 0);
 }
 
+static void wrapped_bools_are_stored_only_to_be_lent(void **state) {
+    (void)state;
+    static uint8_t bytes[10007], out[sizeof bytes];
+    for (size_t i = 0; i < sizeof bytes; i++) bytes[i] = (uint8_t)i;
+    ig_tensor *flags = ig_wrap(cpu, IG_BOOL, IG_DIMS(sizeof bytes), IG_NO_DIMS, bytes, NULL, NULL);
+    assert_int_equal(evaluate(flags), IG_OK);
+    assert_int_equal(stats().kernels_run, 0);
+    assert_int_equal(ig_read(flags, IG_BOOL, out, sizeof out), IG_OK);
+    assert_int_equal(stats().bytes_live, 0);
+    for (size_t i = 0; i < sizeof bytes; i++) assert_int_equal(out[i], i % 256 != 0);
+    assert_memory_equal(ig_data(flags, IG_BOOL, NULL), out, sizeof out);
+
+    ig_tensor *plain = ig_wrap(cpu, IG_U8, IG_DIMS(sizeof bytes), IG_NO_DIMS, bytes, NULL, NULL);
+    assert_int_equal(evaluate(ig_cast(plain, IG_BOOL)), IG_OK);
+    assert_int_equal(stats().bytes_live, 2 * sizeof bytes);
+}
+
 static void the_release_runs_once_when_nothing_needs_the_memory(void **state) {
     (void)state;
     ig_device *devices[] = {cpu, open_remote(0)};
@@ -100,6 +117,7 @@ int main(void) {
         RUNTIME_TEST(dense_memory_is_not_copied),
         RUNTIME_TEST(strides_may_be_negative_or_zero),
         RUNTIME_TEST(wrapped_bools_are_zero_or_one),
+        RUNTIME_TEST(wrapped_bools_are_stored_only_to_be_lent),
         RUNTIME_TEST(the_release_runs_once_when_nothing_needs_the_memory),
         RUNTIME_TEST(freeing_the_context_releases_even_an_empty_wrap),
         RUNTIME_TEST(wrapping_again_sees_new_contents),
