@@ -59,6 +59,16 @@ static inline bool ig_is_host(ig_device *device) {
     return ig_backend_of(device)->executor->host_memory;
 }
 
+/* The device itself if it is a host, or else the CPU. NULL, with the error set. */
+static inline ig_device *ig_host_for(ig_device *device) {
+    return ig_is_host(device) ? device : ig_device_get(ig_context_of(device), "cpu");
+}
+
+/* Whether the context's thread may call the executor's `spread` now. */
+static inline bool ig_may_spread(const ig_backend *backend) {
+    return backend->executor->spread && ig_queue_is_idle(&backend->queue);
+}
+
 /* Opens a device of an executor that need not be in the table. NULL, with the error set. */
 ig_device *ig_device_open(ig_context *context, const ig_executor *executor, int index);
 

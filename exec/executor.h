@@ -63,13 +63,12 @@ typedef struct ig_executor {
     void (*release)(void *state, void *memory, size_t bytes);
     ig_status (*upload)(void *state, void *memory, const void *host, size_t bytes);
     ig_status (*download)(void *state, void *host, void *memory, size_t bytes);
-    /* A host's memcpy, or NULL. It is called on the context's thread, with no job in flight; or
-     * like a run, once `ready_threads` has succeeded on the context's thread. */
-    void (*copy)(void *state, void *to, const void *from, size_t bytes);
-    bool (*ready_threads)(void *state);
-    /* With no job in flight, runs tasks 0 to count - 1 on a host's threads, as ig_pool_run does. */
+    /* Runs tasks 0 to count - 1 on a host's threads, as ig_pool_run does; NULL if it has none. It
+     * is called on the context's thread, with no job in flight; or like a run, once `ready_threads`
+     * has succeeded on the context's thread. */
     void (*spread)(void *state, int64_t count, void (*task)(void *job, int64_t index, int thread),
                    void *job);
+    bool (*ready_threads)(void *state);
 
     /* Makes the program for a plan, which outlives it, and says how much scratch memory a run
      * needs. It must be quick: compiling waits for `run`. */

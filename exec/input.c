@@ -8,15 +8,11 @@
 #include "ingot/elementwise.h"
 #include "ingot/shape.h"
 
-static ig_device *host_of(ig_device *device) {
-    return ig_is_host(device) ? device : ig_device_get(ig_context_of(device), "cpu");
-}
-
 /* Two devices that are not hosts meet on the CPU. */
 static ig_tensor *record_move(const char *name, ig_tensor *tensor, ig_device *device) {
     if (!tensor || tensor->device == device) return tensor;
     if (!ig_is_host(tensor->device) && !ig_is_host(device)) {
-        ig_device *host = host_of(device);
+        ig_device *host = ig_host_for(device);
         tensor = host ? ig_record_transfer(name, tensor, host) : NULL;
     }
     return ig_record_transfer(name, tensor, device);
@@ -68,38 +64,6 @@ ig_tensor *ig_record_block(const char *name, ig_device *device, ig_dtype dtype,
     return tensor;
 }
 
-static void copy_bools(uint8_t *restrict to, const uint8_t *restrict from, size_t count) {
-    enum { RUN = 64 }; /* a loop of known length is vectorised at any level of optimisation */
-    size_t done = 0;
-    for (; done + RUN <= count; done += RUN)
-        for (size_t i = 0; i < RUN; i++) to[done + i] = from[done + i] != 0;
-    for (; done < count; done++) to[done] = from[done] != 0;
-}
-
-typedef struct bool_copy {
-    uint8_t *to;
-    const uint8_t *from;
-    size_t count;
-} bool_copy;
-
-enum { BOOLS_PER_PIECE = 128 << 10, FEWEST_SHARED_PIECES = 4 };
-
-static void copy_bool_piece(void *argument, int64_t piece, int thread) {
-    (void)thread;
-    const bool_copy *whole = argument;
-    size_t start = (size_t)piece * BOOLS_PER_PIECE, left = whole->count - start;
-    copy_bools(whole->to + start, whole->from + start,
-               left < BOOLS_PER_PIECE ? left : BOOLS_PER_PIECE);
-}
-
-static void upload_bools(const ig_backend *host, bool_copy *whole) {
-    int64_t pieces = (int64_t)((whole->count - 1) / BOOLS_PER_PIECE + 1);
-    if (pieces >= FEWEST_SHARED_PIECES && host->executor->spread && ig_queue_is_idle(&host->queue))
-        host->executor->spread(host->state, pieces, copy_bool_piece, whole);
-    else
-        copy_bools(whole->to, whole->from, whole->count);
-}
-
 static ig_tensor *record_copy(ig_device *device, ig_dtype dtype, const ig_dims *shape,
                               const void *data, size_t size) {
     if (!device) return NULL;
@@ -109,7 +73,7 @@ static ig_tensor *record_copy(ig_device *device, ig_dtype dtype, const ig_dims *
         block = ig_backend_allocate(backend, size, "from_data");
         if (!block) return NULL;
         if (dtype == IG_BOOL) {
-            upload_bools(backend, &(bool_copy){block->memory, data, size});
+            ig_upload_bools(backend, block, data, size);
         } else if (ig_upload(backend, block, data, size) != IG_OK) {
             ig_block_release(block);
             return NULL;
@@ -131,7 +95,7 @@ ig_tensor *ig_from_data(ig_device *device, ig_dtype dtype, ig_dims shape, const 
     if (ig_is_host(device) || (dtype != IG_BOOL && ig_queue_is_idle(&ig_backend_of(device)->queue)))
         return record_copy(device, dtype, &shape, data, size);
     ig_composite composite = ig_composite_begin("from_data", device);
-    ig_tensor *staged = record_copy(host_of(device), dtype, &shape, data, size);
+    ig_tensor *staged = record_copy(ig_host_for(device), dtype, &shape, data, size);
     return ig_composite_end(composite, record_move("from_data", staged, device));
 }
 
@@ -195,7 +159,7 @@ ig_tensor *ig_wrap(ig_device *device, ig_dtype dtype, ig_dims shape, ig_dims str
     int64_t count = check_input("wrap", device, dtype, &shape, data);
     ig_span found;
     if (count < 0 || !ig_check_span(dtype, &shape, &strides, count, data, &found)) return NULL;
-    ig_device *host = host_of(device);
+    ig_device *host = ig_host_for(device);
     if (!host) return NULL;
     ig_block *block =
         ig_block_borrow(count ? (const char *)data - found.offset * ig_width(dtype) : NULL);

@@ -47,6 +47,8 @@ ig_status ig_download_deferred(ig_tensor *node, void *host, ig_fault *outcome);
  * host, they first wait for its queue. */
 ig_status ig_upload(ig_backend *backend, ig_block *block, const void *host, size_t bytes);
 ig_status ig_download(ig_backend *backend, void *host, const ig_block *block, size_t bytes);
+/* ig_upload to a host, which makes each byte 0 or 1. */
+void ig_upload_bools(const ig_backend *host, ig_block *block, const void *bytes, size_t count);
 
 static inline void ig_dispatch(ig_backend *backend, ig_job *job, ig_timing timing) {
     if (timing == IG_DEFERRED) {

@@ -4,17 +4,52 @@
 
 #include "exec/fault.h"
 #include "exec/job.h"
+#include "exec/sizes.h"
 
-static void copy_on_host(const ig_backend *backend, void *to, const void *from, size_t bytes) {
-    if (backend->executor->copy && ig_queue_is_idle(&backend->queue))
-        backend->executor->copy(backend->state, to, from, bytes);
+/* On two cores, sharing a copy is twice as fast from here on, or even if the other is asleep. */
+enum { SMALLEST_SHARED_COPY = IG_SCALED(512 << 10), COPY_PIECE = IG_SCALED(64 << 10) };
+
+typedef struct host_copy {
+    void *(*copy)(void *restrict to, const void *restrict from, size_t bytes);
+    char *to;
+    const char *from;
+    size_t bytes;
+} host_copy;
+
+static void copy_piece(void *argument, int64_t index, int thread) {
+    (void)thread;
+    const host_copy *whole = argument;
+    size_t start = (size_t)index * COPY_PIECE, left = whole->bytes - start;
+    whole->copy(whole->to + start, whole->from + start, left < COPY_PIECE ? left : COPY_PIECE);
+}
+
+static inline void copy_on_host(const ig_backend *host, bool has_threads, host_copy whole) {
+    if (has_threads && whole.bytes >= SMALLEST_SHARED_COPY)
+        host->executor->spread(host->state, ig_divide_up((int64_t)whole.bytes, COPY_PIECE),
+                               copy_piece, &whole);
     else
-        memcpy(to, from, bytes);
+        whole.copy(whole.to, whole.from, whole.bytes);
+}
+
+static void *copy_bools(void *restrict target, const void *restrict source, size_t count) {
+    enum { RUN = 64 }; /* a loop of known length is vectorised at any level of optimisation */
+    uint8_t *to = target;
+    const uint8_t *from = source;
+    size_t done = 0;
+    for (; done + RUN <= count; done += RUN)
+        for (size_t i = 0; i < RUN; i++) to[done + i] = from[done + i] != 0;
+    for (; done < count; done++) to[done] = from[done] != 0;
+    return target;
+}
+
+void ig_upload_bools(const ig_backend *host, ig_block *block, const void *bytes, size_t count) {
+    copy_on_host(host, ig_may_spread(host), (host_copy){copy_bools, block->memory, bytes, count});
 }
 
 ig_status ig_upload(ig_backend *backend, ig_block *block, const void *host, size_t bytes) {
     if (backend->executor->host_memory) {
-        copy_on_host(backend, block->memory, host, bytes);
+        copy_on_host(backend, ig_may_spread(backend),
+                     (host_copy){memcpy, block->memory, host, bytes});
         return IG_OK;
     }
     ig_queue_drain(&backend->queue);
@@ -23,7 +58,8 @@ ig_status ig_upload(ig_backend *backend, ig_block *block, const void *host, size
 
 ig_status ig_download(ig_backend *backend, void *host, const ig_block *block, size_t bytes) {
     if (backend->executor->host_memory) {
-        copy_on_host(backend, host, block->memory, bytes);
+        copy_on_host(backend, ig_may_spread(backend),
+                     (host_copy){memcpy, host, block->memory, bytes});
         return IG_OK;
     }
     ig_queue_drain(&backend->queue);
@@ -37,7 +73,7 @@ typedef struct download_job {
     void *host;
     size_t bytes;
     ig_fault *outcome;
-    bool has_threads; /* the executor's `copy` may be used */
+    bool has_threads; /* the executor's `spread` may be used */
 } download_job;
 
 static void run_download(ig_job *base) {
@@ -50,10 +86,8 @@ static void run_download(ig_job *base) {
     const ig_backend *backend = job->backend;
     void *memory = job->from->block->memory;
     ig_status status = ig_job_check(base);
-    if (job->has_threads)
-        backend->executor->copy(backend->state, job->host, memory, job->bytes);
-    else if (backend->executor->host_memory)
-        memcpy(job->host, memory, job->bytes);
+    if (backend->executor->host_memory)
+        copy_on_host(backend, job->has_threads, (host_copy){memcpy, job->host, memory, job->bytes});
     else if (status == IG_OK)
         status = backend->executor->download(backend->state, job->host, memory, job->bytes);
     if (status != IG_OK) ig_fault_record(job->outcome, status);
@@ -74,7 +108,7 @@ static ig_status start_download(ig_tensor *node, void *host, ig_fault *outcome, 
                           .host = host,
                           .bytes = ig_node_bytes(node),
                           .outcome = outcome,
-                          .has_threads = backend->executor->copy &&
+                          .has_threads = backend->executor->spread &&
                                          backend->executor->ready_threads(backend->state)};
     ig_dispatch(backend, &job->job, timing);
     return IG_OK;

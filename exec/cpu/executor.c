@@ -85,12 +85,6 @@ static bool update_pool(cpu *self) {
 
 static bool ready_threads(void *state) { return update_pool(state); }
 
-static void copy(void *state, void *to, const void *from, size_t bytes) {
-    cpu *self = state;
-    update_pool(self);
-    ig_pool_copy(self->pool, to, from, bytes);
-}
-
 static bool assemble_steps(program *made, int threads) {
     const ig_plan *plan = made->plan;
     made->buffers = IG_NEW(&made->arena, void *, plan->buffer_count);
@@ -266,7 +260,6 @@ const ig_executor ig_cpu_executor = {
     .close = close_cpu,
     .allocate = ig_cpu_allocate,
     .release = ig_cpu_release,
-    .copy = copy,
     .ready_threads = ready_threads,
     .spread = spread,
     .prepare = prepare,

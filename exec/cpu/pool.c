@@ -7,7 +7,6 @@
 #include <stdalign.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <string.h>
 #include <time.h>
 
 #include "exec/thread.h"
@@ -178,31 +177,6 @@ void ig_pool_run(ig_pool *pool, int64_t count, ig_task *task, void *argument) {
     deal(pool->seats, team, count, task, argument);
     take_part(pool->seats, 0);
     for (int worker = 1; worker < team; worker++) withdraw_or_wait(&pool->seats[worker]);
-}
-
-/* On two cores, sharing breaks even at 1 MiB and is 2.3 times as fast at 64 MiB. */
-enum { SMALLEST_SHARED_COPY = 1 << 20, COPY_PIECE = 128 << 10 };
-
-typedef struct copy {
-    char *to;
-    const char *from;
-    size_t bytes;
-} copy;
-
-static void copy_piece(void *argument, int64_t index, int thread) {
-    (void)thread;
-    const copy *whole = argument;
-    size_t start = (size_t)index * COPY_PIECE;
-    size_t left = whole->bytes - start;
-    memcpy(whole->to + start, whole->from + start, left < COPY_PIECE ? left : COPY_PIECE);
-}
-
-void ig_pool_copy(ig_pool *pool, void *to, const void *from, size_t bytes) {
-    if (bytes < SMALLEST_SHARED_COPY || ig_pool_threads(pool) == 1)
-        memcpy(to, from, bytes);
-    else
-        ig_pool_run(pool, (int64_t)((bytes - 1) / COPY_PIECE + 1), copy_piece,
-                    &(copy){to, from, bytes});
 }
 
 ig_pool *ig_pool_new(int threads) {

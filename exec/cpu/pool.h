@@ -22,7 +22,4 @@ int ig_pool_threads(const ig_pool *pool);
  * their own and wait only for earlier work. */
 void ig_pool_run(ig_pool *pool, int64_t count, ig_task *task, void *argument);
 
-/* memcpy, shared among the threads if it is large. */
-void ig_pool_copy(ig_pool *pool, void *to, const void *from, size_t bytes);
-
 #endif

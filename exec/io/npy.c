@@ -64,7 +64,7 @@ static void read_piece(void *job, int64_t index, int thread) {
 static bool read_data(reader *self, const ig_backend *host) {
     int64_t pieces = (int64_t)((self->header.data_bytes - 1) / PIECE_BYTES + 1);
     if (!self->is_regular && pieces > 1) fcntl(self->file.descriptor, F_SETPIPE_SZ, PIPE_BYTES);
-    if (self->is_regular && pieces > 1 && host->executor->spread && ig_queue_is_idle(&host->queue))
+    if (self->is_regular && pieces > 1 && ig_may_spread(host))
         host->executor->spread(host->state, pieces, read_piece, self);
     else
         for (int64_t piece = 0; piece < pieces && !self->error; piece++) read_piece(self, piece, 0);
@@ -150,7 +150,7 @@ static ig_tensor *record(reader *self, ig_device *device, bringer *bring) {
         axes.values[dim] = shape.rank - 1 - dim;
         self->header.shape.values[dim] = shape.values[axes.values[dim]];
     }
-    ig_device *host = ig_is_host(device) ? device : ig_device_get(ig_context_of(device), "cpu");
+    ig_device *host = ig_host_for(device);
     ig_composite composite = ig_composite_begin(self->file.op, device);
     ig_tensor *tensor = host ? bring(self, host) : NULL;
     if (host != device) tensor = ig_to_device(tensor, device);
@@ -198,7 +198,7 @@ ig_status ig_save_npy(ig_tensor *tensor, const char *path) {
     if (ig_is_host(tensor->device)) return save_from_host(tensor, path);
     /* ig_data would keep its host copy for as long as the tensor lives. */
     ig_composite composite = ig_composite_begin("save_npy", tensor->device);
-    ig_tensor *copy = ig_to_device(tensor, ig_device_get(ig_context_of(tensor->device), "cpu"));
+    ig_tensor *copy = ig_to_device(tensor, ig_host_for(tensor->device));
     ig_status status = save_from_host(copy, path);
     ig_composite_end_all(composite, NULL, 0);
     return status;
