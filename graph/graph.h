@@ -69,7 +69,8 @@ static inline ig_composite ig_composite_begin(const char *name, ig_device *devic
 /* Gives the composite's name to every node recorded since it began, leaves only `result`, one of
  * them, in the scope, and returns it. If `result` is NULL, the error takes that name instead. */
 ig_tensor *ig_composite_end(ig_composite composite, ig_tensor *result);
-/* The same for `count` results. If one is NULL, all become NULL and this returns false. */
+/* The same for `count` results, which may repeat. If one is NULL, or memory runs out, all become
+ * NULL and this returns false. */
 bool ig_composite_end_all(ig_composite composite, ig_tensor **results, size_t count);
 /* The same for an op with two results, of which the caller wants the second in `*second_out`. */
 ig_tensor *ig_composite_end_pair(ig_composite composite, ig_tensor *first, ig_tensor *second,

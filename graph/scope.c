@@ -121,7 +121,10 @@ static inline bool end_composite(ig_composite composite, ig_tensor **results, si
     return true;
 }
 
+/* Results may be one node many times over, so they can need more room than was recorded. */
 bool ig_composite_end_all(ig_composite composite, ig_tensor **results, size_t count) {
+    while (count > composite.graph->held_capacity - composite.first_held && results[0])
+        if (!ig_grow_held(composite.name, composite.graph)) results[0] = NULL;
     return end_composite(composite, results, count);
 }
 

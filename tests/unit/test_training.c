@@ -72,6 +72,23 @@ static void a_variable_keeps_a_forward_path(void **state) {
     assert_true(value_of(gradient(total, x)) == 100001);
 }
 
+/* The terms of a sum all have one gradient, so the pass records far fewer nodes than it returns. */
+static void many_inputs_may_share_a_gradient(void **state) {
+    (void)state;
+    enum { TERMS = 5000 };
+    static ig_tensor *terms[TERMS], *slopes[TERMS];
+    ig_tensor *total = number(0);
+    for (int i = 0; i < TERMS; i++) {
+        ig_scope scope = ig_scope_begin(context);
+        terms[i] = ig_retain(ig_track(number(i)));
+        total = ig_retain(ig_add(total, terms[i]));
+        ig_scope_end(scope);
+    }
+    assert_int_equal(ig_gradients(total, terms, TERMS, slopes), IG_OK);
+    assert_in_range(ig_graph_of(context)->held_count, TERMS, ig_graph_of(context)->held_capacity);
+    for (int i = 0; i < TERMS; i++) assert_true(value_of(slopes[i]) == 1);
+}
+
 static size_t heap_bytes(void) { return mallinfo2().uordblks + mallinfo2().hblkhd; }
 
 /* Descent with momentum toward (1, 2). `pace` is how often the loss is read, or 0 for never. */
@@ -157,6 +174,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {RUNTIME_TEST(what_has_no_gradient_is_refused),
                                        RUNTIME_TEST(paths_survive_reads_and_end_at_cuts),
                                        RUNTIME_TEST(a_variable_keeps_a_forward_path),
+                                       RUNTIME_TEST(many_inputs_may_share_a_gradient),
                                        RUNTIME_TEST(training_has_flat_memory),
                                        RUNTIME_TEST(recomputing_lowers_the_peak),
                                        RUNTIME_TEST(a_read_keeps_the_forward_values)};
