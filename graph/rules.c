@@ -128,6 +128,10 @@ static ig_tensor *through_power(const ig_backward *step) {
 static ig_tensor *through_elementwise(const ig_backward *step) {
     ig_tensor *g = step->gradient, *y = step->result, *x = step->values[0];
     switch (step->node->form.op) {
+    case IG_OP_ADD:
+    case IG_OP_SUB:
+    case IG_OP_REMAINDER:
+    case IG_OP_REINTERPRET: return g;
     case IG_OP_MUL: return ig_mul(g, operand(step, 1 - step->input));
     case IG_OP_DIV: return ig_div(g, operand(step, 1));
     case IG_OP_MINIMUM:
@@ -140,7 +144,9 @@ static ig_tensor *through_elementwise(const ig_backward *step) {
     case IG_OP_POW: return through_power(step);
     case IG_OP_CAST: return ig_record_as(g, input_of(step)->form.dtype);
     case IG_OP_WHERE: return step->input == 1 ? ig_only_where(x, g) : ig_mask_fill(g, x, 0);
-    default: return g;
+    default:
+        return ig_refuse("gradients: %s has no gradient; pass it a detached tensor",
+                         step->node->name);
     }
 }
 

@@ -101,7 +101,8 @@ static double apply_real(ig_op op, ig_dtype dtype, double a, double b) {
     case IG_OP_POW: return pow(a, b);
     case IG_OP_FLOOR: return floor(a);
     case IG_OP_CEIL: return ceil(a);
-    default: return rint(a);
+    case IG_OP_ROUND: return rint(a);
+    default: return NAN; /* only the planner makes the rest */
     }
 }
 
