@@ -121,11 +121,22 @@ static ig_tensor *float_power(const char *name, ig_tensor *x, ig_bits exponent) 
                             value == 2 ? square : ig_mul(square, value == 3 ? x : square));
 }
 
+/* An odd exponent that the dtype rounds would become even, and lose the sign of a negative base. So
+ * one factor is taken apart. */
+static ig_tensor *large_odd_power(const char *name, ig_tensor *x, ig_wide exponent) {
+    ig_wide even = exponent > 0 ? exponent - 1 : exponent + 1;
+    ig_composite composite = ig_composite_begin(name, x->device);
+    ig_tensor *rest = float_power(name, x, ig_float_bits(x->form.dtype, (double)even));
+    return ig_composite_end(composite, exponent > 0 ? ig_mul(rest, x) : ig_div(rest, x));
+}
+
 static ig_tensor *float_with_scalar(const char *name, ig_op op, ig_tensor *x, ig_scalar y) {
     ig_bits bits;
-    ig_wide whole;
+    ig_wide whole = 0;
     if (op == IG_OP_POWI && !ig_check_whole(name, y, &whole)) return NULL;
     if (!ig_check_scalar(name, x->form.dtype, y, &bits)) return NULL;
+    if (whole % 2 && whole != (ig_wide)ig_float_value(x->form.dtype, bits))
+        return large_odd_power(name, x, whole);
     return op == IG_OP_POWI || op == IG_OP_POW ? float_power(name, x, bits)
                                                : ig_record_with_scalar(name, op, x, bits);
 }

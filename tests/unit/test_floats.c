@@ -81,6 +81,20 @@ static void powers_are_within_one_ulp(void **state) {
     }
 }
 
+static void an_odd_exponent_of_any_size_keeps_the_sign(void **state) {
+    (void)state;
+    const double bases[] = {-1, -2, -0.5, -0.0, 1};
+    const double rising[] = {-1, -INFINITY, -0.0, -0.0, 1};
+    const double falling[] = {-1, -0.0, -INFINITY, -INFINITY, 1};
+    for (ig_dtype dtype = IG_F32; dtype <= IG_F64; dtype++) {
+        ig_tensor *x =
+            ig_cast(ig_from_data(device, IG_F64, IG_DIMS(5), bases, sizeof bases), dtype);
+        assert_memory_equal(reals_of(ig_powi_scalar(x, (1 << 24) + 1)), rising, sizeof rising);
+        assert_memory_equal(reals_of(ig_powi_scalar(x, UINT64_MAX)), rising, sizeof rising);
+        assert_memory_equal(reals_of(ig_powi_scalar(x, -INT64_MAX)), falling, sizeof falling);
+    }
+}
+
 static void arithmetic_is_the_references(void **state) {
     (void)state;
     ig_tensor *(*const ops[])(ig_tensor *, ig_tensor *) = {
@@ -252,6 +266,7 @@ static void sorts_agree_with_their_indices(void **state) {
 static int run(void) {
     const struct CMUnitTest tests[] = {DEVICE_TEST(functions_are_within_their_bounds),
                                        DEVICE_TEST(powers_are_within_one_ulp),
+                                       DEVICE_TEST(an_odd_exponent_of_any_size_keeps_the_sign),
                                        DEVICE_TEST(arithmetic_is_the_references),
                                        DEVICE_TEST(every_tier_gives_the_same_bits),
                                        DEVICE_TEST(every_half_widens_exactly),
