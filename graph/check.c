@@ -103,7 +103,7 @@ bool ig_check_whole(const char *name, ig_scalar number, ig_wide *value) {
                   ig_show_scalar(number).text);
         return false;
     }
-    *value = (ig_wide)fmax(-0x1p120, fmin(number.as.f64, 0x1p120));
+    *value = (ig_wide)fmax(-IG_LARGEST_WHOLE, fmin(number.as.f64, IG_LARGEST_WHOLE));
     return true;
 }
 

@@ -40,8 +40,9 @@ __attribute__((cold)) void *ig_refuse_scalar(const char *name, ig_dtype dtype, i
 bool ig_check_scalar(const char *name, ig_dtype dtype, ig_scalar number, ig_bits *bits);
 /* The exact value of any number. */
 bool ig_check_real(const char *name, ig_scalar number, long double *value);
-/* The value of a number that is not a fraction. Reals saturate at 2^120, which keeps both their
+/* The value of a number that is not a fraction. Reals saturate at this size, which keeps both their
  * order against any element and their low 64 bits. */
+#define IG_LARGEST_WHOLE 0x1p120
 bool ig_check_whole(const char *name, ig_scalar number, ig_wide *value);
 
 /* `dim` as an axis from 0 to rank - 1, or -1 if it is refused. `rank` is x's, or one more. */

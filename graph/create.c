@@ -49,6 +49,8 @@ static ig_tensor *float_range(const char *name, ig_device *device, ig_dtype dtyp
                             ig_add_scalar(ig_mul_scalar(ig_cast(places, dtype), step), start));
 }
 
+static bool is_saturated(ig_wide whole) { return fabs((double)whole) == IG_LARGEST_WHOLE; }
+
 ig_tensor *(ig_arange)(ig_device *device, ig_dtype dtype, ig_scalar start, ig_scalar end,
                        ig_scalar step) {
     const char *name = "arange";
@@ -63,7 +65,9 @@ ig_tensor *(ig_arange)(ig_device *device, ig_dtype dtype, ig_scalar start, ig_sc
     ig_wide span = stride > 0 ? beyond - first : first - beyond;
     ig_wide count = span > 0 ? (span - 1) / (stride > 0 ? stride : -stride) + 1 : 0;
     ig_wide last = first + (count - 1) * stride;
-    if (count > 0 && !(ig_holds(dtype, first) && ig_holds(dtype, last)))
+    /* Two numbers that have saturated cannot be compared, so the count would mean nothing. */
+    bool is_vast = is_saturated(beyond) && (is_saturated(first) || is_saturated(stride));
+    if (is_vast || (count > 0 && !(ig_holds(dtype, first) && ig_holds(dtype, last))))
         return ig_refuse("arange: %s cannot hold every value from %s to %s; use a dtype that can",
                          ig_dtype_name(dtype), ig_show_scalar(start).text,
                          ig_show_scalar(end).text);

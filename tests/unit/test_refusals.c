@@ -44,6 +44,8 @@ static void creation(void **state) {
     REFUSED("step is 0", arange, device, IG_I32, 0, 3, 0);
     REFUSED("u8 cannot hold", arange, device, IG_U8, 0, 257, 1);
     REFUSED("i64 cannot hold", arange, device, IG_I64, 0, INFINITY, 1);
+    REFUSED("u8 cannot hold", arange, device, IG_U8, 0, 1e300, 1e299);
+    REFUSED("i64 cannot hold", arange, device, IG_I64, 1e300, 2e300, 1);
     REFUSED("2^40", arange, device, IG_I64, INT64_MAX, INT64_MIN, -1);
     REFUSED("cannot be f16", random, device, IG_F16, IG_NO_DIMS, 1);
     REFUSED("[3, 3)", random_uniform, device, IG_U8, IG_NO_DIMS, 3, 3, 1);
