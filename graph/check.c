@@ -6,8 +6,8 @@
 
 #include "graph/half.h"
 
-static ig_text show_list(const char *prefix, int rank, const int64_t *sizes) {
-    ig_text shown;
+static ig_shown show_list(const char *prefix, int rank, const int64_t *sizes) {
+    ig_shown shown;
     char *end = shown.text + sizeof shown.text;
     char *next =
         shown.text + snprintf(shown.text, sizeof shown.text, "%s%s[", prefix, *prefix ? " " : "");
@@ -17,16 +17,16 @@ static ig_text show_list(const char *prefix, int rank, const int64_t *sizes) {
     return shown;
 }
 
-ig_text ig_show_sizes(int rank, const int64_t *sizes) { return show_list("", rank, sizes); }
+ig_shown ig_show_sizes(int rank, const int64_t *sizes) { return show_list("", rank, sizes); }
 
-ig_text ig_show_dims(const ig_dims *dims) { return ig_show_sizes(dims->rank, dims->values); }
+ig_shown ig_show_dims(const ig_dims *dims) { return ig_show_sizes(dims->rank, dims->values); }
 
-ig_text ig_show(const ig_tensor *x) {
+ig_shown ig_show(const ig_tensor *x) {
     return show_list(ig_dtype_name(x->form.dtype), x->form.rank, x->shape);
 }
 
-ig_text ig_show_scalar(ig_scalar number) {
-    ig_text shown;
+ig_shown ig_show_scalar(ig_scalar number) {
+    ig_shown shown;
     if (number.kind == IG_SCALAR_SIGNED)
         snprintf(shown.text, sizeof shown.text, "%" PRId64, number.as.i64);
     else if (number.kind == IG_SCALAR_UNSIGNED)

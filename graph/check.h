@@ -6,16 +6,16 @@
 #include "graph/node.h"
 
 /* Text for a message. It lasts to the end of the statement: ig_refuse("%s", ig_show(x).text). */
-typedef struct ig_text {
+typedef struct ig_shown {
     char text[192];
-} ig_text;
+} ig_shown;
 
 /* "[2, 3]", for a rank of 0 to IG_MAX_RANK. */
-__attribute__((cold)) ig_text ig_show_sizes(int rank, const int64_t *sizes);
-__attribute__((cold)) ig_text ig_show_dims(const ig_dims *dims);
+__attribute__((cold)) ig_shown ig_show_sizes(int rank, const int64_t *sizes);
+__attribute__((cold)) ig_shown ig_show_dims(const ig_dims *dims);
 /* "i32 [2, 3]". */
-__attribute__((cold)) ig_text ig_show(const ig_tensor *x);
-__attribute__((cold)) ig_text ig_show_scalar(ig_scalar number);
+__attribute__((cold)) ig_shown ig_show(const ig_tensor *x);
+__attribute__((cold)) ig_shown ig_show_scalar(ig_scalar number);
 
 bool ig_check_dtype(const char *name, ig_dtype dtype);
 /* That it is an integer dtype, f32 or f64. */

@@ -52,7 +52,7 @@ static ig_tensor *unary(ig_op op, ig_tensor *x) {
     return check_operand(name, op, x) ? record_unary(name, op, x->form.dtype, x) : NULL;
 }
 
-ig_tensor *ig_record_binary(ig_op op, ig_tensor *x, ig_tensor *y) {
+static ig_tensor *binary(ig_op op, ig_tensor *x, ig_tensor *y) {
     const char *name = ig_ops[op].name;
     if (!y) return ig_refuse_null(name);
     if (!check_operand(name, op, x)) return NULL;
@@ -160,9 +160,7 @@ static ig_tensor *with_scalar(const char *name, ig_op op, ig_tensor *x, ig_scala
 #define DEFINE_PUBLIC_1(id, name)                                                                  \
     ig_tensor *ig_##name(ig_tensor *x) { return unary(IG_OP_##id, x); }
 #define DEFINE_PUBLIC_2(id, name)                                                                  \
-    ig_tensor *ig_##name(ig_tensor *x, ig_tensor *y) {                                             \
-        return ig_record_binary(IG_OP_##id, x, y);                                                 \
-    }                                                                                              \
+    ig_tensor *ig_##name(ig_tensor *x, ig_tensor *y) { return binary(IG_OP_##id, x, y); }          \
     ig_tensor *(ig_##name##_scalar)(ig_tensor * x, ig_scalar y) {                                  \
         return with_scalar(#name "_scalar", IG_OP_##id, x, y);                                     \
     }

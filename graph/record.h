@@ -119,8 +119,6 @@ ig_tensor *ig_record_iota(const char *name, ig_device *device, ig_dtype dtype, c
                           ig_bits start, ig_bits step);
 /* A row of the op table, on x and a scalar of its dtype. */
 ig_tensor *ig_record_with_scalar(const char *name, ig_op op, ig_tensor *x, ig_bits y);
-/* A row of the op table, under its own name, on two tensors that it does check. */
-ig_tensor *ig_record_binary(ig_op op, ig_tensor *x, ig_tensor *y);
 /* x's bits, as another dtype of its width. */
 ig_tensor *ig_record_reinterpret(ig_tensor *x, ig_dtype dtype);
 /* x itself if it has this dtype, or else its cast. */

@@ -5,7 +5,7 @@
 
 #include "graph/node.h"
 
-enum { IG_SIZE_CLASSES = 32 };
+enum { IG_FREE_LISTS = 32 };
 
 /* A node with this many words after its header, or more, has an allocation of its own. Under
  * AddressSanitizer all do, so that it sees a stale handle. */
@@ -17,14 +17,14 @@ enum { IG_SIZE_CLASSES = 32 };
 #if defined(IG_SINGLE_NODES) || defined(__SANITIZE_ADDRESS__)
 enum { IG_SINGLE_WORDS = 1 };
 #else
-enum { IG_SINGLE_WORDS = IG_SIZE_CLASSES };
+enum { IG_SINGLE_WORDS = IG_FREE_LISTS };
 #endif
 
 typedef struct ig_slab ig_slab;
 
 typedef struct ig_slabs {
-    ig_tensor *free[IG_SIZE_CLASSES]; /* by words */
-    ig_slab *shared, *single;         /* the newest of each kind */
+    ig_tensor *free[IG_FREE_LISTS]; /* by words */
+    ig_slab *shared, *single;       /* the newest of each kind */
 } ig_slabs;
 
 /* The words after a node's header; at least 1. */

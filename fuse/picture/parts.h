@@ -39,7 +39,7 @@ typedef struct ig_span {
 
 ig_span ig_span_from(const ig_frame *first);
 /* "kernels 3 to 9: like kernel 2". */
-ig_text ig_show_hidden(ig_span span);
+ig_shown ig_show_hidden(ig_span span);
 
 /* Counts ops by name. It starts zeroed. */
 typedef struct ig_tally {
@@ -55,10 +55,10 @@ void ig_tally_span(ig_tally *tally, ig_span span);
 /* "add x7, cast", with `line_break` after every few. */
 const char *ig_show_tally(ig_picture *picture, const ig_tally *tally, const char *line_break);
 
-ig_text ig_show_bytes(int64_t bytes);
-ig_text ig_show_time(int64_t nanoseconds);
+ig_shown ig_show_bytes(int64_t bytes);
+ig_shown ig_show_time(int64_t nanoseconds);
 /* "12.5 us, 1.0 MB, 80.0 GB/s, native", or as much of that as is known. */
-ig_text ig_show_cost(ig_cost cost);
+ig_shown ig_show_cost(ig_cost cost);
 
 static inline double ig_gigabytes_per_second(ig_cost cost) {
     return (double)cost.bytes / (double)cost.nanoseconds;

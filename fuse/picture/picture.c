@@ -65,7 +65,7 @@ void ig_add_edge(ig_picture *picture, ig_edge edge) {
     picture->edge_count++;
 }
 
-static ig_text show_element(ig_dtype dtype, ig_bits bits) {
+static ig_shown show_element(ig_dtype dtype, ig_bits bits) {
     union {
         uint32_t low_bits;
         uint64_t bits;
@@ -73,7 +73,7 @@ static ig_text show_element(ig_dtype dtype, ig_bits bits) {
         double f64;
     } element = {.bits = bits};
     if (dtype == IG_F32) element.low_bits = (uint32_t)bits;
-    ig_text shown;
+    ig_shown shown;
     if (dtype == IG_F32 || dtype == IG_F64)
         (void)snprintf(shown.text, sizeof shown.text, " %g",
                        dtype == IG_F32 ? (double)element.f32 : element.f64);
@@ -84,11 +84,11 @@ static ig_text show_element(ig_dtype dtype, ig_bits bits) {
     return shown;
 }
 
-static ig_text show_operand(ig_tensor *node) {
+static ig_shown show_operand(ig_tensor *node) {
     ig_op op = node->form.op;
     bool has_scalar =
         op == IG_OP_CONSTANT || (ig_op_has(op, IG_ELEMENTWISE) && node->form.parameter_count);
-    if (ig_has_mark(node, IG_EVALUATED) || !has_scalar) return (ig_text){""};
+    if (ig_has_mark(node, IG_EVALUATED) || !has_scalar) return (ig_shown){""};
     const ig_tensor *typed = node;
     if (ig_op_has(op, IG_GIVES_BOOL)) typed = ig_inputs(node)[ig_inputs(node)[0] ? 0 : 1];
     return show_element(typed->form.dtype, (ig_bits)ig_parameters(node)[0]);

@@ -19,11 +19,11 @@ ig_span ig_span_from(const ig_frame *first) {
     return span;
 }
 
-ig_text ig_show_hidden(ig_span span) {
+ig_shown ig_show_hidden(ig_span span) {
     int first = span.first->kernel, last = span.last->kernel, period = span.first->period;
     for (const ig_frame *frame = span.first; frame != span.last->next; frame = frame->next)
         if (frame->period != period) period = 0;
-    ig_text shown;
+    ig_shown shown;
     if (period == 1)
         (void)snprintf(shown.text, sizeof shown.text, "kernels %d to %d: like kernel %d", first,
                        last, first - 1);
@@ -66,25 +66,25 @@ const char *ig_show_tally(ig_picture *picture, const ig_tally *tally, const char
 }
 
 /* `units` are each a thousand times the one before. */
-static ig_text show_scaled(int64_t amount, const char *const units[4]) {
+static ig_shown show_scaled(int64_t amount, const char *const units[4]) {
     int unit = 0;
     double scaled = (double)amount;
     for (; unit < 3 && scaled >= 1000; unit++) scaled /= 1000;
-    ig_text shown;
+    ig_shown shown;
     (void)snprintf(shown.text, sizeof shown.text, "%.*f %s", unit > 0, scaled, units[unit]);
     return shown;
 }
 
-ig_text ig_show_bytes(int64_t bytes) {
+ig_shown ig_show_bytes(int64_t bytes) {
     return show_scaled(bytes, (const char *[]){"B", "kB", "MB", "GB"});
 }
 
-ig_text ig_show_time(int64_t nanoseconds) {
+ig_shown ig_show_time(int64_t nanoseconds) {
     return show_scaled(nanoseconds, (const char *[]){"ns", "us", "ms", "s"});
 }
 
-ig_text ig_show_cost(ig_cost cost) {
-    ig_text shown = ig_show_bytes(cost.bytes);
+ig_shown ig_show_cost(ig_cost cost) {
+    ig_shown shown = ig_show_bytes(cost.bytes);
     if (cost.nanoseconds && cost.tier)
         (void)snprintf(shown.text, sizeof shown.text, "%.20s, %.20s, %.1f GB/s, %s",
                        ig_show_time(cost.nanoseconds).text, ig_show_bytes(cost.bytes).text,
