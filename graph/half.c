@@ -44,6 +44,16 @@ bool ig_half_bits(ig_dtype dtype, long double value, ig_bits *bits) {
     return magnitude < infinity_bits(half);
 }
 
+double ig_half_value(ig_dtype dtype, ig_bits bits) {
+    format half = half_format(dtype);
+    uint64_t magnitude = bits % SIGN_BIT;
+    int exponent = (magnitude >> half.digits ? (int)(magnitude >> half.digits) : 1) - half.bias;
+    double size =
+        ldexp((double)(magnitude - power_bits(half, exponent - 1)), exponent - half.digits);
+    if (magnitude >= infinity_bits(half)) size = magnitude == infinity_bits(half) ? INFINITY : NAN;
+    return bits & SIGN_BIT ? -size : size;
+}
+
 /* An f16's exponent and fraction move up into an f32's. A subnormal one is a count of 2^-24. */
 static ig_tensor *widen(ig_tensor *x) {
     ig_tensor *bits = ig_cast(ig_record_reinterpret(x, IG_U16), IG_U32);

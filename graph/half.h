@@ -7,6 +7,9 @@
 /* The element that is nearest to `value`. Returns false if that overflows. */
 bool ig_half_bits(ig_dtype dtype, long double value, ig_bits *bits);
 
+/* The number that an element stands for. */
+double ig_half_value(ig_dtype dtype, ig_bits bits);
+
 /* ig_cast between two different dtypes, of which one or both are halves. */
 ig_tensor *ig_cast_half(ig_tensor *x, ig_dtype dtype);
 

@@ -12,23 +12,15 @@
 
 enum { PRECISION = 8, MOST_DIGITS = 17 };
 
-static double half_value(ig_dtype dtype, ig_bits bits) {
-    if (dtype == IG_BF16) return ig_float_value(IG_F32, bits << 16);
-    int exponent = (int)(bits >> 10 & 31), fraction = (int)(bits & 1023);
-    double magnitude = exponent ? ldexp(1024 + fraction, exponent - 25) : ldexp(fraction, -24);
-    if (exponent == 31) magnitude = fraction ? NAN : INFINITY;
-    return bits >> 15 ? -magnitude : magnitude;
-}
-
 static double element(ig_dtype dtype, const void *data, int64_t index) {
-    if (ig_is_half(dtype)) return half_value(dtype, ((const uint16_t *)data)[index]);
+    if (ig_is_half(dtype)) return ig_half_value(dtype, ((const uint16_t *)data)[index]);
     return dtype == IG_F32 ? ((const float *)data)[index] : ((const double *)data)[index];
 }
 
 static double round_to(ig_dtype dtype, double magnitude) {
     ig_bits bits = 0;
     if (!ig_is_half(dtype)) return dtype == IG_F32 ? (float)magnitude : magnitude;
-    return ig_half_bits(dtype, magnitude, &bits) ? half_value(dtype, bits) : INFINITY;
+    return ig_half_bits(dtype, magnitude, &bits) ? ig_half_value(dtype, bits) : INFINITY;
 }
 
 /* The magnitude digits * 10^scale. */

@@ -6,6 +6,7 @@
 #include <utlist.h>
 
 #include "fuse/picture/parts.h"
+#include "graph/half.h"
 
 typedef struct ig_known_tensor {
     const void *node;
@@ -66,17 +67,11 @@ void ig_add_edge(ig_picture *picture, ig_edge edge) {
 }
 
 static ig_shown show_element(ig_dtype dtype, ig_bits bits) {
-    union {
-        uint32_t low_bits;
-        uint64_t bits;
-        float f32;
-        double f64;
-    } element = {.bits = bits};
-    if (dtype == IG_F32) element.low_bits = (uint32_t)bits;
     ig_shown shown;
-    if (dtype == IG_F32 || dtype == IG_F64)
+    if (ig_is_float(dtype) || ig_is_half(dtype))
         (void)snprintf(shown.text, sizeof shown.text, " %g",
-                       dtype == IG_F32 ? (double)element.f32 : element.f64);
+                       ig_is_half(dtype) ? ig_half_value(dtype, bits)
+                                         : ig_float_value(dtype, bits));
     else if (ig_is_signed(dtype))
         (void)snprintf(shown.text, sizeof shown.text, " %" PRId64, (int64_t)bits);
     else

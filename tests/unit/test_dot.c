@@ -54,6 +54,14 @@ static void the_graph_shows_ops_scalars_shapes_and_states(void **state) {
     }
 }
 
+static void float_scalars_show_as_numbers(void **state) {
+    (void)state;
+    for (ig_dtype dtype = IG_F32; dtype <= IG_BF16; dtype++) {
+        ig_tensor *x = ig_full(cpu, dtype, IG_NO_DIMS, -1.5);
+        assert_shows(draw(&x, 1, IG_DOT_GRAPH), "constant -1.5\\n");
+    }
+}
+
 static ig_tensor *several_kinds_of_step(ig_device *device) {
     ig_tensor *x = ig_reshape(counting(device, 64), IG_DIMS(8, 8));
     ig_tensor *sorted = ig_sort(ig_name(ig_neg(x), "negated"), 0, IG_ASCENDING);
@@ -252,6 +260,7 @@ static void bad_arguments_and_streams_are_errors(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         RUNTIME_TEST(the_graph_shows_ops_scalars_shapes_and_states),
+        RUNTIME_TEST(float_scalars_show_as_numbers),
         RUNTIME_TEST(there_is_a_cluster_for_each_kernel_that_then_runs),
         RUNTIME_TEST(the_reference_device_is_drawn_as_the_cpu_would_fuse_it),
         RUNTIME_TEST(any_label_stays_text),
