@@ -10,6 +10,7 @@
 #define HASH_NONFATAL_OOM 1
 #define HASH_FUNCTION(key, length, hash) ((hash) = (unsigned)XXH3_64bits(key, length))
 #include <uthash.h>
+#include <utlist.h>
 
 enum {
     SPECIAL_CODES = 3, /* of one template, before every number becomes a parameter */
@@ -20,8 +21,8 @@ enum {
 /* The codes of one template. */
 typedef struct ig_code_family {
     UT_hash_handle hh;
-    struct ig_code_family *older, *newer; /* a ring */
-    ig_code *codes;                       /* the newest first */
+    struct ig_code_family *prev, *next; /* from `oldest`, in order of use */
+    ig_code *codes;                     /* the newest first */
     int number_count, generations;
     size_t length;
     char text[];
@@ -46,32 +47,18 @@ static void drop_idle_codes(ig_code_cache *cache, family *owner, bool held_too) 
     }
 }
 
-static void leave_ring(ig_code_cache *cache, family *member) {
-    member->older->newer = member->newer;
-    member->newer->older = member->older;
-    if (cache->oldest == member) cache->oldest = member->newer == member ? NULL : member->newer;
-}
-
-static void join_ring(ig_code_cache *cache, family *member) {
-    if (!cache->oldest) cache->oldest = member->older = member->newer = member;
-    member->newer = cache->oldest;
-    member->older = cache->oldest->older;
-    member->older->newer = member->newer->older = member;
-}
-
 static bool is_full(const ig_code_cache *cache) {
     return cache->code_count > MOST_CODES || cache->bytes > MOST_BYTES;
 }
 
 /* Drops codes, the least recently used first: idle ones while the cache is full, or else all. */
 static void shrink(ig_code_cache *cache, bool all) {
-    family *next = cache->oldest;
-    for (unsigned left = HASH_COUNT(cache->families); left && (all || is_full(cache)); left--) {
-        family *victim = next;
-        next = victim->newer;
+    family *victim, *next;
+    DL_FOREACH_SAFE(cache->oldest, victim, next) {
+        if (!all && !is_full(cache)) return;
         drop_idle_codes(cache, victim, all);
         if (victim->codes || !cache->families) continue;
-        leave_ring(cache, victim);
+        DL_DELETE(cache->oldest, victim);
         HASH_DEL(cache->families, victim);
         cache->bytes -= victim->length;
         free(victim);
@@ -86,8 +73,8 @@ static family *family_of(ig_code_cache *cache, const ig_template *source) {
     HASH_FIND(hh, cache->families, text->data, (unsigned)text->length, found);
     if (found) {
         assert(found->number_count == source->number_count);
-        leave_ring(cache, found);
-        join_ring(cache, found);
+        DL_DELETE(cache->oldest, found);
+        DL_APPEND(cache->oldest, found);
         return found;
     }
     found = malloc(sizeof *found + text->length);
@@ -99,7 +86,7 @@ static family *family_of(ig_code_cache *cache, const ig_template *source) {
         free(found);
         return NULL;
     }
-    join_ring(cache, found);
+    DL_APPEND(cache->oldest, found);
     cache->bytes += found->length;
     return found;
 }
