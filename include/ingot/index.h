@@ -17,7 +17,7 @@ IG_API ig_tensor *ig_select(ig_tensor *x, int dim, ig_tensor *indices);
 IG_API ig_tensor *ig_gather_nd(ig_tensor *x, ig_tensor *indices);
 
 /* What a scatter does with each value. All that meet at one place count, and so does x's own
- * element, except under IG_UPDATE_SET, where the last wins. Only IG_UPDATE_SET takes floats. */
+ * element, except under IG_UPDATE_SET, where the last wins. Only that takes f16 and bf16. */
 typedef enum ig_update {
     IG_UPDATE_SET,
     IG_UPDATE_ADD, /* wraps; on bool it is or */
