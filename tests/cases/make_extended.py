@@ -279,7 +279,7 @@ FAMILIES = {
 }
 
 if __name__ == "__main__":
-    print("# The ops of further_ops.h. make_extended.py writes this file.")
+    print("# The second table of ops in README.md. make_extended.py writes this file.")
     with np.errstate(over="ignore"):
         for family, dtypes in FAMILIES.items():
             for dtype in dtypes:

@@ -1,8 +1,6 @@
 #include "tests/conformance/ops.h"
 
-#include "tests/conformance/core_ops.h"
-#include "tests/conformance/float_ops.h"
-#include "tests/conformance/further_ops.h"
+#include "tests/conformance/rows.h"
 #include "tests/support/noise.h"
 #include "tests/support/tool.h"
 
@@ -21,14 +19,13 @@
 #define VALUES call->rest, call->rest_count
 #define SECOND &call->second
 
-#define DEFINE_RECORD(name, signature, ...)                                                        \
+#define OP(name, signature, ...)                                                                   \
     static ig_tensor *record_##name##_##signature(op_call *call) { return __VA_ARGS__; }
-CORE_OPS(DEFINE_RECORD)
-FURTHER_OPS(DEFINE_RECORD)
-FLOAT_OPS(DEFINE_RECORD)
+ROWS
+#undef OP
 
-#define ROW(name, signature, ...) {#name, #signature, record_##name##_##signature},
-const op_row op_rows[] = {CORE_OPS(ROW) FURTHER_OPS(ROW) FLOAT_OPS(ROW)};
+#define OP(name, signature, ...) {#name, #signature, record_##name##_##signature},
+    const op_row op_rows[] = {ROWS};
 const size_t op_row_count = COUNT_OF(op_rows);
 
 const char *const *words_for(char letter) {

@@ -1,8 +1,8 @@
 /* The ops that a .cases file may name, which are also the ops that the fuzzer draws from.
  *
- * core_ops.h, further_ops.h and float_ops.h list them as OP(name, signature, expression). The
- * expression records the op from the parsed arguments. An op may have several rows, and the first
- * whose signature fits the line is used. A signature has one letter for each argument:
+ * rows.h lists them as OP(name, signature, expression). The expression records the op from the
+ * parsed arguments. An op may have several rows, and the first whose signature fits the line is
+ * used. A signature has one letter for each argument:
  *
  *   letter  in a .cases file                     in the expression, at position k
  *   t       a tensor                             TENSOR(k)
