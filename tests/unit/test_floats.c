@@ -3,7 +3,7 @@
 #include <float.h>
 
 #include "tests/support/noise.h"
-#include "tests/unit/floats.h"
+#include "tests/unit/devices.h"
 
 enum { SAMPLES = 1 << 15, HALVES = 1 << 16, HALF_SIGN = 1 << 15 };
 
@@ -125,7 +125,7 @@ static ig_tensor *all_functions(ig_dtype dtype) {
 
 static void every_tier_gives_the_same_bits(void **state) {
     (void)state;
-    if (strcmp(device_name, "cpu") != 0) return;
+    if (strcmp(device_name, "cpu") != 0) skip();
     for (ig_dtype dtype = IG_F32; dtype <= IG_F64; dtype++) {
         ig_tensor *first = all_functions(dtype);
         const void *expected = data_of(first);

@@ -1,6 +1,6 @@
 /* Each gradient rule, and the rule's own gradient, against central differences in f64. */
 #include "tests/support/noise.h"
-#include "tests/unit/floats.h"
+#include "tests/unit/devices.h"
 
 enum { ROWS = 3, COLUMNS = 4, COUNT = ROWS * COLUMNS };
 static const double nudge = 1e-5, tolerance = 1e-6;

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "graph/semantics.h"
-#include "tests/unit/recording.h"
+#include "tests/unit/devices.h"
 
 enum { SAMPLES = 1 << 16 };
 #define SHAPE IG_DIMS(SAMPLES)
@@ -111,13 +111,13 @@ static void normal_rounds_and_clamps(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(philox_gives_the_known_answers),
-        RECORDING_TEST(each_element_is_philox_of_its_place),
-        RECORDING_TEST(uniform_has_no_bias),
-        RECORDING_TEST(uniform_draws_more_than_64_bits),
-        RECORDING_TEST(uniform_reaches_both_ends),
-        RECORDING_TEST(bernoulli_has_its_probability),
-        RECORDING_TEST(normal_is_box_and_muller_of_the_same_bits),
-        RECORDING_TEST(normal_rounds_and_clamps),
+        DEVICE_TEST(each_element_is_philox_of_its_place),
+        DEVICE_TEST(uniform_has_no_bias),
+        DEVICE_TEST(uniform_draws_more_than_64_bits),
+        DEVICE_TEST(uniform_reaches_both_ends),
+        DEVICE_TEST(bernoulli_has_its_probability),
+        DEVICE_TEST(normal_is_box_and_muller_of_the_same_bits),
+        DEVICE_TEST(normal_rounds_and_clamps),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "graph/graph.h"
-#include "tests/unit/recording.h"
+#include "tests/unit/devices.h"
 
 static size_t held_before;
 
@@ -236,15 +236,15 @@ static void a_fault_names_the_public_op(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        RECORDING_TEST(creation),
-        RECORDING_TEST(elementwise),
-        RECORDING_TEST(operands_share_a_device_and_a_context),
-        RECORDING_TEST(shapes),
-        RECORDING_TEST(reductions_and_order),
-        RECORDING_TEST(indexing),
-        RECORDING_TEST(null_keeps_the_first_error),
-        RECORDING_TEST(extreme_arguments_that_are_valid),
-        RECORDING_TEST(a_fault_names_the_public_op),
+        DEVICE_TEST(creation),
+        DEVICE_TEST(elementwise),
+        DEVICE_TEST(operands_share_a_device_and_a_context),
+        DEVICE_TEST(shapes),
+        DEVICE_TEST(reductions_and_order),
+        DEVICE_TEST(indexing),
+        DEVICE_TEST(null_keeps_the_first_error),
+        DEVICE_TEST(extreme_arguments_that_are_valid),
+        DEVICE_TEST(a_fault_names_the_public_op),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

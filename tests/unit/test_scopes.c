@@ -2,7 +2,7 @@
 #include <pthread.h>
 
 #include "graph/graph.h"
-#include "tests/unit/recording.h"
+#include "tests/unit/devices.h"
 
 /* Storage that shows when its tensor has been freed. */
 static void forget(ig_storage *storage) { (void)storage; }
@@ -161,16 +161,16 @@ static void a_million_ops_are_freed_on_a_small_stack(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        RECORDING_TEST(a_scope_closes_those_left_open_inside_it),
-        RECORDING_TEST(an_ended_scope_is_ignored),
-        RECORDING_TEST(a_returned_tensor_keeps_only_its_inputs),
-        RECORDING_TEST(returning_a_bad_tensor_still_closes_the_scope),
-        RECORDING_TEST(retains_are_counted_apart_from_the_scope),
-        RECORDING_TEST(a_context_frees_whatever_is_held),
-        RECORDING_TEST(a_composed_op_leaves_one_tensor_under_its_name),
-        RECORDING_TEST(a_label_is_a_copy),
-        RECORDING_TEST(the_backlog_follows_the_longest_path),
-        RECORDING_TEST(a_million_ops_are_freed_on_a_small_stack),
+        DEVICE_TEST(a_scope_closes_those_left_open_inside_it),
+        DEVICE_TEST(an_ended_scope_is_ignored),
+        DEVICE_TEST(a_returned_tensor_keeps_only_its_inputs),
+        DEVICE_TEST(returning_a_bad_tensor_still_closes_the_scope),
+        DEVICE_TEST(retains_are_counted_apart_from_the_scope),
+        DEVICE_TEST(a_context_frees_whatever_is_held),
+        DEVICE_TEST(a_composed_op_leaves_one_tensor_under_its_name),
+        DEVICE_TEST(a_label_is_a_copy),
+        DEVICE_TEST(the_backlog_follows_the_longest_path),
+        DEVICE_TEST(a_million_ops_are_freed_on_a_small_stack),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

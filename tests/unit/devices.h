@@ -1,6 +1,6 @@
-/* What the suites of floats and gradients share: each runs on every device that is present. */
-#ifndef INGOT_TESTS_UNIT_FLOATS_H
-#define INGOT_TESTS_UNIT_FLOATS_H
+/* A fresh context and device for each test: the reference, or each device that is present. */
+#ifndef INGOT_TESTS_UNIT_DEVICES_H
+#define INGOT_TESTS_UNIT_DEVICES_H
 
 #include <math.h>
 #include <setjmp.h>
@@ -15,7 +15,7 @@
 
 #include "tests/support/tool.h"
 
-static const char *device_name;
+static const char *device_name = "reference";
 static ig_context *context;
 static ig_device *device;
 
@@ -35,19 +35,21 @@ static inline int free_context(void **state) {
 
 #define DEVICE_TEST(test) cmocka_unit_test_setup_teardown(test, open_context, free_context)
 
-/* Calls `run` with `device_name` set to each device in turn, or to $INGOT_DEVICE alone. */
+/* Calls `run` with `device_name` set to each device in turn, or to $INGOT_DEVICE alone, and
+ * returns the exit status. */
 static inline int on_every_device(int (*run)(void)) {
     static ig_device_info devices[16];
     size_t count = ig_device_list(devices, COUNT_OF(devices));
     const char *only = getenv("INGOT_DEVICE");
-    int failures = 0;
+    int failures = 0, runs = 0;
     for (size_t i = 0; i < count && i < COUNT_OF(devices); i++) {
         device_name = devices[i].name;
         if (only && *only && strcmp(only, device_name) != 0) continue;
         print_message("On %s:\n", device_name);
         failures += run();
+        runs++;
     }
-    return failures != 0;
+    return runs ? failures != 0 : EXIT_ABSENT;
 }
 
 static inline const void *data_of(ig_tensor *x) {
@@ -58,10 +60,6 @@ static inline const void *data_of(ig_tensor *x) {
 
 static inline const double *reals_of(ig_tensor *x) {
     return data_of(ig_dtype_of(x) == IG_F64 ? x : ig_cast(x, IG_F64));
-}
-
-static inline size_t count_of(const ig_tensor *x) {
-    return ig_byte_count(x) / ig_dtype_size(ig_dtype_of(x));
 }
 
 #endif
