@@ -1,4 +1,4 @@
-/* Temporary folders, for caches of compiled kernels. */
+/* Temporary folders. A failure ends the program. */
 #ifndef INGOT_TESTS_SUPPORT_FOLDER_H
 #define INGOT_TESTS_SUPPORT_FOLDER_H
 

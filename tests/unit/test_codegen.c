@@ -1,5 +1,4 @@
 /* Text, and the caches of compiled code in memory and on disk. */
-#include <ftw.h>
 #include <glob.h>
 #include <setjmp.h>
 #include <stdarg.h>
@@ -17,6 +16,7 @@
 
 #include "exec/codegen/code_cache.h"
 #include "exec/codegen/disk_cache.h"
+#include "tests/support/folder.h"
 
 static void text_grows_and_stays_failed(void **state) {
     (void)state;
@@ -110,30 +110,26 @@ static void a_full_cache_drops_what_is_idle_and_old(void **state) {
     assert_int_equal(seen.unloaded, 5000);
 }
 
-static ig_phrase root, folder;
+static folder root;
+static ig_phrase cache;
 static const ig_disk_key key = {1, 2};
 
 static int make_root(void **state) {
     (void)state;
-    root = ig_phrase_of(P_tmpdir "/ingot-test-XXXXXX");
-    if (!mkdtemp(root.text)) return 1;
-    folder = ig_phrase_of("%s/a/b", root.text);
+    root = make_folder();
+    cache = ig_phrase_of("%s/a/b", root.path);
     return 0;
-}
-
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {
-    (void)status, (void)kind, (void)walk;
-    return remove(path);
 }
 
 static int remove_root(void **state) {
     (void)state;
-    return nftw(root.text, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+    remove_folder(&root);
+    return 0;
 }
 
 static bool holds(ig_disk_key wanted, const void *bytes, size_t size) {
     size_t found_size = 0;
-    void *found = ig_disk_cache_load(folder.text, wanted, &found_size);
+    void *found = ig_disk_cache_load(cache.text, wanted, &found_size);
     bool same = found && found_size == size && memcmp(found, bytes, size) == 0;
     assert_true(same || !found);
     free(found);
@@ -142,10 +138,10 @@ static bool holds(ig_disk_key wanted, const void *bytes, size_t size) {
 
 /* Stores "code" under `key`, and gives the one path that matches `pattern` in the folder. */
 static ig_phrase store_and_find(const char *pattern) {
-    ig_disk_cache_store(folder.text, key, "code", 4);
+    ig_disk_cache_store(cache.text, key, "code", 4);
     assert_true(holds(key, "code", 4));
     glob_t paths;
-    assert_int_equal(glob(ig_phrase_of("%s%s", folder.text, pattern).text, 0, NULL, &paths), 0);
+    assert_int_equal(glob(ig_phrase_of("%s%s", cache.text, pattern).text, 0, NULL, &paths), 0);
     assert_int_equal(paths.gl_pathc, 1);
     ig_phrase path = ig_phrase_of("%s", paths.gl_pathv[0]);
     globfree(&paths);
@@ -154,7 +150,7 @@ static ig_phrase store_and_find(const char *pattern) {
 
 static void keys_depend_on_the_toolchain_and_the_source(void **state) {
     (void)state;
-    ig_disk_cache_store(folder.text, ig_disk_key_of("cc 1", "x"), "code", 4);
+    ig_disk_cache_store(cache.text, ig_disk_key_of("cc 1", "x"), "code", 4);
     assert_true(holds(ig_disk_key_of("cc 1", "x"), "code", 4));
     assert_false(holds(ig_disk_key_of("cc 2", "x"), "code", 4));
     assert_false(holds(ig_disk_key_of("cc 1", "y"), "code", 4));
@@ -200,7 +196,7 @@ static void old_entries_make_room_and_other_files_stay(void **state) {
     fclose(fopen(note.text, "w"));
     int kept = 0;
     for (uint64_t i = 10; i < 20; i++) {
-        ig_disk_cache_store(folder.text, (ig_disk_key){key.low, i}, bytes, SIZE);
+        ig_disk_cache_store(cache.text, (ig_disk_key){key.low, i}, bytes, SIZE);
         assert_true(holds((ig_disk_key){key.low, i}, bytes, SIZE));
     }
     for (uint64_t i = 10; i < 20; i++) kept += holds((ig_disk_key){key.low, i}, bytes, SIZE);
@@ -217,11 +213,11 @@ static void wait_for_success(void) {
 static void processes_never_see_half_an_entry(void **state) {
     (void)state;
     static char bytes[100000];
-    ig_disk_cache_store(folder.text, key, bytes, sizeof bytes);
+    ig_disk_cache_store(cache.text, key, bytes, sizeof bytes);
     for (int child = 0; child < 3; child++) {
         if (fork() != 0) continue;
         for (int i = 0; i < 100; i++) {
-            ig_disk_cache_store(folder.text, key, bytes, sizeof bytes);
+            ig_disk_cache_store(cache.text, key, bytes, sizeof bytes);
             if (!holds(key, bytes, sizeof bytes)) _exit(EXIT_FAILURE);
         }
         _exit(EXIT_SUCCESS);
@@ -233,13 +229,13 @@ static void a_disk_that_cannot_be_written_is_a_miss(void **state) {
     (void)state;
     if (fork() == 0) {
         setrlimit(RLIMIT_FSIZE, &(struct rlimit){0, 0});
-        ig_disk_cache_store(folder.text, key, "code", 4);
+        ig_disk_cache_store(cache.text, key, "code", 4);
         _exit(holds(key, "code", 4));
     }
     wait_for_success();
-    folder = ig_phrase_of("%s/file", root.text);
-    fclose(fopen(folder.text, "w"));
-    ig_disk_cache_store(folder.text, key, "code", 4);
+    cache = ig_phrase_of("%s/file", root.path);
+    fclose(fopen(cache.text, "w"));
+    ig_disk_cache_store(cache.text, key, "code", 4);
     assert_false(holds(key, "code", 4));
 }
 

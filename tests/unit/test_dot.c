@@ -1,8 +1,8 @@
 /* Pictures and listings. */
 #include <glob.h>
-#include <unistd.h>
 
 #include "exec/watch.h"
+#include "tests/support/folder.h"
 #include "tests/unit/runtime.h"
 
 static char picture[1 << 17];
@@ -213,11 +213,11 @@ static const char *contents_of(const char *path) {
 }
 
 static void the_environment_dumps_a_bounded_number_of_plans(void **state) {
-    char folder[] = P_tmpdir "/ingot-dump-XXXXXX", pattern[sizeof folder + 2];
-    assert_non_null(mkdtemp(folder));
+    folder dumps = make_folder();
+    char pattern[sizeof dumps.path + 2];
     assert_fails(ig_set_dump_dir(context, "/dev/null"), IG_IO_ERROR, "Not a directory");
     close_context(state);
-    setenv("INGOT_DUMP_DIR", folder, 1);
+    setenv("INGOT_DUMP_DIR", dumps.path, 1);
     open_context(state);
     unsetenv("INGOT_DUMP_DIR");
     ig_tensor *x = VECTOR(cpu, 3), *input = ig_placeholder(cpu, IG_I32, IG_DIMS(1));
@@ -228,16 +228,15 @@ static void the_environment_dumps_a_bounded_number_of_plans(void **state) {
     for (int i = 0; i < IG_MOST_DUMPED_PLANS; i++) assert_reads(ig_add_scalar(x, i), 3 + i);
 
     glob_t files;
-    snprintf(pattern, sizeof pattern, "%s/*", folder);
+    snprintf(pattern, sizeof pattern, "%s/*", dumps.path);
     assert_int_equal(glob(pattern, 0, NULL, &files), 0);
     assert_int_equal(files.gl_pathc, 2 * IG_MOST_DUMPED_PLANS);
     assert_shows(contents_of(files.gl_pathv[0]), "GB/s, interpreter");
     assert_shows(contents_of(files.gl_pathv[1]), "run 8 of this plan, on cpu");
     assert_shows(picture, "popcount");
     assert_shows(contents_of(files.gl_pathv[3]), "neg");
-    for (size_t i = 0; i < files.gl_pathc; i++) unlink(files.gl_pathv[i]);
     globfree(&files);
-    assert_int_equal(rmdir(folder), 0);
+    remove_folder(&dumps);
     assert_reads(ig_abs(x), 3);
 }
 

@@ -1,6 +1,5 @@
 /* The native tier gives the interpreter's bits, and is silent and harmless when it cannot work. */
 #include <errno.h>
-#include <ftw.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -9,6 +8,7 @@
 #include <unistd.h>
 
 #include "tests/bench/workloads.h"
+#include "tests/support/folder.h"
 #include "tests/support/noise.h"
 #include "tests/unit/runtime.h"
 
@@ -17,10 +17,11 @@
 
 enum { PATIENCE_SECONDS = 120 };
 
-static char folder[64], path[128];
+static folder root;
+static char path[128];
 
 static const char *in_folder(const char *name) {
-    snprintf(path, sizeof path, "%s/%s", folder, name);
+    snprintf(path, sizeof path, "%s/%s", root.path, name);
     return path;
 }
 
@@ -33,18 +34,15 @@ static void reopen(ig_jit jit, const char *cache) {
 }
 
 static int open_folder(void **state) {
-    strcpy(folder, P_tmpdir "/ingot-native-XXXXXX"); // NOLINT: it fits
-    return !mkdtemp(folder) || open_context(state);
-}
-
-static int remove_entry(const char *name, const struct stat *status, int kind, struct FTW *walk) {
-    (void)status, (void)kind, (void)walk;
-    return remove(name);
+    root = make_folder();
+    return open_context(state);
 }
 
 static int close_folder(void **state) {
     unsetenv("INGOT_CC");
-    return close_context(state) || nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    int failed = close_context(state);
+    remove_folder(&root);
+    return failed;
 }
 
 static void use_script_as_compiler(const char *body) {
