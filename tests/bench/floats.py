@@ -18,7 +18,8 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from peers import keep_freed_memory, noise
+from allocator import keep_freed_memory
+from peers import noise
 
 Call = Callable[[], Sequence[torch.Tensor]]
 SECONDS = 0.3

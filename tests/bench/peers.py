@@ -8,7 +8,6 @@ A peer that lacks an op gets an `error` line. Equal digests (XXH64) show equal r
 """
 
 import argparse
-import ctypes
 import json
 import statistics
 import time
@@ -19,6 +18,7 @@ from types import ModuleType
 import numpy as np
 import xxhash
 
+from allocator import keep_freed_memory
 from workloads import WORKLOADS, Array, Peer, Workload
 
 Run = Callable[..., Array]
@@ -240,13 +240,6 @@ def make_inputs(workload: Workload, n: int, device: str) -> list[np.ndarray]:
     return [
         noise(cupy, d, shape, i + 1, m).get() for i, (d, shape, m) in enumerate(workload.inputs(n))
     ]
-
-
-def keep_freed_memory() -> None:
-    """Otherwise the peers' large timings are mostly page faults, which would flatter us."""
-    trim_threshold, mmap_max, arena_max = -1, -4, -8
-    for option, value in ((trim_threshold, -1), (mmap_max, 0), (arena_max, 1)):
-        ctypes.CDLL(None).mallopt(option, value)
 
 
 def main() -> None:

@@ -1,7 +1,6 @@
 """Times a seeded sample of ops, dtypes, layouts, axes and sizes beside NumPy and PyTorch."""
 
 import argparse
-import ctypes
 import json
 import os
 import random
@@ -12,6 +11,7 @@ from pathlib import Path
 
 # LLVM's OpenMP would spin for 200 ms after each of PyTorch's figures. This still spans two calls.
 os.environ.setdefault("KMP_BLOCKTIME", "2")
+sys.path.append(str(Path(__file__).resolve().parents[1]))
 
 import ops_elementwise  # noqa: F401
 import ops_index  # noqa: F401
@@ -19,6 +19,7 @@ import ops_order  # noqa: F401
 import ops_reduce  # noqa: F401
 import ops_shape  # noqa: F401
 import services  # noqa: F401
+from allocator import keep_freed_memory
 from operations import OPERATIONS, PEERS
 from points import AXES, SIZES, Draft, Point, listed
 from report import Row, faults, is_slow, print_report
@@ -95,13 +96,6 @@ def profile(point: Point, ingot: Ingot, seconds: float) -> None:
 def load(path: Path | None, device: str) -> dict[str, Row]:
     rows = map(json.loads, path.read_text().splitlines() if path else ())
     return {row["point"]: row for row in rows if row["device"] == device}
-
-
-def keep_freed_memory() -> None:
-    """Otherwise the peers' large timings are mostly page faults, which would flatter us."""
-    trim_threshold, mmap_max = -1, -4
-    for option, value in ((trim_threshold, -1), (mmap_max, 0)):
-        ctypes.CDLL(None).mallopt(option, value)
 
 
 def point_named(name: str) -> Point:
