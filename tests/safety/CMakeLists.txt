@@ -9,6 +9,13 @@ foreach(wrapper IN LISTS wrappers)
 endforeach()
 ingot_add_test(test_failures COMMAND test_failures)
 
+add_executable(test_hosts test_hosts.c)
+target_link_libraries(test_hosts PRIVATE test_support ingot_static ${INGOT_CMOCKA_LIBRARY})
+foreach(function fopen getauxval secure_getenv sched_getaffinity)
+  target_link_options(test_hosts PRIVATE LINKER:--wrap=${function})
+endforeach()
+ingot_add_test(test_hosts COMMAND test_hosts)
+
 add_executable(scaling scaling.c)
 target_link_libraries(scaling PRIVATE test_support ingot)
 ingot_add_test(flat_memory COMMAND scaling reads)

@@ -99,6 +99,9 @@ static void any_label_stays_text(void **state) {
     ig_name(x, "a\"]; b\\N\n&lt; \xC3\xA9\x01\xFF\xED\xA0\x80\xE2\x82");
     assert_shows(draw(&x, 1, IG_DOT_GRAPH), "\"a\\\"]; b\\\\N\\n&amp;lt; \xC3\xA9\\\\x01\\\\xFF"
                                             "\\\\xED\\\\xA0\\\\x80\\\\xE2\\\\x82 = from_data");
+    ig_name(x, "{a|<b>} %s");
+    assert_shows(draw(&x, 1, IG_DOT_GRAPH), "\"{a|<b>} %s = from_data");
+    assert_int_equal(occurrences(picture, "record"), 0);
     static char endless[100000];
     memset(endless, '"', sizeof endless - 1);
     ig_name(x, endless);
@@ -108,11 +111,13 @@ static void any_label_stays_text(void **state) {
 
 static void kernels_are_listed_without_running(void **state) {
     (void)state;
-    ig_tensor *y = ig_popcount(VECTOR(cpu, 3, 7));
+    ig_tensor *y = ig_name(ig_popcount(VECTOR(cpu, 3, 7)), "a label");
+    ig_set_jit(context, IG_JIT_AUTO);
     FILE *stream = fmemopen(picture, sizeof picture, "w");
     assert_int_equal(ig_write_kernels(&y, 1, stream), IG_OK);
     fclose(stream);
-    assert_shows(picture, "popcount");
+    assert_shows(picture, "ig_popcount_i32(");
+    assert_int_equal(occurrences(picture, "a label"), 0);
     assert_int_equal(stats().kernels_run + stats().plans_built, 0);
     assert_reads(y, 2, 3);
 }

@@ -222,6 +222,16 @@ static void integers_round_once_to_halves(void **state) {
     assert_int_equal(narrow[6], 65504);
 }
 
+/* An f64 would lose the last bit, and leave a tie that rounds down. */
+static void integers_round_once_to_f32(void **state) {
+    (void)state;
+    const uint64_t above_a_tie = 0x4000004000000001;
+    for (ig_dtype dtype = IG_I64; dtype <= IG_U64; dtype += IG_U64 - IG_I64) {
+        ig_tensor *x = ig_from_data(device, dtype, IG_NO_DIMS, &above_a_tie, sizeof above_a_tie);
+        assert_true(*(const float *)data_of(ig_cast(x, IG_F32)) == 0x1.000002p62F);
+    }
+}
+
 static void assert_moments(ig_tensor *x, double mean, double deviation) {
     ig_tensor *centred = ig_sub_scalar(ig_cast(x, IG_F64), mean);
     double error = 5 * deviation / sqrt(SAMPLES);
@@ -272,6 +282,7 @@ static int run(void) {
                                        DEVICE_TEST(every_half_widens_exactly),
                                        DEVICE_TEST(floats_round_once_to_halves),
                                        DEVICE_TEST(integers_round_once_to_halves),
+                                       DEVICE_TEST(integers_round_once_to_f32),
                                        DEVICE_TEST(sorts_agree_with_their_indices),
                                        DEVICE_TEST(random_floats_have_their_distributions)};
     return cmocka_run_group_tests(tests, NULL, NULL);

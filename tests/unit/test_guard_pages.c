@@ -1,4 +1,6 @@
 /* Each way of loading strided memory reads nothing before its first element or after its last. */
+#include <sys/mman.h>
+
 #include "tests/support/noise.h"
 #include "tests/support/tool.h"
 #include "tests/unit/runtime.h"
@@ -15,6 +17,15 @@ static void record_uses(ig_tensor *x, ig_tensor *uses[USES]) {
     uses[4] = ig_matmul(x, ig_swap_dims(x, 0, 1), dtype);
 }
 
+static void assert_uses_agree(ig_tensor *const got[USES], ig_tensor *const expected[USES]) {
+    for (int use = 0; use < USES; use++) {
+        ig_dtype result = ig_dtype_of(got[use]);
+        const void *bytes = ig_data(got[use], result, NULL);
+        assert_non_null(bytes);
+        assert_memory_equal(bytes, ig_data(expected[use], result, NULL), ig_byte_count(got[use]));
+    }
+}
+
 /* The seed says which end of the memory lies at the guard page. */
 static void check_layout(ig_dtype dtype, ig_dims shape, ig_dims strides, uint64_t seed) {
     ig_scope scope = ig_scope_begin(context);
@@ -25,13 +36,7 @@ static void check_layout(ig_dtype dtype, ig_dims shape, ig_dims strides, uint64_
     for (int isa = IG_ISA_BASELINE; isa <= IG_ISA_AVX512; isa++) {
         assert_int_equal(ig_set_isa(context, (ig_isa)isa), IG_OK);
         record_uses(x, got);
-        for (int use = 0; use < USES; use++) {
-            ig_dtype result = ig_dtype_of(got[use]);
-            const void *bytes = ig_data(got[use], result, NULL);
-            assert_non_null(bytes);
-            assert_memory_equal(bytes, ig_data(expected[use], result, NULL),
-                                ig_byte_count(got[use]));
-        }
+        assert_uses_agree(got, expected);
     }
     ig_scope_end(scope);
 }
@@ -50,7 +55,35 @@ static void loads_stay_within_wrapped_memory(void **state) {
             }
 }
 
+/* Only the pages of the three rows can be touched, so this takes no memory to speak of. */
+static void offsets_may_pass_32_bits(void **state) {
+    (void)state;
+    enum { ROWS = 3, WIDTH = 256 };
+    const int64_t stride = (INT64_C(1) << 32) + (1 << 16);
+    size_t bytes = (size_t)((ROWS - 1) * stride + WIDTH);
+    uint8_t dense[ROWS][WIDTH];
+    uint8_t *memory = mmap(NULL, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    assert_true(memory != MAP_FAILED);
+    for (int row = 0; row < ROWS; row++) {
+        assert_int_equal(mprotect(memory + row * stride, WIDTH, PROT_READ | PROT_WRITE), 0);
+        for (int i = 0; i < WIDTH; i++)
+            memory[row * stride + i] = dense[row][i] =
+                (uint8_t)noise_at((uint64_t)row, (uint64_t)i);
+    }
+    ig_dims shape = IG_DIMS(ROWS, WIDTH);
+    ig_tensor *expected[USES], *got[USES];
+    record_uses(ig_from_data(cpu, IG_U8, shape, dense, sizeof dense), expected);
+    ig_set_cache_dir(context, NULL);
+    for (int compiles = 0; compiles < 2; compiles++) {
+        ig_set_jit(context, compiles ? IG_JIT_EAGER : IG_JIT_OFF);
+        record_uses(ig_wrap(cpu, IG_U8, shape, IG_DIMS(stride, 1), memory, NULL, NULL), got);
+        assert_uses_agree(got, expected);
+    }
+    munmap(memory, bytes);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {RUNTIME_TEST(loads_stay_within_wrapped_memory)};
+    const struct CMUnitTest tests[] = {RUNTIME_TEST(loads_stay_within_wrapped_memory),
+                                       RUNTIME_TEST(offsets_may_pass_32_bits)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

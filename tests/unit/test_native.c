@@ -7,6 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "exec/cpu/isa.h"
 #include "tests/bench/workloads.h"
 #include "tests/support/folder.h"
 #include "tests/support/noise.h"
@@ -46,7 +47,7 @@ static int close_folder(void **state) {
 }
 
 static void use_script_as_compiler(const char *body) {
-    FILE *script = fopen(in_folder("cc"), "w");
+    FILE *script = fopen(in_folder("c c;$x"), "w"); /* a shell would take this name apart */
     assert_non_null(script);
     fprintf(script, "#!/bin/sh\n%s\n", body);
     fclose(script);
@@ -157,6 +158,11 @@ static void the_disk_cache_spares_the_next_context_the_compiler(void **state) {
     reopen(IG_JIT_EAGER, in_folder("cache"));
     assert_int_equal(run_sobel(), first);
     assert_int_equal(stats().kernels_compiled, 0);
+    if (ig_widest_isa() != IG_ISA_BASELINE) {
+        ig_set_isa(context, IG_ISA_BASELINE);
+        assert_int_equal(run_sobel(), first);
+        assert_int_equal(stats().kernels_compiled, 1);
+    }
     reopen(IG_JIT_EAGER, "/dev/null/cannot-be-made");
     assert_int_equal(run_sobel(), first);
     assert_int_equal(stats().kernels_compiled, 1);
@@ -209,11 +215,11 @@ static void a_missing_or_broken_compiler_changes_nothing_and_prints_nothing(void
 
 static void no_read_waits_for_a_stuck_compiler_and_it_ends_with_the_context(void **state) {
     (void)state;
-    use_script_as_compiler("trap '' TERM; touch \"$0.started\"; exec sleep 1000");
+    use_script_as_compiler("trap '' TERM; touch \"${0%/*}/started\"; exec sleep 1000");
     reopen(IG_JIT_AUTO, NULL);
     uint64_t first = run_sobel();
     for (time_t end = time(NULL) + PATIENCE_SECONDS;
-         access(in_folder("cc.started"), F_OK) && time(NULL) < end;)
+         access(in_folder("started"), F_OK) && time(NULL) < end;)
         assert_int_equal(run_sobel(), first);
     assert_int_equal(run_sobel(), first);
     assert_int_equal(waitpid(-1, NULL, WNOHANG), 0);
@@ -221,15 +227,38 @@ static void no_read_waits_for_a_stuck_compiler_and_it_ends_with_the_context(void
     assert_true(waitpid(-1, NULL, WNOHANG) < 0 && errno == ECHILD);
 }
 
-static void a_host_may_ignore_its_children(void **state) {
+static void reap_children(int number) {
+    (void)number;
+    int error = errno;
+    while (waitpid(-1, NULL, WNOHANG) > 0) continue;
+    errno = error;
+}
+
+static void a_host_may_ignore_or_reap_its_children(void **state) {
     (void)state;
     uint64_t expected = run_sobel();
-    signal(SIGCHLD, SIG_IGN);
-    reopen(IG_JIT_EAGER, NULL);
-    uint64_t got = run_sobel();
-    signal(SIGCHLD, SIG_DFL);
-    assert_int_equal(got, expected);
-    assert_int_equal(stats().kernels_compiled, 1);
+    for (int reaps = 0; reaps < 2; reaps++) {
+        signal(SIGCHLD, reaps ? reap_children : SIG_IGN);
+        reopen(IG_JIT_EAGER, NULL);
+        uint64_t got = run_sobel();
+        signal(SIGCHLD, SIG_DFL);
+        assert_int_equal(got, expected);
+        assert_int_equal(stats().kernels_compiled, 1);
+    }
+}
+
+/* So a temporary or cache folder that is mounted `noexec` does no harm. */
+static void code_is_loaded_from_memory(void **state) {
+    (void)state;
+    reopen(IG_JIT_EAGER, in_folder("cache"));
+    run_sobel();
+    FILE *maps = fopen("/proc/self/maps", "r");
+    assert_non_null(maps);
+    int loaded = 0;
+    for (char line[512]; fgets(line, sizeof line, maps);)
+        loaded += strstr(line, " r-xp ") && strstr(line, "/memfd:ingot");
+    fclose(maps);
+    assert_int_equal(loaded, 1);
 }
 
 #define NATIVE_TEST(test) cmocka_unit_test_setup_teardown(test, open_folder, close_folder)
@@ -244,7 +273,8 @@ int main(void) {
         NATIVE_TEST(many_scalars_and_sizes_need_few_compilations),
         NATIVE_TEST(a_missing_or_broken_compiler_changes_nothing_and_prints_nothing),
         NATIVE_TEST(no_read_waits_for_a_stuck_compiler_and_it_ends_with_the_context),
-        NATIVE_TEST(a_host_may_ignore_its_children),
+        NATIVE_TEST(a_host_may_ignore_or_reap_its_children),
+        NATIVE_TEST(code_is_loaded_from_memory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

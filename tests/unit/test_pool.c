@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <time.h>
 #include <unistd.h>
 
 #include <cmocka.h>
@@ -79,6 +80,28 @@ static void sleeping_workers_all_wake_and_take_no_signals(void **state) {
     ig_pool_free(pool);
 }
 
+static int64_t nanoseconds_worked(void) {
+    struct timespec used;
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
+    return used.tv_sec * INT64_C(1000000000) + used.tv_nsec;
+}
+
+/* Workers that went on spinning would fill every nap, however many there were. */
+static void idle_workers_leave_the_cores_alone(void **state) {
+    (void)state;
+    enum { NAP_MICROSECONDS = 50000, MOST_NAPS = 100 };
+    ig_pool *pool = ig_pool_new(4);
+    ig_pool_run(pool, 4, meet, &(meeting){.expected = 4});
+    bool is_quiet = false;
+    for (int nap = 0; nap < MOST_NAPS && !is_quiet; nap++) {
+        int64_t before = nanoseconds_worked();
+        usleep(NAP_MICROSECONDS);
+        is_quiet = nanoseconds_worked() - before < NAP_MICROSECONDS * INT64_C(1000) / 50;
+    }
+    ig_pool_free(pool);
+    assert_true(is_quiet);
+}
+
 static void usable_cores_follow_the_affinity_mask(void **state) {
     (void)state;
     cpu_set_t all;
@@ -96,6 +119,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_task_runs_once),
         cmocka_unit_test(sleeping_workers_all_wake_and_take_no_signals),
+        cmocka_unit_test(idle_workers_leave_the_cores_alone),
         cmocka_unit_test(usable_cores_follow_the_affinity_mask),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
