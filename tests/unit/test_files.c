@@ -119,7 +119,7 @@ static void a_failure_loses_nothing_and_leaves_nothing(void **state) {
     assert_fails(ig_save_npy(ig_div(VECTOR(cpu, 1), VECTOR(cpu, 0)), "x"), IG_DATA_FAULT, "div");
     struct rlimit before;
     getrlimit(RLIMIT_FSIZE, &before);
-    for (int64_t count = 1000; count <= 1000000; count *= 1000) {
+    for (int64_t count = 1000; count <= 1000000; count *= 10) {
         ig_tensor *large = counting(cpu, count);
         setrlimit(RLIMIT_FSIZE, &(struct rlimit){1000, before.rlim_max});
         ig_status status = ig_save_npy(large, "x");
@@ -132,6 +132,23 @@ static void a_failure_loses_nothing_and_leaves_nothing(void **state) {
     assert_fails(ig_save_npy(ig_cast(VECTOR(cpu, 1), IG_BF16), "x"), IG_BAD_ARGUMENT, "bf16");
     assert_fails(ig_save_npy(VECTOR(cpu, 1), NULL), IG_BAD_ARGUMENT, "path is NULL");
     assert_reads(ig_load_npy(cpu, "x"), 7);
+    assert_int_equal(count_files(false), 1);
+}
+
+static void a_large_file_is_replaced_exactly_while_its_mapping_stays(void **state) {
+    (void)state;
+    const int64_t counts[] = {100001, (1 << 18) - HEADER_BYTES / 4, 2500003};
+    for (int i = 0; i < 3; i++) {
+        ig_tensor *old = counting(cpu, counts[i]), *next = ig_neg(old);
+        save(old, "x");
+        ig_tensor *mapped = ig_map_npy(cpu, "x");
+        save(next, "x");
+        struct stat status;
+        assert_int_equal(stat("x", &status), 0);
+        assert_int_equal(status.st_size, HEADER_BYTES + ig_byte_count(old));
+        assert_reads(ig_sum(ig_not_equal(ig_load_npy(cpu, "x"), next), IG_I32), 0);
+        assert_reads(ig_sum(ig_not_equal(mapped, old), IG_I32), 0);
+    }
     assert_int_equal(count_files(false), 1);
 }
 
@@ -173,6 +190,7 @@ int main(void) {
         FILE_TEST(an_open_descriptor_is_written_where_it_stands),
         FILE_TEST(pipes_stay_pipes_and_raise_no_signal),
         FILE_TEST(a_failure_loses_nothing_and_leaves_nothing),
+        FILE_TEST(a_large_file_is_replaced_exactly_while_its_mapping_stays),
         FILE_TEST(other_devices_go_through_the_host),
         FILE_TEST(printing_reads_only_what_it_shows),
     };
