@@ -148,7 +148,11 @@ ig_tensor *ig_record_span(ig_device *device, ig_dtype dtype, const ig_dims *shap
                           const ig_span *found, ig_block *block) {
     ig_tensor *tensor = ig_record_block("wrap", device, dtype == IG_BOOL ? IG_U8 : dtype,
                                         found->dense ? shape : &IG_DIMS(found->extent), block);
-    if (tensor && found->dense) ig_contents_of(tensor)->is_truth = dtype == IG_BOOL;
+    if (!tensor) return NULL;
+    ig_contents *contents = ig_contents_of(tensor);
+    contents->is_truth = found->dense && dtype == IG_BOOL;
+    contents->borrowed = ig_node_bytes(tensor);
+    contents->owner->borrowed += contents->borrowed;
     if (!found->dense)
         tensor = ig_record_view("wrap", tensor, shape, found->offset, found->strides);
     return dtype == IG_BOOL ? ig_cast(tensor, IG_BOOL) : tensor;

@@ -2,8 +2,8 @@
  * be overwritten, and which intermediates are kept although nobody asked for them.
  *
  * A scope holds every intermediate, so being held is no sign of being wanted. Being built upon
- * after an earlier evaluation is one. Keeping those makes `for (...) { x = step(x); read(sum(x));
- * }` linear, where each read would otherwise start again from the first step. */
+ * after an earlier evaluation is one: without those, a loop that reads beside its state would start
+ * from the first step each time. Being gone through again and again is another. */
 #include <stdlib.h>
 
 #include "exec/memory.h"
@@ -13,6 +13,7 @@
 enum {
     /* Below this much work, fusing it again costs about as much as storing and loading it. */
     SUBSTANTIAL_WORK = 16,
+    LONG_WORK = 4 * SUBSTANTIAL_WORK,
     /* A kept tensor may be this many times its largest source, and more for each unit of work. */
     MOST_GROWTH = 4,
     BYTES_PER_WORK = 256 << 10,
@@ -58,7 +59,7 @@ static void forget_ending_references(ig_walk *walk) {
     }
 }
 
-static int work_of(ig_op op) {
+static uint32_t work_of(ig_op op) {
     if (ig_op_has(op, IG_SLOW) || op == IG_OP_GATHER) return SUBSTANTIAL_WORK / 4;
     if (ig_op_has(op, IG_ELEMENTWISE)) return 1;
     switch (op) {
@@ -73,7 +74,7 @@ static int work_of(ig_op op) {
 
 static void measure(ig_walk *walk, ig_tensor *node) {
     ig_visit *visit = visit_of(walk, node);
-    int deepest = 0;
+    uint32_t deepest = 0;
     ig_tensor **inputs = ig_inputs(node);
     for (uint32_t i = 0; i < node->form.input_count; i++) {
         if (!inputs[i]) continue;
@@ -83,8 +84,8 @@ static void measure(ig_walk *walk, ig_tensor *node) {
         if (bytes > visit->source_bytes) visit->source_bytes = bytes;
         if (!stored && input->work > deepest) deepest = input->work;
     }
-    int work = deepest + work_of((ig_op)node->form.op);
-    visit->work = (uint16_t)(work < UINT16_MAX ? work : UINT16_MAX);
+    uint32_t work = work_of((ig_op)node->form.op);
+    visit->work = deepest < UINT32_MAX - work ? deepest + work : UINT32_MAX;
 }
 
 static bool survives_unasked(const ig_tensor *node, const ig_visit *visit) {
@@ -97,17 +98,19 @@ static void keep(ig_walk *walk, int entry) {
     walk->extras++;
 }
 
+static size_t bytes_allowed(const ig_visit *visit) {
+    return MOST_GROWTH * visit->source_bytes + (size_t)BYTES_PER_WORK * visit->work;
+}
+
 static bool is_worth_keeping(const ig_tensor *node, const ig_visit *visit) {
-    return node->computed && visit->feeds_new_work && survives_unasked(node, visit) &&
-           visit->work >= SUBSTANTIAL_WORK &&
-           ig_node_bytes(node) <=
-               MOST_GROWTH * visit->source_bytes + (size_t)BYTES_PER_WORK * visit->work;
+    return node->passes && visit->feeds_new_work && survives_unasked(node, visit) &&
+           visit->work >= SUBSTANTIAL_WORK && ig_node_bytes(node) <= bytes_allowed(visit);
 }
 
 static void keep_what_is_built_upon(ig_walk *walk) {
     for (int entry = 0; entry < walk->count; entry++) {
         ig_tensor *node = walk->nodes[entry];
-        if (node->storage || node->computed) continue;
+        if (node->storage || node->passes) continue;
         ig_tensor **inputs = ig_inputs(node);
         for (uint32_t i = 0; i < node->form.input_count; i++)
             if (inputs[i]) visit_of(walk, inputs[i])->feeds_new_work = true;
@@ -117,6 +120,33 @@ static void keep_what_is_built_upon(ig_walk *walk) {
         if (node->storage) continue;
         measure(walk, node);
         if (is_worth_keeping(node, &walk->visits[entry])) keep(walk, entry);
+    }
+}
+
+/* Keeps what lies halfway along work that is being done for the third time. Each such evaluation
+ * halves the stretch, so n states of a chain are read in any order for n log n steps. The nodes
+ * must have been measured. */
+static void keep_halfway(ig_walk *walk) {
+    const ig_visit *deepest = NULL;
+    for (int entry = 0; entry < walk->count; entry++)
+        if (walk->nodes[entry]->passes >= 2 &&
+            (!deepest || walk->visits[entry].work > deepest->work))
+            deepest = &walk->visits[entry];
+    if (!deepest || deepest->work < LONG_WORK) return;
+    uint32_t half = deepest->work / 2;
+    size_t room = bytes_allowed(deepest);
+    for (int entry = 0; entry < walk->count; entry++) {
+        ig_tensor *node = walk->nodes[entry], **inputs = ig_inputs(node);
+        for (uint32_t i = 0; walk->visits[entry].work > half && i < node->form.input_count; i++) {
+            if (!inputs[i] || inputs[i]->passes < 2) continue;
+            const ig_visit *visit = visit_of(walk, inputs[i]);
+            size_t bytes = ig_node_bytes(inputs[i]);
+            if (visit->work > half || visit->work < half / 2 || bytes > room ||
+                !survives_unasked(inputs[i], visit))
+                continue;
+            room -= bytes;
+            keep(walk, (int)inputs[i]->position - 1);
+        }
     }
 }
 
@@ -194,7 +224,10 @@ void ig_walk_seal(ig_walk *walk, bool may_overwrite, bool may_keep_extras) {
     if (may_keep_extras && (has_updates || walk->has_computed)) {
         follow_ending_references(walk, false);
         if (has_updates) keep_updates(walk);
-        if (walk->has_computed) keep_what_is_built_upon(walk);
+        if (walk->has_computed) {
+            keep_what_is_built_upon(walk);
+            keep_halfway(walk);
+        }
         forget_ending_references(walk);
     }
     if (may_overwrite) follow_ending_references(walk, true);

@@ -56,7 +56,7 @@ static inline bool list(ig_walk *walk, ig_tensor *node) {
         if (form.op == IG_OP_TRANSFER) walk->has_transfer = true;
         if (ig_is_sole_update(node)) walk->has_sole_update = true;
         if (ig_has_mark(node, IG_TRACKED)) walk->has_tracked = true;
-        if (node->computed) walk->has_computed = true;
+        if (node->passes) walk->has_computed = true;
     }
     walk->word_count = (size_t)(word - walk->words);
     walk->visits[walk->count] = (ig_visit){.end_word = walk->word_count};
@@ -176,7 +176,7 @@ void ig_walk_unmark(ig_walk *walk, bool computed) {
     ig_tensor **nodes = walk->nodes;
     for (int entry = 0, count = walk->count; entry < count; entry++) {
         nodes[entry]->position = 0;
-        if (computed) nodes[entry]->computed = true;
+        if (computed && nodes[entry]->passes < UINT8_MAX) nodes[entry]->passes++;
     }
 }
 

@@ -10,7 +10,7 @@ typedef struct ig_visit {
     bool is_result;
     bool feeds_new_work; /* a node that no evaluation has been through consumes it */
     bool superseded;     /* only a later update holds it */
-    uint16_t work;       /* on the longest pending path beneath it */
+    uint32_t work;       /* on the longest pending path beneath it */
     size_t source_bytes; /* of the largest evaluated tensor beneath it */
     size_t end_word;     /* just past its entry */
 } ig_visit;

@@ -96,7 +96,7 @@ struct ig_tensor {
     uint32_t retains;
     uint32_t position; /* a walk's own mark; 0 between walks */
     uint16_t backlog;  /* the work and memory that are pending on its longest path; saturates */
-    bool computed;     /* an earlier evaluation went through it */
+    uint8_t passes;    /* the earlier evaluations that went through it; saturates */
     uint8_t marks;     /* ig_mark */
     ig_form form;
     int64_t shape[]; /* then the parameters, then the inputs */

@@ -174,6 +174,51 @@ static void an_assign_loop_lets_go_of_the_batches_that_it_has_summed(void **stat
     assert_reads(total, 100 * COUNT);
 }
 
+static void count_down(void *user) { --*(int *)user; }
+
+static void an_assign_loop_lets_go_of_wrapped_batches_too(void **state) {
+    (void)state;
+    static int32_t batch[COUNT] = {1};
+    assert_int_equal(ig_set_memory_limit(cpu, (uint64_t)16 * MIB), IG_OK);
+    ig_tensor *total = ig_zeros(cpu, IG_I32, IG_DIMS(1));
+    int held = 0;
+    for (int step = 0; step < 100; step++) {
+        ig_scope scope = ig_scope_begin(context);
+        held++;
+        ig_tensor *x = ig_wrap(cpu, IG_I32, IG_DIMS(COUNT), IG_NO_DIMS, batch, count_down, &held);
+        assert_int_equal(ig_assign(&total, ig_add(total, ig_sum(x, IG_I32))), IG_OK);
+        ig_scope_end(scope);
+        assert_in_range(held, 0, 12);
+    }
+    assert_reads(total, 100);
+    assert_int_equal(ig_backend_of(cpu)->memory.borrowed, 0);
+}
+
+static void the_states_of_a_chain_are_read_in_any_order_without_starting_over(void **state) {
+    (void)state;
+    enum { STATES = 2000 };
+    static ig_tensor *states[STATES];
+    static int32_t expected[STATES];
+    for (int kind = 0; kind < 4; kind++) {
+        ig_tensor *x = VECTOR(cpu, 1), *y = VECTOR(cpu, 2);
+        uint32_t a = 1, b = 2;
+        for (int step = 0; step < STATES; step++) {
+            ig_tensor *sum = ig_bitwise_xor(ig_add(x, y), y);
+            uint32_t c = (a + b) ^ b;
+            x = ig_add_scalar(y, 1), a = b + 1;
+            states[step] = y = sum;
+            expected[step] = (int32_t)(b = c);
+        }
+        int64_t walked = 0;
+        for (int turn = 0; turn < STATES; turn++) {
+            int step = STATES - 1 - (kind / 2 ? turn * 1237 % STATES : turn);
+            assert_reads(kind % 2 ? ig_max(states[step]) : states[step], expected[step]);
+            walked += context->walk.count;
+        }
+        assert_in_range(walked, STATES, 100 * STATES); /* starting over takes 3,000 each */
+    }
+}
+
 static void a_loop_that_reads_beside_its_state_is_linear(void **state) {
     (void)state;
     for (int scoped = 0; scoped < 2; scoped++) {
@@ -288,6 +333,8 @@ int main(void) {
         RUNTIME_TEST(neither_a_range_nor_its_base_is_overwritten),
         RUNTIME_TEST(an_assign_loop_that_never_reads_stays_bounded),
         RUNTIME_TEST(an_assign_loop_lets_go_of_the_batches_that_it_has_summed),
+        RUNTIME_TEST(an_assign_loop_lets_go_of_wrapped_batches_too),
+        RUNTIME_TEST(the_states_of_a_chain_are_read_in_any_order_without_starting_over),
         RUNTIME_TEST(a_loop_that_reads_beside_its_state_is_linear),
         RUNTIME_TEST(only_costly_intermediates_that_are_used_again_are_kept),
         RUNTIME_TEST(keeping_an_intermediate_never_fails_a_read),
