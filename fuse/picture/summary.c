@@ -1,5 +1,4 @@
 /* Sums up ops and costs in a few words. */
-#include <inttypes.h>
 #include <string.h>
 
 #include "fuse/picture/parts.h"

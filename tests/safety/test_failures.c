@@ -4,7 +4,6 @@
 #include "tests/bench/workloads.h"
 #include "tests/safety/injection.h"
 #include "tests/support/folder.h"
-#include "tests/support/noise.h"
 #include "tests/support/tool.h"
 #include "tests/unit/runtime.h"
 
