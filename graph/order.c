@@ -129,10 +129,30 @@ static ig_tensor *sort_floats(const sorting *how, ig_tensor *x, int axis) {
     return ig_mask_where(ig_record_reinterpret(bits, real), ig_equal(held, turns), fetched);
 }
 
+/* Whether x is known to repeat one element all along the axis, so that a sort moves nothing. */
+static bool is_level(ig_tensor *x, int axis) {
+    if (x->count == 0) return false;
+    return x->shape[axis] == 1 || x->form.op == IG_OP_CONSTANT ||
+           (x->form.op == IG_OP_VIEW && ig_parameters(x)[IG_VIEW_STRIDES + axis] == 0);
+}
+
+/* The SORT or ARGSORT of such an x. The indices take a zero from it, so as to share its fault. */
+static ig_tensor *sort_level(const sorting *how, ig_op op, ig_tensor *x, int axis) {
+    int64_t kept = how->k ? *how->k : x->shape[axis], strides[IG_MAX_RANK] = {0};
+    ig_tensor *values = ig_slice_dim(x, axis, 0, kept, 1);
+    if (!values || op == IG_OP_SORT) return values;
+    ig_dims shape = ig_shape(values);
+    strides[axis] = 1;
+    ig_tensor *places = ig_record_iota(how->name, x->device, IG_I64, &IG_DIMS(kept), 0, 1);
+    return ig_add(ig_record_view(how->name, places, &shape, 0, strides),
+                  ig_mul_scalar(ig_cast(values, IG_I64), 0));
+}
+
 static ig_tensor *sort_one(sorting how, ig_op op, ig_tensor *x) {
     int axis = check_sorting(&how, x);
     if (axis < 0) return NULL;
     ig_composite composite = ig_composite_begin(how.name, x->device);
+    if (is_level(x, axis)) return ig_composite_end(composite, sort_level(&how, op, x, axis));
     bool gives_floats = op == IG_OP_SORT && ig_is_float(x->form.dtype);
     if (gives_floats && sorts_as_keys(&how, x, axis))
         return ig_composite_end(composite, sort_floats(&how, x, axis));
@@ -148,6 +168,11 @@ static ig_tensor *sort_both(sorting how, ig_tensor *x, ig_tensor **indices) {
     int axis = check_sorting(&how, x);
     if (axis < 0) return NULL;
     ig_composite composite = ig_composite_begin(how.name, x->device);
+    if (is_level(x, axis)) {
+        ig_tensor *values = sort_level(&how, IG_OP_SORT, x, axis);
+        return ig_composite_end_pair(composite, values, sort_level(&how, IG_OP_ARGSORT, x, axis),
+                                     indices);
+    }
     ig_tensor *rows = rows_of(&how, x, axis);
     ig_tensor *places = sort_rows(&how, IG_OP_ARGSORT, rows, axis);
     ig_tensor *values = ig_is_float(x->form.dtype) ? ig_gather(x, axis, places)

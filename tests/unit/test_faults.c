@@ -93,8 +93,22 @@ static void a_lost_device_spoils_only_what_it_might_have_overwritten(void **stat
     assert_reads(ig_neg(held), -1, -2);
 }
 
+static void a_sort_of_equal_elements_moves_nothing_and_hides_no_fault(void **state) {
+    (void)state;
+    ig_tensor *x = ig_reshape(VECTOR(cpu, 4, 0), IG_DIMS(2, 1)), *places;
+    ig_tensor *rows = ig_expand(x, IG_DIMS(2, 3));
+    assert_reads(ig_topk_with_indices(rows, 1, 2, &places), 4, 4, 0, 0);
+    assert_reads(ig_cast(places, IG_I32), 0, 1, 0, 1);
+    assert_reads(ig_cast(ig_argsort(rows, 0, IG_ASCENDING), IG_I32), 1, 1, 1, 0, 0, 0);
+    places = ig_argsort(ig_ones(cpu, IG_F32, IG_DIMS(3, 2)), 0, IG_DESCENDING);
+    assert_reads(ig_cast(places, IG_I32), 0, 0, 1, 1, 2, 2);
+    places = ig_argsort(ig_expand(ig_div(x, x), IG_DIMS(2, 3)), 1, IG_ASCENDING);
+    assert_fails(evaluate(places), IG_DATA_FAULT, "div:");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        RUNTIME_TEST(a_sort_of_equal_elements_moves_nothing_and_hides_no_fault),
         RUNTIME_TEST(a_fault_names_its_op_and_repeats),
         RUNTIME_TEST(siblings_are_committed_and_stay_good),
         RUNTIME_TEST(what_is_computed_from_a_faulted_tensor_faults),

@@ -28,6 +28,7 @@ typedef enum pattern {
     CLOSE_PAIRS,
     SAWTOOTH,
     ONE_OUTLIER,
+    ONE_STRAY, /* in order one way or the other, but for a key anywhere */
     PATTERN_COUNT
 } pattern;
 
@@ -45,7 +46,7 @@ static uint64_t scramble(uint64_t bits) { return noise_at(0, bits); }
 static uint64_t random_bits(void) { return scramble(++seed); }
 static int64_t random_below(int64_t limit) { return (int64_t)(random_bits() % (uint64_t)limit); }
 
-static uint64_t make_key(pattern kind, int bits, uint64_t index, uint64_t length) {
+static uint64_t make_key(pattern kind, int bits, uint64_t index, uint64_t length, uint64_t stray) {
     uint64_t noise = random_bits(), ones = UINT64_MAX >> (64 - bits);
     uint64_t ramp = ones < length ? index * ones / length : ones / length * index;
     switch (kind) {
@@ -60,6 +61,7 @@ static uint64_t make_key(pattern kind, int bits, uint64_t index, uint64_t length
     case CLUSTERED: return scramble(noise % 3) + (noise >> 56);
     case CLOSE_PAIRS: return scramble(noise % length) ^ noise >> 63;
     case SAWTOOTH: return index % 64;
+    case ONE_STRAY: return index == stray ? noise : ramp;
     case ONE_OUTLIER: return index == length / 3 ? ones / 2 : noise >> (64 - bits / 3);
     default: return noise;
     }
@@ -161,8 +163,11 @@ static void check(int width, int64_t rows, int64_t length, int64_t kept, pattern
         ig_integer_dtype(width, random_below(2)), random_below(2), rows, length, kept, 0, 0, 0};
     example given = {step, kind, input.data,
                      test_malloc((size_t)(rows * length) * sizeof(int64_t))};
+    uint64_t stray = 0;
     for (int64_t i = 0; i < rows * length; i++) {
-        uint64_t key = make_key(kind, 8 * width, (uint64_t)(i % length), (uint64_t)length);
+        if (i % length == 0)
+            stray = (uint64_t)(random_below(2) ? length - 1 : random_below(length));
+        uint64_t key = make_key(kind, 8 * width, (uint64_t)(i % length), (uint64_t)length, stray);
         memcpy(given.input + i * width, &key, (size_t)width);
     }
     find_order(&given);
@@ -241,6 +246,7 @@ static void keeps_any_number(void **state) {
 static void shares_rows_among_threads(void **state) {
     (void)state;
     check_widths(10007, 2, 2);
+    check_widths(3001, 7, 3);
     check_widths(1001, 40, 3);
     check_widths(45, 700, 700);
     check_widths(2, 17000, 17000);
@@ -260,6 +266,17 @@ static void shares_a_long_row_among_threads(void **state) {
     check(8, 1, 100003, 60000, CLUSTERED);
     check(8, 1, 100003, 100003, ONE_OUTLIER);
     check(8, 1, 100003, 100003, SKEWED);
+}
+
+static void copies_only_rows_that_are_in_order(void **state) {
+    (void)state;
+    static const pattern kinds[] = {ASCENDING, DESCENDING, CONSTANT, ONE_STRAY};
+    for (int turn = 0; turn < 32; turn++) {
+        int width = 1 << turn % 4;
+        pattern kind = kinds[turn / 4 % 4];
+        check(width, 3, 200, turn < 16 ? 200 : 150, kind);
+        check(width, 1, 40001, turn < 16 ? 40001 : 9000, kind);
+    }
 }
 
 static void needs_at_most_twice_the_memory_of_its_operands(void **state) {
@@ -295,6 +312,7 @@ int main(void) {
         cmocka_unit_test(keeps_any_number),
         cmocka_unit_test(shares_rows_among_threads),
         cmocka_unit_test(shares_a_long_row_among_threads),
+        cmocka_unit_test(copies_only_rows_that_are_in_order),
         cmocka_unit_test(needs_at_most_twice_the_memory_of_its_operands),
     };
     pools[1] = ig_pool_new(2);

@@ -193,6 +193,7 @@ static void deal_indices(void *argument, int64_t stripe, int thread) {
 }
 
 static void run(const ig_sort_job *job, ig_crew crew) {
+    if (ig_copy_if_ordered(job, crew)) return;
     tally all = plan_tally(job, crew.threads);
     all.places = crew.workspace;
     ig_pool_run(crew.pool, all.stripes, count_stripe, &all);

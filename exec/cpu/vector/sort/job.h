@@ -7,8 +7,10 @@
 
 #define ig_by_bands IG_PER_ISA(ig_by_bands)
 #define ig_by_counting IG_PER_ISA(ig_by_counting)
+#define ig_by_pairs IG_PER_ISA(ig_by_pairs)
 #define ig_by_quicksort IG_PER_ISA(ig_by_quicksort)
 #define ig_by_sieve IG_PER_ISA(ig_by_sieve)
+#define ig_copy_if_ordered IG_PER_ISA(ig_copy_if_ordered)
 #define ig_row_method IG_PER_ISA(ig_row_method)
 
 typedef struct ig_sort_job {
@@ -35,13 +37,16 @@ typedef struct ig_sort_method {
     void (*run)(const ig_sort_job *job, ig_crew crew);
 } ig_sort_method;
 
-/* Bands take several rows at once, on one thread. The others take one row. */
-extern const ig_sort_method ig_by_bands, ig_by_counting, ig_by_quicksort, ig_by_sieve;
+/* Pairs and bands take several rows at once, on one thread. The others take one row. */
+extern const ig_sort_method ig_by_bands, ig_by_counting, ig_by_pairs, ig_by_quicksort, ig_by_sieve;
 
 /* The best method for one row of a job. */
 const ig_sort_method *ig_row_method(const ig_sort_job *job);
 
-static inline int64_t ig_whole_lines(int64_t bytes) { return (bytes + 63) / 64 * 64; }
+/* Finishes one row and returns true, if it is in order already or in the reverse order. */
+bool ig_copy_if_ordered(const ig_sort_job *job, ig_crew crew);
+
+static inline int64_t ig_whole_lines(int64_t bytes) { return ig_align_up(bytes, 64); }
 
 /* Where share `index` starts when `total` is cut into `shares` nearly equal ones. */
 static inline int64_t ig_share_start(int64_t total, int64_t shares, int64_t index) {

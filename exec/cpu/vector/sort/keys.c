@@ -18,6 +18,20 @@
             uint64_t lowest = range_##bits(ig_keys_from(keys, i * size), size).lowest;             \
             ((uint##bits##_t *)minima)[i] = (uint##bits##_t)(lowest ^ keys.flip);                  \
         }                                                                                          \
+    }                                                                                              \
+    static unsigned trends_##bits(ig_keys keys, int64_t pairs) {                                   \
+        typedef uint##bits##_t key;                                                                \
+        const key *data = (const void *)keys.data;                                                 \
+        key trends = 0;                                                                            \
+        for (int64_t i = 0; i < pairs; i++) {                                                      \
+            key rank = data[i] ^ (key)keys.flip, next = data[i + 1] ^ (key)keys.flip;              \
+            trends |= rank < next ? (key)IG_RISES : rank == next ? (key)IG_TIES : (key)IG_FALLS;   \
+        }                                                                                          \
+        return (unsigned)trends;                                                                   \
+    }                                                                                              \
+    static void reverse_##bits(ig_keys keys, int64_t count, void *restrict target) {               \
+        for (int64_t i = 0; i < count; i++)                                                        \
+            ((uint##bits##_t *)target)[i] = ((const uint##bits##_t *)keys.data)[-i];               \
     }
 
 #define DEFINE_PACKING(key_bits, word_bits)                                                        \
@@ -70,16 +84,28 @@ DEFINE_PACKING(64, 64)
 typedef struct key_loops {
     ig_rank_bounds (*range)(ig_keys, int64_t);
     void (*minima)(ig_keys, int64_t, int64_t, void *);
+    unsigned (*trends)(ig_keys, int64_t);
+    void (*reverse)(ig_keys, int64_t, void *);
     void (*pack[2])(ig_packing, ig_keys, int64_t, int64_t, uint64_t, void *);
     void (*unpack[2])(ig_packing, ig_keys, const void *, int64_t, void *, int64_t *);
 } key_loops;
 
 static const key_loops *loops_for(ig_keys keys) {
     static const key_loops loops[] = {
-        {range_8, minima_8, {pack_8_32, pack_8_64}, {unpack_8_32, unpack_8_64}},
-        {range_16, minima_16, {pack_16_32, pack_16_64}, {unpack_16_32, unpack_16_64}},
-        {range_32, minima_32, {NULL, pack_32_64}, {NULL, unpack_32_64}},
-        {range_64, minima_64, {NULL, pack_64_64}, {NULL, unpack_64_64}},
+        {range_8,
+         minima_8,
+         trends_8,
+         reverse_8,
+         {pack_8_32, pack_8_64},
+         {unpack_8_32, unpack_8_64}},
+        {range_16,
+         minima_16,
+         trends_16,
+         reverse_16,
+         {pack_16_32, pack_16_64},
+         {unpack_16_32, unpack_16_64}},
+        {range_32, minima_32, trends_32, reverse_32, {NULL, pack_32_64}, {NULL, unpack_32_64}},
+        {range_64, minima_64, trends_64, reverse_64, {NULL, pack_64_64}, {NULL, unpack_64_64}},
     };
     return &loops[__builtin_ctzll((uint64_t)keys.width)];
 }
@@ -90,6 +116,15 @@ ig_rank_bounds ig_rank_range(ig_keys keys, int64_t count) {
 
 void ig_block_minima(ig_keys keys, int64_t count, int64_t size, void *minima) {
     loops_for(keys)->minima(keys, count, size, minima);
+}
+
+unsigned ig_trends(ig_keys keys, int64_t pairs) { return loops_for(keys)->trends(keys, pairs); }
+
+void ig_copy_keys(ig_keys keys, int64_t count, bool backwards, void *target) {
+    if (backwards)
+        loops_for(keys)->reverse(keys, count, target);
+    else
+        memcpy(target, keys.data, (size_t)(count * keys.width));
 }
 
 void ig_fit_packing(ig_packing *packing, ig_keys keys, int64_t count) {

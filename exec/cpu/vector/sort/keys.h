@@ -11,6 +11,8 @@
 
 #define ig_rank_range IG_PER_ISA(ig_rank_range)
 #define ig_block_minima IG_PER_ISA(ig_block_minima)
+#define ig_trends IG_PER_ISA(ig_trends)
+#define ig_copy_keys IG_PER_ISA(ig_copy_keys)
 #define ig_fit_packing IG_PER_ISA(ig_fit_packing)
 #define ig_pack IG_PER_ISA(ig_pack)
 #define ig_unpack IG_PER_ISA(ig_unpack)
@@ -77,6 +79,13 @@ ig_rank_bounds ig_rank_range(ig_keys keys, int64_t count);
 
 /* Writes the key of least rank in each of `count` blocks of `size` keys. */
 void ig_block_minima(ig_keys keys, int64_t count, int64_t size, void *minima);
+
+/* What the ranks do between each of the first `pairs` keys and the next, as a set of these. */
+enum { IG_RISES = 1, IG_TIES = 2, IG_FALLS = 4 };
+unsigned ig_trends(ig_keys keys, int64_t pairs);
+
+/* Copies the first key and those after it, or those before it. */
+void ig_copy_keys(ig_keys keys, int64_t count, bool backwards, void *target);
 
 /* Sets `base` and `dropped` so that these keys lose as few bits as they can. */
 void ig_fit_packing(ig_packing *packing, ig_keys keys, int64_t count);

@@ -20,6 +20,7 @@ static int64_t workspace_bytes(const ig_sort_job *job, int threads) {
 }
 
 static void run(const ig_sort_job *job, ig_crew crew) {
+    if (ig_copy_if_ordered(job, crew)) return;
     ig_word_array array = {
         ig_row_packing(job), crew.workspace, job->length, job->kept, 0, &job->keys, NULL};
     if (word_bytes(job) == 0) array.words = job->indexed ? (char *)job->indices : job->values;

@@ -1,10 +1,12 @@
 /* Sort, argsort and top-k: chooses a method for the rows' shape, and shares them among threads.
  *
+ *   pairs.c     very short rows: every pair of keys is compared
  *   bands.c     many short rows, or a few keys from each of many: one row in each vector lane
  *   sieve.c     a few keys from a long row: a threshold from the minima of its blocks
  *   counting.c  a long row of 8- or 16-bit keys
  *   row.c       any other row: vectorised quicksort down to sorting networks
  *
+ * The last two first look whether the row is in order (ordered.c).
  * Threads take rows of their own while there are enough, and otherwise work on each row together.
  * Fewer threads work where their workspace would be more than twice the input and the results.
  */
@@ -57,9 +59,9 @@ static int64_t worker_bytes(const schedule *plan) {
 }
 
 static void choose_method(schedule *plan) {
-    if (ig_by_bands.suits(&plan->job)) {
+    plan->method = ig_by_pairs.suits(&plan->job) ? &ig_by_pairs : &ig_by_bands;
+    if (plan->method->suits(&plan->job)) {
         int64_t lanes = ig_job_packing(&plan->job).kernels->lanes;
-        plan->method = &ig_by_bands;
         plan->group_rows =
             ig_lesser(ig_larger(GROUP_KEYS / plan->job.length / lanes, 1) * lanes, plan->job.rows);
         if (worker_bytes(plan) <= affordable_bytes(&plan->job)) return;
