@@ -123,7 +123,7 @@ static ig_tiling tile_points(const ig_kernel *kernel, int64_t lanes) {
     int element = 1, transposed = transposed_axis(kernel, axes, tiling.inner, &element);
     tiling.outer = transposed != IG_NO_AXIS ? transposed : last_axis(axes);
     int64_t width = kernel->sizes[tiling.inner];
-    if (width * size_of(kernel, tiling.outer) < IG_LANE_GROUP)
+    if (width * size_of(kernel, tiling.outer) < FEWEST_LANES)
         tiling.outer = longest_axis(kernel, axes);
     int64_t rows = size_of(kernel, tiling.outer), widest = lanes;
     if (tiling.outer == transposed && transposed != IG_NO_AXIS)

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-enum { MANY_ROWS = 16 };
-
 static int64_t position_of(const ig_frame *frame, const ig_place *place) {
     int64_t position = place->offset;
     for (int axis = frame->bytecode->kernel->rank - 1; axis >= 0; axis--)
@@ -37,15 +35,6 @@ static bool is_aligned_with(const ig_place *place, const ig_block *block) {
     return block->rows == 1 || place->row == block->pitch;
 }
 
-/* Loads the first row, and doubles it until the tile is full. */
-static void load_equal_rows(const ig_tile_code *code, char *tile, ig_strided memory,
-                            const ig_block *block) {
-    code->move(tile, memory, &(ig_block){1, block->width, block->pitch, block->lanes});
-    int64_t bytes = ((block->rows - 1) * block->pitch + block->width) * code->place.width;
-    for (int64_t filled = block->pitch * code->place.width; filled < bytes; filled *= 2)
-        memcpy(tile + filled, tile, (size_t)ig_lesser(filled, bytes - filled));
-}
-
 static void load(ig_frame *frame, const ig_tile_code *code, const ig_block *block) {
     const ig_place *place = &code->place;
     char *start = place->slot == IG_SLOT_LITERAL ? (char *)&code->instruction->immediate
@@ -67,11 +56,7 @@ static void load(ig_frame *frame, const ig_tile_code *code, const ig_block *bloc
             return;
         *memo = (ig_memo){start, block->rows, block->width};
     }
-    ig_strided memory = {start, place->row, place->column};
-    if (!place->row && place->column && block->rows > MANY_ROWS)
-        load_equal_rows(code, frame->operands[code->out], memory, block);
-    else
-        code->move(frame->operands[code->out], memory, block);
+    code->move(frame->operands[code->out], &(ig_strided){start, place->row, place->column}, block);
 }
 
 static void bind(ig_frame *frame, const ig_tile_code *code, const ig_block *block) {
@@ -84,7 +69,7 @@ static void store(const ig_frame *frame, const ig_tile_code *code, const ig_bloc
     char *start = address_of(frame, &code->place);
     void *tile = frame->operands[code->in[0]];
     if (tile != start)
-        code->move(tile, (ig_strided){start, code->place.row, code->place.column}, block);
+        code->move(tile, &(ig_strided){start, code->place.row, code->place.column}, block);
 }
 
 static ig_indexed table_of(const ig_frame *frame, const ig_tile_code *code) {
@@ -185,7 +170,7 @@ static void run_code(ig_frame *frame, const ig_tile_code *code, const ig_block *
     case IG_CODE_BIND: bind(frame, code, block); break;
     case IG_CODE_STORE: store(frame, code, block); break;
     case IG_CODE_SPREAD:
-        code->move(operands[code->out], (ig_strided){operands[code->in[0]], 1, 0}, block);
+        code->move(operands[code->out], &(ig_strided){operands[code->in[0]], 1, 0}, block);
         break;
     case IG_CODE_IOTA:
         frame->bytecode->loops->movers->iota[IG_SIZE_CLASS(code->instruction->dtype)](

@@ -35,8 +35,8 @@ typedef struct ig_arithmetic {
     ig_apply *where[3][IG_SIZE_CLASSES]; /* the one operand that is a scalar, or 0 for none */
 } ig_arithmetic;
 
-/* Touches only the block's own elements in memory. A load may write a vector past its lanes. */
-typedef void ig_move(void *tile, ig_strided memory, const ig_block *block);
+/* Writes only the block's own elements, and reads nothing before the first or after the last. */
+typedef void ig_move(void *tile, const ig_strided *memory, const ig_block *block);
 
 typedef struct ig_movers {
     ig_move *load[IG_SIZE_CLASSES], *store[IG_SIZE_CLASSES];

@@ -3,7 +3,7 @@
 
 #include "exec/cpu/assembler.h"
 
-/* A load may write a vector past its lanes. */
+/* Keeps registers from lying a multiple of 4 KiB apart, where loads wait for unrelated stores. */
 enum { REGISTER_SLACK = 64 };
 
 static bool is_stored(const ig_assembler *assembler, int slot) {
@@ -31,14 +31,8 @@ void ig_guard_overwritten_loads(ig_assembler *assembler) {
     }
 }
 
-/* Whether the code can write its tile anywhere. Spreading rows may write past the last. */
-static bool can_bind(const ig_assembler *assembler, const ig_tile_code *code) {
-    const ig_tiling *tiling = assembler->tiling;
-    if (code->opcode == IG_CODE_BIND || (code->opcode == IG_CODE_LOAD && code->in_place))
-        return false;
-    bool spreads =
-        code->opcode == IG_CODE_SPREAD || (code->opcode == IG_CODE_LOAD && !code->place.column);
-    return !spreads || tiling->rows == 1;
+static bool can_bind(const ig_tile_code *code) {
+    return code->opcode != IG_CODE_BIND && !(code->opcode == IG_CODE_LOAD && code->in_place);
 }
 
 /* The code that makes `operand`, or IG_NONE if that cannot be bound or already is. */
@@ -47,8 +41,7 @@ static int producer_of(const ig_assembler *assembler, int operand, int before) {
         int count;
         const int *outputs = ig_code_outputs(&assembler->codes[k], &count);
         for (int output = 0; output < count; output++)
-            if (outputs[output] == operand)
-                return can_bind(assembler, &assembler->codes[k]) ? k : IG_NONE;
+            if (outputs[output] == operand) return can_bind(&assembler->codes[k]) ? k : IG_NONE;
     }
     return IG_NONE;
 }

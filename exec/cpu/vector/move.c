@@ -1,5 +1,7 @@
 /* Moves tiles between memory of any strides and registers. */
-#include "exec/cpu/vector/simd.h"
+#include <stdlib.h>
+
+#include "exec/cpu/vector/shuffle.h"
 #include "exec/thread.h"
 
 enum { FEW_COLUMNS = 8 /* a loop over fewer costs more than it moves */ };
@@ -20,15 +22,20 @@ IG_INLINE void copy_in_pieces(char *to, int64_t to_row, const char *from, int64_
 
 static void copy_rows(char *to, int64_t to_row, const char *from, int64_t from_row, int64_t rows,
                       int64_t bytes) {
-    if (to_row == bytes && from_row == bytes) {
-        bytes *= rows;
-        rows = 1;
-    }
     IG_UNROLL for (size_t piece = IG_VECTOR_BYTES; piece > 0; piece /= 2) {
         if (bytes < (int64_t)piece) continue;
         copy_in_pieces(to, to_row, from, from_row, rows, bytes, piece);
         return;
     }
+}
+
+/* The strides are in bytes. */
+IG_INLINE void copy_elements(char *to, int64_t to_row, int64_t to_column, const char *from,
+                             int64_t from_row, int64_t from_column, int64_t rows, int64_t width,
+                             size_t element) {
+    for (; rows > 0; rows--, to += to_row, from += from_row)
+        _Pragma("GCC unroll 4") for (int64_t c = 0; c < width; c++)
+            memcpy(to + c * to_column, from + c * from_column, element);
 }
 
 static void stream_rows(char *to, int64_t to_row, const char *from, int64_t from_row, int64_t rows,
@@ -90,139 +97,62 @@ TRANSPOSE(transpose_small_16, u16, 4)
 TRANSPOSE(transpose_small_32, u32, 4)
 TRANSPOSE(transpose_small_64, u64, 2)
 
-/* Lane i is element i * step, from vectors 0 and 1 or 2 and 3. The last vector is read `step - 1`
- * elements early, so as to end on the last element that is wanted. */
-#define PICKED(lane, lanes, step)                                                                  \
-    ((lane) * (step) + ((lane) * (step) >= ((step)-1) * (lanes) ? (step)-1 : 0))
-#define PICKED_LANE(lane, lanes, step) (PICKED(lane, lanes, step) % (2 * (lanes)))
-#define PICKED_HALF(lane, lanes, step)                                                             \
-    ((lane) + (PICKED(lane, lanes, step) >= 2 * (lanes)) * (lanes))
-
-/* to[c] = from[c * step], for a width of at least a vector. With fewer than `step - 1` lanes it
- * would read past the last element. */
-#define DEINTERLEAVE(bits, lanes, step)                                                            \
-    static void pick_every_##step##_##bits(u##bits *to, const u##bits *from, int64_t width) {      \
-        typedef IG_VECTOR_OF(u##bits, lanes) vector;                                               \
-        for (int64_t next = 0; next < width; next += lanes) {                                      \
-            int64_t c = next + lanes > width ? width - lanes : next;                               \
-            vector parts[4];                                                                       \
-            IG_UNROLL for (int64_t k = 0; k < 4; k++) parts[k] =                                   \
-                *(const vector *)(from + c * step +                                                \
-                                  (k < step - 1 ? k * lanes : (int64_t)(step - 1) * (lanes - 1))); \
-            vector low = IG_SHUFFLE(parts[0], parts[1], lanes, PICKED_LANE, lanes, step);          \
-            vector high = IG_SHUFFLE(parts[2], parts[3], lanes, PICKED_LANE, lanes, step);         \
-            *(vector *)(to + c) = IG_SHUFFLE(low, high, lanes, PICKED_HALF, lanes, step);          \
-        }                                                                                          \
-    }
-
-#define MIRRORED_LANE(lane, lanes) ((lanes)-1 - (lane))
-
 #define MOVERS(bits, size)                                                                         \
-    DEINTERLEAVE(bits, IG_LANES_##bits, 2)                                                         \
-    DEINTERLEAVE(bits, IG_LANES_##bits, 3)                                                         \
-    DEINTERLEAVE(bits, IG_LANES_##bits, 4)                                                         \
-    static bool transpose_##bits(u##bits *to, int64_t to_row, const u##bits *from,                 \
-                                 int64_t from_row, const int64_t rows, int64_t width) {            \
+    static bool transpose_##bits(void *to, int64_t to_row, const void *from, int64_t from_row,     \
+                                 int64_t rows, int64_t width) {                                    \
         return transpose_large_##bits(to, to_row, from, from_row, rows, width) ||                  \
                transpose_small_##bits(to, to_row, from, from_row, rows, width);                    \
     }                                                                                              \
-    /* With a literal stride or width, the compiler shuffles whole vectors. */                     \
-    IG_INLINE void pick_##bits(u##bits *restrict to, int64_t pitch, const u##bits *restrict from,  \
-                               int64_t row, int64_t column, int64_t rows, int64_t width) {         \
-        for (int64_t r = 0; r < rows; r++)                                                         \
-            for (int64_t c = 0; c < width; c++) to[r * pitch + c] = from[r * row + c * column];    \
-    }                                                                                              \
-    static void by_columns_##bits(u##bits *restrict to, int64_t to_row, int64_t to_column,         \
-                                  const u##bits *restrict from, int64_t row, int64_t column,       \
-                                  ig_block block) {                                                \
-        for (int64_t c = 0; c < block.width; c++)                                                  \
-            _Pragma("GCC unroll 4") for (int64_t r = 0; r < block.rows; r++)                       \
-                to[r * to_row + c * to_column] = from[r * row + c * column];                       \
-    }                                                                                              \
-    /* to[c] = from[-c] */                                                                         \
-    static void reverse_##bits(u##bits *to, const u##bits *from, int64_t width) {                  \
+    /* For rows of at least a vector. */                                                           \
+    static void spread_##bits(u##bits *to, int64_t to_row, const u##bits *from, int64_t from_row,  \
+                              int64_t rows, int64_t width) {                                       \
         typedef IG_VECTOR_OF(u##bits, IG_LANES_##bits) vector;                                     \
-        int64_t c = 0;                                                                             \
-        for (; c + IG_LANES_##bits <= width; c += IG_LANES_##bits) {                               \
-            vector lanes = *(const vector *)(from - c - (IG_LANES_##bits - 1));                    \
-            *(vector *)(to + c) =                                                                  \
-                IG_SHUFFLE(lanes, lanes, IG_LANES_##bits, MIRRORED_LANE, IG_LANES_##bits);         \
-        }                                                                                          \
-        for (; c < width; c++) to[c] = from[-c];                                                   \
-    }                                                                                              \
-    static void spread_##bits(u##bits *to, ig_block block, const u##bits *from, int64_t row) {     \
-        typedef IG_VECTOR_OF(u##bits, IG_LANES_##bits) vector;                                     \
-        IG_UNROLL for (int64_t width = 2; width <= 4; width++) {                                   \
-            if (row != 1 || block.pitch != width) continue;                                        \
-            pick_##bits(to, width, from, 1, 0, block.rows, width);                                 \
-            return;                                                                                \
-        }                                                                                          \
-        for (int64_t r = 0; r < block.rows; r++) {                                                 \
-            vector same = (vector){0} + from[r * row];                                             \
-            for (int64_t c = 0; c < block.width; c += IG_LANES_##bits)                             \
-                *(vector *)(to + r * block.pitch + c) = same;                                      \
+        for (; rows > 0; rows--, to += to_row, from += from_row) {                                 \
+            vector same = (vector){0} + *from;                                                     \
+            for (int64_t c = 0; c < width - IG_LANES_##bits; c += IG_LANES_##bits)                 \
+                *(vector *)(to + c) = same;                                                        \
+            *(vector *)(to + width - IG_LANES_##bits) = same;                                      \
         }                                                                                          \
     }                                                                                              \
-    static void load_##bits(void *tile, ig_strided memory, const ig_block *shape) {                \
-        ig_block block = *shape;                                                                   \
-        u##bits *from = memory.start;                                                              \
-        if (memory.row == block.width * memory.column && block.pitch == block.width)               \
-            block = (ig_block){1, block.rows * block.width, 0, block.lanes};                       \
-        if (memory.column == 1) {                                                                  \
-            copy_rows(tile, block.pitch << size, memory.start, memory.row * (bits / 8),            \
-                      block.rows, block.width << size);                                            \
+    static void move_##bits(const ig_strided *to, const ig_strided *from, int64_t rows,            \
+                            int64_t width) {                                                       \
+        enum { BYTES = bits / 8 };                                                                 \
+        if (to->row == width * to->column && from->row == width * from->column)                    \
+            width *= rows, rows = 1;                                                               \
+        bool is_dense = to->column == 1 && from->column == 1;                                      \
+        if (to->column == 1 && from->column == 0 && width >= IG_LANES_##bits) {                    \
+            spread_##bits(to->start, to->row, from->start, from->row, rows, width);                \
             return;                                                                                \
         }                                                                                          \
-        if (memory.column == 0) {                                                                  \
-            spread_##bits(tile, block, from, memory.row);                                          \
+        if (to->column == 1 && from->row == 1 && llabs(from->column) > 1 &&                        \
+            transpose_##bits(to->start, to->row, from->start, from->column, rows, width))          \
             return;                                                                                \
-        }                                                                                          \
-        if (memory.row == 1 &&                                                                     \
-            transpose_##bits(tile, block.pitch, from, memory.column, block.rows, block.width))     \
+        if (from->column == 1 && to->row == 1 &&                                                   \
+            transpose_##bits(to->start, to->column, from->start, from->row, width, rows))          \
             return;                                                                                \
-        static void (*const every[])(u##bits *, const u##bits *, int64_t) = {                      \
-            pick_every_2_##bits, pick_every_3_##bits, pick_every_4_##bits};                        \
-        if (memory.column >= 2 && memory.column <= 4 && memory.column <= IG_LANES_##bits + 1 &&    \
-            block.width >= IG_LANES_##bits)                                                        \
-            for (int64_t r = 0; r < block.rows; r++)                                               \
-                every[memory.column - 2]((u##bits *)tile + r * block.pitch, from + r * memory.row, \
-                                         block.width);                                             \
-        else if (block.width < FEW_COLUMNS && block.rows > block.width)                            \
-            by_columns_##bits(tile, block.pitch, 1, from, memory.row, memory.column, block);       \
-        else if (memory.column == -1)                                                              \
-            for (int64_t r = 0; r < block.rows; r++)                                               \
-                reverse_##bits((u##bits *)tile + r * block.pitch, from + r * memory.row,           \
-                               block.width);                                                       \
+        if ((!is_dense || width <= IG_LANES_##bits / 2) &&                                         \
+            ig_copy_by_shuffles(to, from, rows, width, BYTES))                                     \
+            return;                                                                                \
+        int64_t to_row = to->row * BYTES, to_column = to->column * BYTES;                          \
+        int64_t from_row = from->row * BYTES, from_column = from->column * BYTES;                  \
+        if (is_dense)                                                                              \
+            copy_rows(to->start, to_row, from->start, from_row, rows, width *BYTES);               \
+        else if (width < FEW_COLUMNS && rows > width)                                              \
+            copy_elements(to->start, to_column, to_row, from->start, from_column, from_row, width, \
+                          rows, BYTES);                                                            \
         else                                                                                       \
-            pick_##bits(tile, block.pitch, from, memory.row, memory.column, block.rows,            \
-                        block.width);                                                              \
+            copy_elements(to->start, to_row, to_column, from->start, from_row, from_column, rows,  \
+                          width, BYTES);                                                           \
     }                                                                                              \
-    static void store_##bits(void *tile, ig_strided memory, const ig_block *shape) {               \
-        ig_block block = *shape;                                                                   \
-        u##bits *restrict to = memory.start;                                                       \
-        const u##bits *restrict from = tile;                                                       \
-        if (memory.column == 1) {                                                                  \
-            copy_rows(memory.start, memory.row *(bits / 8), tile, block.pitch << size, block.rows, \
-                      block.width << size);                                                        \
-            return;                                                                                \
-        }                                                                                          \
-        if (memory.row == 1 &&                                                                     \
-            transpose_##bits(to, memory.column, from, block.pitch, block.width, block.rows))       \
-            return;                                                                                \
-        if (block.width < FEW_COLUMNS && block.rows > block.width) {                               \
-            by_columns_##bits(to, memory.row, memory.column, from, block.pitch, 1, block);         \
-            return;                                                                                \
-        }                                                                                          \
-        for (int64_t r = 0; r < block.rows; r++, to += memory.row, from += block.pitch) {          \
-            if (memory.column == -1)                                                               \
-                reverse_##bits(to + 1 - block.width, from + block.width - 1, block.width);         \
-            else                                                                                   \
-                for (int64_t c = 0; c < block.width; c++) to[c * memory.column] = from[c];         \
-        }                                                                                          \
+    static void load_##bits(void *tile, const ig_strided *memory, const ig_block *block) {         \
+        move_##bits(&(ig_strided){tile, block->pitch, 1}, memory, block->rows, block->width);      \
     }                                                                                              \
-    static void stream_##bits(void *tile, ig_strided memory, const ig_block *block) {              \
-        stream_rows(memory.start, memory.row *(bits / 8), tile, block->pitch << size, block->rows, \
-                    block->width << size);                                                         \
+    static void store_##bits(void *tile, const ig_strided *memory, const ig_block *block) {        \
+        move_##bits(memory, &(ig_strided){tile, block->pitch, 1}, block->rows, block->width);      \
+    }                                                                                              \
+    static void stream_##bits(void *tile, const ig_strided *memory, const ig_block *block) {       \
+        stream_rows(memory->start, memory->row *(bits / 8), tile, block->pitch << size,            \
+                    block->rows, block->width << size);                                            \
     }                                                                                              \
     static void iota_##bits(void *tile, int64_t first, int64_t row, int64_t column,                \
                             const ig_block *shape) {                                               \
