@@ -4,13 +4,6 @@
 #include "exec/function.h"
 #include "graph/record.h"
 
-static bool has_type_of(const ig_tensor *x, const ig_tensor *model) {
-    if (x->form.dtype != model->form.dtype || x->form.rank != model->form.rank) return false;
-    for (int dim = 0; dim < x->form.rank; dim++)
-        if (x->shape[dim] != model->shape[dim]) return false;
-    return true;
-}
-
 static ig_status check_argument(size_t number, const ig_tensor *given, const ig_tensor *input) {
     if (!given) return ig_fail_null("call");
     if (given->device != input->device)
@@ -19,7 +12,7 @@ static ig_status check_argument(size_t number, const ig_tensor *given, const ig_
                        given->device->graph == input->device->graph
                            ? "; move it with ig_to_device"
                            : " of another context; capture it in each context");
-    if (has_type_of(given, input)) return IG_OK;
+    if (given->form.dtype == input->form.dtype && ig_same_shape(given, input)) return IG_OK;
     return ig_fail(IG_BAD_ARGUMENT,
                    "call: argument %zu is %s, but the function takes %s; convert it, or capture "
                    "another function",
@@ -81,7 +74,7 @@ static ig_tensor *record_output(const ig_function *function, const ig_output *ou
 static bool run(ig_function *function, ig_tensor *const *arguments, ig_tensor **results,
                 size_t count) {
     ig_status status = bind_arguments(function, arguments);
-    if (status == IG_OK && !function->prepared) status = ig_function_prepare(function);
+    if (status == IG_OK) status = ig_function_prepare(function);
     if (status == IG_OK && function->prepared)
         status = ig_run_prepared(function->backend, function->prepared, function->bound,
                                  function->results);

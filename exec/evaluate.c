@@ -23,8 +23,7 @@ ig_status ig_check_tensors(const char *op, ig_tensor *const *tensors, size_t cou
 
 /* A graph that spans devices goes in rounds: first all that needs no transfer is computed, then the
  * transfers of that are made, and so on. What one round computes on a device is one plan, so that
- * it shares work. A node's round is even, and a transfer is made in the odd round before its own.
- */
+ * it shares work. A node's round is even, and a transfer is made in the odd round before. */
 typedef struct goal {
     int64_t round;
     int entry;

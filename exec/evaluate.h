@@ -7,8 +7,7 @@
 /* Refuses a list that has a NULL tensor, or tensors of two contexts. */
 ig_status ig_check_tensors(const char *op, ig_tensor *const *tensors, size_t count);
 
-/* What to do with each stage. As with ig_compute and ig_transfer, each gives its results storage.
- */
+/* What to do with each stage. Like ig_compute and ig_transfer, each gives its results storage. */
 typedef struct ig_stager {
     ig_status (*compute)(struct ig_stager *stager, ig_backend *backend);
     ig_status (*transfer)(struct ig_stager *stager, ig_tensor *node);

@@ -2,10 +2,9 @@
  * profile as it runs. */
 #include "ingot/inspect.h"
 
-#include <errno.h>
-
 #include "exec/evaluate.h"
 #include "exec/fault.h"
+#include "exec/io/file.h"
 #include "fuse/picture/picture.h"
 
 /* Stands in for the storage of a stage's result, so that later stages take it for a source. */
@@ -120,17 +119,7 @@ static ig_status draw(ig_picture *picture, ig_tensor *const *tensors, size_t cou
 static ig_status check_arguments(const char *op, ig_tensor *const *tensors, size_t count,
                                  const FILE *stream) {
     ig_status status = ig_check_tensors(op, tensors, count);
-    if (status != IG_OK || stream) return status;
-    return ig_fail(IG_BAD_ARGUMENT, "%s: the stream is NULL; check that the file was opened", op);
-}
-
-static ig_status finish_writing(const char *op, FILE *stream, ig_status status) {
-    if (status != IG_OK || (fflush(stream) == 0 && !ferror(stream))) return status;
-    char reason[128];
-    return ig_fail(IG_IO_ERROR,
-                   "%s: cannot write to the stream (%s); give one that is open for "
-                   "writing and has room",
-                   op, strerror_r(errno, reason, sizeof reason));
+    return status == IG_OK ? ig_check_stream(op, stream) : status;
 }
 
 static ig_status write_view(const char *op, ig_tensor *const *tensors, size_t count,
@@ -141,7 +130,7 @@ static ig_status write_view(const char *op, ig_tensor *const *tensors, size_t co
     status = draw(&picture, tensors, count, view);
     if (status == IG_OK && !write(&picture, stream)) status = ig_fail_memory(op);
     ig_picture_free(&picture);
-    status = finish_writing(op, stream, status);
+    if (status == IG_OK) status = ig_finish_stream(op, stream);
     return status == IG_OK && view == IG_DOT_PROFILE ? ig_report_first_fault(tensors, count)
                                                      : status;
 }
@@ -187,5 +176,6 @@ ig_status ig_write_kernels(ig_tensor *const *tensors, size_t count, FILE *stream
     /* An executor does not print beside its running jobs. */
     ig_scheduler_drain(&ig_context_of(tensors[0]->device)->scheduler);
     inspector self = {{print_stage, skip_transfer}, "write_kernels", .stream = stream};
-    return finish_writing("write_kernels", stream, inspect_stages(&self, tensors, count));
+    status = inspect_stages(&self, tensors, count);
+    return status == IG_OK ? ig_finish_stream("write_kernels", stream) : status;
 }

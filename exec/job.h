@@ -10,8 +10,8 @@ typedef enum ig_timing {
     IG_DEFERRED /* through the device's queue */
 } ig_timing;
 
-/* When to do deferred work that touches so many elements. Even a queue thread that is awake takes
- * 2 us to hand a job to and get it back, so an idle host does a trifle at once; but with eager
+/* When to do deferred work that touches so many elements. Handing a job to the queue's thread and
+ * getting it back takes 3 us or more, so an idle host does a trifle at once; but with eager
  * compiling, nothing is sure to be one. */
 static inline ig_timing ig_timing_for(const ig_backend *backend, int64_t elements) {
     enum { MOST_AT_ONCE = IG_SCALED(1 << 13) };

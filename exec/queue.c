@@ -1,5 +1,7 @@
 #include "exec/queue.h"
 
+#include <sched.h>
+
 #include "exec/thread.h"
 #include "graph/error.h"
 
@@ -96,10 +98,13 @@ static bool run_next(ig_queue *queue) {
     return true;
 }
 
-/* A host's thread does not spin, as it would take a core from the threads that do the work. */
+/* A host's thread neither spins nor preempts, as either would take a core from the caller or the
+ * pool: that added 10 us to a read of 20. */
 static void *serve(void *argument) {
     ig_queue *queue = argument;
     ig_scheduler *scheduler = queue->scheduler;
+    if (queue->is_host && sched_getscheduler(0) == SCHED_OTHER)
+        pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){0});
     acquire(scheduler);
     while (!scheduler->closing) {
         if (run_next(queue))

@@ -191,8 +191,7 @@ static bool is_forward_pass(const ig_walk *walk) {
     return has_path;
 }
 
-/* Keeps what a later backward pass will read. Without the memory to choose, that computes it again.
- */
+/* Keeps what a later backward pass will read. With no memory to choose, that computes it again. */
 static void keep_for_gradients(ig_walk *walk) {
     ig_saving *savings = calloc((size_t)walk->count, sizeof *savings);
     if (!savings) return;

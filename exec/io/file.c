@@ -44,3 +44,17 @@ ssize_t ig_file_read(const ig_file *file, void *data, size_t bytes, off_t offset
     }
     return (ssize_t)done;
 }
+
+ig_status ig_check_stream(const char *op, const FILE *stream) {
+    if (stream) return IG_OK;
+    return ig_fail(IG_BAD_ARGUMENT, "%s: the stream is NULL; check that the file was opened", op);
+}
+
+ig_status ig_finish_stream(const char *op, FILE *stream) {
+    if (fflush(stream) == 0 && !ferror(stream)) return IG_OK;
+    char reason[128];
+    return ig_fail(
+        IG_IO_ERROR,
+        "%s: cannot write to the stream (%s); give one that is open for writing and has room", op,
+        strerror_r(errno, reason, sizeof reason));
+}

@@ -1,7 +1,8 @@
-/* Whole reads and all-or-nothing writes, with errors that name the file. */
+/* Whole reads, all-or-nothing writes (save.c) and text streams, with errors that name the file. */
 #ifndef INGOT_EXEC_IO_FILE_H
 #define INGOT_EXEC_IO_FILE_H
 
+#include <stdio.h>
 #include <sys/types.h>
 #include <sys/uio.h>
 
@@ -26,5 +27,9 @@ ssize_t ig_file_read(const ig_file *file, void *data, size_t bytes, off_t offset
 
 /* Makes the parts the whole of the file at `path`, as ig_save_npy describes. */
 ig_status ig_file_save(const char *op, const char *path, const struct iovec *parts, int count);
+
+/* For the public call `op`, which writes text: refuses a NULL stream; and flushes it afterwards. */
+ig_status ig_check_stream(const char *op, const FILE *stream);
+ig_status ig_finish_stream(const char *op, FILE *stream);
 
 #endif

@@ -1,8 +1,8 @@
 /* Tensors as NumPy's print shows them, with its default options. */
-#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 
+#include "exec/io/file.h"
 #include "exec/io/float_text.h"
 #include "graph/record.h"
 #include "ingot/exchange.h"
@@ -164,16 +164,12 @@ static ig_status print(printer *self, ig_tensor *tensor) {
     else
         fputs("[]", self->stream);
     fputc('\n', self->stream);
-    if (fflush(self->stream) == 0 && !ferror(self->stream)) return IG_OK;
-    char reason[128];
-    return ig_fail(IG_IO_ERROR, "print: the stream cannot be written: %s; check where it leads",
-                   strerror_r(errno, reason, sizeof reason));
+    return ig_finish_stream("print", self->stream);
 }
 
 ig_status ig_print(ig_tensor *tensor, FILE *stream) {
     if (!tensor) return ig_fail_null("print");
-    if (!stream)
-        return ig_fail(IG_BAD_ARGUMENT, "print: the stream is NULL; pass one, such as stdout");
+    if (ig_check_stream("print", stream) != IG_OK) return IG_BAD_ARGUMENT;
     printer self = {.stream = stream, .dtype = tensor->form.dtype};
     ig_load_shape(&self.shape, tensor);
     ig_composite composite = ig_composite_begin("print", tensor->device);
