@@ -70,7 +70,7 @@ static bool stores_more_than(const ig_group *group, const ig_value *cat) {
 
 static bool cutting_pays(const ig_planner *planner, const ig_value *cat, const cut *cuts,
                          int count) {
-    if (count && cat->is.length * cat->is.inner < SHORTEST_RUN) return false;
+    if (count && (cat->is.bits || cat->is.length * cat->is.inner < SHORTEST_RUN)) return false;
     for (int k = 0; k < count; k++)
         if (*cuts[k].group->pieces + count > MOST_PIECES || stores_more_than(cuts[k].group, cat))
             return false;

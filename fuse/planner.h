@@ -25,6 +25,11 @@ typedef struct ig_part {
     int64_t first; /* in a cat: its first coordinate on the joined axis */
 } ig_part;
 
+/* A value read as [outer, times, unit] is the same all along the middle axis. */
+typedef struct ig_repeat {
+    int64_t unit, times;
+} ig_repeat;
+
 /* What a value computes. Equal recipes have equal bytes, and are one value. Operands have the
  * value's own count, except those of a view, a gather's table and the ops along an axis.
  *
@@ -38,7 +43,7 @@ typedef struct ig_part {
  * VIEW         x                layout
  * GATHER       table, index     layout, length: the limit, inner: the step
  * REDUCE, ARG_REDUCE, SCAN  x   combine, length, inner
- * CAT                           parts, length, inner
+ * CAT                           parts, length, inner, bits: whether the parts share their work
  * ASSIGN       x, y             layout
  * SCATTER      x, index, y      combine, layout, length: the limit, inner: the step, bits: row axes
  * SORT, ARGSORT  x              bits: descending, length, inner: the number kept
@@ -65,6 +70,7 @@ struct ig_value {
     int entry; /* the trace entry that it was made for */
     int flag;  /* of a CHECK */
     ig_interval range;
+    ig_repeat repeat;
     int cost;               /* of computing one element again, in additions; saturates */
     uint64_t origins;       /* a Bloom filter of the stored values that it is computed from */
     const ig_space *digits; /* see layout.h */

@@ -157,7 +157,7 @@ static void store_cat(ig_planner *planner, ig_value *value) {
     for (int number = value->is.part_count - 1; number >= 0; number--) {
         ig_part part = value->is.parts[number];
         if (!group || !same_space(&group->space, &part.layout->space) ||
-            !ig_group_has_room(group, 3 * JOINING_ROOM))
+            !ig_group_has_room(group, value->is.bits ? 1 : 3 * JOINING_ROOM))
             group = ig_group_new(planner, &part.layout->space);
         store_part(planner, group, value, part);
     }
