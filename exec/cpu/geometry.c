@@ -60,11 +60,13 @@ static int64_t size_of(const ig_kernel *kernel, int axis) {
 
 static int last_axis(unsigned axes) { return axes ? 31 - __builtin_clz(axes) : IG_NO_AXIS; }
 
-static int longest_axis(const ig_kernel *kernel, unsigned axes) {
-    int longest = last_axis(axes);
-    for (int axis = 0; axis < kernel->rank; axis++)
-        if (axes >> axis & 1 && kernel->sizes[axis] > kernel->sizes[longest]) longest = axis;
-    return longest;
+/* The fastest axis that fills a tile of rows this wide, or else the longest. */
+static int filling_axis(const ig_kernel *kernel, unsigned axes, int64_t width) {
+    int best = last_axis(axes);
+    for (int axis = kernel->rank - 1; axis >= 0 && width * size_of(kernel, best) < FEWEST_LANES;
+         axis--)
+        if (axes >> axis & 1 && kernel->sizes[axis] > kernel->sizes[best]) best = axis;
+    return best;
 }
 
 /* The axis among `axes` on which some operand is dense that jumps along `inner`. */
@@ -124,7 +126,7 @@ static ig_tiling tile_points(const ig_kernel *kernel, int64_t lanes) {
     tiling.outer = transposed != IG_NO_AXIS ? transposed : last_axis(axes);
     int64_t width = kernel->sizes[tiling.inner];
     if (width * size_of(kernel, tiling.outer) < FEWEST_LANES)
-        tiling.outer = longest_axis(kernel, axes);
+        tiling.outer = filling_axis(kernel, axes, width);
     int64_t rows = size_of(kernel, tiling.outer), widest = lanes;
     if (tiling.outer == transposed && transposed != IG_NO_AXIS)
         widest = ig_larger(IG_LANE_GROUP,
