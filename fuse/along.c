@@ -6,18 +6,14 @@
  * fuse with anything. Longer ones do if those views are dense, and repeat little code. */
 enum { SHORT_ROW = 4, LONGEST_UNROLLED_ROW = 16, DENSE_RUN = 64, MOST_UNROLLED_COST = 128 };
 
-typedef struct axis {
-    int64_t outer, length, inner;
-} axis;
-
-static ig_value *element_of_rows(ig_planner *planner, ig_value *x, axis along, int64_t index) {
+ig_value *ig_element_of_rows(ig_planner *planner, ig_value *x, ig_rows along, int64_t index) {
     ig_layout layout = ig_layout_of(2, (int64_t[]){along.outer, along.inner}, index * along.inner,
                                     (int64_t[]){along.length * along.inner, 1});
     return ig_value_view(planner, x, layout);
 }
 
-static ig_value *unroll(ig_planner *planner, ig_op op, ig_op combine, ig_value *x, axis along) {
-    ig_value *best = element_of_rows(planner, x, along, 0), *place = NULL;
+static ig_value *unroll(ig_planner *planner, ig_op op, ig_op combine, ig_value *x, ig_rows along) {
+    ig_value *best = ig_element_of_rows(planner, x, along, 0), *place = NULL;
     /* A float sum starts from +0, which -0 then does not change. */
     if (combine == IG_OP_ADD && ig_is_float(x->is.dtype))
         best = ig_value_apply_scalar(planner, IG_OP_ADD, best, 0);
@@ -25,7 +21,7 @@ static ig_value *unroll(ig_planner *planner, ig_op op, ig_op combine, ig_value *
     if (op == IG_OP_ARG_REDUCE)
         place = ig_value_cast(planner, ig_value_apply(planner, IG_OP_LOWER, best, best), IG_I64);
     for (int64_t index = 1; index < along.length; index++) {
-        ig_value *next = element_of_rows(planner, x, along, index);
+        ig_value *next = ig_element_of_rows(planner, x, along, index);
         if (place) {
             ig_op beats = combine == IG_OP_MINIMUM ? IG_OP_LOWER : IG_OP_GREATER;
             ig_value *here = ig_value_constant(planner, IG_I64, best->is.count, (ig_bits)index);
@@ -37,7 +33,7 @@ static ig_value *unroll(ig_planner *planner, ig_op op, ig_op combine, ig_value *
     return place ? place : best;
 }
 
-static bool should_unroll(const ig_value *x, axis along) {
+static bool should_unroll(const ig_value *x, ig_rows along) {
     if (along.length <= SHORT_ROW) return true;
     if (along.length > LONGEST_UNROLLED_ROW) return false;
     if (along.inner >= DENSE_RUN && x->cost * along.length <= MOST_UNROLLED_COST) return true;
@@ -48,7 +44,7 @@ static bool should_unroll(const ig_value *x, axis along) {
            windows->space.sizes[kept] >= DENSE_RUN && windows->map.strides[kept] == 1;
 }
 
-static ig_value *reduce(ig_planner *planner, ig_op op, ig_op combine, ig_value *x, axis along) {
+static ig_value *reduce(ig_planner *planner, ig_op op, ig_op combine, ig_value *x, ig_rows along) {
     ig_dtype dtype = op == IG_OP_ARG_REDUCE ? IG_I64 : x->is.dtype;
     int64_t count = along.outer * along.inner;
     if (along.length == 0)
@@ -71,13 +67,26 @@ static ig_value *reduce(ig_planner *planner, ig_op op, ig_op combine, ig_value *
     return value;
 }
 
-static ig_value *sum_as_i64(ig_planner *planner, ig_value *x, axis along) {
-    return reduce(planner, IG_OP_REDUCE, IG_OP_ADD, ig_value_cast(planner, x, IG_I64), along);
+/* A row of copies has the extremes of one, and its integer sum is a multiple. */
+static ig_value *reduce_once(ig_planner *planner, ig_op op, ig_op combine, ig_value *x,
+                             ig_rows along) {
+    if (ig_is_float(x->is.dtype) || combine == IG_OP_MUL ||
+        (op == IG_OP_ARG_REDUCE && !ig_has_level_rows(x, along)))
+        return reduce(planner, op, combine, x, along);
+    int64_t copies = ig_drop_repeated_elements(planner, &x, &along);
+    ig_value *total = reduce(planner, op, combine, x, along);
+    return combine == IG_OP_ADD && copies > 1
+               ? ig_value_apply_scalar(planner, IG_OP_MUL, total, (ig_bits)copies)
+               : total;
+}
+
+static ig_value *sum_as_i64(ig_planner *planner, ig_value *x, ig_rows along) {
+    return reduce_once(planner, IG_OP_REDUCE, IG_OP_ADD, ig_value_cast(planner, x, IG_I64), along);
 }
 
 /* Where the sum might not fit 64 bits, each limb of the elements is summed apart, and long division
  * by the count brings the limbs together. */
-static ig_value *mean(ig_planner *planner, ig_value *x, axis along) {
+static ig_value *mean(ig_planner *planner, ig_value *x, ig_rows along) {
     ig_dtype dtype = x->is.dtype;
     ig_bits count = (ig_bits)along.length;
     int width = 8 * ig_width(dtype), limb = __builtin_clzll(count) - 2;
@@ -109,8 +118,10 @@ static ig_value *mean(ig_planner *planner, ig_value *x, axis along) {
     return ig_value_cast(planner, quotient, dtype);
 }
 
-static ig_value *scan(ig_planner *planner, ig_op combine, ig_value *x, axis along) {
-    if (along.length == 1) return x;
+static ig_value *scan(ig_planner *planner, ig_op combine, ig_value *x, ig_rows along) {
+    bool stays_level =
+        !ig_op_has(combine, IG_MODULAR) && !ig_is_float(x->is.dtype) && ig_has_level_rows(x, along);
+    if (along.length == 1 || stays_level) return x;
     ig_space space = ig_space_of(3, (int64_t[]){along.outer, along.length, along.inner});
     ig_adopt_digits(&space, x, along.length, along.inner, 1);
     ig_recipe recipe = {.op = IG_OP_SCAN,
@@ -126,11 +137,12 @@ static ig_value *scan(ig_planner *planner, ig_op combine, ig_value *x, axis alon
 ig_value *ig_simplify_along(ig_planner *planner, const ig_entry *entry, ig_value *x) {
     const int64_t *parameters = entry->parameters;
     ig_op combine = (ig_op)parameters[IG_ALONG_OP];
-    axis along = {parameters[IG_ALONG_OUTER], parameters[IG_ALONG_LENGTH],
-                  parameters[IG_ALONG_INNER]};
-    switch (entry->op) {
-    case IG_OP_MEAN: return mean(planner, x, along);
-    case IG_OP_SCAN: return scan(planner, combine, x, along);
-    default: return reduce(planner, entry->op, combine, x, along);
-    }
+    ig_rows along = {parameters[IG_ALONG_OUTER], parameters[IG_ALONG_LENGTH],
+                     parameters[IG_ALONG_INNER]};
+    ig_repeated_rows dropped = ig_drop_repeated_rows(planner, &x, &along);
+    ig_value *result = entry->op == IG_OP_MEAN ? mean(planner, x, along)
+                       : entry->op == IG_OP_SCAN
+                           ? scan(planner, combine, x, along)
+                           : reduce_once(planner, entry->op, combine, x, along);
+    return ig_restore_repeated_rows(planner, result, along, dropped);
 }

@@ -2,9 +2,12 @@
 #ifndef INGOT_FUSE_ALONG_H
 #define INGOT_FUSE_ALONG_H
 
-#include "fuse/planner.h"
+#include "fuse/repeats.h"
 
 /* The value of `entry`, which is not empty, given that of its input. */
 ig_value *ig_simplify_along(ig_planner *planner, const ig_entry *entry, ig_value *x);
+
+/* The element at `index` in each of the rows of x. */
+ig_value *ig_element_of_rows(ig_planner *planner, ig_value *x, ig_rows along, int64_t index);
 
 #endif

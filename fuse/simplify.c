@@ -1,6 +1,7 @@
 /* Turns each trace entry into a value. Shapes end here: a reshape is the value that it reshapes,
  * and a broadcast is a view. Nothing here looks at what values hold, so no fault can be lost. */
 #include "fuse/along.h"
+#include "fuse/order.h"
 #include "fuse/value.h"
 
 static const ig_entry *input_entry(const ig_planner *planner, const ig_entry *entry, int input) {
@@ -200,23 +201,6 @@ static ig_value *scatter(ig_planner *planner, const ig_entry *entry) {
     return ig_value_of(planner, &recipe, NULL);
 }
 
-/* The values and the indices are always made together, so that one step can give both. */
-static ig_value *sort(ig_planner *planner, const ig_entry *entry) {
-    const ig_entry *from = input_entry(planner, entry, 0);
-    ig_recipe recipe = {.op = IG_OP_SORT,
-                        .dtype = from->dtype,
-                        .count = entry->count,
-                        .length = from->shape[from->rank - 1],
-                        .inner = entry->shape[entry->rank - 1],
-                        .bits = entry->parameters[0] != 0,
-                        .inputs = {input_value(planner, entry, 0)}};
-    ig_value *values = ig_value_of(planner, &recipe, NULL);
-    recipe.op = IG_OP_ARGSORT;
-    recipe.dtype = IG_I64;
-    ig_value *indices = ig_value_of(planner, &recipe, NULL);
-    return entry->op == IG_OP_SORT ? values : indices;
-}
-
 static bool is_lossless_cast(const ig_value *x) {
     if (x->is.op != IG_OP_CAST || ig_is_float(x->is.dtype) ||
         ig_is_float(x->is.inputs[0]->is.dtype))
@@ -267,7 +251,8 @@ static ig_value *matmul(ig_planner *planner, const ig_entry *entry) {
     return ig_value_of(planner, &recipe, NULL);
 }
 
-static ig_value *value_of_entry(ig_planner *planner, const ig_entry *entry) {
+static ig_value *value_of_entry(ig_planner *planner, const ig_entry *entry,
+                                const bool *is_argsorted) {
     if (entry->op == IG_OP_SOURCE) {
         ig_recipe recipe = {.op = IG_OP_SOURCE,
                             .dtype = entry->dtype,
@@ -295,7 +280,9 @@ static ig_value *value_of_entry(ig_planner *planner, const ig_entry *entry) {
     case IG_OP_ASSIGN: return assign(planner, entry);
     case IG_OP_SCATTER: return scatter(planner, entry);
     case IG_OP_SORT:
-    case IG_OP_ARGSORT: return sort(planner, entry);
+    case IG_OP_ARGSORT:
+        return ig_simplify_sort(planner, entry, input_value(planner, entry, 0),
+                                is_argsorted[entry->inputs[0]]);
     case IG_OP_MATMUL: return matmul(planner, entry);
     default: return elementwise(planner, entry);
     }
@@ -305,10 +292,14 @@ void ig_simplify(ig_planner *planner) {
     const ig_trace *trace = &planner->plan->trace;
     planner->entry_values = IG_SCRATCH(planner, ig_value *, trace->entry_count);
     planner->next_alias = IG_SCRATCH(planner, int, trace->entry_count);
+    bool *is_argsorted = IG_SCRATCH(planner, bool, trace->entry_count);
+    for (int number = 0; number < trace->entry_count; number++)
+        if (trace->entries[number].op == IG_OP_ARGSORT)
+            is_argsorted[trace->entries[number].inputs[0]] = true;
     for (int number = 0; number < trace->entry_count; number++) {
         planner->entry = number;
         planner->next_alias[number] = IG_NONE;
-        ig_value *value = value_of_entry(planner, &trace->entries[number]);
+        ig_value *value = value_of_entry(planner, &trace->entries[number], is_argsorted);
         planner->entry_values[number] = value;
         if (value->entry == number) continue;
         if (planner->entry_values[value->entry] == value) {

@@ -11,6 +11,8 @@
 #define uthash_free(memory, size) ((void)0)
 #include <uthash.h>
 
+#include "fuse/repeats.h"
+
 enum { SLOW_COST = 8, GATHER_COST = 4, HIGHEST_COST = 1000, WIDE_BROADCAST = 64 };
 
 /* The key is the start of the payload. Keys of one size are all of one kind. */
@@ -170,6 +172,7 @@ static void describe(ig_planner *planner, ig_value *value) {
     for (int part = 0; part < value->is.part_count; part++)
         value->origins |= value->is.parts[part].value->origins;
     value->range = range_of(&value->is);
+    value->repeat = ig_find_repeat(&value->is);
     value->cost = cost < HIGHEST_COST ? cost : HIGHEST_COST;
     if (op == IG_OP_REDUCE || op == IG_OP_ARG_REDUCE) value->reduction = value;
     value->stored = always_stored(op);
@@ -225,12 +228,31 @@ ig_value *ig_value_where(ig_planner *planner, ig_value *mask, ig_value *a, ig_va
     return ig_value_of(planner, &recipe, NULL);
 }
 
+/* A view that stays within one part of a cat of whole planes is a view of that part. */
+static ig_value *plane_under(ig_value *x, ig_layout *layout) {
+    const ig_recipe *cat = &x->is;
+    if (cat->op != IG_OP_CAT || cat->length != cat->part_count ||
+        cat->length * cat->inner != cat->count)
+        return x;
+    int64_t low = layout->map.offset, high = low;
+    for (int axis = 0; axis < layout->space.rank; axis++) {
+        int64_t span = layout->map.strides[axis] * (layout->space.sizes[axis] - 1);
+        *(span < 0 ? &low : &high) += span;
+    }
+    if (low / cat->inner != high / cat->inner) return x;
+    layout->map.offset %= cat->inner;
+    return cat->parts[low / cat->inner].value;
+}
+
 ig_value *ig_value_view(ig_planner *planner, ig_value *x, ig_layout layout) {
     int64_t count = ig_space_points(&layout.space, ~0U);
-    if (x->is.op == IG_OP_CONSTANT)
-        return ig_value_constant(planner, x->is.dtype, count, x->is.bits);
-    while (count != x->is.count || !ig_map_covers(&layout.space, &layout.map, count) ||
-           layout.space.rank > 1) {
+    for (;;) {
+        x = plane_under(x, &layout);
+        if (x->is.op == IG_OP_CONSTANT)
+            return ig_value_constant(planner, x->is.dtype, count, x->is.bits);
+        if (count == x->is.count && layout.space.rank <= 1 &&
+            ig_map_covers(&layout.space, &layout.map, count))
+            return x;
         if (!ig_layout_fit(&layout, ig_visible_digits(x))) x->stored = IG_BECAUSE_RESHAPED;
         if (x->is.op != IG_OP_VIEW || x->stored) {
             ig_recipe recipe = {.op = IG_OP_VIEW,
@@ -245,5 +267,4 @@ ig_value *ig_value_view(ig_planner *planner, ig_value *x, ig_layout layout) {
         layout = ig_layout_of((int)layout.space.rank, layout.space.sizes, map.offset, map.strides);
         x = x->is.inputs[0];
     }
-    return x;
 }

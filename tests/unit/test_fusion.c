@@ -222,6 +222,92 @@ static void a_long_sum_holds_few_of_its_stored_terms_at_once(void **state) {
     assert_equals_reference(sum_of_scans, IG_I32, IG_DIMS(1 << 13));
 }
 
+static ig_tensor *median_filter(ig_tensor *x) {
+    ig_tensor *windows = ig_unfold(ig_unfold(x, 0, 5, 1), 1, 5, 1);
+    ig_tensor *sorted = ig_sort(ig_reshape(windows, IG_DIMS(-1, 25)), 1, IG_ASCENDING);
+    return ig_add_scalar(ig_slice_dim(sorted, 1, 12, 13, 1), 1);
+}
+
+static ig_tensor *sorted_down(ig_tensor *x) { return ig_sort(x, 0, IG_ASCENDING); }
+static ig_tensor *best_two_down(ig_tensor *x) { return ig_neg(ig_topk(x, 0, 2)); }
+
+static ig_tensor *sorted_stack(ig_tensor *x) {
+    ig_tensor *layers[] = {x, ig_neg(x), ig_flip(x, IG_DIMS(0))};
+    return ig_sort(ig_stack(1, layers, 3), 1, IG_DESCENDING);
+}
+
+static void short_rows_that_lie_across_memory_are_sorted_by_a_network(void **state) {
+    (void)state;
+    assert_int_equal(kernels_for(median_filter(input(IG_U8, IG_DIMS(40, 90)))), 1);
+    assert_equals_reference(median_filter, IG_U8, IG_DIMS(40, 90));
+    assert_equals_reference(sorted_stack, IG_I64, IG_DIMS(5000));
+    for (int64_t length = 2; length <= 26; length++) {
+        ig_tensor *x = input(IG_I16, IG_DIMS(length, 700));
+        assert_int_equal(kernels_for(sorted_down(x)), length <= 25 ? 1 : 3);
+        assert_equals_reference(sorted_down, IG_I16, IG_DIMS(length, 3000));
+        assert_equals_reference(best_two_down, IG_U32, IG_DIMS(length, 700));
+    }
+    ig_tensor *sorted = sorted_down(input(IG_U8, IG_DIMS(9, 700)));
+    assert_int_equal(mentions(ig_slice_dim(sorted, 0, 0, 1, 1), "APPLY"), 8);
+}
+
+enum { OPS_ALONG = 11 };
+
+static ig_tensor *op_along(int op, ig_tensor *x, int dim) {
+    switch (op) {
+    case 0: return ig_sum_dim(x, dim, IG_I8);
+    case 1: return ig_sum_dims(x, IG_DIMS(dim, (dim + 1) % 3), IG_I64);
+    case 2: return ig_prod_dim(x, dim, IG_I32);
+    case 3: return ig_mean_dim(x, dim);
+    case 4: return ig_min_dim(x, dim);
+    case 5: return ig_argmax(ig_cast(x, IG_F32), dim);
+    case 6: return ig_cumsum(x, dim, IG_I32);
+    case 7: return ig_cummax(x, dim);
+    case 8: return ig_argsort(x, dim, IG_DESCENDING);
+    case 9: return ig_argmin(ig_reshape(x, IG_DIMS(-1)), 0);
+    default: return ig_topk(x, dim, 3);
+    }
+}
+
+static ig_tensor *broadcast_noise(ig_device *device, int axes) {
+    ig_dims whole = IG_DIMS(20, 30, 10), stored = whole;
+    for (int dim = 0; dim < 3; dim++)
+        if (axes >> dim & 1) stored.values[dim] = 1;
+    return ig_add_scalar(ig_expand(noise_tensor(device, IG_I16, stored, 5, 0), whole), 1);
+}
+
+static void ops_along_an_axis_of_a_broadcast_are_exact(void **state) {
+    (void)state;
+    ig_device *reference = ig_device_get(context, "reference");
+    for (int axes = 1; axes < 8; axes++)
+        for (int op = 0; op < OPS_ALONG; op++)
+            for (int dim = 0; dim < 3; dim++) {
+                ig_tensor *got = op_along(op, broadcast_noise(cpu, axes), dim);
+                ig_tensor *expected = op_along(op, broadcast_noise(reference, axes), dim);
+                assert_memory_equal(ig_data(got, ig_dtype_of(got), NULL),
+                                    ig_data(expected, ig_dtype_of(got), NULL), ig_byte_count(got));
+            }
+}
+
+static void work_is_not_repeated_along_a_broadcast(void **state) {
+    (void)state;
+    ig_tensor *rows = ig_expand(input(IG_I32, IG_DIMS(1, 300)), IG_DIMS(77, 300));
+    assert_int_equal(mentions(ig_sum_dim(rows, 0, IG_I64), "REDUCE"), 0);
+    assert_int_equal(mentions(ig_argmin(rows, 0), "FIND"), 0);
+    assert_int_equal(mentions(ig_cummin(rows, 0), "SCAN"), 0);
+    assert_int_equal(mentions(ig_cumsum(rows, 1, IG_I64), "scan over [300 (row)]"), 1);
+    ig_tensor *many = ig_expand(rows, IG_DIMS(1 << 20, 77, 300));
+    assert_int_equal(evaluate(ig_max(ig_argsort(many, 2, IG_ASCENDING))), IG_OK);
+    assert_true(stats().bytes_peak < 1 << 20);
+
+    ig_tensor *countdown = ig_arange(cpu, IG_I32, 299, -1, -1);
+    ig_tensor *faulty = ig_expand(ig_div(countdown, countdown), IG_DIMS(77, 300));
+    for (int dim = 0; dim < 2; dim++) {
+        assert_fails(evaluate(ig_argmax(faulty, dim)), IG_DATA_FAULT, "div");
+        assert_fails(evaluate(ig_sum_dim(faulty, dim, IG_I32)), IG_DATA_FAULT, "div");
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         RUNTIME_TEST(a_chain_over_a_view_into_a_sum_is_one_kernel_with_no_temporary),
@@ -239,6 +325,9 @@ int main(void) {
         RUNTIME_TEST(a_maximum_that_is_decided_early_still_sees_later_faults),
         RUNTIME_TEST(bands_do_not_skip_the_faults_of_rows_that_are_multiplied_by_zero),
         RUNTIME_TEST(a_long_sum_holds_few_of_its_stored_terms_at_once),
+        RUNTIME_TEST(short_rows_that_lie_across_memory_are_sorted_by_a_network),
+        RUNTIME_TEST(ops_along_an_axis_of_a_broadcast_are_exact),
+        RUNTIME_TEST(work_is_not_repeated_along_a_broadcast),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
