@@ -1,6 +1,7 @@
 #include "exec/queue.h"
 
 #include <sched.h>
+#include <string.h>
 
 #include "exec/thread.h"
 #include "graph/error.h"
@@ -116,10 +117,23 @@ static void *serve(void *argument) {
     return NULL;
 }
 
+/* run_next on the context's thread, whose error is the user's: a job's goes with its outcome. */
+static bool run_next_quietly(ig_queue *queue) {
+    char message[IG_MESSAGE_SIZE];
+    ig_status status = ig_error_status();
+    memcpy(message, ig_error_message(), strlen(ig_error_message()) + 1);
+    if (!run_next(queue)) return false;
+    if (status == IG_OK)
+        ig_error_clear();
+    else
+        ig_fail(status, "%s", message);
+    return true;
+}
+
 /* With the lock held, runs one job: of the queue that is waited for, or of one with no thread. */
 static bool stand_in(ig_scheduler *scheduler, const ig_queue *awaited) {
     for (ig_queue *queue = scheduler->queues; queue; queue = queue->next)
-        if ((queue == awaited || !queue->has_thread) && run_next(queue)) return true;
+        if ((queue == awaited || !queue->has_thread) && run_next_quietly(queue)) return true;
     return false;
 }
 

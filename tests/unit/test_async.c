@@ -153,6 +153,20 @@ static void a_read_behind_a_failed_job_tries_again(void **state) {
     assert_fails(ig_future_wait(future), IG_NO_MEMORY, "the run failed");
 }
 
+static void a_wait_that_succeeds_leaves_the_error_as_it_was(void **state) {
+    (void)state;
+    int32_t out[2];
+    for (int index = 0; index < 10; index++) { /* a new queue's thread is late for its first job */
+        ig_tensor *x = VECTOR(open_remote(index), 5);
+        remote.next_failure = IG_NO_MEMORY;
+        ig_future *failing = start(ig_neg(x), &out[0]), *sound = start(ig_abs(x), &out[1]);
+        if (index % 2) assert_null(ig_reshape(x, IG_DIMS(2)));
+        assert_int_equal(ig_future_wait(sound), IG_OK);
+        assert_error(index % 2 ? IG_BAD_ARGUMENT : IG_OK, index % 2 ? "reshape:" : "");
+        assert_fails(ig_future_wait(failing), IG_NO_MEMORY, "the run failed");
+    }
+}
+
 static void a_refused_read_gives_a_null_future(void **state) {
     (void)state;
     int32_t out = 0;
@@ -209,6 +223,7 @@ int main(void) {
         RUNTIME_TEST(a_fault_reaches_the_reads_that_depend_on_it),
         RUNTIME_TEST(a_failure_skips_what_depends_on_it_and_leaves_it_pending),
         RUNTIME_TEST(a_read_behind_a_failed_job_tries_again),
+        RUNTIME_TEST(a_wait_that_succeeds_leaves_the_error_as_it_was),
         RUNTIME_TEST(a_refused_read_gives_a_null_future),
         RUNTIME_TEST(changing_a_setting_or_freeing_the_context_drains),
         RUNTIME_TEST(contexts_work_side_by_side),
