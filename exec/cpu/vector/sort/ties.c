@@ -71,11 +71,13 @@ void ig_break_ties(const ig_packing *packing, ig_keys keys, uint64_t *words, int
                 ig_rank_at(keys, (int64_t)(words[place] & mask)))
             continue;
 
-        /* Takes all the ties, and as many later words as the new packing has room for. */
+        /* Takes all the ties, and as many later ones as the new packing has room for. */
         uint64_t first = words[place] >> shift;
         int64_t start = place;
         while (start > mended && words[start - 1] >> shift == first) start--;
-        while (place < count && ((words[place] >> shift) - first) >> spare_bits == 0) place++;
+        for (int64_t next = place;
+             next < count && ((words[next] >> shift) - first) >> spare_bits == 0; next++)
+            place = (words[next] ^ words[next - 1]) <= mask ? next + 1 : place;
         uint64_t *ties = words + start;
         repacking run = {closer_packing(*packing, first, words[place - 1] >> shift), keys, ties,
                          place - start, 1};
