@@ -71,6 +71,12 @@ static int vote(const ig_kernel *kernel, const ig_space *space, int a, int b) {
         if (is->access == IG_NONE || is->op == IG_OP_IOTA) continue;
         const int64_t *strides = kernel->accesses[is->access].map.strides;
         int64_t along_a = llabs(strides[a]), along_b = llabs(strides[b]);
+        if (is->op == IG_OP_GATHER) { /* an index that follows one of the two jumps along it */
+            unsigned varies = kernel->instructions[is->operands[0]].varies;
+            if ((varies >> a & 1) != (varies >> b & 1))
+                *(varies >> a & 1 ? &along_a : &along_b) +=
+                    llabs(kernel->accesses[is->access].step);
+        }
         if (!along_a || !along_b) continue;
         /* Windows move alike along both, and the longer axis fills vectors better. */
         if (along_a == along_b) along_a = space->sizes[b], along_b = space->sizes[a];
