@@ -191,6 +191,8 @@ static bool tuple_places(const char *name, const ig_tensor *x, const ig_tensor *
 static ig_tensor *tuple_index(const char *name, const ig_tensor *x, ig_tensor *indices,
                               const places *at) {
     int64_t depth = indices->shape[indices->form.rank - 1];
+    if (depth == 1)
+        return spread(name, ig_record_reshape(name, indices, &IG_DIMS(indices->count)), at);
     ig_tensor *index = NULL, *outside = NULL;
     for (int64_t dim = 0; dim < depth; dim++) {
         ig_tensor *column =
