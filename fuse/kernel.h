@@ -15,13 +15,15 @@
  * LOAD                       the element at the access's position
  * GATHER       index         the element at position + index * step; index is unsigned, below limit
  * REDUCE       a             `combine` over the row. For ADD, `dtype` may be wider than a, which is
- *                            then converted as by CAST; otherwise the two are the same. Once a
- * MINIMUM or MAXIMUM of integers is `immediate`, nothing can change it ARG_REDUCE   a the first
- * coordinate, as i64, of the row's MINIMUM or MAXIMUM SCAN         a             the inclusive
- * running `combine` along the row, in a's dtype STORE        a             writes a at the access's
- * position SCATTER      index, a      accumulates a by `combine` at position + index * step, where
- * index is as for GATHER. With STORE the last of a row wins. Rows never meet CHECK        a,
- * highest    sets fault flag `immediate` if a > highest; both are unsigned
+ *                            then converted as by CAST; otherwise the two are the same
+ * ARG_REDUCE   a             the first coordinate, as i64, of the row's MINIMUM or MAXIMUM
+ * SCAN         a             the inclusive running `combine` along the row, in a's dtype
+ * STORE        a             writes a at the access's position
+ * SCATTER      index, a      accumulates a by `combine` at position + index * step, with index as
+ *                            for GATHER. With STORE the last of a row wins. Rows never meet
+ * CHECK        a, highest    sets fault flag `immediate` if a > highest; both are unsigned
+ *
+ * No element can beat the `immediate` of a REDUCE or ARG_REDUCE by MINIMUM or MAXIMUM of integers.
  *
  * A float ADD or MUL that accumulates must do so in an order that the kernel alone decides, and a
  * REDUCE by ADD at least as accurately as pairwise summation.

@@ -82,8 +82,9 @@ static int lower_along(ig_builder *builder, const ig_use *use, int x) {
     if (range.low == range.high) return ig_emit_constant(builder, dtype, (ig_bits)range.low);
     ig_instruction instruction = ig_instruction_of(is->op, dtype, x, IG_NONE, IG_NONE);
     instruction.combine = is->combine;
-    if (is->op == IG_OP_REDUCE && !ig_op_has(is->combine, IG_MODULAR) && !ig_is_float(dtype))
-        instruction.immediate = (uint64_t)(is->combine == IG_OP_MINIMUM ? range.low : range.high);
+    ig_interval of_x = ig_range_at(builder, x);
+    if (is->op != IG_OP_SCAN && !ig_op_has(is->combine, IG_MODULAR) && !ig_is_float(dtype))
+        instruction.immediate = (uint64_t)(is->combine == IG_OP_MINIMUM ? of_x.low : of_x.high);
     instruction.varies =
         is->op == IG_OP_SCAN ? (1U << use->group->space.rank) - 1 : varies & ~row_axes;
     return ig_emit(builder, instruction, NULL, range);

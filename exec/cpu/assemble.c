@@ -98,7 +98,7 @@ static void lay_out_row_values(ig_assembler *assembler) {
         const ig_instruction *is = &kernel->instructions[number];
         bool finds = is->op == IG_OP_ARG_REDUCE;
         if (is->op == IG_OP_SCATTER) bytecode->scatter = is;
-        if (!accumulates(is) && !is->row_value) continue;
+        if ((!accumulates(is) && !is->row_value) || ig_finder_of(kernel, is) != IG_NONE) continue;
         int64_t offset = assembler->row_offsets[number] =
             add_row_values(bytecode, ig_width(is->dtype));
         if (!accumulates(is)) continue;
@@ -112,18 +112,31 @@ static void lay_out_row_values(ig_assembler *assembler) {
                        .errors = compensates ? add_row_values(bytecode, ig_width(dtype)) : IG_NONE,
                        .places = finds ? offset : IG_NONE};
     }
+    for (int number = 0; number < kernel->instruction_count; number++) {
+        int finder = ig_finder_of(kernel, &kernel->instructions[number]);
+        if (finder != IG_NONE)
+            assembler->row_offsets[number] =
+                ig_total_found(bytecode, assembler->row_offsets[finder])->offset;
+    }
 }
 
 /* A routine that checks or stores anything must see every point. */
 static ig_tile_code find_decider(const ig_assembler *assembler) {
     const ig_tile_code *last = &assembler->codes[assembler->code_count - 1];
-    bool decides = last->opcode == IG_CODE_REDUCE && last->instruction->op == IG_OP_REDUCE &&
-                   !ig_op_has(last->instruction->combine, IG_MODULAR) &&
-                   !ig_is_float(last->instruction->dtype) &&
-                   assembler->bytecode->geometry.kept_points == 1;
+    bool finds = last->opcode == IG_CODE_FIND;
+    bool decides =
+        (finds || (last->opcode == IG_CODE_REDUCE && last->instruction->op == IG_OP_REDUCE)) &&
+        !ig_op_has(last->instruction->combine, IG_MODULAR) &&
+        !ig_is_float(last->instruction->dtype) && assembler->bytecode->geometry.kept_points == 1;
     for (const ig_tile_code *code = assembler->codes; code < last; code++)
         decides &= code->out != IG_NONE;
-    return decides ? *last : (ig_tile_code){0};
+    ig_tile_code decider = decides ? *last : (ig_tile_code){0};
+    if (decides && finds) {
+        const ig_total *total = ig_total_found(assembler->bytecode, last->place.offset);
+        decider.place.offset = total->offset;
+        decider.place.width = total->width;
+    }
+    return decider;
 }
 
 static bool add_routine(ig_assembler *assembler, const ig_stage *stage, ig_routine *routine) {

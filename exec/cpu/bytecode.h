@@ -105,7 +105,7 @@ typedef struct ig_routine {
     bool per_point;
     int count;
     ig_tile_code *codes;
-    const ig_tile_code *decider; /* a lone REDUCE to one total, which may be final before the end */
+    const ig_tile_code *decider; /* a lone REDUCE or FIND whose one total may be final early */
 } ig_routine;
 
 /* A reduction's or scan's running totals, which start each box as `identity`. */
@@ -138,6 +138,13 @@ typedef struct ig_bytecode {
     int live_bytes; /* the most that a lane of a per-point routine has in registers */
     int64_t register_bytes, row_bytes, bin_bytes;
 } ig_bytecode;
+
+/* The total of the arg-reduction whose indices lie at `places`. */
+static inline const ig_total *ig_total_found(const ig_bytecode *bytecode, int64_t places) {
+    const ig_total *total = bytecode->totals;
+    while (total->places != places) total++;
+    return total;
+}
 
 /* Makes the bytecode for the first four fields of `request`. With `for_native`, elementwise runs
  * become NATIVE codes whose functions are yet to be filled in. NULL if the arena runs out. */

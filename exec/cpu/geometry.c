@@ -13,6 +13,7 @@ enum {
     UNSTAGED_LANES = 32768, /* where nothing is in registers; 32 bits hold a sum of that many u16 */
     MOST_ROW_LANES = 1024,
     SHORT_AXIS = 16,
+    LONGEST_TURNED = 32,                 /* elements in a row that tiles may lie across */
     LONG_ROW = 768,                      /* pays for its own dispatch */
     TRANSPOSED_BYTES = 256,              /* read at a time from each line of a transposed operand */
     TASK_CYCLES = IG_SCALED(6000),       /* several times what handing out a task costs */
@@ -117,10 +118,42 @@ static int64_t even_extent(int64_t size, int64_t wanted, int64_t unit) {
     return ig_lesser(size, ig_round_up(ig_divide_up(size, pieces), unit));
 }
 
+/* The most bytes in a row for which an accumulation is quicker across many rows, though its
+ * operands must then be transposed. Integer folds of an even length halve many rows at once. */
+static int64_t longest_turned_row(const ig_instruction *is, int width, int64_t length) {
+    if (is->op == IG_OP_SCAN) return width <= 2 ? 64 : 0;
+    if (is->op == IG_OP_ARG_REDUCE || ig_is_float(is->dtype)) return 128;
+    return length % 2 ? 32 : 0;
+}
+
+/* Whether the rows are so short that tiles should run along the kept axis before `axis`. */
+static bool prefers_columns(const ig_kernel *kernel, int axis) {
+    int64_t length = kernel->sizes[axis];
+    if (axis == 0 || !ig_is_row_axis(kernel, axis) || ig_is_row_axis(kernel, axis - 1) ||
+        length > LONGEST_TURNED || kernel->sizes[axis - 1] < IG_LANE_GROUP)
+        return false;
+    for (int number = 0; number < kernel->instruction_count; number++) {
+        const ig_instruction *is = &kernel->instructions[number];
+        if (is->op != IG_OP_REDUCE && is->op != IG_OP_ARG_REDUCE && is->op != IG_OP_SCAN) continue;
+        int width = ig_width(kernel->instructions[is->operands[0]].dtype);
+        if (length * width <= longest_turned_row(is, width, length)) return true;
+    }
+    return false;
+}
+
+static ig_tiling tile_columns(const ig_kernel *kernel, int axis, int64_t lanes) {
+    int64_t rows = kernel->sizes[axis];
+    int64_t widest = ig_larger(ig_align_down(lanes / rows, IG_LANE_GROUP), IG_LANE_GROUP);
+    int64_t width = even_extent(kernel->sizes[axis - 1], widest, IG_LANE_GROUP);
+    return (ig_tiling){
+        .inner = axis - 1, .outer = axis, .width = width, .rows = rows, .pitch = width};
+}
+
 static ig_tiling tile_points(const ig_kernel *kernel, int64_t lanes) {
     unsigned axes = (1U << kernel->rank) - 1;
     ig_tiling tiling = {.inner = last_axis(axes)};
     if (kernel->sizes[tiling.inner] == 1 && kernel->rank > 1) axes >>= 1, tiling.inner--;
+    if (prefers_columns(kernel, tiling.inner)) return tile_columns(kernel, tiling.inner, lanes);
     axes &= ~(1U << tiling.inner);
     int element = 1, transposed = transposed_axis(kernel, axes, tiling.inner, &element);
     tiling.outer = transposed != IG_NO_AXIS ? transposed : last_axis(axes);

@@ -131,13 +131,13 @@ static void check(const ig_frame *frame, const ig_tile_code *code, const ig_bloc
 }
 
 static void find(const ig_frame *frame, const ig_tile_code *code, const ig_block *block) {
-    const ig_total *total = frame->bytecode->totals;
-    while (total->places != code->place.offset) total++;
+    const ig_total *total = ig_total_found(frame->bytecode, code->place.offset);
     int64_t position = position_in_box(frame, &code->place);
     code->find(frame->rows + total->offset + position * total->width,
                (int64_t *)(frame->rows + total->places) + position, code->place.row,
                frame->operands[code->in[0]], block,
-               frame->at[__builtin_ctz(frame->bytecode->kernel->row_axes)]);
+               frame->at[__builtin_ctz(frame->bytecode->kernel->row_axes)],
+               code->instruction->immediate);
 }
 
 static void sum(const ig_frame *frame, const ig_tile_code *code, const ig_block *block) {

@@ -54,9 +54,10 @@ typedef void ig_scan_tile(void *out, void *totals, int64_t stride, const void *t
 /* A float sum: `errors` lies as `totals` does, and holds what rounding has cost each. */
 typedef void ig_sum_tile(void *totals, void *errors, int64_t stride, const void *tile,
                          const ig_block *block);
-/* `first` is the block's first coordinate on the reduced axis. Only a better element wins. */
+/* `first` is the block's first coordinate on the reduced axis. Only a better element wins, and none
+ * is better than `unbeatable`. */
 typedef void ig_find_tile(void *best, int64_t *places, int64_t stride, const void *tile,
-                          const ig_block *block, int64_t first);
+                          const ig_block *block, int64_t first, uint64_t unbeatable);
 typedef void ig_merge_found(void *best, int64_t *places, const void *later_best,
                             const int64_t *later_places, int64_t count);
 

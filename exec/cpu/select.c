@@ -254,10 +254,21 @@ static void select_scatter(ig_assembler *assembler, const ig_instruction *is) {
         code->fold = loops->accumulators->by_op[is->combine][IG_ROW(dtype)].fold[IG_ACROSS_ROWS];
 }
 
+int ig_finder_of(const ig_kernel *kernel, const ig_instruction *is) {
+    for (int number = 0; is->op == IG_OP_REDUCE && number < kernel->instruction_count; number++) {
+        const ig_instruction *other = &kernel->instructions[number];
+        if (other->op == IG_OP_ARG_REDUCE && other->combine == is->combine &&
+            other->operands[0] == is->operands[0])
+            return number;
+    }
+    return IG_NONE;
+}
+
 static int select_accumulation(ig_assembler *assembler, int number, bool survey) {
     const ig_bytecode *bytecode = assembler->bytecode;
     const ig_accumulators *accumulators = bytecode->loops->accumulators;
     const ig_instruction *is = instruction_at(assembler, number);
+    if (ig_finder_of(bytecode->kernel, is) != IG_NONE) return IG_NONE;
     ig_dtype from = instruction_at(assembler, is->operands[0])->dtype;
     const ig_accumulator *loops = &accumulators->by_op[is->combine][IG_ROW(from)];
     ig_direction direction =

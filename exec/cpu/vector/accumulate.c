@@ -6,6 +6,10 @@ enum { NARROW = 32, STACK = 32 };
 /* Rows of up to SHORT are halved together, by joining neighbours, BATCH elements at a time. */
 enum { SHORT = 64, BATCH = 2048 };
 
+/* So few columns are scanned one by one, since a total in memory makes each row wait for the last.
+ */
+enum { FEW_COLUMNS = 8 };
+
 /* Whole lane groups, so that the loops have no tail. A batch starts on one. */
 IG_INLINE int64_t pairs_in(int64_t elements) {
     return ((elements + IG_LANE_GROUP - 1) & -IG_LANE_GROUP) / 2;
@@ -61,6 +65,8 @@ IG_INLINE int64_t pairs_in(int64_t elements) {
         ig_block block = *shape;                                                                   \
         const type *row = tile;                                                                    \
         total *to = totals;                                                                        \
+        if (stride == block.width && block.pitch == block.width)                                   \
+            block = (ig_block){1, block.rows * block.width, 0, 0};                                 \
         if (stride == 0 && block.pitch > 0 && block.pitch < NARROW &&                              \
             block.rows > 2 * (int64_t)STACK) {                                                     \
             total stacked[NARROW * STACK];                                                         \
@@ -210,6 +216,17 @@ IG_INLINE int64_t pairs_in(int64_t elements) {
         ig_block block = *shape;                                                                   \
         const type *row = tile;                                                                    \
         type *to = out, *total = totals;                                                           \
+        if (stride == 0 &&                                                                         \
+            (block.width < FEW_COLUMNS || block.width * (int64_t)sizeof(type) < NARROW)) {         \
+            for (int64_t c = 0; c < block.width; c++) {                                            \
+                type running = total[c];                                                           \
+                _Pragma("GCC unroll 4") for (int64_t at = c; at < block.rows * block.pitch;        \
+                                             at += block.pitch) to[at] = running =                 \
+                    ig_##combine##_##type(running, row[at]);                                       \
+                total[c] = running;                                                                \
+            }                                                                                      \
+            return;                                                                                \
+        }                                                                                          \
         for (; block.rows > 0; block.rows--, row += block.pitch, to += block.pitch) {              \
             IG_VECTORISE for (int64_t c = 0; c < block.width; c++) to[c] = total[c] =              \
                 ig_##combine##_##type(total[c], row[c]);                                           \
@@ -225,33 +242,42 @@ IG_INLINE int64_t pairs_in(int64_t elements) {
 
 /* Along a row, the best element is found first, and its place only if it is a new best. */
 #define FIND(name, combine, beats, type, lanes)                                                    \
+    IG_INLINE int name##_place_in_vector(const type *row, type wanted) {                           \
+        return ig_first_set_byte((ig_bytes)(*(const name##_vector *)row == wanted)) /              \
+               (int)sizeof(type);                                                                  \
+    }                                                                                              \
     IG_INLINE int64_t name##_place(const type *row, int64_t width, type wanted) {                  \
         int64_t c = 0;                                                                             \
         for (; c + lanes <= width; c += lanes) {                                                   \
-            int at = ig_first_set_byte((ig_bytes)(*(const name##_vector *)(row + c) == wanted));   \
-            if (at < IG_VECTOR_BYTES) return c + at / (int)sizeof(type);                           \
+            int at = name##_place_in_vector(row + c, wanted);                                      \
+            if (at < lanes) return c + at;                                                         \
         }                                                                                          \
         while (row[c] != wanted) c++;                                                              \
         return c;                                                                                  \
     }                                                                                              \
     static void name##_find_along(void *best, int64_t *places, int64_t stride, const void *tile,   \
-                                  const ig_block *shape, int64_t first) {                          \
+                                  const ig_block *shape, int64_t first, uint64_t unbeatable) {     \
         ig_block block = *shape;                                                                   \
         for (int64_t r = 0; r < block.rows; r++) {                                                 \
             const type *row = (const type *)tile + r * block.pitch;                                \
             type *known = (type *)best + r * stride, found = *known;                               \
-            for (int64_t c = 0; c < block.width; c++)                                              \
-                found = ig_##combine##_##type(found, row[c]);                                      \
+            if (found == (type)unbeatable) continue;                                               \
+            if (block.width >= lanes && name##_place_in_vector(row, (type)unbeatable) < lanes)     \
+                found = (type)unbeatable;                                                          \
+            else                                                                                   \
+                for (int64_t c = 0; c < block.width; c++)                                          \
+                    found = ig_##combine##_##type(found, row[c]);                                  \
             if (found == *known) continue;                                                         \
             *known = found;                                                                        \
             places[r * stride] = first + name##_place(row, block.width, found);                    \
         }                                                                                          \
     }                                                                                              \
     static void name##_find_across(void *best, int64_t *places, int64_t stride, const void *tile,  \
-                                   const ig_block *shape, int64_t first) {                         \
+                                   const ig_block *shape, int64_t first, uint64_t unbeatable) {    \
         ig_block block = *shape;                                                                   \
         const type *row = tile;                                                                    \
         type *known = best;                                                                        \
+        (void)unbeatable;                                                                          \
         if (stride == 0 && block.pitch < NARROW && block.rows > 2 * (int64_t)STACK) {              \
             type found[NARROW];                                                                    \
             memcpy(found, known, sizeof(type) * (size_t)block.width);                              \

@@ -98,10 +98,18 @@ TRANSPOSE(transpose_small_32, u32, 4)
 TRANSPOSE(transpose_small_64, u64, 2)
 
 #define MOVERS(bits, size)                                                                         \
-    static bool transpose_##bits(void *to, int64_t to_row, const void *from, int64_t from_row,     \
-                                 int64_t rows, int64_t width) {                                    \
-        return transpose_large_##bits(to, to_row, from, from_row, rows, width) ||                  \
-               transpose_small_##bits(to, to_row, from, from_row, rows, width);                    \
+    /* Squares of under FEW_COLUMNS are a last resort. */                                          \
+    static bool transpose_##bits(const ig_strided *to, const ig_strided *from, int64_t rows,       \
+                                 int64_t width, bool is_last_resort) {                             \
+        bool reads_down = to->column == 1 && from->row == 1 && llabs(from->column) > 1;            \
+        if (!reads_down && (from->column != 1 || to->row != 1)) return false;                      \
+        int64_t to_line = reads_down ? to->row : to->column,                                       \
+                from_line = reads_down ? from->column : from->row;                                 \
+        int64_t lines = reads_down ? rows : width, length = reads_down ? width : rows;             \
+        if (!is_last_resort && (lines < FEW_COLUMNS || length < FEW_COLUMNS)) return false;        \
+        return transpose_large_##bits(to->start, to_line, from->start, from_line, lines,           \
+                                      length) ||                                                   \
+               transpose_small_##bits(to->start, to_line, from->start, from_line, lines, length);  \
     }                                                                                              \
     /* For rows of at least a vector. */                                                           \
     static void spread_##bits(u##bits *to, int64_t to_row, const u##bits *from, int64_t from_row,  \
@@ -124,15 +132,11 @@ TRANSPOSE(transpose_small_64, u64, 2)
             spread_##bits(to->start, to->row, from->start, from->row, rows, width);                \
             return;                                                                                \
         }                                                                                          \
-        if (to->column == 1 && from->row == 1 && llabs(from->column) > 1 &&                        \
-            transpose_##bits(to->start, to->row, from->start, from->column, rows, width))          \
-            return;                                                                                \
-        if (from->column == 1 && to->row == 1 &&                                                   \
-            transpose_##bits(to->start, to->column, from->start, from->row, width, rows))          \
-            return;                                                                                \
+        if (transpose_##bits(to, from, rows, width, false)) return;                                \
         if ((!is_dense || width <= IG_LANES_##bits / 2) &&                                         \
             ig_copy_by_shuffles(to, from, rows, width, BYTES))                                     \
             return;                                                                                \
+        if (transpose_##bits(to, from, rows, width, true)) return;                                 \
         int64_t to_row = to->row * BYTES, to_column = to->column * BYTES;                          \
         int64_t from_row = from->row * BYTES, from_column = from->column * BYTES;                  \
         if (is_dense)                                                                              \
