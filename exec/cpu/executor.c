@@ -146,23 +146,27 @@ static bool reserve_scratch(cpu *self, size_t bytes) {
 
 static void run_kernel(cpu *self, const program *made, ig_promotion *kernel,
                        const ig_bytecode *bytecode, uint8_t *faults, void *workspace) {
-    int64_t start = kernel->trials ? ig_nanoseconds() : 0;
+    bool is_timed = kernel->state == IG_RACING;
+    int64_t start = is_timed ? ig_nanoseconds() : 0;
     if (bytecode != kernel->interpreted &&
         reserve_scratch(self, ig_launch_bytes(bytecode, ig_pool_threads(self->pool))))
         ig_launch(bytecode, made->buffers, faults, self->scratch, self->pool);
     else
         ig_launch(kernel->interpreted, made->buffers, faults, workspace, self->pool);
-    if (kernel->trials) ig_promotion_report(kernel, bytecode, ig_nanoseconds() - start);
+    if (is_timed) ig_promotion_report(kernel, ig_nanoseconds() - start);
 }
 
-/* With no memory for a faster way, the kernels are interpreted one after another. */
+/* The kernels run one after another while they are being timed, or with no memory for bands. */
 static void run_chain(cpu *self, program *made, int first, uint8_t *faults, void *workspace) {
     ig_chain chain = made->chains[first];
     int threads = ig_pool_threads(self->pool);
     const ig_bytecode *bytecodes[IG_LONGEST_CHAIN];
-    for (int k = 0; k < chain.length; k++)
+    bool is_racing = false;
+    for (int k = 0; k < chain.length; k++) {
         bytecodes[k] = ig_promote(self->tier, &made->kernels[first + k]);
-    size_t banded = chain.length > 1 ? ig_chain_bytes(chain, bytecodes, threads) : 0;
+        is_racing |= made->kernels[first + k].state == IG_RACING;
+    }
+    size_t banded = chain.length > 1 && !is_racing ? ig_chain_bytes(chain, bytecodes, threads) : 0;
     if (banded && reserve_scratch(self, banded)) {
         ig_launch_chain(chain, bytecodes, made->buffers, faults, self->scratch, self->pool);
         return;

@@ -213,7 +213,7 @@ static unsigned reuse_axes(const ig_kernel *kernel) {
     return axes;
 }
 
-static bool depends_on_order(const ig_kernel *kernel) {
+bool ig_depends_on_order(const ig_kernel *kernel) {
     for (int number = 0; number < kernel->instruction_count; number++) {
         const ig_instruction *is = &kernel->instructions[number];
         if ((is->op == IG_OP_REDUCE || is->op == IG_OP_SCAN || is->op == IG_OP_SCATTER) &&
@@ -234,7 +234,7 @@ static int64_t bin_bytes(const ig_plan *plan, const ig_kernel *kernel, int copie
     const ig_instruction *scatter = find_scatter(kernel);
     const ig_buffer *target = &plan->buffers[kernel->accesses[scatter->access].buffer];
     int64_t bytes = target->count * ig_width(target->dtype);
-    bool pays = scatter->combine != IG_OP_STORE && !depends_on_order(kernel) &&
+    bool pays = scatter->combine != IG_OP_STORE && !ig_depends_on_order(kernel) &&
                 bytes <= MOST_BIN_BYTES && target->count * copies <= ig_kernel_points(kernel, ~0U);
     return pays ? bytes : 0;
 }
@@ -248,7 +248,7 @@ static bool revisits_rows(const ig_kernel *kernel) {
 static ig_split possible_split(const ig_plan *plan, const ig_kernel *kernel, int threads) {
     switch (kernel->kind) {
     case IG_KERNEL_REDUCE: return revisits_rows(kernel) ? IG_SPLIT_NONE : IG_SPLIT_PARTIALS;
-    case IG_KERNEL_SCAN: return depends_on_order(kernel) ? IG_SPLIT_NONE : IG_SPLIT_CHAINED;
+    case IG_KERNEL_SCAN: return ig_depends_on_order(kernel) ? IG_SPLIT_NONE : IG_SPLIT_CHAINED;
     case IG_KERNEL_SCATTER: return bin_bytes(plan, kernel, threads) ? IG_SPLIT_BINS : IG_SPLIT_NONE;
     default: return IG_SPLIT_NONE;
     }
@@ -335,7 +335,7 @@ void ig_choose_geometry(const ig_plan *plan, const ig_kernel *kernel, int live_b
                         ig_geometry *geometry) {
     int64_t lanes = live_bytes ? MOST_LANES : UNSTAGED_LANES;
     while (lanes > FEWEST_LANES && lanes * live_bytes > REGISTER_BYTES) lanes /= 2;
-    bool is_steady = kernel->kind != IG_KERNEL_SCAN && depends_on_order(kernel);
+    bool is_steady = kernel->kind != IG_KERNEL_SCAN && ig_depends_on_order(kernel);
     if (is_steady) lanes = STEADY_LANES, threads = STEADY_THREADS;
     double affordable = ig_kernel_cycles(kernel) / TASK_CYCLES;
     int64_t tasks = (int64_t)threads * TASKS_PER_THREAD;

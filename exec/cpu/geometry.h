@@ -40,6 +40,9 @@ typedef struct ig_geometry {
 void ig_choose_geometry(const ig_plan *plan, const ig_kernel *kernel, int live_bytes, int threads,
                         ig_geometry *geometry);
 
+/* Whether the kernel accumulates floats, whose roundings follow the order of the walk. */
+bool ig_depends_on_order(const ig_kernel *kernel);
+
 /* Roughly the cycles that one thread would take to interpret the kernel. */
 double ig_kernel_cycles(const ig_kernel *kernel);
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "exec/cpu/interpret.h"
+#include "exec/cpu/native/nest.h"
 #include "exec/thread.h"
 
 enum { SPINS_BEFORE_YIELD = 4096 };
@@ -127,6 +128,7 @@ static void merge_totals(const ig_bytecode *bytecode, char *rows, const char *la
 
 static void run_routines(ig_frame *frame, int first, int end) {
     const ig_bytecode *bytecode = frame->bytecode;
+    if (bytecode->nest) ig_run_nest(frame);
     for (int number = first; number < end; number++)
         ig_interpret(frame, &bytecode->routines[number]);
     if (bytecode->streams) bytecode->loops->movers->fence();

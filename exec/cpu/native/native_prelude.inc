@@ -3,9 +3,13 @@
 
 #ifdef __clang__
 #define IG_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#define IG_LANES IG_INDEPENDENT _Pragma("clang loop unroll(disable)")
 #else
 #define IG_INDEPENDENT _Pragma("GCC ivdep")
+#define IG_LANES IG_INDEPENDENT
 #endif
+
+#define IG_UNROLLED _Pragma("GCC unroll 16")
 
 #if defined(__AVX512F__)
 #define IG_VECTOR_BYTES 64

@@ -4,6 +4,7 @@
 
 #include "exec/codegen/code_cache.h"
 #include "exec/cpu/native/builder.h"
+#include "exec/cpu/native/nest.h"
 #include "exec/cpu/native/source.h"
 #include "exec/thread.h"
 
@@ -16,7 +17,8 @@ enum {
     HOT_CYCLES = 10 * 1000 * 1000,
     /* What a plan of a hot family must itself have used to pay for printing its source. */
     WARM_CYCLES = 400 * 1000,
-    TRIALS = 8,
+    ROUNDS = 4,
+    COLD_START_NANOSECONDS = 500000, /* more than a form's first run can lose to its later ones */
 };
 
 struct ig_tier {
@@ -62,22 +64,22 @@ void ig_tier_free(ig_tier *tier) {
 
 void ig_promotion_begin(ig_promotion *promotion, const ig_bytecode *interpreted) {
     const ig_kernel *kernel = interpreted->kernel;
-    unsigned family = 0, applies = 0;
+    unsigned family = 0;
     for (int number = 0; number < kernel->instruction_count; number++) {
         const ig_instruction *is = &kernel->instructions[number];
         family = (family * 31 + is->op) * 31 + is->dtype;
-        applies += ig_op_has(is->op, IG_ELEMENTWISE);
     }
     *promotion = (ig_promotion){
         .interpreted = interpreted,
-        .is_settled = !applies,
+        .next = interpreted,
         .family = family % FAMILIES,
         .cycles = (float)(ig_kernel_cycles(kernel) + CYCLES_PER_CODE * kernel->instruction_count)};
 }
 
 void ig_promotion_end(ig_tier *tier, ig_promotion *promotion) {
-    if (promotion->code && lock(tier)) {
-        ig_code_release(promotion->code);
+    if (promotion->contender_count && lock(tier)) {
+        for (int k = 0; k < promotion->contender_count; k++)
+            if (promotion->contenders[k].code) ig_code_release(promotion->contenders[k].code);
         pthread_mutex_unlock(&tier->lock);
     }
     ig_arena_free(&promotion->arena);
@@ -91,82 +93,130 @@ static void start_build(ig_tier *tier, ig_code *code, const char *flags) {
     ig_text_free(&text);
 }
 
-/* Finds the kernel's code or starts building it. False if it stays interpreted. */
-static bool request(ig_tier *tier, ig_promotion *promotion) {
-    if (!ig_native_builder_works(&tier->builder)) return false;
-    ig_bytecode *compiled =
-        ig_assemble(&promotion->arena, promotion->interpreted, tier->host->settings.threads, true);
-    if (!compiled || !compiled->natives) return false;
-    const char *flags = compiled->loops->arithmetic->compiler_flags;
+enum { MOST_FORMS = 2 };
+
+/* Lists the forms that are worth compiling. Returns their number, or -1 if memory runs out. */
+static int assemble_forms(ig_arena *arena, const ig_bytecode *interpreted, int threads,
+                          ig_bytecode **forms) {
+    ig_bytecode *tiled = ig_assemble(arena, interpreted, threads, true);
+    if (!tiled) return -1;
+    int count = (forms[0] = ig_assemble_nest(arena, tiled)) != NULL;
+    if (tiled->natives) forms[count++] = tiled;
+    return count;
+}
+
+static void print_form(const ig_bytecode *form, ig_template *source) {
+    (form->nest ? ig_print_nest : ig_print_native)(form, source);
+}
+
+/* Finds the form's code or starts building it, and makes it a contender if that works. */
+static void enter(ig_tier *tier, ig_promotion *promotion, ig_bytecode *form) {
+    const char *flags = form->loops->arithmetic->compiler_flags;
     ig_template source = {0};
     ig_text_print(&source.text, "/* %s */\n", flags);
-    ig_print_native(compiled, &source);
-    ig_code *code = promotion->code = ig_code_acquire(&tier->codes, &source, source.number_count);
+    print_form(form, &source);
+    ig_code *code = ig_code_acquire(&tier->codes, &source, source.number_count);
     int64_t *parameters = code ? IG_NEW(&promotion->arena, int64_t, code->parameter_count) : NULL;
     if (parameters) {
         ig_code_arguments(code, &source, parameters);
-        for (ig_native_code *native = compiled->natives; native; native = native->next)
+        if (form->nest) form->nest->parameters = parameters;
+        for (ig_native_code *native = form->natives; native; native = native->next)
             native->parameters = parameters;
         if (!code->compiled) start_build(tier, code, flags);
     }
     ig_template_free(&source);
-    promotion->compiled = compiled;
-    return parameters && code->compiled;
+    if (parameters && code->compiled)
+        promotion->contenders[promotion->contender_count++] = (ig_contender){form, code, 0};
+    else if (code)
+        ig_code_release(code);
 }
 
-static void swap_in(ig_tier *tier, ig_promotion *promotion, bool waits) {
-    const void *entry;
-    promotion->is_settled =
-        ig_build_is_done(&tier->builder, promotion->code->compiled, waits, &entry);
-    promotion->is_ready = promotion->is_settled && entry;
-    promotion->trials = promotion->is_ready && !waits ? TRIALS : 0;
+static void request(ig_tier *tier, ig_promotion *promotion) {
+    ig_bytecode *forms[MOST_FORMS];
+    int count = assemble_forms(&promotion->arena, promotion->interpreted,
+                               tier->host->settings.threads, forms);
+    for (int k = 0; k < count && ig_native_builder_works(&tier->builder); k++)
+        enter(tier, promotion, forms[k]);
+    promotion->state = IG_BUILDING;
+}
+
+static void link_functions(const ig_bytecode *form, const void *entry) {
+    if (form->nest) form->nest->function = *(ig_nest_function *const *)entry;
     ig_native_function *const *functions = entry;
-    for (ig_native_code *native = promotion->compiled->natives; promotion->is_ready && native;
-         native = native->next)
+    for (ig_native_code *native = form->natives; native; native = native->next)
         native->function = *functions++;
+}
+
+/* Once every build is done, the race starts among those that worked and the interpreter. */
+static void await_builds(ig_tier *tier, ig_promotion *promotion, bool waits) {
+    ig_contender *contenders = promotion->contenders;
+    for (int k = promotion->contender_count - 1; k >= 0; k--) {
+        const void *entry;
+        if (!ig_build_is_done(&tier->builder, contenders[k].code->compiled, waits, &entry)) return;
+        if (entry) {
+            link_functions(contenders[k].bytecode, entry);
+        } else {
+            ig_code_release(contenders[k].code);
+            contenders[k] = contenders[--promotion->contender_count];
+        }
+    }
+    promotion->state = promotion->contender_count ? IG_RACING : IG_SETTLED;
+    contenders[promotion->contender_count++] = (ig_contender){.bytecode = promotion->interpreted};
+    promotion->next = contenders->bytecode;
 }
 
 const ig_bytecode *ig_promote(ig_tier *tier, ig_promotion *promotion) {
     ig_jit jit = tier->host->settings.jit;
-    if (!promotion->is_settled && jit != IG_JIT_OFF) {
+    if (promotion->state < IG_RACING && jit != IG_JIT_OFF) {
         /* Only runs that have ended count, so a read that is never repeated starts no compiler. */
         float *heat = &tier->heat[promotion->family];
         bool is_hot = *heat >= HOT_CYCLES && promotion->spent + promotion->cycles >= WARM_CYCLES;
         *heat += promotion->cycles;
         promotion->spent += promotion->cycles;
         if ((is_hot || jit == IG_JIT_EAGER) && lock(tier)) {
-            if (!promotion->code) promotion->is_settled = !request(tier, promotion);
-            if (!promotion->is_settled) swap_in(tier, promotion, jit == IG_JIT_EAGER);
+            if (promotion->state == IG_COLD) request(tier, promotion);
+            await_builds(tier, promotion, jit == IG_JIT_EAGER);
             pthread_mutex_unlock(&tier->lock);
         }
     }
-    return promotion->is_ready && promotion->trials % 2 == 0 ? promotion->compiled
-                                                             : promotion->interpreted;
+    return promotion->next;
 }
 
-void ig_promotion_report(ig_promotion *promotion, const ig_bytecode *bytecode,
-                         int64_t nanoseconds) {
-    int64_t *times = promotion->best_times, *best = &times[bytecode == promotion->compiled];
-    if (!*best || nanoseconds < *best) *best = nanoseconds;
-    /* The margin keeps noise from deciding against the compiled form. */
-    if (--promotion->trials == 0)
-        promotion->is_ready = times[true] <= times[false] + times[false] / 4;
+/* The interpreter's handicap keeps noise from deciding against a compiled form. */
+static int64_t score(const ig_contender *contender) {
+    return contender->best_time + (contender->code ? 0 : contender->best_time / 8);
+}
+
+void ig_promotion_report(ig_promotion *promotion, int64_t nanoseconds) {
+    int count = promotion->contender_count;
+    ig_contender *all = promotion->contenders, *ran = &all[promotion->turn % count], *leader = ran;
+    if (!ran->best_time || nanoseconds < ran->best_time) ran->best_time = nanoseconds;
+    for (ig_contender *other = all; other < all + count; other++)
+        if (other->best_time && score(other) < score(leader)) leader = other;
+    do ran = &all[++promotion->turn % count];
+    while (ran->best_time > 3 * leader->best_time + COLD_START_NANOSECONDS);
+    if (promotion->turn >= ROUNDS * count) promotion->state = IG_SETTLED;
+    promotion->next = (promotion->state == IG_SETTLED ? leader : ran)->bytecode;
 }
 
 bool ig_print_promoted(const ig_bytecode *interpreted, int threads, FILE *stream) {
     ig_arena arena = {0};
-    ig_template source = {0};
-    const ig_bytecode *compiled = ig_assemble(&arena, interpreted, threads, true);
-    if (compiled && compiled->natives) ig_print_native(compiled, &source);
-    bool printed = compiled && !source.text.failed;
-    if (printed && source.text.data) {
-        fputs("when it is hot: ", stream);
-        ig_print_bytecode(compiled, stream);
-        for (int number = 0; number < source.number_count; number++)
-            fprintf(stream, "#define n%d %lld\n", number, (long long)source.numbers[number].value);
-        fputs(source.text.data, stream);
+    ig_bytecode *forms[MOST_FORMS];
+    int count = assemble_forms(&arena, interpreted, threads, forms);
+    bool printed = count >= 0;
+    for (int k = 0; k < count && printed; k++) {
+        ig_template source = {0};
+        print_form(forms[k], &source);
+        printed = !source.text.failed;
+        if (printed) {
+            fprintf(stream, "when it is hot, %s: ", forms[k]->nest ? "as loops" : "in tiles");
+            ig_print_bytecode(forms[k], stream);
+            for (int number = 0; number < source.number_count; number++)
+                fprintf(stream, "#define n%d %lld\n", number, (long long)source.numbers[number].value);
+            fputs(source.text.data, stream);
+        }
+        ig_template_free(&source);
     }
-    ig_template_free(&source);
     ig_arena_free(&arena);
     return printed;
 }

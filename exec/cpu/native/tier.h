@@ -8,17 +8,22 @@
 
 typedef struct ig_tier ig_tier;
 
-/* A kernel's way from the interpreter to compiled code. */
+/* A way to run a kernel: as a nest, as compiled tiles, or interpreted. */
+typedef struct ig_contender {
+    const ig_bytecode *bytecode;
+    struct ig_code *code; /* NULL for the interpreter */
+    int64_t best_time;    /* 0 until it has run */
+} ig_contender;
+
+/* A kernel's way from the interpreter to the fastest of its forms. */
 typedef struct ig_promotion {
-    const ig_bytecode *interpreted;
-    ig_bytecode *compiled; /* usable once `is_ready` */
-    bool is_ready, is_settled;
+    const ig_bytecode *interpreted, *next;
+    enum { IG_COLD, IG_BUILDING, IG_RACING, IG_SETTLED } state;
     unsigned family; /* the same for kernels that differ only in their numbers */
     float cycles, spent;
-    int trials; /* the runs still to be timed, taking turns, before the faster form stays */
-    int64_t best_times[2]; /* by whether it was compiled */
+    int contender_count, turn;
+    ig_contender contenders[3];
     ig_arena arena;
-    struct ig_code *code;
 } ig_promotion;
 
 /* NULL if memory runs out. It starts no thread and looks for no compiler until a kernel is hot. */
@@ -33,9 +38,9 @@ void ig_promotion_end(ig_tier *tier, ig_promotion *promotion);
  * two above, but not beside itself. */
 const ig_bytecode *ig_promote(ig_tier *tier, ig_promotion *promotion);
 
-/* Reports the time of a run while there are `trials`. A compiler that fails to vectorise a loop
- * makes code many times slower than the interpreter's. */
-void ig_promotion_report(ig_promotion *promotion, const ig_bytecode *bytecode, int64_t nanoseconds);
+/* Reports the time of a run while the state is IG_RACING. The forms take turns, since what a
+ * compiler will vectorise cannot be foreseen, and the rest is many times slower than interpreting. */
+void ig_promotion_report(ig_promotion *promotion, int64_t nanoseconds);
 
 /* Writes the C that the kernel would be compiled from, if any. False if memory runs out. */
 bool ig_print_promoted(const ig_bytecode *interpreted, int threads, FILE *stream);

@@ -1,0 +1,173 @@
+/* Chooses a nest's loops and boxes, and calls it. */
+#include "exec/cpu/native/nest.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    FEWEST_LANES = 16,
+    MOST_UNROLLED = 16,       /* points */
+    MOST_INSTRUCTIONS = 768,  /* once unrolled; gcc takes about a millisecond for each */
+    WIDEST_INTERLEAVING = 8,  /* lanes that lie further apart cost more to load than they gain */
+    LONGEST_ROW_ALONE = 1024, /* a longer one pays for the tiles' dispatch */
+};
+
+static bool has_op(const ig_kernel *kernel, ig_op op) {
+    for (int number = 0; number < kernel->instruction_count; number++)
+        if (kernel->instructions[number].op == op) return true;
+    return false;
+}
+
+/* Whether the tiles go straight from memory through one compiled loop. */
+static bool is_one_loop(const ig_bytecode *tiled) {
+    const ig_routine *routine = tiled->routines;
+    for (const ig_tile_code *code = routine->codes; code < routine->codes + routine->count; code++)
+        if (code->opcode != IG_CODE_NATIVE && code->opcode != IG_CODE_BIND && !code->per_row &&
+            !code->in_place && !code->remembers && !code->streams)
+            return false;
+    return tiled->kernel->kind == IG_KERNEL_MAP &&
+           tiled->geometry.tilings[true].width >= IG_LANE_GROUP;
+}
+
+/* Whether some access takes shorter steps along `axis` than along `lane_axis`. */
+static bool is_interleaved(const ig_kernel *kernel, int axis, int lane_axis) {
+    for (int access = 0; access < kernel->access_count; access++) {
+        const int64_t *strides = kernel->accesses[access].map.strides;
+        if (strides[axis] && llabs(strides[axis]) < llabs(strides[lane_axis])) return true;
+    }
+    return false;
+}
+
+/* The last of `axes` that fills vectors, or that would be too much to unroll. */
+static int choose_lane_axis(const ig_kernel *kernel, unsigned axes) {
+    int64_t points = 1;
+    for (int axis = kernel->rank - 1; axis >= 0; axis--) {
+        if (!(axes >> axis & 1)) continue;
+        points *= kernel->sizes[axis];
+        if (kernel->sizes[axis] >= FEWEST_LANES || points > MOST_UNROLLED) return axis;
+    }
+    return IG_NO_AXIS;
+}
+
+/* Whether rows are better taken one at a time: they fill vectors, and lie apart. */
+static bool takes_rows_alone(const ig_kernel *kernel, int lane_axis) {
+    int last = kernel->rank - 1;
+    if (!ig_is_row_axis(kernel, last) || kernel->sizes[last] < FEWEST_LANES) return false;
+    for (int access = 0; access < kernel->access_count && lane_axis != IG_NO_AXIS; access++) {
+        const int64_t *strides = kernel->accesses[access].map.strides;
+        if (strides[last] && llabs(strides[lane_axis]) > WIDEST_INTERLEAVING) return true;
+    }
+    return lane_axis == IG_NO_AXIS;
+}
+
+/* The compiler sees that interleaved loads fill whole vectors only if they are in one loop body. */
+static unsigned choose_unrolled(const ig_kernel *kernel, unsigned kept, int lane_axis) {
+    unsigned axes = kept & ~((2U << lane_axis) - 1);
+    for (int axis = kernel->rank - 1; axis >= 0; axis--)
+        if (axis != lane_axis && is_interleaved(kernel, axis, lane_axis) &&
+            ig_kernel_points(kernel, axes | 1U << axis) <= MOST_UNROLLED)
+            axes |= 1U << axis;
+    return axes;
+}
+
+static bool choose_loops(const ig_kernel *kernel, ig_nest *nest) {
+    unsigned all = (1U << kernel->rank) - 1;
+    unsigned rows = kernel->kind == IG_KERNEL_SCATTER ? 0 : kernel->row_axes, kept = all & ~rows;
+    nest->lane_axis = choose_lane_axis(kernel, kept);
+    if (rows && takes_rows_alone(kernel, nest->lane_axis)) {
+        nest->lane_axis = IG_NO_AXIS;
+        nest->outer_axes = kept;
+        nest->row_axes = rows;
+        return kernel->kind == IG_KERNEL_REDUCE && !has_op(kernel, IG_OP_ARG_REDUCE) &&
+               kernel->sizes[kernel->rank - 1] <= LONGEST_ROW_ALONE;
+    }
+    if (nest->lane_axis == IG_NO_AXIS) return false;
+    nest->unrolled_axes = choose_unrolled(kernel, kept, nest->lane_axis);
+    nest->outer_axes = kept & ~nest->unrolled_axes & ~(1U << nest->lane_axis);
+    nest->row_axes = rows & ~nest->unrolled_axes;
+
+    int64_t lanes = kernel->sizes[nest->lane_axis];
+    if (!nest->overwrites && kernel->kind != IG_KERNEL_SCATTER)
+        nest->group = lanes >= IG_LANE_GROUP      ? IG_LANE_GROUP
+                      : lanes % FEWEST_LANES == 0 ? lanes
+                                                  : (int64_t)1 << (31 - __builtin_clz((unsigned)lanes));
+    return (nest->group || !rows) &&
+           ig_kernel_points(kernel, nest->unrolled_axes) * kernel->instruction_count <=
+               MOST_INSTRUCTIONS;
+}
+
+/* Cuts the outermost loops first, into about as many boxes as the tiles have. */
+static void choose_boxes(const ig_kernel *kernel, const ig_nest *nest, ig_geometry *geometry) {
+    int64_t wanted = geometry->kept_boxes;
+    geometry->kept_boxes = 1;
+    for (int axis = 0; axis < kernel->rank; axis++) {
+        int64_t size = kernel->sizes[axis], *box = &geometry->box[axis];
+        int64_t unit = axis == nest->lane_axis ? IG_LANE_GROUP : 1;
+        *box = size;
+        if (axis != nest->lane_axis && !(nest->outer_axes >> axis & 1)) continue;
+        *box = ig_round_up(ig_divide_up(size, ig_divide_up(wanted, geometry->kept_boxes)), unit);
+        while (*box < size && size % *box && size % *box < unit) *box += unit;
+        *box = ig_lesser(*box, size);
+        geometry->kept_boxes *= ig_divide_up(size, *box);
+    }
+}
+
+static void assign_ports(const ig_plan *plan, const ig_kernel *kernel, ig_nest *nest) {
+    for (int number = 0; number < kernel->access_count; number++) {
+        const ig_access *access = &kernel->accesses[number];
+        if (access->buffer == IG_NONE) continue;
+        int port = nest->port_count;
+        for (int earlier = 0; earlier < nest->port_count; earlier++) {
+            const ig_access *leader = &kernel->accesses[nest->leaders[earlier]];
+            if (leader->buffer != access->buffer)
+                nest->overwrites |=
+                    plan->buffers[leader->buffer].slot == plan->buffers[access->buffer].slot;
+            else if (!memcmp(leader->map.strides, access->map.strides, sizeof access->map.strides))
+                port = earlier;
+        }
+        if (port == nest->port_count) nest->leaders[nest->port_count++] = number;
+        nest->ports[number] = port;
+    }
+}
+
+/* A scatter keeps the tiles' boxes, which must then hold the unrolled axes whole. */
+static bool keeps_boxes(const ig_kernel *kernel, const ig_nest *nest, const ig_geometry *geometry) {
+    for (int axis = 0; axis < kernel->rank; axis++)
+        if (nest->unrolled_axes >> axis & 1 && geometry->box[axis] < kernel->sizes[axis])
+            return false;
+    return true;
+}
+
+ig_bytecode *ig_assemble_nest(ig_arena *arena, const ig_bytecode *tiled) {
+    const ig_kernel *kernel = tiled->kernel;
+    ig_nest nest = {0};
+    ig_bytecode made = {.plan = tiled->plan,
+                        .step = tiled->step,
+                        .loops = tiled->loops,
+                        .kernel = kernel,
+                        .geometry = tiled->geometry,
+                        .scatter = tiled->scatter,
+                        .bin_bytes = tiled->bin_bytes};
+    assign_ports(tiled->plan, kernel, &nest);
+    if (ig_depends_on_order(kernel) || is_one_loop(tiled) || !choose_loops(kernel, &nest) ||
+        (made.scatter ? !keeps_boxes(kernel, &nest, &made.geometry) : made.geometry.split))
+        return NULL;
+    if (!made.scatter) choose_boxes(kernel, &nest, &made.geometry);
+    made.geometry.replicas = 1;
+    made.geometry.tilings[true] = (ig_tiling){.inner = nest.lane_axis, .width = IG_LANE_GROUP};
+    made.nest = ig_arena_copy(arena, &nest, sizeof nest);
+    return made.nest ? ig_arena_copy(arena, &made, sizeof made) : NULL;
+}
+
+void ig_run_nest(const ig_frame *frame) {
+    const ig_bytecode *bytecode = frame->bytecode;
+    const ig_nest *nest = bytecode->nest;
+    void *ports[IG_MAX_ACCESSES];
+    for (int port = 0; port < nest->port_count; port++) {
+        const ig_access *access = &bytecode->kernel->accesses[nest->leaders[port]];
+        bool is_binned = frame->bins && nest->leaders[port] == bytecode->scatter->access;
+        ports[port] = (is_binned ? frame->bins : (char *)frame->buffers[access->buffer]) +
+                      access->map.offset * ig_width(bytecode->plan->buffers[access->buffer].dtype);
+    }
+    nest->function(ports, nest->parameters, frame->start, frame->end, frame->faults);
+}
