@@ -3,13 +3,13 @@
 
 #ifdef __clang__
 #define IG_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
-#define IG_LANES IG_INDEPENDENT _Pragma("clang loop unroll(disable)")
 #else
 #define IG_INDEPENDENT _Pragma("GCC ivdep")
-#define IG_LANES IG_INDEPENDENT
 #endif
 
 #define IG_UNROLLED _Pragma("GCC unroll 16")
+/* Keeps gcc from merging the loop that follows with the one around it, which it then leaves scalar. */
+#define IG_KEEP_ORDER __asm__ volatile("" : :)
 
 #if defined(__AVX512F__)
 #define IG_VECTOR_BYTES 64

@@ -2,7 +2,6 @@
 #include "exec/cpu/native/nest.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum {
     FEWEST_LANES = 16,
@@ -112,21 +111,33 @@ static void choose_boxes(const ig_kernel *kernel, const ig_nest *nest, ig_geomet
     }
 }
 
-static void assign_ports(const ig_plan *plan, const ig_kernel *kernel, ig_nest *nest) {
+static bool overwrites(const ig_plan *plan, const ig_kernel *kernel) {
+    for (int number = 0; number < kernel->access_count; number++)
+        for (int earlier = 0; earlier < number; earlier++) {
+            int one = kernel->accesses[number].buffer, other = kernel->accesses[earlier].buffer;
+            if (one != IG_NONE && other != IG_NONE && one != other &&
+                plan->buffers[one].slot == plan->buffers[other].slot)
+                return true;
+        }
+    return false;
+}
+
+static bool move_together(const ig_nest *nest, const ig_access *one, const ig_access *other) {
+    for (int axis = 0; axis < IG_MAX_AXES; axis++)
+        if (!(nest->unrolled_axes >> axis & 1) && one->map.strides[axis] != other->map.strides[axis])
+            return false;
+    return one->buffer == other->buffer;
+}
+
+static void assign_ports(const ig_kernel *kernel, ig_nest *nest) {
     for (int number = 0; number < kernel->access_count; number++) {
         const ig_access *access = &kernel->accesses[number];
-        if (access->buffer == IG_NONE) continue;
-        int port = nest->port_count;
-        for (int earlier = 0; earlier < nest->port_count; earlier++) {
-            const ig_access *leader = &kernel->accesses[nest->leaders[earlier]];
-            if (leader->buffer != access->buffer)
-                nest->overwrites |=
-                    plan->buffers[leader->buffer].slot == plan->buffers[access->buffer].slot;
-            else if (!memcmp(leader->map.strides, access->map.strides, sizeof access->map.strides))
-                port = earlier;
-        }
-        if (port == nest->port_count) nest->leaders[nest->port_count++] = number;
-        nest->ports[number] = port;
+        int port = 0;
+        while (port < nest->port_count &&
+               !move_together(nest, access, &kernel->accesses[nest->leaders[port]]))
+            port++;
+        nest->ports[number] = access->buffer == IG_NONE ? IG_NONE : port;
+        if (nest->ports[number] == nest->port_count) nest->leaders[nest->port_count++] = number;
     }
 }
 
@@ -140,7 +151,7 @@ static bool keeps_boxes(const ig_kernel *kernel, const ig_nest *nest, const ig_g
 
 ig_bytecode *ig_assemble_nest(ig_arena *arena, const ig_bytecode *tiled) {
     const ig_kernel *kernel = tiled->kernel;
-    ig_nest nest = {0};
+    ig_nest nest = {.overwrites = overwrites(tiled->plan, kernel)};
     ig_bytecode made = {.plan = tiled->plan,
                         .step = tiled->step,
                         .loops = tiled->loops,
@@ -148,10 +159,10 @@ ig_bytecode *ig_assemble_nest(ig_arena *arena, const ig_bytecode *tiled) {
                         .geometry = tiled->geometry,
                         .scatter = tiled->scatter,
                         .bin_bytes = tiled->bin_bytes};
-    assign_ports(tiled->plan, kernel, &nest);
     if (ig_depends_on_order(kernel) || is_one_loop(tiled) || !choose_loops(kernel, &nest) ||
         (made.scatter ? !keeps_boxes(kernel, &nest, &made.geometry) : made.geometry.split))
         return NULL;
+    assign_ports(kernel, &nest);
     if (!made.scatter) choose_boxes(kernel, &nest, &made.geometry);
     made.geometry.replicas = 1;
     made.geometry.tilings[true] = (ig_tiling){.inner = nest.lane_axis, .width = IG_LANE_GROUP};

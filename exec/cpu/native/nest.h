@@ -27,7 +27,7 @@ typedef struct ig_nest {
     int64_t group;
     bool overwrites; /* it may write where it reads */
     int port_count;
-    int ports[IG_MAX_ACCESSES];   /* by access: those of one buffer and equal strides share one */
+    int ports[IG_MAX_ACCESSES];   /* by access: those that move together in a buffer share one */
     int leaders[IG_MAX_ACCESSES]; /* by port: the access whose first element it points at */
     ig_nest_function *function;
     const int64_t *parameters;

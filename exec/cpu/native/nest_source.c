@@ -1,5 +1,5 @@
-/* Prints a nest as C. Instruction N is vN, or rN if it is kept for each row; port N is pN, and the
- * coordinate on axis N is aN. */
+/* Prints a nest as C. Instruction N is vN, or rN if it is kept for each row; port N is pN, access N
+ * starts oN past its port, and the coordinate on axis N is aN. */
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -82,12 +82,32 @@ static void print_position(const printer *self, const ig_instruction *is, const 
                       number_of(self, access->step).text);
 }
 
+/* The first access of the port that lies near this one. Their distance is written in digits. */
+static int anchor_of(const printer *self, int access) {
+    const ig_access *accesses = self->kernel->accesses;
+    int anchor = self->nest->leaders[self->nest->ports[access]];
+    while (self->nest->ports[anchor] != self->nest->ports[access] ||
+           llabs(accesses[anchor].map.offset - accesses[access].map.offset) > LARGEST_DIGITS)
+        anchor++;
+    return anchor;
+}
+
+static void print_offsets(const printer *self) {
+    const ig_access *accesses = self->kernel->accesses;
+    for (int access = 0; access < self->kernel->access_count; access++) {
+        int port = self->nest->ports[access];
+        if (port == IG_NONE) continue;
+        int64_t offset = accesses[access].map.offset - accesses[self->nest->leaders[port]].map.offset;
+        line(self, "const i64 o%d = %s;", access, number_of(self, offset).text);
+    }
+}
+
 static void print_element(const printer *self, const ig_instruction *is) {
     const ig_access *accesses = self->kernel->accesses;
     int port = self->nest->ports[is->access];
-    int64_t offset = accesses[is->access].map.offset - accesses[self->nest->leaders[port]].map.offset;
-    ig_text_print(self->text, "((%s *)p%d)[%s", ig_dtype_name(is->dtype), port,
-                  number_of(self, offset).text);
+    int anchor = anchor_of(self, is->access);
+    ig_text_print(self->text, "((%s *)p%d)[o%d + %" PRId64, ig_dtype_name(is->dtype), port, anchor,
+                  accesses[is->access].map.offset - accesses[anchor].map.offset);
     print_position(self, is, "");
     ig_text_print(self->text, "]");
 }
@@ -187,7 +207,8 @@ static void open_box(printer *self, int axis, const char *pragma) {
 static void open_lanes(printer *self, unsigned axes) {
     const ig_nest *nest = self->nest;
     if (nest->group) {
-        line(self, "IG_LANES for (i64 lane = 0; lane < %" PRId64 "; lane++) {", nest->group);
+        line(self, "IG_KEEP_ORDER;");
+        line(self, "IG_INDEPENDENT for (i64 lane = 0; lane < %" PRId64 "; lane++) {", nest->group);
         self->depth++;
         line(self, "const i64 a%d = at + lane;", nest->lane_axis);
     } else if (nest->lane_axis != IG_NO_AXIS) {
@@ -275,6 +296,7 @@ static void print_body(printer *self, bool *in_lanes) {
         if (is->op == IG_OP_CHECK)
             line(self, "%s highest%d[%" PRId64 "] = {0};", ig_dtype_name(is->dtype), number, lanes);
     }
+    print_offsets(self);
     print_loops(self, in_lanes);
     for (int number = 0; number < kernel->instruction_count; number++) {
         const ig_instruction *is = &kernel->instructions[number];
