@@ -182,10 +182,53 @@ static void store_initial(ig_planner *planner, ig_value *value) {
     }
 }
 
+static void copy_part(ig_planner *planner, ig_value *value, ig_layout part) {
+    if (ig_space_points(&part.space, ~0U) == 0) return;
+    part = ig_layout_of((int)part.space.rank, part.space.sizes, part.map.offset, part.map.strides);
+    ig_group *group = ig_group_new(planner, &part.space);
+    ig_group_store(planner, ig_group_root(planner, group, value->is.inputs[0], &part.map), value,
+                   &part.map);
+}
+
+/* Fills what an assignment leaves of x: the gaps on each axis, and what lies before and after. */
+static void store_surroundings(ig_planner *planner, ig_value *value) {
+    const ig_layout *box = value->is.layout;
+    int64_t extent = 1;
+    for (int axis = (int)box->space.rank - 1; axis >= 0; axis--) {
+        ig_layout gaps = *box;
+        gaps.map.offset += extent;
+        gaps.space.rank = axis + 2;
+        gaps.space.sizes[axis]--;
+        gaps.space.sizes[axis + 1] = box->map.strides[axis] - extent;
+        gaps.map.strides[axis + 1] = 1;
+        copy_part(planner, value, gaps);
+        extent += gaps.space.sizes[axis] * box->map.strides[axis];
+    }
+    int64_t end = box->map.offset + extent;
+    copy_part(planner, value, (ig_layout){{1, {box->map.offset}}, {0, {1}}});
+    copy_part(planner, value, (ig_layout){{1, {value->is.count - end}}, {end, {1}}});
+}
+
+/* Whether y replaces most of x, which cannot be overwritten in place, so that a copy is wasted. */
+static bool replaces_most(const ig_planner *planner, const ig_value *value) {
+    const ig_value *x = value->is.inputs[0], *y = value->is.inputs[1];
+    const ig_layout *box = value->is.layout;
+    for (int64_t axis = box->space.rank - 1, extent = 1; axis >= 0; axis--) {
+        if (box->map.strides[axis] < extent) return false;
+        extent += (box->space.sizes[axis] - 1) * box->map.strides[axis];
+    }
+    return 2 * y->is.count > x->is.count && box->space.rank < IG_MAX_DIGITS &&
+           y->is.count > (box->space.rank + 1) * planner->target->step_cost &&
+           (x->stored ? (x->origins & ~y->origins) == 0 : x->is.op == IG_OP_CONSTANT);
+}
+
 static void store_assignment(ig_planner *planner, ig_value *value) {
     ig_part part = {value->is.inputs[1], value->is.layout, 0};
     store_part(planner, ig_group_new(planner, &part.layout->space), value, part);
-    if (part.value->is.count < value->is.count) store_initial(planner, value);
+    if (replaces_most(planner, value))
+        store_surroundings(planner, value);
+    else if (part.value->is.count < value->is.count)
+        store_initial(planner, value);
 }
 
 static void store_scatter(ig_planner *planner, ig_value *value) {

@@ -1,324 +1,155 @@
 #include "exec/cpu/bands.h"
 
-#include <stdlib.h>
-
 #include "exec/cpu/launch.h"
-#include "exec/cpu/scale.h"
+#include "exec/cpu/native/nest.h"
 #include "exec/thread.h"
 
-enum {
-    SMALLEST_HANDOVER =
-        IG_SCALED(2 << 20),            /* bytes; a smaller buffer stays in the cores' L2 anyway */
-    BAND_BYTES = IG_SCALED(256 << 10), /* of the largest buffer; two or three of them fit in L2 */
-    MOST_HANDOVERS = 2 * IG_LONGEST_CHAIN,
-    SLACK = 1024, /* loads in place read to the end of a lane group */
-};
+enum { SLACK = 1024 }; /* loads in place read to the end of a lane group */
 
-/* The most that a chain's bands may compute, over what its kernels would alone. */
-static const double MOST_OVERLAP = 1.3;
-
-typedef struct span {
-    int64_t first, end;
-} span;
-
-/* A buffer that one kernel of the chain writes, and only later ones read. */
-typedef struct handover {
-    int buffer, writer;
-    int64_t unit; /* the elements for each step along the writer's first axis */
-    span needed;  /* elements */
-} handover;
-
-typedef struct walk {
-    const ig_plan *plan;
-    int length, handover_count;
-    const ig_step *steps;
-    int64_t tile_widths[IG_LONGEST_CHAIN]; /* where tiles run along the first axis; otherwise 0 */
-    handover handovers[MOST_HANDOVERS];
-    span ranges[IG_LONGEST_CHAIN];
-} walk;
-
-static handover *find_handover(walk *self, int buffer) {
-    for (int k = 0; k < self->handover_count; k++)
-        if (self->handovers[k].buffer == buffer) return &self->handovers[k];
-    return NULL;
+/* The first step that starts at `position` or later. */
+static int64_t step_from(int64_t position, int64_t start, int64_t stride, int64_t size) {
+    return position <= start ? 0 : ig_lesser(ig_divide_up(position - start, stride), size);
 }
 
-static span extent_of(const ig_kernel *kernel, const ig_map *map, span range) {
-    span extent = {map->offset, map->offset + 1};
-    for (int axis = 0; axis < kernel->rank; axis++) {
-        span along = axis ? (span){0, kernel->sizes[axis]} : range;
-        int64_t from = along.first * map->strides[axis], to = (along.end - 1) * map->strides[axis];
-        extent.first += ig_lesser(from, to);
-        extent.end += ig_larger(from, to);
+static int64_t border(const ig_chain *chain, const ig_link *link, int64_t index) {
+    int64_t position = (int64_t)((ig_wide)link->whole * index / chain->band_count);
+    int64_t step = step_from(position, link->start, link->stride, link->size);
+    return step == link->size ? step : step - step % link->unit;
+}
+
+static ig_span range_to_write(const ig_link *link, const ig_span *needed) {
+    ig_span range = {0, 0};
+    for (const ig_reach *reach = link->reaches; reach < link->reaches + link->reach_count; reach++) {
+        ig_span wanted = needed[reach->handover];
+        if (!reach->writes || wanted.first >= wanted.end) continue;
+        range = ig_span_join(
+            range,
+            (ig_span){step_from(wanted.first, reach->elements.end - 1, reach->stride, link->size),
+                      step_from(wanted.end, reach->elements.first, reach->stride, link->size)});
     }
-    return extent;
+    if (range.first >= range.end) return (ig_span){0, 0};
+    return (ig_span){range.first - range.first % link->unit,
+                     ig_lesser(ig_round_up(range.end, link->unit), link->size)};
 }
 
-/* Whether each step along the first axis writes the next `unit` elements of the whole buffer. */
-static bool writes_in_order(const ig_plan *plan, const ig_kernel *kernel,
-                            const ig_instruction *store) {
-    const ig_access *access = &kernel->accesses[store->access];
-    span first = extent_of(kernel, &access->map, (span){0, 1});
-    int64_t unit = access->map.strides[0], count = plan->buffers[access->buffer].count;
-    return first.first == 0 && first.end == unit && unit * kernel->sizes[0] == count &&
-           ig_kernel_points(kernel, store->varies) == count;
-}
-
-/* False if the steps cannot be a chain. */
-static bool begin_walk(walk *self, const ig_plan *plan, const ig_step *steps, int length) {
-    self->plan = plan;
-    self->steps = steps;
-    self->length = length;
-    self->handover_count = 0;
-    for (int k = 0; k < length; k++) {
-        const ig_kernel *kernel = &steps[k].kernel;
-        if (steps[k].kind != IG_STEP_KERNEL || kernel->kind == IG_KERNEL_SCATTER ||
-            ig_is_row_axis(kernel, 0))
-            return false;
-        self->tile_widths[k] = 0;
-        for (int number = 0; number < kernel->instruction_count; number++) {
-            const ig_instruction *is = &kernel->instructions[number];
-            if (is->access == IG_NONE) continue;
-            const ig_access *access = &kernel->accesses[is->access];
-            if (is->op != IG_OP_LOAD && find_handover(self, access->buffer)) return false;
-            if (is->op != IG_OP_STORE || k == length - 1) continue;
-            if (self->handover_count == MOST_HANDOVERS || !writes_in_order(plan, kernel, is))
-                return false;
-            self->handovers[self->handover_count++] =
-                (handover){access->buffer, k, access->map.strides[0], {0, 0}};
-        }
-    }
-    return true;
-}
-
-static span joined(span a, span b) {
-    if (a.first == a.end) return b;
-    return b.first == b.end ? a : (span){ig_lesser(a.first, b.first), ig_larger(a.end, b.end)};
-}
-
-/* No tile of the range is narrower than a lane group, unless the kernel's own last tile is. */
-static span in_whole_groups(span range, int64_t size, int64_t tile_width) {
-    range.first -= range.first % IG_LANE_GROUP;
-    range.end = ig_round_up(range.end, IG_LANE_GROUP);
-    return range.end + IG_LANE_GROUP <= size ? range
-                                             : (span){range.first - range.first % tile_width, size};
-}
-
-/* Finds each kernel's range, and what each handover must hold, for a band of the last kernel. */
-static void walk_back(walk *self, span band) {
-    for (int k = 0; k < self->handover_count; k++) self->handovers[k].needed = (span){0, 0};
-    for (int k = self->length - 1; k >= 0; k--) {
-        const ig_kernel *kernel = &self->steps[k].kernel;
-        span range = k == self->length - 1 ? band : (span){0, 0};
-        handover *end = self->handovers + self->handover_count;
-        for (const handover *own = self->handovers; own < end; own++)
-            if (own->writer == k)
-                range = joined(range, (span){own->needed.first / own->unit,
-                                             ig_divide_up(own->needed.end, own->unit)});
-        if (range.first < range.end && k < self->length - 1 && self->tile_widths[k])
-            range = in_whole_groups(range, kernel->sizes[0], self->tile_widths[k]);
-        self->ranges[k] = range;
-        for (int access = 0; access < kernel->access_count && range.first < range.end; access++) {
-            handover *used = find_handover(self, kernel->accesses[access].buffer);
-            if (used)
-                used->needed =
-                    joined(used->needed, extent_of(kernel, &kernel->accesses[access].map, range));
-        }
-    }
-}
-
-static int64_t bytes_of(const walk *self, const handover *held, int64_t elements) {
-    return elements * ig_width(self->plan->buffers[held->buffer].dtype);
-}
-
-/* Bands run in any order, so the last kernel must not write over what an earlier one reads. */
-static bool spoils_input(walk *self) {
-    const ig_kernel *last = &self->steps[self->length - 1].kernel;
-    const ig_buffer *buffers = self->plan->buffers;
-    for (int number = 0; number < last->instruction_count; number++) {
-        if (last->instructions[number].op != IG_OP_STORE) continue;
-        int slot = buffers[last->accesses[last->instructions[number].access].buffer].slot;
-        for (int k = 0; k < self->length - 1; k++)
-            for (int access = 0; access < self->steps[k].kernel.access_count; access++) {
-                int buffer = self->steps[k].kernel.accesses[access].buffer;
-                if (buffer != IG_NONE && buffers[buffer].slot == slot &&
-                    !find_handover(self, buffer))
-                    return true;
-            }
-    }
-    return false;
-}
-
-/* The band for the steps as a chain, or 0 if that is unsafe or would not pay. */
-static int64_t choose_band(const ig_plan *plan, int first, int length, const span *lives) {
-    walk self;
-    if (!begin_walk(&self, plan, &plan->steps[first], length) || spoils_input(&self)) return 0;
-    int64_t size = self.steps[length - 1].kernel.sizes[0], largest = 0;
-    for (const handover *held = self.handovers; held < self.handovers + self.handover_count;
-         held++) {
-        span life = lives[held->buffer];
-        if (life.first != first + held->writer || life.end > first + length) return 0;
-        largest = ig_larger(largest, bytes_of(&self, held, plan->buffers[held->buffer].count));
-    }
-    if (largest < SMALLEST_HANDOVER) return 0;
-    int64_t band = ig_divide_up(size, ig_divide_up(largest, BAND_BYTES));
-    walk_back(&self, (span){(size - band) / 2, (size + band) / 2});
-    for (int k = 0; k < length; k++) {
-        double share = (double)(self.ranges[k].end - self.ranges[k].first) /
-                       (double)self.steps[k].kernel.sizes[0];
-        if (share == 0 || share > MOST_OVERLAP * (double)band / (double)size) return 0;
-    }
-    return band;
-}
-
-static void note_use(span *lives, int buffer, int step) {
-    if (buffer != IG_NONE) lives[buffer] = joined(lives[buffer], (span){step, step + 1});
-}
-
-/* The steps that each buffer is used in. */
-static void find_lives(const ig_plan *plan, span *lives) {
-    for (int step = 0; step < plan->step_count; step++) {
-        int buffers[IG_MAX_ACCESSES], count = ig_step_buffers(&plan->steps[step], buffers);
-        for (int k = 0; k < count; k++) note_use(lives, buffers[k], step);
-    }
-    for (int buffer = 0; buffer < plan->buffer_count; buffer++)
-        if (plan->buffers[buffer].outlives_uses) note_use(lives, buffer, plan->step_count);
-}
-
-bool ig_find_chains(const ig_plan *plan, ig_chain *chains) {
-    bool is_large = false;
-    for (int step = 0; step < plan->step_count; step++) chains[step].length = 1;
-    for (int slot = plan->source_count; slot < plan->slot_count; slot++)
-        is_large |= plan->slot_bytes[slot] >= SMALLEST_HANDOVER;
-    if (!is_large || plan->step_count < 2) return true;
-    span *lives = calloc((size_t)plan->buffer_count, sizeof *lives);
-    if (!lives) return false;
-    find_lives(plan, lives);
-    for (int step = 0; step < plan->step_count; step += chains[step].length)
-        for (int length = (int)ig_lesser(IG_LONGEST_CHAIN, plan->step_count - step); length > 1;
-             length--) {
-            int64_t band = choose_band(plan, step, length, lives);
-            if (!band) continue;
-            chains[step] = (ig_chain){length, band};
-            break;
-        }
-    free(lives);
-    return true;
-}
-
-typedef struct banding {
-    walk chain;
-    const ig_bytecode *const *bytecodes;
-    void *const *buffers;
-    uint8_t *faults;
-    char *workspace;
-    int64_t band, band_count;
-    int64_t table_bytes, launch_bytes, thread_bytes;
-} banding;
-
-static span band_at(const banding *run, int64_t index) {
-    return (span){index * run->band,
-                  ig_lesser((index + 1) * run->band,
-                            run->chain.steps[run->chain.length - 1].kernel.sizes[0])};
+static int slot_of(const ig_chain *chain, int handover) {
+    return chain->plan->buffers[chain->handovers[handover]].slot;
 }
 
 /* Handovers that share a slot of the plan share memory here too, at the same offsets, since one may
- * be written over another in place. Returns the bytes that they take from `scratch`. */
-static int64_t place_handovers(const walk *self, char *scratch, void **buffers) {
-    const handover *end = self->handovers + self->handover_count;
-    int64_t used = 0;
-    for (const handover *held = self->handovers; held < end; held++) {
-        int slot = self->plan->buffers[held->buffer].slot;
-        const handover *first = NULL;
-        span bytes = {0, 0};
-        for (const handover *other = self->handovers; other < end; other++) {
-            if (self->plan->buffers[other->buffer].slot != slot) continue;
-            if (!first) first = other;
-            bytes = joined(bytes, (span){bytes_of(self, other, other->needed.first),
-                                         bytes_of(self, other, other->needed.end)});
-        }
-        bytes.first -= bytes.first % IG_CACHE_LINE;
-        if (buffers)
-            buffers[held->buffer] =
-                first == held ? scratch + used - bytes.first : buffers[first->buffer];
-        if (first == held) used += ig_round_up(bytes.end - bytes.first + SLACK, IG_CACHE_LINE);
-    }
-    return used;
+ * be written over another in place. The first of them holds the bytes of all. */
+static int first_in_slot(const ig_chain *chain, int handover) {
+    int first = 0;
+    while (slot_of(chain, first) != slot_of(chain, handover)) first++;
+    return first;
 }
 
-static bool has_check(const ig_kernel *kernel) {
-    for (int number = 0; number < kernel->instruction_count; number++)
-        if (kernel->instructions[number].op == IG_OP_CHECK) return true;
-    return false;
+static int64_t room_for(ig_span *bytes) {
+    bytes->first -= bytes->first % IG_CACHE_LINE;
+    return ig_round_up(bytes->end - bytes->first + SLACK, IG_CACHE_LINE);
 }
 
-/* Finds the most that a band's handovers take. False if the bands skip a part of a kernel that
- * checks: a load that `x * 0` folded away needs no elements, but their faults still count. */
-static bool survey_bands(banding *run) {
-    walk *chain = &run->chain;
-    span covered[IG_LONGEST_CHAIN] = {0};
-    for (int64_t index = 0; index < run->band_count; index++) {
-        walk_back(chain, band_at(run, index));
-        run->thread_bytes = ig_larger(run->thread_bytes, place_handovers(chain, NULL, NULL));
-        for (int k = 0; k < chain->length; k++) {
-            span range = chain->ranges[k];
-            if (index == 0 || (range.first <= covered[k].end && range.end >= covered[k].first))
-                covered[k] = joined(covered[k], range);
+int64_t ig_lay_out_band(const ig_chain *chain, int64_t index, ig_band *band) {
+    ig_span needed[IG_MOST_HANDOVERS] = {0}, touched[IG_MOST_HANDOVERS] = {0};
+    for (int k = chain->length - 1; k >= 0; k--) {
+        const ig_link *link = &chain->links[k];
+        ig_span range = band->ranges[k] =
+            k < chain->first_last
+                ? range_to_write(link, needed)
+                : (ig_span){border(chain, link, index), border(chain, link, index + 1)};
+        for (int n = 0; n < link->reach_count && range.first < range.end; n++) {
+            const ig_reach *reach = &link->reaches[n];
+            int64_t from = range.first * reach->stride, to = (range.end - 1) * reach->stride;
+            ig_span elements = {reach->elements.first + ig_lesser(from, to),
+                                reach->elements.end + ig_larger(from, to)};
+            touched[reach->handover] = ig_span_join(touched[reach->handover], elements);
+            if (!reach->writes)
+                needed[reach->handover] = ig_span_join(needed[reach->handover], elements);
         }
     }
-    for (int k = 0; k < chain->length; k++) {
-        const ig_kernel *kernel = &chain->steps[k].kernel;
-        if (covered[k].end - covered[k].first < kernel->sizes[0] && has_check(kernel)) return false;
+    int64_t bytes = 0;
+    for (int k = 0; k < chain->handover_count; k++) {
+        int width = ig_width(chain->plan->buffers[chain->handovers[k]].dtype);
+        ig_span *held = &band->held[first_in_slot(chain, k)];
+        band->held[k] = (ig_span){0, 0};
+        *held = ig_span_join(*held, (ig_span){touched[k].first * width, touched[k].end * width});
     }
-    return true;
+    for (int k = 0; k < chain->handover_count; k++) bytes += room_for(&band->held[k]);
+    return bytes;
 }
 
-static bool begin_banding(banding *run, ig_chain chain, const ig_bytecode *const *bytecodes) {
-    const ig_plan *plan = bytecodes[0]->plan;
-    run->bytecodes = bytecodes;
-    run->launch_bytes = run->thread_bytes = 0;
-    if (!begin_walk(&run->chain, plan, &plan->steps[bytecodes[0]->step], chain.length))
-        return false;
-    for (int k = 0; k < chain.length; k++) {
-        const ig_geometry *geometry = &bytecodes[k]->geometry;
-        if (geometry->split != IG_SPLIT_NONE) return false;
-        if (geometry->tilings[true].inner == 0)
-            run->chain.tile_widths[k] = geometry->tilings[true].width;
-        run->launch_bytes = ig_larger(run->launch_bytes, (int64_t)ig_launch_bytes(bytecodes[k], 1));
-    }
-    run->band = ig_round_up(chain.band, ig_larger(run->chain.tile_widths[chain.length - 1], 1));
-    run->band_count = ig_divide_up(bytecodes[chain.length - 1]->kernel->sizes[0], run->band);
-    run->table_bytes = ig_round_up(plan->buffer_count * (int64_t)sizeof(void *), IG_CACHE_LINE);
-    if (!survey_bands(run)) return false;
-    run->thread_bytes += run->table_bytes + run->launch_bytes;
-    return true;
+typedef struct banding {
+    const ig_chain *chain;
+    const ig_chain_forms *forms;
+    void *const *buffers;
+    uint8_t *faults;
+    char *workspace; /* for each thread: a table of the buffers, a frame, and the handovers */
+    int64_t table_bytes, frame_bytes, thread_bytes;
+} banding;
+
+static banding measure(const ig_chain *chain, const ig_chain_forms *forms) {
+    banding run = {.chain = chain, .forms = forms};
+    run.table_bytes = ig_round_up(chain->plan->buffer_count * (int64_t)sizeof(void *), IG_CACHE_LINE);
+    for (int k = 0; k < chain->length; k++)
+        run.frame_bytes = ig_larger(run.frame_bytes,
+                                    ig_larger((int64_t)ig_launch_bytes(forms->interpreted[k], 1),
+                                              (int64_t)ig_launch_bytes(forms->fastest[k], 1)));
+    run.thread_bytes = run.table_bytes + run.frame_bytes + chain->held_bytes;
+    return run;
 }
 
-size_t ig_chain_bytes(ig_chain chain, const ig_bytecode *const *bytecodes, int threads) {
-    banding run;
-    return begin_banding(&run, chain, bytecodes) ? (size_t)(run.thread_bytes * threads) : 0;
+size_t ig_chain_bytes(const ig_chain *chain, const ig_chain_forms *forms, int threads) {
+    for (int k = 0; k < chain->length; k++)
+        if (forms->interpreted[k]->geometry.split || forms->fastest[k]->geometry.split) return 0;
+    return (size_t)(measure(chain, forms).thread_bytes * threads);
+}
+
+/* Whether the form may compute whole groups of lanes along the axis, and so cannot do with fewer. */
+static bool takes_groups(const ig_bytecode *form, int axis) {
+    if (form->nest) return form->nest->group && form->nest->lane_axis == axis;
+    return form->natives && form->geometry.tilings[true].inner == axis;
+}
+
+static void run_range(const banding *run, int k, ig_span range, void *const *buffers, char *frame) {
+    const ig_bytecode *fastest = run->forms->fastest[k];
+    const ig_link *link = &run->chain->links[k];
+    int64_t length = range.end - range.first, middle = range.end;
+    if (takes_groups(fastest, link->axis) && length < link->size) middle -= length % IG_LANE_GROUP;
+    if (range.first < middle)
+        ig_launch_range(fastest, buffers, run->faults, frame, link->axis, range.first, middle);
+    if (middle < range.end)
+        ig_launch_range(run->forms->interpreted[k], buffers, run->faults, frame, link->axis, middle,
+                        range.end);
 }
 
 static void run_band(void *argument, int64_t index, int thread) {
     const banding *run = argument;
-    walk chain = run->chain;
+    const ig_chain *chain = run->chain;
     char *own = run->workspace + thread * run->thread_bytes, *frame = own + run->table_bytes;
+    char *free_bytes = frame + run->frame_bytes;
     void **buffers = (void **)own;
-    for (int k = 0; k < chain.length; k++)
-        for (int access = 0; access < chain.steps[k].kernel.access_count; access++) {
-            int buffer = chain.steps[k].kernel.accesses[access].buffer;
+    ig_band band;
+    ig_lay_out_band(chain, index, &band);
+    for (int k = 0; k < chain->length; k++) {
+        const ig_kernel *kernel = run->forms->interpreted[k]->kernel;
+        for (int access = 0; access < kernel->access_count; access++) {
+            int buffer = kernel->accesses[access].buffer;
             if (buffer != IG_NONE) buffers[buffer] = run->buffers[buffer];
         }
-    walk_back(&chain, band_at(run, index));
-    place_handovers(&chain, frame + run->launch_bytes, buffers);
-    for (int k = 0; k < chain.length; k++)
-        ig_launch_range(run->bytecodes[k], buffers, run->faults, frame, chain.ranges[k].first,
-                        chain.ranges[k].end);
+    }
+    for (int k = 0; k < chain->handover_count; free_bytes += room_for(&band.held[k++])) {
+        int first = first_in_slot(chain, k);
+        buffers[chain->handovers[k]] =
+            first == k ? free_bytes - band.held[k].first : buffers[chain->handovers[first]];
+    }
+    for (int k = 0; k < chain->length; k++) run_range(run, k, band.ranges[k], buffers, frame);
 }
 
-void ig_launch_chain(ig_chain chain, const ig_bytecode *const *bytecodes, void *const *buffers,
+void ig_launch_chain(const ig_chain *chain, const ig_chain_forms *forms, void *const *buffers,
                      uint8_t *faults, void *workspace, ig_pool *pool) {
-    banding run = {.buffers = buffers, .workspace = workspace};
+    banding run = measure(chain, forms);
+    run.buffers = buffers;
     run.faults = faults;
-    if (begin_banding(&run, chain, bytecodes)) ig_pool_run(pool, run.band_count, run_band, &run);
+    run.workspace = workspace;
+    ig_pool_run(pool, chain->band_count, run_band, &run);
 }

@@ -27,7 +27,7 @@ typedef struct program {
     const ig_sorter *sorter;
     const ig_multiplier *multiplier;
     void **buffers;        /* their memory in this run */
-    ig_chain *chains;      /* for each step */
+    const ig_chain **chains; /* for each step: the one that it begins, or NULL */
     ig_promotion *kernels; /* for each step; zeroed for a library step */
 } program;
 
@@ -88,15 +88,15 @@ static bool ready_threads(void *state) { return update_pool(state); }
 static bool assemble_steps(program *made, int threads) {
     const ig_plan *plan = made->plan;
     made->buffers = IG_NEW(&made->arena, void *, plan->buffer_count);
-    made->chains = IG_NEW(&made->arena, ig_chain, plan->step_count);
+    made->chains = IG_NEW(&made->arena, const ig_chain *, plan->step_count);
     made->kernels = IG_NEW(&made->arena, ig_promotion, plan->step_count);
-    if (!made->buffers || !made->chains || !made->kernels || !ig_find_chains(plan, made->chains))
+    if (!made->buffers || !made->chains || !made->kernels || !ig_find_chains(&made->arena, plan, threads, made->chains))
         return false;
-    for (int step = 0, chain_end = 0; step < plan->step_count; step++) {
-        if (step == chain_end) chain_end += made->chains[step].length;
+    for (int step = 0, first_last = 0; step < plan->step_count; step++) {
+        if (made->chains[step]) first_last = step + made->chains[step]->first_last;
         if (plan->steps[step].kind != IG_STEP_KERNEL) continue;
         ig_bytecode request = {
-            .plan = plan, .step = step, .loops = &made->loops, .hands_over = step + 1 < chain_end};
+            .plan = plan, .step = step, .loops = &made->loops, .hands_over = step < first_last};
         const ig_bytecode *bytecode = ig_assemble(&made->arena, &request, threads, false);
         if (!bytecode) return false;
         ig_promotion_begin(&made->kernels[step], bytecode);
@@ -156,23 +156,28 @@ static void run_kernel(cpu *self, const program *made, ig_promotion *kernel,
     if (is_timed) ig_promotion_report(kernel, ig_nanoseconds() - start);
 }
 
+/* The steps that run together with this one, itself included. */
+static int run_length(const program *made, int first) {
+    return made->chains[first] ? made->chains[first]->length : 1;
+}
+
 /* The kernels run one after another while they are being timed, or with no memory for bands. */
-static void run_chain(cpu *self, program *made, int first, uint8_t *faults, void *workspace) {
-    ig_chain chain = made->chains[first];
-    int threads = ig_pool_threads(self->pool);
-    const ig_bytecode *bytecodes[IG_LONGEST_CHAIN];
-    bool is_racing = false;
-    for (int k = 0; k < chain.length; k++) {
-        bytecodes[k] = ig_promote(self->tier, &made->kernels[first + k]);
-        is_racing |= made->kernels[first + k].state == IG_RACING;
+static void run_kernels(cpu *self, program *made, int first, uint8_t *faults, void *workspace) {
+    const ig_chain *chain = made->chains[first];
+    ig_promotion *kernels = &made->kernels[first];
+    int length = run_length(made, first);
+    ig_chain_forms forms;
+    for (int k = 0; k < length; k++) {
+        forms.interpreted[k] = kernels[k].interpreted;
+        forms.fastest[k] = ig_promote(self->tier, &kernels[k]);
+        if (kernels[k].state == IG_RACING) chain = NULL;
     }
-    size_t banded = chain.length > 1 && !is_racing ? ig_chain_bytes(chain, bytecodes, threads) : 0;
-    if (banded && reserve_scratch(self, banded)) {
-        ig_launch_chain(chain, bytecodes, made->buffers, faults, self->scratch, self->pool);
-        return;
-    }
-    for (int k = 0; k < chain.length; k++)
-        run_kernel(self, made, &made->kernels[first + k], bytecodes[k], faults, workspace);
+    size_t bytes = chain ? ig_chain_bytes(chain, &forms, ig_pool_threads(self->pool)) : 0;
+    if (bytes && reserve_scratch(self, bytes))
+        ig_launch_chain(chain, &forms, made->buffers, faults, self->scratch, self->pool);
+    else
+        for (int k = 0; k < length; k++)
+            run_kernel(self, made, &kernels[k], forms.fastest[k], faults, workspace);
 }
 
 static void *memory_of(const program *made, int buffer) {
@@ -181,7 +186,7 @@ static void *memory_of(const program *made, int buffer) {
 
 /* A kernel's time leaves out compiling it, so this takes the promotions that are due first. */
 static void start_timing(cpu *self, program *made, int first, ig_step_time *times) {
-    for (int number = first; number < first + made->chains[first].length; number++) {
+    for (int number = first; number < first + run_length(made, first); number++) {
         ig_promotion *kernel = &made->kernels[number];
         times[number].joined = number > first;
         if (!kernel->interpreted)
@@ -204,11 +209,11 @@ static ig_status run_timed(void *state, void *prepared, void *const *slots, uint
         int slot = plan->buffers[buffer].slot;
         made->buffers[buffer] = slot == IG_NONE ? NULL : slots[slot];
     }
-    for (int number = 0; number < plan->step_count; number += made->chains[number].length) {
+    for (int number = 0; number < plan->step_count; number += run_length(made, number)) {
         const ig_step *step = &plan->steps[number];
         if (times) start_timing(self, made, number, times);
         if (step->kind == IG_STEP_KERNEL)
-            run_chain(self, made, number, faults, workspace);
+            run_kernels(self, made, number, faults, workspace);
         else if (step->kind == IG_STEP_SORT)
             made->sorter->run(&step->sort, memory_of(made, step->sort.input),
                               memory_of(made, step->sort.values),

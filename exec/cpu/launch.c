@@ -223,20 +223,19 @@ void ig_launch(const ig_bytecode *bytecode, void *const *buffers, uint8_t *fault
 }
 
 void ig_launch_range(const ig_bytecode *bytecode, void *const *buffers, uint8_t *faults,
-                     void *workspace, int64_t first, int64_t end) {
+                     void *workspace, int axis, int64_t first, int64_t end) {
     launch run = {.bytecode = bytecode, .buffers = buffers, .frames = workspace};
     run.faults = faults;
     frame_at(&run, 0)->bytecode = NULL;
     ig_frame *frame = enter_frame(&run, 0);
-    int64_t height = bytecode->geometry.box[0];
-    int64_t across =
-        bytecode->geometry.kept_boxes / ig_divide_up(bytecode->kernel->sizes[0], height);
-    for (int64_t box = first / height * across;
-         box < ig_divide_up(end, height) * across && first < end; box++) {
-        enter_box(frame, box, 0);
-        frame->start[0] = ig_larger(frame->start[0], first);
-        frame->end[0] = ig_lesser(frame->end[0], end);
-        clear_totals(bytecode, frame->rows);
-        run_routines(frame, 0, bytecode->routine_count);
-    }
+    int64_t height = bytecode->geometry.box[axis];
+    int64_t across = bytecode->geometry.kept_boxes / ig_divide_up(bytecode->kernel->sizes[axis], height);
+    for (; first < end; first += height)
+        for (int64_t box = 0; box < across; box++) {
+            enter_box(frame, box, 0);
+            frame->start[axis] = first;
+            frame->end[axis] = ig_lesser(first + height, end);
+            clear_totals(bytecode, frame->rows);
+            run_routines(frame, 0, bytecode->routine_count);
+        }
 }

@@ -12,8 +12,8 @@ size_t ig_launch_bytes(const ig_bytecode *bytecode, int threads);
 void ig_launch(const ig_bytecode *bytecode, void *const *buffers, uint8_t *faults, void *workspace,
                ig_pool *pool);
 
-/* Runs [first, end) of the first axis, which is kept, on this thread. Rows must not be split. */
+/* Runs [first, end) of the first kept axis on this thread. Rows must not be split. */
 void ig_launch_range(const ig_bytecode *bytecode, void *const *buffers, uint8_t *faults,
-                     void *workspace, int64_t first, int64_t end);
+                     void *workspace, int axis, int64_t first, int64_t end);
 
 #endif

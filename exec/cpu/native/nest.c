@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "fuse/layout.h"
+
 enum {
     FEWEST_LANES = 16,
     MOST_UNROLLED = 16,       /* points */
@@ -48,15 +50,20 @@ static int choose_lane_axis(const ig_kernel *kernel, unsigned axes) {
     return IG_NO_AXIS;
 }
 
-/* Whether rows are better taken one at a time: they fill vectors, and lie apart. */
+/* Whether an access that moves along some of `axes` is too sparse along the lanes to vectorise. */
+static bool lanes_lie_apart(const ig_kernel *kernel, int lane_axis, unsigned axes) {
+    for (int access = 0; access < kernel->access_count; access++) {
+        const ig_map *map = &kernel->accesses[access].map;
+        if (ig_map_axes(map) & axes && llabs(map->strides[lane_axis]) > WIDEST_INTERLEAVING)
+            return true;
+    }
+    return false;
+}
+
 static bool takes_rows_alone(const ig_kernel *kernel, int lane_axis) {
     int last = kernel->rank - 1;
-    if (!ig_is_row_axis(kernel, last) || kernel->sizes[last] < FEWEST_LANES) return false;
-    for (int access = 0; access < kernel->access_count && lane_axis != IG_NO_AXIS; access++) {
-        const int64_t *strides = kernel->accesses[access].map.strides;
-        if (strides[last] && llabs(strides[lane_axis]) > WIDEST_INTERLEAVING) return true;
-    }
-    return lane_axis == IG_NO_AXIS;
+    return ig_is_row_axis(kernel, last) && kernel->sizes[last] >= FEWEST_LANES &&
+           (lane_axis == IG_NO_AXIS || lanes_lie_apart(kernel, lane_axis, 1U << last));
 }
 
 /* The compiler sees that interleaved loads fill whole vectors only if they are in one loop body. */
@@ -86,7 +93,8 @@ static bool choose_loops(const ig_kernel *kernel, ig_nest *nest) {
     nest->row_axes = rows & ~nest->unrolled_axes;
 
     int64_t lanes = kernel->sizes[nest->lane_axis];
-    if (!nest->overwrites && kernel->kind != IG_KERNEL_SCATTER)
+    if (!nest->overwrites && kernel->kind != IG_KERNEL_SCATTER &&
+        (rows || !lanes_lie_apart(kernel, nest->lane_axis, ~0U)))
         nest->group = lanes >= IG_LANE_GROUP      ? IG_LANE_GROUP
                       : lanes % FEWEST_LANES == 0 ? lanes
                                                   : (int64_t)1 << (31 - __builtin_clz((unsigned)lanes));
@@ -165,7 +173,6 @@ ig_bytecode *ig_assemble_nest(ig_arena *arena, const ig_bytecode *tiled) {
     assign_ports(kernel, &nest);
     if (!made.scatter) choose_boxes(kernel, &nest, &made.geometry);
     made.geometry.replicas = 1;
-    made.geometry.tilings[true] = (ig_tiling){.inner = nest.lane_axis, .width = IG_LANE_GROUP};
     made.nest = ig_arena_copy(arena, &nest, sizeof nest);
     return made.nest ? ig_arena_copy(arena, &made, sizeof made) : NULL;
 }
