@@ -1,5 +1,6 @@
 /* The CPU device. */
 #include <inttypes.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -144,59 +145,61 @@ static bool reserve_scratch(cpu *self, size_t bytes) {
     return self->scratch;
 }
 
-static void run_kernel(cpu *self, const program *made, ig_promotion *kernel,
-                       const ig_bytecode *bytecode, uint8_t *faults, void *workspace) {
+static void run_kernel(cpu *self, const program *made, ig_promotion *kernel, uint8_t *faults,
+                       void *workspace) {
     bool is_timed = kernel->state == IG_RACING;
     int64_t start = is_timed ? ig_nanoseconds() : 0;
-    if (bytecode != kernel->interpreted &&
-        reserve_scratch(self, ig_launch_bytes(bytecode, ig_pool_threads(self->pool))))
-        ig_launch(bytecode, made->buffers, faults, self->scratch, self->pool);
+    if (kernel->next != kernel->interpreted &&
+        reserve_scratch(self, ig_launch_bytes(kernel->next, ig_pool_threads(self->pool))))
+        ig_launch(kernel->next, made->buffers, faults, self->scratch, self->pool);
     else
         ig_launch(kernel->interpreted, made->buffers, faults, workspace, self->pool);
     if (is_timed) ig_promotion_report(kernel, ig_nanoseconds() - start);
 }
 
-/* The steps that run together with this one, itself included. */
-static int run_length(const program *made, int first) {
-    return made->chains[first] ? made->chains[first]->length : 1;
-}
-
-/* The kernels run one after another while they are being timed, or with no memory for bands. */
-static void run_kernels(cpu *self, program *made, int first, uint8_t *faults, void *workspace) {
+/* False, having run nothing, if these forms cannot run in bands or there is no memory for them. */
+static bool run_chain(cpu *self, const program *made, int first, uint8_t *faults) {
     const ig_chain *chain = made->chains[first];
     ig_promotion *kernels = &made->kernels[first];
-    int length = run_length(made, first);
+    _Atomic int64_t nanoseconds[IG_LONGEST_CHAIN];
     ig_chain_forms forms;
-    for (int k = 0; k < length; k++) {
+    forms.nanoseconds = NULL;
+    for (int k = 0; k < chain->length; k++) {
         forms.interpreted[k] = kernels[k].interpreted;
-        forms.fastest[k] = ig_promote(self->tier, &kernels[k]);
-        if (kernels[k].state == IG_RACING) chain = NULL;
+        forms.fastest[k] = kernels[k].next;
+        atomic_init(&nanoseconds[k], 0);
+        if (kernels[k].state == IG_RACING) forms.nanoseconds = nanoseconds;
     }
-    size_t bytes = chain ? ig_chain_bytes(chain, &forms, ig_pool_threads(self->pool)) : 0;
-    if (bytes && reserve_scratch(self, bytes))
-        ig_launch_chain(chain, &forms, made->buffers, faults, self->scratch, self->pool);
-    else
-        for (int k = 0; k < length; k++)
-            run_kernel(self, made, &kernels[k], forms.fastest[k], faults, workspace);
+    size_t bytes = ig_chain_bytes(chain, &forms, ig_pool_threads(self->pool));
+    if (!bytes || !reserve_scratch(self, bytes)) return false;
+    ig_launch_chain(chain, &forms, made->buffers, faults, self->scratch, self->pool);
+    for (int k = 0; k < chain->length; k++)
+        if (kernels[k].state == IG_RACING) ig_promotion_report(&kernels[k], nanoseconds[k]);
+    return true;
 }
 
 static void *memory_of(const program *made, int buffer) {
     return buffer == IG_NONE ? NULL : made->buffers[buffer];
 }
 
-/* A kernel's time leaves out compiling it, so this takes the promotions that are due first. */
-static void start_timing(cpu *self, program *made, int first, ig_step_time *times) {
-    for (int number = first; number < first + run_length(made, first); number++) {
-        ig_promotion *kernel = &made->kernels[number];
-        times[number].joined = number > first;
-        if (!kernel->interpreted)
-            times[number].tier = "library";
-        else if (ig_promote(self->tier, kernel) == kernel->interpreted)
-            times[number].tier = "interpreter";
-        else
-            times[number].tier = "native";
-    }
-    times[first].nanoseconds = -ig_nanoseconds();
+static void run_step(cpu *self, program *made, int number, int end, uint8_t *faults, void *workspace) {
+    const ig_step *step = &made->plan->steps[number];
+    if (step->kind == IG_STEP_SORT)
+        made->sorter->run(&step->sort, memory_of(made, step->sort.input),
+                          memory_of(made, step->sort.values), memory_of(made, step->sort.indices),
+                          workspace, self->pool);
+    else if (step->kind == IG_STEP_MATMUL)
+        made->multiplier->run(&step->matmul, memory_of(made, step->matmul.left.buffer),
+                              memory_of(made, step->matmul.right.buffer),
+                              memory_of(made, step->matmul.result), workspace, self->pool);
+    else if (!made->chains[number] || !run_chain(self, made, number, faults))
+        for (; number < end; number++)
+            run_kernel(self, made, &made->kernels[number], faults, workspace);
+}
+
+static const char *tier_of(const ig_promotion *kernel) {
+    if (!kernel->interpreted) return "library";
+    return kernel->next == kernel->interpreted ? "interpreter" : "native";
 }
 
 static ig_status run_timed(void *state, void *prepared, void *const *slots, uint8_t *faults,
@@ -204,25 +207,20 @@ static ig_status run_timed(void *state, void *prepared, void *const *slots, uint
     cpu *self = state;
     program *made = prepared;
     const ig_plan *plan = made->plan;
-    void *workspace = slots[plan->slot_count];
     for (int buffer = 0; buffer < plan->buffer_count; buffer++) {
         int slot = plan->buffers[buffer].slot;
         made->buffers[buffer] = slot == IG_NONE ? NULL : slots[slot];
     }
-    for (int number = 0; number < plan->step_count; number += run_length(made, number)) {
-        const ig_step *step = &plan->steps[number];
-        if (times) start_timing(self, made, number, times);
-        if (step->kind == IG_STEP_KERNEL)
-            run_kernels(self, made, number, faults, workspace);
-        else if (step->kind == IG_STEP_SORT)
-            made->sorter->run(&step->sort, memory_of(made, step->sort.input),
-                              memory_of(made, step->sort.values),
-                              memory_of(made, step->sort.indices), workspace, self->pool);
-        else
-            made->multiplier->run(&step->matmul, memory_of(made, step->matmul.left.buffer),
-                                  memory_of(made, step->matmul.right.buffer),
-                                  memory_of(made, step->matmul.result), workspace, self->pool);
-        if (times) times[number].nanoseconds += ig_nanoseconds();
+    for (int first = 0, end; first < plan->step_count; first = end) {
+        end = first + (made->chains[first] ? made->chains[first]->length : 1);
+        for (int number = first; number < end; number++) {
+            ig_promotion *kernel = &made->kernels[number];
+            if (kernel->interpreted) ig_promote(self->tier, kernel);
+            if (times) times[number] = (ig_step_time){.tier = tier_of(kernel), .joined = number > first};
+        }
+        int64_t start = times ? ig_nanoseconds() : 0;
+        run_step(self, made, first, end, faults, slots[plan->slot_count]);
+        if (times) times[first].nanoseconds = ig_nanoseconds() - start;
     }
     return IG_OK;
 }

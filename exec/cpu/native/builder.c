@@ -38,12 +38,13 @@ static void *load_or_compile(ig_native_builder *builder, const ig_build *build) 
     ig_disk_key key = ig_disk_key_of(toolchain.data, build->source);
     ig_text_free(&toolchain);
     size_t size;
-    void *cached = ig_disk_cache_load(build->cache_folder, key, &size), *object = cached;
-    if (!cached)
-        object =
-            ig_compile(builder->compiler, build->flags, build->source, &builder->stopping, &size);
+    void *object = ig_disk_cache_load(build->cache_folder, key, &size);
     void *handle = object ? ig_load_object(object, size) : NULL;
-    if (handle && !cached) {
+    free(object);
+    if (handle) return handle;
+    object = ig_compile(builder->compiler, build->flags, build->source, &builder->stopping, &size);
+    handle = object ? ig_load_object(object, size) : NULL;
+    if (handle) {
         ig_disk_cache_store(build->cache_folder, key, object, size);
         builder->host->kernels_compiled++;
     }

@@ -176,8 +176,11 @@ void *ig_load_object(const void *bytes, size_t size) {
     static atomic_uintptr_t loads;
     int file = memory_file(bytes, size);
     if (file < 0) return NULL;
-    char path[256];
-    int length = snprintf(path, sizeof path, "/proc/%d/fd", (int)getpid());
+    char path[256], process[16] = "";
+    /* A debugger opens this path too, so "self" would name the debugger. And getpid may count in
+     * another namespace than /proc does. */
+    ssize_t digits = readlink("/proc/self", process, sizeof process - 1);
+    int length = snprintf(path, sizeof path, "/proc/%s/fd", digits > 0 ? process : "self");
     for (uintptr_t number = ((uintptr_t)&loads << 16) + loads++; number; number >>= 1) {
         path[length++] = '/';
         if (number & 1) path[length++] = '.';

@@ -165,7 +165,7 @@ static void await_builds(ig_tier *tier, ig_promotion *promotion, bool waits) {
     promotion->next = contenders->bytecode;
 }
 
-const ig_bytecode *ig_promote(ig_tier *tier, ig_promotion *promotion) {
+void ig_promote(ig_tier *tier, ig_promotion *promotion) {
     ig_jit jit = tier->host->settings.jit;
     if (promotion->state < IG_RACING && jit != IG_JIT_OFF) {
         /* Only runs that have ended count, so a read that is never repeated starts no compiler. */
@@ -179,12 +179,11 @@ const ig_bytecode *ig_promote(ig_tier *tier, ig_promotion *promotion) {
             pthread_mutex_unlock(&tier->lock);
         }
     }
-    return promotion->next;
 }
 
 /* The interpreter's handicap keeps noise from deciding against a compiled form. */
 static int64_t score(const ig_contender *contender) {
-    return contender->best_time + (contender->code ? 0 : contender->best_time / 8);
+    return contender->best_time + (contender->code ? 0 : contender->best_time / 4);
 }
 
 void ig_promotion_report(ig_promotion *promotion, int64_t nanoseconds) {
