@@ -4,7 +4,7 @@
 #include "fuse/layout.h"
 
 enum {
-    SMALLEST_BUFFER = IG_SCALED(128 << 10), /* bytes; less is one thread's work, within its L2 */
+    FEWEST_CYCLES = IG_SCALED(24000), /* less work is not worth sharing, and fits the cache */
     BAND_BYTES = IG_SCALED(256 << 10),      /* of the largest buffer; two or three fit in L2 */
     STEPS_PER_THREAD = 4,                   /* fewer would leave some idle */
     MOST_STAGES = 16,
@@ -187,11 +187,13 @@ static int64_t count_bands(const search *self, const double *cycles) {
     for (int k = 0; k < chain->handover_count; k++)
         largest = ig_larger(largest, bytes_of(self->plan, chain->handovers[k]));
     int heaviest = chain->first_last;
-    for (int k = heaviest; k < chain->length; k++)
-        if (cycles[k] > cycles[heaviest]) heaviest = k;
+    double total = 0;
+    for (int k = 0; k < chain->length; total += cycles[k++])
+        if (k > heaviest && cycles[k] > cycles[heaviest]) heaviest = k;
     int64_t steps = self->links[heaviest].size / self->links[heaviest].unit;
-    if (largest < SMALLEST_BUFFER || steps < STEPS_PER_THREAD * self->threads) return 0;
-    return ig_lesser(ig_round_up(ig_divide_up(largest, BAND_BYTES), self->threads), steps);
+    if (total < FEWEST_CYCLES || steps < STEPS_PER_THREAD * self->threads) return 0;
+    int64_t threads = total / FEWEST_CYCLES < self->threads / 2.0 ? (int64_t)(2 * total / FEWEST_CYCLES) : self->threads;
+    return ig_lesser(ig_round_up(ig_divide_up(largest, BAND_BYTES), threads), steps);
 }
 
 static bool has_check(const ig_kernel *kernel) {
@@ -242,7 +244,7 @@ static verdict try_chain(search *self, int first_last, int length) {
     if (length == 1 || !is_safe(self)) return MAY_GROW_GOOD;
     for (int k = 0; k < length; k++) cycles[k] = ig_kernel_cycles(&self->steps[k].kernel);
     self->chain.band_count = count_bands(self, cycles);
-    if (!self->chain.band_count) return first_last ? HOPELESS : MAY_GROW_GOOD;
+    if (!self->chain.band_count) return MAY_GROW_GOOD;
     return survey_bands(self, cycles) ? GOOD : HOPELESS;
 }
 
@@ -275,10 +277,10 @@ static void find_lives(const ig_plan *plan, ig_span *lives) {
 }
 
 bool ig_find_chains(ig_arena *arena, const ig_plan *plan, int threads, const ig_chain **chains) {
-    bool is_large = false;
-    for (int slot = plan->source_count; slot < plan->slot_count; slot++)
-        is_large |= plan->slot_bytes[slot] >= SMALLEST_BUFFER;
-    if (!is_large || plan->step_count < 2) return true;
+    double cycles = 0;
+    for (int step = 0; step < plan->step_count && plan->step_count > 1; step++)
+        if (plan->steps[step].kind == IG_STEP_KERNEL) cycles += ig_kernel_cycles(&plan->steps[step].kernel);
+    if (cycles < FEWEST_CYCLES) return true;
     ig_arena scratch = {0};
     search *self = IG_NEW(&scratch, search, 1);
     bool has_memory = self && (self->lives = IG_NEW(&scratch, ig_span, plan->buffer_count)) &&
