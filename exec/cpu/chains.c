@@ -9,7 +9,8 @@ enum {
     STEPS_PER_THREAD = 4,                   /* fewer would leave some idle */
     MOST_STAGES = 16,
     MOST_REACHES = 4 * IG_LONGEST_CHAIN,
-    DENSE_STRIDE = 16,
+    DENSE_STRIDE = 16, /* an axis this dense and this long is cut at whole lane groups */
+    LONG_AXIS = 1024,
 };
 
 /* The most that a chain's bands may compute, over what its kernels would alone. */
@@ -100,7 +101,7 @@ static void set_pace(const search *self, const ig_kernel *kernel, ig_link *link)
     link->start = in_order ? reach.elements.first : 0;
     link->stride = in_order ? reach.stride : 1;
     link->whole = in_order ? self->plan->buffers[store->buffer].count : link->size;
-    link->unit = link->stride <= DENSE_STRIDE && link->size > IG_LANE_GROUP ? IG_LANE_GROUP : 1;
+    link->unit = link->stride <= DENSE_STRIDE && link->size >= LONG_AXIS ? IG_LANE_GROUP : 1;
 }
 
 static bool add_link(search *self, int k) {
