@@ -46,12 +46,6 @@ static inline ig_interval ig_range_at(const ig_builder *builder, int value) {
 static inline bool ig_is_constant(const ig_builder *builder, int value) {
     return value != IG_NONE && builder->built[value].is.op == IG_OP_CONSTANT;
 }
-static inline bool ig_is_sink(ig_op op) {
-    return op == IG_OP_STORE || op == IG_OP_SCATTER || op == IG_OP_CHECK;
-}
-static inline bool ig_is_reduction(ig_op op) {
-    return op == IG_OP_REDUCE || op == IG_OP_ARG_REDUCE;
-}
 
 /* These simplify as they emit (algebra.c). A check is a sink of its own, so dropping a value
  * never hides a fault. */

@@ -50,7 +50,7 @@ static void settle_kind(const ig_group *group, ig_kernel *kernel, ig_space *spac
     for (int number = 0; number < kernel->instruction_count; number++) {
         const ig_instruction *is = &kernel->instructions[number];
         used_axes |= is->varies;
-        accumulates |= ig_is_reduction(is->op) || is->op == IG_OP_SCAN || is->op == IG_OP_SCATTER;
+        accumulates |= ig_accumulates(is->op) || is->op == IG_OP_SCATTER;
         stores_per_row |= is->op == IG_OP_STORE && !(is->varies & group->row_axes);
     }
     unsigned row_axes = group->row_axes;

@@ -24,6 +24,7 @@
  * CHECK        a, highest    sets fault flag `immediate` if a > highest; both are unsigned
  *
  * No element can beat the `immediate` of a REDUCE or ARG_REDUCE by MINIMUM or MAXIMUM of integers.
+ * That of a REDUCE by ADD of integers, unless it is 0, bounds the magnitude of every element.
  *
  * A float ADD or MUL that accumulates must do so in an order that the kernel alone decides, and a
  * REDUCE by ADD at least as accurately as pairwise summation.
@@ -96,6 +97,22 @@ typedef struct ig_kernel {
 
 static inline bool ig_is_row_axis(const ig_kernel *kernel, int axis) {
     return kernel->row_axes >> axis & 1;
+}
+
+static inline bool ig_is_sink(ig_op op) {
+    return op == IG_OP_STORE || op == IG_OP_SCATTER || op == IG_OP_CHECK;
+}
+
+static inline bool ig_is_reduction(ig_op op) {
+    return op == IG_OP_REDUCE || op == IG_OP_ARG_REDUCE;
+}
+
+static inline bool ig_accumulates(ig_op op) { return ig_is_reduction(op) || op == IG_OP_SCAN; }
+
+static inline bool ig_kernel_has(const ig_kernel *kernel, ig_op op) {
+    for (int number = 0; number < kernel->instruction_count; number++)
+        if (kernel->instructions[number].op == op) return true;
+    return false;
 }
 
 /* The product of the sizes of the axes in the mask `axes`. */

@@ -85,6 +85,9 @@ static int lower_along(ig_builder *builder, const ig_use *use, int x) {
     ig_interval of_x = ig_range_at(builder, x);
     if (is->op != IG_OP_SCAN && !ig_op_has(is->combine, IG_MODULAR) && !ig_is_float(dtype))
         instruction.immediate = (uint64_t)(is->combine == IG_OP_MINIMUM ? of_x.low : of_x.high);
+    ig_wide magnitude = of_x.high > -of_x.low ? of_x.high : -of_x.low;
+    if (is->op == IG_OP_REDUCE && is->combine == IG_OP_ADD && !ig_is_float(dtype))
+        instruction.immediate = (uint64_t)magnitude;
     instruction.varies =
         is->op == IG_OP_SCAN ? (1U << use->group->space.rank) - 1 : varies & ~row_axes;
     return ig_emit(builder, instruction, NULL, range);

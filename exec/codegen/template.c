@@ -53,6 +53,21 @@ static void print_cast(ig_text *text, ig_dtype to, ig_dtype from, const char *op
         ig_text_print(text, "(%s)%s", ig_dtype_name(to), operand);
 }
 
+/* Whether the value is seen to fit an i16. */
+static bool is_short(const ig_kernel *kernel, int number) {
+    const ig_instruction *is = &kernel->instructions[number];
+    if (is->op == IG_OP_CONSTANT) return (int32_t)is->immediate == (int16_t)is->immediate;
+    if (is->op != IG_OP_CAST) return false;
+    ig_dtype from = kernel->instructions[is->operands[0]].dtype;
+    return from == IG_I16 || ig_width(from) == 1;
+}
+
+/* Compilers use their widening multiplies and dot products only for one that is spelt with int. */
+static bool is_widening_product(const ig_kernel *kernel, const ig_instruction *is) {
+    return is->op == IG_OP_MUL && (is->dtype == IG_I32 || is->dtype == IG_U32) &&
+           is_short(kernel, is->operands[0]) && is_short(kernel, is->operands[1]);
+}
+
 void ig_print_expression(ig_template *source, const ig_kernel *kernel,
                          const ig_instruction *instruction, const ig_phrase operands[3]) {
     if (instruction->op == IG_OP_CONSTANT) {
@@ -72,6 +87,9 @@ void ig_print_expression(ig_template *source, const ig_kernel *kernel,
                       8 * ig_width(first), operands[0].text);
     else if (instruction->op == IG_OP_WHERE)
         ig_text_print(text, "(%s ? %s : %s)", operands[0].text, operands[1].text, operands[2].text);
+    else if (is_widening_product(kernel, instruction))
+        ig_text_print(text, "(%s)((i32)%s * (i32)%s)", ig_dtype_name(first), operands[0].text,
+                      operands[1].text);
     else if (op->arity == 1)
         ig_text_print(text, "ig_%s_%s(%s)", op->name, ig_dtype_name(first), operands[0].text);
     else

@@ -50,8 +50,7 @@ static void find_needed(ig_assembler *assembler, const ig_stage *stage, bool sur
     for (int k = stage->count - 1; k >= 0; k--) {
         int number = stage->instructions[k];
         const ig_instruction *is = &kernel->instructions[number];
-        bool has_effect = is->row_value || is->op == IG_OP_STORE || is->op == IG_OP_SCATTER ||
-                          is->op == IG_OP_CHECK;
+        bool has_effect = is->row_value || ig_is_sink(is->op);
         assembler->needed[number] |= survey ? is->op == IG_OP_SCAN : has_effect;
         if (!assembler->needed[number] || ig_is_saved_before(assembler, number, stage)) continue;
         for (int n = 0; n < 3 && is->operands[n] != IG_NONE; n++)
@@ -86,10 +85,6 @@ static void choose_saved(ig_assembler *assembler) {
     }
 }
 
-static bool accumulates(const ig_instruction *is) {
-    return is->op == IG_OP_REDUCE || is->op == IG_OP_ARG_REDUCE || is->op == IG_OP_SCAN;
-}
-
 /* An arg-reduction's best elements follow its indices. */
 static void lay_out_row_values(ig_assembler *assembler) {
     ig_bytecode *bytecode = assembler->bytecode;
@@ -98,10 +93,10 @@ static void lay_out_row_values(ig_assembler *assembler) {
         const ig_instruction *is = &kernel->instructions[number];
         bool finds = is->op == IG_OP_ARG_REDUCE;
         if (is->op == IG_OP_SCATTER) bytecode->scatter = is;
-        if ((!accumulates(is) && !is->row_value) || ig_finder_of(kernel, is) != IG_NONE) continue;
+        if ((!ig_accumulates(is->op) && !is->row_value) || ig_finder_of(kernel, is) != IG_NONE) continue;
         int64_t offset = assembler->row_offsets[number] =
             add_row_values(bytecode, ig_width(is->dtype));
-        if (!accumulates(is)) continue;
+        if (!ig_accumulates(is->op)) continue;
         ig_dtype dtype = finds ? kernel->instructions[is->operands[0]].dtype : is->dtype;
         bool compensates = is->op == IG_OP_REDUCE && is->combine == IG_OP_ADD && ig_is_float(dtype);
         bytecode->totals[bytecode->total_count++] =
@@ -165,7 +160,7 @@ static bool assemble(ig_assembler *assembler, ig_arena *scratch, int threads, in
     const ig_kernel *kernel = bytecode->kernel;
     int count = kernel->instruction_count, most = IG_CODES_PER_INSTRUCTION * count, totals = 0;
     for (int number = 0; number < count; number++)
-        totals += accumulates(&kernel->instructions[number]);
+        totals += ig_accumulates(kernel->instructions[number].op);
     assembler->row_offsets = IG_NEW(scratch, int64_t, count);
     assembler->first_stages = IG_NEW(scratch, const ig_stage *, count);
     assembler->is_saved = IG_NEW(scratch, bool, count);

@@ -197,12 +197,6 @@ static int64_t count_bands(const search *self, const double *cycles) {
     return ig_lesser(ig_round_up(ig_divide_up(largest, BAND_BYTES), threads), steps);
 }
 
-static bool has_check(const ig_kernel *kernel) {
-    for (int number = 0; number < kernel->instruction_count; number++)
-        if (kernel->instructions[number].op == IG_OP_CHECK) return true;
-    return false;
-}
-
 /* Goes through the bands. False if they overlap too much, or skip a part of a kernel that checks: a
  * load that `x * 0` folded away needs no elements, but their faults still count. */
 static bool survey_bands(search *self, const double *cycles) {
@@ -222,7 +216,7 @@ static bool survey_bands(search *self, const double *cycles) {
     }
     for (int k = 0; k < chain->length; k++)
         if (covered[k].end - covered[k].first < self->links[k].size &&
-            has_check(&self->steps[k].kernel))
+            ig_kernel_has(&self->steps[k].kernel, IG_OP_CHECK))
             return false;
     return budget >= 0;
 }

@@ -52,6 +52,14 @@ static bool is_bypassed(const merger *state, const ig_tile_code *code) {
            (code->opcode == IG_CODE_LOAD && first_channel(state, code) != IG_NONE);
 }
 
+/* Whether the code reduces memory that another reads too, so that one loop can serve both. */
+static bool shares_a_load(const merger *state, const ig_tile_code *code) {
+    if (!is_bypassed(state, &state->codes[producer_of(state, code, 0)])) return false;
+    for (const ig_tile_code *other = state->codes; other < state->codes + state->count; other++)
+        if (other != code && other->in[0] == code->in[0]) return true;
+    return false;
+}
+
 static int ready_level(const merger *state, const ig_tile_code *code) {
     int level = 0;
     for (int n = 0; n < 3; n++) {
@@ -72,7 +80,8 @@ static int find_levels(const merger *state) {
         if (code->out != IG_NONE) state->producers[code->out - assembler->first_operand] = k;
         bool compiled = code->opcode == IG_CODE_APPLY && !code->per_row;
         if (code->opcode == IG_CODE_REDUCE)
-            compiled = state->is_wide && level % 2 && !ig_is_float(code->instruction->dtype);
+            compiled = state->is_wide && !ig_is_float(code->instruction->dtype) &&
+                       (level % 2 || shares_a_load(state, code));
         state->levels[k] = level + (level % 2 != compiled);
         if (code->opcode != IG_CODE_STORE && state->levels[k] > highest) highest = state->levels[k];
     }

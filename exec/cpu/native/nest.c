@@ -13,20 +13,15 @@ enum {
     LONGEST_ROW_ALONE = 1024, /* a longer one pays for the tiles' dispatch */
 };
 
-static bool has_op(const ig_kernel *kernel, ig_op op) {
-    for (int number = 0; number < kernel->instruction_count; number++)
-        if (kernel->instructions[number].op == op) return true;
-    return false;
-}
-
-/* Whether the tiles go straight from memory through one compiled loop. */
+/* Whether the tiles go straight from memory through one compiled loop. Where that streams its
+ * results, a nest finds out whether the cache would have held them after all. */
 static bool is_one_loop(const ig_bytecode *tiled) {
     const ig_routine *routine = tiled->routines;
     for (const ig_tile_code *code = routine->codes; code < routine->codes + routine->count; code++)
         if (code->opcode != IG_CODE_NATIVE && code->opcode != IG_CODE_BIND && !code->per_row &&
-            !code->in_place && !code->remembers && !code->streams)
+            !code->in_place && !code->remembers)
             return false;
-    return tiled->kernel->kind == IG_KERNEL_MAP &&
+    return tiled->kernel->kind == IG_KERNEL_MAP && !tiled->streams &&
            tiled->geometry.tilings[true].width >= IG_LANE_GROUP;
 }
 
@@ -84,7 +79,7 @@ static bool choose_loops(const ig_kernel *kernel, ig_nest *nest) {
         nest->lane_axis = IG_NO_AXIS;
         nest->outer_axes = kept;
         nest->row_axes = rows;
-        return kernel->kind == IG_KERNEL_REDUCE && !has_op(kernel, IG_OP_ARG_REDUCE) &&
+        return kernel->kind == IG_KERNEL_REDUCE && !ig_kernel_has(kernel, IG_OP_ARG_REDUCE) &&
                kernel->sizes[kernel->rank - 1] <= LONGEST_ROW_ALONE;
     }
     if (nest->lane_axis == IG_NO_AXIS) return false;

@@ -37,11 +37,7 @@ static ig_phrase number_of(const printer *self, int64_t value) {
                                           : ig_template_number(self->source, value);
 }
 
-static bool accumulates(const ig_instruction *is) {
-    return is->op == IG_OP_REDUCE || is->op == IG_OP_ARG_REDUCE || is->op == IG_OP_SCAN;
-}
-
-static bool is_kept(const ig_instruction *is) { return accumulates(is) || is->row_value; }
+static bool is_kept(const ig_instruction *is) { return ig_accumulates(is->op) || is->row_value; }
 
 /* The subscripts of what is kept for each row of a group, or with `declares` its extents. */
 static ig_phrase row_subscripts(const printer *self, bool declares) {
@@ -226,7 +222,7 @@ static void print_row_start(printer *self) {
         const ig_instruction *is = &kernel->instructions[number];
         if (!is_kept(is)) continue;
         line(self, "%s r%d%s;", ig_dtype_name(kept_dtype(self, is)), number, extents.text);
-        if (!accumulates(is)) continue;
+        if (!ig_accumulates(is->op)) continue;
         bool finds = is->op == IG_OP_ARG_REDUCE;
         ig_dtype dtype = finds ? kernel->instructions[is->operands[0]].dtype : is->dtype;
         if (finds) line(self, "%s best%d%s;", ig_dtype_name(dtype), number, extents.text);

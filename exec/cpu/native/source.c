@@ -47,11 +47,11 @@ static bool is_row_sum(const printer *self, const ig_tile_code *code) {
     return code->opcode == IG_CODE_REDUCE && self->along_rows;
 }
 
-/* A tile's sum of narrow elements fits 32 bits. */
+/* The sum of a tile's row may fit 32 bits where the whole does not. */
 static ig_dtype partial_dtype(const printer *self, const ig_instruction *is) {
-    ig_dtype from = operand_of(self, is, 0)->dtype;
-    bool widens = ig_width(from) < ig_width(is->dtype) && ig_width(from) <= 2;
-    return widens ? IG_U32 : is->dtype;
+    uint64_t width = (uint64_t)self->bytecode->geometry.tilings[true].width;
+    bool fits = is->combine == IG_OP_ADD && is->immediate && is->immediate <= INT32_MAX / width;
+    return fits && ig_width(is->dtype) == 8 ? IG_U32 : is->dtype;
 }
 
 static void print_constants(const printer *self) {

@@ -17,7 +17,7 @@ enum {
     HOT_CYCLES = 10 * 1000 * 1000,
     /* What a plan of a hot family must itself have used to pay for printing its source. */
     WARM_CYCLES = 400 * 1000,
-    ROUNDS = 4,
+    RUNS_IN_A_ROW = 3,
     COLD_START_NANOSECONDS = 500000, /* more than a form's first run can lose to its later ones */
 };
 
@@ -186,16 +186,25 @@ static int64_t score(const ig_contender *contender) {
     return contender->best_time + (contender->code ? 0 : contender->best_time / 4);
 }
 
-void ig_promotion_report(ig_promotion *promotion, int64_t nanoseconds) {
+/* Each runs once, and then several times in a row, so as to meet the cache as it leaves it. */
+static ig_contender *contender_at(ig_promotion *promotion, int turn) {
     int count = promotion->contender_count;
-    ig_contender *all = promotion->contenders, *ran = &all[promotion->turn % count], *leader = ran;
+    return &promotion->contenders[turn < count ? turn : (turn - count) / RUNS_IN_A_ROW];
+}
+
+void ig_promotion_report(ig_promotion *promotion, int64_t nanoseconds) {
+    ig_contender *all = promotion->contenders, *ran = contender_at(promotion, promotion->turn);
     if (!ran->best_time || nanoseconds < ran->best_time) ran->best_time = nanoseconds;
-    for (ig_contender *other = all; other < all + count; other++)
+    const ig_contender *leader = ran;
+    for (const ig_contender *other = all; other < all + promotion->contender_count; other++)
         if (other->best_time && score(other) < score(leader)) leader = other;
-    do ran = &all[++promotion->turn % count];
-    while (ran->best_time > 3 * leader->best_time + COLD_START_NANOSECONDS);
-    if (promotion->turn >= ROUNDS * count) promotion->state = IG_SETTLED;
-    promotion->next = (promotion->state == IG_SETTLED ? leader : ran)->bytecode;
+    while (++promotion->turn < (1 + RUNS_IN_A_ROW) * promotion->contender_count) {
+        const ig_contender *next = contender_at(promotion, promotion->turn);
+        promotion->next = next->bytecode;
+        if (next->best_time <= 3 * leader->best_time + COLD_START_NANOSECONDS) return;
+    }
+    promotion->state = IG_SETTLED;
+    promotion->next = leader->bytecode;
 }
 
 bool ig_print_promoted(const ig_bytecode *interpreted, int threads, FILE *stream) {
