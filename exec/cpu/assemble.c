@@ -93,7 +93,8 @@ static void lay_out_row_values(ig_assembler *assembler) {
         const ig_instruction *is = &kernel->instructions[number];
         bool finds = is->op == IG_OP_ARG_REDUCE;
         if (is->op == IG_OP_SCATTER) bytecode->scatter = is;
-        if ((!ig_accumulates(is->op) && !is->row_value) || ig_finder_of(kernel, is) != IG_NONE) continue;
+        if ((!ig_accumulates(is->op) && !is->row_value) || ig_finder_of(kernel, is) != IG_NONE)
+            continue;
         int64_t offset = assembler->row_offsets[number] =
             add_row_values(bytecode, ig_width(is->dtype));
         if (!ig_accumulates(is->op)) continue;

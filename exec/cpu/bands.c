@@ -19,7 +19,8 @@ static int64_t border(const ig_chain *chain, const ig_link *link, int64_t index)
 
 static ig_span range_to_write(const ig_link *link, const ig_span *needed) {
     ig_span range = {0, 0};
-    for (const ig_reach *reach = link->reaches; reach < link->reaches + link->reach_count; reach++) {
+    for (const ig_reach *reach = link->reaches; reach < link->reaches + link->reach_count;
+         reach++) {
         ig_span wanted = needed[reach->handover];
         if (!reach->writes || wanted.first >= wanted.end) continue;
         range = ig_span_join(
@@ -89,11 +90,12 @@ typedef struct banding {
 
 static banding measure(const ig_chain *chain, const ig_chain_forms *forms) {
     banding run = {.chain = chain, .forms = forms};
-    run.table_bytes = ig_round_up(chain->plan->buffer_count * (int64_t)sizeof(void *), IG_CACHE_LINE);
+    run.table_bytes =
+        ig_round_up(chain->plan->buffer_count * (int64_t)sizeof(void *), IG_CACHE_LINE);
     for (int k = 0; k < chain->length; k++)
-        run.frame_bytes = ig_larger(run.frame_bytes,
-                                    ig_larger((int64_t)ig_launch_bytes(forms->interpreted[k], 1),
-                                              (int64_t)ig_launch_bytes(forms->fastest[k], 1)));
+        run.frame_bytes =
+            ig_larger(run.frame_bytes, ig_larger((int64_t)ig_launch_bytes(forms->interpreted[k], 1),
+                                                 (int64_t)ig_launch_bytes(forms->fastest[k], 1)));
     run.thread_bytes = run.table_bytes + run.frame_bytes + chain->held_bytes;
     return run;
 }
@@ -104,7 +106,8 @@ size_t ig_chain_bytes(const ig_chain *chain, const ig_chain_forms *forms, int th
     return (size_t)(measure(chain, forms).thread_bytes * threads);
 }
 
-/* Whether the form may compute whole groups of lanes along the axis, and so cannot do with fewer. */
+/* Whether the form may compute whole groups of lanes along the axis, and so cannot do with fewer.
+ */
 static bool takes_groups(const ig_bytecode *form, int axis) {
     if (form->nest) return form->nest->group && form->nest->lane_axis == axis;
     return form->natives && form->geometry.tilings[true].inner == axis;

@@ -135,8 +135,8 @@ typedef struct ig_bytecode {
     const ig_instruction *scatter;
     ig_native_code *natives;
     struct ig_nest *nest; /* runs in place of routines; see native/nest.h */
-    bool streams;   /* some store passes the cache by */
-    int live_bytes; /* the most that a lane of a per-point routine has in registers */
+    bool streams;         /* some store passes the cache by */
+    int live_bytes;       /* the most that a lane of a per-point routine has in registers */
     int64_t register_bytes, row_bytes, bin_bytes;
 } ig_bytecode;
 

@@ -4,9 +4,9 @@
 #include "fuse/layout.h"
 
 enum {
-    FEWEST_CYCLES = IG_SCALED(24000), /* less work is not worth sharing, and fits the cache */
-    BAND_BYTES = IG_SCALED(256 << 10),      /* of the largest buffer; two or three fit in L2 */
-    STEPS_PER_THREAD = 4,                   /* fewer would leave some idle */
+    FEWEST_CYCLES = IG_SCALED(24000),  /* less work is not worth sharing, and fits the cache */
+    BAND_BYTES = IG_SCALED(256 << 10), /* of the largest buffer; two or three fit in L2 */
+    STEPS_PER_THREAD = 4,              /* fewer would leave some idle */
     MOST_STAGES = 16,
     MOST_REACHES = 4 * IG_LONGEST_CHAIN,
     DENSE_STRIDE = 16, /* an axis this dense and this long is cut at whole lane groups */
@@ -50,7 +50,8 @@ static int end_of_stage(const search *self, int first) {
         for (int number = 0; number < kernel->instruction_count; number++) {
             const ig_access *store = stored_by(kernel, number);
             if (!store) continue;
-            int64_t *written = &self->written[store->buffer], count = plan->buffers[store->buffer].count;
+            int64_t *written = &self->written[store->buffer],
+                    count = plan->buffers[store->buffer].count;
             if (self->lives[store->buffer].first < first) return first;
             unfinished += *written == 0;
             *written += ig_kernel_points(kernel, ig_map_axes(&store->map));
@@ -119,7 +120,8 @@ static bool add_link(search *self, int k) {
         const ig_access *access = &kernel->accesses[is->access];
         ig_reach reach = reach_of(kernel, &access->map, axis);
         reach.writes = is->op == IG_OP_STORE;
-        if (reach.writes && k < chain->first_last && find_handover(chain, access->buffer) == IG_NONE) {
+        if (reach.writes && k < chain->first_last &&
+            find_handover(chain, access->buffer) == IG_NONE) {
             if (chain->handover_count == IG_MOST_HANDOVERS) return false;
             chain->handovers[chain->handover_count++] = access->buffer;
         }
@@ -182,9 +184,10 @@ static int64_t bytes_of(const ig_plan *plan, int buffer) {
 static int64_t count_bands(const search *self, const double *cycles) {
     const ig_chain *chain = &self->chain;
     const ig_kernel *last = &self->steps[chain->length - 1].kernel;
-    int64_t largest = chain->handover_count
-                          ? 0
-                          : bytes_of(self->plan, stored_by(last, last->instruction_count - 1)->buffer);
+    int64_t largest =
+        chain->handover_count
+            ? 0
+            : bytes_of(self->plan, stored_by(last, last->instruction_count - 1)->buffer);
     for (int k = 0; k < chain->handover_count; k++)
         largest = ig_larger(largest, bytes_of(self->plan, chain->handovers[k]));
     int heaviest = chain->first_last;
@@ -193,7 +196,9 @@ static int64_t count_bands(const search *self, const double *cycles) {
         if (k > heaviest && cycles[k] > cycles[heaviest]) heaviest = k;
     int64_t steps = self->links[heaviest].size / self->links[heaviest].unit;
     if (total < FEWEST_CYCLES || steps < STEPS_PER_THREAD * self->threads) return 0;
-    int64_t threads = total / FEWEST_CYCLES < self->threads / 2.0 ? (int64_t)(2 * total / FEWEST_CYCLES) : self->threads;
+    int64_t threads = total / FEWEST_CYCLES < self->threads / 2.0
+                          ? (int64_t)(2 * total / FEWEST_CYCLES)
+                          : self->threads;
     return ig_lesser(ig_round_up(ig_divide_up(largest, BAND_BYTES), threads), steps);
 }
 
@@ -224,9 +229,11 @@ static bool survey_bands(search *self, const double *cycles) {
 static bool keep(ig_arena *arena, const search *self, const ig_chain **kept) {
     ig_chain chain = self->chain;
     ig_link *links = ig_arena_copy(arena, self->links, sizeof *links * (size_t)chain.length);
-    ig_reach *reaches = ig_arena_copy(arena, self->reaches, sizeof *reaches * (size_t)self->reach_count);
+    ig_reach *reaches =
+        ig_arena_copy(arena, self->reaches, sizeof *reaches * (size_t)self->reach_count);
     if (!links || !reaches) return false;
-    for (int k = 0; k < chain.length; k++) links[k].reaches = reaches + (links[k].reaches - self->reaches);
+    for (int k = 0; k < chain.length; k++)
+        links[k].reaches = reaches + (links[k].reaches - self->reaches);
     chain.links = links;
     return (*kept = ig_arena_copy(arena, &chain, sizeof chain));
 }
@@ -274,7 +281,8 @@ static void find_lives(const ig_plan *plan, ig_span *lives) {
 bool ig_find_chains(ig_arena *arena, const ig_plan *plan, int threads, const ig_chain **chains) {
     double cycles = 0;
     for (int step = 0; step < plan->step_count && plan->step_count > 1; step++)
-        if (plan->steps[step].kind == IG_STEP_KERNEL) cycles += ig_kernel_cycles(&plan->steps[step].kernel);
+        if (plan->steps[step].kind == IG_STEP_KERNEL)
+            cycles += ig_kernel_cycles(&plan->steps[step].kernel);
     if (cycles < FEWEST_CYCLES) return true;
     ig_arena scratch = {0};
     search *self = IG_NEW(&scratch, search, 1);

@@ -27,9 +27,9 @@ typedef struct program {
     ig_loops loops;
     const ig_sorter *sorter;
     const ig_multiplier *multiplier;
-    void **buffers;        /* their memory in this run */
+    void **buffers;          /* their memory in this run */
     const ig_chain **chains; /* for each step: the one that it begins, or NULL */
-    ig_promotion *kernels; /* for each step; zeroed for a library step */
+    ig_promotion *kernels;   /* for each step; zeroed for a library step */
 } program;
 
 static bool describe(int index, ig_device_info *info) {
@@ -91,7 +91,8 @@ static bool assemble_steps(program *made, int threads) {
     made->buffers = IG_NEW(&made->arena, void *, plan->buffer_count);
     made->chains = IG_NEW(&made->arena, const ig_chain *, plan->step_count);
     made->kernels = IG_NEW(&made->arena, ig_promotion, plan->step_count);
-    if (!made->buffers || !made->chains || !made->kernels || !ig_find_chains(&made->arena, plan, threads, made->chains))
+    if (!made->buffers || !made->chains || !made->kernels ||
+        !ig_find_chains(&made->arena, plan, threads, made->chains))
         return false;
     for (int step = 0, first_last = 0; step < plan->step_count; step++) {
         if (made->chains[step]) first_last = step + made->chains[step]->first_last;
@@ -182,7 +183,8 @@ static void *memory_of(const program *made, int buffer) {
     return buffer == IG_NONE ? NULL : made->buffers[buffer];
 }
 
-static void run_step(cpu *self, program *made, int number, int end, uint8_t *faults, void *workspace) {
+static void run_step(cpu *self, program *made, int number, int end, uint8_t *faults,
+                     void *workspace) {
     const ig_step *step = &made->plan->steps[number];
     if (step->kind == IG_STEP_SORT)
         made->sorter->run(&step->sort, memory_of(made, step->sort.input),
@@ -216,7 +218,8 @@ static ig_status run_timed(void *state, void *prepared, void *const *slots, uint
         for (int number = first; number < end; number++) {
             ig_promotion *kernel = &made->kernels[number];
             if (kernel->interpreted) ig_promote(self->tier, kernel);
-            if (times) times[number] = (ig_step_time){.tier = tier_of(kernel), .joined = number > first};
+            if (times)
+                times[number] = (ig_step_time){.tier = tier_of(kernel), .joined = number > first};
         }
         int64_t start = times ? ig_nanoseconds() : 0;
         run_step(self, made, first, end, faults, slots[plan->slot_count]);

@@ -229,7 +229,8 @@ void ig_launch_range(const ig_bytecode *bytecode, void *const *buffers, uint8_t 
     frame_at(&run, 0)->bytecode = NULL;
     ig_frame *frame = enter_frame(&run, 0);
     int64_t height = bytecode->geometry.box[axis];
-    int64_t across = bytecode->geometry.kept_boxes / ig_divide_up(bytecode->kernel->sizes[axis], height);
+    int64_t across =
+        bytecode->geometry.kept_boxes / ig_divide_up(bytecode->kernel->sizes[axis], height);
     for (; first < end; first += height)
         for (int64_t box = 0; box < across; box++) {
             enter_box(frame, box, 0);

@@ -276,10 +276,16 @@ static bool run_digest(script *self, token_list tokens) {
     if (tokens.count != 4) return fail(self, "digest takes NAME DTYPE [DIMS] HEX");
     ig_tensor *tensor = take_result(self, tokens);
     if (!tensor) return false;
+    enum { MOST_COPIED = 64 << 20 };
     size_t size;
-    const void *bytes = ig_data(tensor, ig_dtype_of(tensor), &size);
+    char *copy = NULL, *end;
+    /* A read of a view takes a way of its own, and leaves the view pending. */
+    bool is_read = ig_byte_count(tensor) > MOST_COPIED || read_tensor(tensor, &copy) == IG_OK;
+    const void *bytes = is_read ? ig_data(tensor, ig_dtype_of(tensor), &size) : NULL;
+    bool differs = bytes && copy && memcmp(copy, bytes, size) != 0;
+    free(copy);
     if (!bytes) return fail(self, "%s", ig_error_message());
-    char *end;
+    if (differs) return fail(self, "ig_read and ig_data differ");
     uint64_t digest = digest_of(ig_dtype_of(tensor), bytes, size);
     return (strtoull(tokens.items[3], &end, 16) == digest && !*end) ||
            fail(self, "the digest is %016" PRIx64, digest);

@@ -90,9 +90,10 @@ static bool choose_loops(const ig_kernel *kernel, ig_nest *nest) {
     int64_t lanes = kernel->sizes[nest->lane_axis];
     if (!nest->overwrites && kernel->kind != IG_KERNEL_SCATTER &&
         (rows || !lanes_lie_apart(kernel, nest->lane_axis, ~0U)))
-        nest->group = lanes >= IG_LANE_GROUP      ? IG_LANE_GROUP
-                      : lanes % FEWEST_LANES == 0 ? lanes
-                                                  : (int64_t)1 << (31 - __builtin_clz((unsigned)lanes));
+        nest->group = lanes >= IG_LANE_GROUP ? IG_LANE_GROUP
+                      : lanes % FEWEST_LANES == 0
+                          ? lanes
+                          : (int64_t)1 << (31 - __builtin_clz((unsigned)lanes));
     return (nest->group || !rows) &&
            ig_kernel_points(kernel, nest->unrolled_axes) * kernel->instruction_count <=
                MOST_INSTRUCTIONS;
@@ -127,7 +128,8 @@ static bool overwrites(const ig_plan *plan, const ig_kernel *kernel) {
 
 static bool move_together(const ig_nest *nest, const ig_access *one, const ig_access *other) {
     for (int axis = 0; axis < IG_MAX_AXES; axis++)
-        if (!(nest->unrolled_axes >> axis & 1) && one->map.strides[axis] != other->map.strides[axis])
+        if (!(nest->unrolled_axes >> axis & 1) &&
+            one->map.strides[axis] != other->map.strides[axis])
             return false;
     return one->buffer == other->buffer;
 }

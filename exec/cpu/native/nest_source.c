@@ -16,7 +16,9 @@ typedef struct printer {
     int depth;
 } printer;
 
-static void begin_line(const printer *self) { ig_text_print(self->text, "%*s", 2 * self->depth, ""); }
+static void begin_line(const printer *self) {
+    ig_text_print(self->text, "%*s", 2 * self->depth, "");
+}
 
 __attribute__((format(printf, 2, 3))) static void line(const printer *self, const char *format,
                                                        ...) {
@@ -43,7 +45,8 @@ static bool is_kept(const ig_instruction *is) { return ig_accumulates(is->op) ||
 static ig_phrase row_subscripts(const printer *self, bool declares) {
     ig_phrase phrase = {""};
     for (int axis = 0; axis < self->kernel->rank; axis++) {
-        if (!(self->nest->unrolled_axes >> axis & 1) || ig_is_row_axis(self->kernel, axis)) continue;
+        if (!(self->nest->unrolled_axes >> axis & 1) || ig_is_row_axis(self->kernel, axis))
+            continue;
         phrase = declares ? ig_phrase_of("%s[%" PRId64 "]", phrase.text, self->kernel->sizes[axis])
                           : ig_phrase_of("%s[a%d]", phrase.text, axis);
     }
@@ -58,9 +61,16 @@ static ig_phrase name_of(const printer *self, int number) {
                : ig_phrase_of("v%d", number);
 }
 
+static ig_phrase value_of(const printer *self, int number) {
+    const ig_instruction *is = &self->kernel->instructions[number];
+    return ig_accumulates(is->op)
+               ? ig_phrase_of("(%s)%s", ig_dtype_name(is->dtype), name_of(self, number).text)
+               : name_of(self, number);
+}
+
 /* An arg-reduction's place is no wider than it must be, so that it fills the same vectors. */
 static ig_dtype kept_dtype(const printer *self, const ig_instruction *is) {
-    if (is->op != IG_OP_ARG_REDUCE) return is->dtype;
+    if (is->op != IG_OP_ARG_REDUCE) return ig_accumulates(is->op) ? ig_total_dtype(is) : is->dtype;
     int width = ig_width(self->kernel->instructions[is->operands[0]].dtype);
     int64_t length = ig_kernel_points(self->kernel, self->kernel->row_axes);
     while (width < 8 && length >> 8 * width) width *= 2;
@@ -74,7 +84,7 @@ static void print_position(const printer *self, const ig_instruction *is, const 
             ig_text_print(self->text, " + %sa%d * %s%s", cast, axis, cast,
                           number_of(self, access->map.strides[axis]).text);
     if (is->op == IG_OP_GATHER || is->op == IG_OP_SCATTER)
-        ig_text_print(self->text, " + (i64)%s * %s", name_of(self, is->operands[0]).text,
+        ig_text_print(self->text, " + (i64)%s * %s", value_of(self, is->operands[0]).text,
                       number_of(self, access->step).text);
 }
 
@@ -93,7 +103,8 @@ static void print_offsets(const printer *self) {
     for (int access = 0; access < self->kernel->access_count; access++) {
         int port = self->nest->ports[access];
         if (port == IG_NONE) continue;
-        int64_t offset = accesses[access].map.offset - accesses[self->nest->leaders[port]].map.offset;
+        int64_t offset =
+            accesses[access].map.offset - accesses[self->nest->leaders[port]].map.offset;
         line(self, "const i64 o%d = %s;", access, number_of(self, offset).text);
     }
 }
@@ -123,7 +134,7 @@ static void print_value(const printer *self, int number) {
     } else {
         ig_phrase operands[3];
         for (int k = 0; k < 3 && is->operands[k] != IG_NONE; k++)
-            operands[k] = name_of(self, is->operands[k]);
+            operands[k] = value_of(self, is->operands[k]);
         ig_print_expression(self->source, self->kernel, is, operands);
     }
     ig_text_print(self->text, ";\n");
@@ -132,7 +143,7 @@ static void print_value(const printer *self, int number) {
 static void print_combination(const printer *self, ig_op op, ig_dtype dtype, const char *total,
                               int term) {
     line(self, "%s = ig_%s_%s(%s, %s);", total, ig_ops[op].name, ig_dtype_name(dtype), total,
-         name_of(self, term).text);
+         value_of(self, term).text);
 }
 
 static void print_write(const printer *self, const ig_instruction *is) {
@@ -142,9 +153,10 @@ static void print_write(const printer *self, const ig_instruction *is) {
     ig_text_print(self->text, ";\n");
     int value = is->operands[is->op == IG_OP_SCATTER];
     if (is->op == IG_OP_STORE || is->combine == IG_OP_STORE)
-        line(self, "*w%d = %s;", is->access, name_of(self, value).text);
+        line(self, "*w%d = %s;", is->access, value_of(self, value).text);
     else
-        print_combination(self, is->combine, is->dtype, ig_phrase_of("*w%d", is->access).text, value);
+        print_combination(self, is->combine, is->dtype, ig_phrase_of("*w%d", is->access).text,
+                          value);
 }
 
 static void print_search(const printer *self, int number) {
@@ -154,7 +166,7 @@ static void print_search(const printer *self, int number) {
     ig_phrase place = name_of(self, number);
     line(self, "const %s earlier%d = %s;", ig_dtype_name(kept_dtype(self, is)), number, place.text);
     line(self, "%s = %s %c %s ? (%s)a%d : earlier%d;", place.text,
-         name_of(self, is->operands[0]).text, is->combine == IG_OP_MINIMUM ? '<' : '>', best.text,
+         value_of(self, is->operands[0]).text, is->combine == IG_OP_MINIMUM ? '<' : '>', best.text,
          ig_dtype_name(kept_dtype(self, is)), __builtin_ctz(self->kernel->row_axes), number);
     print_combination(self, is->combine, dtype, best.text, is->operands[0]);
 }
@@ -167,12 +179,14 @@ static void print_instruction(const printer *self, int number, bool in_lanes) {
     case IG_OP_ARG_REDUCE: print_search(self, number); break;
     case IG_OP_REDUCE:
     case IG_OP_SCAN:
-        print_combination(self, is->combine, is->dtype, name_of(self, number).text, is->operands[0]);
+        print_combination(self, is->combine, kept_dtype(self, is), name_of(self, number).text,
+                          is->operands[0]);
         break;
     case IG_OP_CHECK:
         print_combination(
             self, IG_OP_MAXIMUM, is->dtype,
-            ig_phrase_of("highest%d[%s]", number, in_lanes && self->nest->group ? "lane" : "0").text,
+            ig_phrase_of("highest%d[%s]", number, in_lanes && self->nest->group ? "lane" : "0")
+                .text,
             is->operands[0]);
         break;
     default: print_value(self, number); break;
@@ -195,7 +209,8 @@ static void open_whole(printer *self, unsigned axes, bool unrolls) {
 }
 
 static void open_box(printer *self, int axis, const char *pragma) {
-    line(self, "%sfor (i64 a%d = start%d; a%d < end%d; a%d++) {", pragma, axis, axis, axis, axis, axis);
+    line(self, "%sfor (i64 a%d = start%d; a%d < end%d; a%d++) {", pragma, axis, axis, axis, axis,
+         axis);
     self->depth++;
 }
 
@@ -239,7 +254,8 @@ static bool is_in_lanes(const printer *self, const ig_instruction *is, const boo
     const ig_nest *nest = self->nest;
     bool is_inside = is->varies & (nest->unrolled_axes | 1U << nest->lane_axis) || is_kept(is) ||
                      is->op == IG_OP_STORE || is->op == IG_OP_SCATTER;
-    for (int k = 0; k < 3 && is->operands[k] != IG_NONE; k++) is_inside |= in_lanes[is->operands[k]];
+    for (int k = 0; k < 3 && is->operands[k] != IG_NONE; k++)
+        is_inside |= in_lanes[is->operands[k]];
     return is_inside;
 }
 
@@ -252,7 +268,8 @@ static void print_stage(printer *self, const ig_stage *stage, const bool *in_lan
         if (inside) open_lanes(self, stage->per_point ? ~0U : ~self->kernel->row_axes);
         for (int k = 0; k < stage->count; k++) {
             int number = stage->instructions[k];
-            if (in_lanes[number] == inside && self->kernel->instructions[number].op != IG_OP_CONSTANT)
+            if (in_lanes[number] == inside &&
+                self->kernel->instructions[number].op != IG_OP_CONSTANT)
                 print_instruction(self, number, inside);
         }
     }
@@ -308,7 +325,8 @@ static void print_body(printer *self, bool *in_lanes) {
 void ig_print_nest(const ig_bytecode *bytecode, ig_template *source) {
     const ig_nest *nest = bytecode->nest;
     printer self = {bytecode->kernel, nest, source, &source->text, 1};
-    const char *rest = "const i64 *restrict parameters, const i64 *start, const i64 *end, u8 *faults";
+    const char *rest =
+        "const i64 *restrict parameters, const i64 *start, const i64 *end, u8 *faults";
     bool *in_lanes = calloc((size_t)self.kernel->instruction_count, sizeof *in_lanes);
     if (!in_lanes) {
         self.text->failed = true;
@@ -321,7 +339,8 @@ void ig_print_nest(const ig_bytecode *bytecode, ig_template *source) {
     print_body(&self, in_lanes);
     free(in_lanes);
     ig_text_print(self.text, "}\n\nstatic void nest(void *const *ports, %s) {\n  loops(", rest);
-    for (int port = 0; port < nest->port_count; port++) ig_text_print(self.text, "ports[%d], ", port);
+    for (int port = 0; port < nest->port_count; port++)
+        ig_text_print(self.text, "ports[%d], ", port);
     ig_text_print(self.text, "parameters, start, end, faults);\n}\n\n"
                              "__typeof__(nest) *const " IG_NATIVE_ENTRY "[] = {nest};\n");
 }

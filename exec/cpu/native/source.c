@@ -51,7 +51,7 @@ static bool is_row_sum(const printer *self, const ig_tile_code *code) {
 static ig_dtype partial_dtype(const printer *self, const ig_instruction *is) {
     uint64_t width = (uint64_t)self->bytecode->geometry.tilings[true].width;
     bool fits = is->combine == IG_OP_ADD && is->immediate && is->immediate <= INT32_MAX / width;
-    return fits && ig_width(is->dtype) == 8 ? IG_U32 : is->dtype;
+    return fits && ig_width(is->dtype) == 8 ? IG_U32 : ig_total_dtype(is);
 }
 
 static void print_constants(const printer *self) {

@@ -220,7 +220,8 @@ bool ig_print_promoted(const ig_bytecode *interpreted, int threads, FILE *stream
             fprintf(stream, "when it is hot, %s: ", forms[k]->nest ? "as loops" : "in tiles");
             ig_print_bytecode(forms[k], stream);
             for (int number = 0; number < source.number_count; number++)
-                fprintf(stream, "#define n%d %lld\n", number, (long long)source.numbers[number].value);
+                fprintf(stream, "#define n%d %lld\n", number,
+                        (long long)source.numbers[number].value);
             fputs(source.text.data, stream);
         }
         ig_template_free(&source);
