@@ -101,13 +101,17 @@ static int64_t choose_pitch(const ig_kernel *kernel, const ig_tiling *tiling) {
     return balance > 0 ? pitch : tiling->width;
 }
 
-/* Whether some load would be used in place a row at a time, but copied in a tile of several. */
+/* Whether some load would be used in place a row at a time, but copied in a tile of several. What
+ * is only stored is copied either way. */
 static bool has_loose_rows(const ig_kernel *kernel, const ig_tiling *tiling) {
     for (int number = 0; number < kernel->instruction_count; number++) {
         const ig_instruction *is = &kernel->instructions[number];
-        if (is->op != IG_OP_LOAD) continue;
-        const int64_t *strides = kernel->accesses[is->access].map.strides;
-        if (strides[tiling->inner] == 1 && strides[tiling->outer] != tiling->pitch) return true;
+        for (int k = 0; k < 3 && is->operands[k] != IG_NONE && is->op != IG_OP_STORE; k++) {
+            const ig_instruction *load = &kernel->instructions[is->operands[k]];
+            if (load->op != IG_OP_LOAD) continue;
+            const int64_t *strides = kernel->accesses[load->access].map.strides;
+            if (strides[tiling->inner] == 1 && strides[tiling->outer] != tiling->pitch) return true;
+        }
     }
     return false;
 }
@@ -156,6 +160,13 @@ static ig_tiling tile_points(const ig_kernel *kernel, int64_t lanes) {
     if (prefers_columns(kernel, tiling.inner)) return tile_columns(kernel, tiling.inner, lanes);
     axes &= ~(1U << tiling.inner);
     int element = 1, transposed = transposed_axis(kernel, axes, tiling.inner, &element);
+    /* A short last axis would leave each line of a transposed tile a few bytes long. */
+    int before = last_axis(axes);
+    if (kernel->kind == IG_KERNEL_MAP && transposed != IG_NO_AXIS && transposed != before &&
+        kernel->sizes[tiling.inner] < SHORT_AXIS / 2 && kernel->sizes[before] >= IG_LANE_GROUP) {
+        tiling.inner = before;
+        axes &= ~(1U << before);
+    }
     tiling.outer = transposed != IG_NO_AXIS ? transposed : last_axis(axes);
     int64_t width = kernel->sizes[tiling.inner];
     if (width * size_of(kernel, tiling.outer) < FEWEST_LANES)

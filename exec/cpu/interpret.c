@@ -39,6 +39,10 @@ static void load(ig_frame *frame, const ig_tile_code *code, const ig_block *bloc
     const ig_place *place = &code->place;
     char *start = place->slot == IG_SLOT_LITERAL ? (char *)&code->instruction->immediate
                                                  : address_of(frame, place);
+    if (code->forwards) {
+        frame->operands[code->out] = start;
+        return;
+    }
     if (code->in_place && is_aligned_with(place, block) &&
         (place->slot == IG_SLOT_ROWS || fills_lanes(block) ||
          start - (char *)frame->buffers[place->buffer] <=
@@ -56,20 +60,22 @@ static void load(ig_frame *frame, const ig_tile_code *code, const ig_block *bloc
             return;
         *memo = (ig_memo){start, block->rows, block->width};
     }
-    code->move(frame->operands[code->out], &(ig_strided){start, place->row, place->column}, block);
+    code->move(&(ig_strided){frame->operands[code->out], block->pitch, 1},
+               &(ig_strided){start, place->row, place->column}, block->rows, block->width);
 }
 
 static void bind(ig_frame *frame, const ig_tile_code *code, const ig_block *block) {
-    bool fits = fills_lanes(block) && is_aligned_with(&code->place, block);
+    bool fits = (code->is_exact || fills_lanes(block)) && is_aligned_with(&code->place, block);
     frame->operands[code->out] =
         fits ? address_of(frame, &code->place) : register_of(frame, code->out);
 }
 
 static void store(const ig_frame *frame, const ig_tile_code *code, const ig_block *block) {
-    char *start = address_of(frame, &code->place);
-    void *tile = frame->operands[code->in[0]];
-    if (tile != start)
-        code->move(tile, &(ig_strided){start, code->place.row, code->place.column}, block);
+    const ig_operand *operand = &frame->bytecode->operands[code->in[0]];
+    ig_strided to = {address_of(frame, &code->place), code->place.row, code->place.column};
+    ig_strided from = {frame->operands[code->in[0]], code->forwards ? operand->row : block->pitch,
+                       code->forwards ? operand->column : 1};
+    if (from.start != to.start) code->move(&to, &from, block->rows, block->width);
 }
 
 static ig_indexed table_of(const ig_frame *frame, const ig_tile_code *code) {
@@ -170,7 +176,8 @@ static void run_code(ig_frame *frame, const ig_tile_code *code, const ig_block *
     case IG_CODE_BIND: bind(frame, code, block); break;
     case IG_CODE_STORE: store(frame, code, block); break;
     case IG_CODE_SPREAD:
-        code->move(operands[code->out], &(ig_strided){operands[code->in[0]], 1, 0}, block);
+        code->move(&(ig_strided){operands[code->out], block->pitch, 1},
+                   &(ig_strided){operands[code->in[0]], 1, 0}, block->rows, block->width);
         break;
     case IG_CODE_IOTA:
         frame->bytecode->loops->movers->iota[IG_SIZE_CLASS(code->instruction->dtype)](

@@ -46,8 +46,8 @@ size_t ig_launch_bytes(const ig_bytecode *bytecode, int threads) {
 }
 
 static void fill(const ig_bytecode *bytecode, void *to, int64_t count, int width, ig_bits bits) {
-    bytecode->loops->movers->load[__builtin_ctz((unsigned)width)](to, &(ig_strided){&bits, 0, 0},
-                                                                  &(ig_block){1, count, count, 0});
+    bytecode->loops->movers->copy[__builtin_ctz((unsigned)width)](
+        &(ig_strided){to, 0, 1}, &(ig_strided){&bits, 0, 0}, 1, count);
 }
 
 static ig_frame *frame_at(const launch *run, int thread) {

@@ -35,12 +35,12 @@ typedef struct ig_arithmetic {
     ig_apply *where[3][IG_SIZE_CLASSES]; /* the one operand that is a scalar, or 0 for none */
 } ig_arithmetic;
 
-/* Writes only the block's own elements, and reads nothing before the first or after the last. */
-typedef void ig_move(void *tile, const ig_strided *memory, const ig_block *block);
+/* Writes only the tile's own elements, and reads nothing before the first or after the last. */
+typedef void ig_move(const ig_strided *to, const ig_strided *from, int64_t rows, int64_t width);
 
 typedef struct ig_movers {
-    ig_move *load[IG_SIZE_CLASSES], *store[IG_SIZE_CLASSES];
-    ig_move *stream[IG_SIZE_CLASSES]; /* a store of unit column stride that passes the cache by */
+    ig_move *copy[IG_SIZE_CLASSES];
+    ig_move *stream[IG_SIZE_CLASSES]; /* for column strides of 1; it passes the cache by */
     void (*fence)(void);              /* makes what was streamed visible */
     void (*iota[IG_SIZE_CLASSES])(void *tile, int64_t first, int64_t row, int64_t column,
                                   const ig_block *block);

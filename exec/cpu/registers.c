@@ -46,6 +46,17 @@ static int producer_of(const ig_assembler *assembler, int operand, int before) {
     return IG_NONE;
 }
 
+static bool has_one_reader(const ig_assembler *assembler, int operand) {
+    int readers = 0;
+    for (int k = 0; k < assembler->code_count; k++) {
+        int count, n = 0;
+        const int *inputs = ig_code_inputs(&assembler->codes[k], &count);
+        while (n < count && inputs[n] != operand) n++;
+        readers += n < count;
+    }
+    return readers == 1;
+}
+
 void ig_bind_stores(ig_assembler *assembler) {
     ig_tile_code *codes = assembler->codes;
     for (int k = 0; k < assembler->code_count; k++) {
@@ -56,6 +67,7 @@ void ig_bind_stores(ig_assembler *assembler) {
         ig_tile_code bind = codes[k];
         bind.opcode = IG_CODE_BIND;
         bind.out = bind.in[0];
+        bind.is_exact = codes[producer].is_exact && has_one_reader(assembler, bind.out);
         bind.in[0] = bind.in[1] = bind.in[2] = IG_NONE;
         memmove(&codes[producer + 1], &codes[producer],
                 sizeof *codes * (size_t)(assembler->code_count++ - producer));

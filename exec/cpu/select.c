@@ -8,6 +8,7 @@ enum {
     SHORTEST_INDEXED_ROW = 8,  /* shorter rows are indexed an element at a time */
     SMALLEST_STREAM = 4 << 20, /* bytes in a result; a smaller one may yet be read from the cache */
     SHORTEST_STREAM = 512,     /* bytes in a row */
+    CROWDED_STRIDE = 512, /* bytes; rows a multiple of this apart share a few sets of the cache */
 };
 
 static const int64_t no_strides[IG_MAX_AXES];
@@ -118,7 +119,8 @@ static int load(ig_assembler *assembler, int number, bool per_row) {
             .slot = IG_SLOT_LITERAL, .width = ig_width(is->dtype), .strides = no_strides};
     else
         place_among_rows(assembler, code, number);
-    code->move = assembler->bytecode->loops->movers->load[IG_SIZE_CLASS(is->dtype)];
+    code->move = assembler->bytecode->loops->movers->copy[IG_SIZE_CLASS(is->dtype)];
+    code->is_exact = true;
     code->in_place = is->op != IG_OP_CONSTANT && matches_tile(assembler, code);
     bool may_copy =
         !code->in_place || assembler->tiling->rows * assembler->tiling->pitch % IG_LANE_GROUP;
@@ -141,7 +143,8 @@ static int tile_of(ig_assembler *assembler, int number, bool per_row) {
         return *form = load(assembler, number, per_row);
     ig_tile_code *code =
         add_code(assembler, IG_CODE_SPREAD, is, false, forms->per_row, IG_NONE, IG_NONE);
-    code->move = assembler->bytecode->loops->movers->load[IG_SIZE_CLASS(is->dtype)];
+    code->move = assembler->bytecode->loops->movers->copy[IG_SIZE_CLASS(is->dtype)];
+    code->is_exact = true;
     return *form = give_result(assembler, code, is->dtype);
 }
 
@@ -229,6 +232,7 @@ static int select_gather(ig_assembler *assembler, const ig_instruction *is) {
     ig_tile_code *code = add_code(assembler, rows ? IG_CODE_GATHER_ROWS : IG_CODE_GATHER, is,
                                   per_row, index, IG_NONE, IG_NONE);
     place_in_memory(assembler, code);
+    code->is_exact = !looks_up;
     code->index = looks_up ? loops->indexers->lookup[size]
                            : loops->indexers->gather[size][IG_SIZE_CLASS(index_dtype)];
     return give_result(assembler, code, is->dtype);
@@ -282,6 +286,7 @@ static int select_accumulation(ig_assembler *assembler, int number, bool survey)
     } else if (is->op == IG_OP_SCAN && !survey) {
         code->opcode = IG_CODE_SCAN;
         code->scan = loops->scan[direction];
+        code->is_exact = true;
         return give_result(assembler, code, is->dtype);
     } else if (loops->sum[direction]) {
         code->opcode = IG_CODE_SUM;
@@ -311,10 +316,50 @@ static bool should_stream(const ig_assembler *assembler, const ig_tile_code *cod
            tiling->width * (dense ? tiling->rows : 1) * place->width >= SHORTEST_STREAM;
 }
 
+static bool is_overwritten(const ig_bytecode *bytecode, int slot) {
+    const ig_kernel *kernel = bytecode->kernel;
+    for (int number = kernel->instruction_count - 1;
+         number >= 0 && kernel->instructions[number].op == IG_OP_STORE; number--)
+        if (bytecode->plan->buffers[kernel->accesses[kernel->instructions[number].access].buffer]
+                .slot == slot)
+            return true;
+    return false;
+}
+
+/* Whether the STORE `is` only copies memory or a constant, and may do so without a register. */
+static bool can_forward(const ig_assembler *assembler, const ig_instruction *is) {
+    ig_tile_code store = {.instruction = is};
+    ig_tile_code load = {.instruction = instruction_at(assembler, is->operands[0])};
+    place_in_memory(assembler, &store);
+    if (load.instruction->op == IG_OP_CONSTANT) return !should_stream(assembler, &store);
+    if (load.instruction->op != IG_OP_LOAD) return false;
+    place_in_memory(assembler, &load);
+    if (is_overwritten(assembler->bytecode, load.place.slot)) return false;
+    if (load.place.column == 1) return true;
+    if (should_stream(assembler, &store)) return false;
+    bool transposes =
+        llabs(load.place.column) > llabs(load.place.row) && assembler->tiling->rows > 1;
+    return !load.place.column ||
+           (store.place.column == 1 && !repeats(assembler, &load) &&
+            !(transposes && store.place.row * store.place.width % CROWDED_STRIDE == 0));
+}
+
+static int forward(ig_assembler *assembler, int number) {
+    int operand = load(assembler, number, false);
+    ig_tile_code *code = &assembler->codes[assembler->code_count - 1];
+    assembler->remembered -= code->remembers;
+    code->remembers = false;
+    code->forwards = code->in_place = true;
+    assembler->bytecode->operands[operand].row = code->place.row;
+    assembler->bytecode->operands[operand].column = code->place.column;
+    return operand;
+}
+
 /* Stores the value of instruction `number`: to memory for the STORE `is`, else among the rows. */
 static void select_store(ig_assembler *assembler, const ig_instruction *is, int number) {
     const ig_movers *movers = assembler->bytecode->loops->movers;
-    int value = tile_of(assembler, number, false);
+    bool forwards = is->op == IG_OP_STORE && can_forward(assembler, is);
+    int value = forwards ? forward(assembler, number) : tile_of(assembler, number, false);
     ig_tile_code *code = add_code(assembler, IG_CODE_STORE, is, false, value, IG_NONE, IG_NONE);
     if (is->op == IG_OP_STORE)
         place_in_memory(assembler, code);
@@ -322,9 +367,10 @@ static void select_store(ig_assembler *assembler, const ig_instruction *is, int 
         place_among_rows(assembler, code, number);
     bool streams = code->streams = is->op == IG_OP_STORE && should_stream(assembler, code);
     assembler->bytecode->streams |= streams;
-    code->move = (streams ? movers->stream : movers->store)[IG_SIZE_CLASS(is->dtype)];
+    code->move = (streams ? movers->stream : movers->copy)[IG_SIZE_CLASS(is->dtype)];
+    code->forwards = forwards;
     code->in_place =
-        !streams && matches_tile(assembler, code) &&
+        !streams && !forwards && matches_tile(assembler, code) &&
         (assembler->tiling->rows == 1 || assembler->tiling->pitch == assembler->tiling->width);
 }
 
@@ -340,6 +386,7 @@ static void select_check(ig_assembler *assembler, const ig_instruction *is) {
 static int select_iota(ig_assembler *assembler, const ig_instruction *is) {
     ig_tile_code *code =
         add_code(assembler, IG_CODE_IOTA, is, is_per_row(assembler, is), IG_NONE, IG_NONE, IG_NONE);
+    code->is_exact = true;
     place_in_memory(assembler, code);
     return give_result(assembler, code, is->dtype);
 }
@@ -366,14 +413,18 @@ void ig_select_codes(ig_assembler *assembler, const ig_stage *stage, bool survey
     const ig_bytecode *bytecode = assembler->bytecode;
     for (int number = 0; number < bytecode->kernel->instruction_count; number++)
         assembler->forms[number] = (ig_forms){IG_NONE, IG_NONE, IG_NONE};
+    bool has_stored = false;
     for (int k = 0; k < stage->count; k++) {
         int number = stage->instructions[k];
         const ig_instruction *is = instruction_at(assembler, number);
         if (!assembler->needed[number] || ig_is_saved_before(assembler, number, stage)) continue;
         /* Every load comes before the first store, which may overwrite it. */
-        for (int later = k; is->op == IG_OP_STORE && later < stage->count; later++) {
+        bool is_first_store = is->op == IG_OP_STORE && !has_stored;
+        has_stored |= is_first_store;
+        for (int later = k; is_first_store && later < stage->count; later++) {
             const ig_instruction *store = instruction_at(assembler, stage->instructions[later]);
-            if (store->op == IG_OP_STORE) tile_of(assembler, store->operands[0], false);
+            if (store->op == IG_OP_STORE && !can_forward(assembler, store))
+                tile_of(assembler, store->operands[0], false);
         }
         int operand = select_instruction(assembler, number, survey);
         if (operand == IG_NONE) continue;

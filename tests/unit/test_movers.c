@@ -38,7 +38,7 @@ static ig_strided draw_strides(const ig_block *block, bool stores) {
 }
 
 static void check_move(const ig_movers *movers, char *room, bool stores) {
-    static char tile[2 * MOST_LANES * 8 + MARGIN], expected[ROOM];
+    static _Alignas(8) char tile[2 * MOST_LANES * 8 + MARGIN], expected[ROOM];
     int64_t size = draw(0, IG_SIZE_CLASSES - 1), element = 1 << size;
     ig_block block = {.width = draw_count(MOST_LANES)};
     block.rows = draw_count(MOST_LANES / block.width);
@@ -63,7 +63,8 @@ static void check_move(const ig_movers *movers, char *room, bool stores) {
             memcpy(expected + (stores ? in_span : in_tile),
                    stores ? tile + in_tile : lowest + in_span, (size_t)element);
         }
-    (stores ? movers->store : movers->load)[size](tile, &memory, &block);
+    ig_strided own = {tile, block.pitch, 1};
+    movers->copy[size](stores ? &memory : &own, stores ? &own : &memory, block.rows, block.width);
     assert_memory_equal(written, expected, bytes);
 }
 

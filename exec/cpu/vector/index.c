@@ -27,6 +27,8 @@
             const u##bits *from = (const u##bits *)table.memory.start + r * table.memory.row;      \
             if (table.memory.column == 0 && table.step == 1)                                       \
                 gather_row_##bits##_##index_bits(to, at, from, 0, 1, block.width);                 \
+            else if (table.memory.column == 0)                                                     \
+                gather_row_##bits##_##index_bits(to, at, from, 0, table.step, block.width);        \
             else                                                                                   \
                 gather_row_##bits##_##index_bits(to, at, from, table.memory.column, table.step,    \
                                                  block.width);                                     \

@@ -1,4 +1,4 @@
-/* Moves tiles between memory of any strides and registers. */
+/* Moves tiles of any strides. */
 #include <stdlib.h>
 
 #include "exec/cpu/vector/shuffle.h"
@@ -6,16 +6,20 @@
 
 enum { FEW_COLUMNS = 8 /* a loop over fewer costs more than it moves */ };
 
+/* A store that straddles two cache lines costs as much as two. */
+IG_INLINE int64_t next_aligned(const char *to) {
+    return IG_VECTOR_BYTES - (int64_t)((uintptr_t)to % IG_VECTOR_BYTES);
+}
+
 /* Rows of at least `piece` bytes; the last piece overlaps the one before. */
 IG_INLINE void copy_in_pieces(char *to, int64_t to_row, const char *from, int64_t from_row,
                               int64_t rows, int64_t bytes, size_t piece) {
     int64_t last = bytes - (int64_t)piece;
     for (; rows > 0; rows--, to += to_row, from += from_row) {
+        memcpy(to, from, piece);
         if (piece == IG_VECTOR_BYTES)
-            for (int64_t at = 0; at < last; at += IG_VECTOR_BYTES)
+            for (int64_t at = next_aligned(to); at < last; at += IG_VECTOR_BYTES)
                 *(ig_bytes *)(to + at) = *(const ig_bytes *)(from + at);
-        else
-            memcpy(to, from, piece);
         memcpy(to + last, from + last, piece);
     }
 }
@@ -26,6 +30,22 @@ static void copy_rows(char *to, int64_t to_row, const char *from, int64_t from_r
         if (bytes < (int64_t)piece) continue;
         copy_in_pieces(to, to_row, from, from_row, rows, bytes, piece);
         return;
+    }
+}
+
+/* Fills rows of at least a vector, each with one element. */
+IG_INLINE void spread_rows(char *to, int64_t to_row, const char *from, int64_t from_row,
+                           int64_t rows, int64_t bytes, int size) {
+    typedef IG_VECTOR_OF(u64, IG_LANES_64) words;
+    u64 ones = UINT64_MAX / (UINT64_MAX >> (64 - (8 << size)));
+    for (; rows > 0; rows--, to += to_row, from += from_row) {
+        u64 element = 0;
+        memcpy(&element, from, 1U << size);
+        words same = (words){0} + element * ones;
+        *(words *)to = same;
+        for (int64_t at = next_aligned(to); at < bytes - IG_VECTOR_BYTES; at += IG_VECTOR_BYTES)
+            *(words *)(to + at) = same;
+        *(words *)(to + bytes - IG_VECTOR_BYTES) = same;
     }
 }
 
@@ -57,13 +77,18 @@ static void stream_rows(char *to, int64_t to_row, const char *from, int64_t from
 
 static void fence(void) { ig_stream_fence(); }
 
+typedef bool transposer(void *to, int64_t to_row, const void *from, int64_t from_row, int64_t rows,
+                        int64_t width);
+
 #define ZIP_LANE(lane, side, half) ((lane) / 2 + (lane) % 2 * (side) + (half) * (side) / 2)
 
 /* to[r * to_row + c] = from[c * from_row + r], in squares of `side`; the last ones overlap. Zipping
  * the two halves of a square's rows, log2(side) times over, transposes it. */
 #define TRANSPOSE(name, type, side)                                                                \
-    static bool name(type *to, int64_t to_row, const type *from, int64_t from_row, int64_t rows,   \
-                     int64_t width) {                                                              \
+    static bool name(void *target, int64_t to_row, const void *source, int64_t from_row,           \
+                     int64_t rows, int64_t width) {                                                \
+        type *to = target;                                                                         \
+        const type *from = source;                                                                 \
         typedef IG_VECTOR_OF(type, side) line;                                                     \
         if (rows < side || width < side) return false;                                             \
         for (int64_t left = 0; left < width; left += side) {                                       \
@@ -97,66 +122,62 @@ TRANSPOSE(transpose_small_16, u16, 4)
 TRANSPOSE(transpose_small_32, u32, 4)
 TRANSPOSE(transpose_small_64, u64, 2)
 
+/* Copies the tile if one side is dense along its rows and the other along its columns. */
+IG_INLINE bool transpose(const ig_strided *to, const ig_strided *from, int64_t rows, int64_t width,
+                         int size) {
+    static transposer *const squares[][2] = {{transpose_large_8, transpose_small_8},
+                                             {transpose_large_16, transpose_small_16},
+                                             {transpose_large_32, transpose_small_32},
+                                             {transpose_large_64, transpose_small_64}};
+    bool reads_down = to->column == 1 && from->row == 1 && llabs(from->column) > 1;
+    bool writes_down = from->column == 1 && to->row == 1;
+    IG_UNROLL for (int k = 0; k < 2; k++) {
+        if (reads_down &&
+            squares[size][k](to->start, to->row, from->start, from->column, rows, width))
+            return true;
+        if (writes_down &&
+            squares[size][k](to->start, to->column, from->start, from->row, width, rows))
+            return true;
+    }
+    return false;
+}
+
+IG_INLINE void copy_tile(const ig_strided *to, const ig_strided *from, int64_t rows, int64_t width,
+                         int size) {
+    int64_t element = 1 << size;
+    if (to->row == width * to->column && from->row == width * from->column) width *= rows, rows = 1;
+    int64_t to_row = to->row * element, from_row = from->row * element, bytes = width * element;
+    bool is_dense = to->column == 1 && from->column == 1,
+         is_thin = rows < FEW_COLUMNS || width < FEW_COLUMNS;
+    if (to->column == 1 && from->column == 0 && bytes >= IG_VECTOR_BYTES) {
+        spread_rows(to->start, to_row, from->start, from_row, rows, bytes, size);
+        return;
+    }
+    if (!is_thin && transpose(to, from, rows, width, size)) return;
+    if ((!is_dense || 2 * bytes <= IG_VECTOR_BYTES) &&
+        ig_copy_by_shuffles(to, from, rows, width, element))
+        return;
+    if (is_thin && transpose(to, from, rows, width, size)) return;
+    int64_t to_column = to->column * element, from_column = from->column * element;
+    if (is_dense)
+        copy_rows(to->start, to_row, from->start, from_row, rows, bytes);
+    else if (width < FEW_COLUMNS && rows > width)
+        copy_elements(to->start, to_column, to_row, from->start, from_column, from_row, width, rows,
+                      (size_t)element);
+    else
+        copy_elements(to->start, to_row, to_column, from->start, from_row, from_column, rows, width,
+                      (size_t)element);
+}
+
 #define MOVERS(bits, size)                                                                         \
-    /* Squares of under FEW_COLUMNS are a last resort. */                                          \
-    static bool transpose_##bits(const ig_strided *to, const ig_strided *from, int64_t rows,       \
-                                 int64_t width, bool is_last_resort) {                             \
-        bool reads_down = to->column == 1 && from->row == 1 && llabs(from->column) > 1;            \
-        if (!reads_down && (from->column != 1 || to->row != 1)) return false;                      \
-        int64_t to_line = reads_down ? to->row : to->column,                                       \
-                from_line = reads_down ? from->column : from->row;                                 \
-        int64_t lines = reads_down ? rows : width, length = reads_down ? width : rows;             \
-        if (!is_last_resort && (lines < FEW_COLUMNS || length < FEW_COLUMNS)) return false;        \
-        return transpose_large_##bits(to->start, to_line, from->start, from_line, lines,           \
-                                      length) ||                                                   \
-               transpose_small_##bits(to->start, to_line, from->start, from_line, lines, length);  \
-    }                                                                                              \
-    /* For rows of at least a vector. */                                                           \
-    static void spread_##bits(u##bits *to, int64_t to_row, const u##bits *from, int64_t from_row,  \
-                              int64_t rows, int64_t width) {                                       \
-        typedef IG_VECTOR_OF(u##bits, IG_LANES_##bits) vector;                                     \
-        for (; rows > 0; rows--, to += to_row, from += from_row) {                                 \
-            vector same = (vector){0} + *from;                                                     \
-            for (int64_t c = 0; c < width - IG_LANES_##bits; c += IG_LANES_##bits)                 \
-                *(vector *)(to + c) = same;                                                        \
-            *(vector *)(to + width - IG_LANES_##bits) = same;                                      \
-        }                                                                                          \
-    }                                                                                              \
-    static void move_##bits(const ig_strided *to, const ig_strided *from, int64_t rows,            \
+    static void copy_##bits(const ig_strided *to, const ig_strided *from, int64_t rows,            \
                             int64_t width) {                                                       \
-        enum { BYTES = bits / 8 };                                                                 \
-        if (to->row == width * to->column && from->row == width * from->column)                    \
-            width *= rows, rows = 1;                                                               \
-        bool is_dense = to->column == 1 && from->column == 1;                                      \
-        if (to->column == 1 && from->column == 0 && width >= IG_LANES_##bits) {                    \
-            spread_##bits(to->start, to->row, from->start, from->row, rows, width);                \
-            return;                                                                                \
-        }                                                                                          \
-        if (transpose_##bits(to, from, rows, width, false)) return;                                \
-        if ((!is_dense || width <= IG_LANES_##bits / 2) &&                                         \
-            ig_copy_by_shuffles(to, from, rows, width, BYTES))                                     \
-            return;                                                                                \
-        if (transpose_##bits(to, from, rows, width, true)) return;                                 \
-        int64_t to_row = to->row * BYTES, to_column = to->column * BYTES;                          \
-        int64_t from_row = from->row * BYTES, from_column = from->column * BYTES;                  \
-        if (is_dense)                                                                              \
-            copy_rows(to->start, to_row, from->start, from_row, rows, width *BYTES);               \
-        else if (width < FEW_COLUMNS && rows > width)                                              \
-            copy_elements(to->start, to_column, to_row, from->start, from_column, from_row, width, \
-                          rows, BYTES);                                                            \
-        else                                                                                       \
-            copy_elements(to->start, to_row, to_column, from->start, from_row, from_column, rows,  \
-                          width, BYTES);                                                           \
+        copy_tile(to, from, rows, width, size);                                                    \
     }                                                                                              \
-    static void load_##bits(void *tile, const ig_strided *memory, const ig_block *block) {         \
-        move_##bits(&(ig_strided){tile, block->pitch, 1}, memory, block->rows, block->width);      \
-    }                                                                                              \
-    static void store_##bits(void *tile, const ig_strided *memory, const ig_block *block) {        \
-        move_##bits(memory, &(ig_strided){tile, block->pitch, 1}, block->rows, block->width);      \
-    }                                                                                              \
-    static void stream_##bits(void *tile, const ig_strided *memory, const ig_block *block) {       \
-        stream_rows(memory->start, memory->row *(bits / 8), tile, block->pitch << size,            \
-                    block->rows, block->width << size);                                            \
+    static void stream_##bits(const ig_strided *to, const ig_strided *from, int64_t rows,          \
+                              int64_t width) {                                                     \
+        stream_rows(to->start, to->row *(bits / 8), from->start, from->row *(bits / 8), rows,      \
+                    width << size);                                                                \
     }                                                                                              \
     static void iota_##bits(void *tile, int64_t first, int64_t row, int64_t column,                \
                             const ig_block *shape) {                                               \
@@ -170,8 +191,7 @@ TRANSPOSE(transpose_small_64, u64, 2)
 IG_WIDTHS(MOVERS)
 
 const ig_movers IG_PER_ISA(ig_movers) = {
-    .load = {load_8, load_16, load_32, load_64},
-    .store = {store_8, store_16, store_32, store_64},
+    .copy = {copy_8, copy_16, copy_32, copy_64},
     .stream = {stream_8, stream_16, stream_32, stream_64},
     .fence = fence,
     .iota = {iota_8, iota_16, iota_32, iota_64},
