@@ -81,7 +81,7 @@ typedef enum ig_kernel_kind {
     IG_KERNEL_MAP,     /* no row axes; one stage */
     IG_KERNEL_REDUCE,  /* usually a per-point stage and a per-row one; more if it revisits rows */
     IG_KERNEL_SCAN,    /* one stage with one SCAN */
-    IG_KERNEL_SCATTER, /* one stage with one SCATTER and no STORE */
+    IG_KERNEL_SCATTER, /* one stage with no STORE, and one SCATTER unless the target joins them */
 } ig_kernel_kind;
 
 typedef struct ig_kernel {

@@ -115,10 +115,16 @@ static ig_use *join(ig_planner *planner, ig_group *group, ig_value *value) {
     return ig_group_root(planner, group, value, &position.map);
 }
 
-static ig_use *new_root(ig_planner *planner, ig_value *value) {
+/* The lowest number of a group that runs before every use of the value. */
+static int first_group_for(const ig_value *value) {
     int first_group = value->first_group;
     for (const ig_use *use = value->uses; use; use = use->next)
         if (use->group->number >= first_group) first_group = use->group->number + 1;
+    return first_group;
+}
+
+static ig_use *new_root(ig_planner *planner, ig_value *value) {
+    int first_group = first_group_for(value);
     ig_group *group = planner->last_group;
     for (int seen = 0; group && group->number >= first_group && seen < RECENT_GROUPS; seen++) {
         ig_use *root = join(planner, group, value);
@@ -231,8 +237,30 @@ static void store_assignment(ig_planner *planner, ig_value *value) {
         store_initial(planner, value);
 }
 
+static bool is_unordered(const ig_recipe *scatter) {
+    return scatter->combine != IG_OP_STORE && !ig_is_float(scatter->dtype);
+}
+
+/* Aggregates by one key share a kernel, which reads their columns once. */
+static ig_group *group_by_same_key(const ig_planner *planner, const ig_value *value) {
+    const ig_recipe *is = &value->is;
+    if (!planner->target->joins_scatters || !is_unordered(is)) return NULL;
+    ig_group *group = planner->last_group;
+    for (int seen = 0, first = first_group_for(value);
+         group && group->number >= first && seen < RECENT_GROUPS; group = group->previous, seen++) {
+        if (group->kind != IG_KERNEL_SCATTER || *group->pieces > 1) continue;
+        const ig_recipe *other = &group->sinks->target->is;
+        if (is_unordered(other) && other->inputs[1] == is->inputs[1] && other->count == is->count &&
+            other->layout == is->layout && other->bits == is->bits && other->inner == is->inner &&
+            ig_group_has_room(group, JOINING_ROOM))
+            return group;
+    }
+    return NULL;
+}
+
 static void store_scatter(ig_planner *planner, ig_value *value) {
-    ig_group *group = ig_group_new(planner, &value->is.layout->space);
+    ig_group *group = group_by_same_key(planner, value);
+    if (!group) group = ig_group_new(planner, &value->is.layout->space);
     group->kind = IG_KERNEL_SCATTER;
     group->row_axes = (unsigned)value->is.bits;
     store_part(planner, group, value, (ig_part){value->is.inputs[2], value->is.layout, 0});

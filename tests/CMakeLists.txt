@@ -31,7 +31,7 @@ set_target_properties(test_support PROPERTIES POSITION_INDEPENDENT_CODE ON)
 add_executable(conformance conformance/main.c)
 add_executable(bench bench/floats.c bench/main.c bench/timing.c ../examples/classifier/model.c)
 add_executable(fuzz fuzz/arguments.c fuzz/compare.c fuzz/draft.c fuzz/generate.c fuzz/main.c
-                    fuzz/program.c fuzz/shrink.c)
+                    fuzz/patterns.c fuzz/program.c fuzz/shrink.c)
 add_library(sweep MODULE bench/sweep/driver.c bench/sweep/services.c)
 set_target_properties(sweep PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 foreach(tool conformance bench sweep fuzz)

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "exec/cpu/assembler.h"
+#include "exec/thread.h"
 
 /* What compiled code loads and stores passes through L1 beside its registers. But its calls cost
  * more than the interpreter's, so tiles stay large even where that spills into L2. */
@@ -92,7 +93,6 @@ static void lay_out_row_values(ig_assembler *assembler) {
     for (int number = 0; number < kernel->instruction_count; number++) {
         const ig_instruction *is = &kernel->instructions[number];
         bool finds = is->op == IG_OP_ARG_REDUCE;
-        if (is->op == IG_OP_SCATTER) bytecode->scatter = is;
         if ((!ig_accumulates(is->op) && !is->row_value) || ig_finder_of(kernel, is) != IG_NONE)
             continue;
         int64_t offset = assembler->row_offsets[number] =
@@ -156,6 +156,23 @@ static bool add_routine(ig_assembler *assembler, const ig_stage *stage, ig_routi
     return routine->codes;
 }
 
+static bool lay_out_bins(ig_assembler *assembler) {
+    ig_bytecode *bytecode = assembler->bytecode;
+    const ig_kernel *kernel = bytecode->kernel;
+    bytecode->bin_offsets = IG_NEW(assembler->arena, int64_t, kernel->access_count);
+    if (!bytecode->bin_offsets) return false;
+    for (int number = 0; number < kernel->instruction_count; number++) {
+        const ig_instruction *is = &kernel->instructions[number];
+        if (is->op != IG_OP_SCATTER) continue;
+        int64_t bins = bytecode->plan->buffers[kernel->accesses[is->access].buffer].count;
+        bytecode->bin_offsets[is->access] = bytecode->bin_bytes;
+        /* One line more, so that equal bins lie in different sets of the cache. */
+        bytecode->bin_bytes +=
+            ig_round_up(bins * ig_width(is->dtype), IG_CACHE_LINE) + IG_CACHE_LINE;
+    }
+    return true;
+}
+
 static bool assemble(ig_assembler *assembler, ig_arena *scratch, int threads, int live) {
     ig_bytecode *bytecode = assembler->bytecode;
     const ig_kernel *kernel = bytecode->kernel;
@@ -188,12 +205,7 @@ static bool assemble(ig_assembler *assembler, ig_arena *scratch, int threads, in
     if (geometry->split == IG_SPLIT_CHAINED &&
         !add_routine(assembler, &kernel->stages[0], &bytecode->survey))
         return false;
-    if (geometry->split == IG_SPLIT_BINS) {
-        const ig_instruction *scatter = bytecode->scatter;
-        int64_t bins = bytecode->plan->buffers[kernel->accesses[scatter->access].buffer].count;
-        /* One line more, so that a bin's replicas lie in different sets of the cache. */
-        bytecode->bin_bytes = ig_round_up(bins * ig_width(scatter->dtype), 64) + 64;
-    }
+    if (geometry->split == IG_SPLIT_BINS && !lay_out_bins(assembler)) return false;
     bytecode->register_bytes += assembler->owned_bytes;
     for (int operand = 0; operand < bytecode->operand_count; operand++)
         bytecode->operands[operand].offset += assembler->owned_bytes;

@@ -135,7 +135,8 @@ typedef struct ig_bytecode {
     int64_t box_strides[IG_MAX_AXES]; /* lay out the values that are saved for each point */
     ig_operand *operands;
     ig_total *totals;
-    const ig_instruction *scatter;
+    int64_t
+        *bin_offsets; /* by a scatter's access: where its target lies in a replica of the bins */
     ig_native_code *natives;
     struct ig_nest *nest; /* runs in place of routines; see native/nest.h */
     bool streams;         /* some store passes the cache by */

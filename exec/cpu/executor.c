@@ -262,6 +262,7 @@ const ig_executor ig_cpu_executor = {
     .host_memory = true,
     /* A row of 64 Ki points stays in L2, and starting a kernel takes about 100 ns. */
     .target = {.divides_in_floats = true,
+               .joins_scatters = true,
                .narrowest_lane = 1,
                .longest_row = 64 << 10,
                .step_cost = 4096},

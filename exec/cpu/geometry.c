@@ -234,20 +234,20 @@ bool ig_depends_on_order(const ig_kernel *kernel) {
     return false;
 }
 
-static const ig_instruction *find_scatter(const ig_kernel *kernel) {
-    const ig_instruction *is = kernel->instructions;
-    while (is->op != IG_OP_SCATTER) is++;
-    return is;
-}
-
-/* The bytes of a scatter's target if it pays to keep `copies` of it, and otherwise 0. */
+/* The bytes of the scatters' targets if it pays to keep `copies` of them, and otherwise 0. */
 static int64_t bin_bytes(const ig_plan *plan, const ig_kernel *kernel, int copies) {
-    const ig_instruction *scatter = find_scatter(kernel);
-    const ig_buffer *target = &plan->buffers[kernel->accesses[scatter->access].buffer];
-    int64_t bytes = target->count * ig_width(target->dtype);
-    bool pays = scatter->combine != IG_OP_STORE && !ig_depends_on_order(kernel) &&
-                bytes <= MOST_BIN_BYTES && target->count * copies <= ig_kernel_points(kernel, ~0U);
-    return pays ? bytes : 0;
+    int64_t bytes = 0;
+    for (int number = 0; number < kernel->instruction_count; number++) {
+        const ig_instruction *is = &kernel->instructions[number];
+        if (is->op != IG_OP_SCATTER) continue;
+        const ig_buffer *target = &plan->buffers[kernel->accesses[is->access].buffer];
+        if (is->combine == IG_OP_STORE ||
+            target->count * ig_width(target->dtype) > MOST_BIN_BYTES ||
+            target->count * copies > ig_kernel_points(kernel, ~0U))
+            return 0;
+        bytes += target->count * ig_width(target->dtype);
+    }
+    return ig_depends_on_order(kernel) ? 0 : bytes;
 }
 
 static bool revisits_rows(const ig_kernel *kernel) {

@@ -84,8 +84,9 @@ static ig_indexed table_of(const ig_frame *frame, const ig_tile_code *code) {
     const ig_place *place = &code->place;
     ig_indexed table = {
         {address_of(frame, place), place->row, place->column}, access->step, access->limit, 0};
-    if (frame->bins && code->instruction == bytecode->scatter) {
-        table.memory.start = frame->bins + position_of(frame, place) * place->width;
+    if (frame->bins && code->instruction->op == IG_OP_SCATTER) {
+        table.memory.start = frame->bins + bytecode->bin_offsets[code->instruction->access] +
+                             position_of(frame, place) * place->width;
         if (bytecode->geometry.replicas > 1) table.replica = bytecode->bin_bytes / place->width;
     }
     return table;

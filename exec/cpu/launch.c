@@ -54,6 +54,24 @@ static ig_frame *frame_at(const launch *run, int thread) {
     return (ig_frame *)(run->frames + thread * run->frame_bytes);
 }
 
+static int target_of(const ig_bytecode *bytecode, const ig_instruction *scatter) {
+    return bytecode->kernel->accesses[scatter->access].buffer;
+}
+
+static void clear_bins(ig_frame *frame) {
+    const ig_bytecode *bytecode = frame->bytecode;
+    frame->bins = frame->rows + bytecode->row_bytes;
+    for (int number = 0; number < bytecode->kernel->instruction_count; number++) {
+        const ig_instruction *is = &bytecode->kernel->instructions[number];
+        for (int replica = 0; is->op == IG_OP_SCATTER && replica < bytecode->geometry.replicas;
+             replica++)
+            fill(bytecode,
+                 frame->bins + replica * bytecode->bin_bytes + bytecode->bin_offsets[is->access],
+                 bytecode->plan->buffers[target_of(bytecode, is)].count, ig_width(is->dtype),
+                 ig_identity(is->combine, is->dtype));
+    }
+}
+
 static ig_frame *enter_frame(const launch *run, int thread) {
     const ig_bytecode *bytecode = run->bytecode;
     ig_frame *frame = frame_at(run, thread);
@@ -74,12 +92,7 @@ static ig_frame *enter_frame(const launch *run, int thread) {
             operand->literal ? (void *)operand->literal : frame->registers + operand->offset;
         frame->memos[number].start = NULL;
     }
-    if (bytecode->bin_bytes) {
-        int width = ig_width(bytecode->scatter->dtype);
-        frame->bins = frame->rows + bytecode->row_bytes;
-        fill(bytecode, frame->bins, bytecode->bin_bytes * bytecode->geometry.replicas / width,
-             width, ig_identity(bytecode->scatter->combine, bytecode->scatter->dtype));
-    }
+    if (bytecode->bin_bytes) clear_bins(frame);
     return frame;
 }
 
@@ -182,18 +195,17 @@ static void run_chained(void *argument, int64_t unused, int thread) {
     run_routines(frame, 0, 1);
 }
 
-static void merge_bins(const launch *run, int frames) {
+static void merge_bins(const launch *run, const ig_frame *frame) {
     const ig_bytecode *bytecode = run->bytecode;
-    const ig_instruction *scatter = bytecode->scatter;
-    int target = bytecode->kernel->accesses[scatter->access].buffer;
-    ig_block block = {bytecode->geometry.replicas, bytecode->plan->buffers[target].count,
-                      bytecode->bin_bytes / ig_width(scatter->dtype), 0};
-    const ig_accumulator *loops =
-        &bytecode->loops->accumulators->by_op[scatter->combine][IG_ROW(scatter->dtype)];
-    for (int thread = 0; thread < frames; thread++)
-        if (frame_at(run, thread)->bytecode)
-            loops->fold[IG_ACROSS_ROWS](run->buffers[target], 0, frame_at(run, thread)->bins,
-                                        &block);
+    for (int number = 0; number < bytecode->kernel->instruction_count; number++) {
+        const ig_instruction *is = &bytecode->kernel->instructions[number];
+        if (is->op != IG_OP_SCATTER) continue;
+        int target = target_of(bytecode, is);
+        ig_block block = {bytecode->geometry.replicas, bytecode->plan->buffers[target].count,
+                          bytecode->bin_bytes / ig_width(is->dtype), 0};
+        bytecode->loops->accumulators->by_op[is->combine][IG_ROW(is->dtype)].fold[IG_ACROSS_ROWS](
+            run->buffers[target], 0, frame->bins + bytecode->bin_offsets[is->access], &block);
+    }
 }
 
 static void run_tasks(ig_pool *pool, int64_t count, ig_task *task, launch *run) {
@@ -219,7 +231,8 @@ void ig_launch(const ig_bytecode *bytecode, void *const *buffers, uint8_t *fault
               geometry->split == IG_SPLIT_CHAINED ? run_chained : run_box, &run);
     if (geometry->split == IG_SPLIT_PARTIALS)
         run_tasks(pool, geometry->kept_boxes, finish_partials, &run);
-    if (geometry->split == IG_SPLIT_BINS) merge_bins(&run, frames);
+    for (int thread = 0; thread < frames && geometry->split == IG_SPLIT_BINS; thread++)
+        if (frame_at(&run, thread)->bytecode) merge_bins(&run, frame_at(&run, thread));
 }
 
 void ig_launch_range(const ig_bytecode *bytecode, void *const *buffers, uint8_t *faults,

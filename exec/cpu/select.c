@@ -128,7 +128,8 @@ static int load(ig_assembler *assembler, int number, bool per_row) {
                       assembler->remembered < MOST_REMEMBERED && repeats(assembler, code);
     assembler->remembered += code->remembers;
     /* A scatter's scalar loop is too slow to keep the hardware's prefetcher ahead. */
-    code->prefetches = is->op == IG_OP_LOAD && assembler->bytecode->scatter &&
+    code->prefetches = is->op == IG_OP_LOAD &&
+                       assembler->bytecode->kernel->kind == IG_KERNEL_SCATTER &&
                        assembler->bytecode->geometry.outgrows_cache;
     return give_result(assembler, code, is->dtype);
 }

@@ -250,3 +250,9 @@ int apply_op(draft *self, const op_row *row, int subject) {
     free(op.line.chars);
     return result;
 }
+
+int apply_named(draft *self, const char *name, bool scalar_form, int subject) {
+    const op_row *row = op_rows;
+    while (strcmp(row->name, name) != 0) row++;
+    return apply_op(self, row + scalar_form, subject);
+}

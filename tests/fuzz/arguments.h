@@ -10,4 +10,7 @@
  * depend on each other in a new way. */
 int apply_op(draft *self, const op_row *row, int subject);
 
+/* The same for the first row of that name, or the next if `scalar_form`. */
+int apply_named(draft *self, const char *name, bool scalar_form, int subject);
+
 #endif

@@ -144,6 +144,9 @@ static void assign_ports(const ig_kernel *kernel, ig_nest *nest) {
         nest->ports[number] = access->buffer == IG_NONE ? IG_NONE : port;
         if (nest->ports[number] == nest->port_count) nest->leaders[nest->port_count++] = number;
     }
+    for (int number = 0; number < kernel->instruction_count; number++)
+        if (kernel->instructions[number].op == IG_OP_SCATTER)
+            nest->is_scattered[nest->ports[kernel->instructions[number].access]] = true;
 }
 
 /* A scatter keeps the tiles' boxes, which must then hold the unrolled axes whole. */
@@ -156,19 +159,20 @@ static bool keeps_boxes(const ig_kernel *kernel, const ig_nest *nest, const ig_g
 
 ig_bytecode *ig_assemble_nest(ig_arena *arena, const ig_bytecode *tiled) {
     const ig_kernel *kernel = tiled->kernel;
+    bool scatters = kernel->kind == IG_KERNEL_SCATTER;
     ig_nest nest = {.overwrites = overwrites(tiled->plan, kernel)};
     ig_bytecode made = {.plan = tiled->plan,
                         .step = tiled->step,
                         .loops = tiled->loops,
                         .kernel = kernel,
                         .geometry = tiled->geometry,
-                        .scatter = tiled->scatter,
+                        .bin_offsets = tiled->bin_offsets,
                         .bin_bytes = tiled->bin_bytes};
     if (ig_depends_on_order(kernel) || is_one_loop(tiled) || !choose_loops(kernel, &nest) ||
-        (made.scatter ? !keeps_boxes(kernel, &nest, &made.geometry) : made.geometry.split))
+        (scatters ? !keeps_boxes(kernel, &nest, &made.geometry) : made.geometry.split))
         return NULL;
     assign_ports(kernel, &nest);
-    if (!made.scatter) choose_boxes(kernel, &nest, &made.geometry);
+    if (!scatters) choose_boxes(kernel, &nest, &made.geometry);
     made.geometry.replicas = 1;
     made.nest = ig_arena_copy(arena, &nest, sizeof nest);
     return made.nest ? ig_arena_copy(arena, &made, sizeof made) : NULL;
@@ -180,9 +184,11 @@ void ig_run_nest(const ig_frame *frame) {
     void *ports[IG_MAX_ACCESSES];
     for (int port = 0; port < nest->port_count; port++) {
         const ig_access *access = &bytecode->kernel->accesses[nest->leaders[port]];
-        bool is_binned = frame->bins && nest->leaders[port] == bytecode->scatter->access;
-        ports[port] = (is_binned ? frame->bins : (char *)frame->buffers[access->buffer]) +
-                      access->map.offset * ig_width(bytecode->plan->buffers[access->buffer].dtype);
+        char *memory = frame->bins && nest->is_scattered[port]
+                           ? frame->bins + bytecode->bin_offsets[nest->leaders[port]]
+                           : frame->buffers[access->buffer];
+        ports[port] =
+            memory + access->map.offset * ig_width(bytecode->plan->buffers[access->buffer].dtype);
     }
     nest->function(ports, nest->parameters, frame->start, frame->end, frame->faults);
 }

@@ -29,6 +29,7 @@ typedef struct ig_nest {
     int port_count;
     int ports[IG_MAX_ACCESSES];   /* by access: those that move together in a buffer share one */
     int leaders[IG_MAX_ACCESSES]; /* by port: the access whose first element it points at */
+    bool is_scattered[IG_MAX_ACCESSES]; /* by port */
     ig_nest_function *function;
     const int64_t *parameters;
 } ig_nest;

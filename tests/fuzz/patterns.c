@@ -1,0 +1,229 @@
+#include "tests/fuzz/patterns.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "tests/conformance/tokens.h"
+#include "tests/fuzz/arguments.h"
+#include "tests/support/tool.h"
+
+enum { LONGEST_CHAIN = 700 };
+
+static const char *const combining_ops[] = {"add",     "add",     "sub",        "mul",
+                                            "maximum", "minimum", "bitwise_xor"};
+
+/* x combined with its own reduction or scan, as in a softmax. */
+static void add_row_pattern(draft *self) {
+    static const char *const reductions[] = {"max_dim", "min_dim", "sum_dim", "mean_dim",
+                                             "argmax",  "max",     "sum",     "cumsum",
+                                             "cummax",  "any_dim"};
+    int x = any_tensor(self);
+    for (int64_t passes = 1 + below(self, 3); passes && x != NONE; passes--) {
+        int reduced = apply_named(self, ONE_OF(self, reductions), false, x);
+        if (dtype_of(self, reduced) != dtype_of(self, x))
+            reduced = emit(self, "cast t%d %s", reduced, ig_dtype_name(dtype_of(self, x)));
+        x = emit(self, "%s t%d t%d", ONE_OF(self, combining_ops), x, reduced);
+    }
+}
+
+static int shifted_window(draft *self, int x, ig_dims shape, int64_t margin) {
+    text slices = {0};
+    for (int dim = 0; dim < shape.rank; dim++) {
+        int64_t cut = shape.values[dim] > margin ? margin : 0, start = below(self, cut + 1);
+        append(&slices, "%s%" PRId64 ":%" PRId64 ":1", dim ? "," : "", start,
+               shape.values[dim] - cut + start);
+    }
+    int window = slices.chars ? emit(self, "slice t%d [%s]", x, slices.chars) : NONE;
+    free(slices.chars);
+    return window;
+}
+
+/* Stencils, one on top of another. */
+static void add_stencils(draft *self) {
+    int x = any_tensor(self);
+    for (int64_t layers = 1 + below(self, 3); layers && x != NONE; layers--) {
+        ig_dims shape = shape_of(self, x);
+        int64_t margin = 1 + below(self, 2);
+        int total = shifted_window(self, x, shape, margin);
+        for (int64_t taps = 1 + below(self, 5); taps && total != NONE; taps--) {
+            int tap = shifted_window(self, x, shape, margin);
+            if (chance(self, 30)) tap = emit(self, "mul t%d %" PRId64, tap, 2 + below(self, 4));
+            total = emit(self, "%s t%d t%d", ONE_OF(self, combining_ops), total, tap);
+        }
+        x = total;
+    }
+}
+
+/* Arithmetic in a wide dtype on values whose range is known, so that lanes can be narrowed. The
+ * rare long chain passes the limits of one kernel. */
+static void add_narrow_chain(draft *self) {
+    static const ig_dtype narrow[] = {IG_U8, IG_U8, IG_I8, IG_U16, IG_I16, IG_BOOL};
+    static const ig_dtype wide[] = {IG_I16, IG_U16, IG_I32, IG_I32, IG_U32, IG_I64, IG_U64};
+    static const char *const names[] = {"add",
+                                        "sub",
+                                        "mul",
+                                        "div",
+                                        "remainder",
+                                        "minimum",
+                                        "maximum",
+                                        "bitwise_and",
+                                        "bitwise_or",
+                                        "bitwise_xor",
+                                        "bitwise_left_shift",
+                                        "bitwise_right_shift"};
+    ig_dims shape = shape_of(self, any_tensor(self));
+    const char *dtype = ig_dtype_name(ONE_OF(self, wide));
+    int chain[LONGEST_CHAIN], length = 0;
+    for (int wanted =
+             3 +
+             (int)below(self, self->budget <= 10000 && chance(self, 3) ? LONGEST_CHAIN - 3 : 10);
+         wanted; wanted--) {
+        int last = length ? chain[length - 1] : NONE, next;
+        if (last == NONE || chance(self, 12)) {
+            int source = operand(self, ONE_OF(self, narrow), shape, last == NONE);
+            next = emit(self, "cast t%d %s", source, dtype);
+        } else if (chance(self, 40)) {
+            int other = chain[below(self, length)];
+            next = emit(self, "%s t%d t%d", ONE_OF(self, combining_ops), last, other);
+        } else if (chance(self, 15)) {
+            next = emit(self, chance(self, 70) ? "abs t%d" : "neg t%d", last);
+        } else {
+            next = apply_named(self, ONE_OF(self, names), true, last);
+        }
+        if (next != NONE) chain[length++] = next;
+    }
+}
+
+/* Costly values that are read at several offsets are stored, which makes a chain of kernels. */
+static void add_pipeline(draft *self) {
+    int x = any_tensor(self);
+    for (int64_t stages = 2 + below(self, 4); stages && x != NONE; stages--) {
+        ig_dims shape = shape_of(self, x);
+        x = emit(self, "cast t%d %s", x, ig_dtype_name(self->favourite));
+        if (shape.rank && chance(self, 20))
+            x = emit(self, "%s t%d -1", chance(self, 50) ? "cummax" : "cummin", x);
+        int divisor = emit(self, "bitwise_or t%d 1", operand(self, self->favourite, shape, false));
+        int costly = emit(self, "bitwise_xor t%d t%d", x, emit(self, "div t%d t%d", x, divisor));
+        int64_t margin = 1 + below(self, 2);
+        x = shifted_window(self, costly, shape, margin);
+        for (int64_t taps = 1 + below(self, 4); taps; taps--)
+            x = emit(self, "add t%d t%d", x, shifted_window(self, costly, shape, margin));
+    }
+}
+
+void add_crowd(draft *self) {
+    int total = any_tensor(self);
+    ig_dims shape = shape_of(self, total);
+    ig_dtype dtype = dtype_of(self, total);
+    bool reduces = shape.rank && chance(self, 50);
+    for (int64_t more = reduces ? 8 + below(self, 20) : 60 + below(self, 70); more; more--) {
+        int term = new_tensor(self, dtype, shape);
+        if (reduces) term = emit(self, "max_dim t%d -1", chance(self, 50) ? term : total);
+        int next = emit(self, "%s t%d t%d", ONE_OF(self, combining_ops), total, term);
+        if (next != NONE) total = next;
+    }
+}
+
+/* Many values that meet in few places, so that threads keep bins of their own. */
+static void add_histogram(draft *self) {
+    static const char *const updates[] = {"add", "add", "min", "max", "set"};
+    ig_dims shape = shape_of(self, any_tensor(self)), target = shape;
+    if (shape.rank == 0) return;
+    int dim = (int)below(self, shape.rank);
+    target.values[dim] = any_size(self, shape.values[dim] / (chance(self, 50) ? 16 : 128));
+    int places = indices(self, shape, target.values[dim]);
+    for (int64_t aggregates = chance(self, 60) ? 1 : 2 + below(self, 3); aggregates; aggregates--) {
+        ig_dtype dtype = chance(self, 70) ? self->favourite : any_dtype(self);
+        int bins = operand(self, dtype, target, true), values = operand(self, dtype, shape, false);
+        emit(self, "scatter t%d %d t%d t%d %s", bins, dim, places, values, ONE_OF(self, updates));
+    }
+}
+
+/* An image with a few channels, or any other tensor. */
+static int any_image(draft *self) {
+    static const int64_t channels[] = {2, 3, 3, 4, 6, 8, 12, 16, 24, 32, 48};
+    if (chance(self, 40)) return any_tensor(self);
+    int64_t depth = chance(self, 40) ? 1 : ONE_OF(self, channels);
+    int64_t pixels = self->budget / depth + 1,
+            width = 1 + any_size(self, pixels < 400 ? pixels : 400);
+    return new_tensor(self, any_dtype(self), IG_DIMS(pixels / width + 1, width, depth));
+}
+
+static int neighbour(draft *self, int x, ig_dims shape) {
+    static const char *const pads[] = {"pad", "pad_edge", "pad_wrap"};
+    if (chance(self, 40))
+        return emit(self, "roll t%d %" PRId64 " %" PRId64, x, below(self, shape.rank),
+                    below(self, 5) - 2);
+    ig_dims widths = {shape.rank, {0}};
+    text slices = {0};
+    for (int dim = 0; dim < shape.rank; dim++) {
+        widths.values[dim] = shape.values[dim] > 4;
+        int64_t start = below(self, 2 * widths.values[dim] + 1);
+        append(&slices, "%s%" PRId64 ":%" PRId64 ":1", dim ? "," : "", start,
+               start + shape.values[dim]);
+    }
+    const char *pad = pads[self->seed % COUNT_OF(pads)];
+    int padded = emit(self, "%s t%d %s %s%s", pad, x, format_list(widths).text,
+                      format_list(widths).text, pad == pads[0] ? " 1" : "");
+    int window = emit(self, "slice t%d [%s]", padded, slices.chars);
+    free(slices.chars);
+    return window;
+}
+
+/* x with all but its border replaced by a stencil of it. */
+static int relax(draft *self, int x, ig_dims shape) {
+    text slices = {0};
+    for (int dim = 0; dim < shape.rank; dim++)
+        append(&slices, "%s%s", dim ? "," : "", shape.values[dim] > 2 ? "1:-1:1" : "0:2:1");
+    int inner = emit(self, "%s t%d t%d", ONE_OF(self, combining_ops),
+                     shifted_window(self, x, shape, 2), shifted_window(self, x, shape, 2));
+    int next = emit(self, "slice_assign t%d [%s] t%d", x, slices.chars, inner);
+    free(slices.chars);
+    return next;
+}
+
+/* Steps that keep a grid's shape, so that their kernels are cut at its borders and run in bands. */
+static void add_simulation(draft *self) {
+    int x = emit(self, "cast t%d %s", any_image(self), ig_dtype_name(self->favourite));
+    ig_dims shape = shape_of(self, x);
+    for (int64_t steps = 1 + below(self, 4); steps && x != NONE && shape.rank; steps--) {
+        int total = chance(self, 30) ? relax(self, x, shape) : x;
+        for (int64_t taps = total == x ? 1 + below(self, 3) : 0; taps; taps--)
+            total = emit(self, "%s t%d t%d", ONE_OF(self, combining_ops), total,
+                         neighbour(self, x, shape));
+        x = chance(self, 50) ? emit(self, "div t%d 3", total) : total;
+    }
+}
+
+/* Pooling, small convolutions and sums over channels: short rows, and short kept axes. */
+static void add_windows(draft *self) {
+    static const char *const reductions[] = {"max_dims", "min_dims", "sum_dims", "sum_dims"};
+    static const char *const along_last[] = {"argmin", "argmax", "cummax", "min_dim"};
+    int x = any_image(self);
+    if (chance(self, 60)) x = emit(self, "cast t%d %s", x, ig_dtype_name(self->favourite));
+    int64_t unfolded = below(self, 3);
+    for (int64_t dim = 0; dim < unfolded; dim++) {
+        int64_t size = 2 + below(self, 5);
+        x = emit(self, "unfold t%d %" PRId64 " %" PRId64 " %" PRId64, x, dim, size,
+                 size > 3 || chance(self, 50) ? size - below(self, 2) : 1);
+    }
+    ig_dims shape = shape_of(self, x), weights = shape;
+    for (int dim = 0; dim < shape.rank && dim < 2; dim++) weights.values[dim] = 1;
+    if (x != NONE && chance(self, 60))
+        x = emit(self, "%s t%d t%d", ONE_OF(self, combining_ops), x,
+                 new_tensor(self, dtype_of(self, x), weights));
+    const char *name = ONE_OF(self, reductions);
+    if (chance(self, 25))
+        emit(self, "%s t%d -1", ONE_OF(self, along_last), x);
+    else if (chance(self, 80))
+        emit(self, "%s t%d %s %s", name, x, unfolded == 2 ? "[-2,-1]" : "[-1]",
+             name[0] == 's' ? ig_dtype_name(any_dtype(self)) : "");
+}
+
+void add_pattern(draft *self) {
+    static void (*const patterns[])(draft *) = {
+        add_row_pattern,  add_row_pattern,  add_row_pattern,  add_stencils, add_stencils,
+        add_narrow_chain, add_narrow_chain, add_narrow_chain, add_pipeline, add_histogram,
+        add_simulation,   add_simulation,   add_windows,      add_windows};
+    ONE_OF(self, patterns)(self);
+}
