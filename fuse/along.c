@@ -12,11 +12,15 @@ ig_value *ig_element_of_rows(ig_planner *planner, ig_value *x, ig_rows along, in
     return ig_value_view(planner, x, layout);
 }
 
+/* The total of one element. A float sum starts from +0, which -0 then does not change. */
+static ig_value *begun(ig_planner *planner, ig_op combine, ig_value *x) {
+    bool sums_floats = combine == IG_OP_ADD && ig_is_float(x->is.dtype);
+    return sums_floats ? ig_value_apply_scalar(planner, IG_OP_ADD, x, 0) : x;
+}
+
 static ig_value *unroll(ig_planner *planner, ig_op op, ig_op combine, ig_value *x, ig_rows along) {
-    ig_value *best = ig_element_of_rows(planner, x, along, 0), *place = NULL;
-    /* A float sum starts from +0, which -0 then does not change. */
-    if (combine == IG_OP_ADD && ig_is_float(x->is.dtype))
-        best = ig_value_apply_scalar(planner, IG_OP_ADD, best, 0);
+    ig_value *best = begun(planner, combine, ig_element_of_rows(planner, x, along, 0));
+    ig_value *place = NULL;
     /* The first place is 0, written so that it depends on x and on x's faults. */
     if (op == IG_OP_ARG_REDUCE)
         place = ig_value_cast(planner, ig_value_apply(planner, IG_OP_LOWER, best, best), IG_I64);
@@ -80,8 +84,12 @@ static ig_value *reduce_once(ig_planner *planner, ig_op op, ig_op combine, ig_va
                : total;
 }
 
+ig_value *ig_sum_rows(ig_planner *planner, ig_value *x, ig_rows along) {
+    return reduce_once(planner, IG_OP_REDUCE, IG_OP_ADD, x, along);
+}
+
 static ig_value *sum_as_i64(ig_planner *planner, ig_value *x, ig_rows along) {
-    return reduce_once(planner, IG_OP_REDUCE, IG_OP_ADD, ig_value_cast(planner, x, IG_I64), along);
+    return ig_sum_rows(planner, ig_value_cast(planner, x, IG_I64), along);
 }
 
 /* Where the sum might not fit 64 bits, each limb of the elements is summed apart, and long division
@@ -121,7 +129,7 @@ static ig_value *mean(ig_planner *planner, ig_value *x, ig_rows along) {
 static ig_value *scan(ig_planner *planner, ig_op combine, ig_value *x, ig_rows along) {
     bool stays_level =
         !ig_op_has(combine, IG_MODULAR) && !ig_is_float(x->is.dtype) && ig_has_level_rows(x, along);
-    if (along.length == 1 || stays_level) return x;
+    if (along.length == 1 || stays_level) return begun(planner, combine, x);
     ig_space space = ig_space_of(3, (int64_t[]){along.outer, along.length, along.inner});
     ig_adopt_digits(&space, x, along.length, along.inner, 1);
     ig_recipe recipe = {.op = IG_OP_SCAN,

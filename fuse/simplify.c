@@ -4,6 +4,10 @@
 #include "fuse/order.h"
 #include "fuse/value.h"
 
+/* A product this thin, such as a colour matrix, is a few elementwise ops. Compiled, those are 3 to
+ * 8 times as fast as a matmul kernel, and they fuse. */
+enum { FUSED_DEPTH = 4, FUSED_COLUMNS = 8 };
+
 static const ig_entry *input_entry(const ig_planner *planner, const ig_entry *entry, int input) {
     return &planner->plan->trace.entries[entry->inputs[input]];
 }
@@ -234,16 +238,44 @@ static ig_value *matrix(ig_planner *planner, const ig_entry *entry, int input, i
     return x;
 }
 
+/* One factor of every product, over [batch..., rows, depth, columns]. */
+static ig_value *factors(ig_planner *planner, const ig_entry *entry, int input, int64_t depth) {
+    int64_t sizes[IG_MAX_RANK + 1], strides[IG_MAX_RANK + 1];
+    int last = entry->rank;
+    broadcast_strides(input_entry(planner, entry, input), last, strides);
+    for (int dim = 0; dim < last; dim++) sizes[dim] = entry->shape[dim];
+    sizes[last] = sizes[last - 1];
+    sizes[last - 1] = depth;
+    strides[last] = 0;
+    if (input == 1) {
+        strides[last] = strides[last - 1];
+        strides[last - 1] = strides[last - 2];
+        strides[last - 2] = 0;
+    }
+    ig_value *x = input_value(planner, entry, input);
+    return ig_value_cast(planner,
+                         ig_value_view(planner, x, ig_layout_of(last + 1, sizes, 0, strides)),
+                         entry->dtype);
+}
+
 static ig_value *matmul(ig_planner *planner, const ig_entry *entry) {
     const ig_entry *left = input_entry(planner, entry, 0);
     ig_matmul_step *step = IG_SCRATCH(planner, ig_matmul_step, 1);
     step->depth = left->shape[left->rank - 1];
     if (step->depth == 0) return ig_value_constant(planner, entry->dtype, entry->count, 0);
+    int64_t rows = entry->shape[entry->rank - 2], columns = entry->shape[entry->rank - 1];
+    if (step->depth <= FUSED_DEPTH && (rows <= FUSED_DEPTH || columns <= FUSED_COLUMNS)) {
+        ig_value *products =
+            ig_value_apply(planner, IG_OP_MUL, factors(planner, entry, 0, step->depth),
+                           factors(planner, entry, 1, step->depth));
+        return ig_sum_rows(planner, products,
+                           (ig_rows){entry->count / columns, step->depth, columns});
+    }
     step->dtype = entry->dtype;
     step->batch_rank = entry->rank - 2;
     for (int dim = 0; dim < step->batch_rank; dim++) step->batch_sizes[dim] = entry->shape[dim];
-    step->rows = entry->shape[entry->rank - 2];
-    step->columns = entry->shape[entry->rank - 1];
+    step->rows = rows;
+    step->columns = columns;
     ig_recipe recipe = {.op = IG_OP_MATMUL, .dtype = entry->dtype, .count = entry->count};
     recipe.inputs[0] = matrix(planner, entry, 0, &step->left);
     recipe.inputs[1] = matrix(planner, entry, 1, &step->right);
