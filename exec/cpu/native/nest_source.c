@@ -185,7 +185,7 @@ static void print_instruction(const printer *self, int number, bool in_lanes) {
     case IG_OP_CHECK:
         print_combination(
             self, IG_OP_MAXIMUM, is->dtype,
-            ig_phrase_of("highest%d[%s]", number, in_lanes && self->nest->group ? "lane" : "0")
+            ig_phrase_of("highest%d%s", number, in_lanes && self->nest->group ? "[lane]" : "")
                 .text,
             is->operands[0]);
         break;
@@ -293,33 +293,43 @@ static void print_loops(printer *self, const bool *in_lanes) {
     close_to(self, depth);
 }
 
+/* A check gathers the highest number that it sees, in each lane of a group where it has lanes. */
+static void print_check_start(const printer *self, int number, int64_t lanes) {
+    const char *type = ig_dtype_name(self->kernel->instructions[number].dtype);
+    if (lanes)
+        line(self, "%s highest%d[%" PRId64 "] = {0};", type, number, lanes);
+    else
+        line(self, "%s highest%d = 0;", type, number);
+}
+
+static void print_check_end(const printer *self, int number, int64_t lanes) {
+    const ig_instruction *is = &self->kernel->instructions[number];
+    if (lanes) line(self, "for (int lane = 0; lane < %" PRId64 "; lane++)", lanes);
+    line(self, "if (highest%d%s > v%d) __atomic_store_n(faults + %s, 1, __ATOMIC_RELAXED);", number,
+         lanes ? "[lane]" : "", is->operands[1],
+         ig_template_parameter(self->source, (int64_t)is->immediate).text);
+}
+
 static void print_body(printer *self, bool *in_lanes) {
     const ig_kernel *kernel = self->kernel;
-    int64_t lanes = ig_larger(self->nest->group, 1);
+    int64_t group = self->nest->group;
     for (int axis = 0; axis < kernel->rank; axis++) {
-        if (axis == self->nest->lane_axis && kernel->sizes[axis] == self->nest->group)
-            line(self, "const i64 start%d = 0, end%d = %" PRId64 ";", axis, axis, lanes);
-        else
+        if (axis == self->nest->lane_axis && kernel->sizes[axis] == group)
+            line(self, "const i64 start%d = 0, end%d = %" PRId64 ";", axis, axis, group);
+        else if (axis == self->nest->lane_axis || self->nest->outer_axes >> axis & 1)
             line(self, "const i64 start%d = start[%d], end%d = end[%d];", axis, axis, axis, axis);
     }
     for (int number = 0; number < kernel->instruction_count; number++) {
         const ig_instruction *is = &kernel->instructions[number];
         in_lanes[number] = is_in_lanes(self, is, in_lanes);
         if (is->op == IG_OP_CONSTANT) print_value(self, number);
-        if (is->op == IG_OP_CHECK)
-            line(self, "%s highest%d[%" PRId64 "] = {0};", ig_dtype_name(is->dtype), number, lanes);
+        if (is->op == IG_OP_CHECK) print_check_start(self, number, in_lanes[number] ? group : 0);
     }
     print_offsets(self);
     print_loops(self, in_lanes);
-    for (int number = 0; number < kernel->instruction_count; number++) {
-        const ig_instruction *is = &kernel->instructions[number];
-        if (is->op == IG_OP_CHECK)
-            line(self,
-                 "for (int lane = 0; lane < %" PRId64 "; lane++) if (highest%d[lane] > v%d) "
-                 "__atomic_store_n(faults + %s, 1, __ATOMIC_RELAXED);",
-                 lanes, number, is->operands[1],
-                 ig_template_parameter(self->source, (int64_t)is->immediate).text);
-    }
+    for (int number = 0; number < kernel->instruction_count; number++)
+        if (kernel->instructions[number].op == IG_OP_CHECK)
+            print_check_end(self, number, in_lanes[number] ? group : 0);
 }
 
 void ig_print_nest(const ig_bytecode *bytecode, ig_template *source) {
