@@ -81,6 +81,12 @@ static void powers_are_within_one_ulp(void **state) {
     }
 }
 
+static void a_running_sum_of_one_negative_zero_is_positive(void **state) {
+    (void)state;
+    ig_tensor *sums = ig_cumsum(ig_full(device, IG_F32, IG_DIMS(1), -0.0), 0, IG_F32);
+    assert_false(signbit(*reals_of(sums)));
+}
+
 static void an_odd_exponent_of_any_size_keeps_the_sign(void **state) {
     (void)state;
     const double bases[] = {-1, -2, -0.5, -0.0, 1};
@@ -276,6 +282,7 @@ static void sorts_agree_with_their_indices(void **state) {
 static int run(void) {
     const struct CMUnitTest tests[] = {DEVICE_TEST(functions_are_within_their_bounds),
                                        DEVICE_TEST(powers_are_within_one_ulp),
+                                       DEVICE_TEST(a_running_sum_of_one_negative_zero_is_positive),
                                        DEVICE_TEST(an_odd_exponent_of_any_size_keeps_the_sign),
                                        DEVICE_TEST(arithmetic_is_the_references),
                                        DEVICE_TEST(every_tier_gives_the_same_bits),

@@ -18,17 +18,22 @@ static uint64_t kernels_for_all(ig_tensor *const *results, size_t count) {
 
 static uint64_t kernels_for(ig_tensor *result) { return kernels_for_all(&result, 1); }
 
-/* How often `text` stands in the bytecode of `result`. */
-static int mentions(ig_tensor *result, const char *text) {
+/* How often `text` stands in what `write` says of `result`. */
+static int mentions_in(ig_status (*write)(ig_tensor *const *, size_t, FILE *), ig_tensor *result,
+                       const char *text) {
     char *listing;
     size_t size;
     FILE *stream = open_memstream(&listing, &size);
-    assert_int_equal(ig_write_kernels(&result, 1, stream), IG_OK);
+    assert_int_equal(write(&result, 1, stream), IG_OK);
     fclose(stream);
     int count = 0;
     for (const char *at = listing; (at = strstr(at, text)); at++) count++;
     free(listing);
     return count;
+}
+
+static int mentions(ig_tensor *result, const char *text) {
+    return mentions_in(ig_write_kernels, result, text);
 }
 
 static ig_tensor *workload_at(const char *name, int size) {
@@ -98,6 +103,23 @@ static void chains_merge_into_gathers_scans_and_scatters(void **state) {
     assert_int_equal(kernels_for(ig_abs(ig_cumsum(ig_mul(table, table), 0, IG_I64))), 1);
     ig_tensor *updates = ig_cast(ig_bitwise_not(keys), IG_I32);
     assert_int_equal(kernels_for(ig_select_add(ig_neg(table), 0, index, updates)), 2);
+}
+
+static void aggregates_by_one_key_read_their_columns_in_one_kernel(void **state) {
+    (void)state;
+    ig_tensor *keys = noise_tensor(cpu, IG_U8, IG_DIMS(9000), 1, 6);
+    ig_tensor *price = input(IG_I32, IG_DIMS(9000)), *none = ig_zeros(cpu, IG_I32, IG_DIMS(6));
+    ig_tensor *totals[] = {ig_select_add(none, 0, keys, price),
+                           ig_scatter(none, 0, keys, ig_neg(price), IG_UPDATE_MAX),
+                           ig_select_add(none, 0, keys, ig_mul(price, price))};
+    assert_int_equal(kernels_for_all(totals, 3), 3 + 1); /* each target is cleared first */
+}
+
+static void a_colour_matrix_fuses_with_the_ops_around_it(void **state) {
+    (void)state;
+    ig_tensor *pixels = ig_bitwise_not(input(IG_U8, IG_DIMS(5000, 3)));
+    ig_tensor *mixed = ig_matmul(pixels, input(IG_I16, IG_DIMS(3, 3)), IG_I32);
+    assert_int_equal(kernels_for(ig_cast(ig_clamp(mixed, 0, 255), IG_U8)), 1);
 }
 
 static void reshapes_cost_nothing_where_an_index_can_follow_them(void **state) {
@@ -183,6 +205,28 @@ static void large_rolls_and_pads_are_not_stored(void **state) {
     assert_true(stats().bytes_peak < ig_byte_count(x) * 32 / 10);
     assert_equals_reference(torus, IG_I32, IG_DIMS(500, 700));
     assert_equals_reference(padded_corners, IG_U8, IG_DIMS(500, 700));
+}
+
+static ig_tensor *relaxed(ig_tensor *x) {
+    for (int step = 0; step < 3; step++) {
+        ig_tensor *sum = ig_add(ig_slice(x, IG_SLICES({0, -2, 1}, {1, -1, 1})),
+                                ig_slice(x, IG_SLICES({1, -1, 1}, {2, IG_END, 1})));
+        x = ig_slice_assign(x, IG_SLICES({1, -1, 1}, {1, -1, 1}), sum);
+    }
+    return x;
+}
+
+static void an_assignment_that_replaces_most_of_its_target_copies_only_the_rest(void **state) {
+    (void)state;
+    assert_int_equal(mentions(relaxed(input(IG_I32, IG_DIMS(500, 700))), "[350000]"), 0);
+    assert_equals_reference(relaxed, IG_I32, IG_DIMS(500, 700));
+}
+
+static void the_pieces_of_a_stencil_run_band_by_band(void **state) {
+    (void)state;
+    assert_int_equal(ig_set_threads(context, 2), IG_OK);
+    ig_tensor *result = padded_corners(input(IG_I32, IG_DIMS(500, 700)));
+    assert_int_equal(mentions_in(ig_write_profile, result, "interleaved") + 1, stats().kernels_run);
 }
 
 static ig_tensor *ratio(ig_tensor *x) { return ig_div(x, ig_bitwise_or_scalar(ig_max(x), 1)); }
@@ -316,6 +360,10 @@ int main(void) {
         RUNTIME_TEST(rows_are_visited_again_within_one_kernel),
         RUNTIME_TEST(results_that_share_inputs_share_a_kernel),
         RUNTIME_TEST(chains_merge_into_gathers_scans_and_scatters),
+        RUNTIME_TEST(aggregates_by_one_key_read_their_columns_in_one_kernel),
+        RUNTIME_TEST(a_colour_matrix_fuses_with_the_ops_around_it),
+        RUNTIME_TEST(an_assignment_that_replaces_most_of_its_target_copies_only_the_rest),
+        RUNTIME_TEST(the_pieces_of_a_stencil_run_band_by_band),
         RUNTIME_TEST(reshapes_cost_nothing_where_an_index_can_follow_them),
         RUNTIME_TEST(matmul_reads_views_and_narrow_operands_in_place),
         RUNTIME_TEST(equal_nodes_are_shared_and_constants_folded),

@@ -92,6 +92,38 @@ static void compiled_workloads_equal_interpreted_ones(void **state) {
     }
 }
 
+/* The first runs of a compiled kernel take each of its forms in turn, and the interpreter. */
+static void every_form_of_the_applications_equals_the_interpreter(void **state) {
+    (void)state;
+    static const char *const names[] = {"blur_rgb", "depthwise", "int4_matvec", "star_join",
+                                        "murmur_rows"};
+    for (size_t k = 0; k < sizeof names / sizeof *names; k++) {
+        reopen(IG_JIT_OFF, NULL);
+        uint64_t interpreted = run_workload(find_workload(names[k]), 18);
+        reopen(IG_JIT_EAGER, NULL);
+        for (int run = 0; run < 14; run++)
+            assert_int_equal(run_workload(find_workload(names[k]), 18), interpreted);
+        assert_true(stats().kernels_compiled > 1);
+    }
+}
+
+static uint64_t run_planes(void) {
+    ig_tensor *planes = ig_swap_dims(noise_tensor(cpu, IG_U8, IG_DIMS(20000, 8), 1, 0), 0, 1);
+    ig_tensor *wide = ig_cast(planes, IG_I32);
+    ig_tensor *costly = ig_div(ig_mul(wide, wide), ig_add_scalar(wide, 3));
+    return digest_of(
+        ig_add(ig_slice_dim(costly, 1, 1, IG_END, 1), ig_slice_dim(costly, 1, 0, -1, 1)));
+}
+
+static void bands_may_cut_an_axis_that_a_nest_unrolls(void **state) {
+    (void)state;
+    reopen(IG_JIT_OFF, NULL);
+    uint64_t interpreted = run_planes();
+    reopen(IG_JIT_EAGER, NULL);
+    assert_int_equal(ig_set_threads(context, 2), IG_OK);
+    assert_int_equal(run_planes(), interpreted);
+}
+
 /* Too long for one kernel, so a chain of them runs in bands, each over the buffer that it reads. */
 static uint64_t run_long_chain(bool may_overwrite_input) {
     ig_scope scope = ig_scope_begin(context);
@@ -266,6 +298,8 @@ static void code_is_loaded_from_memory(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         NATIVE_TEST(compiled_workloads_equal_interpreted_ones),
+        NATIVE_TEST(every_form_of_the_applications_equals_the_interpreter),
+        NATIVE_TEST(bands_may_cut_an_axis_that_a_nest_unrolls),
         NATIVE_TEST(compiled_bands_may_work_in_place),
         NATIVE_TEST(floats_have_the_same_bits_on_every_tier_isa_and_thread_count),
         NATIVE_TEST(a_hot_kernel_is_compiled_in_the_background_and_a_cold_one_never),

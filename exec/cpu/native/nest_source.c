@@ -185,8 +185,7 @@ static void print_instruction(const printer *self, int number, bool in_lanes) {
     case IG_OP_CHECK:
         print_combination(
             self, IG_OP_MAXIMUM, is->dtype,
-            ig_phrase_of("highest%d%s", number, in_lanes && self->nest->group ? "[lane]" : "")
-                .text,
+            ig_phrase_of("highest%d%s", number, in_lanes && self->nest->group ? "[lane]" : "").text,
             is->operands[0]);
         break;
     default: print_value(self, number); break;
