@@ -28,6 +28,7 @@ typedef struct ig_link {
     int axis, reach_count;
     int64_t size, unit; /* ranges start and end on multiples of `unit` */
     const ig_reach *reaches;
+    double cycles;
     /* Of a last kernel: step s starts at `start + s * stride`, of the `whole` that bands share. */
     int64_t start, stride, whole;
 } ig_link;

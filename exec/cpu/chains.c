@@ -1,10 +1,12 @@
 /* Finds the runs of kernels that are safe to run in bands, and gain by it. */
+#include <math.h>
+
 #include "exec/cpu/bands.h"
 #include "exec/cpu/scale.h"
 #include "fuse/layout.h"
 
 enum {
-    FEWEST_CYCLES = IG_SCALED(24000),  /* less work is not worth sharing, and fits the cache */
+    THREAD_CYCLES = IG_SCALED(12000),  /* the least work that is worth a thread */
     BAND_BYTES = IG_SCALED(256 << 10), /* of the largest buffer; two or three fit in L2 */
     STEPS_PER_THREAD = 4,              /* fewer would leave some idle */
     MOST_STAGES = 16,
@@ -23,6 +25,7 @@ typedef struct search {
     int64_t *written; /* by buffer: the elements that the stage being measured stores */
     const ig_step *steps;
     ig_chain chain; /* the candidate, which starts at `steps` */
+    double cycles;  /* of its kernels */
     ig_link links[IG_LONGEST_CHAIN];
     ig_reach reaches[MOST_REACHES];
     int reach_count;
@@ -110,9 +113,12 @@ static bool add_link(search *self, int k) {
     const ig_kernel *kernel = &self->steps[k].kernel;
     int axis = __builtin_ctz(~kernel->row_axes);
     ig_link *link = &self->links[k];
-    *link = (ig_link){
-        .axis = axis, .size = kernel->sizes[axis], .reaches = self->reaches + self->reach_count};
+    *link = (ig_link){.axis = axis,
+                      .size = kernel->sizes[axis],
+                      .cycles = ig_kernel_cycles(kernel),
+                      .reaches = self->reaches + self->reach_count};
     if (!stored_by(kernel, kernel->instruction_count - 1)) return false;
+    self->cycles += link->cycles;
     set_pace(self, kernel, link);
     for (int number = 0; number < kernel->instruction_count; number++) {
         const ig_instruction *is = &kernel->instructions[number];
@@ -138,6 +144,7 @@ static bool link_kernels(search *self, int first_last, int length) {
     self->chain = (ig_chain){
         .plan = self->plan, .length = length, .first_last = first_last, .links = self->links};
     self->reach_count = 0;
+    self->cycles = 0;
     for (int k = 0; k < length; k++)
         if (!add_link(self, k)) return false;
     return true;
@@ -180,41 +187,41 @@ static int64_t bytes_of(const ig_plan *plan, int buffer) {
     return plan->buffers[buffer].count * ig_width(plan->buffers[buffer].dtype);
 }
 
-/* Goes by the largest handover, or with none by the result. 0 if bands would not pay. */
-static int64_t count_bands(const search *self, const double *cycles) {
+static int64_t largest_buffer(const search *self) {
     const ig_chain *chain = &self->chain;
     const ig_kernel *last = &self->steps[chain->length - 1].kernel;
-    int64_t largest =
-        chain->handover_count
-            ? 0
-            : bytes_of(self->plan, stored_by(last, last->instruction_count - 1)->buffer);
+    if (!chain->handover_count)
+        return bytes_of(self->plan, stored_by(last, last->instruction_count - 1)->buffer);
+    int64_t largest = 0;
     for (int k = 0; k < chain->handover_count; k++)
         largest = ig_larger(largest, bytes_of(self->plan, chain->handovers[k]));
-    int heaviest = chain->first_last;
-    double total = 0;
-    for (int k = 0; k < chain->length; total += cycles[k++])
-        if (k > heaviest && cycles[k] > cycles[heaviest]) heaviest = k;
-    int64_t steps = self->links[heaviest].size / self->links[heaviest].unit;
-    if (total < FEWEST_CYCLES || steps < STEPS_PER_THREAD * self->threads) return 0;
-    int64_t threads = total / FEWEST_CYCLES < self->threads / 2.0
-                          ? (int64_t)(2 * total / FEWEST_CYCLES)
-                          : self->threads;
-    return ig_lesser(ig_round_up(ig_divide_up(largest, BAND_BYTES), threads), steps);
+    return largest;
+}
+
+/* 0 if bands would not pay, or the heaviest of the last kernels cannot be shared out in them. */
+static int64_t count_bands(const search *self) {
+    const ig_link *heaviest = &self->links[self->chain.first_last];
+    for (const ig_link *link = heaviest; link < self->links + self->chain.length; link++)
+        if (link->cycles > heaviest->cycles) heaviest = link;
+    int64_t steps = heaviest->size / ig_larger(heaviest->unit, 1);
+    int64_t threads = (int64_t)fmin(self->cycles / THREAD_CYCLES, self->threads);
+    if (self->cycles < 2 * THREAD_CYCLES || steps < STEPS_PER_THREAD * threads) return 0;
+    return ig_lesser(ig_round_up(ig_divide_up(largest_buffer(self), BAND_BYTES), threads), steps);
 }
 
 /* Goes through the bands. False if they overlap too much, or skip a part of a kernel that checks: a
  * load that `x * 0` folded away needs no elements, but their faults still count. */
-static bool survey_bands(search *self, const double *cycles) {
+static bool survey_bands(search *self) {
     ig_chain *chain = &self->chain;
     ig_span covered[IG_LONGEST_CHAIN] = {0};
-    double budget = 0;
-    for (int k = 0; k < chain->length; k++) budget += MOST_OVERLAP * cycles[k];
+    double budget = MOST_OVERLAP * self->cycles;
     for (int64_t index = 0; index < chain->band_count && budget >= 0; index++) {
         ig_band band;
         chain->held_bytes = ig_larger(chain->held_bytes, ig_lay_out_band(chain, index, &band));
         for (int k = 0; k < chain->length; k++) {
             ig_span range = band.ranges[k];
-            budget -= cycles[k] * (double)(range.end - range.first) / (double)self->links[k].size;
+            budget -= self->links[k].cycles * (double)(range.end - range.first) /
+                      (double)self->links[k].size;
             if (!covered[k].end || (range.first <= covered[k].end && range.end >= covered[k].first))
                 covered[k] = ig_span_join(covered[k], range);
         }
@@ -241,13 +248,11 @@ static bool keep(ig_arena *arena, const search *self, const ig_chain **kept) {
 typedef enum verdict { GOOD, MAY_GROW_GOOD, HOPELESS } verdict;
 
 static verdict try_chain(search *self, int first_last, int length) {
-    double cycles[IG_LONGEST_CHAIN];
     if (!link_kernels(self, first_last, length)) return HOPELESS;
     if (length == 1 || !is_safe(self)) return MAY_GROW_GOOD;
-    for (int k = 0; k < length; k++) cycles[k] = ig_kernel_cycles(&self->steps[k].kernel);
-    self->chain.band_count = count_bands(self, cycles);
+    self->chain.band_count = count_bands(self);
     if (!self->chain.band_count) return MAY_GROW_GOOD;
-    return survey_bands(self, cycles) ? GOOD : HOPELESS;
+    return survey_bands(self) ? GOOD : HOPELESS;
 }
 
 /* Adds stage after stage, and leaves the longest good chain as the candidate, if there is one. */
@@ -283,7 +288,7 @@ bool ig_find_chains(ig_arena *arena, const ig_plan *plan, int threads, const ig_
     for (int step = 0; step < plan->step_count && plan->step_count > 1; step++)
         if (plan->steps[step].kind == IG_STEP_KERNEL)
             cycles += ig_kernel_cycles(&plan->steps[step].kernel);
-    if (cycles < FEWEST_CYCLES) return true;
+    if (cycles < 2 * THREAD_CYCLES) return true;
     ig_arena scratch = {0};
     search *self = IG_NEW(&scratch, search, 1);
     bool has_memory = self && (self->lives = IG_NEW(&scratch, ig_span, plan->buffer_count)) &&

@@ -1,6 +1,5 @@
 /* The CPU device. */
 #include <inttypes.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -162,13 +161,12 @@ static void run_kernel(cpu *self, const program *made, ig_promotion *kernel, uin
 static bool run_chain(cpu *self, const program *made, int first, uint8_t *faults) {
     const ig_chain *chain = made->chains[first];
     ig_promotion *kernels = &made->kernels[first];
-    _Atomic int64_t nanoseconds[IG_LONGEST_CHAIN];
+    _Atomic int64_t nanoseconds[IG_LONGEST_CHAIN] = {0};
     ig_chain_forms forms;
     forms.nanoseconds = NULL;
     for (int k = 0; k < chain->length; k++) {
         forms.interpreted[k] = kernels[k].interpreted;
         forms.fastest[k] = kernels[k].next;
-        atomic_init(&nanoseconds[k], 0);
         if (kernels[k].state == IG_RACING) forms.nanoseconds = nanoseconds;
     }
     size_t bytes = ig_chain_bytes(chain, &forms, ig_pool_threads(self->pool));

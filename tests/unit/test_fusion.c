@@ -226,7 +226,9 @@ static void the_pieces_of_a_stencil_run_band_by_band(void **state) {
     (void)state;
     assert_int_equal(ig_set_threads(context, 2), IG_OK);
     ig_tensor *result = padded_corners(input(IG_I32, IG_DIMS(500, 700)));
-    assert_int_equal(mentions_in(ig_write_profile, result, "interleaved") + 1, stats().kernels_run);
+    int joined = mentions_in(ig_write_profile, result, "interleaved");
+    assert_true(joined > 4);
+    assert_int_equal(stats().kernels_run, joined + 1);
 }
 
 static ig_tensor *ratio(ig_tensor *x) { return ig_div(x, ig_bitwise_or_scalar(ig_max(x), 1)); }
