@@ -27,12 +27,37 @@ typedef double f64;
 #define IG_POPCOUNT_64(a) __builtin_popcountll(a)
 #define IG_LEADING_ZEROS_32(a) ((a) ? __builtin_clz(a) : 32)
 #define IG_LEADING_ZEROS_64(a) ((a) ? __builtin_clzll(a) : 64)
-#define IG_MUL_HIGH_I64(a, b) (i64)(__extension__(__int128)(a) * (b) >> 64)
-#define IG_MUL_HIGH_U64(a, b) (u64)(__extension__(unsigned __int128)(a) * (b) >> 64)
 /* CPUs divide vectors of floats but not of integers. A float with more digits than the operands
  * cannot round a quotient across a whole number, so cutting it is exact. */
 #define IG_QUOTIENT_16(type, a, b) (type)(i32)((f32)(a) / (f32)(b))
 #define IG_QUOTIENT_32(type, a, b) (type)((f64)(a) / (f64)(b))
+#ifdef __AVX512DQ__
+/* These vectorise, where one wide product or division would keep its whole loop scalar. */
+IG_FUNCTION u64 ig_high_product(u64 a, u64 b) {
+    u64 a_low = (u32)a, a_high = a >> 32, b_low = (u32)b, b_high = b >> 32;
+    u64 middle = a_high * b_low + (a_low * b_low >> 32);
+    return a_high * b_high + (middle >> 32) + ((a_low * b_high + (u32)middle) >> 32);
+}
+/* The reciprocal is lowered by more than all the roundings together, so no guess is too high. The
+ * first is short by under 2^16, and the second then by at most 1. */
+IG_FUNCTION u64 ig_quotient_of_u64(u64 a, u64 b) {
+    f64 reciprocal = (1 - 0x1p-49) / (f64)b;
+    u64 quotient = (u64)((f64)a * reciprocal);
+    quotient += (u64)((f64)(a - quotient * b) * reciprocal);
+    return quotient + (a - quotient * b >= b);
+}
+IG_FUNCTION i64 ig_quotient_of_i64(i64 a, i64 b) {
+    u64 quotient = ig_quotient_of_u64(a < 0 ? 0 - (u64)a : (u64)a, b < 0 ? 0 - (u64)b : (u64)b);
+    return (i64)((a ^ b) < 0 ? 0 - quotient : quotient);
+}
+#define IG_MUL_HIGH_I64(a, b)                                                                      \
+    (i64)(ig_high_product((u64)(a), (u64)(b)) - (u64)((a) >> 63 & (b)) - (u64)((b) >> 63 & (a)))
+#define IG_MUL_HIGH_U64 ig_high_product
+#define IG_QUOTIENT_64(type, a, b) ig_quotient_of_##type(a, b)
+#else
+#define IG_MUL_HIGH_I64(a, b) (i64)(__extension__(__int128)(a) * (b) >> 64)
+#define IG_MUL_HIGH_U64(a, b) (u64)(__extension__(unsigned __int128)(a) * (b) >> 64)
+#endif
 #define IG_DEFINE_BIT_CASTS(real, word)                                                            \
     typedef union {                                                                                \
         word bits;                                                                                 \
@@ -48,7 +73,9 @@ IG_DEFINE_BIT_CASTS(f64, u64)
 #endif
 
 #define IG_QUOTIENT_8 IG_QUOTIENT_16
+#ifndef IG_QUOTIENT_64
 #define IG_QUOTIENT_64(type, a, b) ((a) / (b))
+#endif
 
 /* Philox4x32-10 (Salmon and others, 2011). Each u64 is two of its words, the first in the low half.
  * `low` and `high` are the counter; the result is the block's high half if `upper`, else its low.
@@ -203,13 +230,24 @@ IG_FUNCTION i32 ig_div_in_f64_i32(i32 a, i32 b) {
         return (type)(a >= (real)(beyond) ? (type)(highest) : cut);                                \
     }
 
-#define IG_DEFINE_CASTS(real)                                                                      \
-    IG_DEFINE_SATURATE(u8, real, 0, 0xFF, 256.0F)                                                  \
-    IG_DEFINE_SATURATE(u16, real, 0, 0xFFFF, 65536.0F)                                             \
+/* The same for 8 and 16 bits. It limits the magnitude by its bits, and so needs fewer masks. */
+#define IG_DEFINE_CLAMP(type, real, word, lowest, highest)                                         \
+    IG_FUNCTION type ig_##type##_from_##real(real a) {                                             \
+        word bits = ig_##real##_to_bits(a), magnitude = bits & ~(word)0 >> 1,                      \
+             sign = bits ^ magnitude;                                                              \
+        magnitude = magnitude > ig_##real##_to_bits(ig_infinity_##real()) ? 0 : magnitude;         \
+        magnitude = ig_minimum_##word(magnitude, ig_##real##_to_bits((real)65536));                \
+        i32 cut = (i32)ig_##real##_from_bits(sign | magnitude);                                    \
+        return (type)ig_minimum_i32(ig_maximum_i32(cut, lowest), highest);                         \
+    }
+
+#define IG_DEFINE_CASTS(real, word)                                                                \
+    IG_DEFINE_CLAMP(u8, real, word, 0, 0xFF)                                                       \
+    IG_DEFINE_CLAMP(u16, real, word, 0, 0xFFFF)                                                    \
     IG_DEFINE_SATURATE(u32, real, 0, 0xFFFFFFFFU, 4294967296.0F)                                   \
     IG_DEFINE_SATURATE(u64, real, 0, ~(u64)0, 18446744073709551616.0F)                             \
-    IG_DEFINE_SATURATE(i8, real, -0x80, 0x7F, 128.0F)                                              \
-    IG_DEFINE_SATURATE(i16, real, -0x8000, 0x7FFF, 32768.0F)                                       \
+    IG_DEFINE_CLAMP(i8, real, word, -0x80, 0x7F)                                                   \
+    IG_DEFINE_CLAMP(i16, real, word, -0x8000, 0x7FFF)                                              \
     IG_DEFINE_SATURATE(i32, real, -0x7FFFFFFF - 1, 0x7FFFFFFF, 2147483648.0F)                      \
     IG_DEFINE_SATURATE(i64, real, -0x7FFFFFFFFFFFFFFFL - 1, 0x7FFFFFFFFFFFFFFFL,                   \
                        9223372036854775808.0F)
@@ -425,8 +463,8 @@ IG_FUNCTION f64 ig_atanh_tail_f64(f64 z) { /* 7.3e-23 */
     }
 
 #define IG_DEFINE_FLOAT(real, word, digits, bias)                                                  \
-    IG_DEFINE_CASTS(real)                                                                          \
     IG_DEFINE_ARITHMETIC(real, word, digits, bias)                                                 \
+    IG_DEFINE_CASTS(real, word)                                                                    \
     IG_DEFINE_DIVISION(real, word, digits)                                                         \
     IG_DEFINE_EXPONENTIALS(real, word, digits, bias)                                               \
     IG_DEFINE_LOGARITHM(real, word, digits, bias)                                                  \

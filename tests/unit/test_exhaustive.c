@@ -185,6 +185,12 @@ static void check_divisor(ig_dtype dtype, ig_wide divisor) {
     for (ig_dtype stored = IG_I8; stored <= IG_U64 && divisor; stored++) {
         list_dividends(stored, divisor);
         for (size_t k = 0; k < COUNT_OF(divisions); k++) check_scalar(divisions[k], dtype, divisor);
+        if (stored != dtype) continue;
+        right.stored = dtype; /* as data, the divisor goes through floats */
+        right.count = left.count;
+        for (int i = 0; i < right.count; i++) right.values[i] = divisor;
+        for (size_t k = 0; k < COUNT_OF(divisions); k++)
+            check(divisions[k], dtype, contexts, ISA_COUNT);
     }
 }
 
