@@ -176,7 +176,9 @@ static ig_tiling tile_points(const ig_kernel *kernel, int64_t lanes) {
         widest = ig_larger(IG_LANE_GROUP,
                            lanes / ig_lesser(rows, ig_lesser(TRANSPOSED_BYTES / element, 64)));
     tiling.pitch = tiling.width = even_extent(width, widest, IG_LANE_GROUP);
-    if (tiling.width == width && rows > 1 && 2 * width <= lanes)
+    /* Short rows are folded as one long row, if there are no gaps between them. */
+    bool folds_short_rows = ig_is_row_axis(kernel, tiling.inner) && width < IG_LANE_GROUP;
+    if (tiling.width == width && rows > 1 && 2 * width <= lanes && !folds_short_rows)
         tiling.pitch = choose_pitch(kernel, &tiling);
     tiling.rows = ig_larger(lanes / tiling.pitch, transposed != IG_NO_AXIS ? SHORT_AXIS : 1);
     /* A whole number of lane groups lets results be computed straight into memory. */

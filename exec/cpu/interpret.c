@@ -233,7 +233,8 @@ static bool advance(ig_frame *frame, const ig_tiling *tiling, unsigned axes) {
     return false;
 }
 
-static bool is_decided(const ig_frame *frame, const ig_tile_code *decider) {
+bool ig_is_decided(const ig_frame *frame, const ig_routine *routine) {
+    const ig_tile_code *decider = routine->decider;
     return decider && !memcmp(frame->rows + decider->place.offset, &decider->instruction->immediate,
                               (size_t)decider->place.width);
 }
@@ -252,5 +253,5 @@ void ig_interpret(ig_frame *frame, const ig_routine *routine) {
             (ig_block){rows, width, pitch, whole_groups((rows - 1) * pitch + width)};
         frame->blocks[true] = (ig_block){1, rows, rows, whole_groups(rows)};
         run_tile(frame, routine);
-    } while (!is_decided(frame, routine->decider) && advance(frame, tiling, axes));
+    } while (!ig_is_decided(frame, routine) && advance(frame, tiling, axes));
 }

@@ -8,7 +8,7 @@
 #include "exec/cpu/native/nest.h"
 #include "exec/thread.h"
 
-enum { SPINS_BEFORE_YIELD = 4096 };
+enum { SPINS_BEFORE_YIELD = 4096, GLANCED_POINTS = 256 };
 
 typedef struct launch {
     const ig_bytecode *bytecode;
@@ -208,6 +208,25 @@ static void merge_bins(const launch *run, const ig_frame *frame) {
     }
 }
 
+/* Finishes a reduction to one total if its first few points decide it, as they often do for a
+ * truth. That takes a fraction of what waking the threads would. */
+static bool decide_at_once(const launch *run) {
+    const ig_bytecode *bytecode = run->bytecode;
+    if (!bytecode->routine_count || !bytecode->routines->decider ||
+        bytecode->geometry.kept_boxes > 1)
+        return false;
+    ig_frame *frame = enter_frame(run, 0);
+    enter_box(frame, 0, 0);
+    int64_t room = GLANCED_POINTS;
+    for (int axis = bytecode->kernel->rank - 1; axis >= 0; room /= frame->end[axis--])
+        frame->end[axis] = ig_lesser(frame->end[axis], room);
+    clear_totals(bytecode, frame->rows);
+    ig_interpret(frame, bytecode->routines);
+    if (!ig_is_decided(frame, bytecode->routines)) return false;
+    run_routines(frame, 1, bytecode->routine_count);
+    return true;
+}
+
 static void run_tasks(ig_pool *pool, int64_t count, ig_task *task, launch *run) {
     if (count == 1)
         task(run, 0, 0);
@@ -227,6 +246,7 @@ void ig_launch(const ig_bytecode *bytecode, void *const *buffers, uint8_t *fault
     run.faults = faults;
     run.shared = run.frames + frames * run.frame_bytes;
     for (int thread = 0; thread < frames; thread++) frame_at(&run, thread)->bytecode = NULL;
+    if (geometry->split == IG_SPLIT_PARTIALS && decide_at_once(&run)) return;
     run_tasks(pool, geometry->kept_boxes * geometry->parts,
               geometry->split == IG_SPLIT_CHAINED ? run_chained : run_box, &run);
     if (geometry->split == IG_SPLIT_PARTIALS)

@@ -3,6 +3,7 @@
 
 #include "tests/bench/workloads.h"
 #include "tests/support/noise.h"
+#include "tests/support/tool.h"
 #include "tests/unit/runtime.h"
 
 static ig_tensor *input(ig_dtype dtype, ig_dims shape) {
@@ -241,6 +242,23 @@ static void a_maximum_that_is_decided_early_still_sees_later_faults(void **state
     assert_equals_reference(ratio, IG_U8, IG_DIMS(300, 1000));
 }
 
+static void the_first_unbeatable_element_is_found_wherever_it_lies(void **state) {
+    (void)state;
+    enum { COUNT = 1 << 20 };
+    static const int firsts[] = {0, 63, 64, 255, 256, 40000, COUNT / 2 + 1, COUNT - 1};
+    ig_tensor *counting = ig_arange(cpu, IG_I32, 0, COUNT, 1), *place;
+    for (size_t k = 0; k < COUNT_OF(firsts); k++) {
+        ig_tensor *truths = ig_greater_equal_scalar(counting, firsts[k]);
+        assert_int_equal(evaluate(truths), IG_OK);
+        ig_tensor *found = ig_max_dim_with_indices(truths, 0, &place);
+        assert_reads(ig_cast(ig_add(place, ig_cast(found, IG_I64)), IG_I32), firsts[k] + 1);
+        assert_reads(ig_cast(ig_argmin(ig_bitwise_not(truths), 0), IG_I32), firsts[k]);
+        assert_reads(ig_cast(ig_any(truths), IG_I32), 1);
+    }
+    ig_tensor *x = input(IG_I32, IG_DIMS(40, 500)), *least = ig_min_dim_with_indices(x, 1, &place);
+    assert_int_equal(mentions(ig_add(place, ig_cast(least, IG_I64)), "REDUCE"), 0);
+}
+
 static void bands_do_not_skip_the_faults_of_rows_that_are_multiplied_by_zero(void **state) {
     (void)state;
     ig_tensor *countdown = ig_arange(cpu, IG_I32, (1 << 20) - 1, -1, -1);
@@ -373,6 +391,7 @@ int main(void) {
         RUNTIME_TEST(a_widened_value_is_stored_narrow),
         RUNTIME_TEST(large_rolls_and_pads_are_not_stored),
         RUNTIME_TEST(a_maximum_that_is_decided_early_still_sees_later_faults),
+        RUNTIME_TEST(the_first_unbeatable_element_is_found_wherever_it_lies),
         RUNTIME_TEST(bands_do_not_skip_the_faults_of_rows_that_are_multiplied_by_zero),
         RUNTIME_TEST(a_long_sum_holds_few_of_its_stored_terms_at_once),
         RUNTIME_TEST(short_rows_that_lie_across_memory_are_sorted_by_a_network),

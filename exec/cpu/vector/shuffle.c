@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "exec/sizes.h"
+#include "exec/thread.h"
 
 /* Its strides are in bytes. */
 typedef struct copy_axis {
@@ -32,6 +33,8 @@ enum { PART = 64, HAS_MASKS = true };
 enum { PART = 16, HAS_MASKS = false };
 #endif
 enum { MOST_PARTS = 4, WINDOW = MOST_PARTS * PART };
+/* In bytes. Left to the hardware, a large sum that runs backwards takes 1.8 times as long. */
+enum { PREFETCH_DISTANCE = 2048 };
 enum { FEWEST_MOVES = 48 }; /* a plain loop makes about this many while a pattern is worked out */
 
 typedef IG_VECTOR_OF(u8, PART) part;
@@ -105,12 +108,16 @@ IG_INLINE void run_steps(const tile_copy *copy, copy_axis outer, copy_axis inner
     int64_t last = inner.count - each;
     char *line = copy->to;
     const char *source = copy->from + how.window;
+    int64_t ahead = inner.from < 0 ? -PREFETCH_DISTANCE : PREFETCH_DISTANCE;
     bool is_dense = outer.to == inner.count * inner.to;
     for (int64_t left = outer.count; left > 0; left--, line += outer.to, source += outer.from) {
         const char *to_end =
             line + (is_dense ? (left - 1) * outer.to : 0) + last * inner.to + how.to_bytes;
-        for (int64_t at = 0; at < last; at += each)
+        for (int64_t at = 0; at < last; at += each) {
+            for (int64_t k = 0; k < parts * PART; k += IG_CACHE_LINE)
+                __builtin_prefetch(source + at * inner.from + ahead + k);
             run_step(line + at * inner.to, to_end, source + at * inner.from, &how, parts);
+        }
         run_step(line + last * inner.to, to_end, source + last * inner.from, &how, parts);
     }
 }
