@@ -18,6 +18,8 @@ enum {
     /* What a plan of a hot family must itself have used to pay for printing its source. */
     WARM_CYCLES = 400 * 1000,
     RUNS_IN_A_ROW = 3,
+    RACES = 3,      /* other work on the machine can spoil one */
+    FIRST_REST = 8, /* runs between the first two; each later rest is 32 times as long */
     COLD_START_NANOSECONDS = 500000, /* more than a form's first run can lose to its later ones */
 };
 
@@ -147,6 +149,12 @@ static void link_functions(const ig_bytecode *form, const void *entry) {
         native->function = *functions++;
 }
 
+static void start_race(ig_promotion *promotion) {
+    promotion->state = promotion->contender_count > 1 ? IG_RACING : IG_SETTLED;
+    promotion->turn = 0;
+    promotion->next = promotion->contenders->bytecode;
+}
+
 /* Once every build is done, the race starts among those that worked and the interpreter. */
 static void await_builds(ig_tier *tier, ig_promotion *promotion, bool waits) {
     ig_contender *contenders = promotion->contenders;
@@ -160,13 +168,13 @@ static void await_builds(ig_tier *tier, ig_promotion *promotion, bool waits) {
             contenders[k] = contenders[--promotion->contender_count];
         }
     }
-    promotion->state = promotion->contender_count ? IG_RACING : IG_SETTLED;
     contenders[promotion->contender_count++] = (ig_contender){.bytecode = promotion->interpreted};
-    promotion->next = contenders->bytecode;
+    start_race(promotion);
 }
 
 void ig_promote(ig_tier *tier, ig_promotion *promotion) {
     ig_jit jit = tier->host->settings.jit;
+    if (promotion->state == IG_RESTING && promotion->rest-- == 0) start_race(promotion);
     if (promotion->state < IG_RACING && jit != IG_JIT_OFF) {
         /* Only runs that have ended count, so a read that is never repeated starts no compiler. */
         float *heat = &tier->heat[promotion->family];
@@ -201,9 +209,12 @@ void ig_promotion_report(ig_promotion *promotion, int64_t nanoseconds) {
     while (++promotion->turn < (1 + RUNS_IN_A_ROW) * promotion->contender_count) {
         const ig_contender *next = contender_at(promotion, promotion->turn);
         promotion->next = next->bytecode;
-        if (next->best_time <= 3 * leader->best_time + COLD_START_NANOSECONDS) return;
+        if (promotion->turn < promotion->contender_count ||
+            next->best_time <= 3 * leader->best_time + COLD_START_NANOSECONDS)
+            return;
     }
-    promotion->state = IG_SETTLED;
+    promotion->rest = FIRST_REST << 5 * promotion->races++;
+    promotion->state = promotion->races < RACES ? IG_RESTING : IG_SETTLED;
     promotion->next = leader->bytecode;
 }
 

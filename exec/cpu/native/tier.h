@@ -18,10 +18,10 @@ typedef struct ig_contender {
 /* A kernel's way from the interpreter to the fastest of its forms. */
 typedef struct ig_promotion {
     const ig_bytecode *interpreted, *next;
-    enum { IG_COLD, IG_BUILDING, IG_RACING, IG_SETTLED } state;
+    enum { IG_COLD, IG_BUILDING, IG_RACING, IG_RESTING, IG_SETTLED } state;
     unsigned family; /* the same for kernels that differ only in their numbers */
     float cycles, spent;
-    int contender_count, turn;
+    int contender_count, turn, races, rest;
     ig_contender contenders[3];
     ig_arena arena;
 } ig_promotion;
