@@ -217,7 +217,9 @@ static bool decide_at_once(const launch *run) {
         return false;
     ig_frame *frame = enter_frame(run, 0);
     enter_box(frame, 0, 0);
-    int64_t room = GLANCED_POINTS;
+    /* Compiled code may have its tile's width built in. */
+    int64_t room =
+        ig_larger(GLANCED_POINTS, bytecode->natives ? bytecode->geometry.tilings[true].width : 0);
     for (int axis = bytecode->kernel->rank - 1; axis >= 0; room /= frame->end[axis--])
         frame->end[axis] = ig_lesser(frame->end[axis], room);
     clear_totals(bytecode, frame->rows);

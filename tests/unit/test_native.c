@@ -124,6 +124,18 @@ static void bands_may_cut_an_axis_that_a_nest_unrolls(void **state) {
     assert_int_equal(run_planes(), interpreted);
 }
 
+/* Reversed rows are copied into a register, which the first read leaves full of matches. */
+static void a_glance_at_the_first_points_takes_a_compiled_row_whole(void **state) {
+    (void)state;
+    reopen(IG_JIT_EAGER, NULL);
+    assert_int_equal(ig_set_threads(context, 2), IG_OK);
+    ig_tensor *inputs[] = {ig_full(cpu, IG_I32, IG_DIMS(2000, 1000), 7),
+                           ig_zeros(cpu, IG_I32, IG_DIMS(2000, 1000))};
+    assert_int_equal(ig_eval(inputs, 2), IG_OK);
+    assert_reads(ig_sum(ig_equal_scalar(ig_flip(inputs[0], IG_DIMS(1)), 7), IG_I32), 2000000);
+    assert_reads(ig_cast(ig_any(ig_equal_scalar(ig_flip(inputs[1], IG_DIMS(1)), 7)), IG_I32), 0);
+}
+
 /* Too long for one kernel, so a chain of them runs in bands, each over the buffer that it reads. */
 static uint64_t run_long_chain(bool may_overwrite_input) {
     ig_scope scope = ig_scope_begin(context);
@@ -300,6 +312,7 @@ int main(void) {
         NATIVE_TEST(compiled_workloads_equal_interpreted_ones),
         NATIVE_TEST(every_form_of_the_applications_equals_the_interpreter),
         NATIVE_TEST(bands_may_cut_an_axis_that_a_nest_unrolls),
+        NATIVE_TEST(a_glance_at_the_first_points_takes_a_compiled_row_whole),
         NATIVE_TEST(compiled_bands_may_work_in_place),
         NATIVE_TEST(floats_have_the_same_bits_on_every_tier_isa_and_thread_count),
         NATIVE_TEST(a_hot_kernel_is_compiled_in_the_background_and_a_cold_one_never),
