@@ -53,6 +53,7 @@ typedef struct ig_tile_code {
     bool is_exact;   /* it, or all that uses a BIND's `out`, touches no lane outside the rows */
     bool forwards;   /* LOAD, STORE: the operand points at the load's place, of any strides */
     bool streams;    /* STORE: it passes the cache by */
+    bool glances;    /* REDUCE of bytes: it first sees whether the start of a row decides it */
     bool prefetches; /* LOAD: in place, it asks for the memory that follows */
     bool remembers;  /* LOAD: it owns its register, which may still hold the last tile's copy */
     int out;         /* or IG_NONE */

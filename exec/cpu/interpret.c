@@ -137,6 +137,22 @@ static void check(const ig_frame *frame, const ig_tile_code *code, const ig_bloc
         __atomic_store_n(&frame->faults[code->instruction->immediate], 1, __ATOMIC_RELAXED);
 }
 
+static void reduce(const ig_frame *frame, const ig_tile_code *code, const ig_block *block) {
+    char *total = address_of(frame, &code->place);
+    const char *row = frame->operands[code->in[0]];
+    if (!code->glances || block->width <= IG_LANE_GROUP) {
+        code->fold(total, code->place.row, row, block);
+        return;
+    }
+    char unbeatable = (char)code->instruction->immediate;
+    for (int64_t r = 0; r < block->rows; r++, total += code->place.row, row += block->pitch) {
+        if (*total != unbeatable)
+            code->fold(total, 0, row, &(ig_block){.rows = 1, .width = IG_LANE_GROUP});
+        if (*total != unbeatable)
+            code->fold(total, 0, row, &(ig_block){.rows = 1, .width = block->width});
+    }
+}
+
 static void find(const ig_frame *frame, const ig_tile_code *code, const ig_block *block) {
     const ig_total *total = ig_total_found(frame->bytecode, code->place.offset);
     int64_t position = position_in_box(frame, &code->place);
@@ -193,9 +209,7 @@ static void run_code(ig_frame *frame, const ig_tile_code *code, const ig_block *
     case IG_CODE_GATHER_ROWS:
     case IG_CODE_SCATTER_ROWS: index_rows(frame, code, block); break;
     case IG_CODE_CHECK: check(frame, code, block); break;
-    case IG_CODE_REDUCE:
-        code->fold(address_of(frame, place), place->row, operands[code->in[0]], block);
-        break;
+    case IG_CODE_REDUCE: reduce(frame, code, block); break;
     case IG_CODE_SUM: sum(frame, code, block); break;
     case IG_CODE_FIND: find(frame, code, block); break;
     case IG_CODE_SCAN:

@@ -8,6 +8,7 @@ enum {
     SHORTEST_INDEXED_ROW = 8,  /* shorter rows are indexed an element at a time */
     SMALLEST_STREAM = 4 << 20, /* bytes in a result; a smaller one may yet be read from the cache */
     SHORTEST_STREAM = 512,     /* bytes in a row */
+    SHORTEST_GLANCED_ROW = 1024, /* a glance that fails then adds little */
     CROWDED_STRIDE = 512, /* bytes; rows a multiple of this apart share a few sets of the cache */
 };
 
@@ -296,6 +297,9 @@ static int select_accumulation(ig_assembler *assembler, int number, bool survey)
         code->fold = accumulators->widening_sums[IG_ROW(from)][IG_SIZE_CLASS(is->dtype)][direction];
     } else {
         code->fold = loops->fold[direction];
+        code->glances = is->op == IG_OP_REDUCE && !ig_op_has(is->combine, IG_MODULAR) &&
+                        ig_width(from) == 1 && direction == IG_ALONG_ROWS &&
+                        assembler->tiling->width >= SHORTEST_GLANCED_ROW;
     }
     return IG_NONE;
 }

@@ -15,10 +15,31 @@ IG_INLINE int64_t pairs_in(int64_t elements) {
     return ((elements + IG_LANE_GROUP - 1) & -IG_LANE_GROUP) / 2;
 }
 
+/* Compilers leave up to half a vector of a row to a scalar loop. */
+enum { TAIL_BYTES = 32, LONGEST_SCALAR_TAIL = 8 };
+#define ALL_ONES(lane, unused) 0xFF
+static const u8 zeros_then_ones[2 * TAIL_BYTES] = {[TAIL_BYTES] = IG_EACH_LANE(32, ALL_ONES, 0)};
+
 /* The analyser loses track of which part of a local array a loop has filled. */
 // NOLINTBEGIN(clang-analyzer-core.CallAndMessage)
 /* A row's total is gathered in `partial`, which no tile overflows unless `total` does. */
 #define FOLD_ALONG(name, combine, type, partial, total, identity)                                  \
+    /* A long tail is taken as a group that overlaps the one before, less the lanes seen twice. */ \
+    IG_INLINE partial name##_row(const type *row, int64_t width) {                                 \
+        enum { GROUP = TAIL_BYTES / sizeof(type) };                                                \
+        int64_t tail = width > GROUP && width % GROUP > LONGEST_SCALAR_TAIL ? width % GROUP : 0;   \
+        partial sum = identity;                                                                    \
+        for (int64_t c = 0; c < width - tail; c++)                                                 \
+            sum = ig_##combine##_##partial(sum, (partial)row[c]);                                  \
+        if (!tail) return sum;                                                                     \
+        _Pragma("GCC unroll 1") for (int64_t k = 0; k < GROUP; k++) {                              \
+            type keep;                                                                             \
+            memcpy(&keep, zeros_then_ones + (tail + k) * (int64_t)sizeof(type), sizeof keep);      \
+            type element = (type)((row[width - GROUP + k] & keep) | ((type)(identity) & ~keep));   \
+            sum = ig_##combine##_##partial(sum, (partial)element);                                 \
+        }                                                                                          \
+        return sum;                                                                                \
+    }                                                                                              \
     static void name##_halving(total *to, const type *rows, int64_t count, int64_t width) {        \
         partial larger[BATCH / 2], smaller[BATCH / 4], *from = larger, *spare = smaller;           \
         for (int64_t i = 0; i < pairs_in(count * width); i++)                                      \
@@ -50,10 +71,7 @@ IG_INLINE int64_t pairs_in(int64_t elements) {
             return;                                                                                \
         }                                                                                          \
         for (int64_t r = 0; r < block.rows; r++) {                                                 \
-            const type *row = (const type *)tile + r * block.pitch;                                \
-            partial sum = identity;                                                                \
-            for (int64_t c = 0; c < block.width; c++)                                              \
-                sum = ig_##combine##_##partial(sum, (partial)row[c]);                              \
+            partial sum = name##_row((const type *)tile + r * block.pitch, block.width);           \
             total *to = (total *)totals + r * stride;                                              \
             *to = ig_##combine##_##total(*to, (total)sum);                                         \
         }                                                                                          \
@@ -252,6 +270,7 @@ IG_INLINE int64_t pairs_in(int64_t elements) {
             int at = name##_place_in_vector(row + c, wanted);                                      \
             if (at < lanes) return c + at;                                                         \
         }                                                                                          \
+        if (c) return width - lanes + name##_place_in_vector(row + width - lanes, wanted);         \
         while (row[c] != wanted) c++;                                                              \
         return c;                                                                                  \
     }                                                                                              \
@@ -265,8 +284,7 @@ IG_INLINE int64_t pairs_in(int64_t elements) {
             if (block.width >= lanes && name##_place_in_vector(row, (type)unbeatable) < lanes)     \
                 found = (type)unbeatable;                                                          \
             else                                                                                   \
-                for (int64_t c = 0; c < block.width; c++)                                          \
-                    found = ig_##combine##_##type(found, row[c]);                                  \
+                found = ig_##combine##_##type(found, name##_row(row, block.width));                \
             if (found == *known) continue;                                                         \
             *known = found;                                                                        \
             places[r * stride] = first + name##_place(row, block.width, found);                    \
