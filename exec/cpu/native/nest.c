@@ -71,6 +71,16 @@ static unsigned choose_unrolled(const ig_kernel *kernel, unsigned kept, int lane
     return axes;
 }
 
+/* Only tiles use every element of the cache lines that such a kernel touches. */
+static bool transposes(const ig_kernel *kernel, const ig_nest *nest) {
+    for (int axis = 0; axis < kernel->rank; axis++)
+        if (nest->outer_axes >> axis & 1 && kernel->sizes[axis] >= FEWEST_LANES &&
+            is_interleaved(kernel, axis, nest->lane_axis) &&
+            lanes_lie_apart(kernel, nest->lane_axis, 1U << axis))
+            return true;
+    return false;
+}
+
 static bool choose_loops(const ig_kernel *kernel, ig_nest *nest) {
     unsigned all = (1U << kernel->rank) - 1;
     unsigned rows = kernel->kind == IG_KERNEL_SCATTER ? 0 : kernel->row_axes, kept = all & ~rows;
@@ -86,6 +96,8 @@ static bool choose_loops(const ig_kernel *kernel, ig_nest *nest) {
     nest->unrolled_axes = choose_unrolled(kernel, kept, nest->lane_axis);
     nest->outer_axes = kept & ~nest->unrolled_axes & ~(1U << nest->lane_axis);
     nest->row_axes = rows & ~nest->unrolled_axes;
+
+    if (transposes(kernel, nest)) return false;
 
     int64_t lanes = kernel->sizes[nest->lane_axis];
     if (!nest->overwrites && kernel->kind != IG_KERNEL_SCATTER &&

@@ -47,11 +47,12 @@ static bool is_row_sum(const printer *self, const ig_tile_code *code) {
     return code->opcode == IG_CODE_REDUCE && self->along_rows;
 }
 
-/* The sum of a tile's row may fit 32 bits where the whole does not. */
+/* A tile's row is summed in 32 bits if it fits them, since the instructions that widen sums do. */
 static ig_dtype partial_dtype(const printer *self, const ig_instruction *is) {
     uint64_t width = (uint64_t)self->bytecode->geometry.tilings[true].width;
     bool fits = is->combine == IG_OP_ADD && is->immediate && is->immediate <= INT32_MAX / width;
-    return fits && ig_width(is->dtype) == 8 ? IG_U32 : ig_total_dtype(is);
+    bool widens = ig_width(operand_of(self, is, 0)->dtype) < ig_width(is->dtype);
+    return fits && (widens || ig_width(is->dtype) == 8) ? IG_U32 : ig_total_dtype(is);
 }
 
 static void print_constants(const printer *self) {
