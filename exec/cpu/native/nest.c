@@ -10,6 +10,7 @@ enum {
     MOST_UNROLLED = 16,       /* points */
     MOST_INSTRUCTIONS = 768,  /* once unrolled; gcc takes about a millisecond for each */
     WIDEST_INTERLEAVING = 8,  /* lanes that lie further apart cost more to load than they gain */
+    LONGEST_CHASE = 3,        /* gathers, each indexed by the one before */
     LONGEST_ROW_ALONE = 1024, /* a longer one pays for the tiles' dispatch */
 };
 
@@ -169,6 +170,20 @@ static bool keeps_boxes(const ig_kernel *kernel, const ig_nest *nest, const ig_g
     return true;
 }
 
+/* In a loop, a gather whose index comes from the one before waits for it, and in tiles many such
+ * loads are under way at once: a binary search took five times as long. */
+static bool chases_indices(ig_arena *arena, const ig_kernel *kernel) {
+    int *depths = IG_NEW(arena, int, kernel->instruction_count);
+    for (int number = 0; depths && number < kernel->instruction_count; number++) {
+        const ig_instruction *is = &kernel->instructions[number];
+        for (int k = 0; k < 3 && is->operands[k] != IG_NONE; k++)
+            if (depths[is->operands[k]] > depths[number]) depths[number] = depths[is->operands[k]];
+        depths[number] += is->op == IG_OP_GATHER;
+        if (depths[number] > LONGEST_CHASE) return true;
+    }
+    return !depths;
+}
+
 ig_bytecode *ig_assemble_nest(ig_arena *arena, const ig_bytecode *tiled) {
     const ig_kernel *kernel = tiled->kernel;
     bool scatters = kernel->kind == IG_KERNEL_SCATTER;
@@ -180,7 +195,8 @@ ig_bytecode *ig_assemble_nest(ig_arena *arena, const ig_bytecode *tiled) {
                         .geometry = tiled->geometry,
                         .bin_offsets = tiled->bin_offsets,
                         .bin_bytes = tiled->bin_bytes};
-    if (ig_depends_on_order(kernel) || is_one_loop(tiled) || !choose_loops(kernel, &nest) ||
+    if (ig_depends_on_order(kernel) || is_one_loop(tiled) || chases_indices(arena, kernel) ||
+        !choose_loops(kernel, &nest) ||
         (scatters ? !keeps_boxes(kernel, &nest, &made.geometry) : made.geometry.split))
         return NULL;
     assign_ports(kernel, &nest);
