@@ -11,7 +11,7 @@ struct ig_arena_block {
     max_align_t memory[];
 };
 
-void *ig_arena_allocate(ig_arena *arena, size_t bytes) {
+void *ig_arena_reserve(ig_arena *arena, size_t bytes) {
     bytes = (bytes + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
     if (bytes > arena->left || !arena->blocks) {
         size_t size = arena->bytes < LARGEST_BLOCK ? arena->bytes + SMALLEST_BLOCK : LARGEST_BLOCK;
@@ -24,11 +24,16 @@ void *ig_arena_allocate(ig_arena *arena, size_t bytes) {
     void *memory = arena->next;
     arena->next += bytes;
     arena->left -= bytes;
-    return memset(memory, 0, bytes);
+    return memory;
+}
+
+void *ig_arena_allocate(ig_arena *arena, size_t bytes) {
+    void *memory = ig_arena_reserve(arena, bytes);
+    return memory ? memset(memory, 0, bytes) : NULL;
 }
 
 void *ig_arena_copy(ig_arena *arena, const void *from, size_t bytes) {
-    void *copy = ig_arena_allocate(arena, bytes);
+    void *copy = ig_arena_reserve(arena, bytes);
     return copy && bytes ? memcpy(copy, from, bytes) : copy;
 }
 

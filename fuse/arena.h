@@ -13,6 +13,8 @@ typedef struct ig_arena {
 
 /* Zeroed memory that is aligned for any type, or NULL if there is none. Sets no error. */
 void *ig_arena_allocate(ig_arena *arena, size_t bytes);
+/* The same, but not zeroed. */
+void *ig_arena_reserve(ig_arena *arena, size_t bytes);
 /* A copy of `bytes` bytes, or NULL. */
 void *ig_arena_copy(ig_arena *arena, const void *from, size_t bytes);
 /* The arena itself may lie in its own memory. */

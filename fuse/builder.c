@@ -72,12 +72,13 @@ int ig_emit(ig_builder *builder, ig_instruction instruction, const ig_access *ac
         instruction.varies |= ig_map_axes(&access->map);
         builder->accesses[builder->access_count++] = *access;
     }
-    builder->built[builder->count] = (ig_built){.is = instruction,
-                                                .range = range,
-                                                .has_any_nan = has_any_nan(builder, &instruction),
-                                                .dividend = IG_NONE,
-                                                .last_user = IG_NONE,
-                                                .previous_user = *last};
+    ig_built *built = &builder->built[builder->count];
+    built->is = instruction;
+    built->range = range;
+    built->has_any_nan = has_any_nan(builder, &instruction);
+    built->dividend = built->last_user = IG_NONE;
+    built->previous_user = *last;
+    built->divisor = built->mark = 0;
     return *last = builder->count++;
 }
 

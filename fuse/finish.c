@@ -20,16 +20,16 @@ static void mark_live(ig_builder *builder, ig_kernel *kernel) {
 static void append_live(ig_builder *builder, ig_kernel *kernel, bool stores) {
     ig_built *built = builder->built;
     for (int number = 0; number < builder->count; number++) {
-        ig_instruction is = built[number].is;
-        if ((is.op == IG_OP_STORE) != stores || !built[number].mark) continue;
-        for (int k = 0; k < 3 && is.operands[k] != IG_NONE; k++)
-            is.operands[k] = built[is.operands[k]].mark;
-        if (is.access != IG_NONE) {
-            kernel->accesses[kernel->access_count] = builder->accesses[is.access];
-            is.access = kernel->access_count++;
-        }
+        if ((built[number].is.op == IG_OP_STORE) != stores || !built[number].mark) continue;
         built[number].mark = kernel->instruction_count;
-        kernel->instructions[kernel->instruction_count++] = is;
+        ig_instruction *is = &kernel->instructions[kernel->instruction_count++];
+        *is = built[number].is;
+        for (int k = 0; k < 3 && is->operands[k] != IG_NONE; k++)
+            is->operands[k] = built[is->operands[k]].mark;
+        if (is->access != IG_NONE) {
+            kernel->accesses[kernel->access_count] = builder->accesses[is->access];
+            is->access = kernel->access_count++;
+        }
     }
 }
 

@@ -23,9 +23,8 @@ static ig_interval product(ig_interval a, ig_interval b) {
 
 /* The least 2^k - 1 that bounds the numbers and their complements. */
 static ig_wide bit_bound(ig_interval a) {
-    ig_wide bound = 0;
-    while (bound < a.high || ~bound > a.low) bound = 2 * bound + 1;
-    return bound;
+    uint64_t bits = (uint64_t)greatest(0, greatest(a.high, ~a.low));
+    return bits ? UINT64_MAX >> __builtin_clzll(bits) : 0;
 }
 
 static ig_interval bitwise(ig_op op, ig_interval a, ig_interval b) {

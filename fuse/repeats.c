@@ -5,6 +5,7 @@
 static const ig_repeat no_repeat = {1, 1};
 
 static ig_repeat overlap_of(ig_repeat a, ig_repeat b) {
+    if (a.times == 1 || b.times == 1) return no_repeat;
     int64_t a_end = a.unit * a.times, b_end = b.unit * b.times;
     int64_t unit = a.unit > b.unit ? a.unit : b.unit, end = a_end < b_end ? a_end : b_end;
     if (end <= unit || unit % a.unit || unit % b.unit || a_end % end || b_end % end || end % unit)
@@ -25,8 +26,8 @@ ig_repeat ig_find_repeat(const ig_recipe *is) {
     if (is->op == IG_OP_VIEW) return repeat_of_view(is->layout);
     if (!is->count || (is->op != IG_OP_CONSTANT && !ig_op_has(is->op, IG_ELEMENTWISE)))
         return no_repeat;
-    ig_repeat common = {1, is->count};
-    for (int k = 0; k < 3 && is->inputs[k]; k++) common = overlap_of(common, is->inputs[k]->repeat);
+    ig_repeat common = is->inputs[0] ? is->inputs[0]->repeat : (ig_repeat){1, is->count};
+    for (int k = 1; k < 3 && is->inputs[k]; k++) common = overlap_of(common, is->inputs[k]->repeat);
     return common;
 }
 

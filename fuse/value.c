@@ -107,13 +107,41 @@ static ig_reason always_stored(ig_op op) {
     }
 }
 
+static ig_interval range_of_parts(const ig_recipe *cat) {
+    ig_interval range = cat->parts[0].value->range;
+    for (int part = 1; part < cat->part_count; part++)
+        range = ig_interval_union(range, cat->parts[part].value->range);
+    return range;
+}
+
+static ig_interval range_from_inputs(const ig_recipe *is, const ig_interval *a,
+                                     const ig_interval *b) {
+    if ((int)is->op < IG_TABLE_OP_COUNT)
+        return ig_interval_apply(is->op, is->inputs[0]->is.dtype, *a, *b);
+    switch (is->op) {
+    case IG_OP_CHECK:
+        return is->bits == IG_INDEXES
+                   ? ig_interval_wrap((ig_interval){0, is->length - 1}, is->dtype)
+                   : *a;
+    case IG_OP_VIEW:
+    case IG_OP_GATHER:
+    case IG_OP_SORT: return *a;
+    case IG_OP_CAST: return ig_interval_wrap(*a, is->dtype);
+    case IG_OP_WHERE: return ig_interval_union(*b, is->inputs[2]->range);
+    case IG_OP_ASSIGN: return ig_interval_union(*a, *b);
+    case IG_OP_REDUCE:
+    case IG_OP_SCAN:
+        return ig_interval_accumulate(is->combine, is->dtype, *a,
+                                      is->op == IG_OP_SCAN ? 1 : is->length, is->length);
+    default: return ig_interval_of(is->dtype);
+    }
+}
+
 /* Coarser than the ranges within a kernel, but known for a stored value before any kernel is. */
 static ig_interval range_of(const ig_recipe *is) {
-    ig_interval whole = ig_interval_of(is->dtype), a = whole, b = whole;
-    if (ig_is_float(is->dtype) || (is->inputs[0] && ig_is_float(is->inputs[0]->is.dtype)))
-        return whole;
-    if (is->inputs[0]) a = b = is->inputs[0]->range;
-    if (is->inputs[1]) b = is->inputs[1]->range;
+    const ig_value *first = is->inputs[0], *second = is->inputs[1] ? is->inputs[1] : first;
+    if (ig_is_float(is->dtype) || (first && ig_is_float(first->is.dtype)))
+        return ig_interval_of(is->dtype);
     switch (is->op) {
     case IG_OP_CONSTANT:
         return (ig_interval){ig_true_value(is->dtype, is->bits),
@@ -121,29 +149,10 @@ static ig_interval range_of(const ig_recipe *is) {
     case IG_OP_IOTA: return (ig_interval){0, is->count - 1};
     case IG_OP_ARG_REDUCE:
     case IG_OP_ARGSORT: return (ig_interval){0, is->length - 1};
-    case IG_OP_CHECK:
-        return is->bits == IG_INDEXES
-                   ? ig_interval_wrap((ig_interval){0, is->length - 1}, is->dtype)
-                   : a;
-    case IG_OP_VIEW:
-    case IG_OP_GATHER:
-    case IG_OP_SORT: return a;
-    case IG_OP_CAST: return ig_interval_wrap(a, is->dtype);
-    case IG_OP_WHERE: return is->inputs[2] ? ig_interval_union(b, is->inputs[2]->range) : whole;
-    case IG_OP_ASSIGN: return ig_interval_union(a, b);
-    case IG_OP_REDUCE:
-    case IG_OP_SCAN:
-        return ig_interval_accumulate(is->combine, is->dtype, a,
-                                      is->op == IG_OP_SCAN ? 1 : is->length, is->length);
-    case IG_OP_CAT:
-        a = is->parts[0].value->range;
-        for (int part = 1; part < is->part_count; part++)
-            a = ig_interval_union(a, is->parts[part].value->range);
-        return a;
+    case IG_OP_CAT: return range_of_parts(is);
     default:
-        return (int)is->op < IG_TABLE_OP_COUNT && is->inputs[0]
-                   ? ig_interval_apply(is->op, is->inputs[0]->is.dtype, a, b)
-                   : whole;
+        return first ? range_from_inputs(is, &first->range, &second->range)
+                     : ig_interval_of(is->dtype);
     }
 }
 

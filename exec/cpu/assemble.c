@@ -184,9 +184,10 @@ static bool assemble(ig_assembler *assembler, ig_arena *scratch, int threads, in
     assembler->is_saved = IG_NEW(scratch, bool, count);
     assembler->needed = IG_NEW(scratch, bool, count);
     assembler->forms = IG_NEW(scratch, ig_forms, count);
-    assembler->codes = IG_NEW(scratch, ig_tile_code, most);
+    assembler->codes = ig_arena_reserve(scratch, sizeof(ig_tile_code) * (size_t)most);
     assembler->scratch = IG_NEW(scratch, int, 3 * most);
-    bytecode->operands = IG_NEW(scratch, ig_operand, most * (kernel->stage_count + 1));
+    bytecode->operands =
+        ig_arena_reserve(scratch, sizeof(ig_operand) * (size_t)(most * (kernel->stage_count + 1)));
     bytecode->totals = IG_NEW(assembler->arena, ig_total, totals);
     if (!assembler->row_offsets || !assembler->first_stages || !assembler->is_saved ||
         !assembler->needed || !assembler->forms || !assembler->codes || !assembler->scratch ||
