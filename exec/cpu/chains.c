@@ -150,15 +150,17 @@ static bool link_kernels(search *self, int first_last, int length) {
     return true;
 }
 
-/* Whether a kernel other than `writer` reads the slot from the plan's memory. */
-static bool reads_slot(const search *self, int slot, int writer) {
+/* Whether a kernel other than `writer` reads the plan's memory that `stored` lies in, or has
+ * another buffer there. One that nothing reads, as after `x * 0`, gives up its slot at once. */
+static bool is_contested(const search *self, int stored, int writer) {
+    const ig_buffer *buffers = self->plan->buffers;
     for (int k = 0; k < self->chain.length; k++) {
         const ig_kernel *kernel = &self->steps[k].kernel;
         for (int number = 0; number < kernel->instruction_count && k != writer; number++) {
             const ig_instruction *is = &kernel->instructions[number];
-            if (is->op != IG_OP_LOAD && is->op != IG_OP_GATHER) continue;
-            int buffer = kernel->accesses[is->access].buffer;
-            if (self->plan->buffers[buffer].slot == slot &&
+            int buffer = is->access == IG_NONE ? IG_NONE : kernel->accesses[is->access].buffer;
+            if (buffer == IG_NONE || (buffer == stored && is->op == IG_OP_STORE)) continue;
+            if (buffers[buffer].slot == buffers[stored].slot &&
                 find_handover(&self->chain, buffer) == IG_NONE)
                 return true;
         }
@@ -167,7 +169,7 @@ static bool reads_slot(const search *self, int slot, int writer) {
 }
 
 /* Handovers must die within the chain. Bands run in any order, so the last kernels must not write
- * what another reads. */
+ * where another reads or writes. */
 static bool is_safe(const search *self) {
     const ig_chain *chain = &self->chain;
     int64_t end = self->steps - self->plan->steps + chain->length;
@@ -177,7 +179,7 @@ static bool is_safe(const search *self) {
         const ig_kernel *kernel = &self->steps[k].kernel;
         for (int number = 0; number < kernel->instruction_count; number++) {
             const ig_access *store = stored_by(kernel, number);
-            if (store && reads_slot(self, self->plan->buffers[store->buffer].slot, k)) return false;
+            if (store && is_contested(self, store->buffer, k)) return false;
         }
     }
     return true;
