@@ -58,7 +58,7 @@ static void run_network(ig_planner *planner, ig_value **wires, int count, bool d
 /* Each rank is stored whole, since a sort along an outer axis moves that axis back next. */
 static ig_value *sort_by_network(ig_planner *planner, ig_value *x, ig_rows rows, int64_t kept,
                                  bool descends) {
-    ig_value *wires[LONGEST_NETWORK];
+    ig_value *wires[LONGEST_NETWORK] = {0};
     for (int64_t k = 0; k < rows.length; k++) wires[k] = ig_element_of_rows(planner, x, rows, k);
     run_network(planner, wires, (int)rows.length, descends);
     ig_part *parts = IG_SCRATCH(planner, ig_part, kept);

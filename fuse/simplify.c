@@ -240,13 +240,12 @@ static ig_value *matrix(ig_planner *planner, const ig_entry *entry, int input, i
 
 /* One factor of every product, over [batch..., rows, depth, columns]. */
 static ig_value *factors(ig_planner *planner, const ig_entry *entry, int input, int64_t depth) {
-    int64_t sizes[IG_MAX_RANK + 1], strides[IG_MAX_RANK + 1];
+    int64_t sizes[IG_MAX_RANK + 1], strides[IG_MAX_RANK + 1] = {0};
     int last = entry->rank;
     broadcast_strides(input_entry(planner, entry, input), last, strides);
     for (int dim = 0; dim < last; dim++) sizes[dim] = entry->shape[dim];
     sizes[last] = sizes[last - 1];
     sizes[last - 1] = depth;
-    strides[last] = 0;
     if (input == 1) {
         strides[last] = strides[last - 1];
         strides[last - 1] = strides[last - 2];

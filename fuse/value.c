@@ -127,7 +127,7 @@ static ig_interval range_from_inputs(const ig_recipe *is, const ig_interval *a,
     case IG_OP_GATHER:
     case IG_OP_SORT: return *a;
     case IG_OP_CAST: return ig_interval_wrap(*a, is->dtype);
-    case IG_OP_WHERE: return ig_interval_union(*b, is->inputs[2]->range);
+    case IG_OP_WHERE: return is->inputs[2] ? ig_interval_union(*b, is->inputs[2]->range) : *b;
     case IG_OP_ASSIGN: return ig_interval_union(*a, *b);
     case IG_OP_REDUCE:
     case IG_OP_SCAN:

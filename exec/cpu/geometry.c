@@ -64,7 +64,7 @@ static int last_axis(unsigned axes) { return axes ? 31 - __builtin_clz(axes) : I
 /* The fastest axis that fills a tile of rows this wide, or else the longest. */
 static int filling_axis(const ig_kernel *kernel, unsigned axes, int64_t width) {
     int best = last_axis(axes);
-    for (int axis = kernel->rank - 1; axis >= 0 && width * size_of(kernel, best) < FEWEST_LANES;
+    for (int axis = IG_MAX_AXES - 1; axis >= 0 && width * size_of(kernel, best) < FEWEST_LANES;
          axis--)
         if (axes >> axis & 1 && kernel->sizes[axis] > kernel->sizes[best]) best = axis;
     return best;
@@ -74,12 +74,14 @@ static int filling_axis(const ig_kernel *kernel, unsigned axes, int64_t width) {
 static int transposed_axis(const ig_kernel *kernel, unsigned axes, int inner, int *width) {
     for (int number = 0; number < kernel->instruction_count; number++) {
         const ig_instruction *is = &kernel->instructions[number];
-        if (is->op != IG_OP_LOAD && is->op != IG_OP_STORE) continue;
+        if (is->op != IG_OP_LOAD && is->op != IG_OP_STORE && is->op != IG_OP_GATHER) continue;
         const int64_t *strides = kernel->accesses[is->access].map.strides;
+        unsigned steady =
+            is->op == IG_OP_GATHER ? axes & ~kernel->instructions[is->operands[0]].varies : axes;
         if (llabs(strides[inner]) <= 4) continue;
         *width = ig_width(is->dtype);
         for (int axis = 0; axis < kernel->rank; axis++)
-            if (axes >> axis & 1 && llabs(strides[axis]) == 1) return axis;
+            if (steady >> axis & 1 && llabs(strides[axis]) == 1) return axis;
     }
     return IG_NO_AXIS;
 }

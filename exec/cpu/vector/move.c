@@ -4,6 +4,7 @@
 #include "exec/cpu/vector/shuffle.h"
 #include "exec/thread.h"
 
+enum { FAR_STRIDE = 4096 }; /* bytes */
 enum { FEW_COLUMNS = 8 /* a loop over fewer costs more than it moves */ };
 
 /* A store that straddles two cache lines costs as much as two. */
@@ -49,13 +50,21 @@ IG_INLINE void spread_rows(char *to, int64_t to_row, const char *from, int64_t f
     }
 }
 
-/* The strides are in bytes. */
-IG_INLINE void copy_elements(char *to, int64_t to_row, int64_t to_column, const char *from,
-                             int64_t from_row, int64_t from_column, int64_t rows, int64_t width,
-                             size_t element) {
-    for (; rows > 0; rows--, to += to_row, from += from_row)
-        _Pragma("GCC unroll 4") for (int64_t c = 0; c < width; c++)
-            memcpy(to + c * to_column, from + c * from_column, element);
+/* The longer axis goes innermost if the rows are short. */
+IG_INLINE void copy_elements(const ig_strided *to, const ig_strided *from, int64_t rows,
+                             int64_t width, int64_t element) {
+    bool turns = width < FEW_COLUMNS && rows > width;
+    int64_t to_outer = (turns ? to->column : to->row) * element,
+            to_inner = (turns ? to->row : to->column) * element;
+    int64_t from_outer = (turns ? from->column : from->row) * element,
+            from_inner = (turns ? from->row : from->column) * element;
+    int64_t count = turns ? rows : width;
+    char *line = to->start;
+    const char *source = from->start;
+    for (int64_t left = turns ? width : rows; left > 0;
+         left--, line += to_outer, source += from_outer)
+        _Pragma("GCC unroll 4") for (int64_t k = 0; k < count; k++)
+            memcpy(line + k * to_inner, source + k * from_inner, (size_t)element);
 }
 
 static void stream_rows(char *to, int64_t to_row, const char *from, int64_t from_row, int64_t rows,
@@ -122,6 +131,13 @@ TRANSPOSE(transpose_small_16, u16, 4)
 TRANSPOSE(transpose_small_32, u32, 4)
 TRANSPOSE(transpose_small_64, u64, 2)
 
+/* The hardware cannot foresee lines that lie far apart, and squares would wait for each in turn. */
+IG_INLINE void prefetch_lines(const char *start, int64_t stride, int64_t count, int64_t bytes) {
+    for (; count > 0 && llabs(stride) >= FAR_STRIDE; count--, start += stride)
+        for (int64_t at = 0; at < bytes + IG_CACHE_LINE - 1; at += IG_CACHE_LINE)
+            __builtin_prefetch(start + at);
+}
+
 /* Copies the tile if one side is dense along its rows and the other along its columns. */
 IG_INLINE bool transpose(const ig_strided *to, const ig_strided *from, int64_t rows, int64_t width,
                          int size) {
@@ -131,15 +147,14 @@ IG_INLINE bool transpose(const ig_strided *to, const ig_strided *from, int64_t r
                                              {transpose_large_64, transpose_small_64}};
     bool reads_down = to->column == 1 && from->row == 1 && llabs(from->column) > 1;
     bool writes_down = from->column == 1 && to->row == 1;
-    IG_UNROLL for (int k = 0; k < 2; k++) {
-        if (reads_down &&
-            squares[size][k](to->start, to->row, from->start, from->column, rows, width))
-            return true;
-        if (writes_down &&
-            squares[size][k](to->start, to->column, from->start, from->row, width, rows))
-            return true;
-    }
-    return false;
+    if (!reads_down && !writes_down) return false;
+    int64_t to_line = reads_down ? to->row : to->column,
+            from_line = reads_down ? from->column : from->row;
+    int64_t lines = reads_down ? rows : width, length = reads_down ? width : rows;
+    prefetch_lines(from->start, from_line * (1 << size), length, lines << size);
+    prefetch_lines(to->start, to_line * (1 << size), lines, length << size);
+    return squares[size][0](to->start, to_line, from->start, from_line, lines, length) ||
+           squares[size][1](to->start, to_line, from->start, from_line, lines, length);
 }
 
 IG_INLINE void copy_tile(const ig_strided *to, const ig_strided *from, int64_t rows, int64_t width,
@@ -158,15 +173,10 @@ IG_INLINE void copy_tile(const ig_strided *to, const ig_strided *from, int64_t r
         ig_copy_by_shuffles(to, from, rows, width, element))
         return;
     if (is_thin && transpose(to, from, rows, width, size)) return;
-    int64_t to_column = to->column * element, from_column = from->column * element;
     if (is_dense)
         copy_rows(to->start, to_row, from->start, from_row, rows, bytes);
-    else if (width < FEW_COLUMNS && rows > width)
-        copy_elements(to->start, to_column, to_row, from->start, from_column, from_row, width, rows,
-                      (size_t)element);
     else
-        copy_elements(to->start, to_row, to_column, from->start, from_row, from_column, rows, width,
-                      (size_t)element);
+        copy_elements(to, from, rows, width, element);
 }
 
 #define MOVERS(bits, size)                                                                         \
