@@ -10,6 +10,7 @@ enum {
     BAND_BYTES = IG_SCALED(256 << 10), /* of the largest buffer; two or three fit in L2 */
     STEPS_PER_THREAD = 4,              /* fewer would leave some idle */
     MOST_STAGES = 16,
+    MOST_BANDS = 1 << 16, /* each is surveyed, even in a plan too large to be given memory */
     MOST_REACHES = 4 * IG_LONGEST_CHAIN,
     DENSE_STRIDE = 16, /* an axis this dense and this long is cut at whole lane groups */
     LONG_AXIS = 1024,
@@ -208,7 +209,8 @@ static int64_t count_bands(const search *self) {
     int64_t steps = heaviest->size / ig_larger(heaviest->unit, 1);
     int64_t threads = (int64_t)fmin(self->cycles / THREAD_CYCLES, self->threads);
     if (self->cycles < 2 * THREAD_CYCLES || steps < STEPS_PER_THREAD * threads) return 0;
-    return ig_lesser(ig_round_up(ig_divide_up(largest_buffer(self), BAND_BYTES), threads), steps);
+    int64_t bands = ig_lesser(ig_divide_up(largest_buffer(self), BAND_BYTES), MOST_BANDS);
+    return ig_lesser(ig_round_up(bands, threads), steps);
 }
 
 /* Goes through the bands. False if they overlap too much, or skip a part of a kernel that checks: a

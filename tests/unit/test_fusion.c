@@ -269,6 +269,14 @@ static void bands_do_not_skip_the_faults_of_rows_that_are_multiplied_by_zero(voi
     assert_fails(evaluate(ig_add(top, ig_mul_scalar(bottom, 0))), IG_DATA_FAULT, "div");
 }
 
+static void a_chain_too_large_for_memory_is_refused_at_once(void **state) {
+    (void)state;
+    assert_int_equal(ig_set_memory_limit(cpu, 1 << 20), IG_OK);
+    ig_tensor *x = ig_reshape(ig_arange(cpu, IG_I64, 0, (int64_t)1 << 40, 1), IG_DIMS(-1, 1024));
+    for (int k = 0; k < 16; k++) x = ig_cumsum(ig_slice_dim(x, 1, 0, IG_END, -1), 1, IG_I64);
+    assert_fails(evaluate(x), IG_NO_MEMORY, "bytes");
+}
+
 static ig_tensor *sum_of_scans(ig_tensor *x) {
     ig_tensor *total = x;
     for (int k = 0; k < 200; k++) {
@@ -393,6 +401,7 @@ int main(void) {
         RUNTIME_TEST(a_maximum_that_is_decided_early_still_sees_later_faults),
         RUNTIME_TEST(the_first_unbeatable_element_is_found_wherever_it_lies),
         RUNTIME_TEST(bands_do_not_skip_the_faults_of_rows_that_are_multiplied_by_zero),
+        RUNTIME_TEST(a_chain_too_large_for_memory_is_refused_at_once),
         RUNTIME_TEST(a_long_sum_holds_few_of_its_stored_terms_at_once),
         RUNTIME_TEST(short_rows_that_lie_across_memory_are_sorted_by_a_network),
         RUNTIME_TEST(ops_along_an_axis_of_a_broadcast_are_exact),
