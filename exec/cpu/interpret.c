@@ -92,6 +92,15 @@ static ig_indexed table_of(const ig_frame *frame, const ig_tile_code *code) {
     return table;
 }
 
+static void index_tile(const ig_frame *frame, const ig_tile_code *code, const ig_block *block) {
+    ig_indexed table = table_of(frame, code);
+    ig_block one_row = {1, block->rows * block->width, block->rows * block->width, block->lanes};
+    bool joins =
+        block->pitch == block->width && table.memory.row == block->width * table.memory.column;
+    code->index(frame->operands[code->opcode == IG_CODE_GATHER ? code->out : code->in[1]],
+                frame->operands[code->in[0]], &table, joins ? &one_row : block);
+}
+
 static int64_t index_at(const void *indices, ig_dtype dtype, int64_t row) {
     switch (ig_width(dtype)) {
     case 1: return ((const uint8_t *)indices)[row];
@@ -185,7 +194,6 @@ static void run_native(const ig_frame *frame, const ig_native_code *native, cons
 static void run_code(ig_frame *frame, const ig_tile_code *code, const ig_block *block) {
     void **operands = frame->operands;
     const ig_place *place = &code->place;
-    ig_indexed table;
     switch (code->opcode) {
     case IG_CODE_APPLY: break;
     case IG_CODE_NATIVE: run_native(frame, code->native, block); break;
@@ -201,11 +209,7 @@ static void run_code(ig_frame *frame, const ig_tile_code *code, const ig_block *
             operands[code->out], position_of(frame, place), place->row, place->column, block);
         break;
     case IG_CODE_GATHER:
-    case IG_CODE_SCATTER:
-        table = table_of(frame, code);
-        code->index(operands[code->opcode == IG_CODE_GATHER ? code->out : code->in[1]],
-                    operands[code->in[0]], &table, block);
-        break;
+    case IG_CODE_SCATTER: index_tile(frame, code, block); break;
     case IG_CODE_GATHER_ROWS:
     case IG_CODE_SCATTER_ROWS: index_rows(frame, code, block); break;
     case IG_CODE_CHECK: check(frame, code, block); break;
