@@ -58,21 +58,11 @@ static bool add_cuts(const ig_use *use, cut *cuts, int *count) {
     }
 }
 
-/* A kernel that is cut cannot run in bands, so a temporary that it stores reaches memory. That must
- * cost less than storing the cat would. */
-static bool stores_more_than(const ig_group *group, const ig_value *cat) {
-    for (const ig_sink *sink = group->sinks; sink; sink = sink->next)
-        if (sink->target->stored == IG_BECAUSE_SHARED &&
-            ig_width(ig_stored_dtype(sink->target)) > ig_width(cat->is.dtype))
-            return true;
-    return false;
-}
-
 static bool cutting_pays(const ig_planner *planner, const ig_value *cat, const cut *cuts,
                          int count) {
     if (count && (cat->is.bits || cat->is.length * cat->is.inner < SHORTEST_RUN)) return false;
     for (int k = 0; k < count; k++)
-        if (*cuts[k].group->pieces + count > MOST_PIECES || stores_more_than(cuts[k].group, cat))
+        if (*cuts[k].group->pieces + count > MOST_PIECES)
             return false;
     return count * planner->target->step_cost <= cat->is.count;
 }

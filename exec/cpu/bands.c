@@ -1,7 +1,6 @@
 #include "exec/cpu/bands.h"
 
 #include "exec/cpu/launch.h"
-#include "exec/cpu/native/nest.h"
 #include "exec/thread.h"
 
 enum { SLACK = 1024 }; /* loads in place read to the end of a lane group */
@@ -106,22 +105,11 @@ size_t ig_chain_bytes(const ig_chain *chain, const ig_chain_forms *forms, int th
     return (size_t)(measure(chain, forms).thread_bytes * threads);
 }
 
-/* The form can run the whole of an axis of `size`, or any multiple of this. Compiled code may take
- * whole groups of lanes, or have the size built in. */
-static int64_t granule(const ig_bytecode *form, int axis, int64_t size) {
-    const ig_nest *nest = form->nest;
-    const ig_tiling *tiling = &form->geometry.tilings[true];
-    if (nest && nest->unrolled_axes >> axis & 1) return size;
-    if (nest) return nest->group && nest->lane_axis == axis ? IG_LANE_GROUP : 1;
-    if (!form->natives || tiling->inner != axis) return 1;
-    return tiling->width == size ? size : IG_LANE_GROUP;
-}
-
 static void run_range(const banding *run, int k, ig_span range, void *const *buffers, char *frame) {
     const ig_bytecode *fastest = run->forms->fastest[k];
     const ig_link *link = &run->chain->links[k];
     int64_t length = range.end - range.first, middle = range.end;
-    if (length < link->size) middle -= length % granule(fastest, link->axis, link->size);
+    if (length < link->size) middle -= length % ig_granule(fastest, link->axis);
     if (range.first < middle)
         ig_launch_range(fastest, buffers, run->faults, frame, link->axis, range.first, middle);
     if (middle < range.end)

@@ -38,7 +38,9 @@ static const ig_access *stored_by(const ig_kernel *kernel, int number) {
 }
 
 /* A stage is the kernels that write each element of some buffers once, and are the first to use
- * them. Returns the step after the one that starts at `first`, or `first` if there is none. */
+ * them. Counting the elements shows that, since only an assignment's two
+ * writes can meet, and they then make too many or, if its copy was dropped, too few. Returns the
+ * step after the one that starts at `first`, or `first` if there is none. */
 static int end_of_stage(const search *self, int first) {
     const ig_plan *plan = self->plan;
     int unfinished = 0;

@@ -45,6 +45,16 @@ size_t ig_launch_bytes(const ig_bytecode *bytecode, int threads) {
                     shared * bytecode->row_bytes);
 }
 
+int64_t ig_granule(const ig_bytecode *form, int axis) {
+    const ig_nest *nest = form->nest;
+    const ig_tiling *tiling = &form->geometry.tilings[true];
+    int64_t size = form->kernel->sizes[axis];
+    if (nest && (nest->unrolled_axes | nest->row_axes) >> axis & 1) return size;
+    if (nest) return nest->group && nest->lane_axis == axis ? IG_LANE_GROUP : 1;
+    if (!form->natives || tiling->inner != axis) return 1;
+    return tiling->width == size ? size : IG_LANE_GROUP;
+}
+
 static void fill(const ig_bytecode *bytecode, void *to, int64_t count, int width, ig_bits bits) {
     bytecode->loops->movers->copy[__builtin_ctz((unsigned)width)](
         &(ig_strided){to, 0, 1}, &(ig_strided){&bits, 0, 0}, 1, count);
@@ -217,9 +227,8 @@ static bool decide_at_once(const launch *run) {
         return false;
     ig_frame *frame = enter_frame(run, 0);
     enter_box(frame, 0, 0);
-    /* Compiled code may have its tile's width built in. */
     int64_t room =
-        ig_larger(GLANCED_POINTS, bytecode->natives ? bytecode->geometry.tilings[true].width : 0);
+        ig_round_up(GLANCED_POINTS, ig_granule(bytecode, bytecode->geometry.tilings[true].inner));
     for (int axis = bytecode->kernel->rank - 1; axis >= 0; room /= frame->end[axis--])
         frame->end[axis] = ig_lesser(frame->end[axis], room);
     clear_totals(bytecode, frame->rows);

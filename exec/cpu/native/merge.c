@@ -210,7 +210,7 @@ bool ig_merge_codes(ig_assembler *assembler) {
     return true;
 }
 
-/* In a band, a buffer that is written in place lies apart from the other one of its slot. */
+/* In a band, a handover lies apart from the plan's other buffers of its slot. */
 const ig_port *ig_find_port(const ig_native_code *native, const ig_place *place) {
     for (const ig_port *port = native->ports; port < native->ports + native->port_count; port++) {
         int64_t channel = place->offset - port->place.offset;

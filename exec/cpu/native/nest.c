@@ -7,11 +7,12 @@
 
 enum {
     FEWEST_LANES = 16,
-    MOST_UNROLLED = 16,       /* points */
-    MOST_INSTRUCTIONS = 768,  /* once unrolled; gcc takes about a millisecond for each */
-    WIDEST_INTERLEAVING = 8,  /* lanes that lie further apart cost more to load than they gain */
-    LONGEST_CHASE = 3,        /* gathers, each indexed by the one before */
-    LONGEST_ROW_ALONE = 1024, /* a longer one pays for the tiles' dispatch */
+    MOST_UNROLLED = 16,         /* points */
+    MOST_INSTRUCTIONS = 768,    /* once unrolled; gcc takes about a millisecond for each */
+    WIDEST_INTERLEAVING = 8,    /* lanes that lie further apart cost more to load than they gain */
+    MOST_KEPT_BYTES = 32 << 10, /* a group's row values lie on the stack */
+    LONGEST_CHASE = 3,          /* gathers, each indexed by the one before */
+    LONGEST_ROW_ALONE = 1024,   /* a longer one pays for the tiles' dispatch */
 };
 
 /* Whether the tiles go straight from memory through one compiled loop. Where that streams its
@@ -82,6 +83,18 @@ static bool transposes(const ig_kernel *kernel, const ig_nest *nest) {
     return false;
 }
 
+/* At most: an arg-reduction keeps two arrays, and a check one. */
+static int64_t kept_bytes(const ig_kernel *kernel, const ig_nest *nest) {
+    int64_t arrays = 0;
+    for (int number = 0; number < kernel->instruction_count; number++) {
+        const ig_instruction *is = &kernel->instructions[number];
+        arrays += (ig_accumulates(is->op) || is->row_value) + (is->op == IG_OP_ARG_REDUCE) +
+                  (is->op == IG_OP_CHECK);
+    }
+    return arrays * ig_kernel_points(kernel, nest->unrolled_axes & ~kernel->row_axes) *
+           nest->group * 8;
+}
+
 static bool choose_loops(const ig_kernel *kernel, ig_nest *nest) {
     unsigned all = (1U << kernel->rank) - 1;
     unsigned rows = kernel->kind == IG_KERNEL_SCATTER ? 0 : kernel->row_axes, kept = all & ~rows;
@@ -107,7 +120,7 @@ static bool choose_loops(const ig_kernel *kernel, ig_nest *nest) {
                       : lanes % FEWEST_LANES == 0
                           ? lanes
                           : (int64_t)1 << (31 - __builtin_clz((unsigned)lanes));
-    return (nest->group || !rows) &&
+    return (nest->group || !rows) && kept_bytes(kernel, nest) <= MOST_KEPT_BYTES &&
            ig_kernel_points(kernel, nest->unrolled_axes) * kernel->instruction_count <=
                MOST_INSTRUCTIONS;
 }
