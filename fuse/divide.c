@@ -76,6 +76,17 @@ static int divide_unsigned(ig_builder *builder, int x, ig_wide highest, ig_wide 
     return ig_emit_cast(builder, quotient, dtype);
 }
 
+/* x / divisor, cut toward zero, as an i32 that holds both. A signed high product floors, and for a
+ * negative x it is never whole, so it is one too low. */
+static int cut_by_high_product(ig_builder *builder, int x, ig_wide deepest, ig_wide divisor) {
+    reciprocal high = find_reciprocal((u128)divisor, (u128)deepest, 32);
+    x = ig_emit_cast(builder, x, IG_I32);
+    int product = ig_emit_op_scalar(builder, IG_OP_MUL_HIGH, x, (ig_bits)high.multiplier);
+    if (high.multiplier > INT32_MAX) product = ig_emit_op(builder, IG_OP_ADD, product, x);
+    return ig_emit_op(builder, IG_OP_SUB, shift_right(builder, product, high.shift - 32),
+                      shift_right(builder, x, 31));
+}
+
 static ig_wide floor_quotient(ig_wide a, ig_wide divisor) {
     return a / divisor - (a % divisor < 0);
 }
@@ -91,6 +102,10 @@ static int divide_by_positive(ig_builder *builder, ig_op op, int a, ig_wide divi
     } else if (op == IG_OP_DIV && !is_shift && builder->planner->target->divides_in_floats &&
                ig_interval_width(range) == 4 && divisor < deepest) {
         quotient = ig_emit_cast(builder, divide_in_floats(builder, a, deepest, divisor),
+                                ig_dtype_at(builder, a));
+    } else if (op == IG_OP_DIV && !is_shift && builder->planner->target->narrowest_lane == 4 &&
+               ig_interval_width(range) <= 4 && divisor < deepest) {
+        quotient = ig_emit_cast(builder, cut_by_high_product(builder, a, deepest, divisor),
                                 ig_dtype_at(builder, a));
     } else if (op == IG_OP_DIV && is_shift) {
         /* Cutting is flooring, once a negative number has gained divisor - 1. */
