@@ -91,10 +91,14 @@ ig_tensor *ig_from_data(ig_device *device, ig_dtype dtype, ig_dims shape, const 
                          "size in bytes of exactly those elements",
                          ig_dtype_name(dtype), ig_show_dims(&shape).text, count * ig_width(dtype),
                          size);
-    /* Bools are made 0 or 1 on the host. A busy device gets its data later, so as not to wait. */
-    if (ig_is_host(device) || (dtype != IG_BOOL && ig_queue_is_idle(&ig_backend_of(device)->queue)))
+    /* A busy device gets its data later, so as not to wait. An idle one casts its own bools. */
+    bool is_idle = ig_queue_is_idle(&ig_backend_of(device)->queue);
+    if (ig_is_host(device) || (dtype != IG_BOOL && is_idle))
         return record_copy(device, dtype, &shape, data, size);
     ig_composite composite = ig_composite_begin("from_data", device);
+    if (is_idle)
+        return ig_composite_end(composite,
+                                ig_cast(record_copy(device, IG_U8, &shape, data, size), IG_BOOL));
     ig_tensor *staged = record_copy(ig_host_for(device), dtype, &shape, data, size);
     return ig_composite_end(composite, record_move("from_data", staged, device));
 }
@@ -173,8 +177,11 @@ ig_tensor *ig_wrap(ig_device *device, ig_dtype dtype, ig_dims shape, ig_dims str
     }
     block->bytes = (size_t)(found.extent * ig_width(dtype));
     ig_composite composite = ig_composite_begin("wrap", device);
-    ig_tensor *tensor = ig_record_span(host, dtype, &shape, &found, ig_block_hold(block));
-    tensor = ig_composite_end(composite, record_move("wrap", tensor, device));
+    /* Bools go to another device as bytes, and are cast there. */
+    ig_dtype moved = dtype == IG_BOOL && host != device ? IG_U8 : dtype;
+    ig_tensor *tensor = ig_record_span(host, moved, &shape, &found, ig_block_hold(block));
+    tensor = record_move("wrap", tensor, device);
+    tensor = ig_composite_end(composite, moved == dtype ? tensor : ig_cast(tensor, dtype));
     if (tensor) {
         block->on_release = on_release;
         block->user = user;
