@@ -118,7 +118,9 @@ class Ingot:
         try:
             with self.opened(case, operands):
                 first = self.run(1)
-                call = first if first > 5 * LONG_CALL else self.steady_call(seconds)
+                # On a GPU, a long first call is the compiler's time, as it is for the peer.
+                is_long = first > 5 * LONG_CALL and self.device == "cpu"
+                call = first if is_long else self.steady_call(seconds)
                 digest = self.c.sweep_result_digest()
                 self.check()
         except IngotError as error:
