@@ -1,4 +1,7 @@
-"""Times copies between the host and a CUDA GPU beside PyTorch: bench_transfers.py [POWER OF 2]."""
+"""bench_transfers.py [POWER OF 2] times copies between the host and a CUDA GPU, beside PyTorch.
+
+It ends with the card's copy bandwidth: the bytes read and written by CUDA's own copy within it.
+"""
 
 import statistics
 import sys
@@ -45,10 +48,18 @@ def compare(context: int, size: int, *, pinned: bool) -> None:
     print(f"{'pinned' if pinned else 'ordinary':8}", *(f"{each:12.1f}" for each in rates))
 
 
+def print_copy_bandwidth(size: int) -> None:
+    source = torch.randint(256, (size,), dtype=torch.uint8, device="cuda")
+    target = torch.empty_like(source)
+    print(f"copy bandwidth: {rate(lambda: target.copy_(source), 2 * size):.0f} GB/s")
+
+
 if __name__ == "__main__":
     titles = ("Ingot up", "Ingot down", "PyTorch up", "PyTorch down")
     print(f"{'GB/s':8}", *(f"{title:>12}" for title in titles))
     opened = checked(ig.ig_context_new())
+    chosen_size = 1 << int(sys.argv[1] if sys.argv[1:] else 30)
     for kind in (True, False):
-        compare(opened, 1 << int(sys.argv[1] if sys.argv[1:] else 30), pinned=kind)
+        compare(opened, chosen_size, pinned=kind)
     ig.ig_context_free(opened)
+    print_copy_bandwidth(chosen_size)
