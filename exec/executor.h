@@ -51,6 +51,7 @@ typedef struct ig_executor {
     bool host_memory; /* `allocate` gives ordinary pointers; `upload` and `download` are NULL */
     ig_target target;
     const ig_sharing *sharing; /* or NULL */
+    size_t spare_bytes;        /* that the pool may keep besides its usual margin */
 
     /* Fills in the description and memory of device `index`. False, with no error, if absent. */
     bool (*describe)(int index, ig_device_info *info);
@@ -69,6 +70,11 @@ typedef struct ig_executor {
     void (*spread)(void *state, int64_t count, void (*task)(void *job, int64_t index, int thread),
                    void *job);
     bool (*ready_threads)(void *state);
+
+    /* With no job in flight, count the true ones among some bools, and then list their places as
+     * u32. Nothing comes between the two, and `count` is from 1 to UINT32_MAX. Both may be NULL. */
+    ig_status (*count_true)(void *state, void *mask, int64_t count, int64_t *found);
+    ig_status (*list_true)(void *state, void *mask, int64_t count, void *places);
 
     /* Makes the program for a plan, which outlives it, and says how much scratch memory a run
      * needs. It must be quick: compiling waits for `run`. */

@@ -61,7 +61,7 @@ static void give_back_oldest(ig_memory *memory) {
 static bool has_room(const ig_memory *memory, size_t capacity) {
     uint64_t needed = memory->needed.live + capacity;
     uint64_t peak = needed > memory->needed.peak ? needed : memory->needed.peak;
-    uint64_t room = peak + peak / MARGIN_DIVISOR + SLACK_BYTES;
+    uint64_t room = peak + peak / MARGIN_DIVISOR + SLACK_BYTES + memory->executor->spare_bytes;
     return memory->held + capacity <= (room < memory->limit ? room : memory->limit);
 }
 

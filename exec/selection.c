@@ -8,6 +8,8 @@
 
 /* Below one true in this many, memchr is faster: measured at 6 ns a find, against 0.2 ns a byte. */
 enum { SPARSE = 32 };
+/* Elements of two bytes. On an H100, sorting wins at a million and marking at twenty. */
+enum { LEAST_MARKING_WIDE = 1 << 22 };
 
 /* Writes the places of the mask's `found` true bytes, four bytes at a time unless they are few. */
 static void list_places(const uint8_t *mask, size_t count, uint32_t *places, size_t found) {
@@ -48,16 +50,35 @@ static ig_tensor *places_by_scatter(ig_tensor *mask, int64_t found, ig_dtype dty
     return ig_slice_dim(ig_scatter(room, 0, before, all, IG_UPDATE_SET), 0, 0, found, 1);
 }
 
+static ig_tensor *no_places(ig_tensor *mask) { return ig_zeros(mask->device, IG_U32, IG_DIMS(0)); }
+
+static ig_tensor *places_by_executor(const char *name, ig_tensor *mask) {
+    ig_backend *backend = ig_backend_of(mask->device);
+    void *bools = ig_contents_of(mask)->block->memory;
+    int64_t found;
+    ig_queue_drain(&backend->queue);
+    if (backend->executor->count_true(backend->state, bools, mask->count, &found) != IG_OK)
+        return NULL;
+    if (found == 0) return no_places(mask);
+    ig_block *block = ig_backend_allocate(backend, (size_t)found * sizeof(uint32_t), name);
+    if (block &&
+        backend->executor->list_true(backend->state, bools, mask->count, block->memory) == IG_OK)
+        return ig_record_block(name, mask->device, IG_U32, &IG_DIMS(found), block);
+    ig_block_release(block);
+    return NULL;
+}
+
 /* The row-major places where the mask is true, in an unsigned dtype that holds its count. */
 static ig_tensor *true_places(const char *name, ig_tensor *mask) {
-    int64_t found;
-    if (ig_eval(&mask, 1) != IG_OK ||
-        ig_read(ig_sum(mask, IG_I64), IG_I64, &found, sizeof found) != IG_OK)
-        return NULL;
+    if (ig_eval(&mask, 1) != IG_OK) return NULL;
+    if (mask->count == 0) return no_places(mask);
+    const ig_executor *executor = ig_backend_of(mask->device)->executor;
     ig_dtype dtype = mask->count <= UINT32_MAX ? IG_U32 : IG_U64;
-    if (found == 0) return ig_zeros(mask->device, dtype, IG_DIMS(0));
-    if (dtype == IG_U32 && ig_backend_of(mask->device)->executor == &ig_cpu_executor)
-        return places_on_cpu(name, mask, found);
+    if (dtype == IG_U32 && executor->count_true) return places_by_executor(name, mask);
+    int64_t found;
+    if (ig_read(ig_sum(mask, IG_I64), IG_I64, &found, sizeof found) != IG_OK) return NULL;
+    if (found == 0) return no_places(mask);
+    if (dtype == IG_U32 && executor == &ig_cpu_executor) return places_on_cpu(name, mask, found);
     return places_by_scatter(mask, found, dtype);
 }
 
@@ -71,11 +92,11 @@ static ig_tensor *coordinates(const ig_tensor *x, ig_tensor *places) {
         return ig_zeros(x->device, IG_I64, IG_DIMS(places->count, rank));
     ig_tensor *columns[IG_MAX_RANK];
     for (int dim = rank - 1; dim > 0; dim--) {
-        columns[dim] = ig_remainder_scalar(places, x->shape[dim]);
+        columns[dim] = ig_cast(ig_remainder_scalar(places, x->shape[dim]), IG_I64);
         places = ig_div_scalar(places, x->shape[dim]);
     }
-    columns[0] = places;
-    return ig_cast(ig_stack(1, columns, (size_t)rank), IG_I64);
+    columns[0] = ig_cast(places, IG_I64);
+    return ig_stack(1, columns, (size_t)rank);
 }
 
 ig_tensor *ig_nonzero(ig_tensor *x) {
@@ -105,14 +126,28 @@ static ig_tensor *run_starts(ig_tensor *x) {
     return ig_cat(0, (ig_tensor *[]){first, rest}, 2);
 }
 
+static ig_tensor *unique_by_sorting(const char *name, ig_tensor *x) {
+    ig_tensor *sorted = ig_sort(flat(x), 0, IG_ASCENDING);
+    if (ig_eval(&sorted, 1) != IG_OK) return NULL;
+    return ig_select(sorted, 0, true_places(name, run_starts(ig_record_keys(sorted, true))));
+}
+
+/* Each element marks its value in a table of them all. */
+static ig_tensor *unique_by_marking(const char *name, ig_tensor *x) {
+    ig_dtype dtype = ig_dtype_of(x);
+    int64_t lowest = (int64_t)ig_lowest(dtype), values = (int64_t)ig_highest(dtype) - lowest + 1;
+    ig_tensor *ranks = ig_sub_scalar(ig_cast(flat(x), IG_I32), lowest);
+    ig_tensor *marks = ig_select_add(ig_zeros(x->device, IG_BOOL, IG_DIMS(values)), 0, ranks,
+                                     ig_ones(x->device, IG_BOOL, IG_NO_DIMS));
+    return ig_cast(ig_add_scalar(ig_cast(true_places(name, marks), IG_I32), lowest), dtype);
+}
+
 ig_tensor *ig_unique(ig_tensor *x) {
     const char *name = "unique";
     if (!x) return ig_refuse_null(name);
     if (!ig_check_number(name, x, true)) return NULL;
     ig_composite composite = ig_composite_begin(name, x->device);
-    ig_tensor *sorted = ig_sort(flat(x), 0, IG_ASCENDING);
-    ig_tensor *places = ig_eval(&sorted, 1) == IG_OK
-                            ? true_places(name, run_starts(ig_record_keys(sorted, true)))
-                            : NULL;
-    return ig_composite_end(composite, ig_select(sorted, 0, places));
+    int width = ig_width(ig_dtype_of(x));
+    bool marks = width == 1 || (width == 2 && x->count >= LEAST_MARKING_WIDE);
+    return ig_composite_end(composite, (marks ? unique_by_marking : unique_by_sorting)(name, x));
 }

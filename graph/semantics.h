@@ -27,6 +27,7 @@ typedef double f64;
 #define IG_POPCOUNT_64(a) __builtin_popcountll(a)
 #define IG_LEADING_ZEROS_32(a) ((a) ? __builtin_clz(a) : 32)
 #define IG_LEADING_ZEROS_64(a) ((a) ? __builtin_clzll(a) : 64)
+#define IG_MUL_WIDE(a, b) ((a) * (b)) /* of two numbers below 2^32, as a u64 */
 /* CPUs divide vectors of floats but not of integers. A float with more digits than the operands
  * cannot round a quotient across a whole number, so cutting it is exact. */
 #define IG_QUOTIENT_16(type, a, b) (type)(i32)((f32)(a) / (f32)(b))
@@ -84,7 +85,7 @@ IG_FUNCTION u64 ig_philox_block(u64 low, u64 high, u64 key, int upper) {
     const u64 mask = 0xFFFFFFFFU;
     u64 word0 = low & mask, word1 = low >> 32, word2 = high & mask, word3 = high >> 32;
     for (u64 turn = 0; turn < 10; turn++) {
-        u64 first = word0 * 0xD2511F53U, second = word2 * 0xCD9E8D57U;
+        u64 first = IG_MUL_WIDE(word0, 0xD2511F53U), second = IG_MUL_WIDE(word2, 0xCD9E8D57U);
         word0 = (second >> 32 ^ word1 ^ (key + turn * 0x9E3779B9U)) & mask;
         word2 = (first >> 32 ^ word3 ^ ((key >> 32) + turn * 0xBB67AE85U)) & mask;
         word1 = second;

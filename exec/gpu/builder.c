@@ -1,6 +1,7 @@
 #include "exec/gpu/builder.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "graph/error.h"
@@ -39,6 +40,13 @@ void ig_define_parameter(ig_builder *builder, const char *name, int64_t value) {
 void ig_include(ig_builder *builder, const char *text) {
     if (!builder->head.data || !strstr(builder->head.data, text))
         ig_text_append(&builder->head, text, strlen(text));
+}
+
+void *ig_scrap(ig_builder *builder, size_t bytes) {
+    void *memory = calloc(bytes, 1);
+    if (!memory && builder->status == IG_OK)
+        builder->status = ig_fail_memory(builder->gpu->driver->name);
+    return memory;
 }
 
 /* The place of a slot among the kernel's buffers. Each slot is passed once, so none aliases. */
@@ -127,4 +135,15 @@ void ig_end_launch(ig_builder *builder, int64_t blocks, int threads) {
         builder->status = ig_fail_memory(name);
     ig_template_free(&builder->source);
     builder->slot_count = builder->dynamic_bytes = 0;
+    builder->went_forward = true;
+}
+
+void ig_write_clearing(ig_builder *builder, size_t offset, int64_t bytes) {
+    int64_t vectors = ig_divide_up(bytes, IG_VECTOR_BYTES);
+    ig_line(builder, "const i64 vector = (i64)IG_BLOCK_INDEX * %d + IG_THREAD;", IG_BLOCK);
+    ig_line(builder, "const u32x4 zeros = {0, 0, 0, 0};");
+    ig_line(builder, "if (vector >= %s) return;",
+            ig_template_parameter(&builder->source, vectors).text);
+    ig_line(builder, "%s[vector] = zeros;", ig_scratch_pointer(builder, offset, "u32x4").text);
+    ig_end_launch(builder, ig_divide_up(vectors, IG_BLOCK), IG_BLOCK);
 }

@@ -17,6 +17,7 @@ typedef struct ig_builder {
     ig_status status;
     int step;
     size_t scratch_bytes; /* of this step */
+    bool went_forward;    /* the last launch ended at the end of its buffers */
 
     /* The launch that is being written. */
     ig_text head;       /* what comes before the kernel's function */
@@ -27,6 +28,15 @@ typedef struct ig_builder {
     int slots[IG_MOST_BUFFERS];
     bool written[IG_MOST_BUFFERS];
 } ig_builder;
+
+/* A builder that adds launches to an empty program. */
+static inline ig_builder ig_builder_of(ig_gpu *gpu, ig_gpu_program *program) {
+    return (ig_builder){.gpu = gpu,
+                        .traits = &gpu->traits,
+                        .plan = program->plan,
+                        .program = program,
+                        .tail = &program->launches};
+}
 
 /* Writes a line of the body. Braces at its ends set the indentation. */
 __attribute__((format(printf, 2, 3))) void ig_line(ig_builder *builder, const char *format, ...);
@@ -40,6 +50,9 @@ void ig_define_parameter(ig_builder *builder, const char *name, int64_t value);
 /* Puts embedded source before the function, unless it is there already. */
 void ig_include(ig_builder *builder, const char *text);
 
+/* Zeroed memory for the generator's own use, which the caller frees. Without it, the step fails. */
+void *ig_scrap(ig_builder *builder, size_t bytes);
+
 /* A pointer to the start of a plan's buffer, as elements of `type`. */
 ig_phrase ig_buffer_pointer(ig_builder *builder, int buffer, const char *type, bool written);
 /* Sets aside scratch memory until the step's end, and gives its offset. It is not cleared. */
@@ -50,6 +63,8 @@ ig_phrase ig_flags_pointer(ig_builder *builder);
 
 /* Ends the kernel, adds its launch to the program, and starts on the next. */
 void ig_end_launch(ig_builder *builder, int64_t blocks, int threads);
+/* Adds a launch that zeroes scratch memory. */
+void ig_write_clearing(ig_builder *builder, size_t offset, int64_t bytes);
 
 /* The least n for which 2^n >= a. */
 static inline int ig_log2_up(int64_t a) {

@@ -4,7 +4,10 @@
 
 #include "exec/codegen/disk_cache.h"
 #include "exec/gpu/gpu.h"
+#include "exec/thread.h"
 #include "graph/error.h"
+
+enum { MOST_COMPILERS = 16, MOST_LISTED = 64, COMPILER_STACK = 32 << 20 };
 
 extern const char ig_embedded_semantics[], ig_embedded_gpu_prelude[];
 
@@ -47,15 +50,38 @@ static void load_or_build(compilation *job, const char *source) {
     ig_text_free(&binary);
 }
 
-static void *compile(void *argument) {
-    compilation *job = argument;
+static void compile(compilation *job) {
     ig_text source = {0};
     write_prelude(job->gpu, &source);
     ig_code_print(job->code, &source);
     job->no_memory = source.failed;
     if (!source.failed) load_or_build(job, source.data);
     ig_text_free(&source);
+}
+
+/* Compilations that threads take in turn. */
+typedef struct backlog {
+    int count;
+    atomic_int taken;
+    compilation jobs[MOST_LISTED];
+} backlog;
+
+static void *work_off(void *argument) {
+    backlog *all = argument;
+    for (int next; (next = atomic_fetch_add(&all->taken, 1)) < all->count;)
+        compile(&all->jobs[next]);
     return NULL;
+}
+
+/* The caller's stack may be too shallow for a compiler, so it helps only if no thread starts. */
+static void compile_side_by_side(backlog *all, int most_threads) {
+    pthread_t threads[MOST_COMPILERS];
+    int started = 0;
+    while (started < all->count && started < most_threads && started < MOST_COMPILERS &&
+           ig_thread_start(&threads[started], COMPILER_STACK, work_off, all))
+        started++;
+    if (started == 0) work_off(all);
+    while (started) pthread_join(threads[--started], NULL);
 }
 
 static ig_status outcome(const compilation *job) {
@@ -69,25 +95,23 @@ static ig_status outcome(const compilation *job) {
     return ig_gpu_check(job->gpu, job->failure, "compiling a kernel");
 }
 
-static bool is_listed(const compilation *jobs, int count, const ig_code *code) {
-    for (int i = 0; i < count; i++)
-        if (jobs[i].code == code) return true;
+static bool is_listed(const backlog *all, const ig_code *code) {
+    for (int i = 0; i < all->count; i++)
+        if (all->jobs[i].code == code) return true;
     return false;
 }
 
 ig_status ig_gpu_compile(ig_gpu *gpu, const ig_gpu_program *program) {
-    int threads = gpu->host->settings.threads;
     ig_status status = IG_OK;
     for (const ig_launch *launch = program->launches; launch && status == IG_OK;) {
-        compilation jobs[IG_MOST_WORKERS];
-        int count = 0;
-        for (; launch && count < threads && count < IG_MOST_WORKERS; launch = launch->next)
-            if (!launch->code->compiled && !is_listed(jobs, count, launch->code))
-                jobs[count++] = (compilation){.gpu = gpu, .code = launch->code};
-        ig_gpu_side_by_side(compile, jobs, sizeof *jobs, count);
-        for (int i = 0; i < count; i++) {
-            if (status == IG_OK) status = outcome(&jobs[i]);
-            ig_text_free(&jobs[i].log);
+        backlog all = {0};
+        for (; launch && all.count < MOST_LISTED; launch = launch->next)
+            if (!launch->code->compiled && !is_listed(&all, launch->code))
+                all.jobs[all.count++] = (compilation){.gpu = gpu, .code = launch->code};
+        compile_side_by_side(&all, gpu->host->settings.threads);
+        for (int i = 0; i < all.count; i++) {
+            if (status == IG_OK) status = outcome(&all.jobs[i]);
+            ig_text_free(&all.jobs[i].log);
         }
     }
     return status;

@@ -14,6 +14,7 @@ enum {
      * bytes that start inside it. */
     IG_MARGIN = 256,
     IG_MOST_BUFFERS = 100, /* of one launch */
+    IG_VECTOR_BYTES = 16,  /* of the widest access */
     IG_BLOCK = 256,        /* the threads that a block can have on every device */
 };
 
@@ -23,6 +24,7 @@ typedef struct ig_gpu_traits {
     int units;           /* multiprocessors or cores */
     int shared_bytes;    /* for one block; at least 32 KiB */
     int dynamic_bytes;   /* of shared memory that a launch may ask for; 0 for OpenCL */
+    int cache_bytes;     /* of the cache that all units share; 0 for OpenCL, which does not say */
     int parameter_bytes; /* at least 1 KiB */
     bool wide_atomics;   /* of 64 bits */
     bool doubles;

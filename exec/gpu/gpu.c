@@ -6,10 +6,7 @@
 #include "exec/thread.h"
 #include "graph/error.h"
 
-enum {
-    WORKER_STACK = 32 << 20,
-    PLAIN_RUNS = 8, /* of a program, before the driver may spend time on making it quicker */
-};
+enum { PLAIN_RUNS = 8 }; /* of a program, before the driver may spend time on making it quicker */
 
 ig_status ig_gpu_open(const ig_gpu_driver *driver, ig_host *host, int index, void **state) {
     ig_gpu *gpu = malloc(sizeof *gpu);
@@ -28,6 +25,8 @@ ig_status ig_gpu_open(const ig_gpu_driver *driver, ig_host *host, int index, voi
 void ig_gpu_close(void *state) {
     ig_gpu *gpu = state;
     ig_code_cache_free(&gpu->codes);
+    ig_pool_free(gpu->couriers);
+    if (gpu->true_counts) gpu->driver->release(gpu->device, gpu->true_counts);
     for (int i = 0; i < gpu->stage_count; i++) gpu->driver->unpin(gpu->device, gpu->stages[i]);
     gpu->driver->close(gpu->device);
     free(gpu);
@@ -126,17 +125,4 @@ ig_status ig_gpu_run_timed(void *state, void *prepared, void *const *slots, uint
     return ig_fail(IG_DEVICE_LOST,
                    "%s: running a kernel failed: %s; check the device, and start the process again",
                    gpu->driver->name, meaning.text);
-}
-
-void ig_gpu_side_by_side(void *(*work)(void *job), void *jobs, size_t job_bytes, int count) {
-    pthread_t threads[IG_MOST_WORKERS];
-    int started = 0;
-    for (int i = 0; i < count; i++) {
-        void *job = (char *)jobs + (size_t)i * job_bytes;
-        if (ig_thread_start(&threads[started], WORKER_STACK, work, job))
-            started++;
-        else
-            work(job);
-    }
-    while (started) pthread_join(threads[--started], NULL);
 }

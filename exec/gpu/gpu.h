@@ -3,10 +3,11 @@
 #define INGOT_EXEC_GPU_GPU_H
 
 #include "exec/codegen/code_cache.h"
+#include "exec/cpu/pool.h"
 #include "exec/executor.h"
 #include "exec/gpu/driver.h"
 
-enum { IG_MOST_WORKERS = 8 };
+enum { IG_MOST_COURIERS = 8 };
 
 /* An open device: an executor's `state`. */
 typedef struct ig_gpu {
@@ -15,8 +16,12 @@ typedef struct ig_gpu {
     ig_host *host;
     ig_gpu_traits traits;
     ig_code_cache codes;
+
+    /* Made when first needed. */
+    ig_pool *couriers; /* for transfers, each with a stage */
     int stage_count;
-    ig_pinned stages[IG_MOST_WORKERS]; /* for transfers, made when first needed */
+    ig_pinned stages[IG_MOST_COURIERS];
+    void *true_counts; /* from ig_gpu_count_true to ig_gpu_list_true */
 } ig_gpu;
 
 /* One launch of one code. A slot is the plan's, or the workspace, or after that the fault flags. */
@@ -43,6 +48,8 @@ void *ig_gpu_allocate(void *state, size_t bytes);
 void ig_gpu_release(void *state, void *memory, size_t bytes);
 ig_status ig_gpu_upload(void *state, void *memory, const void *host, size_t bytes);
 ig_status ig_gpu_download(void *state, void *host, void *memory, size_t bytes);
+ig_status ig_gpu_count_true(void *state, void *mask, int64_t count, int64_t *found);
+ig_status ig_gpu_list_true(void *state, void *mask, int64_t count, void *places);
 ig_status ig_gpu_prepare(void *state, const ig_plan *plan, void **prepared,
                          size_t *workspace_bytes);
 void ig_gpu_discard(void *state, void *prepared);
@@ -56,10 +63,12 @@ ig_status ig_gpu_print(void *state, void *prepared, FILE *stream);
 #define IG_GPU_TARGET                                                                              \
     { .narrowest_lane = 4, .longest_row = 1 << 15, .step_cost = 1 << 22 }
 
-/* The fields of an ig_executor that do not depend on the driver. */
+/* The fields of an ig_executor that do not depend on the driver. Freeing and allocating a buffer
+ * takes as long as writing a gigabyte, so more are kept spare than on a CPU. */
 #define IG_GPU_EXECUTOR                                                                            \
-    .target = IG_GPU_TARGET, .close = ig_gpu_close, .allocate = ig_gpu_allocate,                   \
-    .release = ig_gpu_release, .upload = ig_gpu_upload, .download = ig_gpu_download,               \
+    .target = IG_GPU_TARGET, .spare_bytes = 512 << 20, .close = ig_gpu_close,                      \
+    .allocate = ig_gpu_allocate, .release = ig_gpu_release, .upload = ig_gpu_upload,               \
+    .download = ig_gpu_download, .count_true = ig_gpu_count_true, .list_true = ig_gpu_list_true,   \
     .prepare = ig_gpu_prepare, .discard = ig_gpu_discard, .run = ig_gpu_run,                       \
     .run_timed = ig_gpu_run_timed, .print = ig_gpu_print
 
@@ -68,9 +77,5 @@ ig_status ig_gpu_check(const ig_gpu *gpu, int code, const char *doing);
 
 /* Gives each of the program's codes its kernel, from the disk or the compiler. */
 ig_status ig_gpu_compile(ig_gpu *gpu, const ig_gpu_program *program);
-
-/* Runs `work` on each of `count` jobs, at most IG_MOST_WORKERS, side by side. Each has a thread of
- * its own, with a stack that is deep enough for a compiler, unless none can be started. */
-void ig_gpu_side_by_side(void *(*work)(void *job), void *jobs, size_t job_bytes, int count);
 
 #endif

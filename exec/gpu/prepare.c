@@ -32,11 +32,7 @@ ig_status ig_gpu_prepare(void *state, const ig_plan *plan, void **prepared,
     ig_gpu_program *program = calloc(1, sizeof *program);
     if (!program) return ig_fail_memory(gpu->driver->name);
     program->plan = plan;
-    ig_builder builder = {.gpu = gpu,
-                          .traits = &gpu->traits,
-                          .plan = plan,
-                          .program = program,
-                          .tail = &program->launches};
+    ig_builder builder = ig_builder_of(gpu, program);
     *workspace_bytes = 0;
     for (; builder.step < plan->step_count && builder.status == IG_OK; builder.step++) {
         const ig_step *step = &plan->steps[builder.step];

@@ -4,58 +4,57 @@
 #include <string.h>
 
 #include "exec/gpu/gpu.h"
+#include "exec/sizes.h"
 
-enum { STAGE_BYTES = 2 << 20, LEAST_STAGED = 4 * STAGE_BYTES };
+/* On an H100, two of the least pieces are already quicker than the driver's own staging. */
+enum { STAGE_BYTES = 2 << 20, LEAST_PIECE = 256 << 10 };
 
-typedef struct courier {
+typedef struct shipment {
     const ig_gpu *gpu;
     const ig_gpu_copy *whole;
-    atomic_size_t *next; /* the first byte that nobody has taken */
-    void *stage;
-    int code;
-} courier;
+    size_t piece_bytes;
+    atomic_int code; /* of a piece that failed */
+} shipment;
 
-static void *carry_pieces(void *job) {
-    courier *self = job;
+static void carry_piece(void *argument, int64_t index, int courier) {
+    shipment *self = argument;
     const ig_gpu_copy *whole = self->whole;
-    while (self->code == 0) {
-        size_t first = atomic_fetch_add(self->next, STAGE_BYTES);
-        if (first >= whole->bytes) break;
-        size_t bytes = whole->bytes - first < STAGE_BYTES ? whole->bytes - first : STAGE_BYTES;
-        char *host = (char *)whole->host + first;
-        ig_gpu_copy piece = {whole->memory, whole->offset + first, self->stage, bytes,
-                             whole->to_device};
-        if (whole->to_device) memcpy(self->stage, host, bytes);
-        self->code = self->gpu->driver->copy(self->gpu->device, &piece);
-        if (!whole->to_device && self->code == 0) memcpy(host, self->stage, bytes);
-    }
-    return NULL;
+    size_t first = (size_t)index * self->piece_bytes, left = whole->bytes - first;
+    size_t bytes = left < self->piece_bytes ? left : self->piece_bytes;
+    char *host = (char *)whole->host + first;
+    void *stage = self->gpu->stages[courier].host;
+    ig_gpu_copy piece = {whole->memory, whole->offset + first, stage, bytes, whole->to_device};
+    if (whole->to_device) memcpy(stage, host, bytes);
+    int code = self->gpu->driver->copy(self->gpu->device, &piece);
+    if (code)
+        self->code = code;
+    else if (!whole->to_device)
+        memcpy(host, stage, bytes);
 }
 
-/* How many couriers a copy gets, once they have their stages. */
-static int hire(ig_gpu *gpu, const ig_gpu_copy *copy) {
-    if (copy->bytes < LEAST_STAGED || gpu->driver->is_pinned(gpu->device, copy->host)) return 0;
-    int wanted = gpu->host->settings.threads;
-    if (wanted > IG_MOST_WORKERS) wanted = IG_MOST_WORKERS;
-    if ((size_t)wanted > copy->bytes / STAGE_BYTES / 2)
-        wanted = (int)(copy->bytes / STAGE_BYTES / 2);
-    while (gpu->stage_count < wanted &&
+/* Whether there is a pool of `count` couriers, and a stage for each of the first `busy`. */
+static bool hire(ig_gpu *gpu, int count, int busy) {
+    while (gpu->stage_count < busy &&
            gpu->driver->pin(gpu->device, STAGE_BYTES, &gpu->stages[gpu->stage_count]) == 0)
         gpu->stage_count++;
-    return wanted < gpu->stage_count ? wanted : gpu->stage_count;
+    if (ig_pool_threads(gpu->couriers) != count) {
+        ig_pool_free(gpu->couriers);
+        gpu->couriers = ig_pool_new(count);
+    }
+    return gpu->stage_count >= busy;
 }
 
 static int transfer(ig_gpu *gpu, const ig_gpu_copy *copy) {
-    int count = hire(gpu, copy);
-    if (count < 2) return gpu->driver->copy(gpu->device, copy);
-    atomic_size_t next = 0;
-    courier couriers[IG_MOST_WORKERS];
-    for (int i = 0; i < count; i++)
-        couriers[i] = (courier){gpu, copy, &next, gpu->stages[i].host, 0};
-    ig_gpu_side_by_side(carry_pieces, couriers, sizeof *couriers, count);
-    for (int i = 0; i < count; i++)
-        if (couriers[i].code) return couriers[i].code;
-    return 0;
+    int count = (int)ig_lesser(gpu->host->settings.threads, IG_MOST_COURIERS);
+    int64_t bytes = (int64_t)copy->bytes;
+    int64_t piece = ig_lesser(ig_divide_up(bytes, count * LEAST_PIECE) * LEAST_PIECE, STAGE_BYTES);
+    int64_t pieces = ig_divide_up(bytes, piece);
+    if (count == 1 || bytes < 2 * LEAST_PIECE || gpu->driver->is_pinned(gpu->device, copy->host) ||
+        !hire(gpu, count, (int)ig_lesser(count, pieces)))
+        return gpu->driver->copy(gpu->device, copy);
+    shipment job = {gpu, copy, (size_t)piece, 0};
+    ig_pool_run(gpu->couriers, pieces, carry_piece, &job);
+    return job.code;
 }
 
 ig_status ig_gpu_upload(void *state, void *memory, const void *host, size_t bytes) {

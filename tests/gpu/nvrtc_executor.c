@@ -28,8 +28,9 @@ static ig_status open_compiler(int index, void **device, ig_gpu_traits *traits) 
         return ig_fail(IG_NO_DEVICE, "cuda: NVRTC was not found");
     if (!ig_nvrtc_targets(ARCHITECTURE) || ig_nvrtc_targets(10))
         return ig_fail(IG_DEVICE_LOST, "cuda: NVRTC's architectures were misread");
-    /* With one unit, small cases take the paths that large ones take on a real card. */
-    *traits = (ig_gpu_traits){ARCHITECTURE, 1, 48 << 10, 227 << 10, 4096, true, true, ""};
+    /* With one unit and a small cache, small cases take the paths that large ones take on a real
+     * card. */
+    *traits = (ig_gpu_traits){ARCHITECTURE, 1, 48 << 10, 227 << 10, 64 << 10, 4096, true, true, ""};
     return IG_OK;
 }
 

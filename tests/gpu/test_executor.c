@@ -84,7 +84,7 @@ static void a_second_context_finds_kernels_on_disk(void **state) {
 
 static void transfers_keep_every_byte(void **state) {
     (void)state;
-    const size_t sizes[] = {1, 4097, (8 << 20) - 1, 8 << 20, (37 << 20) + 5};
+    const size_t sizes[] = {1, 4097, (512 << 10) - 1, 512 << 10, (5 << 20) + 3, (37 << 20) + 5};
     assert_int_equal(ig_set_threads(context, 3), IG_OK);
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         size_t size = sizes[i];

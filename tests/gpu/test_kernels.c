@@ -76,6 +76,27 @@ static ig_tensor *weighted(const trial *given) {
     return ig_cast(ig_bitwise_right_shift_scalar(ig_abs(sum), 2), IG_U8);
 }
 
+/* Every op that takes four bytes at once, on bytes that are often equal or at their extremes. */
+static ig_tensor *bytewise(const trial *given) {
+    static ig_tensor *(*const comparisons[])(ig_tensor *, ig_tensor *) = {
+        ig_equal, ig_not_equal, ig_lower, ig_lower_equal, ig_greater, ig_greater_equal};
+    ig_tensor *x = noise_tensor(given->device, (ig_dtype)given->choice, given->shape, 1, 0);
+    ig_tensor *a = ig_slice_dim(x, 1, 0, -3, 1), *b = ig_slice_dim(x, 1, 3, IG_END, 1), *all = a;
+    for (size_t i = 0; i < COUNT_OF(comparisons); i++) {
+        ig_tensor *other = i % 2 ? ig_sub(b, all) : ig_bitwise_not(ig_add(all, b));
+        all = ig_mask_where(ig_add_scalar(all, 77), comparisons[i](a, b), other);
+    }
+    return ig_bitwise_xor(all, ig_bitwise_or(ig_bitwise_and_scalar(a, 90), b));
+}
+
+/* A sum of neighbours that wraps, and is then compared four at once. */
+static ig_tensor *neighboured(const trial *given) {
+    ig_tensor *x = noise_tensor(given->device, (ig_dtype)given->choice, given->shape, 1, 0);
+    ig_tensor *sum = ig_slice_dim(x, 1, 0, -6, 1), *own = sum;
+    for (int i = 1; i < 6; i++) sum = ig_add(sum, ig_slice_dim(x, 1, i, i - 6, 1));
+    return ig_lower(sum, own);
+}
+
 static ig_tensor *strided(const trial *given) {
     ig_tensor *x = input(given, 1, 0);
     return ig_sub(ig_slice_dim(x, 1, 0, -1, given->choice),
@@ -106,6 +127,10 @@ static void maps(void **state) {
     check(stencil, IG_DIMS(300, 509), 0, 0);
     check(stencil, IG_DIMS(2000, 69), 0, 0);
     for (int i = 0; i < 8; i++) check(weighted, IG_DIMS(300, 1021 + i), i / 3 % 2, i);
+    for (int i = 0; i < 2; i++) {
+        check(bytewise, IG_DIMS(500, 1021), 0, i ? IG_I8 : IG_U8);
+        check(neighboured, IG_DIMS(300, 1021), 0, i ? IG_I8 : IG_U8);
+    }
     check(strided, IG_DIMS(300, 1536), 0, 3);
     check(strided, IG_DIMS(300, 1001), 0, -1);
     check(strided, IG_DIMS(300, 1001), 0, -4);
@@ -114,6 +139,8 @@ static void maps(void **state) {
     check(transposed, IG_DIMS(3, 203, 171), 1, IG_U8);
     check(transposed, IG_DIMS(131, 5, 149), 0, IG_F32);
     check(transposed, IG_DIMS(3, 200003), 0, IG_I16);
+    check(transposed, IG_DIMS(100003, 5), 0, IG_U8);
+    check(transposed, IG_DIMS(40, 1003, 7), 1, IG_I64);
     check(joined, IG_DIMS(300, 333), 0, 0);
     check(divided, IG_DIMS(300, 333), 0, 0);
 }
@@ -192,6 +219,11 @@ static ig_tensor *scattered_to_many(const trial *given) {
 /* Too large a target for bins, and every thread meets the others in a few words. */
 static ig_tensor *scattered_in_a_crowd(const trial *given) { return scatter_into(given, 20011, 5); }
 
+/* Too large a target for an H100's cache, so that the updates go in passes. */
+static ig_tensor *scattered_far(const trial *given) {
+    return scatter_into(given, 7000003, 7000003);
+}
+
 /* Whole slices are placed, so one index serves many updates. */
 static ig_tensor *assigned(const trial *given) {
     trial target = *given;
@@ -204,7 +236,6 @@ static ig_tensor *assigned(const trial *given) {
                       input(given, 2, 0), IG_UPDATE_SET);
 }
 
-/* Long runs of updates have one target. */
 static ig_tensor *selected(const trial *given) {
     ig_tensor *mask = ig_equal_scalar(
         noise_tensor(given->device, IG_I32, given->shape, 3, (uint64_t)given->choice), 0);
@@ -225,9 +256,25 @@ static void scatters(void **state) {
     check(scattered_to_few, IG_DIMS(5000, 20), 1, IG_UPDATE_SET);
     check(assigned, IG_DIMS(3, 1001, 67), 1, 900);
     check(assigned, IG_DIMS(2, 50003), 1, 5);
+    check(assigned, IG_DIMS(70, 3), 0, 5000);
+    check(counted, IG_DIMS(200003), 0, 8000);
+    check(scattered_far, IG_DIMS(3600007), 0, IG_UPDATE_SET);
+    check(scattered_far, IG_DIMS(3600007), 0, IG_UPDATE_ADD);
+    check(scattered_to_few, IG_DIMS(5, 100003), 0, IG_UPDATE_ADD);
+}
+
+static ig_tensor *distinct(const trial *given) {
+    ig_tensor *x = input(given, 1, 0);
+    return ig_unique(ig_mul(x, x));
+}
+
+static void selections(void **state) {
+    (void)state;
     check(selected, IG_DIMS(3, 100003), 0, 2);
     check(selected, IG_DIMS(3, 100003), 0, 1000);
-    check(counted, IG_DIMS(200003), 0, 8000);
+    check(selected, IG_DIMS(4097), 0, 1);
+    check(selected, IG_DIMS(4500007), 0, 3);
+    for (int i = 0; i < 3; i++) check(distinct, IG_DIMS(7, 10007), 0, 0);
 }
 
 /* Squares of noise repeat in the narrow dtypes, which tests stability. */
@@ -325,10 +372,15 @@ int main(int count, char **words) {
     gpu = open_device(words[1], &context);
     reference = ig_device_get(context, "reference");
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(maps),   cmocka_unit_test(reductions),
-        cmocka_unit_test(scans),  cmocka_unit_test(scatters),
-        cmocka_unit_test(sorts),  cmocka_unit_test(matmuls),
-        cmocka_unit_test(floats), cmocka_unit_test(float_scatters_keep_extremes),
+        cmocka_unit_test(maps),
+        cmocka_unit_test(reductions),
+        cmocka_unit_test(scans),
+        cmocka_unit_test(scatters),
+        cmocka_unit_test(sorts),
+        cmocka_unit_test(matmuls),
+        cmocka_unit_test(selections),
+        cmocka_unit_test(floats),
+        cmocka_unit_test(float_scatters_keep_extremes),
     };
     int failed = cmocka_run_group_tests(tests, NULL, NULL);
     ig_context_free(context);

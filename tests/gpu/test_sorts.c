@@ -110,6 +110,9 @@ static void short_rows(void **state) {
     (void)state;
     check(EXTREMES, 1000, 13, 0);
     check(FEW, 5, 512, 40);
+    check(RANDOM, 1001, 300, 0);
+    check(FEW, 9001, 29, 7);
+    check(EXTREMES, 70001, 3, 0);
 }
 
 static void rows_in_a_tile(void **state) {

@@ -12,7 +12,7 @@
 
 enum { OUT_OF_MEMORY = 2, NO_DEVICE = 100, INVALID_SOURCE = 300, NO_LIBRARY = -1 };
 enum { SHARED_BYTES = 8, MULTIPROCESSORS = 16, MAJOR = 75, MINOR = 76 }; /* of a device */
-enum { DYNAMIC_BYTES = 97 };                                             /* likewise */
+enum { CACHE_BYTES = 38, DYNAMIC_BYTES = 97 };                           /* likewise */
 enum { MEMORY_TYPE = 2, HOST_MEMORY = 1 };                               /* of a pointer */
 enum { NON_BLOCKING = 1, DEVICE_MAPPED = 2, PARAMETER_BYTES = 4096 };
 #define THREAD_STREAM ((void *)2) /* NOLINT(performance-no-int-to-ptr): the API's own constant */
@@ -110,6 +110,7 @@ static ig_status open_device(int index, void **state, ig_gpu_traits *traits) {
         .units = attribute(handle, MULTIPROCESSORS),
         .shared_bytes = attribute(handle, SHARED_BYTES),
         .dynamic_bytes = attribute(handle, DYNAMIC_BYTES),
+        .cache_bytes = attribute(handle, CACHE_BYTES),
         .parameter_bytes = PARAMETER_BYTES,
         .wide_atomics = true,
         .doubles = true,
@@ -158,11 +159,19 @@ static void unpin(void *device, ig_pinned pinned) {
     if (ig_cuda_enter(device) == 0) ig_cuda_leave(ig_cuda.cuMemFreeHost(pinned.host));
 }
 
-static bool is_pinned(void *device, const void *host) {
+/* 0 for memory that CUDA does not know. The call for a single attribute would fail on that, which
+ * the host's sanitizer would report. */
+static unsigned memory_type(const void *address) {
     unsigned type = 0;
-    if (ig_cuda_enter(device) == 0)
-        ig_cuda_leave(ig_cuda.cuPointerGetAttribute(&type, MEMORY_TYPE, host));
-    return type == HOST_MEMORY;
+    ig_cuda.cuPointerGetAttributes(1, (int[]){MEMORY_TYPE}, (void *[]){&type}, address);
+    return type;
+}
+
+static bool is_pinned(void *device, const void *host) {
+    if (ig_cuda_enter(device) != 0) return false;
+    bool pinned = memory_type(host) == HOST_MEMORY;
+    ig_cuda_leave(0);
+    return pinned;
 }
 
 static int copy(void *device, const ig_gpu_copy *job) {
@@ -263,7 +272,7 @@ static ig_status admit(void *state, const void *address) {
     unsigned type = 0;
     int code = ig_cuda_enter(gpu->device);
     if (code == 0) {
-        ig_cuda.cuPointerGetAttribute(&type, MEMORY_TYPE, address);
+        type = memory_type(address);
         code = ig_cuda_leave(ig_cuda.cuCtxSynchronize());
     }
     if (code || type) return ig_gpu_check(gpu, code, "waiting for other libraries");
@@ -289,7 +298,7 @@ static void release_kept(int index, void *memory) {
     ig_cuda.cuDevicePrimaryCtxRelease_v2(device.handle); /* for `keep` */
 }
 
-static const ig_sharing sharing = {IG_MARGIN, 16, admit, keep, release_kept};
+static const ig_sharing sharing = {IG_MARGIN, IG_VECTOR_BYTES, admit, keep, release_kept};
 
 static ig_status open_executor(ig_host *host, int index, void **state) {
     return ig_gpu_open(&driver, host, index, state);

@@ -37,7 +37,7 @@ typedef struct ig_cuda_node {
     X(cuMemHostAlloc, void **, size_t, unsigned)                                                   \
     X(cuMemFreeHost, void *)                                                                       \
     X(cuMemHostGetDevicePointer_v2, void **, void *, unsigned)                                     \
-    X(cuPointerGetAttribute, void *, int, const void *)                                            \
+    X(cuPointerGetAttributes, unsigned, int *, void **, const void *)                              \
     X(cuMemcpyHtoDAsync_v2, void *, const void *, size_t, void *)                                  \
     X(cuMemcpyDtoHAsync_v2, void *, const void *, size_t, void *)                                  \
     X(cuModuleLoadData, void **, const void *)                                                     \

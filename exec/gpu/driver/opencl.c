@@ -344,12 +344,15 @@ static int launch(void *device, const ig_gpu_batch *batch) {
     return code;
 }
 
-/* Reading the flags is itself the wait, and they are cleared only after a fault. */
+/* Reading the flags is itself the wait, and they are cleared only if one was set. */
 static int finish(void *state, uint8_t *faults, size_t count) {
     opencl_device *device = state;
     if (count == 0) return api.clFinish(device->queue);
     int code = copy(device, &(ig_gpu_copy){device->flags, IG_MARGIN, faults, count, false});
-    if (code || memchr(faults, 1, count)) device->flag_count = 0;
+    size_t zeros = 0;
+    while (zeros < count && !faults[zeros]) zeros++;
+    if (code || (zeros < count && clear(device->queue, device->flags, IG_MARGIN + count)))
+        device->flag_count = 0; /* the next run gets new ones */
     return code;
 }
 

@@ -36,7 +36,7 @@ static ig_phrase packed_bytes(const ig_group *group, int index) {
 
 /* The four lanes of a load from this one on, with zeros in those that are not live. */
 static ig_phrase live_bytes(const ig_group *group, ig_phrase word) {
-    return ig_phrase_of("ig_first_bytes(%s, whole ? 4 : extent - c%d - lane)", word.text,
+    return ig_phrase_of("ig_first_bytes(%s, whole ? 4 : (int)(extent - c%d) - lane)", word.text,
                         group->layout->last);
 }
 

@@ -1,10 +1,10 @@
 #include "exec/gpu/generate/group.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "exec/gpu/generate/taps.h"
 #include "exec/gpu/generate/widen.h"
+#include "exec/gpu/generate/words.h"
 
 /* Loads that differ only in their offsets, by at most this, share their words. */
 enum { MOST_SPREAD_BYTES = 32 };
@@ -23,6 +23,7 @@ typedef struct ig_group_writer {
     ig_builder *builder;
     int lanes;
     ig_small_value *small; /* for each instruction */
+    ig_word_source *words; /* likewise */
     int window_count;
     window windows[IG_MAX_ACCESSES];
     window *window_of[IG_MAX_ACCESSES];
@@ -30,6 +31,15 @@ typedef struct ig_group_writer {
 
 static bool is_chosen(const ig_group *group, int index) {
     return !group->chosen || group->chosen[index];
+}
+
+void ig_choose_operands(const ig_kernel *kernel, bool *chosen, bool through_scan) {
+    for (int i = kernel->instruction_count - 1; i >= 0; i--) {
+        const ig_instruction *instruction = &kernel->instructions[i];
+        if (!chosen[i] || (instruction->op == IG_OP_SCAN && !through_scan)) continue;
+        for (int j = 0; j < 3 && instruction->operands[j] != IG_NONE; j++)
+            chosen[instruction->operands[j]] = true;
+    }
 }
 
 static bool is_staged(const ig_group *group, const ig_instruction *load) {
@@ -92,8 +102,7 @@ static bool can_join(const writer *self, const window *open, int index) {
     int64_t spread = ig_larger(open->highest, offset) - ig_lesser(open->lowest, offset);
     return first->buffer == access->buffer && spread * width <= MOST_SPREAD_BYTES &&
            width == ig_width(self->kernel->instructions[open->load].dtype) &&
-           !memcmp(first->map.strides, access->map.strides,
-                   (size_t)self->kernel->rank * sizeof(int64_t));
+           ig_have_same_strides(self->kernel, first, access);
 }
 
 static void place_in_window(writer *self, int index) {
@@ -140,22 +149,26 @@ static void write_array(const writer *self, int index, bool shifted) {
             ig_buffer_pointer(builder, number, "u8", false).text, width, last.text);
 }
 
+/* Wider pieces are fewer loads but more arithmetic. On an H100 stencils gain, and reductions lose.
+ */
+static int piece_bytes(const writer *self) { return self->kernel->kind == IG_KERNEL_MAP ? 8 : 4; }
+
 static void write_window(const writer *self, window *span) {
     int index = span->load, width = ig_width(self->kernel->instructions[index].dtype);
     const ig_access *access = access_of(self->kernel, index);
     int64_t start = window_start(self, span), shift = start - access->map.offset;
     int64_t last = span->highest + ig_larger(0, lane_stride(self, index) * (self->lanes - 1));
-    int words = (int)ig_divide_up((last - start + 1) * width, 4);
+    int bytes = (int)(last - start + 1) * width, words = (int)ig_divide_up(bytes, 4);
     int alignment = ig_alignment(self->layout, access, shift, width);
     ig_write_position(self->layout, ig_phrase_of("p%d", index).text, "ix", &access->map, shift);
     write_array(self, index, alignment < 4);
-    ig_line(self->builder, "u32 w%d[%d] = {0};", index, words + 1);
+    ig_line(self->builder, "u32 w%d[%d] = {0};", index, words + 3);
     if (alignment >= 4)
         ig_line(self->builder, "ig_load_aligned(w%d, %d, a%d, p%d, %d);", index, words, index,
                 index, alignment);
     else
-        ig_line(self->builder, "ig_load_around(w%d, %d, a%d, p%d, %d);", index, words, index, index,
-                self->kernel->kind == IG_KERNEL_MAP);
+        ig_line(self->builder, "ig_load_around(w%d, %d, a%d, p%d, %d);", index, bytes, index, index,
+                piece_bytes(self));
     span->shifted_words = alignment < 4 ? words : 0;
 }
 
@@ -167,6 +180,8 @@ static const char *iota_type(const ig_instruction *iota) {
 static void write_declaration(const writer *self, int index) {
     const ig_instruction *instruction = &self->kernel->instructions[index];
     if (instruction->op == IG_OP_CHECK) ig_line(self->builder, "bool bad%d = false;", index);
+    if (self->words[index] == IG_FROM_LANES)
+        ig_line(self->builder, "u32 o%d[%d];", index, self->lanes);
     if (instruction->access == IG_NONE) return;
     window *span = self->window_of[instruction->access];
     if (span && span->load == index) write_window(self, span);
@@ -229,6 +244,8 @@ static void write_value(const writer *self, int index) {
         ig_text_append(&source->text, ")", 1);
     }
     ig_text_append(&source->text, ";\n", 2);
+    if (self->words[index] == IG_FROM_LANES)
+        ig_line(self->builder, "o%d[lane] = t%d;", index, index);
     if (instruction->row_value && !self->group->stage->per_point)
         ig_line(self->builder, "r%d[%s] = v%d;", index, ig_row_slot(self->layout), index);
 }
@@ -279,8 +296,11 @@ static void write_store(const writer *self, int index) {
         /* An edge unpacks the same words, so that the lanes need not outlive them. */
         element = ig_phrase_of("ig_element_u%d(s%d, lane)", 8 * width, index);
         ig_line(builder, "u32 s%d[%d];", index, bytes / 4);
-        ig_line(builder, "IG_UNROLL for (int i = 0; i < %d; i++) s%d[i] = ig_word_%d(o%d, i);",
-                bytes / 4, index, 8 * width, index);
+        if (self->words[self->kernel->instructions[index].operands[0]] == IG_FROM_WORDS)
+            ig_write_words(self->group, self->words, index);
+        else
+            ig_line(builder, "IG_UNROLL for (int i = 0; i < %d; i++) s%d[i] = ig_word_%d(o%d, i);",
+                    bytes / 4, index, 8 * width, index);
         ig_line(builder, "if (whole) {");
         ig_line(builder, "ig_store_aligned(%s + p%d, s%d, %d);", pointer.text, index, index,
                 bytes / 4);
@@ -313,36 +333,43 @@ static void write_each(const writer *self, void (*write)(const writer *self, int
         if (is_chosen(self->group, stage->instructions[i])) write(self, stage->instructions[i]);
 }
 
+static void write_all(writer *self) {
+    const ig_group *group = self->group;
+    int last = self->layout->last;
+    for (int i = 0; i < group->stage->count; i++) {
+        int index = group->stage->instructions[i];
+        if (self->kernel->instructions[index].op == IG_OP_LOAD && is_chosen(group, index))
+            place_in_window(self, index);
+    }
+    ig_find_small_values(self->kernel, self->small);
+    ig_find_words(group, self->words);
+    if (self->lanes > 1)
+        ig_line(self->builder, "const bool whole = !ragged || (c%d >= 0 && c%d + %d <= extent);",
+                last, last, self->lanes);
+    write_each(self, write_declaration);
+    for (const window *span = self->windows; span < self->windows + self->window_count; span++)
+        if (span->shifted_words)
+            ig_line(self->builder, "ig_shift_into_place(w%d, %d, a%d, p%d, %d);", span->load,
+                    span->shifted_words, span->load, span->load, piece_bytes(self));
+    begin_lanes(self);
+    write_each(self, write_instruction);
+    ig_line(self->builder, "}");
+    write_each(self, write_effect);
+}
+
 void ig_write_group(const ig_group *given) {
-    ig_group copy = *given, *group = &copy;
-    const ig_gpu_layout *layout = group->layout;
-    writer self = {.group = group,
+    ig_group group = *given;
+    const ig_gpu_layout *layout = group.layout;
+    size_t count = (size_t)layout->kernel->instruction_count;
+    writer self = {.group = &group,
                    .layout = layout,
                    .kernel = layout->kernel,
                    .builder = layout->builder,
-                   .lanes = lanes_of(group)};
-    group->writer = &self;
-    self.small = ig_find_small_values(self.kernel);
-    if (!self.small) {
-        self.builder->source.text.failed = true;
-        return;
-    }
-    for (int i = 0; i < group->stage->count; i++) {
-        int index = group->stage->instructions[i];
-        if (self.kernel->instructions[index].op == IG_OP_LOAD && is_chosen(group, index))
-            place_in_window(&self, index);
-    }
-    if (self.lanes > 1)
-        ig_line(self.builder, "const bool whole = !ragged || (c%d >= 0 && c%d + %d <= extent);",
-                layout->last, layout->last, self.lanes);
-    write_each(&self, write_declaration);
-    for (const window *span = self.windows; span < self.windows + self.window_count; span++)
-        if (span->shifted_words)
-            ig_line(self.builder, "ig_shift_into_place(w%d, %d, a%d, p%d);", span->load,
-                    span->shifted_words, span->load, span->load);
-    begin_lanes(&self);
-    write_each(&self, write_instruction);
-    ig_line(self.builder, "}");
-    write_each(&self, write_effect);
+                   .lanes = lanes_of(&group),
+                   .small = ig_scrap(layout->builder, count * sizeof *self.small),
+                   .words = ig_scrap(layout->builder, count * sizeof *self.words)};
+    group.writer = &self;
+    if (self.small && self.words) write_all(&self);
     free(self.small);
+    free(self.words);
 }

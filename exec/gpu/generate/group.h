@@ -27,6 +27,9 @@ struct ig_group {
 
 void ig_write_group(const ig_group *given);
 
+/* Adds the operands of the chosen instructions, but none through a scan that is already done. */
+void ig_choose_operands(const ig_kernel *kernel, bool *chosen, bool through_scan);
+
 /* Whether each lane has a row of its own, rather than a point of one row. */
 static inline bool ig_lanes_are_rows(const ig_gpu_layout *layout) {
     return !ig_is_row_axis(layout->kernel, layout->last);

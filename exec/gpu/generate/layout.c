@@ -82,6 +82,26 @@ int ig_alignment(const ig_gpu_layout *layout, const ig_access *access, int64_t s
     return 1 << __builtin_ctzll((uint64_t)terms * (uint64_t)width | IG_VECTOR_BYTES);
 }
 
+static bool scatters_lanes(const ig_gpu_layout *layout, const ig_instruction *store) {
+    const ig_access *access = &layout->kernel->accesses[store->access];
+    int64_t stride = access->map.strides[layout->last];
+    int width = ig_width(store->dtype), bytes = width * layout->lanes;
+    if (stride != 1) return stride != 0;
+    return ig_alignment(layout, access, 0, width) < bytes;
+}
+
+void ig_fit_lanes_to_stores(ig_gpu_layout *layout) {
+    const ig_kernel *kernel = layout->kernel;
+    for (const ig_stage *stage = kernel->stages; stage < kernel->stages + kernel->stage_count;
+         stage++)
+        for (int i = 0; stage->per_point && i < stage->count; i++) {
+            const ig_instruction *store = &kernel->instructions[stage->instructions[i]];
+            while (store->op == IG_OP_STORE && layout->lanes > 1 && scatters_lanes(layout, store))
+                layout->lanes /= 2;
+        }
+    if (layout->lanes == 1) layout->anchor = NULL;
+}
+
 void ig_begin_kernel(const ig_gpu_layout *layout) {
     ig_builder *builder = layout->builder;
     ig_include(builder, layout->wide ? "typedef i64 ix;\ntypedef u64 ux;\n"

@@ -5,10 +5,11 @@
 #ifndef INGOT_EXEC_GPU_GENERATE_LAYOUT_H
 #define INGOT_EXEC_GPU_GENERATE_LAYOUT_H
 
+#include <string.h>
+
 #include "exec/gpu/builder.h"
 
 enum {
-    IG_VECTOR_BYTES = 16,
     IG_NEAR_STRIDE = 4,   /* lanes no further apart than this are loaded together */
     IG_LIGHT_KERNEL = 32, /* instructions; with one lane it mostly waits for its loads */
 };
@@ -27,6 +28,9 @@ typedef struct ig_gpu_layout {
 /* Chooses the index type and the lanes. Fewer than `least_points` points get one lane, which
  * compiles soonest and spreads them over the most threads. */
 ig_gpu_layout ig_choose_layout(ig_builder *builder, const ig_kernel *kernel, int64_t least_points);
+/* Leaves no more lanes than every store of a point can write as one vector. Lanes that are stored
+ * one by one do not coalesce, which costs several times what fewer lanes do. */
+void ig_fit_lanes_to_stores(ig_gpu_layout *layout);
 /* The points at which groups of one lane would keep the device busy. */
 int64_t ig_busy_points(const ig_builder *builder);
 
@@ -34,6 +38,11 @@ static inline unsigned ig_all_axes(const ig_kernel *kernel) { return (1U << kern
 
 static inline bool ig_is_near(int64_t stride) {
     return stride != 0 && stride >= -IG_NEAR_STRIDE && stride <= IG_NEAR_STRIDE;
+}
+
+static inline bool ig_have_same_strides(const ig_kernel *kernel, const ig_access *a,
+                                        const ig_access *b) {
+    return !memcmp(a->map.strides, b->map.strides, (size_t)kernel->rank * sizeof(int64_t));
 }
 
 /* The unsigned type that an element of `dtype` is moved as. */

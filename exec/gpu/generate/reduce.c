@@ -273,6 +273,7 @@ static int divisible_accumulators(const ig_kernel *kernel) {
 
 void ig_write_reduce(ig_builder *builder, const ig_kernel *kernel) {
     reduction self = {.layout = ig_choose_layout(builder, kernel, IG_LEAST_TEAM_POINTS)};
+    ig_fit_lanes_to_stores(&self.layout);
     ig_teams *teams = &self.teams;
     *teams = ig_teams_of(&self.layout);
     size_teams(&self.layout, teams);

@@ -23,20 +23,9 @@ typedef struct scan {
     const ig_instruction *sink;
     int depth;
     int64_t span; /* the groups in a part */
-    bool looks_back;
     size_t scratch;
     bool *before, *after; /* the instructions on either side of the scan */
 } scan;
-
-/* Adds the operands of the chosen instructions, but none through a scan that is already done. */
-static void choose_operands(const ig_kernel *kernel, bool *chosen, bool through_scan) {
-    for (int i = kernel->instruction_count - 1; i >= 0; i--) {
-        const ig_instruction *instruction = &kernel->instructions[i];
-        if (!chosen[i] || (instruction->op == IG_OP_SCAN && !through_scan)) continue;
-        for (int j = 0; j < 3 && instruction->operands[j] != IG_NONE; j++)
-            chosen[instruction->operands[j]] = true;
-    }
-}
 
 /* A value that both sides need is computed twice, which is cheaper than holding it. */
 static void divide_instructions(const scan *self) {
@@ -48,8 +37,8 @@ static void divide_instructions(const scan *self) {
         self->after[i] =
             instruction->op == IG_OP_STORE || (instruction->op == IG_OP_CHECK && !early_check);
     }
-    choose_operands(kernel, self->before, true);
-    choose_operands(kernel, self->after, false);
+    ig_choose_operands(kernel, self->before, true);
+    ig_choose_operands(kernel, self->after, false);
 }
 
 static void write_input(const ig_group *group, int index) {
@@ -88,12 +77,11 @@ static void begin_scan(const scan *self) {
     const ig_gpu_layout *layout = &self->layout;
     ig_builder *builder = layout->builder;
     ig_begin_kernel(layout);
-    ig_define_accumulator(builder, self->sink->combine, self->sink->dtype);
-    ig_define(builder, "IG_EXCHANGE", "%s", ig_exchange_function(self->sink->dtype));
+    ig_include_team_scan(builder, self->sink->combine, self->sink->dtype);
     ig_define(builder, "IG_ACROSS", "%d", ig_lanes_are_rows(layout));
     ig_define(builder, "IG_LANES", "%d", layout->lanes);
     ig_define(builder, "IG_DEPTH", "%d", self->depth);
-    if (self->looks_back) ig_include(builder, ig_embedded_look_back);
+    if (self->teams.looks_back) ig_include(builder, ig_embedded_look_back);
     ig_include(builder, ig_embedded_scan_round);
     ig_write_teams(layout, &self->teams);
     ig_line(builder, "IG_VALUE values[IG_DEPTH][IG_LANES], carry[%d];", ig_row_slots(layout));
@@ -158,12 +146,12 @@ static void write_scan(const scan *self) {
     ig_builder *builder = layout->builder;
     begin_scan(self);
     if (!ig_lanes_are_rows(layout)) ig_line(builder, "IG_SHARED IG_VALUE totals[IG_TOTALS];");
-    if (self->teams.parts > 1 && !self->looks_back) write_carry_from_totals(self);
+    if (self->teams.parts > 1 && !self->teams.looks_back) write_carry_from_totals(self);
     begin_rounds(self);
     write_side(self, false);
     if (ig_lanes_are_rows(layout)) {
         ig_line(builder, "ig_scan_round(values, carry, relay, near, far);");
-    } else if (self->looks_back) {
+    } else if (self->teams.looks_back) {
         ig_phrase states = ig_scratch_pointer(builder, self->scratch, "u64");
         ig_line(builder,
                 "ig_scan_round(values, carry, relay, team, totals, %s + 2 * row * %s, part);",
@@ -174,15 +162,6 @@ static void write_scan(const scan *self) {
     write_side(self, true);
     ig_line(builder, "}");
     end_scan(self);
-}
-
-static void write_clearing(ig_builder *builder, size_t scratch, int64_t bytes) {
-    int64_t words = bytes / (int)sizeof(uint64_t);
-    ig_line(builder, "const i64 word = (i64)IG_BLOCK_INDEX * %d + IG_THREAD;", IG_BLOCK);
-    ig_line(builder, "if (word >= %s) return;",
-            ig_template_parameter(&builder->source, words).text);
-    ig_line(builder, "%s[word] = 0;", ig_scratch_pointer(builder, scratch, "u64").text);
-    ig_end_launch(builder, ig_divide_up(words, IG_BLOCK), IG_BLOCK);
 }
 
 static void size_teams(scan *self) {
@@ -207,23 +186,20 @@ static void cut_rows(scan *self) {
     self->span = rounds * round;
     if (rounds <= FEW_ROUNDS || blocks >= 2 * traits->units) return;
     /* Timing decides how a look-back groups its terms, which would show in floats. */
-    self->looks_back = traits->architecture && !ig_is_float(self->sink->dtype) &&
-                       !ig_lanes_are_rows(&self->layout);
+    self->teams.looks_back = traits->architecture && !ig_is_float(self->sink->dtype) &&
+                             !ig_lanes_are_rows(&self->layout);
     self->span =
-        self->looks_back ? round : ig_divide_up(rounds, 8 * traits->units / blocks) * round;
+        self->teams.looks_back ? round : ig_divide_up(rounds, 8 * traits->units / blocks) * round;
     teams->parts = ig_divide_up(teams->length, self->span);
 }
 
 void ig_write_scan(ig_builder *builder, const ig_kernel *kernel) {
     scan self = {.layout = ig_choose_layout(builder, kernel, IG_LEAST_TEAM_POINTS),
                  .sink = ig_find_instruction(kernel, IG_OP_SCAN),
-                 .before = calloc(2, (size_t)kernel->instruction_count)};
-    if (!self.before) {
-        builder->source.text.failed = true;
-        ig_end_launch(builder, 0, IG_BLOCK);
-        return;
-    }
+                 .before = ig_scrap(builder, 2 * (size_t)kernel->instruction_count)};
+    if (!self.before) return;
     self.after = self.before + kernel->instruction_count;
+    ig_fit_lanes_to_stores(&self.layout);
     self.teams = ig_teams_of(&self.layout);
     divide_instructions(&self);
     size_teams(&self);
@@ -231,8 +207,8 @@ void ig_write_scan(ig_builder *builder, const ig_kernel *kernel) {
     if (self.teams.parts > 1) {
         int64_t cells = self.teams.parts * self.teams.rows * ig_row_slots(&self.layout);
         self.scratch = ig_reserve_scratch(builder, cells * STATE_BYTES);
-        if (self.looks_back)
-            write_clearing(builder, self.scratch, cells * STATE_BYTES);
+        if (self.teams.looks_back)
+            ig_write_clearing(builder, self.scratch, cells * STATE_BYTES);
         else
             write_totals(&self);
     }

@@ -1,6 +1,10 @@
 /* Kernels that scatter. Updates accumulate by atomics, through bins in shared memory where the
  * target is small. Where order matters, as it does to floats and when the last update wins, or
  * where the device lacks the atomics, there are other methods. */
+#include "exec/gpu/generate/scatter.h"
+
+#include <stdlib.h>
+
 #include "exec/gpu/generate/skeletons.h"
 #include "exec/gpu/generate/team.h"
 
@@ -9,118 +13,51 @@ enum {
     MOST_SPREAD = 5,     /* 32 bins for an element, one for each bank */
     UPDATES_PER_BIN = 2, /* the least that repay clearing and emptying it */
     BLOCKS_PER_UNIT = 4, /* that have room for their bins and registers at once */
-    CROWD = 8,           /* updates for each element, from which most votes are not worth casting */
     SHORT_ROW = 32,      /* one thread goes through it sooner than three launches do */
     TALLY_BITS = 62,     /* that a limb's sum may fill */
     MOST_TALLIED = 32,   /* bits in the length of a row */
+    MOST_PASSES = 8,     /* over the updates */
 };
 
-extern const char ig_embedded_accumulate[], ig_embedded_ballots[], ig_embedded_tallies[];
+extern const char ig_embedded_accumulate[], ig_embedded_tallies[];
 
-typedef enum method {
-    ATOMIC,
-    BINNED,
-    SERIAL, /* a thread for each row */
-    /* Three launches: the updates to an element clear its ballot, raise it to the last coordinate
-     * among them, and store if that is theirs. */
-    CLEAR_BALLOTS,
-    VOTE,
-    STORE_WINNERS,
-    /* Four launches that add floats, as tallies.inc describes. */
-    CLEAR_TALLIES,
-    SCALE_TALLIES,
-    ADD_TO_TALLIES,
-    SETTLE_TALLIES,
-} method;
-
-typedef struct scatter {
-    ig_gpu_layout layout;
-    const ig_instruction *sink;
-    int buffer;
-    ig_dtype dtype; /* unsigned where the sign makes no difference */
-    method method;
-    size_t scratch; /* ballots or tallies */
-    int limb_bits;
-    unsigned along; /* axes whose updates share one ballot, as they share their indices */
-    bool crowded;
-} scatter;
-
-static ig_phrase target_pointer(const scatter *self) {
-    return ig_buffer_pointer(self->layout.builder, self->buffer, ig_dtype_name(self->dtype), true);
+ig_phrase ig_target_pointer(const ig_scatterer *self) {
+    return ig_buffer_pointer(self->layout.builder, self->target->buffer, ig_dtype_name(self->dtype),
+                             true);
 }
 
-static ig_phrase lane_coordinate(const ig_gpu_layout *layout, int axis) {
-    return ig_phrase_of(axis == layout->last ? "(c%d + lane)" : "c%d", axis);
+ig_phrase ig_update_value(const ig_scatterer *self, const ig_group *group) {
+    ig_phrase value = ig_operand(group, (int)(self->sink - self->layout.kernel->instructions), 1);
+    if (!ig_is_float(self->sink->dtype) || ig_is_float(self->dtype)) return value;
+    return ig_phrase_of("ig_%s_to_bits(%s)", ig_dtype_name(self->sink->dtype), value.text);
 }
 
-static void write_election(const scatter *self, const char *value) {
-    const ig_gpu_layout *layout = &self->layout;
-    ig_builder *builder = layout->builder;
-    const int64_t *strides = layout->kernel->accesses[self->sink->access].map.strides;
-    ig_line(builder, "IG_GLOBAL u32 *ballot = %s + at;",
-            ig_scratch_pointer(builder, self->scratch, "u32").text);
-    for (int axis = 0; axis <= layout->last; axis++)
-        if (self->along >> axis & 1)
-            ig_line(builder, "ballot -= %s * %s;", lane_coordinate(layout, axis).text,
-                    ig_index_number(layout, strides[axis]).text);
-    ig_line(builder, "const u32 vote = (u32)%s;",
-            lane_coordinate(layout, __builtin_ctz(layout->kernel->row_axes)).text);
-    if (self->method == CLEAR_BALLOTS)
-        ig_line(builder, "if (!ig_is_followed(at)) *ballot = 0;");
-    else if (self->method == VOTE)
-        ig_line(builder, "if (!ig_is_followed(at)) ig_vote(ballot, vote, %s);",
-                ig_template_parameter(&builder->source, self->crowded).text);
-    else
-        ig_line(builder, "if (*ballot == vote) %s[at] = %s;", target_pointer(self).text, value);
-}
-
-/* Enough that all which is cut off a row's updates is less than one rounding of the largest. */
-static int limbs_of(const scatter *self) { return self->dtype == IG_F64 ? 3 : 2; }
-
-static void write_tally(const scatter *self, const char *value) {
-    ig_builder *builder = self->layout.builder;
-    ig_line(builder, "IG_GLOBAL u64 *tally = %s + (i64)at * (IG_LIMBS + 1);",
-            ig_scratch_pointer(builder, self->scratch, "u64").text);
-    if (self->method == CLEAR_TALLIES)
-        ig_line(builder, "ig_clear_tally(tally);");
-    else if (self->method == SCALE_TALLIES)
-        ig_line(builder, "ig_scale_tally(tally, %s);", value);
-    else if (self->method == ADD_TO_TALLIES)
-        ig_line(builder, "ig_add_to_tally(tally, %s, (int)%s);", value,
-                ig_template_parameter(&builder->source, self->limb_bits).text);
-    else
-        ig_line(builder, "ig_settle_tally(tally, %s + at, (int)%s);", target_pointer(self).text,
-                ig_template_parameter(&builder->source, self->limb_bits).text);
+/* Atomics that miss the cache are several times slower than reading the updates again. So where
+ * they are many and scattered, and reach a few times what it holds, each pass over the updates
+ * takes one range of indices. On an H100, half of the cache for a range is best. */
+static int64_t passes_for(const ig_scatterer *self) {
+    const ig_kernel *kernel = self->layout.kernel;
+    int64_t cache = self->layout.builder->traits->cache_bytes;
+    int64_t passes = cache ? ig_divide_up(self->reach, cache / 2) : 1;
+    bool many = ig_kernel_points(kernel, kernel->row_axes) >= self->target->limit / 2;
+    bool scattered = kernel->instructions[self->sink->operands[0]].varies >> self->layout.last & 1;
+    return many && scattered && passes > 1 && passes <= MOST_PASSES ? passes : 1;
 }
 
 static void write_sink(const ig_group *group, int index) {
-    const scatter *self = group->context;
+    const ig_scatterer *self = group->context;
     ig_builder *builder = self->layout.builder;
-    ig_phrase value = ig_operand(group, index, 1);
-    if (ig_is_float(self->sink->dtype) && !ig_is_float(self->dtype))
-        value = ig_phrase_of("ig_%s_to_bits(%s)", ig_dtype_name(self->sink->dtype), value.text);
-    ig_line(builder, "if (live) {");
+    ig_phrase which = ig_operand(group, index, 0);
+    if (passes_for(self) > 1)
+        ig_line(builder, "if (live & ((ux)((ix)%s - pass * range) < (ux)range)) {", which.text);
+    else
+        ig_line(builder, "if (live) {");
     ig_line(builder, "const ix at = %s;", ig_indexed_position(group, index).text);
-    if (self->method == ATOMIC) {
-        ig_line(builder, "ig_accumulate(%s + at, %s);", target_pointer(self).text, value.text);
-    } else if (self->method == BINNED) {
-        ig_line(builder, "ig_add_to_bin(bins, (int)at, spread, %s);", value.text);
-    } else if (self->method >= CLEAR_TALLIES) {
-        write_tally(self, value.text);
-    } else if (self->method != SERIAL) {
-        write_election(self, value.text);
-    } else if (self->sink->combine == IG_OP_STORE) {
-        ig_line(builder, "%s[at] = %s;", target_pointer(self).text, value.text);
-    } else {
-        ig_phrase target = target_pointer(self);
-        ig_line(builder, "%s[at] = %s(%s[at], %s);", target.text,
-                ig_combine_function(self->sink->combine, self->dtype).text, target.text,
-                value.text);
-    }
+    self->write_update(self, which.text, ig_update_value(self, group).text);
     ig_line(builder, "}");
 }
 
-static void write_updates(const scatter *self, unsigned axes) {
+static void write_updates(const ig_scatterer *self, unsigned axes) {
     ig_write_coordinates(&self->layout, axes, "group");
     ig_write_group(&(ig_group){.layout = &self->layout,
                                .stage = self->layout.kernel->stages,
@@ -128,7 +65,33 @@ static void write_updates(const scatter *self, unsigned axes) {
                                .context = self});
 }
 
-static void include_accumulate(const scatter *self) {
+void ig_write_each_update(const ig_scatterer *given, const char *source) {
+    ig_scatterer self = *given;
+    const ig_gpu_layout *layout = &self.layout;
+    ig_builder *builder = layout->builder;
+    /* Where neighbouring points have neighbouring targets, threads of one lane coalesce. */
+    if (ig_is_near(self.target->map.strides[layout->last])) self.layout.lanes = 1;
+    unsigned axes = ig_all_axes(layout->kernel);
+    int64_t groups = ig_group_count(layout, axes), blocks = ig_divide_up(groups, IG_BLOCK);
+    int64_t passes = passes_for(&self);
+    ig_begin_kernel(layout);
+    if (source) ig_include(builder, source);
+    ig_line(builder, "ix block = IG_BLOCK_INDEX, pass = block;");
+    if (passes > 1) {
+        ig_line(builder, "block = %s;", ig_take(layout, "pass", blocks).text);
+        ig_line(builder, "const ix range = %s;",
+                ig_index_number(layout, ig_divide_up(self.target->limit, passes)).text);
+    }
+    if (self.backward)
+        ig_line(builder, "block = %s - block;", ig_index_number(layout, blocks - 1).text);
+    ig_line(builder, "const ix group = block * %d + IG_THREAD;", IG_BLOCK);
+    ig_line(builder, "if (group >= %s) return;", ig_index_number(layout, groups).text);
+    write_updates(&self, axes);
+    ig_end_launch(builder, blocks * passes, IG_BLOCK);
+}
+
+/* What accumulate.inc needs. */
+static void define_atomics(const ig_scatterer *self) {
     ig_builder *builder = self->layout.builder;
     ig_op combine = self->sink->combine;
     int width = ig_width(self->dtype), word = width == 8 ? 8 : 4;
@@ -142,59 +105,40 @@ static void include_accumulate(const scatter *self) {
         ig_define(builder, "IG_TO_BITS", "ig_%s_to_bits", ig_dtype_name(self->dtype));
     } else if (combine != IG_OP_MUL) {
         ig_define(builder, "IG_ATOMIC", "ig_atomic_%s_%d", ig_ops[combine].name, 8 * word);
+        ig_define(builder, "IG_POST", "ig_post_%s_%d", ig_ops[combine].name, 8 * word);
     }
-    if (self->method == BINNED) ig_define(builder, "IG_BIN_BYTES", "%d", BIN_BYTES);
-    ig_include(builder, ig_embedded_accumulate);
 }
 
-static void include_tallies(const scatter *self) {
+static void accumulate(const ig_scatterer *self, const char *index, const char *value) {
+    (void)index;
+    ig_line(self->layout.builder, "ig_accumulate(%s + at, %s);", ig_target_pointer(self).text,
+            value);
+}
+
+static void write_atomic(ig_scatterer *self) {
+    self->write_update = accumulate;
+    self->reach = self->target->limit * llabs(self->target->step) * ig_width(self->dtype);
+    define_atomics(self);
+    ig_write_each_update(self, ig_embedded_accumulate);
+}
+
+static void combine_alone(const ig_scatterer *self, const char *index, const char *value) {
     ig_builder *builder = self->layout.builder;
-    ig_define(builder, "IG_VALUE", "%s", ig_dtype_name(self->dtype));
-    ig_define(builder, "IG_LIMBS", "%d", limbs_of(self));
-    ig_include(builder, ig_embedded_tallies);
+    ig_phrase target = ig_target_pointer(self);
+    (void)index;
+    if (self->sink->combine == IG_OP_STORE)
+        ig_line(builder, "%s[at] = %s;", target.text, value);
+    else
+        ig_line(builder, "%s[at] = %s(%s[at], %s);", target.text,
+                ig_combine_function(self->sink->combine, self->dtype).text, target.text, value);
 }
 
-static void write_flat(scatter *self, method how) {
-    const ig_gpu_layout *layout = &self->layout;
-    ig_builder *builder = layout->builder;
-    unsigned axes = ig_all_axes(layout->kernel);
-    int64_t groups = ig_group_count(layout, axes), blocks = ig_divide_up(groups, IG_BLOCK);
-    self->method = how;
-    ig_begin_kernel(layout);
-    if (how == ATOMIC) include_accumulate(self);
-    if (how >= CLEAR_TALLIES) include_tallies(self);
-    if (how == CLEAR_BALLOTS || how == VOTE) ig_include(builder, ig_embedded_ballots);
-    ig_phrase block = ig_phrase_of("(ix)IG_BLOCK_INDEX");
-    if (how == VOTE) /* the likely winners go first */
-        block = ig_phrase_of("(%s - IG_BLOCK_INDEX)", ig_index_number(layout, blocks - 1).text);
-    ig_line(builder, "const ix group = %s * %d + IG_THREAD;", block.text, IG_BLOCK);
-    ig_line(builder, "if (group >= %s) return;", ig_index_number(layout, groups).text);
-    write_updates(self, axes);
-    ig_end_launch(builder, blocks, IG_BLOCK);
-}
-
-/* The voting leaves out the axes along which the indices stay the same. */
-static void write_elected(scatter *self, int64_t count) {
-    ig_builder *builder = self->layout.builder;
-    ig_kernel voters = *self->layout.kernel;
-    self->scratch = ig_reserve_scratch(builder, count * (int)sizeof(uint32_t));
-    self->crowded = ig_kernel_points(&voters, ig_all_axes(&voters)) / CROWD >= count;
-    scatter voting = *self;
-    self->along = ig_all_axes(&voters) & ~voters.row_axes &
-                  ~voters.instructions[self->sink->operands[0]].varies;
-    for (int axis = 0; axis < voters.rank; axis++)
-        if (self->along >> axis & 1) voters.sizes[axis] = 1;
-    voting.layout = ig_choose_layout(builder, &voters, ig_busy_points(builder));
-    write_flat(&voting, CLEAR_BALLOTS);
-    write_flat(&voting, VOTE);
-    write_flat(self, STORE_WINNERS);
-}
-
-static void write_serial(scatter *self) {
+/* A thread for each row. */
+static void write_serial(ig_scatterer *self) {
     ig_gpu_layout *layout = &self->layout;
     ig_builder *builder = layout->builder;
     layout->lanes = 1;
-    self->method = SERIAL;
+    self->write_update = combine_alone;
     ig_teams teams = ig_teams_of(layout);
     ig_begin_kernel(layout);
     ig_write_teams(layout, &teams);
@@ -205,13 +149,18 @@ static void write_serial(scatter *self) {
 }
 
 /* Whether it adds a constant, as counting does, and all its updates together fit 32 bits. */
-static bool has_small_sums(const scatter *self, int64_t points) {
+static bool has_small_sums(const ig_scatterer *self, int64_t points) {
     const ig_instruction *update = &self->layout.kernel->instructions[self->sink->operands[1]];
     return self->sink->combine == IG_OP_ADD && update->op == IG_OP_CONSTANT &&
            update->immediate <= UINT32_MAX / (uint64_t)points;
 }
 
-static void write_binned(scatter *self, int64_t count, int64_t room) {
+static void add_to_bin(const ig_scatterer *self, const char *index, const char *value) {
+    (void)index;
+    ig_line(self->layout.builder, "ig_add_to_bin(bins, (int)at, spread, %s);", value);
+}
+
+static void write_binned(ig_scatterer *self, int64_t count, int64_t room) {
     const ig_gpu_layout *layout = &self->layout;
     ig_builder *builder = layout->builder;
     unsigned axes = ig_all_axes(layout->kernel);
@@ -223,10 +172,12 @@ static void write_binned(scatter *self, int64_t count, int64_t room) {
     int spread = 0;
     while (spread < MOST_SPREAD && count << (spread + 1) <= most_bins) spread++;
 
-    self->method = BINNED;
+    self->write_update = add_to_bin;
     if (has_small_sums(self, points)) ig_define(builder, "IG_SMALL_SUMS", "1");
     ig_begin_kernel(layout);
-    include_accumulate(self);
+    define_atomics(self);
+    ig_define(builder, "IG_BIN_BYTES", "%d", BIN_BYTES);
+    ig_include(builder, ig_embedded_accumulate);
     ig_line(builder, "IG_SHARED ig_bin bins[IG_BIN_BYTES / sizeof(ig_bin)];");
     ig_line(builder, "const int count = (int)%s;", ig_index_number(layout, count).text);
     ig_line(builder, "const int spread = (int)%s;", ig_index_number(layout, spread).text);
@@ -240,52 +191,80 @@ static void write_binned(scatter *self, int64_t count, int64_t room) {
             IG_BLOCK);
     write_updates(self, axes);
     ig_line(builder, "}");
-    ig_line(builder, "ig_empty_bins(bins, count, spread, %s);", target_pointer(self).text);
+    ig_line(builder, "ig_empty_bins(bins, count, spread, %s);", ig_target_pointer(self).text);
     ig_end_launch(builder, blocks, IG_BLOCK);
 }
 
-/* A thread for each row is quicker where rows are short, or fill the device by themselves. */
-static bool wants_tallies(const scatter *self, int64_t points, int64_t length) {
-    const ig_builder *builder = self->layout.builder;
-    return ig_is_float(self->dtype) && self->sink->combine == IG_OP_ADD && length > SHORT_ROW &&
-           ig_log2_up(length) <= MOST_TALLIED && points / length < ig_busy_points(builder) &&
-           builder->traits->doubles && builder->traits->wide_atomics;
+static bool can_tally(const ig_scatterer *self, int64_t length) {
+    const ig_gpu_traits *traits = self->layout.builder->traits;
+    return ig_is_float(self->dtype) && self->sink->combine == IG_OP_ADD &&
+           ig_log2_up(length) <= MOST_TALLIED && traits->doubles && traits->wide_atomics;
 }
 
-static void write_tallied(scatter *self, int64_t count, int64_t length) {
+/* One of the four launches that tallies.inc describes. */
+typedef struct tallying {
+    const char *function;
+    size_t tallies; /* in scratch memory */
+    int limb_bits;
+} tallying;
+
+static void visit_tally(const ig_scatterer *self, const char *index, const char *value) {
+    const tallying *launch = self->method;
+    ig_builder *builder = self->layout.builder;
+    ig_phrase tallies = ig_scratch_pointer(builder, launch->tallies, "u64");
+    (void)index;
+    ig_line(builder, "%s(%s + (i64)at * (IG_LIMBS + 1), %s, (int)%s, %s + at);", launch->function,
+            tallies.text, value, ig_template_parameter(&builder->source, launch->limb_bits).text,
+            ig_target_pointer(self).text);
+}
+
+static void write_tallied(ig_scatterer *self, int64_t count, int64_t length) {
+    static const char *const functions[] = {"ig_clear_tally", "ig_scale_tally", "ig_add_to_tally",
+                                            "ig_settle_tally"};
+    ig_builder *builder = self->layout.builder;
+    /* Enough that all which is cut off a row's updates is less than one rounding of the largest. */
+    int limbs = self->dtype == IG_F64 ? 3 : 2;
+    tallying launch = {.tallies =
+                           ig_reserve_scratch(builder, count * (limbs + 1) * (int)sizeof(uint64_t)),
+                       .limb_bits = TALLY_BITS - ig_log2_up(length)};
     self->layout.lanes = 1;
-    self->limb_bits = TALLY_BITS - ig_log2_up(length);
-    self->scratch = ig_reserve_scratch(self->layout.builder,
-                                       count * (limbs_of(self) + 1) * (int)sizeof(uint64_t));
-    for (method how = CLEAR_TALLIES; how <= SETTLE_TALLIES; how++) write_flat(self, how);
+    self->write_update = visit_tally;
+    self->method = &launch;
+    for (size_t i = 0; i < sizeof functions / sizeof *functions; i++) {
+        launch.function = functions[i];
+        ig_define(builder, "IG_VALUE", "%s", ig_dtype_name(self->dtype));
+        ig_define(builder, "IG_LIMBS", "%d", limbs);
+        ig_write_each_update(self, ig_embedded_tallies);
+    }
+    self->method = NULL;
 }
 
 void ig_write_scatter(ig_builder *builder, const ig_kernel *kernel) {
     const ig_instruction *sink = ig_find_instruction(kernel, IG_OP_SCATTER);
     int width = ig_width(sink->dtype);
+    bool sets = sink->combine == IG_OP_STORE;
     bool ordered = sink->combine == IG_OP_MINIMUM || sink->combine == IG_OP_MAXIMUM;
-    bool rounds = ig_is_float(sink->dtype) && !ordered && sink->combine != IG_OP_STORE;
-    scatter self = {.layout = ig_choose_layout(builder, kernel, ig_busy_points(builder)),
-                    .sink = sink,
-                    .buffer = kernel->accesses[sink->access].buffer,
-                    .dtype = ordered || rounds ? sink->dtype : ig_integer_dtype(width, false)};
-    int64_t count = builder->plan->buffers[self.buffer].count;
+    bool rounds = ig_is_float(sink->dtype) && !ordered && !sets;
+    ig_scatterer self = {.layout = ig_choose_layout(builder, kernel, ig_busy_points(builder)),
+                         .sink = sink,
+                         .target = &kernel->accesses[sink->access],
+                         .dtype = ordered || rounds ? sink->dtype : ig_integer_dtype(width, false)};
+    int64_t count = builder->plan->buffers[self.target->buffer].count;
     int64_t points = ig_kernel_points(kernel, ig_all_axes(kernel));
     int64_t length = ig_kernel_points(kernel, kernel->row_axes);
     int64_t room = BIN_BYTES / (has_small_sums(&self, points) ? 4 : ig_larger(width, 4));
+    bool is_short = length <= SHORT_ROW, rows_suffice = points / length >= ig_busy_points(builder);
 
-    if (sink->combine == IG_OP_STORE && length > SHORT_ROW && length <= UINT32_MAX) {
-        write_elected(&self, count);
-    } else if (wants_tallies(&self, points, length)) {
+    if (sets && !is_short && length <= UINT32_MAX)
+        ig_write_election(&self);
+    else if (!is_short && !rows_suffice && can_tally(&self, length))
         write_tallied(&self, count, length);
-    } else if (sink->combine == IG_OP_STORE || rounds ||
-               (width == 8 && !builder->traits->wide_atomics)) {
+    else if (sets || rounds || (is_short && rows_suffice) ||
+             (width == 8 && !builder->traits->wide_atomics))
         write_serial(&self);
-    } else if (sink->combine != IG_OP_MUL && !ig_is_float(self.dtype) && count <= room &&
-               length > SHORT_ROW &&
-               points >= ig_larger(ig_busy_points(builder), 8 * UPDATES_PER_BIN * count)) {
+    else if (sink->combine != IG_OP_MUL && !ig_is_float(self.dtype) && count <= room && !is_short &&
+             points >= ig_larger(ig_busy_points(builder), 8 * UPDATES_PER_BIN * count))
         write_binned(&self, count, room);
-    } else {
-        write_flat(&self, ATOMIC);
-    }
+    else
+        write_atomic(&self);
 }

@@ -136,12 +136,20 @@ static bool repays(const weighted_sum *sum) {
     return saved >= LEAST_SAVED;
 }
 
+static bool find_taps(const ig_group *group, int index, weighted_sum *sum) {
+    if (!ends_a_sum(group->layout->kernel, index) || !take_apart(group, index, sum)) return false;
+    qsort(sum->taps, (size_t)sum->tap_count, sizeof *sum->taps, by_place);
+    return repays(sum);
+}
+
+bool ig_has_taps(const ig_group *group, int index) {
+    return find_taps(group, index, &(weighted_sum){0});
+}
+
 bool ig_write_taps(const ig_group *group, int index) {
     ig_builder *builder = group->layout->builder;
     weighted_sum sum = {0};
-    if (!ends_a_sum(group->layout->kernel, index) || !take_apart(group, index, &sum)) return false;
-    qsort(sum.taps, (size_t)sum.tap_count, sizeof *sum.taps, by_place);
-    if (!repays(&sum)) return false;
+    if (!find_taps(group, index, &sum)) return false;
 
     ig_include(builder, ig_embedded_byte_sums);
     ig_line(builder, "u32 t%d = 0;", index);

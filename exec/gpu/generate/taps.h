@@ -5,7 +5,10 @@
 
 #include "exec/gpu/generate/group.h"
 
-/* If the instruction ends such a sum, declares the u32 t<index>: the sum before it is wrapped to
+/* Whether the instruction ends such a sum. */
+bool ig_has_taps(const ig_group *group, int index);
+
+/* If it does, declares the u32 t<index>: the sum before it is wrapped to
  * its dtype. The compiler then drops the steps that led to it. */
 bool ig_write_taps(const ig_group *group, int index);
 

@@ -1,5 +1,7 @@
 #include "exec/gpu/generate/team.h"
 
+extern const char ig_embedded_scan_team[];
+
 ig_teams ig_teams_of(const ig_gpu_layout *layout) {
     const ig_kernel *kernel = layout->kernel;
     return (ig_teams){
@@ -36,7 +38,8 @@ void ig_write_teams(const ig_gpu_layout *layout, const ig_teams *teams) {
         ig_line(builder, "ix row = IG_THREAD >> team_bits;");
     }
     if (teams->parts > 1) {
-        ig_line(builder, "ix part = IG_BLOCK_INDEX;");
+        ig_line(builder, "ix part = %s;",
+                teams->looks_back ? "ig_take_ticket()" : "IG_BLOCK_INDEX");
         ig_line(builder, "row += %s * width;", ig_take(layout, "part", ig_row_blocks(teams)).text);
     } else {
         ig_line(builder, "const ix part = 0;");
@@ -53,4 +56,10 @@ void ig_define_accumulator(ig_builder *builder, ig_op combine, ig_dtype dtype) {
     ig_define(builder, "IG_VALUE", "%s", ig_dtype_name(dtype));
     ig_define(builder, "IG_COMBINE", "%s", ig_combine_function(combine, dtype).text);
     ig_define(builder, "IG_IDENTITY", "(%s)", ig_literal(dtype, ig_identity(combine, dtype)).text);
+}
+
+void ig_include_team_scan(ig_builder *builder, ig_op combine, ig_dtype dtype) {
+    ig_define_accumulator(builder, combine, dtype);
+    ig_define(builder, "IG_EXCHANGE", "%s", ig_exchange_function(dtype));
+    ig_include(builder, ig_embedded_scan_team);
 }

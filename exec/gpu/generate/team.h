@@ -17,6 +17,7 @@ typedef struct ig_teams {
     int64_t length; /* the groups in a row */
     int size;       /* a power of two, up to IG_BLOCK */
     int64_t parts;
+    bool looks_back; /* a part waits for those before it, so they must start in order */
 } ig_teams;
 
 /* Teams of one, on whole rows. */
@@ -48,5 +49,7 @@ static inline ig_phrase ig_combine_function(ig_op combine, ig_dtype dtype) {
 
 /* Defines IG_VALUE, IG_COMBINE and IG_IDENTITY. */
 void ig_define_accumulator(ig_builder *builder, ig_op combine, ig_dtype dtype);
+/* Defines them, and ig_scan_team. */
+void ig_include_team_scan(ig_builder *builder, ig_op combine, ig_dtype dtype);
 
 #endif

@@ -1,7 +1,5 @@
 #include "exec/gpu/generate/widen.h"
 
-#include <stdlib.h>
-
 static bool is_small(ig_dtype dtype) { return !ig_is_float(dtype) && ig_width(dtype) < 4; }
 
 /* Whether the op gives the same in an i32, provided that its result fits its own dtype. */
@@ -38,11 +36,9 @@ static ig_small_value judge(const ig_kernel *kernel, const ig_small_value *value
     return ig_interval_fits(range, dtype) ? (ig_small_value){range, true} : unknown;
 }
 
-ig_small_value *ig_find_small_values(const ig_kernel *kernel) {
-    ig_small_value *values = calloc((size_t)kernel->instruction_count, sizeof *values);
-    for (int i = 0; values && i < kernel->instruction_count; i++)
+void ig_find_small_values(const ig_kernel *kernel, ig_small_value *values) {
+    for (int i = 0; i < kernel->instruction_count; i++)
         values[i] = judge(kernel, values, &kernel->instructions[i]);
-    return values;
 }
 
 void ig_print_widened(ig_template *source, const ig_instruction *instruction,

@@ -11,8 +11,8 @@ typedef struct ig_small_value {
     bool widened;
 } ig_small_value;
 
-/* One for each instruction, for the caller to free; or NULL if memory runs out. */
-ig_small_value *ig_find_small_values(const ig_kernel *kernel);
+/* Fills in one for each instruction. */
+void ig_find_small_values(const ig_kernel *kernel, ig_small_value *values);
 
 /* As ig_print_expression, for an instruction that is widened. */
 void ig_print_widened(ig_template *source, const ig_instruction *instruction,

@@ -1,7 +1,7 @@
 /* Accumulates into memory that other threads accumulate into. The kernel defines IG_VALUE, its
  * IG_BITS, IG_COMBINE, IG_IDENTITY and IG_ADDS; IG_WORD, the same type at 32 bits or more; and
- * IG_ATOMIC, where an instruction combines words. For floats it defines IG_FROM_BITS and
- * IG_TO_BITS. */
+ * IG_ATOMIC and IG_POST, where an instruction combines words. For floats it defines IG_FROM_BITS
+ * and IG_TO_BITS. */
 #ifndef IG_FROM_BITS
 #define IG_FROM_BITS (IG_VALUE)
 #define IG_TO_BITS (ig_cell)
@@ -17,7 +17,7 @@ typedef u32 ig_cell;
 
 IG_FUNCTION void ig_accumulate(IG_GLOBAL IG_VALUE *target, IG_VALUE value) {
 #if IG_BITS >= 32 && defined(IG_ATOMIC)
-    IG_ATOMIC(target, value);
+    IG_POST(target, value);
 #else
     const u32 excess = (u32)(size_t)target % sizeof(ig_cell), shift = 8 * excess;
     IG_GLOBAL ig_cell *cell = (IG_GLOBAL ig_cell *)((IG_GLOBAL u8 *)target - excess);
@@ -30,7 +30,9 @@ IG_FUNCTION void ig_accumulate(IG_GLOBAL IG_VALUE *target, IG_VALUE value) {
         addend = ((old ^ addend ^ (old + addend)) & (0xFFFFFFFFU / ones - 1)) * ones;
     }
 #else
-    for (ig_cell old = *(volatile IG_GLOBAL ig_cell *)cell;;) {
+    /* A stale value will do, from the nearest cache: an update that leaves it as it is does the
+     * same to every later one. */
+    for (ig_cell old = *cell;;) {
         ig_cell combined = IG_TO_BITS(IG_COMBINE(IG_FROM_BITS(old >> shift), value)) & ones;
         ig_cell wanted = (old & ~(ones << shift)) | combined << shift;
         ig_cell found = wanted == old ? old : IG_SWAP_IF(cell, old, wanted);

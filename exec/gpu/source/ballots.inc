@@ -13,5 +13,5 @@ IG_FUNCTION bool ig_is_followed(ix at) {
 }
 
 IG_FUNCTION void ig_vote(IG_GLOBAL u32 *ballot, u32 vote, bool crowded) {
-    if (!crowded || *(volatile IG_GLOBAL u32 *)ballot < vote) ig_atomic_maximum_32(ballot, vote);
+    if (!crowded || *(volatile IG_GLOBAL u32 *)ballot < vote) ig_post_maximum_32(ballot, vote);
 }

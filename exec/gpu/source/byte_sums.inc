@@ -35,8 +35,8 @@ IG_FUNCTION u32 ig_distances_i8_i8(u32 a, u32 b, u32 sum) {
 }
 
 /* Keeps the first `count` bytes of a word; `count` may be negative, or more than 4. */
-IG_FUNCTION u32 ig_first_bytes(u32 word, ix count) {
-    return count >= 4 ? word : count <= 0 ? 0 : word & ((1U << 8 * (int)count) - 1);
+IG_FUNCTION u32 ig_first_bytes(u32 word, int count) {
+    return count >= 4 ? word : count <= 0 ? 0 : word & ((1U << 8 * count) - 1);
 }
 
 /* Where to start a word that covers `length` bytes from `first` on, so that neighbouring lanes

@@ -56,6 +56,17 @@ IG_FUNCTION void ig_ring(i64 bell) {
         *(volatile u32 *)(bell & ~1LL) = 1;
 }
 
+static __device__ u32 ig_started_blocks;
+
+/* Numbers the blocks in the order that they start, which that of their indices need not be. So a
+ * block may wait for one with a lower ticket. The last sets the counter back to zero. */
+IG_FUNCTION int ig_take_ticket() {
+    __shared__ u32 ticket;
+    if (threadIdx.x == 0) ticket = atomicInc(&ig_started_blocks, gridDim.x - 1);
+    __syncthreads();
+    return (int)ticket;
+}
+
 #define IG_POPCOUNT_32(a) __popc(a)
 #define IG_POPCOUNT_64(a) __popcll(a)
 #define IG_LEADING_ZEROS_32(a) __clz((i32)(a))
@@ -64,6 +75,7 @@ IG_FUNCTION void ig_ring(i64 bell) {
 #define IG_MUL_HIGH_I64(a, b) __mul64hi(a, b)
 #define IG_MUL_HIGH_U64(a, b) __umul64hi(a, b)
 #define IG_FUNNEL(low, high, bits) __funnelshift_r(low, high, bits)
+#define ig_prefetch(address) asm volatile("prefetch.global.L2 [%0];" ::"l"(address))
 
 #define IG_MATH_f32(function, a) function##f(a)
 #define IG_MATH_f64(function, a) function(a)
@@ -81,3 +93,20 @@ IG_FUNCTION void ig_ring(i64 bell) {
 #define ig_atomic_swap_if_32 atomicCAS
 #define ig_atomic_swap_if_64 atomicCAS
 #define ig_atomic_or_32 atomicOr
+
+/* Atomics on global memory that return nothing. Because of ig_ring's fence, the compiler would have
+ * those above wait for their answers even where they are not used. */
+#define IG_DEFINE_POST(name, type, instruction, constraint)                                        \
+    IG_FUNCTION void ig_post_##name(type *target, type value) {                                    \
+        asm volatile("red.global." instruction " [%0], %1;" ::"l"(target), constraint(value));     \
+    }
+IG_DEFINE_POST(add_32, u32, "add.u32", "r")
+IG_DEFINE_POST(add_64, u64, "add.u64", "l")
+IG_DEFINE_POST(minimum_32, u32, "min.u32", "r")
+IG_DEFINE_POST(minimum_32, i32, "min.s32", "r")
+IG_DEFINE_POST(minimum_64, u64, "min.u64", "l")
+IG_DEFINE_POST(minimum_64, i64, "min.s64", "l")
+IG_DEFINE_POST(maximum_32, u32, "max.u32", "r")
+IG_DEFINE_POST(maximum_32, i32, "max.s32", "r")
+IG_DEFINE_POST(maximum_64, u64, "max.u64", "l")
+IG_DEFINE_POST(maximum_64, i64, "max.s64", "l")

@@ -4,8 +4,18 @@
 #define IG_PRELUDE
 #define IG_QUOTIENT_16(type, a, b) (type)((a) / (b))
 #define IG_QUOTIENT_32(type, a, b) ((a) / (b))
+#if IG_PTX
+/* Left to narrow a 64-bit product itself, the assembler adds a zero to its upper half. */
+IG_FUNCTION u64 ig_mul_wide(u32 a, u32 b) {
+    u64 product;
+    asm("mul.wide.u32 %0, %1, %2;" : "=l"(product) : "r"(a), "r"(b));
+    return product;
+}
+#define IG_MUL_WIDE(a, b) ig_mul_wide((u32)(a), b)
+#else
+#define IG_MUL_WIDE(a, b) ((a) * (b))
+#endif
 
-#define IG_RARELY(condition) __builtin_expect(condition, 0)
 #define IG_UNROLL _Pragma("unroll")
 #define IG_NO_UNROLL _Pragma("unroll 1")
 

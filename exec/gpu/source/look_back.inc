@@ -1,5 +1,5 @@
-/* A scan's single pass, on CUDA alone: a block waits for the blocks before it, which CUDA has
- * started already and OpenCL may not have.
+/* A scan's single pass, on CUDA alone: a block waits for those with lower tickets, which have
+ * started. OpenCL does not promise that those go on meanwhile.
  *
  * Each part of a row has two words, zero at first, with a status above each half of a value. A
  * value counts once its words agree, so no fence is needed. */

@@ -59,3 +59,10 @@ typedef uint __attribute__((may_alias)) u32x1;
 #define ig_atomic_swap_if_32 atomic_cmpxchg
 #define ig_atomic_swap_if_64 atom_cmpxchg
 #define ig_atomic_or_32 atomic_or
+
+#define ig_post_add_32 atomic_add
+#define ig_post_add_64 atom_add
+#define ig_post_minimum_32 atomic_min
+#define ig_post_minimum_64 atom_min
+#define ig_post_maximum_32 atomic_max
+#define ig_post_maximum_64 atom_max

@@ -1,17 +1,5 @@
-/* One round of a team's scan: IG_DEPTH groups of IG_LANES values for each member. The kernel
- * defines those, IG_VALUE, IG_COMBINE, IG_IDENTITY and IG_EXCHANGE. Members are `near` threads
- * apart, and `far` is that times their number. Every accumulator commutes. */
-
-/* Gives what the members before this one hold together, and leaves the team's total in `total`. */
-IG_FUNCTION IG_VALUE ig_scan_team(IG_LOCAL u64 *relay, IG_VALUE *total, int near, int far) {
-    IG_VALUE before = IG_IDENTITY;
-    for (int distance = near; distance < far; distance *= 2) {
-        IG_VALUE other = (IG_VALUE)IG_EXCHANGE(relay, *total, distance);
-        before = IG_COMBINE(before, (IG_THREAD & distance) ? other : IG_IDENTITY);
-        *total = IG_COMBINE(*total, other);
-    }
-    return before;
-}
+/* One round of a team's scan, after scan_team.inc: IG_DEPTH groups of IG_LANES values for each
+ * member. The kernel defines both. */
 
 #if IG_ACROSS
 /* Each lane is a row, of which a member holds IG_DEPTH neighbours. */

@@ -6,6 +6,8 @@
  * The kernel defines IG_LIMBS and IG_VALUE. */
 enum { IG_SETTLED, IG_ONLY_MINUS_ZERO, IG_LEAST_SCALE, IG_NOT_FINITE = IG_LEAST_SCALE + 2047 };
 
+/* The parameters of each of the four. */
+#define IG_VISIT IG_GLOBAL u64 *tally, f64 update, int limb_bits, IG_GLOBAL IG_VALUE *target
 #define IG_SCALE(tally) ((IG_GLOBAL u32 *)(tally))
 
 /* Updates times 2 to this power are below 2^limb_bits. */
@@ -13,20 +15,20 @@ IG_FUNCTION int ig_tally_shift(u32 scale, int limb_bits) {
     return limb_bits + 1022 - (int)(scale - IG_LEAST_SCALE);
 }
 
-IG_FUNCTION void ig_clear_tally(IG_GLOBAL u64 *tally) {
+IG_FUNCTION void ig_clear_tally(IG_VISIT) {
     IG_UNROLL
     for (int word = 0; word <= IG_LIMBS; word++) tally[word] = 0;
 }
 
-IG_FUNCTION void ig_scale_tally(IG_GLOBAL u64 *tally, f64 update) {
+IG_FUNCTION void ig_scale_tally(IG_VISIT) {
     const u64 bits = ig_f64_to_bits(update);
     const u32 scale =
         bits == (u64)1 << 63 ? IG_ONLY_MINUS_ZERO : IG_LEAST_SCALE + (u32)(bits >> 52 & 2047);
-    if (*(volatile IG_GLOBAL u32 *)tally < scale) ig_atomic_maximum_32(IG_SCALE(tally), scale);
+    if (*(volatile IG_GLOBAL u32 *)tally < scale) ig_post_maximum_32(IG_SCALE(tally), scale);
 }
 
 /* Where an update is not finite, two limbs note which infinities were met. A NaN counts as both. */
-IG_FUNCTION void ig_add_to_tally(IG_GLOBAL u64 *tally, f64 update, int limb_bits) {
+IG_FUNCTION void ig_add_to_tally(IG_VISIT) {
     if (*IG_SCALE(tally) == IG_NOT_FINITE) {
         if (!(update < ig_infinity_f64())) tally[1] = 1;
         if (!(update > -ig_infinity_f64())) tally[2] = 1;
@@ -36,13 +38,13 @@ IG_FUNCTION void ig_add_to_tally(IG_GLOBAL u64 *tally, f64 update, int limb_bits
     IG_UNROLL
     for (int limb = 1; limb <= IG_LIMBS; limb++) {
         const i64 whole = (i64)rest;
-        if (whole) ig_atomic_add_64(tally + limb, (u64)whole);
+        if (whole) ig_post_add_64(tally + limb, (u64)whole);
         rest = (rest - (f64)whole) * ig_two_to_f64(limb_bits);
     }
 }
 
 /* The first update to get here adds the tally to the target. */
-IG_FUNCTION void ig_settle_tally(IG_GLOBAL u64 *tally, IG_GLOBAL IG_VALUE *target, int limb_bits) {
+IG_FUNCTION void ig_settle_tally(IG_VISIT) {
     const u32 scale = *(volatile IG_GLOBAL u32 *)tally;
     if (scale < IG_LEAST_SCALE ||
         ig_atomic_swap_if_32(IG_SCALE(tally), scale, (u32)IG_SETTLED) != scale)

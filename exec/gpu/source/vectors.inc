@@ -32,24 +32,24 @@ IG_FUNCTION void ig_load_aligned(u32 *words, int count, ig_array array, ix first
     }
 }
 
-/* Elements of 1 or 2 bytes, from any address, take two steps: this loads the `count + 1` aligned
- * words around them. A branch spares most threads the bounds of each word, but later loads cannot
- * be moved ahead of it, so it does not suit a loop. */
-IG_FUNCTION void ig_load_around(u32 *words, int count, ig_array array, ix first, bool branch) {
-    first &= -(4 / array.width);
-    const ix starts = max(array.last + 1 - 4 * count / array.width, (ix)0);
-    if (!branch || IG_RARELY(array.last >= 0 && (ux)first >= (ux)starts)) {
-        ig_load_aligned(words, count + 1, array, first, 4);
-    } else {
-        array.last = -1;
-        ig_load_aligned(words, count + 1, array, first, 4);
-    }
+/* Elements of 1 or 2 bytes, from any address, take two steps. This loads the aligned pieces, of 4
+ * or 8 bytes, that hold the `bytes` from element `first` on. `words` has three to spare. */
+IG_FUNCTION void ig_load_around(u32 *words, int bytes, ig_array array, ix first, int piece) {
+    const int excess = (u32)first * array.width % piece;
+    first &= -(piece / array.width);
+    IG_UNROLL
+    for (int start = 0; start < bytes + piece - array.width; start += piece)
+        if (start < bytes + excess)
+            ig_load_aligned(words + start / 4, piece / 4, array, first + start / array.width,
+                            piece);
 }
 
-IG_FUNCTION void ig_shift_into_place(u32 *words, int count, ig_array array, ix first) {
+IG_FUNCTION void ig_shift_into_place(u32 *words, int count, ig_array array, ix first, int piece) {
+    const u32 excess = (u32)first * array.width % piece;
     IG_UNROLL
-    for (int i = 0; i < count; i++)
-        words[i] = IG_FUNNEL(words[i], words[i + 1], (u32)first * array.width % 4 * 8);
+    for (int i = 0; i <= count; i++) words[i] = excess & 4 ? words[i + 1] : words[i];
+    IG_UNROLL
+    for (int i = 0; i < count; i++) words[i] = IG_FUNNEL(words[i], words[i + 1], excess % 4 * 8);
 }
 
 #define ig_element_i8(words, i) (i8)((words)[(i) / 4] >> (i) % 4 * 8)

@@ -8,7 +8,7 @@ enum {
     LEAST_DEPTH = 256 /* of a part, for its second launch to pay */
 };
 
-extern const char ig_embedded_matmul_tiles[];
+extern const char ig_embedded_byte_sums[], ig_embedded_matmul_tiles[];
 
 /* The side of a thread's tile: the largest that fits its registers and keeps the device busy. */
 static int choose_span(const ig_product *product) {
@@ -28,6 +28,14 @@ static void define_factor(ig_builder *builder, const char *name, const ig_factor
               llabs(factor->depth_stride) < llabs(factor->outer_stride));
 }
 
+static void define_dot(const ig_product *product) {
+    ig_dtype left = product->left.dtype, right = product->right.dtype;
+    if (ig_width(left) > 1 || ig_width(right) > 1 || ig_width(product->dtype) == 8) return;
+    ig_define(product->builder, "IG_DOT", "ig_dot_%s_%s", ig_dtype_name(left),
+              ig_dtype_name(right));
+    ig_include(product->builder, ig_embedded_byte_sums);
+}
+
 void ig_multiply_in_tiles(const ig_product *product) {
     ig_builder *builder = product->builder;
     int span = choose_span(product);
@@ -38,6 +46,7 @@ void ig_multiply_in_tiles(const ig_product *product) {
     define_factor(builder, "IG_RIGHT", &product->right);
     ig_define(builder, "IG_SUM", "%s", ig_width(product->dtype) < 4 ? "u32" : "IG_RESULT");
     ig_define(builder, "IG_SPAN", "%d", span);
+    define_dot(product);
     ig_include(builder, ig_embedded_matmul_tiles);
     ig_phrase left = ig_buffer_pointer(builder, product->left.buffer, "IG_LEFT", false);
     ig_phrase right = ig_buffer_pointer(builder, product->right.buffer, "IG_RIGHT", false);

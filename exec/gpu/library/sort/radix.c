@@ -128,7 +128,8 @@ static void begin_pass(const passes *run, int index, pass_kernel kernel, int64_t
     ig_sequence to = sequence_at(run, index + 1);
     begin_tiles(sort, sequence_at(run, kernel == PLACING ? 0 : index),
                 kernel == MOVING ? &to : NULL, kernel == MOVING ? run->tile : no_tile);
-    ig_define(builder, "IG_DIGITS", "%d", builder->traits->architecture ? run->digits : 1);
+    bool counts_all = builder->traits->architecture && kernel != MOVING;
+    ig_define(builder, "IG_DIGITS", "%d", counts_all ? run->digits : 1);
     ig_define(builder, "IG_KEEPS_ALL", "%d", kernel != MOVING || to.length == sort->step->length);
     ig_define_parameter(builder, "SEGMENTS", ig_divide_up(sort->step->length, span));
     ig_define_parameter(builder, "SPAN", span);
@@ -141,13 +142,15 @@ static void begin_pass(const passes *run, int index, pass_kernel kernel, int64_t
     if (run->role == ONLY) return;
 
     declare_attempt(run);
-    if (run->role == FALLBACK) {
-        ig_line(builder, "if (!attempt->abandoned) return;");
+    /* Counting may abandon the attempt, and a block's threads must all return or all stay. */
+    if (run->role == ATTEMPT && kernel == COUNTING) {
+        ig_line(builder, "if (attempt->shift < 0) return;");
+        ig_line(builder, "pass.lowest = attempt->shift, pass.shift += pass.lowest;");
         return;
     }
-    /* Counting may abandon the attempt, and a block's threads must all return or all stay. */
-    ig_line(builder, "if (attempt->%s) return;", kernel == COUNTING ? "shift < 0" : "abandoned");
-    ig_line(builder, "pass.lowest = attempt->shift, pass.shift += pass.lowest;");
+    ig_define_parameter(builder, "FALLS_BACK", run->role == FALLBACK); /* both share their code */
+    ig_line(builder, "if (attempt->abandoned != FALLS_BACK) return;");
+    ig_line(builder, "if (!FALLS_BACK) pass.lowest = attempt->shift, pass.shift += pass.lowest;");
 }
 
 static void write_counts(const passes *run, int index) {
@@ -188,7 +191,8 @@ static void write_sweeps(const passes *run) {
         begin_pass(run, i, MOVING, items_in(run->tile));
         define_table(builder, "STATES", run->states[i % 2]);
         define_table(builder, "NEXT_STATES", run->states[1 - i % 2]);
-        ig_line(builder, "ig_sweep(job, pass, STARTS, STATES, NEXT_STATES, tile);");
+        ig_define_parameter(builder, "DIGITS", run->digits);
+        ig_line(builder, "ig_sweep(job, pass, (int)DIGITS, STARTS, STATES, NEXT_STATES, tile);");
         ig_end_launch(builder, segments_in_all(run->sort, items_in(run->tile)), run->tile.threads);
     }
 }

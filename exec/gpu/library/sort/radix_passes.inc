@@ -1,9 +1,9 @@
 /* A radix sort of rows that are longer than a tile. Each pass orders every tile by one digit, and
  * writes each digit's items after those of the tiles before. A table has 256 numbers in a line.
  *
- * On CUDA a block waits for those before it, which have started already, to learn that place. So
- * one count serves all passes, and a pass is one launch. OpenCL promises no such start: there each
- * pass counts its segments first, and a block takes the tiles of a segment in turn. */
+ * On CUDA a block waits for those with lower tickets, to learn that place. So one count serves
+ * all passes, and a pass is one launch. OpenCL does not promise that they go on meanwhile: there
+ * each pass counts its segments first, and a block takes the tiles of a segment in turn. */
 
 typedef struct {
     int segments;      /* of a row; each has a block */
@@ -74,14 +74,17 @@ IG_FUNCTION void ig_place_digits(ig_pass pass, IG_GLOBAL IG_PLACE *table,
 }
 
 /* `places` says, for each digit, how far its items move from their places in the tile. */
+IG_FUNCTION void ig_write_from_tile(ig_sorting job, IG_LOCAL ig_tile *tile, int which, int shift) {
+    const ig_item item = tile->items[which];
+    const IG_PLACE place = tile->places[ig_digit(item, shift)] + which;
+    if (IG_KEEPS_ALL || place < (IG_PLACE)job.kept) ig_write_item(job, place, item);
+}
+
 IG_FUNCTION void ig_write_tile(ig_sorting job, IG_LOCAL ig_tile *tile, ig_step step) {
     IG_UNROLL
     for (int i = 0; i < IG_TILE; i += IG_THREADS)
-        if (step.whole || i < step.count - IG_THREAD) {
-            const ig_item item = tile->items[i + IG_THREAD];
-            const IG_PLACE place = tile->places[ig_digit(item, step.shift)] + i + IG_THREAD;
-            if (IG_KEEPS_ALL || place < (IG_PLACE)job.kept) ig_write_item(job, place, item);
-        }
+        if (step.whole || i < step.count - IG_THREAD)
+            ig_write_from_tile(job, tile, i + IG_THREAD, step.shift);
 }
 
 #if IG_CUDA
@@ -113,38 +116,48 @@ IG_FUNCTION IG_PLACE ig_look_back_for_place(const volatile IG_PLACE *own, int be
     }
 }
 
-IG_FUNCTION void ig_sweep_tile(ig_sorting job, int index, ig_step step, const IG_PLACE *start,
-                               volatile IG_PLACE *state, ig_tile *tile) {
+/* A segment is one tile. `states` has a line for each, and `next_states` is cleared for the next
+ * pass. A row's last tile is padded, so that most of the code, which is slow to compile, is
+ * that of a whole one. */
+IG_FUNCTION void ig_sweep(ig_sorting job, ig_pass pass, int digits, const IG_PLACE *starts,
+                          IG_PLACE *states, IG_PLACE *next_states, ig_tile *tile) {
+    const int block = ig_take_ticket(), row = block / pass.segments, index = block % pass.segments;
+    const i64 own = (i64)block * 256 + IG_THREAD, first = (i64)index * IG_TILE;
+    const ig_step whole = {pass.lowest, pass.shift, IG_TILE, true};
+    const ig_step real = {pass.lowest, pass.shift, (int)min(job.length - first, (i64)IG_TILE)};
+    volatile IG_PLACE *state = states + own;
     ig_item held[IG_HELD];
-    ig_hold_tile(job, (i64)index * IG_TILE, step, held);
-    IG_PLACE place = IG_HAS_DIGIT && !index ? *start : 0;
-    const u32 total = ig_count_tile(tile, held, step);
+    job = ig_at_row(job, row);
+    starts += ((i64)row * digits + (pass.shift - pass.lowest) / 8) * 256 + IG_THREAD;
+    if (IG_WRITES_ITEMS && IG_HAS_DIGIT) next_states[own] = 0;
+    if (real.count == IG_TILE)
+        ig_hold_tile(job, first, whole, held);
+    else
+        ig_hold_tile(job, first, real, held);
+    IG_PLACE place = IG_HAS_DIGIT && !index ? *starts : 0;
+    const u32 total = ig_count_tile(tile, held, whole);
     if (IG_HAS_DIGIT) *state = index ? IG_OWN_COUNT | total : IG_NEXT_PLACE | (place + total);
-    const u32 start_in_tile = ig_fill_tile(tile, held, step, total);
+    const u32 start_in_tile = ig_start_counters(tile, total);
+    if (real.count == IG_TILE) {
+        ig_place_items(tile, held, whole);
+    } else {
+        ig_place_singly(tile, held, real);
+        for (int i = real.count + IG_THREAD; i < IG_TILE; i += IG_THREADS)
+            tile->items[i] = IG_PADDING;
+    }
     if (IG_HAS_DIGIT) {
         if (index) place = ig_look_back_for_place(state, index);
         *state = IG_NEXT_PLACE | (place + total);
         tile->places[IG_THREAD] = place - start_in_tile;
     }
-    ig_settle_tile(tile, step);
-    ig_write_tile(job, tile, step);
-}
-
-/* A segment is one tile. `states` has a line for each, and `next_states` is cleared for the next
- * pass. Whole tiles have code of their own, which tests no bounds. */
-IG_FUNCTION void ig_sweep(ig_sorting job, ig_pass pass, const IG_PLACE *starts, IG_PLACE *states,
-                          IG_PLACE *next_states, ig_tile *tile) {
-    const int row = IG_BLOCK_INDEX / pass.segments, index = IG_BLOCK_INDEX % pass.segments;
-    const i64 own = (i64)IG_BLOCK_INDEX * 256 + IG_THREAD, rest = job.length - (i64)index * IG_TILE;
-    const ig_step whole = {pass.lowest, pass.shift, IG_TILE, true};
-    const ig_step partial = {pass.lowest, pass.shift, (int)rest, false};
-    job = ig_at_row(job, row);
-    starts += ((i64)row * IG_DIGITS + (pass.shift - pass.lowest) / 8) * 256 + IG_THREAD;
-    if (IG_WRITES_ITEMS && IG_HAS_DIGIT) next_states[own] = 0;
-    if (rest >= IG_TILE)
-        ig_sweep_tile(job, index, whole, starts, states + own, tile);
-    else
-        ig_sweep_tile(job, index, partial, starts, states + own, tile);
+    ig_settle_tile(tile, whole);
+    if (real.count == IG_TILE) {
+        ig_write_tile(job, tile, whole);
+    } else {
+        IG_NO_UNROLL
+        for (int i = IG_THREAD; i < real.count; i += IG_THREADS)
+            ig_write_from_tile(job, tile, i, pass.shift);
+    }
 }
 #else
 IG_FUNCTION void ig_move_segment(ig_sorting job, ig_pass pass, const IG_GLOBAL IG_PLACE *table,
@@ -158,7 +171,8 @@ IG_FUNCTION void ig_move_segment(ig_sorting job, ig_pass pass, const IG_GLOBAL I
         ig_item held[IG_HELD];
         ig_hold_tile(job, column, step, held);
         const u32 total = ig_count_tile(tile, held, step);
-        const u32 start = ig_fill_tile(tile, held, step, total);
+        const u32 start = ig_start_counters(tile, total);
+        ig_place_items(tile, held, step);
         tile->places[IG_THREAD] = place - start;
         place += total;
         ig_settle_tile(tile, step);

@@ -118,27 +118,34 @@ IG_FUNCTION void ig_place_by_peers(ig_tile *tile, const ig_item *held, ig_step s
 }
 #endif
 
-IG_FUNCTION void ig_place_items(IG_LOCAL ig_tile *tile, const ig_item *held, ig_step step) {
-#if IG_CUDA && __CUDA_ARCH__ >= 700
-    enum { CROWD = 6 }; /* lanes with one digit, which random digits almost never reach */
-    const int peers = __popc(__match_any_sync(~0U, ig_digit(held[0], step.shift)));
-    if (__any_sync(~0U, ig_holds(step, 0) && peers > CROWD)) {
-        ig_place_by_peers(tile, held, step);
-        return;
-    }
-#endif
+IG_FUNCTION void ig_place_singly(IG_LOCAL ig_tile *tile, const ig_item *held, ig_step step) {
+    const int shift = tile->shift; /* or the compiler keeps each counter's address, and spills */
     IG_UNROLL
     for (int i = 0; i < IG_HELD; i++) {
-        IG_LOCAL u32 *counter = &tile->counters[IG_WARP][ig_digit(held[i], step.shift)];
+        IG_LOCAL u32 *counter = &tile->counters[IG_WARP][ig_digit(held[i], shift)];
         if (ig_holds(step, i)) tile->items[ig_atomic_add_32(counter, 1U)] = held[i];
         /* Where lanes do not run in step, this bounds how far an item strays. */
         if (!IG_CUDA && i % 2) IG_BARRIER();
     }
 }
 
-/* Moves the items into the tile, given what ig_count_tile gave, and gives where those with this
- * thread's digit start. ig_settle_tile must follow. */
-IG_FUNCTION u32 ig_fill_tile(IG_LOCAL ig_tile *tile, const ig_item *held, ig_step step, u32 total) {
+/* Moves the items into the tile. ig_start_counters comes before it, and ig_settle_tile after. */
+IG_FUNCTION void ig_place_items(IG_LOCAL ig_tile *tile, const ig_item *held, ig_step step) {
+#if IG_CUDA && __CUDA_ARCH__ >= 700
+    enum { CROWD = 6 }; /* lanes with one digit, which random digits almost never reach */
+    step.shift = tile->shift;
+    const int peers = __popc(__match_any_sync(~0U, ig_digit(held[0], step.shift)));
+    if (__any_sync(~0U, ig_holds(step, 0) && peers > CROWD)) {
+        ig_place_by_peers(tile, held, step);
+        return;
+    }
+#endif
+    ig_place_singly(tile, held, step);
+}
+
+/* Turns counts into places, given what ig_count_tile gave, and gives where the items with this
+ * thread's digit start. */
+IG_FUNCTION u32 ig_start_counters(IG_LOCAL ig_tile *tile, u32 total) {
     const u32 start = (u32)ig_sum_before(tile, total);
     if (IG_HAS_DIGIT) {
         u32 place = start;
@@ -150,8 +157,6 @@ IG_FUNCTION u32 ig_fill_tile(IG_LOCAL ig_tile *tile, const ig_item *held, ig_ste
         }
     }
     IG_BARRIER();
-    step.shift = tile->shift; /* or the compiler keeps each counter's address, and spills */
-    ig_place_items(tile, held, step);
     return start;
 }
 
@@ -198,7 +203,8 @@ IG_FUNCTION void ig_sort_in_tile(ig_sorting job, i64 start, int count, int bits,
     ig_hold_tile(job, start, step, held);
     IG_NO_UNROLL
     for (; step.shift < bits; step.shift += 8) {
-        ig_fill_tile(tile, held, step, ig_count_tile(tile, held, step));
+        ig_start_counters(tile, ig_count_tile(tile, held, step));
+        ig_place_items(tile, held, step);
         ig_settle_tile(tile, step);
         IG_UNROLL
         for (int i = 0; i < IG_HELD; i++) held[i] = tile->items[IG_FIRST_HELD + 32 * i];

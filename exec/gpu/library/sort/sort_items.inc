@@ -39,6 +39,9 @@ IG_FUNCTION bool ig_precedes(ig_item a, ig_item b) { return a < b; }
 IG_FUNCTION ig_item ig_masked(ig_item item, IG_KEY mask) { return item & ig_item_of(mask, -1); }
 #endif
 
+IG_FUNCTION ig_item ig_earlier(ig_item a, ig_item b) { return ig_precedes(b, a) ? b : a; }
+IG_FUNCTION ig_item ig_later(ig_item a, ig_item b) { return ig_precedes(b, a) ? a : b; }
+
 /* Follows every other item. */
 #define IG_PADDING ig_item_of((IG_KEY)-1, -1)
 

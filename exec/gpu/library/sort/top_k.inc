@@ -1,6 +1,7 @@
 /* Finds the first k items of each part of a row, in one read. A block holds its part in registers,
  * IG_HELD items in each thread, dealt into IG_GROUPS groups. The k-th of the groups' leaders is a
- * threshold that at least k items reach, and that few others pass. Only those are sorted. */
+ * threshold that at least k items reach, and that few others pass. Only those are sorted, by a
+ * network with a fan of two, which needs few registers and seats its items in order. */
 
 #define IG_PART (256 * IG_HELD)
 #define IG_LEADERS ((IG_GROUPS + 255) / 256) /* in a thread */
@@ -13,8 +14,6 @@ typedef struct {
     ig_item items[IG_CANDIDATES + IG_HELD];
     u32 count;
 } ig_candidates;
-
-IG_FUNCTION ig_item ig_earlier(ig_item a, ig_item b) { return ig_precedes(b, a) ? b : a; }
 
 /* IG_VECTOR divides the row's length. */
 IG_FUNCTION void ig_hold_part(ig_sorting job, i64 start, ig_item *held) {

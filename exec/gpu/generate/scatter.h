@@ -1,0 +1,36 @@
+/* What the methods of scattering share. */
+#ifndef INGOT_EXEC_GPU_GENERATE_SCATTER_H
+#define INGOT_EXEC_GPU_GENERATE_SCATTER_H
+
+#include "exec/gpu/generate/group.h"
+
+typedef struct ig_scatterer ig_scatterer;
+
+/* Writes one update, given the name of its index and its value in the target's dtype. `at` is its
+ * position in the target. */
+typedef void ig_update_writer(const ig_scatterer *self, const char *index, const char *value);
+
+struct ig_scatterer {
+    ig_gpu_layout layout;
+    const ig_instruction *sink;
+    const ig_access *target;
+    ig_dtype dtype; /* unsigned where the sign makes no difference */
+    ig_update_writer *write_update;
+    const void *method; /* for `write_update` */
+    bool backward;      /* the last updates go first */
+    /* The bytes that a row's updates reach, if the launch may take them in passes; or 0. */
+    int64_t reach;
+};
+
+ig_phrase ig_target_pointer(const ig_scatterer *self);
+
+/* An operand of the sink as the target's dtype. */
+ig_phrase ig_update_value(const ig_scatterer *self, const ig_group *group);
+
+/* Writes a launch with a thread for each group of updates. `source`, unless NULL, is included. */
+void ig_write_each_update(const ig_scatterer *given, const char *source);
+
+/* Writes the launches of a scatter in which the last update wins. */
+void ig_write_election(const ig_scatterer *scatter);
+
+#endif

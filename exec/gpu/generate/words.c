@@ -1,0 +1,73 @@
+#include "exec/gpu/generate/words.h"
+
+#include "exec/gpu/generate/taps.h"
+
+extern const char ig_embedded_byte_sums[], ig_embedded_words[];
+
+/* Whether words.inc has the op. The others take fewer instructions one lane at a time. */
+static bool works_on_words(ig_op op) {
+    static const ig_op known[] = {IG_OP_CONSTANT,    IG_OP_CAST,    IG_OP_WHERE,        IG_OP_ADD,
+                                  IG_OP_SUB,         IG_OP_AND,     IG_OP_OR,           IG_OP_XOR,
+                                  IG_OP_NOT,         IG_OP_EQUAL,   IG_OP_NOT_EQUAL,    IG_OP_LOWER,
+                                  IG_OP_LOWER_EQUAL, IG_OP_GREATER, IG_OP_GREATER_EQUAL};
+    for (size_t i = 0; i < sizeof known / sizeof *known; i++)
+        if (op == known[i]) return true;
+    return false;
+}
+
+static ig_word_source source_of(const ig_group *group, const ig_word_source *sources, int index) {
+    const ig_instruction *instruction = &group->layout->kernel->instructions[index];
+    ig_byte_place place;
+    if (ig_width(instruction->dtype) != 1) return IG_NO_WORD;
+    if (ig_find_byte(group, index, &place)) return place.stride == 1 ? IG_FROM_WORDS : IG_NO_WORD;
+    if (ig_has_taps(group, index)) return IG_FROM_LANES;
+    if (!works_on_words(instruction->op)) return IG_NO_WORD;
+    for (int i = 0; i < 3 && instruction->operands[i] != IG_NONE; i++)
+        if (sources[instruction->operands[i]] == IG_NO_WORD) return IG_NO_WORD;
+    return IG_FROM_WORDS;
+}
+
+void ig_find_words(const ig_group *group, ig_word_source *sources) {
+    const ig_kernel *kernel = group->layout->kernel;
+    if (kernel->kind != IG_KERNEL_MAP || group->layout->lanes < 4) return;
+    for (int i = 0; i < kernel->instruction_count; i++) sources[i] = source_of(group, sources, i);
+}
+
+static void write_word(const ig_group *group, int index) {
+    const ig_instruction *instructions = group->layout->kernel->instructions;
+    const ig_instruction *is = &instructions[index];
+    ig_builder *builder = group->layout->builder;
+    const int *operands = is->operands;
+    ig_byte_place place;
+    if (ig_find_byte(group, index, &place))
+        ig_line(builder, "const u32 x%d = ig_bytes_at(w%d, %d + 4 * i);", index, place.window,
+                place.first);
+    else if (is->op == IG_OP_CONSTANT)
+        ig_line(builder, "const u32 x%d = (u8)%s * IG_ONES;", index,
+                ig_template_number(&builder->source, (int64_t)is->immediate).text);
+    else if (is->op == IG_OP_CAST)
+        ig_line(builder, "const u32 x%d = x%d;", index, operands[0]);
+    else if (is->op == IG_OP_WHERE)
+        ig_line(builder, "const u32 x%d = ig_where_x4(x%d, x%d, x%d);", index, operands[0],
+                operands[1], operands[2]);
+    else if (ig_ops[is->op].arity == 1)
+        ig_line(builder, "const u32 x%d = ig_%s_x4(x%d);", index, ig_ops[is->op].name, operands[0]);
+    else
+        ig_line(builder, "const u32 x%d = ig_%s_x4(x%d, x%d, %d);", index, ig_ops[is->op].name,
+                operands[0], operands[1], ig_is_signed(instructions[operands[0]].dtype));
+}
+
+void ig_write_words(const ig_group *group, const ig_word_source *sources, int store) {
+    ig_builder *builder = group->layout->builder;
+    int stored = group->layout->kernel->instructions[store].operands[0];
+    ig_include(builder, ig_embedded_byte_sums);
+    ig_include(builder, ig_embedded_words);
+    ig_line(builder, "IG_UNROLL for (int i = 0; i < %d; i++) {", group->layout->lanes / 4);
+    for (int index = 0; index <= stored; index++)
+        if (sources[index] == IG_FROM_LANES)
+            ig_line(builder, "const u32 x%d = ig_word_8(o%d, i);", index, index);
+        else if (sources[index] == IG_FROM_WORDS)
+            write_word(group, index);
+    ig_line(builder, "s%d[i] = x%d;", store, stored);
+    ig_line(builder, "}");
+}
