@@ -121,6 +121,25 @@ static ig_tensor *divided(const trial *given) {
     return ig_div(input(given, 1, 0), ig_slice_dim(padded, 1, 0, -9, 1));
 }
 
+/* Negative multiples of the divisor, their neighbours, and the dtype's ends. */
+static ig_tensor *divided_by_constants(const trial *given) {
+    static const int divisors[] = {3, -7, 100, 641, 32767, 146097, -1000000007, INT32_MAX};
+    ig_dtype dtype = (ig_dtype)given->choice;
+    int64_t most = (INT64_C(1) << (8 * ig_dtype_size(dtype) - 1)) - 1;
+    ig_tensor *near = ig_arange(given->device, dtype, -2, 3, 1), *quotients[COUNT_OF(divisors)];
+    ig_tensor *ends = ig_add_scalar(near, most);
+    size_t count = 0;
+    for (; count < COUNT_OF(divisors) && abs(divisors[count]) <= most; count++) {
+        int64_t lowest_multiple = -most / divisors[count] * divisors[count];
+        ig_tensor *parts[] = {near, ends, ig_add_scalar(near, lowest_multiple),
+                              noise_tensor(given->device, dtype, given->shape, count, 0)};
+        ig_tensor *x = ig_cat(0, parts, COUNT_OF(parts));
+        assert_int_equal(ig_eval(&x, 1), IG_OK);
+        quotients[count] = ig_div_scalar(x, divisors[count]);
+    }
+    return ig_cat(0, quotients, count);
+}
+
 static void maps(void **state) {
     (void)state;
     check(stencil, IG_DIMS(300, 512), 0, 0);
@@ -143,6 +162,8 @@ static void maps(void **state) {
     check(transposed, IG_DIMS(40, 1003, 7), 1, IG_I64);
     check(joined, IG_DIMS(300, 333), 0, 0);
     check(divided, IG_DIMS(300, 333), 0, 0);
+    check(divided_by_constants, IG_DIMS(999), 0, IG_I32);
+    check(divided_by_constants, IG_DIMS(999), 0, turn % 2 ? IG_I16 : IG_I8);
 }
 
 static ig_tensor *summed(const trial *given) {
