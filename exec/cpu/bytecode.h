@@ -139,7 +139,7 @@ typedef struct ig_bytecode {
     int64_t
         *bin_offsets; /* by a scatter's access: where its target lies in a replica of the bins */
     ig_native_code *natives;
-    struct ig_nest *nest; /* runs in place of routines; see native/nest.h */
+    struct ig_nest *nest; /* runs in place of the first routine; see native/nest.h */
     bool streams;         /* some store passes the cache by */
     int live_bytes;       /* the most that a lane of a per-point routine has in registers */
     int64_t register_bytes, row_bytes, bin_bytes;

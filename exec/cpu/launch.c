@@ -151,7 +151,7 @@ static void merge_totals(const ig_bytecode *bytecode, char *rows, const char *la
 
 static void run_routines(ig_frame *frame, int first, int end) {
     const ig_bytecode *bytecode = frame->bytecode;
-    if (bytecode->nest) ig_run_nest(frame);
+    if (bytecode->nest && first == 0) ig_run_nest(frame), first++;
     for (int number = first; number < end; number++)
         ig_interpret(frame, &bytecode->routines[number]);
     if (bytecode->streams) bytecode->loops->movers->fence();

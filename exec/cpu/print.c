@@ -72,7 +72,7 @@ void ig_print_bytecode(const ig_bytecode *bytecode, FILE *stream) {
     fputs("] in boxes of [", stream);
     print_list(geometry->box, kernel->rank, stream);
     fputs(geometry->threads > 1 ? "], shared among the threads\n" : "], on one thread\n", stream);
-    for (int number = 0; number < bytecode->routine_count; number++) {
+    for (int number = bytecode->nest != NULL; number < bytecode->routine_count; number++) {
         const ig_routine *routine = &bytecode->routines[number];
         const ig_tiling *tiling = &geometry->tilings[routine->per_point];
         fprintf(stream, "  for each %s, in tiles of %" PRId64 " x %" PRId64 ":\n",

@@ -198,6 +198,7 @@ static void add_simulation(draft *self) {
 /* Pooling, small convolutions and sums over channels: short rows, and short kept axes. */
 static void add_windows(draft *self) {
     static const char *const reductions[] = {"max_dims", "min_dims", "sum_dims", "sum_dims"};
+    static const char *const leading[] = {"[0,1]", "[0,1]", "[1]", "[0,1,2]"};
     static const char *const along_last[] = {"argmin", "argmax", "cummax", "min_dim"};
     int x = any_image(self);
     if (chance(self, 60)) x = emit(self, "cast t%d %s", x, ig_dtype_name(self->favourite));
@@ -216,7 +217,10 @@ static void add_windows(draft *self) {
     if (chance(self, 25))
         emit(self, "%s t%d -1", ONE_OF(self, along_last), x);
     else if (chance(self, 80))
-        emit(self, "%s t%d %s %s", name, x, unfolded == 2 ? "[-2,-1]" : "[-1]",
+        emit(self, "%s t%d %s %s", name, x,
+             chance(self, 30) ? ONE_OF(self, leading)
+             : unfolded == 2  ? "[-2,-1]"
+                              : "[-1]",
              name[0] == 's' ? ig_dtype_name(any_dtype(self)) : "");
 }
 

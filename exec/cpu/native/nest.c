@@ -11,20 +11,19 @@ enum {
     MOST_INSTRUCTIONS = 768,    /* once unrolled; gcc takes about a millisecond for each */
     WIDEST_INTERLEAVING = 8,    /* lanes that lie further apart cost more to load than they gain */
     MOST_KEPT_BYTES = 32 << 10, /* a group's row values lie on the stack */
+    LONG_ROW = 256,             /* pays for adding up its lanes */
     LONGEST_CHASE = 3,          /* gathers, each indexed by the one before */
     LONGEST_ROW_ALONE = 1024,   /* a longer one pays for the tiles' dispatch */
 };
 
-/* Whether the tiles go straight from memory through one compiled loop. Where that streams its
- * results, a nest finds out whether the cache would have held them after all. */
-static bool is_one_loop(const ig_bytecode *tiled) {
+/* Whether wide tiles go straight from memory through compiled code and reductions. */
+static bool is_direct(const ig_bytecode *tiled) {
     const ig_routine *routine = tiled->routines;
     for (const ig_tile_code *code = routine->codes; code < routine->codes + routine->count; code++)
-        if (code->opcode != IG_CODE_NATIVE && code->opcode != IG_CODE_BIND && !code->per_row &&
-            !code->in_place && !code->remembers)
+        if (code->opcode != IG_CODE_NATIVE && code->opcode != IG_CODE_BIND &&
+            code->opcode != IG_CODE_REDUCE && !code->per_row && !code->in_place && !code->remembers)
             return false;
-    return tiled->kernel->kind == IG_KERNEL_MAP && !tiled->streams &&
-           tiled->geometry.tilings[true].width >= IG_LANE_GROUP;
+    return tiled->geometry.tilings[true].width >= IG_LANE_GROUP;
 }
 
 /* Whether some access takes shorter steps along `axis` than along `lane_axis`. */
@@ -120,9 +119,25 @@ static bool choose_loops(const ig_kernel *kernel, ig_nest *nest) {
                       : lanes % FEWEST_LANES == 0
                           ? lanes
                           : (int64_t)1 << (31 - __builtin_clz((unsigned)lanes));
-    return (nest->group || !rows) && kept_bytes(kernel, nest) <= MOST_KEPT_BYTES &&
-           ig_kernel_points(kernel, nest->unrolled_axes) * kernel->instruction_count <=
-               MOST_INSTRUCTIONS;
+    return (nest->group || !rows) && kept_bytes(kernel, nest) <= MOST_KEPT_BYTES;
+}
+
+/* For one pass over long rows, such as the sums of an image's channels. */
+static bool choose_loops_along_rows(const ig_bytecode *tiled, ig_nest *nest) {
+    const ig_kernel *kernel = tiled->kernel;
+    unsigned all = (1U << kernel->rank) - 1;
+    int axis = choose_lane_axis(kernel, all);
+    if (kernel->kind != IG_KERNEL_REDUCE || kernel->stage_count != 2 ||
+        kernel->stages[1].per_point || !tiled->total_count || tiled->routines->decider ||
+        ig_kernel_has(kernel, IG_OP_ARG_REDUCE) || !ig_is_row_axis(kernel, axis) ||
+        kernel->sizes[axis] < LONG_ROW || is_direct(tiled))
+        return false;
+    unsigned unrolled = choose_unrolled(kernel, all, axis);
+    *nest = (ig_nest){.outer_axes = all & ~unrolled & ~(1U << axis),
+                      .unrolled_axes = unrolled,
+                      .lane_axis = axis,
+                      .feeds_totals = true};
+    return !transposes(kernel, nest);
 }
 
 /* Cuts the outermost loops first, into about as many boxes as the tiles have. */
@@ -175,7 +190,8 @@ static void assign_ports(const ig_kernel *kernel, ig_nest *nest) {
             nest->is_scattered[nest->ports[kernel->instructions[number].access]] = true;
 }
 
-/* A scatter keeps the tiles' boxes, which must then hold the unrolled axes whole. */
+/* A nest that shares bins or totals with the tiles keeps their boxes, which must hold the unrolled
+ * axes whole. */
 static bool keeps_boxes(const ig_kernel *kernel, const ig_nest *nest, const ig_geometry *geometry) {
     for (int axis = 0; axis < kernel->rank; axis++)
         if (nest->unrolled_axes >> axis & 1 && geometry->box[axis] < kernel->sizes[axis])
@@ -197,23 +213,34 @@ static bool chases_indices(ig_arena *arena, const ig_kernel *kernel) {
     return !depths;
 }
 
+/* Where tiles stream their results, a nest finds out whether the cache would have held them. */
+static bool choose_nest(const ig_bytecode *tiled, ig_nest *nest) {
+    const ig_kernel *kernel = tiled->kernel;
+    if (kernel->kind == IG_KERNEL_MAP && is_direct(tiled) && !tiled->streams) return false;
+    if (choose_loops_along_rows(tiled, nest)) return keeps_boxes(kernel, nest, &tiled->geometry);
+    *nest = (ig_nest){.overwrites = overwrites(tiled->plan, kernel)};
+    if (!choose_loops(kernel, nest)) return false;
+    return kernel->kind == IG_KERNEL_SCATTER ? keeps_boxes(kernel, nest, &tiled->geometry)
+                                             : !tiled->geometry.split;
+}
+
 ig_bytecode *ig_assemble_nest(ig_arena *arena, const ig_bytecode *tiled) {
     const ig_kernel *kernel = tiled->kernel;
-    bool scatters = kernel->kind == IG_KERNEL_SCATTER;
-    ig_nest nest = {.overwrites = overwrites(tiled->plan, kernel)};
-    ig_bytecode made = {.plan = tiled->plan,
-                        .step = tiled->step,
-                        .loops = tiled->loops,
-                        .kernel = kernel,
-                        .geometry = tiled->geometry,
-                        .bin_offsets = tiled->bin_offsets,
-                        .bin_bytes = tiled->bin_bytes};
-    if (ig_depends_on_order(kernel) || is_one_loop(tiled) || chases_indices(arena, kernel) ||
-        !choose_loops(kernel, &nest) ||
-        (scatters ? !keeps_boxes(kernel, &nest, &made.geometry) : made.geometry.split))
+    ig_nest nest;
+    if (ig_depends_on_order(kernel) || chases_indices(arena, kernel) ||
+        !choose_nest(tiled, &nest) ||
+        ig_kernel_points(kernel, nest.unrolled_axes) * kernel->instruction_count >
+            MOST_INSTRUCTIONS)
         return NULL;
     assign_ports(kernel, &nest);
-    if (!scatters) choose_boxes(kernel, &nest, &made.geometry);
+    ig_bytecode made = *tiled;
+    made.natives = NULL;
+    if (!nest.feeds_totals) {
+        made.routine_count = made.operand_count = made.total_count = 0;
+        made.register_bytes = made.row_bytes = 0;
+        made.streams = false;
+        if (kernel->kind != IG_KERNEL_SCATTER) choose_boxes(kernel, &nest, &made.geometry);
+    }
     made.geometry.replicas = 1;
     made.nest = ig_arena_copy(arena, &nest, sizeof nest);
     return made.nest ? ig_arena_copy(arena, &made, sizeof made) : NULL;
@@ -231,5 +258,5 @@ void ig_run_nest(const ig_frame *frame) {
         ports[port] =
             memory + access->map.offset * ig_width(bytecode->plan->buffers[access->buffer].dtype);
     }
-    nest->function(ports, nest->parameters, frame->start, frame->end, frame->faults);
+    nest->function(ports, nest->parameters, frame->start, frame->end, frame->faults, frame->rows);
 }

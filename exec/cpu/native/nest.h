@@ -9,7 +9,9 @@
  *             for the unrolled axes
  *
  * A group's row values are local arrays, which the compiler keeps in vector registers. With no lane
- * axis a row is taken at a time, and its last axis is vectorised. */
+ * axis a row is taken at a time, and its last axis is vectorised. Where the lanes run along a row,
+ * the nest is only the first stage: it adds a stretch of lanes at a time to the interpreter's
+ * totals. */
 #ifndef INGOT_EXEC_CPU_NATIVE_NEST_H
 #define INGOT_EXEC_CPU_NATIVE_NEST_H
 
@@ -17,7 +19,7 @@
 #include "exec/cpu/interpret.h"
 
 typedef void ig_nest_function(void *const *ports, const int64_t *parameters, const int64_t *start,
-                              const int64_t *end, uint8_t *faults);
+                              const int64_t *end, uint8_t *faults, char *totals);
 
 typedef struct ig_nest {
     unsigned outer_axes, row_axes, unrolled_axes;
@@ -25,6 +27,7 @@ typedef struct ig_nest {
     /* The last group overlaps the one before, so no box may have fewer lanes than this. With 0 the
      * lanes are one plain loop. */
     int64_t group;
+    bool feeds_totals;
     bool overwrites; /* it may write where it reads */
     int port_count;
     int ports[IG_MAX_ACCESSES];   /* by access: those that move together in a buffer share one */
@@ -34,7 +37,7 @@ typedef struct ig_nest {
     const int64_t *parameters;
 } ig_nest;
 
-/* Bytecode that is only a nest, with its function yet to be filled in. `tiled` is the kernel's
+/* Bytecode with a nest whose function is yet to be filled in. `tiled` is the kernel's
  * other compiled form. NULL if a nest cannot beat that, or the arena runs out. */
 ig_bytecode *ig_assemble_nest(ig_arena *arena, const ig_bytecode *tiled);
 

@@ -6,9 +6,13 @@
 #include "exec/cpu/native/nest.h"
 #include "exec/cpu/native/source.h"
 
-enum { LARGEST_DIGITS = 16 }; /* a smaller stride or offset decides how loads are shuffled */
+enum {
+    LARGEST_DIGITS = 16, /* a smaller stride or offset decides how loads are shuffled */
+    STRETCH = 4096,      /* lanes whose total is gathered before it joins the row's */
+};
 
 typedef struct printer {
+    const ig_bytecode *bytecode;
     const ig_kernel *kernel;
     const ig_nest *nest;
     ig_template *source;
@@ -70,7 +74,12 @@ static ig_phrase value_of(const printer *self, int number) {
 
 /* An arg-reduction's place is no wider than it must be, so that it fills the same vectors. */
 static ig_dtype kept_dtype(const printer *self, const ig_instruction *is) {
-    if (is->op != IG_OP_ARG_REDUCE) return ig_accumulates(is->op) ? ig_total_dtype(is) : is->dtype;
+    int64_t most_terms = self->nest->feeds_totals
+                             ? STRETCH * ig_kernel_points(self->kernel, self->nest->unrolled_axes &
+                                                                            self->kernel->row_axes)
+                             : INT64_MAX;
+    if (!ig_accumulates(is->op)) return is->dtype;
+    if (is->op != IG_OP_ARG_REDUCE) return ig_partial_dtype(self->kernel, is, most_terms);
     int width = ig_width(self->kernel->instructions[is->operands[0]].dtype);
     int64_t length = ig_kernel_points(self->kernel, self->kernel->row_axes);
     while (width < 8 && length >> 8 * width) width *= 2;
@@ -221,9 +230,9 @@ static void open_lanes(printer *self, unsigned axes) {
         line(self, "IG_INDEPENDENT for (i64 lane = 0; lane < %" PRId64 "; lane++) {", nest->group);
         self->depth++;
         line(self, "const i64 a%d = at + lane;", nest->lane_axis);
-    } else if (nest->lane_axis != IG_NO_AXIS) {
+    } else if (nest->lane_axis != IG_NO_AXIS && axes >> nest->lane_axis & 1) {
         open_box(self, nest->lane_axis,
-                 self->kernel->kind == IG_KERNEL_SCATTER ? "" : "IG_INDEPENDENT ");
+                 self->kernel->kind == IG_KERNEL_MAP ? "IG_INDEPENDENT " : "");
     }
     open_whole(self, nest->unrolled_axes & axes, true);
 }
@@ -275,6 +284,31 @@ static void print_stage(printer *self, const ig_stage *stage, const bool *in_lan
     close_to(self, depth);
 }
 
+static void print_flush(printer *self) {
+    const ig_kernel *kernel = self->kernel;
+    const ig_total *total = self->bytecode->totals;
+    open_lanes(self, ~kernel->row_axes);
+    begin_line(self);
+    ig_text_print(self->text, "const i64 row = 0");
+    for (int axis = 0; axis < kernel->rank; axis++)
+        if (!ig_is_row_axis(kernel, axis))
+            ig_text_print(
+                self->text, " + (a%d - start[%d]) * %s", axis, axis,
+                ig_template_parameter(self->source, self->bytecode->geometry.kept_strides[axis])
+                    .text);
+    ig_text_print(self->text, ";\n");
+    for (int number = 0; number < kernel->instruction_count; number++) {
+        const ig_instruction *is = &kernel->instructions[number];
+        if (is->op != IG_OP_REDUCE) continue;
+        const char *type = ig_dtype_name(is->dtype);
+        line(self, "%s *total%d = (%s *)(totals + %s) + row;", type, number, type,
+             ig_template_parameter(self->source, total++->offset).text);
+        line(self, "*total%d = ig_%s_%s(*total%d, %s%s);", number, ig_ops[is->combine].name, type,
+             number, ig_width(kept_dtype(self, is)) < ig_width(is->dtype) ? "(i32)" : "",
+             name_of(self, number).text);
+    }
+}
+
 static void print_loops(printer *self, const bool *in_lanes) {
     const ig_nest *nest = self->nest;
     int depth = self->depth, axis = nest->lane_axis;
@@ -285,10 +319,16 @@ static void print_loops(printer *self, const bool *in_lanes) {
              nest->group);
         self->depth++;
         line(self, "const i64 at = ig_minimum_i64(next, end%d - %" PRId64 ");", axis, nest->group);
+    } else if (nest->feeds_totals) {
+        line(self, "for (i64 next = start[%d]; next < end[%d]; next += %d) {", axis, axis, STRETCH);
+        self->depth++;
+        line(self, "const i64 start%d = next, end%d = ig_minimum_i64(next + %d, end[%d]);", axis,
+             axis, STRETCH, axis);
     }
     print_row_start(self);
-    for (int stage = 0; stage < self->kernel->stage_count; stage++)
+    for (int stage = 0; stage < (nest->feeds_totals ? 1 : self->kernel->stage_count); stage++)
         print_stage(self, &self->kernel->stages[stage], in_lanes);
+    if (nest->feeds_totals) print_flush(self);
     close_to(self, depth);
 }
 
@@ -333,9 +373,10 @@ static void print_body(printer *self, bool *in_lanes) {
 
 void ig_print_nest(const ig_bytecode *bytecode, ig_template *source) {
     const ig_nest *nest = bytecode->nest;
-    printer self = {bytecode->kernel, nest, source, &source->text, 1};
+    printer self = {bytecode, bytecode->kernel, nest, source, &source->text, 1};
     const char *rest =
-        "const i64 *restrict parameters, const i64 *start, const i64 *end, u8 *faults";
+        "const i64 *restrict parameters, const i64 *start, const i64 *end, u8 *faults, "
+        "char *restrict totals";
     bool *in_lanes = calloc((size_t)self.kernel->instruction_count, sizeof *in_lanes);
     if (!in_lanes) {
         self.text->failed = true;
@@ -350,6 +391,6 @@ void ig_print_nest(const ig_bytecode *bytecode, ig_template *source) {
     ig_text_print(self.text, "}\n\nstatic void nest(void *const *ports, %s) {\n  loops(", rest);
     for (int port = 0; port < nest->port_count; port++)
         ig_text_print(self.text, "ports[%d], ", port);
-    ig_text_print(self.text, "parameters, start, end, faults);\n}\n\n"
+    ig_text_print(self.text, "parameters, start, end, faults, totals);\n}\n\n"
                              "__typeof__(nest) *const " IG_NATIVE_ENTRY "[] = {nest};\n");
 }

@@ -47,12 +47,17 @@ static bool is_row_sum(const printer *self, const ig_tile_code *code) {
     return code->opcode == IG_CODE_REDUCE && self->along_rows;
 }
 
-/* A tile's row is summed in 32 bits if it fits them, since the instructions that widen sums do. */
+ig_dtype ig_partial_dtype(const ig_kernel *kernel, const ig_instruction *is, int64_t terms) {
+    if (is->combine != IG_OP_ADD || ig_is_float(is->dtype)) return is->dtype;
+    int width = ig_width(is->dtype);
+    bool widens = width == 8 || ig_width(kernel->instructions[is->operands[0]].dtype) < width;
+    bool fits = is->immediate && is->immediate <= (uint64_t)(INT32_MAX / terms);
+    return widens && fits ? IG_U32 : ig_integer_dtype(width, false);
+}
+
 static ig_dtype partial_dtype(const printer *self, const ig_instruction *is) {
-    uint64_t width = (uint64_t)self->bytecode->geometry.tilings[true].width;
-    bool fits = is->combine == IG_OP_ADD && is->immediate && is->immediate <= INT32_MAX / width;
-    bool widens = ig_width(operand_of(self, is, 0)->dtype) < ig_width(is->dtype);
-    return fits && (widens || ig_width(is->dtype) == 8) ? IG_U32 : ig_total_dtype(is);
+    return ig_partial_dtype(self->bytecode->kernel, is,
+                            self->bytecode->geometry.tilings[true].width);
 }
 
 static void print_constants(const printer *self) {

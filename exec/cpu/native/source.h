@@ -8,11 +8,10 @@
 /* The symbol of the array that has a function for each of `natives`, in their order. */
 #define IG_NATIVE_ENTRY "ig_functions"
 
-/* A sum is kept unsigned, since a conversion on its way hides a dot product from the compiler. */
-static inline ig_dtype ig_total_dtype(const ig_instruction *is) {
-    bool wraps = is->combine == IG_OP_ADD && !ig_is_float(is->dtype);
-    return wraps ? ig_integer_dtype(ig_width(is->dtype), false) : is->dtype;
-}
+/* The dtype to accumulate up to `terms` elements in. A sum is unsigned, since a conversion on its
+ * way hides a dot product from the compiler. It has 32 bits if it fits them and is widened anyway,
+ * since the instructions that widen sums give those. */
+ig_dtype ig_partial_dtype(const ig_kernel *kernel, const ig_instruction *is, int64_t terms);
 
 /* What follows semantics.h and the prelude. */
 void ig_print_native(const ig_bytecode *bytecode, ig_template *source);
