@@ -123,7 +123,7 @@ static ig_tile_code find_decider(const ig_assembler *assembler) {
     bool decides =
         (finds || (last->opcode == IG_CODE_REDUCE && last->instruction->op == IG_OP_REDUCE)) &&
         !ig_op_has(last->instruction->combine, IG_MODULAR) &&
-        !ig_is_float(last->instruction->dtype) && assembler->bytecode->geometry.kept_points == 1;
+        !ig_is_float(last->instruction->dtype);
     for (const ig_tile_code *code = assembler->codes; code < last; code++)
         decides &= code->out != IG_NONE;
     ig_tile_code decider = decides ? *last : (ig_tile_code){0};

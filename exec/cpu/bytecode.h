@@ -109,7 +109,7 @@ typedef struct ig_routine {
     bool per_point;
     int count;
     ig_tile_code *codes;
-    const ig_tile_code *decider; /* a lone REDUCE or FIND whose one total may be final early */
+    const ig_tile_code *decider; /* a lone REDUCE or FIND whose totals may be final early */
 } ig_routine;
 
 /* A reduction's or scan's running totals, which start each box as `identity`. */

@@ -253,8 +253,12 @@ static bool advance(ig_frame *frame, const ig_tiling *tiling, unsigned axes) {
 
 bool ig_is_decided(const ig_frame *frame, const ig_routine *routine) {
     const ig_tile_code *decider = routine->decider;
-    return decider && !memcmp(frame->rows + decider->place.offset, &decider->instruction->immediate,
-                              (size_t)decider->place.width);
+    if (!decider) return false;
+    const char *totals = frame->rows + decider->place.offset;
+    size_t width = (size_t)decider->place.width,
+           others = (size_t)frame->bytecode->geometry.kept_points - 1;
+    return !memcmp(totals, &decider->instruction->immediate, width) &&
+           !memcmp(totals, totals + width, others * width);
 }
 
 void ig_interpret(ig_frame *frame, const ig_routine *routine) {

@@ -27,7 +27,7 @@ typedef struct ig_frame {
 
 void ig_interpret(ig_frame *frame, const ig_routine *routine);
 
-/* Whether the routine has a decider, whose total in the frame is final. */
+/* Whether the routine has a decider, whose totals in the frame are all final. */
 bool ig_is_decided(const ig_frame *frame, const ig_routine *routine);
 
 #endif

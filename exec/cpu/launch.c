@@ -8,7 +8,7 @@
 #include "exec/cpu/native/nest.h"
 #include "exec/thread.h"
 
-enum { SPINS_BEFORE_YIELD = 4096, GLANCED_POINTS = 256 };
+enum { SPINS_BEFORE_YIELD = 4096, GLANCED_POINTS = 128, MOST_GLANCED_ROWS = 64 };
 
 typedef struct launch {
     const ig_bytecode *bytecode;
@@ -218,23 +218,35 @@ static void merge_bins(const launch *run, const ig_frame *frame) {
     }
 }
 
-/* Finishes a reduction to one total if its first few points decide it, as they often do for a
- * truth. That takes a fraction of what waking the threads would. */
+/* Finishes a reduction of a few rows if their first points decide it, as they often do for truths.
+ * That takes a fraction of what waking the threads would. */
 static bool decide_at_once(const launch *run) {
     const ig_bytecode *bytecode = run->bytecode;
+    const ig_kernel *kernel = bytecode->kernel;
+    const ig_geometry *geometry = &bytecode->geometry;
     if (!bytecode->routine_count || !bytecode->routines->decider ||
-        bytecode->geometry.kept_boxes > 1)
+        geometry->kept_boxes * geometry->kept_points > MOST_GLANCED_ROWS)
         return false;
     ig_frame *frame = enter_frame(run, 0);
-    enter_box(frame, 0, 0);
-    int64_t room =
-        ig_round_up(GLANCED_POINTS, ig_granule(bytecode, bytecode->geometry.tilings[true].inner));
-    for (int axis = bytecode->kernel->rank - 1; axis >= 0; room /= frame->end[axis--])
-        frame->end[axis] = ig_lesser(frame->end[axis], room);
-    clear_totals(bytecode, frame->rows);
-    ig_interpret(frame, bytecode->routines);
-    if (!ig_is_decided(frame, bytecode->routines)) return false;
-    run_routines(frame, 1, bytecode->routine_count);
+    for (int64_t box = 0; box < geometry->kept_boxes; box++) {
+        enter_box(frame, box, 0);
+        int64_t room =
+            ig_round_up(GLANCED_POINTS, ig_granule(bytecode, geometry->tilings[true].inner));
+        for (int axis = kernel->rank - 1; axis >= 0; axis--) {
+            if (!ig_is_row_axis(kernel, axis)) continue;
+            frame->end[axis] = ig_lesser(frame->end[axis], room);
+            room /= frame->end[axis];
+        }
+        frame->rows = run->shared + box * bytecode->row_bytes;
+        clear_totals(bytecode, frame->rows);
+        ig_interpret(frame, bytecode->routines);
+        if (!ig_is_decided(frame, bytecode->routines)) return false;
+    }
+    for (int64_t box = 0; box < geometry->kept_boxes; box++) {
+        enter_box(frame, box, 0);
+        frame->rows = run->shared + box * bytecode->row_bytes;
+        run_routines(frame, 1, bytecode->routine_count);
+    }
     return true;
 }
 

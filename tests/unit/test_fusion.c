@@ -254,6 +254,15 @@ static void the_first_unbeatable_element_is_found_wherever_it_lies(void **state)
         assert_reads(ig_cast(ig_add(place, ig_cast(found, IG_I64)), IG_I32), firsts[k] + 1);
         assert_reads(ig_cast(ig_argmin(ig_bitwise_not(truths), 0), IG_I32), firsts[k]);
         assert_reads(ig_cast(ig_any(truths), IG_I32), 1);
+        for (int dim = 0; dim < 2; dim++) {
+            ig_tensor *lines[] = {ig_greater_scalar(counting, 4), truths,
+                                  ig_greater_scalar(counting, 1)};
+            ig_tensor *three = ig_stack(1 - dim, lines, 3);
+            assert_int_equal(evaluate(three), IG_OK);
+            ig_tensor *places = ig_argmax(three, dim);
+            assert_int_equal(evaluate(places), IG_OK);
+            assert_reads(ig_sum(places, IG_I32), 5 + firsts[k] + 2);
+        }
     }
     ig_tensor *x = input(IG_I32, IG_DIMS(40, 500)), *least = ig_min_dim_with_indices(x, 1, &place);
     assert_int_equal(mentions(ig_add(place, ig_cast(least, IG_I64)), "REDUCE"), 0);
