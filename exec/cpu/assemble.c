@@ -146,7 +146,7 @@ static bool add_routine(ig_assembler *assembler, const ig_stage *stage, ig_routi
     ig_guard_overwritten_loads(assembler);
     if (assembler->for_native && stage->per_point && !ig_merge_codes(assembler)) return false;
     ig_bind_stores(assembler);
-    int live = (int)(ig_allocate_registers(assembler) / bytecode->geometry.lanes);
+    int live = (int)(ig_allocate_registers(assembler) / ig_tile_lanes(assembler->tiling));
     if (stage->per_point && live > bytecode->live_bytes) bytecode->live_bytes = live;
     size_t bytes = sizeof(ig_tile_code) * (size_t)assembler->code_count;
     *routine = (ig_routine){stage->per_point, assembler->code_count,

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "exec/cpu/loops.h"
 #include "exec/cpu/scale.h"
 
 enum {
@@ -346,10 +345,31 @@ static int64_t footprint(const ig_plan *plan, const ig_kernel *kernel) {
     return bytes;
 }
 
+/* Such a kernel needs no register, and where it skips most of each row, dispatch is all its time.
+ */
+static bool reduces_bytes_in_place(const ig_kernel *kernel) {
+    int last = kernel->rank - 1;
+    int64_t width = kernel->sizes[last];
+    if (kernel->kind != IG_KERNEL_REDUCE || revisits_rows(kernel) ||
+        !ig_is_row_axis(kernel, last) || width < FEWEST_LANES)
+        return false;
+    for (int k = 0; k < kernel->stages->count; k++) {
+        const ig_instruction *is = &kernel->instructions[kernel->stages->instructions[k]];
+        if (is->op == IG_OP_REDUCE || is->op == IG_OP_ARG_REDUCE) continue;
+        if (is->op != IG_OP_LOAD || ig_width(is->dtype) > 1) return false;
+        const int64_t *strides = kernel->accesses[is->access].map.strides;
+        if (strides[last] != 1 ||
+            (last && (strides[last - 1] < width || strides[last - 1] > width * 3 / 2)))
+            return false;
+    }
+    return true;
+}
+
 void ig_choose_geometry(const ig_plan *plan, const ig_kernel *kernel, int live_bytes, int threads,
                         ig_geometry *geometry) {
     int64_t lanes = live_bytes ? MOST_LANES : UNSTAGED_LANES;
     while (lanes > FEWEST_LANES && lanes * live_bytes > REGISTER_BYTES) lanes /= 2;
+    if (reduces_bytes_in_place(kernel)) lanes = 4 * (int64_t)UNSTAGED_LANES;
     bool is_steady = kernel->kind != IG_KERNEL_SCAN && ig_depends_on_order(kernel);
     if (is_steady) lanes = STEADY_LANES, threads = STEADY_THREADS;
     double affordable = ig_kernel_cycles(kernel) / TASK_CYCLES;
@@ -382,7 +402,4 @@ void ig_choose_geometry(const ig_plan *plan, const ig_kernel *kernel, int live_b
     geometry->kept_boxes = box_count(kernel, geometry, ~kernel->row_axes);
     geometry->threads = (int)ig_lesser(geometry->threads, geometry->kept_boxes * geometry->parts);
     if (kernel->kind == IG_KERNEL_SCATTER) choose_replicas(plan, kernel, geometry);
-    const ig_tiling *per_row = &geometry->tilings[false];
-    geometry->lanes = ig_round_up(
-        ig_larger(tiling->rows * tiling->pitch, per_row->rows * per_row->pitch), IG_LANE_GROUP);
 }

@@ -3,6 +3,7 @@
 #ifndef INGOT_EXEC_CPU_GEOMETRY_H
 #define INGOT_EXEC_CPU_GEOMETRY_H
 
+#include "exec/cpu/loops.h"
 #include "exec/sizes.h"
 #include "fuse/plan.h"
 
@@ -15,6 +16,10 @@ typedef struct ig_tiling {
     int64_t pitch; /* above `width` where that lets stencils load whole tiles in place */
 } ig_tiling;
 
+static inline int64_t ig_tile_lanes(const ig_tiling *tiling) {
+    return ig_align_up(tiling->rows * tiling->pitch, IG_LANE_GROUP);
+}
+
 /* What happens where a row is longer than a box. */
 typedef enum ig_split {
     IG_SPLIT_NONE,
@@ -25,7 +30,6 @@ typedef enum ig_split {
 
 typedef struct ig_geometry {
     ig_tiling tilings[2]; /* by whether the stage is per point */
-    int64_t lanes;        /* the most that a tile has */
     int64_t box[IG_AXIS_SLOTS];
     int64_t kept_boxes, parts; /* a task is one part of the rows of one kept box */
     ig_split split;

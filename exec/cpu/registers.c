@@ -85,8 +85,8 @@ typedef struct allocation {
 
 enum { NEVER_FREED = -2 };
 
-static int64_t register_bytes(const ig_bytecode *bytecode, ig_dtype dtype) {
-    return bytecode->geometry.lanes * ig_width(dtype) + REGISTER_SLACK;
+static int64_t register_bytes(const ig_assembler *assembler, ig_dtype dtype) {
+    return ig_tile_lanes(assembler->tiling) * ig_width(dtype) + REGISTER_SLACK;
 }
 
 static void release(allocation *state, int operand, int now) {
@@ -105,7 +105,7 @@ static void take(allocation *state, int operand) {
     int *first = &state->first_free[IG_SIZE_CLASS(taker->dtype)];
     if (*first == IG_NONE) {
         taker->offset = state->bytes;
-        state->bytes += register_bytes(bytecode, taker->dtype);
+        state->bytes += register_bytes(state->assembler, taker->dtype);
     } else {
         taker->offset = bytecode->operands[*first].offset;
         *first = state->next_free[*first - state->assembler->first_operand];
@@ -133,7 +133,7 @@ static void place_owned(allocation *state) {
         const ig_tile_code *code = &assembler->codes[k];
         if (!code->remembers) continue;
         ig_operand *operand = &assembler->bytecode->operands[code->out];
-        assembler->owned_bytes += register_bytes(assembler->bytecode, operand->dtype);
+        assembler->owned_bytes += register_bytes(assembler, operand->dtype);
         operand->offset = -assembler->owned_bytes;
         state->last_uses[code->out - assembler->first_operand] = NEVER_FREED;
     }

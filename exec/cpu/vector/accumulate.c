@@ -281,10 +281,14 @@ static const u8 zeros_then_ones[2 * TAIL_BYTES] = {[TAIL_BYTES] = IG_EACH_LANE(3
             const type *row = (const type *)tile + r * block.pitch;                                \
             type *known = (type *)best + r * stride, found = *known;                               \
             if (found == (type)unbeatable) continue;                                               \
-            if (block.width >= lanes && name##_place_in_vector(row, (type)unbeatable) < lanes)     \
-                found = (type)unbeatable;                                                          \
-            else                                                                                   \
-                found = ig_##combine##_##type(found, name##_row(row, block.width));                \
+            int early =                                                                            \
+                block.width < lanes ? lanes : name##_place_in_vector(row, (type)unbeatable);       \
+            if (early < lanes) {                                                                   \
+                *known = (type)unbeatable;                                                         \
+                places[r * stride] = first + early;                                                \
+                continue;                                                                          \
+            }                                                                                      \
+            found = ig_##combine##_##type(found, name##_row(row, block.width));                    \
             if (found == *known) continue;                                                         \
             *known = found;                                                                        \
             places[r * stride] = first + name##_place(row, block.width, found);                    \
