@@ -23,6 +23,7 @@ enum {
     REVISITED_POINTS = 4096,             /* and in L1 where its rows are short enough */
     REUSED_BYTES = IG_SCALED(256 << 10),
     NARROWEST_COLUMNS = 128,    /* threads share no cache lines, and stream enough of each row */
+    SHORTEST_SCATTERED = 1536,  /* bytes of a row for each thread */
     MOST_BIN_BYTES = 1 << 20,   /* for each thread */
     MOST_REPLICATED = 64 << 10, /* bytes; larger targets miss L1, which hides store forwarding */
     /* Where the order of floats' roundings follows the geometry, it is chosen for these, whatever
@@ -268,6 +269,16 @@ static ig_split possible_split(const ig_plan *plan, const ig_kernel *kernel, int
     }
 }
 
+/* Threads that scatter pieces of the same rows fight over the cache lines at their ends. */
+static int64_t narrowest_columns(const ig_kernel *kernel, int axis) {
+    for (int number = 0; number < kernel->instruction_count; number++) {
+        const ig_instruction *is = &kernel->instructions[number];
+        if (is->op == IG_OP_SCATTER && !(kernel->instructions[is->operands[0]].varies >> axis & 1))
+            return SHORTEST_SCATTERED / ig_width(is->dtype);
+    }
+    return NARROWEST_COLUMNS;
+}
+
 /* Rows stay whole where there are enough of them for the threads. */
 static void box_rows(const ig_plan *plan, const ig_kernel *kernel, int64_t task_points,
                      ig_geometry *geometry) {
@@ -282,7 +293,8 @@ static void box_rows(const ig_plan *plan, const ig_kernel *kernel, int64_t task_
         int64_t shares = ig_divide_up(threads, box_count(kernel, geometry, ~rows & ~inner));
         int64_t columns = ig_lesser(kernel->sizes[tiling->inner] / shares, MOST_KEPT);
         if (revisits) columns = ig_lesser(columns, CACHED_POINTS / row_points);
-        columns = even_extent(kernel->sizes[tiling->inner], ig_larger(columns, NARROWEST_COLUMNS),
+        columns = even_extent(kernel->sizes[tiling->inner],
+                              ig_larger(columns, narrowest_columns(kernel, tiling->inner)),
                               IG_LANE_GROUP);
         if (columns < tiling->width) tiling->pitch = tiling->width = columns;
         geometry->box[tiling->inner] = columns;
@@ -332,6 +344,21 @@ static void choose_replicas(const ig_plan *plan, const ig_kernel *kernel, ig_geo
     geometry->replicas = IG_REPLICAS;
 }
 
+/* The width of the elements if a kernel only gathers or scatters long dense rows, and otherwise 0.
+ * Its indices then take up one lane for each row, and should not make its tiles small. */
+static int indexed_row_width(const ig_kernel *kernel) {
+    int last = kernel->rank - 1, width = 0;
+    for (int number = 0; number < kernel->instruction_count; number++) {
+        const ig_instruction *is = &kernel->instructions[number];
+        if (!(is->varies >> last & 1)) continue;
+        if (is->access == IG_NONE || kernel->accesses[is->access].map.strides[last] != 1) return 0;
+        if (is->op != IG_OP_GATHER && is->op != IG_OP_SCATTER) continue;
+        if (kernel->instructions[is->operands[0]].varies >> last & 1) return 0;
+        width = (int)ig_larger(width, ig_width(is->dtype));
+    }
+    return kernel->sizes[last] >= IG_LANE_GROUP ? width : 0;
+}
+
 static int64_t footprint(const ig_plan *plan, const ig_kernel *kernel) {
     int64_t bytes = 0, points = ig_kernel_points(kernel, ~0U);
     for (int access = 0; access < kernel->access_count; access++) {
@@ -365,12 +392,22 @@ static bool reduces_bytes_in_place(const ig_kernel *kernel) {
     return true;
 }
 
-void ig_choose_geometry(const ig_plan *plan, const ig_kernel *kernel, int live_bytes, int threads,
-                        ig_geometry *geometry) {
+static int64_t most_lanes(const ig_kernel *kernel, int live_bytes) {
+    if (reduces_bytes_in_place(kernel)) return 4 * (int64_t)UNSTAGED_LANES;
+    int row_width = indexed_row_width(kernel);
+    if (row_width) return REGISTER_BYTES / row_width;
     int64_t lanes = live_bytes ? MOST_LANES : UNSTAGED_LANES;
     while (lanes > FEWEST_LANES && lanes * live_bytes > REGISTER_BYTES) lanes /= 2;
-    if (reduces_bytes_in_place(kernel)) lanes = 4 * (int64_t)UNSTAGED_LANES;
-    bool is_steady = kernel->kind != IG_KERNEL_SCAN && ig_depends_on_order(kernel);
+    return lanes;
+}
+
+void ig_choose_geometry(const ig_plan *plan, const ig_kernel *kernel, int live_bytes, int threads,
+                        ig_geometry *geometry) {
+    int64_t lanes = most_lanes(kernel, live_bytes);
+    /* A scan or scatter along one axis goes through it in order, whatever the tiles. */
+    bool is_in_order =
+        kernel->kind != IG_KERNEL_REDUCE && __builtin_popcount(kernel->row_axes) == 1;
+    bool is_steady = !is_in_order && ig_depends_on_order(kernel);
     if (is_steady) lanes = STEADY_LANES, threads = STEADY_THREADS;
     double affordable = ig_kernel_cycles(kernel) / TASK_CYCLES;
     int64_t tasks = (int64_t)threads * TASKS_PER_THREAD;
