@@ -51,7 +51,7 @@ typedef struct ig_tile_code {
     bool per_row;
     bool in_place;   /* LOAD, BIND: the place may stand in for the register */
     bool is_exact;   /* it, or all that uses a BIND's `out`, touches no lane outside the rows */
-    bool forwards;   /* LOAD, STORE: the operand points at the load's place, of any strides */
+    bool forwards;   /* LOAD, and its one reader: the operand is the place, of any strides */
     bool streams;    /* STORE: it passes the cache by */
     bool glances;    /* REDUCE of bytes: it first sees whether the start of a row decides it */
     bool prefetches; /* LOAD: in place, it asks for the memory that follows */
@@ -101,7 +101,7 @@ typedef struct ig_operand {
     ig_dtype dtype;
     bool per_row;
     const void *literal; /* a constant, which has no register */
-    int64_t row, column; /* its strides, if a load forwards it to a store */
+    int64_t row, column; /* its strides, if a load forwards it */
     int64_t offset;      /* of its register in the frame */
 } ig_operand;
 

@@ -291,7 +291,7 @@ static void box_rows(const ig_plan *plan, const ig_kernel *kernel, int64_t task_
         grow_box(kernel, geometry, inner, MOST_KEPT);
     } else if (!(rows & inner)) {
         int64_t shares = ig_divide_up(threads, box_count(kernel, geometry, ~rows & ~inner));
-        int64_t columns = ig_lesser(kernel->sizes[tiling->inner] / shares, MOST_KEPT);
+        int64_t columns = ig_lesser(ig_divide_up(kernel->sizes[tiling->inner], shares), MOST_KEPT);
         if (revisits) columns = ig_lesser(columns, CACHED_POINTS / row_points);
         columns = even_extent(kernel->sizes[tiling->inner],
                               ig_larger(columns, narrowest_columns(kernel, tiling->inner)),

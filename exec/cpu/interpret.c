@@ -120,6 +120,7 @@ static void index_rows(const ig_frame *frame, const ig_tile_code *code, const ig
     bool gathers = code->opcode == IG_CODE_GATHER_ROWS;
     int64_t width = code->place.width;
     char *tile = frame->operands[gathers ? code->out : code->in[1]], *start = table.memory.start;
+    int64_t pitch = code->forwards ? frame->bytecode->operands[code->in[1]].row : block->pitch;
     ig_block one_row = {1, block->width, block->width, 0};
     for (int64_t r = -AHEAD; r < block->rows; r++) {
         int64_t next = r + AHEAD;
@@ -130,7 +131,7 @@ static void index_rows(const ig_frame *frame, const ig_tile_code *code, const ig
         if (r < 0) continue;
         char *row =
             start + (r * table.memory.row + index_at(indices, dtype, r) * table.step) * width;
-        char *own = tile + r * block->pitch * width;
+        char *own = tile + r * pitch * width;
         if (gathers || !code->fold)
             memcpy(gathers ? own : row, gathers ? row : own, (size_t)(block->width * width));
         else

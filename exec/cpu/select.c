@@ -135,6 +135,18 @@ static int load(ig_assembler *assembler, int number, bool per_row) {
     return give_result(assembler, code, is->dtype);
 }
 
+/* An operand that points at the place of a LOAD or CONSTANT, whatever its strides. */
+static int forward(ig_assembler *assembler, int number) {
+    int operand = load(assembler, number, false);
+    ig_tile_code *code = &assembler->codes[assembler->code_count - 1];
+    assembler->remembered -= code->remembers;
+    code->remembers = false;
+    code->forwards = code->in_place = true;
+    assembler->bytecode->operands[operand].row = code->place.row;
+    assembler->bytecode->operands[operand].column = code->place.column;
+    return operand;
+}
+
 /* The operand that has the value for each row, or for each lane, of the tile. */
 static int tile_of(ig_assembler *assembler, int number, bool per_row) {
     ig_forms *forms = &assembler->forms[number];
@@ -246,11 +258,17 @@ static void select_scatter(ig_assembler *assembler, const ig_instruction *is) {
     bool wraps = is->combine == IG_OP_ADD && !ig_is_float(is->dtype);
     bool scalar = !rows && wraps && is_scalar(assembler, is->operands[1]);
     int index = tile_of(assembler, is->operands[0], rows);
-    int value =
-        scalar ? scalar_of(assembler, is->operands[1]) : tile_of(assembler, is->operands[1], false);
+    const ig_instruction *update = instruction_at(assembler, is->operands[1]);
+    bool forwards = rows && update->op == IG_OP_LOAD &&
+                    assembler->bytecode->kernel->accesses[update->access]
+                            .map.strides[assembler->tiling->inner] == 1;
+    int value = scalar     ? scalar_of(assembler, is->operands[1])
+                : forwards ? forward(assembler, is->operands[1])
+                           : tile_of(assembler, is->operands[1], false);
     ig_tile_code *code = add_code(assembler, rows ? IG_CODE_SCATTER_ROWS : IG_CODE_SCATTER, is,
                                   false, index, value, IG_NONE);
     place_in_memory(assembler, code);
+    code->forwards = forwards;
     ig_dtype dtype = is->dtype, index_dtype = instruction_at(assembler, is->operands[0])->dtype;
     if (stores || wraps) dtype = ig_integer_dtype(ig_width(dtype), false);
     if (!rows)
@@ -347,17 +365,6 @@ static bool can_forward(const ig_assembler *assembler, const ig_instruction *is)
     return !load.place.column ||
            (store.place.column == 1 && !repeats(assembler, &load) &&
             !(transposes && store.place.row * store.place.width % CROWDED_STRIDE == 0));
-}
-
-static int forward(ig_assembler *assembler, int number) {
-    int operand = load(assembler, number, false);
-    ig_tile_code *code = &assembler->codes[assembler->code_count - 1];
-    assembler->remembered -= code->remembers;
-    code->remembers = false;
-    code->forwards = code->in_place = true;
-    assembler->bytecode->operands[operand].row = code->place.row;
-    assembler->bytecode->operands[operand].column = code->place.column;
-    return operand;
 }
 
 /* Stores the value of instruction `number`: to memory for the STORE `is`, else among the rows. */
