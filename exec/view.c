@@ -8,7 +8,7 @@
 enum {
     /* Bytes. Storing a smaller view is about as quick as avoiding it, and leaves it aligned. */
     SMALLEST_UNSTORED = IG_SCALED(4 << 10),
-    MOST_PINNED = 2, /* a range keeps at most this many times its own size alive */
+    MOST_PINNED = 4, /* a range keeps at most this many times its own size alive */
     /* A view that stays pending makes an update of its base a copy, so it must be a fair part. */
     MOST_HELD = 8,
 };

@@ -6,6 +6,10 @@
  * fuse with anything. Longer ones do if those views are dense, and repeat little code. */
 enum { SHORT_ROW = 4, LONGEST_UNROLLED_ROW = 16, DENSE_RUN = 64, MOST_UNROLLED_COST = 128 };
 
+/* A search of a costly value with such rows is a minimum of keys, which halves many rows at once.
+ */
+enum { LONGEST_KEYED_ROW = 64, KEYED_COST = 8 };
+
 ig_value *ig_element_of_rows(ig_planner *planner, ig_value *x, ig_rows along, int64_t index) {
     ig_layout layout = ig_layout_of(2, (int64_t[]){along.outer, along.inner}, index * along.inner,
                                     (int64_t[]){along.length * along.inner, 1});
@@ -71,9 +75,45 @@ static ig_value *reduce(ig_planner *planner, ig_op op, ig_op combine, ig_value *
     return value;
 }
 
+/* The bits of a place in a short row, if those and an element fit 32 together; otherwise 0. A
+ * search turns short rows across its lanes, which is dear where each takes several loads. */
+static int place_bits(const ig_planner *planner, const ig_value *x, ig_rows along) {
+    int bits = 64 - __builtin_clzll((uint64_t)(along.length - 1) | 1);
+    bool pays = along.inner == 1 && along.length > SHORT_ROW && along.length <= LONGEST_KEYED_ROW &&
+                along.length % 2 == 0 && !x->stored && x->is.dtype != IG_BOOL &&
+                x->cost >= KEYED_COST && x->is.count >= planner->target->step_cost &&
+                !should_unroll(x, along);
+    return pays && (x->range.high - x->range.low) << bits <= INT32_MAX ? bits : 0;
+}
+
+/* The least of keys that hold each element's rank above its place. */
+static ig_value *search_by_keys(ig_planner *planner, ig_op combine, ig_value *x, ig_rows along,
+                                int bits) {
+    ig_recipe iota = {.op = IG_OP_IOTA, .dtype = IG_I64, .count = along.length};
+    ig_value *places = ig_value_view(
+        planner, ig_value_cast(planner, ig_value_of(planner, &iota, NULL), IG_I32),
+        ig_layout_of(2, (int64_t[]){along.outer, along.length}, 0, (int64_t[]){0, 1}));
+    ig_value *wide = ig_value_cast(planner, x, IG_I32), *rank;
+    if (combine == IG_OP_MINIMUM)
+        rank = ig_value_apply_scalar(planner, IG_OP_SUB, wide, (ig_bits)x->range.low);
+    else
+        rank = ig_value_apply(
+            planner, IG_OP_SUB,
+            ig_value_constant(planner, IG_I32, x->is.count, (ig_bits)x->range.high), wide);
+    ig_value *keys = ig_value_apply(
+        planner, IG_OP_OR, ig_value_apply_scalar(planner, IG_OP_LEFT_SHIFT, rank, (ig_bits)bits),
+        places);
+    ig_value *least = reduce(planner, IG_OP_REDUCE, IG_OP_MINIMUM, keys, along);
+    return ig_value_cast(planner,
+                         ig_value_apply_scalar(planner, IG_OP_AND, least, ((ig_bits)1 << bits) - 1),
+                         IG_I64);
+}
+
 /* A row of copies has the extremes of one, and its integer sum is a multiple. */
 static ig_value *reduce_once(ig_planner *planner, ig_op op, ig_op combine, ig_value *x,
                              ig_rows along) {
+    int bits = op == IG_OP_ARG_REDUCE ? place_bits(planner, x, along) : 0;
+    if (bits) return search_by_keys(planner, combine, x, along, bits);
     if (ig_is_float(x->is.dtype) || combine == IG_OP_MUL ||
         (op == IG_OP_ARG_REDUCE && !ig_has_level_rows(x, along)))
         return reduce(planner, op, combine, x, along);

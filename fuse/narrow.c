@@ -118,6 +118,13 @@ static ig_dtype lane_of(const narrowing *state, int number) {
     return ig_dtype_at(state->narrow, state->lanes[number].value);
 }
 
+/* Whether each operand stays the same along some axis of the op, so that it is converted seldom. */
+static bool is_outer_product(const ig_builder *builder, const ig_instruction *is) {
+    for (int k = 0; k < 3 && is->operands[k] != IG_NONE; k++)
+        if (builder->built[is->operands[k]].is.varies == is->varies) return false;
+    return is->op == IG_OP_ADD || is->op == IG_OP_SUB;
+}
+
 /* Widening waits until it is needed. A cheap op stays in its operands' lane, unless narrowing here
  * saves enough later. */
 static ig_dtype choose_lane(const narrowing *state, int number) {
@@ -134,7 +141,9 @@ static ig_dtype choose_lane(const narrowing *state, int number) {
     bool costly =
         ig_op_has(is->op, IG_SLOW) || (is->op == IG_OP_MUL && widest && ig_width(widest) == 8);
     if (widest && !costly && own->run < PAYING_RUN) width = wider(width, ig_width(widest));
-    if (width == ig_width(dtype)) return dtype;
+    bool widens_twice = widest && ig_width(widest) < width && own->run <= 1;
+    if (width == ig_width(dtype) || (widens_twice && is_outer_product(state->wide, is)))
+        return dtype;
 
     ig_interval range = held_range(state->wide, number);
     bool is_signed = is->op != IG_OP_CHECK && widest && ig_is_signed(widest);

@@ -273,6 +273,7 @@ static int wrapped_tensor(draft *self, ig_dtype dtype, ig_dims shape) {
 
 int new_tensor(draft *self, ig_dtype dtype, ig_dims shape) {
     int tensor = NONE;
+    if (element_count(shape) > 4 * self->budget) return NONE; /* before its data are made */
     if (chance(self, 20))
         tensor = wrapped_tensor(self, dtype, shape);
     else if (shape.rank > 1 && chance(self, 15))

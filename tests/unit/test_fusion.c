@@ -232,6 +232,24 @@ static void the_pieces_of_a_stencil_run_band_by_band(void **state) {
     assert_int_equal(stats().kernels_run, joined + 1);
 }
 
+/* Few values, so that most rows have ties. */
+static ig_tensor *costly_scores(ig_tensor *x) {
+    ig_tensor *wide = ig_cast(ig_remainder_scalar(x, 3), IG_I64), *signs = ig_sub_scalar(wide, 1);
+    return ig_sub(ig_mul(signs, signs), ig_mul_scalar(ig_flip(wide, IG_DIMS(0)), 5000));
+}
+
+static ig_tensor *places_of_extremes(ig_tensor *x) {
+    ig_tensor *scores = costly_scores(x);
+    return ig_cat(1, (ig_tensor *[]){ig_argmin(scores, 1), ig_argmax(scores, 1)}, 2);
+}
+
+static void short_costly_rows_are_searched_by_keys_and_ties_go_to_the_first(void **state) {
+    (void)state;
+    assert_int_equal(mentions(places_of_extremes(input(IG_I8, IG_DIMS(3000, 16))), "FIND"), 0);
+    for (int64_t length = 6; length <= 66; length += 2)
+        assert_equals_reference(places_of_extremes, IG_I8, IG_DIMS(1000, length));
+}
+
 static ig_tensor *ratio(ig_tensor *x) { return ig_div(x, ig_bitwise_or_scalar(ig_max(x), 1)); }
 
 static void a_maximum_that_is_decided_early_still_sees_later_faults(void **state) {
@@ -401,6 +419,7 @@ int main(void) {
         RUNTIME_TEST(a_colour_matrix_fuses_with_the_ops_around_it),
         RUNTIME_TEST(an_assignment_that_replaces_most_of_its_target_copies_only_the_rest),
         RUNTIME_TEST(the_pieces_of_a_stencil_run_band_by_band),
+        RUNTIME_TEST(short_costly_rows_are_searched_by_keys_and_ties_go_to_the_first),
         RUNTIME_TEST(reshapes_cost_nothing_where_an_index_can_follow_them),
         RUNTIME_TEST(matmul_reads_views_and_narrow_operands_in_place),
         RUNTIME_TEST(equal_nodes_are_shared_and_constants_folded),

@@ -286,10 +286,10 @@ static void only_a_large_dense_range_shares_memory(void **state) {
     ig_tensor *x = counting(cpu, COUNT), *most = ig_reshape(from(x, 6), IG_DIMS(-1, 1, 2));
     assert_ptr_equal(address(most), address(x) + 6);
     assert_ptr_equal(address(from(most, 5)), address(x) + 16);
-    ig_tensor *half = from(x, COUNT / 2);
-    assert_ptr_equal(address(half), address(x) + COUNT / 2);
+    ig_tensor *quarter = from(x, COUNT - COUNT / 4);
+    assert_ptr_equal(address(quarter), address(x) + COUNT - COUNT / 4);
     assert_int_equal(stats().bytes_live, MIB);
-    assert_ptr_not_equal(address(from(half, 1)), address(half) + 1);
+    assert_ptr_not_equal(address(from(quarter, 1)), address(quarter) + 1);
     assert_int_equal(address(ig_flip(from(x, 1), IG_DIMS(0)))[1], COUNT - 2);
     assert_int_equal(address(ig_slice_dim(x, 0, 0, IG_END, 2))[1], 2);
     assert_int_equal(address(from(counting(open_remote(0), COUNT), 1))[0], 1);
