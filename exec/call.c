@@ -58,12 +58,12 @@ static ig_tensor *record_output(const ig_function *function, const ig_output *ou
         ig_fault_report(&contents->fault);
         return NULL;
     }
-    ig_tensor *tensor = ig_record_inline(&(ig_recipe){.name = "call",
-                                                      .device = output->recorded->device,
-                                                      .op = IG_OP_SOURCE,
-                                                      .dtype = output->recorded->form.dtype,
-                                                      .rank = output->recorded->form.rank,
-                                                      .shape = output->recorded->shape});
+    ig_tensor *tensor = ig_record_inline(&(ig_node_recipe){.name = "call",
+                                                           .device = output->recorded->device,
+                                                           .op = IG_OP_SOURCE,
+                                                           .dtype = output->recorded->form.dtype,
+                                                           .rank = output->recorded->form.rank,
+                                                           .shape = output->recorded->shape});
     if (!tensor) return NULL;
     tensor->storage = &ig_contents_hold(contents)->storage;
     tensor->marks = IG_EVALUATED;

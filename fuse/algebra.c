@@ -17,12 +17,12 @@ int ig_emit_cast(ig_builder *builder, int a, ig_dtype dtype) {
     ig_interval range = ig_interval_of(dtype);
     if (!ig_is_float(ig_dtype_at(builder, a)) && !ig_is_float(dtype)) {
         range = ig_interval_wrap(ig_range_at(builder, a), dtype);
-        const ig_instruction *is = &builder->built[a].is;
-        int before = is->operands[0];
-        if (is->op == IG_OP_CAST && is->dtype != dtype &&
+        const ig_instruction *instruction = &builder->built[a].instruction;
+        int before = instruction->operands[0];
+        if (instruction->op == IG_OP_CAST && instruction->dtype != dtype &&
             !ig_is_float(ig_dtype_at(builder, before)) &&
-            (ig_width(dtype) <= ig_width(is->dtype) ||
-             ig_interval_fits(ig_range_at(builder, before), is->dtype)))
+            (ig_width(dtype) <= ig_width(instruction->dtype) ||
+             ig_interval_fits(ig_range_at(builder, before), instruction->dtype)))
             a = before;
     }
     if (ig_dtype_at(builder, a) == dtype) return a;
@@ -66,14 +66,16 @@ static bool is_power_of_two(ig_wide number) { return number > 0 && !(number & (n
 
 /* The rewrites below return IG_NONE where none applies. */
 static int with_constant(ig_builder *builder, ig_op op, int a, ig_wide number) {
-    ig_instruction is = builder->built[a].is;
+    ig_instruction instruction = builder->built[a].instruction;
     ig_interval range = ig_range_at(builder, a);
-    ig_bits bits = (ig_bits)number, width_mask = 8 * (ig_bits)ig_width(is.dtype) - 1;
+    ig_bits bits = (ig_bits)number, width_mask = 8 * (ig_bits)ig_width(instruction.dtype) - 1;
     bool associates = op == IG_OP_ADD || op == IG_OP_MUL || ig_op_has(op, IG_TAKES_BOOL);
-    if (associates && ig_op_has(op, IG_MODULAR) && is.op == op &&
-        ig_is_constant(builder, is.operands[1])) {
-        ig_bits merged = ig_fold(op, is.dtype, builder->built[is.operands[1]].is.immediate, bits);
-        return ig_emit_op_scalar(builder, op, is.operands[0], merged);
+    if (associates && ig_op_has(op, IG_MODULAR) && instruction.op == op &&
+        ig_is_constant(builder, instruction.operands[1])) {
+        ig_bits merged =
+            ig_fold(op, instruction.dtype,
+                    builder->built[instruction.operands[1]].instruction.immediate, bits);
+        return ig_emit_op_scalar(builder, op, instruction.operands[0], merged);
     }
     switch (op) {
     case IG_OP_ADD:
@@ -118,15 +120,16 @@ static int with_itself(ig_builder *builder, ig_op op, int a) {
 
 /* The absolute value of a difference that cannot wrap needs no wider lane than its operands. */
 static int absolute(ig_builder *builder, int a) {
-    ig_instruction is = builder->built[a].is;
+    ig_instruction instruction = builder->built[a].instruction;
     if (ig_range_at(builder, a).low >= 0) return a;
-    if (is.op != IG_OP_SUB) return IG_NONE;
-    ig_interval x = ig_range_at(builder, is.operands[0]), y = ig_range_at(builder, is.operands[1]);
+    if (instruction.op != IG_OP_SUB) return IG_NONE;
+    ig_interval x = ig_range_at(builder, instruction.operands[0]),
+                y = ig_range_at(builder, instruction.operands[1]);
     ig_interval difference = {x.low - y.high, x.high - y.low};
-    if (!ig_interval_fits(difference, is.dtype) ||
+    if (!ig_interval_fits(difference, instruction.dtype) ||
         ig_interval_width(ig_interval_union(x, y)) >= ig_interval_width(difference))
         return IG_NONE;
-    return ig_emit_op(builder, IG_OP_DISTANCE, is.operands[0], is.operands[1]);
+    return ig_emit_op(builder, IG_OP_DISTANCE, instruction.operands[0], instruction.operands[1]);
 }
 
 static int rewrite(ig_builder *builder, ig_op op, int a, int b) {
@@ -143,7 +146,7 @@ static int rewrite(ig_builder *builder, ig_op op, int a, int b) {
 
 /* a - a / c * c is a remainder, which ranges alone do not show. */
 static void bound_remainder(ig_builder *builder, int difference, int a, int b) {
-    const ig_instruction *product = &builder->built[b].is;
+    const ig_instruction *product = &builder->built[b].instruction;
     bool shifted = product->op == IG_OP_LEFT_SHIFT;
     if ((!shifted && product->op != IG_OP_MUL) || !ig_is_constant(builder, product->operands[1]))
         return;
@@ -160,7 +163,7 @@ static int float_op(ig_builder *builder, ig_op op, int a, int b) {
     ig_dtype dtype = ig_dtype_at(builder, a);
     if ((op == IG_OP_MUL || op == IG_OP_DIV) && ig_is_constant(builder, b)) {
         int exponent;
-        double number = ig_float_value(dtype, builder->built[b].is.immediate);
+        double number = ig_float_value(dtype, builder->built[b].instruction.immediate);
         if (number == 1) return a;
         if (op == IG_OP_DIV && fabs(frexp(number, &exponent)) == 0.5 &&
             abs(exponent) < FLT_MAX_EXP - 2)
@@ -176,10 +179,13 @@ int ig_emit_plain_nan(ig_builder *builder, int a) {
 }
 
 int ig_emit_reinterpret(ig_builder *builder, int a, ig_dtype dtype) {
-    ig_instruction is = builder->built[a].is;
-    if (ig_is_float(is.dtype) == ig_is_float(dtype)) return ig_emit_cast(builder, a, dtype);
-    if (is.op == IG_OP_CONSTANT) return ig_emit_constant(builder, dtype, is.immediate);
-    if (is.op == IG_OP_REINTERPRET) return ig_emit_cast(builder, is.operands[0], dtype);
+    ig_instruction instruction = builder->built[a].instruction;
+    if (ig_is_float(instruction.dtype) == ig_is_float(dtype))
+        return ig_emit_cast(builder, a, dtype);
+    if (instruction.op == IG_OP_CONSTANT)
+        return ig_emit_constant(builder, dtype, instruction.immediate);
+    if (instruction.op == IG_OP_REINTERPRET)
+        return ig_emit_cast(builder, instruction.operands[0], dtype);
     return ig_emit(builder,
                    ig_instruction_of(IG_OP_REINTERPRET, dtype, ig_emit_plain_nan(builder, a),
                                      IG_NONE, IG_NONE),
@@ -193,7 +199,8 @@ int ig_emit_op(ig_builder *builder, ig_op op, int a, int b) {
 
     int second = b == IG_NONE ? a : b;
     if (ig_is_constant(builder, a) && ig_is_constant(builder, second)) {
-        ig_bits x = builder->built[a].is.immediate, y = builder->built[second].is.immediate;
+        ig_bits x = builder->built[a].instruction.immediate,
+                y = builder->built[second].instruction.immediate;
         return ig_emit_constant(builder, result, ig_fold(op, dtype, x, y));
     }
     bool swap = ig_is_constant(builder, a) || (second < a && !ig_is_constant(builder, second));

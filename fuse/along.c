@@ -18,7 +18,7 @@ ig_value *ig_element_of_rows(ig_planner *planner, ig_value *x, ig_rows along, in
 
 /* The total of one element. A float sum starts from +0, which -0 then does not change. */
 static ig_value *begun(ig_planner *planner, ig_op combine, ig_value *x) {
-    bool sums_floats = combine == IG_OP_ADD && ig_is_float(x->is.dtype);
+    bool sums_floats = combine == IG_OP_ADD && ig_is_float(x->recipe.dtype);
     return sums_floats ? ig_value_apply_scalar(planner, IG_OP_ADD, x, 0) : x;
 }
 
@@ -32,7 +32,7 @@ static ig_value *unroll(ig_planner *planner, ig_op op, ig_op combine, ig_value *
         ig_value *next = ig_element_of_rows(planner, x, along, index);
         if (place) {
             ig_op beats = combine == IG_OP_MINIMUM ? IG_OP_LOWER : IG_OP_GREATER;
-            ig_value *here = ig_value_constant(planner, IG_I64, best->is.count, (ig_bits)index);
+            ig_value *here = ig_value_constant(planner, IG_I64, best->recipe.count, (ig_bits)index);
             place =
                 ig_value_where(planner, ig_value_apply(planner, beats, next, best), here, place);
         }
@@ -45,15 +45,15 @@ static bool should_unroll(const ig_value *x, ig_rows along) {
     if (along.length <= SHORT_ROW) return true;
     if (along.length > LONGEST_UNROLLED_ROW) return false;
     if (along.inner >= DENSE_RUN && x->cost * along.length <= MOST_UNROLLED_COST) return true;
-    if (x->is.op != IG_OP_VIEW || x->stored || along.inner != 1) return false;
-    const ig_layout *windows = x->is.layout;
+    if (x->recipe.op != IG_OP_VIEW || x->stored || along.inner != 1) return false;
+    const ig_layout *windows = x->recipe.layout;
     int64_t kept = windows->space.rank - 2;
     return kept >= 0 && windows->space.sizes[kept + 1] == along.length &&
            windows->space.sizes[kept] >= DENSE_RUN && windows->map.strides[kept] == 1;
 }
 
 static ig_value *reduce(ig_planner *planner, ig_op op, ig_op combine, ig_value *x, ig_rows along) {
-    ig_dtype dtype = op == IG_OP_ARG_REDUCE ? IG_I64 : x->is.dtype;
+    ig_dtype dtype = op == IG_OP_ARG_REDUCE ? IG_I64 : x->recipe.dtype;
     int64_t count = along.outer * along.inner;
     if (along.length == 0)
         return ig_value_constant(planner, dtype, count, ig_identity(combine, dtype));
@@ -80,8 +80,8 @@ static ig_value *reduce(ig_planner *planner, ig_op op, ig_op combine, ig_value *
 static int place_bits(const ig_planner *planner, const ig_value *x, ig_rows along) {
     int bits = 64 - __builtin_clzll((uint64_t)(along.length - 1) | 1);
     bool pays = along.inner == 1 && along.length > SHORT_ROW && along.length <= LONGEST_KEYED_ROW &&
-                along.length % 2 == 0 && !x->stored && x->is.dtype != IG_BOOL &&
-                x->cost >= KEYED_COST && x->is.count >= planner->target->step_cost &&
+                along.length % 2 == 0 && !x->stored && x->recipe.dtype != IG_BOOL &&
+                x->cost >= KEYED_COST && x->recipe.count >= planner->target->step_cost &&
                 !should_unroll(x, along);
     return pays && (x->range.high - x->range.low) << bits <= INT32_MAX ? bits : 0;
 }
@@ -99,7 +99,7 @@ static ig_value *search_by_keys(ig_planner *planner, ig_op combine, ig_value *x,
     else
         rank = ig_value_apply(
             planner, IG_OP_SUB,
-            ig_value_constant(planner, IG_I32, x->is.count, (ig_bits)x->range.high), wide);
+            ig_value_constant(planner, IG_I32, x->recipe.count, (ig_bits)x->range.high), wide);
     ig_value *keys = ig_value_apply(
         planner, IG_OP_OR, ig_value_apply_scalar(planner, IG_OP_LEFT_SHIFT, rank, (ig_bits)bits),
         places);
@@ -114,7 +114,7 @@ static ig_value *reduce_once(ig_planner *planner, ig_op op, ig_op combine, ig_va
                              ig_rows along) {
     int bits = op == IG_OP_ARG_REDUCE ? place_bits(planner, x, along) : 0;
     if (bits) return search_by_keys(planner, combine, x, along, bits);
-    if (ig_is_float(x->is.dtype) || combine == IG_OP_MUL ||
+    if (ig_is_float(x->recipe.dtype) || combine == IG_OP_MUL ||
         (op == IG_OP_ARG_REDUCE && !ig_has_level_rows(x, along)))
         return reduce(planner, op, combine, x, along);
     int64_t copies = ig_drop_repeated_elements(planner, &x, &along);
@@ -135,7 +135,7 @@ static ig_value *sum_as_i64(ig_planner *planner, ig_value *x, ig_rows along) {
 /* Where the sum might not fit 64 bits, each limb of the elements is summed apart, and long division
  * by the count brings the limbs together. */
 static ig_value *mean(ig_planner *planner, ig_value *x, ig_rows along) {
-    ig_dtype dtype = x->is.dtype;
+    ig_dtype dtype = x->recipe.dtype;
     ig_bits count = (ig_bits)along.length;
     int width = 8 * ig_width(dtype), limb = __builtin_clzll(count) - 2;
     if (width <= limb) {
@@ -167,15 +167,15 @@ static ig_value *mean(ig_planner *planner, ig_value *x, ig_rows along) {
 }
 
 static ig_value *scan(ig_planner *planner, ig_op combine, ig_value *x, ig_rows along) {
-    bool stays_level =
-        !ig_op_has(combine, IG_MODULAR) && !ig_is_float(x->is.dtype) && ig_has_level_rows(x, along);
+    bool stays_level = !ig_op_has(combine, IG_MODULAR) && !ig_is_float(x->recipe.dtype) &&
+                       ig_has_level_rows(x, along);
     if (along.length == 1 || stays_level) return begun(planner, combine, x);
     ig_space space = ig_space_of(3, (int64_t[]){along.outer, along.length, along.inner});
     ig_adopt_digits(&space, x, along.length, along.inner, 1);
     ig_recipe recipe = {.op = IG_OP_SCAN,
                         .combine = combine,
-                        .dtype = x->is.dtype,
-                        .count = x->is.count,
+                        .dtype = x->recipe.dtype,
+                        .count = x->recipe.count,
                         .length = along.length,
                         .inner = along.inner,
                         .inputs = {x}};

@@ -26,10 +26,12 @@ static bool is_same(const ig_builder *builder, const ig_instruction *old,
            other->limit == access->limit && !memcmp(&other->map, &access->map, sizeof access->map);
 }
 
-static bool has_any_nan(const ig_builder *builder, const ig_instruction *is) {
-    if (!ig_is_float(is->dtype) || is->operands[0] == IG_NONE) return false;
-    const ig_built *first = &builder->built[is->operands[0]];
-    ig_op op = is->op == IG_OP_REDUCE || is->op == IG_OP_SCAN ? is->combine : is->op;
+static bool has_any_nan(const ig_builder *builder, const ig_instruction *instruction) {
+    if (!ig_is_float(instruction->dtype) || instruction->operands[0] == IG_NONE) return false;
+    const ig_built *first = &builder->built[instruction->operands[0]];
+    ig_op op = instruction->op == IG_OP_REDUCE || instruction->op == IG_OP_SCAN
+                   ? instruction->combine
+                   : instruction->op;
     switch (op) {
     case IG_OP_MINIMUM:
     case IG_OP_MAXIMUM:
@@ -40,8 +42,8 @@ static bool has_any_nan(const ig_builder *builder, const ig_instruction *is) {
     case IG_OP_ABS:
     case IG_OP_CAST: return first->has_any_nan;
     case IG_OP_WHERE:
-        return builder->built[is->operands[1]].has_any_nan ||
-               builder->built[is->operands[2]].has_any_nan;
+        return builder->built[instruction->operands[1]].has_any_nan ||
+               builder->built[instruction->operands[2]].has_any_nan;
     default: return true;
     }
 }
@@ -61,11 +63,11 @@ int ig_emit(ig_builder *builder, ig_instruction instruction, const ig_access *ac
         int operand = instruction.operands[k];
         if (operand > newest) newest = operand;
         if (!ig_is_reduction(instruction.op))
-            instruction.varies |= builder->built[operand].is.varies;
+            instruction.varies |= builder->built[operand].instruction.varies;
     }
     int *last = newest == IG_NONE ? &builder->last_leaf : &builder->built[newest].last_user;
     for (int old = *last; old != IG_NONE; old = builder->built[old].previous_user)
-        if (is_same(builder, &builder->built[old].is, &instruction, access)) return old;
+        if (is_same(builder, &builder->built[old].instruction, &instruction, access)) return old;
 
     if (access) {
         instruction.access = builder->access_count;
@@ -73,7 +75,7 @@ int ig_emit(ig_builder *builder, ig_instruction instruction, const ig_access *ac
         builder->accesses[builder->access_count++] = *access;
     }
     ig_built *built = &builder->built[builder->count];
-    built->is = instruction;
+    built->instruction = instruction;
     built->range = range;
     built->has_any_nan = has_any_nan(builder, &instruction);
     built->dividend = built->last_user = IG_NONE;

@@ -5,7 +5,7 @@
 #include "fuse/planner.h"
 
 typedef struct ig_built {
-    ig_instruction is;
+    ig_instruction instruction;
     ig_interval range;
     bool has_any_nan; /* which NaN it holds is up to the compiler and the instruction set */
     int dividend;     /* where this is a quotient by the constant `divisor`; otherwise IG_NONE */
@@ -38,13 +38,13 @@ int ig_emit(ig_builder *builder, ig_instruction instruction, const ig_access *ac
 int ig_emit_constant(ig_builder *builder, ig_dtype dtype, ig_bits bits);
 
 static inline ig_dtype ig_dtype_at(const ig_builder *builder, int value) {
-    return builder->built[value].is.dtype;
+    return builder->built[value].instruction.dtype;
 }
 static inline ig_interval ig_range_at(const ig_builder *builder, int value) {
     return builder->built[value].range;
 }
 static inline bool ig_is_constant(const ig_builder *builder, int value) {
-    return value != IG_NONE && builder->built[value].is.op == IG_OP_CONSTANT;
+    return value != IG_NONE && builder->built[value].instruction.op == IG_OP_CONSTANT;
 }
 
 /* These simplify as they emit (algebra.c). A check is a sink of its own, so dropping a value

@@ -7,12 +7,13 @@
 static void mark_live(ig_builder *builder, ig_kernel *kernel) {
     ig_built *built = builder->built;
     for (int number = builder->count - 1; number >= 0; number--) {
-        const ig_instruction *is = &built[number].is;
-        if (!built[number].mark && !ig_is_sink(is->op)) continue;
+        const ig_instruction *instruction = &built[number].instruction;
+        if (!built[number].mark && !ig_is_sink(instruction->op)) continue;
         built[number].mark = 1;
         kernel->instruction_count++;
-        kernel->access_count += is->access != IG_NONE;
-        for (int k = 0; k < 3 && is->operands[k] != IG_NONE; k++) built[is->operands[k]].mark = 1;
+        kernel->access_count += instruction->access != IG_NONE;
+        for (int k = 0; k < 3 && instruction->operands[k] != IG_NONE; k++)
+            built[instruction->operands[k]].mark = 1;
     }
 }
 
@@ -20,15 +21,16 @@ static void mark_live(ig_builder *builder, ig_kernel *kernel) {
 static void append_live(ig_builder *builder, ig_kernel *kernel, bool stores) {
     ig_built *built = builder->built;
     for (int number = 0; number < builder->count; number++) {
-        if ((built[number].is.op == IG_OP_STORE) != stores || !built[number].mark) continue;
+        if ((built[number].instruction.op == IG_OP_STORE) != stores || !built[number].mark)
+            continue;
         built[number].mark = kernel->instruction_count;
-        ig_instruction *is = &kernel->instructions[kernel->instruction_count++];
-        *is = built[number].is;
-        for (int k = 0; k < 3 && is->operands[k] != IG_NONE; k++)
-            is->operands[k] = built[is->operands[k]].mark;
-        if (is->access != IG_NONE) {
-            kernel->accesses[kernel->access_count] = builder->accesses[is->access];
-            is->access = kernel->access_count++;
+        ig_instruction *instruction = &kernel->instructions[kernel->instruction_count++];
+        *instruction = built[number].instruction;
+        for (int k = 0; k < 3 && instruction->operands[k] != IG_NONE; k++)
+            instruction->operands[k] = built[instruction->operands[k]].mark;
+        if (instruction->access != IG_NONE) {
+            kernel->accesses[kernel->access_count] = builder->accesses[instruction->access];
+            instruction->access = kernel->access_count++;
         }
     }
 }
@@ -48,10 +50,11 @@ static void settle_kind(const ig_group *group, ig_kernel *kernel, ig_space *spac
     unsigned used_axes = 0;
     bool accumulates = false, stores_per_row = false;
     for (int number = 0; number < kernel->instruction_count; number++) {
-        const ig_instruction *is = &kernel->instructions[number];
-        used_axes |= is->varies;
-        accumulates |= ig_accumulates(is->op) || is->op == IG_OP_SCATTER;
-        stores_per_row |= is->op == IG_OP_STORE && !(is->varies & group->row_axes);
+        const ig_instruction *instruction = &kernel->instructions[number];
+        used_axes |= instruction->varies;
+        accumulates |= ig_accumulates(instruction->op) || instruction->op == IG_OP_SCATTER;
+        stores_per_row |=
+            instruction->op == IG_OP_STORE && !(instruction->varies & group->row_axes);
     }
     unsigned row_axes = group->row_axes;
     if (!accumulates) {
@@ -67,21 +70,22 @@ static void settle_kind(const ig_group *group, ig_kernel *kernel, ig_space *spac
 static int vote(const ig_kernel *kernel, const ig_space *space, int a, int b) {
     int balance = 0;
     for (int number = 0; number < kernel->instruction_count; number++) {
-        const ig_instruction *is = &kernel->instructions[number];
-        if (is->access == IG_NONE || is->op == IG_OP_IOTA) continue;
-        const int64_t *strides = kernel->accesses[is->access].map.strides;
+        const ig_instruction *instruction = &kernel->instructions[number];
+        if (instruction->access == IG_NONE || instruction->op == IG_OP_IOTA) continue;
+        const int64_t *strides = kernel->accesses[instruction->access].map.strides;
         int64_t along_a = llabs(strides[a]), along_b = llabs(strides[b]);
-        if (is->op == IG_OP_GATHER) { /* an index that follows one of the two jumps along it */
-            unsigned varies = kernel->instructions[is->operands[0]].varies;
+        if (instruction->op ==
+            IG_OP_GATHER) { /* an index that follows one of the two jumps along it */
+            unsigned varies = kernel->instructions[instruction->operands[0]].varies;
             if ((varies >> a & 1) != (varies >> b & 1))
                 *(varies >> a & 1 ? &along_a : &along_b) +=
-                    llabs(kernel->accesses[is->access].step);
+                    llabs(kernel->accesses[instruction->access].step);
         }
         if (!along_a || !along_b) continue;
         /* Windows move alike along both, and the longer axis fills vectors better. */
         if (along_a == along_b) along_a = space->sizes[b], along_b = space->sizes[a];
         /* A scattered store costs more than a scattered load. */
-        int weight = ig_width(is->dtype) * (ig_is_sink(is->op) ? 3 : 2);
+        int weight = ig_width(instruction->dtype) * (ig_is_sink(instruction->op) ? 3 : 2);
         balance += along_a < along_b ? weight : -weight;
     }
     return balance;
@@ -131,8 +135,8 @@ static void arrange_axes(ig_kernel *kernel, const ig_space *space) {
     }
     kernel->row_axes = moved_axes(kernel->row_axes, sources, rank);
     for (int number = 0; number < kernel->instruction_count; number++) {
-        ig_instruction *is = &kernel->instructions[number];
-        is->varies = moved_axes(is->varies, sources, rank);
+        ig_instruction *instruction = &kernel->instructions[number];
+        instruction->varies = moved_axes(instruction->varies, sources, rank);
     }
     for (int access = 0; access < kernel->access_count; access++) {
         ig_map *map = &kernel->accesses[access].map, moved = {.offset = map->offset};
@@ -153,23 +157,24 @@ typedef struct staging {
     bool *listed;
 } staging;
 
-static bool is_per_point(const ig_kernel *kernel, const ig_instruction *is) {
-    return kernel->kind != IG_KERNEL_REDUCE || ig_is_reduction(is->op) ||
-           (is->varies & kernel->row_axes);
+static bool is_per_point(const ig_kernel *kernel, const ig_instruction *instruction) {
+    return kernel->kind != IG_KERNEL_REDUCE || ig_is_reduction(instruction->op) ||
+           (instruction->varies & kernel->row_axes);
 }
 
 /* What depends on a reduction and not on the point is computed once a row, and kept. All else is
  * computed again by each stage that needs it. */
 static bool is_kept(const staging *state, int number) {
-    const ig_instruction *is = &state->kernel->instructions[number];
-    return ig_is_reduction(is->op) || (state->passes[number] && !is_per_point(state->kernel, is));
+    const ig_instruction *instruction = &state->kernel->instructions[number];
+    return ig_is_reduction(instruction->op) ||
+           (state->passes[number] && !is_per_point(state->kernel, instruction));
 }
 
 static bool belongs(const staging *state, int number, int pass, bool per_point) {
-    const ig_instruction *is = &state->kernel->instructions[number];
-    if (is_per_point(state->kernel, is) != per_point) return false;
-    if (ig_is_reduction(is->op)) return state->passes[number] == pass + 1;
-    if (!ig_is_sink(is->op) && !is_kept(state, number)) return false;
+    const ig_instruction *instruction = &state->kernel->instructions[number];
+    if (is_per_point(state->kernel, instruction) != per_point) return false;
+    if (ig_is_reduction(instruction->op)) return state->passes[number] == pass + 1;
+    if (!ig_is_sink(instruction->op) && !is_kept(state, number)) return false;
     return state->passes[number] == pass || (!per_point && pass == 1 && !state->passes[number]);
 }
 
@@ -199,11 +204,12 @@ static void add_stages(ig_planner *planner, ig_kernel *kernel) {
                      IG_SCRATCH(planner, bool, kernel->instruction_count)};
     int last_pass = kernel->kind == IG_KERNEL_REDUCE;
     for (int number = 0; number < kernel->instruction_count; number++) {
-        const ig_instruction *is = &kernel->instructions[number];
+        const ig_instruction *instruction = &kernel->instructions[number];
         int *pass = &state.passes[number];
-        for (int k = 0; k < 3 && is->operands[k] != IG_NONE; k++)
-            if (state.passes[is->operands[k]] > *pass) *pass = state.passes[is->operands[k]];
-        *pass += ig_is_reduction(is->op);
+        for (int k = 0; k < 3 && instruction->operands[k] != IG_NONE; k++)
+            if (state.passes[instruction->operands[k]] > *pass)
+                *pass = state.passes[instruction->operands[k]];
+        *pass += ig_is_reduction(instruction->op);
         if (*pass > last_pass) last_pass = *pass;
     }
     for (int pass = 0; pass <= last_pass; pass++) {

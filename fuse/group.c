@@ -47,7 +47,7 @@ static void list_use(ig_use *use) {
 
 static ig_use *use_at(ig_planner *planner, ig_group *group, ig_value *value,
                       const ig_position *position) {
-    bool constant = value->is.op == IG_OP_CONSTANT;
+    bool constant = value->recipe.op == IG_OP_CONSTANT;
     ig_use *use = constant ? NULL : find_use(value, group, position);
     if (use) return use;
     use = IG_SCRATCH(planner, ig_use, 1);
@@ -137,15 +137,15 @@ void ig_group_claim_rows(ig_group *group, unsigned axes) {
 }
 
 static bool can_revisit(const ig_planner *planner, const ig_value *reduction) {
-    int64_t together = reduction->is.inner > 1 ? COLUMN_BLOCK : 1;
-    return reduction->is.length * together <= planner->target->longest_row;
+    int64_t together = reduction->recipe.inner > 1 ? COLUMN_BLOCK : 1;
+    return reduction->recipe.length * together <= planner->target->longest_row;
 }
 
 void ig_use_claim_broadcast(const ig_planner *planner, ig_use *use, const ig_value *reduction) {
     ig_group *group = use->group;
     if (group->kind != IG_KERNEL_MAP || use->position->index) return;
     unsigned spread = ((1U << group->space.rank) - 1) & ~ig_map_axes(&use->position->map);
-    if (ig_space_points(&group->space, spread) == reduction->is.length &&
+    if (ig_space_points(&group->space, spread) == reduction->recipe.length &&
         can_revisit(planner, reduction))
         ig_group_claim_rows(group, spread);
 }
@@ -171,7 +171,7 @@ typedef struct reduction_fit {
 static bool fit_reduction(const ig_planner *planner, const ig_use *use, reduction_fit *fit) {
     const ig_value *value = use->value;
     const ig_group *group = use->group;
-    int64_t length = value->is.length, inner = value->is.inner;
+    int64_t length = value->recipe.length, inner = value->recipe.inner;
     *fit = (reduction_fit){.space = group->space, .row_axes = group->row_axes};
     if (group->kind == IG_KERNEL_MAP) {
         if (fit->space.rank + value->row->rank > IG_MAX_DIGITS) return false;
@@ -182,26 +182,26 @@ static bool fit_reduction(const ig_planner *planner, const ig_use *use, reductio
     } else if (group->kind != IG_KERNEL_REDUCE) {
         return false;
     }
-    if (!is_same_along_rows(use) || ig_use_points(use) > value->is.count ||
+    if (!is_same_along_rows(use) || ig_use_points(use) > value->recipe.count ||
         ig_space_points(&fit->space, fit->row_axes) != length ||
-        (value->is.op == IG_OP_ARG_REDUCE && __builtin_popcount(fit->row_axes) != 1) ||
+        (value->recipe.op == IG_OP_ARG_REDUCE && __builtin_popcount(fit->row_axes) != 1) ||
         (use->pointwise && !can_revisit(planner, value)) || use->depth >= MOST_PASSES ||
         group->reduction_count >= MOST_REDUCTIONS)
         return false;
 
-    ig_layout starts = ig_layout_of(2, (int64_t[]){value->is.count / inner, inner}, 0,
+    ig_layout starts = ig_layout_of(2, (int64_t[]){value->recipe.count / inner, inner}, 0,
                                     (int64_t[]){length * inner, 1});
     if (!ig_map_compose(&fit->space, &use->position->map, &starts, &fit->input)) return false;
     ig_map row = ig_dense_map(&fit->space, fit->row_axes, inner);
     for (int axis = 0; axis < fit->space.rank; axis++)
         fit->input.strides[axis] += row.strides[axis];
-    return ig_map_fits(&fit->space, &fit->input, ig_visible_digits(value->is.inputs[0]));
+    return ig_map_fits(&fit->space, &fit->input, ig_visible_digits(value->recipe.inputs[0]));
 }
 
 /* The axis that runs forward through the whole of the scanned rows, as a mask; or 0. */
 static unsigned scanned_axes(const ig_use *use) {
     const ig_group *group = use->group;
-    const ig_recipe *scan = &use->value->is;
+    const ig_recipe *scan = &use->value->recipe;
     if (group->kind != IG_KERNEL_MAP || use->position->index || ig_use_points(use) > scan->count)
         return 0;
     for (int axis = 0; axis < group->space.rank; axis++)
@@ -213,7 +213,7 @@ static unsigned scanned_axes(const ig_use *use) {
 
 bool ig_use_can_inline(const ig_planner *planner, const ig_use *use) {
     reduction_fit fit;
-    switch (use->value->is.op) {
+    switch (use->value->recipe.op) {
     case IG_OP_GATHER: return !use->position->index;
     case IG_OP_REDUCE:
     case IG_OP_ARG_REDUCE: return fit_reduction(planner, use, &fit);
@@ -231,7 +231,7 @@ static ig_use *use_for(ig_planner *planner, const ig_use *consumer, ig_value *va
 }
 
 static ig_use *use_input(ig_planner *planner, ig_use *use, int input, const ig_position *position) {
-    return use->inputs[input] = use_for(planner, use, use->value->is.inputs[input], position);
+    return use->inputs[input] = use_for(planner, use, use->value->recipe.inputs[input], position);
 }
 
 void ig_use_redirect(ig_planner *planner, ig_use *use, ig_value *value, const ig_map *map) {
@@ -246,18 +246,18 @@ static ig_map map_through_layout(const ig_use *use) {
     space.rank = IG_MAX_AXES;
     space.sizes[IG_INDEX_AXIS] = use->position->limit;
     ig_map map;
-    ig_map_compose(&space, &use->position->map, use->value->is.layout, &map);
+    ig_map_compose(&space, &use->position->map, use->value->recipe.layout, &map);
     return map;
 }
 
 static void inline_reduction(ig_planner *planner, ig_use *use) {
     ig_group *group = use->group;
-    ig_value *input = use->value->is.inputs[0];
+    ig_value *input = use->value->recipe.inputs[0];
     reduction_fit fit;
     fit_reduction(planner, use, &fit);
     if (group->kind == IG_KERNEL_MAP) {
         group->point_map = fit.input;
-        group->open &= ig_map_covers(&fit.space, &fit.input, input->is.count);
+        group->open &= ig_map_covers(&fit.space, &fit.input, input->recipe.count);
     }
     group->kind = IG_KERNEL_REDUCE;
     group->space = fit.space;
@@ -269,29 +269,29 @@ static void inline_reduction(ig_planner *planner, ig_use *use) {
 }
 
 void ig_use_inline(ig_planner *planner, ig_use *use) {
-    const ig_recipe *is = &use->value->is;
+    const ig_recipe *recipe = &use->value->recipe;
     const ig_position *position = use->position;
     ig_group *group = use->group;
     use->inlined = true;
-    if (is->op == IG_OP_IOTA || is->op == IG_OP_CONSTANT) return;
+    if (recipe->op == IG_OP_IOTA || recipe->op == IG_OP_CONSTANT) return;
     group->access_count--;
-    group->op_count += is->op != IG_OP_VIEW;
-    if (is->op == IG_OP_VIEW) {
+    group->op_count += recipe->op != IG_OP_VIEW;
+    if (recipe->op == IG_OP_VIEW) {
         ig_map map = map_through_layout(use);
         use_input(planner, use, 0, position_at(planner, &map, position->limit, position->index));
-    } else if (is->op == IG_OP_GATHER) {
+    } else if (recipe->op == IG_OP_GATHER) {
         ig_use *index = use_input(planner, use, 1, position);
         ig_map map = map_through_layout(use);
-        map.strides[IG_INDEX_AXIS] = is->length > 1 ? is->inner : 0;
-        use_input(planner, use, 0, position_at(planner, &map, is->length, index));
-    } else if (is->op == IG_OP_REDUCE || is->op == IG_OP_ARG_REDUCE) {
+        map.strides[IG_INDEX_AXIS] = recipe->length > 1 ? recipe->inner : 0;
+        use_input(planner, use, 0, position_at(planner, &map, recipe->length, index));
+    } else if (recipe->op == IG_OP_REDUCE || recipe->op == IG_OP_ARG_REDUCE) {
         inline_reduction(planner, use);
     } else {
-        if (is->op == IG_OP_SCAN) {
+        if (recipe->op == IG_OP_SCAN) {
             group->row_axes = scanned_axes(use);
             group->kind = IG_KERNEL_SCAN;
         }
-        for (int input = 0; input < 3 && is->inputs[input]; input++)
+        for (int input = 0; input < 3 && recipe->inputs[input]; input++)
             use_input(planner, use, input, position);
     }
 }

@@ -29,7 +29,7 @@ static int lower_load(ig_builder *builder, const ig_use *use) {
         access.limit = position->limit;
     }
     return ig_emit_cast(builder, ig_emit(builder, load, &access, value->range),
-                        ig_lane_dtype(value->is.dtype));
+                        ig_lane_dtype(value->recipe.dtype));
 }
 
 static int lower_iota(ig_builder *builder, const ig_use *use) {
@@ -56,11 +56,11 @@ static int lower_check(ig_builder *builder, const ig_value *check, int x) {
     ig_dtype dtype = ig_dtype_at(builder, x), plain = ig_integer_dtype(ig_width(dtype), false);
     int number = ig_emit_cast(builder, x, plain);
     ig_wide highest = ig_highest(dtype);
-    if (check->is.bits == IG_DIVIDES) {
+    if (check->recipe.bits == IG_DIVIDES) {
         number = ig_emit_op_scalar(builder, IG_OP_SUB, number, 1);
         highest = ig_highest(plain) - 1;
-    } else if (check->is.bits == IG_INDEXES && check->is.length <= highest) {
-        highest = check->is.length - 1;
+    } else if (check->recipe.bits == IG_INDEXES && check->recipe.length <= highest) {
+        highest = check->recipe.length - 1;
     }
     int bound = ig_emit_constant(builder, plain, (ig_bits)highest);
     if (ig_range_at(builder, number).high > highest) {
@@ -68,51 +68,53 @@ static int lower_check(ig_builder *builder, const ig_value *check, int x) {
         instruction.immediate = (uint64_t)check->flag;
         ig_emit(builder, instruction, NULL, ig_range_at(builder, number));
     }
-    return check->is.bits == IG_INDEXES ? ig_emit_op(builder, IG_OP_MINIMUM, number, bound) : x;
+    return check->recipe.bits == IG_INDEXES ? ig_emit_op(builder, IG_OP_MINIMUM, number, bound) : x;
 }
 
 static int lower_along(ig_builder *builder, const ig_use *use, int x) {
-    const ig_recipe *is = &use->value->is;
-    unsigned row_axes = use->group->row_axes, varies = builder->built[x].is.varies;
-    ig_dtype dtype = ig_lane_dtype(is->dtype);
-    ig_interval range = {0, is->length - 1};
-    if (is->op != IG_OP_ARG_REDUCE)
-        range = ig_interval_accumulate(is->combine, dtype, ig_range_at(builder, x),
-                                       is->op == IG_OP_SCAN ? 1 : is->length, is->length);
+    const ig_recipe *recipe = &use->value->recipe;
+    unsigned row_axes = use->group->row_axes, varies = builder->built[x].instruction.varies;
+    ig_dtype dtype = ig_lane_dtype(recipe->dtype);
+    ig_interval range = {0, recipe->length - 1};
+    if (recipe->op != IG_OP_ARG_REDUCE)
+        range =
+            ig_interval_accumulate(recipe->combine, dtype, ig_range_at(builder, x),
+                                   recipe->op == IG_OP_SCAN ? 1 : recipe->length, recipe->length);
     if (range.low == range.high) return ig_emit_constant(builder, dtype, (ig_bits)range.low);
-    ig_instruction instruction = ig_instruction_of(is->op, dtype, x, IG_NONE, IG_NONE);
-    instruction.combine = is->combine;
+    ig_instruction instruction = ig_instruction_of(recipe->op, dtype, x, IG_NONE, IG_NONE);
+    instruction.combine = recipe->combine;
     ig_interval of_x = ig_range_at(builder, x);
-    if (is->op != IG_OP_SCAN && !ig_op_has(is->combine, IG_MODULAR) && !ig_is_float(dtype))
-        instruction.immediate = (uint64_t)(is->combine == IG_OP_MINIMUM ? of_x.low : of_x.high);
+    if (recipe->op != IG_OP_SCAN && !ig_op_has(recipe->combine, IG_MODULAR) && !ig_is_float(dtype))
+        instruction.immediate = (uint64_t)(recipe->combine == IG_OP_MINIMUM ? of_x.low : of_x.high);
     ig_wide magnitude = of_x.high > -of_x.low ? of_x.high : -of_x.low;
-    if (is->op == IG_OP_REDUCE && is->combine == IG_OP_ADD && !ig_is_float(dtype))
+    if (recipe->op == IG_OP_REDUCE && recipe->combine == IG_OP_ADD && !ig_is_float(dtype))
         instruction.immediate = (uint64_t)magnitude;
     instruction.varies =
-        is->op == IG_OP_SCAN ? (1U << use->group->space.rank) - 1 : varies & ~row_axes;
+        recipe->op == IG_OP_SCAN ? (1U << use->group->space.rank) - 1 : varies & ~row_axes;
     return ig_emit(builder, instruction, NULL, range);
 }
 
 static int lower_use(ig_builder *builder, const ig_use *use) {
     if (!use->inlined) return lower_load(builder, use);
-    const ig_recipe *is = &use->value->is;
+    const ig_recipe *recipe = &use->value->recipe;
     int operands[3];
     for (int k = 0; k < 3; k++)
         operands[k] = use->inputs[k] ? use->inputs[k]->instruction : IG_NONE;
-    switch (is->op) {
-    case IG_OP_CONSTANT: return ig_emit_constant(builder, ig_lane_dtype(is->dtype), is->bits);
+    switch (recipe->op) {
+    case IG_OP_CONSTANT:
+        return ig_emit_constant(builder, ig_lane_dtype(recipe->dtype), recipe->bits);
     case IG_OP_IOTA: return lower_iota(builder, use);
     case IG_OP_VIEW:
     case IG_OP_CAT:
     case IG_OP_GATHER: return operands[0];
     case IG_OP_CHECK: return lower_check(builder, use->value, operands[0]);
-    case IG_OP_CAST: return ig_emit_cast(builder, operands[0], is->dtype);
-    case IG_OP_REINTERPRET: return ig_emit_reinterpret(builder, operands[0], is->dtype);
+    case IG_OP_CAST: return ig_emit_cast(builder, operands[0], recipe->dtype);
+    case IG_OP_REINTERPRET: return ig_emit_reinterpret(builder, operands[0], recipe->dtype);
     case IG_OP_WHERE: return ig_emit_where(builder, operands[0], operands[1], operands[2]);
     case IG_OP_REDUCE:
     case IG_OP_ARG_REDUCE:
     case IG_OP_SCAN: return lower_along(builder, use, operands[0]);
-    default: return ig_emit_op(builder, is->op, operands[0], operands[1]);
+    default: return ig_emit_op(builder, recipe->op, operands[0], operands[1]);
     }
 }
 
@@ -152,12 +154,12 @@ static void lower_sink(ig_builder *builder, const ig_sink *sink) {
         ig_instruction_of(IG_OP_STORE, ig_dtype_at(builder, value), value, IG_NONE, IG_NONE);
     if (sink->index) {
         instruction.op = IG_OP_SCATTER;
-        instruction.combine = target->is.combine;
+        instruction.combine = target->recipe.combine;
         instruction.operands[0] = sink->index->instruction;
         instruction.operands[1] = value;
         instruction.varies = sink->use->group->row_axes;
-        access.step = target->is.inner;
-        access.limit = target->is.length;
+        access.step = target->recipe.inner;
+        access.limit = target->recipe.length;
     }
     ig_emit(builder, instruction, &access, target->range);
 }

@@ -56,10 +56,12 @@ static int take_slot(allocator *state, size_t bytes, bool is_result) {
 
 static bool only_loads_at(const ig_kernel *kernel, int buffer, const ig_map *map) {
     for (int number = 0; number < kernel->instruction_count; number++) {
-        const ig_instruction *is = &kernel->instructions[number];
-        if (is->access == IG_NONE || kernel->accesses[is->access].buffer != buffer) continue;
-        if (is->op != IG_OP_LOAD ||
-            memcmp(&kernel->accesses[is->access].map, map, sizeof *map) != 0)
+        const ig_instruction *instruction = &kernel->instructions[number];
+        if (instruction->access == IG_NONE ||
+            kernel->accesses[instruction->access].buffer != buffer)
+            continue;
+        if (instruction->op != IG_OP_LOAD ||
+            memcmp(&kernel->accesses[instruction->access].map, map, sizeof *map) != 0)
             return false;
     }
     return true;
@@ -132,8 +134,8 @@ static void find_lives(const ig_planner *planner, allocator *state) {
         lived->is_result = lived->pinned = true;
     }
     for (const ig_value *value = planner->last_value; value; value = value->previous) {
-        if (value->is.op != IG_OP_SOURCE || value->buffer == IG_NONE) continue;
-        place(state, value->buffer, (int)value->is.bits);
+        if (value->recipe.op != IG_OP_SOURCE || value->buffer == IG_NONE) continue;
+        place(state, value->buffer, (int)value->recipe.bits);
         state->lives[value->buffer].pinned |= !plan->trace.entries[value->entry].parameters[0];
     }
 }

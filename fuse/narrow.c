@@ -24,76 +24,82 @@ typedef struct narrowing {
 static int narrower(int a, int b) { return a < b ? a : b; }
 static int wider(int a, int b) { return a > b ? a : b; }
 
-static bool is_integer_cast(const ig_builder *builder, const ig_instruction *is) {
-    return is->op == IG_OP_CAST && !ig_is_float(is->dtype) &&
-           !ig_is_float(ig_dtype_at(builder, is->operands[0]));
+static bool is_integer_cast(const ig_builder *builder, const ig_instruction *instruction) {
+    return instruction->op == IG_OP_CAST && !ig_is_float(instruction->dtype) &&
+           !ig_is_float(ig_dtype_at(builder, instruction->operands[0]));
 }
 
-static bool shifts_by_constant(const ig_builder *builder, const ig_instruction *is) {
-    return ig_op_has(is->op, IG_SHIFTS) && ig_is_constant(builder, is->operands[1]);
+static bool shifts_by_constant(const ig_builder *builder, const ig_instruction *instruction) {
+    return ig_op_has(instruction->op, IG_SHIFTS) &&
+           ig_is_constant(builder, instruction->operands[1]);
 }
 
-static bool is_modular(const ig_builder *builder, const ig_instruction *is) {
-    if (ig_is_float(is->dtype)) return false;
-    if (is->op == IG_OP_REDUCE || is->op == IG_OP_SCAN) return ig_op_has(is->combine, IG_MODULAR);
-    return ig_op_has(is->op, IG_MODULAR) || is->op == IG_OP_WHERE || is->op == IG_OP_IOTA ||
-           is_integer_cast(builder, is) ||
-           (is->op == IG_OP_LEFT_SHIFT && shifts_by_constant(builder, is));
+static bool is_modular(const ig_builder *builder, const ig_instruction *instruction) {
+    if (ig_is_float(instruction->dtype)) return false;
+    if (instruction->op == IG_OP_REDUCE || instruction->op == IG_OP_SCAN)
+        return ig_op_has(instruction->combine, IG_MODULAR);
+    return ig_op_has(instruction->op, IG_MODULAR) || instruction->op == IG_OP_WHERE ||
+           instruction->op == IG_OP_IOTA || is_integer_cast(builder, instruction) ||
+           (instruction->op == IG_OP_LEFT_SHIFT && shifts_by_constant(builder, instruction));
 }
 
-static bool is_width_blind(const ig_builder *builder, const ig_instruction *is) {
-    if (is->operands[0] == IG_NONE || ig_is_float(ig_dtype_at(builder, is->operands[0])))
+static bool is_width_blind(const ig_builder *builder, const ig_instruction *instruction) {
+    if (instruction->operands[0] == IG_NONE ||
+        ig_is_float(ig_dtype_at(builder, instruction->operands[0])))
         return false;
-    if (is->op == IG_OP_REDUCE || is->op == IG_OP_SCAN) return !ig_op_has(is->combine, IG_MODULAR);
-    return ig_op_has(is->op, IG_WIDTH_BLIND) || is->op == IG_OP_CHECK ||
-           is->op == IG_OP_ARG_REDUCE ||
-           (is->op == IG_OP_RIGHT_SHIFT && shifts_by_constant(builder, is));
+    if (instruction->op == IG_OP_REDUCE || instruction->op == IG_OP_SCAN)
+        return !ig_op_has(instruction->combine, IG_MODULAR);
+    return ig_op_has(instruction->op, IG_WIDTH_BLIND) || instruction->op == IG_OP_CHECK ||
+           instruction->op == IG_OP_ARG_REDUCE ||
+           (instruction->op == IG_OP_RIGHT_SHIFT && shifts_by_constant(builder, instruction));
 }
 
 /* Whether the value is computed in a lane that its operands share, and not in a dtype of its own.
  */
-static bool gives_lane(const ig_instruction *is) {
-    return !ig_op_has(is->op, IG_GIVES_BOOL) && is->op != IG_OP_ARG_REDUCE;
+static bool gives_lane(const ig_instruction *instruction) {
+    return !ig_op_has(instruction->op, IG_GIVES_BOOL) && instruction->op != IG_OP_ARG_REDUCE;
 }
 
 /* All the numbers that the instruction's lane must hold, if it is to hold them exactly. */
 static ig_interval held_range(const ig_builder *builder, int number) {
     const ig_built *built = &builder->built[number];
-    if (is_modular(builder, &built->is)) return built->range;
-    ig_interval range = ig_range_at(builder, built->is.operands[0]);
-    if (built->is.operands[1] != IG_NONE)
-        range = ig_interval_union(range, ig_range_at(builder, built->is.operands[1]));
-    return gives_lane(&built->is) ? ig_interval_union(range, built->range) : range;
+    if (is_modular(builder, &built->instruction)) return built->range;
+    ig_interval range = ig_range_at(builder, built->instruction.operands[0]);
+    if (built->instruction.operands[1] != IG_NONE)
+        range = ig_interval_union(range, ig_range_at(builder, built->instruction.operands[1]));
+    return gives_lane(&built->instruction) ? ig_interval_union(range, built->range) : range;
 }
 
-static ig_dtype working_dtype(const ig_builder *builder, const ig_instruction *is) {
-    return gives_lane(is) ? is->dtype : ig_dtype_at(builder, is->operands[0]);
+static ig_dtype working_dtype(const ig_builder *builder, const ig_instruction *instruction) {
+    return gives_lane(instruction) ? instruction->dtype
+                                   : ig_dtype_at(builder, instruction->operands[0]);
 }
 
 static int need_of(const ig_builder *builder, int number, int demand) {
-    const ig_instruction *is = &builder->built[number].is;
-    int full = ig_width(working_dtype(builder, is));
-    bool modular = is_modular(builder, is);
-    if (!modular && !is_width_blind(builder, is)) return full;
+    const ig_instruction *instruction = &builder->built[number].instruction;
+    int full = ig_width(working_dtype(builder, instruction));
+    bool modular = is_modular(builder, instruction);
+    if (!modular && !is_width_blind(builder, instruction)) return full;
     int need = narrower(ig_interval_width(held_range(builder, number)), modular ? demand : full);
-    if (shifts_by_constant(builder, is))
-        while (8 * need <= ig_range_at(builder, is->operands[1]).low) need *= 2;
+    if (shifts_by_constant(builder, instruction))
+        while (8 * need <= ig_range_at(builder, instruction->operands[1]).low) need *= 2;
     return narrower(wider(need, builder->planner->target->narrowest_lane), full);
 }
 
 static void find_demands(const ig_builder *builder, lane *lanes) {
     for (int number = builder->count - 1; number >= 0; number--) {
-        const ig_instruction *is = &builder->built[number].is;
+        const ig_instruction *instruction = &builder->built[number].instruction;
         lane *own = &lanes[number];
-        if (ig_is_sink(is->op)) own->demand = ig_width(is->dtype);
+        if (ig_is_sink(instruction->op)) own->demand = ig_width(instruction->dtype);
         if (!own->demand) continue;
         own->need = need_of(builder, number, own->demand);
-        own->run += is->op != IG_OP_CAST && !ig_is_sink(is->op);
-        for (int k = 0; k < 3 && is->operands[k] != IG_NONE; k++) {
-            int operand = is->operands[k], full = ig_width(ig_dtype_at(builder, operand));
+        own->run += instruction->op != IG_OP_CAST && !ig_is_sink(instruction->op);
+        for (int k = 0; k < 3 && instruction->operands[k] != IG_NONE; k++) {
+            int operand = instruction->operands[k], full = ig_width(ig_dtype_at(builder, operand));
             lane *used = &lanes[operand];
             used->demand =
-                wider(used->demand, is_modular(builder, is) ? narrower(own->demand, full) : full);
+                wider(used->demand,
+                      is_modular(builder, instruction) ? narrower(own->demand, full) : full);
             if (own->need < full) used->run = wider(used->run, own->run);
         }
     }
@@ -102,13 +108,14 @@ static void find_demands(const ig_builder *builder, lane *lanes) {
 static int convert(const narrowing *state, int number, ig_dtype dtype) {
     if (ig_is_constant(state->wide, number) &&
         ig_is_float(ig_dtype_at(state->wide, number)) == ig_is_float(dtype))
-        return ig_emit_constant(state->narrow, dtype, state->wide->built[number].is.immediate);
+        return ig_emit_constant(state->narrow, dtype,
+                                state->wide->built[number].instruction.immediate);
     int value = state->lanes[number].value;
-    const ig_instruction *is = &state->narrow->built[value].is;
+    const ig_instruction *instruction = &state->narrow->built[value].instruction;
     /* Cutting or relabelling a cast's result is the same as doing that to its operand. */
-    if (is->dtype != dtype && is_integer_cast(state->narrow, is) && !ig_is_float(dtype) &&
-        ig_width(dtype) <= ig_width(is->dtype))
-        value = is->operands[0];
+    if (instruction->dtype != dtype && is_integer_cast(state->narrow, instruction) &&
+        !ig_is_float(dtype) && ig_width(dtype) <= ig_width(instruction->dtype))
+        value = instruction->operands[0];
     if (ig_dtype_at(state->narrow, value) == dtype) return value;
     return ig_emit(state->narrow, ig_instruction_of(IG_OP_CAST, dtype, value, IG_NONE, IG_NONE),
                    NULL, ig_interval_of(dtype));
@@ -119,71 +126,76 @@ static ig_dtype lane_of(const narrowing *state, int number) {
 }
 
 /* Whether each operand stays the same along some axis of the op, so that it is converted seldom. */
-static bool is_outer_product(const ig_builder *builder, const ig_instruction *is) {
-    for (int k = 0; k < 3 && is->operands[k] != IG_NONE; k++)
-        if (builder->built[is->operands[k]].is.varies == is->varies) return false;
-    return is->op == IG_OP_ADD || is->op == IG_OP_SUB;
+static bool is_outer_product(const ig_builder *builder, const ig_instruction *instruction) {
+    for (int k = 0; k < 3 && instruction->operands[k] != IG_NONE; k++)
+        if (builder->built[instruction->operands[k]].instruction.varies == instruction->varies)
+            return false;
+    return instruction->op == IG_OP_ADD || instruction->op == IG_OP_SUB;
 }
 
 /* Widening waits until it is needed. A cheap op stays in its operands' lane, unless narrowing here
  * saves enough later. */
 static ig_dtype choose_lane(const narrowing *state, int number) {
-    const ig_instruction *is = &state->wide->built[number].is;
-    ig_dtype dtype = working_dtype(state->wide, is), widest = IG_NO_DTYPE;
-    if (!is_modular(state->wide, is) && !is_width_blind(state->wide, is)) return dtype;
-    for (int k = is->op == IG_OP_WHERE; k < 3 && is->operands[k] != IG_NONE; k++) {
-        if (ig_is_constant(state->wide, is->operands[k])) continue;
-        ig_dtype operand = lane_of(state, is->operands[k]);
+    const ig_instruction *instruction = &state->wide->built[number].instruction;
+    ig_dtype dtype = working_dtype(state->wide, instruction), widest = IG_NO_DTYPE;
+    if (!is_modular(state->wide, instruction) && !is_width_blind(state->wide, instruction))
+        return dtype;
+    for (int k = instruction->op == IG_OP_WHERE; k < 3 && instruction->operands[k] != IG_NONE;
+         k++) {
+        if (ig_is_constant(state->wide, instruction->operands[k])) continue;
+        ig_dtype operand = lane_of(state, instruction->operands[k]);
         if (!widest || ig_width(operand) > ig_width(widest)) widest = operand;
     }
     const lane *own = &state->lanes[number];
     int width = own->need;
-    bool costly =
-        ig_op_has(is->op, IG_SLOW) || (is->op == IG_OP_MUL && widest && ig_width(widest) == 8);
+    bool costly = ig_op_has(instruction->op, IG_SLOW) ||
+                  (instruction->op == IG_OP_MUL && widest && ig_width(widest) == 8);
     if (widest && !costly && own->run < PAYING_RUN) width = wider(width, ig_width(widest));
     bool widens_twice = widest && ig_width(widest) < width && own->run <= 1;
-    if (width == ig_width(dtype) || (widens_twice && is_outer_product(state->wide, is)))
+    if (width == ig_width(dtype) || (widens_twice && is_outer_product(state->wide, instruction)))
         return dtype;
 
     ig_interval range = held_range(state->wide, number);
-    bool is_signed = is->op != IG_OP_CHECK && widest && ig_is_signed(widest);
+    bool is_signed = instruction->op != IG_OP_CHECK && widest && ig_is_signed(widest);
     if (!ig_interval_fits(range, ig_integer_dtype(width, is_signed))) is_signed = range.low < 0;
     return ig_integer_dtype(width, is_signed);
 }
 
 static int narrow_cast(const narrowing *state, int number) {
-    const ig_instruction *is = &state->wide->built[number].is;
-    int operand = is->operands[0];
-    if (is_integer_cast(state->wide, is)) {
-        int width = ig_width(lane_of(state, operand)), full = ig_width(is->dtype);
-        bool lossless = ig_interval_fits(ig_range_at(state->wide, operand), is->dtype);
+    const ig_instruction *instruction = &state->wide->built[number].instruction;
+    int operand = instruction->operands[0];
+    if (is_integer_cast(state->wide, instruction)) {
+        int width = ig_width(lane_of(state, operand)), full = ig_width(instruction->dtype);
+        bool lossless = ig_interval_fits(ig_range_at(state->wide, operand), instruction->dtype);
         if (width < full && (lossless || state->lanes[number].demand <= width))
             return state->lanes[operand].value;
-        return convert(state, operand, is->dtype);
+        return convert(state, operand, instruction->dtype);
     }
-    ig_instruction cast = *is;
+    ig_instruction cast = *instruction;
     cast.operands[0] = state->lanes[operand].value;
-    return ig_emit(state->narrow, cast, NULL, ig_interval_of(is->dtype));
+    return ig_emit(state->narrow, cast, NULL, ig_interval_of(instruction->dtype));
 }
 
 static int narrow_instruction(const narrowing *state, int number) {
-    ig_instruction is = state->wide->built[number].is;
-    if (is.op == IG_OP_CAST) return narrow_cast(state, number);
+    ig_instruction instruction = state->wide->built[number].instruction;
+    if (instruction.op == IG_OP_CAST) return narrow_cast(state, number);
     ig_dtype dtype = choose_lane(state, number);
-    if (gives_lane(&is)) is.dtype = dtype;
-    for (int k = 0; k < 3 && is.operands[k] != IG_NONE; k++) {
-        int operand = is.operands[k], width = ig_width(lane_of(state, operand));
+    if (gives_lane(&instruction)) instruction.dtype = dtype;
+    for (int k = 0; k < 3 && instruction.operands[k] != IG_NONE; k++) {
+        int operand = instruction.operands[k], width = ig_width(lane_of(state, operand));
         ig_dtype wanted = dtype;
-        if (k == 0 && (is.op == IG_OP_WHERE || is.op == IG_OP_REINTERPRET))
+        if (k == 0 && (instruction.op == IG_OP_WHERE || instruction.op == IG_OP_REINTERPRET))
             wanted = ig_dtype_at(state->wide, operand);
-        if (k == 0 && (is.op == IG_OP_GATHER || is.op == IG_OP_SCATTER))
+        if (k == 0 && (instruction.op == IG_OP_GATHER || instruction.op == IG_OP_SCATTER))
             wanted = ig_integer_dtype(width, false);
-        if (is.op == IG_OP_REDUCE && is.combine == IG_OP_ADD && width < ig_width(dtype))
+        if (instruction.op == IG_OP_REDUCE && instruction.combine == IG_OP_ADD &&
+            width < ig_width(dtype))
             wanted = lane_of(state, operand);
-        is.operands[k] = convert(state, operand, wanted);
+        instruction.operands[k] = convert(state, operand, wanted);
     }
-    const ig_access *access = is.access == IG_NONE ? NULL : &state->wide->accesses[is.access];
-    return ig_emit(state->narrow, is, access, ig_interval_of(is.dtype));
+    const ig_access *access =
+        instruction.access == IG_NONE ? NULL : &state->wide->accesses[instruction.access];
+    return ig_emit(state->narrow, instruction, access, ig_interval_of(instruction.dtype));
 }
 
 void ig_narrow(ig_builder *wide, ig_builder *narrow) {

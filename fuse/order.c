@@ -13,11 +13,11 @@ enum { ROW_COST = 8 }; /* on a CPU, the longest networks beat the library from a
 /* Whether the rows' first elements lie next to each other, as their second ones do, and so on. The
  * library would need them copied into dense rows, and a network reads them where they are. */
 static bool lies_across_memory(const ig_value *x, int64_t length) {
-    while (!x->stored && ig_op_has(x->is.op, IG_ELEMENTWISE)) x = x->is.inputs[0];
-    if (x->is.op == IG_OP_CAT)
-        return x->is.inner == 1 && x->is.length == length && x->is.part_count == length;
-    if (x->is.op != IG_OP_VIEW || x->stored) return false;
-    const ig_layout *layout = x->is.layout;
+    while (!x->stored && ig_op_has(x->recipe.op, IG_ELEMENTWISE)) x = x->recipe.inputs[0];
+    if (x->recipe.op == IG_OP_CAT)
+        return x->recipe.inner == 1 && x->recipe.length == length && x->recipe.part_count == length;
+    if (x->recipe.op != IG_OP_VIEW || x->stored) return false;
+    const ig_layout *layout = x->recipe.layout;
     int64_t axis = layout->space.rank - 1, below = 1;
     while (axis >= 0 && below < length) below *= layout->space.sizes[axis--];
     if (below != length || axis < 0) return false;
@@ -32,7 +32,7 @@ static bool network_pays(const ig_planner *planner, const ig_value *x, ig_rows r
     if (rows.length > LONGEST_NETWORK || rows.outer * ROW_COST < planner->target->step_cost ||
         x->cost * rows.length > MOST_REPEATED_COST)
         return false;
-    return (rows.length <= TINY_ROW && rows.length * ig_width(x->is.dtype) < TINY_ROW_BYTES) ||
+    return (rows.length <= TINY_ROW && rows.length * ig_width(x->recipe.dtype) < TINY_ROW_BYTES) ||
            lies_across_memory(x, rows.length);
 }
 
@@ -70,7 +70,7 @@ static ig_value *sort_by_network(ig_planner *planner, ig_value *x, ig_rows rows,
         parts[k] = (ig_part){wires[k], ig_intern(planner, &place, sizeof place), k};
     }
     ig_recipe ranks = {.op = IG_OP_CAT,
-                       .dtype = x->is.dtype,
+                       .dtype = x->recipe.dtype,
                        .part_count = (int)kept,
                        .count = kept * rows.outer,
                        .length = kept,
@@ -86,7 +86,7 @@ static ig_value *sort_by_network(ig_planner *planner, ig_value *x, ig_rows rows,
 static ig_value *sort_by_library(ig_planner *planner, ig_op op, ig_value *x, ig_rows rows,
                                  int64_t kept, bool descends) {
     ig_recipe recipe = {.op = IG_OP_SORT,
-                        .dtype = x->is.dtype,
+                        .dtype = x->recipe.dtype,
                         .count = rows.outer * kept,
                         .length = rows.length,
                         .inner = kept,

@@ -17,7 +17,7 @@ typedef struct cut {
 
 /* The use's map, with the cat's index read as [outer, length, inner] and given these strides. */
 static bool remap(const ig_use *use, int64_t offset, const int64_t *strides, ig_map *map) {
-    const ig_recipe *cat = &use->value->is;
+    const ig_recipe *cat = &use->value->recipe;
     ig_layout layout = {{3, {cat->count / cat->length / cat->inner, cat->length, cat->inner}},
                         {offset, {strides[0], strides[1], strides[2]}}};
     return !use->position->index &&
@@ -36,7 +36,7 @@ static int64_t end_of(const ig_recipe *cat, const ig_part *part) {
 
 /* Adds where the use passes from one part to the next. False if a kernel cannot be cut there. */
 static bool add_cuts(const ig_use *use, cut *cuts, int *count) {
-    const ig_recipe *cat = &use->value->is;
+    const ig_recipe *cat = &use->value->recipe;
     ig_map along;
     if (!remap(use, 0, (int64_t[]){0, 1, 0}, &along)) return false;
     unsigned axes = ig_map_axes(&along);
@@ -60,11 +60,11 @@ static bool add_cuts(const ig_use *use, cut *cuts, int *count) {
 
 static bool cutting_pays(const ig_planner *planner, const ig_value *cat, const cut *cuts,
                          int count) {
-    if (count && (cat->is.bits || cat->is.length * cat->is.inner < SHORTEST_RUN)) return false;
+    if (count && (cat->recipe.bits || cat->recipe.length * cat->recipe.inner < SHORTEST_RUN))
+        return false;
     for (int k = 0; k < count; k++)
-        if (*cuts[k].group->pieces + count > MOST_PIECES)
-            return false;
-    return count * planner->target->step_cost <= cat->is.count;
+        if (*cuts[k].group->pieces + count > MOST_PIECES) return false;
+    return count * planner->target->step_cost <= cat->recipe.count;
 }
 
 /* The last cut first, so that the earlier ones still lie in the group that was cut. */
@@ -81,7 +81,7 @@ static void make_cuts(ig_planner *planner, cut *cuts, int count) {
 /* The part that the use reads, and where. NULL if it reads several, or that part's digits object.
  */
 static ig_value *part_read(const ig_use *use, ig_map *map) {
-    const ig_recipe *cat = &use->value->is;
+    const ig_recipe *cat = &use->value->recipe;
     cut cuts[MOST_CUTS];
     int count = 0;
     if (!add_cuts(use, cuts, &count) || count || !remap(use, 0, (int64_t[]){0, 1, 0}, map))
@@ -96,7 +96,7 @@ static ig_value *part_read(const ig_use *use, ig_map *map) {
 bool ig_inline_cat(ig_planner *planner, ig_value *cat) {
     cut cuts[MOST_CUTS];
     int count = 0;
-    if (cat->wanted || cat->first_group || cat->is.part_count > MOST_CUTS) return false;
+    if (cat->wanted || cat->first_group || cat->recipe.part_count > MOST_CUTS) return false;
     for (const ig_use *use = cat->uses; use; use = use->next)
         if (!add_cuts(use, cuts, &count)) return false;
     if (!cutting_pays(planner, cat, cuts, count)) return false;

@@ -77,36 +77,36 @@ static void describe_buffers(ig_planner *planner) {
     plan->buffers = IG_KEPT(planner, ig_buffer, plan->buffer_count);
     for (const ig_value *value = planner->last_value; value; value = value->previous)
         if (value->buffer != IG_NONE)
-            plan->buffers[value->buffer] =
-                (ig_buffer){IG_NONE,         value->entry,  ig_stored_dtype(value),
-                            value->is.count, value->stored, false};
+            plan->buffers[value->buffer] = (ig_buffer){
+                IG_NONE,       value->entry, ig_stored_dtype(value), value->recipe.count,
+                value->stored, false};
 }
 
 static void describe_library_step(const ig_value *value, ig_step *step) {
-    const ig_recipe *is = &value->is;
-    if (is->op == IG_OP_MATMUL) {
+    const ig_recipe *recipe = &value->recipe;
+    if (recipe->op == IG_OP_MATMUL) {
         step->kind = IG_STEP_MATMUL;
-        step->matmul = *is->matmul;
-        step->matmul.left.buffer = is->inputs[0]->buffer;
-        step->matmul.right.buffer = is->inputs[1]->buffer;
+        step->matmul = *recipe->matmul;
+        step->matmul.left.buffer = recipe->inputs[0]->buffer;
+        step->matmul.right.buffer = recipe->inputs[1]->buffer;
         step->matmul.result = value->buffer;
         return;
     }
-    bool has_indices = is->op == IG_OP_ARGSORT;
+    bool has_indices = recipe->op == IG_OP_ARGSORT;
     step->kind = IG_STEP_SORT;
-    step->sort = (ig_sort_step){.dtype = ig_lane_dtype(is->inputs[0]->is.dtype),
-                                .descending = is->bits,
-                                .rows = is->count / is->inner,
-                                .length = is->length,
-                                .kept = is->inner,
-                                .input = is->inputs[0]->buffer,
+    step->sort = (ig_sort_step){.dtype = ig_lane_dtype(recipe->inputs[0]->recipe.dtype),
+                                .descending = recipe->bits,
+                                .rows = recipe->count / recipe->inner,
+                                .length = recipe->length,
+                                .kept = recipe->inner,
+                                .input = recipe->inputs[0]->buffer,
                                 .values = (has_indices ? value->previous : value)->buffer,
                                 .indices = has_indices ? value->buffer : IG_NONE};
 }
 
 /* Writes the entries that `value` stands for, unless `entries` is NULL, and counts them. */
 static int list_aliases(const ig_planner *planner, const ig_value *value, int *entries, int count) {
-    if (value->is.op == IG_OP_CONSTANT && planner->entry_values[value->entry] != value)
+    if (value->recipe.op == IG_OP_CONSTANT && planner->entry_values[value->entry] != value)
         return count;
     int entry = value->entry;
     for (int seen = 0; entry != IG_NONE && seen < MOST_ALIASES; seen++, count++) {
@@ -120,7 +120,7 @@ static int list_entries(const ig_planner *planner, const ig_group *group, int *e
     int count = 0;
     const ig_value *library = group->library;
     if (library) count = list_aliases(planner, library, entries, count);
-    if (library && library->is.op == IG_OP_ARGSORT && library->previous->buffer != IG_NONE)
+    if (library && library->recipe.op == IG_OP_ARGSORT && library->previous->buffer != IG_NONE)
         count = list_aliases(planner, library->previous, entries, count);
     for (const ig_use *use = group->uses; use; use = use->next_in_group)
         if (use->inlined) count = list_aliases(planner, use->value, entries, count);

@@ -64,7 +64,7 @@ typedef struct ig_recipe {
 } ig_recipe;
 
 struct ig_value {
-    ig_recipe is;
+    ig_recipe recipe;
     ig_value *previous; /* in order of creation, so inputs come before consumers */
     int number;
     int entry; /* the trace entry that it was made for */

@@ -22,12 +22,14 @@ static ig_repeat repeat_of_view(const ig_layout *layout) {
     return longest;
 }
 
-ig_repeat ig_find_repeat(const ig_recipe *is) {
-    if (is->op == IG_OP_VIEW) return repeat_of_view(is->layout);
-    if (!is->count || (is->op != IG_OP_CONSTANT && !ig_op_has(is->op, IG_ELEMENTWISE)))
+ig_repeat ig_find_repeat(const ig_recipe *recipe) {
+    if (recipe->op == IG_OP_VIEW) return repeat_of_view(recipe->layout);
+    if (!recipe->count || (recipe->op != IG_OP_CONSTANT && !ig_op_has(recipe->op, IG_ELEMENTWISE)))
         return no_repeat;
-    ig_repeat common = is->inputs[0] ? is->inputs[0]->repeat : (ig_repeat){1, is->count};
-    for (int k = 1; k < 3 && is->inputs[k]; k++) common = overlap_of(common, is->inputs[k]->repeat);
+    ig_repeat common =
+        recipe->inputs[0] ? recipe->inputs[0]->repeat : (ig_repeat){1, recipe->count};
+    for (int k = 1; k < 3 && recipe->inputs[k]; k++)
+        common = overlap_of(common, recipe->inputs[k]->repeat);
     return common;
 }
 
@@ -35,7 +37,7 @@ ig_repeat ig_find_repeat(const ig_recipe *is) {
  */
 static ig_repeat drop(ig_planner *planner, ig_value **x, int64_t unit, int64_t *size,
                       int64_t least_saved) {
-    int64_t count = (*x)->is.count;
+    int64_t count = (*x)->recipe.count;
     ig_repeat repeat = overlap_of((*x)->repeat, (ig_repeat){unit, *size});
     if (repeat.times == 1 || count - count / repeat.times < least_saved) return no_repeat;
     int64_t period = repeat.unit * repeat.times;
@@ -50,7 +52,7 @@ static ig_value *restore(ig_planner *planner, ig_value *x, int64_t unit, ig_repe
     if (repeat.times == 1) return x;
     unit *= repeat.unit;
     return ig_value_view(planner, x,
-                         ig_layout_of(3, (int64_t[]){x->is.count / unit, repeat.times, unit}, 0,
+                         ig_layout_of(3, (int64_t[]){x->recipe.count / unit, repeat.times, unit}, 0,
                                       (int64_t[]){unit, 0, 1}));
 }
 
@@ -73,5 +75,5 @@ ig_repeated_rows ig_drop_repeated_rows(ig_planner *planner, ig_value **x, ig_row
 ig_value *ig_restore_repeated_rows(ig_planner *planner, ig_value *result, ig_rows left,
                                    ig_repeated_rows dropped) {
     result = restore(planner, result, 1, dropped.inner);
-    return restore(planner, result, result->is.count / left.outer, dropped.outer);
+    return restore(planner, result, result->recipe.count / left.outer, dropped.outer);
 }

@@ -11,7 +11,7 @@ typedef struct ig_rows {
 } ig_rows;
 
 /* The longest repeat that a new value's recipe shows. */
-ig_repeat ig_find_repeat(const ig_recipe *is);
+ig_repeat ig_find_repeat(const ig_recipe *recipe);
 
 /* Whether each row is one element over and over. */
 bool ig_has_level_rows(const ig_value *x, ig_rows rows);

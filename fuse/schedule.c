@@ -17,11 +17,11 @@ enum {
 
 /* The store-or-recompute rule. Without it, stacked stencils would grow exponentially. */
 static bool is_worth_inlining(const ig_planner *planner, const ig_value *value) {
-    double points = 0, count = (double)value->is.count;
+    double points = 0, count = (double)value->recipe.count;
     for (const ig_use *use = value->uses; use; use = use->next)
         points += (double)ig_use_points(use);
     if (points <= count) return true;
-    int store_cost = STORE_COST * (count * ig_width(value->is.dtype) > UNCACHED_BYTES ? 2 : 1);
+    int store_cost = STORE_COST * (count * ig_width(value->recipe.dtype) > UNCACHED_BYTES ? 2 : 1);
     return (value->use_count - 1) * value->cost <= MOST_REPEATED &&
            (points - count) * value->cost <=
                store_cost * count + (double)planner->target->step_cost;
@@ -33,22 +33,22 @@ static bool is_crowded(const ig_group *group, const ig_value *value) {
 }
 
 static void note_awaited(const ig_planner *planner, const ig_value *value) {
-    if (value->use_count == 1 && !value->wanted && value->is.op != IG_OP_SOURCE &&
-        value->is.count >= planner->target->step_cost &&
-        value->is.count >= ig_use_points(value->uses))
+    if (value->use_count == 1 && !value->wanted && value->recipe.op != IG_OP_SOURCE &&
+        value->recipe.count >= planner->target->step_cost &&
+        value->recipe.count >= ig_use_points(value->uses))
         value->uses->group->awaited++;
 }
 
 static ig_reason reason_to_store(const ig_planner *planner, const ig_value *value) {
-    ig_op op = value->is.op;
+    ig_op op = value->recipe.op;
     if (value->stored) return value->stored;
     if (value->wanted) return value->first_group ? IG_BECAUSE_LIBRARY_INPUT : IG_BECAUSE_RESULT;
     if (op == IG_OP_VIEW || op == IG_OP_IOTA) return IG_BECAUSE_NONE;
     if ((value->reduction == value || op == IG_OP_SCAN) && value->use_count > 1)
         return IG_BECAUSE_SHARED;
     /* Where a widened value should be stored, the narrow one is. */
-    bool widens =
-        op == IG_OP_CAST && ig_width(value->is.dtype) > ig_width(value->is.inputs[0]->is.dtype);
+    bool widens = op == IG_OP_CAST &&
+                  ig_width(value->recipe.dtype) > ig_width(value->recipe.inputs[0]->recipe.dtype);
     if (!widens && !is_worth_inlining(planner, value)) return IG_BECAUSE_SHARED;
     for (const ig_use *use = value->uses; use; use = use->next) use->group->tally = 0;
     for (const ig_use *use = value->uses; use; use = use->next) {
@@ -74,8 +74,8 @@ static ig_use *hosting_use(const ig_planner *planner, const ig_value *value) {
     const ig_map *map = &first->position->map;
     bool hosts = group->number >= value->first_group && group->kind != IG_KERNEL_SCATTER &&
                  ig_group_has_room(group, 1) && !is_crowded(group, value) &&
-                 ig_use_points(first) == value->is.count &&
-                 ig_map_covers(&group->space, map, value->is.count) &&
+                 ig_use_points(first) == value->recipe.count &&
+                 ig_map_covers(&group->space, map, value->recipe.count) &&
                  ig_map_fits(&group->space, map, value->digits) &&
                  ig_use_can_inline(planner, first);
     return hosts ? first : NULL;
@@ -88,14 +88,14 @@ static bool may_join(const ig_group *group, const ig_value *value) {
 
 /* Where a map kernel runs over the input of `reduction`, makes the reduced axes its rows. */
 static void claim_input(ig_group *group, const ig_value *reduction) {
-    const ig_recipe *is = &reduction->is;
+    const ig_recipe *recipe = &reduction->recipe;
     if (group->kind != IG_KERNEL_MAP ||
-        ig_space_points(&group->space, ~0U) != is->count * is->length)
+        ig_space_points(&group->space, ~0U) != recipe->count * recipe->length)
         return;
-    unsigned axes = ig_space_row_axes(&group->space, is->length, is->inner);
+    unsigned axes = ig_space_row_axes(&group->space, recipe->length, recipe->inner);
     unsigned below = (axes & -axes) * 2 - 1;
-    if (ig_space_points(&group->space, axes) == is->length &&
-        ig_space_points(&group->space, ~(axes | below)) == is->inner)
+    if (ig_space_points(&group->space, axes) == recipe->length &&
+        ig_space_points(&group->space, ~(axes | below)) == recipe->inner)
         ig_group_claim_rows(group, axes);
 }
 
@@ -104,9 +104,9 @@ static ig_use *join(ig_planner *planner, ig_group *group, ig_value *value) {
     if (!may_join(group, value)) return NULL;
     if (value->reduction) claim_input(group, value->reduction);
     ig_position position = {.map = group->point_map};
-    if (ig_space_points(&group->space, ~group->row_axes) == value->is.count)
+    if (ig_space_points(&group->space, ~group->row_axes) == value->recipe.count)
         position.map = ig_dense_map(&group->space, ~group->row_axes, 1);
-    else if (ig_space_points(&group->space, ~0U) != value->is.count)
+    else if (ig_space_points(&group->space, ~0U) != value->recipe.count)
         return NULL;
     ig_use trial = {.value = value, .position = &position, .group = group};
     if (!ig_map_fits(&group->space, &position.map, value->digits) ||
@@ -160,10 +160,10 @@ static bool same_space(const ig_space *a, const ig_space *b) {
 /* Neighbouring parts of one shape share a kernel, so interleaved channels are written together. */
 static void store_cat(ig_planner *planner, ig_value *value) {
     ig_group *group = NULL;
-    for (int number = value->is.part_count - 1; number >= 0; number--) {
-        ig_part part = value->is.parts[number];
+    for (int number = value->recipe.part_count - 1; number >= 0; number--) {
+        ig_part part = value->recipe.parts[number];
         if (!group || !same_space(&group->space, &part.layout->space) ||
-            !ig_group_has_room(group, value->is.bits ? 1 : 3 * JOINING_ROOM))
+            !ig_group_has_room(group, value->recipe.bits ? 1 : 3 * JOINING_ROOM))
             group = ig_group_new(planner, &part.layout->space);
         store_part(planner, group, value, part);
     }
@@ -172,16 +172,16 @@ static void store_cat(ig_planner *planner, ig_value *value) {
 /* Fills the buffer of an assignment or scatter with x. That copy costs nothing if it is the last
  * reader of x, so a small update that may read x is computed ahead of it. */
 static void store_initial(ig_planner *planner, ig_value *value) {
-    ig_value *x = value->is.inputs[0];
+    ig_value *x = value->recipe.inputs[0];
     ig_space space =
-        x->stored ? ig_space_of(1, &x->is.count) : ig_natural_space(planner, x, IG_MAX_DIGITS);
+        x->stored ? ig_space_of(1, &x->recipe.count) : ig_natural_space(planner, x, IG_MAX_DIGITS);
     ig_group *group = ig_group_new(planner, &space);
     ig_layout whole = {space, group->point_map};
     store_part(planner, group, value, (ig_part){x, &whole, 0});
-    for (int input = 1; input < 3 && value->is.inputs[input]; input++) {
-        ig_value *update = value->is.inputs[input];
+    for (int input = 1; input < 3 && value->recipe.inputs[input]; input++) {
+        ig_value *update = value->recipe.inputs[input];
         if (x->stored && update->number > x->number && (x->origins & ~update->origins) == 0 &&
-            update->is.count * SMALL_UPDATE <= x->is.count) {
+            update->recipe.count * SMALL_UPDATE <= x->recipe.count) {
             if (!update->stored) update->stored = IG_BECAUSE_UPDATE;
             update->first_group = group->number + 1;
         }
@@ -192,13 +192,13 @@ static void copy_part(ig_planner *planner, ig_value *value, ig_layout part) {
     if (ig_space_points(&part.space, ~0U) == 0) return;
     part = ig_layout_of((int)part.space.rank, part.space.sizes, part.map.offset, part.map.strides);
     ig_group *group = ig_group_new(planner, &part.space);
-    ig_group_store(planner, ig_group_root(planner, group, value->is.inputs[0], &part.map), value,
-                   &part.map);
+    ig_group_store(planner, ig_group_root(planner, group, value->recipe.inputs[0], &part.map),
+                   value, &part.map);
 }
 
 /* Fills what an assignment leaves of x: the gaps on each axis, and what lies before and after. */
 static void store_surroundings(ig_planner *planner, ig_value *value) {
-    const ig_layout *box = value->is.layout;
+    const ig_layout *box = value->recipe.layout;
     int64_t extent = 1;
     for (int axis = (int)box->space.rank - 1; axis >= 0; axis--) {
         ig_layout gaps = *box;
@@ -212,28 +212,28 @@ static void store_surroundings(ig_planner *planner, ig_value *value) {
     }
     int64_t end = box->map.offset + extent;
     copy_part(planner, value, (ig_layout){{1, {box->map.offset}}, {0, {1}}});
-    copy_part(planner, value, (ig_layout){{1, {value->is.count - end}}, {end, {1}}});
+    copy_part(planner, value, (ig_layout){{1, {value->recipe.count - end}}, {end, {1}}});
 }
 
 /* Whether y replaces most of x, which cannot be overwritten in place, so that a copy is wasted. */
 static bool replaces_most(const ig_planner *planner, const ig_value *value) {
-    const ig_value *x = value->is.inputs[0], *y = value->is.inputs[1];
-    const ig_layout *box = value->is.layout;
+    const ig_value *x = value->recipe.inputs[0], *y = value->recipe.inputs[1];
+    const ig_layout *box = value->recipe.layout;
     for (int64_t axis = box->space.rank - 1, extent = 1; axis >= 0; axis--) {
         if (box->map.strides[axis] < extent) return false;
         extent += (box->space.sizes[axis] - 1) * box->map.strides[axis];
     }
-    return 2 * y->is.count > x->is.count && box->space.rank < IG_MAX_DIGITS &&
-           y->is.count > (box->space.rank + 1) * planner->target->step_cost &&
-           (x->stored ? (x->origins & ~y->origins) == 0 : x->is.op == IG_OP_CONSTANT);
+    return 2 * y->recipe.count > x->recipe.count && box->space.rank < IG_MAX_DIGITS &&
+           y->recipe.count > (box->space.rank + 1) * planner->target->step_cost &&
+           (x->stored ? (x->origins & ~y->origins) == 0 : x->recipe.op == IG_OP_CONSTANT);
 }
 
 static void store_assignment(ig_planner *planner, ig_value *value) {
-    ig_part part = {value->is.inputs[1], value->is.layout, 0};
+    ig_part part = {value->recipe.inputs[1], value->recipe.layout, 0};
     store_part(planner, ig_group_new(planner, &part.layout->space), value, part);
     if (replaces_most(planner, value))
         store_surroundings(planner, value);
-    else if (part.value->is.count < value->is.count)
+    else if (part.value->recipe.count < value->recipe.count)
         store_initial(planner, value);
 }
 
@@ -243,15 +243,16 @@ static bool is_unordered(const ig_recipe *scatter) {
 
 /* Aggregates by one key share a kernel, which reads their columns once. */
 static ig_group *group_by_same_key(const ig_planner *planner, const ig_value *value) {
-    const ig_recipe *is = &value->is;
-    if (!planner->target->joins_scatters || !is_unordered(is)) return NULL;
+    const ig_recipe *recipe = &value->recipe;
+    if (!planner->target->joins_scatters || !is_unordered(recipe)) return NULL;
     ig_group *group = planner->last_group;
     for (int seen = 0, first = first_group_for(value);
          group && group->number >= first && seen < RECENT_GROUPS; group = group->previous, seen++) {
         if (group->kind != IG_KERNEL_SCATTER || *group->pieces > 1) continue;
-        const ig_recipe *other = &group->sinks->target->is;
-        if (is_unordered(other) && other->inputs[1] == is->inputs[1] && other->count == is->count &&
-            other->layout == is->layout && other->bits == is->bits && other->inner == is->inner &&
+        const ig_recipe *other = &group->sinks->target->recipe;
+        if (is_unordered(other) && other->inputs[1] == recipe->inputs[1] &&
+            other->count == recipe->count && other->layout == recipe->layout &&
+            other->bits == recipe->bits && other->inner == recipe->inner &&
             ig_group_has_room(group, JOINING_ROOM))
             return group;
     }
@@ -260,31 +261,31 @@ static ig_group *group_by_same_key(const ig_planner *planner, const ig_value *va
 
 static void store_scatter(ig_planner *planner, ig_value *value) {
     ig_group *group = group_by_same_key(planner, value);
-    if (!group) group = ig_group_new(planner, &value->is.layout->space);
+    if (!group) group = ig_group_new(planner, &value->recipe.layout->space);
     group->kind = IG_KERNEL_SCATTER;
-    group->row_axes = (unsigned)value->is.bits;
-    store_part(planner, group, value, (ig_part){value->is.inputs[2], value->is.layout, 0});
-    group->sinks->index = ig_group_root(planner, group, value->is.inputs[1], &group->point_map);
+    group->row_axes = (unsigned)value->recipe.bits;
+    store_part(planner, group, value, (ig_part){value->recipe.inputs[2], value->recipe.layout, 0});
+    group->sinks->index = ig_group_root(planner, group, value->recipe.inputs[1], &group->point_map);
     store_initial(planner, value);
 }
 
 static void store_library(ig_planner *planner, ig_value *value) {
     const ig_group *last = planner->last_group;
-    if (value->is.op == IG_OP_SORT && last && last->library && last->library->previous == value)
+    if (value->recipe.op == IG_OP_SORT && last && last->library && last->library->previous == value)
         return; /* the step for the indices gives the values too */
     ig_group *group = ig_group_new(planner, &(ig_space){0});
     group->library = value;
-    for (int input = 0; input < 2 && value->is.inputs[input]; input++) {
-        value->is.inputs[input]->wanted = true;
-        value->is.inputs[input]->first_group = group->number + 1;
+    for (int input = 0; input < 2 && value->recipe.inputs[input]; input++) {
+        value->recipe.inputs[input]->wanted = true;
+        value->recipe.inputs[input]->first_group = group->number + 1;
     }
 }
 
 static void store(ig_planner *planner, ig_value *value) {
     value->buffer = planner->plan->buffer_count++;
-    if (value->is.count == 0) return;
+    if (value->recipe.count == 0) return;
     note_awaited(planner, value);
-    switch (value->is.op) {
+    switch (value->recipe.op) {
     case IG_OP_SOURCE: break;
     case IG_OP_CAT: store_cat(planner, value); break;
     case IG_OP_ASSIGN: store_assignment(planner, value); break;
@@ -302,7 +303,7 @@ void ig_schedule(ig_planner *planner) {
         planner->entry_values[trace->results[result]]->wanted = true;
     for (ig_value *value = planner->last_value; value; value = value->previous) {
         if (!value->uses && !value->wanted) continue;
-        if (value->is.op == IG_OP_CAT && ig_inline_cat(planner, value)) continue;
+        if (value->recipe.op == IG_OP_CAT && ig_inline_cat(planner, value)) continue;
         if (value->reduction && value->use_count == 1)
             ig_use_claim_broadcast(planner, value->uses, value->reduction);
         value->stored = reason_to_store(planner, value);

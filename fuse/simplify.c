@@ -36,10 +36,10 @@ static ig_value *broadcast(ig_planner *planner, ig_value *x, const ig_entry *fro
 
 static ig_value *checked(ig_planner *planner, ig_value *x, unsigned trait, int64_t limit) {
     ig_dtype dtype =
-        trait == IG_INDEXES ? ig_integer_dtype(ig_width(x->is.dtype), false) : x->is.dtype;
+        trait == IG_INDEXES ? ig_integer_dtype(ig_width(x->recipe.dtype), false) : x->recipe.dtype;
     ig_recipe recipe = {.op = IG_OP_CHECK,
                         .dtype = dtype,
-                        .count = x->is.count,
+                        .count = x->recipe.count,
                         .length = limit,
                         .bits = trait,
                         .inputs = {x}};
@@ -71,7 +71,7 @@ static ig_value *elementwise(ig_planner *planner, const ig_entry *entry) {
         ig_recipe recipe = {
             .op = IG_OP_REINTERPRET, .dtype = entry->dtype, .count = entry->count, .inputs = {a}};
         /* A float stays a value apart, so that what follows it is computed again. */
-        bool same = a->is.dtype == entry->dtype && !ig_is_float(entry->dtype);
+        bool same = a->recipe.dtype == entry->dtype && !ig_is_float(entry->dtype);
         return same ? a : ig_value_of(planner, &recipe, NULL);
     }
     case IG_OP_WHERE: return ig_value_where(planner, a, b, operand(planner, entry, 2));
@@ -163,7 +163,7 @@ static ig_value *cat(ig_planner *planner, const ig_entry *entry) {
 
 static ig_value *assign(ig_planner *planner, const ig_entry *entry) {
     ig_value *x = input_value(planner, entry, 0), *y = input_value(planner, entry, 1);
-    if (y->is.count == 0) return x;
+    if (y->recipe.count == 0) return x;
     ig_recipe recipe = {.op = IG_OP_ASSIGN,
                         .dtype = entry->dtype,
                         .count = entry->count,
@@ -206,10 +206,10 @@ static ig_value *scatter(ig_planner *planner, const ig_entry *entry) {
 }
 
 static bool is_lossless_cast(const ig_value *x) {
-    if (x->is.op != IG_OP_CAST || ig_is_float(x->is.dtype) ||
-        ig_is_float(x->is.inputs[0]->is.dtype))
+    if (x->recipe.op != IG_OP_CAST || ig_is_float(x->recipe.dtype) ||
+        ig_is_float(x->recipe.inputs[0]->recipe.dtype))
         return false;
-    return ig_interval_fits(ig_interval_of(x->is.inputs[0]->is.dtype), x->is.dtype);
+    return ig_interval_fits(ig_interval_of(x->recipe.inputs[0]->recipe.dtype), x->recipe.dtype);
 }
 
 /* Fills in a matrix and returns the value that it lies in. Matmul takes any strides and dtypes, so
@@ -223,14 +223,15 @@ static ig_value *matrix(ig_planner *planner, const ig_entry *entry, int input, i
     for (int dim = 0; dim < rank; dim++)
         layout.space.sizes[dim] =
             dim < rank - 2 ? entry->shape[dim] : from->shape[from->rank - rank + dim];
-    for (; !x->stored; x = x->is.inputs[0]) {
+    for (; !x->stored; x = x->recipe.inputs[0]) {
         if (is_lossless_cast(x)) continue;
-        if (x->is.op != IG_OP_VIEW) break;
-        const ig_value *whole = x->is.inputs[0];
-        if (!whole->stored && !is_lossless_cast(whole) && whole->is.count > x->is.count) break;
-        if (!ig_map_compose(&layout.space, &layout.map, x->is.layout, &layout.map)) break;
+        if (x->recipe.op != IG_OP_VIEW) break;
+        const ig_value *whole = x->recipe.inputs[0];
+        if (!whole->stored && !is_lossless_cast(whole) && whole->recipe.count > x->recipe.count)
+            break;
+        if (!ig_map_compose(&layout.space, &layout.map, x->recipe.layout, &layout.map)) break;
     }
-    matrix->dtype = ig_lane_dtype(x->is.dtype);
+    matrix->dtype = ig_lane_dtype(x->recipe.dtype);
     matrix->offset = layout.map.offset;
     matrix->row_stride = layout.map.strides[rank - 2];
     matrix->column_stride = layout.map.strides[rank - 1];

@@ -61,9 +61,10 @@ void ig_adopt_digits(ig_space *space, ig_value *value, int64_t length, int64_t i
 }
 
 ig_space ig_natural_space(const ig_planner *planner, const ig_value *value, int64_t most_axes) {
-    ig_space space = value->digits->rank > 1 ? *value->digits : ig_space_of(1, &value->is.count);
+    ig_space space =
+        value->digits->rank > 1 ? *value->digits : ig_space_of(1, &value->recipe.count);
     const ig_entry *entry = &planner->plan->trace.entries[value->entry];
-    if (entry->count != value->is.count) return space;
+    if (entry->count != value->recipe.count) return space;
     ig_space refined = space, shape = ig_space_of(entry->rank, entry->shape);
     return ig_space_refine(&refined, &shape) && refined.rank <= most_axes ? refined : space;
 }
@@ -82,15 +83,15 @@ static void inherit_digits(ig_planner *planner, ig_value *value, ig_value *opera
 }
 
 /* What an op adds to the cost of its operands. A widening cast is part of the load. */
-static int own_cost(const ig_recipe *is) {
-    const ig_value *second = is->inputs[1];
-    switch (is->op) {
+static int own_cost(const ig_recipe *recipe) {
+    const ig_value *second = recipe->inputs[1];
+    switch (recipe->op) {
     case IG_OP_VIEW: return 0;
     case IG_OP_GATHER: return GATHER_COST;
-    case IG_OP_CAST: return ig_width(is->dtype) <= ig_width(is->inputs[0]->is.dtype);
+    case IG_OP_CAST: return ig_width(recipe->dtype) <= ig_width(recipe->inputs[0]->recipe.dtype);
     default:
-        if (ig_op_has(is->op, IG_SLOW)) return SLOW_COST;
-        return second && second->is.op != IG_OP_CONSTANT ? 2 : 1;
+        if (ig_op_has(recipe->op, IG_SLOW)) return SLOW_COST;
+        return second && second->recipe.op != IG_OP_CONSTANT ? 2 : 1;
     }
 }
 
@@ -114,74 +115,78 @@ static ig_interval range_of_parts(const ig_recipe *cat) {
     return range;
 }
 
-static ig_interval range_from_inputs(const ig_recipe *is, const ig_interval *a,
+static ig_interval range_from_inputs(const ig_recipe *recipe, const ig_interval *a,
                                      const ig_interval *b) {
-    if ((int)is->op < IG_TABLE_OP_COUNT)
-        return ig_interval_apply(is->op, is->inputs[0]->is.dtype, *a, *b);
-    switch (is->op) {
+    if ((int)recipe->op < IG_TABLE_OP_COUNT)
+        return ig_interval_apply(recipe->op, recipe->inputs[0]->recipe.dtype, *a, *b);
+    switch (recipe->op) {
     case IG_OP_CHECK:
-        return is->bits == IG_INDEXES
-                   ? ig_interval_wrap((ig_interval){0, is->length - 1}, is->dtype)
+        return recipe->bits == IG_INDEXES
+                   ? ig_interval_wrap((ig_interval){0, recipe->length - 1}, recipe->dtype)
                    : *a;
     case IG_OP_VIEW:
     case IG_OP_GATHER:
     case IG_OP_SORT: return *a;
-    case IG_OP_CAST: return ig_interval_wrap(*a, is->dtype);
-    case IG_OP_WHERE: return is->inputs[2] ? ig_interval_union(*b, is->inputs[2]->range) : *b;
+    case IG_OP_CAST: return ig_interval_wrap(*a, recipe->dtype);
+    case IG_OP_WHERE:
+        return recipe->inputs[2] ? ig_interval_union(*b, recipe->inputs[2]->range) : *b;
     case IG_OP_ASSIGN: return ig_interval_union(*a, *b);
     case IG_OP_REDUCE:
     case IG_OP_SCAN:
-        return ig_interval_accumulate(is->combine, is->dtype, *a,
-                                      is->op == IG_OP_SCAN ? 1 : is->length, is->length);
-    default: return ig_interval_of(is->dtype);
+        return ig_interval_accumulate(recipe->combine, recipe->dtype, *a,
+                                      recipe->op == IG_OP_SCAN ? 1 : recipe->length,
+                                      recipe->length);
+    default: return ig_interval_of(recipe->dtype);
     }
 }
 
 /* Coarser than the ranges within a kernel, but known for a stored value before any kernel is. */
-static ig_interval range_of(const ig_recipe *is) {
-    const ig_value *first = is->inputs[0], *second = is->inputs[1] ? is->inputs[1] : first;
-    if (ig_is_float(is->dtype) || (first && ig_is_float(first->is.dtype)))
-        return ig_interval_of(is->dtype);
-    switch (is->op) {
+static ig_interval range_of(const ig_recipe *recipe) {
+    const ig_value *first = recipe->inputs[0],
+                   *second = recipe->inputs[1] ? recipe->inputs[1] : first;
+    if (ig_is_float(recipe->dtype) || (first && ig_is_float(first->recipe.dtype)))
+        return ig_interval_of(recipe->dtype);
+    switch (recipe->op) {
     case IG_OP_CONSTANT:
-        return (ig_interval){ig_true_value(is->dtype, is->bits),
-                             ig_true_value(is->dtype, is->bits)};
-    case IG_OP_IOTA: return (ig_interval){0, is->count - 1};
+        return (ig_interval){ig_true_value(recipe->dtype, recipe->bits),
+                             ig_true_value(recipe->dtype, recipe->bits)};
+    case IG_OP_IOTA: return (ig_interval){0, recipe->count - 1};
     case IG_OP_ARG_REDUCE:
-    case IG_OP_ARGSORT: return (ig_interval){0, is->length - 1};
-    case IG_OP_CAT: return range_of_parts(is);
+    case IG_OP_ARGSORT: return (ig_interval){0, recipe->length - 1};
+    case IG_OP_CAT: return range_of_parts(recipe);
     default:
-        return first ? range_from_inputs(is, &first->range, &second->range)
-                     : ig_interval_of(is->dtype);
+        return first ? range_from_inputs(recipe, &first->range, &second->range)
+                     : ig_interval_of(recipe->dtype);
     }
 }
 
 ig_dtype ig_stored_dtype(const ig_value *value) {
     int width = ig_interval_width(value->range);
-    bool is_private = !value->wanted && !always_stored(value->is.op);
-    return is_private && ig_is_integer(value->is.dtype) && width < ig_width(value->is.dtype)
+    bool is_private = !value->wanted && !always_stored(value->recipe.op);
+    return is_private && ig_is_integer(value->recipe.dtype) && width < ig_width(value->recipe.dtype)
                ? ig_integer_dtype(width, value->range.low < 0)
-               : value->is.dtype;
+               : value->recipe.dtype;
 }
 
 static void describe(ig_planner *planner, ig_value *value) {
-    ig_op op = value->is.op;
+    ig_op op = value->recipe.op;
     bool pointwise = ig_op_has(op, IG_ELEMENTWISE) || op == IG_OP_CHECK;
     bool recomputable = pointwise || op == IG_OP_VIEW || op == IG_OP_GATHER;
-    int cost = recomputable ? own_cost(&value->is) : 0;
-    for (int k = 0; k < 3 && value->is.inputs[k]; k++) {
-        ig_value *input = value->is.inputs[k];
+    int cost = recomputable ? own_cost(&value->recipe) : 0;
+    for (int k = 0; k < 3 && value->recipe.inputs[k]; k++) {
+        ig_value *input = value->recipe.inputs[k];
         value->origins |= input->origins;
         /* What is broadcast widely is stored, or computed once a row. */
-        bool is_spread = op == IG_OP_VIEW && input->is.count * WIDE_BROADCAST <= value->is.count;
+        bool is_spread =
+            op == IG_OP_VIEW && input->recipe.count * WIDE_BROADCAST <= value->recipe.count;
         if (recomputable && !input->stored && !is_spread) cost += input->cost;
         if (pointwise || (op == IG_OP_GATHER && k == 1)) inherit_digits(planner, value, input);
         if (pointwise && !input->stored && input->reduction) value->reduction = input->reduction;
     }
-    for (int part = 0; part < value->is.part_count; part++)
-        value->origins |= value->is.parts[part].value->origins;
-    value->range = range_of(&value->is);
-    value->repeat = ig_find_repeat(&value->is);
+    for (int part = 0; part < value->recipe.part_count; part++)
+        value->origins |= value->recipe.parts[part].value->origins;
+    value->range = range_of(&value->recipe);
+    value->repeat = ig_find_repeat(&value->recipe);
     value->cost = cost < HIGHEST_COST ? cost : HIGHEST_COST;
     if (op == IG_OP_REDUCE || op == IG_OP_ARG_REDUCE) value->reduction = value;
     value->stored = always_stored(op);
@@ -211,35 +216,38 @@ ig_value *ig_value_constant(ig_planner *planner, ig_dtype dtype, int64_t count, 
 }
 
 ig_value *ig_value_cast(ig_planner *planner, ig_value *x, ig_dtype dtype) {
-    if (x->is.dtype == dtype) return x;
+    if (x->recipe.dtype == dtype) return x;
     if (dtype == IG_BOOL) return ig_value_apply_scalar(planner, IG_OP_NOT_EQUAL, x, 0);
-    ig_recipe recipe = {.op = IG_OP_CAST, .dtype = dtype, .count = x->is.count, .inputs = {x}};
+    ig_recipe recipe = {.op = IG_OP_CAST, .dtype = dtype, .count = x->recipe.count, .inputs = {x}};
     return ig_value_of(planner, &recipe, NULL);
 }
 
 ig_value *ig_value_apply(ig_planner *planner, ig_op op, ig_value *a, ig_value *b) {
-    ig_dtype dtype = ig_op_has(op, IG_GIVES_BOOL) ? IG_BOOL : a->is.dtype;
-    ig_recipe recipe = {.op = op, .dtype = dtype, .count = a->is.count, .inputs = {a, b}};
+    ig_dtype dtype = ig_op_has(op, IG_GIVES_BOOL) ? IG_BOOL : a->recipe.dtype;
+    ig_recipe recipe = {.op = op, .dtype = dtype, .count = a->recipe.count, .inputs = {a, b}};
     if (op == IG_OP_NOT && dtype == IG_BOOL) {
         recipe.op = IG_OP_XOR;
-        recipe.inputs[1] = ig_value_constant(planner, IG_BOOL, a->is.count, 1);
+        recipe.inputs[1] = ig_value_constant(planner, IG_BOOL, a->recipe.count, 1);
     }
     return ig_value_of(planner, &recipe, NULL);
 }
 
 ig_value *ig_value_apply_scalar(ig_planner *planner, ig_op op, ig_value *a, ig_bits b) {
-    return ig_value_apply(planner, op, a, ig_value_constant(planner, a->is.dtype, a->is.count, b));
+    return ig_value_apply(planner, op, a,
+                          ig_value_constant(planner, a->recipe.dtype, a->recipe.count, b));
 }
 
 ig_value *ig_value_where(ig_planner *planner, ig_value *mask, ig_value *a, ig_value *b) {
-    ig_recipe recipe = {
-        .op = IG_OP_WHERE, .dtype = a->is.dtype, .count = a->is.count, .inputs = {mask, a, b}};
+    ig_recipe recipe = {.op = IG_OP_WHERE,
+                        .dtype = a->recipe.dtype,
+                        .count = a->recipe.count,
+                        .inputs = {mask, a, b}};
     return ig_value_of(planner, &recipe, NULL);
 }
 
 /* A view that stays within one part of a cat of whole planes is a view of that part. */
 static ig_value *plane_under(ig_value *x, ig_layout *layout) {
-    const ig_recipe *cat = &x->is;
+    const ig_recipe *cat = &x->recipe;
     if (cat->op != IG_OP_CAT || cat->length != cat->part_count ||
         cat->length * cat->inner != cat->count)
         return x;
@@ -257,23 +265,23 @@ ig_value *ig_value_view(ig_planner *planner, ig_value *x, ig_layout layout) {
     int64_t count = ig_space_points(&layout.space, ~0U);
     for (;;) {
         x = plane_under(x, &layout);
-        if (x->is.op == IG_OP_CONSTANT)
-            return ig_value_constant(planner, x->is.dtype, count, x->is.bits);
-        if (count == x->is.count && layout.space.rank <= 1 &&
+        if (x->recipe.op == IG_OP_CONSTANT)
+            return ig_value_constant(planner, x->recipe.dtype, count, x->recipe.bits);
+        if (count == x->recipe.count && layout.space.rank <= 1 &&
             ig_map_covers(&layout.space, &layout.map, count))
             return x;
         if (!ig_layout_fit(&layout, ig_visible_digits(x))) x->stored = IG_BECAUSE_RESHAPED;
-        if (x->is.op != IG_OP_VIEW || x->stored) {
+        if (x->recipe.op != IG_OP_VIEW || x->stored) {
             ig_recipe recipe = {.op = IG_OP_VIEW,
-                                .dtype = x->is.dtype,
+                                .dtype = x->recipe.dtype,
                                 .count = count,
                                 .inputs = {x},
                                 .layout = ig_intern(planner, &layout, sizeof layout)};
             return ig_value_of(planner, &recipe, &layout.space);
         }
         ig_map map;
-        ig_map_compose(&layout.space, &layout.map, x->is.layout, &map);
+        ig_map_compose(&layout.space, &layout.map, x->recipe.layout, &map);
         layout = ig_layout_of((int)layout.space.rank, layout.space.sizes, map.offset, map.strides);
-        x = x->is.inputs[0];
+        x = x->recipe.inputs[0];
     }
 }

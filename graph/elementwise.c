@@ -23,28 +23,28 @@ static inline bool check_operand(const char *name, ig_op op, const ig_tensor *x)
 }
 
 static inline ig_tensor *record_unary(const char *name, ig_op op, ig_dtype dtype, ig_tensor *x) {
-    return ig_record_inline(&(ig_recipe){.name = name,
-                                         .device = x->device,
-                                         .op = op,
-                                         .dtype = dtype,
-                                         .rank = x->form.rank,
-                                         .shape = x->shape,
-                                         .input_count = 1,
-                                         .inputs = &x});
+    return ig_record_inline(&(ig_node_recipe){.name = name,
+                                              .device = x->device,
+                                              .op = op,
+                                              .dtype = dtype,
+                                              .rank = x->form.rank,
+                                              .shape = x->shape,
+                                              .input_count = 1,
+                                              .inputs = &x});
 }
 
 ig_tensor *ig_record_with_scalar(const char *name, ig_op op, ig_tensor *x, ig_bits y) {
     if (!x) return NULL;
-    return ig_record_inline(&(ig_recipe){.name = name,
-                                         .device = x->device,
-                                         .op = op,
-                                         .dtype = result_dtype(op, x),
-                                         .rank = x->form.rank,
-                                         .shape = x->shape,
-                                         .parameter_count = 1,
-                                         .parameters = (int64_t[]){(int64_t)y},
-                                         .input_count = 2,
-                                         .inputs = (ig_tensor *[]){x, NULL}});
+    return ig_record_inline(&(ig_node_recipe){.name = name,
+                                              .device = x->device,
+                                              .op = op,
+                                              .dtype = result_dtype(op, x),
+                                              .rank = x->form.rank,
+                                              .shape = x->shape,
+                                              .parameter_count = 1,
+                                              .parameters = (int64_t[]){(int64_t)y},
+                                              .input_count = 2,
+                                              .inputs = (ig_tensor *[]){x, NULL}});
 }
 
 static ig_tensor *unary(ig_op op, ig_tensor *x) {
@@ -66,14 +66,14 @@ static ig_tensor *binary(ig_op op, ig_tensor *x, ig_tensor *y) {
         rank = broadcast.rank;
         shape = broadcast.values;
     }
-    return ig_record_inline(&(ig_recipe){.name = name,
-                                         .device = x->device,
-                                         .op = op,
-                                         .dtype = result_dtype(op, x),
-                                         .rank = rank,
-                                         .shape = shape,
-                                         .input_count = 2,
-                                         .inputs = (ig_tensor *[]){x, y}});
+    return ig_record_inline(&(ig_node_recipe){.name = name,
+                                              .device = x->device,
+                                              .op = op,
+                                              .dtype = result_dtype(op, x),
+                                              .rank = rank,
+                                              .shape = shape,
+                                              .input_count = 2,
+                                              .inputs = (ig_tensor *[]){x, y}});
 }
 
 /* A comparison with a number beyond the dtype has one answer. It is still recorded as a comparison
@@ -174,16 +174,16 @@ IG_ELEMENTWISE_OPS(DEFINE_ROW)
 static ig_tensor *scalar_first(const char *name, ig_op op, ig_scalar x, ig_tensor *y) {
     ig_bits bits;
     if (!check_operand(name, op, y) || !ig_check_scalar(name, y->form.dtype, x, &bits)) return NULL;
-    return ig_record(&(ig_recipe){.name = name,
-                                  .device = y->device,
-                                  .op = op,
-                                  .dtype = y->form.dtype,
-                                  .rank = y->form.rank,
-                                  .shape = y->shape,
-                                  .parameter_count = 1,
-                                  .parameters = (int64_t[]){(int64_t)bits},
-                                  .input_count = 2,
-                                  .inputs = (ig_tensor *[]){NULL, y}});
+    return ig_record(&(ig_node_recipe){.name = name,
+                                       .device = y->device,
+                                       .op = op,
+                                       .dtype = y->form.dtype,
+                                       .rank = y->form.rank,
+                                       .shape = y->shape,
+                                       .parameter_count = 1,
+                                       .parameters = (int64_t[]){(int64_t)bits},
+                                       .input_count = 2,
+                                       .inputs = (ig_tensor *[]){NULL, y}});
 }
 
 ig_tensor *(ig_scalar_sub)(ig_scalar x, ig_tensor *y) {
@@ -237,16 +237,16 @@ static ig_tensor *where(const char *name, ig_tensor *x, ig_tensor *mask, ig_tens
         (!ig_same_shape(x, mask) && !ig_check_broadcast(name, &shape, mask)) ||
         (y && !ig_same_shape(x, y) && !ig_check_broadcast(name, &shape, y)))
         return NULL;
-    return ig_record_inline(&(ig_recipe){.name = name,
-                                         .device = x->device,
-                                         .op = IG_OP_WHERE,
-                                         .dtype = x->form.dtype,
-                                         .rank = shape.rank,
-                                         .shape = shape.values,
-                                         .parameter_count = !y,
-                                         .parameters = (int64_t[]){(int64_t)bits},
-                                         .input_count = 3,
-                                         .inputs = (ig_tensor *[]){mask, y, x}});
+    return ig_record_inline(&(ig_node_recipe){.name = name,
+                                              .device = x->device,
+                                              .op = IG_OP_WHERE,
+                                              .dtype = x->form.dtype,
+                                              .rank = shape.rank,
+                                              .shape = shape.values,
+                                              .parameter_count = !y,
+                                              .parameters = (int64_t[]){(int64_t)bits},
+                                              .input_count = 3,
+                                              .inputs = (ig_tensor *[]){mask, y, x}});
 }
 
 ig_tensor *ig_mask_where(ig_tensor *x, ig_tensor *mask, ig_tensor *y) {

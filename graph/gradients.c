@@ -112,16 +112,16 @@ static ig_tensor *twin(const tape *self, ig_tensor *node) {
         *tracked = ig_record_reinterpret(*tracked, (*tracked)->form.dtype);
         if (!*tracked) return NULL;
     }
-    return ig_record(&(ig_recipe){.name = name,
-                                  .device = node->device,
-                                  .op = node->form.op,
-                                  .dtype = node->form.dtype,
-                                  .rank = node->form.rank,
-                                  .shape = node->shape,
-                                  .parameter_count = node->form.parameter_count,
-                                  .parameters = ig_parameters(node),
-                                  .input_count = node->form.input_count,
-                                  .inputs = inputs});
+    return ig_record(&(ig_node_recipe){.name = name,
+                                       .device = node->device,
+                                       .op = node->form.op,
+                                       .dtype = node->form.dtype,
+                                       .rank = node->form.rank,
+                                       .shape = node->shape,
+                                       .parameter_count = node->form.parameter_count,
+                                       .parameters = ig_parameters(node),
+                                       .input_count = node->form.input_count,
+                                       .inputs = inputs});
 }
 
 static bool record_twins(tape *self) {

@@ -48,16 +48,16 @@ ig_tensor *ig_cat(int dim, ig_tensor *const *tensors, size_t count) {
     for (size_t i = 1; i < count; i++)
         shape.values[axis] = add_sizes(shape.values[axis], tensors[i]->shape[axis]);
     if (ig_check_shape(name, &shape) < 0) return NULL;
-    return ig_record(&(ig_recipe){.name = name,
-                                  .device = first->device,
-                                  .op = IG_OP_CAT,
-                                  .dtype = first->form.dtype,
-                                  .rank = shape.rank,
-                                  .shape = shape.values,
-                                  .parameter_count = 1,
-                                  .parameters = (int64_t[]){axis},
-                                  .input_count = (uint32_t)count,
-                                  .inputs = tensors});
+    return ig_record(&(ig_node_recipe){.name = name,
+                                       .device = first->device,
+                                       .op = IG_OP_CAT,
+                                       .dtype = first->form.dtype,
+                                       .rank = shape.rank,
+                                       .shape = shape.values,
+                                       .parameter_count = 1,
+                                       .parameters = (int64_t[]){axis},
+                                       .input_count = (uint32_t)count,
+                                       .inputs = tensors});
 }
 
 ig_tensor *ig_stack(int dim, ig_tensor *const *tensors, size_t count) {

@@ -78,16 +78,16 @@ static ig_tensor *sort_rows(const sorting *how, ig_op op, ig_tensor *rows, int a
     ig_dims shape = ig_shape(rows);
     int last = shape.rank - 1;
     if (how->k) shape.values[last] = *how->k;
-    ig_recipe recipe = {.name = how->name,
-                        .device = rows->device,
-                        .op = op,
-                        .dtype = op == IG_OP_SORT ? rows->form.dtype : IG_I64,
-                        .rank = shape.rank,
-                        .shape = shape.values,
-                        .parameter_count = 1,
-                        .parameters = (int64_t[]){how->order == IG_DESCENDING},
-                        .input_count = 1,
-                        .inputs = &rows};
+    ig_node_recipe recipe = {.name = how->name,
+                             .device = rows->device,
+                             .op = op,
+                             .dtype = op == IG_OP_SORT ? rows->form.dtype : IG_I64,
+                             .rank = shape.rank,
+                             .shape = shape.values,
+                             .parameter_count = 1,
+                             .parameters = (int64_t[]){how->order == IG_DESCENDING},
+                             .input_count = 1,
+                             .inputs = &rows};
     return move_axis(how->name, ig_record(&recipe), last, axis);
 }
 

@@ -12,19 +12,19 @@ void ig_inherit_marks(ig_tensor *node) {
     }
 }
 
-ig_tensor *ig_record(const ig_recipe *recipe) { return ig_record_inline(recipe); }
+ig_tensor *ig_record(const ig_node_recipe *recipe) { return ig_record_inline(recipe); }
 
 static ig_tensor *record_leaf(const char *name, ig_device *device, ig_op op, ig_dtype dtype,
                               const ig_dims *shape, int parameter_count,
                               const int64_t *parameters) {
-    return ig_record(&(ig_recipe){.name = name,
-                                  .device = device,
-                                  .op = op,
-                                  .dtype = dtype,
-                                  .rank = shape->rank,
-                                  .shape = shape->values,
-                                  .parameter_count = parameter_count,
-                                  .parameters = parameters});
+    return ig_record(&(ig_node_recipe){.name = name,
+                                       .device = device,
+                                       .op = op,
+                                       .dtype = dtype,
+                                       .rank = shape->rank,
+                                       .shape = shape->values,
+                                       .parameter_count = parameter_count,
+                                       .parameters = parameters});
 }
 
 ig_tensor *ig_record_source(const char *name, ig_device *device, ig_dtype dtype,
@@ -47,16 +47,16 @@ ig_tensor *ig_record_iota(const char *name, ig_device *device, ig_dtype dtype, c
 
 ig_tensor *ig_record_map(const char *name, ig_tensor *x, const ig_dims *shape, const int64_t *map) {
     if (!x) return NULL;
-    return ig_record_inline(&(ig_recipe){.name = name,
-                                         .device = x->device,
-                                         .op = IG_OP_VIEW,
-                                         .dtype = x->form.dtype,
-                                         .rank = shape->rank,
-                                         .shape = shape->values,
-                                         .parameter_count = IG_VIEW_STRIDES + shape->rank,
-                                         .parameters = map,
-                                         .input_count = 1,
-                                         .inputs = &x});
+    return ig_record_inline(&(ig_node_recipe){.name = name,
+                                              .device = x->device,
+                                              .op = IG_OP_VIEW,
+                                              .dtype = x->form.dtype,
+                                              .rank = shape->rank,
+                                              .shape = shape->values,
+                                              .parameter_count = IG_VIEW_STRIDES + shape->rank,
+                                              .parameters = map,
+                                              .input_count = 1,
+                                              .inputs = &x});
 }
 
 ig_tensor *ig_record_view(const char *name, ig_tensor *x, const ig_dims *shape, int64_t offset,
@@ -90,32 +90,32 @@ ig_tensor *ig_record_gather(const char *name, ig_tensor *x, ig_tensor *index, co
     int64_t parameters[IG_GATHER_STRIDES + IG_MAX_RANK] = {
         [IG_GATHER_LIMIT] = limit, [IG_GATHER_STEP] = step};
     ig_copy_words(parameters + IG_GATHER_STRIDES, strides, shape->rank);
-    return ig_record(&(ig_recipe){.name = name,
-                                  .device = x->device,
-                                  .op = IG_OP_GATHER,
-                                  .dtype = x->form.dtype,
-                                  .rank = shape->rank,
-                                  .shape = shape->values,
-                                  .parameter_count = IG_GATHER_STRIDES + shape->rank,
-                                  .parameters = parameters,
-                                  .input_count = 2,
-                                  .inputs = (ig_tensor *[]){x, index}});
+    return ig_record(&(ig_node_recipe){.name = name,
+                                       .device = x->device,
+                                       .op = IG_OP_GATHER,
+                                       .dtype = x->form.dtype,
+                                       .rank = shape->rank,
+                                       .shape = shape->values,
+                                       .parameter_count = IG_GATHER_STRIDES + shape->rank,
+                                       .parameters = parameters,
+                                       .input_count = 2,
+                                       .inputs = (ig_tensor *[]){x, index}});
 }
 
 static ig_tensor *record_update(const char *name, ig_op op, ig_tensor *const *inputs,
                                 uint32_t input_count, const int64_t *parameters,
                                 int parameter_count) {
     const ig_tensor *x = inputs[0];
-    return ig_record(&(ig_recipe){.name = name,
-                                  .device = x->device,
-                                  .op = op,
-                                  .dtype = x->form.dtype,
-                                  .rank = x->form.rank,
-                                  .shape = x->shape,
-                                  .parameter_count = parameter_count,
-                                  .parameters = parameters,
-                                  .input_count = input_count,
-                                  .inputs = inputs});
+    return ig_record(&(ig_node_recipe){.name = name,
+                                       .device = x->device,
+                                       .op = op,
+                                       .dtype = x->form.dtype,
+                                       .rank = x->form.rank,
+                                       .shape = x->shape,
+                                       .parameter_count = parameter_count,
+                                       .parameters = parameters,
+                                       .input_count = input_count,
+                                       .inputs = inputs});
 }
 
 ig_tensor *ig_record_assign(const char *name, ig_tensor *x, ig_tensor *y, const int64_t *map) {
@@ -133,12 +133,12 @@ ig_tensor *ig_record_scatter(const char *name, ig_tensor *x, ig_tensor *index, i
 
 ig_tensor *ig_record_transfer(const char *name, ig_tensor *x, ig_device *device) {
     if (!x) return NULL;
-    return ig_record(&(ig_recipe){.name = name,
-                                  .device = device,
-                                  .op = IG_OP_TRANSFER,
-                                  .dtype = x->form.dtype,
-                                  .rank = x->form.rank,
-                                  .shape = x->shape,
-                                  .input_count = 1,
-                                  .inputs = &x});
+    return ig_record(&(ig_node_recipe){.name = name,
+                                       .device = device,
+                                       .op = IG_OP_TRANSFER,
+                                       .dtype = x->form.dtype,
+                                       .rank = x->form.rank,
+                                       .shape = x->shape,
+                                       .input_count = 1,
+                                       .inputs = &x});
 }

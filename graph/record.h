@@ -8,7 +8,7 @@
 enum { IG_MAP_WORDS = IG_VIEW_STRIDES + IG_MAX_RANK };
 
 /* A node to be. */
-typedef struct ig_recipe {
+typedef struct ig_node_recipe {
     const char *name;
     ig_device *device;
     ig_op op;
@@ -17,7 +17,7 @@ typedef struct ig_recipe {
     uint32_t input_count;
     const int64_t *shape, *parameters;
     ig_tensor *const *inputs; /* NULL stands for the scalar */
-} ig_recipe;
+} ig_node_recipe;
 
 /* Makes room for more tensors in the scopes, or sets the error. */
 bool ig_grow_held(const char *name, ig_graph *graph);
@@ -68,7 +68,7 @@ void ig_inherit_marks(ig_tensor *node);
 
 /* Holds the inputs. An evaluated one adds its MiB to the backlog, as the node keeps them alive. */
 __attribute__((always_inline)) static inline void ig_link_inputs(ig_tensor *node,
-                                                                 const ig_recipe *recipe) {
+                                                                 const ig_node_recipe *recipe) {
     ig_tensor **inputs = (ig_tensor **)(node->shape + recipe->rank + recipe->parameter_count);
     uint64_t weight = ig_op_weight(recipe->op), longest = 0;
     unsigned marks = 0;
@@ -87,7 +87,8 @@ __attribute__((always_inline)) static inline void ig_link_inputs(ig_tensor *node
 }
 
 /* ig_record, for the ops that make up long chains: their recipes fold away. */
-__attribute__((always_inline)) static inline ig_tensor *ig_record_inline(const ig_recipe *recipe) {
+__attribute__((always_inline)) static inline ig_tensor *
+ig_record_inline(const ig_node_recipe *recipe) {
     ig_graph *graph = recipe->device->graph;
     if (graph->held_count == graph->held_capacity && !ig_grow_held(recipe->name, graph))
         return NULL;
@@ -109,7 +110,7 @@ __attribute__((always_inline)) static inline ig_tensor *ig_record_inline(const i
 }
 
 /* Makes the node and gives it to the innermost scope. Returns NULL if memory runs out. */
-ig_tensor *ig_record(const ig_recipe *recipe);
+ig_tensor *ig_record(const ig_node_recipe *recipe);
 
 /* The rest are like the ig_record_ functions of graph.h. */
 

@@ -70,16 +70,16 @@ static ig_tensor *reduce(const reduction *how, ig_tensor *x, unsigned axes, cons
     if (how->op == IG_OP_ARG_REDUCE)
         input = ig_record_keys(input, how->accumulator == IG_OP_MAXIMUM);
     bool divides = how->op == IG_OP_MEAN && ig_is_float(dtype);
-    ig_recipe recipe = {.name = how->name,
-                        .device = x->device,
-                        .op = divides ? IG_OP_REDUCE : how->op,
-                        .dtype = how->op == IG_OP_ARG_REDUCE ? IG_I64 : dtype,
-                        .rank = shape->rank,
-                        .shape = shape->values,
-                        .parameter_count = IG_ALONG_COUNT,
-                        .parameters = along,
-                        .input_count = 1,
-                        .inputs = &input};
+    ig_node_recipe recipe = {.name = how->name,
+                             .device = x->device,
+                             .op = divides ? IG_OP_REDUCE : how->op,
+                             .dtype = how->op == IG_OP_ARG_REDUCE ? IG_I64 : dtype,
+                             .rank = shape->rank,
+                             .shape = shape->values,
+                             .parameter_count = IG_ALONG_COUNT,
+                             .parameters = along,
+                             .input_count = 1,
+                             .inputs = &input};
     ig_tensor *result = input ? ig_record(&recipe) : NULL;
     return ig_composite_end(composite,
                             divides ? ig_div_scalar(result, along[IG_ALONG_LENGTH]) : result);
@@ -202,13 +202,13 @@ ig_tensor *ig_matmul(ig_tensor *x, ig_tensor *y, ig_dtype dtype) {
         return NULL;
     ig_composite composite = ig_composite_begin(name, x->device);
     ig_tensor *operands[] = {factor(x, dtype), factor(y, dtype)};
-    ig_recipe recipe = {.name = name,
-                        .device = x->device,
-                        .op = IG_OP_MATMUL,
-                        .dtype = dtype,
-                        .rank = shape.rank,
-                        .shape = shape.values,
-                        .input_count = 2,
-                        .inputs = operands};
+    ig_node_recipe recipe = {.name = name,
+                             .device = x->device,
+                             .op = IG_OP_MATMUL,
+                             .dtype = dtype,
+                             .rank = shape.rank,
+                             .shape = shape.values,
+                             .input_count = 2,
+                             .inputs = operands};
     return ig_composite_end(composite, operands[0] && operands[1] ? ig_record(&recipe) : NULL);
 }

@@ -55,17 +55,19 @@ static void print_cast(ig_text *text, ig_dtype to, ig_dtype from, const char *op
 
 /* Whether the value is seen to fit an i16. */
 static bool is_short(const ig_kernel *kernel, int number) {
-    const ig_instruction *is = &kernel->instructions[number];
-    if (is->op == IG_OP_CONSTANT) return (int32_t)is->immediate == (int16_t)is->immediate;
-    if (is->op != IG_OP_CAST) return false;
-    ig_dtype from = kernel->instructions[is->operands[0]].dtype;
+    const ig_instruction *instruction = &kernel->instructions[number];
+    if (instruction->op == IG_OP_CONSTANT)
+        return (int32_t)instruction->immediate == (int16_t)instruction->immediate;
+    if (instruction->op != IG_OP_CAST) return false;
+    ig_dtype from = kernel->instructions[instruction->operands[0]].dtype;
     return from == IG_I16 || ig_width(from) == 1;
 }
 
 /* Compilers use their widening multiplies and dot products only for one that is spelt with int. */
-static bool is_widening_product(const ig_kernel *kernel, const ig_instruction *is) {
-    return is->op == IG_OP_MUL && (is->dtype == IG_I32 || is->dtype == IG_U32) &&
-           is_short(kernel, is->operands[0]) && is_short(kernel, is->operands[1]);
+static bool is_widening_product(const ig_kernel *kernel, const ig_instruction *instruction) {
+    return instruction->op == IG_OP_MUL &&
+           (instruction->dtype == IG_I32 || instruction->dtype == IG_U32) &&
+           is_short(kernel, instruction->operands[0]) && is_short(kernel, instruction->operands[1]);
 }
 
 void ig_print_expression(ig_template *source, const ig_kernel *kernel,

@@ -18,14 +18,14 @@ static int live_bytes(const ig_kernel *kernel, int *last_uses) {
     }
     int live = 0, most = 1;
     for (int number = 0; number < kernel->instruction_count; number++) {
-        const ig_instruction *is = &kernel->instructions[number];
-        if (!is->varies && is->op != IG_OP_REDUCE) continue;
-        live += ig_width(is->dtype);
+        const ig_instruction *instruction = &kernel->instructions[number];
+        if (!instruction->varies && instruction->op != IG_OP_REDUCE) continue;
+        live += ig_width(instruction->dtype);
         if (live > most) most = live;
-        for (int k = 0; k < 3 && is->operands[k] != IG_NONE; k++) {
-            const ig_instruction *operand = &kernel->instructions[is->operands[k]];
-            if (last_uses[is->operands[k]] != number || !operand->varies) continue;
-            last_uses[is->operands[k]] = IG_NONE;
+        for (int k = 0; k < 3 && instruction->operands[k] != IG_NONE; k++) {
+            const ig_instruction *operand = &kernel->instructions[instruction->operands[k]];
+            if (last_uses[instruction->operands[k]] != number || !operand->varies) continue;
+            last_uses[instruction->operands[k]] = IG_NONE;
             live -= ig_width(operand->dtype);
         }
     }
@@ -50,12 +50,12 @@ static void find_needed(ig_assembler *assembler, const ig_stage *stage, bool sur
     memset(assembler->needed, 0, sizeof(bool) * (size_t)kernel->instruction_count);
     for (int k = stage->count - 1; k >= 0; k--) {
         int number = stage->instructions[k];
-        const ig_instruction *is = &kernel->instructions[number];
-        bool has_effect = is->row_value || ig_is_sink(is->op);
-        assembler->needed[number] |= survey ? is->op == IG_OP_SCAN : has_effect;
+        const ig_instruction *instruction = &kernel->instructions[number];
+        bool has_effect = instruction->row_value || ig_is_sink(instruction->op);
+        assembler->needed[number] |= survey ? instruction->op == IG_OP_SCAN : has_effect;
         if (!assembler->needed[number] || ig_is_saved_before(assembler, number, stage)) continue;
-        for (int n = 0; n < 3 && is->operands[n] != IG_NONE; n++)
-            assembler->needed[is->operands[n]] = true;
+        for (int n = 0; n < 3 && instruction->operands[n] != IG_NONE; n++)
+            assembler->needed[instruction->operands[n]] = true;
     }
 }
 
@@ -71,15 +71,17 @@ static void choose_saved(ig_assembler *assembler) {
         const ig_stage *stage = &kernel->stages[pass];
         for (int k = stage->count - 1; k >= 0 && stage->per_point; k--) {
             int number = stage->instructions[k];
-            const ig_instruction *is = &kernel->instructions[number];
-            if (!ig_op_has(is->op, IG_SLOW) || !(is->varies >> geometry->tilings[true].inner & 1))
+            const ig_instruction *instruction = &kernel->instructions[number];
+            if (!ig_op_has(instruction->op, IG_SLOW) ||
+                !(instruction->varies >> geometry->tilings[true].inner & 1))
                 continue;
             if (!assembler->first_stages[number]) {
                 assembler->first_stages[number] = stage;
             } else if (!assembler->is_saved[number] && saved < MOST_SAVED &&
                        points <= MOST_SAVED_POINTS) {
                 assembler->is_saved[number] = true;
-                assembler->row_offsets[number] = add_values(bytecode, points, ig_width(is->dtype));
+                assembler->row_offsets[number] =
+                    add_values(bytecode, points, ig_width(instruction->dtype));
                 saved++;
             }
         }
@@ -91,22 +93,25 @@ static void lay_out_row_values(ig_assembler *assembler) {
     ig_bytecode *bytecode = assembler->bytecode;
     const ig_kernel *kernel = bytecode->kernel;
     for (int number = 0; number < kernel->instruction_count; number++) {
-        const ig_instruction *is = &kernel->instructions[number];
-        bool finds = is->op == IG_OP_ARG_REDUCE;
-        if ((!ig_accumulates(is->op) && !is->row_value) || ig_finder_of(kernel, is) != IG_NONE)
+        const ig_instruction *instruction = &kernel->instructions[number];
+        bool finds = instruction->op == IG_OP_ARG_REDUCE;
+        if ((!ig_accumulates(instruction->op) && !instruction->row_value) ||
+            ig_finder_of(kernel, instruction) != IG_NONE)
             continue;
         int64_t offset = assembler->row_offsets[number] =
-            add_row_values(bytecode, ig_width(is->dtype));
-        if (!ig_accumulates(is->op)) continue;
-        ig_dtype dtype = finds ? kernel->instructions[is->operands[0]].dtype : is->dtype;
-        bool compensates = is->op == IG_OP_REDUCE && is->combine == IG_OP_ADD && ig_is_float(dtype);
-        bytecode->totals[bytecode->total_count++] =
-            (ig_total){.loops = &bytecode->loops->accumulators->by_op[is->combine][IG_ROW(dtype)],
-                       .identity = ig_identity(is->combine, dtype),
-                       .width = ig_width(dtype),
-                       .offset = finds ? add_row_values(bytecode, ig_width(dtype)) : offset,
-                       .errors = compensates ? add_row_values(bytecode, ig_width(dtype)) : IG_NONE,
-                       .places = finds ? offset : IG_NONE};
+            add_row_values(bytecode, ig_width(instruction->dtype));
+        if (!ig_accumulates(instruction->op)) continue;
+        ig_dtype dtype =
+            finds ? kernel->instructions[instruction->operands[0]].dtype : instruction->dtype;
+        bool compensates = instruction->op == IG_OP_REDUCE && instruction->combine == IG_OP_ADD &&
+                           ig_is_float(dtype);
+        bytecode->totals[bytecode->total_count++] = (ig_total){
+            .loops = &bytecode->loops->accumulators->by_op[instruction->combine][IG_ROW(dtype)],
+            .identity = ig_identity(instruction->combine, dtype),
+            .width = ig_width(dtype),
+            .offset = finds ? add_row_values(bytecode, ig_width(dtype)) : offset,
+            .errors = compensates ? add_row_values(bytecode, ig_width(dtype)) : IG_NONE,
+            .places = finds ? offset : IG_NONE};
     }
     for (int number = 0; number < kernel->instruction_count; number++) {
         int finder = ig_finder_of(kernel, &kernel->instructions[number]);
@@ -162,13 +167,13 @@ static bool lay_out_bins(ig_assembler *assembler) {
     bytecode->bin_offsets = IG_NEW(assembler->arena, int64_t, kernel->access_count);
     if (!bytecode->bin_offsets) return false;
     for (int number = 0; number < kernel->instruction_count; number++) {
-        const ig_instruction *is = &kernel->instructions[number];
-        if (is->op != IG_OP_SCATTER) continue;
-        int64_t bins = bytecode->plan->buffers[kernel->accesses[is->access].buffer].count;
-        bytecode->bin_offsets[is->access] = bytecode->bin_bytes;
+        const ig_instruction *instruction = &kernel->instructions[number];
+        if (instruction->op != IG_OP_SCATTER) continue;
+        int64_t bins = bytecode->plan->buffers[kernel->accesses[instruction->access].buffer].count;
+        bytecode->bin_offsets[instruction->access] = bytecode->bin_bytes;
         /* One line more, so that equal bins lie in different sets of the cache. */
         bytecode->bin_bytes +=
-            ig_round_up(bins * ig_width(is->dtype), IG_CACHE_LINE) + IG_CACHE_LINE;
+            ig_round_up(bins * ig_width(instruction->dtype), IG_CACHE_LINE) + IG_CACHE_LINE;
     }
     return true;
 }

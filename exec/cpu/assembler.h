@@ -37,8 +37,8 @@ static inline bool ig_is_saved_before(const ig_assembler *assembler, int number,
     return assembler->is_saved[number] && assembler->first_stages[number] != stage;
 }
 
-/* The ARG_REDUCE that finds the value of `is` on its way, or IG_NONE (select.c). */
-int ig_finder_of(const ig_kernel *kernel, const ig_instruction *is);
+/* The ARG_REDUCE that finds the value of `instruction` on its way, or IG_NONE (select.c). */
+int ig_finder_of(const ig_kernel *kernel, const ig_instruction *instruction);
 
 /* Makes the codes of one stage (select.c). In a survey, a scan only totals its input. */
 void ig_select_codes(ig_assembler *assembler, const ig_stage *stage, bool survey);

@@ -33,8 +33,8 @@ typedef struct search {
 } search;
 
 static const ig_access *stored_by(const ig_kernel *kernel, int number) {
-    const ig_instruction *is = &kernel->instructions[number];
-    return is->op == IG_OP_STORE ? &kernel->accesses[is->access] : NULL;
+    const ig_instruction *instruction = &kernel->instructions[number];
+    return instruction->op == IG_OP_STORE ? &kernel->accesses[instruction->access] : NULL;
 }
 
 /* A stage is the kernels that write each element of some buffers once, and are the first to use
@@ -124,11 +124,11 @@ static bool add_link(search *self, int k) {
     self->cycles += link->cycles;
     set_pace(self, kernel, link);
     for (int number = 0; number < kernel->instruction_count; number++) {
-        const ig_instruction *is = &kernel->instructions[number];
-        if (is->access == IG_NONE) continue;
-        const ig_access *access = &kernel->accesses[is->access];
+        const ig_instruction *instruction = &kernel->instructions[number];
+        if (instruction->access == IG_NONE) continue;
+        const ig_access *access = &kernel->accesses[instruction->access];
         ig_reach reach = reach_of(kernel, &access->map, axis);
-        reach.writes = is->op == IG_OP_STORE;
+        reach.writes = instruction->op == IG_OP_STORE;
         if (reach.writes && k < chain->first_last &&
             find_handover(chain, access->buffer) == IG_NONE) {
             if (chain->handover_count == IG_MOST_HANDOVERS) return false;
@@ -136,7 +136,7 @@ static bool add_link(search *self, int k) {
         }
         reach.handover = find_handover(chain, access->buffer);
         if (reach.handover == IG_NONE) continue;
-        if (is->op == IG_OP_GATHER || (reach.writes && reach.stride <= 0) ||
+        if (instruction->op == IG_OP_GATHER || (reach.writes && reach.stride <= 0) ||
             !add_reach(self, link, reach))
             return false;
     }
@@ -160,9 +160,11 @@ static bool is_contested(const search *self, int stored, int writer) {
     for (int k = 0; k < self->chain.length; k++) {
         const ig_kernel *kernel = &self->steps[k].kernel;
         for (int number = 0; number < kernel->instruction_count && k != writer; number++) {
-            const ig_instruction *is = &kernel->instructions[number];
-            int buffer = is->access == IG_NONE ? IG_NONE : kernel->accesses[is->access].buffer;
-            if (buffer == IG_NONE || (buffer == stored && is->op == IG_OP_STORE)) continue;
+            const ig_instruction *instruction = &kernel->instructions[number];
+            int buffer = instruction->access == IG_NONE
+                             ? IG_NONE
+                             : kernel->accesses[instruction->access].buffer;
+            if (buffer == IG_NONE || (buffer == stored && instruction->op == IG_OP_STORE)) continue;
             if (buffers[buffer].slot == buffers[stored].slot &&
                 find_handover(&self->chain, buffer) == IG_NONE)
                 return true;

@@ -36,21 +36,22 @@ enum {
 double ig_kernel_cycles(const ig_kernel *kernel) {
     double per_point = 0;
     for (int number = 0; number < kernel->instruction_count; number++) {
-        const ig_instruction *is = &kernel->instructions[number];
-        if (is->op == IG_OP_CONSTANT) continue;
-        if (kernel->kind == IG_KERNEL_REDUCE && !(is->varies & kernel->row_axes) &&
-            is->op != IG_OP_REDUCE && is->op != IG_OP_ARG_REDUCE)
+        const ig_instruction *instruction = &kernel->instructions[number];
+        if (instruction->op == IG_OP_CONSTANT) continue;
+        if (kernel->kind == IG_KERNEL_REDUCE && !(instruction->varies & kernel->row_axes) &&
+            instruction->op != IG_OP_REDUCE && instruction->op != IG_OP_ARG_REDUCE)
             continue;
-        ig_dtype dtype = is->op == IG_OP_ARG_REDUCE || ig_op_has(is->op, IG_GIVES_BOOL)
-                             ? kernel->instructions[is->operands[0]].dtype
-                             : is->dtype;
+        ig_dtype dtype =
+            instruction->op == IG_OP_ARG_REDUCE || ig_op_has(instruction->op, IG_GIVES_BOOL)
+                ? kernel->instructions[instruction->operands[0]].dtype
+                : instruction->dtype;
         double vector = ig_width(dtype) / 64.0;
-        if (is->op == IG_OP_GATHER || is->op == IG_OP_SCATTER)
+        if (instruction->op == IG_OP_GATHER || instruction->op == IG_OP_SCATTER)
             per_point += 1;
-        else if (ig_op_has(is->op, IG_SLOW))
+        else if (ig_op_has(instruction->op, IG_SLOW))
             per_point += 16 * vector;
         else
-            per_point += (ig_op_has(is->op, IG_ELEMENTWISE) ? 1 : 2) * vector;
+            per_point += (ig_op_has(instruction->op, IG_ELEMENTWISE) ? 1 : 2) * vector;
     }
     return per_point * (double)ig_kernel_points(kernel, ~0U);
 }
@@ -73,13 +74,16 @@ static int filling_axis(const ig_kernel *kernel, unsigned axes, int64_t width) {
 /* The axis among `axes` on which some operand is dense that jumps along `inner`. */
 static int transposed_axis(const ig_kernel *kernel, unsigned axes, int inner, int *width) {
     for (int number = 0; number < kernel->instruction_count; number++) {
-        const ig_instruction *is = &kernel->instructions[number];
-        if (is->op != IG_OP_LOAD && is->op != IG_OP_STORE && is->op != IG_OP_GATHER) continue;
-        const int64_t *strides = kernel->accesses[is->access].map.strides;
-        unsigned steady =
-            is->op == IG_OP_GATHER ? axes & ~kernel->instructions[is->operands[0]].varies : axes;
+        const ig_instruction *instruction = &kernel->instructions[number];
+        if (instruction->op != IG_OP_LOAD && instruction->op != IG_OP_STORE &&
+            instruction->op != IG_OP_GATHER)
+            continue;
+        const int64_t *strides = kernel->accesses[instruction->access].map.strides;
+        unsigned steady = instruction->op == IG_OP_GATHER
+                              ? axes & ~kernel->instructions[instruction->operands[0]].varies
+                              : axes;
         if (llabs(strides[inner]) <= 4) continue;
-        *width = ig_width(is->dtype);
+        *width = ig_width(instruction->dtype);
         for (int axis = 0; axis < kernel->rank; axis++)
             if (steady >> axis & 1 && llabs(strides[axis]) == 1) return axis;
     }
@@ -91,13 +95,13 @@ static int64_t choose_pitch(const ig_kernel *kernel, const ig_tiling *tiling) {
     int64_t pitch = tiling->width;
     int balance = 0;
     for (int number = 0; number < kernel->instruction_count; number++) {
-        const ig_instruction *is = &kernel->instructions[number];
-        if (is->op != IG_OP_LOAD && is->op != IG_OP_STORE) continue;
-        const int64_t *strides = kernel->accesses[is->access].map.strides;
+        const ig_instruction *instruction = &kernel->instructions[number];
+        if (instruction->op != IG_OP_LOAD && instruction->op != IG_OP_STORE) continue;
+        const int64_t *strides = kernel->accesses[instruction->access].map.strides;
         int64_t row = strides[tiling->outer];
         if (strides[tiling->inner] != 1 || row < tiling->width || row > tiling->width * 3 / 2)
             continue;
-        if (pitch == tiling->width && is->op == IG_OP_LOAD) pitch = row;
+        if (pitch == tiling->width && instruction->op == IG_OP_LOAD) pitch = row;
         balance += row == tiling->width ? -1 : row == pitch;
     }
     return balance > 0 ? pitch : tiling->width;
@@ -107,9 +111,10 @@ static int64_t choose_pitch(const ig_kernel *kernel, const ig_tiling *tiling) {
  * is only stored is copied either way. */
 static bool has_loose_rows(const ig_kernel *kernel, const ig_tiling *tiling) {
     for (int number = 0; number < kernel->instruction_count; number++) {
-        const ig_instruction *is = &kernel->instructions[number];
-        for (int k = 0; k < 3 && is->operands[k] != IG_NONE && is->op != IG_OP_STORE; k++) {
-            const ig_instruction *load = &kernel->instructions[is->operands[k]];
+        const ig_instruction *instruction = &kernel->instructions[number];
+        for (int k = 0;
+             k < 3 && instruction->operands[k] != IG_NONE && instruction->op != IG_OP_STORE; k++) {
+            const ig_instruction *load = &kernel->instructions[instruction->operands[k]];
             if (load->op != IG_OP_LOAD) continue;
             const int64_t *strides = kernel->accesses[load->access].map.strides;
             if (strides[tiling->inner] == 1 && strides[tiling->outer] != tiling->pitch) return true;
@@ -126,9 +131,9 @@ static int64_t even_extent(int64_t size, int64_t wanted, int64_t unit) {
 
 /* The most bytes in a row for which an accumulation is quicker across many rows, though its
  * operands must then be transposed. Integer folds of an even length halve many rows at once. */
-static int64_t longest_turned_row(const ig_instruction *is, int width, int64_t length) {
-    if (is->op == IG_OP_SCAN) return width <= 2 ? 64 : 0;
-    if (is->op == IG_OP_ARG_REDUCE || ig_is_float(is->dtype)) return 128;
+static int64_t longest_turned_row(const ig_instruction *instruction, int width, int64_t length) {
+    if (instruction->op == IG_OP_SCAN) return width <= 2 ? 64 : 0;
+    if (instruction->op == IG_OP_ARG_REDUCE || ig_is_float(instruction->dtype)) return 128;
     return length % 2 ? 32 : 0;
 }
 
@@ -139,10 +144,12 @@ static bool prefers_columns(const ig_kernel *kernel, int axis) {
         length > LONGEST_TURNED || kernel->sizes[axis - 1] < IG_LANE_GROUP)
         return false;
     for (int number = 0; number < kernel->instruction_count; number++) {
-        const ig_instruction *is = &kernel->instructions[number];
-        if (is->op != IG_OP_REDUCE && is->op != IG_OP_ARG_REDUCE && is->op != IG_OP_SCAN) continue;
-        int width = ig_width(kernel->instructions[is->operands[0]].dtype);
-        if (length * width <= longest_turned_row(is, width, length)) return true;
+        const ig_instruction *instruction = &kernel->instructions[number];
+        if (instruction->op != IG_OP_REDUCE && instruction->op != IG_OP_ARG_REDUCE &&
+            instruction->op != IG_OP_SCAN)
+            continue;
+        int width = ig_width(kernel->instructions[instruction->operands[0]].dtype);
+        if (length * width <= longest_turned_row(instruction, width, length)) return true;
     }
     return false;
 }
@@ -220,19 +227,22 @@ static void grow_box(const ig_kernel *kernel, ig_geometry *geometry, unsigned ax
 static unsigned reuse_axes(const ig_kernel *kernel) {
     unsigned axes = 0;
     for (int number = 0; number < kernel->instruction_count; number++) {
-        const ig_instruction *is = &kernel->instructions[number];
-        if (is->op == IG_OP_LOAD &&
-            ig_kernel_points(kernel, is->varies) * ig_width(is->dtype) > REUSED_BYTES)
-            axes |= (is->varies & -is->varies) - 1;
+        const ig_instruction *instruction = &kernel->instructions[number];
+        if (instruction->op == IG_OP_LOAD &&
+            ig_kernel_points(kernel, instruction->varies) * ig_width(instruction->dtype) >
+                REUSED_BYTES)
+            axes |= (instruction->varies & -instruction->varies) - 1;
     }
     return axes;
 }
 
 bool ig_depends_on_order(const ig_kernel *kernel) {
     for (int number = 0; number < kernel->instruction_count; number++) {
-        const ig_instruction *is = &kernel->instructions[number];
-        if ((is->op == IG_OP_REDUCE || is->op == IG_OP_SCAN || is->op == IG_OP_SCATTER) &&
-            ig_is_float(is->dtype) && (is->combine == IG_OP_ADD || is->combine == IG_OP_MUL))
+        const ig_instruction *instruction = &kernel->instructions[number];
+        if ((instruction->op == IG_OP_REDUCE || instruction->op == IG_OP_SCAN ||
+             instruction->op == IG_OP_SCATTER) &&
+            ig_is_float(instruction->dtype) &&
+            (instruction->combine == IG_OP_ADD || instruction->combine == IG_OP_MUL))
             return true;
     }
     return false;
@@ -242,10 +252,10 @@ bool ig_depends_on_order(const ig_kernel *kernel) {
 static int64_t bin_bytes(const ig_plan *plan, const ig_kernel *kernel, int copies) {
     int64_t bytes = 0;
     for (int number = 0; number < kernel->instruction_count; number++) {
-        const ig_instruction *is = &kernel->instructions[number];
-        if (is->op != IG_OP_SCATTER) continue;
-        const ig_buffer *target = &plan->buffers[kernel->accesses[is->access].buffer];
-        if (is->combine == IG_OP_STORE ||
+        const ig_instruction *instruction = &kernel->instructions[number];
+        if (instruction->op != IG_OP_SCATTER) continue;
+        const ig_buffer *target = &plan->buffers[kernel->accesses[instruction->access].buffer];
+        if (instruction->combine == IG_OP_STORE ||
             target->count * ig_width(target->dtype) > MOST_BIN_BYTES ||
             target->count * copies > ig_kernel_points(kernel, ~0U))
             return 0;
@@ -272,9 +282,10 @@ static ig_split possible_split(const ig_plan *plan, const ig_kernel *kernel, int
 /* Threads that scatter pieces of the same rows fight over the cache lines at their ends. */
 static int64_t narrowest_columns(const ig_kernel *kernel, int axis) {
     for (int number = 0; number < kernel->instruction_count; number++) {
-        const ig_instruction *is = &kernel->instructions[number];
-        if (is->op == IG_OP_SCATTER && !(kernel->instructions[is->operands[0]].varies >> axis & 1))
-            return SHORTEST_SCATTERED / ig_width(is->dtype);
+        const ig_instruction *instruction = &kernel->instructions[number];
+        if (instruction->op == IG_OP_SCATTER &&
+            !(kernel->instructions[instruction->operands[0]].varies >> axis & 1))
+            return SHORTEST_SCATTERED / ig_width(instruction->dtype);
     }
     return NARROWEST_COLUMNS;
 }
@@ -349,12 +360,14 @@ static void choose_replicas(const ig_plan *plan, const ig_kernel *kernel, ig_geo
 static int indexed_row_width(const ig_kernel *kernel) {
     int last = kernel->rank - 1, width = 0;
     for (int number = 0; number < kernel->instruction_count; number++) {
-        const ig_instruction *is = &kernel->instructions[number];
-        if (!(is->varies >> last & 1)) continue;
-        if (is->access == IG_NONE || kernel->accesses[is->access].map.strides[last] != 1) return 0;
-        if (is->op != IG_OP_GATHER && is->op != IG_OP_SCATTER) continue;
-        if (kernel->instructions[is->operands[0]].varies >> last & 1) return 0;
-        width = (int)ig_larger(width, ig_width(is->dtype));
+        const ig_instruction *instruction = &kernel->instructions[number];
+        if (!(instruction->varies >> last & 1)) continue;
+        if (instruction->access == IG_NONE ||
+            kernel->accesses[instruction->access].map.strides[last] != 1)
+            return 0;
+        if (instruction->op != IG_OP_GATHER && instruction->op != IG_OP_SCATTER) continue;
+        if (kernel->instructions[instruction->operands[0]].varies >> last & 1) return 0;
+        width = (int)ig_larger(width, ig_width(instruction->dtype));
     }
     return kernel->sizes[last] >= IG_LANE_GROUP ? width : 0;
 }
@@ -381,10 +394,10 @@ static bool reduces_bytes_in_place(const ig_kernel *kernel) {
         !ig_is_row_axis(kernel, last) || width < FEWEST_LANES)
         return false;
     for (int k = 0; k < kernel->stages->count; k++) {
-        const ig_instruction *is = &kernel->instructions[kernel->stages->instructions[k]];
-        if (is->op == IG_OP_REDUCE || is->op == IG_OP_ARG_REDUCE) continue;
-        if (is->op != IG_OP_LOAD || ig_width(is->dtype) > 1) return false;
-        const int64_t *strides = kernel->accesses[is->access].map.strides;
+        const ig_instruction *instruction = &kernel->instructions[kernel->stages->instructions[k]];
+        if (instruction->op == IG_OP_REDUCE || instruction->op == IG_OP_ARG_REDUCE) continue;
+        if (instruction->op != IG_OP_LOAD || ig_width(instruction->dtype) > 1) return false;
+        const int64_t *strides = kernel->accesses[instruction->access].map.strides;
         if (strides[last] != 1 ||
             (last && (strides[last - 1] < width || strides[last - 1] > width * 3 / 2)))
             return false;

@@ -2,40 +2,40 @@
 
 #include <string.h>
 
-static int64_t position_of(const ig_frame *frame, const ig_place *place) {
+static int64_t position_of(const ig_thread_frame *frame, const ig_place *place) {
     int64_t position = place->offset;
     for (int axis = frame->bytecode->kernel->rank - 1; axis >= 0; axis--)
         position += frame->at[axis] * place->strides[axis];
     return position;
 }
 
-static int64_t position_in_box(const ig_frame *frame, const ig_place *place) {
+static int64_t position_in_box(const ig_thread_frame *frame, const ig_place *place) {
     int64_t position = 0;
     for (int axis = frame->bytecode->kernel->rank - 1; axis >= 0; axis--)
         position += (frame->at[axis] - frame->start[axis]) * place->strides[axis];
     return position;
 }
 
-static char *address_of(const ig_frame *frame, const ig_place *place) {
+static char *address_of(const ig_thread_frame *frame, const ig_place *place) {
     if (place->slot == IG_SLOT_ROWS)
         return frame->rows + place->offset + position_in_box(frame, place) * place->width;
     return (char *)frame->buffers[place->buffer] + position_of(frame, place) * place->width;
 }
 
-static void *register_of(const ig_frame *frame, int operand) {
+static void *register_of(const ig_thread_frame *frame, int operand) {
     return frame->registers + frame->bytecode->operands[operand].offset;
 }
 
-static bool fills_lanes(const ig_block *block) {
+static bool fills_lanes(const ig_tile_block *block) {
     return block->rows * block->width == block->lanes;
 }
 
 /* A narrower last tile has a smaller pitch, which the place's rows no longer match. */
-static bool is_aligned_with(const ig_place *place, const ig_block *block) {
+static bool is_aligned_with(const ig_place *place, const ig_tile_block *block) {
     return block->rows == 1 || place->row == block->pitch;
 }
 
-static void load(ig_frame *frame, const ig_tile_code *code, const ig_block *block) {
+static void load(ig_thread_frame *frame, const ig_tile_code *code, const ig_tile_block *block) {
     const ig_place *place = &code->place;
     char *start = place->slot == IG_SLOT_LITERAL ? (char *)&code->instruction->immediate
                                                  : address_of(frame, place);
@@ -64,13 +64,14 @@ static void load(ig_frame *frame, const ig_tile_code *code, const ig_block *bloc
                &(ig_strided){start, place->row, place->column}, block->rows, block->width);
 }
 
-static void bind(ig_frame *frame, const ig_tile_code *code, const ig_block *block) {
+static void bind(ig_thread_frame *frame, const ig_tile_code *code, const ig_tile_block *block) {
     bool fits = (code->is_exact || fills_lanes(block)) && is_aligned_with(&code->place, block);
     frame->operands[code->out] =
         fits ? address_of(frame, &code->place) : register_of(frame, code->out);
 }
 
-static void store(const ig_frame *frame, const ig_tile_code *code, const ig_block *block) {
+static void store(const ig_thread_frame *frame, const ig_tile_code *code,
+                  const ig_tile_block *block) {
     const ig_operand *operand = &frame->bytecode->operands[code->in[0]];
     ig_strided to = {address_of(frame, &code->place), code->place.row, code->place.column};
     ig_strided from = {frame->operands[code->in[0]], code->forwards ? operand->row : block->pitch,
@@ -78,7 +79,7 @@ static void store(const ig_frame *frame, const ig_tile_code *code, const ig_bloc
     if (from.start != to.start) code->move(&to, &from, block->rows, block->width);
 }
 
-static ig_indexed table_of(const ig_frame *frame, const ig_tile_code *code) {
+static ig_indexed table_of(const ig_thread_frame *frame, const ig_tile_code *code) {
     const ig_bytecode *bytecode = frame->bytecode;
     const ig_access *access = &bytecode->kernel->accesses[code->instruction->access];
     const ig_place *place = &code->place;
@@ -92,9 +93,11 @@ static ig_indexed table_of(const ig_frame *frame, const ig_tile_code *code) {
     return table;
 }
 
-static void index_tile(const ig_frame *frame, const ig_tile_code *code, const ig_block *block) {
+static void index_tile(const ig_thread_frame *frame, const ig_tile_code *code,
+                       const ig_tile_block *block) {
     ig_indexed table = table_of(frame, code);
-    ig_block one_row = {1, block->rows * block->width, block->rows * block->width, block->lanes};
+    ig_tile_block one_row = {1, block->rows * block->width, block->rows * block->width,
+                             block->lanes};
     bool joins =
         block->pitch == block->width && table.memory.row == block->width * table.memory.column;
     code->index(frame->operands[code->opcode == IG_CODE_GATHER ? code->out : code->in[1]],
@@ -112,7 +115,8 @@ static int64_t index_at(const void *indices, ig_dtype dtype, int64_t row) {
 
 /* Gathers or scatters whole rows. Their places are far apart, so each is asked for a little early.
  */
-static void index_rows(const ig_frame *frame, const ig_tile_code *code, const ig_block *block) {
+static void index_rows(const ig_thread_frame *frame, const ig_tile_code *code,
+                       const ig_tile_block *block) {
     enum { AHEAD = 8 };
     ig_indexed table = table_of(frame, code);
     const void *indices = frame->operands[code->in[0]];
@@ -121,7 +125,7 @@ static void index_rows(const ig_frame *frame, const ig_tile_code *code, const ig
     int64_t width = code->place.width;
     char *tile = frame->operands[gathers ? code->out : code->in[1]], *start = table.memory.start;
     int64_t pitch = code->forwards ? frame->bytecode->operands[code->in[1]].row : block->pitch;
-    ig_block one_row = {1, block->width, block->width, 0};
+    ig_tile_block one_row = {1, block->width, block->width, 0};
     for (int64_t r = -AHEAD; r < block->rows; r++) {
         int64_t next = r + AHEAD;
         if (next < block->rows)
@@ -139,7 +143,8 @@ static void index_rows(const ig_frame *frame, const ig_tile_code *code, const ig
     }
 }
 
-static void check(const ig_frame *frame, const ig_tile_code *code, const ig_block *block) {
+static void check(const ig_thread_frame *frame, const ig_tile_code *code,
+                  const ig_tile_block *block) {
     uint64_t highest = 0, bound;
     code->fold(&highest, 0, frame->operands[code->in[0]], block);
     memcpy(&bound, frame->operands[code->in[1]], sizeof bound);
@@ -147,7 +152,8 @@ static void check(const ig_frame *frame, const ig_tile_code *code, const ig_bloc
         __atomic_store_n(&frame->faults[code->instruction->immediate], 1, __ATOMIC_RELAXED);
 }
 
-static void reduce(const ig_frame *frame, const ig_tile_code *code, const ig_block *block) {
+static void reduce(const ig_thread_frame *frame, const ig_tile_code *code,
+                   const ig_tile_block *block) {
     char *total = address_of(frame, &code->place);
     const char *row = frame->operands[code->in[0]];
     if (!code->glances || block->width <= IG_LANE_GROUP) {
@@ -157,13 +163,14 @@ static void reduce(const ig_frame *frame, const ig_tile_code *code, const ig_blo
     char unbeatable = (char)code->instruction->immediate;
     for (int64_t r = 0; r < block->rows; r++, total += code->place.row, row += block->pitch) {
         if (*total != unbeatable)
-            code->fold(total, 0, row, &(ig_block){.rows = 1, .width = IG_LANE_GROUP});
+            code->fold(total, 0, row, &(ig_tile_block){.rows = 1, .width = IG_LANE_GROUP});
         if (*total != unbeatable)
-            code->fold(total, 0, row, &(ig_block){.rows = 1, .width = block->width});
+            code->fold(total, 0, row, &(ig_tile_block){.rows = 1, .width = block->width});
     }
 }
 
-static void find(const ig_frame *frame, const ig_tile_code *code, const ig_block *block) {
+static void find(const ig_thread_frame *frame, const ig_tile_code *code,
+                 const ig_tile_block *block) {
     const ig_total *total = ig_total_found(frame->bytecode, code->place.offset);
     int64_t position = position_in_box(frame, &code->place);
     code->find(frame->rows + total->offset + position * total->width,
@@ -173,7 +180,8 @@ static void find(const ig_frame *frame, const ig_tile_code *code, const ig_block
                code->instruction->immediate);
 }
 
-static void sum(const ig_frame *frame, const ig_tile_code *code, const ig_block *block) {
+static void sum(const ig_thread_frame *frame, const ig_tile_code *code,
+                const ig_tile_block *block) {
     const ig_total *total = frame->bytecode->totals;
     while (total->offset != code->place.offset) total++;
     char *at = frame->rows + position_in_box(frame, &code->place) * total->width;
@@ -181,7 +189,8 @@ static void sum(const ig_frame *frame, const ig_tile_code *code, const ig_block 
               block);
 }
 
-static void run_native(const ig_frame *frame, const ig_native_code *native, const ig_block *block) {
+static void run_native(const ig_thread_frame *frame, const ig_native_code *native,
+                       const ig_tile_block *block) {
     void *ports[IG_MAX_PORTS];
     for (int number = 0; number < native->port_count; number++) {
         const ig_port *port = &native->ports[number];
@@ -192,7 +201,7 @@ static void run_native(const ig_frame *frame, const ig_native_code *native, cons
                      native->is_wide ? block->width : block->lanes, block->pitch);
 }
 
-static void run_code(ig_frame *frame, const ig_tile_code *code, const ig_block *block) {
+static void run_code(ig_thread_frame *frame, const ig_tile_code *code, const ig_tile_block *block) {
     void **operands = frame->operands;
     const ig_place *place = &code->place;
     switch (code->opcode) {
@@ -224,11 +233,11 @@ static void run_code(ig_frame *frame, const ig_tile_code *code, const ig_block *
     }
 }
 
-static void run_tile(ig_frame *frame, const ig_routine *routine) {
+static void run_tile(ig_thread_frame *frame, const ig_routine *routine) {
     void **operands = frame->operands;
     for (const ig_tile_code *code = routine->codes, *end = code + routine->count; code < end;
          code++) {
-        const ig_block *block = &frame->blocks[code->per_row];
+        const ig_tile_block *block = &frame->blocks[code->per_row];
         if (code->opcode == IG_CODE_APPLY)
             code->apply(operands[code->out], operands[code->in[0]], operands[code->in[1]],
                         operands[code->in[2]], block->lanes);
@@ -240,7 +249,7 @@ static void run_tile(ig_frame *frame, const ig_routine *routine) {
 static int64_t whole_groups(int64_t lanes) { return (lanes + IG_LANE_GROUP - 1) & -IG_LANE_GROUP; }
 
 /* Moves to the box's next tile in memory order, on the axes in `axes`. */
-static bool advance(ig_frame *frame, const ig_tiling *tiling, unsigned axes) {
+static bool advance(ig_thread_frame *frame, const ig_tiling *tiling, unsigned axes) {
     for (int axis = frame->bytecode->kernel->rank - 1; axis >= 0; axis--) {
         if (!(axes >> axis & 1)) continue;
         frame->at[axis] += axis == tiling->inner   ? tiling->width
@@ -252,7 +261,7 @@ static bool advance(ig_frame *frame, const ig_tiling *tiling, unsigned axes) {
     return false;
 }
 
-bool ig_is_decided(const ig_frame *frame, const ig_routine *routine) {
+bool ig_is_decided(const ig_thread_frame *frame, const ig_routine *routine) {
     const ig_tile_code *decider = routine->decider;
     if (!decider) return false;
     const char *totals = frame->rows + decider->place.offset;
@@ -262,7 +271,7 @@ bool ig_is_decided(const ig_frame *frame, const ig_routine *routine) {
            !memcmp(totals, totals + width, others * width);
 }
 
-void ig_interpret(ig_frame *frame, const ig_routine *routine) {
+void ig_interpret(ig_thread_frame *frame, const ig_routine *routine) {
     const ig_tiling *tiling = &frame->bytecode->geometry.tilings[routine->per_point];
     unsigned axes = routine->per_point ? ~0U : ~frame->bytecode->kernel->row_axes;
     memcpy(frame->at, frame->start, sizeof frame->at);
@@ -273,8 +282,8 @@ void ig_interpret(ig_frame *frame, const ig_routine *routine) {
             ig_lesser(tiling->rows, frame->end[tiling->outer] - frame->at[tiling->outer]);
         int64_t pitch = width == tiling->width ? tiling->pitch : width;
         frame->blocks[false] =
-            (ig_block){rows, width, pitch, whole_groups((rows - 1) * pitch + width)};
-        frame->blocks[true] = (ig_block){1, rows, rows, whole_groups(rows)};
+            (ig_tile_block){rows, width, pitch, whole_groups((rows - 1) * pitch + width)};
+        frame->blocks[true] = (ig_tile_block){1, rows, rows, whole_groups(rows)};
         run_tile(frame, routine);
     } while (!ig_is_decided(frame, routine) && advance(frame, tiling, axes));
 }

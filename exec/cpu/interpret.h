@@ -11,7 +11,7 @@ typedef struct ig_memo {
 } ig_memo;
 
 /* A thread's state for one run of a kernel. */
-typedef struct ig_frame {
+typedef struct ig_thread_frame {
     const ig_bytecode *bytecode; /* NULL until the thread's first task */
     void *const *buffers;
     uint8_t *faults;
@@ -22,12 +22,12 @@ typedef struct ig_frame {
     char *bins; /* what a scatter writes in place of its target, or NULL */
     int64_t start[IG_AXIS_SLOTS], end[IG_AXIS_SLOTS]; /* the box */
     int64_t at[IG_AXIS_SLOTS];                        /* the tile */
-    ig_block blocks[2];                               /* by whether the code is per row */
-} ig_frame;
+    ig_tile_block blocks[2];                          /* by whether the code is per row */
+} ig_thread_frame;
 
-void ig_interpret(ig_frame *frame, const ig_routine *routine);
+void ig_interpret(ig_thread_frame *frame, const ig_routine *routine);
 
 /* Whether the routine has a decider, whose totals in the frame are all final. */
-bool ig_is_decided(const ig_frame *frame, const ig_routine *routine);
+bool ig_is_decided(const ig_thread_frame *frame, const ig_routine *routine);
 
 #endif

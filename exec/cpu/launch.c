@@ -22,7 +22,7 @@ typedef struct launch {
 
 static int64_t header_bytes(const ig_bytecode *bytecode) {
     size_t tables = (sizeof(void *) + sizeof(ig_memo)) * (size_t)bytecode->operand_count;
-    return ig_round_up((int64_t)(sizeof(ig_frame) + tables), IG_CACHE_LINE);
+    return ig_round_up((int64_t)(sizeof(ig_thread_frame) + tables), IG_CACHE_LINE);
 }
 
 /* A chained scan keeps a second set of row values for its survey. */
@@ -60,31 +60,33 @@ static void fill(const ig_bytecode *bytecode, void *to, int64_t count, int width
         &(ig_strided){to, 0, 1}, &(ig_strided){&bits, 0, 0}, 1, count);
 }
 
-static ig_frame *frame_at(const launch *run, int thread) {
-    return (ig_frame *)(run->frames + thread * run->frame_bytes);
+static ig_thread_frame *frame_at(const launch *run, int thread) {
+    return (ig_thread_frame *)(run->frames + thread * run->frame_bytes);
 }
 
 static int target_of(const ig_bytecode *bytecode, const ig_instruction *scatter) {
     return bytecode->kernel->accesses[scatter->access].buffer;
 }
 
-static void clear_bins(ig_frame *frame) {
+static void clear_bins(ig_thread_frame *frame) {
     const ig_bytecode *bytecode = frame->bytecode;
     frame->bins = frame->rows + bytecode->row_bytes;
     for (int number = 0; number < bytecode->kernel->instruction_count; number++) {
-        const ig_instruction *is = &bytecode->kernel->instructions[number];
-        for (int replica = 0; is->op == IG_OP_SCATTER && replica < bytecode->geometry.replicas;
-             replica++)
+        const ig_instruction *instruction = &bytecode->kernel->instructions[number];
+        for (int replica = 0;
+             instruction->op == IG_OP_SCATTER && replica < bytecode->geometry.replicas; replica++)
             fill(bytecode,
-                 frame->bins + replica * bytecode->bin_bytes + bytecode->bin_offsets[is->access],
-                 bytecode->plan->buffers[target_of(bytecode, is)].count, ig_width(is->dtype),
-                 ig_identity(is->combine, is->dtype));
+                 frame->bins + replica * bytecode->bin_bytes +
+                     bytecode->bin_offsets[instruction->access],
+                 bytecode->plan->buffers[target_of(bytecode, instruction)].count,
+                 ig_width(instruction->dtype),
+                 ig_identity(instruction->combine, instruction->dtype));
     }
 }
 
-static ig_frame *enter_frame(const launch *run, int thread) {
+static ig_thread_frame *enter_frame(const launch *run, int thread) {
     const ig_bytecode *bytecode = run->bytecode;
-    ig_frame *frame = frame_at(run, thread);
+    ig_thread_frame *frame = frame_at(run, thread);
     if (frame->bytecode) return frame;
     frame->bytecode = bytecode;
     frame->buffers = run->buffers;
@@ -106,7 +108,7 @@ static ig_frame *enter_frame(const launch *run, int thread) {
     return frame;
 }
 
-static void enter_box(ig_frame *frame, int64_t kept_box, int64_t part) {
+static void enter_box(ig_thread_frame *frame, int64_t kept_box, int64_t part) {
     const ig_kernel *kernel = frame->bytecode->kernel;
     const int64_t *box = frame->bytecode->geometry.box;
     for (int axis = kernel->rank - 1; axis >= 0; axis--) {
@@ -135,7 +137,7 @@ static void merge_totals(const ig_bytecode *bytecode, char *rows, const char *la
     int64_t count = bytecode->geometry.kept_points;
     for (int number = 0; number < bytecode->total_count; number++) {
         const ig_total *total = &bytecode->totals[number];
-        ig_block row = {1, count, count, 0};
+        ig_tile_block row = {1, count, count, 0};
         if (total->errors != IG_NONE)
             total->loops->sum[IG_ACROSS_ROWS](rows + total->offset, rows + total->errors, 0,
                                               later + total->offset, &row);
@@ -149,7 +151,7 @@ static void merge_totals(const ig_bytecode *bytecode, char *rows, const char *la
     }
 }
 
-static void run_routines(ig_frame *frame, int first, int end) {
+static void run_routines(ig_thread_frame *frame, int first, int end) {
     const ig_bytecode *bytecode = frame->bytecode;
     if (bytecode->nest && first == 0) ig_run_nest(frame), first++;
     for (int number = first; number < end; number++)
@@ -162,7 +164,7 @@ static void run_box(void *argument, int64_t task, int thread) {
     const ig_bytecode *bytecode = run->bytecode;
     const ig_geometry *geometry = &bytecode->geometry;
     bool partial = geometry->split == IG_SPLIT_PARTIALS;
-    ig_frame *frame = enter_frame(run, thread);
+    ig_thread_frame *frame = enter_frame(run, thread);
     enter_box(frame, task / geometry->parts, task % geometry->parts);
     if (partial) frame->rows = run->shared + task * bytecode->row_bytes;
     clear_totals(bytecode, frame->rows);
@@ -172,7 +174,7 @@ static void run_box(void *argument, int64_t task, int thread) {
 static void finish_partials(void *argument, int64_t kept_box, int thread) {
     const launch *run = argument;
     const ig_bytecode *bytecode = run->bytecode;
-    ig_frame *frame = enter_frame(run, thread);
+    ig_thread_frame *frame = enter_frame(run, thread);
     enter_box(frame, kept_box, 0);
     frame->rows = run->shared + kept_box * bytecode->geometry.parts * bytecode->row_bytes;
     for (int64_t part = 1; part < bytecode->geometry.parts; part++)
@@ -187,7 +189,7 @@ static void run_chained(void *argument, int64_t unused, int thread) {
     launch *run = argument;
     const ig_bytecode *bytecode = run->bytecode;
     int64_t parts = bytecode->geometry.parts, task = atomic_fetch_add(&run->next_part, 1);
-    ig_frame *frame = enter_frame(run, thread);
+    ig_thread_frame *frame = enter_frame(run, thread);
     char *carried = frame->rows, *surveyed = carried + bytecode->row_bytes;
     enter_box(frame, task / parts, task % parts);
     frame->rows = surveyed;
@@ -205,16 +207,17 @@ static void run_chained(void *argument, int64_t unused, int thread) {
     run_routines(frame, 0, 1);
 }
 
-static void merge_bins(const launch *run, const ig_frame *frame) {
+static void merge_bins(const launch *run, const ig_thread_frame *frame) {
     const ig_bytecode *bytecode = run->bytecode;
     for (int number = 0; number < bytecode->kernel->instruction_count; number++) {
-        const ig_instruction *is = &bytecode->kernel->instructions[number];
-        if (is->op != IG_OP_SCATTER) continue;
-        int target = target_of(bytecode, is);
-        ig_block block = {bytecode->geometry.replicas, bytecode->plan->buffers[target].count,
-                          bytecode->bin_bytes / ig_width(is->dtype), 0};
-        bytecode->loops->accumulators->by_op[is->combine][IG_ROW(is->dtype)].fold[IG_ACROSS_ROWS](
-            run->buffers[target], 0, frame->bins + bytecode->bin_offsets[is->access], &block);
+        const ig_instruction *instruction = &bytecode->kernel->instructions[number];
+        if (instruction->op != IG_OP_SCATTER) continue;
+        int target = target_of(bytecode, instruction);
+        ig_tile_block block = {bytecode->geometry.replicas, bytecode->plan->buffers[target].count,
+                               bytecode->bin_bytes / ig_width(instruction->dtype), 0};
+        bytecode->loops->accumulators->by_op[instruction->combine][IG_ROW(instruction->dtype)]
+            .fold[IG_ACROSS_ROWS](run->buffers[target], 0,
+                                  frame->bins + bytecode->bin_offsets[instruction->access], &block);
     }
 }
 
@@ -227,7 +230,7 @@ static bool decide_at_once(const launch *run) {
     if (!bytecode->routine_count || !bytecode->routines->decider ||
         geometry->kept_boxes * geometry->kept_points > MOST_GLANCED_ROWS)
         return false;
-    ig_frame *frame = enter_frame(run, 0);
+    ig_thread_frame *frame = enter_frame(run, 0);
     for (int64_t box = 0; box < geometry->kept_boxes; box++) {
         enter_box(frame, box, 0);
         int64_t room =
@@ -283,7 +286,7 @@ void ig_launch_range(const ig_bytecode *bytecode, void *const *buffers, uint8_t 
     launch run = {.bytecode = bytecode, .buffers = buffers, .frames = workspace};
     run.faults = faults;
     frame_at(&run, 0)->bytecode = NULL;
-    ig_frame *frame = enter_frame(&run, 0);
+    ig_thread_frame *frame = enter_frame(&run, 0);
     int64_t height = bytecode->geometry.box[axis];
     int64_t across =
         bytecode->geometry.kept_boxes / ig_divide_up(bytecode->kernel->sizes[axis], height);

@@ -13,9 +13,9 @@ enum { IG_LANE_GROUP = 64, IG_SIZE_CLASSES = 4 };
 /* A tile as it lies in a register: `rows` of `width` elements, `pitch` apart. `lanes` covers it
  * and is a multiple of IG_LANE_GROUP. The lanes outside the rows hold rubbish, which elementwise
  * loops compute on and all others skip. */
-typedef struct ig_block {
+typedef struct ig_tile_block {
     int64_t rows, width, pitch, lanes;
-} ig_block;
+} ig_tile_block;
 
 /* A tile as it lies in memory; strides are in elements. */
 typedef struct ig_strided {
@@ -43,21 +43,22 @@ typedef struct ig_movers {
     ig_move *stream[IG_SIZE_CLASSES]; /* for column strides of 1; it passes the cache by */
     void (*fence)(void);              /* makes what was streamed visible */
     void (*iota[IG_SIZE_CLASSES])(void *tile, int64_t first, int64_t row, int64_t column,
-                                  const ig_block *block);
+                                  const ig_tile_block *block);
 } ig_movers;
 
 /* Row r of the block uses the totals from `r * stride` on: one of them along rows, and one for each
  * column across rows. */
-typedef void ig_fold_tile(void *totals, int64_t stride, const void *tile, const ig_block *block);
+typedef void ig_fold_tile(void *totals, int64_t stride, const void *tile,
+                          const ig_tile_block *block);
 typedef void ig_scan_tile(void *out, void *totals, int64_t stride, const void *tile,
-                          const ig_block *block);
+                          const ig_tile_block *block);
 /* A float sum: `errors` lies as `totals` does, and holds what rounding has cost each. */
 typedef void ig_sum_tile(void *totals, void *errors, int64_t stride, const void *tile,
-                         const ig_block *block);
+                         const ig_tile_block *block);
 /* `first` is the block's first coordinate on the reduced axis. Only a better element wins, and none
  * is better than `unbeatable`. */
 typedef void ig_find_tile(void *best, int64_t *places, int64_t stride, const void *tile,
-                          const ig_block *block, int64_t first, uint64_t unbeatable);
+                          const ig_tile_block *block, int64_t first, uint64_t unbeatable);
 typedef void ig_merge_found(void *best, int64_t *places, const void *later_best,
                             const int64_t *later_places, int64_t count);
 
@@ -87,7 +88,7 @@ typedef struct ig_indexed {
 enum { IG_REPLICAS = 4 };
 
 typedef void ig_index_tile(void *tile, const void *indices, const ig_indexed *table,
-                           const ig_block *block);
+                           const ig_tile_block *block);
 
 typedef struct ig_indexers {
     ig_index_tile *gather[IG_SIZE_CLASSES][IG_SIZE_CLASSES]; /* element, index */

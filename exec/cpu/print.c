@@ -37,25 +37,27 @@ static void print_code(const ig_bytecode *bytecode, const ig_tile_code *code, in
                        FILE *stream) {
 #define NAME(id) #id,
     static const char *const names[] = {IG_OPCODES(NAME)};
-    const ig_instruction *is = code->instruction;
+    const ig_instruction *instruction = code->instruction;
     fprintf(stream, "%*s%-12s", indent, "", names[code->opcode]);
     int count;
     const int *operands = ig_code_outputs(code, &count);
     for (int k = 0; k < count; k++) print_operand(bytecode, operands[k], stream);
     if (count) fputs(" =", stream);
     if (code->opcode == IG_CODE_APPLY)
-        fprintf(stream, " %s", ig_ops[is->op == IG_OP_GATHER ? IG_OP_CAST : is->op].name);
+        fprintf(stream, " %s",
+                ig_ops[instruction->op == IG_OP_GATHER ? IG_OP_CAST : instruction->op].name);
     else if (code->opcode >= IG_CODE_REDUCE)
-        fprintf(stream, " %s", ig_ops[is->combine].name);
+        fprintf(stream, " %s", ig_ops[instruction->combine].name);
     if (code->opcode != IG_CODE_NATIVE)
         fprintf(stream, " %s",
-                ig_dtype_name(count ? bytecode->operands[code->out].dtype : is->dtype));
+                ig_dtype_name(count ? bytecode->operands[code->out].dtype : instruction->dtype));
     operands = ig_code_inputs(code, &count);
     /* Only these have as many inputs as their instruction has operands. */
     bool has_several = code->opcode == IG_CODE_APPLY || code->opcode == IG_CODE_CHECK ||
                        code->opcode >= IG_CODE_SCATTER;
     for (int k = 0; k < count; k++)
-        if (code->opcode == IG_CODE_NATIVE || k == 0 || (has_several && is->operands[k] != IG_NONE))
+        if (code->opcode == IG_CODE_NATIVE || k == 0 ||
+            (has_several && instruction->operands[k] != IG_NONE))
             print_operand(bytecode, operands[k], stream);
     if (code->place.strides) print_place(bytecode, code, stream);
     fputc('\n', stream);

@@ -22,15 +22,16 @@ static int64_t stride_on(const int64_t *strides, int axis) {
     return axis == IG_NO_AXIS ? 0 : strides[axis];
 }
 
-static bool is_per_row(const ig_assembler *assembler, const ig_instruction *is) {
-    return !(is->varies >> assembler->tiling->inner & 1);
+static bool is_per_row(const ig_assembler *assembler, const ig_instruction *instruction) {
+    return !(instruction->varies >> assembler->tiling->inner & 1);
 }
 
 /* Whether the value is the same all over a tile. */
 static bool is_scalar(const ig_assembler *assembler, int number) {
-    const ig_instruction *is = instruction_at(assembler, number);
+    const ig_instruction *instruction = instruction_at(assembler, number);
     const ig_tiling *tiling = assembler->tiling;
-    return is_per_row(assembler, is) && (tiling->rows == 1 || !(is->varies >> tiling->outer & 1));
+    return is_per_row(assembler, instruction) &&
+           (tiling->rows == 1 || !(instruction->varies >> tiling->outer & 1));
 }
 
 static int new_operand(ig_assembler *assembler, ig_dtype dtype, bool per_row) {
@@ -39,15 +40,16 @@ static int new_operand(ig_assembler *assembler, ig_dtype dtype, bool per_row) {
     return bytecode->operand_count++;
 }
 
-static ig_tile_code *add_code(ig_assembler *assembler, ig_opcode opcode, const ig_instruction *is,
-                              bool per_row, int a, int b, int c) {
+static ig_tile_code *add_code(ig_assembler *assembler, ig_opcode opcode,
+                              const ig_instruction *instruction, bool per_row, int a, int b,
+                              int c) {
     ig_tile_code *code = &assembler->codes[assembler->code_count++];
     *code =
         (ig_tile_code){.opcode = opcode,
                        .per_row = per_row,
                        .out = IG_NONE,
                        .in = {a, b == IG_NONE ? a : b, c == IG_NONE ? (b == IG_NONE ? a : b) : c},
-                       .instruction = is};
+                       .instruction = instruction};
     return code;
 }
 
@@ -111,28 +113,29 @@ static bool repeats(const ig_assembler *assembler, const ig_tile_code *code) {
 
 /* Loads a value that needs no computing: from memory, a row value or a constant. */
 static int load(ig_assembler *assembler, int number, bool per_row) {
-    const ig_instruction *is = instruction_at(assembler, number);
-    ig_tile_code *code = add_code(assembler, IG_CODE_LOAD, is, per_row, IG_NONE, IG_NONE, IG_NONE);
-    if (is->op == IG_OP_LOAD)
+    const ig_instruction *instruction = instruction_at(assembler, number);
+    ig_tile_code *code =
+        add_code(assembler, IG_CODE_LOAD, instruction, per_row, IG_NONE, IG_NONE, IG_NONE);
+    if (instruction->op == IG_OP_LOAD)
         place_in_memory(assembler, code);
-    else if (is->op == IG_OP_CONSTANT)
+    else if (instruction->op == IG_OP_CONSTANT)
         code->place = (ig_place){
-            .slot = IG_SLOT_LITERAL, .width = ig_width(is->dtype), .strides = no_strides};
+            .slot = IG_SLOT_LITERAL, .width = ig_width(instruction->dtype), .strides = no_strides};
     else
         place_among_rows(assembler, code, number);
-    code->move = assembler->bytecode->loops->movers->copy[IG_SIZE_CLASS(is->dtype)];
+    code->move = assembler->bytecode->loops->movers->copy[IG_SIZE_CLASS(instruction->dtype)];
     code->is_exact = true;
-    code->in_place = is->op != IG_OP_CONSTANT && matches_tile(assembler, code);
+    code->in_place = instruction->op != IG_OP_CONSTANT && matches_tile(assembler, code);
     bool may_copy =
         !code->in_place || assembler->tiling->rows * assembler->tiling->pitch % IG_LANE_GROUP;
     code->remembers = may_copy && code->place.slot != IG_SLOT_ROWS &&
                       assembler->remembered < MOST_REMEMBERED && repeats(assembler, code);
     assembler->remembered += code->remembers;
     /* A scatter's scalar loop is too slow to keep the hardware's prefetcher ahead. */
-    code->prefetches = is->op == IG_OP_LOAD &&
+    code->prefetches = instruction->op == IG_OP_LOAD &&
                        assembler->bytecode->kernel->kind == IG_KERNEL_SCATTER &&
                        assembler->bytecode->geometry.outgrows_cache;
-    return give_result(assembler, code, is->dtype);
+    return give_result(assembler, code, instruction->dtype);
 }
 
 /* An operand that points at the place of a LOAD or CONSTANT, whatever its strides. */
@@ -150,56 +153,62 @@ static int forward(ig_assembler *assembler, int number) {
 /* The operand that has the value for each row, or for each lane, of the tile. */
 static int tile_of(ig_assembler *assembler, int number, bool per_row) {
     ig_forms *forms = &assembler->forms[number];
-    const ig_instruction *is = instruction_at(assembler, number);
+    const ig_instruction *instruction = instruction_at(assembler, number);
     int *form = per_row ? &forms->per_row : &forms->full;
     if (*form != IG_NONE) return *form;
-    if (per_row || forms->per_row == IG_NONE || is->op == IG_OP_CONSTANT || is->op == IG_OP_LOAD)
+    if (per_row || forms->per_row == IG_NONE || instruction->op == IG_OP_CONSTANT ||
+        instruction->op == IG_OP_LOAD)
         return *form = load(assembler, number, per_row);
     ig_tile_code *code =
-        add_code(assembler, IG_CODE_SPREAD, is, false, forms->per_row, IG_NONE, IG_NONE);
-    code->move = assembler->bytecode->loops->movers->copy[IG_SIZE_CLASS(is->dtype)];
+        add_code(assembler, IG_CODE_SPREAD, instruction, false, forms->per_row, IG_NONE, IG_NONE);
+    code->move = assembler->bytecode->loops->movers->copy[IG_SIZE_CLASS(instruction->dtype)];
     code->is_exact = true;
-    return *form = give_result(assembler, code, is->dtype);
+    return *form = give_result(assembler, code, instruction->dtype);
 }
 
 /* An operand whose first element is the value, which `is_scalar`. */
 static int scalar_of(ig_assembler *assembler, int number) {
-    const ig_instruction *is = instruction_at(assembler, number);
+    const ig_instruction *instruction = instruction_at(assembler, number);
     ig_forms *forms = &assembler->forms[number];
-    if (is->op != IG_OP_CONSTANT) return tile_of(assembler, number, true);
+    if (instruction->op != IG_OP_CONSTANT) return tile_of(assembler, number, true);
     if (forms->literal == IG_NONE) {
-        forms->literal = new_operand(assembler, is->dtype, true);
-        assembler->bytecode->operands[forms->literal].literal = &is->immediate;
+        forms->literal = new_operand(assembler, instruction->dtype, true);
+        assembler->bytecode->operands[forms->literal].literal = &instruction->immediate;
     }
     return forms->literal;
 }
 
-static int convert(ig_assembler *assembler, const ig_instruction *is, int operand, ig_dtype to,
-                   ig_apply *loop) {
+static int convert(ig_assembler *assembler, const ig_instruction *instruction, int operand,
+                   ig_dtype to, ig_apply *loop) {
     bool per_row = assembler->bytecode->operands[operand].per_row;
-    ig_tile_code *code = add_code(assembler, IG_CODE_APPLY, is, per_row, operand, IG_NONE, IG_NONE);
+    ig_tile_code *code =
+        add_code(assembler, IG_CODE_APPLY, instruction, per_row, operand, IG_NONE, IG_NONE);
     code->apply = loop;
     return give_result(assembler, code, to);
 }
 
-static int cast(ig_assembler *assembler, const ig_instruction *is, int operand, ig_dtype from,
-                ig_dtype to) {
+static int cast(ig_assembler *assembler, const ig_instruction *instruction, int operand,
+                ig_dtype from, ig_dtype to) {
     if (ig_width(from) == ig_width(to) && ig_is_float(from) == ig_is_float(to)) return operand;
-    return convert(assembler, is, operand, to,
+    return convert(assembler, instruction, operand, to,
                    assembler->bytecode->loops->arithmetic->casts[IG_ROW(from)][IG_ROW(to)]);
 }
 
 /* A loop takes one scalar, which is not its first operand. */
-static int select_elementwise(ig_assembler *assembler, const ig_instruction *is) {
+static int select_elementwise(ig_assembler *assembler, const ig_instruction *instruction) {
     const ig_arithmetic *arithmetic = assembler->bytecode->loops->arithmetic;
-    bool per_row = is_per_row(assembler, is);
-    int operands[3] = {is->operands[0], is->operands[1], is->operands[2]}, scalar = 0;
+    bool per_row = is_per_row(assembler, instruction);
+    int operands[3] = {instruction->operands[0], instruction->operands[1],
+                       instruction->operands[2]},
+        scalar = 0;
     ig_dtype dtype = instruction_at(assembler, operands[0])->dtype;
-    if (is->op == IG_OP_CAST)
-        return cast(assembler, is, tile_of(assembler, operands[0], per_row), dtype, is->dtype);
-    if (is->op == IG_OP_REINTERPRET) /* a copy, so that compiled code has a value of each type */
-        return convert(assembler, is, tile_of(assembler, operands[0], per_row), is->dtype,
-                       arithmetic->copies[IG_SIZE_CLASS(dtype)]);
+    if (instruction->op == IG_OP_CAST)
+        return cast(assembler, instruction, tile_of(assembler, operands[0], per_row), dtype,
+                    instruction->dtype);
+    if (instruction->op ==
+        IG_OP_REINTERPRET) /* a copy, so that compiled code has a value of each type */
+        return convert(assembler, instruction, tile_of(assembler, operands[0], per_row),
+                       instruction->dtype, arithmetic->copies[IG_SIZE_CLASS(dtype)]);
     for (int k = 0; k < 3 && operands[k] != IG_NONE; k++) {
         bool constant = instruction_at(assembler, operands[k])->op == IG_OP_CONSTANT;
         if (k > 0 && !scalar && (per_row ? constant : is_scalar(assembler, operands[k]))) {
@@ -209,32 +218,32 @@ static int select_elementwise(ig_assembler *assembler, const ig_instruction *is)
             operands[k] = tile_of(assembler, operands[k], per_row);
         }
     }
-    ig_tile_code *code =
-        add_code(assembler, IG_CODE_APPLY, is, per_row, operands[0], operands[1], operands[2]);
-    if (is->op == IG_OP_WHERE)
-        code->apply = arithmetic->where[scalar][IG_SIZE_CLASS(is->dtype)];
+    ig_tile_code *code = add_code(assembler, IG_CODE_APPLY, instruction, per_row, operands[0],
+                                  operands[1], operands[2]);
+    if (instruction->op == IG_OP_WHERE)
+        code->apply = arithmetic->where[scalar][IG_SIZE_CLASS(instruction->dtype)];
     else
-        code->apply =
-            (scalar ? arithmetic->with_scalar : arithmetic->vectors)[is->op][IG_ROW(dtype)];
-    return give_result(assembler, code, is->dtype);
+        code->apply = (scalar ? arithmetic->with_scalar
+                              : arithmetic->vectors)[instruction->op][IG_ROW(dtype)];
+    return give_result(assembler, code, instruction->dtype);
 }
 
 /* Whether each row of the tile is a dense run of the table, so that it needs just one index. */
-static bool indexes_rows(const ig_assembler *assembler, const ig_instruction *is) {
+static bool indexes_rows(const ig_assembler *assembler, const ig_instruction *instruction) {
     const ig_tiling *tiling = assembler->tiling;
-    const ig_access *access = &assembler->bytecode->kernel->accesses[is->access];
-    return is_per_row(assembler, instruction_at(assembler, is->operands[0])) &&
+    const ig_access *access = &assembler->bytecode->kernel->accesses[instruction->access];
+    return is_per_row(assembler, instruction_at(assembler, instruction->operands[0])) &&
            stride_on(access->map.strides, tiling->inner) == 1 &&
-           (is->op == IG_OP_GATHER || tiling->width >= SHORTEST_INDEXED_ROW);
+           (instruction->op == IG_OP_GATHER || tiling->width >= SHORTEST_INDEXED_ROW);
 }
 
-static int select_gather(ig_assembler *assembler, const ig_instruction *is) {
+static int select_gather(ig_assembler *assembler, const ig_instruction *instruction) {
     const ig_loops *loops = assembler->bytecode->loops;
-    const ig_access *access = &assembler->bytecode->kernel->accesses[is->access];
-    ig_dtype index_dtype = instruction_at(assembler, is->operands[0])->dtype;
-    bool rows = indexes_rows(assembler, is), per_row = is_per_row(assembler, is);
-    int size = IG_SIZE_CLASS(is->dtype),
-        index = tile_of(assembler, is->operands[0], per_row || rows);
+    const ig_access *access = &assembler->bytecode->kernel->accesses[instruction->access];
+    ig_dtype index_dtype = instruction_at(assembler, instruction->operands[0])->dtype;
+    bool rows = indexes_rows(assembler, instruction), per_row = is_per_row(assembler, instruction);
+    int size = IG_SIZE_CLASS(instruction->dtype),
+        index = tile_of(assembler, instruction->operands[0], per_row || rows);
     const ig_tiling *tiling = assembler->tiling;
     bool looks_up = !rows && !per_row && access->step == 1 &&
                     !stride_on(access->map.strides, tiling->inner) &&
@@ -242,47 +251,52 @@ static int select_gather(ig_assembler *assembler, const ig_instruction *is) {
                     access->limit << size <= loops->indexers->lookup_bytes[size] &&
                     (size > 0 || access->limit <= 256);
     if (looks_up)
-        index = cast(assembler, is, index, index_dtype, ig_integer_dtype(1 << size, false));
-    ig_tile_code *code = add_code(assembler, rows ? IG_CODE_GATHER_ROWS : IG_CODE_GATHER, is,
-                                  per_row, index, IG_NONE, IG_NONE);
+        index =
+            cast(assembler, instruction, index, index_dtype, ig_integer_dtype(1 << size, false));
+    ig_tile_code *code = add_code(assembler, rows ? IG_CODE_GATHER_ROWS : IG_CODE_GATHER,
+                                  instruction, per_row, index, IG_NONE, IG_NONE);
     place_in_memory(assembler, code);
     code->is_exact = !looks_up;
     code->index = looks_up ? loops->indexers->lookup[size]
                            : loops->indexers->gather[size][IG_SIZE_CLASS(index_dtype)];
-    return give_result(assembler, code, is->dtype);
+    return give_result(assembler, code, instruction->dtype);
 }
 
-static void select_scatter(ig_assembler *assembler, const ig_instruction *is) {
+static void select_scatter(ig_assembler *assembler, const ig_instruction *instruction) {
     const ig_loops *loops = assembler->bytecode->loops;
-    bool rows = indexes_rows(assembler, is), stores = is->combine == IG_OP_STORE;
-    bool wraps = is->combine == IG_OP_ADD && !ig_is_float(is->dtype);
-    bool scalar = !rows && wraps && is_scalar(assembler, is->operands[1]);
-    int index = tile_of(assembler, is->operands[0], rows);
-    const ig_instruction *update = instruction_at(assembler, is->operands[1]);
+    bool rows = indexes_rows(assembler, instruction), stores = instruction->combine == IG_OP_STORE;
+    bool wraps = instruction->combine == IG_OP_ADD && !ig_is_float(instruction->dtype);
+    bool scalar = !rows && wraps && is_scalar(assembler, instruction->operands[1]);
+    int index = tile_of(assembler, instruction->operands[0], rows);
+    const ig_instruction *update = instruction_at(assembler, instruction->operands[1]);
     bool forwards = rows && update->op == IG_OP_LOAD &&
                     assembler->bytecode->kernel->accesses[update->access]
                             .map.strides[assembler->tiling->inner] == 1;
-    int value = scalar     ? scalar_of(assembler, is->operands[1])
-                : forwards ? forward(assembler, is->operands[1])
-                           : tile_of(assembler, is->operands[1], false);
-    ig_tile_code *code = add_code(assembler, rows ? IG_CODE_SCATTER_ROWS : IG_CODE_SCATTER, is,
-                                  false, index, value, IG_NONE);
+    int value = scalar     ? scalar_of(assembler, instruction->operands[1])
+                : forwards ? forward(assembler, instruction->operands[1])
+                           : tile_of(assembler, instruction->operands[1], false);
+    ig_tile_code *code = add_code(assembler, rows ? IG_CODE_SCATTER_ROWS : IG_CODE_SCATTER,
+                                  instruction, false, index, value, IG_NONE);
     place_in_memory(assembler, code);
     code->forwards = forwards;
-    ig_dtype dtype = is->dtype, index_dtype = instruction_at(assembler, is->operands[0])->dtype;
+    ig_dtype dtype = instruction->dtype,
+             index_dtype = instruction_at(assembler, instruction->operands[0])->dtype;
     if (stores || wraps) dtype = ig_integer_dtype(ig_width(dtype), false);
     if (!rows)
-        code->index = loops->indexers->scatter[stores ? IG_TABLE_OP_COUNT : (int)is->combine]
-                                              [IG_ROW(dtype)][IG_SIZE_CLASS(index_dtype)][scalar];
+        code->index =
+            loops->indexers->scatter[stores ? IG_TABLE_OP_COUNT : (int)instruction->combine]
+                                    [IG_ROW(dtype)][IG_SIZE_CLASS(index_dtype)][scalar];
     else if (!stores)
-        code->fold = loops->accumulators->by_op[is->combine][IG_ROW(dtype)].fold[IG_ACROSS_ROWS];
+        code->fold =
+            loops->accumulators->by_op[instruction->combine][IG_ROW(dtype)].fold[IG_ACROSS_ROWS];
 }
 
-int ig_finder_of(const ig_kernel *kernel, const ig_instruction *is) {
-    for (int number = 0; is->op == IG_OP_REDUCE && number < kernel->instruction_count; number++) {
+int ig_finder_of(const ig_kernel *kernel, const ig_instruction *instruction) {
+    for (int number = 0; instruction->op == IG_OP_REDUCE && number < kernel->instruction_count;
+         number++) {
         const ig_instruction *other = &kernel->instructions[number];
-        if (other->op == IG_OP_ARG_REDUCE && other->combine == is->combine &&
-            other->operands[0] == is->operands[0])
+        if (other->op == IG_OP_ARG_REDUCE && other->combine == instruction->combine &&
+            other->operands[0] == instruction->operands[0])
             return number;
     }
     return IG_NONE;
@@ -291,32 +305,35 @@ int ig_finder_of(const ig_kernel *kernel, const ig_instruction *is) {
 static int select_accumulation(ig_assembler *assembler, int number, bool survey) {
     const ig_bytecode *bytecode = assembler->bytecode;
     const ig_accumulators *accumulators = bytecode->loops->accumulators;
-    const ig_instruction *is = instruction_at(assembler, number);
-    if (ig_finder_of(bytecode->kernel, is) != IG_NONE) return IG_NONE;
-    ig_dtype from = instruction_at(assembler, is->operands[0])->dtype;
-    const ig_accumulator *loops = &accumulators->by_op[is->combine][IG_ROW(from)];
+    const ig_instruction *instruction = instruction_at(assembler, number);
+    if (ig_finder_of(bytecode->kernel, instruction) != IG_NONE) return IG_NONE;
+    ig_dtype from = instruction_at(assembler, instruction->operands[0])->dtype;
+    const ig_accumulator *loops = &accumulators->by_op[instruction->combine][IG_ROW(from)];
     ig_direction direction =
         ig_is_row_axis(bytecode->kernel, assembler->tiling->inner) ? IG_ALONG_ROWS : IG_ACROSS_ROWS;
-    int value = tile_of(assembler, is->operands[0], false);
-    ig_tile_code *code = add_code(assembler, IG_CODE_REDUCE, is, false, value, IG_NONE, IG_NONE);
+    int value = tile_of(assembler, instruction->operands[0], false);
+    ig_tile_code *code =
+        add_code(assembler, IG_CODE_REDUCE, instruction, false, value, IG_NONE, IG_NONE);
     place_among_rows(assembler, code, number);
-    if (is->op == IG_OP_ARG_REDUCE) {
+    if (instruction->op == IG_OP_ARG_REDUCE) {
         code->opcode = IG_CODE_FIND;
         code->find = loops->find[direction];
-    } else if (is->op == IG_OP_SCAN && !survey) {
+    } else if (instruction->op == IG_OP_SCAN && !survey) {
         code->opcode = IG_CODE_SCAN;
         code->scan = loops->scan[direction];
         code->is_exact = true;
-        return give_result(assembler, code, is->dtype);
+        return give_result(assembler, code, instruction->dtype);
     } else if (loops->sum[direction]) {
         code->opcode = IG_CODE_SUM;
         code->sum = loops->sum[direction];
-    } else if (ig_width(from) < ig_width(is->dtype)) {
-        code->fold = accumulators->widening_sums[IG_ROW(from)][IG_SIZE_CLASS(is->dtype)][direction];
+    } else if (ig_width(from) < ig_width(instruction->dtype)) {
+        code->fold =
+            accumulators->widening_sums[IG_ROW(from)][IG_SIZE_CLASS(instruction->dtype)][direction];
     } else {
         code->fold = loops->fold[direction];
-        code->glances = is->op == IG_OP_REDUCE && !ig_op_has(is->combine, IG_MODULAR) &&
-                        ig_width(from) == 1 && direction == IG_ALONG_ROWS &&
+        code->glances = instruction->op == IG_OP_REDUCE &&
+                        !ig_op_has(instruction->combine, IG_MODULAR) && ig_width(from) == 1 &&
+                        direction == IG_ALONG_ROWS &&
                         assembler->tiling->width >= SHORTEST_GLANCED_ROW;
     }
     return IG_NONE;
@@ -349,10 +366,11 @@ static bool is_overwritten(const ig_bytecode *bytecode, int slot) {
     return false;
 }
 
-/* Whether the STORE `is` only copies memory or a constant, and may do so without a register. */
-static bool can_forward(const ig_assembler *assembler, const ig_instruction *is) {
-    ig_tile_code store = {.instruction = is};
-    ig_tile_code load = {.instruction = instruction_at(assembler, is->operands[0])};
+/* Whether the STORE `instruction` only copies memory or a constant, and may do so without a
+ * register. */
+static bool can_forward(const ig_assembler *assembler, const ig_instruction *instruction) {
+    ig_tile_code store = {.instruction = instruction};
+    ig_tile_code load = {.instruction = instruction_at(assembler, instruction->operands[0])};
     place_in_memory(assembler, &store);
     if (load.instruction->op == IG_OP_CONSTANT) return !should_stream(assembler, &store);
     if (load.instruction->op != IG_OP_LOAD) return false;
@@ -367,57 +385,62 @@ static bool can_forward(const ig_assembler *assembler, const ig_instruction *is)
             !(transposes && store.place.row * store.place.width % CROWDED_STRIDE == 0));
 }
 
-/* Stores the value of instruction `number`: to memory for the STORE `is`, else among the rows. */
-static void select_store(ig_assembler *assembler, const ig_instruction *is, int number) {
+/* Stores the value of instruction `number`: to memory for the STORE `instruction`, else among the
+ * rows. */
+static void select_store(ig_assembler *assembler, const ig_instruction *instruction, int number) {
     const ig_movers *movers = assembler->bytecode->loops->movers;
-    bool forwards = is->op == IG_OP_STORE && can_forward(assembler, is);
+    bool forwards = instruction->op == IG_OP_STORE && can_forward(assembler, instruction);
     int value = forwards ? forward(assembler, number) : tile_of(assembler, number, false);
-    ig_tile_code *code = add_code(assembler, IG_CODE_STORE, is, false, value, IG_NONE, IG_NONE);
-    if (is->op == IG_OP_STORE)
+    ig_tile_code *code =
+        add_code(assembler, IG_CODE_STORE, instruction, false, value, IG_NONE, IG_NONE);
+    if (instruction->op == IG_OP_STORE)
         place_in_memory(assembler, code);
     else
         place_among_rows(assembler, code, number);
-    bool streams = code->streams = is->op == IG_OP_STORE && should_stream(assembler, code);
+    bool streams = code->streams = instruction->op == IG_OP_STORE && should_stream(assembler, code);
     assembler->bytecode->streams |= streams;
-    code->move = (streams ? movers->stream : movers->copy)[IG_SIZE_CLASS(is->dtype)];
+    code->move = (streams ? movers->stream : movers->copy)[IG_SIZE_CLASS(instruction->dtype)];
     code->forwards = forwards;
     code->in_place =
         !streams && !forwards && matches_tile(assembler, code) &&
         (assembler->tiling->rows == 1 || assembler->tiling->pitch == assembler->tiling->width);
 }
 
-static void select_check(ig_assembler *assembler, const ig_instruction *is) {
-    bool per_row = is_per_row(assembler, is);
-    int value = tile_of(assembler, is->operands[0], per_row);
-    int bound = scalar_of(assembler, is->operands[1]);
-    ig_tile_code *code = add_code(assembler, IG_CODE_CHECK, is, per_row, value, bound, IG_NONE);
+static void select_check(ig_assembler *assembler, const ig_instruction *instruction) {
+    bool per_row = is_per_row(assembler, instruction);
+    int value = tile_of(assembler, instruction->operands[0], per_row);
+    int bound = scalar_of(assembler, instruction->operands[1]);
+    ig_tile_code *code =
+        add_code(assembler, IG_CODE_CHECK, instruction, per_row, value, bound, IG_NONE);
     const ig_accumulators *accumulators = assembler->bytecode->loops->accumulators;
-    code->fold = accumulators->by_op[IG_OP_MAXIMUM][IG_ROW(is->dtype)].fold[IG_ALONG_ROWS];
+    code->fold = accumulators->by_op[IG_OP_MAXIMUM][IG_ROW(instruction->dtype)].fold[IG_ALONG_ROWS];
 }
 
-static int select_iota(ig_assembler *assembler, const ig_instruction *is) {
-    ig_tile_code *code =
-        add_code(assembler, IG_CODE_IOTA, is, is_per_row(assembler, is), IG_NONE, IG_NONE, IG_NONE);
+static int select_iota(ig_assembler *assembler, const ig_instruction *instruction) {
+    ig_tile_code *code = add_code(assembler, IG_CODE_IOTA, instruction,
+                                  is_per_row(assembler, instruction), IG_NONE, IG_NONE, IG_NONE);
     code->is_exact = true;
     place_in_memory(assembler, code);
-    return give_result(assembler, code, is->dtype);
+    return give_result(assembler, code, instruction->dtype);
 }
 
 /* Returns the operand that the instruction's value is computed into, if it is. */
 static int select_instruction(ig_assembler *assembler, int number, bool survey) {
-    const ig_instruction *is = instruction_at(assembler, number);
-    switch (is->op) {
+    const ig_instruction *instruction = instruction_at(assembler, number);
+    switch (instruction->op) {
     case IG_OP_CONSTANT:
     case IG_OP_LOAD: return IG_NONE; /* loaded when first used, in the form that is wanted */
-    case IG_OP_STORE: select_store(assembler, is, is->operands[0]); return IG_NONE;
-    case IG_OP_SCATTER: select_scatter(assembler, is); return IG_NONE;
-    case IG_OP_CHECK: select_check(assembler, is); return IG_NONE;
-    case IG_OP_IOTA: return select_iota(assembler, is);
-    case IG_OP_GATHER: return select_gather(assembler, is);
+    case IG_OP_STORE:
+        select_store(assembler, instruction, instruction->operands[0]);
+        return IG_NONE;
+    case IG_OP_SCATTER: select_scatter(assembler, instruction); return IG_NONE;
+    case IG_OP_CHECK: select_check(assembler, instruction); return IG_NONE;
+    case IG_OP_IOTA: return select_iota(assembler, instruction);
+    case IG_OP_GATHER: return select_gather(assembler, instruction);
     case IG_OP_REDUCE:
     case IG_OP_ARG_REDUCE:
     case IG_OP_SCAN: return select_accumulation(assembler, number, survey);
-    default: return select_elementwise(assembler, is);
+    default: return select_elementwise(assembler, instruction);
     }
 }
 
@@ -428,10 +451,10 @@ void ig_select_codes(ig_assembler *assembler, const ig_stage *stage, bool survey
     bool has_stored = false;
     for (int k = 0; k < stage->count; k++) {
         int number = stage->instructions[k];
-        const ig_instruction *is = instruction_at(assembler, number);
+        const ig_instruction *instruction = instruction_at(assembler, number);
         if (!assembler->needed[number] || ig_is_saved_before(assembler, number, stage)) continue;
         /* Every load comes before the first store, which may overwrite it. */
-        bool is_first_store = is->op == IG_OP_STORE && !has_stored;
+        bool is_first_store = instruction->op == IG_OP_STORE && !has_stored;
         has_stored |= is_first_store;
         for (int later = k; is_first_store && later < stage->count; later++) {
             const ig_instruction *store = instruction_at(assembler, stage->instructions[later]);
@@ -442,6 +465,7 @@ void ig_select_codes(ig_assembler *assembler, const ig_stage *stage, bool survey
         if (operand == IG_NONE) continue;
         ig_forms *forms = &assembler->forms[number];
         *(bytecode->operands[operand].per_row ? &forms->per_row : &forms->full) = operand;
-        if (is->row_value || assembler->is_saved[number]) select_store(assembler, is, number);
+        if (instruction->row_value || assembler->is_saved[number])
+            select_store(assembler, instruction, number);
     }
 }

@@ -212,10 +212,10 @@ static ig_tensor *take_result(script *self, token_list tokens) {
     return NULL;
 }
 
-static bool is_near(const char *is, const char *wanted, double tolerance) {
+static bool is_near(const char *got, const char *wanted, double tolerance) {
     double value = strtod(wanted, NULL);
     return tolerance > 0 && isfinite(value) &&
-           fabs(strtod(is, NULL) - value) <= tolerance * fmax(1, fabs(value));
+           fabs(strtod(got, NULL) - value) <= tolerance * fmax(1, fabs(value));
 }
 
 static bool compare_values(script *self, ig_dtype dtype, const char *actual, const char *expected,
@@ -223,11 +223,11 @@ static bool compare_values(script *self, ig_dtype dtype, const char *actual, con
     size_t width = ig_dtype_size(dtype);
     for (size_t at = 0; at < size; at += width) {
         if (memcmp(actual + at, expected + at, width) == 0) continue;
-        token_text is = format_element(dtype, actual + at);
+        token_text got = format_element(dtype, actual + at);
         token_text wanted = format_element(dtype, expected + at);
-        if (strstr(is.text, "nan") && strstr(wanted.text, "nan")) continue;
-        if (is_float(dtype) && is_near(is.text, wanted.text, tolerance)) continue;
-        return fail(self, "element %zu is %s, not %s", at / width, is.text, wanted.text);
+        if (strstr(got.text, "nan") && strstr(wanted.text, "nan")) continue;
+        if (is_float(dtype) && is_near(got.text, wanted.text, tolerance)) continue;
+        return fail(self, "element %zu is %s, not %s", at / width, got.text, wanted.text);
     }
     return true;
 }

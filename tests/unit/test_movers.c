@@ -29,7 +29,7 @@ static void scramble(char *bytes, int64_t count) {
 }
 
 /* The elements of a store are all apart; those of a load need not be. */
-static ig_strided draw_strides(const ig_block *block, bool stores) {
+static ig_strided draw_strides(const ig_tile_block *block, bool stores) {
     int64_t near = draw(0, 1) ? 1 : draw(stores, 17), gap = draw(0, 1) * draw(0, 9);
     if (!stores && !draw(0, 3)) return (ig_strided){NULL, draw(-4, 4), draw(-4, 4)};
     if (draw(0, 2))
@@ -40,7 +40,7 @@ static ig_strided draw_strides(const ig_block *block, bool stores) {
 static void check_move(const ig_movers *movers, char *room, bool stores) {
     static _Alignas(8) char tile[2 * MOST_LANES * 8 + MARGIN], expected[ROOM];
     int64_t size = draw(0, IG_SIZE_CLASSES - 1), element = 1 << size;
-    ig_block block = {.width = draw_count(MOST_LANES)};
+    ig_tile_block block = {.width = draw_count(MOST_LANES)};
     block.rows = draw_count(MOST_LANES / block.width);
     block.pitch = block.width + draw(0, 1) * draw(0, block.width / 2);
     ig_strided memory = draw_strides(&block, stores);

@@ -86,9 +86,9 @@ static bool transposes(const ig_kernel *kernel, const ig_nest *nest) {
 static int64_t kept_bytes(const ig_kernel *kernel, const ig_nest *nest) {
     int64_t arrays = 0;
     for (int number = 0; number < kernel->instruction_count; number++) {
-        const ig_instruction *is = &kernel->instructions[number];
-        arrays += (ig_accumulates(is->op) || is->row_value) + (is->op == IG_OP_ARG_REDUCE) +
-                  (is->op == IG_OP_CHECK);
+        const ig_instruction *instruction = &kernel->instructions[number];
+        arrays += (ig_accumulates(instruction->op) || instruction->row_value) +
+                  (instruction->op == IG_OP_ARG_REDUCE) + (instruction->op == IG_OP_CHECK);
     }
     return arrays * ig_kernel_points(kernel, nest->unrolled_axes & ~kernel->row_axes) *
            nest->group * 8;
@@ -204,10 +204,11 @@ static bool keeps_boxes(const ig_kernel *kernel, const ig_nest *nest, const ig_g
 static bool chases_indices(ig_arena *arena, const ig_kernel *kernel) {
     int *depths = IG_NEW(arena, int, kernel->instruction_count);
     for (int number = 0; depths && number < kernel->instruction_count; number++) {
-        const ig_instruction *is = &kernel->instructions[number];
-        for (int k = 0; k < 3 && is->operands[k] != IG_NONE; k++)
-            if (depths[is->operands[k]] > depths[number]) depths[number] = depths[is->operands[k]];
-        depths[number] += is->op == IG_OP_GATHER;
+        const ig_instruction *instruction = &kernel->instructions[number];
+        for (int k = 0; k < 3 && instruction->operands[k] != IG_NONE; k++)
+            if (depths[instruction->operands[k]] > depths[number])
+                depths[number] = depths[instruction->operands[k]];
+        depths[number] += instruction->op == IG_OP_GATHER;
         if (depths[number] > LONGEST_CHASE) return true;
     }
     return !depths;
@@ -246,7 +247,7 @@ ig_bytecode *ig_assemble_nest(ig_arena *arena, const ig_bytecode *tiled) {
     return made.nest ? ig_arena_copy(arena, &made, sizeof made) : NULL;
 }
 
-void ig_run_nest(const ig_frame *frame) {
+void ig_run_nest(const ig_thread_frame *frame) {
     const ig_bytecode *bytecode = frame->bytecode;
     const ig_nest *nest = bytecode->nest;
     void *ports[IG_MAX_ACCESSES];

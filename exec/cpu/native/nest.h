@@ -45,6 +45,6 @@ ig_bytecode *ig_assemble_nest(ig_arena *arena, const ig_bytecode *tiled);
 void ig_print_nest(const ig_bytecode *bytecode, ig_template *source);
 
 /* Runs the frame's box. */
-void ig_run_nest(const ig_frame *frame);
+void ig_run_nest(const ig_thread_frame *frame);
 
 #endif

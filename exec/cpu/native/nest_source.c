@@ -43,7 +43,9 @@ static ig_phrase number_of(const printer *self, int64_t value) {
                                           : ig_template_number(self->source, value);
 }
 
-static bool is_kept(const ig_instruction *is) { return ig_accumulates(is->op) || is->row_value; }
+static bool is_kept(const ig_instruction *instruction) {
+    return ig_accumulates(instruction->op) || instruction->row_value;
+}
 
 /* The subscripts of what is kept for each row of a group, or with `declares` its extents. */
 static ig_phrase row_subscripts(const printer *self, bool declares) {
@@ -66,34 +68,37 @@ static ig_phrase name_of(const printer *self, int number) {
 }
 
 static ig_phrase value_of(const printer *self, int number) {
-    const ig_instruction *is = &self->kernel->instructions[number];
-    return ig_accumulates(is->op)
-               ? ig_phrase_of("(%s)%s", ig_dtype_name(is->dtype), name_of(self, number).text)
+    const ig_instruction *instruction = &self->kernel->instructions[number];
+    return ig_accumulates(instruction->op)
+               ? ig_phrase_of("(%s)%s", ig_dtype_name(instruction->dtype),
+                              name_of(self, number).text)
                : name_of(self, number);
 }
 
 /* An arg-reduction's place is no wider than it must be, so that it fills the same vectors. */
-static ig_dtype kept_dtype(const printer *self, const ig_instruction *is) {
+static ig_dtype kept_dtype(const printer *self, const ig_instruction *instruction) {
     int64_t most_terms = self->nest->feeds_totals
                              ? STRETCH * ig_kernel_points(self->kernel, self->nest->unrolled_axes &
                                                                             self->kernel->row_axes)
                              : INT64_MAX;
-    if (!ig_accumulates(is->op)) return is->dtype;
-    if (is->op != IG_OP_ARG_REDUCE) return ig_partial_dtype(self->kernel, is, most_terms);
-    int width = ig_width(self->kernel->instructions[is->operands[0]].dtype);
+    if (!ig_accumulates(instruction->op)) return instruction->dtype;
+    if (instruction->op != IG_OP_ARG_REDUCE)
+        return ig_partial_dtype(self->kernel, instruction, most_terms);
+    int width = ig_width(self->kernel->instructions[instruction->operands[0]].dtype);
     int64_t length = ig_kernel_points(self->kernel, self->kernel->row_axes);
     while (width < 8 && length >> 8 * width) width *= 2;
     return ig_integer_dtype(width, false);
 }
 
-static void print_position(const printer *self, const ig_instruction *is, const char *cast) {
-    const ig_access *access = &self->kernel->accesses[is->access];
+static void print_position(const printer *self, const ig_instruction *instruction,
+                           const char *cast) {
+    const ig_access *access = &self->kernel->accesses[instruction->access];
     for (int axis = 0; axis < self->kernel->rank; axis++)
         if (access->map.strides[axis])
             ig_text_print(self->text, " + %sa%d * %s%s", cast, axis, cast,
                           number_of(self, access->map.strides[axis]).text);
-    if (is->op == IG_OP_GATHER || is->op == IG_OP_SCATTER)
-        ig_text_print(self->text, " + (i64)%s * %s", value_of(self, is->operands[0]).text,
+    if (instruction->op == IG_OP_GATHER || instruction->op == IG_OP_SCATTER)
+        ig_text_print(self->text, " + (i64)%s * %s", value_of(self, instruction->operands[0]).text,
                       number_of(self, access->step).text);
 }
 
@@ -118,33 +123,34 @@ static void print_offsets(const printer *self) {
     }
 }
 
-static void print_element(const printer *self, const ig_instruction *is) {
+static void print_element(const printer *self, const ig_instruction *instruction) {
     const ig_access *accesses = self->kernel->accesses;
-    int port = self->nest->ports[is->access];
-    int anchor = anchor_of(self, is->access);
-    ig_text_print(self->text, "((%s *)p%d)[o%d + %" PRId64, ig_dtype_name(is->dtype), port, anchor,
-                  accesses[is->access].map.offset - accesses[anchor].map.offset);
-    print_position(self, is, "");
+    int port = self->nest->ports[instruction->access];
+    int anchor = anchor_of(self, instruction->access);
+    ig_text_print(self->text, "((%s *)p%d)[o%d + %" PRId64, ig_dtype_name(instruction->dtype), port,
+                  anchor, accesses[instruction->access].map.offset - accesses[anchor].map.offset);
+    print_position(self, instruction, "");
     ig_text_print(self->text, "]");
 }
 
 static void print_value(const printer *self, int number) {
-    const ig_instruction *is = &self->kernel->instructions[number];
+    const ig_instruction *instruction = &self->kernel->instructions[number];
     begin_line(self);
-    if (!is->row_value) ig_text_print(self->text, "const %s ", ig_dtype_name(is->dtype));
+    if (!instruction->row_value)
+        ig_text_print(self->text, "const %s ", ig_dtype_name(instruction->dtype));
     ig_text_print(self->text, "%s = ", name_of(self, number).text);
-    if (is->op == IG_OP_IOTA) {
-        const char *cast = ig_width(is->dtype) < 8 ? "(u32)" : "(u64)";
-        int64_t offset = self->kernel->accesses[is->access].map.offset;
+    if (instruction->op == IG_OP_IOTA) {
+        const char *cast = ig_width(instruction->dtype) < 8 ? "(u32)" : "(u64)";
+        int64_t offset = self->kernel->accesses[instruction->access].map.offset;
         ig_text_print(self->text, "%s%s", cast, ig_template_number(self->source, offset).text);
-        print_position(self, is, cast);
-    } else if (is->access != IG_NONE) {
-        print_element(self, is);
+        print_position(self, instruction, cast);
+    } else if (instruction->access != IG_NONE) {
+        print_element(self, instruction);
     } else {
         ig_phrase operands[3];
-        for (int k = 0; k < 3 && is->operands[k] != IG_NONE; k++)
-            operands[k] = value_of(self, is->operands[k]);
-        ig_print_expression(self->source, self->kernel, is, operands);
+        for (int k = 0; k < 3 && instruction->operands[k] != IG_NONE; k++)
+            operands[k] = value_of(self, instruction->operands[k]);
+        ig_print_expression(self->source, self->kernel, instruction, operands);
     }
     ig_text_print(self->text, ";\n");
 }
@@ -155,47 +161,51 @@ static void print_combination(const printer *self, ig_op op, ig_dtype dtype, con
          value_of(self, term).text);
 }
 
-static void print_write(const printer *self, const ig_instruction *is) {
+static void print_write(const printer *self, const ig_instruction *instruction) {
     begin_line(self);
-    ig_text_print(self->text, "%s *w%d = &", ig_dtype_name(is->dtype), is->access);
-    print_element(self, is);
+    ig_text_print(self->text, "%s *w%d = &", ig_dtype_name(instruction->dtype),
+                  instruction->access);
+    print_element(self, instruction);
     ig_text_print(self->text, ";\n");
-    int value = is->operands[is->op == IG_OP_SCATTER];
-    if (is->op == IG_OP_STORE || is->combine == IG_OP_STORE)
-        line(self, "*w%d = %s;", is->access, value_of(self, value).text);
+    int value = instruction->operands[instruction->op == IG_OP_SCATTER];
+    if (instruction->op == IG_OP_STORE || instruction->combine == IG_OP_STORE)
+        line(self, "*w%d = %s;", instruction->access, value_of(self, value).text);
     else
-        print_combination(self, is->combine, is->dtype, ig_phrase_of("*w%d", is->access).text,
-                          value);
+        print_combination(self, instruction->combine, instruction->dtype,
+                          ig_phrase_of("*w%d", instruction->access).text, value);
 }
 
 static void print_search(const printer *self, int number) {
-    const ig_instruction *is = &self->kernel->instructions[number];
-    ig_dtype dtype = self->kernel->instructions[is->operands[0]].dtype;
+    const ig_instruction *instruction = &self->kernel->instructions[number];
+    ig_dtype dtype = self->kernel->instructions[instruction->operands[0]].dtype;
     ig_phrase best = ig_phrase_of("best%d%s", number, row_subscripts(self, false).text);
     ig_phrase place = name_of(self, number);
-    line(self, "const %s earlier%d = %s;", ig_dtype_name(kept_dtype(self, is)), number, place.text);
+    line(self, "const %s earlier%d = %s;", ig_dtype_name(kept_dtype(self, instruction)), number,
+         place.text);
     line(self, "%s = %s %c %s ? (%s)a%d : earlier%d;", place.text,
-         value_of(self, is->operands[0]).text, is->combine == IG_OP_MINIMUM ? '<' : '>', best.text,
-         ig_dtype_name(kept_dtype(self, is)), __builtin_ctz(self->kernel->row_axes), number);
-    print_combination(self, is->combine, dtype, best.text, is->operands[0]);
+         value_of(self, instruction->operands[0]).text,
+         instruction->combine == IG_OP_MINIMUM ? '<' : '>', best.text,
+         ig_dtype_name(kept_dtype(self, instruction)), __builtin_ctz(self->kernel->row_axes),
+         number);
+    print_combination(self, instruction->combine, dtype, best.text, instruction->operands[0]);
 }
 
 static void print_instruction(const printer *self, int number, bool in_lanes) {
-    const ig_instruction *is = &self->kernel->instructions[number];
-    switch (is->op) {
+    const ig_instruction *instruction = &self->kernel->instructions[number];
+    switch (instruction->op) {
     case IG_OP_STORE:
-    case IG_OP_SCATTER: print_write(self, is); break;
+    case IG_OP_SCATTER: print_write(self, instruction); break;
     case IG_OP_ARG_REDUCE: print_search(self, number); break;
     case IG_OP_REDUCE:
     case IG_OP_SCAN:
-        print_combination(self, is->combine, kept_dtype(self, is), name_of(self, number).text,
-                          is->operands[0]);
+        print_combination(self, instruction->combine, kept_dtype(self, instruction),
+                          name_of(self, number).text, instruction->operands[0]);
         break;
     case IG_OP_CHECK:
         print_combination(
-            self, IG_OP_MAXIMUM, is->dtype,
+            self, IG_OP_MAXIMUM, instruction->dtype,
             ig_phrase_of("highest%d%s", number, in_lanes && self->nest->group ? "[lane]" : "").text,
-            is->operands[0]);
+            instruction->operands[0]);
         break;
     default: print_value(self, number); break;
     }
@@ -242,28 +252,31 @@ static void print_row_start(printer *self) {
     int depth = self->depth;
     ig_phrase extents = row_subscripts(self, true), subscripts = row_subscripts(self, false);
     for (int number = 0; number < kernel->instruction_count; number++) {
-        const ig_instruction *is = &kernel->instructions[number];
-        if (!is_kept(is)) continue;
-        line(self, "%s r%d%s;", ig_dtype_name(kept_dtype(self, is)), number, extents.text);
-        if (!ig_accumulates(is->op)) continue;
-        bool finds = is->op == IG_OP_ARG_REDUCE;
-        ig_dtype dtype = finds ? kernel->instructions[is->operands[0]].dtype : is->dtype;
+        const ig_instruction *instruction = &kernel->instructions[number];
+        if (!is_kept(instruction)) continue;
+        line(self, "%s r%d%s;", ig_dtype_name(kept_dtype(self, instruction)), number, extents.text);
+        if (!ig_accumulates(instruction->op)) continue;
+        bool finds = instruction->op == IG_OP_ARG_REDUCE;
+        ig_dtype dtype =
+            finds ? kernel->instructions[instruction->operands[0]].dtype : instruction->dtype;
         if (finds) line(self, "%s best%d%s;", ig_dtype_name(dtype), number, extents.text);
         open_lanes(self, ~kernel->row_axes);
         if (finds) line(self, "r%d%s = 0;", number, subscripts.text);
         line(self, "%s%d%s = %s;", finds ? "best" : "r", number, subscripts.text,
-             ig_literal(dtype, ig_identity(is->combine, dtype)).text);
+             ig_literal(dtype, ig_identity(instruction->combine, dtype)).text);
         close_to(self, depth);
     }
 }
 
 /* What is the same in every lane comes before their loop. */
-static bool is_in_lanes(const printer *self, const ig_instruction *is, const bool *in_lanes) {
+static bool is_in_lanes(const printer *self, const ig_instruction *instruction,
+                        const bool *in_lanes) {
     const ig_nest *nest = self->nest;
-    bool is_inside = is->varies & (nest->unrolled_axes | 1U << nest->lane_axis) || is_kept(is) ||
-                     is->op == IG_OP_STORE || is->op == IG_OP_SCATTER;
-    for (int k = 0; k < 3 && is->operands[k] != IG_NONE; k++)
-        is_inside |= in_lanes[is->operands[k]];
+    bool is_inside = instruction->varies & (nest->unrolled_axes | 1U << nest->lane_axis) ||
+                     is_kept(instruction) || instruction->op == IG_OP_STORE ||
+                     instruction->op == IG_OP_SCATTER;
+    for (int k = 0; k < 3 && instruction->operands[k] != IG_NONE; k++)
+        is_inside |= in_lanes[instruction->operands[k]];
     return is_inside;
 }
 
@@ -298,13 +311,14 @@ static void print_flush(printer *self) {
                     .text);
     ig_text_print(self->text, ";\n");
     for (int number = 0; number < kernel->instruction_count; number++) {
-        const ig_instruction *is = &kernel->instructions[number];
-        if (is->op != IG_OP_REDUCE) continue;
-        const char *type = ig_dtype_name(is->dtype);
+        const ig_instruction *instruction = &kernel->instructions[number];
+        if (instruction->op != IG_OP_REDUCE) continue;
+        const char *type = ig_dtype_name(instruction->dtype);
         line(self, "%s *total%d = (%s *)(totals + %s) + row;", type, number, type,
              ig_template_parameter(self->source, total++->offset).text);
-        line(self, "*total%d = ig_%s_%s(*total%d, %s%s);", number, ig_ops[is->combine].name, type,
-             number, ig_width(kept_dtype(self, is)) < ig_width(is->dtype) ? "(i32)" : "",
+        line(self, "*total%d = ig_%s_%s(*total%d, %s%s);", number,
+             ig_ops[instruction->combine].name, type, number,
+             ig_width(kept_dtype(self, instruction)) < ig_width(instruction->dtype) ? "(i32)" : "",
              name_of(self, number).text);
     }
 }
@@ -342,11 +356,11 @@ static void print_check_start(const printer *self, int number, int64_t lanes) {
 }
 
 static void print_check_end(const printer *self, int number, int64_t lanes) {
-    const ig_instruction *is = &self->kernel->instructions[number];
+    const ig_instruction *instruction = &self->kernel->instructions[number];
     if (lanes) line(self, "for (int lane = 0; lane < %" PRId64 "; lane++)", lanes);
     line(self, "if (highest%d%s > v%d) __atomic_store_n(faults + %s, 1, __ATOMIC_RELAXED);", number,
-         lanes ? "[lane]" : "", is->operands[1],
-         ig_template_parameter(self->source, (int64_t)is->immediate).text);
+         lanes ? "[lane]" : "", instruction->operands[1],
+         ig_template_parameter(self->source, (int64_t)instruction->immediate).text);
 }
 
 static void print_body(printer *self, bool *in_lanes) {
@@ -359,10 +373,11 @@ static void print_body(printer *self, bool *in_lanes) {
             line(self, "const i64 start%d = start[%d], end%d = end[%d];", axis, axis, axis, axis);
     }
     for (int number = 0; number < kernel->instruction_count; number++) {
-        const ig_instruction *is = &kernel->instructions[number];
-        in_lanes[number] = is_in_lanes(self, is, in_lanes);
-        if (is->op == IG_OP_CONSTANT) print_value(self, number);
-        if (is->op == IG_OP_CHECK) print_check_start(self, number, in_lanes[number] ? group : 0);
+        const ig_instruction *instruction = &kernel->instructions[number];
+        in_lanes[number] = is_in_lanes(self, instruction, in_lanes);
+        if (instruction->op == IG_OP_CONSTANT) print_value(self, number);
+        if (instruction->op == IG_OP_CHECK)
+            print_check_start(self, number, in_lanes[number] ? group : 0);
     }
     print_offsets(self);
     print_loops(self, in_lanes);

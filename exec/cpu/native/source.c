@@ -18,8 +18,9 @@ static const char *type_of(const printer *self, int operand) {
     return ig_dtype_name(self->bytecode->operands[operand].dtype);
 }
 
-static const ig_instruction *operand_of(const printer *self, const ig_instruction *is, int k) {
-    return &self->bytecode->kernel->instructions[is->operands[k]];
+static const ig_instruction *operand_of(const printer *self, const ig_instruction *instruction,
+                                        int k) {
+    return &self->bytecode->kernel->instructions[instruction->operands[k]];
 }
 
 /* A cast that changes no bit has no code, so each use says which dtype it means. */
@@ -47,26 +48,29 @@ static bool is_row_sum(const printer *self, const ig_tile_code *code) {
     return code->opcode == IG_CODE_REDUCE && self->along_rows;
 }
 
-ig_dtype ig_partial_dtype(const ig_kernel *kernel, const ig_instruction *is, int64_t terms) {
-    if (is->combine != IG_OP_ADD || ig_is_float(is->dtype)) return is->dtype;
-    int width = ig_width(is->dtype);
-    bool widens = width == 8 || ig_width(kernel->instructions[is->operands[0]].dtype) < width;
-    bool fits = is->immediate && is->immediate <= (uint64_t)(INT32_MAX / terms);
+ig_dtype ig_partial_dtype(const ig_kernel *kernel, const ig_instruction *instruction,
+                          int64_t terms) {
+    if (instruction->combine != IG_OP_ADD || ig_is_float(instruction->dtype))
+        return instruction->dtype;
+    int width = ig_width(instruction->dtype);
+    bool widens =
+        width == 8 || ig_width(kernel->instructions[instruction->operands[0]].dtype) < width;
+    bool fits = instruction->immediate && instruction->immediate <= (uint64_t)(INT32_MAX / terms);
     return widens && fits ? IG_U32 : ig_integer_dtype(width, false);
 }
 
-static ig_dtype partial_dtype(const printer *self, const ig_instruction *is) {
-    return ig_partial_dtype(self->bytecode->kernel, is,
+static ig_dtype partial_dtype(const printer *self, const ig_instruction *instruction) {
+    return ig_partial_dtype(self->bytecode->kernel, instruction,
                             self->bytecode->geometry.tilings[true].width);
 }
 
 static void print_constants(const printer *self) {
     const ig_kernel *kernel = self->bytecode->kernel;
     for (int number = 0; number < kernel->instruction_count; number++) {
-        const ig_instruction *is = &kernel->instructions[number];
-        if (is->op != IG_OP_CONSTANT) continue;
-        ig_text_print(self->text, "    const %s c%d = ", ig_dtype_name(is->dtype), number);
-        ig_print_expression(self->source, kernel, is, NULL);
+        const ig_instruction *instruction = &kernel->instructions[number];
+        if (instruction->op != IG_OP_CONSTANT) continue;
+        ig_text_print(self->text, "    const %s c%d = ", ig_dtype_name(instruction->dtype), number);
+        ig_print_expression(self->source, kernel, instruction, NULL);
         ig_text_print(self->text, ";\n");
     }
 }
@@ -92,11 +96,13 @@ static void print_row_start(const printer *self) {
     }
     for (int k = 0; k < native->code_count; k++) {
         const ig_tile_code *code = &native->codes[k];
-        const ig_instruction *is = code->instruction;
+        const ig_instruction *instruction = code->instruction;
         if (is_row_sum(self, code))
             ig_text_print(self->text, "        %s total%d = %s;\n",
-                          ig_dtype_name(partial_dtype(self, is)), k,
-                          ig_literal(is->dtype, ig_identity(is->combine, is->dtype)).text);
+                          ig_dtype_name(partial_dtype(self, instruction)), k,
+                          ig_literal(instruction->dtype,
+                                     ig_identity(instruction->combine, instruction->dtype))
+                              .text);
         if (code->opcode == IG_CODE_LOAD && code->place.slot != IG_SLOT_LITERAL &&
             !code->place.column)
             ig_text_print(self->text, "        const %s v%d = *(%s *)p%d;\n",
@@ -117,40 +123,41 @@ static ig_phrase term_of(const printer *self, const ig_tile_code *sum) {
 }
 
 static void print_value(const printer *self, const ig_tile_code *code) {
-    const ig_instruction *is = code->instruction;
+    const ig_instruction *instruction = code->instruction;
     if (code->opcode == IG_CODE_LOAD && code->place.slot != IG_SLOT_LITERAL && !code->place.column)
         return;
     ig_text_print(self->text, "            const %s v%d = ", type_of(self, code->out), code->out);
     if (code->opcode == IG_CODE_LOAD && code->place.slot == IG_SLOT_LITERAL) {
-        ig_text_print(self->text, "c%d", (int)(is - self->bytecode->kernel->instructions));
+        ig_text_print(self->text, "c%d", (int)(instruction - self->bytecode->kernel->instructions));
     } else if (code->opcode == IG_CODE_LOAD) {
         ig_text_print(self->text, "%s", element_of(self, code).text);
     } else if (code->opcode == IG_CODE_SPREAD) {
         ig_text_print(self->text, "v%d", code->in[0]);
-    } else if (is->op == IG_OP_GATHER) { /* its index, in the width that a lookup takes */
+    } else if (instruction->op == IG_OP_GATHER) { /* its index, in the width that a lookup takes */
         ig_text_print(self->text, "%s", input_of(self, code, 0).text);
     } else {
         ig_phrase operands[3];
-        for (int k = 0; k < 3 && is->operands[k] != IG_NONE; k++)
+        for (int k = 0; k < 3 && instruction->operands[k] != IG_NONE; k++)
             operands[k] = input_of(self, code, k);
-        ig_print_expression(self->source, self->bytecode->kernel, is, operands);
+        ig_print_expression(self->source, self->bytecode->kernel, instruction, operands);
     }
     ig_text_print(self->text, ";\n");
 }
 
 static void print_sink(const printer *self, int k) {
     const ig_tile_code *code = &self->native->codes[k];
-    const ig_instruction *is = code->instruction;
+    const ig_instruction *instruction = code->instruction;
     ig_phrase target = is_streamed(self, code)  ? ig_phrase_of("group%d[lane]", k)
                        : is_row_sum(self, code) ? ig_phrase_of("total%d", k)
                                                 : element_of(self, code);
     if (code->opcode == IG_CODE_STORE)
         ig_text_print(self->text, "            %s = v%d;\n", target.text, code->in[0]);
     else
-        ig_text_print(self->text, "            %s = ig_%s_%s(%s, %s);\n", target.text,
-                      ig_ops[is->combine].name,
-                      ig_dtype_name(self->along_rows ? partial_dtype(self, is) : is->dtype),
-                      target.text, term_of(self, code).text);
+        ig_text_print(
+            self->text, "            %s = ig_%s_%s(%s, %s);\n", target.text,
+            ig_ops[instruction->combine].name,
+            ig_dtype_name(self->along_rows ? partial_dtype(self, instruction) : instruction->dtype),
+            target.text, term_of(self, code).text);
 }
 
 static void print_body(const printer *self) {
@@ -237,12 +244,13 @@ static void print_plain_loop(const printer *self) {
     for (int k = 0; k < self->native->code_count; k++) {
         const ig_tile_code *code = &self->native->codes[k];
         if (!is_row_sum(self, code)) continue;
-        const ig_instruction *is = code->instruction;
-        const char *type = ig_dtype_name(is->dtype);
+        const ig_instruction *instruction = code->instruction;
+        const char *type = ig_dtype_name(instruction->dtype);
         int port = (int)(ig_find_port(self->native, &code->place) - self->native->ports);
-        bool extends = ig_width(partial_dtype(self, is)) < ig_width(is->dtype);
+        bool extends = ig_width(partial_dtype(self, instruction)) < ig_width(instruction->dtype);
         ig_text_print(self->text, "        *(%s *)p%d = ig_%s_%s(*(%s *)p%d, %stotal%d);\n", type,
-                      port, ig_ops[is->combine].name, type, type, port, extends ? "(i32)" : "", k);
+                      port, ig_ops[instruction->combine].name, type, type, port,
+                      extends ? "(i32)" : "", k);
     }
 }
 

@@ -68,8 +68,8 @@ void ig_promotion_begin(ig_promotion *promotion, const ig_bytecode *interpreted)
     const ig_kernel *kernel = interpreted->kernel;
     unsigned family = 0;
     for (int number = 0; number < kernel->instruction_count; number++) {
-        const ig_instruction *is = &kernel->instructions[number];
-        family = (family * 31 + is->op) * 31 + is->dtype;
+        const ig_instruction *instruction = &kernel->instructions[number];
+        family = (family * 31 + instruction->op) * 31 + instruction->dtype;
     }
     *promotion = (ig_promotion){
         .interpreted = interpreted,

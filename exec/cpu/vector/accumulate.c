@@ -58,10 +58,10 @@ static const u8 zeros_then_ones[2 * TAIL_BYTES] = {[TAIL_BYTES] = IG_EACH_LANE(3
                 to[r] = ig_##combine##_##total(to[r], (total)from[r * width + c]);                 \
     }                                                                                              \
     static void name##_along(void *totals, int64_t stride, const void *tile,                       \
-                             const ig_block *shape) {                                              \
-        ig_block block = *shape;                                                                   \
+                             const ig_tile_block *shape) {                                         \
+        ig_tile_block block = *shape;                                                              \
         if (stride == 0 && block.pitch == block.width)                                             \
-            block = (ig_block){1, block.rows * block.width, 0, 0};                                 \
+            block = (ig_tile_block){1, block.rows * block.width, 0, 0};                            \
         if (stride == 1 && block.pitch == block.width && block.width % 2 == 0 &&                   \
             block.width <= SHORT) {                                                                \
             for (int64_t r = 0, count = BATCH / block.width & -(IG_LANE_GROUP / 2);                \
@@ -79,12 +79,12 @@ static const u8 zeros_then_ones[2 * TAIL_BYTES] = {[TAIL_BYTES] = IG_EACH_LANE(3
 
 #define FOLD_ACROSS(name, combine, type, total, identity)                                          \
     static void name##_across(void *totals, int64_t stride, const void *tile,                      \
-                              const ig_block *shape) {                                             \
-        ig_block block = *shape;                                                                   \
+                              const ig_tile_block *shape) {                                        \
+        ig_tile_block block = *shape;                                                              \
         const type *row = tile;                                                                    \
         total *to = totals;                                                                        \
         if (stride == block.width && block.pitch == block.width)                                   \
-            block = (ig_block){1, block.rows * block.width, 0, 0};                                 \
+            block = (ig_tile_block){1, block.rows * block.width, 0, 0};                            \
         if (stride == 0 && block.pitch > 0 && block.pitch < NARROW &&                              \
             block.rows > 2 * (int64_t)STACK) {                                                     \
             total stacked[NARROW * STACK];                                                         \
@@ -133,7 +133,7 @@ static const u8 zeros_then_ones[2 * TAIL_BYTES] = {[TAIL_BYTES] = IG_EACH_LANE(3
         return total;                                                                              \
     }                                                                                              \
     static void name##_along(void *totals, int64_t stride, const void *tile,                       \
-                             const ig_block *block) {                                              \
+                             const ig_tile_block *block) {                                         \
         for (int64_t r = 0; r < block->rows; r++) {                                                \
             type *to = (type *)totals + r * stride;                                                \
             *to = ig_##combine##_##type(                                                           \
@@ -150,19 +150,19 @@ static const u8 zeros_then_ones[2 * TAIL_BYTES] = {[TAIL_BYTES] = IG_EACH_LANE(3
         *total = sum;                                                                              \
     }                                                                                              \
     static void sum_##type##_along(void *totals, void *errors, int64_t stride, const void *tile,   \
-                                   const ig_block *shape) {                                        \
-        ig_block block = *shape;                                                                   \
+                                   const ig_tile_block *shape) {                                   \
+        ig_tile_block block = *shape;                                                              \
         if (stride == 0 && block.pitch == block.width)                                             \
-            block = (ig_block){1, block.rows * block.width, 0, 0};                                 \
+            block = (ig_tile_block){1, block.rows * block.width, 0, 0};                            \
         for (int64_t r = 0; r < block.rows; r++)                                                   \
             compensate_##type(                                                                     \
                 (type *)totals + r * stride, (type *)errors + r * stride,                          \
                 add_##type##_row((const type *)tile + r * block.pitch, block.width));              \
     }                                                                                              \
     static void sum_##type##_across(void *totals, void *errors, int64_t stride, const void *tile,  \
-                                    const ig_block *shape) {                                       \
+                                    const ig_tile_block *shape) {                                  \
         enum { WIDEST_FOLDED = 512 };                                                              \
-        ig_block block = *shape;                                                                   \
+        ig_tile_block block = *shape;                                                              \
         type folded[WIDEST_FOLDED], *total = totals, *error = errors;                              \
         const type *row = tile;                                                                    \
         if (stride == 0 && block.rows > 1 && block.width <= WIDEST_FOLDED) {                       \
@@ -221,8 +221,8 @@ static const u8 zeros_then_ones[2 * TAIL_BYTES] = {[TAIL_BYTES] = IG_EACH_LANE(3
 
 #define SCAN(name, combine, type)                                                                  \
     static void name##_scan_along(void *out, void *totals, int64_t stride, const void *tile,       \
-                                  const ig_block *shape) {                                         \
-        ig_block block = *shape;                                                                   \
+                                  const ig_tile_block *shape) {                                    \
+        ig_tile_block block = *shape;                                                              \
         for (int64_t r = 0; r < block.rows; r++) {                                                 \
             type *total = (type *)totals + r * stride;                                             \
             *total = name##_scan_row((type *)out + r * block.pitch,                                \
@@ -230,8 +230,8 @@ static const u8 zeros_then_ones[2 * TAIL_BYTES] = {[TAIL_BYTES] = IG_EACH_LANE(3
         }                                                                                          \
     }                                                                                              \
     static void name##_scan_across(void *out, void *totals, int64_t stride, const void *tile,      \
-                                   const ig_block *shape) {                                        \
-        ig_block block = *shape;                                                                   \
+                                   const ig_tile_block *shape) {                                   \
+        ig_tile_block block = *shape;                                                              \
         const type *row = tile;                                                                    \
         type *to = out, *total = totals;                                                           \
         if (stride == 0 &&                                                                         \
@@ -275,8 +275,9 @@ static const u8 zeros_then_ones[2 * TAIL_BYTES] = {[TAIL_BYTES] = IG_EACH_LANE(3
         return c;                                                                                  \
     }                                                                                              \
     static void name##_find_along(void *best, int64_t *places, int64_t stride, const void *tile,   \
-                                  const ig_block *shape, int64_t first, uint64_t unbeatable) {     \
-        ig_block block = *shape;                                                                   \
+                                  const ig_tile_block *shape, int64_t first,                       \
+                                  uint64_t unbeatable) {                                           \
+        ig_tile_block block = *shape;                                                              \
         for (int64_t r = 0; r < block.rows; r++) {                                                 \
             const type *row = (const type *)tile + r * block.pitch;                                \
             type *known = (type *)best + r * stride, found = *known;                               \
@@ -295,8 +296,9 @@ static const u8 zeros_then_ones[2 * TAIL_BYTES] = {[TAIL_BYTES] = IG_EACH_LANE(3
         }                                                                                          \
     }                                                                                              \
     static void name##_find_across(void *best, int64_t *places, int64_t stride, const void *tile,  \
-                                   const ig_block *shape, int64_t first, uint64_t unbeatable) {    \
-        ig_block block = *shape;                                                                   \
+                                   const ig_tile_block *shape, int64_t first,                      \
+                                   uint64_t unbeatable) {                                          \
+        ig_tile_block block = *shape;                                                              \
         const type *row = tile;                                                                    \
         type *known = best;                                                                        \
         (void)unbeatable;                                                                          \

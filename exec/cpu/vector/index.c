@@ -17,9 +17,9 @@
             to[c] = element;                                                                       \
         }                                                                                          \
     }                                                                                              \
-    static void gather_##bits##_##index_bits(void *tile, const void *indices,                      \
-                                             const ig_indexed *indexed, const ig_block *shape) {   \
-        ig_block block = *shape;                                                                   \
+    static void gather_##bits##_##index_bits(                                                      \
+        void *tile, const void *indices, const ig_indexed *indexed, const ig_tile_block *shape) {  \
+        ig_tile_block block = *shape;                                                              \
         ig_indexed table = *indexed;                                                               \
         for (int64_t r = 0; r < block.rows; r++) {                                                 \
             u##bits *to = (u##bits *)tile + r * block.pitch;                                       \
@@ -72,7 +72,7 @@ enum { PIECE = 16, MOST_PIECES = 16 };
         }                                                                                          \
     }                                                                                              \
     static void lookup_##bits(void *tile, const void *indices, const ig_indexed *table,            \
-                              const ig_block *block) {                                             \
+                              const ig_tile_block *block) {                                        \
         _Alignas(64) u8 pieces[PIECE * MOST_PIECES];                                               \
         int64_t bytes = table->limit << size, count = (bytes + PIECE - 1) / PIECE;                 \
         if (bits == 8 && bytes > 256) bytes = 256, count = 256 / PIECE;                            \
@@ -123,7 +123,7 @@ IG_WIDTHS(STORE)
     }                                                                                              \
     IG_INLINE void combine##_rows_##type##_##index_bits(const type *from, bool is_scalar,          \
                                                         const u##index_bits *at, ig_indexed table, \
-                                                        ig_block block) {                          \
+                                                        ig_tile_block block) {                     \
         type *to = table.memory.start;                                                             \
         for (; block.rows > 0; block.rows--, to += table.memory.row, at += block.pitch) {          \
             int64_t replica =                                                                      \
@@ -137,13 +137,13 @@ IG_WIDTHS(STORE)
             if (!is_scalar) from += block.pitch;                                                   \
         }                                                                                          \
     }                                                                                              \
-    static void combine##_##type##_##index_bits(void *tile, const void *indices,                   \
-                                                const ig_indexed *table, const ig_block *block) {  \
+    static void combine##_##type##_##index_bits(                                                   \
+        void *tile, const void *indices, const ig_indexed *table, const ig_tile_block *block) {    \
         combine##_rows_##type##_##index_bits(tile, false, indices, *table, *block);                \
     }
 #define SCATTER_SCALAR(index_bits, index_size, combine, type)                                      \
     static void combine##_scalar_##type##_##index_bits(                                            \
-        void *tile, const void *indices, const ig_indexed *table, const ig_block *block) {         \
+        void *tile, const void *indices, const ig_indexed *table, const ig_tile_block *block) {    \
         combine##_rows_##type##_##index_bits(tile, true, indices, *table, *block);                 \
     }
 

@@ -190,8 +190,8 @@ IG_INLINE void copy_tile(const ig_strided *to, const ig_strided *from, int64_t r
                     width << size);                                                                \
     }                                                                                              \
     static void iota_##bits(void *tile, int64_t first, int64_t row, int64_t column,                \
-                            const ig_block *shape) {                                               \
-        ig_block block = *shape;                                                                   \
+                            const ig_tile_block *shape) {                                          \
+        ig_tile_block block = *shape;                                                              \
         u##bits *to = tile, step = (u##bits)column;                                                \
         for (int64_t r = 0; r < block.rows; r++, to += block.pitch) {                              \
             u##bits next = (u##bits)(first + r * row);                                             \
