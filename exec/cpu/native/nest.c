@@ -217,7 +217,9 @@ static bool chases_indices(ig_arena *arena, const ig_kernel *kernel) {
 /* Where tiles stream their results, a nest finds out whether the cache would have held them. */
 static bool choose_nest(const ig_bytecode *tiled, ig_nest *nest) {
     const ig_kernel *kernel = tiled->kernel;
-    if (kernel->kind == IG_KERNEL_MAP && is_direct(tiled) && !tiled->streams) return false;
+    bool only_moves = !tiled->natives && tiled->geometry.tilings[true].width >= IG_LANE_GROUP;
+    if (kernel->kind == IG_KERNEL_MAP && (only_moves || (is_direct(tiled) && !tiled->streams)))
+        return false;
     if (choose_loops_along_rows(tiled, nest)) return keeps_boxes(kernel, nest, &tiled->geometry);
     *nest = (ig_nest){.overwrites = overwrites(tiled->plan, kernel)};
     if (!choose_loops(kernel, nest)) return false;
