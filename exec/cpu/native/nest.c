@@ -65,7 +65,7 @@ static bool takes_rows_alone(const ig_kernel *kernel, int lane_axis) {
 /* The compiler sees that interleaved loads fill whole vectors only if they are in one loop body. */
 static unsigned choose_unrolled(const ig_kernel *kernel, unsigned kept, int lane_axis) {
     unsigned axes = kept & ~((2U << lane_axis) - 1);
-    for (int axis = kernel->rank - 1; axis >= 0; axis--)
+    for (int axis = IG_MAX_AXES - 1; axis >= 0; axis--)
         if (axis != lane_axis && is_interleaved(kernel, axis, lane_axis) &&
             ig_kernel_points(kernel, axes | 1U << axis) <= MOST_UNROLLED)
             axes |= 1U << axis;
