@@ -136,7 +136,10 @@ static void index_rows(const ig_thread_frame *frame, const ig_tile_code *code,
         char *row =
             start + (r * table.memory.row + index_at(indices, dtype, r) * table.step) * width;
         char *own = tile + r * pitch * width;
-        if (gathers || !code->fold)
+        if (table.memory.column != 1)
+            code->move(&(ig_strided){own, 0, 1}, &(ig_strided){row, 0, table.memory.column}, 1,
+                       block->width);
+        else if (gathers || !code->fold)
             memcpy(gathers ? own : row, gathers ? row : own, (size_t)(block->width * width));
         else
             code->fold(row, 0, own, &one_row);

@@ -4,8 +4,9 @@
 #include "exec/cpu/assembler.h"
 
 enum {
-    MOST_REMEMBERED = 16,      /* more owned registers would crowd L1 */
-    SHORTEST_INDEXED_ROW = 8,  /* shorter rows are indexed an element at a time */
+    MOST_REMEMBERED = 16,       /* more owned registers would crowd L1 */
+    SHORTEST_INDEXED_ROW = 8,   /* shorter rows are indexed an element at a time */
+    SHORTEST_SHUFFLED_ROW = 64, /* and so are these, unless they are dense */
     SMALLEST_STREAM = 4 << 20, /* bytes in a result; a smaller one may yet be read from the cache */
     SHORTEST_STREAM = 512,     /* bytes in a row */
     SHORTEST_GLANCED_ROW = 1024, /* a glance that fails then adds little */
@@ -228,13 +229,15 @@ static int select_elementwise(ig_assembler *assembler, const ig_instruction *ins
     return give_result(assembler, code, instruction->dtype);
 }
 
-/* Whether each row of the tile is a dense run of the table, so that it needs just one index. */
+/* Whether each row of the tile is a run of the table, so that it needs just one index. */
 static bool indexes_rows(const ig_assembler *assembler, const ig_instruction *instruction) {
     const ig_tiling *tiling = assembler->tiling;
     const ig_access *access = &assembler->bytecode->kernel->accesses[instruction->access];
-    return is_per_row(assembler, instruction_at(assembler, instruction->operands[0])) &&
-           stride_on(access->map.strides, tiling->inner) == 1 &&
-           (instruction->op == IG_OP_GATHER || tiling->width >= SHORTEST_INDEXED_ROW);
+    int64_t column = stride_on(access->map.strides, tiling->inner);
+    if (!is_per_row(assembler, instruction_at(assembler, instruction->operands[0]))) return false;
+    if (instruction->op == IG_OP_SCATTER)
+        return column == 1 && tiling->width >= SHORTEST_INDEXED_ROW;
+    return column == 1 || (column && tiling->width >= SHORTEST_SHUFFLED_ROW);
 }
 
 static int select_gather(ig_assembler *assembler, const ig_instruction *instruction) {
@@ -257,8 +260,11 @@ static int select_gather(ig_assembler *assembler, const ig_instruction *instruct
                                   instruction, per_row, index, IG_NONE, IG_NONE);
     place_in_memory(assembler, code);
     code->is_exact = !looks_up;
-    code->index = looks_up ? loops->indexers->lookup[size]
-                           : loops->indexers->gather[size][IG_SIZE_CLASS(index_dtype)];
+    if (rows)
+        code->move = loops->movers->copy[size];
+    else
+        code->index = looks_up ? loops->indexers->lookup[size]
+                               : loops->indexers->gather[size][IG_SIZE_CLASS(index_dtype)];
     return give_result(assembler, code, instruction->dtype);
 }
 
