@@ -71,23 +71,23 @@ static bool take_apart(const ig_group *group, int index, weighted_sum *sum) {
     term terms[MOST_TERMS] = {{index, 1}};
     for (int next = 0, count = 1; next < count; next++) {
         term part = terms[next];
-        const ig_instruction *is = &kernel->instructions[part.index];
-        if (count + 2 > MOST_TERMS || is->op == IG_OP_REDUCE ||
+        const ig_instruction *instruction = &kernel->instructions[part.index];
+        if (count + 2 > MOST_TERMS || instruction->op == IG_OP_REDUCE ||
             !is_in_stage(group->stage, part.index))
             return false;
-        if (!is_linear(kernel, is)) {
+        if (!is_linear(kernel, instruction)) {
             if (add_tap(group, sum, part)) continue;
             if (sum->other_count == MOST_OTHERS) return false;
             sum->others[sum->other_count++] = part;
-        } else if (is->op == IG_OP_ADD || is->op == IG_OP_SUB) {
-            terms[count++] = (term){is->operands[0], part.weight};
+        } else if (instruction->op == IG_OP_ADD || instruction->op == IG_OP_SUB) {
+            terms[count++] = (term){instruction->operands[0], part.weight};
             terms[count++] =
-                (term){is->operands[1], is->op == IG_OP_SUB ? -part.weight : part.weight};
+                (term){instruction->operands[1], instruction->op == IG_OP_SUB ? -part.weight : part.weight};
         } else {
-            uint64_t factor = kernel->instructions[is->operands[1]].immediate;
-            if (is->op == IG_OP_LEFT_SHIFT)
-                factor = UINT64_C(1) << factor % (8U * (unsigned)ig_width(is->dtype));
-            terms[count++] = (term){is->operands[0], (int32_t)((uint64_t)part.weight * factor)};
+            uint64_t factor = kernel->instructions[instruction->operands[1]].immediate;
+            if (instruction->op == IG_OP_LEFT_SHIFT)
+                factor = UINT64_C(1) << factor % (8U * (unsigned)ig_width(instruction->dtype));
+            terms[count++] = (term){instruction->operands[0], (int32_t)((uint64_t)part.weight * factor)};
         }
     }
     return true;

@@ -35,25 +35,25 @@ void ig_find_words(const ig_group *group, ig_word_source *sources) {
 
 static void write_word(const ig_group *group, int index) {
     const ig_instruction *instructions = group->layout->kernel->instructions;
-    const ig_instruction *is = &instructions[index];
+    const ig_instruction *instruction = &instructions[index];
     ig_builder *builder = group->layout->builder;
-    const int *operands = is->operands;
+    const int *operands = instruction->operands;
     ig_byte_place place;
     if (ig_find_byte(group, index, &place))
         ig_line(builder, "const u32 x%d = ig_bytes_at(w%d, %d + 4 * i);", index, place.window,
                 place.first);
-    else if (is->op == IG_OP_CONSTANT)
+    else if (instruction->op == IG_OP_CONSTANT)
         ig_line(builder, "const u32 x%d = (u8)%s * IG_ONES;", index,
-                ig_template_number(&builder->source, (int64_t)is->immediate).text);
-    else if (is->op == IG_OP_CAST)
+                ig_template_number(&builder->source, (int64_t)instruction->immediate).text);
+    else if (instruction->op == IG_OP_CAST)
         ig_line(builder, "const u32 x%d = x%d;", index, operands[0]);
-    else if (is->op == IG_OP_WHERE)
+    else if (instruction->op == IG_OP_WHERE)
         ig_line(builder, "const u32 x%d = ig_where_x4(x%d, x%d, x%d);", index, operands[0],
                 operands[1], operands[2]);
-    else if (ig_ops[is->op].arity == 1)
-        ig_line(builder, "const u32 x%d = ig_%s_x4(x%d);", index, ig_ops[is->op].name, operands[0]);
+    else if (ig_ops[instruction->op].arity == 1)
+        ig_line(builder, "const u32 x%d = ig_%s_x4(x%d);", index, ig_ops[instruction->op].name, operands[0]);
     else
-        ig_line(builder, "const u32 x%d = ig_%s_x4(x%d, x%d, %d);", index, ig_ops[is->op].name,
+        ig_line(builder, "const u32 x%d = ig_%s_x4(x%d, x%d, %d);", index, ig_ops[instruction->op].name,
                 operands[0], operands[1], ig_is_signed(instructions[operands[0]].dtype));
 }
 
