@@ -4,19 +4,19 @@
 
 static int64_t position_of(const ig_thread_frame *frame, const ig_place *place) {
     int64_t position = place->offset;
-    for (int axis = frame->bytecode->kernel->rank - 1; axis >= 0; axis--)
+    for (int axis = frame->rank - 1; axis >= 0; axis--)
         position += frame->at[axis] * place->strides[axis];
     return position;
 }
 
 static int64_t position_in_box(const ig_thread_frame *frame, const ig_place *place) {
     int64_t position = 0;
-    for (int axis = frame->bytecode->kernel->rank - 1; axis >= 0; axis--)
+    for (int axis = frame->rank - 1; axis >= 0; axis--)
         position += (frame->at[axis] - frame->start[axis]) * place->strides[axis];
     return position;
 }
 
-static char *address_of(const ig_thread_frame *frame, const ig_place *place) {
+static inline char *address_of(const ig_thread_frame *frame, const ig_place *place) {
     if (place->slot == IG_SLOT_ROWS)
         return frame->rows + place->offset + position_in_box(frame, place) * place->width;
     return (char *)frame->buffers[place->buffer] + position_of(frame, place) * place->width;
@@ -253,7 +253,7 @@ static int64_t whole_groups(int64_t lanes) { return (lanes + IG_LANE_GROUP - 1) 
 
 /* Moves to the box's next tile in memory order, on the axes in `axes`. */
 static bool advance(ig_thread_frame *frame, const ig_tiling *tiling, unsigned axes) {
-    for (int axis = frame->bytecode->kernel->rank - 1; axis >= 0; axis--) {
+    for (int axis = frame->rank - 1; axis >= 0; axis--) {
         if (!(axes >> axis & 1)) continue;
         frame->at[axis] += axis == tiling->inner   ? tiling->width
                            : axis == tiling->outer ? tiling->rows

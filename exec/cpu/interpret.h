@@ -13,6 +13,7 @@ typedef struct ig_memo {
 /* A thread's state for one run of a kernel. */
 typedef struct ig_thread_frame {
     const ig_bytecode *bytecode; /* NULL until the thread's first task */
+    int rank;                    /* the kernel's, at hand for each address */
     void *const *buffers;
     uint8_t *faults;
     void **operands;

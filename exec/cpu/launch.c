@@ -89,6 +89,7 @@ static ig_thread_frame *enter_frame(const launch *run, int thread) {
     ig_thread_frame *frame = frame_at(run, thread);
     if (frame->bytecode) return frame;
     frame->bytecode = bytecode;
+    frame->rank = bytecode->kernel->rank;
     frame->buffers = run->buffers;
     frame->faults = run->faults;
     frame->operands = (void **)(frame + 1);

@@ -22,6 +22,20 @@ static const u8 zeros_then_ones[2 * TAIL_BYTES] = {[TAIL_BYTES] = IG_EACH_LANE(3
 
 /* The analyser loses track of which part of a local array a loop has filled. */
 // NOLINTBEGIN(clang-analyzer-core.CallAndMessage)
+/* One round over `count` rows, which leaves `width` a half or a quarter of what it was. */
+#define JOINED_PAIR(from, at, combine, partial)                                                    \
+    ig_##combine##_##partial((partial)(from)[at], (partial)(from)[(at) + 1])
+#define JOIN_NEIGHBOURS(to, from, combine, partial, count, width)                                  \
+    do {                                                                                           \
+        int64_t pairs = pairs_in((count) * (width)), by_four = (width) % 4 == 0;                   \
+        IG_VECTORISE for (int64_t i = 0; i < pairs * !by_four; i++)(to)[i] =                       \
+            JOINED_PAIR(from, 2 * i, combine, partial);                                            \
+        IG_VECTORISE for (int64_t i = 0; i < pairs / 2 * by_four; i++)(to)[i] =                    \
+            ig_##combine##_##partial(JOINED_PAIR(from, 4 * i, combine, partial),                   \
+                                     JOINED_PAIR(from, 4 * i + 2, combine, partial));              \
+        (width) /= by_four ? 4 : 2;                                                                \
+    } while (0)
+
 /* A row's total is gathered in `partial`, which no tile overflows unless `total` does. */
 #define FOLD_ALONG(name, combine, type, partial, total, identity)                                  \
     /* A long tail is taken as a group that overlaps the one before, less the lanes seen twice. */ \
@@ -40,16 +54,16 @@ static const u8 zeros_then_ones[2 * TAIL_BYTES] = {[TAIL_BYTES] = IG_EACH_LANE(3
         }                                                                                          \
         return sum;                                                                                \
     }                                                                                              \
+    /* A round waits for the stores of the one before, so it joins four where it can. */           \
     static void name##_halving(total *to, const type *rows, int64_t count, int64_t width) {        \
-        partial larger[BATCH / 2], smaller[BATCH / 4], *from = larger, *spare = smaller;           \
-        for (int64_t i = 0; i < pairs_in(count * width); i++)                                      \
-            from[i] = ig_##combine##_##partial((partial)rows[2 * i], (partial)rows[2 * i + 1]);    \
-        for (width /= 2; width % 2 == 0; width /= 2) {                                             \
-            IG_VECTORISE for (int64_t i = 0; i < pairs_in(count * width); i++) spare[i] =          \
-                ig_##combine##_##partial(from[2 * i], from[2 * i + 1]);                            \
-            partial *halved = spare;                                                               \
+        _Alignas(IG_VECTOR_BYTES) partial larger[BATCH / 2], smaller[BATCH / 4];                   \
+        partial *from = larger, *spare = smaller;                                                  \
+        JOIN_NEIGHBOURS(from, rows, combine, partial, count, width);                               \
+        while (width % 2 == 0) {                                                                   \
+            JOIN_NEIGHBOURS(spare, from, combine, partial, count, width);                          \
+            partial *joined = spare;                                                               \
             spare = from;                                                                          \
-            from = halved;                                                                         \
+            from = joined;                                                                         \
         }                                                                                          \
         for (int64_t r = 0; r < count && width == 1; r++)                                          \
             to[r] = ig_##combine##_##total(to[r], (total)from[r]);                                 \
