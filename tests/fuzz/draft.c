@@ -29,6 +29,10 @@ int64_t element_count(ig_dims shape) {
     return count;
 }
 
+static bool fits_budget(const draft *self, ig_dims shape) {
+    return element_count(shape) <= 4 * self->budget;
+}
+
 static void mark_used(draft *self, const char *op) {
     token_list tokens = split_line(op);
     for (size_t i = 0; i < tokens.count; i++)
@@ -72,7 +76,7 @@ int record_op(draft *self, int results, const char *op) {
         char name[16];
         snprintf(name, sizeof name, "t%d", i);
         self->tensors[i] = script_find(&self->recorder, name);
-        kept = element_count(shape_of(self, i)) <= 4 * self->budget && !is_inexact(self, op, i);
+        kept = fits_budget(self, shape_of(self, i)) && !is_inexact(self, op, i);
     }
     if (!kept) {
         free(line.chars);
@@ -200,6 +204,7 @@ static int cast_to(draft *self, int tensor, ig_dtype dtype) {
 }
 
 static int noise(draft *self, ig_dtype dtype, ig_dims shape, int64_t modulus) {
+    if (!fits_budget(self, shape)) return NONE; /* before its data are made */
     return emit(self, "noise %s %s %" PRId64 " %" PRId64, ig_dtype_name(dtype),
                 format_list(shape).text, below(self, 1000), modulus);
 }
@@ -273,7 +278,7 @@ static int wrapped_tensor(draft *self, ig_dtype dtype, ig_dims shape) {
 
 int new_tensor(draft *self, ig_dtype dtype, ig_dims shape) {
     int tensor = NONE;
-    if (element_count(shape) > 4 * self->budget) return NONE; /* before its data are made */
+    if (!fits_budget(self, shape)) return NONE;
     if (chance(self, 20))
         tensor = wrapped_tensor(self, dtype, shape);
     else if (shape.rank > 1 && chance(self, 15))
