@@ -6,8 +6,8 @@
  * fuse with anything. Longer ones do if those views are dense, and repeat little code. */
 enum { SHORT_ROW = 4, LONGEST_UNROLLED_ROW = 16, DENSE_RUN = 64, MOST_UNROLLED_COST = 128 };
 
-/* A search of a costly value with such rows is a minimum of keys, which halves many rows at once.
- */
+/* A search of a costly value with such rows is a minimum of keys, which halves many rows at
+ * once. */
 enum { LONGEST_KEYED_ROW = 64, KEYED_COST = 8 };
 
 ig_value *ig_element_of_rows(ig_planner *planner, ig_value *x, ig_rows along, int64_t index) {

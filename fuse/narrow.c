@@ -54,8 +54,8 @@ static bool is_width_blind(const ig_builder *builder, const ig_instruction *inst
            (instruction->op == IG_OP_RIGHT_SHIFT && shifts_by_constant(builder, instruction));
 }
 
-/* Whether the value is computed in a lane that its operands share, and not in a dtype of its own.
- */
+/* Whether the value is computed in a lane that its operands share, and not in a dtype of its
+ * own. */
 static bool gives_lane(const ig_instruction *instruction) {
     return !ig_op_has(instruction->op, IG_GIVES_BOOL) && instruction->op != IG_OP_ARG_REDUCE;
 }

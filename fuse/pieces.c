@@ -78,8 +78,8 @@ static void make_cuts(ig_planner *planner, cut *cuts, int count) {
     }
 }
 
-/* The part that the use reads, and where. NULL if it reads several, or that part's digits object.
- */
+/* The part that the use reads, and where. NULL if it reads several, or that part's digits
+ * object. */
 static ig_value *part_read(const ig_use *use, ig_map *map) {
     const ig_recipe *cat = &use->value->recipe;
     cut cuts[MOST_CUTS];

@@ -33,8 +33,8 @@ ig_repeat ig_find_repeat(const ig_recipe *recipe) {
     return common;
 }
 
-/* Drops the repeat within the coordinate that has this unit and size, and returns it in that unit.
- */
+/* Drops the repeat within the coordinate that has this unit and size, and returns it in that
+ * unit. */
 static ig_repeat drop(ig_planner *planner, ig_value **x, int64_t unit, int64_t *size,
                       int64_t least_saved) {
     int64_t count = (*x)->recipe.count;

@@ -16,8 +16,8 @@ ig_repeat ig_find_repeat(const ig_recipe *recipe);
 /* Whether each row is one element over and over. */
 bool ig_has_level_rows(const ig_value *x, ig_rows rows);
 
-/* Leaves out the copies within each row of `*x`, and returns how many of each element there were.
- */
+/* Leaves out the copies within each row of `*x`, and returns how many of each element there
+ * were. */
 int64_t ig_drop_repeated_elements(ig_planner *planner, ig_value **x, ig_rows *rows);
 
 /* Of the `outer` and `inner` coordinates. */

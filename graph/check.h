@@ -63,8 +63,8 @@ bool ig_check_alike(const char *name, const ig_tensor *x, const ig_tensor *y);
 /* That the mask is bool, and on x's device. */
 bool ig_check_mask(const char *name, const ig_tensor *x, const ig_tensor *mask);
 
-/* Widens `shape` to what it and `sizes` broadcast to. Returns false, with no error, if they clash.
- */
+/* Widens `shape` to what it and `sizes` broadcast to. Returns false, with no error, if they
+ * clash. */
 bool ig_broadcast(ig_dims *shape, int rank, const int64_t *sizes);
 /* Widens `shape`, which is that of the other operands, to take in x. */
 bool ig_check_broadcast(const char *name, ig_dims *shape, const ig_tensor *x);

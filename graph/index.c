@@ -161,8 +161,8 @@ ig_tensor *ig_bincount(ig_tensor *x, int64_t bins) {
 }
 
 /* The places of an `_nd` op are a matrix: a row for each tuple of coordinates, and a column for
- * each element of the slice that a tuple names. `shape` is the same places as the caller sees them.
- */
+ * each element of the slice that a tuple names. `shape` is the same places as the caller sees
+ * them. */
 static bool tuple_places(const char *name, const ig_tensor *x, const ig_tensor *indices, places *at,
                          ig_dims *shape) {
     if (!check_indices(name, x, indices)) return false;

@@ -99,8 +99,8 @@ static ig_tensor *over_dims(const reduction *how, ig_tensor *x, ig_dims *dims) {
     return reduce(how, x, (unsigned)axes, &shape);
 }
 
-/* The three forms of a reduction. `maker` turns a name and the last arguments into a `reduction`.
- */
+/* The three forms of a reduction. `maker` turns a name and the last arguments into a
+ * `reduction`. */
 #define DEFINE_REDUCTION(name, maker, dtype_parameter, ...)                                        \
     ig_tensor *ig_##name(ig_tensor *x dtype_parameter()) {                                         \
         return over_all(maker(#name, __VA_ARGS__), x);                                             \

@@ -26,8 +26,8 @@ ig_tensor *ig_apply_rule(const ig_backward *step);
 /* The same, for VIEW, ASSIGN, GATHER and SCATTER. */
 ig_tensor *ig_apply_index_rule(const ig_backward *step);
 
-/* The step's total plus `part`, which is summed over the dimensions that the input broadcasts in.
- */
+/* The step's total plus `part`, which is summed over the dimensions that the input broadcasts
+ * in. */
 ig_tensor *ig_accumulate(const ig_backward *step, ig_tensor *part);
 /* x where the mask is true, else 0. */
 ig_tensor *ig_only_where(ig_tensor *mask, ig_tensor *x);

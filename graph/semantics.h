@@ -79,8 +79,8 @@ IG_DEFINE_BIT_CASTS(f64, u64)
 #endif
 
 /* Philox4x32-10 (Salmon and others, 2011). Each u64 is two of its words, the first in the low half.
- * `low` and `high` are the counter; the result is the block's high half if `upper`, else its low.
- */
+ * `low` and `high` are the counter; the result is the block's high half if `upper`, else its
+ * low. */
 IG_FUNCTION u64 ig_philox_block(u64 low, u64 high, u64 key, int upper) {
     const u64 mask = 0xFFFFFFFFU;
     u64 word0 = low & mask, word1 = low >> 32, word2 = high & mask, word3 = high >> 32;

@@ -9,7 +9,7 @@ enum {
     THREAD_CYCLES = IG_SCALED(12000),  /* the least work that is worth a thread */
     BAND_BYTES = IG_SCALED(256 << 10), /* of the largest buffer; two or three fit in L2 */
     STEPS_PER_THREAD = 4,              /* fewer would leave some idle */
-    MOST_STAGES = 16,
+    MOST_PHASES = 16,
     MOST_BANDS = 1 << 16, /* each is surveyed, even in a plan too large to be given memory */
     MOST_REACHES = 4 * IG_LONGEST_CHAIN,
     DENSE_STRIDE = 16, /* an axis this dense and this long is cut at whole lane groups */
@@ -23,7 +23,7 @@ typedef struct search {
     const ig_plan *plan;
     int threads;
     ig_span *lives;   /* by buffer: the steps that use it */
-    int64_t *written; /* by buffer: the elements that the stage being measured stores */
+    int64_t *written; /* by buffer: the elements that the phase being measured stores */
     const ig_step *steps;
     ig_chain chain; /* the candidate, which starts at `steps` */
     double cycles;  /* of its kernels */
@@ -37,11 +37,11 @@ static const ig_access *stored_by(const ig_kernel *kernel, int number) {
     return instruction->op == IG_OP_STORE ? &kernel->accesses[instruction->access] : NULL;
 }
 
-/* A stage is the kernels that write each element of some buffers once, and are the first to use
- * them. Counting the elements shows that, since only an assignment's two
- * writes can meet, and they then make too many or, if its copy was dropped, too few. Returns the
- * step after the one that starts at `first`, or `first` if there is none. */
-static int end_of_stage(const search *self, int first) {
+/* A phase is the kernels that write each element of some buffers once, and are the first to use
+ * them. Counting the elements shows that: only an assignment's two writes can meet, and they make
+ * too many or, if its copy was dropped, too few. Returns the step after the phase that starts at
+ * `first`, or `first` if there is none. */
+static int end_of_phase(const search *self, int first) {
     const ig_plan *plan = self->plan;
     int unfinished = 0;
     for (int step = first; step < plan->step_count && step - first < IG_LONGEST_CHAIN; step++) {
@@ -263,12 +263,12 @@ static verdict try_chain(search *self, int first_last, int length) {
     return survey_bands(self) ? GOOD : HOPELESS;
 }
 
-/* Adds stage after stage, and leaves the longest good chain as the candidate, if there is one. */
+/* Adds phase after phase, and leaves the longest good chain as the candidate, if there is one. */
 static bool grow_chain(search *self, int first) {
     int best_last = 0, best_length = 0;
     self->steps = &self->plan->steps[first];
-    for (int stages = 0, last = 0; stages < MOST_STAGES; stages++) {
-        int length = end_of_stage(self, first + last) - first;
+    for (int phases = 0, last = 0; phases < MOST_PHASES; phases++) {
+        int length = end_of_phase(self, first + last) - first;
         if (length == last || length > IG_LONGEST_CHAIN) break;
         verdict found = try_chain(self, last, length);
         if (found == HOPELESS) break;

@@ -385,8 +385,8 @@ static int64_t footprint(const ig_plan *plan, const ig_kernel *kernel) {
     return bytes;
 }
 
-/* Such a kernel needs no register, and where it skips most of each row, dispatch is all its time.
- */
+/* Such a kernel needs no register, and where it skips most of each row, dispatch is all its
+ * time. */
 static bool reduces_bytes_in_place(const ig_kernel *kernel) {
     int last = kernel->rank - 1;
     int64_t width = kernel->sizes[last];

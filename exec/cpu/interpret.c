@@ -113,8 +113,8 @@ static int64_t index_at(const void *indices, ig_dtype dtype, int64_t row) {
     }
 }
 
-/* Gathers or scatters whole rows. Their places are far apart, so each is asked for a little early.
- */
+/* Gathers or scatters whole rows. Their places are far apart, so each is asked for a little
+ * early. */
 static void index_rows(const ig_thread_frame *frame, const ig_tile_code *code,
                        const ig_tile_block *block) {
     enum { AHEAD = 8 };

@@ -120,8 +120,8 @@ static int hire(ig_pool *pool, int wanted) {
 }
 
 /* In a virtual machine the scheduler often wakes a worker on the caller's core and leaves it there
- * for milliseconds, though another is idle. So workers may use all of the caller's cores but that.
- */
+ * for milliseconds, though another is idle. So workers may use all of the caller's cores but
+ * that. */
 static void avoid_callers_core(ig_pool *pool) {
     int core = sched_getcpu();
     if (core == pool->avoided_core || core < 0) return;

@@ -68,8 +68,8 @@ static cursor strided(const ig_entry *space, int64_t offset, const int64_t *stri
     return walk;
 }
 
-/* Walks `operand` as it broadcasts to `space`, leaving out the last `ignored` dimensions of both.
- */
+/* Walks `operand` as it broadcasts to `space`, leaving out the last `ignored` dimensions of
+ * both. */
 static cursor broadcast(const ig_entry *space, const ig_entry *operand, int ignored) {
     cursor walk = {.rank = space->rank - ignored, .shape = space->shape};
     int64_t stride = 1;

@@ -31,8 +31,8 @@ IG_API ig_tensor *ig_to_device(ig_tensor *tensor, ig_device *device);
 IG_API IG_MUST_CHECK ig_status ig_read(ig_tensor *tensor, ig_dtype dtype, void *data, size_t size);
 
 /* Evaluates the tensor and lends its bytes, which are valid for as long as the tensor is. A CPU
- * tensor is not copied. `size` may be NULL. Returns NULL only on failure, and then the size is 0.
- */
+ * tensor is not copied. `size` may be NULL. Returns NULL only on failure, and then the size is
+ * 0. */
 IG_API const void *ig_data(ig_tensor *tensor, ig_dtype dtype, size_t *size);
 
 /* Plans tensors of one context together, so that they share work, and waits for them. If some of

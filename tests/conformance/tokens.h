@@ -1,5 +1,5 @@
-/* The tokens of a .cases file. Each parser takes a whole token and says whether it is well formed.
- */
+/* The tokens of a .cases file. Each parser takes a whole token and says whether it is well
+ * formed. */
 #ifndef INGOT_TESTS_CONFORMANCE_TOKENS_H
 #define INGOT_TESTS_CONFORMANCE_TOKENS_H
 

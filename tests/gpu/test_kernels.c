@@ -57,8 +57,8 @@ static ig_tensor *stencil(const trial *given) {
     return ig_bitwise_xor(sum, ig_slice(x, IG_SLICES({1, IG_END, 1}, {1, -1, 1})));
 }
 
-/* Weights of both signs and beyond a byte, on bytes of either sign, in dtypes that wrap or do not.
- */
+/* Weights of both signs and beyond a byte, on bytes of either sign, in dtypes that wrap or do
+ * not. */
 static ig_tensor *weighted(const trial *given) {
     static const int weights[][6] = {
         {1, 2, 1, -1, -2, -1}, {77, 150, 29, 255, -128, 127}, {3, 4, 5, 6, 7, 256}};

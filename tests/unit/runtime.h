@@ -1,5 +1,5 @@
-/* What the runtime's suites share: a fresh context for each test, and a device that they control.
- */
+/* What the runtime's suites share: a fresh context for each test, and a device that they
+ * control. */
 #ifndef INGOT_TESTS_UNIT_RUNTIME_H
 #define INGOT_TESTS_UNIT_RUNTIME_H
 

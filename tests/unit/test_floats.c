@@ -22,8 +22,8 @@ enum { SPECIALS = 2 * COUNT_OF(specials) };
 
 static double special(size_t i) { return i % 2 ? -specials[i / 2] : specials[i / 2]; }
 
-/* Specials first, each `repeats` times in turn; then both signs of every size, and of sizes near 1.
- */
+/* Specials first, each `repeats` times in turn; then both signs of every size, and of sizes near
+ * 1. */
 static ig_tensor *samples(ig_dtype dtype, uint64_t seed, size_t repeats) {
     static double values[SAMPLES];
     for (size_t i = 0; i < SAMPLES; i++) {

@@ -340,8 +340,8 @@ static void long_sums_of_bytes_do_not_overflow(void **state) {
     }
 }
 
-/* One side at a time lies below, at and above each size that a tile, a panel or a block may have.
- */
+/* One side at a time lies below, at and above each size that a tile, a panel or a block may
+ * have. */
 static void every_edge_is_right(void **state) {
     (void)state;
     static const int64_t edges[] = {2,  4,  6,   8,   12,  16,   24,   32,   48,

@@ -25,8 +25,8 @@ typedef struct ig_native_builder {
 void ig_native_builder_init(ig_native_builder *builder, ig_host *host);
 /* Abandons the builds that are not done, and waits for the thread and the compiler to end. */
 void ig_native_builder_stop(ig_native_builder *builder);
-/* Takes the builder over in the child of a fork. False if it was caught in the middle of a change.
- */
+/* Takes the builder over in the child of a fork. False if it was caught in the middle of a
+ * change. */
 bool ig_native_builder_adopt(ig_native_builder *builder);
 /* Whether there is a compiler, and it has not kept failing. */
 bool ig_native_builder_works(ig_native_builder *builder);

@@ -8,8 +8,8 @@
 #endif
 
 #define IG_UNROLLED _Pragma("GCC unroll 16")
-/* Keeps gcc from merging the loop that follows with the one around it, which it then leaves scalar.
- */
+/* Keeps gcc from merging the loop that follows with the one around it, which it then leaves
+ * scalar. */
 #define IG_KEEP_ORDER __asm__ volatile("" : :)
 
 #if defined(__AVX512F__)

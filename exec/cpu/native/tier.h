@@ -39,8 +39,8 @@ void ig_promotion_end(ig_tier *tier, ig_promotion *promotion);
 void ig_promote(ig_tier *tier, ig_promotion *promotion);
 
 /* Reports the time of a run while the state is IG_RACING. The forms take turns, since what a
- * compiler will vectorise cannot be foreseen, and the rest is many times slower than interpreting.
- */
+ * compiler will vectorise cannot be foreseen, and the rest is many times slower than
+ * interpreting. */
 void ig_promotion_report(ig_promotion *promotion, int64_t nanoseconds);
 
 /* Writes the C that the kernel would be compiled from, if any. False if memory runs out. */

@@ -6,8 +6,8 @@ enum { NARROW = 32, STACK = 32 };
 /* Rows of up to SHORT are halved together, by joining neighbours, BATCH elements at a time. */
 enum { SHORT = 64, BATCH = 2048 };
 
-/* So few columns are scanned one by one, since a total in memory makes each row wait for the last.
- */
+/* So few columns are scanned one by one, since a total in memory makes each row wait for the
+ * last. */
 enum { FEW_COLUMNS = 8 };
 
 /* Whole lane groups, so that the loops have no tail. A batch starts on one. */

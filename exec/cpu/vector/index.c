@@ -5,8 +5,8 @@
 #define INDEX_WIDTHS(X, ...)                                                                       \
     X(8, 0, __VA_ARGS__) X(16, 1, __VA_ARGS__) X(32, 2, __VA_ARGS__) X(64, 3, __VA_ARGS__)
 
-/* Scalar loads are at least as fast as the gather instructions, so these loops are only unrolled.
- */
+/* Scalar loads are at least as fast as the gather instructions, so these loops are only
+ * unrolled. */
 #define GATHER(index_bits, index_size, bits)                                                       \
     IG_INLINE void gather_row_##bits##_##index_bits(u##bits *to, const u##index_bits *at,          \
                                                     const u##bits *from, int64_t column,           \

@@ -40,8 +40,8 @@ static int launch_each(const ig_cuda_device *device, const ig_gpu_batch *batch) 
     return code;
 }
 
-/* The nodes are added one by one, as capturing a stream would disturb the process's other threads.
- */
+/* The nodes are added one by one, as capturing a stream would disturb the process's other
+ * threads. */
 static replay *record(const ig_gpu_batch *batch, size_t count) {
     void *arguments[IG_MOST_BUFFERS + 1];
     replay *made = calloc(1, sizeof *made + count * sizeof *made->nodes);

@@ -200,8 +200,8 @@ static int clear(void *queue, void *memory, size_t bytes) {
     return code ? code : api.clFinish(queue);
 }
 
-/* Drivers take the memory only at a buffer's first use, so it is used here, where failing is safe.
- */
+/* Drivers take the memory only at a buffer's first use, so it is used here, where failing is
+ * safe. */
 static int allocate(void *state, size_t bytes, void **memory) {
     const opencl_device *device = state;
     int code = 0;

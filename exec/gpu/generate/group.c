@@ -149,8 +149,8 @@ static void write_array(const writer *self, int index, bool shifted) {
             ig_buffer_pointer(builder, number, "u8", false).text, width, last.text);
 }
 
-/* Wider pieces are fewer loads but more arithmetic. On an H100 stencils gain, and reductions lose.
- */
+/* Wider pieces are fewer loads but more arithmetic. On an H100 stencils gain, and reductions
+ * lose. */
 static int piece_bytes(const writer *self) { return self->kernel->kind == IG_KERNEL_MAP ? 8 : 4; }
 
 static void write_window(const writer *self, window *span) {

@@ -21,8 +21,8 @@ static bool needs_wide_index(const ig_plan *plan, const ig_kernel *kernel) {
     return ig_kernel_points(kernel, ig_all_axes(kernel)) > MOST_NARROW;
 }
 
-/* As many as fill a vector of the narrowest element, unless the wider ones would overflow theirs.
- */
+/* As many as fill a vector of the narrowest element, unless the wider ones would overflow
+ * theirs. */
 static int choose_lanes(const ig_kernel *kernel) {
     int last = kernel->rank - 1;
     int64_t wanted = 1, most = MOST_UNROLLED / kernel->instruction_count;

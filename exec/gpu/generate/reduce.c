@@ -290,8 +290,8 @@ void ig_write_reduce(ig_builder *builder, const ig_kernel *kernel) {
         write_launch(&self);
         *teams = (ig_teams){.rows = teams->rows, .length = parts, .parts = 1};
         size_teams(&self.layout, teams);
-        /* The partials are in the cache, where a short chain of loads matters more than a wide one.
-         */
+        /* The partials are in the cache, where a short chain of loads matters more than a wide
+         * one. */
         if (ig_lanes_are_rows(&self.layout))
             ig_grow_crossing_teams(&self.layout, teams, parts / TURNS, 1);
         self.pass = SECOND_PASS;

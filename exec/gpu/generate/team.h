@@ -2,8 +2,8 @@
  *
  * Where the last axis runs along the rows, a team's members are neighbouring threads. Where it runs
  * across them, neighbouring threads are in different teams, and each team has a row for each lane.
- * Either way a warp's accesses coalesce. A long row may also be cut into parts, one for each block.
- */
+ * Either way a warp's accesses coalesce. A long row may also be cut into parts, one for each
+ * block. */
 #ifndef INGOT_EXEC_GPU_GENERATE_TEAM_H
 #define INGOT_EXEC_GPU_GENERATE_TEAM_H
 

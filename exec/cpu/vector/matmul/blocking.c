@@ -90,8 +90,8 @@ static route choose_route(const problem *whole, product_kind product) {
     return whole->rows <= FEW_ROWS && !by_columns ? ROUTE_ROWS : ROUTE_PANELS;
 }
 
-/* Each of these sets the sizes of a block, and returns the right elements that it keeps in scratch.
- */
+/* Each of these sets the sizes of a block, and returns the right elements that it keeps in
+ * scratch. */
 
 static int64_t size_for_panels(blocking *plan, const problem *whole) {
     int width = element_bytes(plan->product);

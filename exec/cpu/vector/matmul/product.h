@@ -1,7 +1,7 @@
 /* The ways to multiply and add. Each works on lanes of 32 or 64 bits, and a lane of an operand
  * holds a group of elements that are neighbours in depth. Everything else in matmul is written over
- * these few functions, so a new kind of product is a row in the table and a case in `add_products`.
- */
+ * these few functions, so a new kind of product is a row in the table and a case in
+ * `add_products`. */
 #ifndef INGOT_EXEC_CPU_VECTOR_MATMUL_PRODUCT_H
 #define INGOT_EXEC_CPU_VECTOR_MATMUL_PRODUCT_H
 

@@ -1,6 +1,6 @@
 /* Many short rows, or a few keys from each of many rows: a network takes one row in each lane, so
- * nothing is paid for each row. Keys that are not plain are packed and unpacked as one flat array.
- */
+ * nothing is paid for each row. Keys that are not plain are packed and unpacked as one flat
+ * array. */
 #include "exec/cpu/vector/sort/quicksort.h"
 
 /* Top-k of rows with more keys than this for each lane is quicker one row at a time. */

@@ -95,8 +95,8 @@ static void merge_blocks(vector *table, int64_t height) {
     }
 }
 
-/* Sorts each `group` of columns that, read one after the other and xored with `turn`, is bitonic.
- */
+/* Sorts each `group` of columns that, read one after the other and xored with `turn`, is
+ * bitonic. */
 IG_INLINE void merge_columns(vector *table, int64_t height, int group, vector turn) {
     int64_t stride = height / BLOCK;
     for (int64_t offset = 0; offset < stride; offset++) {

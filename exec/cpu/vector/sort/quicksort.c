@@ -7,8 +7,8 @@
  * bounds are tightened, which finishes a piece of equal words, and the next cut halves them. So two
  * cuts shrink either the count or the range by a fixed share, and no input takes quadratic time.
  *
- * For top-k the cut aims just past the words that are kept, and the rest is never looked at again.
- */
+ * For top-k the cut aims just past the words that are kept, and the rest is never looked at
+ * again. */
 #include "exec/cpu/vector/sort/quicksort.h"
 
 #include <string.h>

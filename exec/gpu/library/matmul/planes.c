@@ -87,8 +87,8 @@ static void multiply_directly(const ig_product *product) {
 }
 
 /* Writes the part of the packing kernel that starts at block `*blocks`, and gives the factor as it
- * is packed in scratch memory, with strides in bytes. A matrix that a batch shares is packed once.
- */
+ * is packed in scratch memory, with strides in bytes. A matrix that a batch shares is packed
+ * once. */
 static ig_factor write_packing(const ig_product *product, const ig_factor *factor, int tile_side,
                                int64_t *blocks) {
     ig_builder *builder = product->builder;
@@ -184,8 +184,8 @@ static void multiply_packed(const ig_product *product) {
     ig_end_jobs(product, &jobs, ig_lesser(jobs.count, traits->units), IG_BLOCK + WARP);
 }
 
-/* The direct kernel loads an operand once for each tile that uses it, which packing has to repay.
- */
+/* The direct kernel loads an operand once for each tile that uses it, which packing has to
+ * repay. */
 static bool repays_packing(const ig_product *product) {
     int64_t shorter = ig_lesser(product->left.outer, product->right.outer);
     int pair_bytes = ig_width(product->left.dtype) + ig_width(product->right.dtype);

@@ -36,8 +36,8 @@ static void set_outputs(const ig_sorter *sort, const ig_sequence *to) {
     if (to) set_number(builder, "kept", to->length);
 }
 
-/* The sign and the direction are both a matter of which bits are flipped, so one code serves all.
- */
+/* The sign and the direction are both a matter of which bits are flipped, so one code serves
+ * all. */
 void ig_begin_sorting(const ig_sorter *sort, ig_sequence from, const ig_sequence *to,
                       int resident_blocks) {
     ig_builder *builder = sort->builder;
