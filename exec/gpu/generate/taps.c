@@ -81,13 +81,14 @@ static bool take_apart(const ig_group *group, int index, weighted_sum *sum) {
             sum->others[sum->other_count++] = part;
         } else if (instruction->op == IG_OP_ADD || instruction->op == IG_OP_SUB) {
             terms[count++] = (term){instruction->operands[0], part.weight};
-            terms[count++] =
-                (term){instruction->operands[1], instruction->op == IG_OP_SUB ? -part.weight : part.weight};
+            terms[count++] = (term){instruction->operands[1],
+                                    instruction->op == IG_OP_SUB ? -part.weight : part.weight};
         } else {
             uint64_t factor = kernel->instructions[instruction->operands[1]].immediate;
             if (instruction->op == IG_OP_LEFT_SHIFT)
                 factor = UINT64_C(1) << factor % (8U * (unsigned)ig_width(instruction->dtype));
-            terms[count++] = (term){instruction->operands[0], (int32_t)((uint64_t)part.weight * factor)};
+            terms[count++] =
+                (term){instruction->operands[0], (int32_t)((uint64_t)part.weight * factor)};
         }
     }
     return true;

@@ -51,10 +51,12 @@ static void write_word(const ig_group *group, int index) {
         ig_line(builder, "const u32 x%d = ig_where_x4(x%d, x%d, x%d);", index, operands[0],
                 operands[1], operands[2]);
     else if (ig_ops[instruction->op].arity == 1)
-        ig_line(builder, "const u32 x%d = ig_%s_x4(x%d);", index, ig_ops[instruction->op].name, operands[0]);
+        ig_line(builder, "const u32 x%d = ig_%s_x4(x%d);", index, ig_ops[instruction->op].name,
+                operands[0]);
     else
-        ig_line(builder, "const u32 x%d = ig_%s_x4(x%d, x%d, %d);", index, ig_ops[instruction->op].name,
-                operands[0], operands[1], ig_is_signed(instructions[operands[0]].dtype));
+        ig_line(builder, "const u32 x%d = ig_%s_x4(x%d, x%d, %d);", index,
+                ig_ops[instruction->op].name, operands[0], operands[1],
+                ig_is_signed(instructions[operands[0]].dtype));
 }
 
 void ig_write_words(const ig_group *group, const ig_word_source *sources, int store) {
