@@ -284,7 +284,7 @@ void ig_use_inline(ig_planner *planner, ig_use *use) {
         ig_map map = map_through_layout(use);
         map.strides[IG_INDEX_AXIS] = recipe->length > 1 ? recipe->inner : 0;
         use_input(planner, use, 0, position_at(planner, &map, recipe->length, index));
-    } else if (recipe->op == IG_OP_REDUCE || recipe->op == IG_OP_ARG_REDUCE) {
+    } else if (ig_is_reduction(recipe->op)) {
         inline_reduction(planner, use);
     } else {
         if (recipe->op == IG_OP_SCAN) {

@@ -188,7 +188,7 @@ static void describe(ig_planner *planner, ig_value *value) {
     value->range = range_of(&value->recipe);
     value->repeat = ig_find_repeat(&value->recipe);
     value->cost = cost < HIGHEST_COST ? cost : HIGHEST_COST;
-    if (op == IG_OP_REDUCE || op == IG_OP_ARG_REDUCE) value->reduction = value;
+    if (ig_is_reduction(op)) value->reduction = value;
     value->stored = always_stored(op);
     if (value->stored) value->origins |= (uint64_t)1 << value->number % 64;
     if (op == IG_OP_CHECK) value->flag = planner->plan->check_count++;

@@ -39,7 +39,7 @@ double ig_kernel_cycles(const ig_kernel *kernel) {
         const ig_instruction *instruction = &kernel->instructions[number];
         if (instruction->op == IG_OP_CONSTANT) continue;
         if (kernel->kind == IG_KERNEL_REDUCE && !(instruction->varies & kernel->row_axes) &&
-            instruction->op != IG_OP_REDUCE && instruction->op != IG_OP_ARG_REDUCE)
+            !ig_is_reduction(instruction->op))
             continue;
         ig_dtype dtype =
             instruction->op == IG_OP_ARG_REDUCE || ig_op_has(instruction->op, IG_GIVES_BOOL)
@@ -145,9 +145,7 @@ static bool prefers_columns(const ig_kernel *kernel, int axis) {
         return false;
     for (int number = 0; number < kernel->instruction_count; number++) {
         const ig_instruction *instruction = &kernel->instructions[number];
-        if (instruction->op != IG_OP_REDUCE && instruction->op != IG_OP_ARG_REDUCE &&
-            instruction->op != IG_OP_SCAN)
-            continue;
+        if (!ig_accumulates(instruction->op)) continue;
         int width = ig_width(kernel->instructions[instruction->operands[0]].dtype);
         if (length * width <= longest_turned_row(instruction, width, length)) return true;
     }
@@ -395,7 +393,7 @@ static bool reduces_bytes_in_place(const ig_kernel *kernel) {
         return false;
     for (int k = 0; k < kernel->stages->count; k++) {
         const ig_instruction *instruction = &kernel->instructions[kernel->stages->instructions[k]];
-        if (instruction->op == IG_OP_REDUCE || instruction->op == IG_OP_ARG_REDUCE) continue;
+        if (ig_is_reduction(instruction->op)) continue;
         if (instruction->op != IG_OP_LOAD || ig_width(instruction->dtype) > 1) return false;
         const int64_t *strides = kernel->accesses[instruction->access].map.strides;
         if (strides[last] != 1 ||

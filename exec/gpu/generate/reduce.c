@@ -25,7 +25,7 @@ typedef struct reduction {
 } reduction;
 
 static bool accumulates(const ig_instruction *instruction) {
-    return instruction->op == IG_OP_REDUCE || instruction->op == IG_OP_ARG_REDUCE;
+    return ig_is_reduction(instruction->op);
 }
 
 /* An ARG_REDUCE keeps the best value so far in r<n>, and where it was in place<n>. A member adds a
