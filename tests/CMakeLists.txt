@@ -19,7 +19,7 @@ function(ingot_add_test name)
                                           ENVIRONMENT "${test_ENVIRONMENT}")
 endfunction()
 
-add_library(test_support STATIC bench/applications.c bench/workloads.c
+add_library(test_support STATIC bench/applications.c bench/samples.c bench/serve.c bench/workloads.c
             conformance/ops.c conformance/script.c support/folder.c
             conformance/tokens.c support/noise.c support/tool.c support/workers.c
             ../examples/demo/edges.c)
@@ -37,6 +37,13 @@ set_target_properties(sweep PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY
 foreach(tool conformance bench sweep fuzz)
   target_link_libraries(${tool} PRIVATE test_support ingot)
 endforeach()
+
+foreach(program cnn columns images llm llm_tuned)
+  add_executable(program_${program} bench/programs/${program}.c)
+  target_link_libraries(program_${program} PRIVATE test_support ingot)
+  list(APPEND bench_programs program_${program})
+endforeach()
+add_custom_target(programs DEPENDS ${bench_programs})
 
 # time-loops builds these for the machine it runs on. This target is for lint.
 add_library(loops OBJECT EXCLUDE_FROM_ALL bench/application_loops.c bench/loops.c
@@ -92,6 +99,9 @@ endif()
 find_path(INGOT_CMOCKA_INCLUDE_DIR cmocka.h REQUIRED DOC "cmocka's header (Debian: libcmocka-dev)")
 find_library(INGOT_CMOCKA_LIBRARY cmocka REQUIRED DOC "cmocka's library (Debian: libcmocka-dev)")
 include_directories(SYSTEM ${INGOT_CMOCKA_INCLUDE_DIR})
+
+ingot_add_test(bench_serves COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/bench/test_serve.sh
+                                    $<TARGET_FILE:bench>)
 
 # The suites link the static library, so that they can reach what is not exported.
 file(GLOB suites CONFIGURE_DEPENDS unit/test_*.c)

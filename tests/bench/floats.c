@@ -52,18 +52,6 @@ static ig_tensor *spread(ig_device *device, ig_dims shape, uint64_t seed, double
     return ig_eval(&values, 1) == IG_OK ? values : NULL;
 }
 
-/* Adds the root of each tensor's mean square, by which the peer's results are compared. */
-static ig_status measure(ig_tensor *const *tensors, size_t count, double *norm) {
-    for (size_t i = 0; i < count; i++) {
-        float part;
-        ig_status status =
-            ig_read(ig_sqrt(ig_mean(ig_mul(tensors[i], tensors[i]))), IG_F32, &part, sizeof part);
-        if (status != IG_OK) return status;
-        *norm += (double)part;
-    }
-    return IG_OK;
-}
-
 static void prepare_layer(task *base, ig_device *device) {
     layer_task *self = (layer_task *)base;
     for (size_t i = 0; i < self->kind->operand_count; i++)
@@ -72,22 +60,16 @@ static void prepare_layer(task *base, ig_device *device) {
     if (self->with_gradients) self->upstream = spread(device, self->shape, 4, 1);
 }
 
-static ig_status run_layer(task *base, ig_context *context, double *norm) {
+static table record_layer(task *base, ig_context *context) {
+    (void)context;
     layer_task *self = (layer_task *)base;
-    size_t count = self->kind->operand_count, gradient_count = self->with_gradients ? count : 0;
-    ig_scope scope = ig_scope_begin(context);
-    ig_tensor *operands[MOST_OPERANDS], *results[1 + MOST_OPERANDS];
-    for (size_t i = 0; i < count; i++)
-        operands[i] = self->with_gradients ? ig_track(self->operands[i]) : self->operands[i];
-    results[0] = self->kind->record(operands);
-    ig_status status = IG_OK;
-    if (self->with_gradients)
-        status = ig_gradients(ig_sum(ig_mul(results[0], self->upstream), IG_F32), operands, count,
-                              results + 1);
-    if (status == IG_OK) status = ig_eval(results, 1 + gradient_count);
-    if (status == IG_OK && norm) status = measure(results, 1 + gradient_count, norm);
-    ig_scope_end(scope);
-    return status;
+    if (!self->with_gradients) return TABLE(self->kind->record(self->operands));
+    size_t count = self->kind->operand_count;
+    ig_tensor *operands[MOST_OPERANDS];
+    for (size_t i = 0; i < count; i++) operands[i] = ig_track(self->operands[i]);
+    table results = {1 + count, {self->kind->record(operands)}};
+    ig_tensor *loss = ig_sum(ig_mul(results.column[0], self->upstream), IG_F32);
+    return ig_gradients(loss, operands, count, results.column + 1) == IG_OK ? results : TABLE(NULL);
 }
 
 static void prepare_training(task *base, ig_device *device) {
@@ -99,28 +81,28 @@ static void prepare_training(task *base, ig_device *device) {
     self->labels = noise_tensor(device, IG_I64, IG_DIMS(BATCH, 1), 5, CLASSES);
 }
 
-static ig_status run_training(task *base, ig_context *context, double *norm) {
+static table record_training(task *base, ig_context *context) {
     training_task *self = (training_task *)base;
-    ig_status status = train_step(context, self->model, self->tokens, self->labels);
-    return status == IG_OK && norm ? measure(self->model, PARAMETERS, norm) : status;
+    if (train_step(context, self->model, self->tokens, self->labels) != IG_OK) return TABLE(NULL);
+    return TABLE(self->model[EMBEDDING], self->model[WEIGHTS], self->model[BIAS]);
 }
 
-bool time_floats(const char *filter, const timing_options *options) {
+bool for_floats(const char *filter, task_action *act, const timing_options *options) {
     static const layer layers[] = {
         {"softmax", softmax, 1}, {"layer_norm", layer_norm, 3}, {"gelu", gelu, 1}};
     static const ig_dims shapes[] = {{2, {256, 1024}}, {2, {8192, 2048}}};
     bool passed = true;
     for (size_t i = 0; i < COUNT_OF(shapes) * COUNT_OF(layers) * 2; i++) {
-        layer_task one = {.base = {.prepare = prepare_layer, .run = run_layer},
+        layer_task one = {.base = {.prepare = prepare_layer, .record = record_layer},
                           .kind = &layers[i / 2 % COUNT_OF(layers)],
                           .shape = shapes[i / 2 / COUNT_OF(layers)],
                           .with_gradients = i % 2};
         snprintf(one.base.name, sizeof one.base.name, "%s %s %dx%d", one.kind->name,
                  one.with_gradients ? "gradients" : "forward", (int)one.shape.values[0],
                  (int)one.shape.values[1]);
-        if (strstr(one.base.name, filter)) passed &= time_task(&one.base, options);
+        if (strstr(one.base.name, filter)) passed &= act(&one.base, options);
     }
-    training_task training = {.base = {"training step", prepare_training, run_training}};
-    if (strstr(training.base.name, filter)) passed &= time_task(&training.base, options);
+    training_task training = {.base = {"training step", prepare_training, record_training}};
+    if (strstr(training.base.name, filter)) passed &= act(&training.base, options);
     return passed;
 }

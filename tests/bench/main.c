@@ -7,9 +7,9 @@
 #include "tests/bench/timing.h"
 #include "tests/support/tool.h"
 
-static const char usage[] =
-    "usage: bench [--device D] [--sizes 12,18,24] [--only A,B] "
-    "[--seconds 0.3] [--warm-up 0.6] [--applications] [--captured] [--chains] [--floats[=TEXT]]";
+static const char usage[] = "usage: bench [--device D] [--sizes 12,18,24] [--only A,B] "
+                            "[--seconds 0.3] [--warm-up 0.6] [--applications] [--captured] "
+                            "[--chains] [--floats[=TEXT]] [--list | --serve]";
 
 enum { MAX_CHOSEN = 64 };
 
@@ -18,15 +18,6 @@ typedef struct selection {
     const workload *loads[MAX_CHOSEN];
     size_t size_count, load_count;
 } selection;
-
-static double option_seconds(const char *option, const char *text) {
-    char *end;
-    // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): getopt gives a required argument
-    double seconds = strtod(text, &end);
-    if (end == text || *end || !(seconds >= 0 && seconds <= 3600))
-        die(EXIT_USAGE, "%s takes from 0 to 3600 seconds, not '%s'", option, text);
-    return seconds;
-}
 
 static void choose_sizes(selection *chosen, char *list) {
     chosen->size_count = 0;
@@ -53,13 +44,28 @@ static void choose_applications(selection *chosen) {
     for (size_t i = 0; i < application_count; i++) chosen->loads[i] = &applications[i];
 }
 
-static bool time_selection(const selection *chosen, const timing_options *options) {
+typedef struct mode {
+    bool (*on_workload)(const workload *load, int size, const timing_options *options);
+    task_action *on_task;
+} mode;
+
+static bool list_workload(const workload *load, int size, const timing_options *options) {
+    (void)options;
+    return printf("%s %d\n", load->name, size) > 0;
+}
+
+static bool list_task(task *work, const timing_options *options) {
+    (void)options;
+    return puts(work->name) >= 0;
+}
+
+static bool for_selection(const selection *chosen, mode act, const timing_options *options) {
     bool passed = true;
     size_t load_count = chosen->load_count ? chosen->load_count : workload_count;
     for (size_t size = 0; size < chosen->size_count; size++)
         for (size_t i = 0; i < load_count; i++)
-            passed &= time_workload(chosen->load_count ? chosen->loads[i] : &workloads[i],
-                                    chosen->sizes[size], options);
+            passed &= act.on_workload(chosen->load_count ? chosen->loads[i] : &workloads[i],
+                                      chosen->sizes[size], options);
     return passed;
 }
 
@@ -73,10 +79,13 @@ int main(int argc, char **argv) {
                                           {"captured", no_argument, NULL, 'f'},
                                           {"floats", optional_argument, NULL, 'r'},
                                           {"applications", no_argument, NULL, 'a'},
+                                          {"list", no_argument, NULL, 'l'},
+                                          {"serve", no_argument, NULL, 'v'},
                                           {"help", no_argument, NULL, 'h'},
                                           {0}};
     timing_options options = {.seconds = 0.3, .warm_up = -1};
     selection chosen = {.sizes = {12, 18, 24}, .size_count = 3};
+    mode act = {time_workload, time_task};
     bool chains = false;
     const char *floats = NULL;
     for (int option; (option = getopt_long(argc, argv, "", known, NULL)) != -1;) {
@@ -90,6 +99,8 @@ int main(int argc, char **argv) {
         case 'a': choose_applications(&chosen); break;
         case 'c': chains = true; break;
         case 'r': floats = optarg ? optarg : ""; break;
+        case 'l': act = (mode){list_workload, list_task}; break;
+        case 'v': act = (mode){serve_workload, serve_task}; break;
         case 'h': return puts(usage) < 0;
         default: die(EXIT_USAGE, "%s", usage);
         }
@@ -103,9 +114,9 @@ int main(int argc, char **argv) {
     /* Each figure has a context of its own. This one keeps the driver loaded between them. */
     ig_context *keeper;
     open_device(options.device, &keeper);
-    bool passed = floats   ? time_floats(floats, &options)
+    bool passed = floats   ? for_floats(floats, act.on_task, &options)
                   : chains ? time_chains(&options)
-                           : time_selection(&chosen, &options);
+                           : for_selection(&chosen, act, &options);
     ig_context_free(keeper);
     return passed ? EXIT_SUCCESS : EXIT_FAILURE;
 }

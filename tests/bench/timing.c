@@ -7,53 +7,17 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "tests/bench/samples.h"
 #include "tests/support/noise.h"
 #include "tests/support/tool.h"
-
-static int64_t nanoseconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
-}
-
-static double seconds_since(int64_t start) { return (double)(nanoseconds() - start) * 1e-9; }
-
-typedef struct samples {
-    double *values, sum;
-    size_t count, capacity;
-} samples;
-
-static void add_sample(samples *all, double value) {
-    if (all->count == all->capacity) {
-        all->capacity = 2 * all->capacity + 1024;
-        all->values = resize(all->values, all->capacity, sizeof *all->values);
-    }
-    all->values[all->count++] = value;
-    all->sum += value;
-}
 
 /* The rule of peers.py: fill the time, and take 5 samples unless that needs over 2 seconds. */
 static bool wants_more(const samples *all, double seconds) {
     return all->sum < seconds || (all->count < 5 && all->sum < 2);
-}
-
-static int ascending(const void *first, const void *second) {
-    double a = *(const double *)first, b = *(const double *)second;
-    return (a > b) - (a < b);
-}
-
-/* Frees the samples too. */
-static double take_median(samples *all) {
-    if (all->count == 0) return 0;
-    qsort(all->values, all->count, sizeof *all->values, ascending);
-    double median = (all->values[(all->count - 1) / 2] + all->values[all->count / 2]) / 2;
-    free(all->values);
-    return median;
 }
 
 /* A context with empty caches, on disk too. */
@@ -122,36 +86,47 @@ static ig_function *capture_workload(trial *self) {
     return ig_capture(placeholders, self->input_count, &result, 1);
 }
 
-/* The workload's result, evaluated; or NULL. */
-static ig_tensor *compute(trial *self) {
-    if (self->captured) {
-        if (!self->function) self->function = capture_workload(self);
-        return ig_call(self->function, self->inputs, self->input_count);
-    }
-    ig_tensor *result = self->load->record(self->inputs);
-    return ig_eval(&result, 1) == IG_OK ? result : NULL;
+static table record_trial(void *state) {
+    trial *self = state;
+    if (self->work) return self->work->record(self->work, self->context);
+    if (!self->captured) return TABLE(self->load->record(self->inputs));
+    if (!self->function) self->function = capture_workload(self);
+    return TABLE(ig_call(self->function, self->inputs, self->input_count));
 }
 
-static ig_status run_workload(trial *self) {
-    ig_scope scope = ig_scope_begin(self->context);
-    ig_status status = compute(self) ? IG_OK : ig_error_status();
-    ig_scope_end(scope);
-    return status;
+static table compute(trial *self) {
+    table results = record_trial(self);
+    if (!self->captured || !results.column[0]) check(self, ig_eval(results.column, results.count));
+    return results;
 }
 
-/* Computes and frees the result, and returns the seconds that took. */
+/* Computes and frees the results, and returns the seconds that took. */
 static double timed_call(trial *self) {
     int64_t start = nanoseconds();
-    ig_status status =
-        self->work ? self->work->run(self->work, self->context, NULL) : run_workload(self);
-    double seconds = seconds_since(start);
-    check(self, status);
-    return seconds;
+    ig_scope scope = ig_scope_begin(self->context);
+    compute(self);
+    ig_scope_end(scope);
+    return seconds_since(start);
+}
+
+/* The sum of the roots of the results' mean squares, by which the peer's are compared. */
+static double norm_call(trial *self) {
+    ig_scope scope = ig_scope_begin(self->context);
+    table results = compute(self);
+    double norm = 0;
+    for (size_t k = 0; k < results.count; k++) {
+        ig_tensor *x = results.column[k];
+        float part = 0;
+        check(self, ig_read(ig_sqrt(ig_mean(ig_mul(x, x))), IG_F32, &part, sizeof part));
+        norm += (double)part;
+    }
+    ig_scope_end(scope);
+    return norm;
 }
 
 static uint64_t digest_call(trial *self) {
     ig_scope scope = ig_scope_begin(self->context);
-    ig_tensor *result = compute(self);
+    ig_tensor *result = compute(self).column[0];
     size_t size;
     const void *bytes = ig_data(result, ig_dtype_of(result), &size);
     uint64_t digest = bytes ? XXH64(bytes, size, 0) : 0;
@@ -185,8 +160,7 @@ bool time_task(task *work, const timing_options *options) {
     trial self = {.work = work};
     open_trial(&self, options->device);
     work->prepare(work, self.device);
-    double norm = 0;
-    check(&self, work->run(work, self.context, &norm));
+    double norm = norm_call(&self);
     double median = warm_median(&self, options);
 
     begin_line(&self);
@@ -216,6 +190,28 @@ bool time_workload(const workload *load, int size, const timing_options *options
     bool passed = end_line(&self);
     close_trial(&self);
     return passed;
+}
+
+/* Unlike a timing, this leaves the disk cache to the environment. */
+static bool serve_trial(trial *self) {
+    serve_commands(self->context, self->device, record_trial, self);
+    ig_context_free(self->context);
+    return true;
+}
+
+bool serve_task(task *work, const timing_options *options) {
+    trial self = {.work = work};
+    self.device = open_device(options->device, &self.context);
+    work->prepare(work, self.device);
+    return serve_trial(&self);
+}
+
+bool serve_workload(const workload *load, int size, const timing_options *options) {
+    trial self = {.load = load, .captured = options->captured};
+    self.device = open_device(options->device, &self.context);
+    if (make_inputs(load, size, self.device, self.inputs) != IG_OK)
+        die(EXIT_FAILURE, "%s", ig_error_message());
+    return serve_trial(&self);
 }
 
 /* No two of its ops are equal, and none folds into its neighbour. */

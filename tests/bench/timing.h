@@ -3,6 +3,7 @@
 #ifndef INGOT_TESTS_BENCH_TIMING_H
 #define INGOT_TESTS_BENCH_TIMING_H
 
+#include "tests/bench/serve.h"
 #include "tests/bench/workloads.h"
 
 typedef struct timing_options {
@@ -18,17 +19,22 @@ bool time_workload(const workload *load, int size, const timing_options *options
  * time to record, evaluate and free the whole chain once. */
 bool time_chains(const timing_options *options);
 
-/* Work that is not one exact result. `run` records, evaluates and frees it. The first run is given
- * a `norm` of 0, to which it adds a measure of its results; the others are given NULL. */
+/* Work that is not one exact result. `record` is called within a scope. */
 typedef struct task {
     char name[64];
     void (*prepare)(struct task *self, ig_device *device);
-    ig_status (*run)(struct task *self, ig_context *context, double *norm);
+    table (*record)(struct task *self, ig_context *context);
 } task;
 
-bool time_task(task *work, const timing_options *options);
+typedef bool task_action(task *work, const timing_options *options);
 
-/* The float workloads whose names contain `filter`. */
-bool time_floats(const char *filter, const timing_options *options);
+task_action time_task;
+
+/* Acts on each float workload whose name contains `filter`. */
+bool for_floats(const char *filter, task_action *act, const timing_options *options);
+
+/* In place of a measurement, these answer the commands of serve.h until the input ends. */
+bool serve_workload(const workload *load, int size, const timing_options *options);
+task_action serve_task;
 
 #endif

@@ -39,6 +39,14 @@ int64_t option_number(const char *option, const char *text, int64_t low, int64_t
     return number;
 }
 
+double option_seconds(const char *option, const char *text) {
+    char *end;
+    double seconds = strtod(text, &end);
+    if (end == text || *end || !(seconds >= 0 && seconds <= 3600))
+        die(EXIT_USAGE, "%s takes from 0 to 3600 seconds, not '%s'", option, text);
+    return seconds;
+}
+
 ig_device *open_device(const char *name, ig_context **context) {
     *context = ig_context_new();
     ig_device *device = ig_device_get(*context, name);

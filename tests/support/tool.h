@@ -20,6 +20,8 @@ char *copy_text(const char *text) __attribute__((returns_nonnull));
 
 /* The value of a command-line option, which must be a whole number in [low, high]. */
 int64_t option_number(const char *option, const char *text, int64_t low, int64_t high);
+/* The same for a duration, of up to an hour. */
+double option_seconds(const char *option, const char *text);
 
 /* Opens a device in a new context. Exits with EXIT_ABSENT if there is no such device. */
 ig_device *open_device(const char *name, ig_context **context);

@@ -1,0 +1,86 @@
+"""The suites: their rows, their Python packages and where their data is kept.
+
+This needs only the standard library, so it can be read before anything is installed.
+"""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "ingot-programs").resolve()
+HEIGHTS = (1080, 2160)  # of the images; the first is the default
+
+NUMPY, PHOTOGRAPHS, HUB = "numpy==2.4.6", "scikit-image==0.26.0", "huggingface_hub==2.9.0"
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str  # of the suite, and of its Python module
+    rows: tuple[str, ...]  # "name.x" is another spelling of "name"
+    packages: tuple[str, ...]  # for making the data and checking results, and the peers among them
+    turn_seconds: float  # how long Ingot, or a peer, is timed for in one round
+    early_calls: int  # that are watched for stalls in a new context
+    compiled_peers: tuple[str, ...] = ()  # packages that are built for this processor
+
+    def data(self, height: int = HEIGHTS[0]) -> Path:
+        return CACHE / "data" / (f"images-{height}" if self.name == "images" else self.name)
+
+    def has_data(self, height: int = HEIGHTS[0]) -> bool:
+        return (self.data(height) / "complete").exists()
+
+    def executable(self, row: str) -> str:
+        return f"program_{self.name}_tuned" if row.endswith(".tuned") else f"program_{self.name}"
+
+
+def base_name(row: str) -> str:
+    return row.split(".")[0]
+
+
+def is_natural(row: str) -> bool:
+    return row == base_name(row)
+
+
+IMAGES = Entry(
+    "images",
+    rows=(
+        *("nv12", "nv12.dense", "demosaic", "gauss5", "gauss5.window", "pyrdown", "pyrdown.dense"),
+        *("resize", "box15", "box15.integral", "median3", "median3.stacked", "median5"),
+        *("median5.stacked", "dilate7", "dilate7.separable", "otsu", "blend", "blend.channels"),
+        *("warp", "warp.flat", "stereo", "stereo.planes", "motion", "dct", "dct.wide", "unsharp"),
+        "harris",
+    ),
+    packages=(NUMPY, PHOTOGRAPHS, "opencv-python-headless==5.1.0.95", "halide==21.0.0"),
+    turn_seconds=0.15,
+    early_calls=400,
+)
+COLUMNS = Entry(
+    "columns",
+    rows=(
+        *("q1", "q1.together", "q6", "q14", "q3", "q3.late", "join", "groupby", "groupby.runs"),
+        *("filter", "filter.rows", "sort", "sort.packed", "distinct"),
+    ),
+    packages=(NUMPY, "duckdb==2.0.1", "polars==2.2.0", "pyarrow==27.0.0", "tpchgen-cli==4.0.0"),
+    turn_seconds=0.2,
+    early_calls=40,
+)
+CNN = Entry(
+    "cnn",
+    rows=("resnet18",),
+    packages=(NUMPY, PHOTOGRAPHS, HUB, "onnx==1.24.0", "onnxruntime==1.32.0"),
+    turn_seconds=2.0,
+    early_calls=400,
+)
+LLM = Entry(
+    "llm",
+    rows=tuple(
+        f"{kind}_{phase}{spelling}"
+        for kind in ("q8", "q4")
+        for phase in ("prompt", "generate")
+        for spelling in ("", ".tuned")
+    ),
+    packages=(NUMPY, HUB, "gguf==0.19.0", "tokenizers==1.0.1"),
+    turn_seconds=0.4,
+    early_calls=16,
+    compiled_peers=("llama-cpp-python==0.3.38",),
+)
+CATALOG = {entry.name: entry for entry in (IMAGES, COLUMNS, CNN, LLM)}

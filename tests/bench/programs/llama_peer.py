@@ -1,0 +1,41 @@
+"""The peer of llm.py. It is a module apart, since llama.cpp takes minutes to install."""
+
+import ctypes
+import logging
+from pathlib import Path
+
+import llama_cpp
+import numpy as np
+
+from common import Array
+from llm import CONTEXT, VOCABULARY
+
+
+class LlamaCpp:
+    """A model and a context, driven through llama.h."""
+
+    def __init__(self, path: Path, threads: int, flash_attention: bool) -> None:
+        logging.getLogger("llama-cpp-python").setLevel(logging.CRITICAL)
+        llama_cpp.llama_backend_init()
+        model = llama_cpp.llama_model_load_from_file(
+            bytes(path), llama_cpp.llama_model_default_params()
+        )
+        settings = llama_cpp.llama_context_default_params()
+        settings.n_ctx = CONTEXT
+        settings.n_threads = settings.n_threads_batch = threads
+        settings.flash_attn_type = int(flash_attention)
+        self.context = model and llama_cpp.llama_init_from_model(model, settings)
+        if not self.context:
+            raise RuntimeError(f"llama.cpp cannot open {path}")
+
+    def step(self, tokens: Array, at: int) -> Array:
+        """The last token's logits, with the cache cut back to `at` first."""
+        llama_cpp.llama_memory_seq_rm(llama_cpp.llama_get_memory(self.context), 0, at, -1)
+        batch = llama_cpp.llama_batch_get_one(
+            tokens.ctypes.data_as(ctypes.POINTER(ctypes.c_int32)), len(tokens)
+        )
+        if status := llama_cpp.llama_decode(self.context, batch):
+            raise RuntimeError(f"llama_decode returned {status}")
+        return np.ctypeslib.as_array(
+            llama_cpp.llama_get_logits_ith(self.context, -1), (VOCABULARY,)
+        )
