@@ -42,7 +42,7 @@ endforeach()
 # Until 1.0 a minor version may change the ABI.
 set_target_properties(ingot PROPERTIES VERSION ${PROJECT_VERSION}
                       SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
-# Ops are composed of other public ops, and these calls are bound directly.
+# The library's calls of its own exported functions are bound directly.
 target_link_options(ingot PRIVATE LINKER:-Bsymbolic-functions)
 if(NOT INGOT_SANITIZE) # clang leaves a sanitizer's runtime to the executable
   target_link_options(ingot PRIVATE LINKER:--no-undefined)
@@ -57,6 +57,10 @@ foreach(text ${PROJECT_SOURCE_DIR}/graph/semantics.h ${texts})
   list(APPEND sources ${source})
 endforeach()
 ingot_add_objects(ingot_objects ${sources})
+include(${CMAKE_CURRENT_LIST_DIR}/inner_names.cmake)
+target_compile_options(ingot_objects PRIVATE "SHELL:-include \"${ingot_inner_names}\"")
+file(GLOB api_sources CONFIGURE_DEPENDS api/*.c)
+ingot_add_objects(ingot_api ${api_sources})
 if(INGOT_LIBFUZZER)
   target_compile_options(ingot_objects PRIVATE -fsanitize=fuzzer-no-link)
 endif()

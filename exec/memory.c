@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <utlist.h>
 
+#include "exec/float_mode.h"
+
 /* Lets AddressSanitizer see past the end of a block, and its use after release. */
 #ifdef __has_feature
 #if __has_feature(address_sanitizer)
@@ -143,7 +145,7 @@ void ig_block_release(ig_block *block) {
     if (!block || --block->references) return;
     ig_memory *memory = block->owner;
     if (!memory) {
-        if (block->on_release) block->on_release(block->user);
+        if (block->on_release) ig_call_host(block->on_release, block->user);
         free(block);
         return;
     }

@@ -107,25 +107,34 @@ bool ig_check_whole(const char *name, ig_scalar number, ig_wide *value) {
     return true;
 }
 
-/* A long double holds every scalar exactly. */
-static long double exact_value(ig_scalar number) {
-    if (number.kind == IG_SCALAR_REAL) return number.as.f64;
-    return number.kind == IG_SCALAR_SIGNED ? (long double)number.as.i64
-                                           : (long double)number.as.u64;
-}
+/* A number in a float type, rounded once. */
+#define NEAREST(type, number)                                                                      \
+    ((number).kind == IG_SCALAR_REAL     ? (type)(number).as.f64                                   \
+     : (number).kind == IG_SCALAR_SIGNED ? (type)(number).as.i64                                   \
+                                         : (type)(number).as.u64)
 
-bool ig_check_real(const char *name, ig_scalar number, long double *value) {
-    *value = exact_value(number);
+bool ig_check_real(const char *name, ig_scalar number, double *value) {
+    *value = NEAREST(double, number);
     return check_kind(name, number);
 }
 
-/* Rounds once, from the number's own type. Returns false if that overflows. */
+/* A double that rounds to the same half as the number. The low bits of an integer that is too long
+ * for it become one sticky bit, so that nothing is rounded twice. */
+static double rounded_to_odd(ig_scalar number) {
+    enum { LOW_BITS = (1 << 11) - 1 };
+    double nearest = NEAREST(double, number);
+    if (number.kind == IG_SCALAR_REAL || fabs(nearest) < 0x1p53) return nearest;
+    uint64_t size = nearest < 0 ? -number.as.u64 : number.as.u64;
+    return copysign((double)((size | ((size & LOW_BITS) + LOW_BITS)) & ~(uint64_t)LOW_BITS),
+                    nearest);
+}
+
+/* Returns false if the rounding overflows. */
 static bool float_bits(ig_dtype dtype, ig_scalar number, ig_bits *bits) {
-    long double value = exact_value(number);
-    if (ig_is_half(dtype)) return ig_half_bits(dtype, value, bits);
-    double rounded = dtype == IG_F32 ? (float)value : (double)value;
+    if (ig_is_half(dtype)) return ig_half_bits(dtype, rounded_to_odd(number), bits);
+    double rounded = dtype == IG_F32 ? NEAREST(float, number) : NEAREST(double, number);
     *bits = ig_float_bits(dtype, rounded);
-    return !isinf(rounded) || isinf((double)value);
+    return !isinf(rounded) || isinf(number.as.f64);
 }
 
 void *ig_refuse_scalar(const char *name, ig_dtype dtype, ig_scalar number) {

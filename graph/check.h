@@ -38,8 +38,8 @@ static inline bool ig_holds(ig_dtype dtype, ig_wide value) {
 __attribute__((cold)) void *ig_refuse_scalar(const char *name, ig_dtype dtype, ig_scalar number);
 /* The element of `dtype` that is `number`. A float dtype rounds; the others must hold it. */
 bool ig_check_scalar(const char *name, ig_dtype dtype, ig_scalar number, ig_bits *bits);
-/* The exact value of any number. */
-bool ig_check_real(const char *name, ig_scalar number, long double *value);
+/* The double that is nearest to any number. */
+bool ig_check_real(const char *name, ig_scalar number, double *value);
 /* The value of a number that is not a fraction. Reals saturate at this size, which keeps both their
  * order against any element and their low 64 bits. */
 #define IG_LARGEST_WHOLE 0x1p120

@@ -32,12 +32,12 @@ ig_tensor *(ig_full)(ig_device *device, ig_dtype dtype, ig_dims shape, ig_scalar
 
 static ig_tensor *float_range(const char *name, ig_device *device, ig_dtype dtype, ig_scalar start,
                               ig_scalar end, ig_scalar step) {
-    long double first, beyond, stride;
+    double first, beyond, stride;
     if (!ig_check_real(name, start, &first) || !ig_check_real(name, end, &beyond) ||
         !ig_check_real(name, step, &stride))
         return NULL;
-    double count = ceil(((double)beyond - (double)first) / (double)stride);
-    if (!(isfinite(count) && isfinite((double)stride) && count <= (double)IG_MAX_ELEMENTS))
+    double count = ceil((beyond - first) / stride);
+    if (!(isfinite(count) && isfinite(stride) && count <= (double)IG_MAX_ELEMENTS))
         return ig_refuse(
             "arange: cannot go from %s to %s by %s; use finite numbers, a step that is "
             "not 0, and 2^40 elements at most",

@@ -214,13 +214,21 @@ ig_tensor *(ig_clamp_max)(ig_tensor *x, ig_scalar max) {
     return bound("clamp_max", IG_OP_MINIMUM, x, max);
 }
 
+/* Two integers may differ although they round to one double. */
+static bool is_above_as_whole(ig_scalar x, ig_scalar y) {
+    ig_wide first, second;
+    return (x.kind != IG_SCALAR_REAL || y.kind != IG_SCALAR_REAL) &&
+           ig_check_whole("clamp", x, &first) && ig_check_whole("clamp", y, &second) &&
+           first > second;
+}
+
 ig_tensor *(ig_clamp)(ig_tensor *x, ig_scalar min, ig_scalar max) {
     const char *name = "clamp";
-    long double low, high;
+    double low, high;
     if (!check_operand(name, IG_OP_MAXIMUM, x) || !ig_check_real(name, min, &low) ||
         !ig_check_real(name, max, &high))
         return NULL;
-    if (low > high)
+    if (low > high || (low == high && is_above_as_whole(min, max)))
         return ig_refuse("clamp: min %s is above max %s for %s; pass the lower bound first",
                          ig_show_scalar(min).text, ig_show_scalar(max).text, ig_show(x).text);
     ig_composite composite = ig_composite_begin(name, x->device);

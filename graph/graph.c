@@ -11,19 +11,21 @@ static void release_contents(ig_tensor *node) {
 
 void ig_graph_destroy(ig_graph *graph) {
     ig_slabs_destroy(&graph->slabs, release_contents);
+    ig_handles_destroy(&graph->handles);
     free(graph->held);
     free(graph->scopes);
 }
 
 void ig_node_free(ig_tensor *node) {
-    ig_slabs *slabs = &node->device->graph->slabs;
+    ig_graph *graph = node->device->graph;
     ig_tensor *dead = NULL;
     for (;; node = ig_dead_pop(&dead)) {
         ig_tensor **inputs = ig_inputs(node);
         for (uint32_t i = 0; i < node->form.input_count; i++)
             if (inputs[i] && --inputs[i]->references == 0) ig_dead_push(&dead, inputs[i]);
         release_contents(node);
-        ig_slabs_give(slabs, node);
+        ig_handles_give(&graph->handles, node->entry);
+        ig_slabs_give(&graph->slabs, node);
         if (!dead) return;
     }
 }

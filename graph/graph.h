@@ -3,6 +3,7 @@
 #define INGOT_GRAPH_GRAPH_H
 
 #include "graph/error.h"
+#include "graph/handle.h"
 #include "graph/node.h"
 #include "graph/slab.h"
 
@@ -13,6 +14,7 @@ typedef struct ig_open_scope {
 
 struct ig_graph {
     ig_slabs slabs;
+    ig_handles handles;
     ig_tensor **held; /* one reference each, the innermost scope's last */
     size_t held_count, held_capacity;
     ig_open_scope *scopes; /* the innermost last */

@@ -30,15 +30,15 @@ static uint64_t infinity_bits(format of) { return power_bits(of, of.bias + 1); }
 
 static uint64_t nan_bits(format of) { return infinity_bits(of) | (uint64_t)1 << (of.digits - 1); }
 
-bool ig_half_bits(ig_dtype dtype, long double value, ig_bits *bits) {
+bool ig_half_bits(ig_dtype dtype, double value, ig_bits *bits) {
     format half = half_format(dtype);
-    *bits = signbit((double)value) ? SIGN_BIT : 0;
-    if (!isfinite((double)value)) {
-        *bits |= isnan((double)value) ? nan_bits(half) : infinity_bits(half);
+    *bits = signbit(value) ? SIGN_BIT : 0;
+    if (!isfinite(value)) {
+        *bits |= isnan(value) ? nan_bits(half) : infinity_bits(half);
         return true;
     }
-    int exponent = ilogbl(fmaxl(fabsl(value), ldexpl(1, 1 - half.bias)));
-    uint64_t significand = (uint64_t)rintl(ldexpl(fabsl(value), half.digits - exponent));
+    int exponent = ilogb(fmax(fabs(value), ldexp(1, 1 - half.bias)));
+    uint64_t significand = (uint64_t)rint(ldexp(fabs(value), half.digits - exponent));
     uint64_t magnitude = power_bits(half, exponent - 1) + significand;
     *bits |= magnitude;
     return magnitude < infinity_bits(half);

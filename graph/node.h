@@ -1,4 +1,4 @@
-/* Graph nodes. A public tensor is a node.
+/* Graph nodes. Inside the library a tensor is a node; the host has a handle to it (handle.h).
  *
  * Every node stands for a dense row-major array, and `flat` below is that array in one dimension.
  * `i` is a coordinate of the node. Inputs marked * broadcast to the node's shape as in NumPy. */
@@ -52,6 +52,7 @@ enum { IG_SCATTER_OP, IG_SCATTER_AXIS, IG_SCATTER_LIMIT, IG_SCATTER_STEP, IG_SCA
 
 /* The nodes and scopes of one context. */
 typedef struct ig_graph ig_graph;
+typedef struct ig_handle_entry ig_handle_entry;
 
 /* What recording needs of a device. exec's devices begin with this. */
 struct ig_device {
@@ -88,6 +89,7 @@ typedef enum ig_mark {
 
 struct ig_tensor {
     ig_device *device;
+    ig_handle_entry *entry;
     ig_storage *storage; /* NULL until evaluation starts */
     const char *name;    /* the public op that recorded it; static */
     char *label;         /* from ig_name, or NULL */

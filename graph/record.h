@@ -94,13 +94,15 @@ ig_record_inline(const ig_node_recipe *recipe) {
         return NULL;
     ig_form form = {(uint8_t)recipe->op, (uint8_t)recipe->dtype, (uint8_t)recipe->rank,
                     (uint8_t)recipe->parameter_count, recipe->input_count};
-    ig_tensor *node = ig_slabs_take(&graph->slabs, ig_node_words(form));
+    bool has_handle = graph->handles.free || ig_handles_grow(&graph->handles);
+    ig_tensor *node = has_handle ? ig_slabs_take(&graph->slabs, ig_node_words(form)) : NULL;
     if (!node) {
         ig_fail_memory(recipe->name);
         return NULL;
     }
     *node =
         (ig_tensor){.device = recipe->device, .name = recipe->name, .references = 1, .form = form};
+    node->entry = ig_handles_take(&graph->handles, node);
     int64_t count = 1;
     for (int dim = 0; dim < recipe->rank; dim++) count *= node->shape[dim] = recipe->shape[dim];
     node->count = count;

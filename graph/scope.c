@@ -28,9 +28,17 @@ static bool grow_scopes(const char *name, ig_graph *graph) {
     return scopes;
 }
 
+/* An owner's reference also keeps the node's handle valid. */
+static void own(ig_tensor *node) { ig_node_hold(node)->entry->owners++; }
+
+static void disown(ig_tensor *node) {
+    node->entry->owners--;
+    ig_node_drop(node);
+}
+
 /* The newest goes first: it is in cache, and its inputs then die one at a time. */
 static void drop_held(ig_graph *graph, size_t first) {
-    for (size_t i = graph->held_count; i > first; i--) ig_node_drop(graph->held[i - 1]);
+    for (size_t i = graph->held_count; i > first; i--) disown(graph->held[i - 1]);
     graph->held_count = first;
 }
 
@@ -75,7 +83,7 @@ ig_tensor *ig_scope_return(ig_scope scope, ig_tensor *tensor) {
         tensor = ig_refuse("scope_return: %s belongs to another context than the scope; return it "
                            "from a scope of its own",
                            ig_show(tensor).text);
-    if (tensor) ig_node_hold(tensor);
+    if (tensor) own(tensor);
     close_scope(graph, open);
     if (tensor) graph->held[graph->held_count++] = tensor;
     return tensor;
@@ -83,12 +91,12 @@ ig_tensor *ig_scope_return(ig_scope scope, ig_tensor *tensor) {
 
 ig_tensor *ig_retain(ig_tensor *tensor) {
     if (!tensor) return ig_refuse_null("retain");
-    if (tensor->retains++ == 0) ig_node_hold(tensor);
+    if (tensor->retains++ == 0) own(tensor);
     return tensor;
 }
 
 void ig_release(ig_tensor *tensor) {
-    if (tensor && tensor->retains && --tensor->retains == 0) ig_node_drop(tensor);
+    if (tensor && tensor->retains && --tensor->retains == 0) disown(tensor);
 }
 
 ig_tensor *ig_name(ig_tensor *tensor, const char *label) {
@@ -115,7 +123,7 @@ static inline bool end_composite(ig_composite composite, ig_tensor **results, si
     }
     for (size_t i = composite.first_held; i < graph->held_count; i++)
         graph->held[i]->name = composite.name;
-    for (size_t i = 0; i < count; i++) ig_node_hold(results[i]);
+    for (size_t i = 0; i < count; i++) own(results[i]);
     drop_held(graph, composite.first_held);
     for (size_t i = 0; i < count; i++) graph->held[graph->held_count++] = results[i];
     return true;

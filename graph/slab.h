@@ -8,7 +8,7 @@
 enum { IG_FREE_LISTS = 32 };
 
 /* A node with this many words after its header, or more, has an allocation of its own. Under
- * AddressSanitizer all do, so that it sees a stale handle. */
+ * AddressSanitizer all do, so that it sees the use of a freed node. */
 #if defined(__has_feature)
 #if __has_feature(address_sanitizer)
 #define IG_SINGLE_NODES

@@ -1,6 +1,7 @@
 /* The `reference` device: it evaluates a trace entry by entry, unfused, in plain scalar code. */
 #include "exec/executor.h"
 
+#include <fenv.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -99,7 +100,10 @@ static ig_status run(void *state, void *prepared, void *const *slots, uint8_t *f
     const ig_trace *trace = &code->plan->trace;
     void **data = calloc((size_t)trace->entry_count, sizeof *data);
     if (!data) return ig_fail_memory("reference");
+    fenv_t floats; /* exec/float_mode.h leaves long double's exception flags to its users */
+    fegetenv(&floats);
     bool done = evaluate_all(code, slots, faults, data);
+    fesetenv(&floats);
     for (int k = 0; done && k < trace->result_count; k++) {
         int64_t number = trace->results[k];
         void *slot = slots[code->plan->result_slots[k]];

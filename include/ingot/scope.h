@@ -1,5 +1,6 @@
 /* Ownership. A new tensor belongs to the innermost open scope, and the context is the outermost.
- * A handle is valid while a scope holds it or it is retained.
+ * A handle is valid while a scope holds it or it is retained. After that it is stale, and until its
+ * context is freed every call refuses it with IG_BAD_ARGUMENT.
  *
  *     for (int step = 0; step < steps; step++) {
  *         ig_scope scope = ig_scope_begin(context);

@@ -128,6 +128,10 @@ static void a_variable_is_updated_in_place_when_only_its_consumer_is_read(void *
     assert_in_range(stats().bytes_peak, MIB, 2 * MIB - 1);
 }
 
+static const void *elements_of_input(ig_tensor *x) {
+    return ig_contents_of(ig_inputs(ig_node_of(x))[0])->block->memory;
+}
+
 static void a_source_that_can_still_be_reached_is_not_overwritten(void **state) {
     (void)state;
     ig_scope scope = ig_scope_begin(context);
@@ -144,8 +148,8 @@ static void a_source_that_can_still_be_reached_is_not_overwritten(void **state) 
     for (int i = 0; i < 3; i++) assert_reads(results[i], -1 - 2 * i, -2 - 2 * i);
     assert_reads(ig_add(sibling, middle), 4, 6);
     assert_reads(alias, 5, 6);
-    assert_memory_equal(ig_data(ig_inputs(sibling)[0], IG_I32, NULL), I32S(1, 2), 8);
-    assert_memory_equal(ig_data(ig_inputs(middle)[0], IG_I32, NULL), I32S(3, 4), 8);
+    assert_memory_equal(elements_of_input(sibling), I32S(1, 2), 8);
+    assert_memory_equal(elements_of_input(middle), I32S(3, 4), 8);
 }
 
 static void an_assign_loop_that_never_reads_stays_bounded(void **state) {
@@ -240,14 +244,14 @@ static void only_costly_intermediates_that_are_used_again_are_kept(void **state)
     ig_tensor *costly = ig_cumsum(x, 0, IG_I32);
     ig_tensor *vast = ig_expand(ig_cummax(x, 0), IG_DIMS(2048, 2048));
     for (int turn = 0; turn < 2; turn++) {
-        assert_null(costly->storage);
+        assert_null(ig_node_of(costly)->storage);
         assert_reads(ig_max(cheap), 0);
         assert_reads(ig_max(costly), 2047 * 1024);
         assert_reads(ig_max(vast), 2047);
     }
-    assert_non_null(costly->storage);
-    assert_null(cheap->storage);
-    assert_null(vast->storage);
+    assert_non_null(ig_node_of(costly)->storage);
+    assert_null(ig_node_of(cheap)->storage);
+    assert_null(ig_node_of(vast)->storage);
 }
 
 static void keeping_an_intermediate_never_fails_a_read(void **state) {
@@ -258,7 +262,7 @@ static void keeping_an_intermediate_never_fails_a_read(void **state) {
     assert_reads(ig_slice_dim(y, 0, 0, 1, 1), 0);
     remote.limit = MIB + MIB / 2;
     assert_reads(ig_neg(ig_slice_dim(y, 0, 0, 1, 1)), 0);
-    assert_null(y->storage);
+    assert_null(ig_node_of(y)->storage);
 }
 
 static void a_kept_fault_spares_the_results_beside_it(void **state) {
@@ -268,7 +272,7 @@ static void a_kept_fault_spares_the_results_beside_it(void **state) {
     assert_fails(evaluate(ig_neg(y)), IG_DATA_FAULT, "div:");
     ig_tensor *results[] = {ig_neg(x), ig_abs(y)};
     assert_fails(ig_eval(results, 2), IG_DATA_FAULT, "div:");
-    assert_non_null(y->storage);
+    assert_non_null(ig_node_of(y)->storage);
     assert_reads(results[0], -1, 0);
     assert_fails(evaluate(y), IG_DATA_FAULT, "div:");
 }

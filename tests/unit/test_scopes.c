@@ -9,7 +9,7 @@ static void forget(ig_storage *storage) { (void)storage; }
 
 static ig_tensor *watched(ig_storage *storage, int64_t bytes) {
     *storage = (ig_storage){1, forget};
-    return ig_record_source("watched", device, IG_U8, &IG_DIMS(bytes), storage);
+    return ig_handle_of(ig_record_source("watched", device, IG_U8, &IG_DIMS(bytes), storage));
 }
 
 static bool alive(const ig_storage *storage) { return storage->references > 0; }
@@ -107,13 +107,13 @@ static void a_composed_op_leaves_one_tensor_under_its_name(void **state) {
     (void)state;
     ig_tensor *x = ig_zeros(device, IG_U8, IG_DIMS(2, 3, 4));
     size_t held = ig_graph_of(context)->held_count;
-    ig_tensor *node = ig_sum_dims(x, IG_DIMS(0, 2), IG_I64);
+    ig_tensor *node = ig_node_of(ig_sum_dims(x, IG_DIMS(0, 2), IG_I64));
     assert_int_equal(ig_graph_of(context)->held_count, held + 1);
-    for (; node != x; node = ig_inputs(node)[0]) {
+    for (; node != ig_node_of(x); node = ig_inputs(node)[0]) {
         assert_string_equal(node->name, "sum_dims");
         assert_int_equal(node->references, 1);
     }
-    assert_string_equal(x->name, "zeros");
+    assert_string_equal(ig_node_of(x)->name, "zeros");
 }
 
 static void a_label_is_a_copy(void **state) {
@@ -121,23 +121,23 @@ static void a_label_is_a_copy(void **state) {
     char label[] = "first";
     ig_tensor *x = ig_name(ig_zeros(device, IG_U8, IG_NO_DIMS), label);
     label[0] = 'w';
-    assert_string_equal(ig_name(x, x->label)->label, "first");
-    assert_null(ig_name(x, NULL)->label);
+    assert_string_equal(ig_node_of(ig_name(x, ig_node_of(x)->label))->label, "first");
+    assert_null(ig_node_of(ig_name(x, NULL))->label);
 }
 
 static void the_backlog_follows_the_longest_path(void **state) {
     (void)state;
     static ig_storage storage;
     ig_tensor *x = ig_neg(watched(&storage, 5 << 20));
-    assert_int_equal(x->backlog, 5 + 1);
-    assert_int_equal(ig_add(x, ig_cummax(x, 0))->backlog, 6 + 16 + 1);
+    assert_int_equal(ig_node_of(x)->backlog, 5 + 1);
+    assert_int_equal(ig_node_of(ig_add(x, ig_cummax(x, 0)))->backlog, 6 + 16 + 1);
 }
 
 static void *record_and_free_a_chain(void *storage) {
     ig_scope scope = ig_scope_begin(context);
     ig_tensor *x = watched(storage, 1);
     for (int i = 0; i < 500000; i++) x = ig_add(ig_neg(x), x);
-    bool saturated = ig_retain(x)->backlog == UINT16_MAX;
+    bool saturated = ig_node_of(ig_retain(x))->backlog == UINT16_MAX;
     ig_scope_end(scope);
     bool kept = alive(storage);
     ig_release(x);
