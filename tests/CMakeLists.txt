@@ -30,8 +30,9 @@ set_target_properties(test_support PROPERTIES POSITION_INDEPENDENT_CODE ON)
 # These use the public API alone, through the shared library.
 add_executable(conformance conformance/main.c)
 add_executable(bench bench/floats.c bench/main.c bench/timing.c ../examples/classifier/model.c)
-add_executable(fuzz fuzz/arguments.c fuzz/compare.c fuzz/draft.c fuzz/generate.c fuzz/main.c
-                    fuzz/patterns.c fuzz/program.c fuzz/shrink.c)
+add_executable(fuzz fuzz/arguments.c fuzz/compare.c fuzz/draft.c fuzz/generate.c fuzz/images.c
+                    fuzz/loops.c fuzz/main.c fuzz/patterns.c fuzz/program.c fuzz/shrink.c)
+target_compile_definitions(fuzz PRIVATE SANITIZED=$<BOOL:${INGOT_SANITIZE}>)
 add_library(sweep MODULE bench/sweep/driver.c bench/sweep/services.c)
 set_target_properties(sweep PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 foreach(tool conformance bench sweep fuzz)
@@ -63,8 +64,10 @@ ingot_add_test(conformance_runner COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/conformanc
 ingot_add_test(conformance_reference COMMAND conformance --device reference --jobs 1 ${cases})
 set(first_seed 0)
 set(programs --count 2000)
+set(structured_programs --structured --count 500)
 if(INGOT_SANITIZE)
   set(programs --count 500 --most 10000)
+  set(structured_programs --structured --count 60 --most 10000)
 endif()
 foreach(isa IN LISTS ingot_isas)
   foreach(threads 1 3)
@@ -72,6 +75,9 @@ foreach(isa IN LISTS ingot_isas)
                    ENVIRONMENT INGOT_JIT=off INGOT_ISA=${isa} INGOT_THREADS=${threads})
   endforeach()
   ingot_add_test(fuzz_${isa} COMMAND fuzz --device cpu --jobs 1 --seed ${first_seed} ${programs}
+                 ENVIRONMENT INGOT_JIT=off INGOT_ISA=${isa} INGOT_THREADS=3)
+  ingot_add_test(fuzz_structured_${isa}
+                 COMMAND fuzz --device cpu --jobs 1 --seed ${first_seed} ${structured_programs}
                  ENVIRONMENT INGOT_JIT=off INGOT_ISA=${isa} INGOT_THREADS=3)
   math(EXPR first_seed "${first_seed} + 3000")
 endforeach()
@@ -82,6 +88,8 @@ ingot_add_test(conformance_native COMMAND conformance --device cpu --jobs 1 --ev
 ingot_add_test(compiled_native COMMAND conformance --device cpu --jobs 1
                ${CMAKE_CURRENT_SOURCE_DIR}/cases/compiled.cases ENVIRONMENT INGOT_JIT=eager)
 ingot_add_test(fuzz_native COMMAND fuzz --device cpu --jobs 1 --count 12 --least 2500 --most 10000
+               ENVIRONMENT INGOT_JIT=eager INGOT_THREADS=3)
+ingot_add_test(fuzz_structured_native COMMAND fuzz --device cpu --jobs 1 --structured --count 10
                ENVIRONMENT INGOT_JIT=eager INGOT_THREADS=3)
 foreach(device opencl cuda)
   ingot_add_test(conformance_${device} COMMAND conformance --device ${device} --jobs 1 --every 40

@@ -90,8 +90,11 @@ static bool run_case(void *user, size_t task, ig_context *context, ig_device *de
                length > 80 ? "..." : "", runner.failure);
         fflush(stdout);
     }
+    bool unended = done == one->line_count && runner.loop;
+    if (unended)
+        printf("FAIL %s (%s:%zu): its loop has no `end`\n", one->name, one->file, one->line_number);
     script_clear(&runner);
-    return done == one->line_count;
+    return done == one->line_count && !unended;
 }
 
 static bool report_crash(void *user, size_t task, const char *crash) {

@@ -17,9 +17,17 @@
 
 typedef struct variable {
     ig_tensor *tensor; /* NULL once dropped */
+    bool scoped;       /* held by the scope of a loop's step, and not retained */
     UT_hash_handle hh;
     char name[];
 } variable;
+
+typedef struct loop {
+    int64_t step, steps;
+    ig_scope scope; /* of the step */
+    char **lines;
+    size_t line_count;
+} loop;
 
 __attribute__((format(printf, 2, 3))) static bool fail(script *self, const char *format, ...) {
     va_list arguments;
@@ -44,21 +52,41 @@ ig_tensor *script_find(const script *self, const char *name) {
     return found ? found->tensor : NULL;
 }
 
-void script_bind(script *self, const char *name, ig_tensor *tensor) {
+static void bind(script *self, const char *name, ig_tensor *tensor, bool scoped) {
     variable *bound = find_variable(self, name);
     if (!bound) {
         size_t length = strlen(name);
         bound = resize(NULL, sizeof *bound + length + 1, 1);
-        bound->tensor = NULL;
+        *bound = (variable){0};
         memcpy(bound->name, name, length + 1);
         HASH_ADD_KEYPTR(hh, self->variables, bound->name, length, bound);
     }
-    if (tensor) ig_retain(tensor);
-    ig_release(bound->tensor);
+    if (tensor && !scoped) ig_retain(tensor);
+    if (!bound->scoped) ig_release(bound->tensor);
     bound->tensor = tensor;
+    bound->scoped = scoped;
+}
+
+void script_bind(script *self, const char *name, ig_tensor *tensor) {
+    bind(self, name, tensor, false);
+}
+
+static void end_step(script *self) {
+    for (variable *each = self->variables; each; each = each->hh.next)
+        if (each->scoped) each->tensor = NULL;
+    ig_scope_end(self->loop->scope);
+}
+
+static void close_loop(script *self) {
+    end_step(self);
+    for (size_t i = 0; i < self->loop->line_count; i++) free(self->loop->lines[i]);
+    free(self->loop->lines);
+    free(self->loop);
+    self->loop = NULL;
 }
 
 void script_clear(script *self) {
+    if (self->loop) close_loop(self);
     variable *next = self->variables;
     HASH_CLEAR(hh, self->variables);
     while (next) {
@@ -136,14 +164,14 @@ static bool take_arguments(script *self, const char *signature, token_list token
 /* The first row that fits `OP ARG...`. If none does, the failure is that of the op's first row. */
 static const op_row *choose_row(script *self, token_list tokens, op_call *call) {
     script quiet = {.variables = self->variables}, *reporter = self;
-    fail(self, "there is no op named '%s'", tokens.items[0]);
     for (const op_row *row = op_rows; row < op_rows + op_row_count; row++) {
-        if (strcmp(row->name, tokens.items[0]) != 0) continue;
+        if (*row->name != *tokens.items[0] || strcmp(row->name, tokens.items[0]) != 0) continue;
         if (take_arguments(reporter, row->signature, after(tokens, 1), call)) return row;
         free(call->rest);
         call->rest = NULL;
         reporter = &quiet;
     }
+    if (reporter == self) fail(self, "there is no op named '%s'", tokens.items[0]);
     return NULL;
 }
 
@@ -172,7 +200,8 @@ static bool record(script *self, token_list tokens, bool must_refuse) {
     const op_row *row = choose_row(self, after(tokens, results + 1), &call);
     if (!row) return false;
 
-    ig_scope scope = ig_scope_begin(self->context);
+    bool scoped = self->loop;
+    ig_scope scope = scoped ? (ig_scope){0} : ig_scope_begin(self->context);
     ig_tensor *first = row->record(&call);
     bool passed = true;
     if (results != (strchr(row->signature, 'R') ? 2 : 1)) {
@@ -182,10 +211,10 @@ static bool record(script *self, token_list tokens, bool must_refuse) {
     } else if (!first || (results == 2 && !call.second)) {
         passed = fail(self, "%s", ig_error_message());
     } else {
-        script_bind(self, tokens.items[0], first);
-        if (results == 2) script_bind(self, tokens.items[1], call.second);
+        bind(self, tokens.items[0], first, scoped);
+        if (results == 2) bind(self, tokens.items[1], call.second, scoped);
     }
-    ig_scope_end(scope);
+    if (!scoped) ig_scope_end(scope);
     free(call.rest);
     return passed;
 }
@@ -198,18 +227,22 @@ static ig_status read_tensor(ig_tensor *tensor, char **bytes) {
     return ig_read(tensor, ig_dtype_of(tensor), *bytes, ig_byte_count(tensor));
 }
 
+static bool check_type(script *self, const ig_tensor *tensor, ig_dtype dtype, ig_dims expected) {
+    ig_dims shape = ig_shape(tensor);
+    return (ig_dtype_of(tensor) == dtype && shape.rank == expected.rank &&
+            memcmp(shape.values, expected.values, (size_t)shape.rank * sizeof *shape.values) ==
+                0) ||
+           fail(self, "it is %s %s", ig_dtype_name(ig_dtype_of(tensor)), format_list(shape).text);
+}
+
 /* Checks `NAME DTYPE [DIMS]`, and returns that tensor. */
 static ig_tensor *take_result(script *self, token_list tokens) {
     op_call call = {0};
     if (tokens.count > 3) tokens.count = 3;
     if (!take_arguments(self, "tdl", tokens, &call)) return NULL;
     ig_tensor *tensor = call.arguments[0].tensor;
-    ig_dims shape = ig_shape(tensor), expected = call.arguments[2].list;
-    if (ig_dtype_of(tensor) == call.arguments[1].dtype && shape.rank == expected.rank &&
-        memcmp(shape.values, expected.values, (size_t)shape.rank * sizeof *shape.values) == 0)
-        return tensor;
-    fail(self, "it is %s %s", ig_dtype_name(ig_dtype_of(tensor)), format_list(shape).text);
-    return NULL;
+    return check_type(self, tensor, call.arguments[1].dtype, call.arguments[2].list) ? tensor
+                                                                                     : NULL;
 }
 
 static bool is_near(const char *got, const char *wanted, double tolerance) {
@@ -311,15 +344,49 @@ static bool run_drop(script *self, token_list tokens) {
     return true;
 }
 
+static bool evaluate(script *self, ig_tensor *const *tensors, size_t count) {
+    ig_status status = ig_eval(tensors, count);
+    return status == IG_OK || status == IG_DATA_FAULT || fail(self, "%s", ig_error_message());
+}
+
 static bool run_eval(script *self, token_list tokens) {
     op_call call = {0};
-    bool passed = take_tensors(self, tokens, &call);
-    if (passed) {
-        ig_status status = ig_eval(call.rest, call.rest_count);
-        passed = status == IG_OK || status == IG_DATA_FAULT || fail(self, "%s", ig_error_message());
-    }
+    bool passed = take_tensors(self, tokens, &call) && evaluate(self, call.rest, call.rest_count);
     free(call.rest);
     return passed;
+}
+
+/* Checks `VARIABLE NAME`, and returns the variable's next value. */
+static ig_tensor *take_update(script *self, token_list tokens) {
+    op_call call = {0};
+    if (!take_arguments(self, "tt", tokens, &call)) return NULL;
+    ig_tensor *old = call.arguments[0].tensor, *next = call.arguments[1].tensor;
+    if (old && next && !find_variable(self, tokens.items[0])->scoped)
+        return check_type(self, next, ig_dtype_of(old), ig_shape(old)) ? next : NULL;
+    fail(self, "'%s' must be made outside the loop", tokens.items[0]);
+    return NULL;
+}
+
+static bool run_assign(script *self, token_list tokens) {
+    ig_tensor *next = take_update(self, tokens);
+    return next && (ig_assign(&find_variable(self, tokens.items[0])->tensor, next) == IG_OK ||
+                    fail(self, "%s", ig_error_message()));
+}
+
+static bool run_retain(script *self, token_list tokens) {
+    ig_tensor *next = take_update(self, tokens);
+    if (next) script_bind(self, tokens.items[0], next);
+    return next;
+}
+
+static bool run_loop(script *self, token_list tokens) {
+    int64_t steps;
+    if (self->loop) return fail(self, "loops do not nest");
+    if (tokens.count != 1 || !parse_integer(tokens.items[0], &steps) || steps < 1)
+        return fail(self, "loop takes a positive number of steps");
+    self->loop = resize(NULL, 1, sizeof *self->loop);
+    *self->loop = (loop){.steps = steps, .scope = ig_scope_begin(self->context)};
+    return true;
 }
 
 static bool run_statement(script *self, token_list tokens) {
@@ -328,7 +395,8 @@ static bool run_statement(script *self, token_list tokens) {
         bool (*run)(script *self, token_list tokens);
     } statements[] = {{"expect", run_expect}, {"digest", run_digest}, {"refuse", run_refuse},
                       {"fault", run_fault},   {"drop", run_drop},     {"eval", run_eval},
-                      {"near", run_near}};
+                      {"near", run_near},     {"assign", run_assign}, {"retain", run_retain},
+                      {"loop", run_loop}};
     if (tokens.count < 2) return fail(self, "this is not a statement");
     for (size_t i = 0; i < COUNT_OF(statements); i++)
         if (strcmp(tokens.items[0], statements[i].keyword) == 0 &&
@@ -337,10 +405,84 @@ static bool run_statement(script *self, token_list tokens) {
     return record(self, tokens, false);
 }
 
+/* The tokens of a line, with the step's number in place of each `$`, and that plus N for `$+N`. */
+static token_list split_at_step(const char *line, int64_t step) {
+    if (!strchr(line, '$')) return split_line(line);
+    enum { LONGEST_NUMBER = 20 };
+    char *filled = resize(NULL, strlen(line) + 1, LONGEST_NUMBER), *to = filled, *end;
+    for (const char *from = line; *from;) {
+        if (*from != '$') {
+            *to++ = *from++;
+        } else if (*++from == '+') {
+            to += sprintf(to, "%llu", (uint64_t)step + strtoull(from, &end, 10));
+            from = end;
+        } else {
+            to += sprintf(to, "%" PRId64, step);
+        }
+    }
+    *to = '\0';
+    token_list tokens = split_line(filled);
+    free(filled);
+    return tokens;
+}
+
+static token_list tokens_of(const script *self, const char *line) {
+    return self->loop ? split_at_step(line, self->loop->step) : split_line(line);
+}
+
+static bool evaluate_retained(script *self) {
+    ig_tensor **tensors = resize(NULL, HASH_COUNT(self->variables), sizeof *tensors);
+    size_t count = 0;
+    for (variable *each = self->variables; each; each = each->hh.next)
+        if (each->tensor && !each->scoped) tensors[count++] = each->tensor;
+    bool passed = evaluate(self, tensors, count);
+    free(tensors);
+    return passed;
+}
+
+static bool run_next_step(script *self) {
+    loop *open = self->loop;
+    end_step(self);
+    bool passed = self->stepping != EVALUATING_EACH_STEP || evaluate_retained(self);
+    open->scope = ig_scope_begin(self->context);
+    for (size_t i = 0; passed && i < open->line_count; i++) {
+        token_list tokens = tokens_of(self, open->lines[i]);
+        passed = run_statement(self, tokens);
+        free(tokens.items);
+        if (passed) continue;
+        char *cause = copy_text(self->failure);
+        fail(self, "in step %" PRId64 ", at `%.*s`: %s", open->step,
+             (int)strcspn(open->lines[i], "\r\n"), open->lines[i], cause);
+        free(cause);
+    }
+    return passed;
+}
+
+/* A loop that fails stays open. */
+static bool run_end(script *self) {
+    if (!self->loop) return fail(self, "no loop is open");
+    while (self->stepping != FIRST_STEP_ONLY && ++self->loop->step < self->loop->steps)
+        if (!run_next_step(self)) return false;
+    close_loop(self);
+    return true;
+}
+
+static void add_to_loop(loop *open, const char *line) {
+    open->lines = resize(open->lines, open->line_count + 1, sizeof *open->lines);
+    open->lines[open->line_count++] = copy_text(line);
+}
+
 bool script_run(script *self, const char *line) {
-    token_list tokens = split_line(line);
+    token_list tokens = tokens_of(self, line);
+    loop *open = self->loop;
+    bool passed = true;
     ig_error_clear();
-    bool passed = tokens.count == 0 || run_statement(self, tokens);
+    if (tokens.count == 1 && strcmp(tokens.items[0], "end") == 0) {
+        passed = run_end(self);
+    } else if (tokens.count) {
+        passed = run_statement(self, tokens);
+        if (passed && open) add_to_loop(open, line);
+    }
     free(tokens.items);
     return passed;
 }

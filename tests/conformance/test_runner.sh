@@ -40,6 +40,16 @@ fails 'too many arguments' 'refuse b = neg a a'
 fails 'does not have 2 results' 'b c = neg a'
 fails 'not a statement' 'inspect a'
 fails "no tensor is named 'a'" 'drop a' 'b = neg a'
+fails 'element 0 is 40, not 0' 'loop 3' 'b = add a $+10' 'assign a b' 'end' 'expect a i32 [2] 0 0'
+fails 'element 0 is 10, not 0' 'loop 3' 'b = add a $' 'retain a b' 'end' 'expect a i32 [2] 0 0'
+fails 'in step 1, at' 'loop 2' 'b = add a $' 'expect b i32 [2] 7 0' 'end'
+fails "no tensor is named 'b'" 'loop 2' 'b = neg a' 'end' 'eval b'
+fails 'outside the loop' 'loop 2' 'b = neg a' 'assign b a' 'end'
+fails 'it is i32 [1]' 'b = max a' 'assign a b'
+fails 'do not nest' 'loop 2' 'loop 2'
+fails 'positive number' 'loop 0' 'end'
+fails 'no loop is open' 'end'
+fails 'has no' 'loop 2'
 
 check 0 '1 passed, 0 failed' --only after
 check 0 '2 passed, 0 failed' --every 2

@@ -3,11 +3,18 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #include "tests/conformance/script.h"
 #include "tests/conformance/tokens.h"
 #include "tests/fuzz/program.h"
 #include "tests/support/tool.h"
+
+enum {
+    MOST_COPIES = 3,         /* of a program's unfused tensors, at a device's peak */
+    SPARE_BYTES = 256 << 10, /* beside those, for rounding and the workspaces of kernels */
+    GRAPH_BYTES = 128 << 20, /* for the pending ops and the cached plans */
+};
 
 /* A fault in an element that a result does not use may go unseen. A device must report the
  * reference's fault only where no op on the way could have left that element out. */
@@ -56,7 +63,25 @@ static bool state_result(text *line, const char *name, ig_tensor *tensor, exposu
     return true;
 }
 
-static bool resolve(const program *source, script *reference, program *resolved) {
+/* A program with the reference's results in it. */
+typedef struct resolution {
+    program stated;
+    /* What its tensors would take if none were fused or freed. A loop's step counts once, but for
+     * the data that it takes from the host, which must be kept until it is used. */
+    uint64_t unfused_bytes;
+    int64_t steps; /* of the last loop */
+} resolution;
+
+static void count_bytes(resolution *self, const script *reference, token_list tokens) {
+    bool is_input = named_like(tokens.items[2], (const char *[]){"noise", "data", NULL});
+    uint64_t copies = is_input && reference->loop && reference->stepping != FIRST_STEP_ONLY
+                          ? (uint64_t)self->steps
+                          : 1;
+    for (size_t i = 0; strcmp(tokens.items[i], "=") != 0; i++)
+        self->unfused_bytes += copies * ig_byte_count(script_find(reference, tokens.items[i]));
+}
+
+static bool resolve(const program *source, script *reference, resolution *resolved) {
     exposure exposures[MAX_TENSORS] = {CANNOT_FAULT};
     bool passed = true;
     for (size_t i = 0; passed && i < source->count; i++) {
@@ -70,10 +95,14 @@ static bool resolve(const program *source, script *reference, program *resolved)
         } else {
             append(&line, "%s", source->lines[i]);
             passed = script_run(reference, line.chars);
-            if (passed && tensor_number(tokens.items[0]) >= 0)
-                track_exposure(reference, tokens, exposures);
         }
-        add_line(resolved, &line);
+        if (passed && tensor_number(tokens.items[0]) >= 0) {
+            track_exposure(reference, tokens, exposures);
+            count_bytes(resolved, reference, tokens);
+        }
+        if (is_update(line.chars)) exposures[tensor_number(tokens.items[1])] = MAY_HIDE_FAULT;
+        if (strcmp(tokens.items[0], "loop") == 0) parse_integer(tokens.items[1], &resolved->steps);
+        add_line(&resolved->stated, &line);
         free(tokens.items);
     }
     script_clear(reference);
@@ -89,23 +118,72 @@ static bool run_case(const program *resolved, script *tested, const char *which,
     return done == resolved->count;
 }
 
-bool agrees(const program *source, ig_context *context, ig_device *device,
-            const char *report_name) {
-    script reference = {.context = context, .device = ig_device_get(context, "reference")};
-    script tested = {.context = context, .device = device};
-    program resolved = {0};
+/* The reference shares the graph layer, so it is kept from that layer's handling of long loops by
+ * evaluating each step. A loop that carries nothing over gives the same results in every step. */
+static stepping stepping_for(const program *source) {
+    for (size_t i = 0; i < source->count; i++)
+        if (is_update(source->lines[i])) return EVALUATING_EACH_STEP;
+    return FIRST_STEP_ONLY;
+}
+
+/* The most that the process has had resident, or 0 where that is not the library's doing. */
+static uint64_t resident_peak(const ig_device *device) {
+    struct rusage usage;
+    if (SANITIZED || strcmp(ig_device_name(device), "cpu") != 0) return 0;
+    return getrusage(RUSAGE_SELF, &usage) == 0 ? (uint64_t)usage.ru_maxrss << 10 : 0;
+}
+
+typedef struct footprint {
+    uint64_t unfused_bytes;
+    uint64_t resident_growth; /* of the process's peak, while the device ran */
+} footprint;
+
+/* `context` is the reference's, and may be the tested script's too. */
+static bool compare(const program *source, ig_context *context, script *tested,
+                    const char *report_name, footprint *memory) {
+    script reference = {.context = context,
+                        .device = ig_device_get(context, "reference"),
+                        .stepping = stepping_for(source)};
+    resolution resolved = {0};
     bool passed = resolve(source, &reference, &resolved);
     if (report_name) {
         printf("case %s\n", report_name);
-        for (size_t i = 0; i < resolved.count; i++) puts(resolved.lines[i]);
+        for (size_t i = 0; i < resolved.stated.count; i++) puts(resolved.stated.lines[i]);
         if (!passed) printf("# the reference failed: %s\n", reference.failure);
         fflush(stdout);
     }
+    uint64_t resident = resident_peak(tested->device);
     /* The second run finds its plans in the cache. */
-    passed = passed && run_case(&resolved, &tested, "first", report_name) &&
-             run_case(&resolved, &tested, "second", report_name);
-    uint64_t leaked = ig_context_stats(context).bytes_live;
+    passed = passed && run_case(&resolved.stated, tested, "first", report_name) &&
+             run_case(&resolved.stated, tested, "second", report_name);
+    uint64_t leaked = ig_context_stats(tested->context).bytes_live;
     if (leaked && report_name) printf("# %" PRIu64 " bytes are still live\n", leaked);
-    free_program(&resolved);
+    *memory = (footprint){resolved.unfused_bytes, resident_peak(tested->device) - resident};
+    free_program(&resolved.stated);
     return passed && !leaked;
+}
+
+bool agrees(const program *source, ig_context *context, ig_device *device,
+            const char *report_name) {
+    return compare(source, context, &(script){.context = context, .device = device}, report_name,
+                   &(footprint){0});
+}
+
+static bool is_within(uint64_t bytes, uint64_t bound, const char *what, bool report) {
+    if (bytes > bound && report)
+        printf("# %s took %" PRIu64 " bytes, where %" PRIu64 " are allowed\n", what, bytes, bound);
+    return bytes <= bound;
+}
+
+bool agrees_in_bounded_memory(const program *source, ig_context *context, ig_device *device,
+                              const char *report_name) {
+    script tested = {0};
+    tested.device = open_device(ig_device_name(device), &tested.context);
+    footprint memory;
+    bool passed = compare(source, context, &tested, report_name, &memory);
+    uint64_t peak = ig_context_stats(tested.context).bytes_peak;
+    uint64_t bound = MOST_COPIES * memory.unfused_bytes + SPARE_BYTES;
+    ig_context_free(tested.context);
+    return passed && is_within(peak, bound, "tensors", report_name) &&
+           is_within(memory.resident_growth, 2 * bound + GRAPH_BYTES, "the process", report_name);
 }

@@ -16,6 +16,25 @@ int64_t below(draft *self, int64_t limit) {
 }
 bool chance(draft *self, int percent) { return below(self, 100) < percent; }
 
+void start_draft(draft *self, ig_context *context, uint64_t seed) {
+    *self = (draft){.recorder = {.context = context,
+                                 .device = ig_device_get(context, "reference"),
+                                 .stepping = FIRST_STEP_ONLY},
+                    .scope = ig_scope_begin(context),
+                    .seed = noise_at(seed, 0)};
+}
+
+void set_budget(draft *self, int64_t budget, element_bounds bounds) {
+    if (budget < bounds.least) budget = bounds.least;
+    self->budget = budget < bounds.most ? budget : bounds.most;
+}
+
+program finish_draft(draft *self) {
+    script_clear(&self->recorder);
+    ig_scope_end(self->scope);
+    return self->result;
+}
+
 static ig_tensor *tensor_at(const draft *self, int tensor) {
     return tensor == NONE ? NULL : self->tensors[tensor];
 }
@@ -55,7 +74,7 @@ static bool is_inexact(const draft *self, const char *op, int result) {
     if (!is_float(dtype_of(self, result))) return false;
     if (starts_with_any(op, others)) return true;
     if (starts_with_any(op, (const char *[]){"scatter", NULL})) return strstr(op, " add");
-    if (!starts_with_any(op, sums)) return false;
+    if (!starts_with_any(op, sums) || self->sums_are_exact) return false;
     bool exact = dtype_of(self, result) == IG_F64;
     token_list tokens = split_line(op);
     for (size_t i = 1; i < tokens.count; i++) {
@@ -66,6 +85,12 @@ static bool is_inexact(const draft *self, const char *op, int result) {
     return !exact;
 }
 
+static ig_tensor *find_tensor(const draft *self, int tensor) {
+    char name[16];
+    snprintf(name, sizeof name, "t%d", tensor);
+    return script_find(&self->recorder, name);
+}
+
 int record_op(draft *self, int results, const char *op) {
     if (self->count + results > MAX_TENSORS) return NONE;
     text line = {0};
@@ -73,9 +98,7 @@ int record_op(draft *self, int results, const char *op) {
     append(&line, "= %s", op);
     bool kept = script_run(&self->recorder, line.chars);
     for (int i = self->count; kept && i < self->count + results; i++) {
-        char name[16];
-        snprintf(name, sizeof name, "t%d", i);
-        self->tensors[i] = script_find(&self->recorder, name);
+        self->tensors[i] = find_tensor(self, i);
         kept = fits_budget(self, shape_of(self, i)) && !is_inexact(self, op, i);
     }
     if (!kept) {
@@ -95,6 +118,27 @@ int emit(draft *self, const char *format, ...) {
     vsnprintf(op, sizeof op, format, arguments);
     va_end(arguments);
     return record_op(self, 1, op);
+}
+
+bool emit_statement(draft *self, const char *format, ...) {
+    char statement[64];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(statement, sizeof statement, format, arguments);
+    va_end(arguments);
+    if (!script_run(&self->recorder, statement)) return false;
+    add_line(&self->result, &(text){copy_text(statement), strlen(statement)});
+    for (int tensor = 0; tensor < self->count; tensor++) /* it may have replaced or ended some */
+        if (self->tensors[tensor]) self->tensors[tensor] = find_tensor(self, tensor);
+    return true;
+}
+
+void add_statement(draft *self, const char *keyword, const int *tensors, int count) {
+    if (count == 0) return;
+    text line = {0};
+    append(&line, "%s", keyword);
+    for (int i = 0; i < count; i++) append(&line, " t%d", tensors[i]);
+    add_line(&self->result, &line);
 }
 
 ig_dtype any_dtype(draft *self) {
@@ -198,12 +242,12 @@ int any_tensor(draft *self) {
     return new_tensor(self, dtype, any_shape(self));
 }
 
-static int cast_to(draft *self, int tensor, ig_dtype dtype) {
+int cast_to(draft *self, int tensor, ig_dtype dtype) {
     if (dtype_of(self, tensor) == dtype) return tensor;
     return emit(self, "cast t%d %s", tensor, ig_dtype_name(dtype));
 }
 
-static int noise(draft *self, ig_dtype dtype, ig_dims shape, int64_t modulus) {
+int noise(draft *self, ig_dtype dtype, ig_dims shape, int64_t modulus) {
     if (!fits_budget(self, shape)) return NONE; /* before its data are made */
     return emit(self, "noise %s %s %" PRId64 " %" PRId64, ig_dtype_name(dtype),
                 format_list(shape).text, below(self, 1000), modulus);

@@ -1,18 +1,11 @@
 /* The course of a random program: single ops, patterns, and reads and drops between them. */
 #include "tests/fuzz/arguments.h"
+#include "tests/fuzz/images.h"
+#include "tests/fuzz/loops.h"
 #include "tests/fuzz/patterns.h"
-#include "tests/support/noise.h"
 #include "tests/support/tool.h"
 
 enum { MAX_RESULTS = 8, LARGEST_USUAL = 400000 /* elements */ };
-
-static void add_statement(draft *self, const char *keyword, const int *tensors, int count) {
-    if (count == 0) return;
-    text line = {0};
-    append(&line, "%s", keyword);
-    for (int i = 0; i < count; i++) append(&line, " t%d", tensors[i]);
-    add_line(&self->result, &line);
-}
 
 /* Prefers tensors that nothing has used, so that few ops go unchecked. */
 static int choose_results(draft *self, int results[MAX_RESULTS]) {
@@ -86,15 +79,33 @@ static int64_t choose_budget(draft *self) {
 }
 
 program generate(ig_context *context, uint64_t seed, element_bounds bounds) {
-    draft self = {.recorder = {.context = context, .device = ig_device_get(context, "reference")},
-                  .seed = noise_at(seed, 0)};
-    self.budget = choose_budget(&self);
-    if (self.budget < bounds.least) self.budget = bounds.least;
-    if (self.budget > bounds.most) self.budget = bounds.most;
+    draft self;
+    start_draft(&self, context, seed);
+    set_budget(&self, choose_budget(&self), bounds);
     self.favourite = (ig_dtype)(IG_I8 + below(&self, 8));
-    ig_scope scope = ig_scope_begin(context);
     add_steps(&self);
-    ig_scope_end(scope);
-    script_clear(&self.recorder);
-    return self.result;
+    return finish_draft(&self);
+}
+
+/* A pipeline that is recorded and read again and again, as for the frames of a video. */
+static void add_frames(draft *self) {
+    emit_statement(self, "loop %d", chance(self, 5) ? 40 : 2 + (int)below(self, 6));
+    add_image_pipeline(self);
+    add_reads(self, 0);
+    emit_statement(self, "end");
+}
+
+/* The reference takes most of the time, so most budgets are no larger than threads need. */
+program generate_structured(ig_context *context, uint64_t seed, element_bounds bounds) {
+    static const int64_t budgets[] = {3000, 3000, 8000, 8000, 20000, 20000, 60000, 60000};
+    static const ig_dtype usual[] = {IG_I16, IG_U16, IG_I32, IG_I32};
+    draft self;
+    start_draft(&self, context, seed);
+    set_budget(&self, chance(&self, 3) ? LARGEST_USUAL : ONE_OF(&self, budgets), bounds);
+    self.favourite = chance(&self, 60) ? ONE_OF(&self, usual) : (ig_dtype)(IG_I8 + below(&self, 8));
+    if (chance(&self, 25))
+        add_stateful_loop(&self);
+    else
+        add_frames(&self);
+    return finish_draft(&self);
 }

@@ -15,12 +15,14 @@
 
 static const char usage[] =
     "usage: fuzz [--device D] [--seed FIRST] [--count N] [--jobs N] [--failures N] [--print]\n"
-    "            [--least ELEMENTS] [--most ELEMENTS]";
+    "            [--least ELEMENTS] [--most ELEMENTS] [--structured]";
 
 enum { SECONDS_BEFORE_A_HANG = 120 };
 
 typedef struct campaign {
     const char *device;
+    program (*generate)(ig_context *, uint64_t seed, element_bounds);
+    bool (*agrees)(const program *, ig_context *, ig_device *, const char *report_name);
     uint64_t first_seed;
     element_bounds elements;
     int64_t failures_left;
@@ -41,22 +43,22 @@ static bool run_seed(void *user, size_t task, ig_context *context, ig_device *de
     const campaign *self = user;
     uint64_t seed = self->first_seed + task;
     alarm(SECONDS_BEFORE_A_HANG);
-    program random = generate(context, seed, self->elements);
-    bool passed = agrees(&random, context, device, self->print ? name_for(seed).text : NULL);
+    program random = self->generate(context, seed, self->elements);
+    bool passed = self->agrees(&random, context, device, self->print ? name_for(seed).text : NULL);
     free_program(&random);
     return passed;
 }
 
 /* Runs a program in a process of its own, so that crashes can be shrunk too. Returns its status. */
-static int run_apart(const program *candidate, const char *device_name, const char *report_name) {
+static int run_apart(const campaign *self, const program *candidate, const char *report_name) {
     fflush(NULL);
     pid_t child = fork();
     if (child == 0) {
         if (!report_name) close(STDERR_FILENO); /* or a sanitizer reports on each candidate */
         alarm(SECONDS_BEFORE_A_HANG);
         ig_context *context;
-        ig_device *device = open_device(device_name, &context);
-        bool passed = agrees(candidate, context, device, report_name);
+        ig_device *device = open_device(self->device, &context);
+        bool passed = self->agrees(candidate, context, device, report_name);
         ig_context_free(context);
         fflush(stdout);
         _exit(passed ? EXIT_SUCCESS : EXIT_FAILURE);
@@ -68,22 +70,22 @@ static int run_apart(const program *candidate, const char *device_name, const ch
 }
 
 static bool still_fails(const program *candidate, void *user) {
-    return run_apart(candidate, ((const campaign *)user)->device, NULL) != 0;
+    return run_apart(user, candidate, NULL) != 0;
 }
 
 static bool report_failure(void *user, size_t task, const char *crash) {
     campaign *self = user;
     uint64_t seed = self->first_seed + task;
     printf("# FAIL seed %" PRIu64 ": %s\n", seed,
-           crash ? crash : "the device and the reference differ");
+           crash ? crash : "a wrong result, or too much memory");
     fflush(stdout);
     ig_context *context = ig_context_new();
-    program failing = generate(context, seed, self->elements);
+    program failing = self->generate(context, seed, self->elements);
     if (still_fails(&failing, self))
         shrink(&failing, context, still_fails, self);
     else
         puts("# It passes alone, so it depends on timing or on the programs before it.");
-    int status = run_apart(&failing, self->device, name_for(seed).text);
+    int status = run_apart(self, &failing, name_for(seed).text);
     if (WIFSIGNALED(status)) printf("# %s\n", strsignal(WTERMSIG(status)));
     putchar('\n');
     free_program(&failing);
@@ -92,13 +94,19 @@ static bool report_failure(void *user, size_t task, const char *crash) {
 }
 
 int main(int argc, char **argv) {
-    static const struct option options[] = {
-        {"device", required_argument, NULL, 'd'},   {"seed", required_argument, NULL, 's'},
-        {"count", required_argument, NULL, 'c'},    {"jobs", required_argument, NULL, 'j'},
-        {"failures", required_argument, NULL, 'f'}, {"print", no_argument, NULL, 'p'},
-        {"least", required_argument, NULL, 'l'},    {"most", required_argument, NULL, 'm'},
-        {"help", no_argument, NULL, 'h'},           {0}};
-    campaign self = {.elements = {1, INT32_MAX}, .failures_left = 5};
+    static const struct option options[] = {{"device", required_argument, NULL, 'd'},
+                                            {"seed", required_argument, NULL, 's'},
+                                            {"count", required_argument, NULL, 'c'},
+                                            {"jobs", required_argument, NULL, 'j'},
+                                            {"failures", required_argument, NULL, 'f'},
+                                            {"print", no_argument, NULL, 'p'},
+                                            {"least", required_argument, NULL, 'l'},
+                                            {"most", required_argument, NULL, 'm'},
+                                            {"structured", no_argument, NULL, 't'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
+    campaign self = {
+        .generate = generate, .agrees = agrees, .elements = {1, INT32_MAX}, .failures_left = 5};
     work plan = {.task_count = 1000,
                  .jobs = usable_cores(),
                  .run = run_seed,
@@ -114,6 +122,9 @@ int main(int argc, char **argv) {
         case 'l': self.elements.least = option_number("--least", optarg, 1, INT32_MAX); break;
         case 'm': self.elements.most = option_number("--most", optarg, 1, INT32_MAX); break;
         case 'p': self.print = true; break;
+        case 't':
+            self.generate = generate_structured, self.agrees = agrees_in_bounded_memory;
+            break;
         case 'h': return puts(usage) < 0;
         default: die(EXIT_USAGE, "%s", usage);
         }

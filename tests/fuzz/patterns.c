@@ -9,8 +9,11 @@
 
 enum { LONGEST_CHAIN = 700 };
 
-static const char *const combining_ops[] = {"add",     "add",     "sub",        "mul",
-                                            "maximum", "minimum", "bitwise_xor"};
+const char *any_combining_op(draft *self) {
+    static const char *const names[] = {"add",     "add",     "sub",        "mul",
+                                        "maximum", "minimum", "bitwise_xor"};
+    return ONE_OF(self, names);
+}
 
 /* x combined with its own reduction or scan, as in a softmax. */
 static void add_row_pattern(draft *self) {
@@ -22,7 +25,7 @@ static void add_row_pattern(draft *self) {
         int reduced = apply_named(self, ONE_OF(self, reductions), false, x);
         if (dtype_of(self, reduced) != dtype_of(self, x))
             reduced = emit(self, "cast t%d %s", reduced, ig_dtype_name(dtype_of(self, x)));
-        x = emit(self, "%s t%d t%d", ONE_OF(self, combining_ops), x, reduced);
+        x = emit(self, "%s t%d t%d", any_combining_op(self), x, reduced);
     }
 }
 
@@ -48,7 +51,7 @@ static void add_stencils(draft *self) {
         for (int64_t taps = 1 + below(self, 5); taps && total != NONE; taps--) {
             int tap = shifted_window(self, x, shape, margin);
             if (chance(self, 30)) tap = emit(self, "mul t%d %" PRId64, tap, 2 + below(self, 4));
-            total = emit(self, "%s t%d t%d", ONE_OF(self, combining_ops), total, tap);
+            total = emit(self, "%s t%d t%d", any_combining_op(self), total, tap);
         }
         x = total;
     }
@@ -84,7 +87,7 @@ static void add_narrow_chain(draft *self) {
             next = emit(self, "cast t%d %s", source, dtype);
         } else if (chance(self, 40)) {
             int other = chain[below(self, length)];
-            next = emit(self, "%s t%d t%d", ONE_OF(self, combining_ops), last, other);
+            next = emit(self, "%s t%d t%d", any_combining_op(self), last, other);
         } else if (chance(self, 15)) {
             next = emit(self, chance(self, 70) ? "abs t%d" : "neg t%d", last);
         } else {
@@ -119,7 +122,7 @@ void add_crowd(draft *self) {
     for (int64_t more = reduces ? 8 + below(self, 20) : 60 + below(self, 70); more; more--) {
         int term = new_tensor(self, dtype, shape);
         if (reduces) term = emit(self, "max_dim t%d -1", chance(self, 50) ? term : total);
-        int next = emit(self, "%s t%d t%d", ONE_OF(self, combining_ops), total, term);
+        int next = emit(self, "%s t%d t%d", any_combining_op(self), total, term);
         if (next != NONE) total = next;
     }
 }
@@ -175,24 +178,26 @@ static int relax(draft *self, int x, ig_dims shape) {
     text slices = {0};
     for (int dim = 0; dim < shape.rank; dim++)
         append(&slices, "%s%s", dim ? "," : "", shape.values[dim] > 2 ? "1:-1:1" : "0:2:1");
-    int inner = emit(self, "%s t%d t%d", ONE_OF(self, combining_ops),
-                     shifted_window(self, x, shape, 2), shifted_window(self, x, shape, 2));
+    int inner = emit(self, "%s t%d t%d", any_combining_op(self), shifted_window(self, x, shape, 2),
+                     shifted_window(self, x, shape, 2));
     int next = emit(self, "slice_assign t%d [%s] t%d", x, slices.chars, inner);
     free(slices.chars);
     return next;
 }
 
+int advance_grid(draft *self, int x) {
+    ig_dims shape = shape_of(self, x);
+    int total = chance(self, 30) ? relax(self, x, shape) : x;
+    for (int64_t taps = total == x ? 1 + below(self, 3) : 0; taps; taps--)
+        total = emit(self, "%s t%d t%d", any_combining_op(self), total, neighbour(self, x, shape));
+    return chance(self, 50) ? emit(self, "div t%d 3", total) : total;
+}
+
 /* Steps that keep a grid's shape, so that their kernels are cut at its borders and run in bands. */
 static void add_simulation(draft *self) {
     int x = emit(self, "cast t%d %s", any_image(self), ig_dtype_name(self->favourite));
-    ig_dims shape = shape_of(self, x);
-    for (int64_t steps = 1 + below(self, 4); steps && x != NONE && shape.rank; steps--) {
-        int total = chance(self, 30) ? relax(self, x, shape) : x;
-        for (int64_t taps = total == x ? 1 + below(self, 3) : 0; taps; taps--)
-            total = emit(self, "%s t%d t%d", ONE_OF(self, combining_ops), total,
-                         neighbour(self, x, shape));
-        x = chance(self, 50) ? emit(self, "div t%d 3", total) : total;
-    }
+    for (int64_t steps = 1 + below(self, 4); steps && shape_of(self, x).rank; steps--)
+        x = advance_grid(self, x);
 }
 
 /* Pooling, small convolutions and sums over channels: short rows, and short kept axes. */
@@ -211,7 +216,7 @@ static void add_windows(draft *self) {
     ig_dims shape = shape_of(self, x), weights = shape;
     for (int dim = 0; dim < shape.rank && dim < 2; dim++) weights.values[dim] = 1;
     if (x != NONE && chance(self, 60))
-        x = emit(self, "%s t%d t%d", ONE_OF(self, combining_ops), x,
+        x = emit(self, "%s t%d t%d", any_combining_op(self), x,
                  new_tensor(self, dtype_of(self, x), weights));
     const char *name = ONE_OF(self, reductions);
     if (chance(self, 25))

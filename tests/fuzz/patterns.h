@@ -6,6 +6,12 @@
 
 void add_pattern(draft *self);
 
+/* The name of an op that joins two tensors of an integer dtype, and cannot fault. */
+const char *any_combining_op(draft *self);
+
+/* One step of a simulation: a stencil of x that keeps its shape. */
+int advance_grid(draft *self, int x);
+
 /* More inputs, or more reductions, than one kernel takes. */
 void add_crowd(draft *self);
 

@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "tests/conformance/tokens.h"
 #include "tests/support/tool.h"
@@ -29,6 +30,10 @@ void free_program(program *self) {
     for (size_t i = 0; i < self->count; i++) free(self->lines[i]);
     free(self->lines);
     *self = (program){0};
+}
+
+bool is_update(const char *line) {
+    return strncmp(line, "assign ", 7) == 0 || strncmp(line, "retain ", 7) == 0;
 }
 
 int tensor_number(const char *token) {

@@ -44,18 +44,19 @@ static void append_token(text *line, const char *token, const edit *change) {
 /* Records a line, with the edit's change, and adds what is valid of it to `result`. */
 static void keep_valid(shrinker *self, const char *source, const edit *change, program *result) {
     token_list tokens = split_line(source);
-    bool is_op = tensor_number(tokens.items[0]) >= 0, valid = false;
+    bool is_op = tensor_number(tokens.items[0]) >= 0, valid = tokens.count == 1;
     text line = {0};
     append_token(&line, tokens.items[0], change);
     for (size_t i = 1; i < tokens.count; i++) {
         const char *token = tokens.items[i];
         bool renamed = change->from && strcmp(token, change->from) == 0;
-        if (!is_op && !script_find(&self->recorder, renamed ? change->to : token)) continue;
+        if (!is_op && is_name(token) && !script_find(&self->recorder, renamed ? change->to : token))
+            continue;
         if (renamed && strcmp(tokens.items[0], "drop") == 0) continue;
         append_token(&line, token, change);
         valid = true;
     }
-    if (valid && (is_op || strcmp(tokens.items[0], "drop") == 0))
+    if (valid && strcmp(tokens.items[0], "read") != 0 && strcmp(tokens.items[0], "eval") != 0)
         valid = script_run(&self->recorder, line.chars);
     if (valid) add_line(result, &line);
     free(line.chars);
@@ -83,8 +84,9 @@ static bool try_edit(shrinker *self, edit change) {
         if (i != change.line) keep_valid(self, self->best->lines[i], &change, &edited);
         if (i == change.line && change.to_noise) keep_as_noise(self, self->best->lines[i], &edited);
     }
+    bool loops_ended = !self->recorder.loop;
     script_clear(&self->recorder);
-    bool kept = self->still_fails(&edited, self->user);
+    bool kept = loops_ended && self->still_fails(&edited, self->user);
     free_program(kept ? self->best : &edited);
     if (kept) *self->best = edited;
     return kept;
@@ -106,11 +108,13 @@ static bool simplify_line(shrinker *self, size_t line) {
     return simplified || (has_inputs && try_edit(self, (edit){.line = line, .to_noise = true}));
 }
 
-/* Tries smaller values, everywhere at once, for each size in the line's shape. */
+/* Tries smaller values, everywhere at once, for each size in the line's shape, or for its steps. */
 static bool shrink_sizes(shrinker *self, size_t line) {
     token_list tokens = split_line(self->best->lines[line]);
     ig_dims shape;
     if (tokens.count < 5 || !parse_list(tokens.items[4], &shape)) shape = IG_NO_DIMS;
+    if (strcmp(tokens.items[0], "loop") == 0)
+        shape.rank = parse_integer(tokens.items[1], shape.values);
     free(tokens.items);
     for (int dim = 0; dim < shape.rank; dim++) {
         int64_t size = shape.values[dim], smaller[] = {1, size / 2, size - size / 8 - 1};
@@ -127,7 +131,9 @@ static bool shrink_sizes(shrinker *self, size_t line) {
 void shrink(program *self, ig_context *context, bool (*still_fails)(const program *, void *),
             void *user) {
     shrinker state = {self,
-                      {.context = context, .device = ig_device_get(context, "reference")},
+                      {.context = context,
+                       .device = ig_device_get(context, "reference"),
+                       .stepping = EVALUATING_EACH_STEP},
                       still_fails,
                       user,
                       time(NULL) + SECONDS_ALLOWED};
