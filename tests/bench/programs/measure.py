@@ -56,6 +56,7 @@ class Row:
         self.first_us = min(self.first_us, calls_us[0])
         self.third_us = min(self.third_us, calls_us[2])
         if later := calls_us[3:]:
+            self.us = min(self.us, statistics.median(later))
             slowest = max(later)
             if self.slowest_us is None or slowest < self.slowest_us:
                 self.slowest_us, self.slowest_call = slowest, 4 + later.index(slowest)
