@@ -27,7 +27,11 @@ bool ig_thread_start(pthread_t *thread, size_t stack_bytes, void *(*body)(void *
     pthread_once(&once, watch_forks);
     pthread_attr_t attributes;
     if (!watching_forks || pthread_attr_init(&attributes) != 0) return false;
-    pthread_attr_setstacksize(&attributes, stack_bytes);
+    /* glibc takes the program's thread-local data out of each stack. It does not say how much that
+     * is, but it makes the default size large enough for it. */
+    size_t default_bytes = 0;
+    pthread_attr_getstacksize(&attributes, &default_bytes);
+    pthread_attr_setstacksize(&attributes, default_bytes + stack_bytes);
 
     /* Blocking a signal that the thread itself raises would bypass the host's handler for it. */
     static const int traps[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL};

@@ -9,8 +9,8 @@
 
 enum { IG_CACHE_LINE = 64 };
 
-/* Starts a joinable thread that takes none of the host's signals. False, with no error, if it
- * cannot. */
+/* Starts a joinable thread that has at least `stack_bytes` to use, and takes none of the host's
+ * signals. False, with no error, if it cannot. */
 bool ig_thread_start(pthread_t *thread, size_t stack_bytes, void *(*body)(void *), void *argument);
 
 /* A number that changes in the child of a fork. Whoever starts a thread notes it afterwards; once
