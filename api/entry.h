@@ -28,26 +28,30 @@ __attribute__((cold)) ig_tensor *ig_refuse_stale(const char *function);
 
 /* A stale handle goes on as NULL, for which every call fails and keeps the error. */
 static inline ig_tensor *ig_open_handle(const char *function, const ig_tensor *handle) {
-    ig_tensor *node = ig_node_of(handle);
-    return node || !handle ? node : ig_refuse_stale(function);
+    if (ig_is_valid(handle)) return ig_entry_of(handle)->tensor;
+    return handle ? ig_refuse_stale(function) : NULL;
 }
 
 #define IG_NODE(handle) ig_open_handle(__func__, handle)
 
 typedef struct ig_saved_floats {
     ig_float_state state;
-    ig_float_state *outer; /* a stream of the host's may call the library in turn */
+    ig_float_state **current; /* this thread's ig_host_floats, whose address costs a call to find */
+    ig_float_state *outer;    /* a stream of the host's may call the library in turn */
 } ig_saved_floats;
 
-static inline void ig_leave_default_floats(const ig_saved_floats *saved) {
-    ig_host_floats = saved->outer;
-    ig_floats_restore(&saved->state);
+static inline void ig_enter_default_floats(ig_saved_floats *saved) {
+    ig_float_state **current = &ig_host_floats;
+    __asm__("" : "+r"(current)); /* or the compiler would find the address a second time */
+    saved->current = current;
+    saved->outer = *current;
+    *current = &saved->state;
+    ig_floats_hold(&saved->state);
 }
 
-static inline void ig_enter_default_floats(ig_saved_floats *saved) {
-    ig_floats_hold(&saved->state);
-    saved->outer = ig_host_floats;
-    ig_host_floats = &saved->state;
+static inline void ig_leave_default_floats(const ig_saved_floats *saved) {
+    *saved->current = saved->outer;
+    ig_floats_restore(&saved->state);
 }
 
 /* The rest of the block runs in the default floating-point mode. */
@@ -70,7 +74,7 @@ static inline void ig_enter_default_floats(ig_saved_floats *saved) {
     }
 
 /* The same two for functions that compute with no float, and are so quick that it would show if
- * they set the mode. */
+ * they set the mode. test_float_mode fails if one does. */
 #define IG_QUICK_CALL(type, name, parameters, arguments)                                           \
     IG_ENTRY(type, name) parameters { return ig_inner_##name arguments; }
 #define IG_QUICK_OP(name, parameters, arguments)                                                   \

@@ -1,51 +1,41 @@
 /* The entries of the ops, but for those that take or give several tensors. */
 #include "api/entry.h"
 
-/* An integer with an integer needs no float. */
-static inline ig_tensor *with_scalar(ig_tensor *(*op)(ig_tensor *, ig_scalar), ig_tensor *node,
-                                     ig_scalar number) {
-    if (node && ig_is_integer(node->form.dtype) && number.kind != IG_SCALAR_REAL)
-        return ig_handle_of(op(node, number));
-    IG_DEFAULT_FLOATS;
-    return ig_handle_of(op(node, number));
-}
-
-#define ENTRY_PUBLIC_1(name) IG_QUICK_OP(name, (ig_tensor * x), (IG_NODE(x)))
-#define ENTRY_PUBLIC_2(name)                                                                       \
+/* Of the table's ops, only the powers compute with their scalar as they are recorded. */
+#define ENTRY_PUBLIC_1(id, name) IG_QUICK_OP(name, (ig_tensor * x), (IG_NODE(x)))
+#define ENTRY_PUBLIC_2(id, name)                                                                   \
     IG_QUICK_OP(name, (ig_tensor * x, ig_tensor * y), (IG_NODE(x), IG_NODE(y)))                    \
     IG_ENTRY(ig_tensor *, name##_scalar)(ig_tensor * x, ig_scalar y) {                             \
-        return with_scalar(ig_inner_##name##_scalar, IG_NODE(x), y);                               \
+        if (IG_OP_##id != IG_OP_POW && IG_OP_##id != IG_OP_POWI)                                   \
+            return ig_handle_of(ig_inner_##name##_scalar(IG_NODE(x), y));                          \
+        IG_DEFAULT_FLOATS;                                                                         \
+        return ig_handle_of(ig_inner_##name##_scalar(IG_NODE(x), y));                              \
     }
-#define ENTRY_INTERNAL_1(name)
-#define ENTRY_INTERNAL_2(name)
-#define ENTRY_OF_ROW(id, name, arity, domain, visibility, traits) ENTRY_##visibility##_##arity(name)
+#define ENTRY_INTERNAL_1(id, name)
+#define ENTRY_INTERNAL_2(id, name)
+#define ENTRY_OF_ROW(id, name, arity, domain, visibility, traits)                                  \
+    ENTRY_##visibility##_##arity(id, name)
 
 IG_ELEMENTWISE_OPS(ENTRY_OF_ROW)
 
-IG_ENTRY(ig_tensor *, cast)(ig_tensor *x, ig_dtype dtype) {
-    ig_tensor *node = IG_NODE(x);
-    if (node && !ig_is_half(node->form.dtype) && !ig_is_half(dtype))
-        return ig_handle_of(ig_inner_cast(node, dtype));
-    IG_DEFAULT_FLOATS;
-    return ig_handle_of(ig_inner_cast(node, dtype));
-}
-
 /* clang-format off */
-IG_OP(scalar_sub, (ig_scalar x, ig_tensor *y), (x, IG_NODE(y)))
-IG_OP(scalar_div, (ig_scalar x, ig_tensor *y), (x, IG_NODE(y)))
+/* ingot/elementwise.h */
+IG_QUICK_OP(cast, (ig_tensor *x, ig_dtype dtype), (IG_NODE(x), dtype))
+IG_QUICK_OP(scalar_sub, (ig_scalar x, ig_tensor *y), (x, IG_NODE(y)))
+IG_QUICK_OP(scalar_div, (ig_scalar x, ig_tensor *y), (x, IG_NODE(y)))
 IG_OP(clamp, (ig_tensor *x, ig_scalar min, ig_scalar max), (IG_NODE(x), min, max))
-IG_OP(clamp_min, (ig_tensor *x, ig_scalar min), (IG_NODE(x), min))
-IG_OP(clamp_max, (ig_tensor *x, ig_scalar max), (IG_NODE(x), max))
+IG_QUICK_OP(clamp_min, (ig_tensor *x, ig_scalar min), (IG_NODE(x), min))
+IG_QUICK_OP(clamp_max, (ig_tensor *x, ig_scalar max), (IG_NODE(x), max))
 IG_QUICK_OP(mask_where, (ig_tensor *x, ig_tensor *mask, ig_tensor *y),
             (IG_NODE(x), IG_NODE(mask), IG_NODE(y)))
-IG_OP(mask_fill, (ig_tensor *x, ig_tensor *mask, ig_scalar y), (IG_NODE(x), IG_NODE(mask), y))
+IG_QUICK_OP(mask_fill, (ig_tensor *x, ig_tensor *mask, ig_scalar y), (IG_NODE(x), IG_NODE(mask), y))
 
 /* ingot/create.h */
-IG_OP(empty, (ig_device *device, ig_dtype dtype, ig_dims shape), (device, dtype, shape))
-IG_OP(zeros, (ig_device *device, ig_dtype dtype, ig_dims shape), (device, dtype, shape))
-IG_OP(ones, (ig_device *device, ig_dtype dtype, ig_dims shape), (device, dtype, shape))
-IG_OP(full, (ig_device *device, ig_dtype dtype, ig_dims shape, ig_scalar value),
-      (device, dtype, shape, value))
+IG_QUICK_OP(empty, (ig_device *device, ig_dtype dtype, ig_dims shape), (device, dtype, shape))
+IG_QUICK_OP(zeros, (ig_device *device, ig_dtype dtype, ig_dims shape), (device, dtype, shape))
+IG_QUICK_OP(ones, (ig_device *device, ig_dtype dtype, ig_dims shape), (device, dtype, shape))
+IG_QUICK_OP(full, (ig_device *device, ig_dtype dtype, ig_dims shape, ig_scalar value),
+            (device, dtype, shape, value))
 IG_OP(arange, (ig_device *device, ig_dtype dtype, ig_scalar start, ig_scalar end, ig_scalar step),
       (device, dtype, start, end, step))
 IG_OP(random, (ig_device *device, ig_dtype dtype, ig_dims shape, uint64_t seed),
@@ -75,46 +65,46 @@ IG_QUICK_OP(flip, (ig_tensor *x, ig_dims dims), (IG_NODE(x), dims))
 IG_QUICK_OP(slice, (ig_tensor *x, ig_slices slices), (IG_NODE(x), slices))
 IG_QUICK_OP(slice_dim, (ig_tensor *x, int dim, int64_t start, int64_t end, int64_t step),
             (IG_NODE(x), dim, start, end, step))
-IG_OP(slice_assign, (ig_tensor *x, ig_slices slices, ig_tensor *y),
-      (IG_NODE(x), slices, IG_NODE(y)))
+IG_QUICK_OP(slice_assign, (ig_tensor *x, ig_slices slices, ig_tensor *y),
+            (IG_NODE(x), slices, IG_NODE(y)))
 IG_QUICK_OP(unfold, (ig_tensor *x, int dim, int64_t size, int64_t step),
             (IG_NODE(x), dim, size, step))
-IG_OP(repeat_dim, (ig_tensor *x, int dim, int64_t times), (IG_NODE(x), dim, times))
-IG_OP(roll, (ig_tensor *x, int dim, int64_t shift), (IG_NODE(x), dim, shift))
-IG_OP(pad, (ig_tensor *x, ig_dims before, ig_dims after, ig_scalar value),
-      (IG_NODE(x), before, after, value))
-IG_OP(pad_edge, (ig_tensor *x, ig_dims before, ig_dims after), (IG_NODE(x), before, after))
-IG_OP(pad_wrap, (ig_tensor *x, ig_dims before, ig_dims after), (IG_NODE(x), before, after))
+IG_QUICK_OP(repeat_dim, (ig_tensor *x, int dim, int64_t times), (IG_NODE(x), dim, times))
+IG_QUICK_OP(roll, (ig_tensor *x, int dim, int64_t shift), (IG_NODE(x), dim, shift))
+IG_QUICK_OP(pad, (ig_tensor *x, ig_dims before, ig_dims after, ig_scalar value),
+            (IG_NODE(x), before, after, value))
+IG_QUICK_OP(pad_edge, (ig_tensor *x, ig_dims before, ig_dims after), (IG_NODE(x), before, after))
+IG_QUICK_OP(pad_wrap, (ig_tensor *x, ig_dims before, ig_dims after), (IG_NODE(x), before, after))
 
 /* ingot/reduce.h */
-IG_OP(sum, (ig_tensor *x, ig_dtype dtype), (IG_NODE(x), dtype))
-IG_OP(sum_dim, (ig_tensor *x, int dim, ig_dtype dtype), (IG_NODE(x), dim, dtype))
-IG_OP(sum_dims, (ig_tensor *x, ig_dims dims, ig_dtype dtype), (IG_NODE(x), dims, dtype))
+IG_QUICK_OP(sum, (ig_tensor *x, ig_dtype dtype), (IG_NODE(x), dtype))
+IG_QUICK_OP(sum_dim, (ig_tensor *x, int dim, ig_dtype dtype), (IG_NODE(x), dim, dtype))
+IG_QUICK_OP(sum_dims, (ig_tensor *x, ig_dims dims, ig_dtype dtype), (IG_NODE(x), dims, dtype))
 IG_OP(prod, (ig_tensor *x, ig_dtype dtype), (IG_NODE(x), dtype))
 IG_OP(prod_dim, (ig_tensor *x, int dim, ig_dtype dtype), (IG_NODE(x), dim, dtype))
 IG_OP(prod_dims, (ig_tensor *x, ig_dims dims, ig_dtype dtype), (IG_NODE(x), dims, dtype))
 IG_OP(mean, (ig_tensor *x), (IG_NODE(x)))
 IG_OP(mean_dim, (ig_tensor *x, int dim), (IG_NODE(x), dim))
 IG_OP(mean_dims, (ig_tensor *x, ig_dims dims), (IG_NODE(x), dims))
-IG_OP(max, (ig_tensor *x), (IG_NODE(x)))
-IG_OP(max_dim, (ig_tensor *x, int dim), (IG_NODE(x), dim))
-IG_OP(max_dims, (ig_tensor *x, ig_dims dims), (IG_NODE(x), dims))
-IG_OP(min, (ig_tensor *x), (IG_NODE(x)))
-IG_OP(min_dim, (ig_tensor *x, int dim), (IG_NODE(x), dim))
-IG_OP(min_dims, (ig_tensor *x, ig_dims dims), (IG_NODE(x), dims))
+IG_QUICK_OP(max, (ig_tensor *x), (IG_NODE(x)))
+IG_QUICK_OP(max_dim, (ig_tensor *x, int dim), (IG_NODE(x), dim))
+IG_QUICK_OP(max_dims, (ig_tensor *x, ig_dims dims), (IG_NODE(x), dims))
+IG_QUICK_OP(min, (ig_tensor *x), (IG_NODE(x)))
+IG_QUICK_OP(min_dim, (ig_tensor *x, int dim), (IG_NODE(x), dim))
+IG_QUICK_OP(min_dims, (ig_tensor *x, ig_dims dims), (IG_NODE(x), dims))
 IG_OP(argmax, (ig_tensor *x, int dim), (IG_NODE(x), dim))
 IG_OP(argmin, (ig_tensor *x, int dim), (IG_NODE(x), dim))
-IG_OP(any, (ig_tensor *x), (IG_NODE(x)))
-IG_OP(any_dim, (ig_tensor *x, int dim), (IG_NODE(x), dim))
-IG_OP(any_dims, (ig_tensor *x, ig_dims dims), (IG_NODE(x), dims))
-IG_OP(all, (ig_tensor *x), (IG_NODE(x)))
-IG_OP(all_dim, (ig_tensor *x, int dim), (IG_NODE(x), dim))
-IG_OP(all_dims, (ig_tensor *x, ig_dims dims), (IG_NODE(x), dims))
+IG_QUICK_OP(any, (ig_tensor *x), (IG_NODE(x)))
+IG_QUICK_OP(any_dim, (ig_tensor *x, int dim), (IG_NODE(x), dim))
+IG_QUICK_OP(any_dims, (ig_tensor *x, ig_dims dims), (IG_NODE(x), dims))
+IG_QUICK_OP(all, (ig_tensor *x), (IG_NODE(x)))
+IG_QUICK_OP(all_dim, (ig_tensor *x, int dim), (IG_NODE(x), dim))
+IG_QUICK_OP(all_dims, (ig_tensor *x, ig_dims dims), (IG_NODE(x), dims))
 IG_OP(cumsum, (ig_tensor *x, int dim, ig_dtype dtype), (IG_NODE(x), dim, dtype))
 IG_OP(cumprod, (ig_tensor *x, int dim, ig_dtype dtype), (IG_NODE(x), dim, dtype))
 IG_OP(cummin, (ig_tensor *x, int dim), (IG_NODE(x), dim))
 IG_OP(cummax, (ig_tensor *x, int dim), (IG_NODE(x), dim))
-IG_OP(matmul, (ig_tensor *x, ig_tensor *y, ig_dtype dtype), (IG_NODE(x), IG_NODE(y), dtype))
+IG_QUICK_OP(matmul, (ig_tensor *x, ig_tensor *y, ig_dtype dtype), (IG_NODE(x), IG_NODE(y), dtype))
 
 /* ingot/order.h */
 IG_OP(sort, (ig_tensor *x, int dim, ig_order order), (IG_NODE(x), dim, order))
@@ -130,7 +120,8 @@ IG_OP(unique, (ig_tensor *x), (IG_NODE(x)))
 /* ingot/index.h */
 IG_QUICK_OP(gather, (ig_tensor *x, int dim, ig_tensor *indices),
             (IG_NODE(x), dim, IG_NODE(indices)))
-IG_OP(select, (ig_tensor *x, int dim, ig_tensor *indices), (IG_NODE(x), dim, IG_NODE(indices)))
+IG_QUICK_OP(select, (ig_tensor *x, int dim, ig_tensor *indices),
+            (IG_NODE(x), dim, IG_NODE(indices)))
 IG_OP(gather_nd, (ig_tensor *x, ig_tensor *indices), (IG_NODE(x), IG_NODE(indices)))
 IG_OP(scatter, (ig_tensor *x, int dim, ig_tensor *indices, ig_tensor *y, ig_update update),
       (IG_NODE(x), dim, IG_NODE(indices), IG_NODE(y), update))

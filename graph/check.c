@@ -1,10 +1,7 @@
 #include "graph/check.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdio.h>
-
-#include "graph/half.h"
 
 static ig_shown show_list(const char *prefix, int rank, const int64_t *sizes) {
     ig_shown shown;
@@ -94,47 +91,17 @@ static bool check_kind(const char *name, ig_scalar number) {
 
 bool ig_check_whole(const char *name, ig_scalar number, ig_wide *value) {
     if (!check_kind(name, number)) return false;
-    if (number.kind != IG_SCALAR_REAL) {
-        *value = number.kind == IG_SCALAR_SIGNED ? (ig_wide)number.as.i64 : (ig_wide)number.as.u64;
-        return true;
-    }
-    if (trunc(number.as.f64) != number.as.f64) {
-        ig_refuse("%s: %s is not a whole number, as is needed here; round it", name,
-                  ig_show_scalar(number).text);
-        return false;
-    }
-    *value = (ig_wide)fmax(-IG_LARGEST_WHOLE, fmin(number.as.f64, IG_LARGEST_WHOLE));
-    return true;
+    if (ig_whole_scalar(number, value)) return true;
+    ig_refuse("%s: %s is not a whole number, as is needed here; round it", name,
+              ig_show_scalar(number).text);
+    return false;
 }
-
-/* A number in a float type, rounded once. */
-#define NEAREST(type, number)                                                                      \
-    ((number).kind == IG_SCALAR_REAL     ? (type)(number).as.f64                                   \
-     : (number).kind == IG_SCALAR_SIGNED ? (type)(number).as.i64                                   \
-                                         : (type)(number).as.u64)
 
 bool ig_check_real(const char *name, ig_scalar number, double *value) {
-    *value = NEAREST(double, number);
+    ig_bits bits;
+    ig_round_scalar(IG_F64, number, &bits);
+    *value = ig_float_value(IG_F64, bits);
     return check_kind(name, number);
-}
-
-/* A double that rounds to the same half as the number. The low bits of an integer that is too long
- * for it become one sticky bit, so that nothing is rounded twice. */
-static double rounded_to_odd(ig_scalar number) {
-    enum { LOW_BITS = (1 << 11) - 1 };
-    double nearest = NEAREST(double, number);
-    if (number.kind == IG_SCALAR_REAL || fabs(nearest) < 0x1p53) return nearest;
-    uint64_t size = nearest < 0 ? -number.as.u64 : number.as.u64;
-    return copysign((double)((size | ((size & LOW_BITS) + LOW_BITS)) & ~(uint64_t)LOW_BITS),
-                    nearest);
-}
-
-/* Returns false if the rounding overflows. */
-static bool float_bits(ig_dtype dtype, ig_scalar number, ig_bits *bits) {
-    if (ig_is_half(dtype)) return ig_half_bits(dtype, rounded_to_odd(number), bits);
-    double rounded = dtype == IG_F32 ? NEAREST(float, number) : NEAREST(double, number);
-    *bits = ig_float_bits(dtype, rounded);
-    return !isinf(rounded) || isinf(number.as.f64);
 }
 
 void *ig_refuse_scalar(const char *name, ig_dtype dtype, ig_scalar number) {
@@ -145,7 +112,7 @@ void *ig_refuse_scalar(const char *name, ig_dtype dtype, ig_scalar number) {
 bool ig_check_scalar(const char *name, ig_dtype dtype, ig_scalar number, ig_bits *bits) {
     if (ig_is_float(dtype) || ig_is_half(dtype)) {
         if (!check_kind(name, number)) return false;
-        if (float_bits(dtype, number, bits)) return true;
+        if (ig_round_scalar(dtype, number, bits)) return true;
     } else {
         ig_wide value;
         if (!ig_check_whole(name, number, &value)) return false;

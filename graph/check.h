@@ -4,6 +4,7 @@
 
 #include "graph/error.h"
 #include "graph/node.h"
+#include "graph/scalar.h"
 
 /* Text for a message. It lasts to the end of the statement: ig_refuse("%s", ig_show(x).text). */
 typedef struct ig_shown {
@@ -40,9 +41,7 @@ __attribute__((cold)) void *ig_refuse_scalar(const char *name, ig_dtype dtype, i
 bool ig_check_scalar(const char *name, ig_dtype dtype, ig_scalar number, ig_bits *bits);
 /* The double that is nearest to any number. */
 bool ig_check_real(const char *name, ig_scalar number, double *value);
-/* The value of a number that is not a fraction. Reals saturate at this size, which keeps both their
- * order against any element and their low 64 bits. */
-#define IG_LARGEST_WHOLE 0x1p120
+/* The value of a number that is not a fraction, as ig_whole_scalar gives it. */
 bool ig_check_whole(const char *name, ig_scalar number, ig_wide *value);
 
 /* `dim` as an axis from 0 to rank - 1, or -1 if it is refused. `rank` is x's, or one more. */

@@ -49,7 +49,7 @@ static ig_tensor *float_range(const char *name, ig_device *device, ig_dtype dtyp
                             ig_add_scalar(ig_mul_scalar(ig_cast(places, dtype), step), start));
 }
 
-static bool is_saturated(ig_wide whole) { return fabs((double)whole) == IG_LARGEST_WHOLE; }
+static bool is_saturated(ig_wide whole) { return (whole < 0 ? -whole : whole) >> IG_WHOLE_BITS; }
 
 ig_tensor *(ig_arange)(ig_device *device, ig_dtype dtype, ig_scalar start, ig_scalar end,
                        ig_scalar step) {

@@ -97,7 +97,8 @@ static ig_tensor *with_amount(const char *name, ig_op op, ig_tensor *x, ig_scala
                               ig_wide value) {
     ig_dtype dtype = x->form.dtype;
     bool shifts = ig_op_has(op, IG_SHIFTS);
-    if (value < 0 || (y.kind == IG_SCALAR_REAL && isinf(y.as.f64)))
+    if (value < 0 ||
+        (y.kind == IG_SCALAR_REAL && y.as.u64 == ig_infinity_bits(ig_format_of(IG_F64))))
         return ig_refuse("%s: the %s for %s is %s; use an integer of 0 or more", name,
                          shifts ? "amount" : "exponent", ig_show(x).text, ig_show_scalar(y).text);
     ig_bits masked = (ig_bits)value & (ig_bits)(8 * ig_width(dtype) - 1);
@@ -141,7 +142,7 @@ static ig_tensor *float_with_scalar(const char *name, ig_op op, ig_tensor *x, ig
                                                : ig_record_with_scalar(name, op, x, bits);
 }
 
-static ig_tensor *with_scalar(const char *name, ig_op op, ig_tensor *x, ig_scalar y) {
+static ig_tensor *with_any_scalar(const char *name, ig_op op, ig_tensor *x, ig_scalar y) {
     if (!check_operand(name, op, x)) return NULL;
     ig_dtype dtype = x->form.dtype;
     if (ig_is_float(dtype)) return float_with_scalar(name, op, x, y);
@@ -155,6 +156,24 @@ static ig_tensor *with_scalar(const char *name, ig_op op, ig_tensor *x, ig_scala
     if (ig_op_has(op, IG_TAKES_BOOL) && fits_width(dtype, value))
         return ig_record_with_scalar(name, op, x, ig_wrap_bits(dtype, (ig_bits)value));
     return ig_refuse_scalar(name, dtype, y);
+}
+
+/* Whether the scalar needs no more than converting, as most do. */
+static inline bool is_plain_scalar(ig_op op, ig_dtype dtype, ig_scalar y, ig_bits *bits) {
+    if (ig_op_has(op, IG_SHIFTS | IG_SLOW)) return false;
+    *bits = y.as.u64;
+    if (ig_is_integer(dtype))
+        return ig_op_has(op, IG_ON_INTEGERS) && y.kind == IG_SCALAR_SIGNED &&
+               ig_holds(dtype, y.as.i64);
+    return ig_is_float(dtype) && ig_op_has(op, IG_ON_FLOATS) &&
+           (unsigned)y.kind <= IG_SCALAR_REAL && ig_round_scalar(dtype, y, bits);
+}
+
+static ig_tensor *with_scalar(const char *name, ig_op op, ig_tensor *x, ig_scalar y) {
+    ig_bits bits;
+    return x && is_plain_scalar(op, x->form.dtype, y, &bits)
+               ? ig_record_with_scalar(name, op, x, bits)
+               : with_any_scalar(name, op, x, y);
 }
 
 #define DEFINE_PUBLIC_1(id, name)                                                                  \
@@ -217,9 +236,7 @@ ig_tensor *(ig_clamp_max)(ig_tensor *x, ig_scalar max) {
 /* Two integers may differ although they round to one double. */
 static bool is_above_as_whole(ig_scalar x, ig_scalar y) {
     ig_wide first, second;
-    return (x.kind != IG_SCALAR_REAL || y.kind != IG_SCALAR_REAL) &&
-           ig_check_whole("clamp", x, &first) && ig_check_whole("clamp", y, &second) &&
-           first > second;
+    return ig_whole_scalar(x, &first) && ig_whole_scalar(y, &second) && first > second;
 }
 
 ig_tensor *(ig_clamp)(ig_tensor *x, ig_scalar min, ig_scalar max) {

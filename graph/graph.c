@@ -24,7 +24,7 @@ void ig_node_free(ig_tensor *node) {
         for (uint32_t i = 0; i < node->form.input_count; i++)
             if (inputs[i] && --inputs[i]->references == 0) ig_dead_push(&dead, inputs[i]);
         release_contents(node);
-        ig_handles_give(&graph->handles, node->entry);
+        ig_handles_give(&graph->handles, node->handle);
         ig_slabs_give(&graph->slabs, node);
         if (!dead) return;
     }

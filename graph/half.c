@@ -8,49 +8,14 @@
 
 enum { SIGN_BIT = 0x8000 };
 
-/* A binary float, with `digits` bits after the point and an exponent offset by `bias`. */
-typedef struct format {
-    int digits, bias;
-} format;
-
-static format half_format(ig_dtype dtype) {
-    return dtype == IG_F16 ? (format){10, 15} : (format){7, 127};
-}
-
-static format float_format(ig_dtype dtype) {
-    return dtype == IG_F32 ? (format){23, 127} : (format){52, 1023};
-}
-
-/* The bits of 2^exponent, which is not subnormal. */
-static uint64_t power_bits(format of, int exponent) {
-    return (uint64_t)(exponent + of.bias) << of.digits;
-}
-
-static uint64_t infinity_bits(format of) { return power_bits(of, of.bias + 1); }
-
-static uint64_t nan_bits(format of) { return infinity_bits(of) | (uint64_t)1 << (of.digits - 1); }
-
-bool ig_half_bits(ig_dtype dtype, double value, ig_bits *bits) {
-    format half = half_format(dtype);
-    *bits = signbit(value) ? SIGN_BIT : 0;
-    if (!isfinite(value)) {
-        *bits |= isnan(value) ? nan_bits(half) : infinity_bits(half);
-        return true;
-    }
-    int exponent = ilogb(fmax(fabs(value), ldexp(1, 1 - half.bias)));
-    uint64_t significand = (uint64_t)rint(ldexp(fabs(value), half.digits - exponent));
-    uint64_t magnitude = power_bits(half, exponent - 1) + significand;
-    *bits |= magnitude;
-    return magnitude < infinity_bits(half);
-}
-
 double ig_half_value(ig_dtype dtype, ig_bits bits) {
-    format half = half_format(dtype);
+    ig_float_format half = ig_format_of(dtype);
     uint64_t magnitude = bits % SIGN_BIT;
     int exponent = (magnitude >> half.digits ? (int)(magnitude >> half.digits) : 1) - half.bias;
     double size =
-        ldexp((double)(magnitude - power_bits(half, exponent - 1)), exponent - half.digits);
-    if (magnitude >= infinity_bits(half)) size = magnitude == infinity_bits(half) ? INFINITY : NAN;
+        ldexp((double)(magnitude - ig_power_bits(half, exponent - 1)), exponent - half.digits);
+    if (magnitude >= ig_infinity_bits(half))
+        size = magnitude == ig_infinity_bits(half) ? INFINITY : NAN;
     return bits & SIGN_BIT ? -size : size;
 }
 
@@ -59,14 +24,14 @@ static ig_tensor *widen(ig_tensor *x) {
     ig_tensor *bits = ig_cast(ig_record_reinterpret(x, IG_U16), IG_U32);
     if (x->form.dtype == IG_BF16)
         return ig_record_reinterpret(ig_bitwise_left_shift_scalar(bits, 16), IG_F32);
-    format half = half_format(IG_F16), single = float_format(IG_F32);
+    ig_float_format half = ig_format_of(IG_F16), single = ig_format_of(IG_F32);
     ig_tensor *magnitude = ig_bitwise_and_scalar(bits, SIGN_BIT - 1);
     ig_tensor *moved = ig_bitwise_left_shift_scalar(magnitude, single.digits - half.digits);
-    ig_tensor *wide = ig_mask_where(ig_add_scalar(moved, power_bits(single, -half.bias)),
-                                    ig_greater_equal_scalar(magnitude, infinity_bits(half)),
-                                    ig_bitwise_or_scalar(moved, infinity_bits(single)));
+    ig_tensor *wide = ig_mask_where(ig_add_scalar(moved, ig_power_bits(single, -half.bias)),
+                                    ig_greater_equal_scalar(magnitude, ig_infinity_bits(half)),
+                                    ig_bitwise_or_scalar(moved, ig_infinity_bits(single)));
     ig_tensor *small = ig_mul_scalar(ig_cast(ig_cast(magnitude, IG_I32), IG_F32), 0x1p-24);
-    wide = ig_mask_where(wide, ig_lower_scalar(magnitude, power_bits(half, 1 - half.bias)),
+    wide = ig_mask_where(wide, ig_lower_scalar(magnitude, ig_power_bits(half, 1 - half.bias)),
                          ig_record_reinterpret(small, IG_U32));
     ig_tensor *sign = ig_bitwise_left_shift_scalar(ig_bitwise_and_scalar(bits, SIGN_BIT), 16);
     return ig_record_reinterpret(ig_bitwise_or(wide, sign), IG_F32);
@@ -83,19 +48,20 @@ static ig_tensor *round_off(ig_tensor *magnitude, int dropped) {
  * the least half. */
 static ig_tensor *narrow(ig_tensor *x, ig_dtype dtype) {
     if (!x) return NULL;
-    format wide = float_format(x->form.dtype), half = half_format(dtype);
+    ig_float_format wide = ig_format_of(x->form.dtype), half = ig_format_of(dtype);
     int width = ig_width(x->form.dtype), dropped = wide.digits - half.digits, least = 1 - half.bias;
     ig_dtype word = ig_integer_dtype(width, false);
     ig_tensor *size = ig_abs(x), *magnitude = ig_record_reinterpret(size, word);
-    ig_tensor *bits = round_off(ig_sub_scalar(magnitude, power_bits(wide, -half.bias)), dropped);
+    ig_tensor *bits = round_off(ig_sub_scalar(magnitude, ig_power_bits(wide, -half.bias)), dropped);
     if (wide.bias != half.bias) {
         ig_tensor *sum =
             ig_record_reinterpret(ig_add_scalar(size, ldexp(1, least + dropped)), word);
-        bits = ig_mask_where(ig_minimum_scalar(bits, infinity_bits(half)),
-                             ig_lower_scalar(magnitude, power_bits(wide, least)),
-                             ig_sub_scalar(sum, power_bits(wide, least + dropped)));
+        bits = ig_mask_where(ig_minimum_scalar(bits, ig_infinity_bits(half)),
+                             ig_lower_scalar(magnitude, ig_power_bits(wide, least)),
+                             ig_sub_scalar(sum, ig_power_bits(wide, least + dropped)));
     }
-    bits = ig_mask_fill(bits, ig_greater_scalar(magnitude, infinity_bits(wide)), nan_bits(half));
+    bits =
+        ig_mask_fill(bits, ig_greater_scalar(magnitude, ig_infinity_bits(wide)), ig_nan_bits(half));
     ig_tensor *top = ig_bitwise_right_shift_scalar(ig_record_reinterpret(x, word), 8 * width - 16);
     bits = ig_bitwise_or(bits, ig_bitwise_and_scalar(top, SIGN_BIT));
     return ig_record_reinterpret(ig_cast(bits, IG_U16), dtype);
@@ -104,7 +70,7 @@ static ig_tensor *narrow(ig_tensor *x, ig_dtype dtype) {
 /* An f32 that rounds to the same half as the integer x. What an f32 would round away becomes one
  * sticky bit first, so that nothing is rounded twice. */
 static ig_tensor *integer_as_single(ig_tensor *x) {
-    int width = ig_width(x->form.dtype), kept = float_format(IG_F32).digits + 1;
+    int width = ig_width(x->form.dtype), kept = ig_format_of(IG_F32).digits + 1;
     if (8 * width <= kept) return ig_cast(x, IG_F32);
     ig_dtype word = ig_integer_dtype(width, false);
     ig_tensor *magnitude = ig_cast(ig_abs(x), word);

@@ -4,9 +4,6 @@
 
 #include "graph/node.h"
 
-/* The element that is nearest to `value`. Returns false if that overflows. */
-bool ig_half_bits(ig_dtype dtype, double value, ig_bits *bits);
-
 /* The number that an element stands for. */
 double ig_half_value(ig_dtype dtype, ig_bits bits);
 

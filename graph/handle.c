@@ -35,10 +35,7 @@ bool ig_handles_grow(ig_handles *handles) {
         return false;
     ig_handle_entry *batch = handles->newest->entries + handles->newest->used;
     handles->newest->used += BATCH;
-    for (size_t i = BATCH; i-- > 0;) {
-        batch[i].next_free = handles->free;
-        handles->free = &batch[i];
-    }
+    for (size_t i = BATCH; i-- > 0;) ig_handles_push(handles, &batch[i]);
     return true;
 }
 

@@ -52,7 +52,6 @@ enum { IG_SCATTER_OP, IG_SCATTER_AXIS, IG_SCATTER_LIMIT, IG_SCATTER_STEP, IG_SCA
 
 /* The nodes and scopes of one context. */
 typedef struct ig_graph ig_graph;
-typedef struct ig_handle_entry ig_handle_entry;
 
 /* What recording needs of a device. exec's devices begin with this. */
 struct ig_device {
@@ -89,7 +88,7 @@ typedef enum ig_mark {
 
 struct ig_tensor {
     ig_device *device;
-    ig_handle_entry *entry;
+    ig_tensor *handle; /* what the host is given; not an address */
     ig_storage *storage; /* NULL until evaluation starts */
     const char *name;    /* the public op that recorded it; static */
     char *label;         /* from ig_name, or NULL */

@@ -72,6 +72,7 @@ __attribute__((always_inline)) static inline void ig_link_inputs(ig_tensor *node
     ig_tensor **inputs = (ig_tensor **)(node->shape + recipe->rank + recipe->parameter_count);
     uint64_t weight = ig_op_weight(recipe->op), longest = 0;
     unsigned marks = 0;
+#pragma GCC unroll 2
     for (uint32_t i = 0; i < recipe->input_count; i++) {
         ig_tensor *input = inputs[i] = recipe->inputs[i];
         if (!input) continue;
@@ -102,7 +103,7 @@ ig_record_inline(const ig_node_recipe *recipe) {
     }
     *node =
         (ig_tensor){.device = recipe->device, .name = recipe->name, .references = 1, .form = form};
-    node->entry = ig_handles_take(&graph->handles, node);
+    node->handle = ig_handles_take(&graph->handles, node);
     int64_t count = 1;
     for (int dim = 0; dim < recipe->rank; dim++) count *= node->shape[dim] = recipe->shape[dim];
     node->count = count;

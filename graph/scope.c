@@ -29,10 +29,10 @@ static bool grow_scopes(const char *name, ig_graph *graph) {
 }
 
 /* An owner's reference also keeps the node's handle valid. */
-static void own(ig_tensor *node) { ig_node_hold(node)->entry->owners++; }
+static void own(ig_tensor *node) { ig_entry_of(ig_node_hold(node)->handle)->owners++; }
 
 static void disown(ig_tensor *node) {
-    node->entry->owners--;
+    ig_entry_of(node->handle)->owners--;
     ig_node_drop(node);
 }
 
@@ -136,8 +136,14 @@ bool ig_composite_end_all(ig_composite composite, ig_tensor **results, size_t co
     return end_composite(composite, results, count);
 }
 
+/* Most composites record their result alone, and it is then where it belongs. */
 ig_tensor *ig_composite_end(ig_composite composite, ig_tensor *result) {
-    end_composite(composite, &result, 1);
+    const ig_graph *graph = composite.graph;
+    if (graph->held_count == composite.first_held + 1 &&
+        graph->held[composite.first_held] == result)
+        result->name = composite.name;
+    else
+        end_composite(composite, &result, 1);
     return result;
 }
 

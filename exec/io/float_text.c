@@ -9,6 +9,7 @@
 
 #include "exec/io/dtypes.h"
 #include "graph/half.h"
+#include "graph/scalar.h"
 
 enum { PRECISION = 8, MOST_DIGITS = 17 };
 
@@ -20,7 +21,8 @@ static double element(ig_dtype dtype, const void *data, int64_t index) {
 static double round_to(ig_dtype dtype, double magnitude) {
     ig_bits bits = 0;
     if (!ig_is_half(dtype)) return dtype == IG_F32 ? (float)magnitude : magnitude;
-    return ig_half_bits(dtype, magnitude, &bits) ? ig_half_value(dtype, bits) : INFINITY;
+    return ig_round_scalar(dtype, IG_SCALAR(magnitude), &bits) ? ig_half_value(dtype, bits)
+                                                               : INFINITY;
 }
 
 /* The magnitude digits * 10^scale. */

@@ -148,19 +148,18 @@ static void one_stays_stale_when_its_entry_has_used_every_generation(void **stat
 /* The entries skip to their last generation, which would take minutes to reach. */
 static void retired_entries_give_their_memory_back(void **state) {
     (void)state;
-    ig_handle_entry *oldest = NULL;
-    ig_tensor *last_handle = NULL;
+    ig_tensor *first = NULL;
     for (int turn = 0; turn < 10000; turn++) {
         ig_scope scope = ig_scope_begin(context);
-        ig_tensor *node = ig_node_of(ones());
-        node->entry->generation = IG_GENERATIONS - 1;
-        if (turn == 0) oldest = node->entry, last_handle = ig_handle_of(node);
+        ig_tensor *x = ones();
+        ig_entry_of(x)->generation = IG_GENERATIONS - 1;
+        if (turn == 0) first = x;
         ig_scope_end(scope);
     }
     unsigned char resident = 1;
-    assert_int_equal(mincore(oldest, (size_t)getpagesize(), &resident), 0);
+    assert_int_equal(mincore(ig_entry_of(first), (size_t)getpagesize(), &resident), 0);
     assert_int_equal(resident & 1, 0);
-    assert_refused(ig_neg(last_handle), CAUSE);
+    assert_refused(ig_neg(first), CAUSE);
 }
 
 int main(void) {
