@@ -100,6 +100,12 @@ ingot_add_test(bench_runs COMMAND bench --device cpu --sizes 12 --seconds 0.001)
 ingot_add_test(bench_runs_captured COMMAND bench --device cpu --sizes 12 --seconds 0.001 --captured)
 ingot_add_test(bench_floats_run COMMAND bench --device cpu --floats=256x --seconds 0.001)
 
+add_executable(test_float_mode safety/test_float_mode.c)
+target_link_libraries(test_float_mode PRIVATE test_support ingot)
+foreach(device cpu reference opencl cuda)
+  ingot_add_test(float_mode_${device} COMMAND test_float_mode ${device})
+endforeach()
+
 # The rest need cmocka, and run programs of their own.
 if(CMAKE_CROSSCOMPILING)
   return()

@@ -16,6 +16,28 @@ foreach(function fopen getauxval secure_getenv sched_getaffinity)
 endforeach()
 ingot_add_test(test_hosts COMMAND test_hosts)
 
+# Just under a worker's stack, over the default stack, and far more.
+foreach(kib 1000 8200 131072)
+  add_executable(test_thread_locals_${kib} test_thread_locals.c)
+  target_compile_definitions(test_thread_locals_${kib} PRIVATE THREAD_LOCAL_KIB=${kib})
+  target_link_libraries(test_thread_locals_${kib} PRIVATE ingot_static ${INGOT_CMOCKA_LIBRARY})
+  ingot_add_test(test_thread_locals_${kib} COMMAND test_thread_locals_${kib})
+endforeach()
+
+if(avx2 IN_LIST ingot_isas)
+  add_executable(test_features test_features.c)
+  target_link_libraries(test_features PRIVATE ingot_static ${INGOT_CMOCKA_LIBRARY})
+  ingot_add_test(test_features COMMAND test_features)
+  find_program(INGOT_QEMU qemu-x86_64 DOC "qemu, to hide a CPU's features (Debian: qemu-user)")
+  if(INGOT_QEMU AND NOT INGOT_SANITIZE)
+    ingot_add_test(features_haswell COMMAND ${INGOT_QEMU} -cpu Haswell $<TARGET_FILE:test_features> 1)
+    foreach(feature abm avx avx2 bmi2 f16c fma movbe popcnt xsave)
+      ingot_add_test(features_without_${feature}
+                     COMMAND ${INGOT_QEMU} -cpu Haswell,-${feature} $<TARGET_FILE:test_features> 0)
+    endforeach()
+  endif()
+endif()
+
 add_executable(scaling scaling.c)
 target_link_libraries(scaling PRIVATE test_support ingot)
 ingot_add_test(flat_memory COMMAND scaling reads)

@@ -1,5 +1,5 @@
-/* A libFuzzer target: any sequence of calls, with any arguments, that keeps to the rules of
- * ownership. Each op is recorded on the CPU and on the reference, and reads must agree. */
+/* A libFuzzer target: any sequence of calls, with any arguments, stale tensors among them. Each op
+ * is recorded on the CPU and on the reference, and reads must agree. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +14,7 @@ enum { CPU, REFERENCE, SIDES };
 typedef struct twins {
     ig_tensor *sides[SIDES];
     bool is_heavy;   /* something beneath it is too large to compute, so it is only planned */
+    bool is_stale;   /* one of its operands was, so it must be NULL */
     bool is_inexact; /* something beneath it has no single right value */
 } twins;
 
@@ -22,6 +23,7 @@ typedef struct session {
     ig_context *context;
     ig_device *devices[SIDES];
     twins slots[SLOTS];
+    twins stale[SLOTS]; /* handles that have no owner, or NULLs */
     unsigned newest;
     ig_scope scopes[MOST_SCOPES];
     ig_future *future;
@@ -108,6 +110,8 @@ static bool is_large(ig_dims shape) {
 }
 
 static void keep(session *self, twins made) {
+    require(!made.is_stale || !(made.sides[CPU] || made.sides[REFERENCE]),
+            "a stale tensor was taken");
     if (!made.sides[CPU] || !made.sides[REFERENCE]) {
         require(ig_error_status() != IG_OK && *ig_error_message(), "an op failed with no error");
         return;
@@ -119,15 +123,20 @@ static void keep(session *self, twins made) {
         if (made.is_heavy) { /* ig_assign may start to evaluate */
             ig_retain(made.sides[side]);
             ig_release(slot->sides[side]);
+            slot->sides[side] = made.sides[side];
         } else {
             ig_assign(&slot->sides[side], made.sides[side]);
         }
     }
-    *slot = made;
+    slot->is_heavy = made.is_heavy;
+    slot->is_inexact = made.is_inexact;
 }
 
 static void take_operand(session *self, twins *result, ig_tensor **on_cpu, ig_tensor **other) {
-    const twins *slot = take_slot(self);
+    unsigned code = take(self);
+    const twins *slot =
+        code < 240 ? &self->slots[(self->newest - code) % SLOTS] : &self->stale[code % SLOTS];
+    result->is_stale |= code >= 240;
     result->is_heavy |= slot->is_heavy;
     result->is_inexact |= slot->is_inexact;
     *on_cpu = slot->sides[CPU];
@@ -198,6 +207,8 @@ static void read_both(session *self) {
     size_t size = 0;
     for (int side = 0; side < SIDES; side++) {
         data[side] = ig_data(slot->sides[side], ig_dtype_of(slot->sides[side]), &size);
+        require(!slot->sides[side] || ig_device_of(slot->sides[side]),
+                "a retained tensor is stale");
         require(data[side] || ig_error_status() != IG_OK, "a read failed with no error");
     }
     if (data[CPU] && data[REFERENCE] && !slot->is_inexact)
@@ -221,12 +232,14 @@ static void evaluate_or_inspect(session *self) {
     for (size_t i = 0; i < count; i++) take_operand(self, &all, &tensors[i], &tensors[count + i]);
     unsigned way = take(self);
     if (way & 4) count *= 2;
+    ig_status status;
     if (way % 4 == 0 && !all.is_heavy)
-        ig_eval(tensors, count);
+        status = ig_eval(tensors, count);
     else if (way % 4 < 2)
-        ig_write_kernels(tensors, count, nowhere);
+        status = ig_write_kernels(tensors, count, nowhere);
     else
-        ig_write_dot(tensors, count, way % 2 ? IG_DOT_FUSED : IG_DOT_GRAPH, nowhere);
+        status = ig_write_dot(tensors, count, way % 2 ? IG_DOT_FUSED : IG_DOT_GRAPH, nowhere);
+    require(!all.is_stale || status == IG_BAD_ARGUMENT, "a stale tensor was taken");
 }
 
 static void change_ownership(session *self) {
@@ -238,6 +251,36 @@ static void change_ownership(session *self) {
     case 2: ig_scope_return(*scope, slot->sides[CPU]); break;
     default: clear(slot);
     }
+}
+
+/* Makes handles that are then stale. Their nodes may live on, beneath a slot. */
+static void end_too_soon(session *self) {
+    twins *stale = &self->stale[take(self) % SLOTS], made = *take_slot(self);
+    unsigned way = take(self);
+    ig_scope scope = ig_scope_begin(self->context);
+    for (int side = 0; side < SIDES; side++) {
+        stale->sides[side] = ig_flip(made.sides[side], IG_NO_DIMS);
+        made.sides[side] = ig_flip(stale->sides[side], IG_NO_DIMS);
+        if (way & 1) ig_retain(stale->sides[side]);
+    }
+    if (way & 2) keep(self, made);
+    ig_scope_end(scope);
+    for (int side = 0; side < SIDES && way & 1; side++) ig_release(stale->sides[side]);
+}
+
+/* The calls that take_operand does not reach. None may disturb a slot. */
+static void use_stale(session *self) {
+    ig_tensor *stale = self->stale[take(self) % SLOTS].sides[CPU], *variable = stale;
+    twins *slot = take_slot(self);
+    if (!stale) return;
+    ig_release(stale);
+    require(!ig_retain(stale) && !ig_name(stale, "stale") && !ig_device_of(stale) &&
+                !ig_data(stale, ig_dtype_of(slot->sides[CPU]), NULL) &&
+                !ig_scope_return(ig_scope_begin(self->context), stale) &&
+                ig_assign(&variable, slot->sides[CPU]) == IG_BAD_ARGUMENT &&
+                ig_assign(&slot->sides[CPU], stale) == IG_BAD_ARGUMENT,
+            "a stale tensor was taken");
+    require(strstr(ig_error_message(), "is stale"), "the cause is not named");
 }
 
 static void move_or_name(session *self) {
@@ -260,6 +303,7 @@ static void capture_and_call(session *self) {
     for (int side = 0; side < SIDES && !result.is_heavy; side++) {
         ig_tensor *input = operands[0].sides[side], *output = operands[1].sides[side];
         if (way == 0) {
+            result.is_stale = false; /* only the first operand's shape is used */
             result.sides[side] =
                 ig_placeholder(self->devices[side], ig_dtype_of(input), ig_shape(input));
             continue;
@@ -283,10 +327,10 @@ static void change_settings(session *self) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *input, size_t size) {
     static void (*const calls[])(session *) = {
-        record_op,        record_op,        record_op,    record_op,
-        record_op,        record_op,        record_op,    record_op,
-        wrap_memory,      read_both,        read_later,   evaluate_or_inspect,
-        change_ownership, capture_and_call, move_or_name, change_settings};
+        record_op,       record_op,           record_op,        record_op,        record_op,
+        record_op,       record_op,           record_op,        wrap_memory,      read_both,
+        read_later,      evaluate_or_inspect, change_ownership, capture_and_call, move_or_name,
+        change_settings, end_too_soon,        use_stale};
     session self = {.input = input, .end = input + size};
     self.devices[CPU] = open_device("cpu", &self.context);
     self.devices[REFERENCE] = ig_device_get(self.context, "reference");

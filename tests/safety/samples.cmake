@@ -2,7 +2,8 @@
 function(ingot_sample_labels name result)
   set(drivers "opencl|cuda|nvrtc|gpu") # they leak and race in their own code
   set(repeats "^(bench|conformance_runner|contracts|exports|header|package)|conformance_.*_1$")
-  set(slow "flat_memory|test_exhaustive|test_matmul") # minutes, with vector loops not optimised
+  # With vector loops not optimised, these take minutes.
+  set(slow "flat_memory|float_mode|thread_locals|test_exhaustive|test_matmul")
   set(threaded "test_(async|capture|concurrency|lifetimes|pool|transfer|workloads)")
   set(labels "")
   if(NOT name MATCHES "${drivers}|${repeats}|${slow}")
