@@ -67,6 +67,7 @@ static ig_tensor *record_output(const ig_function *function, const ig_output *ou
     if (!tensor) return NULL;
     tensor->storage = &ig_contents_hold(contents)->storage;
     tensor->marks = IG_EVALUATED;
+    ig_count_data(tensor);
     return tensor;
 }
 

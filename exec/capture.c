@@ -22,19 +22,9 @@ ig_tensor *ig_placeholder(ig_device *device, ig_dtype dtype, ig_dims shape) {
         return NULL;
     }
     ig_contents_of(tensor)->fault = (ig_fault){.status = IG_BAD_ARGUMENT, .message = message};
-    tensor->marks = 0; /* not evaluated, so that ig_track and ig_detach go on referring to it */
-    ig_context_of(device)->has_placeholders = true;
+    /* Not evaluated, so that ig_track and ig_detach go on referring to it. */
+    tensor->marks = IG_SYMBOLIC;
     return tensor;
-}
-
-bool ig_awaits_arguments(ig_tensor *tensor) {
-    ig_context *context = ig_context_of(tensor->device);
-    ig_walk *walk = &context->walk;
-    if (!context->has_placeholders || !ig_walk_from(walk, &tensor, 1, NULL, false)) return false;
-    ig_walk_unmark(walk, false);
-    for (int entry = 0; entry < walk->count; entry++)
-        if (ig_is_placeholder(walk->nodes[entry])) return true;
-    return false;
 }
 
 static ig_status check_device(const char *kind, ig_tensor *const *tensors, size_t count,
@@ -146,7 +136,7 @@ static ig_status evaluate_constants(ig_walk *walk, ig_tensor *const *inputs, siz
         status = ig_fail_memory("capture");
     }
     ig_walk_unmark(walk, false);
-    if (count) status = ig_evaluate(constants, count, IG_NOW);
+    if (count) status = ig_evaluate_only(constants, count, IG_NOW);
     ig_arena_free(&arena);
     return status;
 }

@@ -306,13 +306,23 @@ static compute_job *job_for_walk(ig_backend *backend, const ig_walk *walk, void 
     return prepared ? new_job(backend, prepared, walk->nodes, host, timing, stack) : NULL;
 }
 
+static ig_timing timing_for_walk(const ig_walk *walk, const ig_backend *backend) {
+    enum { ELEMENTS_PER_NODE = 64 }; /* what a node costs, whatever its size */
+    int64_t elements = 0;
+    for (int entry = 0; entry < walk->count && elements < IG_MAX_ELEMENTS; entry++)
+        elements += ELEMENTS_PER_NODE + walk->nodes[entry]->count;
+    return ig_timing_for(backend, elements);
+}
+
 ig_status ig_compute(ig_backend *backend, ig_timing timing) {
     ig_walk *walk = &ig_context_of(&backend->device)->walk;
     job_room stack;
-    ig_walk_seal(walk, timing == IG_NOW, true);
+    bool is_idle = timing == IG_NOW;
+    if (!is_idle) timing = timing_for_walk(walk, backend);
+    ig_walk_seal(walk, is_idle, true);
     compute_job *job = job_for_walk(backend, walk, NULL, timing, &stack);
     if (!job && walk->extras) {
-        ig_walk_seal(walk, timing == IG_NOW, false);
+        ig_walk_seal(walk, is_idle, false);
         job = job_for_walk(backend, walk, NULL, timing, &stack);
     }
     ig_walk_unmark(walk, job != NULL);
@@ -330,10 +340,14 @@ ig_status ig_compute(ig_backend *backend, ig_timing timing) {
     return status;
 }
 
-/* Views that undo each other leave the plan nothing to do, and the result in the source's slot. */
+/* The one source may have been in flight until now. Views that undo each other leave the plan
+ * nothing to do, and the result in the source's slot. */
 static void run_into(ig_job *base) {
     compute_job *job = (compute_job *)base;
     const ig_contents *result = job->results[0];
+    ig_fault_copy(job->outcome, &job->sources[0]->fault);
+    job->status = job->outcome->status;
+    if (job->status != IG_OK) return;
     run(base);
     ig_fault_copy(job->outcome, &result->fault);
     if (result->fault.status == IG_OK && result->block->memory != job->host)

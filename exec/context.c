@@ -40,6 +40,7 @@ void ig_context_free(ig_context *context) {
         context->backends = backend->next;
         close_backend(backend);
     }
+    free(context->backlog.list);
     ig_walk_free(&context->walk);
     free(context->host.settings.cache_dir);
     free(context->dump_dir);

@@ -5,6 +5,7 @@
 #include "exec/cache.h"
 #include "exec/memory.h"
 #include "exec/queue.h"
+#include "exec/variables.h"
 #include "exec/walk.h"
 #include "graph/graph.h"
 #include "ingot/read.h"
@@ -42,10 +43,10 @@ struct ig_context {
     ig_scheduler scheduler;
     ig_future *futures;
     struct ig_function *functions;
-    bool has_placeholders;      /* or once had */
     struct ig_picture *profile; /* while one is being taken */
     char *dump_dir;
     ig_walk walk;
+    ig_backlog backlog;
     ig_usage usage;
     uint64_t kernels_run;
 };
@@ -53,6 +54,11 @@ struct ig_context {
 static inline ig_backend *ig_backend_of(ig_device *device) { return (ig_backend *)device; }
 static inline ig_context *ig_context_of(const ig_device *device) {
     return (ig_context *)device->graph;
+}
+
+/* Notes that the tensor has been given data, which a variable's pending work may come to hold. */
+static inline void ig_count_data(const ig_tensor *tensor) {
+    ig_context_of(tensor->device)->backlog.bytes += ig_node_bytes(tensor);
 }
 
 static inline bool ig_is_host(ig_device *device) {

@@ -136,18 +136,8 @@ typedef struct evaluator {
     ig_timing timing;
 } evaluator;
 
-static ig_timing timing_for_walk(const ig_context *context, const ig_backend *backend) {
-    enum { ELEMENTS_PER_NODE = 64 }; /* what a node costs, whatever its size */
-    int64_t elements = 0;
-    for (int entry = 0; entry < context->walk.count && elements < IG_MAX_ELEMENTS; entry++)
-        elements += ELEMENTS_PER_NODE + context->walk.nodes[entry]->count;
-    return ig_timing_for(backend, elements);
-}
-
 static ig_status compute(ig_stager *stager, ig_backend *backend) {
-    ig_timing timing = ((evaluator *)stager)->timing;
-    if (timing == IG_DEFERRED) timing = timing_for_walk(ig_context_of(&backend->device), backend);
-    return ig_compute(backend, timing);
+    return ig_compute(backend, ((evaluator *)stager)->timing);
 }
 
 static ig_status transfer(ig_stager *stager, ig_tensor *node) {
@@ -166,15 +156,27 @@ static void wait_for_devices(ig_context *context, ig_tensor *const *tensors, siz
     if (!walked || context->walk.has_transfer) ig_scheduler_drain(&context->scheduler);
 }
 
-ig_status ig_evaluate(ig_tensor *const *tensors, size_t count, ig_timing timing) {
+ig_status ig_evaluate_only(ig_tensor *const *tensors, size_t count, ig_timing timing) {
     ig_context *context = ig_context_of(tensors[0]->device);
     if (context->scheduler.in_flight) {
         ig_scheduler_retire(&context->scheduler);
         if (timing == IG_NOW) wait_for_devices(context, tensors, count);
     }
-    for (size_t i = 0; i < count; i++)
-        if (tensors[i]->form.op == IG_OP_VIEW && !tensors[i]->storage) ig_share_range(tensors[i]);
+    for (size_t i = 0; i < count; i++) {
+        if (tensors[i]->storage) continue;
+        ig_count_data(tensors[i]);
+        if (tensors[i]->form.op == IG_OP_VIEW && timing == IG_NOW) ig_share_range(tensors[i]);
+    }
     return ig_for_each_stage(tensors, count, &(evaluator){{compute, transfer}, timing}.stager);
+}
+
+/* The variables are no reason for a read to run out of memory. */
+ig_status ig_evaluate(ig_tensor *const *tensors, size_t count, ig_timing timing) {
+    size_t total = count;
+    ig_tensor *const *all = ig_with_variables(tensors, &total);
+    ig_status status = ig_evaluate_only(all, total, timing);
+    return status == IG_NO_MEMORY && total > count ? ig_evaluate_only(tensors, count, timing)
+                                                   : status;
 }
 
 ig_status ig_evaluate_now(ig_tensor *const *tensors, size_t count) {

@@ -18,6 +18,9 @@ ig_status ig_for_each_stage(ig_tensor *const *tensors, size_t count, ig_stager *
 
 /* Gives each tensor storage. With IG_NOW, they are all evaluated when it returns. A data fault is
  * not its error. */
+ig_status ig_evaluate_only(ig_tensor *const *tensors, size_t count, ig_timing timing);
+
+/* The same, together with the variables that are due (variables.h). */
 ig_status ig_evaluate(ig_tensor *const *tensors, size_t count, ig_timing timing);
 
 /* The same with IG_NOW, but the first data fault is its error too. */

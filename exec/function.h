@@ -38,9 +38,6 @@ static inline bool ig_is_placeholder(const ig_tensor *node) {
     return node->form.op == IG_OP_SOURCE && ig_contents_of(node)->fault.status == IG_BAD_ARGUMENT;
 }
 
-/* Whether a placeholder lies beneath the tensor. False if memory runs out. */
-bool ig_awaits_arguments(ig_tensor *tensor);
-
 /* Gives the function its plan, unless it has it or needs none. */
 ig_status ig_function_prepare(ig_function *function);
 void ig_function_unprepare(ig_function *function);

@@ -57,10 +57,12 @@ ig_tensor *ig_record_block(const char *name, ig_device *device, ig_dtype dtype,
     }
     contents->block = block;
     ig_tensor *tensor = ig_record_source(name, device, dtype, shape, &contents->storage);
-    if (tensor)
-        ig_node_finish(tensor);
-    else
+    if (!tensor) {
         ig_contents_release(contents);
+        return NULL;
+    }
+    ig_node_finish(tensor);
+    ig_count_data(tensor);
     return tensor;
 }
 
@@ -153,10 +155,7 @@ ig_tensor *ig_record_span(ig_device *device, ig_dtype dtype, const ig_dims *shap
     ig_tensor *tensor = ig_record_block("wrap", device, dtype == IG_BOOL ? IG_U8 : dtype,
                                         found->dense ? shape : &IG_DIMS(found->extent), block);
     if (!tensor) return NULL;
-    ig_contents *contents = ig_contents_of(tensor);
-    contents->is_truth = found->dense && dtype == IG_BOOL;
-    contents->borrowed = ig_node_bytes(tensor);
-    contents->owner->borrowed += contents->borrowed;
+    ig_contents_of(tensor)->is_truth = found->dense && dtype == IG_BOOL;
     if (!found->dense)
         tensor = ig_record_view("wrap", tensor, shape, found->offset, found->strides);
     return dtype == IG_BOOL ? ig_cast(tensor, IG_BOOL) : tensor;

@@ -25,7 +25,8 @@ static inline ig_timing ig_timing_for(const ig_backend *backend, int64_t element
 /* Each of these gives storage to the tensors that it evaluates. A data fault is not its error: that
  * stays with the storage. After any other failure the tensors are pending again. */
 
-/* Evaluates the results of the context's walk, which is on this one device, and unmarks it. */
+/* Evaluates the results of the context's walk, which is on this one device, and unmarks it.
+ * Deferred work may be done at once, by the same plan. */
 ig_status ig_compute(ig_backend *backend, ig_timing timing);
 /* Evaluates a TRANSFER whose input has storage. One of its two devices is a host. */
 ig_status ig_transfer(ig_tensor *node, ig_timing timing);

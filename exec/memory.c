@@ -158,7 +158,6 @@ void ig_block_release(ig_block *block) {
 static void destroy_contents(ig_storage *storage) {
     ig_contents *contents = (ig_contents *)storage;
     ig_block_release(contents->block);
-    contents->owner->borrowed -= contents->borrowed;
     if (contents->host_copy) free(contents->host_copy);
     if (contents->fault.message) free(contents->fault.message);
     LL_PREPEND2(contents->owner->unused_contents, contents, next_unused);

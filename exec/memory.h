@@ -27,11 +27,10 @@ typedef struct ig_block {
 typedef struct ig_memory {
     const ig_executor *executor;
     void *state;
-    ig_usage *total;   /* the context's, in bytes that were asked for */
-    ig_usage needed;   /* this device's, with each request rounded up to its class */
-    uint64_t held;     /* taken from the executor */
-    uint64_t limit;    /* on `held` */
-    uint64_t borrowed; /* the bytes of other owners that this device's sources keep */
+    ig_usage *total; /* the context's, in bytes that were asked for */
+    ig_usage needed; /* this device's, with each request rounded up to its class */
+    uint64_t held;   /* taken from the executor */
+    uint64_t limit;  /* on `held` */
     ig_block *spares;
     ig_block *spares_of_class[IG_BLOCK_CLASSES];
     struct ig_contents *unused_contents;
@@ -72,7 +71,6 @@ typedef struct ig_contents {
     ig_storage storage;
     ig_memory *owner;
     ig_block *block; /* may be NULL if there are no elements, and is for a placeholder */
-    size_t borrowed; /* its part of the owner's count */
     void *host_copy; /* what ig_data lends on other devices than the host */
     ig_fault fault;
     bool is_truth; /* borrowed bytes that stand for bools: the only consumer is the cast to those */
@@ -93,10 +91,6 @@ static inline ig_contents *ig_contents_hold(ig_contents *contents) {
 
 static inline void ig_contents_release(ig_contents *contents) {
     if (contents) ig_storage_release(&contents->storage);
-}
-
-static inline size_t ig_node_bytes(const ig_tensor *node) {
-    return (size_t)node->count * (size_t)ig_width((ig_dtype)node->form.dtype);
 }
 
 /* Gives back all that is kept for reuse. */

@@ -63,7 +63,7 @@ ig_status ig_read(ig_tensor *tensor, ig_dtype dtype, void *data, size_t size) {
     ig_status status = check_read("read", tensor, dtype, data, size);
     if (status != IG_OK) return status;
     if (!tensor->storage) ig_queue_drain(&ig_backend_of(tensor->device)->queue);
-    if (ig_reads_through(tensor, data)) return read_through(tensor, data);
+    if (ig_reads_through(tensor, data, true)) return read_through(tensor, data);
     status = ig_evaluate_now(&tensor, 1);
     if (status != IG_OK || size == 0) return status;
     return ig_download(ig_backend_of(tensor->device), data, ig_contents_of(tensor)->block, size);
@@ -97,7 +97,7 @@ const void *ig_data(ig_tensor *tensor, ig_dtype dtype, size_t *size) {
 }
 
 static ig_status start_read(ig_tensor *tensor, void *data, ig_fault *outcome) {
-    if (ig_reads_through(tensor, data))
+    if (ig_reads_through(tensor, data, false))
         return ig_compute_into(tensor, data, outcome,
                                ig_timing_for(ig_backend_of(tensor->device), tensor->count));
     ig_status status = ig_evaluate(&tensor, 1, IG_DEFERRED);

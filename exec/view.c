@@ -35,14 +35,11 @@ static bool is_dense(const ig_tensor *view, const ig_map *map) {
     return true;
 }
 
-/* Other devices' kernels expect aligned memory. A job in flight may list the view and its inputs,
- * and may still be writing the base. */
+/* Other devices' kernels expect aligned memory. */
 void ig_share_range(ig_tensor *view) {
     ig_backend *backend = ig_backend_of(view->device);
     size_t bytes = ig_node_bytes(view);
-    if (bytes < SMALLEST_UNSTORED || !ig_is_host(view->device) ||
-        !ig_queue_is_idle(&backend->queue))
-        return;
+    if (bytes < SMALLEST_UNSTORED || !ig_is_host(view->device)) return;
     ig_map map;
     const ig_tensor *base = ig_find_base(view, &map);
     /* The planner shares a whole buffer by itself, and leaves it free to be overwritten later. */
@@ -65,7 +62,7 @@ static bool overlap(const void *a, size_t a_bytes, const void *b, size_t b_bytes
     return (uintptr_t)a < (uintptr_t)b + b_bytes && (uintptr_t)b < (uintptr_t)a + a_bytes;
 }
 
-bool ig_reads_through(ig_tensor *tensor, const void *host) {
+bool ig_reads_through(ig_tensor *tensor, const void *host, bool may_share) {
     size_t bytes = ig_node_bytes(tensor);
     if (tensor->storage || bytes < SMALLEST_UNSTORED || !ig_is_host(tensor->device) ||
         (uintptr_t)host % (uintptr_t)ig_width(tensor->form.dtype))
@@ -74,11 +71,10 @@ bool ig_reads_through(ig_tensor *tensor, const void *host) {
     while ((!base->storage && base->form.op == IG_OP_VIEW) || ig_is_borrowed_bools(base))
         base = ig_inputs(base)[0];
     ig_map map;
-    if (!ig_has_mark(base, IG_EVALUATED) || (ig_find_base(tensor, &map) && is_dense(tensor, &map) &&
-                                             MOST_PINNED * tensor->count >= base->count))
+    if (!base->storage || (may_share && ig_find_base(tensor, &map) && is_dense(tensor, &map) &&
+                           MOST_PINNED * tensor->count >= base->count))
         return false;
     const ig_contents *from = ig_contents_of(base);
-    return from->block && from->fault.status == IG_OK &&
-           (!from->block->owner || ig_node_bytes(base) <= MOST_HELD * bytes) &&
+    return from->block && (!from->block->owner || ig_node_bytes(base) <= MOST_HELD * bytes) &&
            !overlap(host, bytes, from->block->memory, ig_node_bytes(base));
 }

@@ -9,7 +9,8 @@
 ig_tensor *ig_find_base(ig_tensor *tensor, ig_map *map);
 
 /* Evaluates a pending view by sharing its base's memory, if it is a dense range of that and a large
- * part of it. Otherwise, and if memory runs out, the view stays pending. It sets no error. */
+ * part of it. Otherwise, and if memory runs out, the view stays pending. It sets no error.
+ * The device is idle. */
 void ig_share_range(ig_tensor *view);
 
 /* Whether the tensor is dense borrowed bools. It stays a pending cast, which costs a consumer
@@ -21,8 +22,8 @@ static inline bool ig_is_borrowed_bools(ig_tensor *tensor) {
 }
 
 /* Whether a read should compute the tensor straight into `host` and leave it pending: it only
- * rearranges sound host data, so that nothing can fault and nothing is gained by keeping it. A view
+ * rearranges host data, so that nothing is gained by keeping it. If the read `may_share`, a view
  * that can share its base's memory is better evaluated. */
-bool ig_reads_through(ig_tensor *tensor, const void *host);
+bool ig_reads_through(ig_tensor *tensor, const void *host, bool may_share);
 
 #endif

@@ -3,9 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "exec/order.h"
+#include "graph/slab.h"
+
 enum {
     FIRST_CAPACITY = 64,
-    MUCH_DEEPER = 8, /* in backlog */
+    FEWEST_REORDERED = 1 << 17, /* pending elements; fewer take little memory in any order */
 };
 
 __attribute__((cold)) static bool grow_lists(ig_walk *walk) {
@@ -37,10 +40,8 @@ static inline bool reserve_words(ig_walk *walk, size_t more) {
 }
 
 /* Appends the entry of an evaluated node, or of a pending one whose inputs are all listed. */
-static inline bool list(ig_walk *walk, ig_tensor *node) {
+static inline void list(ig_walk *walk, ig_tensor *node) {
     ig_form form = node->form;
-    if (!reserve_words(walk, (size_t)2 + form.rank + form.parameter_count + form.input_count))
-        return false;
     int64_t *word = walk->words + walk->word_count;
     if (node->storage) {
         form = (ig_form){IG_OP_SOURCE, form.dtype, form.rank, 1, 0};
@@ -54,15 +55,14 @@ static inline bool list(ig_walk *walk, ig_tensor *node) {
         for (uint32_t i = 0; i < form.input_count; i++)
             *word++ = inputs[i] ? (int64_t)inputs[i]->position - 1 : IG_SCALAR_INPUT;
         if (form.op == IG_OP_TRANSFER) walk->has_transfer = true;
-        if (ig_is_sole_update(node)) walk->has_sole_update = true;
-        if (ig_has_mark(node, IG_TRACKED)) walk->has_tracked = true;
-        if (node->passes) walk->has_computed = true;
+        walk->has_candidate |= node->retains || node->passes || ig_is_update(node);
+        walk->marks |= node->marks;
+        walk->elements += (uint64_t)node->count;
     }
     walk->word_count = (size_t)(word - walk->words);
     walk->visits[walk->count] = (ig_visit){.end_word = walk->word_count};
     walk->nodes[walk->count] = node;
     node->position = (uint32_t)++walk->count;
-    return true;
 }
 
 /* The first input from `input` on that is not listed yet, or NULL. */
@@ -73,14 +73,6 @@ static inline ig_tensor **next_unlisted(ig_tensor *node, ig_tensor **input) {
     return NULL;
 }
 
-/* Steps run in the order of the list, so a shallow input that came first would wait in memory for
- * the whole of a deep one: `total = add(term, total)` would hold every term at once. */
-static inline bool yields_to_next(ig_tensor *node, ig_tensor *const *input) {
-    const ig_tensor *next = input + 1 < ig_inputs(node) + node->form.input_count ? input[1] : NULL;
-    return next && next->backlog > (*input)->backlog + MUCH_DEEPER && !next->position &&
-           !next->storage && !(*input)->storage;
-}
-
 /* Depth first. Every node on the stack has its place in the lists reserved. */
 static bool list_beneath(ig_walk *walk, ig_tensor *node) {
     size_t depth = 0;
@@ -88,13 +80,13 @@ static bool list_beneath(ig_walk *walk, ig_tensor *node) {
         if ((size_t)walk->count + depth >= walk->capacity && !grow_lists(walk)) return false;
         input = next_unlisted(node, input);
         if (input) {
-            bool yields = yields_to_next(node, input);
-            walk->frames[depth++] = (ig_walk_frame){node, input + !yields};
-            node = input[yields];
+            walk->frames[depth++] = (ig_walk_frame){node, input + 1};
+            node = *input;
             input = ig_inputs(node);
             continue;
         }
-        if (!list(walk, node)) return false;
+        if (!reserve_words(walk, 2 + ig_node_words(node->form))) return false;
+        list(walk, node);
         if (depth == 0) return true;
         node = walk->frames[--depth].node;
         input = walk->frames[depth].next_input;
@@ -105,44 +97,16 @@ static inline bool is_wanted(const ig_tensor *tensor, const ig_device *device) {
     return !tensor->storage && (!device || tensor->device == device);
 }
 
-typedef struct ranked {
-    size_t place;
-    uint16_t backlog;
-} ranked;
-
-static int shallowest_first(const void *left, const void *right) {
-    const ranked *a = left, *b = right;
-    if (a->backlog != b->backlog) return a->backlog - b->backlog;
-    return a->place < b->place ? -1 : 1;
-}
-
-/* Steps run in the order of the list. Taking the last layer's gradients first, however the caller
- * ordered them, lets each layer's values go as soon as the backward pass has left it. */
-static bool list_gradients(ig_walk *walk, ig_tensor *const *tensors, size_t count,
-                           const ig_device *device) {
-    ranked *order = reallocarray(NULL, count, sizeof *order);
-    if (!order) return false;
-    for (size_t i = 0; i < count; i++) order[i] = (ranked){i, tensors[i]->backlog};
-    qsort(order, count, sizeof *order, shallowest_first);
-    bool listed = true;
-    for (size_t i = 0; listed && i < count; i++) {
-        ig_tensor *tensor = tensors[order[i].place];
-        if (!tensor->position && is_wanted(tensor, device)) listed = list_beneath(walk, tensor);
-    }
-    free(order);
-    return listed;
-}
-
-static bool has_gradient(ig_tensor *const *tensors, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        if (ig_has_mark(tensors[i], IG_BACKWARD)) return true;
-    return false;
+static void start_afresh(ig_walk *walk) {
+    walk->count = walk->requested = walk->extras = 0;
+    walk->word_count = IG_TRACE_HEADER;
+    walk->has_transfer = walk->has_candidate = false;
+    walk->marks = 0;
+    walk->elements = 0;
 }
 
 static bool list_all(ig_walk *walk, ig_tensor *const *tensors, size_t count,
                      const ig_device *device, bool list_evaluated) {
-    if (count > 1 && has_gradient(tensors, count) && !list_gradients(walk, tensors, count, device))
-        return false;
     for (size_t i = 0; i < count; i++) {
         ig_tensor *tensor = tensors[i];
         if (!tensor->position && (list_evaluated || is_wanted(tensor, device)) &&
@@ -152,15 +116,8 @@ static bool list_all(ig_walk *walk, ig_tensor *const *tensors, size_t count,
     return reserve_words(walk, (size_t)walk->count); /* any entry may become a result */
 }
 
-bool ig_walk_from(ig_walk *walk, ig_tensor *const *tensors, size_t count, const ig_device *device,
-                  bool list_evaluated) {
-    walk->count = walk->requested = walk->extras = 0;
-    walk->word_count = IG_TRACE_HEADER;
-    walk->has_transfer = walk->has_computed = walk->has_sole_update = walk->has_tracked = false;
-    if (!list_all(walk, tensors, count, device, list_evaluated)) {
-        ig_walk_unmark(walk, false);
-        return false;
-    }
+static void list_results(ig_walk *walk, ig_tensor *const *tensors, size_t count,
+                         const ig_device *device) {
     for (size_t i = 0; i < count; i++) {
         if (!is_wanted(tensors[i], device)) continue;
         uint32_t entry = tensors[i]->position - 1;
@@ -169,6 +126,27 @@ bool ig_walk_from(ig_walk *walk, ig_tensor *const *tensors, size_t count, const 
         walk->words[walk->word_count++] = entry;
         walk->requested++;
     }
+}
+
+/* The same nodes take the same words, so this needs no memory. */
+static void list_again(ig_walk *walk) {
+    int count = walk->count;
+    start_afresh(walk);
+    for (int entry = 0; entry < count; entry++) list(walk, walk->nodes[entry]);
+}
+
+bool ig_walk_from(ig_walk *walk, ig_tensor *const *tensors, size_t count, const ig_device *device,
+                  bool list_evaluated) {
+    start_afresh(walk);
+    if (!list_all(walk, tensors, count, device, list_evaluated)) {
+        ig_walk_unmark(walk, false);
+        return false;
+    }
+    list_results(walk, tensors, count, device);
+    if (walk->elements >= FEWEST_REORDERED && ig_order_for_memory(walk)) {
+        list_again(walk);
+        list_results(walk, tensors, count, device);
+    }
     return true;
 }
 
@@ -176,7 +154,10 @@ void ig_walk_unmark(ig_walk *walk, bool computed) {
     ig_tensor **nodes = walk->nodes;
     for (int entry = 0, count = walk->count; entry < count; entry++) {
         nodes[entry]->position = 0;
-        if (computed && nodes[entry]->passes < UINT8_MAX) nodes[entry]->passes++;
+        if (!computed) continue;
+        if (nodes[entry]->passes < UINT8_MAX) nodes[entry]->passes++;
+        if (ig_is_carried_by_hand(nodes[entry], &walk->visits[entry]))
+            nodes[entry]->marks |= IG_IN_LOOP;
     }
 }
 

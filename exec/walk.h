@@ -8,11 +8,13 @@
 typedef struct ig_visit {
     uint32_t ending; /* how many of the node's references end with this evaluation */
     bool is_result;
-    bool feeds_new_work; /* a node that no evaluation has been through consumes it */
-    bool superseded;     /* only a later update holds it */
-    uint32_t work;       /* on the longest pending path beneath it */
-    size_t source_bytes; /* of the largest evaluated tensor beneath it */
-    size_t end_word;     /* just past its entry */
+    bool is_checkpoint;   /* work that is being repeated should start from here the next time */
+    bool is_saved;        /* a backward pass will read it */
+    bool follows_release; /* a tensor beneath it was retained, and no longer is */
+    bool superseded;      /* only a later update holds it */
+    uint32_t work;        /* on the longest pending path beneath it */
+    size_t source_bytes;  /* of the largest tensor beneath it that is stored, or was retained */
+    size_t end_word;      /* just past its entry */
 } ig_visit;
 
 typedef struct ig_walk_frame {
@@ -34,16 +36,21 @@ typedef struct ig_walk {
     size_t word_count, word_capacity;
     int requested, extras;
 
-    bool has_transfer; /* a pending one; the trace is then not for planning */
-    bool has_computed; /* a pending node that an earlier evaluation went through */
-    bool has_sole_update;
-    bool has_tracked; /* a pending one */
+    /* Of the pending nodes: */
+    bool has_transfer;  /* the trace is then not for planning */
+    bool has_candidate; /* one is retained, was computed before, or is an update */
+    unsigned marks;
+    uint64_t elements;
 } ig_walk;
 
-/* Whether a node is a pending update of part of a tensor that nothing else holds. */
-static inline bool ig_is_sole_update(ig_tensor *node) {
-    return (node->form.op == IG_OP_ASSIGN || node->form.op == IG_OP_SCATTER) && !node->storage &&
-           ig_inputs(node)[0]->references == 1;
+/* Whether a node is a pending update of part of its first input. */
+static inline bool ig_is_update(const ig_tensor *node) {
+    return (node->form.op == IG_OP_ASSIGN || node->form.op == IG_OP_SCATTER) && !node->storage;
+}
+
+/* Whether a retained node takes the place of a released one, like a variable without ig_assign. */
+static inline bool ig_is_carried_by_hand(const ig_tensor *node, const ig_visit *visit) {
+    return node->retains && visit->follows_release && ig_node_bytes(node) <= visit->source_bytes;
 }
 
 /* Starts afresh from those of `tensors` that are pending and on `device`, or on any if that is
@@ -52,9 +59,10 @@ static inline bool ig_is_sole_update(ig_tensor *node) {
 bool ig_walk_from(ig_walk *walk, ig_tensor *const *tensors, size_t count, const ig_device *device,
                   bool list_evaluated);
 
-/* Completes the trace with the sources that may be overwritten, and with the results worth keeping
- * besides those requested. It may be called again with other choices. */
-void ig_walk_seal(ig_walk *walk, bool may_overwrite, bool may_keep_extras);
+/* Completes the trace with the sources that may be overwritten, and with the tensors to store
+ * besides those requested. It may be called again with other choices. `is_idle` says that the
+ * device is sure to have no job in flight; without that, nothing is overwritten. */
+void ig_walk_seal(ig_walk *walk, bool is_idle, bool may_keep_extras);
 
 /* Clears the nodes' positions. `computed` says that an evaluation is going through them. */
 void ig_walk_unmark(ig_walk *walk, bool computed);

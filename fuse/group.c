@@ -16,6 +16,7 @@ ig_group *ig_group_new(ig_planner *planner, const ig_space *space) {
     ig_group *group = IG_SCRATCH(planner, ig_group, 1);
     group->previous = planner->last_group;
     group->number = group->previous ? group->previous->number + 1 : 0;
+    group->stored_later = planner->stored_bytes;
     group->space = *space;
     group->point_map = ig_dense_map(space, ~0U, 1);
     group->pieces = IG_SCRATCH(planner, int, 1);

@@ -4,10 +4,15 @@
 
 #include "fuse/planner.h"
 
-enum { RECENT_SLOTS = 32 }; /* how many free slots are weighed, so that planning stays linear */
+enum {
+    SIZE_CLASSES = 64, /* powers of two */
+    /* These keep planning linear. */
+    RECENT_SLOTS = 16, /* how many free slots of a class are weighed */
+    LOOKAHEAD = 32,    /* steps */
+};
 
 typedef struct life {
-    int last_step;
+    int first_step, last_step;
     bool is_result;
     bool pinned; /* a result, or a source that the plan may not overwrite */
 } life;
@@ -15,9 +20,11 @@ typedef struct life {
 typedef struct allocator {
     ig_plan *plan;
     life *lives;
-    int *owners; /* each slot's buffer, or IG_NONE */
-    int *free_slots;
-    int free_count;
+    int *owners;         /* each slot's buffer, or IG_NONE */
+    size_t *largest_new; /* by step: the bytes of the largest buffer that it is the first to use */
+    int first_free[SIZE_CLASSES];
+    int *next_free;        /* by slot; the lists end with IG_NONE */
+    uint64_t free_classes; /* a bit for each list that may have a slot */
 } allocator;
 
 static size_t bytes_of(const ig_buffer *buffer) {
@@ -37,19 +44,45 @@ int ig_step_buffers(const ig_step *step, int *buffers) {
     return 3;
 }
 
-/* A temporary takes the smallest free slot that holds it. Failing that, and for a result, which
- * must not keep spare bytes alive, the largest that is no larger grows. */
-static int take_slot(allocator *state, size_t bytes, bool is_result) {
-    size_t *sizes = state->plan->slot_bytes;
-    int larger = IG_NONE, smaller = IG_NONE, *slots = state->free_slots;
-    for (int k = state->free_count - 1; k >= 0 && k >= state->free_count - RECENT_SLOTS; k--) {
-        size_t size = sizes[slots[k]];
-        if (size >= bytes && (larger == IG_NONE || size < sizes[slots[larger]])) larger = k;
-        if (size <= bytes && (smaller == IG_NONE || size > sizes[slots[smaller]])) smaller = k;
+static int class_of(size_t bytes) { return 63 - __builtin_clzll(bytes | 1); }
+
+static void free_slot(allocator *state, int slot) {
+    int size_class = class_of(state->plan->slot_bytes[slot]);
+    state->next_free[slot] = state->first_free[size_class];
+    state->first_free[size_class] = slot;
+    state->free_classes |= (uint64_t)1 << size_class;
+}
+
+/* The largest slot that a buffer may take. A result must not keep spare bytes alive, and a small
+ * temporary must not sit in a slot that a larger one will want meanwhile. */
+static size_t largest_slot_for(const allocator *state, int buffer) {
+    const life *lived = &state->lives[buffer];
+    size_t bytes = bytes_of(&state->plan->buffers[buffer]);
+    if (lived->is_result) return bytes;
+    if (lived->last_step - lived->first_step > LOOKAHEAD) return 2 * bytes;
+    for (int step = lived->first_step; step <= lived->last_step; step++)
+        if (state->largest_new[step] > 2 * bytes) return 2 * bytes;
+    return SIZE_MAX;
+}
+
+/* The smallest free slot that holds the buffer. Failing that, the largest that is too small grows.
+ */
+static int take_slot(allocator *state, int buffer) {
+    size_t *sizes = state->plan->slot_bytes, bytes = bytes_of(&state->plan->buffers[buffer]);
+    size_t most = largest_slot_for(state, buffer);
+    int *larger = NULL, *smaller = NULL;
+    for (uint64_t classes = state->free_classes; classes && !larger; classes &= classes - 1) {
+        int *link = &state->first_free[__builtin_ctzll(classes)];
+        for (int seen = 0; *link != IG_NONE && seen < RECENT_SLOTS; seen++) {
+            size_t size = sizes[*link];
+            if (size >= bytes && size <= most && (!larger || size < sizes[*larger])) larger = link;
+            if (size < bytes && (!smaller || size > sizes[*smaller])) smaller = link;
+            link = &state->next_free[*link];
+        }
     }
-    int chosen = larger != IG_NONE && !is_result ? larger : smaller;
-    int slot = chosen == IG_NONE ? state->plan->slot_count++ : slots[chosen];
-    if (chosen != IG_NONE) slots[chosen] = slots[--state->free_count];
+    int *chosen = larger ? larger : smaller;
+    int slot = chosen ? *chosen : state->plan->slot_count++;
+    if (chosen) *chosen = state->next_free[slot];
     if (sizes[slot] < bytes) sizes[slot] = bytes;
     return slot;
 }
@@ -91,9 +124,8 @@ static int slot_to_overwrite(const allocator *state, int step, int access) {
 }
 
 static void place(allocator *state, int buffer, int slot) {
-    ig_buffer *placed = &state->plan->buffers[buffer];
-    if (slot == IG_NONE) slot = take_slot(state, bytes_of(placed), state->lives[buffer].is_result);
-    placed->slot = slot;
+    if (slot == IG_NONE) slot = take_slot(state, buffer);
+    state->plan->buffers[buffer].slot = slot;
     state->owners[slot] = buffer;
 }
 
@@ -110,7 +142,7 @@ static void place_step(allocator *state, int step) {
         if (lived->pinned || lived->last_step != step || state->owners[slot] != buffers[k])
             continue;
         state->owners[slot] = IG_NONE;
-        if (slot >= plan->source_count) state->free_slots[state->free_count++] = slot;
+        if (slot >= plan->source_count) free_slot(state, slot);
     }
 }
 
@@ -122,12 +154,24 @@ static bool copies_onto_itself(const ig_plan *plan, const ig_step *step) {
                plan->buffers[kernel->accesses[1].buffer].slot;
 }
 
+static void note_use(allocator *state, int buffer, int step) {
+    life *lived = &state->lives[buffer];
+    const ig_buffer *used = &state->plan->buffers[buffer];
+    lived->last_step = step;
+    if (lived->first_step != IG_NONE) return;
+    lived->first_step = step;
+    if (used->reason != IG_BECAUSE_SOURCE && bytes_of(used) > state->largest_new[step])
+        state->largest_new[step] = bytes_of(used);
+}
+
 static void find_lives(const ig_planner *planner, allocator *state) {
     const ig_plan *plan = planner->plan;
+    for (int buffer = 0; buffer < plan->buffer_count; buffer++)
+        state->lives[buffer].first_step = IG_NONE;
     for (int step = 0; step < plan->step_count; step++) {
         int buffers[IG_MAX_ACCESSES], count = ig_step_buffers(&plan->steps[step], buffers);
         for (int k = 0; k < count; k++)
-            if (buffers[k] != IG_NONE) state->lives[buffers[k]].last_step = step;
+            if (buffers[k] != IG_NONE) note_use(state, buffers[k], step);
     }
     for (int result = 0; result < plan->trace.result_count; result++) {
         life *lived = &state->lives[planner->entry_values[plan->trace.results[result]]->buffer];
@@ -146,7 +190,10 @@ void ig_assign_slots(ig_planner *planner) {
     allocator state = {.plan = plan,
                        .lives = IG_SCRATCH(planner, life, plan->buffer_count),
                        .owners = IG_SCRATCH(planner, int, most_slots),
-                       .free_slots = IG_SCRATCH(planner, int, most_slots)};
+                       .largest_new = IG_SCRATCH(planner, size_t, plan->step_count),
+                       .next_free = IG_SCRATCH(planner, int, most_slots)};
+    for (int size_class = 0; size_class < SIZE_CLASSES; size_class++)
+        state.first_free[size_class] = IG_NONE;
     find_lives(planner, &state);
     int kept = 0;
     for (int step = 0; step < plan->step_count; step++) place_step(&state, step);

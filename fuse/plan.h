@@ -72,6 +72,7 @@ typedef struct ig_step {
     X(OTHER_ROWS, "its consumer does not run over the same rows")                                  \
     X(NESTED_GATHER, "a gather reads a gather")                                                    \
     X(KERNEL_FULL, "its consumer's kernel is full")                                                \
+    X(EARLY, "computed early, so that its large input can go")                                     \
     X(UPDATE, "computed first, so that the update needs no copy")
 
 #define IG_REASON_ID(id, text) IG_BECAUSE_##id,

@@ -127,9 +127,10 @@ struct ig_group {
     bool open;        /* other results may join it */
     uint64_t origins;
     int op_count, access_count, reduction_count;
-    int awaited; /* the large temporaries that are stored for it alone */
-    int tally;   /* the uses here of the value being weighed */
-    int *pieces; /* how many groups this one and those cut from it are */
+    int awaited;         /* the large temporaries that stay in memory for it */
+    double stored_later; /* the planner's `stored_bytes` when it was made */
+    int tally;           /* the uses here of the value being weighed */
+    int *pieces;         /* how many groups this one and those cut from it are */
     ig_use *uses;
     ig_sink *sinks;
 };
@@ -149,6 +150,7 @@ typedef struct ig_planner {
 
     ig_group *last_group;
     int group_count;
+    double stored_bytes; /* of the values that have been given groups */
     struct ig_lowering *lowering;
 } ig_planner;
 

@@ -12,7 +12,9 @@ enum {
     RECENT_GROUPS = 8,         /* how far back a group to join is looked for */
     JOINING_ROOM = 8,          /* the ops that a group must still have room for */
     MOST_AWAITED = 8,          /* temporaries for one kernel; one store more per 8 costs little */
-    SMALL_UPDATE = 8, /* an update this many times smaller than its target is worth staging */
+    LINGERING = 3,             /* what a shared one counts for */
+    SMALL_PART = 8,        /* a value this many times smaller than another is worth storing apart */
+    LARGE_BYTES = 4 << 10, /* smaller values are not worth a step to be rid of */
 };
 
 /* The store-or-recompute rule. Without it, stacked stencils would grow exponentially. */
@@ -27,22 +29,55 @@ static bool is_worth_inlining(const ig_planner *planner, const ig_value *value) 
                store_cost * count + (double)planner->target->step_cost;
 }
 
-/* All that a kernel loads is in memory at once, so a long sum of stored terms is taken in parts. */
-static bool is_crowded(const ig_group *group, const ig_value *value) {
-    return group->awaited >= MOST_AWAITED && value->cost >= 2 * MOST_AWAITED;
+static double bytes_of(const ig_value *value) {
+    return (double)value->recipe.count * ig_width(value->recipe.dtype);
 }
 
+/* Whether the value's memory is worth freeing, and may be freed or overwritten in this plan. */
+static bool is_large_temporary(const ig_planner *planner, const ig_value *value) {
+    bool is_result = value->wanted && !value->first_group;
+    return bytes_of(value) >= LARGE_BYTES && !is_result &&
+           (value->recipe.op != IG_OP_SOURCE ||
+            planner->plan->trace.entries[value->entry].parameters[0]);
+}
+
+/* Whether as much as `bytes` is stored between the value whose turn it is and the group. */
+static bool is_far(const ig_planner *planner, const ig_group *group, double bytes) {
+    return planner->stored_bytes - group->stored_later >= bytes;
+}
+
+/* A slice or a reduction that waited for a far group would keep its large input in memory, beside
+ * the next one. In a loop, that is one for each step. */
+static bool would_delay(const ig_planner *planner, const ig_group *group, const ig_value *value) {
+    const ig_value *input = value->recipe.inputs[0];
+    return input && value->recipe.count * SMALL_PART <= input->recipe.count &&
+           is_large_temporary(planner, input) && is_far(planner, group, bytes_of(input));
+}
+
+/* All that a kernel loads is in memory at once, so a long sum of stored terms is taken in parts. */
+static bool is_crowded(const ig_group *group, const ig_value *value) {
+    return group->awaited >= MOST_AWAITED && value->cost >= MOST_AWAITED;
+}
+
+/* The value stays in memory until the last of its uses. One that waits there while others come and
+ * go may be a loop's state, of which fewer should pile up. */
 static void note_awaited(const ig_planner *planner, const ig_value *value) {
-    if (value->use_count == 1 && !value->wanted && value->recipe.op != IG_OP_SOURCE &&
-        value->recipe.count >= planner->target->step_cost &&
-        value->recipe.count >= ig_use_points(value->uses))
-        value->uses->group->awaited++;
+    if (!value->uses || value->recipe.op == IG_OP_SOURCE || !is_large_temporary(planner, value))
+        return;
+    const ig_use *last = value->uses;
+    for (const ig_use *use = last; use; use = use->next)
+        if (use->group->number < last->group->number) last = use;
+    bool is_shared = value->use_count > 1 || value->wanted;
+    bool lingers = is_shared && is_far(planner, last->group, bytes_of(value));
+    if (value->recipe.count >= ig_use_points(last)) last->group->awaited += lingers ? LINGERING : 1;
 }
 
 static ig_reason reason_to_store(const ig_planner *planner, const ig_value *value) {
     ig_op op = value->recipe.op;
     if (value->stored) return value->stored;
     if (value->wanted) return value->first_group ? IG_BECAUSE_LIBRARY_INPUT : IG_BECAUSE_RESULT;
+    for (const ig_use *use = value->uses; use; use = use->next)
+        if (would_delay(planner, use->group, value)) return IG_BECAUSE_EARLY;
     if (op == IG_OP_VIEW || op == IG_OP_IOTA) return IG_BECAUSE_NONE;
     if ((value->reduction == value || op == IG_OP_SCAN) && value->use_count > 1)
         return IG_BECAUSE_SHARED;
@@ -72,12 +107,12 @@ static ig_use *hosting_use(const ig_planner *planner, const ig_value *value) {
     if (!first || !alone) return NULL;
     const ig_group *group = first->group;
     const ig_map *map = &first->position->map;
-    bool hosts = group->number >= value->first_group && group->kind != IG_KERNEL_SCATTER &&
-                 ig_group_has_room(group, 1) && !is_crowded(group, value) &&
-                 ig_use_points(first) == value->recipe.count &&
-                 ig_map_covers(&group->space, map, value->recipe.count) &&
-                 ig_map_fits(&group->space, map, value->digits) &&
-                 ig_use_can_inline(planner, first);
+    bool hosts =
+        group->number >= value->first_group && group->kind != IG_KERNEL_SCATTER &&
+        ig_group_has_room(group, 1) && !is_crowded(group, value) &&
+        !would_delay(planner, group, value) && ig_use_points(first) == value->recipe.count &&
+        ig_map_covers(&group->space, map, value->recipe.count) &&
+        ig_map_fits(&group->space, map, value->digits) && ig_use_can_inline(planner, first);
     return hosts ? first : NULL;
 }
 
@@ -101,7 +136,8 @@ static void claim_input(ig_group *group, const ig_value *reduction) {
 
 /* A root for `value` in a group that shares its inputs and its space, or NULL. */
 static ig_use *join(ig_planner *planner, ig_group *group, ig_value *value) {
-    if (!may_join(group, value)) return NULL;
+    if (!may_join(group, value) || is_crowded(group, value) || would_delay(planner, group, value))
+        return NULL;
     if (value->reduction) claim_input(group, value->reduction);
     ig_position position = {.map = group->point_map};
     if (ig_space_points(&group->space, ~group->row_axes) == value->recipe.count)
@@ -181,7 +217,7 @@ static void store_initial(ig_planner *planner, ig_value *value) {
     for (int input = 1; input < 3 && value->recipe.inputs[input]; input++) {
         ig_value *update = value->recipe.inputs[input];
         if (x->stored && update->number > x->number && (x->origins & ~update->origins) == 0 &&
-            update->recipe.count * SMALL_UPDATE <= x->recipe.count) {
+            update->recipe.count * SMALL_PART <= x->recipe.count) {
             if (!update->stored) update->stored = IG_BECAUSE_UPDATE;
             update->first_group = group->number + 1;
         }
@@ -285,6 +321,7 @@ static void store(ig_planner *planner, ig_value *value) {
     value->buffer = planner->plan->buffer_count++;
     if (value->recipe.count == 0) return;
     note_awaited(planner, value);
+    if (value->recipe.op != IG_OP_SOURCE) planner->stored_bytes += bytes_of(value);
     switch (value->recipe.op) {
     case IG_OP_SOURCE: break;
     case IG_OP_CAT: store_cat(planner, value); break;

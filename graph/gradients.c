@@ -158,7 +158,9 @@ static bool pass_back(const tape *self, ig_tensor *node) {
 /* Tracked, so that a gradient can be differentiated even where it is constant. */
 static ig_tensor *constant_gradient(const ig_tensor *x, int value) {
     ig_tensor *constant = ig_full(x->device, x->form.dtype, ig_shape(x), value);
-    if (constant) constant->marks = IG_TRACKED | IG_BACKWARD | IG_STEPPED;
+    if (!constant) return NULL;
+    constant->marks = IG_TRACKED | IG_BACKWARD | IG_FROM_GRADIENT;
+    constant->gradient_time = x->device->graph->gradient_clock;
     return constant;
 }
 
@@ -171,6 +173,7 @@ static bool differentiate(tape *self, ig_tensor *loss, ig_tensor *const *inputs,
         ig_fail_memory(name);
         return false;
     }
+    if (!ig_admit_inputs(inputs, count, self->nodes, self->count)) return false;
     find_leads(self, inputs, count);
     ig_tensor *seed = self->records[self->count - 1].gradient = constant_gradient(loss, 1);
     if (!seed || !record_twins(self)) return false;

@@ -12,6 +12,7 @@ static void release_contents(ig_tensor *node) {
 void ig_graph_destroy(ig_graph *graph) {
     ig_slabs_destroy(&graph->slabs, release_contents);
     ig_handles_destroy(&graph->handles);
+    free(graph->carried.tensors);
     free(graph->held);
     free(graph->scopes);
 }
@@ -25,6 +26,7 @@ void ig_node_free(ig_tensor *node) {
             if (inputs[i] && --inputs[i]->references == 0) ig_dead_push(&dead, inputs[i]);
         release_contents(node);
         ig_handles_give(&graph->handles, node->handle);
+        if (node->carried) ig_stop_carrying(&graph->carried, node);
         ig_slabs_give(&graph->slabs, node);
         if (!dead) return;
     }

@@ -2,6 +2,7 @@
 #ifndef INGOT_GRAPH_GRAPH_H
 #define INGOT_GRAPH_GRAPH_H
 
+#include "graph/carried.h"
 #include "graph/error.h"
 #include "graph/handle.h"
 #include "graph/node.h"
@@ -20,6 +21,9 @@ struct ig_graph {
     ig_open_scope *scopes; /* the innermost last */
     size_t scope_count, scope_capacity;
     uint64_t last_serial;
+    uint32_t recorded;       /* the next node's serial */
+    uint64_t gradient_clock; /* ticks for each tensor that is first differentiated by */
+    ig_carried carried;
     bool recomputes; /* the checkpoint setting */
 };
 

@@ -83,12 +83,23 @@ typedef enum ig_mark {
     IG_TRACKED = 1 << 1,
     IG_CUT = 1 << 2,      /* from ig_track or ig_detach: no gradient passes to its input */
     IG_BACKWARD = 1 << 3, /* it is computed from a gradient, and not through a cut beneath it */
-    IG_STEPPED = 1 << 4,  /* the same, but through cuts that are not tracked */
+    /* These let ig_assign tell a training step from a recurrence; see track.h. */
+    IG_FROM_GRADIENT = 1 << 4,  /* it is computed from a gradient, perhaps a detached one */
+    IG_DIFFERENTIATED = 1 << 5, /* a gradient was taken by it, or by the parameter it replaced */
+    IG_STEP = 1 << 6,           /* the cut that ig_assign made for a training step */
+    IG_BEHIND_STEP = 1 << 7,    /* a path to it was cut by such a step */
+    IG_STEPPED = 1 << 8,        /* such a step replaced it in its variable */
+
+    IG_VARIABLE = 1 << 9,  /* ig_assign put it in the place of another tensor */
+    IG_RELEASED = 1 << 10, /* it was retained, and no longer is */
+    IG_IN_LOOP = 1 << 11,  /* it is a variable, or is computed from one */
+    IG_SYMBOLIC = 1 << 12, /* it is a placeholder, or is computed from one */
+    IG_HEREDITARY = IG_IN_LOOP | IG_SYMBOLIC,
 } ig_mark;
 
 struct ig_tensor {
     ig_device *device;
-    ig_tensor *handle; /* what the host is given; not an address */
+    ig_tensor *handle;   /* what the host is given; not an address */
     ig_storage *storage; /* NULL until evaluation starts */
     const char *name;    /* the public op that recorded it; static */
     char *label;         /* from ig_name, or NULL */
@@ -96,9 +107,13 @@ struct ig_tensor {
     uint32_t references; /* consumers, the scope's hold, retains and jobs in flight */
     uint32_t retains;
     uint32_t position; /* a walk's own mark; 0 between walks */
-    uint16_t backlog;  /* the work and memory that are pending on its longest path; saturates */
+    uint32_t serial;   /* the nodes recorded before it; wraps */
+    uint32_t carried;  /* its place in the graph's carried tensors plus 1, or 0 */
+    uint16_t marks;    /* ig_mark */
     uint8_t passes;    /* the earlier evaluations that went through it; saturates */
-    uint8_t marks;     /* ig_mark */
+    /* On the graph's gradient clock: when the first gradient by it was taken if it is
+     * IG_DIFFERENTIATED, or else the latest gradient that it is computed from. */
+    uint64_t gradient_time;
     ig_form form;
     int64_t shape[]; /* then the parameters, then the inputs */
 };
@@ -118,10 +133,26 @@ static inline bool ig_has_path(const ig_tensor *node) {
     return (node->marks & (IG_TRACKED | IG_CUT)) == IG_TRACKED;
 }
 
+static inline size_t ig_node_bytes(const ig_tensor *node) {
+    return (size_t)node->count * (size_t)ig_width((ig_dtype)node->form.dtype);
+}
+
+/* Whether the node was recorded after `other`, unless 2^31 nodes came between them. */
+static inline bool ig_is_newer(const ig_tensor *node, const ig_tensor *other) {
+    return (int32_t)(node->serial - other->serial) > 0;
+}
+
 /* Whether the node is a pending view that is no smaller than its input. */
 static inline bool ig_is_whole_view(ig_tensor *node) {
     return node->form.op == IG_OP_VIEW && !node->storage &&
            node->count >= ig_inputs(node)[0]->count;
+}
+
+/* Whether a pending node is a constant, a range or a view that repeats elements. Storing it would
+ * only take memory. */
+static inline bool ig_is_free_to_compute(ig_tensor *node) {
+    return node->form.input_count == 0 ||
+           (node->form.op == IG_OP_VIEW && node->count > ig_inputs(node)[0]->count);
 }
 
 #endif

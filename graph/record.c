@@ -5,10 +5,11 @@ void ig_inherit_marks(ig_tensor *node) {
     for (uint32_t i = 0; i < node->form.input_count; i++) {
         const ig_tensor *input = ig_inputs(node)[i];
         if (!input) continue;
-        unsigned passed = tracked | IG_BACKWARD | IG_STEPPED;
-        if (ig_has_mark(input, IG_CUT))
-            passed = ig_has_mark(input, IG_TRACKED) ? tracked : IG_STEPPED;
-        node->marks |= (uint8_t)(input->marks & passed);
+        unsigned passed =
+            tracked | IG_FROM_GRADIENT | (ig_has_mark(input, IG_CUT) ? 0 : IG_BACKWARD);
+        node->marks |= (uint16_t)(input->marks & passed);
+        if (ig_has_mark(input, IG_FROM_GRADIENT) && input->gradient_time > node->gradient_time)
+            node->gradient_time = input->gradient_time;
     }
 }
 

@@ -48,29 +48,12 @@ static inline bool ig_same_shape(const ig_tensor *x, const ig_tensor *y) {
     return true;
 }
 
-/* What an op adds to the backlog: 16 if it is likely to need a step of its own, else 1. */
-static inline uint64_t ig_op_weight(ig_op op) {
-    switch (op) {
-    case IG_OP_REDUCE:
-    case IG_OP_ARG_REDUCE:
-    case IG_OP_MEAN:
-    case IG_OP_SCAN:
-    case IG_OP_SCATTER:
-    case IG_OP_SORT:
-    case IG_OP_ARGSORT:
-    case IG_OP_MATMUL: return 16;
-    default: return 1;
-    }
-}
-
-/* Gives a new node the marks that follow from its inputs. */
+/* Gives a new node what gradients need to know of its inputs. */
 void ig_inherit_marks(ig_tensor *node);
 
-/* Holds the inputs. An evaluated one adds its MiB to the backlog, as the node keeps them alive. */
 __attribute__((always_inline)) static inline void ig_link_inputs(ig_tensor *node,
                                                                  const ig_node_recipe *recipe) {
     ig_tensor **inputs = (ig_tensor **)(node->shape + recipe->rank + recipe->parameter_count);
-    uint64_t weight = ig_op_weight(recipe->op), longest = 0;
     unsigned marks = 0;
 #pragma GCC unroll 2
     for (uint32_t i = 0; i < recipe->input_count; i++) {
@@ -78,13 +61,9 @@ __attribute__((always_inline)) static inline void ig_link_inputs(ig_tensor *node
         if (!input) continue;
         ig_node_hold(input);
         marks |= input->marks;
-        if (input->storage)
-            weight += (uint64_t)(input->count * ig_width(input->form.dtype)) >> 20;
-        else if (input->backlog > longest)
-            longest = input->backlog;
     }
-    node->backlog = (uint16_t)(longest + weight < UINT16_MAX ? longest + weight : UINT16_MAX);
-    if (__builtin_expect(marks & (IG_TRACKED | IG_STEPPED), 0)) ig_inherit_marks(node);
+    node->marks = marks & IG_HEREDITARY;
+    if (__builtin_expect(marks & (IG_TRACKED | IG_FROM_GRADIENT), 0)) ig_inherit_marks(node);
 }
 
 /* ig_record, for the ops that make up long chains: their recipes fold away. */
@@ -104,6 +83,7 @@ ig_record_inline(const ig_node_recipe *recipe) {
     *node =
         (ig_tensor){.device = recipe->device, .name = recipe->name, .references = 1, .form = form};
     node->handle = ig_handles_take(&graph->handles, node);
+    node->serial = graph->recorded++;
     int64_t count = 1;
     for (int dim = 0; dim < recipe->rank; dim++) count *= node->shape[dim] = recipe->shape[dim];
     node->count = count;

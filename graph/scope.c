@@ -85,18 +85,24 @@ ig_tensor *ig_scope_return(ig_scope scope, ig_tensor *tensor) {
                            ig_show(tensor).text);
     if (tensor) own(tensor);
     close_scope(graph, open);
-    if (tensor) graph->held[graph->held_count++] = tensor;
+    if (!tensor) return NULL;
+    graph->held[graph->held_count++] = tensor;
+    ig_carry(&graph->carried, tensor);
     return tensor;
 }
 
 ig_tensor *ig_retain(ig_tensor *tensor) {
     if (!tensor) return ig_refuse_null("retain");
     if (tensor->retains++ == 0) own(tensor);
+    tensor->marks &= (uint16_t)~IG_RELEASED;
+    ig_carry(&tensor->device->graph->carried, tensor);
     return tensor;
 }
 
 void ig_release(ig_tensor *tensor) {
-    if (tensor && tensor->retains && --tensor->retains == 0) disown(tensor);
+    if (!tensor || !tensor->retains || --tensor->retains) return;
+    ig_note_release(&tensor->device->graph->carried, tensor);
+    disown(tensor);
 }
 
 ig_tensor *ig_name(ig_tensor *tensor, const char *label) {

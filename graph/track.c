@@ -1,10 +1,12 @@
 /* Where gradient paths begin and end. */
 #include "graph/track.h"
 
+#include <stdlib.h>
+
 #include "graph/record.h"
 
 /* An evaluated x lends its storage, so that the new node holds nothing of x's past. */
-static ig_tensor *cut(const char *name, ig_tensor *x, unsigned tracked) {
+static ig_tensor *cut(const char *name, ig_tensor *x, unsigned marks) {
     ig_dims shape;
     ig_load_shape(&shape, x);
     bool evaluated = ig_has_mark(x, IG_EVALUATED);
@@ -14,7 +16,8 @@ static ig_tensor *cut(const char *name, ig_tensor *x, unsigned tracked) {
     if (!node) return NULL;
     if (evaluated) x->storage->references++;
     node->marks =
-        (uint8_t)((x->marks & (IG_EVALUATED | IG_BACKWARD | IG_STEPPED)) | IG_CUT | tracked);
+        (uint16_t)((x->marks & (IG_EVALUATED | IG_BACKWARD | IG_HEREDITARY)) | IG_CUT | marks);
+    node->gradient_time = x->gradient_time;
     return node;
 }
 
@@ -24,16 +27,96 @@ ig_tensor *ig_track(ig_tensor *x) {
     return ig_check_float(name, x) ? cut(name, x, IG_TRACKED) : NULL;
 }
 
-ig_tensor *ig_detach(ig_tensor *x) { return x ? cut("detach", x, 0) : ig_refuse_null("detach"); }
+ig_tensor *ig_detach(ig_tensor *x) {
+    return x ? cut("detach", x, x->marks & IG_FROM_GRADIENT) : ig_refuse_null("detach");
+}
 
 bool ig_is_tracked(const ig_tensor *x) { return x && ig_has_mark(x, IG_TRACKED); }
 
-ig_tensor *ig_record_update(const ig_tensor *variable, ig_tensor *value) {
-    if (!variable || !ig_has_path(value)) return value;
-    /* A leaf may be stepped by a detached gradient, or by an optimiser's state. */
-    bool is_leaf = ig_has_mark(variable, IG_TRACKED) && !ig_has_path(variable);
-    if (!ig_has_mark(value, is_leaf ? IG_STEPPED : IG_BACKWARD)) return value;
-    return cut("assign", value, variable->marks & IG_TRACKED);
+/* A detached gradient, or an optimiser's state, makes a step only if that gradient is no older than
+ * the first one by this variable. So weights that were trained earlier make none. */
+static bool is_step(const ig_tensor *variable, const ig_tensor *value) {
+    return ig_has_mark(value, IG_BACKWARD) ||
+           (ig_has_mark(variable, IG_DIFFERENTIATED) && ig_has_mark(value, IG_FROM_GRADIENT) &&
+            value->gradient_time >= variable->gradient_time);
+}
+
+typedef struct stack {
+    ig_tensor **nodes;
+    size_t count, capacity;
+} stack;
+
+static bool push_unmarked(stack *self, ig_tensor *node) {
+    if (!ig_is_tracked(node) || ig_has_mark(node, IG_BEHIND_STEP)) return true;
+    if (self->count == self->capacity) {
+        self->capacity = 2 * self->capacity + 64;
+        ig_tensor **nodes = reallocarray(self->nodes, self->capacity, sizeof(ig_tensor *));
+        if (!nodes) return false;
+        self->nodes = nodes;
+    }
+    node->marks |= IG_BEHIND_STEP;
+    self->nodes[self->count++] = node;
+    return true;
+}
+
+/* It stops at marked nodes, so the steps of all parameters go through a backward pass once. */
+static bool mark_paths_beneath(ig_tensor *value) {
+    stack open = {0};
+    bool marked = push_unmarked(&open, value);
+    while (marked && open.count) {
+        ig_tensor *node = open.nodes[--open.count];
+        for (uint32_t i = 0; marked && ig_has_path(node) && i < node->form.input_count; i++)
+            marked = push_unmarked(&open, ig_inputs(node)[i]);
+    }
+    free(open.nodes);
+    return marked;
+}
+
+ig_tensor *ig_record_update(ig_tensor *variable, ig_tensor *value) {
+    if (!variable || !ig_has_path(value) || !is_step(variable, value)) return value;
+    if (!mark_paths_beneath(value)) {
+        ig_fail_memory("assign");
+        return NULL;
+    }
+    if (!ig_has_mark(variable, IG_DIFFERENTIATED))
+        return cut("assign", value, IG_STEP | IG_FROM_GRADIENT | (variable->marks & IG_TRACKED));
+    ig_tensor *parameter = cut("assign", value, IG_STEP | IG_TRACKED | IG_DIFFERENTIATED);
+    if (!parameter) return NULL;
+    parameter->gradient_time = variable->gradient_time;
+    variable->marks |= IG_STEPPED;
+    return parameter;
+}
+
+/* A parameter that the loss does not use, or that another parameter's step has used, is as a
+ * training loop means it to be. An earlier value of a parameter, or a learning rate, is not. */
+static bool is_cut_off(const ig_tensor *input, ig_tensor *const *nodes, size_t count) {
+    bool only_behind =
+        (input->marks & (IG_BEHIND_STEP | IG_DIFFERENTIATED)) == IG_BEHIND_STEP && !input->position;
+    if (!only_behind && !ig_has_mark(input, IG_STEPPED)) return false;
+    for (size_t i = 0; i < count; i++) {
+        const ig_tensor *node = nodes[i];
+        if (!ig_has_mark(node, IG_STEP) || !ig_is_newer(node, input)) continue;
+        if (only_behind ||
+            (ig_has_mark(node, IG_DIFFERENTIATED) && node->gradient_time == input->gradient_time))
+            return true;
+    }
+    return false;
+}
+
+bool ig_admit_inputs(ig_tensor *const *inputs, size_t input_count, ig_tensor *const *nodes,
+                     size_t count) {
+    for (size_t i = 0; i < input_count; i++)
+        if (is_cut_off(inputs[i], nodes, count))
+            return ig_refuse("gradients: ig_assign cut the path to input %zu, %s, at a training "
+                             "step; to differentiate through steps, carry the parameters with "
+                             "ig_retain or ig_scope_return",
+                             i, ig_show(inputs[i]).text);
+    for (size_t i = 0; i < input_count; i++) {
+        if (!inputs[i]->position || ig_has_mark(inputs[i], IG_DIFFERENTIATED)) continue;
+        inputs[i]->marks |= IG_DIFFERENTIATED;
+        inputs[i]->gradient_time = ++inputs[i]->device->graph->gradient_clock;
+    }
+    return true;
 }
 
 ig_status ig_set_checkpoint(ig_context *context, ig_checkpoint checkpoint) {

@@ -7,7 +7,12 @@
 
 /* What ig_assign stores in a variable. A value that is computed from gradients is a training step,
  * and its path is cut, or each step would hold all the earlier ones. NULL if memory runs out. */
-ig_tensor *ig_record_update(const ig_tensor *variable, ig_tensor *value);
+ig_tensor *ig_record_update(ig_tensor *variable, ig_tensor *value);
+
+/* Notes that gradients are being taken by `inputs`, or refuses one whose gradient a step's cut
+ * would change. `nodes` are the tracked nodes beneath the loss, and only they have a `position`. */
+bool ig_admit_inputs(ig_tensor *const *inputs, size_t input_count, ig_tensor *const *nodes,
+                     size_t count);
 
 /* What the backward pass does about one forward value. */
 typedef struct ig_saving {

@@ -32,9 +32,10 @@ IG_API ig_tensor *ig_retain(ig_tensor *tensor);
 /* Undoes one ig_retain. NULL, and a tensor that is not retained, are ignored. */
 IG_API void ig_release(ig_tensor *tensor);
 /* Retains `tensor`, releases `*variable` (which may be NULL, or never retained) and stores the one
- * in the other. Once much work is pending behind the tensor, this starts its evaluation, so a loop
- * that never reads stays bounded. If a variable is replaced by a tensor that is computed from
- * gradients, the path is cut: it gets ig_track of that if it was tracked, and else ig_detach. */
+ * in the other. Variables are evaluated together: by a read of anything computed from one, and here
+ * once much work is pending, so a loop that never reads stays bounded. At a training step
+ * (docs/gradients.md) the path is cut: the variable gets ig_track of the tensor if it was tracked,
+ * and else ig_detach. */
 IG_API ig_status ig_assign(ig_tensor **variable, ig_tensor *tensor);
 
 /* Gives the tensor a copy of `label`, for ig_write_dot; NULL removes it. Returns the tensor. */

@@ -73,6 +73,40 @@ static void reads_build_on_each_other_and_end_in_any_order(void **state) {
     }
 }
 
+/* The kernels that two deferred reads take, and the bits of a sum that follows them. */
+static uint64_t overlap_reads(int kind, bool overlaps, float *sums) {
+    enum { ROWS = 300, COLUMNS = 200 };
+    static float first_out[ROWS * COLUMNS], second_out[ROWS * COLUMNS];
+    ig_device *device = kind == 2 ? cpu : open_remote(overlaps + 2 * kind);
+    uint64_t kernels = stats().kernels_run;
+    ig_scope scope = ig_scope_begin(context);
+    ig_tensor *x = ig_random(device, IG_F32, IG_DIMS(ROWS, COLUMNS), 1), *z = ig_swap_dims(x, 0, 1);
+    if (kind != 2) assert_int_equal(evaluate(x), IG_OK);
+    for (int i = 0; i < 4 && kind != 2; i++) z = ig_tanh(ig_add_scalar(z, 0.1));
+    ig_tensor *first = ig_retain(kind == 2 ? x : ig_max(z));
+    ig_tensor *second = ig_retain(kind == 0 ? ig_sum_dim(z, 1, IG_F32) : z);
+    ig_scope_end(scope);
+    remote.paused = overlaps;
+    ig_future *earlier = ig_read_async(first, IG_F32, first_out, ig_byte_count(first));
+    while (!overlaps && !ig_future_ready(earlier)) sched_yield();
+    ig_future *later = ig_read_async(second, IG_F32, second_out, ig_byte_count(second));
+    remote.paused = false;
+    assert_int_equal(ig_future_wait(earlier), IG_OK);
+    assert_int_equal(ig_future_wait(later), IG_OK);
+    assert_int_equal(ig_read(ig_sum_dim(second, 1, IG_F32), IG_F32, sums, COLUMNS * sizeof *sums),
+                     IG_OK);
+    return stats().kernels_run - kernels;
+}
+
+static void plans_do_not_depend_on_whether_a_read_has_ended(void **state) {
+    (void)state;
+    for (int kind = 0; kind < 3; kind++) {
+        float apart[200], overlapped[200];
+        assert_int_equal(overlap_reads(kind, false, apart), overlap_reads(kind, true, overlapped));
+        assert_memory_equal(apart, overlapped, sizeof apart);
+    }
+}
+
 static void other_devices_go_on_meanwhile(void **state) {
     (void)state;
     int32_t slow = 0;
@@ -218,6 +252,7 @@ int main(void) {
         RUNTIME_TEST(a_read_returns_at_once_and_outlives_its_tensor),
         RUNTIME_TEST(an_idle_host_defers_all_but_a_trifle),
         RUNTIME_TEST(reads_build_on_each_other_and_end_in_any_order),
+        RUNTIME_TEST(plans_do_not_depend_on_whether_a_read_has_ended),
         RUNTIME_TEST(other_devices_go_on_meanwhile),
         RUNTIME_TEST(a_source_in_flight_is_not_overwritten),
         RUNTIME_TEST(a_fault_reaches_the_reads_that_depend_on_it),

@@ -195,7 +195,7 @@ static void an_assign_loop_lets_go_of_wrapped_batches_too(void **state) {
         assert_in_range(held, 0, 12);
     }
     assert_reads(total, 100);
-    assert_int_equal(ig_backend_of(cpu)->memory.borrowed, 0);
+    assert_int_equal(held, 0);
 }
 
 static void the_states_of_a_chain_are_read_in_any_order_without_starting_over(void **state) {

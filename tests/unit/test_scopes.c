@@ -125,23 +125,15 @@ static void a_label_is_a_copy(void **state) {
     assert_null(ig_node_of(ig_name(x, NULL))->label);
 }
 
-static void the_backlog_follows_the_longest_path(void **state) {
-    (void)state;
-    static ig_storage storage;
-    ig_tensor *x = ig_neg(watched(&storage, 5 << 20));
-    assert_int_equal(ig_node_of(x)->backlog, 5 + 1);
-    assert_int_equal(ig_node_of(ig_add(x, ig_cummax(x, 0)))->backlog, 6 + 16 + 1);
-}
-
 static void *record_and_free_a_chain(void *storage) {
     ig_scope scope = ig_scope_begin(context);
     ig_tensor *x = watched(storage, 1);
     for (int i = 0; i < 500000; i++) x = ig_add(ig_neg(x), x);
-    bool saturated = ig_node_of(ig_retain(x))->backlog == UINT16_MAX;
+    ig_retain(x);
     ig_scope_end(scope);
     bool kept = alive(storage);
     ig_release(x);
-    return saturated && kept ? storage : NULL;
+    return kept ? storage : NULL;
 }
 
 static void a_million_ops_are_freed_on_a_small_stack(void **state) {
@@ -169,7 +161,6 @@ int main(void) {
         DEVICE_TEST(a_context_frees_whatever_is_held),
         DEVICE_TEST(a_composed_op_leaves_one_tensor_under_its_name),
         DEVICE_TEST(a_label_is_a_copy),
-        DEVICE_TEST(the_backlog_follows_the_longest_path),
         DEVICE_TEST(a_million_ops_are_freed_on_a_small_stack),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -89,6 +89,59 @@ static void many_inputs_may_share_a_gradient(void **state) {
     for (int i = 0; i < TERMS; i++) assert_true(value_of(slopes[i]) == 1);
 }
 
+static void descend(ig_tensor **w, ig_tensor *slope) {
+    assert_int_equal(ig_assign(w, ig_sub(*w, ig_mul_scalar(slope, 0.5))), IG_OK);
+}
+
+/* Weights of 2, after one step in each of the ways to write it. */
+static ig_tensor *trained_weight(int way) {
+    ig_tensor *w = way % 2 ? number(3) : ig_track(number(3)), *leaf = way % 2 ? ig_track(w) : w;
+    ig_tensor *slope = gradient(ig_mul_scalar(leaf, 2), leaf), *velocity = number(0);
+    ig_assign(&velocity, ig_add(velocity, slope));
+    descend(&w, way / 2 == 0 ? slope : way / 2 == 1 ? ig_detach(slope) : velocity);
+    return w;
+}
+
+static void trained_weights_do_not_cut_a_recurrence(void **state) {
+    (void)state;
+    for (int way = 0; way < 12; way++) {
+        ig_tensor *start = ig_track(number(1)), *w = trained_weight(way % 6);
+        for (int turn = 0; turn < 2; turn++) {
+            ig_tensor *h = start;
+            for (int t = 0; t < 3; t++) ig_assign(&h, ig_mul(h, way / 6 ? w : ig_detach(w)));
+            assert_true(value_of(gradient(h, start)) == 8);
+        }
+    }
+}
+
+static void a_gradient_through_a_step_is_refused(void **state) {
+    (void)state;
+    ig_tensor *start = ig_track(number(3)), *rate = ig_track(number(0.25)), *w = start, *result;
+    for (int step = 0; step < 2; step++)
+        ig_assign(&w, ig_sub(w, ig_mul(rate, gradient(ig_mul(w, w), w))));
+    ig_tensor *loss = ig_mul(w, w);
+    assert_fails(ig_gradients(loss, &start, 1, &result), IG_BAD_ARGUMENT, "ig_assign cut the path");
+    assert_fails(ig_gradients(ig_add(loss, start), &start, 1, &result), IG_BAD_ARGUMENT, "input 0");
+    assert_fails(ig_gradients(loss, &rate, 1, &result), IG_BAD_ARGUMENT, "ig_assign cut the path");
+    assert_true(value_of(gradient(loss, w)) == 1.5F);
+}
+
+/* Two players step in turn, an unused parameter has a zero gradient, and a start is used again. */
+static void steps_that_cross_other_steps_are_allowed(void **state) {
+    (void)state;
+    ig_tensor *a = ig_track(number(1)), *b = ig_track(number(2)), *start = ig_track(number(1));
+    descend(&a, gradient(ig_mul(ig_mul(a, b), b), a));
+    descend(&b, gradient(ig_mul(a, b), b));
+    assert_true(value_of(gradient(ig_mul(a, b), a)) == 2.5F);
+    assert_true(value_of(gradient(ig_mul(b, b), a)) == 0);
+    for (int turn = 0; turn < 2; turn++) {
+        ig_tensor *offset = start;
+        descend(&offset, gradient(ig_mul(offset, a), offset));
+        descend(&a, gradient(ig_mul(offset, a), a));
+    }
+    assert_true(value_of(a) == -2.6875F);
+}
+
 static size_t heap_bytes(void) { return mallinfo2().uordblks + mallinfo2().hblkhd; }
 
 /* Descent with momentum toward (1, 2). `pace` is how often the loss is read, or 0 for never. */
@@ -124,6 +177,27 @@ static void training_has_flat_memory(void **state) {
     assert_flat_loop(SANITIZED ? 4000 : 40000, false, 0);
     assert_flat_loop(SANITIZED ? 4000 : 40000, true, 1);
     assert_flat_loop(SANITIZED ? 4000 : 40000, true, 7);
+}
+
+/* With a tracked velocity, with a clamp after the step, and with the last step's gradient. */
+static void unusual_optimisers_have_flat_memory(void **state) {
+    (void)state;
+    for (int kind = 0; kind < 3; kind++) {
+        ig_tensor *w = ig_track(number(0)), *velocity = kind ? number(0) : ig_track(number(0));
+        size_t heap = 0;
+        for (int step = 0; step < 8000; step++) {
+            if (step == 2000) heap = heap_bytes();
+            ig_scope scope = ig_scope_begin(context);
+            ig_tensor *error = ig_sub_scalar(w, 1);
+            ig_tensor *slope = gradient(ig_mul(error, error), w), *late = ig_neg(velocity);
+            ig_assign(&velocity, ig_add(ig_mul_scalar(velocity, 0.5), slope));
+            ig_assign(&w, ig_add(w, ig_mul_scalar(kind == 2 ? late : ig_neg(velocity), 0.05)));
+            if (kind == 1) ig_assign(&w, ig_clamp(w, -5, 5));
+            ig_scope_end(scope);
+        }
+        assert_true(fabsf(value_of(w) - 1) < 1e-4F);
+        assert_in_range(heap_bytes(), 0, heap + (1 << 20));
+    }
 }
 
 typedef struct outcome {
@@ -175,7 +249,11 @@ int main(void) {
                                        RUNTIME_TEST(paths_survive_reads_and_end_at_cuts),
                                        RUNTIME_TEST(a_variable_keeps_a_forward_path),
                                        RUNTIME_TEST(many_inputs_may_share_a_gradient),
+                                       RUNTIME_TEST(trained_weights_do_not_cut_a_recurrence),
+                                       RUNTIME_TEST(a_gradient_through_a_step_is_refused),
+                                       RUNTIME_TEST(steps_that_cross_other_steps_are_allowed),
                                        RUNTIME_TEST(training_has_flat_memory),
+                                       RUNTIME_TEST(unusual_optimisers_have_flat_memory),
                                        RUNTIME_TEST(recomputing_lowers_the_peak),
                                        RUNTIME_TEST(a_read_keeps_the_forward_values)};
     return cmocka_run_group_tests(tests, NULL, NULL);
