@@ -2,6 +2,8 @@
 #ifndef INGOT_GRAPH_RECORD_H
 #define INGOT_GRAPH_RECORD_H
 
+#include <string.h>
+
 #include "graph/check.h"
 #include "graph/graph.h"
 
@@ -66,6 +68,13 @@ __attribute__((always_inline)) static inline void ig_link_inputs(ig_tensor *node
     if (__builtin_expect(marks & (IG_TRACKED | IG_FROM_GRADIENT), 0)) ig_inherit_marks(node);
 }
 
+/* In two parts, since gcc clears over 80 bytes with `rep stos`, which takes 8 ns to start. */
+static inline void ig_clear_node(ig_tensor *node) {
+    enum { FIRST_PART = 48 };
+    memset(node, 0, FIRST_PART);
+    memset((char *)node + FIRST_PART, 0, sizeof *node - FIRST_PART);
+}
+
 /* ig_record, for the ops that make up long chains: their recipes fold away. */
 __attribute__((always_inline)) static inline ig_tensor *
 ig_record_inline(const ig_node_recipe *recipe) {
@@ -80,8 +89,11 @@ ig_record_inline(const ig_node_recipe *recipe) {
         ig_fail_memory(recipe->name);
         return NULL;
     }
-    *node =
-        (ig_tensor){.device = recipe->device, .name = recipe->name, .references = 1, .form = form};
+    ig_clear_node(node);
+    node->device = recipe->device;
+    node->name = recipe->name;
+    node->references = 1;
+    node->form = form;
     node->handle = ig_handles_take(&graph->handles, node);
     node->serial = graph->recorded++;
     int64_t count = 1;
