@@ -16,10 +16,16 @@ static bool check_domain(const char *name, ig_op op, const ig_tensor *x) {
                : ig_check_integer(name, x, ig_op_has(op, IG_TAKES_BOOL));
 }
 
+/* Whether the op's row takes the dtype. check_domain also allows powi on floats. */
+static inline bool is_in_domain(ig_op op, ig_dtype dtype) {
+    if (ig_is_integer(dtype)) return ig_op_has(op, IG_ON_INTEGERS);
+    if (ig_is_float(dtype)) return ig_op_has(op, IG_ON_FLOATS);
+    return dtype == IG_BOOL && ig_op_has(op, IG_TAKES_BOOL);
+}
+
 static inline bool check_operand(const char *name, ig_op op, const ig_tensor *x) {
     if (!x) ig_fail_null(name);
-    return x && ((ig_is_integer(x->form.dtype) && ig_op_has(op, IG_ON_INTEGERS)) ||
-                 check_domain(name, op, x));
+    return x && (is_in_domain(op, x->form.dtype) || check_domain(name, op, x));
 }
 
 static inline ig_tensor *record_unary(const char *name, ig_op op, ig_dtype dtype, ig_tensor *x) {
@@ -33,8 +39,8 @@ static inline ig_tensor *record_unary(const char *name, ig_op op, ig_dtype dtype
                                               .inputs = &x});
 }
 
-ig_tensor *ig_record_with_scalar(const char *name, ig_op op, ig_tensor *x, ig_bits y) {
-    if (!x) return NULL;
+__attribute__((always_inline)) static inline ig_tensor *
+record_with_scalar(const char *name, ig_op op, ig_tensor *x, ig_bits y) {
     return ig_record_inline(&(ig_node_recipe){.name = name,
                                               .device = x->device,
                                               .op = op,
@@ -47,25 +53,19 @@ ig_tensor *ig_record_with_scalar(const char *name, ig_op op, ig_tensor *x, ig_bi
                                               .inputs = (ig_tensor *[]){x, NULL}});
 }
 
+ig_tensor *ig_record_with_scalar(const char *name, ig_op op, ig_tensor *x, ig_bits y) {
+    return x ? record_with_scalar(name, op, x, y) : NULL;
+}
+
 static ig_tensor *unary(ig_op op, ig_tensor *x) {
     const char *name = ig_ops[op].name;
     return check_operand(name, op, x) ? record_unary(name, op, x->form.dtype, x) : NULL;
 }
 
-static ig_tensor *binary(ig_op op, ig_tensor *x, ig_tensor *y) {
-    const char *name = ig_ops[op].name;
-    if (!y) return ig_refuse_null(name);
-    if (!check_operand(name, op, x)) return NULL;
-    if (op == IG_OP_POWI && ig_is_float(x->form.dtype)) op = IG_OP_POW;
-    ig_dims broadcast;
-    int rank = x->form.rank;
-    const int64_t *shape = x->shape;
-    if (x->device != y->device || x->form.dtype != y->form.dtype || !ig_same_shape(x, y)) {
-        ig_load_shape(&broadcast, x);
-        if (!ig_check_alike(name, x, y) || !ig_check_broadcast(name, &broadcast, y)) return NULL;
-        rank = broadcast.rank;
-        shape = broadcast.values;
-    }
+__attribute__((always_inline)) static inline ig_tensor *record_binary(const char *name, ig_op op,
+                                                                      ig_tensor *x, ig_tensor *y,
+                                                                      int rank,
+                                                                      const int64_t *shape) {
     return ig_record_inline(&(ig_node_recipe){.name = name,
                                               .device = x->device,
                                               .op = op,
@@ -74,6 +74,25 @@ static ig_tensor *binary(ig_op op, ig_tensor *x, ig_tensor *y) {
                                               .shape = shape,
                                               .input_count = 2,
                                               .inputs = (ig_tensor *[]){x, y}});
+}
+
+__attribute__((noinline)) static ig_tensor *any_binary(ig_op op, ig_tensor *x, ig_tensor *y) {
+    const char *name = ig_ops[op].name;
+    if (!y) return ig_refuse_null(name);
+    if (!check_operand(name, op, x)) return NULL;
+    if (op == IG_OP_POWI && ig_is_float(x->form.dtype)) op = IG_OP_POW;
+    ig_dims shape;
+    ig_load_shape(&shape, x);
+    if (!ig_check_alike(name, x, y) || !ig_check_broadcast(name, &shape, y)) return NULL;
+    return record_binary(name, op, x, y, shape.rank, shape.values);
+}
+
+/* Operands that are alike and of one shape take a short way. */
+static ig_tensor *binary(ig_op op, ig_tensor *x, ig_tensor *y) {
+    if (x && y && x->device == y->device && x->form.dtype == y->form.dtype &&
+        is_in_domain(op, x->form.dtype) && ig_same_shape(x, y))
+        return record_binary(ig_ops[op].name, op, x, y, x->form.rank, x->shape);
+    return any_binary(op, x, y);
 }
 
 /* A comparison with a number beyond the dtype has one answer. It is still recorded as a comparison
@@ -160,20 +179,16 @@ static ig_tensor *with_any_scalar(const char *name, ig_op op, ig_tensor *x, ig_s
 
 /* Whether the scalar needs no more than converting, as most do. */
 static inline bool is_plain_scalar(ig_op op, ig_dtype dtype, ig_scalar y, ig_bits *bits) {
-    if (ig_op_has(op, IG_SHIFTS | IG_SLOW)) return false;
+    if (ig_op_has(op, IG_SHIFTS | IG_SLOW) || !is_in_domain(op, dtype)) return false;
     *bits = y.as.u64;
-    if (ig_is_integer(dtype))
-        return ig_op_has(op, IG_ON_INTEGERS) && y.kind == IG_SCALAR_SIGNED &&
-               ig_holds(dtype, y.as.i64);
-    return ig_is_float(dtype) && ig_op_has(op, IG_ON_FLOATS) &&
-           (unsigned)y.kind <= IG_SCALAR_REAL && ig_round_scalar(dtype, y, bits);
+    if (!ig_is_float(dtype)) return y.kind == IG_SCALAR_SIGNED && ig_holds(dtype, y.as.i64);
+    return (unsigned)y.kind <= IG_SCALAR_REAL && ig_round_scalar(dtype, y, bits);
 }
 
 static ig_tensor *with_scalar(const char *name, ig_op op, ig_tensor *x, ig_scalar y) {
     ig_bits bits;
-    return x && is_plain_scalar(op, x->form.dtype, y, &bits)
-               ? ig_record_with_scalar(name, op, x, bits)
-               : with_any_scalar(name, op, x, y);
+    return x && is_plain_scalar(op, x->form.dtype, y, &bits) ? record_with_scalar(name, op, x, bits)
+                                                             : with_any_scalar(name, op, x, y);
 }
 
 #define DEFINE_PUBLIC_1(id, name)                                                                  \

@@ -13,7 +13,17 @@ void ig_inherit_marks(ig_tensor *node) {
     }
 }
 
-ig_tensor *ig_record(const ig_node_recipe *recipe) { return ig_record_inline(recipe); }
+ig_tensor *ig_record(const ig_node_recipe *recipe) {
+    ig_graph *graph = recipe->device->graph;
+    if (graph->held_count == graph->held_capacity && !ig_grow_held(recipe->name, graph))
+        return NULL;
+    bool has_handle = graph->handles.free || ig_handles_grow(&graph->handles);
+    ig_tensor *node =
+        has_handle ? ig_slabs_take(&graph->slabs, ig_node_words(ig_form_of(recipe))) : NULL;
+    if (node) return ig_fill_node(graph, node, recipe);
+    ig_fail_memory(recipe->name);
+    return NULL;
+}
 
 static ig_tensor *record_leaf(const char *name, ig_device *device, ig_op op, ig_dtype dtype,
                               const ig_dims *shape, int parameter_count,

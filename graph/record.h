@@ -75,37 +75,46 @@ static inline void ig_clear_node(ig_tensor *node) {
     memset((char *)node + FIRST_PART, 0, sizeof *node - FIRST_PART);
 }
 
-/* ig_record, for the ops that make up long chains: their recipes fold away. */
+static inline ig_form ig_form_of(const ig_node_recipe *recipe) {
+    return (ig_form){(uint8_t)recipe->op, (uint8_t)recipe->dtype, (uint8_t)recipe->rank,
+                     (uint8_t)recipe->parameter_count, recipe->input_count};
+}
+
+/* Makes the node in memory from the slabs. The graph must have a handle and a place in `held`. */
 __attribute__((always_inline)) static inline ig_tensor *
-ig_record_inline(const ig_node_recipe *recipe) {
-    ig_graph *graph = recipe->device->graph;
-    if (graph->held_count == graph->held_capacity && !ig_grow_held(recipe->name, graph))
-        return NULL;
-    ig_form form = {(uint8_t)recipe->op, (uint8_t)recipe->dtype, (uint8_t)recipe->rank,
-                    (uint8_t)recipe->parameter_count, recipe->input_count};
-    bool has_handle = graph->handles.free || ig_handles_grow(&graph->handles);
-    ig_tensor *node = has_handle ? ig_slabs_take(&graph->slabs, ig_node_words(form)) : NULL;
-    if (!node) {
-        ig_fail_memory(recipe->name);
-        return NULL;
-    }
+ig_fill_node(ig_graph *graph, ig_tensor *node, const ig_node_recipe *recipe) {
     ig_clear_node(node);
     node->device = recipe->device;
     node->name = recipe->name;
     node->references = 1;
-    node->form = form;
+    node->form = ig_form_of(recipe);
     node->handle = ig_handles_take(&graph->handles, node);
     node->serial = graph->recorded++;
+    graph->held[graph->held_count++] = node;
     int64_t count = 1;
     for (int dim = 0; dim < recipe->rank; dim++) count *= node->shape[dim] = recipe->shape[dim];
     node->count = count;
     ig_copy_words(node->shape + recipe->rank, recipe->parameters, recipe->parameter_count);
     ig_link_inputs(node, recipe);
-    return graph->held[graph->held_count++] = node;
+    return node;
 }
 
 /* Makes the node and gives it to the innermost scope. Returns NULL if memory runs out. */
 ig_tensor *ig_record(const ig_node_recipe *recipe);
+
+/* ig_record, for the ops that make up long chains. Unless something must be allocated, the recipe
+ * folds away and no function is called. */
+__attribute__((always_inline)) static inline ig_tensor *
+ig_record_inline(const ig_node_recipe *recipe) {
+    ig_graph *graph = recipe->device->graph;
+    size_t words = ig_node_words(ig_form_of(recipe));
+    if (__builtin_expect(graph->held_count < graph->held_capacity && graph->handles.free &&
+                             ig_slabs_can_reuse(&graph->slabs, words),
+                         1))
+        return ig_fill_node(graph, ig_slabs_take(&graph->slabs, words), recipe);
+    ig_node_recipe stored = *recipe;
+    return ig_record(&stored);
+}
 
 /* The rest are like the ig_record_ functions of graph.h. */
 

@@ -48,9 +48,13 @@ static inline ig_tensor *ig_dead_pop(ig_tensor **list) {
 ig_tensor *ig_slabs_take_fresh(ig_slabs *slabs, size_t words);
 void ig_slabs_free_single(ig_slabs *slabs, ig_tensor *node);
 
+static inline bool ig_slabs_can_reuse(const ig_slabs *slabs, size_t words) {
+    return words < IG_SINGLE_WORDS && slabs->free[words];
+}
+
 /* Room for a node, whose form the caller must set at once; or NULL, with no error. */
 static inline ig_tensor *ig_slabs_take(ig_slabs *slabs, size_t words) {
-    if (words < IG_SINGLE_WORDS && slabs->free[words]) return ig_dead_pop(&slabs->free[words]);
+    if (ig_slabs_can_reuse(slabs, words)) return ig_dead_pop(&slabs->free[words]);
     return ig_slabs_take_fresh(slabs, words);
 }
 
