@@ -41,6 +41,7 @@ static inline void ig_dead_push(ig_tensor **list, ig_tensor *node) {
 
 static inline ig_tensor *ig_dead_pop(ig_tensor **list) {
     ig_tensor *node = *list;
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it loses sight of the callers' checks
     *list = (ig_tensor *)node->device;
     return node;
 }
