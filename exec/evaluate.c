@@ -173,7 +173,7 @@ ig_status ig_evaluate_only(ig_tensor *const *tensors, size_t count, ig_timing ti
 /* The variables are no reason for a read to run out of memory. */
 ig_status ig_evaluate(ig_tensor *const *tensors, size_t count, ig_timing timing) {
     size_t total = count;
-    ig_tensor *const *all = ig_with_variables(tensors, &total);
+    ig_tensor *const *all = ig_with_variables(tensors, &total, timing == IG_NOW);
     ig_status status = ig_evaluate_only(all, total, timing);
     return status == IG_NO_MEMORY && total > count ? ig_evaluate_only(tensors, count, timing)
                                                    : status;

@@ -13,7 +13,8 @@
 #include "graph/graph.h"
 
 enum {
-    FEW_VALUES = 3,  /* no order is expected to hold fewer of the largest value at once */
+    FEW_VALUES = 3,        /* no order is expected to hold fewer of the largest value at once */
+    FEW_BYTES = 256 << 10, /* a search would take longer than the kernels that fill these */
     MARGIN = 8,      /* an order must save one part in this many: neighbours fuse best as listed */
     SHRINKING = 4,   /* a value this many times smaller than an input is worth computing early */
     MOST_RANKED = 3, /* the inputs of a node that has more are taken as they come */
@@ -188,7 +189,7 @@ static bool find_order(search *self, ig_walk *walk) {
     cost best = cost_of_order(self);
     bool found = false;
     for (size_t i = 0; i < sizeof orders / sizeof *orders; i++) {
-        if (best.copied == 0 && best.peak <= FEW_VALUES * largest) break;
+        if (best.copied == 0 && best.peak <= FEW_VALUES * largest + FEW_BYTES) break;
         orders[i](self);
         cost other = cost_of_order(self);
         if ((other.peak + other.copied) * MARGIN > (best.peak + best.copied) * (MARGIN - 1))

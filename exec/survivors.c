@@ -184,6 +184,7 @@ static void follow_references(chooser *self, bool may_keep_extras) {
     ig_walk *walk = self->walk;
     for (int entry = walk->count - 1; entry >= 0; entry--) {
         const ig_visit *visit = &walk->visits[entry];
+        if (!visit->ending && !visit->is_result && !may_keep_extras) continue;
         ig_tensor *node = walk->nodes[entry], **inputs = ig_inputs(node);
         bool ends = !survives(self, node, visit);
         if (node->storage) {
@@ -202,13 +203,16 @@ static void follow_references(chooser *self, bool may_keep_extras) {
 static void drop_extras(ig_walk *walk) {
     for (; walk->extras; walk->extras--)
         walk->visits[walk->words[--walk->word_count]].is_result = false;
-    for (int entry = 0; entry < walk->count; entry++) walk->visits[entry].ending = 0;
+    for (int entry = 0; entry < walk->count; entry++) {
+        walk->visits[entry].ending = 0;
+        if (walk->nodes[entry]->storage) walk->words[walk->visits[entry].end_word - 1] = 0;
+    }
 }
 
 void ig_walk_seal(ig_walk *walk, bool is_idle, bool may_keep_extras) {
     if (walk->extras) drop_extras(walk);
     chooser self = {walk, is_idle, 0};
-    may_keep_extras &= walk->has_candidate || (walk->marks & IG_TRACKED);
+    may_keep_extras &= walk->has_candidate || (walk->marks & (IG_TRACKED | IG_VARIABLE));
     if (may_keep_extras && walk->has_candidate) self.room = mark_checkpoints(walk);
     if (may_keep_extras && (walk->marks & IG_TRACKED) && is_forward_pass(walk)) mark_saved(walk);
     if (is_idle || may_keep_extras) follow_references(&self, may_keep_extras);

@@ -33,8 +33,10 @@ static bool reserve(ig_backlog *backlog, size_t count) {
 }
 
 /* Takes the carried tensors of one device, or of all if that is NULL, and appends those that are
- * due to the `count` in the backlog's list, which has room. Returns the new count. */
-static size_t take_due(ig_context *context, const ig_device *device, size_t count) {
+ * due to the `count` in the backlog's list, which has room. Returns the new count. Updates are left
+ * for an evaluation that may overwrite their targets. */
+static size_t take_due(ig_context *context, const ig_device *device, bool may_overwrite,
+                       size_t count) {
     ig_backlog *backlog = &context->backlog;
     ig_carried *carried = &context->graph.carried;
     uint32_t left = 0;
@@ -42,7 +44,7 @@ static size_t take_due(ig_context *context, const ig_device *device, size_t coun
         ig_tensor *tensor = carried->tensors[i];
         tensor->carried = 0;
         if (!is_due(context, tensor)) continue;
-        if (!device || tensor->device == device) {
+        if ((!device || tensor->device == device) && (may_overwrite || !ig_is_update(tensor))) {
             backlog->list[count++] = tensor;
         } else {
             carried->tensors[left++] = tensor;
@@ -62,20 +64,20 @@ static bool any_in_loop(ig_tensor *const *tensors, size_t count) {
     return false;
 }
 
-ig_tensor *const *ig_with_variables(ig_tensor *const *tensors, size_t *count) {
+ig_tensor *const *ig_with_variables(ig_tensor *const *tensors, size_t *count, bool may_overwrite) {
     ig_context *context = ig_context_of(tensors[0]->device);
     ig_backlog *backlog = &context->backlog;
     if (!any_in_loop(tensors, *count) || !reserve(backlog, *count + context->graph.carried.count))
         return tensors;
     for (size_t i = 0; i < *count; i++) backlog->list[i] = tensors[i];
-    *count = take_due(context, tensors[0]->device, *count);
+    *count = take_due(context, tensors[0]->device, may_overwrite, *count);
     return backlog->list;
 }
 
 static ig_status evaluate_variables(ig_context *context) {
     ig_backlog *backlog = &context->backlog;
     if (!reserve(backlog, context->graph.carried.count)) return ig_fail_memory("assign");
-    size_t count = take_due(context, NULL, 0);
+    size_t count = take_due(context, NULL, true, 0);
     return count ? ig_evaluate_only(backlog->list, count, IG_NOW) : IG_OK;
 }
 

@@ -21,6 +21,6 @@ typedef struct ig_backlog {
 /* The tensors, followed by the variables of their device and the results carried beside those, if
  * any of the tensors is pending and computed from a variable. The caller must evaluate the list at
  * once. If memory runs out, it is just `tensors`. */
-ig_tensor *const *ig_with_variables(ig_tensor *const *tensors, size_t *count);
+ig_tensor *const *ig_with_variables(ig_tensor *const *tensors, size_t *count, bool may_overwrite);
 
 #endif

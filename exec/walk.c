@@ -40,7 +40,7 @@ static inline bool reserve_words(ig_walk *walk, size_t more) {
 }
 
 /* Appends the entry of an evaluated node, or of a pending one whose inputs are all listed. */
-static inline void list(ig_walk *walk, ig_tensor *node) {
+__attribute__((always_inline)) static inline void list(ig_walk *walk, ig_tensor *node) {
     ig_form form = node->form;
     int64_t *word = walk->words + walk->word_count;
     if (node->storage) {
@@ -55,7 +55,9 @@ static inline void list(ig_walk *walk, ig_tensor *node) {
         for (uint32_t i = 0; i < form.input_count; i++)
             *word++ = inputs[i] ? (int64_t)inputs[i]->position - 1 : IG_SCALAR_INPUT;
         if (form.op == IG_OP_TRANSFER) walk->has_transfer = true;
-        walk->has_candidate |= node->retains || node->passes || ig_is_update(node);
+        if (node->passes || ig_is_update(node) ||
+            (node->retains && !ig_has_mark(node, IG_VARIABLE)))
+            walk->has_candidate = true;
         walk->marks |= node->marks;
         walk->elements += (uint64_t)node->count;
     }
@@ -154,11 +156,11 @@ void ig_walk_unmark(ig_walk *walk, bool computed) {
     ig_tensor **nodes = walk->nodes;
     for (int entry = 0, count = walk->count; entry < count; entry++) {
         nodes[entry]->position = 0;
-        if (!computed) continue;
-        if (nodes[entry]->passes < UINT8_MAX) nodes[entry]->passes++;
+        if (computed && nodes[entry]->passes < UINT8_MAX) nodes[entry]->passes++;
+    }
+    for (int entry = 0; computed && walk->has_candidate && entry < walk->count; entry++)
         if (ig_is_carried_by_hand(nodes[entry], &walk->visits[entry]))
             nodes[entry]->marks |= IG_IN_LOOP;
-    }
 }
 
 void ig_walk_free(ig_walk *walk) {

@@ -38,7 +38,7 @@ typedef struct ig_walk {
 
     /* Of the pending nodes: */
     bool has_transfer;  /* the trace is then not for planning */
-    bool has_candidate; /* one is retained, was computed before, or is an update */
+    bool has_candidate; /* one was computed before, is an update, or is retained but no variable */
     unsigned marks;
     uint64_t elements;
 } ig_walk;

@@ -127,10 +127,11 @@ struct ig_group {
     bool open;        /* other results may join it */
     uint64_t origins;
     int op_count, access_count, reduction_count;
-    int awaited;         /* the large temporaries that stay in memory for it */
-    double stored_later; /* the planner's `stored_bytes` when it was made */
-    int tally;           /* the uses here of the value being weighed */
-    int *pieces;         /* how many groups this one and those cut from it are */
+    int awaited; /* the large temporaries that stay in memory for it */
+    double
+        stored_later; /* the part of the planner's `stored_bytes` that it and later groups store */
+    int tally;        /* the uses here of the value being weighed */
+    int *pieces;      /* how many groups this one and those cut from it are */
     ig_use *uses;
     ig_sink *sinks;
 };

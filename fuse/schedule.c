@@ -174,11 +174,22 @@ static ig_use *new_root(ig_planner *planner, ig_value *value) {
     return ig_group_root(planner, group, value, &group->point_map);
 }
 
+/* Counts the value as lying ahead of the groups that run after `host`. One that is hosted far back
+ * is left out, so that planning stays linear. */
+static void note_stored(ig_planner *planner, const ig_group *host, const ig_value *value) {
+    ig_group *group = planner->last_group;
+    if (group->number - host->number > RECENT_GROUPS) return;
+    planner->stored_bytes += bytes_of(value);
+    for (; group && group->number >= host->number; group = group->previous)
+        group->stored_later += bytes_of(value);
+}
+
 static void store_computed(ig_planner *planner, ig_value *value) {
     ig_use *use = hosting_use(planner, value);
     if (!use) use = new_root(planner, value);
     ig_use_inline(planner, use);
     ig_group_store(planner, use, value, &use->position->map);
+    note_stored(planner, use->group, value);
 }
 
 static void store_part(ig_planner *planner, ig_group *group, ig_value *target, ig_part part) {
@@ -321,7 +332,8 @@ static void store(ig_planner *planner, ig_value *value) {
     value->buffer = planner->plan->buffer_count++;
     if (value->recipe.count == 0) return;
     note_awaited(planner, value);
-    if (value->recipe.op != IG_OP_SOURCE) planner->stored_bytes += bytes_of(value);
+    if (value->stored == IG_BECAUSE_PIECES || value->stored == IG_BECAUSE_LIBRARY_OUTPUT)
+        planner->stored_bytes += bytes_of(value);
     switch (value->recipe.op) {
     case IG_OP_SOURCE: break;
     case IG_OP_CAT: store_cat(planner, value); break;

@@ -19,10 +19,10 @@ typedef enum style {
 
 typedef struct loop {
     const char *name;
-    int variable_count;
+    int64_t variable_count;
     void (*step)(int number);
-    int64_t rows[3];  /* of the first variables; the rest are like the third */
-    int spare_states; /* the peak may pass the stepped loop's by this many of the largest */
+    int64_t rows[3];      /* of the first variables; the rest are like the third */
+    int64_t spare_states; /* the peak may pass the stepped loop's by this many of the largest */
 } loop;
 
 static style current;
@@ -298,6 +298,24 @@ static void a_returned_history_holds_no_states(void **state) {
     assert_in_range(stats().bytes_peak, 0, 16 * STATE_BYTES);
 }
 
+static void deferred_reads_do_not_copy_a_log_beside_them(void **state) {
+    (void)state;
+    ig_scope scope = ig_scope_begin(context);
+    ig_tensor *x = ig_retain(from_host(0)), *log = ig_retain(noise(16 * SIDE, 0));
+    assert_int_equal(evaluate(log), IG_OK);
+    ig_scope_end(scope);
+    current = READS_LATER;
+    for (int step = 0; step < 8; step++) {
+        scope = ig_scope_begin(context);
+        ig_assign(&x, ig_neg(x));
+        ig_assign(&log, with_row(log, step, columns(x)));
+        total_of(x);
+        ig_scope_end(scope);
+    }
+    assert_int_equal(evaluate(log), IG_OK);
+    assert_in_range(stats().bytes_peak, 0, 2 * ig_byte_count(log) - 1);
+}
+
 static void a_second_pass_over_a_chain_stores_few_of_its_states(void **state) {
     (void)state;
     ig_tensor *x = from_host(0);
@@ -395,6 +413,7 @@ int main(void) {
         RUNTIME_TEST(steady_backlogs_share_a_plan),
         RUNTIME_TEST(layers_run_once),
         RUNTIME_TEST(a_returned_history_holds_no_states),
+        RUNTIME_TEST(deferred_reads_do_not_copy_a_log_beside_them),
         RUNTIME_TEST(a_second_pass_over_a_chain_stores_few_of_its_states),
         RUNTIME_TEST(what_is_vast_or_free_is_not_stored_unasked),
         RUNTIME_TEST(other_variables_never_fail_a_read),
