@@ -1,5 +1,7 @@
 /* Turns each trace entry into a value. Shapes end here: a reshape is the value that it reshapes,
  * and a broadcast is a view. Nothing here looks at what values hold, so no fault can be lost. */
+#include <math.h>
+
 #include "fuse/along.h"
 #include "fuse/order.h"
 #include "fuse/value.h"
@@ -63,8 +65,46 @@ static ig_value *operand(ig_planner *planner, const ig_entry *entry, int input) 
     return broadcast(planner, x, input_entry(planner, entry, input), entry);
 }
 
+static ig_value *real(ig_planner *planner, const ig_value *like, double number) {
+    ig_dtype dtype = like->recipe.dtype;
+    return ig_value_constant(planner, dtype, like->recipe.count, ig_float_bits(dtype, number));
+}
+
+/* Unlike a root, a power takes -0 for +0 and minus infinity for infinity. */
+static ig_value *radicand(ig_planner *planner, ig_value *x) {
+    ig_value *lowest = ig_value_apply(planner, IG_OP_EQUAL, x, real(planner, x, -INFINITY));
+    return ig_value_where(planner, lowest, real(planner, x, INFINITY),
+                          ig_value_apply(planner, IG_OP_ADD, x, real(planner, x, 0)));
+}
+
+/* The root of the reciprocal is within 1 ulp, which the reciprocal of the root is not. A power of
+ * two keeps the quotient normal. */
+static ig_value *reciprocal_root(ig_planner *planner, ig_value *x) {
+    ig_value *size = ig_value_apply(planner, IG_OP_ABS, x, NULL);
+    ig_value *small = ig_value_apply(planner, IG_OP_LOWER, size, real(planner, x, 1));
+    ig_value *scale =
+        ig_value_where(planner, small, real(planner, x, 0x1p-64), real(planner, x, 0x1p64));
+    ig_value *unscale =
+        ig_value_where(planner, small, real(planner, x, 0x1p32), real(planner, x, 0x1p-32));
+    ig_value *quotient = ig_value_apply(planner, IG_OP_DIV, scale, radicand(planner, x));
+    return ig_value_apply(planner, IG_OP_MUL, ig_value_apply(planner, IG_OP_SQRT, quotient, NULL),
+                          unscale);
+}
+
+/* Only for a scalar: a tensor's bits must not depend on whether its exponent is still pending. */
+static ig_value *scalar_power(ig_planner *planner, ig_value *x, ig_value *scalar) {
+    double exponent = ig_float_value(scalar->recipe.dtype, scalar->recipe.bits);
+    if (exponent == 1) return ig_value_apply(planner, IG_OP_MUL, x, scalar);
+    if (exponent == -1) return ig_value_apply(planner, IG_OP_DIV, real(planner, x, 1), x);
+    if (exponent == 0.5) return ig_value_apply(planner, IG_OP_SQRT, radicand(planner, x), NULL);
+    if (exponent == -0.5) return reciprocal_root(planner, x);
+    return ig_value_apply(planner, IG_OP_POW, x, scalar);
+}
+
 static ig_value *elementwise(ig_planner *planner, const ig_entry *entry) {
     ig_value *a = operand(planner, entry, 0), *b = operand(planner, entry, 1);
+    if (entry->op == IG_OP_POW && entry->inputs[1] == IG_SCALAR_INPUT)
+        return scalar_power(planner, a, b);
     switch (entry->op) {
     case IG_OP_CAST: return ig_value_cast(planner, a, entry->dtype);
     case IG_OP_REINTERPRET: {

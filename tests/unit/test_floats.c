@@ -81,6 +81,21 @@ static void powers_are_within_one_ulp(void **state) {
     }
 }
 
+static void simple_powers_are_within_one_ulp(void **state) {
+    (void)state;
+    const double exponents[] = {-1, 1, 0.5, -0.5};
+    for (ig_dtype dtype = IG_F32; dtype <= IG_F64; dtype++) {
+        ig_tensor *x = samples(dtype, 7, 1);
+        const double *bases = reals_of(x);
+        for (const double *e = exponents; e < exponents + COUNT_OF(exponents); e++) {
+            const double *results = reals_of(ig_pow_scalar(x, *e));
+            for (size_t i = 0; i < SAMPLES; i++)
+                if (ulps_between(dtype, results[i], powl(bases[i], *e)) > 1)
+                    fail_msg("pow(%a, %g) is %a", bases[i], *e, results[i]);
+        }
+    }
+}
+
 static void a_running_sum_of_one_negative_zero_is_positive(void **state) {
     (void)state;
     ig_tensor *sums = ig_cumsum(ig_full(device, IG_F32, IG_DIMS(1), -0.0), 0, IG_F32);
@@ -282,6 +297,7 @@ static void sorts_agree_with_their_indices(void **state) {
 static int run(void) {
     const struct CMUnitTest tests[] = {DEVICE_TEST(functions_are_within_their_bounds),
                                        DEVICE_TEST(powers_are_within_one_ulp),
+                                       DEVICE_TEST(simple_powers_are_within_one_ulp),
                                        DEVICE_TEST(a_running_sum_of_one_negative_zero_is_positive),
                                        DEVICE_TEST(an_odd_exponent_of_any_size_keeps_the_sign),
                                        DEVICE_TEST(arithmetic_is_the_references),
