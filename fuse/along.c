@@ -57,7 +57,8 @@ static ig_value *reduce(ig_planner *planner, ig_op op, ig_op combine, ig_value *
     int64_t count = along.outer * along.inner;
     if (along.length == 0)
         return ig_value_constant(planner, dtype, count, ig_identity(combine, dtype));
-    if (should_unroll(x, along)) return unroll(planner, op, combine, x, along);
+    bool may_overflow = ig_multiplies_floats(combine, dtype) && along.length > 2;
+    if (!may_overflow && should_unroll(x, along)) return unroll(planner, op, combine, x, along);
 
     ig_space space = ig_space_of(3, (int64_t[]){along.outer, along.length, along.inner});
     ig_adopt_digits(&space, x, along.length, along.inner, op == IG_OP_REDUCE ? IG_MAX_DIGITS : 1);

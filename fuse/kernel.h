@@ -27,7 +27,9 @@
  * That of a REDUCE by ADD of integers, unless it is 0, bounds the magnitude of every element.
  *
  * A float ADD or MUL that accumulates must do so in an order that the kernel alone decides, and a
- * REDUCE by ADD at least as accurately as pairwise summation.
+ * REDUCE by ADD at least as accurately as pairwise summation. A SCAN or SCATTER by ADD of f32
+ * rounds a total to f32 at most IG_PLAIN_TERMS times on its way. No partial product of a float MUL
+ * overflows or underflows: see graph/scaled.h.
  *
  * There is no bool here: it is u8. A kernel with an ARG_REDUCE, a SCAN or a SCATTER by STORE has
  * exactly one row axis. A kernel may store to the slot of a load only where both have the same map
@@ -42,6 +44,7 @@ enum {
     IG_MAX_AXES = 10,
     IG_MAX_ACCESSES = 96,
     IG_MAX_STAGES = 12,
+    IG_PLAIN_TERMS = 256,
     IG_NONE = -1,
 };
 
@@ -108,6 +111,15 @@ static inline bool ig_is_reduction(ig_op op) {
 }
 
 static inline bool ig_accumulates(ig_op op) { return ig_is_reduction(op) || op == IG_OP_SCAN; }
+
+/* Whether an accumulation of `length` terms needs totals that are wider than its dtype. */
+static inline bool ig_may_drift(ig_op combine, ig_dtype dtype, int64_t length) {
+    return combine == IG_OP_ADD && dtype == IG_F32 && length > IG_PLAIN_TERMS;
+}
+
+static inline bool ig_multiplies_floats(ig_op combine, ig_dtype dtype) {
+    return combine == IG_OP_MUL && ig_is_float(dtype);
+}
 
 static inline bool ig_kernel_has(const ig_kernel *kernel, ig_op op) {
     for (int number = 0; number < kernel->instruction_count; number++)

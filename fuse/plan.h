@@ -11,6 +11,7 @@ typedef struct ig_target {
     bool unfused;           /* plan no steps: the executor evaluates the trace itself */
     bool divides_in_floats; /* converting and multiplying is quicker than a high product */
     bool joins_scatters;    /* a kernel may have several, at the same places of equal targets */
+    bool widens_scatters;   /* many f32 updates are added quickest to an f64 copy of the target */
     int narrowest_lane;     /* bytes; arithmetic is never narrowed below this */
     int64_t longest_row;    /* the most points in a row that a kernel may visit more than once */
     int64_t step_cost;      /* what starting a step costs, in additions of one element */

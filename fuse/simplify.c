@@ -214,6 +214,16 @@ static ig_value *assign(ig_planner *planner, const ig_entry *entry) {
     return ig_value_of(planner, &recipe, NULL);
 }
 
+/* Whether a scatter that could drift is quickest on an f64 copy of its target. An executor has
+ * little to do where one index serves a whole run of elements. */
+static bool is_worth_widening(const ig_planner *planner, const ig_value *x, const ig_value *index) {
+    enum { SHARED_INDEX = 8 };
+    bool by_runs = index->repeat.unit == 1 && index->repeat.times >= SHARED_INDEX;
+    int64_t updates = index->recipe.count;
+    return planner->target->widens_scatters &&
+           x->recipe.count <= (by_runs ? updates / 4 : 4 * updates);
+}
+
 static ig_value *scatter(ig_planner *planner, const ig_entry *entry) {
     const int64_t *parameters = entry->parameters;
     const ig_entry *updates = input_entry(planner, entry, 1);
@@ -227,6 +237,11 @@ static ig_value *scatter(ig_planner *planner, const ig_entry *entry) {
 
     int64_t length = updates->shape[axis], inner = 1;
     for (int64_t dim = axis + 1; dim < updates->rank; dim++) inner *= updates->shape[dim];
+    if (ig_may_drift(combine, entry->dtype, length) &&
+        is_worth_widening(planner, x, index->recipe.inputs[0])) {
+        x = ig_value_cast(planner, x, IG_F64);
+        y = ig_value_cast(planner, y, IG_F64);
+    }
     ig_space space = ig_space_of(updates->rank, updates->shape);
     int most_row_axes = combine == IG_OP_STORE ? 1 : IG_MAX_DIGITS;
     ig_adopt_digits(&space, index, length, inner, most_row_axes);
@@ -235,14 +250,14 @@ static ig_value *scatter(ig_planner *planner, const ig_entry *entry) {
         ig_layout_of(updates->rank, updates->shape, 0, &parameters[IG_SCATTER_STRIDES]);
     ig_recipe recipe = {.op = IG_OP_SCATTER,
                         .combine = combine,
-                        .dtype = entry->dtype,
+                        .dtype = x->recipe.dtype,
                         .count = entry->count,
                         .length = limit,
                         .inner = parameters[IG_SCATTER_STEP],
                         .bits = ig_space_row_axes(&space, length, inner),
                         .inputs = {x, index, y},
                         .layout = respaced(planner, &layout, &space)};
-    return ig_value_of(planner, &recipe, NULL);
+    return ig_value_cast(planner, ig_value_of(planner, &recipe, NULL), entry->dtype);
 }
 
 static bool is_lossless_cast(const ig_value *x) {

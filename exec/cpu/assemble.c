@@ -88,30 +88,36 @@ static void choose_saved(ig_assembler *assembler) {
     }
 }
 
-/* An arg-reduction's best elements follow its indices. */
+/* `values` is where the instruction's own value lies. An arg-reduction's best elements lie apart
+ * from that, and so do wide totals. */
+static void add_total(ig_bytecode *bytecode, const ig_instruction *instruction, int64_t values) {
+    bool finds = instruction->op == IG_OP_ARG_REDUCE;
+    ig_dtype dtype =
+        finds ? bytecode->kernel->instructions[instruction->operands[0]].dtype : instruction->dtype;
+    const ig_accumulator *loops = ig_accumulator_for(bytecode, instruction, dtype);
+    int width = loops->wide.width ? loops->wide.width : ig_width(dtype);
+    bool compensates = instruction->op == IG_OP_REDUCE && loops->sum[IG_ALONG_ROWS];
+    ig_total *total = &bytecode->totals[bytecode->total_count++];
+    *total = (ig_total){.loops = loops,
+                        .identity = ig_identity(instruction->combine, dtype),
+                        .width = width,
+                        .values = values,
+                        .places = finds ? values : IG_NONE};
+    total->offset = finds || loops->wide.width ? add_row_values(bytecode, width) : values;
+    total->errors = compensates ? add_row_values(bytecode, width) : IG_NONE;
+}
+
 static void lay_out_row_values(ig_assembler *assembler) {
     ig_bytecode *bytecode = assembler->bytecode;
     const ig_kernel *kernel = bytecode->kernel;
     for (int number = 0; number < kernel->instruction_count; number++) {
         const ig_instruction *instruction = &kernel->instructions[number];
-        bool finds = instruction->op == IG_OP_ARG_REDUCE;
         if ((!ig_accumulates(instruction->op) && !instruction->row_value) ||
             ig_finder_of(kernel, instruction) != IG_NONE)
             continue;
-        int64_t offset = assembler->row_offsets[number] =
-            add_row_values(bytecode, ig_width(instruction->dtype));
-        if (!ig_accumulates(instruction->op)) continue;
-        ig_dtype dtype =
-            finds ? kernel->instructions[instruction->operands[0]].dtype : instruction->dtype;
-        bool compensates = instruction->op == IG_OP_REDUCE && instruction->combine == IG_OP_ADD &&
-                           ig_is_float(dtype);
-        bytecode->totals[bytecode->total_count++] = (ig_total){
-            .loops = &bytecode->loops->accumulators->by_op[instruction->combine][IG_ROW(dtype)],
-            .identity = ig_identity(instruction->combine, dtype),
-            .width = ig_width(dtype),
-            .offset = finds ? add_row_values(bytecode, ig_width(dtype)) : offset,
-            .errors = compensates ? add_row_values(bytecode, ig_width(dtype)) : IG_NONE,
-            .places = finds ? offset : IG_NONE};
+        assembler->row_offsets[number] = add_row_values(bytecode, ig_width(instruction->dtype));
+        if (ig_accumulates(instruction->op))
+            add_total(bytecode, instruction, assembler->row_offsets[number]);
     }
     for (int number = 0; number < kernel->instruction_count; number++) {
         int finder = ig_finder_of(kernel, &kernel->instructions[number]);

@@ -40,6 +40,10 @@ static inline bool ig_is_saved_before(const ig_assembler *assembler, int number,
 /* The ARG_REDUCE that finds the value of `instruction` on its way, or IG_NONE (select.c). */
 int ig_finder_of(const ig_kernel *kernel, const ig_instruction *instruction);
 
+/* The loops with which `instruction` accumulates elements of `dtype` (select.c). */
+const ig_accumulator *ig_accumulator_for(const ig_bytecode *bytecode,
+                                         const ig_instruction *instruction, ig_dtype dtype);
+
 /* Makes the codes of one stage (select.c). In a survey, a scan only totals its input. */
 void ig_select_codes(ig_assembler *assembler, const ig_stage *stage, bool survey);
 

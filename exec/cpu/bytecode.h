@@ -22,6 +22,7 @@
 #include <stdio.h>
 
 #include "exec/cpu/geometry.h"
+#include "exec/cpu/hits.h"
 #include "exec/cpu/loops.h"
 
 /* clang-format off */
@@ -120,6 +121,7 @@ typedef struct ig_total {
     int64_t offset; /* among the row values */
     int64_t errors; /* of a float sum's; otherwise IG_NONE */
     int64_t places; /* of an arg-reduction's indices; otherwise IG_NONE */
+    int64_t values; /* of the instruction, which are the totals unless those are wide or found */
 } ig_total;
 
 typedef struct ig_bytecode {
@@ -142,13 +144,14 @@ typedef struct ig_bytecode {
     struct ig_nest *nest; /* runs in place of the first routine; see native/nest.h */
     bool streams;         /* some store passes the cache by */
     int live_bytes;       /* the most that a lane of a per-point routine has in registers */
+    ig_hit_bounds hits;   /* of a box, if a scatter counts its hits; otherwise zeros */
     int64_t register_bytes, row_bytes, bin_bytes;
 } ig_bytecode;
 
-/* The total of the arg-reduction whose indices lie at `places`. */
-static inline const ig_total *ig_total_found(const ig_bytecode *bytecode, int64_t places) {
+/* The total of the instruction whose values lie at `values`. */
+static inline const ig_total *ig_total_found(const ig_bytecode *bytecode, int64_t values) {
     const ig_total *total = bytecode->totals;
-    while (total->places != places) total++;
+    while (total->values != values) total++;
     return total;
 }
 

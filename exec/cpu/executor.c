@@ -121,7 +121,8 @@ static ig_status prepare(void *state, const ig_plan *plan, void **prepared, size
     *made = (program){.arena = arena,
                       .plan = plan,
                       .loops = {IG_FOR_ISA(ig_arithmetic, isa), IG_FOR_ISA(ig_movers, isa),
-                                IG_FOR_ISA(ig_accumulators, isa), IG_FOR_ISA(ig_indexers, isa)},
+                                IG_FOR_ISA(ig_accumulators, isa), IG_FOR_ISA(ig_products, isa),
+                                IG_FOR_ISA(ig_indexers, isa)},
                       .sorter = IG_FOR_ISA(ig_sorter, isa),
                       .multiplier = IG_FOR_ISA(ig_multiplier, isa)};
     if (!assemble_steps(made, settings->threads)) {
@@ -261,6 +262,7 @@ const ig_executor ig_cpu_executor = {
     /* A row of 64 Ki points stays in L2, and starting a kernel takes about 100 ns. */
     .target = {.divides_in_floats = true,
                .joins_scatters = true,
+               .widens_scatters = true,
                .narrowest_lane = 1,
                .longest_row = 64 << 10,
                .step_cost = 4096},

@@ -132,6 +132,7 @@ static int64_t even_extent(int64_t size, int64_t wanted, int64_t unit) {
 /* The most bytes in a row for which an accumulation is quicker across many rows, though its
  * operands must then be transposed. Integer folds of an even length halve many rows at once. */
 static int64_t longest_turned_row(const ig_instruction *instruction, int width, int64_t length) {
+    if (ig_multiplies_floats(instruction->combine, instruction->dtype)) return 128;
     if (instruction->op == IG_OP_SCAN) return width <= 2 ? 64 : 0;
     if (instruction->op == IG_OP_ARG_REDUCE || ig_is_float(instruction->dtype)) return 128;
     return length % 2 ? 32 : 0;
@@ -160,6 +161,18 @@ static ig_tiling tile_columns(const ig_kernel *kernel, int axis, int64_t lanes) 
         .inner = axis - 1, .outer = axis, .width = width, .rows = rows, .pitch = width};
 }
 
+/* Totals of float products cost more to load and store than to multiply, so tiles should be tall.
+ */
+static bool multiplies_across(const ig_kernel *kernel, int axis) {
+    for (int number = 0; number < kernel->instruction_count; number++) {
+        const ig_instruction *instruction = &kernel->instructions[number];
+        if (ig_accumulates(instruction->op) &&
+            ig_multiplies_floats(instruction->combine, instruction->dtype))
+            return !ig_is_row_axis(kernel, axis);
+    }
+    return false;
+}
+
 static ig_tiling tile_points(const ig_kernel *kernel, int64_t lanes) {
     unsigned axes = (1U << kernel->rank) - 1;
     ig_tiling tiling = {.inner = last_axis(axes)};
@@ -182,6 +195,7 @@ static ig_tiling tile_points(const ig_kernel *kernel, int64_t lanes) {
     if (tiling.outer == transposed && transposed != IG_NO_AXIS)
         widest = ig_larger(IG_LANE_GROUP,
                            lanes / ig_lesser(rows, ig_lesser(TRANSPOSED_BYTES / element, 64)));
+    if (multiplies_across(kernel, tiling.inner)) widest = ig_lesser(widest, FEWEST_LANES);
     tiling.pitch = tiling.width = even_extent(width, widest, IG_LANE_GROUP);
     /* Short rows are folded as one long row, if there are no gaps between them. */
     bool folds_short_rows = ig_is_row_axis(kernel, tiling.inner) && width < IG_LANE_GROUP;

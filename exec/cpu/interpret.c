@@ -83,8 +83,11 @@ static ig_indexed table_of(const ig_thread_frame *frame, const ig_tile_code *cod
     const ig_bytecode *bytecode = frame->bytecode;
     const ig_access *access = &bytecode->kernel->accesses[code->instruction->access];
     const ig_place *place = &code->place;
-    ig_indexed table = {
-        {address_of(frame, place), place->row, place->column}, access->step, access->limit, 0};
+    ig_indexed table = {{address_of(frame, place), place->row, place->column},
+                        access->step,
+                        access->limit,
+                        0,
+                        frame->hits};
     if (frame->bins && code->instruction->op == IG_OP_SCATTER) {
         table.memory.start = frame->bins + bytecode->bin_offsets[code->instruction->access] +
                              position_of(frame, place) * place->width;
@@ -139,6 +142,9 @@ static void index_rows(const ig_thread_frame *frame, const ig_tile_code *code,
         if (table.memory.column != 1)
             code->move(&(ig_strided){own, 0, 1}, &(ig_strided){row, 0, table.memory.column}, 1,
                        block->width);
+        else if (!gathers && table.hits)
+            frame->bytecode->loops->indexers->counted_add(table.hits, (float *)row, (float *)own,
+                                                          block->width);
         else if (gathers || !code->fold)
             memcpy(gathers ? own : row, gathers ? row : own, (size_t)(block->width * width));
         else

@@ -25,12 +25,16 @@ static int64_t header_bytes(const ig_bytecode *bytecode) {
     return ig_round_up((int64_t)(sizeof(ig_thread_frame) + tables), IG_CACHE_LINE);
 }
 
+static int64_t hits_bytes(const ig_bytecode *bytecode) {
+    return bytecode->hits.places ? ig_round_up(ig_hits_bytes(bytecode->hits), IG_CACHE_LINE) : 0;
+}
+
 /* A chained scan keeps a second set of row values for its survey. */
 static int64_t frame_bytes(const ig_bytecode *bytecode) {
     const ig_geometry *geometry = &bytecode->geometry;
     return header_bytes(bytecode) + bytecode->register_bytes +
            bytecode->row_bytes * (geometry->split == IG_SPLIT_CHAINED ? 2 : 1) +
-           bytecode->bin_bytes * geometry->replicas;
+           bytecode->bin_bytes * geometry->replicas + hits_bytes(bytecode);
 }
 
 static int frame_count(const ig_bytecode *bytecode, int threads) {
@@ -97,6 +101,7 @@ static ig_thread_frame *enter_frame(const launch *run, int thread) {
     frame->registers = (char *)frame + header_bytes(bytecode);
     frame->rows = frame->registers + bytecode->register_bytes;
     frame->bins = NULL;
+    frame->hits = bytecode->hits.places ? (ig_hits *)(frame->rows + bytecode->row_bytes) : NULL;
     frame->start[IG_NO_AXIS] = 0;
     frame->end[IG_NO_AXIS] = 1;
     for (int number = 0; number < bytecode->operand_count; number++) {
@@ -128,7 +133,10 @@ static void clear_totals(const ig_bytecode *bytecode, char *rows) {
     int64_t count = bytecode->geometry.kept_points;
     for (int number = 0; number < bytecode->total_count; number++) {
         const ig_total *total = &bytecode->totals[number];
-        fill(bytecode, rows + total->offset, count, total->width, total->identity);
+        if (total->loops->wide.width)
+            total->loops->wide.start(rows + total->offset, count);
+        else
+            fill(bytecode, rows + total->offset, count, total->width, total->identity);
         if (total->errors != IG_NONE) fill(bytecode, rows + total->errors, count, total->width, 0);
         if (total->places != IG_NONE) fill(bytecode, rows + total->places, count, 8, 0);
     }
@@ -139,7 +147,9 @@ static void merge_totals(const ig_bytecode *bytecode, char *rows, const char *la
     for (int number = 0; number < bytecode->total_count; number++) {
         const ig_total *total = &bytecode->totals[number];
         ig_tile_block row = {1, count, count, 0};
-        if (total->errors != IG_NONE)
+        if (total->loops->wide.width)
+            total->loops->wide.merge(rows + total->offset, later + total->offset, count);
+        else if (total->errors != IG_NONE)
             total->loops->sum[IG_ACROSS_ROWS](rows + total->offset, rows + total->errors, 0,
                                               later + total->offset, &row);
         else if (total->places == IG_NONE)
@@ -152,11 +162,23 @@ static void merge_totals(const ig_bytecode *bytecode, char *rows, const char *la
     }
 }
 
+static void round_wide_totals(const ig_bytecode *bytecode, char *rows) {
+    for (int number = 0; number < bytecode->total_count; number++) {
+        const ig_total *total = &bytecode->totals[number];
+        if (total->loops->wide.width)
+            total->loops->wide.round(rows + total->values, rows + total->offset,
+                                     bytecode->geometry.kept_points);
+    }
+}
+
 static void run_routines(ig_thread_frame *frame, int first, int end) {
     const ig_bytecode *bytecode = frame->bytecode;
     if (bytecode->nest && first == 0) ig_run_nest(frame), first++;
-    for (int number = first; number < end; number++)
+    if (frame->hits) ig_clear_hits(frame->hits, bytecode->hits);
+    for (int number = first; number < end; number++) {
+        if (number > 0) round_wide_totals(bytecode, frame->rows);
         ig_interpret(frame, &bytecode->routines[number]);
+    }
     if (bytecode->streams) bytecode->loops->movers->fence();
 }
 

@@ -64,25 +64,41 @@ typedef void ig_merge_found(void *best, int64_t *places, const void *later_best,
 
 typedef enum ig_direction { IG_ALONG_ROWS, IG_ACROSS_ROWS } ig_direction;
 
+/* Totals that are wider than the elements. Only reductions need `merge` and `round`. */
+typedef struct ig_wide_totals {
+    int width; /* 0 where the totals have the elements' dtype */
+    void (*start)(void *totals, int64_t count);
+    void (*merge)(void *totals, const void *later, int64_t count);
+    void (*round)(void *out, const void *totals, int64_t count);
+} ig_wide_totals;
+
 typedef struct ig_accumulator {
     ig_fold_tile *fold[2]; /* by ig_direction */
     ig_scan_tile *scan[2];
     ig_sum_tile *sum[2];   /* for ADD of floats */
     ig_find_tile *find[2]; /* these two for MINIMUM and MAXIMUM */
     ig_merge_found *merge_found;
+    ig_wide_totals wide;
 } ig_accumulator;
 
 typedef struct ig_accumulators {
     ig_accumulator by_op[IG_TABLE_OP_COUNT][IG_DTYPE_COUNT];
     ig_fold_tile *widening_sums[IG_DTYPE_COUNT][IG_SIZE_CLASSES][2];
+    ig_accumulator long_running_sum; /* of f32, with totals in f64 */
 } ig_accumulators;
+
+/* MUL of floats. */
+typedef struct ig_products {
+    ig_accumulator by_dtype[IG_DTYPE_COUNT];
+} ig_products;
 
 /* The memory that an index tile points into: the element for lane (r, c) is at
  * r * row + c * column + index * step, and each index is below `limit`. */
 typedef struct ig_indexed {
     ig_strided memory;
     int64_t step, limit;
-    int64_t replica; /* a scatter may add 1 to 3 times this to an element's place; may be 0 */
+    int64_t replica;      /* a scatter may add 1 to 3 times this to an element's place; may be 0 */
+    struct ig_hits *hits; /* for the counted scatters */
 } ig_indexed;
 
 enum { IG_REPLICAS = 4 };
@@ -98,17 +114,22 @@ typedef struct ig_indexers {
     int64_t lookup_bytes[IG_SIZE_CLASSES];
     /* op (the last for STORE), element, index, whether the tile is one scalar */
     ig_index_tile *scatter[IG_TABLE_OP_COUNT + 1][IG_DTYPE_COUNT][IG_SIZE_CLASSES][2];
+    /* ADD of f32 by way of hits.h: by the index's size, and for one run of elements. */
+    ig_index_tile *counted_scatter[IG_SIZE_CLASSES];
+    void (*counted_add)(struct ig_hits *hits, float *place, const float *terms, int64_t width);
 } ig_indexers;
 
 IG_DECLARE_PER_ISA(ig_arithmetic, ig_arithmetic);
 IG_DECLARE_PER_ISA(ig_movers, ig_movers);
 IG_DECLARE_PER_ISA(ig_accumulators, ig_accumulators);
+IG_DECLARE_PER_ISA(ig_products, ig_products);
 IG_DECLARE_PER_ISA(ig_indexers, ig_indexers);
 
 typedef struct ig_loops {
     const ig_arithmetic *arithmetic;
     const ig_movers *movers;
     const ig_accumulators *accumulators;
+    const ig_products *products;
     const ig_indexers *indexers;
 } ig_loops;
 

@@ -268,6 +268,23 @@ static int select_gather(ig_assembler *assembler, const ig_instruction *instruct
     return give_result(assembler, code, instruction->dtype);
 }
 
+static bool may_drift(const ig_kernel *kernel, const ig_instruction *instruction) {
+    return ig_may_drift(instruction->combine, instruction->dtype,
+                        ig_kernel_points(kernel, kernel->row_axes));
+}
+
+/* What a box can hit, where each index serves an element, or else a row of a tile. */
+static ig_hit_bounds hit_bounds(const ig_assembler *assembler, const ig_place *target, bool rows) {
+    const ig_kernel *kernel = assembler->bytecode->kernel;
+    const int64_t *box = assembler->bytecode->geometry.box;
+    int inner = assembler->tiling->inner;
+    int64_t width = rows ? assembler->tiling->width : 1, runs = ig_divide_up(box[inner], width);
+    int64_t updates = runs;
+    for (int axis = 0; axis < kernel->rank; axis++) updates *= axis == inner ? 1 : box[axis];
+    int64_t places = rows ? target->readable / kernel->sizes[inner] * runs : target->readable;
+    return (ig_hit_bounds){ig_lesser(places, updates), updates, width};
+}
+
 static void select_scatter(ig_assembler *assembler, const ig_instruction *instruction) {
     const ig_loops *loops = assembler->bytecode->loops;
     bool rows = indexes_rows(assembler, instruction), stores = instruction->combine == IG_OP_STORE;
@@ -288,7 +305,10 @@ static void select_scatter(ig_assembler *assembler, const ig_instruction *instru
     ig_dtype dtype = instruction->dtype,
              index_dtype = instruction_at(assembler, instruction->operands[0])->dtype;
     if (stores || wraps) dtype = ig_integer_dtype(ig_width(dtype), false);
-    if (!rows)
+    if (may_drift(assembler->bytecode->kernel, instruction)) {
+        assembler->bytecode->hits = hit_bounds(assembler, &code->place, rows);
+        code->index = loops->indexers->counted_scatter[IG_SIZE_CLASS(index_dtype)];
+    } else if (!rows)
         code->index =
             loops->indexers->scatter[stores ? IG_TABLE_OP_COUNT : (int)instruction->combine]
                                     [IG_ROW(dtype)][IG_SIZE_CLASS(index_dtype)][scalar];
@@ -308,19 +328,33 @@ int ig_finder_of(const ig_kernel *kernel, const ig_instruction *instruction) {
     return IG_NONE;
 }
 
+const ig_accumulator *ig_accumulator_for(const ig_bytecode *bytecode,
+                                         const ig_instruction *instruction, ig_dtype dtype) {
+    const ig_loops *loops = bytecode->loops;
+    if (ig_multiplies_floats(instruction->combine, dtype))
+        return &loops->products->by_dtype[IG_ROW(dtype)];
+    if (instruction->op == IG_OP_SCAN && may_drift(bytecode->kernel, instruction))
+        return &loops->accumulators->long_running_sum;
+    return &loops->accumulators->by_op[instruction->combine][IG_ROW(dtype)];
+}
+
 static int select_accumulation(ig_assembler *assembler, int number, bool survey) {
     const ig_bytecode *bytecode = assembler->bytecode;
     const ig_accumulators *accumulators = bytecode->loops->accumulators;
     const ig_instruction *instruction = instruction_at(assembler, number);
     if (ig_finder_of(bytecode->kernel, instruction) != IG_NONE) return IG_NONE;
     ig_dtype from = instruction_at(assembler, instruction->operands[0])->dtype;
-    const ig_accumulator *loops = &accumulators->by_op[instruction->combine][IG_ROW(from)];
+    const ig_accumulator *loops = ig_accumulator_for(bytecode, instruction, from);
     ig_direction direction =
         ig_is_row_axis(bytecode->kernel, assembler->tiling->inner) ? IG_ALONG_ROWS : IG_ACROSS_ROWS;
     int value = tile_of(assembler, instruction->operands[0], false);
     ig_tile_code *code =
         add_code(assembler, IG_CODE_REDUCE, instruction, false, value, IG_NONE, IG_NONE);
     place_among_rows(assembler, code, number);
+    if (loops->wide.width) {
+        code->place.offset = ig_total_found(bytecode, code->place.offset)->offset;
+        code->place.width = loops->wide.width;
+    }
     if (instruction->op == IG_OP_ARG_REDUCE) {
         code->opcode = IG_CODE_FIND;
         code->find = loops->find[direction];

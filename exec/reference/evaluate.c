@@ -189,21 +189,39 @@ static void gather(const task *work) {
     }
 }
 
-static void scatter(const task *work) {
+/* `sums` has the running total of each element if floats are added, and is otherwise NULL. */
+static void scatter_into(const task *work, long double *sums) {
     const int64_t *parameters = work->parameters;
     ig_op op = (ig_op)parameters[IG_SCATTER_OP];
     array indices = input(work, 1), y = input(work, 2);
     cursor walk = strided(indices.entry, 0, parameters + IG_SCATTER_STRIDES);
     cursor y_walk = broadcast(indices.entry, y.entry, 0);
-    if (work->out.entry->count) copy_first_input(work);
     for (int64_t j = 0; j < indices.entry->count; j++) {
-        ig_wide index = get(indices, j), value = get(y, next(&y_walk));
-        int64_t place = next(&walk);
+        ig_wide index = get(indices, j);
+        int64_t place = next(&walk), from = next(&y_walk);
         if (!check_index(work, index, parameters[IG_SCATTER_LIMIT])) continue;
         place += (int64_t)index * parameters[IG_SCATTER_STEP];
-        put(work->out, place,
-            ig_reference_apply(op, y.entry->dtype, get(work->out, place), value, work->fault));
+        if (sums)
+            put_real(work->out, place, sums[place] += get_real(y, from));
+        else
+            put(work->out, place,
+                ig_reference_apply(op, y.entry->dtype, get(work->out, place), get(y, from),
+                                   work->fault));
     }
+}
+
+static bool scatter(const task *work) {
+    const ig_entry *entry = work->out.entry;
+    long double *sums = NULL;
+    if (entry->count) copy_first_input(work);
+    if (entry->count && ig_is_float(entry->dtype) && work->parameters[IG_SCATTER_OP] == IG_OP_ADD) {
+        sums = calloc((size_t)entry->count, sizeof *sums);
+        if (!sums) return false;
+        for (int64_t i = 0; i < entry->count; i++) sums[i] = get_real(work->out, i);
+    }
+    scatter_into(work, sums);
+    free(sums);
+    return true;
 }
 
 /* Accumulates the row that starts at `first`. Sums stay exact: 2^40 elements need 104 bits. */
@@ -227,18 +245,23 @@ static void along_row(const task *work, int64_t row, int64_t first) {
     if (kind == IG_OP_MEAN && length) put(work->out, row, total / length);
 }
 
-/* A sum also carries what each addition lost, so that its error does not grow with its length. */
+/* A sum also carries what each addition lost, so that its error does not grow with its length. A
+ * product carries its exponent apart, so that it cannot overflow. */
 static void along_real_row(const task *work, int64_t row, int64_t first) {
     bool adds = work->parameters[IG_ALONG_OP] == IG_OP_ADD;
     long double total = adds ? 0 : 1, lost = 0;
+    long exponent = 0;
     for (int64_t i = 0; i < work->parameters[IG_ALONG_LENGTH]; i++) {
         int64_t place = first + i * work->parameters[IG_ALONG_INNER];
         long double element = get_real(input(work, 0), place), before = total;
-        total = adds ? total + (element + lost) : total * element;
+        int shift = 0;
+        total = adds ? total + (element + lost) : frexpl(total * element, &shift);
         lost = adds && isfinite(total) ? element + lost - (total - before) : 0;
-        if (work->out.entry->op == IG_OP_SCAN) put_real(work->out, place, total);
+        exponent += shift;
+        if (work->out.entry->op == IG_OP_SCAN)
+            put_real(work->out, place, scalblnl(total, exponent));
     }
-    if (work->out.entry->op == IG_OP_REDUCE) put_real(work->out, row, total);
+    if (work->out.entry->op == IG_OP_REDUCE) put_real(work->out, row, scalblnl(total, exponent));
 }
 
 static void along(const task *work) {
@@ -351,7 +374,7 @@ bool ig_reference_evaluate(const ig_trace *trace, int number, void *const *data,
     case IG_OP_SCAN: along(&work); break;
     case IG_OP_CAT: cat(&work); break;
     case IG_OP_ASSIGN: assign(&work); break;
-    case IG_OP_SCATTER: scatter(&work); break;
+    case IG_OP_SCATTER: return scatter(&work);
     case IG_OP_SORT:
     case IG_OP_ARGSORT: return sort(&work);
     case IG_OP_MATMUL: matmul(&work); break;

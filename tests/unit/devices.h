@@ -39,17 +39,21 @@ static inline int free_context(void **state) {
  * returns the exit status. */
 static inline int on_every_device(int (*run)(void)) {
     static ig_device_info devices[16];
-    size_t count = ig_device_list(devices, COUNT_OF(devices));
     const char *only = getenv("INGOT_DEVICE");
-    int failures = 0, runs = 0;
+    if (only && *only) {
+        device_name = only;
+        bool present = open_context(NULL) == 0;
+        free_context(NULL);
+        return present ? run() != 0 : EXIT_ABSENT;
+    }
+    size_t count = ig_device_list(devices, COUNT_OF(devices));
+    int failures = 0;
     for (size_t i = 0; i < count && i < COUNT_OF(devices); i++) {
         device_name = devices[i].name;
-        if (only && *only && strcmp(only, device_name) != 0) continue;
         print_message("On %s:\n", device_name);
         failures += run();
-        runs++;
     }
-    return runs ? failures != 0 : EXIT_ABSENT;
+    return failures != 0;
 }
 
 static inline const void *data_of(ig_tensor *x) {

@@ -226,19 +226,20 @@ static const u8 zeros_then_ones[2 * TAIL_BYTES] = {[TAIL_BYTES] = IG_EACH_LANE(3
         return total;                                                                              \
     }
 
-/* Floats are scanned one after another, as NumPy does. */
-#define SCAN_IN_ORDER(name, combine, type)                                                         \
-    static type name##_scan_row(type *out, const type *row, int64_t width, type total) {           \
-        for (int64_t c = 0; c < width; c++) out[c] = total = ig_##combine##_##type(total, row[c]); \
+/* Floats are scanned one after another, with totals of the type `wide`. */
+#define SCAN_IN_ORDER(name, combine, type, wide)                                                   \
+    static wide name##_scan_row(type *out, const type *row, int64_t width, wide total) {           \
+        for (int64_t c = 0; c < width; c++)                                                        \
+            out[c] = (type)(total = ig_##combine##_##wide(total, row[c]));                         \
         return total;                                                                              \
     }
 
-#define SCAN(name, combine, type)                                                                  \
+#define SCAN(name, combine, type, wide)                                                            \
     static void name##_scan_along(void *out, void *totals, int64_t stride, const void *tile,       \
                                   const ig_tile_block *shape) {                                    \
         ig_tile_block block = *shape;                                                              \
         for (int64_t r = 0; r < block.rows; r++) {                                                 \
-            type *total = (type *)totals + r * stride;                                             \
+            wide *total = (wide *)totals + r * stride;                                             \
             *total = name##_scan_row((type *)out + r * block.pitch,                                \
                                      (const type *)tile + r * block.pitch, block.width, *total);   \
         }                                                                                          \
@@ -247,21 +248,22 @@ static const u8 zeros_then_ones[2 * TAIL_BYTES] = {[TAIL_BYTES] = IG_EACH_LANE(3
                                    const ig_tile_block *shape) {                                   \
         ig_tile_block block = *shape;                                                              \
         const type *row = tile;                                                                    \
-        type *to = out, *total = totals;                                                           \
+        type *to = out;                                                                            \
+        wide *total = totals;                                                                      \
         if (stride == 0 &&                                                                         \
             (block.width < FEW_COLUMNS || block.width * (int64_t)sizeof(type) < NARROW)) {         \
             for (int64_t c = 0; c < block.width; c++) {                                            \
-                type running = total[c];                                                           \
+                wide running = total[c];                                                           \
                 _Pragma("GCC unroll 4") for (int64_t at = c; at < block.rows * block.pitch;        \
-                                             at += block.pitch) to[at] = running =                 \
-                    ig_##combine##_##type(running, row[at]);                                       \
+                                             at += block.pitch) to[at] =                           \
+                    (type)(running = ig_##combine##_##wide(running, row[at]));                     \
                 total[c] = running;                                                                \
             }                                                                                      \
             return;                                                                                \
         }                                                                                          \
         for (; block.rows > 0; block.rows--, row += block.pitch, to += block.pitch) {              \
-            IG_VECTORISE for (int64_t c = 0; c < block.width; c++) to[c] = total[c] =              \
-                ig_##combine##_##type(total[c], row[c]);                                           \
+            IG_VECTORISE for (int64_t c = 0; c < block.width; c++) to[c] =                         \
+                (type)(total[c] = ig_##combine##_##wide(total[c], row[c]));                        \
             total += stride;                                                                       \
         }                                                                                          \
     }
@@ -352,7 +354,7 @@ static const u8 zeros_then_ones[2 * TAIL_BYTES] = {[TAIL_BYTES] = IG_EACH_LANE(3
 #define ACCUMULATOR(combine, type, bits, identity)                                                 \
     FOLD(combine##_##type, combine, type, type, type, identity)                                    \
     SCAN_IN_LANES(combine##_##type, combine, type, IG_LANES_##bits, identity)                      \
-    SCAN(combine##_##type, combine, type)
+    SCAN(combine##_##type, combine, type, type)
 #define EXTREMES(type, bits, lowest, highest)                                                      \
     ACCUMULATOR(minimum, type, bits, highest)                                                      \
     ACCUMULATOR(maximum, type, bits, lowest)                                                       \
@@ -368,15 +370,20 @@ IG_WIDTHS(ACCUMULATORS)
 #define FLOAT_ACCUMULATOR(combine, type, identity)                                                 \
     FOLD_IN_LANES(combine##_##type, combine, type, identity)                                       \
     FOLD_ACROSS(combine##_##type, combine, type, type, identity)                                   \
-    SCAN_IN_ORDER(combine##_##type, combine, type)                                                 \
-    SCAN(combine##_##type, combine, type)
+    SCAN_IN_ORDER(combine##_##type, combine, type, type)                                           \
+    SCAN(combine##_##type, combine, type, type)
 #define FLOAT_ACCUMULATORS(DTYPE, type, ...)                                                       \
     FLOAT_ACCUMULATOR(add, type, 0)                                                                \
-    FLOAT_ACCUMULATOR(mul, type, 1)                                                                \
     FLOAT_ACCUMULATOR(minimum, type, ig_infinity_##type())                                         \
     FLOAT_ACCUMULATOR(maximum, type, -ig_infinity_##type())                                        \
     COMPENSATED_SUM(DTYPE, type, )
 IG_FLOAT_DTYPES(FLOAT_ACCUMULATORS, )
+
+SCAN_IN_ORDER(long_sum, add, f32, f64)
+SCAN(long_sum, add, f32, f64)
+static void start_long_sum(void *totals, int64_t count) {
+    memset(totals, 0, (size_t)count * sizeof(f64));
+}
 
 /* X(DTYPE, type, partial, total, the total's size class) */
 /* clang-format off */
@@ -407,7 +414,6 @@ WIDENING_SUMS(WIDENING_SUM)
 #define FLOAT_ENTRIES(DTYPE, type, ...)                                                            \
     .by_op[IG_OP_ADD][IG_ROW(IG_##DTYPE)] = {FUNCTIONS(add_##type),                                \
                                              .sum = {sum_##type##_along, sum_##type##_across}},    \
-    .by_op[IG_OP_MUL][IG_ROW(IG_##DTYPE)] = {FUNCTIONS(mul_##type)},                               \
     .by_op[IG_OP_MINIMUM][IG_ROW(IG_##DTYPE)] = {FUNCTIONS(minimum_##type)},                       \
     .by_op[IG_OP_MAXIMUM][IG_ROW(IG_##DTYPE)] = {FUNCTIONS(maximum_##type)},
 #define WIDENING_ENTRY(DTYPE, type, partial, total, size)                                          \
@@ -420,5 +426,7 @@ const ig_accumulators IG_PER_ISA(ig_accumulators) = {
     IG_WIDTHS(WIDTH_ENTRIES)
     IG_FLOAT_DTYPES(FLOAT_ENTRIES, )
     WIDENING_SUMS(WIDENING_ENTRY)
+    .long_running_sum = {.scan = {long_sum_scan_along, long_sum_scan_across},
+                         .wide = {sizeof(f64), start_long_sum}},
 };
 /* clang-format on */

@@ -1,4 +1,5 @@
 /* Gathers and scatters of one tile. */
+#include "exec/cpu/hits.h"
 #include "exec/cpu/vector/simd.h"
 
 /* X(the index's bits, its size class, ...) */
@@ -158,6 +159,39 @@ IG_WIDTHS(SCATTERS)
 IG_NUMBER_DTYPES(EXTREME_SCATTERS, )
 IG_FLOAT_DTYPES(FLOAT_SCATTERS, )
 
+IG_INLINE void counted_add(ig_hits *hits, f32 *place, const f32 *terms, int64_t width) {
+    f64 *totals = ig_count_hit(hits, place, width);
+    if (totals) {
+        IG_VECTORISE for (int64_t c = 0; c < width; c++) place[c] = (f32)(totals[c] += terms[c]);
+    } else {
+        IG_VECTORISE for (int64_t c = 0; c < width; c++) place[c] += terms[c];
+    }
+}
+
+/* A search branches on its entry, so both that and the place are asked for early. */
+#define COUNTED_SCATTER(bits, size)                                                                \
+    static void counted_row_##bits(f32 *to, const u##bits *at, const f32 *from, ig_indexed table,  \
+                                   int64_t width) {                                                \
+        enum { AHEAD = 32 };                                                                       \
+        f32 *places[AHEAD];                                                                        \
+        for (int64_t c = 0; c < width + AHEAD; c++) {                                              \
+            f32 **place = &places[c % AHEAD];                                                      \
+            if (c >= AHEAD) counted_add(table.hits, *place, from + c - AHEAD, 1);                  \
+            if (c >= width) continue;                                                              \
+            *place = to + c * table.memory.column + (int64_t)at[c] * table.step;                   \
+            __builtin_prefetch(*place, 1);                                                         \
+            __builtin_prefetch(ig_first_entry(table.hits, *place), 1);                             \
+        }                                                                                          \
+    }                                                                                              \
+    static void counted_scatter_##bits(void *tile, const void *indices, const ig_indexed *table,   \
+                                       const ig_tile_block *block) {                               \
+        for (int64_t r = 0; r < block->rows; r++)                                                  \
+            counted_row_##bits((f32 *)table->memory.start + r * table->memory.row,                 \
+                               (const u##bits *)indices + r * block->pitch,                        \
+                               (const f32 *)tile + r * block->pitch, *table, block->width);        \
+    }
+IG_WIDTHS(COUNTED_SCATTER)
+
 #define GATHER_ENTRY(index_bits, index_size, bits, size)                                           \
     .gather[size][index_size] = gather_##bits##_##index_bits,
 #define LOOKUP_ENTRY(bits, size)                                                                   \
@@ -165,10 +199,11 @@ IG_FLOAT_DTYPES(FLOAT_SCATTERS, )
 #define SCATTER_ENTRY(index_bits, index_size, op, DTYPE, is_scalar, name)                          \
     .scatter[op][IG_ROW(DTYPE)][index_size][is_scalar] = name##_##index_bits,
 #define WIDTH_ENTRIES(bits, size)                                                                  \
+    .counted_scatter[size] = counted_scatter_##bits,                                               \
     INDEX_WIDTHS(GATHER_ENTRY, bits, size)                                                         \
-    INDEX_WIDTHS(SCATTER_ENTRY, IG_OP_ADD, IG_U##bits, 0, add_u##bits)                             \
-    INDEX_WIDTHS(SCATTER_ENTRY, IG_OP_ADD, IG_U##bits, 1, add_scalar_u##bits)                      \
-    INDEX_WIDTHS(SCATTER_ENTRY, IG_TABLE_OP_COUNT, IG_U##bits, 0, store_u##bits)
+        INDEX_WIDTHS(SCATTER_ENTRY, IG_OP_ADD, IG_U##bits, 0, add_u##bits)                         \
+            INDEX_WIDTHS(SCATTER_ENTRY, IG_OP_ADD, IG_U##bits, 1, add_scalar_u##bits)              \
+                INDEX_WIDTHS(SCATTER_ENTRY, IG_TABLE_OP_COUNT, IG_U##bits, 0, store_u##bits)
 #define FLOAT_ENTRIES(DTYPE, type, ...)                                                            \
     INDEX_WIDTHS(SCATTER_ENTRY, IG_OP_ADD, IG_##DTYPE, 0, add_##type)
 #define EXTREME_ENTRIES(DTYPE, type, ...)                                                          \
@@ -181,5 +216,6 @@ const ig_indexers IG_PER_ISA(ig_indexers) = {
     IG_NUMBER_DTYPES(EXTREME_ENTRIES, )
     IG_FLOAT_DTYPES(FLOAT_ENTRIES, )
     LOOKUP_WIDTHS(LOOKUP_ENTRY)
+    .counted_add = counted_add,
 };
 /* clang-format on */

@@ -69,7 +69,11 @@ ig_phrase ig_operand(const ig_group *group, int index, int which) {
     if (instructions[operand].op != IG_OP_REDUCE)
         for (int i = 0; i < group->stage->count; i++)
             if (group->stage->instructions[i] == operand) return ig_phrase_of("v%d", operand);
-    return ig_phrase_of("(%s)r%d[%s]", ig_dtype_name(instructions[operand].dtype), operand, slot);
+    ig_dtype dtype = instructions[operand].dtype;
+    if (instructions[operand].op == IG_OP_REDUCE &&
+        ig_multiplies_floats(instructions[operand].combine, dtype))
+        return ig_phrase_of("(%s)ig_scaled_value(r%d[%s])", ig_dtype_name(dtype), operand, slot);
+    return ig_phrase_of("(%s)r%d[%s]", ig_dtype_name(dtype), operand, slot);
 }
 
 static int lanes_of(const ig_group *group) {

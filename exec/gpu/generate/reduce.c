@@ -20,7 +20,8 @@ typedef struct reduction {
     ig_gpu_layout layout;
     ig_teams teams;
     pass pass;
-    size_t partials;       /* in scratch memory: for each accumulator, its values and its places */
+    size_t partials; /* in scratch memory: two arrays for each accumulator, for its values and its
+                        places, or for values that are twice as wide */
     int64_t partial_bytes; /* of one such array */
 } reduction;
 
@@ -39,6 +40,13 @@ static ig_dtype kept_dtype(const ig_gpu_layout *layout, int index) {
     return kernel->instructions[instruction->operands[0]].dtype;
 }
 
+static ig_total_type total_type(const ig_gpu_layout *layout, int index) {
+    const ig_instruction *instruction = &layout->kernel->instructions[index];
+    return ig_multiplies_floats(instruction->combine, instruction->dtype)
+               ? ig_product_total(layout->builder)
+               : ig_plain_total(instruction->combine, kept_dtype(layout, index));
+}
+
 /* Other float sums keep what their roundings lose, in lost<n>, until the chain ends. */
 static bool is_compensated(const ig_gpu_layout *layout, int index) {
     const ig_instruction *instruction = &layout->kernel->instructions[index];
@@ -55,8 +63,7 @@ static void write_link(const ig_gpu_layout *layout, int index, const char *slot,
                 ig_dtype_name(dtype), index, slot, index, slot, value);
     else
         ig_line(layout->builder, "r%d[%s] = %s(r%d[%s], %s);", index, slot,
-                ig_combine_function(layout->kernel->instructions[index].combine, dtype).text, index,
-                slot, value);
+                total_type(layout, index).combine.text, index, slot, value);
 }
 
 static char beats(const ig_instruction *instruction) {
@@ -72,11 +79,10 @@ static void write_sink(const ig_group *group, int index) {
     ig_phrase value = ig_operand(group, index, 0);
     if (ig_write_byte_sum(group, index)) return;
     if (sink->op == IG_OP_REDUCE) {
-        ig_dtype dtype = kept_dtype(layout, index);
-        ig_phrase identity = ig_literal(dtype, ig_identity(sink->combine, dtype));
+        ig_total_type type = total_type(layout, index);
         write_link(
             layout, index, slot,
-            ig_phrase_of("live ? (%s)%s : %s", ig_dtype_name(dtype), value.text, identity.text)
+            ig_phrase_of("live ? %s(%s) : %s", type.widen.text, value.text, type.identity.text)
                 .text);
         return;
     }
@@ -103,10 +109,9 @@ static void each_accumulator(const reduction *self, const ig_stage *stage,
 
 static void write_start(const reduction *self, int index, size_t partials) {
     const ig_instruction *sink = &self->layout.kernel->instructions[index];
-    ig_dtype dtype = kept_dtype(&self->layout, index);
     (void)partials;
     ig_line(self->layout.builder, "r%d[lane] = %s;", index,
-            ig_literal(dtype, ig_identity(sink->combine, dtype)).text);
+            total_type(&self->layout, index).identity.text);
     if (sink->op == IG_OP_ARG_REDUCE) ig_line(self->layout.builder, "place%d[lane] = 0;", index);
     if (is_compensated(&self->layout, index))
         ig_line(self->layout.builder, "lost%d[lane] = 0;", index);
@@ -116,17 +121,15 @@ static void write_start(const reduction *self, int index, size_t partials) {
 static void write_merge(const reduction *self, int index, ig_phrase value, ig_phrase place) {
     const ig_instruction *sink = &self->layout.kernel->instructions[index];
     ig_builder *builder = self->layout.builder;
-    ig_dtype dtype = kept_dtype(&self->layout, index);
-    ig_line(builder, "const %s other = (%s)%s;", ig_dtype_name(dtype), ig_dtype_name(dtype),
-            value.text);
+    ig_total_type type = total_type(&self->layout, index);
+    ig_line(builder, "const %s other = %s;", type.name, value.text);
     if (sink->op == IG_OP_ARG_REDUCE) {
         ig_line(builder, "const ix where = (ix)%s;", place.text);
         ig_line(builder, "if (other %c r%d[lane] || (other == r%d[lane] && where < place%d[lane]))",
                 beats(sink), index, index, index);
         ig_line(builder, "    place%d[lane] = where;", index);
     }
-    ig_line(builder, "r%d[lane] = %s(r%d[lane], other);", index,
-            ig_combine_function(sink->combine, dtype).text, index);
+    ig_line(builder, "r%d[lane] = %s(r%d[lane], other);", index, type.combine.text, index);
 }
 
 static void write_team_merge(const reduction *self, int index, size_t partials) {
@@ -136,11 +139,11 @@ static void write_team_merge(const reduction *self, int index, size_t partials) 
         ig_line(layout->builder, "r%d[lane] = ig_restore_%s(r%d[lane], lost%d[lane]);", index,
                 ig_dtype_name(kept_dtype(layout, index)), index, index);
     ig_line(layout->builder, "for (int apart = near; apart < far; apart *= 2) {");
-    write_merge(self, index,
-                ig_phrase_of("%s(relay, r%d[lane], apart)",
-                             ig_exchange_function(kept_dtype(layout, index)), index),
-                ig_phrase_of("%s(relay, place%d[lane], apart)",
-                             ig_exchange_function(layout->wide ? IG_I64 : IG_I32), index));
+    write_merge(
+        self, index,
+        ig_phrase_of("%s(relay, r%d[lane], apart)", total_type(layout, index).exchange.text, index),
+        ig_phrase_of("%s(relay, place%d[lane], apart)",
+                     ig_exchange_function(layout->wide ? IG_I64 : IG_I32), index));
     ig_line(layout->builder, "}");
 }
 
@@ -151,7 +154,7 @@ static ig_phrase partial(const reduction *self, int index, size_t partials, bool
     if (place && layout->kernel->instructions[index].op == IG_OP_REDUCE) return (ig_phrase){{0}};
     ig_phrase array =
         ig_scratch_pointer(layout->builder, partials + (place ? (size_t)self->partial_bytes : 0),
-                           place ? "ix" : ig_dtype_name(kept_dtype(layout, index)));
+                           place ? "ix" : total_type(layout, index).name);
     return ig_phrase_of("%s[(%s * rows + row) * %d + lane]", array.text, part,
                         ig_row_slots(layout));
 }
@@ -207,8 +210,10 @@ static void declare_row_values(const ig_gpu_layout *layout) {
     for (int i = 0; i < kernel->instruction_count; i++) {
         const ig_instruction *instruction = &kernel->instructions[i];
         if (instruction->row_value || accumulates(instruction))
-            ig_line(layout->builder, "%s r%d[%d];", ig_dtype_name(kept_dtype(layout, i)), i,
-                    ig_row_slots(layout));
+            ig_line(layout->builder, "%s r%d[%d];",
+                    accumulates(instruction) ? total_type(layout, i).name
+                                             : ig_dtype_name(instruction->dtype),
+                    i, ig_row_slots(layout));
         if (instruction->op == IG_OP_ARG_REDUCE)
             ig_line(layout->builder, "ix place%d[%d];", i, ig_row_slots(layout));
         if (!is_compensated(layout, i)) continue;

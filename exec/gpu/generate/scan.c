@@ -7,12 +7,13 @@
 #include "exec/gpu/generate/team.h"
 
 enum {
-    MOST_DEPTH = 8,       /* groups that a member has in flight */
-    MOST_HELD = 32,       /* values in a member's registers */
-    MOST_UNROLLED = 2048, /* instructions times the values held */
-    LINE_GROUPS = 8,      /* teams side by side that fill a cache line */
-    FEW_ROUNDS = 4,       /* are quicker than another launch */
-    STATE_BYTES = 16,     /* of look_back.inc, for each part */
+    MOST_DEPTH = 8,         /* groups that a member has in flight */
+    MOST_HELD = 32,         /* values in a member's registers */
+    MOST_HELD_PRODUCTS = 4, /* so that their totals fit in 32 KiB of shared memory */
+    MOST_UNROLLED = 2048,   /* instructions times the values held */
+    LINE_GROUPS = 8,        /* teams side by side that fill a cache line */
+    FEW_ROUNDS = 4,         /* are quicker than another launch */
+    STATE_BYTES = 16,       /* of look_back.inc, or of a total, for each part */
 };
 
 extern const char ig_embedded_scan_round[], ig_embedded_look_back[];
@@ -21,6 +22,7 @@ typedef struct scan {
     ig_gpu_layout layout;
     ig_teams teams;
     const ig_instruction *sink;
+    ig_dtype carried; /* what the elements convert to */
     int depth;
     int64_t span; /* the groups in a part */
     size_t scratch;
@@ -41,13 +43,23 @@ static void divide_instructions(const scan *self) {
     ig_choose_operands(kernel, self->after, false);
 }
 
+/* Includes what the type needs in the launch that is being written. */
+static ig_total_type total_type(const scan *self) {
+    return ig_multiplies_floats(self->sink->combine, self->carried)
+               ? ig_product_total(self->layout.builder)
+               : ig_plain_total(self->sink->combine, self->carried);
+}
+
 static void write_input(const ig_group *group, int index) {
-    ig_line(group->layout->builder, "values[k][lane] = live ? %s : IG_IDENTITY;",
-            ig_operand(group, index, 0).text);
+    ig_line(group->layout->builder, "values[k][lane] = live ? %s(%s) : IG_IDENTITY;",
+            total_type(group->context).widen.text, ig_operand(group, index, 0).text);
 }
 
 static void write_output(const ig_group *group, int index) {
-    ig_line(group->layout->builder, "const IG_VALUE v%d = values[k][lane];", index);
+    const scan *self = group->context;
+    const char *type = ig_dtype_name(self->sink->dtype);
+    ig_line(group->layout->builder, "const %s v%d = (%s)%s(values[k][lane]);", type, index, type,
+            total_type(self).value);
 }
 
 /* A group beyond the row repeats the last one in place of branching, so all loads start at once. */
@@ -64,7 +76,8 @@ static void write_side(const scan *self, bool after) {
                                .stage = layout->kernel->stages,
                                .presence = "present",
                                .chosen = after ? self->after : self->before,
-                               .write_sink = after ? write_output : write_input});
+                               .write_sink = after ? write_output : write_input,
+                               .context = self});
     ig_line(builder, "}");
 }
 
@@ -77,7 +90,7 @@ static void begin_scan(const scan *self) {
     const ig_gpu_layout *layout = &self->layout;
     ig_builder *builder = layout->builder;
     ig_begin_kernel(layout);
-    ig_include_team_scan(builder, self->sink->combine, self->sink->dtype);
+    ig_include_team_scan(builder, total_type(self));
     ig_define(builder, "IG_ACROSS", "%d", ig_lanes_are_rows(layout));
     ig_define(builder, "IG_LANES", "%d", layout->lanes);
     ig_define(builder, "IG_DEPTH", "%d", self->depth);
@@ -168,6 +181,8 @@ static void size_teams(scan *self) {
     const ig_gpu_layout *layout = &self->layout;
     ig_teams *teams = &self->teams;
     int64_t held = ig_lesser(MOST_HELD, MOST_UNROLLED / layout->kernel->instruction_count);
+    if (ig_multiplies_floats(self->sink->combine, self->carried))
+        held = ig_lesser(held, MOST_HELD_PRODUCTS);
     bool is_long = teams->length >= (ig_lanes_are_rows(layout) ? 8 * MOST_DEPTH : IG_BLOCK);
     self->depth = is_long ? MOST_DEPTH : 1;
     while (self->depth > 1 && self->depth * layout->lanes > held) self->depth /= 2;
@@ -199,6 +214,10 @@ void ig_write_scan(ig_builder *builder, const ig_kernel *kernel) {
                  .before = ig_scrap(builder, 2 * (size_t)kernel->instruction_count)};
     if (!self.before) return;
     self.after = self.before + kernel->instruction_count;
+    bool widens =
+        builder->traits->doubles && ig_may_drift(self.sink->combine, self.sink->dtype,
+                                                 ig_kernel_points(kernel, kernel->row_axes));
+    self.carried = widens ? IG_F64 : self.sink->dtype;
     ig_fit_lanes_to_stores(&self.layout);
     self.teams = ig_teams_of(&self.layout);
     divide_instructions(&self);

@@ -95,7 +95,7 @@ static void define_atomics(const ig_scatterer *self) {
     ig_builder *builder = self->layout.builder;
     ig_op combine = self->sink->combine;
     int width = ig_width(self->dtype), word = width == 8 ? 8 : 4;
-    ig_define_accumulator(builder, combine, self->dtype);
+    ig_define_accumulator(builder, ig_plain_total(combine, self->dtype));
     ig_define(builder, "IG_BITS", "%d", 8 * width);
     ig_define(builder, "IG_ADDS", "%d", combine == IG_OP_ADD);
     ig_define(builder, "IG_WORD", "%s",
@@ -254,10 +254,11 @@ void ig_write_scatter(ig_builder *builder, const ig_kernel *kernel) {
     int64_t length = ig_kernel_points(kernel, kernel->row_axes);
     int64_t room = BIN_BYTES / (has_small_sums(&self, points) ? 4 : ig_larger(width, 4));
     bool is_short = length <= SHORT_ROW, rows_suffice = points / length >= ig_busy_points(builder);
+    bool may_drift = ig_may_drift(sink->combine, sink->dtype, length);
 
     if (sets && !is_short && length <= UINT32_MAX)
         ig_write_election(&self);
-    else if (!is_short && !rows_suffice && can_tally(&self, length))
+    else if (!is_short && (!rows_suffice || may_drift) && can_tally(&self, length))
         write_tallied(&self, count, length);
     else if (sets || rounds || (is_short && rows_suffice) ||
              (width == 8 && !builder->traits->wide_atomics))

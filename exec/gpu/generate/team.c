@@ -1,6 +1,6 @@
 #include "exec/gpu/generate/team.h"
 
-extern const char ig_embedded_scan_team[];
+extern const char ig_embedded_scan_team[], ig_embedded_scaled[], ig_embedded_products[];
 
 ig_teams ig_teams_of(const ig_gpu_layout *layout) {
     const ig_kernel *kernel = layout->kernel;
@@ -52,14 +52,35 @@ void ig_write_teams(const ig_gpu_layout *layout, const ig_teams *teams) {
     ig_write_coordinates(layout, kept, "row");
 }
 
-void ig_define_accumulator(ig_builder *builder, ig_op combine, ig_dtype dtype) {
-    ig_define(builder, "IG_VALUE", "%s", ig_dtype_name(dtype));
-    ig_define(builder, "IG_COMBINE", "%s", ig_combine_function(combine, dtype).text);
-    ig_define(builder, "IG_IDENTITY", "(%s)", ig_literal(dtype, ig_identity(combine, dtype)).text);
+ig_total_type ig_plain_total(ig_op combine, ig_dtype dtype) {
+    const char *name = ig_dtype_name(dtype);
+    return (ig_total_type){.name = name,
+                           .identity = ig_literal(dtype, ig_identity(combine, dtype)),
+                           .combine = ig_combine_function(combine, dtype),
+                           .exchange = ig_phrase_of("(%s)%s", name, ig_exchange_function(dtype)),
+                           .widen = ig_phrase_of("(%s)", name),
+                           .value = ""};
 }
 
-void ig_include_team_scan(ig_builder *builder, ig_op combine, ig_dtype dtype) {
-    ig_define_accumulator(builder, combine, dtype);
-    ig_define(builder, "IG_EXCHANGE", "%s", ig_exchange_function(dtype));
+ig_total_type ig_product_total(ig_builder *builder) {
+    ig_include(builder, ig_embedded_scaled);
+    ig_include(builder, ig_embedded_products);
+    return (ig_total_type){.name = "ig_scaled",
+                           .identity = {"ig_scaled_by(1, 0)"},
+                           .combine = {"ig_scaled_product"},
+                           .exchange = {"ig_exchange_scaled"},
+                           .widen = {"ig_scaled_of"},
+                           .value = "ig_scaled_value"};
+}
+
+void ig_define_accumulator(ig_builder *builder, ig_total_type type) {
+    ig_define(builder, "IG_VALUE", "%s", type.name);
+    ig_define(builder, "IG_COMBINE", "%s", type.combine.text);
+    ig_define(builder, "IG_IDENTITY", "(%s)", type.identity.text);
+}
+
+void ig_include_team_scan(ig_builder *builder, ig_total_type type) {
+    ig_define_accumulator(builder, type);
+    ig_define(builder, "IG_EXCHANGE", "%s", type.exchange.text);
     ig_include(builder, ig_embedded_scan_team);
 }

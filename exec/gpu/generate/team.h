@@ -47,9 +47,21 @@ static inline ig_phrase ig_combine_function(ig_op combine, ig_dtype dtype) {
     return ig_phrase_of("ig_%s_%s", ig_ops[combine].name, ig_dtype_name(dtype));
 }
 
+/* What a thread keeps a total in: a type, its identity, and its functions or casts. */
+typedef struct ig_total_type {
+    const char *name;
+    ig_phrase identity, combine, exchange;
+    ig_phrase widen;   /* makes a total of an element */
+    const char *value; /* makes a number of a total */
+} ig_total_type;
+
+ig_total_type ig_plain_total(ig_op combine, ig_dtype dtype);
+/* That of float products. It includes the type's source in the launch that is being written. */
+ig_total_type ig_product_total(ig_builder *builder);
+
 /* Defines IG_VALUE, IG_COMBINE and IG_IDENTITY. */
-void ig_define_accumulator(ig_builder *builder, ig_op combine, ig_dtype dtype);
+void ig_define_accumulator(ig_builder *builder, ig_total_type type);
 /* Defines them, and ig_scan_team. */
-void ig_include_team_scan(ig_builder *builder, ig_op combine, ig_dtype dtype);
+void ig_include_team_scan(ig_builder *builder, ig_total_type type);
 
 #endif

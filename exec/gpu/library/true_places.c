@@ -17,7 +17,7 @@ static void write_launch(ig_builder *builder, int64_t count, bool lists) {
     ig_phrase counts = ig_buffer_pointer(builder, COUNTS, "u32", !lists);
     ig_define_parameter(builder, "COUNT", count);
     ig_define_parameter(builder, "SPAN", span_for(count));
-    ig_include_team_scan(builder, IG_OP_ADD, IG_U32);
+    ig_include_team_scan(builder, ig_plain_total(IG_OP_ADD, IG_U32));
     ig_include(builder, ig_embedded_true_places);
     ig_line(builder, "IG_SHARED u64 relay[%d];", IG_BLOCK);
     ig_line(builder, "const i64 start = IG_BLOCK_INDEX * SPAN, end = min(start + SPAN, COUNT);");

@@ -29,7 +29,7 @@ IG_FUNCTION IG_VALUE ig_gather_before(const u64 *states, int part) {
         if (running && IG_THREAD >= __ffs(running)) value = IG_IDENTITY;
         IG_UNROLL
         for (int distance = 1; distance < 32; distance *= 2)
-            value = IG_COMBINE(value, (IG_VALUE)IG_EXCHANGE(0, value, distance));
+            value = IG_COMBINE(value, IG_EXCHANGE(0, value, distance));
         before = IG_COMBINE(before, value);
         if (running) return before;
     }

@@ -6,7 +6,7 @@
 IG_FUNCTION IG_VALUE ig_scan_team(IG_LOCAL u64 *relay, IG_VALUE *total, int near, int far) {
     IG_VALUE before = IG_IDENTITY;
     for (int distance = near; distance < far; distance *= 2) {
-        IG_VALUE other = (IG_VALUE)IG_EXCHANGE(relay, *total, distance);
+        IG_VALUE other = IG_EXCHANGE(relay, *total, distance);
         before = IG_COMBINE(before, (IG_THREAD & distance) ? other : IG_IDENTITY);
         *total = IG_COMBINE(*total, other);
     }
