@@ -13,8 +13,7 @@ enum {
     JOINING_ROOM = 8,          /* the ops that a group must still have room for */
     MOST_AWAITED = 8,          /* temporaries for one kernel; one store more per 8 costs little */
     LINGERING = 3,             /* what a shared one counts for */
-    SMALL_PART = 8,        /* a value this many times smaller than another is worth storing apart */
-    LARGE_BYTES = 4 << 10, /* smaller values are not worth a step to be rid of */
+    LARGE_BYTES = 4 << 10,     /* smaller values are not worth a step to be rid of */
 };
 
 /* The store-or-recompute rule. Without it, stacked stencils would grow exponentially. */
@@ -50,7 +49,7 @@ static bool is_far(const ig_planner *planner, const ig_group *group, double byte
  * the next one. In a loop, that is one for each step. */
 static bool would_delay(const ig_planner *planner, const ig_group *group, const ig_value *value) {
     const ig_value *input = value->recipe.inputs[0];
-    return input && value->recipe.count * SMALL_PART <= input->recipe.count &&
+    return input && ig_is_small_part(value->recipe.count, input->recipe.count) &&
            is_large_temporary(planner, input) && is_far(planner, group, bytes_of(input));
 }
 
@@ -225,14 +224,26 @@ static void store_initial(ig_planner *planner, ig_value *value) {
     ig_group *group = ig_group_new(planner, &space);
     ig_layout whole = {space, group->point_map};
     store_part(planner, group, value, (ig_part){x, &whole, 0});
+    if (x->is_updated && !x->wanted && x->use_count == 1) x->overwriter = group;
     for (int input = 1; input < 3 && value->recipe.inputs[input]; input++) {
         ig_value *update = value->recipe.inputs[input];
         if (x->stored && update->number > x->number && (x->origins & ~update->origins) == 0 &&
-            update->recipe.count * SMALL_PART <= x->recipe.count) {
+            ig_is_small_part(update->recipe.count, x->recipe.count)) {
             if (!update->stored) update->stored = IG_BECAUSE_UPDATE;
             update->first_group = group->number + 1;
         }
     }
+}
+
+/* So is a small part of x that is needed later, or a loop of updates would keep every version. */
+static void read_before_update(ig_value *value) {
+    if (!ig_reads_updated_part(value) || !value->recipe.inputs[0]->overwriter) return;
+    int before = value->recipe.inputs[0]->overwriter->number + 1;
+    if (value->first_group < before) value->first_group = before;
+    bool outlives = value->wanted;
+    for (const ig_use *use = value->uses; use; use = use->next)
+        outlives |= use->group->number < before;
+    if (outlives && !value->stored) value->stored = IG_BECAUSE_UPDATE;
 }
 
 static void copy_part(ig_planner *planner, ig_value *value, ig_layout part) {
@@ -355,6 +366,7 @@ void ig_schedule(ig_planner *planner) {
         if (value->recipe.op == IG_OP_CAT && ig_inline_cat(planner, value)) continue;
         if (value->reduction && value->use_count == 1)
             ig_use_claim_broadcast(planner, value->uses, value->reduction);
+        read_before_update(value);
         value->stored = reason_to_store(planner, value);
         if (value->stored)
             store(planner, value);

@@ -6,10 +6,18 @@
 /* A longer run of cheap ops keeps a value, so that the part which is recomputed stays small. */
 enum { MOST_DEPTH = 32 };
 
-static bool is_cheap(const ig_tensor *node) {
+/* Gathering a row again from a tensor that a loop writes would keep every version of that. */
+static bool gathers_from_update(ig_tensor *gather) {
+    const ig_tensor *table = ig_inputs(gather)[0];
+    return (table->form.op == IG_OP_ASSIGN || table->form.op == IG_OP_SCATTER) &&
+           ig_is_small_part(gather->count, table->count);
+}
+
+static bool is_cheap(ig_tensor *node) {
     ig_op op = node->form.op;
     return !node->storage && ig_has_path(node) &&
-           (ig_op_has(op, IG_ELEMENTWISE) || op == IG_OP_VIEW || op == IG_OP_GATHER);
+           (ig_op_has(op, IG_ELEMENTWISE) || op == IG_OP_VIEW ||
+            (op == IG_OP_GATHER && !gathers_from_update(node)));
 }
 
 /* Recomputing a value from two large ones would keep two in place of one. Leaves, and what is not

@@ -6,11 +6,14 @@
 #include "graph/rules.h"
 #include "ingot/create.h"
 #include "ingot/elementwise.h"
+#include "ingot/gradients.h"
 #include "ingot/reduce.h"
 #include "ingot/shape.h"
 
 /* Windows that overlap are added in this many assignments at most, or else scattered. */
 enum { MOST_ASSIGNMENTS = 16 };
+
+enum { MOST_F32_TURNS = 0x7F000000 };
 
 static const char name[] = "gradients";
 
@@ -104,13 +107,22 @@ static ig_tensor *view(const ig_backward *step) {
                        : ig_record_assign(name, total_or_zeros(step), part, map);
 }
 
-static ig_tensor *assignment(const ig_backward *step) {
+/* x, computed after `part` was read from the step's gradient. A small write that waits so can be
+ * made in place, where a loop of writes would otherwise copy the whole gradient in every turn. */
+static ig_tensor *after_reading(const ig_backward *step, ig_tensor *part, ig_tensor *x) {
+    if (!part || !ig_is_small_part(part->count, step->gradient->count)) return x;
+    return ig_mask_where(x, ig_zeros(part->device, IG_BOOL, IG_NO_DIMS),
+                         ig_cast(ig_detach(part), ig_dtype_of(x)));
+}
+
+static bool divide_assignment(ig_backward *step) {
     const int64_t *map = ig_parameters(step->node);
     ig_tensor *g = step->gradient;
     ig_dims shape = ig_shape(step->values[1]);
-    if (step->input == 1) return ig_accumulate(step, ig_record_map(name, g, &shape, map));
-    return ig_accumulate(step,
-                         ig_record_assign(name, g, ig_zeros(g->device, g->form.dtype, shape), map));
+    ig_tensor *zeros = ig_zeros(g->device, g->form.dtype, shape);
+    step->written = ig_record_map(name, g, &shape, map);
+    step->kept = ig_record_assign(name, g, after_reading(step, step->written, zeros), map);
+    return step->written && step->kept;
 }
 
 /* The axis that the index runs along is the one that has no stride. */
@@ -141,15 +153,34 @@ static ig_tensor *update(const ig_backward *step, ig_op op, ig_tensor *x, ig_ten
     return ig_record_scatter(name, x, step->values[1], y, parameters);
 }
 
-/* Of the updates to one place, only the last has a gradient. */
-static ig_tensor *through_store(const ig_backward *step) {
-    ig_tensor *g = step->gradient;
-    if (step->input == 0)
-        return update(step, IG_OP_STORE, g, ig_zeros(g->device, g->form.dtype, IG_NO_DIMS));
-    ig_dims shape = ig_shape(step->values[1]);
-    ig_tensor *turns = ig_record_iota(name, g->device, IG_I64, &shape, 0, 1);
-    ig_tensor *last = update(step, IG_OP_STORE, ig_zeros(g->device, IG_I64, ig_shape(g)), turns);
-    return ig_only_where(ig_equal(fetch(step, last), turns), fetch(step, g));
+/* Of the updates to one place, only the last has a gradient. To find it, each update stores its
+ * turn in the gradient's own elements, which are about to be cleared: as the bits of a finite
+ * float. */
+static bool divide_store(ig_backward *step) {
+    ig_tensor *table = step->gradient, *index = step->values[1];
+    ig_tensor *read = step->written = fetch(step, table);
+    ig_dims shape = ig_shape(index);
+    if (shape.values[ig_parameters(step->node)[IG_SCATTER_AXIS]] > 1) {
+        ig_dtype real = index->count > MOST_F32_TURNS ? IG_F64 : table->form.dtype;
+        ig_dtype word = ig_integer_dtype(ig_width(real), true);
+        ig_tensor *turns = ig_record_iota(name, table->device, word, &shape, 0, 1);
+        table = update(step, IG_OP_STORE, ig_record_as(table, real),
+                       after_reading(step, read, ig_record_reinterpret(turns, real)));
+        ig_tensor *last = ig_record_reinterpret(fetch(step, table), word);
+        step->written = ig_only_where(ig_equal(last, turns), read);
+    }
+    ig_dtype dtype = step->gradient->form.dtype;
+    ig_tensor *zero = ig_zeros(index->device, dtype, IG_NO_DIMS);
+    step->kept = update(step, IG_OP_STORE, ig_record_as(table, dtype),
+                        after_reading(step, step->written, zero));
+    return step->written && step->kept;
+}
+
+/* The two inputs of a write share nodes, so that the order between them holds. */
+static ig_tensor *through_write(ig_backward *step) {
+    bool divided = step->kept || (step->node->form.op == IG_OP_ASSIGN ? divide_assignment(step)
+                                                                      : divide_store(step));
+    return !divided ? NULL : step->input == 0 ? step->kept : step->written;
 }
 
 /* All that attain a place's extreme share its gradient. */
@@ -162,18 +193,18 @@ static ig_tensor *through_extremes(const ig_backward *step) {
     return step->input == 0 ? ig_only_where(kept, share) : ig_only_where(taken, fetch(step, share));
 }
 
-static ig_tensor *through_scatter(const ig_backward *step) {
+static ig_tensor *through_scatter(ig_backward *step) {
     switch (ig_parameters(step->node)[IG_SCATTER_OP]) {
     case IG_OP_ADD: return step->input == 0 ? step->gradient : fetch(step, step->gradient);
-    case IG_OP_STORE: return through_store(step);
+    case IG_OP_STORE: return through_write(step);
     default: return through_extremes(step);
     }
 }
 
-ig_tensor *ig_apply_index_rule(const ig_backward *step) {
+ig_tensor *ig_apply_index_rule(ig_backward *step) {
     switch (step->node->form.op) {
     case IG_OP_VIEW: return view(step);
-    case IG_OP_ASSIGN: return assignment(step);
+    case IG_OP_ASSIGN: return ig_accumulate(step, through_write(step));
     case IG_OP_GATHER: return gather(step);
     default: return ig_accumulate(step, through_scatter(step));
     }

@@ -142,6 +142,10 @@ static inline bool ig_is_newer(const ig_tensor *node, const ig_tensor *other) {
     return (int32_t)(node->serial - other->serial) > 0;
 }
 
+/* Whether a part of a tensor is worth storing on its own, if the whole can then be freed or updated
+ * in place. */
+static inline bool ig_is_small_part(int64_t part, int64_t whole) { return 8 * part <= whole; }
+
 /* Whether the node is a pending view that is no smaller than its input. */
 static inline bool ig_is_whole_view(ig_tensor *node) {
     return node->form.op == IG_OP_VIEW && !node->storage &&

@@ -3,6 +3,9 @@
  * the forward values that are recomputed for it. */
 #include "graph/rules.h"
 
+#include <float.h>
+#include <math.h>
+
 #include "graph/record.h"
 #include "ingot/create.h"
 #include "ingot/elementwise.h"
@@ -32,8 +35,8 @@ bool ig_rule_reads_result(ig_tensor *node) {
     case IG_OP_TANH: return true;
     case IG_OP_DIV:
     case IG_OP_POW: return ig_inputs(node)[1] && ig_has_mark(ig_inputs(node)[1], IG_TRACKED);
-    case IG_OP_REDUCE: return picks_extremes(ig_parameters(node)[IG_ALONG_OP]);
-    case IG_OP_SCAN: return ig_parameters(node)[IG_ALONG_OP] != IG_OP_ADD;
+    case IG_OP_REDUCE:
+    case IG_OP_SCAN: return picks_extremes(ig_parameters(node)[IG_ALONG_OP]);
     case IG_OP_SCATTER: return picks_extremes(ig_parameters(node)[IG_SCATTER_OP]);
     default: return false;
     }
@@ -92,6 +95,11 @@ ig_tensor *ig_attains(ig_tensor *x, ig_tensor *extreme) {
     return ig_bitwise_or(ig_equal(x, extreme), ig_not_equal(x, x));
 }
 
+ig_tensor *ig_is_irregular(ig_tensor *x) {
+    return ig_bitwise_or(ig_equal_scalar(x, 0),
+                         ig_bitwise_not(ig_lower_scalar(ig_abs(x), INFINITY)));
+}
+
 /* An elementwise op's operand, even if it is a scalar. */
 static ig_tensor *operand(const ig_backward *step, uint32_t input) {
     ig_tensor *node = step->node;
@@ -110,18 +118,55 @@ static ig_tensor *through_extreme(const ig_backward *step) {
     return ig_mask_fill(share, greatest ? ig_lower(own, other) : ig_greater(own, other), 0);
 }
 
-/* The masks give the limits at 0, where the formulas would give NaN. */
-static ig_tensor *through_power(const ig_backward *step) {
-    ig_tensor *base = operand(step, 0), *exponent = operand(step, 1);
-    if (step->input == 0) {
-        ig_tensor *lowered =
-            ig_mask_fill(ig_sub_scalar(exponent, 1),
-                         ig_bitwise_and(ig_equal_scalar(exponent, 0), ig_equal_scalar(base, 0)), 0);
-        return ig_mul(step->gradient, ig_mul(exponent, ig_pow(base, lowered)));
-    }
+/* g y / x. Where y is an op's result, g y is on the scale of the loss, so it is in range where g /
+ * x and y / x may not be. */
+static ig_tensor *product_over(ig_tensor *g, ig_tensor *y, ig_tensor *x) {
+    return ig_div(ig_mul(g, y), x);
+}
+
+/* The slope of x^e is e x^(e - 1). It is taken as e x^e / x where x^(e - 1) may overflow although
+ * the slope does not, and where e - 1 rounds to e. Where e and g are both small, g e might
+ * underflow and e / x cannot overflow, so g comes last. The other masks give the limits that would
+ * be NaN. */
+static ig_tensor *through_base(const ig_backward *step) {
+    ig_tensor *g = step->gradient, *x = step->values[0], *e = operand(step, 1);
+    ig_tensor *above = ig_add_scalar(e, 1);
+    ig_tensor *tiny = ig_bitwise_and(ig_equal_scalar(above, 1), ig_lower_scalar(ig_abs(g), 1));
+    ig_tensor *divides = ig_bitwise_and(ig_bitwise_or(ig_lower_scalar(e, 0.5), ig_equal(above, e)),
+                                        ig_bitwise_not(ig_is_irregular(x)));
+    ig_tensor *flat = ig_bitwise_and(ig_equal_scalar(e, 0), ig_equal_scalar(x, 0));
+    ig_tensor *power =
+        ig_pow(x, ig_mask_where(ig_sub_scalar(e, 1), ig_bitwise_or(divides, flat), e));
+    ig_tensor *vanishes =
+        ig_bitwise_and(ig_equal_scalar(power, 0), ig_equal_scalar(ig_abs(e), INFINITY));
+    ig_tensor *part =
+        product_over(ig_mask_fill(g, tiny, 1), ig_mul(ig_mask_fill(e, vanishes, 0), power),
+                     ig_mask_fill(x, ig_bitwise_not(divides), 1));
+    return ig_mask_where(part, tiny, ig_mul(part, g));
+}
+
+/* Most scalar exponents need no masks, and a power that is cheap has a slope that is cheap. */
+static ig_tensor *through_scalar_power(const ig_backward *step) {
+    ig_tensor *g = step->gradient, *x = step->values[0];
+    double e = ig_float_value(step->node->form.dtype, (ig_bits)ig_parameters(step->node)[0]);
+    if (e == 1) return g;
+    if (fabs(e) >= 1 / FLT_EPSILON || (e > -0.5 && e < 0.5)) return through_base(step);
+    if (e < 0) return product_over(g, ig_mul_scalar(ig_pow_scalar(x, e), e), x);
+    return ig_mul(g, ig_mul_scalar(ig_pow_scalar(x, e - 1), e));
+}
+
+/* The slope is x^e log(x), but 0 where the logarithm is infinite and the power 0 or 0^0. */
+static ig_tensor *through_exponent(const ig_backward *step) {
+    ig_tensor *x = operand(step, 0), *e = step->values[1];
     ig_tensor *flat =
-        ig_bitwise_and(ig_equal_scalar(base, 0), ig_greater_equal_scalar(exponent, 0));
-    return ig_mul(step->gradient, ig_mul(step->result, ig_log(ig_mask_fill(base, flat, 1))));
+        ig_bitwise_or(ig_bitwise_and(ig_equal_scalar(x, 0), ig_greater_equal_scalar(e, 0)),
+                      ig_bitwise_and(ig_equal_scalar(x, INFINITY), ig_lower_scalar(e, 0)));
+    return ig_mul(ig_mul(step->gradient, ig_log(ig_mask_fill(x, flat, 1))), step->result);
+}
+
+static ig_tensor *through_power(const ig_backward *step) {
+    if (step->input == 1) return through_exponent(step);
+    return ig_inputs(step->node)[1] ? through_base(step) : through_scalar_power(step);
 }
 
 /* The gradient that an elementwise op passes to an operand whose rule has no minus sign. */
@@ -156,7 +201,7 @@ static ig_tensor *elementwise(const ig_backward *step) {
     bool second = step->input == 1;
     if (op == IG_OP_NEG || (op == IG_OP_SUB && second)) return deduct(step, g);
     if (op == IG_OP_DIV && second)
-        return deduct(step, ig_mul(ig_div(g, step->values[1]), step->result));
+        return deduct(step, product_over(g, step->result, step->values[1]));
     if (op == IG_OP_REMAINDER && second)
         return deduct(step, ig_mul(g, ig_floor_div(operand(step, 0), step->values[1])));
     return ig_accumulate(step, through_elementwise(step));
@@ -170,38 +215,14 @@ static ig_tensor *as_rows(const ig_backward *step, ig_tensor *x) {
 
 static ig_tensor *backwards(ig_tensor *rows) { return ig_flip(rows, IG_DIMS(1)); }
 
-/* Each row, moved `distance` places toward its end, or its start if that is negative. */
-static ig_tensor *shifted(ig_tensor *rows, int64_t distance, int fill) {
-    ig_dims width = IG_DIMS(0, distance < 0 ? -distance : distance, 0), none = IG_DIMS(0, 0, 0);
-    if (distance > 0) return ig_pad(ig_slice_dim(rows, 1, 0, -distance, 1), width, none, fill);
-    return ig_pad(ig_slice_dim(rows, 1, -distance, IG_END, 1), none, width, fill);
-}
-
-static ig_tensor *product_before(ig_tensor *rows) {
-    return shifted(ig_cumprod(rows, 1, ig_dtype_of(rows)), 1, 1);
-}
-
-/* A product divides by nothing, so zeros need no care. Extremes that tie share the gradient. */
+/* Extremes that tie share the gradient. */
 static ig_tensor *through_reduction(const ig_backward *step) {
     ig_tensor *g = as_rows(step, step->gradient), *x = as_rows(step, step->values[0]);
     ig_op op = (ig_op)ig_parameters(step->node)[IG_ALONG_OP];
     if (op == IG_OP_ADD) return x ? ig_expand(g, ig_shape(x)) : NULL;
-    if (op == IG_OP_MUL)
-        return ig_mul(g, ig_mul(product_before(x), backwards(product_before(backwards(x)))));
+    if (op == IG_OP_MUL) return ig_through_product(g, x);
     ig_tensor *hits = ig_attains(x, as_rows(step, step->result));
     return ig_only_where(hits, ig_div(g, ig_sum_dim(hits, 1, step->node->form.dtype)));
-}
-
-/* s[i] = g[i] + x[i + 1] s[i + 1], by doubling the reach. It divides by nothing. */
-static ig_tensor *discounted_sums(ig_tensor *g, ig_tensor *x, int64_t length) {
-    ig_tensor *factors = shifted(x, -1, 0);
-    for (int64_t reach = 1; reach < length; reach *= 2) {
-        ig_tensor *further = ig_mul(ig_slice_dim(g, 1, reach, IG_END, 1),
-                                    ig_slice_dim(factors, 1, 0, length - reach, 1));
-        g = ig_add(g, ig_pad(further, IG_DIMS(0, 0, 0), IG_DIMS(0, reach, 0), 0));
-        factors = ig_mul(factors, shifted(factors, -reach, 1));
-    }
-    return g;
 }
 
 /* A running extreme comes from the latest place that attains it. */
@@ -210,28 +231,13 @@ static ig_tensor *through_scan(const ig_backward *step) {
     ig_op op = (ig_op)ig_parameters(node)[IG_ALONG_OP];
     int64_t length = ig_parameters(node)[IG_ALONG_LENGTH];
     if (op == IG_OP_ADD) return backwards(ig_cumsum(backwards(g), 1, node->form.dtype));
-    ig_tensor *x = as_rows(step, step->values[0]), *y = as_rows(step, step->result);
-    if (op == IG_OP_MUL) return ig_mul(discounted_sums(g, x, length), shifted(y, 1, 1));
+    ig_tensor *x = as_rows(step, step->values[0]);
+    if (op == IG_OP_MUL) return ig_through_running_product(g, x);
+    ig_tensor *y = as_rows(step, step->result);
     ig_tensor *places = ig_unsqueeze(ig_arange(node->device, IG_I64, 0, length, 1), 1);
     ig_tensor *latest = ig_cummax(ig_only_where(ig_attains(x, y), places), 1);
     if (!latest) return NULL;
     return ig_scatter_add(ig_zeros(node->device, node->form.dtype, ig_shape(latest)), 1, latest, g);
-}
-
-static ig_tensor *transposed(ig_tensor *x) { return ig_swap_dims(x, -1, -2); }
-
-static ig_tensor *as_matrix(ig_tensor *x) {
-    return ig_reshape(x, IG_DIMS(-1, x->shape[x->form.rank - 1]));
-}
-
-/* Where a whole batch meets one matrix, the batch becomes depth, so no batch of parts is stored. */
-static ig_tensor *through_matmul(const ig_backward *step) {
-    ig_tensor *g = step->gradient, *left = step->values[0], *right = step->values[1];
-    ig_dtype dtype = g->form.dtype;
-    if (step->input == 0) return ig_matmul(g, transposed(right), dtype);
-    if (g->form.rank > 2 && ig_product(right->shape, 0, right->form.rank - 2) == 1)
-        return ig_matmul(transposed(as_matrix(left)), as_matrix(g), dtype);
-    return ig_matmul(transposed(left), g, dtype);
 }
 
 static ig_tensor *through_cat(const ig_backward *step) {
@@ -240,7 +246,7 @@ static ig_tensor *through_cat(const ig_backward *step) {
                         step->start + input_of(step)->shape[axis], 1);
 }
 
-ig_tensor *ig_apply_rule(const ig_backward *step) {
+ig_tensor *ig_apply_rule(ig_backward *step) {
     switch (step->node->form.op) {
     case IG_OP_VIEW:
     case IG_OP_ASSIGN:
@@ -248,7 +254,7 @@ ig_tensor *ig_apply_rule(const ig_backward *step) {
     case IG_OP_SCATTER: return ig_apply_index_rule(step);
     case IG_OP_REDUCE: return ig_accumulate(step, through_reduction(step));
     case IG_OP_SCAN: return ig_accumulate(step, through_scan(step));
-    case IG_OP_MATMUL: return ig_accumulate(step, through_matmul(step));
+    case IG_OP_MATMUL: return ig_accumulate(step, ig_through_matmul(step));
     case IG_OP_CAT: return ig_accumulate(step, through_cat(step));
     case IG_OP_TRANSFER:
         return ig_accumulate(

@@ -8,11 +8,14 @@
 typedef struct ig_backward {
     ig_tensor *node;
     uint32_t input;       /* which one; it is tracked, and neither it nor the node is empty */
+    bool is_asked_for;    /* the input's gradient is a result, and is not only passed on */
     int64_t start;        /* of a CAT's input, along the axis */
     ig_tensor *gradient;  /* of the node */
     ig_tensor *total;     /* the input's gradient so far; NULL for none */
     ig_tensor *result;    /* these two stand for the values of the node and of its first inputs */
     ig_tensor *values[3]; /* NULL for a scalar */
+    /* Of a write: the gradients of what it wrote and of what it kept, once either is asked for. */
+    ig_tensor *written, *kept;
 } ig_backward;
 
 /* Whether the op's derivative is 0 wherever it has one, so that it needs no rule. */
@@ -21,10 +24,16 @@ bool ig_rule_reads_result(ig_tensor *node);
 bool ig_rule_reads_input(ig_tensor *node, uint32_t input);
 
 /* Records the input's new total. NULL, with the error set, if that fails. */
-ig_tensor *ig_apply_rule(const ig_backward *step);
+ig_tensor *ig_apply_rule(ig_backward *step);
 
 /* The same, for VIEW, ASSIGN, GATHER and SCATTER. */
-ig_tensor *ig_apply_index_rule(const ig_backward *step);
+ig_tensor *ig_apply_index_rule(ig_backward *step);
+
+/* What a MATMUL adds to its input's total, before that is summed to the input's shape. */
+ig_tensor *ig_through_matmul(const ig_backward *step);
+/* The gradient by x of its products, or running products, along the middle of three dimensions. */
+ig_tensor *ig_through_product(ig_tensor *g, ig_tensor *x);
+ig_tensor *ig_through_running_product(ig_tensor *g, ig_tensor *x);
 
 /* The step's total plus `part`, which is summed over the dimensions that the input broadcasts
  * in. */
@@ -33,5 +42,7 @@ ig_tensor *ig_accumulate(const ig_backward *step, ig_tensor *part);
 ig_tensor *ig_only_where(ig_tensor *mask, ig_tensor *x);
 /* Where x is the minimum or maximum `extreme`, which it is if it is NaN. */
 ig_tensor *ig_attains(ig_tensor *x, ig_tensor *extreme);
+/* Where x is 0, infinite or NaN. */
+ig_tensor *ig_is_irregular(ig_tensor *x);
 
 #endif

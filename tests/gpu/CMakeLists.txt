@@ -22,6 +22,14 @@ foreach(suite kernels sorts)
   ingot_add_test(nvrtc_${suite} COMMAND test_gpu_${suite}_nvrtc cuda ENVIRONMENT INGOT_JIT=off)
 endforeach()
 
+foreach(suite long_sums products)
+  add_executable(test_${suite}_nvrtc ../unit/test_${suite}.c nvrtc_executor.c)
+  target_link_libraries(test_${suite}_nvrtc PRIVATE test_support ingot_static
+                                                    ${INGOT_CMOCKA_LIBRARY})
+  ingot_add_test(nvrtc_${suite} COMMAND test_${suite}_nvrtc
+                 ENVIRONMENT INGOT_DEVICE=cuda INGOT_JIT=off)
+endforeach()
+
 # Tensor cores take other instructions on Hopper than before and after it.
 foreach(architecture 80 90)
   set(target test_gpu_matmul_sm${architecture})

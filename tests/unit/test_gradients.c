@@ -61,6 +61,11 @@ static const double nudge = 1e-5, tolerance = 1e-6;
     X(matmul, ig_matmul(x, ig_swap_dims(OTHER, 0, 1), IG_F64))                                     \
     X(batch_by_matrix, ig_matmul(CUBE, ig_reshape(x, IG_DIMS(2, 6)), IG_F64))                      \
     X(matrix_by_batch, ig_matmul(ig_reshape(x, IG_DIMS(4, 3)), CUBE, IG_F64))                      \
+    X(batch_by_batch,                                                                              \
+      ig_matmul(ig_reshape(x, IG_DIMS(3, 1, 1, 4)),                                                \
+                ig_expand(ig_reshape(x, IG_DIMS(1, 4, 3)), IG_DIMS(2, 3, 2, 4, 3)), IG_F64))       \
+    X(row_write, ig_scatter_nd(ig_repeat_dim(x, 0, 8), I32S(IG_DIMS(2, 1), 5, 5),                  \
+                               ig_exp(ig_slice_dim(x, 0, 0, 2, 1)), IG_UPDATE_SET))                \
     X(transfer, ig_to_device(ig_exp(ig_to_device(x, ig_device_get(context, "cpu"))), device))
 
 /* The point that gradients are taken at, untracked. */
