@@ -36,7 +36,8 @@ typedef enum ig_isa { IG_ISA_BASELINE, IG_ISA_AVX2, IG_ISA_AVX512 } ig_isa;
 typedef enum ig_jit { IG_JIT_OFF, IG_JIT_AUTO, IG_JIT_EAGER } ig_jit;
 
 /* Each setting starts from the environment variable named beside it. Changing one waits for the
- * reads in flight, and never changes a result. */
+ * reads in flight. None changes a result on a given device, except that a float matmul rounds
+ * differently on each instruction set. */
 
 /* INGOT_DEVICE: what ig_device_get(context, NULL) opens; by default "cpu". */
 IG_API ig_status ig_set_default_device(ig_context *context, const char *name);

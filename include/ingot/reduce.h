@@ -3,7 +3,9 @@
  * A whole reduction has shape [1]. A `_dim` or `_dims` reduction keeps each dimension that it
  * reduces, with size 1. A negative dim counts from the last, and none may be named twice. An op
  * that takes a `dtype` converts its operands to that dtype. Integers wrap in it, so a wider one
- * gives the true result. Among floats, a NaN is both the largest and the smallest. */
+ * gives the true result. Among floats, a NaN is both the largest and the smallest. Long
+ * sums of f32 do not drift, and no partial product overflows or underflows. The roundings of a
+ * float matmul depend on the CPU's instruction set. */
 #ifndef INGOT_REDUCE_H
 #define INGOT_REDUCE_H
 
