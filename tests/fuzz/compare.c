@@ -13,7 +13,9 @@
 enum {
     MOST_COPIES = 3,         /* of a program's unfused tensors, at a device's peak */
     SPARE_BYTES = 256 << 10, /* beside those, for rounding and the workspaces of kernels */
-    GRAPH_BYTES = 128 << 20, /* for the pending ops and the cached plans */
+    SMALL_BYTES = 16 << 10,  /* the planner spends no kernel on being rid of a smaller variable */
+    GRAPH_BYTES =
+        192 << 20, /* for the pending ops and a full cache of plans, which takes 130 MiB */
 };
 
 /* A fault in an element that a result does not use may go unseen. A device must report the
@@ -69,7 +71,8 @@ typedef struct resolution {
     /* What its tensors would take if none were fused or freed. A loop's step counts once, but for
      * the data that it takes from the host, which must be kept until it is used. */
     uint64_t unfused_bytes;
-    int64_t steps; /* of the last loop */
+    uint64_t small_bytes; /* of a loop's small variables, over all its steps */
+    int64_t steps;        /* of the last loop */
 } resolution;
 
 static void count_bytes(resolution *self, const script *reference, token_list tokens) {
@@ -79,6 +82,11 @@ static void count_bytes(resolution *self, const script *reference, token_list to
                           : 1;
     for (size_t i = 0; strcmp(tokens.items[i], "=") != 0; i++)
         self->unfused_bytes += copies * ig_byte_count(script_find(reference, tokens.items[i]));
+}
+
+static void count_update(resolution *self, const ig_tensor *variable) {
+    size_t bytes = ig_byte_count(variable);
+    if (bytes < SMALL_BYTES) self->small_bytes += (uint64_t)self->steps * bytes;
 }
 
 static bool resolve(const program *source, script *reference, resolution *resolved) {
@@ -100,7 +108,10 @@ static bool resolve(const program *source, script *reference, resolution *resolv
             track_exposure(reference, tokens, exposures);
             count_bytes(resolved, reference, tokens);
         }
-        if (is_update(line.chars)) exposures[tensor_number(tokens.items[1])] = MAY_HIDE_FAULT;
+        if (passed && is_update(line.chars)) {
+            exposures[tensor_number(tokens.items[1])] = MAY_HIDE_FAULT;
+            count_update(resolved, script_find(reference, tokens.items[1]));
+        }
         if (strcmp(tokens.items[0], "loop") == 0) parse_integer(tokens.items[1], &resolved->steps);
         add_line(&resolved->stated, &line);
         free(tokens.items);
@@ -134,7 +145,7 @@ static uint64_t resident_peak(const ig_device *device) {
 }
 
 typedef struct footprint {
-    uint64_t unfused_bytes;
+    uint64_t bound;           /* on the device's peak */
     uint64_t resident_growth; /* of the process's peak, while the device ran */
 } footprint;
 
@@ -158,7 +169,8 @@ static bool compare(const program *source, ig_context *context, script *tested,
              run_case(&resolved.stated, tested, "second", report_name);
     uint64_t leaked = ig_context_stats(tested->context).bytes_live;
     if (leaked && report_name) printf("# %" PRIu64 " bytes are still live\n", leaked);
-    *memory = (footprint){resolved.unfused_bytes, resident_peak(tested->device) - resident};
+    *memory = (footprint){MOST_COPIES * resolved.unfused_bytes + resolved.small_bytes + SPARE_BYTES,
+                          resident_peak(tested->device) - resident};
     free_program(&resolved.stated);
     return passed && !leaked;
 }
@@ -182,8 +194,8 @@ bool agrees_in_bounded_memory(const program *source, ig_context *context, ig_dev
     footprint memory;
     bool passed = compare(source, context, &tested, report_name, &memory);
     uint64_t peak = ig_context_stats(tested.context).bytes_peak;
-    uint64_t bound = MOST_COPIES * memory.unfused_bytes + SPARE_BYTES;
     ig_context_free(tested.context);
-    return passed && is_within(peak, bound, "tensors", report_name) &&
-           is_within(memory.resident_growth, 2 * bound + GRAPH_BYTES, "the process", report_name);
+    return passed && is_within(peak, memory.bound, "tensors", report_name) &&
+           is_within(memory.resident_growth, 2 * memory.bound + GRAPH_BYTES, "the process",
+                     report_name);
 }

@@ -63,14 +63,18 @@ static int reduce_rows(stateful_loop *self, int x, int dim) {
     return emit(self->draft, "sum_dim t%d %d %s", x, dim, ig_dtype_name(self->dtype));
 }
 
-/* What a step starts from: data from the host, the step's number, or the state alone. */
-static int first_row(stateful_loop *self) {
-    if (chance(self->draft, 30)) return any_variable(self);
+/* Data from the host, random numbers, or the step's number. */
+static int new_input(stateful_loop *self) {
     int64_t which = below(self->draft, 3);
     int input = which == 0   ? emit(self->draft, "noise u8 [1,%" PRId64 "] $ 0", self->width)
                 : which == 1 ? emit(self->draft, "random i16 [1,%" PRId64 "] $", self->width)
                              : emit(self->draft, "full i32 [1,%" PRId64 "] $+1", self->width);
-    input = cast_to(self->draft, input, self->dtype);
+    return cast_to(self->draft, input, self->dtype);
+}
+
+static int first_row(stateful_loop *self) {
+    if (chance(self->draft, 30)) return any_variable(self);
+    int input = new_input(self);
     return chance(self->draft, 50) ? input : add(self, input, any_variable(self));
 }
 
@@ -84,10 +88,7 @@ static int add_layer(stateful_loop *self, int row) {
     return row;
 }
 
-/* The rare long loop with wide steps takes a second, and shows whether pending ops pile up. */
 static int64_t any_term_count(stateful_loop *self) {
-    if (self->steps == MOST_STEPS && self->width <= 16 && chance(self->draft, 50))
-        return MOST_TERMS;
     int64_t rows = affordable_rows(self);
     return any_count(self, 2, rows < MOST_TERMS ? rows + 1 : MOST_TERMS);
 }
@@ -180,6 +181,11 @@ static void add_step(stateful_loop *self) {
     if (self->retains || chance(self->draft, 15)) add_step_read(self, row);
 }
 
+/* Only one op of each step waits for the step before, so hundreds of thousands may pile up. */
+static void add_widest_step(stateful_loop *self) {
+    update_variables(self, add_wide_sum(self, new_input(self), MOST_TERMS));
+}
+
 static int new_state(stateful_loop *self, int64_t rows) {
     ig_dims shape = IG_DIMS(rows, self->width);
     if (chance(self->draft, 60)) return new_tensor(self->draft, self->dtype, shape);
@@ -217,15 +223,16 @@ static void read_state(draft *out, int *state, int count) {
 
 void add_stateful_loop(draft *out) {
     static const int64_t lengths[] = {3, 6, 12, 24, 24, 60, 60, 60, 150, 400};
-    stateful_loop self = {.draft = out, .retains = chance(out, 15)};
-    self.steps = chance(out, 2) ? MOST_STEPS : ONE_OF(out, lengths);
+    bool is_widest = below(out, 300) == 0; /* it takes a second */
+    stateful_loop self = {.draft = out, .retains = !is_widest && chance(out, 15)};
+    self.steps = is_widest || chance(out, 2) ? MOST_STEPS : ONE_OF(out, lengths);
     if (self.steps > out->budget) self.steps = out->budget;
-    self.width = out->budget / self.steps;
+    self.width = is_widest ? 8 : out->budget / self.steps;
     self.width -= below(out, chance(out, 75) ? self.width / 2 : self.width);
     self.dtype = chance(out, 10) ? IG_F32 : out->favourite;
     int state[MOST_VARIABLES + MOST_CACHES + 1], count = add_state(&self, state);
     emit_statement(out, "loop %" PRId64, self.steps);
-    add_step(&self);
+    (is_widest ? add_widest_step : add_step)(&self);
     emit_statement(out, "end");
     read_state(out, state, count);
 }
