@@ -217,14 +217,11 @@ static ig_value *assign(ig_planner *planner, const ig_entry *entry) {
     return ig_value_of(planner, &recipe, NULL);
 }
 
-/* Whether a scatter that could drift is quickest on an f64 copy of its target. An executor has
- * little to do where one index serves a whole run of elements. */
+/* Whether a scatter that could drift is quickest on an f64 copy of its target. Otherwise its
+ * executor pays for each index, about as much as four elements of the copy cost. */
 static bool is_worth_widening(const ig_planner *planner, const ig_value *x, const ig_value *index) {
-    enum { SHARED_INDEX = 8 };
-    bool by_runs = index->repeat.unit == 1 && index->repeat.times >= SHARED_INDEX;
-    int64_t updates = index->recipe.count;
-    return planner->target->widens_scatters &&
-           x->recipe.count <= (by_runs ? updates / 4 : 4 * updates);
+    int64_t run = index->repeat.unit == 1 ? index->repeat.times : 1;
+    return planner->target->widens_scatters && x->recipe.count <= 4 * (index->recipe.count / run);
 }
 
 static ig_value *scatter(ig_planner *planner, const ig_entry *entry) {
