@@ -75,16 +75,16 @@ struct ig_value {
     uint64_t origins;       /* a Bloom filter of the stored values that it is computed from */
     const ig_space *digits; /* see layout.h */
     const ig_space *row;    /* of a reduction: the digits that it reduces */
-    bool is_updated;        /* it is written in pieces, and then assigned or scattered to */
     ig_value *reduction;    /* a reduction that it is, or is an elementwise function of */
 
-    ig_reason stored;     /* consumers load it, so its digits do not bind them */
-    bool wanted;          /* it needs a buffer even if no kernel uses it */
-    int first_group;      /* the lowest number that the group which stores it may have */
-    ig_group *overwriter; /* an update that can take over its buffer, or NULL */
+    ig_reason stored; /* consumers load it, so its digits do not bind them */
+    bool wanted;      /* it needs a buffer even if no kernel uses it */
+    bool is_updated;  /* it is written in pieces, and then assigned or scattered to */
+    int first_group;  /* the lowest number that the group which stores it may have */
     int buffer;
     int use_count;
     ig_use *uses;
+    ig_group *overwriter; /* an update that can take over its buffer, or NULL */
 };
 
 /* Where a kernel needs a value: `map` takes the kernel's coordinates to the value's flat index.

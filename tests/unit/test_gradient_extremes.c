@@ -79,8 +79,11 @@ static real share(bool wins, bool ties) { return wins ? 1 : ties ? 0.5L : 0; }
     POWER(X, minus_one, -1)                                                                        \
     POWER(X, minus_half, -0.5)                                                                     \
     POWER(X, zero, 0)                                                                              \
-    POWER(X, small, 0x1p-10) POWER(X, half, 0.5) POWER(X, one, 1) POWER(X, two, 2)                 \
-        POWER(X, fraction, 2.5) POWER(X, three, 3) POWER(X, four, 4) POWER(X, huge, 0x1p60)
+    POWER(X, small, 0x1p-10)                                                                       \
+    POWER(X, half, 0.5)                                                                            \
+    POWER(X, one, 1)                                                                               \
+    POWER(X, two, 2)                                                                               \
+    POWER(X, fraction, 2.5) POWER(X, three, 3) POWER(X, four, 4) POWER(X, huge, 0x1p60)
 #define POWER(X, name, e) X(power_##name, ig_pow_scalar(x, e), powl(x, e), by_base(x, e))
 
 typedef struct formula {

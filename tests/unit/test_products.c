@@ -155,13 +155,14 @@ static void products_have_no_bound_on_their_way(void **state) {
     (void)state;
     const ig_dims shapes[] = {IG_DIMS(70, 4, 1),   IG_DIMS(14, 301, 1), IG_DIMS(1, 40001, 1),
                               IG_DIMS(1, 5000, 3), IG_DIMS(2, 300, 67), IG_DIMS(1, 12, 4100)};
-    for (size_t i = 0; i < COUNT_OF(shapes); i++) with_rows(shapes[i], device_compiles() && i != 2 ? IG_F32 : IG_F64, check_values);
+    for (size_t i = 0; i < COUNT_OF(shapes); i++)
+        with_rows(shapes[i], device_compiles() && i != 2 ? IG_F32 : IG_F64, check_values);
 }
 
 static void gradients_have_no_bound_on_their_way(void **state) {
     (void)state;
-    const ig_dims shapes[] = {IG_DIMS(28, 4, 1), IG_DIMS(14, 1, 1),   IG_DIMS(14, 2, 1),
-                              IG_DIMS(14, 11, 1),  IG_DIMS(14, 301, 1), IG_DIMS(2, 64, 35),
+    const ig_dims shapes[] = {IG_DIMS(28, 4, 1),  IG_DIMS(14, 1, 1),   IG_DIMS(14, 2, 1),
+                              IG_DIMS(14, 11, 1), IG_DIMS(14, 301, 1), IG_DIMS(2, 64, 35),
                               IG_DIMS(1, 9001, 1)};
     for (size_t i = 0; i < (device_compiles() ? 1 : COUNT_OF(shapes)); i++)
         with_rows(shapes[i], device_compiles() ? IG_F32 : IG_F64, check_gradients);

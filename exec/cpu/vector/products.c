@@ -12,9 +12,9 @@ enum {
 /* A running significand is left as it is while it lies within this factor of 1. */
 #define SLACK 0x1p255
 
-/* "omp simd" would keep each lane's ig_scaled in memory. */
+/* The turns of the next loop may run together. */
 #ifdef __clang__
-#define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#define INDEPENDENT
 #else
 #define INDEPENDENT _Pragma("GCC ivdep")
 #endif
