@@ -71,8 +71,7 @@ endif()
 list(GET ingot_isas -1 widest_isa)
 foreach(isa IN LISTS ingot_isas)
   ingot_add_objects(ingot_${isa} ${vector_sources})
-  list(JOIN ingot_${isa}_flags " " flags)
-  target_compile_definitions(ingot_${isa} PRIVATE IG_ISA_SUFFIX=${isa} IG_ISA_FLAGS="${flags}")
+  target_compile_definitions(ingot_${isa} PRIVATE IG_ISA_SUFFIX=${isa})
   target_compile_options(ingot_${isa} PRIVATE ${ingot_vector_flags} -fno-trapping-math
                                               -fno-math-errno ${ingot_${isa}_flags})
   if(NOT isa STREQUAL widest_isa) # so that clang-tidy and editors see each file once

@@ -211,12 +211,18 @@ IG_FUNCTION i64 ig_mul_high_i64(i64 a, i64 b) { return IG_MUL_HIGH_I64(a, b); }
 
 /* a / b, for b above 2: in f32 where |a| < 2^21, and in f64 for any a. The reciprocal is raised
  * just enough for an exact multiple not to fall short, and too little to carry any other. */
+IG_FUNCTION f32 ig_raised_reciprocal_f32(i32 b) {
+    return 0x1.000004p0F / (f32)ig_maximum_i32(b, 3);
+}
 IG_FUNCTION i32 ig_div_in_f32_i32(i32 a, i32 b) {
-    return (i32)((f32)a * (0x1.000004p0F / (f32)ig_maximum_i32(b, 3)));
+    return (i32)((f32)a * ig_raised_reciprocal_f32(b));
 }
 #if IG_HAS_F64
+IG_FUNCTION f64 ig_raised_reciprocal_f64(i32 b) {
+    return 0x1.0000000001p0 / (f64)ig_maximum_i32(b, 3);
+}
 IG_FUNCTION i32 ig_div_in_f64_i32(i32 a, i32 b) {
-    return (i32)((f64)a * (0x1.0000000001p0 / (f64)ig_maximum_i32(b, 3)));
+    return (i32)((f64)a * ig_raised_reciprocal_f64(b));
 }
 #endif
 

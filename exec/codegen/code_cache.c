@@ -5,12 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-#define HASH_NONFATAL_OOM 1
-#define HASH_FUNCTION(key, length, hash) ((hash) = (unsigned)XXH3_64bits(key, length))
-#include <uthash.h>
-#include <utlist.h>
+#include "exec/hash.h"
 
 enum {
     SPECIAL_CODES = 3, /* of one template, before every number becomes a parameter */

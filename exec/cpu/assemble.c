@@ -4,9 +4,9 @@
 #include "exec/cpu/assembler.h"
 #include "exec/thread.h"
 
-/* What compiled code loads and stores passes through L1 beside its registers. But its calls cost
- * more than the interpreter's, so tiles stay large even where that spills into L2. */
-enum { NATIVE_CROWDING = 2, MOST_NATIVE_LIVE = 8 };
+/* Calls of emitted code cost more than the interpreter's, and it needs fewer registers, so tiles
+ * stay as large as for this many live bytes. */
+enum { MOST_NATIVE_LIVE = 8 };
 
 enum { MOST_SAVED = 4, MOST_SAVED_POINTS = 64 << 10 }; /* they stay in L2 */
 
@@ -100,7 +100,8 @@ static void add_total(ig_bytecode *bytecode, const ig_instruction *instruction, 
     ig_total *total = &bytecode->totals[bytecode->total_count++];
     *total = (ig_total){.loops = loops,
                         .identity = ig_identity(instruction->combine, dtype),
-                        .width = width,
+                        .unbeatable = instruction->immediate,
+.width = width,
                         .values = values,
                         .places = finds ? values : IG_NONE};
     total->offset = finds || loops->wide.width ? add_row_values(bytecode, width) : values;
@@ -127,44 +128,45 @@ static void lay_out_row_values(ig_assembler *assembler) {
     }
 }
 
-/* A routine that checks or stores anything must see every point. */
-static ig_tile_code find_decider(const ig_assembler *assembler) {
-    const ig_tile_code *last = &assembler->codes[assembler->code_count - 1];
-    bool finds = last->opcode == IG_CODE_FIND;
-    bool decides =
-        (finds || (last->opcode == IG_CODE_REDUCE && last->instruction->op == IG_OP_REDUCE)) &&
-        !ig_op_has(last->instruction->combine, IG_MODULAR) &&
-        !ig_is_float(last->instruction->dtype);
-    for (const ig_tile_code *code = assembler->codes; code < last; code++)
-        decides &= code->out != IG_NONE;
-    ig_tile_code decider = decides ? *last : (ig_tile_code){0};
-    if (decides && finds) {
-        const ig_total *total = ig_total_found(assembler->bytecode, last->place.offset);
-        decider.place.offset = total->offset;
-        decider.place.width = total->width;
-    }
-    return decider;
+/* Sets the routine's decider. A routine that saves anything must see every point. */
+static void find_decider(const ig_assembler *assembler, const ig_stage *stage,
+                         ig_routine *routine) {
+    const ig_bytecode *bytecode = assembler->bytecode;
+    int number = ig_decider_of(bytecode->kernel, stage);
+    for (int k = 0; k < stage->count && number != IG_NONE; k++)
+        if (assembler->first_stages[stage->instructions[k]] == stage &&
+            assembler->is_saved[stage->instructions[k]])
+            return;
+    if (number != IG_NONE) routine->decider = ig_total_found(bytecode, assembler->row_offsets[number]);
+}
+
+static bool keep_codes(const ig_assembler *assembler, ig_routine *routine) {
+    routine->count = assembler->code_count;
+    return (routine->codes = ig_arena_copy(assembler->arena, assembler->codes,
+                                           sizeof(ig_tile_code) * (size_t)assembler->code_count));
 }
 
 static bool add_routine(ig_assembler *assembler, const ig_stage *stage, ig_routine *routine) {
     ig_bytecode *bytecode = assembler->bytecode;
+    bool survey = routine == &bytecode->survey, emits = bytecode->set && stage->per_point;
     assembler->tiling = &bytecode->geometry.tilings[stage->per_point];
     assembler->code_count = 0;
     assembler->first_operand = bytecode->operand_count;
-    find_needed(assembler, stage, routine == &bytecode->survey);
-    ig_select_codes(assembler, stage, routine == &bytecode->survey);
-    ig_tile_code decider = find_decider(assembler);
+    for (int number = 0; number < bytecode->kernel->instruction_count; number++)
+        assembler->forms[number] = (ig_forms){IG_NONE, IG_NONE, IG_NONE};
+    find_needed(assembler, stage, survey);
+    ig_attempt attempt = emits && bytecode->kernel->kind == IG_KERNEL_REDUCE
+                             ? ig_emit_whole_stage(assembler, stage)
+                             : IG_DECLINED;
+    *routine = (ig_routine){.per_point = stage->per_point, .is_whole = attempt == IG_ASSEMBLED};
+    if (emits && attempt == IG_DECLINED) attempt = ig_emit_parts(assembler, stage, survey);
+    if (attempt == IG_NO_ROOM) return false;
+    if (attempt == IG_DECLINED) ig_select_codes(assembler, stage, stage, survey);
+    find_decider(assembler, stage, routine);
     ig_guard_overwritten_loads(assembler);
-    if (assembler->for_native && stage->per_point && !ig_merge_codes(assembler)) return false;
     ig_bind_stores(assembler);
-    int live = (int)(ig_allocate_registers(assembler) / ig_tile_lanes(assembler->tiling));
-    if (stage->per_point && live > bytecode->live_bytes) bytecode->live_bytes = live;
-    size_t bytes = sizeof(ig_tile_code) * (size_t)assembler->code_count;
-    *routine = (ig_routine){stage->per_point, assembler->code_count,
-                            ig_arena_copy(assembler->arena, assembler->codes, bytes), NULL};
-    if (routine->codes && decider.instruction)
-        routine->decider = ig_arena_copy(assembler->arena, &decider, sizeof decider);
-    return routine->codes;
+    ig_allocate_registers(assembler);
+    return keep_codes(assembler, routine);
 }
 
 static bool lay_out_bins(ig_assembler *assembler) {
@@ -184,7 +186,8 @@ static bool lay_out_bins(ig_assembler *assembler) {
     return true;
 }
 
-static bool assemble(ig_assembler *assembler, ig_arena *scratch, int threads, int live) {
+static bool allocate_tables(ig_assembler *assembler) {
+    ig_arena *scratch = assembler->scratch_arena;
     ig_bytecode *bytecode = assembler->bytecode;
     const ig_kernel *kernel = bytecode->kernel;
     int count = kernel->instruction_count, most = IG_CODES_PER_INSTRUCTION * count, totals = 0;
@@ -200,13 +203,30 @@ static bool assemble(ig_assembler *assembler, ig_arena *scratch, int threads, in
     bytecode->operands =
         ig_arena_reserve(scratch, sizeof(ig_operand) * (size_t)(most * (kernel->stage_count + 1)));
     bytecode->totals = IG_NEW(assembler->arena, ig_total, totals);
-    if (!assembler->row_offsets || !assembler->first_stages || !assembler->is_saved ||
-        !assembler->needed || !assembler->forms || !assembler->codes || !assembler->scratch ||
-        !bytecode->operands || !bytecode->totals)
-        return false;
+    return assembler->row_offsets && assembler->first_stages && assembler->is_saved &&
+           assembler->needed && assembler->forms && assembler->codes && assembler->scratch &&
+           bytecode->operands && bytecode->totals;
+}
 
+/* One routine, with no registers and no row values. */
+static ig_attempt assemble_whole(ig_assembler *assembler, int threads) {
+    ig_bytecode *bytecode = assembler->bytecode;
+    ig_choose_geometry(bytecode->plan, bytecode->kernel, 0, threads, &bytecode->geometry);
+    assembler->tiling = &bytecode->geometry.tilings[true];
+    ig_attempt attempt = ig_emit_whole_kernel(assembler);
+    if (attempt != IG_ASSEMBLED) return attempt;
+    bytecode->operands = NULL;
+    bytecode->routines[bytecode->routine_count++] =
+        (ig_routine){.per_point = true, .is_whole = true};
+    return keep_codes(assembler, bytecode->routines) ? IG_ASSEMBLED : IG_NO_ROOM;
+}
+
+static bool assemble_stages(ig_assembler *assembler, int threads) {
+    ig_bytecode *bytecode = assembler->bytecode;
+    const ig_kernel *kernel = bytecode->kernel;
     ig_geometry *geometry = &bytecode->geometry;
-    if (!assembler->for_native) live = live_bytes(kernel, assembler->scratch);
+    int live = live_bytes(kernel, assembler->scratch);
+    if (bytecode->set && !ig_depends_on_order(kernel)) live = (int)ig_lesser(live, MOST_NATIVE_LIVE);
     ig_choose_geometry(bytecode->plan, kernel, live, threads, geometry);
     lay_out_row_values(assembler);
     choose_saved(assembler);
@@ -226,27 +246,22 @@ static bool assemble(ig_assembler *assembler, ig_arena *scratch, int threads, in
     return bytecode->operands;
 }
 
-/* `live` is the bytes that a lane is taken to have in registers beside compiled code. */
-static ig_bytecode *assemble_once(ig_arena *arena, const ig_bytecode *empty, int threads,
-                                  bool for_native, int live) {
-    ig_bytecode *bytecode = ig_arena_copy(arena, empty, sizeof *empty);
+ig_bytecode *ig_assemble(ig_arena *arena, const ig_bytecode *request, int threads) {
+    ig_bytecode *bytecode = IG_NEW(arena, ig_bytecode, 1);
+    if (!bytecode) return NULL;
+    bytecode->plan = request->plan;
+    bytecode->step = request->step;
+    bytecode->loops = request->loops;
+    bytecode->set = request->set;
+    bytecode->hands_over = request->hands_over;
+    bytecode->kernel = &request->plan->steps[request->step].kernel;
     ig_arena scratch = {0};
-    ig_assembler assembler = {.arena = arena, .bytecode = bytecode, .for_native = for_native};
-    bool assembled = bytecode && assemble(&assembler, &scratch, threads, live);
+    ig_assembler assembler = {.arena = arena, .scratch_arena = &scratch, .bytecode = bytecode};
+    ig_attempt attempt = !allocate_tables(&assembler) ? IG_NO_ROOM
+                         : bytecode->set              ? assemble_whole(&assembler, threads)
+                                                      : IG_DECLINED;
+    bool assembled =
+        attempt == IG_DECLINED ? assemble_stages(&assembler, threads) : attempt == IG_ASSEMBLED;
     ig_arena_free(&scratch);
     return assembled ? bytecode : NULL;
-}
-
-/* Compiled code needs few registers or none, and a first attempt shows how many. */
-ig_bytecode *ig_assemble(ig_arena *arena, const ig_bytecode *request, int threads,
-                         bool for_native) {
-    ig_bytecode empty = {.plan = request->plan,
-                         .step = request->step,
-                         .loops = request->loops,
-                         .hands_over = request->hands_over,
-                         .kernel = &request->plan->steps[request->step].kernel};
-    ig_bytecode *bytecode = assemble_once(arena, &empty, threads, for_native, 0);
-    if (!for_native || !bytecode || !bytecode->live_bytes) return bytecode;
-    return assemble_once(arena, &empty, threads, true,
-                         (int)ig_lesser(NATIVE_CROWDING * bytecode->live_bytes, MOST_NATIVE_LIVE));
 }

@@ -13,9 +13,8 @@ typedef struct ig_forms {
 enum { IG_CODES_PER_INSTRUCTION = 6 };
 
 typedef struct ig_assembler {
-    ig_arena *arena;
+    ig_arena *arena, *scratch_arena; /* the second lasts until the bytecode is made */
     ig_bytecode *bytecode;
-    bool for_native;
     int64_t *row_offsets; /* of each instruction's row values, or its saved ones */
     bool *is_saved;       /* by instruction: its first stage keeps it for the later ones */
     const ig_stage **first_stages;
@@ -44,19 +43,45 @@ int ig_finder_of(const ig_kernel *kernel, const ig_instruction *instruction);
 const ig_accumulator *ig_accumulator_for(const ig_bytecode *bytecode,
                                          const ig_instruction *instruction, ig_dtype dtype);
 
-/* Makes the codes of one stage (select.c). In a survey, a scan only totals its input. */
-void ig_select_codes(ig_assembler *assembler, const ig_stage *stage, bool survey);
+/* The instruction that is a stage's only effect, if it is a reduction of integers that can become
+ * final before its row ends; otherwise IG_NONE (select.c). */
+int ig_decider_of(const ig_kernel *kernel, const ig_stage *stage);
+
+/* Whether the kernel stores to the slot, and whether it stores to any that it loads from. */
+bool ig_is_overwritten(const ig_bytecode *bytecode, int slot);
+bool ig_overwrites(const ig_bytecode *bytecode);
+
+/* Makes the codes for those instructions of `stage` that `listed` has (select.c). In a survey, a
+ * scan only totals its input. */
+void ig_select_codes(ig_assembler *assembler, const ig_stage *listed, const ig_stage *stage,
+                     bool survey);
+
+/* What emitted code shares with the interpreter's codes (select.c). */
+int ig_new_operand(ig_assembler *assembler, ig_dtype dtype, bool per_row);
+/* The operand that has the value for each row, or for each lane, of the tile. */
+int ig_tile_of(ig_assembler *assembler, int number, bool per_row);
+void ig_select_saving(ig_assembler *assembler, int number);
+ig_place ig_place_in_memory(const ig_assembler *assembler, const ig_instruction *instruction);
+ig_place ig_place_among_rows(const ig_assembler *assembler, int number);
+bool ig_should_stream(const ig_assembler *assembler, const ig_instruction *store);
+/* Whether the interpreter copies whole rows for a gather, or looks it up by shuffles. */
+bool ig_has_better_gather(const ig_assembler *assembler, const ig_instruction *gather);
+
+typedef enum ig_attempt { IG_ASSEMBLED, IG_DECLINED, IG_NO_ROOM } ig_attempt;
+
+/* Make one NATIVE code, for all the stages or for one (whole.c). */
+ig_attempt ig_emit_whole_kernel(ig_assembler *assembler);
+ig_attempt ig_emit_whole_stage(ig_assembler *assembler, const ig_stage *stage);
+/* Makes a stage's codes, with NATIVE ones for all that the emitter does better (parts.c). */
+ig_attempt ig_emit_parts(ig_assembler *assembler, const ig_stage *stage, bool survey);
 
 /* Keeps a routine that overwrites one of its inputs safe, and sets `overwrites` (registers.c). */
 void ig_guard_overwritten_loads(ig_assembler *assembler);
 
-/* Replaces runs of codes by NATIVE ones. False if the arena runs out (native/merge.c). */
-bool ig_merge_codes(ig_assembler *assembler);
-
 /* Has results computed straight into memory where that is safe, then gives each operand a register
- * and returns their bytes (registers.c). */
+ * (registers.c). */
 void ig_bind_stores(ig_assembler *assembler);
-int64_t ig_allocate_registers(ig_assembler *assembler);
+void ig_allocate_registers(ig_assembler *assembler);
 
 /* The operands that a code reads and writes; some may be listed twice. */
 static inline const int *ig_code_inputs(const ig_tile_code *code, int *count) {

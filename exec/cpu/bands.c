@@ -137,13 +137,9 @@ static void run_band(void *argument, int64_t index, int thread) {
         buffers[chain->handovers[k]] =
             first == k ? free_bytes - band.held[k].first : buffers[chain->handovers[first]];
     }
-    _Atomic int64_t *times = run->forms->nanoseconds;
-    for (int k = 0; k < chain->length; k++) {
-        if (band.ranges[k].first >= band.ranges[k].end) continue;
-        int64_t start = times ? ig_nanoseconds() : 0;
-        run_range(run, k, band.ranges[k], buffers, frame);
-        if (times) times[k] += ig_nanoseconds() - start;
-    }
+    for (int k = 0; k < chain->length; k++)
+        if (band.ranges[k].first < band.ranges[k].end)
+            run_range(run, k, band.ranges[k], buffers, frame);
 }
 
 void ig_launch_chain(const ig_chain *chain, const ig_chain_forms *forms, void *const *buffers,

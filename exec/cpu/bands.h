@@ -62,7 +62,6 @@ int64_t ig_lay_out_band(const ig_chain *chain, int64_t index, ig_band *band);
 /* Each array has an element for each kernel. */
 typedef struct ig_chain_forms {
     const ig_bytecode *interpreted[IG_LONGEST_CHAIN], *fastest[IG_LONGEST_CHAIN];
-    _Atomic int64_t *nanoseconds; /* unless NULL, every band adds its times here */
 } ig_chain_forms;
 
 /* The scratch memory that the chain needs, or 0 if these forms cannot run in bands. */

@@ -7,7 +7,7 @@
  * code      reads        does
  * --------  -----------  -----------------------------------------------------------------------
  * APPLY     a [, b, c]   an elementwise loop
- * NATIVE    many         compiled code that stands for APPLYs and the loads and sinks at their ends
+ * NATIVE    many         emitted code, which stands for a fragment of the kernel
  * LOAD                   copies the tile from its place, or points at it
  * SPREAD    a            repeats a per-row value along the rows
  * BIND                   points `out` at the place of the store that it is for, if the tile fits
@@ -21,6 +21,7 @@
 
 #include <stdio.h>
 
+#include "exec/cpu/emitter/emitter.h"
 #include "exec/cpu/geometry.h"
 #include "exec/cpu/hits.h"
 #include "exec/cpu/loops.h"
@@ -35,13 +36,15 @@
 typedef enum ig_opcode { IG_OPCODES(IG_OPCODE_ID) } ig_opcode;
 #undef IG_OPCODE_ID
 
-/* The slots of places that are not in the plan's memory. */
-enum { IG_SLOT_ROWS = -2, IG_SLOT_LITERAL = -3 };
+/* The slots of places that are not in the plan's memory. That of an IOTA is IG_NONE. Only emitted
+ * code has the last two: the register of operand `buffer`, whose `row` says whether it has a pitch,
+ * and the fault flags. */
+enum { IG_SLOT_ROWS = -2, IG_SLOT_LITERAL = -3, IG_SLOT_REGISTER = -4, IG_SLOT_FAULTS = -5 };
 
 typedef struct ig_place {
     int slot, buffer;
     int width;              /* of an element */
-    int64_t offset;         /* in elements; among the row values, in bytes */
+    int64_t offset;         /* in elements; outside the plan's memory, in bytes */
     const int64_t *strides; /* for each of the kernel's axes */
     int64_t row, column;    /* the strides of the code's block */
     int64_t readable;       /* the elements that may be read from the slot's start */
@@ -73,29 +76,15 @@ typedef struct ig_tile_code {
     ig_place place;
 } ig_tile_code;
 
-/* Where compiled code reads or writes a tile: an operand, or else a place. Interleaved channels
- * share the port of the first. */
-typedef struct ig_port {
-    int operand;
-    ig_place place;
-} ig_port;
-
-enum { IG_MAX_PORTS = 2 * IG_MAX_ACCESSES };
-
-/* `ports` has the address of each port's tile. */
-typedef void ig_native_function(void *const *ports, const int64_t *parameters, int64_t rows,
-                                int64_t width, int64_t pitch);
-
 typedef struct ig_native_code {
     struct ig_native_code *next; /* of the same kernel */
-    ig_native_function *function;
-    const int64_t *parameters;
-    bool is_wide;    /* it walks the tile row by row; otherwise as one row of all its lanes */
-    bool overwrites; /* it may write where it reads */
-    int code_count, port_count, input_count, output_count;
-    ig_tile_code *codes; /* those that it stands for */
-    ig_port *ports;
-    int *operands; /* of its ports: those that it reads, then those that it writes */
+    ig_bound_nest bound;
+    const ig_emitted *emitted; /* NULL until it is linked */
+    ig_place *ports;
+    int64_t extents[IG_MAX_AXES]; /* the most that a call covers */
+    int pitch_loop;               /* whose strides in registers follow the tile; or IG_NONE */
+    int input_count, output_count;
+    int *operands; /* those that it reads, then those that it writes */
 } ig_native_code;
 
 typedef struct ig_operand {
@@ -108,15 +97,17 @@ typedef struct ig_operand {
 
 typedef struct ig_routine {
     bool per_point;
+    bool
+        is_whole; /* it is one NATIVE code, which is called for its own extents and not for tiles */
     int count;
     ig_tile_code *codes;
-    const ig_tile_code *decider; /* a lone REDUCE or FIND whose totals may be final early */
+    const struct ig_total *decider; /* its only effect, if that may be final early */
 } ig_routine;
 
 /* A reduction's or scan's running totals, which start each box as `identity`. */
 typedef struct ig_total {
     const ig_accumulator *loops;
-    ig_bits identity;
+    ig_bits identity, unbeatable; /* the second, of a minimum or maximum of integers */
     int width;
     int64_t offset; /* among the row values */
     int64_t errors; /* of a float sum's; otherwise IG_NONE */
@@ -128,7 +119,8 @@ typedef struct ig_bytecode {
     const ig_plan *plan;
     int step;
     const ig_loops *loops;
-    bool hands_over; /* it stores into the cache, for the next kernel of a chain */
+    const ig_instruction_set *set; /* to emit for, or NULL */
+    bool hands_over;               /* it stores into the cache, for the next kernel of a chain */
 
     const ig_kernel *kernel;
     ig_geometry geometry;
@@ -141,11 +133,10 @@ typedef struct ig_bytecode {
     int64_t
         *bin_offsets; /* by a scatter's access: where its target lies in a replica of the bins */
     ig_native_code *natives;
-    struct ig_nest *nest; /* runs in place of the first routine; see native/nest.h */
-    bool streams;         /* some store passes the cache by */
-    int live_bytes;       /* the most that a lane of a per-point routine has in registers */
-    ig_hit_bounds hits;   /* of a box, if a scatter counts its hits; otherwise zeros */
-    int64_t register_bytes, row_bytes, bin_bytes;
+    unsigned rigid_axes; /* emitted code has the length of a box or a tile on these built in */
+    bool streams;        /* some store passes the cache by */
+    ig_hit_bounds hits; /* of a box, if a scatter counts its hits; otherwise zeros */
+    int64_t register_bytes, row_bytes, bin_bytes, argument_bytes;
 } ig_bytecode;
 
 /* The total of the instruction whose values lie at `values`. */
@@ -155,13 +146,11 @@ static inline const ig_total *ig_total_found(const ig_bytecode *bytecode, int64_
     return total;
 }
 
-/* Makes the bytecode for the first four fields of `request`. With `for_native`, elementwise runs
- * become NATIVE codes whose functions are yet to be filled in. NULL if the arena runs out. */
-ig_bytecode *ig_assemble(ig_arena *arena, const ig_bytecode *request, int threads, bool for_native);
+/* Makes the bytecode for the first five fields of `request`. Its NATIVE codes, if it has any, are
+ * yet to be linked. NULL if memory runs out. */
+ig_bytecode *ig_assemble(ig_arena *arena, const ig_bytecode *request, int threads);
 
-/* The port through which compiled code reaches `place`, or NULL. */
-const ig_port *ig_find_port(const ig_native_code *native, const ig_place *place);
-
-void ig_print_bytecode(const ig_bytecode *bytecode, FILE *stream);
+/* False if memory runs out. */
+bool ig_print_bytecode(const ig_bytecode *bytecode, FILE *stream);
 
 #endif

@@ -7,7 +7,7 @@
 #include "exec/cpu/launch.h"
 #include "exec/cpu/library.h"
 #include "exec/cpu/memory.h"
-#include "exec/cpu/native/tier.h"
+#include "exec/cpu/tier.h"
 #include "exec/executor.h"
 #include "exec/thread.h"
 #include "graph/error.h"
@@ -15,8 +15,8 @@
 typedef struct cpu {
     ig_host *host;
     ig_pool *pool;
-    ig_tier *tier;
-    void *scratch; /* for compiled kernels and bands, whose needs a plan cannot know ahead */
+    ig_tier tier;
+    void *scratch; /* for emitted kernels and bands, whose needs a plan cannot know ahead */
     size_t scratch_bytes;
 } cpu;
 
@@ -29,6 +29,7 @@ typedef struct program {
     void **buffers;          /* their memory in this run */
     const ig_chain **chains; /* for each step: the one that it begins, or NULL */
     ig_promotion *kernels;   /* for each step; zeroed for a library step */
+    float cycles;            /* of interpreting them all */
 } program;
 
 static bool describe(int index, ig_device_info *info) {
@@ -43,27 +44,25 @@ static ig_status open_cpu(ig_host *host, int index, void **state) {
         return ig_fail(IG_NO_DEVICE, "device_get: there is no cpu:%d; \"cpu\" uses every core",
                        index);
     cpu *self = calloc(1, sizeof *self);
-    if (!self || !(self->tier = ig_tier_new(host))) {
-        free(self);
-        return ig_fail_memory("device_get");
-    }
-    self->host = host;
+    if (!self) return ig_fail_memory("device_get");
+    self->host = self->tier.host = host;
     *state = self;
     return IG_OK;
 }
 
 static void close_cpu(void *state) {
     cpu *self = state;
-    ig_tier_free(self->tier);
+    ig_tier_free(&self->tier);
     ig_pool_free(self->pool);
     ig_cpu_release(self, self->scratch, self->scratch_bytes);
     free(self);
 }
 
 static void discard(void *state, void *prepared) {
+    (void)state;
     program *made = prepared;
     for (int number = 0; made->kernels && number < made->plan->step_count; number++)
-        ig_promotion_end(((cpu *)state)->tier, &made->kernels[number]);
+        ig_promotion_end(&made->kernels[number]);
     ig_arena_free(&made->arena);
 }
 
@@ -98,9 +97,10 @@ static bool assemble_steps(program *made, int threads) {
         if (plan->steps[step].kind != IG_STEP_KERNEL) continue;
         ig_bytecode request = {
             .plan = plan, .step = step, .loops = &made->loops, .hands_over = step < first_last};
-        const ig_bytecode *bytecode = ig_assemble(&made->arena, &request, threads, false);
+        const ig_bytecode *bytecode = ig_assemble(&made->arena, &request, threads);
         if (!bytecode) return false;
         ig_promotion_begin(&made->kernels[step], bytecode);
+        made->cycles += made->kernels[step].cycles;
     }
     return true;
 }
@@ -148,33 +148,25 @@ static bool reserve_scratch(cpu *self, size_t bytes) {
 
 static void run_kernel(cpu *self, const program *made, ig_promotion *kernel, uint8_t *faults,
                        void *workspace) {
-    bool is_timed = kernel->state == IG_RACING;
-    int64_t start = is_timed ? ig_nanoseconds() : 0;
-    if (kernel->next != kernel->interpreted &&
-        reserve_scratch(self, ig_launch_bytes(kernel->next, ig_pool_threads(self->pool))))
-        ig_launch(kernel->next, made->buffers, faults, self->scratch, self->pool);
+    if (kernel->fastest != kernel->interpreted &&
+        reserve_scratch(self, ig_launch_bytes(kernel->fastest, ig_pool_threads(self->pool))))
+        ig_launch(kernel->fastest, made->buffers, faults, self->scratch, self->pool);
     else
         ig_launch(kernel->interpreted, made->buffers, faults, workspace, self->pool);
-    if (is_timed) ig_promotion_report(kernel, ig_nanoseconds() - start);
 }
 
 /* False, having run nothing, if these forms cannot run in bands or there is no memory for them. */
 static bool run_chain(cpu *self, const program *made, int first, uint8_t *faults) {
     const ig_chain *chain = made->chains[first];
     ig_promotion *kernels = &made->kernels[first];
-    _Atomic int64_t nanoseconds[IG_LONGEST_CHAIN] = {0};
     ig_chain_forms forms;
-    forms.nanoseconds = NULL;
     for (int k = 0; k < chain->length; k++) {
         forms.interpreted[k] = kernels[k].interpreted;
-        forms.fastest[k] = kernels[k].next;
-        if (kernels[k].state == IG_RACING) forms.nanoseconds = nanoseconds;
+        forms.fastest[k] = kernels[k].fastest;
     }
     size_t bytes = ig_chain_bytes(chain, &forms, ig_pool_threads(self->pool));
     if (!bytes || !reserve_scratch(self, bytes)) return false;
     ig_launch_chain(chain, &forms, made->buffers, faults, self->scratch, self->pool);
-    for (int k = 0; k < chain->length; k++)
-        if (kernels[k].state == IG_RACING) ig_promotion_report(&kernels[k], nanoseconds[k]);
     return true;
 }
 
@@ -200,7 +192,7 @@ static void run_step(cpu *self, program *made, int number, int end, uint8_t *fau
 
 static const char *tier_of(const ig_promotion *kernel) {
     if (!kernel->interpreted) return "library";
-    return kernel->next == kernel->interpreted ? "interpreter" : "native";
+    return kernel->fastest == kernel->interpreted ? "interpreter" : "native";
 }
 
 static ig_status run_timed(void *state, void *prepared, void *const *slots, uint8_t *faults,
@@ -212,11 +204,12 @@ static ig_status run_timed(void *state, void *prepared, void *const *slots, uint
         int slot = plan->buffers[buffer].slot;
         made->buffers[buffer] = slot == IG_NONE ? NULL : slots[slot];
     }
+    ig_tier_begin_run(&self->tier, made->cycles);
     for (int first = 0, end; first < plan->step_count; first = end) {
         end = first + (made->chains[first] ? made->chains[first]->length : 1);
         for (int number = first; number < end; number++) {
             ig_promotion *kernel = &made->kernels[number];
-            if (kernel->interpreted) ig_promote(self->tier, kernel);
+            if (kernel->interpreted) ig_promote(&self->tier, kernel);
             if (times)
                 times[number] = (ig_step_time){.tier = tier_of(kernel), .joined = number > first};
         }
@@ -249,8 +242,8 @@ static ig_status print(void *state, void *prepared, FILE *stream) {
                     step->matmul.rows, step->matmul.depth, ig_dtype_name(step->matmul.left.dtype),
                     step->matmul.depth, step->matmul.columns,
                     ig_dtype_name(step->matmul.right.dtype));
-        if (step->kind == IG_STEP_KERNEL && settings->jit != IG_JIT_OFF &&
-            !ig_print_promoted(made->kernels[number].interpreted, settings->threads, stream))
+        if (step->kind == IG_STEP_KERNEL &&
+            !ig_print_promoted(made->kernels[number].interpreted, settings, stream))
             return ig_fail_memory("write_kernels");
     }
     return IG_OK;

@@ -451,9 +451,7 @@ void ig_choose_geometry(const ig_plan *plan, const ig_kernel *kernel, int live_b
         tiling->width >= LONG_ROW && tiling->width == kernel->sizes[tiling->inner] &&
         has_loose_rows(kernel, tiling))
         tiling->rows = 1;
-    for (int axis = 0; axis < IG_AXIS_SLOTS; axis++) geometry->box[axis] = 1;
-    geometry->box[tiling->inner] = tiling->width;
-    geometry->box[tiling->outer] = tiling->rows;
+    ig_tile_extents(tiling, geometry->box);
     if (kernel->kind == IG_KERNEL_MAP) {
         grow_box(kernel, geometry, reuse_axes(kernel), task_points / box_points(geometry, ~0U));
         grow_box(kernel, geometry, ~0U, task_points);

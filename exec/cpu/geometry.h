@@ -20,6 +20,13 @@ static inline int64_t ig_tile_lanes(const ig_tiling *tiling) {
     return ig_align_up(tiling->rows * tiling->pitch, IG_LANE_GROUP);
 }
 
+/* Fills in a tile's length on each of IG_AXIS_SLOTS axes. */
+static inline void ig_tile_extents(const ig_tiling *tiling, int64_t *extents) {
+    for (int axis = 0; axis < IG_AXIS_SLOTS; axis++) extents[axis] = 1;
+    extents[tiling->outer] = tiling->rows;
+    extents[tiling->inner] = tiling->width;
+}
+
 /* What happens where a row is longer than a box. */
 typedef enum ig_split {
     IG_SPLIT_NONE,

@@ -198,16 +198,34 @@ static void sum(const ig_thread_frame *frame, const ig_tile_code *code,
               block);
 }
 
-static void run_native(const ig_thread_frame *frame, const ig_native_code *native,
-                       const ig_tile_block *block) {
-    void *ports[IG_MAX_PORTS];
-    for (int number = 0; number < native->port_count; number++) {
-        const ig_port *port = &native->ports[number];
-        ports[number] = port->operand == IG_NONE ? address_of(frame, &port->place)
-                                                 : frame->operands[port->operand];
+static int64_t port_at(const ig_thread_frame *frame, const ig_place *place) {
+    switch (place->slot) {
+    case IG_NONE: return position_of(frame, place);
+    case IG_SLOT_REGISTER: return (intptr_t)frame->operands[place->buffer] + place->offset;
+    case IG_SLOT_FAULTS: return (intptr_t)frame->faults + place->offset;
+    default: return (intptr_t)address_of(frame, place);
     }
-    native->function(ports, native->parameters, native->is_wide ? block->rows : 1,
-                     native->is_wide ? block->width : block->lanes, block->pitch);
+}
+
+static void run_native(const ig_thread_frame *frame, const ig_native_code *native) {
+    const ig_nest *nest = native->bound.nest;
+    int64_t *scalars = frame->arguments;
+    int first = ig_stride_scalar(nest, 0, 0);
+    memcpy(scalars + first, native->bound.scalars + first,
+           sizeof *scalars * (size_t)(ig_scalar_count(nest) - first));
+    for (int loop = 0; loop < nest->loop_count; loop++) {
+        int axis = native->bound.loop_axes[loop];
+        scalars[ig_count_scalar(nest, loop)] =
+            ig_lesser(native->extents[axis], frame->end[axis] - frame->at[axis]);
+    }
+    for (int port = 0; port < nest->port_count; port++) {
+        const ig_place *place = &native->ports[port];
+        scalars[ig_port_scalar(port)] = port_at(frame, place);
+        if (place->slot == IG_SLOT_REGISTER && place->row && native->pitch_loop != IG_NONE)
+            scalars[ig_stride_scalar(nest, port, native->pitch_loop)] =
+                frame->blocks[false].pitch * place->width;
+    }
+    native->emitted->call(scalars);
 }
 
 static void run_code(ig_thread_frame *frame, const ig_tile_code *code, const ig_tile_block *block) {
@@ -215,7 +233,7 @@ static void run_code(ig_thread_frame *frame, const ig_tile_code *code, const ig_
     const ig_place *place = &code->place;
     switch (code->opcode) {
     case IG_CODE_APPLY: break;
-    case IG_CODE_NATIVE: run_native(frame, code->native, block); break;
+    case IG_CODE_NATIVE: run_native(frame, code->native); break;
     case IG_CODE_LOAD: load(frame, code, block); break;
     case IG_CODE_BIND: bind(frame, code, block); break;
     case IG_CODE_STORE: store(frame, code, block); break;
@@ -255,15 +273,11 @@ static void run_tile(ig_thread_frame *frame, const ig_routine *routine) {
     }
 }
 
-static int64_t whole_groups(int64_t lanes) { return (lanes + IG_LANE_GROUP - 1) & -IG_LANE_GROUP; }
-
-/* Moves to the box's next tile in memory order, on the axes in `axes`. */
-static bool advance(ig_thread_frame *frame, const ig_tiling *tiling, unsigned axes) {
+/* Moves to the box's next block in memory order, on the axes in `axes`. */
+static bool advance(ig_thread_frame *frame, const int64_t *extents, unsigned axes) {
     for (int axis = frame->rank - 1; axis >= 0; axis--) {
         if (!(axes >> axis & 1)) continue;
-        frame->at[axis] += axis == tiling->inner   ? tiling->width
-                           : axis == tiling->outer ? tiling->rows
-                                                   : 1;
+        frame->at[axis] += extents[axis];
         if (frame->at[axis] < frame->end[axis]) return true;
         frame->at[axis] = frame->start[axis];
     }
@@ -271,28 +285,40 @@ static bool advance(ig_thread_frame *frame, const ig_tiling *tiling, unsigned ax
 }
 
 bool ig_is_decided(const ig_thread_frame *frame, const ig_routine *routine) {
-    const ig_tile_code *decider = routine->decider;
+    const ig_total *decider = routine->decider;
     if (!decider) return false;
-    const char *totals = frame->rows + decider->place.offset;
-    size_t width = (size_t)decider->place.width,
+    const char *totals = frame->rows + decider->offset;
+    size_t width = (size_t)decider->width,
            others = (size_t)frame->bytecode->geometry.kept_points - 1;
-    return !memcmp(totals, &decider->instruction->immediate, width) &&
+    return !memcmp(totals, &decider->unbeatable, width) &&
            !memcmp(totals, totals + width, others * width);
 }
 
-void ig_interpret(ig_thread_frame *frame, const ig_routine *routine) {
+static void run_tiles(ig_thread_frame *frame, const ig_routine *routine) {
     const ig_tiling *tiling = &frame->bytecode->geometry.tilings[routine->per_point];
     unsigned axes = routine->per_point ? ~0U : ~frame->bytecode->kernel->row_axes;
-    memcpy(frame->at, frame->start, sizeof frame->at);
+    int64_t extents[IG_AXIS_SLOTS];
+    ig_tile_extents(tiling, extents);
     do {
         int64_t width =
             ig_lesser(tiling->width, frame->end[tiling->inner] - frame->at[tiling->inner]);
         int64_t rows =
             ig_lesser(tiling->rows, frame->end[tiling->outer] - frame->at[tiling->outer]);
         int64_t pitch = width == tiling->width ? tiling->pitch : width;
-        frame->blocks[false] =
-            (ig_tile_block){rows, width, pitch, whole_groups((rows - 1) * pitch + width)};
-        frame->blocks[true] = (ig_tile_block){1, rows, rows, whole_groups(rows)};
+        frame->blocks[false] = (ig_tile_block){
+            rows, width, pitch, ig_align_up((rows - 1) * pitch + width, IG_LANE_GROUP)};
+        frame->blocks[true] = (ig_tile_block){1, rows, rows, ig_align_up(rows, IG_LANE_GROUP)};
         run_tile(frame, routine);
-    } while (!ig_is_decided(frame, routine) && advance(frame, tiling, axes));
+    } while (!ig_is_decided(frame, routine) && advance(frame, extents, axes));
+}
+
+void ig_interpret(ig_thread_frame *frame, const ig_routine *routine) {
+    memcpy(frame->at, frame->start, sizeof frame->at);
+    if (!routine->is_whole) {
+        run_tiles(frame, routine);
+        return;
+    }
+    const ig_native_code *native = routine->codes->native;
+    do run_native(frame, native);
+    while (!ig_is_decided(frame, routine) && advance(frame, native->extents, ~0U));
 }

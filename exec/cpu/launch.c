@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "exec/cpu/interpret.h"
-#include "exec/cpu/native/nest.h"
 #include "exec/thread.h"
 
 enum { SPINS_BEFORE_YIELD = 4096, GLANCED_POINTS = 128, MOST_GLANCED_ROWS = 64 };
@@ -32,7 +31,7 @@ static int64_t hits_bytes(const ig_bytecode *bytecode) {
 /* A chained scan keeps a second set of row values for its survey. */
 static int64_t frame_bytes(const ig_bytecode *bytecode) {
     const ig_geometry *geometry = &bytecode->geometry;
-    return header_bytes(bytecode) + bytecode->register_bytes +
+    return header_bytes(bytecode) + bytecode->argument_bytes + bytecode->register_bytes +
            bytecode->row_bytes * (geometry->split == IG_SPLIT_CHAINED ? 2 : 1) +
            bytecode->bin_bytes * geometry->replicas + hits_bytes(bytecode);
 }
@@ -49,14 +48,8 @@ size_t ig_launch_bytes(const ig_bytecode *bytecode, int threads) {
                     shared * bytecode->row_bytes);
 }
 
-int64_t ig_granule(const ig_bytecode *form, int axis) {
-    const ig_nest *nest = form->nest;
-    const ig_tiling *tiling = &form->geometry.tilings[true];
-    int64_t size = form->kernel->sizes[axis];
-    if (nest && (nest->unrolled_axes | nest->row_axes) >> axis & 1) return size;
-    if (nest) return nest->group && nest->lane_axis == axis ? IG_LANE_GROUP : 1;
-    if (!form->natives || tiling->inner != axis) return 1;
-    return tiling->width == size ? size : IG_LANE_GROUP;
+int64_t ig_granule(const ig_bytecode *bytecode, int axis) {
+    return bytecode->rigid_axes >> axis & 1 ? bytecode->geometry.box[axis] : 1;
 }
 
 static void fill(const ig_bytecode *bytecode, void *to, int64_t count, int width, ig_bits bits) {
@@ -98,7 +91,8 @@ static ig_thread_frame *enter_frame(const launch *run, int thread) {
     frame->faults = run->faults;
     frame->operands = (void **)(frame + 1);
     frame->memos = (ig_memo *)(frame->operands + bytecode->operand_count);
-    frame->registers = (char *)frame + header_bytes(bytecode);
+    frame->arguments = (int64_t *)((char *)frame + header_bytes(bytecode));
+    frame->registers = (char *)frame->arguments + bytecode->argument_bytes;
     frame->rows = frame->registers + bytecode->register_bytes;
     frame->bins = NULL;
     frame->hits = bytecode->hits.places ? (ig_hits *)(frame->rows + bytecode->row_bytes) : NULL;
@@ -173,7 +167,6 @@ static void round_wide_totals(const ig_bytecode *bytecode, char *rows) {
 
 static void run_routines(ig_thread_frame *frame, int first, int end) {
     const ig_bytecode *bytecode = frame->bytecode;
-    if (bytecode->nest && first == 0) ig_run_nest(frame), first++;
     if (frame->hits) ig_clear_hits(frame->hits, bytecode->hits);
     for (int number = first; number < end; number++) {
         if (number > 0) round_wide_totals(bytecode, frame->rows);
@@ -250,18 +243,18 @@ static bool decide_at_once(const launch *run) {
     const ig_bytecode *bytecode = run->bytecode;
     const ig_kernel *kernel = bytecode->kernel;
     const ig_geometry *geometry = &bytecode->geometry;
-    if (!bytecode->routine_count || !bytecode->routines->decider ||
+    if (!bytecode->routines->decider ||
         geometry->kept_boxes * geometry->kept_points > MOST_GLANCED_ROWS)
         return false;
     ig_thread_frame *frame = enter_frame(run, 0);
     for (int64_t box = 0; box < geometry->kept_boxes; box++) {
         enter_box(frame, box, 0);
-        int64_t room =
-            ig_round_up(GLANCED_POINTS, ig_granule(bytecode, geometry->tilings[true].inner));
+        int64_t room = GLANCED_POINTS;
         for (int axis = kernel->rank - 1; axis >= 0; axis--) {
             if (!ig_is_row_axis(kernel, axis)) continue;
-            frame->end[axis] = ig_lesser(frame->end[axis], room);
-            room /= frame->end[axis];
+            frame->end[axis] =
+                ig_lesser(frame->end[axis], ig_round_up(room, ig_granule(bytecode, axis)));
+            room = ig_larger(room / frame->end[axis], 1);
         }
         frame->rows = run->shared + box * bytecode->row_bytes;
         clear_totals(bytecode, frame->rows);

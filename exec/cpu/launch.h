@@ -12,9 +12,9 @@ size_t ig_launch_bytes(const ig_bytecode *bytecode, int threads);
 void ig_launch(const ig_bytecode *bytecode, void *const *buffers, uint8_t *faults, void *workspace,
                ig_pool *pool);
 
-/* Besides the boxes of its own geometry, a form can run those whose length on `axis` is a multiple
- * of this. Compiled code may take whole groups of lanes, or have the axis's size built in. */
-int64_t ig_granule(const ig_bytecode *form, int axis);
+/* Besides the boxes of its own geometry, bytecode can run those whose length on `axis` is a
+ * multiple of this. */
+int64_t ig_granule(const ig_bytecode *bytecode, int axis);
 
 /* Runs [first, end) of the first kept axis on this thread. Rows must not be split. */
 void ig_launch_range(const ig_bytecode *bytecode, void *const *buffers, uint8_t *faults,

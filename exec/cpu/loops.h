@@ -27,11 +27,9 @@ typedef struct ig_strided {
 typedef void ig_apply(void *out, const void *a, const void *b, const void *c, int64_t lanes);
 
 typedef struct ig_arithmetic {
-    const char *compiler_flags; /* that chose the instruction set, for the native tier */
     ig_apply *vectors[IG_TABLE_OP_COUNT][IG_DTYPE_COUNT];
     ig_apply *with_scalar[IG_TABLE_OP_COUNT][IG_DTYPE_COUNT]; /* b is one element */
     ig_apply *casts[IG_DTYPE_COUNT][IG_DTYPE_COUNT];          /* from, to */
-    ig_apply *copies[IG_SIZE_CLASSES];
     ig_apply *where[3][IG_SIZE_CLASSES]; /* the one operand that is a scalar, or 0 for none */
 } ig_arithmetic;
 

@@ -33,12 +33,11 @@ static void print_place(const ig_bytecode *bytecode, const ig_tile_code *code, F
     fputs(code->in_place ? "] in place" : "]", stream);
 }
 
-static void print_code(const ig_bytecode *bytecode, const ig_tile_code *code, int indent,
-                       FILE *stream) {
+static bool print_code(const ig_bytecode *bytecode, const ig_tile_code *code, FILE *stream) {
 #define NAME(id) #id,
     static const char *const names[] = {IG_OPCODES(NAME)};
     const ig_instruction *instruction = code->instruction;
-    fprintf(stream, "%*s%-12s", indent, "", names[code->opcode]);
+    fprintf(stream, "    %-12s", names[code->opcode]);
     int count;
     const int *operands = ig_code_outputs(code, &count);
     for (int k = 0; k < count; k++) print_operand(bytecode, operands[k], stream);
@@ -59,11 +58,14 @@ static void print_code(const ig_bytecode *bytecode, const ig_tile_code *code, in
         if (code->opcode == IG_CODE_NATIVE || k == 0 ||
             (has_several && instruction->operands[k] != IG_NONE))
             print_operand(bytecode, operands[k], stream);
+    if (code->opcode == IG_CODE_NATIVE)
+        return ig_print_nest(bytecode->set, code->native->bound.nest, stream);
     if (code->place.strides) print_place(bytecode, code, stream);
     fputc('\n', stream);
+    return true;
 }
 
-void ig_print_bytecode(const ig_bytecode *bytecode, FILE *stream) {
+bool ig_print_bytecode(const ig_bytecode *bytecode, FILE *stream) {
     static const char *const kinds[] = {"map", "reduce", "scan", "scatter"};
     const ig_kernel *kernel = bytecode->kernel;
     const ig_geometry *geometry = &bytecode->geometry;
@@ -74,16 +76,16 @@ void ig_print_bytecode(const ig_bytecode *bytecode, FILE *stream) {
     fputs("] in boxes of [", stream);
     print_list(geometry->box, kernel->rank, stream);
     fputs(geometry->threads > 1 ? "], shared among the threads\n" : "], on one thread\n", stream);
-    for (int number = bytecode->nest != NULL; number < bytecode->routine_count; number++) {
+    for (int number = 0; number < bytecode->routine_count; number++) {
         const ig_routine *routine = &bytecode->routines[number];
         const ig_tiling *tiling = &geometry->tilings[routine->per_point];
-        fprintf(stream, "  for each %s, in tiles of %" PRId64 " x %" PRId64 ":\n",
-                routine->per_point ? "point" : "row", tiling->rows, tiling->width);
-        for (const ig_tile_code *code = routine->codes; code < routine->codes + routine->count;
-             code++) {
-            print_code(bytecode, code, 4, stream);
-            for (int op = 0; code->opcode == IG_CODE_NATIVE && op < code->native->code_count; op++)
-                print_code(bytecode, &code->native->codes[op], 6, stream);
-        }
+        if (routine->is_whole)
+            fputs("  in one function:\n", stream);
+        else
+            fprintf(stream, "  for each %s, in tiles of %" PRId64 " x %" PRId64 ":\n",
+                    routine->per_point ? "point" : "row", tiling->rows, tiling->width);
+        for (int k = 0; k < routine->count; k++)
+            if (!print_code(bytecode, &routine->codes[k], stream)) return false;
     }
+    return true;
 }

@@ -6,28 +6,20 @@
 /* Keeps registers from lying a multiple of 4 KiB apart, where loads wait for unrelated stores. */
 enum { REGISTER_SLACK = 64 };
 
-static bool is_stored(const ig_assembler *assembler, int slot) {
-    for (int k = assembler->code_count - 1; k >= 0; k--)
-        if (assembler->codes[k].opcode == IG_CODE_STORE && assembler->codes[k].place.slot == slot)
-            return true;
-    return false;
-}
-
 /* Where a kernel overwrites an input, reading past the tile would race with another thread, and
  * with two stores the first could spoil what the second reads. */
 void ig_guard_overwritten_loads(ig_assembler *assembler) {
     int stores = 0;
-    assembler->overwrites = false;
+    assembler->overwrites = ig_overwrites(assembler->bytecode);
     for (int k = 0; k < assembler->code_count; k++)
         stores += assembler->codes[k].opcode == IG_CODE_STORE;
     for (int k = 0; k < assembler->code_count; k++) {
         ig_tile_code *code = &assembler->codes[k];
         if (code->opcode != IG_CODE_LOAD || code->place.slot < 0 ||
-            !is_stored(assembler, code->place.slot))
+            !ig_is_overwritten(assembler->bytecode, code->place.slot))
             continue;
-        assembler->overwrites = true;
         code->place.readable = 0;
-        code->in_place &= stores == 1;
+        code->in_place &= stores <= 1;
     }
 }
 
@@ -140,7 +132,7 @@ static void place_owned(allocation *state) {
 }
 
 /* An elementwise result takes over the register of an operand that dies, which keeps L1 warm. */
-int64_t ig_allocate_registers(ig_assembler *assembler) {
+void ig_allocate_registers(ig_assembler *assembler) {
     ig_bytecode *bytecode = assembler->bytecode;
     allocation state = {assembler,
                         assembler->scratch,
@@ -162,5 +154,4 @@ int64_t ig_allocate_registers(ig_assembler *assembler) {
         for (int n = 0; n < output_count; n++) release(&state, outputs[n], k);
     }
     bytecode->register_bytes = ig_larger(bytecode->register_bytes, state.bytes);
-    return state.bytes + assembler->owned_bytes;
 }

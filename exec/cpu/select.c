@@ -35,7 +35,7 @@ static bool is_scalar(const ig_assembler *assembler, int number) {
            (tiling->rows == 1 || !(instruction->varies >> tiling->outer & 1));
 }
 
-static int new_operand(ig_assembler *assembler, ig_dtype dtype, bool per_row) {
+int ig_new_operand(ig_assembler *assembler, ig_dtype dtype, bool per_row) {
     ig_bytecode *bytecode = assembler->bytecode;
     bytecode->operands[bytecode->operand_count] = (ig_operand){.dtype = dtype, .per_row = per_row};
     return bytecode->operand_count++;
@@ -55,7 +55,7 @@ static ig_tile_code *add_code(ig_assembler *assembler, ig_opcode opcode,
 }
 
 static int give_result(ig_assembler *assembler, ig_tile_code *code, ig_dtype dtype) {
-    return code->out = new_operand(assembler, dtype, code->per_row);
+    return code->out = ig_new_operand(assembler, dtype, code->per_row);
 }
 
 static void set_strides(const ig_assembler *assembler, ig_tile_code *code, const int64_t *strides) {
@@ -87,6 +87,18 @@ static void place_among_rows(const ig_assembler *assembler, ig_tile_code *code, 
     set_strides(assembler, code,
                 assembler->is_saved[number] ? bytecode->box_strides
                                             : bytecode->geometry.kept_strides);
+}
+
+ig_place ig_place_in_memory(const ig_assembler *assembler, const ig_instruction *instruction) {
+    ig_tile_code code = {.instruction = instruction};
+    place_in_memory(assembler, &code);
+    return code.place;
+}
+
+ig_place ig_place_among_rows(const ig_assembler *assembler, int number) {
+    ig_tile_code code = {0};
+    place_among_rows(assembler, &code, number);
+    return code.place;
 }
 
 static bool matches_tile(const ig_assembler *assembler, const ig_tile_code *code) {
@@ -151,8 +163,7 @@ static int forward(ig_assembler *assembler, int number) {
     return operand;
 }
 
-/* The operand that has the value for each row, or for each lane, of the tile. */
-static int tile_of(ig_assembler *assembler, int number, bool per_row) {
+int ig_tile_of(ig_assembler *assembler, int number, bool per_row) {
     ig_forms *forms = &assembler->forms[number];
     const ig_instruction *instruction = instruction_at(assembler, number);
     int *form = per_row ? &forms->per_row : &forms->full;
@@ -171,28 +182,22 @@ static int tile_of(ig_assembler *assembler, int number, bool per_row) {
 static int scalar_of(ig_assembler *assembler, int number) {
     const ig_instruction *instruction = instruction_at(assembler, number);
     ig_forms *forms = &assembler->forms[number];
-    if (instruction->op != IG_OP_CONSTANT) return tile_of(assembler, number, true);
+    if (instruction->op != IG_OP_CONSTANT) return ig_tile_of(assembler, number, true);
     if (forms->literal == IG_NONE) {
-        forms->literal = new_operand(assembler, instruction->dtype, true);
+        forms->literal = ig_new_operand(assembler, instruction->dtype, true);
         assembler->bytecode->operands[forms->literal].literal = &instruction->immediate;
     }
     return forms->literal;
 }
 
-static int convert(ig_assembler *assembler, const ig_instruction *instruction, int operand,
-                   ig_dtype to, ig_apply *loop) {
-    bool per_row = assembler->bytecode->operands[operand].per_row;
-    ig_tile_code *code =
-        add_code(assembler, IG_CODE_APPLY, instruction, per_row, operand, IG_NONE, IG_NONE);
-    code->apply = loop;
-    return give_result(assembler, code, to);
-}
-
 static int cast(ig_assembler *assembler, const ig_instruction *instruction, int operand,
                 ig_dtype from, ig_dtype to) {
     if (ig_width(from) == ig_width(to) && ig_is_float(from) == ig_is_float(to)) return operand;
-    return convert(assembler, instruction, operand, to,
-                   assembler->bytecode->loops->arithmetic->casts[IG_ROW(from)][IG_ROW(to)]);
+    bool per_row = assembler->bytecode->operands[operand].per_row;
+    ig_tile_code *code =
+        add_code(assembler, IG_CODE_APPLY, instruction, per_row, operand, IG_NONE, IG_NONE);
+    code->apply = assembler->bytecode->loops->arithmetic->casts[IG_ROW(from)][IG_ROW(to)];
+    return give_result(assembler, code, to);
 }
 
 /* A loop takes one scalar, which is not its first operand. */
@@ -204,19 +209,16 @@ static int select_elementwise(ig_assembler *assembler, const ig_instruction *ins
         scalar = 0;
     ig_dtype dtype = instruction_at(assembler, operands[0])->dtype;
     if (instruction->op == IG_OP_CAST)
-        return cast(assembler, instruction, tile_of(assembler, operands[0], per_row), dtype,
+        return cast(assembler, instruction, ig_tile_of(assembler, operands[0], per_row), dtype,
                     instruction->dtype);
-    if (instruction->op ==
-        IG_OP_REINTERPRET) /* a copy, so that compiled code has a value of each type */
-        return convert(assembler, instruction, tile_of(assembler, operands[0], per_row),
-                       instruction->dtype, arithmetic->copies[IG_SIZE_CLASS(dtype)]);
+    if (instruction->op == IG_OP_REINTERPRET) return ig_tile_of(assembler, operands[0], per_row);
     for (int k = 0; k < 3 && operands[k] != IG_NONE; k++) {
         bool constant = instruction_at(assembler, operands[k])->op == IG_OP_CONSTANT;
         if (k > 0 && !scalar && (per_row ? constant : is_scalar(assembler, operands[k]))) {
             scalar = k;
             operands[k] = scalar_of(assembler, operands[k]);
         } else {
-            operands[k] = tile_of(assembler, operands[k], per_row);
+            operands[k] = ig_tile_of(assembler, operands[k], per_row);
         }
     }
     ig_tile_code *code = add_code(assembler, IG_CODE_APPLY, instruction, per_row, operands[0],
@@ -240,19 +242,29 @@ static bool indexes_rows(const ig_assembler *assembler, const ig_instruction *in
     return column == 1 || (column && tiling->width >= SHORTEST_SHUFFLED_ROW);
 }
 
+static bool is_lookup(const ig_assembler *assembler, const ig_instruction *gather) {
+    const ig_tiling *tiling = assembler->tiling;
+    const ig_access *access = &assembler->bytecode->kernel->accesses[gather->access];
+    int size = IG_SIZE_CLASS(gather->dtype);
+    return !is_per_row(assembler, gather) && access->step == 1 &&
+           !stride_on(access->map.strides, tiling->inner) &&
+           (tiling->rows == 1 || !stride_on(access->map.strides, tiling->outer)) &&
+           access->limit << size <= assembler->bytecode->loops->indexers->lookup_bytes[size] &&
+           (size > 0 || access->limit <= 256);
+}
+
+bool ig_has_better_gather(const ig_assembler *assembler, const ig_instruction *gather) {
+    return is_lookup(assembler, gather) ||
+           (indexes_rows(assembler, gather) && assembler->tiling->width >= SHORTEST_INDEXED_ROW);
+}
+
 static int select_gather(ig_assembler *assembler, const ig_instruction *instruction) {
     const ig_loops *loops = assembler->bytecode->loops;
-    const ig_access *access = &assembler->bytecode->kernel->accesses[instruction->access];
     ig_dtype index_dtype = instruction_at(assembler, instruction->operands[0])->dtype;
     bool rows = indexes_rows(assembler, instruction), per_row = is_per_row(assembler, instruction);
     int size = IG_SIZE_CLASS(instruction->dtype),
-        index = tile_of(assembler, instruction->operands[0], per_row || rows);
-    const ig_tiling *tiling = assembler->tiling;
-    bool looks_up = !rows && !per_row && access->step == 1 &&
-                    !stride_on(access->map.strides, tiling->inner) &&
-                    (tiling->rows == 1 || !stride_on(access->map.strides, tiling->outer)) &&
-                    access->limit << size <= loops->indexers->lookup_bytes[size] &&
-                    (size > 0 || access->limit <= 256);
+        index = ig_tile_of(assembler, instruction->operands[0], per_row || rows);
+    bool looks_up = is_lookup(assembler, instruction);
     if (looks_up)
         index =
             cast(assembler, instruction, index, index_dtype, ig_integer_dtype(1 << size, false));
@@ -290,14 +302,14 @@ static void select_scatter(ig_assembler *assembler, const ig_instruction *instru
     bool rows = indexes_rows(assembler, instruction), stores = instruction->combine == IG_OP_STORE;
     bool wraps = instruction->combine == IG_OP_ADD && !ig_is_float(instruction->dtype);
     bool scalar = !rows && wraps && is_scalar(assembler, instruction->operands[1]);
-    int index = tile_of(assembler, instruction->operands[0], rows);
+    int index = ig_tile_of(assembler, instruction->operands[0], rows);
     const ig_instruction *update = instruction_at(assembler, instruction->operands[1]);
     bool forwards = rows && update->op == IG_OP_LOAD &&
                     assembler->bytecode->kernel->accesses[update->access]
                             .map.strides[assembler->tiling->inner] == 1;
     int value = scalar     ? scalar_of(assembler, instruction->operands[1])
                 : forwards ? forward(assembler, instruction->operands[1])
-                           : tile_of(assembler, instruction->operands[1], false);
+                           : ig_tile_of(assembler, instruction->operands[1], false);
     ig_tile_code *code = add_code(assembler, rows ? IG_CODE_SCATTER_ROWS : IG_CODE_SCATTER,
                                   instruction, false, index, value, IG_NONE);
     place_in_memory(assembler, code);
@@ -338,6 +350,21 @@ const ig_accumulator *ig_accumulator_for(const ig_bytecode *bytecode,
     return &loops->accumulators->by_op[instruction->combine][IG_ROW(dtype)];
 }
 
+int ig_decider_of(const ig_kernel *kernel, const ig_stage *stage) {
+    int decider = IG_NONE;
+    for (int k = 0; k < stage->count; k++) {
+        const ig_instruction *instruction = &kernel->instructions[stage->instructions[k]];
+        if ((!ig_is_sink(instruction->op) && !ig_accumulates(instruction->op)) ||
+            ig_finder_of(kernel, instruction) != IG_NONE)
+            continue;
+        if (decider != IG_NONE || !ig_is_reduction(instruction->op) ||
+            ig_op_has(instruction->combine, IG_MODULAR) || ig_is_float(instruction->dtype))
+            return IG_NONE;
+        decider = stage->instructions[k];
+    }
+    return decider;
+}
+
 static int select_accumulation(ig_assembler *assembler, int number, bool survey) {
     const ig_bytecode *bytecode = assembler->bytecode;
     const ig_accumulators *accumulators = bytecode->loops->accumulators;
@@ -347,7 +374,7 @@ static int select_accumulation(ig_assembler *assembler, int number, bool survey)
     const ig_accumulator *loops = ig_accumulator_for(bytecode, instruction, from);
     ig_direction direction =
         ig_is_row_axis(bytecode->kernel, assembler->tiling->inner) ? IG_ALONG_ROWS : IG_ACROSS_ROWS;
-    int value = tile_of(assembler, instruction->operands[0], false);
+    int value = ig_tile_of(assembler, instruction->operands[0], false);
     ig_tile_code *code =
         add_code(assembler, IG_CODE_REDUCE, instruction, false, value, IG_NONE, IG_NONE);
     place_among_rows(assembler, code, number);
@@ -379,24 +406,23 @@ static int select_accumulation(ig_assembler *assembler, int number, bool survey)
     return IG_NONE;
 }
 
-static bool should_stream(const ig_assembler *assembler, const ig_tile_code *code) {
+bool ig_should_stream(const ig_assembler *assembler, const ig_instruction *store) {
     const ig_tiling *tiling = assembler->tiling;
-    const ig_place *place = &code->place;
+    ig_place place = ig_place_in_memory(assembler, store);
     const ig_plan *plan = assembler->bytecode->plan;
     const ig_kernel *kernel = assembler->bytecode->kernel;
-    int own = kernel->accesses[code->instruction->access].buffer;
     for (int access = 0; access < kernel->access_count; access++) {
         int buffer = kernel->accesses[access].buffer;
-        if (buffer != IG_NONE && buffer != own && plan->buffers[buffer].slot == place->slot)
+        if (buffer != IG_NONE && buffer != place.buffer && plan->buffers[buffer].slot == place.slot)
             return false; /* it was just read, so it is in the cache */
     }
-    bool dense = place->row == tiling->width && tiling->pitch == tiling->width;
-    return place->column == 1 && assembler->bytecode->geometry.outgrows_cache &&
-           !assembler->bytecode->hands_over && place->readable * place->width >= SMALLEST_STREAM &&
-           tiling->width * (dense ? tiling->rows : 1) * place->width >= SHORTEST_STREAM;
+    bool dense = place.row == tiling->width && tiling->pitch == tiling->width;
+    return place.column == 1 && assembler->bytecode->geometry.outgrows_cache &&
+           !assembler->bytecode->hands_over && place.readable * place.width >= SMALLEST_STREAM &&
+           tiling->width * (dense ? tiling->rows : 1) * place.width >= SHORTEST_STREAM;
 }
 
-static bool is_overwritten(const ig_bytecode *bytecode, int slot) {
+bool ig_is_overwritten(const ig_bytecode *bytecode, int slot) {
     const ig_kernel *kernel = bytecode->kernel;
     for (int number = kernel->instruction_count - 1;
          number >= 0 && kernel->instructions[number].op == IG_OP_STORE; number--)
@@ -406,18 +432,30 @@ static bool is_overwritten(const ig_bytecode *bytecode, int slot) {
     return false;
 }
 
+bool ig_overwrites(const ig_bytecode *bytecode) {
+    const ig_kernel *kernel = bytecode->kernel;
+    for (int number = 0; number < kernel->instruction_count; number++) {
+        const ig_instruction *load = &kernel->instructions[number];
+        if (load->op == IG_OP_LOAD &&
+            ig_is_overwritten(bytecode,
+                              bytecode->plan->buffers[kernel->accesses[load->access].buffer].slot))
+            return true;
+    }
+    return false;
+}
+
 /* Whether the STORE `instruction` only copies memory or a constant, and may do so without a
  * register. */
 static bool can_forward(const ig_assembler *assembler, const ig_instruction *instruction) {
     ig_tile_code store = {.instruction = instruction};
     ig_tile_code load = {.instruction = instruction_at(assembler, instruction->operands[0])};
     place_in_memory(assembler, &store);
-    if (load.instruction->op == IG_OP_CONSTANT) return !should_stream(assembler, &store);
+    if (load.instruction->op == IG_OP_CONSTANT) return !ig_should_stream(assembler, instruction);
     if (load.instruction->op != IG_OP_LOAD) return false;
     place_in_memory(assembler, &load);
-    if (is_overwritten(assembler->bytecode, load.place.slot)) return false;
+    if (ig_is_overwritten(assembler->bytecode, load.place.slot)) return false;
     if (load.place.column == 1) return true;
-    if (should_stream(assembler, &store)) return false;
+    if (ig_should_stream(assembler, instruction)) return false;
     bool transposes =
         llabs(load.place.column) > llabs(load.place.row) && assembler->tiling->rows > 1;
     return !load.place.column ||
@@ -430,14 +468,15 @@ static bool can_forward(const ig_assembler *assembler, const ig_instruction *ins
 static void select_store(ig_assembler *assembler, const ig_instruction *instruction, int number) {
     const ig_movers *movers = assembler->bytecode->loops->movers;
     bool forwards = instruction->op == IG_OP_STORE && can_forward(assembler, instruction);
-    int value = forwards ? forward(assembler, number) : tile_of(assembler, number, false);
+    int value = forwards ? forward(assembler, number) : ig_tile_of(assembler, number, false);
     ig_tile_code *code =
         add_code(assembler, IG_CODE_STORE, instruction, false, value, IG_NONE, IG_NONE);
     if (instruction->op == IG_OP_STORE)
         place_in_memory(assembler, code);
     else
         place_among_rows(assembler, code, number);
-    bool streams = code->streams = instruction->op == IG_OP_STORE && should_stream(assembler, code);
+    bool streams = code->streams =
+        instruction->op == IG_OP_STORE && ig_should_stream(assembler, instruction);
     assembler->bytecode->streams |= streams;
     code->move = (streams ? movers->stream : movers->copy)[IG_SIZE_CLASS(instruction->dtype)];
     code->forwards = forwards;
@@ -446,9 +485,13 @@ static void select_store(ig_assembler *assembler, const ig_instruction *instruct
         (assembler->tiling->rows == 1 || assembler->tiling->pitch == assembler->tiling->width);
 }
 
+void ig_select_saving(ig_assembler *assembler, int number) {
+    select_store(assembler, instruction_at(assembler, number), number);
+}
+
 static void select_check(ig_assembler *assembler, const ig_instruction *instruction) {
     bool per_row = is_per_row(assembler, instruction);
-    int value = tile_of(assembler, instruction->operands[0], per_row);
+    int value = ig_tile_of(assembler, instruction->operands[0], per_row);
     int bound = scalar_of(assembler, instruction->operands[1]);
     ig_tile_code *code =
         add_code(assembler, IG_CODE_CHECK, instruction, per_row, value, bound, IG_NONE);
@@ -484,28 +527,27 @@ static int select_instruction(ig_assembler *assembler, int number, bool survey) 
     }
 }
 
-void ig_select_codes(ig_assembler *assembler, const ig_stage *stage, bool survey) {
+void ig_select_codes(ig_assembler *assembler, const ig_stage *listed, const ig_stage *stage,
+                     bool survey) {
     const ig_bytecode *bytecode = assembler->bytecode;
-    for (int number = 0; number < bytecode->kernel->instruction_count; number++)
-        assembler->forms[number] = (ig_forms){IG_NONE, IG_NONE, IG_NONE};
     bool has_stored = false;
-    for (int k = 0; k < stage->count; k++) {
-        int number = stage->instructions[k];
+    for (int k = 0; k < listed->count; k++) {
+        int number = listed->instructions[k];
         const ig_instruction *instruction = instruction_at(assembler, number);
         if (!assembler->needed[number] || ig_is_saved_before(assembler, number, stage)) continue;
         /* Every load comes before the first store, which may overwrite it. */
         bool is_first_store = instruction->op == IG_OP_STORE && !has_stored;
         has_stored |= is_first_store;
-        for (int later = k; is_first_store && later < stage->count; later++) {
-            const ig_instruction *store = instruction_at(assembler, stage->instructions[later]);
+        for (int later = k; is_first_store && later < listed->count; later++) {
+            const ig_instruction *store = instruction_at(assembler, listed->instructions[later]);
             if (store->op == IG_OP_STORE && !can_forward(assembler, store))
-                tile_of(assembler, store->operands[0], false);
+                ig_tile_of(assembler, store->operands[0], false);
         }
         int operand = select_instruction(assembler, number, survey);
         if (operand == IG_NONE) continue;
         ig_forms *forms = &assembler->forms[number];
         *(bytecode->operands[operand].per_row ? &forms->per_row : &forms->full) = operand;
         if (instruction->row_value || assembler->is_saved[number])
-            select_store(assembler, instruction, number);
+            ig_select_saving(assembler, number);
     }
 }

@@ -62,12 +62,11 @@ IG_WIDTHS(WHERE)
                                   from##_to_f32,                                                   \
                                   from##_to_f64},
 #define WHERE_ENTRIES(bits, size)                                                                  \
-    .copies[size] = u##bits##_to_u##bits, .where[0][size] = where_##bits,                          \
-    .where[1][size] = where_first_scalar_##bits, .where[2][size] = where_second_scalar_##bits,
+    .where[0][size] = where_##bits, .where[1][size] = where_first_scalar_##bits,                   \
+    .where[2][size] = where_second_scalar_##bits,
 
 /* clang-format off */
 const ig_arithmetic IG_PER_ISA(ig_arithmetic) = {
-    .compiler_flags = IG_ISA_FLAGS,
     IG_ELEMENTWISE_OPS(OP_ENTRIES)
     IG_INTEGER_DTYPES(CAST_ROW, u)
     IG_FLOAT_DTYPES(CAST_ROW, i)

@@ -1,0 +1,68 @@
+#include "exec/cpu/emitter/cache.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "exec/cpu/scale.h"
+#include "exec/hash.h"
+
+/* Most kernels take one page or two. */
+enum { MOST_BYTES = IG_SCALED(32 << 20) };
+
+typedef struct ig_cache_entry {
+    ig_emitted emitted; /* first, so that a holder's pointer is the entry's */
+    atomic_size_t holders;
+    size_t bytes;
+    UT_hash_handle hh;
+    struct ig_cache_entry *prev, *next; /* from `oldest`, in order of use */
+    char key[];
+} entry;
+
+const ig_emitted *ig_find_emitted(ig_emitted_cache *cache, const ig_nest *nest) {
+    entry *found;
+    HASH_FIND(hh, cache->entries, nest, ig_nest_bytes(nest), found);
+    if (!found) return NULL;
+    DL_DELETE(cache->oldest, found);
+    DL_APPEND(cache->oldest, found);
+    found->holders++;
+    return &found->emitted;
+}
+
+static void shrink(ig_emitted_cache *cache, bool all) {
+    entry *victim, *next;
+    DL_FOREACH_SAFE(cache->oldest, victim, next) {
+        if (!cache->entries || (!all && cache->bytes < MOST_BYTES)) return;
+        if (!all && victim->holders) continue;
+        HASH_DELETE(hh, cache->entries, victim);
+        DL_DELETE(cache->oldest, victim);
+        cache->bytes -= victim->bytes;
+        ig_free_emitted(&victim->emitted);
+        free(victim);
+    }
+}
+
+const ig_emitted *ig_add_emitted(ig_emitted_cache *cache, const ig_instruction_set *set,
+                                 const ig_nest *nest) {
+    shrink(cache, false);
+    size_t key_bytes = ig_nest_bytes(nest);
+    entry *added = cache->bytes < MOST_BYTES ? calloc(1, sizeof *added + key_bytes) : NULL;
+    ig_emission emission = added ? ig_emit_nest(set, nest, &added->emitted) : IG_NOT_NOW;
+    cache->is_forbidden |= emission == IG_FORBIDDEN;
+    if (emission == IG_EMITTED) {
+        memcpy(added->key, nest, key_bytes);
+        HASH_ADD_KEYPTR(hh, cache->entries, added->key, key_bytes, added);
+        if (!added->hh.tbl) ig_free_emitted(&added->emitted);
+    }
+    if (emission != IG_EMITTED || !added->hh.tbl) {
+        free(added);
+        return NULL;
+    }
+    DL_APPEND(cache->oldest, added);
+    cache->bytes += added->bytes = sizeof *added + key_bytes + added->emitted.page_bytes;
+    added->holders = 1;
+    return &added->emitted;
+}
+
+void ig_release_emitted(const ig_emitted *emitted) { ((entry *)emitted)->holders--; }
+
+void ig_free_emitted_cache(ig_emitted_cache *cache) { shrink(cache, true); }

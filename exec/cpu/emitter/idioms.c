@@ -1,0 +1,242 @@
+/* An idiom calls back into ig_nest_apply only with a simpler op or a narrower dtype. */
+// NOLINTBEGIN(misc-no-recursion)
+#include "exec/cpu/emitter/idioms.h"
+
+#include "exec/cpu/emitter/instruction_set.h"
+#include "graph/semantics.h"
+
+/* Below this, a quotient of two integers in f32 cannot round to a whole number that it is not. */
+enum { EXACT_IN_F32 = 1 << 22 };
+
+bool ig_can_emit(const ig_instruction_set *set, const ig_kernel *kernel,
+                 const ig_instruction *instruction) {
+    ig_dtype dtype = instruction->dtype;
+    switch (instruction->op) {
+    case IG_OP_CAST:
+        return ig_can_cast(set, dtype, kernel->instructions[instruction->operands[0]].dtype);
+    case IG_OP_DIV:
+    case IG_OP_FLOOR_DIV:
+    case IG_OP_REMAINDER:
+        return ig_is_float(dtype) ? instruction->op == IG_OP_DIV
+                                  : ig_width(dtype) <= 2 || dtype == IG_I32;
+    case IG_OP_REDUCE:
+    case IG_OP_SCAN: return !ig_is_float(dtype) || !ig_op_has(instruction->combine, IG_MODULAR);
+    case IG_OP_SQRT:
+    case IG_OP_ARG_REDUCE:
+    case IG_OP_GATHER: return true;
+    case IG_OP_SCATTER: return false;
+    default: return !ig_op_has(instruction->op, IG_SLOW);
+    }
+}
+
+static ig_interval range_of(const ig_nest_builder *builder, int value) {
+    return builder->values[value].range;
+}
+
+static bool is_mask(const ig_nest_builder *builder, int value) {
+    return builder->values[value].is_mask;
+}
+
+static int width_of(const ig_nest_builder *builder, int value) {
+    return ig_width(ig_nest_dtype(builder, value));
+}
+
+static bool is_within(const ig_nest_builder *builder, int value, ig_wide low, ig_wide high) {
+    return range_of(builder, value).low >= low && range_of(builder, value).high <= high;
+}
+
+static int plain(ig_nest_builder *builder, int op, ig_dtype dtype, int a, int b) {
+    return ig_nest_add(builder, op, dtype, dtype, a, b);
+}
+
+static int with(ig_nest_builder *builder, ig_op op, ig_dtype dtype, int a, ig_bits b) {
+    return ig_nest_apply(builder, op, dtype, a, ig_nest_constant(builder, dtype, b));
+}
+
+static int new_mask(ig_nest_builder *builder, int op, ig_dtype from, int a, int b) {
+    int value = ig_nest_add(builder, op, ig_signed_lane(from), from, a, b);
+    builder->values[value].is_mask = true;
+    builder->values[value].range = ig_interval_of(IG_BOOL);
+    return value;
+}
+
+int ig_nest_where(ig_nest_builder *builder, ig_dtype dtype, int mask, int a, int b) {
+    a = ig_nest_cast(builder, a, dtype);
+    b = ig_nest_cast(builder, b, dtype);
+    int value = plain(builder, IG_OP_WHERE, dtype, ig_nest_mask(builder, mask, ig_width(dtype)), a);
+    builder->values[value].op.operands[2] = (int16_t)b;
+    builder->values[value].range = ig_interval_union(range_of(builder, a), range_of(builder, b));
+    return value;
+}
+
+/* The idioms below return IG_NONE where they do not apply. This one is for an `a` that is a mask.
+ */
+static int with_mask(ig_nest_builder *builder, ig_op op, ig_dtype dtype, int a, int b) {
+    int width = width_of(builder, a);
+    if (op == IG_OP_MINIMUM || op == IG_OP_MUL) op = is_within(builder, b, 0, 1) ? IG_OP_AND : op;
+    if (op == IG_OP_MAXIMUM && is_within(builder, b, 0, 1)) op = IG_OP_OR;
+    if (op == IG_OP_XOR && is_within(builder, b, 1, 1))
+        return new_mask(builder, IG_OP_NOT, ig_nest_dtype(builder, a), a, IG_NONE);
+    if (is_mask(builder, b) && (op == IG_OP_AND || op == IG_OP_OR || op == IG_OP_XOR)) {
+        if (width_of(builder, b) < width) width = width_of(builder, b);
+        return new_mask(builder, (int)op, ig_integer_dtype(width, true),
+                        ig_nest_mask(builder, a, width), ig_nest_mask(builder, b, width));
+    }
+    if (op != IG_OP_ADD && op != IG_OP_MUL && !(op == IG_OP_AND && is_within(builder, b, 0, 1)))
+        return IG_NONE;
+    return plain(builder, op == IG_OP_ADD ? IG_OP_SUB : IG_OP_AND, dtype,
+                 ig_nest_cast(builder, b, dtype), ig_nest_mask(builder, a, ig_width(dtype)));
+}
+
+/* Signed and strict comparisons are the ones that every set has. */
+static int compare(ig_nest_builder *builder, ig_op op, ig_dtype dtype, int a, int b) {
+    if (ig_is_float(dtype)) return new_mask(builder, (int)op, dtype, a, b);
+    ig_dtype lane = ig_signed_lane(dtype);
+    if (!ig_nest_fits(builder, a, lane) || !ig_nest_fits(builder, b, lane)) lane = dtype;
+    ig_wide bound = range_of(builder, b).low + (op == IG_OP_LOWER_EQUAL ? 1 : -1);
+    if ((op == IG_OP_LOWER_EQUAL || op == IG_OP_GREATER_EQUAL) && ig_is_signed(lane) &&
+        ig_nest_is_constant(builder, b) && ig_interval_fits((ig_interval){bound, bound}, lane))
+        return new_mask(builder, op == IG_OP_LOWER_EQUAL ? IG_OP_LOWER : IG_OP_GREATER, lane, a,
+                        ig_nest_constant(builder, lane, (ig_bits)bound));
+    return new_mask(builder, (int)op, lane, a, b);
+}
+
+static int shift(ig_nest_builder *builder, ig_op op, ig_dtype dtype, int a, int b) {
+    ig_bits highest = 8 * (ig_bits)ig_width(dtype) - 1;
+    ig_dtype lane = range_of(builder, a).low >= 0 ? ig_unsigned_lane(dtype) : dtype;
+    if (!ig_nest_is_constant(builder, b)) {
+        if (!is_within(builder, b, 0, highest)) b = with(builder, IG_OP_AND, dtype, b, highest);
+        return ig_nest_add(builder, (int)op, dtype, lane, a, b);
+    }
+    int value = ig_nest_add(builder,
+                            op == IG_OP_LEFT_SHIFT ? IG_LANE_LEFT_SHIFT_BY : IG_LANE_RIGHT_SHIFT_BY,
+                            dtype, lane, a, IG_NONE);
+    builder->values[value].op.immediate = (int32_t)(builder->values[b].bits & highest);
+    return value;
+}
+
+static int rotation(ig_nest_builder *builder, ig_dtype dtype, int a, int b) {
+    ig_nest_op left = builder->values[a].op, right = builder->values[b].op;
+    if (left.op != IG_LANE_LEFT_SHIFT_BY || right.op != IG_LANE_RIGHT_SHIFT_BY ||
+        ig_is_signed((ig_dtype)right.from) || left.operands[0] != right.operands[0] ||
+        left.immediate + right.immediate != 8 * ig_width(dtype))
+        return IG_NONE;
+    int value = plain(builder, IG_LANE_ROTATE_BY, dtype, left.operands[0], IG_NONE);
+    builder->values[value].op.immediate = left.immediate;
+    return value;
+}
+
+static int multiply(ig_nest_builder *builder, ig_dtype dtype, int a, int b) {
+    if (is_within(builder, b, -1, -1)) return plain(builder, IG_OP_NEG, dtype, a, IG_NONE);
+    if (ig_width(dtype) == 4 && ig_nest_fits(builder, a, IG_I16) &&
+        is_within(builder, b, 0, INT16_MAX))
+        return plain(builder, IG_LANE_MUL_SHORT, dtype, a, b);
+    for (int is_signed = 0; is_signed < 2 && ig_width(dtype) == 8; is_signed++)
+        if (ig_nest_fits(builder, a, ig_integer_dtype(4, is_signed)) &&
+            ig_nest_fits(builder, b, ig_integer_dtype(4, is_signed)))
+            return ig_nest_add(builder, IG_LANE_MUL_HALVES, dtype, ig_integer_dtype(8, is_signed),
+                               a, b);
+    return IG_NONE;
+}
+
+/* `real` cut toward zero, where an i32 holds that or it stands for the lowest i32. */
+static int truncated(ig_nest_builder *builder, int real, ig_interval range) {
+    int value =
+        ig_nest_add(builder, IG_OP_CAST, IG_I32, ig_nest_dtype(builder, real), real, IG_NONE);
+    builder->values[value].range = ig_interval_wrap(range, IG_I32);
+    return value;
+}
+
+/* As in graph/semantics.h: in floats, with a divisor of 0 acting as 1. */
+static int divide(ig_nest_builder *builder, ig_op op, ig_dtype dtype, int a, int b) {
+    bool is_small = is_within(builder, a, -EXACT_IN_F32, EXACT_IN_F32) &&
+                    is_within(builder, b, -EXACT_IN_F32, EXACT_IN_F32);
+    ig_dtype real = is_small ? IG_F32 : IG_F64;
+    int divisor = b;
+    if (range_of(builder, b).low <= 0)
+        divisor =
+            ig_nest_apply(builder, IG_OP_ADD, dtype, b, with(builder, IG_OP_EQUAL, dtype, b, 0));
+    int quotient = plain(builder, IG_OP_DIV, real, ig_nest_cast(builder, a, real),
+                         ig_nest_cast(builder, divisor, real));
+    ig_interval range =
+        ig_interval_apply(IG_OP_DIV, IG_I64, range_of(builder, a), range_of(builder, b));
+    quotient = ig_nest_cast(builder, truncated(builder, quotient, range), dtype);
+    if (op == IG_OP_DIV) return quotient;
+    if (range_of(builder, a).low < 0 || range_of(builder, b).low < 0) {
+        int inexact = ig_nest_apply(builder, IG_OP_SUB, dtype, a,
+                                    ig_nest_apply(builder, IG_OP_MUL, dtype, quotient, b));
+        int opposite = with(builder, IG_OP_LOWER, dtype,
+                            ig_nest_apply(builder, IG_OP_XOR, dtype, inexact, b), 0);
+        int too_high = ig_nest_apply(builder, IG_OP_AND, IG_U8,
+                                     with(builder, IG_OP_NOT_EQUAL, dtype, inexact, 0), opposite);
+        quotient = plain(builder, IG_OP_ADD, dtype, quotient, too_high);
+    }
+    if (op == IG_OP_FLOOR_DIV) return quotient;
+    return ig_nest_apply(builder, IG_OP_SUB, dtype, a,
+                         ig_nest_apply(builder, IG_OP_MUL, dtype, quotient, b));
+}
+
+/* The planner makes these only with a constant divisor, and a dividend that suits the float. */
+static int divide_by_reciprocal(ig_nest_builder *builder, ig_op op, int a, int b) {
+    ig_dtype real = op == IG_OP_DIV_IN_F32 ? IG_F32 : IG_F64;
+    ig_wide divisor = range_of(builder, b).low;
+    int reciprocal =
+        ig_nest_constant(builder, real,
+                         real == IG_F32 ? ig_f32_to_bits(ig_raised_reciprocal_f32((i32)divisor))
+                                        : ig_f64_to_bits(ig_raised_reciprocal_f64((i32)divisor)));
+    ig_interval range = {range_of(builder, a).low / divisor - 1,
+                         range_of(builder, a).high / divisor + 1};
+    if (range_of(builder, a).low >= 0) range.low = 0;
+    return truncated(builder,
+                     plain(builder, IG_OP_MUL, real, ig_nest_cast(builder, a, real), reciprocal),
+                     range);
+}
+
+/* Comparing 64-bit lanes is slow or missing, so that is done in 32 where they hold the numbers. */
+static int in_narrower_lanes(ig_nest_builder *builder, ig_op op, ig_dtype dtype, int a, int b) {
+    bool compares = op == IG_OP_MINIMUM || op == IG_OP_MAXIMUM;
+    if (!compares || ig_width(dtype) < 8 || !ig_nest_fits(builder, a, IG_I32) ||
+        !ig_nest_fits(builder, b, IG_I32) ||
+        ig_has_instruction(builder->space->set, (int)op, dtype))
+        return IG_NONE;
+    return ig_nest_cast(builder, ig_nest_apply(builder, op, IG_I32, a, b), dtype);
+}
+
+/* The idioms that do not care which operand is which. */
+static int either_way(ig_nest_builder *builder, ig_op op, ig_dtype dtype, int a, int b) {
+    if (op == IG_OP_MUL) return multiply(builder, dtype, a, b);
+    return op == IG_OP_OR ? rotation(builder, dtype, a, b) : IG_NONE;
+}
+
+static int integer_idiom(ig_nest_builder *builder, ig_op op, ig_dtype dtype, int a, int b) {
+    if (ig_op_has(op, IG_SHIFTS)) return shift(builder, op, dtype, a, b);
+    if (ig_op_has(op, IG_DIVIDES)) return divide(builder, op, dtype, a, b);
+    if (op == IG_OP_DIV_IN_F32 || op == IG_OP_DIV_IN_F64)
+        return divide_by_reciprocal(builder, op, a, b);
+    int value = either_way(builder, op, dtype, a, b);
+    if (value == IG_NONE) value = either_way(builder, op, dtype, b, a);
+    return value == IG_NONE ? in_narrower_lanes(builder, op, dtype, a, b) : value;
+}
+
+int ig_nest_apply(ig_nest_builder *builder, ig_op op, ig_dtype dtype, int a, int b) {
+    int value = IG_NONE, second = b == IG_NONE ? a : b;
+    bool on_integers = !ig_is_float(dtype) && b != IG_NONE;
+    ig_interval range = ig_is_float(dtype) ? ig_interval_of(dtype)
+                                           : ig_interval_apply(op, dtype, range_of(builder, a),
+                                                               range_of(builder, second));
+    if (on_integers && is_mask(builder, a)) value = with_mask(builder, op, dtype, a, b);
+    if (on_integers && value == IG_NONE && is_mask(builder, b) && ig_op_has(op, IG_COMMUTATIVE))
+        value = with_mask(builder, op, dtype, b, a);
+    if (value == IG_NONE) {
+        a = ig_nest_cast(builder, a, dtype);
+        if (b != IG_NONE) b = ig_nest_cast(builder, b, dtype);
+        if (ig_op_has(op, IG_GIVES_BOOL)) return compare(builder, op, dtype, a, b);
+        if (on_integers) value = integer_idiom(builder, op, dtype, a, b);
+        if (value == IG_NONE) value = plain(builder, (int)op, dtype, a, b);
+    }
+    ig_interval *known = &builder->values[value].range;
+    if (!is_mask(builder, value) && range.high - range.low < known->high - known->low)
+        *known = range;
+    return value;
+}
+// NOLINTEND(misc-no-recursion)

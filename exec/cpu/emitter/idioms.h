@@ -1,0 +1,65 @@
+/* Builds the ops of a nest, choosing idioms from their structure and their ranges.
+ *
+ * A comparison's 0 or 1 is held as a mask until something needs the number. So a value's dtype
+ * here may differ from the kernel's, and each function is told which one is meant. */
+#ifndef INGOT_EXEC_CPU_EMITTER_IDIOMS_H
+#define INGOT_EXEC_CPU_EMITTER_IDIOMS_H
+
+#include "exec/cpu/emitter/nest.h"
+#include "fuse/range.h"
+
+typedef struct ig_nest_value {
+    ig_interval range; /* of the number that it stands for */
+    ig_nest_op op;
+    ig_bits bits; /* of a constant */
+    bool is_mask;
+    int number; /* in the finished nest */
+} ig_nest_value;
+
+typedef struct ig_nest_builder {
+    ig_workspace *space;
+    ig_nest_value *values;
+    int count, capacity, stage;
+} ig_nest_builder;
+
+/* These add an op as it is, with the range of its dtype (conversions.c). */
+int ig_nest_add(ig_nest_builder *builder, int op, ig_dtype dtype, ig_dtype from, int a, int b);
+int ig_nest_constant(ig_nest_builder *builder, ig_dtype dtype, ig_bits bits);
+
+static inline ig_dtype ig_nest_dtype(const ig_nest_builder *builder, int value) {
+    return (ig_dtype)builder->values[value].op.dtype;
+}
+
+static inline bool ig_nest_is_constant(const ig_nest_builder *builder, int value) {
+    int op = builder->values[value].op.op;
+    return op == IG_OP_CONSTANT || op == IG_NEST_LITERAL;
+}
+
+static inline bool ig_nest_fits(const ig_nest_builder *builder, int value, ig_dtype dtype) {
+    return ig_interval_fits(builder->values[value].range, dtype);
+}
+
+/* The number in `dtype`, as by the kernel's CAST (conversions.c). */
+int ig_nest_cast(ig_nest_builder *builder, int value, ig_dtype dtype);
+/* A 0 or 1 as a mask of that width. */
+int ig_nest_mask(ig_nest_builder *builder, int value, int width);
+/* The value before the casts that only widened or relabelled it. */
+int ig_nest_origin(const ig_nest_builder *builder, int value);
+bool ig_can_cast(const ig_instruction_set *set, ig_dtype to, ig_dtype from);
+
+/* A row of the op table on operands of `dtype` (idioms.c). */
+int ig_nest_apply(ig_nest_builder *builder, ig_op op, ig_dtype dtype, int a, int b);
+int ig_nest_where(ig_nest_builder *builder, ig_dtype dtype, int mask, int a, int b);
+
+/* How a reduction takes a term. */
+typedef struct ig_term {
+    ig_lane_op op;
+    ig_dtype total;
+    int a, b;
+} ig_term;
+
+/* For a REDUCE of `terms` elements, where `in_row` neighbouring lanes share a total (terms.c). */
+ig_term ig_choose_term(ig_nest_builder *builder, const ig_instruction *reduce, int value,
+                       int in_row, int64_t terms);
+
+#endif

@@ -1,0 +1,44 @@
+/* The ops of the emitter: those of graph/ops.h, and the idioms below.
+ *
+ * Here a comparison gives a mask, a lane of its operands' width with every bit set or clear, and
+ * WHERE takes a mask of its values' width. A shift's count is less than the width. */
+#ifndef INGOT_EXEC_CPU_EMITTER_LANE_OPS_H
+#define INGOT_EXEC_CPU_EMITTER_LANE_OPS_H
+
+#include "graph/ops.h"
+
+typedef int ig_lane_op; /* an ig_op, or one of these */
+
+enum {
+    IG_LANE_AND_NOT = IG_OP_COUNT, /* ~a & b */
+    IG_LANE_LEFT_SHIFT_BY,         /* these three take their count as an immediate */
+    IG_LANE_RIGHT_SHIFT_BY,
+    IG_LANE_ROTATE_BY,     /* to the left */
+    IG_LANE_MUL_HALVES,    /* the product of the lower halves of 64-bit lanes, signed or not */
+    IG_LANE_MUL_SHORT,     /* of i32 lanes: a fits i16, and b fits i16 and is not negative */
+    IG_LANE_IF_LOWER,      /* of floats: a < b ? a : b */
+    IG_LANE_IF_GREATER,    /* of floats: a > b ? a : b */
+    IG_LANE_UNORDERED,     /* whether a or b is NaN */
+    IG_LANE_LOOK_UP,       /* byte b of the 16 in a's own 16-byte piece */
+    IG_LANE_DOT_BYTES,     /* i16: the products of two u8 of a and two i8 of b, added, saturating */
+    IG_LANE_DOT_PAIRS,     /* i32: the products of two i16 of a and of b, added */
+    IG_LANE_ADD_DOT_PAIRS, /* a + DOT_PAIRS(b, c) */
+    IG_LANE_ADD_DOT_QUADS, /* i32: a plus the products of four u8 of b and four i8 of c */
+    IG_LANE_SUM_DISTANCES, /* u64: the absolute differences of eight u8 of a and of b, added */
+    IG_LANE_OP_COUNT,
+};
+
+static inline ig_dtype ig_signed_lane(ig_dtype dtype) {
+    return ig_integer_dtype(ig_width(dtype), true);
+}
+
+static inline ig_dtype ig_unsigned_lane(ig_dtype dtype) {
+    return ig_integer_dtype(ig_width(dtype), false);
+}
+
+/* The integer dtype of twice the width and the same sign. */
+static inline ig_dtype ig_doubled_lane(ig_dtype dtype) {
+    return ig_integer_dtype(2 * ig_width(dtype), ig_is_signed(dtype));
+}
+
+#endif

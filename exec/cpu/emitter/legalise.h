@@ -1,0 +1,16 @@
+/* Adds lane ops to a vector form: as the instruction in the set's table, or else as simpler ops. */
+#ifndef INGOT_EXEC_CPU_EMITTER_LEGALISE_H
+#define INGOT_EXEC_CPU_EMITTER_LEGALISE_H
+
+#include "exec/cpu/emitter/form.h"
+
+/* `b` is IG_NONE for an op of one operand. */
+int ig_lanes(ig_vector_form *form, ig_lane_op op, ig_dtype dtype, int a, int b);
+/* A shift or rotation by a count below the width. */
+int ig_lanes_by(ig_vector_form *form, ig_lane_op op, ig_dtype dtype, int a, int count);
+int ig_lanes_where(ig_vector_form *form, int mask, int a, int b);
+/* ADD_DOT_PAIRS or ADD_DOT_QUADS. Where the set lacks the latter, no two neighbouring products may
+ * add up to more than an i16 holds. */
+int ig_add_dot(ig_vector_form *form, ig_lane_op op, int total, int a, int b);
+
+#endif

@@ -1,0 +1,181 @@
+/* Lowers loads, positions and gathers.
+ *
+ * A vector whose elements are not side by side is shuffled together from windows of memory. No
+ * window passes the first or the last element that the step loads at its port, so nothing outside a
+ * buffer is ever read. */
+#include "exec/cpu/emitter/legalise.h"
+#include "exec/cpu/emitter/lowering.h"
+#include "exec/sizes.h"
+
+typedef struct span {
+    int first, end; /* bytes from a port */
+} span;
+
+/* A kernel that overwrites its input must have read it before its first store. */
+static int load_whole(const ig_lowering *state, ig_location address) {
+    ig_vector_form *form = state->form;
+    if (state->nest->overwrites)
+        return form->set->sequences->load_repeated(form, address, form->vector_bytes);
+    return ig_access_memory(form, IG_VECTOR_MEMORY, 0, address, IG_NONE, 0);
+}
+
+static span readable_span(const ig_lowering *state, const ig_nest_op *op) {
+    const ig_nest_port *port = &ig_nest_ports(state->nest)[op->port];
+    int along = (state->lanes - 1) * port->lane_stride,
+        across = (state->fold - 1) * port->fold_stride;
+    int first = port->first + (along < 0 ? along : 0) + (across < 0 ? across : 0);
+    int last = port->last + (along > 0 ? along : 0) + (across > 0 ? across : 0);
+    return (span){first * port->width, (last + 1) * port->width};
+}
+
+/* The windows of one segment of a vector. Where it needs several, they lie on a grid, so that other
+ * channels of the same memory share them. */
+typedef struct windows {
+    int bytes, origin, last_start;
+} windows;
+
+static windows choose_windows(span readable, const int *offsets, int count, int width, int most) {
+    span needed = {offsets[0], offsets[0] + width};
+    for (int k = 1; k < count; k++)
+        needed = (span){(int)ig_lesser(needed.first, offsets[k]),
+                        (int)ig_larger(needed.end, offsets[k] + width)};
+    int bytes = width;
+    while (bytes < needed.end - needed.first && bytes < most &&
+           2 * bytes <= readable.end - readable.first)
+        bytes *= 2;
+    return (windows){bytes, needed.end - needed.first <= bytes ? needed.first : readable.first,
+                     readable.end - bytes};
+}
+
+static int start_of(windows grid, int offset) {
+    int start = grid.origin + ((offset - grid.origin) & -grid.bytes);
+    return start < grid.last_start ? start : grid.last_start;
+}
+
+/* Whether each segment's elements lie in its own part of the vector that starts at `start`. */
+static bool lie_in_place(const ig_lowering *state, span readable, const int *offsets, int count,
+                         int in_segment, int start) {
+    int segment = state->form->set->segment_bytes;
+    for (int k = 0; k < count; k++)
+        if (offsets[k] < start || (offsets[k] - start) / segment != k / in_segment) return false;
+    return count > in_segment && start + state->form->vector_bytes <= readable.end;
+}
+
+/* Sets a pick for the first byte of each element. A window fills its vector with copies, and each
+ * element is picked from the copy that is nearest to its lane. */
+static void pick_elements(const ig_lowering *state, const ig_nest_op *op, const int *offsets,
+                          int count, ig_pick *firsts) {
+    ig_vector_form *form = state->form;
+    span readable = readable_span(state, op);
+    int width = ig_width((ig_dtype)op->from), lane_width = ig_width((ig_dtype)op->dtype);
+    int in_segment = form->set->segment_bytes / lane_width, start = offsets[0], value = IG_NONE;
+    bool is_whole = lie_in_place(state, readable, offsets, count, in_segment, start);
+    windows grid = {form->vector_bytes, start, start};
+    for (int k = 0; k < count; k++) {
+        if (k % in_segment == 0 && !is_whole) {
+            grid = choose_windows(readable, offsets + k, (int)ig_lesser(in_segment, count - k),
+                                  width, form->set->segment_bytes);
+            value = IG_NONE;
+        }
+        if (value == IG_NONE || start != start_of(grid, offsets[k])) {
+            ig_location address = ig_at_port(op, start = start_of(grid, offsets[k]));
+            value = grid.bytes == form->vector_bytes
+                        ? load_whole(state, address)
+                        : form->set->sequences->load_repeated(form, address, grid.bytes);
+        }
+        firsts[k] = (ig_pick){value, (k * lane_width & -grid.bytes) + offsets[k] - start};
+    }
+}
+
+/* A signed element goes to the top of a wider lane, and is shifted down from there. */
+static int load_by_shuffle(const ig_lowering *state, const ig_nest_op *op, int first, int count) {
+    ig_vector_form *form = state->form;
+    int width = ig_width((ig_dtype)op->from), lane_width = ig_width((ig_dtype)op->dtype);
+    int raised = ig_is_signed((ig_dtype)op->from) ? lane_width - width : 0;
+    int offsets[IG_WIDEST_VECTOR] = {0};
+    ig_pick firsts[IG_WIDEST_VECTOR], picks[IG_WIDEST_VECTOR];
+    for (int k = 0; k < count; k++) offsets[k] = ig_element_at(state, op, first + k) * width;
+    pick_elements(state, op, offsets, count, firsts);
+    for (int byte = 0; byte < form->vector_bytes; byte++)
+        picks[byte] =
+            (ig_pick){byte < count * lane_width && !raised ? IG_ZERO_BYTE : IG_ANY_BYTE, 0};
+    for (int k = 0; k < count; k++)
+        for (int byte = 0; byte < width; byte++)
+            picks[k * lane_width + raised + byte] =
+                (ig_pick){firsts[k].value, firsts[k].byte + byte};
+    return ig_lanes_by(form, IG_LANE_RIGHT_SHIFT_BY, ig_signed_lane((ig_dtype)op->dtype),
+                       form->set->sequences->shuffle(form, picks), 8 * raised);
+}
+
+int ig_lower_load(const ig_lowering *state, const ig_nest_op *op, int k) {
+    ig_vector_form *form = state->form;
+    const ig_sequences *sequences = form->set->sequences;
+    const ig_nest_port *port = &ig_nest_ports(state->nest)[op->port];
+    ig_dtype to = (ig_dtype)op->dtype, from = (ig_dtype)op->from;
+    int lanes = ig_lanes_of(state, to), first = k * lanes;
+    int count = (int)ig_lesser(lanes, ig_point_count(state) - first), bytes = count * port->width;
+    ig_location address = ig_at_port(op, ig_element_at(state, op, first) * port->width);
+    bool widens = ig_width(to) > port->width, is_dense = ig_is_dense(state, op, first, count);
+    if (is_dense && count == lanes)
+        return widens ? sequences->load_widened(form, to, from, address)
+                      : load_whole(state, address);
+    if (!port->lane_stride && (state->fold == 1 || !port->fold_stride))
+        bytes = port->width;
+    else if (!is_dense || bytes & (bytes - 1))
+        return load_by_shuffle(state, op, first, count);
+    int value = sequences->load_repeated(form, address, bytes);
+    return widens ? sequences->widen(form, to, from, value, 0) : value;
+}
+
+int ig_lower_iota(const ig_lowering *state, const ig_nest_op *op, int k) {
+    ig_vector_form *form = state->form;
+    ig_dtype dtype = (ig_dtype)op->dtype;
+    int lanes = ig_lanes_of(state, dtype), width = ig_width(dtype);
+    uint8_t offsets[IG_WIDEST_VECTOR];
+    for (int lane = 0; lane < lanes; lane++) {
+        int64_t offset = ig_element_at(state, op, k * lanes + lane);
+        memcpy(&offsets[lane * width], &offset, (size_t)width);
+    }
+    ig_location position = {IG_IN_SCALAR, (int16_t)ig_port_scalar(op->port), 0};
+    return ig_lanes(form, IG_OP_ADD, dtype,
+                    form->set->sequences->load_repeated(form, position, width),
+                    ig_vector_of(form, offsets));
+}
+
+/* The points from `first` to `end`, whose indices may lie in several vectors. */
+static int gather_piece(const ig_lowering *state, const ig_nest_op *op, const int *indices,
+                        int first, int end) {
+    ig_dtype index_dtype = (ig_dtype)state->nest->ops[op->operands[0]].dtype;
+    int width = ig_width((ig_dtype)op->dtype), in_vector = ig_lanes_of(state, index_dtype);
+    int piece = IG_NONE;
+    for (int point = first, count; point < end; point += count) {
+        count = (int)ig_lesser(end - point, in_vector - point % in_vector);
+        ig_gather *gather = IG_WORKSPACE_NEW(state->form->space, ig_gather, 1);
+        *gather = (ig_gather){.width = width,
+                              .index_width = ig_width(index_dtype),
+                              .first_lane = point - first,
+                              .first_index = point % in_vector,
+                              .count = count};
+        for (int k = 0; k < count; k++)
+            gather->offsets[k] = ig_element_at(state, op, point + k) * width;
+        piece = ig_add_op(state->form,
+                          (ig_vector_op){.kind = IG_VECTOR_GATHER,
+                                         .operands = {indices[point / in_vector], piece, IG_NONE},
+                                         .address = ig_at_port(op, 0),
+                                         .gather = gather});
+    }
+    return piece;
+}
+
+int ig_lower_gather(const ig_lowering *state, const ig_nest_op *op, const int *indices, int k) {
+    int lanes = ig_lanes_of(state, (ig_dtype)op->dtype),
+        in_piece = IG_PIECE / ig_width((ig_dtype)op->dtype);
+    int end = (int)ig_lesser((k + 1) * lanes, ig_point_count(state)), vector = IG_NONE;
+    for (int first = k * lanes, place = 0; first < end; first += in_piece, place++) {
+        int piece = gather_piece(state, op, indices, first, (int)ig_lesser(first + in_piece, end));
+        vector = place
+                     ? state->form->set->sequences->insert_piece(state->form, vector, piece, place)
+                     : piece;
+    }
+    return vector;
+}

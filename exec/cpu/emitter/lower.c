@@ -1,0 +1,259 @@
+/* Lowers a nest's loops and its elementwise ops to a vector form. */
+#include "exec/cpu/emitter/legalise.h"
+#include "exec/cpu/emitter/lowering.h"
+#include "exec/sizes.h"
+#include "exec/thread.h"
+
+enum {
+    TAIL_RATIO = 4,      /* each loop of a tail has steps this many times shorter than the last */
+    SPARE_REGISTERS = 4, /* for constants and the insides of an op */
+};
+
+static bool is_per_point(const ig_nest *nest, int stage) { return nest->per_point >> stage & 1; }
+
+/* A row's value in each of the row's lanes. */
+static const int *spread(const ig_lowering *state, int value) {
+    ig_dtype dtype = (ig_dtype)state->nest->ops[value].dtype;
+    int count = ig_vector_count(state, dtype), width = ig_width(dtype);
+    int bytes = state->form->vector_bytes, last_row = state->lanes - 1;
+    int *vectors = IG_WORKSPACE_NEW(state->form->space, int, count);
+    for (int k = 0; k < count; k++) {
+        ig_pick picks[IG_WIDEST_VECTOR];
+        int first = ig_turn_to_vector(state, dtype, k);
+        for (int byte = 0; byte < bytes; byte++) {
+            int row = state->nest->lanes_in_row ? 0 : (first + byte / width) / state->fold;
+            int from = (row < last_row ? row : last_row) * width + byte % width;
+            picks[byte] = (ig_pick){state->vectors[value][from / bytes], from % bytes};
+        }
+        vectors[k] = state->form->set->sequences->shuffle(state->form, picks);
+    }
+    return vectors;
+}
+
+const int *ig_operand_vectors(const ig_lowering *state, const ig_nest_op *op, int k) {
+    const ig_nest *nest = state->nest;
+    int value = op->operands[k];
+    if (value == IG_NONE) return NULL;
+    if (nest->ops[value].stage < state->stage && is_per_point(nest, state->stage) &&
+        (nest->lanes_in_row || nest->fold_in_row))
+        return spread(state, value);
+    return state->vectors[value];
+}
+
+int ig_without_rubbish(const ig_lowering *state, ig_dtype dtype, int vector, int k,
+                       ig_bits filler) {
+    ig_vector_form *form = state->form;
+    int used = ig_point_count(state) * ig_width(dtype) - k * form->vector_bytes;
+    if (used >= form->vector_bytes) return vector;
+    uint8_t mask[IG_WIDEST_VECTOR] = {0};
+    memset(mask, 0xFF, (size_t)used);
+    return ig_lanes_where(form, ig_vector_of(form, mask), vector, ig_splat(form, dtype, filler));
+}
+
+static int convert(const ig_lowering *state, const ig_nest_op *op, const int *vectors, int k) {
+    ig_vector_form *form = state->form;
+    ig_dtype to = (ig_dtype)op->dtype, from = (ig_dtype)op->from;
+    if (ig_width(to) == ig_width(from))
+        return ig_is_float(to) == ig_is_float(from)
+                   ? vectors[k]
+                   : ig_lanes(form, IG_OP_CAST, from, vectors[k], IG_NONE);
+    if (ig_width(to) > ig_width(from)) {
+        int ratio = ig_width(to) / ig_width(from);
+        return form->set->sequences->widen(form, to, from, vectors[k / ratio],
+                                           k % ratio * ig_lanes_of(state, to));
+    }
+    int ratio = ig_width(from) / ig_width(to), count = ig_vector_count(state, from), sources[8];
+    for (int n = 0; n < ratio; n++)
+        sources[n] = k * ratio + n < count ? vectors[k * ratio + n]
+                                           : sources[n - (1 << (31 - __builtin_clz((unsigned)n)))];
+    return form->set->sequences->narrow(form, to, from, sources, op->op == IG_NEST_SATURATE);
+}
+
+static int lower_vector(const ig_lowering *state, const ig_nest_op *op, const int *const *operands,
+                        int k) {
+    ig_vector_form *form = state->form;
+    ig_dtype from = (ig_dtype)op->from;
+    switch (op->op) {
+    case IG_NEST_LITERAL: return ig_splat(form, from, (ig_bits)op->immediate);
+    case IG_OP_CONSTANT:
+        return form->set->sequences->load_repeated(
+            form,
+            (ig_location){IG_IN_SCALAR, (int16_t)ig_parameter_scalar(state->nest, op->immediate),
+                          0},
+            ig_width(from));
+    case IG_OP_LOAD: return ig_lower_load(state, op, k);
+    case IG_OP_IOTA: return ig_lower_iota(state, op, k);
+    case IG_OP_GATHER: return ig_lower_gather(state, op, operands[0], k);
+    case IG_OP_REINTERPRET: return operands[0][k];
+    case IG_OP_CAST:
+    case IG_NEST_SATURATE: return convert(state, op, operands[0], k);
+    case IG_OP_WHERE: return ig_lanes_where(form, operands[0][k], operands[1][k], operands[2][k]);
+    case IG_LANE_LEFT_SHIFT_BY:
+    case IG_LANE_RIGHT_SHIFT_BY:
+    case IG_LANE_ROTATE_BY: return ig_lanes_by(form, op->op, from, operands[0][k], op->immediate);
+    default:
+        return ig_lanes(form, op->op, from, operands[0][k], operands[1] ? operands[1][k] : IG_NONE);
+    }
+}
+
+static void lower_check(const ig_lowering *state, const ig_nest_op *op) {
+    ig_dtype dtype = (ig_dtype)op->dtype;
+    const int *vectors = ig_operand_vectors(state, op, 0);
+    int any = IG_NONE;
+    for (int k = 0; k < ig_vector_count(state, dtype); k++) {
+        ig_turn_to_vector(state, dtype, k);
+        int own = ig_without_rubbish(state, dtype, vectors[k], k, 0);
+        any = k ? ig_lanes(state->form, IG_OP_OR, dtype, any, own) : own;
+    }
+    ig_access_memory(state->form, IG_VECTOR_FLAG, 0, ig_at_port(op, op->immediate), any, 0);
+}
+
+static void lower_value(const ig_lowering *state, int number) {
+    const ig_nest_op *op = &state->nest->ops[number];
+    const int *operands[3];
+    for (int k = 0; k < 3; k++) operands[k] = ig_operand_vectors(state, op, k);
+    int count = ig_vector_count(state, (ig_dtype)op->dtype);
+    int *vectors = ig_workspace_reserve(state->form->space, sizeof(int) * (size_t)count);
+    bool is_constant = op->op == IG_OP_CONSTANT || op->op == IG_NEST_LITERAL;
+    for (int k = 0; k < count; k++) {
+        ig_turn_to_vector(state, (ig_dtype)op->dtype, k);
+        vectors[k] = k && is_constant ? vectors[0] : lower_vector(state, op, operands, k);
+    }
+    state->vectors[number] = vectors;
+}
+
+static void lower_step(const ig_lowering *state) {
+    for (int number = 0; number < state->nest->op_count; number++) {
+        const ig_nest_op *op = &state->nest->ops[number];
+        if (op->stage != state->stage || op->op == IG_OP_STORE || op->op == IG_NEST_TOTAL) continue;
+        if (op->op == IG_OP_CHECK)
+            lower_check(state, op);
+        else if (op->op == IG_NEST_ACCUMULATE)
+            ig_lower_term(state, op);
+        else
+            lower_value(state, number);
+    }
+    ig_carry_totals(state);
+    ig_lower_stores(state);
+    state->form->chunk = 0;
+}
+
+/* Non-temporal stores need whole cache lines, which overlapping steps can be moved to. */
+static void align_streams(const ig_nest *nest, ig_loop *loop) {
+    for (int number = 0; number < nest->port_count && nest->fold == 1; number++) {
+        const ig_nest_port *port = &ig_nest_ports(nest)[number];
+        if (!port->streams || port->lane_stride != 1 || loop->step * port->width < IG_CACHE_LINE)
+            continue;
+        loop->aligned_port = ig_port_scalar(number);
+        loop->aligned_width = port->width;
+        loop->spare = ig_spare_scalar(nest);
+    }
+}
+
+static ig_loop *new_loop(const ig_lowering *state, int level, int step) {
+    const ig_nest *nest = state->nest;
+    bool has_lanes = level == nest->lane_loop;
+    ig_loop *loop = IG_WORKSPACE_NEW(state->form->space, ig_loop, 1);
+    *loop =
+        (ig_loop){.count = ig_count_scalar(nest, level),
+                  .counter = ig_counter_scalar(nest, level),
+                  .step = step,
+                  .is_first = !has_lanes || step == nest->lanes,
+                  .is_last = !has_lanes || step == 1,
+                  .rewinds = level > 0 || !nest->kept_loops,
+                  .aligned_port = IG_NONE,
+                  .advances = IG_WORKSPACE_NEW(state->form->space, ig_advance, nest->port_count)};
+    loop->overlaps = nest->overlaps && !loop->is_last;
+    if (loop->overlaps) align_streams(nest, loop);
+    for (int number = 0; number < nest->port_count; number++) {
+        const ig_nest_port *port = &ig_nest_ports(nest)[number];
+        if (!(port->loops >> level & 1)) continue;
+        ig_amount stride = {IG_NONE,
+                            (has_lanes ? port->lane_stride : port->fold_stride) * port->width};
+        if (!has_lanes && level != nest->fold_loop)
+            stride.scalar = ig_stride_scalar(nest, number, level);
+        loop->advances[loop->advance_count++] = (ig_advance){ig_port_scalar(number), stride};
+    }
+    return loop;
+}
+
+/* These two call each other once for each of a nest's few loops. */
+// NOLINTBEGIN(misc-no-recursion)
+static void lower_loops(ig_lowering *state, int level, bool over_rows);
+
+static void lower_stages(ig_lowering *state) {
+    const ig_nest *nest = state->nest;
+    int lanes = state->lanes;
+    for (state->stage = 0; state->stage < nest->stage_count; state->stage++) {
+        bool per_point = is_per_point(nest, state->stage);
+        state->lanes = per_point || !nest->lanes_in_row ? lanes : 1;
+        state->fold = per_point || !nest->fold_in_row ? nest->fold : 1;
+        if (!per_point) {
+            lower_step(state);
+            continue;
+        }
+        ig_begin_totals(state);
+        lower_loops(state, nest->kept_loops, true);
+        ig_finish_totals(state);
+    }
+}
+
+/* The loop over lanes is followed by its tail. Where its last step can overlap, the tail runs only
+ * if there are fewer lanes than one step has. */
+static void lower_loops(ig_lowering *state, int level, bool over_rows) {
+    const ig_nest *nest = state->nest;
+    if (level == (over_rows ? nest->loop_count : nest->kept_loops)) {
+        over_rows ? lower_step(state) : lower_stages(state);
+        return;
+    }
+    int step = level == nest->lane_loop ? nest->lanes : level == nest->fold_loop ? nest->fold : 1;
+    for (int lanes = state->lanes;;
+         step = nest->overlaps ? 1 : (int)ig_divide_up(step, TAIL_RATIO)) {
+        const ig_loop *loop = new_loop(state, level, step);
+        state->lanes = level == nest->lane_loop ? step : lanes;
+        ig_open_loop(state->form, loop);
+        lower_loops(state, level + 1, over_rows);
+        ig_close_loop(state->form);
+        if (loop->is_last) return;
+    }
+}
+// NOLINTEND(misc-no-recursion)
+
+/* The most bytes that one point has live at a time. */
+static int live_bytes(ig_workspace *space, const ig_nest *nest) {
+    bool *is_live = IG_WORKSPACE_NEW(space, bool, nest->op_count);
+    int live = 0, most = 1;
+    for (int number = nest->op_count - 1; number >= 0; number--) {
+        const ig_nest_op *op = &nest->ops[number];
+        if (is_live[number]) live -= ig_width((ig_dtype)op->dtype);
+        for (int k = 0; k < 3 && op->operands[k] != IG_NONE; k++) {
+            const ig_nest_op *operand = &nest->ops[op->operands[k]];
+            if (is_live[op->operands[k]] || operand->op == IG_OP_CONSTANT ||
+                operand->op == IG_NEST_LITERAL || operand->op == IG_NEST_TOTAL)
+                continue;
+            is_live[op->operands[k]] = true;
+            live += ig_width((ig_dtype)operand->dtype);
+        }
+        if (live > most) most = live;
+    }
+    return most;
+}
+
+void ig_lower_nest(ig_vector_form *form, ig_workspace *space, const ig_nest *nest) {
+    ig_begin_form(form, space, 4 * nest->op_count);
+    form->scalar_count = ig_scalar_count(nest);
+    form->held_scalars = ig_port_scalar(nest->port_count);
+    int room = (space->set->vector_registers - SPARE_REGISTERS) * form->vector_bytes;
+    ig_lowering state = {.form = form,
+                         .nest = nest,
+                         .vectors = IG_WORKSPACE_NEW(space, int *, nest->op_count),
+                         .variables = IG_WORKSPACE_NEW(space, int *, nest->op_count),
+                         .total_counts = IG_WORKSPACE_NEW(space, int, nest->op_count),
+                         .lanes = nest->lanes,
+                         .chunk_points = 1};
+    for (int live = live_bytes(space, nest);
+         2 * state.chunk_points * live <= room ||
+         state.chunk_points * IG_MOST_CHUNKS < nest->lanes * nest->fold;)
+        state.chunk_points *= 2;
+    lower_loops(&state, 0, false);
+}

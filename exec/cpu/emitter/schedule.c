@@ -1,0 +1,347 @@
+/* Tries each pair of a lane axis and a folded axis at a few lengths of step, and counts the
+ * instructions that each would run. */
+#include "exec/cpu/emitter/schedule.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "exec/cpu/emitter/instruction_set.h"
+#include "exec/sizes.h"
+
+enum {
+    /* Strides within a step are built into the code, so they must be of the kind that does not
+     * change with a tensor's size. */
+    LONGEST_STRIDE = 512, /* bytes */
+    LONGEST_WHOLE = 64,   /* an axis of any size up to this may be covered whole */
+    LONGEST_FOLD = 256,   /* and so may one up to this, if it is a multiple of 16 */
+    MOST_VECTORS = 8,     /* of one value */
+    LARGEST_STEP = 1100,  /* instructions; half of what the smallest decoded-op cache holds */
+
+    /* In instructions. */
+    STEP_COST = 4,        /* and one for each access that moves */
+    LOOP_COST = 16,       /* of entering and leaving the innermost loop */
+    SLOW_COST = 8,        /* of a vector */
+    PAIR_FOLD_COST = 4,   /* of halving the rows in two vectors */
+    WHOLE_FOLD_COST = 16, /* of reducing a vector to one lane */
+};
+
+/* A longer step takes longer to emit, so it must gain this share. */
+static const double least_gain = 0.04;
+
+static unsigned bit_of(int axis) { return axis == IG_NONE ? 0 : 1U << axis; }
+
+static int power_below(int64_t number) { return 1 << (31 - __builtin_clz((unsigned)number | 1)); }
+
+static bool folds_rows(const ig_kernel *kernel, const ig_vector_schedule *schedule) {
+    return kernel->row_axes & bit_of(schedule->fold_axis);
+}
+
+int ig_lanes_in_row(const ig_kernel *kernel, const ig_vector_schedule *schedule) {
+    if (ig_is_row_axis(kernel, schedule->lane_axis)) return IG_WIDEST_VECTOR;
+    return folds_rows(kernel, schedule) ? schedule->fold : 1;
+}
+
+static int64_t stride_of(const ig_kernel *kernel, const ig_instruction *instruction, int axis) {
+    return axis == IG_NONE ? 0 : kernel->accesses[instruction->access].map.strides[axis];
+}
+
+/* The fragment's instructions in one list, and what no schedule changes. */
+typedef struct survey {
+    const ig_fragment *fragment;
+    const ig_kernel *kernel;
+    const ig_instruction_set *set;
+    unsigned axes;      /* those with more than one position */
+    unsigned near_axes; /* those whose strides may be built in */
+    bool needs_copies;  /* an arg-reduction or a scan, whose row must be unrolled */
+    bool counts_points; /* a sum or a product */
+} survey;
+
+static bool is_whole(const survey *all, int axis) {
+    int64_t size = all->kernel->sizes[axis];
+    return !((all->fragment->cut_axes | all->fragment->loose_axes) >> axis & 1) &&
+           (size <= LONGEST_WHOLE || (size <= LONGEST_FOLD && size % 16 == 0));
+}
+
+static survey take_survey(const ig_fragment *fragment, const ig_instruction_set *set) {
+    const ig_kernel *kernel = &fragment->kernel;
+    survey all = {.fragment = fragment, .kernel = kernel, .set = set};
+    for (int axis = 0; axis < kernel->rank; axis++)
+        all.axes |= (unsigned)(kernel->sizes[axis] > 1) << axis;
+    all.near_axes = all.axes & ~fragment->loose_axes;
+    for (const ig_stage *stage = kernel->stages; stage < kernel->stages + kernel->stage_count;
+         stage++)
+        for (int k = 0; k < stage->count; k++) {
+            const ig_instruction *instruction = &kernel->instructions[stage->instructions[k]];
+            all.needs_copies |= ig_accumulates(instruction->op) && instruction->op != IG_OP_REDUCE;
+            all.counts_points |=
+                instruction->op == IG_OP_REDUCE && ig_op_has(instruction->combine, IG_MODULAR);
+            for (int axis = 0; axis < kernel->rank && instruction->access != IG_NONE; axis++)
+                if (llabs(stride_of(kernel, instruction, axis)) >
+                    LONGEST_STRIDE / ig_width(instruction->dtype))
+                    all.near_axes &= ~(1U << axis);
+        }
+    return all;
+}
+
+/* The width of the lanes that an instruction works in. Sums along vectors widen as they add. */
+static int lane_width(const ig_kernel *kernel, const ig_instruction *instruction, int in_row) {
+    if (instruction->op == IG_OP_DIV_IN_F64) return 8;
+    bool by_operand = ig_op_has(instruction->op, IG_GIVES_BOOL) ||
+                      instruction->op == IG_OP_ARG_REDUCE ||
+                      (instruction->op == IG_OP_REDUCE && in_row >= 8 &&
+                       ig_width(kernel->instructions[instruction->operands[0]].dtype) <= 2);
+    return ig_width(by_operand ? kernel->instructions[instruction->operands[0]].dtype
+                               : instruction->dtype);
+}
+
+static int widest_lane(const survey *all, const ig_vector_schedule *schedule) {
+    const ig_kernel *kernel = all->kernel;
+    int widest = 1, in_row = ig_lanes_in_row(kernel, schedule);
+    unsigned axes = bit_of(schedule->lane_axis) | bit_of(schedule->fold_axis);
+    for (const ig_stage *stage = kernel->stages; stage < kernel->stages + kernel->stage_count;
+         stage++)
+        for (int k = 0; k < stage->count && (stage->per_point || kernel->stage_count == 1); k++) {
+            const ig_instruction *instruction = &kernel->instructions[stage->instructions[k]];
+            if (instruction->varies & axes || ig_is_reduction(instruction->op))
+                widest = (int)ig_larger(widest, lane_width(kernel, instruction, in_row));
+        }
+    return widest;
+}
+
+/* The instructions that bring one vector's elements together, or take them apart. */
+static double shuffles(const ig_instruction_set *set, int width, int64_t lane_stride,
+                       int64_t fold_stride, int fold) {
+    if (fold == 1
+            ? lane_stride == 1 || lane_stride == 0
+            : fold_stride == 1 && (lane_stride == fold || fold * width % set->vector_bytes == 0))
+        return 0;
+    int64_t elements = set->segment_bytes / width, run = ig_lesser(fold, elements);
+    int64_t runs = ig_divide_up(elements, run), reach = (run - 1) * llabs(fold_stride) + 1;
+    int64_t apart = runs * ig_lesser(run, ig_divide_up(reach, elements));
+    int64_t together = ig_divide_up((runs - 1) * llabs(lane_stride) + reach, elements);
+    return (double)(ig_lesser(apart, together) * set->vector_bytes / set->segment_bytes);
+}
+
+/* Whether the stores of one step to this buffer leave elements between them untouched. */
+static bool leaves_gaps(const ig_kernel *kernel, const ig_stage *stage,
+                        const ig_vector_schedule *schedule, const ig_instruction *store) {
+    int64_t written = 0, stride = llabs(stride_of(kernel, store, schedule->lane_axis));
+    for (int k = 0; k < stage->count; k++) {
+        const ig_instruction *other = &kernel->instructions[stage->instructions[k]];
+        written += other->op == IG_OP_STORE &&
+                   kernel->accesses[other->access].buffer == kernel->accesses[store->access].buffer;
+    }
+    for (int axis = 0; axis < kernel->rank; axis++) {
+        int64_t own = llabs(stride_of(kernel, store, axis));
+        if (own && own < stride && schedule->unrolled_axes >> axis & 1)
+            written *= kernel->sizes[axis];
+        if (own && own < stride && axis == schedule->fold_axis) written *= schedule->fold;
+    }
+    return written < stride;
+}
+
+/* Of one copy of an instruction, in one step of a stage. */
+static double instructions_in(const survey *all, const ig_stage *stage,
+                              const ig_vector_schedule *schedule,
+                              const ig_instruction *instruction) {
+    const ig_kernel *kernel = all->kernel;
+    int in_row = ig_lanes_in_row(kernel, schedule), width = lane_width(kernel, instruction, in_row);
+    int fold = stage->per_point || !folds_rows(kernel, schedule) ? schedule->fold : 1;
+    int lanes = stage->per_point || in_row < IG_WIDEST_VECTOR ? schedule->lanes : 1;
+    bool is_reduction = ig_is_reduction(instruction->op);
+    if (!is_reduction && !(instruction->varies >> schedule->lane_axis & 1) &&
+        all->set->vector_bytes % (fold * width) * (fold * width % all->set->vector_bytes) == 0)
+        lanes = 1;
+    double vectors = (double)ig_divide_up((int64_t)lanes * fold * width, all->set->vector_bytes);
+    if (instruction->op == IG_OP_GATHER) return 2.0 * lanes * fold;
+    if (instruction->op != IG_OP_LOAD && instruction->op != IG_OP_STORE)
+        return vectors * (ig_op_has(instruction->op, IG_SLOW) ? SLOW_COST : 1 + is_reduction);
+    int64_t fold_stride = stride_of(kernel, instruction, schedule->fold_axis);
+    double moves = shuffles(all->set, width, stride_of(kernel, instruction, schedule->lane_axis),
+                            fold_stride, fold);
+    if (moves && instruction->op == IG_OP_STORE &&
+        leaves_gaps(kernel, stage, schedule, instruction))
+        return 2.0 * lanes * (fold_stride == 1 ? __builtin_popcount((unsigned)fold) + 1 : fold);
+    return vectors * (1 + moves);
+}
+
+static double steps_along(const survey *all, const ig_vector_schedule *schedule, int axis) {
+    int64_t size = all->kernel->sizes[axis];
+    if (axis == schedule->fold_axis) return (double)size / schedule->fold;
+    if (axis != schedule->lane_axis) return (double)size;
+    if (schedule->overlaps) return (double)ig_divide_up(size, schedule->lanes);
+    return (double)size / schedule->lanes + (size % schedule->lanes != 0);
+}
+
+static double steps_over(const survey *all, const ig_vector_schedule *schedule, unsigned axes) {
+    double steps = 1;
+    for (axes &= schedule->loop_axes; axes; axes &= axes - 1)
+        steps *= steps_along(all, schedule, __builtin_ctz(axes));
+    return steps;
+}
+
+/* Loops over rows are inside the others. */
+static unsigned innermost(const survey *all, unsigned axes) {
+    if (axes & all->kernel->row_axes) axes &= all->kernel->row_axes;
+    return axes ? (unsigned)power_below(axes) : 0;
+}
+
+static double finishing_cost(const survey *all, const ig_vector_schedule *schedule,
+                             double vectors) {
+    if (ig_is_row_axis(all->kernel, schedule->lane_axis)) return WHOLE_FOLD_COST + vectors;
+    if (!folds_rows(all->kernel, schedule)) return vectors;
+    return PAIR_FOLD_COST * (fmin(vectors / 2, schedule->lanes) + log2(schedule->fold));
+}
+
+/* Adds the stage's instructions in one step to `size`, and returns those that a call runs. A chain
+ * of ops waits for each in turn, which counts as one more vector of each. */
+static double stage_cost(const survey *all, const ig_stage *stage,
+                         const ig_vector_schedule *schedule, double *size) {
+    const ig_kernel *kernel = all->kernel;
+    unsigned axes = schedule->loop_axes & (stage->per_point ? ~0U : ~kernel->row_axes);
+    unsigned inner = innermost(all, axes);
+    double in_step = STEP_COST, in_loop = LOOP_COST, in_row = 0;
+    for (int k = 0; k < stage->count; k++) {
+        const ig_instruction *instruction = &kernel->instructions[stage->instructions[k]];
+        if (instruction->op == IG_OP_CONSTANT) continue;
+        bool is_reduction = ig_is_reduction(instruction->op);
+        unsigned varies = instruction->varies | (is_reduction ? kernel->row_axes : 0);
+        double one = instructions_in(all, stage, schedule, instruction);
+        double own = one * (double)ig_kernel_points(kernel, varies & schedule->unrolled_axes);
+        *size += own;
+        *(varies & inner || !inner ? &in_step : &in_loop) += own + 1;
+        if (instruction->access != IG_NONE && varies & inner) in_loop += 1;
+        if (is_reduction)
+            in_row +=
+                finishing_cost(all, schedule, one) *
+                (double)ig_kernel_points(kernel, instruction->varies & schedule->unrolled_axes);
+    }
+    return in_step * steps_over(all, schedule, axes) +
+           in_loop * steps_over(all, schedule, axes & ~inner) +
+           in_row * steps_over(all, schedule, axes & ~kernel->row_axes);
+}
+
+/* Makes the candidate the best if it gains enough. Its step may be large if it is the first. */
+static void consider(const survey *all, ig_vector_schedule candidate, ig_vector_schedule *best) {
+    const ig_kernel *kernel = all->kernel;
+    candidate.loop_axes = all->axes & ~candidate.unrolled_axes;
+    if (candidate.lanes == kernel->sizes[candidate.lane_axis] && is_whole(all, candidate.lane_axis))
+        candidate.loop_axes &= ~bit_of(candidate.lane_axis);
+    if (candidate.fold_axis != IG_NONE && candidate.fold == kernel->sizes[candidate.fold_axis])
+        candidate.loop_axes &= ~bit_of(candidate.fold_axis);
+    double size = 0;
+    for (int stage = 0; stage < kernel->stage_count; stage++)
+        candidate.cost += stage_cost(all, &kernel->stages[stage], &candidate, &size);
+    candidate.cost /= (double)ig_kernel_points(kernel, ~0U);
+    if (size > LARGEST_STEP) candidate.cost *= size / LARGEST_STEP;
+    if (candidate.cost < best->cost * (1 - least_gain)) *best = candidate;
+}
+
+static void try_lengths(const survey *all, ig_vector_schedule candidate, ig_vector_schedule *best) {
+    int64_t size = all->kernel->sizes[candidate.lane_axis];
+    int widest = widest_lane(all, &candidate), bytes = all->set->vector_bytes;
+    int most =
+        ig_lanes_in_row(all->kernel, &candidate) > 1 && candidate.fold > 1 ? MOST_VECTORS : 4;
+    if (is_whole(all, candidate.lane_axis) &&
+        size * candidate.fold * widest <= (int64_t)MOST_VECTORS * bytes) {
+        candidate.lanes = (int)size;
+        consider(all, candidate, best);
+    }
+    for (int vectors = 1, tried = 0; vectors <= most; vectors *= 2, tried = candidate.lanes) {
+        candidate.lanes =
+            power_below(ig_lesser(vectors * bytes / widest / power_below(candidate.fold), size));
+        if (candidate.lanes != tried) consider(all, candidate, best);
+    }
+}
+
+/* Whether some access takes shorter steps along `axis` than along `other`. */
+static bool is_interleaved(const ig_kernel *kernel, int axis, int other) {
+    for (int access = 0; access < kernel->access_count; access++) {
+        const int64_t *strides = kernel->accesses[access].map.strides;
+        if (strides[axis] && llabs(strides[axis]) < llabs(strides[other])) return true;
+    }
+    return false;
+}
+
+/* Copies pay where they share loads and stores with each other, or spare a short inner loop. */
+static unsigned choose_unrolled(const survey *all, const ig_vector_schedule *candidate) {
+    const ig_kernel *kernel = all->kernel;
+    unsigned axes = all->needs_copies ? kernel->row_axes & all->axes : 0;
+    for (int axis = kernel->rank - 1; axis >= 0; axis--) {
+        if (axis == candidate->lane_axis || axis == candidate->fold_axis ||
+            !(all->axes >> axis & 1) || !is_whole(all, axis) ||
+            ig_kernel_points(kernel, axes | 1U << axis) > IG_MOST_COPIES)
+            continue;
+        if (is_interleaved(kernel, axis, candidate->lane_axis) ||
+            (ig_is_row_axis(kernel, axis) ? all->near_axes >> axis & 1
+                                          : axis > candidate->lane_axis))
+            axes |= 1U << axis;
+    }
+    return axes;
+}
+
+static void try_fold(const survey *all, ig_vector_schedule candidate, int axis, int64_t fold,
+                     ig_vector_schedule *best) {
+    candidate.fold_axis = axis;
+    candidate.fold = (int)fold;
+    candidate.unrolled_axes = choose_unrolled(all, &candidate);
+    try_lengths(all, candidate, best);
+}
+
+/* The rows in a vector are halved until each is one lane, so they have a power of two of lanes. */
+static void try_folds(const survey *all, ig_vector_schedule candidate, int axis,
+                      ig_vector_schedule *best) {
+    const ig_kernel *kernel = all->kernel;
+    int64_t size = kernel->sizes[axis];
+    bool is_row = ig_is_row_axis(kernel, axis);
+    if (ig_is_row_axis(kernel, candidate.lane_axis) ? !is_row : is_row && all->needs_copies) return;
+    if (!is_row || ig_is_row_axis(kernel, candidate.lane_axis)) {
+        if (size <= LONGEST_WHOLE) try_fold(all, candidate, axis, size, best);
+        return;
+    }
+    int64_t fold = size & -size, vector = all->set->vector_bytes;
+    if (fold > 1) try_fold(all, candidate, axis, ig_lesser(fold, 4 * vector), best);
+    if (fold > vector) try_fold(all, candidate, axis, vector, best);
+}
+
+static bool can_unroll_rows(const survey *all) {
+    unsigned rows = all->kernel->row_axes & all->axes;
+    return !rows || (is_whole(all, __builtin_ctz(rows)) &&
+                     ig_kernel_points(all->kernel, rows) <= IG_MOST_COPIES);
+}
+
+bool ig_choose_schedule(const ig_fragment *fragment, const ig_instruction_set *set,
+                        ig_vector_schedule *schedule) {
+    survey all = take_survey(fragment, set);
+    const ig_kernel *kernel = all.kernel;
+    *schedule = (ig_vector_schedule){.cost = (double)INFINITY};
+    if (all.needs_copies && !can_unroll_rows(&all)) return false;
+    for (int lane_axis = kernel->rank - 1; lane_axis >= 0; lane_axis--) {
+        bool is_row = ig_is_row_axis(kernel, lane_axis);
+        if (!(all.near_axes >> lane_axis & 1) || (is_row && all.needs_copies)) continue;
+        ig_vector_schedule candidate = {
+            .lane_axis = lane_axis,
+            .overlaps = !fragment->overwrites && !(is_row ? all.counts_points : fragment->merges)};
+        try_fold(&all, candidate, IG_NONE, 1, schedule);
+        for (int axis = kernel->rank - 1; axis >= 0; axis--)
+            if (axis != lane_axis && all.near_axes >> axis & 1 && is_whole(&all, axis))
+                try_folds(&all, candidate, axis, schedule);
+    }
+    return schedule->lanes;
+}
+
+double ig_least_cost(const ig_fragment *fragment, const ig_instruction_set *set) {
+    const ig_kernel *kernel = &fragment->kernel;
+    double cost = 0;
+    for (const ig_stage *stage = kernel->stages; stage < kernel->stages + kernel->stage_count;
+         stage++)
+        for (int k = 0; k < stage->count && stage->per_point; k++) {
+            const ig_instruction *instruction = &kernel->instructions[stage->instructions[k]];
+            double vectors = lane_width(kernel, instruction, 1) / (double)set->vector_bytes;
+            if (instruction->op == IG_OP_GATHER)
+                cost += 2;
+            else if (instruction->op != IG_OP_CONSTANT)
+                cost += vectors * (ig_op_has(instruction->op, IG_SLOW) ? SLOW_COST : 1);
+        }
+    return cost;
+}

@@ -1,0 +1,29 @@
+/* Chooses what one step of emitted code covers. A step has `lanes` positions on the lane axis, with
+ * `fold` positions on the folded axis for each, side by side in vectors; and a copy of that code
+ * for each point of the unrolled axes. Every axis that a step does not cover whole has a loop. */
+#ifndef INGOT_EXEC_CPU_EMITTER_SCHEDULE_H
+#define INGOT_EXEC_CPU_EMITTER_SCHEDULE_H
+
+#include "exec/cpu/emitter/fragment.h"
+
+enum { IG_MOST_COPIES = 16 };
+
+typedef struct ig_vector_schedule {
+    int lane_axis, fold_axis; /* the second may be IG_NONE, and `fold` is then 1 */
+    int lanes, fold;          /* `fold` divides its axis; a loop over lanes has a power of two */
+    unsigned unrolled_axes, loop_axes;
+    bool overlaps; /* points may be visited twice, so a last step can overlap the one before */
+    double cost;   /* instructions for each point */
+} ig_vector_schedule;
+
+/* False if no axis has strides that vectors can follow. */
+bool ig_choose_schedule(const ig_fragment *fragment, const ig_instruction_set *set,
+                        ig_vector_schedule *schedule);
+
+/* The instructions for each point if every access were dense and every vector full. */
+double ig_least_cost(const ig_fragment *fragment, const ig_instruction_set *set);
+
+/* How many neighbouring lanes belong to the same row, at least. Lanes that a step lacks count. */
+int ig_lanes_in_row(const ig_kernel *kernel, const ig_vector_schedule *schedule);
+
+#endif

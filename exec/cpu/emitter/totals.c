@@ -1,0 +1,126 @@
+/* Lowers reductions. A total is kept lane by lane while its row is read, and the lanes of each row
+ * are combined only at the end. */
+#include "exec/cpu/emitter/legalise.h"
+#include "exec/cpu/emitter/lowering.h"
+#include "exec/sizes.h"
+
+/* Where all lanes are in one row, the vectors of a total hide the latency of adding to it. */
+enum { QUICK_TOTALS = 2, SLOW_TOTALS = 4 };
+
+static bool is_own_total(const ig_lowering *state, int number) {
+    const ig_nest_op *op = &state->nest->ops[number];
+    return op->op == IG_NEST_TOTAL && op->stage == state->stage;
+}
+
+static int identity_of(const ig_lowering *state, const ig_nest_op *total) {
+    ig_dtype dtype = (ig_dtype)total->dtype;
+    return ig_splat(state->form, dtype, ig_identity((ig_op)total->immediate, dtype));
+}
+
+static int combine(const ig_lowering *state, const ig_nest_op *total, int a, int b) {
+    if (a == IG_NONE) return b;
+    return ig_lanes(state->form, total->immediate, (ig_dtype)total->dtype, b, a);
+}
+
+static int vectors_for(const ig_lowering *state, const ig_nest_op *total) {
+    int count = ig_vector_count(state, (ig_dtype)total->from);
+    bool is_quick = total->immediate != IG_OP_MUL && !ig_is_float((ig_dtype)total->dtype) &&
+                    (total->from == total->dtype || total->dtype == IG_U64);
+    return state->nest->lanes_in_row ? (int)ig_lesser(count, is_quick ? QUICK_TOTALS : SLOW_TOTALS)
+                                     : count;
+}
+
+void ig_begin_totals(ig_lowering *state) {
+    ig_vector_form *form = state->form;
+    const ig_nest *nest = state->nest;
+    for (int number = 0; number < nest->op_count; number++) {
+        if (!is_own_total(state, number)) continue;
+        int count = state->total_counts[number] = vectors_for(state, &nest->ops[number]);
+        state->vectors[number] = IG_WORKSPACE_NEW(form->space, int, count);
+        state->variables[number] = IG_WORKSPACE_NEW(form->space, int, count);
+        for (int k = 0; k < count; k++)
+            state->vectors[number][k] = state->variables[number][k] =
+                nest->loop_count == nest->kept_loops
+                    ? IG_NONE
+                    : ig_access_memory(form, IG_VECTOR_VARIABLE, 0, (ig_location){0},
+                                       identity_of(state, &nest->ops[number]), 0);
+    }
+}
+
+void ig_lower_term(const ig_lowering *state, const ig_nest_op *op) {
+    ig_vector_form *form = state->form;
+    const ig_nest_op *total = &state->nest->ops[op->operands[0]];
+    const int *firsts = ig_operand_vectors(state, op, 1),
+              *seconds = ig_operand_vectors(state, op, 2);
+    ig_dtype from = (ig_dtype)op->from;
+    for (int k = 0; k < ig_vector_count(state, from); k++) {
+        ig_turn_to_vector(state, from, k);
+        int *running = &state->vectors[op->operands[0]][k % state->total_counts[op->operands[0]]];
+        int a = firsts[k], b = seconds ? seconds[k] : IG_NONE;
+        if (state->nest->lanes_in_row) {
+            a = ig_without_rubbish(state, from, a, k, ig_identity((ig_op)total->immediate, from));
+            if (seconds) b = ig_without_rubbish(state, from, b, k, 0);
+        }
+        if (op->immediate == IG_LANE_SUM_DISTANCES) a = ig_lanes(form, op->immediate, IG_U64, a, b);
+        if (!seconds || op->immediate == IG_LANE_SUM_DISTANCES)
+            *running = combine(state, total, *running, a);
+        else
+            *running = ig_add_dot(form, op->immediate,
+                                  *running == IG_NONE ? identity_of(state, total) : *running, a, b);
+    }
+}
+
+void ig_carry_totals(const ig_lowering *state) {
+    state->form->chunk = 0;
+    for (int number = 0; number < state->nest->op_count; number++)
+        for (int k = 0; is_own_total(state, number) && k < state->total_counts[number]; k++) {
+            int variable = state->variables[number][k], *running = &state->vectors[number][k];
+            if (variable == IG_NONE || *running == variable) continue;
+            ig_add_op(state->form, (ig_vector_op){.kind = IG_VECTOR_UPDATE,
+                                                  .operands = {variable, *running, IG_NONE}});
+            *running = variable;
+        }
+}
+
+/* Leaves the total of all the vector's lanes in each of them. */
+static int fold_whole(const ig_lowering *state, const ig_nest_op *total, int vector) {
+    ig_vector_form *form = state->form;
+    for (int apart = form->vector_bytes / 2; apart >= ig_width((ig_dtype)total->dtype);
+         apart /= 2) {
+        ig_pick picks[IG_WIDEST_VECTOR];
+        for (int byte = 0; byte < form->vector_bytes; byte++)
+            picks[byte] = (ig_pick){vector, byte ^ apart};
+        vector = combine(state, total, vector, form->set->sequences->shuffle(form, picks));
+    }
+    return vector;
+}
+
+/* Halves the lanes of every row until each has one. */
+static void fold_rows(const ig_lowering *state, const ig_nest_op *total, int *vectors, int count) {
+    ig_vector_form *form = state->form;
+    ig_dtype dtype = (ig_dtype)total->dtype;
+    for (int bytes = state->fold * ig_width((ig_dtype)total->from); bytes > ig_width(dtype);
+         bytes /= 2, count = (count + 1) / 2)
+        for (int k = 0; k < count; k += 2) {
+            int a = vectors[k], b = vectors[k + 1 < count ? k + 1 : k];
+            vectors[k / 2] =
+                bytes > form->vector_bytes
+                    ? combine(state, total, a, b)
+                    : form->set->sequences->fold_pairs(form, (ig_op)total->immediate, dtype, a, b);
+        }
+}
+
+void ig_finish_totals(const ig_lowering *state) {
+    for (int number = 0; number < state->nest->op_count; number++) {
+        if (!is_own_total(state, number)) continue;
+        const ig_nest_op *total = &state->nest->ops[number];
+        int *vectors = state->vectors[number], count = state->total_counts[number];
+        if (state->nest->lanes_in_row) {
+            for (int k = 1; k < count; k++)
+                vectors[0] = combine(state, total, vectors[0], vectors[k]);
+            vectors[0] = fold_whole(state, total, vectors[0]);
+        } else if (state->nest->fold_in_row) {
+            fold_rows(state, total, vectors, count);
+        }
+    }
+}

@@ -1,0 +1,114 @@
+#include "exec/cpu/tier.h"
+
+/* In the cycles of ig_kernel_cycles. */
+enum {
+    DISPATCH_CYCLES = 12, /* of each instruction */
+    /* Finding a kernel's nests takes about 10 us, and emitting them 100 us for 30 instructions. */
+    FINDING_CYCLES = 20 * 1000,
+    EMITTING_CYCLES = 80 * 1000,
+    EMITTING_CYCLES_PER_INSTRUCTION = 4 * 1000,
+    /* Kernels that have become hot over many runs are emitted one to a run, or as many as add this
+     * share of it, so that no run stalls. */
+    ALLOWANCE_DIVISOR = 8,
+};
+
+void ig_tier_free(ig_tier *tier) {
+    if (!tier->is_busy) ig_free_emitted_cache(&tier->cache);
+}
+
+void ig_promotion_begin(ig_promotion *promotion, const ig_bytecode *interpreted) {
+    const ig_kernel *kernel = interpreted->kernel;
+    unsigned family = 0;
+    for (int number = 0; number < kernel->instruction_count; number++) {
+        const ig_instruction *instruction = &kernel->instructions[number];
+        family = (family * 31 + instruction->op) * 31 + instruction->dtype;
+    }
+    *promotion = (ig_promotion){
+        .interpreted = interpreted,
+        .fastest = interpreted,
+        .family = family % IG_FAMILIES,
+        .cycles = (float)(ig_kernel_cycles(kernel) + DISPATCH_CYCLES * kernel->instruction_count)};
+}
+
+void ig_promotion_end(ig_promotion *promotion) {
+    for (const ig_native_code *code = promotion->native ? promotion->native->natives : NULL; code;
+         code = code->next)
+        if (code->emitted) ig_release_emitted(code->emitted);
+    ig_arena_free(&promotion->arena);
+}
+
+/* Runs never overlap, so a cache that is busy here was left half changed by a fork. It is given
+ * up, and the code in it stays valid for those who hold it. */
+void ig_tier_begin_run(ig_tier *tier, float cycles) {
+    if (tier->is_busy) tier->cache = (ig_emitted_cache){0};
+    tier->is_busy = false;
+    tier->allowance = cycles / ALLOWANCE_DIVISOR;
+}
+
+static ig_bytecode *assemble_native(ig_arena *arena, const ig_bytecode *interpreted,
+                                    const ig_settings *settings) {
+    ig_bytecode request = *interpreted;
+    request.set = ig_instruction_set_of(settings->isa);
+    return ig_assemble(arena, &request, settings->threads);
+}
+
+/* Gives each NATIVE code its function, and returns whether all have one. */
+static bool link_codes(ig_tier *tier, ig_promotion *promotion, bool may_emit, float price) {
+    ig_bytecode *native = promotion->native;
+    for (ig_native_code *code = native->natives; code; code = code->next) {
+        if (!code->emitted) code->emitted = ig_find_emitted(&tier->cache, code->bound.nest);
+        if (!code->emitted && may_emit) {
+            code->emitted = ig_add_emitted(&tier->cache, native->set, code->bound.nest);
+            tier->host->kernels_compiled += code->emitted != NULL;
+            tier->allowance -= price;
+            tier->unpaid[promotion->family] = 0;
+            tier->has_code[promotion->family] = true;
+        }
+        if (!code->emitted) return false;
+        native->argument_bytes = ig_larger(native->argument_bytes, code->emitted->argument_bytes);
+    }
+    return native->natives;
+}
+
+static void try_promotion(ig_tier *tier, ig_promotion *promotion, bool may_emit, float price) {
+    if (!promotion->native)
+        promotion->native =
+            assemble_native(&promotion->arena, promotion->interpreted, &tier->host->settings);
+    tier->is_busy = true;
+    atomic_signal_fence(memory_order_seq_cst);
+    bool is_linked = promotion->native && link_codes(tier, promotion, may_emit, price);
+    atomic_signal_fence(memory_order_seq_cst);
+    tier->is_busy = false;
+    if (is_linked) promotion->fastest = promotion->native;
+    promotion->is_settled =
+        is_linked || may_emit || !promotion->native || !promotion->native->natives;
+}
+
+/* A family pays together, since sizes or scalars that keep changing make a new plan for each run.
+ */
+void ig_promote(ig_tier *tier, ig_promotion *promotion) {
+    if (promotion->is_settled) return;
+    const ig_settings *settings = &tier->host->settings;
+    promotion->is_settled = settings->jit == IG_JIT_OFF || tier->cache.is_forbidden ||
+                            !ig_instruction_set_of(settings->isa);
+    if (promotion->is_settled) return;
+    float price = (float)(EMITTING_CYCLES + EMITTING_CYCLES_PER_INSTRUCTION *
+                                                promotion->interpreted->kernel->instruction_count);
+    float unpaid = tier->unpaid[promotion->family] += promotion->cycles;
+    bool is_worth_finding = (promotion->spent += promotion->cycles) >= FINDING_CYCLES;
+    bool is_paid_for = is_worth_finding && (unpaid >= price || promotion->spent >= price);
+    bool may_emit = settings->jit == IG_JIT_EAGER || 2 * promotion->cycles >= price ||
+                    (is_paid_for && tier->allowance >= 0);
+    if (may_emit || (is_worth_finding && tier->has_code[promotion->family] && !promotion->native))
+        try_promotion(tier, promotion, may_emit, price);
+}
+
+bool ig_print_promoted(const ig_bytecode *interpreted, const ig_settings *settings, FILE *stream) {
+    if (settings->jit == IG_JIT_OFF || !ig_instruction_set_of(settings->isa)) return true;
+    ig_arena arena = {0};
+    const ig_bytecode *native = assemble_native(&arena, interpreted, settings);
+    if (native && native->natives) fputs("when it is hot: ", stream);
+    bool printed = native && (!native->natives || ig_print_bytecode(native, stream));
+    ig_arena_free(&arena);
+    return printed;
+}
