@@ -90,7 +90,8 @@ ingot_add_test(compiled_native COMMAND conformance --device cpu --jobs 1
                ${CMAKE_CURRENT_SOURCE_DIR}/cases/compiled.cases ENVIRONMENT INGOT_JIT=eager)
 ingot_add_test(fuzz_native COMMAND fuzz --device cpu --jobs 1 --count 12 --least 2500 --most 10000
                ENVIRONMENT INGOT_JIT=eager INGOT_THREADS=3)
-ingot_add_test(fuzz_structured_native COMMAND fuzz --device cpu --jobs 1 --structured --count 10
+ingot_add_test(fuzz_structured_native
+               COMMAND fuzz --device cpu --jobs 1 --seed 9000 ${structured_programs}
                ENVIRONMENT INGOT_JIT=eager INGOT_THREADS=3)
 foreach(device opencl cuda)
   ingot_add_test(conformance_${device} COMMAND conformance --device ${device} --jobs 1 --every 40
