@@ -13,8 +13,8 @@
 #include "graph/graph.h"
 
 enum {
-    FEW_VALUES = 3,        /* no order is expected to hold fewer of the largest value at once */
-    FEW_BYTES = 256 << 10, /* a search would take longer than the kernels that fill these */
+    FEW_VALUES = 3,       /* no order is expected to hold fewer of the largest value at once */
+    FEW_BYTES = 64 << 10, /* a search would take longer than the kernels that fill these */
     MARGIN = 8,      /* an order must save one part in this many: neighbours fuse best as listed */
     SHRINKING = 4,   /* a value this many times smaller than an input is worth computing early */
     MOST_RANKED = 3, /* the inputs of a node that has more are taken as they come */

@@ -16,7 +16,9 @@ enum {
     /* A stored tensor may be this many times its largest source, and more for each unit of work. */
     MOST_GROWTH = 4,
     BYTES_PER_WORK = 256 << 10,
-    SMALL_PART = 8, /* a part this many times smaller than a tensor is cheap to copy out of it */
+    /* A part this many times smaller than a tensor of this size is worth copying out of it. */
+    SMALL_PART = 8,
+    LARGE_BYTES = 1 << 10,
 };
 
 typedef struct chooser {
@@ -144,7 +146,7 @@ static bool would_hold_its_past(const chooser *self, ig_tensor *node) {
     if (ig_has_mark(node, IG_CUT)) return ig_has_mark(input, IG_TRACKED | IG_CUT);
     if (!self->is_idle) return false;
     if (ig_is_update(node)) return takes_over_a_source(self->walk, node);
-    return ig_has_mark(input, IG_RELEASED) && ig_node_bytes(input) >= BYTES_PER_WORK / SMALL_PART &&
+    return ig_has_mark(input, IG_RELEASED) && ig_node_bytes(input) >= LARGE_BYTES &&
            node->count * SMALL_PART <= input->count;
 }
 

@@ -8,7 +8,9 @@
 
 enum {
     FIRST_CAPACITY = 64,
-    FEWEST_REORDERED = 1 << 17, /* pending elements; fewer take little memory in any order */
+    /* Pending elements. Fewer take little memory in any order, and a small read must stay quick. */
+    FEWEST_REORDERED = 1 << 17,
+    FEWEST_REORDERED_IN_STEPS = 1 << 13, /* where several steps of a loop are pending */
 };
 
 __attribute__((cold)) static bool grow_lists(ig_walk *walk) {
@@ -145,7 +147,8 @@ bool ig_walk_from(ig_walk *walk, ig_tensor *const *tensors, size_t count, const 
         return false;
     }
     list_results(walk, tensors, count, device);
-    if (walk->elements >= FEWEST_REORDERED && ig_order_for_memory(walk)) {
+    uint64_t fewest = walk->marks & IG_RELEASED ? FEWEST_REORDERED_IN_STEPS : FEWEST_REORDERED;
+    if (walk->elements >= fewest && ig_order_for_memory(walk)) {
         list_again(walk);
         list_results(walk, tensors, count, device);
     }

@@ -71,6 +71,7 @@ struct ig_value {
     int flag;  /* of a CHECK */
     ig_interval range;
     ig_repeat repeat;
+    double made_bytes;      /* the planner's, once it was made */
     int cost;               /* of computing one element again, in additions; saturates */
     uint64_t origins;       /* a Bloom filter of the stored values that it is computed from */
     const ig_space *digits; /* see layout.h */
@@ -78,9 +79,10 @@ struct ig_value {
     ig_value *reduction;    /* a reduction that it is, or is an elementwise function of */
 
     ig_reason stored; /* consumers load it, so its digits do not bind them */
-    bool wanted;      /* it needs a buffer even if no kernel uses it */
-    bool is_updated;  /* it is written in pieces, and then assigned or scattered to */
-    int first_group;  /* the lowest number that the group which stores it may have */
+    bool is_result;
+    bool wanted;     /* it needs a buffer even if no kernel uses it */
+    bool is_updated; /* it is written in pieces, and then assigned or scattered to */
+    int first_group; /* the lowest number that the group which stores it may have */
     int buffer;
     int use_count;
     ig_use *uses;
@@ -148,6 +150,7 @@ typedef struct ig_planner {
     struct ig_interned *interned;
     int entry; /* the one being simplified */
     ig_value *last_value;
+    double made_bytes; /* about how much of the values so far will be stored */
     ig_value **entry_values;
     int *next_alias; /* for each entry, another that has the same value, or IG_NONE */
 

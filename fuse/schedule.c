@@ -13,7 +13,6 @@ enum {
     JOINING_ROOM = 8,          /* the ops that a group must still have room for */
     MOST_AWAITED = 8,          /* temporaries for one kernel; one store more per 8 costs little */
     LINGERING = 3,             /* what a shared one counts for */
-    LARGE_BYTES = 4 << 10,     /* smaller values are not worth a step to be rid of */
 };
 
 /* The store-or-recompute rule. Without it, stacked stencils would grow exponentially. */
@@ -28,18 +27,6 @@ static bool is_worth_inlining(const ig_planner *planner, const ig_value *value) 
                store_cost * count + (double)planner->target->step_cost;
 }
 
-static double bytes_of(const ig_value *value) {
-    return (double)value->recipe.count * ig_width(value->recipe.dtype);
-}
-
-/* Whether the value's memory is worth freeing, and may be freed or overwritten in this plan. */
-static bool is_large_temporary(const ig_planner *planner, const ig_value *value) {
-    bool is_result = value->wanted && !value->first_group;
-    return bytes_of(value) >= LARGE_BYTES && !is_result &&
-           (value->recipe.op != IG_OP_SOURCE ||
-            planner->plan->trace.entries[value->entry].parameters[0]);
-}
-
 /* Whether as much as `bytes` is stored between the value whose turn it is and the group. */
 static bool is_far(const ig_planner *planner, const ig_group *group, double bytes) {
     return planner->stored_bytes - group->stored_later >= bytes;
@@ -48,9 +35,8 @@ static bool is_far(const ig_planner *planner, const ig_group *group, double byte
 /* A slice or a reduction that waited for a far group would keep its large input in memory, beside
  * the next one. In a loop, that is one for each step. */
 static bool would_delay(const ig_planner *planner, const ig_group *group, const ig_value *value) {
-    const ig_value *input = value->recipe.inputs[0];
-    return input && ig_is_small_part(value->recipe.count, input->recipe.count) &&
-           is_large_temporary(planner, input) && is_far(planner, group, bytes_of(input));
+    return ig_shrinks_a_temporary(planner, value) &&
+           is_far(planner, group, ig_value_bytes(value->recipe.inputs[0]));
 }
 
 /* All that a kernel loads is in memory at once, so a long sum of stored terms is taken in parts. */
@@ -61,13 +47,13 @@ static bool is_crowded(const ig_group *group, const ig_value *value) {
 /* The value stays in memory until the last of its uses. One that waits there while others come and
  * go may be a loop's state, of which fewer should pile up. */
 static void note_awaited(const ig_planner *planner, const ig_value *value) {
-    if (!value->uses || value->recipe.op == IG_OP_SOURCE || !is_large_temporary(planner, value))
+    if (!value->uses || value->recipe.op == IG_OP_SOURCE || !ig_is_large_temporary(planner, value))
         return;
     const ig_use *last = value->uses;
     for (const ig_use *use = last; use; use = use->next)
         if (use->group->number < last->group->number) last = use;
     bool is_shared = value->use_count > 1 || value->wanted;
-    bool lingers = is_shared && is_far(planner, last->group, bytes_of(value));
+    bool lingers = is_shared && is_far(planner, last->group, ig_value_bytes(value));
     if (value->recipe.count >= ig_use_points(last)) last->group->awaited += lingers ? LINGERING : 1;
 }
 
@@ -178,9 +164,9 @@ static ig_use *new_root(ig_planner *planner, ig_value *value) {
 static void note_stored(ig_planner *planner, const ig_group *host, const ig_value *value) {
     ig_group *group = planner->last_group;
     if (group->number - host->number > RECENT_GROUPS) return;
-    planner->stored_bytes += bytes_of(value);
+    planner->stored_bytes += ig_value_bytes(value);
     for (; group && group->number >= host->number; group = group->previous)
-        group->stored_later += bytes_of(value);
+        group->stored_later += ig_value_bytes(value);
 }
 
 static void store_computed(ig_planner *planner, ig_value *value) {
@@ -344,7 +330,7 @@ static void store(ig_planner *planner, ig_value *value) {
     if (value->recipe.count == 0) return;
     note_awaited(planner, value);
     if (value->stored == IG_BECAUSE_PIECES || value->stored == IG_BECAUSE_LIBRARY_OUTPUT)
-        planner->stored_bytes += bytes_of(value);
+        planner->stored_bytes += ig_value_bytes(value);
     switch (value->recipe.op) {
     case IG_OP_SOURCE: break;
     case IG_OP_CAT: store_cat(planner, value); break;
@@ -358,9 +344,6 @@ static void store(ig_planner *planner, ig_value *value) {
 }
 
 void ig_schedule(ig_planner *planner) {
-    const ig_trace *trace = &planner->plan->trace;
-    for (int result = 0; result < trace->result_count; result++)
-        planner->entry_values[trace->results[result]]->wanted = true;
     for (ig_value *value = planner->last_value; value; value = value->previous) {
         if (!value->uses && !value->wanted) continue;
         if (value->recipe.op == IG_OP_CAT && ig_inline_cat(planner, value)) continue;

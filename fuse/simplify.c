@@ -281,7 +281,7 @@ static ig_value *matrix(ig_planner *planner, const ig_entry *entry, int input, i
             dim < rank - 2 ? entry->shape[dim] : from->shape[from->rank - rank + dim];
     for (; !x->stored; x = x->recipe.inputs[0]) {
         if (is_lossless_cast(x)) continue;
-        if (x->recipe.op != IG_OP_VIEW) break;
+        if (!ig_may_look_through(planner, x)) break;
         const ig_value *whole = x->recipe.inputs[0];
         if (!whole->stored && !is_lossless_cast(whole) && whole->recipe.count > x->recipe.count)
             break;
@@ -385,11 +385,15 @@ void ig_simplify(ig_planner *planner) {
     for (int number = 0; number < trace->entry_count; number++)
         if (trace->entries[number].op == IG_OP_ARGSORT)
             is_argsorted[trace->entries[number].inputs[0]] = true;
+    bool *is_result = IG_SCRATCH(planner, bool, trace->entry_count);
+    for (int result = 0; result < trace->result_count; result++)
+        is_result[trace->results[result]] = true;
     for (int number = 0; number < trace->entry_count; number++) {
         planner->entry = number;
         planner->next_alias[number] = IG_NONE;
         ig_value *value = value_of_entry(planner, &trace->entries[number], is_argsorted);
         planner->entry_values[number] = value;
+        if (is_result[number]) value->is_result = value->wanted = true;
         if (value->entry == number) continue;
         if (planner->entry_values[value->entry] == value) {
             planner->next_alias[number] = planner->next_alias[value->entry];

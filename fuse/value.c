@@ -14,6 +14,7 @@
 #include "fuse/repeats.h"
 
 enum { SLOW_COST = 8, GATHER_COST = 4, HIGHEST_COST = 1000, WIDE_BROADCAST = 64 };
+enum { LARGE_BYTES = 1 << 10 }; /* a smaller value is not worth a step to be rid of */
 
 /* The key is the start of the payload. Keys of one size are all of one kind. */
 struct ig_interned {
@@ -206,6 +207,10 @@ ig_value *ig_value_of(ig_planner *planner, const ig_recipe *recipe, const ig_spa
         digits && digits->rank > 1 ? ig_intern(planner, digits, sizeof *digits) : &no_digits;
     planner->last_value = value;
     describe(planner, value);
+    /* About one in 8 of the values that need not be stored will be. */
+    if (recipe->op != IG_OP_SOURCE && recipe->op != IG_OP_VIEW && recipe->op != IG_OP_CONSTANT)
+        planner->made_bytes += ig_value_bytes(value) / (value->stored ? 1 : 8);
+    value->made_bytes = planner->made_bytes;
     return value;
 }
 
@@ -245,6 +250,26 @@ ig_value *ig_value_where(ig_planner *planner, ig_value *mask, ig_value *a, ig_va
     return ig_value_of(planner, &recipe, NULL);
 }
 
+bool ig_is_large_temporary(const ig_planner *planner, const ig_value *value) {
+    return ig_value_bytes(value) >= LARGE_BYTES && !value->is_result &&
+           (value->recipe.op != IG_OP_SOURCE ||
+            planner->plan->trace.entries[value->entry].parameters[0]);
+}
+
+bool ig_shrinks_a_temporary(const ig_planner *planner, const ig_value *value) {
+    const ig_value *input = value->recipe.inputs[0];
+    return input && ig_is_small_part(value->recipe.count, input->recipe.count) &&
+           ig_is_large_temporary(planner, input);
+}
+
+bool ig_may_look_through(const ig_planner *planner, ig_value *x) {
+    if (x->recipe.op != IG_OP_VIEW || x->stored) return false;
+    if (ig_shrinks_a_temporary(planner, x) &&
+        planner->made_bytes - x->made_bytes >= ig_value_bytes(x->recipe.inputs[0]))
+        x->stored = IG_BECAUSE_EARLY;
+    return !x->stored;
+}
+
 /* A view that stays within one part of a cat of whole planes is a view of that part. */
 static ig_value *plane_under(ig_value *x, ig_layout *layout) {
     const ig_recipe *cat = &x->recipe;
@@ -278,7 +303,7 @@ ig_value *ig_value_view(ig_planner *planner, ig_value *x, ig_layout layout) {
             return x;
         if (ig_reads_updated_part(x)) x->stored = IG_BECAUSE_UPDATE;
         if (!ig_layout_fit(&layout, ig_visible_digits(x))) x->stored = IG_BECAUSE_RESHAPED;
-        if (x->recipe.op != IG_OP_VIEW || x->stored) {
+        if (!ig_may_look_through(planner, x)) {
             ig_recipe recipe = {.op = IG_OP_VIEW,
                                 .dtype = x->recipe.dtype,
                                 .count = count,

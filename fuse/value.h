@@ -37,4 +37,18 @@ void ig_adopt_digits(ig_space *space, ig_value *value, int64_t length, int64_t i
  * it was recorded with is, since its siblings are likely to need that. */
 ig_space ig_natural_space(const ig_planner *planner, const ig_value *value, int64_t most_axes);
 
+static inline double ig_value_bytes(const ig_value *value) {
+    return (double)value->recipe.count * ig_width(value->recipe.dtype);
+}
+
+/* Whether the value's memory is worth freeing, and may be freed or overwritten in this plan. */
+bool ig_is_large_temporary(const ig_planner *planner, const ig_value *value);
+
+/* Whether the value is a slice, a gather or a reduction that is far smaller than such an input. */
+bool ig_shrinks_a_temporary(const ig_planner *planner, const ig_value *value);
+
+/* Whether a new consumer may read x's input in place of the view x. If that would keep a large
+ * temporary in memory beside later ones, x is stored instead. */
+bool ig_may_look_through(const ig_planner *planner, ig_value *x);
+
 #endif

@@ -72,6 +72,14 @@ static void ring_buffer(int step) {
     set(0, ig_sub(ig_add(variables[0], entering), leaving));
 }
 
+/* The row reaches the total through a broadcast, and is the next step's update too. */
+static void cache_with_a_spread_total(int step) {
+    set(1, with_row(variables[1], step % SIDE, variables[0]));
+    ig_tensor *row = row_of(variables[1], (step + 1) % SIDE);
+    set(2, ig_sub(variables[2], row));
+    set(0, row);
+}
+
 static void caches_that_feed_each_other(int step) {
     ig_tensor *x = variables[0];
     for (int i = 1; i < 5; i++) {
@@ -158,6 +166,7 @@ static void wide_step(int step) {
 
 static const loop loops[] = {
     {"cache with a total", 2, cache_with_a_total, {1, SIDE}, 2},
+    {"cache with a spread total", 3, cache_with_a_spread_total, {1, SIDE, 2}, 3},
     {"ring buffer", 2, ring_buffer, {1, SIDE}, 2},
     {"caches that feed each other", 5, caches_that_feed_each_other, {1, SIDE, SIDE}, 4},
     {"histogram with a probe", 2, histogram_with_a_probe, {1, SIDE}, 2},
@@ -216,10 +225,11 @@ static outcome run(const loop *each, style how) {
         variables[i] = ig_retain(noise(each->rows[i < 3 ? i : 2], i));
     ig_scope_end(scope);
     for (int step = 0; step < STEPS; step++) take_a_step(each, step);
-    outcome result = {.kernels = stats().kernels_run, .heap = heap_bytes() - heap};
+    outcome result = {.heap = heap_bytes() - heap};
     for (int i = 0; i < each->variable_count; i++)
         result.checksum = result.checksum * 31 + (uint32_t)total_of(variables[i]);
     for (int step = STEPS - 1; step >= 0 && history[step]; step--) total_of(history[step]);
+    result.kernels = stats().kernels_run;
     result.peak = stats().bytes_peak;
     return result;
 }
