@@ -5,8 +5,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 include(safety/samples.cmake)
 
 # ingot_add_test(name COMMAND word... [ENVIRONMENT name=value...])
-# Status 77 means that something is absent, and shows as skipped. Compiled kernels stay in the
-# binary directory.
+# Status 77 means that something is absent, and shows as skipped. The GPUs' compiled kernels stay
+# in the binary directory.
 function(ingot_add_test name)
   cmake_parse_arguments(PARSE_ARGV 1 test "" "" "COMMAND;ENVIRONMENT")
   add_test(NAME ${name} COMMAND ${test_COMMAND})
@@ -83,16 +83,27 @@ foreach(isa IN LISTS ingot_isas)
   math(EXPR first_seed "${first_seed} + 3000")
 endforeach()
 
-# The executors that compile run a fixed sample.
-ingot_add_test(conformance_native COMMAND conformance --device cpu --jobs 1 --every 20 ${cases}
-               ENVIRONMENT INGOT_JIT=eager)
-ingot_add_test(compiled_native COMMAND conformance --device cpu --jobs 1
-               ${CMAKE_CURRENT_SOURCE_DIR}/cases/compiled.cases ENVIRONMENT INGOT_JIT=eager)
-ingot_add_test(fuzz_native COMMAND fuzz --device cpu --jobs 1 --count 12 --least 2500 --most 10000
-               ENVIRONMENT INGOT_JIT=eager INGOT_THREADS=3)
-ingot_add_test(fuzz_structured_native
-               COMMAND fuzz --device cpu --jobs 1 --seed 9000 ${structured_programs}
-               ENVIRONMENT INGOT_JIT=eager INGOT_THREADS=3)
+set(emitted_programs --count 4000 --most 100000)
+set(emitted_structured_programs --structured --count 500)
+if(INGOT_SANITIZE)
+  set(emitted_programs --count 2000 --most 3000)
+  set(emitted_structured_programs --structured --count 200 --most 3000)
+endif()
+set(emitted_isas ${ingot_isas})
+list(REMOVE_ITEM emitted_isas baseline)
+foreach(isa IN LISTS emitted_isas)
+  set(emitting ENVIRONMENT INGOT_JIT=eager INGOT_ISA=${isa} INGOT_THREADS=3)
+  ingot_add_test(conformance_native_${isa} COMMAND conformance --device cpu --jobs 1 ${cases}
+                 ${emitting})
+  ingot_add_test(fuzz_native_${isa}
+                 COMMAND fuzz --device cpu --jobs 1 --seed ${first_seed} ${emitted_programs}
+                 ${emitting})
+  ingot_add_test(fuzz_structured_native_${isa} COMMAND fuzz --device cpu --jobs 1
+                 --seed ${first_seed} ${emitted_structured_programs} ${emitting})
+  math(EXPR first_seed "${first_seed} + 4000")
+endforeach()
+
+# The GPUs, which compile, run a fixed sample.
 foreach(device opencl cuda)
   ingot_add_test(conformance_${device} COMMAND conformance --device ${device} --jobs 1 --every 40
                  ${cases} ENVIRONMENT POCL_SIGFPE_HANDLER=0)
@@ -127,6 +138,10 @@ foreach(source IN LISTS suites)
   target_link_libraries(${suite} PRIVATE test_support ingot_static ${INGOT_CMOCKA_LIBRARY})
   ingot_add_test(${suite} COMMAND ${suite})
 endforeach()
+
+if(emitted_isas)
+  ingot_add_test(test_exhaustive_native COMMAND test_exhaustive ENVIRONMENT INGOT_JIT=eager)
+endif()
 
 add_subdirectory(examples)
 add_subdirectory(gpu)

@@ -135,7 +135,7 @@ static uint64_t digest_call(trial *self) {
     return digest;
 }
 
-/* Kernels are compiled one after another, so the wait starts again after each. */
+/* Kernels grow hot one after another, so the wait starts again after each. */
 static void warm_up(trial *self, double quiet_seconds) {
     uint64_t compiled = ig_context_stats(self->context).kernels_compiled;
     int64_t start = nanoseconds(), last_compile = start;

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
-#include <spawn.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -99,6 +98,10 @@ WRAP(void *, mmap, void *at, size_t size, int access, int flags, int file, off_t
     return __real_mmap(at, size, access, flags, file, offset);
 }
 
+WRAP(int, mprotect, void *at, size_t size, int access) {
+    return request_fails() ? -1 : __real_mprotect(at, size, access);
+}
+
 WRAP(int, munmap, void *at, size_t size) {
     mapped_pages -= pages_in(size);
     return __real_munmap(at, size);
@@ -114,32 +117,5 @@ WRAP(int, pthread_create, pthread_t *thread, const pthread_attr_t *attributes,
 WRAP(int, pthread_join, pthread_t thread, void **result) {
     threads--;
     return __real_pthread_join(thread, result);
-}
-
-WRAP(int, posix_spawn, pid_t *child, const char *path, const posix_spawn_file_actions_t *actions,
-     const posix_spawnattr_t *attributes, char *const *arguments, char *const *environment) {
-    if (request_fails()) return EAGAIN;
-    return __real_posix_spawn(child, path, actions, attributes, arguments, environment);
-}
-
-WRAP(int, memfd_create, const char *name, unsigned flags) {
-    return request_fails() ? -1 : __real_memfd_create(name, flags);
-}
-
-WRAP(int, openat, int parent, const char *name, int flags, mode_t mode) {
-    return request_fails() ? -1 : __real_openat(parent, name, flags, mode);
-}
-
-WRAP(int, renameat, int from_parent, const char *from, int to_parent, const char *to) {
-    return request_fails() ? -1 : __real_renameat(from_parent, from, to_parent, to);
-}
-
-/* A disk that fills up takes part of a write. */
-WRAP(ssize_t, write, int file, const void *bytes, size_t size) {
-    return __real_write(file, bytes, request_fails() ? size / 2 : size);
-}
-
-WRAP(ssize_t, pwrite, int file, const void *bytes, size_t size, off_t offset) {
-    return __real_pwrite(file, bytes, request_fails() ? size / 2 : size, offset);
 }
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl*,readability-non-const-parameter)

@@ -1,4 +1,4 @@
-/* Makes one of Ingot's requests to the system fail: for memory, a thread, a process or a file. The
+/* Makes one of Ingot's requests to the system fail: for memory, executable pages or a thread. The
  * linker routes only Ingot's own calls here, so this works beside a sanitizer or a GPU driver. */
 #ifndef INGOT_TESTS_SAFETY_INJECTION_H
 #define INGOT_TESTS_SAFETY_INJECTION_H

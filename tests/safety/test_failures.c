@@ -3,7 +3,6 @@
 #include "exec/gpu/gpu.h"
 #include "tests/bench/workloads.h"
 #include "tests/safety/injection.h"
-#include "tests/support/folder.h"
 #include "tests/support/tool.h"
 #include "tests/unit/runtime.h"
 
@@ -11,7 +10,6 @@ typedef struct trial {
     const workload *load;
     int size;
     ig_jit jit;
-    const char *cache; /* NULL for a new folder each turn */
     bool deferred;
     char *expected, *got;
     size_t bytes;
@@ -64,22 +62,17 @@ static bool read_despite_failure(const trial *self, ig_device *device, long turn
 }
 
 static bool run_turn(const trial *self, long turn, bool lasting) {
-    folder fresh = self->cache ? (folder){""} : make_folder();
     holdings before = count_holdings();
     ig_context *own = NULL;
     ig_device *device = open_device("cpu", &own);
     ig_set_threads(own, 3);
     ig_set_jit(own, self->jit);
-    ig_set_cache_dir(own, self->cache ? self->cache : fresh.path);
     bool failed = read_despite_failure(self, device, turn, lasting);
     ig_stats totals = ig_context_stats(own);
     ig_context_free(own);
     holdings after = count_holdings();
     if (totals.bytes_live || memcmp(&before, &after, sizeof before) != 0)
         fail_msg("%s leaks after request %ld failed", self->load->name, turn);
-    if (!self->cache) { /* a store that failed leaves no draft */
-        assert_in_range(remove_folder(&fresh), !failed, totals.kernels_compiled);
-    }
     return failed;
 }
 
@@ -98,8 +91,7 @@ static void every_workload_on_the_interpreter(void **state) {
     for (size_t i = 0; i < workload_count; i++)
         for (int way = 0; way < 4; way++)
             fail_each_request(
-                (trial){
-                    .load = &workloads[i], .size = SMALLEST_SIZE, .cache = "", .deferred = way & 1},
+                (trial){.load = &workloads[i], .size = SMALLEST_SIZE, .deferred = way & 1},
                 way & 2);
 }
 
@@ -131,31 +123,30 @@ static ig_dims flat(int size) { return IG_DIMS(INT64_C(1) << size); }
 
 static const workload tangle = {"tangle", record_tangle, {{IG_I32, flat, 0}}};
 static const workload pipeline = {"pipeline", record_pipeline, {{IG_I32, flat, 0}}};
-static const workload line = {"line", record_line, {{IG_I32, flat, 0}}};
 
 static void a_large_plan(void **state) {
     (void)state;
-    fail_each_request((trial){.load = &tangle, .size = 6, .cache = ""}, false);
+    fail_each_request((trial){.load = &tangle, .size = 6}, false);
 }
 
 static void large_tensors(void **state) {
     (void)state;
-    fail_each_request((trial){.load = &pipeline, .size = SANITIZED ? 14 : 19, .cache = ""}, false);
+    fail_each_request((trial){.load = &pipeline, .size = SANITIZED ? 14 : 19}, false);
 }
 
-static void compiling_and_storing_a_kernel(void **state) {
+static void every_workload_in_emitted_code(void **state) {
     (void)state;
-    fail_each_request((trial){.load = &line, .size = 12, .jit = IG_JIT_EAGER}, false);
+    for (size_t i = 0; i < workload_count; i++)
+        for (int lasting = 0; lasting < 2; lasting++)
+            fail_each_request(
+                (trial){.load = &workloads[i], .size = SMALLEST_SIZE, .jit = IG_JIT_EAGER},
+                lasting);
 }
 
-static void loading_compiled_kernels(void **state) {
+static void emitted_code_in_bands(void **state) {
     (void)state;
-    folder cache = make_folder();
-    trial self = {
-        .load = find_workload("sobel"), .size = 14, .jit = IG_JIT_EAGER, .cache = cache.path};
-    fail_each_request(self, false);
-    fail_each_request(self, true);
-    assert_true(remove_folder(&cache) > 0);
+    fail_each_request((trial){.load = &pipeline, .size = SANITIZED ? 14 : 19, .jit = IG_JIT_EAGER},
+                      false);
 }
 
 /* OpenCL's driver, but for the calls that the injection picks. */
@@ -229,8 +220,8 @@ int main(void) {
         cmocka_unit_test(every_workload_on_the_interpreter),
         cmocka_unit_test(a_large_plan),
         cmocka_unit_test(large_tensors),
-        cmocka_unit_test(compiling_and_storing_a_kernel),
-        cmocka_unit_test(loading_compiled_kernels),
+        cmocka_unit_test(every_workload_in_emitted_code),
+        cmocka_unit_test(emitted_code_in_bands),
         RUNTIME_TEST(a_gpu_that_runs_out_of_memory),
         RUNTIME_TEST(a_gpu_that_fails_to_launch),
     };

@@ -150,11 +150,11 @@ static ig_phrase store_and_find(const char *pattern) {
 
 static void keys_depend_on_the_toolchain_and_the_source(void **state) {
     (void)state;
-    ig_disk_cache_store(cache.text, ig_disk_key_of("cc 1", "x"), "code", 4);
-    assert_true(holds(ig_disk_key_of("cc 1", "x"), "code", 4));
-    assert_false(holds(ig_disk_key_of("cc 2", "x"), "code", 4));
-    assert_false(holds(ig_disk_key_of("cc 1", "y"), "code", 4));
-    assert_false(holds(ig_disk_key_of("cc ", "1x"), "code", 4));
+    ig_disk_cache_store(cache.text, ig_disk_key_of("nvrtc 1", "x"), "code", 4);
+    assert_true(holds(ig_disk_key_of("nvrtc 1", "x"), "code", 4));
+    assert_false(holds(ig_disk_key_of("nvrtc 2", "x"), "code", 4));
+    assert_false(holds(ig_disk_key_of("nvrtc 1", "y"), "code", 4));
+    assert_false(holds(ig_disk_key_of("nvrtc ", "1x"), "code", 4));
 }
 
 static void what_others_can_write_is_not_loaded(void **state) {

@@ -1,6 +1,7 @@
 /* Each way of loading strided memory reads nothing before its first element or after its last. */
 #include <sys/mman.h>
 
+#include "exec/cpu/isa.h"
 #include "tests/support/noise.h"
 #include "tests/support/tool.h"
 #include "tests/unit/runtime.h"
@@ -33,7 +34,7 @@ static void check_layout(ig_dtype dtype, ig_dims shape, ig_dims strides, uint64_
     record_uses(strided_noise(ig_device_get(context, "reference"), dtype, shape, strides, seed, 0),
                 expected);
     ig_tensor *x = strided_noise(cpu, dtype, shape, strides, seed, 0);
-    for (int isa = IG_ISA_BASELINE; isa <= IG_ISA_AVX512; isa++) {
+    for (int isa = IG_ISA_BASELINE; isa <= (int)ig_widest_isa(); isa++) {
         assert_int_equal(ig_set_isa(context, (ig_isa)isa), IG_OK);
         record_uses(x, got);
         assert_uses_agree(got, expected);
@@ -55,6 +56,11 @@ static void loads_stay_within_wrapped_memory(void **state) {
             }
 }
 
+static void emitted_loads_stay_within_wrapped_memory(void **state) {
+    assert_int_equal(ig_set_jit(context, IG_JIT_EAGER), IG_OK);
+    loads_stay_within_wrapped_memory(state);
+}
+
 /* Only the pages of the three rows can be touched, so this takes no memory to speak of. */
 static void offsets_may_pass_32_bits(void **state) {
     (void)state;
@@ -73,9 +79,8 @@ static void offsets_may_pass_32_bits(void **state) {
     ig_dims shape = IG_DIMS(ROWS, WIDTH);
     ig_tensor *expected[USES], *got[USES];
     record_uses(ig_from_data(cpu, IG_U8, shape, dense, sizeof dense), expected);
-    ig_set_cache_dir(context, NULL);
-    for (int compiles = 0; compiles < 2; compiles++) {
-        ig_set_jit(context, compiles ? IG_JIT_EAGER : IG_JIT_OFF);
+    for (int emits = 0; emits < 2; emits++) {
+        ig_set_jit(context, emits ? IG_JIT_EAGER : IG_JIT_OFF);
         record_uses(ig_wrap(cpu, IG_U8, shape, IG_DIMS(stride, 1), memory, NULL, NULL), got);
         assert_uses_agree(got, expected);
     }
@@ -84,6 +89,7 @@ static void offsets_may_pass_32_bits(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {RUNTIME_TEST(loads_stay_within_wrapped_memory),
+                                       RUNTIME_TEST(emitted_loads_stay_within_wrapped_memory),
                                        RUNTIME_TEST(offsets_may_pass_32_bits)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

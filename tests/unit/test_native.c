@@ -1,58 +1,29 @@
-/* The native tier gives the interpreter's bits, and is silent and harmless when it cannot work. */
+/* When code is emitted, where it is kept, and that it gives the interpreter's bits. */
 #include <errno.h>
-#include <signal.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <stdio.h>
-#include <sys/stat.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "exec/cpu/emitter/emitter.h"
 #include "exec/cpu/isa.h"
 #include "tests/bench/workloads.h"
-#include "tests/support/folder.h"
 #include "tests/support/noise.h"
+#include "tests/support/tool.h"
 #include "tests/unit/runtime.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-enum { PATIENCE_SECONDS = 120 };
-
-static folder root;
-static char path[128];
-
-static const char *in_folder(const char *name) {
-    snprintf(path, sizeof path, "%s/%s", root.path, name);
-    return path;
-}
-
-static void reopen(ig_jit jit, const char *cache) {
+static void reopen(ig_jit jit) {
     ig_context_free(context);
     context = ig_context_new();
     assert_int_equal(ig_set_jit(context, jit), IG_OK);
-    assert_int_equal(ig_set_cache_dir(context, cache), IG_OK);
     cpu = ig_device_get(context, "cpu");
-}
-
-static int open_folder(void **state) {
-    root = make_folder();
-    return open_context(state);
-}
-
-static int close_folder(void **state) {
-    unsetenv("INGOT_CC");
-    int failed = close_context(state);
-    remove_folder(&root);
-    return failed;
-}
-
-static void use_script_as_compiler(const char *body) {
-    FILE *script = fopen(in_folder("c c;$x"), "w"); /* a shell would take this name apart */
-    assert_non_null(script);
-    fprintf(script, "#!/bin/sh\n%s\n", body);
-    fclose(script);
-    assert_int_equal(chmod(path, 0700), 0);
-    setenv("INGOT_CC", path, 1);
 }
 
 static uint64_t digest_of(ig_tensor *tensor) {
@@ -74,7 +45,7 @@ static uint64_t run_workload(const workload *load, int size) {
 static uint64_t run_sobel(void) { return run_workload(find_workload("sobel"), 18); }
 
 /* The sizes reach flat tiles and wide ones; 2^24 streams its stores and runs in bands. */
-static void compiled_workloads_equal_interpreted_ones(void **state) {
+static void emitted_workloads_equal_interpreted_ones(void **state) {
     (void)state;
     static const struct {
         const char *name;
@@ -83,27 +54,23 @@ static void compiled_workloads_equal_interpreted_ones(void **state) {
                 {"civil_date", 18}, {"requantize", 18},    {"filter_sum", 18}, {"nearest_l1", 20},
                 {"column_dot", 18}, {"transpose_add", 18}, {"lookup", 18},     {"mandelbrot", 18}};
     for (size_t k = 0; k < sizeof runs / sizeof *runs; k++) {
-        reopen(IG_JIT_OFF, NULL);
+        reopen(IG_JIT_OFF);
         uint64_t interpreted = run_workload(find_workload(runs[k].name), runs[k].size);
         assert_int_equal(stats().kernels_compiled, 0);
-        reopen(IG_JIT_EAGER, NULL);
+        reopen(IG_JIT_EAGER);
         assert_int_equal(run_workload(find_workload(runs[k].name), runs[k].size), interpreted);
         assert_true(stats().kernels_compiled > 0);
     }
 }
 
-/* The first runs of a compiled kernel take each of its forms in turn, and the interpreter. */
-static void every_form_of_the_applications_equals_the_interpreter(void **state) {
+static void emitted_applications_equal_interpreted_ones(void **state) {
     (void)state;
-    static const char *const names[] = {"blur_rgb", "depthwise", "int4_matvec", "star_join",
-                                        "murmur_rows"};
-    for (size_t k = 0; k < sizeof names / sizeof *names; k++) {
-        reopen(IG_JIT_OFF, NULL);
-        uint64_t interpreted = run_workload(find_workload(names[k]), 18);
-        reopen(IG_JIT_EAGER, NULL);
-        for (int run = 0; run < 14; run++)
-            assert_int_equal(run_workload(find_workload(names[k]), 18), interpreted);
-        assert_true(stats().kernels_compiled > 1);
+    for (size_t k = 0; k < application_count; k++) {
+        reopen(IG_JIT_OFF);
+        uint64_t interpreted = run_workload(&applications[k], 18);
+        reopen(IG_JIT_EAGER);
+        for (int run = 0; run < 2; run++)
+            assert_int_equal(run_workload(&applications[k], 18), interpreted);
     }
 }
 
@@ -117,17 +84,17 @@ static uint64_t run_planes(void) {
 
 static void bands_may_cut_an_axis_that_a_nest_unrolls(void **state) {
     (void)state;
-    reopen(IG_JIT_OFF, NULL);
+    reopen(IG_JIT_OFF);
     uint64_t interpreted = run_planes();
-    reopen(IG_JIT_EAGER, NULL);
+    reopen(IG_JIT_EAGER);
     assert_int_equal(ig_set_threads(context, 2), IG_OK);
     assert_int_equal(run_planes(), interpreted);
 }
 
 /* Reversed rows are copied into a register, which the first read leaves full of matches. */
-static void a_glance_at_the_first_points_takes_a_compiled_row_whole(void **state) {
+static void a_glance_at_the_first_points_takes_an_emitted_row_whole(void **state) {
     (void)state;
-    reopen(IG_JIT_EAGER, NULL);
+    reopen(IG_JIT_EAGER);
     assert_int_equal(ig_set_threads(context, 2), IG_OK);
     ig_tensor *inputs[] = {ig_full(cpu, IG_I32, IG_DIMS(2000, 1000), 7),
                            ig_zeros(cpu, IG_I32, IG_DIMS(2000, 1000))};
@@ -144,11 +111,11 @@ static uint64_t run_long_chain(bool may_overwrite_input) {
     return digest_of(may_overwrite_input ? ig_scope_return(scope, x) : x);
 }
 
-static void compiled_bands_may_work_in_place(void **state) {
+static void emitted_bands_may_work_in_place(void **state) {
     (void)state;
-    reopen(IG_JIT_OFF, NULL);
+    reopen(IG_JIT_OFF);
     uint64_t interpreted = run_long_chain(false);
-    reopen(IG_JIT_EAGER, NULL);
+    reopen(IG_JIT_EAGER);
     assert_int_equal(run_long_chain(false), interpreted);
     assert_int_equal(run_long_chain(true), interpreted);
     assert_true(stats().kernels_compiled > 0);
@@ -176,45 +143,68 @@ static void floats_have_the_same_bits_on_every_tier_isa_and_thread_count(void **
     (void)state;
     uint64_t first = run_float_sums();
     for (int trial = 0; trial < 4; trial++) {
-        reopen(trial % 2 ? IG_JIT_EAGER : IG_JIT_OFF, NULL);
+        reopen(trial % 2 ? IG_JIT_EAGER : IG_JIT_OFF);
         ig_set_threads(context, 1 + 2 * trial);
         ig_set_isa(context, (ig_isa)(trial < 3 ? trial : IG_ISA_AVX512));
         assert_int_equal(run_float_sums(), first);
     }
 }
 
-static void a_hot_kernel_is_compiled_in_the_background_and_a_cold_one_never(void **state) {
-    (void)state;
-    reopen(IG_JIT_AUTO, NULL);
-    uint64_t first = run_sobel();
-    assert_true(waitpid(-1, NULL, WNOHANG) < 0 && errno == ECHILD);
-    for (time_t end = time(NULL) + PATIENCE_SECONDS; !stats().kernels_compiled && time(NULL) < end;)
-        assert_int_equal(run_sobel(), first);
-    assert_int_equal(stats().kernels_compiled, 1);
-    assert_int_equal(run_sobel(), first);
+static void read_line(int64_t count) {
+    ig_scope scope = ig_scope_begin(context);
+    ig_tensor *x = noise_tensor(cpu, IG_I32, IG_DIMS(count), 1, 0);
+    assert_int_equal(evaluate(ig_add_scalar(ig_mul_scalar(x, 3), 1)), IG_OK);
+    ig_scope_end(scope);
 }
 
-static void the_disk_cache_spares_the_next_context_the_compiler(void **state) {
+static void nothing_is_emitted_when_that_is_off_or_for_the_baseline(void **state) {
     (void)state;
-    reopen(IG_JIT_EAGER, in_folder("cache"));
-    uint64_t first = run_sobel();
-    assert_int_equal(stats().kernels_compiled, 1);
-    reopen(IG_JIT_EAGER, in_folder("cache"));
-    assert_int_equal(run_sobel(), first);
-    assert_int_equal(stats().kernels_compiled, 0);
-    if (ig_widest_isa() != IG_ISA_BASELINE) {
-        ig_set_isa(context, IG_ISA_BASELINE);
-        assert_int_equal(run_sobel(), first);
-        assert_int_equal(stats().kernels_compiled, 1);
+    for (int is_off = 0; is_off < 2; is_off++) {
+        reopen(is_off ? IG_JIT_OFF : IG_JIT_EAGER);
+        if (!is_off) ig_set_isa(context, IG_ISA_BASELINE);
+        for (int run = 0; run < 20; run++) run_sobel();
+        assert_int_equal(stats().kernels_compiled, 0);
     }
-    reopen(IG_JIT_EAGER, "/dev/null/cannot-be-made");
-    assert_int_equal(run_sobel(), first);
-    assert_int_equal(stats().kernels_compiled, 1);
 }
 
-static void many_scalars_and_sizes_need_few_compilations(void **state) {
+/* The number of the run that emits a small kernel. */
+static int runs_until_hot(void) {
+    int runs = 0;
+    for (reopen(IG_JIT_AUTO); !stats().kernels_compiled && runs < 100000; runs++) read_line(256);
+    return runs;
+}
+
+static void small_work_is_emitted_once_it_is_hot_and_always_at_the_same_call(void **state) {
     (void)state;
-    reopen(IG_JIT_EAGER, NULL);
+    int runs = runs_until_hot();
+    assert_in_range(runs, 10, 99999);
+    assert_int_equal(runs_until_hot(), runs);
+}
+
+static void large_work_is_emitted_in_its_first_run(void **state) {
+    (void)state;
+    reopen(IG_JIT_AUTO);
+    run_workload(find_workload("sobel"), 22);
+    assert_true(stats().kernels_compiled > 0);
+}
+
+static void the_same_calls_give_the_same_counts(void **state) {
+    (void)state;
+    uint64_t histories[2] = {0};
+    for (int turn = 0; turn < 2; turn++) {
+        reopen(IG_JIT_AUTO);
+        for (size_t k = 0; k < 8 * workload_count; k++) {
+            run_workload(&workloads[k % workload_count], 14);
+            histories[turn] = histories[turn] * 31 + stats().kernels_compiled;
+        }
+        assert_true(stats().kernels_compiled > 0);
+    }
+    assert_int_equal(histories[0], histories[1]);
+}
+
+static void new_scalars_and_sizes_reuse_code(void **state) {
+    (void)state;
+    reopen(IG_JIT_EAGER);
     for (int k = 0; k < 1000; k++) {
         ig_scope scope = ig_scope_begin(context);
         ig_tensor *x = ig_full(cpu, IG_I32, IG_DIMS(200 + k), 7);
@@ -227,101 +217,125 @@ static void many_scalars_and_sizes_need_few_compilations(void **state) {
     assert_in_range(stats().kernels_compiled, 1, 4);
 }
 
-static void a_missing_or_broken_compiler_changes_nothing_and_prints_nothing(void **state) {
-    (void)state;
-    static const char *const bodies[] = {NULL,
-                                         "echo noise; echo noise >&2; exit 1",
-                                         "exit 0",
-                                         "kill -SEGV $$",
-                                         "head -c 4000 /dev/zero >&3",
-                                         "cc \"$@\" && truncate -s 5000 /proc/self/fd/3"};
-    uint64_t expected = run_sobel();
-    FILE *heard = tmpfile();
-    int output = dup(STDOUT_FILENO), error = dup(STDERR_FILENO);
-    bool all_same = true;
-    fflush(NULL);
-    dup2(fileno(heard), STDOUT_FILENO);
-    dup2(fileno(heard), STDERR_FILENO);
-    for (size_t k = 0; k < sizeof bodies / sizeof *bodies; k++) {
-        setenv("INGOT_CC", "no-such-compiler", 1);
-        if (bodies[k]) use_script_as_compiler(bodies[k]);
-        reopen(IG_JIT_EAGER, NULL);
-        all_same &= run_sobel() == expected && !stats().kernels_compiled && !ig_error_status();
-    }
-    dup2(output, STDOUT_FILENO);
-    dup2(error, STDERR_FILENO);
-    close(output);
-    close(error);
-    assert_true(all_same);
-    assert_int_equal(lseek(fileno(heard), 0, SEEK_END), 0);
-    fclose(heard);
-}
-
-static void no_read_waits_for_a_stuck_compiler_and_it_ends_with_the_context(void **state) {
-    (void)state;
-    use_script_as_compiler("trap '' TERM; touch \"${0%/*}/started\"; exec sleep 1000");
-    reopen(IG_JIT_AUTO, NULL);
-    uint64_t first = run_sobel();
-    for (time_t end = time(NULL) + PATIENCE_SECONDS;
-         access(in_folder("started"), F_OK) && time(NULL) < end;)
-        assert_int_equal(run_sobel(), first);
-    assert_int_equal(run_sobel(), first);
-    assert_int_equal(waitpid(-1, NULL, WNOHANG), 0);
-    reopen(IG_JIT_OFF, NULL);
-    assert_true(waitpid(-1, NULL, WNOHANG) < 0 && errno == ECHILD);
-}
-
-static void reap_children(int number) {
-    (void)number;
-    int error = errno;
-    while (waitpid(-1, NULL, WNOHANG) > 0) continue;
-    errno = error;
-}
-
-static void a_host_may_ignore_or_reap_its_children(void **state) {
-    (void)state;
-    uint64_t expected = run_sobel();
-    for (int reaps = 0; reaps < 2; reaps++) {
-        signal(SIGCHLD, reaps ? reap_children : SIG_IGN);
-        reopen(IG_JIT_EAGER, NULL);
-        uint64_t got = run_sobel();
-        signal(SIGCHLD, SIG_DFL);
-        assert_int_equal(got, expected);
-        assert_int_equal(stats().kernels_compiled, 1);
-    }
-}
-
-/* So a temporary or cache folder that is mounted `noexec` does no harm. */
-static void code_is_loaded_from_memory(void **state) {
-    (void)state;
-    reopen(IG_JIT_EAGER, in_folder("cache"));
-    run_sobel();
+/* Of the executable memory that is no file's. None may be writable. */
+static size_t code_bytes(void) {
     FILE *maps = fopen("/proc/self/maps", "r");
     assert_non_null(maps);
-    int loaded = 0;
-    for (char line[512]; fgets(line, sizeof line, maps);)
-        loaded += strstr(line, " r-xp ") && strstr(line, "/memfd:ingot");
+    size_t bytes = 0;
+    for (char line[4096], *rest; fgets(line, sizeof line, maps);) {
+        size_t start = strtoul(line, &rest, 16), end = strtoul(rest + 1, &rest, 16);
+        assert_null(strstr(line, " rwx"));
+        if (rest[3] == 'x' && !strpbrk(rest, "/[")) bytes += end - start;
+    }
     fclose(maps);
-    assert_int_equal(loaded, 1);
+    return bytes;
 }
 
-#define NATIVE_TEST(test) cmocka_unit_test_setup_teardown(test, open_folder, close_folder)
+static void code_is_freed_with_its_context(void **state) {
+    (void)state;
+    size_t before = code_bytes();
+    reopen(IG_JIT_EAGER);
+    run_sobel();
+    assert_true(code_bytes() > before);
+    reopen(IG_JIT_EAGER);
+    assert_int_equal(code_bytes(), before);
+}
+
+/* Each number has a kernel of its own, whose ops are the number's digits. */
+static void read_numbered_kernel(ig_tensor *x, int number) {
+    static ig_tensor *(*const ops[])(ig_tensor *, ig_tensor *) = {ig_add, ig_sub, ig_mul,
+                                                                  ig_bitwise_xor};
+    ig_scope scope = ig_scope_begin(context);
+    ig_tensor *older = x, *newer = ig_bitwise_right_shift_scalar(x, 3);
+    for (int digit = 0; digit < 8; digit++, number /= 4) {
+        ig_tensor *next = ops[number % 4](older, newer);
+        older = newer;
+        newer = ig_bitwise_right_shift_scalar(next, 1);
+    }
+    assert_int_equal(evaluate(newer), IG_OK);
+    ig_scope_end(scope);
+}
+
+static void old_code_makes_room_for_new(void **state) {
+    (void)state;
+    enum { KERNELS = 12000, MOST_BYTES = 32 << 20 };
+    reopen(IG_JIT_EAGER);
+    ig_tensor *x = noise_tensor(cpu, IG_U32, IG_DIMS(256), 1, 0);
+    for (int number = 0; number < KERNELS; number++) read_numbered_kernel(x, number);
+    assert_in_range(code_bytes(), 1, MOST_BYTES);
+    assert_int_equal(stats().kernels_compiled, KERNELS);
+}
+
+/* From now on, the kernel answers a call that asks for all of `access` with `verdict`. */
+static bool filter_call(unsigned call, unsigned access, unsigned verdict) {
+    struct sock_filter filter[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 4),
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[2])),
+        BPF_STMT(BPF_ALU | BPF_AND | BPF_K, access),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, access, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, verdict),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+    struct sock_fprog program = {COUNT_OF(filter), filter};
+    return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+           prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0;
+}
+
+static int run_under_filter(unsigned access, unsigned verdict, uint64_t expected, bool emits) {
+    if (!filter_call(SYS_mmap, access, verdict) || !filter_call(SYS_mprotect, access, verdict))
+        return SKIPPED;
+    reopen(IG_JIT_EAGER);
+    return run_sobel() != expected || run_sobel() != expected || ig_error_status() ||
+           (stats().kernels_compiled > 0) != emits;
+}
+
+static void assert_works_under_filter(unsigned access, unsigned verdict, bool emits) {
+    uint64_t expected = run_sobel();
+    reopen(IG_JIT_OFF); /* which ends the threads */
+    FILE *heard = tmpfile();
+    pid_t child = fork();
+    if (child == 0) {
+        dup2(fileno(heard), STDOUT_FILENO);
+        dup2(fileno(heard), STDERR_FILENO);
+        _exit(run_under_filter(access, verdict, expected, emits));
+    }
+    int status = -1;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_int_equal(lseek(fileno(heard), 0, SEEK_END), 0);
+    fclose(heard);
+    if (WEXITSTATUS(status) == SKIPPED) skip();
+    assert_int_equal(status, 0);
+}
+
+static void a_host_that_forbids_executable_pages_is_interpreted_silently(void **state) {
+    (void)state;
+    assert_works_under_filter(PROT_EXEC, SECCOMP_RET_ERRNO | EPERM, false);
+    assert_works_under_filter(PROT_EXEC, SECCOMP_RET_ERRNO | EACCES, false);
+}
+
+static void no_page_is_ever_writable_and_executable(void **state) {
+    (void)state;
+    assert_works_under_filter(PROT_WRITE | PROT_EXEC, SECCOMP_RET_KILL_PROCESS, true);
+}
 
 int main(void) {
+    if (!ig_instruction_set_of(ig_widest_isa())) return SKIPPED;
     const struct CMUnitTest tests[] = {
-        NATIVE_TEST(compiled_workloads_equal_interpreted_ones),
-        NATIVE_TEST(every_form_of_the_applications_equals_the_interpreter),
-        NATIVE_TEST(bands_may_cut_an_axis_that_a_nest_unrolls),
-        NATIVE_TEST(a_glance_at_the_first_points_takes_a_compiled_row_whole),
-        NATIVE_TEST(compiled_bands_may_work_in_place),
-        NATIVE_TEST(floats_have_the_same_bits_on_every_tier_isa_and_thread_count),
-        NATIVE_TEST(a_hot_kernel_is_compiled_in_the_background_and_a_cold_one_never),
-        NATIVE_TEST(the_disk_cache_spares_the_next_context_the_compiler),
-        NATIVE_TEST(many_scalars_and_sizes_need_few_compilations),
-        NATIVE_TEST(a_missing_or_broken_compiler_changes_nothing_and_prints_nothing),
-        NATIVE_TEST(no_read_waits_for_a_stuck_compiler_and_it_ends_with_the_context),
-        NATIVE_TEST(a_host_may_ignore_or_reap_its_children),
-        NATIVE_TEST(code_is_loaded_from_memory),
+        RUNTIME_TEST(emitted_workloads_equal_interpreted_ones),
+        RUNTIME_TEST(emitted_applications_equal_interpreted_ones),
+        RUNTIME_TEST(bands_may_cut_an_axis_that_a_nest_unrolls),
+        RUNTIME_TEST(a_glance_at_the_first_points_takes_an_emitted_row_whole),
+        RUNTIME_TEST(emitted_bands_may_work_in_place),
+        RUNTIME_TEST(floats_have_the_same_bits_on_every_tier_isa_and_thread_count),
+        RUNTIME_TEST(nothing_is_emitted_when_that_is_off_or_for_the_baseline),
+        RUNTIME_TEST(small_work_is_emitted_once_it_is_hot_and_always_at_the_same_call),
+        RUNTIME_TEST(large_work_is_emitted_in_its_first_run),
+        RUNTIME_TEST(the_same_calls_give_the_same_counts),
+        RUNTIME_TEST(new_scalars_and_sizes_reuse_code),
+        RUNTIME_TEST(code_is_freed_with_its_context),
+        RUNTIME_TEST(old_code_makes_room_for_new),
+        RUNTIME_TEST(a_host_that_forbids_executable_pages_is_interpreted_silently),
+        RUNTIME_TEST(no_page_is_ever_writable_and_executable),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

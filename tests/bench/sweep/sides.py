@@ -17,7 +17,6 @@ from points import Array, Case, Function, Operand, listed
 
 Run = Callable[[int], float]  # makes so many calls, and returns the seconds that they took
 LONG_CALL = 0.2  # seconds; such a call is its own warm-up
-ALL_CHILDREN = 0x40000000  # Linux's __WALL
 
 
 class Figure(TypedDict):
@@ -38,14 +37,6 @@ def median_call(run: Run, seconds: float) -> float:
     return statistics.median(samples)
 
 
-def has_children() -> bool:
-    try:
-        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT | ALL_CHILDREN)
-    except ChildProcessError:
-        return False
-    return True
-
-
 def others_are_running() -> bool:
     states = []
     for task in os.listdir("/proc/self/task"):
@@ -57,11 +48,11 @@ def others_are_running() -> bool:
 
 
 def settle() -> None:
-    """Waits until no pool spins and no compiler runs."""
+    """Waits until no pool spins."""
     deadline = time.monotonic() + 10
-    while others_are_running() or has_children():
+    while others_are_running():
         if time.monotonic() > deadline:
-            raise SystemExit("sweep: a thread or child process stays busy, so no timing is sound")
+            raise SystemExit("sweep: a thread stays busy, so no timing is sound")
         time.sleep(0.0002)
 
 
@@ -105,7 +96,7 @@ class Ingot:
         return seconds
 
     def steady_call(self, seconds: float) -> float:
-        """Times rounds until one, after the first, has set no compiler going."""
+        """Times rounds until one, after the first, has compiled nothing."""
         for turn in range(8):
             compiled = self.c.sweep_compiled()
             median = median_call(self.run, seconds)
