@@ -282,7 +282,7 @@ static bool revisits_rows(const ig_kernel *kernel) {
     return false;
 }
 
-static ig_split possible_split(const ig_plan *plan, const ig_kernel *kernel, int threads) {
+static ig_split_kind possible_split(const ig_plan *plan, const ig_kernel *kernel, int threads) {
     switch (kernel->kind) {
     case IG_KERNEL_REDUCE: return revisits_rows(kernel) ? IG_SPLIT_NONE : IG_SPLIT_PARTIALS;
     case IG_KERNEL_SCAN: return ig_depends_on_order(kernel) ? IG_SPLIT_NONE : IG_SPLIT_CHAINED;
@@ -308,7 +308,8 @@ static void box_rows(const ig_plan *plan, const ig_kernel *kernel, int64_t task_
     ig_tiling *tiling = &geometry->tilings[true];
     unsigned rows = kernel->row_axes, inner = 1U << tiling->inner;
     int64_t threads = geometry->threads, row_points = ig_kernel_points(kernel, rows);
-    ig_split split = threads > 1 ? possible_split(plan, kernel, geometry->threads) : IG_SPLIT_NONE;
+    ig_split_kind split =
+        threads > 1 ? possible_split(plan, kernel, geometry->threads) : IG_SPLIT_NONE;
     bool revisits = revisits_rows(kernel);
     if (!(rows & inner) && (split == IG_SPLIT_PARTIALS || split == IG_SPLIT_BINS)) {
         grow_box(kernel, geometry, inner, MOST_KEPT);

@@ -28,18 +28,18 @@ static inline void ig_tile_extents(const ig_tiling *tiling, int64_t *extents) {
 }
 
 /* What happens where a row is longer than a box. */
-typedef enum ig_split {
+typedef enum ig_split_kind {
     IG_SPLIT_NONE,
     IG_SPLIT_PARTIALS, /* a reduction: each part has its own totals, which are then merged */
     IG_SPLIT_CHAINED,  /* a scan: each part finds its total, and waits for those before it */
     IG_SPLIT_BINS,     /* a scatter: each thread has its own copy of the target */
-} ig_split;
+} ig_split_kind;
 
 typedef struct ig_geometry {
     ig_tiling tilings[2]; /* by whether the stage is per point */
     int64_t box[IG_AXIS_SLOTS];
     int64_t kept_boxes, parts; /* a task is one part of the rows of one kept box */
-    ig_split split;
+    ig_split_kind split;
     bool outgrows_cache; /* the kernel touches more memory than the last level holds */
     int threads;
     int replicas;                        /* of a thread's bins */

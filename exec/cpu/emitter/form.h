@@ -65,11 +65,11 @@ typedef struct ig_loop {
 
 /* Fills `count` lanes of a piece, from `first_lane` on, with the elements at the op's address +
  * offsets[k] + width * index[first_index + k]. */
-typedef struct ig_gather {
+typedef struct ig_gather_piece {
     int width, index_width;
     int first_lane, first_index, count;
     int32_t offsets[IG_PIECE];
-} ig_gather;
+} ig_gather_piece;
 
 typedef enum ig_vector_kind {
     IG_VECTOR_MEMORY,   /* the whole vector at its address, which is read where it is used */
@@ -94,7 +94,7 @@ typedef struct ig_vector_op {
     int block; /* the stretch of straight code that it is in */
     union {
         int next; /* with the same hash */
-        const ig_gather *gather;
+        const ig_gather_piece *gather;
         const ig_loop *loop;
     };
 } ig_vector_op;

@@ -150,8 +150,8 @@ static int gather_piece(const ig_lowering *state, const ig_nest_op *op, const in
     int piece = IG_NONE;
     for (int point = first, count; point < end; point += count) {
         count = (int)ig_lesser(end - point, in_vector - point % in_vector);
-        ig_gather *gather = IG_WORKSPACE_NEW(state->form->space, ig_gather, 1);
-        *gather = (ig_gather){.width = width,
+        ig_gather_piece *gather = IG_WORKSPACE_NEW(state->form->space, ig_gather_piece, 1);
+        *gather = (ig_gather_piece){.width = width,
                               .index_width = ig_width(index_dtype),
                               .first_lane = point - first,
                               .first_index = point % in_vector,

@@ -121,7 +121,7 @@ static void encode_gather(ig_code_buffer *code, const ig_vector_op *op, int resu
                                                  X86_MOV_R_M};
     static const int inserts[] = {X86_VPINSRB, X86_VPINSRW, X86_VPINSRD, X86_VPINSRQ};
     static const int firsts[] = {X86_VPBROADCASTB, X86_VPBROADCASTW, X86_VMOVD, X86_VMOVQ};
-    const ig_gather *gather = op->gather;
+    const ig_gather_piece *gather = op->gather;
     int size = __builtin_ctz((unsigned)gather->width);
     for (int k = 0; k < gather->count; k++) {
         ig_x86_operand index = operand_at(code, indices);
