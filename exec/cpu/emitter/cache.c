@@ -3,11 +3,10 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "exec/cpu/scale.h"
 #include "exec/hash.h"
 
 /* Most kernels take one page or two. */
-enum { MOST_BYTES = IG_SCALED(32 << 20) };
+enum { MOST_BYTES = 32 << 20 };
 
 typedef struct ig_cache_entry {
     ig_emitted emitted; /* first, so that a holder's pointer is the entry's */
