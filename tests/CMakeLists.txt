@@ -30,10 +30,13 @@ set_target_properties(test_support PROPERTIES POSITION_INDEPENDENT_CODE ON)
 # These use the public API alone, through the shared library.
 add_executable(conformance conformance/main.c)
 add_executable(bench bench/floats.c bench/main.c bench/timing.c ../examples/classifier/model.c)
-add_executable(fuzz fuzz/arguments.c fuzz/compare.c fuzz/draft.c fuzz/generate.c fuzz/images.c
-                    fuzz/loops.c fuzz/main.c fuzz/patterns.c fuzz/program.c fuzz/shrink.c)
+add_library(fuzz_programs STATIC fuzz/arguments.c fuzz/compare.c fuzz/draft.c fuzz/generate.c
+            fuzz/images.c fuzz/loops.c fuzz/patterns.c fuzz/program.c)
 string(COMPARE NOTEQUAL "${INGOT_SANITIZE}" "" sanitized)
-target_compile_definitions(fuzz PRIVATE SANITIZED=${sanitized})
+target_compile_definitions(fuzz_programs PRIVATE SANITIZED=${sanitized})
+target_include_directories(fuzz_programs PRIVATE ${PROJECT_SOURCE_DIR}/include)
+add_executable(fuzz fuzz/main.c fuzz/shrink.c)
+target_link_libraries(fuzz PRIVATE fuzz_programs)
 add_library(sweep MODULE bench/sweep/driver.c bench/sweep/services.c)
 set_target_properties(sweep PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 foreach(tool conformance bench sweep fuzz)
@@ -141,6 +144,7 @@ endforeach()
 
 if(emitted_isas)
   ingot_add_test(test_exhaustive_native COMMAND test_exhaustive ENVIRONMENT INGOT_JIT=eager)
+  add_subdirectory(emitter)
 endif()
 
 add_subdirectory(examples)
