@@ -144,6 +144,8 @@ endforeach()
 
 if(emitted_isas)
   ingot_add_test(test_exhaustive_native COMMAND test_exhaustive ENVIRONMENT INGOT_JIT=eager)
+  ingot_add_test(test_floats_native COMMAND test_floats
+                 ENVIRONMENT INGOT_JIT=eager INGOT_DEVICE=cpu)
   add_subdirectory(emitter)
 endif()
 

@@ -101,6 +101,22 @@ static void divisions(void **state) {
         }
 }
 
+/* An op's lanes are chosen from its operands' ranges, so each size of range has its turn. */
+static void operands_of_every_range(void **state) {
+    (void)state;
+    static const char *const ops[] = {"mul", "div", "floor_div", "remainder", "minimum", "lower"};
+    static const char *const dtypes[] = {"i32", "u32", "i64", "u64"};
+    FOR_EACH (char const *, op, ops)
+        FOR_EACH (char const *, dtype, dtypes)
+            for (int width = dtype < dtypes + 2 ? 32 : 64, bits = 6; bits <= 34 && bits <= width;
+                 bits++)
+                for (int is_small = 0; is_small < 2; is_small++)
+                    assert_agrees("x = noise %s [999] 1 0; y = noise %s [999] 2 0;"
+                                  "a = bitwise_right_shift x %d; b = bitwise_right_shift y %d;"
+                                  "c = bitwise_or b 1; r0 = %s a c",
+                                  *dtype, *dtype, width - bits, width - (is_small ? 3 : bits), *op);
+}
+
 #define DOT "p = mul a b; r0 = sum_dim p 1 %s"
 
 /* VPMADDUBSW saturates, so whole bytes may not use it. */
@@ -163,14 +179,11 @@ static void checks_and_gathers(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {EMITTER_TEST(saturating_narrows),
-                                       EMITTER_TEST(masks_stay_masks),
-                                       EMITTER_TEST(rotations),
-                                       EMITTER_TEST(short_and_half_products),
-                                       EMITTER_TEST(divisions),
-                                       EMITTER_TEST(dot_products),
-                                       EMITTER_TEST(dot_products_of_extremes),
-                                       EMITTER_TEST(sums_of_distances),
-                                       EMITTER_TEST(checks_and_gathers)};
+    const struct CMUnitTest tests[] = {
+        EMITTER_TEST(saturating_narrows), EMITTER_TEST(masks_stay_masks),
+        EMITTER_TEST(rotations),          EMITTER_TEST(short_and_half_products),
+        EMITTER_TEST(divisions),          EMITTER_TEST(operands_of_every_range),
+        EMITTER_TEST(dot_products),       EMITTER_TEST(dot_products_of_extremes),
+        EMITTER_TEST(sums_of_distances),  EMITTER_TEST(checks_and_gathers)};
     return RUN_EMITTER_TESTS(tests);
 }

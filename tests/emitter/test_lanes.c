@@ -184,6 +184,26 @@ static void every_total_of_two(void **state) {
     }
 }
 
+/* The lanes of a long row are combined at its end, and one of them alone decides here. */
+static void a_float_total_is_decided_from_any_lane(void **state) {
+    (void)state;
+    static const struct odd_one {
+        const char *value, *others;
+    } odd_ones[] = {{"nan", "1"}, {"-0.0", "0.0"}, {"0.0", "-0.0"}, {"-inf", "inf"}};
+    enum { LENGTH = 75 };
+    for (ig_dtype dtype = IG_F32; dtype <= IG_F64; dtype++)
+        FOR_EACH (struct odd_one, odd, odd_ones) {
+            text input = {0};
+            append(&input, "x = data %s [%d,%d]", ig_dtype_name(dtype), LENGTH, LENGTH);
+            for (int k = 0; k < LENGTH * LENGTH; k++)
+                append(&input, " %s", k % (LENGTH + 1) ? odd->others : odd->value);
+            for (int dim = 0; dim < 2; dim++)
+                assert_agrees("%s; y = neg x; r0 = max_dim y %d; r1 = min_dim y %d", input.chars,
+                              dim, dim);
+            free(input.chars);
+        }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         EMITTER_TEST(every_op_on_tensors),
@@ -191,6 +211,7 @@ int main(void) {
         EMITTER_TEST(every_cast),
         EMITTER_TEST(a_mask_of_every_width_chooses_values_of_every_width),
         EMITTER_TEST(every_total_of_two),
+        EMITTER_TEST(a_float_total_is_decided_from_any_lane),
     };
     return RUN_EMITTER_TESTS(tests);
 }

@@ -285,8 +285,9 @@ static int run_under_filter(unsigned access, unsigned verdict, uint64_t expected
     if (!filter_call(SYS_mmap, access, verdict) || !filter_call(SYS_mprotect, access, verdict))
         return SKIPPED;
     reopen(IG_JIT_EAGER);
-    return run_sobel() != expected || run_sobel() != expected || ig_error_status() ||
-           (stats().kernels_compiled > 0) != emits;
+    for (int run = 0; run < 2; run++)
+        if (run_sobel() != expected) return EXIT_FAILURE;
+    return ig_error_status() || (stats().kernels_compiled > 0) != emits;
 }
 
 static void assert_works_under_filter(unsigned access, unsigned verdict, bool emits) {
