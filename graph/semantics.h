@@ -81,13 +81,19 @@ IG_DEFINE_BIT_CASTS(f64, u64)
 /* Philox4x32-10 (Salmon and others, 2011). Each u64 is two of its words, the first in the low half.
  * `low` and `high` are the counter; the result is the block's high half if `upper`, else its
  * low. */
+#define IG_PHILOX_ROUNDS 10
+#define IG_PHILOX_MULTIPLIER_0 0xD2511F53U
+#define IG_PHILOX_MULTIPLIER_1 0xCD9E8D57U
+#define IG_PHILOX_BUMP_0 0x9E3779B9U
+#define IG_PHILOX_BUMP_1 0xBB67AE85U
 IG_FUNCTION u64 ig_philox_block(u64 low, u64 high, u64 key, int upper) {
     const u64 mask = 0xFFFFFFFFU;
     u64 word0 = low & mask, word1 = low >> 32, word2 = high & mask, word3 = high >> 32;
-    for (u64 turn = 0; turn < 10; turn++) {
-        u64 first = IG_MUL_WIDE(word0, 0xD2511F53U), second = IG_MUL_WIDE(word2, 0xCD9E8D57U);
-        word0 = (second >> 32 ^ word1 ^ (key + turn * 0x9E3779B9U)) & mask;
-        word2 = (first >> 32 ^ word3 ^ ((key >> 32) + turn * 0xBB67AE85U)) & mask;
+    for (u64 turn = 0; turn < IG_PHILOX_ROUNDS; turn++) {
+        u64 first = IG_MUL_WIDE(word0, IG_PHILOX_MULTIPLIER_0);
+        u64 second = IG_MUL_WIDE(word2, IG_PHILOX_MULTIPLIER_1);
+        word0 = (second >> 32 ^ word1 ^ (key + turn * IG_PHILOX_BUMP_0)) & mask;
+        word2 = (first >> 32 ^ word3 ^ ((key >> 32) + turn * IG_PHILOX_BUMP_1)) & mask;
         word1 = second;
         word3 = first;
     }

@@ -64,7 +64,7 @@ void ig_select_saving(ig_assembler *assembler, int number);
 ig_place ig_place_in_memory(const ig_assembler *assembler, const ig_instruction *instruction);
 ig_place ig_place_among_rows(const ig_assembler *assembler, int number);
 bool ig_should_stream(const ig_assembler *assembler, const ig_instruction *store);
-/* Whether the interpreter copies whole rows for a gather, or looks it up by shuffles. */
+/* Whether the interpreter's loop for a gather beats emitted code. */
 bool ig_has_better_gather(const ig_assembler *assembler, const ig_instruction *gather);
 
 typedef enum ig_attempt { IG_ASSEMBLED, IG_DECLINED, IG_NO_ROOM } ig_attempt;

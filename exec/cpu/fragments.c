@@ -6,6 +6,8 @@
 enum { MOST_ADDED = 3 };
 
 static const int64_t no_strides[IG_MAX_AXES];
+/* From the right start, these are 1 on any one axis and 0 on the others. */
+static const int64_t unit_strides[2 * IG_MAX_AXES] = {[IG_MAX_AXES - 1] = 1};
 
 static const ig_kernel *whole_kernel(const ig_cutting *cutting) {
     return cutting->assembler->bytecode->kernel;
@@ -28,20 +30,20 @@ bool ig_begin_cutting(ig_cutting *cutting, ig_assembler *assembler, const int64_
                                     ig_arena_reserve(scratch, sizeof(ig_instruction) * most)},
                      .overwrites = ig_overwrites(bytecode)},
         .places = ig_arena_reserve(scratch, sizeof(ig_place) * 2 * count),
-        .streams = IG_NEW(scratch, bool, 2 * count),
+        .hints = IG_NEW(scratch, ig_hint, 2 * count),
         .is_listed = IG_NEW(scratch, bool, count),
         .listed =
             ig_arena_reserve(scratch, sizeof(int) * (most + count * (size_t)whole->stage_count)),
         .operands = IG_NEW(scratch, int, count)};
     ig_fragment *fragment = &cutting->fragment;
-    fragment->streams = cutting->streams;
+    fragment->hints = cutting->hints;
     for (int axis = 0; axis < whole->rank; axis++) {
         int64_t box = bytecode->geometry.box[axis];
         int64_t size = fragment->kernel.sizes[axis] = ig_lesser(extents[axis], box);
         fragment->cut_axes |= (unsigned)(box % size || whole->sizes[axis] % size) << axis;
     }
     if (!fragment->kernel.accesses || !fragment->kernel.instructions || !cutting->places ||
-        !cutting->streams || !cutting->is_listed || !cutting->listed || !cutting->operands)
+        !cutting->hints || !cutting->is_listed || !cutting->listed || !cutting->operands)
         return false;
     memcpy(fragment->kernel.instructions, whole->instructions, sizeof(ig_instruction) * count);
     for (size_t number = 0; number < count; number++)
@@ -97,6 +99,20 @@ static int append(ig_cutting *cutting, ig_instruction instruction) {
     return list(cutting, kernel->instruction_count++);
 }
 
+/* A kernel that passes over its rows again would leave memory idle meanwhile, so its loads ask for
+ * the rows of the next box. */
+static ig_hint hint_for(const ig_assembler *assembler, const ig_instruction *instruction) {
+    const ig_bytecode *bytecode = assembler->bytecode;
+    if (instruction->op == IG_OP_STORE)
+        return (ig_hint){.streams = ig_should_stream(assembler, instruction)};
+    ig_place place = ig_place_in_memory(assembler, instruction);
+    bool prefetches = instruction->op == IG_OP_LOAD && place.column == 1 &&
+                      bytecode->geometry.outgrows_cache && bytecode->kernel->stage_count > 2 &&
+                      ig_is_row_axis(bytecode->kernel, assembler->tiling->inner);
+    return (ig_hint){
+        .ahead = prefetches ? bytecode->geometry.box[assembler->tiling->outer] * place.row : 0};
+}
+
 void ig_cut_instruction(ig_cutting *cutting, int number) {
     const ig_kernel *whole = whole_kernel(cutting);
     const ig_instruction *instruction = &whole->instructions[number];
@@ -108,12 +124,16 @@ void ig_cut_instruction(ig_cutting *cutting, int number) {
                                                  .width = 1,
                                                  .offset = (int64_t)instruction->immediate,
                                                  .strides = no_strides});
+    if (instruction->op == IG_OP_ARG_REDUCE)
+        *access = add_access(
+            cutting,
+            (ig_place){.slot = IG_NONE,
+                       .strides = &unit_strides[IG_MAX_AXES - 1 - __builtin_ctz(whole->row_axes)]});
     if (instruction->access == IG_NONE) return;
     *access = add_access(cutting, ig_place_in_memory(cutting->assembler, instruction));
     kernel->accesses[*access].step = whole->accesses[instruction->access].step;
     kernel->accesses[*access].limit = whole->accesses[instruction->access].limit;
-    cutting->streams[*access] =
-        instruction->op == IG_OP_STORE && ig_should_stream(cutting->assembler, instruction);
+    cutting->hints[*access] = hint_for(cutting->assembler, instruction);
 }
 
 static void load_from(ig_cutting *cutting, int number, ig_place place) {
@@ -199,7 +219,7 @@ static void bind_ports(const ig_cutting *cutting, ig_native_code *native) {
         *place = cutting->places[binding.access];
         place->offset += binding.offset * (place->slot >= IG_NONE ? 1 : place->width);
         if (place->slot == IG_SLOT_REGISTER) place->strides = no_strides;
-        cutting->assembler->bytecode->streams |= cutting->streams[binding.access];
+        cutting->assembler->bytecode->streams |= cutting->hints[binding.access].streams;
     }
 }
 

@@ -10,7 +10,7 @@ typedef struct ig_cutting {
     ig_assembler *assembler;
     ig_fragment fragment;
     ig_place *places; /* by access */
-    bool *streams;
+    ig_hint *hints;
     bool *is_listed; /* by instruction of the whole kernel: in the stage in hand */
     int *listed;     /* where the stage in hand continues */
     int *operands;   /* those that it reads, then those that it writes */

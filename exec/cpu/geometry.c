@@ -30,7 +30,7 @@ enum {
      * the tier and the threads really are. */
     STEADY_LANES = 2048,
     STEADY_THREADS = 8,
-    UPDATES_PER_REPLICA = 4, /* of a bin: pays for clearing and merging what is seldom needed */
+    UPDATES_PER_REPLICA = 16, /* of a bin: pays for clearing and merging what is seldom needed */
 };
 
 double ig_kernel_cycles(const ig_kernel *kernel) {
@@ -138,9 +138,12 @@ static int64_t longest_turned_row(const ig_instruction *instruction, int width, 
     return length % 2 ? 32 : 0;
 }
 
-/* Whether the rows are so short that tiles should run along the kept axis before `axis`. */
+/* Whether `axis` is so short that tiles should run along the one before it. */
 static bool prefers_columns(const ig_kernel *kernel, int axis) {
     int64_t length = kernel->sizes[axis];
+    if (kernel->kind == IG_KERNEL_SCATTER)
+        return axis > 0 && length < SHORT_AXIS / 2 && !ig_is_row_axis(kernel, axis) &&
+               kernel->sizes[axis - 1] >= IG_LANE_GROUP;
     if (axis == 0 || !ig_is_row_axis(kernel, axis) || ig_is_row_axis(kernel, axis - 1) ||
         length > LONGEST_TURNED || kernel->sizes[axis - 1] < IG_LANE_GROUP)
         return false;

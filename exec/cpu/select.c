@@ -7,6 +7,8 @@ enum {
     MOST_REMEMBERED = 16,       /* more owned registers would crowd L1 */
     SHORTEST_INDEXED_ROW = 8,   /* shorter rows are indexed an element at a time */
     SHORTEST_SHUFFLED_ROW = 64, /* and so are these, unless they are dense */
+    LONGEST_GATHERED_ROW = 32,  /* bytes; copying a longer one beats loading its words */
+    LONGEST_CHASE = 3,          /* past this, only a tile has enough independent loads under way */
     SMALLEST_STREAM = 4 << 20, /* bytes in a result; a smaller one may yet be read from the cache */
     SHORTEST_STREAM = 512,     /* bytes in a row */
     SHORTEST_GLANCED_ROW = 1024, /* a glance that fails then adds little */
@@ -253,9 +255,26 @@ static bool is_lookup(const ig_assembler *assembler, const ig_instruction *gathe
            (size > 0 || access->limit <= 256);
 }
 
+/* The most gathers that each wait for the one before, as those of a binary search do. */
+static int longest_chase(const ig_assembler *assembler) {
+    const ig_kernel *kernel = assembler->bytecode->kernel;
+    int *depths = assembler->scratch + 2 * kernel->instruction_count, longest = 0;
+    for (int number = 0; number < kernel->instruction_count; number++) {
+        const ig_instruction *instruction = &kernel->instructions[number];
+        int depth = 0;
+        for (int k = 0; k < 3 && instruction->operands[k] != IG_NONE; k++)
+            depth = (int)ig_larger(depth, depths[instruction->operands[k]]);
+        depths[number] = depth + (instruction->op == IG_OP_GATHER);
+        longest = (int)ig_larger(longest, depths[number]);
+    }
+    return longest;
+}
+
 bool ig_has_better_gather(const ig_assembler *assembler, const ig_instruction *gather) {
+    int64_t bytes = assembler->tiling->width * ig_width(gather->dtype);
     return is_lookup(assembler, gather) ||
-           (indexes_rows(assembler, gather) && assembler->tiling->width >= SHORTEST_INDEXED_ROW);
+           (indexes_rows(assembler, gather) && bytes > LONGEST_GATHERED_ROW) ||
+           (assembler->tiling->width >= IG_LANE_GROUP && longest_chase(assembler) > LONGEST_CHASE);
 }
 
 static int select_gather(ig_assembler *assembler, const ig_instruction *instruction) {

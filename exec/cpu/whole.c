@@ -8,13 +8,22 @@ enum {
     /* A step that goes down rows which lie far apart reads a little of each. Prefetchers follow
      * only so many such streams, so a call covers no more of them, unless they fit in L1. */
     MOST_STREAMS = 16,
-    STREAMS_IN_A_CALL = 8,
-    CACHED_POINTS = 4096,
+    STREAMS_IN_A_CALL = 4,
+    CACHED_POINTS = 2048,
     NEAR_STRIDE = 64,
     DECIDED_POINTS = 16384, /* between two looks at whether a reduction can stop */
     LONG_DECIDED_ROW = 256, /* the interpreter glances at the start of such rows */
-    MOVING_COST = 1,        /* instructions for each point that the interpreter must copy */
+    FEWEST_PARTIAL_TERMS =
+        8192,             /* that pay for a call of their own, if 32 bits then hold their sum */
+    TRANSPOSED_ROWS = 16, /* a mover transposes this many in vectors */
+
+    /* In instructions. */
+    DISPATCH_COST = 40,
+    FOLDING_COST = 40, /* of a row */
+    COPYING_COST = 8,  /* of a row */
 };
+
+static const double transposing_cost = 0.4; /* instructions for each point */
 
 static const ig_instruction *listed(const ig_kernel *kernel, const ig_stage *stage, int k) {
     return &kernel->instructions[stage->instructions[k]];
@@ -38,6 +47,19 @@ static bool shorten(const ig_kernel *kernel, int64_t *extents, unsigned axes, in
     return shortened;
 }
 
+/* The most terms of every 64-bit sum that 32 bits can add up, or INT64_MAX if that is too few. */
+static int64_t partial_terms(const ig_kernel *kernel) {
+    int64_t terms = INT64_MAX;
+    for (int number = 0; number < kernel->instruction_count; number++) {
+        const ig_instruction *sum = &kernel->instructions[number];
+        if (sum->op == IG_OP_REDUCE && sum->combine == IG_OP_ADD && ig_width(sum->dtype) == 8 &&
+            sum->immediate && sum->immediate <= INT32_MAX / FEWEST_PARTIAL_TERMS)
+            terms = ig_lesser(
+                terms, ig_align_down(INT32_MAX / (int64_t)sum->immediate, FEWEST_PARTIAL_TERMS));
+    }
+    return terms;
+}
+
 /* Returns whether a call covers its rows whole. */
 static bool choose_extents(const ig_bytecode *bytecode, bool may_decide, int64_t *extents) {
     const ig_kernel *kernel = bytecode->kernel;
@@ -51,9 +73,10 @@ static bool choose_extents(const ig_bytecode *bytecode, bool may_decide, int64_t
         streams *= extents[axis];
     }
     bool is_whole =
-        streams <= MOST_STREAMS ||
+        streams <= MOST_STREAMS || ig_kernel_has(kernel, IG_OP_ARG_REDUCE) ||
         !shorten(kernel, extents, far, ig_larger(STREAMS_IN_A_CALL, CACHED_POINTS / extents[last]));
-    if (may_decide) is_whole &= !shorten(kernel, extents, kernel->row_axes, DECIDED_POINTS);
+    is_whole &= !shorten(kernel, extents, kernel->row_axes,
+                         may_decide ? DECIDED_POINTS : partial_terms(kernel));
     return is_whole && bytecode->geometry.parts == 1;
 }
 
@@ -92,22 +115,27 @@ static bool gains_nothing(const ig_assembler *assembler, const ig_stage *stage, 
     return tiling->width >= IG_LANE_GROUP;
 }
 
-/* In tiles, every access but a wide and dense one may have to be copied. */
+/* The interpreter dispatches each code for each tile, takes a tile's rows one by one in its movers
+ * and reductions, and must copy every access but a wide and dense one. */
 static double cost_in_tiles(const ig_cutting *cutting) {
     const ig_tiling *tiling = cutting->assembler->tiling;
     const ig_kernel *kernel = &cutting->fragment.kernel;
-    double cost = ig_least_cost(&cutting->fragment, cutting->assembler->bytecode->set);
-    for (int access = 0; access < kernel->access_count; access++)
-        if (tiling->width < IG_LANE_GROUP ||
-            llabs(kernel->accesses[access].map.strides[tiling->inner]) > 1)
-            cost += MOVING_COST;
-    return 2 * cost;
+    double in_row = DISPATCH_COST * (kernel->instruction_count + 1.0) / (double)tiling->rows;
+    double in_point = 2 * ig_least_cost(&cutting->fragment, cutting->assembler->bytecode->set);
+    if (kernel->kind != IG_KERNEL_MAP) in_row += FOLDING_COST;
+    if (ig_kernel_has(kernel, IG_OP_ARG_REDUCE)) in_point += 1;
+    for (int access = 0; access < kernel->access_count; access++) {
+        bool is_strided = llabs(kernel->accesses[access].map.strides[tiling->inner]) > 1;
+        if (is_strided || tiling->width < IG_LANE_GROUP) in_row += COPYING_COST;
+        if (is_strided) in_point += tiling->rows < TRANSPOSED_ROWS ? 1 : transposing_cost;
+    }
+    return in_point + in_row / (double)tiling->width;
 }
 
 static ig_attempt finish_if_cheap(ig_cutting *cutting) {
     ig_vector_schedule schedule;
     if (!ig_choose_schedule(&cutting->fragment, cutting->assembler->bytecode->set, &schedule) ||
-        schedule.cost > cost_in_tiles(cutting) + MOVING_COST)
+        schedule.cost > cost_in_tiles(cutting))
         return IG_DECLINED;
     return ig_finish_cutting(cutting, &schedule) ? IG_ASSEMBLED : IG_NO_ROOM;
 }

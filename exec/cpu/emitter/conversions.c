@@ -117,6 +117,18 @@ static int reload(ig_nest_builder *builder, int value, ig_dtype to) {
     return value;
 }
 
+/* What a value was narrowed from, if that lost nothing and is as wide as `to`; otherwise itself. */
+static int before_narrowing(const ig_nest_builder *builder, int value, ig_dtype to) {
+    const ig_nest_op *op = &builder->values[value].op;
+    bool is_exact = (op->op == IG_OP_CAST || op->op == IG_NEST_SATURATE) &&
+                    !ig_is_float((ig_dtype)op->from) &&
+                    ig_nest_fits(builder, op->operands[0], (ig_dtype)op->dtype);
+    return is_exact && ig_width((ig_dtype)op->dtype) < ig_width(to) &&
+                   ig_width((ig_dtype)op->from) <= ig_width(to)
+               ? op->operands[0]
+               : value;
+}
+
 static int cast_integer(ig_nest_builder *builder, int value, ig_dtype to) {
     ig_interval range = ig_interval_wrap(builder->values[value].range, to);
     if (builder->values[value].is_mask) {
@@ -129,6 +141,7 @@ static int cast_integer(ig_nest_builder *builder, int value, ig_dtype to) {
                      (ig_width(to) <= ig_width(ig_nest_dtype(builder, value)) ||
                       ig_nest_fits(builder, before, ig_nest_dtype(builder, value)));)
         value = before;
+    value = before_narrowing(builder, value, to);
     if (ig_nest_dtype(builder, value) == to) return value;
     if (loads_as(builder, value, to)) return with_range(builder, reload(builder, value, to), range);
     bool narrows = ig_width(to) < ig_width(ig_nest_dtype(builder, value));
@@ -141,10 +154,8 @@ static int cast_integer(ig_nest_builder *builder, int value, ig_dtype to) {
 static int cast_to_float(ig_nest_builder *builder, int value, ig_dtype to) {
     if (ig_nest_fits(builder, value, IG_I32)) value = ig_nest_cast(builder, value, IG_I32);
     if (ig_nest_dtype(builder, value) != IG_U32) return convert(builder, IG_OP_CAST, value, to);
-    int high = ig_nest_apply(builder, IG_OP_RIGHT_SHIFT, IG_U32, value,
-                             ig_nest_constant(builder, IG_U32, 16));
-    int low = ig_nest_apply(builder, IG_OP_AND, IG_U32, value,
-                            ig_nest_constant(builder, IG_U32, UINT16_MAX));
+    int high = ig_nest_with(builder, IG_OP_RIGHT_SHIFT, IG_U32, value, 16);
+    int low = ig_nest_with(builder, IG_OP_AND, IG_U32, value, UINT16_MAX);
     high = with_constant(builder, IG_OP_MUL, cast_to_float(builder, high, to),
                          ig_float_bits(to, 1 << 16));
     return ig_nest_add(builder, IG_OP_ADD, to, to, high, cast_to_float(builder, low, to));

@@ -64,9 +64,9 @@ typedef struct ig_loop {
 } ig_loop;
 
 /* Fills `count` lanes of a piece, from `first_lane` on, with the elements at the op's address +
- * offsets[k] + width * index[first_index + k]. */
+ * offsets[k] + scale * index[first_index + k * index_stride]. */
 typedef struct ig_gather_piece {
-    int width, index_width;
+    int width, index_width, index_stride, scale;
     int first_lane, first_index, count;
     int32_t offsets[IG_PIECE];
 } ig_gather_piece;
@@ -80,6 +80,7 @@ typedef enum ig_vector_kind {
     IG_VECTOR_STORE,    /* (a) by `instruction` */
     IG_VECTOR_STREAM,   /* (a) as a non-temporal store, if the address is aligned */
     IG_VECTOR_FLAG,     /* (a) sets the byte at its address if any bit of a is set */
+    IG_VECTOR_PREFETCH,
     IG_VECTOR_LOOP,
     IG_VECTOR_END,
 } ig_vector_kind;

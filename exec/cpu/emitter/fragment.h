@@ -6,15 +6,22 @@
 #include "exec/cpu/emitter/workspace.h"
 #include "fuse/kernel.h"
 
+/* How an access should treat the caches. */
+typedef struct ig_hint {
+    bool streams;  /* a store is non-temporal */
+    int64_t ahead; /* unless 0, a load prefetches what lies this many elements on */
+} ig_hint;
+
 typedef struct ig_fragment {
     /* Its sizes are the most that a call covers. Only the instructions that its stages list count.
-     * Accesses with the same `buffer` are in the same memory, and a CHECK has one, for its flag. */
+     * Accesses with the same `buffer` are in the same memory. A CHECK has one for its flag, and an
+     * ARG_REDUCE one whose position is the place in the row. */
     ig_kernel kernel;
-    const bool *streams; /* by access: whether its stores should be non-temporal */
-    unsigned cut_axes;   /* on which a call may cover less */
-    unsigned loose_axes; /* on which strides may change from call to call */
-    bool overwrites;     /* it may store where it has loaded */
-    bool merges;         /* its last stage combines each row's total with one in memory */
+    const ig_hint *hints; /* by access */
+    unsigned cut_axes;    /* on which a call may cover less */
+    unsigned loose_axes;  /* on which strides may change from call to call */
+    bool overwrites;      /* it may store where it has loaded */
+    bool merges;          /* its last stage combines each row's total with one in memory */
 } ig_fragment;
 
 /* Whether the instruction's op can be emitted for its dtypes, given a schedule that suits it. Sums

@@ -22,6 +22,8 @@ bool ig_can_emit(const ig_instruction_set *set, const ig_kernel *kernel,
     case IG_OP_REDUCE:
     case IG_OP_SCAN: return !ig_is_float(dtype) || !ig_op_has(instruction->combine, IG_MODULAR);
     case IG_OP_SQRT:
+    case IG_OP_PHILOX:
+    case IG_OP_PHILOX_UPPER:
     case IG_OP_ARG_REDUCE:
     case IG_OP_GATHER: return true;
     case IG_OP_SCATTER: return false;
@@ -47,10 +49,6 @@ static bool is_within(const ig_nest_builder *builder, int value, ig_wide low, ig
 
 static int plain(ig_nest_builder *builder, int op, ig_dtype dtype, int a, int b) {
     return ig_nest_add(builder, op, dtype, dtype, a, b);
-}
-
-static int with(ig_nest_builder *builder, ig_op op, ig_dtype dtype, int a, ig_bits b) {
-    return ig_nest_apply(builder, op, dtype, a, ig_nest_constant(builder, dtype, b));
 }
 
 static int new_mask(ig_nest_builder *builder, int op, ig_dtype from, int a, int b) {
@@ -105,7 +103,8 @@ static int shift(ig_nest_builder *builder, ig_op op, ig_dtype dtype, int a, int 
     ig_bits highest = 8 * (ig_bits)ig_width(dtype) - 1;
     ig_dtype lane = range_of(builder, a).low >= 0 ? ig_unsigned_lane(dtype) : dtype;
     if (!ig_nest_is_constant(builder, b)) {
-        if (!is_within(builder, b, 0, highest)) b = with(builder, IG_OP_AND, dtype, b, highest);
+        if (!is_within(builder, b, 0, highest))
+            b = ig_nest_with(builder, IG_OP_AND, dtype, b, highest);
         return ig_nest_add(builder, (int)op, dtype, lane, a, b);
     }
     int value = ig_nest_add(builder,
@@ -154,8 +153,8 @@ static int divide(ig_nest_builder *builder, ig_op op, ig_dtype dtype, int a, int
     ig_dtype real = is_small ? IG_F32 : IG_F64;
     int divisor = b;
     if (range_of(builder, b).low <= 0)
-        divisor =
-            ig_nest_apply(builder, IG_OP_ADD, dtype, b, with(builder, IG_OP_EQUAL, dtype, b, 0));
+        divisor = ig_nest_apply(builder, IG_OP_ADD, dtype, b,
+                                ig_nest_with(builder, IG_OP_EQUAL, dtype, b, 0));
     int quotient = plain(builder, IG_OP_DIV, real, ig_nest_cast(builder, a, real),
                          ig_nest_cast(builder, divisor, real));
     ig_interval range =
@@ -165,10 +164,11 @@ static int divide(ig_nest_builder *builder, ig_op op, ig_dtype dtype, int a, int
     if (range_of(builder, a).low < 0 || range_of(builder, b).low < 0) {
         int inexact = ig_nest_apply(builder, IG_OP_SUB, dtype, a,
                                     ig_nest_apply(builder, IG_OP_MUL, dtype, quotient, b));
-        int opposite = with(builder, IG_OP_LOWER, dtype,
-                            ig_nest_apply(builder, IG_OP_XOR, dtype, inexact, b), 0);
-        int too_high = ig_nest_apply(builder, IG_OP_AND, IG_U8,
-                                     with(builder, IG_OP_NOT_EQUAL, dtype, inexact, 0), opposite);
+        int opposite = ig_nest_with(builder, IG_OP_LOWER, dtype,
+                                    ig_nest_apply(builder, IG_OP_XOR, dtype, inexact, b), 0);
+        int too_high =
+            ig_nest_apply(builder, IG_OP_AND, IG_U8,
+                          ig_nest_with(builder, IG_OP_NOT_EQUAL, dtype, inexact, 0), opposite);
         quotient = plain(builder, IG_OP_ADD, dtype, quotient, too_high);
     }
     if (op == IG_OP_FLOOR_DIV) return quotient;
@@ -211,6 +211,8 @@ static int either_way(ig_nest_builder *builder, ig_op op, ig_dtype dtype, int a,
 static int integer_idiom(ig_nest_builder *builder, ig_op op, ig_dtype dtype, int a, int b) {
     if (ig_op_has(op, IG_SHIFTS)) return shift(builder, op, dtype, a, b);
     if (ig_op_has(op, IG_DIVIDES)) return divide(builder, op, dtype, a, b);
+    if (op == IG_OP_PHILOX || op == IG_OP_PHILOX_UPPER)
+        return ig_nest_philox(builder, a, b, op == IG_OP_PHILOX_UPPER);
     if (op == IG_OP_DIV_IN_F32 || op == IG_OP_DIV_IN_F64)
         return divide_by_reciprocal(builder, op, a, b);
     int value = either_way(builder, op, dtype, a, b);

@@ -47,9 +47,17 @@ int ig_nest_mask(ig_nest_builder *builder, int value, int width);
 int ig_nest_origin(const ig_nest_builder *builder, int value);
 bool ig_can_cast(const ig_instruction_set *set, ig_dtype to, ig_dtype from);
 
+/* PHILOX or PHILOX_UPPER (philox.c). */
+int ig_nest_philox(ig_nest_builder *builder, int counter, int key, bool upper);
+
 /* A row of the op table on operands of `dtype` (idioms.c). */
 int ig_nest_apply(ig_nest_builder *builder, ig_op op, ig_dtype dtype, int a, int b);
 int ig_nest_where(ig_nest_builder *builder, ig_dtype dtype, int mask, int a, int b);
+
+static inline int ig_nest_with(ig_nest_builder *builder, ig_op op, ig_dtype dtype, int a,
+                               ig_bits b) {
+    return ig_nest_apply(builder, op, dtype, a, ig_nest_constant(builder, dtype, b));
+}
 
 /* How a reduction takes a term. */
 typedef struct ig_term {
@@ -57,6 +65,11 @@ typedef struct ig_term {
     ig_dtype total;
     int a, b;
 } ig_term;
+
+static inline ig_term ig_plain_term(ig_nest_builder *builder, ig_op combine, ig_dtype total,
+                                    int value) {
+    return (ig_term){(ig_lane_op)combine, total, ig_nest_cast(builder, value, total), IG_NONE};
+}
 
 /* For a REDUCE of `terms` elements, where `in_row` neighbouring lanes share a total (terms.c). */
 ig_term ig_choose_term(ig_nest_builder *builder, const ig_instruction *reduce, int value,

@@ -6,6 +6,7 @@
 #include "exec/cpu/emitter/legalise.h"
 #include "exec/cpu/emitter/lowering.h"
 #include "exec/sizes.h"
+#include "exec/thread.h"
 
 typedef struct span {
     int first, end; /* bytes from a port */
@@ -127,6 +128,13 @@ int ig_lower_load(const ig_lowering *state, const ig_nest_op *op, int k) {
     return widens ? sequences->widen(form, to, from, value, 0) : value;
 }
 
+void ig_lower_prefetch(const ig_lowering *state, const ig_nest_op *op) {
+    int width = ig_width((ig_dtype)op->dtype), in_line = IG_CACHE_LINE / width;
+    for (int point = 0; point + in_line <= ig_point_count(state); point += in_line)
+        ig_access_memory(state->form, IG_VECTOR_PREFETCH, 0,
+                         ig_at_port(op, ig_element_at(state, op, point) * width), IG_NONE, 0);
+}
+
 int ig_lower_iota(const ig_lowering *state, const ig_nest_op *op, int k) {
     ig_vector_form *form = state->form;
     ig_dtype dtype = (ig_dtype)op->dtype;
@@ -142,22 +150,26 @@ int ig_lower_iota(const ig_lowering *state, const ig_nest_op *op, int k) {
                     ig_vector_of(form, offsets));
 }
 
-/* The points from `first` to `end`, whose indices may lie in several vectors. */
+/* The points from `first` to `end`, whose indices may lie in several vectors. Each load takes `run`
+ * points. */
 static int gather_piece(const ig_lowering *state, const ig_nest_op *op, const int *indices,
                         int first, int end) {
     ig_dtype index_dtype = (ig_dtype)state->nest->ops[op->operands[0]].dtype;
-    int width = ig_width((ig_dtype)op->dtype), in_vector = ig_lanes_of(state, index_dtype);
-    int piece = IG_NONE;
-    for (int point = first, count; point < end; point += count) {
-        count = (int)ig_lesser(end - point, in_vector - point % in_vector);
+    int width = ig_width((ig_dtype)op->dtype), in_vector = ig_lanes_of(state, index_dtype),
+        piece = IG_NONE;
+    int run = op->op == IG_NEST_GATHER_FOLDS ? ig_fold_run(state->fold, width) : 1;
+    for (int point = first, count; point < end; point += count * run) {
+        count = (int)ig_divide_up(ig_lesser(end - point, in_vector - point % in_vector), run);
         ig_gather_piece *gather = IG_WORKSPACE_NEW(state->form->space, ig_gather_piece, 1);
-        *gather = (ig_gather_piece){.width = width,
-                              .index_width = ig_width(index_dtype),
-                              .first_lane = point - first,
-                              .first_index = point % in_vector,
-                              .count = count};
+        *gather = (ig_gather_piece){.width = width * run,
+                                    .index_width = ig_width(index_dtype),
+                                    .index_stride = run,
+                                    .scale = ig_width((ig_dtype)op->from),
+                                    .first_lane = (point - first) / run,
+                                    .first_index = point % in_vector,
+                                    .count = count};
         for (int k = 0; k < count; k++)
-            gather->offsets[k] = ig_element_at(state, op, point + k) * width;
+            gather->offsets[k] = ig_element_at(state, op, point + k * run) * gather->scale;
         piece = ig_add_op(state->form,
                           (ig_vector_op){.kind = IG_VECTOR_GATHER,
                                          .operands = {indices[point / in_vector], piece, IG_NONE},

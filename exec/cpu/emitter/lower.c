@@ -4,10 +4,7 @@
 #include "exec/sizes.h"
 #include "exec/thread.h"
 
-enum {
-    TAIL_RATIO = 4,      /* each loop of a tail has steps this many times shorter than the last */
-    SPARE_REGISTERS = 4, /* for constants and the insides of an op */
-};
+enum { TAIL_RATIO = 4 }; /* each loop of a tail has steps this many times shorter than the last */
 
 static bool is_per_point(const ig_nest *nest, int stage) { return nest->per_point >> stage & 1; }
 
@@ -83,6 +80,7 @@ static int lower_vector(const ig_lowering *state, const ig_nest_op *op, const in
             ig_width(from));
     case IG_OP_LOAD: return ig_lower_load(state, op, k);
     case IG_OP_IOTA: return ig_lower_iota(state, op, k);
+    case IG_NEST_GATHER_FOLDS:
     case IG_OP_GATHER: return ig_lower_gather(state, op, operands[0], k);
     case IG_OP_REINTERPRET: return operands[0][k];
     case IG_OP_CAST:
@@ -129,7 +127,9 @@ static void lower_step(const ig_lowering *state) {
         if (op->op == IG_OP_CHECK)
             lower_check(state, op);
         else if (op->op == IG_NEST_ACCUMULATE)
-            ig_lower_term(state, op);
+            ig_lower_term(state, number);
+        else if (op->op == IG_NEST_PREFETCH)
+            ig_lower_prefetch(state, op);
         else
             lower_value(state, number);
     }
@@ -239,21 +239,26 @@ static int live_bytes(ig_workspace *space, const ig_nest *nest) {
     return most;
 }
 
+/* Vectors that are worked on together hide each other's latency, which is worth a few spills: half
+ * as many again as there are registers made mandelbrot 1.3 times as fast. */
+static int choose_chunk(const ig_vector_form *form, const ig_nest *nest) {
+    int room = form->set->vector_registers * form->vector_bytes * 3 / 2, points = 1;
+    int live = live_bytes(form->space, nest);
+    while (2 * points * live <= room || points * IG_MOST_CHUNKS < nest->lanes * nest->fold)
+        points *= 2;
+    return points;
+}
+
 void ig_lower_nest(ig_vector_form *form, ig_workspace *space, const ig_nest *nest) {
     ig_begin_form(form, space, 4 * nest->op_count);
     form->scalar_count = ig_scalar_count(nest);
     form->held_scalars = ig_port_scalar(nest->port_count);
-    int room = (space->set->vector_registers - SPARE_REGISTERS) * form->vector_bytes;
     ig_lowering state = {.form = form,
                          .nest = nest,
                          .vectors = IG_WORKSPACE_NEW(space, int *, nest->op_count),
                          .variables = IG_WORKSPACE_NEW(space, int *, nest->op_count),
                          .total_counts = IG_WORKSPACE_NEW(space, int, nest->op_count),
                          .lanes = nest->lanes,
-                         .chunk_points = 1};
-    for (int live = live_bytes(space, nest);
-         2 * state.chunk_points * live <= room ||
-         state.chunk_points * IG_MOST_CHUNKS < nest->lanes * nest->fold;)
-        state.chunk_points *= 2;
+                         .chunk_points = choose_chunk(form, nest)};
     lower_loops(&state, 0, false);
 }

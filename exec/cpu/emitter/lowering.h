@@ -14,7 +14,7 @@ typedef struct ig_lowering {
     int *total_counts; /* by TOTAL: the number of either */
     int stage;
     int lanes, fold;  /* of the stage in hand */
-    int chunk_points; /* as many as can be worked on together without running out of registers */
+    int chunk_points; /* how many are worked on together */
 } ig_lowering;
 
 static inline int ig_point_count(const ig_lowering *state) { return state->lanes * state->fold; }
@@ -45,6 +45,7 @@ int ig_without_rubbish(const ig_lowering *state, ig_dtype dtype, int vector, int
 int ig_lower_load(const ig_lowering *state, const ig_nest_op *op, int k);
 int ig_lower_iota(const ig_lowering *state, const ig_nest_op *op, int k);
 int ig_lower_gather(const ig_lowering *state, const ig_nest_op *op, const int *indices, int k);
+void ig_lower_prefetch(const ig_lowering *state, const ig_nest_op *op);
 
 /* The elements from an op's port to one of the step's points. */
 static inline int ig_element_at(const ig_lowering *state, const ig_nest_op *op, int point) {
@@ -73,7 +74,7 @@ void ig_lower_stores(const ig_lowering *state);
 /* totals.c. A stage's totals are begun and finished outside its loops over rows, and carried at the
  * end of each step. */
 void ig_begin_totals(ig_lowering *state);
-void ig_lower_term(const ig_lowering *state, const ig_nest_op *op);
+void ig_lower_term(const ig_lowering *state, int number);
 void ig_carry_totals(const ig_lowering *state);
 void ig_finish_totals(const ig_lowering *state);
 

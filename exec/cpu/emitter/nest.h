@@ -18,19 +18,29 @@
  * LITERAL                   the immediate
  * IOTA                      the port's position plus the immediate
  * LOAD                      the `from` at the port and the immediate, widened to `dtype`
- * GATHER      index         the same, `index` elements further on
+ * GATHER      index         the `dtype` that starts `index` elements of `from` further on
+ * GATHER_FOLDS  index       the same, where each fold has one index and lies side by side
+ * PREFETCH                  asks for the memory that such a LOAD would read
  * STORE       a
  * CHECK       a             sets the port's byte if any bit of a is set
- * TOTAL                     after its stage, what the op in the immediate made of its terms
+ * TOTAL                     what the op in the immediate has made of its terms so far
  * ACCUMULATE  total, a [, b]  adds a term: a itself, or the dot product or sum of distances that
- * the immediate names, which joins neighbouring lanes of `from` */
+ * the immediate names, which joins neighbouring lanes of `from`. Where each
+ *                           row has one lane, its value is the total so far */
 #ifndef INGOT_EXEC_CPU_EMITTER_NEST_H
 #define INGOT_EXEC_CPU_EMITTER_NEST_H
 
 #include "exec/cpu/emitter/lane_ops.h"
 #include "exec/cpu/emitter/schedule.h"
 
-enum { IG_NEST_SATURATE = IG_LANE_OP_COUNT, IG_NEST_LITERAL, IG_NEST_TOTAL, IG_NEST_ACCUMULATE };
+enum {
+    IG_NEST_SATURATE = IG_LANE_OP_COUNT,
+    IG_NEST_LITERAL,
+    IG_NEST_TOTAL,
+    IG_NEST_ACCUMULATE,
+    IG_NEST_PREFETCH,
+    IG_NEST_GATHER_FOLDS
+};
 
 typedef struct ig_nest_op {
     uint8_t op, dtype, from, stage;

@@ -18,8 +18,10 @@ enum {
     LARGEST_STEP = 1100,  /* instructions; half of what the smallest decoded-op cache holds */
 
     /* In instructions. */
-    STEP_COST = 4,        /* and one for each access that moves */
-    LOOP_COST = 16,       /* of entering and leaving the innermost loop */
+    STEP_COST = 4,  /* and one for each access that moves */
+    LOOP_COST = 16, /* of entering and leaving the innermost loop */
+    PIECE_COST = 2, /* of each further piece of a vector that is not full */
+    PHILOX_COST = 80,
     SLOW_COST = 8,        /* of a vector */
     PAIR_FOLD_COST = 4,   /* of halving the rows in two vectors */
     WHOLE_FOLD_COST = 16, /* of reducing a vector to one lane */
@@ -45,14 +47,32 @@ static int64_t stride_of(const ig_kernel *kernel, const ig_instruction *instruct
     return axis == IG_NONE ? 0 : kernel->accesses[instruction->access].map.strides[axis];
 }
 
-/* The fragment's instructions in one list, and what no schedule changes. */
+int ig_gathered_run(const ig_kernel *kernel, const ig_instruction *gather, unsigned unrolled_axes) {
+    const ig_access *access = &kernel->accesses[gather->access];
+    unsigned axes = unrolled_axes & ~kernel->instructions[gather->operands[0]].varies;
+    for (int axis = 0; axis < kernel->rank; axis++) {
+        int64_t count = kernel->sizes[axis];
+        if (axes >> axis & 1 && access->map.strides[axis] == 1 && access->limit > 1 &&
+            access->step >= count && count * ig_width(gather->dtype) <= 8)
+            return axis;
+    }
+    return IG_NONE;
+}
+
+bool ig_gathers_folds(const ig_kernel *kernel, const ig_instruction *gather,
+                      const ig_vector_schedule *schedule) {
+    return stride_of(kernel, gather, schedule->fold_axis) == 1 &&
+           !(kernel->instructions[gather->operands[0]].varies & bit_of(schedule->fold_axis));
+}
+
+/* What no schedule changes. */
 typedef struct survey {
     const ig_fragment *fragment;
     const ig_kernel *kernel;
     const ig_instruction_set *set;
     unsigned axes;      /* those with more than one position */
     unsigned near_axes; /* those whose strides may be built in */
-    bool needs_copies;  /* an arg-reduction or a scan, whose row must be unrolled */
+    bool is_in_order;   /* an arg-reduction or a scan, so that no vector may run along a row */
     bool counts_points; /* a sum or a product */
 } survey;
 
@@ -72,7 +92,7 @@ static survey take_survey(const ig_fragment *fragment, const ig_instruction_set 
          stage++)
         for (int k = 0; k < stage->count; k++) {
             const ig_instruction *instruction = &kernel->instructions[stage->instructions[k]];
-            all.needs_copies |= ig_accumulates(instruction->op) && instruction->op != IG_OP_REDUCE;
+            all.is_in_order |= ig_accumulates(instruction->op) && instruction->op != IG_OP_REDUCE;
             all.counts_points |=
                 instruction->op == IG_OP_REDUCE && ig_op_has(instruction->combine, IG_MODULAR);
             for (int axis = 0; axis < kernel->rank && instruction->access != IG_NONE; axis++)
@@ -92,6 +112,16 @@ static int lane_width(const ig_kernel *kernel, const ig_instruction *instruction
                        ig_width(kernel->instructions[instruction->operands[0]].dtype) <= 2);
     return ig_width(by_operand ? kernel->instructions[instruction->operands[0]].dtype
                                : instruction->dtype);
+}
+
+/* Roughly the instructions that an op takes for one vector. */
+static int weight_of(const ig_instruction_set *set, const ig_instruction *instruction) {
+    ig_op op = instruction->op;
+    if (op == IG_OP_PHILOX || op == IG_OP_PHILOX_UPPER) return PHILOX_COST;
+    if (ig_op_has(op, IG_SLOW) || op == IG_OP_DIV_IN_F64) return SLOW_COST;
+    if (op == IG_OP_MUL_HIGH || op == IG_OP_POPCOUNT || op == IG_OP_LEADING_ZEROS)
+        return ig_has_instruction(set, (ig_lane_op)op, instruction->dtype) ? 1 : SLOW_COST;
+    return 1 + ig_is_reduction(op);
 }
 
 static int widest_lane(const survey *all, const ig_vector_schedule *schedule) {
@@ -153,16 +183,21 @@ static double instructions_in(const survey *all, const ig_stage *stage,
         all->set->vector_bytes % (fold * width) * (fold * width % all->set->vector_bytes) == 0)
         lanes = 1;
     double vectors = (double)ig_divide_up((int64_t)lanes * fold * width, all->set->vector_bytes);
-    if (instruction->op == IG_OP_GATHER) return 2.0 * lanes * fold;
+    if (instruction->op == IG_OP_GATHER) {
+        int axis = ig_gathered_run(kernel, instruction, schedule->unrolled_axes);
+        int run = ig_gathers_folds(kernel, instruction, schedule) ? ig_fold_run(fold, width) : 1;
+        return 2.0 * lanes * fold / (axis == IG_NONE ? run : (double)kernel->sizes[axis]);
+    }
     if (instruction->op != IG_OP_LOAD && instruction->op != IG_OP_STORE)
-        return vectors * (ig_op_has(instruction->op, IG_SLOW) ? SLOW_COST : 1 + is_reduction);
+        return vectors * weight_of(all->set, instruction);
     int64_t fold_stride = stride_of(kernel, instruction, schedule->fold_axis);
     double moves = shuffles(all->set, width, stride_of(kernel, instruction, schedule->lane_axis),
                             fold_stride, fold);
     if (moves && instruction->op == IG_OP_STORE &&
         leaves_gaps(kernel, stage, schedule, instruction))
         return 2.0 * lanes * (fold_stride == 1 ? __builtin_popcount((unsigned)fold) + 1 : fold);
-    return vectors * (1 + moves);
+    int rest = lanes * fold * width % all->set->vector_bytes;
+    return vectors * (1 + moves) + PIECE_COST * (__builtin_popcount((unsigned)rest) - (rest != 0));
 }
 
 static double steps_along(const survey *all, const ig_vector_schedule *schedule, int axis) {
@@ -266,7 +301,7 @@ static bool is_interleaved(const ig_kernel *kernel, int axis, int other) {
 /* Copies pay where they share loads and stores with each other, or spare a short inner loop. */
 static unsigned choose_unrolled(const survey *all, const ig_vector_schedule *candidate) {
     const ig_kernel *kernel = all->kernel;
-    unsigned axes = all->needs_copies ? kernel->row_axes & all->axes : 0;
+    unsigned axes = 0;
     for (int axis = kernel->rank - 1; axis >= 0; axis--) {
         if (axis == candidate->lane_axis || axis == candidate->fold_axis ||
             !(all->axes >> axis & 1) || !is_whole(all, axis) ||
@@ -294,7 +329,7 @@ static void try_folds(const survey *all, ig_vector_schedule candidate, int axis,
     const ig_kernel *kernel = all->kernel;
     int64_t size = kernel->sizes[axis];
     bool is_row = ig_is_row_axis(kernel, axis);
-    if (ig_is_row_axis(kernel, candidate.lane_axis) ? !is_row : is_row && all->needs_copies) return;
+    if (ig_is_row_axis(kernel, candidate.lane_axis) ? !is_row : is_row && all->is_in_order) return;
     if (!is_row || ig_is_row_axis(kernel, candidate.lane_axis)) {
         if (size <= LONGEST_WHOLE) try_fold(all, candidate, axis, size, best);
         return;
@@ -304,21 +339,14 @@ static void try_folds(const survey *all, ig_vector_schedule candidate, int axis,
     if (fold > vector) try_fold(all, candidate, axis, vector, best);
 }
 
-static bool can_unroll_rows(const survey *all) {
-    unsigned rows = all->kernel->row_axes & all->axes;
-    return !rows || (is_whole(all, __builtin_ctz(rows)) &&
-                     ig_kernel_points(all->kernel, rows) <= IG_MOST_COPIES);
-}
-
 bool ig_choose_schedule(const ig_fragment *fragment, const ig_instruction_set *set,
                         ig_vector_schedule *schedule) {
     survey all = take_survey(fragment, set);
     const ig_kernel *kernel = all.kernel;
     *schedule = (ig_vector_schedule){.cost = (double)INFINITY};
-    if (all.needs_copies && !can_unroll_rows(&all)) return false;
     for (int lane_axis = kernel->rank - 1; lane_axis >= 0; lane_axis--) {
         bool is_row = ig_is_row_axis(kernel, lane_axis);
-        if (!(all.near_axes >> lane_axis & 1) || (is_row && all.needs_copies)) continue;
+        if (!(all.near_axes >> lane_axis & 1) || (is_row && all.is_in_order)) continue;
         ig_vector_schedule candidate = {
             .lane_axis = lane_axis,
             .overlaps = !fragment->overwrites && !(is_row ? all.counts_points : fragment->merges)};
@@ -341,7 +369,7 @@ double ig_least_cost(const ig_fragment *fragment, const ig_instruction_set *set)
             if (instruction->op == IG_OP_GATHER)
                 cost += 2;
             else if (instruction->op != IG_OP_CONSTANT)
-                cost += vectors * (ig_op_has(instruction->op, IG_SLOW) ? SLOW_COST : 1);
+                cost += vectors * weight_of(set, instruction);
         }
     return cost;
 }

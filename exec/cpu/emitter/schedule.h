@@ -23,6 +23,25 @@ bool ig_choose_schedule(const ig_fragment *fragment, const ig_instruction_set *s
 /* The instructions for each point if every access were dense and every vector full. */
 double ig_least_cost(const ig_fragment *fragment, const ig_instruction_set *set);
 
+/* The axis among `unrolled_axes` along which a gather takes a run of neighbouring elements that one
+ * word holds, or IG_NONE; and the dtype of that word. */
+int ig_gathered_run(const ig_kernel *kernel, const ig_instruction *gather, unsigned unrolled_axes);
+
+static inline ig_dtype ig_word_for(ig_dtype dtype, int64_t count) {
+    int64_t bytes = count * ig_width(dtype);
+    return bytes <= 2 ? IG_U16 : bytes <= 4 ? IG_U32 : IG_U64;
+}
+
+/* Whether a gather has one index for each fold, which lies side by side; and how many elements of
+ * such a fold one load takes. */
+bool ig_gathers_folds(const ig_kernel *kernel, const ig_instruction *gather,
+                      const ig_vector_schedule *schedule);
+
+static inline int ig_fold_run(int fold, int width) {
+    int bytes = fold * width | 8;
+    return (bytes & -bytes) / width;
+}
+
 /* How many neighbouring lanes belong to the same row, at least. Lanes that a step lacks count. */
 int ig_lanes_in_row(const ig_kernel *kernel, const ig_vector_schedule *schedule);
 

@@ -81,6 +81,5 @@ ig_term ig_choose_term(ig_nest_builder *builder, const ig_instruction *reduce, i
             term = dot_product(builder, ig_nest_constant(builder, IG_U8, 1), value, in_row);
         if (term.op != IG_OP_ADD) return term;
     }
-    return (ig_term){(ig_lane_op)reduce->combine, total, ig_nest_cast(builder, value, total),
-                     IG_NONE};
+    return ig_plain_term(builder, reduce->combine, total, value);
 }

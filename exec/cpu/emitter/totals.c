@@ -18,7 +18,7 @@ static int identity_of(const ig_lowering *state, const ig_nest_op *total) {
 }
 
 static int combine(const ig_lowering *state, const ig_nest_op *total, int a, int b) {
-    if (a == IG_NONE) return b;
+    if (a == identity_of(state, total)) return b;
     return ig_lanes(state->form, total->immediate, (ig_dtype)total->dtype, b, a);
 }
 
@@ -38,17 +38,18 @@ void ig_begin_totals(ig_lowering *state) {
         int count = state->total_counts[number] = vectors_for(state, &nest->ops[number]);
         state->vectors[number] = IG_WORKSPACE_NEW(form->space, int, count);
         state->variables[number] = IG_WORKSPACE_NEW(form->space, int, count);
+        int identity = identity_of(state, &nest->ops[number]);
         for (int k = 0; k < count; k++)
             state->vectors[number][k] = state->variables[number][k] =
                 nest->loop_count == nest->kept_loops
-                    ? IG_NONE
-                    : ig_access_memory(form, IG_VECTOR_VARIABLE, 0, (ig_location){0},
-                                       identity_of(state, &nest->ops[number]), 0);
+                    ? identity
+                    : ig_access_memory(form, IG_VECTOR_VARIABLE, 0, (ig_location){0}, identity, 0);
     }
 }
 
-void ig_lower_term(const ig_lowering *state, const ig_nest_op *op) {
+void ig_lower_term(const ig_lowering *state, int number) {
     ig_vector_form *form = state->form;
+    const ig_nest_op *op = &state->nest->ops[number];
     const ig_nest_op *total = &state->nest->ops[op->operands[0]];
     const int *firsts = ig_operand_vectors(state, op, 1),
               *seconds = ig_operand_vectors(state, op, 2);
@@ -65,9 +66,11 @@ void ig_lower_term(const ig_lowering *state, const ig_nest_op *op) {
         if (!seconds || op->immediate == IG_LANE_SUM_DISTANCES)
             *running = combine(state, total, *running, a);
         else
-            *running = ig_add_dot(form, op->immediate,
-                                  *running == IG_NONE ? identity_of(state, total) : *running, a, b);
+            *running = ig_add_dot(form, op->immediate, *running, a, b);
     }
+    size_t bytes = sizeof(int) * (size_t)state->total_counts[op->operands[0]];
+    state->vectors[number] =
+        memcpy(ig_workspace_reserve(form->space, bytes), state->vectors[op->operands[0]], bytes);
 }
 
 void ig_carry_totals(const ig_lowering *state) {
@@ -75,7 +78,8 @@ void ig_carry_totals(const ig_lowering *state) {
     for (int number = 0; number < state->nest->op_count; number++)
         for (int k = 0; is_own_total(state, number) && k < state->total_counts[number]; k++) {
             int variable = state->variables[number][k], *running = &state->vectors[number][k];
-            if (variable == IG_NONE || *running == variable) continue;
+            if (state->form->ops[variable].kind != IG_VECTOR_VARIABLE || *running == variable)
+                continue;
             ig_add_op(state->form, (ig_vector_op){.kind = IG_VECTOR_UPDATE,
                                                   .operands = {variable, *running, IG_NONE}});
             *running = variable;

@@ -24,7 +24,8 @@ typedef struct translation {
     int copies, copy;         /* a copy's number is its coordinates on the unrolled axes */
     int at[IG_MAX_AXES];      /* those of the copy in hand */
     int weights[IG_MAX_AXES]; /* 0 on the other axes */
-    int *values, *bests;      /* by instruction and copy */
+    int *values;              /* by instruction and copy */
+    int *extras; /* likewise: a total, the best so far, or the word that holds a gathered run */
     port *ports;
     int port_count, port_capacity;
 } translation;
@@ -60,12 +61,12 @@ static bool move_together(const translation *state, const ig_access *one, const 
     return one->buffer == other->buffer;
 }
 
-/* Sets `distance` to the elements from the port to the instruction's access in the copy in hand. */
-static port *find_port(translation *state, const ig_instruction *instruction, int width,
+/* Sets `distance` to the elements from the port to `offset` past an access, in the copy in hand. */
+static port *find_port(translation *state, int number, int width, int64_t offset,
                        int64_t *distance) {
     const ig_vector_schedule *schedule = state->schedule;
-    const ig_access *accesses = state->kernel->accesses, *access = &accesses[instruction->access];
-    int64_t offset = 0, lane_stride = access->map.strides[schedule->lane_axis];
+    const ig_access *accesses = state->kernel->accesses, *access = &accesses[number];
+    int64_t lane_stride = access->map.strides[schedule->lane_axis];
     for (int axis = 0; axis < state->kernel->rank; axis++)
         offset += state->at[axis] * access->map.strides[axis];
     for (port *old = state->ports; old < state->ports + state->port_count; old++) {
@@ -78,45 +79,95 @@ static port *find_port(translation *state, const ig_instruction *instruction, in
     *distance = 0;
     IG_MAKE_ROOM(state->builder.space, state->ports, state->port_capacity, state->port_count + 1);
     int64_t fold_stride = schedule->fold > 1 ? access->map.strides[schedule->fold_axis] : 0;
-    state->ports[state->port_count] = (port){.binding = {instruction->access, offset},
+    state->ports[state->port_count] = (port){.binding = {number, offset},
                                              .own = {.lane_stride = (int32_t)lane_stride,
                                                      .fold_stride = (int32_t)fold_stride,
                                                      .width = (uint8_t)width}};
     return &state->ports[state->port_count++];
 }
 
+static int add_op_at(translation *state, int op, ig_dtype dtype, int operand, const port *at,
+                     int64_t distance) {
+    int value = ig_nest_add(&state->builder, op, dtype, dtype, operand, IG_NONE);
+    state->builder.values[value].op.port = (int16_t)(at - state->ports);
+    state->builder.values[value].op.immediate = (int32_t)distance;
+    return value;
+}
+
 static int add_access(translation *state, const ig_instruction *instruction, int operand) {
     ig_op op = instruction->op;
+    int width = op == IG_OP_IOTA || op == IG_OP_CHECK ? 1 : ig_width(instruction->dtype);
     int64_t distance;
-    port *found = find_port(
-        state, instruction,
-        op == IG_OP_IOTA || op == IG_OP_CHECK ? 1 : ig_width(instruction->dtype), &distance);
+    port *found = find_port(state, instruction->access, width, 0, &distance);
     if (op == IG_OP_LOAD) {
         if (!found->is_loaded || distance < found->own.first) found->own.first = (int32_t)distance;
         if (!found->is_loaded || distance > found->own.last) found->own.last = (int32_t)distance;
         found->is_loaded = true;
     }
     found->is_gathered |= op == IG_OP_GATHER;
-    found->own.streams |= state->fragment->streams[instruction->access];
-    int value = ig_nest_add(&state->builder, (int)op, instruction->dtype, instruction->dtype,
-                            operand, IG_NONE);
-    state->builder.values[value].op.port = (int16_t)(found - state->ports);
-    state->builder.values[value].op.immediate = (int32_t)distance;
-    return value;
+    found->own.streams |= state->fragment->hints[instruction->access].streams;
+    return add_op_at(state, (int)op, instruction->dtype, operand, found, distance);
+}
+
+static int add_load(translation *state, const ig_instruction *load) {
+    int64_t distance, ahead = state->fragment->hints[load->access].ahead;
+    if (ahead) {
+        const port *found = find_port(state, load->access, ig_width(load->dtype), ahead, &distance);
+        add_op_at(state, IG_NEST_PREFETCH, load->dtype, IG_NONE, found, distance);
+    }
+    return add_access(state, load, IG_NONE);
 }
 
 /* An index is multiplied by its step in vectors, so that each load needs only a scaled index. */
-static int add_gather(translation *state, const ig_instruction *instruction, int index) {
+static int offset_of(translation *state, const ig_instruction *gather, int index) {
+    const ig_access *access = &state->kernel->accesses[gather->access];
+    if (access->step == 1)
+        return ig_nest_cast(&state->builder, index, dtype_of_operand(state, gather));
+    bool is_small = access->step >= 0 && (ig_wide)access->step * access->limit <= UINT32_MAX;
+    return ig_nest_with(&state->builder, IG_OP_MUL, is_small ? IG_U32 : IG_I64, index,
+                        (ig_bits)access->step);
+}
+
+/* The word that starts with a run of `count` elements. What it has too much comes from before the
+ * run, but for the table's first, so that it stays inside the table. */
+static int gather_word(translation *state, const ig_instruction *gather, int offset, int count) {
     ig_nest_builder *builder = &state->builder;
-    const ig_access *access = &state->kernel->accesses[instruction->access];
-    index = ig_nest_cast(builder, index, dtype_of_operand(state, instruction));
-    if (access->step != 1) {
-        bool is_small = access->step >= 0 && (ig_wide)access->step * access->limit <= UINT32_MAX;
-        ig_dtype dtype = is_small ? IG_U32 : IG_I64;
-        index = ig_nest_apply(builder, IG_OP_MUL, dtype, ig_nest_cast(builder, index, dtype),
-                              ig_nest_constant(builder, dtype, (ig_bits)access->step));
+    ig_dtype word = ig_word_for(gather->dtype, count), dtype = ig_nest_dtype(builder, offset);
+    int excess = ig_width(word) / ig_width(gather->dtype) - count;
+    int back =
+        excess ? ig_nest_with(builder, IG_OP_MINIMUM, dtype, offset, (ig_bits)excess) : IG_NONE;
+    int value = add_access(
+        state, gather, excess ? ig_nest_apply(builder, IG_OP_SUB, dtype, offset, back) : offset);
+    builder->values[value].op.dtype = (uint8_t)word;
+    builder->values[value].range = ig_interval_of(word);
+    if (!excess) return value;
+    back = ig_nest_with(builder, IG_OP_LEFT_SHIFT, word, back,
+                        (ig_bits)__builtin_ctz(8U * (unsigned)ig_width(gather->dtype)));
+    return ig_nest_apply(builder, IG_OP_RIGHT_SHIFT, word, value, back);
+}
+
+/* The copies that take neighbouring elements, such as a pixel's channels, share one load. */
+static int add_gather(translation *state, int number, int index) {
+    ig_nest_builder *builder = &state->builder;
+    const ig_instruction *gather = &state->kernel->instructions[number];
+    int axis = ig_gathered_run(state->kernel, gather, state->schedule->unrolled_axes);
+    if (axis == IG_NONE) {
+        int value = add_access(state, gather, offset_of(state, gather, index));
+        if (ig_gathers_folds(state->kernel, gather, state->schedule))
+            builder->values[value].op.op = IG_NEST_GATHER_FOLDS;
+        return value;
     }
-    return add_access(state, instruction, index);
+    int *word = &state->extras[place_of(state, number) - state->at[axis] * state->weights[axis]];
+    if (!state->at[axis])
+        *word = gather_word(state, gather, offset_of(state, gather, index),
+                            (int)state->kernel->sizes[axis]);
+    ig_dtype dtype = ig_nest_dtype(builder, *word), own = ig_unsigned_lane(gather->dtype);
+    int value = ig_nest_with(builder, IG_OP_RIGHT_SHIFT, dtype, *word,
+                             (ig_bits)(8 * ig_width(own) * state->at[axis]));
+    value = ig_nest_cast(
+        builder, ig_nest_with(builder, IG_OP_AND, dtype, value, (ig_bits)ig_highest(own)), own);
+    if (!ig_is_float(gather->dtype)) return ig_nest_cast(builder, value, gather->dtype);
+    return ig_nest_add(builder, IG_OP_REINTERPRET, gather->dtype, own, value, IG_NONE);
 }
 
 /* An index is usually clamped to the same bound, so the minimum costs nothing. */
@@ -132,51 +183,62 @@ static int add_check(translation *state, const ig_instruction *instruction, int 
     return add_access(state, instruction, excess);
 }
 
-static bool starts_row(const translation *state) {
-    return !copy_on(state, state->kernel->row_axes);
+/* The total that an instruction keeps in `totals`, which its row's first copy declares. */
+static int total_of(translation *state, int *totals, int number, ig_op combine, ig_dtype dtype,
+                    ig_dtype from) {
+    unsigned kept = state->kernel->instructions[number].varies & ~state->kernel->row_axes;
+    int *total = &totals[number * state->copies + copy_on(state, kept)];
+    if (copy_on(state, state->kernel->row_axes)) return *total;
+    *total = ig_nest_add(&state->builder, IG_NEST_TOTAL, dtype, from, IG_NONE, IG_NONE);
+    state->builder.values[*total].op.immediate = (int32_t)combine;
+    return *total;
 }
 
+static int accumulate(ig_nest_builder *builder, int total, ig_term term) {
+    int value = ig_nest_add(builder, IG_NEST_ACCUMULATE, term.total, ig_nest_dtype(builder, term.a),
+                            total, term.a);
+    builder->values[value].op.operands[2] = (int16_t)term.b;
+    builder->values[value].op.immediate = term.op;
+    return value;
+}
+
+/* Returns a reduction's total, or a scan's running value. */
 static int add_term(translation *state, int number, int value) {
     ig_nest_builder *builder = &state->builder;
     const ig_kernel *kernel = state->kernel;
-    const ig_instruction *reduce = &kernel->instructions[number];
-    ig_term term = ig_choose_term(builder, reduce, value, ig_lanes_in_row(kernel, state->schedule),
-                                  ig_kernel_points(kernel, kernel->row_axes));
-    ig_dtype from = ig_nest_dtype(builder, term.a);
-    int total = state->values[place_of(state, number)];
-    if (starts_row(state)) {
-        total = ig_nest_add(builder, IG_NEST_TOTAL, term.total, from, IG_NONE, IG_NONE);
-        builder->values[total].op.immediate = (int32_t)reduce->combine;
-    }
-    int added = ig_nest_add(builder, IG_NEST_ACCUMULATE, term.total, from, total, term.a);
-    builder->values[added].op.operands[2] = (int16_t)term.b;
-    builder->values[added].op.immediate = term.op;
-    return total;
+    const ig_instruction *instruction = &kernel->instructions[number];
+    ig_term term =
+        instruction->op == IG_OP_SCAN
+            ? ig_plain_term(builder, instruction->combine, instruction->dtype, value)
+            : ig_choose_term(builder, instruction, value, ig_lanes_in_row(kernel, state->schedule),
+                             ig_kernel_points(kernel, kernel->row_axes));
+    int total = total_of(state, state->extras, number, instruction->combine, term.total,
+                         ig_nest_dtype(builder, term.a));
+    int running = accumulate(builder, total, term);
+    return instruction->op == IG_OP_SCAN ? running : total;
 }
 
-/* These two have their one row axis unrolled. The place of the best is as wide as the best. */
+/* The first place of the best is the last at which an element beat all before it. The instruction's
+ * access gives the place. */
 static int add_candidate(translation *state, int number, int value) {
     ig_nest_builder *builder = &state->builder;
-    const ig_instruction *instruction = &state->kernel->instructions[number];
-    ig_dtype dtype = dtype_of_operand(state, instruction), place_dtype = ig_unsigned_lane(dtype);
-    int own = place_of(state, number), best = state->bests[own];
-    int place = ig_nest_constant(builder, place_dtype,
-                                 (ig_bits)state->at[__builtin_ctz(state->kernel->row_axes)]);
-    state->bests[own] = starts_row(state)
-                            ? value
-                            : ig_nest_apply(builder, instruction->combine, dtype, value, best);
-    if (starts_row(state)) return place;
-    int wins =
-        ig_nest_apply(builder, instruction->combine == IG_OP_MINIMUM ? IG_OP_LOWER : IG_OP_GREATER,
-                      dtype, value, best);
-    return ig_nest_where(builder, place_dtype, wins, place, state->values[own]);
-}
-
-static int add_scanned(translation *state, int number, int value) {
-    const ig_instruction *scan = &state->kernel->instructions[number];
-    if (starts_row(state)) return value;
-    int before = place_of(state, number) - state->weights[__builtin_ctz(state->kernel->row_axes)];
-    return ig_nest_apply(&state->builder, scan->combine, scan->dtype, state->values[before], value);
+    const ig_kernel *kernel = state->kernel;
+    ig_instruction position = kernel->instructions[number];
+    ig_op combine = position.combine;
+    ig_dtype dtype = dtype_of_operand(state, &position);
+    int width = ig_interval_width((ig_interval){0, ig_kernel_points(kernel, kernel->row_axes) - 1});
+    position.op = IG_OP_IOTA;
+    position.dtype = ig_integer_dtype((int)ig_larger(width, ig_width(dtype)), false);
+    int best = total_of(state, state->extras, number, combine, dtype, dtype);
+    int place =
+        total_of(state, state->values, number, IG_OP_MAXIMUM, position.dtype, position.dtype);
+    int wins = ig_nest_apply(builder, combine == IG_OP_MINIMUM ? IG_OP_LOWER : IG_OP_GREATER, dtype,
+                             value, best);
+    accumulate(builder, best, ig_plain_term(builder, combine, dtype, value));
+    int found = ig_nest_apply(builder, IG_OP_MUL, position.dtype, wins,
+                              add_access(state, &position, IG_NONE));
+    accumulate(builder, place, ig_plain_term(builder, IG_OP_MAXIMUM, position.dtype, found));
+    return place;
 }
 
 static int add_instruction(translation *state, int number) {
@@ -186,14 +248,14 @@ static int add_instruction(translation *state, int number) {
     int a = operand_of(state, instruction, 0), b = operand_of(state, instruction, 1);
     switch (instruction->op) {
     case IG_OP_CONSTANT: return ig_nest_constant(builder, dtype, instruction->immediate);
-    case IG_OP_IOTA:
-    case IG_OP_LOAD: return add_access(state, instruction, IG_NONE);
+    case IG_OP_IOTA: return add_access(state, instruction, IG_NONE);
+    case IG_OP_LOAD: return add_load(state, instruction);
     case IG_OP_STORE: return add_access(state, instruction, ig_nest_cast(builder, a, dtype));
-    case IG_OP_GATHER: return add_gather(state, instruction, a);
+    case IG_OP_GATHER: return add_gather(state, number, a);
     case IG_OP_CHECK: return add_check(state, instruction, a, b);
-    case IG_OP_REDUCE: return add_term(state, number, a);
+    case IG_OP_REDUCE:
+    case IG_OP_SCAN: return add_term(state, number, a);
     case IG_OP_ARG_REDUCE: return add_candidate(state, number, a);
-    case IG_OP_SCAN: return add_scanned(state, number, a);
     case IG_OP_WHERE: return ig_nest_where(builder, dtype, a, b, operand_of(state, instruction, 2));
     case IG_OP_CAST:
         return builder->values[a].is_mask && !ig_is_float(dtype) ? a
@@ -225,7 +287,8 @@ static void add_stage(translation *state, const ig_stage *stage) {
 }
 
 static bool has_effect(const ig_nest_op *op) {
-    return op->op == IG_OP_STORE || op->op == IG_OP_CHECK || op->op == IG_NEST_ACCUMULATE;
+    return op->op == IG_OP_STORE || op->op == IG_OP_CHECK || op->op == IG_NEST_ACCUMULATE ||
+           op->op == IG_NEST_PREFETCH;
 }
 
 /* Numbers the ops that are needed from 0, gives the rest IG_NONE, and returns how many. */
@@ -341,7 +404,7 @@ ig_bound_nest ig_translate(ig_workspace *space, const ig_fragment *fragment,
         state.copies *= (int)kernel->sizes[axis];
     }
     state.values = IG_WORKSPACE_NEW(space, int, kernel->instruction_count *state.copies);
-    state.bests = IG_WORKSPACE_NEW(space, int, kernel->instruction_count *state.copies);
+    state.extras = IG_WORKSPACE_NEW(space, int, kernel->instruction_count *state.copies);
     IG_MAKE_ROOM(space, state.builder.values, state.builder.capacity, kernel->instruction_count);
     for (; state.builder.stage < kernel->stage_count; state.builder.stage++)
         add_stage(&state, &kernel->stages[state.builder.stage]);

@@ -45,6 +45,7 @@ static inline ig_x86_operand ig_x86_memory(int base, int32_t displacement) {
     X(MOV_R_M32,    mov,   0x8B,   IG_NONE, 32, 0)                                                 \
     X(MOVZX_R_M8,   movzx, 0x0FB6, IG_NONE, 32, 0)                                                 \
     X(MOVZX_R_M16,  movzx, 0x0FB7, IG_NONE, 32, 0)                                                 \
+    X(PREFETCHT1_M, prefetcht1, 0x0F18, 2,  32, 0)                                                 \
     X(PUSH_M,       push,  0xFF,   6,       32, 0)                                                 \
     X(POP_M,        pop,   0x8F,   0,       32, 0)
 

@@ -125,11 +125,12 @@ static void encode_gather(ig_code_buffer *code, const ig_vector_op *op, int resu
     int size = __builtin_ctz((unsigned)gather->width);
     for (int k = 0; k < gather->count; k++) {
         ig_x86_operand index = operand_at(code, indices);
-        index.displacement += (gather->first_index + k) * gather->index_width;
+        index.displacement +=
+            (gather->first_index + k * gather->index_stride) * gather->index_width;
         put(code, index_loads[__builtin_ctz((unsigned)gather->index_width)], SCRATCH, index);
         ig_x86_operand element = operand_at(code, op->address);
         element.index = SCRATCH;
-        element.scale = gather->width;
+        element.scale = gather->scale;
         element.displacement += gather->offsets[k];
         int lane = gather->first_lane + k;
         ig_x86_put_vector(code, (lane ? inserts : firsts)[size], result, result, element, lane);
@@ -168,6 +169,7 @@ static void encode(ig_code_buffer *code, const ig_vector_op *op, int result,
         encode_stream(code, operand_at(code, op->address), operands->number);
         break;
     case IG_VECTOR_FLAG: encode_flag(code, operand_at(code, op->address), operands->number); break;
+    case IG_VECTOR_PREFETCH: put(code, X86_PREFETCHT1_M, 0, operand_at(code, op->address)); break;
     default: encode_instruction(code, op, result, operands); break;
     }
 }
