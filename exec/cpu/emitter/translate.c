@@ -69,7 +69,8 @@ static port *find_port(translation *state, int number, int width, int64_t offset
     int64_t lane_stride = access->map.strides[schedule->lane_axis];
     for (int axis = 0; axis < state->kernel->rank; axis++)
         offset += state->at[axis] * access->map.strides[axis];
-    for (port *old = state->ports; old < state->ports + state->port_count; old++) {
+    for (int k = 0; k < state->port_count; k++) {
+        port *old = &state->ports[k];
         const ig_access *leader = &accesses[old->binding.access];
         *distance = access->map.offset + offset - leader->map.offset - old->binding.offset;
         if (old->own.width == width && llabs(*distance) <= ig_larger(NEAR, llabs(lane_stride)) &&
