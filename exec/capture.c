@@ -172,7 +172,7 @@ static ig_function *new_function(const ig_walk *walk, size_t input_count, size_t
 static void connect_ends(ig_function *function, ig_tensor *const *inputs,
                          ig_tensor *const *outputs) {
     for (int entry = 0; entry < function->entry_count; entry++)
-        ig_node_hold(function->recorded[entry]);
+        ig_node_hold(function->recorded[entry])->marks |= IG_PINNED;
     for (size_t i = 0; i < function->input_count; i++)
         function->inputs[i] = (ig_input){ig_node_hold(inputs[i]), (int)inputs[i]->position - 1};
     for (size_t i = 0; i < function->output_count; i++)

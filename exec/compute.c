@@ -314,6 +314,17 @@ static ig_timing timing_for_walk(const ig_walk *walk, const ig_backend *backend)
     return ig_timing_for(backend, elements);
 }
 
+/* The job holds their contents until it ends. */
+static void evict_sources(const ig_walk *walk) {
+    for (int entry = 0; entry < walk->count; entry++) {
+        if (!walk->visits[entry].is_evicted) continue;
+        ig_tensor *node = walk->nodes[entry];
+        ig_storage_release(node->storage);
+        node->storage = NULL;
+        node->marks &= (uint16_t)~IG_EVALUATED;
+    }
+}
+
 ig_status ig_compute(ig_backend *backend, ig_timing timing) {
     ig_walk *walk = &ig_context_of(&backend->device)->walk;
     job_room stack;
@@ -328,8 +339,12 @@ ig_status ig_compute(ig_backend *backend, ig_timing timing) {
     ig_walk_unmark(walk, job != NULL);
     if (!job) return ig_error_status();
 
-    for (int result = 0; result < job->prepared->plan->trace.result_count; result++)
-        ig_node_hold(result_node(job, result))->storage = &job->results[result]->storage;
+    if (walk->evicts) evict_sources(walk);
+    for (int result = 0; result < job->prepared->plan->trace.result_count; result++) {
+        ig_tensor *node = ig_node_hold(result_node(job, result));
+        node->storage = &job->results[result]->storage;
+        if (result >= walk->requested) ig_count_data(node);
+    }
     if (timing == IG_DEFERRED) {
         ig_queue_submit(&backend->queue, &job->job);
         return IG_OK;

@@ -7,6 +7,7 @@
 
 #include "exec/memory.h"
 #include "exec/walk.h"
+#include "graph/handle.h"
 #include "graph/track.h"
 
 enum {
@@ -16,9 +17,6 @@ enum {
     /* A stored tensor may be this many times its largest source, and more for each unit of work. */
     MOST_GROWTH = 4,
     BYTES_PER_WORK = 256 << 10,
-    /* A part this many times smaller than a tensor of this size is worth copying out of it. */
-    SMALL_PART = 8,
-    LARGE_BYTES = 1 << 10,
 };
 
 typedef struct chooser {
@@ -129,6 +127,22 @@ static void mark_saved(const ig_walk *walk) {
     free(savings);
 }
 
+/* A gradient's path holds every version of a tensor that a loop updates. One that the host has let
+ * go of, and that no rule is known to read, gives its memory to the next. The path can compute it
+ * again. */
+static void mark_evicted(ig_walk *walk) {
+    for (int entry = 0; entry < walk->count; entry++) {
+        if (!ig_is_update(walk->nodes[entry])) continue;
+        ig_tensor *target = ig_inputs(walk->nodes[entry])[0];
+        while (ig_is_whole_view(target)) target = ig_inputs(target)[0];
+        ig_visit *visit = visit_of(walk, target);
+        if (target->storage && ig_has_path(target) && !ig_is_valid(target->handle) &&
+            !visit->is_saved && !ig_has_mark(target, IG_PINNED) &&
+            is_sole_owner(ig_contents_of(target)))
+            visit->is_evicted = walk->evicts = true;
+    }
+}
+
 /* Whether the update is the last of a run on a source that nothing else holds. */
 static bool takes_over_a_source(const ig_walk *walk, ig_tensor *update) {
     if (visit_of(walk, update)->superseded) return false;
@@ -144,10 +158,9 @@ static bool would_hold_its_past(const chooser *self, ig_tensor *node) {
     ig_tensor *input = ig_inputs(node)[0];
     if (!input) return false;
     if (ig_has_mark(node, IG_CUT)) return ig_has_mark(input, IG_TRACKED | IG_CUT);
-    if (!self->is_idle) return false;
-    if (ig_is_update(node)) return takes_over_a_source(self->walk, node);
-    return ig_has_mark(input, IG_RELEASED) && ig_node_bytes(input) >= LARGE_BYTES &&
-           node->count * SMALL_PART <= input->count;
+    if (ig_is_update(node)) return self->is_idle && takes_over_a_source(self->walk, node);
+    return ig_has_mark(input, IG_RELEASED) && ig_node_bytes(input) >= IG_LARGE_BYTES &&
+           ig_is_small_part(node->count, input->count);
 }
 
 static bool is_cheaper_stored(const ig_tensor *node, const ig_visit *visit) {
@@ -191,7 +204,7 @@ static void follow_references(chooser *self, bool may_keep_extras) {
         bool ends = !survives(self, node, visit);
         if (node->storage) {
             walk->words[visit->end_word - 1] =
-                ends && self->is_idle && is_sole_owner(ig_contents_of(node));
+                visit->is_evicted || (ends && self->is_idle && is_sole_owner(ig_contents_of(node)));
             continue;
         }
         if (may_keep_extras && !ends && !visit->is_result && should_store(self, node, visit))
@@ -216,7 +229,10 @@ void ig_walk_seal(ig_walk *walk, bool is_idle, bool may_keep_extras) {
     chooser self = {walk, is_idle, 0};
     may_keep_extras &= walk->has_candidate || (walk->marks & (IG_TRACKED | IG_VARIABLE));
     if (may_keep_extras && walk->has_candidate) self.room = mark_checkpoints(walk);
-    if (may_keep_extras && (walk->marks & IG_TRACKED) && is_forward_pass(walk)) mark_saved(walk);
+    if (may_keep_extras && (walk->marks & IG_TRACKED) && is_forward_pass(walk)) {
+        mark_saved(walk);
+        if (is_idle && !walk->is_round) mark_evicted(walk);
+    }
     if (is_idle || may_keep_extras) follow_references(&self, may_keep_extras);
     walk->words[0] = walk->count;
     walk->words[1] = walk->requested + walk->extras;

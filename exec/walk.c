@@ -104,7 +104,7 @@ static inline bool is_wanted(const ig_tensor *tensor, const ig_device *device) {
 static void start_afresh(ig_walk *walk) {
     walk->count = walk->requested = walk->extras = 0;
     walk->word_count = IG_TRACE_HEADER;
-    walk->has_transfer = walk->has_candidate = false;
+    walk->evicts = walk->has_transfer = walk->has_candidate = false;
     walk->marks = 0;
     walk->elements = 0;
 }
@@ -142,6 +142,7 @@ static void list_again(ig_walk *walk) {
 bool ig_walk_from(ig_walk *walk, ig_tensor *const *tensors, size_t count, const ig_device *device,
                   bool list_evaluated) {
     start_afresh(walk);
+    walk->is_round = device != NULL;
     if (!list_all(walk, tensors, count, device, list_evaluated)) {
         ig_walk_unmark(walk, false);
         return false;

@@ -10,6 +10,7 @@ typedef struct ig_visit {
     bool is_result;
     bool is_checkpoint;   /* work that is being repeated should start from here the next time */
     bool is_saved;        /* a backward pass will read it */
+    bool is_evicted;      /* a source that this evaluation leaves pending again */
     bool follows_release; /* a tensor beneath it was retained, and no longer is */
     bool superseded;      /* only a later update holds it */
     uint32_t work;        /* on the longest pending path beneath it */
@@ -35,6 +36,8 @@ typedef struct ig_walk {
     int64_t *words;
     size_t word_count, word_capacity;
     int requested, extras;
+    bool is_round; /* of an evaluation that spans devices, whose later rounds need its sources */
+    bool evicts;   /* some source is evicted */
 
     /* Of the pending nodes: */
     bool has_transfer;  /* the trace is then not for planning */

@@ -14,7 +14,6 @@
 #include "fuse/repeats.h"
 
 enum { SLOW_COST = 8, GATHER_COST = 4, HIGHEST_COST = 1000, WIDE_BROADCAST = 64 };
-enum { LARGE_BYTES = 1 << 10 }; /* a smaller value is not worth a step to be rid of */
 
 /* The key is the start of the payload. Keys of one size are all of one kind. */
 struct ig_interned {
@@ -251,7 +250,7 @@ ig_value *ig_value_where(ig_planner *planner, ig_value *mask, ig_value *a, ig_va
 }
 
 bool ig_is_large_temporary(const ig_planner *planner, const ig_value *value) {
-    return ig_value_bytes(value) >= LARGE_BYTES && !value->is_result &&
+    return ig_value_bytes(value) >= IG_LARGE_BYTES && !value->is_result &&
            (value->recipe.op != IG_OP_SOURCE ||
             planner->plan->trace.entries[value->entry].parameters[0]);
 }

@@ -88,12 +88,15 @@ typedef enum ig_mark {
     IG_DIFFERENTIATED = 1 << 5, /* a gradient was taken by it, or by the parameter it replaced */
     IG_STEP = 1 << 6,           /* the cut that ig_assign made for a training step */
     IG_BEHIND_STEP = 1 << 7,    /* a path to it was cut by such a step */
-    IG_STEPPED = 1 << 8,        /* such a step replaced it in its variable */
+    IG_REPLACED = 1 << 8,       /* it is differentiated, and its variable has moved on */
+    IG_PARAMETER = 1 << 9,      /* ig_track took or gave it, or it replaced such a tensor */
+    IG_FROM_STATE = 1 << 10,    /* it is computed from a step's cut in any other variable */
 
-    IG_VARIABLE = 1 << 9,  /* ig_assign put it in the place of another tensor */
-    IG_RELEASED = 1 << 10, /* it was retained, and no longer is */
-    IG_IN_LOOP = 1 << 11,  /* it is a variable, or is computed from one */
-    IG_SYMBOLIC = 1 << 12, /* it is a placeholder, or is computed from one */
+    IG_VARIABLE = 1 << 11, /* ig_assign put it in the place of another tensor */
+    IG_RELEASED = 1 << 12, /* it was retained, and no longer is */
+    IG_IN_LOOP = 1 << 13,  /* it is a variable, or is computed from one */
+    IG_SYMBOLIC = 1 << 14, /* it is a placeholder, or is computed from one */
+    IG_PINNED = 1 << 15,   /* a captured function counts on its storage */
     IG_HEREDITARY = IG_IN_LOOP | IG_SYMBOLIC,
 } ig_mark;
 
@@ -141,6 +144,9 @@ static inline size_t ig_node_bytes(const ig_tensor *node) {
 static inline bool ig_is_newer(const ig_tensor *node, const ig_tensor *other) {
     return (int32_t)(node->serial - other->serial) > 0;
 }
+
+/* A smaller tensor is not worth a kernel to be rid of. */
+enum { IG_LARGE_BYTES = 1 << 10 };
 
 /* Whether a part of a tensor is worth storing on its own, if the whole can then be freed or updated
  * in place. */

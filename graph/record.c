@@ -1,12 +1,12 @@
 #include "graph/record.h"
 
 void ig_inherit_marks(ig_tensor *node) {
-    unsigned tracked = ig_is_float(node->form.dtype) ? IG_TRACKED : 0;
+    unsigned of_floats = ig_is_float(node->form.dtype) ? IG_TRACKED | IG_FROM_STATE : 0;
     for (uint32_t i = 0; i < node->form.input_count; i++) {
         const ig_tensor *input = ig_inputs(node)[i];
         if (!input) continue;
         unsigned passed =
-            tracked | IG_FROM_GRADIENT | (ig_has_mark(input, IG_CUT) ? 0 : IG_BACKWARD);
+            of_floats | IG_FROM_GRADIENT | (ig_has_mark(input, IG_CUT) ? 0 : IG_BACKWARD);
         node->marks |= (uint16_t)(input->marks & passed);
         if (ig_has_mark(input, IG_FROM_GRADIENT) && input->gradient_time > node->gradient_time)
             node->gradient_time = input->gradient_time;

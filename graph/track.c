@@ -24,7 +24,9 @@ static ig_tensor *cut(const char *name, ig_tensor *x, unsigned marks) {
 ig_tensor *ig_track(ig_tensor *x) {
     const char *name = "track";
     if (!x) return ig_refuse_null(name);
-    return ig_check_float(name, x) ? cut(name, x, IG_TRACKED) : NULL;
+    if (!ig_check_float(name, x)) return NULL;
+    x->marks |= IG_PARAMETER;
+    return cut(name, x, IG_TRACKED | IG_PARAMETER);
 }
 
 ig_tensor *ig_detach(ig_tensor *x) {
@@ -72,27 +74,47 @@ static bool mark_paths_beneath(ig_tensor *value) {
     return marked;
 }
 
-ig_tensor *ig_record_update(ig_tensor *variable, ig_tensor *value) {
-    if (!variable || !ig_has_path(value) || !is_step(variable, value)) return value;
-    if (!mark_paths_beneath(value)) {
-        ig_fail_memory("assign");
-        return NULL;
+/* Makes `value` the next value of the parameter. A step is then known for one even if the parameter
+ * was changed since its gradient was taken, as by weight decay. An untracked parameter is a
+ * constant to later losses, whatever optimiser's state it came from. */
+static ig_tensor *succeed(ig_tensor *parameter, ig_tensor *value) {
+    if (!value) return NULL;
+    value->marks |= IG_PARAMETER;
+    if (!ig_has_path(value)) value->marks &= (uint16_t)~IG_FROM_STATE;
+    if (ig_has_mark(parameter, IG_DIFFERENTIATED) &&
+        (ig_has_path(value) || ig_has_mark(value, IG_STEP)) &&
+        !ig_has_mark(value, IG_DIFFERENTIATED | IG_FROM_GRADIENT)) {
+        value->marks |= IG_DIFFERENTIATED;
+        value->gradient_time = parameter->gradient_time;
+        parameter->marks |= IG_REPLACED;
     }
-    if (!ig_has_mark(variable, IG_DIFFERENTIATED))
-        return cut("assign", value, IG_STEP | IG_FROM_GRADIENT | (variable->marks & IG_TRACKED));
-    ig_tensor *parameter = cut("assign", value, IG_STEP | IG_TRACKED | IG_DIFFERENTIATED);
-    if (!parameter) return NULL;
-    parameter->gradient_time = variable->gradient_time;
-    variable->marks |= IG_STEPPED;
-    return parameter;
+    return value;
+}
+
+ig_tensor *ig_record_update(ig_tensor *variable, ig_tensor *value) {
+    if (!variable) return value;
+    bool is_parameter = ig_has_mark(variable, IG_PARAMETER | IG_DIFFERENTIATED);
+    if (ig_has_path(value) && is_step(variable, value)) {
+        if (!mark_paths_beneath(value)) {
+            ig_fail_memory("assign");
+            return NULL;
+        }
+        unsigned marks = IG_STEP | (variable->marks & IG_TRACKED);
+        if (!ig_has_mark(variable, IG_DIFFERENTIATED)) marks |= IG_FROM_GRADIENT | IG_FROM_STATE;
+        value = cut("assign", value, marks);
+    }
+    return is_parameter ? succeed(variable, value) : value;
 }
 
 /* A parameter that the loss does not use, or that another parameter's step has used, is as a
- * training loop means it to be. An earlier value of a parameter, or a learning rate, is not. */
+ * training loop means it to be. An earlier value of a parameter is not, nor is a learning rate, nor
+ * what lies behind any other variable that the loss uses, such as a sum of gradient penalties. */
 static bool is_cut_off(const ig_tensor *input, ig_tensor *const *nodes, size_t count) {
+    const ig_tensor *loss = nodes[count - 1];
+    if (ig_has_mark(loss, IG_FROM_STATE) && ig_has_mark(input, IG_BEHIND_STEP)) return true;
     bool only_behind =
         (input->marks & (IG_BEHIND_STEP | IG_DIFFERENTIATED)) == IG_BEHIND_STEP && !input->position;
-    if (!only_behind && !ig_has_mark(input, IG_STEPPED)) return false;
+    if (!only_behind && !ig_has_mark(input, IG_REPLACED)) return false;
     for (size_t i = 0; i < count; i++) {
         const ig_tensor *node = nodes[i];
         if (!ig_has_mark(node, IG_STEP) || !ig_is_newer(node, input)) continue;
@@ -108,11 +130,11 @@ bool ig_admit_inputs(ig_tensor *const *inputs, size_t input_count, ig_tensor *co
     for (size_t i = 0; i < input_count; i++)
         if (is_cut_off(inputs[i], nodes, count))
             return ig_refuse("gradients: ig_assign cut the path to input %zu, %s, at a training "
-                             "step; to differentiate through steps, carry the parameters with "
-                             "ig_retain or ig_scope_return",
+                             "step; carry that variable with ig_retain or ig_scope_return to "
+                             "differentiate through it, or ig_detach it to hold it constant",
                              i, ig_show(inputs[i]).text);
     for (size_t i = 0; i < input_count; i++) {
-        if (!inputs[i]->position || ig_has_mark(inputs[i], IG_DIFFERENTIATED)) continue;
+        if (ig_has_mark(inputs[i], IG_DIFFERENTIATED)) continue;
         inputs[i]->marks |= IG_DIFFERENTIATED;
         inputs[i]->gradient_time = ++inputs[i]->device->graph->gradient_clock;
     }

@@ -10,7 +10,8 @@
 ig_tensor *ig_record_update(ig_tensor *variable, ig_tensor *value);
 
 /* Notes that gradients are being taken by `inputs`, or refuses one whose gradient a step's cut
- * would change. `nodes` are the tracked nodes beneath the loss, and only they have a `position`. */
+ * would change. `nodes` are the tracked nodes beneath the loss and then the loss, and only they
+ * have a `position`. */
 bool ig_admit_inputs(ig_tensor *const *inputs, size_t input_count, ig_tensor *const *nodes,
                      size_t count);
 

@@ -3,6 +3,7 @@
 #ifndef INGOT_TESTS_UNIT_RUNTIME_H
 #define INGOT_TESTS_UNIT_RUNTIME_H
 
+#include <malloc.h>
 #include <sched.h>
 #include <setjmp.h>
 #include <stdarg.h>
@@ -130,6 +131,8 @@ static inline ig_device *open_remote(int index) {
     assert_non_null(device);
     return device;
 }
+
+static inline size_t heap_bytes(void) { return mallinfo2().uordblks + mallinfo2().hblkhd; }
 
 static inline int open_context(void **state) {
     (void)state;

@@ -147,6 +147,47 @@ static void check_layer(void **state, reader *read, writer *write) {
     }
 }
 
+/* The loss takes each row as it was read back, and the square of one version whole. */
+static ig_tensor *slope_of_written_rows(ig_tensor *x, writer *write, bool reads_each_step) {
+    ig_tensor *out = ig_zeros(device, IG_F32, WHOLE), *loss = ig_zeros(device, IG_F32, IG_NO_DIMS);
+    for (int step = 0; step < STEPS; step++) {
+        ig_scope scope = ig_scope_begin(context);
+        ig_assign(&out, write(out, step, ig_tanh(by_slice(x, step))));
+        ig_assign(&loss, ig_add(loss, sum_of_squares(step == 5 ? out : by_slice(out, step / 2))));
+        if (reads_each_step) data_of(loss);
+        ig_scope_end(scope);
+    }
+    ig_tensor *slope;
+    assert_int_equal(ig_gradients(ig_add(loss, sum_of_squares(out)), &x, 1, &slope), IG_OK);
+    data_of(slope);
+    return slope;
+}
+
+static void reads_between_writes_keep_no_versions(void **state) {
+    writer *const writers[] = {by_slice_assign, by_scatter, by_adding};
+    for (size_t i = 0; i < COUNT_OF(writers); i++) {
+        free_context(state);
+        open_context(state);
+        ig_tensor *x = tracked(WHOLE, 1), *slope = slope_of_written_rows(x, writers[i], true);
+        assert_peak(16 * bytes_of(x));
+        assert_alike(slope, slope_of_written_rows(x, writers[i], false));
+    }
+}
+
+static void a_function_keeps_the_version_that_it_captured(void **state) {
+    (void)state;
+    ig_tensor *x = tracked(WHOLE, 1), *out = ig_zeros(device, IG_F32, WHOLE);
+    ig_tensor *input = ig_placeholder(device, IG_F32, WHOLE);
+    ig_scope scope = ig_scope_begin(context);
+    ig_assign(&out, by_slice_assign(out, 0, by_slice(x, 0)));
+    ig_tensor *sum = ig_add(out, input);
+    ig_function *add = ig_capture(&input, 1, &sum, 1);
+    ig_assign(&out, by_slice_assign(out, 0, by_slice(x, 1)));
+    ig_scope_end(scope);
+    data_of(out);
+    assert_alike(by_slice(ig_call(add, &x, 1), 0), ig_mul_scalar(by_slice(x, 0), 2));
+}
+
 #define LOOPS(X)                                                                                   \
     X(by_slice, by_slice_assign)                                                                   \
     X(by_gather, by_scatter)                                                                       \
@@ -162,6 +203,8 @@ int main(void) {
     device_name = "cpu";
     const struct CMUnitTest tests[] = {DEVICE_TEST(shared_matrices_have_one_gradient),
                                        DEVICE_TEST(an_expanded_matrix_has_one_gradient),
+                                       DEVICE_TEST(reads_between_writes_keep_no_versions),
+                                       DEVICE_TEST(a_function_keeps_the_version_that_it_captured),
                                        LOOPS(LIST_LOOP)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,4 @@
 /* Loops take the memory of a few states and the time of their work, with no ig_eval to help. */
-#include <malloc.h>
-
 #include "tests/unit/runtime.h"
 
 enum { KIB = 1 << 10, SIDE = 128, AREA = SIDE * SIDE, STATE_BYTES = AREA * sizeof(int32_t) };
@@ -89,6 +87,13 @@ static void caches_that_feed_each_other(int step) {
     set(0, x);
 }
 
+static void cache_with_an_archive(int step) {
+    ig_tensor *leaving = row_of(variables[1], step % SIDE);
+    set(1, with_row(variables[1], step % SIDE, noise(1, step)));
+    set(2, with_row(variables[2], step % SIDE, leaving));
+    set(0, ig_add(variables[0], leaving));
+}
+
 static void histogram_with_a_probe(int step) {
     ig_tensor *rows = ig_full(cpu, IG_I32, IG_DIMS(1), step * 7 % SIDE);
     set(1, ig_select_add(variables[1], 0, rows, noise(1, step)));
@@ -169,6 +174,7 @@ static const loop loops[] = {
     {"cache with a spread total", 3, cache_with_a_spread_total, {1, SIDE, 2}, 3},
     {"ring buffer", 2, ring_buffer, {1, SIDE}, 2},
     {"caches that feed each other", 5, caches_that_feed_each_other, {1, SIDE, SIDE}, 4},
+    {"cache with an archive", 3, cache_with_an_archive, {1, SIDE, SIDE}, 3},
     {"histogram with a probe", 2, histogram_with_a_probe, {1, SIDE}, 2},
     {"sliding window", 2, sliding_window, {1, SIDE}, 3},
     {"grid with two moments", 3, grid_with_two_moments, {SIDE, SIDE, SIDE}, 8},
@@ -211,8 +217,6 @@ static void take_a_step(const loop *each, int step) {
     }
     ig_scope_end(scope);
 }
-
-static uint64_t heap_bytes(void) { return mallinfo2().uordblks + mallinfo2().hblkhd; }
 
 static outcome run(const loop *each, style how) {
     close_context(NULL);

@@ -1,5 +1,4 @@
 /* What tracking holds and lets go of: paths, checkpoints and training loops. */
-#include <malloc.h>
 #include <math.h>
 
 #include "tests/unit/runtime.h"
@@ -126,6 +125,34 @@ static void a_gradient_through_a_step_is_refused(void **state) {
     assert_true(value_of(gradient(loss, w)) == 1.5F);
 }
 
+static void a_gradient_through_assigned_penalties_is_refused(void **state) {
+    (void)state;
+    for (int starts_tracked = 0; starts_tracked < 2; starts_tracked++) {
+        ig_tensor *x = ig_track(number(2)), *w = ig_track(number(3)), *result;
+        ig_tensor *loss = ig_mul(x, w), *slope = gradient(loss, x);
+        ig_tensor *total = starts_tracked ? ig_mul_scalar(w, 0) : number(0);
+        ig_assign(&total, ig_add(total, ig_mul(slope, slope)));
+        assert_fails(ig_gradients(ig_add(loss, total), &w, 1, &result), IG_BAD_ARGUMENT,
+                     "ig_assign cut the path");
+        assert_true(value_of(gradient(ig_add(loss, ig_detach(total)), w)) == 2);
+        assert_true(value_of(gradient(ig_add(loss, ig_mul(slope, slope)), w)) == 8);
+    }
+}
+
+/* However the first player's weights are kept, they are constants in the second one's loss. */
+static void a_step_does_not_bar_another_players_gradient(void **state) {
+    (void)state;
+    for (int way = 0; way < 8; way++) {
+        ig_tensor *a = way & 1 ? number(1) : ig_track(number(1)), *b = ig_track(number(2));
+        ig_tensor *leaf = way & 1 ? ig_track(a) : a, *velocity = number(0);
+        ig_tensor *slope = gradient(ig_mul(ig_mul(leaf, b), b), leaf);
+        ig_assign(&velocity, ig_add(velocity, slope));
+        if (way & 2) ig_assign(&a, ig_mul_scalar(a, 1));
+        descend(&a, way & 4 ? velocity : slope);
+        assert_true(value_of(gradient(ig_mul(a, b), b)) == -1);
+    }
+}
+
 /* Two players step in turn, an unused parameter has a zero gradient, and a start is used again. */
 static void steps_that_cross_other_steps_are_allowed(void **state) {
     (void)state;
@@ -141,8 +168,6 @@ static void steps_that_cross_other_steps_are_allowed(void **state) {
     }
     assert_true(value_of(a) == -2.6875F);
 }
-
-static size_t heap_bytes(void) { return mallinfo2().uordblks + mallinfo2().hblkhd; }
 
 /* Descent with momentum toward (1, 2). `pace` is how often the loss is read, or 0 for never. */
 static void assert_flat_loop(int steps, bool tracks_each_step, int pace) {
@@ -179,10 +204,11 @@ static void training_has_flat_memory(void **state) {
     assert_flat_loop(SANITIZED ? 4000 : 40000, true, 7);
 }
 
-/* With a tracked velocity, with a clamp after the step, and with the last step's gradient. */
+/* With a tracked velocity, with a clamp after the step, with the last step's gradient, and with
+ * weight decay before the step. */
 static void unusual_optimisers_have_flat_memory(void **state) {
     (void)state;
-    for (int kind = 0; kind < 3; kind++) {
+    for (int kind = 0; kind < 4; kind++) {
         ig_tensor *w = ig_track(number(0)), *velocity = kind ? number(0) : ig_track(number(0));
         size_t heap = 0;
         for (int step = 0; step < 8000; step++) {
@@ -191,6 +217,7 @@ static void unusual_optimisers_have_flat_memory(void **state) {
             ig_tensor *error = ig_sub_scalar(w, 1);
             ig_tensor *slope = gradient(ig_mul(error, error), w), *late = ig_neg(velocity);
             ig_assign(&velocity, ig_add(ig_mul_scalar(velocity, 0.5), slope));
+            if (kind == 3) ig_assign(&w, ig_mul_scalar(w, 0.999999));
             ig_assign(&w, ig_add(w, ig_mul_scalar(kind == 2 ? late : ig_neg(velocity), 0.05)));
             if (kind == 1) ig_assign(&w, ig_clamp(w, -5, 5));
             ig_scope_end(scope);
@@ -198,6 +225,21 @@ static void unusual_optimisers_have_flat_memory(void **state) {
         assert_true(fabsf(value_of(w) - 1) < 1e-4F);
         assert_in_range(heap_bytes(), 0, heap + (1 << 20));
     }
+}
+
+static void a_parameter_that_the_loss_never_uses_has_flat_memory(void **state) {
+    (void)state;
+    ig_tensor *x = ig_track(number(1)), *unused = ig_track(number(2)), *velocity = number(0);
+    size_t heap = 0;
+    for (int step = 0; step < 8000; step++) {
+        if (step == 2000) heap = heap_bytes();
+        ig_scope scope = ig_scope_begin(context);
+        ig_assign(&velocity, ig_add(velocity, gradient(ig_mul(x, x), unused)));
+        descend(&unused, velocity);
+        ig_scope_end(scope);
+    }
+    assert_true(value_of(unused) == 2);
+    assert_in_range(heap_bytes(), 0, heap + (1 << 20));
 }
 
 typedef struct outcome {
@@ -245,16 +287,20 @@ static void a_read_keeps_the_forward_values(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {RUNTIME_TEST(what_has_no_gradient_is_refused),
-                                       RUNTIME_TEST(paths_survive_reads_and_end_at_cuts),
-                                       RUNTIME_TEST(a_variable_keeps_a_forward_path),
-                                       RUNTIME_TEST(many_inputs_may_share_a_gradient),
-                                       RUNTIME_TEST(trained_weights_do_not_cut_a_recurrence),
-                                       RUNTIME_TEST(a_gradient_through_a_step_is_refused),
-                                       RUNTIME_TEST(steps_that_cross_other_steps_are_allowed),
-                                       RUNTIME_TEST(training_has_flat_memory),
-                                       RUNTIME_TEST(unusual_optimisers_have_flat_memory),
-                                       RUNTIME_TEST(recomputing_lowers_the_peak),
-                                       RUNTIME_TEST(a_read_keeps_the_forward_values)};
+    const struct CMUnitTest tests[] = {
+        RUNTIME_TEST(what_has_no_gradient_is_refused),
+        RUNTIME_TEST(paths_survive_reads_and_end_at_cuts),
+        RUNTIME_TEST(a_variable_keeps_a_forward_path),
+        RUNTIME_TEST(many_inputs_may_share_a_gradient),
+        RUNTIME_TEST(trained_weights_do_not_cut_a_recurrence),
+        RUNTIME_TEST(a_gradient_through_a_step_is_refused),
+        RUNTIME_TEST(a_gradient_through_assigned_penalties_is_refused),
+        RUNTIME_TEST(a_step_does_not_bar_another_players_gradient),
+        RUNTIME_TEST(steps_that_cross_other_steps_are_allowed),
+        RUNTIME_TEST(training_has_flat_memory),
+        RUNTIME_TEST(unusual_optimisers_have_flat_memory),
+        RUNTIME_TEST(a_parameter_that_the_loss_never_uses_has_flat_memory),
+        RUNTIME_TEST(recomputing_lowers_the_peak),
+        RUNTIME_TEST(a_read_keeps_the_forward_values)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
