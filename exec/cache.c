@@ -46,26 +46,68 @@ void ig_prepared_release(ig_plan_cache *cache, ig_prepared *prepared) {
     ig_plan_free(prepared->plan);
 }
 
-static void evict_oldest(ig_plan_cache *cache) {
-    ig_prepared *oldest = cache->recent->newer;
-    DL_DELETE2(cache->recent, oldest, newer, older);
+static size_t bytes_held(const ig_plan_cache *cache, const ig_prepared *prepared) {
+    size_t (*program_bytes)(const void *) = cache->executor->program_bytes;
+    return prepared->plan->arena.bytes + (program_bytes ? program_bytes(prepared->program) : 0);
+}
+
+static void enlist(ig_plan_list *list, ig_prepared *prepared) {
+    DL_PREPEND2(list->recent, prepared, newer, older);
+    list->bytes += prepared->bytes;
+    prepared->list = list;
+}
+
+static void delist(ig_prepared *prepared) {
+    DL_DELETE2(prepared->list->recent, prepared, newer, older);
+    prepared->list->bytes -= prepared->bytes;
+}
+
+static void evict_oldest(ig_plan_cache *cache, const ig_plan_list *list) {
+    ig_prepared *oldest = list->recent->newer;
+    delist(oldest);
     HASH_DELETE(hh, cache->table, oldest);
-    cache->bytes -= oldest->plan->arena.bytes;
+    if (cache->last == oldest) cache->last = NULL;
     ig_prepared_release(cache, oldest);
+}
+
+/* A program grows when its kernels are compiled, which is after it was kept. */
+static void recount_last(ig_plan_cache *cache) {
+    ig_prepared *last = cache->last;
+    if (!last || last->references > 1) return;
+    delist(last);
+    last->bytes = bytes_held(cache, last);
+    enlist(last->list, last);
+}
+
+static bool has_room(const ig_plan_cache *cache, size_t bytes) {
+    return HASH_COUNT(cache->table) < IG_MOST_CACHED_PLANS &&
+           cache->probation.bytes + cache->reused.bytes + bytes <= IG_MOST_CACHED_BYTES;
+}
+
+static void make_room(ig_plan_cache *cache, const ig_plan_list *list, size_t bytes) {
+    const ig_plan_list *probation = &cache->probation;
+    while (list == probation && list->recent && list->bytes + bytes > IG_MOST_PROBATION_BYTES)
+        evict_oldest(cache, probation);
+    while (!has_room(cache, bytes))
+        evict_oldest(cache, probation->recent ? probation : &cache->reused);
 }
 
 /* A plan that cannot be kept still runs. */
 static void keep(ig_plan_cache *cache, ig_prepared *prepared, unsigned hash) {
     const ig_plan *plan = prepared->plan;
-    if (plan->arena.bytes > IG_LARGEST_CACHED_PLAN) return;
-    while (cache->table && (HASH_COUNT(cache->table) >= IG_MOST_CACHED_PLANS ||
-                            cache->bytes + plan->arena.bytes > IG_MOST_CACHED_BYTES))
-        evict_oldest(cache);
+    prepared->bytes = bytes_held(cache, prepared);
+    if (plan->arena.bytes > IG_LARGEST_CACHED_PLAN || prepared->bytes > IG_MOST_CACHED_BYTES)
+        return;
+    unsigned *remembered = &cache->hashes[hash % IG_REMEMBERED_HASHES];
+    ig_plan_list *list = *remembered == hash ? &cache->reused : &cache->probation;
+    *remembered = hash;
+    recount_last(cache);
+    make_room(cache, list, prepared->bytes);
     unsigned key_bytes = (unsigned)(plan->word_count * sizeof(int64_t));
     HASH_ADD_KEYPTR_BYHASHVALUE(hh, cache->table, plan->words, key_bytes, hash, prepared);
     if (!prepared->hh.tbl) return;
-    DL_PREPEND2(cache->recent, prepared, newer, older);
-    cache->bytes += plan->arena.bytes;
+    enlist(list, prepared);
+    cache->last = prepared;
     prepared->references++;
 }
 
@@ -83,7 +125,7 @@ ig_prepared *ig_plan_cache_get(ig_plan_cache *cache, const int64_t *words, size_
     if (key_bytes > IG_LARGEST_CACHED_PLAN) return build(cache, words, word_count);
 
     /* A loop usually asks for the same plan again, and then needs no hash. */
-    ig_prepared *found = cache->recent;
+    ig_prepared *found = cache->last;
     if (!found || found->hh.keylen != key_bytes || memcmp(found->hh.key, words, key_bytes) != 0) {
         unsigned hash = (unsigned)XXH3_64bits(words, key_bytes);
         HASH_FIND_BYHASHVALUE(hh, cache->table, words, (unsigned)key_bytes, hash, found);
@@ -92,13 +134,17 @@ ig_prepared *ig_plan_cache_get(ig_plan_cache *cache, const int64_t *words, size_
             if (built) keep(cache, built, hash);
             return built;
         }
-        DL_DELETE2(cache->recent, found, newer, older);
-        DL_PREPEND2(cache->recent, found, newer, older);
+        cache->last = found;
+    }
+    if (found != cache->reused.recent) {
+        delist(found);
+        enlist(&cache->reused, found);
     }
     found->references++;
     return found;
 }
 
 void ig_plan_cache_clear(ig_plan_cache *cache) {
-    while (cache->table) evict_oldest(cache);
+    while (cache->probation.recent) evict_oldest(cache, &cache->probation);
+    while (cache->reused.recent) evict_oldest(cache, &cache->reused);
 }

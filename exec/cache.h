@@ -1,4 +1,7 @@
-/* A device's plans, with the programs made of them, keyed on the whole trace. */
+/* A device's plans, with the programs made of them, keyed on the whole trace.
+ *
+ * A loop whose offsets change makes plans that are never used again. So, as in the 2Q policy, a new
+ * plan is on probation, where there is little room, until it is asked for a second time. */
 #ifndef INGOT_EXEC_CACHE_H
 #define INGOT_EXEC_CACHE_H
 
@@ -11,6 +14,8 @@ enum {
     IG_MOST_CACHED_PLANS = 1024,
     IG_MOST_CACHED_BYTES = 64 << 20,
     IG_LARGEST_CACHED_PLAN = IG_MOST_CACHED_BYTES / 4,
+    IG_MOST_PROBATION_BYTES = IG_MOST_CACHED_BYTES / 8, /* or one plan of any size */
+    IG_REMEMBERED_HASHES = 4 * IG_MOST_CACHED_PLANS,
 };
 
 /* Memory that a run needs: a slot, or after the last slot the workspace. */
@@ -28,17 +33,26 @@ typedef struct ig_prepared {
     int demand_count;
     ig_demand *demands; /* all that is neither a source nor empty, the largest first */
     uint64_t dump_number, watched_runs;
+    size_t bytes; /* that it counts for in its list */
+    struct ig_plan_list *list;
     struct ig_prepared *newer, *older;
     UT_hash_handle hh;
 } ig_prepared;
+
+typedef struct ig_plan_list {
+    ig_prepared *recent; /* the most recently used first */
+    size_t bytes;
+} ig_plan_list;
 
 typedef struct ig_plan_cache {
     const ig_executor *executor;
     void *state;
     uint64_t plans_built;
-    size_t bytes;
     ig_prepared *table;
-    ig_prepared *recent; /* the most recently used first */
+    ig_prepared *last; /* that was asked for, or NULL */
+    ig_plan_list probation, reused;
+    /* Of plans that were built, so that a cycle too long for probation is still found to repeat. */
+    unsigned hashes[IG_REMEMBERED_HASHES];
 } ig_plan_cache;
 
 /* A new reference to the trace's plan, which is built if need be. NULL, with the error set. */

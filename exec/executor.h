@@ -80,6 +80,8 @@ typedef struct ig_executor {
      * needs. It must be quick: compiling waits for `run`. */
     ig_status (*prepare)(void *state, const ig_plan *plan, void **program, size_t *workspace_bytes);
     void (*discard)(void *state, void *program);
+    /* The host memory that a program holds, while it is not running. May be NULL. */
+    size_t (*program_bytes)(const void *program);
     /* `slots` has each slot's memory and then the workspace; NULL where the size is 0. `faults` has
      * the plan's flags, all 0. Whatever can fail without losing the device fails before the first
      * write to a source. */

@@ -66,6 +66,14 @@ static void discard(void *state, void *prepared) {
     ig_arena_free(&made->arena);
 }
 
+static size_t program_bytes(const void *prepared) {
+    const program *made = prepared;
+    size_t bytes = made->arena.bytes;
+    for (int number = 0; number < made->plan->step_count; number++)
+        bytes += made->kernels[number].arena.bytes;
+    return bytes;
+}
+
 static size_t step_workspace(const program *made, int number, int threads) {
     const ig_step *step = &made->plan->steps[number];
     if (step->kind == IG_STEP_SORT) return made->sorter->workspace_bytes(&step->sort, threads);
@@ -268,6 +276,7 @@ const ig_executor ig_cpu_executor = {
     .spread = spread,
     .prepare = prepare,
     .discard = discard,
+    .program_bytes = program_bytes,
     .run = run,
     .run_timed = run_timed,
     .print = print,

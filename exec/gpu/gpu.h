@@ -53,6 +53,7 @@ ig_status ig_gpu_list_true(void *state, void *mask, int64_t count, void *places)
 ig_status ig_gpu_prepare(void *state, const ig_plan *plan, void **prepared,
                          size_t *workspace_bytes);
 void ig_gpu_discard(void *state, void *prepared);
+size_t ig_gpu_program_bytes(const void *prepared);
 ig_status ig_gpu_run(void *state, void *prepared, void *const *slots, uint8_t *faults);
 ig_status ig_gpu_run_timed(void *state, void *prepared, void *const *slots, uint8_t *faults,
                            ig_step_time *times);
@@ -69,8 +70,8 @@ ig_status ig_gpu_print(void *state, void *prepared, FILE *stream);
     .target = IG_GPU_TARGET, .spare_bytes = 512 << 20, .close = ig_gpu_close,                      \
     .allocate = ig_gpu_allocate, .release = ig_gpu_release, .upload = ig_gpu_upload,               \
     .download = ig_gpu_download, .count_true = ig_gpu_count_true, .list_true = ig_gpu_list_true,   \
-    .prepare = ig_gpu_prepare, .discard = ig_gpu_discard, .run = ig_gpu_run,                       \
-    .run_timed = ig_gpu_run_timed, .print = ig_gpu_print
+    .prepare = ig_gpu_prepare, .discard = ig_gpu_discard, .program_bytes = ig_gpu_program_bytes,   \
+    .run = ig_gpu_run, .run_timed = ig_gpu_run_timed, .print = ig_gpu_print
 
 /* Sets the error for a driver's code, met while `doing` something. IG_OK for the code 0. */
 ig_status ig_gpu_check(const ig_gpu *gpu, int code, const char *doing);

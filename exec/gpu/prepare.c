@@ -51,6 +51,10 @@ ig_status ig_gpu_prepare(void *state, const ig_plan *plan, void **prepared,
     return builder.status;
 }
 
+size_t ig_gpu_program_bytes(const void *prepared) {
+    return ((const ig_gpu_program *)prepared)->arena.bytes;
+}
+
 void ig_gpu_discard(void *state, void *prepared) {
     ig_gpu_program *program = prepared;
     const ig_gpu *gpu = state;

@@ -59,9 +59,37 @@ static void large_plans_are_bounded_and_huge_ones_are_not_kept(void **state) {
     read_chain(zero, IG_LARGEST_CACHED_PLAN / sizeof(ig_entry));
     assert_int_equal(remote.programs, 0);
     enum { PLANS = 24 };
-    for (int32_t i = 0; i < PLANS; i++) read_chain(zero, 40000 + i);
-    assert_in_range(remote.programs, 1, PLANS - 1);
-    assert_in_range(ig_backend_of(device)->plans.bytes, 1, IG_MOST_CACHED_BYTES);
+    for (int32_t i = 0; i < 2 * PLANS; i++) read_chain(zero, 40000 + i / 2);
+    assert_in_range(remote.programs, 2, PLANS - 1);
+    const ig_plan_cache *cache = &ig_backend_of(device)->plans;
+    assert_in_range(cache->probation.bytes + cache->reused.bytes, 1, IG_MOST_CACHED_BYTES);
+}
+
+/* Each number makes another plan of many kernels. */
+static void read_scans(ig_tensor *x, int32_t number) {
+    ig_scope scope = ig_scope_begin(context);
+    for (int i = 0; i < 20; i++) x = ig_cumsum(ig_roll(ig_add_scalar(x, number), 0, 1), 0, IG_I32);
+    assert_int_equal(evaluate(x), IG_OK);
+    ig_scope_end(scope);
+}
+
+static void plans_that_are_used_once_take_little_memory(void **state) {
+    (void)state;
+    ig_tensor *x = counting(cpu, 100);
+    size_t heap = heap_bytes();
+    for (int32_t number = 0; number < 400; number++) read_scans(x, number);
+    assert_in_range(heap_bytes(), 0, heap + IG_MOST_PROBATION_BYTES * 5 / 4);
+}
+
+static void a_cycle_too_long_for_probation_is_kept(void **state) {
+    (void)state;
+    enum { CYCLE = 150 };
+    ig_tensor *x = counting(cpu, 100);
+    for (int32_t turn = 0; turn < 2 * CYCLE; turn++) read_scans(x, turn % CYCLE);
+    uint64_t built = stats().plans_built;
+    assert_true(built > CYCLE + 1);
+    for (int32_t turn = 0; turn < CYCLE; turn++) read_scans(x, turn);
+    assert_int_equal(stats().plans_built, built);
 }
 
 static void a_plan_in_flight_survives_eviction(void **state) {
@@ -88,6 +116,8 @@ int main(void) {
         RUNTIME_TEST(graphs_that_differ_only_in_wiring_miss),
         RUNTIME_TEST(the_least_recently_used_plan_goes_first),
         RUNTIME_TEST(large_plans_are_bounded_and_huge_ones_are_not_kept),
+        RUNTIME_TEST(plans_that_are_used_once_take_little_memory),
+        RUNTIME_TEST(a_cycle_too_long_for_probation_is_kept),
         RUNTIME_TEST(a_plan_in_flight_survives_eviction),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
