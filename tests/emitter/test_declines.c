@@ -61,7 +61,7 @@ static void in_the_applications(void **state) {
 static void in_structured_programs(void **state) {
     (void)state;
     count_kernels(STRUCTURED_PROGRAMS);
-    assert_at_most(tallies->kernels / 200, tallies->kernels * 17 / 100);
+    assert_at_most(tallies->kernels / 150, tallies->kernels / 100);
 }
 
 int main(void) {

@@ -199,6 +199,8 @@ static const struct general_row {
 /* The size that the row's name gives its M operand, as in MOV_M8_I, or 0. */
 static long named_bits(const char *name) { return strtol(strstr(name, "_M") + 2, NULL, 10); }
 
+static bool is_prefetch(const struct general_row *row) { return strstr(row->mnemonic, "prefetch"); }
+
 static void check_general(ig_x86_general number, fields put) {
     const struct general_row *row = &general_rows[number];
     ig_code_buffer code = new_code();
@@ -209,17 +211,18 @@ static void check_general(ig_x86_general number, fields put) {
     const ZydisDecodedOperand *rm = assert_operands(&decoded, letters, put);
     bool on_stack = number == X86_PUSH_M || number == X86_POP_M;
     long bits = named_bits(row->name) ? named_bits(row->name) : on_stack ? 64 : row->bits;
-    assert_of(&decoded, rm->size == bits);
+    assert_of(&decoded, rm->size == bits || is_prefetch(row));
     assert_of(&decoded, *letters != 'R' || decoded.operands->size == row->bits);
     assert_of(&decoded, decoded.info.raw.imm->size == 8 * row->immediate_bytes);
 }
 
-/* LEA takes only memory, and the emitter keeps no bytes in registers. */
+/* LEA and prefetches take only memory, and the emitter keeps no bytes in registers. */
 static void general_instructions(void **state) {
     (void)state;
     static const int32_t immediates[] = {0, 1, -1, 127, 128, -129, INT32_MAX, INT32_MIN, 0x1020304};
     for (ig_x86_general row = 0; row < COUNT_OF(general_rows); row++) {
-        bool takes_registers = row != X86_LEA_R_M && named_bits(general_rows[row].name) != 8;
+        bool takes_registers = row != X86_LEA_R_M && !is_prefetch(&general_rows[row]) &&
+                               named_bits(general_rows[row].name) != 8;
         int count = address_count + takes_registers * GENERAL_REGISTERS * GENERAL_REGISTERS;
         for (int k = 0; k < count; k++)
             check_general(

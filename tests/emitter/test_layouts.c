@@ -149,6 +149,19 @@ static void unrolled_scans_and_arg_reductions(void **state) {
                         size, is_planar ? 1 : size, is_planar ? 131 : 1, size, *op);
 }
 
+/* Lanes are columns here, and each carries its total down a row axis that is too long to unroll. */
+static void scans_and_arg_reductions_across_rows(void **state) {
+    (void)state;
+    static const char *const ops[] = {"argmax y 0", "argmin y 0", "cummin y 0", "cumsum y 0 i64"};
+    FOR_EACH (char const *, dtype, widths)
+        FOR_EACH (char const *, op, ops)
+            FOR_EACH (int, length, lengths)
+                for (int rows = 19; rows < 300; rows += 250)
+                    assert_agrees(
+                        "x = strided_noise %s [%d,%d] [%d,1] %d 200; y = sub x 2; r0 = %s", *dtype,
+                        rows, *length, *length, *length / 2, *op);
+}
+
 /* The table is short enough for its first and last elements to be read. */
 static void gathers_of_every_width(void **state) {
     (void)state;
@@ -256,6 +269,7 @@ int main(void) {
         EMITTER_TEST(stores_to_some_channels_leave_the_others),
         EMITTER_TEST(short_rows_and_columns),
         EMITTER_TEST(unrolled_scans_and_arg_reductions),
+        EMITTER_TEST(scans_and_arg_reductions_across_rows),
         EMITTER_TEST(gathers_of_every_width),
         EMITTER_TEST(checks_at_every_place),
         EMITTER_TEST(non_temporal_stores_at_every_alignment),
