@@ -4,6 +4,8 @@
 #include "exec/cpu/emitter/instruction_set.h"
 
 int ig_nest_add(ig_nest_builder *builder, int op, ig_dtype dtype, ig_dtype from, int a, int b) {
+    if (builder->count == INT16_MAX)
+        longjmp(builder->space->out_of_memory, 1); /* operands are i16 */
     IG_MAKE_ROOM(builder->space, builder->values, builder->capacity, builder->count + 1);
     builder->values[builder->count] =
         (ig_nest_value){.range = ig_interval_of(dtype),
