@@ -9,6 +9,7 @@
 
 #include <stdlib.h>
 
+#include "exec/hash.h"
 #include "fuse/arena.h"
 #include "graph/graph.h"
 
@@ -183,7 +184,7 @@ static void order_by_depth(search *self) {
     place_from_roots(self, count);
 }
 
-static bool find_order(search *self, ig_walk *walk) {
+static bool find_order(search *self, const ig_walk *walk, int *entries) {
     static void (*const orders[])(search *) = {order_as_recorded, order_by_depth};
     double largest = describe(self, walk);
     cost best = cost_of_order(self);
@@ -197,19 +198,55 @@ static bool find_order(search *self, ig_walk *walk) {
         best = other;
         found = true;
         for (int place = 0; place < self->count; place++)
-            walk->nodes[place] = self->order[place]->node;
+            entries[place] = (int)(self->order[place] - self->values);
     }
     return found;
 }
 
-bool ig_order_for_memory(ig_walk *walk) {
+/* Sets the memo's entries, unless the walk's own order is the best. False if memory runs out. */
+static bool search_for(const ig_walk *walk, ig_order_memo *memo) {
     ig_arena arena = {0};
     search self = {.count = walk->count,
                    .values = IG_NEW(&arena, value, walk->count),
                    .order = IG_NEW(&arena, value *, walk->count),
                    .roots = IG_NEW(&arena, root, walk->count),
                    .frames = IG_NEW(&arena, frame, walk->count)};
-    bool found = self.values && self.order && self.roots && self.frames && find_order(&self, walk);
+    int *entries = calloc((size_t)walk->count, sizeof *entries);
+    bool searches = entries && self.values && self.order && self.roots && self.frames;
+    if (searches && find_order(&self, walk, entries))
+        memo->entries = entries;
+    else
+        free(entries);
     ig_arena_free(&arena);
-    return found;
+    return searches;
+}
+
+/* Of all that a search reads: the trace, and the order of recording. */
+static XXH128_hash_t hash_of(const ig_walk *walk) {
+    uint64_t seed = 0;
+    uint32_t last = walk->nodes[walk->count - 1]->serial;
+    for (int entry = 0; entry < walk->count; entry++) {
+        const ig_tensor *node = walk->nodes[entry];
+        if (!node->storage && node->form.input_count) seed = seed * 1000003 + (last - node->serial);
+    }
+    return XXH3_128bits_withSeed(walk->words + IG_TRACE_HEADER,
+                                 (walk->word_count - IG_TRACE_HEADER) * sizeof *walk->words, seed);
+}
+
+bool ig_order_for_memory(ig_walk *walk) {
+    XXH128_hash_t hash = hash_of(walk);
+    ig_order_memo *memo = walk->memos;
+    while (memo < walk->memos + IG_ORDER_MEMOS && memcmp(memo->hash, &hash, sizeof hash) != 0)
+        memo++;
+    if (memo == walk->memos + IG_ORDER_MEMOS) {
+        memo = &walk->memos[walk->memos_made++ % IG_ORDER_MEMOS];
+        free(memo->entries);
+        *memo = (ig_order_memo){0};
+        if (search_for(walk, memo)) memcpy(memo->hash, &hash, sizeof hash);
+    }
+    if (!memo->entries) return false;
+    for (int place = 0; place < walk->count; place++)
+        walk->frames[place].node = walk->nodes[memo->entries[place]];
+    for (int place = 0; place < walk->count; place++) walk->nodes[place] = walk->frames[place].node;
+    return true;
 }

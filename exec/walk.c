@@ -172,5 +172,6 @@ void ig_walk_free(ig_walk *walk) {
     free(walk->visits);
     free(walk->frames);
     free(walk->words);
+    for (int k = 0; k < IG_ORDER_MEMOS; k++) free(walk->memos[k].entries);
     *walk = (ig_walk){0};
 }

@@ -23,6 +23,15 @@ typedef struct ig_walk_frame {
     ig_tensor **next_input;
 } ig_walk_frame;
 
+/* The order that a search found, kept because a loop asks again and a search takes 100 ns a node.
+ */
+typedef struct ig_order_memo {
+    uint64_t hash[2];
+    int *entries; /* by place; NULL for the order as listed */
+} ig_order_memo;
+
+enum { IG_ORDER_MEMOS = 16 };
+
 /* A context reuses one walk, so that a warm read allocates nothing. It starts zeroed. Until the
  * walk is unmarked, each listed node's `position` is its entry plus 1. */
 typedef struct ig_walk {
@@ -44,6 +53,9 @@ typedef struct ig_walk {
     bool has_candidate; /* one was computed before, is an update, or is retained but no variable */
     unsigned marks;
     uint64_t elements;
+
+    ig_order_memo memos[IG_ORDER_MEMOS];
+    unsigned memos_made;
 } ig_walk;
 
 /* Whether a node is a pending update of part of its first input. */

@@ -433,5 +433,6 @@ int main(void) {
         RUNTIME_TEST(other_variables_never_fail_a_read),
         RUNTIME_TEST(large_temporaries_die_one_by_one),
     };
+    setenv("INGOT_THREADS", "2", 1); /* each thread's workspace counts towards the peak */
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
