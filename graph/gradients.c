@@ -147,7 +147,6 @@ static bool pass_back(const tape *self, ig_tensor *node) {
         record *target = record_of(self, input);
         if (target && target->leads_to_input && input->count) {
             step.total = target->gradient;
-            step.is_asked_for = self->savings[input->position - 1].pinned;
             target->gradient = ig_apply_rule(&step);
             if (!target->gradient) return false;
         }

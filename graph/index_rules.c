@@ -35,8 +35,7 @@ static ig_dims by_stride(const ig_tensor *part, const int64_t *strides, int skip
     return axes;
 }
 
-/* Whether no two coordinates that agree on `skipped` name one element. */
-static bool is_disjoint(const ig_tensor *part, const int64_t *strides, int skipped) {
+bool ig_is_disjoint(const ig_tensor *part, const int64_t *strides, int skipped) {
     ig_dims axes = by_stride(part, strides, skipped);
     int64_t reach = 0;
     for (int i = 0; i < axes.rank; i++) {
@@ -81,7 +80,8 @@ static ig_tensor *add_slices(ig_tensor *total, ig_tensor *part, const int64_t *m
 static ig_tensor *add_windows(ig_tensor *total, ig_tensor *part, const int64_t *map) {
     if (!total) return NULL;
     for (int axis = part->form.rank - 1; axis >= 0; axis--)
-        if (part->shape[axis] <= MOST_ASSIGNMENTS && is_disjoint(part, map + IG_VIEW_STRIDES, axis))
+        if (part->shape[axis] <= MOST_ASSIGNMENTS &&
+            ig_is_disjoint(part, map + IG_VIEW_STRIDES, axis))
             return add_slices(total, part, map, axis);
     ig_dims shape = ig_shape(part), flat = IG_DIMS(part->count);
     ig_tensor *places = ig_arange(part->device, IG_I64, 0, total->count, 1);
@@ -100,7 +100,7 @@ static ig_tensor *view(const ig_backward *step) {
         if (strides[axis] == 0 && part->shape[axis] > 1) repeated.values[repeated.rank++] = axis;
     if (repeated.rank) part = ig_sum_dims(part, repeated, part->form.dtype);
     if (!part) return NULL;
-    if (!is_disjoint(part, strides, -1)) return add_windows(total_or_zeros(step), part, map);
+    if (!ig_is_disjoint(part, strides, -1)) return add_windows(total_or_zeros(step), part, map);
     if (part->count == step->values[0]->count)
         return ig_accumulate(step, inverse_view(part, strides));
     return step->total ? add_at(step->total, part, map)

@@ -1,4 +1,6 @@
 /* The gradient rule of matmul. */
+#include <stdlib.h>
+
 #include "graph/record.h"
 #include "graph/rules.h"
 #include "ingot/elementwise.h"
@@ -31,15 +33,38 @@ static ig_tensor *join_matrices(ig_tensor *x, int rank, unsigned joined, int alo
     return ig_reshape(ig_permute(ig_reshape(x, full), order), shape);
 }
 
-/* The shape of an operand without the batch dimensions that an expand gave it, if its own gradient
- * will only be summed over those. */
+/* The dimension of its input that a view runs along in `dim`, if it only reshapes, permutes or
+ * flips that input and leaves this dimension whole; or -1. */
+static int dimension_beneath(ig_tensor *view, int dim) {
+    const ig_tensor *x = ig_inputs(view)[0];
+    const int64_t *strides = ig_parameters(view) + IG_VIEW_STRIDES;
+    if (view->count != x->count || !ig_is_disjoint(view, strides, -1)) return -1;
+    int64_t dense[IG_MAX_RANK];
+    ig_dense_strides(x->form.rank, x->shape, dense);
+    for (int beneath = 0; beneath < x->form.rank; beneath++)
+        if (x->shape[beneath] == view->shape[dim] && dense[beneath] == llabs(strides[dim]))
+            return beneath;
+    return -1;
+}
+
+/* Whether an expand made this dimension, and no gradient is asked for on the way down to it. */
+static bool is_expanded(ig_tensor *x, int dim) {
+    for (; dim >= 0 && x->form.op == IG_OP_VIEW && ig_has_path(x) &&
+           !ig_has_mark(x, IG_DIFFERENTIATED);
+         x = ig_inputs(x)[0]) {
+        if (ig_parameters(x)[IG_VIEW_STRIDES + dim] == 0) return true;
+        dim = dimension_beneath(x, dim);
+    }
+    return false;
+}
+
+/* The shape of an operand without the batch dimensions that its gradient will only be summed over.
+ */
 static ig_dims unexpanded_shape(const ig_backward *step) {
     ig_tensor *own = ig_inputs(step->node)[step->input];
     ig_dims shape = ig_shape(own);
-    for (int dim = 0; own->form.op == IG_OP_VIEW && ig_has_path(own) && !step->is_asked_for &&
-                      dim < shape.rank - 2;
-         dim++)
-        if (ig_parameters(own)[IG_VIEW_STRIDES + dim] == 0) shape.values[dim] = 1;
+    for (int dim = 0; dim < shape.rank - 2; dim++)
+        if (is_expanded(own, dim)) shape.values[dim] = 1;
     return shape;
 }
 

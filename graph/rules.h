@@ -8,7 +8,6 @@
 typedef struct ig_backward {
     ig_tensor *node;
     uint32_t input;       /* which one; it is tracked, and neither it nor the node is empty */
-    bool is_asked_for;    /* the input's gradient is a result, and is not only passed on */
     int64_t start;        /* of a CAT's input, along the axis */
     ig_tensor *gradient;  /* of the node */
     ig_tensor *total;     /* the input's gradient so far; NULL for none */
@@ -28,6 +27,9 @@ ig_tensor *ig_apply_rule(ig_backward *step);
 
 /* The same, for VIEW, ASSIGN, GATHER and SCATTER. */
 ig_tensor *ig_apply_index_rule(ig_backward *step);
+
+/* Whether no two coordinates of `part` that agree on the axis `skipped` name one element. */
+bool ig_is_disjoint(const ig_tensor *part, const int64_t *strides, int skipped);
 
 /* What a MATMUL adds to its input's total, before that is summed to the input's shape. */
 ig_tensor *ig_through_matmul(const ig_backward *step);

@@ -71,6 +71,26 @@ static void an_expanded_matrix_has_one_gradient(void **state) {
     assert_alike(pulled_back(product, weights, copies), each);
 }
 
+static ig_tensor *repeated(ig_tensor *w) { return ig_repeat_dim(w, 0, 100); }
+
+static ig_tensor *expanded_and_transposed(ig_tensor *w) {
+    return ig_flip(ig_swap_dims(ig_expand(w, IG_DIMS(100, 96, 96)), 1, 2), IG_DIMS(0));
+}
+
+static void views_of_an_expanded_matrix_have_one_gradient(void **state) {
+    ig_tensor *(*const copiers[])(ig_tensor *) = {repeated, expanded_and_transposed};
+    for (size_t i = 0; i < COUNT_OF(copiers); i++) {
+        free_context(state);
+        open_context(state);
+        ig_tensor *w = tracked(IG_DIMS(1, 96, 96), 1), *x = tracked(IG_DIMS(100, 96, 2), 2);
+        ig_tensor *weights = ig_random(device, IG_F32, ig_shape(x), 3);
+        ig_tensor *slope = pulled_back(ig_matmul(copiers[i](w), x, IG_F32), weights, w);
+        data_of(slope);
+        assert_peak(6 * (bytes_of(w) + 2 * bytes_of(x)) + (1 << 20));
+        assert_alike(slope, pulled_back(ig_squeeze(spelt_out(copiers[i](w), x), -2), weights, w));
+    }
+}
+
 enum { STEPS = 200, HEIGHT = 16, WIDTH = 64 };
 
 #define WHOLE IG_DIMS(STEPS, HEIGHT, WIDTH)
@@ -203,6 +223,7 @@ int main(void) {
     device_name = "cpu";
     const struct CMUnitTest tests[] = {DEVICE_TEST(shared_matrices_have_one_gradient),
                                        DEVICE_TEST(an_expanded_matrix_has_one_gradient),
+                                       DEVICE_TEST(views_of_an_expanded_matrix_have_one_gradient),
                                        DEVICE_TEST(reads_between_writes_keep_no_versions),
                                        DEVICE_TEST(a_function_keeps_the_version_that_it_captured),
                                        LOOPS(LIST_LOOP)};
