@@ -81,12 +81,10 @@ struct ig_value {
     ig_reason stored; /* consumers load it, so its digits do not bind them */
     bool is_result;
     bool wanted;     /* it needs a buffer even if no kernel uses it */
-    bool is_updated; /* it is written in pieces, and then assigned or scattered to */
     int first_group; /* the lowest number that the group which stores it may have */
     int buffer;
     int use_count;
     ig_use *uses;
-    ig_group *overwriter; /* an update that can take over its buffer, or NULL */
 };
 
 /* Where a kernel needs a value: `map` takes the kernel's coordinates to the value's flat index.

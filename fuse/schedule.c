@@ -210,7 +210,6 @@ static void store_initial(ig_planner *planner, ig_value *value) {
     ig_group *group = ig_group_new(planner, &space);
     ig_layout whole = {space, group->point_map};
     store_part(planner, group, value, (ig_part){x, &whole, 0});
-    if (x->is_updated && !x->wanted && x->use_count == 1) x->overwriter = group;
     for (int input = 1; input < 3 && value->recipe.inputs[input]; input++) {
         ig_value *update = value->recipe.inputs[input];
         if (x->stored && update->number > x->number && (x->origins & ~update->origins) == 0 &&
@@ -219,17 +218,6 @@ static void store_initial(ig_planner *planner, ig_value *value) {
             update->first_group = group->number + 1;
         }
     }
-}
-
-/* So is a small part of x that is needed later, or a loop of updates would keep every version. */
-static void read_before_update(ig_value *value) {
-    if (!ig_reads_updated_part(value) || !value->recipe.inputs[0]->overwriter) return;
-    int before = value->recipe.inputs[0]->overwriter->number + 1;
-    if (value->first_group < before) value->first_group = before;
-    bool outlives = value->wanted;
-    for (const ig_use *use = value->uses; use; use = use->next)
-        outlives |= use->group->number < before;
-    if (outlives && !value->stored) value->stored = IG_BECAUSE_UPDATE;
 }
 
 static void copy_part(ig_planner *planner, ig_value *value, ig_layout part) {
@@ -349,7 +337,6 @@ void ig_schedule(ig_planner *planner) {
         if (value->recipe.op == IG_OP_CAT && ig_inline_cat(planner, value)) continue;
         if (value->reduction && value->use_count == 1)
             ig_use_claim_broadcast(planner, value->uses, value->reduction);
-        read_before_update(value);
         value->stored = reason_to_store(planner, value);
         if (value->stored)
             store(planner, value);

@@ -201,12 +201,9 @@ static ig_value *cat(ig_planner *planner, const ig_entry *entry) {
     return ig_value_of(planner, &recipe, NULL);
 }
 
-static void note_update(ig_value *x) { x->is_updated = x->stored == IG_BECAUSE_PIECES; }
-
 static ig_value *assign(ig_planner *planner, const ig_entry *entry) {
     ig_value *x = input_value(planner, entry, 0), *y = input_value(planner, entry, 1);
     if (y->recipe.count == 0) return x;
-    note_update(x);
     ig_recipe recipe = {.op = IG_OP_ASSIGN,
                         .dtype = entry->dtype,
                         .count = entry->count,
@@ -229,7 +226,6 @@ static ig_value *scatter(ig_planner *planner, const ig_entry *entry) {
     const ig_entry *updates = input_entry(planner, entry, 1);
     ig_value *x = input_value(planner, entry, 0);
     if (updates->count == 0) return x;
-    note_update(x);
     ig_op combine = (ig_op)parameters[IG_SCATTER_OP];
     int64_t limit = parameters[IG_SCATTER_LIMIT], axis = parameters[IG_SCATTER_AXIS];
     ig_value *index = checked(planner, input_value(planner, entry, 1), IG_INDEXES, limit);
@@ -285,7 +281,6 @@ static ig_value *matrix(ig_planner *planner, const ig_entry *entry, int input, i
         const ig_value *whole = x->recipe.inputs[0];
         if (!whole->stored && !is_lossless_cast(whole) && whole->recipe.count > x->recipe.count)
             break;
-        if (ig_reads_updated_part(x)) break;
         if (!ig_map_compose(&layout.space, &layout.map, x->recipe.layout, &layout.map)) break;
     }
     matrix->dtype = ig_lane_dtype(x->recipe.dtype);

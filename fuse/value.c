@@ -285,12 +285,6 @@ static ig_value *plane_under(ig_value *x, ig_layout *layout) {
     return cat->parts[low / cat->inner].value;
 }
 
-bool ig_reads_updated_part(const ig_value *value) {
-    const ig_value *whole = value->recipe.inputs[0];
-    return (value->recipe.op == IG_OP_VIEW || value->recipe.op == IG_OP_GATHER) &&
-           whole->is_updated && ig_is_small_part(value->recipe.count, whole->recipe.count);
-}
-
 ig_value *ig_value_view(ig_planner *planner, ig_value *x, ig_layout layout) {
     int64_t count = ig_space_points(&layout.space, ~0U);
     for (;;) {
@@ -300,7 +294,6 @@ ig_value *ig_value_view(ig_planner *planner, ig_value *x, ig_layout layout) {
         if (count == x->recipe.count && layout.space.rank <= 1 &&
             ig_map_covers(&layout.space, &layout.map, count))
             return x;
-        if (ig_reads_updated_part(x)) x->stored = IG_BECAUSE_UPDATE;
         if (!ig_layout_fit(&layout, ig_visible_digits(x))) x->stored = IG_BECAUSE_RESHAPED;
         if (!ig_may_look_through(planner, x)) {
             ig_recipe recipe = {.op = IG_OP_VIEW,

@@ -18,10 +18,6 @@ ig_value *ig_value_apply_scalar(ig_planner *planner, ig_op op, ig_value *a, ig_b
 ig_value *ig_value_where(ig_planner *planner, ig_value *mask, ig_value *a, ig_value *b);
 ig_value *ig_value_view(ig_planner *planner, ig_value *x, ig_layout layout);
 
-/* Whether the value is a small part of one that an update so far could overwrite in place. Later
- * consumers should then read the part, and not reach through it to the whole. */
-bool ig_reads_updated_part(const ig_value *value);
-
 /* What its buffer holds. A temporary that only kernels touch is as narrow as its range allows. */
 ig_dtype ig_stored_dtype(const ig_value *value);
 
