@@ -3,6 +3,7 @@
 #include "exec/cpu/emitter/idioms.h"
 
 #include "exec/cpu/emitter/instruction_set.h"
+#include "exec/cpu/emitter/legalise.h"
 #include "graph/semantics.h"
 
 /* Below this, a quotient of two integers in f32 cannot round to a whole number that it is not. */
@@ -21,13 +22,15 @@ bool ig_can_emit(const ig_instruction_set *set, const ig_kernel *kernel,
                                   : ig_width(dtype) <= 2 || dtype == IG_I32;
     case IG_OP_REDUCE:
     case IG_OP_SCAN: return !ig_is_float(dtype) || !ig_op_has(instruction->combine, IG_MODULAR);
-    case IG_OP_SQRT:
+    case IG_OP_DIV_IN_F32:
+    case IG_OP_DIV_IN_F64:
     case IG_OP_PHILOX:
-    case IG_OP_PHILOX_UPPER:
-    case IG_OP_ARG_REDUCE:
-    case IG_OP_GATHER: return true;
+    case IG_OP_PHILOX_UPPER: return true;
     case IG_OP_SCATTER: return false;
-    default: return !ig_op_has(instruction->op, IG_SLOW);
+    default:
+        return (int)instruction->op >= IG_TABLE_OP_COUNT ||
+               ig_is_legalisable(set, instruction->op,
+                                 kernel->instructions[instruction->operands[0]].dtype);
     }
 }
 

@@ -267,6 +267,18 @@ static int expand_floats(ig_vector_form *form, ig_lane_op op, ig_dtype dtype, in
     }
 }
 
+bool ig_is_legalisable(const ig_instruction_set *set, ig_op op, ig_dtype dtype) {
+    static const bool expands[IG_TABLE_OP_COUNT] = {
+        [IG_OP_NEG] = true,           [IG_OP_NOT] = true,        [IG_OP_ABS] = true,
+        [IG_OP_SIGN] = true,          [IG_OP_MINIMUM] = true,    [IG_OP_MAXIMUM] = true,
+        [IG_OP_DISTANCE] = true,      [IG_OP_LEFT_SHIFT] = true, [IG_OP_RIGHT_SHIFT] = true,
+        [IG_OP_MUL] = true,           [IG_OP_MUL_HIGH] = true,   [IG_OP_POPCOUNT] = true,
+        [IG_OP_LEADING_ZEROS] = true, [IG_OP_NOT_EQUAL] = true,  [IG_OP_GREATER] = true,
+        [IG_OP_GREATER_EQUAL] = true, [IG_OP_LOWER] = true,      [IG_OP_LOWER_EQUAL] = true,
+        [IG_OP_PLAIN_NAN] = true};
+    return expands[op] || ig_has_instruction(set, (ig_lane_op)op, dtype);
+}
+
 /* Drops the complements that comparisons leave, and additions of 0. Otherwise IG_NONE. */
 static int simplify(ig_vector_form *form, ig_lane_op op, ig_dtype dtype, int a, int b) {
     if (op == IG_OP_NOT) return complemented(form, a);

@@ -4,6 +4,9 @@
 
 #include "exec/cpu/emitter/form.h"
 
+/* Whether `ig_lanes` can make a row of the op table on operands of `dtype`. */
+bool ig_is_legalisable(const ig_instruction_set *set, ig_op op, ig_dtype dtype);
+
 /* `b` is IG_NONE for an op of one operand. */
 int ig_lanes(ig_vector_form *form, ig_lane_op op, ig_dtype dtype, int a, int b);
 /* A shift or rotation by a count below the width. */
