@@ -46,10 +46,10 @@ IG_API ig_status ig_set_default_device(ig_context *context, const char *name);
 IG_API ig_status ig_set_threads(ig_context *context, int threads);
 /* INGOT_ISA (baseline, avx2, avx512): the widest instructions to use, of those that the CPU has. */
 IG_API ig_status ig_set_isa(ig_context *context, ig_isa isa);
-/* INGOT_JIT (off, auto, eager): whether hot CPU kernels are compiled in the background (auto, the
- * default), never, or all of them before they first run. */
+/* INGOT_JIT (off, auto, eager): which CPU kernels get machine code of their own: those whose work
+ * pays for it (auto, the default), none, or all before they first run. */
 IG_API ig_status ig_set_jit(ig_context *context, ig_jit jit);
-/* INGOT_CACHE_DIR: where compiled kernels are kept; by default $XDG_CACHE_HOME/ingot or
+/* INGOT_CACHE_DIR: where a GPU's compiled kernels are kept; by default $XDG_CACHE_HOME/ingot or
  * ~/.cache/ingot. NULL or "" keeps none on disk. */
 IG_API ig_status ig_set_cache_dir(ig_context *context, const char *path);
 /* INGOT_DUMP_DIR: a folder, made if need be, that gets the profile of each plan that runs, as dot
@@ -58,7 +58,7 @@ IG_API ig_status ig_set_dump_dir(ig_context *context, const char *path);
 
 typedef struct ig_stats {
     uint64_t kernels_run;
-    uint64_t kernels_compiled; /* by a compiler, not counting those found in a cache */
+    uint64_t kernels_compiled; /* or emitted, not counting those found in a cache */
     uint64_t plans_built;      /* evaluations that missed the plan cache */
     uint64_t bytes_live;       /* in tensors, and in the temporaries of running plans */
     uint64_t bytes_peak;       /* the highest that bytes_live has been */
