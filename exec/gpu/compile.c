@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "exec/codegen/disk_cache.h"
+#include "exec/gpu/codegen/disk_cache.h"
 #include "exec/gpu/gpu.h"
 #include "exec/thread.h"
 #include "graph/error.h"

@@ -5,7 +5,7 @@
 #ifndef INGOT_EXEC_GPU_DRIVER_H
 #define INGOT_EXEC_GPU_DRIVER_H
 
-#include "exec/codegen/text.h"
+#include "exec/gpu/codegen/text.h"
 #include "ingot/context.h"
 
 enum {

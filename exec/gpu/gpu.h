@@ -2,9 +2,9 @@
 #ifndef INGOT_EXEC_GPU_GPU_H
 #define INGOT_EXEC_GPU_GPU_H
 
-#include "exec/codegen/code_cache.h"
 #include "exec/cpu/pool.h"
 #include "exec/executor.h"
+#include "exec/gpu/codegen/code_cache.h"
 #include "exec/gpu/driver.h"
 
 enum { IG_MOST_COURIERS = 8 };

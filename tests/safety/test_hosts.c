@@ -5,7 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "exec/codegen/disk_cache.h"
+#include "exec/gpu/codegen/disk_cache.h"
 #include "exec/thread.h"
 #include "tests/support/folder.h"
 #include "tests/unit/runtime.h"

@@ -14,8 +14,8 @@
 
 #include <cmocka.h>
 
-#include "exec/codegen/code_cache.h"
-#include "exec/codegen/disk_cache.h"
+#include "exec/gpu/codegen/code_cache.h"
+#include "exec/gpu/codegen/disk_cache.h"
 #include "tests/support/folder.h"
 
 static void text_grows_and_stays_failed(void **state) {

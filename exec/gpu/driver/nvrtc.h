@@ -2,7 +2,7 @@
 #ifndef INGOT_EXEC_GPU_DRIVER_NVRTC_H
 #define INGOT_EXEC_GPU_DRIVER_NVRTC_H
 
-#include "exec/codegen/text.h"
+#include "exec/gpu/codegen/text.h"
 
 /* Loads it, no newer than the major version `newest`, and names it with its flags. The first call
  * decides for the process. False if there is none. */

@@ -3,7 +3,7 @@
 #ifndef INGOT_EXEC_GPU_GENERATE_WIDEN_H
 #define INGOT_EXEC_GPU_GENERATE_WIDEN_H
 
-#include "exec/codegen/template.h"
+#include "exec/gpu/codegen/template.h"
 #include "fuse/range.h"
 
 typedef struct ig_small_value {

@@ -1,7 +1,7 @@
 /* An entry is <folder>/<shard>/<key>.code: the bytes, then their checksum. Each shard has an equal
  * part of the budget, so a store looks at few files. All work goes through open descriptors, so the
  * folder that was checked is the one that is used. */
-#include "exec/codegen/disk_cache.h"
+#include "exec/gpu/codegen/disk_cache.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -19,7 +19,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "exec/codegen/text.h"
+#include "exec/gpu/codegen/text.h"
 
 enum { SHARD_BYTES = IG_DISK_CACHE_BYTES / IG_DISK_CACHE_SHARDS, KEY_DIGITS = 32, PAGE = 4096 };
 

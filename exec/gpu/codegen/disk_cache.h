@@ -1,8 +1,8 @@
 /* Compiled code on disk. What is kept here gets run, so only a folder and files that this user owns
  * and nobody else can write are used. Any failure is a silent miss. Threads and processes may share
  * a folder, which holds at most IG_DISK_CACHE_BYTES; a NULL folder holds nothing. */
-#ifndef INGOT_EXEC_CODEGEN_DISK_CACHE_H
-#define INGOT_EXEC_CODEGEN_DISK_CACHE_H
+#ifndef INGOT_EXEC_GPU_CODEGEN_DISK_CACHE_H
+#define INGOT_EXEC_GPU_CODEGEN_DISK_CACHE_H
 
 #include <stddef.h>
 #include <stdint.h>

@@ -1,4 +1,4 @@
-#include "exec/codegen/text.h"
+#include "exec/gpu/codegen/text.h"
 
 #include <assert.h>
 #include <stdio.h>

@@ -1,4 +1,4 @@
-#include "exec/codegen/code_cache.h"
+#include "exec/gpu/codegen/code_cache.h"
 
 #include <assert.h>
 #include <inttypes.h>

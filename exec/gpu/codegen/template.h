@@ -3,10 +3,10 @@
  * A generator writes the name of a number (n0, n1, ...) for each constant, size, stride and offset,
  * and digits only for what shapes the code. Kernels that differ only in their numbers then have the
  * same text. That text is the key of the code cache, which decides which numbers are literals. */
-#ifndef INGOT_EXEC_CODEGEN_TEMPLATE_H
-#define INGOT_EXEC_CODEGEN_TEMPLATE_H
+#ifndef INGOT_EXEC_GPU_CODEGEN_TEMPLATE_H
+#define INGOT_EXEC_GPU_CODEGEN_TEMPLATE_H
 
-#include "exec/codegen/text.h"
+#include "exec/gpu/codegen/text.h"
 #include "fuse/kernel.h"
 
 typedef struct ig_number {
@@ -33,7 +33,7 @@ ig_phrase ig_template_parameter(ig_template *source, int64_t value);
  * coordinates or other points, so each target writes them in its own way. */
 bool ig_is_expression(const ig_instruction *instruction);
 
-/* Writes such an instruction's value as an expression over semantics.h, for C, CUDA and OpenCL
+/* Writes such an instruction's value as an expression over semantics.h, for CUDA and OpenCL
  * alike. `operands` has a name for each operand. A constant becomes a new number. For a float one
  * the target's prelude defines `ig_f32_from_bits(u32)` and `ig_f64_from_bits(u64)`. */
 void ig_print_expression(ig_template *source, const ig_kernel *kernel,

@@ -1,4 +1,4 @@
-#include "exec/codegen/template.h"
+#include "exec/gpu/codegen/template.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -5,10 +5,10 @@
  *
  * A cache has no lock: calls on it come from one thread at a time. While a code is held, any thread
  * may read it, and `compiled` is the holder's to manage. */
-#ifndef INGOT_EXEC_CODEGEN_CODE_CACHE_H
-#define INGOT_EXEC_CODEGEN_CODE_CACHE_H
+#ifndef INGOT_EXEC_GPU_CODEGEN_CODE_CACHE_H
+#define INGOT_EXEC_GPU_CODEGEN_CODE_CACHE_H
 
-#include "exec/codegen/template.h"
+#include "exec/gpu/codegen/template.h"
 
 /* A template with each number made a literal or a parameter. */
 typedef struct ig_code {

@@ -1,6 +1,6 @@
 /* Text that grows as it is written. A zeroed one is empty. */
-#ifndef INGOT_EXEC_CODEGEN_TEXT_H
-#define INGOT_EXEC_CODEGEN_TEXT_H
+#ifndef INGOT_EXEC_GPU_CODEGEN_TEXT_H
+#define INGOT_EXEC_GPU_CODEGEN_TEXT_H
 
 #include <stdarg.h>
 #include <stdbool.h>
