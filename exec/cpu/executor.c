@@ -108,8 +108,8 @@ static bool assemble_steps(program *made, int threads) {
         const ig_bytecode *bytecode = ig_assemble(&made->arena, &request, threads);
         if (!bytecode) return false;
         ig_promotion_begin(&made->kernels[step], bytecode);
-        made->cycles += made->kernels[step].cycles;
     }
+    made->cycles = ig_weigh_promotions(made->kernels, plan->step_count);
     return true;
 }
 

@@ -7,9 +7,11 @@ enum {
     FINDING_CYCLES = 20 * 1000,
     EMITTING_CYCLES = 80 * 1000,
     EMITTING_CYCLES_PER_INSTRUCTION = 4 * 1000,
-    /* Kernels that have become hot over many runs are emitted one to a run, or as many as add this
-     * share of it, so that no run stalls. */
-    ALLOWANCE_DIVISOR = 8,
+    /* Emitting makes one run slower. So a run emits one kernel that it does not pay for by itself,
+     * or more while they add under this part of it. */
+    HIDDEN_PARTS = 32,
+    /* And unless that is hidden, the kernel's family must be this part of its plan's work. */
+    NOTICED_PARTS = 64,
 };
 
 void ig_tier_free(ig_tier *tier) {
@@ -30,6 +32,16 @@ void ig_promotion_begin(ig_promotion *promotion, const ig_bytecode *interpreted)
         .cycles = (float)(ig_kernel_cycles(kernel) + DISPATCH_CYCLES * kernel->instruction_count)};
 }
 
+float ig_weigh_promotions(ig_promotion *promotions, int count) {
+    float families[IG_FAMILIES], total = 0;
+    for (int k = 0; k < count; k++) families[promotions[k].family] = 0;
+    for (int k = 0; k < count; k++) families[promotions[k].family] += promotions[k].cycles;
+    for (int k = 0; k < count; k++) total += promotions[k].cycles;
+    for (int k = 0; k < count; k++)
+        promotions[k].is_noticed = families[promotions[k].family] * NOTICED_PARTS >= total;
+    return total;
+}
+
 void ig_promotion_end(ig_promotion *promotion) {
     for (const ig_native_code *code = promotion->native ? promotion->native->natives : NULL; code;
          code = code->next)
@@ -42,7 +54,7 @@ void ig_promotion_end(ig_promotion *promotion) {
 void ig_tier_begin_run(ig_tier *tier, float cycles) {
     if (tier->is_busy) tier->cache = (ig_emitted_cache){0};
     tier->is_busy = false;
-    tier->allowance = cycles / ALLOWANCE_DIVISOR;
+    tier->allowance = cycles / HIDDEN_PARTS;
 }
 
 static ig_bytecode *assemble_native(ig_arena *arena, const ig_bytecode *interpreted,
@@ -98,7 +110,7 @@ void ig_promote(ig_tier *tier, ig_promotion *promotion) {
     bool is_worth_finding = (promotion->spent += promotion->cycles) >= FINDING_CYCLES;
     bool is_paid_for = is_worth_finding && (unpaid >= price || promotion->spent >= price);
     bool may_emit = settings->jit == IG_JIT_EAGER || 2 * promotion->cycles >= price ||
-                    (is_paid_for && tier->allowance >= 0);
+                    (is_paid_for && tier->allowance >= (promotion->is_noticed ? 0 : price));
     if (may_emit || (is_worth_finding && tier->has_code[promotion->family] && !promotion->native))
         try_promotion(tier, promotion, may_emit, price);
 }

@@ -25,6 +25,7 @@ typedef struct ig_promotion {
     const ig_bytecode *fastest; /* that can run now */
     ig_bytecode *native;        /* once it has been assembled */
     bool is_settled;
+    bool is_noticed; /* its family is enough of its plan for emitting to show */
     unsigned family;
     float cycles, spent; /* of one interpreted run, and of all so far */
     ig_arena arena;
@@ -33,8 +34,10 @@ typedef struct ig_promotion {
 /* Every promotion has been ended. */
 void ig_tier_free(ig_tier *tier);
 
-/* These two may be called beside the two that follow. */
+/* These three may be called beside the two that follow. A plan's promotions, of which those of
+ * library steps are zeroed, are weighed once they have begun; that returns their cycles. */
 void ig_promotion_begin(ig_promotion *promotion, const ig_bytecode *interpreted);
+float ig_weigh_promotions(ig_promotion *promotions, int count);
 void ig_promotion_end(ig_promotion *promotion);
 
 /* Starts a run of a plan whose kernels take `cycles` to interpret. */
