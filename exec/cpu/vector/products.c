@@ -83,7 +83,8 @@ IG_INLINE ig_scaled join_lanes(ig_scaled total, lanes *all) {
                 set_lane(to, k, times_run_##type(lane_at(to, k), from + k, span, RUN));            \
         for (; count > 0; count -= span, from += span)                                             \
             for (int64_t k = 0, end = count < span ? count : span; k < end; k++)                   \
-                set_lane(to, k, times_run_##type(lane_at(to, k), from + k, 0, 1));                 \
+                set_lane(to, k, ig_raw_product(lane_at(to, k), factor_##type(from[k])));           \
+        for (int k = 0; k < LANES; k++) set_lane(to, k, ig_normalised(lane_at(to, k)));            \
     }                                                                                              \
     static void fold_along_##type(void *totals, int64_t stride, const void *tile,                  \
                                   const ig_tile_block *block) {                                    \
