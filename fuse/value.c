@@ -206,7 +206,8 @@ ig_value *ig_value_of(ig_planner *planner, const ig_recipe *recipe, const ig_spa
         digits && digits->rank > 1 ? ig_intern(planner, digits, sizeof *digits) : &no_digits;
     planner->last_value = value;
     describe(planner, value);
-    /* About one in 8 of the values that need not be stored will be. */
+    /* Nothing is scheduled yet, so this estimates that one in 8 of the values that could be fused
+     * will be stored. */
     if (recipe->op != IG_OP_SOURCE && recipe->op != IG_OP_VIEW && recipe->op != IG_OP_CONSTANT)
         planner->made_bytes += ig_value_bytes(value) / (value->stored ? 1 : 8);
     value->made_bytes = planner->made_bytes;

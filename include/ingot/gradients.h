@@ -21,7 +21,8 @@ IG_API bool ig_is_tracked(const ig_tensor *x);
 
 /* Records the gradient of `loss`, which is tracked and has one element, by each of the tracked
  * `inputs`. Each has its input's shape, dtype and device, and is zero if the loss does not depend
- * on that input. They are tracked in turn. Nothing runs, and after a failure they are all NULL. */
+ * on that input. They are tracked in turn. Nothing runs, and after a failure they are all NULL.
+ * An input is refused if ig_assign cut the loss's path to it; docs/gradients.md says when. */
 IG_API ig_status ig_gradients(ig_tensor *loss, ig_tensor *const *inputs, size_t count,
                               ig_tensor **gradients);
 

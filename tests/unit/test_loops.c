@@ -349,6 +349,14 @@ static void what_is_vast_or_free_is_not_stored_unasked(void **state) {
     assert_in_range(stats().bytes_peak, 0, STATE_BYTES * 2);
 }
 
+static void a_read_through_an_update_overwrites_what_nothing_else_holds(void **state) {
+    (void)state;
+    ig_scope scope = ig_scope_begin(context);
+    ig_tensor *x = ig_scope_return(scope, with_row(from_host(0), 0, noise(1, 0)));
+    assert_int_equal(evaluate(ig_max(x)), IG_OK);
+    assert_in_range(stats().bytes_peak, 0, 2 * STATE_BYTES - 1);
+}
+
 static void other_variables_never_fail_a_read(void **state) {
     (void)state;
     ig_device *device = open_remote(0);
@@ -430,6 +438,7 @@ int main(void) {
         RUNTIME_TEST(deferred_reads_do_not_copy_a_log_beside_them),
         RUNTIME_TEST(a_second_pass_over_a_chain_stores_few_of_its_states),
         RUNTIME_TEST(what_is_vast_or_free_is_not_stored_unasked),
+        RUNTIME_TEST(a_read_through_an_update_overwrites_what_nothing_else_holds),
         RUNTIME_TEST(other_variables_never_fail_a_read),
         RUNTIME_TEST(large_temporaries_die_one_by_one),
     };
