@@ -62,7 +62,9 @@ static void delist(ig_prepared *prepared) {
     prepared->list->bytes -= prepared->bytes;
 }
 
-static void evict_oldest(ig_plan_cache *cache, const ig_plan_list *list) {
+/* Plans on probation go first. */
+static void evict_oldest(ig_plan_cache *cache) {
+    const ig_plan_list *list = cache->probation.recent ? &cache->probation : &cache->reused;
     ig_prepared *oldest = list->recent->newer;
     delist(oldest);
     HASH_DELETE(hh, cache->table, oldest);
@@ -79,17 +81,11 @@ static void recount_last(ig_plan_cache *cache) {
     enlist(last->list, last);
 }
 
-static bool has_room(const ig_plan_cache *cache, size_t bytes) {
+static bool has_room(const ig_plan_cache *cache, const ig_plan_list *list, size_t bytes) {
+    if (list == &cache->probation && list->recent && list->bytes + bytes > IG_MOST_PROBATION_BYTES)
+        return false;
     return HASH_COUNT(cache->table) < IG_MOST_CACHED_PLANS &&
            cache->probation.bytes + cache->reused.bytes + bytes <= IG_MOST_CACHED_BYTES;
-}
-
-static void make_room(ig_plan_cache *cache, const ig_plan_list *list, size_t bytes) {
-    const ig_plan_list *probation = &cache->probation;
-    while (list == probation && list->recent && list->bytes + bytes > IG_MOST_PROBATION_BYTES)
-        evict_oldest(cache, probation);
-    while (!has_room(cache, bytes))
-        evict_oldest(cache, probation->recent ? probation : &cache->reused);
 }
 
 /* A plan that cannot be kept still runs. */
@@ -102,7 +98,7 @@ static void keep(ig_plan_cache *cache, ig_prepared *prepared, unsigned hash) {
     ig_plan_list *list = *remembered == hash ? &cache->reused : &cache->probation;
     *remembered = hash;
     recount_last(cache);
-    make_room(cache, list, prepared->bytes);
+    while (cache->table && !has_room(cache, list, prepared->bytes)) evict_oldest(cache);
     unsigned key_bytes = (unsigned)(plan->word_count * sizeof(int64_t));
     HASH_ADD_KEYPTR_BYHASHVALUE(hh, cache->table, plan->words, key_bytes, hash, prepared);
     if (!prepared->hh.tbl) return;
@@ -145,6 +141,5 @@ ig_prepared *ig_plan_cache_get(ig_plan_cache *cache, const int64_t *words, size_
 }
 
 void ig_plan_cache_clear(ig_plan_cache *cache) {
-    while (cache->probation.recent) evict_oldest(cache, &cache->probation);
-    while (cache->reused.recent) evict_oldest(cache, &cache->reused);
+    while (cache->table) evict_oldest(cache);
 }
