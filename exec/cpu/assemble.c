@@ -101,7 +101,7 @@ static void add_total(ig_bytecode *bytecode, const ig_instruction *instruction, 
     *total = (ig_total){.loops = loops,
                         .identity = ig_identity(instruction->combine, dtype),
                         .unbeatable = instruction->immediate,
-.width = width,
+                        .width = width,
                         .values = values,
                         .places = finds ? values : IG_NONE};
     total->offset = finds || loops->wide.width ? add_row_values(bytecode, width) : values;
@@ -137,7 +137,8 @@ static void find_decider(const ig_assembler *assembler, const ig_stage *stage,
         if (assembler->first_stages[stage->instructions[k]] == stage &&
             assembler->is_saved[stage->instructions[k]])
             return;
-    if (number != IG_NONE) routine->decider = ig_total_found(bytecode, assembler->row_offsets[number]);
+    if (number != IG_NONE)
+        routine->decider = ig_total_found(bytecode, assembler->row_offsets[number]);
 }
 
 static bool keep_codes(const ig_assembler *assembler, ig_routine *routine) {
@@ -226,7 +227,8 @@ static bool assemble_stages(ig_assembler *assembler, int threads) {
     const ig_kernel *kernel = bytecode->kernel;
     ig_geometry *geometry = &bytecode->geometry;
     int live = live_bytes(kernel, assembler->scratch);
-    if (bytecode->set && !ig_depends_on_order(kernel)) live = (int)ig_lesser(live, MOST_NATIVE_LIVE);
+    if (bytecode->set && !ig_depends_on_order(kernel))
+        live = (int)ig_lesser(live, MOST_NATIVE_LIVE);
     ig_choose_geometry(bytecode->plan, kernel, live, threads, geometry);
     lay_out_row_values(assembler);
     choose_saved(assembler);

@@ -47,6 +47,12 @@ const ig_accumulator *ig_accumulator_for(const ig_bytecode *bytecode,
  * final before its row ends; otherwise IG_NONE (select.c). */
 int ig_decider_of(const ig_kernel *kernel, const ig_stage *stage);
 
+/* Where an instruction's access, or its row values, lie for a code (places.c). */
+ig_place ig_place_in_memory(const ig_assembler *assembler, const ig_instruction *instruction,
+                            bool per_row);
+ig_place ig_place_among_rows(const ig_assembler *assembler, int number, bool per_row);
+/* Whether a STORE should be non-temporal. */
+bool ig_should_stream(const ig_assembler *assembler, const ig_instruction *store);
 /* Whether the kernel stores to the slot, and whether it stores to any that it loads from. */
 bool ig_is_overwritten(const ig_bytecode *bytecode, int slot);
 bool ig_overwrites(const ig_bytecode *bytecode);
@@ -61,9 +67,6 @@ int ig_new_operand(ig_assembler *assembler, ig_dtype dtype, bool per_row);
 /* The operand that has the value for each row, or for each lane, of the tile. */
 int ig_tile_of(ig_assembler *assembler, int number, bool per_row);
 void ig_select_saving(ig_assembler *assembler, int number);
-ig_place ig_place_in_memory(const ig_assembler *assembler, const ig_instruction *instruction);
-ig_place ig_place_among_rows(const ig_assembler *assembler, int number);
-bool ig_should_stream(const ig_assembler *assembler, const ig_instruction *store);
 /* Whether the interpreter's loop for a gather beats emitted code. */
 bool ig_has_better_gather(const ig_assembler *assembler, const ig_instruction *gather);
 

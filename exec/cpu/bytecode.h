@@ -135,7 +135,7 @@ typedef struct ig_bytecode {
     ig_native_code *natives;
     unsigned rigid_axes; /* emitted code has the length of a box or a tile on these built in */
     bool streams;        /* some store passes the cache by */
-    ig_hit_bounds hits; /* of a box, if a scatter counts its hits; otherwise zeros */
+    ig_hit_bounds hits;  /* of a box, if a scatter counts its hits; otherwise zeros */
     int64_t register_bytes, row_bytes, bin_bytes, argument_bytes;
 } ig_bytecode;
 

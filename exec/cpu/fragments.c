@@ -105,7 +105,7 @@ static ig_hint hint_for(const ig_assembler *assembler, const ig_instruction *ins
     const ig_bytecode *bytecode = assembler->bytecode;
     if (instruction->op == IG_OP_STORE)
         return (ig_hint){.streams = ig_should_stream(assembler, instruction)};
-    ig_place place = ig_place_in_memory(assembler, instruction);
+    ig_place place = ig_place_in_memory(assembler, instruction, false);
     bool prefetches = instruction->op == IG_OP_LOAD && place.column == 1 &&
                       bytecode->geometry.outgrows_cache && bytecode->kernel->stage_count > 2 &&
                       ig_is_row_axis(bytecode->kernel, assembler->tiling->inner);
@@ -130,7 +130,7 @@ void ig_cut_instruction(ig_cutting *cutting, int number) {
             (ig_place){.slot = IG_NONE,
                        .strides = &unit_strides[IG_MAX_AXES - 1 - __builtin_ctz(whole->row_axes)]});
     if (instruction->access == IG_NONE) return;
-    *access = add_access(cutting, ig_place_in_memory(cutting->assembler, instruction));
+    *access = add_access(cutting, ig_place_in_memory(cutting->assembler, instruction, false));
     kernel->accesses[*access].step = whole->accesses[instruction->access].step;
     kernel->accesses[*access].limit = whole->accesses[instruction->access].limit;
     cutting->hints[*access] = hint_for(cutting->assembler, instruction);
@@ -149,7 +149,7 @@ void ig_cut_leaf(ig_cutting *cutting, int number) {
     if (op == IG_OP_LOAD || op == IG_OP_CONSTANT)
         ig_cut_instruction(cutting, number);
     else if (list_once(cutting, number))
-        load_from(cutting, number, ig_place_among_rows(cutting->assembler, number));
+        load_from(cutting, number, ig_place_among_rows(cutting->assembler, number, false));
 }
 
 /* `strides` is filled in for the place to point at. */
@@ -183,7 +183,7 @@ static void store_at(ig_cutting *cutting, int number, ig_place place) {
 }
 
 void ig_cut_saved(ig_cutting *cutting, int number) {
-    store_at(cutting, number, ig_place_among_rows(cutting->assembler, number));
+    store_at(cutting, number, ig_place_among_rows(cutting->assembler, number, false));
 }
 
 void ig_cut_output(ig_cutting *cutting, int number, int operand) {
@@ -200,7 +200,7 @@ void ig_cut_merging_stage(ig_cutting *cutting) {
         if (reduce.op != IG_OP_REDUCE) continue;
         if (!fragment->merges) ig_begin_cut_stage(cutting, false);
         fragment->merges = true;
-        int access = add_access(cutting, ig_place_among_rows(cutting->assembler, number));
+        int access = add_access(cutting, ig_place_among_rows(cutting->assembler, number, false));
         ig_instruction load = moving(cutting, IG_OP_LOAD, reduce.dtype, IG_NONE, access);
         int merged =
             append(cutting, (ig_instruction){.op = reduce.combine,

@@ -10,6 +10,10 @@
 /* An axis of size 1 and stride 0, for a tile that has fewer than two. */
 enum { IG_NO_AXIS = IG_MAX_AXES, IG_AXIS_SLOTS };
 
+static inline int64_t ig_stride_on(const int64_t *strides, int axis) {
+    return axis == IG_NO_AXIS ? 0 : strides[axis];
+}
+
 typedef struct ig_tiling {
     int inner, outer;
     int64_t width, rows;

@@ -19,9 +19,9 @@ typedef struct ig_thread_frame {
     void **operands;
     ig_memo *memos; /* by operand */
     char *registers;
-    char *rows;    /* the box's row values */
-    char *bins;    /* what a scatter writes in place of its target, or NULL */
-    ig_hits *hits; /* of a scatter that counts them, or NULL */
+    char *rows;         /* the box's row values */
+    char *bins;         /* what a scatter writes in place of its target, or NULL */
+    ig_hits *hits;      /* of a scatter that counts them, or NULL */
     int64_t *arguments; /* of emitted code */
     int64_t start[IG_AXIS_SLOTS], end[IG_AXIS_SLOTS]; /* the box */
     int64_t at[IG_AXIS_SLOTS];                        /* the tile */

@@ -110,7 +110,7 @@ static void cut_operand(const partition *state, ig_cutting *cutting, int number)
         (state->levels[number] == LEAF &&
          is_direct(assembler->tiling, instruction->op == IG_OP_LOAD
                                           ? state->kernel->accesses[instruction->access].map.strides
-                                          : ig_place_among_rows(assembler, number).strides)))
+                                          : ig_place_among_rows(assembler, number, false).strides)))
         ig_cut_leaf(cutting, number);
     else
         ig_cut_input(

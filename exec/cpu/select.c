@@ -4,13 +4,11 @@
 #include "exec/cpu/assembler.h"
 
 enum {
-    MOST_REMEMBERED = 16,       /* more owned registers would crowd L1 */
-    SHORTEST_INDEXED_ROW = 8,   /* shorter rows are indexed an element at a time */
-    SHORTEST_SHUFFLED_ROW = 64, /* and so are these, unless they are dense */
-    LONGEST_GATHERED_ROW = 32,  /* bytes; copying a longer one beats loading its words */
-    LONGEST_CHASE = 3,          /* past this, only a tile has enough independent loads under way */
-    SMALLEST_STREAM = 4 << 20, /* bytes in a result; a smaller one may yet be read from the cache */
-    SHORTEST_STREAM = 512,     /* bytes in a row */
+    MOST_REMEMBERED = 16,        /* more owned registers would crowd L1 */
+    SHORTEST_INDEXED_ROW = 8,    /* shorter rows are indexed an element at a time */
+    SHORTEST_SHUFFLED_ROW = 64,  /* and so are these, unless they are dense */
+    LONGEST_GATHERED_ROW = 32,   /* bytes; copying a longer one beats loading its words */
+    LONGEST_CHASE = 3,           /* past this, only a tile has enough independent loads under way */
     SHORTEST_GLANCED_ROW = 1024, /* a glance that fails then adds little */
     CROWDED_STRIDE = 512, /* bytes; rows a multiple of this apart share a few sets of the cache */
 };
@@ -19,10 +17,6 @@ static const int64_t no_strides[IG_MAX_AXES];
 
 static const ig_instruction *instruction_at(const ig_assembler *assembler, int number) {
     return &assembler->bytecode->kernel->instructions[number];
-}
-
-static int64_t stride_on(const int64_t *strides, int axis) {
-    return axis == IG_NO_AXIS ? 0 : strides[axis];
 }
 
 static bool is_per_row(const ig_assembler *assembler, const ig_instruction *instruction) {
@@ -60,49 +54,6 @@ static int give_result(ig_assembler *assembler, ig_tile_code *code, ig_dtype dty
     return code->out = ig_new_operand(assembler, dtype, code->per_row);
 }
 
-static void set_strides(const ig_assembler *assembler, ig_tile_code *code, const int64_t *strides) {
-    const ig_tiling *tiling = assembler->tiling;
-    code->place.strides = strides;
-    code->place.row = code->per_row ? 0 : stride_on(strides, tiling->outer);
-    code->place.column = stride_on(strides, code->per_row ? tiling->outer : tiling->inner);
-}
-
-static void place_in_memory(const ig_assembler *assembler, ig_tile_code *code) {
-    const ig_bytecode *bytecode = assembler->bytecode;
-    const ig_access *access = &bytecode->kernel->accesses[code->instruction->access];
-    code->place = (ig_place){
-        .slot = IG_NONE, .width = ig_width(code->instruction->dtype), .offset = access->map.offset};
-    if (access->buffer != IG_NONE) {
-        code->place.buffer = access->buffer;
-        code->place.slot = bytecode->plan->buffers[access->buffer].slot;
-        code->place.readable = bytecode->plan->buffers[access->buffer].count;
-    }
-    set_strides(assembler, code, access->map.strides);
-}
-
-static void place_among_rows(const ig_assembler *assembler, ig_tile_code *code, int number) {
-    code->place = (ig_place){.slot = IG_SLOT_ROWS,
-                             .width = ig_width(instruction_at(assembler, number)->dtype),
-                             .offset = assembler->row_offsets[number],
-                             .readable = INT64_MAX};
-    const ig_bytecode *bytecode = assembler->bytecode;
-    set_strides(assembler, code,
-                assembler->is_saved[number] ? bytecode->box_strides
-                                            : bytecode->geometry.kept_strides);
-}
-
-ig_place ig_place_in_memory(const ig_assembler *assembler, const ig_instruction *instruction) {
-    ig_tile_code code = {.instruction = instruction};
-    place_in_memory(assembler, &code);
-    return code.place;
-}
-
-ig_place ig_place_among_rows(const ig_assembler *assembler, int number) {
-    ig_tile_code code = {0};
-    place_among_rows(assembler, &code, number);
-    return code.place;
-}
-
 static bool matches_tile(const ig_assembler *assembler, const ig_tile_code *code) {
     const ig_tiling *tiling = assembler->tiling;
     if (code->per_row) return code->place.column == 1 || tiling->rows == 1;
@@ -132,12 +83,12 @@ static int load(ig_assembler *assembler, int number, bool per_row) {
     ig_tile_code *code =
         add_code(assembler, IG_CODE_LOAD, instruction, per_row, IG_NONE, IG_NONE, IG_NONE);
     if (instruction->op == IG_OP_LOAD)
-        place_in_memory(assembler, code);
+        code->place = ig_place_in_memory(assembler, instruction, code->per_row);
     else if (instruction->op == IG_OP_CONSTANT)
         code->place = (ig_place){
             .slot = IG_SLOT_LITERAL, .width = ig_width(instruction->dtype), .strides = no_strides};
     else
-        place_among_rows(assembler, code, number);
+        code->place = ig_place_among_rows(assembler, number, code->per_row);
     code->move = assembler->bytecode->loops->movers->copy[IG_SIZE_CLASS(instruction->dtype)];
     code->is_exact = true;
     code->in_place = instruction->op != IG_OP_CONSTANT && matches_tile(assembler, code);
@@ -237,7 +188,7 @@ static int select_elementwise(ig_assembler *assembler, const ig_instruction *ins
 static bool indexes_rows(const ig_assembler *assembler, const ig_instruction *instruction) {
     const ig_tiling *tiling = assembler->tiling;
     const ig_access *access = &assembler->bytecode->kernel->accesses[instruction->access];
-    int64_t column = stride_on(access->map.strides, tiling->inner);
+    int64_t column = ig_stride_on(access->map.strides, tiling->inner);
     if (!is_per_row(assembler, instruction_at(assembler, instruction->operands[0]))) return false;
     if (instruction->op == IG_OP_SCATTER)
         return column == 1 && tiling->width >= SHORTEST_INDEXED_ROW;
@@ -249,8 +200,8 @@ static bool is_lookup(const ig_assembler *assembler, const ig_instruction *gathe
     const ig_access *access = &assembler->bytecode->kernel->accesses[gather->access];
     int size = IG_SIZE_CLASS(gather->dtype);
     return !is_per_row(assembler, gather) && access->step == 1 &&
-           !stride_on(access->map.strides, tiling->inner) &&
-           (tiling->rows == 1 || !stride_on(access->map.strides, tiling->outer)) &&
+           !ig_stride_on(access->map.strides, tiling->inner) &&
+           (tiling->rows == 1 || !ig_stride_on(access->map.strides, tiling->outer)) &&
            access->limit << size <= assembler->bytecode->loops->indexers->lookup_bytes[size] &&
            (size > 0 || access->limit <= 256);
 }
@@ -289,7 +240,7 @@ static int select_gather(ig_assembler *assembler, const ig_instruction *instruct
             cast(assembler, instruction, index, index_dtype, ig_integer_dtype(1 << size, false));
     ig_tile_code *code = add_code(assembler, rows ? IG_CODE_GATHER_ROWS : IG_CODE_GATHER,
                                   instruction, per_row, index, IG_NONE, IG_NONE);
-    place_in_memory(assembler, code);
+    code->place = ig_place_in_memory(assembler, instruction, code->per_row);
     code->is_exact = !looks_up;
     if (rows)
         code->move = loops->movers->copy[size];
@@ -331,7 +282,7 @@ static void select_scatter(ig_assembler *assembler, const ig_instruction *instru
                            : ig_tile_of(assembler, instruction->operands[1], false);
     ig_tile_code *code = add_code(assembler, rows ? IG_CODE_SCATTER_ROWS : IG_CODE_SCATTER,
                                   instruction, false, index, value, IG_NONE);
-    place_in_memory(assembler, code);
+    code->place = ig_place_in_memory(assembler, instruction, code->per_row);
     code->forwards = forwards;
     ig_dtype dtype = instruction->dtype,
              index_dtype = instruction_at(assembler, instruction->operands[0])->dtype;
@@ -396,7 +347,7 @@ static int select_accumulation(ig_assembler *assembler, int number, bool survey)
     int value = ig_tile_of(assembler, instruction->operands[0], false);
     ig_tile_code *code =
         add_code(assembler, IG_CODE_REDUCE, instruction, false, value, IG_NONE, IG_NONE);
-    place_among_rows(assembler, code, number);
+    code->place = ig_place_among_rows(assembler, number, code->per_row);
     if (loops->wide.width) {
         code->place.offset = ig_total_found(bytecode, code->place.offset)->offset;
         code->place.width = loops->wide.width;
@@ -425,53 +376,15 @@ static int select_accumulation(ig_assembler *assembler, int number, bool survey)
     return IG_NONE;
 }
 
-bool ig_should_stream(const ig_assembler *assembler, const ig_instruction *store) {
-    const ig_tiling *tiling = assembler->tiling;
-    ig_place place = ig_place_in_memory(assembler, store);
-    const ig_plan *plan = assembler->bytecode->plan;
-    const ig_kernel *kernel = assembler->bytecode->kernel;
-    for (int access = 0; access < kernel->access_count; access++) {
-        int buffer = kernel->accesses[access].buffer;
-        if (buffer != IG_NONE && buffer != place.buffer && plan->buffers[buffer].slot == place.slot)
-            return false; /* it was just read, so it is in the cache */
-    }
-    bool dense = place.row == tiling->width && tiling->pitch == tiling->width;
-    return place.column == 1 && assembler->bytecode->geometry.outgrows_cache &&
-           !assembler->bytecode->hands_over && place.readable * place.width >= SMALLEST_STREAM &&
-           tiling->width * (dense ? tiling->rows : 1) * place.width >= SHORTEST_STREAM;
-}
-
-bool ig_is_overwritten(const ig_bytecode *bytecode, int slot) {
-    const ig_kernel *kernel = bytecode->kernel;
-    for (int number = kernel->instruction_count - 1;
-         number >= 0 && kernel->instructions[number].op == IG_OP_STORE; number--)
-        if (bytecode->plan->buffers[kernel->accesses[kernel->instructions[number].access].buffer]
-                .slot == slot)
-            return true;
-    return false;
-}
-
-bool ig_overwrites(const ig_bytecode *bytecode) {
-    const ig_kernel *kernel = bytecode->kernel;
-    for (int number = 0; number < kernel->instruction_count; number++) {
-        const ig_instruction *load = &kernel->instructions[number];
-        if (load->op == IG_OP_LOAD &&
-            ig_is_overwritten(bytecode,
-                              bytecode->plan->buffers[kernel->accesses[load->access].buffer].slot))
-            return true;
-    }
-    return false;
-}
-
 /* Whether the STORE `instruction` only copies memory or a constant, and may do so without a
  * register. */
 static bool can_forward(const ig_assembler *assembler, const ig_instruction *instruction) {
     ig_tile_code store = {.instruction = instruction};
     ig_tile_code load = {.instruction = instruction_at(assembler, instruction->operands[0])};
-    place_in_memory(assembler, &store);
+    store.place = ig_place_in_memory(assembler, instruction, false);
     if (load.instruction->op == IG_OP_CONSTANT) return !ig_should_stream(assembler, instruction);
     if (load.instruction->op != IG_OP_LOAD) return false;
-    place_in_memory(assembler, &load);
+    load.place = ig_place_in_memory(assembler, load.instruction, false);
     if (ig_is_overwritten(assembler->bytecode, load.place.slot)) return false;
     if (load.place.column == 1) return true;
     if (ig_should_stream(assembler, instruction)) return false;
@@ -491,9 +404,9 @@ static void select_store(ig_assembler *assembler, const ig_instruction *instruct
     ig_tile_code *code =
         add_code(assembler, IG_CODE_STORE, instruction, false, value, IG_NONE, IG_NONE);
     if (instruction->op == IG_OP_STORE)
-        place_in_memory(assembler, code);
+        code->place = ig_place_in_memory(assembler, instruction, code->per_row);
     else
-        place_among_rows(assembler, code, number);
+        code->place = ig_place_among_rows(assembler, number, code->per_row);
     bool streams = code->streams =
         instruction->op == IG_OP_STORE && ig_should_stream(assembler, instruction);
     assembler->bytecode->streams |= streams;
@@ -522,7 +435,7 @@ static int select_iota(ig_assembler *assembler, const ig_instruction *instructio
     ig_tile_code *code = add_code(assembler, IG_CODE_IOTA, instruction,
                                   is_per_row(assembler, instruction), IG_NONE, IG_NONE, IG_NONE);
     code->is_exact = true;
-    place_in_memory(assembler, code);
+    code->place = ig_place_in_memory(assembler, instruction, code->per_row);
     return give_result(assembler, code, instruction->dtype);
 }
 

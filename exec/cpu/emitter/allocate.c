@@ -113,13 +113,13 @@ static void evict_all(allocator *state, uint32_t kept) {
 /* Gives the value a register that is not in `busy`. */
 static int take_register(allocator *state, int number, uint32_t busy) {
     if (!(state->free & ~busy)) {
-        value *victim = NULL;
-        for (uint32_t held = all_registers(state) & ~state->pinned & ~busy; held;
-             held &= held - 1) {
+        uint32_t held = all_registers(state) & ~state->pinned & ~busy;
+        assert(held);
+        value *victim = &state->values[state->holders[__builtin_ctz(held)]];
+        while (held &= held - 1) {
             value *other = &state->values[state->holders[__builtin_ctz(held)]];
-            if (!victim || other->next_use > victim->next_use) victim = other;
+            if (other->next_use > victim->next_use) victim = other;
         }
-        assert(victim);
         evict(state, victim);
     }
     int reg = __builtin_ctz(state->free & ~busy);
@@ -130,10 +130,10 @@ static int take_register(allocator *state, int number, uint32_t busy) {
 
 static int fetch(allocator *state, int number, uint32_t busy) {
     value *own = &state->values[number];
-    if (own->reg == IG_NONE)
-        state->encoder->move(&state->code, in_register(take_register(state, number, busy)),
-                             own->home);
-    return own->reg;
+    if (own->reg != IG_NONE) return own->reg;
+    int reg = take_register(state, number, busy);
+    state->encoder->move(&state->code, in_register(reg), own->home);
+    return reg;
 }
 
 static ig_location location_of(const value *own) {

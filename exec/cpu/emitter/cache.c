@@ -30,7 +30,7 @@ const ig_emitted *ig_find_emitted(ig_emitted_cache *cache, const ig_nest *nest) 
 static void shrink(ig_emitted_cache *cache, bool all) {
     entry *victim, *next;
     DL_FOREACH_SAFE(cache->oldest, victim, next) {
-        if (!cache->entries || (!all && cache->bytes < MOST_BYTES)) return;
+        if (!cache->entries || !cache->oldest || (!all && cache->bytes < MOST_BYTES)) return;
         if (!all && victim->holders) continue;
         HASH_DELETE(hh, cache->entries, victim);
         DL_DELETE(cache->oldest, victim);

@@ -54,6 +54,10 @@ static int plain(ig_nest_builder *builder, int op, ig_dtype dtype, int a, int b)
     return ig_nest_add(builder, op, dtype, dtype, a, b);
 }
 
+int ig_nest_with(ig_nest_builder *builder, ig_op op, ig_dtype dtype, int a, ig_bits b) {
+    return ig_nest_apply(builder, op, dtype, a, ig_nest_constant(builder, dtype, b));
+}
+
 static int new_mask(ig_nest_builder *builder, int op, ig_dtype from, int a, int b) {
     int value = ig_nest_add(builder, op, ig_signed_lane(from), from, a, b);
     builder->values[value].is_mask = true;

@@ -54,10 +54,8 @@ int ig_nest_philox(ig_nest_builder *builder, int counter, int key, bool upper);
 int ig_nest_apply(ig_nest_builder *builder, ig_op op, ig_dtype dtype, int a, int b);
 int ig_nest_where(ig_nest_builder *builder, ig_dtype dtype, int mask, int a, int b);
 
-static inline int ig_nest_with(ig_nest_builder *builder, ig_op op, ig_dtype dtype, int a,
-                               ig_bits b) {
-    return ig_nest_apply(builder, op, dtype, a, ig_nest_constant(builder, dtype, b));
-}
+/* The same with a constant `b`. */
+int ig_nest_with(ig_nest_builder *builder, ig_op op, ig_dtype dtype, int a, ig_bits b);
 
 /* How a reduction takes a term. */
 typedef struct ig_term {

@@ -30,7 +30,7 @@ enum {
 /* A longer step takes longer to emit, so it must gain this share. */
 static const double least_gain = 0.04;
 
-static unsigned bit_of(int axis) { return axis == IG_NONE ? 0 : 1U << axis; }
+static unsigned bit_of(int axis) { return axis < 0 || axis >= IG_MAX_AXES ? 0 : 1U << axis; }
 
 static int power_below(int64_t number) { return 1 << (31 - __builtin_clz((unsigned)number | 1)); }
 
@@ -149,7 +149,7 @@ static double shuffles(const ig_instruction_set *set, int width, int64_t lane_st
     int64_t runs = ig_divide_up(elements, run), reach = (run - 1) * llabs(fold_stride) + 1;
     int64_t apart = runs * ig_lesser(run, ig_divide_up(reach, elements));
     int64_t together = ig_divide_up((runs - 1) * llabs(lane_stride) + reach, elements);
-    return (double)(ig_lesser(apart, together) * set->vector_bytes / set->segment_bytes);
+    return (double)ig_lesser(apart, together) * set->vector_bytes / set->segment_bytes;
 }
 
 /* Whether the stores of one step to this buffer leave elements between them untouched. */
@@ -193,7 +193,7 @@ static double instructions_in(const survey *all, const ig_stage *stage,
     int64_t fold_stride = stride_of(kernel, instruction, schedule->fold_axis);
     double moves = shuffles(all->set, width, stride_of(kernel, instruction, schedule->lane_axis),
                             fold_stride, fold);
-    if (moves && instruction->op == IG_OP_STORE &&
+    if (moves > 0 && instruction->op == IG_OP_STORE &&
         leaves_gaps(kernel, stage, schedule, instruction))
         return 2.0 * lanes * (fold_stride == 1 ? __builtin_popcount((unsigned)fold) + 1 : fold);
     int rest = lanes * fold * width % all->set->vector_bytes;
@@ -304,7 +304,7 @@ static unsigned choose_unrolled(const survey *all, const ig_vector_schedule *can
     unsigned axes = 0;
     for (int axis = kernel->rank - 1; axis >= 0; axis--) {
         if (axis == candidate->lane_axis || axis == candidate->fold_axis ||
-            !(all->axes >> axis & 1) || !is_whole(all, axis) ||
+            !(all->axes & bit_of(axis)) || !is_whole(all, axis) ||
             ig_kernel_points(kernel, axes | 1U << axis) > IG_MOST_COPIES)
             continue;
         if (is_interleaved(kernel, axis, candidate->lane_axis) ||

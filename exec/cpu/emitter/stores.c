@@ -95,7 +95,7 @@ static void store_run(const ig_lowering *state, const image *drawn, int start, i
     const ig_sequences *sequences = form->set->sequences;
     int segment = form->set->segment_bytes, offset = (drawn->first + start) * drawn->width;
     ig_pick picks[IG_WIDEST_VECTOR];
-    for (int byte = 0; byte < form->vector_bytes; byte++) picks[byte] = (ig_pick){IG_ANY_BYTE, 0};
+    for (int byte = 0; byte < IG_WIDEST_VECTOR; byte++) picks[byte] = (ig_pick){IG_ANY_BYTE, 0};
     bool is_direct = lies_as_stored(drawn, start, bytes);
     take_run(drawn, start, bytes, picks);
     if (is_direct) {

@@ -164,7 +164,7 @@ static int add_gather(translation *state, int number, int index) {
                             (int)state->kernel->sizes[axis]);
     ig_dtype dtype = ig_nest_dtype(builder, *word), own = ig_unsigned_lane(gather->dtype);
     int value = ig_nest_with(builder, IG_OP_RIGHT_SHIFT, dtype, *word,
-                             (ig_bits)(8 * ig_width(own) * state->at[axis]));
+                             8 * (ig_bits)ig_width(own) * (ig_bits)state->at[axis]);
     value = ig_nest_cast(
         builder, ig_nest_with(builder, IG_OP_AND, dtype, value, (ig_bits)ig_highest(own)), own);
     if (!ig_is_float(gather->dtype)) return ig_nest_cast(builder, value, gather->dtype);

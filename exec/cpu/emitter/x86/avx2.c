@@ -35,7 +35,7 @@ static int narrow(ig_vector_form *form, ig_dtype to, ig_dtype from, const int *v
                   bool saturates) {
     if (from == IG_F64) return ig_x86_narrow_doubles(form, to, values);
     if (saturates) return ig_x86_pack(form, to, from, values);
-    int cut[4];
+    int cut[4] = {0};
     bool halves = ig_width(from) == 8;
     if (halves) from = IG_I32;
     to = ig_unsigned_lane(to);
