@@ -51,8 +51,10 @@ int ig_decider_of(const ig_kernel *kernel, const ig_stage *stage);
 ig_place ig_place_in_memory(const ig_assembler *assembler, const ig_instruction *instruction,
                             bool per_row);
 ig_place ig_place_among_rows(const ig_assembler *assembler, int number, bool per_row);
-/* Whether a STORE should be non-temporal. */
+/* Whether a STORE should be non-temporal: in a tile, and in emitted code that covers `extents`. */
 bool ig_should_stream(const ig_assembler *assembler, const ig_instruction *store);
+bool ig_should_emit_streams(const ig_assembler *assembler, const ig_instruction *store,
+                            const int64_t *extents);
 /* Whether the kernel stores to the slot, and whether it stores to any that it loads from. */
 bool ig_is_overwritten(const ig_bytecode *bytecode, int slot);
 bool ig_overwrites(const ig_bytecode *bytecode);

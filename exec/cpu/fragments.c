@@ -99,18 +99,21 @@ static int append(ig_cutting *cutting, ig_instruction instruction) {
     return list(cutting, kernel->instruction_count++);
 }
 
-/* A kernel that passes over its rows again would leave memory idle meanwhile, so its loads ask for
- * the rows of the next box. */
-static ig_hint hint_for(const ig_assembler *assembler, const ig_instruction *instruction) {
+/* Memory would lie idle while a kernel passes over its rows again, or while one of the
+ * interpreter's loops runs. So loads ask for the rows of the next box, or for the next tile. */
+static ig_hint hint_for(const ig_cutting *cutting, const ig_instruction *instruction) {
+    const ig_assembler *assembler = cutting->assembler;
     const ig_bytecode *bytecode = assembler->bytecode;
+    const ig_tiling *tiling = assembler->tiling;
     if (instruction->op == IG_OP_STORE)
-        return (ig_hint){.streams = ig_should_stream(assembler, instruction)};
+        return (ig_hint){.streams = ig_should_emit_streams(assembler, instruction,
+                                                           cutting->fragment.kernel.sizes)};
     ig_place place = ig_place_in_memory(assembler, instruction, false);
-    bool prefetches = instruction->op == IG_OP_LOAD && place.column == 1 &&
-                      bytecode->geometry.outgrows_cache && bytecode->kernel->stage_count > 2 &&
-                      ig_is_row_axis(bytecode->kernel, assembler->tiling->inner);
-    return (ig_hint){
-        .ahead = prefetches ? bytecode->geometry.box[assembler->tiling->outer] * place.row : 0};
+    if (instruction->op != IG_OP_LOAD || place.column != 1 || !bytecode->geometry.outgrows_cache)
+        return (ig_hint){0};
+    if (bytecode->kernel->stage_count > 2 && ig_is_row_axis(bytecode->kernel, tiling->inner))
+        return (ig_hint){.ahead = bytecode->geometry.box[tiling->outer] * place.row};
+    return (ig_hint){.ahead = cutting->is_part && tiling->rows == 1 ? tiling->width : 0};
 }
 
 void ig_cut_instruction(ig_cutting *cutting, int number) {
@@ -133,7 +136,7 @@ void ig_cut_instruction(ig_cutting *cutting, int number) {
     *access = add_access(cutting, ig_place_in_memory(cutting->assembler, instruction, false));
     kernel->accesses[*access].step = whole->accesses[instruction->access].step;
     kernel->accesses[*access].limit = whole->accesses[instruction->access].limit;
-    cutting->hints[*access] = hint_for(cutting->assembler, instruction);
+    cutting->hints[*access] = hint_for(cutting, instruction);
 }
 
 static void load_from(ig_cutting *cutting, int number, ig_place place) {

@@ -15,6 +15,7 @@ typedef struct ig_cutting {
     int *listed;     /* where the stage in hand continues */
     int *operands;   /* those that it reads, then those that it writes */
     int input_count, output_count;
+    bool is_part;   /* of a stage, whose other parts the interpreter runs */
     bool has_pitch; /* it has a register of several rows */
 } ig_cutting;
 

@@ -352,7 +352,7 @@ static void lay_out_rows(const ig_kernel *kernel, ig_geometry *geometry, int64_t
     kept &= ~(1U << inner);
     geometry->kept_strides[inner] = inner != IG_NO_AXIS;
     geometry->kept_points = geometry->box[inner];
-    for (int axis = kernel->rank - 1; axis >= 0; axis--) {
+    for (int axis = IG_MAX_AXES - 1; axis >= 0; axis--) {
         if (!(kept >> axis & 1)) continue;
         geometry->kept_strides[axis] = geometry->kept_points;
         geometry->kept_points *= geometry->box[axis];

@@ -210,6 +210,9 @@ static int64_t port_at(const ig_thread_frame *frame, const ig_place *place) {
 static void run_native(const ig_thread_frame *frame, const ig_native_code *native) {
     const ig_nest *nest = native->bound.nest;
     int64_t *scalars = frame->arguments;
+#ifndef NDEBUG /* so that code which reads what only an earlier call wrote fails its tests */
+    memset(scalars, 0x55, (size_t)native->emitted->argument_bytes);
+#endif
     int first = ig_stride_scalar(nest, 0, 0);
     memcpy(scalars + first, native->bound.scalars + first,
            sizeof *scalars * (size_t)(ig_scalar_count(nest) - first));

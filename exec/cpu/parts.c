@@ -148,6 +148,7 @@ static bool emit_level(const partition *state, int count) {
     ig_tile_extents(tiling, extents);
     ig_cutting cutting;
     if (!ig_begin_cutting(&cutting, assembler, extents)) return false;
+    cutting.is_part = true;
     ig_begin_cut_stage(&cutting, true);
     for (int k = 0; k < count; k++) {
         const int *operands = state->kernel->instructions[state->chosen[k]].operands;

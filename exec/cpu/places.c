@@ -1,9 +1,14 @@
 /* Where a kernel's values lie, as a tile sees them, and what its stores do to that memory. */
 #include "exec/cpu/assembler.h"
+#include "exec/cpu/scale.h"
+#include "exec/thread.h"
 
 enum {
     SMALLEST_STREAM = 4 << 20, /* bytes in a result; a smaller one may yet be read from the cache */
     SHORTEST_STREAM = 512,     /* bytes in a row */
+    /* An emitted row that starts inside a cache line mixes plain stores with non-temporal ones,
+     * which costs about 400 ns. */
+    SHORTEST_MISALIGNED_STREAM = IG_SCALED(32 << 10),
 };
 
 static ig_place with_strides(const ig_assembler *assembler, ig_place place, const int64_t *strides,
@@ -55,6 +60,19 @@ bool ig_should_stream(const ig_assembler *assembler, const ig_instruction *store
     return place.column == 1 && assembler->bytecode->geometry.outgrows_cache &&
            !assembler->bytecode->hands_over && place.readable * place.width >= SMALLEST_STREAM &&
            tiling->width * (dense ? tiling->rows : 1) * place.width >= SHORTEST_STREAM;
+}
+
+bool ig_should_emit_streams(const ig_assembler *assembler, const ig_instruction *store,
+                            const int64_t *extents) {
+    ig_place place = ig_place_in_memory(assembler, store, false);
+    int64_t run = 1, starts = place.offset;
+    for (int axis = assembler->bytecode->kernel->rank - 1; axis >= 0; axis--)
+        if (place.strides[axis] == run && run < IG_CACHE_LINE)
+            run *= extents[axis];
+        else
+            starts |= place.strides[axis];
+    return ig_should_stream(assembler, store) && (starts * place.width % IG_CACHE_LINE == 0 ||
+                                                  run * place.width >= SHORTEST_MISALIGNED_STREAM);
 }
 
 bool ig_is_overwritten(const ig_bytecode *bytecode, int slot) {

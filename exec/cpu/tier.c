@@ -72,9 +72,9 @@ static bool link_codes(ig_tier *tier, ig_promotion *promotion, bool may_emit, fl
         if (!code->emitted && may_emit) {
             code->emitted = ig_add_emitted(&tier->cache, native->set, code->bound.nest);
             tier->host->kernels_compiled += code->emitted != NULL;
+            tier->has_code[promotion->family] |= code->emitted != NULL;
             tier->allowance -= price;
-            tier->unpaid[promotion->family] = 0;
-            tier->has_code[promotion->family] = true;
+            tier->unpaid[promotion->family] = promotion->spent = 0;
         }
         if (!code->emitted) return false;
         native->argument_bytes = ig_larger(native->argument_bytes, code->emitted->argument_bytes);
@@ -82,18 +82,23 @@ static bool link_codes(ig_tier *tier, ig_promotion *promotion, bool may_emit, fl
     return native->natives;
 }
 
+/* If memory is lacking, this is tried again later. The child of a fork that comes in the middle
+ * finds the kernel settled on the interpreter. */
 static void try_promotion(ig_tier *tier, ig_promotion *promotion, bool may_emit, float price) {
-    if (!promotion->native)
-        promotion->native =
-            assemble_native(&promotion->arena, promotion->interpreted, &tier->host->settings);
-    tier->is_busy = true;
+    tier->is_busy = promotion->is_settled = true;
     atomic_signal_fence(memory_order_seq_cst);
-    bool is_linked = promotion->native && link_codes(tier, promotion, may_emit, price);
+    ig_arena arena = {0};
+    if (!promotion->native && (promotion->native = assemble_native(&arena, promotion->interpreted,
+                                                                   &tier->host->settings)))
+        promotion->arena = arena;
+    else
+        ig_arena_free(&arena);
+    if (promotion->native && link_codes(tier, promotion, may_emit, price))
+        promotion->fastest = promotion->native;
     atomic_signal_fence(memory_order_seq_cst);
     tier->is_busy = false;
-    if (is_linked) promotion->fastest = promotion->native;
-    promotion->is_settled =
-        is_linked || may_emit || !promotion->native || !promotion->native->natives;
+    promotion->is_settled = promotion->native && (promotion->fastest == promotion->native ||
+                                                  !promotion->native->natives);
 }
 
 /* A family pays together, since sizes or scalars that keep changing make a new plan for each run.

@@ -8,8 +8,8 @@ enum {
     /* A step that goes down rows which lie far apart reads a little of each. Prefetchers follow
      * only so many such streams, so a call covers no more of them, unless they fit in L1. */
     MOST_STREAMS = 16,
-    STREAMS_IN_A_CALL = 4,
-    CACHED_POINTS = 2048,
+    STREAMS_IN_A_CALL = 8,
+    CACHED_POINTS = 4096,
     NEAR_STRIDE = 64,
     DECIDED_POINTS = 16384, /* between two looks at whether a reduction can stop */
     LONG_DECIDED_ROW = 256, /* the interpreter glances at the start of such rows */
@@ -90,6 +90,7 @@ static bool suits_stage(const ig_assembler *assembler, const ig_stage *stage, bo
             continue;
         if (!ig_can_emit(bytecode->set, bytecode->kernel, instruction) ||
             (is_alone && ig_accumulates(instruction->op) && instruction->op != IG_OP_REDUCE) ||
+
             (instruction->op == IG_OP_GATHER && stage->per_point &&
              ig_has_better_gather(assembler, instruction)))
             return false;
@@ -123,7 +124,8 @@ static double cost_in_tiles(const ig_cutting *cutting) {
     double in_row = DISPATCH_COST * (kernel->instruction_count + 1.0) / (double)tiling->rows;
     double in_point = 2 * ig_least_cost(&cutting->fragment, cutting->assembler->bytecode->set);
     if (kernel->kind != IG_KERNEL_MAP) in_row += FOLDING_COST;
-    if (ig_kernel_has(kernel, IG_OP_ARG_REDUCE)) in_point += 1;
+    if (ig_kernel_has(kernel, IG_OP_ARG_REDUCE) && !ig_is_row_axis(kernel, tiling->inner))
+        in_point += 1;
     for (int access = 0; access < kernel->access_count; access++) {
         bool is_strided = llabs(kernel->accesses[access].map.strides[tiling->inner]) > 1;
         if (is_strided || tiling->width < IG_LANE_GROUP) in_row += COPYING_COST;

@@ -10,7 +10,7 @@ function(ingot_add_emitter_suite name)
 endfunction()
 
 foreach(suite test_idioms test_lanes test_layouts)
-  ingot_add_emitter_suite(${suite} SOURCES harness.c WRAP ig_instruction_set_of ig_should_stream)
+  ingot_add_emitter_suite(${suite} SOURCES harness.c WRAP ig_instruction_set_of ig_should_emit_streams)
 endforeach()
 
 ingot_add_emitter_suite(test_declines SOURCES corpus.c WRAP ig_assemble)

@@ -30,10 +30,12 @@ const ig_instruction_set *__wrap_ig_instruction_set_of(ig_isa isa) {
     return &current->set;
 }
 
-bool __real_ig_should_stream(const ig_assembler *assembler, const ig_instruction *store);
+bool __real_ig_should_emit_streams(const ig_assembler *assembler, const ig_instruction *store,
+                                   const int64_t *extents);
 
-bool __wrap_ig_should_stream(const ig_assembler *assembler, const ig_instruction *store) {
-    return streams_always || __real_ig_should_stream(assembler, store);
+bool __wrap_ig_should_emit_streams(const ig_assembler *assembler, const ig_instruction *store,
+                                   const int64_t *extents) {
+    return streams_always || __real_ig_should_emit_streams(assembler, store, extents);
 }
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl*)
 

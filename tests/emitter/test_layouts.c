@@ -175,6 +175,35 @@ static void gathers_of_every_width(void **state) {
                         *dtype, way < 2 ? 1 : -2, way, *index, *length);
 }
 
+/* The last box has one row, so the loop of whole steps is skipped there and only its tail runs. */
+static void gathers_whose_indices_outlive_a_loop(void **state) {
+    (void)state;
+    assert_agrees("t = noise u8 [4,65537,4] 1 0; i = noise i32 [4,1,2] 2 4;"
+                  "j = expand i [4,65537,2]; r0 = gather t 2 j");
+}
+
+/* The table's first and last rows are taken, and it lies beside guard pages. */
+static void gathers_of_whole_pixels(void **state) {
+    (void)state;
+    FOR_EACH (char const *, dtype, widths)
+        for (int channels = 2; channels <= 9; channels++)
+            for (int rows = 1; rows <= 3; rows++)
+                assert_agrees("t = strided_noise %s [%d,%d] [%d,1] 1 0; i = noise u16 [150] 2 %d;"
+                              "g = select t 0 i; r0 = mul g g",
+                              *dtype, rows, channels, channels, rows);
+}
+
+static void products_summed_down_columns(void **state) {
+    (void)state;
+    static const char program[] =
+        "a = noise i16 [%d,%d] 1 0; b = noise i16 [%d,%d] 2 0;"
+        "a = cast a i32; b = cast b i32; p = mul a b; r0 = sum_dim p 0 i32";
+    assert_uses("vpmaddwd", "vpdpwssd", program, 40, 256, 40, 256);
+    FOR_EACH (int, length, lengths)
+        for (int rows = 9; rows < 200; rows *= 4)
+            assert_agrees(program, rows, *length, rows, *length);
+}
+
 /* A fault counts in any lane of the tensor, and in no lane beyond it. */
 static void checks_at_every_place(void **state) {
     (void)state;
@@ -271,6 +300,9 @@ int main(void) {
         EMITTER_TEST(unrolled_scans_and_arg_reductions),
         EMITTER_TEST(scans_and_arg_reductions_across_rows),
         EMITTER_TEST(gathers_of_every_width),
+        EMITTER_TEST(gathers_whose_indices_outlive_a_loop),
+        EMITTER_TEST(gathers_of_whole_pixels),
+        EMITTER_TEST(products_summed_down_columns),
         EMITTER_TEST(checks_at_every_place),
         EMITTER_TEST(non_temporal_stores_at_every_alignment),
         EMITTER_TEST(more_ports_than_registers),

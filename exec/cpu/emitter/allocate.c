@@ -3,7 +3,8 @@
  *
  * Only pinned values are in registers at the ends of a loop, so every edge into and out of it finds
  * the same ones there. Variables are pinned while they live. An innermost loop also pins the
- * invariants that it uses most, in the registers that its own values leave free. */
+ * invariants that it uses most, in the registers that its own values leave free. A loop may be
+ * skipped, so no value gets its home inside a loop that it was not made in. */
 #include "exec/cpu/emitter/allocate.h"
 
 #include <assert.h>
@@ -18,7 +19,7 @@ enum {
 
 typedef struct value {
     int reg;          /* or IG_NONE */
-    ig_location home; /* where it is in memory, or IG_NOWHERE */
+    ig_location home; /* memory, or the register of the variable that it becomes; or IG_NOWHERE */
     int next_use;
     int last_use; /* the end of the outermost loop that uses it but does not make it */
     int variable; /* that it becomes, as its only use; or IG_NONE */
@@ -78,10 +79,12 @@ static ig_location new_slot(allocator *state, int last_use) {
     return (ig_location){IG_IN_ARGUMENTS, 0, state->first_slot + slot * state->form->vector_bytes};
 }
 
-static void give_home(allocator *state, value *own) {
-    if (own->home.kind != IG_NOWHERE) return;
-    own->home = new_slot(state, own->last_use);
-    state->encoder->move(&state->code, own->home, in_register(own->reg));
+/* Memory that holds the value until `until`. */
+static ig_location in_memory(allocator *state, const value *own, int until) {
+    if (own->home.kind != IG_NOWHERE) return own->home;
+    ig_location slot = new_slot(state, until);
+    state->encoder->move(&state->code, slot, in_register(own->reg));
+    return slot;
 }
 
 static void release(allocator *state, value *own) {
@@ -94,7 +97,7 @@ static void release(allocator *state, value *own) {
 static void evict(allocator *state, value *own) {
     if (own->last_use >= state->now) {
         state->spills += own->home.kind == IG_NOWHERE;
-        give_home(state, own);
+        own->home = in_memory(state, own, own->last_use);
     }
     release(state, own);
 }
@@ -161,7 +164,6 @@ static void pass_operands(allocator *state, const ig_vector_op *op) {
 
 /* Which operand an op can take from memory, and which it overwrites; or IG_NONE. */
 static int memory_operand(const allocator *state, const ig_vector_op *op) {
-    if (op->kind == IG_VECTOR_GATHER) return 0;
     if (op->kind != IG_VECTOR_COMPUTE) return IG_NONE;
     return state->form->set->instructions[op->instruction].memory_operand;
 }
@@ -173,29 +175,40 @@ static int tied_operand(const allocator *state, const ig_vector_op *op) {
                : IG_NONE;
 }
 
+/* A gather takes its indices lane by lane, from memory. */
+static bool is_read_by_lane(const ig_vector_op *op, int k) {
+    return op->kind == IG_VECTOR_GATHER && k == 0;
+}
+
+static ig_location place_lanes(allocator *state, const ig_vector_op *op, int k) {
+    const ig_vector_op *maker = &state->form->ops[op->operands[k]];
+    value *own = &state->values[op->operands[k]];
+    if (maker->depth < op->depth || maker->kind == IG_VECTOR_VARIABLE)
+        return in_memory(state, own, state->now);
+    return own->home = in_memory(state, own, own->last_use);
+}
+
 /* Fills in where the operands are, and returns the mask of their registers. A value in memory that
- * will be used again is loaded if a register is free. A gather reads its indices from memory. */
+ * will be used again is loaded if a register is free. */
 static uint32_t place_operands(allocator *state, const ig_vector_op *op, ig_location *places) {
-    int in_memory = memory_operand(state, op);
+    int unloaded = memory_operand(state, op);
     bool swaps = op->kind == IG_VECTOR_COMPUTE &&
                  state->form->set->instructions[op->instruction].commutes &&
                  state->values[op->operands[0]].reg == IG_NONE &&
                  (state->values[op->operands[1]].reg != IG_NONE || !dies(state, op, 1));
-    if (swaps) in_memory = 0;
+    if (swaps) unloaded = 0;
     uint32_t busy = 0;
     for (int k = 0; k < 3 && op->operands[k] != IG_NONE; k++)
         if (state->values[op->operands[k]].reg != IG_NONE)
             busy |= 1U << state->values[op->operands[k]].reg;
     for (int k = 0; k < 3 && op->operands[k] != IG_NONE; k++)
-        if (k != in_memory || (op->kind != IG_VECTOR_GATHER && !dies(state, op, k) &&
-                               __builtin_popcount(state->free) > 2))
+        if (!is_read_by_lane(op, k) &&
+            (k != unloaded || (!dies(state, op, k) && __builtin_popcount(state->free) > 2)))
             busy |= 1U << fetch(state, op->operands[k], busy);
     for (int k = 0; k < 3 && op->operands[k] != IG_NONE; k++)
-        places[swaps ? 1 - k : k] = location_of(&state->values[op->operands[k]]);
-    if (op->kind == IG_VECTOR_GATHER) {
-        give_home(state, &state->values[op->operands[0]]);
-        places[0] = state->values[op->operands[0]].home;
-    }
+        places[swaps ? 1 - k : k] = is_read_by_lane(op, k)
+                                        ? place_lanes(state, op, k)
+                                        : location_of(&state->values[op->operands[k]]);
     return busy;
 }
 
@@ -263,7 +276,8 @@ static int survey_loop(allocator *state, int *invariants, int *count) {
                 live += !used->uses++ - is_last;
             else if (operand->depth > depth)
                 live -= is_last;
-            else if (operand->kind != IG_VECTOR_VARIABLE && !used->uses++)
+            else if (operand->kind != IG_VECTOR_VARIABLE && !is_read_by_lane(op, k) &&
+                     !used->uses++)
                 invariants[(*count)++] = op->operands[k];
         }
         live += ig_has_value(op) && op->kind != IG_VECTOR_MEMORY;

@@ -61,8 +61,8 @@ static int convert(const ig_lowering *state, const ig_nest_op *op, const int *ve
     }
     int ratio = ig_width(from) / ig_width(to), count = ig_vector_count(state, from), sources[8];
     for (int n = 0; n < ratio; n++)
-        sources[n] = k * ratio + n < count ? vectors[k * ratio + n]
-                                           : sources[n - (1 << (31 - __builtin_clz((unsigned)n)))];
+        sources[n] =
+            k * ratio + n < count ? vectors[k * ratio + n] : sources[n - ig_power_below(n)];
     return form->set->sequences->narrow(form, to, from, sources, op->op == IG_NEST_SATURATE);
 }
 
@@ -128,6 +128,7 @@ static void lower_step(const ig_lowering *state) {
             lower_check(state, op);
         else if (op->op == IG_NEST_ACCUMULATE)
             ig_lower_term(state, number);
+
         else if (op->op == IG_NEST_PREFETCH)
             ig_lower_prefetch(state, op);
         else
@@ -220,7 +221,7 @@ static void lower_loops(ig_lowering *state, int level, bool over_rows) {
 // NOLINTEND(misc-no-recursion)
 
 /* The most bytes that one point has live at a time. */
-static int live_bytes(ig_workspace *space, const ig_nest *nest) {
+static int most_live_bytes(ig_workspace *space, const ig_nest *nest) {
     bool *is_live = IG_WORKSPACE_NEW(space, bool, nest->op_count);
     int live = 0, most = 1;
     for (int number = nest->op_count - 1; number >= 0; number--) {
@@ -243,7 +244,7 @@ static int live_bytes(ig_workspace *space, const ig_nest *nest) {
  * as many again as there are registers made mandelbrot 1.3 times as fast. */
 static int choose_chunk(const ig_vector_form *form, const ig_nest *nest) {
     int room = form->set->vector_registers * form->vector_bytes * 3 / 2, points = 1;
-    int live = live_bytes(form->space, nest);
+    int live = most_live_bytes(form->space, nest);
     while (2 * points * live <= room || points * IG_MOST_CHUNKS < nest->lanes * nest->fold)
         points *= 2;
     return points;

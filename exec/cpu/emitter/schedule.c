@@ -32,14 +32,12 @@ static const double least_gain = 0.04;
 
 static unsigned bit_of(int axis) { return axis < 0 || axis >= IG_MAX_AXES ? 0 : 1U << axis; }
 
-static int power_below(int64_t number) { return 1 << (31 - __builtin_clz((unsigned)number | 1)); }
-
 static bool folds_rows(const ig_kernel *kernel, const ig_vector_schedule *schedule) {
     return kernel->row_axes & bit_of(schedule->fold_axis);
 }
 
 int ig_lanes_in_row(const ig_kernel *kernel, const ig_vector_schedule *schedule) {
-    if (ig_is_row_axis(kernel, schedule->lane_axis)) return IG_WIDEST_VECTOR;
+    if (ig_is_row_axis(kernel, schedule->lane_axis)) return IG_ALL_LANES;
     return folds_rows(kernel, schedule) ? schedule->fold : 1;
 }
 
@@ -93,6 +91,7 @@ static survey take_survey(const ig_fragment *fragment, const ig_instruction_set 
         for (int k = 0; k < stage->count; k++) {
             const ig_instruction *instruction = &kernel->instructions[stage->instructions[k]];
             all.is_in_order |= ig_accumulates(instruction->op) && instruction->op != IG_OP_REDUCE;
+
             all.counts_points |=
                 instruction->op == IG_OP_REDUCE && ig_op_has(instruction->combine, IG_MODULAR);
             for (int axis = 0; axis < kernel->rank && instruction->access != IG_NONE; axis++)
@@ -177,11 +176,12 @@ static double instructions_in(const survey *all, const ig_stage *stage,
     const ig_kernel *kernel = all->kernel;
     int in_row = ig_lanes_in_row(kernel, schedule), width = lane_width(kernel, instruction, in_row);
     int fold = stage->per_point || !folds_rows(kernel, schedule) ? schedule->fold : 1;
-    int lanes = stage->per_point || in_row < IG_WIDEST_VECTOR ? schedule->lanes : 1;
+    int lanes =
+        stage->per_point || !ig_is_row_axis(kernel, schedule->lane_axis) ? schedule->lanes : 1;
     bool is_reduction = ig_is_reduction(instruction->op);
-    if (!is_reduction && !(instruction->varies >> schedule->lane_axis & 1) &&
-        all->set->vector_bytes % (fold * width) * (fold * width % all->set->vector_bytes) == 0)
-        lanes = 1;
+    bool repeats =
+        all->set->vector_bytes % (fold * width) == 0 || fold * width % all->set->vector_bytes == 0;
+    if (!is_reduction && repeats && !(instruction->varies >> schedule->lane_axis & 1)) lanes = 1;
     double vectors = (double)ig_divide_up((int64_t)lanes * fold * width, all->set->vector_bytes);
     if (instruction->op == IG_OP_GATHER) {
         int axis = ig_gathered_run(kernel, instruction, schedule->unrolled_axes);
@@ -218,7 +218,7 @@ static double steps_over(const survey *all, const ig_vector_schedule *schedule, 
 /* Loops over rows are inside the others. */
 static unsigned innermost(const survey *all, unsigned axes) {
     if (axes & all->kernel->row_axes) axes &= all->kernel->row_axes;
-    return axes ? (unsigned)power_below(axes) : 0;
+    return axes ? (unsigned)ig_power_below(axes) : 0;
 }
 
 static double finishing_cost(const survey *all, const ig_vector_schedule *schedule,
@@ -235,7 +235,7 @@ static double stage_cost(const survey *all, const ig_stage *stage,
     const ig_kernel *kernel = all->kernel;
     unsigned axes = schedule->loop_axes & (stage->per_point ? ~0U : ~kernel->row_axes);
     unsigned inner = innermost(all, axes);
-    double in_step = STEP_COST, in_loop = LOOP_COST, in_row = 0;
+    double in_step = STEP_COST, in_loop = LOOP_COST, finishing = 0;
     for (int k = 0; k < stage->count; k++) {
         const ig_instruction *instruction = &kernel->instructions[stage->instructions[k]];
         if (instruction->op == IG_OP_CONSTANT) continue;
@@ -247,13 +247,13 @@ static double stage_cost(const survey *all, const ig_stage *stage,
         *(varies & inner || !inner ? &in_step : &in_loop) += own + 1;
         if (instruction->access != IG_NONE && varies & inner) in_loop += 1;
         if (is_reduction)
-            in_row +=
+            finishing +=
                 finishing_cost(all, schedule, one) *
                 (double)ig_kernel_points(kernel, instruction->varies & schedule->unrolled_axes);
     }
     return in_step * steps_over(all, schedule, axes) +
            in_loop * steps_over(all, schedule, axes & ~inner) +
-           in_row * steps_over(all, schedule, axes & ~kernel->row_axes);
+           finishing * steps_over(all, schedule, axes & ~kernel->row_axes);
 }
 
 /* Makes the candidate the best if it gains enough. Its step may be large if it is the first. */
@@ -283,8 +283,8 @@ static void try_lengths(const survey *all, ig_vector_schedule candidate, ig_vect
         consider(all, candidate, best);
     }
     for (int vectors = 1, tried = 0; vectors <= most; vectors *= 2, tried = candidate.lanes) {
-        candidate.lanes =
-            power_below(ig_lesser(vectors * bytes / widest / power_below(candidate.fold), size));
+        candidate.lanes = ig_power_below(
+            ig_lesser(vectors * bytes / widest / ig_power_below(candidate.fold), size));
         if (candidate.lanes != tried) consider(all, candidate, best);
     }
 }

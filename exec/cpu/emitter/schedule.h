@@ -6,7 +6,7 @@
 
 #include "exec/cpu/emitter/fragment.h"
 
-enum { IG_MOST_COPIES = 16 };
+enum { IG_MOST_COPIES = 16, IG_ALL_LANES = INT32_MAX };
 
 typedef struct ig_vector_schedule {
     int lane_axis, fold_axis; /* the second may be IG_NONE, and `fold` is then 1 */
@@ -42,7 +42,7 @@ static inline int ig_fold_run(int fold, int width) {
     return (bytes & -bytes) / width;
 }
 
-/* How many neighbouring lanes belong to the same row, at least. Lanes that a step lacks count. */
+/* How many neighbouring lanes belong to the same row, or IG_ALL_LANES. */
 int ig_lanes_in_row(const ig_kernel *kernel, const ig_vector_schedule *schedule);
 
 #endif

@@ -12,8 +12,6 @@ static void turn_to_store(const ig_lowering *state) {
     state->form->chunk = state->nest->overwrites ? IG_MOST_CHUNKS - 1 : 0;
 }
 
-static int power_below(int number) { return 1 << (31 - __builtin_clz((unsigned)number)); }
-
 static void store_dense(const ig_lowering *state, const ig_nest_op *op) {
     ig_vector_form *form = state->form;
     const ig_nest_port *port = &ig_nest_ports(state->nest)[op->port];
@@ -21,7 +19,7 @@ static void store_dense(const ig_lowering *state, const ig_nest_op *op) {
     turn_to_store(state);
     for (int done = 0, all = ig_point_count(state) * port->width, bytes; done < all;
          done += bytes) {
-        bytes = power_below((int)ig_lesser(all - done, form->vector_bytes));
+        bytes = ig_power_below((int)ig_lesser(all - done, form->vector_bytes));
         int value = vectors[done / form->vector_bytes];
         ig_location address =
             ig_at_port(op, ig_element_at(state, op, done / port->width) * port->width);
@@ -68,7 +66,7 @@ static int run_at(const image *drawn, int start, int most) {
     while (start >= 0 && start + count < drawn->count && count * drawn->width < most &&
            drawn->elements[start + count].value >= 0)
         count++;
-    return count ? power_below(count * drawn->width) : 0;
+    return count ? ig_power_below(count * drawn->width) : 0;
 }
 
 static bool lies_as_stored(const image *drawn, int start, int bytes) {

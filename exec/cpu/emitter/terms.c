@@ -3,6 +3,10 @@
 #include "exec/cpu/emitter/idioms.h"
 #include "exec/cpu/emitter/instruction_set.h"
 
+/* Lanes of different rows keep their products apart, even from odd, which this many terms pay for
+ * putting back in order. */
+enum { FEWEST_TERMS_APART = 8 };
+
 static ig_wide magnitude(ig_interval range) {
     return -range.low > range.high ? -range.low : range.high;
 }
@@ -72,10 +76,11 @@ ig_term ig_choose_term(ig_nest_builder *builder, const ig_instruction *reduce, i
         int factors[2];
         ig_term term = {.op = IG_OP_ADD};
         bool joins = in_row > 1 && ig_width(total) <= 4;
-        if (joins && is_product(builder, value, ig_width(reduce->dtype), factors))
+        bool multiplies = joins || (ig_width(total) == 4 && terms >= FEWEST_TERMS_APART);
+        if (multiplies && is_product(builder, value, ig_width(reduce->dtype), factors))
             term = dot_product(builder, factors[0], factors[1], in_row);
         if (term.op == IG_OP_ADD && in_row >= 8 && comes_as(builder, value, IG_U8) &&
-            (ig_width(total) > 1 || in_row < IG_WIDEST_VECTOR))
+            (ig_width(total) > 1 || in_row != IG_ALL_LANES))
             term = sum_of_bytes(builder, value);
         if (term.op == IG_OP_ADD && joins && ig_width(total) == 4)
             term = dot_product(builder, ig_nest_constant(builder, IG_U8, 1), value, in_row);

@@ -22,8 +22,33 @@ static int combine(const ig_lowering *state, const ig_nest_op *total, int a, int
     return ig_lanes(state->form, total->immediate, (ig_dtype)total->dtype, b, a);
 }
 
+/* Whether a total of dot products has rows of one lane. Each vector of terms then has two totals,
+ * for its even lanes and for its odd ones, which saves widening them. */
+static bool is_kept_apart(const ig_lowering *state, const ig_nest_op *total) {
+    return total->from != total->dtype && !state->nest->lanes_in_row && !state->nest->fold_in_row;
+}
+
+static void add_products_apart(ig_vector_form *form, int *totals, int a, int b) {
+    for (int odd = 0; odd < 2; odd++) {
+        int own = ig_lanes(form, IG_OP_AND, IG_U32, b, ig_splat(form, IG_U32, 0xFFFFU << 16 * odd));
+        totals[odd] = ig_add_dot(form, IG_LANE_ADD_DOT_PAIRS, totals[odd], a, own);
+    }
+}
+
+static void zip(ig_vector_form *form, int *pair) {
+    int sources[] = {pair[0], pair[1]}, bytes = form->vector_bytes;
+    for (int half = 0; half < 2; half++) {
+        ig_pick picks[IG_WIDEST_VECTOR];
+        for (int byte = 0; byte < bytes; byte++)
+            picks[byte] =
+                (ig_pick){sources[byte / 4 % 2], half * bytes / 2 + byte / 8 * 4 + byte % 4};
+        pair[half] = form->set->sequences->shuffle(form, picks);
+    }
+}
+
 static int vectors_for(const ig_lowering *state, const ig_nest_op *total) {
     int count = ig_vector_count(state, (ig_dtype)total->from);
+    if (is_kept_apart(state, total)) return 2 * count;
     bool is_quick = total->immediate != IG_OP_MUL && !ig_is_float((ig_dtype)total->dtype) &&
                     (total->from == total->dtype || total->dtype == IG_U64);
     return state->nest->lanes_in_row ? (int)ig_lesser(count, is_quick ? QUICK_TOTALS : SLOW_TOTALS)
@@ -58,6 +83,10 @@ void ig_lower_term(const ig_lowering *state, int number) {
         ig_turn_to_vector(state, from, k);
         int *running = &state->vectors[op->operands[0]][k % state->total_counts[op->operands[0]]];
         int a = firsts[k], b = seconds ? seconds[k] : IG_NONE;
+        if (is_kept_apart(state, total)) {
+            add_products_apart(form, running + k, a, b);
+            continue;
+        }
         if (state->nest->lanes_in_row) {
             a = ig_without_rubbish(state, from, a, k, ig_identity((ig_op)total->immediate, from));
             if (seconds) b = ig_without_rubbish(state, from, b, k, 0);
@@ -125,6 +154,8 @@ void ig_finish_totals(const ig_lowering *state) {
             vectors[0] = fold_whole(state, total, vectors[0]);
         } else if (state->nest->fold_in_row) {
             fold_rows(state, total, vectors, count);
+        } else if (is_kept_apart(state, total)) {
+            for (int k = 0; k < count; k += 2) zip(state->form, &vectors[k]);
         }
     }
 }

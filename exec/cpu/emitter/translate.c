@@ -25,7 +25,8 @@ typedef struct translation {
     int at[IG_MAX_AXES];      /* those of the copy in hand */
     int weights[IG_MAX_AXES]; /* 0 on the other axes */
     int *values;              /* by instruction and copy */
-    int *extras; /* likewise: a total, the best so far, or the word that holds a gathered run */
+    int *sources; /* likewise, what a value is taken from: its total, or the word of a gathered run
+                   */
     port *ports;
     int port_count, port_capacity;
 } translation;
@@ -158,7 +159,7 @@ static int add_gather(translation *state, int number, int index) {
             builder->values[value].op.op = IG_NEST_GATHER_FOLDS;
         return value;
     }
-    int *word = &state->extras[place_of(state, number) - state->at[axis] * state->weights[axis]];
+    int *word = &state->sources[place_of(state, number) - state->at[axis] * state->weights[axis]];
     if (!state->at[axis])
         *word = gather_word(state, gather, offset_of(state, gather, index),
                             (int)state->kernel->sizes[axis]);
@@ -213,7 +214,7 @@ static int add_term(translation *state, int number, int value) {
             ? ig_plain_term(builder, instruction->combine, instruction->dtype, value)
             : ig_choose_term(builder, instruction, value, ig_lanes_in_row(kernel, state->schedule),
                              ig_kernel_points(kernel, kernel->row_axes));
-    int total = total_of(state, state->extras, number, instruction->combine, term.total,
+    int total = total_of(state, state->sources, number, instruction->combine, term.total,
                          ig_nest_dtype(builder, term.a));
     int running = accumulate(builder, total, term);
     return instruction->op == IG_OP_SCAN ? running : total;
@@ -230,7 +231,7 @@ static int add_candidate(translation *state, int number, int value) {
     int width = ig_interval_width((ig_interval){0, ig_kernel_points(kernel, kernel->row_axes) - 1});
     position.op = IG_OP_IOTA;
     position.dtype = ig_integer_dtype((int)ig_larger(width, ig_width(dtype)), false);
-    int best = total_of(state, state->extras, number, combine, dtype, dtype);
+    int best = total_of(state, state->sources, number, combine, dtype, dtype);
     int place =
         total_of(state, state->values, number, IG_OP_MAXIMUM, position.dtype, position.dtype);
     int wins = ig_nest_apply(builder, combine == IG_OP_MINIMUM ? IG_OP_LOWER : IG_OP_GREATER, dtype,
@@ -325,12 +326,13 @@ static void list_loops(const translation *state, ig_bound_nest *bound) {
 /* The first ports get registers, so those that the innermost loop uses come first. */
 static void list_ports(const translation *state, ig_bound_nest *bound) {
     ig_nest *nest = bound->nest;
-    for (int is_busy = 1, count = 0; is_busy >= 0; is_busy--)
+    for (int pass = 0, count = 0; pass < 2; pass++)
         for (port *each = state->ports; each < state->ports + state->port_count; each++) {
             const int64_t *strides = state->kernel->accesses[each->binding.access].map.strides;
             for (int loop = 0; loop < nest->loop_count; loop++)
                 if (strides[bound->loop_axes[loop]]) each->own.loops |= (uint16_t)(1U << loop);
-            if ((each->is_gathered || 2 * each->own.loops >> nest->loop_count) != is_busy) continue;
+            bool moves_innermost = 2 * each->own.loops >> nest->loop_count;
+            if ((each->is_gathered || moves_innermost) == pass) continue;
             each->number = count++;
             ((ig_nest_port *)ig_nest_ports(nest))[each->number] = each->own;
             bound->bindings[each->number] = each->binding;
@@ -405,7 +407,7 @@ ig_bound_nest ig_translate(ig_workspace *space, const ig_fragment *fragment,
         state.copies *= (int)kernel->sizes[axis];
     }
     state.values = IG_WORKSPACE_NEW(space, int, kernel->instruction_count *state.copies);
-    state.extras = IG_WORKSPACE_NEW(space, int, kernel->instruction_count *state.copies);
+    state.sources = IG_WORKSPACE_NEW(space, int, kernel->instruction_count *state.copies);
     IG_MAKE_ROOM(space, state.builder.values, state.builder.capacity, kernel->instruction_count);
     for (; state.builder.stage < kernel->stage_count; state.builder.stage++)
         add_stage(&state, &kernel->stages[state.builder.stage]);

@@ -427,6 +427,6 @@ const ig_accumulators IG_PER_ISA(ig_accumulators) = {
     IG_FLOAT_DTYPES(FLOAT_ENTRIES, )
     WIDENING_SUMS(WIDENING_ENTRY)
     .long_running_sum = {.scan = {long_sum_scan_along, long_sum_scan_across},
-                         .wide = {sizeof(f64), start_long_sum}},
+                         .wide = {.width = sizeof(f64), .start = start_long_sum}},
 };
 /* clang-format on */
