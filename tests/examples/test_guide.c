@@ -44,12 +44,12 @@ static void data(void **state) {
             assert_int_equal(found[y][x], ((height - 1 - y) * width + x) * 3 + 1);
 }
 
-static void ownership(void **state) {
+static void loops(void **state) {
     (void)state;
     enum { rows = 7 };
     int32_t found[rows][WIDTH];
     ig_tensor *cache = ig_zeros(device, IG_I32, IG_DIMS(rows, WIDTH));
-#include "guide/Ownership.inc"
+#include "guide/Loops.inc"
     assert_int_equal(ig_read(cache, IG_I32, found, sizeof found), IG_OK);
     for (int i = 0; i < rows * WIDTH; i++)
         assert_int_equal(found[i / WIDTH][i % WIDTH], i / WIDTH + 1);
@@ -98,11 +98,13 @@ static void seeing_what_runs(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(laziness),           cmocka_unit_test(data),
-        cmocka_unit_test(ownership),          cmocka_unit_test(deferred_reads),
-        cmocka_unit_test(captured_functions), cmocka_unit_test(several_outputs),
-        cmocka_unit_test(seeing_what_runs)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(laziness),
+                                       cmocka_unit_test(data),
+                                       cmocka_unit_test(loops),
+                                       cmocka_unit_test(deferred_reads),
+                                       cmocka_unit_test(captured_functions),
+                                       cmocka_unit_test(several_outputs),
+                                       cmocka_unit_test(seeing_what_runs)};
     if (sizeof tests / sizeof *tests != GUIDE_BLOCKS) {
         fprintf(stderr, "docs/guide.md has %d blocks of C: give each a test\n", GUIDE_BLOCKS);
         return 1;
