@@ -1,6 +1,6 @@
 /* What happens between the host and the library, once for each public call: handles become nodes
- * and nodes handles (graph/handle.h), and the host's floating-point environment is put aside
- * (exec/float_mode.h).
+ * and nodes handles (graph/core/handle.h), and the host's floating-point environment is put aside
+ * (exec/system/float_mode.h).
  *
  * The files of this folder define the exported functions. Everywhere else in the library, the build
  * gives each of those names the symbol ig_inner_NAME (cmake/inner_names.cmake). So ops call each
@@ -8,9 +8,9 @@
 #ifndef INGOT_API_ENTRY_H
 #define INGOT_API_ENTRY_H
 
-#include "exec/float_mode.h"
-#include "graph/error.h"
-#include "graph/handle.h"
+#include "exec/system/float_mode.h"
+#include "graph/core/error.h"
+#include "graph/core/handle.h"
 #include "ingot.h"
 
 /* Begins the definition of ig_NAME, and declares ig_inner_NAME, which the linker then hides. */

@@ -37,7 +37,7 @@ else()
   set(ingot_vector_flags -O3 -fopenmp-simd)
 endif()
 
-# The instruction sets of exec/cpu/isa.h, narrowest first.
+# The instruction sets of exec/system/isa.h, narrowest first.
 set(ingot_isas baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|amd64|AMD64)$")
   list(APPEND ingot_isas avx2 avx512)

@@ -49,10 +49,11 @@ if(NOT INGOT_SANITIZE) # clang leaves a sanitizer's runtime to the executable
 endif()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS graph/*.c fuse/*.c exec/*.c)
-file(GLOB_RECURSE vector_sources CONFIGURE_DEPENDS exec/cpu/vector/*.c)
+file(GLOB_RECURSE vector_sources CONFIGURE_DEPENDS exec/cpu/interpreter/loops/*.c
+     exec/cpu/library/*.c)
 file(GLOB_RECURSE texts CONFIGURE_DEPENDS exec/*.inc)
 list(REMOVE_ITEM sources ${vector_sources})
-foreach(text ${PROJECT_SOURCE_DIR}/graph/semantics.h ${PROJECT_SOURCE_DIR}/graph/scaled.h ${texts})
+foreach(text ${PROJECT_SOURCE_DIR}/graph/core/semantics.h ${PROJECT_SOURCE_DIR}/graph/core/scaled.h ${texts})
   ingot_embed(${text} source)
   list(APPEND sources ${source})
 endforeach()

@@ -29,7 +29,7 @@
  * A float ADD or MUL that accumulates must do so in an order that the kernel alone decides, and a
  * REDUCE by ADD at least as accurately as pairwise summation. A SCAN or SCATTER by ADD of f32
  * rounds a total to f32 at most IG_PLAIN_TERMS times on its way. No partial product of a float MUL
- * overflows or underflows: see graph/scaled.h.
+ * overflows or underflows: see graph/core/scaled.h.
  *
  * There is no bool here: it is u8. A kernel with an ARG_REDUCE, a SCAN or a SCATTER by STORE has
  * exactly one row axis. A kernel may store to the slot of a load only where both have the same map
@@ -38,7 +38,7 @@
 #ifndef INGOT_FUSE_KERNEL_H
 #define INGOT_FUSE_KERNEL_H
 
-#include "graph/ops.h"
+#include "graph/core/ops.h"
 
 enum {
     IG_MAX_AXES = 10,

@@ -2,7 +2,7 @@
 #ifndef INGOT_FUSE_RANGE_H
 #define INGOT_FUSE_RANGE_H
 
-#include "graph/ops.h"
+#include "graph/core/ops.h"
 
 /* Bounds on the number that a value stands for. They hold even where a check has failed, because
  * loads that need no check rest on them. Floats get the range of a u64, which nothing narrows. */

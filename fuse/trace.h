@@ -11,11 +11,11 @@
 #ifndef INGOT_FUSE_TRACE_H
 #define INGOT_FUSE_TRACE_H
 
-#include "graph/node.h"
+#include "graph/core/node.h"
 
 enum { IG_SCALAR_INPUT = -1, IG_TRACE_HEADER = 2 };
 
-/* One entry, pointing into the words. graph/node.h says what it means. */
+/* One entry, pointing into the words. graph/core/node.h says what it means. */
 typedef struct ig_entry {
     ig_op op;
     ig_dtype dtype;

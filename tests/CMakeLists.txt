@@ -134,7 +134,8 @@ ingot_add_test(bench_serves COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/bench/test_serve
                                     $<TARGET_FILE:bench>)
 
 # The suites link the static library, so that they can reach what is not exported.
-file(GLOB suites CONFIGURE_DEPENDS unit/test_*.c)
+file(GLOB suites CONFIGURE_DEPENDS graph/test_*.c fuse/test_*.c exec/runtime/test_*.c
+     exec/cpu/test_*.c exec/io/test_*.c exec/gpu/test_codegen.c bench/test_*.c)
 foreach(source IN LISTS suites)
   cmake_path(GET source STEM suite)
   add_executable(${suite} ${source})
@@ -146,11 +147,11 @@ if(emitted_isas)
   ingot_add_test(test_exhaustive_native COMMAND test_exhaustive ENVIRONMENT INGOT_JIT=eager)
   ingot_add_test(test_floats_native COMMAND test_floats
                  ENVIRONMENT INGOT_JIT=eager INGOT_DEVICE=cpu)
-  add_subdirectory(emitter)
+  add_subdirectory(exec/cpu/emitter)
 endif()
 
 add_subdirectory(examples)
-add_subdirectory(gpu)
+add_subdirectory(exec/gpu)
 add_subdirectory(package)
 add_subdirectory(exchange)
 add_subdirectory(safety)

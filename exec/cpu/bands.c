@@ -1,7 +1,7 @@
 #include "exec/cpu/bands.h"
 
-#include "exec/cpu/launch.h"
-#include "exec/thread.h"
+#include "exec/cpu/interpreter/launch.h"
+#include "exec/system/thread.h"
 
 enum { SLACK = 1024 }; /* loads in place read to the end of a lane group */
 

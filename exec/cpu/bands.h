@@ -7,7 +7,7 @@
 #ifndef INGOT_EXEC_CPU_BANDS_H
 #define INGOT_EXEC_CPU_BANDS_H
 
-#include "exec/cpu/bytecode.h"
+#include "exec/cpu/interpreter/bytecode.h"
 #include "exec/cpu/pool.h"
 
 enum { IG_LONGEST_CHAIN = 96, IG_MOST_HANDOVERS = 32 };

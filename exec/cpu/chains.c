@@ -2,8 +2,8 @@
 #include <math.h>
 
 #include "exec/cpu/bands.h"
-#include "exec/cpu/scale.h"
 #include "fuse/layout.h"
+#include "fuse/schedule/scale.h"
 
 enum {
     THREAD_CYCLES = IG_SCALED(12000),  /* the least work that is worth a thread */

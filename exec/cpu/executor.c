@@ -4,13 +4,13 @@
 #include <unistd.h>
 
 #include "exec/cpu/bands.h"
-#include "exec/cpu/launch.h"
-#include "exec/cpu/library.h"
+#include "exec/cpu/interpreter/launch.h"
+#include "exec/cpu/library/library.h"
 #include "exec/cpu/memory.h"
 #include "exec/cpu/tier.h"
 #include "exec/executor.h"
-#include "exec/thread.h"
-#include "graph/error.h"
+#include "exec/system/thread.h"
+#include "graph/core/error.h"
 
 typedef struct cpu {
     ig_host *host;

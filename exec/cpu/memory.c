@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "exec/thread.h"
+#include "exec/system/thread.h"
 
 enum { HUGE_PAGE = 2 << 20 };
 

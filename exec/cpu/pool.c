@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "exec/thread.h"
+#include "exec/system/thread.h"
 
 enum {
     STACK_BYTES = 1 << 20,

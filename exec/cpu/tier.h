@@ -4,8 +4,8 @@
 #ifndef INGOT_EXEC_CPU_TIER_H
 #define INGOT_EXEC_CPU_TIER_H
 
-#include "exec/cpu/bytecode.h"
 #include "exec/cpu/emitter/cache.h"
+#include "exec/cpu/interpreter/bytecode.h"
 #include "exec/executor.h"
 
 enum { IG_FAMILIES = 512 };

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "graph/error.h"
+#include "graph/core/error.h"
 
 enum { SCRATCH_ALIGNMENT = 256 };
 

@@ -6,7 +6,7 @@
 #define INGOT_EXEC_GPU_BUILDER_H
 
 #include "exec/gpu/gpu.h"
-#include "exec/sizes.h"
+#include "graph/core/sizes.h"
 
 typedef struct ig_builder {
     ig_gpu *gpu;

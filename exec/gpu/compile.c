@@ -4,8 +4,8 @@
 
 #include "exec/gpu/codegen/disk_cache.h"
 #include "exec/gpu/gpu.h"
-#include "exec/thread.h"
-#include "graph/error.h"
+#include "exec/system/thread.h"
+#include "graph/core/error.h"
 
 enum { MOST_COMPILERS = 16, MOST_LISTED = 64, COMPILER_STACK = 32 << 20 };
 

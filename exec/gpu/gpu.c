@@ -3,8 +3,8 @@
 
 #include <stdlib.h>
 
-#include "exec/thread.h"
-#include "graph/error.h"
+#include "exec/system/thread.h"
+#include "graph/core/error.h"
 
 enum { PLAIN_RUNS = 8 }; /* of a program, before the driver may spend time on making it quicker */
 

@@ -3,7 +3,7 @@
 
 #include "exec/gpu/generate/skeletons.h"
 #include "exec/gpu/library/library.h"
-#include "graph/error.h"
+#include "graph/core/error.h"
 
 static bool uses_doubles(const ig_kernel *kernel) {
     for (int i = 0; i < kernel->instruction_count; i++)

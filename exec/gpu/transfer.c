@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "exec/gpu/gpu.h"
-#include "exec/sizes.h"
+#include "graph/core/sizes.h"
 
 /* On an H100, two of the least pieces are already quicker than the driver's own staging. */
 enum { STAGE_BYTES = 2 << 20, LEAST_PIECE = 256 << 10 };

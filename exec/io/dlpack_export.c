@@ -5,11 +5,11 @@
  * context. The block only borrows from then on, which also stops it from being overwritten. */
 #include <stdlib.h>
 
-#include "exec/evaluate.h"
 #include "exec/io/dlpack.h"
 #include "exec/io/dtypes.h"
-#include "exec/view.h"
-#include "graph/record.h"
+#include "exec/runtime/evaluate.h"
+#include "exec/runtime/view.h"
+#include "graph/core/record.h"
 #include "ingot/exchange.h"
 
 static const char NAME[] = "to_dlpack";

@@ -1,10 +1,10 @@
 /* Tensors over other libraries' memory. */
 #include <inttypes.h>
 
-#include "exec/input.h"
 #include "exec/io/dlpack.h"
 #include "exec/io/dtypes.h"
-#include "graph/record.h"
+#include "exec/runtime/input.h"
+#include "graph/core/record.h"
 #include "ingot/exchange.h"
 
 static const char NAME[] = "from_dlpack";

@@ -2,7 +2,7 @@
 #ifndef INGOT_EXEC_IO_DTYPES_H
 #define INGOT_EXEC_IO_DTYPES_H
 
-#include "graph/dtype.h"
+#include "graph/core/dtype.h"
 
 typedef struct ig_foreign_dtype {
     const char *npy_code; /* as np.save writes it, without the byte order; NULL if NumPy lacks it */

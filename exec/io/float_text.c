@@ -8,8 +8,8 @@
 #include <string.h>
 
 #include "exec/io/dtypes.h"
-#include "graph/half.h"
-#include "graph/scalar.h"
+#include "graph/core/scalar.h"
+#include "graph/ops/half.h"
 
 enum { PRECISION = 8, MOST_DIGITS = 17 };
 

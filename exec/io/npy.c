@@ -6,10 +6,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "exec/context.h"
 #include "exec/io/dtypes.h"
 #include "exec/io/npy_header.h"
-#include "graph/check.h"
+#include "exec/runtime/context.h"
+#include "graph/core/check.h"
 #include "ingot/exchange.h"
 #include "ingot/shape.h"
 

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "exec/io/dtypes.h"
-#include "graph/check.h"
+#include "graph/core/check.h"
 
 #define MAGIC "\x93NUMPY"
 #define NATIVE_ORDER (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? '<' : '>')

@@ -2,7 +2,7 @@
 #ifndef INGOT_EXEC_IO_NPY_HEADER_H
 #define INGOT_EXEC_IO_NPY_HEADER_H
 
-#include "exec/io/file.h"
+#include "exec/system/file.h"
 
 typedef struct ig_npy_header {
     ig_dtype dtype;

@@ -2,9 +2,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "exec/io/file.h"
 #include "exec/io/float_text.h"
-#include "graph/record.h"
+#include "exec/system/file.h"
+#include "graph/core/record.h"
 #include "ingot/exchange.h"
 #include "ingot/read.h"
 

@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #include "exec/cpu/memory.h"
-#include "exec/io/file.h"
+#include "exec/system/file.h"
 
 enum {
     MOST_LINKS = 40, /* as in Linux */

@@ -1,4 +1,4 @@
-/* Computes one entry of a trace, as the table in graph/node.h describes it. */
+/* Computes one entry of a trace, as the table in graph/core/node.h describes it. */
 #ifndef INGOT_EXEC_REFERENCE_EVALUATE_H
 #define INGOT_EXEC_REFERENCE_EVALUATE_H
 

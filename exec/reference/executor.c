@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "exec/reference/evaluate.h"
-#include "graph/error.h"
+#include "graph/core/error.h"
 
 typedef struct program {
     const ig_plan *plan;
@@ -100,7 +100,7 @@ static ig_status run(void *state, void *prepared, void *const *slots, uint8_t *f
     const ig_trace *trace = &code->plan->trace;
     void **data = calloc((size_t)trace->entry_count, sizeof *data);
     if (!data) return ig_fail_memory("reference");
-    fenv_t floats; /* exec/float_mode.h leaves long double's exception flags to its users */
+    fenv_t floats; /* exec/system/float_mode.h leaves long double's exception flags to its users */
     fegetenv(&floats);
     bool done = evaluate_all(code, slots, faults, data);
     fesetenv(&floats);

@@ -3,7 +3,7 @@
 #define INGOT_FUSE_PICTURE_PARTS_H
 
 #include "fuse/picture/picture.h"
-#include "graph/check.h"
+#include "graph/core/check.h"
 
 enum { IG_LONGEST_LABEL = 256 }; /* bytes; Graphviz refuses very long strings */
 

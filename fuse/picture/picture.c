@@ -6,7 +6,7 @@
 #include <utlist.h>
 
 #include "fuse/picture/parts.h"
-#include "graph/half.h"
+#include "graph/ops/half.h"
 
 typedef struct ig_known_tensor {
     const void *node;

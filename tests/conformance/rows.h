@@ -4,7 +4,7 @@
 
 #include <ingot.h>
 
-#include "graph/ops.h"
+#include "graph/core/ops.h"
 
 /* A row has one result, so it names the part that it wants; the count goes round. */
 static inline ig_tensor *split_part(ig_tensor *x, int dim, ig_dims sizes, uint64_t part) {

@@ -3,8 +3,8 @@
 #include "exec/gpu/gpu.h"
 #include "tests/bench/workloads.h"
 #include "tests/safety/injection.h"
+#include "tests/support/runtime.h"
 #include "tests/support/tool.h"
-#include "tests/unit/runtime.h"
 
 typedef struct trial {
     const workload *load;

@@ -1,8 +1,8 @@
 /* x86-64 processors that lack one feature. Under qemu, the argument is the instruction set that
  * should be chosen, as its number. */
-#include "exec/cpu/features.h"
-#include "exec/cpu/isa.h"
-#include "tests/unit/runtime.h"
+#include "exec/system/features.h"
+#include "exec/system/isa.h"
+#include "tests/support/runtime.h"
 
 static int expected_isa;
 

@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "exec/gpu/codegen/disk_cache.h"
-#include "exec/thread.h"
+#include "exec/system/thread.h"
 #include "tests/support/folder.h"
-#include "tests/unit/runtime.h"
+#include "tests/support/runtime.h"
 
 typedef struct file {
     const char *path, *text;

@@ -1,8 +1,8 @@
 /* A host with THREAD_LOCAL_KIB of thread-local data, which glibc takes out of each stack. */
 #include <dirent.h>
 
-#include "exec/thread.h"
-#include "tests/unit/runtime.h"
+#include "exec/system/thread.h"
+#include "tests/support/runtime.h"
 
 enum { STACK_BYTES = 1 << 20 };
 

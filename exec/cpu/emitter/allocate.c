@@ -10,7 +10,7 @@
 #include <assert.h>
 
 #include "exec/cpu/emitter/loops.h"
-#include "exec/sizes.h"
+#include "graph/core/sizes.h"
 
 enum {
     NEVER = INT32_MAX,

@@ -7,7 +7,7 @@
 #include "exec/cpu/emitter/allocate.h"
 #include "exec/cpu/emitter/lowering.h"
 #include "exec/cpu/emitter/x86/x86.h"
-#include "exec/sizes.h"
+#include "graph/core/sizes.h"
 
 const ig_instruction_set *ig_instruction_set_of(ig_isa isa) {
     return isa == IG_ISA_AVX512 ? &ig_avx512 : isa == IG_ISA_AVX2 ? &ig_avx2 : NULL;

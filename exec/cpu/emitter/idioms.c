@@ -4,7 +4,7 @@
 
 #include "exec/cpu/emitter/instruction_set.h"
 #include "exec/cpu/emitter/legalise.h"
-#include "graph/semantics.h"
+#include "graph/core/semantics.h"
 
 /* Below this, a quotient of two integers in f32 cannot round to a whole number that it is not. */
 enum { EXACT_IN_F32 = 1 << 22 };
@@ -153,7 +153,7 @@ static int truncated(ig_nest_builder *builder, int real, ig_interval range) {
     return value;
 }
 
-/* As in graph/semantics.h: in floats, with a divisor of 0 acting as 1. */
+/* As in graph/core/semantics.h: in floats, with a divisor of 0 acting as 1. */
 static int divide(ig_nest_builder *builder, ig_op op, ig_dtype dtype, int a, int b) {
     bool is_small = is_within(builder, a, -EXACT_IN_F32, EXACT_IN_F32) &&
                     is_within(builder, b, -EXACT_IN_F32, EXACT_IN_F32);

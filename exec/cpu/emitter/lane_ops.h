@@ -1,11 +1,11 @@
-/* The ops of the emitter: those of graph/ops.h, and the idioms below.
+/* The ops of the emitter: those of graph/core/ops.h, and the idioms below.
  *
  * Here a comparison gives a mask, a lane of its operands' width with every bit set or clear, and
  * WHERE takes a mask of its values' width. A shift's count is less than the width. */
 #ifndef INGOT_EXEC_CPU_EMITTER_LANE_OPS_H
 #define INGOT_EXEC_CPU_EMITTER_LANE_OPS_H
 
-#include "graph/ops.h"
+#include "graph/core/ops.h"
 
 typedef int ig_lane_op; /* an ig_op, or one of these */
 

@@ -1,5 +1,5 @@
 /* Every expansion uses simpler ops or wider lanes than its own op, so the calls nest only a few
- * deep. The results are those of graph/semantics.h. */
+ * deep. The results are those of graph/core/semantics.h. */
 // NOLINTBEGIN(misc-no-recursion)
 #include "exec/cpu/emitter/legalise.h"
 

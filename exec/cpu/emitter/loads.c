@@ -5,8 +5,8 @@
  * buffer is ever read. */
 #include "exec/cpu/emitter/legalise.h"
 #include "exec/cpu/emitter/lowering.h"
-#include "exec/sizes.h"
-#include "exec/thread.h"
+#include "exec/system/thread.h"
+#include "graph/core/sizes.h"
 
 typedef struct span {
     int first, end; /* bytes from a port */

@@ -1,8 +1,8 @@
 /* Lowers a nest's loops and its elementwise ops to a vector form. */
 #include "exec/cpu/emitter/legalise.h"
 #include "exec/cpu/emitter/lowering.h"
-#include "exec/sizes.h"
-#include "exec/thread.h"
+#include "exec/system/thread.h"
+#include "graph/core/sizes.h"
 
 enum { TAIL_RATIO = 4 }; /* each loop of a tail has steps this many times shorter than the last */
 

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #include "exec/cpu/emitter/instruction_set.h"
-#include "exec/sizes.h"
+#include "graph/core/sizes.h"
 
 enum {
     /* Strides within a step are built into the code, so they must be of the kind that does not

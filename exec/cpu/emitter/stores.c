@@ -1,7 +1,7 @@
 /* Lowers stores. Those that interleave at a port are shuffled together, and no byte is written that
  * is not one of theirs. */
 #include "exec/cpu/emitter/lowering.h"
-#include "exec/sizes.h"
+#include "graph/core/sizes.h"
 
 static bool is_store_at(const ig_lowering *state, const ig_nest_op *op, int port) {
     return op->op == IG_OP_STORE && op->stage == state->stage && op->port == port;

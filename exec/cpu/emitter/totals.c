@@ -2,7 +2,7 @@
  * are combined only at the end. */
 #include "exec/cpu/emitter/legalise.h"
 #include "exec/cpu/emitter/lowering.h"
-#include "exec/sizes.h"
+#include "graph/core/sizes.h"
 
 /* Where all lanes are in one row, the vectors of a total hide the latency of adding to it. */
 enum { QUICK_TOTALS = 2, SLOW_TOTALS = 4 };

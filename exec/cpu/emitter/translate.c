@@ -4,7 +4,7 @@
 
 #include "exec/cpu/emitter/idioms.h"
 #include "exec/cpu/emitter/instruction_set.h"
-#include "exec/sizes.h"
+#include "graph/core/sizes.h"
 
 /* Accesses this many elements apart share a port, as the taps of a filter along a row do. */
 enum { NEAR = 64 };

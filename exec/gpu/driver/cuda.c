@@ -8,7 +8,7 @@
 
 #include "exec/gpu/driver/nvrtc.h"
 #include "exec/gpu/gpu.h"
-#include "graph/error.h"
+#include "graph/core/error.h"
 
 enum { OUT_OF_MEMORY = 2, NO_DEVICE = 100, INVALID_SOURCE = 300, NO_LIBRARY = -1 };
 enum { SHARED_BYTES = 8, MULTIPROCESSORS = 16, MAJOR = 75, MINOR = 76 }; /* of a device */

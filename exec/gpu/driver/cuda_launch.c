@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "exec/gpu/driver/cuda.h"
-#include "exec/thread.h"
+#include "exec/system/thread.h"
 
 enum {
     RINGING_BLOCKS_PER_UNIT = 16, /* in a larger grid, counting blocks costs more than it saves */

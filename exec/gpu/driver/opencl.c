@@ -6,7 +6,7 @@
 #include "exec/gpu/driver/opencl_api.h"
 #include "exec/gpu/driver/symbols.h"
 #include "exec/gpu/gpu.h"
-#include "graph/error.h"
+#include "graph/core/error.h"
 
 #define CONSTRUCTOR_FIELD(name, ...) void *(*name)(__VA_ARGS__, int *);
 

@@ -1,7 +1,7 @@
 /* Lists the places where a mask is true. The size of the list is not known until a first launch has
  * counted, so no plan holds these launches: each is a program of its own, which runs once. */
 #include "exec/gpu/generate/team.h"
-#include "graph/error.h"
+#include "graph/core/error.h"
 
 enum { ROUND = IG_BLOCK * 16, MOST_BLOCKS = 1024 };
 enum { MASK, COUNTS, PLACES, SLOTS };

@@ -4,7 +4,7 @@
  * RDX is free for each op to use. Of the mask registers only K1 is used, and only within an op. */
 #include "exec/cpu/emitter/x86/assemble.h"
 #include "exec/cpu/emitter/x86/x86.h"
-#include "exec/thread.h"
+#include "exec/system/thread.h"
 
 enum { ARGUMENTS = RDI, FETCHED_PORT = RAX, SCRATCH = RDX, K1 = 1, FIRST_CALLEE_SAVED = 6 };
 

@@ -1,0 +1,469 @@
+#include "exec/cpu/interpreter/geometry.h"
+
+#include <stdlib.h>
+
+#include "fuse/schedule/scale.h"
+
+enum {
+    REGISTER_BYTES = 32 << 10,         /* of L1, for a tile's live values */
+    CACHE_BYTES = IG_SCALED(36 << 20), /* about what a last-level cache holds */
+    FEWEST_LANES = 256,                /* below this, dispatch costs more than missing L1 */
+    MOST_LANES = 8192,
+    UNSTAGED_LANES = 32768, /* where nothing is in registers; 32 bits hold a sum of that many u16 */
+    MOST_ROW_LANES = 1024,
+    SHORT_AXIS = 16,
+    LONGEST_TURNED = 32,                 /* elements in a row that tiles may lie across */
+    LONG_ROW = 768,                      /* pays for its own dispatch */
+    TRANSPOSED_BYTES = 256,              /* read at a time from each line of a transposed operand */
+    TASK_CYCLES = IG_SCALED(6000),       /* several times what handing out a task costs */
+    TASKS_PER_THREAD = 32,               /* enough to even out the threads' finishing times */
+    PARTS_PER_THREAD = 4,                /* fewer, since each part's totals must be merged */
+    MOST_KEPT = 4096,                    /* a box's totals stay in L1 */
+    CACHED_POINTS = IG_SCALED(32 << 10), /* a box that is visited again stays in L2 */
+    REVISITED_POINTS = 4096,             /* and in L1 where its rows are short enough */
+    REUSED_BYTES = IG_SCALED(256 << 10),
+    NARROWEST_COLUMNS = 128,    /* threads share no cache lines, and stream enough of each row */
+    SHORTEST_SCATTERED = 1536,  /* bytes of a row for each thread */
+    MOST_BIN_BYTES = 1 << 20,   /* for each thread */
+    MOST_REPLICATED = 64 << 10, /* bytes; larger targets miss L1, which hides store forwarding */
+    /* Where the order of floats' roundings follows the geometry, it is chosen for these, whatever
+     * the tier and the threads really are. */
+    STEADY_LANES = 2048,
+    STEADY_THREADS = 8,
+    UPDATES_PER_REPLICA = 16, /* of a bin: pays for clearing and merging what is seldom needed */
+};
+
+double ig_kernel_cycles(const ig_kernel *kernel) {
+    double per_point = 0;
+    for (int number = 0; number < kernel->instruction_count; number++) {
+        const ig_instruction *instruction = &kernel->instructions[number];
+        if (instruction->op == IG_OP_CONSTANT) continue;
+        if (kernel->kind == IG_KERNEL_REDUCE && !(instruction->varies & kernel->row_axes) &&
+            !ig_is_reduction(instruction->op))
+            continue;
+        ig_dtype dtype =
+            instruction->op == IG_OP_ARG_REDUCE || ig_op_has(instruction->op, IG_GIVES_BOOL)
+                ? kernel->instructions[instruction->operands[0]].dtype
+                : instruction->dtype;
+        double vector = ig_width(dtype) / 64.0;
+        if (instruction->op == IG_OP_GATHER || instruction->op == IG_OP_SCATTER)
+            per_point += 1;
+        else if (ig_op_has(instruction->op, IG_SLOW))
+            per_point += 16 * vector;
+        else
+            per_point += (ig_op_has(instruction->op, IG_ELEMENTWISE) ? 1 : 2) * vector;
+    }
+    return per_point * (double)ig_kernel_points(kernel, ~0U);
+}
+
+static int64_t size_of(const ig_kernel *kernel, int axis) {
+    return axis == IG_NO_AXIS ? 1 : kernel->sizes[axis];
+}
+
+static int last_axis(unsigned axes) { return axes ? 31 - __builtin_clz(axes) : IG_NO_AXIS; }
+
+/* The fastest axis that fills a tile of rows this wide, or else the longest. */
+static int filling_axis(const ig_kernel *kernel, unsigned axes, int64_t width) {
+    int best = last_axis(axes);
+    for (int axis = IG_MAX_AXES - 1; axis >= 0 && width * size_of(kernel, best) < FEWEST_LANES;
+         axis--)
+        if (axes >> axis & 1 && kernel->sizes[axis] > kernel->sizes[best]) best = axis;
+    return best;
+}
+
+/* The axis among `axes` on which some operand is dense that jumps along `inner`. */
+static int transposed_axis(const ig_kernel *kernel, unsigned axes, int inner, int *width) {
+    for (int number = 0; number < kernel->instruction_count; number++) {
+        const ig_instruction *instruction = &kernel->instructions[number];
+        if (instruction->op != IG_OP_LOAD && instruction->op != IG_OP_STORE &&
+            instruction->op != IG_OP_GATHER)
+            continue;
+        const int64_t *strides = kernel->accesses[instruction->access].map.strides;
+        unsigned steady = instruction->op == IG_OP_GATHER
+                              ? axes & ~kernel->instructions[instruction->operands[0]].varies
+                              : axes;
+        if (llabs(strides[inner]) <= 4) continue;
+        *width = ig_width(instruction->dtype);
+        for (int axis = 0; axis < kernel->rank; axis++)
+            if (steady >> axis & 1 && llabs(strides[axis]) == 1) return axis;
+    }
+    return IG_NO_AXIS;
+}
+
+/* The row stride of the first load that has short gaps between its rows, else the width. */
+static int64_t choose_pitch(const ig_kernel *kernel, const ig_tiling *tiling) {
+    int64_t pitch = tiling->width;
+    int balance = 0;
+    for (int number = 0; number < kernel->instruction_count; number++) {
+        const ig_instruction *instruction = &kernel->instructions[number];
+        if (instruction->op != IG_OP_LOAD && instruction->op != IG_OP_STORE) continue;
+        const int64_t *strides = kernel->accesses[instruction->access].map.strides;
+        int64_t row = strides[tiling->outer];
+        if (strides[tiling->inner] != 1 || row < tiling->width || row > tiling->width * 3 / 2)
+            continue;
+        if (pitch == tiling->width && instruction->op == IG_OP_LOAD) pitch = row;
+        balance += row == tiling->width ? -1 : row == pitch;
+    }
+    return balance > 0 ? pitch : tiling->width;
+}
+
+/* Whether some load would be used in place a row at a time, but copied in a tile of several. What
+ * is only stored is copied either way. */
+static bool has_loose_rows(const ig_kernel *kernel, const ig_tiling *tiling) {
+    for (int number = 0; number < kernel->instruction_count; number++) {
+        const ig_instruction *instruction = &kernel->instructions[number];
+        for (int k = 0;
+             k < 3 && instruction->operands[k] != IG_NONE && instruction->op != IG_OP_STORE; k++) {
+            const ig_instruction *load = &kernel->instructions[instruction->operands[k]];
+            if (load->op != IG_OP_LOAD) continue;
+            const int64_t *strides = kernel->accesses[load->access].map.strides;
+            if (strides[tiling->inner] == 1 && strides[tiling->outer] != tiling->pitch) return true;
+        }
+    }
+    return false;
+}
+
+/* The extent, a multiple of `unit` near `wanted`, that cuts `size` most evenly. */
+static int64_t even_extent(int64_t size, int64_t wanted, int64_t unit) {
+    int64_t pieces = ig_divide_up(size, ig_larger(wanted, 1));
+    return ig_lesser(size, ig_round_up(ig_divide_up(size, pieces), unit));
+}
+
+/* The most bytes in a row for which an accumulation is quicker across many rows, though its
+ * operands must then be transposed. Integer folds of an even length halve many rows at once. */
+static int64_t longest_turned_row(const ig_instruction *instruction, int width, int64_t length) {
+    if (ig_multiplies_floats(instruction->combine, instruction->dtype)) return 128;
+    if (instruction->op == IG_OP_SCAN) return width <= 2 ? 64 : 0;
+    if (instruction->op == IG_OP_ARG_REDUCE || ig_is_float(instruction->dtype)) return 128;
+    return length % 2 ? 32 : 0;
+}
+
+/* Whether `axis` is so short that tiles should run along the one before it. */
+static bool prefers_columns(const ig_kernel *kernel, int axis) {
+    int64_t length = kernel->sizes[axis];
+    if (kernel->kind == IG_KERNEL_SCATTER)
+        return axis > 0 && length < SHORT_AXIS / 2 && !ig_is_row_axis(kernel, axis) &&
+               kernel->sizes[axis - 1] >= IG_LANE_GROUP;
+    if (axis == 0 || !ig_is_row_axis(kernel, axis) || ig_is_row_axis(kernel, axis - 1) ||
+        length > LONGEST_TURNED || kernel->sizes[axis - 1] < IG_LANE_GROUP)
+        return false;
+    for (int number = 0; number < kernel->instruction_count; number++) {
+        const ig_instruction *instruction = &kernel->instructions[number];
+        if (!ig_accumulates(instruction->op)) continue;
+        int width = ig_width(kernel->instructions[instruction->operands[0]].dtype);
+        if (length * width <= longest_turned_row(instruction, width, length)) return true;
+    }
+    return false;
+}
+
+static ig_tiling tile_columns(const ig_kernel *kernel, int axis, int64_t lanes) {
+    int64_t rows = kernel->sizes[axis];
+    int64_t widest = ig_larger(ig_align_down(lanes / rows, IG_LANE_GROUP), IG_LANE_GROUP);
+    int64_t width = even_extent(kernel->sizes[axis - 1], widest, IG_LANE_GROUP);
+    return (ig_tiling){
+        .inner = axis - 1, .outer = axis, .width = width, .rows = rows, .pitch = width};
+}
+
+/* Totals of float products cost more to load and store than to multiply, so tiles should be tall.
+ */
+static bool multiplies_across(const ig_kernel *kernel, int axis) {
+    for (int number = 0; number < kernel->instruction_count; number++) {
+        const ig_instruction *instruction = &kernel->instructions[number];
+        if (ig_accumulates(instruction->op) &&
+            ig_multiplies_floats(instruction->combine, instruction->dtype))
+            return !ig_is_row_axis(kernel, axis);
+    }
+    return false;
+}
+
+static ig_tiling tile_points(const ig_kernel *kernel, int64_t lanes) {
+    unsigned axes = (1U << kernel->rank) - 1;
+    ig_tiling tiling = {.inner = last_axis(axes)};
+    if (kernel->sizes[tiling.inner] == 1 && kernel->rank > 1) axes >>= 1, tiling.inner--;
+    if (prefers_columns(kernel, tiling.inner)) return tile_columns(kernel, tiling.inner, lanes);
+    axes &= ~(1U << tiling.inner);
+    int element = 1, transposed = transposed_axis(kernel, axes, tiling.inner, &element);
+    /* A short last axis would leave each line of a transposed tile a few bytes long. */
+    int before = last_axis(axes);
+    if (kernel->kind == IG_KERNEL_MAP && transposed != IG_NO_AXIS && transposed != before &&
+        kernel->sizes[tiling.inner] < SHORT_AXIS / 2 && kernel->sizes[before] >= IG_LANE_GROUP) {
+        tiling.inner = before;
+        axes &= ~(1U << before);
+    }
+    tiling.outer = transposed != IG_NO_AXIS ? transposed : last_axis(axes);
+    int64_t width = kernel->sizes[tiling.inner];
+    if (width * size_of(kernel, tiling.outer) < FEWEST_LANES)
+        tiling.outer = filling_axis(kernel, axes, width);
+    int64_t rows = size_of(kernel, tiling.outer), widest = lanes;
+    if (tiling.outer == transposed && transposed != IG_NO_AXIS)
+        widest = ig_larger(IG_LANE_GROUP,
+                           lanes / ig_lesser(rows, ig_lesser(TRANSPOSED_BYTES / element, 64)));
+    if (multiplies_across(kernel, tiling.inner)) widest = ig_lesser(widest, FEWEST_LANES);
+    tiling.pitch = tiling.width = even_extent(width, widest, IG_LANE_GROUP);
+    /* Short rows are folded as one long row, if there are no gaps between them. */
+    bool folds_short_rows = ig_is_row_axis(kernel, tiling.inner) && width < IG_LANE_GROUP;
+    if (tiling.width == width && rows > 1 && 2 * width <= lanes && !folds_short_rows)
+        tiling.pitch = choose_pitch(kernel, &tiling);
+    tiling.rows = ig_larger(lanes / tiling.pitch, transposed != IG_NO_AXIS ? SHORT_AXIS : 1);
+    /* A whole number of lane groups lets results be computed straight into memory. */
+    int64_t unit = IG_LANE_GROUP / ig_lesser(tiling.pitch & -tiling.pitch, IG_LANE_GROUP);
+    if (tiling.rows >= unit) tiling.rows -= tiling.rows % unit;
+    tiling.rows = ig_lesser(tiling.rows, rows);
+    return tiling;
+}
+
+static int64_t box_points(const ig_geometry *geometry, unsigned axes) {
+    int64_t points = 1;
+    for (int axis = 0; axis < IG_MAX_AXES; axis++)
+        if (axes >> axis & 1) points *= geometry->box[axis];
+    return points;
+}
+
+static int64_t box_count(const ig_kernel *kernel, const ig_geometry *geometry, unsigned axes) {
+    int64_t count = 1;
+    for (int axis = 0; axis < kernel->rank; axis++)
+        if (axes >> axis & 1) count *= ig_divide_up(kernel->sizes[axis], geometry->box[axis]);
+    return count;
+}
+
+/* Grows the box along `axes`, fastest first, until it has about `points` over those axes. */
+static void grow_box(const ig_kernel *kernel, ig_geometry *geometry, unsigned axes,
+                     int64_t points) {
+    for (int axis = IG_MAX_AXES - 1; axis >= 0; axis--) {
+        if (axis >= kernel->rank || !(axes >> axis & 1)) continue;
+        int64_t unit = geometry->box[axis];
+        int64_t wanted = points / box_points(geometry, axes & ~(1U << axis));
+        if (wanted > unit) geometry->box[axis] = even_extent(kernel->sizes[axis], wanted, unit);
+    }
+}
+
+/* The outer axes along which a load that is too large for L2 reads the same elements again. A box
+ * that spans them reads those from memory once. */
+static unsigned reuse_axes(const ig_kernel *kernel) {
+    unsigned axes = 0;
+    for (int number = 0; number < kernel->instruction_count; number++) {
+        const ig_instruction *instruction = &kernel->instructions[number];
+        if (instruction->op == IG_OP_LOAD &&
+            ig_kernel_points(kernel, instruction->varies) * ig_width(instruction->dtype) >
+                REUSED_BYTES)
+            axes |= (instruction->varies & -instruction->varies) - 1;
+    }
+    return axes;
+}
+
+bool ig_depends_on_order(const ig_kernel *kernel) {
+    for (int number = 0; number < kernel->instruction_count; number++) {
+        const ig_instruction *instruction = &kernel->instructions[number];
+        if ((instruction->op == IG_OP_REDUCE || instruction->op == IG_OP_SCAN ||
+             instruction->op == IG_OP_SCATTER) &&
+            ig_is_float(instruction->dtype) &&
+            (instruction->combine == IG_OP_ADD || instruction->combine == IG_OP_MUL))
+            return true;
+    }
+    return false;
+}
+
+/* The bytes of the scatters' targets if it pays to keep `copies` of them, and otherwise 0. */
+static int64_t bin_bytes(const ig_plan *plan, const ig_kernel *kernel, int copies) {
+    int64_t bytes = 0;
+    for (int number = 0; number < kernel->instruction_count; number++) {
+        const ig_instruction *instruction = &kernel->instructions[number];
+        if (instruction->op != IG_OP_SCATTER) continue;
+        const ig_buffer *target = &plan->buffers[kernel->accesses[instruction->access].buffer];
+        if (instruction->combine == IG_OP_STORE ||
+            target->count * ig_width(target->dtype) > MOST_BIN_BYTES ||
+            target->count * copies > ig_kernel_points(kernel, ~0U))
+            return 0;
+        bytes += target->count * ig_width(target->dtype);
+    }
+    return ig_depends_on_order(kernel) ? 0 : bytes;
+}
+
+static bool revisits_rows(const ig_kernel *kernel) {
+    for (int stage = 1; stage < kernel->stage_count; stage++)
+        if (kernel->stages[stage].per_point) return true;
+    return false;
+}
+
+static ig_split_kind possible_split(const ig_plan *plan, const ig_kernel *kernel, int threads) {
+    switch (kernel->kind) {
+    case IG_KERNEL_REDUCE: return revisits_rows(kernel) ? IG_SPLIT_NONE : IG_SPLIT_PARTIALS;
+    case IG_KERNEL_SCAN: return ig_depends_on_order(kernel) ? IG_SPLIT_NONE : IG_SPLIT_CHAINED;
+    case IG_KERNEL_SCATTER: return bin_bytes(plan, kernel, threads) ? IG_SPLIT_BINS : IG_SPLIT_NONE;
+    default: return IG_SPLIT_NONE;
+    }
+}
+
+/* Threads that scatter pieces of the same rows fight over the cache lines at their ends. */
+static int64_t narrowest_columns(const ig_kernel *kernel, int axis) {
+    for (int number = 0; number < kernel->instruction_count; number++) {
+        const ig_instruction *instruction = &kernel->instructions[number];
+        if (instruction->op == IG_OP_SCATTER &&
+            !(kernel->instructions[instruction->operands[0]].varies >> axis & 1))
+            return SHORTEST_SCATTERED / ig_width(instruction->dtype);
+    }
+    return NARROWEST_COLUMNS;
+}
+
+/* Rows stay whole where there are enough of them for the threads. */
+static void box_rows(const ig_plan *plan, const ig_kernel *kernel, int64_t task_points,
+                     ig_geometry *geometry) {
+    ig_tiling *tiling = &geometry->tilings[true];
+    unsigned rows = kernel->row_axes, inner = 1U << tiling->inner;
+    int64_t threads = geometry->threads, row_points = ig_kernel_points(kernel, rows);
+    ig_split_kind split =
+        threads > 1 ? possible_split(plan, kernel, geometry->threads) : IG_SPLIT_NONE;
+    bool revisits = revisits_rows(kernel);
+    if (!(rows & inner) && (split == IG_SPLIT_PARTIALS || split == IG_SPLIT_BINS)) {
+        grow_box(kernel, geometry, inner, MOST_KEPT);
+    } else if (!(rows & inner)) {
+        int64_t shares = ig_divide_up(threads, box_count(kernel, geometry, ~rows & ~inner));
+        int64_t columns = ig_lesser(ig_divide_up(kernel->sizes[tiling->inner], shares), MOST_KEPT);
+        if (revisits) columns = ig_lesser(columns, CACHED_POINTS / row_points);
+        columns = even_extent(kernel->sizes[tiling->inner],
+                              ig_larger(columns, narrowest_columns(kernel, tiling->inner)),
+                              IG_LANE_GROUP);
+        if (columns < tiling->width) tiling->pitch = tiling->width = columns;
+        geometry->box[tiling->inner] = columns;
+    }
+    int64_t boxes = box_count(kernel, geometry, ~rows), part_points = row_points;
+    if (split == IG_SPLIT_CHAINED && boxes < threads)
+        part_points = CACHED_POINTS / box_points(geometry, ~rows);
+    else if (split && split != IG_SPLIT_CHAINED && boxes < threads * PARTS_PER_THREAD)
+        part_points = ig_larger(task_points / box_points(geometry, ~rows),
+                                ig_divide_up(row_points * boxes, threads * PARTS_PER_THREAD));
+    grow_box(kernel, geometry, rows, part_points);
+    geometry->parts = box_count(kernel, geometry, rows);
+    geometry->split = geometry->parts > 1 ? split : IG_SPLIT_NONE;
+    if (revisits) task_points = ig_lesser(task_points, REVISITED_POINTS);
+    int64_t kept_points = ig_lesser(task_points / box_points(geometry, rows), MOST_KEPT);
+    grow_box(kernel, geometry, reuse_axes(kernel) & ~rows,
+             kept_points / box_points(geometry, ~rows));
+    grow_box(kernel, geometry, ~rows, kept_points);
+}
+
+/* Row values lie densest along the tile's kept axis, and per-row stages run along that too. */
+static void lay_out_rows(const ig_kernel *kernel, ig_geometry *geometry, int64_t lanes) {
+    const ig_tiling *points = &geometry->tilings[true];
+    unsigned kept = ((1U << kernel->rank) - 1) & ~kernel->row_axes;
+    int inner = kept >> points->inner & 1   ? points->inner
+                : kept >> points->outer & 1 ? points->outer
+                                            : last_axis(kept);
+    kept &= ~(1U << inner);
+    geometry->kept_strides[inner] = inner != IG_NO_AXIS;
+    geometry->kept_points = geometry->box[inner];
+    for (int axis = IG_MAX_AXES - 1; axis >= 0; axis--) {
+        if (!(kept >> axis & 1)) continue;
+        geometry->kept_strides[axis] = geometry->kept_points;
+        geometry->kept_points *= geometry->box[axis];
+    }
+    ig_tiling *tiling = &geometry->tilings[false];
+    *tiling = (ig_tiling){.inner = inner, .outer = last_axis(kept)};
+    tiling->pitch = tiling->width = ig_lesser(geometry->box[inner], lanes);
+    tiling->rows = ig_lesser(geometry->box[tiling->outer], lanes / tiling->width);
+}
+
+static void choose_replicas(const ig_plan *plan, const ig_kernel *kernel, ig_geometry *geometry) {
+    int64_t bytes = bin_bytes(plan, kernel, IG_REPLICAS * UPDATES_PER_REPLICA * geometry->threads);
+    if (!bytes || bytes > MOST_REPLICATED || !ig_is_row_axis(kernel, geometry->tilings[true].inner))
+        return;
+    geometry->split = IG_SPLIT_BINS;
+    geometry->replicas = IG_REPLICAS;
+}
+
+/* The width of the elements if a kernel only gathers or scatters long dense rows, and otherwise 0.
+ * Its indices then take up one lane for each row, and should not make its tiles small. */
+static int indexed_row_width(const ig_kernel *kernel) {
+    int last = kernel->rank - 1, width = 0;
+    for (int number = 0; number < kernel->instruction_count; number++) {
+        const ig_instruction *instruction = &kernel->instructions[number];
+        if (!(instruction->varies >> last & 1)) continue;
+        if (instruction->access == IG_NONE ||
+            kernel->accesses[instruction->access].map.strides[last] != 1)
+            return 0;
+        if (instruction->op != IG_OP_GATHER && instruction->op != IG_OP_SCATTER) continue;
+        if (kernel->instructions[instruction->operands[0]].varies >> last & 1) return 0;
+        width = (int)ig_larger(width, ig_width(instruction->dtype));
+    }
+    return kernel->sizes[last] >= IG_LANE_GROUP ? width : 0;
+}
+
+static int64_t footprint(const ig_plan *plan, const ig_kernel *kernel) {
+    int64_t bytes = 0, points = ig_kernel_points(kernel, ~0U);
+    for (int access = 0; access < kernel->access_count; access++) {
+        int buffer = kernel->accesses[access].buffer, uses = 0;
+        for (int other = kernel->access_count - 1; other >= 0 && uses >= 0; other--)
+            if (kernel->accesses[other].buffer == buffer) uses = other < access ? -1 : uses + 1;
+        if (buffer != IG_NONE && uses > 0)
+            bytes += ig_lesser(plan->buffers[buffer].count, uses * points) *
+                     ig_width(plan->buffers[buffer].dtype);
+    }
+    return bytes;
+}
+
+/* Such a kernel needs no register, and where it skips most of each row, dispatch is all its
+ * time. */
+static bool reduces_bytes_in_place(const ig_kernel *kernel) {
+    int last = kernel->rank - 1;
+    int64_t width = kernel->sizes[last];
+    if (kernel->kind != IG_KERNEL_REDUCE || revisits_rows(kernel) ||
+        !ig_is_row_axis(kernel, last) || width < FEWEST_LANES)
+        return false;
+    for (int k = 0; k < kernel->stages->count; k++) {
+        const ig_instruction *instruction = &kernel->instructions[kernel->stages->instructions[k]];
+        if (ig_is_reduction(instruction->op)) continue;
+        if (instruction->op != IG_OP_LOAD || ig_width(instruction->dtype) > 1) return false;
+        const int64_t *strides = kernel->accesses[instruction->access].map.strides;
+        if (strides[last] != 1 ||
+            (last && (strides[last - 1] < width || strides[last - 1] > width * 3 / 2)))
+            return false;
+    }
+    return true;
+}
+
+static int64_t most_lanes(const ig_kernel *kernel, int live_bytes) {
+    if (reduces_bytes_in_place(kernel)) return 4 * (int64_t)UNSTAGED_LANES;
+    int row_width = indexed_row_width(kernel);
+    if (row_width) return REGISTER_BYTES / row_width;
+    int64_t lanes = live_bytes ? MOST_LANES : UNSTAGED_LANES;
+    while (lanes > FEWEST_LANES && lanes * live_bytes > REGISTER_BYTES) lanes /= 2;
+    return lanes;
+}
+
+void ig_choose_geometry(const ig_plan *plan, const ig_kernel *kernel, int live_bytes, int threads,
+                        ig_geometry *geometry) {
+    int64_t lanes = most_lanes(kernel, live_bytes);
+    /* A scan or scatter along one axis goes through it in order, whatever the tiles. */
+    bool is_in_order =
+        kernel->kind != IG_KERNEL_REDUCE && __builtin_popcount(kernel->row_axes) == 1;
+    bool is_steady = !is_in_order && ig_depends_on_order(kernel);
+    if (is_steady) lanes = STEADY_LANES, threads = STEADY_THREADS;
+    double affordable = ig_kernel_cycles(kernel) / TASK_CYCLES;
+    int64_t tasks = (int64_t)threads * TASKS_PER_THREAD;
+    if (affordable < (double)tasks) tasks = ig_larger((int64_t)affordable, 1);
+    if (threads == 1) tasks = 1;
+    while (is_steady && tasks & (tasks - 1)) tasks &= tasks - 1;
+    *geometry = (ig_geometry){.threads = (int)ig_lesser(threads, tasks), .parts = 1, .replicas = 1};
+    tasks -= tasks % geometry->threads;
+    geometry->outgrows_cache = footprint(plan, kernel) > CACHE_BYTES;
+
+    ig_tiling *tiling = &geometry->tilings[true];
+    int64_t task_points = ig_divide_up(ig_kernel_points(kernel, ~0U), tasks);
+    while (lanes > FEWEST_LANES && lanes >= 2 * task_points) lanes /= 2;
+    *tiling = tile_points(kernel, lanes);
+    if (live_bytes && kernel->kind == IG_KERNEL_MAP && tiling->rows > 1 &&
+        tiling->width >= LONG_ROW && tiling->width == kernel->sizes[tiling->inner] &&
+        has_loose_rows(kernel, tiling))
+        tiling->rows = 1;
+    ig_tile_extents(tiling, geometry->box);
+    if (kernel->kind == IG_KERNEL_MAP) {
+        grow_box(kernel, geometry, reuse_axes(kernel), task_points / box_points(geometry, ~0U));
+        grow_box(kernel, geometry, ~0U, task_points);
+    } else {
+        box_rows(plan, kernel, task_points, geometry);
+        lay_out_rows(kernel, geometry, ig_lesser(lanes, MOST_ROW_LANES));
+    }
+    geometry->kept_boxes = box_count(kernel, geometry, ~kernel->row_axes);
+    geometry->threads = (int)ig_lesser(geometry->threads, geometry->kept_boxes * geometry->parts);
+    if (kernel->kind == IG_KERNEL_SCATTER) choose_replicas(plan, kernel, geometry);
+}

@@ -1,0 +1,64 @@
+/* How the CPU walks a kernel's space. The space is cut into boxes, each a task for one thread, and
+ * a box into tiles of two axes, each small enough for all its live values to stay in L1. */
+#ifndef INGOT_EXEC_CPU_INTERPRETER_GEOMETRY_H
+#define INGOT_EXEC_CPU_INTERPRETER_GEOMETRY_H
+
+#include "exec/cpu/interpreter/loops.h"
+#include "fuse/plan.h"
+#include "graph/core/sizes.h"
+
+/* An axis of size 1 and stride 0, for a tile that has fewer than two. */
+enum { IG_NO_AXIS = IG_MAX_AXES, IG_AXIS_SLOTS };
+
+static inline int64_t ig_stride_on(const int64_t *strides, int axis) {
+    return axis == IG_NO_AXIS ? 0 : strides[axis];
+}
+
+typedef struct ig_tiling {
+    int inner, outer;
+    int64_t width, rows;
+    int64_t pitch; /* above `width` where that lets stencils load whole tiles in place */
+} ig_tiling;
+
+static inline int64_t ig_tile_lanes(const ig_tiling *tiling) {
+    return ig_align_up(tiling->rows * tiling->pitch, IG_LANE_GROUP);
+}
+
+/* Fills in a tile's length on each of IG_AXIS_SLOTS axes. */
+static inline void ig_tile_extents(const ig_tiling *tiling, int64_t *extents) {
+    for (int axis = 0; axis < IG_AXIS_SLOTS; axis++) extents[axis] = 1;
+    extents[tiling->outer] = tiling->rows;
+    extents[tiling->inner] = tiling->width;
+}
+
+/* What happens where a row is longer than a box. */
+typedef enum ig_split_kind {
+    IG_SPLIT_NONE,
+    IG_SPLIT_PARTIALS, /* a reduction: each part has its own totals, which are then merged */
+    IG_SPLIT_CHAINED,  /* a scan: each part finds its total, and waits for those before it */
+    IG_SPLIT_BINS,     /* a scatter: each thread has its own copy of the target */
+} ig_split_kind;
+
+typedef struct ig_geometry {
+    ig_tiling tilings[2]; /* by whether the stage is per point */
+    int64_t box[IG_AXIS_SLOTS];
+    int64_t kept_boxes, parts; /* a task is one part of the rows of one kept box */
+    ig_split_kind split;
+    bool outgrows_cache; /* the kernel touches more memory than the last level holds */
+    int threads;
+    int replicas;                        /* of a thread's bins */
+    int64_t kept_strides[IG_AXIS_SLOTS]; /* lay out a box's row values */
+    int64_t kept_points;
+} ig_geometry;
+
+/* `live_bytes` is the most that one lane has in registers at a time, and may be 0. */
+void ig_choose_geometry(const ig_plan *plan, const ig_kernel *kernel, int live_bytes, int threads,
+                        ig_geometry *geometry);
+
+/* Whether the kernel accumulates floats, whose roundings follow the order of the walk. */
+bool ig_depends_on_order(const ig_kernel *kernel);
+
+/* Roughly the cycles that one thread would take to interpret the kernel. */
+double ig_kernel_cycles(const ig_kernel *kernel);
+
+#endif

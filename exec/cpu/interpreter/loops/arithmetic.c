@@ -1,0 +1,75 @@
+/* Elementwise loops. Each runs over whole groups of lanes, so none has a tail. */
+#include "exec/cpu/simd.h"
+
+/* `element` is the result at lane i, from x, y and z, or from the scalars y0 and z0. */
+#define LOOP(name, result, first, second, element)                                                 \
+    static void name(void *out, const void *a, const void *b, const void *c, int64_t lanes) {      \
+        result *results = out;                                                                     \
+        const first *x = a;                                                                        \
+        const second *y = b, *z = c;                                                               \
+        __attribute__((unused)) const second y0 = *y, z0 = *z;                                     \
+        for (int64_t group = 0; group < lanes; group += IG_LANE_GROUP) {                           \
+            IG_VECTORISE for (int64_t lane = 0; lane < IG_LANE_GROUP; lane++) {                    \
+                int64_t i = group + lane;                                                          \
+                results[i] = element;                                                              \
+            }                                                                                      \
+        }                                                                                          \
+    }
+
+#define LOOPS_1(ID, type, name)                                                                    \
+    LOOP(name##_##type, __typeof__(ig_##name##_##type(0)), type, type, ig_##name##_##type(x[i]))
+#define LOOPS_2(ID, type, name)                                                                    \
+    LOOP(name##_##type, __typeof__(ig_##name##_##type(0, 0)), type, type,                          \
+         ig_##name##_##type(x[i], y[i]))                                                           \
+    LOOP(name##_scalar_##type, __typeof__(ig_##name##_##type(0, 0)), type, type,                   \
+         ig_##name##_##type(x[i], y0))
+#define OP_LOOPS(ID, name, arity, domain, ...) IG_##domain##_DTYPES(LOOPS_##arity, name)
+IG_ELEMENTWISE_OPS(OP_LOOPS)
+
+/* The dtype lists cannot nest in themselves, so the inner loop of the casts is spelt out. */
+#define CAST(from, to) LOOP(from##_to_##to, to, from, from, (to)x[i])
+#define CASTS_FROM_INTEGER(ID, from, ...)                                                          \
+    CAST(from, u8) CAST(from, u16) CAST(from, u32) CAST(from, u64) CAST(from, f32) CAST(from, f64)
+#define SATURATE(ID, to, from) LOOP(from##_to_##to, to, from, from, ig_##to##_from_##from(x[i]))
+#define CASTS_FROM_FLOAT(ID, from, ...)                                                            \
+    IG_INTEGER_DTYPES(SATURATE, from) CAST(from, f32) CAST(from, f64)
+IG_INTEGER_DTYPES(CASTS_FROM_INTEGER, )
+IG_FLOAT_DTYPES(CASTS_FROM_FLOAT, )
+
+/* Both arms are read first, so that choosing needs no branch. */
+#define WHERE(bits, size)                                                                          \
+    IG_INLINE u##bits choose_##bits(u8 mask, u##bits a, u##bits b) { return mask ? a : b; }        \
+    LOOP(where_##bits, u##bits, u8, u##bits, choose_##bits(x[i], y[i], z[i]))                      \
+    LOOP(where_first_scalar_##bits, u##bits, u8, u##bits, choose_##bits(x[i], y0, z[i]))           \
+    LOOP(where_second_scalar_##bits, u##bits, u8, u##bits, choose_##bits(x[i], y[i], z0))
+IG_WIDTHS(WHERE)
+
+#define ENTRY_1(DTYPE, type, ID, name) .vectors[IG_OP_##ID][IG_ROW(IG_##DTYPE)] = name##_##type,
+#define ENTRY_2(DTYPE, type, ID, name)                                                             \
+    ENTRY_1(DTYPE, type, ID, name).with_scalar[IG_OP_##ID][IG_ROW(IG_##DTYPE)] =                   \
+        name##_scalar_##type,
+#define OP_ENTRIES(ID, name, arity, domain, ...) IG_##domain##_DTYPES(ENTRY_##arity, ID, name)
+#define CAST_ROW(DTYPE, from, sign)                                                                \
+    .casts[IG_ROW(IG_##DTYPE)] = {NULL,                                                            \
+                                  from##_to_##sign##8,                                             \
+                                  from##_to_##sign##16,                                            \
+                                  from##_to_##sign##32,                                            \
+                                  from##_to_##sign##64,                                            \
+                                  from##_to_u8,                                                    \
+                                  from##_to_u16,                                                   \
+                                  from##_to_u32,                                                   \
+                                  from##_to_u64,                                                   \
+                                  from##_to_f32,                                                   \
+                                  from##_to_f64},
+#define WHERE_ENTRIES(bits, size)                                                                  \
+    .where[0][size] = where_##bits, .where[1][size] = where_first_scalar_##bits,                   \
+    .where[2][size] = where_second_scalar_##bits,
+
+/* clang-format off */
+const ig_arithmetic IG_PER_ISA(ig_arithmetic) = {
+    IG_ELEMENTWISE_OPS(OP_ENTRIES)
+    IG_INTEGER_DTYPES(CAST_ROW, u)
+    IG_FLOAT_DTYPES(CAST_ROW, i)
+    IG_WIDTHS(WHERE_ENTRIES)
+};
+/* clang-format on */

@@ -1,0 +1,208 @@
+/* Moves tiles of any strides. */
+#include <stdlib.h>
+
+#include "exec/cpu/interpreter/loops/shuffle.h"
+#include "exec/system/thread.h"
+
+enum { FAR_STRIDE = 4096 }; /* bytes */
+enum { FEW_COLUMNS = 8 /* a loop over fewer costs more than it moves */ };
+
+/* A store that straddles two cache lines costs as much as two. */
+IG_INLINE int64_t next_aligned(const char *to) {
+    return IG_VECTOR_BYTES - (int64_t)((uintptr_t)to % IG_VECTOR_BYTES);
+}
+
+/* Rows of at least `piece` bytes; the last piece overlaps the one before. */
+IG_INLINE void copy_in_pieces(char *to, int64_t to_row, const char *from, int64_t from_row,
+                              int64_t rows, int64_t bytes, size_t piece) {
+    int64_t last = bytes - (int64_t)piece;
+    for (; rows > 0; rows--, to += to_row, from += from_row) {
+        memcpy(to, from, piece);
+        if (piece == IG_VECTOR_BYTES)
+            for (int64_t at = next_aligned(to); at < last; at += IG_VECTOR_BYTES)
+                *(ig_bytes *)(to + at) = *(const ig_bytes *)(from + at);
+        memcpy(to + last, from + last, piece);
+    }
+}
+
+static void copy_rows(char *to, int64_t to_row, const char *from, int64_t from_row, int64_t rows,
+                      int64_t bytes) {
+    IG_UNROLL for (size_t piece = IG_VECTOR_BYTES; piece > 0; piece /= 2) {
+        if (bytes < (int64_t)piece) continue;
+        copy_in_pieces(to, to_row, from, from_row, rows, bytes, piece);
+        return;
+    }
+}
+
+/* Fills rows of at least a vector, each with one element. */
+IG_INLINE void spread_rows(char *to, int64_t to_row, const char *from, int64_t from_row,
+                           int64_t rows, int64_t bytes, int size) {
+    typedef IG_VECTOR_OF(u64, IG_LANES_64) words;
+    u64 ones = UINT64_MAX / (UINT64_MAX >> (64 - (8 << size)));
+    for (; rows > 0; rows--, to += to_row, from += from_row) {
+        u64 element = 0;
+        memcpy(&element, from, 1U << size);
+        words same = (words){0} + element * ones;
+        *(words *)to = same;
+        for (int64_t at = next_aligned(to); at < bytes - IG_VECTOR_BYTES; at += IG_VECTOR_BYTES)
+            *(words *)(to + at) = same;
+        *(words *)(to + bytes - IG_VECTOR_BYTES) = same;
+    }
+}
+
+/* The longer axis goes innermost if the rows are short. */
+IG_INLINE void copy_elements(const ig_strided *to, const ig_strided *from, int64_t rows,
+                             int64_t width, int64_t element) {
+    bool turns = width < FEW_COLUMNS && rows > width;
+    int64_t to_outer = (turns ? to->column : to->row) * element,
+            to_inner = (turns ? to->row : to->column) * element;
+    int64_t from_outer = (turns ? from->column : from->row) * element,
+            from_inner = (turns ? from->row : from->column) * element;
+    int64_t count = turns ? rows : width;
+    char *line = to->start;
+    const char *source = from->start;
+    for (int64_t left = turns ? width : rows; left > 0;
+         left--, line += to_outer, source += from_outer)
+        _Pragma("GCC unroll 4") for (int64_t k = 0; k < count; k++)
+            memcpy(line + k * to_inner, source + k * from_inner, (size_t)element);
+}
+
+static void stream_rows(char *to, int64_t to_row, const char *from, int64_t from_row, int64_t rows,
+                        int64_t bytes) {
+    if (to_row == bytes && from_row == bytes) {
+        bytes *= rows;
+        rows = 1;
+    }
+    for (; rows > 0; rows--, to += to_row, from += from_row) {
+        int64_t head = (int64_t)(-(uintptr_t)to % IG_CACHE_LINE);
+        if (head > bytes) head = bytes;
+        int64_t end = head + (bytes - head) / IG_CACHE_LINE * IG_CACHE_LINE;
+        if (head) copy_rows(to, 0, from, 0, 1, head);
+        for (int64_t at = head; at < end; at += IG_VECTOR_BYTES)
+            ig_stream_vector(to + at, *(const ig_bytes *)(from + at));
+        if (end < bytes) copy_rows(to + end, 0, from + end, 0, 1, bytes - end);
+    }
+}
+
+static void fence(void) { ig_stream_fence(); }
+
+typedef bool transposer(void *to, int64_t to_row, const void *from, int64_t from_row, int64_t rows,
+                        int64_t width);
+
+#define ZIP_LANE(lane, side, half) ((lane) / 2 + (lane) % 2 * (side) + (half) * (side) / 2)
+
+/* to[r * to_row + c] = from[c * from_row + r], in squares of `side`; the last ones overlap. Zipping
+ * the two halves of a square's rows, log2(side) times over, transposes it. */
+#define TRANSPOSE(name, type, side)                                                                \
+    static bool name(void *target, int64_t to_row, const void *source, int64_t from_row,           \
+                     int64_t rows, int64_t width) {                                                \
+        type *to = target;                                                                         \
+        const type *from = source;                                                                 \
+        typedef IG_VECTOR_OF(type, side) line;                                                     \
+        if (rows < side || width < side) return false;                                             \
+        for (int64_t left = 0; left < width; left += side) {                                       \
+            int64_t c = left + side > width ? width - side : left;                                 \
+            for (int64_t top = 0; top < rows; top += side) {                                       \
+                int64_t r = top + side > rows ? rows - side : top;                                 \
+                line lines[side], zipped[side];                                                    \
+                IG_UNROLL for (int k = 0; k < side; k++) lines[k] =                                \
+                    *(const line *)(from + (c + k) * from_row + r);                                \
+                IG_UNROLL for (int round = 1; round < side; round *= 2) {                          \
+                    IG_UNROLL for (int k = 0; k < side; k += 2) {                                  \
+                        line upper = lines[k / 2], lower = lines[(k + side) / 2];                  \
+                        zipped[k] = IG_SHUFFLE(upper, lower, side, ZIP_LANE, side, 0);             \
+                        zipped[k + 1] = IG_SHUFFLE(upper, lower, side, ZIP_LANE, side, 1);         \
+                    }                                                                              \
+                    IG_UNROLL for (int k = 0; k < side; k++) lines[k] = zipped[k];                 \
+                }                                                                                  \
+                IG_UNROLL for (int k = 0; k < side; k++) * (line *)(to + (r + k) * to_row + c) =   \
+                    lines[k];                                                                      \
+            }                                                                                      \
+        }                                                                                          \
+        return true;                                                                               \
+    }
+
+TRANSPOSE(transpose_large_8, u8, 16)
+TRANSPOSE(transpose_large_16, u16, 8)
+TRANSPOSE(transpose_large_32, u32, IG_LANES_32)
+TRANSPOSE(transpose_large_64, u64, IG_LANES_64)
+TRANSPOSE(transpose_small_8, u8, 8)
+TRANSPOSE(transpose_small_16, u16, 4)
+TRANSPOSE(transpose_small_32, u32, 4)
+TRANSPOSE(transpose_small_64, u64, 2)
+
+/* The hardware cannot foresee lines that lie far apart, and squares would wait for each in turn. */
+IG_INLINE void prefetch_lines(const char *start, int64_t stride, int64_t count, int64_t bytes) {
+    for (; count > 0 && llabs(stride) >= FAR_STRIDE; count--, start += stride)
+        for (int64_t at = 0; at < bytes + IG_CACHE_LINE - 1; at += IG_CACHE_LINE)
+            __builtin_prefetch(start + at);
+}
+
+/* Copies the tile if one side is dense along its rows and the other along its columns. */
+IG_INLINE bool transpose(const ig_strided *to, const ig_strided *from, int64_t rows, int64_t width,
+                         int size) {
+    static transposer *const squares[][2] = {{transpose_large_8, transpose_small_8},
+                                             {transpose_large_16, transpose_small_16},
+                                             {transpose_large_32, transpose_small_32},
+                                             {transpose_large_64, transpose_small_64}};
+    bool reads_down = to->column == 1 && from->row == 1 && llabs(from->column) > 1;
+    bool writes_down = from->column == 1 && to->row == 1;
+    if (!reads_down && !writes_down) return false;
+    int64_t to_line = reads_down ? to->row : to->column,
+            from_line = reads_down ? from->column : from->row;
+    int64_t lines = reads_down ? rows : width, length = reads_down ? width : rows;
+    prefetch_lines(from->start, from_line * (1 << size), length, lines << size);
+    prefetch_lines(to->start, to_line * (1 << size), lines, length << size);
+    return squares[size][0](to->start, to_line, from->start, from_line, lines, length) ||
+           squares[size][1](to->start, to_line, from->start, from_line, lines, length);
+}
+
+IG_INLINE void copy_tile(const ig_strided *to, const ig_strided *from, int64_t rows, int64_t width,
+                         int size) {
+    int64_t element = 1 << size;
+    if (to->row == width * to->column && from->row == width * from->column) width *= rows, rows = 1;
+    int64_t to_row = to->row * element, from_row = from->row * element, bytes = width * element;
+    bool is_dense = to->column == 1 && from->column == 1,
+         is_thin = rows < FEW_COLUMNS || width < FEW_COLUMNS;
+    if (to->column == 1 && from->column == 0 && bytes >= IG_VECTOR_BYTES) {
+        spread_rows(to->start, to_row, from->start, from_row, rows, bytes, size);
+        return;
+    }
+    if (!is_thin && transpose(to, from, rows, width, size)) return;
+    if ((!is_dense || 2 * bytes <= IG_VECTOR_BYTES) &&
+        ig_copy_by_shuffles(to, from, rows, width, element))
+        return;
+    if (is_thin && transpose(to, from, rows, width, size)) return;
+    if (is_dense)
+        copy_rows(to->start, to_row, from->start, from_row, rows, bytes);
+    else
+        copy_elements(to, from, rows, width, element);
+}
+
+#define MOVERS(bits, size)                                                                         \
+    static void copy_##bits(const ig_strided *to, const ig_strided *from, int64_t rows,            \
+                            int64_t width) {                                                       \
+        copy_tile(to, from, rows, width, size);                                                    \
+    }                                                                                              \
+    static void stream_##bits(const ig_strided *to, const ig_strided *from, int64_t rows,          \
+                              int64_t width) {                                                     \
+        stream_rows(to->start, to->row *(bits / 8), from->start, from->row *(bits / 8), rows,      \
+                    width << size);                                                                \
+    }                                                                                              \
+    static void iota_##bits(void *tile, int64_t first, int64_t row, int64_t column,                \
+                            const ig_tile_block *shape) {                                          \
+        ig_tile_block block = *shape;                                                              \
+        u##bits *to = tile, step = (u##bits)column;                                                \
+        for (int64_t r = 0; r < block.rows; r++, to += block.pitch) {                              \
+            u##bits next = (u##bits)(first + r * row);                                             \
+            for (int64_t c = 0; c < block.width; c++, next += step) to[c] = next;                  \
+        }                                                                                          \
+    }
+IG_WIDTHS(MOVERS)
+
+const ig_movers IG_PER_ISA(ig_movers) = {
+    .copy = {copy_8, copy_16, copy_32, copy_64},
+    .stream = {stream_8, stream_16, stream_32, stream_64},
+    .fence = fence,
+    .iota = {iota_8, iota_16, iota_32, iota_64},
+};

@@ -1,0 +1,346 @@
+/* Matmul on the CPU: simplifies the batch and shares the work between threads.
+ *
+ * The batch, rows, columns and depth are cut into parts. A part packs what it needs into its own
+ * thread's scratch memory, so threads share nothing and never wait. Where the depth is cut, each
+ * cut sums into a copy of the result, and the copies are added at the end.
+ *
+ * Wrapped sums do not depend on their order, but float sums do. Theirs is fixed by the sizes, the
+ * strides and the instruction set: chains of 64 products, a few chains to a block, 32 blocks to a
+ * stretch, and a power of two of stretches added in pairs. Threads cut the depth only where that
+ * tree forks. A product is thus rounded at most 128 + log2(depth) times on its way to the result.
+ *
+ *   blocking.c  chooses the product, the route and the block sizes
+ *   blocked.c   loops over blocks: pack.c and tile.c, or dots.c, do the work
+ *   small.c     takes batches of tiny matrices instead
+ *   view.c      converts and transposes
+ *   product.h   the ways to multiply, over simd.h, which alone knows the instruction set */
+#include "exec/cpu/library/library.h"
+#include "exec/cpu/library/matmul/drivers.h"
+
+enum { BATCH, ROWS, COLUMNS, DEPTH, AXIS_COUNT };
+
+enum {
+    THREAD_CYCLES = 16000,    /* the least work that repays waking a thread */
+    PART_CYCLES = 4000000,    /* the least that repays packing again for a spare part */
+    SHARED_LINE_BYTES = 4096, /* packed in the time that a cache line takes between cores */
+};
+
+typedef struct job {
+    problem whole; /* the first of the batch */
+    int batch_rank;
+    batch_axis batch[IG_MAX_RANK - 2]; /* the longest first */
+    bool is_small;
+    blocking blocking;
+
+    int64_t sizes[AXIS_COUNT];
+    int64_t units[AXIS_COUNT]; /* cuts fall on multiples of these */
+    int64_t cuts[AXIS_COUNT];  /* the number of pieces */
+    int64_t part_count;
+    int64_t stretches; /* of the depth, in each part: a power of two */
+
+    int threads;
+    int64_t copy_bytes; /* for each copy of the result; they follow the threads' scratch */
+    char *workspace;
+} job;
+
+static input_view view_of(const ig_matrix *matrix) {
+    int width = ig_width(matrix->dtype);
+    return (input_view){NULL, matrix->row_stride * width, matrix->column_stride * width,
+                        matrix->dtype};
+}
+
+/* Adds the next batch dimension outwards, as more rows or a longer axis where it can. */
+static void add_batch_axis(job *work, batch_axis axis) {
+    problem *whole = &work->whole;
+    if (work->batch_rank == 0 && axis.right_step == 0) {
+        if (whole->rows == 1) whole->left.row_step = axis.left_step;
+        if (axis.left_step == whole->rows * whole->left.row_step) {
+            whole->rows *= axis.size;
+            return;
+        }
+    }
+    if (work->batch_rank > 0) {
+        batch_axis *inner = &work->batch[work->batch_rank - 1];
+        if (axis.left_step == inner->size * inner->left_step &&
+            axis.right_step == inner->size * inner->right_step) {
+            inner->size *= axis.size;
+            return;
+        }
+    }
+    work->batch[work->batch_rank++] = axis;
+}
+
+/* Returns the number of problems. */
+static int64_t describe_batch(job *work, const ig_matmul_step *step) {
+    int64_t result_step = step->rows * work->whole.result.row_step;
+    work->batch_rank = 0;
+    work->batch[0] = (batch_axis){.size = 1};
+    for (int dim = step->batch_rank - 1; dim >= 0; dim--) {
+        batch_axis axis = {
+            step->batch_sizes[dim], step->left.batch_strides[dim] * ig_width(step->left.dtype),
+            step->right.batch_strides[dim] * ig_width(step->right.dtype), result_step};
+        if (axis.size > 1) add_batch_axis(work, axis);
+        result_step *= axis.size;
+    }
+    int64_t count = 1;
+    for (int dim = 0; dim < work->batch_rank; dim++) {
+        batch_axis axis = work->batch[dim];
+        count *= axis.size;
+        if (axis.size <= work->batch[0].size) continue;
+        work->batch[dim] = work->batch[0];
+        work->batch[0] = axis;
+    }
+    return count;
+}
+
+/* Roughly, the cycles to read one element: dense lines go at half a vector in a cycle. */
+static double element_cycles(const input_view *operand, int64_t rows, int64_t columns) {
+    int width = ig_width(operand->dtype);
+    bool has_lines = (operand->column_step == width && columns >= 8) ||
+                     (operand->row_step == width && rows >= 8);
+    return has_lines ? 2.0 * width / VECTOR_BYTES : 1;
+}
+
+/* Roughly: two multiplies of a vector, or half a vector of sums, in a cycle. */
+static double estimate_cycles(const job *work) {
+    const problem *whole = &work->whole;
+    double rows = (double)whole->rows;
+    double depth = (double)whole->depth;
+    double columns = (double)whole->columns;
+    double count = (double)work->sizes[BATCH];
+    if (work->is_small) return count * (4 + rows * depth * (1 + columns / 4));
+    product_kind product = work->blocking.product;
+    double reading =
+        depth * (rows * element_cycles(&whole->left, whole->rows, whole->depth) +
+                 columns * element_cycles(&whole->right, whole->depth, whole->columns));
+    double bytes = rows * columns * (depth * element_bytes(product) / 2 + 2 * lane_bytes(product));
+    return count * (200 + reading + bytes / VECTOR_BYTES);
+}
+
+/* What one more cut across the rows, columns or depth costs, in bytes packed. */
+static int64_t cut_cost(const job *work, int axis) {
+    const problem *whole = &work->whole;
+    const blocking *plan = &work->blocking;
+    int64_t line_bytes = whole->depth * element_bytes(plan->product);
+    if (axis == ROWS) return whole->columns * line_bytes; /* packs the right operand again */
+    if (axis == DEPTH) /* writes, fetches and adds a copy of the result */
+        return 8 * whole->rows * whole->columns * lane_bytes(plan->product) + SHARED_LINE_BYTES;
+    /* Reads the left operand again, and may leave a cache line of each row between two threads. */
+    int64_t visits = 1 + whole->depth / (plan->route == ROUTE_ROWS ? plan->slice : plan->depth);
+    bool shares_lines = !plan->is_transposed && whole->result.row_step % 128 != 0;
+    return whole->rows * (line_bytes / 4 + (shares_lines ? visits * SHARED_LINE_BYTES : 0));
+}
+
+static bool can_cut(const job *work, int axis, int64_t factor) {
+    if (axis == DEPTH && work->whole.result.is_float) return work->stretches % factor == 0;
+    return work->sizes[axis] >= work->cuts[axis] * factor * work->units[axis];
+}
+
+/* The axis that is cheapest to cut into `factor` times as many pieces, or AXIS_COUNT if all are too
+ * short. Cutting the batch costs nothing, if the pieces come out even. */
+static int choose_axis(const job *work, int64_t factor) {
+    int64_t batch = work->sizes[BATCH];
+    int64_t pieces = work->cuts[BATCH] * factor;
+    if (work->is_small || batch % pieces == 0 || batch >= 8 * pieces) return BATCH;
+    int best = batch >= pieces ? BATCH : AXIS_COUNT;
+    int64_t least = INT64_MAX;
+    for (int axis = ROWS; axis < AXIS_COUNT; axis++) {
+        int64_t cost = cut_cost(work, axis) * work->cuts[axis];
+        if (!can_cut(work, axis, factor) || cost >= least) continue;
+        best = axis;
+        least = cost;
+    }
+    return best;
+}
+
+static void cut_into_parts(job *work, int threads) {
+    work->part_count = 1;
+    work->threads = 1;
+    if (threads == 1) return;
+    double cycles = estimate_cycles(work);
+    if (cycles < 2.0 * THREAD_CYCLES) return;
+    int64_t wanted = threads;
+    if (cycles < (double)(wanted * THREAD_CYCLES)) wanted = (int64_t)(cycles / THREAD_CYCLES);
+    /* Long jobs get spare parts, so that a thread that is held up can be helped. */
+    while (wanted < 4L * threads && cycles >= (double)(2 * wanted * PART_CYCLES)) wanted *= 2;
+    for (int64_t factor = 2; wanted > 1; factor++) {
+        for (; wanted % factor == 0; wanted /= factor) {
+            int axis = choose_axis(work, factor);
+            if (axis == AXIS_COUNT) continue;
+            work->cuts[axis] *= factor;
+            work->part_count *= factor;
+            if (axis == DEPTH && work->whole.result.is_float) work->stretches /= factor;
+        }
+    }
+    work->threads = threads;
+}
+
+/* Fills in all but the addresses. */
+static void plan_job(job *work, const ig_matmul_step *step, int threads) {
+    int width = ig_width(step->dtype);
+    problem *whole = &work->whole;
+    *whole =
+        (problem){.left = view_of(&step->left),
+                  .right = view_of(&step->right),
+                  .result = {NULL, step->columns * width, width, width, ig_is_float(step->dtype)},
+                  .rows = step->rows,
+                  .depth = step->depth,
+                  .columns = step->columns};
+    int64_t count = describe_batch(work, step);
+    work->is_small = ig_is_small(whole);
+    work->blocking = (blocking){.stretch = INT64_MAX, .end = SMALL_SCRATCH_BYTES};
+    if (!work->is_small) work->blocking = ig_choose_blocking(whole);
+    for (int dim = 0; work->blocking.is_transposed && dim < work->batch_rank; dim++) {
+        batch_axis old = work->batch[dim];
+        work->batch[dim] = (batch_axis){old.size, old.right_step, old.left_step, old.result_step};
+    }
+    int64_t sizes[] = {count, whole->rows, whole->columns, whole->depth};
+    int64_t units[] = {1, 2, panel_columns(work->blocking.product), 64};
+    for (int axis = 0; axis < AXIS_COUNT; axis++) {
+        work->sizes[axis] = sizes[axis];
+        work->units[axis] = units[axis];
+        work->cuts[axis] = 1;
+    }
+    work->stretches = 1;
+    while (whole->depth / work->stretches > work->blocking.stretch) work->stretches *= 2;
+    cut_into_parts(work, threads);
+    work->copy_bytes = ig_align_up(count * whole->rows * whole->columns * width, 64);
+}
+
+/* Each cut of the depth has a copy of the result for each level of its tree of stretches. */
+static int64_t copies_per_cut(const job *work) {
+    return 1 + __builtin_ctzll((uint64_t)work->stretches);
+}
+
+/* Copy 0 is the result itself. */
+static char *result_copy(const job *work, int64_t copy) {
+    if (copy == 0) return work->whole.result.start;
+    return work->workspace + work->threads * work->blocking.end + (copy - 1) * work->copy_bytes;
+}
+
+/* Adds the elements of `part` in one copy to those in another. */
+static void add_copy(const job *work, const problem *part, int64_t to, int64_t from) {
+    int64_t offset = part->result.start - work->whole.result.start;
+    bool is_turned = part->result.column_step != part->result.width;
+    output_view target = part->result;
+    target.start = result_copy(work, to) + offset;
+    target.row_step = is_turned ? target.column_step : target.row_step;
+    target.column_step = target.width;
+    ig_copy_out(&target, result_copy(work, from) + offset, target.row_step, target.width,
+                is_turned ? part->columns : part->rows, is_turned ? part->rows : part->columns,
+                true);
+}
+
+/* Where piece `piece` of `pieces` starts. */
+static int64_t cut_at(const job *work, int axis, int64_t piece, int64_t pieces) {
+    int64_t size = work->sizes[axis];
+    int64_t unit = work->units[axis];
+    if (piece == 0 || piece == pieces) return piece ? size : 0;
+    return ig_align_down((int64_t)((ig_wide)size * piece / pieces) + unit / 2, unit);
+}
+
+/* Runs one cut of the depth of `part` and the problems after it. The copies are a stack, where two
+ * sums of equally many stretches are added as soon as both are there. */
+static void run_stretches(const job *work, const problem *part, const batch_axis *axis, int64_t cut,
+                          char *scratch) {
+    int64_t top = cut * copies_per_cut(work);
+    int64_t total = work->cuts[DEPTH] * work->stretches;
+    for (int64_t index = 0; index < work->stretches; index++, top++) {
+        int64_t start = cut_at(work, DEPTH, cut * work->stretches + index, total);
+        problem stretch = *part;
+        stretch.depth = cut_at(work, DEPTH, cut * work->stretches + index + 1, total) - start;
+        stretch.left = input_from(&part->left, 0, start);
+        stretch.right = input_from(&part->right, start, 0);
+        stretch.result.start =
+            result_copy(work, top) + (part->result.start - work->whole.result.start);
+        ig_multiply_blocked(&work->blocking, &stretch, axis, scratch);
+        for (int64_t pairs = index; pairs & 1; pairs /= 2, top--)
+            add_copy(work, part, top - 1, top);
+    }
+}
+
+/* Moves `part` from the first problem of the batch to another. */
+static void seek(const job *work, problem *part, int64_t index) {
+    for (int dim = 0; index > 0; dim++) {
+        const batch_axis *axis = &work->batch[dim];
+        advance(part, axis, index % axis->size);
+        index /= axis->size;
+    }
+}
+
+/* Runs problems `first` to `end` - 1 of the batch, each cut as `part` is. */
+static void run_batch(const job *work, const problem *part, int64_t first, int64_t end,
+                      int64_t depth_cut, char *scratch) {
+    batch_axis run = work->batch[0];
+    for (int64_t index = first; index < end; index += run.size) {
+        problem current = *part;
+        seek(work, &current, index);
+        run.size = ig_lesser(end - index, work->batch[0].size - index % work->batch[0].size);
+        if (work->stretches > 1) run.size = 1;
+        if (work->is_small)
+            ig_multiply_small(&current, &run, scratch);
+        else
+            run_stretches(work, &current, &run, depth_cut, scratch);
+    }
+}
+
+static void run_part(void *argument, int64_t index, int thread) {
+    const job *work = argument;
+    int64_t depth_cut = index % work->cuts[DEPTH];
+    int64_t starts[DEPTH];
+    int64_t ends[DEPTH];
+    for (int axis = COLUMNS; axis >= 0; axis--) {
+        index /= work->cuts[axis + 1];
+        int64_t piece = index % work->cuts[axis];
+        starts[axis] = cut_at(work, axis, piece, work->cuts[axis]);
+        ends[axis] = cut_at(work, axis, piece + 1, work->cuts[axis]);
+    }
+    problem part = {.left = input_from(&work->whole.left, starts[ROWS], 0),
+                    .right = input_from(&work->whole.right, 0, starts[COLUMNS]),
+                    .result = output_from(&work->whole.result, starts[ROWS], starts[COLUMNS]),
+                    .rows = ends[ROWS] - starts[ROWS],
+                    .depth = work->whole.depth,
+                    .columns = ends[COLUMNS] - starts[COLUMNS]};
+    run_batch(work, &part, starts[BATCH], ends[BATCH], depth_cut,
+              work->workspace + thread * work->blocking.end);
+}
+
+/* Finishes the tree of stretches. */
+static void add_depth_cuts(const job *work) {
+    problem flat = {.result = work->whole.result,
+                    .rows = 1,
+                    .columns = work->sizes[BATCH] * work->sizes[ROWS] * work->sizes[COLUMNS]};
+    flat.result.column_step = flat.result.width;
+    int64_t copies = copies_per_cut(work);
+    for (int64_t gap = 1; gap < work->cuts[DEPTH]; gap *= 2)
+        for (int64_t cut = 0; cut + gap < work->cuts[DEPTH]; cut += 2 * gap)
+            add_copy(work, &flat, cut * copies, (cut + gap) * copies);
+}
+
+static size_t workspace_bytes(const ig_matmul_step *step, int threads) {
+    job work;
+    plan_job(&work, step, threads);
+    int64_t copies = work.cuts[DEPTH] * copies_per_cut(&work) - 1;
+    return (size_t)(work.threads * work.blocking.end + copies * work.copy_bytes);
+}
+
+static void run(const ig_matmul_step *step, const void *left, const void *right, void *result,
+                void *workspace, ig_pool *pool) {
+    job work;
+    plan_job(&work, step, pool ? ig_pool_threads(pool) : 1);
+    const char *left_start = (const char *)left + step->left.offset * ig_width(step->left.dtype);
+    const char *right_start =
+        (const char *)right + step->right.offset * ig_width(step->right.dtype);
+    work.whole.left.start = work.blocking.is_transposed ? right_start : left_start;
+    work.whole.right.start = work.blocking.is_transposed ? left_start : right_start;
+    work.whole.result.start = result;
+    work.workspace = workspace;
+    if (work.part_count == 1) {
+        run_batch(&work, &work.whole, 0, work.sizes[BATCH], 0, workspace);
+        return;
+    }
+    ig_pool_run(pool, work.part_count, run_part, &work);
+    add_depth_cuts(&work);
+}
+
+const ig_multiplier IG_PER_ISA(ig_multiplier) = {workspace_bytes, run};

@@ -1,0 +1,100 @@
+/* The little that the interpreter's loops need beyond what compilers vectorise by themselves. */
+#ifndef INGOT_EXEC_CPU_SIMD_H
+#define INGOT_EXEC_CPU_SIMD_H
+
+#include <string.h>
+
+#include "exec/cpu/interpreter/loops.h"
+#include "graph/core/semantics.h"
+
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
+/* IG_LANES_<bits> is how many elements of that width a vector holds, as a plain number. */
+#if defined(__AVX512F__)
+#define IG_LANES_8 64
+#define IG_LANES_16 32
+#define IG_LANES_32 16
+#define IG_LANES_64 8
+#elif defined(__AVX2__)
+#define IG_LANES_8 32
+#define IG_LANES_16 16
+#define IG_LANES_32 8
+#define IG_LANES_64 4
+#else
+#define IG_LANES_8 16
+#define IG_LANES_16 8
+#define IG_LANES_32 4
+#define IG_LANES_64 2
+#endif
+
+enum { IG_VECTOR_BYTES = IG_LANES_8 };
+
+#define IG_INLINE static inline __attribute__((always_inline))
+#define IG_VECTORISE _Pragma("omp simd")
+#define IG_UNROLL _Pragma("GCC unroll 16")
+
+/* X(bits, size class) */
+#define IG_WIDTHS(X) X(8, 0) X(16, 1) X(32, 2) X(64, 3)
+
+/* A vector that may lie anywhere and alias anything. */
+#define IG_VECTOR_OF(type, lanes)                                                                  \
+    type __attribute__((vector_size(sizeof(type) * (lanes)), aligned(1), may_alias))
+
+typedef IG_VECTOR_OF(u8, IG_LANES_8) ig_bytes;
+
+/* f(0, ...), f(1, ...) and so on, for a plain number of lanes. */
+#define IG_EACH_LANE(lanes, ...) IG_JOIN(IG_EACH, lanes)(0, __VA_ARGS__)
+#define IG_EACH_2(at, f, ...) f((at), __VA_ARGS__), f((at) + 1, __VA_ARGS__)
+#define IG_EACH_4(at, ...) IG_EACH_2(at, __VA_ARGS__), IG_EACH_2((at) + 2, __VA_ARGS__)
+#define IG_EACH_8(at, ...) IG_EACH_4(at, __VA_ARGS__), IG_EACH_4((at) + 4, __VA_ARGS__)
+#define IG_EACH_16(at, ...) IG_EACH_8(at, __VA_ARGS__), IG_EACH_8((at) + 8, __VA_ARGS__)
+#define IG_EACH_32(at, ...) IG_EACH_16(at, __VA_ARGS__), IG_EACH_16((at) + 16, __VA_ARGS__)
+#define IG_EACH_64(at, ...) IG_EACH_32(at, __VA_ARGS__), IG_EACH_32((at) + 32, __VA_ARGS__)
+
+/* Lane i of the result is lane f(i, ...) of a followed by b. */
+#ifdef __clang__
+#define IG_SHUFFLE(a, b, lanes, ...) __builtin_shufflevector(a, b, IG_EACH_LANE(lanes, __VA_ARGS__))
+#else
+#define IG_SHUFFLE(a, b, lanes, ...)                                                               \
+    __builtin_shuffle(a, b, (__typeof__(a)){IG_EACH_LANE(lanes, __VA_ARGS__)})
+#endif
+
+/* The place of the first byte of a comparison's result that is set, or IG_VECTOR_BYTES. */
+IG_INLINE int ig_first_set_byte(ig_bytes mask) {
+#if defined(__AVX512F__)
+    return (int)_tzcnt_u64(_mm512_movepi8_mask((__m512i)mask));
+#elif defined(__AVX2__)
+    return (int)_tzcnt_u32((unsigned)_mm256_movemask_epi8((__m256i)mask));
+#elif defined(__x86_64__)
+    return __builtin_ctz((unsigned)_mm_movemask_epi8((__m128i)mask) | 1U << 16);
+#else
+    u64 halves[2];
+    memcpy(halves, &mask, sizeof halves);
+    return halves[0]   ? __builtin_ctzll(halves[0]) / 8
+           : halves[1] ? 8 + __builtin_ctzll(halves[1]) / 8
+                       : 16;
+#endif
+}
+
+/* `to` is aligned to a vector. */
+IG_INLINE void ig_stream_vector(void *to, ig_bytes bytes) {
+#if defined(__AVX512F__)
+    _mm512_stream_si512(to, (__m512i)bytes);
+#elif defined(__AVX2__)
+    _mm256_stream_si256(to, (__m256i)bytes);
+#elif defined(__x86_64__)
+    _mm_stream_si128(to, (__m128i)bytes);
+#else
+    *(ig_bytes *)to = bytes;
+#endif
+}
+
+IG_INLINE void ig_stream_fence(void) {
+#ifdef __x86_64__
+    _mm_sfence();
+#endif
+}
+
+#endif

@@ -1,0 +1,102 @@
+/* Contexts and devices, as the runtime sees them. */
+#ifndef INGOT_EXEC_RUNTIME_CONTEXT_H
+#define INGOT_EXEC_RUNTIME_CONTEXT_H
+
+#include "exec/runtime/cache.h"
+#include "exec/runtime/memory.h"
+#include "exec/runtime/queue.h"
+#include "exec/runtime/variables.h"
+#include "exec/runtime/walk.h"
+#include "graph/core/graph.h"
+#include "ingot/read.h"
+
+enum { IG_DEVICE_NAME_SIZE = sizeof((ig_device_info){0}.name) };
+
+extern const ig_executor ig_cpu_executor, ig_cuda_executor, ig_opencl_executor,
+    ig_reference_executor;
+
+/* An opened device. */
+typedef struct ig_backend {
+    ig_device device;
+    const ig_executor *executor;
+    void *state;
+    int index;
+    char name[IG_DEVICE_NAME_SIZE];
+    struct ig_backend *next;
+    ig_plan_cache plans;
+    ig_queue queue;
+    ig_memory memory;
+} ig_backend;
+
+struct ig_future {
+    ig_context *context;
+    ig_ticket ticket;
+    ig_fault fault;
+    struct ig_future *prev, *next;
+};
+
+struct ig_context {
+    ig_graph graph;
+    ig_host host;
+    char default_device[IG_DEVICE_NAME_SIZE];
+    ig_backend *backends;
+    ig_scheduler scheduler;
+    ig_future *futures;
+    struct ig_function *functions;
+    struct ig_picture *profile; /* while one is being taken */
+    char *dump_dir;
+    ig_walk walk;
+    ig_backlog backlog;
+    ig_usage usage;
+    uint64_t kernels_run;
+};
+
+static inline ig_backend *ig_backend_of(ig_device *device) { return (ig_backend *)device; }
+static inline ig_context *ig_context_of(const ig_device *device) {
+    return (ig_context *)device->graph;
+}
+
+/* Notes that the tensor has been given data, which a variable's pending work may come to hold. */
+static inline void ig_count_data(const ig_tensor *tensor) {
+    ig_context_of(tensor->device)->backlog.bytes += ig_node_bytes(tensor);
+}
+
+static inline bool ig_is_host(ig_device *device) {
+    return ig_backend_of(device)->executor->host_memory;
+}
+
+/* The device itself if it is a host, or else the CPU. NULL, with the error set. */
+static inline ig_device *ig_host_for(ig_device *device) {
+    return ig_is_host(device) ? device : ig_device_get(ig_context_of(device), "cpu");
+}
+
+/* Whether the context's thread may call the executor's `spread` now. */
+static inline bool ig_may_spread(const ig_backend *backend) {
+    return backend->executor->spread && ig_queue_is_idle(&backend->queue);
+}
+
+/* Opens a device of an executor that need not be in the table. NULL, with the error set. */
+ig_device *ig_device_open(ig_context *context, const ig_executor *executor, int index);
+
+/* Refuses, on behalf of `op`, a name that no executor has. */
+ig_status ig_check_device_name(const char *op, const char *name);
+
+/* Gives the settings their defaults, and then what the environment says. */
+ig_status ig_settings_init(ig_context *context);
+
+/* Says that the public op `name` could not have its memory. */
+__attribute__((cold)) void ig_backend_fail_allocation(const ig_backend *backend, size_t bytes,
+                                                      const char *name);
+
+/* A block for the result of the public op `name`. NULL, with the error set. */
+static inline ig_block *ig_backend_allocate(ig_backend *backend, size_t bytes, const char *name) {
+    ig_block *block = ig_block_new(&backend->memory, bytes, IG_LASTING);
+    if (!block) ig_backend_fail_allocation(backend, bytes, name);
+    return block;
+}
+
+/* An evaluated tensor around the block, which may be NULL, and is taken over even if this fails. */
+ig_tensor *ig_record_block(const char *name, ig_device *device, ig_dtype dtype,
+                           const ig_dims *shape, ig_block *block);
+
+#endif

@@ -1,0 +1,34 @@
+/* The files under exec/cpu/vector/ are compiled once for each instruction set, with IG_ISA_SUFFIX
+ * set to its name:
+ *
+ *   baseline  the compiler's default target
+ *   avx2      x86-64-v3
+ *   avx512    x86-64-v4 with VBMI, VBMI2, VNNI, BITALG and VPOPCNTDQ: Ice Lake, Zen 4 and later
+ */
+#ifndef INGOT_EXEC_SYSTEM_ISA_H
+#define INGOT_EXEC_SYSTEM_ISA_H
+
+#include "ingot/context.h"
+
+/* The widest of those that this CPU has. */
+ig_isa ig_widest_isa(void);
+
+#define IG_JOIN_EXPANDED(name, suffix) name##_##suffix
+#define IG_JOIN(name, suffix) IG_JOIN_EXPANDED(name, suffix)
+
+/* The name of this compilation's copy of a symbol. */
+#define IG_PER_ISA(name) IG_JOIN(name, IG_ISA_SUFFIX)
+
+/* IG_DECLARE_PER_ISA declares every copy of a table, and IG_FOR_ISA points to one of them. */
+#ifdef __x86_64__
+#define IG_DECLARE_PER_ISA(type, name) extern const type name##_baseline, name##_avx2, name##_avx512
+#define IG_FOR_ISA(name, isa)                                                                      \
+    ((isa) == IG_ISA_AVX512 ? &name##_avx512                                                       \
+     : (isa) == IG_ISA_AVX2 ? &name##_avx2                                                         \
+                            : &name##_baseline)
+#else
+#define IG_DECLARE_PER_ISA(type, name) extern const type name##_baseline
+#define IG_FOR_ISA(name, isa) ((void)(isa), &name##_baseline)
+#endif
+
+#endif

@@ -1,0 +1,346 @@
+/* Decides, from the results back, whether each value is computed where it is used or stored, and
+ * which group stores it. When a value's turn comes all of its uses are known. A group reads only
+ * what groups of higher numbers write, so no choice here can make a cycle. */
+#include "fuse/group/group.h"
+#include "fuse/group/pieces.h"
+#include "fuse/simplify/value.h"
+
+enum {
+    STORE_COST = 8,            /* of writing an element and reading it back, in additions */
+    UNCACHED_BYTES = 16 << 20, /* a larger value costs twice that */
+    MOST_REPEATED = 64,        /* additions' worth of code that recomputing may add */
+    RECENT_GROUPS = 8,         /* how far back a group to join is looked for */
+    JOINING_ROOM = 8,          /* the ops that a group must still have room for */
+    MOST_AWAITED = 8,          /* temporaries for one kernel; one store more per 8 costs little */
+    LINGERING = 3,             /* what a shared one counts for */
+};
+
+/* The store-or-recompute rule. Without it, stacked stencils would grow exponentially. */
+static bool is_worth_inlining(const ig_planner *planner, const ig_value *value) {
+    double points = 0, count = (double)value->recipe.count;
+    for (const ig_use *use = value->uses; use; use = use->next)
+        points += (double)ig_use_points(use);
+    if (points <= count) return true;
+    int store_cost = STORE_COST * (count * ig_width(value->recipe.dtype) > UNCACHED_BYTES ? 2 : 1);
+    return (value->use_count - 1) * value->cost <= MOST_REPEATED &&
+           (points - count) * value->cost <=
+               store_cost * count + (double)planner->target->step_cost;
+}
+
+/* Whether as much as `bytes` is stored between the value whose turn it is and the group. */
+static bool is_far(const ig_planner *planner, const ig_group *group, double bytes) {
+    return planner->stored_bytes - group->stored_later >= bytes;
+}
+
+/* A slice or a reduction that waited for a far group would keep its large input in memory, beside
+ * the next one. In a loop, that is one for each step. */
+static bool would_delay(const ig_planner *planner, const ig_group *group, const ig_value *value) {
+    return ig_shrinks_a_temporary(planner, value) &&
+           is_far(planner, group, ig_value_bytes(value->recipe.inputs[0]));
+}
+
+/* All that a kernel loads is in memory at once, so a long sum of stored terms is taken in parts. */
+static bool is_crowded(const ig_group *group, const ig_value *value) {
+    return group->awaited >= MOST_AWAITED && value->cost >= MOST_AWAITED;
+}
+
+/* The value stays in memory until the last of its uses. One that waits there while others come and
+ * go may be a loop's state, of which fewer should pile up. */
+static void note_awaited(const ig_planner *planner, const ig_value *value) {
+    if (!value->uses || value->recipe.op == IG_OP_SOURCE || !ig_is_large_temporary(planner, value))
+        return;
+    const ig_use *last = value->uses;
+    for (const ig_use *use = last; use; use = use->next)
+        if (use->group->number < last->group->number) last = use;
+    bool is_shared = value->use_count > 1 || value->wanted;
+    bool lingers = is_shared && is_far(planner, last->group, ig_value_bytes(value));
+    if (value->recipe.count >= ig_use_points(last)) last->group->awaited += lingers ? LINGERING : 1;
+}
+
+static ig_reason reason_to_store(const ig_planner *planner, const ig_value *value) {
+    ig_op op = value->recipe.op;
+    if (value->stored) return value->stored;
+    if (value->wanted) return value->first_group ? IG_BECAUSE_LIBRARY_INPUT : IG_BECAUSE_RESULT;
+    for (const ig_use *use = value->uses; use; use = use->next)
+        if (would_delay(planner, use->group, value)) return IG_BECAUSE_EARLY;
+    if (op == IG_OP_VIEW || op == IG_OP_IOTA) return IG_BECAUSE_NONE;
+    if ((value->reduction == value || op == IG_OP_SCAN) && value->use_count > 1)
+        return IG_BECAUSE_SHARED;
+    /* Where a widened value should be stored, the narrow one is. */
+    bool widens = op == IG_OP_CAST &&
+                  ig_width(value->recipe.dtype) > ig_width(value->recipe.inputs[0]->recipe.dtype);
+    if (!widens && !is_worth_inlining(planner, value)) return IG_BECAUSE_SHARED;
+    for (const ig_use *use = value->uses; use; use = use->next) use->group->tally = 0;
+    for (const ig_use *use = value->uses; use; use = use->next) {
+        if (!ig_group_has_room(use->group, ++use->group->tally) || is_crowded(use->group, value))
+            return IG_BECAUSE_KERNEL_FULL;
+        if (!ig_use_can_inline(planner, use))
+            return op == IG_OP_GATHER ? IG_BECAUSE_NESTED_GATHER : IG_BECAUSE_OTHER_ROWS;
+    }
+    return IG_BECAUSE_NONE;
+}
+
+/* A use that computes each element once and runs before all the others can store it in passing. */
+static ig_use *hosting_use(const ig_planner *planner, const ig_value *value) {
+    ig_use *first = value->uses;
+    bool alone = true;
+    for (ig_use *use = first ? first->next : NULL; use; use = use->next) {
+        if (use->group->number < first->group->number) continue;
+        alone = use->group->number != first->group->number;
+        first = use;
+    }
+    if (!first || !alone) return NULL;
+    const ig_group *group = first->group;
+    const ig_map *map = &first->position->map;
+    bool hosts =
+        group->number >= value->first_group && group->kind != IG_KERNEL_SCATTER &&
+        ig_group_has_room(group, 1) && !is_crowded(group, value) &&
+        !would_delay(planner, group, value) && ig_use_points(first) == value->recipe.count &&
+        ig_map_covers(&group->space, map, value->recipe.count) &&
+        ig_map_fits(&group->space, map, value->digits) && ig_use_can_inline(planner, first);
+    return hosts ? first : NULL;
+}
+
+static bool may_join(const ig_group *group, const ig_value *value) {
+    return group->open && (group->kind == IG_KERNEL_MAP || group->kind == IG_KERNEL_REDUCE) &&
+           (group->origins & value->origins) && ig_group_has_room(group, JOINING_ROOM);
+}
+
+/* Where a map kernel runs over the input of `reduction`, makes the reduced axes its rows. */
+static void claim_input(ig_group *group, const ig_value *reduction) {
+    const ig_recipe *recipe = &reduction->recipe;
+    if (group->kind != IG_KERNEL_MAP ||
+        ig_space_points(&group->space, ~0U) != recipe->count * recipe->length)
+        return;
+    unsigned axes = ig_space_row_axes(&group->space, recipe->length, recipe->inner);
+    unsigned below = (axes & -axes) * 2 - 1;
+    if (ig_space_points(&group->space, axes) == recipe->length &&
+        ig_space_points(&group->space, ~(axes | below)) == recipe->inner)
+        ig_group_claim_rows(group, axes);
+}
+
+/* A root for `value` in a group that shares its inputs and its space, or NULL. */
+static ig_use *join(ig_planner *planner, ig_group *group, ig_value *value) {
+    if (!may_join(group, value) || is_crowded(group, value) || would_delay(planner, group, value))
+        return NULL;
+    if (value->reduction) claim_input(group, value->reduction);
+    ig_position position = {.map = group->point_map};
+    if (ig_space_points(&group->space, ~group->row_axes) == value->recipe.count)
+        position.map = ig_dense_map(&group->space, ~group->row_axes, 1);
+    else if (ig_space_points(&group->space, ~0U) != value->recipe.count)
+        return NULL;
+    ig_use trial = {.value = value, .position = &position, .group = group};
+    if (!ig_map_fits(&group->space, &position.map, value->digits) ||
+        !ig_use_can_inline(planner, &trial))
+        return NULL;
+    return ig_group_root(planner, group, value, &position.map);
+}
+
+/* The lowest number of a group that runs before every use of the value. */
+static int first_group_for(const ig_value *value) {
+    int first_group = value->first_group;
+    for (const ig_use *use = value->uses; use; use = use->next)
+        if (use->group->number >= first_group) first_group = use->group->number + 1;
+    return first_group;
+}
+
+static ig_use *new_root(ig_planner *planner, ig_value *value) {
+    int first_group = first_group_for(value);
+    ig_group *group = planner->last_group;
+    for (int seen = 0; group && group->number >= first_group && seen < RECENT_GROUPS; seen++) {
+        ig_use *root = join(planner, group, value);
+        if (root) return root;
+        group = group->previous;
+    }
+    int64_t most_axes = IG_MAX_DIGITS - (value->reduction ? value->reduction->row->rank : 0);
+    ig_space space = ig_natural_space(planner, value, most_axes);
+    group = ig_group_new(planner, &space);
+    group->open = true;
+    return ig_group_root(planner, group, value, &group->point_map);
+}
+
+/* Counts the value as lying ahead of the groups that run after `host`. One that is hosted far back
+ * is left out, so that planning stays linear. */
+static void note_stored(ig_planner *planner, const ig_group *host, const ig_value *value) {
+    ig_group *group = planner->last_group;
+    if (group->number - host->number > RECENT_GROUPS) return;
+    planner->stored_bytes += ig_value_bytes(value);
+    for (; group && group->number >= host->number; group = group->previous)
+        group->stored_later += ig_value_bytes(value);
+}
+
+static void store_computed(ig_planner *planner, ig_value *value) {
+    ig_use *use = hosting_use(planner, value);
+    if (!use) use = new_root(planner, value);
+    ig_use_inline(planner, use);
+    ig_group_store(planner, use, value, &use->position->map);
+    note_stored(planner, use->group, value);
+}
+
+static void store_part(ig_planner *planner, ig_group *group, ig_value *target, ig_part part) {
+    ig_map dense = ig_dense_map(&group->space, ~0U, 1);
+    ig_group_store(planner, ig_group_root(planner, group, part.value, &dense), target,
+                   &part.layout->map);
+}
+
+static bool same_space(const ig_space *a, const ig_space *b) {
+    for (int axis = 0; axis < IG_MAX_AXES; axis++)
+        if (a->sizes[axis] != b->sizes[axis]) return false;
+    return true;
+}
+
+/* Neighbouring parts of one shape share a kernel, so interleaved channels are written together. */
+static void store_cat(ig_planner *planner, ig_value *value) {
+    ig_group *group = NULL;
+    for (int number = value->recipe.part_count - 1; number >= 0; number--) {
+        ig_part part = value->recipe.parts[number];
+        if (!group || !same_space(&group->space, &part.layout->space) ||
+            !ig_group_has_room(group, value->recipe.bits ? 1 : 3 * JOINING_ROOM))
+            group = ig_group_new(planner, &part.layout->space);
+        store_part(planner, group, value, part);
+    }
+}
+
+/* Fills the buffer of an assignment or scatter with x. That copy costs nothing if it is the last
+ * reader of x, so a small update that may read x is computed ahead of it. */
+static void store_initial(ig_planner *planner, ig_value *value) {
+    ig_value *x = value->recipe.inputs[0];
+    ig_space space =
+        x->stored ? ig_space_of(1, &x->recipe.count) : ig_natural_space(planner, x, IG_MAX_DIGITS);
+    ig_group *group = ig_group_new(planner, &space);
+    ig_layout whole = {space, group->point_map};
+    store_part(planner, group, value, (ig_part){x, &whole, 0});
+    for (int input = 1; input < 3 && value->recipe.inputs[input]; input++) {
+        ig_value *update = value->recipe.inputs[input];
+        if (x->stored && update->number > x->number && (x->origins & ~update->origins) == 0 &&
+            ig_is_small_part(update->recipe.count, x->recipe.count)) {
+            if (!update->stored) update->stored = IG_BECAUSE_UPDATE;
+            update->first_group = group->number + 1;
+        }
+    }
+}
+
+static void copy_part(ig_planner *planner, ig_value *value, ig_layout part) {
+    if (ig_space_points(&part.space, ~0U) == 0) return;
+    part = ig_layout_of((int)part.space.rank, part.space.sizes, part.map.offset, part.map.strides);
+    ig_group *group = ig_group_new(planner, &part.space);
+    ig_group_store(planner, ig_group_root(planner, group, value->recipe.inputs[0], &part.map),
+                   value, &part.map);
+}
+
+/* Fills what an assignment leaves of x: the gaps on each axis, and what lies before and after. */
+static void store_surroundings(ig_planner *planner, ig_value *value) {
+    const ig_layout *box = value->recipe.layout;
+    int64_t extent = 1;
+    for (int axis = (int)box->space.rank - 1; axis >= 0; axis--) {
+        ig_layout gaps = *box;
+        gaps.map.offset += extent;
+        gaps.space.rank = axis + 2;
+        gaps.space.sizes[axis]--;
+        gaps.space.sizes[axis + 1] = box->map.strides[axis] - extent;
+        gaps.map.strides[axis + 1] = 1;
+        copy_part(planner, value, gaps);
+        extent += gaps.space.sizes[axis] * box->map.strides[axis];
+    }
+    int64_t end = box->map.offset + extent;
+    copy_part(planner, value, (ig_layout){{1, {box->map.offset}}, {0, {1}}});
+    copy_part(planner, value, (ig_layout){{1, {value->recipe.count - end}}, {end, {1}}});
+}
+
+/* Whether y replaces most of x, which cannot be overwritten in place, so that a copy is wasted. */
+static bool replaces_most(const ig_planner *planner, const ig_value *value) {
+    const ig_value *x = value->recipe.inputs[0], *y = value->recipe.inputs[1];
+    const ig_layout *box = value->recipe.layout;
+    for (int64_t axis = box->space.rank - 1, extent = 1; axis >= 0; axis--) {
+        if (box->map.strides[axis] < extent) return false;
+        extent += (box->space.sizes[axis] - 1) * box->map.strides[axis];
+    }
+    return 2 * y->recipe.count > x->recipe.count && box->space.rank < IG_MAX_DIGITS &&
+           y->recipe.count > (box->space.rank + 1) * planner->target->step_cost &&
+           (x->stored ? (x->origins & ~y->origins) == 0 : x->recipe.op == IG_OP_CONSTANT);
+}
+
+static void store_assignment(ig_planner *planner, ig_value *value) {
+    ig_part part = {value->recipe.inputs[1], value->recipe.layout, 0};
+    store_part(planner, ig_group_new(planner, &part.layout->space), value, part);
+    if (replaces_most(planner, value))
+        store_surroundings(planner, value);
+    else if (part.value->recipe.count < value->recipe.count)
+        store_initial(planner, value);
+}
+
+static bool is_unordered(const ig_recipe *scatter) {
+    return scatter->combine != IG_OP_STORE && !ig_is_float(scatter->dtype);
+}
+
+/* Aggregates by one key share a kernel, which reads their columns once. */
+static ig_group *group_by_same_key(const ig_planner *planner, const ig_value *value) {
+    const ig_recipe *recipe = &value->recipe;
+    if (!planner->target->joins_scatters || !is_unordered(recipe)) return NULL;
+    ig_group *group = planner->last_group;
+    for (int seen = 0, first = first_group_for(value);
+         group && group->number >= first && seen < RECENT_GROUPS; group = group->previous, seen++) {
+        if (group->kind != IG_KERNEL_SCATTER || *group->pieces > 1) continue;
+        const ig_recipe *other = &group->sinks->target->recipe;
+        if (is_unordered(other) && other->inputs[1] == recipe->inputs[1] &&
+            other->count == recipe->count && other->layout == recipe->layout &&
+            other->bits == recipe->bits && other->inner == recipe->inner &&
+            ig_group_has_room(group, JOINING_ROOM))
+            return group;
+    }
+    return NULL;
+}
+
+static void store_scatter(ig_planner *planner, ig_value *value) {
+    ig_group *group = group_by_same_key(planner, value);
+    if (!group) group = ig_group_new(planner, &value->recipe.layout->space);
+    group->kind = IG_KERNEL_SCATTER;
+    group->row_axes = (unsigned)value->recipe.bits;
+    store_part(planner, group, value, (ig_part){value->recipe.inputs[2], value->recipe.layout, 0});
+    group->sinks->index = ig_group_root(planner, group, value->recipe.inputs[1], &group->point_map);
+    store_initial(planner, value);
+}
+
+static void store_library(ig_planner *planner, ig_value *value) {
+    const ig_group *last = planner->last_group;
+    if (value->recipe.op == IG_OP_SORT && last && last->library && last->library->previous == value)
+        return; /* the step for the indices gives the values too */
+    ig_group *group = ig_group_new(planner, &(ig_space){0});
+    group->library = value;
+    for (int input = 0; input < 2 && value->recipe.inputs[input]; input++) {
+        value->recipe.inputs[input]->wanted = true;
+        value->recipe.inputs[input]->first_group = group->number + 1;
+    }
+}
+
+static void store(ig_planner *planner, ig_value *value) {
+    value->buffer = planner->plan->buffer_count++;
+    if (value->recipe.count == 0) return;
+    note_awaited(planner, value);
+    if (value->stored == IG_BECAUSE_PIECES || value->stored == IG_BECAUSE_LIBRARY_OUTPUT)
+        planner->stored_bytes += ig_value_bytes(value);
+    switch (value->recipe.op) {
+    case IG_OP_SOURCE: break;
+    case IG_OP_CAT: store_cat(planner, value); break;
+    case IG_OP_ASSIGN: store_assignment(planner, value); break;
+    case IG_OP_SCATTER: store_scatter(planner, value); break;
+    case IG_OP_SORT:
+    case IG_OP_ARGSORT:
+    case IG_OP_MATMUL: store_library(planner, value); break;
+    default: store_computed(planner, value); break;
+    }
+}
+
+void ig_schedule(ig_planner *planner) {
+    for (ig_value *value = planner->last_value; value; value = value->previous) {
+        if (!value->uses && !value->wanted) continue;
+        if (value->recipe.op == IG_OP_CAT && ig_inline_cat(planner, value)) continue;
+        if (value->reduction && value->use_count == 1)
+            ig_use_claim_broadcast(planner, value->uses, value->reduction);
+        value->stored = reason_to_store(planner, value);
+        if (value->stored)
+            store(planner, value);
+        else
+            for (ig_use *use = value->uses; use; use = use->next) ig_use_inline(planner, use);
+    }
+}

@@ -1,0 +1,298 @@
+#include "fuse/group/group.h"
+
+#include <string.h>
+
+#include "fuse/simplify/value.h"
+
+enum {
+    MOST_OPS = 384, /* keeps compiling a kernel to a few hundred milliseconds */
+    MOST_REDUCTIONS = 16,
+    MOST_PASSES = (IG_MAX_STAGES - 2) / 2,
+    RECENT_USES = 64,  /* how far back an equal use is looked for, so that planning stays linear */
+    COLUMN_BLOCK = 32, /* rows that lie across memory are revisited this many at a time */
+};
+
+ig_group *ig_group_new(ig_planner *planner, const ig_space *space) {
+    ig_group *group = IG_SCRATCH(planner, ig_group, 1);
+    group->previous = planner->last_group;
+    group->number = group->previous ? group->previous->number + 1 : 0;
+    group->stored_later = planner->stored_bytes;
+    group->space = *space;
+    group->point_map = ig_dense_map(space, ~0U, 1);
+    group->pieces = IG_SCRATCH(planner, int, 1);
+    *group->pieces = 1;
+    planner->last_group = group;
+    planner->group_count++;
+    return group;
+}
+
+/* Every use that is not inlined is an access, and inlining one and storing it adds at most 3. */
+bool ig_group_has_room(const ig_group *group, int ops) {
+    return group->op_count + ops <= MOST_OPS && group->access_count + 3 * ops <= IG_MAX_ACCESSES;
+}
+
+static ig_use *find_use(const ig_value *value, const ig_group *group, const ig_position *position) {
+    ig_use *use = value->uses;
+    for (int seen = 0; use && seen < RECENT_USES; use = use->next, seen++)
+        if (use->group == group &&
+            (use->position == position || !memcmp(use->position, position, sizeof *position)))
+            return use;
+    return NULL;
+}
+
+static void list_use(ig_use *use) {
+    use->next = use->value->uses;
+    use->value->uses = use;
+    use->value->use_count++;
+}
+
+static ig_use *use_at(ig_planner *planner, ig_group *group, ig_value *value,
+                      const ig_position *position) {
+    bool constant = value->recipe.op == IG_OP_CONSTANT;
+    ig_use *use = constant ? NULL : find_use(value, group, position);
+    if (use) return use;
+    use = IG_SCRATCH(planner, ig_use, 1);
+    *use = (ig_use){.value = value,
+                    .position = position,
+                    .group = group,
+                    .next_in_group = group->uses,
+                    .inlined = constant,
+                    .instruction = IG_NONE};
+    group->uses = use;
+    if (constant) return use;
+    group->access_count++;
+    list_use(use);
+    return use;
+}
+
+static const ig_position *position_at(ig_planner *planner, const ig_map *map, int64_t limit,
+                                      ig_use *index) {
+    ig_position *position = IG_SCRATCH(planner, ig_position, 1);
+    position->map = *map;
+    if (map->strides[IG_INDEX_AXIS]) {
+        position->limit = limit;
+        position->index = index;
+    }
+    return position;
+}
+
+ig_use *ig_group_root(ig_planner *planner, ig_group *group, ig_value *value, const ig_map *map) {
+    ig_use *use = use_at(planner, group, value, position_at(planner, map, 0, NULL));
+    use->pointwise |= (ig_map_axes(map) & group->row_axes) != 0;
+    group->origins |= value->origins;
+    return use;
+}
+
+ig_sink *ig_group_store(ig_planner *planner, ig_use *use, ig_value *target, const ig_map *map) {
+    ig_sink *sink = IG_SCRATCH(planner, ig_sink, 1);
+    *sink = (ig_sink){.next = use->group->sinks, .target = target, .use = use, .map = *map};
+    use->group->sinks = sink;
+    use->group->access_count++;
+    return sink;
+}
+
+static ig_map moved_by(ig_map map, int axis, int64_t distance) {
+    map.offset += distance * map.strides[axis];
+    return map;
+}
+
+static ig_use *twin_of(const ig_use *use) { return use ? use->twin : NULL; }
+
+void ig_group_cut(ig_planner *planner, ig_group *group, int axis, int64_t at) {
+    ig_group *piece = IG_SCRATCH(planner, ig_group, 1);
+    group->open = false;
+    *piece = *group;
+    piece->uses = NULL;
+    piece->sinks = NULL;
+    piece->space.sizes[axis] -= at;
+    group->space.sizes[axis] = at;
+    group->previous = piece;
+    ++*group->pieces;
+    planner->group_count++;
+    for (ig_use *use = group->uses; use; use = use->next_in_group)
+        use->twin = IG_SCRATCH(planner, ig_use, 1);
+    for (const ig_use *use = group->uses; use; use = use->next_in_group) {
+        ig_use *twin = use->twin;
+        ig_map map = moved_by(use->position->map, axis, at);
+        *twin = *use;
+        twin->group = piece;
+        twin->position =
+            position_at(planner, &map, use->position->limit, twin_of(use->position->index));
+        for (int input = 0; input < 3; input++) twin->inputs[input] = twin_of(use->inputs[input]);
+        twin->next_in_group = piece->uses;
+        piece->uses = twin;
+        if (!twin->inlined) list_use(twin);
+    }
+    for (const ig_sink *sink = group->sinks; sink; sink = sink->next) {
+        ig_sink *copy = IG_SCRATCH(planner, ig_sink, 1);
+        *copy = (ig_sink){piece->sinks, sink->target, sink->use->twin, twin_of(sink->index),
+                          moved_by(sink->map, axis, at)};
+        piece->sinks = copy;
+    }
+}
+
+void ig_group_claim_rows(ig_group *group, unsigned axes) {
+    group->kind = IG_KERNEL_REDUCE;
+    group->row_axes = axes;
+    for (ig_use *use = group->uses; use; use = use->next_in_group) use->pointwise = true;
+}
+
+static bool can_revisit(const ig_planner *planner, const ig_value *reduction) {
+    int64_t together = reduction->recipe.inner > 1 ? COLUMN_BLOCK : 1;
+    return reduction->recipe.length * together <= planner->target->longest_row;
+}
+
+void ig_use_claim_broadcast(const ig_planner *planner, ig_use *use, const ig_value *reduction) {
+    ig_group *group = use->group;
+    if (group->kind != IG_KERNEL_MAP || use->position->index) return;
+    unsigned spread = ((1U << group->space.rank) - 1) & ~ig_map_axes(&use->position->map);
+    if (ig_space_points(&group->space, spread) == reduction->recipe.length &&
+        can_revisit(planner, reduction))
+        ig_group_claim_rows(group, spread);
+}
+
+static bool is_same_along_rows(const ig_use *use) {
+    return !use->position->index && !(ig_map_axes(&use->position->map) & use->group->row_axes);
+}
+
+int64_t ig_use_points(const ig_use *use) {
+    const ig_group *group = use->group;
+    bool per_row = group->kind == IG_KERNEL_REDUCE && is_same_along_rows(use);
+    return ig_space_points(&group->space, per_row ? ~group->row_axes : ~0U);
+}
+
+/* A group's space and row axes with a reduction in it, and where that reads its input. */
+typedef struct reduction_fit {
+    ig_space space;
+    unsigned row_axes;
+    ig_map input;
+} reduction_fit;
+
+/* A map kernel takes on the reduced axes, and all that it held becomes the epilogue. */
+static bool fit_reduction(const ig_planner *planner, const ig_use *use, reduction_fit *fit) {
+    const ig_value *value = use->value;
+    const ig_group *group = use->group;
+    int64_t length = value->recipe.length, inner = value->recipe.inner;
+    *fit = (reduction_fit){.space = group->space, .row_axes = group->row_axes};
+    if (group->kind == IG_KERNEL_MAP) {
+        if (fit->space.rank + value->row->rank > IG_MAX_DIGITS) return false;
+        for (int digit = 0; digit < value->row->rank; digit++) {
+            fit->row_axes |= 1U << fit->space.rank;
+            fit->space.sizes[fit->space.rank++] = value->row->sizes[digit];
+        }
+    } else if (group->kind != IG_KERNEL_REDUCE) {
+        return false;
+    }
+    if (!is_same_along_rows(use) || ig_use_points(use) > value->recipe.count ||
+        ig_space_points(&fit->space, fit->row_axes) != length ||
+        (value->recipe.op == IG_OP_ARG_REDUCE && __builtin_popcount(fit->row_axes) != 1) ||
+        (use->pointwise && !can_revisit(planner, value)) || use->depth >= MOST_PASSES ||
+        group->reduction_count >= MOST_REDUCTIONS)
+        return false;
+
+    ig_layout starts = ig_layout_of(2, (int64_t[]){value->recipe.count / inner, inner}, 0,
+                                    (int64_t[]){length * inner, 1});
+    if (!ig_map_compose(&fit->space, &use->position->map, &starts, &fit->input)) return false;
+    ig_map row = ig_dense_map(&fit->space, fit->row_axes, inner);
+    for (int axis = 0; axis < fit->space.rank; axis++)
+        fit->input.strides[axis] += row.strides[axis];
+    return ig_map_fits(&fit->space, &fit->input, ig_visible_digits(value->recipe.inputs[0]));
+}
+
+/* The axis that runs forward through the whole of the scanned rows, as a mask; or 0. */
+static unsigned scanned_axes(const ig_use *use) {
+    const ig_group *group = use->group;
+    const ig_recipe *scan = &use->value->recipe;
+    if (group->kind != IG_KERNEL_MAP || use->position->index || ig_use_points(use) > scan->count)
+        return 0;
+    for (int axis = 0; axis < group->space.rank; axis++)
+        if (group->space.sizes[axis] == scan->length &&
+            use->position->map.strides[axis] == scan->inner)
+            return 1U << axis;
+    return 0;
+}
+
+bool ig_use_can_inline(const ig_planner *planner, const ig_use *use) {
+    reduction_fit fit;
+    switch (use->value->recipe.op) {
+    case IG_OP_GATHER: return !use->position->index;
+    case IG_OP_REDUCE:
+    case IG_OP_ARG_REDUCE: return fit_reduction(planner, use, &fit);
+    case IG_OP_SCAN: return scanned_axes(use) != 0;
+    default: return true;
+    }
+}
+
+static ig_use *use_for(ig_planner *planner, const ig_use *consumer, ig_value *value,
+                       const ig_position *position) {
+    ig_use *used = use_at(planner, consumer->group, value, position);
+    used->pointwise |= consumer->pointwise;
+    if (used->depth < consumer->depth) used->depth = consumer->depth;
+    return used;
+}
+
+static ig_use *use_input(ig_planner *planner, ig_use *use, int input, const ig_position *position) {
+    return use->inputs[input] = use_for(planner, use, use->value->recipe.inputs[input], position);
+}
+
+void ig_use_redirect(ig_planner *planner, ig_use *use, ig_value *value, const ig_map *map) {
+    use->inlined = true;
+    use->group->access_count--;
+    use->inputs[0] = use_for(planner, use, value, position_at(planner, map, 0, NULL));
+}
+
+/* The use's map, taken through the layout of its view or gather. Its digits see that it fits. */
+static ig_map map_through_layout(const ig_use *use) {
+    ig_space space = use->group->space;
+    space.rank = IG_MAX_AXES;
+    space.sizes[IG_INDEX_AXIS] = use->position->limit;
+    ig_map map;
+    ig_map_compose(&space, &use->position->map, use->value->recipe.layout, &map);
+    return map;
+}
+
+static void inline_reduction(ig_planner *planner, ig_use *use) {
+    ig_group *group = use->group;
+    ig_value *input = use->value->recipe.inputs[0];
+    reduction_fit fit;
+    fit_reduction(planner, use, &fit);
+    if (group->kind == IG_KERNEL_MAP) {
+        group->point_map = fit.input;
+        group->open &= ig_map_covers(&fit.space, &fit.input, input->recipe.count);
+    }
+    group->kind = IG_KERNEL_REDUCE;
+    group->space = fit.space;
+    group->row_axes = fit.row_axes;
+    group->reduction_count++;
+    ig_use *used = use_input(planner, use, 0, position_at(planner, &fit.input, 0, NULL));
+    used->pointwise = true;
+    if (used->depth <= use->depth) used->depth = use->depth + 1;
+}
+
+void ig_use_inline(ig_planner *planner, ig_use *use) {
+    const ig_recipe *recipe = &use->value->recipe;
+    const ig_position *position = use->position;
+    ig_group *group = use->group;
+    use->inlined = true;
+    if (recipe->op == IG_OP_IOTA || recipe->op == IG_OP_CONSTANT) return;
+    group->access_count--;
+    group->op_count += recipe->op != IG_OP_VIEW;
+    if (recipe->op == IG_OP_VIEW) {
+        ig_map map = map_through_layout(use);
+        use_input(planner, use, 0, position_at(planner, &map, position->limit, position->index));
+    } else if (recipe->op == IG_OP_GATHER) {
+        ig_use *index = use_input(planner, use, 1, position);
+        ig_map map = map_through_layout(use);
+        map.strides[IG_INDEX_AXIS] = recipe->length > 1 ? recipe->inner : 0;
+        use_input(planner, use, 0, position_at(planner, &map, recipe->length, index));
+    } else if (ig_is_reduction(recipe->op)) {
+        inline_reduction(planner, use);
+    } else {
+        if (recipe->op == IG_OP_SCAN) {
+            group->row_axes = scanned_axes(use);
+            group->kind = IG_KERNEL_SCAN;
+        }
+        for (int input = 0; input < 3 && recipe->inputs[input]; input++)
+            use_input(planner, use, input, position);
+    }
+}

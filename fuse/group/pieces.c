@@ -1,0 +1,110 @@
+#include "fuse/group/pieces.h"
+
+#include "fuse/group/group.h"
+#include "fuse/simplify/value.h"
+
+enum {
+    MOST_CUTS = 48,    /* for one cat */
+    MOST_PIECES = 64,  /* of one kernel */
+    SHORTEST_RUN = 64, /* pieces of shorter rows would touch every cache line several times */
+};
+
+typedef struct cut {
+    ig_group *group;
+    int axis;
+    int64_t at;
+} cut;
+
+/* The use's map, with the cat's index read as [outer, length, inner] and given these strides. */
+static bool remap(const ig_use *use, int64_t offset, const int64_t *strides, ig_map *map) {
+    const ig_recipe *cat = &use->value->recipe;
+    ig_layout layout = {{3, {cat->count / cat->length / cat->inner, cat->length, cat->inner}},
+                        {offset, {strides[0], strides[1], strides[2]}}};
+    return !use->position->index &&
+           ig_map_compose(&use->group->space, &use->position->map, &layout, map);
+}
+
+static const ig_part *part_at(const ig_recipe *cat, int64_t coordinate) {
+    const ig_part *part = cat->parts;
+    while (part + 1 < cat->parts + cat->part_count && part[1].first <= coordinate) part++;
+    return part;
+}
+
+static int64_t end_of(const ig_recipe *cat, const ig_part *part) {
+    return part + 1 < cat->parts + cat->part_count ? part[1].first : cat->length;
+}
+
+/* Adds where the use passes from one part to the next. False if a kernel cannot be cut there. */
+static bool add_cuts(const ig_use *use, cut *cuts, int *count) {
+    const ig_recipe *cat = &use->value->recipe;
+    ig_map along;
+    if (!remap(use, 0, (int64_t[]){0, 1, 0}, &along)) return false;
+    unsigned axes = ig_map_axes(&along);
+    if (!axes) return true;
+    if (axes & (axes - 1) || axes & use->group->row_axes) return false;
+    cut next = {use->group, __builtin_ctz(axes), 0};
+    for (int64_t step = along.strides[next.axis];;) {
+        int64_t coordinate = along.offset + next.at * step;
+        const ig_part *part = part_at(cat, coordinate);
+        next.at +=
+            1 + (step > 0 ? end_of(cat, part) - 1 - coordinate : part->first - coordinate) / step;
+        if (next.at >= use->group->space.sizes[next.axis]) return true;
+        int k = 0;
+        while (k < *count &&
+               (cuts[k].group != next.group || cuts[k].axis != next.axis || cuts[k].at != next.at))
+            k++;
+        if (k == MOST_CUTS) return false;
+        if (k == *count) cuts[(*count)++] = next;
+    }
+}
+
+static bool cutting_pays(const ig_planner *planner, const ig_value *cat, const cut *cuts,
+                         int count) {
+    if (count && (cat->recipe.bits || cat->recipe.length * cat->recipe.inner < SHORTEST_RUN))
+        return false;
+    for (int k = 0; k < count; k++)
+        if (*cuts[k].group->pieces + count > MOST_PIECES) return false;
+    return count * planner->target->step_cost <= cat->recipe.count;
+}
+
+/* The last cut first, so that the earlier ones still lie in the group that was cut. */
+static void make_cuts(ig_planner *planner, cut *cuts, int count) {
+    for (; count > 0; count--) {
+        cut *last = cuts;
+        for (cut *other = cuts; other < cuts + count; other++)
+            if (other->at > last->at) last = other;
+        ig_group_cut(planner, last->group, last->axis, last->at);
+        *last = cuts[count - 1];
+    }
+}
+
+/* The part that the use reads, and where. NULL if it reads several, or that part's digits
+ * object. */
+static ig_value *part_read(const ig_use *use, ig_map *map) {
+    const ig_recipe *cat = &use->value->recipe;
+    cut cuts[MOST_CUTS];
+    int count = 0;
+    if (!add_cuts(use, cuts, &count) || count || !remap(use, 0, (int64_t[]){0, 1, 0}, map))
+        return NULL;
+    const ig_part *part = part_at(cat, map->offset);
+    int64_t strides[] = {(end_of(cat, part) - part->first) * cat->inner, cat->inner, 1};
+    remap(use, -part->first * cat->inner, strides, map);
+    return ig_map_fits(&use->group->space, map, ig_visible_digits(part->value)) ? part->value
+                                                                                : NULL;
+}
+
+bool ig_inline_cat(ig_planner *planner, ig_value *cat) {
+    cut cuts[MOST_CUTS];
+    int count = 0;
+    if (cat->wanted || cat->first_group || cat->recipe.part_count > MOST_CUTS) return false;
+    for (const ig_use *use = cat->uses; use; use = use->next)
+        if (!add_cuts(use, cuts, &count)) return false;
+    if (!cutting_pays(planner, cat, cuts, count)) return false;
+    make_cuts(planner, cuts, count);
+    ig_map map;
+    for (const ig_use *use = cat->uses; use; use = use->next)
+        if (!part_read(use, &map)) return false;
+    for (ig_use *use = cat->uses; use; use = use->next)
+        ig_use_redirect(planner, use, part_read(use, &map), &map);
+    return true;
+}

@@ -1,0 +1,218 @@
+/* Rewrites that are exact, nearly all for wrapping integers. A rewrite calls back into the emitter
+ * only with a simpler op, so the depth of those calls is a small constant. */
+// NOLINTBEGIN(misc-no-recursion)
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "fuse/lower/builder.h"
+
+static int emit_ranged(ig_builder *builder, ig_instruction instruction, ig_interval range) {
+    if (range.low == range.high)
+        return ig_emit_constant(builder, instruction.dtype, (ig_bits)range.low);
+    return ig_emit(builder, instruction, NULL, range);
+}
+
+int ig_emit_cast(ig_builder *builder, int a, ig_dtype dtype) {
+    ig_interval range = ig_interval_of(dtype);
+    if (!ig_is_float(ig_dtype_at(builder, a)) && !ig_is_float(dtype)) {
+        range = ig_interval_wrap(ig_range_at(builder, a), dtype);
+        const ig_instruction *instruction = &builder->built[a].instruction;
+        int before = instruction->operands[0];
+        if (instruction->op == IG_OP_CAST && instruction->dtype != dtype &&
+            !ig_is_float(ig_dtype_at(builder, before)) &&
+            (ig_width(dtype) <= ig_width(instruction->dtype) ||
+             ig_interval_fits(ig_range_at(builder, before), instruction->dtype)))
+            a = before;
+    }
+    if (ig_dtype_at(builder, a) == dtype) return a;
+    return emit_ranged(builder, ig_instruction_of(IG_OP_CAST, dtype, a, IG_NONE, IG_NONE), range);
+}
+
+int ig_emit_where(ig_builder *builder, int mask, int a, int b) {
+    if (ig_is_constant(builder, mask)) return ig_range_at(builder, mask).low ? a : b;
+    if (a == b) return a;
+    ig_interval chosen = ig_range_at(builder, a), other = ig_range_at(builder, b);
+    ig_dtype dtype = ig_dtype_at(builder, a);
+    if (chosen.low == 1 && chosen.high == 1 && other.low == 0 && other.high == 0)
+        return ig_emit_cast(builder, mask, dtype);
+    return emit_ranged(builder, ig_instruction_of(IG_OP_WHERE, dtype, mask, a, b),
+                       ig_interval_union(chosen, other));
+}
+
+int ig_emit_op_scalar(ig_builder *builder, ig_op op, int a, ig_bits b) {
+    return ig_emit_op(builder, op, a, ig_emit_constant(builder, ig_dtype_at(builder, a), b));
+}
+
+/* The op that gives the same with its operands swapped, or IG_OP_COUNT. */
+static ig_op mirrored(ig_op op) {
+    switch (op) {
+    case IG_OP_GREATER: return IG_OP_LOWER;
+    case IG_OP_GREATER_EQUAL: return IG_OP_LOWER_EQUAL;
+    case IG_OP_LOWER: return IG_OP_GREATER;
+    case IG_OP_LOWER_EQUAL: return IG_OP_GREATER_EQUAL;
+    default: return ig_op_has(op, IG_COMMUTATIVE) ? op : IG_OP_COUNT;
+    }
+}
+
+static int power(ig_builder *builder, int base, ig_bits exponent) {
+    int result = ig_emit_constant(builder, ig_dtype_at(builder, base), 1);
+    for (; exponent; exponent >>= 1, base = ig_emit_op(builder, IG_OP_MUL, base, base))
+        if (exponent & 1) result = ig_emit_op(builder, IG_OP_MUL, result, base);
+    return result;
+}
+
+static bool is_power_of_two(ig_wide number) { return number > 0 && !(number & (number - 1)); }
+
+/* The rewrites below return IG_NONE where none applies. */
+static int with_constant(ig_builder *builder, ig_op op, int a, ig_wide number) {
+    ig_instruction instruction = builder->built[a].instruction;
+    ig_interval range = ig_range_at(builder, a);
+    ig_bits bits = (ig_bits)number, width_mask = 8 * (ig_bits)ig_width(instruction.dtype) - 1;
+    bool associates = op == IG_OP_ADD || op == IG_OP_MUL || ig_op_has(op, IG_TAKES_BOOL);
+    if (associates && ig_op_has(op, IG_MODULAR) && instruction.op == op &&
+        ig_is_constant(builder, instruction.operands[1])) {
+        ig_bits merged =
+            ig_fold(op, instruction.dtype,
+                    builder->built[instruction.operands[1]].instruction.immediate, bits);
+        return ig_emit_op_scalar(builder, op, instruction.operands[0], merged);
+    }
+    switch (op) {
+    case IG_OP_ADD:
+    case IG_OP_OR:
+    case IG_OP_XOR: return number == 0 ? a : IG_NONE;
+    case IG_OP_SUB: return ig_emit_op_scalar(builder, IG_OP_ADD, a, 0 - bits);
+    case IG_OP_MUL:
+        if (!is_power_of_two(number)) return IG_NONE;
+        return ig_emit_op_scalar(builder, IG_OP_LEFT_SHIFT, a, (ig_bits)__builtin_ctzll(bits));
+    case IG_OP_AND:
+        return is_power_of_two(number + 1) && range.low >= 0 && range.high <= number ? a : IG_NONE;
+    case IG_OP_LEFT_SHIFT:
+    case IG_OP_RIGHT_SHIFT:
+        if (bits > width_mask) return ig_emit_op_scalar(builder, op, a, bits & width_mask);
+        return number == 0 ? a : IG_NONE;
+    case IG_OP_EQUAL:
+    case IG_OP_NOT_EQUAL:
+        if (!ig_interval_fits(range, IG_BOOL) || number != (op == IG_OP_EQUAL)) return IG_NONE;
+        return ig_emit_cast(builder, a, IG_U8);
+    case IG_OP_DIV:
+    case IG_OP_FLOOR_DIV:
+    case IG_OP_REMAINDER: return number ? ig_emit_division(builder, op, a, number) : a;
+    case IG_OP_POWI: return power(builder, a, bits);
+    default: return IG_NONE;
+    }
+}
+
+static int with_itself(ig_builder *builder, ig_op op, int a) {
+    ig_dtype dtype = ig_dtype_at(builder, a);
+    if (ig_op_has(op, IG_GIVES_BOOL))
+        return ig_emit_constant(builder, IG_U8, ig_fold(op, dtype, 0, 0));
+    switch (op) {
+    case IG_OP_SUB:
+    case IG_OP_XOR: return ig_emit_constant(builder, dtype, 0);
+    case IG_OP_AND:
+    case IG_OP_OR:
+    case IG_OP_MINIMUM:
+    case IG_OP_MAXIMUM: return a;
+    default: return IG_NONE;
+    }
+}
+
+/* The absolute value of a difference that cannot wrap needs no wider lane than its operands. */
+static int absolute(ig_builder *builder, int a) {
+    ig_instruction instruction = builder->built[a].instruction;
+    if (ig_range_at(builder, a).low >= 0) return a;
+    if (instruction.op != IG_OP_SUB) return IG_NONE;
+    ig_interval x = ig_range_at(builder, instruction.operands[0]),
+                y = ig_range_at(builder, instruction.operands[1]);
+    ig_interval difference = {x.low - y.high, x.high - y.low};
+    if (!ig_interval_fits(difference, instruction.dtype) ||
+        ig_interval_width(ig_interval_union(x, y)) >= ig_interval_width(difference))
+        return IG_NONE;
+    return ig_emit_op(builder, IG_OP_DISTANCE, instruction.operands[0], instruction.operands[1]);
+}
+
+static int rewrite(ig_builder *builder, ig_op op, int a, int b) {
+    if (op == IG_OP_ABS) return absolute(builder, a);
+    if (b == IG_NONE) return IG_NONE;
+    if (a == b) return with_itself(builder, op, a);
+    ig_interval x = ig_range_at(builder, a), y = ig_range_at(builder, b);
+    if (op == IG_OP_MINIMUM || op == IG_OP_MAXIMUM) {
+        if (x.high <= y.low) return op == IG_OP_MINIMUM ? a : b;
+        if (y.high <= x.low) return op == IG_OP_MINIMUM ? b : a;
+    }
+    return ig_is_constant(builder, b) ? with_constant(builder, op, a, y.low) : IG_NONE;
+}
+
+/* a - a / c * c is a remainder, which ranges alone do not show. */
+static void bound_remainder(ig_builder *builder, int difference, int a, int b) {
+    const ig_instruction *product = &builder->built[b].instruction;
+    bool shifted = product->op == IG_OP_LEFT_SHIFT;
+    if ((!shifted && product->op != IG_OP_MUL) || !ig_is_constant(builder, product->operands[1]))
+        return;
+    const ig_built *quotient = &builder->built[product->operands[0]];
+    ig_wide factor = ig_range_at(builder, product->operands[1]).low;
+    if (shifted) factor = (ig_wide)1 << (int)factor;
+    if (quotient->dividend != a || quotient->divisor != factor || factor <= 0) return;
+    ig_assume(builder, difference,
+              (ig_interval){ig_range_at(builder, a).low < 0 ? 1 - factor : 0, factor - 1});
+}
+
+/* Only what changes no bit of any number is rewritten. */
+static int float_op(ig_builder *builder, ig_op op, int a, int b) {
+    ig_dtype dtype = ig_dtype_at(builder, a);
+    if ((op == IG_OP_MUL || op == IG_OP_DIV) && ig_is_constant(builder, b)) {
+        int exponent;
+        double number = ig_float_value(dtype, builder->built[b].instruction.immediate);
+        if (number == 1) return a;
+        if (op == IG_OP_DIV && fabs(frexp(number, &exponent)) == 0.5 &&
+            abs(exponent) < FLT_MAX_EXP - 2)
+            return ig_emit_op_scalar(builder, IG_OP_MUL, a, ig_float_bits(dtype, 1 / number));
+    }
+    ig_dtype result = ig_op_has(op, IG_GIVES_BOOL) ? IG_BOOL : dtype;
+    return ig_emit(builder, ig_instruction_of(op, ig_lane_dtype(result), a, b, IG_NONE), NULL,
+                   ig_interval_of(result));
+}
+
+int ig_emit_plain_nan(ig_builder *builder, int a) {
+    return builder->built[a].has_any_nan ? ig_emit_op(builder, IG_OP_PLAIN_NAN, a, IG_NONE) : a;
+}
+
+int ig_emit_reinterpret(ig_builder *builder, int a, ig_dtype dtype) {
+    ig_instruction instruction = builder->built[a].instruction;
+    if (ig_is_float(instruction.dtype) == ig_is_float(dtype))
+        return ig_emit_cast(builder, a, dtype);
+    if (instruction.op == IG_OP_CONSTANT)
+        return ig_emit_constant(builder, dtype, instruction.immediate);
+    if (instruction.op == IG_OP_REINTERPRET)
+        return ig_emit_cast(builder, instruction.operands[0], dtype);
+    return ig_emit(builder,
+                   ig_instruction_of(IG_OP_REINTERPRET, dtype, ig_emit_plain_nan(builder, a),
+                                     IG_NONE, IG_NONE),
+                   NULL, ig_interval_of(dtype));
+}
+
+int ig_emit_op(ig_builder *builder, ig_op op, int a, int b) {
+    ig_dtype dtype = ig_dtype_at(builder, a);
+    bool gives_bool = ig_op_has(op, IG_GIVES_BOOL);
+    ig_dtype result = gives_bool ? IG_U8 : dtype;
+
+    int second = b == IG_NONE ? a : b;
+    if (ig_is_constant(builder, a) && ig_is_constant(builder, second)) {
+        ig_bits x = builder->built[a].instruction.immediate,
+                y = builder->built[second].instruction.immediate;
+        return ig_emit_constant(builder, result, ig_fold(op, dtype, x, y));
+    }
+    bool swap = ig_is_constant(builder, a) || (second < a && !ig_is_constant(builder, second));
+    if (swap && mirrored(op) != IG_OP_COUNT) return ig_emit_op(builder, mirrored(op), b, a);
+
+    if (ig_is_float(dtype)) return float_op(builder, op, a, b);
+    int value = rewrite(builder, op, a, b);
+    if (value != IG_NONE) return value;
+    ig_interval range =
+        ig_interval_apply(op, dtype, ig_range_at(builder, a), ig_range_at(builder, second));
+    value = emit_ranged(builder, ig_instruction_of(op, result, a, b, IG_NONE), range);
+    if (op == IG_OP_SUB) bound_remainder(builder, value, a, b);
+    return value;
+}
+// NOLINTEND(misc-no-recursion)

@@ -1,0 +1,72 @@
+/* Builds a kernel's instructions, numbering equal ones alike. */
+#ifndef INGOT_FUSE_LOWER_BUILDER_H
+#define INGOT_FUSE_LOWER_BUILDER_H
+
+#include "fuse/planner.h"
+
+typedef struct ig_built {
+    ig_instruction instruction;
+    ig_interval range;
+    bool has_any_nan; /* which NaN it holds is up to the compiler and the instruction set */
+    int dividend;     /* where this is a quotient by the constant `divisor`; otherwise IG_NONE */
+    ig_wide divisor;
+    int last_user, previous_user; /* lists the instructions whose newest operand this is */
+    int mark;                     /* a pass's own */
+} ig_built;
+
+/* Growing moves `built`, so hold numbers and not pointers across an emit. */
+typedef struct ig_builder {
+    ig_planner *planner;
+    ig_built *built;
+    int count, capacity;
+    int last_leaf;
+    ig_access *accesses; /* IG_MAX_ACCESSES of them */
+    int access_count;
+} ig_builder;
+
+/* Empties the builder, and keeps its memory. */
+void ig_builder_reset(ig_builder *builder, ig_planner *planner);
+
+/* An instruction with no access and no operands but these. */
+ig_instruction ig_instruction_of(ig_op op, ig_dtype dtype, int a, int b, int c);
+
+/* Adds the instruction as it is, unless it is there already. `access` may be NULL. Adds the axes of
+ * the operands and the access to `varies`, except for a reduction. */
+int ig_emit(ig_builder *builder, ig_instruction instruction, const ig_access *access,
+            ig_interval range);
+
+int ig_emit_constant(ig_builder *builder, ig_dtype dtype, ig_bits bits);
+
+static inline ig_dtype ig_dtype_at(const ig_builder *builder, int value) {
+    return builder->built[value].instruction.dtype;
+}
+static inline ig_interval ig_range_at(const ig_builder *builder, int value) {
+    return builder->built[value].range;
+}
+static inline bool ig_is_constant(const ig_builder *builder, int value) {
+    return value != IG_NONE && builder->built[value].instruction.op == IG_OP_CONSTANT;
+}
+
+/* These simplify as they emit (algebra.c). A check is a sink of its own, so dropping a value
+ * never hides a fault. */
+int ig_emit_op(ig_builder *builder, ig_op op, int a, int b);
+int ig_emit_op_scalar(ig_builder *builder, ig_op op, int a, ig_bits b);
+int ig_emit_cast(ig_builder *builder, int a, ig_dtype dtype);
+int ig_emit_reinterpret(ig_builder *builder, int a, ig_dtype dtype);
+/* Gives the NaNs that arithmetic made the same bits, before those bits can be seen. */
+int ig_emit_plain_nan(ig_builder *builder, int a);
+int ig_emit_where(ig_builder *builder, int mask, int a, int b);
+
+/* Tells the builder of bounds on `value` that it could not work out, and returns `value`. */
+int ig_assume(ig_builder *builder, int value, ig_interval range);
+
+/* DIV, FLOOR_DIV or REMAINDER by a constant that is not 0, with no division (divide.c). */
+int ig_emit_division(ig_builder *builder, ig_op op, int a, ig_wide divisor);
+
+/* Emits into `narrow` what the sinks of `wide` need, in the narrowest lanes that pay (narrow.c). */
+void ig_narrow(ig_builder *wide, ig_builder *narrow);
+
+/* Makes the kernel from the instructions over a group's space (finish.c). */
+void ig_finish_kernel(ig_builder *builder, const ig_group *group, ig_kernel *kernel);
+
+#endif

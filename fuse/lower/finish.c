@@ -1,0 +1,227 @@
+/* Gives a kernel its final form: live instructions only, axes in memory order, and stages. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "fuse/lower/builder.h"
+
+static void mark_live(ig_builder *builder, ig_kernel *kernel) {
+    ig_built *built = builder->built;
+    for (int number = builder->count - 1; number >= 0; number--) {
+        const ig_instruction *instruction = &built[number].instruction;
+        if (!built[number].mark && !ig_is_sink(instruction->op)) continue;
+        built[number].mark = 1;
+        kernel->instruction_count++;
+        kernel->access_count += instruction->access != IG_NONE;
+        for (int k = 0; k < 3 && instruction->operands[k] != IG_NONE; k++)
+            built[instruction->operands[k]].mark = 1;
+    }
+}
+
+/* Appends the live stores, or all else that is live. A mark becomes the new number. */
+static void append_live(ig_builder *builder, ig_kernel *kernel, bool stores) {
+    ig_built *built = builder->built;
+    for (int number = 0; number < builder->count; number++) {
+        if ((built[number].instruction.op == IG_OP_STORE) != stores || !built[number].mark)
+            continue;
+        built[number].mark = kernel->instruction_count;
+        ig_instruction *instruction = &kernel->instructions[kernel->instruction_count++];
+        *instruction = built[number].instruction;
+        for (int k = 0; k < 3 && instruction->operands[k] != IG_NONE; k++)
+            instruction->operands[k] = built[instruction->operands[k]].mark;
+        if (instruction->access != IG_NONE) {
+            kernel->accesses[kernel->access_count] = builder->accesses[instruction->access];
+            instruction->access = kernel->access_count++;
+        }
+    }
+}
+
+/* Stores come last, so that a kernel may overwrite what it loads. */
+static void keep_live(ig_builder *builder, ig_kernel *kernel) {
+    mark_live(builder, kernel);
+    kernel->instructions = IG_KEPT(builder->planner, ig_instruction, kernel->instruction_count);
+    kernel->accesses = IG_KEPT(builder->planner, ig_access, kernel->access_count);
+    kernel->instruction_count = kernel->access_count = 0;
+    append_live(builder, kernel, false);
+    append_live(builder, kernel, true);
+}
+
+/* A group's reductions and scans may have folded away, and with them the need for rows. */
+static void settle_kind(const ig_group *group, ig_kernel *kernel, ig_space *space) {
+    unsigned used_axes = 0;
+    bool accumulates = false, stores_per_row = false;
+    for (int number = 0; number < kernel->instruction_count; number++) {
+        const ig_instruction *instruction = &kernel->instructions[number];
+        used_axes |= instruction->varies;
+        accumulates |= ig_accumulates(instruction->op) || instruction->op == IG_OP_SCATTER;
+        stores_per_row |=
+            instruction->op == IG_OP_STORE && !(instruction->varies & group->row_axes);
+    }
+    unsigned row_axes = group->row_axes;
+    if (!accumulates) {
+        for (int axis = 0; axis < space->rank; axis++)
+            if (!(used_axes >> axis & 1)) space->sizes[axis] = 1;
+        row_axes = stores_per_row ? row_axes & used_axes : 0;
+    }
+    kernel->kind = accumulates || row_axes ? group->kind : IG_KERNEL_MAP;
+    kernel->row_axes = row_axes;
+}
+
+/* Above 0 if memory moves faster along axis `a` than along `b`; 0 if nothing moves along both. */
+static int vote(const ig_kernel *kernel, const ig_space *space, int a, int b) {
+    int balance = 0;
+    for (int number = 0; number < kernel->instruction_count; number++) {
+        const ig_instruction *instruction = &kernel->instructions[number];
+        if (instruction->access == IG_NONE || instruction->op == IG_OP_IOTA) continue;
+        const int64_t *strides = kernel->accesses[instruction->access].map.strides;
+        int64_t along_a = llabs(strides[a]), along_b = llabs(strides[b]);
+        if (instruction->op ==
+            IG_OP_GATHER) { /* an index that follows one of the two jumps along it */
+            unsigned varies = kernel->instructions[instruction->operands[0]].varies;
+            if ((varies >> a & 1) != (varies >> b & 1))
+                *(varies >> a & 1 ? &along_a : &along_b) +=
+                    llabs(kernel->accesses[instruction->access].step);
+        }
+        if (!along_a || !along_b) continue;
+        /* Windows move alike along both, and the longer axis fills vectors better. */
+        if (along_a == along_b) along_a = space->sizes[b], along_b = space->sizes[a];
+        /* A scattered store costs more than a scattered load. */
+        int weight = ig_width(instruction->dtype) * (ig_is_sink(instruction->op) ? 3 : 2);
+        balance += along_a < along_b ? weight : -weight;
+    }
+    return balance;
+}
+
+static int sort_axes(const ig_kernel *kernel, const ig_space *space, int *order) {
+    int count = 0;
+    for (int axis = 0; axis < space->rank; axis++) {
+        if (space->sizes[axis] == 1) continue;
+        int place = count;
+        for (int before = count - 1; before >= 0; before--) {
+            int balance = vote(kernel, space, order[before], axis);
+            if (balance < 0) break;
+            if (balance > 0) place = before;
+        }
+        memmove(&order[place + 1], &order[place], sizeof *order * (size_t)(count++ - place));
+        order[place] = axis;
+    }
+    return count;
+}
+
+static bool can_merge(const ig_kernel *kernel, int outer, int inner, int64_t inner_size) {
+    if (ig_is_row_axis(kernel, outer) != ig_is_row_axis(kernel, inner)) return false;
+    for (int access = 0; access < kernel->access_count; access++) {
+        const int64_t *strides = kernel->accesses[access].map.strides;
+        if (strides[outer] != strides[inner] * inner_size) return false;
+    }
+    return true;
+}
+
+static unsigned moved_axes(unsigned axes, const int *sources, int rank) {
+    unsigned moved = 0;
+    for (int axis = 0; axis < rank; axis++) moved |= (axes >> sources[axis] & 1) << axis;
+    return moved;
+}
+
+static void arrange_axes(ig_kernel *kernel, const ig_space *space) {
+    int order[IG_MAX_AXES], sources[IG_MAX_AXES], rank = 0;
+    int count = sort_axes(kernel, space, order);
+    for (int place = 0; place < count; place++) {
+        int axis = order[place];
+        if (rank && can_merge(kernel, sources[rank - 1], axis, space->sizes[axis]))
+            kernel->sizes[rank - 1] *= space->sizes[axis];
+        else
+            kernel->sizes[rank++] = space->sizes[axis];
+        sources[rank - 1] = axis;
+    }
+    kernel->row_axes = moved_axes(kernel->row_axes, sources, rank);
+    for (int number = 0; number < kernel->instruction_count; number++) {
+        ig_instruction *instruction = &kernel->instructions[number];
+        instruction->varies = moved_axes(instruction->varies, sources, rank);
+    }
+    for (int access = 0; access < kernel->access_count; access++) {
+        ig_map *map = &kernel->accesses[access].map, moved = {.offset = map->offset};
+        for (int axis = 0; axis < rank; axis++) moved.strides[axis] = map->strides[sources[axis]];
+        *map = moved;
+    }
+    /* A scatter of one update a row still has a row axis, and a single point still has an axis. */
+    bool lacks_row = kernel->kind != IG_KERNEL_MAP && !kernel->row_axes;
+    if (lacks_row || rank == 0) kernel->sizes[rank++] = 1;
+    if (lacks_row) kernel->row_axes = 1U << (rank - 1);
+    kernel->rank = rank;
+}
+
+typedef struct staging {
+    ig_planner *planner;
+    ig_kernel *kernel;
+    int *passes; /* for each instruction, the passes over the row that must end before it */
+    bool *listed;
+} staging;
+
+static bool is_per_point(const ig_kernel *kernel, const ig_instruction *instruction) {
+    return kernel->kind != IG_KERNEL_REDUCE || ig_is_reduction(instruction->op) ||
+           (instruction->varies & kernel->row_axes);
+}
+
+/* What depends on a reduction and not on the point is computed once a row, and kept. All else is
+ * computed again by each stage that needs it. */
+static bool is_kept(const staging *state, int number) {
+    const ig_instruction *instruction = &state->kernel->instructions[number];
+    return ig_is_reduction(instruction->op) ||
+           (state->passes[number] && !is_per_point(state->kernel, instruction));
+}
+
+static bool belongs(const staging *state, int number, int pass, bool per_point) {
+    const ig_instruction *instruction = &state->kernel->instructions[number];
+    if (is_per_point(state->kernel, instruction) != per_point) return false;
+    if (ig_is_reduction(instruction->op)) return state->passes[number] == pass + 1;
+    if (!ig_is_sink(instruction->op) && !is_kept(state, number)) return false;
+    return state->passes[number] == pass || (!per_point && pass == 1 && !state->passes[number]);
+}
+
+static void add_stage(const staging *state, int pass, bool per_point) {
+    ig_kernel *kernel = state->kernel;
+    int count = 0;
+    for (int number = 0; number < kernel->instruction_count; number++)
+        state->listed[number] = belongs(state, number, pass, per_point);
+    for (int number = kernel->instruction_count - 1; number >= 0; number--) {
+        if (!state->listed[number]) continue;
+        count++;
+        const int *operands = kernel->instructions[number].operands;
+        for (int k = 0; k < 3 && operands[k] != IG_NONE; k++) {
+            if (!is_kept(state, operands[k])) state->listed[operands[k]] = true;
+            if (!state->listed[operands[k]]) kernel->instructions[operands[k]].row_value = true;
+        }
+    }
+    if (!count) return;
+    int *instructions = IG_KEPT(state->planner, int, count);
+    kernel->stages[kernel->stage_count++] = (ig_stage){per_point, count, instructions};
+    for (int number = 0; number < kernel->instruction_count; number++)
+        if (state->listed[number]) *instructions++ = number;
+}
+
+static void add_stages(ig_planner *planner, ig_kernel *kernel) {
+    staging state = {planner, kernel, IG_SCRATCH(planner, int, kernel->instruction_count),
+                     IG_SCRATCH(planner, bool, kernel->instruction_count)};
+    int last_pass = kernel->kind == IG_KERNEL_REDUCE;
+    for (int number = 0; number < kernel->instruction_count; number++) {
+        const ig_instruction *instruction = &kernel->instructions[number];
+        int *pass = &state.passes[number];
+        for (int k = 0; k < 3 && instruction->operands[k] != IG_NONE; k++)
+            if (state.passes[instruction->operands[k]] > *pass)
+                *pass = state.passes[instruction->operands[k]];
+        *pass += ig_is_reduction(instruction->op);
+        if (*pass > last_pass) last_pass = *pass;
+    }
+    for (int pass = 0; pass <= last_pass; pass++) {
+        if (pass > 0) add_stage(&state, pass, false);
+        add_stage(&state, pass, true);
+    }
+}
+
+void ig_finish_kernel(ig_builder *builder, const ig_group *group, ig_kernel *kernel) {
+    ig_space space = group->space;
+    keep_live(builder, kernel);
+    settle_kind(group, kernel, &space);
+    arrange_axes(kernel, &space);
+    add_stages(builder->planner, kernel);
+}

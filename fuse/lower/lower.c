@@ -1,0 +1,184 @@
+/* Turns a group's uses into instructions, depth first, so that few values are live at once. */
+#include "fuse/lower/builder.h"
+
+/* Kept from kernel to kernel. */
+struct ig_lowering {
+    ig_builder wide, narrow;
+};
+
+static ig_access access_at(int buffer, const ig_map *map) {
+    ig_access access = {.buffer = buffer, .map = *map};
+    access.map.strides[IG_INDEX_AXIS] = 0;
+    return access;
+}
+
+static ig_dtype buffer_dtype(const ig_builder *builder, const ig_value *value) {
+    return ig_lane_dtype(builder->planner->plan->buffers[value->buffer].dtype);
+}
+
+static int lower_load(ig_builder *builder, const ig_use *use) {
+    const ig_position *position = use->position;
+    const ig_value *value = use->value;
+    ig_access access = access_at(value->buffer, &position->map);
+    ig_instruction load =
+        ig_instruction_of(IG_OP_LOAD, buffer_dtype(builder, value), IG_NONE, IG_NONE, IG_NONE);
+    if (position->index) {
+        load.op = IG_OP_GATHER;
+        load.operands[0] = position->index->instruction;
+        access.step = position->map.strides[IG_INDEX_AXIS];
+        access.limit = position->limit;
+    }
+    return ig_emit_cast(builder, ig_emit(builder, load, &access, value->range),
+                        ig_lane_dtype(value->recipe.dtype));
+}
+
+static int lower_iota(ig_builder *builder, const ig_use *use) {
+    const ig_position *position = use->position;
+    const ig_space *space = &use->group->space;
+    ig_access access = access_at(IG_NONE, &position->map);
+    ig_interval range = {access.map.offset, access.map.offset};
+    for (int axis = 0; axis < space->rank; axis++) {
+        int64_t span = access.map.strides[axis] * (space->sizes[axis] - 1);
+        *(span < 0 ? &range.low : &range.high) += span;
+    }
+    ig_instruction iota = ig_instruction_of(IG_OP_IOTA, IG_I64, IG_NONE, IG_NONE, IG_NONE);
+    int value = range.low == range.high ? ig_emit_constant(builder, IG_I64, (ig_bits)range.low)
+                                        : ig_emit(builder, iota, &access, range);
+    if (!position->index) return value;
+    int index = ig_emit_cast(builder, position->index->instruction, IG_I64);
+    ig_bits step = (ig_bits)position->map.strides[IG_INDEX_AXIS];
+    return ig_emit_op(builder, IG_OP_ADD, value,
+                      ig_emit_op_scalar(builder, IG_OP_MUL, index, step));
+}
+
+/* Every check asks whether some unsigned number is above a bound. */
+static int lower_check(ig_builder *builder, const ig_value *check, int x) {
+    ig_dtype dtype = ig_dtype_at(builder, x), plain = ig_integer_dtype(ig_width(dtype), false);
+    int number = ig_emit_cast(builder, x, plain);
+    ig_wide highest = ig_highest(dtype);
+    if (check->recipe.bits == IG_DIVIDES) {
+        number = ig_emit_op_scalar(builder, IG_OP_SUB, number, 1);
+        highest = ig_highest(plain) - 1;
+    } else if (check->recipe.bits == IG_INDEXES && check->recipe.length <= highest) {
+        highest = check->recipe.length - 1;
+    }
+    int bound = ig_emit_constant(builder, plain, (ig_bits)highest);
+    if (ig_range_at(builder, number).high > highest) {
+        ig_instruction instruction = ig_instruction_of(IG_OP_CHECK, plain, number, bound, IG_NONE);
+        instruction.immediate = (uint64_t)check->flag;
+        ig_emit(builder, instruction, NULL, ig_range_at(builder, number));
+    }
+    return check->recipe.bits == IG_INDEXES ? ig_emit_op(builder, IG_OP_MINIMUM, number, bound) : x;
+}
+
+static int lower_along(ig_builder *builder, const ig_use *use, int x) {
+    const ig_recipe *recipe = &use->value->recipe;
+    unsigned row_axes = use->group->row_axes, varies = builder->built[x].instruction.varies;
+    ig_dtype dtype = ig_lane_dtype(recipe->dtype);
+    ig_interval range = {0, recipe->length - 1};
+    if (recipe->op != IG_OP_ARG_REDUCE)
+        range =
+            ig_interval_accumulate(recipe->combine, dtype, ig_range_at(builder, x),
+                                   recipe->op == IG_OP_SCAN ? 1 : recipe->length, recipe->length);
+    if (range.low == range.high) return ig_emit_constant(builder, dtype, (ig_bits)range.low);
+    ig_instruction instruction = ig_instruction_of(recipe->op, dtype, x, IG_NONE, IG_NONE);
+    instruction.combine = recipe->combine;
+    ig_interval of_x = ig_range_at(builder, x);
+    if (recipe->op != IG_OP_SCAN && !ig_op_has(recipe->combine, IG_MODULAR) && !ig_is_float(dtype))
+        instruction.immediate = (uint64_t)(recipe->combine == IG_OP_MINIMUM ? of_x.low : of_x.high);
+    ig_wide magnitude = of_x.high > -of_x.low ? of_x.high : -of_x.low;
+    if (recipe->op == IG_OP_REDUCE && recipe->combine == IG_OP_ADD && !ig_is_float(dtype))
+        instruction.immediate = (uint64_t)magnitude;
+    instruction.varies =
+        recipe->op == IG_OP_SCAN ? (1U << use->group->space.rank) - 1 : varies & ~row_axes;
+    return ig_emit(builder, instruction, NULL, range);
+}
+
+static int lower_use(ig_builder *builder, const ig_use *use) {
+    if (!use->inlined) return lower_load(builder, use);
+    const ig_recipe *recipe = &use->value->recipe;
+    int operands[3];
+    for (int k = 0; k < 3; k++)
+        operands[k] = use->inputs[k] ? use->inputs[k]->instruction : IG_NONE;
+    switch (recipe->op) {
+    case IG_OP_CONSTANT:
+        return ig_emit_constant(builder, ig_lane_dtype(recipe->dtype), recipe->bits);
+    case IG_OP_IOTA: return lower_iota(builder, use);
+    case IG_OP_VIEW:
+    case IG_OP_CAT:
+    case IG_OP_GATHER: return operands[0];
+    case IG_OP_CHECK: return lower_check(builder, use->value, operands[0]);
+    case IG_OP_CAST: return ig_emit_cast(builder, operands[0], recipe->dtype);
+    case IG_OP_REINTERPRET: return ig_emit_reinterpret(builder, operands[0], recipe->dtype);
+    case IG_OP_WHERE: return ig_emit_where(builder, operands[0], operands[1], operands[2]);
+    case IG_OP_REDUCE:
+    case IG_OP_ARG_REDUCE:
+    case IG_OP_SCAN: return lower_along(builder, use, operands[0]);
+    default: return ig_emit_op(builder, recipe->op, operands[0], operands[1]);
+    }
+}
+
+/* The deepest input that has no instruction yet, or NULL. */
+static ig_use *next_input(const ig_use *use) {
+    ig_use *index = use->position->index, *next = NULL;
+    if (index && index->instruction == IG_NONE) return index;
+    for (int k = 0; k < 3; k++) {
+        ig_use *input = use->inputs[k];
+        if (!input || input->instruction != IG_NONE) continue;
+        if (!next || input->value->cost > next->value->cost) next = input;
+    }
+    return next;
+}
+
+/* The uses' links to their values' other uses are done with, and hold the path from the root. */
+static void lower_tree(ig_builder *builder, ig_use *root) {
+    root->next = NULL;
+    for (ig_use *use = root; use && root->instruction == IG_NONE;) {
+        ig_use *input = next_input(use);
+        if (input) {
+            input->next = use;
+            use = input;
+        } else {
+            use->instruction = lower_use(builder, use);
+            use = use->next;
+        }
+    }
+}
+
+static void lower_sink(ig_builder *builder, const ig_sink *sink) {
+    const ig_value *target = sink->target;
+    int value = ig_emit_plain_nan(builder, sink->use->instruction);
+    value = ig_emit_cast(builder, value, buffer_dtype(builder, target));
+    ig_access access = access_at(target->buffer, &sink->map);
+    ig_instruction instruction =
+        ig_instruction_of(IG_OP_STORE, ig_dtype_at(builder, value), value, IG_NONE, IG_NONE);
+    if (sink->index) {
+        instruction.op = IG_OP_SCATTER;
+        instruction.combine = target->recipe.combine;
+        instruction.operands[0] = sink->index->instruction;
+        instruction.operands[1] = value;
+        instruction.varies = sink->use->group->row_axes;
+        access.step = target->recipe.inner;
+        access.limit = target->recipe.length;
+    }
+    ig_emit(builder, instruction, &access, target->range);
+}
+
+void ig_lower_group(ig_planner *planner, ig_group *group, ig_kernel *kernel) {
+    ig_access wide_accesses[IG_MAX_ACCESSES], narrow_accesses[IG_MAX_ACCESSES];
+    if (!planner->lowering) planner->lowering = IG_SCRATCH(planner, struct ig_lowering, 1);
+    ig_builder *wide = &planner->lowering->wide, *narrow = &planner->lowering->narrow;
+    ig_builder_reset(wide, planner);
+    ig_builder_reset(narrow, planner);
+    wide->accesses = wide_accesses;
+    narrow->accesses = narrow_accesses;
+
+    for (const ig_sink *sink = group->sinks; sink; sink = sink->next) {
+        if (sink->index) lower_tree(wide, sink->index);
+        lower_tree(wide, sink->use);
+    }
+    for (const ig_sink *sink = group->sinks; sink; sink = sink->next) lower_sink(wide, sink);
+    ig_narrow(wide, narrow);
+    ig_finish_kernel(narrow, group, kernel);
+    wide->accesses = narrow->accesses = NULL;
+}

@@ -1,0 +1,185 @@
+/* Runs the planner's passes over a trace. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "fuse/simplify/value.h"
+#include "graph/core/error.h"
+
+enum { MOST_ALIASES = 8 }; /* listed for one value, so that the lists stay linear in the trace */
+
+void *ig_planner_allocate(ig_planner *planner, ig_arena *arena, size_t bytes) {
+    void *memory = ig_arena_allocate(arena, bytes);
+    if (!memory) longjmp(planner->out_of_memory, 1);
+    return memory;
+}
+
+static void decode(ig_planner *planner, const int64_t *words, size_t word_count) {
+    ig_plan *plan = planner->plan;
+    words = memcpy(IG_KEPT(planner, int64_t, word_count), words, sizeof *words * word_count);
+    plan->words = words;
+    plan->word_count = word_count;
+    ig_trace *trace = &plan->trace;
+    trace->entry_count = (int)words[0];
+    trace->result_count = (int)words[1];
+    trace->entries = IG_KEPT(planner, ig_entry, trace->entry_count);
+    plan->entry_checks = IG_KEPT(planner, int, trace->entry_count);
+    plan->result_slots = IG_KEPT(planner, int, trace->result_count);
+    words += IG_TRACE_HEADER;
+    for (int number = 0; number < trace->entry_count; number++) {
+        ig_form form;
+        memcpy(&form, words, sizeof form);
+        ig_entry *entry = &trace->entries[number];
+        *entry = (ig_entry){.op = form.op,
+                            .dtype = ig_is_half(form.dtype) ? IG_U16 : form.dtype,
+                            .rank = form.rank,
+                            .input_count = (int)form.input_count,
+                            .count = 1,
+                            .shape = words + 1,
+                            .parameters = words + 1 + form.rank,
+                            .inputs = words + 1 + form.rank + form.parameter_count};
+        for (int dim = 0; dim < entry->rank; dim++) entry->count *= entry->shape[dim];
+        words = entry->inputs + form.input_count;
+        plan->entry_checks[number] = IG_NONE;
+    }
+    trace->results = words;
+}
+
+static void add_slot(ig_plan *plan, const ig_entry *entry) {
+    plan->slot_bytes[plan->slot_count++] = (size_t)entry->count * (size_t)ig_width(entry->dtype);
+}
+
+static void add_source_slots(ig_planner *planner, int other_slots) {
+    ig_plan *plan = planner->plan;
+    plan->slot_bytes = IG_KEPT(planner, size_t, plan->source_count + other_slots);
+    for (int number = 0; number < plan->trace.entry_count; number++)
+        if (plan->trace.entries[number].op == IG_OP_SOURCE)
+            add_slot(plan, &plan->trace.entries[number]);
+}
+
+static void plan_unfused(ig_planner *planner) {
+    ig_plan *plan = planner->plan;
+    const ig_trace *trace = &plan->trace;
+    for (int number = 0; number < trace->entry_count; number++) {
+        ig_op op = trace->entries[number].op;
+        plan->source_count += op == IG_OP_SOURCE;
+        if (ig_op_can_fault(op, trace->entries[number].dtype))
+            plan->entry_checks[number] = plan->check_count++;
+    }
+    add_source_slots(planner, trace->result_count);
+    for (int result = 0; result < trace->result_count; result++) {
+        plan->result_slots[result] = plan->slot_count;
+        add_slot(plan, &trace->entries[trace->results[result]]);
+    }
+}
+
+static void describe_buffers(ig_planner *planner) {
+    ig_plan *plan = planner->plan;
+    plan->buffers = IG_KEPT(planner, ig_buffer, plan->buffer_count);
+    for (const ig_value *value = planner->last_value; value; value = value->previous)
+        if (value->buffer != IG_NONE)
+            plan->buffers[value->buffer] = (ig_buffer){
+                IG_NONE,       value->entry, ig_stored_dtype(value), value->recipe.count,
+                value->stored, false};
+}
+
+static void describe_library_step(const ig_value *value, ig_step *step) {
+    const ig_recipe *recipe = &value->recipe;
+    if (recipe->op == IG_OP_MATMUL) {
+        step->kind = IG_STEP_MATMUL;
+        step->matmul = *recipe->matmul;
+        step->matmul.left.buffer = recipe->inputs[0]->buffer;
+        step->matmul.right.buffer = recipe->inputs[1]->buffer;
+        step->matmul.result = value->buffer;
+        return;
+    }
+    bool has_indices = recipe->op == IG_OP_ARGSORT;
+    step->kind = IG_STEP_SORT;
+    step->sort = (ig_sort_step){.dtype = ig_lane_dtype(recipe->inputs[0]->recipe.dtype),
+                                .descending = recipe->bits,
+                                .rows = recipe->count / recipe->inner,
+                                .length = recipe->length,
+                                .kept = recipe->inner,
+                                .input = recipe->inputs[0]->buffer,
+                                .values = (has_indices ? value->previous : value)->buffer,
+                                .indices = has_indices ? value->buffer : IG_NONE};
+}
+
+/* Writes the entries that `value` stands for, unless `entries` is NULL, and counts them. */
+static int list_aliases(const ig_planner *planner, const ig_value *value, int *entries, int count) {
+    if (value->recipe.op == IG_OP_CONSTANT && planner->entry_values[value->entry] != value)
+        return count;
+    int entry = value->entry;
+    for (int seen = 0; entry != IG_NONE && seen < MOST_ALIASES; seen++, count++) {
+        if (entries) entries[count] = entry;
+        entry = planner->next_alias[entry];
+    }
+    return count;
+}
+
+static int list_entries(const ig_planner *planner, const ig_group *group, int *entries) {
+    int count = 0;
+    const ig_value *library = group->library;
+    if (library) count = list_aliases(planner, library, entries, count);
+    if (library && library->recipe.op == IG_OP_ARGSORT && library->previous->buffer != IG_NONE)
+        count = list_aliases(planner, library->previous, entries, count);
+    for (const ig_use *use = group->uses; use; use = use->next_in_group)
+        if (use->inlined) count = list_aliases(planner, use->value, entries, count);
+    for (const ig_sink *sink = group->sinks; sink; sink = sink->next)
+        count = list_aliases(planner, sink->target, entries, count);
+    return count;
+}
+
+static int ascending(const void *a, const void *b) { return *(const int *)a - *(const int *)b; }
+
+static void describe_entries(ig_planner *planner, const ig_group *group, ig_step *step) {
+    int count = list_entries(planner, group, NULL), *entries = IG_KEPT(planner, int, count);
+    list_entries(planner, group, entries);
+    qsort(entries, (size_t)count, sizeof *entries, ascending);
+    for (int k = 0; k < count; k++)
+        if (k == 0 || entries[k] != entries[k - 1]) entries[step->entry_count++] = entries[k];
+    step->entries = entries;
+}
+
+static void plan_fused(ig_planner *planner) {
+    ig_plan *plan = planner->plan;
+    ig_simplify(planner);
+    ig_schedule(planner);
+    describe_buffers(planner);
+    plan->steps = IG_KEPT(planner, ig_step, planner->group_count);
+    for (ig_group *group = planner->last_group; group; group = group->previous) {
+        ig_step *step = &plan->steps[plan->step_count++];
+        if (group->library)
+            describe_library_step(group->library, step);
+        else
+            ig_lower_group(planner, group, &step->kernel);
+        describe_entries(planner, group, step);
+    }
+    add_source_slots(planner, plan->buffer_count);
+    ig_assign_slots(planner);
+}
+
+static bool run_passes(ig_planner *planner, const int64_t *words, size_t word_count) {
+    if (setjmp(planner->out_of_memory)) return false;
+    decode(planner, words, word_count);
+    if (planner->target->unfused)
+        plan_unfused(planner);
+    else
+        plan_fused(planner);
+    return true;
+}
+
+ig_plan *ig_plan_new(const int64_t *words, size_t word_count, const ig_target *target) {
+    ig_arena arena = {0};
+    ig_planner planner = {.target = target, .plan = IG_NEW(&arena, ig_plan, 1)};
+    if (planner.plan) planner.plan->arena = arena;
+    bool planned = planner.plan && run_passes(&planner, words, word_count);
+    ig_arena_free(&planner.scratch);
+    if (planned) return planner.plan;
+    ig_plan_free(planner.plan);
+    ig_fail_memory("plan");
+    return NULL;
+}
+
+void ig_plan_free(ig_plan *plan) {
+    if (plan) ig_arena_free(&plan->arena);
+}

@@ -1,0 +1,197 @@
+#include "fuse/simplify/along.h"
+
+#include "fuse/simplify/value.h"
+
+/* Short rows become elementwise ops over strided views, which vectorise along the kept axes and
+ * fuse with anything. Longer ones do if those views are dense, and repeat little code. */
+enum { SHORT_ROW = 4, LONGEST_UNROLLED_ROW = 16, DENSE_RUN = 64, MOST_UNROLLED_COST = 128 };
+
+/* A search of a costly value with such rows is a minimum of keys, which halves many rows at
+ * once. */
+enum { LONGEST_KEYED_ROW = 64, KEYED_COST = 8 };
+
+ig_value *ig_element_of_rows(ig_planner *planner, ig_value *x, ig_rows along, int64_t index) {
+    ig_layout layout = ig_layout_of(2, (int64_t[]){along.outer, along.inner}, index * along.inner,
+                                    (int64_t[]){along.length * along.inner, 1});
+    return ig_value_view(planner, x, layout);
+}
+
+/* The total of one element. A float sum starts from +0, which -0 then does not change. */
+static ig_value *begun(ig_planner *planner, ig_op combine, ig_value *x) {
+    bool sums_floats = combine == IG_OP_ADD && ig_is_float(x->recipe.dtype);
+    return sums_floats ? ig_value_apply_scalar(planner, IG_OP_ADD, x, 0) : x;
+}
+
+static ig_value *unroll(ig_planner *planner, ig_op op, ig_op combine, ig_value *x, ig_rows along) {
+    ig_value *best = begun(planner, combine, ig_element_of_rows(planner, x, along, 0));
+    ig_value *place = NULL;
+    /* The first place is 0, written so that it depends on x and on x's faults. */
+    if (op == IG_OP_ARG_REDUCE)
+        place = ig_value_cast(planner, ig_value_apply(planner, IG_OP_LOWER, best, best), IG_I64);
+    for (int64_t index = 1; index < along.length; index++) {
+        ig_value *next = ig_element_of_rows(planner, x, along, index);
+        if (place) {
+            ig_op beats = combine == IG_OP_MINIMUM ? IG_OP_LOWER : IG_OP_GREATER;
+            ig_value *here = ig_value_constant(planner, IG_I64, best->recipe.count, (ig_bits)index);
+            place =
+                ig_value_where(planner, ig_value_apply(planner, beats, next, best), here, place);
+        }
+        best = ig_value_apply(planner, combine, best, next);
+    }
+    return place ? place : best;
+}
+
+static bool should_unroll(const ig_value *x, ig_rows along) {
+    if (along.length <= SHORT_ROW) return true;
+    if (along.length > LONGEST_UNROLLED_ROW) return false;
+    if (along.inner >= DENSE_RUN && x->cost * along.length <= MOST_UNROLLED_COST) return true;
+    if (x->recipe.op != IG_OP_VIEW || x->stored || along.inner != 1) return false;
+    const ig_layout *windows = x->recipe.layout;
+    int64_t kept = windows->space.rank - 2;
+    return kept >= 0 && windows->space.sizes[kept + 1] == along.length &&
+           windows->space.sizes[kept] >= DENSE_RUN && windows->map.strides[kept] == 1;
+}
+
+static ig_value *reduce(ig_planner *planner, ig_op op, ig_op combine, ig_value *x, ig_rows along) {
+    ig_dtype dtype = op == IG_OP_ARG_REDUCE ? IG_I64 : x->recipe.dtype;
+    int64_t count = along.outer * along.inner;
+    if (along.length == 0)
+        return ig_value_constant(planner, dtype, count, ig_identity(combine, dtype));
+    bool may_overflow = ig_multiplies_floats(combine, dtype) && along.length > 2;
+    if (!may_overflow && should_unroll(x, along)) return unroll(planner, op, combine, x, along);
+
+    ig_space space = ig_space_of(3, (int64_t[]){along.outer, along.length, along.inner});
+    ig_adopt_digits(&space, x, along.length, along.inner, op == IG_OP_REDUCE ? IG_MAX_DIGITS : 1);
+    unsigned row_axes = ig_space_row_axes(&space, along.length, along.inner);
+    ig_space kept = ig_space_select(&space, ~row_axes), row = ig_space_select(&space, row_axes);
+    ig_recipe recipe = {.op = op,
+                        .combine = combine,
+                        .dtype = dtype,
+                        .count = count,
+                        .length = along.length,
+                        .inner = along.inner,
+                        .inputs = {x}};
+    ig_value *value = ig_value_of(planner, &recipe, &kept);
+    if (!value->row) value->row = ig_intern(planner, &row, sizeof row);
+    return value;
+}
+
+/* The bits of a place in a short row, if those and an element fit 32 together; otherwise 0. A
+ * search turns short rows across its lanes, which is dear where each takes several loads. */
+static int place_bits(const ig_planner *planner, const ig_value *x, ig_rows along) {
+    int bits = 64 - __builtin_clzll((uint64_t)(along.length - 1) | 1);
+    bool pays = along.inner == 1 && along.length > SHORT_ROW && along.length <= LONGEST_KEYED_ROW &&
+                along.length % 2 == 0 && !x->stored && x->recipe.dtype != IG_BOOL &&
+                x->cost >= KEYED_COST && x->recipe.count >= planner->target->step_cost &&
+                !should_unroll(x, along);
+    return pays && (x->range.high - x->range.low) << bits <= INT32_MAX ? bits : 0;
+}
+
+/* The least of keys that hold each element's rank above its place. */
+static ig_value *search_by_keys(ig_planner *planner, ig_op combine, ig_value *x, ig_rows along,
+                                int bits) {
+    ig_recipe iota = {.op = IG_OP_IOTA, .dtype = IG_I64, .count = along.length};
+    ig_value *places = ig_value_view(
+        planner, ig_value_cast(planner, ig_value_of(planner, &iota, NULL), IG_I32),
+        ig_layout_of(2, (int64_t[]){along.outer, along.length}, 0, (int64_t[]){0, 1}));
+    ig_value *wide = ig_value_cast(planner, x, IG_I32), *rank;
+    if (combine == IG_OP_MINIMUM)
+        rank = ig_value_apply_scalar(planner, IG_OP_SUB, wide, (ig_bits)x->range.low);
+    else
+        rank = ig_value_apply(
+            planner, IG_OP_SUB,
+            ig_value_constant(planner, IG_I32, x->recipe.count, (ig_bits)x->range.high), wide);
+    ig_value *keys = ig_value_apply(
+        planner, IG_OP_OR, ig_value_apply_scalar(planner, IG_OP_LEFT_SHIFT, rank, (ig_bits)bits),
+        places);
+    ig_value *least = reduce(planner, IG_OP_REDUCE, IG_OP_MINIMUM, keys, along);
+    return ig_value_cast(planner,
+                         ig_value_apply_scalar(planner, IG_OP_AND, least, ((ig_bits)1 << bits) - 1),
+                         IG_I64);
+}
+
+/* A row of copies has the extremes of one, and its integer sum is a multiple. */
+static ig_value *reduce_once(ig_planner *planner, ig_op op, ig_op combine, ig_value *x,
+                             ig_rows along) {
+    int bits = op == IG_OP_ARG_REDUCE ? place_bits(planner, x, along) : 0;
+    if (bits) return search_by_keys(planner, combine, x, along, bits);
+    if (ig_is_float(x->recipe.dtype) || combine == IG_OP_MUL ||
+        (op == IG_OP_ARG_REDUCE && !ig_has_level_rows(x, along)))
+        return reduce(planner, op, combine, x, along);
+    int64_t copies = ig_drop_repeated_elements(planner, &x, &along);
+    ig_value *total = reduce(planner, op, combine, x, along);
+    return combine == IG_OP_ADD && copies > 1
+               ? ig_value_apply_scalar(planner, IG_OP_MUL, total, (ig_bits)copies)
+               : total;
+}
+
+ig_value *ig_sum_rows(ig_planner *planner, ig_value *x, ig_rows along) {
+    return reduce_once(planner, IG_OP_REDUCE, IG_OP_ADD, x, along);
+}
+
+static ig_value *sum_as_i64(ig_planner *planner, ig_value *x, ig_rows along) {
+    return ig_sum_rows(planner, ig_value_cast(planner, x, IG_I64), along);
+}
+
+/* Where the sum might not fit 64 bits, each limb of the elements is summed apart, and long division
+ * by the count brings the limbs together. */
+static ig_value *mean(ig_planner *planner, ig_value *x, ig_rows along) {
+    ig_dtype dtype = x->recipe.dtype;
+    ig_bits count = (ig_bits)along.length;
+    int width = 8 * ig_width(dtype), limb = __builtin_clzll(count) - 2;
+    if (width <= limb) {
+        ig_value *sum = sum_as_i64(planner, x, along);
+        return ig_value_cast(planner, ig_value_apply_scalar(planner, IG_OP_DIV, sum, count), dtype);
+    }
+    ig_value *quotient = NULL, *rest = NULL;
+    for (int shift = (width - 1) / limb * limb; shift >= 0; shift -= limb) {
+        ig_value *part = ig_value_apply_scalar(planner, IG_OP_RIGHT_SHIFT, x, (ig_bits)shift);
+        if (rest) part = ig_value_apply_scalar(planner, IG_OP_AND, part, ((ig_bits)1 << limb) - 1);
+        ig_value *sum = sum_as_i64(planner, part, along);
+        if (rest) {
+            rest = ig_value_apply_scalar(planner, IG_OP_LEFT_SHIFT, rest, (ig_bits)limb);
+            sum = ig_value_apply(planner, IG_OP_ADD, rest, sum);
+            quotient = ig_value_apply_scalar(planner, IG_OP_LEFT_SHIFT, quotient, (ig_bits)limb);
+        }
+        ig_value *digit = ig_value_apply_scalar(planner, IG_OP_FLOOR_DIV, sum, count);
+        quotient = quotient ? ig_value_apply(planner, IG_OP_ADD, quotient, digit) : digit;
+        rest = ig_value_apply_scalar(planner, IG_OP_REMAINDER, sum, count);
+    }
+    if (ig_is_signed(dtype)) {
+        ig_value *floored =
+            ig_value_apply(planner, IG_OP_AND, ig_value_cast(planner, rest, IG_BOOL),
+                           ig_value_apply_scalar(planner, IG_OP_LOWER, quotient, 0));
+        quotient =
+            ig_value_apply(planner, IG_OP_ADD, quotient, ig_value_cast(planner, floored, IG_I64));
+    }
+    return ig_value_cast(planner, quotient, dtype);
+}
+
+static ig_value *scan(ig_planner *planner, ig_op combine, ig_value *x, ig_rows along) {
+    bool stays_level = !ig_op_has(combine, IG_MODULAR) && !ig_is_float(x->recipe.dtype) &&
+                       ig_has_level_rows(x, along);
+    if (along.length == 1 || stays_level) return begun(planner, combine, x);
+    ig_space space = ig_space_of(3, (int64_t[]){along.outer, along.length, along.inner});
+    ig_adopt_digits(&space, x, along.length, along.inner, 1);
+    ig_recipe recipe = {.op = IG_OP_SCAN,
+                        .combine = combine,
+                        .dtype = x->recipe.dtype,
+                        .count = x->recipe.count,
+                        .length = along.length,
+                        .inner = along.inner,
+                        .inputs = {x}};
+    return ig_value_of(planner, &recipe, &space);
+}
+
+ig_value *ig_simplify_along(ig_planner *planner, const ig_entry *entry, ig_value *x) {
+    const int64_t *parameters = entry->parameters;
+    ig_op combine = (ig_op)parameters[IG_ALONG_OP];
+    ig_rows along = {parameters[IG_ALONG_OUTER], parameters[IG_ALONG_LENGTH],
+                     parameters[IG_ALONG_INNER]};
+    ig_repeated_rows dropped = ig_drop_repeated_rows(planner, &x, &along);
+    ig_value *result = entry->op == IG_OP_MEAN ? mean(planner, x, along)
+                       : entry->op == IG_OP_SCAN
+                           ? scan(planner, combine, x, along)
+                           : reduce_once(planner, entry->op, combine, x, along);
+    return ig_restore_repeated_rows(planner, result, along, dropped);
+}

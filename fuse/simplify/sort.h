@@ -1,0 +1,12 @@
+/* Simplifies sorts. */
+#ifndef INGOT_FUSE_SIMPLIFY_SORT_H
+#define INGOT_FUSE_SIMPLIFY_SORT_H
+
+#include "fuse/planner.h"
+
+/* The value of a SORT or ARGSORT `entry`, which is not empty, given that of its input.
+ * `has_indices` says whether the trace has an ARGSORT of that input. */
+ig_value *ig_simplify_sort(ig_planner *planner, const ig_entry *entry, ig_value *x,
+                           bool has_indices);
+
+#endif

@@ -1,0 +1,312 @@
+#include "fuse/simplify/value.h"
+
+#include <string.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#define HASH_NONFATAL_OOM 1
+#define HASH_FUNCTION(key, size, hash) ((hash) = (unsigned)XXH3_64bits(key, size))
+#define uthash_malloc(size) IG_SCRATCH(planner, char, size)
+#define uthash_free(memory, size) ((void)0)
+#include <uthash.h>
+
+#include "fuse/simplify/repeats.h"
+
+enum { SLOW_COST = 8, GATHER_COST = 4, HIGHEST_COST = 1000, WIDE_BROADCAST = 64 };
+
+/* The key is the start of the payload. Keys of one size are all of one kind. */
+struct ig_interned {
+    UT_hash_handle hh;
+    max_align_t payload[];
+};
+
+static void *find_or_add(ig_planner *planner, const void *key, size_t key_size, size_t size,
+                         bool *added) {
+    struct ig_interned *found;
+    unsigned hash;
+    HASH_VALUE(key, key_size, hash);
+    HASH_FIND_BYHASHVALUE(hh, planner->interned, key, (unsigned)key_size, hash, found);
+    *added = !found;
+    if (found) return found->payload;
+    found = ig_planner_allocate(planner, &planner->scratch, sizeof *found + size);
+    memcpy(found->payload, key, key_size);
+    HASH_ADD_BYHASHVALUE(hh, planner->interned, payload, (unsigned)key_size, hash, found);
+    return found->payload;
+}
+
+_Static_assert(sizeof(ig_recipe) != sizeof(ig_space) && sizeof(ig_recipe) != sizeof(ig_layout) &&
+                   sizeof(ig_recipe) != sizeof(ig_matmul_step),
+               "only values have keys of a recipe's size");
+
+const void *ig_intern(ig_planner *planner, const void *bytes, size_t size) {
+    bool added;
+    return find_or_add(planner, bytes, size, size, &added);
+}
+
+static const ig_space no_digits = {0};
+
+const ig_space *ig_visible_digits(const ig_value *value) {
+    return value->stored ? &no_digits : value->digits;
+}
+
+void ig_adopt_digits(ig_space *space, ig_value *value, int64_t length, int64_t inner,
+                     int most_row_axes) {
+    ig_space refined = *space;
+    if (ig_space_refine(&refined, ig_visible_digits(value)) &&
+        __builtin_popcount(ig_space_row_axes(&refined, length, inner)) <= most_row_axes)
+        *space = refined;
+    else
+        value->stored = IG_BECAUSE_RESHAPED;
+}
+
+ig_space ig_natural_space(const ig_planner *planner, const ig_value *value, int64_t most_axes) {
+    ig_space space =
+        value->digits->rank > 1 ? *value->digits : ig_space_of(1, &value->recipe.count);
+    const ig_entry *entry = &planner->plan->trace.entries[value->entry];
+    if (entry->count != value->recipe.count) return space;
+    ig_space refined = space, shape = ig_space_of(entry->rank, entry->shape);
+    return ig_space_refine(&refined, &shape) && refined.rank <= most_axes ? refined : space;
+}
+
+/* Takes on the digits of an operand that is read at the value's own index. */
+static void inherit_digits(ig_planner *planner, ig_value *value, ig_value *operand) {
+    const ig_space *digits = ig_visible_digits(operand);
+    if (digits == value->digits || digits->rank <= 1) return;
+    if (value->digits->rank <= 1) {
+        value->digits = digits;
+        return;
+    }
+    ig_space refined = *value->digits;
+    ig_adopt_digits(&refined, operand, 1, 1, 0);
+    value->digits = ig_intern(planner, &refined, sizeof refined);
+}
+
+/* What an op adds to the cost of its operands. A widening cast is part of the load. */
+static int own_cost(const ig_recipe *recipe) {
+    const ig_value *second = recipe->inputs[1];
+    switch (recipe->op) {
+    case IG_OP_VIEW: return 0;
+    case IG_OP_GATHER: return GATHER_COST;
+    case IG_OP_CAST: return ig_width(recipe->dtype) <= ig_width(recipe->inputs[0]->recipe.dtype);
+    default:
+        if (ig_op_has(recipe->op, IG_SLOW)) return SLOW_COST;
+        return second && second->recipe.op != IG_OP_CONSTANT ? 2 : 1;
+    }
+}
+
+static ig_reason always_stored(ig_op op) {
+    switch (op) {
+    case IG_OP_SOURCE: return IG_BECAUSE_SOURCE;
+    case IG_OP_CAT:
+    case IG_OP_ASSIGN:
+    case IG_OP_SCATTER: return IG_BECAUSE_PIECES;
+    case IG_OP_SORT:
+    case IG_OP_ARGSORT:
+    case IG_OP_MATMUL: return IG_BECAUSE_LIBRARY_OUTPUT;
+    default: return IG_BECAUSE_NONE;
+    }
+}
+
+static ig_interval range_of_parts(const ig_recipe *cat) {
+    ig_interval range = cat->parts[0].value->range;
+    for (int part = 1; part < cat->part_count; part++)
+        range = ig_interval_union(range, cat->parts[part].value->range);
+    return range;
+}
+
+static ig_interval range_from_inputs(const ig_recipe *recipe, const ig_interval *a,
+                                     const ig_interval *b) {
+    if ((int)recipe->op < IG_TABLE_OP_COUNT)
+        return ig_interval_apply(recipe->op, recipe->inputs[0]->recipe.dtype, *a, *b);
+    switch (recipe->op) {
+    case IG_OP_CHECK:
+        return recipe->bits == IG_INDEXES
+                   ? ig_interval_wrap((ig_interval){0, recipe->length - 1}, recipe->dtype)
+                   : *a;
+    case IG_OP_VIEW:
+    case IG_OP_GATHER:
+    case IG_OP_SORT: return *a;
+    case IG_OP_CAST: return ig_interval_wrap(*a, recipe->dtype);
+    case IG_OP_WHERE:
+        return recipe->inputs[2] ? ig_interval_union(*b, recipe->inputs[2]->range) : *b;
+    case IG_OP_ASSIGN: return ig_interval_union(*a, *b);
+    case IG_OP_REDUCE:
+    case IG_OP_SCAN:
+        return ig_interval_accumulate(recipe->combine, recipe->dtype, *a,
+                                      recipe->op == IG_OP_SCAN ? 1 : recipe->length,
+                                      recipe->length);
+    default: return ig_interval_of(recipe->dtype);
+    }
+}
+
+/* Coarser than the ranges within a kernel, but known for a stored value before any kernel is. */
+static ig_interval range_of(const ig_recipe *recipe) {
+    const ig_value *first = recipe->inputs[0],
+                   *second = recipe->inputs[1] ? recipe->inputs[1] : first;
+    if (ig_is_float(recipe->dtype) || (first && ig_is_float(first->recipe.dtype)))
+        return ig_interval_of(recipe->dtype);
+    switch (recipe->op) {
+    case IG_OP_CONSTANT:
+        return (ig_interval){ig_true_value(recipe->dtype, recipe->bits),
+                             ig_true_value(recipe->dtype, recipe->bits)};
+    case IG_OP_IOTA: return (ig_interval){0, recipe->count - 1};
+    case IG_OP_ARG_REDUCE:
+    case IG_OP_ARGSORT: return (ig_interval){0, recipe->length - 1};
+    case IG_OP_CAT: return range_of_parts(recipe);
+    default:
+        return first ? range_from_inputs(recipe, &first->range, &second->range)
+                     : ig_interval_of(recipe->dtype);
+    }
+}
+
+ig_dtype ig_stored_dtype(const ig_value *value) {
+    int width = ig_interval_width(value->range);
+    bool is_private = !value->wanted && !always_stored(value->recipe.op);
+    return is_private && ig_is_integer(value->recipe.dtype) && width < ig_width(value->recipe.dtype)
+               ? ig_integer_dtype(width, value->range.low < 0)
+               : value->recipe.dtype;
+}
+
+static void describe(ig_planner *planner, ig_value *value) {
+    ig_op op = value->recipe.op;
+    bool pointwise = ig_op_has(op, IG_ELEMENTWISE) || op == IG_OP_CHECK;
+    bool recomputable = pointwise || op == IG_OP_VIEW || op == IG_OP_GATHER;
+    int cost = recomputable ? own_cost(&value->recipe) : 0;
+    for (int k = 0; k < 3 && value->recipe.inputs[k]; k++) {
+        ig_value *input = value->recipe.inputs[k];
+        value->origins |= input->origins;
+        /* What is broadcast widely is stored, or computed once a row. */
+        bool is_spread =
+            op == IG_OP_VIEW && input->recipe.count * WIDE_BROADCAST <= value->recipe.count;
+        if (recomputable && !input->stored && !is_spread) cost += input->cost;
+        if (pointwise || (op == IG_OP_GATHER && k == 1)) inherit_digits(planner, value, input);
+        if (pointwise && !input->stored && input->reduction) value->reduction = input->reduction;
+    }
+    for (int part = 0; part < value->recipe.part_count; part++)
+        value->origins |= value->recipe.parts[part].value->origins;
+    value->range = range_of(&value->recipe);
+    value->repeat = ig_find_repeat(&value->recipe);
+    value->cost = cost < HIGHEST_COST ? cost : HIGHEST_COST;
+    if (ig_is_reduction(op)) value->reduction = value;
+    value->stored = always_stored(op);
+    if (value->stored) value->origins |= (uint64_t)1 << value->number % 64;
+    if (op == IG_OP_CHECK) value->flag = planner->plan->check_count++;
+}
+
+ig_value *ig_value_of(ig_planner *planner, const ig_recipe *recipe, const ig_space *digits) {
+    bool added;
+    ig_value *value = find_or_add(planner, recipe, sizeof *recipe, sizeof *value, &added);
+    if (!added) return value;
+    value->previous = planner->last_value;
+    value->number = value->previous ? value->previous->number + 1 : 0;
+    value->entry = planner->entry;
+    value->buffer = IG_NONE;
+    value->digits =
+        digits && digits->rank > 1 ? ig_intern(planner, digits, sizeof *digits) : &no_digits;
+    planner->last_value = value;
+    describe(planner, value);
+    /* Nothing is scheduled yet, so this estimates that one in 8 of the values that could be fused
+     * will be stored. */
+    if (recipe->op != IG_OP_SOURCE && recipe->op != IG_OP_VIEW && recipe->op != IG_OP_CONSTANT)
+        planner->made_bytes += ig_value_bytes(value) / (value->stored ? 1 : 8);
+    value->made_bytes = planner->made_bytes;
+    return value;
+}
+
+ig_value *ig_value_constant(ig_planner *planner, ig_dtype dtype, int64_t count, ig_bits bits) {
+    ig_recipe recipe = {
+        .op = IG_OP_CONSTANT, .dtype = dtype, .count = count, .bits = ig_wrap_bits(dtype, bits)};
+    return ig_value_of(planner, &recipe, NULL);
+}
+
+ig_value *ig_value_cast(ig_planner *planner, ig_value *x, ig_dtype dtype) {
+    if (x->recipe.dtype == dtype) return x;
+    if (dtype == IG_BOOL) return ig_value_apply_scalar(planner, IG_OP_NOT_EQUAL, x, 0);
+    ig_recipe recipe = {.op = IG_OP_CAST, .dtype = dtype, .count = x->recipe.count, .inputs = {x}};
+    return ig_value_of(planner, &recipe, NULL);
+}
+
+ig_value *ig_value_apply(ig_planner *planner, ig_op op, ig_value *a, ig_value *b) {
+    ig_dtype dtype = ig_op_has(op, IG_GIVES_BOOL) ? IG_BOOL : a->recipe.dtype;
+    ig_recipe recipe = {.op = op, .dtype = dtype, .count = a->recipe.count, .inputs = {a, b}};
+    if (op == IG_OP_NOT && dtype == IG_BOOL) {
+        recipe.op = IG_OP_XOR;
+        recipe.inputs[1] = ig_value_constant(planner, IG_BOOL, a->recipe.count, 1);
+    }
+    return ig_value_of(planner, &recipe, NULL);
+}
+
+ig_value *ig_value_apply_scalar(ig_planner *planner, ig_op op, ig_value *a, ig_bits b) {
+    return ig_value_apply(planner, op, a,
+                          ig_value_constant(planner, a->recipe.dtype, a->recipe.count, b));
+}
+
+ig_value *ig_value_where(ig_planner *planner, ig_value *mask, ig_value *a, ig_value *b) {
+    ig_recipe recipe = {.op = IG_OP_WHERE,
+                        .dtype = a->recipe.dtype,
+                        .count = a->recipe.count,
+                        .inputs = {mask, a, b}};
+    return ig_value_of(planner, &recipe, NULL);
+}
+
+bool ig_is_large_temporary(const ig_planner *planner, const ig_value *value) {
+    return ig_value_bytes(value) >= IG_LARGE_BYTES && !value->is_result &&
+           (value->recipe.op != IG_OP_SOURCE ||
+            planner->plan->trace.entries[value->entry].parameters[0]);
+}
+
+bool ig_shrinks_a_temporary(const ig_planner *planner, const ig_value *value) {
+    const ig_value *input = value->recipe.inputs[0];
+    return input && ig_is_small_part(value->recipe.count, input->recipe.count) &&
+           ig_is_large_temporary(planner, input);
+}
+
+bool ig_may_look_through(const ig_planner *planner, ig_value *x) {
+    if (x->recipe.op != IG_OP_VIEW || x->stored) return false;
+    if (ig_shrinks_a_temporary(planner, x) &&
+        planner->made_bytes - x->made_bytes >= ig_value_bytes(x->recipe.inputs[0]))
+        x->stored = IG_BECAUSE_EARLY;
+    return !x->stored;
+}
+
+/* A view that stays within one part of a cat of whole planes is a view of that part. */
+static ig_value *plane_under(ig_value *x, ig_layout *layout) {
+    const ig_recipe *cat = &x->recipe;
+    if (cat->op != IG_OP_CAT || cat->length != cat->part_count ||
+        cat->length * cat->inner != cat->count)
+        return x;
+    int64_t low = layout->map.offset, high = low;
+    for (int axis = 0; axis < layout->space.rank; axis++) {
+        int64_t span = layout->map.strides[axis] * (layout->space.sizes[axis] - 1);
+        *(span < 0 ? &low : &high) += span;
+    }
+    if (low / cat->inner != high / cat->inner) return x;
+    layout->map.offset %= cat->inner;
+    return cat->parts[low / cat->inner].value;
+}
+
+ig_value *ig_value_view(ig_planner *planner, ig_value *x, ig_layout layout) {
+    int64_t count = ig_space_points(&layout.space, ~0U);
+    for (;;) {
+        x = plane_under(x, &layout);
+        if (x->recipe.op == IG_OP_CONSTANT)
+            return ig_value_constant(planner, x->recipe.dtype, count, x->recipe.bits);
+        if (count == x->recipe.count && layout.space.rank <= 1 &&
+            ig_map_covers(&layout.space, &layout.map, count))
+            return x;
+        if (!ig_layout_fit(&layout, ig_visible_digits(x))) x->stored = IG_BECAUSE_RESHAPED;
+        if (!ig_may_look_through(planner, x)) {
+            ig_recipe recipe = {.op = IG_OP_VIEW,
+                                .dtype = x->recipe.dtype,
+                                .count = count,
+                                .inputs = {x},
+                                .layout = ig_intern(planner, &layout, sizeof layout)};
+            return ig_value_of(planner, &recipe, &layout.space);
+        }
+        ig_map map;
+        ig_map_compose(&layout.space, &layout.map, x->recipe.layout, &map);
+        layout = ig_layout_of((int)layout.space.rank, layout.space.sizes, map.offset, map.strides);
+        x = x->recipe.inputs[0];
+    }
+}
