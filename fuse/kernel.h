@@ -44,6 +44,7 @@ enum {
     IG_MAX_AXES = 10,
     IG_MAX_ACCESSES = 96,
     IG_MAX_STAGES = 12,
+    IG_MAX_BORDERS = 4,
     IG_PLAIN_TERMS = 256,
     IG_NONE = -1,
 };
@@ -54,10 +55,30 @@ typedef struct ig_map {
     int64_t strides[IG_MAX_AXES];
 } ig_map;
 
+/* What a coordinate q outside [0, size) reads. */
+typedef enum ig_border_mode {
+    IG_CLAMP,   /* the nearer of 0 and size - 1 */
+    IG_WRAP,    /* q + size or q - size, one of which is inside */
+    IG_REFLECT, /* -q or 2 * (size - 1) - q, one of which is inside */
+    IG_FILL,    /* nothing: the value is the access's `fill` */
+} ig_border_mode;
+
+/* A coordinate of an access that may leave its tensor: q = floor(`coordinate` / `unit`). Where the
+ * mode takes q to r, the position moves by (r - q) * `step`. So the access's own map is right
+ * wherever every q is inside, and elsewhere may point outside the buffer. */
+typedef struct ig_border {
+    ig_border_mode mode;
+    ig_map coordinate;
+    int64_t unit, size, step;
+} ig_border;
+
 typedef struct ig_access {
     int buffer; /* in the plan; IG_NONE for an IOTA */
     ig_map map;
     int64_t step, limit; /* of a GATHER or SCATTER; otherwise 0 */
+    int border_count;    /* only a LOAD or an IOTA has any; `varies` has their coordinates' axes */
+    const ig_border *borders;
+    ig_bits fill;
 } ig_access;
 
 typedef struct ig_instruction {
