@@ -8,12 +8,12 @@
 
 enum { SCRATCH_ALIGNMENT = 256 };
 
-void ig_indent(ig_builder *builder) {
+void ig_indent(ig_gpu_builder *builder) {
     for (int level = 0; level <= builder->depth; level++)
         ig_text_append(&builder->source.text, "    ", 4);
 }
 
-void ig_line(ig_builder *builder, const char *format, ...) {
+void ig_line(ig_gpu_builder *builder, const char *format, ...) {
     builder->depth -= format[0] == '}';
     ig_indent(builder);
     va_list arguments;
@@ -24,7 +24,7 @@ void ig_line(ig_builder *builder, const char *format, ...) {
     builder->depth += format[strlen(format) - 1] == '{';
 }
 
-void ig_define(ig_builder *builder, const char *name, const char *format, ...) {
+void ig_define(ig_gpu_builder *builder, const char *name, const char *format, ...) {
     ig_text_print(&builder->head, "#define %s ", name);
     va_list arguments;
     va_start(arguments, format);
@@ -33,16 +33,16 @@ void ig_define(ig_builder *builder, const char *name, const char *format, ...) {
     ig_text_append(&builder->head, "\n", 1);
 }
 
-void ig_define_parameter(ig_builder *builder, const char *name, int64_t value) {
+void ig_define_parameter(ig_gpu_builder *builder, const char *name, int64_t value) {
     ig_define(builder, name, "%s", ig_template_parameter(&builder->source, value).text);
 }
 
-void ig_include(ig_builder *builder, const char *text) {
+void ig_include(ig_gpu_builder *builder, const char *text) {
     if (!builder->head.data || !strstr(builder->head.data, text))
         ig_text_append(&builder->head, text, strlen(text));
 }
 
-void *ig_scrap(ig_builder *builder, size_t bytes) {
+void *ig_gpu_calloc(ig_gpu_builder *builder, size_t bytes) {
     void *memory = calloc(bytes, 1);
     if (!memory && builder->status == IG_OK)
         builder->status = ig_fail_memory(builder->gpu->driver->name);
@@ -50,7 +50,7 @@ void *ig_scrap(ig_builder *builder, size_t bytes) {
 }
 
 /* The place of a slot among the kernel's buffers. Each slot is passed once, so none aliases. */
-static int bind(ig_builder *builder, int slot, bool written) {
+static int bind(ig_gpu_builder *builder, int slot, bool written) {
     int place = 0;
     while (place < builder->slot_count && builder->slots[place] != slot) place++;
     if (place == builder->slot_count) {
@@ -63,29 +63,29 @@ static int bind(ig_builder *builder, int slot, bool written) {
 
 _Static_assert(IG_MAX_ACCESSES + 2 <= IG_MOST_BUFFERS, "each access, the workspace and the flags");
 
-ig_phrase ig_buffer_pointer(ig_builder *builder, int buffer, const char *type, bool written) {
+ig_phrase ig_buffer_pointer(ig_gpu_builder *builder, int buffer, const char *type, bool written) {
     int place = bind(builder, builder->plan->buffers[buffer].slot, written);
     return ig_phrase_of("IG_AT(%s, b%d)", type, place);
 }
 
-size_t ig_reserve_scratch(ig_builder *builder, int64_t bytes) {
+size_t ig_reserve_scratch(ig_gpu_builder *builder, int64_t bytes) {
     size_t offset = builder->scratch_bytes;
     builder->scratch_bytes += (size_t)ig_divide_up(bytes, SCRATCH_ALIGNMENT) * SCRATCH_ALIGNMENT;
     return offset;
 }
 
-ig_phrase ig_scratch_pointer(ig_builder *builder, size_t offset, const char *type) {
+ig_phrase ig_scratch_pointer(ig_gpu_builder *builder, size_t offset, const char *type) {
     int place = bind(builder, builder->plan->slot_count, true);
     return ig_phrase_of("IG_AT(%s, b%d + %s)", type, place,
                         ig_template_parameter(&builder->source, (int64_t)offset).text);
 }
 
-ig_phrase ig_flags_pointer(ig_builder *builder) {
+ig_phrase ig_flags_pointer(ig_gpu_builder *builder) {
     return ig_phrase_of("IG_AT(u8, b%d)", bind(builder, builder->plan->slot_count + 1, true));
 }
 
 /* Puts the head and the signature, which are known only now, in front of the body. */
-static void assemble(ig_builder *builder, int threads) {
+static void assemble(ig_gpu_builder *builder, int threads) {
     ig_text *text = &builder->head, body = builder->source.text;
     ig_text_print(text, "IG_KERNEL(%d)(", threads);
     for (int i = 0; i < builder->slot_count; i++)
@@ -98,7 +98,7 @@ static void assemble(ig_builder *builder, int threads) {
     *text = (ig_text){0};
 }
 
-static bool add_launch(ig_builder *builder, int64_t blocks, int threads) {
+static bool add_launch(ig_gpu_builder *builder, int64_t blocks, int threads) {
     int room = builder->traits->parameter_bytes / (int)sizeof(int64_t) - builder->slot_count - 1;
     ig_arena *arena = &builder->program->arena;
     ig_launch *launch = IG_NEW(arena, ig_launch, 1);
@@ -123,7 +123,7 @@ static bool add_launch(ig_builder *builder, int64_t blocks, int threads) {
     return true;
 }
 
-void ig_end_launch(ig_builder *builder, int64_t blocks, int threads) {
+void ig_end_launch(ig_gpu_builder *builder, int64_t blocks, int threads) {
     const char *name = builder->gpu->driver->name;
     assemble(builder, threads);
     if (builder->status == IG_OK && blocks > INT32_MAX)
@@ -138,7 +138,7 @@ void ig_end_launch(ig_builder *builder, int64_t blocks, int threads) {
     builder->went_forward = true;
 }
 
-void ig_write_clearing(ig_builder *builder, size_t offset, int64_t bytes) {
+void ig_write_clearing(ig_gpu_builder *builder, size_t offset, int64_t bytes) {
     int64_t vectors = ig_divide_up(bytes, IG_VECTOR_BYTES);
     ig_line(builder, "const i64 vector = (i64)IG_BLOCK_INDEX * %d + IG_THREAD;", IG_BLOCK);
     ig_line(builder, "const u32x4 zeros = {0, 0, 0, 0};");

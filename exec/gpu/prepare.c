@@ -11,7 +11,7 @@ static bool uses_doubles(const ig_kernel *kernel) {
     return false;
 }
 
-static void write_kernel(ig_builder *builder, const ig_kernel *kernel) {
+static void write_kernel(ig_gpu_builder *builder, const ig_kernel *kernel) {
     if (!builder->traits->doubles && uses_doubles(kernel)) {
         builder->status =
             ig_fail(IG_BAD_ARGUMENT, "%s: this device has no f64; use f32, or another device",
@@ -32,7 +32,7 @@ ig_status ig_gpu_prepare(void *state, const ig_plan *plan, void **prepared,
     ig_gpu_program *program = calloc(1, sizeof *program);
     if (!program) return ig_fail_memory(gpu->driver->name);
     program->plan = plan;
-    ig_builder builder = ig_builder_of(gpu, program);
+    ig_gpu_builder builder = ig_gpu_builder_of(gpu, program);
     *workspace_bytes = 0;
     for (; builder.step < plan->step_count && builder.status == IG_OK; builder.step++) {
         const ig_step *step = &plan->steps[builder.step];

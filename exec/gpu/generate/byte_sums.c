@@ -27,21 +27,21 @@ static bool is_exact(const ig_instruction *term, ig_dtype left, ig_dtype right) 
 
 /* The word that holds an instruction's value in this lane and the next three, for lanes that are a
  * multiple of 4. It is "" unless that is a load of bytes which lie so. */
-static ig_phrase packed_bytes(const ig_group *group, int index) {
+static ig_phrase packed_bytes(const ig_body *body, int index) {
     ig_byte_place place;
-    if (!ig_find_byte(group, index, &place) || place.stride != 1 || place.first % 4)
+    if (!ig_find_byte(body, index, &place) || place.stride != 1 || place.first % 4)
         return (ig_phrase){{0}};
     return ig_phrase_of("w%d[%d + lane / 4]", place.window, place.first / 4);
 }
 
 /* The four lanes of a load from this one on, with zeros in those that are not live. */
-static ig_phrase live_bytes(const ig_group *group, ig_phrase word) {
+static ig_phrase live_bytes(const ig_body *body, ig_phrase word) {
     return ig_phrase_of("ig_first_bytes(%s, whole ? 4 : (int)(extent - c%d) - lane)", word.text,
-                        group->layout->last);
+                        body->layout->last);
 }
 
-bool ig_write_byte_sum(const ig_group *group, int index) {
-    const ig_gpu_layout *layout = group->layout;
+bool ig_write_byte_sum(const ig_body *body, int index) {
+    const ig_gpu_layout *layout = body->layout;
     const ig_instruction *instructions = layout->kernel->instructions, *sum = &instructions[index];
     if (sum->op != IG_OP_REDUCE || sum->combine != IG_OP_ADD || ig_is_float(sum->dtype) ||
         ig_lanes_are_rows(layout) || layout->lanes < 4)
@@ -53,7 +53,7 @@ bool ig_write_byte_sum(const ig_group *group, int index) {
         left = origin_of(layout->kernel, term->operands[0]);
         right = origin_of(layout->kernel, term->operands[1]);
     }
-    ig_phrase words[] = {packed_bytes(group, left), packed_bytes(group, right)};
+    ig_phrase words[] = {packed_bytes(body, left), packed_bytes(body, right)};
     ig_dtype left_dtype = instructions[left].dtype, right_dtype = instructions[right].dtype;
     if (!words[0].text[0] || !words[1].text[0] ||
         (paired && !is_exact(term, left_dtype, right_dtype)))
@@ -64,8 +64,8 @@ bool ig_write_byte_sum(const ig_group *group, int index) {
     ig_phrase function =
         ig_phrase_of("ig_%s_%s_%s", term->op == IG_OP_DISTANCE ? "distances" : "dot",
                      ig_dtype_name(left_dtype), ig_dtype_name(right_dtype));
-    words[0] = live_bytes(group, words[0]);
-    words[1] = paired ? live_bytes(group, words[1]) : ig_phrase_of("0x01010101U");
+    words[0] = live_bytes(body, words[0]);
+    words[1] = paired ? live_bytes(body, words[1]) : ig_phrase_of("0x01010101U");
     if (ig_width(sum->dtype) == 8)
         ig_line(layout->builder,
                 "if (lane %% 4 == 0) r%d[0] = ig_add_%s(r%d[0], (i32)%s(%s, %s, 0));", index, type,

@@ -1,15 +1,15 @@
 #include "exec/gpu/generate/layout.h"
 
 enum {
-    MOST_NARROW = 1 << 30,  /* leaves 32 bits room for groups and threads beyond the end */
-    MOST_UNROLLED = 1536,   /* instructions times lanes; compile time grows with it */
-    MOST_LOADED = 32,       /* bytes of one load for each thread; more would waste the cache */
-    LEAST_RAGGED_GROUPS = 4 /* in a row that ends inside a group */
+    MOST_NARROW = 1 << 30,   /* leaves 32 bits room for vectors and threads beyond the end */
+    MOST_UNROLLED = 1536,    /* instructions times lanes; compile time grows with it */
+    MOST_LOADED = 32,        /* bytes of one load for each thread; more would waste the cache */
+    LEAST_RAGGED_VECTORS = 4 /* in a row that ends inside a vector */
 };
 
 extern const char ig_embedded_vectors[];
 
-int64_t ig_busy_points(const ig_builder *builder) {
+int64_t ig_saturating_threads(const ig_gpu_builder *builder) {
     return (int64_t)builder->traits->units * 2 * IG_BLOCK;
 }
 
@@ -37,12 +37,13 @@ static int choose_lanes(const ig_kernel *kernel) {
         most = ig_lesser(most, (stores ? IG_VECTOR_BYTES : MOST_LOADED) / width);
     }
     int64_t lanes = wanted, size = kernel->sizes[last];
-    while (lanes > 1 && (lanes > most || (size % lanes && size < LEAST_RAGGED_GROUPS * lanes)))
+    while (lanes > 1 && (lanes > most || (size % lanes && size < LEAST_RAGGED_VECTORS * lanes)))
         lanes /= 2;
     return (int)lanes;
 }
 
-ig_gpu_layout ig_choose_layout(ig_builder *builder, const ig_kernel *kernel, int64_t least_points) {
+ig_gpu_layout ig_choose_layout(ig_gpu_builder *builder, const ig_kernel *kernel,
+                               int64_t least_points) {
     bool few = ig_kernel_points(kernel, ig_all_axes(kernel)) < least_points;
     return (ig_gpu_layout){
         .builder = builder,
@@ -59,26 +60,27 @@ const ig_instruction *ig_find_instruction(const ig_kernel *kernel, ig_op op) {
     return instruction;
 }
 
-static int64_t groups_along(const ig_gpu_layout *layout, int axis) {
+static int64_t vectors_along(const ig_gpu_layout *layout, int axis) {
     int64_t size = layout->kernel->sizes[axis];
     if (axis != layout->last) return size;
-    return ig_divide_up(size + (layout->anchor ? layout->lanes - 1 : 0), layout->lanes);
+    return ig_divide_up(size + (layout->aligned_to ? layout->lanes - 1 : 0), layout->lanes);
 }
 
-int64_t ig_group_count(const ig_gpu_layout *layout, unsigned axes) {
+int64_t ig_vector_count(const ig_gpu_layout *layout, unsigned axes) {
     int64_t count = 1;
     for (int axis = 0; axis <= layout->last; axis++)
-        if (axes >> axis & 1) count *= groups_along(layout, axis);
+        if (axes >> axis & 1) count *= vectors_along(layout, axis);
     return count;
 }
 
 int ig_alignment(const ig_gpu_layout *layout, const ig_access *access, int64_t shift, int width) {
     static const ig_map origin;
-    const ig_map *map = &access->map, *anchor = layout->anchor ? &layout->anchor->map : &origin;
+    const ig_map *map = &access->map,
+                 *store = layout->aligned_to ? &layout->aligned_to->map : &origin;
     int64_t stride = map->strides[layout->last];
-    int64_t terms = (map->offset + shift - stride * anchor->offset) | stride * layout->lanes;
+    int64_t terms = (map->offset + shift - stride * store->offset) | stride * layout->lanes;
     for (int axis = 0; axis < layout->last; axis++)
-        terms |= map->strides[axis] - stride * anchor->strides[axis];
+        terms |= map->strides[axis] - stride * store->strides[axis];
     return 1 << __builtin_ctzll((uint64_t)terms * (uint64_t)width | IG_VECTOR_BYTES);
 }
 
@@ -99,18 +101,18 @@ void ig_fit_lanes_to_stores(ig_gpu_layout *layout) {
             while (store->op == IG_OP_STORE && layout->lanes > 1 && scatters_lanes(layout, store))
                 layout->lanes /= 2;
         }
-    if (layout->lanes == 1) layout->anchor = NULL;
+    if (layout->lanes == 1) layout->aligned_to = NULL;
 }
 
 void ig_begin_kernel(const ig_gpu_layout *layout) {
-    ig_builder *builder = layout->builder;
+    ig_gpu_builder *builder = layout->builder;
     ig_include(builder, layout->wide ? "typedef i64 ix;\ntypedef u64 ux;\n"
                                      : "typedef i32 ix;\ntypedef u32 ux;\n");
     if (layout->lanes == 1) return;
     ig_include(builder, ig_embedded_vectors);
     int64_t extent = layout->kernel->sizes[layout->last];
     ig_line(builder, "const ix extent = %s;", ig_index_number(layout, extent).text);
-    if (layout->anchor)
+    if (layout->aligned_to)
         ig_line(builder, "const bool ragged = true;");
     else
         ig_line(builder, "const bool ragged = extent %% %d != 0;", layout->lanes);
@@ -120,36 +122,36 @@ ig_phrase ig_index_number(const ig_gpu_layout *layout, int64_t value) {
     return ig_phrase_of("(ix)%s", ig_template_number(&layout->builder->source, value).text);
 }
 
-ig_phrase ig_take(const ig_gpu_layout *layout, const char *rest, int64_t size) {
+ig_phrase ig_divmod(const ig_gpu_layout *layout, const char *rest, int64_t size) {
     ig_template *source = &layout->builder->source;
     ig_phrase divisor = ig_index_number(layout, size);
-    if (layout->wide) return ig_phrase_of("ig_take_i64(&%s, %s)", rest, divisor.text);
+    if (layout->wide) return ig_phrase_of("ig_divmod_i64(&%s, %s)", rest, divisor.text);
     /* The reciprocal, rounded up, without its leading bit. It is exact for dividends below 2^31. */
     int shift = ig_log2_up(size);
     ig_phrase multiplier =
         ig_template_number(source, (((INT64_C(1) << shift) - size) << 32) / size + 1);
-    return ig_phrase_of("ig_take_i32(&%s, %s, (u32)%s, (int)%s)", rest, divisor.text,
+    return ig_phrase_of("ig_divmod_i32(&%s, %s, (u32)%s, (int)%s)", rest, divisor.text,
                         multiplier.text, ig_template_number(source, shift).text);
 }
 
 static void write_last_coordinate(const ig_gpu_layout *layout) {
-    ig_builder *builder = layout->builder;
+    ig_gpu_builder *builder = layout->builder;
     ig_line(builder, "c%d *= %d;", layout->last, layout->lanes);
-    if (!layout->anchor) return;
-    ig_write_position(layout, "anchor", "ix", &layout->anchor->map, 0);
-    ig_line(builder, "c%d -= anchor & %d;", layout->last, layout->lanes - 1);
+    if (!layout->aligned_to) return;
+    ig_write_position(layout, "stored_at", "ix", &layout->aligned_to->map, 0);
+    ig_line(builder, "c%d -= stored_at & %d;", layout->last, layout->lanes - 1);
 }
 
-void ig_write_coordinates(const ig_gpu_layout *layout, unsigned axes, const char *group) {
+void ig_write_coordinates(const ig_gpu_layout *layout, unsigned axes, const char *vector) {
     if (!axes) return;
-    ig_builder *builder = layout->builder;
+    ig_gpu_builder *builder = layout->builder;
     int first = __builtin_ctz(axes);
-    ig_line(builder, "ix c%d = %s;", first, group);
+    ig_line(builder, "ix c%d = %s;", first, vector);
     ig_phrase rest = ig_phrase_of("c%d", first);
     for (int axis = layout->last; axis > first; axis--)
         if (axes >> axis & 1)
             ig_line(builder, "ix c%d = %s;", axis,
-                    ig_take(layout, rest.text, groups_along(layout, axis)).text);
+                    ig_divmod(layout, rest.text, vectors_along(layout, axis)).text);
     if (axes >> layout->last & 1 && layout->lanes > 1) write_last_coordinate(layout);
 }
 

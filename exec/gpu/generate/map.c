@@ -1,9 +1,9 @@
-/* Elementwise kernels: a group for each thread, or a tile for each block where loads are
+/* Elementwise kernels: a vector for each thread, or a tile for each block where loads are
  * transposed. */
 #include <stdlib.h>
 #include <string.h>
 
-#include "exec/gpu/generate/group.h"
+#include "exec/gpu/generate/body.h"
 #include "exec/gpu/generate/prefetch.h"
 #include "exec/gpu/generate/skeletons.h"
 
@@ -14,8 +14,8 @@ enum {
     TILE_BYTES = 32 << 10 /* of all of a kernel's tiles */
 };
 
-/* The first dense store, if its groups are not aligned; or NULL. */
-static const ig_access *choose_anchor(const ig_gpu_layout *layout) {
+/* The first dense store, if its vectors are not aligned; or NULL. */
+static const ig_access *misaligned_store(const ig_gpu_layout *layout) {
     const ig_kernel *kernel = layout->kernel;
     if (layout->lanes == 1) return NULL;
     for (int i = 0; i < kernel->instruction_count; i++) {
@@ -30,17 +30,17 @@ static const ig_access *choose_anchor(const ig_gpu_layout *layout) {
 }
 
 /* A launch starts where the one before it ended, as that is still in the cache. */
-static bool goes_backward(const ig_builder *builder) { return builder->went_forward; }
+static bool goes_backward(const ig_gpu_builder *builder) { return builder->went_forward; }
 
 /* Declares `block`. */
 static void begin_map(const ig_gpu_layout *layout, int64_t blocks) {
-    ig_builder *builder = layout->builder;
+    ig_gpu_builder *builder = layout->builder;
     ig_begin_kernel(layout);
     ig_line(builder, "ix block = (ix)abs(IG_BLOCK_INDEX - (int)%s);",
             ig_template_parameter(&builder->source, goes_backward(builder) ? blocks - 1 : 0).text);
 }
 
-static void end_map(ig_builder *builder, int64_t blocks) {
+static void end_map(ig_gpu_builder *builder, int64_t blocks) {
     bool forward = !goes_backward(builder);
     ig_end_launch(builder, blocks, IG_BLOCK);
     builder->went_forward = forward;
@@ -50,14 +50,14 @@ static void write_turns(const ig_gpu_layout *layout, const char *loop) {
     ig_line(layout->builder, "%s turn++) {", loop);
     ig_write_coordinates(layout, ig_all_axes(layout->kernel),
                          ig_phrase_of("first + turn * %d", IG_BLOCK).text);
-    ig_write_group(&(ig_group){.layout = layout, .stage = layout->kernel->stages});
+    ig_write_body(&(ig_body){.layout = layout, .stage = layout->kernel->stages});
     ig_line(layout->builder, "}");
 }
 
 /* Where lanes do not fit, a thread takes several distant points, to have several loads in flight.
  * Only the last block looks for the end between them. */
 static void write_deep(const ig_gpu_layout *layout, int64_t points) {
-    ig_builder *builder = layout->builder;
+    ig_gpu_builder *builder = layout->builder;
     int64_t blocks = ig_divide_up(points, DEPTH * IG_BLOCK);
     begin_map(layout, blocks);
     ig_line(builder, "const ix first = block * %d + IG_THREAD;", DEPTH * IG_BLOCK);
@@ -72,15 +72,15 @@ static void write_deep(const ig_gpu_layout *layout, int64_t points) {
 }
 
 static void write_flat(const ig_gpu_layout *layout) {
-    ig_builder *builder = layout->builder;
+    ig_gpu_builder *builder = layout->builder;
     unsigned axes = ig_all_axes(layout->kernel);
-    int64_t groups = ig_group_count(layout, axes), blocks = ig_divide_up(groups, IG_BLOCK);
+    int64_t vectors = ig_vector_count(layout, axes), blocks = ig_divide_up(vectors, IG_BLOCK);
     begin_map(layout, blocks);
-    ig_line(builder, "const ix group = block * %d + IG_THREAD;", IG_BLOCK);
-    ig_line(builder, "if (group >= %s) return;", ig_index_number(layout, groups).text);
-    ig_write_coordinates(layout, axes, "group");
+    ig_line(builder, "const ix vector = block * %d + IG_THREAD;", IG_BLOCK);
+    ig_line(builder, "if (vector >= %s) return;", ig_index_number(layout, vectors).text);
+    ig_write_coordinates(layout, axes, "vector");
     ig_write_prefetches(layout, goes_backward(builder));
-    ig_write_group(&(ig_group){.layout = layout, .stage = layout->kernel->stages});
+    ig_write_body(&(ig_body){.layout = layout, .stage = layout->kernel->stages});
     end_map(builder, blocks);
 }
 
@@ -124,7 +124,7 @@ static void declare_tiles(const ig_gpu_layout *layout, const tiling *tiles, ig_p
 }
 
 /* Starts a loop in which the block's threads share `count` items. */
-static void begin_items(ig_builder *builder, int count) {
+static void begin_items(ig_gpu_builder *builder, int count) {
     ig_line(builder, "IG_UNROLL for (int turn = 0; turn < %d; turn++) {",
             (int)ig_divide_up(count, IG_BLOCK));
     ig_line(builder, "const u32 item = turn * %d + IG_THREAD;", IG_BLOCK);
@@ -135,7 +135,7 @@ static void begin_items(ig_builder *builder, int count) {
 static void write_staging(const ig_gpu_layout *layout, const tiling *tiles,
                           const ig_phrase *staged) {
     const ig_kernel *kernel = layout->kernel;
-    ig_builder *builder = layout->builder;
+    ig_gpu_builder *builder = layout->builder;
     begin_items(builder, tiles->width * tiles->height);
     ig_line(builder, "const int x = item / %d, y = item %% %d;", tiles->height, tiles->height);
     ig_line(builder, "const ix c%d = min(top + y, bottom - 1), c%d = min(left + x, right - 1);",
@@ -155,48 +155,49 @@ static void write_staging(const ig_gpu_layout *layout, const tiling *tiles,
 
 static void write_tiled(ig_gpu_layout *layout, tiling tiles) {
     const ig_kernel *kernel = layout->kernel;
-    ig_builder *builder = layout->builder;
+    ig_gpu_builder *builder = layout->builder;
     ig_phrase staged[IG_MAX_ACCESSES] = {0};
     ig_fit_lanes_to_stores(layout);
     unsigned others = ig_all_axes(kernel) & ~(1U << tiles.axis | 1U << layout->last);
     int64_t bottom = kernel->sizes[tiles.axis], right = kernel->sizes[layout->last];
     int64_t down = ig_divide_up(bottom, tiles.height), across = ig_divide_up(right, tiles.width);
-    int64_t blocks = ig_group_count(layout, others) * down * across;
+    int64_t blocks = ig_vector_count(layout, others) * down * across;
 
     begin_map(layout, blocks);
     declare_tiles(layout, &tiles, staged);
-    ig_line(builder, "const ix left = %s * %d;", ig_take(layout, "block", across).text,
+    ig_line(builder, "const ix left = %s * %d;", ig_divmod(layout, "block", across).text,
             tiles.width);
-    ig_line(builder, "const ix top = %s * %d;", ig_take(layout, "block", down).text, tiles.height);
+    ig_line(builder, "const ix top = %s * %d;", ig_divmod(layout, "block", down).text,
+            tiles.height);
     ig_line(builder, "const ix right = %s;", ig_index_number(layout, right).text);
     ig_line(builder, "const ix bottom = %s;", ig_index_number(layout, bottom).text);
     ig_write_coordinates(layout, others, "block");
     write_staging(layout, &tiles, staged);
 
-    int groups = tiles.width / layout->lanes;
-    begin_items(builder, groups * tiles.height);
-    ig_line(builder, "const int x = item %% %d * %d, y = item / %d;", groups, layout->lanes,
-            groups);
+    int vectors = tiles.width / layout->lanes;
+    begin_items(builder, vectors * tiles.height);
+    ig_line(builder, "const int x = item %% %d * %d, y = item / %d;", vectors, layout->lanes,
+            vectors);
     ig_line(builder, "const ix c%d = top + y, c%d = left + x;", tiles.axis, layout->last);
     ig_line(builder, "if (c%d >= bottom || c%d >= right) continue;", tiles.axis, layout->last);
-    ig_write_group(&(ig_group){.layout = layout, .stage = kernel->stages, .staged = staged});
+    ig_write_body(&(ig_body){.layout = layout, .stage = kernel->stages, .staged = staged});
     ig_line(builder, "}");
     end_map(builder, blocks);
 }
 
-static void write_in_order(ig_builder *builder, const ig_kernel *kernel) {
-    ig_gpu_layout layout = ig_choose_layout(builder, kernel, ig_busy_points(builder));
+static void write_in_order(ig_gpu_builder *builder, const ig_kernel *kernel) {
+    ig_gpu_layout layout = ig_choose_layout(builder, kernel, ig_saturating_threads(builder));
     for (int i = 0; i < kernel->instruction_count && layout.lanes > 1; i++) {
         tiling tiles = tiling_for(kernel, &kernel->instructions[i]);
         if (tiles.axis == IG_NONE) continue;
         write_tiled(&layout, tiles);
         return;
     }
-    layout.anchor = choose_anchor(&layout);
+    layout.aligned_to = misaligned_store(&layout);
     ig_fit_lanes_to_stores(&layout);
     int64_t points = ig_kernel_points(kernel, ig_all_axes(kernel));
     if (layout.lanes == 1 && kernel->instruction_count <= IG_LIGHT_KERNEL &&
-        points >= 2 * DEPTH * ig_busy_points(builder))
+        points >= 2 * DEPTH * ig_saturating_threads(builder))
         write_deep(&layout, points);
     else
         write_flat(&layout);
@@ -223,7 +224,7 @@ static void move_to_end(int64_t *numbers, int axis, int rank) {
 
 /* A plan's axes follow its widest accesses. Here the last must be that of the stores: scattered
  * stores cost far more than scattered loads, and only loads have tiles. */
-void ig_write_map(ig_builder *builder, const ig_kernel *kernel) {
+void ig_write_map(ig_gpu_builder *builder, const ig_kernel *kernel) {
     int densest = stored_axis(kernel);
     ig_kernel turned = *kernel;
     ig_access accesses[IG_MAX_ACCESSES];

@@ -19,7 +19,7 @@ static int64_t lead_of(const ig_kernel *kernel, const ig_access *load, bool back
 
 void ig_write_prefetches(const ig_gpu_layout *layout, bool backward) {
     const ig_kernel *kernel = layout->kernel;
-    ig_builder *builder = layout->builder;
+    ig_gpu_builder *builder = layout->builder;
     int64_t cache = builder->traits->cache_bytes;
     for (int i = 0; i < kernel->instruction_count; i++) {
         const ig_instruction *load = &kernel->instructions[i];

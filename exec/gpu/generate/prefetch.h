@@ -5,7 +5,7 @@
 
 #include "exec/gpu/generate/layout.h"
 
-/* It follows a group's coordinates. `backward` says that the last blocks start first. */
+/* It follows a vector's coordinates. `backward` says that the last blocks start first. */
 void ig_write_prefetches(const ig_gpu_layout *layout, bool backward);
 
 #endif

@@ -1,24 +1,24 @@
-/* Kernels that reduce rows, in any number of stages. Each member of a team accumulates its share of
- * a row, and the team then merges its accumulators. Where rows are too few to fill the device, one
- * launch reduces parts of them to scratch memory and a second finishes. */
+/* Kernels that reduce rows, in any number of stages. Each member of a subgroup accumulates its
+ * share of a row, and the subgroup then merges its accumulators. Where rows are too few to fill the
+ * device, one launch reduces parts of them to scratch memory and a second finishes. */
 #include "exec/gpu/generate/byte_sums.h"
 #include "exec/gpu/generate/skeletons.h"
-#include "exec/gpu/generate/team.h"
+#include "exec/gpu/generate/subgroup.h"
 
 enum {
-    TURNS = 8,            /* groups for each member, over which the cost of merging is spread */
-    SECTOR_LANES = 32,    /* of a team, so that it uses all of each sector that it loads */
-    WARP = 32,            /* teams side by side whose accesses coalesce fully */
+    TURNS = 8,            /* vectors for each member, over which the cost of merging is spread */
+    SECTOR_LANES = 32,    /* of a subgroup, so that it uses all of each sector that it loads */
+    WARP = 32,            /* subgroups side by side whose accesses coalesce fully */
     BLOCKS_PER_UNIT = 24, /* whole waves, whether a unit holds 3, 4, 6 or 8 blocks at once */
 };
 
-extern const char ig_embedded_careful_sums[];
+extern const char ig_embedded_compensated_sums[];
 
 typedef enum pass { WHOLE_ROWS, FIRST_PASS, SECOND_PASS } pass;
 
 typedef struct reduction {
     ig_gpu_layout layout;
-    ig_teams teams;
+    ig_subgroups subgroups;
     pass pass;
     size_t partials; /* in scratch memory: two arrays for each accumulator, for its values and its
                         places, or for values that are twice as wide */
@@ -59,7 +59,7 @@ static void write_link(const ig_gpu_layout *layout, int index, const char *slot,
                        const char *value) {
     ig_dtype dtype = kept_dtype(layout, index);
     if (is_compensated(layout, index))
-        ig_line(layout->builder, "ig_add_carefully_%s(&r%d[%s], &lost%d[%s], %s);",
+        ig_line(layout->builder, "ig_add_compensated_%s(&r%d[%s], &lost%d[%s], %s);",
                 ig_dtype_name(dtype), index, slot, index, slot, value);
     else
         ig_line(layout->builder, "r%d[%s] = %s(r%d[%s], %s);", index, slot,
@@ -72,12 +72,12 @@ static char beats(const ig_instruction *instruction) {
 
 /* A member meets its points in order, so the first of equals stays. A place starts as 0, which is
  * right where no value beats the identity. */
-static void write_sink(const ig_group *group, int index) {
-    const ig_gpu_layout *layout = group->layout;
+static void write_sink(const ig_body *body, int index) {
+    const ig_gpu_layout *layout = body->layout;
     const ig_instruction *sink = &layout->kernel->instructions[index];
     const char *slot = ig_row_slot(layout);
-    ig_phrase value = ig_operand(group, index, 0);
-    if (ig_write_byte_sum(group, index)) return;
+    ig_phrase value = ig_operand(body, index, 0);
+    if (ig_write_byte_sum(body, index)) return;
     if (sink->op == IG_OP_REDUCE) {
         ig_total_type type = total_type(layout, index);
         write_link(
@@ -120,7 +120,7 @@ static void write_start(const reduction *self, int index, size_t partials) {
 /* Merges another accumulator, whose value and place are these expressions. */
 static void write_merge(const reduction *self, int index, ig_phrase value, ig_phrase place) {
     const ig_instruction *sink = &self->layout.kernel->instructions[index];
-    ig_builder *builder = self->layout.builder;
+    ig_gpu_builder *builder = self->layout.builder;
     ig_total_type type = total_type(&self->layout, index);
     ig_line(builder, "const %s other = %s;", type.name, value.text);
     if (sink->op == IG_OP_ARG_REDUCE) {
@@ -132,18 +132,18 @@ static void write_merge(const reduction *self, int index, ig_phrase value, ig_ph
     ig_line(builder, "r%d[lane] = %s(r%d[lane], other);", index, type.combine.text, index);
 }
 
-static void write_team_merge(const reduction *self, int index, size_t partials) {
+static void write_subgroup_merge(const reduction *self, int index, size_t partials) {
     const ig_gpu_layout *layout = &self->layout;
     (void)partials;
     if (is_compensated(layout, index))
         ig_line(layout->builder, "r%d[lane] = ig_restore_%s(r%d[lane], lost%d[lane]);", index,
                 ig_dtype_name(kept_dtype(layout, index)), index, index);
     ig_line(layout->builder, "for (int apart = near; apart < far; apart *= 2) {");
-    write_merge(
-        self, index,
-        ig_phrase_of("%s(relay, r%d[lane], apart)", total_type(layout, index).exchange.text, index),
-        ig_phrase_of("%s(relay, place%d[lane], apart)",
-                     ig_exchange_function(layout->wide ? IG_I64 : IG_I32), index));
+    write_merge(self, index,
+                ig_phrase_of("%s(exchanged, r%d[lane], apart)",
+                             total_type(layout, index).exchange.text, index),
+                ig_phrase_of("%s(exchanged, place%d[lane], apart)",
+                             ig_exchange_function(layout->wide ? IG_I64 : IG_I32), index));
     ig_line(layout->builder, "}");
 }
 
@@ -160,7 +160,7 @@ static ig_phrase partial(const reduction *self, int index, size_t partials, bool
 }
 
 static void write_partial_store(const reduction *self, int index, size_t partials) {
-    ig_builder *builder = self->layout.builder;
+    ig_gpu_builder *builder = self->layout.builder;
     ig_line(builder, "%s = r%d[lane];", partial(self, index, partials, false, "part").text, index);
     if (self->layout.kernel->instructions[index].op == IG_OP_ARG_REDUCE)
         ig_line(builder, "%s = place%d[lane];", partial(self, index, partials, true, "part").text,
@@ -168,11 +168,11 @@ static void write_partial_store(const reduction *self, int index, size_t partial
 }
 
 static void write_partial_merge(const reduction *self, int index, size_t partials) {
-    ig_phrase value = partial(self, index, partials, false, "group");
+    ig_phrase value = partial(self, index, partials, false, "vector");
     if (self->layout.kernel->instructions[index].op == IG_OP_REDUCE)
         write_link(&self->layout, index, "lane", value.text);
     else
-        write_merge(self, index, value, partial(self, index, partials, true, "group"));
+        write_merge(self, index, value, partial(self, index, partials, true, "vector"));
 }
 
 /* The turns of a member's loop that are in flight together. Lanes already make a turn long. */
@@ -184,21 +184,22 @@ static int unrolled_turns(const reduction *self) {
 
 static void write_point_stage(const reduction *self, const ig_stage *stage) {
     const ig_gpu_layout *layout = &self->layout;
-    ig_builder *builder = layout->builder;
+    ig_gpu_builder *builder = layout->builder;
     each_accumulator(self, stage, write_start);
-    ig_line(builder, "const ix stride = %s * team;",
-            ig_index_number(layout, self->teams.parts).text);
+    ig_line(builder, "const ix stride = %s * subgroup;",
+            ig_index_number(layout, self->subgroups.parts).text);
     ig_line(builder, "_Pragma(\"unroll %d\")", unrolled_turns(self));
-    ig_line(builder, "for (ix group = active ? part * team + member : length; group < length; "
-                     "group += stride) {");
+    ig_line(builder,
+            "for (ix vector = active ? part * subgroup + member : length; vector < length; "
+            "vector += stride) {");
     if (self->pass == SECOND_PASS) {
         each_accumulator(self, stage, write_partial_merge);
     } else {
-        ig_write_coordinates(layout, layout->kernel->row_axes, "group");
-        ig_write_group(&(ig_group){.layout = layout, .stage = stage, .write_sink = write_sink});
+        ig_write_coordinates(layout, layout->kernel->row_axes, "vector");
+        ig_write_body(&(ig_body){.layout = layout, .stage = stage, .write_sink = write_sink});
     }
     ig_line(builder, "}");
-    each_accumulator(self, stage, write_team_merge);
+    each_accumulator(self, stage, write_subgroup_merge);
     if (self->pass != FIRST_PASS) return;
     ig_line(builder, "if (active && member == 0) {");
     each_accumulator(self, stage, write_partial_store);
@@ -217,19 +218,19 @@ static void declare_row_values(const ig_gpu_layout *layout) {
         if (instruction->op == IG_OP_ARG_REDUCE)
             ig_line(layout->builder, "ix place%d[%d];", i, ig_row_slots(layout));
         if (!is_compensated(layout, i)) continue;
-        ig_include(layout->builder, ig_embedded_careful_sums);
+        ig_include(layout->builder, ig_embedded_compensated_sums);
         ig_line(layout->builder, "%s lost%d[%d];", ig_dtype_name(instruction->dtype), i,
                 ig_row_slots(layout));
     }
 }
 
 /* Every member computes the stages that are run once for a row, and the first one stores. A
- * team with no row has accumulated nothing, so it must not fault. */
+ * subgroup with no row has accumulated nothing, so it must not fault. */
 static void write_launch(const reduction *self) {
     const ig_gpu_layout *layout = &self->layout;
     const ig_kernel *kernel = layout->kernel;
     ig_begin_kernel(layout);
-    ig_write_teams(layout, &self->teams);
+    ig_write_subgroups(layout, &self->subgroups);
     declare_row_values(layout);
     for (int i = 0; i < kernel->stage_count; i++) {
         const ig_stage *stage = &kernel->stages[i];
@@ -237,27 +238,29 @@ static void write_launch(const reduction *self) {
         if (stage->per_point)
             write_point_stage(self, stage);
         else
-            ig_write_group(&(ig_group){.layout = layout,
-                                       .stage = stage,
-                                       .presence = "active",
-                                       .store_guard = "active && member == 0",
-                                       .shared_row = true});
+            ig_write_body(&(ig_body){.layout = layout,
+                                     .stage = stage,
+                                     .presence = "active",
+                                     .store_guard = "active && member == 0",
+                                     .shared_row = true});
         ig_line(layout->builder, "}");
         if (stage->per_point && self->pass == FIRST_PASS) break;
     }
-    ig_end_launch(layout->builder, ig_row_blocks(&self->teams) * self->teams.parts, IG_BLOCK);
+    ig_end_launch(layout->builder, ig_row_blocks(&self->subgroups) * self->subgroups.parts,
+                  IG_BLOCK);
 }
 
-static void size_teams(const ig_gpu_layout *layout, ig_teams *teams) {
-    teams->size = 1;
+static void size_subgroups(const ig_gpu_layout *layout, ig_subgroups *subgroups) {
+    subgroups->size = 1;
     if (ig_lanes_are_rows(layout)) {
-        ig_grow_crossing_teams(layout, teams, teams->length, WARP);
+        ig_grow_crossing_subgroups(layout, subgroups, subgroups->length, WARP);
         return;
     }
-    while (teams->size < IG_BLOCK && teams->size < teams->length &&
-           (teams->size * TURNS < teams->length || teams->size * layout->lanes < SECTOR_LANES ||
-            teams->rows * teams->size < ig_busy_points(layout->builder)))
-        teams->size *= 2;
+    while (subgroups->size < IG_BLOCK && subgroups->size < subgroups->length &&
+           (subgroups->size * TURNS < subgroups->length ||
+            subgroups->size * layout->lanes < SECTOR_LANES ||
+            subgroups->rows * subgroups->size < ig_saturating_threads(layout->builder)))
+        subgroups->size *= 2;
 }
 
 /* The accumulators of a kernel whose rows can be cut into parts, or 0. It must visit each row once,
@@ -276,29 +279,29 @@ static int divisible_accumulators(const ig_kernel *kernel) {
     return visits == 1 ? count : 0;
 }
 
-void ig_write_reduce(ig_builder *builder, const ig_kernel *kernel) {
-    reduction self = {.layout = ig_choose_layout(builder, kernel, IG_LEAST_TEAM_POINTS)};
+void ig_write_reduce(ig_gpu_builder *builder, const ig_kernel *kernel) {
+    reduction self = {.layout = ig_choose_layout(builder, kernel, IG_LEAST_SUBGROUP_POINTS)};
     ig_fit_lanes_to_stores(&self.layout);
-    ig_teams *teams = &self.teams;
-    *teams = ig_teams_of(&self.layout);
-    size_teams(&self.layout, teams);
+    ig_subgroups *subgroups = &self.subgroups;
+    *subgroups = ig_subgroups_of(&self.layout);
+    size_subgroups(&self.layout, subgroups);
     int accumulators = divisible_accumulators(kernel);
-    int64_t turns = teams->length / teams->size;
-    int64_t parts = ig_lesser(builder->traits->units * BLOCKS_PER_UNIT / ig_row_blocks(teams),
+    int64_t turns = subgroups->length / subgroups->size;
+    int64_t parts = ig_lesser(builder->traits->units * BLOCKS_PER_UNIT / ig_row_blocks(subgroups),
                               turns / (TURNS / 2));
     if (accumulators && parts > 1 && turns > 2 * TURNS) {
-        teams->parts = parts;
+        subgroups->parts = parts;
         self.partial_bytes =
-            parts * teams->rows * ig_row_slots(&self.layout) * (int)sizeof(int64_t);
+            parts * subgroups->rows * ig_row_slots(&self.layout) * (int)sizeof(int64_t);
         self.partials = ig_reserve_scratch(builder, 2 * self.partial_bytes * accumulators);
         self.pass = FIRST_PASS;
         write_launch(&self);
-        *teams = (ig_teams){.rows = teams->rows, .length = parts, .parts = 1};
-        size_teams(&self.layout, teams);
+        *subgroups = (ig_subgroups){.rows = subgroups->rows, .length = parts, .parts = 1};
+        size_subgroups(&self.layout, subgroups);
         /* The partials are in the cache, where a short chain of loads matters more than a wide
          * one. */
         if (ig_lanes_are_rows(&self.layout))
-            ig_grow_crossing_teams(&self.layout, teams, parts / TURNS, 1);
+            ig_grow_crossing_subgroups(&self.layout, subgroups, parts / TURNS, 1);
         self.pass = SECOND_PASS;
     }
     write_launch(&self);

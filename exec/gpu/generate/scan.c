@@ -1,17 +1,18 @@
-/* Kernels that scan rows. A team takes a row in rounds: it computes the values to scan, scans them,
- * and then computes what is stored. Where rows are too few to fill the device they are cut into
- * parts, which learn what came before them by looking back, or else from a launch of totals. */
+/* Kernels that scan rows. A subgroup takes a row in rounds: it computes the values to scan, scans
+ * them, and then computes what is stored. Where rows are too few to fill the device they are cut
+ * into parts, which learn what came before them by looking back, or else from a launch of totals.
+ */
 #include <stdlib.h>
 
 #include "exec/gpu/generate/skeletons.h"
-#include "exec/gpu/generate/team.h"
+#include "exec/gpu/generate/subgroup.h"
 
 enum {
-    MOST_DEPTH = 8,         /* groups that a member has in flight */
+    MOST_DEPTH = 8,         /* vectors that a member has in flight */
     MOST_HELD = 32,         /* values in a member's registers */
     MOST_HELD_PRODUCTS = 4, /* so that their totals fit in 32 KiB of shared memory */
     MOST_UNROLLED = 2048,   /* instructions times the values held */
-    LINE_GROUPS = 8,        /* teams side by side that fill a cache line */
+    LINE_VECTORS = 8,       /* subgroups side by side that fill a cache line */
     FEW_ROUNDS = 4,         /* are quicker than another launch */
     STATE_BYTES = 16,       /* of look_back.inc, or of a total, for each part */
 };
@@ -20,11 +21,11 @@ extern const char ig_embedded_scan_round[], ig_embedded_look_back[];
 
 typedef struct scan {
     ig_gpu_layout layout;
-    ig_teams teams;
+    ig_subgroups subgroups;
     const ig_instruction *sink;
     ig_dtype carried; /* what the elements convert to */
     int depth;
-    int64_t span; /* the groups in a part */
+    int64_t span; /* the vectors in a part */
     size_t scratch;
     bool *before, *after; /* the instructions on either side of the scan */
 } scan;
@@ -50,34 +51,35 @@ static ig_total_type total_type(const scan *self) {
                : ig_plain_total(self->sink->combine, self->carried);
 }
 
-static void write_input(const ig_group *group, int index) {
-    ig_line(group->layout->builder, "values[k][lane] = live ? %s(%s) : IG_IDENTITY;",
-            total_type(group->context).widen.text, ig_operand(group, index, 0).text);
+static void write_input(const ig_body *body, int index) {
+    ig_line(body->layout->builder, "values[k][lane] = live ? %s(%s) : IG_IDENTITY;",
+            total_type(body->context).widen.text, ig_operand(body, index, 0).text);
 }
 
-static void write_output(const ig_group *group, int index) {
-    const scan *self = group->context;
+static void write_output(const ig_body *body, int index) {
+    const scan *self = body->context;
     const char *type = ig_dtype_name(self->sink->dtype);
-    ig_line(group->layout->builder, "const %s v%d = (%s)%s(values[k][lane]);", type, index, type,
+    ig_line(body->layout->builder, "const %s v%d = (%s)%s(values[k][lane]);", type, index, type,
             total_type(self).value);
 }
 
-/* A group beyond the row repeats the last one in place of branching, so all loads start at once. */
+/* A vector beyond the row repeats the last one in place of branching, so all loads start at once.
+ */
 static void write_side(const scan *self, bool after) {
     const ig_gpu_layout *layout = &self->layout;
-    ig_builder *builder = layout->builder;
+    ig_gpu_builder *builder = layout->builder;
     ig_line(builder, "IG_UNROLL for (int k = 0; k < IG_DEPTH; k++) {");
-    ig_line(builder, "const ix group = first + %s;",
-            ig_lanes_are_rows(layout) ? "member * IG_DEPTH + k" : "k * team + member");
-    ig_line(builder, "const bool present = active & (group < length);");
+    ig_line(builder, "const ix vector = first + %s;",
+            ig_lanes_are_rows(layout) ? "member * IG_DEPTH + k" : "k * subgroup + member");
+    ig_line(builder, "const bool present = active & (vector < length);");
     if (after) ig_line(builder, "if (!present) continue;");
-    ig_write_coordinates(layout, layout->kernel->row_axes, "min(group, length - 1)");
-    ig_write_group(&(ig_group){.layout = layout,
-                               .stage = layout->kernel->stages,
-                               .presence = "present",
-                               .chosen = after ? self->after : self->before,
-                               .write_sink = after ? write_output : write_input,
-                               .context = self});
+    ig_write_coordinates(layout, layout->kernel->row_axes, "min(vector, length - 1)");
+    ig_write_body(&(ig_body){.layout = layout,
+                             .stage = layout->kernel->stages,
+                             .presence = "present",
+                             .chosen = after ? self->after : self->before,
+                             .write_sink = after ? write_output : write_input,
+                             .context = self});
     ig_line(builder, "}");
 }
 
@@ -88,15 +90,15 @@ static void begin_row_lanes(const scan *self) {
 
 static void begin_scan(const scan *self) {
     const ig_gpu_layout *layout = &self->layout;
-    ig_builder *builder = layout->builder;
+    ig_gpu_builder *builder = layout->builder;
     ig_begin_kernel(layout);
-    ig_include_team_scan(builder, total_type(self));
+    ig_include_subgroup_scan(builder, total_type(self));
     ig_define(builder, "IG_ACROSS", "%d", ig_lanes_are_rows(layout));
     ig_define(builder, "IG_LANES", "%d", layout->lanes);
     ig_define(builder, "IG_DEPTH", "%d", self->depth);
-    if (self->teams.looks_back) ig_include(builder, ig_embedded_look_back);
+    if (self->subgroups.looks_back) ig_include(builder, ig_embedded_look_back);
     ig_include(builder, ig_embedded_scan_round);
-    ig_write_teams(layout, &self->teams);
+    ig_write_subgroups(layout, &self->subgroups);
     ig_line(builder, "IG_VALUE values[IG_DEPTH][IG_LANES], carry[%d];", ig_row_slots(layout));
     begin_row_lanes(self);
     ig_line(builder, "carry[lane] = IG_IDENTITY;");
@@ -104,11 +106,12 @@ static void begin_scan(const scan *self) {
 }
 
 static void begin_rounds(const scan *self) {
-    ig_builder *builder = self->layout.builder;
+    ig_gpu_builder *builder = self->layout.builder;
     ig_line(builder, "const ix span = %s, end = min(length, (part + 1) * span);",
             ig_index_number(&self->layout, self->span).text);
-    ig_line(builder,
-            "IG_NO_UNROLL for (ix first = part * span; first < end; first += team * IG_DEPTH) {");
+    ig_line(
+        builder,
+        "IG_NO_UNROLL for (ix first = part * span; first < end; first += subgroup * IG_DEPTH) {");
 }
 
 /* This lane's total for the part named `part`. */
@@ -119,11 +122,12 @@ static ig_phrase part_total(const scan *self, const char *part) {
 }
 
 static void end_scan(const scan *self) {
-    ig_end_launch(self->layout.builder, ig_row_blocks(&self->teams) * self->teams.parts, IG_BLOCK);
+    ig_end_launch(self->layout.builder, ig_row_blocks(&self->subgroups) * self->subgroups.parts,
+                  IG_BLOCK);
 }
 
 static void write_totals(const scan *self) {
-    ig_builder *builder = self->layout.builder;
+    ig_gpu_builder *builder = self->layout.builder;
     const char *slot = ig_row_slot(&self->layout);
     begin_scan(self);
     begin_rounds(self);
@@ -133,7 +137,7 @@ static void write_totals(const scan *self) {
     ig_line(builder, "        carry[%s] = IG_COMBINE(carry[%s], values[k][lane]);", slot, slot);
     ig_line(builder, "}");
     begin_row_lanes(self);
-    ig_line(builder, "ig_scan_team(relay, &carry[lane], near, far);");
+    ig_line(builder, "ig_scan_subgroup(exchanged, &carry[lane], near, far);");
     ig_line(builder, "}");
     begin_row_lanes(self);
     ig_line(builder, "if (active && member == 0) %s = carry[lane];", part_total(self, "part").text);
@@ -142,76 +146,78 @@ static void write_totals(const scan *self) {
 }
 
 static void write_carry_from_totals(const scan *self) {
-    ig_builder *builder = self->layout.builder;
-    ig_line(builder, "for (ix earlier = member; earlier < part; earlier += team) {");
+    ig_gpu_builder *builder = self->layout.builder;
+    ig_line(builder, "for (ix earlier = member; earlier < part; earlier += subgroup) {");
     begin_row_lanes(self);
     ig_line(builder, "carry[lane] = IG_COMBINE(carry[lane], %s);",
             part_total(self, "earlier").text);
     ig_line(builder, "}");
     ig_line(builder, "}");
     begin_row_lanes(self);
-    ig_line(builder, "ig_scan_team(relay, &carry[lane], near, far);");
+    ig_line(builder, "ig_scan_subgroup(exchanged, &carry[lane], near, far);");
     ig_line(builder, "}");
 }
 
 static void write_scan(const scan *self) {
     const ig_gpu_layout *layout = &self->layout;
-    ig_builder *builder = layout->builder;
+    ig_gpu_builder *builder = layout->builder;
     begin_scan(self);
     if (!ig_lanes_are_rows(layout)) ig_line(builder, "IG_SHARED IG_VALUE totals[IG_TOTALS];");
-    if (self->teams.parts > 1 && !self->teams.looks_back) write_carry_from_totals(self);
+    if (self->subgroups.parts > 1 && !self->subgroups.looks_back) write_carry_from_totals(self);
     begin_rounds(self);
     write_side(self, false);
     if (ig_lanes_are_rows(layout)) {
-        ig_line(builder, "ig_scan_round(values, carry, relay, near, far);");
-    } else if (self->teams.looks_back) {
+        ig_line(builder, "ig_scan_round(values, carry, exchanged, near, far);");
+    } else if (self->subgroups.looks_back) {
         ig_phrase states = ig_scratch_pointer(builder, self->scratch, "u64");
-        ig_line(builder,
-                "ig_scan_round(values, carry, relay, team, totals, %s + 2 * row * %s, part);",
-                states.text, ig_index_number(layout, self->teams.parts).text);
+        ig_line(
+            builder,
+            "ig_scan_round(values, carry, exchanged, subgroup, totals, %s + 2 * row * %s, part);",
+            states.text, ig_index_number(layout, self->subgroups.parts).text);
     } else {
-        ig_line(builder, "ig_scan_round(values, carry, relay, team, totals, 0, 0);");
+        ig_line(builder, "ig_scan_round(values, carry, exchanged, subgroup, totals, 0, 0);");
     }
     write_side(self, true);
     ig_line(builder, "}");
     end_scan(self);
 }
 
-static void size_teams(scan *self) {
+static void size_subgroups(scan *self) {
     const ig_gpu_layout *layout = &self->layout;
-    ig_teams *teams = &self->teams;
+    ig_subgroups *subgroups = &self->subgroups;
     int64_t held = ig_lesser(MOST_HELD, MOST_UNROLLED / layout->kernel->instruction_count);
     if (ig_multiplies_floats(self->sink->combine, self->carried))
         held = ig_lesser(held, MOST_HELD_PRODUCTS);
-    bool is_long = teams->length >= (ig_lanes_are_rows(layout) ? 8 * MOST_DEPTH : IG_BLOCK);
+    bool is_long = subgroups->length >= (ig_lanes_are_rows(layout) ? 8 * MOST_DEPTH : IG_BLOCK);
     self->depth = is_long ? MOST_DEPTH : 1;
     while (self->depth > 1 && self->depth * layout->lanes > held) self->depth /= 2;
-    int64_t turns = ig_divide_up(teams->length, self->depth);
+    int64_t turns = ig_divide_up(subgroups->length, self->depth);
     if (ig_lanes_are_rows(layout))
-        ig_grow_crossing_teams(layout, teams, turns, LINE_GROUPS);
+        ig_grow_crossing_subgroups(layout, subgroups, turns, LINE_VECTORS);
     else
-        teams->size = 1 << ig_log2_up(ig_lesser(turns, IG_BLOCK));
+        subgroups->size = 1 << ig_log2_up(ig_lesser(turns, IG_BLOCK));
 }
 
 static void cut_rows(scan *self) {
     const ig_gpu_traits *traits = self->layout.builder->traits;
-    ig_teams *teams = &self->teams;
-    int64_t round = teams->size * self->depth, rounds = ig_divide_up(teams->length, round);
-    int64_t blocks = ig_row_blocks(teams);
+    ig_subgroups *subgroups = &self->subgroups;
+    int64_t round = subgroups->size * self->depth, rounds = ig_divide_up(subgroups->length, round);
+    int64_t blocks = ig_row_blocks(subgroups);
     self->span = rounds * round;
     if (rounds <= FEW_ROUNDS || blocks >= 2 * traits->units) return;
-    /* Timing decides how a look-back groups its terms, which would show in floats. */
-    self->teams.looks_back = traits->architecture && !ig_is_float(self->sink->dtype) &&
-                             !ig_lanes_are_rows(&self->layout);
-    self->span =
-        self->teams.looks_back ? round : ig_divide_up(rounds, 8 * traits->units / blocks) * round;
-    teams->parts = ig_divide_up(teams->length, self->span);
+    /* Timing decides how a look-back associates its terms, which would show in floats. */
+    self->subgroups.looks_back = traits->architecture && !ig_is_float(self->sink->dtype) &&
+                                 !ig_lanes_are_rows(&self->layout);
+    self->span = self->subgroups.looks_back
+                     ? round
+                     : ig_divide_up(rounds, 8 * traits->units / blocks) * round;
+    subgroups->parts = ig_divide_up(subgroups->length, self->span);
 }
 
-void ig_write_scan(ig_builder *builder, const ig_kernel *kernel) {
-    scan self = {.layout = ig_choose_layout(builder, kernel, IG_LEAST_TEAM_POINTS),
+void ig_write_scan(ig_gpu_builder *builder, const ig_kernel *kernel) {
+    scan self = {.layout = ig_choose_layout(builder, kernel, IG_LEAST_SUBGROUP_POINTS),
                  .sink = ig_find_instruction(kernel, IG_OP_SCAN),
-                 .before = ig_scrap(builder, 2 * (size_t)kernel->instruction_count)};
+                 .before = ig_gpu_calloc(builder, 2 * (size_t)kernel->instruction_count)};
     if (!self.before) return;
     self.after = self.before + kernel->instruction_count;
     bool widens =
@@ -219,14 +225,14 @@ void ig_write_scan(ig_builder *builder, const ig_kernel *kernel) {
                                                  ig_kernel_points(kernel, kernel->row_axes));
     self.carried = widens ? IG_F64 : self.sink->dtype;
     ig_fit_lanes_to_stores(&self.layout);
-    self.teams = ig_teams_of(&self.layout);
+    self.subgroups = ig_subgroups_of(&self.layout);
     divide_instructions(&self);
-    size_teams(&self);
+    size_subgroups(&self);
     cut_rows(&self);
-    if (self.teams.parts > 1) {
-        int64_t cells = self.teams.parts * self.teams.rows * ig_row_slots(&self.layout);
+    if (self.subgroups.parts > 1) {
+        int64_t cells = self.subgroups.parts * self.subgroups.rows * ig_row_slots(&self.layout);
         self.scratch = ig_reserve_scratch(builder, cells * STATE_BYTES);
-        if (self.teams.looks_back)
+        if (self.subgroups.looks_back)
             ig_write_clearing(builder, self.scratch, cells * STATE_BYTES);
         else
             write_totals(&self);

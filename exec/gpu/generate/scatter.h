@@ -2,7 +2,7 @@
 #ifndef INGOT_EXEC_GPU_GENERATE_SCATTER_H
 #define INGOT_EXEC_GPU_GENERATE_SCATTER_H
 
-#include "exec/gpu/generate/group.h"
+#include "exec/gpu/generate/body.h"
 
 typedef struct ig_scatterer ig_scatterer;
 
@@ -25,12 +25,12 @@ struct ig_scatterer {
 ig_phrase ig_target_pointer(const ig_scatterer *self);
 
 /* An operand of the sink as the target's dtype. */
-ig_phrase ig_update_value(const ig_scatterer *self, const ig_group *group);
+ig_phrase ig_update_value(const ig_scatterer *self, const ig_body *body);
 
-/* Writes a launch with a thread for each group of updates. `source`, unless NULL, is included. */
+/* Writes a launch with a thread for each vector of updates. `source`, unless NULL, is included. */
 void ig_write_each_update(const ig_scatterer *given, const char *source);
 
 /* Writes the launches of a scatter in which the last update wins. */
-void ig_write_election(const ig_scatterer *scatter);
+void ig_write_priority_scatter(const ig_scatterer *scatter);
 
 #endif

@@ -49,12 +49,12 @@ static bool ends_a_sum(const ig_kernel *kernel, int index) {
     return false;
 }
 
-static bool add_tap(const ig_group *group, weighted_sum *sum, term part) {
-    const ig_instruction *instructions = group->layout->kernel->instructions;
+static bool add_tap(const ig_body *body, weighted_sum *sum, term part) {
+    const ig_instruction *instructions = body->layout->kernel->instructions;
     int load = instructions[part.index].op == IG_OP_CAST ? instructions[part.index].operands[0]
                                                          : part.index;
     tap found = {.dtype = instructions[load].dtype, .weight = part.weight};
-    if (sum->tap_count == IG_MAX_ACCESSES || !ig_find_byte(group, load, &found.place)) return false;
+    if (sum->tap_count == IG_MAX_ACCESSES || !ig_find_byte(body, load, &found.place)) return false;
     sum->taps[sum->tap_count++] = found;
     return true;
 }
@@ -66,17 +66,17 @@ static bool is_in_stage(const ig_stage *stage, int index) {
 }
 
 /* False if the sum has too many terms, or reaches a value of another stage. */
-static bool take_apart(const ig_group *group, int index, weighted_sum *sum) {
-    const ig_kernel *kernel = group->layout->kernel;
+static bool take_apart(const ig_body *body, int index, weighted_sum *sum) {
+    const ig_kernel *kernel = body->layout->kernel;
     term terms[MOST_TERMS] = {{index, 1}};
     for (int next = 0, count = 1; next < count; next++) {
         term part = terms[next];
         const ig_instruction *instruction = &kernel->instructions[part.index];
         if (count + 2 > MOST_TERMS || instruction->op == IG_OP_REDUCE ||
-            !is_in_stage(group->stage, part.index))
+            !is_in_stage(body->stage, part.index))
             return false;
         if (!is_linear(kernel, instruction)) {
-            if (add_tap(group, sum, part)) continue;
+            if (add_tap(body, sum, part)) continue;
             if (sum->other_count == MOST_OTHERS) return false;
             sum->others[sum->other_count++] = part;
         } else if (instruction->op == IG_OP_ADD || instruction->op == IG_OP_SUB) {
@@ -137,20 +137,20 @@ static bool repays(const weighted_sum *sum) {
     return saved >= LEAST_SAVED;
 }
 
-static bool find_taps(const ig_group *group, int index, weighted_sum *sum) {
-    if (!ends_a_sum(group->layout->kernel, index) || !take_apart(group, index, sum)) return false;
+static bool find_taps(const ig_body *body, int index, weighted_sum *sum) {
+    if (!ends_a_sum(body->layout->kernel, index) || !take_apart(body, index, sum)) return false;
     qsort(sum->taps, (size_t)sum->tap_count, sizeof *sum->taps, by_place);
     return repays(sum);
 }
 
-bool ig_has_taps(const ig_group *group, int index) {
-    return find_taps(group, index, &(weighted_sum){0});
+bool ig_has_taps(const ig_body *body, int index) {
+    return find_taps(body, index, &(weighted_sum){0});
 }
 
-bool ig_write_taps(const ig_group *group, int index) {
-    ig_builder *builder = group->layout->builder;
+bool ig_write_taps(const ig_body *body, int index) {
+    ig_gpu_builder *builder = body->layout->builder;
     weighted_sum sum = {0};
-    if (!find_taps(group, index, &sum)) return false;
+    if (!find_taps(body, index, &sum)) return false;
 
     ig_include(builder, ig_embedded_byte_sums);
     ig_line(builder, "u32 t%d = 0;", index);

@@ -3,13 +3,13 @@
 #ifndef INGOT_EXEC_GPU_GENERATE_TAPS_H
 #define INGOT_EXEC_GPU_GENERATE_TAPS_H
 
-#include "exec/gpu/generate/group.h"
+#include "exec/gpu/generate/body.h"
 
 /* Whether the instruction ends such a sum. */
-bool ig_has_taps(const ig_group *group, int index);
+bool ig_has_taps(const ig_body *body, int index);
 
 /* If it does, declares the u32 t<index>: the sum before it is wrapped to
  * its dtype. The compiler then drops the steps that led to it. */
-bool ig_write_taps(const ig_group *group, int index);
+bool ig_write_taps(const ig_body *body, int index);
 
 #endif

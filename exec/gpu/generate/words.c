@@ -15,31 +15,31 @@ static bool works_on_words(ig_op op) {
     return false;
 }
 
-static ig_word_source source_of(const ig_group *group, const ig_word_source *sources, int index) {
-    const ig_instruction *instruction = &group->layout->kernel->instructions[index];
+static ig_word_source source_of(const ig_body *body, const ig_word_source *sources, int index) {
+    const ig_instruction *instruction = &body->layout->kernel->instructions[index];
     ig_byte_place place;
     if (ig_width(instruction->dtype) != 1) return IG_NO_WORD;
-    if (ig_find_byte(group, index, &place)) return place.stride == 1 ? IG_FROM_WORDS : IG_NO_WORD;
-    if (ig_has_taps(group, index)) return IG_FROM_LANES;
+    if (ig_find_byte(body, index, &place)) return place.stride == 1 ? IG_FROM_WORDS : IG_NO_WORD;
+    if (ig_has_taps(body, index)) return IG_FROM_LANES;
     if (!works_on_words(instruction->op)) return IG_NO_WORD;
     for (int i = 0; i < 3 && instruction->operands[i] != IG_NONE; i++)
         if (sources[instruction->operands[i]] == IG_NO_WORD) return IG_NO_WORD;
     return IG_FROM_WORDS;
 }
 
-void ig_find_words(const ig_group *group, ig_word_source *sources) {
-    const ig_kernel *kernel = group->layout->kernel;
-    if (kernel->kind != IG_KERNEL_MAP || group->layout->lanes < 4) return;
-    for (int i = 0; i < kernel->instruction_count; i++) sources[i] = source_of(group, sources, i);
+void ig_find_words(const ig_body *body, ig_word_source *sources) {
+    const ig_kernel *kernel = body->layout->kernel;
+    if (kernel->kind != IG_KERNEL_MAP || body->layout->lanes < 4) return;
+    for (int i = 0; i < kernel->instruction_count; i++) sources[i] = source_of(body, sources, i);
 }
 
-static void write_word(const ig_group *group, int index) {
-    const ig_instruction *instructions = group->layout->kernel->instructions;
+static void write_word(const ig_body *body, int index) {
+    const ig_instruction *instructions = body->layout->kernel->instructions;
     const ig_instruction *instruction = &instructions[index];
-    ig_builder *builder = group->layout->builder;
+    ig_gpu_builder *builder = body->layout->builder;
     const int *operands = instruction->operands;
     ig_byte_place place;
-    if (ig_find_byte(group, index, &place))
+    if (ig_find_byte(body, index, &place))
         ig_line(builder, "const u32 x%d = ig_bytes_at(w%d, %d + 4 * i);", index, place.window,
                 place.first);
     else if (instruction->op == IG_OP_CONSTANT)
@@ -59,17 +59,17 @@ static void write_word(const ig_group *group, int index) {
                 ig_is_signed(instructions[operands[0]].dtype));
 }
 
-void ig_write_words(const ig_group *group, const ig_word_source *sources, int store) {
-    ig_builder *builder = group->layout->builder;
-    int stored = group->layout->kernel->instructions[store].operands[0];
+void ig_write_words(const ig_body *body, const ig_word_source *sources, int store) {
+    ig_gpu_builder *builder = body->layout->builder;
+    int stored = body->layout->kernel->instructions[store].operands[0];
     ig_include(builder, ig_embedded_byte_sums);
     ig_include(builder, ig_embedded_words);
-    ig_line(builder, "IG_UNROLL for (int i = 0; i < %d; i++) {", group->layout->lanes / 4);
+    ig_line(builder, "IG_UNROLL for (int i = 0; i < %d; i++) {", body->layout->lanes / 4);
     for (int index = 0; index <= stored; index++)
         if (sources[index] == IG_FROM_LANES)
             ig_line(builder, "const u32 x%d = ig_word_8(o%d, i);", index, index);
         else if (sources[index] == IG_FROM_WORDS)
-            write_word(group, index);
+            write_word(body, index);
     ig_line(builder, "s%d[i] = x%d;", store, stored);
     ig_line(builder, "}");
 }

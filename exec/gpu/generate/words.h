@@ -3,7 +3,7 @@
 #ifndef INGOT_EXEC_GPU_GENERATE_WORDS_H
 #define INGOT_EXEC_GPU_GENERATE_WORDS_H
 
-#include "exec/gpu/generate/group.h"
+#include "exec/gpu/generate/body.h"
 
 typedef enum ig_word_source {
     IG_NO_WORD,
@@ -12,9 +12,9 @@ typedef enum ig_word_source {
 } ig_word_source;
 
 /* Says for each instruction how its word is had, given room that is zeroed. */
-void ig_find_words(const ig_group *group, ig_word_source *sources);
+void ig_find_words(const ig_body *body, ig_word_source *sources);
 
 /* Writes the words of a STORE, whose operand has them, to the array s<store>. */
-void ig_write_words(const ig_group *group, const ig_word_source *sources, int store);
+void ig_write_words(const ig_body *body, const ig_word_source *sources, int store);
 
 #endif

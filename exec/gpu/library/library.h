@@ -5,7 +5,7 @@
 
 #include "exec/gpu/builder.h"
 
-void ig_write_sort(ig_builder *builder, const ig_sort_step *step);
-void ig_write_matmul(ig_builder *builder, const ig_matmul_step *step);
+void ig_write_sort(ig_gpu_builder *builder, const ig_sort_step *step);
+void ig_write_matmul(ig_gpu_builder *builder, const ig_matmul_step *step);
 
 #endif

@@ -1,6 +1,6 @@
 /* Lists the places where a mask is true. The size of the list is not known until a first launch has
  * counted, so no plan holds these launches: each is a program of its own, which runs once. */
-#include "exec/gpu/generate/team.h"
+#include "exec/gpu/generate/subgroup.h"
 #include "graph/core/error.h"
 
 enum { ROUND = IG_BLOCK * 16, MOST_BLOCKS = 1024 };
@@ -12,21 +12,21 @@ static int64_t span_for(int64_t count) { return ig_divide_up(count, ROUND * MOST
 
 static int64_t blocks_for(int64_t count) { return ig_divide_up(count, span_for(count)); }
 
-static void write_launch(ig_builder *builder, int64_t count, bool lists) {
+static void write_launch(ig_gpu_builder *builder, int64_t count, bool lists) {
     ig_phrase mask = ig_buffer_pointer(builder, MASK, "u8", false);
     ig_phrase counts = ig_buffer_pointer(builder, COUNTS, "u32", !lists);
     ig_define_parameter(builder, "COUNT", count);
     ig_define_parameter(builder, "SPAN", span_for(count));
-    ig_include_team_scan(builder, ig_plain_total(IG_OP_ADD, IG_U32));
+    ig_include_subgroup_scan(builder, ig_plain_total(IG_OP_ADD, IG_U32));
     ig_include(builder, ig_embedded_true_places);
-    ig_line(builder, "IG_SHARED u64 relay[%d];", IG_BLOCK);
+    ig_line(builder, "IG_SHARED u64 exchanged[%d];", IG_BLOCK);
     ig_line(builder, "const i64 start = IG_BLOCK_INDEX * SPAN, end = min(start + SPAN, COUNT);");
     if (lists) {
         ig_line(builder, "IG_SHARED u16 offsets[IG_ROUND];");
-        ig_line(builder, "ig_list_true(%s, start, end, %s, %s, relay, offsets);", mask.text,
+        ig_line(builder, "ig_list_true(%s, start, end, %s, %s, exchanged, offsets);", mask.text,
                 counts.text, ig_buffer_pointer(builder, PLACES, "u32", true).text);
     } else {
-        ig_line(builder, "const u32 total = ig_count_true(%s, start, end, relay);", mask.text);
+        ig_line(builder, "const u32 total = ig_count_true(%s, start, end, exchanged);", mask.text);
         ig_line(builder, "IG_GLOBAL u32 *reports = (IG_GLOBAL u32 *)%s;",
                 ig_flags_pointer(builder).text);
         ig_line(builder,
@@ -48,7 +48,7 @@ static ig_status run_once(ig_gpu *gpu, void *mask, int64_t count, void *places, 
     size_t workspace_bytes = 0;
     ig_status status = ig_gpu_prepare(gpu, &stepless, &program, &workspace_bytes);
     if (status != IG_OK) return status;
-    ig_builder builder = ig_builder_of(gpu, program);
+    ig_gpu_builder builder = ig_gpu_builder_of(gpu, program);
     write_launch(&builder, count, places);
     status = builder.status;
     if (status == IG_OK)

@@ -31,20 +31,20 @@ IG_FUNCTION u64 ig_mul_wide(u32 a, u32 b) {
 #define IG_AT(type, buffer) ((IG_GLOBAL type *)((buffer) + IG_MARGIN))
 
 /* Divides `rest`, which is not negative, by `size`, and gives the remainder. */
-IG_FUNCTION i32 ig_take_i32(i32 *rest, i32 size, u32 multiplier, int shift) {
+IG_FUNCTION i32 ig_divmod_i32(i32 *rest, i32 size, u32 multiplier, int shift) {
     i32 whole = *rest;
     *rest = (i32)((IG_MUL_HIGH_U32((u32)whole, multiplier) + (u32)whole) >> shift);
     return whole - *rest * size;
 }
 
-IG_FUNCTION i64 ig_take_i64(i64 *rest, i64 size) {
+IG_FUNCTION i64 ig_divmod_i64(i64 *rest, i64 size) {
     i64 whole = *rest;
     *rest = (i64)((u64)whole / (u64)size);
     return whole - *rest * size;
 }
 
 /* Gives the value of the thread `distance` away, by exclusive or. The whole block calls it, and
- * `relay` has a word for each thread. */
+ * `exchanged` has a word for each thread. */
 #if IG_CUDA
 #define IG_EXCHANGE_IN_WARP(value, distance)                                                       \
     if ((distance) < 32) return __shfl_xor_sync(~0U, value, distance)
@@ -52,16 +52,16 @@ IG_FUNCTION i64 ig_take_i64(i64 *rest, i64 size) {
 #define IG_EXCHANGE_IN_WARP(value, distance)
 #endif
 #define IG_DEFINE_EXCHANGE(bits)                                                                   \
-    IG_FUNCTION u##bits ig_exchange_##bits(IG_LOCAL u64 *relay, u##bits value, int distance) {     \
+    IG_FUNCTION u##bits ig_exchange_##bits(IG_LOCAL u64 *exchanged, u##bits value, int distance) { \
         IG_EXCHANGE_IN_WARP(value, distance);                                                      \
         IG_BARRIER();                                                                              \
-        relay[IG_THREAD] = value;                                                                  \
+        exchanged[IG_THREAD] = value;                                                              \
         IG_BARRIER();                                                                              \
-        return (u##bits)relay[IG_THREAD ^ distance];                                               \
+        return (u##bits)exchanged[IG_THREAD ^ distance];                                           \
     }
 IG_DEFINE_EXCHANGE(32)
 IG_DEFINE_EXCHANGE(64)
-#define ig_exchange_f32(relay, value, distance)                                                    \
-    ig_f32_from_bits(ig_exchange_32(relay, ig_f32_to_bits(value), distance))
-#define ig_exchange_f64(relay, value, distance)                                                    \
-    ig_f64_from_bits(ig_exchange_64(relay, ig_f64_to_bits(value), distance))
+#define ig_exchange_f32(exchanged, value, distance)                                                \
+    ig_f32_from_bits(ig_exchange_32(exchanged, ig_f32_to_bits(value), distance))
+#define ig_exchange_f64(exchanged, value, distance)                                                \
+    ig_f64_from_bits(ig_exchange_64(exchanged, ig_f64_to_bits(value), distance))

@@ -1,16 +1,16 @@
-/* One round of a team's scan, after scan_team.inc: IG_DEPTH groups of IG_LANES values for each
- * member. The kernel defines both. */
+/* One round of a subgroup's scan, after scan_subgroup.inc: IG_DEPTH vectors of IG_LANES values for
+ * each member. The kernel defines both. */
 
 #if IG_ACROSS
 /* Each lane is a row, of which a member holds IG_DEPTH neighbours. */
 IG_FUNCTION void ig_scan_round(IG_VALUE values[IG_DEPTH][IG_LANES], IG_VALUE *carry,
-                               IG_LOCAL u64 *relay, int near, int far) {
+                               IG_LOCAL u64 *exchanged, int near, int far) {
     IG_UNROLL
     for (int lane = 0; lane < IG_LANES; lane++) {
         IG_VALUE total = IG_IDENTITY;
         IG_UNROLL
         for (int k = 0; k < IG_DEPTH; k++) total = IG_COMBINE(total, values[k][lane]);
-        IG_VALUE running = IG_COMBINE(ig_scan_team(relay, &total, near, far), carry[lane]);
+        IG_VALUE running = IG_COMBINE(ig_scan_subgroup(exchanged, &total, near, far), carry[lane]);
         carry[lane] = IG_COMBINE(carry[lane], total);
         IG_UNROLL
         for (int k = 0; k < IG_DEPTH; k++)
@@ -18,29 +18,29 @@ IG_FUNCTION void ig_scan_round(IG_VALUE values[IG_DEPTH][IG_LANES], IG_VALUE *ca
     }
 }
 #else
-/* Lanes are neighbours in the row, and members take groups in turn so that their accesses coalesce.
- * Only the groups' totals change hands, through `totals`, which is padded against bank
+/* Lanes are neighbours in the row, and members take vectors in turn so that their accesses
+ * coalesce. Only the vectors' totals change hands, through `totals`, which is padded against bank
  * conflicts. */
 #define IG_TOTALS (256 * IG_DEPTH + 8 * IG_DEPTH)
 #define IG_TOTAL(place) totals[(place) + (place) / 32]
 
 IG_FUNCTION void ig_scan_round(IG_VALUE values[IG_DEPTH][IG_LANES], IG_VALUE *carry,
-                               IG_LOCAL u64 *relay, int team, IG_LOCAL IG_VALUE *totals,
+                               IG_LOCAL u64 *exchanged, int subgroup, IG_LOCAL IG_VALUE *totals,
                                IG_GLOBAL u64 *states, int part) {
-    const u32 member = IG_THREAD & (team - 1), first = (IG_THREAD - member) * IG_DEPTH;
+    const u32 member = IG_THREAD & (subgroup - 1), first = (IG_THREAD - member) * IG_DEPTH;
     IG_UNROLL
     for (int k = 0; k < IG_DEPTH; k++) {
         IG_UNROLL
         for (int lane = 1; lane < IG_LANES; lane++)
             values[k][lane] = IG_COMBINE(values[k][lane - 1], values[k][lane]);
-        IG_TOTAL(first + k * team + member) = values[k][IG_LANES - 1];
+        IG_TOTAL(first + k * subgroup + member) = values[k][IG_LANES - 1];
     }
     IG_BARRIER();
     IG_VALUE total = IG_IDENTITY;
     IG_UNROLL
     for (int k = 0; k < IG_DEPTH; k++)
         total = IG_COMBINE(total, IG_TOTAL((u32)IG_THREAD * IG_DEPTH + k));
-    IG_VALUE running = ig_scan_team(relay, &total, 1, team);
+    IG_VALUE running = ig_scan_subgroup(exchanged, &total, 1, subgroup);
 #ifdef IG_LOOKS_BACK
     *carry = ig_look_back(states, part, total);
 #endif
@@ -55,7 +55,7 @@ IG_FUNCTION void ig_scan_round(IG_VALUE values[IG_DEPTH][IG_LANES], IG_VALUE *ca
     IG_BARRIER();
     IG_UNROLL
     for (int k = 0; k < IG_DEPTH; k++) {
-        IG_VALUE before = IG_TOTAL(first + k * team + member);
+        IG_VALUE before = IG_TOTAL(first + k * subgroup + member);
         IG_UNROLL
         for (int lane = 0; lane < IG_LANES; lane++)
             values[k][lane] = IG_COMBINE(before, values[k][lane]);

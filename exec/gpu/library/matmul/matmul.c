@@ -34,7 +34,7 @@ static void fold_batches(ig_product *product) {
     }
 }
 
-static ig_product product_of(ig_builder *builder, const ig_matmul_step *step) {
+static ig_product product_of(ig_gpu_builder *builder, const ig_matmul_step *step) {
     ig_product product = {
         .builder = builder,
         .dtype = step->dtype,
@@ -55,7 +55,7 @@ static ig_product product_of(ig_builder *builder, const ig_matmul_step *step) {
     return product;
 }
 
-void ig_write_matmul(ig_builder *builder, const ig_matmul_step *step) {
+void ig_write_matmul(ig_gpu_builder *builder, const ig_matmul_step *step) {
     ig_product product = product_of(builder, step);
     int64_t fill = ig_lesser(product.left.outer, LEAST_SIDE) *
                    ig_lesser(product.right.outer, LEAST_SIDE) *

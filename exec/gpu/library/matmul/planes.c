@@ -45,7 +45,7 @@ static void include_planes(const ig_product *product) {
 
 /* Declares the ig_source `name`, from which patches are loaded. */
 static void declare_source(const ig_product *product, const ig_factor *factor, const char *name) {
-    ig_builder *builder = product->builder;
+    ig_gpu_builder *builder = product->builder;
     int width = ig_width(factor->dtype);
     bool along_depth = factor->depth_stride == 1;
     int64_t terms = factor->offset | (along_depth ? factor->outer_stride : factor->depth_stride);
@@ -71,7 +71,7 @@ static int count_warps(const ig_product *product, const ig_jobs *jobs) {
 }
 
 static void multiply_directly(const ig_product *product) {
-    ig_builder *builder = product->builder;
+    ig_gpu_builder *builder = product->builder;
     ig_jobs jobs = ig_cut_product(product, DIRECT_SIDE, DIRECT_SIDE, 4 * builder->traits->units,
                                   LEAST_DIRECT_DEPTH);
     int warps = count_warps(product, &jobs);
@@ -91,7 +91,7 @@ static void multiply_directly(const ig_product *product) {
  * once. */
 static ig_factor write_packing(const ig_product *product, const ig_factor *factor, int tile_side,
                                int64_t *blocks) {
-    ig_builder *builder = product->builder;
+    ig_gpu_builder *builder = product->builder;
     int64_t padded = ig_divide_up(factor->outer, tile_side) * tile_side;
     int64_t steps = ig_divide_up(product->depth, STEP);
     int planes = count_planes(product, factor);
@@ -146,7 +146,7 @@ static int choose_columns(const ig_product *product) {
 }
 
 /* An `asm` must name each of its registers: the sums, and then two more for the operands. */
-static void define_sum_lists(ig_builder *builder, int count) {
+static void define_sum_lists(ig_gpu_builder *builder, int count) {
     ig_text *head = &builder->head;
     ig_text_print(head, "#define IG_WGMMA_PLACES \"{%%0");
     for (int i = 1; i < count; i++) ig_text_print(head, ",%%%d", i);
@@ -157,7 +157,7 @@ static void define_sum_lists(ig_builder *builder, int count) {
 }
 
 static void multiply_packed(const ig_product *product) {
-    ig_builder *builder = product->builder;
+    ig_gpu_builder *builder = product->builder;
     const ig_gpu_traits *traits = builder->traits;
     int columns = choose_columns(product);
     int64_t blocks = 0;

@@ -24,7 +24,7 @@ ig_jobs ig_cut_product(const ig_product *product, int rows, int columns, int64_t
 }
 
 /* Writes a line of an initializer. The values are passed at run time, so one code serves all. */
-static void write_fields(ig_builder *builder, const int64_t *values, int count) {
+static void write_fields(ig_gpu_builder *builder, const int64_t *values, int count) {
     ig_indent(builder);
     for (int i = 0; i < count; i++)
         ig_text_print(&builder->source.text, "%s, ",
@@ -33,7 +33,7 @@ static void write_fields(ig_builder *builder, const int64_t *values, int count) 
 }
 
 void ig_declare_factor(const ig_product *product, const ig_factor *factor, const char *name) {
-    ig_builder *builder = product->builder;
+    ig_gpu_builder *builder = product->builder;
     int64_t fields[4 + 2 * IG_MOST_BATCH_AXES] = {factor->offset, factor->outer,
                                                   factor->outer_stride, factor->depth_stride};
     int count = 4;
@@ -58,7 +58,7 @@ static ig_phrase result_pointer(const ig_product *product) {
 }
 
 void ig_begin_jobs(const ig_product *product, const ig_jobs *jobs) {
-    ig_builder *builder = product->builder;
+    ig_gpu_builder *builder = product->builder;
     define_result(product);
     ig_define(builder, "IG_TILE_ROWS", "%d", jobs->rows);
     ig_define(builder, "IG_TILE_COLUMNS", "%d", jobs->columns);
@@ -75,7 +75,7 @@ void ig_begin_jobs(const ig_product *product, const ig_jobs *jobs) {
 }
 
 void ig_end_jobs(const ig_product *product, const ig_jobs *jobs, int64_t blocks, int threads) {
-    ig_builder *builder = product->builder;
+    ig_gpu_builder *builder = product->builder;
     ig_end_launch(builder, blocks, threads);
     if (jobs->parts == 1) return;
     define_result(product);

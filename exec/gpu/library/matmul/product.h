@@ -15,7 +15,7 @@ typedef struct ig_factor {
 } ig_factor;
 
 typedef struct ig_product {
-    ig_builder *builder;
+    ig_gpu_builder *builder;
     ig_dtype dtype;
     int result;
     int batch_rank;

@@ -22,7 +22,7 @@ static int choose_span(const ig_product *product) {
     return span;
 }
 
-static void define_factor(ig_builder *builder, const char *name, const ig_factor *factor) {
+static void define_factor(ig_gpu_builder *builder, const char *name, const ig_factor *factor) {
     ig_define(builder, name, "%s", ig_dtype_name(factor->dtype));
     ig_define(builder, ig_phrase_of("%s_ALONG_DEPTH", name).text, "%d",
               llabs(factor->depth_stride) < llabs(factor->outer_stride));
@@ -37,7 +37,7 @@ static void define_dot(const ig_product *product) {
 }
 
 void ig_multiply_in_tiles(const ig_product *product) {
-    ig_builder *builder = product->builder;
+    ig_gpu_builder *builder = product->builder;
     int span = choose_span(product);
     ig_jobs jobs =
         ig_cut_product(product, SIDE * span, SIDE * span, 2 * builder->traits->units, LEAST_DEPTH);

@@ -69,7 +69,7 @@ static tile_shape tile_for(const ig_sorter *sort, int64_t count, int most_thread
 
 static void begin_tiles(const ig_sorter *sort, ig_sequence from, const ig_sequence *to,
                         tile_shape tile) {
-    ig_builder *builder = sort->builder;
+    ig_gpu_builder *builder = sort->builder;
     ig_begin_sorting(sort, from, to, to ? RESIDENT_THREADS / tile.threads : COUNTING_BLOCKS);
     ig_define(builder, "IG_THREADS", "%d", tile.threads);
     ig_define(builder, "IG_HELD", "%d", tile.held);
@@ -78,7 +78,7 @@ static void begin_tiles(const ig_sorter *sort, ig_sequence from, const ig_sequen
 }
 
 static void declare_tile(const ig_sorter *sort, tile_shape tile) {
-    ig_builder *builder = sort->builder;
+    ig_gpu_builder *builder = sort->builder;
     if (builder->traits->architecture) builder->dynamic_bytes = bytes_of(sort, tile);
     ig_line(builder, builder->traits->architecture ? "extern __shared__ ig_tile tile[];"
                                                    : "IG_SHARED ig_tile tile[1];");
@@ -107,12 +107,12 @@ static size_t reserve_lines(const ig_sorter *sort, int64_t lines) {
     return ig_reserve_scratch(sort->builder, lines * BINS * place_bytes(sort));
 }
 
-static void define_table(ig_builder *builder, const char *name, size_t offset) {
+static void define_table(ig_gpu_builder *builder, const char *name, size_t offset) {
     ig_define(builder, name, "%s", ig_scratch_pointer(builder, offset, "IG_PLACE").text);
 }
 
 static void declare_attempt(const passes *run) {
-    ig_builder *builder = run->sort->builder;
+    ig_gpu_builder *builder = run->sort->builder;
     ig_define_parameter(builder, "BITS", run->prefix_bits);
     ig_include(builder, ig_embedded_radix_buckets);
     ig_line(builder, "ig_attempt *attempt = %s;",
@@ -124,7 +124,7 @@ typedef enum pass_kernel { COUNTING, PLACING, MOVING } pass_kernel;
 /* Declares the ig_pass `pass`, and returns from the kernel if its run is not wanted. */
 static void begin_pass(const passes *run, int index, pass_kernel kernel, int64_t span) {
     const ig_sorter *sort = run->sort;
-    ig_builder *builder = sort->builder;
+    ig_gpu_builder *builder = sort->builder;
     ig_sequence to = sequence_at(run, index + 1);
     begin_tiles(sort, sequence_at(run, kernel == PLACING ? 0 : index),
                 kernel == MOVING ? &to : NULL, kernel == MOVING ? run->tile : no_tile);
@@ -155,7 +155,7 @@ static void begin_pass(const passes *run, int index, pass_kernel kernel, int64_t
 
 static void write_counts(const passes *run, int index) {
     const ig_sorter *sort = run->sort;
-    ig_builder *builder = sort->builder;
+    ig_gpu_builder *builder = sort->builder;
     bool looks_back = builder->traits->architecture;
     begin_pass(run, index, COUNTING, run->span);
     if (looks_back) {
@@ -175,7 +175,7 @@ static void write_counts(const passes *run, int index) {
 }
 
 static void write_counted_passes(const passes *run) {
-    ig_builder *builder = run->sort->builder;
+    ig_gpu_builder *builder = run->sort->builder;
     for (int i = 0; i < run->digits; i++) {
         write_counts(run, i);
         begin_pass(run, i, MOVING, run->span);
@@ -185,7 +185,7 @@ static void write_counted_passes(const passes *run) {
 }
 
 static void write_sweeps(const passes *run) {
-    ig_builder *builder = run->sort->builder;
+    ig_gpu_builder *builder = run->sort->builder;
     write_counts(run, 0);
     for (int i = 0; i < run->digits; i++) {
         begin_pass(run, i, MOVING, items_in(run->tile));
@@ -199,7 +199,7 @@ static void write_sweeps(const passes *run) {
 
 static void write_buckets(const passes *run) {
     const ig_sorter *sort = run->sort;
-    ig_builder *builder = sort->builder;
+    ig_gpu_builder *builder = sort->builder;
     int64_t buckets = sort->step->rows << run->prefix_bits;
     tile_shape tile =
         tile_for(sort, (sort->step->length >> run->prefix_bits) + BUCKET_SLACK, RESIDENT_THREADS);
@@ -225,7 +225,7 @@ static void write_buckets(const passes *run) {
 
 /* Its passes end in the first turn, which is never an output. */
 static void write_attempt(passes run) {
-    ig_builder *builder = run.sort->builder;
+    ig_gpu_builder *builder = run.sort->builder;
     run.role = ATTEMPT;
     run.digits = (int)ig_divide_up(run.prefix_bits, 8);
     run.result = run.turns[0];
@@ -271,7 +271,7 @@ static int64_t span_for(const ig_sorter *sort, int64_t unit) {
 }
 
 static void write_passes(const ig_sorter *sort) {
-    ig_builder *builder = sort->builder;
+    ig_gpu_builder *builder = sort->builder;
     const ig_sort_step *step = sort->step;
     passes run = {.sort = sort, .digits = sort->key_bytes, .result = ig_sort_outputs(sort)};
     run.tile = tile_for(sort, step->length, IG_BLOCK);

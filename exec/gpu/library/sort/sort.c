@@ -16,14 +16,14 @@ enum {
 
 extern const char ig_embedded_sort_network[], ig_embedded_top_k[];
 
-static void include_network(ig_builder *builder, int fan_bits) {
+static void include_network(ig_gpu_builder *builder, int fan_bits) {
     ig_define(builder, "IG_FAN_BITS", "%d", fan_bits);
     ig_include(builder, ig_embedded_sort_network);
 }
 
 /* A wide fan makes fewer rounds, and a narrow one spreads few rows over more threads. */
 static void write_network(const ig_sorter *sort, ig_sequence from) {
-    ig_builder *builder = sort->builder;
+    ig_gpu_builder *builder = sort->builder;
     ig_sequence to = ig_sort_outputs(sort);
     int bits = ig_log2_up(from.length);
     bool many = sort->step->rows << bits >= (int64_t)builder->traits->units * LEAST_FOR_FANS;
@@ -56,7 +56,7 @@ static bool can_select(const ig_sorter *sort) {
 
 /* Keeps the first k of each part of a row. */
 static ig_sequence write_selection(const ig_sorter *sort, ig_sequence from) {
-    ig_builder *builder = sort->builder;
+    ig_gpu_builder *builder = sort->builder;
     int64_t k = sort->step->kept, parts = ig_divide_up(from.length, longest_part(sort));
     int held = power_of_two_up(ig_divide_up(from.length, parts * IG_BLOCK));
     int vector = IG_VECTOR_BYTES / (from.kind == IG_OF_STEP ? sort->key_bytes : sort->item_bytes);
@@ -92,7 +92,7 @@ static int item_bytes_for(const ig_sort_step *step) {
     return bits <= 32 ? 4 : bits <= 64 ? 8 : 16;
 }
 
-void ig_write_sort(ig_builder *builder, const ig_sort_step *step) {
+void ig_write_sort(ig_gpu_builder *builder, const ig_sort_step *step) {
     ig_sorter sort = {builder, step, ig_width(step->dtype), item_bytes_for(step)};
     /* Bytes take a single radix pass, which beats the longest network. */
     if (step->length <= (sort.key_bytes == 1 ? NETWORK_ITEMS / 2 : NETWORK_ITEMS))

@@ -7,18 +7,18 @@ ig_sequence ig_scratch_items(const ig_sorter *sort, int64_t length) {
     return (ig_sequence){.kind = IG_ITEMS_IN_SCRATCH, .length = length, .offset = offset};
 }
 
-static ig_phrase items_pointer(ig_builder *builder, ig_sequence items, bool written) {
+static ig_phrase items_pointer(ig_gpu_builder *builder, ig_sequence items, bool written) {
     if (items.kind == IG_ITEMS_IN_SCRATCH)
         return ig_scratch_pointer(builder, items.offset, "ig_item");
     return ig_buffer_pointer(builder, items.buffer, "ig_item", written);
 }
 
-static void set_number(ig_builder *builder, const char *field, int64_t value) {
+static void set_number(ig_gpu_builder *builder, const char *field, int64_t value) {
     ig_line(builder, "job.%s = %s;", field, ig_template_parameter(&builder->source, value).text);
 }
 
 static void set_outputs(const ig_sorter *sort, const ig_sequence *to) {
-    ig_builder *builder = sort->builder;
+    ig_gpu_builder *builder = sort->builder;
     const ig_sort_step *step = sort->step;
     bool items = to && to->kind != IG_OF_STEP;
     bool values = to && !items && step->values != IG_NONE;
@@ -40,7 +40,7 @@ static void set_outputs(const ig_sorter *sort, const ig_sequence *to) {
  * all. */
 void ig_begin_sorting(const ig_sorter *sort, ig_sequence from, const ig_sequence *to,
                       int resident_blocks) {
-    ig_builder *builder = sort->builder;
+    ig_gpu_builder *builder = sort->builder;
     const ig_sort_step *step = sort->step;
     uint64_t sign = ig_is_signed(step->dtype) ? UINT64_C(1) << (8 * sort->key_bytes - 1) : 0;
     ig_phrase input = from.kind == IG_OF_STEP

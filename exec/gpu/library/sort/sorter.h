@@ -5,7 +5,7 @@
 #include "exec/gpu/builder.h"
 
 typedef struct ig_sorter {
-    ig_builder *builder;
+    ig_gpu_builder *builder;
     const ig_sort_step *step;
     int key_bytes, item_bytes;
 } ig_sorter;

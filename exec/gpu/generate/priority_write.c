@@ -9,7 +9,7 @@ enum {
     SPARSE = 4, /* ballots for each vote, beyond which it is cheaper to visit only the votes' own */
 };
 
-extern const char ig_embedded_ballots[];
+extern const char ig_embedded_priority_write[];
 
 typedef struct election {
     const ig_scatterer *scatter;
@@ -38,7 +38,7 @@ static ig_phrase lane_coordinate(const ig_gpu_layout *layout, int axis) {
 
 /* Declares `ballot` and its number, `seat`. */
 static void write_ballot(const election *self, const ig_gpu_layout *layout, const char *index) {
-    ig_builder *builder = layout->builder;
+    ig_gpu_builder *builder = layout->builder;
     const ig_access *target = self->scatter->target;
     ig_line(builder, "ix seat = (ix)%s * %s;", index,
             ig_index_number(layout, ballot_stride(self, target->step)).text);
@@ -58,7 +58,7 @@ static void clear_ballot(const ig_scatterer *updates, const char *index, const c
 
 static void cast_vote(const ig_scatterer *updates, const char *index, const char *value) {
     const election *self = updates->method;
-    ig_builder *builder = updates->layout.builder;
+    ig_gpu_builder *builder = updates->layout.builder;
     (void)value;
     write_ballot(self, &updates->layout, index);
     ig_line(builder, "if (!ig_is_followed(seat)) ig_vote(ballot, (u32)%s + 1, %s);",
@@ -74,11 +74,11 @@ static void store_if_elected(const ig_scatterer *updates, const char *index, con
             value);
 }
 
-static void store_fetched(const ig_group *group, int index) {
-    const ig_scatterer *scatter = group->context;
+static void store_fetched(const ig_body *body, int index) {
+    const ig_scatterer *scatter = body->context;
     (void)index;
-    ig_line(group->layout->builder, "%s[at] = %s;", ig_target_pointer(scatter).text,
-            ig_update_value(scatter, group).text);
+    ig_line(body->layout->builder, "%s[at] = %s;", ig_target_pointer(scatter).text,
+            ig_update_value(scatter, body).text);
 }
 
 /* The update, and the checks that the voting saw only in part. The index is known. */
@@ -98,8 +98,8 @@ static void fetch_winners(const election *self) {
     const ig_scatterer *scatter = self->scatter;
     ig_kernel elements = *scatter->layout.kernel;
     ig_gpu_layout layout = scatter->layout;
-    ig_builder *builder = layout.builder;
-    bool *chosen = ig_scrap(builder, (size_t)elements.instruction_count);
+    ig_gpu_builder *builder = layout.builder;
+    bool *chosen = ig_gpu_calloc(builder, (size_t)elements.instruction_count);
     if (!chosen) return;
     choose_update(self, chosen);
     elements.sizes[self->row_axis] = scatter->target->limit;
@@ -107,21 +107,21 @@ static void fetch_winners(const election *self) {
     layout.lanes = 1;
     ig_map positions = scatter->target->map;
     positions.strides[self->row_axis] = scatter->target->step;
-    int64_t count = ig_group_count(&layout, ig_all_axes(&elements));
+    int64_t count = ig_vector_count(&layout, ig_all_axes(&elements));
 
     ig_begin_kernel(&layout);
-    ig_line(builder, "const ix group = (ix)IG_BLOCK_INDEX * %d + IG_THREAD;", IG_BLOCK);
-    ig_line(builder, "if (group >= %s) return;", ig_index_number(&layout, count).text);
-    ig_write_coordinates(&layout, ig_all_axes(&elements), "group");
+    ig_line(builder, "const ix vector = (ix)IG_BLOCK_INDEX * %d + IG_THREAD;", IG_BLOCK);
+    ig_line(builder, "if (vector >= %s) return;", ig_index_number(&layout, count).text);
+    ig_write_coordinates(&layout, ig_all_axes(&elements), "vector");
     write_ballot(self, &layout, lane_coordinate(&layout, self->row_axis).text);
     ig_write_position(&layout, "at", "ix", &positions, 0);
     ig_line(builder, "if (*ballot == 0) return;");
     ig_line(builder, "c%d = (ix)(*ballot - 1);", self->row_axis);
-    ig_write_group(&(ig_group){.layout = &layout,
-                               .stage = elements.stages,
-                               .chosen = chosen,
-                               .write_sink = store_fetched,
-                               .context = scatter});
+    ig_write_body(&(ig_body){.layout = &layout,
+                             .stage = elements.stages,
+                             .chosen = chosen,
+                             .write_sink = store_fetched,
+                             .context = scatter});
     ig_end_launch(builder, ig_divide_up(count, IG_BLOCK), IG_BLOCK);
     free(chosen);
 }
@@ -134,11 +134,11 @@ static void write_launch(const election *self, ig_scatterer updates, ig_update_w
         updates.reach = updates.target->limit * ballot_stride(self, updates.target->step) *
                         (int)sizeof(uint32_t);
     }
-    ig_write_each_update(&updates, write == cast_vote ? ig_embedded_ballots : NULL);
+    ig_write_each_update(&updates, write == cast_vote ? ig_embedded_priority_write : NULL);
 }
 
-void ig_write_election(const ig_scatterer *scatter) {
-    ig_builder *builder = scatter->layout.builder;
+void ig_write_priority_scatter(const ig_scatterer *scatter) {
+    ig_gpu_builder *builder = scatter->layout.builder;
     ig_kernel voters = *scatter->layout.kernel;
     unsigned kept = ig_all_axes(&voters) & ~voters.row_axes;
     unsigned varies = voters.instructions[scatter->sink->operands[0]].varies;
@@ -147,7 +147,7 @@ void ig_write_election(const ig_scatterer *scatter) {
     for (int axis = 0; axis < voters.rank; axis++)
         if (self.shared_axes >> axis & 1) voters.sizes[axis] = 1;
     ig_scatterer voting = *scatter;
-    voting.layout = ig_choose_layout(builder, &voters, ig_busy_points(builder));
+    voting.layout = ig_choose_layout(builder, &voters, ig_saturating_threads(builder));
 
     int64_t ballots = ballot_stride(&self, INT64_MAX), bytes = ballots * (int)sizeof(uint32_t);
     int64_t votes = ig_kernel_points(&voters, ig_all_axes(&voters));

@@ -1,4 +1,4 @@
-#include "exec/gpu/generate/group.h"
+#include "exec/gpu/generate/body.h"
 
 #include <stdlib.h>
 
@@ -16,11 +16,11 @@ typedef struct window {
     int shifted_words;       /* if it is not aligned */
 } window;
 
-typedef struct ig_group_writer {
-    const ig_group *group;
+typedef struct ig_body_writer {
+    const ig_body *body;
     const ig_gpu_layout *layout;
     const ig_kernel *kernel;
-    ig_builder *builder;
+    ig_gpu_builder *builder;
     int lanes;
     ig_small_value *small; /* for each instruction */
     ig_word_source *words; /* likewise */
@@ -29,8 +29,8 @@ typedef struct ig_group_writer {
     window *window_of[IG_MAX_ACCESSES];
 } writer;
 
-static bool is_chosen(const ig_group *group, int index) {
-    return !group->chosen || group->chosen[index];
+static bool is_chosen(const ig_body *body, int index) {
+    return !body->chosen || body->chosen[index];
 }
 
 void ig_choose_operands(const ig_kernel *kernel, bool *chosen, bool through_scan) {
@@ -42,8 +42,8 @@ void ig_choose_operands(const ig_kernel *kernel, bool *chosen, bool through_scan
     }
 }
 
-static bool is_staged(const ig_group *group, const ig_instruction *load) {
-    return group->staged && group->staged[load->access].text[0];
+static bool is_staged(const ig_body *body, const ig_instruction *load) {
+    return body->staged && body->staged[load->access].text[0];
 }
 
 static const ig_access *access_of(const ig_kernel *kernel, int index) {
@@ -60,15 +60,15 @@ static ig_phrase pointer_of(const writer *self, int index) {
                              ig_bits_type(instruction->dtype), instruction->op == IG_OP_STORE);
 }
 
-ig_phrase ig_operand(const ig_group *group, int index, int which) {
-    const ig_instruction *instructions = group->layout->kernel->instructions;
+ig_phrase ig_operand(const ig_body *body, int index, int which) {
+    const ig_instruction *instructions = body->layout->kernel->instructions;
     int operand = instructions[index].operands[which];
-    const char *slot = ig_row_slot(group->layout);
+    const char *slot = ig_row_slot(body->layout);
     if (instructions[operand].op == IG_OP_ARG_REDUCE)
         return ig_phrase_of("(i64)place%d[%s]", operand, slot);
     if (instructions[operand].op != IG_OP_REDUCE)
-        for (int i = 0; i < group->stage->count; i++)
-            if (group->stage->instructions[i] == operand) return ig_phrase_of("v%d", operand);
+        for (int i = 0; i < body->stage->count; i++)
+            if (body->stage->instructions[i] == operand) return ig_phrase_of("v%d", operand);
     ig_dtype dtype = instructions[operand].dtype;
     if (instructions[operand].op == IG_OP_REDUCE &&
         ig_multiplies_floats(instructions[operand].combine, dtype))
@@ -76,26 +76,26 @@ ig_phrase ig_operand(const ig_group *group, int index, int which) {
     return ig_phrase_of("(%s)r%d[%s]", ig_dtype_name(dtype), operand, slot);
 }
 
-static int lanes_of(const ig_group *group) {
-    return group->stage->per_point ? group->layout->lanes : ig_row_slots(group->layout);
+static int lanes_of(const ig_body *body) {
+    return body->stage->per_point ? body->layout->lanes : ig_row_slots(body->layout);
 }
 
 /* The position of an access in this lane, as `type`. */
-static ig_phrase lane_position(const ig_group *group, int index, const char *type) {
-    const ig_gpu_layout *layout = group->layout;
+static ig_phrase lane_position(const ig_body *body, int index, const char *type) {
+    const ig_gpu_layout *layout = body->layout;
     int64_t stride = access_of(layout->kernel, index)->map.strides[layout->last];
-    if (lanes_of(group) == 1 || stride == 0) return ig_phrase_of("p%d", index);
+    if (lanes_of(body) == 1 || stride == 0) return ig_phrase_of("p%d", index);
     if (ig_is_near(stride)) return ig_phrase_of("p%d + (%s)lane * %d", index, type, (int)stride);
     return ig_phrase_of("p%d + (%s)lane * (%s)%s", index, type, type,
                         ig_template_number(&layout->builder->source, stride).text);
 }
 
-ig_phrase ig_indexed_position(const ig_group *group, int index) {
-    int64_t step = access_of(group->layout->kernel, index)->step;
-    ig_phrase position = lane_position(group, index, "ix"), which = ig_operand(group, index, 0);
+ig_phrase ig_indexed_position(const ig_body *body, int index) {
+    int64_t step = access_of(body->layout->kernel, index)->step;
+    ig_phrase position = lane_position(body, index, "ix"), which = ig_operand(body, index, 0);
     if (step == 1) return ig_phrase_of("%s + (ix)%s", position.text, which.text);
     return ig_phrase_of("%s + (ix)%s * %s", position.text, which.text,
-                        ig_index_number(group->layout, step).text);
+                        ig_index_number(body->layout, step).text);
 }
 
 static bool can_join(const writer *self, const window *open, int index) {
@@ -111,7 +111,7 @@ static bool can_join(const writer *self, const window *open, int index) {
 
 static void place_in_window(writer *self, int index) {
     const ig_instruction *load = &self->kernel->instructions[index];
-    if (!ig_is_near(lane_stride(self, index)) || is_staged(self->group, load)) return;
+    if (!ig_is_near(lane_stride(self, index)) || is_staged(self->body, load)) return;
     int64_t offset = access_of(self->kernel, index)->map.offset;
     window *found = self->windows, *end = found + self->window_count;
     while (found < end && !can_join(self, found, index)) found++;
@@ -126,8 +126,8 @@ static int64_t window_start(const writer *self, const window *span) {
     return span->lowest + ig_lesser(0, lane_stride(self, span->load) * (self->lanes - 1));
 }
 
-bool ig_find_byte(const ig_group *group, int index, ig_byte_place *place) {
-    const writer *self = group->writer;
+bool ig_find_byte(const ig_body *body, int index, ig_byte_place *place) {
+    const writer *self = body->writer;
     const ig_instruction *load = &self->kernel->instructions[index];
     const window *span = load->op == IG_OP_LOAD ? self->window_of[load->access] : NULL;
     if (!span || ig_width(load->dtype) != 1) return false;
@@ -139,7 +139,7 @@ bool ig_find_byte(const ig_group *group, int index, ig_byte_place *place) {
 /* Declares a<index>, the array that a window is read from. Only a source can lack margins, and a
  * window stays within it unless it is shifted or some lanes are not live. */
 static void write_array(const writer *self, int index, bool shifted) {
-    ig_builder *builder = self->builder;
+    ig_gpu_builder *builder = self->builder;
     int number = access_of(self->kernel, index)->buffer;
     const ig_buffer *buffer = &builder->plan->buffers[number];
     int width = ig_width(self->kernel->instructions[index].dtype);
@@ -189,7 +189,7 @@ static void write_declaration(const writer *self, int index) {
     if (instruction->access == IG_NONE) return;
     window *span = self->window_of[instruction->access];
     if (span && span->load == index) write_window(self, span);
-    if (span || is_staged(self->group, instruction)) return;
+    if (span || is_staged(self->body, instruction)) return;
     ig_write_position(self->layout, ig_phrase_of("p%d", index).text,
                       instruction->op == IG_OP_IOTA ? iota_type(instruction) : "ix",
                       &access_of(self->kernel, index)->map, 0);
@@ -209,13 +209,13 @@ static void write_loaded_bits(const writer *self, int index) {
         ig_text_print(text, "ig_element_%s(w%d, %d + lane * %d)",
                       load->dtype == IG_I8 ? "i8" : ig_bits_type(load->dtype), span->load,
                       (int)first, (int)lane_stride(self, index));
-    } else if (is_staged(self->group, load)) {
-        ig_text_print(text, "%s", self->group->staged[load->access].text);
+    } else if (is_staged(self->body, load)) {
+        ig_text_print(text, "%s", self->body->staged[load->access].text);
     } else if (load->op == IG_OP_LOAD && lane_stride(self, index) == 0) {
         ig_text_print(text, "%s[p%d]", pointer_of(self, index).text, index);
     } else {
-        ig_phrase position = load->op == IG_OP_LOAD ? lane_position(self->group, index, "ix")
-                                                    : ig_indexed_position(self->group, index);
+        ig_phrase position = load->op == IG_OP_LOAD ? lane_position(self->body, index, "ix")
+                                                    : ig_indexed_position(self->body, index);
         ig_text_print(text, "%s[live ? %s : 0]", pointer_of(self, index).text, position.text);
     }
 }
@@ -225,7 +225,7 @@ static void write_value(const writer *self, int index) {
     const char *type = ig_dtype_name(instruction->dtype);
     ig_template *source = &self->builder->source;
     bool widened = self->small[index].widened;
-    bool tapped = self->window_count && ig_write_taps(self->group, index);
+    bool tapped = self->window_count && ig_write_taps(self->body, index);
     ig_indent(self->builder);
     ig_text_print(&source->text, "const %s v%d = ", widened ? "i32" : type, index);
     if (tapped) {
@@ -233,14 +233,14 @@ static void write_value(const writer *self, int index) {
     } else if (ig_is_expression(instruction)) {
         ig_phrase operands[3];
         for (int i = 0; i < 3 && instruction->operands[i] != IG_NONE; i++)
-            operands[i] = ig_operand(self->group, index, i);
+            operands[i] = ig_operand(self->body, index, i);
         if (widened)
             ig_print_widened(source, instruction, operands);
         else
             ig_print_expression(source, self->kernel, instruction, operands);
     } else if (instruction->op == IG_OP_IOTA) {
         ig_text_print(&source->text, "(%s)(%s)", type,
-                      lane_position(self->group, index, iota_type(instruction)).text);
+                      lane_position(self->body, index, iota_type(instruction)).text);
     } else {
         ig_text_print(&source->text, ig_is_float(instruction->dtype) ? "ig_%s_from_bits(" : "(%s)(",
                       type);
@@ -250,7 +250,7 @@ static void write_value(const writer *self, int index) {
     ig_text_append(&source->text, ";\n", 2);
     if (self->words[index] == IG_FROM_LANES)
         ig_line(self->builder, "o%d[lane] = t%d;", index, index);
-    if (instruction->row_value && !self->group->stage->per_point)
+    if (instruction->row_value && !self->body->stage->per_point)
         ig_line(self->builder, "r%d[%s] = v%d;", index, ig_row_slot(self->layout), index);
 }
 
@@ -260,25 +260,24 @@ static void write_instruction(const writer *self, int index) {
     case IG_OP_STORE:
         if (ig_is_float(instruction->dtype))
             ig_line(self->builder, "o%d[lane] = ig_%s_to_bits(%s);", index,
-                    ig_dtype_name(instruction->dtype), ig_operand(self->group, index, 0).text);
+                    ig_dtype_name(instruction->dtype), ig_operand(self->body, index, 0).text);
         else
-            ig_line(self->builder, "o%d[lane] = %s;", index,
-                    ig_operand(self->group, index, 0).text);
+            ig_line(self->builder, "o%d[lane] = %s;", index, ig_operand(self->body, index, 0).text);
         break;
     case IG_OP_CHECK:
         ig_line(self->builder, "bad%d |= live & (%s > %s);", index,
-                ig_operand(self->group, index, 0).text, ig_operand(self->group, index, 1).text);
+                ig_operand(self->body, index, 0).text, ig_operand(self->body, index, 1).text);
         break;
     case IG_OP_REDUCE:
     case IG_OP_ARG_REDUCE:
     case IG_OP_SCAN:
-    case IG_OP_SCATTER: self->group->write_sink(self->group, index); break;
+    case IG_OP_SCATTER: self->body->write_sink(self->body, index); break;
     default: write_value(self, index);
     }
 }
 
 static void begin_lanes(const writer *self) {
-    const char *presence = self->group->presence ? self->group->presence : "true";
+    const char *presence = self->body->presence ? self->body->presence : "true";
     if (self->lanes == 1) {
         ig_line(self->builder, "{");
         ig_line(self->builder, "const int lane = 0, live = %s;", presence);
@@ -290,7 +289,7 @@ static void begin_lanes(const writer *self) {
 }
 
 static void write_store(const writer *self, int index) {
-    ig_builder *builder = self->builder;
+    ig_gpu_builder *builder = self->builder;
     int width = ig_width(self->kernel->instructions[index].dtype), bytes = width * self->lanes;
     ig_phrase pointer = pointer_of(self, index);
     bool vector = lane_stride(self, index) == 1 && bytes >= 4 &&
@@ -301,7 +300,7 @@ static void write_store(const writer *self, int index) {
         element = ig_phrase_of("ig_element_u%d(s%d, lane)", 8 * width, index);
         ig_line(builder, "u32 s%d[%d];", index, bytes / 4);
         if (self->words[self->kernel->instructions[index].operands[0]] == IG_FROM_WORDS)
-            ig_write_words(self->group, self->words, index);
+            ig_write_words(self->body, self->words, index);
         else
             ig_line(builder, "IG_UNROLL for (int i = 0; i < %d; i++) s%d[i] = ig_word_%d(o%d, i);",
                     bytes / 4, index, 8 * width, index);
@@ -312,41 +311,41 @@ static void write_store(const writer *self, int index) {
     }
     begin_lanes(self);
     ig_line(builder, "if (live) %s[%s] = %s;", pointer.text,
-            lane_position(self->group, index, "ix").text, element.text);
+            lane_position(self->body, index, "ix").text, element.text);
     ig_line(builder, "}");
     if (vector) ig_line(builder, "}");
 }
 
 static void write_effect(const writer *self, int index) {
     const ig_instruction *instruction = &self->kernel->instructions[index];
-    const ig_group *group = self->group;
-    ig_builder *builder = self->builder;
+    const ig_body *body = self->body;
+    ig_gpu_builder *builder = self->builder;
     if (instruction->op == IG_OP_CHECK)
         ig_line(builder, "if (bad%d) %s[%s] = 1;", index, ig_flags_pointer(builder).text,
                 ig_template_parameter(&builder->source, (int64_t)instruction->immediate).text);
     if (instruction->op != IG_OP_STORE) return;
-    if (group->shared_row) ig_line(builder, "IG_BARRIER();");
-    if (group->store_guard) ig_line(builder, "if (%s) {", group->store_guard);
+    if (body->shared_row) ig_line(builder, "IG_BARRIER();");
+    if (body->store_guard) ig_line(builder, "if (%s) {", body->store_guard);
     write_store(self, index);
-    if (group->store_guard) ig_line(builder, "}");
+    if (body->store_guard) ig_line(builder, "}");
 }
 
 static void write_each(const writer *self, void (*write)(const writer *self, int index)) {
-    const ig_stage *stage = self->group->stage;
+    const ig_stage *stage = self->body->stage;
     for (int i = 0; i < stage->count; i++)
-        if (is_chosen(self->group, stage->instructions[i])) write(self, stage->instructions[i]);
+        if (is_chosen(self->body, stage->instructions[i])) write(self, stage->instructions[i]);
 }
 
 static void write_all(writer *self) {
-    const ig_group *group = self->group;
+    const ig_body *body = self->body;
     int last = self->layout->last;
-    for (int i = 0; i < group->stage->count; i++) {
-        int index = group->stage->instructions[i];
-        if (self->kernel->instructions[index].op == IG_OP_LOAD && is_chosen(group, index))
+    for (int i = 0; i < body->stage->count; i++) {
+        int index = body->stage->instructions[i];
+        if (self->kernel->instructions[index].op == IG_OP_LOAD && is_chosen(body, index))
             place_in_window(self, index);
     }
     ig_find_small_values(self->kernel, self->small);
-    ig_find_words(group, self->words);
+    ig_find_words(body, self->words);
     if (self->lanes > 1)
         ig_line(self->builder, "const bool whole = !ragged || (c%d >= 0 && c%d + %d <= extent);",
                 last, last, self->lanes);
@@ -361,18 +360,18 @@ static void write_all(writer *self) {
     write_each(self, write_effect);
 }
 
-void ig_write_group(const ig_group *given) {
-    ig_group group = *given;
-    const ig_gpu_layout *layout = group.layout;
+void ig_write_body(const ig_body *given) {
+    ig_body body = *given;
+    const ig_gpu_layout *layout = body.layout;
     size_t count = (size_t)layout->kernel->instruction_count;
-    writer self = {.group = &group,
+    writer self = {.body = &body,
                    .layout = layout,
                    .kernel = layout->kernel,
                    .builder = layout->builder,
-                   .lanes = lanes_of(&group),
-                   .small = ig_scrap(layout->builder, count * sizeof *self.small),
-                   .words = ig_scrap(layout->builder, count * sizeof *self.words)};
-    group.writer = &self;
+                   .lanes = lanes_of(&body),
+                   .small = ig_gpu_calloc(layout->builder, count * sizeof *self.small),
+                   .words = ig_gpu_calloc(layout->builder, count * sizeof *self.words)};
+    body.writer = &self;
     if (self.small && self.words) write_all(&self);
     free(self.small);
     free(self.words);

@@ -1,7 +1,7 @@
 /* A float sum with a second float for what its roundings lost, by Knuth's two-sum. Once the sum is
  * not finite, neither is `lost`, which is then ignored. */
-#define IG_DEFINE_CAREFUL_SUM(real)                                                                \
-    IG_FUNCTION void ig_add_carefully_##real(real *sum, real *lost, real term) {                   \
+#define IG_DEFINE_COMPENSATED_SUM(real)                                                            \
+    IG_FUNCTION void ig_add_compensated_##real(real *sum, real *lost, real term) {                 \
         const real rounded = *sum + term, taken = rounded - *sum;                                  \
         *lost += (*sum - (rounded - taken)) + (term - taken);                                      \
         *sum = rounded;                                                                            \
@@ -10,7 +10,7 @@
         return lost != 0 && ig_abs_##real(lost) < ig_infinity_##real() ? sum + lost : sum;         \
     }
 
-IG_DEFINE_CAREFUL_SUM(f32)
+IG_DEFINE_COMPENSATED_SUM(f32)
 #if IG_HAS_F64
-IG_DEFINE_CAREFUL_SUM(f64)
+IG_DEFINE_COMPENSATED_SUM(f64)
 #endif

@@ -1,17 +1,17 @@
-/* Writes what one thread does for one group of points: its loads, a loop over its lanes, and its
+/* Writes what one thread does for one vector of points: its loads, a loop over its lanes, and its
  * stores. The skeletons supply the coordinates before it, and what is particular to their kind.
  *
  * In the source, v7 is the value of instruction 7 in this lane, r7 an array that holds it for a
  * row, and `live` is false in the lanes that lie outside the kernel. Those may load from elsewhere
  * in a buffer and compute, but never gather, fault or write. */
-#ifndef INGOT_EXEC_GPU_GENERATE_GROUP_H
-#define INGOT_EXEC_GPU_GENERATE_GROUP_H
+#ifndef INGOT_EXEC_GPU_GENERATE_BODY_H
+#define INGOT_EXEC_GPU_GENERATE_BODY_H
 
 #include "exec/gpu/generate/layout.h"
 
-typedef struct ig_group ig_group;
+typedef struct ig_body ig_body;
 
-struct ig_group {
+struct ig_body {
     const ig_gpu_layout *layout;
     const ig_stage *stage;
     const bool *chosen;      /* for each instruction, whether to write it; NULL for all */
@@ -20,12 +20,12 @@ struct ig_group {
     const char *store_guard; /* a condition on the stores, or NULL */
     bool shared_row;         /* other threads load what this one may overwrite */
     /* Writes a REDUCE, ARG_REDUCE, SCAN or SCATTER inside the loop over lanes. */
-    void (*write_sink)(const ig_group *group, int index);
-    const void *context;                  /* for `write_sink` */
-    const struct ig_group_writer *writer; /* set for `write_sink` */
+    void (*write_sink)(const ig_body *body, int index);
+    const void *context;                 /* for `write_sink` */
+    const struct ig_body_writer *writer; /* set for `write_sink` */
 };
 
-void ig_write_group(const ig_group *given);
+void ig_write_body(const ig_body *given);
 
 /* Adds the operands of the chosen instructions, but none through a scan that is already done. */
 void ig_choose_operands(const ig_kernel *kernel, bool *chosen, bool through_scan);
@@ -44,7 +44,7 @@ static inline const char *ig_row_slot(const ig_gpu_layout *layout) {
 }
 
 /* The name of an instruction's operand. */
-ig_phrase ig_operand(const ig_group *group, int index, int which);
+ig_phrase ig_operand(const ig_body *body, int index, int which);
 
 /* A lane's byte is number `first + lane * stride` in the array of words w<window>. */
 typedef struct ig_byte_place {
@@ -52,9 +52,9 @@ typedef struct ig_byte_place {
 } ig_byte_place;
 
 /* False unless the instruction is a load of bytes whose lanes were read together. */
-bool ig_find_byte(const ig_group *group, int index, ig_byte_place *place);
+bool ig_find_byte(const ig_body *body, int index, ig_byte_place *place);
 
 /* The position that a GATHER or SCATTER reaches in this lane. */
-ig_phrase ig_indexed_position(const ig_group *group, int index);
+ig_phrase ig_indexed_position(const ig_body *body, int index);
 
 #endif
