@@ -14,7 +14,7 @@
 #include "ingot/context.h"
 
 /* What the environment and the ig_set_ functions chose. It changes only while no job is in flight,
- * and every program is discarded when it does. */
+ * and every plan is discarded when it does. */
 typedef struct ig_settings {
     int threads; /* at least 1 */
     ig_isa isa;  /* one that this CPU has */
@@ -49,7 +49,7 @@ typedef struct ig_sharing {
 typedef struct ig_executor {
     const char *name;
     bool host_memory; /* `allocate` gives ordinary pointers; `upload` and `download` are NULL */
-    ig_target target;
+    ig_target target; /* what all its devices have in common */
     const ig_sharing *sharing; /* or NULL */
     size_t spare_bytes;        /* that the pool may keep besides its usual margin */
 
@@ -57,6 +57,8 @@ typedef struct ig_executor {
     bool (*describe)(int index, ig_device_info *info);
     ig_status (*open)(ig_host *host, int index, void **state);
     void (*close)(void *state);
+    /* Adds to `target` what depends on the opened device and on the settings. May be NULL. */
+    void (*fit_target)(const ig_settings *settings, void *state, ig_target *target);
 
     /* `bytes` is not 0. NULL, with no error, means that there is no room. A host's `release` must
      * also work on any thread with a NULL state, for memory that was exported. */
@@ -92,5 +94,12 @@ typedef struct ig_executor {
     /* Writes each step as bytecode or source. */
     ig_status (*print)(void *state, void *program, FILE *stream);
 } ig_executor;
+
+static inline ig_target ig_target_of(const ig_executor *executor, const ig_settings *settings,
+                                     void *state) {
+    ig_target target = executor->target;
+    if (executor->fit_target) executor->fit_target(settings, state, &target);
+    return target;
+}
 
 #endif

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "fuse/schedule/tiles.h"
 #include "fuse/simplify/value.h"
 #include "graph/core/error.h"
 
@@ -143,7 +144,7 @@ static void describe_entries(ig_planner *planner, const ig_group *group, ig_step
 static void plan_fused(ig_planner *planner) {
     ig_plan *plan = planner->plan;
     ig_simplify(planner);
-    ig_schedule(planner);
+    ig_form_groups(planner);
     describe_buffers(planner);
     plan->steps = IG_KEPT(planner, ig_step, planner->group_count);
     for (ig_group *group = planner->last_group; group; group = group->previous) {
@@ -152,6 +153,9 @@ static void plan_fused(ig_planner *planner) {
             describe_library_step(group->library, step);
         else
             ig_lower_group(planner, group, &step->kernel);
+        if (!group->library && planner->target->threads)
+            step->schedule =
+                ig_schedule_kernel(planner, &step->kernel, planner->target->threads, 0);
         describe_entries(planner, group, step);
     }
     add_source_slots(planner, plan->buffer_count);
@@ -171,7 +175,7 @@ static bool run_passes(ig_planner *planner, const int64_t *words, size_t word_co
 ig_plan *ig_plan_new(const int64_t *words, size_t word_count, const ig_target *target) {
     ig_arena arena = {0};
     ig_planner planner = {.target = target, .plan = IG_NEW(&arena, ig_plan, 1)};
-    if (planner.plan) planner.plan->arena = arena;
+    if (planner.plan) *planner.plan = (ig_plan){.arena = arena, .target = *target};
     bool planned = planner.plan && run_passes(&planner, words, word_count);
     ig_arena_free(&planner.scratch);
     if (planned) return planner.plan;

@@ -4,18 +4,8 @@
 
 #include "fuse/arena.h"
 #include "fuse/kernel.h"
+#include "fuse/target.h"
 #include "fuse/trace.h"
-
-/* All that the planner knows of a device. */
-typedef struct ig_target {
-    bool unfused;           /* plan no steps: the executor evaluates the trace itself */
-    bool divides_in_floats; /* converting and multiplying is quicker than a high product */
-    bool joins_scatters;    /* a kernel may have several, at the same places of equal targets */
-    bool widens_scatters;   /* many f32 updates are added quickest to an f64 copy of the target */
-    int narrowest_lane;     /* bytes; arithmetic is never narrowed below this */
-    int64_t longest_row;    /* the most points in a row that a kernel may visit more than once */
-    int64_t step_cost;      /* what starting a step costs, in additions of one element */
-} ig_target;
 
 /* The first `kept` elements of the stable sort of each of `rows` dense rows. Nothing is empty, and
  * no output shares the input's slot. */
@@ -56,6 +46,7 @@ typedef struct ig_step {
         ig_sort_step sort;
         ig_matmul_step matmul;
     };
+    const struct ig_schedule *schedule; /* of a kernel on a CPU: see schedule/tiles.h */
     int entry_count;
     const int *entries; /* the trace entries that it computes, in order, for people to read */
 } ig_step;
@@ -95,6 +86,7 @@ typedef struct ig_plan {
     const int64_t *words;
     size_t word_count;
     ig_trace trace;
+    ig_target target;
 
     int step_count;
     ig_step *steps;

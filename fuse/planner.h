@@ -1,8 +1,9 @@
 /* The planner's working state, and its passes in order:
  *
  *   simplify  trace -> values: shares equal nodes, composes views, spells out compound ops
- *   schedule  values -> groups: decides what is stored and which kernel computes what
+ *   group     values -> groups: decides what is stored and which kernel computes what
  *   lower     group -> kernel: SSA with ranges, then narrow lanes, ordered axes and stages
+ *   schedule  kernel -> tiles, and tasks for the threads
  *   memory    buffers -> slots
  */
 #ifndef INGOT_FUSE_PLANNER_H
@@ -167,7 +168,7 @@ void *ig_planner_allocate(ig_planner *planner, ig_arena *arena, size_t bytes);
     ((type *)ig_planner_allocate(planner, &(planner)->plan->arena, sizeof(type) * (size_t)(count)))
 
 void ig_simplify(ig_planner *planner);
-void ig_schedule(ig_planner *planner);
+void ig_form_groups(ig_planner *planner);
 void ig_lower_group(ig_planner *planner, ig_group *group, ig_kernel *kernel);
 void ig_assign_slots(ig_planner *planner);
 

@@ -9,6 +9,7 @@
 #include "exec/cpu/memory.h"
 #include "exec/cpu/tier.h"
 #include "exec/executor.h"
+#include "exec/system/caches.h"
 #include "exec/system/thread.h"
 #include "graph/core/error.h"
 
@@ -48,6 +49,15 @@ static ig_status open_cpu(ig_host *host, int index, void **state) {
     self->host = self->tier.host = host;
     *state = self;
     return IG_OK;
+}
+
+static void fit_target(const ig_settings *settings, void *state, ig_target *target) {
+    (void)state;
+    target->threads = settings->threads;
+    target->vector_bytes = settings->isa == IG_ISA_AVX512 ? 64
+                           : settings->isa == IG_ISA_AVX2 ? 32
+                                                          : 16;
+    target->caches = ig_system_caches();
 }
 
 static void close_cpu(void *state) {
@@ -103,9 +113,12 @@ static bool assemble_steps(program *made, int threads) {
     for (int step = 0, first_last = 0; step < plan->step_count; step++) {
         if (made->chains[step]) first_last = step + made->chains[step]->first_last;
         if (plan->steps[step].kind != IG_STEP_KERNEL) continue;
-        ig_bytecode request = {
-            .plan = plan, .step = step, .loops = &made->loops, .hands_over = step < first_last};
-        const ig_bytecode *bytecode = ig_assemble(&made->arena, &request, threads);
+        ig_bytecode request = {.plan = plan,
+                               .kernel = &plan->steps[step].kernel,
+                               .planned = plan->steps[step].schedule,
+                               .loops = &made->loops,
+                               .hands_over = step < first_last};
+        const ig_bytecode *bytecode = ig_assemble(&made->arena, &request);
         if (!bytecode) return false;
         ig_promotion_begin(&made->kernels[step], bytecode);
     }
@@ -267,6 +280,7 @@ const ig_executor ig_cpu_executor = {
                .narrowest_lane = 1,
                .longest_row = 64 << 10,
                .step_cost = 4096},
+    .fit_target = fit_target,
     .describe = describe,
     .open = open_cpu,
     .close = close_cpu,

@@ -61,7 +61,7 @@ static ig_bytecode *assemble_native(ig_arena *arena, const ig_bytecode *interpre
                                     const ig_settings *settings) {
     ig_bytecode request = *interpreted;
     request.set = ig_instruction_set_of(settings->isa);
-    return ig_assemble(arena, &request, settings->threads);
+    return ig_assemble(arena, &request);
 }
 
 /* Gives each NATIVE code its function, and returns whether all have one. */

@@ -108,7 +108,8 @@ static void keep(ig_plan_cache *cache, ig_prepared *prepared, unsigned hash) {
 }
 
 static ig_prepared *build(ig_plan_cache *cache, const int64_t *words, size_t word_count) {
-    ig_plan *plan = ig_plan_new(words, word_count, &cache->executor->target);
+    ig_target target = ig_target_of(cache->executor, cache->settings, cache->state);
+    ig_plan *plan = ig_plan_new(words, word_count, &target);
     if (!plan) return NULL;
     cache->plans_built++;
     ig_prepared *prepared = prepare(cache, plan);

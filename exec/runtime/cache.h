@@ -46,6 +46,7 @@ typedef struct ig_plan_list {
 
 typedef struct ig_plan_cache {
     const ig_executor *executor;
+    const ig_settings *settings;
     void *state;
     uint64_t plans_built;
     ig_prepared *table;

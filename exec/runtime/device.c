@@ -64,6 +64,7 @@ ig_device *ig_device_open(ig_context *context, const ig_executor *executor, int 
     backend->index = index;
     backend->executor = backend->plans.executor = backend->memory.executor = executor;
     backend->plans.state = backend->memory.state = backend->state;
+    backend->plans.settings = &context->host.settings;
     backend->memory.total = &context->usage;
     backend->memory.limit = UINT64_MAX;
     ig_queue_init(&backend->queue, &context->scheduler, executor->host_memory);

@@ -47,17 +47,19 @@ static ig_status inspect_stages(inspector *self, ig_tensor *const *tensors, size
 }
 
 /* The plan is built outside the cache, so that looking changes no statistic. */
-static ig_plan *plan_walk(ig_walk *walk, const ig_target *target) {
+static ig_plan *plan_walk(ig_walk *walk, const ig_backend *backend, const ig_executor *executor) {
+    ig_target target = ig_target_of(executor, backend->plans.settings, backend->state);
     ig_walk_seal(walk, true, true);
     ig_walk_unmark(walk, false);
-    return ig_plan_new(walk->words, walk->word_count, target);
+    return ig_plan_new(walk->words, walk->word_count, &target);
 }
 
 static ig_status draw_stage(ig_stager *stager, ig_backend *backend) {
     inspector *self = (inspector *)stager;
     ig_walk *walk = &ig_context_of(&backend->device)->walk;
-    const ig_target *target = &backend->executor->target;
-    ig_plan *plan = plan_walk(walk, target->unfused ? &ig_cpu_executor.target : target);
+    const ig_executor *executor = backend->executor;
+    ig_plan *plan =
+        plan_walk(walk, backend, executor->target.unfused ? &ig_cpu_executor : executor);
     if (!plan) return ig_error_status();
     ig_draw_plan(self->picture, plan, walk->nodes);
     ig_plan_free(plan);
@@ -153,7 +155,7 @@ static ig_status print_stage(ig_stager *stager, ig_backend *backend) {
     inspector *self = (inspector *)stager;
     const ig_executor *executor = backend->executor;
     ig_walk *walk = &ig_context_of(&backend->device)->walk;
-    ig_plan *plan = plan_walk(walk, &executor->target);
+    ig_plan *plan = plan_walk(walk, backend, executor);
     if (!plan) return ig_error_status();
     void *program = NULL;
     size_t workspace_bytes = 0;

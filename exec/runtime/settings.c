@@ -14,7 +14,7 @@ enum { MOST_THREADS = 1024, CHOICES = 3 };
 static const char *const isa_names[CHOICES] = {"baseline", "avx2", "avx512"};
 static const char *const jit_names[CHOICES] = {"off", "auto", "eager"};
 
-/* Programs are made for one set of settings. */
+/* Plans and their programs are made for one set of settings. */
 static ig_settings *begin_change(ig_context *context) {
     ig_scheduler_drain(&context->scheduler);
     for (ig_function *function = context->functions; function; function = function->next)

@@ -331,7 +331,7 @@ static void store(ig_planner *planner, ig_value *value) {
     }
 }
 
-void ig_schedule(ig_planner *planner) {
+void ig_form_groups(ig_planner *planner) {
     for (ig_value *value = planner->last_value; value; value = value->previous) {
         if (!value->uses && !value->wanted) continue;
         if (value->recipe.op == IG_OP_CAT && ig_inline_cat(planner, value)) continue;

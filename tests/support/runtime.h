@@ -139,6 +139,7 @@ static inline int open_context(void **state) {
     memset(&remote, 0, sizeof remote);
     remote.executor = (ig_executor){.name = "remote",
                                     .target = ig_cpu_executor.target,
+                                    .fit_target = ig_cpu_executor.fit_target,
                                     .open = remote_open,
                                     .close = ig_cpu_executor.close,
                                     .allocate = remote_allocate,

@@ -4,33 +4,7 @@
 #include "exec/cpu/interpreter/assembler.h"
 #include "exec/system/thread.h"
 
-/* Calls of emitted code cost more than the interpreter's, and it needs fewer registers, so tiles
- * stay as large as for this many live bytes. */
-enum { MOST_NATIVE_LIVE = 8 };
-
 enum { MOST_SAVED = 4, MOST_SAVED_POINTS = 64 << 10 }; /* they stay in L2 */
-
-/* The most bytes that one lane has live at a time. */
-static int live_bytes(const ig_kernel *kernel, int *last_uses) {
-    for (int number = 0; number < kernel->instruction_count; number++) {
-        const int *operands = kernel->instructions[number].operands;
-        for (int k = 0; k < 3 && operands[k] != IG_NONE; k++) last_uses[operands[k]] = number;
-    }
-    int live = 0, most = 1;
-    for (int number = 0; number < kernel->instruction_count; number++) {
-        const ig_instruction *instruction = &kernel->instructions[number];
-        if (!instruction->varies && instruction->op != IG_OP_REDUCE) continue;
-        live += ig_width(instruction->dtype);
-        if (live > most) most = live;
-        for (int k = 0; k < 3 && instruction->operands[k] != IG_NONE; k++) {
-            const ig_instruction *operand = &kernel->instructions[instruction->operands[k]];
-            if (last_uses[instruction->operands[k]] != number || !operand->varies) continue;
-            last_uses[instruction->operands[k]] = IG_NONE;
-            live -= ig_width(operand->dtype);
-        }
-    }
-    return most;
-}
 
 /* Each array is padded, so that a load may point at it and read whole lane groups. */
 static int64_t add_values(ig_bytecode *bytecode, int64_t count, int width) {
@@ -40,7 +14,7 @@ static int64_t add_values(ig_bytecode *bytecode, int64_t count, int width) {
 }
 
 static int64_t add_row_values(ig_bytecode *bytecode, int width) {
-    return add_values(bytecode, bytecode->geometry.kept_points, width);
+    return add_values(bytecode, bytecode->schedule.kept_points, width);
 }
 
 /* Marks what the stage must compute or load, going back from its effects to the values that an
@@ -63,9 +37,9 @@ static void find_needed(ig_assembler *assembler, const ig_stage *stage, bool sur
 static void choose_saved(ig_assembler *assembler) {
     ig_bytecode *bytecode = assembler->bytecode;
     const ig_kernel *kernel = bytecode->kernel;
-    const ig_geometry *geometry = &bytecode->geometry;
+    const ig_schedule *schedule = &bytecode->schedule;
     int64_t points = 1;
-    for (int axis = kernel->rank - 1; axis >= 0; points *= geometry->box[axis--])
+    for (int axis = kernel->rank - 1; axis >= 0; points *= schedule->box[axis--])
         bytecode->box_strides[axis] = points;
     for (int pass = 0, saved = 0; pass < kernel->stage_count && kernel->stage_count > 1; pass++) {
         const ig_stage *stage = &kernel->stages[pass];
@@ -73,7 +47,7 @@ static void choose_saved(ig_assembler *assembler) {
             int number = stage->instructions[k];
             const ig_instruction *instruction = &kernel->instructions[number];
             if (!ig_op_has(instruction->op, IG_SLOW) ||
-                !(instruction->varies >> geometry->tilings[true].inner & 1))
+                !(instruction->varies >> schedule->tilings[true].inner & 1))
                 continue;
             if (!assembler->first_stages[number]) {
                 assembler->first_stages[number] = stage;
@@ -150,7 +124,7 @@ static bool keep_codes(const ig_assembler *assembler, ig_routine *routine) {
 static bool add_routine(ig_assembler *assembler, const ig_stage *stage, ig_routine *routine) {
     ig_bytecode *bytecode = assembler->bytecode;
     bool survey = routine == &bytecode->survey, emits = bytecode->set && stage->per_point;
-    assembler->tiling = &bytecode->geometry.tilings[stage->per_point];
+    assembler->tiling = &bytecode->schedule.tilings[stage->per_point];
     assembler->code_count = 0;
     assembler->first_operand = bytecode->operand_count;
     for (int number = 0; number < bytecode->kernel->instruction_count; number++)
@@ -210,10 +184,11 @@ static bool allocate_tables(ig_assembler *assembler) {
 }
 
 /* One routine, with no registers and no row values. */
-static ig_attempt assemble_whole(ig_assembler *assembler, int threads) {
+static ig_attempt assemble_whole(ig_assembler *assembler) {
     ig_bytecode *bytecode = assembler->bytecode;
-    ig_choose_geometry(bytecode->plan, bytecode->kernel, 0, threads, &bytecode->geometry);
-    assembler->tiling = &bytecode->geometry.tilings[true];
+    bytecode->schedule = *bytecode->planned;
+    ig_adapt_to_emitted(bytecode->plan, bytecode->kernel, true, &bytecode->schedule);
+    assembler->tiling = &bytecode->schedule.tilings[true];
     ig_attempt attempt = ig_emit_whole_kernel(assembler);
     if (attempt != IG_ASSEMBLED) return attempt;
     bytecode->operands = NULL;
@@ -222,24 +197,22 @@ static ig_attempt assemble_whole(ig_assembler *assembler, int threads) {
     return keep_codes(assembler, bytecode->routines) ? IG_ASSEMBLED : IG_NO_ROOM;
 }
 
-static bool assemble_stages(ig_assembler *assembler, int threads) {
+static bool assemble_stages(ig_assembler *assembler) {
     ig_bytecode *bytecode = assembler->bytecode;
     const ig_kernel *kernel = bytecode->kernel;
-    ig_geometry *geometry = &bytecode->geometry;
-    int live = live_bytes(kernel, assembler->scratch);
-    if (bytecode->set && !ig_depends_on_order(kernel))
-        live = (int)ig_lesser(live, MOST_NATIVE_LIVE);
-    ig_choose_geometry(bytecode->plan, kernel, live, threads, geometry);
+    ig_schedule *schedule = &bytecode->schedule;
+    *schedule = *bytecode->planned;
+    if (bytecode->set) ig_adapt_to_emitted(bytecode->plan, kernel, false, schedule);
     lay_out_row_values(assembler);
     choose_saved(assembler);
     for (; bytecode->routine_count < kernel->stage_count; bytecode->routine_count++)
         if (!add_routine(assembler, &kernel->stages[bytecode->routine_count],
                          &bytecode->routines[bytecode->routine_count]))
             return false;
-    if (geometry->split == IG_SPLIT_CHAINED &&
+    if (schedule->split == IG_SPLIT_CHAINED &&
         !add_routine(assembler, &kernel->stages[0], &bytecode->survey))
         return false;
-    if (geometry->split == IG_SPLIT_BINS && !lay_out_bins(assembler)) return false;
+    if (schedule->split == IG_SPLIT_BINS && !lay_out_bins(assembler)) return false;
     bytecode->register_bytes += assembler->owned_bytes;
     for (int operand = 0; operand < bytecode->operand_count; operand++)
         bytecode->operands[operand].offset += assembler->owned_bytes;
@@ -248,22 +221,21 @@ static bool assemble_stages(ig_assembler *assembler, int threads) {
     return bytecode->operands;
 }
 
-ig_bytecode *ig_assemble(ig_arena *arena, const ig_bytecode *request, int threads) {
+ig_bytecode *ig_assemble(ig_arena *arena, const ig_bytecode *request) {
     ig_bytecode *bytecode = IG_NEW(arena, ig_bytecode, 1);
     if (!bytecode) return NULL;
     bytecode->plan = request->plan;
-    bytecode->step = request->step;
+    bytecode->kernel = request->kernel;
+    bytecode->planned = request->planned;
     bytecode->loops = request->loops;
     bytecode->set = request->set;
     bytecode->hands_over = request->hands_over;
-    bytecode->kernel = &request->plan->steps[request->step].kernel;
     ig_arena scratch = {0};
     ig_assembler assembler = {.arena = arena, .scratch_arena = &scratch, .bytecode = bytecode};
     ig_attempt attempt = !allocate_tables(&assembler) ? IG_NO_ROOM
-                         : bytecode->set              ? assemble_whole(&assembler, threads)
+                         : bytecode->set              ? assemble_whole(&assembler)
                                                       : IG_DECLINED;
-    bool assembled =
-        attempt == IG_DECLINED ? assemble_stages(&assembler, threads) : attempt == IG_ASSEMBLED;
+    bool assembled = attempt == IG_DECLINED ? assemble_stages(&assembler) : attempt == IG_ASSEMBLED;
     ig_arena_free(&scratch);
     return assembled ? bytecode : NULL;
 }

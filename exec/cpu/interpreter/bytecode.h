@@ -22,9 +22,9 @@
 #include <stdio.h>
 
 #include "exec/cpu/emitter/emitter.h"
-#include "exec/cpu/interpreter/geometry.h"
 #include "exec/cpu/interpreter/hits.h"
 #include "exec/cpu/interpreter/loops.h"
+#include "fuse/schedule/tiles.h"
 
 /* clang-format off */
 #define IG_OPCODES(X)                                                                              \
@@ -117,13 +117,13 @@ typedef struct ig_total {
 
 typedef struct ig_bytecode {
     const ig_plan *plan;
-    int step;
+    const ig_kernel *kernel;
+    const ig_schedule *planned;
     const ig_loops *loops;
     const ig_instruction_set *set; /* to emit for, or NULL */
     bool hands_over;               /* it stores into the cache, for the next kernel of a chain */
 
-    const ig_kernel *kernel;
-    ig_geometry geometry;
+    ig_schedule schedule; /* the planned one, for this tier */
     int routine_count, operand_count, total_count;
     ig_routine routines[IG_MAX_STAGES];
     ig_routine survey; /* of a chained scan: finds a part's total, and writes nothing */
@@ -146,9 +146,9 @@ static inline const ig_total *ig_total_found(const ig_bytecode *bytecode, int64_
     return total;
 }
 
-/* Makes the bytecode for the first five fields of `request`. Its NATIVE codes, if it has any, are
+/* Makes the bytecode for the first six fields of `request`. Its NATIVE codes, if it has any, are
  * yet to be linked. NULL if memory runs out. */
-ig_bytecode *ig_assemble(ig_arena *arena, const ig_bytecode *request, int threads);
+ig_bytecode *ig_assemble(ig_arena *arena, const ig_bytecode *request);
 
 /* False if memory runs out. */
 bool ig_print_bytecode(const ig_bytecode *bytecode, FILE *stream);

@@ -37,8 +37,9 @@ bool ig_begin_cutting(ig_cutting *cutting, ig_assembler *assembler, const int64_
         .operands = IG_NEW(scratch, int, count)};
     ig_fragment *fragment = &cutting->fragment;
     fragment->hints = cutting->hints;
+    fragment->cut_axes = bytecode->schedule.cut_axes;
     for (int axis = 0; axis < whole->rank; axis++) {
-        int64_t box = bytecode->geometry.box[axis];
+        int64_t box = bytecode->schedule.box[axis];
         int64_t size = fragment->kernel.sizes[axis] = ig_lesser(extents[axis], box);
         fragment->cut_axes |= (unsigned)(box % size || whole->sizes[axis] % size) << axis;
     }
@@ -109,10 +110,10 @@ static ig_hint hint_for(const ig_cutting *cutting, const ig_instruction *instruc
         return (ig_hint){.streams = ig_should_emit_streams(assembler, instruction,
                                                            cutting->fragment.kernel.sizes)};
     ig_place place = ig_place_in_memory(assembler, instruction, false);
-    if (instruction->op != IG_OP_LOAD || place.column != 1 || !bytecode->geometry.outgrows_cache)
+    if (instruction->op != IG_OP_LOAD || place.column != 1 || !bytecode->schedule.outgrows_cache)
         return (ig_hint){0};
     if (bytecode->kernel->stage_count > 2 && ig_is_row_axis(bytecode->kernel, tiling->inner))
-        return (ig_hint){.ahead = bytecode->geometry.box[tiling->outer] * place.row};
+        return (ig_hint){.ahead = bytecode->schedule.box[tiling->outer] * place.row};
     return (ig_hint){.ahead = cutting->is_part && tiling->rows == 1 ? tiling->width : 0};
 }
 

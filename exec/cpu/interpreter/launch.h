@@ -12,7 +12,7 @@ size_t ig_launch_bytes(const ig_bytecode *bytecode, int threads);
 void ig_launch(const ig_bytecode *bytecode, void *const *buffers, uint8_t *faults, void *workspace,
                ig_pool *pool);
 
-/* Besides the boxes of its own geometry, bytecode can run those whose length on `axis` is a
+/* Besides the boxes of its own schedule, bytecode can run those whose length on `axis` is a
  * multiple of this. */
 int64_t ig_granule(const ig_bytecode *bytecode, int axis);
 

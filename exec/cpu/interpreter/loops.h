@@ -4,9 +4,10 @@
 #define INGOT_EXEC_CPU_INTERPRETER_LOOPS_H
 
 #include "exec/system/isa.h"
+#include "fuse/schedule/lanes.h"
 #include "graph/core/ops.h"
 
-enum { IG_LANE_GROUP = 64, IG_SIZE_CLASSES = 4 };
+enum { IG_SIZE_CLASSES = 4 };
 
 #define IG_SIZE_CLASS(dtype) __builtin_ctz((unsigned)ig_width(dtype))
 
@@ -98,8 +99,6 @@ typedef struct ig_indexed {
     int64_t replica;      /* a scatter may add 1 to 3 times this to an element's place; may be 0 */
     struct ig_hits *hits; /* for the counted scatters */
 } ig_indexed;
-
-enum { IG_REPLICAS = 4 };
 
 typedef void ig_index_tile(void *tile, const void *indices, const ig_indexed *table,
                            const ig_tile_block *block);

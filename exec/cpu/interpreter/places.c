@@ -42,7 +42,7 @@ ig_place ig_place_among_rows(const ig_assembler *assembler, int number, bool per
                       .readable = INT64_MAX};
     return with_strides(assembler, place,
                         assembler->is_saved[number] ? bytecode->box_strides
-                                                    : bytecode->geometry.kept_strides,
+                                                    : bytecode->schedule.kept_strides,
                         per_row);
 }
 
@@ -57,7 +57,7 @@ bool ig_should_stream(const ig_assembler *assembler, const ig_instruction *store
             return false; /* it was just read, so it is in the cache */
     }
     bool dense = place.row == tiling->width && tiling->pitch == tiling->width;
-    return place.column == 1 && assembler->bytecode->geometry.outgrows_cache &&
+    return place.column == 1 && assembler->bytecode->schedule.outgrows_cache &&
            !assembler->bytecode->hands_over && place.readable * place.width >= SMALLEST_STREAM &&
            tiling->width * (dense ? tiling->rows : 1) * place.width >= SHORTEST_STREAM;
 }

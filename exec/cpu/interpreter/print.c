@@ -68,17 +68,17 @@ static bool print_code(const ig_bytecode *bytecode, const ig_tile_code *code, FI
 bool ig_print_bytecode(const ig_bytecode *bytecode, FILE *stream) {
     static const char *const kinds[] = {"map", "reduce", "scan", "scatter"};
     const ig_kernel *kernel = bytecode->kernel;
-    const ig_geometry *geometry = &bytecode->geometry;
+    const ig_schedule *schedule = &bytecode->schedule;
     fprintf(stream, "%s over [", kinds[kernel->kind]);
     for (int axis = 0; axis < kernel->rank; axis++)
         fprintf(stream, "%s%" PRId64 "%s", axis ? ", " : "", kernel->sizes[axis],
                 ig_is_row_axis(kernel, axis) ? " (row)" : "");
     fputs("] in boxes of [", stream);
-    print_list(geometry->box, kernel->rank, stream);
-    fputs(geometry->threads > 1 ? "], shared among the threads\n" : "], on one thread\n", stream);
+    print_list(schedule->box, kernel->rank, stream);
+    fputs(schedule->threads > 1 ? "], shared among the threads\n" : "], on one thread\n", stream);
     for (int number = 0; number < bytecode->routine_count; number++) {
         const ig_routine *routine = &bytecode->routines[number];
-        const ig_tiling *tiling = &geometry->tilings[routine->per_point];
+        const ig_tiling *tiling = &schedule->tilings[routine->per_point];
         if (routine->is_whole)
             fputs("  in one function:\n", stream);
         else

@@ -64,7 +64,7 @@ static int64_t partial_terms(const ig_kernel *kernel) {
 static bool choose_extents(const ig_bytecode *bytecode, bool may_decide, int64_t *extents) {
     const ig_kernel *kernel = bytecode->kernel;
     int last = kernel->rank - 1;
-    memcpy(extents, bytecode->geometry.box, sizeof(int64_t) * IG_MAX_AXES);
+    memcpy(extents, bytecode->schedule.box, sizeof(int64_t) * IG_MAX_AXES);
     unsigned far = 0;
     int64_t streams = 1;
     for (int axis = 0; axis < last && !ig_is_row_axis(kernel, last); axis++) {
@@ -77,7 +77,7 @@ static bool choose_extents(const ig_bytecode *bytecode, bool may_decide, int64_t
         !shorten(kernel, extents, far, ig_larger(STREAMS_IN_A_CALL, CACHED_POINTS / extents[last]));
     is_whole &= !shorten(kernel, extents, kernel->row_axes,
                          may_decide ? DECIDED_POINTS : partial_terms(kernel));
-    return is_whole && bytecode->geometry.parts == 1;
+    return is_whole && bytecode->schedule.parts == 1;
 }
 
 /* Whether the emitter has all the stage's ops, and no loop of the interpreter's is better. */

@@ -130,9 +130,15 @@ static ig_status print(void *state, void *program, FILE *stream) {
     return ig_gpu_print(((pair *)state)->gpu, ((pair *)program)->gpu, stream);
 }
 
+/* The CPU runs the plans, so they need its schedules too. */
+static void fit_target(const ig_settings *settings, void *state, ig_target *target) {
+    ig_cpu_executor.fit_target(settings, ((pair *)state)->cpu, target);
+}
+
 const ig_executor ig_cuda_executor = {.name = "cuda",
                                       .host_memory = true,
                                       .target = IG_GPU_TARGET,
+                                      .fit_target = fit_target,
                                       .describe = describe,
                                       .open = open_both,
                                       .close = close_both,

@@ -9,16 +9,16 @@ enum { THREADS = 2, SIZE = 18, STRUCTURED_COUNT = 60, RANDOM_COUNT = 400, MOST_E
 static kernel_visitor *visitor;
 
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl*)
-ig_bytecode *__real_ig_assemble(ig_arena *arena, const ig_bytecode *request, int threads);
+ig_bytecode *__real_ig_assemble(ig_arena *arena, const ig_bytecode *request);
 
-ig_bytecode *__wrap_ig_assemble(ig_arena *arena, const ig_bytecode *request, int threads) {
-    ig_bytecode *interpreted = __real_ig_assemble(arena, request, threads);
+ig_bytecode *__wrap_ig_assemble(ig_arena *arena, const ig_bytecode *request) {
+    ig_bytecode *interpreted = __real_ig_assemble(arena, request);
     assert_non_null(interpreted);
     for (ig_isa isa = IG_ISA_AVX2; isa <= IG_ISA_AVX512; isa++) {
         ig_arena own = {0};
         ig_bytecode for_set = *interpreted;
         for_set.set = ig_instruction_set_of(isa);
-        const ig_bytecode *hot = __real_ig_assemble(&own, &for_set, threads);
+        const ig_bytecode *hot = __real_ig_assemble(&own, &for_set);
         assert_non_null(hot);
         visitor(interpreted, hot);
         ig_arena_free(&own);

@@ -1,10 +1,10 @@
 /* How the CPU walks a kernel's space. The space is cut into boxes, each a task for one thread, and
  * a box into tiles of two axes, each small enough for all its live values to stay in L1. */
-#ifndef INGOT_EXEC_CPU_INTERPRETER_GEOMETRY_H
-#define INGOT_EXEC_CPU_INTERPRETER_GEOMETRY_H
+#ifndef INGOT_FUSE_SCHEDULE_TILES_H
+#define INGOT_FUSE_SCHEDULE_TILES_H
 
-#include "exec/cpu/interpreter/loops.h"
 #include "fuse/plan.h"
+#include "fuse/schedule/lanes.h"
 #include "graph/core/sizes.h"
 
 /* An axis of size 1 and stride 0, for a tile that has fewer than two. */
@@ -39,7 +39,7 @@ typedef enum ig_split_kind {
     IG_SPLIT_BINS,     /* a scatter: each thread has its own copy of the target */
 } ig_split_kind;
 
-typedef struct ig_geometry {
+typedef struct ig_schedule {
     ig_tiling tilings[2]; /* by whether the stage is per point */
     int64_t box[IG_AXIS_SLOTS];
     int64_t kept_boxes, parts; /* a task is one part of the rows of one kept box */
@@ -49,11 +49,22 @@ typedef struct ig_geometry {
     int replicas;                        /* of a thread's bins */
     int64_t kept_strides[IG_AXIS_SLOTS]; /* lay out a box's row values */
     int64_t kept_points;
-} ig_geometry;
+    unsigned cut_axes; /* on which a launch may cover any range, and not only whole boxes */
+    int offered_threads;
+    int live_bytes; /* the most that one lane has in registers at a time */
+} ig_schedule;
 
-/* `live_bytes` is the most that one lane has in registers at a time, and may be 0. */
-void ig_choose_geometry(const ig_plan *plan, const ig_kernel *kernel, int live_bytes, int threads,
-                        ig_geometry *geometry);
+struct ig_planner;
+
+/* Schedules a kernel, any of whose axes may have size 1, for at most `threads`. The plan's buffers
+ * must have their counts and dtypes. `cut_axes` are kept axes. A kernel that has some is not split,
+ * unless it depends on order: the split is then the one that it would have had anyway. */
+const ig_schedule *ig_schedule_kernel(struct ig_planner *planner, const ig_kernel *kernel,
+                                      int threads, unsigned cut_axes);
+
+/* Adapts a schedule to emitted code, for the whole kernel or for parts of it. */
+void ig_adapt_to_emitted(const ig_plan *plan, const ig_kernel *kernel, bool is_whole,
+                         ig_schedule *schedule);
 
 /* Whether the kernel accumulates floats, whose roundings follow the order of the walk. */
 bool ig_depends_on_order(const ig_kernel *kernel);

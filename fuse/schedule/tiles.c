@@ -1,7 +1,8 @@
-#include "exec/cpu/interpreter/geometry.h"
+#include "fuse/schedule/tiles.h"
 
 #include <stdlib.h>
 
+#include "fuse/planner.h"
 #include "fuse/schedule/scale.h"
 
 enum {
@@ -26,7 +27,7 @@ enum {
     SHORTEST_SCATTERED = 1536,  /* bytes of a row for each thread */
     MOST_BIN_BYTES = 1 << 20,   /* for each thread */
     MOST_REPLICATED = 64 << 10, /* bytes; larger targets miss L1, which hides store forwarding */
-    /* Where the order of floats' roundings follows the geometry, it is chosen for these, whatever
+    /* Where the order of floats' roundings follows the schedule, it is chosen for these, whatever
      * the tier and the threads really are. */
     STEADY_LANES = 2048,
     STEADY_THREADS = 8,
@@ -61,6 +62,18 @@ static int64_t size_of(const ig_kernel *kernel, int axis) {
 }
 
 static int last_axis(unsigned axes) { return axes ? 31 - __builtin_clz(axes) : IG_NO_AXIS; }
+
+/* The axes that have more than one position, or else the first. */
+static unsigned long_axes(const ig_kernel *kernel) {
+    unsigned axes = 0;
+    for (int axis = 0; axis < kernel->rank; axis++)
+        axes |= (unsigned)(kernel->sizes[axis] > 1) << axis;
+    return axes ? axes : 1;
+}
+
+static int axis_before(const ig_kernel *kernel, int axis) {
+    return last_axis(long_axes(kernel) & ((1U << axis) - 1));
+}
 
 /* The fastest axis that fills a tile of rows this wide, or else the longest. */
 static int filling_axis(const ig_kernel *kernel, unsigned axes, int64_t width) {
@@ -141,11 +154,11 @@ static int64_t longest_turned_row(const ig_instruction *instruction, int width, 
 /* Whether `axis` is so short that tiles should run along the one before it. */
 static bool prefers_columns(const ig_kernel *kernel, int axis) {
     int64_t length = kernel->sizes[axis];
+    int before = axis_before(kernel, axis);
+    if (size_of(kernel, before) < IG_LANE_GROUP) return false;
     if (kernel->kind == IG_KERNEL_SCATTER)
-        return axis > 0 && length < SHORT_AXIS / 2 && !ig_is_row_axis(kernel, axis) &&
-               kernel->sizes[axis - 1] >= IG_LANE_GROUP;
-    if (axis == 0 || !ig_is_row_axis(kernel, axis) || ig_is_row_axis(kernel, axis - 1) ||
-        length > LONGEST_TURNED || kernel->sizes[axis - 1] < IG_LANE_GROUP)
+        return length < SHORT_AXIS / 2 && !ig_is_row_axis(kernel, axis);
+    if (!ig_is_row_axis(kernel, axis) || ig_is_row_axis(kernel, before) || length > LONGEST_TURNED)
         return false;
     for (int number = 0; number < kernel->instruction_count; number++) {
         const ig_instruction *instruction = &kernel->instructions[number];
@@ -158,10 +171,11 @@ static bool prefers_columns(const ig_kernel *kernel, int axis) {
 
 static ig_tiling tile_columns(const ig_kernel *kernel, int axis, int64_t lanes) {
     int64_t rows = kernel->sizes[axis];
+    int before = axis_before(kernel, axis);
     int64_t widest = ig_larger(ig_align_down(lanes / rows, IG_LANE_GROUP), IG_LANE_GROUP);
-    int64_t width = even_extent(kernel->sizes[axis - 1], widest, IG_LANE_GROUP);
+    int64_t width = even_extent(kernel->sizes[before], widest, IG_LANE_GROUP);
     return (ig_tiling){
-        .inner = axis - 1, .outer = axis, .width = width, .rows = rows, .pitch = width};
+        .inner = before, .outer = axis, .width = width, .rows = rows, .pitch = width};
 }
 
 /* Totals of float products cost more to load and store than to multiply, so tiles should be tall.
@@ -177,9 +191,8 @@ static bool multiplies_across(const ig_kernel *kernel, int axis) {
 }
 
 static ig_tiling tile_points(const ig_kernel *kernel, int64_t lanes) {
-    unsigned axes = (1U << kernel->rank) - 1;
+    unsigned axes = long_axes(kernel);
     ig_tiling tiling = {.inner = last_axis(axes)};
-    if (kernel->sizes[tiling.inner] == 1 && kernel->rank > 1) axes >>= 1, tiling.inner--;
     if (prefers_columns(kernel, tiling.inner)) return tile_columns(kernel, tiling.inner, lanes);
     axes &= ~(1U << tiling.inner);
     int element = 1, transposed = transposed_axis(kernel, axes, tiling.inner, &element);
@@ -212,28 +225,28 @@ static ig_tiling tile_points(const ig_kernel *kernel, int64_t lanes) {
     return tiling;
 }
 
-static int64_t box_points(const ig_geometry *geometry, unsigned axes) {
+static int64_t box_points(const ig_schedule *schedule, unsigned axes) {
     int64_t points = 1;
     for (int axis = 0; axis < IG_MAX_AXES; axis++)
-        if (axes >> axis & 1) points *= geometry->box[axis];
+        if (axes >> axis & 1) points *= schedule->box[axis];
     return points;
 }
 
-static int64_t box_count(const ig_kernel *kernel, const ig_geometry *geometry, unsigned axes) {
+static int64_t box_count(const ig_kernel *kernel, const ig_schedule *schedule, unsigned axes) {
     int64_t count = 1;
     for (int axis = 0; axis < kernel->rank; axis++)
-        if (axes >> axis & 1) count *= ig_divide_up(kernel->sizes[axis], geometry->box[axis]);
+        if (axes >> axis & 1) count *= ig_divide_up(kernel->sizes[axis], schedule->box[axis]);
     return count;
 }
 
 /* Grows the box along `axes`, fastest first, until it has about `points` over those axes. */
-static void grow_box(const ig_kernel *kernel, ig_geometry *geometry, unsigned axes,
+static void grow_box(const ig_kernel *kernel, ig_schedule *schedule, unsigned axes,
                      int64_t points) {
     for (int axis = IG_MAX_AXES - 1; axis >= 0; axis--) {
         if (axis >= kernel->rank || !(axes >> axis & 1)) continue;
-        int64_t unit = geometry->box[axis];
-        int64_t wanted = points / box_points(geometry, axes & ~(1U << axis));
-        if (wanted > unit) geometry->box[axis] = even_extent(kernel->sizes[axis], wanted, unit);
+        int64_t unit = schedule->box[axis];
+        int64_t wanted = points / box_points(schedule, axes & ~(1U << axis));
+        if (wanted > unit) schedule->box[axis] = even_extent(kernel->sizes[axis], wanted, unit);
     }
 }
 
@@ -307,74 +320,75 @@ static int64_t narrowest_columns(const ig_kernel *kernel, int axis) {
 
 /* Rows stay whole where there are enough of them for the threads. */
 static void box_rows(const ig_plan *plan, const ig_kernel *kernel, int64_t task_points,
-                     ig_geometry *geometry) {
-    ig_tiling *tiling = &geometry->tilings[true];
+                     ig_schedule *schedule) {
+    ig_tiling *tiling = &schedule->tilings[true];
     unsigned rows = kernel->row_axes, inner = 1U << tiling->inner;
-    int64_t threads = geometry->threads, row_points = ig_kernel_points(kernel, rows);
+    int64_t threads = schedule->threads, row_points = ig_kernel_points(kernel, rows);
+    bool may_split = threads > 1 && (!schedule->cut_axes || ig_depends_on_order(kernel));
     ig_split_kind split =
-        threads > 1 ? possible_split(plan, kernel, geometry->threads) : IG_SPLIT_NONE;
+        may_split ? possible_split(plan, kernel, schedule->threads) : IG_SPLIT_NONE;
     bool revisits = revisits_rows(kernel);
     if (!(rows & inner) && (split == IG_SPLIT_PARTIALS || split == IG_SPLIT_BINS)) {
-        grow_box(kernel, geometry, inner, MOST_KEPT);
+        grow_box(kernel, schedule, inner, MOST_KEPT);
     } else if (!(rows & inner)) {
-        int64_t shares = ig_divide_up(threads, box_count(kernel, geometry, ~rows & ~inner));
+        int64_t shares = ig_divide_up(threads, box_count(kernel, schedule, ~rows & ~inner));
         int64_t columns = ig_lesser(ig_divide_up(kernel->sizes[tiling->inner], shares), MOST_KEPT);
         if (revisits) columns = ig_lesser(columns, CACHED_POINTS / row_points);
         columns = even_extent(kernel->sizes[tiling->inner],
                               ig_larger(columns, narrowest_columns(kernel, tiling->inner)),
                               IG_LANE_GROUP);
         if (columns < tiling->width) tiling->pitch = tiling->width = columns;
-        geometry->box[tiling->inner] = columns;
+        schedule->box[tiling->inner] = columns;
     }
-    int64_t boxes = box_count(kernel, geometry, ~rows), part_points = row_points;
+    int64_t boxes = box_count(kernel, schedule, ~rows), part_points = row_points;
     if (split == IG_SPLIT_CHAINED && boxes < threads)
-        part_points = CACHED_POINTS / box_points(geometry, ~rows);
+        part_points = CACHED_POINTS / box_points(schedule, ~rows);
     else if (split && split != IG_SPLIT_CHAINED && boxes < threads * PARTS_PER_THREAD)
-        part_points = ig_larger(task_points / box_points(geometry, ~rows),
+        part_points = ig_larger(task_points / box_points(schedule, ~rows),
                                 ig_divide_up(row_points * boxes, threads * PARTS_PER_THREAD));
-    grow_box(kernel, geometry, rows, part_points);
-    geometry->parts = box_count(kernel, geometry, rows);
-    geometry->split = geometry->parts > 1 ? split : IG_SPLIT_NONE;
+    grow_box(kernel, schedule, rows, part_points);
+    schedule->parts = box_count(kernel, schedule, rows);
+    schedule->split = schedule->parts > 1 ? split : IG_SPLIT_NONE;
     if (revisits) task_points = ig_lesser(task_points, REVISITED_POINTS);
-    int64_t kept_points = ig_lesser(task_points / box_points(geometry, rows), MOST_KEPT);
-    grow_box(kernel, geometry, reuse_axes(kernel) & ~rows,
-             kept_points / box_points(geometry, ~rows));
-    grow_box(kernel, geometry, ~rows, kept_points);
+    int64_t kept_points = ig_lesser(task_points / box_points(schedule, rows), MOST_KEPT);
+    grow_box(kernel, schedule, reuse_axes(kernel) & ~rows,
+             kept_points / box_points(schedule, ~rows));
+    grow_box(kernel, schedule, ~rows, kept_points);
 }
 
 /* Row values lie densest along the tile's kept axis, and per-row stages run along that too. */
-static void lay_out_rows(const ig_kernel *kernel, ig_geometry *geometry, int64_t lanes) {
-    const ig_tiling *points = &geometry->tilings[true];
-    unsigned kept = ((1U << kernel->rank) - 1) & ~kernel->row_axes;
+static void lay_out_rows(const ig_kernel *kernel, ig_schedule *schedule, int64_t lanes) {
+    const ig_tiling *points = &schedule->tilings[true];
+    unsigned kept = long_axes(kernel) & ~kernel->row_axes;
     int inner = kept >> points->inner & 1   ? points->inner
                 : kept >> points->outer & 1 ? points->outer
                                             : last_axis(kept);
     kept &= ~(1U << inner);
-    geometry->kept_strides[inner] = inner != IG_NO_AXIS;
-    geometry->kept_points = geometry->box[inner];
+    schedule->kept_strides[inner] = inner != IG_NO_AXIS;
+    schedule->kept_points = schedule->box[inner];
     for (int axis = IG_MAX_AXES - 1; axis >= 0; axis--) {
         if (!(kept >> axis & 1)) continue;
-        geometry->kept_strides[axis] = geometry->kept_points;
-        geometry->kept_points *= geometry->box[axis];
+        schedule->kept_strides[axis] = schedule->kept_points;
+        schedule->kept_points *= schedule->box[axis];
     }
-    ig_tiling *tiling = &geometry->tilings[false];
+    ig_tiling *tiling = &schedule->tilings[false];
     *tiling = (ig_tiling){.inner = inner, .outer = last_axis(kept)};
-    tiling->pitch = tiling->width = ig_lesser(geometry->box[inner], lanes);
-    tiling->rows = ig_lesser(geometry->box[tiling->outer], lanes / tiling->width);
+    tiling->pitch = tiling->width = ig_lesser(schedule->box[inner], lanes);
+    tiling->rows = ig_lesser(schedule->box[tiling->outer], lanes / tiling->width);
 }
 
-static void choose_replicas(const ig_plan *plan, const ig_kernel *kernel, ig_geometry *geometry) {
-    int64_t bytes = bin_bytes(plan, kernel, IG_REPLICAS * UPDATES_PER_REPLICA * geometry->threads);
-    if (!bytes || bytes > MOST_REPLICATED || !ig_is_row_axis(kernel, geometry->tilings[true].inner))
+static void choose_replicas(const ig_plan *plan, const ig_kernel *kernel, ig_schedule *schedule) {
+    int64_t bytes = bin_bytes(plan, kernel, IG_REPLICAS * UPDATES_PER_REPLICA * schedule->threads);
+    if (!bytes || bytes > MOST_REPLICATED || !ig_is_row_axis(kernel, schedule->tilings[true].inner))
         return;
-    geometry->split = IG_SPLIT_BINS;
-    geometry->replicas = IG_REPLICAS;
+    schedule->split = IG_SPLIT_BINS;
+    schedule->replicas = IG_REPLICAS;
 }
 
 /* The width of the elements if a kernel only gathers or scatters long dense rows, and otherwise 0.
  * Its indices then take up one lane for each row, and should not make its tiles small. */
 static int indexed_row_width(const ig_kernel *kernel) {
-    int last = kernel->rank - 1, width = 0;
+    int last = last_axis(long_axes(kernel)), width = 0;
     for (int number = 0; number < kernel->instruction_count; number++) {
         const ig_instruction *instruction = &kernel->instructions[number];
         if (!(instruction->varies >> last & 1)) continue;
@@ -404,7 +418,7 @@ static int64_t footprint(const ig_plan *plan, const ig_kernel *kernel) {
 /* Such a kernel needs no register, and where it skips most of each row, dispatch is all its
  * time. */
 static bool reduces_bytes_in_place(const ig_kernel *kernel) {
-    int last = kernel->rank - 1;
+    int last = last_axis(long_axes(kernel)), before = axis_before(kernel, last);
     int64_t width = kernel->sizes[last];
     if (kernel->kind != IG_KERNEL_REDUCE || revisits_rows(kernel) ||
         !ig_is_row_axis(kernel, last) || width < FEWEST_LANES)
@@ -415,7 +429,7 @@ static bool reduces_bytes_in_place(const ig_kernel *kernel) {
         if (instruction->op != IG_OP_LOAD || ig_width(instruction->dtype) > 1) return false;
         const int64_t *strides = kernel->accesses[instruction->access].map.strides;
         if (strides[last] != 1 ||
-            (last && (strides[last - 1] < width || strides[last - 1] > width * 3 / 2)))
+            (before != IG_NO_AXIS && (strides[before] < width || strides[before] > width * 3 / 2)))
             return false;
     }
     return true;
@@ -430,8 +444,35 @@ static int64_t most_lanes(const ig_kernel *kernel, int live_bytes) {
     return lanes;
 }
 
-void ig_choose_geometry(const ig_plan *plan, const ig_kernel *kernel, int live_bytes, int threads,
-                        ig_geometry *geometry) {
+/* Calls of emitted code cost more than the interpreter's, and it needs fewer registers, so tiles
+ * stay as large as for this many live bytes. */
+enum { MOST_NATIVE_LIVE = 8 };
+
+/* The most bytes that one lane has live at a time. */
+static int live_bytes(const ig_kernel *kernel, int *last_uses) {
+    for (int number = 0; number < kernel->instruction_count; number++) {
+        const int *operands = kernel->instructions[number].operands;
+        for (int k = 0; k < 3 && operands[k] != IG_NONE; k++) last_uses[operands[k]] = number;
+    }
+    int live = 0, most = 1;
+    for (int number = 0; number < kernel->instruction_count; number++) {
+        const ig_instruction *instruction = &kernel->instructions[number];
+        if (!instruction->varies && instruction->op != IG_OP_REDUCE) continue;
+        live += ig_width(instruction->dtype);
+        if (live > most) most = live;
+        for (int k = 0; k < 3 && instruction->operands[k] != IG_NONE; k++) {
+            const ig_instruction *operand = &kernel->instructions[instruction->operands[k]];
+            if (last_uses[instruction->operands[k]] != number || !operand->varies) continue;
+            last_uses[instruction->operands[k]] = IG_NONE;
+            live -= ig_width(operand->dtype);
+        }
+    }
+    return most;
+}
+
+static void choose(const ig_plan *plan, const ig_kernel *kernel, int live_bytes,
+                   ig_schedule *schedule) {
+    int threads = schedule->offered_threads;
     int64_t lanes = most_lanes(kernel, live_bytes);
     /* A scan or scatter along one axis goes through it in order, whatever the tiles. */
     bool is_in_order =
@@ -443,11 +484,16 @@ void ig_choose_geometry(const ig_plan *plan, const ig_kernel *kernel, int live_b
     if (affordable < (double)tasks) tasks = ig_larger((int64_t)affordable, 1);
     if (threads == 1) tasks = 1;
     while (is_steady && tasks & (tasks - 1)) tasks &= tasks - 1;
-    *geometry = (ig_geometry){.threads = (int)ig_lesser(threads, tasks), .parts = 1, .replicas = 1};
-    tasks -= tasks % geometry->threads;
-    geometry->outgrows_cache = footprint(plan, kernel) > CACHE_BYTES;
+    *schedule = (ig_schedule){.threads = (int)ig_lesser(threads, tasks),
+                              .parts = 1,
+                              .replicas = 1,
+                              .cut_axes = schedule->cut_axes,
+                              .offered_threads = schedule->offered_threads,
+                              .live_bytes = schedule->live_bytes};
+    tasks -= tasks % schedule->threads;
+    schedule->outgrows_cache = footprint(plan, kernel) > CACHE_BYTES;
 
-    ig_tiling *tiling = &geometry->tilings[true];
+    ig_tiling *tiling = &schedule->tilings[true];
     int64_t task_points = ig_divide_up(ig_kernel_points(kernel, ~0U), tasks);
     while (lanes > FEWEST_LANES && lanes >= 2 * task_points) lanes /= 2;
     *tiling = tile_points(kernel, lanes);
@@ -455,15 +501,34 @@ void ig_choose_geometry(const ig_plan *plan, const ig_kernel *kernel, int live_b
         tiling->width >= LONG_ROW && tiling->width == kernel->sizes[tiling->inner] &&
         has_loose_rows(kernel, tiling))
         tiling->rows = 1;
-    ig_tile_extents(tiling, geometry->box);
+    ig_tile_extents(tiling, schedule->box);
     if (kernel->kind == IG_KERNEL_MAP) {
-        grow_box(kernel, geometry, reuse_axes(kernel), task_points / box_points(geometry, ~0U));
-        grow_box(kernel, geometry, ~0U, task_points);
+        grow_box(kernel, schedule, reuse_axes(kernel), task_points / box_points(schedule, ~0U));
+        grow_box(kernel, schedule, ~0U, task_points);
     } else {
-        box_rows(plan, kernel, task_points, geometry);
-        lay_out_rows(kernel, geometry, ig_lesser(lanes, MOST_ROW_LANES));
+        box_rows(plan, kernel, task_points, schedule);
+        lay_out_rows(kernel, schedule, ig_lesser(lanes, MOST_ROW_LANES));
     }
-    geometry->kept_boxes = box_count(kernel, geometry, ~kernel->row_axes);
-    geometry->threads = (int)ig_lesser(geometry->threads, geometry->kept_boxes * geometry->parts);
-    if (kernel->kind == IG_KERNEL_SCATTER) choose_replicas(plan, kernel, geometry);
+    schedule->kept_boxes = box_count(kernel, schedule, ~kernel->row_axes);
+    schedule->threads = (int)ig_lesser(schedule->threads, schedule->kept_boxes * schedule->parts);
+    if (kernel->kind == IG_KERNEL_SCATTER && !schedule->cut_axes)
+        choose_replicas(plan, kernel, schedule);
+}
+
+const ig_schedule *ig_schedule_kernel(ig_planner *planner, const ig_kernel *kernel, int threads,
+                                      unsigned cut_axes) {
+    ig_schedule *schedule = IG_KEPT(planner, ig_schedule, 1);
+    schedule->cut_axes = cut_axes;
+    schedule->offered_threads = threads;
+    schedule->live_bytes = live_bytes(kernel, IG_SCRATCH(planner, int, kernel->instruction_count));
+    choose(planner->plan, kernel, schedule->live_bytes, schedule);
+    return schedule;
+}
+
+void ig_adapt_to_emitted(const ig_plan *plan, const ig_kernel *kernel, bool is_whole,
+                         ig_schedule *schedule) {
+    if (is_whole)
+        choose(plan, kernel, 0, schedule);
+    else if (schedule->live_bytes > MOST_NATIVE_LIVE && !ig_depends_on_order(kernel))
+        choose(plan, kernel, MOST_NATIVE_LIVE, schedule);
 }

@@ -1,0 +1,29 @@
+/* All that the planner knows of a device. It is fixed while a context's settings are. */
+#ifndef INGOT_FUSE_TARGET_H
+#define INGOT_FUSE_TARGET_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* In bytes. One core has the first two, and may share the last with others. */
+typedef struct ig_caches {
+    int64_t l1, l2, last_level;
+} ig_caches;
+
+typedef struct ig_target {
+    bool unfused;           /* plan no steps: the executor evaluates the trace itself */
+    bool divides_in_floats; /* converting and multiplying is quicker than a high product */
+    bool joins_scatters;    /* a kernel may have several, at the same places of equal targets */
+    bool widens_scatters;   /* many f32 updates are added quickest to an f64 copy of the target */
+    int narrowest_lane;     /* bytes; arithmetic is never narrowed below this */
+    int64_t longest_row;    /* the most points in a row that a kernel may visit more than once */
+    int64_t step_cost;      /* what starting a step costs, in additions of one element */
+
+    /* These describe a CPU, and are 0 for other devices. They differ between machines, so the order
+     * of float roundings must not depend on them. */
+    int threads;
+    int vector_bytes;
+    ig_caches caches;
+} ig_target;
+
+#endif
