@@ -1,9 +1,12 @@
 /* Runs the planner's passes over a trace. */
+#include <assert.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "fuse/schedule/tiles.h"
 #include "fuse/simplify/value.h"
+#include "fuse/verify.h"
 #include "graph/core/error.h"
 
 enum { MOST_ALIASES = 8 }; /* listed for one value, so that the lists stay linear in the trace */
@@ -12,6 +15,17 @@ void *ig_planner_allocate(ig_planner *planner, ig_arena *arena, size_t bytes) {
     void *memory = ig_arena_allocate(arena, bytes);
     if (!memory) longjmp(planner->out_of_memory, 1);
     return memory;
+}
+
+static void finish_pass(ig_planner *planner, ig_pass pass) {
+    planner->finished = pass;
+#ifndef NDEBUG
+    ig_verdict verdict = ig_verify_pass(planner);
+    if (verdict.kind == IG_UNVERIFIED) longjmp(planner->out_of_memory, 1);
+    if (verdict.kind == IG_INVALID) fprintf(stderr, "the planner broke a rule: %s\n", verdict.text);
+    assert(verdict.kind == IG_VALID);
+#endif
+    if (planner->observe) planner->observe(planner, planner->user);
 }
 
 static void decode(ig_planner *planner, const int64_t *words, size_t word_count) {
@@ -144,7 +158,9 @@ static void describe_entries(ig_planner *planner, const ig_group *group, ig_step
 static void plan_fused(ig_planner *planner) {
     ig_plan *plan = planner->plan;
     ig_simplify(planner);
+    finish_pass(planner, IG_PASS_SIMPLIFY);
     ig_form_groups(planner);
+    finish_pass(planner, IG_PASS_GROUP);
     describe_buffers(planner);
     plan->steps = IG_KEPT(planner, ig_step, planner->group_count);
     for (ig_group *group = planner->last_group; group; group = group->previous) {
@@ -158,6 +174,7 @@ static void plan_fused(ig_planner *planner) {
                 ig_schedule_kernel(planner, &step->kernel, planner->target->threads, 0);
         describe_entries(planner, group, step);
     }
+    finish_pass(planner, IG_PASS_LOWER);
     add_source_slots(planner, plan->buffer_count);
     ig_assign_slots(planner);
 }
@@ -165,16 +182,20 @@ static void plan_fused(ig_planner *planner) {
 static bool run_passes(ig_planner *planner, const int64_t *words, size_t word_count) {
     if (setjmp(planner->out_of_memory)) return false;
     decode(planner, words, word_count);
+    finish_pass(planner, IG_PASS_DECODE);
     if (planner->target->unfused)
         plan_unfused(planner);
     else
         plan_fused(planner);
+    finish_pass(planner, IG_PASS_MEMORY);
     return true;
 }
 
-ig_plan *ig_plan_new(const int64_t *words, size_t word_count, const ig_target *target) {
+ig_plan *ig_plan_observed(const int64_t *words, size_t word_count, const ig_target *target,
+                          ig_observer *observe, void *user) {
     ig_arena arena = {0};
-    ig_planner planner = {.target = target, .plan = IG_NEW(&arena, ig_plan, 1)};
+    ig_planner planner = {
+        .target = target, .observe = observe, .user = user, .plan = IG_NEW(&arena, ig_plan, 1)};
     if (planner.plan) *planner.plan = (ig_plan){.arena = arena, .target = *target};
     bool planned = planner.plan && run_passes(&planner, words, word_count);
     ig_arena_free(&planner.scratch);
@@ -182,6 +203,10 @@ ig_plan *ig_plan_new(const int64_t *words, size_t word_count, const ig_target *t
     ig_plan_free(planner.plan);
     ig_fail_memory("plan");
     return NULL;
+}
+
+ig_plan *ig_plan_new(const int64_t *words, size_t word_count, const ig_target *target) {
+    return ig_plan_observed(words, word_count, target, NULL, NULL);
 }
 
 void ig_plan_free(ig_plan *plan) {

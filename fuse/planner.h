@@ -139,8 +139,24 @@ struct ig_group {
     ig_sink *sinks;
 };
 
-typedef struct ig_planner {
+typedef enum ig_pass {
+    IG_PASS_DECODE,
+    IG_PASS_SIMPLIFY,
+    IG_PASS_GROUP,
+    IG_PASS_LOWER,
+    IG_PASS_MEMORY,
+} ig_pass;
+
+typedef struct ig_planner ig_planner;
+
+/* Is called after each pass, to print or to verify what it made. */
+typedef void ig_observer(ig_planner *planner, void *user);
+
+struct ig_planner {
     const ig_target *target;
+    ig_pass finished; /* the latest to have ended */
+    ig_observer *observe;
+    void *user;
     ig_plan *plan;
     ig_arena scratch;
     /* The passes own nothing outside the two arenas, so running out of memory is one jump. */
@@ -157,7 +173,11 @@ typedef struct ig_planner {
     int group_count;
     double stored_bytes; /* of the values that have been given groups */
     struct ig_lowering *lowering;
-} ig_planner;
+};
+
+/* ig_plan_new, with an observer, which may be NULL. */
+ig_plan *ig_plan_observed(const int64_t *words, size_t word_count, const ig_target *target,
+                          ig_observer *observe, void *user);
 
 /* Zeroed memory from one of the planner's arenas. Never returns NULL. */
 void *ig_planner_allocate(ig_planner *planner, ig_arena *arena, size_t bytes);

@@ -21,13 +21,18 @@ endfunction()
 
 add_library(test_support STATIC bench/applications.c bench/samples.c bench/serve.c bench/workloads.c
             conformance/ops.c conformance/script.c support/folder.c
-            conformance/tokens.c support/noise.c support/tool.c support/workers.c
+            conformance/tokens.c support/noise.c support/plans.c support/tool.c support/workers.c
             ../examples/demo/edges.c)
 target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(test_support PUBLIC m -pthread)
 set_target_properties(test_support PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
-# These use the public API alone, through the shared library.
+# A program that links this and the static library verifies every plan after each pass.
+add_library(verifying OBJECT support/verifying.c)
+target_include_directories(verifying PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_link_options(verifying INTERFACE LINKER:--wrap=ig_plan_new)
+
+# These use the public API alone.
 add_executable(conformance conformance/main.c)
 add_executable(bench bench/floats.c bench/main.c bench/timing.c ../examples/classifier/model.c)
 add_library(fuzz_programs STATIC fuzz/arguments.c fuzz/compare.c fuzz/draft.c fuzz/generate.c
@@ -36,10 +41,10 @@ string(COMPARE NOTEQUAL "${INGOT_SANITIZE}" "" sanitized)
 target_compile_definitions(fuzz_programs PRIVATE SANITIZED=${sanitized})
 target_include_directories(fuzz_programs PRIVATE ${PROJECT_SOURCE_DIR}/include)
 add_executable(fuzz fuzz/main.c fuzz/shrink.c)
-target_link_libraries(fuzz PRIVATE fuzz_programs)
+target_link_libraries(fuzz PRIVATE fuzz_programs verifying test_support ingot_static)
 add_library(sweep MODULE bench/sweep/driver.c bench/sweep/services.c)
 set_target_properties(sweep PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-foreach(tool conformance bench sweep fuzz)
+foreach(tool conformance bench sweep)
   target_link_libraries(${tool} PRIVATE test_support ingot)
 endforeach()
 

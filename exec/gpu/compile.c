@@ -124,7 +124,7 @@ ig_status ig_gpu_print(void *state, void *prepared, FILE *stream) {
     ig_text_print(&text, "/* Each kernel is compiled on its own, after this prelude. */\n");
     write_prelude(gpu, &text);
     for (const ig_launch *launch = program->launches; launch; launch = launch->next) {
-        ig_text_print(&text, "\n/* step %d: %u blocks of %u threads */\n", launch->step,
+        ig_text_print(&text, "\n/* step %d: %u blocks of %u threads */\n", launch->step + 1,
                       launch->call.blocks, launch->call.threads);
         ig_code_print(launch->code, &text);
     }

@@ -6,6 +6,7 @@
 #include "exec/runtime/fault.h"
 #include "exec/system/file.h"
 #include "fuse/picture/picture.h"
+#include "fuse/print.h"
 
 /* Stands in for the storage of a stage's result, so that later stages take it for a source. */
 typedef struct stand_in {
@@ -161,6 +162,8 @@ static ig_status print_stage(ig_stager *stager, ig_backend *backend) {
     size_t workspace_bytes = 0;
     ig_status status = executor->prepare(backend->state, plan, &program, &workspace_bytes);
     if (status == IG_OK) {
+        ig_print_plan(plan, self->stream);
+        fputc('\n', self->stream);
         status = executor->print(backend->state, program, self->stream);
         executor->discard(backend->state, program);
     }

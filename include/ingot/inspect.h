@@ -22,8 +22,8 @@ IG_API ig_status ig_write_dot(ig_tensor *const *tensors, size_t count, ig_dot_vi
  * the profile has been written. */
 IG_API ig_status ig_write_profile(ig_tensor *const *tensors, size_t count, FILE *stream);
 
-/* Writes the kernels that ig_eval would run: bytecode and vector instructions on the CPU, and
- * source on a GPU. */
+/* Writes the plan that ig_eval would run, and then its kernels: bytecode and vector instructions
+ * on the CPU, and source on a GPU. */
 IG_API ig_status ig_write_kernels(ig_tensor *const *tensors, size_t count, FILE *stream);
 
 #endif

@@ -116,6 +116,7 @@ static void kernels_are_listed_without_running(void **state) {
     FILE *stream = fmemopen(picture, sizeof picture, "w");
     assert_int_equal(ig_write_kernels(&y, 1, stream), IG_OK);
     fclose(stream);
+    assert_shows(picture, "i32 = popcount %0");
     assert_shows(picture, " popcount i32 ");
     assert_int_equal(occurrences(picture, "a label"), 0);
     assert_int_equal(stats().kernels_run + stats().plans_built, 0);

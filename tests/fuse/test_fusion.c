@@ -3,6 +3,7 @@
 
 #include "tests/bench/workloads.h"
 #include "tests/support/noise.h"
+#include "tests/support/plans.h"
 #include "tests/support/runtime.h"
 #include "tests/support/tool.h"
 
@@ -19,7 +20,12 @@ static uint64_t kernels_for_all(ig_tensor *const *results, size_t count) {
 
 static uint64_t kernels_for(ig_tensor *result) { return kernels_for_all(&result, 1); }
 
-/* How often `text` stands in what `write` says of `result`. */
+/* How often `text` stands in the CPU's plan for `result`. */
+static int mentions(ig_tensor *result, const char *text) {
+    return count_in(plan_text(result, &ig_cpu_executor.target), text);
+}
+
+/* The same for what an executor makes of the plan: its bytecode, or its profile. */
 static int mentions_in(ig_status (*write)(ig_tensor *const *, size_t, FILE *), ig_tensor *result,
                        const char *text) {
     char *listing;
@@ -27,14 +33,9 @@ static int mentions_in(ig_status (*write)(ig_tensor *const *, size_t, FILE *), i
     FILE *stream = open_memstream(&listing, &size);
     assert_int_equal(write(&result, 1, stream), IG_OK);
     fclose(stream);
-    int count = 0;
-    for (const char *at = listing; (at = strstr(at, text)); at++) count++;
+    int count = count_in(listing, text);
     free(listing);
     return count;
-}
-
-static int mentions(ig_tensor *result, const char *text) {
-    return mentions_in(ig_write_kernels, result, text);
 }
 
 static ig_tensor *workload_at(const char *name, int size) {
@@ -146,8 +147,9 @@ static void equal_nodes_are_shared_and_constants_folded(void **state) {
     ig_tensor *a = input(IG_I32, IG_DIMS(100)), *b = input(IG_I32, IG_DIMS(100));
     assert_int_equal(mentions(ig_maximum(ig_mul(a, b), ig_neg(ig_mul(b, a))), " mul "), 1);
     ig_tensor *seven = ig_add_scalar(ig_mul_scalar(ig_ones(cpu, IG_I32, IG_DIMS(100)), 5), 2);
-    assert_int_equal(mentions(ig_add(a, seven), "APPLY"), 1);
-    assert_int_equal(mentions(ig_add(a, ig_mul_scalar(ig_abs(b), 0)), "APPLY"), 0);
+    assert_int_equal(mentions(ig_add(a, seven), " = "), 2);
+    assert_int_equal(mentions(ig_add(a, seven), ", 7\n"), 1);
+    assert_int_equal(mentions(ig_add(a, ig_mul_scalar(ig_abs(b), 0)), " = "), 1);
 }
 
 static void ranges_narrow_lanes_and_drop_checks(void **state) {
@@ -155,12 +157,12 @@ static void ranges_narrow_lanes_and_drop_checks(void **state) {
     ig_tensor *bytes = input(IG_U8, IG_DIMS(1000)), *wide = ig_cast(bytes, IG_I32);
     ig_tensor *blur = ig_add(ig_slice_dim(wide, 0, 1, IG_END, 1), ig_slice_dim(wide, 0, 0, -1, 1));
     blur = ig_cast(ig_div_scalar(blur, 3), IG_U8);
-    assert_int_equal(mentions(blur, "32"), 0);
+    assert_int_equal(mentions(blur, "32 ="), 0);
     assert_int_equal(mentions(blur, "div"), 0);
-    assert_int_equal(mentions(ig_select(input(IG_I64, IG_DIMS(256)), 0, bytes), "CHECK"), 0);
-    assert_int_equal(mentions(ig_select(input(IG_I64, IG_DIMS(255)), 0, bytes), "CHECK"), 1);
-    assert_int_equal(mentions(ig_div(wide, ig_add_scalar(wide, 1)), "CHECK"), 0);
-    assert_int_equal(mentions(ig_mul_scalar(ig_div(wide, wide), 0), "CHECK"), 1);
+    assert_int_equal(mentions(ig_select(input(IG_I64, IG_DIMS(256)), 0, bytes), "check "), 0);
+    assert_int_equal(mentions(ig_select(input(IG_I64, IG_DIMS(255)), 0, bytes), "check "), 1);
+    assert_int_equal(mentions(ig_div(wide, ig_add_scalar(wide, 1)), "check "), 0);
+    assert_int_equal(mentions(ig_mul_scalar(ig_div(wide, wide), 0), "check "), 1);
 }
 
 static void a_widened_value_is_stored_narrow(void **state) {
@@ -219,7 +221,7 @@ static ig_tensor *relaxed(ig_tensor *x) {
 
 static void an_assignment_that_replaces_most_of_its_target_copies_only_the_rest(void **state) {
     (void)state;
-    assert_int_equal(mentions(relaxed(input(IG_I32, IG_DIMS(500, 700))), "[350000]"), 0);
+    assert_int_equal(mentions(relaxed(input(IG_I32, IG_DIMS(500, 700))), "i < 350000"), 0);
     assert_equals_reference(relaxed, IG_I32, IG_DIMS(500, 700));
 }
 
@@ -245,7 +247,8 @@ static ig_tensor *places_of_extremes(ig_tensor *x) {
 
 static void short_costly_rows_are_searched_by_keys_and_ties_go_to_the_first(void **state) {
     (void)state;
-    assert_int_equal(mentions(places_of_extremes(input(IG_I8, IG_DIMS(3000, 16))), "FIND"), 0);
+    assert_int_equal(mentions(places_of_extremes(input(IG_I8, IG_DIMS(3000, 16))), "arg_reduce"),
+                     0);
     for (int64_t length = 6; length <= 66; length += 2)
         assert_equals_reference(places_of_extremes, IG_I8, IG_DIMS(1000, length));
 }
@@ -283,7 +286,9 @@ static void the_first_unbeatable_element_is_found_wherever_it_lies(void **state)
         }
     }
     ig_tensor *x = input(IG_I32, IG_DIMS(40, 500)), *least = ig_min_dim_with_indices(x, 1, &place);
-    assert_int_equal(mentions(ig_add(place, ig_cast(least, IG_I64)), "REDUCE"), 0);
+    /* The interpreter's search gives the minimum too. */
+    assert_int_equal(mentions_in(ig_write_kernels, ig_add(place, ig_cast(least, IG_I64)), "REDUCE"),
+                     0);
 }
 
 static void bands_do_not_skip_the_faults_of_rows_that_are_multiplied_by_zero(void **state) {
@@ -347,7 +352,7 @@ static void short_rows_that_lie_across_memory_are_sorted_by_a_network(void **sta
         assert_equals_reference(best_two_down, IG_U32, IG_DIMS(length, 700));
     }
     ig_tensor *sorted = sorted_down(input(IG_U8, IG_DIMS(9, 700)));
-    assert_int_equal(mentions(ig_slice_dim(sorted, 0, 0, 1, 1), "APPLY"), 8);
+    assert_int_equal(mentions(ig_slice_dim(sorted, 0, 0, 1, 1), "= minimum"), 8);
 }
 
 enum { OPS_ALONG = 11 };
@@ -391,10 +396,10 @@ static void ops_along_an_axis_of_a_broadcast_are_exact(void **state) {
 static void work_is_not_repeated_along_a_broadcast(void **state) {
     (void)state;
     ig_tensor *rows = ig_expand(input(IG_I32, IG_DIMS(1, 300)), IG_DIMS(77, 300));
-    assert_int_equal(mentions(ig_sum_dim(rows, 0, IG_I64), "REDUCE"), 0);
-    assert_int_equal(mentions(ig_argmin(rows, 0), "FIND"), 0);
-    assert_int_equal(mentions(ig_cummin(rows, 0), "SCAN"), 0);
-    assert_int_equal(mentions(ig_cumsum(rows, 1, IG_I64), "scan over [300 (row)]"), 1);
+    assert_int_equal(mentions(ig_sum_dim(rows, 0, IG_I64), "= reduce"), 0);
+    assert_int_equal(mentions(ig_argmin(rows, 0), "arg_reduce"), 0);
+    assert_int_equal(mentions(ig_cummin(rows, 0), "scan"), 0);
+    assert_int_equal(mentions(ig_cumsum(rows, 1, IG_I64), "scan over row i < 300\n"), 1);
     ig_tensor *many = ig_expand(rows, IG_DIMS(1 << 20, 77, 300));
     assert_int_equal(evaluate(ig_max(ig_argsort(many, 2, IG_ASCENDING))), IG_OK);
     assert_true(stats().bytes_peak < 1 << 20);

@@ -16,7 +16,7 @@ endforeach()
 ingot_add_emitter_suite(test_declines SOURCES corpus.c WRAP ig_assemble)
 
 add_executable(fuzz_spilling ../../../fuzz/main.c ../../../fuzz/shrink.c spilling.c)
-target_link_libraries(fuzz_spilling PRIVATE fuzz_programs test_support ingot_static)
+target_link_libraries(fuzz_spilling PRIVATE fuzz_programs verifying test_support ingot_static)
 target_link_options(fuzz_spilling PRIVATE LINKER:--wrap=ig_instruction_set_of)
 foreach(isa IN LISTS emitted_isas)
   set(emitting ENVIRONMENT INGOT_JIT=eager INGOT_ISA=${isa})

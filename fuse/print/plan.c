@@ -1,0 +1,70 @@
+/* Prints a plan: its buffers, its steps and its results. */
+#include "fuse/print.h"
+#include "fuse/print/notation.h"
+
+#define REASON_TEXT(id, text) text,
+
+static void print_buffer(const ig_plan *plan, int number, FILE *stream) {
+    static const char *const reasons[] = {IG_REASONS(REASON_TEXT)};
+    const ig_buffer *buffer = &plan->buffers[number];
+    fprintf(stream, "buffer b%d: %s[%" PRId64 "]", number, ig_dtype_name(buffer->dtype),
+            buffer->count);
+    if (buffer->slot != IG_NONE) fprintf(stream, " in slot %d", buffer->slot);
+    fprintf(stream, ", %s\n", reasons[buffer->reason]);
+}
+
+static void print_sort(const ig_sort_step *sort, FILE *stream) {
+    fprintf(stream, "sort %" PRId64 " rows of %" PRId64 " %s, %s, keeping %" PRId64 "\n",
+            sort->rows, sort->length, ig_dtype_name(sort->dtype),
+            sort->descending ? "descending" : "ascending", sort->kept);
+    fprintf(stream, "  input b%d\n", sort->input);
+    if (sort->values != IG_NONE) fprintf(stream, "  values b%d\n", sort->values);
+    if (sort->indices != IG_NONE) fprintf(stream, "  indices b%d\n", sort->indices);
+}
+
+/* `row_axis` and `column_axis` count from the first axis after the batch. */
+static void print_matrix(const ig_matmul_step *matmul, const ig_matrix *matrix, int row_axis,
+                         int column_axis, FILE *stream) {
+    ig_map map = {.offset = matrix->offset};
+    for (int axis = 0; axis < matmul->batch_rank; axis++)
+        map.strides[axis] = matrix->batch_strides[axis];
+    map.strides[matmul->batch_rank + row_axis] = matrix->row_stride;
+    map.strides[matmul->batch_rank + column_axis] = matrix->column_stride;
+    fprintf(stream, "b%d[", matrix->buffer);
+    ig_print_map(&map, matmul->batch_rank + 3, stream);
+    fputc(']', stream);
+}
+
+static void print_matmul(const ig_matmul_step *matmul, FILE *stream) {
+    enum { ROWS, COLUMNS, DEPTH };
+    int64_t sizes[IG_MAX_AXES];
+    int batch = matmul->batch_rank;
+    for (int axis = 0; axis < batch; axis++) sizes[axis] = matmul->batch_sizes[axis];
+    sizes[batch + ROWS] = matmul->rows;
+    sizes[batch + COLUMNS] = matmul->columns;
+    sizes[batch + DEPTH] = matmul->depth;
+    fputs("matmul over ", stream);
+    ig_print_axes(batch + 3, sizes, 1U << (batch + DEPTH), stream);
+    fprintf(stream, "\n  b%d: %s = sum of ", matmul->result, ig_dtype_name(matmul->dtype));
+    print_matrix(matmul, &matmul->left, ROWS, DEPTH, stream);
+    fputs(" * ", stream);
+    print_matrix(matmul, &matmul->right, DEPTH, COLUMNS, stream);
+    fputc('\n', stream);
+}
+
+static void print_step(const ig_plan *plan, int number, FILE *stream) {
+    const ig_step *step = &plan->steps[number];
+    fprintf(stream, "step %d: ", number + 1);
+    switch (step->kind) {
+    case IG_STEP_KERNEL: ig_print_kernel(&step->kernel, stream); break;
+    case IG_STEP_SORT: print_sort(&step->sort, stream); break;
+    case IG_STEP_MATMUL: print_matmul(&step->matmul, stream); break;
+    }
+}
+
+void ig_print_plan(const ig_plan *plan, FILE *stream) {
+    for (int buffer = 0; buffer < plan->buffer_count; buffer++) print_buffer(plan, buffer, stream);
+    for (int step = 0; step < plan->step_count; step++) print_step(plan, step, stream);
+    for (int result = 0; plan->slot_count && result < plan->trace.result_count; result++)
+        fprintf(stream, "result %d: slot %d\n", result, plan->result_slots[result]);
+}
