@@ -63,6 +63,7 @@ typedef struct ig_step {
     X(SHARED, "used more than once, and costly to compute again")                                  \
     X(OTHER_ROWS, "its consumer does not run over the same rows")                                  \
     X(NESTED_GATHER, "a gather reads a gather")                                                    \
+    X(BORDER, "its loads cannot follow a pad or a roll, or would do so too often")                 \
     X(KERNEL_FULL, "its consumer's kernel is full")                                                \
     X(EARLY, "computed early, so that its large input can go")                                     \
     X(UPDATE, "computed first, so that the update needs no copy")

@@ -31,6 +31,12 @@ typedef struct ig_repeat {
     int64_t unit, times;
 } ig_repeat;
 
+/* Element c along a pad's axis is element c - `before` of its operand, which has `size`. */
+typedef struct ig_padding {
+    int64_t mode; /* an ig_border_mode */
+    int64_t before, size;
+} ig_padding;
+
 /* What a value computes. Equal recipes have equal bytes, and are one value. Operands have the
  * value's own count, except those of a view, a gather's table and the ops along an axis.
  *
@@ -44,6 +50,7 @@ typedef struct ig_repeat {
  * VIEW         x                layout
  * GATHER       table, index     layout, length: the limit, inner: the step
  * REDUCE, ARG_REDUCE, SCAN  x   combine, length, inner
+ * PAD          x                padding, length, inner, bits: the fill
  * CAT                           parts, length, inner, bits: whether the parts share their work
  * ASSIGN       x, y             layout
  * SCATTER      x, index, y      combine, layout, length: the limit, inner: the step, bits: row axes
@@ -60,6 +67,7 @@ typedef struct ig_recipe {
     union {
         const ig_layout *layout;
         const ig_part *parts;
+        const ig_padding *padding;
         const ig_matmul_step *matmul;
     };
 } ig_recipe;
@@ -89,11 +97,16 @@ struct ig_value {
 };
 
 /* Where a kernel needs a value: `map` takes the kernel's coordinates to the value's flat index.
- * Under a gather, `index`, which is below `limit`, is the coordinate on IG_INDEX_AXIS. */
+ * Under a gather, `index`, which is below `limit`, is the coordinate on IG_INDEX_AXIS. Under
+ * pads, each border adds its step times its coordinate, once its mode has brought that inside. A
+ * position never has both. */
 typedef struct ig_position {
     ig_map map;
     int64_t limit;
     ig_use *index;
+    int64_t border_count;
+    const ig_border *borders;
+    ig_bits fill; /* in the value's dtype */
 } ig_position;
 
 /* A value at a position in a group: one SSA value to be. */
@@ -105,6 +118,7 @@ struct ig_use {
     ig_use *inputs[3];
     ig_use *twin;   /* its copy, while its group is being cut */
     bool inlined;   /* computed here, not loaded */
+    bool is_masked; /* it is its input, at a position that clamps, or else its fill */
     bool pointwise; /* its consumer runs for each point of a row */
     int depth;      /* the reductions of this group that wait for it */
     int instruction;

@@ -1,8 +1,11 @@
 /* Decides, from the results back, whether each value is computed where it is used or stored, and
  * which group stores it. When a value's turn comes all of its uses are known. A group reads only
  * what groups of higher numbers write, so no choice here can make a cycle. */
+#include <math.h>
+
 #include "fuse/group/group.h"
 #include "fuse/group/pieces.h"
+#include "fuse/group/position.h"
 #include "fuse/simplify/value.h"
 
 enum {
@@ -25,6 +28,18 @@ static bool is_worth_inlining(const ig_planner *planner, const ig_value *value) 
     return (value->use_count - 1) * value->cost <= MOST_REPEATED &&
            (points - count) * value->cost <=
                store_cost * count + (double)planner->target->step_cost;
+}
+
+/* A load that checks its border costs about one addition more. Only the points near a border do
+ * that, in a kernel that is large enough for its interior to run apart. */
+static bool are_borders_cheap(const ig_planner *planner, const ig_value *pad) {
+    const ig_padding *padding = pad->recipe.padding;
+    double points = 0, count = (double)pad->recipe.count, length = (double)pad->recipe.length;
+    double step_cost = (double)planner->target->step_cost;
+    for (const ig_use *use = pad->uses; use; use = use->next) points += (double)ig_use_points(use);
+    double margins = fmax(length - (double)padding->size, fabs((double)padding->before));
+    double checked = fmin(points, points * 4 * margins / length + pad->use_count * step_cost);
+    return checked <= (STORE_COST + 1) * count + step_cost;
 }
 
 /* Whether as much as `bytes` is stored between the value whose turn it is and the group. */
@@ -69,13 +84,15 @@ static ig_reason reason_to_store(const ig_planner *planner, const ig_value *valu
     /* Where a widened value should be stored, the narrow one is. */
     bool widens = op == IG_OP_CAST &&
                   ig_width(value->recipe.dtype) > ig_width(value->recipe.inputs[0]->recipe.dtype);
-    if (!widens && !is_worth_inlining(planner, value)) return IG_BECAUSE_SHARED;
+    if (op == IG_OP_PAD && !are_borders_cheap(planner, value)) return IG_BECAUSE_BORDER;
+    if (op != IG_OP_PAD && !widens && !is_worth_inlining(planner, value)) return IG_BECAUSE_SHARED;
     for (const ig_use *use = value->uses; use; use = use->next) use->group->tally = 0;
     for (const ig_use *use = value->uses; use; use = use->next) {
         if (!ig_group_has_room(use->group, ++use->group->tally) || is_crowded(use->group, value))
             return IG_BECAUSE_KERNEL_FULL;
-        if (!ig_use_can_inline(planner, use))
-            return op == IG_OP_GATHER ? IG_BECAUSE_NESTED_GATHER : IG_BECAUSE_OTHER_ROWS;
+        if (ig_use_can_inline(planner, use)) continue;
+        if (op == IG_OP_PAD || use->position->border_count) return IG_BECAUSE_BORDER;
+        return op == IG_OP_GATHER ? IG_BECAUSE_NESTED_GATHER : IG_BECAUSE_OTHER_ROWS;
     }
     return IG_BECAUSE_NONE;
 }
@@ -93,7 +110,7 @@ static ig_use *hosting_use(const ig_planner *planner, const ig_value *value) {
     const ig_group *group = first->group;
     const ig_map *map = &first->position->map;
     bool hosts =
-        group->number >= value->first_group && group->kind != IG_KERNEL_SCATTER &&
+        !first->position->border_count && group->number >= value->first_group && group->kind != IG_KERNEL_SCATTER &&
         ig_group_has_room(group, 1) && !is_crowded(group, value) &&
         !would_delay(planner, group, value) && ig_use_points(first) == value->recipe.count &&
         ig_map_covers(&group->space, map, value->recipe.count) &&
@@ -313,7 +330,17 @@ static void store_library(ig_planner *planner, ig_value *value) {
     }
 }
 
+/* A load gives its fill in the buffer's dtype, which is chosen by the range. */
+static void include_fills(ig_value *value) {
+    for (const ig_use *use = value->uses; use; use = use->next) {
+        ig_wide fill = ig_true_value(value->recipe.dtype, use->position->fill);
+        if (ig_position_fills(use->position))
+            value->range = ig_interval_union(value->range, (ig_interval){fill, fill});
+    }
+}
+
 static void store(ig_planner *planner, ig_value *value) {
+    include_fills(value);
     value->buffer = planner->plan->buffer_count++;
     if (value->recipe.count == 0) return;
     note_awaited(planner, value);

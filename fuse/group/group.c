@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "fuse/group/position.h"
 #include "fuse/simplify/value.h"
 
 enum {
@@ -65,19 +66,14 @@ static ig_use *use_at(ig_planner *planner, ig_group *group, ig_value *value,
     return use;
 }
 
-static const ig_position *position_at(ig_planner *planner, const ig_map *map, int64_t limit,
-                                      ig_use *index) {
+static const ig_position *position_at(ig_planner *planner, const ig_map *map) {
     ig_position *position = IG_SCRATCH(planner, ig_position, 1);
     position->map = *map;
-    if (map->strides[IG_INDEX_AXIS]) {
-        position->limit = limit;
-        position->index = index;
-    }
     return position;
 }
 
 ig_use *ig_group_root(ig_planner *planner, ig_group *group, ig_value *value, const ig_map *map) {
-    ig_use *use = use_at(planner, group, value, position_at(planner, map, 0, NULL));
+    ig_use *use = use_at(planner, group, value, position_at(planner, map));
     use->pointwise |= (ig_map_axes(map) & group->row_axes) != 0;
     group->origins |= value->origins;
     return use;
@@ -98,6 +94,18 @@ static ig_map moved_by(ig_map map, int axis, int64_t distance) {
 
 static ig_use *twin_of(const ig_use *use) { return use ? use->twin : NULL; }
 
+/* The position for the piece that starts at `at` on `axis`. */
+static const ig_position *moved_position(ig_planner *planner, const ig_position *position, int axis,
+                                         int64_t at) {
+    ig_draft_position moved;
+    ig_draft_from(position, &moved);
+    moved.position.map = moved_by(position->map, axis, at);
+    moved.position.index = twin_of(position->index);
+    for (int k = 0; k < position->border_count; k++)
+        moved.borders[k].coordinate = moved_by(position->borders[k].coordinate, axis, at);
+    return ig_keep_position(planner, &moved);
+}
+
 void ig_group_cut(ig_planner *planner, ig_group *group, int axis, int64_t at) {
     ig_group *piece = IG_SCRATCH(planner, ig_group, 1);
     group->open = false;
@@ -113,11 +121,10 @@ void ig_group_cut(ig_planner *planner, ig_group *group, int axis, int64_t at) {
         use->twin = IG_SCRATCH(planner, ig_use, 1);
     for (const ig_use *use = group->uses; use; use = use->next_in_group) {
         ig_use *twin = use->twin;
-        ig_map map = moved_by(use->position->map, axis, at);
         *twin = *use;
         twin->group = piece;
         twin->position =
-            position_at(planner, &map, use->position->limit, twin_of(use->position->index));
+moved_position(planner, use->position, axis, at);
         for (int input = 0; input < 3; input++) twin->inputs[input] = twin_of(use->inputs[input]);
         twin->next_in_group = piece->uses;
         piece->uses = twin;
@@ -142,9 +149,13 @@ static bool can_revisit(const ig_planner *planner, const ig_value *reduction) {
     return reduction->recipe.length * together <= planner->target->longest_row;
 }
 
+bool ig_use_is_affine(const ig_use *use) {
+    return !use->position->index && !use->position->border_count;
+}
+
 void ig_use_claim_broadcast(const ig_planner *planner, ig_use *use, const ig_value *reduction) {
     ig_group *group = use->group;
-    if (group->kind != IG_KERNEL_MAP || use->position->index) return;
+    if (group->kind != IG_KERNEL_MAP || !ig_use_is_affine(use)) return;
     unsigned spread = ((1U << group->space.rank) - 1) & ~ig_map_axes(&use->position->map);
     if (ig_space_points(&group->space, spread) == reduction->recipe.length &&
         can_revisit(planner, reduction))
@@ -152,7 +163,7 @@ void ig_use_claim_broadcast(const ig_planner *planner, ig_use *use, const ig_val
 }
 
 static bool is_same_along_rows(const ig_use *use) {
-    return !use->position->index && !(ig_map_axes(&use->position->map) & use->group->row_axes);
+    return !use->position->index && !(ig_position_axes(use->position) & use->group->row_axes);
 }
 
 int64_t ig_use_points(const ig_use *use) {
@@ -183,7 +194,7 @@ static bool fit_reduction(const ig_planner *planner, const ig_use *use, reductio
     } else if (group->kind != IG_KERNEL_REDUCE) {
         return false;
     }
-    if (!is_same_along_rows(use) || ig_use_points(use) > value->recipe.count ||
+    if (!ig_use_is_affine(use) || !is_same_along_rows(use) || ig_use_points(use) > value->recipe.count ||
         ig_space_points(&fit->space, fit->row_axes) != length ||
         (value->recipe.op == IG_OP_ARG_REDUCE && __builtin_popcount(fit->row_axes) != 1) ||
         (use->pointwise && !can_revisit(planner, value)) || use->depth >= MOST_PASSES ||
@@ -203,7 +214,7 @@ static bool fit_reduction(const ig_planner *planner, const ig_use *use, reductio
 static unsigned scanned_axes(const ig_use *use) {
     const ig_group *group = use->group;
     const ig_recipe *scan = &use->value->recipe;
-    if (group->kind != IG_KERNEL_MAP || use->position->index || ig_use_points(use) > scan->count)
+    if (group->kind != IG_KERNEL_MAP || !ig_use_is_affine(use) || ig_use_points(use) > scan->count)
         return 0;
     for (int axis = 0; axis < group->space.rank; axis++)
         if (group->space.sizes[axis] == scan->length &&
@@ -212,10 +223,24 @@ static unsigned scanned_axes(const ig_use *use) {
     return 0;
 }
 
+/* Where a gather reads its table, but for the index. False if a border would move that. */
+static bool find_table(const ig_use *use, ig_draft_position *table) {
+    ig_position_through(&use->group->space, use->position, use->value->recipe.layout, table);
+    for (int k = 0; k < table->position.border_count; k++)
+        if (table->borders[k].step) return false;
+    table->position.border_count = 0;
+    return true;
+}
+
 bool ig_use_can_inline(const ig_planner *planner, const ig_use *use) {
     reduction_fit fit;
+    ig_draft_position draft;
     switch (use->value->recipe.op) {
-    case IG_OP_GATHER: return !use->position->index;
+    case IG_OP_GATHER:
+        return !use->position->index && (!use->position->border_count || find_table(use, &draft));
+    case IG_OP_PAD:
+        return ig_position_under_pad(&use->group->space, use->position, &use->value->recipe,
+                                     &draft);
     case IG_OP_REDUCE:
     case IG_OP_ARG_REDUCE: return fit_reduction(planner, use, &fit);
     case IG_OP_SCAN: return scanned_axes(use) != 0;
@@ -238,17 +263,7 @@ static ig_use *use_input(ig_planner *planner, ig_use *use, int input, const ig_p
 void ig_use_redirect(ig_planner *planner, ig_use *use, ig_value *value, const ig_map *map) {
     use->inlined = true;
     use->group->access_count--;
-    use->inputs[0] = use_for(planner, use, value, position_at(planner, map, 0, NULL));
-}
-
-/* The use's map, taken through the layout of its view or gather. Its digits see that it fits. */
-static ig_map map_through_layout(const ig_use *use) {
-    ig_space space = use->group->space;
-    space.rank = IG_MAX_AXES;
-    space.sizes[IG_INDEX_AXIS] = use->position->limit;
-    ig_map map;
-    ig_map_compose(&space, &use->position->map, use->value->recipe.layout, &map);
-    return map;
+    use->inputs[0] = use_for(planner, use, value, position_at(planner, map));
 }
 
 static void inline_reduction(ig_planner *planner, ig_use *use) {
@@ -264,27 +279,67 @@ static void inline_reduction(ig_planner *planner, ig_use *use) {
     group->space = fit.space;
     group->row_axes = fit.row_axes;
     group->reduction_count++;
-    ig_use *used = use_input(planner, use, 0, position_at(planner, &fit.input, 0, NULL));
+    ig_use *used = use_input(planner, use, 0, position_at(planner, &fit.input));
     used->pointwise = true;
     if (used->depth <= use->depth) used->depth = use->depth + 1;
 }
 
+/* Whether the op gives the position's fill where its operand has that same number. */
+static bool passes_fill(const ig_recipe *recipe, ig_bits fill) {
+    if (recipe->op == IG_OP_PAD) return recipe->padding->mode != IG_FILL || recipe->bits == fill;
+    if (recipe->op != IG_OP_CAST) return recipe->op == IG_OP_VIEW || recipe->op == IG_OP_IOTA;
+    ig_dtype from = recipe->inputs[0]->recipe.dtype;
+    ig_wide number = ig_true_value(recipe->dtype, fill);
+    return fill == 0 || (!ig_is_float(from) && !ig_is_float(recipe->dtype) &&
+                         ig_interval_fits((ig_interval){number, number}, from));
+}
+
+/* Makes the use a choice between its fill and a new use that clamps, which it returns. */
+static ig_use *mask(ig_planner *planner, ig_use *use) {
+    ig_group *group = use->group;
+    ig_draft_position clamped;
+    ig_draft_from(use->position, &clamped);
+    for (int k = 0; k < use->position->border_count; k++)
+        if (clamped.borders[k].mode == IG_FILL) clamped.borders[k].mode = IG_CLAMP;
+    ig_use *inside = IG_SCRATCH(planner, ig_use, 1);
+    *inside = *use;
+    inside->position = ig_keep_position(planner, &clamped);
+    inside->next_in_group = group->uses;
+    group->uses = use->inputs[0] = inside;
+    use->inlined = use->is_masked = true;
+    group->access_count++;
+    group->op_count++;
+    return inside;
+}
+
+static void inline_gather(ig_planner *planner, ig_use *use) {
+    const ig_recipe *recipe = &use->value->recipe;
+    ig_draft_position table;
+    find_table(use, &table);
+    table.position.index = use_input(planner, use, 1, use->position);
+    table.position.limit = recipe->length;
+    table.position.map.strides[IG_INDEX_AXIS] = recipe->length > 1 ? recipe->inner : 0;
+    use_input(planner, use, 0, ig_keep_position(planner, &table));
+}
+
 void ig_use_inline(ig_planner *planner, ig_use *use) {
     const ig_recipe *recipe = &use->value->recipe;
-    const ig_position *position = use->position;
     ig_group *group = use->group;
+    if (ig_position_fills(use->position) && !passes_fill(recipe, use->position->fill))
+        use = mask(planner, use);
     use->inlined = true;
     if (recipe->op == IG_OP_IOTA || recipe->op == IG_OP_CONSTANT) return;
     group->access_count--;
-    group->op_count += recipe->op != IG_OP_VIEW;
+    group->op_count += recipe->op != IG_OP_VIEW && recipe->op != IG_OP_PAD;
+    ig_draft_position draft;
     if (recipe->op == IG_OP_VIEW) {
-        ig_map map = map_through_layout(use);
-        use_input(planner, use, 0, position_at(planner, &map, position->limit, position->index));
+        ig_position_through(&group->space, use->position, recipe->layout, &draft);
+        use_input(planner, use, 0, ig_keep_position(planner, &draft));
+    } else if (recipe->op == IG_OP_PAD) {
+        ig_position_under_pad(&group->space, use->position, recipe, &draft);
+        use_input(planner, use, 0, ig_keep_position(planner, &draft));
     } else if (recipe->op == IG_OP_GATHER) {
-        ig_use *index = use_input(planner, use, 1, position);
-        ig_map map = map_through_layout(use);
-        map.strides[IG_INDEX_AXIS] = recipe->length > 1 ? recipe->inner : 0;
-        use_input(planner, use, 0, position_at(planner, &map, recipe->length, index));
+        inline_gather(planner, use);
     } else if (ig_is_reduction(recipe->op)) {
         inline_reduction(planner, use);
     } else {
@@ -293,6 +348,6 @@ void ig_use_inline(ig_planner *planner, ig_use *use) {
             group->kind = IG_KERNEL_SCAN;
         }
         for (int input = 0; input < 3 && recipe->inputs[input]; input++)
-            use_input(planner, use, input, position);
+            use_input(planner, use, input, use->position);
     }
 }

@@ -26,6 +26,9 @@ void ig_group_claim_rows(ig_group *group, unsigned axes);
  * stay in cache, makes those the group's rows: the kernel then visits each row twice. */
 void ig_use_claim_broadcast(const ig_planner *planner, ig_use *use, const ig_value *reduction);
 
+/* Whether its position has no index and no border. */
+bool ig_use_is_affine(const ig_use *use);
+
 /* How many times its group would compute the use. */
 int64_t ig_use_points(const ig_use *use);
 

@@ -20,7 +20,7 @@ static bool remap(const ig_use *use, int64_t offset, const int64_t *strides, ig_
     const ig_recipe *cat = &use->value->recipe;
     ig_layout layout = {{3, {cat->count / cat->length / cat->inner, cat->length, cat->inner}},
                         {offset, {strides[0], strides[1], strides[2]}}};
-    return !use->position->index &&
+    return ig_use_is_affine(use) &&
            ig_map_compose(&use->group->space, &use->position->map, &layout, map);
 }
 

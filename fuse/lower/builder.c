@@ -23,7 +23,7 @@ static bool is_same(const ig_builder *builder, const ig_instruction *old,
     if (!access) return true;
     const ig_access *other = &builder->accesses[old->access];
     return other->buffer == access->buffer && other->step == access->step &&
-           other->limit == access->limit && !memcmp(&other->map, &access->map, sizeof access->map);
+           other->limit == access->limit && other->borders == access->borders && other->fill == access->fill && !memcmp(&other->map, &access->map, sizeof access->map);
 }
 
 static bool has_any_nan(const ig_builder *builder, const ig_instruction *instruction) {
@@ -72,6 +72,8 @@ int ig_emit(ig_builder *builder, ig_instruction instruction, const ig_access *ac
     if (access) {
         instruction.access = builder->access_count;
         instruction.varies |= ig_map_axes(&access->map);
+        for (int k = 0; k < access->border_count; k++)
+            instruction.varies |= ig_map_axes(&access->borders[k].coordinate);
         builder->accesses[builder->access_count++] = *access;
     }
     ig_built *built = &builder->built[builder->count];

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "fuse/border.h"
 #include "fuse/lower/builder.h"
 
 static void mark_live(ig_builder *builder, ig_kernel *kernel) {
@@ -107,13 +108,61 @@ static int sort_axes(const ig_kernel *kernel, const ig_space *space, int *order)
     return count;
 }
 
+/* Whether a border moves by one unit along `outer`, and not along `inner`. Its coordinate can then
+ * count the elements of both, with a unit that is as much larger. */
+static bool can_absorb(const ig_border *border, int outer, int inner) {
+    return border->coordinate.strides[outer] == 1 && border->coordinate.strides[inner] == 0;
+}
+
 static bool can_merge(const ig_kernel *kernel, int outer, int inner, int64_t inner_size) {
     if (ig_is_row_axis(kernel, outer) != ig_is_row_axis(kernel, inner)) return false;
-    for (int access = 0; access < kernel->access_count; access++) {
-        const int64_t *strides = kernel->accesses[access].map.strides;
-        if (strides[outer] != strides[inner] * inner_size) return false;
+    for (const ig_access *access = kernel->accesses;
+         access < kernel->accesses + kernel->access_count; access++) {
+        if (access->map.strides[outer] != access->map.strides[inner] * inner_size) return false;
+        for (int k = 0; k < access->border_count; k++) {
+            const int64_t *strides = access->borders[k].coordinate.strides;
+            if (strides[outer] != strides[inner] * inner_size &&
+                !can_absorb(&access->borders[k], outer, inner))
+                return false;
+        }
     }
     return true;
+}
+
+/* The kernel's own copies of all its accesses' borders, side by side. */
+typedef struct border_list {
+    ig_border *borders;
+    int count;
+} border_list;
+
+static border_list keep_borders(ig_planner *planner, ig_kernel *kernel) {
+    border_list list = {0};
+    for (int access = 0; access < kernel->access_count; access++)
+        list.count += kernel->accesses[access].border_count;
+    if (!list.count) return list;
+    ig_border *next = list.borders = IG_KEPT(planner, ig_border, list.count);
+    for (ig_access *access = kernel->accesses; access < kernel->accesses + kernel->access_count;
+         next += access++->border_count)
+        if (access->border_count)
+            access->borders =
+                memcpy(next, access->borders, sizeof *next * (size_t)access->border_count);
+    return list;
+}
+
+static void merge_borders(border_list list, int outer, int inner, int64_t inner_size) {
+    for (int k = 0; k < list.count; k++) {
+        ig_border *border = &list.borders[k];
+        if (!can_absorb(border, outer, inner)) continue;
+        ig_map_add(&border->coordinate, &border->coordinate, inner_size - 1);
+        border->coordinate.strides[inner] = 1;
+        border->unit *= inner_size;
+    }
+}
+
+static void move_map(ig_map *map, const int *sources, int rank) {
+    ig_map moved = {.offset = map->offset};
+    for (int axis = 0; axis < rank; axis++) moved.strides[axis] = map->strides[sources[axis]];
+    *map = moved;
 }
 
 static unsigned moved_axes(unsigned axes, const int *sources, int rank) {
@@ -122,15 +171,17 @@ static unsigned moved_axes(unsigned axes, const int *sources, int rank) {
     return moved;
 }
 
-static void arrange_axes(ig_kernel *kernel, const ig_space *space) {
+static void arrange_axes(ig_kernel *kernel, const ig_space *space, border_list list) {
     int order[IG_MAX_AXES], sources[IG_MAX_AXES], rank = 0;
     int count = sort_axes(kernel, space, order);
     for (int place = 0; place < count; place++) {
         int axis = order[place];
-        if (rank && can_merge(kernel, sources[rank - 1], axis, space->sizes[axis]))
+        if (rank && can_merge(kernel, sources[rank - 1], axis, space->sizes[axis])) {
+            merge_borders(list, sources[rank - 1], axis, space->sizes[axis]);
             kernel->sizes[rank - 1] *= space->sizes[axis];
-        else
+        } else {
             kernel->sizes[rank++] = space->sizes[axis];
+        }
         sources[rank - 1] = axis;
     }
     kernel->row_axes = moved_axes(kernel->row_axes, sources, rank);
@@ -138,11 +189,9 @@ static void arrange_axes(ig_kernel *kernel, const ig_space *space) {
         ig_instruction *instruction = &kernel->instructions[number];
         instruction->varies = moved_axes(instruction->varies, sources, rank);
     }
-    for (int access = 0; access < kernel->access_count; access++) {
-        ig_map *map = &kernel->accesses[access].map, moved = {.offset = map->offset};
-        for (int axis = 0; axis < rank; axis++) moved.strides[axis] = map->strides[sources[axis]];
-        *map = moved;
-    }
+    for (int access = 0; access < kernel->access_count; access++)
+        move_map(&kernel->accesses[access].map, sources, rank);
+    for (int k = 0; k < list.count; k++) move_map(&list.borders[k].coordinate, sources, rank);
     /* A scatter of one update a row still has a row axis, and a single point still has an axis. */
     bool lacks_row = kernel->kind != IG_KERNEL_MAP && !kernel->row_axes;
     if (lacks_row || rank == 0) kernel->sizes[rank++] = 1;
@@ -222,6 +271,6 @@ void ig_finish_kernel(ig_builder *builder, const ig_group *group, ig_kernel *ker
     ig_space space = group->space;
     keep_live(builder, kernel);
     settle_kind(group, kernel, &space);
-    arrange_axes(kernel, &space);
+    arrange_axes(kernel, &space, keep_borders(builder->planner, kernel));
     add_stages(builder->planner, kernel);
 }

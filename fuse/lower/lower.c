@@ -1,4 +1,6 @@
 /* Turns a group's uses into instructions, depth first, so that few values are live at once. */
+#include "fuse/border.h"
+#include "fuse/group/position.h"
 #include "fuse/lower/builder.h"
 
 /* Kept from kernel to kernel. */
@@ -12,6 +14,16 @@ static ig_access access_at(int buffer, const ig_map *map) {
     return access;
 }
 
+static ig_access access_of(int buffer, const ig_position *position) {
+    ig_access access = access_at(buffer, &position->map);
+    access.border_count = (int)position->border_count;
+    access.borders = position->borders;
+    access.fill = position->fill;
+    for (int k = 0; k < access.border_count; k++)
+        ig_map_add(&access.map, &access.borders[k].coordinate, access.borders[k].step);
+    return access;
+}
+
 static ig_dtype buffer_dtype(const ig_builder *builder, const ig_value *value) {
     return ig_lane_dtype(builder->planner->plan->buffers[value->buffer].dtype);
 }
@@ -19,7 +31,7 @@ static ig_dtype buffer_dtype(const ig_builder *builder, const ig_value *value) {
 static int lower_load(ig_builder *builder, const ig_use *use) {
     const ig_position *position = use->position;
     const ig_value *value = use->value;
-    ig_access access = access_at(value->buffer, &position->map);
+    ig_access access = access_of(value->buffer, position);
     ig_instruction load =
         ig_instruction_of(IG_OP_LOAD, buffer_dtype(builder, value), IG_NONE, IG_NONE, IG_NONE);
     if (position->index) {
@@ -32,15 +44,21 @@ static int lower_load(ig_builder *builder, const ig_use *use) {
                         ig_lane_dtype(value->recipe.dtype));
 }
 
+static ig_interval range_of_iota(const ig_space *space, const ig_position *position) {
+    ig_span span = ig_map_span(&position->map, space->rank, space->sizes);
+    ig_interval range = {span.first, span.end - 1};
+    for (int k = 0; k < position->border_count; k++) {
+        int64_t distance = position->borders[k].step * (position->borders[k].size - 1);
+        *(distance < 0 ? &range.low : &range.high) += distance;
+    }
+    ig_interval fill = {(int64_t)position->fill, (int64_t)position->fill};
+    return ig_position_fills(position) ? ig_interval_union(range, fill) : range;
+}
+
 static int lower_iota(ig_builder *builder, const ig_use *use) {
     const ig_position *position = use->position;
-    const ig_space *space = &use->group->space;
-    ig_access access = access_at(IG_NONE, &position->map);
-    ig_interval range = {access.map.offset, access.map.offset};
-    for (int axis = 0; axis < space->rank; axis++) {
-        int64_t span = access.map.strides[axis] * (space->sizes[axis] - 1);
-        *(span < 0 ? &range.low : &range.high) += span;
-    }
+    ig_access access = access_of(IG_NONE, position);
+    ig_interval range = range_of_iota(&use->group->space, position);
     ig_instruction iota = ig_instruction_of(IG_OP_IOTA, IG_I64, IG_NONE, IG_NONE, IG_NONE);
     int value = range.low == range.high ? ig_emit_constant(builder, IG_I64, (ig_bits)range.low)
                                         : ig_emit(builder, iota, &access, range);
@@ -49,6 +67,20 @@ static int lower_iota(ig_builder *builder, const ig_use *use) {
     ig_bits step = (ig_bits)position->map.strides[IG_INDEX_AXIS];
     return ig_emit_op(builder, IG_OP_ADD, value,
                       ig_emit_op_scalar(builder, IG_OP_MUL, index, step));
+}
+
+/* The mask is an IOTA that stays at 1, and has 0 for its fill. */
+static int lower_masked(ig_builder *builder, const ig_use *use, int inside) {
+    ig_draft_position mask;
+    ig_draft_from(use->position, &mask);
+    mask.position.map = (ig_map){.offset = 1};
+    mask.position.fill = 0;
+    for (int k = 0; k < mask.position.border_count; k++) mask.borders[k].step = 0;
+    ig_access access = access_of(IG_NONE, ig_keep_position(builder->planner, &mask));
+    ig_instruction iota = ig_instruction_of(IG_OP_IOTA, IG_U8, IG_NONE, IG_NONE, IG_NONE);
+    int is_inside = ig_emit(builder, iota, &access, (ig_interval){0, 1});
+    int fill = ig_emit_constant(builder, ig_dtype_at(builder, inside), use->position->fill);
+    return ig_emit_where(builder, is_inside, inside, fill);
 }
 
 /* Every check asks whether some unsigned number is above a bound. */
@@ -100,11 +132,13 @@ static int lower_use(ig_builder *builder, const ig_use *use) {
     int operands[3];
     for (int k = 0; k < 3; k++)
         operands[k] = use->inputs[k] ? use->inputs[k]->instruction : IG_NONE;
+    if (use->is_masked) return lower_masked(builder, use, operands[0]);
     switch (recipe->op) {
     case IG_OP_CONSTANT:
         return ig_emit_constant(builder, ig_lane_dtype(recipe->dtype), recipe->bits);
     case IG_OP_IOTA: return lower_iota(builder, use);
     case IG_OP_VIEW:
+    case IG_OP_PAD:
     case IG_OP_CAT:
     case IG_OP_GATHER: return operands[0];
     case IG_OP_CHECK: return lower_check(builder, use->value, operands[0]);

@@ -93,7 +93,7 @@ static bool only_loads_at(const ig_kernel *kernel, int buffer, const ig_map *map
         if (instruction->access == IG_NONE ||
             kernel->accesses[instruction->access].buffer != buffer)
             continue;
-        if (instruction->op != IG_OP_LOAD ||
+        if (instruction->op != IG_OP_LOAD || kernel->accesses[instruction->access].border_count ||
             memcmp(&kernel->accesses[instruction->access].map, map, sizeof *map) != 0)
             return false;
     }

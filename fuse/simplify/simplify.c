@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "fuse/simplify/along.h"
+#include "fuse/simplify/pads.h"
 #include "fuse/simplify/sort.h"
 #include "fuse/simplify/value.h"
 
@@ -180,6 +181,8 @@ static const ig_layout *placement(ig_planner *planner, ig_value *y, const ig_ent
 }
 
 static ig_value *cat(ig_planner *planner, const ig_entry *entry) {
+    ig_value *padded = planner->target->has_borders ? ig_simplify_pad(planner, entry) : NULL;
+    if (padded) return padded;
     int64_t axis = entry->parameters[0], strides[IG_MAX_RANK];
     broadcast_strides(entry, entry->rank, strides);
     ig_part *parts = IG_SCRATCH(planner, ig_part, entry->input_count);

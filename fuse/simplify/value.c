@@ -36,7 +36,8 @@ static void *find_or_add(ig_planner *planner, const void *key, size_t key_size, 
 }
 
 _Static_assert(sizeof(ig_recipe) != sizeof(ig_space) && sizeof(ig_recipe) != sizeof(ig_layout) &&
-                   sizeof(ig_recipe) != sizeof(ig_matmul_step),
+                   sizeof(ig_recipe) != sizeof(ig_matmul_step) &&
+                   sizeof(ig_recipe) != sizeof(ig_padding) && sizeof(ig_recipe) < sizeof(ig_border),
                "only values have keys of a recipe's size");
 
 const void *ig_intern(ig_planner *planner, const void *bytes, size_t size) {
@@ -86,7 +87,8 @@ static void inherit_digits(ig_planner *planner, ig_value *value, ig_value *opera
 static int own_cost(const ig_recipe *recipe) {
     const ig_value *second = recipe->inputs[1];
     switch (recipe->op) {
-    case IG_OP_VIEW: return 0;
+    case IG_OP_VIEW:
+    case IG_OP_PAD: return 0;
     case IG_OP_GATHER: return GATHER_COST;
     case IG_OP_CAST: return ig_width(recipe->dtype) <= ig_width(recipe->inputs[0]->recipe.dtype);
     default:
@@ -127,6 +129,11 @@ static ig_interval range_from_inputs(const ig_recipe *recipe, const ig_interval 
     case IG_OP_VIEW:
     case IG_OP_GATHER:
     case IG_OP_SORT: return *a;
+    case IG_OP_PAD: {
+        ig_wide fill = ig_true_value(recipe->dtype, recipe->bits);
+        return recipe->padding->mode == IG_FILL ? ig_interval_union(*a, (ig_interval){fill, fill})
+                                                : *a;
+    }
     case IG_OP_CAST: return ig_interval_wrap(*a, recipe->dtype);
     case IG_OP_WHERE:
         return recipe->inputs[2] ? ig_interval_union(*b, recipe->inputs[2]->range) : *b;
@@ -171,7 +178,7 @@ ig_dtype ig_stored_dtype(const ig_value *value) {
 static void describe(ig_planner *planner, ig_value *value) {
     ig_op op = value->recipe.op;
     bool pointwise = ig_op_has(op, IG_ELEMENTWISE) || op == IG_OP_CHECK;
-    bool recomputable = pointwise || op == IG_OP_VIEW || op == IG_OP_GATHER;
+    bool recomputable = pointwise || op == IG_OP_VIEW || op == IG_OP_PAD || op == IG_OP_GATHER;
     int cost = recomputable ? own_cost(&value->recipe) : 0;
     for (int k = 0; k < 3 && value->recipe.inputs[k]; k++) {
         ig_value *input = value->recipe.inputs[k];

@@ -70,8 +70,8 @@ typedef enum ig_trait {
     X(MUL_HIGH, mul_high, 2, INTEGER, INTERNAL, IG_COMMUTATIVE)                                    \
     X(DISTANCE, distance, 2, INTEGER, INTERNAL, IG_WIDTH_BLIND | IG_COMMUTATIVE)
 
-/* X(ID, name, traits). node.h gives each node's inputs and parameters, and fuse/kernel.h each
- * instruction's operands. */
+/* X(ID, name, traits). node.h gives each node's inputs and parameters, fuse/planner.h each value's
+ * and fuse/kernel.h each instruction's operands. */
 #define IG_STRUCTURAL_OPS(X)                                                                       \
     X(CAST, cast, IG_ELEMENTWISE)                                                                  \
     X(REINTERPRET, reinterpret, IG_ELEMENTWISE)                                                    \
@@ -92,6 +92,7 @@ typedef enum ig_trait {
     X(ARGSORT, argsort, 0)                                                                         \
     X(MATMUL, matmul, 0)                                                                           \
     X(TRANSFER, transfer, 0)                                                                       \
+    X(PAD, pad, 0)                                                                                 \
     X(LOAD, load, 0)                                                                               \
     X(STORE, store, 0)                                                                             \
     X(CHECK, check, 0)

@@ -1,0 +1,143 @@
+#include "fuse/simplify/pads.h"
+
+#include "fuse/border.h"
+#include "fuse/simplify/value.h"
+#include "graph/core/sizes.h"
+
+enum { MOST_PARTS = 16, MOST_VIEWS = 8 }; /* so that planning stays linear */
+
+/* A part of the cat, as the coordinates first + k * slope of the entry beneath its slices. */
+typedef struct segment {
+    int64_t start, length; /* in the cat */
+    int64_t first, slope;
+    const ig_value *constant; /* or NULL */
+} segment;
+
+typedef struct pattern {
+    int count;
+    segment segments[MOST_PARTS];
+    int64_t base; /* the entry, or IG_NONE */
+    ig_span used; /* its coordinates */
+} pattern;
+
+/* If the entry is a view that only selects coordinates on `axis`, takes the segment through it. */
+static bool pass_slice(const ig_trace *trace, const ig_entry *view, int axis, segment *part) {
+    if (view->op != IG_OP_VIEW) return false;
+    const ig_entry *input = &trace->entries[view->inputs[0]];
+    const int64_t *strides = &view->parameters[IG_VIEW_STRIDES];
+    if (input->rank != view->rank) return false;
+    int64_t dense = 1, inner = 1, offset = view->parameters[IG_VIEW_OFFSET];
+    for (int dim = view->rank - 1; dim >= 0; dense *= input->shape[dim--]) {
+        if (dim == axis)
+            inner = dense;
+        else if (view->shape[dim] != input->shape[dim] ||
+                 (view->shape[dim] > 1 && strides[dim] != dense))
+            return false;
+    }
+    int64_t stride = view->shape[axis] > 1 ? strides[axis] : 0;
+    int64_t last = offset + stride * (view->shape[axis] - 1);
+    if (offset % inner || (stride && stride != inner && stride != -inner) ||
+        ig_larger(offset, last) >= inner * input->shape[axis])
+        return false;
+    part->first = (offset + part->first * stride) / inner;
+    part->slope *= stride / inner;
+    return true;
+}
+
+static int64_t last_of(const segment *part) {
+    return part->first + part->slope * (part->length - 1);
+}
+
+static bool add_segment(const ig_planner *planner, int64_t entry, int axis, pattern *found) {
+    const ig_trace *trace = &planner->plan->trace;
+    segment *part = &found->segments[found->count];
+    *part = (segment){.start = found->count ? part[-1].start + part[-1].length : 0,
+                      .length = trace->entries[entry].shape[axis],
+                      .slope = 1};
+    found->count += part->length > 0;
+    if (planner->entry_values[entry]->recipe.op == IG_OP_CONSTANT) {
+        part->constant = planner->entry_values[entry];
+        return true;
+    }
+    for (int views = 0; views < MOST_VIEWS && pass_slice(trace, &trace->entries[entry], axis, part);
+         views++)
+        entry = trace->entries[entry].inputs[0];
+    found->used.first = ig_lesser(found->used.first, ig_lesser(part->first, last_of(part)));
+    found->used.end = ig_larger(found->used.end, ig_larger(part->first, last_of(part)) + 1);
+    if (found->base == IG_NONE) found->base = entry;
+    return found->base == entry;
+}
+
+/* Whether the pad gives the segment. A constant gives the pad its fill, if it has none yet. */
+static bool gives(const ig_padding *padding, const pattern *found, const segment *part,
+                  const ig_value **fill) {
+    ig_border border = {.mode = (ig_border_mode)padding->mode, .unit = 1, .step = 1};
+    int64_t size = border.size = padding->size, q = part->start - padding->before;
+    int64_t end = q + part->length, reach = size - (border.mode == IG_REFLECT);
+    ig_border_run run = ig_border_run_at(&border, q);
+    if (end > run.span.end || run.is_filled != (part->constant != NULL)) return false;
+    if (part->constant) {
+        if (!*fill) *fill = part->constant;
+        return (*fill)->recipe.bits == part->constant->recipe.bits;
+    }
+    return (border.mode == IG_CLAMP || (q >= -reach && end <= size + reach)) &&
+           q + run.shift + run.slope * q == part->first - found->used.first &&
+           (part->length == 1 || part->slope == 1 + run.slope);
+}
+
+/* The longest segment that runs forward is taken to lie inside. */
+static bool find_padding(const pattern *found, ig_padding *padding, const ig_value **fill) {
+    const segment *inside = NULL, *end = found->segments + found->count;
+    for (const segment *part = found->segments; part < end; part++)
+        if (!part->constant && part->slope == 1 && (!inside || part->length > inside->length))
+            inside = part;
+    padding->size = found->used.end - found->used.first;
+    if (!inside || padding->size < 2) return false;
+    padding->before = inside->start - (inside->first - found->used.first);
+    for (padding->mode = IG_CLAMP; padding->mode <= IG_FILL; padding->mode++) {
+        const segment *part = found->segments;
+        while (part < end && gives(padding, found, part, fill)) part++;
+        if (part == end) return true;
+    }
+    return false;
+}
+
+/* The padded axis must be one of the operand's digits, or lie within one. */
+static ig_space digits_of_pad(const ig_recipe *pad) {
+    int64_t size = pad->padding->size, outer = pad->count / pad->length / pad->inner;
+    ig_space space = ig_space_of(3, (int64_t[]){outer, size, pad->inner});
+    ig_adopt_digits(&space, pad->inputs[0], size, pad->inner, 1);
+    space.sizes[__builtin_ctz(ig_space_row_axes(&space, size, pad->inner))] = pad->length;
+    return space;
+}
+
+ig_value *ig_simplify_pad(ig_planner *planner, const ig_entry *cat) {
+    int axis = (int)cat->parameters[0];
+    pattern found = {.base = IG_NONE, .used = {INT64_MAX, 0}};
+    if (cat->input_count > MOST_PARTS) return NULL;
+    for (int input = 0; input < cat->input_count; input++)
+        if (!add_segment(planner, cat->inputs[input], axis, &found)) return NULL;
+    ig_padding padding = {0};
+    const ig_value *fill = NULL;
+    if (found.base == IG_NONE || !find_padding(&found, &padding, &fill)) return NULL;
+
+    int64_t length = cat->shape[axis], inner = 1;
+    for (int dim = axis + 1; dim < cat->rank; dim++) inner *= cat->shape[dim];
+    int64_t pitch = planner->plan->trace.entries[found.base].shape[axis] * inner;
+    ig_value *x = ig_value_view(
+        planner, planner->entry_values[found.base],
+        ig_layout_of(2, (int64_t[]){cat->count / length / inner, padding.size * inner},
+                     found.used.first * inner, (int64_t[]){pitch, 1}));
+    if (x->recipe.op == IG_OP_CONSTANT) return NULL;
+    if (padding.before == 0 && padding.size == length) return x;
+    ig_recipe recipe = {.op = IG_OP_PAD,
+                        .dtype = cat->dtype,
+                        .count = cat->count,
+                        .length = length,
+                        .inner = inner,
+                        .bits = fill ? fill->recipe.bits : 0,
+                        .inputs = {x},
+                        .padding = ig_intern(planner, &padding, sizeof padding)};
+    ig_space digits = digits_of_pad(&recipe);
+    return ig_value_of(planner, &recipe, &digits);
+}

@@ -1,0 +1,11 @@
+/* Finds the cats that are pads: those whose parts are one tensor and its own clamped, wrapped or
+ * reflected elements, or a constant. That covers ig_pad, ig_roll and their spellings by hand. */
+#ifndef INGOT_FUSE_SIMPLIFY_PADS_H
+#define INGOT_FUSE_SIMPLIFY_PADS_H
+
+#include "fuse/planner.h"
+
+/* The value of a CAT entry that is not empty, or NULL if it is no pad. */
+ig_value *ig_simplify_pad(ig_planner *planner, const ig_entry *cat);
+
+#endif
