@@ -109,12 +109,13 @@ static ig_use *hosting_use(const ig_planner *planner, const ig_value *value) {
     if (!first || !alone) return NULL;
     const ig_group *group = first->group;
     const ig_map *map = &first->position->map;
-    bool hosts =
-        !first->position->border_count && group->number >= value->first_group && group->kind != IG_KERNEL_SCATTER &&
-        ig_group_has_room(group, 1) && !is_crowded(group, value) &&
-        !would_delay(planner, group, value) && ig_use_points(first) == value->recipe.count &&
-        ig_map_covers(&group->space, map, value->recipe.count) &&
-        ig_map_fits(&group->space, map, value->digits) && ig_use_can_inline(planner, first);
+    bool hosts = !first->position->border_count && group->number >= value->first_group &&
+                 group->kind != IG_KERNEL_SCATTER && ig_group_has_room(group, 1) &&
+                 !is_crowded(group, value) && !would_delay(planner, group, value) &&
+                 ig_use_points(first) == value->recipe.count &&
+                 ig_map_covers(&group->space, map, value->recipe.count) &&
+                 ig_map_fits(&group->space, map, value->digits) &&
+                 ig_use_can_inline(planner, first);
     return hosts ? first : NULL;
 }
 

@@ -123,8 +123,7 @@ void ig_group_cut(ig_planner *planner, ig_group *group, int axis, int64_t at) {
         ig_use *twin = use->twin;
         *twin = *use;
         twin->group = piece;
-        twin->position =
-moved_position(planner, use->position, axis, at);
+        twin->position = moved_position(planner, use->position, axis, at);
         for (int input = 0; input < 3; input++) twin->inputs[input] = twin_of(use->inputs[input]);
         twin->next_in_group = piece->uses;
         piece->uses = twin;
@@ -194,7 +193,8 @@ static bool fit_reduction(const ig_planner *planner, const ig_use *use, reductio
     } else if (group->kind != IG_KERNEL_REDUCE) {
         return false;
     }
-    if (!ig_use_is_affine(use) || !is_same_along_rows(use) || ig_use_points(use) > value->recipe.count ||
+    if (!ig_use_is_affine(use) || !is_same_along_rows(use) ||
+        ig_use_points(use) > value->recipe.count ||
         ig_space_points(&fit->space, fit->row_axes) != length ||
         (value->recipe.op == IG_OP_ARG_REDUCE && __builtin_popcount(fit->row_axes) != 1) ||
         (use->pointwise && !can_revisit(planner, value)) || use->depth >= MOST_PASSES ||

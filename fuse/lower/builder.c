@@ -23,7 +23,8 @@ static bool is_same(const ig_builder *builder, const ig_instruction *old,
     if (!access) return true;
     const ig_access *other = &builder->accesses[old->access];
     return other->buffer == access->buffer && other->step == access->step &&
-           other->limit == access->limit && other->borders == access->borders && other->fill == access->fill && !memcmp(&other->map, &access->map, sizeof access->map);
+           other->limit == access->limit && other->borders == access->borders &&
+           other->fill == access->fill && !memcmp(&other->map, &access->map, sizeof access->map);
 }
 
 static bool has_any_nan(const ig_builder *builder, const ig_instruction *instruction) {

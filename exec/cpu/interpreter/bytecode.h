@@ -9,6 +9,8 @@
  * APPLY     a [, b, c]   an elementwise loop
  * NATIVE    many         emitted code, which stands for a fragment of the kernel
  * LOAD                   copies the tile from its place, or points at it
+ * BORDERED               the same for a LOAD or an IOTA that has borders
+ * COPY                   copies the tile of such a LOAD straight to the place of its store
  * SPREAD    a            repeats a per-row value along the rows
  * BIND                   points `out` at the place of the store that it is for, if the tile fits
  * STORE     a            copies the tile to its place, unless it is there
@@ -28,8 +30,8 @@
 
 /* clang-format off */
 #define IG_OPCODES(X)                                                                              \
-    X(APPLY) X(NATIVE) X(LOAD) X(SPREAD) X(BIND) X(STORE) X(IOTA) X(GATHER) X(GATHER_ROWS)         \
-    X(CHECK) X(REDUCE) X(SUM) X(FIND) X(SCAN) X(SCATTER) X(SCATTER_ROWS)
+    X(APPLY) X(NATIVE) X(LOAD) X(BORDERED) X(COPY) X(SPREAD) X(BIND) X(STORE) X(IOTA) X(GATHER)    \
+    X(GATHER_ROWS) X(CHECK) X(REDUCE) X(SUM) X(FIND) X(SCAN) X(SCATTER) X(SCATTER_ROWS)
 /* clang-format on */
 
 #define IG_OPCODE_ID(id) IG_CODE_##id,
@@ -47,6 +49,7 @@ typedef struct ig_place {
     int64_t offset;         /* in elements; outside the plan's memory, in bytes */
     const int64_t *strides; /* for each of the kernel's axes */
     int64_t row, column;    /* the strides of the code's block */
+    int outer, inner;       /* the axes of those */
     int64_t readable;       /* the elements that may be read from the slot's start */
 } ig_place;
 

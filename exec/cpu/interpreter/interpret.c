@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "exec/cpu/interpreter/borders.h"
+
 static int64_t position_of(const ig_thread_frame *frame, const ig_place *place) {
     int64_t position = place->offset;
     for (int axis = frame->rank - 1; axis >= 0; axis--)
@@ -62,6 +64,35 @@ static void load(ig_thread_frame *frame, const ig_tile_code *code, const ig_tile
     }
     code->move(&(ig_strided){frame->operands[code->out], block->pitch, 1},
                &(ig_strided){start, place->row, place->column}, block->rows, block->width);
+}
+
+static void load_bordered(ig_thread_frame *frame, const ig_tile_code *code,
+                          const ig_tile_block *block) {
+    const ig_place *place = &code->place;
+    const ig_access *access = &frame->bytecode->kernel->accesses[code->instruction->access];
+    ig_bordered_tile tile = {
+        .access = access,
+        .movers = frame->bytecode->loops->movers,
+        .buffer = access->buffer == IG_NONE ? NULL : frame->buffers[access->buffer],
+        .size_class = IG_SIZE_CLASS(code->instruction->dtype),
+        .rank = frame->rank,
+        .outer = place->outer,
+        .inner = place->inner,
+        .at = frame->at,
+        .rows = block->rows,
+        .width = block->width,
+        .position = position_of(
+            frame, &(ig_place){.offset = access->map.offset, .strides = access->map.strides}),
+        .last_in_place = -1};
+    if (code->opcode == IG_CODE_COPY) {
+        tile.to = (ig_strided){address_of(frame, place), place->row, place->column};
+        ig_load_bordered(&tile);
+        return;
+    }
+    void **out = &frame->operands[code->out];
+    if (code->in_place) tile.last_in_place = place->readable - block->lanes;
+    tile.to = (ig_strided){code->in_place ? register_of(frame, code->out) : *out, block->pitch, 1};
+    *out = ig_load_bordered(&tile);
 }
 
 static void bind(ig_thread_frame *frame, const ig_tile_code *code, const ig_tile_block *block) {
@@ -238,6 +269,8 @@ static void run_code(ig_thread_frame *frame, const ig_tile_code *code, const ig_
     case IG_CODE_APPLY: break;
     case IG_CODE_NATIVE: run_native(frame, code->native); break;
     case IG_CODE_LOAD: load(frame, code, block); break;
+    case IG_CODE_BORDERED:
+    case IG_CODE_COPY: load_bordered(frame, code, block); break;
     case IG_CODE_BIND: bind(frame, code, block); break;
     case IG_CODE_STORE: store(frame, code, block); break;
     case IG_CODE_SPREAD:

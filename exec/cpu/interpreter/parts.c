@@ -30,8 +30,9 @@ static bool is_direct(const ig_tiling *tiling, const int64_t *strides) {
 
 static bool has_direct_access(const partition *state, const ig_instruction *instruction) {
     return instruction->access == IG_NONE ||
-           is_direct(state->assembler->tiling,
-                     state->kernel->accesses[instruction->access].map.strides);
+           (!ig_has_borders(state->kernel, instruction) &&
+            is_direct(state->assembler->tiling,
+                      state->kernel->accesses[instruction->access].map.strides));
 }
 
 /* A reduction or a store is worth emitting only beside what makes its operand. */
@@ -108,9 +109,10 @@ static void cut_operand(const partition *state, ig_cutting *cutting, int number)
     if (cutting->is_listed[number]) return;
     if (instruction->op == IG_OP_CONSTANT ||
         (state->levels[number] == LEAF &&
-         is_direct(assembler->tiling, instruction->op == IG_OP_LOAD
-                                          ? state->kernel->accesses[instruction->access].map.strides
-                                          : ig_place_among_rows(assembler, number, false).strides)))
+         (instruction->op == IG_OP_LOAD
+              ? has_direct_access(state, instruction)
+              : is_direct(assembler->tiling,
+                          ig_place_among_rows(assembler, number, false).strides))))
         ig_cut_leaf(cutting, number);
     else
         ig_cut_input(

@@ -15,8 +15,10 @@ static ig_place with_strides(const ig_assembler *assembler, ig_place place, cons
                              bool per_row) {
     const ig_tiling *tiling = assembler->tiling;
     place.strides = strides;
-    place.row = per_row ? 0 : ig_stride_on(strides, tiling->outer);
-    place.column = ig_stride_on(strides, per_row ? tiling->outer : tiling->inner);
+    place.outer = per_row ? IG_NO_AXIS : tiling->outer;
+    place.inner = per_row ? tiling->outer : tiling->inner;
+    place.row = ig_stride_on(strides, place.outer);
+    place.column = ig_stride_on(strides, place.inner);
     return place;
 }
 

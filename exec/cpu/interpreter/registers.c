@@ -12,7 +12,8 @@ void ig_guard_overwritten_loads(ig_assembler *assembler) {
     int stores = 0;
     assembler->overwrites = ig_overwrites(assembler->bytecode);
     for (int k = 0; k < assembler->code_count; k++)
-        stores += assembler->codes[k].opcode == IG_CODE_STORE;
+        stores += assembler->codes[k].opcode == IG_CODE_STORE ||
+                  assembler->codes[k].opcode == IG_CODE_COPY;
     for (int k = 0; k < assembler->code_count; k++) {
         ig_tile_code *code = &assembler->codes[k];
         if (code->opcode != IG_CODE_LOAD || code->place.slot < 0 ||
@@ -24,7 +25,8 @@ void ig_guard_overwritten_loads(ig_assembler *assembler) {
 }
 
 static bool can_bind(const ig_tile_code *code) {
-    return code->opcode != IG_CODE_BIND && !(code->opcode == IG_CODE_LOAD && code->in_place);
+    bool loads = code->opcode == IG_CODE_LOAD || code->opcode == IG_CODE_BORDERED;
+    return code->opcode != IG_CODE_BIND && !(loads && code->in_place);
 }
 
 /* The code that makes `operand`, or IG_NONE if that cannot be bound or already is. */

@@ -92,6 +92,10 @@ static int load(ig_assembler *assembler, int number, bool per_row) {
     code->move = assembler->bytecode->loops->movers->copy[IG_SIZE_CLASS(instruction->dtype)];
     code->is_exact = true;
     code->in_place = instruction->op != IG_OP_CONSTANT && matches_tile(assembler, code);
+    if (ig_has_borders(assembler->bytecode->kernel, instruction)) {
+        code->opcode = IG_CODE_BORDERED;
+        return give_result(assembler, code, instruction->dtype);
+    }
     bool may_copy =
         !code->in_place || assembler->tiling->rows * assembler->tiling->pitch % IG_LANE_GROUP;
     code->remembers = may_copy && code->place.slot != IG_SLOT_ROWS &&
@@ -275,6 +279,7 @@ static void select_scatter(ig_assembler *assembler, const ig_instruction *instru
     int index = ig_tile_of(assembler, instruction->operands[0], rows);
     const ig_instruction *update = instruction_at(assembler, instruction->operands[1]);
     bool forwards = rows && update->op == IG_OP_LOAD &&
+                    !ig_has_borders(assembler->bytecode->kernel, update) &&
                     assembler->bytecode->kernel->accesses[update->access]
                             .map.strides[assembler->tiling->inner] == 1;
     int value = scalar     ? scalar_of(assembler, instruction->operands[1])
@@ -386,8 +391,10 @@ static bool can_forward(const ig_assembler *assembler, const ig_instruction *ins
     if (load.instruction->op != IG_OP_LOAD) return false;
     load.place = ig_place_in_memory(assembler, load.instruction, false);
     if (ig_is_overwritten(assembler->bytecode, load.place.slot)) return false;
-    if (load.place.column == 1) return true;
+    bool has_borders = ig_has_borders(assembler->bytecode->kernel, load.instruction);
+    if (load.place.column == 1 && !has_borders) return true;
     if (ig_should_stream(assembler, instruction)) return false;
+    if (load.place.column == 1) return true;
     bool transposes =
         llabs(load.place.column) > llabs(load.place.row) && assembler->tiling->rows > 1;
     return !load.place.column ||
@@ -400,6 +407,12 @@ static bool can_forward(const ig_assembler *assembler, const ig_instruction *ins
 static void select_store(ig_assembler *assembler, const ig_instruction *instruction, int number) {
     const ig_movers *movers = assembler->bytecode->loops->movers;
     bool forwards = instruction->op == IG_OP_STORE && can_forward(assembler, instruction);
+    const ig_instruction *source = instruction_at(assembler, number);
+    if (forwards && ig_has_borders(assembler->bytecode->kernel, source)) {
+        add_code(assembler, IG_CODE_COPY, source, false, IG_NONE, IG_NONE, IG_NONE)->place =
+            ig_place_in_memory(assembler, instruction, false);
+        return;
+    }
     int value = forwards ? forward(assembler, number) : ig_tile_of(assembler, number, false);
     ig_tile_code *code =
         add_code(assembler, IG_CODE_STORE, instruction, false, value, IG_NONE, IG_NONE);
@@ -432,8 +445,10 @@ static void select_check(ig_assembler *assembler, const ig_instruction *instruct
 }
 
 static int select_iota(ig_assembler *assembler, const ig_instruction *instruction) {
-    ig_tile_code *code = add_code(assembler, IG_CODE_IOTA, instruction,
-                                  is_per_row(assembler, instruction), IG_NONE, IG_NONE, IG_NONE);
+    bool has_borders = ig_has_borders(assembler->bytecode->kernel, instruction);
+    ig_tile_code *code =
+        add_code(assembler, has_borders ? IG_CODE_BORDERED : IG_CODE_IOTA, instruction,
+                 is_per_row(assembler, instruction), IG_NONE, IG_NONE, IG_NONE);
     code->is_exact = true;
     code->place = ig_place_in_memory(assembler, instruction, code->per_row);
     return give_result(assembler, code, instruction->dtype);

@@ -89,8 +89,8 @@ static bool suits_stage(const ig_assembler *assembler, const ig_stage *stage, bo
                          ig_is_saved_before(assembler, stage->instructions[k], stage)))
             continue;
         if (!ig_can_emit(bytecode->set, bytecode->kernel, instruction) ||
+            ig_has_borders(bytecode->kernel, instruction) ||
             (is_alone && ig_accumulates(instruction->op) && instruction->op != IG_OP_REDUCE) ||
-
             (instruction->op == IG_OP_GATHER && stage->per_point &&
              ig_has_better_gather(assembler, instruction)))
             return false;
