@@ -11,7 +11,7 @@ typedef struct ig_caches {
 } ig_caches;
 
 typedef struct ig_target {
-    bool unfused;           /* plan no steps: the executor evaluates the trace itself */
+    bool unfused; /* plan no steps: the executor evaluates the trace itself */
     bool has_borders;
     bool divides_in_floats; /* converting and multiplying is quicker than a high product */
     bool joins_scatters;    /* a kernel may have several, at the same places of equal targets */

@@ -275,7 +275,6 @@ const ig_executor ig_cpu_executor = {
     .host_memory = true,
     /* A row of 64 Ki points stays in L2, and starting a kernel takes about 100 ns. */
     .target = {.divides_in_floats = true,
-               .has_borders = true,
                .joins_scatters = true,
                .widens_scatters = true,
                .narrowest_lane = 1,

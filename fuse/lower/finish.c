@@ -149,7 +149,11 @@ static border_list keep_borders(ig_planner *planner, ig_kernel *kernel) {
     return list;
 }
 
-static void merge_borders(border_list list, int outer, int inner, int64_t inner_size) {
+/* Makes `inner` stand for both axes. */
+static void merge(ig_kernel *kernel, border_list list, int outer, int inner, int64_t inner_size) {
+    for (int number = 0; number < kernel->instruction_count && list.count; number++)
+        kernel->instructions[number].varies |= (kernel->instructions[number].varies >> outer & 1)
+                                               << inner;
     for (int k = 0; k < list.count; k++) {
         ig_border *border = &list.borders[k];
         if (!can_absorb(border, outer, inner)) continue;
@@ -177,7 +181,7 @@ static void arrange_axes(ig_kernel *kernel, const ig_space *space, border_list l
     for (int place = 0; place < count; place++) {
         int axis = order[place];
         if (rank && can_merge(kernel, sources[rank - 1], axis, space->sizes[axis])) {
-            merge_borders(list, sources[rank - 1], axis, space->sizes[axis]);
+            merge(kernel, list, sources[rank - 1], axis, space->sizes[axis]);
             kernel->sizes[rank - 1] *= space->sizes[axis];
         } else {
             kernel->sizes[rank++] = space->sizes[axis];

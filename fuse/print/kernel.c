@@ -10,15 +10,6 @@ static void print_operand(const ig_kernel *kernel, int number, FILE *stream) {
         fprintf(stream, "%%%d", number);
 }
 
-static void print_border(const ig_border *border, int rank, FILE *stream) {
-    static const char *const modes[] = {
-        [IG_CLAMP] = "clamp", [IG_WRAP] = "wrap", [IG_REFLECT] = "reflect", [IG_FILL] = "fill"};
-    fprintf(stream, " %s(%s", modes[border->mode], border->unit > 1 ? "(" : "");
-    ig_print_map(&border->coordinate, rank, stream);
-    if (border->unit > 1) fprintf(stream, ") / %" PRId64, border->unit);
-    fprintf(stream, ", size %" PRId64 ", step %" PRId64 ")", border->size, border->step);
-}
-
 static void print_access(const ig_kernel *kernel, const ig_instruction *instruction, FILE *stream) {
     const ig_access *access = &kernel->accesses[instruction->access];
     fputc(' ', stream);
@@ -38,7 +29,7 @@ static void print_access(const ig_kernel *kernel, const ig_instruction *instruct
     fputc(']', stream);
     bool fills = false;
     for (int border = 0; border < access->border_count; border++) {
-        print_border(&access->borders[border], kernel->rank, stream);
+        ig_print_border(&access->borders[border], kernel->rank, stream);
         fills |= access->borders[border].mode == IG_FILL;
     }
     if (!fills) return;

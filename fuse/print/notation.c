@@ -47,3 +47,16 @@ const char *ig_kind_name(ig_kernel_kind kind) {
                                         [IG_KERNEL_SCATTER] = "scatter"};
     return names[kind];
 }
+
+const char *ig_border_name(ig_border_mode mode) {
+    static const char *const modes[] = {
+        [IG_CLAMP] = "clamp", [IG_WRAP] = "wrap", [IG_REFLECT] = "reflect", [IG_FILL] = "fill"};
+    return modes[mode];
+}
+
+void ig_print_border(const ig_border *border, int rank, FILE *stream) {
+    fprintf(stream, " %s(%s", ig_border_name(border->mode), border->unit > 1 ? "(" : "");
+    ig_print_map(&border->coordinate, rank, stream);
+    if (border->unit > 1) fprintf(stream, ") / %" PRId64, border->unit);
+    fprintf(stream, ", size %" PRId64 ", step %" PRId64 ")", border->size, border->step);
+}

@@ -20,4 +20,7 @@ void ig_print_element(ig_dtype dtype, ig_bits bits, FILE *stream);
 
 const char *ig_kind_name(ig_kernel_kind kind);
 
+const char *ig_border_name(ig_border_mode mode);
+void ig_print_border(const ig_border *border, int rank, FILE *stream);
+
 #endif

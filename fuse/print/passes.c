@@ -56,6 +56,11 @@ static void print_fields(const ig_recipe *recipe, FILE *stream) {
         fprintf(stream, ", along %" PRId64 " in steps of %" PRId64, recipe->length, recipe->inner);
     if (op == IG_OP_SORT || op == IG_OP_ARGSORT)
         fprintf(stream, ", keeping %" PRId64 " of %" PRId64, recipe->inner, recipe->length);
+    if (op == IG_OP_PAD)
+        fprintf(stream,
+                ", %s from %" PRId64 " to %" PRId64 " in steps of %" PRId64 ", %" PRId64 " before",
+                ig_border_name((ig_border_mode)recipe->padding->mode), recipe->padding->size,
+                recipe->length, recipe->inner, recipe->padding->before);
     for (int part = 0; op == IG_OP_CAT && part < recipe->part_count; part++) {
         fputs("\n  ", stream);
         print_input(recipe->parts[part].value, stream);
@@ -112,6 +117,8 @@ static void print_group(const ig_group *group, FILE *stream) {
         if (use->value->recipe.op == IG_OP_CONSTANT) continue;
         fputs(use->inlined ? "\n  computes " : "\n  loads ", stream);
         print_element_of(use->value, &use->position->map, use->position->index, group, stream);
+        for (int k = 0; k < use->position->border_count; k++)
+            ig_print_border(&use->position->borders[k], (int)group->space.rank, stream);
     }
     for (const ig_sink *sink = group->sinks; sink; sink = sink->next) {
         fputs("\n  stores ", stream);

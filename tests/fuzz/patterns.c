@@ -5,6 +5,7 @@
 
 #include "tests/conformance/tokens.h"
 #include "tests/fuzz/arguments.h"
+#include "tests/fuzz/pipelines.h"
 #include "tests/support/tool.h"
 
 enum { LONGEST_CHAIN = 700 };
@@ -142,8 +143,7 @@ static void add_histogram(draft *self) {
     }
 }
 
-/* An image with a few channels, or any other tensor. */
-static int any_image(draft *self) {
+int any_image(draft *self) {
     static const int64_t channels[] = {2, 3, 3, 4, 6, 8, 12, 16, 24, 32, 48};
     if (chance(self, 40)) return any_tensor(self);
     int64_t depth = chance(self, 40) ? 1 : ONE_OF(self, channels);
@@ -233,6 +233,7 @@ void add_pattern(draft *self) {
     static void (*const patterns[])(draft *) = {
         add_row_pattern,  add_row_pattern,  add_row_pattern,  add_stencils, add_stencils,
         add_narrow_chain, add_narrow_chain, add_narrow_chain, add_pipeline, add_histogram,
-        add_simulation,   add_simulation,   add_windows,      add_windows};
+        add_simulation,   add_simulation,   add_windows,      add_windows,  add_borders,
+        add_borders,      add_borders,      add_stages,       add_stages,   add_stages};
     ONE_OF(self, patterns)(self);
 }

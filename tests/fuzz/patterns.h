@@ -15,4 +15,7 @@ int advance_grid(draft *self, int x);
 /* More inputs, or more reductions, than one kernel takes. */
 void add_crowd(draft *self);
 
+/* An image with a few channels, or any other tensor. */
+int any_image(draft *self);
+
 #endif
