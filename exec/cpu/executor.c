@@ -6,10 +6,10 @@
 #include "exec/cpu/bands.h"
 #include "exec/cpu/interpreter/launch.h"
 #include "exec/cpu/library/library.h"
-#include "exec/cpu/memory.h"
 #include "exec/cpu/tier.h"
 #include "exec/executor.h"
 #include "exec/system/caches.h"
+#include "exec/system/memory.h"
 #include "exec/system/thread.h"
 #include "graph/core/error.h"
 

@@ -7,8 +7,8 @@
 
 #include "exec/io/dlpack.h"
 #include "exec/io/dtypes.h"
-#include "exec/runtime/evaluate.h"
-#include "exec/runtime/view.h"
+#include "exec/runtime/run/evaluate.h"
+#include "exec/runtime/run/view.h"
 #include "graph/core/record.h"
 #include "ingot/exchange.h"
 

@@ -3,7 +3,7 @@
 
 #include "exec/io/dlpack.h"
 #include "exec/io/dtypes.h"
-#include "exec/runtime/input.h"
+#include "exec/runtime/calls/input.h"
 #include "graph/core/record.h"
 #include "ingot/exchange.h"
 

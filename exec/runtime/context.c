@@ -1,62 +1,131 @@
+/* The table of executors, and opening their devices. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
 #include "exec/runtime/context.h"
 
-#include <stdlib.h>
+static const ig_executor *const executors[] = {&ig_cpu_executor, &ig_cuda_executor,
+                                               &ig_opencl_executor, &ig_reference_executor};
 
-#include "exec/runtime/function.h"
+enum { EXECUTOR_COUNT = sizeof executors / sizeof *executors, MOST_INDEX_DIGITS = 4 };
 
-ig_context *ig_context_new(void) {
-    ig_context *context = calloc(1, sizeof *context);
-    if (!context) {
-        ig_fail_memory("context_new");
-        return NULL;
+/* A name is an executor's, then perhaps a colon and an index. */
+static const ig_executor *parse_name(const char *name, int *index) {
+    size_t length = strcspn(name, ":");
+    *index = 0;
+    if (name[length]) {
+        const char *digits = name + length + 1;
+        size_t count = strspn(digits, "0123456789");
+        if (count == 0 || count > MOST_INDEX_DIGITS || digits[count]) return NULL;
+        *index = (int)strtol(digits, NULL, 10);
     }
-    ig_graph_init(&context->graph);
-    ig_scheduler_init(&context->scheduler);
-    if (ig_settings_init(context) == IG_OK) return context;
-    ig_context_free(context);
+    for (int row = 0; row < EXECUTOR_COUNT; row++)
+        if (strncmp(executors[row]->name, name, length) == 0 && !executors[row]->name[length])
+            return executors[row];
     return NULL;
 }
 
-static void close_backend(ig_backend *backend) {
-    ig_plan_cache_clear(&backend->plans);
-    ig_memory_trim(&backend->memory);
-    backend->executor->close(backend->state);
-    free(backend);
+static void write_name(char name[IG_DEVICE_NAME_SIZE], const ig_executor *executor, int index) {
+    if (index)
+        (void)snprintf(name, IG_DEVICE_NAME_SIZE, "%s:%d", executor->name, index);
+    else
+        (void)snprintf(name, IG_DEVICE_NAME_SIZE, "%s", executor->name);
 }
 
-void ig_context_free(ig_context *context) {
-    if (!context) return;
-    ig_scheduler_close(&context->scheduler);
-    while (context->futures) {
-        ig_future *future = context->futures;
-        context->futures = future->next;
-        free(future->fault.message);
-        free(future);
-    }
-    while (context->functions) ig_function_free(context->functions);
-    ig_graph_destroy(&context->graph);
-    while (context->backends) {
-        ig_backend *backend = context->backends;
-        context->backends = backend->next;
-        close_backend(backend);
-    }
-    free(context->backlog.list);
-    ig_walk_free(&context->walk);
-    free(context->host.settings.cache_dir);
-    free(context->dump_dir);
-    free(context);
+static ig_status refuse_name(const char *op, const char *name) {
+    char known[EXECUTOR_COUNT * IG_DEVICE_NAME_SIZE] = "";
+    for (int row = 0, length = 0; row < EXECUTOR_COUNT; row++)
+        length += snprintf(known + length, sizeof known - (size_t)length, "%s%s", row ? ", " : "",
+                           executors[row]->name);
+    return ig_fail(
+        IG_NO_DEVICE,
+        "%s: no device is named \"%.40s\"; use one of %s, with \":1\" for a second device", op,
+        name, known);
 }
 
-ig_stats ig_context_stats(ig_context *context) {
-    if (!context) return (ig_stats){0};
-    ig_scheduler_retire(&context->scheduler);
-    ig_stats stats = {
-        .kernels_run = context->kernels_run,
-        .kernels_compiled = atomic_load(&context->host.kernels_compiled),
-        .bytes_live = context->usage.live,
-        .bytes_peak = context->usage.peak,
-    };
-    for (const ig_backend *backend = context->backends; backend; backend = backend->next)
-        stats.plans_built += backend->plans.plans_built;
-    return stats;
+ig_status ig_check_device_name(const char *op, const char *name) {
+    int index = 0;
+    return parse_name(name, &index) ? IG_OK : refuse_name(op, name);
+}
+
+ig_device *ig_device_open(ig_context *context, const ig_executor *executor, int index) {
+    ig_backend *backend = calloc(1, sizeof *backend);
+    if (!backend) {
+        ig_fail_memory("device_get");
+        return NULL;
+    }
+    if (executor->open(&context->host, index, &backend->state) != IG_OK) {
+        free(backend);
+        return NULL;
+    }
+    write_name(backend->name, executor, index);
+    backend->device = (ig_device){&context->graph, backend->name};
+    backend->index = index;
+    backend->executor = backend->plans.executor = backend->memory.executor = executor;
+    backend->plans.state = backend->memory.state = backend->state;
+    backend->plans.settings = &context->host.settings;
+    backend->memory.total = &context->usage;
+    backend->memory.limit = UINT64_MAX;
+    ig_queue_init(&backend->queue, &context->scheduler, executor->host_memory);
+    backend->next = context->backends;
+    context->backends = backend;
+    return &backend->device;
+}
+
+ig_device *ig_device_get(ig_context *context, const char *name) {
+    if (!context) {
+        ig_fail_null("device_get");
+        return NULL;
+    }
+    if (!name) name = context->default_device;
+    int index = 0;
+    const ig_executor *executor = parse_name(name, &index);
+    if (!executor || (executor->host_memory && index)) {
+        refuse_name("device_get", name);
+        return NULL;
+    }
+    for (ig_backend *backend = context->backends; backend; backend = backend->next)
+        if (backend->executor == executor && backend->index == index) return &backend->device;
+    return ig_device_open(context, executor, index);
+}
+
+const char *ig_device_name(const ig_device *device) { return device ? device->name : ""; }
+
+size_t ig_device_list(ig_device_info *devices, size_t capacity) {
+    size_t count = 0;
+    for (int row = 0; row < EXECUTOR_COUNT; row++) {
+        for (int index = 0;; index++, count++) {
+            ig_device_info info = {0};
+            if (!executors[row]->describe(index, &info)) break;
+            write_name(info.name, executors[row], index);
+            if (devices && count < capacity) devices[count] = info;
+        }
+    }
+    return count;
+}
+
+ig_status ig_device_trim(ig_device *device) {
+    if (!device) return ig_fail_null("device_trim");
+    ig_scheduler_retire(&ig_context_of(device)->scheduler);
+    ig_memory_trim(&ig_backend_of(device)->memory);
+    return IG_OK;
+}
+
+ig_status ig_set_memory_limit(ig_device *device, uint64_t bytes) {
+    if (!device) return ig_fail_null("set_memory_limit");
+    ig_memory *memory = &ig_backend_of(device)->memory;
+    memory->limit = bytes ? bytes : UINT64_MAX;
+    return memory->held > memory->limit ? ig_device_trim(device) : IG_OK;
+}
+
+void ig_backend_fail_allocation(const ig_backend *backend, size_t bytes, const char *name) {
+    char limit[64] = "";
+    if (backend->memory.limit != UINT64_MAX)
+        (void)snprintf(limit, sizeof limit, " and the memory limit is %" PRIu64,
+                       backend->memory.limit);
+    ig_fail(IG_NO_MEMORY,
+            "%s: cannot allocate %zu bytes on %s, where %" PRIu64
+            " are in use%s; release tensors, or work in smaller pieces",
+            name, bytes, backend->name, backend->memory.held, limit);
 }

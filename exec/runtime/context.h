@@ -2,11 +2,10 @@
 #ifndef INGOT_EXEC_RUNTIME_CONTEXT_H
 #define INGOT_EXEC_RUNTIME_CONTEXT_H
 
-#include "exec/runtime/cache.h"
-#include "exec/runtime/memory.h"
-#include "exec/runtime/queue.h"
-#include "exec/runtime/variables.h"
-#include "exec/runtime/walk.h"
+#include "exec/runtime/device/cache.h"
+#include "exec/runtime/device/memory.h"
+#include "exec/runtime/device/queue.h"
+#include "exec/runtime/trace/walk.h"
 #include "graph/core/graph.h"
 #include "ingot/read.h"
 
@@ -27,6 +26,18 @@ typedef struct ig_backend {
     ig_queue queue;
     ig_memory memory;
 } ig_backend;
+
+/* What has happened since the first assignment that is not evaluated yet. None of it depends on
+ * timing or settings, so neither does the place where a loop is cut into plans. It starts zeroed.
+ */
+typedef struct ig_backlog {
+    bool is_open;     /* there is such an assignment */
+    uint32_t leader;  /* the serial of the tensor that is now in that assignment's variable */
+    uint32_t serial;  /* of the first node recorded since */
+    uint64_t bytes;   /* of the tensors that have been given data since */
+    ig_tensor **list; /* room for the list that ig_with_variables returns */
+    size_t capacity;
+} ig_backlog;
 
 struct ig_future {
     ig_context *context;
@@ -80,9 +91,6 @@ ig_device *ig_device_open(ig_context *context, const ig_executor *executor, int 
 
 /* Refuses, on behalf of `op`, a name that no executor has. */
 ig_status ig_check_device_name(const char *op, const char *name);
-
-/* Gives the settings their defaults, and then what the environment says. */
-ig_status ig_settings_init(ig_context *context);
 
 /* Says that the public op `name` could not have its memory. */
 __attribute__((cold)) void ig_backend_fail_allocation(const ig_backend *backend, size_t bytes,

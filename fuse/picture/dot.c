@@ -2,7 +2,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
-#include "fuse/picture/parts.h"
+#include "fuse/picture/drawing.h"
 
 __attribute__((format(printf, 2, 3))) static void put(FILE *stream, const char *format, ...) {
     va_list arguments;

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <xxhash.h>
 
-#include "fuse/picture/parts.h"
+#include "fuse/picture/drawing.h"
 
 enum {
     LARGEST_WHOLE_PICTURE = 300, /* boxes */

@@ -1,7 +1,7 @@
 /* Draws a plan: a frame for each step, and the buffers between them. */
 #include <stdlib.h>
 
-#include "fuse/picture/parts.h"
+#include "fuse/picture/drawing.h"
 
 enum { MOST_SKIPPED_ENTRIES = 64 };
 

@@ -1,7 +1,7 @@
 /* Sums up ops and costs in a few words. */
 #include <string.h>
 
-#include "fuse/picture/parts.h"
+#include "fuse/picture/drawing.h"
 
 enum { NAMES_PER_LINE = 3 };
 

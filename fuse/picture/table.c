@@ -1,5 +1,5 @@
 /* Writes a picture's kernels as a table. */
-#include "fuse/picture/parts.h"
+#include "fuse/picture/drawing.h"
 
 enum { MOST_ROWS = 300 };
 

@@ -1,4 +1,4 @@
-/* Finds where a value repeats, as a broadcast does, so that an op along an axis can do its work
+/* Leaves out the copies in a broadcast value, so that an op along an axis can do its work
  * once. What is left out repeats the faults of what is kept, so none is lost. */
 #ifndef INGOT_FUSE_SIMPLIFY_REPEATS_H
 #define INGOT_FUSE_SIMPLIFY_REPEATS_H
@@ -9,9 +9,6 @@
 typedef struct ig_rows {
     int64_t outer, length, inner;
 } ig_rows;
-
-/* The longest repeat that a new value's recipe shows. */
-ig_repeat ig_find_repeat(const ig_recipe *recipe);
 
 /* Whether each row is one element over and over. */
 bool ig_has_level_rows(const ig_value *x, ig_rows rows);

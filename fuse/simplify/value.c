@@ -11,7 +11,7 @@
 #define uthash_free(memory, size) ((void)0)
 #include <uthash.h>
 
-#include "fuse/simplify/repeats.h"
+#include "fuse/simplify/broadcasts.h"
 
 enum { SLOW_COST = 8, GATHER_COST = 4, HIGHEST_COST = 1000, WIDE_BROADCAST = 64 };
 

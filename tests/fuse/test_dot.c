@@ -1,7 +1,7 @@
 /* Pictures and listings. */
 #include <glob.h>
 
-#include "exec/runtime/watch.h"
+#include "exec/runtime/run/profile.h"
 #include "tests/support/folder.h"
 #include "tests/support/runtime.h"
 

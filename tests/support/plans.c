@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "exec/runtime/walk.h"
+#include "exec/runtime/trace/walk.h"
 #include "fuse/print.h"
 #include "fuse/verify.h"
 #include "graph/core/handle.h"

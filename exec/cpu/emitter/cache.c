@@ -3,7 +3,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "exec/runtime/hash.h"
+#include "exec/runtime/trace/hash.h"
 
 /* Most kernels take one page or two. */
 enum { MOST_BYTES = 32 << 20 };

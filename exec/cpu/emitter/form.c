@@ -1,13 +1,11 @@
 #include "exec/cpu/emitter/form.h"
 
-#include "exec/cpu/emitter/instruction_set.h"
-
 enum { BUCKET_BITS = 10 };
 
-void ig_begin_form(ig_vector_form *form, ig_workspace *space, int expected_ops) {
+void ig_begin_form(ig_vector_form *form, ig_workspace *space, int vector_bytes, int expected_ops) {
     *form = (ig_vector_form){.space = space,
                              .set = space->set,
-                             .vector_bytes = space->set->vector_bytes,
+                             .vector_bytes = vector_bytes,
                              .block_count = 1,
                              .buckets = ig_workspace_reserve(space, sizeof(int) << BUCKET_BITS)};
     memset(form->buckets, IG_NONE, sizeof(int) << BUCKET_BITS);

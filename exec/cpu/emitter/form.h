@@ -120,7 +120,7 @@ typedef struct ig_vector_form {
     int *buckets;
 } ig_vector_form;
 
-void ig_begin_form(ig_vector_form *form, ig_workspace *space, int expected_ops);
+void ig_begin_form(ig_vector_form *form, ig_workspace *space, int vector_bytes, int expected_ops);
 
 /* Only `kind`, `instruction`, `immediate`, `operands`, `address` and `gather` are read. */
 int ig_add_op(ig_vector_form *form, ig_vector_op op);

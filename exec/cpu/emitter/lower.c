@@ -251,7 +251,7 @@ static int choose_chunk(const ig_vector_form *form, const ig_nest *nest) {
 }
 
 void ig_lower_nest(ig_vector_form *form, ig_workspace *space, const ig_nest *nest) {
-    ig_begin_form(form, space, 4 * nest->op_count);
+    ig_begin_form(form, space, space->set->vector_bytes, 4 * nest->op_count);
     form->scalar_count = ig_scalar_count(nest);
     form->held_scalars = ig_port_scalar(nest->port_count);
     ig_lowering state = {.form = form,

@@ -2,7 +2,7 @@
  * for an H100, and the CPU then runs that plan, so a case passes only if its CUDA form compiles. */
 #include <stdlib.h>
 
-#include "exec/gpu/driver/nvrtc.h"
+#include "exec/gpu/drivers/nvrtc.h"
 #include "exec/gpu/gpu.h"
 #include "exec/runtime/context.h"
 #include "graph/core/error.h"

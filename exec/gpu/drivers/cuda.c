@@ -1,0 +1,311 @@
+/* The "cuda" executor: NVIDIA's driver API, in the device's primary context. Each call makes that
+ * context current and then restores the thread's own, so the host's CUDA code works beside ours. */
+#include "exec/gpu/drivers/cuda.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "exec/gpu/drivers/nvrtc.h"
+#include "exec/gpu/gpu.h"
+#include "graph/core/error.h"
+
+enum { OUT_OF_MEMORY = 2, NO_DEVICE = 100, INVALID_SOURCE = 300, NO_LIBRARY = -1 };
+enum { SHARED_BYTES = 8, MULTIPROCESSORS = 16, MAJOR = 75, MINOR = 76 }; /* of a device */
+enum { CACHE_BYTES = 38, DYNAMIC_BYTES = 97 };                           /* likewise */
+enum { MEMORY_TYPE = 2, HOST_MEMORY = 1 };                               /* of a pointer */
+enum { NON_BLOCKING = 1, DEVICE_MAPPED = 2, PARAMETER_BYTES = 4096 };
+#define THREAD_STREAM ((void *)2) /* NOLINT(performance-no-int-to-ptr): the API's own constant */
+
+extern const char ig_embedded_cuda_prelude[];
+
+ig_cuda_api ig_cuda;
+static int start_code = NO_LIBRARY, device_count;
+
+static void load_driver(void) {
+    static const char *const files[] = {"libcuda.so.1", NULL};
+    static const char *const names[] = {IG_CUDA_FUNCTIONS(IG_SYMBOL_NAME) NULL};
+    if (!ig_load_symbols(files, names, &ig_cuda)) return;
+    start_code = ig_cuda.cuInit(0);
+    if (start_code == 0) start_code = ig_cuda.cuDeviceGetCount(&device_count);
+}
+
+static bool find_device(int index, int *handle) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load_driver);
+    return start_code == 0 && index < device_count && ig_cuda.cuDeviceGet(handle, index) == 0;
+}
+
+static bool describe(int index, ig_device_info *info) {
+    int handle = 0;
+    size_t bytes = 0;
+    if (!find_device(index, &handle)) return false;
+    ig_cuda.cuDeviceGetName(info->description, sizeof info->description, handle);
+    ig_cuda.cuDeviceTotalMem_v2(&bytes, handle);
+    info->memory_bytes = bytes;
+    return true;
+}
+
+static ig_status explain(int code, ig_phrase *meaning) {
+    const char *text = NULL;
+    ig_cuda.cuGetErrorString(code, &text);
+    *meaning = ig_phrase_of("%.64s (CUDA error %d)", text ? text : "unknown", code);
+    return code == OUT_OF_MEMORY ? IG_NO_MEMORY : IG_DEVICE_LOST;
+}
+
+static ig_status fail_absent(int index) {
+    if (start_code == NO_LIBRARY)
+        return ig_fail(IG_NO_DEVICE, "cuda: libcuda.so.1 was not found; install NVIDIA's driver, "
+                                     "or choose another device, such as \"cpu\"");
+    if (start_code == 0 || start_code == NO_DEVICE)
+        return ig_fail(IG_NO_DEVICE,
+                       "cuda: there is no GPU %d, as the driver sees %d; check nvidia-smi and "
+                       "CUDA_VISIBLE_DEVICES",
+                       index, device_count);
+    ig_phrase meaning;
+    explain(start_code, &meaning);
+    return ig_fail(IG_NO_DEVICE, "cuda: the driver did not start: %s; check nvidia-smi",
+                   meaning.text);
+}
+
+static int attribute(int handle, int which) {
+    int value = 0;
+    ig_cuda.cuDeviceGetAttribute(&value, which, handle);
+    return value;
+}
+
+static void close_device(void *state) {
+    ig_cuda_device *device = state;
+    if (device->context && ig_cuda_enter(device) == 0) {
+        if (device->stream) ig_cuda.cuStreamSynchronize(device->stream);
+        if (device->flags) ig_cuda.cuMemFreeHost(device->flags);
+        if (device->bell) ig_cuda.cuMemFreeHost(device->bell);
+        if (device->stream) ig_cuda.cuStreamDestroy_v2(device->stream);
+        ig_cuda_leave(0);
+    }
+    if (device->context) ig_cuda.cuDevicePrimaryCtxRelease_v2(device->handle);
+    free(device);
+}
+
+static int furnish(ig_cuda_device *device) {
+    void *bell = NULL;
+    int code = ig_cuda.cuStreamCreate(&device->stream, NON_BLOCKING);
+    if (code == 0) code = ig_cuda.cuMemHostAlloc(&bell, sizeof *device->bell, DEVICE_MAPPED);
+    device->bell = bell;
+    return code ? code : ig_cuda.cuMemHostGetDevicePointer_v2(&device->mapped_bell, bell, 0);
+}
+
+static ig_status open_device(int index, void **state, ig_gpu_traits *traits) {
+    int handle = 0, version = 0;
+    ig_phrase compiler;
+    if (!find_device(index, &handle)) return fail_absent(index);
+    ig_cuda.cuDriverGetVersion(&version);
+    if (!ig_nvrtc_load(version / 1000, &compiler))
+        return ig_fail(IG_NO_DEVICE,
+                       "cuda: libnvrtc.so.%d, which compiles the kernels, was not found; install "
+                       "the CUDA toolkit's NVRTC, or add its folder to LD_LIBRARY_PATH",
+                       version / 1000);
+    *traits = (ig_gpu_traits){
+        .architecture = 10 * attribute(handle, MAJOR) + attribute(handle, MINOR),
+        .units = attribute(handle, MULTIPROCESSORS),
+        .shared_bytes = attribute(handle, SHARED_BYTES),
+        .dynamic_bytes = attribute(handle, DYNAMIC_BYTES),
+        .cache_bytes = attribute(handle, CACHE_BYTES),
+        .parameter_bytes = PARAMETER_BYTES,
+        .wide_atomics = true,
+        .doubles = true,
+    };
+    if (!ig_nvrtc_targets(traits->architecture))
+        return ig_fail(IG_NO_DEVICE,
+                       "cuda: GPU %d is sm_%d, for which the NVRTC that was found does not "
+                       "compile; install one that does, or choose another device",
+                       index, traits->architecture);
+    snprintf(traits->toolchain, sizeof traits->toolchain, "%s sm_%d", compiler.text,
+             traits->architecture);
+
+    ig_cuda_device *device = malloc(sizeof *device);
+    if (!device) return ig_fail_memory("cuda");
+    *device = (ig_cuda_device){
+        .handle = handle, .architecture = traits->architecture, .units = traits->units};
+    int code = ig_cuda.cuDevicePrimaryCtxRetain(&device->context, handle);
+    if (code == 0) code = ig_cuda_enter(device);
+    if (code == 0) code = ig_cuda_leave(furnish(device));
+    if (code == 0) {
+        *state = device;
+        return IG_OK;
+    }
+    close_device(device);
+    ig_phrase meaning;
+    ig_status status = explain(code, &meaning);
+    return ig_fail(status, "cuda: GPU %d could not be opened: %s; check nvidia-smi", index,
+                   meaning.text);
+}
+
+static int allocate(void *device, size_t bytes, void **memory) {
+    int code = ig_cuda_enter(device);
+    return code ? code : ig_cuda_leave(ig_cuda.cuMemAlloc_v2(memory, bytes));
+}
+
+static void release(void *device, void *memory) {
+    if (ig_cuda_enter(device) == 0) ig_cuda_leave(ig_cuda.cuMemFree_v2(memory));
+}
+
+static int pin(void *device, size_t bytes, ig_pinned *pinned) {
+    int code = ig_cuda_enter(device);
+    return code ? code : ig_cuda_leave(ig_cuda.cuMemHostAlloc(&pinned->host, bytes, DEVICE_MAPPED));
+}
+
+static void unpin(void *device, ig_pinned pinned) {
+    if (ig_cuda_enter(device) == 0) ig_cuda_leave(ig_cuda.cuMemFreeHost(pinned.host));
+}
+
+/* 0 for memory that CUDA does not know. The call for a single attribute would fail on that, which
+ * the host's sanitizer would report. */
+static unsigned memory_type(const void *address) {
+    unsigned type = 0;
+    ig_cuda.cuPointerGetAttributes(1, (int[]){MEMORY_TYPE}, (void *[]){&type}, address);
+    return type;
+}
+
+static bool is_pinned(void *device, const void *host) {
+    if (ig_cuda_enter(device) != 0) return false;
+    bool pinned = memory_type(host) == HOST_MEMORY;
+    ig_cuda_leave(0);
+    return pinned;
+}
+
+static int copy(void *device, const ig_gpu_copy *job) {
+    int code = ig_cuda_enter(device);
+    if (code) return code;
+    char *memory = (char *)job->memory + job->offset;
+    code = job->to_device
+               ? ig_cuda.cuMemcpyHtoDAsync_v2(memory, job->host, job->bytes, THREAD_STREAM)
+               : ig_cuda.cuMemcpyDtoHAsync_v2(job->host, memory, job->bytes, THREAD_STREAM);
+    return ig_cuda_leave(code ? code : ig_cuda.cuStreamSynchronize(THREAD_STREAM));
+}
+
+/* A kernel that has rung the bell may still be on its way out. */
+static void unload(void *state, void *loaded) {
+    const ig_cuda_device *device = state;
+    ig_cuda_kernel *kernel = loaded;
+    if (kernel->module && ig_cuda_enter(device) == 0) {
+        ig_cuda.cuStreamSynchronize(device->stream);
+        ig_cuda_leave(ig_cuda.cuModuleUnload(kernel->module));
+    }
+    free(kernel);
+}
+
+static int load(void *device, const void *binary, size_t size, void **loaded) {
+    (void)size; /* the image says how long it is */
+    ig_cuda_kernel *kernel = calloc(1, sizeof *kernel);
+    int code = kernel ? ig_cuda_enter(device) : OUT_OF_MEMORY;
+    if (code == 0) {
+        code = ig_cuda.cuModuleLoadData(&kernel->module, binary);
+        code = ig_cuda_leave(
+            code ? code
+                 : ig_cuda.cuModuleGetFunction(&kernel->function, kernel->module, "ig_kernel"));
+    }
+    if (code == 0)
+        *loaded = kernel;
+    else if (kernel)
+        unload(device, kernel);
+    return code;
+}
+
+static int build(void *state, const char *source, void **kernel, ig_text *binary, ig_text *log) {
+    const ig_cuda_device *device = state;
+    ig_text own = {0}, *image = binary ? binary : &own;
+    int code = INVALID_SOURCE;
+    if (ig_nvrtc_compile(source, device->architecture, image, log))
+        code = load(state, image->data, image->length, kernel);
+    else if (image->failed)
+        code = OUT_OF_MEMORY;
+    ig_text_free(&own);
+    return code;
+}
+
+static int reserve_flags(void *state, size_t count, void **memory) {
+    ig_cuda_device *device = state;
+    if (count > device->flag_count) {
+        ig_pinned pinned = {0};
+        size_t room = 2 * count + IG_MARGIN;
+        int code = pin(device, IG_MARGIN + room, &pinned);
+        if (code) return code;
+        if (device->flags) unpin(device, (ig_pinned){.host = device->flags});
+        device->flags = memset(pinned.host, 0, IG_MARGIN + room);
+        device->flag_count = 0;
+        code = ig_cuda_enter(device);
+        if (code == 0)
+            code = ig_cuda_leave(
+                ig_cuda.cuMemHostGetDevicePointer_v2(&device->mapped_flags, pinned.host, 0));
+        if (code) return code;
+        device->flag_count = room;
+    }
+    *memory = device->mapped_flags;
+    return 0;
+}
+
+static const ig_gpu_driver driver = {
+    .name = "cuda",
+    .prelude = ig_embedded_cuda_prelude,
+    .open = open_device,
+    .close = close_device,
+    .explain = explain,
+    .allocate = allocate,
+    .release = release,
+    .pin = pin,
+    .unpin = unpin,
+    .is_pinned = is_pinned,
+    .copy = copy,
+    .build = build,
+    .load = load,
+    .unload = unload,
+    .reserve_flags = reserve_flags,
+    .launch = ig_cuda_launch,
+    .forget = ig_cuda_forget,
+    .finish = ig_cuda_finish,
+};
+
+/* DLPack names no stream, so this waits for all of them. */
+static ig_status admit(void *state, const void *address) {
+    const ig_gpu *gpu = state;
+    unsigned type = 0;
+    int code = ig_cuda_enter(gpu->device);
+    if (code == 0) {
+        type = memory_type(address);
+        code = ig_cuda_leave(ig_cuda.cuCtxSynchronize());
+    }
+    if (code || type) return ig_gpu_check(gpu, code, "waiting for other libraries");
+    return ig_fail(IG_BAD_ARGUMENT, "cuda: %p is not the GPU's memory; check the tensor's device",
+                   address);
+}
+
+static ig_status keep(void *state) {
+    const ig_gpu *gpu = state;
+    void *context = NULL;
+    int code = ig_cuda.cuDevicePrimaryCtxRetain(&context, ((ig_cuda_device *)gpu->device)->handle);
+    return ig_gpu_check(gpu, code, "retaining the context");
+}
+
+/* The borrower's kernels may still be reading. */
+static void release_kept(int index, void *memory) {
+    ig_cuda_device device = {0};
+    if (!find_device(index, &device.handle)) return;
+    if (ig_cuda.cuDevicePrimaryCtxRetain(&device.context, device.handle) != 0) return;
+    if (ig_cuda_enter(&device) == 0) ig_cuda_leave(ig_cuda.cuCtxSynchronize());
+    release(&device, memory);
+    ig_cuda.cuDevicePrimaryCtxRelease_v2(device.handle);
+    ig_cuda.cuDevicePrimaryCtxRelease_v2(device.handle); /* for `keep` */
+}
+
+static const ig_sharing sharing = {IG_MARGIN, IG_VECTOR_BYTES, admit, keep, release_kept};
+
+static ig_status open_executor(ig_host *host, int index, void **state) {
+    return ig_gpu_open(&driver, host, index, state);
+}
+
+const ig_executor ig_cuda_executor = {.name = "cuda",
+                                      .describe = describe,
+                                      .open = open_executor,
+                                      .sharing = &sharing,
+                                      IG_GPU_EXECUTOR};

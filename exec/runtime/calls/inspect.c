@@ -1,0 +1,186 @@
+/* Goes through the stages that ig_eval would, and describes each: instead of running it, or for a
+ * profile as it runs. */
+#include "ingot/inspect.h"
+
+#include "exec/runtime/device/fault.h"
+#include "exec/runtime/run/evaluate.h"
+#include "exec/system/file.h"
+#include "fuse/picture/picture.h"
+#include "fuse/print.h"
+
+/* Stands in for the storage of a stage's result, so that later stages take it for a source. */
+typedef struct stand_in {
+    ig_contents contents;
+    ig_tensor *node;
+    struct stand_in *next;
+} stand_in;
+
+typedef struct inspector {
+    ig_stager stager;
+    const char *op;
+    ig_picture *picture;
+    FILE *stream;
+    ig_arena arena;
+    stand_in *stand_ins;
+} inspector;
+
+static ig_status pretend_evaluated(inspector *self, ig_tensor *node) {
+    stand_in *added = IG_NEW(&self->arena, stand_in, 1);
+    if (!added) return ig_fail_memory(self->op);
+    *added = (stand_in){.node = node, .next = self->stand_ins};
+    self->stand_ins = added;
+    node->storage = &added->contents.storage;
+    return IG_OK;
+}
+
+static ig_status pretend_computed(inspector *self, const ig_walk *walk) {
+    ig_status status = IG_OK;
+    for (int entry = 0; entry < walk->count && status == IG_OK; entry++)
+        if (walk->visits[entry].is_result) status = pretend_evaluated(self, walk->nodes[entry]);
+    return status;
+}
+
+static ig_status inspect_stages(inspector *self, ig_tensor *const *tensors, size_t count) {
+    ig_status status = count ? ig_for_each_stage(tensors, count, &self->stager) : IG_OK;
+    for (stand_in *each = self->stand_ins; each; each = each->next) each->node->storage = NULL;
+    ig_arena_free(&self->arena);
+    return status;
+}
+
+/* The plan is built outside the cache, so that looking changes no statistic. */
+static ig_plan *plan_walk(ig_walk *walk, const ig_backend *backend, const ig_executor *executor) {
+    ig_target target = ig_target_of(executor, backend->plans.settings, backend->state);
+    ig_walk_seal(walk, true, true);
+    ig_walk_unmark(walk, false);
+    return ig_plan_new(walk->words, walk->word_count, &target);
+}
+
+static ig_status draw_stage(ig_stager *stager, ig_backend *backend) {
+    inspector *self = (inspector *)stager;
+    ig_walk *walk = &ig_context_of(&backend->device)->walk;
+    const ig_executor *executor = backend->executor;
+    ig_plan *plan =
+        plan_walk(walk, backend, executor->target.unfused ? &ig_cpu_executor : executor);
+    if (!plan) return ig_error_status();
+    ig_draw_plan(self->picture, plan, walk->nodes);
+    ig_plan_free(plan);
+    return pretend_computed(self, walk);
+}
+
+static ig_status draw_transfer(ig_stager *stager, ig_tensor *node) {
+    inspector *self = (inspector *)stager;
+    ig_draw_transfer(self->picture, node);
+    return pretend_evaluated(self, node);
+}
+
+static ig_status draw_fused(ig_picture *picture, ig_tensor *const *tensors, size_t count) {
+    inspector self = {{draw_stage, draw_transfer}, "write_dot", .picture = picture};
+    return inspect_stages(&self, tensors, count);
+}
+
+static ig_status run_stage(ig_stager *stager, ig_backend *backend) {
+    (void)stager;
+    return ig_compute(backend, IG_NOW);
+}
+
+static ig_status run_transfer(ig_stager *stager, ig_tensor *node) {
+    ig_draw_transfer(((inspector *)stager)->picture, node);
+    return ig_transfer(node, IG_NOW);
+}
+
+/* Each plan is drawn by exec/runtime/run/profile.c, once it has run. */
+static ig_status draw_profile(ig_picture *picture, ig_tensor *const *tensors, size_t count) {
+    if (count == 0) return IG_OK;
+    ig_context *context = ig_context_of(tensors[0]->device);
+    ig_scheduler_drain(&context->scheduler);
+    inspector self = {{run_stage, run_transfer}, .picture = picture};
+    context->profile = picture;
+    ig_status status = ig_for_each_stage(tensors, count, &self.stager);
+    context->profile = NULL;
+    return status;
+}
+
+static ig_status draw_recorded(ig_picture *picture, ig_tensor *const *tensors, size_t count) {
+    ig_walk walk = {0};
+    bool walked = ig_walk_from(&walk, tensors, count, NULL, true);
+    if (walked) ig_draw_graph(picture, walk.nodes, walk.count);
+    ig_walk_unmark(&walk, false);
+    ig_walk_free(&walk);
+    return walked ? IG_OK : ig_fail_memory("write_dot");
+}
+
+static ig_status draw(ig_picture *picture, ig_tensor *const *tensors, size_t count,
+                      ig_dot_view view) {
+    if (view == IG_DOT_GRAPH) return draw_recorded(picture, tensors, count);
+    ig_status status = view == IG_DOT_FUSED ? draw_fused(picture, tensors, count)
+                                            : draw_profile(picture, tensors, count);
+    for (size_t i = 0; status == IG_OK && i < count; i++)
+        ig_draw_tensor(picture, tensors[i], IG_BOX_EVALUATED);
+    return status;
+}
+
+static ig_status check_arguments(const char *op, ig_tensor *const *tensors, size_t count,
+                                 const FILE *stream) {
+    ig_status status = ig_check_tensors(op, tensors, count);
+    return status == IG_OK ? ig_check_stream(op, stream) : status;
+}
+
+static ig_status write_view(const char *op, ig_tensor *const *tensors, size_t count,
+                            ig_dot_view view, bool (*write)(ig_picture *, FILE *), FILE *stream) {
+    ig_status status = check_arguments(op, tensors, count, stream);
+    if (status != IG_OK) return status;
+    ig_picture picture = {0};
+    status = draw(&picture, tensors, count, view);
+    if (status == IG_OK && !write(&picture, stream)) status = ig_fail_memory(op);
+    ig_picture_free(&picture);
+    if (status == IG_OK) status = ig_finish_stream(op, stream);
+    return status == IG_OK && view == IG_DOT_PROFILE ? ig_report_first_fault(tensors, count)
+                                                     : status;
+}
+
+ig_status ig_write_dot(ig_tensor *const *tensors, size_t count, ig_dot_view view, FILE *stream) {
+    if ((unsigned)view > IG_DOT_PROFILE)
+        return ig_fail(
+            IG_BAD_ARGUMENT,
+            "write_dot: %d is no view; give IG_DOT_GRAPH, IG_DOT_FUSED or IG_DOT_PROFILE",
+            (int)view);
+    return write_view("write_dot", tensors, count, view, ig_picture_write_dot, stream);
+}
+
+ig_status ig_write_profile(ig_tensor *const *tensors, size_t count, FILE *stream) {
+    return write_view("write_profile", tensors, count, IG_DOT_PROFILE, ig_picture_write_table,
+                      stream);
+}
+
+static ig_status print_stage(ig_stager *stager, ig_backend *backend) {
+    inspector *self = (inspector *)stager;
+    const ig_executor *executor = backend->executor;
+    ig_walk *walk = &ig_context_of(&backend->device)->walk;
+    ig_plan *plan = plan_walk(walk, backend, executor);
+    if (!plan) return ig_error_status();
+    void *program = NULL;
+    size_t workspace_bytes = 0;
+    ig_status status = executor->prepare(backend->state, plan, &program, &workspace_bytes);
+    if (status == IG_OK) {
+        ig_print_plan(plan, self->stream);
+        fputc('\n', self->stream);
+        status = executor->print(backend->state, program, self->stream);
+        executor->discard(backend->state, program);
+    }
+    ig_plan_free(plan);
+    return status == IG_OK ? pretend_computed(self, walk) : status;
+}
+
+static ig_status skip_transfer(ig_stager *stager, ig_tensor *node) {
+    return pretend_evaluated((inspector *)stager, node);
+}
+
+ig_status ig_write_kernels(ig_tensor *const *tensors, size_t count, FILE *stream) {
+    ig_status status = check_arguments("write_kernels", tensors, count, stream);
+    if (status != IG_OK || count == 0) return status;
+    /* An executor does not print beside its running jobs. */
+    ig_scheduler_drain(&ig_context_of(tensors[0]->device)->scheduler);
+    inspector self = {{print_stage, skip_transfer}, "write_kernels", .stream = stream};
+    status = inspect_stages(&self, tensors, count);
+    return status == IG_OK ? ig_finish_stream("write_kernels", stream) : status;
+}

@@ -1,0 +1,133 @@
+/* The calls that evaluate tensors. */
+#include <stdlib.h>
+#include <utlist.h>
+
+#include "exec/runtime/device/fault.h"
+#include "exec/runtime/run/evaluate.h"
+#include "exec/runtime/run/view.h"
+#include "graph/core/check.h"
+
+static ig_status check_dtype(const char *op, const ig_tensor *tensor, ig_dtype dtype) {
+    if (!tensor) return ig_fail_null(op);
+    if (dtype == tensor->form.dtype) return IG_OK;
+    return ig_fail(
+        IG_BAD_ARGUMENT,
+        "%s: the tensor is %s, but %s was asked for; ask for its dtype, or cast it first", op,
+        ig_show(tensor).text, ig_dtype_name(dtype));
+}
+
+static ig_status check_read(const char *op, const ig_tensor *tensor, ig_dtype dtype,
+                            const void *data, size_t size) {
+    ig_status status = check_dtype(op, tensor, dtype);
+    if (status != IG_OK) return status;
+    if (size != ig_node_bytes(tensor))
+        return ig_fail(IG_BAD_ARGUMENT,
+                       "%s: %s has %zu bytes, but the buffer has %zu; size it with ig_byte_count",
+                       op, ig_show(tensor).text, ig_node_bytes(tensor), size);
+    if (size && !data)
+        return ig_fail(IG_BAD_ARGUMENT, "%s: the buffer is NULL; pass room for %zu bytes", op,
+                       size);
+    return IG_OK;
+}
+
+/* Whether evaluating the tensors would gain nothing. */
+static bool are_ready(ig_tensor *const *tensors, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        bool sound = ig_has_mark(tensors[i], IG_EVALUATED) &&
+                     ig_contents_of(tensors[i])->fault.status == IG_OK;
+        if (!sound && !ig_is_borrowed_bools(tensors[i])) return false;
+    }
+    return true;
+}
+
+ig_status ig_eval(ig_tensor *const *tensors, size_t count) {
+    ig_status status = ig_check_tensors("eval", tensors, count);
+    return status != IG_OK || are_ready(tensors, count) ? status : ig_evaluate_now(tensors, count);
+}
+
+/* Makes a read's outcome this thread's error, and frees what it holds. */
+static ig_status conclude(ig_fault *outcome) {
+    if (outcome->status == IG_OK) return IG_OK;
+    ig_status status = ig_fault_report(outcome);
+    free(outcome->message);
+    return status;
+}
+
+static ig_status read_through(ig_tensor *tensor, void *data) {
+    ig_fault outcome = {0};
+    ig_status status = ig_compute_into(tensor, data, &outcome, IG_NOW);
+    return status == IG_OK ? conclude(&outcome) : status;
+}
+
+ig_status ig_read(ig_tensor *tensor, ig_dtype dtype, void *data, size_t size) {
+    ig_status status = check_read("read", tensor, dtype, data, size);
+    if (status != IG_OK) return status;
+    if (!tensor->storage) ig_queue_drain(&ig_backend_of(tensor->device)->queue);
+    if (ig_reads_through(tensor, data, true)) return read_through(tensor, data);
+    status = ig_evaluate_now(&tensor, 1);
+    if (status != IG_OK || size == 0) return status;
+    return ig_download(ig_backend_of(tensor->device), data, ig_contents_of(tensor)->block, size);
+}
+
+static const void *host_bytes(const ig_tensor *tensor) {
+    static const max_align_t nothing;
+    ig_contents *contents = ig_contents_of(tensor);
+    size_t bytes = ig_node_bytes(tensor);
+    if (bytes == 0) return &nothing;
+    if (ig_is_host(tensor->device)) return contents->block->memory;
+    if (contents->host_copy) return contents->host_copy;
+    void *copy = malloc(bytes);
+    if (!copy)
+        ig_fail(IG_NO_MEMORY,
+                "data: cannot allocate %zu bytes for a host copy of %s; read it in slices", bytes,
+                ig_show(tensor).text);
+    else if (ig_download(ig_backend_of(tensor->device), copy, contents->block, bytes) == IG_OK)
+        contents->host_copy = copy;
+    else
+        free(copy);
+    return contents->host_copy;
+}
+
+const void *ig_data(ig_tensor *tensor, ig_dtype dtype, size_t *size) {
+    const void *data = NULL;
+    if (check_dtype("data", tensor, dtype) == IG_OK && ig_evaluate_now(&tensor, 1) == IG_OK)
+        data = host_bytes(tensor);
+    if (size) *size = data ? ig_node_bytes(tensor) : 0;
+    return data;
+}
+
+static ig_status start_read(ig_tensor *tensor, void *data, ig_fault *outcome) {
+    if (ig_reads_through(tensor, data, false))
+        return ig_compute_into(tensor, data, outcome,
+                               ig_timing_for(ig_backend_of(tensor->device), tensor->count));
+    ig_status status = ig_evaluate(&tensor, 1, IG_DEFERRED);
+    return status == IG_OK ? ig_download_deferred(tensor, data, outcome) : status;
+}
+
+ig_future *ig_read_async(ig_tensor *tensor, ig_dtype dtype, void *data, size_t size) {
+    if (check_read("read_async", tensor, dtype, data, size) != IG_OK) return NULL;
+    ig_future *future = calloc(1, sizeof *future);
+    if (!future) {
+        ig_fail_memory("read_async");
+        return NULL;
+    }
+    if (start_read(tensor, data, &future->fault) != IG_OK) {
+        free(future);
+        return NULL;
+    }
+    future->context = ig_context_of(tensor->device);
+    future->ticket = ig_queue_ticket(&ig_backend_of(tensor->device)->queue);
+    DL_PREPEND(future->context->futures, future);
+    return future;
+}
+
+bool ig_future_ready(ig_future *future) { return !future || ig_ticket_poll(future->ticket); }
+
+ig_status ig_future_wait(ig_future *future) {
+    if (!future) return ig_fail_null("future_wait");
+    ig_ticket_wait(future->ticket);
+    ig_status status = conclude(&future->fault);
+    DL_DELETE(future->context->futures, future);
+    free(future);
+    return status;
+}

@@ -1,0 +1,393 @@
+/* The job that runs a plan. All of its memory is found before it runs. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "exec/runtime/device/fault.h"
+#include "exec/runtime/run/job.h"
+#include "exec/runtime/run/profile.h"
+
+/* Enough for a plan of several hundred ops. */
+enum { STACK_JOB_WORDS = 512 };
+
+typedef struct compute_job {
+    ig_job job;
+    ig_backend *backend;
+    ig_prepared *prepared;
+    ig_status status;
+    ig_step_time *times; /* owned; NULL unless this run is watched */
+    void *heap;          /* the job itself, unless it is on the stack */
+    void *host;          /* the caller's memory for the one result, or NULL */
+    ig_fault *outcome;   /* of a job with such memory */
+    ig_tensor **nodes;   /* of each entry; the results keep the others alive */
+    /* These start zeroed. */
+    void **slots;      /* and then the workspace */
+    ig_block **blocks; /* likewise; the job holds those that are not sources */
+    ig_contents **sources, **results;
+    uint8_t *flags;
+    /* For each entry, the entry at which its fault arose. Untouched unless there is one. */
+    int *origins;
+} compute_job;
+
+static size_t words_for(size_t bytes) { return (bytes + sizeof(void *) - 1) / sizeof(void *); }
+
+static size_t zeroed_words(const ig_plan *plan) {
+    return 2 * ((size_t)plan->slot_count + 1) + (size_t)plan->source_count +
+           (size_t)plan->trace.result_count + words_for((size_t)plan->check_count);
+}
+
+/* The job's arrays follow it in one piece of memory. */
+static size_t job_words(const ig_plan *plan, ig_timing timing) {
+    size_t entries = (size_t)plan->trace.entry_count;
+    return words_for(sizeof(compute_job)) + zeroed_words(plan) + words_for(entries * sizeof(int)) +
+           (timing == IG_DEFERRED ? entries : 0);
+}
+
+static void lay_out(compute_job *job, ig_tensor **nodes, ig_timing timing) {
+    const ig_plan *plan = job->prepared->plan;
+    job->slots = memset(job + 1, 0, zeroed_words(plan) * sizeof(void *));
+    job->blocks = (ig_block **)(job->slots + plan->slot_count + 1);
+    job->sources = (ig_contents **)(job->blocks + plan->slot_count + 1);
+    job->results = job->sources + plan->source_count;
+    job->flags = (uint8_t *)(job->results + plan->trace.result_count);
+    void **rest = job->slots + zeroed_words(plan);
+    job->nodes = nodes;
+    if (timing == IG_DEFERRED) {
+        job->nodes = memcpy(rest, nodes, (size_t)plan->trace.entry_count * sizeof(ig_tensor *));
+        rest += plan->trace.entry_count;
+    }
+    job->origins = (int *)rest;
+}
+
+static ig_tensor *result_node(const compute_job *job, int result) {
+    return job->nodes[job->prepared->plan->trace.results[result]];
+}
+
+static void bind(compute_job *job, int slot, ig_block *block) {
+    job->blocks[slot] = block;
+    job->slots[slot] = block->memory;
+}
+
+static void bind_sources(compute_job *job) {
+    const ig_plan *plan = job->prepared->plan;
+    for (int slot = 0; slot < plan->source_count; slot++) {
+        const ig_tensor *node = job->nodes[job->prepared->source_entries[slot]];
+        job->sources[slot] = ig_contents_hold(ig_contents_of(node));
+        if (node->count && job->sources[slot]->block) bind(job, slot, job->sources[slot]->block);
+    }
+}
+
+static ig_block *result_block(const compute_job *job, int slot, const char *name) {
+    if (!job->host)
+        return ig_backend_allocate(job->backend, job->prepared->plan->slot_bytes[slot], name);
+    ig_block *block = ig_block_borrow(job->host);
+    if (!block) ig_fail_memory(name);
+    return block;
+}
+
+static bool allocate_results(compute_job *job) {
+    const ig_plan *plan = job->prepared->plan;
+    for (int result = 0; result < plan->trace.result_count; result++) {
+        const ig_tensor *node = result_node(job, result);
+        job->results[result] = ig_contents_new(&job->backend->memory);
+        if (!job->results[result]) {
+            ig_fail_memory(node->name);
+            return false;
+        }
+        if (node->count == 0) continue;
+        int slot = plan->result_slots[result];
+        if (slot >= plan->source_count && !job->blocks[slot]) {
+            ig_block *block = result_block(job, slot, node->name);
+            if (!block) return false;
+            bind(job, slot, block);
+        }
+        job->results[result]->block = ig_block_hold(job->blocks[slot]);
+    }
+    return true;
+}
+
+/* The op whose buffer sets the size of a slot. The workspace is put down to the largest of all. */
+__attribute__((cold)) static const char *name_for_slot(const compute_job *job, int slot) {
+    const ig_plan *plan = job->prepared->plan;
+    const char *name = result_node(job, 0)->name;
+    int64_t largest = 0;
+    for (const ig_buffer *buffer = plan->buffers; buffer < plan->buffers + plan->buffer_count;
+         buffer++) {
+        bool counts =
+            slot == plan->slot_count ? buffer->slot >= plan->source_count : buffer->slot == slot;
+        int64_t bytes = buffer->count * ig_width(buffer->dtype);
+        if (!counts || bytes <= largest) continue;
+        largest = bytes;
+        name = job->nodes[buffer->entry]->name;
+    }
+    return name;
+}
+
+static bool allocate_temporaries(compute_job *job) {
+    ig_backend *backend = job->backend;
+    for (int i = 0; i < job->prepared->demand_count; i++) {
+        ig_demand demand = job->prepared->demands[i];
+        if (job->blocks[demand.slot]) continue;
+        ig_block *block = ig_block_new(&backend->memory, demand.bytes, IG_TEMPORARY);
+        if (!block) {
+            ig_backend_fail_allocation(backend, demand.bytes, name_for_slot(job, demand.slot));
+            return false;
+        }
+        bind(job, demand.slot, block);
+    }
+    return true;
+}
+
+/* Gives up all that the job holds, but for its results. */
+static void free_job(compute_job *job) {
+    const ig_plan *plan = job->prepared->plan;
+    for (int slot = plan->source_count; slot <= plan->slot_count; slot++)
+        ig_block_release(job->blocks[slot]);
+    for (int slot = 0; slot < plan->source_count; slot++) ig_contents_release(job->sources[slot]);
+    ig_prepared_release(&job->backend->plans, job->prepared);
+    if (job->times) free(job->times);
+    if (job->heap) free(job->heap);
+}
+
+static void free_job_and_results(compute_job *job) {
+    for (int result = 0; result < job->prepared->plan->trace.result_count; result++)
+        ig_contents_release(job->results[result]);
+    free_job(job);
+}
+
+/* An origin is a checked entry, or -2 - n for the source in slot n. */
+static int origin_of_entry(const compute_job *job, int entry) {
+    const ig_plan *plan = job->prepared->plan;
+    const ig_entry *form = &plan->trace.entries[entry];
+    for (int i = 0; i < form->input_count; i++)
+        if (form->inputs[i] != IG_SCALAR_INPUT && job->origins[form->inputs[i]] != IG_NONE)
+            return job->origins[form->inputs[i]];
+    int check = plan->entry_checks[entry];
+    return check != IG_NONE && job->flags[check] ? entry : IG_NONE;
+}
+
+/* Faults exactly the results that are computed from a failed check or a faulted source. */
+__attribute__((cold)) static void spread_faults(compute_job *job) {
+    const ig_trace *trace = &job->prepared->plan->trace;
+    for (int entry = 0, slot = 0; entry < trace->entry_count; entry++) {
+        if (trace->entries[entry].op == IG_OP_SOURCE) {
+            job->origins[entry] = job->sources[slot]->fault.status == IG_OK ? IG_NONE : -2 - slot;
+            slot++;
+        } else {
+            job->origins[entry] = origin_of_entry(job, entry);
+        }
+    }
+    for (int result = 0; result < trace->result_count; result++) {
+        int origin = job->origins[trace->results[result]];
+        ig_fault *fault = &job->results[result]->fault;
+        if (origin >= 0)
+            *fault = (ig_fault){IG_DATA_FAULT, trace->entries[origin].op, job->nodes[origin]->name,
+                                NULL};
+        else if (origin != IG_NONE)
+            *fault = job->sources[-2 - origin]->fault;
+    }
+}
+
+/* Jobs behind this one, and the reads that wait for it, find the failure with the results. */
+__attribute__((cold)) static void fail_results(compute_job *job, const ig_fault *failure) {
+    job->status = failure->status;
+    for (int result = 0; result < job->prepared->plan->trace.result_count; result++)
+        ig_fault_copy(&job->results[result]->fault, failure);
+}
+
+/* A device that was lost in mid-run may have overwritten the sources that it was offered. */
+__attribute__((cold)) static void fail_run(compute_job *job, ig_status status) {
+    ig_fault failure = {.status = status, .message = (char *)ig_error_message()};
+    fail_results(job, &failure);
+    const ig_plan *plan = job->prepared->plan;
+    for (int slot = 0; status == IG_DEVICE_LOST && slot < plan->source_count; slot++)
+        if (plan->trace.entries[job->prepared->source_entries[slot]].parameters[0])
+            ig_fault_copy(&job->sources[slot]->fault, &failure);
+}
+
+static ig_status execute(const compute_job *job) {
+    const ig_executor *executor = job->backend->executor;
+    void *state = job->backend->state, *program = job->prepared->program;
+    if (job->times && executor->run_timed)
+        return executor->run_timed(state, program, job->slots, job->flags, job->times);
+    return executor->run(state, program, job->slots, job->flags);
+}
+
+static void run(ig_job *base) {
+    compute_job *job = (compute_job *)base;
+    const ig_plan *plan = job->prepared->plan;
+    bool faulted = false;
+    for (int slot = 0; slot < plan->source_count; slot++) {
+        const ig_fault *fault = &job->sources[slot]->fault;
+        if (fault->status == IG_OK) continue;
+        if (ig_fault_is_failure(fault)) {
+            ig_fault_report(fault);
+            fail_results(job, fault);
+            return;
+        }
+        faulted = true;
+    }
+    for (int check = 0; check < plan->check_count; check++) job->flags[check] = 0;
+    ig_status status = ig_job_check(base);
+    if (status == IG_OK) status = execute(job);
+    if (status != IG_OK) {
+        fail_run(job, status);
+        return;
+    }
+    for (int check = 0; check < plan->check_count; check++) faulted |= job->flags[check] != 0;
+    if (faulted) spread_faults(job);
+}
+
+static void account(compute_job *job) {
+    ig_context *context = ig_context_of(&job->backend->device);
+    if (job->status != IG_OK) return;
+    context->kernels_run += (uint64_t)job->prepared->plan->step_count;
+    if (job->times) ig_watch_report(context, job->prepared, job->nodes, job->times);
+}
+
+static void retire(ig_job *base) {
+    compute_job *job = (compute_job *)base;
+    const ig_plan *plan = job->prepared->plan;
+    account(job);
+    for (int result = 0; result < plan->trace.result_count; result++)
+        ig_settle(result_node(job, result), job->status == IG_OK);
+    free_job(job);
+}
+
+typedef union job_room {
+    compute_job job;
+    void *words[STACK_JOB_WORDS];
+} job_room;
+
+/* A job, in `stack` if it fits and need not outlive the call; or NULL. It takes over a reference to
+ * the plan even if it fails. */
+static compute_job *new_job(ig_backend *backend, ig_prepared *prepared, ig_tensor **nodes,
+                            void *host, ig_timing timing, job_room *stack) {
+    size_t words = job_words(prepared->plan, timing);
+    bool on_heap = timing == IG_DEFERRED || words > STACK_JOB_WORDS;
+    compute_job *job = on_heap ? malloc(words * sizeof(void *)) : &stack->job;
+    if (!job) {
+        ig_prepared_release(&backend->plans, prepared);
+        ig_fail_memory("eval");
+        return NULL;
+    }
+    job->job = (ig_job){.run = run, .retire = retire};
+    job->backend = backend;
+    job->prepared = prepared;
+    job->status = IG_OK;
+    ig_context *context = ig_context_of(&backend->device);
+    job->times = ig_is_watched(context) ? ig_watch_begin(context, prepared) : NULL;
+    job->host = host;
+    job->heap = on_heap ? job : NULL;
+    lay_out(job, nodes, timing);
+    bind_sources(job);
+    if (allocate_results(job) && allocate_temporaries(job)) return job;
+    free_job_and_results(job);
+    return NULL;
+}
+
+ig_status ig_run_prepared(ig_backend *backend, ig_prepared *prepared, ig_tensor **nodes,
+                          ig_contents **results) {
+    job_room stack;
+    prepared->references++;
+    compute_job *job = new_job(backend, prepared, nodes, NULL, IG_NOW, &stack);
+    if (!job) return ig_error_status();
+    run(&job->job);
+    account(job);
+    ig_status status = job->status;
+    for (int result = 0; status == IG_OK && result < prepared->plan->trace.result_count; result++)
+        results[result] = ig_contents_hold(job->results[result]);
+    free_job_and_results(job);
+    return status;
+}
+
+static compute_job *job_for_walk(ig_backend *backend, const ig_walk *walk, void *host,
+                                 ig_timing timing, job_room *stack) {
+    ig_prepared *prepared = ig_plan_cache_get(&backend->plans, walk->words, walk->word_count);
+    return prepared ? new_job(backend, prepared, walk->nodes, host, timing, stack) : NULL;
+}
+
+static ig_timing timing_for_walk(const ig_walk *walk, const ig_backend *backend) {
+    enum { ELEMENTS_PER_NODE = 64 }; /* what a node costs, whatever its size */
+    int64_t elements = 0;
+    for (int entry = 0; entry < walk->count && elements < IG_MAX_ELEMENTS; entry++)
+        elements += ELEMENTS_PER_NODE + walk->nodes[entry]->count;
+    return ig_timing_for(backend, elements);
+}
+
+/* The job holds their contents until it ends. */
+static void evict_sources(const ig_walk *walk) {
+    for (int entry = 0; entry < walk->count; entry++) {
+        if (!walk->visits[entry].is_evicted) continue;
+        ig_tensor *node = walk->nodes[entry];
+        ig_storage_release(node->storage);
+        node->storage = NULL;
+        node->marks &= (uint16_t)~IG_EVALUATED;
+    }
+}
+
+ig_status ig_compute(ig_backend *backend, ig_timing timing) {
+    ig_walk *walk = &ig_context_of(&backend->device)->walk;
+    job_room stack;
+    bool is_idle = timing == IG_NOW;
+    if (!is_idle) timing = timing_for_walk(walk, backend);
+    ig_walk_seal(walk, is_idle, true);
+    compute_job *job = job_for_walk(backend, walk, NULL, timing, &stack);
+    if (!job && walk->extras) {
+        ig_walk_seal(walk, is_idle, false);
+        job = job_for_walk(backend, walk, NULL, timing, &stack);
+    }
+    ig_walk_unmark(walk, job != NULL);
+    if (!job) return ig_error_status();
+
+    if (walk->evicts) evict_sources(walk);
+    for (int result = 0; result < job->prepared->plan->trace.result_count; result++) {
+        ig_tensor *node = ig_node_hold(result_node(job, result));
+        node->storage = &job->results[result]->storage;
+        if (result >= walk->requested) ig_count_data(node);
+    }
+    if (timing == IG_DEFERRED) {
+        ig_queue_submit(&backend->queue, &job->job);
+        return IG_OK;
+    }
+    run(&job->job);
+    ig_status status = job->status;
+    retire(&job->job);
+    return status;
+}
+
+/* The one source may have been in flight until now. Views that undo each other leave the plan
+ * nothing to do, and the result in the source's slot. */
+static void run_into(ig_job *base) {
+    compute_job *job = (compute_job *)base;
+    const ig_contents *result = job->results[0];
+    ig_fault_copy(job->outcome, &job->sources[0]->fault);
+    job->status = job->outcome->status;
+    if (job->status != IG_OK) return;
+    run(base);
+    ig_fault_copy(job->outcome, &result->fault);
+    if (result->fault.status == IG_OK && result->block->memory != job->host)
+        memcpy(job->host, result->block->memory, ig_node_bytes(result_node(job, 0)));
+}
+
+static void retire_into(ig_job *base) {
+    compute_job *job = (compute_job *)base;
+    account(job);
+    ig_node_drop(result_node(job, 0));
+    free_job_and_results(job);
+}
+
+ig_status ig_compute_into(ig_tensor *tensor, void *host, ig_fault *outcome, ig_timing timing) {
+    ig_backend *backend = ig_backend_of(tensor->device);
+    ig_walk *walk = &ig_context_of(tensor->device)->walk;
+    if (!ig_walk_from(walk, &tensor, 1, NULL, false)) return ig_fail_memory("read");
+    job_room stack;
+    ig_walk_seal(walk, false, false);
+    compute_job *job = job_for_walk(backend, walk, host, timing, &stack);
+    ig_walk_unmark(walk, false);
+    if (!job) return ig_error_status();
+    ig_node_hold(tensor);
+    job->job = (ig_job){.run = run_into, .retire = retire_into};
+    job->outcome = outcome;
+    ig_dispatch(backend, &job->job, timing);
+    return IG_OK;
+}

@@ -1,0 +1,191 @@
+/* Copies between the host and a device, and the jobs that make them. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "exec/runtime/device/fault.h"
+#include "exec/runtime/run/job.h"
+#include "graph/core/sizes.h"
+
+/* On two cores, sharing a copy is twice as fast from here on, or even if the other is asleep. */
+enum { SMALLEST_SHARED_COPY = IG_SCALED(512 << 10), COPY_PIECE = IG_SCALED(64 << 10) };
+
+typedef struct host_copy {
+    void *(*copy)(void *restrict to, const void *restrict from, size_t bytes);
+    char *to;
+    const char *from;
+    size_t bytes;
+} host_copy;
+
+static void copy_piece(void *argument, int64_t index, int thread) {
+    (void)thread;
+    const host_copy *whole = argument;
+    size_t start = (size_t)index * COPY_PIECE, left = whole->bytes - start;
+    whole->copy(whole->to + start, whole->from + start, left < COPY_PIECE ? left : COPY_PIECE);
+}
+
+static inline void copy_on_host(const ig_backend *host, bool has_threads, host_copy whole) {
+    if (has_threads && whole.bytes >= SMALLEST_SHARED_COPY)
+        host->executor->spread(host->state, ig_divide_up((int64_t)whole.bytes, COPY_PIECE),
+                               copy_piece, &whole);
+    else
+        whole.copy(whole.to, whole.from, whole.bytes);
+}
+
+static void *copy_bools(void *restrict target, const void *restrict source, size_t count) {
+    enum { RUN = 64 }; /* a loop of known length is vectorised at any level of optimisation */
+    uint8_t *to = target;
+    const uint8_t *from = source;
+    size_t done = 0;
+    for (; done + RUN <= count; done += RUN)
+        for (size_t i = 0; i < RUN; i++) to[done + i] = from[done + i] != 0;
+    for (; done < count; done++) to[done] = from[done] != 0;
+    return target;
+}
+
+void ig_upload_bools(const ig_backend *host, ig_block *block, const void *bytes, size_t count) {
+    copy_on_host(host, ig_may_spread(host), (host_copy){copy_bools, block->memory, bytes, count});
+}
+
+ig_status ig_upload(ig_backend *backend, ig_block *block, const void *host, size_t bytes) {
+    if (backend->executor->host_memory) {
+        copy_on_host(backend, ig_may_spread(backend),
+                     (host_copy){memcpy, block->memory, host, bytes});
+        return IG_OK;
+    }
+    ig_queue_drain(&backend->queue);
+    return backend->executor->upload(backend->state, block->memory, host, bytes);
+}
+
+ig_status ig_download(ig_backend *backend, void *host, const ig_block *block, size_t bytes) {
+    if (backend->executor->host_memory) {
+        copy_on_host(backend, ig_may_spread(backend),
+                     (host_copy){memcpy, host, block->memory, bytes});
+        return IG_OK;
+    }
+    ig_queue_drain(&backend->queue);
+    return backend->executor->download(backend->state, host, block->memory, bytes);
+}
+
+typedef struct download_job {
+    ig_job job;
+    const ig_backend *backend;
+    ig_contents *from;
+    void *host;
+    size_t bytes;
+    ig_fault *outcome;
+    bool has_threads; /* the executor's `spread` may be used */
+} download_job;
+
+static void run_download(ig_job *base) {
+    download_job *job = (download_job *)base;
+    if (job->from->fault.status != IG_OK) {
+        ig_fault_copy(job->outcome, &job->from->fault);
+        return;
+    }
+    if (job->bytes == 0) return;
+    const ig_backend *backend = job->backend;
+    void *memory = job->from->block->memory;
+    ig_status status = ig_job_check(base);
+    if (backend->executor->host_memory)
+        copy_on_host(backend, job->has_threads, (host_copy){memcpy, job->host, memory, job->bytes});
+    else if (status == IG_OK)
+        status = backend->executor->download(backend->state, job->host, memory, job->bytes);
+    if (status != IG_OK) ig_fault_record(job->outcome, status);
+}
+
+static void retire_download(ig_job *base) {
+    ig_contents_release(((download_job *)base)->from);
+    free(base);
+}
+
+static ig_status start_download(ig_tensor *node, void *host, ig_fault *outcome, ig_timing timing) {
+    download_job *job = malloc(sizeof *job);
+    if (!job) return ig_fail_memory("read");
+    ig_backend *backend = ig_backend_of(node->device);
+    *job = (download_job){.job = {.run = run_download, .retire = retire_download},
+                          .backend = backend,
+                          .from = ig_contents_hold(ig_contents_of(node)),
+                          .host = host,
+                          .bytes = ig_node_bytes(node),
+                          .outcome = outcome,
+                          .has_threads = backend->executor->spread &&
+                                         backend->executor->ready_threads(backend->state)};
+    ig_dispatch(backend, &job->job, timing);
+    return IG_OK;
+}
+
+ig_status ig_download_deferred(ig_tensor *node, void *host, ig_fault *outcome) {
+    return start_download(node, host, outcome,
+                          ig_timing_for(ig_backend_of(node->device), node->count));
+}
+
+/* A transfer's job on the receiving device, which holds that device's later jobs back until the
+ * sender is done. From a host it uploads, or has nothing to copy as two hosts share the block. From
+ * any other device it follows that device's download. */
+typedef struct receive_job {
+    ig_job job;
+    const ig_backend *backend;
+    ig_tensor *node;
+    ig_contents *from; /* NULL after a download */
+    ig_contents *to;
+    size_t bytes;
+} receive_job;
+
+static void run_receive(ig_job *base) {
+    receive_job *job = (receive_job *)base;
+    if (!job->from) return;
+    ig_fault_copy(&job->to->fault, &job->from->fault);
+    if (job->backend->executor->host_memory || ig_fault_is_failure(&job->to->fault)) return;
+    ig_status status = ig_job_check(base);
+    if (status == IG_OK && job->bytes)
+        status = job->backend->executor->upload(job->backend->state, job->to->block->memory,
+                                                job->from->block->memory, job->bytes);
+    if (status != IG_OK) ig_fault_record(&job->to->fault, status);
+}
+
+static void retire_receive(ig_job *base) {
+    receive_job *job = (receive_job *)base;
+    ig_settle(job->node, !ig_fault_is_failure(&job->to->fault));
+    ig_contents_release(job->from);
+    free(job);
+}
+
+/* Finds the memory that the transfer fills, and has the sender start on its part. */
+static ig_status send(ig_tensor *input, ig_tensor *node, ig_contents *to, ig_timing timing) {
+    size_t bytes = ig_node_bytes(node);
+    if (ig_is_host(input->device) && ig_is_host(node->device)) {
+        to->block = ig_block_hold(ig_contents_of(input)->block);
+    } else if (bytes) {
+        to->block = ig_backend_allocate(ig_backend_of(node->device), bytes, node->name);
+        if (!to->block) return IG_NO_MEMORY;
+    }
+    if (ig_is_host(input->device)) return IG_OK;
+    return start_download(input, bytes ? to->block->memory : NULL, &to->fault, timing);
+}
+
+ig_status ig_transfer(ig_tensor *node, ig_timing timing) {
+    ig_tensor *input = ig_inputs(node)[0];
+    ig_backend *backend = ig_backend_of(node->device);
+    receive_job *job = malloc(sizeof *job);
+    ig_contents *to = ig_contents_new(&backend->memory);
+    ig_status status = job && to ? send(input, node, to, timing) : ig_fail_memory(node->name);
+    if (!job || !to || status != IG_OK) {
+        free(job);
+        ig_contents_release(to);
+        return status;
+    }
+    *job = (receive_job){.job = {.run = run_receive,
+                                 .retire = retire_receive,
+                                 .after = ig_queue_ticket(&ig_backend_of(input->device)->queue)},
+                         .backend = backend,
+                         .node = ig_node_hold(node),
+                         .from = ig_is_host(input->device) ? ig_contents_hold(ig_contents_of(input))
+                                                           : NULL,
+                         .to = to,
+                         .bytes = ig_node_bytes(node)};
+    node->storage = &ig_contents_hold(to)->storage;
+    ig_dispatch(backend, &job->job, timing);
+    if (timing == IG_NOW && ig_fault_is_failure(&to->fault)) status = ig_fault_report(&to->fault);
+    ig_contents_release(to);
+    return status;
+}

@@ -1,0 +1,239 @@
+/* Decides what outlives an evaluation: which sources nothing can reach afterwards, so that they may
+ * be overwritten, and which tensors are stored although nobody asked for them.
+ *
+ * An evaluation stores each tensor on its way that is known to be needed again, unless computing it
+ * again is cheaper. A scope holds every intermediate, so being held is no sign of that. */
+#include <stdlib.h>
+
+#include "exec/runtime/device/memory.h"
+#include "exec/runtime/trace/walk.h"
+#include "graph/core/handle.h"
+#include "graph/gradients/track.h"
+
+enum {
+    /* Below this much work, fusing it again costs about as much as storing and loading it. */
+    SUBSTANTIAL_WORK = 16,
+    LONG_WORK = 4 * SUBSTANTIAL_WORK,
+    /* A stored tensor may be this many times its largest source, and more for each unit of work. */
+    MOST_GROWTH = 4,
+    BYTES_PER_WORK = 256 << 10,
+};
+
+typedef struct chooser {
+    ig_walk *walk;
+    bool is_idle;
+    size_t room; /* the bytes that checkpoints may still take */
+} chooser;
+
+static ig_visit *visit_of(const ig_walk *walk, const ig_tensor *node) {
+    return &walk->visits[node->position - 1];
+}
+
+static bool is_sole_owner(const ig_contents *contents) {
+    const ig_block *block = contents->block;
+    return contents->storage.references == 1 && block && block->owner && block->references == 1;
+}
+
+static uint32_t work_of(const ig_tensor *node) {
+    ig_op op = node->form.op;
+    if (ig_op_has(op, IG_SLOW) || op == IG_OP_GATHER) return SUBSTANTIAL_WORK / 4;
+    if (ig_op_has(op, IG_ELEMENTWISE)) return 1;
+    switch (op) {
+    case IG_OP_CONSTANT:
+    case IG_OP_IOTA:
+    case IG_OP_VIEW: return !ig_has_mark(node, IG_CUT);
+    case IG_OP_CAT: return SUBSTANTIAL_WORK / 2;
+    default: return SUBSTANTIAL_WORK;
+    }
+}
+
+static void measure(const ig_walk *walk, ig_tensor *node) {
+    ig_visit *visit = visit_of(walk, node);
+    uint32_t deepest = 0;
+    ig_tensor **inputs = ig_inputs(node);
+    for (uint32_t i = 0; i < node->form.input_count; i++) {
+        if (!inputs[i]) continue;
+        ig_visit *input = visit_of(walk, inputs[i]);
+        bool stored = inputs[i]->storage || input->is_result;
+        bool released = ig_has_mark(inputs[i], IG_RELEASED);
+        size_t bytes = stored || released ? ig_node_bytes(inputs[i]) : input->source_bytes;
+        visit->follows_release |= released || input->follows_release;
+        if (bytes > visit->source_bytes) visit->source_bytes = bytes;
+        if (!stored && input->work > deepest) deepest = input->work;
+        if (inputs[i]->passes && !node->passes) input->is_checkpoint = true;
+    }
+    uint32_t work = work_of(node);
+    visit->work = deepest < UINT32_MAX - work ? deepest + work : UINT32_MAX;
+}
+
+/* Marks what lies halfway along work that is being done for the third time. Each such evaluation
+ * halves the stretch, so n states of a chain are read in any order for n log n steps. */
+static void mark_halfway(const ig_walk *walk) {
+    uint32_t longest = 0;
+    for (int entry = 0; entry < walk->count; entry++)
+        if (walk->nodes[entry]->passes >= 2 && walk->visits[entry].work > longest)
+            longest = walk->visits[entry].work;
+    for (int entry = 0; longest >= LONG_WORK && entry < walk->count; entry++) {
+        ig_tensor *node = walk->nodes[entry], **inputs = ig_inputs(node);
+        if (walk->visits[entry].work <= longest / 2) continue;
+        for (uint32_t i = 0; i < node->form.input_count; i++) {
+            if (!inputs[i] || inputs[i]->passes < 2) continue;
+            ig_visit *input = visit_of(walk, inputs[i]);
+            if (input->work <= longest / 2 && input->work >= longest / 4)
+                input->is_checkpoint = true;
+        }
+    }
+}
+
+/* Checkpoints are where work that an earlier evaluation did meets new work, and halfway there.
+ * Returns their room: that of a few of the largest, and as much again as the sources have. */
+static size_t mark_checkpoints(const ig_walk *walk) {
+    for (int entry = 0; entry < walk->count; entry++)
+        if (!walk->nodes[entry]->storage) measure(walk, walk->nodes[entry]);
+    mark_halfway(walk);
+    size_t sources = 0, largest = 0;
+    for (int entry = 0; entry < walk->count; entry++) {
+        size_t bytes = ig_node_bytes(walk->nodes[entry]);
+        if (walk->nodes[entry]->storage)
+            sources += bytes;
+        else if (walk->visits[entry].is_checkpoint && bytes > largest)
+            largest = bytes;
+    }
+    return BYTES_PER_WORK + sources + MOST_GROWTH * largest;
+}
+
+/* Whether a tracked tensor is being read, and no later gradient with it. With its gradients in the
+ * same plan, the planner holds each forward value just as long as they need it. */
+static bool is_forward_pass(const ig_walk *walk) {
+    const int64_t *requested = walk->words + walk->word_count - walk->requested;
+    const ig_tensor *latest = NULL;
+    for (int result = 0; result < walk->requested; result++) {
+        const ig_tensor *node = walk->nodes[requested[result]];
+        if ((ig_has_path(node) || ig_has_mark(node, IG_BACKWARD)) &&
+            (!latest || ig_is_newer(node, latest)))
+            latest = node;
+    }
+    return latest && !ig_has_mark(latest, IG_BACKWARD);
+}
+
+/* With no memory to choose, the backward pass computes the forward values again. */
+static void mark_saved(const ig_walk *walk) {
+    ig_saving *savings = calloc((size_t)walk->count, sizeof *savings);
+    if (!savings) return;
+    ig_choose_savings(walk->nodes, (size_t)walk->count, savings);
+    for (int entry = 0; entry < walk->count; entry++)
+        walk->visits[entry].is_saved = savings[entry].needed && !savings[entry].recomputed &&
+                                       !ig_is_whole_view(walk->nodes[entry]);
+    free(savings);
+}
+
+/* A gradient's path holds every version of a tensor that a loop updates. One that the host has let
+ * go of, and that no rule is known to read, gives its memory to the next. The path can compute it
+ * again. */
+static void mark_evicted(ig_walk *walk) {
+    for (int entry = 0; entry < walk->count; entry++) {
+        if (!ig_is_update(walk->nodes[entry])) continue;
+        ig_tensor *target = ig_inputs(walk->nodes[entry])[0];
+        while (ig_is_whole_view(target)) target = ig_inputs(target)[0];
+        ig_visit *visit = visit_of(walk, target);
+        if (target->storage && ig_has_path(target) && !ig_is_valid(target->handle) &&
+            !visit->is_saved && !ig_has_mark(target, IG_PINNED) &&
+            is_sole_owner(ig_contents_of(target)))
+            visit->is_evicted = walk->evicts = true;
+    }
+}
+
+/* Whether the update is the last of a run on a source that nothing else holds. */
+static bool takes_over_a_source(const ig_walk *walk, ig_tensor *update) {
+    if (visit_of(walk, update)->superseded) return false;
+    ig_tensor *base = ig_inputs(update)[0];
+    for (; ig_is_update(base) && base->references == 1; base = ig_inputs(base)[0])
+        visit_of(walk, base)->superseded = true;
+    return base->storage && base->references == 1 && is_sole_owner(ig_contents_of(base));
+}
+
+/* Left pending, such a node would hold far more than itself: a cut holds the path beneath it, an
+ * update makes each read copy its target, and so does a small part of a replaced variable. */
+static bool would_hold_its_past(const chooser *self, ig_tensor *node) {
+    ig_tensor *input = ig_inputs(node)[0];
+    if (!input) return false;
+    if (ig_has_mark(node, IG_CUT)) return ig_has_mark(input, IG_TRACKED | IG_CUT);
+    if (ig_is_update(node)) return self->is_idle && takes_over_a_source(self->walk, node);
+    return ig_has_mark(input, IG_RELEASED) && ig_node_bytes(input) >= IG_LARGE_BYTES &&
+           ig_is_small_part(node->count, input->count);
+}
+
+static bool is_cheaper_stored(const ig_tensor *node, const ig_visit *visit) {
+    return visit->work >= SUBSTANTIAL_WORK &&
+           ig_node_bytes(node) <=
+               MOST_GROWTH * visit->source_bytes + (size_t)BYTES_PER_WORK * visit->work;
+}
+
+static bool should_store(chooser *self, ig_tensor *node, const ig_visit *visit) {
+    if (ig_is_free_to_compute(node)) return false;
+    if (ig_has_mark(node, IG_VARIABLE) || ig_is_carried_by_hand(node, visit) || visit->is_saved ||
+        would_hold_its_past(self, node))
+        return true;
+    if (!is_cheaper_stored(node, visit)) return false;
+    if (node->retains) return true;
+    if (!visit->is_checkpoint || ig_node_bytes(node) > self->room) return false;
+    self->room -= ig_node_bytes(node);
+    return true;
+}
+
+/* A job in flight holds the nodes that it goes through. Whether it has ended must not change the
+ * plan, so unless the device is sure to be idle, such nodes are taken to be held. */
+static bool survives(const chooser *self, const ig_tensor *node, const ig_visit *visit) {
+    return visit->ending < node->references || (node->passes && !self->is_idle);
+}
+
+static void keep(ig_walk *walk, int entry) {
+    walk->visits[entry].is_result = true;
+    walk->words[walk->word_count++] = entry;
+    walk->extras++;
+}
+
+/* Results let go of their inputs unless they have a path, and so do the nodes that only results
+ * held. A source that is left unreachable may be overwritten. */
+static void follow_references(chooser *self, bool may_keep_extras) {
+    ig_walk *walk = self->walk;
+    for (int entry = walk->count - 1; entry >= 0; entry--) {
+        const ig_visit *visit = &walk->visits[entry];
+        if (!visit->ending && !visit->is_result && !may_keep_extras) continue;
+        ig_tensor *node = walk->nodes[entry], **inputs = ig_inputs(node);
+        bool ends = !survives(self, node, visit);
+        if (node->storage) {
+            walk->words[visit->end_word - 1] =
+                visit->is_evicted || (ends && self->is_idle && is_sole_owner(ig_contents_of(node)));
+            continue;
+        }
+        if (may_keep_extras && !ends && !visit->is_result && should_store(self, node, visit))
+            keep(walk, entry);
+        if (visit->is_result) ends = !ig_has_path(node);
+        for (uint32_t i = 0; ends && i < node->form.input_count; i++)
+            if (inputs[i]) visit_of(walk, inputs[i])->ending++;
+    }
+}
+
+static void drop_extras(ig_walk *walk) {
+    for (; walk->extras; walk->extras--)
+        walk->visits[walk->words[--walk->word_count]].is_result = false;
+    for (int entry = 0; entry < walk->count; entry++) {
+        walk->visits[entry].ending = 0;
+        if (walk->nodes[entry]->storage) walk->words[walk->visits[entry].end_word - 1] = 0;
+    }
+}
+
+void ig_walk_seal(ig_walk *walk, bool is_idle, bool may_keep_extras) {
+    if (walk->extras) drop_extras(walk);
+    chooser self = {walk, is_idle, 0};
+    may_keep_extras &= walk->has_candidate || (walk->marks & (IG_TRACKED | IG_VARIABLE));
+    if (may_keep_extras && walk->has_candidate) self.room = mark_checkpoints(walk);
+    if (may_keep_extras && (walk->marks & IG_TRACKED) && is_forward_pass(walk)) {
+        mark_saved(walk);
+        if (is_idle && !walk->is_round) mark_evicted(walk);
+    }
+    if (is_idle || may_keep_extras) follow_references(&self, may_keep_extras);
+    walk->words[0] = walk->count;
+    walk->words[1] = walk->requested + walk->extras;
+}
