@@ -23,8 +23,8 @@
  *                            for GATHER. With STORE the last of a row wins. Rows never meet
  * CHECK        a, highest    sets fault flag `immediate` if a > highest; both are unsigned
  *
- * No element can beat the `immediate` of a REDUCE or ARG_REDUCE by MINIMUM or MAXIMUM of integers.
- * That of a REDUCE by ADD of integers, unless it is 0, bounds the magnitude of every element.
+ * Every value lies in its instruction's `range`, even where a check has failed. That of a reduction
+ * is for a whole row, so a partial total may lie outside it.
  *
  * A float ADD or MUL that accumulates must do so in an order that the kernel alone decides, and a
  * REDUCE by ADD at least as accurately as pairwise summation. A SCAN or SCATTER by ADD of f32
@@ -38,7 +38,7 @@
 #ifndef INGOT_FUSE_KERNEL_H
 #define INGOT_FUSE_KERNEL_H
 
-#include "graph/core/ops.h"
+#include "fuse/range.h"
 
 enum {
     IG_MAX_AXES = 10,
@@ -89,7 +89,9 @@ typedef struct ig_instruction {
     int access;      /* or IG_NONE */
     unsigned varies; /* a bit for each axis that the value may change along */
     bool row_value;  /* later stages use it, so it is kept for each row */
+    bool is_exact;   /* of integer arithmetic or a CAST: it never wraps around */
     uint64_t immediate;
+    ig_interval range;
 } ig_instruction;
 
 /* A stage runs its instructions in order, once for each point of a row or once for the row. An
@@ -132,6 +134,17 @@ static inline bool ig_is_reduction(ig_op op) {
 }
 
 static inline bool ig_accumulates(ig_op op) { return ig_is_reduction(op) || op == IG_OP_SCAN; }
+
+static inline const ig_instruction *ig_operand_of(const ig_kernel *kernel,
+                                                  const ig_instruction *instruction, int k) {
+    return &kernel->instructions[instruction->operands[k]];
+}
+
+/* For a reduction of integers by MINIMUM or MAXIMUM: what no element can beat. */
+static inline ig_bits ig_unbeatable(const ig_kernel *kernel, const ig_instruction *reduction) {
+    const ig_interval *range = &ig_operand_of(kernel, reduction, 0)->range;
+    return (ig_bits)(reduction->combine == IG_OP_MINIMUM ? range->low : range->high);
+}
 
 /* Whether an accumulation of `length` terms needs totals that are wider than its dtype. */
 static inline bool ig_may_drift(ig_op combine, ig_dtype dtype, int64_t length) {

@@ -4,19 +4,20 @@
 
 static ig_wide least(ig_wide a, ig_wide b) { return a < b ? a : b; }
 static ig_wide greatest(ig_wide a, ig_wide b) { return a > b ? a : b; }
-static ig_wide magnitude(ig_interval a) { return greatest(-a.low, a.high); }
 
 /* Wider than every dtype. */
 static const ig_interval unknown = {-((ig_wide)1 << 100), (ig_wide)1 << 100};
 
 ig_interval ig_interval_wrap(ig_interval range, ig_dtype dtype) {
+    if (ig_interval_fits(range, dtype)) return range;
     ig_wide low = ig_true_value(dtype, ig_wrap_bits(dtype, (uint64_t)range.low));
     ig_interval moved = {low, low + (range.high - range.low)};
     return ig_interval_fits(moved, dtype) ? moved : ig_interval_of(dtype);
 }
 
 static ig_interval product(ig_interval a, ig_interval b) {
-    if (magnitude(b) && magnitude(a) > unknown.high / magnitude(b)) return unknown;
+    ig_wide of_a = ig_interval_magnitude(a), of_b = ig_interval_magnitude(b);
+    if ((of_a | of_b) >> 50 && of_b && of_a > unknown.high / of_b) return unknown;
     ig_wide w = a.low * b.low, x = a.low * b.high, y = a.high * b.low, z = a.high * b.high;
     return (ig_interval){least(least(w, x), least(y, z)), greatest(greatest(w, x), greatest(y, z))};
 }
@@ -44,7 +45,7 @@ static ig_interval shift(ig_op op, int bits, ig_interval a, ig_interval amount) 
 }
 
 static ig_interval absolute(ig_interval a) {
-    return (ig_interval){greatest(0, greatest(a.low, -a.high)), magnitude(a)};
+    return (ig_interval){greatest(0, greatest(a.low, -a.high)), ig_interval_magnitude(a)};
 }
 
 static ig_interval verdict(bool always, bool never) { return (ig_interval){always, !never}; }
@@ -56,10 +57,11 @@ static ig_interval division(ig_op op, ig_interval a, ig_interval b) {
         return b.low <= 0 && b.high >= 0 ? ig_interval_union(rest, a) : rest;
     }
     if (a.low >= 0 && b.low >= 0) return (ig_interval){0, a.high / greatest(b.low, 1)};
-    return (ig_interval){-magnitude(a) - 1, magnitude(a)};
+    return (ig_interval){-ig_interval_magnitude(a) - 1, ig_interval_magnitude(a)};
 }
 
-static ig_interval unwrapped(ig_op op, int bits, ig_interval a, ig_interval b) {
+ig_interval ig_interval_unwrapped(ig_op op, ig_dtype dtype, ig_interval a, ig_interval b) {
+    int bits = 8 * ig_width(dtype);
     bool apart = a.high < b.low || b.high < a.low;
     switch (op) {
     case IG_OP_ADD: return (ig_interval){a.low + b.low, a.high + b.high};
@@ -93,7 +95,7 @@ static ig_interval unwrapped(ig_op op, int bits, ig_interval a, ig_interval b) {
 }
 
 ig_interval ig_interval_apply(ig_op op, ig_dtype dtype, ig_interval a, ig_interval b) {
-    ig_interval range = unwrapped(op, 8 * ig_width(dtype), a, b);
+    ig_interval range = ig_interval_unwrapped(op, dtype, a, b);
     return ig_interval_wrap(range, ig_op_has(op, IG_GIVES_BOOL) ? IG_BOOL : dtype);
 }
 

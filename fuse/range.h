@@ -22,6 +22,10 @@ static inline bool ig_interval_fits(ig_interval range, ig_dtype dtype) {
     return range.low >= ig_lowest(dtype) && range.high <= ig_highest(dtype);
 }
 
+static inline ig_wide ig_interval_magnitude(ig_interval range) {
+    return -range.low > range.high ? -range.low : range.high;
+}
+
 /* The bytes of the narrowest integer dtype that holds the range. */
 static inline int ig_interval_width(ig_interval range) {
     int width = 1;
@@ -34,10 +38,16 @@ static inline ig_interval ig_interval_union(ig_interval a, ig_interval b) {
     return (ig_interval){a.low < b.low ? a.low : b.low, a.high > b.high ? a.high : b.high};
 }
 
+static inline ig_interval ig_interval_intersection(ig_interval a, ig_interval b) {
+    return (ig_interval){a.low > b.low ? a.low : b.low, a.high < b.high ? a.high : b.high};
+}
+
 /* The range of the elements of `dtype` that the numbers in `range` wrap to. */
 ig_interval ig_interval_wrap(ig_interval range, ig_dtype dtype);
 
-/* The range of a row of the op table over operands of the integer `dtype`. */
+/* The range of a row of the op table over operands of the integer `dtype`: of the true result,
+ * which `dtype` may not hold, and of what that wraps to. */
+ig_interval ig_interval_unwrapped(ig_op op, ig_dtype dtype, ig_interval a, ig_interval b);
 ig_interval ig_interval_apply(ig_op op, ig_dtype dtype, ig_interval a, ig_interval b);
 
 /* The range of what `combine` makes of between `fewest` and `most` elements in `range`. */

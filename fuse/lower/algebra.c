@@ -7,12 +7,6 @@
 
 #include "fuse/lower/builder.h"
 
-static int emit_ranged(ig_builder *builder, ig_instruction instruction, ig_interval range) {
-    if (range.low == range.high)
-        return ig_emit_constant(builder, instruction.dtype, (ig_bits)range.low);
-    return ig_emit(builder, instruction, NULL, range);
-}
-
 int ig_emit_cast(ig_builder *builder, int a, ig_dtype dtype) {
     ig_interval range = ig_interval_of(dtype);
     if (!ig_is_float(ig_dtype_at(builder, a)) && !ig_is_float(dtype)) {
@@ -26,7 +20,9 @@ int ig_emit_cast(ig_builder *builder, int a, ig_dtype dtype) {
             a = before;
     }
     if (ig_dtype_at(builder, a) == dtype) return a;
-    return emit_ranged(builder, ig_instruction_of(IG_OP_CAST, dtype, a, IG_NONE, IG_NONE), range);
+    return ig_assume(
+        builder,
+        ig_emit_derived(builder, ig_instruction_of(IG_OP_CAST, dtype, a, IG_NONE, IG_NONE)), range);
 }
 
 int ig_emit_where(ig_builder *builder, int mask, int a, int b) {
@@ -36,8 +32,7 @@ int ig_emit_where(ig_builder *builder, int mask, int a, int b) {
     ig_dtype dtype = ig_dtype_at(builder, a);
     if (chosen.low == 1 && chosen.high == 1 && other.low == 0 && other.high == 0)
         return ig_emit_cast(builder, mask, dtype);
-    return emit_ranged(builder, ig_instruction_of(IG_OP_WHERE, dtype, mask, a, b),
-                       ig_interval_union(chosen, other));
+    return ig_emit_derived(builder, ig_instruction_of(IG_OP_WHERE, dtype, mask, a, b));
 }
 
 int ig_emit_op_scalar(ig_builder *builder, ig_op op, int a, ig_bits b) {
@@ -169,9 +164,8 @@ static int float_op(ig_builder *builder, ig_op op, int a, int b) {
             abs(exponent) < FLT_MAX_EXP - 2)
             return ig_emit_op_scalar(builder, IG_OP_MUL, a, ig_float_bits(dtype, 1 / number));
     }
-    ig_dtype result = ig_op_has(op, IG_GIVES_BOOL) ? IG_BOOL : dtype;
-    return ig_emit(builder, ig_instruction_of(op, ig_lane_dtype(result), a, b, IG_NONE), NULL,
-                   ig_interval_of(result));
+    ig_dtype result = ig_op_has(op, IG_GIVES_BOOL) ? IG_U8 : dtype;
+    return ig_emit_derived(builder, ig_instruction_of(op, result, a, b, IG_NONE));
 }
 
 int ig_emit_plain_nan(ig_builder *builder, int a) {
@@ -209,9 +203,7 @@ int ig_emit_op(ig_builder *builder, ig_op op, int a, int b) {
     if (ig_is_float(dtype)) return float_op(builder, op, a, b);
     int value = rewrite(builder, op, a, b);
     if (value != IG_NONE) return value;
-    ig_interval range =
-        ig_interval_apply(op, dtype, ig_range_at(builder, a), ig_range_at(builder, second));
-    value = emit_ranged(builder, ig_instruction_of(op, result, a, b, IG_NONE), range);
+    value = ig_emit_derived(builder, ig_instruction_of(op, result, a, b, IG_NONE));
     if (op == IG_OP_SUB) bound_remainder(builder, value, a, b);
     return value;
 }

@@ -79,12 +79,31 @@ int ig_emit(ig_builder *builder, ig_instruction instruction, const ig_access *ac
     }
     ig_built *built = &builder->built[builder->count];
     built->instruction = instruction;
-    built->range = range;
+    built->instruction.range = range;
     built->has_any_nan = has_any_nan(builder, &instruction);
     built->dividend = built->last_user = IG_NONE;
     built->previous_user = *last;
     built->divisor = built->mark = 0;
     return *last = builder->count++;
+}
+
+int ig_emit_derived(ig_builder *builder, ig_instruction instruction) {
+    const int *operands = instruction.operands;
+    ig_dtype from = ig_dtype_at(builder, operands[0]), to = instruction.dtype;
+    if (ig_is_float(from) || ig_is_float(to))
+        return ig_emit(builder, instruction, NULL,
+                       ig_interval_of(ig_op_has(instruction.op, IG_GIVES_BOOL) ? IG_BOOL : to));
+    ig_interval range = ig_range_at(builder, operands[0]);
+    if (instruction.op == IG_OP_WHERE)
+        range =
+            ig_interval_union(ig_range_at(builder, operands[1]), ig_range_at(builder, operands[2]));
+    else if (instruction.op != IG_OP_CAST)
+        range = ig_interval_unwrapped(instruction.op, from, range,
+                                      ig_range_at(builder, operands[operands[1] != IG_NONE]));
+    instruction.is_exact = ig_interval_fits(range, to);
+    if (!instruction.is_exact) range = ig_interval_wrap(range, to);
+    if (range.low == range.high) return ig_emit_constant(builder, to, (ig_bits)range.low);
+    return ig_emit(builder, instruction, NULL, range);
 }
 
 int ig_emit_constant(ig_builder *builder, ig_dtype dtype, ig_bits bits) {
@@ -96,8 +115,7 @@ int ig_emit_constant(ig_builder *builder, ig_dtype dtype, ig_bits bits) {
 }
 
 int ig_assume(ig_builder *builder, int value, ig_interval range) {
-    ig_interval *known = &builder->built[value].range;
-    if (range.low > known->low) known->low = range.low;
-    if (range.high < known->high) known->high = range.high;
+    ig_interval *known = &builder->built[value].instruction.range;
+    *known = ig_interval_intersection(*known, range);
     return value;
 }

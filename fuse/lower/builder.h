@@ -6,7 +6,6 @@
 
 typedef struct ig_built {
     ig_instruction instruction;
-    ig_interval range;
     bool has_any_nan; /* which NaN it holds is up to the compiler and the instruction set */
     int dividend;     /* where this is a quotient by the constant `divisor`; otherwise IG_NONE */
     ig_wide divisor;
@@ -35,13 +34,17 @@ ig_instruction ig_instruction_of(ig_op op, ig_dtype dtype, int a, int b, int c);
 int ig_emit(ig_builder *builder, ig_instruction instruction, const ig_access *access,
             ig_interval range);
 
+/* The same for a table op, a CAST or a WHERE, whose range and exactness follow from its operands.
+ */
+int ig_emit_derived(ig_builder *builder, ig_instruction instruction);
+
 int ig_emit_constant(ig_builder *builder, ig_dtype dtype, ig_bits bits);
 
 static inline ig_dtype ig_dtype_at(const ig_builder *builder, int value) {
     return builder->built[value].instruction.dtype;
 }
 static inline ig_interval ig_range_at(const ig_builder *builder, int value) {
-    return builder->built[value].range;
+    return builder->built[value].instruction.range;
 }
 static inline bool ig_is_constant(const ig_builder *builder, int value) {
     return value != IG_NONE && builder->built[value].instruction.op == IG_OP_CONSTANT;

@@ -94,7 +94,7 @@ static ig_wide floor_quotient(ig_wide a, ig_wide divisor) {
 static int divide_by_positive(ig_builder *builder, ig_op op, int a, ig_wide divisor) {
     if (divisor == 1) return a;
     ig_interval range = ig_range_at(builder, a);
-    ig_wide deepest = -range.low > range.high ? -range.low : range.high;
+    ig_wide deepest = ig_interval_magnitude(range);
     bool is_shift = !(divisor & (divisor - 1));
     int quotient;
     if (range.low >= 0) {

@@ -115,12 +115,6 @@ static int lower_along(ig_builder *builder, const ig_use *use, int x) {
     if (range.low == range.high) return ig_emit_constant(builder, dtype, (ig_bits)range.low);
     ig_instruction instruction = ig_instruction_of(recipe->op, dtype, x, IG_NONE, IG_NONE);
     instruction.combine = recipe->combine;
-    ig_interval of_x = ig_range_at(builder, x);
-    if (recipe->op != IG_OP_SCAN && !ig_op_has(recipe->combine, IG_MODULAR) && !ig_is_float(dtype))
-        instruction.immediate = (uint64_t)(recipe->combine == IG_OP_MINIMUM ? of_x.low : of_x.high);
-    ig_wide magnitude = of_x.high > -of_x.low ? of_x.high : -of_x.low;
-    if (recipe->op == IG_OP_REDUCE && recipe->combine == IG_OP_ADD && !ig_is_float(dtype))
-        instruction.immediate = (uint64_t)magnitude;
     instruction.varies =
         recipe->op == IG_OP_SCAN ? (1U << use->group->space.rank) - 1 : varies & ~row_axes;
     return ig_emit(builder, instruction, NULL, range);

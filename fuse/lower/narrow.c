@@ -63,11 +63,12 @@ static bool gives_lane(const ig_instruction *instruction) {
 /* All the numbers that the instruction's lane must hold, if it is to hold them exactly. */
 static ig_interval held_range(const ig_builder *builder, int number) {
     const ig_built *built = &builder->built[number];
-    if (is_modular(builder, &built->instruction)) return built->range;
+    if (is_modular(builder, &built->instruction)) return built->instruction.range;
     ig_interval range = ig_range_at(builder, built->instruction.operands[0]);
     if (built->instruction.operands[1] != IG_NONE)
         range = ig_interval_union(range, ig_range_at(builder, built->instruction.operands[1]));
-    return gives_lane(&built->instruction) ? ig_interval_union(range, built->range) : range;
+    return gives_lane(&built->instruction) ? ig_interval_union(range, built->instruction.range)
+                                           : range;
 }
 
 static ig_dtype working_dtype(const ig_builder *builder, const ig_instruction *instruction) {
@@ -117,8 +118,8 @@ static int convert(const narrowing *state, int number, ig_dtype dtype) {
         !ig_is_float(dtype) && ig_width(dtype) <= ig_width(instruction->dtype))
         value = instruction->operands[0];
     if (ig_dtype_at(state->narrow, value) == dtype) return value;
-    return ig_emit(state->narrow, ig_instruction_of(IG_OP_CAST, dtype, value, IG_NONE, IG_NONE),
-                   NULL, ig_interval_of(dtype));
+    return ig_emit_derived(state->narrow,
+                           ig_instruction_of(IG_OP_CAST, dtype, value, IG_NONE, IG_NONE));
 }
 
 static ig_dtype lane_of(const narrowing *state, int number) {
@@ -173,7 +174,7 @@ static int narrow_cast(const narrowing *state, int number) {
     }
     ig_instruction cast = *instruction;
     cast.operands[0] = state->lanes[operand].value;
-    return ig_emit(state->narrow, cast, NULL, ig_interval_of(instruction->dtype));
+    return ig_emit_derived(state->narrow, cast);
 }
 
 static int narrow_instruction(const narrowing *state, int number) {
@@ -193,15 +194,28 @@ static int narrow_instruction(const narrowing *state, int number) {
             wanted = lane_of(state, operand);
         instruction.operands[k] = convert(state, operand, wanted);
     }
+    if (ig_op_has(instruction.op, IG_ELEMENTWISE))
+        return ig_emit_derived(state->narrow, instruction);
     const ig_access *access =
         instruction.access == IG_NONE ? NULL : &state->wide->accesses[instruction.access];
     return ig_emit(state->narrow, instruction, access, ig_interval_of(instruction.dtype));
+}
+
+/* A value keeps its range, unless its lane has bytes that nothing demands and that may be wrong. */
+static void narrow_value(const narrowing *state, int number) {
+    const ig_instruction *instruction = &state->wide->built[number].instruction;
+    lane *own = &state->lanes[number];
+    own->value = narrow_instruction(state, number);
+    ig_dtype dtype = lane_of(state, number);
+    if (!ig_is_float(dtype) && !ig_is_sink(instruction->op) &&
+        (ig_width(dtype) <= own->demand || !is_modular(state->wide, instruction) ||
+         instruction->op == IG_OP_IOTA))
+        ig_assume(state->narrow, own->value, ig_interval_wrap(instruction->range, dtype));
 }
 
 void ig_narrow(ig_builder *wide, ig_builder *narrow) {
     narrowing state = {wide, narrow, IG_SCRATCH(wide->planner, lane, wide->count)};
     find_demands(wide, state.lanes);
     for (int number = 0; number < wide->count; number++)
-        if (state.lanes[number].demand)
-            state.lanes[number].value = narrow_instruction(&state, number);
+        if (state.lanes[number].demand) narrow_value(&state, number);
 }

@@ -37,18 +37,14 @@ static void print_access(const ig_kernel *kernel, const ig_instruction *instruct
     ig_print_element(instruction->dtype, access->fill, stream);
 }
 
-static void print_immediate(const ig_kernel *kernel, const ig_instruction *instruction,
-                            FILE *stream) {
-    if (instruction->op == IG_OP_CHECK) fprintf(stream, ", flag %" PRIu64, instruction->immediate);
-    if (!ig_is_reduction(instruction->op)) return;
-    ig_dtype dtype = kernel->instructions[instruction->operands[0]].dtype;
-    if (ig_is_float(dtype) || instruction->combine == IG_OP_MUL) return;
-    if (instruction->combine != IG_OP_ADD) {
-        fputs(", stops at ", stream);
-        ig_print_element(dtype, instruction->immediate, stream);
-    } else if (instruction->immediate) {
-        fprintf(stream, ", terms within %" PRIu64, instruction->immediate);
-    }
+/* A range that says no more than the dtype is left out. */
+static void print_range(const ig_instruction *instruction, FILE *stream) {
+    ig_interval range = instruction->range, all = ig_interval_of(instruction->dtype);
+    if (ig_is_sink(instruction->op) || (range.low == all.low && range.high == all.high)) return;
+    fputs("  # ", stream);
+    ig_print_element(instruction->dtype, (ig_bits)range.low, stream);
+    fputs("..", stream);
+    ig_print_element(instruction->dtype, (ig_bits)range.high, stream);
 }
 
 static void print_instruction(const ig_kernel *kernel, int number, FILE *stream) {
@@ -71,8 +67,10 @@ static void print_instruction(const ig_kernel *kernel, int number, FILE *stream)
         print_operand(kernel, instruction->operands[k], stream);
         separator = op == IG_OP_CHECK ? " <= " : ", ";
     }
-    print_immediate(kernel, instruction, stream);
-    fputs(instruction->row_value ? ", kept\n" : "\n", stream);
+    if (op == IG_OP_CHECK) fprintf(stream, ", flag %" PRIu64, instruction->immediate);
+    if (instruction->row_value) fputs(", kept", stream);
+    print_range(instruction, stream);
+    fputc('\n', stream);
 }
 
 void ig_print_kernel(const ig_kernel *kernel, FILE *stream) {

@@ -95,6 +95,14 @@ static bool has_right_dtypes(const ig_kernel *kernel, const ig_instruction *inst
     }
 }
 
+static bool has_right_range(const ig_instruction *instruction) {
+    ig_interval range = instruction->range;
+    if (ig_is_float(instruction->dtype)) return true;
+    if (instruction->op == IG_OP_CONSTANT)
+        return range.low == range.high && (ig_bits)range.low == instruction->immediate;
+    return range.low <= range.high && ig_interval_fits(range, instruction->dtype);
+}
+
 static void verify_accumulation(ig_verifier *verifier, const ig_kernel *kernel,
                                 const ig_instruction *instruction) {
     ig_op op = instruction->op, combine = instruction->combine;
@@ -146,6 +154,7 @@ static void verify_instructions(ig_verifier *verifier, const ig_kernel *kernel) 
                    "no kernel has that dtype");
         ig_require(verifier, has_right_dtypes(kernel, instruction),
                    "the dtypes do not suit the op");
+        ig_require(verifier, has_right_range(instruction), "the range does not suit the value");
         if (ig_accumulates(op) || op == IG_OP_SCATTER)
             verify_accumulation(verifier, kernel, instruction);
         if (op == IG_OP_CHECK)

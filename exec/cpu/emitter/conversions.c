@@ -158,6 +158,8 @@ static int cast_to_float(ig_nest_builder *builder, int value, ig_dtype to) {
     if (ig_nest_dtype(builder, value) != IG_U32) return convert(builder, IG_OP_CAST, value, to);
     int high = ig_nest_with(builder, IG_OP_RIGHT_SHIFT, IG_U32, value, 16);
     int low = ig_nest_with(builder, IG_OP_AND, IG_U32, value, UINT16_MAX);
+    ig_nest_assume(builder, high, ig_interval_of(IG_U16));
+    ig_nest_assume(builder, low, ig_interval_of(IG_U16));
     high = with_constant(builder, IG_OP_MUL, cast_to_float(builder, high, to),
                          ig_float_bits(to, 1 << 16));
     return ig_nest_add(builder, IG_OP_ADD, to, to, high, cast_to_float(builder, low, to));

@@ -70,7 +70,6 @@ int ig_nest_where(ig_nest_builder *builder, ig_dtype dtype, int mask, int a, int
     b = ig_nest_cast(builder, b, dtype);
     int value = plain(builder, IG_OP_WHERE, dtype, ig_nest_mask(builder, mask, ig_width(dtype)), a);
     builder->values[value].op.operands[2] = (int16_t)b;
-    builder->values[value].range = ig_interval_union(range_of(builder, a), range_of(builder, b));
     return value;
 }
 
@@ -146,11 +145,8 @@ static int multiply(ig_nest_builder *builder, ig_dtype dtype, int a, int b) {
 }
 
 /* `real` cut toward zero, where an i32 holds that or it stands for the lowest i32. */
-static int truncated(ig_nest_builder *builder, int real, ig_interval range) {
-    int value =
-        ig_nest_add(builder, IG_OP_CAST, IG_I32, ig_nest_dtype(builder, real), real, IG_NONE);
-    builder->values[value].range = ig_interval_wrap(range, IG_I32);
-    return value;
+static int truncated(ig_nest_builder *builder, int real) {
+    return ig_nest_add(builder, IG_OP_CAST, IG_I32, ig_nest_dtype(builder, real), real, IG_NONE);
 }
 
 /* As in graph/core/semantics.h: in floats, with a divisor of 0 acting as 1. */
@@ -164,11 +160,14 @@ static int divide(ig_nest_builder *builder, ig_op op, ig_dtype dtype, int a, int
                                 ig_nest_with(builder, IG_OP_EQUAL, dtype, b, 0));
     int quotient = plain(builder, IG_OP_DIV, real, ig_nest_cast(builder, a, real),
                          ig_nest_cast(builder, divisor, real));
-    ig_interval range =
-        ig_interval_apply(IG_OP_DIV, IG_I64, range_of(builder, a), range_of(builder, b));
-    quotient = ig_nest_cast(builder, truncated(builder, quotient, range), dtype);
+    bool has_signs = range_of(builder, a).low < 0 || range_of(builder, b).low < 0;
+    ig_wide bound = ig_interval_magnitude(range_of(builder, a));
+    quotient = truncated(builder, quotient);
+    if (bound <= INT32_MAX)
+        ig_nest_assume(builder, quotient, (ig_interval){has_signs ? -bound : 0, bound});
+    quotient = ig_nest_cast(builder, quotient, dtype);
     if (op == IG_OP_DIV) return quotient;
-    if (range_of(builder, a).low < 0 || range_of(builder, b).low < 0) {
+    if (has_signs) {
         int inexact = ig_nest_apply(builder, IG_OP_SUB, dtype, a,
                                     ig_nest_apply(builder, IG_OP_MUL, dtype, quotient, b));
         int opposite = ig_nest_with(builder, IG_OP_LOWER, dtype,
@@ -191,12 +190,8 @@ static int divide_by_reciprocal(ig_nest_builder *builder, ig_op op, int a, int b
         ig_nest_constant(builder, real,
                          real == IG_F32 ? ig_f32_to_bits(ig_raised_reciprocal_f32((i32)divisor))
                                         : ig_f64_to_bits(ig_raised_reciprocal_f64((i32)divisor)));
-    ig_interval range = {range_of(builder, a).low / divisor - 1,
-                         range_of(builder, a).high / divisor + 1};
-    if (range_of(builder, a).low >= 0) range.low = 0;
     return truncated(builder,
-                     plain(builder, IG_OP_MUL, real, ig_nest_cast(builder, a, real), reciprocal),
-                     range);
+                     plain(builder, IG_OP_MUL, real, ig_nest_cast(builder, a, real), reciprocal));
 }
 
 /* Comparing 64-bit lanes is slow or missing, so that is done in 32 where they hold the numbers. */
@@ -228,11 +223,8 @@ static int integer_idiom(ig_nest_builder *builder, ig_op op, ig_dtype dtype, int
 }
 
 int ig_nest_apply(ig_nest_builder *builder, ig_op op, ig_dtype dtype, int a, int b) {
-    int value = IG_NONE, second = b == IG_NONE ? a : b;
+    int value = IG_NONE;
     bool on_integers = !ig_is_float(dtype) && b != IG_NONE;
-    ig_interval range = ig_is_float(dtype) ? ig_interval_of(dtype)
-                                           : ig_interval_apply(op, dtype, range_of(builder, a),
-                                                               range_of(builder, second));
     if (on_integers && is_mask(builder, a)) value = with_mask(builder, op, dtype, a, b);
     if (on_integers && value == IG_NONE && is_mask(builder, b) && ig_op_has(op, IG_COMMUTATIVE))
         value = with_mask(builder, op, dtype, b, a);
@@ -243,9 +235,6 @@ int ig_nest_apply(ig_nest_builder *builder, ig_op op, ig_dtype dtype, int a, int
         if (on_integers) value = integer_idiom(builder, op, dtype, a, b);
         if (value == IG_NONE) value = plain(builder, (int)op, dtype, a, b);
     }
-    ig_interval *known = &builder->values[value].range;
-    if (!is_mask(builder, value) && range.high - range.low < known->high - known->low)
-        *known = range;
     return value;
 }
 // NOLINTEND(misc-no-recursion)

@@ -26,6 +26,12 @@ typedef struct ig_nest_builder {
 int ig_nest_add(ig_nest_builder *builder, int op, ig_dtype dtype, ig_dtype from, int a, int b);
 int ig_nest_constant(ig_nest_builder *builder, ig_dtype dtype, ig_bits bits);
 
+/* Tells of bounds on a value, and returns it. */
+static inline int ig_nest_assume(ig_nest_builder *builder, int value, ig_interval range) {
+    builder->values[value].range = ig_interval_intersection(builder->values[value].range, range);
+    return value;
+}
+
 static inline ig_dtype ig_nest_dtype(const ig_nest_builder *builder, int value) {
     return (ig_dtype)builder->values[value].op.dtype;
 }
@@ -50,7 +56,7 @@ bool ig_can_cast(const ig_instruction_set *set, ig_dtype to, ig_dtype from);
 /* PHILOX or PHILOX_UPPER (philox.c). */
 int ig_nest_philox(ig_nest_builder *builder, int counter, int key, bool upper);
 
-/* A row of the op table on operands of `dtype` (idioms.c). */
+/* A row of the op table on operands of `dtype`, with the range of that dtype (idioms.c). */
 int ig_nest_apply(ig_nest_builder *builder, ig_op op, ig_dtype dtype, int a, int b);
 int ig_nest_where(ig_nest_builder *builder, ig_dtype dtype, int mask, int a, int b);
 

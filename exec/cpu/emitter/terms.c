@@ -7,10 +7,6 @@
  * putting back in order. */
 enum { FEWEST_TERMS_APART = 8 };
 
-static ig_wide magnitude(ig_interval range) {
-    return -range.low > range.high ? -range.low : range.high;
-}
-
 /* Whether the value is made in lanes no wider than `dtype`, which holds it. */
 static bool comes_as(const ig_nest_builder *builder, int value, ig_dtype dtype) {
     const ig_nest_op *op = &builder->values[ig_nest_origin(builder, value)].op;
@@ -40,7 +36,8 @@ static ig_term term_of(ig_nest_builder *builder, ig_lane_op op, ig_dtype total, 
 static bool makes_quads(const ig_nest_builder *builder, int a, int b) {
     return comes_as(builder, a, IG_U8) && comes_as(builder, b, IG_I8) &&
            (ig_has_instruction(builder->space->set, IG_LANE_ADD_DOT_QUADS, IG_I32) ||
-            2 * magnitude(builder->values[a].range) * magnitude(builder->values[b].range) <=
+            2 * ig_interval_magnitude(builder->values[a].range) *
+                    ig_interval_magnitude(builder->values[b].range) <=
                 INT16_MAX);
 }
 
@@ -68,8 +65,7 @@ ig_term ig_choose_term(ig_nest_builder *builder, const ig_instruction *reduce, i
                        int in_row, int64_t terms) {
     ig_dtype total = reduce->dtype;
     if (reduce->combine == IG_OP_ADD) {
-        ig_wide bound = magnitude(builder->values[value].range);
-        if (reduce->immediate && reduce->immediate < bound) bound = reduce->immediate;
+        ig_wide bound = ig_interval_magnitude(builder->values[value].range);
         if (ig_width(total) == 8 && bound * terms <= INT32_MAX &&
             ig_width(ig_nest_dtype(builder, ig_nest_origin(builder, value))) < 8)
             total = IG_I32;

@@ -47,8 +47,8 @@ static int operand_of(translation *state, const ig_instruction *instruction, int
     if (instruction->operands[k] == IG_NONE) return IG_NONE;
     const ig_instruction *operand = &state->kernel->instructions[instruction->operands[k]];
     int value = state->values[place_of(state, instruction->operands[k])];
-    return ig_is_reduction(operand->op) ? ig_nest_cast(&state->builder, value, operand->dtype)
-                                        : value;
+    if (ig_is_reduction(operand->op)) value = ig_nest_cast(&state->builder, value, operand->dtype);
+    return ig_nest_assume(&state->builder, value, operand->range);
 }
 
 static ig_dtype dtype_of_operand(const translation *state, const ig_instruction *instruction) {
@@ -143,8 +143,10 @@ static int gather_word(translation *state, const ig_instruction *gather, int off
     builder->values[value].op.dtype = (uint8_t)word;
     builder->values[value].range = ig_interval_of(word);
     if (!excess) return value;
-    back = ig_nest_with(builder, IG_OP_LEFT_SHIFT, word, back,
+    back = ig_nest_with(builder, IG_OP_LEFT_SHIFT, word,
+                        ig_nest_assume(builder, back, (ig_interval){0, excess}),
                         (ig_bits)__builtin_ctz(8U * (unsigned)ig_width(gather->dtype)));
+    ig_nest_assume(builder, back, (ig_interval){0, 8 * ig_width(word) - 1});
     return ig_nest_apply(builder, IG_OP_RIGHT_SHIFT, word, value, back);
 }
 
@@ -166,8 +168,8 @@ static int add_gather(translation *state, int number, int index) {
     ig_dtype dtype = ig_nest_dtype(builder, *word), own = ig_unsigned_lane(gather->dtype);
     int value = ig_nest_with(builder, IG_OP_RIGHT_SHIFT, dtype, *word,
                              8 * (ig_bits)ig_width(own) * (ig_bits)state->at[axis]);
-    value = ig_nest_cast(
-        builder, ig_nest_with(builder, IG_OP_AND, dtype, value, (ig_bits)ig_highest(own)), own);
+    value = ig_nest_with(builder, IG_OP_AND, dtype, value, (ig_bits)ig_highest(own));
+    value = ig_nest_cast(builder, ig_nest_assume(builder, value, ig_interval_of(own)), own);
     if (!ig_is_float(gather->dtype)) return ig_nest_cast(builder, value, gather->dtype);
     return ig_nest_add(builder, IG_OP_REINTERPRET, gather->dtype, own, value, IG_NONE);
 }

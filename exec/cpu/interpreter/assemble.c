@@ -74,7 +74,7 @@ static void add_total(ig_bytecode *bytecode, const ig_instruction *instruction, 
     ig_total *total = &bytecode->totals[bytecode->total_count++];
     *total = (ig_total){.loops = loops,
                         .identity = ig_identity(instruction->combine, dtype),
-                        .unbeatable = instruction->immediate,
+                        .unbeatable = ig_unbeatable(bytecode->kernel, instruction),
                         .width = width,
                         .values = values,
                         .places = finds ? values : IG_NONE};

@@ -91,6 +91,7 @@ static ig_instruction moving(const ig_cutting *cutting, ig_op op, ig_dtype dtype
                             .dtype = dtype,
                             .operands = {value, IG_NONE, IG_NONE},
                             .access = access,
+                            .range = ig_interval_of(dtype),
                             .varies = ig_map_axes(&cutting->fragment.kernel.accesses[access].map)};
 }
 
@@ -144,8 +145,8 @@ static void load_from(ig_cutting *cutting, int number, ig_place place) {
     ig_instruction *instruction = &cutting->fragment.kernel.instructions[number];
     *instruction =
         moving(cutting, IG_OP_LOAD, instruction->dtype, IG_NONE, add_access(cutting, place));
-    cutting->fragment.kernel.instructions[number].varies |=
-        whole_kernel(cutting)->instructions[number].varies;
+    instruction->varies |= whole_kernel(cutting)->instructions[number].varies;
+    instruction->range = whole_kernel(cutting)->instructions[number].range;
 }
 
 void ig_cut_leaf(ig_cutting *cutting, int number) {
@@ -204,6 +205,7 @@ void ig_cut_merging_stage(ig_cutting *cutting) {
         if (reduce.op != IG_OP_REDUCE) continue;
         if (!fragment->merges) ig_begin_cut_stage(cutting, false);
         fragment->merges = true;
+        fragment->kernel.instructions[number].range = ig_interval_of(reduce.dtype);
         int access = add_access(cutting, ig_place_among_rows(cutting->assembler, number, false));
         ig_instruction load = moving(cutting, IG_OP_LOAD, reduce.dtype, IG_NONE, access);
         int merged =
@@ -211,7 +213,8 @@ void ig_cut_merging_stage(ig_cutting *cutting) {
                                              .dtype = reduce.dtype,
                                              .operands = {number, append(cutting, load), IG_NONE},
                                              .access = IG_NONE,
-                                             .varies = load.varies | reduce.varies});
+                                             .varies = load.varies | reduce.varies,
+                                             .range = load.range});
         append(cutting, moving(cutting, IG_OP_STORE, reduce.dtype, merged, access));
     }
 }

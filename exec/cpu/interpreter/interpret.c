@@ -200,7 +200,7 @@ static void reduce(const ig_thread_frame *frame, const ig_tile_code *code,
         code->fold(total, code->place.row, row, block);
         return;
     }
-    char unbeatable = (char)code->instruction->immediate;
+    char unbeatable = (char)ig_unbeatable(frame->bytecode->kernel, code->instruction);
     for (int64_t r = 0; r < block->rows; r++, total += code->place.row, row += block->pitch) {
         if (*total != unbeatable)
             code->fold(total, 0, row, &(ig_tile_block){.rows = 1, .width = IG_LANE_GROUP});
@@ -216,8 +216,7 @@ static void find(const ig_thread_frame *frame, const ig_tile_code *code,
     code->find(frame->rows + total->offset + position * total->width,
                (int64_t *)(frame->rows + total->places) + position, code->place.row,
                frame->operands[code->in[0]], block,
-               frame->at[__builtin_ctz(frame->bytecode->kernel->row_axes)],
-               code->instruction->immediate);
+               frame->at[__builtin_ctz(frame->bytecode->kernel->row_axes)], total->unbeatable);
 }
 
 static void sum(const ig_thread_frame *frame, const ig_tile_code *code,

@@ -52,10 +52,12 @@ static int64_t partial_terms(const ig_kernel *kernel) {
     int64_t terms = INT64_MAX;
     for (int number = 0; number < kernel->instruction_count; number++) {
         const ig_instruction *sum = &kernel->instructions[number];
-        if (sum->op == IG_OP_REDUCE && sum->combine == IG_OP_ADD && ig_width(sum->dtype) == 8 &&
-            sum->immediate && sum->immediate <= INT32_MAX / FEWEST_PARTIAL_TERMS)
-            terms = ig_lesser(
-                terms, ig_align_down(INT32_MAX / (int64_t)sum->immediate, FEWEST_PARTIAL_TERMS));
+        if (sum->op != IG_OP_REDUCE || sum->combine != IG_OP_ADD || ig_width(sum->dtype) != 8)
+            continue;
+        ig_wide bound = ig_interval_magnitude(ig_operand_of(kernel, sum, 0)->range);
+        if (bound && bound <= INT32_MAX / FEWEST_PARTIAL_TERMS)
+            terms =
+                ig_lesser(terms, ig_align_down(INT32_MAX / (int64_t)bound, FEWEST_PARTIAL_TERMS));
     }
     return terms;
 }

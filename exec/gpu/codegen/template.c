@@ -53,21 +53,29 @@ static void print_cast(ig_text *text, ig_dtype to, ig_dtype from, const char *op
         ig_text_print(text, "(%s)%s", ig_dtype_name(to), operand);
 }
 
-/* Whether the value is seen to fit an i16. */
-static bool is_short(const ig_kernel *kernel, int number) {
-    const ig_instruction *instruction = &kernel->instructions[number];
-    if (instruction->op == IG_OP_CONSTANT)
-        return (int32_t)instruction->immediate == (int16_t)instruction->immediate;
-    if (instruction->op != IG_OP_CAST) return false;
-    ig_dtype from = kernel->instructions[instruction->operands[0]].dtype;
-    return from == IG_I16 || ig_width(from) == 1;
-}
-
 /* Compilers use their widening multiplies and dot products only for one that is spelt with int. */
 static bool is_widening_product(const ig_kernel *kernel, const ig_instruction *instruction) {
     return instruction->op == IG_OP_MUL &&
            (instruction->dtype == IG_I32 || instruction->dtype == IG_U32) &&
-           is_short(kernel, instruction->operands[0]) && is_short(kernel, instruction->operands[1]);
+           ig_interval_fits(ig_operand_of(kernel, instruction, 0)->range, IG_I16) &&
+           ig_interval_fits(ig_operand_of(kernel, instruction, 1)->range, IG_I16);
+}
+
+static bool is_small(ig_dtype dtype) { return !ig_is_float(dtype) && ig_width(dtype) < 4; }
+
+bool ig_is_promoted(const ig_kernel *kernel, const ig_instruction *instruction) {
+    ig_op op = instruction->op;
+    if (!instruction->is_exact || !is_small(instruction->dtype)) return false;
+    if (op == IG_OP_WHERE || op == IG_OP_CAST) return true;
+    const ig_instruction *first = ig_operand_of(kernel, instruction, 0);
+    if (!is_small(first->dtype)) return false;
+    /* Comparing signed values as they were loaded needs no extension of their sign. */
+    if (ig_op_has(op, IG_GIVES_BOOL)) return !ig_is_signed(first->dtype) || first->is_exact;
+    if (ig_op_has(op, IG_SHIFTS)) {
+        ig_interval count = ig_operand_of(kernel, instruction, 1)->range;
+        return count.low >= 0 && count.high < 8 * ig_width(first->dtype);
+    }
+    return ig_op_has(op, IG_MODULAR | IG_WIDTH_BLIND) && !ig_op_has(op, IG_SLOW);
 }
 
 void ig_print_expression(ig_template *source, const ig_kernel *kernel,
@@ -77,10 +85,11 @@ void ig_print_expression(ig_template *source, const ig_kernel *kernel,
         return;
     }
     ig_text *text = &source->text;
-    ig_dtype first = kernel->instructions[instruction->operands[0]].dtype;
+    bool is_promoted = ig_is_promoted(kernel, instruction);
+    ig_dtype first = is_promoted ? IG_I32 : ig_operand_of(kernel, instruction, 0)->dtype;
     const ig_op_info *op = &ig_ops[instruction->op];
     if (instruction->op == IG_OP_CAST)
-        print_cast(text, instruction->dtype, first, operands[0].text);
+        print_cast(text, is_promoted ? IG_I32 : instruction->dtype, first, operands[0].text);
     else if (instruction->op == IG_OP_REINTERPRET && ig_is_float(first))
         ig_text_print(text, "(%s)ig_%s_to_bits(%s)", ig_dtype_name(instruction->dtype),
                       ig_dtype_name(first), operands[0].text);
@@ -88,7 +97,8 @@ void ig_print_expression(ig_template *source, const ig_kernel *kernel,
         ig_text_print(text, "ig_%s_from_bits((u%d)%s)", ig_dtype_name(instruction->dtype),
                       8 * ig_width(first), operands[0].text);
     else if (instruction->op == IG_OP_WHERE)
-        ig_text_print(text, "(%s ? %s : %s)", operands[0].text, operands[1].text, operands[2].text);
+        ig_text_print(text, is_promoted ? "%s ? (i32)%s : (i32)%s" : "(%s ? %s : %s)",
+                      operands[0].text, operands[1].text, operands[2].text);
     else if (is_widening_product(kernel, instruction))
         ig_text_print(text, "(%s)((i32)%s * (i32)%s)", ig_dtype_name(first), operands[0].text,
                       operands[1].text);

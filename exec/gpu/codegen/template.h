@@ -33,6 +33,10 @@ ig_phrase ig_template_parameter(ig_template *source, int64_t value);
  * coordinates or other points, so each target writes them in its own way. */
 bool ig_is_expression(const ig_instruction *instruction);
 
+/* Whether the value is computed and held as an i32. Registers have 32 bits, so arithmetic on 8 or
+ * 16 pays for cutting its results to size, which an exact instruction does not need. */
+bool ig_is_promoted(const ig_kernel *kernel, const ig_instruction *instruction);
+
 /* Writes such an instruction's value as an expression over semantics.h, for CUDA and OpenCL
  * alike. `operands` has a name for each operand. A constant becomes a new number. For a float one
  * the target's prelude defines `ig_f32_from_bits(u32)` and `ig_f64_from_bits(u64)`. */

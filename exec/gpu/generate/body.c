@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "exec/gpu/generate/taps.h"
-#include "exec/gpu/generate/widen.h"
 #include "exec/gpu/generate/words.h"
 
 /* Loads that differ only in their offsets, by at most this, share their words. */
@@ -22,8 +21,7 @@ typedef struct ig_body_writer {
     const ig_kernel *kernel;
     ig_gpu_builder *builder;
     int lanes;
-    ig_small_value *small; /* for each instruction */
-    ig_word_source *words; /* likewise */
+    ig_word_source *words; /* for each instruction */
     int window_count;
     window windows[IG_MAX_ACCESSES];
     window *window_of[IG_MAX_ACCESSES];
@@ -224,7 +222,7 @@ static void write_value(const writer *self, int index) {
     const ig_instruction *instruction = &self->kernel->instructions[index];
     const char *type = ig_dtype_name(instruction->dtype);
     ig_template *source = &self->builder->source;
-    bool widened = self->small[index].widened;
+    bool widened = ig_is_promoted(self->kernel, instruction);
     bool tapped = self->window_count && ig_write_taps(self->body, index);
     ig_indent(self->builder);
     ig_text_print(&source->text, "const %s v%d = ", widened ? "i32" : type, index);
@@ -234,10 +232,7 @@ static void write_value(const writer *self, int index) {
         ig_phrase operands[3];
         for (int i = 0; i < 3 && instruction->operands[i] != IG_NONE; i++)
             operands[i] = ig_operand(self->body, index, i);
-        if (widened)
-            ig_print_widened(source, instruction, operands);
-        else
-            ig_print_expression(source, self->kernel, instruction, operands);
+        ig_print_expression(source, self->kernel, instruction, operands);
     } else if (instruction->op == IG_OP_IOTA) {
         ig_text_print(&source->text, "(%s)(%s)", type,
                       lane_position(self->body, index, iota_type(instruction)).text);
@@ -344,7 +339,6 @@ static void write_all(writer *self) {
         if (self->kernel->instructions[index].op == IG_OP_LOAD && is_chosen(body, index))
             place_in_window(self, index);
     }
-    ig_find_small_values(self->kernel, self->small);
     ig_find_words(body, self->words);
     if (self->lanes > 1)
         ig_line(self->builder, "const bool whole = !ragged || (c%d >= 0 && c%d + %d <= extent);",
@@ -369,10 +363,8 @@ void ig_write_body(const ig_body *given) {
                    .kernel = layout->kernel,
                    .builder = layout->builder,
                    .lanes = lanes_of(&body),
-                   .small = ig_gpu_calloc(layout->builder, count * sizeof *self.small),
                    .words = ig_gpu_calloc(layout->builder, count * sizeof *self.words)};
     body.writer = &self;
-    if (self.small && self.words) write_all(&self);
-    free(self.small);
+    if (self.words) write_all(&self);
     free(self.words);
 }

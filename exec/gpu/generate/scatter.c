@@ -148,11 +148,11 @@ static void write_serial(ig_scatterer *self) {
     ig_end_launch(builder, ig_row_blocks(&subgroups), IG_BLOCK);
 }
 
-/* Whether it adds a constant, as counting does, and all its updates together fit 32 bits. */
+/* Whether it adds small integers, as counting does, so that all of them together fit 32 bits. */
 static bool has_small_sums(const ig_scatterer *self, int64_t points) {
     const ig_instruction *update = &self->layout.kernel->instructions[self->sink->operands[1]];
-    return self->sink->combine == IG_OP_ADD && update->op == IG_OP_CONSTANT &&
-           update->immediate <= UINT32_MAX / (uint64_t)points;
+    return self->sink->combine == IG_OP_ADD && update->range.low >= 0 &&
+           update->range.high <= UINT32_MAX / points;
 }
 
 static void add_to_bin(const ig_scatterer *self, const char *index, const char *value) {
