@@ -165,6 +165,13 @@ static inline bool ig_kernel_has(const ig_kernel *kernel, ig_op op) {
     return false;
 }
 
+/* The first instruction of this kind, which the kernel has. */
+static inline const ig_instruction *ig_find_instruction(const ig_kernel *kernel, ig_op op) {
+    const ig_instruction *instruction = kernel->instructions;
+    while (instruction->op != op) instruction++;
+    return instruction;
+}
+
 /* The product of the sizes of the axes in the mask `axes`. */
 static inline int64_t ig_kernel_points(const ig_kernel *kernel, unsigned axes) {
     int64_t points = 1;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "fuse/schedule/grid.h"
 #include "fuse/schedule/tiles.h"
 #include "fuse/simplify/value.h"
 #include "fuse/verify.h"
@@ -172,6 +173,8 @@ static void plan_fused(ig_planner *planner) {
         if (!group->library && planner->target->threads)
             step->schedule =
                 ig_schedule_kernel(planner, &step->kernel, planner->target->threads, 0);
+        if (!group->library && planner->target->gpu.compute_units)
+            step->grid = ig_choose_grid(plan, &step->kernel, IG_KEPT(planner, ig_grid, 1));
         describe_entries(planner, group, step);
     }
     finish_pass(planner, IG_PASS_LOWER);

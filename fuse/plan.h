@@ -47,6 +47,7 @@ typedef struct ig_step {
         ig_matmul_step matmul;
     };
     const struct ig_schedule *schedule; /* of a kernel on a CPU: see schedule/tiles.h */
+    const struct ig_grid *grid;         /* of a kernel on a GPU: see schedule/grid.h */
     int entry_count;
     const int *entries; /* the trace entries that it computes, in order, for people to read */
 } ig_step;

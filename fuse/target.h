@@ -10,6 +10,14 @@ typedef struct ig_caches {
     int64_t l1, l2, last_level;
 } ig_caches;
 
+typedef struct ig_gpu_target {
+    int compute_units;     /* multiprocessors; 0 for a device that is no GPU */
+    int64_t cache_bytes;   /* of the cache that they all share; 0 if it is not known */
+    bool forward_progress; /* a block that has started goes on while others wait for it */
+    bool wide_atomics;     /* of 64 bits */
+    bool doubles;
+} ig_gpu_target;
+
 typedef struct ig_target {
     bool unfused; /* plan no steps: the executor evaluates the trace itself */
     bool has_borders;
@@ -25,6 +33,8 @@ typedef struct ig_target {
     int threads;
     int vector_bytes;
     ig_caches caches;
+
+    ig_gpu_target gpu;
 } ig_target;
 
 #endif

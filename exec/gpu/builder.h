@@ -67,9 +67,4 @@ void ig_end_launch(ig_gpu_builder *builder, int64_t blocks, int threads);
 /* Adds a launch that zeroes scratch memory. */
 void ig_write_clearing(ig_gpu_builder *builder, size_t offset, int64_t bytes);
 
-/* The least n for which 2^n >= a. */
-static inline int ig_log2_up(int64_t a) {
-    return a <= 1 ? 0 : 64 - __builtin_clzll((uint64_t)a - 1);
-}
-
 #endif

@@ -60,27 +60,27 @@ static void compile(compilation *job) {
 }
 
 /* Compilations that threads take in turn. */
-typedef struct backlog {
+typedef struct job_queue {
     int count;
     atomic_int taken;
     compilation jobs[MOST_LISTED];
-} backlog;
+} job_queue;
 
-static void *work_off(void *argument) {
-    backlog *all = argument;
+static void *take_jobs(void *argument) {
+    job_queue *all = argument;
     for (int next; (next = atomic_fetch_add(&all->taken, 1)) < all->count;)
         compile(&all->jobs[next]);
     return NULL;
 }
 
 /* The caller's stack may be too shallow for a compiler, so it helps only if no thread starts. */
-static void compile_side_by_side(backlog *all, int most_threads) {
+static void compile_in_parallel(job_queue *all, int most_threads) {
     pthread_t threads[MOST_COMPILERS];
     int started = 0;
     while (started < all->count && started < most_threads && started < MOST_COMPILERS &&
-           ig_thread_start(&threads[started], COMPILER_STACK, work_off, all))
+           ig_thread_start(&threads[started], COMPILER_STACK, take_jobs, all))
         started++;
-    if (started == 0) work_off(all);
+    if (started == 0) take_jobs(all);
     while (started) pthread_join(threads[--started], NULL);
 }
 
@@ -95,7 +95,7 @@ static ig_status outcome(const compilation *job) {
     return ig_gpu_check(job->gpu, job->failure, "compiling a kernel");
 }
 
-static bool is_listed(const backlog *all, const ig_code *code) {
+static bool is_listed(const job_queue *all, const ig_code *code) {
     for (int i = 0; i < all->count; i++)
         if (all->jobs[i].code == code) return true;
     return false;
@@ -104,11 +104,11 @@ static bool is_listed(const backlog *all, const ig_code *code) {
 ig_status ig_gpu_compile(ig_gpu *gpu, const ig_gpu_program *program) {
     ig_status status = IG_OK;
     for (const ig_launch *launch = program->launches; launch && status == IG_OK;) {
-        backlog all = {0};
+        job_queue all = {0};
         for (; launch && all.count < MOST_LISTED; launch = launch->next)
             if (!launch->code->compiled && !is_listed(&all, launch->code))
                 all.jobs[all.count++] = (compilation){.gpu = gpu, .code = launch->code};
-        compile_side_by_side(&all, gpu->host->settings.threads);
+        compile_in_parallel(&all, gpu->host->settings.threads);
         for (int i = 0; i < all.count; i++) {
             if (status == IG_OK) status = outcome(&all.jobs[i]);
             ig_text_free(&all.jobs[i].log);

@@ -6,6 +6,7 @@
 #define INGOT_EXEC_GPU_DRIVER_H
 
 #include "exec/gpu/codegen/text.h"
+#include "fuse/schedule/grid.h"
 #include "ingot/context.h"
 
 enum {
@@ -14,8 +15,6 @@ enum {
      * bytes that start inside it. */
     IG_MARGIN = 256,
     IG_MOST_BUFFERS = 100, /* of one launch */
-    IG_VECTOR_BYTES = 16,  /* of the widest access */
-    IG_BLOCK = 256,        /* the threads that a block can have on every device */
 };
 
 /* What the generator may count on. */

@@ -25,11 +25,21 @@ ig_status ig_gpu_open(const ig_gpu_driver *driver, ig_host *host, int index, voi
 void ig_gpu_close(void *state) {
     ig_gpu *gpu = state;
     ig_code_cache_free(&gpu->codes);
-    ig_pool_free(gpu->couriers);
+    ig_pool_free(gpu->copy_threads);
     if (gpu->true_counts) gpu->driver->release(gpu->device, gpu->true_counts);
-    for (int i = 0; i < gpu->stage_count; i++) gpu->driver->unpin(gpu->device, gpu->stages[i]);
+    for (int i = 0; i < gpu->staging_count; i++) gpu->driver->unpin(gpu->device, gpu->staging[i]);
     gpu->driver->close(gpu->device);
     free(gpu);
+}
+
+void ig_gpu_fit_target(const ig_settings *settings, void *state, ig_target *target) {
+    const ig_gpu_traits *traits = &((const ig_gpu *)state)->traits;
+    (void)settings;
+    target->gpu = (ig_gpu_target){.compute_units = traits->units,
+                                  .cache_bytes = traits->cache_bytes,
+                                  .forward_progress = traits->architecture != 0,
+                                  .wide_atomics = traits->wide_atomics,
+                                  .doubles = traits->doubles};
 }
 
 void *ig_gpu_allocate(void *state, size_t bytes) {

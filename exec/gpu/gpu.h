@@ -7,7 +7,7 @@
 #include "exec/gpu/codegen/code_cache.h"
 #include "exec/gpu/driver.h"
 
-enum { IG_MOST_COURIERS = 8 };
+enum { IG_MOST_COPY_THREADS = 8 };
 
 /* An open device: an executor's `state`. */
 typedef struct ig_gpu {
@@ -18,9 +18,9 @@ typedef struct ig_gpu {
     ig_code_cache codes;
 
     /* Made when first needed. */
-    ig_pool *couriers; /* for transfers, each with a stage */
-    int stage_count;
-    ig_pinned stages[IG_MOST_COURIERS];
+    ig_pool *copy_threads; /* for transfers, each with a staging buffer */
+    int staging_count;
+    ig_pinned staging[IG_MOST_COPY_THREADS];
     void *true_counts; /* from ig_gpu_count_true to ig_gpu_list_true */
 } ig_gpu;
 
@@ -44,6 +44,7 @@ typedef struct ig_gpu_program {
 
 ig_status ig_gpu_open(const ig_gpu_driver *driver, ig_host *host, int index, void **state);
 void ig_gpu_close(void *state);
+void ig_gpu_fit_target(const ig_settings *settings, void *state, ig_target *target);
 void *ig_gpu_allocate(void *state, size_t bytes);
 void ig_gpu_release(void *state, void *memory, size_t bytes);
 ig_status ig_gpu_upload(void *state, void *memory, const void *host, size_t bytes);
@@ -62,16 +63,17 @@ ig_status ig_gpu_print(void *state, void *prepared, FILE *stream);
 /* Registers hold 32 bits. A row that is visited twice stays within one block and its cache. A
  * launch takes as long as a few million additions. */
 #define IG_GPU_TARGET                                                                              \
-    { .narrowest_lane = 4, .longest_row = 1 << 15, .step_cost = 1 << 22 }
+    { .has_borders = true, .narrowest_lane = 4, .longest_row = 1 << 15, .step_cost = 1 << 22 }
 
 /* The fields of an ig_executor that do not depend on the driver. Freeing and allocating a buffer
  * takes as long as writing a gigabyte, so more are kept spare than on a CPU. */
 #define IG_GPU_EXECUTOR                                                                            \
     .target = IG_GPU_TARGET, .spare_bytes = 512 << 20, .close = ig_gpu_close,                      \
-    .allocate = ig_gpu_allocate, .release = ig_gpu_release, .upload = ig_gpu_upload,               \
-    .download = ig_gpu_download, .count_true = ig_gpu_count_true, .list_true = ig_gpu_list_true,   \
-    .prepare = ig_gpu_prepare, .discard = ig_gpu_discard, .program_bytes = ig_gpu_program_bytes,   \
-    .run = ig_gpu_run, .run_timed = ig_gpu_run_timed, .print = ig_gpu_print
+    .fit_target = ig_gpu_fit_target, .allocate = ig_gpu_allocate, .release = ig_gpu_release,       \
+    .upload = ig_gpu_upload, .download = ig_gpu_download, .count_true = ig_gpu_count_true,         \
+    .list_true = ig_gpu_list_true, .prepare = ig_gpu_prepare, .discard = ig_gpu_discard,           \
+    .program_bytes = ig_gpu_program_bytes, .run = ig_gpu_run, .run_timed = ig_gpu_run_timed,       \
+    .print = ig_gpu_print
 
 /* Sets the error for a driver's code, met while `doing` something. IG_OK for the code 0. */
 ig_status ig_gpu_check(const ig_gpu *gpu, int code, const char *doing);

@@ -11,7 +11,7 @@ static bool uses_doubles(const ig_kernel *kernel) {
     return false;
 }
 
-static void write_kernel(ig_gpu_builder *builder, const ig_kernel *kernel) {
+static void write_kernel(ig_gpu_builder *builder, const ig_kernel *kernel, const ig_grid *grid) {
     if (!builder->traits->doubles && uses_doubles(kernel)) {
         builder->status =
             ig_fail(IG_BAD_ARGUMENT, "%s: this device has no f64; use f32, or another device",
@@ -19,10 +19,10 @@ static void write_kernel(ig_gpu_builder *builder, const ig_kernel *kernel) {
         return;
     }
     switch (kernel->kind) {
-    case IG_KERNEL_MAP: ig_write_map(builder, kernel); break;
-    case IG_KERNEL_REDUCE: ig_write_reduce(builder, kernel); break;
-    case IG_KERNEL_SCAN: ig_write_scan(builder, kernel); break;
-    case IG_KERNEL_SCATTER: ig_write_scatter(builder, kernel); break;
+    case IG_KERNEL_MAP: ig_write_map(builder, kernel, grid); break;
+    case IG_KERNEL_REDUCE: ig_write_reduce(builder, kernel, grid); break;
+    case IG_KERNEL_SCAN: ig_write_scan(builder, kernel, grid); break;
+    case IG_KERNEL_SCATTER: ig_write_scatter(builder, kernel, grid); break;
     }
 }
 
@@ -38,7 +38,7 @@ ig_status ig_gpu_prepare(void *state, const ig_plan *plan, void **prepared,
         const ig_step *step = &plan->steps[builder.step];
         builder.scratch_bytes = 0;
         switch (step->kind) {
-        case IG_STEP_KERNEL: write_kernel(&builder, &step->kernel); break;
+        case IG_STEP_KERNEL: write_kernel(&builder, &step->kernel, step->grid); break;
         case IG_STEP_SORT: ig_write_sort(&builder, &step->sort); break;
         case IG_STEP_MATMUL: ig_write_matmul(&builder, &step->matmul); break;
         }

@@ -1,59 +1,60 @@
 /* Copies between the host and a device. The bus is several times faster than one core's memcpy, and
  * it reaches only pinned memory. So a large copy is cut into pieces for several threads, each with
- * a pinned stage: while one piece crosses the bus, others are being staged. */
+ * a pinned staging buffer: while one piece crosses the bus, others are being staged. */
 #include <string.h>
 
 #include "exec/gpu/gpu.h"
 #include "graph/core/sizes.h"
 
 /* On an H100, two of the least pieces are already quicker than the driver's own staging. */
-enum { STAGE_BYTES = 2 << 20, LEAST_PIECE = 256 << 10 };
+enum { STAGING_BYTES = 2 << 20, LEAST_PIECE = 256 << 10 };
 
-typedef struct shipment {
+typedef struct staged_copy {
     const ig_gpu *gpu;
     const ig_gpu_copy *whole;
     size_t piece_bytes;
     atomic_int code; /* of a piece that failed */
-} shipment;
+} staged_copy;
 
-static void carry_piece(void *argument, int64_t index, int courier) {
-    shipment *self = argument;
+static void copy_piece(void *argument, int64_t index, int thread) {
+    staged_copy *self = argument;
     const ig_gpu_copy *whole = self->whole;
     size_t first = (size_t)index * self->piece_bytes, left = whole->bytes - first;
     size_t bytes = left < self->piece_bytes ? left : self->piece_bytes;
     char *host = (char *)whole->host + first;
-    void *stage = self->gpu->stages[courier].host;
-    ig_gpu_copy piece = {whole->memory, whole->offset + first, stage, bytes, whole->to_device};
-    if (whole->to_device) memcpy(stage, host, bytes);
+    void *buffer = self->gpu->staging[thread].host;
+    ig_gpu_copy piece = {whole->memory, whole->offset + first, buffer, bytes, whole->to_device};
+    if (whole->to_device) memcpy(buffer, host, bytes);
     int code = self->gpu->driver->copy(self->gpu->device, &piece);
     if (code)
         self->code = code;
     else if (!whole->to_device)
-        memcpy(host, stage, bytes);
+        memcpy(host, buffer, bytes);
 }
 
-/* Whether there is a pool of `count` couriers, and a stage for each of the first `busy`. */
-static bool hire(ig_gpu *gpu, int count, int busy) {
-    while (gpu->stage_count < busy &&
-           gpu->driver->pin(gpu->device, STAGE_BYTES, &gpu->stages[gpu->stage_count]) == 0)
-        gpu->stage_count++;
-    if (ig_pool_threads(gpu->couriers) != count) {
-        ig_pool_free(gpu->couriers);
-        gpu->couriers = ig_pool_new(count);
+/* Whether there is a pool of `count` threads, and a staging buffer for each of the first `busy`. */
+static bool prepare_staging(ig_gpu *gpu, int count, int busy) {
+    while (gpu->staging_count < busy &&
+           gpu->driver->pin(gpu->device, STAGING_BYTES, &gpu->staging[gpu->staging_count]) == 0)
+        gpu->staging_count++;
+    if (ig_pool_threads(gpu->copy_threads) != count) {
+        ig_pool_free(gpu->copy_threads);
+        gpu->copy_threads = ig_pool_new(count);
     }
-    return gpu->stage_count >= busy;
+    return gpu->staging_count >= busy;
 }
 
 static int transfer(ig_gpu *gpu, const ig_gpu_copy *copy) {
-    int count = (int)ig_lesser(gpu->host->settings.threads, IG_MOST_COURIERS);
+    int count = (int)ig_lesser(gpu->host->settings.threads, IG_MOST_COPY_THREADS);
     int64_t bytes = (int64_t)copy->bytes;
-    int64_t piece = ig_lesser(ig_divide_up(bytes, count * LEAST_PIECE) * LEAST_PIECE, STAGE_BYTES);
+    int64_t piece =
+        ig_lesser(ig_divide_up(bytes, count * LEAST_PIECE) * LEAST_PIECE, STAGING_BYTES);
     int64_t pieces = ig_divide_up(bytes, piece);
     if (count == 1 || bytes < 2 * LEAST_PIECE || gpu->driver->is_pinned(gpu->device, copy->host) ||
-        !hire(gpu, count, (int)ig_lesser(count, pieces)))
+        !prepare_staging(gpu, count, (int)ig_lesser(count, pieces)))
         return gpu->driver->copy(gpu->device, copy);
-    shipment job = {gpu, copy, (size_t)piece, 0};
-    ig_pool_run(gpu->couriers, pieces, carry_piece, &job);
+    staged_copy job = {gpu, copy, (size_t)piece, 0};
+    ig_pool_run(gpu->copy_threads, pieces, copy_piece, &job);
     return job.code;
 }
 

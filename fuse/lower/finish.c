@@ -1,9 +1,8 @@
 /* Gives a kernel its final form: live instructions only, axes in memory order, and stages. */
-#include <stdlib.h>
 #include <string.h>
 
-#include "fuse/border.h"
 #include "fuse/lower/builder.h"
+#include "fuse/schedule/axes.h"
 
 static void mark_live(ig_builder *builder, ig_kernel *kernel) {
     ig_built *built = builder->built;
@@ -67,76 +66,8 @@ static void settle_kind(const ig_group *group, ig_kernel *kernel, ig_space *spac
     kernel->row_axes = row_axes;
 }
 
-/* Above 0 if memory moves faster along axis `a` than along `b`; 0 if nothing moves along both. */
-static int vote(const ig_kernel *kernel, const ig_space *space, int a, int b) {
-    int balance = 0;
-    for (int number = 0; number < kernel->instruction_count; number++) {
-        const ig_instruction *instruction = &kernel->instructions[number];
-        if (instruction->access == IG_NONE || instruction->op == IG_OP_IOTA) continue;
-        const int64_t *strides = kernel->accesses[instruction->access].map.strides;
-        int64_t along_a = llabs(strides[a]), along_b = llabs(strides[b]);
-        if (instruction->op ==
-            IG_OP_GATHER) { /* an index that follows one of the two jumps along it */
-            unsigned varies = kernel->instructions[instruction->operands[0]].varies;
-            if ((varies >> a & 1) != (varies >> b & 1))
-                *(varies >> a & 1 ? &along_a : &along_b) +=
-                    llabs(kernel->accesses[instruction->access].step);
-        }
-        if (!along_a || !along_b) continue;
-        /* Windows move alike along both, and the longer axis fills vectors better. */
-        if (along_a == along_b) along_a = space->sizes[b], along_b = space->sizes[a];
-        /* A scattered store costs more than a scattered load. */
-        int weight = ig_width(instruction->dtype) * (ig_is_sink(instruction->op) ? 3 : 2);
-        balance += along_a < along_b ? weight : -weight;
-    }
-    return balance;
-}
-
-static int sort_axes(const ig_kernel *kernel, const ig_space *space, int *order) {
-    int count = 0;
-    for (int axis = 0; axis < space->rank; axis++) {
-        if (space->sizes[axis] == 1) continue;
-        int place = count;
-        for (int before = count - 1; before >= 0; before--) {
-            int balance = vote(kernel, space, order[before], axis);
-            if (balance < 0) break;
-            if (balance > 0) place = before;
-        }
-        memmove(&order[place + 1], &order[place], sizeof *order * (size_t)(count++ - place));
-        order[place] = axis;
-    }
-    return count;
-}
-
-/* Whether a border moves by one unit along `outer`, and not along `inner`. Its coordinate can then
- * count the elements of both, with a unit that is as much larger. */
-static bool can_absorb(const ig_border *border, int outer, int inner) {
-    return border->coordinate.strides[outer] == 1 && border->coordinate.strides[inner] == 0;
-}
-
-static bool can_merge(const ig_kernel *kernel, int outer, int inner, int64_t inner_size) {
-    if (ig_is_row_axis(kernel, outer) != ig_is_row_axis(kernel, inner)) return false;
-    for (const ig_access *access = kernel->accesses;
-         access < kernel->accesses + kernel->access_count; access++) {
-        if (access->map.strides[outer] != access->map.strides[inner] * inner_size) return false;
-        for (int k = 0; k < access->border_count; k++) {
-            const int64_t *strides = access->borders[k].coordinate.strides;
-            if (strides[outer] != strides[inner] * inner_size &&
-                !can_absorb(&access->borders[k], outer, inner))
-                return false;
-        }
-    }
-    return true;
-}
-
-/* The kernel's own copies of all its accesses' borders, side by side. */
-typedef struct border_list {
-    ig_border *borders;
-    int count;
-} border_list;
-
-static border_list keep_borders(ig_planner *planner, ig_kernel *kernel) {
-    border_list list = {0};
+static ig_border_list keep_borders(ig_planner *planner, ig_kernel *kernel) {
+    ig_border_list list = {0};
     for (int access = 0; access < kernel->access_count; access++)
         list.count += kernel->accesses[access].border_count;
     if (!list.count) return list;
@@ -147,60 +78,6 @@ static border_list keep_borders(ig_planner *planner, ig_kernel *kernel) {
             access->borders =
                 memcpy(next, access->borders, sizeof *next * (size_t)access->border_count);
     return list;
-}
-
-/* Makes `inner` stand for both axes. */
-static void merge(ig_kernel *kernel, border_list list, int outer, int inner, int64_t inner_size) {
-    for (int number = 0; number < kernel->instruction_count && list.count; number++)
-        kernel->instructions[number].varies |= (kernel->instructions[number].varies >> outer & 1)
-                                               << inner;
-    for (int k = 0; k < list.count; k++) {
-        ig_border *border = &list.borders[k];
-        if (!can_absorb(border, outer, inner)) continue;
-        ig_map_add(&border->coordinate, &border->coordinate, inner_size - 1);
-        border->coordinate.strides[inner] = 1;
-        border->unit *= inner_size;
-    }
-}
-
-static void move_map(ig_map *map, const int *sources, int rank) {
-    ig_map moved = {.offset = map->offset};
-    for (int axis = 0; axis < rank; axis++) moved.strides[axis] = map->strides[sources[axis]];
-    *map = moved;
-}
-
-static unsigned moved_axes(unsigned axes, const int *sources, int rank) {
-    unsigned moved = 0;
-    for (int axis = 0; axis < rank; axis++) moved |= (axes >> sources[axis] & 1) << axis;
-    return moved;
-}
-
-static void arrange_axes(ig_kernel *kernel, const ig_space *space, border_list list) {
-    int order[IG_MAX_AXES], sources[IG_MAX_AXES], rank = 0;
-    int count = sort_axes(kernel, space, order);
-    for (int place = 0; place < count; place++) {
-        int axis = order[place];
-        if (rank && can_merge(kernel, sources[rank - 1], axis, space->sizes[axis])) {
-            merge(kernel, list, sources[rank - 1], axis, space->sizes[axis]);
-            kernel->sizes[rank - 1] *= space->sizes[axis];
-        } else {
-            kernel->sizes[rank++] = space->sizes[axis];
-        }
-        sources[rank - 1] = axis;
-    }
-    kernel->row_axes = moved_axes(kernel->row_axes, sources, rank);
-    for (int number = 0; number < kernel->instruction_count; number++) {
-        ig_instruction *instruction = &kernel->instructions[number];
-        instruction->varies = moved_axes(instruction->varies, sources, rank);
-    }
-    for (int access = 0; access < kernel->access_count; access++)
-        move_map(&kernel->accesses[access].map, sources, rank);
-    for (int k = 0; k < list.count; k++) move_map(&list.borders[k].coordinate, sources, rank);
-    /* A scatter of one update a row still has a row axis, and a single point still has an axis. */
-    bool lacks_row = kernel->kind != IG_KERNEL_MAP && !kernel->row_axes;
-    if (lacks_row || rank == 0) kernel->sizes[rank++] = 1;
-    if (lacks_row) kernel->row_axes = 1U << (rank - 1);
-    kernel->rank = rank;
 }
 
 typedef struct staging {
@@ -275,6 +152,6 @@ void ig_finish_kernel(ig_builder *builder, const ig_group *group, ig_kernel *ker
     ig_space space = group->space;
     keep_live(builder, kernel);
     settle_kind(group, kernel, &space);
-    arrange_axes(kernel, &space, keep_borders(builder->planner, kernel));
+    ig_order_axes(builder->planner->target, kernel, &space, keep_borders(builder->planner, kernel));
     add_stages(builder->planner, kernel);
 }

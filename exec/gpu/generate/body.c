@@ -3,17 +3,8 @@
 #include <stdlib.h>
 
 #include "exec/gpu/generate/taps.h"
+#include "exec/gpu/generate/window.h"
 #include "exec/gpu/generate/words.h"
-
-/* Loads that differ only in their offsets, by at most this, share their words. */
-enum { MOST_SPREAD_BYTES = 32 };
-
-/* A span of memory that holds the lanes of one or more loads, and is read into registers once. */
-typedef struct window {
-    int load;                /* the instruction that opened it */
-    int64_t lowest, highest; /* of its loads' offsets */
-    int shifted_words;       /* if it is not aligned */
-} window;
 
 typedef struct ig_body_writer {
     const ig_body *body;
@@ -22,9 +13,7 @@ typedef struct ig_body_writer {
     ig_gpu_builder *builder;
     int lanes;
     ig_word_source *words; /* for each instruction */
-    int window_count;
-    window windows[IG_MAX_ACCESSES];
-    window *window_of[IG_MAX_ACCESSES];
+    ig_windows *windows;
 } writer;
 
 static bool is_chosen(const ig_body *body, int index) {
@@ -78,14 +67,12 @@ static int lanes_of(const ig_body *body) {
     return body->stage->per_point ? body->layout->lanes : ig_row_slots(body->layout);
 }
 
-/* The position of an access in this lane, as `type`. */
+/* The position of an access in this lane, as `type`, before any borders along the lanes. */
 static ig_phrase lane_position(const ig_body *body, int index, const char *type) {
-    const ig_gpu_layout *layout = body->layout;
-    int64_t stride = access_of(layout->kernel, index)->map.strides[layout->last];
-    if (lanes_of(body) == 1 || stride == 0) return ig_phrase_of("p%d", index);
-    if (ig_is_near(stride)) return ig_phrase_of("p%d + (%s)lane * %d", index, type, (int)stride);
-    return ig_phrase_of("p%d + (%s)lane * (%s)%s", index, type, type,
-                        ig_template_number(&layout->builder->source, stride).text);
+    ig_phrase first = ig_phrase_of("p%d", index);
+    if (lanes_of(body) == 1) return first;
+    return ig_lane_position(body->layout, first.text, type,
+                            &access_of(body->layout->kernel, index)->map);
 }
 
 ig_phrase ig_indexed_position(const ig_body *body, int index) {
@@ -96,86 +83,29 @@ ig_phrase ig_indexed_position(const ig_body *body, int index) {
                         ig_index_number(body->layout, step).text);
 }
 
-static bool can_join(const writer *self, const window *open, int index) {
-    const ig_access *first = access_of(self->kernel, open->load);
-    const ig_access *access = access_of(self->kernel, index);
-    int width = ig_width(self->kernel->instructions[index].dtype);
-    int64_t offset = access->map.offset;
-    int64_t spread = ig_larger(open->highest, offset) - ig_lesser(open->lowest, offset);
-    return first->buffer == access->buffer && spread * width <= MOST_SPREAD_BYTES &&
-           width == ig_width(self->kernel->instructions[open->load].dtype) &&
-           ig_have_same_strides(self->kernel, first, access);
-}
-
-static void place_in_window(writer *self, int index) {
-    const ig_instruction *load = &self->kernel->instructions[index];
-    if (!ig_is_near(lane_stride(self, index)) || is_staged(self->body, load)) return;
-    int64_t offset = access_of(self->kernel, index)->map.offset;
-    window *found = self->windows, *end = found + self->window_count;
-    while (found < end && !can_join(self, found, index)) found++;
-    if (found == end) self->windows[self->window_count++] = (window){index, offset, offset, 0};
-    found->lowest = ig_lesser(found->lowest, offset);
-    found->highest = ig_larger(found->highest, offset);
-    self->window_of[load->access] = found;
-}
-
-/* The offset of a window's first element. With a negative stride the last lane has it. */
-static int64_t window_start(const writer *self, const window *span) {
-    return span->lowest + ig_lesser(0, lane_stride(self, span->load) * (self->lanes - 1));
+/* The window that an instruction reads, or NULL. */
+static ig_window *window_of(const writer *self, int index) {
+    int access = self->kernel->instructions[index].access;
+    return access == IG_NONE ? NULL : self->windows->of_access[access];
 }
 
 bool ig_find_byte(const ig_body *body, int index, ig_byte_place *place) {
     const writer *self = body->writer;
-    const ig_instruction *load = &self->kernel->instructions[index];
-    const window *span = load->op == IG_OP_LOAD ? self->window_of[load->access] : NULL;
-    if (!span || ig_width(load->dtype) != 1) return false;
-    int64_t first = access_of(self->kernel, index)->map.offset - window_start(self, span);
-    *place = (ig_byte_place){span->load, (int)first, (int)lane_stride(self, index)};
+    const ig_window *window = window_of(self, index);
+    if (!window || ig_width(self->kernel->instructions[index].dtype) != 1) return false;
+    *place = (ig_byte_place){window->load, ig_first_element(self->windows, index),
+                             (int)lane_stride(self, index)};
     return true;
 }
 
-/* Declares a<index>, the array that a window is read from. Only a source can lack margins, and a
- * window stays within it unless it is shifted or some lanes are not live. */
-static void write_array(const writer *self, int index, bool shifted) {
-    ig_gpu_builder *builder = self->builder;
-    int number = access_of(self->kernel, index)->buffer;
-    const ig_buffer *buffer = &builder->plan->buffers[number];
-    int width = ig_width(self->kernel->instructions[index].dtype);
-    ig_phrase last = ig_phrase_of("-1");
-    if (buffer->slot < builder->plan->source_count) {
-        int64_t count = ig_divide_up(buffer->count * ig_width(buffer->dtype), width);
-        last = ig_phrase_of(shifted ? "%s" : "ragged ? %s : -1",
-                            ig_index_number(self->layout, count - 1).text);
-    }
-    ig_line(builder, "const ig_array a%d = {%s, %d, %s};", index,
-            ig_buffer_pointer(builder, number, "u8", false).text, width, last.text);
+static const char *position_type(const ig_instruction *instruction) {
+    if (instruction->op != IG_OP_IOTA) return "ix";
+    return ig_width(instruction->dtype) == 8 ? "u64" : "u32";
 }
 
-/* Wider pieces are fewer loads but more arithmetic. On an H100 stencils gain, and reductions
- * lose. */
-static int piece_bytes(const writer *self) { return self->kernel->kind == IG_KERNEL_MAP ? 8 : 4; }
-
-static void write_window(const writer *self, window *span) {
-    int index = span->load, width = ig_width(self->kernel->instructions[index].dtype);
-    const ig_access *access = access_of(self->kernel, index);
-    int64_t start = window_start(self, span), shift = start - access->map.offset;
-    int64_t last = span->highest + ig_larger(0, lane_stride(self, index) * (self->lanes - 1));
-    int bytes = (int)(last - start + 1) * width, words = (int)ig_divide_up(bytes, 4);
-    int alignment = ig_alignment(self->layout, access, shift, width);
-    ig_write_position(self->layout, ig_phrase_of("p%d", index).text, "ix", &access->map, shift);
-    write_array(self, index, alignment < 4);
-    ig_line(self->builder, "u32 w%d[%d] = {0};", index, words + 3);
-    if (alignment >= 4)
-        ig_line(self->builder, "ig_load_aligned(w%d, %d, a%d, p%d, %d);", index, words, index,
-                index, alignment);
-    else
-        ig_line(self->builder, "ig_load_around(w%d, %d, a%d, p%d, %d);", index, bytes, index, index,
-                piece_bytes(self));
-    span->shifted_words = alignment < 4 ? words : 0;
-}
-
-static const char *iota_type(const ig_instruction *iota) {
-    return ig_width(iota->dtype) == 8 ? "u64" : "u32";
+static bool has_lane_borders(const writer *self, int index) {
+    return ig_count_borders(&self->windows->borders, access_of(self->kernel, index),
+                            IG_LANE_BORDERS);
 }
 
 /* Declares what an instruction needs outside the loop over lanes. */
@@ -185,66 +115,88 @@ static void write_declaration(const writer *self, int index) {
     if (self->words[index] == IG_FROM_LANES)
         ig_line(self->builder, "u32 o%d[%d];", index, self->lanes);
     if (instruction->access == IG_NONE) return;
-    window *span = self->window_of[instruction->access];
-    if (span && span->load == index) write_window(self, span);
-    if (span || is_staged(self->body, instruction)) return;
-    ig_write_position(self->layout, ig_phrase_of("p%d", index).text,
-                      instruction->op == IG_OP_IOTA ? iota_type(instruction) : "ix",
-                      &access_of(self->kernel, index)->map, 0);
+    ig_window *window = window_of(self, index);
+    if (window && window->load == index) ig_load_window(self->windows, window);
+    if (window || is_staged(self->body, instruction)) return;
+    const ig_access *access = access_of(self->kernel, index);
+    ig_phrase position = ig_phrase_of("p%d", index);
+    ig_write_position(self->layout, position.text, position_type(instruction), &access->map, 0);
+    ig_apply_borders(&self->windows->borders, access, IG_UNIFORM_BORDERS, position.text,
+                     position_type(instruction));
     if (instruction->op == IG_OP_STORE)
         ig_line(self->builder, "%s o%d[%d];",
                 ig_width(instruction->dtype) == 1 ? "u32" : ig_bits_type(instruction->dtype), index,
                 self->lanes);
 }
 
-/* Writes the bits of a LOAD or GATHER. */
-static void write_loaded_bits(const writer *self, int index) {
-    const ig_instruction *load = &self->kernel->instructions[index];
-    const window *span = self->window_of[load->access];
-    ig_text *text = &self->builder->source.text;
-    if (span) {
-        int64_t first = access_of(self->kernel, index)->map.offset - window_start(self, span);
-        ig_text_print(text, "ig_element_%s(w%d, %d + lane * %d)",
-                      load->dtype == IG_I8 ? "i8" : ig_bits_type(load->dtype), span->load,
-                      (int)first, (int)lane_stride(self, index));
-    } else if (is_staged(self->body, load)) {
-        ig_text_print(text, "%s", self->body->staged[load->access].text);
-    } else if (load->op == IG_OP_LOAD && lane_stride(self, index) == 0) {
-        ig_text_print(text, "%s[p%d]", pointer_of(self, index).text, index);
-    } else {
-        ig_phrase position = load->op == IG_OP_LOAD ? lane_position(self->body, index, "ix")
-                                                    : ig_indexed_position(self->body, index);
-        ig_text_print(text, "%s[live ? %s : 0]", pointer_of(self, index).text, position.text);
-    }
+/* The position of a LOAD or IOTA in this lane. Borders along the lanes take statements first. */
+static ig_phrase bordered_position(const writer *self, int index) {
+    const char *type = position_type(&self->kernel->instructions[index]);
+    ig_phrase position = lane_position(self->body, index, type);
+    if (!has_lane_borders(self, index)) return position;
+    ig_phrase name = ig_phrase_of("at%d", index);
+    ig_line(self->builder, "%s %s = %s;", type, name.text, position.text);
+    ig_apply_borders(&self->windows->borders, access_of(self->kernel, index), IG_LANE_BORDERS,
+                     name.text, type);
+    return name;
 }
 
-static void write_value(const writer *self, int index) {
+/* The bits of an IOTA, LOAD or GATHER that is neither in a window nor staged, before any fill. */
+static ig_phrase accessed_bits(const writer *self, int index) {
+    ig_op op = self->kernel->instructions[index].op;
+    ig_phrase position = op == IG_OP_GATHER ? ig_indexed_position(self->body, index)
+                                            : bordered_position(self, index);
+    if (op == IG_OP_IOTA) return position;
+    bool uniform = op == IG_OP_LOAD && !lane_stride(self, index) && !has_lane_borders(self, index);
+    return ig_phrase_of(uniform ? "%s[%s]" : "%s[live ? %s : 0]", pointer_of(self, index).text,
+                        position.text);
+}
+
+/* Declares the value of an IOTA, LOAD or GATHER. */
+static void write_access(const writer *self, int index) {
+    const ig_instruction *load = &self->kernel->instructions[index];
+    const ig_window *window = window_of(self, index);
+    const char *type = ig_dtype_name(load->dtype), *bits_type = ig_bits_type(load->dtype);
+    ig_phrase bits, inside = {{0}};
+    if (window) {
+        bits = ig_phrase_of("ig_element_%s(w%d, %d + lane * %d)",
+                            load->dtype == IG_I8 ? "i8" : bits_type, window->load,
+                            ig_first_element(self->windows, index), (int)lane_stride(self, index));
+    } else if (is_staged(self->body, load)) {
+        bits = self->body->staged[load->access];
+    } else {
+        bits = accessed_bits(self, index);
+        inside = ig_inside_condition(&self->windows->borders, access_of(self->kernel, index));
+    }
+    ig_phrase convert = ig_phrase_of(ig_is_float(load->dtype) ? "ig_%s_from_bits" : "(%s)", type);
+    ig_write_filled(self->layout, ig_phrase_of("const %s v%d = %s", type, index, convert.text).text,
+                    inside.text, bits.text, load);
+}
+
+static void write_expression(const writer *self, int index) {
     const ig_instruction *instruction = &self->kernel->instructions[index];
     const char *type = ig_dtype_name(instruction->dtype);
     ig_template *source = &self->builder->source;
     bool widened = ig_is_promoted(self->kernel, instruction);
-    bool tapped = self->window_count && ig_write_taps(self->body, index);
+    bool tapped = self->windows->count && ig_write_taps(self->body, index);
     ig_indent(self->builder);
     ig_text_print(&source->text, "const %s v%d = ", widened ? "i32" : type, index);
     if (tapped) {
         ig_text_print(&source->text, "(%s)t%d", widened ? "i32" : type, index);
-    } else if (ig_is_expression(instruction)) {
+    } else {
         ig_phrase operands[3];
         for (int i = 0; i < 3 && instruction->operands[i] != IG_NONE; i++)
             operands[i] = ig_operand(self->body, index, i);
         ig_print_expression(source, self->kernel, instruction, operands);
-    } else if (instruction->op == IG_OP_IOTA) {
-        ig_text_print(&source->text, "(%s)(%s)", type,
-                      lane_position(self->body, index, iota_type(instruction)).text);
-    } else {
-        ig_text_print(&source->text, ig_is_float(instruction->dtype) ? "ig_%s_from_bits(" : "(%s)(",
-                      type);
-        write_loaded_bits(self, index);
-        ig_text_append(&source->text, ")", 1);
     }
     ig_text_append(&source->text, ";\n", 2);
     if (self->words[index] == IG_FROM_LANES)
         ig_line(self->builder, "o%d[lane] = t%d;", index, index);
+}
+
+static void write_value(const writer *self, int index) {
+    const ig_instruction *instruction = &self->kernel->instructions[index];
+    (instruction->access == IG_NONE ? write_expression : write_access)(self, index);
     if (instruction->row_value && !self->body->stage->per_point)
         ig_line(self->builder, "r%d[%s] = v%d;", index, ig_row_slot(self->layout), index);
 }
@@ -288,7 +240,8 @@ static void write_store(const writer *self, int index) {
     int width = ig_width(self->kernel->instructions[index].dtype), bytes = width * self->lanes;
     ig_phrase pointer = pointer_of(self, index);
     bool vector = lane_stride(self, index) == 1 && bytes >= 4 &&
-                  ig_alignment(self->layout, access_of(self->kernel, index), 0, width) >= bytes;
+                  ig_vector_alignment(self->kernel, self->layout->grid,
+                                      &access_of(self->kernel, index)->map, 0, width) >= bytes;
     ig_phrase element = ig_phrase_of("o%d[lane]", index);
     if (vector) {
         /* An edge unpacks the same words, so that the lanes need not outlive them. */
@@ -331,23 +284,30 @@ static void write_each(const writer *self, void (*write)(const writer *self, int
         if (is_chosen(self->body, stage->instructions[i])) write(self, stage->instructions[i]);
 }
 
-static void write_all(writer *self) {
+static void place_in_windows(const writer *self, bool with_lane_borders) {
     const ig_body *body = self->body;
-    int last = self->layout->last;
     for (int i = 0; i < body->stage->count; i++) {
         int index = body->stage->instructions[i];
-        if (self->kernel->instructions[index].op == IG_OP_LOAD && is_chosen(body, index))
-            place_in_window(self, index);
+        const ig_instruction *load = &self->kernel->instructions[index];
+        if (load->op == IG_OP_LOAD && is_chosen(body, index) && !is_staged(body, load) &&
+            has_lane_borders(self, index) == with_lane_borders)
+            ig_place_in_window(self->windows, index);
     }
+}
+
+static void write_all(const writer *self) {
+    const ig_body *body = self->body;
+    int last = self->layout->last;
+    self->windows->borders.layout = self->layout;
+    self->windows->borders.lanes = self->lanes;
+    place_in_windows(self, true);
+    place_in_windows(self, false);
     ig_find_words(body, self->words);
     if (self->lanes > 1)
         ig_line(self->builder, "const bool whole = !ragged || (c%d >= 0 && c%d + %d <= extent);",
                 last, last, self->lanes);
     write_each(self, write_declaration);
-    for (const window *span = self->windows; span < self->windows + self->window_count; span++)
-        if (span->shifted_words)
-            ig_line(self->builder, "ig_shift_into_place(w%d, %d, a%d, p%d, %d);", span->load,
-                    span->shifted_words, span->load, span->load, piece_bytes(self));
+    ig_finish_windows(self->windows);
     begin_lanes(self);
     write_each(self, write_instruction);
     ig_line(self->builder, "}");
@@ -363,8 +323,10 @@ void ig_write_body(const ig_body *given) {
                    .kernel = layout->kernel,
                    .builder = layout->builder,
                    .lanes = lanes_of(&body),
-                   .words = ig_gpu_calloc(layout->builder, count * sizeof *self.words)};
+                   .words = ig_gpu_calloc(layout->builder, count * sizeof *self.words),
+                   .windows = ig_gpu_calloc(layout->builder, sizeof *self.windows)};
     body.writer = &self;
-    if (self.words) write_all(&self);
+    if (self.words && self.windows) write_all(&self);
     free(self.words);
+    free(self.windows);
 }

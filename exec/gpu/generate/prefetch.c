@@ -9,7 +9,8 @@ static int64_t lead_of(const ig_kernel *kernel, const ig_access *load, bool back
     int64_t most = 0;
     for (const ig_access *other = kernel->accesses; other < kernel->accesses + kernel->access_count;
          other++) {
-        if (other->buffer != load->buffer || !ig_have_same_strides(kernel, other, load)) continue;
+        if (other->buffer != load->buffer || !ig_have_same_strides(kernel, &other->map, &load->map))
+            continue;
         int64_t lead = (load->map.offset - other->map.offset) * (backward ? -1 : 1);
         if (lead < 0) return 0;
         most = ig_larger(most, lead);

@@ -1,33 +1,34 @@
-/* Scatters in which the last update wins. Each update raises its element's ballot, which starts as
- * 0, to one more than its own coordinate in the row. A last launch then stores the winners. */
+/* Scatters in which the last update wins, as priority writes. An update's priority is one more than
+ * its coordinate in the row. One launch finds the highest for each element by atomic maxima, and
+ * another stores the updates that have it. */
 #include <stdlib.h>
 
 #include "exec/gpu/generate/scatter.h"
 
 enum {
-    CROWD = 8,  /* votes for each ballot, from which most are not worth casting */
-    SPARSE = 4, /* ballots for each vote, beyond which it is cheaper to visit only the votes' own */
+    CONTENDED = 8, /* updates for each element, from which it pays to read before each atomic */
+    SPARSE = 4,    /* elements for each update, beyond which only the updated ones are visited */
 };
 
 extern const char ig_embedded_priority_write[];
 
-typedef struct election {
+typedef struct priority_write {
     const ig_scatterer *scatter;
     int row_axis;
-    unsigned shared_axes; /* kept ones, along which updates share their index and so a ballot */
-    unsigned ballot_axes; /* the other kept ones */
-    size_t ballots;       /* in scratch memory */
-    bool crowded;
-} election;
+    unsigned shared_axes; /* kept ones, along which updates share their index and so a priority */
+    unsigned own_axes;    /* the other kept ones */
+    size_t priorities;    /* in scratch memory */
+    bool contended;
+} priority_write;
 
-/* Ballots are dense, and in the order of the target. This is their stride where the target's is
- * `stride`, or their count for INT64_MAX. */
-static int64_t ballot_stride(const election *self, int64_t stride) {
+/* The highest priorities are dense, and in the order of the target. This is their stride where the
+ * target's is `stride`, or their count for INT64_MAX. */
+static int64_t cell_stride(const priority_write *self, int64_t stride) {
     const ig_kernel *kernel = self->scatter->layout.kernel;
     const ig_access *target = self->scatter->target;
     int64_t product = llabs(target->step) < llabs(stride) ? target->limit : 1;
     for (int axis = 0; axis < kernel->rank; axis++)
-        if (self->ballot_axes >> axis & 1 && llabs(target->map.strides[axis]) < llabs(stride))
+        if (self->own_axes >> axis & 1 && llabs(target->map.strides[axis]) < llabs(stride))
             product *= kernel->sizes[axis];
     return product;
 }
@@ -36,40 +37,40 @@ static ig_phrase lane_coordinate(const ig_gpu_layout *layout, int axis) {
     return ig_phrase_of(axis == layout->last && layout->lanes > 1 ? "(c%d + lane)" : "c%d", axis);
 }
 
-/* Declares `ballot` and its number, `seat`. */
-static void write_ballot(const election *self, const ig_gpu_layout *layout, const char *index) {
+/* Declares `highest`, which points at an element's highest priority, and its number, `cell`. */
+static void write_cell(const priority_write *self, const ig_gpu_layout *layout, const char *index) {
     ig_gpu_builder *builder = layout->builder;
     const ig_access *target = self->scatter->target;
-    ig_line(builder, "ix seat = (ix)%s * %s;", index,
-            ig_index_number(layout, ballot_stride(self, target->step)).text);
+    ig_line(builder, "ix cell = (ix)%s * %s;", index,
+            ig_index_number(layout, cell_stride(self, target->step)).text);
     for (int axis = 0; axis <= layout->last; axis++)
-        if (self->ballot_axes >> axis & 1)
-            ig_line(builder, "seat += %s * %s;", lane_coordinate(layout, axis).text,
-                    ig_index_number(layout, ballot_stride(self, target->map.strides[axis])).text);
-    ig_line(builder, "IG_GLOBAL u32 *ballot = %s + seat;",
-            ig_scratch_pointer(builder, self->ballots, "u32").text);
+        if (self->own_axes >> axis & 1)
+            ig_line(builder, "cell += %s * %s;", lane_coordinate(layout, axis).text,
+                    ig_index_number(layout, cell_stride(self, target->map.strides[axis])).text);
+    ig_line(builder, "IG_GLOBAL u32 *highest = %s + cell;",
+            ig_scratch_pointer(builder, self->priorities, "u32").text);
 }
 
-static void clear_ballot(const ig_scatterer *updates, const char *index, const char *value) {
+static void clear_cell(const ig_scatterer *updates, const char *index, const char *value) {
     (void)value;
-    write_ballot(updates->method, &updates->layout, index);
-    ig_line(updates->layout.builder, "*ballot = 0;");
+    write_cell(updates->method, &updates->layout, index);
+    ig_line(updates->layout.builder, "*highest = 0;");
 }
 
-static void cast_vote(const ig_scatterer *updates, const char *index, const char *value) {
-    const election *self = updates->method;
+static void raise_priority(const ig_scatterer *updates, const char *index, const char *value) {
+    const priority_write *self = updates->method;
     ig_gpu_builder *builder = updates->layout.builder;
     (void)value;
-    write_ballot(self, &updates->layout, index);
-    ig_line(builder, "if (!ig_is_followed(seat)) ig_vote(ballot, (u32)%s + 1, %s);",
+    write_cell(self, &updates->layout, index);
+    ig_line(builder, "if (!ig_is_followed(cell)) ig_raise_priority(highest, (u32)%s + 1, %s);",
             lane_coordinate(&updates->layout, self->row_axis).text,
-            ig_template_parameter(&builder->source, self->crowded).text);
+            ig_template_parameter(&builder->source, self->contended).text);
 }
 
-static void store_if_elected(const ig_scatterer *updates, const char *index, const char *value) {
-    const election *self = updates->method;
-    write_ballot(self, &updates->layout, index);
-    ig_line(updates->layout.builder, "if (*ballot == (u32)%s + 1) %s[at] = %s;",
+static void store_if_highest(const ig_scatterer *updates, const char *index, const char *value) {
+    const priority_write *self = updates->method;
+    write_cell(self, &updates->layout, index);
+    ig_line(updates->layout.builder, "if (*highest == (u32)%s + 1) %s[at] = %s;",
             lane_coordinate(&updates->layout, self->row_axis).text, ig_target_pointer(updates).text,
             value);
 }
@@ -81,8 +82,9 @@ static void store_fetched(const ig_body *body, int index) {
             ig_update_value(scatter, body).text);
 }
 
-/* The update, and the checks that the voting saw only in part. The index is known. */
-static void choose_update(const election *self, bool *chosen) {
+/* The update, and the checks that the search for priorities made only in part. The index is known.
+ */
+static void choose_update(const priority_write *self, bool *chosen) {
     const ig_kernel *kernel = self->scatter->layout.kernel;
     const ig_instruction *sink = self->scatter->sink;
     for (int i = 0; i < kernel->instruction_count; i++)
@@ -94,29 +96,30 @@ static void choose_update(const election *self, bool *chosen) {
 
 /* A thread for each element of the target computes the update that won it, so that only loads are
  * scattered. */
-static void fetch_winners(const election *self) {
+static void fetch_winners(const priority_write *self) {
     const ig_scatterer *scatter = self->scatter;
     ig_kernel elements = *scatter->layout.kernel;
-    ig_gpu_layout layout = scatter->layout;
-    ig_gpu_builder *builder = layout.builder;
+    ig_gpu_builder *builder = scatter->layout.builder;
     bool *chosen = ig_gpu_calloc(builder, (size_t)elements.instruction_count);
     if (!chosen) return;
     choose_update(self, chosen);
     elements.sizes[self->row_axis] = scatter->target->limit;
+    ig_gpu_layout layout = scatter->layout;
     layout.kernel = &elements;
+    layout.grid = &(ig_grid){.lanes = 1, .aligned_store = IG_NONE};
     layout.lanes = 1;
     ig_map positions = scatter->target->map;
     positions.strides[self->row_axis] = scatter->target->step;
-    int64_t count = ig_vector_count(&layout, ig_all_axes(&elements));
+    int64_t count = ig_kernel_points(&elements, ig_all_axes(&elements));
 
     ig_begin_kernel(&layout);
     ig_line(builder, "const ix vector = (ix)IG_BLOCK_INDEX * %d + IG_THREAD;", IG_BLOCK);
     ig_line(builder, "if (vector >= %s) return;", ig_index_number(&layout, count).text);
     ig_write_coordinates(&layout, ig_all_axes(&elements), "vector");
-    write_ballot(self, &layout, lane_coordinate(&layout, self->row_axis).text);
+    write_cell(self, &layout, lane_coordinate(&layout, self->row_axis).text);
     ig_write_position(&layout, "at", "ix", &positions, 0);
-    ig_line(builder, "if (*ballot == 0) return;");
-    ig_line(builder, "c%d = (ix)(*ballot - 1);", self->row_axis);
+    ig_line(builder, "if (*highest == 0) return;");
+    ig_line(builder, "c%d = (ix)(*highest - 1);", self->row_axis);
     ig_write_body(&(ig_body){.layout = &layout,
                              .stage = elements.stages,
                              .chosen = chosen,
@@ -126,40 +129,43 @@ static void fetch_winners(const election *self) {
     free(chosen);
 }
 
-static void write_launch(const election *self, ig_scatterer updates, ig_update_writer *write) {
+static void write_launch(const priority_write *self, ig_scatterer updates,
+                         ig_update_writer *write) {
     updates.write_update = write;
     updates.method = self;
-    if (write == cast_vote) {
+    if (write == raise_priority) {
         updates.backward = true; /* the likely winners go first */
-        updates.reach = updates.target->limit * ballot_stride(self, updates.target->step) *
-                        (int)sizeof(uint32_t);
+        updates.reach =
+            updates.target->limit * cell_stride(self, updates.target->step) * (int)sizeof(uint32_t);
     }
-    ig_write_each_update(&updates, write == cast_vote ? ig_embedded_priority_write : NULL);
+    ig_write_each_update(&updates, write == raise_priority ? ig_embedded_priority_write : NULL);
 }
 
 void ig_write_priority_scatter(const ig_scatterer *scatter) {
     ig_gpu_builder *builder = scatter->layout.builder;
-    ig_kernel voters = *scatter->layout.kernel;
-    unsigned kept = ig_all_axes(&voters) & ~voters.row_axes;
-    unsigned varies = voters.instructions[scatter->sink->operands[0]].varies;
-    election self = {scatter, __builtin_ctz(voters.row_axes), kept & ~varies, kept & varies, 0,
-                     false};
-    for (int axis = 0; axis < voters.rank; axis++)
-        if (self.shared_axes >> axis & 1) voters.sizes[axis] = 1;
-    ig_scatterer voting = *scatter;
-    voting.layout = ig_choose_layout(builder, &voters, ig_saturating_threads(builder));
+    ig_kernel distinct = *scatter->layout.kernel;
+    unsigned kept = ig_all_axes(&distinct) & ~distinct.row_axes;
+    unsigned varies = distinct.instructions[scatter->sink->operands[0]].varies;
+    priority_write self = {
+        scatter, __builtin_ctz(distinct.row_axes), kept & ~varies, kept & varies, 0, false};
+    for (int axis = 0; axis < distinct.rank; axis++)
+        if (self.shared_axes >> axis & 1) distinct.sizes[axis] = 1;
+    ig_scatterer search = *scatter;
+    ig_grid grid;
+    search.layout =
+        ig_gpu_layout_of(builder, &distinct, ig_choose_grid(builder->plan, &distinct, &grid));
 
-    int64_t ballots = ballot_stride(&self, INT64_MAX), bytes = ballots * (int)sizeof(uint32_t);
-    int64_t votes = ig_kernel_points(&voters, ig_all_axes(&voters));
-    self.ballots = ig_reserve_scratch(builder, bytes);
-    self.crowded = votes / CROWD >= ballots;
-    if (ballots / SPARSE > votes) {
-        write_launch(&self, voting, clear_ballot);
-        write_launch(&self, voting, cast_vote);
-        write_launch(&self, *scatter, store_if_elected);
+    int64_t cells = cell_stride(&self, INT64_MAX), bytes = cells * (int)sizeof(uint32_t);
+    int64_t updates = ig_kernel_points(&distinct, ig_all_axes(&distinct));
+    self.priorities = ig_reserve_scratch(builder, bytes);
+    self.contended = updates / CONTENDED >= cells;
+    if (cells / SPARSE > updates) {
+        write_launch(&self, search, clear_cell);
+        write_launch(&self, search, raise_priority);
+        write_launch(&self, *scatter, store_if_highest);
     } else {
-        ig_write_clearing(builder, self.ballots, bytes);
-        write_launch(&self, voting, cast_vote);
+        ig_write_clearing(builder, self.priorities, bytes);
+        write_launch(&self, search, raise_priority);
         fetch_winners(&self);
     }
 }

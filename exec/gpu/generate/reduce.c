@@ -5,12 +5,7 @@
 #include "exec/gpu/generate/skeletons.h"
 #include "exec/gpu/generate/subgroup.h"
 
-enum {
-    TURNS = 8,            /* vectors for each member, over which the cost of merging is spread */
-    SECTOR_LANES = 32,    /* of a subgroup, so that it uses all of each sector that it loads */
-    WARP = 32,            /* subgroups side by side whose accesses coalesce fully */
-    BLOCKS_PER_UNIT = 24, /* whole waves, whether a unit holds 3, 4, 6 or 8 blocks at once */
-};
+enum { MERGING_DEPTH = 4 }; /* the partial totals that a thread has in flight */
 
 extern const char ig_embedded_compensated_sums[];
 
@@ -29,8 +24,8 @@ static bool accumulates(const ig_instruction *instruction) {
     return ig_is_reduction(instruction->op);
 }
 
-/* An ARG_REDUCE keeps the best value so far in r<n>, and where it was in place<n>. A member adds a
- * long chain of values, so a sum of f32 is kept in f64. */
+/* An ARG_REDUCE keeps the best value so far in r<n>, and where it was in place<n>. A thread adds
+ * many values one after another, so a sum of f32 is kept in f64. */
 static ig_dtype kept_dtype(const ig_gpu_layout *layout, int index) {
     const ig_kernel *kernel = layout->kernel;
     const ig_instruction *instruction = &kernel->instructions[index];
@@ -47,16 +42,17 @@ static ig_total_type total_type(const ig_gpu_layout *layout, int index) {
                : ig_plain_total(instruction->combine, kept_dtype(layout, index));
 }
 
-/* Other float sums keep what their roundings lose, in lost<n>, until the chain ends. */
+/* Other float sums keep what their roundings lose, in lost<n>, until the thread has added its last.
+ */
 static bool is_compensated(const ig_gpu_layout *layout, int index) {
     const ig_instruction *instruction = &layout->kernel->instructions[index];
     return instruction->op == IG_OP_REDUCE && instruction->combine == IG_OP_ADD &&
            ig_is_float(instruction->dtype) && kept_dtype(layout, index) == instruction->dtype;
 }
 
-/* Adds a link to a member's chain. */
-static void write_link(const ig_gpu_layout *layout, int index, const char *slot,
-                       const char *value) {
+/* Accumulates one value into a thread's total. */
+static void write_accumulation(const ig_gpu_layout *layout, int index, const char *slot,
+                               const char *value) {
     ig_dtype dtype = kept_dtype(layout, index);
     if (is_compensated(layout, index))
         ig_line(layout->builder, "ig_add_compensated_%s(&r%d[%s], &lost%d[%s], %s);",
@@ -80,7 +76,7 @@ static void write_sink(const ig_body *body, int index) {
     if (ig_write_byte_sum(body, index)) return;
     if (sink->op == IG_OP_REDUCE) {
         ig_total_type type = total_type(layout, index);
-        write_link(
+        write_accumulation(
             layout, index, slot,
             ig_phrase_of("live ? %s(%s) : %s", type.widen.text, value.text, type.identity.text)
                 .text);
@@ -170,16 +166,9 @@ static void write_partial_store(const reduction *self, int index, size_t partial
 static void write_partial_merge(const reduction *self, int index, size_t partials) {
     ig_phrase value = partial(self, index, partials, false, "vector");
     if (self->layout.kernel->instructions[index].op == IG_OP_REDUCE)
-        write_link(&self->layout, index, "lane", value.text);
+        write_accumulation(&self->layout, index, "lane", value.text);
     else
         write_merge(self, index, value, partial(self, index, partials, true, "vector"));
-}
-
-/* The turns of a member's loop that are in flight together. Lanes already make a turn long. */
-static int unrolled_turns(const reduction *self) {
-    if (self->pass == SECOND_PASS) return 4;
-    if (self->layout.lanes > 1) return 2;
-    return self->layout.kernel->instruction_count <= IG_LIGHT_KERNEL ? 4 : 1;
 }
 
 static void write_point_stage(const reduction *self, const ig_stage *stage) {
@@ -188,7 +177,8 @@ static void write_point_stage(const reduction *self, const ig_stage *stage) {
     each_accumulator(self, stage, write_start);
     ig_line(builder, "const ix stride = %s * subgroup;",
             ig_index_number(layout, self->subgroups.parts).text);
-    ig_line(builder, "_Pragma(\"unroll %d\")", unrolled_turns(self));
+    ig_line(builder, "_Pragma(\"unroll %d\")",
+            self->pass == SECOND_PASS ? MERGING_DEPTH : layout->grid->depth);
     ig_line(builder,
             "for (ix vector = active ? part * subgroup + member : length; vector < length; "
             "vector += stride) {");
@@ -250,58 +240,19 @@ static void write_launch(const reduction *self) {
                   IG_BLOCK);
 }
 
-static void size_subgroups(const ig_gpu_layout *layout, ig_subgroups *subgroups) {
-    subgroups->size = 1;
-    if (ig_lanes_are_rows(layout)) {
-        ig_grow_crossing_subgroups(layout, subgroups, subgroups->length, WARP);
-        return;
-    }
-    while (subgroups->size < IG_BLOCK && subgroups->size < subgroups->length &&
-           (subgroups->size * TURNS < subgroups->length ||
-            subgroups->size * layout->lanes < SECTOR_LANES ||
-            subgroups->rows * subgroups->size < ig_saturating_threads(layout->builder)))
-        subgroups->size *= 2;
-}
-
-/* The accumulators of a kernel whose rows can be cut into parts, or 0. It must visit each row once,
- * and write nothing before that, since both launches run the stages before it. */
-static int divisible_accumulators(const ig_kernel *kernel) {
-    int visits = 0, count = 0;
-    for (const ig_stage *stage = kernel->stages; stage < kernel->stages + kernel->stage_count;
-         stage++) {
-        visits += stage->per_point;
-        for (int i = 0; i < stage->count; i++) {
-            const ig_instruction *instruction = &kernel->instructions[stage->instructions[i]];
-            if (instruction->op == IG_OP_STORE && visits == 0) return 0;
-            count += accumulates(instruction);
-        }
-    }
-    return visits == 1 ? count : 0;
-}
-
-void ig_write_reduce(ig_gpu_builder *builder, const ig_kernel *kernel) {
-    reduction self = {.layout = ig_choose_layout(builder, kernel, IG_LEAST_SUBGROUP_POINTS)};
-    ig_fit_lanes_to_stores(&self.layout);
-    ig_subgroups *subgroups = &self.subgroups;
-    *subgroups = ig_subgroups_of(&self.layout);
-    size_subgroups(&self.layout, subgroups);
-    int accumulators = divisible_accumulators(kernel);
-    int64_t turns = subgroups->length / subgroups->size;
-    int64_t parts = ig_lesser(builder->traits->units * BLOCKS_PER_UNIT / ig_row_blocks(subgroups),
-                              turns / (TURNS / 2));
-    if (accumulators && parts > 1 && turns > 2 * TURNS) {
-        subgroups->parts = parts;
-        self.partial_bytes =
-            parts * subgroups->rows * ig_row_slots(&self.layout) * (int)sizeof(int64_t);
+void ig_write_reduce(ig_gpu_builder *builder, const ig_kernel *kernel, const ig_grid *grid) {
+    reduction self = {.layout = ig_gpu_layout_of(builder, kernel, grid),
+                      .subgroups = grid->subgroups};
+    if (grid->subgroups.parts > 1) {
+        int accumulators = 0;
+        for (int i = 0; i < kernel->instruction_count; i++)
+            accumulators += accumulates(&kernel->instructions[i]);
+        self.partial_bytes = grid->subgroups.parts * grid->subgroups.rows *
+                             ig_row_slots(&self.layout) * (int)sizeof(int64_t);
         self.partials = ig_reserve_scratch(builder, 2 * self.partial_bytes * accumulators);
         self.pass = FIRST_PASS;
         write_launch(&self);
-        *subgroups = (ig_subgroups){.rows = subgroups->rows, .length = parts, .parts = 1};
-        size_subgroups(&self.layout, subgroups);
-        /* The partials are in the cache, where a short chain of loads matters more than a wide
-         * one. */
-        if (ig_lanes_are_rows(&self.layout))
-            ig_grow_crossing_subgroups(&self.layout, subgroups, parts / TURNS, 1);
+        self.subgroups = grid->merging;
         self.pass = SECOND_PASS;
     }
     write_launch(&self);

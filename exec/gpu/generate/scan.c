@@ -7,15 +7,7 @@
 #include "exec/gpu/generate/skeletons.h"
 #include "exec/gpu/generate/subgroup.h"
 
-enum {
-    MOST_DEPTH = 8,         /* vectors that a member has in flight */
-    MOST_HELD = 32,         /* values in a member's registers */
-    MOST_HELD_PRODUCTS = 4, /* so that their totals fit in 32 KiB of shared memory */
-    MOST_UNROLLED = 2048,   /* instructions times the values held */
-    LINE_VECTORS = 8,       /* subgroups side by side that fill a cache line */
-    FEW_ROUNDS = 4,         /* are quicker than another launch */
-    STATE_BYTES = 16,       /* of look_back.inc, or of a total, for each part */
-};
+enum { STATE_BYTES = 16 }; /* of look_back.inc, or of a total, for each part */
 
 extern const char ig_embedded_scan_round[], ig_embedded_look_back[];
 
@@ -24,8 +16,6 @@ typedef struct scan {
     ig_subgroups subgroups;
     const ig_instruction *sink;
     ig_dtype carried; /* what the elements convert to */
-    int depth;
-    int64_t span; /* the vectors in a part */
     size_t scratch;
     bool *before, *after; /* the instructions on either side of the scan */
 } scan;
@@ -95,7 +85,7 @@ static void begin_scan(const scan *self) {
     ig_include_subgroup_scan(builder, total_type(self));
     ig_define(builder, "IG_ACROSS", "%d", ig_lanes_are_rows(layout));
     ig_define(builder, "IG_LANES", "%d", layout->lanes);
-    ig_define(builder, "IG_DEPTH", "%d", self->depth);
+    ig_define(builder, "IG_DEPTH", "%d", layout->grid->depth);
     if (self->subgroups.looks_back) ig_include(builder, ig_embedded_look_back);
     ig_include(builder, ig_embedded_scan_round);
     ig_write_subgroups(layout, &self->subgroups);
@@ -108,7 +98,7 @@ static void begin_scan(const scan *self) {
 static void begin_rounds(const scan *self) {
     ig_gpu_builder *builder = self->layout.builder;
     ig_line(builder, "const ix span = %s, end = min(length, (part + 1) * span);",
-            ig_index_number(&self->layout, self->span).text);
+            ig_index_number(&self->layout, self->layout.grid->part_length).text);
     ig_line(
         builder,
         "IG_NO_UNROLL for (ix first = part * span; first < end; first += subgroup * IG_DEPTH) {");
@@ -182,40 +172,9 @@ static void write_scan(const scan *self) {
     end_scan(self);
 }
 
-static void size_subgroups(scan *self) {
-    const ig_gpu_layout *layout = &self->layout;
-    ig_subgroups *subgroups = &self->subgroups;
-    int64_t held = ig_lesser(MOST_HELD, MOST_UNROLLED / layout->kernel->instruction_count);
-    if (ig_multiplies_floats(self->sink->combine, self->carried))
-        held = ig_lesser(held, MOST_HELD_PRODUCTS);
-    bool is_long = subgroups->length >= (ig_lanes_are_rows(layout) ? 8 * MOST_DEPTH : IG_BLOCK);
-    self->depth = is_long ? MOST_DEPTH : 1;
-    while (self->depth > 1 && self->depth * layout->lanes > held) self->depth /= 2;
-    int64_t turns = ig_divide_up(subgroups->length, self->depth);
-    if (ig_lanes_are_rows(layout))
-        ig_grow_crossing_subgroups(layout, subgroups, turns, LINE_VECTORS);
-    else
-        subgroups->size = 1 << ig_log2_up(ig_lesser(turns, IG_BLOCK));
-}
-
-static void cut_rows(scan *self) {
-    const ig_gpu_traits *traits = self->layout.builder->traits;
-    ig_subgroups *subgroups = &self->subgroups;
-    int64_t round = subgroups->size * self->depth, rounds = ig_divide_up(subgroups->length, round);
-    int64_t blocks = ig_row_blocks(subgroups);
-    self->span = rounds * round;
-    if (rounds <= FEW_ROUNDS || blocks >= 2 * traits->units) return;
-    /* Timing decides how a look-back associates its terms, which would show in floats. */
-    self->subgroups.looks_back = traits->architecture && !ig_is_float(self->sink->dtype) &&
-                                 !ig_lanes_are_rows(&self->layout);
-    self->span = self->subgroups.looks_back
-                     ? round
-                     : ig_divide_up(rounds, 8 * traits->units / blocks) * round;
-    subgroups->parts = ig_divide_up(subgroups->length, self->span);
-}
-
-void ig_write_scan(ig_gpu_builder *builder, const ig_kernel *kernel) {
-    scan self = {.layout = ig_choose_layout(builder, kernel, IG_LEAST_SUBGROUP_POINTS),
+void ig_write_scan(ig_gpu_builder *builder, const ig_kernel *kernel, const ig_grid *grid) {
+    scan self = {.layout = ig_gpu_layout_of(builder, kernel, grid),
+                 .subgroups = grid->subgroups,
                  .sink = ig_find_instruction(kernel, IG_OP_SCAN),
                  .before = ig_gpu_calloc(builder, 2 * (size_t)kernel->instruction_count)};
     if (!self.before) return;
@@ -224,11 +183,7 @@ void ig_write_scan(ig_gpu_builder *builder, const ig_kernel *kernel) {
         builder->traits->doubles && ig_may_drift(self.sink->combine, self.sink->dtype,
                                                  ig_kernel_points(kernel, kernel->row_axes));
     self.carried = widens ? IG_F64 : self.sink->dtype;
-    ig_fit_lanes_to_stores(&self.layout);
-    self.subgroups = ig_subgroups_of(&self.layout);
     divide_instructions(&self);
-    size_subgroups(&self);
-    cut_rows(&self);
     if (self.subgroups.parts > 1) {
         int64_t cells = self.subgroups.parts * self.subgroups.rows * ig_row_slots(&self.layout);
         self.scratch = ig_reserve_scratch(builder, cells * STATE_BYTES);

@@ -1,6 +1,4 @@
-/* Kernels that scatter. Updates accumulate by atomics, through bins in shared memory where the
- * target is small. Where order matters, as it does to floats and when the last update wins, or
- * where the device lacks the atomics, there are other methods. */
+/* Kernels that scatter, by the methods of fuse/schedule/grid.h. */
 #include "exec/gpu/generate/scatter.h"
 
 #include <stdlib.h>
@@ -8,16 +6,7 @@
 #include "exec/gpu/generate/skeletons.h"
 #include "exec/gpu/generate/subgroup.h"
 
-enum {
-    BIN_BYTES = 32 << 10,
-    MOST_SPREAD = 5,     /* 32 bins for an element, one for each bank */
-    UPDATES_PER_BIN = 2, /* the least that repay clearing and emptying it */
-    BLOCKS_PER_UNIT = 4, /* that have room for their bins and registers at once */
-    SHORT_ROW = 32,      /* one thread goes through it sooner than three launches do */
-    TALLY_BITS = 62,     /* that a limb's sum may fill */
-    MOST_TALLIED = 32,   /* bits in the length of a row */
-    MOST_PASSES = 8,     /* over the updates */
-};
+enum { LIMB_SUM_BITS = 62 }; /* that the sum in one word of a fixed-point number may fill */
 
 extern const char ig_embedded_accumulate[], ig_embedded_fixed_point[];
 
@@ -32,16 +21,9 @@ ig_phrase ig_update_value(const ig_scatterer *self, const ig_body *body) {
     return ig_phrase_of("ig_%s_to_bits(%s)", ig_dtype_name(self->sink->dtype), value.text);
 }
 
-/* Atomics that miss the cache are several times slower than reading the updates again. So where
- * they are many and scattered, and reach a few times what it holds, each pass over the updates
- * takes one range of indices. On an H100, half of the cache for a range is best. */
 static int64_t passes_for(const ig_scatterer *self) {
-    const ig_kernel *kernel = self->layout.kernel;
-    int64_t cache = self->layout.builder->traits->cache_bytes;
-    int64_t passes = cache ? ig_divide_up(self->reach, cache / 2) : 1;
-    bool many = ig_kernel_points(kernel, kernel->row_axes) >= self->target->limit / 2;
-    bool scattered = kernel->instructions[self->sink->operands[0]].varies >> self->layout.last & 1;
-    return many && scattered && passes > 1 && passes <= MOST_PASSES ? passes : 1;
+    return ig_scatter_passes(&self->layout.builder->plan->target.gpu, self->layout.kernel,
+                             self->reach);
 }
 
 static void write_sink(const ig_body *body, int index) {
@@ -65,28 +47,26 @@ static void write_updates(const ig_scatterer *self, unsigned axes) {
                              .context = self});
 }
 
-void ig_write_each_update(const ig_scatterer *given, const char *source) {
-    ig_scatterer self = *given;
-    const ig_gpu_layout *layout = &self.layout;
+void ig_write_each_update(const ig_scatterer *self, const char *source) {
+    const ig_gpu_layout *layout = &self->layout;
     ig_gpu_builder *builder = layout->builder;
-    /* Where neighbouring points have neighbouring targets, threads of one lane coalesce. */
-    if (ig_is_near(self.target->map.strides[layout->last])) self.layout.lanes = 1;
     unsigned axes = ig_all_axes(layout->kernel);
-    int64_t vectors = ig_vector_count(layout, axes), blocks = ig_divide_up(vectors, IG_BLOCK);
-    int64_t passes = passes_for(&self);
+    int64_t vectors = ig_count_vectors(layout->kernel, layout->grid, axes),
+            blocks = ig_divide_up(vectors, IG_BLOCK);
+    int64_t passes = passes_for(self);
     ig_begin_kernel(layout);
     if (source) ig_include(builder, source);
     ig_line(builder, "ix block = IG_BLOCK_INDEX, pass = block;");
     if (passes > 1) {
         ig_line(builder, "block = %s;", ig_divmod(layout, "pass", blocks).text);
         ig_line(builder, "const ix range = %s;",
-                ig_index_number(layout, ig_divide_up(self.target->limit, passes)).text);
+                ig_index_number(layout, ig_divide_up(self->target->limit, passes)).text);
     }
-    if (self.backward)
+    if (self->backward)
         ig_line(builder, "block = %s - block;", ig_index_number(layout, blocks - 1).text);
     ig_line(builder, "const ix vector = block * %d + IG_THREAD;", IG_BLOCK);
     ig_line(builder, "if (vector >= %s) return;", ig_index_number(layout, vectors).text);
-    write_updates(&self, axes);
+    write_updates(self, axes);
     ig_end_launch(builder, blocks * passes, IG_BLOCK);
 }
 
@@ -135,56 +115,41 @@ static void combine_alone(const ig_scatterer *self, const char *index, const cha
 
 /* A thread for each row. */
 static void write_serial(ig_scatterer *self) {
-    ig_gpu_layout *layout = &self->layout;
+    const ig_gpu_layout *layout = &self->layout;
     ig_gpu_builder *builder = layout->builder;
-    layout->lanes = 1;
     self->write_update = combine_alone;
-    ig_subgroups subgroups = ig_subgroups_of(layout);
     ig_begin_kernel(layout);
-    ig_write_subgroups(layout, &subgroups);
+    ig_write_subgroups(layout, &layout->grid->subgroups);
     ig_line(builder, "IG_NO_UNROLL for (ix vector = 0; active && vector < length; vector++) {");
     write_updates(self, layout->kernel->row_axes);
     ig_line(builder, "}");
-    ig_end_launch(builder, ig_row_blocks(&subgroups), IG_BLOCK);
-}
-
-/* Whether it adds small integers, as counting does, so that all of them together fit 32 bits. */
-static bool has_small_sums(const ig_scatterer *self, int64_t points) {
-    const ig_instruction *update = &self->layout.kernel->instructions[self->sink->operands[1]];
-    return self->sink->combine == IG_OP_ADD && update->range.low >= 0 &&
-           update->range.high <= UINT32_MAX / points;
+    ig_end_launch(builder, ig_row_blocks(&layout->grid->subgroups), IG_BLOCK);
 }
 
 static void add_to_bin(const ig_scatterer *self, const char *index, const char *value) {
     (void)index;
-    ig_line(self->layout.builder, "ig_add_to_bin(bins, (int)at, spread, %s);", value);
+    ig_line(self->layout.builder, "ig_add_to_bin(bins, (int)at, replica_bits, %s);", value);
 }
 
-static void write_binned(ig_scatterer *self, int64_t count, int64_t room) {
+static void write_binned(ig_scatterer *self, int64_t count) {
     const ig_gpu_layout *layout = &self->layout;
     ig_gpu_builder *builder = layout->builder;
     unsigned axes = ig_all_axes(layout->kernel);
-    int64_t vectors = ig_vector_count(layout, axes),
-            points = ig_kernel_points(layout->kernel, axes);
-    int64_t blocks = ig_lesser(
-        ig_lesser(builder->traits->units * BLOCKS_PER_UNIT, ig_divide_up(vectors, IG_BLOCK)),
-        points / (count * UPDATES_PER_BIN));
-    int64_t most_bins = ig_lesser(room, points / blocks / UPDATES_PER_BIN);
-    int spread = 0;
-    while (spread < MOST_SPREAD && count << (spread + 1) <= most_bins) spread++;
-
+    const ig_scatter_grid *bins = &layout->grid->scatter;
+    int64_t vectors = ig_count_vectors(layout->kernel, layout->grid, axes), blocks = bins->blocks;
     self->write_update = add_to_bin;
-    if (has_small_sums(self, points)) ig_define(builder, "IG_SMALL_SUMS", "1");
+    if (bins->small_sums) ig_define(builder, "IG_SMALL_SUMS", "1");
     ig_begin_kernel(layout);
     define_atomics(self);
-    ig_define(builder, "IG_BIN_BYTES", "%d", BIN_BYTES);
+    ig_define(builder, "IG_BIN_BYTES", "%d", IG_BIN_BYTES);
     ig_include(builder, ig_embedded_accumulate);
     ig_line(builder, "IG_SHARED ig_bin bins[IG_BIN_BYTES / sizeof(ig_bin)];");
     ig_line(builder, "const int count = (int)%s;", ig_index_number(layout, count).text);
-    ig_line(builder, "const int spread = (int)%s;", ig_index_number(layout, spread).text);
+    ig_line(builder, "const int replica_bits = (int)%s;",
+            ig_index_number(layout, bins->replica_bits).text);
     ig_line(builder, "const ix vectors = %s;", ig_index_number(layout, vectors).text);
     ig_line(builder, "const ix stride = %s;", ig_index_number(layout, blocks * IG_BLOCK).text);
-    ig_line(builder, "ig_clear_bins(bins, count, spread);");
+    ig_line(builder, "ig_clear_bins(bins, count, replica_bits);");
     ig_line(builder, "_Pragma(\"unroll 2\")");
     ig_line(builder,
             "for (ix vector = (ix)IG_BLOCK_INDEX * %d + IG_THREAD; vector < vectors; "
@@ -192,44 +157,37 @@ static void write_binned(ig_scatterer *self, int64_t count, int64_t room) {
             IG_BLOCK);
     write_updates(self, axes);
     ig_line(builder, "}");
-    ig_line(builder, "ig_empty_bins(bins, count, spread, %s);", ig_target_pointer(self).text);
+    ig_line(builder, "ig_empty_bins(bins, count, replica_bits, %s);", ig_target_pointer(self).text);
     ig_end_launch(builder, blocks, IG_BLOCK);
 }
 
-static bool can_tally(const ig_scatterer *self, int64_t length) {
-    const ig_gpu_traits *traits = self->layout.builder->traits;
-    return ig_is_float(self->dtype) && self->sink->combine == IG_OP_ADD &&
-           ig_log2_up(length) <= MOST_TALLIED && traits->doubles && traits->wide_atomics;
-}
-
-/* One of the four launches that tallies.inc describes. */
-typedef struct tallying {
+/* One of the four launches that fixed_point.inc describes. */
+typedef struct fixed_point_launch {
     const char *function;
-    size_t tallies; /* in scratch memory */
+    size_t sums; /* in scratch memory */
     int limb_bits;
-} tallying;
+} fixed_point_launch;
 
-static void visit_tally(const ig_scatterer *self, const char *index, const char *value) {
-    const tallying *launch = self->method;
+static void visit_sum(const ig_scatterer *self, const char *index, const char *value) {
+    const fixed_point_launch *launch = self->method;
     ig_gpu_builder *builder = self->layout.builder;
-    ig_phrase tallies = ig_scratch_pointer(builder, launch->tallies, "u64");
+    ig_phrase sums = ig_scratch_pointer(builder, launch->sums, "u64");
     (void)index;
     ig_line(builder, "%s(%s + (i64)at * (IG_LIMBS + 1), %s, (int)%s, %s + at);", launch->function,
-            tallies.text, value, ig_template_parameter(&builder->source, launch->limb_bits).text,
+            sums.text, value, ig_template_parameter(&builder->source, launch->limb_bits).text,
             ig_target_pointer(self).text);
 }
 
-static void write_tallied(ig_scatterer *self, int64_t count, int64_t length) {
-    static const char *const functions[] = {"ig_clear_tally", "ig_scale_tally", "ig_add_to_tally",
-                                            "ig_settle_tally"};
+static void write_fixed_point(ig_scatterer *self, int64_t count, int64_t length) {
+    static const char *const functions[] = {"ig_clear_sum", "ig_find_scale", "ig_add_to_sum",
+                                            "ig_flush_sum"};
     ig_gpu_builder *builder = self->layout.builder;
     /* Enough that all which is cut off a row's updates is less than one rounding of the largest. */
     int limbs = self->dtype == IG_F64 ? 3 : 2;
-    tallying launch = {.tallies =
-                           ig_reserve_scratch(builder, count * (limbs + 1) * (int)sizeof(uint64_t)),
-                       .limb_bits = TALLY_BITS - ig_log2_up(length)};
-    self->layout.lanes = 1;
-    self->write_update = visit_tally;
+    fixed_point_launch launch = {
+        .sums = ig_reserve_scratch(builder, count * (limbs + 1) * (int)sizeof(uint64_t)),
+        .limb_bits = LIMB_SUM_BITS - ig_log2_up(length)};
+    self->write_update = visit_sum;
     self->method = &launch;
     for (size_t i = 0; i < sizeof functions / sizeof *functions; i++) {
         launch.function = functions[i];
@@ -240,35 +198,23 @@ static void write_tallied(ig_scatterer *self, int64_t count, int64_t length) {
     self->method = NULL;
 }
 
-void ig_write_scatter(ig_gpu_builder *builder, const ig_kernel *kernel) {
+void ig_write_scatter(ig_gpu_builder *builder, const ig_kernel *kernel, const ig_grid *grid) {
     const ig_instruction *sink = ig_find_instruction(kernel, IG_OP_SCATTER);
-    int width = ig_width(sink->dtype);
-    bool sets = sink->combine == IG_OP_STORE;
-    bool ordered = sink->combine == IG_OP_MINIMUM || sink->combine == IG_OP_MAXIMUM;
-    bool rounds = ig_is_float(sink->dtype) && !ordered && !sets;
-    ig_scatterer self = {.layout =
-                             ig_choose_layout(builder, kernel, ig_saturating_threads(builder)),
+    bool compares = sink->combine == IG_OP_MINIMUM || sink->combine == IG_OP_MAXIMUM;
+    bool only_bits = !compares && (sink->combine == IG_OP_STORE || !ig_is_float(sink->dtype));
+    ig_scatterer self = {.layout = ig_gpu_layout_of(builder, kernel, grid),
                          .sink = sink,
                          .target = &kernel->accesses[sink->access],
-                         .dtype = ordered || rounds ? sink->dtype : ig_integer_dtype(width, false)};
+                         .dtype = only_bits ? ig_integer_dtype(ig_width(sink->dtype), false)
+                                            : sink->dtype};
     int64_t count = builder->plan->buffers[self.target->buffer].count;
-    int64_t points = ig_kernel_points(kernel, ig_all_axes(kernel));
-    int64_t length = ig_kernel_points(kernel, kernel->row_axes);
-    int64_t room = BIN_BYTES / (has_small_sums(&self, points) ? 4 : ig_larger(width, 4));
-    bool is_short = length <= SHORT_ROW,
-         rows_suffice = points / length >= ig_saturating_threads(builder);
-    bool may_drift = ig_may_drift(sink->combine, sink->dtype, length);
-
-    if (sets && !is_short && length <= UINT32_MAX)
-        ig_write_priority_scatter(&self);
-    else if (!is_short && (!rows_suffice || may_drift) && can_tally(&self, length))
-        write_tallied(&self, count, length);
-    else if (sets || rounds || (is_short && rows_suffice) ||
-             (width == 8 && !builder->traits->wide_atomics))
-        write_serial(&self);
-    else if (sink->combine != IG_OP_MUL && !ig_is_float(self.dtype) && count <= room && !is_short &&
-             points >= ig_larger(ig_saturating_threads(builder), 8 * UPDATES_PER_BIN * count))
-        write_binned(&self, count, room);
-    else
-        write_atomic(&self);
+    switch (grid->scatter.method) {
+    case IG_SCATTER_ATOMIC: write_atomic(&self); break;
+    case IG_SCATTER_BINNED: write_binned(&self, count); break;
+    case IG_SCATTER_SERIAL: write_serial(&self); break;
+    case IG_SCATTER_PRIORITY: ig_write_priority_scatter(&self); break;
+    case IG_SCATTER_FIXED_POINT:
+        write_fixed_point(&self, count, ig_kernel_points(kernel, kernel->row_axes));
+        break;
+    }
 }

@@ -28,7 +28,7 @@ ig_phrase ig_target_pointer(const ig_scatterer *self);
 ig_phrase ig_update_value(const ig_scatterer *self, const ig_body *body);
 
 /* Writes a launch with a thread for each vector of updates. `source`, unless NULL, is included. */
-void ig_write_each_update(const ig_scatterer *given, const char *source);
+void ig_write_each_update(const ig_scatterer *self, const char *source);
 
 /* Writes the launches of a scatter in which the last update wins. */
 void ig_write_priority_scatter(const ig_scatterer *scatter);

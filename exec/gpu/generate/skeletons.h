@@ -4,9 +4,9 @@
 
 #include "exec/gpu/builder.h"
 
-void ig_write_map(ig_gpu_builder *builder, const ig_kernel *kernel);
-void ig_write_reduce(ig_gpu_builder *builder, const ig_kernel *kernel);
-void ig_write_scan(ig_gpu_builder *builder, const ig_kernel *kernel);
-void ig_write_scatter(ig_gpu_builder *builder, const ig_kernel *kernel);
+void ig_write_map(ig_gpu_builder *builder, const ig_kernel *kernel, const ig_grid *grid);
+void ig_write_reduce(ig_gpu_builder *builder, const ig_kernel *kernel, const ig_grid *grid);
+void ig_write_scan(ig_gpu_builder *builder, const ig_kernel *kernel, const ig_grid *grid);
+void ig_write_scatter(ig_gpu_builder *builder, const ig_kernel *kernel, const ig_grid *grid);
 
 #endif

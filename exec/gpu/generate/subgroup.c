@@ -2,26 +2,6 @@
 
 extern const char ig_embedded_scan_subgroup[], ig_embedded_scaled[], ig_embedded_products[];
 
-ig_subgroups ig_subgroups_of(const ig_gpu_layout *layout) {
-    const ig_kernel *kernel = layout->kernel;
-    return (ig_subgroups){
-        .rows = ig_vector_count(layout, ig_all_axes(kernel) & ~kernel->row_axes),
-        .length = ig_vector_count(layout, kernel->row_axes),
-        .size = 1,
-        .parts = 1,
-    };
-}
-
-void ig_grow_crossing_subgroups(const ig_gpu_layout *layout, ig_subgroups *subgroups, int64_t turns,
-                                int least_width) {
-    for (; subgroups->size < IG_BLOCK && subgroups->size < turns; subgroups->size *= 2) {
-        int next_width = IG_BLOCK / subgroups->size / 2;
-        bool short_of_threads =
-            subgroups->rows * subgroups->size < 4 * ig_saturating_threads(layout->builder);
-        if (next_width < subgroups->rows && (!short_of_threads || next_width < least_width)) return;
-    }
-}
-
 void ig_write_subgroups(const ig_gpu_layout *layout, const ig_subgroups *subgroups) {
     const ig_kernel *kernel = layout->kernel;
     ig_gpu_builder *builder = layout->builder;

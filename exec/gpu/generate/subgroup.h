@@ -1,40 +1,18 @@
-/* Deals rows to subgroups: the threads of one block that work on a row together.
- *
- * Where the last axis runs along the rows, a subgroup's members are neighbouring threads. Where it
- * runs across them, neighbouring threads are in different subgroups, and each subgroup has a row
- * for each lane. Either way a warp's accesses coalesce. A long row may also be cut into parts, one
- * for each block. */
+/* What reductions and scans share: the threads of a subgroup (fuse/schedule/grid.h), and the
+ * totals that they exchange. */
 #ifndef INGOT_EXEC_GPU_GENERATE_SUBGROUP_H
 #define INGOT_EXEC_GPU_GENERATE_SUBGROUP_H
 
 #include "exec/gpu/generate/body.h"
 
-/* Below this many points a reduction or a scan is bound by its launch, and gets one lane. */
-enum { IG_LEAST_SUBGROUP_POINTS = 2048 };
-
-typedef struct ig_subgroups {
-    int64_t rows;   /* vectors of rows, where lanes are rows */
-    int64_t length; /* the vectors in a row */
-    int size;       /* a power of two, up to IG_BLOCK */
-    int64_t parts;
-    bool looks_back; /* a part waits for those before it, so they must start in order */
-} ig_subgroups;
-
-/* Subgroups of one, on whole rows. */
-ig_subgroups ig_subgroups_of(const ig_gpu_layout *layout);
-/* Enlarges subgroups that cross rows, for as long as a block would have threads with no row, or the
- * device is short of threads and at least `least_width` subgroups stay side by side. */
-void ig_grow_crossing_subgroups(const ig_gpu_layout *layout, ig_subgroups *subgroups, int64_t turns,
-                                int least_width);
-
-/* The blocks that one part of every row takes. */
-static inline int64_t ig_row_blocks(const ig_subgroups *subgroups) {
-    return ig_divide_up(subgroups->rows, IG_BLOCK / subgroups->size);
-}
-
-/* Declares the kept coordinates and `exchanged`, `subgroup`, `near`, `far`, `member`, `rows`,
- * `row`, `part`, `length` and `active`. A subgroup with no row is not active: it shadows the last
- * row, since every thread must reach the barriers. */
+/* Declares the kept coordinates, and
+ *   row, rows    the subgroup's vector of rows, and their number
+ *   length       the vectors in a row
+ *   part         the part of the row that this block takes
+ *   subgroup     its threads, of which this is number `member`
+ *   near, far    the distance between its neighbouring threads, and that times their number
+ *   exchanged    shared memory for ig_exchange
+ *   active       false if it has no row. It then repeats the last, as it must reach the barriers */
 void ig_write_subgroups(const ig_gpu_layout *layout, const ig_subgroups *subgroups);
 
 /* The function that exchanges values of a dtype between threads. */

@@ -24,7 +24,7 @@ IG_FUNCTION void ig_accumulate(IG_GLOBAL IG_VALUE *target, IG_VALUE value) {
     const ig_cell ones = ~(ig_cell)0 >> (8 * sizeof(ig_cell) - IG_BITS);
 #if IG_ADDS
     /* Adds to the whole word, then takes back each carry that this sent into a neighbour. Unlike a
-     * loop that swaps, it ends within four turns however many threads meet here. */
+     * loop that swaps, it ends within four rounds however many threads meet here. */
     for (u32 addend = (u32)value << shift; addend;) {
         u32 old = ig_atomic_add_32(cell, addend);
         addend = ((old ^ addend ^ (old + addend)) & (0xFFFFFFFFU / ones - 1)) * ones;
@@ -44,9 +44,10 @@ IG_FUNCTION void ig_accumulate(IG_GLOBAL IG_VALUE *target, IG_VALUE value) {
 }
 
 #ifdef IG_BIN_BYTES
-/* A block's own copy of a small target. Each element has 2^spread bins, for threads to take in
- * turn, which keeps them off each other's banks. Shared memory adds only 32 bits natively, so wider
- * sums are kept as two halves, unless IG_SMALL_SUMS says that they never reach the upper one. */
+/* A block's own copy of a small target. Each element has 2^replica_bits bins, for threads to take
+ * in turn, which keeps them off each other's banks. Shared memory adds only 32 bits natively, so
+ * wider sums are kept as two halves, unless IG_SMALL_SUMS says that they never reach the upper one.
+ */
 #ifdef IG_SMALL_SUMS
 typedef u32 ig_bin;
 #define IG_READ_BIN(bins, place) (bins)[place]
@@ -59,8 +60,8 @@ typedef IG_WORD ig_bin;
 #define IG_READ_BIN(bins, place) (IG_VALUE)(bins)[place]
 #endif
 
-IG_FUNCTION void ig_clear_bins(IG_LOCAL ig_bin *bins, int count, int spread) {
-    for (int place = IG_THREAD; place < count << spread; place += 256) {
+IG_FUNCTION void ig_clear_bins(IG_LOCAL ig_bin *bins, int count, int replica_bits) {
+    for (int place = IG_THREAD; place < count << replica_bits; place += 256) {
         bins[place] = IG_IDENTITY;
 #ifdef IG_UPPER
         bins[IG_UPPER + place] = 0;
@@ -69,8 +70,10 @@ IG_FUNCTION void ig_clear_bins(IG_LOCAL ig_bin *bins, int count, int spread) {
     IG_BARRIER();
 }
 
-IG_FUNCTION void ig_add_to_bin(IG_LOCAL ig_bin *bins, int element, int spread, IG_VALUE value) {
-    IG_LOCAL ig_bin *bin = bins + (element << spread) + (IG_THREAD & ((1 << spread) - 1));
+IG_FUNCTION void ig_add_to_bin(IG_LOCAL ig_bin *bins, int element, int replica_bits,
+                               IG_VALUE value) {
+    IG_LOCAL ig_bin *bin =
+        bins + (element << replica_bits) + (IG_THREAD & ((1 << replica_bits) - 1));
 #ifdef IG_SMALL_SUMS
     ig_atomic_add_32(bin, (u32)value);
 #elif defined(IG_UPPER)
@@ -82,13 +85,14 @@ IG_FUNCTION void ig_add_to_bin(IG_LOCAL ig_bin *bins, int element, int spread, I
 #endif
 }
 
-IG_FUNCTION void ig_empty_bins(IG_LOCAL ig_bin *bins, int count, int spread,
+IG_FUNCTION void ig_empty_bins(IG_LOCAL ig_bin *bins, int count, int replica_bits,
                                IG_GLOBAL IG_VALUE *target) {
     IG_BARRIER();
     for (int element = IG_THREAD; element < count; element += 256) {
         IG_VALUE value = IG_IDENTITY;
-        for (int turn = 0; turn < 1 << spread; turn++) {
-            int place = (element << spread) + ((turn + IG_THREAD) & ((1 << spread) - 1));
+        for (int replica = 0; replica < 1 << replica_bits; replica++) {
+            int place =
+                (element << replica_bits) + ((replica + IG_THREAD) & ((1 << replica_bits) - 1));
             value = IG_COMBINE(value, IG_READ_BIN(bins, place));
         }
         if (value != IG_IDENTITY) ig_accumulate(target + element, value);

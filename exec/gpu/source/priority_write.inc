@@ -1,5 +1,5 @@
-/* Finds the last update to each element. Atomics on one address take turns, so updates that are
- * sure to lose stay away. */
+/* Finds the last update to each element. Atomics on one address are serialised, so updates that
+ * are sure to lose skip theirs. */
 
 /* True only if the next thread, whose update comes later in its row, has the same target. */
 IG_FUNCTION bool ig_is_followed(ix at) {
@@ -12,6 +12,7 @@ IG_FUNCTION bool ig_is_followed(ix at) {
 #endif
 }
 
-IG_FUNCTION void ig_vote(IG_GLOBAL u32 *ballot, u32 vote, bool crowded) {
-    if (!crowded || *(volatile IG_GLOBAL u32 *)ballot < vote) ig_post_maximum_32(ballot, vote);
+IG_FUNCTION void ig_raise_priority(IG_GLOBAL u32 *highest, u32 priority, bool contended) {
+    if (!contended || *(volatile IG_GLOBAL u32 *)highest < priority)
+        ig_post_maximum_32(highest, priority);
 }

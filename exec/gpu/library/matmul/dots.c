@@ -1,56 +1,49 @@
 /* Vectors and tiny matrices are bound by memory, not arithmetic. Their product is put in the kernel
  * form, as a sum of products along the depth, and the generator of reductions writes it. */
-#include <stdlib.h>
+#include <string.h>
 
 #include "exec/gpu/generate/skeletons.h"
 #include "exec/gpu/library/matmul/product.h"
 #include "fuse/layout.h"
+#include "fuse/schedule/axes.h"
 
 enum { LEFT, RIGHT, RESULT, ACCESSES, MOST_INSTRUCTIONS = 8 };
-enum { MOST_SHALLOW = 4 }; /* so short a sum is not worth sharing among threads */
 
 _Static_assert(IG_MOST_BATCH_AXES + 3 <= IG_MAX_AXES, "the batch, rows, columns and depth");
 
 static void add_axis(ig_kernel *kernel, int64_t size, int64_t left_stride, int64_t right_stride) {
+    if (size == 1) return;
     kernel->accesses[LEFT].map.strides[kernel->rank] = left_stride;
     kernel->accesses[RIGHT].map.strides[kernel->rank] = right_stride;
     kernel->sizes[kernel->rank++] = size;
 }
 
-static void add_depth(ig_kernel *kernel, const ig_product *product) {
-    kernel->row_axes = 1U << kernel->rank;
-    add_axis(kernel, product->depth, product->left.depth_stride, product->right.depth_stride);
-}
-
-/* The depth comes last if the larger operand is densest along it, unless it is shallow. Otherwise
- * it is last but one. */
+/* The batch, the rows, the columns and the depth. */
 static void add_axes(ig_kernel *kernel, const ig_product *product) {
     const ig_factor *left = &product->left, *right = &product->right;
-    const ig_factor *larger = left->outer > right->outer ? left : right;
-    bool depth_is_last =
-        larger->outer == 1 || (product->depth > MOST_SHALLOW &&
-                               llabs(larger->depth_stride) <= llabs(larger->outer_stride));
     for (int axis = 0; axis < product->batch_rank; axis++)
         add_axis(kernel, product->batch_sizes[axis], left->batch_strides[axis],
                  right->batch_strides[axis]);
-    if (!depth_is_last && right->outer == 1) add_depth(kernel, product);
-    if (left->outer > 1) add_axis(kernel, left->outer, left->outer_stride, 0);
-    if (!depth_is_last && right->outer > 1) add_depth(kernel, product);
-    if (right->outer > 1) add_axis(kernel, right->outer, 0, right->outer_stride);
-    if (depth_is_last) add_depth(kernel, product);
-
+    add_axis(kernel, left->outer, left->outer_stride, 0);
+    add_axis(kernel, right->outer, 0, right->outer_stride);
     int64_t stride = 1;
     for (int axis = kernel->rank - 1; axis >= 0; axis--) {
-        if (ig_is_row_axis(kernel, axis)) continue;
         kernel->accesses[RESULT].map.strides[axis] = stride;
         stride *= kernel->sizes[axis];
     }
+    kernel->row_axes = (unsigned)(product->depth > 1) << kernel->rank;
+    add_axis(kernel, product->depth, left->depth_stride, right->depth_stride);
 }
 
 static int emit(ig_kernel *kernel, ig_op op, ig_dtype dtype, int a, int b, int access) {
     ig_instruction *instruction = &kernel->instructions[kernel->instruction_count];
-    *instruction =
-        (ig_instruction){.op = op, .dtype = dtype, .operands = {a, b, IG_NONE}, .access = access};
+    *instruction = (ig_instruction){.op = op,
+                                    .dtype = dtype,
+                                    .operands = {a, b, IG_NONE},
+                                    .access = access,
+                                    .range = ig_interval_of(dtype)};
+    if (op == IG_OP_CAST && ig_interval_fits(kernel->instructions[a].range, dtype))
+        instruction->range = kernel->instructions[a].range;
     if (a != IG_NONE) instruction->varies |= kernel->instructions[a].varies;
     if (b != IG_NONE) instruction->varies |= kernel->instructions[b].varies;
     if (access != IG_NONE) instruction->varies |= ig_map_axes(&kernel->accesses[access].map);
@@ -98,5 +91,10 @@ void ig_multiply_by_dots(const ig_product *product) {
                         .instructions = instructions};
     add_axes(&kernel, product);
     add_instructions(&kernel, product);
-    ig_write_reduce(product->builder, &kernel);
+    ig_space space = {.rank = kernel.rank};
+    memcpy(space.sizes, kernel.sizes, sizeof space.sizes);
+    ig_order_axes(&product->builder->plan->target, &kernel, &space, (ig_border_list){0});
+    ig_grid grid;
+    ig_write_reduce(product->builder, &kernel,
+                    ig_choose_grid(product->builder->plan, &kernel, &grid));
 }

@@ -1,0 +1,319 @@
+#include "exec/gpu/generate/window.h"
+
+#include <stdlib.h>
+
+#include "fuse/border.h"
+
+/* Loads that differ only in their offsets, by at most this, share a window. */
+enum { MOST_SPREAD_BYTES = 32 };
+
+extern const char ig_embedded_window_borders[];
+
+static const ig_kernel *kernel_of(const ig_windows *self) { return self->borders.layout->kernel; }
+
+static const ig_access *access_of(const ig_windows *self, int index) {
+    return &kernel_of(self)->accesses[kernel_of(self)->instructions[index].access];
+}
+
+static int width_of(const ig_windows *self, int index) {
+    return ig_width(kernel_of(self)->instructions[index].dtype);
+}
+
+static int64_t lane_stride(const ig_windows *self, int index) {
+    return access_of(self, index)->map.strides[self->borders.layout->last];
+}
+
+/* The load's first border along the lanes, or NULL. */
+static const ig_border *lane_border(const ig_windows *self, int index) {
+    const ig_access *access = access_of(self, index);
+    for (int i = 0; i < access->border_count; i++)
+        if (ig_kind_of_border(&self->borders, &access->borders[i]) == IG_LANE_BORDERS)
+            return &access->borders[i];
+    return NULL;
+}
+
+/* Restates a border so that its coordinate counts the elements of a row of memory, in order: its
+ * step is positive and equal to its unit. Every mode is symmetric, so it may be mirrored. Where one
+ * old coordinate stands for several elements, the new one is that of the first. */
+static ig_border row_border(const ig_border *given) {
+    int64_t step = llabs(given->step), scale = given->step / given->unit;
+    ig_border row = {.mode = given->mode, .unit = step, .size = given->size, .step = step};
+    row.coordinate.offset = given->coordinate.offset * scale;
+    if (scale < 0) row.coordinate.offset += given->size * step + scale;
+    for (int axis = 0; axis < IG_MAX_AXES; axis++)
+        row.coordinate.strides[axis] = given->coordinate.strides[axis] * scale;
+    return row;
+}
+
+/* A load may have one border along the lanes, which must follow its position there. */
+static bool fits_a_window(const ig_windows *self, int index) {
+    if (self->borders.lanes == 1 || !ig_is_near(lane_stride(self, index))) return false;
+    const ig_border *border = lane_border(self, index);
+    if (!border) return true;
+    return ig_count_borders(&self->borders, access_of(self, index), IG_LANE_BORDERS) == 1 &&
+           border->step % border->unit == 0 &&
+           row_border(border).coordinate.strides[self->borders.layout->last] ==
+               lane_stride(self, index);
+}
+
+static ig_window window_for(const ig_windows *self, int index) {
+    int64_t offset = access_of(self, index)->map.offset;
+    ig_window alone = {.load = index, .lowest = offset, .highest = offset};
+    const ig_border *border = lane_border(self, index);
+    if (!border) return alone;
+    alone.least_lead = row_border(border).coordinate.offset - offset;
+    alone.most_lead = alone.least_lead + llabs(border->step) / border->unit - 1;
+    return alone;
+}
+
+static bool are_same_row(const ig_windows *self, const ig_border *a, const ig_border *b) {
+    return a->mode == b->mode && a->unit == b->unit && a->size == b->size &&
+           ig_have_same_strides(kernel_of(self), &a->coordinate, &b->coordinate);
+}
+
+/* Narrows the window's leads to those with which a load reads the right elements: it has the same
+ * border, or has none and stays inside the row. */
+static void narrow_leads(const ig_windows *self, ig_window *window, int index) {
+    ig_border row = row_border(lane_border(self, window->load));
+    ig_window own = window_for(self, index);
+    if (!lane_border(self, index)) {
+        row.coordinate.offset = own.lowest;
+        ig_span reached =
+            ig_map_span(&row.coordinate, kernel_of(self)->rank, kernel_of(self)->sizes);
+        own.least_lead = -reached.first;
+        own.most_lead = row.size * row.unit - reached.end;
+    } else {
+        ig_border own_row = row_border(lane_border(self, index));
+        if (!are_same_row(self, &row, &own_row)) own.most_lead = INT64_MIN;
+    }
+    window->least_lead = ig_larger(window->least_lead, own.least_lead);
+    window->most_lead = ig_lesser(window->most_lead, own.most_lead);
+}
+
+static bool fills(const ig_access *access) {
+    for (int i = 0; i < access->border_count; i++)
+        if (access->borders[i].mode == IG_FILL) return true;
+    return false;
+}
+
+static bool try_to_join(const ig_windows *self, ig_window *window, int index) {
+    const ig_access *first = access_of(self, window->load), *access = access_of(self, index);
+    int width = width_of(self, index);
+    ig_window joined = *window;
+    joined.lowest = ig_lesser(window->lowest, access->map.offset);
+    joined.highest = ig_larger(window->highest, access->map.offset);
+    if (first->buffer != access->buffer || width != width_of(self, window->load) ||
+        (joined.highest - joined.lowest) * width > MOST_SPREAD_BYTES ||
+        !ig_have_same_strides(kernel_of(self), &first->map, &access->map) ||
+        !ig_have_same_uniform_borders(&self->borders, first, access) ||
+        (fills(access) && access->fill != first->fill))
+        return false;
+    if (lane_border(self, window->load)) narrow_leads(self, &joined, index);
+    if (joined.least_lead > joined.most_lead) return false;
+    *window = joined;
+    return true;
+}
+
+void ig_place_in_window(ig_windows *windows, int index) {
+    if (!fits_a_window(windows, index)) return;
+    ig_window *found = windows->all, *end = found + windows->count;
+    while (found < end && !try_to_join(windows, found, index)) found++;
+    if (found == end) windows->all[windows->count++] = window_for(windows, index);
+    windows->of_access[kernel_of(windows)->instructions[index].access] = found;
+}
+
+/* The offset of a window's first element. With a negative stride the last lane has it. */
+static int64_t start_of(const ig_windows *self, const ig_window *window) {
+    int64_t across = lane_stride(self, window->load) * (self->borders.lanes - 1);
+    return window->lowest + ig_lesser(0, across);
+}
+
+static int elements_of(const ig_windows *self, const ig_window *window) {
+    int64_t across = llabs(lane_stride(self, window->load)) * (self->borders.lanes - 1);
+    return (int)(window->highest - window->lowest + across + 1);
+}
+
+static int words_of(const ig_windows *self, const ig_window *window) {
+    return (int)ig_divide_up(elements_of(self, window) * width_of(self, window->load), 4);
+}
+
+int ig_first_element(const ig_windows *windows, int index) {
+    const ig_window *window = windows->of_access[kernel_of(windows)->instructions[index].access];
+    return (int)(access_of(windows, index)->map.offset - start_of(windows, window));
+}
+
+/* The window's border along the lanes, at its first element. */
+static ig_border border_of(const ig_windows *self, const ig_window *window) {
+    ig_border row = row_border(lane_border(self, window->load));
+    row.coordinate.offset = window->least_lead + start_of(self, window);
+    return row;
+}
+
+/* Declares a<index>, the array that a window is read from. A border may take a window anywhere.
+ * Otherwise it overruns only if it is shifted or some lanes are not live, and only a source can
+ * lack the margins for that. */
+static void write_array(const ig_windows *self, const ig_window *window) {
+    ig_gpu_builder *builder = self->borders.layout->builder;
+    const ig_access *access = access_of(self, window->load);
+    const ig_buffer *buffer = &builder->plan->buffers[access->buffer];
+    int width = width_of(self, window->load);
+    bool strays = fills(access) || lane_border(self, window->load);
+    ig_phrase last = ig_phrase_of("-1");
+    if (strays || buffer->slot < builder->plan->source_count) {
+        int64_t count = ig_divide_up(buffer->count * ig_width(buffer->dtype), width);
+        last = ig_phrase_of(strays || window->shifted ? "%s" : "ragged ? %s : -1",
+                            ig_index_number(self->borders.layout, count - 1).text);
+    }
+    ig_line(builder, "const ig_array a%d = {%s, %d, %s};", window->load,
+            ig_buffer_pointer(builder, access->buffer, "u8", false).text, width, last.text);
+}
+
+/* Declares start<index>, the window's place in its row. A roll may put most of a row's windows
+ * outside it, so a window that wraps is first moved by moved<index>, to where its middle reads. */
+static void write_place_in_row(const ig_windows *self, const ig_window *window) {
+    const ig_gpu_layout *layout = self->borders.layout;
+    ig_border row = border_of(self, window);
+    int index = window->load;
+    ig_write_position(layout, ig_phrase_of("start%d", index).text, "ix", &row.coordinate, 0);
+    if (row.mode != IG_WRAP) return;
+    ig_border elements = {.mode = IG_WRAP, .unit = 1, .size = row.size * row.unit};
+    ig_phrase middle = ig_phrase_of("start%d + %d", index, elements_of(self, window) / 2);
+    ig_line(layout->builder, "const ix moved%d = %s;", index,
+            ig_border_shift(layout, &elements, middle.text).text);
+    ig_line(layout->builder, "p%d += moved%d;", index, index);
+}
+
+/* The alignment of a window's first element, in bytes, wherever its borders move it. */
+static int alignment_of(const ig_windows *self, const ig_window *window) {
+    const ig_access *access = access_of(self, window->load);
+    int width = width_of(self, window->load);
+    uint64_t moves =
+        (uint64_t)ig_vector_alignment(kernel_of(self), self->borders.layout->grid, &access->map,
+                                      start_of(self, window) - access->map.offset, width);
+    for (int i = 0; i < access->border_count; i++) {
+        const ig_border *border = &access->borders[i];
+        if (border->mode == IG_WRAP)
+            moves |= (uint64_t)(border->size * border->step * width);
+        else if (border->mode != IG_FILL && border != lane_border(self, window->load))
+            moves |= (uint64_t)(border->step * width);
+    }
+    return 1 << __builtin_ctzll(moves);
+}
+
+/* The bytes of each aligned load of a shifted window. Wider ones are fewer, but take more
+ * arithmetic. On an H100 stencils gain from them, and reductions lose. */
+static int piece_bytes(const ig_windows *self) {
+    return kernel_of(self)->kind == IG_KERNEL_MAP ? 8 : 4;
+}
+
+void ig_load_window(ig_windows *windows, ig_window *window) {
+    const ig_gpu_layout *layout = windows->borders.layout;
+    int index = window->load, words = words_of(windows, window);
+    int alignment = alignment_of(windows, window);
+    const ig_access *access = access_of(windows, index);
+    ig_phrase position = ig_phrase_of("p%d", index);
+    window->shifted = alignment < 4;
+    ig_write_position(layout, position.text, "ix", &access->map,
+                      start_of(windows, window) - access->map.offset);
+    ig_apply_borders(&windows->borders, access, IG_UNIFORM_BORDERS, position.text, "ix");
+    if (lane_border(windows, index)) write_place_in_row(windows, window);
+    write_array(windows, window);
+    ig_line(layout->builder, "u32 w%d[%d] = {0};", index, words + 3);
+    if (window->shifted)
+        ig_line(layout->builder, "ig_load_around(w%d, %d, a%d, p%d, %d);", index,
+                elements_of(windows, window) * width_of(windows, index), index, index,
+                piece_bytes(windows));
+    else
+        ig_line(layout->builder, "ig_load_aligned(w%d, %d, a%d, p%d, %d);", index, words, index,
+                index, alignment);
+}
+
+/* Whether two windows have the same elements outside their rows, as a stencil's rows do. */
+static bool cross_alike(const ig_windows *self, const ig_window *a, const ig_window *b) {
+    if (!lane_border(self, b->load) || elements_of(self, a) != elements_of(self, b) ||
+        lane_stride(self, a->load) != lane_stride(self, b->load))
+        return false;
+    ig_border first = border_of(self, a), second = border_of(self, b);
+    return are_same_row(self, &first, &second) &&
+           first.coordinate.offset == second.coordinate.offset;
+}
+
+/* Starts a loop over the elements outside the row, but for those that only dead lanes read, and
+ * declares `from`: where each is to be read, from the window's position. */
+static void begin_reloads(const ig_windows *self, const ig_window *window) {
+    const ig_gpu_layout *layout = self->borders.layout;
+    ig_gpu_builder *builder = layout->builder;
+    ig_border row = border_of(self, window);
+    int index = window->load, stride = (int)lane_stride(self, index);
+    ig_phrase dead[] = {
+        ig_phrase_of("max(-c%d, (ix)0)", layout->last),
+        ig_phrase_of("max(c%d + %d - extent, (ix)0)", layout->last, self->borders.lanes)};
+    ig_phrase moved = row.mode == IG_WRAP ? ig_phrase_of("moved%d", index) : ig_phrase_of("0");
+    ig_line(builder, "const ix end = %d - (ragged ? %s * %d : 0), start = start%d + %s;",
+            elements_of(self, window), dead[stride > 0].text, abs(stride), index, moved.text);
+    ig_line(builder, "ix element = ragged ? %s * %d : 0;", dead[stride < 0].text, abs(stride));
+    ig_line(builder, "IG_NO_UNROLL for (; (element = ig_next_outside(element, start, row_length))"
+                     " < end; element++) {");
+    ig_line(builder, "const ix from = element - %s + %s * %s;", moved.text,
+            ig_border_shift(layout, &row, ig_phrase_of("start%d + element", index).text).text,
+            ig_index_number(layout, row.step).text);
+}
+
+static void begin_fills(const ig_windows *self, const ig_window *window) {
+    ig_gpu_builder *builder = self->borders.layout->builder;
+    int index = window->load, elements = elements_of(self, window);
+    ig_line(builder, "if (start%d < 0 || start%d + %d > row_length) {", index, index, elements);
+    ig_line(builder, "const int first = ig_elements_before(0, start%d, %d);", index, elements);
+    ig_line(builder, "const int end = ig_elements_before(row_length, start%d, %d);", index,
+            elements);
+}
+
+/* A load's fill, repeated over 64 bits. */
+static ig_phrase fill_pattern(const ig_windows *self, int index) {
+    uint64_t ones = UINT64_MAX >> (64 - 8 * width_of(self, index));
+    return ig_template_number(&self->borders.layout->builder->source,
+                              (int64_t)(UINT64_MAX / ones * (access_of(self, index)->fill & ones)));
+}
+
+/* Replaces the elements outside the row, in `first` and in the later windows that cross alike. */
+static void write_corrections(ig_windows *self, ig_window *first) {
+    const ig_gpu_layout *layout = self->borders.layout;
+    ig_gpu_builder *builder = layout->builder;
+    ig_border row = border_of(self, first);
+    ig_include(builder, ig_embedded_window_borders);
+    ig_line(builder, "{");
+    ig_line(builder, "const ix row_length = %s;",
+            ig_index_number(layout, row.size * row.unit).text);
+    (row.mode == IG_FILL ? begin_fills : begin_reloads)(self, first);
+    for (ig_window *window = first; window < self->all + self->count; window++) {
+        if (!cross_alike(self, first, window)) continue;
+        int index = window->load, width = width_of(self, index), words = words_of(self, window);
+        window->corrected = true;
+        if (row.mode == IG_FILL)
+            ig_line(builder, "ig_fill_outside(w%d, %d, first * %d, end * %d, (u64)%s);", index,
+                    words, width, width, fill_pattern(self, index).text);
+        else
+            ig_line(builder, "ig_reload(w%d, %d, (int)element, a%d, p%d + from);", index, words,
+                    index, index);
+    }
+    ig_line(builder, "}");
+    ig_line(builder, "}");
+}
+
+void ig_finish_windows(ig_windows *windows) {
+    ig_gpu_builder *builder = windows->borders.layout->builder;
+    ig_window *window, *end = windows->all + windows->count;
+    for (window = windows->all; window < end; window++)
+        if (window->shifted)
+            ig_line(builder, "ig_shift_into_place(w%d, %d, a%d, p%d, %d);", window->load,
+                    words_of(windows, window), window->load, window->load, piece_bytes(windows));
+    for (window = windows->all; window < end; window++) {
+        if (lane_border(windows, window->load) && !window->corrected)
+            write_corrections(windows, window);
+        ig_phrase inside = ig_inside_condition(&windows->borders, access_of(windows, window->load));
+        if (!inside.text[0]) continue;
+        ig_include(builder, ig_embedded_window_borders);
+        ig_line(builder, "ig_fill_unless(w%d, %d, %s, (u64)%s);", window->load,
+                words_of(windows, window), inside.text, fill_pattern(windows, window->load).text);
+    }
+}
