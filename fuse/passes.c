@@ -158,6 +158,7 @@ static void describe_entries(ig_planner *planner, const ig_group *group, ig_step
 
 static void plan_fused(ig_planner *planner) {
     ig_plan *plan = planner->plan;
+    planner->caches = ig_caches_for_fusion(plan);
     ig_simplify(planner);
     finish_pass(planner, IG_PASS_SIMPLIFY);
     ig_form_groups(planner);

@@ -168,6 +168,7 @@ typedef void ig_observer(ig_planner *planner, void *user);
 
 struct ig_planner {
     const ig_target *target;
+    ig_caches caches; /* the ones that may decide what is fused: see ig_caches_for_fusion */
     ig_pass finished; /* the latest to have ended */
     ig_observer *observe;
     void *user;

@@ -25,7 +25,7 @@ typedef struct ig_target {
     bool joins_scatters;    /* a kernel may have several, at the same places of equal targets */
     bool widens_scatters;   /* many f32 updates are added quickest to an f64 copy of the target */
     int narrowest_lane;     /* bytes; arithmetic is never narrowed below this */
-    int64_t longest_row;    /* the most points in a row that a kernel may visit more than once */
+    int64_t longest_row;    /* points that a kernel may visit again; 0 if `caches` decide that */
     int64_t step_cost;      /* what starting a step costs, in additions of one element */
 
     /* These describe a CPU, and are 0 for other devices. They differ between machines, so the order

@@ -101,7 +101,7 @@ static banding measure(const ig_chain *chain, const ig_chain_forms *forms) {
 
 size_t ig_chain_bytes(const ig_chain *chain, const ig_chain_forms *forms, int threads) {
     for (int k = 0; k < chain->length; k++)
-        if (forms->interpreted[k]->schedule.split || forms->fastest[k]->schedule.split) return 0;
+        if (forms->interpreted[k]->schedule->split || forms->fastest[k]->schedule->split) return 0;
     return (size_t)(measure(chain, forms).thread_bytes * threads);
 }
 

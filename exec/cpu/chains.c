@@ -118,7 +118,7 @@ static bool add_link(search *self, int k) {
     ig_link *link = &self->links[k];
     *link = (ig_link){.axis = axis,
                       .size = kernel->sizes[axis],
-                      .cycles = ig_kernel_cycles(kernel),
+                      .cycles = ig_kernel_cycles(kernel, 64),
                       .reaches = self->reaches + self->reach_count};
     if (!stored_by(kernel, kernel->instruction_count - 1)) return false;
     self->cycles += link->cycles;
@@ -295,7 +295,7 @@ bool ig_find_chains(ig_arena *arena, const ig_plan *plan, int threads, const ig_
     double cycles = 0;
     for (int step = 0; step < plan->step_count && plan->step_count > 1; step++)
         if (plan->steps[step].kind == IG_STEP_KERNEL)
-            cycles += ig_kernel_cycles(&plan->steps[step].kernel);
+            cycles += ig_kernel_cycles(&plan->steps[step].kernel, 64);
     if (cycles < 2 * THREAD_CYCLES) return true;
     ig_arena scratch = {0};
     search *self = IG_NEW(&scratch, search, 1);

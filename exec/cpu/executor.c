@@ -115,7 +115,7 @@ static bool assemble_steps(program *made, int threads) {
         if (plan->steps[step].kind != IG_STEP_KERNEL) continue;
         ig_bytecode request = {.plan = plan,
                                .kernel = &plan->steps[step].kernel,
-                               .planned = plan->steps[step].schedule,
+                               .schedule = plan->steps[step].schedule,
                                .loops = &made->loops,
                                .hands_over = step < first_last};
         const ig_bytecode *bytecode = ig_assemble(&made->arena, &request);
@@ -273,12 +273,11 @@ static ig_status print(void *state, void *prepared, FILE *stream) {
 const ig_executor ig_cpu_executor = {
     .name = "cpu",
     .host_memory = true,
-    /* A row of 64 Ki points stays in L2, and starting a kernel takes about 100 ns. */
+    /* Starting a kernel takes about 100 ns. */
     .target = {.divides_in_floats = true,
                .joins_scatters = true,
                .widens_scatters = true,
                .narrowest_lane = 1,
-               .longest_row = 64 << 10,
                .step_cost = 4096},
     .fit_target = fit_target,
     .describe = describe,

@@ -29,7 +29,8 @@ void ig_promotion_begin(ig_promotion *promotion, const ig_bytecode *interpreted)
         .interpreted = interpreted,
         .fastest = interpreted,
         .family = family % IG_FAMILIES,
-        .cycles = (float)(ig_kernel_cycles(kernel) + DISPATCH_CYCLES * kernel->instruction_count)};
+        .cycles = (float)(ig_kernel_cycles(kernel, interpreted->plan->target.vector_bytes) +
+                          DISPATCH_CYCLES * kernel->instruction_count)};
 }
 
 float ig_weigh_promotions(ig_promotion *promotions, int count) {

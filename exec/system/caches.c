@@ -11,7 +11,7 @@
 /* A virtual machine may report nothing, or all of a socket's last level, which its guests share. */
 static const ig_caches smallest = {16 << 10, 256 << 10, 2 << 20};
 static const ig_caches usual = {32 << 10, 512 << 10, 16 << 20};
-static const ig_caches largest = {128 << 10, 2 << 20, 36 << 20};
+static const ig_caches largest = {128 << 10, 2 << 20, 64 << 20};
 
 static int64_t plausible(int64_t size, int64_t otherwise, int64_t least, int64_t most) {
     return size > 0 ? ig_larger(least, ig_lesser(size, most)) : otherwise;

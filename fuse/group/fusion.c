@@ -6,16 +6,15 @@
 #include "fuse/group/group.h"
 #include "fuse/group/pieces.h"
 #include "fuse/group/position.h"
+#include "fuse/schedule/cost.h"
 #include "fuse/simplify/value.h"
 
 enum {
-    STORE_COST = 8,            /* of writing an element and reading it back, in additions */
-    UNCACHED_BYTES = 16 << 20, /* a larger value costs twice that */
-    MOST_REPEATED = 64,        /* additions' worth of code that recomputing may add */
-    RECENT_GROUPS = 8,         /* how far back a group to join is looked for */
-    JOINING_ROOM = 8,          /* the ops that a group must still have room for */
-    MOST_AWAITED = 8,          /* temporaries for one kernel; one store more per 8 costs little */
-    LINGERING = 3,             /* what a shared one counts for */
+    MOST_REPEATED = 64, /* additions' worth of code that recomputing may add */
+    RECENT_GROUPS = 8,  /* how far back a group to join is looked for */
+    JOINING_ROOM = 8,   /* the ops that a group must still have room for */
+    MOST_AWAITED = 8,   /* temporaries for one kernel; one store more per 8 costs little */
+    LINGERING = 3,      /* what a shared one counts for */
 };
 
 /* The store-or-recompute rule. Without it, stacked stencils would grow exponentially. */
@@ -24,7 +23,7 @@ static bool is_worth_inlining(const ig_planner *planner, const ig_value *value) 
     for (const ig_use *use = value->uses; use; use = use->next)
         points += (double)ig_use_points(use);
     if (points <= count) return true;
-    int store_cost = STORE_COST * (count * ig_width(value->recipe.dtype) > UNCACHED_BYTES ? 2 : 1);
+    int store_cost = ig_store_cost(planner->caches, ig_value_bytes(value));
     return (value->use_count - 1) * value->cost <= MOST_REPEATED &&
            (points - count) * value->cost <=
                store_cost * count + (double)planner->target->step_cost;
@@ -39,7 +38,7 @@ static bool are_borders_cheap(const ig_planner *planner, const ig_value *pad) {
     for (const ig_use *use = pad->uses; use; use = use->next) points += (double)ig_use_points(use);
     double margins = fmax(length - (double)padding->size, fabs((double)padding->before));
     double checked = fmin(points, points * 4 * margins / length + pad->use_count * step_cost);
-    return checked <= (STORE_COST + 1) * count + step_cost;
+    return checked <= (IG_STORE_COST + 1) * count + step_cost;
 }
 
 /* Whether as much as `bytes` is stored between the value whose turn it is and the group. */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "fuse/group/position.h"
+#include "fuse/schedule/cost.h"
 #include "fuse/simplify/value.h"
 
 enum {
@@ -145,7 +146,7 @@ void ig_group_claim_rows(ig_group *group, unsigned axes) {
 
 static bool can_revisit(const ig_planner *planner, const ig_value *reduction) {
     int64_t together = reduction->recipe.inner > 1 ? COLUMN_BLOCK : 1;
-    return reduction->recipe.length * together <= planner->target->longest_row;
+    return reduction->recipe.length * together <= ig_longest_row(planner->target, planner->caches);
 }
 
 bool ig_use_is_affine(const ig_use *use) {

@@ -6,56 +6,16 @@
 #include "fuse/schedule/scale.h"
 
 enum {
-    REGISTER_BYTES = 32 << 10,         /* of L1, for a tile's live values */
-    CACHE_BYTES = IG_SCALED(36 << 20), /* about what a last-level cache holds */
-    FEWEST_LANES = 256,                /* below this, dispatch costs more than missing L1 */
-    MOST_LANES = 8192,
-    UNSTAGED_LANES = 32768, /* where nothing is in registers; 32 bits hold a sum of that many u16 */
-    MOST_ROW_LANES = 1024,
-    SHORT_AXIS = 16,
-    LONGEST_TURNED = 32,                 /* elements in a row that tiles may lie across */
-    LONG_ROW = 768,                      /* pays for its own dispatch */
-    TRANSPOSED_BYTES = 256,              /* read at a time from each line of a transposed operand */
-    TASK_CYCLES = IG_SCALED(6000),       /* several times what handing out a task costs */
-    TASKS_PER_THREAD = 32,               /* enough to even out the threads' finishing times */
-    PARTS_PER_THREAD = 4,                /* fewer, since each part's totals must be merged */
-    MOST_KEPT = 4096,                    /* a box's totals stay in L1 */
-    CACHED_POINTS = IG_SCALED(32 << 10), /* a box that is visited again stays in L2 */
-    REVISITED_POINTS = 4096,             /* and in L1 where its rows are short enough */
-    REUSED_BYTES = IG_SCALED(256 << 10),
-    NARROWEST_COLUMNS = 128,    /* threads share no cache lines, and stream enough of each row */
-    SHORTEST_SCATTERED = 1536,  /* bytes of a row for each thread */
-    MOST_BIN_BYTES = 1 << 20,   /* for each thread */
-    MOST_REPLICATED = 64 << 10, /* bytes; larger targets miss L1, which hides store forwarding */
-    /* Where the order of floats' roundings follows the schedule, it is chosen for these, whatever
-     * the tier and the threads really are. */
-    STEADY_LANES = 2048,
-    STEADY_THREADS = 8,
-    UPDATES_PER_REPLICA = 16, /* of a bin: pays for clearing and merging what is seldom needed */
+    FEWEST_LANES = 256,        /* below this, dispatch costs more than missing L1 */
+    LONGEST_TURNED = 32,       /* elements in a row that tiles may lie across */
+    LONG_ROW = 768,            /* pays for its own dispatch */
+    TRANSPOSED_BYTES = 256,    /* read at a time from each line of a transposed operand */
+    TASKS_PER_THREAD = 32,     /* enough to even out the threads' finishing times */
+    PARTS_PER_THREAD = 4,      /* fewer, since each part's totals must be merged */
+    NARROWEST_COLUMNS = 128,   /* threads share no cache lines, and stream enough of each row */
+    SHORTEST_SCATTERED = 1536, /* bytes of a row for each thread */
+    UPDATES_PER_REPLICA = 16,  /* of a bin: pays for clearing and merging what is seldom needed */
 };
-
-double ig_kernel_cycles(const ig_kernel *kernel) {
-    double per_point = 0;
-    for (int number = 0; number < kernel->instruction_count; number++) {
-        const ig_instruction *instruction = &kernel->instructions[number];
-        if (instruction->op == IG_OP_CONSTANT) continue;
-        if (kernel->kind == IG_KERNEL_REDUCE && !(instruction->varies & kernel->row_axes) &&
-            !ig_is_reduction(instruction->op))
-            continue;
-        ig_dtype dtype =
-            instruction->op == IG_OP_ARG_REDUCE || ig_op_has(instruction->op, IG_GIVES_BOOL)
-                ? kernel->instructions[instruction->operands[0]].dtype
-                : instruction->dtype;
-        double vector = ig_width(dtype) / 64.0;
-        if (instruction->op == IG_OP_GATHER || instruction->op == IG_OP_SCATTER)
-            per_point += 1;
-        else if (ig_op_has(instruction->op, IG_SLOW))
-            per_point += 16 * vector;
-        else
-            per_point += (ig_op_has(instruction->op, IG_ELEMENTWISE) ? 1 : 2) * vector;
-    }
-    return per_point * (double)ig_kernel_points(kernel, ~0U);
-}
 
 static int64_t size_of(const ig_kernel *kernel, int axis) {
     return axis == IG_NO_AXIS ? 1 : kernel->sizes[axis];
@@ -157,7 +117,7 @@ static bool prefers_columns(const ig_kernel *kernel, int axis) {
     int before = axis_before(kernel, axis);
     if (size_of(kernel, before) < IG_LANE_GROUP) return false;
     if (kernel->kind == IG_KERNEL_SCATTER)
-        return length < SHORT_AXIS / 2 && !ig_is_row_axis(kernel, axis);
+        return length < IG_FEW_LANES && !ig_is_row_axis(kernel, axis);
     if (!ig_is_row_axis(kernel, axis) || ig_is_row_axis(kernel, before) || length > LONGEST_TURNED)
         return false;
     for (int number = 0; number < kernel->instruction_count; number++) {
@@ -199,7 +159,7 @@ static ig_tiling tile_points(const ig_kernel *kernel, int64_t lanes) {
     /* A short last axis would leave each line of a transposed tile a few bytes long. */
     int before = last_axis(axes);
     if (kernel->kind == IG_KERNEL_MAP && transposed != IG_NO_AXIS && transposed != before &&
-        kernel->sizes[tiling.inner] < SHORT_AXIS / 2 && kernel->sizes[before] >= IG_LANE_GROUP) {
+        kernel->sizes[tiling.inner] < IG_FEW_LANES && kernel->sizes[before] >= IG_LANE_GROUP) {
         tiling.inner = before;
         axes &= ~(1U << before);
     }
@@ -217,7 +177,7 @@ static ig_tiling tile_points(const ig_kernel *kernel, int64_t lanes) {
     bool folds_short_rows = ig_is_row_axis(kernel, tiling.inner) && width < IG_LANE_GROUP;
     if (tiling.width == width && rows > 1 && 2 * width <= lanes && !folds_short_rows)
         tiling.pitch = choose_pitch(kernel, &tiling);
-    tiling.rows = ig_larger(lanes / tiling.pitch, transposed != IG_NO_AXIS ? SHORT_AXIS : 1);
+    tiling.rows = ig_larger(lanes / tiling.pitch, transposed != IG_NO_AXIS ? IG_SHORT_AXIS : 1);
     /* A whole number of lane groups lets results be computed straight into memory. */
     int64_t unit = IG_LANE_GROUP / ig_lesser(tiling.pitch & -tiling.pitch, IG_LANE_GROUP);
     if (tiling.rows >= unit) tiling.rows -= tiling.rows % unit;
@@ -252,28 +212,16 @@ static void grow_box(const ig_kernel *kernel, ig_schedule *schedule, unsigned ax
 
 /* The outer axes along which a load that is too large for L2 reads the same elements again. A box
  * that spans them reads those from memory once. */
-static unsigned reuse_axes(const ig_kernel *kernel) {
+static unsigned reuse_axes(const ig_kernel *kernel, ig_caches caches) {
     unsigned axes = 0;
     for (int number = 0; number < kernel->instruction_count; number++) {
         const ig_instruction *instruction = &kernel->instructions[number];
         if (instruction->op == IG_OP_LOAD &&
             ig_kernel_points(kernel, instruction->varies) * ig_width(instruction->dtype) >
-                REUSED_BYTES)
+                IG_SCALED(ig_l2_bytes(caches)))
             axes |= (instruction->varies & -instruction->varies) - 1;
     }
     return axes;
-}
-
-bool ig_depends_on_order(const ig_kernel *kernel) {
-    for (int number = 0; number < kernel->instruction_count; number++) {
-        const ig_instruction *instruction = &kernel->instructions[number];
-        if ((instruction->op == IG_OP_REDUCE || instruction->op == IG_OP_SCAN ||
-             instruction->op == IG_OP_SCATTER) &&
-            ig_is_float(instruction->dtype) &&
-            (instruction->combine == IG_OP_ADD || instruction->combine == IG_OP_MUL))
-            return true;
-    }
-    return false;
 }
 
 /* The bytes of the scatters' targets if it pays to keep `copies` of them, and otherwise 0. */
@@ -284,7 +232,7 @@ static int64_t bin_bytes(const ig_plan *plan, const ig_kernel *kernel, int copie
         if (instruction->op != IG_OP_SCATTER) continue;
         const ig_buffer *target = &plan->buffers[kernel->accesses[instruction->access].buffer];
         if (instruction->combine == IG_OP_STORE ||
-            target->count * ig_width(target->dtype) > MOST_BIN_BYTES ||
+            target->count * ig_width(target->dtype) > 2 * plan->target.caches.l2 ||
             target->count * copies > ig_kernel_points(kernel, ~0U))
             return 0;
         bytes += target->count * ig_width(target->dtype);
@@ -319,8 +267,8 @@ static int64_t narrowest_columns(const ig_kernel *kernel, int axis) {
 }
 
 /* Rows stay whole where there are enough of them for the threads. */
-static void box_rows(const ig_plan *plan, const ig_kernel *kernel, int64_t task_points,
-                     ig_schedule *schedule) {
+static void box_rows(const ig_plan *plan, const ig_kernel *kernel, ig_caches caches,
+                     int64_t task_points, ig_schedule *schedule) {
     ig_tiling *tiling = &schedule->tilings[true];
     unsigned rows = kernel->row_axes, inner = 1U << tiling->inner;
     int64_t threads = schedule->threads, row_points = ig_kernel_points(kernel, rows);
@@ -329,11 +277,12 @@ static void box_rows(const ig_plan *plan, const ig_kernel *kernel, int64_t task_
         may_split ? possible_split(plan, kernel, schedule->threads) : IG_SPLIT_NONE;
     bool revisits = revisits_rows(kernel);
     if (!(rows & inner) && (split == IG_SPLIT_PARTIALS || split == IG_SPLIT_BINS)) {
-        grow_box(kernel, schedule, inner, MOST_KEPT);
+        grow_box(kernel, schedule, inner, ig_l1_points(caches));
     } else if (!(rows & inner)) {
         int64_t shares = ig_divide_up(threads, box_count(kernel, schedule, ~rows & ~inner));
-        int64_t columns = ig_lesser(ig_divide_up(kernel->sizes[tiling->inner], shares), MOST_KEPT);
-        if (revisits) columns = ig_lesser(columns, CACHED_POINTS / row_points);
+        int64_t columns =
+            ig_lesser(ig_divide_up(kernel->sizes[tiling->inner], shares), ig_l1_points(caches));
+        if (revisits) columns = ig_lesser(columns, IG_SCALED(ig_l2_bytes(caches) / 8) / row_points);
         columns = even_extent(kernel->sizes[tiling->inner],
                               ig_larger(columns, narrowest_columns(kernel, tiling->inner)),
                               IG_LANE_GROUP);
@@ -342,16 +291,16 @@ static void box_rows(const ig_plan *plan, const ig_kernel *kernel, int64_t task_
     }
     int64_t boxes = box_count(kernel, schedule, ~rows), part_points = row_points;
     if (split == IG_SPLIT_CHAINED && boxes < threads)
-        part_points = CACHED_POINTS / box_points(schedule, ~rows);
+        part_points = IG_SCALED(ig_l2_bytes(caches) / 8) / box_points(schedule, ~rows);
     else if (split && split != IG_SPLIT_CHAINED && boxes < threads * PARTS_PER_THREAD)
         part_points = ig_larger(task_points / box_points(schedule, ~rows),
                                 ig_divide_up(row_points * boxes, threads * PARTS_PER_THREAD));
     grow_box(kernel, schedule, rows, part_points);
     schedule->parts = box_count(kernel, schedule, rows);
     schedule->split = schedule->parts > 1 ? split : IG_SPLIT_NONE;
-    if (revisits) task_points = ig_lesser(task_points, REVISITED_POINTS);
-    int64_t kept_points = ig_lesser(task_points / box_points(schedule, rows), MOST_KEPT);
-    grow_box(kernel, schedule, reuse_axes(kernel) & ~rows,
+    if (revisits) task_points = ig_lesser(task_points, ig_l1_points(caches));
+    int64_t kept_points = ig_lesser(task_points / box_points(schedule, rows), ig_l1_points(caches));
+    grow_box(kernel, schedule, reuse_axes(kernel, caches) & ~rows,
              kept_points / box_points(schedule, ~rows));
     grow_box(kernel, schedule, ~rows, kept_points);
 }
@@ -379,7 +328,8 @@ static void lay_out_rows(const ig_kernel *kernel, ig_schedule *schedule, int64_t
 
 static void choose_replicas(const ig_plan *plan, const ig_kernel *kernel, ig_schedule *schedule) {
     int64_t bytes = bin_bytes(plan, kernel, IG_REPLICAS * UPDATES_PER_REPLICA * schedule->threads);
-    if (!bytes || bytes > MOST_REPLICATED || !ig_is_row_axis(kernel, schedule->tilings[true].inner))
+    if (!bytes || bytes > 2 * ig_l1_bytes(plan->target.caches) ||
+        !ig_is_row_axis(kernel, schedule->tilings[true].inner))
         return;
     schedule->split = IG_SPLIT_BINS;
     schedule->replicas = IG_REPLICAS;
@@ -402,15 +352,23 @@ static int indexed_row_width(const ig_kernel *kernel) {
     return kernel->sizes[last] >= IG_LANE_GROUP ? width : 0;
 }
 
+static int64_t touched_elements(const ig_kernel *kernel, const ig_access *access) {
+    return ig_kernel_points(kernel, access->limit ? ~0U : ig_map_axes(&access->map));
+}
+
+/* The bytes of the plan's memory that the kernel touches. */
 static int64_t footprint(const ig_plan *plan, const ig_kernel *kernel) {
-    int64_t bytes = 0, points = ig_kernel_points(kernel, ~0U);
-    for (int access = 0; access < kernel->access_count; access++) {
-        int buffer = kernel->accesses[access].buffer, uses = 0;
-        for (int other = kernel->access_count - 1; other >= 0 && uses >= 0; other--)
-            if (kernel->accesses[other].buffer == buffer) uses = other < access ? -1 : uses + 1;
-        if (buffer != IG_NONE && uses > 0)
-            bytes += ig_lesser(plan->buffers[buffer].count, uses * points) *
-                     ig_width(plan->buffers[buffer].dtype);
+    int64_t bytes = 0;
+    const ig_access *end = kernel->accesses + kernel->access_count;
+    for (const ig_access *access = kernel->accesses; access < end; access++) {
+        const ig_access *other = kernel->accesses;
+        while (other->buffer != access->buffer) other++;
+        if (other < access || access->buffer == IG_NONE) continue;
+        int64_t elements = 0;
+        for (; other < end; other++)
+            if (other->buffer == access->buffer) elements += touched_elements(kernel, other);
+        const ig_buffer *buffer = &plan->buffers[access->buffer];
+        bytes += ig_lesser(buffer->count, elements) * ig_width(buffer->dtype);
     }
     return bytes;
 }
@@ -435,18 +393,12 @@ static bool reduces_bytes_in_place(const ig_kernel *kernel) {
     return true;
 }
 
-static int64_t most_lanes(const ig_kernel *kernel, int live_bytes) {
-    if (reduces_bytes_in_place(kernel)) return 4 * (int64_t)UNSTAGED_LANES;
+static int64_t most_lanes(const ig_kernel *kernel, ig_caches caches, int live_bytes) {
+    if (reduces_bytes_in_place(kernel)) return 1 << 17;
     int row_width = indexed_row_width(kernel);
-    if (row_width) return REGISTER_BYTES / row_width;
-    int64_t lanes = live_bytes ? MOST_LANES : UNSTAGED_LANES;
-    while (lanes > FEWEST_LANES && lanes * live_bytes > REGISTER_BYTES) lanes /= 2;
-    return lanes;
+    if (row_width) return ig_l1_bytes(caches) / row_width;
+    return ig_larger(ig_power_below(ig_l1_bytes(caches) / ig_larger(live_bytes, 4)), FEWEST_LANES);
 }
-
-/* Calls of emitted code cost more than the interpreter's, and it needs fewer registers, so tiles
- * stay as large as for this many live bytes. */
-enum { MOST_NATIVE_LIVE = 8 };
 
 /* The most bytes that one lane has live at a time. */
 static int live_bytes(const ig_kernel *kernel, int *last_uses) {
@@ -470,65 +422,49 @@ static int live_bytes(const ig_kernel *kernel, int *last_uses) {
     return most;
 }
 
-static void choose(const ig_plan *plan, const ig_kernel *kernel, int live_bytes,
-                   ig_schedule *schedule) {
-    int threads = schedule->offered_threads;
-    int64_t lanes = most_lanes(kernel, live_bytes);
+const ig_schedule *ig_schedule_kernel(ig_planner *planner, const ig_kernel *kernel, int threads,
+                                      unsigned cut_axes) {
+    const ig_plan *plan = planner->plan;
+    const ig_target *cpu = &plan->target;
+    int64_t lanes =
+        most_lanes(kernel, cpu->caches,
+                   live_bytes(kernel, IG_SCRATCH(planner, int, kernel->instruction_count)));
     /* A scan or scatter along one axis goes through it in order, whatever the tiles. */
     bool is_in_order =
         kernel->kind != IG_KERNEL_REDUCE && __builtin_popcount(kernel->row_axes) == 1;
-    bool is_steady = !is_in_order && ig_depends_on_order(kernel);
-    if (is_steady) lanes = STEADY_LANES, threads = STEADY_THREADS;
-    double affordable = ig_kernel_cycles(kernel) / TASK_CYCLES;
-    int64_t tasks = (int64_t)threads * TASKS_PER_THREAD;
-    if (affordable < (double)tasks) tasks = ig_larger((int64_t)affordable, 1);
-    if (threads == 1) tasks = 1;
-    while (is_steady && tasks & (tasks - 1)) tasks &= tasks - 1;
-    *schedule = (ig_schedule){.threads = (int)ig_lesser(threads, tasks),
-                              .parts = 1,
-                              .replicas = 1,
-                              .cut_axes = schedule->cut_axes,
-                              .offered_threads = schedule->offered_threads,
-                              .live_bytes = schedule->live_bytes};
+    bool is_nominal = !is_in_order && ig_depends_on_order(kernel);
+    if (is_nominal) cpu = &ig_nominal_cpu, threads = cpu->threads, lanes = 2048;
+    int64_t tasks = threads == 1 ? 1
+                                 : ig_affordable_tasks(ig_kernel_cycles(kernel, cpu->vector_bytes),
+                                                       (int64_t)threads * TASKS_PER_THREAD);
+    if (is_nominal) tasks = ig_power_below(tasks);
+    ig_schedule *schedule = IG_KEPT(planner, ig_schedule, 1);
+    *schedule = (ig_schedule){
+        .threads = (int)ig_lesser(threads, tasks), .parts = 1, .replicas = 1, .cut_axes = cut_axes};
     tasks -= tasks % schedule->threads;
-    schedule->outgrows_cache = footprint(plan, kernel) > CACHE_BYTES;
+    schedule->outgrows_cache =
+        footprint(plan, kernel) > IG_SCALED(ig_cached_bytes(plan->target.caches));
+    ig_caches caches = cpu->caches;
 
     ig_tiling *tiling = &schedule->tilings[true];
     int64_t task_points = ig_divide_up(ig_kernel_points(kernel, ~0U), tasks);
     while (lanes > FEWEST_LANES && lanes >= 2 * task_points) lanes /= 2;
     *tiling = tile_points(kernel, lanes);
-    if (live_bytes && kernel->kind == IG_KERNEL_MAP && tiling->rows > 1 &&
-        tiling->width >= LONG_ROW && tiling->width == kernel->sizes[tiling->inner] &&
-        has_loose_rows(kernel, tiling))
+    if (kernel->kind == IG_KERNEL_MAP && tiling->rows > 1 && tiling->width >= LONG_ROW &&
+        tiling->width == kernel->sizes[tiling->inner] && has_loose_rows(kernel, tiling))
         tiling->rows = 1;
     ig_tile_extents(tiling, schedule->box);
     if (kernel->kind == IG_KERNEL_MAP) {
-        grow_box(kernel, schedule, reuse_axes(kernel), task_points / box_points(schedule, ~0U));
+        grow_box(kernel, schedule, reuse_axes(kernel, caches),
+                 task_points / box_points(schedule, ~0U));
         grow_box(kernel, schedule, ~0U, task_points);
     } else {
-        box_rows(plan, kernel, task_points, schedule);
-        lay_out_rows(kernel, schedule, ig_lesser(lanes, MOST_ROW_LANES));
+        box_rows(plan, kernel, caches, task_points, schedule);
+        lay_out_rows(kernel, schedule, lanes);
     }
     schedule->kept_boxes = box_count(kernel, schedule, ~kernel->row_axes);
     schedule->threads = (int)ig_lesser(schedule->threads, schedule->kept_boxes * schedule->parts);
     if (kernel->kind == IG_KERNEL_SCATTER && !schedule->cut_axes)
         choose_replicas(plan, kernel, schedule);
-}
-
-const ig_schedule *ig_schedule_kernel(ig_planner *planner, const ig_kernel *kernel, int threads,
-                                      unsigned cut_axes) {
-    ig_schedule *schedule = IG_KEPT(planner, ig_schedule, 1);
-    schedule->cut_axes = cut_axes;
-    schedule->offered_threads = threads;
-    schedule->live_bytes = live_bytes(kernel, IG_SCRATCH(planner, int, kernel->instruction_count));
-    choose(planner->plan, kernel, schedule->live_bytes, schedule);
     return schedule;
-}
-
-void ig_adapt_to_emitted(const ig_plan *plan, const ig_kernel *kernel, bool is_whole,
-                         ig_schedule *schedule) {
-    if (is_whole)
-        choose(plan, kernel, 0, schedule);
-    else if (schedule->live_bytes > MOST_NATIVE_LIVE && !ig_depends_on_order(kernel))
-        choose(plan, kernel, MOST_NATIVE_LIVE, schedule);
 }

@@ -3,7 +3,7 @@
 #ifndef INGOT_FUSE_SCHEDULE_TILES_H
 #define INGOT_FUSE_SCHEDULE_TILES_H
 
-#include "fuse/plan.h"
+#include "fuse/schedule/cost.h"
 #include "fuse/schedule/lanes.h"
 #include "graph/core/sizes.h"
 
@@ -50,8 +50,6 @@ typedef struct ig_schedule {
     int64_t kept_strides[IG_AXIS_SLOTS]; /* lay out a box's row values */
     int64_t kept_points;
     unsigned cut_axes; /* on which a launch may cover any range, and not only whole boxes */
-    int offered_threads;
-    int live_bytes; /* the most that one lane has in registers at a time */
 } ig_schedule;
 
 struct ig_planner;
@@ -61,15 +59,5 @@ struct ig_planner;
  * unless it depends on order: the split is then the one that it would have had anyway. */
 const ig_schedule *ig_schedule_kernel(struct ig_planner *planner, const ig_kernel *kernel,
                                       int threads, unsigned cut_axes);
-
-/* Adapts a schedule to emitted code, for the whole kernel or for parts of it. */
-void ig_adapt_to_emitted(const ig_plan *plan, const ig_kernel *kernel, bool is_whole,
-                         ig_schedule *schedule);
-
-/* Whether the kernel accumulates floats, whose roundings follow the order of the walk. */
-bool ig_depends_on_order(const ig_kernel *kernel);
-
-/* Roughly the cycles that one thread would take to interpret the kernel. */
-double ig_kernel_cycles(const ig_kernel *kernel);
 
 #endif

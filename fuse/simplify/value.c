@@ -11,9 +11,10 @@
 #define uthash_free(memory, size) ((void)0)
 #include <uthash.h>
 
+#include "fuse/schedule/cost.h"
 #include "fuse/simplify/broadcasts.h"
 
-enum { SLOW_COST = 8, GATHER_COST = 4, HIGHEST_COST = 1000, WIDE_BROADCAST = 64 };
+enum { HIGHEST_COST = 1000, WIDE_BROADCAST = 64 };
 
 /* The key is the start of the payload. Keys of one size are all of one kind. */
 struct ig_interned {
@@ -83,18 +84,16 @@ static void inherit_digits(ig_planner *planner, ig_value *value, ig_value *opera
     value->digits = ig_intern(planner, &refined, sizeof refined);
 }
 
-/* What an op adds to the cost of its operands. A widening cast is part of the load. */
+/* What an op adds to the cost of its operands. A widening cast is part of the load, and a cheap op
+ * takes as long again to fetch a second operand. */
 static int own_cost(const ig_recipe *recipe) {
     const ig_value *second = recipe->inputs[1];
-    switch (recipe->op) {
-    case IG_OP_VIEW:
-    case IG_OP_PAD: return 0;
-    case IG_OP_GATHER: return GATHER_COST;
-    case IG_OP_CAST: return ig_width(recipe->dtype) <= ig_width(recipe->inputs[0]->recipe.dtype);
-    default:
-        if (ig_op_has(recipe->op, IG_SLOW)) return SLOW_COST;
-        return second && second->recipe.op != IG_OP_CONSTANT ? 2 : 1;
-    }
+    bool by_constant = second && second->recipe.op == IG_OP_CONSTANT;
+    if (recipe->op == IG_OP_CAST &&
+        ig_width(recipe->dtype) > ig_width(recipe->inputs[0]->recipe.dtype))
+        return 0;
+    int cost = ig_op_cost(recipe->op, recipe->dtype, by_constant);
+    return cost == 1 && second && !by_constant ? 2 : cost;
 }
 
 static ig_reason always_stored(ig_op op) {

@@ -30,8 +30,8 @@
 #ifndef INGOT_EXEC_CPU_EMITTER_NEST_H
 #define INGOT_EXEC_CPU_EMITTER_NEST_H
 
+#include "exec/cpu/emitter/fragment.h"
 #include "exec/cpu/emitter/lane_ops.h"
-#include "exec/cpu/emitter/schedule.h"
 
 enum {
     IG_NEST_SATURATE = IG_LANE_OP_COUNT,

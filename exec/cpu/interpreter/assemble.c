@@ -4,8 +4,6 @@
 #include "exec/cpu/interpreter/assembler.h"
 #include "exec/system/thread.h"
 
-enum { MOST_SAVED = 4, MOST_SAVED_POINTS = 64 << 10 }; /* they stay in L2 */
-
 /* Each array is padded, so that a load may point at it and read whole lane groups. */
 static int64_t add_values(ig_bytecode *bytecode, int64_t count, int width) {
     int64_t offset = bytecode->row_bytes;
@@ -14,7 +12,7 @@ static int64_t add_values(ig_bytecode *bytecode, int64_t count, int width) {
 }
 
 static int64_t add_row_values(ig_bytecode *bytecode, int width) {
-    return add_values(bytecode, bytecode->schedule.kept_points, width);
+    return add_values(bytecode, bytecode->schedule->kept_points, width);
 }
 
 /* Marks what the stage must compute or load, going back from its effects to the values that an
@@ -33,11 +31,12 @@ static void find_needed(ig_assembler *assembler, const ig_stage *stage, bool sur
     }
 }
 
-/* A slow value that a later pass over the row needs again is saved for each point of the box. */
+/* A slow value that a later pass over the row needs again is saved for each point of the box,
+ * while those stay in L2. */
 static void choose_saved(ig_assembler *assembler) {
     ig_bytecode *bytecode = assembler->bytecode;
     const ig_kernel *kernel = bytecode->kernel;
-    const ig_schedule *schedule = &bytecode->schedule;
+    const ig_schedule *schedule = bytecode->schedule;
     int64_t points = 1;
     for (int axis = kernel->rank - 1; axis >= 0; points *= schedule->box[axis--])
         bytecode->box_strides[axis] = points;
@@ -51,12 +50,13 @@ static void choose_saved(ig_assembler *assembler) {
                 continue;
             if (!assembler->first_stages[number]) {
                 assembler->first_stages[number] = stage;
-            } else if (!assembler->is_saved[number] && saved < MOST_SAVED &&
-                       points <= MOST_SAVED_POINTS) {
+            } else if (!assembler->is_saved[number] &&
+                       points * (saved + ig_width(instruction->dtype)) <=
+                           bytecode->plan->target.caches.l2) {
                 assembler->is_saved[number] = true;
                 assembler->row_offsets[number] =
                     add_values(bytecode, points, ig_width(instruction->dtype));
-                saved++;
+                saved += ig_width(instruction->dtype);
             }
         }
     }
@@ -124,7 +124,7 @@ static bool keep_codes(const ig_assembler *assembler, ig_routine *routine) {
 static bool add_routine(ig_assembler *assembler, const ig_stage *stage, ig_routine *routine) {
     ig_bytecode *bytecode = assembler->bytecode;
     bool survey = routine == &bytecode->survey, emits = bytecode->set && stage->per_point;
-    assembler->tiling = &bytecode->schedule.tilings[stage->per_point];
+    assembler->tiling = &bytecode->schedule->tilings[stage->per_point];
     assembler->code_count = 0;
     assembler->first_operand = bytecode->operand_count;
     for (int number = 0; number < bytecode->kernel->instruction_count; number++)
@@ -186,9 +186,7 @@ static bool allocate_tables(ig_assembler *assembler) {
 /* One routine, with no registers and no row values. */
 static ig_attempt assemble_whole(ig_assembler *assembler) {
     ig_bytecode *bytecode = assembler->bytecode;
-    bytecode->schedule = *bytecode->planned;
-    ig_adapt_to_emitted(bytecode->plan, bytecode->kernel, true, &bytecode->schedule);
-    assembler->tiling = &bytecode->schedule.tilings[true];
+    assembler->tiling = &bytecode->schedule->tilings[true];
     ig_attempt attempt = ig_emit_whole_kernel(assembler);
     if (attempt != IG_ASSEMBLED) return attempt;
     bytecode->operands = NULL;
@@ -200,9 +198,7 @@ static ig_attempt assemble_whole(ig_assembler *assembler) {
 static bool assemble_stages(ig_assembler *assembler) {
     ig_bytecode *bytecode = assembler->bytecode;
     const ig_kernel *kernel = bytecode->kernel;
-    ig_schedule *schedule = &bytecode->schedule;
-    *schedule = *bytecode->planned;
-    if (bytecode->set) ig_adapt_to_emitted(bytecode->plan, kernel, false, schedule);
+    const ig_schedule *schedule = bytecode->schedule;
     lay_out_row_values(assembler);
     choose_saved(assembler);
     for (; bytecode->routine_count < kernel->stage_count; bytecode->routine_count++)
@@ -226,7 +222,7 @@ ig_bytecode *ig_assemble(ig_arena *arena, const ig_bytecode *request) {
     if (!bytecode) return NULL;
     bytecode->plan = request->plan;
     bytecode->kernel = request->kernel;
-    bytecode->planned = request->planned;
+    bytecode->schedule = request->schedule;
     bytecode->loops = request->loops;
     bytecode->set = request->set;
     bytecode->hands_over = request->hands_over;

@@ -121,12 +121,11 @@ typedef struct ig_total {
 typedef struct ig_bytecode {
     const ig_plan *plan;
     const ig_kernel *kernel;
-    const ig_schedule *planned;
+    const ig_schedule *schedule;
     const ig_loops *loops;
     const ig_instruction_set *set; /* to emit for, or NULL */
     bool hands_over;               /* it stores into the cache, for the next kernel of a chain */
 
-    ig_schedule schedule; /* the planned one, for this tier */
     int routine_count, operand_count, total_count;
     ig_routine routines[IG_MAX_STAGES];
     ig_routine survey; /* of a chained scan: finds a part's total, and writes nothing */

@@ -1,5 +1,6 @@
 #include "exec/cpu/interpreter/fragments.h"
 
+#include "exec/cpu/emitter/instruction_set.h"
 #include "fuse/layout.h"
 
 /* An instruction adds at most three: the load, the combining and the store of a total. */
@@ -37,9 +38,9 @@ bool ig_begin_cutting(ig_cutting *cutting, ig_assembler *assembler, const int64_
         .operands = IG_NEW(scratch, int, count)};
     ig_fragment *fragment = &cutting->fragment;
     fragment->hints = cutting->hints;
-    fragment->cut_axes = bytecode->schedule.cut_axes;
+    fragment->cut_axes = bytecode->schedule->cut_axes;
     for (int axis = 0; axis < whole->rank; axis++) {
-        int64_t box = bytecode->schedule.box[axis];
+        int64_t box = bytecode->schedule->box[axis];
         int64_t size = fragment->kernel.sizes[axis] = ig_lesser(extents[axis], box);
         fragment->cut_axes |= (unsigned)(box % size || whole->sizes[axis] % size) << axis;
     }
@@ -111,10 +112,10 @@ static ig_hint hint_for(const ig_cutting *cutting, const ig_instruction *instruc
         return (ig_hint){.streams = ig_should_emit_streams(assembler, instruction,
                                                            cutting->fragment.kernel.sizes)};
     ig_place place = ig_place_in_memory(assembler, instruction, false);
-    if (instruction->op != IG_OP_LOAD || place.column != 1 || !bytecode->schedule.outgrows_cache)
+    if (instruction->op != IG_OP_LOAD || place.column != 1 || !bytecode->schedule->outgrows_cache)
         return (ig_hint){0};
     if (bytecode->kernel->stage_count > 2 && ig_is_row_axis(bytecode->kernel, tiling->inner))
-        return (ig_hint){.ahead = bytecode->schedule.box[tiling->outer] * place.row};
+        return (ig_hint){.ahead = bytecode->schedule->box[tiling->outer] * place.row};
     return (ig_hint){.ahead = cutting->is_part && tiling->rows == 1 ? tiling->width : 0};
 }
 
@@ -217,6 +218,12 @@ void ig_cut_merging_stage(ig_cutting *cutting) {
                                              .range = load.range});
         append(cutting, moving(cutting, IG_OP_STORE, reduce.dtype, merged, access));
     }
+}
+
+bool ig_schedule_cutting(const ig_cutting *cutting, ig_vector_schedule *schedule) {
+    const ig_instruction_set *set = cutting->assembler->bytecode->set;
+    ig_vector_sizes sizes = {set->vector_bytes, set->segment_bytes};
+    return ig_schedule_vectors(&cutting->fragment, sizes, schedule);
 }
 
 static void bind_ports(const ig_cutting *cutting, ig_native_code *native) {

@@ -37,6 +37,9 @@ void ig_cut_output(ig_cutting *cutting, int number, int operand);
 /* If the one stage has reductions, adds another that combines them with the box's totals. */
 void ig_cut_merging_stage(ig_cutting *cutting);
 
+/* False if no axis has strides that vectors can follow. */
+bool ig_schedule_cutting(const ig_cutting *cutting, ig_vector_schedule *schedule);
+
 /* Appends the NATIVE code. False if memory runs out. */
 bool ig_finish_cutting(ig_cutting *cutting, const ig_vector_schedule *schedule);
 

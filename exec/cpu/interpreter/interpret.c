@@ -122,7 +122,7 @@ static ig_indexed table_of(const ig_thread_frame *frame, const ig_tile_code *cod
     if (frame->bins && code->instruction->op == IG_OP_SCATTER) {
         table.memory.start = frame->bins + bytecode->bin_offsets[code->instruction->access] +
                              position_of(frame, place) * place->width;
-        if (bytecode->schedule.replicas > 1) table.replica = bytecode->bin_bytes / place->width;
+        if (bytecode->schedule->replicas > 1) table.replica = bytecode->bin_bytes / place->width;
     }
     return table;
 }
@@ -324,13 +324,13 @@ bool ig_is_decided(const ig_thread_frame *frame, const ig_routine *routine) {
     if (!decider) return false;
     const char *totals = frame->rows + decider->offset;
     size_t width = (size_t)decider->width,
-           others = (size_t)frame->bytecode->schedule.kept_points - 1;
+           others = (size_t)frame->bytecode->schedule->kept_points - 1;
     return !memcmp(totals, &decider->unbeatable, width) &&
            !memcmp(totals, totals + width, others * width);
 }
 
 static void run_tiles(ig_thread_frame *frame, const ig_routine *routine) {
-    const ig_tiling *tiling = &frame->bytecode->schedule.tilings[routine->per_point];
+    const ig_tiling *tiling = &frame->bytecode->schedule->tilings[routine->per_point];
     unsigned axes = routine->per_point ? ~0U : ~frame->bytecode->kernel->row_axes;
     int64_t extents[IG_AXIS_SLOTS];
     ig_tile_extents(tiling, extents);

@@ -30,18 +30,18 @@ static int64_t hits_bytes(const ig_bytecode *bytecode) {
 
 /* A chained scan keeps a second set of row values for its survey. */
 static int64_t frame_bytes(const ig_bytecode *bytecode) {
-    const ig_schedule *schedule = &bytecode->schedule;
+    const ig_schedule *schedule = bytecode->schedule;
     return header_bytes(bytecode) + bytecode->argument_bytes + bytecode->register_bytes +
            bytecode->row_bytes * (schedule->split == IG_SPLIT_CHAINED ? 2 : 1) +
            bytecode->bin_bytes * schedule->replicas + hits_bytes(bytecode);
 }
 
 static int frame_count(const ig_bytecode *bytecode, int threads) {
-    return bytecode->schedule.threads > 1 ? threads : 1;
+    return bytecode->schedule->threads > 1 ? threads : 1;
 }
 
 size_t ig_launch_bytes(const ig_bytecode *bytecode, int threads) {
-    const ig_schedule *schedule = &bytecode->schedule;
+    const ig_schedule *schedule = bytecode->schedule;
     int64_t shared = schedule->split == IG_SPLIT_PARTIALS ? schedule->kept_boxes * schedule->parts
                                                           : schedule->split == IG_SPLIT_CHAINED;
     return (size_t)(frame_bytes(bytecode) * frame_count(bytecode, threads) +
@@ -49,7 +49,7 @@ size_t ig_launch_bytes(const ig_bytecode *bytecode, int threads) {
 }
 
 int64_t ig_granule(const ig_bytecode *bytecode, int axis) {
-    return bytecode->rigid_axes >> axis & 1 ? bytecode->schedule.box[axis] : 1;
+    return bytecode->rigid_axes >> axis & 1 ? bytecode->schedule->box[axis] : 1;
 }
 
 static void fill(const ig_bytecode *bytecode, void *to, int64_t count, int width, ig_bits bits) {
@@ -71,7 +71,7 @@ static void clear_bins(ig_thread_frame *frame) {
     for (int number = 0; number < bytecode->kernel->instruction_count; number++) {
         const ig_instruction *instruction = &bytecode->kernel->instructions[number];
         for (int replica = 0;
-             instruction->op == IG_OP_SCATTER && replica < bytecode->schedule.replicas; replica++)
+             instruction->op == IG_OP_SCATTER && replica < bytecode->schedule->replicas; replica++)
             fill(bytecode,
                  frame->bins + replica * bytecode->bin_bytes +
                      bytecode->bin_offsets[instruction->access],
@@ -110,7 +110,7 @@ static ig_thread_frame *enter_frame(const launch *run, int thread) {
 
 static void enter_box(ig_thread_frame *frame, int64_t kept_box, int64_t part) {
     const ig_kernel *kernel = frame->bytecode->kernel;
-    const int64_t *box = frame->bytecode->schedule.box;
+    const int64_t *box = frame->bytecode->schedule->box;
     for (int axis = kernel->rank - 1; axis >= 0; axis--) {
         int64_t *number = ig_is_row_axis(kernel, axis) ? &part : &kept_box;
         frame->start[axis] = 0;
@@ -124,7 +124,7 @@ static void enter_box(ig_thread_frame *frame, int64_t kept_box, int64_t part) {
 }
 
 static void clear_totals(const ig_bytecode *bytecode, char *rows) {
-    int64_t count = bytecode->schedule.kept_points;
+    int64_t count = bytecode->schedule->kept_points;
     for (int number = 0; number < bytecode->total_count; number++) {
         const ig_total *total = &bytecode->totals[number];
         if (total->loops->wide.width)
@@ -137,7 +137,7 @@ static void clear_totals(const ig_bytecode *bytecode, char *rows) {
 }
 
 static void merge_totals(const ig_bytecode *bytecode, char *rows, const char *later) {
-    int64_t count = bytecode->schedule.kept_points;
+    int64_t count = bytecode->schedule->kept_points;
     for (int number = 0; number < bytecode->total_count; number++) {
         const ig_total *total = &bytecode->totals[number];
         ig_tile_block row = {1, count, count, 0};
@@ -161,7 +161,7 @@ static void round_wide_totals(const ig_bytecode *bytecode, char *rows) {
         const ig_total *total = &bytecode->totals[number];
         if (total->loops->wide.width)
             total->loops->wide.round(rows + total->values, rows + total->offset,
-                                     bytecode->schedule.kept_points);
+                                     bytecode->schedule->kept_points);
     }
 }
 
@@ -178,7 +178,7 @@ static void run_routines(ig_thread_frame *frame, int first, int end) {
 static void run_box(void *argument, int64_t task, int thread) {
     const launch *run = argument;
     const ig_bytecode *bytecode = run->bytecode;
-    const ig_schedule *schedule = &bytecode->schedule;
+    const ig_schedule *schedule = bytecode->schedule;
     bool partial = schedule->split == IG_SPLIT_PARTIALS;
     ig_thread_frame *frame = enter_frame(run, thread);
     enter_box(frame, task / schedule->parts, task % schedule->parts);
@@ -192,8 +192,8 @@ static void finish_partials(void *argument, int64_t kept_box, int thread) {
     const ig_bytecode *bytecode = run->bytecode;
     ig_thread_frame *frame = enter_frame(run, thread);
     enter_box(frame, kept_box, 0);
-    frame->rows = run->shared + kept_box * bytecode->schedule.parts * bytecode->row_bytes;
-    for (int64_t part = 1; part < bytecode->schedule.parts; part++)
+    frame->rows = run->shared + kept_box * bytecode->schedule->parts * bytecode->row_bytes;
+    for (int64_t part = 1; part < bytecode->schedule->parts; part++)
         merge_totals(bytecode, frame->rows, frame->rows + part * bytecode->row_bytes);
     run_routines(frame, 1, bytecode->routine_count);
 }
@@ -204,7 +204,7 @@ static void run_chained(void *argument, int64_t unused, int thread) {
     (void)unused;
     launch *run = argument;
     const ig_bytecode *bytecode = run->bytecode;
-    int64_t parts = bytecode->schedule.parts, task = atomic_fetch_add(&run->next_part, 1);
+    int64_t parts = bytecode->schedule->parts, task = atomic_fetch_add(&run->next_part, 1);
     ig_thread_frame *frame = enter_frame(run, thread);
     char *carried = frame->rows, *surveyed = carried + bytecode->row_bytes;
     enter_box(frame, task / parts, task % parts);
@@ -217,7 +217,7 @@ static void run_chained(void *argument, int64_t unused, int thread) {
         if (++spins > SPINS_BEFORE_YIELD) sched_yield(), spins = 0;
     if (task % parts == 0) clear_totals(bytecode, run->shared);
     memcpy(carried, run->shared,
-           (size_t)(bytecode->schedule.kept_points * bytecode->totals->width));
+           (size_t)(bytecode->schedule->kept_points * bytecode->totals->width));
     merge_totals(bytecode, run->shared, surveyed);
     atomic_store_explicit(&run->parts_totalled, task + 1, memory_order_release);
     run_routines(frame, 0, 1);
@@ -229,7 +229,7 @@ static void merge_bins(const launch *run, const ig_thread_frame *frame) {
         const ig_instruction *instruction = &bytecode->kernel->instructions[number];
         if (instruction->op != IG_OP_SCATTER) continue;
         int target = target_of(bytecode, instruction);
-        ig_tile_block block = {bytecode->schedule.replicas, bytecode->plan->buffers[target].count,
+        ig_tile_block block = {bytecode->schedule->replicas, bytecode->plan->buffers[target].count,
                                bytecode->bin_bytes / ig_width(instruction->dtype), 0};
         bytecode->loops->accumulators->by_op[instruction->combine][IG_ROW(instruction->dtype)]
             .fold[IG_ACROSS_ROWS](run->buffers[target], 0,
@@ -242,7 +242,7 @@ static void merge_bins(const launch *run, const ig_thread_frame *frame) {
 static bool decide_at_once(const launch *run) {
     const ig_bytecode *bytecode = run->bytecode;
     const ig_kernel *kernel = bytecode->kernel;
-    const ig_schedule *schedule = &bytecode->schedule;
+    const ig_schedule *schedule = bytecode->schedule;
     if (!bytecode->routines->decider ||
         schedule->kept_boxes * schedule->kept_points > MOST_GLANCED_ROWS)
         return false;
@@ -278,7 +278,7 @@ static void run_tasks(ig_pool *pool, int64_t count, ig_task *task, launch *run) 
 
 void ig_launch(const ig_bytecode *bytecode, void *const *buffers, uint8_t *faults, void *workspace,
                ig_pool *pool) {
-    const ig_schedule *schedule = &bytecode->schedule;
+    const ig_schedule *schedule = bytecode->schedule;
     if (schedule->threads == 1) pool = NULL;
     int frames = pool ? ig_pool_threads(pool) : 1;
     launch run = {.bytecode = bytecode,
@@ -303,9 +303,9 @@ void ig_launch_range(const ig_bytecode *bytecode, void *const *buffers, uint8_t 
     run.faults = faults;
     frame_at(&run, 0)->bytecode = NULL;
     ig_thread_frame *frame = enter_frame(&run, 0);
-    int64_t height = bytecode->schedule.box[axis];
+    int64_t height = bytecode->schedule->box[axis];
     int64_t across =
-        bytecode->schedule.kept_boxes / ig_divide_up(bytecode->kernel->sizes[axis], height);
+        bytecode->schedule->kept_boxes / ig_divide_up(bytecode->kernel->sizes[axis], height);
     for (; first < end; first += height)
         for (int64_t box = 0; box < across; box++) {
             enter_box(frame, box, 0);

@@ -163,8 +163,7 @@ static bool emit_level(const partition *state, int count) {
     if (cutting.has_pitch && cutting.fragment.cut_axes >> tiling->inner & 1)
         cutting.fragment.loose_axes = 1U << tiling->outer;
     ig_vector_schedule schedule;
-    if (!ig_choose_schedule(&cutting.fragment, assembler->bytecode->set, &schedule) ||
-        !ig_finish_cutting(&cutting, &schedule))
+    if (!ig_schedule_cutting(&cutting, &schedule) || !ig_finish_cutting(&cutting, &schedule))
         return false;
     for (int k = 0; k < count; k++)
         if (assembler->is_saved[state->chosen[k]]) ig_select_saving(assembler, state->chosen[k]);

@@ -4,8 +4,7 @@
 #include "fuse/schedule/scale.h"
 
 enum {
-    SMALLEST_STREAM = 4 << 20, /* bytes in a result; a smaller one may yet be read from the cache */
-    SHORTEST_STREAM = 512,     /* bytes in a row */
+    SHORTEST_STREAM = 512, /* bytes in a row */
     /* An emitted row that starts inside a cache line mixes plain stores with non-temporal ones,
      * which costs about 400 ns. */
     SHORTEST_MISALIGNED_STREAM = IG_SCALED(32 << 10),
@@ -44,7 +43,7 @@ ig_place ig_place_among_rows(const ig_assembler *assembler, int number, bool per
                       .readable = INT64_MAX};
     return with_strides(assembler, place,
                         assembler->is_saved[number] ? bytecode->box_strides
-                                                    : bytecode->schedule.kept_strides,
+                                                    : bytecode->schedule->kept_strides,
                         per_row);
 }
 
@@ -58,9 +57,11 @@ bool ig_should_stream(const ig_assembler *assembler, const ig_instruction *store
         if (buffer != IG_NONE && buffer != place.buffer && plan->buffers[buffer].slot == place.slot)
             return false; /* it was just read, so it is in the cache */
     }
+    /* A smaller result may yet be read from the cache. */
+    bool is_large = place.readable * place.width >= ig_cached_bytes(plan->target.caches) / 10;
     bool dense = place.row == tiling->width && tiling->pitch == tiling->width;
-    return place.column == 1 && assembler->bytecode->schedule.outgrows_cache &&
-           !assembler->bytecode->hands_over && place.readable * place.width >= SMALLEST_STREAM &&
+    return place.column == 1 && assembler->bytecode->schedule->outgrows_cache &&
+           !assembler->bytecode->hands_over && is_large &&
            tiling->width * (dense ? tiling->rows : 1) * place.width >= SHORTEST_STREAM;
 }
 

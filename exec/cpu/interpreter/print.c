@@ -68,7 +68,7 @@ static bool print_code(const ig_bytecode *bytecode, const ig_tile_code *code, FI
 bool ig_print_bytecode(const ig_bytecode *bytecode, FILE *stream) {
     static const char *const kinds[] = {"map", "reduce", "scan", "scatter"};
     const ig_kernel *kernel = bytecode->kernel;
-    const ig_schedule *schedule = &bytecode->schedule;
+    const ig_schedule *schedule = bytecode->schedule;
     fprintf(stream, "%s over [", kinds[kernel->kind]);
     for (int axis = 0; axis < kernel->rank; axis++)
         fprintf(stream, "%s%" PRId64 "%s", axis ? ", " : "", kernel->sizes[axis],

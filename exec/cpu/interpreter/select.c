@@ -72,7 +72,7 @@ static int stepping_axis(const ig_assembler *assembler, const int64_t *extents) 
 
 /* Whether one tile after another is likely to load the same elements. */
 static bool repeats(const ig_assembler *assembler, const ig_tile_code *code) {
-    int axis = stepping_axis(assembler, assembler->bytecode->schedule.box);
+    int axis = stepping_axis(assembler, assembler->bytecode->schedule->box);
     if (axis == IG_NO_AXIS) axis = stepping_axis(assembler, assembler->bytecode->kernel->sizes);
     return axis != IG_NO_AXIS && !code->place.strides[axis];
 }
@@ -104,7 +104,7 @@ static int load(ig_assembler *assembler, int number, bool per_row) {
     /* A scatter's scalar loop is too slow to keep the hardware's prefetcher ahead. */
     code->prefetches = instruction->op == IG_OP_LOAD &&
                        assembler->bytecode->kernel->kind == IG_KERNEL_SCATTER &&
-                       assembler->bytecode->schedule.outgrows_cache;
+                       assembler->bytecode->schedule->outgrows_cache;
     return give_result(assembler, code, instruction->dtype);
 }
 
@@ -262,7 +262,7 @@ static bool may_drift(const ig_kernel *kernel, const ig_instruction *instruction
 /* What a box can hit, where each index serves an element, or else a row of a tile. */
 static ig_hit_bounds hit_bounds(const ig_assembler *assembler, const ig_place *target, bool rows) {
     const ig_kernel *kernel = assembler->bytecode->kernel;
-    const int64_t *box = assembler->bytecode->schedule.box;
+    const int64_t *box = assembler->bytecode->schedule->box;
     int inner = assembler->tiling->inner;
     int64_t width = rows ? assembler->tiling->width : 1, runs = ig_divide_up(box[inner], width);
     int64_t updates = runs;

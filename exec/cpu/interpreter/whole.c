@@ -2,6 +2,7 @@
  * axes and short rows, and a whole kernel keeps its row values in registers. */
 #include <stdlib.h>
 
+#include "exec/cpu/emitter/instruction_set.h"
 #include "exec/cpu/interpreter/fragments.h"
 
 enum {
@@ -66,7 +67,7 @@ static int64_t partial_terms(const ig_kernel *kernel) {
 static bool choose_extents(const ig_bytecode *bytecode, bool may_decide, int64_t *extents) {
     const ig_kernel *kernel = bytecode->kernel;
     int last = kernel->rank - 1;
-    memcpy(extents, bytecode->schedule.box, sizeof(int64_t) * IG_MAX_AXES);
+    memcpy(extents, bytecode->schedule->box, sizeof(int64_t) * IG_MAX_AXES);
     unsigned far = 0;
     int64_t streams = 1;
     for (int axis = 0; axis < last && !ig_is_row_axis(kernel, last); axis++) {
@@ -79,7 +80,7 @@ static bool choose_extents(const ig_bytecode *bytecode, bool may_decide, int64_t
         !shorten(kernel, extents, far, ig_larger(STREAMS_IN_A_CALL, CACHED_POINTS / extents[last]));
     is_whole &= !shorten(kernel, extents, kernel->row_axes,
                          may_decide ? DECIDED_POINTS : partial_terms(kernel));
-    return is_whole && bytecode->schedule.parts == 1;
+    return is_whole && bytecode->schedule->parts == 1;
 }
 
 /* Whether the emitter has all the stage's ops, and no loop of the interpreter's is better. */
@@ -124,7 +125,8 @@ static double cost_in_tiles(const ig_cutting *cutting) {
     const ig_tiling *tiling = cutting->assembler->tiling;
     const ig_kernel *kernel = &cutting->fragment.kernel;
     double in_row = DISPATCH_COST * (kernel->instruction_count + 1.0) / (double)tiling->rows;
-    double in_point = 2 * ig_least_cost(&cutting->fragment, cutting->assembler->bytecode->set);
+    double in_point =
+        2 * ig_least_cost(&cutting->fragment, cutting->assembler->bytecode->set->vector_bytes);
     if (kernel->kind != IG_KERNEL_MAP) in_row += FOLDING_COST;
     if (ig_kernel_has(kernel, IG_OP_ARG_REDUCE) && !ig_is_row_axis(kernel, tiling->inner))
         in_point += 1;
@@ -138,8 +140,7 @@ static double cost_in_tiles(const ig_cutting *cutting) {
 
 static ig_attempt finish_if_cheap(ig_cutting *cutting) {
     ig_vector_schedule schedule;
-    if (!ig_choose_schedule(&cutting->fragment, cutting->assembler->bytecode->set, &schedule) ||
-        schedule.cost > cost_in_tiles(cutting))
+    if (!ig_schedule_cutting(cutting, &schedule) || schedule.cost > cost_in_tiles(cutting))
         return IG_DECLINED;
     return ig_finish_cutting(cutting, &schedule) ? IG_ASSEMBLED : IG_NO_ROOM;
 }

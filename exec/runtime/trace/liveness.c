@@ -7,12 +7,13 @@
 
 #include "exec/runtime/device/memory.h"
 #include "exec/runtime/trace/walk.h"
+#include "fuse/schedule/cost.h"
 #include "graph/core/handle.h"
 #include "graph/gradients/track.h"
 
 enum {
     /* Below this much work, fusing it again costs about as much as storing and loading it. */
-    SUBSTANTIAL_WORK = 16,
+    SUBSTANTIAL_WORK = 2 * IG_STORE_COST,
     LONG_WORK = 4 * SUBSTANTIAL_WORK,
     /* A stored tensor may be this many times its largest source, and more for each unit of work. */
     MOST_GROWTH = 4,
@@ -34,15 +35,17 @@ static bool is_sole_owner(const ig_contents *contents) {
     return contents->storage.references == 1 && block && block->owner && block->references == 1;
 }
 
-static uint32_t work_of(const ig_tensor *node) {
+/* In additions. What cannot be fused is stored and loaded. */
+static uint32_t work_of(ig_tensor *node) {
     ig_op op = node->form.op;
-    if (ig_op_has(op, IG_SLOW) || op == IG_OP_GATHER) return SUBSTANTIAL_WORK / 4;
-    if (ig_op_has(op, IG_ELEMENTWISE)) return 1;
+    if (ig_op_has(op, IG_ELEMENTWISE) || op == IG_OP_GATHER)
+        return (uint32_t)ig_op_cost(op, node->form.dtype,
+                                    node->form.input_count == 2 && !ig_inputs(node)[1]);
     switch (op) {
     case IG_OP_CONSTANT:
     case IG_OP_IOTA:
     case IG_OP_VIEW: return !ig_has_mark(node, IG_CUT);
-    case IG_OP_CAT: return SUBSTANTIAL_WORK / 2;
+    case IG_OP_CAT: return IG_STORE_COST;
     default: return SUBSTANTIAL_WORK;
     }
 }

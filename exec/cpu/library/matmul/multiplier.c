@@ -16,11 +16,11 @@
  *   product.h   the ways to multiply, over simd.h, which alone knows the instruction set */
 #include "exec/cpu/library/library.h"
 #include "exec/cpu/library/matmul/drivers.h"
+#include "fuse/schedule/cost.h"
 
 enum { BATCH, ROWS, COLUMNS, DEPTH, AXIS_COUNT };
 
 enum {
-    THREAD_CYCLES = 16000,    /* the least work that repays waking a thread */
     PART_CYCLES = 4000000,    /* the least that repays packing again for a spare part */
     SHARED_LINE_BYTES = 4096, /* packed in the time that a cache line takes between cores */
 };
@@ -93,30 +93,6 @@ static int64_t describe_batch(job *work, const ig_matmul_step *step) {
     return count;
 }
 
-/* Roughly, the cycles to read one element: dense lines go at half a vector in a cycle. */
-static double element_cycles(const input_view *operand, int64_t rows, int64_t columns) {
-    int width = ig_width(operand->dtype);
-    bool has_lines = (operand->column_step == width && columns >= 8) ||
-                     (operand->row_step == width && rows >= 8);
-    return has_lines ? 2.0 * width / VECTOR_BYTES : 1;
-}
-
-/* Roughly: two multiplies of a vector, or half a vector of sums, in a cycle. */
-static double estimate_cycles(const job *work) {
-    const problem *whole = &work->whole;
-    double rows = (double)whole->rows;
-    double depth = (double)whole->depth;
-    double columns = (double)whole->columns;
-    double count = (double)work->sizes[BATCH];
-    if (work->is_small) return count * (4 + rows * depth * (1 + columns / 4));
-    product_kind product = work->blocking.product;
-    double reading =
-        depth * (rows * element_cycles(&whole->left, whole->rows, whole->depth) +
-                 columns * element_cycles(&whole->right, whole->depth, whole->columns));
-    double bytes = rows * columns * (depth * element_bytes(product) / 2 + 2 * lane_bytes(product));
-    return count * (200 + reading + bytes / VECTOR_BYTES);
-}
-
 /* What one more cut across the rows, columns or depth costs, in bytes packed. */
 static int64_t cut_cost(const job *work, int axis) {
     const problem *whole = &work->whole;
@@ -153,14 +129,14 @@ static int choose_axis(const job *work, int64_t factor) {
     return best;
 }
 
-static void cut_into_parts(job *work, int threads) {
+static void cut_into_parts(job *work, const ig_matmul_step *step, int threads) {
     work->part_count = 1;
     work->threads = 1;
     if (threads == 1) return;
-    double cycles = estimate_cycles(work);
-    if (cycles < 2.0 * THREAD_CYCLES) return;
-    int64_t wanted = threads;
-    if (cycles < (double)(wanted * THREAD_CYCLES)) wanted = (int64_t)(cycles / THREAD_CYCLES);
+    double cycles = ig_matmul_cycles(step, element_bytes(work->blocking.product), VECTOR_BYTES);
+    /* Each part packs an operand again, so it needs twice the work of a kernel's task. */
+    int64_t wanted = ig_affordable_tasks(cycles / 2, threads);
+    if (wanted == 1) return;
     /* Long jobs get spare parts, so that a thread that is held up can be helped. */
     while (wanted < 4L * threads && cycles >= (double)(2 * wanted * PART_CYCLES)) wanted *= 2;
     for (int64_t factor = 2; wanted > 1; factor++) {
@@ -203,7 +179,7 @@ static void plan_job(job *work, const ig_matmul_step *step, int threads) {
     }
     work->stretches = 1;
     while (whole->depth / work->stretches > work->blocking.stretch) work->stretches *= 2;
-    cut_into_parts(work, threads);
+    cut_into_parts(work, step, threads);
     work->copy_bytes = ig_align_up(count * whole->rows * whole->columns * width, 64);
 }
 

@@ -1,12 +1,11 @@
 /* Tries each pair of a lane axis and a folded axis at a few lengths of step, and counts the
  * instructions that each would run. */
-#include "exec/cpu/emitter/schedule.h"
+#include "fuse/schedule/vectors.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-#include "exec/cpu/emitter/instruction_set.h"
-#include "graph/core/sizes.h"
+#include "fuse/schedule/cost.h"
 
 enum {
     /* Strides within a step are built into the code, so they must be of the kind that does not
@@ -18,11 +17,9 @@ enum {
     LARGEST_STEP = 1100,  /* instructions; half of what the smallest decoded-op cache holds */
 
     /* In instructions. */
-    STEP_COST = 4,  /* and one for each access that moves */
-    LOOP_COST = 16, /* of entering and leaving the innermost loop */
-    PIECE_COST = 2, /* of each further piece of a vector that is not full */
-    PHILOX_COST = 80,
-    SLOW_COST = 8,        /* of a vector */
+    STEP_COST = 4,        /* and one for each access that moves */
+    LOOP_COST = 16,       /* of entering and leaving the innermost loop */
+    PIECE_COST = 2,       /* of each further piece of a vector that is not full */
     PAIR_FOLD_COST = 4,   /* of halving the rows in two vectors */
     WHOLE_FOLD_COST = 16, /* of reducing a vector to one lane */
 };
@@ -67,7 +64,7 @@ bool ig_gathers_folds(const ig_kernel *kernel, const ig_instruction *gather,
 typedef struct survey {
     const ig_fragment *fragment;
     const ig_kernel *kernel;
-    const ig_instruction_set *set;
+    ig_vector_sizes sizes;
     unsigned axes;      /* those with more than one position */
     unsigned near_axes; /* those whose strides may be built in */
     bool is_in_order;   /* an arg-reduction or a scan, so that no vector may run along a row */
@@ -80,9 +77,9 @@ static bool is_whole(const survey *all, int axis) {
            (size <= LONGEST_WHOLE || (size <= LONGEST_FOLD && size % 16 == 0));
 }
 
-static survey take_survey(const ig_fragment *fragment, const ig_instruction_set *set) {
+static survey take_survey(const ig_fragment *fragment, ig_vector_sizes sizes) {
     const ig_kernel *kernel = &fragment->kernel;
-    survey all = {.fragment = fragment, .kernel = kernel, .set = set};
+    survey all = {.fragment = fragment, .kernel = kernel, .sizes = sizes};
     for (int axis = 0; axis < kernel->rank; axis++)
         all.axes |= (unsigned)(kernel->sizes[axis] > 1) << axis;
     all.near_axes = all.axes & ~fragment->loose_axes;
@@ -113,16 +110,6 @@ static int lane_width(const ig_kernel *kernel, const ig_instruction *instruction
                                : instruction->dtype);
 }
 
-/* Roughly the instructions that an op takes for one vector. */
-static int weight_of(const ig_instruction_set *set, const ig_instruction *instruction) {
-    ig_op op = instruction->op;
-    if (op == IG_OP_PHILOX || op == IG_OP_PHILOX_UPPER) return PHILOX_COST;
-    if (ig_op_has(op, IG_SLOW) || op == IG_OP_DIV_IN_F64) return SLOW_COST;
-    if (op == IG_OP_MUL_HIGH || op == IG_OP_POPCOUNT || op == IG_OP_LEADING_ZEROS)
-        return ig_has_instruction(set, (ig_lane_op)op, instruction->dtype) ? 1 : SLOW_COST;
-    return 1 + ig_is_reduction(op);
-}
-
 static int widest_lane(const survey *all, const ig_vector_schedule *schedule) {
     const ig_kernel *kernel = all->kernel;
     int widest = 1, in_row = ig_lanes_in_row(kernel, schedule);
@@ -138,17 +125,17 @@ static int widest_lane(const survey *all, const ig_vector_schedule *schedule) {
 }
 
 /* The instructions that bring one vector's elements together, or take them apart. */
-static double shuffles(const ig_instruction_set *set, int width, int64_t lane_stride,
-                       int64_t fold_stride, int fold) {
+static double shuffles(ig_vector_sizes sizes, int width, int64_t lane_stride, int64_t fold_stride,
+                       int fold) {
     if (fold == 1
             ? lane_stride == 1 || lane_stride == 0
-            : fold_stride == 1 && (lane_stride == fold || fold * width % set->vector_bytes == 0))
+            : fold_stride == 1 && (lane_stride == fold || fold * width % sizes.vector_bytes == 0))
         return 0;
-    int64_t elements = set->segment_bytes / width, run = ig_lesser(fold, elements);
+    int64_t elements = sizes.segment_bytes / width, run = ig_lesser(fold, elements);
     int64_t runs = ig_divide_up(elements, run), reach = (run - 1) * llabs(fold_stride) + 1;
     int64_t apart = runs * ig_lesser(run, ig_divide_up(reach, elements));
     int64_t together = ig_divide_up((runs - 1) * llabs(lane_stride) + reach, elements);
-    return (double)ig_lesser(apart, together) * set->vector_bytes / set->segment_bytes;
+    return (double)ig_lesser(apart, together) * sizes.vector_bytes / sizes.segment_bytes;
 }
 
 /* Whether the stores of one step to this buffer leave elements between them untouched. */
@@ -179,24 +166,24 @@ static double instructions_in(const survey *all, const ig_stage *stage,
     int lanes =
         stage->per_point || !ig_is_row_axis(kernel, schedule->lane_axis) ? schedule->lanes : 1;
     bool is_reduction = ig_is_reduction(instruction->op);
-    bool repeats =
-        all->set->vector_bytes % (fold * width) == 0 || fold * width % all->set->vector_bytes == 0;
+    bool repeats = all->sizes.vector_bytes % (fold * width) == 0 ||
+                   fold * width % all->sizes.vector_bytes == 0;
     if (!is_reduction && repeats && !(instruction->varies >> schedule->lane_axis & 1)) lanes = 1;
-    double vectors = (double)ig_divide_up((int64_t)lanes * fold * width, all->set->vector_bytes);
+    double vectors = (double)ig_divide_up((int64_t)lanes * fold * width, all->sizes.vector_bytes);
     if (instruction->op == IG_OP_GATHER) {
         int axis = ig_gathered_run(kernel, instruction, schedule->unrolled_axes);
         int run = ig_gathers_folds(kernel, instruction, schedule) ? ig_fold_run(fold, width) : 1;
         return 2.0 * lanes * fold / (axis == IG_NONE ? run : (double)kernel->sizes[axis]);
     }
     if (instruction->op != IG_OP_LOAD && instruction->op != IG_OP_STORE)
-        return vectors * weight_of(all->set, instruction);
+        return vectors * ig_op_cost(instruction->op, instruction->dtype, false);
     int64_t fold_stride = stride_of(kernel, instruction, schedule->fold_axis);
-    double moves = shuffles(all->set, width, stride_of(kernel, instruction, schedule->lane_axis),
+    double moves = shuffles(all->sizes, width, stride_of(kernel, instruction, schedule->lane_axis),
                             fold_stride, fold);
     if (moves > 0 && instruction->op == IG_OP_STORE &&
         leaves_gaps(kernel, stage, schedule, instruction))
         return 2.0 * lanes * (fold_stride == 1 ? __builtin_popcount((unsigned)fold) + 1 : fold);
-    int rest = lanes * fold * width % all->set->vector_bytes;
+    int rest = lanes * fold * width % all->sizes.vector_bytes;
     return vectors * (1 + moves) + PIECE_COST * (__builtin_popcount((unsigned)rest) - (rest != 0));
 }
 
@@ -274,7 +261,7 @@ static void consider(const survey *all, ig_vector_schedule candidate, ig_vector_
 
 static void try_lengths(const survey *all, ig_vector_schedule candidate, ig_vector_schedule *best) {
     int64_t size = all->kernel->sizes[candidate.lane_axis];
-    int widest = widest_lane(all, &candidate), bytes = all->set->vector_bytes;
+    int widest = widest_lane(all, &candidate), bytes = all->sizes.vector_bytes;
     int most =
         ig_lanes_in_row(all->kernel, &candidate) > 1 && candidate.fold > 1 ? MOST_VECTORS : 4;
     if (is_whole(all, candidate.lane_axis) &&
@@ -334,14 +321,14 @@ static void try_folds(const survey *all, ig_vector_schedule candidate, int axis,
         if (size <= LONGEST_WHOLE) try_fold(all, candidate, axis, size, best);
         return;
     }
-    int64_t fold = size & -size, vector = all->set->vector_bytes;
+    int64_t fold = size & -size, vector = all->sizes.vector_bytes;
     if (fold > 1) try_fold(all, candidate, axis, ig_lesser(fold, 4 * vector), best);
     if (fold > vector) try_fold(all, candidate, axis, vector, best);
 }
 
-bool ig_choose_schedule(const ig_fragment *fragment, const ig_instruction_set *set,
-                        ig_vector_schedule *schedule) {
-    survey all = take_survey(fragment, set);
+bool ig_schedule_vectors(const ig_fragment *fragment, ig_vector_sizes sizes,
+                         ig_vector_schedule *schedule) {
+    survey all = take_survey(fragment, sizes);
     const ig_kernel *kernel = all.kernel;
     *schedule = (ig_vector_schedule){.cost = (double)INFINITY};
     for (int lane_axis = kernel->rank - 1; lane_axis >= 0; lane_axis--) {
@@ -358,18 +345,20 @@ bool ig_choose_schedule(const ig_fragment *fragment, const ig_instruction_set *s
     return schedule->lanes;
 }
 
-double ig_least_cost(const ig_fragment *fragment, const ig_instruction_set *set) {
+double ig_least_cost(const ig_fragment *fragment, int vector_bytes) {
     const ig_kernel *kernel = &fragment->kernel;
     double cost = 0;
     for (const ig_stage *stage = kernel->stages; stage < kernel->stages + kernel->stage_count;
          stage++)
         for (int k = 0; k < stage->count && stage->per_point; k++) {
             const ig_instruction *instruction = &kernel->instructions[stage->instructions[k]];
-            double vectors = lane_width(kernel, instruction, 1) / (double)set->vector_bytes;
+            double vectors = lane_width(kernel, instruction, 1) / (double)vector_bytes;
             if (instruction->op == IG_OP_GATHER)
                 cost += 2;
             else if (instruction->op != IG_OP_CONSTANT)
-                cost += vectors * weight_of(set, instruction);
+                cost += vectors * (instruction->op == IG_OP_LOAD || instruction->op == IG_OP_STORE
+                                       ? 1
+                                       : ig_op_cost(instruction->op, instruction->dtype, false));
         }
     return cost;
 }

@@ -1,10 +1,37 @@
 /* Chooses what one step of emitted code covers. A step has `lanes` positions on the lane axis, with
  * `fold` positions on the folded axis for each, side by side in vectors; and a copy of that code
- * for each point of the unrolled axes. Every axis that a step does not cover whole has a loop. */
-#ifndef INGOT_EXEC_CPU_EMITTER_SCHEDULE_H
-#define INGOT_EXEC_CPU_EMITTER_SCHEDULE_H
+ * for each point of the unrolled axes. Every axis that a step does not cover whole has a loop.
+ *
+ * This takes several microseconds, so it is asked for only once a kernel is hot. */
+#ifndef INGOT_FUSE_SCHEDULE_VECTORS_H
+#define INGOT_FUSE_SCHEDULE_VECTORS_H
 
-#include "exec/cpu/emitter/fragment.h"
+#include "fuse/kernel.h"
+
+/* How an access should treat the caches. */
+typedef struct ig_hint {
+    bool streams;  /* a store is non-temporal */
+    int64_t ahead; /* unless 0, a load prefetches what lies this many elements on */
+} ig_hint;
+
+/* A kernel, or the part of one that lies between two of the interpreter's loops, over the block of
+ * points that one call covers. */
+typedef struct ig_fragment {
+    /* Its sizes are the most that a call covers. Only the instructions that its stages list count.
+     * Accesses with the same `buffer` are in the same memory. A CHECK has one for its flag, and an
+     * ARG_REDUCE one whose position is the place in the row. */
+    ig_kernel kernel;
+    const ig_hint *hints; /* by access */
+    unsigned cut_axes;    /* on which a call may cover less */
+    unsigned loose_axes;  /* on which strides may change from call to call */
+    bool overwrites;      /* it may store where it has loaded */
+    bool merges;          /* its last stage combines each row's total with one in memory */
+} ig_fragment;
+
+typedef struct ig_vector_sizes {
+    int vector_bytes;
+    int segment_bytes; /* a shuffle is cheap if bytes stay within aligned segments of this size */
+} ig_vector_sizes;
 
 enum { IG_MOST_COPIES = 16, IG_ALL_LANES = INT32_MAX };
 
@@ -17,11 +44,11 @@ typedef struct ig_vector_schedule {
 } ig_vector_schedule;
 
 /* False if no axis has strides that vectors can follow. */
-bool ig_choose_schedule(const ig_fragment *fragment, const ig_instruction_set *set,
-                        ig_vector_schedule *schedule);
+bool ig_schedule_vectors(const ig_fragment *fragment, ig_vector_sizes sizes,
+                         ig_vector_schedule *schedule);
 
 /* The instructions for each point if every access were dense and every vector full. */
-double ig_least_cost(const ig_fragment *fragment, const ig_instruction_set *set);
+double ig_least_cost(const ig_fragment *fragment, int vector_bytes);
 
 /* The axis among `unrolled_axes` along which a gather takes a run of neighbouring elements that one
  * word holds, or IG_NONE; and the dtype of that word. */
