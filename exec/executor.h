@@ -69,14 +69,14 @@ typedef struct ig_executor {
     /* Runs tasks 0 to count - 1 on a host's threads, as ig_pool_run does; NULL if it has none. It
      * is called on the context's thread, with no job in flight; or like a run, once `ready_threads`
      * has succeeded on the context's thread. */
-    void (*spread)(void *state, int64_t count, void (*task)(void *job, int64_t index, int thread),
-                   void *job);
+    void (*parallel_for)(void *state, int64_t count,
+                         void (*task)(void *job, int64_t index, int thread), void *job);
     bool (*ready_threads)(void *state);
 
-    /* With no job in flight, count the true ones among some bools, and then list their places as
+    /* With no job in flight, count the true ones among some bools, and then list their indices as
      * u32. Nothing comes between the two, and `count` is from 1 to UINT32_MAX. Both may be NULL. */
     ig_status (*count_true)(void *state, void *mask, int64_t count, int64_t *found);
-    ig_status (*list_true)(void *state, void *mask, int64_t count, void *places);
+    ig_status (*list_true)(void *state, void *mask, int64_t count, void *indices);
 
     /* Makes the program for a plan, which outlives it, and says how much scratch memory a run
      * needs. It must be quick: compiling waits for `run`. */

@@ -42,19 +42,19 @@ static void decode(ig_planner *planner, const int64_t *words, size_t word_count)
     plan->result_slots = IG_KEPT(planner, int, trace->result_count);
     words += IG_TRACE_HEADER;
     for (int number = 0; number < trace->entry_count; number++) {
-        ig_form form;
-        memcpy(&form, words, sizeof form);
+        ig_node_header header;
+        memcpy(&header, words, sizeof header);
         ig_entry *entry = &trace->entries[number];
-        *entry = (ig_entry){.op = form.op,
-                            .dtype = ig_is_half(form.dtype) ? IG_U16 : form.dtype,
-                            .rank = form.rank,
-                            .input_count = (int)form.input_count,
+        *entry = (ig_entry){.op = header.op,
+                            .dtype = ig_is_half(header.dtype) ? IG_U16 : header.dtype,
+                            .rank = header.rank,
+                            .input_count = (int)header.input_count,
                             .count = 1,
                             .shape = words + 1,
-                            .parameters = words + 1 + form.rank,
-                            .inputs = words + 1 + form.rank + form.parameter_count};
+                            .parameters = words + 1 + header.rank,
+                            .inputs = words + 1 + header.rank + header.parameter_count};
         for (int dim = 0; dim < entry->rank; dim++) entry->count *= entry->shape[dim];
-        words = entry->inputs + form.input_count;
+        words = entry->inputs + header.input_count;
         plan->entry_checks[number] = IG_NONE;
     }
     trace->results = words;

@@ -3,9 +3,9 @@
  *
  *   word 0   the number of entries
  *   word 1   the number of results
- *   entries  inputs before consumers: an ig_form, the shape, the parameters, and for each input the
- *            number of its entry, or IG_SCALAR_INPUT
- *   results  the number of each result's entry; no two are the same, and none is a SOURCE
+ *   entries  inputs before consumers: an ig_node_header, the shape, the parameters, and for each
+ * input the number of its entry, or IG_SCALAR_INPUT results  the number of each result's entry; no
+ * two are the same, and none is a SOURCE
  *
  * Every evaluated node is a SOURCE whose one parameter is 1 if the plan may overwrite it. */
 #ifndef INGOT_FUSE_TRACE_H

@@ -126,7 +126,7 @@ static bool assemble_steps(program *made, int threads) {
     return true;
 }
 
-static void spread(void *state, int64_t count, ig_task *task, void *job) {
+static void parallel_for(void *state, int64_t count, ig_task *task, void *job) {
     cpu *self = state;
     update_pool(self);
     ig_pool_run(self->pool, count, task, job);
@@ -286,7 +286,7 @@ const ig_executor ig_cpu_executor = {
     .allocate = ig_cpu_allocate,
     .release = ig_cpu_release,
     .ready_threads = ready_threads,
-    .spread = spread,
+    .parallel_for = parallel_for,
     .prepare = prepare,
     .discard = discard,
     .program_bytes = program_bytes,

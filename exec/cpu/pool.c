@@ -1,5 +1,5 @@
-/* Each thread has a seat: one cache line that holds its state, its share of the tasks and what to
- * run, so that offering work moves one line to each worker and no word is contended by all. */
+/* Each thread has a mailbox: one cache line that holds its state, its share of the tasks and what
+ * to run, so that offering work moves one line to each worker and no word is contended by all. */
 #include "exec/cpu/pool.h"
 
 #include <sched.h>
@@ -21,13 +21,14 @@ enum {
     RUNS_BEFORE_RETRY = 1024,
 };
 
-/* The caller moves a seat from IDLE to OFFERED, and back if the worker has not taken the offer. */
-typedef enum seat_state { IDLE, OFFERED, RUNNING, DISMISSED } seat_state;
+/* The caller moves a mailbox from IDLE to OFFERED, and back if the worker has not taken the
+ * offer. */
+typedef enum mailbox_state { IDLE, OFFERED, RUNNING, STOPPING } mailbox_state;
 
-typedef struct seat {
-    alignas(2 * IG_CACHE_LINE) _Atomic(seat_state) state; /* prefetchers fetch lines in pairs */
+typedef struct mailbox {
+    alignas(2 * IG_CACHE_LINE) _Atomic(mailbox_state) state; /* prefetchers fetch lines in pairs */
     atomic_bool asleep;
-    int team; /* the threads that this run is shared among */
+    int team_size; /* the threads that this run is shared among */
     ig_task *task;
     void *argument;
     /* Lowering `unclaimed` claims one task. The owner takes them from `first` up and the others
@@ -37,55 +38,55 @@ typedef struct seat {
 
     ig_pool *pool;
     pthread_t thread;
-    sem_t alarm;
-} seat;
+    sem_t wakeup;
+} mailbox;
 
 struct ig_pool {
     int threads;
-    int started; /* seats that have a thread, the caller's included */
+    int started; /* mailboxes that have a thread, the caller's included */
     int runs_before_retry;
     int avoided_core; /* the caller's, when the workers were last told; -1 if some were not */
     unsigned generation;
-    seat seats[];
+    mailbox mailboxes[];
 };
 
-static bool claim(seat *share) {
+static bool claim(mailbox *share) {
     return atomic_load_explicit(&share->unclaimed, memory_order_relaxed) > 0 &&
            atomic_fetch_sub_explicit(&share->unclaimed, 1, memory_order_acquire) > 0;
 }
 
-static void wake(seat *worker) {
+static void wake(mailbox *worker) {
     if (atomic_load(&worker->asleep) && atomic_exchange(&worker->asleep, false))
-        sem_post(&worker->alarm);
+        sem_post(&worker->wakeup);
 }
 
-static void take_part(seat *seats, int self) {
-    seat *own = &seats[self];
+static void run_tasks(mailbox *mailboxes, int self) {
+    mailbox *own = &mailboxes[self];
     /* Waking is a system call, so it spreads down a tree. */
-    for (int child = 2 * self + 1; child <= 2 * self + 2 && child < own->team; child++)
-        wake(&seats[child]);
+    for (int child = 2 * self + 1; child <= 2 * self + 2 && child < own->team_size; child++)
+        wake(&mailboxes[child]);
     for (int64_t index = own->first; claim(own); index++) own->task(own->argument, index, self);
-    for (int distance = 1; distance < own->team; distance++) {
-        seat *other = &seats[(self + distance) % own->team];
+    for (int distance = 1; distance < own->team_size; distance++) {
+        mailbox *other = &mailboxes[(self + distance) % own->team_size];
         while (claim(other)) own->task(own->argument, atomic_fetch_sub(&other->end, 1) - 1, self);
     }
 }
 
-static void sleep_until_woken(seat *worker) {
+static void sleep_until_woken(mailbox *worker) {
     atomic_store(&worker->asleep, true);
     if (atomic_load(&worker->state) != IDLE && atomic_exchange(&worker->asleep, false)) return;
-    while (sem_wait(&worker->alarm) != 0) continue;
+    while (sem_wait(&worker->wakeup) != 0) continue;
 }
 
 static void *work(void *argument) {
-    seat *own = argument;
-    seat *seats = own->pool->seats;
+    mailbox *own = argument;
+    mailbox *mailboxes = own->pool->mailboxes;
     ig_spin spin = {0};
     for (;;) {
-        seat_state state = atomic_load_explicit(&own->state, memory_order_acquire);
-        if (state == DISMISSED) return NULL;
+        mailbox_state state = atomic_load_explicit(&own->state, memory_order_acquire);
+        if (state == STOPPING) return NULL;
         if (state == OFFERED && atomic_compare_exchange_strong(&own->state, &state, RUNNING)) {
-            take_part(seats, (int)(own - seats));
+            run_tasks(mailboxes, (int)(own - mailboxes));
             atomic_store_explicit(&own->state, IDLE, memory_order_release);
             spin = (ig_spin){0};
         } else if (!ig_spin_within(&spin, WORKER_SPIN_NANOSECONDS)) {
@@ -100,19 +101,19 @@ static void forget_workers_lost_to_fork(ig_pool *pool) {
 }
 
 /* Returns how many of `wanted` threads there are. */
-static int hire(ig_pool *pool, int wanted) {
+static int start_workers(ig_pool *pool, int wanted) {
     forget_workers_lost_to_fork(pool);
     if (pool->runs_before_retry) pool->runs_before_retry--;
     while (pool->started < wanted && !pool->runs_before_retry) {
-        seat *worker = &pool->seats[pool->started];
-        *worker = (seat){.pool = pool};
-        sem_init(&worker->alarm, 0, 0);
+        mailbox *worker = &pool->mailboxes[pool->started];
+        *worker = (mailbox){.pool = pool};
+        sem_init(&worker->wakeup, 0, 0);
         if (ig_thread_start(&worker->thread, STACK_BYTES, work, worker)) {
             pool->generation = ig_fork_generation();
             pool->started++;
             pool->avoided_core = -1;
         } else {
-            sem_destroy(&worker->alarm);
+            sem_destroy(&worker->wakeup);
             pool->runs_before_retry = RUNS_BEFORE_RETRY;
         }
     }
@@ -130,19 +131,20 @@ static void avoid_callers_core(ig_pool *pool) {
     if (sched_getaffinity(0, sizeof cores, &cores) || CPU_COUNT(&cores) < pool->threads) return;
     CPU_CLR((size_t)core, &cores);
     for (int worker = 1; worker < pool->started; worker++)
-        pthread_setaffinity_np(pool->seats[worker].thread, sizeof cores, &cores);
+        pthread_setaffinity_np(pool->mailboxes[worker].thread, sizeof cores, &cores);
 }
 
-/* A thread that looks at a share before it is dealt finds it empty. Going down from the last seat
- * gives a worker its offer before its parent in the waking tree. */
-static void deal(seat *seats, int team, int64_t count, ig_task *task, void *argument) {
-    int64_t each = count / team;
-    int64_t spare = count % team;
-    for (int turn = team; turn > 0; turn--) {
-        int owner = turn == team ? 0 : turn;
-        seat *share = &seats[owner];
+/* A thread that tries to steal from a share before it is assigned finds it empty. Going down from
+ * the last mailbox means that a worker has its tasks before its parent in the tree wakes it. */
+static void assign_tasks(mailbox *mailboxes, int team_size, int64_t count, ig_task *task,
+                         void *argument) {
+    int64_t each = count / team_size;
+    int64_t spare = count % team_size;
+    for (int turn = team_size; turn > 0; turn--) {
+        int owner = turn == team_size ? 0 : turn;
+        mailbox *share = &mailboxes[owner];
         int64_t size = each + (owner < spare);
-        share->team = team;
+        share->team_size = team_size;
         share->task = task;
         share->argument = argument;
         share->first = owner * each + (owner < spare ? owner : spare);
@@ -151,13 +153,13 @@ static void deal(seat *seats, int team, int64_t count, ig_task *task, void *argu
         if (owner > 1) atomic_store_explicit(&share->state, OFFERED, memory_order_release);
     }
     /* The last offer is a full barrier, so a worker sees its offer or is seen to be asleep. */
-    atomic_store(&seats[1].state, OFFERED);
+    atomic_store(&mailboxes[1].state, OFFERED);
 }
 
-static void withdraw_or_wait(seat *worker) {
+static void withdraw_or_wait(mailbox *worker) {
     ig_spin spin = {0};
     for (;;) {
-        seat_state state = atomic_load_explicit(&worker->state, memory_order_acquire);
+        mailbox_state state = atomic_load_explicit(&worker->state, memory_order_acquire);
         if (state == IDLE) return;
         if (state == OFFERED && atomic_compare_exchange_strong(&worker->state, &state, IDLE))
             return;
@@ -167,24 +169,26 @@ static void withdraw_or_wait(seat *worker) {
 }
 
 void ig_pool_run(ig_pool *pool, int64_t count, ig_task *task, void *argument) {
-    int team = 1;
-    if (pool && count > 1) team = hire(pool, count < pool->threads ? (int)count : pool->threads);
-    if (team <= 1) {
+    int team_size = 1;
+    if (pool && count > 1)
+        team_size = start_workers(pool, count < pool->threads ? (int)count : pool->threads);
+    if (team_size <= 1) {
         for (int64_t index = 0; index < count; index++) task(argument, index, 0);
         return;
     }
     avoid_callers_core(pool);
-    deal(pool->seats, team, count, task, argument);
-    take_part(pool->seats, 0);
-    for (int worker = 1; worker < team; worker++) withdraw_or_wait(&pool->seats[worker]);
+    assign_tasks(pool->mailboxes, team_size, count, task, argument);
+    run_tasks(pool->mailboxes, 0);
+    for (int worker = 1; worker < team_size; worker++) withdraw_or_wait(&pool->mailboxes[worker]);
 }
 
 ig_pool *ig_pool_new(int threads) {
     if (threads < 1) threads = 1;
-    ig_pool *pool = aligned_alloc(alignof(ig_pool), sizeof *pool + (size_t)threads * sizeof(seat));
+    ig_pool *pool =
+        aligned_alloc(alignof(ig_pool), sizeof *pool + (size_t)threads * sizeof(mailbox));
     if (!pool) return NULL;
     *pool = (ig_pool){.threads = threads, .started = 1};
-    pool->seats[0] = (seat){.pool = pool};
+    pool->mailboxes[0] = (mailbox){.pool = pool};
     return pool;
 }
 
@@ -192,12 +196,12 @@ void ig_pool_free(ig_pool *pool) {
     if (!pool) return;
     forget_workers_lost_to_fork(pool);
     for (int worker = 1; worker < pool->started; worker++) {
-        atomic_store(&pool->seats[worker].state, DISMISSED);
-        wake(&pool->seats[worker]);
+        atomic_store(&pool->mailboxes[worker].state, STOPPING);
+        wake(&pool->mailboxes[worker]);
     }
     for (int worker = 1; worker < pool->started; worker++) {
-        pthread_join(pool->seats[worker].thread, NULL);
-        sem_destroy(&pool->seats[worker].alarm);
+        pthread_join(pool->mailboxes[worker].thread, NULL);
+        sem_destroy(&pool->mailboxes[worker].wakeup);
     }
     free(pool);
 }

@@ -1,8 +1,9 @@
 /* Lends tensors' memory to other libraries.
  *
  * A block's reference count and pool belong to the context's thread, but a deleter runs anywhere at
- * any time. So the first export hands the memory to a share, which counts atomically and needs no
- * context. The block only borrows from then on, which also stops it from being overwritten. */
+ * any time. So the first export hands the memory to a shared owner, which counts atomically and
+ * needs no context. The block only borrows from then on, which also stops it from being
+ * overwritten. */
 #include <stdlib.h>
 
 #include "exec/io/dlpack.h"
@@ -14,7 +15,7 @@
 
 static const char NAME[] = "to_dlpack";
 
-typedef struct share {
+typedef struct shared_owner {
     atomic_size_t holders; /* the block and each export */
     /* Memory from a pool goes back to its executor. */
     const ig_executor *executor;
@@ -24,7 +25,7 @@ typedef struct share {
     /* Memory that was borrowed goes back to its lender. */
     void (*on_release)(void *user);
     void *user;
-} share;
+} shared_owner;
 
 typedef struct export {
     ig_dl_managed managed;
@@ -32,8 +33,8 @@ typedef struct export {
 }
 export;
 
-static void leave_share(void *user) {
-    share *self = user;
+static void release_shared_owner(void *user) {
+    shared_owner *self = user;
     if (atomic_fetch_sub(&self->holders, 1) != 1) return;
     if (self->on_release)
         self->on_release(self->user);
@@ -44,8 +45,8 @@ static void leave_share(void *user) {
     free(self);
 }
 
-static bool start_share(const ig_backend *backend, ig_block *block) {
-    share *made = malloc(sizeof *made);
+static bool new_shared_owner(const ig_backend *backend, ig_block *block) {
+    shared_owner *made = malloc(sizeof *made);
     if (!made) {
         ig_fail_memory(NAME);
         return false;
@@ -55,22 +56,23 @@ static bool start_share(const ig_backend *backend, ig_block *block) {
         free(made);
         return false;
     }
-    *made = (share){1, executor, backend->index, block->memory, 0, block->on_release, block->user};
+    *made = (shared_owner){1, executor,          backend->index, block->memory,
+                           0, block->on_release, block->user};
     if (executor) made->capacity = ig_block_disown(block);
-    block->on_release = leave_share;
+    block->on_release = release_shared_owner;
     block->user = made;
     return true;
 }
 
 static void delete_export(ig_dl_managed *self) {
-    if (self->manager) leave_share(self->manager);
+    if (self->manager) release_shared_owner(self->manager);
     free(self);
 }
 
 /* ig_find_base, but NULL too if a stride is negative, which PyTorch does not take. */
 static ig_tensor *find_base(ig_tensor *tensor, ig_map *map) {
     ig_tensor *base = ig_find_base(tensor, map);
-    for (int dim = 0; dim < tensor->form.rank; dim++)
+    for (int dim = 0; dim < tensor->header.rank; dim++)
         if (map->strides[dim] < 0) return NULL;
     return base;
 }
@@ -79,14 +81,14 @@ static void describe(export *made, const ig_tensor *tensor, const ig_tensor *bas
                      const ig_map *map) {
     const ig_backend *backend = ig_backend_of(tensor->device);
     const ig_sharing *sharing = backend->executor->sharing;
-    int rank = tensor->form.rank, width = ig_width(tensor->form.dtype);
+    int rank = tensor->header.rank, width = ig_width(tensor->header.dtype);
     ig_copy_words(made->shape, tensor->shape, rank);
     ig_copy_words(made->strides, map->strides, rank);
     made->managed.tensor = (ig_dl_tensor){
         .device_type = sharing ? IG_DL_CUDA : IG_DL_CPU,
         .device_index = backend->index,
         .rank = rank,
-        .code = ig_foreign_dtypes[IG_ROW(tensor->form.dtype)].dlpack_code,
+        .code = ig_foreign_dtypes[IG_ROW(tensor->header.dtype)].dlpack_code,
         .bits = (uint8_t)(8 * width),
         .lanes = 1,
         .shape = made->shape,
@@ -106,7 +108,7 @@ struct DLManagedTensorVersioned *ig_to_dlpack(ig_tensor *tensor) {
             "%s: the memory of %s cannot be lent; move %s to \"cpu\" with ig_to_device", NAME,
             backend->name, ig_show(tensor).text);
     ig_map dense = {0};
-    ig_dense_strides(tensor->form.rank, tensor->shape, dense.strides);
+    ig_dense_strides(tensor->header.rank, tensor->shape, dense.strides);
     ig_map strided;
     ig_tensor *viewed = find_base(tensor, &strided), *base = viewed ? viewed : tensor;
     if (ig_evaluate_now(&base, 1) != IG_OK) return NULL;
@@ -123,11 +125,11 @@ struct DLManagedTensorVersioned *ig_to_dlpack(ig_tensor *tensor) {
     if (tensor->count) {
         ig_block *block = ig_contents_of(base)->block;
         if (block->whole) block = block->whole;
-        if (block->on_release != leave_share && !start_share(backend, block)) {
+        if (block->on_release != release_shared_owner && !new_shared_owner(backend, block)) {
             free(made);
             return NULL;
         }
-        share *shared = made->managed.manager = block->user;
+        shared_owner *shared = made->managed.manager = block->user;
         atomic_fetch_add(&shared->holders, 1);
     }
     return (struct DLManagedTensorVersioned *)made;

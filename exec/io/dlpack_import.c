@@ -10,7 +10,7 @@
 static const char NAME[] = "from_dlpack";
 
 /* A checked DLPack tensor. */
-typedef struct loan {
+typedef struct borrowed {
     ig_device *device;
     ig_dtype dtype;
     ig_dims shape, strides;
@@ -18,7 +18,7 @@ typedef struct loan {
     const char *data;
     void (*give_back)(void *managed);
     void *managed;
-} loan;
+} borrowed;
 
 static ig_device *find_device(ig_context *context, const ig_dl_tensor *given) {
     char name[IG_DEVICE_NAME_SIZE];
@@ -36,8 +36,8 @@ static ig_device *find_device(ig_context *context, const ig_dl_tensor *given) {
     }
 }
 
-/* Fills in the rest of the loan, and returns its device; or NULL if it is refused. */
-static ig_device *describe(ig_context *context, const ig_dl_tensor *given, loan *lent) {
+/* Fills in the rest of `lent`, and returns its device; or NULL if it is refused. */
+static ig_device *describe(ig_context *context, const ig_dl_tensor *given, borrowed *lent) {
     lent->dtype = given->lanes == 1 ? ig_dtype_from_dlpack(given->code, given->bits) : IG_NO_DTYPE;
     if (!lent->dtype)
         return ig_refuse("%s: no dtype has DLPack's type code %d, with %d bits and %d lanes; "
@@ -61,7 +61,7 @@ static ig_device *describe(ig_context *context, const ig_dl_tensor *given, loan 
 }
 
 /* Borrows the memory, and widens the span downwards to an aligned address. */
-static ig_block *block_for(const loan *lent, ig_span *span) {
+static ig_block *block_for(const borrowed *lent, ig_span *span) {
     ig_backend *backend = ig_backend_of(lent->device);
     const ig_sharing *sharing = backend->executor->sharing;
     int width = ig_width(lent->dtype);
@@ -78,7 +78,7 @@ static ig_block *block_for(const loan *lent, ig_span *span) {
     return block;
 }
 
-static ig_tensor *record_on_device(const loan *lent) {
+static ig_tensor *record_on_device(const borrowed *lent) {
     ig_span span;
     if (!ig_check_span(lent->dtype, &lent->shape, &lent->strides, lent->count, lent->data, &span))
         return NULL;
@@ -98,7 +98,7 @@ static ig_tensor *record_on_device(const loan *lent) {
 
 static ig_tensor *import(ig_context *context, const ig_dl_tensor *given,
                          void (*give_back)(void *managed), void *managed) {
-    loan lent = {.give_back = give_back, .managed = managed};
+    borrowed lent = {.give_back = give_back, .managed = managed};
     lent.device = describe(context, given, &lent);
     if (!lent.device) return NULL;
     ig_composite composite = ig_composite_begin(NAME, lent.device);

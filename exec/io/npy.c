@@ -14,7 +14,7 @@
 #include "ingot/shape.h"
 
 enum {
-    PIECE_BYTES = 256 << 10, /* is still in L2 when its bytes are mended */
+    PIECE_BYTES = 256 << 10, /* is still in L2 when its bytes are normalised */
     PIPE_BYTES = 1 << 20,    /* the most that Linux grants anyone by default */
     RUN = 64,                /* a loop of known length is vectorised at any level of optimisation */
     ENDED_EARLY = -1,
@@ -28,18 +28,18 @@ typedef struct reader {
     atomic_int error; /* an errno, or ENDED_EARLY */
 } reader;
 
-#define DEFINE_MENDER(name, type, mended)                                                          \
+#define DEFINE_NORMALISER(name, type, normalised)                                                  \
     static void name(void *data, size_t bytes) {                                                   \
         type *x = data, *end = x + bytes / sizeof *x;                                              \
         for (; end - x >= RUN; x += RUN)                                                           \
-            for (int i = 0; i < RUN; i++) x[i] = mended(x[i]);                                     \
-        for (; x < end; x++) *x = mended(*x);                                                      \
+            for (int i = 0; i < RUN; i++) x[i] = normalised(x[i]);                                 \
+        for (; x < end; x++) *x = normalised(*x);                                                  \
     }
 
-DEFINE_MENDER(mend_bools, uint8_t, (bool))
-DEFINE_MENDER(swap_16, uint16_t, __builtin_bswap16)
-DEFINE_MENDER(swap_32, uint32_t, __builtin_bswap32)
-DEFINE_MENDER(swap_64, uint64_t, __builtin_bswap64)
+DEFINE_NORMALISER(normalise_bools, uint8_t, (bool))
+DEFINE_NORMALISER(swap_16, uint16_t, __builtin_bswap16)
+DEFINE_NORMALISER(swap_32, uint32_t, __builtin_bswap32)
+DEFINE_NORMALISER(swap_64, uint64_t, __builtin_bswap64)
 
 static void read_piece(void *job, int64_t index, int thread) {
     static void (*const swaps[])(void *, size_t) = {[2] = swap_16, [4] = swap_32, [8] = swap_64};
@@ -56,7 +56,7 @@ static void read_piece(void *job, int64_t index, int thread) {
     if (got != (ssize_t)bytes)
         self->error = got < 0 ? errno : ENDED_EARLY;
     else if (header->dtype == IG_BOOL)
-        mend_bools(piece, bytes);
+        normalise_bools(piece, bytes);
     else if (header->swapped)
         swaps[ig_width(header->dtype)](piece, bytes);
 }
@@ -64,8 +64,8 @@ static void read_piece(void *job, int64_t index, int thread) {
 static bool read_data(reader *self, const ig_backend *host) {
     int64_t pieces = (int64_t)((self->header.data_bytes - 1) / PIECE_BYTES + 1);
     if (!self->is_regular && pieces > 1) fcntl(self->file.descriptor, F_SETPIPE_SZ, PIPE_BYTES);
-    if (self->is_regular && pieces > 1 && ig_may_spread(host))
-        host->executor->spread(host->state, pieces, read_piece, self);
+    if (self->is_regular && pieces > 1 && ig_may_run_parallel(host))
+        host->executor->parallel_for(host->state, pieces, read_piece, self);
     else
         for (int64_t piece = 0; piece < pieces && !self->error; piece++) read_piece(self, piece, 0);
     if (self->error == ENDED_EARLY)
@@ -140,10 +140,10 @@ static bool read_header(reader *self) {
                         ig_show_dims(&header->shape).text, needed);
 }
 
-typedef ig_tensor *bringer(reader *self, ig_device *host);
+typedef ig_tensor *read_method(reader *self, ig_device *host);
 
 /* An array in Fortran order is the transpose of the one in C order that has the reverse shape. */
-static ig_tensor *record(reader *self, ig_device *device, bringer *bring) {
+static ig_tensor *record(reader *self, ig_device *device, read_method *method) {
     ig_dims shape = self->header.shape, axes = {.rank = shape.rank};
     bool transposed = self->header.fortran_order && shape.rank > 1;
     for (int dim = 0; transposed && dim < shape.rank; dim++) {
@@ -152,12 +152,13 @@ static ig_tensor *record(reader *self, ig_device *device, bringer *bring) {
     }
     ig_device *host = ig_host_for(device);
     ig_composite composite = ig_composite_begin(self->file.op, device);
-    ig_tensor *tensor = host ? bring(self, host) : NULL;
+    ig_tensor *tensor = host ? method(self, host) : NULL;
     if (host != device) tensor = ig_to_device(tensor, device);
     return ig_composite_end(composite, transposed ? ig_permute(tensor, axes) : tensor);
 }
 
-static ig_tensor *open_npy(const char *op, ig_device *device, const char *path, bringer *bring) {
+static ig_tensor *open_npy(const char *op, ig_device *device, const char *path,
+                           read_method *method) {
     if (!device) return ig_refuse_null(op);
     if (!path) return ig_refuse("%s: the path is NULL; pass a file's name", op);
     reader self = {.file = {op, path, open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC)}};
@@ -165,7 +166,7 @@ static ig_tensor *open_npy(const char *op, ig_device *device, const char *path, 
         ig_file_fail_system(&self.file, "cannot be opened", errno);
         return NULL;
     }
-    ig_tensor *tensor = read_header(&self) ? record(&self, device, bring) : NULL;
+    ig_tensor *tensor = read_header(&self) ? record(&self, device, method) : NULL;
     close(self.file.descriptor);
     return tensor;
 }
@@ -192,7 +193,7 @@ static ig_status save_from_host(ig_tensor *tensor, const char *path) {
 ig_status ig_save_npy(ig_tensor *tensor, const char *path) {
     if (!tensor) return ig_fail_null("save_npy");
     if (!path) return ig_fail(IG_BAD_ARGUMENT, "save_npy: the path is NULL; pass a file's name");
-    if (!ig_foreign_dtypes[IG_ROW(tensor->form.dtype)].npy_code)
+    if (!ig_foreign_dtypes[IG_ROW(tensor->header.dtype)].npy_code)
         return ig_fail(IG_BAD_ARGUMENT, "save_npy: NumPy has no dtype for %s; cast it first",
                        ig_show(tensor).text);
     if (ig_is_host(tensor->device)) return save_from_host(tensor, path);

@@ -172,7 +172,7 @@ static bool parse_dictionary(parser *self, size_t length) {
 /* Says what a file is, if it is something that people take for a .npy. */
 static bool fail_magic(const ig_file *file, const uint8_t *start, size_t length) {
     static const struct {
-        const char *magic, *what, *mend;
+        const char *magic, *what, *normalise;
     } others[] = {
         {"PK", "a zip archive, such as an .npz", "unzip it, and load each .npy inside"},
         {"\x80", "a Python pickle", "load it in Python, and write the array with np.save"},
@@ -183,7 +183,8 @@ static bool fail_magic(const ig_file *file, const uint8_t *start, size_t length)
     if (length == 0) return ig_file_fail(file, "is empty; write it again with np.save");
     for (size_t i = 0; i < sizeof others / sizeof *others; i++)
         if (strncmp((const char *)start, others[i].magic, strlen(others[i].magic)) == 0)
-            return ig_file_fail(file, "is %s, not a .npy file; %s", others[i].what, others[i].mend);
+            return ig_file_fail(file, "is %s, not a .npy file; %s", others[i].what,
+                                others[i].normalise);
     return ig_file_fail(file, "is not a .npy file, as it does not start with \\x93NUMPY; write it "
                               "with np.save");
 }

@@ -24,7 +24,7 @@ typedef struct printer {
     int integer_width;
     ig_float_style style;
     int column;
-    int owed_spaces; /* which are dropped if the line ends here */
+    int pending_spaces; /* which are dropped if the line ends here */
 } printer;
 
 static void add_axis(ig_dims *shape, int64_t *strides, int64_t size, int64_t stride) {
@@ -96,7 +96,7 @@ static void break_line(printer *self, int newlines, int indent) {
     repeat(self, '\n', newlines);
     repeat(self, ' ', indent);
     self->column = indent;
-    self->owed_spaces = 0;
+    self->pending_spaces = 0;
 }
 
 /* Each line leaves room for every closing bracket. */
@@ -104,17 +104,17 @@ static void put_word(printer *self, const char *word) {
     int rank = self->shape.rank, length = (int)strlen(word), visible = length;
     if (self->column > rank) {
         self->column++;
-        self->owed_spaces++;
+        self->pending_spaces++;
         if (self->column + length > LINE_WIDTH - rank) break_line(self, 1, rank);
     }
     while (word[visible - 1] == ' ') visible--;
-    fprintf(self->stream, "%*s%.*s", self->owed_spaces, "", visible, word);
+    fprintf(self->stream, "%*s%.*s", self->pending_spaces, "", visible, word);
     self->column += length;
-    self->owed_spaces = length - visible;
+    self->pending_spaces = length - visible;
 }
 
 static void close_brackets(printer *self, int count) {
-    repeat(self, ' ', self->owed_spaces);
+    repeat(self, ' ', self->pending_spaces);
     repeat(self, ']', count);
 }
 
@@ -170,7 +170,7 @@ static ig_status print(printer *self, ig_tensor *tensor) {
 ig_status ig_print(ig_tensor *tensor, FILE *stream) {
     if (!tensor) return ig_fail_null("print");
     if (ig_check_stream("print", stream) != IG_OK) return IG_BAD_ARGUMENT;
-    printer self = {.stream = stream, .dtype = tensor->form.dtype};
+    printer self = {.stream = stream, .dtype = tensor->header.dtype};
     ig_load_shape(&self.shape, tensor);
     ig_composite composite = ig_composite_begin("print", tensor->device);
     ig_status status = print(&self, tensor);

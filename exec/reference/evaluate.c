@@ -63,33 +63,33 @@ typedef struct cursor {
 } cursor;
 
 static cursor strided(const ig_entry *space, int64_t offset, const int64_t *strides) {
-    cursor walk = {.rank = space->rank, .shape = space->shape, .place = offset};
-    for (int dim = 0; dim < walk.rank; dim++) walk.strides[dim] = strides[dim];
-    return walk;
+    cursor iterator = {.rank = space->rank, .shape = space->shape, .place = offset};
+    for (int dim = 0; dim < iterator.rank; dim++) iterator.strides[dim] = strides[dim];
+    return iterator;
 }
 
 /* Walks `operand` as it broadcasts to `space`, leaving out the last `ignored` dimensions of
  * both. */
 static cursor broadcast(const ig_entry *space, const ig_entry *operand, int ignored) {
-    cursor walk = {.rank = space->rank - ignored, .shape = space->shape};
+    cursor iterator = {.rank = space->rank - ignored, .shape = space->shape};
     int64_t stride = 1;
     for (int back = 1; back <= operand->rank; back++) {
         int64_t size = operand->shape[operand->rank - back];
-        walk.strides[space->rank - back] = size == 1 ? 0 : stride;
+        iterator.strides[space->rank - back] = size == 1 ? 0 : stride;
         stride *= size;
     }
-    return walk;
+    return iterator;
 }
 
-static int64_t next(cursor *walk) {
-    int64_t place = walk->place;
-    for (int dim = walk->rank - 1; dim >= 0; dim--) {
-        if (++walk->coordinate[dim] < walk->shape[dim]) {
-            walk->place += walk->strides[dim];
+static int64_t next(cursor *iterator) {
+    int64_t place = iterator->place;
+    for (int dim = iterator->rank - 1; dim >= 0; dim--) {
+        if (++iterator->coordinate[dim] < iterator->shape[dim]) {
+            iterator->place += iterator->strides[dim];
             break;
         }
-        walk->place -= (walk->shape[dim] - 1) * walk->strides[dim];
-        walk->coordinate[dim] = 0;
+        iterator->place -= (iterator->shape[dim] - 1) * iterator->strides[dim];
+        iterator->coordinate[dim] = 0;
     }
     return place;
 }
@@ -105,19 +105,19 @@ static void elementwise(const task *work) {
     const ig_entry *entry = work->out.entry;
     ig_dtype dtype = operand_dtype(work);
     array operands[3] = {0};
-    cursor walks[3];
+    cursor iterators[3];
     ig_wide values[3] = {0};
     for (int k = 0; k < entry->input_count; k++) {
         if (entry->inputs[k] == IG_SCALAR_INPUT) {
             values[k] = ig_true_value(dtype, (ig_bits)work->parameters[0]);
         } else {
             operands[k] = input(work, k);
-            walks[k] = broadcast(entry, operands[k].entry, 0);
+            iterators[k] = broadcast(entry, operands[k].entry, 0);
         }
     }
     for (int64_t i = 0; i < entry->count; i++) {
         for (int k = 0; k < entry->input_count; k++)
-            if (operands[k].entry) values[k] = get(operands[k], next(&walks[k]));
+            if (operands[k].entry) values[k] = get(operands[k], next(&iterators[k]));
         if (entry->op == IG_OP_WHERE)
             put(work->out, i, values[0] ? values[1] : values[2]);
         else if (entry->op == IG_OP_REINTERPRET)
@@ -142,17 +142,17 @@ static void copy_first_input(const task *work) {
 
 static void view(const task *work) {
     array x = input(work, 0);
-    cursor walk = strided(work->out.entry, work->parameters[IG_VIEW_OFFSET],
-                          work->parameters + IG_VIEW_STRIDES);
-    for (int64_t i = 0; i < work->out.entry->count; i++) put(work->out, i, get(x, next(&walk)));
+    cursor iterator = strided(work->out.entry, work->parameters[IG_VIEW_OFFSET],
+                              work->parameters + IG_VIEW_STRIDES);
+    for (int64_t i = 0; i < work->out.entry->count; i++) put(work->out, i, get(x, next(&iterator)));
 }
 
 static void assign(const task *work) {
     array y = input(work, 1);
-    cursor walk =
+    cursor iterator =
         strided(y.entry, work->parameters[IG_VIEW_OFFSET], work->parameters + IG_VIEW_STRIDES);
     copy_first_input(work);
-    for (int64_t j = 0; j < y.entry->count; j++) put(work->out, next(&walk), get(y, j));
+    for (int64_t j = 0; j < y.entry->count; j++) put(work->out, next(&iterator), get(y, j));
 }
 
 static void cat(const task *work) {
@@ -179,11 +179,11 @@ static void gather(const task *work) {
     const ig_entry *entry = work->out.entry;
     const int64_t *parameters = work->parameters;
     array x = input(work, 0), indices = input(work, 1);
-    cursor walk = strided(entry, 0, parameters + IG_GATHER_STRIDES);
-    cursor index_walk = broadcast(entry, indices.entry, 0);
+    cursor iterator = strided(entry, 0, parameters + IG_GATHER_STRIDES);
+    cursor index_iterator = broadcast(entry, indices.entry, 0);
     for (int64_t i = 0; i < entry->count; i++) {
-        ig_wide index = get(indices, next(&index_walk));
-        int64_t place = next(&walk);
+        ig_wide index = get(indices, next(&index_iterator));
+        int64_t place = next(&iterator);
         if (check_index(work, index, parameters[IG_GATHER_LIMIT]))
             put(work->out, i, get(x, place + (int64_t)index * parameters[IG_GATHER_STEP]));
     }
@@ -194,11 +194,11 @@ static void scatter_into(const task *work, long double *sums) {
     const int64_t *parameters = work->parameters;
     ig_op op = (ig_op)parameters[IG_SCATTER_OP];
     array indices = input(work, 1), y = input(work, 2);
-    cursor walk = strided(indices.entry, 0, parameters + IG_SCATTER_STRIDES);
-    cursor y_walk = broadcast(indices.entry, y.entry, 0);
+    cursor iterator = strided(indices.entry, 0, parameters + IG_SCATTER_STRIDES);
+    cursor y_iterator = broadcast(indices.entry, y.entry, 0);
     for (int64_t j = 0; j < indices.entry->count; j++) {
         ig_wide index = get(indices, j);
-        int64_t place = next(&walk), from = next(&y_walk);
+        int64_t place = next(&iterator), from = next(&y_iterator);
         if (!check_index(work, index, parameters[IG_SCATTER_LIMIT])) continue;
         place += (int64_t)index * parameters[IG_SCATTER_STEP];
         if (sums)
@@ -347,9 +347,9 @@ static void matmul(const task *work) {
     array a = input(work, 0), b = input(work, 1);
     int64_t rows = entry->shape[entry->rank - 2], columns = entry->shape[entry->rank - 1];
     int64_t depth = a.entry->shape[a.entry->rank - 1];
-    cursor a_walk = broadcast(entry, a.entry, 2), b_walk = broadcast(entry, b.entry, 2);
+    cursor a_iterator = broadcast(entry, a.entry, 2), b_iterator = broadcast(entry, b.entry, 2);
     for (int64_t place = 0; place < entry->count;) {
-        int64_t a_first = next(&a_walk), b_first = next(&b_walk);
+        int64_t a_first = next(&a_iterator), b_first = next(&b_iterator);
         for (int64_t i = 0; i < rows * columns; i++) {
             int64_t row = a_first + i / columns * depth, column = b_first + i % columns;
             (ig_is_float(entry->dtype) ? real_dot : dot)(work, place++, row, column);

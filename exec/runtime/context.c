@@ -67,7 +67,7 @@ ig_device *ig_device_open(ig_context *context, const ig_executor *executor, int 
     backend->plans.settings = &context->host.settings;
     backend->memory.total = &context->usage;
     backend->memory.limit = UINT64_MAX;
-    ig_queue_init(&backend->queue, &context->scheduler, executor->host_memory);
+    ig_queue_init(&backend->queue, &context->dispatcher, executor->host_memory);
     backend->next = context->backends;
     context->backends = backend;
     return &backend->device;
@@ -107,7 +107,7 @@ size_t ig_device_list(ig_device_info *devices, size_t capacity) {
 
 ig_status ig_device_trim(ig_device *device) {
     if (!device) return ig_fail_null("device_trim");
-    ig_scheduler_retire(&ig_context_of(device)->scheduler);
+    ig_dispatcher_retire(&ig_context_of(device)->dispatcher);
     ig_memory_trim(&ig_backend_of(device)->memory);
     return IG_OK;
 }

@@ -30,18 +30,19 @@ typedef struct ig_backend {
 /* What has happened since the first assignment that is not evaluated yet. None of it depends on
  * timing or settings, so neither does the place where a loop is cut into plans. It starts zeroed.
  */
-typedef struct ig_backlog {
-    bool is_open;     /* there is such an assignment */
-    uint32_t leader;  /* the serial of the tensor that is now in that assignment's variable */
-    uint32_t serial;  /* of the first node recorded since */
-    uint64_t bytes;   /* of the tensors that have been given data since */
-    ig_tensor **list; /* room for the list that ig_with_variables returns */
+typedef struct ig_pending_steps {
+    bool is_open; /* there is such an assignment */
+    uint32_t
+        first_variable; /* the serial of the tensor that is now in that assignment's variable */
+    uint32_t serial;    /* of the first node recorded since */
+    uint64_t bytes;     /* of the tensors that have been given data since */
+    ig_tensor **list;   /* room for the list that ig_with_variables returns */
     size_t capacity;
-} ig_backlog;
+} ig_pending_steps;
 
 struct ig_future {
     ig_context *context;
-    ig_ticket ticket;
+    ig_event event;
     ig_fault fault;
     struct ig_future *prev, *next;
 };
@@ -51,13 +52,13 @@ struct ig_context {
     ig_host host;
     char default_device[IG_DEVICE_NAME_SIZE];
     ig_backend *backends;
-    ig_scheduler scheduler;
+    ig_dispatcher dispatcher;
     ig_future *futures;
     struct ig_function *functions;
     struct ig_picture *profile; /* while one is being taken */
     char *dump_dir;
     ig_walk walk;
-    ig_backlog backlog;
+    ig_pending_steps pending_steps;
     ig_usage usage;
     uint64_t kernels_run;
 };
@@ -69,7 +70,7 @@ static inline ig_context *ig_context_of(const ig_device *device) {
 
 /* Notes that the tensor has been given data, which a variable's pending work may come to hold. */
 static inline void ig_count_data(const ig_tensor *tensor) {
-    ig_context_of(tensor->device)->backlog.bytes += ig_node_bytes(tensor);
+    ig_context_of(tensor->device)->pending_steps.bytes += ig_node_bytes(tensor);
 }
 
 static inline bool ig_is_host(ig_device *device) {
@@ -81,9 +82,9 @@ static inline ig_device *ig_host_for(ig_device *device) {
     return ig_is_host(device) ? device : ig_device_get(ig_context_of(device), "cpu");
 }
 
-/* Whether the context's thread may call the executor's `spread` now. */
-static inline bool ig_may_spread(const ig_backend *backend) {
-    return backend->executor->spread && ig_queue_is_idle(&backend->queue);
+/* Whether the context's thread may call the executor's `parallel_for` now. */
+static inline bool ig_may_run_parallel(const ig_backend *backend) {
+    return backend->executor->parallel_for && ig_queue_is_idle(&backend->queue);
 }
 
 /* Opens a device of an executor that need not be in the table. NULL, with the error set. */

@@ -1,10 +1,9 @@
-/* The files under exec/cpu/vector/ are compiled once for each instruction set, with IG_ISA_SUFFIX
- * set to its name:
+/* The files under exec/cpu/interpreter/loops/ and exec/cpu/library/ are compiled once for each
+ * instruction set, with IG_ISA_SUFFIX set to its name:
  *
  *   baseline  the compiler's default target
  *   avx2      x86-64-v3
- *   avx512    x86-64-v4 with VBMI, VBMI2, VNNI, BITALG and VPOPCNTDQ: Ice Lake, Zen 4 and later
- */
+ *   avx512    x86-64-v4 with VBMI, VBMI2, VNNI, BITALG and VPOPCNTDQ: Ice Lake, Zen 4 and later */
 #ifndef INGOT_EXEC_SYSTEM_ISA_H
 #define INGOT_EXEC_SYSTEM_ISA_H
 

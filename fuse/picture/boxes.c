@@ -80,18 +80,18 @@ static ig_shown show_element(ig_dtype dtype, ig_bits bits) {
 }
 
 static ig_shown show_operand(ig_tensor *node) {
-    ig_op op = node->form.op;
+    ig_op op = node->header.op;
     bool has_scalar =
-        op == IG_OP_CONSTANT || (ig_op_has(op, IG_ELEMENTWISE) && node->form.parameter_count);
+        op == IG_OP_CONSTANT || (ig_op_has(op, IG_ELEMENTWISE) && node->header.parameter_count);
     if (ig_has_mark(node, IG_EVALUATED) || !has_scalar) return (ig_shown){""};
     const ig_tensor *typed = node;
     if (ig_op_has(op, IG_GIVES_BOOL)) typed = ig_inputs(node)[ig_inputs(node)[0] ? 0 : 1];
-    return show_element(typed->form.dtype, (ig_bits)ig_parameters(node)[0]);
+    return show_element(typed->header.dtype, (ig_bits)ig_parameters(node)[0]);
 }
 
 /* The primitive, where the public op's name does not give it away. */
 static const char *primitive_of(const ig_tensor *node) {
-    ig_op op = node->form.op;
+    ig_op op = node->header.op;
     bool named = ig_op_has(op, IG_ELEMENTWISE) || op == IG_OP_VIEW || op == IG_OP_CONSTANT;
     return named && !ig_has_mark(node, IG_EVALUATED) && !strstr(node->name, ig_ops[op].name)
                ? ig_ops[op].name
@@ -127,7 +127,7 @@ void ig_draw_graph(ig_picture *picture, ig_tensor *const *nodes, int count) {
         ig_box *box = &frame->boxes[entry];
         if (node->storage) box->role = IG_BOX_EVALUATED;
         ig_describe_node(picture, box, node, state_of(node));
-        for (uint32_t i = 0; !node->storage && i < node->form.input_count; i++)
+        for (uint32_t i = 0; !node->storage && i < node->header.input_count; i++)
             if (ig_inputs(node)[i])
                 ig_add_edge(
                     picture,

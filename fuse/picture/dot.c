@@ -66,7 +66,7 @@ static void put_box(FILE *stream, const ig_box *box) {
 }
 
 static void put_heading(FILE *stream, const ig_frame *frame) {
-    ig_span span = ig_span_from(frame);
+    ig_frame_span span = ig_frame_span_from(frame);
     put(stream, "kernel %d: %s\\l", frame->kernel, frame->title);
     if (frame->joined)
         put(stream, "interleaved with kernel %d, %s\\l", frame->kernel - 1, frame->cost.tier);

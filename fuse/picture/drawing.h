@@ -32,28 +32,29 @@ void ig_hide_kernels(ig_picture *picture, int most);
 void ig_fold_picture(ig_picture *picture);
 
 /* Frames that are shown as one: those that are hidden side by side, or that ran interleaved. */
-typedef struct ig_span {
+typedef struct ig_frame_span {
     const ig_frame *first, *last;
     ig_cost cost;
-} ig_span;
+} ig_frame_span;
 
-ig_span ig_span_from(const ig_frame *first);
+ig_frame_span ig_frame_span_from(const ig_frame *first);
 /* "kernels 3 to 9: like kernel 2". */
-ig_shown ig_show_hidden(ig_span span);
+ig_shown ig_show_hidden(ig_frame_span span);
 
 /* Counts ops by name. It starts zeroed. */
-typedef struct ig_tally {
+typedef struct ig_op_counts {
     int kinds, total;
     struct {
         const char *name;
         int count;
     } of[256]; /* more than there are public ops */
-} ig_tally;
+} ig_op_counts;
 
-void ig_tally_boxes(ig_tally *tally, const ig_box *boxes, int count);
-void ig_tally_span(ig_tally *tally, ig_span span);
+void ig_count_box_ops(ig_op_counts *counts, const ig_box *boxes, int count);
+void ig_count_span_ops(ig_op_counts *counts, ig_frame_span span);
 /* "add x7, cast", with `line_break` after every few. */
-const char *ig_show_tally(ig_picture *picture, const ig_tally *tally, const char *line_break);
+const char *ig_show_op_counts(ig_picture *picture, const ig_op_counts *counts,
+                              const char *line_break);
 
 ig_shown ig_show_bytes(int64_t bytes);
 ig_shown ig_show_time(int64_t nanoseconds);

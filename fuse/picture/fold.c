@@ -1,5 +1,5 @@
-/* Makes a large picture readable: repeated kernels, the middles of long frames and crowds of
- * tensors each become one box. */
+/* Makes a large picture readable: repeated kernels, the middles of long frames and large fans of
+ * inputs or outputs each become one box. */
 #define XXH_INLINE_ALL
 #include <string.h>
 #include <xxhash.h>
@@ -79,26 +79,26 @@ void ig_hide_kernels(ig_picture *picture, int most) {
     for (int i = 0; i < share; i++) show_slowest(kernels, shown);
 }
 
-static void fold_span(ig_picture *picture, ig_span span) {
-    ig_tally tally = {0};
-    ig_tally_span(&tally, span);
+static void fold_span(ig_picture *picture, ig_frame_span span) {
+    ig_op_counts counts = {0};
+    ig_count_span_ops(&counts, span);
     ig_box *fold = ig_add_box(picture, IG_BOX_FOLDED_KERNELS,
                               ig_picture_text(picture, "%s\n%s\n%s", ig_show_hidden(span).text,
                                               ig_show_cost(span.cost).text,
-                                              ig_show_tally(picture, &tally, "\n")));
+                                              ig_show_op_counts(picture, &counts, "\n")));
     for (const ig_frame *frame = span.first; frame != span.last->next; frame = frame->next)
         for (int i = 0; i < frame->box_count; i++) frame->boxes[i].shown = fold;
 }
 
 static void fold_run(ig_picture *picture, ig_box *boxes, int count) {
     if (count < 2) return;
-    ig_tally tally = {0};
-    ig_tally_boxes(&tally, boxes, count);
+    ig_op_counts counts = {0};
+    ig_count_box_ops(&counts, boxes, count);
     for (int i = 0; i < count; i++) boxes[i].shown = boxes;
     boxes->role = IG_BOX_FOLDED_OPS;
     boxes->label = NULL;
     boxes->text =
-        ig_picture_text(picture, "%d ops\n%s", count, ig_show_tally(picture, &tally, "\n"));
+        ig_picture_text(picture, "%d ops\n%s", count, ig_show_op_counts(picture, &counts, "\n"));
 }
 
 /* Keeps `ends` ops at each end, and as many labelled ones. */
@@ -124,28 +124,28 @@ static void fold_frames(ig_picture *picture) {
         if (!frame->hidden)
             fold_frame(picture, frame, ends);
         else if (frame == picture->frames || !frame->prev->hidden)
-            fold_span(picture, ig_span_from(frame));
+            fold_span(picture, ig_frame_span_from(frame));
 }
 
 /* What is known of a box while tensors are folded. */
-typedef struct crowd {
+typedef struct fan {
     ig_box *anchor; /* of a tensor: a shown box that it has an edge with */
     bool is_kept;
     int kept[IG_BOX_OP], surplus[IG_BOX_OP]; /* of an anchor: its tensors of each role */
     ig_box *merged[IG_BOX_OP];
-} crowd;
+} fan;
 
-static void meet(crowd *crowds, const ig_box *tensor, const ig_box *op) {
-    if (tensor->frame || !op->frame || crowds[tensor->number].is_kept) return;
-    crowd *own = &crowds[tensor->number];
-    int *kept = &crowds[op->shown->number].kept[tensor->role];
+static void meet(fan *fans, const ig_box *tensor, const ig_box *op) {
+    if (tensor->frame || !op->frame || fans[tensor->number].is_kept) return;
+    fan *own = &fans[tensor->number];
+    int *kept = &fans[op->shown->number].kept[tensor->role];
     bool is_inside = op->frame->hidden && tensor->role == IG_BOX_TEMPORARY;
     own->is_kept = !is_inside && *kept < MOST_TENSORS_BESIDE_A_BOX;
     *kept += own->is_kept;
     if (!own->anchor || !is_inside) own->anchor = op->shown;
 }
 
-static void merge(ig_picture *picture, crowd *beside, ig_box *tensor) {
+static void merge(ig_picture *picture, fan *beside, ig_box *tensor) {
     static const char *const roles[IG_BOX_OP] = {"inputs", "temporaries", "results"};
     ig_box **merged = &beside->merged[tensor->role];
     if (!*merged) *merged = tensor;
@@ -157,19 +157,19 @@ static void merge(ig_picture *picture, crowd *beside, ig_box *tensor) {
 }
 
 static void fold_tensors(ig_picture *picture) {
-    crowd *crowds = ig_picture_allocate(picture, (size_t)picture->box_count, sizeof *crowds);
-    if (!crowds) return;
+    fan *fans = ig_picture_allocate(picture, (size_t)picture->box_count, sizeof *fans);
+    if (!fans) return;
     for (const ig_edge *edge = picture->edges; edge; edge = edge->next) {
-        meet(crowds, edge->from, edge->to);
-        meet(crowds, edge->to, edge->from);
+        meet(fans, edge->from, edge->to);
+        meet(fans, edge->to, edge->from);
     }
     for (ig_box *box = picture->boxes; box; box = box->next) {
-        ig_box *anchor = crowds[box->number].anchor;
-        if (!anchor || crowds[box->number].is_kept) continue;
+        ig_box *anchor = fans[box->number].anchor;
+        if (!anchor || fans[box->number].is_kept) continue;
         if (anchor->role == IG_BOX_FOLDED_KERNELS && box->role == IG_BOX_TEMPORARY)
             box->shown = anchor;
         else
-            merge(picture, &crowds[anchor->number], box);
+            merge(picture, &fans[anchor->number], box);
     }
 }
 

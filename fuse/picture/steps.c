@@ -11,8 +11,8 @@ typedef struct occupant {
     bool was_read, is_taken; /* taken by a source or a result */
 } occupant;
 
-/* Every entry but a source is drawn. One that no step lists, such as a view of a view, is a guest
- * of a step beside it; or of the step past the last, which is no kernel. */
+/* Every entry but a source is drawn. One that no step lists, such as a view of a view, is unlisted,
+ * and is drawn with a neighbouring step, or else in a last frame that is no kernel. */
 typedef struct placement {
     int step;
     bool is_listed;
@@ -23,10 +23,10 @@ typedef struct drawing {
     ig_picture *picture;
     const ig_plan *plan;
     ig_tensor *const *nodes;
-    placement *places;  /* for each entry */
-    int *first_guests;  /* for each step */
-    int *next_guests;   /* for each entry */
-    int *frame_entries; /* of the frame being drawn, in order */
+    placement *places;   /* for each entry */
+    int *first_unlisted; /* for each step */
+    int *next_unlisted;  /* for each entry */
+    int *frame_entries;  /* of the frame being drawn, in order */
     ig_box **buffers;
     occupant *occupants;
 } drawing;
@@ -48,24 +48,25 @@ static bool is_source(const ig_plan *plan, int64_t entry) {
 }
 
 static void lead_inputs_to(drawing *self, int entry) {
-    const ig_entry *form = &self->plan->trace.entries[entry];
-    for (int i = 0; i < form->input_count; i++) {
-        if (form->inputs[i] == IG_SCALAR_INPUT) continue;
-        placement *input = &self->places[form->inputs[i]];
+    const ig_entry *own = &self->plan->trace.entries[entry];
+    for (int i = 0; i < own->input_count; i++) {
+        if (own->inputs[i] == IG_SCALAR_INPUT) continue;
+        placement *input = &self->places[own->inputs[i]];
         if (!input->is_listed && self->places[entry].step < input->step)
             input->step = self->places[entry].step;
     }
 }
 
 static void follow_first_input(drawing *self, int entry) {
-    const ig_entry *form = &self->plan->trace.entries[entry];
+    const ig_entry *own = &self->plan->trace.entries[entry];
     placement *place = &self->places[entry];
-    if (place->step == self->plan->step_count && form->input_count == 1 &&
-        !is_source(self->plan, form->inputs[0]))
-        place->step = self->places[form->inputs[0]].step;
+    if (place->step == self->plan->step_count && own->input_count == 1 &&
+        !is_source(self->plan, own->inputs[0]))
+        place->step = self->places[own->inputs[0]].step;
 }
 
-/* A guest joins the earliest step that consumes it, or failing that the step of its input. */
+/* An unlisted entry joins the earliest step that consumes it, or failing that the step of its
+ * input. */
 static void place_entries(drawing *self) {
     const ig_plan *plan = self->plan;
     int entry_count = plan->trace.entry_count;
@@ -75,11 +76,11 @@ static void place_entries(drawing *self) {
             self->places[plan->steps[step].entries[i]] = (placement){step, true, NULL};
     for (int entry = entry_count - 1; entry >= 0; entry--) lead_inputs_to(self, entry);
     for (int entry = 0; entry < entry_count; entry++) follow_first_input(self, entry);
-    for (int step = 0; step <= plan->step_count; step++) self->first_guests[step] = IG_NONE;
+    for (int step = 0; step <= plan->step_count; step++) self->first_unlisted[step] = IG_NONE;
     for (int entry = entry_count - 1; entry >= 0; entry--) {
         if (self->places[entry].is_listed || is_source(plan, entry)) continue;
-        self->next_guests[entry] = self->first_guests[self->places[entry].step];
-        self->first_guests[self->places[entry].step] = entry;
+        self->next_unlisted[entry] = self->first_unlisted[self->places[entry].step];
+        self->first_unlisted[self->places[entry].step] = entry;
     }
 }
 
@@ -147,9 +148,10 @@ static ig_box *op_box(const drawing *self, const cluster *drawn, int entry) {
     return found ? &drawn->frame->boxes[found - self->frame_entries] : NULL;
 }
 
-/* Adds the guests to the frame's first `count` entries, and draws them all. */
+/* Adds the unlisted entries to the frame's first `count` entries, and draws them all. */
 static void draw_ops(drawing *self, cluster *drawn, int step, int count) {
-    for (int entry = self->first_guests[step]; entry != IG_NONE; entry = self->next_guests[entry])
+    for (int entry = self->first_unlisted[step]; entry != IG_NONE;
+         entry = self->next_unlisted[entry])
         self->frame_entries[count++] = entry;
     qsort(self->frame_entries, (size_t)count, sizeof(int), compare_entries);
     drawn->entry_count = count;
@@ -172,7 +174,7 @@ static ig_box *draw_temporary(const drawing *self, const ig_buffer *buffer) {
         ig_add_box(self->picture, IG_BOX_TEMPORARY,
                    ig_picture_text(self->picture, "%s\n%s %s\ntemporary of %s", node->name,
                                    ig_dtype_name(buffer->dtype),
-                                   whole ? ig_show_sizes(node->form.rank, node->shape).text
+                                   whole ? ig_show_sizes(node->header.rank, node->shape).text
                                          : ig_show_sizes(1, &buffer->count).text,
                                    ig_show_bytes(buffer->count * ig_width(buffer->dtype)).text));
     box->name = node->name;
@@ -218,7 +220,7 @@ static void draw_buffers(drawing *self, const cluster *drawn) {
 
 /* Where a step gets an entry from: one of its ops, or a buffer that it reads, perhaps by way of
  * entries that are drawn elsewhere. NULL if it needs none of them. */
-static ig_box *provider(const drawing *self, cluster *drawn, int wanted) {
+static ig_box *producer(const drawing *self, cluster *drawn, int wanted) {
     for (int skipped = 0, entry = wanted;
          entry != IG_SCALAR_INPUT && skipped < MOST_SKIPPED_ENTRIES; skipped++) {
         ig_box *box = op_box(self, drawn, entry);
@@ -229,11 +231,10 @@ static ig_box *provider(const drawing *self, cluster *drawn, int wanted) {
             use->linked = true;
             return self->buffers[use->buffer];
         }
-        const ig_entry *form = &self->plan->trace.entries[entry];
-        if (form->input_count != 1 &&
-            (form->input_count != 2 || form->inputs[1] != IG_SCALAR_INPUT))
+        const ig_entry *own = &self->plan->trace.entries[entry];
+        if (own->input_count != 1 && (own->input_count != 2 || own->inputs[1] != IG_SCALAR_INPUT))
             break;
-        entry = (int)form->inputs[0];
+        entry = (int)own->inputs[0];
     }
     return NULL;
 }
@@ -244,7 +245,7 @@ static void link_ops(const drawing *self, cluster *drawn) {
         ig_box *to = &drawn->frame->boxes[i];
         for (int k = 0; k < entry->input_count; k++) {
             int input = (int)entry->inputs[k];
-            ig_box *from = provider(self, drawn, input);
+            ig_box *from = producer(self, drawn, input);
             if (!from && input != IG_SCALAR_INPUT && to->role == IG_BOX_MERGED_OP)
                 from = self->places[input].box;
             ig_add_edge(self->picture, (ig_edge){.from = from, .to = to});
@@ -301,7 +302,7 @@ static ig_frame *draw_step(drawing *self, int number) {
 
 static void draw_ops_outside_kernels(drawing *self) {
     cluster drawn = {0};
-    if (self->first_guests[self->plan->step_count] == IG_NONE) return;
+    if (self->first_unlisted[self->plan->step_count] == IG_NONE) return;
     draw_ops(self, &drawn, self->plan->step_count, 0);
     if (drawn.frame) link_ops(self, &drawn);
 }
@@ -331,8 +332,8 @@ ig_frame *ig_draw_plan(ig_picture *picture, const ig_plan *plan, ig_tensor *cons
         .plan = plan,
         .nodes = nodes,
         .places = ig_picture_allocate(picture, entries, sizeof(placement)),
-        .first_guests = ig_picture_allocate(picture, (size_t)plan->step_count + 1, sizeof(int)),
-        .next_guests = ig_picture_allocate(picture, entries, sizeof(int)),
+        .first_unlisted = ig_picture_allocate(picture, (size_t)plan->step_count + 1, sizeof(int)),
+        .next_unlisted = ig_picture_allocate(picture, entries, sizeof(int)),
         .frame_entries = ig_picture_allocate(picture, entries, sizeof(int)),
         .buffers = ig_picture_allocate(picture, (size_t)plan->buffer_count, sizeof(ig_box *)),
         .occupants = ig_picture_allocate(picture, (size_t)plan->slot_count, sizeof(occupant))};

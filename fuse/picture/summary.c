@@ -5,8 +5,8 @@
 
 enum { NAMES_PER_LINE = 3 };
 
-ig_span ig_span_from(const ig_frame *first) {
-    ig_span span = {first, first, first->cost};
+ig_frame_span ig_frame_span_from(const ig_frame *first) {
+    ig_frame_span span = {first, first, first->cost};
     for (const ig_frame *next = first->next; next && (first->hidden ? next->hidden : next->joined);
          next = next->next) {
         span.last = next;
@@ -18,7 +18,7 @@ ig_span ig_span_from(const ig_frame *first) {
     return span;
 }
 
-ig_shown ig_show_hidden(ig_span span) {
+ig_shown ig_show_hidden(ig_frame_span span) {
     int first = span.first->kernel, last = span.last->kernel, period = span.first->period;
     for (const ig_frame *frame = span.first; frame != span.last->next; frame = frame->next)
         if (frame->period != period) period = 0;
@@ -36,30 +36,31 @@ ig_shown ig_show_hidden(ig_span span) {
     return shown;
 }
 
-void ig_tally_boxes(ig_tally *tally, const ig_box *boxes, int count) {
-    tally->total += count;
+void ig_count_box_ops(ig_op_counts *counts, const ig_box *boxes, int count) {
+    counts->total += count;
     for (const ig_box *box = boxes; box < boxes + count; box++) {
         int kind = 0;
-        while (kind < tally->kinds && strcmp(tally->of[kind].name, box->name) != 0) kind++;
-        if (kind == sizeof tally->of / sizeof *tally->of) continue;
-        if (kind == tally->kinds) tally->of[tally->kinds++].name = box->name;
-        tally->of[kind].count++;
+        while (kind < counts->kinds && strcmp(counts->of[kind].name, box->name) != 0) kind++;
+        if (kind == sizeof counts->of / sizeof *counts->of) continue;
+        if (kind == counts->kinds) counts->of[counts->kinds++].name = box->name;
+        counts->of[kind].count++;
     }
 }
 
-void ig_tally_span(ig_tally *tally, ig_span span) {
+void ig_count_span_ops(ig_op_counts *counts, ig_frame_span span) {
     for (const ig_frame *frame = span.first; frame != span.last->next; frame = frame->next)
-        ig_tally_boxes(tally, frame->boxes, frame->box_count);
+        ig_count_box_ops(counts, frame->boxes, frame->box_count);
 }
 
-const char *ig_show_tally(ig_picture *picture, const ig_tally *tally, const char *line_break) {
+const char *ig_show_op_counts(ig_picture *picture, const ig_op_counts *counts,
+                              const char *line_break) {
     const char *text = "";
-    for (int kind = 0; kind < tally->kinds; kind++) {
+    for (int kind = 0; kind < counts->kinds; kind++) {
         const char *gap = kind % NAMES_PER_LINE ? " " : line_break;
         text = ig_picture_text(picture, "%s%s%s%s", text, kind ? "," : "", kind ? gap : "",
-                               tally->of[kind].name);
-        if (tally->of[kind].count > 1)
-            text = ig_picture_text(picture, "%s x%d", text, tally->of[kind].count);
+                               counts->of[kind].name);
+        if (counts->of[kind].count > 1)
+            text = ig_picture_text(picture, "%s x%d", text, counts->of[kind].count);
     }
     return text;
 }

@@ -16,10 +16,10 @@ static void put_detail(FILE *stream, const char *text) {
     (void)fprintf(stream, "%54s%s\n", "", text);
 }
 
-static void put_ops(ig_picture *picture, FILE *stream, ig_span span) {
-    ig_tally tally = {0};
-    ig_tally_span(&tally, span);
-    put_detail(stream, ig_show_tally(picture, &tally, " "));
+static void put_ops(ig_picture *picture, FILE *stream, ig_frame_span span) {
+    ig_op_counts counts = {0};
+    ig_count_span_ops(&counts, span);
+    put_detail(stream, ig_show_op_counts(picture, &counts, " "));
 }
 
 static void put_kernel(ig_picture *picture, FILE *stream, const ig_frame *frame) {
@@ -28,8 +28,8 @@ static void put_kernel(ig_picture *picture, FILE *stream, const ig_frame *frame)
         (void)fprintf(stream, "%6s  %-29s  %-11s  %s\n", number, "(interleaved with the above)",
                       frame->cost.tier, frame->title);
     else
-        put_row(stream, number, ig_span_from(frame).cost, frame->title);
-    put_ops(picture, stream, (ig_span){.first = frame, .last = frame});
+        put_row(stream, number, ig_frame_span_from(frame).cost, frame->title);
+    put_ops(picture, stream, (ig_frame_span){.first = frame, .last = frame});
     for (int i = 0; i < frame->written_count; i++) {
         const ig_box *box = frame->written[i];
         if (box->reason)
@@ -49,7 +49,7 @@ bool ig_picture_write_table(ig_picture *picture, FILE *stream) {
         if (frame->kernel && !frame->hidden) {
             put_kernel(picture, stream, frame);
         } else if (frame->hidden && (frame == picture->frames || !frame->prev->hidden)) {
-            ig_span span = ig_span_from(frame);
+            ig_frame_span span = ig_frame_span_from(frame);
             put_row(stream, "...", span.cost, ig_show_hidden(span).text);
             put_ops(picture, stream, span);
         }

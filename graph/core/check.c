@@ -19,7 +19,7 @@ ig_shown ig_show_sizes(int rank, const int64_t *sizes) { return show_list("", ra
 ig_shown ig_show_dims(const ig_dims *dims) { return ig_show_sizes(dims->rank, dims->values); }
 
 ig_shown ig_show(const ig_tensor *x) {
-    return show_list(ig_dtype_name(x->form.dtype), x->form.rank, x->shape);
+    return show_list(ig_dtype_name(x->header.dtype), x->header.rank, x->shape);
 }
 
 ig_shown ig_show_scalar(ig_scalar number) {
@@ -135,7 +135,7 @@ int ig_check_dim(const char *name, const ig_tensor *x, int rank, int64_t dim) {
 }
 
 int ig_check_axis(const char *name, const ig_tensor *x, int64_t dim) {
-    if (x) return ig_check_dim(name, x, x->form.rank, dim);
+    if (x) return ig_check_dim(name, x, x->header.rank, dim);
     ig_fail_null(name);
     return -1;
 }
@@ -159,14 +159,14 @@ int ig_check_axes(const char *name, const ig_tensor *x, ig_dims *dims) {
 }
 
 bool ig_check_integer(const char *name, const ig_tensor *x, bool bool_allowed) {
-    if (ig_is_integer(x->form.dtype) || (bool_allowed && x->form.dtype == IG_BOOL)) return true;
+    if (ig_is_integer(x->header.dtype) || (bool_allowed && x->header.dtype == IG_BOOL)) return true;
     ig_refuse("%s: takes %s, not %s; cast it to an integer dtype", name,
               bool_allowed ? "bool or integers" : "integers", ig_show(x).text);
     return false;
 }
 
 bool ig_check_number(const char *name, const ig_tensor *x, bool bool_allowed) {
-    ig_dtype dtype = x->form.dtype;
+    ig_dtype dtype = x->header.dtype;
     if (dtype == IG_BOOL ? bool_allowed : !ig_is_half(dtype)) return true;
     ig_refuse("%s: takes %sintegers, f32 or f64, not %s; cast it to %s", name,
               bool_allowed ? "bool, " : "", ig_show(x).text,
@@ -175,7 +175,7 @@ bool ig_check_number(const char *name, const ig_tensor *x, bool bool_allowed) {
 }
 
 bool ig_check_float(const char *name, const ig_tensor *x) {
-    if (ig_is_float(x->form.dtype)) return true;
+    if (ig_is_float(x->header.dtype)) return true;
     ig_refuse("%s: takes f32 or f64, not %s; cast it to one of them", name, ig_show(x).text);
     return false;
 }
@@ -193,14 +193,14 @@ bool ig_check_same_device(const char *name, const ig_tensor *x, const ig_tensor 
 
 bool ig_check_alike(const char *name, const ig_tensor *x, const ig_tensor *y) {
     if (!ig_check_same_device(name, x, y)) return false;
-    if (x->form.dtype == y->form.dtype) return true;
+    if (x->header.dtype == y->header.dtype) return true;
     ig_refuse("%s: %s and %s have different dtypes; cast one to the other's", name, ig_show(x).text,
               ig_show(y).text);
     return false;
 }
 
 bool ig_check_mask(const char *name, const ig_tensor *x, const ig_tensor *mask) {
-    if (mask->form.dtype == IG_BOOL) return ig_check_same_device(name, x, mask);
+    if (mask->header.dtype == IG_BOOL) return ig_check_same_device(name, x, mask);
     ig_refuse("%s: the mask is %s, not bool; make it with a comparison or a cast", name,
               ig_show(mask).text);
     return false;
@@ -221,17 +221,17 @@ bool ig_broadcast(ig_dims *shape, int rank, const int64_t *sizes) {
 }
 
 bool ig_check_broadcast(const char *name, ig_dims *shape, const ig_tensor *x) {
-    if (ig_broadcast(shape, x->form.rank, x->shape)) return ig_check_shape(name, shape) >= 0;
+    if (ig_broadcast(shape, x->header.rank, x->shape)) return ig_check_shape(name, shape) >= 0;
     ig_refuse("%s: shapes %s and %s do not broadcast; from the last dimension back, sizes must be "
               "equal or 1",
-              name, ig_show_dims(shape).text, ig_show_sizes(x->form.rank, x->shape).text);
+              name, ig_show_dims(shape).text, ig_show_sizes(x->header.rank, x->shape).text);
     return false;
 }
 
 bool ig_check_expands(const char *name, const ig_tensor *x, const ig_dims *shape) {
-    int added = shape->rank - x->form.rank;
+    int added = shape->rank - x->header.rank;
     bool fits = added >= 0;
-    for (int dim = 0; fits && dim < x->form.rank; dim++)
+    for (int dim = 0; fits && dim < x->header.rank; dim++)
         fits = x->shape[dim] == 1 || x->shape[dim] == shape->values[added + dim];
     if (!fits)
         ig_refuse("%s: %s does not broadcast to %s; from the last dimension back, each of its "

@@ -6,7 +6,7 @@
 
 enum { IG_MESSAGE_SIZE = 1024 };
 
-/* Returns `status`. A message reads "<op>: <what is wrong>; <the mend>". */
+/* Returns `status`. A message reads "<op>: <what is wrong>; <how to fix it>". */
 __attribute__((cold, format(printf, 2, 3))) ig_status ig_fail(ig_status status, const char *format,
                                                               ...);
 

@@ -22,7 +22,7 @@ void ig_node_free(ig_tensor *node) {
     ig_tensor *dead = NULL;
     for (;; node = ig_dead_pop(&dead)) {
         ig_tensor **inputs = ig_inputs(node);
-        for (uint32_t i = 0; i < node->form.input_count; i++)
+        for (uint32_t i = 0; i < node->header.input_count; i++)
             if (inputs[i] && --inputs[i]->references == 0) ig_dead_push(&dead, inputs[i]);
         release_contents(node);
         ig_handles_give(&graph->handles, node->handle);
@@ -36,7 +36,7 @@ void ig_node_finish(ig_tensor *node) {
     node->marks |= IG_EVALUATED;
     if (ig_has_path(node)) return;
     ig_tensor **inputs = ig_inputs(node);
-    for (uint32_t i = 0; i < node->form.input_count; i++) {
+    for (uint32_t i = 0; i < node->header.input_count; i++) {
         if (inputs[i]) ig_node_drop(inputs[i]);
         inputs[i] = NULL;
     }

@@ -46,7 +46,7 @@ static inline void ig_node_drop(ig_tensor *node) {
     if (--node->references == 0) ig_node_free(node);
 }
 
-/* Marks a node as evaluated. Unless it has a path, it lets go of its inputs. Its form and name
+/* Marks a node as evaluated. Unless it has a path, it lets go of its inputs. Its header and name
  * stay. */
 void ig_node_finish(ig_tensor *node);
 

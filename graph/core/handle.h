@@ -1,7 +1,7 @@
 /* The handle table. What the host holds as an `ig_tensor *` is not a node's address, which is soon
  * another node's. It is the address of the node's entry in this table, with the entry's generation
  * in the bits that an address leaves over. An entry stays readable while its context lives, and no
- * generation of it is used twice, so a stale handle is always known for one. */
+ * generation of it is used twice, so a stale handle is always recognised. */
 #ifndef INGOT_GRAPH_CORE_HANDLE_H
 #define INGOT_GRAPH_CORE_HANDLE_H
 

@@ -70,13 +70,13 @@ static inline void ig_storage_release(ig_storage *storage) {
 }
 
 /* The part of a node that says what it computes, with the words that follow it. */
-typedef struct ig_form {
+typedef struct ig_node_header {
     uint8_t op;    /* ig_op */
     uint8_t dtype; /* ig_dtype */
     uint8_t rank;
     uint8_t parameter_count;
     uint32_t input_count;
-} ig_form;
+} ig_node_header;
 
 typedef enum ig_mark {
     IG_EVALUATED = 1 << 0, /* its storage is complete; unless it has a path, its inputs are NULL */
@@ -109,22 +109,22 @@ struct ig_tensor {
     int64_t count;       /* elements */
     uint32_t references; /* consumers, the scope's hold, retains and jobs in flight */
     uint32_t retains;
-    uint32_t position; /* a walk's own mark; 0 between walks */
-    uint32_t serial;   /* the nodes recorded before it; wraps */
-    uint32_t carried;  /* its place in the graph's carried tensors plus 1, or 0 */
-    uint16_t marks;    /* ig_mark */
-    uint8_t passes;    /* the earlier evaluations that went through it; saturates */
+    uint32_t position;   /* a walk's own mark; 0 between walks */
+    uint32_t serial;     /* the nodes recorded before it; wraps */
+    uint32_t carried;    /* its place in the graph's carried tensors plus 1, or 0 */
+    uint16_t marks;      /* ig_mark */
+    uint8_t evaluations; /* the earlier evaluations that went through it; saturates */
     /* On the graph's gradient clock: when the first gradient by it was taken if it is
      * IG_DIFFERENTIATED, or else the latest gradient that it is computed from. */
     uint64_t gradient_time;
-    ig_form form;
+    ig_node_header header;
     int64_t shape[]; /* then the parameters, then the inputs */
 };
 
-static inline int64_t *ig_parameters(ig_tensor *node) { return node->shape + node->form.rank; }
+static inline int64_t *ig_parameters(ig_tensor *node) { return node->shape + node->header.rank; }
 
 static inline ig_tensor **ig_inputs(ig_tensor *node) {
-    return (ig_tensor **)(ig_parameters(node) + node->form.parameter_count);
+    return (ig_tensor **)(ig_parameters(node) + node->header.parameter_count);
 }
 
 static inline bool ig_has_mark(const ig_tensor *node, unsigned marks) {
@@ -137,7 +137,7 @@ static inline bool ig_has_path(const ig_tensor *node) {
 }
 
 static inline size_t ig_node_bytes(const ig_tensor *node) {
-    return (size_t)node->count * (size_t)ig_width((ig_dtype)node->form.dtype);
+    return (size_t)node->count * (size_t)ig_width((ig_dtype)node->header.dtype);
 }
 
 /* Whether the node was recorded after `other`, unless 2^31 nodes came between them. */
@@ -154,15 +154,15 @@ static inline bool ig_is_small_part(int64_t part, int64_t whole) { return 8 * pa
 
 /* Whether the node is a pending view that is no smaller than its input. */
 static inline bool ig_is_whole_view(ig_tensor *node) {
-    return node->form.op == IG_OP_VIEW && !node->storage &&
+    return node->header.op == IG_OP_VIEW && !node->storage &&
            node->count >= ig_inputs(node)[0]->count;
 }
 
 /* Whether a pending node is a constant, a range or a view that repeats elements. Storing it would
  * only take memory. */
 static inline bool ig_is_free_to_compute(ig_tensor *node) {
-    return node->form.input_count == 0 ||
-           (node->form.op == IG_OP_VIEW && node->count > ig_inputs(node)[0]->count);
+    return node->header.input_count == 0 ||
+           (node->header.op == IG_OP_VIEW && node->count > ig_inputs(node)[0]->count);
 }
 
 #endif

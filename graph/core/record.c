@@ -1,8 +1,8 @@
 #include "graph/core/record.h"
 
 void ig_inherit_marks(ig_tensor *node) {
-    unsigned of_floats = ig_is_float(node->form.dtype) ? IG_TRACKED | IG_FROM_STATE : 0;
-    for (uint32_t i = 0; i < node->form.input_count; i++) {
+    unsigned of_floats = ig_is_float(node->header.dtype) ? IG_TRACKED | IG_FROM_STATE : 0;
+    for (uint32_t i = 0; i < node->header.input_count; i++) {
         const ig_tensor *input = ig_inputs(node)[i];
         if (!input) continue;
         unsigned passed =
@@ -61,7 +61,7 @@ ig_tensor *ig_record_map(const char *name, ig_tensor *x, const ig_dims *shape, c
     return ig_record_inline(&(ig_node_recipe){.name = name,
                                               .device = x->device,
                                               .op = IG_OP_VIEW,
-                                              .dtype = x->form.dtype,
+                                              .dtype = x->header.dtype,
                                               .rank = shape->rank,
                                               .shape = shape->values,
                                               .parameter_count = IG_VIEW_STRIDES + shape->rank,
@@ -85,7 +85,7 @@ ig_tensor *ig_record_reshape(const char *name, ig_tensor *x, const ig_dims *shap
 
 ig_tensor *ig_record_permute(const char *name, ig_tensor *x, const int64_t *axes) {
     if (!x) return NULL;
-    ig_dims shape = {x->form.rank, {0}};
+    ig_dims shape = {x->header.rank, {0}};
     int64_t dense[IG_MAX_RANK] = {0}, map[IG_MAP_WORDS] = {0};
     ig_dense_strides(shape.rank, x->shape, dense);
     for (int dim = 0; dim < shape.rank; dim++) {
@@ -104,7 +104,7 @@ ig_tensor *ig_record_gather(const char *name, ig_tensor *x, ig_tensor *index, co
     return ig_record(&(ig_node_recipe){.name = name,
                                        .device = x->device,
                                        .op = IG_OP_GATHER,
-                                       .dtype = x->form.dtype,
+                                       .dtype = x->header.dtype,
                                        .rank = shape->rank,
                                        .shape = shape->values,
                                        .parameter_count = IG_GATHER_STRIDES + shape->rank,
@@ -120,8 +120,8 @@ static ig_tensor *record_update(const char *name, ig_op op, ig_tensor *const *in
     return ig_record(&(ig_node_recipe){.name = name,
                                        .device = x->device,
                                        .op = op,
-                                       .dtype = x->form.dtype,
-                                       .rank = x->form.rank,
+                                       .dtype = x->header.dtype,
+                                       .rank = x->header.rank,
                                        .shape = x->shape,
                                        .parameter_count = parameter_count,
                                        .parameters = parameters,
@@ -132,14 +132,14 @@ static ig_tensor *record_update(const char *name, ig_op op, ig_tensor *const *in
 ig_tensor *ig_record_assign(const char *name, ig_tensor *x, ig_tensor *y, const int64_t *map) {
     if (!x || !y) return NULL;
     return record_update(name, IG_OP_ASSIGN, (ig_tensor *[]){x, y}, 2, map,
-                         IG_VIEW_STRIDES + y->form.rank);
+                         IG_VIEW_STRIDES + y->header.rank);
 }
 
 ig_tensor *ig_record_scatter(const char *name, ig_tensor *x, ig_tensor *index, ig_tensor *y,
                              const int64_t *parameters) {
     if (!x || !index || !y) return NULL;
     return record_update(name, IG_OP_SCATTER, (ig_tensor *[]){x, index, y}, 3, parameters,
-                         IG_SCATTER_STRIDES + index->form.rank);
+                         IG_SCATTER_STRIDES + index->header.rank);
 }
 
 ig_tensor *ig_record_transfer(const char *name, ig_tensor *x, ig_device *device) {
@@ -147,8 +147,8 @@ ig_tensor *ig_record_transfer(const char *name, ig_tensor *x, ig_device *device)
     return ig_record(&(ig_node_recipe){.name = name,
                                        .device = device,
                                        .op = IG_OP_TRANSFER,
-                                       .dtype = x->form.dtype,
-                                       .rank = x->form.rank,
+                                       .dtype = x->header.dtype,
+                                       .rank = x->header.rank,
                                        .shape = x->shape,
                                        .input_count = 1,
                                        .inputs = &x});

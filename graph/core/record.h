@@ -9,7 +9,7 @@
 
 enum { IG_MAP_WORDS = IG_VIEW_STRIDES + IG_MAX_RANK };
 
-/* A node to be. */
+/* What ig_record makes a node from. */
 typedef struct ig_node_recipe {
     const char *name;
     ig_device *device;
@@ -39,13 +39,13 @@ static inline void ig_copy_words(int64_t *to, const volatile int64_t *from, int 
 
 /* ig_shape, but in place, for the same reason. */
 static inline void ig_load_shape(ig_dims *shape, const ig_tensor *x) {
-    *shape = (ig_dims){x->form.rank, {0}};
+    *shape = (ig_dims){x->header.rank, {0}};
     ig_copy_words(shape->values, x->shape, shape->rank);
 }
 
 static inline bool ig_same_shape(const ig_tensor *x, const ig_tensor *y) {
-    if (x->form.rank != y->form.rank) return false;
-    for (int dim = 0; dim < x->form.rank; dim++)
+    if (x->header.rank != y->header.rank) return false;
+    for (int dim = 0; dim < x->header.rank; dim++)
         if (x->shape[dim] != y->shape[dim]) return false;
     return true;
 }
@@ -75,9 +75,9 @@ static inline void ig_clear_node(ig_tensor *node) {
     memset((char *)node + FIRST_PART, 0, sizeof *node - FIRST_PART);
 }
 
-static inline ig_form ig_form_of(const ig_node_recipe *recipe) {
-    return (ig_form){(uint8_t)recipe->op, (uint8_t)recipe->dtype, (uint8_t)recipe->rank,
-                     (uint8_t)recipe->parameter_count, recipe->input_count};
+static inline ig_node_header ig_form_of(const ig_node_recipe *recipe) {
+    return (ig_node_header){(uint8_t)recipe->op, (uint8_t)recipe->dtype, (uint8_t)recipe->rank,
+                            (uint8_t)recipe->parameter_count, recipe->input_count};
 }
 
 /* Makes the node in memory from the slabs. The graph must have a handle and a place in `held`. */
@@ -87,7 +87,7 @@ ig_fill_node(ig_graph *graph, ig_tensor *node, const ig_node_recipe *recipe) {
     node->device = recipe->device;
     node->name = recipe->name;
     node->references = 1;
-    node->form = ig_form_of(recipe);
+    node->header = ig_form_of(recipe);
     node->handle = ig_handles_take(&graph->handles, node);
     node->serial = graph->recorded++;
     graph->held[graph->held_count++] = node;

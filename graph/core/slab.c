@@ -59,7 +59,7 @@ static void destroy_list(ig_slab *slab, void (*finish)(ig_tensor *node)) {
         for (size_t place = sizeof *slab; place < slab->used;) {
             ig_tensor *node = (ig_tensor *)((char *)slab + place);
             if (node->references) finish(node);
-            place += node_bytes(ig_node_words(node->form));
+            place += node_bytes(ig_node_words(node->header));
         }
         ig_slab *older = slab->older;
         free(slab);

@@ -1,5 +1,5 @@
 /* Memory for nodes: slabs, with a free list for each size. A free node has no references, and keeps
- * its form, so that a slab can be walked. */
+ * its header, so that a slab can be walked. */
 #ifndef INGOT_GRAPH_CORE_SLAB_H
 #define INGOT_GRAPH_CORE_SLAB_H
 
@@ -7,7 +7,7 @@
 
 enum { IG_FREE_LISTS = 32 };
 
-/* A node with this many words after its header, or more, has an allocation of its own. Under
+/* A node with this many words after its fixed fields, or more, has an allocation of its own. Under
  * AddressSanitizer all do, so that it sees the use of a freed node. */
 #if defined(__has_feature)
 #if __has_feature(address_sanitizer)
@@ -27,13 +27,13 @@ typedef struct ig_slabs {
     ig_slab *shared, *single;       /* the newest of each kind */
 } ig_slabs;
 
-/* The words after a node's header; at least 1. */
-static inline size_t ig_node_words(ig_form form) {
-    size_t words = (size_t)form.rank + form.parameter_count + form.input_count;
+/* The words after a node's fixed fields; at least 1. */
+static inline size_t ig_node_words(ig_node_header header) {
+    size_t words = (size_t)header.rank + header.parameter_count + header.input_count;
     return words ? words : 1;
 }
 
-/* Nodes with no references form lists through the field of their device. */
+/* Nodes with no references are linked into lists through their `device` field. */
 static inline void ig_dead_push(ig_tensor **list, ig_tensor *node) {
     node->device = (ig_device *)*list;
     *list = node;
@@ -53,14 +53,14 @@ static inline bool ig_slabs_can_reuse(const ig_slabs *slabs, size_t words) {
     return words < IG_SINGLE_WORDS && slabs->free[words];
 }
 
-/* Room for a node, whose form the caller must set at once; or NULL, with no error. */
+/* Room for a node, whose header the caller must set at once; or NULL, with no error. */
 static inline ig_tensor *ig_slabs_take(ig_slabs *slabs, size_t words) {
     if (ig_slabs_can_reuse(slabs, words)) return ig_dead_pop(&slabs->free[words]);
     return ig_slabs_take_fresh(slabs, words);
 }
 
 static inline void ig_slabs_give(ig_slabs *slabs, ig_tensor *node) {
-    size_t words = ig_node_words(node->form);
+    size_t words = ig_node_words(node->header);
     if (words < IG_SINGLE_WORDS)
         ig_dead_push(&slabs->free[words], node);
     else

@@ -18,7 +18,7 @@ typedef struct frame {
 
 typedef struct record {
     bool leads_to_input;
-    ig_tensor *value;    /* the node, or its recomputed twin */
+    ig_tensor *value;    /* the node, or its recomputed clone */
     ig_tensor *gradient; /* NULL until something adds to it */
 } record;
 
@@ -28,7 +28,7 @@ typedef struct tape {
     frame *frames;
     size_t count, capacity; /* of those two */
     record *records;
-    ig_saving *savings;
+    ig_saved_value *saved_values;
 } tape;
 
 static bool grow(tape *self) {
@@ -43,7 +43,7 @@ static bool grow(tape *self) {
 }
 
 static uint32_t path_count(const ig_tensor *node) {
-    return ig_has_path(node) ? node->form.input_count : 0;
+    return ig_has_path(node) ? node->header.input_count : 0;
 }
 
 /* Depth first. Every node on the stack has its place in the list reserved. */
@@ -70,7 +70,7 @@ static void free_tape(tape *self) {
     free(self->nodes);
     free(self->frames);
     free(self->records);
-    free(self->savings);
+    free(self->saved_values);
 }
 
 /* NULL for a scalar, and for a node that is not listed. */
@@ -87,7 +87,7 @@ static void find_leads(tape *self, ig_tensor *const *inputs, size_t count) {
     for (size_t i = 0; i < count; i++) {
         if (!inputs[i]->position) continue;
         record_of(self, inputs[i])->leads_to_input = true;
-        self->savings[inputs[i]->position - 1].pinned = true;
+        self->saved_values[inputs[i]->position - 1].pinned = true;
     }
     for (size_t i = 0; i < self->count; i++) {
         ig_tensor *node = self->records[i].value = self->nodes[i];
@@ -100,35 +100,35 @@ static void find_leads(tape *self, ig_tensor *const *inputs, size_t count) {
 
 /* A copy of a cheap node. If it has no recomputed input, it takes one through a REINTERPRET that
  * changes nothing, so that the planner does not see the copy and the node as one value. */
-static ig_tensor *twin(const tape *self, ig_tensor *node) {
+static ig_tensor *clone(const tape *self, ig_tensor *node) {
     ig_tensor *inputs[3] = {0}, **tracked = NULL;
     bool differs = false;
-    for (uint32_t k = 0; k < node->form.input_count; k++) {
+    for (uint32_t k = 0; k < node->header.input_count; k++) {
         inputs[k] = value_of(self, ig_inputs(node)[k]);
         differs |= inputs[k] != ig_inputs(node)[k];
         if (!tracked && ig_is_tracked(inputs[k])) tracked = &inputs[k];
     }
     if (!differs && tracked) {
-        *tracked = ig_record_reinterpret(*tracked, (*tracked)->form.dtype);
+        *tracked = ig_record_reinterpret(*tracked, (*tracked)->header.dtype);
         if (!*tracked) return NULL;
     }
     return ig_record(&(ig_node_recipe){.name = name,
                                        .device = node->device,
-                                       .op = node->form.op,
-                                       .dtype = node->form.dtype,
-                                       .rank = node->form.rank,
+                                       .op = node->header.op,
+                                       .dtype = node->header.dtype,
+                                       .rank = node->header.rank,
                                        .shape = node->shape,
-                                       .parameter_count = node->form.parameter_count,
+                                       .parameter_count = node->header.parameter_count,
                                        .parameters = ig_parameters(node),
-                                       .input_count = node->form.input_count,
+                                       .input_count = node->header.input_count,
                                        .inputs = inputs});
 }
 
-static bool record_twins(tape *self) {
-    ig_choose_savings(self->nodes, self->count, self->savings);
+static bool record_clones(tape *self) {
+    ig_choose_saved_values(self->nodes, self->count, self->saved_values);
     for (size_t i = 0; i < self->count; i++) {
-        if (!self->savings[i].needed || !self->savings[i].recomputed) continue;
-        self->records[i].value = twin(self, self->nodes[i]);
+        if (!self->saved_values[i].needed || !self->saved_values[i].recomputed) continue;
+        self->records[i].value = clone(self, self->nodes[i]);
         if (!self->records[i].value) return false;
     }
     return true;
@@ -150,14 +150,14 @@ static bool pass_back(const tape *self, ig_tensor *node) {
             target->gradient = ig_apply_rule(&step);
             if (!target->gradient) return false;
         }
-        if (node->form.op == IG_OP_CAT) step.start += input->shape[ig_parameters(node)[0]];
+        if (node->header.op == IG_OP_CAT) step.start += input->shape[ig_parameters(node)[0]];
     }
     return true;
 }
 
 /* Tracked, so that a gradient can be differentiated even where it is constant. */
 static ig_tensor *constant_gradient(const ig_tensor *x, int value) {
-    ig_tensor *constant = ig_full(x->device, x->form.dtype, ig_shape(x), value);
+    ig_tensor *constant = ig_full(x->device, x->header.dtype, ig_shape(x), value);
     if (!constant) return NULL;
     constant->marks = IG_TRACKED | IG_BACKWARD | IG_FROM_GRADIENT;
     constant->gradient_time = x->device->graph->gradient_clock;
@@ -167,16 +167,16 @@ static ig_tensor *constant_gradient(const ig_tensor *x, int value) {
 static bool differentiate(tape *self, ig_tensor *loss, ig_tensor *const *inputs, size_t count) {
     if (list_beneath(self, loss)) {
         self->records = calloc(self->count, sizeof *self->records);
-        self->savings = calloc(self->count, sizeof *self->savings);
+        self->saved_values = calloc(self->count, sizeof *self->saved_values);
     }
-    if (!self->records || !self->savings) {
+    if (!self->records || !self->saved_values) {
         ig_fail_memory(name);
         return false;
     }
     if (!ig_admit_inputs(inputs, count, self->nodes, self->count)) return false;
     find_leads(self, inputs, count);
     ig_tensor *seed = self->records[self->count - 1].gradient = constant_gradient(loss, 1);
-    if (!seed || !record_twins(self)) return false;
+    if (!seed || !record_clones(self)) return false;
     for (size_t i = self->count; i-- > 0;)
         if (!pass_back(self, self->nodes[i])) return false;
     return true;
@@ -185,7 +185,7 @@ static bool differentiate(tape *self, ig_tensor *loss, ig_tensor *const *inputs,
 static bool check_tracked(const ig_tensor *x, const char *role) {
     if (!x)
         ig_fail_null(name);
-    else if (!ig_is_float(x->form.dtype))
+    else if (!ig_is_float(x->header.dtype))
         ig_refuse("%s: %s is %s, and only f32 and f64 have gradients; cast it, and ig_track that",
                   name, role, ig_show(x).text);
     else if (!ig_is_tracked(x))

@@ -19,13 +19,13 @@ static const char name[] = "gradients";
 
 static ig_tensor *total_or_zeros(const ig_backward *step) {
     ig_tensor *x = ig_inputs(step->node)[step->input];
-    return step->total ? step->total : ig_zeros(x->device, x->form.dtype, ig_shape(x));
+    return step->total ? step->total : ig_zeros(x->device, x->header.dtype, ig_shape(x));
 }
 
 /* Lists the axes that have more than one element, but `skipped`, from the smallest stride up. */
 static ig_dims by_stride(const ig_tensor *part, const int64_t *strides, int skipped) {
     ig_dims axes = IG_NO_DIMS;
-    for (int axis = 0; axis < part->form.rank; axis++) {
+    for (int axis = 0; axis < part->header.rank; axis++) {
         if (part->shape[axis] == 1 || axis == skipped) continue;
         int place = axes.rank++;
         for (; place && llabs(strides[axes.values[place - 1]]) > llabs(strides[axis]); place--)
@@ -50,7 +50,7 @@ bool ig_is_disjoint(const ig_tensor *part, const int64_t *strides, int skipped) 
 static ig_tensor *inverse_view(ig_tensor *part, const int64_t *strides) {
     ig_dims axes = by_stride(part, strides, -1), shape = {axes.rank, {0}};
     int64_t dense[IG_MAX_RANK] = {0}, inverse[IG_MAX_RANK] = {0}, offset = 0;
-    ig_dense_strides(part->form.rank, part->shape, dense);
+    ig_dense_strides(part->header.rank, part->shape, dense);
     for (int dim = 0; dim < shape.rank; dim++) {
         int64_t axis = axes.values[shape.rank - 1 - dim];
         shape.values[dim] = part->shape[axis];
@@ -69,7 +69,7 @@ static ig_tensor *add_at(ig_tensor *total, ig_tensor *part, const int64_t *map) 
 
 static ig_tensor *add_slices(ig_tensor *total, ig_tensor *part, const int64_t *map, int axis) {
     int64_t moved[IG_MAP_WORDS] = {0};
-    ig_copy_words(moved, map, IG_VIEW_STRIDES + part->form.rank);
+    ig_copy_words(moved, map, IG_VIEW_STRIDES + part->header.rank);
     for (int64_t i = 0; i < part->shape[axis]; i++) {
         total = add_at(total, ig_slice_dim(part, axis, i, i + 1, 1), moved);
         moved[IG_VIEW_OFFSET] += map[IG_VIEW_STRIDES + axis];
@@ -79,7 +79,7 @@ static ig_tensor *add_slices(ig_tensor *total, ig_tensor *part, const int64_t *m
 
 static ig_tensor *add_windows(ig_tensor *total, ig_tensor *part, const int64_t *map) {
     if (!total) return NULL;
-    for (int axis = part->form.rank - 1; axis >= 0; axis--)
+    for (int axis = part->header.rank - 1; axis >= 0; axis--)
         if (part->shape[axis] <= MOST_ASSIGNMENTS &&
             ig_is_disjoint(part, map + IG_VIEW_STRIDES, axis))
             return add_slices(total, part, map, axis);
@@ -96,9 +96,9 @@ static ig_tensor *view(const ig_backward *step) {
     const int64_t *map = ig_parameters(step->node), *strides = map + IG_VIEW_STRIDES;
     ig_tensor *part = step->gradient;
     ig_dims repeated = IG_NO_DIMS;
-    for (int axis = 0; axis < part->form.rank; axis++)
+    for (int axis = 0; axis < part->header.rank; axis++)
         if (strides[axis] == 0 && part->shape[axis] > 1) repeated.values[repeated.rank++] = axis;
-    if (repeated.rank) part = ig_sum_dims(part, repeated, part->form.dtype);
+    if (repeated.rank) part = ig_sum_dims(part, repeated, part->header.dtype);
     if (!part) return NULL;
     if (!ig_is_disjoint(part, strides, -1)) return add_windows(total_or_zeros(step), part, map);
     if (part->count == step->values[0]->count)
@@ -107,8 +107,9 @@ static ig_tensor *view(const ig_backward *step) {
                        : ig_record_assign(name, total_or_zeros(step), part, map);
 }
 
-/* x, computed after `part` was read from the step's gradient. A small write that waits so can be
- * made in place, where a loop of writes would otherwise copy the whole gradient in every turn. */
+/* x, with a false dependency on `part`, which is read from the step's gradient. A small write to
+ * the gradient then runs after that read and can be made in place. Otherwise a loop of writes would
+ * copy the whole gradient in every turn. */
 static ig_tensor *after_reading(const ig_backward *step, ig_tensor *part, ig_tensor *x) {
     if (!part || !ig_is_small_part(part->count, step->gradient->count)) return x;
     return ig_mask_where(x, ig_zeros(part->device, IG_BOOL, IG_NO_DIMS),
@@ -119,7 +120,7 @@ static bool divide_assignment(ig_backward *step) {
     const int64_t *map = ig_parameters(step->node);
     ig_tensor *g = step->gradient;
     ig_dims shape = ig_shape(step->values[1]);
-    ig_tensor *zeros = ig_zeros(g->device, g->form.dtype, shape);
+    ig_tensor *zeros = ig_zeros(g->device, g->header.dtype, shape);
     step->written = ig_record_map(name, g, &shape, map);
     step->kept = ig_record_assign(name, g, after_reading(step, step->written, zeros), map);
     return step->written && step->kept;
@@ -131,7 +132,7 @@ static ig_tensor *gather(const ig_backward *step) {
     int64_t to[IG_SCATTER_STRIDES + IG_MAX_RANK] = {[IG_SCATTER_OP] = IG_OP_ADD,
                                                     [IG_SCATTER_LIMIT] = from[IG_GATHER_LIMIT],
                                                     [IG_SCATTER_STEP] = from[IG_GATHER_STEP]};
-    for (int axis = 0; axis < step->node->form.rank; axis++) {
+    for (int axis = 0; axis < step->node->header.rank; axis++) {
         to[IG_SCATTER_STRIDES + axis] = from[IG_GATHER_STRIDES + axis];
         if (from[IG_GATHER_STRIDES + axis] == 0) to[IG_SCATTER_AXIS] = axis;
     }
@@ -148,20 +149,20 @@ static ig_tensor *fetch(const ig_backward *step, ig_tensor *x) {
 
 static ig_tensor *update(const ig_backward *step, ig_op op, ig_tensor *x, ig_tensor *y) {
     int64_t parameters[IG_SCATTER_STRIDES + IG_MAX_RANK];
-    ig_copy_words(parameters, ig_parameters(step->node), step->node->form.parameter_count);
+    ig_copy_words(parameters, ig_parameters(step->node), step->node->header.parameter_count);
     parameters[IG_SCATTER_OP] = op;
     return ig_record_scatter(name, x, step->values[1], y, parameters);
 }
 
 /* Of the updates to one place, only the last has a gradient. To find it, each update stores its
- * turn in the gradient's own elements, which are about to be cleared: as the bits of a finite
- * float. */
+ * sequence number in the gradient's own elements, which are about to be cleared: as the bits of a
+ * finite float. */
 static bool divide_store(ig_backward *step) {
     ig_tensor *table = step->gradient, *index = step->values[1];
     ig_tensor *read = step->written = fetch(step, table);
     ig_dims shape = ig_shape(index);
     if (shape.values[ig_parameters(step->node)[IG_SCATTER_AXIS]] > 1) {
-        ig_dtype real = index->count > MOST_F32_TURNS ? IG_F64 : table->form.dtype;
+        ig_dtype real = index->count > MOST_F32_TURNS ? IG_F64 : table->header.dtype;
         ig_dtype word = ig_integer_dtype(ig_width(real), true);
         ig_tensor *turns = ig_record_iota(name, table->device, word, &shape, 0, 1);
         table = update(step, IG_OP_STORE, ig_record_as(table, real),
@@ -169,7 +170,7 @@ static bool divide_store(ig_backward *step) {
         ig_tensor *last = ig_record_reinterpret(fetch(step, table), word);
         step->written = ig_only_where(ig_equal(last, turns), read);
     }
-    ig_dtype dtype = step->gradient->form.dtype;
+    ig_dtype dtype = step->gradient->header.dtype;
     ig_tensor *zero = ig_zeros(index->device, dtype, IG_NO_DIMS);
     step->kept = update(step, IG_OP_STORE, ig_record_as(table, dtype),
                         after_reading(step, step->written, zero));
@@ -178,14 +179,14 @@ static bool divide_store(ig_backward *step) {
 
 /* The two inputs of a write share nodes, so that the order between them holds. */
 static ig_tensor *through_write(ig_backward *step) {
-    bool divided = step->kept || (step->node->form.op == IG_OP_ASSIGN ? divide_assignment(step)
-                                                                      : divide_store(step));
+    bool divided = step->kept || (step->node->header.op == IG_OP_ASSIGN ? divide_assignment(step)
+                                                                        : divide_store(step));
     return !divided ? NULL : step->input == 0 ? step->kept : step->written;
 }
 
 /* All that attain a place's extreme share its gradient. */
 static ig_tensor *through_extremes(const ig_backward *step) {
-    ig_dtype dtype = step->node->form.dtype;
+    ig_dtype dtype = step->node->header.dtype;
     ig_tensor *kept = ig_attains(step->values[0], step->result);
     ig_tensor *taken = ig_attains(step->values[2], fetch(step, step->result));
     ig_tensor *ties = update(step, IG_OP_ADD, ig_cast(kept, dtype), ig_cast(taken, dtype));
@@ -202,7 +203,7 @@ static ig_tensor *through_scatter(ig_backward *step) {
 }
 
 ig_tensor *ig_apply_index_rule(ig_backward *step) {
-    switch (step->node->form.op) {
+    switch (step->node->header.op) {
     case IG_OP_VIEW: return view(step);
     case IG_OP_ASSIGN: return ig_accumulate(step, through_write(step));
     case IG_OP_GATHER: return gather(step);

@@ -40,8 +40,8 @@ static int dimension_beneath(ig_tensor *view, int dim) {
     const int64_t *strides = ig_parameters(view) + IG_VIEW_STRIDES;
     if (view->count != x->count || !ig_is_disjoint(view, strides, -1)) return -1;
     int64_t dense[IG_MAX_RANK];
-    ig_dense_strides(x->form.rank, x->shape, dense);
-    for (int beneath = 0; beneath < x->form.rank; beneath++)
+    ig_dense_strides(x->header.rank, x->shape, dense);
+    for (int beneath = 0; beneath < x->header.rank; beneath++)
         if (x->shape[beneath] == view->shape[dim] && dense[beneath] == llabs(strides[dim]))
             return beneath;
     return -1;
@@ -49,7 +49,7 @@ static int dimension_beneath(ig_tensor *view, int dim) {
 
 /* Whether an expand made this dimension, and no gradient is asked for on the way down to it. */
 static bool is_expanded(ig_tensor *x, int dim) {
-    for (; dim >= 0 && x->form.op == IG_OP_VIEW && ig_has_path(x) &&
+    for (; dim >= 0 && x->header.op == IG_OP_VIEW && ig_has_path(x) &&
            !ig_has_mark(x, IG_DIFFERENTIATED);
          x = ig_inputs(x)[0]) {
         if (ig_parameters(x)[IG_VIEW_STRIDES + dim] == 0) return true;
@@ -74,7 +74,7 @@ static ig_dims unexpanded_shape(const ig_backward *step) {
 static unsigned dimensions_to_join(const ig_backward *step) {
     ig_tensor *g = step->gradient, *other = step->values[1 - step->input];
     ig_dims own = unexpanded_shape(step);
-    int rank = g->form.rank;
+    int rank = g->header.rank;
     unsigned shared = 0;
     bool only_stacks = step->input == 1;
     double parts = (double)ig_product(own.values, 0, own.rank);
@@ -100,9 +100,9 @@ static ig_tensor *share_among_copies(const ig_backward *step, ig_tensor *sum) {
 
 ig_tensor *ig_through_matmul(const ig_backward *step) {
     ig_tensor *g = step->gradient, *other = step->values[1 - step->input];
-    ig_dtype dtype = g->form.dtype;
+    ig_dtype dtype = g->header.dtype;
     unsigned joined = dimensions_to_join(step);
-    int rank = g->form.rank, along = step->input == 0 ? -1 : -2;
+    int rank = g->header.rank, along = step->input == 0 ? -1 : -2;
     if (joined) {
         g = join_matrices(g, rank, joined, along);
         other = join_matrices(other, rank, joined, along);

@@ -24,8 +24,8 @@ typedef struct format {
 } format;
 
 static format format_of(const ig_tensor *x) {
-    return x->form.dtype == IG_F32 ? (format){IG_F32, IG_I32, FLT_MANT_DIG - 1, FLT_MAX_EXP - 1}
-                                   : (format){IG_F64, IG_I64, DBL_MANT_DIG - 1, DBL_MAX_EXP - 1};
+    return x->header.dtype == IG_F32 ? (format){IG_F32, IG_I32, FLT_MANT_DIG - 1, FLT_MAX_EXP - 1}
+                                     : (format){IG_F64, IG_I64, DBL_MANT_DIG - 1, DBL_MAX_EXP - 1};
 }
 
 /* About log2 |x|, as a `word` whose negation two_to takes; 0 where x is irregular. */

@@ -14,7 +14,7 @@
 #include "ingot/shape.h"
 
 bool ig_rule_is_flat(const ig_tensor *node) {
-    switch (node->form.op) {
+    switch (node->header.op) {
     case IG_OP_FLOOR_DIV:
     case IG_OP_SIGN:
     case IG_OP_FLOOR:
@@ -29,7 +29,7 @@ static bool picks_extremes(int64_t accumulator) {
 }
 
 bool ig_rule_reads_result(ig_tensor *node) {
-    switch (node->form.op) {
+    switch (node->header.op) {
     case IG_OP_EXP:
     case IG_OP_SQRT:
     case IG_OP_TANH: return true;
@@ -44,7 +44,7 @@ bool ig_rule_reads_result(ig_tensor *node) {
 
 bool ig_rule_reads_input(ig_tensor *node, uint32_t input) {
     ig_tensor **inputs = ig_inputs(node);
-    switch (node->form.op) {
+    switch (node->header.op) {
     case IG_OP_MUL:
     case IG_OP_MATMUL: return inputs[1 - input] && ig_has_mark(inputs[1 - input], IG_TRACKED);
     case IG_OP_REMAINDER: return inputs[1] && ig_has_mark(inputs[1], IG_TRACKED);
@@ -69,11 +69,11 @@ static ig_tensor *input_of(const ig_backward *step) { return ig_inputs(step->nod
 static ig_tensor *fit(ig_tensor *part, const ig_tensor *x) {
     if (!part) return NULL;
     ig_dims summed = IG_NO_DIMS;
-    int added = part->form.rank - x->form.rank;
-    for (int dim = 0; part->count != x->count && dim < part->form.rank; dim++)
+    int added = part->header.rank - x->header.rank;
+    for (int dim = 0; part->count != x->count && dim < part->header.rank; dim++)
         if (dim < added || x->shape[dim - added] != part->shape[dim])
             summed.values[summed.rank++] = dim;
-    if (summed.rank) part = ig_sum_dims(part, summed, part->form.dtype);
+    if (summed.rank) part = ig_sum_dims(part, summed, part->header.dtype);
     return !part || ig_same_shape(part, x) ? part : ig_reshape(part, ig_shape(x));
 }
 
@@ -88,7 +88,7 @@ static ig_tensor *deduct(const ig_backward *step, ig_tensor *part) {
 }
 
 ig_tensor *ig_only_where(ig_tensor *mask, ig_tensor *x) {
-    return x ? ig_mask_where(ig_zeros(x->device, x->form.dtype, IG_NO_DIMS), mask, x) : NULL;
+    return x ? ig_mask_where(ig_zeros(x->device, x->header.dtype, IG_NO_DIMS), mask, x) : NULL;
 }
 
 ig_tensor *ig_attains(ig_tensor *x, ig_tensor *extreme) {
@@ -104,7 +104,7 @@ ig_tensor *ig_is_irregular(ig_tensor *x) {
 static ig_tensor *operand(const ig_backward *step, uint32_t input) {
     ig_tensor *node = step->node;
     if (ig_inputs(node)[input]) return step->values[input];
-    return ig_record_constant(node->name, node->device, node->form.dtype, &IG_NO_DIMS,
+    return ig_record_constant(node->name, node->device, node->header.dtype, &IG_NO_DIMS,
                               (ig_bits)ig_parameters(node)[0]);
 }
 
@@ -114,7 +114,7 @@ static ig_tensor *through_extreme(const ig_backward *step) {
     ig_tensor *share = step->gradient;
     if (ig_inputs(step->node)[1 - step->input])
         share = ig_mask_where(share, ig_equal(own, other), ig_mul_scalar(share, 0.5));
-    bool greatest = step->node->form.op == IG_OP_MAXIMUM;
+    bool greatest = step->node->header.op == IG_OP_MAXIMUM;
     return ig_mask_fill(share, greatest ? ig_lower(own, other) : ig_greater(own, other), 0);
 }
 
@@ -148,7 +148,7 @@ static ig_tensor *through_base(const ig_backward *step) {
 /* Most scalar exponents need no masks, and a power that is cheap has a slope that is cheap. */
 static ig_tensor *through_scalar_power(const ig_backward *step) {
     ig_tensor *g = step->gradient, *x = step->values[0];
-    double e = ig_float_value(step->node->form.dtype, (ig_bits)ig_parameters(step->node)[0]);
+    double e = ig_float_value(step->node->header.dtype, (ig_bits)ig_parameters(step->node)[0]);
     if (e == 1) return g;
     if (fabs(e) >= 1 / FLT_EPSILON || (e > -0.5 && e < 0.5)) return through_base(step);
     if (e < 0) return product_over(g, ig_mul_scalar(ig_pow_scalar(x, e), e), x);
@@ -172,7 +172,7 @@ static ig_tensor *through_power(const ig_backward *step) {
 /* The gradient that an elementwise op passes to an operand whose rule has no minus sign. */
 static ig_tensor *through_elementwise(const ig_backward *step) {
     ig_tensor *g = step->gradient, *y = step->result, *x = step->values[0];
-    switch (step->node->form.op) {
+    switch (step->node->header.op) {
     case IG_OP_ADD:
     case IG_OP_SUB:
     case IG_OP_REMAINDER:
@@ -187,7 +187,7 @@ static ig_tensor *through_elementwise(const ig_backward *step) {
     case IG_OP_SQRT: return ig_div(g, ig_mul_scalar(y, 2));
     case IG_OP_TANH: return ig_mul(g, ig_scalar_sub(1, ig_mul(y, y)));
     case IG_OP_POW: return through_power(step);
-    case IG_OP_CAST: return ig_record_as(g, input_of(step)->form.dtype);
+    case IG_OP_CAST: return ig_record_as(g, input_of(step)->header.dtype);
     case IG_OP_WHERE: return step->input == 1 ? ig_only_where(x, g) : ig_mask_fill(g, x, 0);
     default:
         return ig_refuse("gradients: %s has no gradient; pass it a detached tensor",
@@ -196,7 +196,7 @@ static ig_tensor *through_elementwise(const ig_backward *step) {
 }
 
 static ig_tensor *elementwise(const ig_backward *step) {
-    ig_op op = step->node->form.op;
+    ig_op op = step->node->header.op;
     ig_tensor *g = step->gradient;
     bool second = step->input == 1;
     if (op == IG_OP_NEG || (op == IG_OP_SUB && second)) return deduct(step, g);
@@ -222,7 +222,7 @@ static ig_tensor *through_reduction(const ig_backward *step) {
     if (op == IG_OP_ADD) return x ? ig_expand(g, ig_shape(x)) : NULL;
     if (op == IG_OP_MUL) return ig_through_product(g, x);
     ig_tensor *hits = ig_attains(x, as_rows(step, step->result));
-    return ig_only_where(hits, ig_div(g, ig_sum_dim(hits, 1, step->node->form.dtype)));
+    return ig_only_where(hits, ig_div(g, ig_sum_dim(hits, 1, step->node->header.dtype)));
 }
 
 /* A running extreme comes from the latest place that attains it. */
@@ -230,14 +230,15 @@ static ig_tensor *through_scan(const ig_backward *step) {
     ig_tensor *node = step->node, *g = as_rows(step, step->gradient);
     ig_op op = (ig_op)ig_parameters(node)[IG_ALONG_OP];
     int64_t length = ig_parameters(node)[IG_ALONG_LENGTH];
-    if (op == IG_OP_ADD) return backwards(ig_cumsum(backwards(g), 1, node->form.dtype));
+    if (op == IG_OP_ADD) return backwards(ig_cumsum(backwards(g), 1, node->header.dtype));
     ig_tensor *x = as_rows(step, step->values[0]);
     if (op == IG_OP_MUL) return ig_through_running_product(g, x);
     ig_tensor *y = as_rows(step, step->result);
     ig_tensor *places = ig_unsqueeze(ig_arange(node->device, IG_I64, 0, length, 1), 1);
     ig_tensor *latest = ig_cummax(ig_only_where(ig_attains(x, y), places), 1);
     if (!latest) return NULL;
-    return ig_scatter_add(ig_zeros(node->device, node->form.dtype, ig_shape(latest)), 1, latest, g);
+    return ig_scatter_add(ig_zeros(node->device, node->header.dtype, ig_shape(latest)), 1, latest,
+                          g);
 }
 
 static ig_tensor *through_cat(const ig_backward *step) {
@@ -247,7 +248,7 @@ static ig_tensor *through_cat(const ig_backward *step) {
 }
 
 ig_tensor *ig_apply_rule(ig_backward *step) {
-    switch (step->node->form.op) {
+    switch (step->node->header.op) {
     case IG_OP_VIEW:
     case IG_OP_ASSIGN:
     case IG_OP_GATHER:

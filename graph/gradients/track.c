@@ -5,13 +5,13 @@
 
 #include "graph/core/record.h"
 
-/* An evaluated x lends its storage, so that the new node holds nothing of x's past. */
+/* If x is evaluated, the new node shares its storage, and so keeps nothing beneath x alive. */
 static ig_tensor *cut(const char *name, ig_tensor *x, unsigned marks) {
     ig_dims shape;
     ig_load_shape(&shape, x);
     bool evaluated = ig_has_mark(x, IG_EVALUATED);
     ig_tensor *node = evaluated
-                          ? ig_record_source(name, x->device, x->form.dtype, &shape, x->storage)
+                          ? ig_record_source(name, x->device, x->header.dtype, &shape, x->storage)
                           : ig_record_reshape(name, x, &shape);
     if (!node) return NULL;
     if (evaluated) x->storage->references++;
@@ -35,8 +35,9 @@ ig_tensor *ig_detach(ig_tensor *x) {
 
 bool ig_is_tracked(const ig_tensor *x) { return x && ig_has_mark(x, IG_TRACKED); }
 
-/* A detached gradient, or an optimiser's state, makes a step only if that gradient is no older than
- * the first one by this variable. So weights that were trained earlier make none. */
+/* Whether assigning the value to this variable is a training step. A value that comes from a
+ * detached gradient or an optimiser's state counts only if that gradient is no older than the first
+ * one taken by this variable, so using weights that were trained earlier does not. */
 static bool is_step(const ig_tensor *variable, const ig_tensor *value) {
     return ig_has_mark(value, IG_BACKWARD) ||
            (ig_has_mark(variable, IG_DIFFERENTIATED) && ig_has_mark(value, IG_FROM_GRADIENT) &&
@@ -67,16 +68,16 @@ static bool mark_paths_beneath(ig_tensor *value) {
     bool marked = push_unmarked(&open, value);
     while (marked && open.count) {
         ig_tensor *node = open.nodes[--open.count];
-        for (uint32_t i = 0; marked && ig_has_path(node) && i < node->form.input_count; i++)
+        for (uint32_t i = 0; marked && ig_has_path(node) && i < node->header.input_count; i++)
             marked = push_unmarked(&open, ig_inputs(node)[i]);
     }
     free(open.nodes);
     return marked;
 }
 
-/* Makes `value` the next value of the parameter. A step is then known for one even if the parameter
- * was changed since its gradient was taken, as by weight decay. An untracked parameter is a
- * constant to later losses, whatever optimiser's state it came from. */
+/* Makes `value` the next value of the parameter. A training step is then recognised even if the
+ * parameter was changed since its gradient was taken, as by weight decay. An untracked parameter is
+ * a constant to later losses, whatever optimiser's state it came from. */
 static ig_tensor *succeed(ig_tensor *parameter, ig_tensor *value) {
     if (!value) return NULL;
     value->marks |= IG_PARAMETER;
@@ -106,8 +107,9 @@ ig_tensor *ig_record_update(ig_tensor *variable, ig_tensor *value) {
     return is_parameter ? succeed(variable, value) : value;
 }
 
-/* A parameter that the loss does not use, or that another parameter's step has used, is as a
- * training loop means it to be. An earlier value of a parameter is not, nor is a learning rate, nor
+/* Whether the cut of a training step would make this input's gradient wrong. It does not for a
+ * parameter that the loss does not use, or that another parameter's step has used: a training loop
+ * intends those cuts. It does for an earlier value of a parameter, for a learning rate, and for
  * what lies behind any other variable that the loss uses, such as a sum of gradient penalties. */
 static bool is_cut_off(const ig_tensor *input, ig_tensor *const *nodes, size_t count) {
     const ig_tensor *loss = nodes[count - 1];

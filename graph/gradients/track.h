@@ -16,16 +16,17 @@ bool ig_admit_inputs(ig_tensor *const *inputs, size_t input_count, ig_tensor *co
                      size_t count);
 
 /* What the backward pass does about one forward value. */
-typedef struct ig_saving {
+typedef struct ig_saved_value {
     bool needed;     /* a gradient rule reads it, or something that is recomputed from it */
     bool recomputed; /* if it is needed; otherwise it is kept */
     bool pinned;     /* the caller's wish that it be kept */
     uint8_t depth;   /* the recomputed ops that lead to it */
     ig_tensor *root; /* the one large value that is kept so that it can be recomputed, or NULL */
-} ig_saving;
+} ig_saved_value;
 
-/* Fills in a saving, zeroed but for `pinned`, for each node. Inputs come before their consumers,
- * and a node's `position` is its place plus 1. Inputs that are not listed have position 0. */
-void ig_choose_savings(ig_tensor *const *nodes, size_t count, ig_saving *savings);
+/* Fills in a saved value, zeroed but for `pinned`, for each node. Inputs come before their
+ * consumers, and a node's `position` is its place plus 1. Inputs that are not listed have position
+ * 0. */
+void ig_choose_saved_values(ig_tensor *const *nodes, size_t count, ig_saved_value *saved_values);
 
 #endif

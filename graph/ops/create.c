@@ -66,8 +66,8 @@ ig_tensor *(ig_arange)(ig_device *device, ig_dtype dtype, ig_scalar start, ig_sc
     ig_wide count = span > 0 ? (span - 1) / (stride > 0 ? stride : -stride) + 1 : 0;
     ig_wide last = first + (count - 1) * stride;
     /* Two numbers that have saturated cannot be compared, so the count would mean nothing. */
-    bool is_vast = is_saturated(beyond) && (is_saturated(first) || is_saturated(stride));
-    if (is_vast || (count > 0 && !(ig_holds(dtype, first) && ig_holds(dtype, last))))
+    bool is_huge = is_saturated(beyond) && (is_saturated(first) || is_saturated(stride));
+    if (is_huge || (count > 0 && !(ig_holds(dtype, first) && ig_holds(dtype, last))))
         return ig_refuse("arange: %s cannot hold every value from %s to %s; use a dtype that can",
                          ig_dtype_name(dtype), ig_show_scalar(start).text,
                          ig_show_scalar(end).text);

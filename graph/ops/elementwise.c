@@ -6,7 +6,7 @@
 #include "graph/ops/half.h"
 
 static inline ig_dtype result_dtype(ig_op op, const ig_tensor *x) {
-    return ig_op_has(op, IG_GIVES_BOOL) ? IG_BOOL : x->form.dtype;
+    return ig_op_has(op, IG_GIVES_BOOL) ? IG_BOOL : x->header.dtype;
 }
 
 static bool check_domain(const char *name, ig_op op, const ig_tensor *x) {
@@ -25,7 +25,7 @@ static inline bool is_in_domain(ig_op op, ig_dtype dtype) {
 
 static inline bool check_operand(const char *name, ig_op op, const ig_tensor *x) {
     if (!x) ig_fail_null(name);
-    return x && (is_in_domain(op, x->form.dtype) || check_domain(name, op, x));
+    return x && (is_in_domain(op, x->header.dtype) || check_domain(name, op, x));
 }
 
 static inline ig_tensor *record_unary(const char *name, ig_op op, ig_dtype dtype, ig_tensor *x) {
@@ -33,7 +33,7 @@ static inline ig_tensor *record_unary(const char *name, ig_op op, ig_dtype dtype
                                               .device = x->device,
                                               .op = op,
                                               .dtype = dtype,
-                                              .rank = x->form.rank,
+                                              .rank = x->header.rank,
                                               .shape = x->shape,
                                               .input_count = 1,
                                               .inputs = &x});
@@ -45,7 +45,7 @@ record_with_scalar(const char *name, ig_op op, ig_tensor *x, ig_bits y) {
                                               .device = x->device,
                                               .op = op,
                                               .dtype = result_dtype(op, x),
-                                              .rank = x->form.rank,
+                                              .rank = x->header.rank,
                                               .shape = x->shape,
                                               .parameter_count = 1,
                                               .parameters = (int64_t[]){(int64_t)y},
@@ -59,7 +59,7 @@ ig_tensor *ig_record_with_scalar(const char *name, ig_op op, ig_tensor *x, ig_bi
 
 static ig_tensor *unary(ig_op op, ig_tensor *x) {
     const char *name = ig_ops[op].name;
-    return check_operand(name, op, x) ? record_unary(name, op, x->form.dtype, x) : NULL;
+    return check_operand(name, op, x) ? record_unary(name, op, x->header.dtype, x) : NULL;
 }
 
 __attribute__((always_inline)) static inline ig_tensor *record_binary(const char *name, ig_op op,
@@ -80,18 +80,18 @@ __attribute__((noinline)) static ig_tensor *any_binary(ig_op op, ig_tensor *x, i
     const char *name = ig_ops[op].name;
     if (!y) return ig_refuse_null(name);
     if (!check_operand(name, op, x)) return NULL;
-    if (op == IG_OP_POWI && ig_is_float(x->form.dtype)) op = IG_OP_POW;
+    if (op == IG_OP_POWI && ig_is_float(x->header.dtype)) op = IG_OP_POW;
     ig_dims shape;
     ig_load_shape(&shape, x);
     if (!ig_check_alike(name, x, y) || !ig_check_broadcast(name, &shape, y)) return NULL;
     return record_binary(name, op, x, y, shape.rank, shape.values);
 }
 
-/* Operands that are alike and of one shape take a short way. */
+/* Operands of one dtype and shape take a fast path. */
 static ig_tensor *binary(ig_op op, ig_tensor *x, ig_tensor *y) {
-    if (x && y && x->device == y->device && x->form.dtype == y->form.dtype &&
-        is_in_domain(op, x->form.dtype) && ig_same_shape(x, y))
-        return record_binary(ig_ops[op].name, op, x, y, x->form.rank, x->shape);
+    if (x && y && x->device == y->device && x->header.dtype == y->header.dtype &&
+        is_in_domain(op, x->header.dtype) && ig_same_shape(x, y))
+        return record_binary(ig_ops[op].name, op, x, y, x->header.rank, x->shape);
     return any_binary(op, x, y);
 }
 
@@ -102,7 +102,7 @@ static ig_tensor *compare_beyond(const char *name, ig_op op, ig_tensor *x, bool 
     if (op == IG_OP_LOWER || op == IG_OP_LOWER_EQUAL) answer = number_is_above;
     if (op == IG_OP_GREATER || op == IG_OP_GREATER_EQUAL) answer = !number_is_above;
     return ig_record_with_scalar(name, answer ? IG_OP_GREATER_EQUAL : IG_OP_LOWER, x,
-                                 (ig_bits)ig_lowest(x->form.dtype));
+                                 (ig_bits)ig_lowest(x->header.dtype));
 }
 
 /* An exponent that the dtype holds, with the same wrapped powers. Those of odd bases repeat every
@@ -114,7 +114,7 @@ static ig_bits reduce_exponent(ig_dtype dtype, ig_wide exponent) {
 
 static ig_tensor *with_amount(const char *name, ig_op op, ig_tensor *x, ig_scalar y,
                               ig_wide value) {
-    ig_dtype dtype = x->form.dtype;
+    ig_dtype dtype = x->header.dtype;
     bool shifts = ig_op_has(op, IG_SHIFTS);
     if (value < 0 ||
         (y.kind == IG_SCALAR_REAL && y.as.u64 == ig_infinity_bits(ig_format_of(IG_F64))))
@@ -132,7 +132,7 @@ static bool fits_width(ig_dtype dtype, ig_wide value) {
 
 /* A few products cost far less than pow, and lose no more than it does. */
 static ig_tensor *float_power(const char *name, ig_tensor *x, ig_bits exponent) {
-    double value = ig_float_value(x->form.dtype, exponent);
+    double value = ig_float_value(x->header.dtype, exponent);
     if (value != 2 && value != 3 && value != 4)
         return ig_record_with_scalar(name, IG_OP_POW, x, exponent);
     ig_composite composite = ig_composite_begin(name, x->device);
@@ -146,7 +146,7 @@ static ig_tensor *float_power(const char *name, ig_tensor *x, ig_bits exponent) 
 static ig_tensor *large_odd_power(const char *name, ig_tensor *x, ig_wide exponent) {
     ig_wide even = exponent > 0 ? exponent - 1 : exponent + 1;
     ig_composite composite = ig_composite_begin(name, x->device);
-    ig_tensor *rest = float_power(name, x, ig_float_bits(x->form.dtype, (double)even));
+    ig_tensor *rest = float_power(name, x, ig_float_bits(x->header.dtype, (double)even));
     return ig_composite_end(composite, exponent > 0 ? ig_mul(rest, x) : ig_div(rest, x));
 }
 
@@ -154,8 +154,8 @@ static ig_tensor *float_with_scalar(const char *name, ig_op op, ig_tensor *x, ig
     ig_bits bits;
     ig_wide whole = 0;
     if (op == IG_OP_POWI && !ig_check_whole(name, y, &whole)) return NULL;
-    if (!ig_check_scalar(name, x->form.dtype, y, &bits)) return NULL;
-    if (whole % 2 && whole != (ig_wide)ig_float_value(x->form.dtype, bits))
+    if (!ig_check_scalar(name, x->header.dtype, y, &bits)) return NULL;
+    if (whole % 2 && whole != (ig_wide)ig_float_value(x->header.dtype, bits))
         return large_odd_power(name, x, whole);
     return op == IG_OP_POWI || op == IG_OP_POW ? float_power(name, x, bits)
                                                : ig_record_with_scalar(name, op, x, bits);
@@ -163,7 +163,7 @@ static ig_tensor *float_with_scalar(const char *name, ig_op op, ig_tensor *x, ig
 
 static ig_tensor *with_any_scalar(const char *name, ig_op op, ig_tensor *x, ig_scalar y) {
     if (!check_operand(name, op, x)) return NULL;
-    ig_dtype dtype = x->form.dtype;
+    ig_dtype dtype = x->header.dtype;
     if (ig_is_float(dtype)) return float_with_scalar(name, op, x, y);
     ig_wide value = y.as.i64;
     if (y.kind != IG_SCALAR_SIGNED && !ig_check_whole(name, y, &value)) return NULL;
@@ -187,8 +187,9 @@ static inline bool is_plain_scalar(ig_op op, ig_dtype dtype, ig_scalar y, ig_bit
 
 static ig_tensor *with_scalar(const char *name, ig_op op, ig_tensor *x, ig_scalar y) {
     ig_bits bits;
-    return x && is_plain_scalar(op, x->form.dtype, y, &bits) ? record_with_scalar(name, op, x, bits)
-                                                             : with_any_scalar(name, op, x, y);
+    return x && is_plain_scalar(op, x->header.dtype, y, &bits)
+               ? record_with_scalar(name, op, x, bits)
+               : with_any_scalar(name, op, x, y);
 }
 
 #define DEFINE_PUBLIC_1(id, name)                                                                  \
@@ -207,12 +208,13 @@ IG_ELEMENTWISE_OPS(DEFINE_ROW)
 
 static ig_tensor *scalar_first(const char *name, ig_op op, ig_scalar x, ig_tensor *y) {
     ig_bits bits;
-    if (!check_operand(name, op, y) || !ig_check_scalar(name, y->form.dtype, x, &bits)) return NULL;
+    if (!check_operand(name, op, y) || !ig_check_scalar(name, y->header.dtype, x, &bits))
+        return NULL;
     return ig_record(&(ig_node_recipe){.name = name,
                                        .device = y->device,
                                        .op = op,
-                                       .dtype = y->form.dtype,
-                                       .rank = y->form.rank,
+                                       .dtype = y->header.dtype,
+                                       .rank = y->header.rank,
                                        .shape = y->shape,
                                        .parameter_count = 1,
                                        .parameters = (int64_t[]){(int64_t)bits},
@@ -228,10 +230,10 @@ ig_tensor *(ig_scalar_div)(ig_scalar x, ig_tensor *y) {
     return scalar_first("scalar_div", IG_OP_DIV, x, y);
 }
 
-/* One side of a clamp. A bound that cuts nothing becomes the dtype's own. */
+/* One side of a clamp. A bound beyond the dtype's range becomes the dtype's own limit. */
 static ig_tensor *bound(const char *name, ig_op op, ig_tensor *x, ig_scalar limit) {
     if (!check_operand(name, op, x)) return NULL;
-    ig_dtype dtype = x->form.dtype;
+    ig_dtype dtype = x->header.dtype;
     if (ig_is_float(dtype)) return float_with_scalar(name, op, x, limit);
     ig_wide value;
     if (!ig_check_whole(name, limit, &value)) return NULL;
@@ -280,7 +282,7 @@ static ig_tensor *where(const char *name, ig_tensor *x, ig_tensor *mask, ig_tens
     return ig_record_inline(&(ig_node_recipe){.name = name,
                                               .device = x->device,
                                               .op = IG_OP_WHERE,
-                                              .dtype = x->form.dtype,
+                                              .dtype = x->header.dtype,
                                               .rank = shape.rank,
                                               .shape = shape.values,
                                               .parameter_count = !y,
@@ -299,20 +301,21 @@ ig_tensor *(ig_mask_fill)(ig_tensor *x, ig_tensor *mask, ig_scalar y) {
     const char *name = "mask_fill";
     if (!x || !mask) return ig_refuse_null(name);
     ig_bits bits;
-    return ig_check_scalar(name, x->form.dtype, y, &bits) ? where(name, x, mask, NULL, bits) : NULL;
+    return ig_check_scalar(name, x->header.dtype, y, &bits) ? where(name, x, mask, NULL, bits)
+                                                            : NULL;
 }
 
 ig_tensor *ig_cast(ig_tensor *x, ig_dtype dtype) {
     const char *name = "cast";
     if (!x) return ig_refuse_null(name);
     if (!ig_check_dtype(name, dtype)) return NULL;
-    if (dtype != x->form.dtype && (ig_is_half(dtype) || ig_is_half(x->form.dtype)))
+    if (dtype != x->header.dtype && (ig_is_half(dtype) || ig_is_half(x->header.dtype)))
         return ig_cast_half(x, dtype);
     return record_unary(name, IG_OP_CAST, dtype, x);
 }
 
 ig_tensor *ig_record_as(ig_tensor *x, ig_dtype dtype) {
-    return !x || x->form.dtype == dtype ? x : ig_cast(x, dtype);
+    return !x || x->header.dtype == dtype ? x : ig_cast(x, dtype);
 }
 
 ig_tensor *ig_record_reinterpret(ig_tensor *x, ig_dtype dtype) {

@@ -22,7 +22,7 @@ double ig_half_value(ig_dtype dtype, ig_bits bits) {
 /* An f16's exponent and fraction move up into an f32's. A subnormal one is a count of 2^-24. */
 static ig_tensor *widen(ig_tensor *x) {
     ig_tensor *bits = ig_cast(ig_record_reinterpret(x, IG_U16), IG_U32);
-    if (x->form.dtype == IG_BF16)
+    if (x->header.dtype == IG_BF16)
         return ig_record_reinterpret(ig_bitwise_left_shift_scalar(bits, 16), IG_F32);
     ig_float_format half = ig_format_of(IG_F16), single = ig_format_of(IG_F32);
     ig_tensor *magnitude = ig_bitwise_and_scalar(bits, SIGN_BIT - 1);
@@ -48,8 +48,9 @@ static ig_tensor *round_off(ig_tensor *magnitude, int dropped) {
  * the least half. */
 static ig_tensor *narrow(ig_tensor *x, ig_dtype dtype) {
     if (!x) return NULL;
-    ig_float_format wide = ig_format_of(x->form.dtype), half = ig_format_of(dtype);
-    int width = ig_width(x->form.dtype), dropped = wide.digits - half.digits, least = 1 - half.bias;
+    ig_float_format wide = ig_format_of(x->header.dtype), half = ig_format_of(dtype);
+    int width = ig_width(x->header.dtype), dropped = wide.digits - half.digits,
+        least = 1 - half.bias;
     ig_dtype word = ig_integer_dtype(width, false);
     ig_tensor *size = ig_abs(x), *magnitude = ig_record_reinterpret(size, word);
     ig_tensor *bits = round_off(ig_sub_scalar(magnitude, ig_power_bits(wide, -half.bias)), dropped);
@@ -70,7 +71,7 @@ static ig_tensor *narrow(ig_tensor *x, ig_dtype dtype) {
 /* An f32 that rounds to the same half as the integer x. What an f32 would round away becomes one
  * sticky bit first, so that nothing is rounded twice. */
 static ig_tensor *integer_as_single(ig_tensor *x) {
-    int width = ig_width(x->form.dtype), kept = ig_format_of(IG_F32).digits + 1;
+    int width = ig_width(x->header.dtype), kept = ig_format_of(IG_F32).digits + 1;
     if (8 * width <= kept) return ig_cast(x, IG_F32);
     ig_dtype word = ig_integer_dtype(width, false);
     ig_tensor *magnitude = ig_cast(ig_abs(x), word);
@@ -84,7 +85,7 @@ static ig_tensor *integer_as_single(ig_tensor *x) {
 
 ig_tensor *ig_cast_half(ig_tensor *x, ig_dtype dtype) {
     ig_composite composite = ig_composite_begin("cast", x->device);
-    ig_dtype from = x->form.dtype;
+    ig_dtype from = x->header.dtype;
     ig_tensor *real = ig_is_float(from) ? x : ig_is_half(from) ? widen(x) : integer_as_single(x);
     return ig_composite_end(composite,
                             ig_is_half(dtype) ? narrow(real, dtype) : ig_record_as(real, dtype));

@@ -20,7 +20,7 @@ static bool check_indices(const char *name, const ig_tensor *x, const ig_tensor 
         ig_fail_null(name);
         return false;
     }
-    if (ig_is_integer(indices->form.dtype)) return ig_check_same_device(name, x, indices);
+    if (ig_is_integer(indices->header.dtype)) return ig_check_same_device(name, x, indices);
     ig_refuse("%s: the indices are %s; cast them to an integer dtype", name, ig_show(indices).text);
     return false;
 }
@@ -32,7 +32,7 @@ static bool places_along(const char *name, const ig_tensor *x, int dim, const ig
     int axis = ig_check_axis(name, x, dim);
     if (axis < 0) return false;
     *at = (places){.axis = axis, .limit = x->shape[axis]};
-    ig_dense_strides(x->form.rank, x->shape, at->strides);
+    ig_dense_strides(x->header.rank, x->shape, at->strides);
     at->step = at->strides[axis];
     at->strides[axis] = 0;
     return true;
@@ -42,8 +42,8 @@ static bool gather_places(const char *name, const ig_tensor *x, int dim, const i
                           places *at) {
     if (!places_along(name, x, dim, indices, at)) return false;
     at->shape = ig_shape(indices);
-    bool fits = indices->form.rank == x->form.rank;
-    for (int axis = 0; fits && axis < x->form.rank; axis++)
+    bool fits = indices->header.rank == x->header.rank;
+    for (int axis = 0; fits && axis < x->header.rank; axis++)
         fits = axis == at->axis || indices->shape[axis] <= x->shape[axis];
     if (!fits)
         ig_refuse(
@@ -56,7 +56,7 @@ static bool gather_places(const char *name, const ig_tensor *x, int dim, const i
 static bool select_places(const char *name, const ig_tensor *x, int dim, const ig_tensor *indices,
                           places *at) {
     if (!places_along(name, x, dim, indices, at)) return false;
-    if (indices->form.rank != 1) {
+    if (indices->header.rank != 1) {
         ig_refuse("%s: indices %s for %s do not have rank 1; reshape them", name,
                   ig_show(indices).text, ig_show(x).text);
         return false;
@@ -110,7 +110,7 @@ static ig_tensor *record_scatter(const char *name, ig_tensor *x, ig_tensor *inde
                                          [IG_UPDATE_MIN] = IG_OP_MINIMUM,
                                          [IG_UPDATE_MAX] = IG_OP_MAXIMUM};
     if (!x) return NULL;
-    if (x->form.dtype == IG_BOOL && update == IG_UPDATE_ADD) update = IG_UPDATE_MAX;
+    if (x->header.dtype == IG_BOOL && update == IG_UPDATE_ADD) update = IG_UPDATE_MAX;
     int64_t parameters[IG_SCATTER_STRIDES + IG_MAX_RANK] = {[IG_SCATTER_OP] = accumulators[update],
                                                             [IG_SCATTER_AXIS] = at->axis,
                                                             [IG_SCATTER_LIMIT] = at->limit,
@@ -166,7 +166,7 @@ ig_tensor *ig_bincount(ig_tensor *x, int64_t bins) {
 static bool tuple_places(const char *name, const ig_tensor *x, const ig_tensor *indices, places *at,
                          ig_dims *shape) {
     if (!check_indices(name, x, indices)) return false;
-    int last = indices->form.rank - 1, rank = x->form.rank;
+    int last = indices->header.rank - 1, rank = x->header.rank;
     if (last < 0 || indices->shape[last] < 1 || indices->shape[last] > rank) {
         ig_refuse(
             "%s: indices %s do not suit %s; their last size counts coordinates, from 1 to its rank",
@@ -190,7 +190,7 @@ static bool tuple_places(const char *name, const ig_tensor *x, const ig_tensor *
  * faults: left alone, it could carry into its neighbour and name a valid slice. */
 static ig_tensor *tuple_index(const char *name, const ig_tensor *x, ig_tensor *indices,
                               const places *at) {
-    int64_t depth = indices->shape[indices->form.rank - 1];
+    int64_t depth = indices->shape[indices->header.rank - 1];
     if (depth == 1)
         return spread(name, ig_record_reshape(name, indices, &IG_DIMS(indices->count)), at);
     ig_tensor *index = NULL, *outside = NULL;

@@ -1,4 +1,4 @@
-/* Ops that put tensors, or pieces of one, side by side; and split, which parts them. */
+/* Ops that put tensors, or pieces of one, side by side; and split, which takes them apart. */
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -14,8 +14,8 @@ static bool check_parts(const char *name, ig_tensor *const *tensors, size_t coun
     for (size_t i = 1; i < count; i++) {
         const ig_tensor *part = tensors[i];
         if (!ig_check_alike(name, first, part)) return false;
-        bool fits = part->form.rank == first->form.rank;
-        for (int dim = 0; fits && dim < first->form.rank; dim++)
+        bool fits = part->header.rank == first->header.rank;
+        for (int dim = 0; fits && dim < first->header.rank; dim++)
             fits = dim == free_axis || part->shape[dim] == first->shape[dim];
         if (!fits) {
             ig_refuse("%s: tensor %zu is %s but tensor 0 is %s; their shapes must be the same%s",
@@ -51,7 +51,7 @@ ig_tensor *ig_cat(int dim, ig_tensor *const *tensors, size_t count) {
     return ig_record(&(ig_node_recipe){.name = name,
                                        .device = first->device,
                                        .op = IG_OP_CAT,
-                                       .dtype = first->form.dtype,
+                                       .dtype = first->header.dtype,
                                        .rank = shape.rank,
                                        .shape = shape.values,
                                        .parameter_count = 1,
@@ -158,7 +158,7 @@ static ig_tensor *margin(const padding *pad, ig_tensor *x, int axis, int64_t wid
     int64_t size = shape.values[axis];
     shape.values[axis] = width;
     if (pad->mode == PAD_CONSTANT)
-        return ig_record_constant(pad->name, x->device, x->form.dtype, &shape, pad->value);
+        return ig_record_constant(pad->name, x->device, x->header.dtype, &shape, pad->value);
     if (pad->mode == PAD_EDGE) {
         int64_t edge = before ? 0 : size - 1;
         return ig_expand(ig_slice_dim(x, axis, edge, edge + 1, 1), shape);
@@ -200,7 +200,7 @@ static ig_tensor *padded(const padding *pad, ig_tensor *x, const ig_dims *before
     if (!check_widths(pad, x, before, after)) return NULL;
     ig_composite composite = ig_composite_begin(pad->name, x->device);
     ig_tensor *result = x;
-    for (int axis = x->form.rank - 1; result && axis >= 0; axis--) {
+    for (int axis = x->header.rank - 1; result && axis >= 0; axis--) {
         ig_tensor *parts[3];
         size_t count = 0;
         if (before->values[axis])
@@ -215,7 +215,7 @@ static ig_tensor *padded(const padding *pad, ig_tensor *x, const ig_dims *before
 
 ig_tensor *(ig_pad)(ig_tensor *x, ig_dims before, ig_dims after, ig_scalar value) {
     padding pad = {"pad", PAD_CONSTANT, 0};
-    if (x && !ig_check_scalar(pad.name, x->form.dtype, value, &pad.value)) return NULL;
+    if (x && !ig_check_scalar(pad.name, x->header.dtype, value, &pad.value)) return NULL;
     return padded(&pad, x, &before, &after);
 }
 

@@ -35,13 +35,14 @@ static int check_sorting(const sorting *how, const ig_tensor *x) {
 }
 
 ig_tensor *ig_record_keys(ig_tensor *x, bool nan_is_highest) {
-    if (!x || !ig_is_float(x->form.dtype)) return x;
-    ig_dtype word = ig_integer_dtype(ig_width(x->form.dtype), true);
+    if (!x || !ig_is_float(x->header.dtype)) return x;
+    ig_dtype word = ig_integer_dtype(ig_width(x->header.dtype), true);
     int64_t highest = (int64_t)ig_highest(word);
     ig_tensor *bits = ig_record_reinterpret(x, word);
     ig_tensor *magnitude = ig_bitwise_and_scalar(bits, highest);
     ig_tensor *keys = ig_mask_where(magnitude, ig_lower_scalar(bits, 0), ig_neg(magnitude));
-    return ig_mask_fill(keys, ig_greater_scalar(magnitude, ig_float_bits(x->form.dtype, INFINITY)),
+    return ig_mask_fill(keys,
+                        ig_greater_scalar(magnitude, ig_float_bits(x->header.dtype, INFINITY)),
                         nan_is_highest ? highest : -highest);
 }
 
@@ -49,7 +50,7 @@ ig_tensor *ig_record_keys(ig_tensor *x, bool nan_is_highest) {
 static ig_tensor *move_axis(const char *name, ig_tensor *x, int from, int to) {
     if (!x || from == to) return x;
     int64_t axes[IG_MAX_RANK] = {0};
-    for (int dim = 0, next = 0; dim < x->form.rank; dim++) {
+    for (int dim = 0, next = 0; dim < x->header.rank; dim++) {
         if (next == from) next++;
         axes[dim] = dim == to ? from : next++;
     }
@@ -60,7 +61,7 @@ static bool keeps_one(const sorting *how) { return how->k && *how->k == 1; }
 
 /* The keys of x, laid out for sort_rows. */
 static ig_tensor *rows_of(const sorting *how, ig_tensor *x, int axis) {
-    return ig_record_keys(move_axis(how->name, x, axis, keeps_one(how) ? axis : x->form.rank - 1),
+    return ig_record_keys(move_axis(how->name, x, axis, keeps_one(how) ? axis : x->header.rank - 1),
                           true);
 }
 
@@ -81,7 +82,7 @@ static ig_tensor *sort_rows(const sorting *how, ig_op op, ig_tensor *rows, int a
     ig_node_recipe recipe = {.name = how->name,
                              .device = rows->device,
                              .op = op,
-                             .dtype = op == IG_OP_SORT ? rows->form.dtype : IG_I64,
+                             .dtype = op == IG_OP_SORT ? rows->header.dtype : IG_I64,
                              .rank = shape.rank,
                              .shape = shape.values,
                              .parameter_count = 1,
@@ -94,23 +95,24 @@ static ig_tensor *sort_rows(const sorting *how, ig_op op, ig_tensor *rows, int a
 /* Whether sort_floats can do it, and saves more than its ops cost. A gradient needs the indices. */
 static bool sorts_as_keys(const sorting *how, const ig_tensor *x, int axis) {
     enum { SHORTEST_ROW = 512, FEWEST = 2048 }; /* where the two ways break even on a CPU */
-    ig_dtype word = ig_integer_dtype(ig_width(x->form.dtype), true);
+    ig_dtype word = ig_integer_dtype(ig_width(x->header.dtype), true);
     return !how->k && !ig_has_mark(x, IG_TRACKED) && x->shape[axis] >= SHORTEST_ROW &&
            x->count >= FEWEST &&
-           ig_holds(word, (ig_wide)ig_float_bits(x->form.dtype, INFINITY) + x->shape[axis]);
+           ig_holds(word, (ig_wide)ig_float_bits(x->header.dtype, INFINITY) + x->shape[axis]);
 }
 
 /* Sorts floats without indices, by keys from which they can be had again. Zeros and NaNs tie but
- * keep their own bits, so their keys hold their turns in the row, and they are fetched from there.
- * In a row of n, the keys are: 1 - n - magnitude if negative; 1 - n + turn if zero; the bits if
- * positive; and infinity's bits + 1 + turn if NaN. */
+ * keep their own bits, so their keys hold their indices in the row, and they are fetched from
+ * there. In a row of n, the keys are: 1 - n - magnitude if negative; 1 - n + index if zero; the
+ * bits if positive; and infinity's bits + 1 + index if NaN. */
 static ig_tensor *sort_floats(const sorting *how, ig_tensor *x, int axis) {
-    ig_dtype real = x->form.dtype, word = ig_integer_dtype(ig_width(real), true);
+    ig_dtype real = x->header.dtype, word = ig_integer_dtype(ig_width(real), true);
     int64_t last = x->shape[axis] - 1, infinity = (int64_t)ig_float_bits(real, INFINITY);
     bool descends = how->order == IG_DESCENDING;
     ig_tensor *turns = ig_record_iota(how->name, x->device, word, &IG_DIMS(last + 1),
                                       descends ? (ig_bits)last : 0, descends ? (ig_bits)-1 : 1);
-    ig_tensor *bits = ig_record_reinterpret(move_axis(how->name, x, axis, x->form.rank - 1), word);
+    ig_tensor *bits =
+        ig_record_reinterpret(move_axis(how->name, x, axis, x->header.rank - 1), word);
     ig_tensor *magnitude = ig_bitwise_and_scalar(bits, (int64_t)ig_highest(word));
     ig_tensor *keys =
         ig_mask_where(bits, ig_lower_scalar(bits, 0), ig_scalar_sub(-last, magnitude));
@@ -130,14 +132,15 @@ static ig_tensor *sort_floats(const sorting *how, ig_tensor *x, int axis) {
 }
 
 /* Whether x is known to repeat one element all along the axis, so that a sort moves nothing. */
-static bool is_level(ig_tensor *x, int axis) {
+static bool is_broadcast_along(ig_tensor *x, int axis) {
     if (x->count == 0) return false;
-    return x->shape[axis] == 1 || x->form.op == IG_OP_CONSTANT ||
-           (x->form.op == IG_OP_VIEW && ig_parameters(x)[IG_VIEW_STRIDES + axis] == 0);
+    return x->shape[axis] == 1 || x->header.op == IG_OP_CONSTANT ||
+           (x->header.op == IG_OP_VIEW && ig_parameters(x)[IG_VIEW_STRIDES + axis] == 0);
 }
 
-/* The SORT or ARGSORT of such an x. The indices take a zero from it, so as to share its fault. */
-static ig_tensor *sort_level(const sorting *how, ig_op op, ig_tensor *x, int axis) {
+/* The SORT or ARGSORT of such an x. The indices have x times zero added, so that they share x's
+ * fault. */
+static ig_tensor *sort_broadcast(const sorting *how, ig_op op, ig_tensor *x, int axis) {
     int64_t kept = how->k ? *how->k : x->shape[axis], strides[IG_MAX_RANK] = {0};
     ig_tensor *values = ig_slice_dim(x, axis, 0, kept, 1);
     if (!values || op == IG_OP_SORT) return values;
@@ -152,8 +155,9 @@ static ig_tensor *sort_one(sorting how, ig_op op, ig_tensor *x) {
     int axis = check_sorting(&how, x);
     if (axis < 0) return NULL;
     ig_composite composite = ig_composite_begin(how.name, x->device);
-    if (is_level(x, axis)) return ig_composite_end(composite, sort_level(&how, op, x, axis));
-    bool gives_floats = op == IG_OP_SORT && ig_is_float(x->form.dtype);
+    if (is_broadcast_along(x, axis))
+        return ig_composite_end(composite, sort_broadcast(&how, op, x, axis));
+    bool gives_floats = op == IG_OP_SORT && ig_is_float(x->header.dtype);
     if (gives_floats && sorts_as_keys(&how, x, axis))
         return ig_composite_end(composite, sort_floats(&how, x, axis));
     ig_tensor *rows = rows_of(&how, x, axis);
@@ -168,15 +172,15 @@ static ig_tensor *sort_both(sorting how, ig_tensor *x, ig_tensor **indices) {
     int axis = check_sorting(&how, x);
     if (axis < 0) return NULL;
     ig_composite composite = ig_composite_begin(how.name, x->device);
-    if (is_level(x, axis)) {
-        ig_tensor *values = sort_level(&how, IG_OP_SORT, x, axis);
-        return ig_composite_end_pair(composite, values, sort_level(&how, IG_OP_ARGSORT, x, axis),
-                                     indices);
+    if (is_broadcast_along(x, axis)) {
+        ig_tensor *values = sort_broadcast(&how, IG_OP_SORT, x, axis);
+        return ig_composite_end_pair(composite, values,
+                                     sort_broadcast(&how, IG_OP_ARGSORT, x, axis), indices);
     }
     ig_tensor *rows = rows_of(&how, x, axis);
     ig_tensor *places = sort_rows(&how, IG_OP_ARGSORT, rows, axis);
-    ig_tensor *values = ig_is_float(x->form.dtype) ? ig_gather(x, axis, places)
-                                                   : sort_rows(&how, IG_OP_SORT, rows, axis);
+    ig_tensor *values = ig_is_float(x->header.dtype) ? ig_gather(x, axis, places)
+                                                     : sort_rows(&how, IG_OP_SORT, rows, axis);
     return ig_composite_end_pair(composite, values, places, indices);
 }
 
@@ -223,8 +227,8 @@ static bool check_search(const char *name, const ig_tensor *sorted, const ig_ten
         ig_refuse("%s: %d is not a side; pass IG_LEFT or IG_RIGHT", name, (int)side);
         return false;
     }
-    int rank = sorted->form.rank;
-    bool fits = rank == 1 || (rank > 1 && rank == values->form.rank);
+    int rank = sorted->header.rank;
+    bool fits = rank == 1 || (rank > 1 && rank == values->header.rank);
     for (int dim = 0; fits && dim < rank - 1; dim++)
         fits = sorted->shape[dim] == values->shape[dim];
     if (!fits)
@@ -242,7 +246,7 @@ ig_tensor *ig_searchsorted(ig_tensor *sorted, ig_tensor *values, ig_side side) {
     if (!sorted || !values) return ig_refuse_null(name);
     if (!check_search(name, sorted, values, side)) return NULL;
     ig_dims shape = ig_shape(values);
-    int last = sorted->form.rank - 1;
+    int last = sorted->header.rank - 1;
     int64_t length = sorted->shape[last], strides[IG_MAX_RANK] = {0};
     ig_dense_strides(last + 1, sorted->shape, strides);
     strides[last] = 0;

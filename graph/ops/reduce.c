@@ -24,7 +24,7 @@ static bool check_reduction(const reduction *how, const ig_tensor *x, unsigned a
     if (!ig_check_number(how->name, x, how->op != IG_OP_MEAN)) return false;
     if (how->works_in == GIVEN_DTYPE) return ig_check_number_dtype(how->name, how->dtype);
     if (how->works_in == TRUTH || how->op == IG_OP_SCAN) return true;
-    for (int axis = 0; axis < x->form.rank; axis++) {
+    for (int axis = 0; axis < x->header.rank; axis++) {
         if (axes >> axis & 1 && x->shape[axis] == 0) {
             ig_refuse(
                 "%s: dim %d of %s has no elements, so there is no answer; check the shape first",
@@ -39,7 +39,7 @@ static bool check_reduction(const reduction *how, const ig_tensor *x, unsigned a
  * between two of them, that takes a view which has them last. */
 static ig_tensor *line_up(const char *name, ig_tensor *x, unsigned axes, int64_t *along) {
     if (!x) return NULL;
-    int rank = x->form.rank, kept = 0;
+    int rank = x->header.rank, kept = 0;
     int64_t order[IG_MAX_RANK] = {0}, outer = 1, length = 1, inner = 1;
     bool apart = false;
     for (int axis = 0; axis < rank; axis++) {
@@ -64,7 +64,7 @@ static ig_tensor *line_up(const char *name, ig_tensor *x, unsigned axes, int64_t
 static ig_tensor *reduce(const reduction *how, ig_tensor *x, unsigned axes, const ig_dims *shape) {
     if (!check_reduction(how, x, axes)) return NULL;
     ig_composite composite = ig_composite_begin(how->name, x->device);
-    ig_dtype dtype = how->works_in == OWN_DTYPE ? x->form.dtype : how->dtype;
+    ig_dtype dtype = how->works_in == OWN_DTYPE ? x->header.dtype : how->dtype;
     int64_t along[IG_ALONG_COUNT] = {[IG_ALONG_OP] = how->accumulator};
     ig_tensor *input = line_up(how->name, ig_record_as(x, dtype), axes, along);
     if (how->op == IG_OP_ARG_REDUCE)
@@ -87,7 +87,7 @@ static ig_tensor *reduce(const reduction *how, ig_tensor *x, unsigned axes, cons
 
 static ig_tensor *over_all(const reduction *how, ig_tensor *x) {
     if (!x) return ig_refuse_null(how->name);
-    return reduce(how, x, (1U << x->form.rank) - 1, &IG_DIMS(1));
+    return reduce(how, x, (1U << x->header.rank) - 1, &IG_DIMS(1));
 }
 
 static ig_tensor *over_dims(const reduction *how, ig_tensor *x, ig_dims *dims) {
@@ -137,7 +137,7 @@ static ig_tensor *with_indices(const char *name, ig_op accumulator, ig_tensor *x
     ig_composite composite = ig_composite_begin(name, x->device);
     ig_tensor *places = over_dims(PLAIN(name, IG_OP_ARG_REDUCE, accumulator), x, &IG_DIMS(dim));
     /* A float is fetched from its place, so that the gradient goes there alone. */
-    ig_tensor *values = ig_is_float(x->form.dtype)
+    ig_tensor *values = ig_is_float(x->header.dtype)
                             ? ig_gather(x, dim, places)
                             : over_dims(PLAIN(name, IG_OP_REDUCE, accumulator), x, &IG_DIMS(dim));
     return ig_composite_end_pair(composite, values, places, indices);
@@ -168,7 +168,7 @@ ig_tensor *ig_cummax(ig_tensor *x, int dim) {
 }
 
 static bool matmul_shape(const ig_tensor *x, const ig_tensor *y, ig_dims *shape) {
-    int x_batch = x->form.rank - 2, y_batch = y->form.rank - 2;
+    int x_batch = x->header.rank - 2, y_batch = y->header.rank - 2;
     const char *mend = NULL;
     *shape = ig_shape(x);
     shape->rank = x_batch;
@@ -189,7 +189,7 @@ static bool matmul_shape(const ig_tensor *x, const ig_tensor *y, ig_dims *shape)
 
 /* A MATMUL converts only between integers. */
 static ig_tensor *factor(ig_tensor *x, ig_dtype dtype) {
-    return ig_is_float(dtype) || ig_is_float(x->form.dtype) ? ig_record_as(x, dtype) : x;
+    return ig_is_float(dtype) || ig_is_float(x->header.dtype) ? ig_record_as(x, dtype) : x;
 }
 
 ig_tensor *ig_matmul(ig_tensor *x, ig_tensor *y, ig_dtype dtype) {

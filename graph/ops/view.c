@@ -16,12 +16,12 @@ ig_dims ig_shape(const ig_tensor *x) {
     return shape;
 }
 
-ig_dtype ig_dtype_of(const ig_tensor *x) { return x ? x->form.dtype : IG_NO_DTYPE; }
+ig_dtype ig_dtype_of(const ig_tensor *x) { return x ? x->header.dtype : IG_NO_DTYPE; }
 
 ig_device *ig_device_of(const ig_tensor *x) { return x ? x->device : NULL; }
 
 size_t ig_byte_count(const ig_tensor *x) {
-    return x ? (size_t)(x->count * ig_width(x->form.dtype)) : 0;
+    return x ? (size_t)(x->count * ig_width(x->header.dtype)) : 0;
 }
 
 static int64_t *strides_of(layout *view) { return view->map + IG_VIEW_STRIDES; }
@@ -95,8 +95,8 @@ ig_tensor *ig_expand(ig_tensor *x, ig_dims shape) {
     if (!x) return ig_refuse_null(name);
     if (!ig_check_rank(name, shape.rank)) return NULL;
     int64_t dense[IG_MAX_RANK] = {0}, map[IG_MAP_WORDS] = {0};
-    ig_dense_strides(x->form.rank, x->shape, dense);
-    int added = shape.rank - x->form.rank;
+    ig_dense_strides(x->header.rank, x->shape, dense);
+    int added = shape.rank - x->header.rank;
     for (int dim = added > 0 ? added : 0; dim < shape.rank; dim++) {
         int64_t size = x->shape[dim - added];
         if (shape.values[dim] == -1) shape.values[dim] = size;
@@ -109,7 +109,7 @@ ig_tensor *ig_expand(ig_tensor *x, ig_dims shape) {
 ig_tensor *ig_permute(ig_tensor *x, ig_dims dims) {
     const char *name = "permute";
     if (ig_check_axes(name, x, &dims) < 0) return NULL;
-    if (dims.rank != x->form.rank)
+    if (dims.rank != x->header.rank)
         return ig_refuse("permute: %s leaves out a dimension of %s; name each once",
                          ig_show_dims(&dims).text, ig_show(x).text);
     return ig_record_permute(name, x, dims.values);
@@ -166,7 +166,7 @@ static bool check_step(const char *name, const ig_tensor *x, int axis, int64_t s
 
 static bool slice_layout(const char *name, const ig_tensor *x, const ig_slices *slices,
                          layout *view) {
-    if (slices->rank < 0 || slices->rank > x->form.rank) {
+    if (slices->rank < 0 || slices->rank > x->header.rank) {
         ig_refuse("%s: %d ranges do not suit %s; give at most one for each dimension", name,
                   slices->rank, ig_show(x).text);
         return false;
@@ -203,10 +203,10 @@ ig_tensor *ig_slice_assign(ig_tensor *x, ig_slices slices, ig_tensor *y) {
     if (!ig_check_alike(name, x, y) || !slice_layout(name, x, &slices, &view) ||
         !ig_check_expands(name, y, &view.shape))
         return NULL;
-    int rank = x->form.rank;
+    int rank = x->header.rank;
     ig_composite composite = ig_composite_begin(name, x->device);
     bool sized =
-        y->form.rank == rank && y->count == ig_product(view.shape.values, 0, rank) && y->count;
+        y->header.rank == rank && y->count == ig_product(view.shape.values, 0, rank) && y->count;
     ig_tensor *part = sized ? y : ig_expand(y, view.shape);
     return ig_composite_end(composite, ig_record_assign(name, x, part, view.map));
 }
@@ -214,7 +214,7 @@ ig_tensor *ig_slice_assign(ig_tensor *x, ig_slices slices, ig_tensor *y) {
 ig_tensor *ig_unfold(ig_tensor *x, int dim, int64_t size, int64_t step) {
     const char *name = "unfold";
     int axis = ig_check_axis(name, x, dim);
-    if (axis < 0 || !ig_check_rank(name, x->form.rank + 1)) return NULL;
+    if (axis < 0 || !ig_check_rank(name, x->header.rank + 1)) return NULL;
     if (size < 1 || step < 1)
         return ig_refuse("unfold: windows of size %" PRId64 " and step %" PRId64
                          " over %s; both must be 1 or more",

@@ -32,7 +32,7 @@ ig_plan *plan_of(ig_tensor *const *tensors, size_t count, const ig_target *targe
     }
     ig_walk walk = {0};
     if (!ig_walk_from(&walk, nodes, count, NULL, false)) die(EXIT_FAILURE, "out of memory");
-    ig_walk_seal(&walk, true, true);
+    ig_walk_finish(&walk, true, true);
     ig_walk_unmark(&walk, false);
     ig_plan *plan = ig_plan_observed(walk.words, walk.word_count, target, verify_and_observe,
                                      &(observation){observe, user});

@@ -101,7 +101,8 @@ void *ig_disk_cache_load(const char *folder, ig_disk_key key, size_t *size) {
     return bytes;
 }
 
-/* An entry, or the draft of one. The folder may hold the user's own files too. */
+/* An entry, or the temporary file that becomes one. The folder may hold the user's own files
+ * too. */
 static bool is_ours(const char *name) {
     return strspn(name, "0123456789abcdef") == KEY_DIGITS &&
            strncmp(name + KEY_DIGITS, ".code", strlen(".code")) == 0 &&
@@ -113,7 +114,7 @@ static bool is_before(struct timespec a, struct timespec b) {
 }
 
 /* The bytes that a shard's entries take, and the one that was used longest ago. */
-static size_t survey(DIR *shard, ig_phrase *oldest) {
+static size_t scan_shard(DIR *shard, ig_phrase *oldest) {
     size_t total = 0;
     struct timespec earliest = {0};
     rewinddir(shard);
@@ -133,23 +134,24 @@ static size_t survey(DIR *shard, ig_phrase *oldest) {
 
 static bool make_room(DIR *shard, size_t size) {
     ig_phrase oldest = {{0}};
-    while (survey(shard, &oldest) + size > SHARD_BYTES)
+    while (scan_shard(shard, &oldest) + size > SHARD_BYTES)
         if (unlinkat(dirfd(shard), oldest.text, 0) != 0 && errno != ENOENT) return false;
     return true;
 }
 
 static void write_entry(int shard, ig_disk_key key, const void *bytes, size_t size) {
-    static atomic_uint drafts;
+    static atomic_uint temporaries;
     ig_phrase name = entry_name(key);
-    ig_phrase draft = ig_phrase_of("%s.%d.%u", name.text, getpid(), atomic_fetch_add(&drafts, 1));
+    ig_phrase temporary =
+        ig_phrase_of("%s.%d.%u", name.text, getpid(), atomic_fetch_add(&temporaries, 1));
     int file =
-        openat(shard, draft.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+        openat(shard, temporary.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
     if (file < 0) return;
     uint64_t sum = checksum(key, bytes, size);
     bool whole = write(file, bytes, size) == (ssize_t)size &&
                  write(file, &sum, sizeof sum) == (ssize_t)sizeof sum;
-    if (close(file) != 0 || !whole || renameat(shard, draft.text, shard, name.text) != 0)
-        unlinkat(shard, draft.text, 0);
+    if (close(file) != 0 || !whole || renameat(shard, temporary.text, shard, name.text) != 0)
+        unlinkat(shard, temporary.text, 0);
 }
 
 void ig_disk_cache_store(const char *folder, ig_disk_key key, const void *bytes, size_t size) {

@@ -79,7 +79,7 @@ static void close_device(void *state) {
     if (device->context && ig_cuda_enter(device) == 0) {
         if (device->stream) ig_cuda.cuStreamSynchronize(device->stream);
         if (device->flags) ig_cuda.cuMemFreeHost(device->flags);
-        if (device->bell) ig_cuda.cuMemFreeHost(device->bell);
+        if (device->done_flag) ig_cuda.cuMemFreeHost(device->done_flag);
         if (device->stream) ig_cuda.cuStreamDestroy_v2(device->stream);
         ig_cuda_leave(0);
     }
@@ -87,12 +87,14 @@ static void close_device(void *state) {
     free(device);
 }
 
-static int furnish(ig_cuda_device *device) {
-    void *bell = NULL;
+static int create_stream_and_flag(ig_cuda_device *device) {
+    void *done_flag = NULL;
     int code = ig_cuda.cuStreamCreate(&device->stream, NON_BLOCKING);
-    if (code == 0) code = ig_cuda.cuMemHostAlloc(&bell, sizeof *device->bell, DEVICE_MAPPED);
-    device->bell = bell;
-    return code ? code : ig_cuda.cuMemHostGetDevicePointer_v2(&device->mapped_bell, bell, 0);
+    if (code == 0)
+        code = ig_cuda.cuMemHostAlloc(&done_flag, sizeof *device->done_flag, DEVICE_MAPPED);
+    device->done_flag = done_flag;
+    return code ? code
+                : ig_cuda.cuMemHostGetDevicePointer_v2(&device->mapped_done_flag, done_flag, 0);
 }
 
 static ig_status open_device(int index, void **state, ig_gpu_traits *traits) {
@@ -129,7 +131,7 @@ static ig_status open_device(int index, void **state, ig_gpu_traits *traits) {
         .handle = handle, .architecture = traits->architecture, .units = traits->units};
     int code = ig_cuda.cuDevicePrimaryCtxRetain(&device->context, handle);
     if (code == 0) code = ig_cuda_enter(device);
-    if (code == 0) code = ig_cuda_leave(furnish(device));
+    if (code == 0) code = ig_cuda_leave(create_stream_and_flag(device));
     if (code == 0) {
         *state = device;
         return IG_OK;
@@ -184,7 +186,7 @@ static int copy(void *device, const ig_gpu_copy *job) {
     return ig_cuda_leave(code ? code : ig_cuda.cuStreamSynchronize(THREAD_STREAM));
 }
 
-/* A kernel that has rung the bell may still be on its way out. */
+/* A kernel that has set the completion flag may not have exited yet. */
 static void unload(void *state, void *loaded) {
     const ig_cuda_device *device = state;
     ig_cuda_kernel *kernel = loaded;
@@ -266,7 +268,7 @@ static const ig_gpu_driver driver = {
     .finish = ig_cuda_finish,
 };
 
-/* DLPack names no stream, so this waits for all of them. */
+/* DLPack does not say which stream wrote the memory, so this waits for all streams. */
 static ig_status admit(void *state, const void *address) {
     const ig_gpu *gpu = state;
     unsigned type = 0;

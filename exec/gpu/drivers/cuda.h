@@ -67,9 +67,9 @@ typedef struct ig_cuda_device {
     uint8_t *flags;
     void *mapped_flags;
     size_t flag_count;
-    atomic_uint *bell; /* in host memory too: see ig_ring in the prelude */
-    void *mapped_bell;
-    bool will_ring; /* the last launch was given the bell */
+    atomic_uint *done_flag; /* in host memory too: see ig_signal_done in the prelude */
+    void *mapped_done_flag;
+    bool will_signal; /* the last launch was given the completion flag */
 } ig_cuda_device;
 
 typedef struct ig_cuda_kernel {

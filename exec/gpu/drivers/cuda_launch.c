@@ -6,8 +6,9 @@
 #include "exec/system/thread.h"
 
 enum {
-    RINGING_BLOCKS_PER_UNIT = 16, /* in a larger grid, counting blocks costs more than it saves */
-    PATIENCE = 1000000,           /* nanoseconds; a kernel that failed never rings */
+    SIGNALLING_BLOCKS_PER_UNIT =
+        16,                 /* in a larger grid, counting blocks costs more than it saves */
+    POLL_TIMEOUT = 1000000, /* nanoseconds; a kernel that failed never signals */
     MOST_NODES = 4096,
     DYNAMIC_LIMIT = 8, /* an attribute of a function */
 };
@@ -84,32 +85,32 @@ static int allow_shared_memory(const ig_gpu_batch *batch) {
     return 0;
 }
 
-/* Gives the bell to the last call alone, and counts the calls. */
-static size_t hand_out_bell(ig_cuda_device *device, const ig_gpu_batch *batch) {
+/* Gives the completion flag to the last call alone, and counts the calls. */
+static size_t assign_done_flag(ig_cuda_device *device, const ig_gpu_batch *batch) {
     size_t count = 0;
     for (ig_gpu_call *call = batch->first; call != batch->end; call = call->next, count++) {
-        device->will_ring = call->next == batch->end &&
-                            call->blocks <= (unsigned)device->units * RINGING_BLOCKS_PER_UNIT;
+        device->will_signal = call->next == batch->end &&
+                              call->blocks <= (unsigned)device->units * SIGNALLING_BLOCKS_PER_UNIT;
         call->numbers[call->number_count - 1] =
-            device->will_ring ? (int64_t)(uintptr_t)device->mapped_bell + batch->checks : 0;
+            device->will_signal ? (int64_t)(uintptr_t)device->mapped_done_flag + batch->checks : 0;
     }
-    atomic_store(device->bell, 0);
+    atomic_store(device->done_flag, 0);
     return count;
 }
 
 int ig_cuda_launch(void *state, const ig_gpu_batch *batch) {
     ig_cuda_device *device = state;
-    device->will_ring = false;
+    device->will_signal = false;
     int code = ig_cuda_enter(device);
     if (code) return code;
     code = allow_shared_memory(batch);
     if (code) return ig_cuda_leave(code);
-    size_t count = hand_out_bell(device, batch);
+    size_t count = assign_done_flag(device, batch);
     if (batch->replay && !*batch->replay && count <= MOST_NODES)
         *batch->replay = record(batch, count);
     const replay *kept = batch->replay ? *batch->replay : NULL;
     code = kept && kept->executable ? play(device, batch, kept) : launch_each(device, batch);
-    device->will_ring &= code == 0;
+    device->will_signal &= code == 0;
     return ig_cuda_leave(code);
 }
 
@@ -123,16 +124,16 @@ void ig_cuda_forget(void *state, void *kept) {
     free(old);
 }
 
-static bool hears_bell(const ig_cuda_device *device) {
-    for (int64_t end = ig_nanoseconds() + PATIENCE; ig_nanoseconds() < end;)
-        if (atomic_load(device->bell)) return true;
+static bool poll_done_flag(const ig_cuda_device *device) {
+    for (int64_t end = ig_nanoseconds() + POLL_TIMEOUT; ig_nanoseconds() < end;)
+        if (atomic_load(device->done_flag)) return true;
     return false;
 }
 
 int ig_cuda_finish(void *state, uint8_t *faults, size_t count) {
     const ig_cuda_device *device = state;
     int code = 0;
-    if (!device->will_ring || !hears_bell(device)) {
+    if (!device->will_signal || !poll_done_flag(device)) {
         code = ig_cuda_enter(device);
         if (code == 0) code = ig_cuda_leave(ig_cuda.cuStreamSynchronize(device->stream));
     }

@@ -73,8 +73,9 @@ bool ig_nvrtc_compile(const char *source, int architecture, ig_text *binary, ig_
     ig_phrase target = ig_phrase_of("--gpu-architecture=sm_%d%s", architecture, suffix);
     const char *options[5] = {target.text, EXACT_FLOATS, "-w"};
     int count = 3;
-    if (version >= 1204) options[count++] = "--minimal";  /* fewer built-in headers to parse */
-    if (version >= 1209) options[count++] = "--no-cache"; /* ours is the one that users control */
+    if (version >= 1204) options[count++] = "--minimal"; /* fewer built-in headers to parse */
+    if (version >= 1209)
+        options[count++] = "--no-cache"; /* Ingot's own cache is the one that users control */
 
     void *program = NULL;
     int code = api.nvrtcCreateProgram(&program, source, "kernel.cu", 0, NULL, NULL);

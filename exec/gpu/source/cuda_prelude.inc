@@ -33,7 +33,7 @@ typedef u32 u32x1;
 #define IG_END                                                                                     \
     }                                                                                              \
     ();                                                                                            \
-    ig_ring(IG_PARAMETER(IG_PARAMETER_COUNT));
+    ig_signal_done(IG_PARAMETER(IG_PARAMETER_COUNT));
 
 #if IG_PTX >= 70
 #define IG_DEVICE_FENCE() asm volatile("fence.acq_rel.gpu;" ::: "memory")
@@ -43,17 +43,17 @@ typedef u32 u32x1;
 
 static __device__ u32 ig_finished_blocks;
 
-IG_FUNCTION void ig_ring(i64 bell) {
-    if (!bell) return;
+IG_FUNCTION void ig_signal_done(i64 done_flag) {
+    if (!done_flag) return;
     __syncthreads();
     if (threadIdx.x) return;
-    if (bell & 1)
+    if (done_flag & 1)
         __threadfence_system();
     else
         IG_DEVICE_FENCE();
     const u32 others = gridDim.x - 1;
     if (!others || atomicInc(&ig_finished_blocks, others) == others)
-        *(volatile u32 *)(bell & ~1LL) = 1;
+        *(volatile u32 *)(done_flag & ~1LL) = 1;
 }
 
 static __device__ u32 ig_started_blocks;
@@ -94,8 +94,8 @@ IG_FUNCTION int ig_take_ticket() {
 #define ig_atomic_swap_if_64 atomicCAS
 #define ig_atomic_or_32 atomicOr
 
-/* Atomics on global memory that return nothing. Because of ig_ring's fence, the compiler would have
- * those above wait for their answers even where they are not used. */
+/* Atomics on global memory that return nothing. Because of ig_signal_done's fence, the compiler
+ * would have those above wait for their answers even where they are not used. */
 #define IG_DEFINE_POST(name, type, instruction, constraint)                                        \
     IG_FUNCTION void ig_post_##name(type *target, type value) {                                    \
         asm volatile("red.global." instruction " [%0], %1;" ::"l"(target), constraint(value));     \

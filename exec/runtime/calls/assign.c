@@ -14,33 +14,37 @@ static ig_status evaluate_variables(ig_context *context) {
     return count ? ig_evaluate_only(due, count, IG_NOW) : IG_OK;
 }
 
-/* A tensor that is in two variables, as in `previous = current`, leaves the leader last. */
-static bool leads(const ig_backlog *backlog, const ig_tensor *old) {
-    return old->serial == backlog->leader && old->retains == 1;
+/* Whether `old` is being replaced in the variable of the first pending assignment. A tensor that is
+ * in two variables, as after `previous = current`, counts only when it leaves the second. */
+static bool is_first_variable(const ig_pending_steps *pending_steps, const ig_tensor *old) {
+    return old->serial == pending_steps->first_variable && old->retains == 1;
 }
 
-/* When the leader's turn comes again, a step is complete and the next has assigned nothing. A
- * backlog that ends there leaves no work to be done twice, and has the same plan as the one before.
- * Any other variable that comes again may end a longer one, as the leader's loop may be over. */
-static bool ends_backlog(const ig_context *context, const ig_tensor *old) {
-    const ig_backlog *backlog = &context->backlog;
-    uint32_t nodes = context->graph.recorded - backlog->serial;
-    bool comes_again = ig_has_mark(old, IG_VARIABLE) && old->serial - backlog->serial < nodes;
-    size_t patience = leads(backlog, old) ? 1 : 2;
-    return backlog->is_open && (leads(backlog, old) || comes_again) &&
-           (nodes >= patience * MOST_NODES || backlog->bytes >= patience * ig_loop_budget(context));
+/* Whether to evaluate the pending steps before `old` is replaced. The best moment is when the first
+ * variable is assigned again: a step is then complete and the next has assigned nothing, so no work
+ * is done twice and the plan is the same as last time. That variable's loop may have ended, though,
+ * so any variable that is assigned again will do once twice as much is pending. */
+static bool should_evaluate(const ig_context *context, const ig_tensor *old) {
+    const ig_pending_steps *pending_steps = &context->pending_steps;
+    uint32_t nodes = context->graph.recorded - pending_steps->serial;
+    bool comes_again = ig_has_mark(old, IG_VARIABLE) && old->serial - pending_steps->serial < nodes;
+    size_t factor = is_first_variable(pending_steps, old) ? 1 : 2;
+    return pending_steps->is_open && (is_first_variable(pending_steps, old) || comes_again) &&
+           (nodes >= factor * MOST_NODES ||
+            pending_steps->bytes >= factor * ig_loop_budget(context));
 }
 
 /* Comes before the assignment, so that the variables are evaluated as the last step left them. */
 static ig_status note_replacement(const ig_tensor *old, ig_tensor *tensor) {
     ig_context *context = ig_context_of(tensor->device);
-    ig_backlog *backlog = &context->backlog;
-    ig_status status = ends_backlog(context, old) ? evaluate_variables(context) : IG_OK;
-    if (!backlog->is_open || leads(backlog, old)) backlog->leader = tensor->serial;
-    if (!backlog->is_open) {
-        backlog->is_open = true;
-        backlog->serial = context->graph.recorded;
-        backlog->bytes = 0;
+    ig_pending_steps *pending_steps = &context->pending_steps;
+    ig_status status = should_evaluate(context, old) ? evaluate_variables(context) : IG_OK;
+    if (!pending_steps->is_open || is_first_variable(pending_steps, old))
+        pending_steps->first_variable = tensor->serial;
+    if (!pending_steps->is_open) {
+        pending_steps->is_open = true;
+        pending_steps->serial = context->graph.recorded;
+        pending_steps->bytes = 0;
     }
     tensor->marks |= IG_VARIABLE;
     return status;

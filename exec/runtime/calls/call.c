@@ -12,7 +12,7 @@ static ig_status check_argument(size_t number, const ig_tensor *given, const ig_
                        given->device->graph == input->device->graph
                            ? "; move it with ig_to_device"
                            : " of another context; capture it in each context");
-    if (given->form.dtype == input->form.dtype && ig_same_shape(given, input)) return IG_OK;
+    if (given->header.dtype == input->header.dtype && ig_same_shape(given, input)) return IG_OK;
     return ig_fail(IG_BAD_ARGUMENT,
                    "call: argument %zu is %s, but the function takes %s; convert it, or capture "
                    "another function",
@@ -61,8 +61,8 @@ static ig_tensor *record_output(const ig_function *function, const ig_output *ou
     ig_tensor *tensor = ig_record_inline(&(ig_node_recipe){.name = "call",
                                                            .device = output->recorded->device,
                                                            .op = IG_OP_SOURCE,
-                                                           .dtype = output->recorded->form.dtype,
-                                                           .rank = output->recorded->form.rank,
+                                                           .dtype = output->recorded->header.dtype,
+                                                           .rank = output->recorded->header.rank,
                                                            .shape = output->recorded->shape});
     if (!tensor) return NULL;
     tensor->storage = &ig_contents_hold(contents)->storage;

@@ -46,13 +46,13 @@ static ig_status check_placeholders(ig_tensor *const *inputs, size_t count) {
     for (; marked < count && ig_is_placeholder(inputs[marked]) && !inputs[marked]->position;
          marked++)
         inputs[marked]->position = (uint32_t)marked + 1;
-    uint32_t twin = marked < count ? inputs[marked]->position : 0;
+    uint32_t duplicate = marked < count ? inputs[marked]->position : 0;
     for (size_t i = 0; i < marked; i++) inputs[i]->position = 0;
     if (marked == count) return IG_OK;
-    if (twin)
+    if (duplicate)
         return ig_fail(IG_BAD_ARGUMENT,
                        "capture: inputs %u and %zu are the same placeholder; list each once",
-                       twin - 1, marked);
+                       duplicate - 1, marked);
     return ig_fail(IG_BAD_ARGUMENT,
                    "capture: input %zu, %s from %s, is not a placeholder; make it with "
                    "ig_placeholder",
@@ -88,9 +88,9 @@ static ig_status find_what_varies(const ig_walk *walk, role *roles) {
                            "inputs; add it to them",
                            ig_show(node).text);
         own->varies = own->is_input;
-        for (uint32_t i = 0; !node->storage && i < node->form.input_count; i++)
+        for (uint32_t i = 0; !node->storage && i < node->header.input_count; i++)
             if (ig_inputs(node)[i]) own->varies |= roles[ig_inputs(node)[i]->position - 1].varies;
-        if (own->varies && node->form.op == IG_OP_TRANSFER)
+        if (own->varies && node->header.op == IG_OP_TRANSFER)
             return ig_fail(IG_BAD_ARGUMENT,
                            "capture: %s moves %s, which depends on an input, to %s; capture a "
                            "function for each device",
@@ -99,7 +99,8 @@ static ig_status find_what_varies(const ig_walk *walk, role *roles) {
     return IG_OK;
 }
 
-/* A kernel does these as it loads, and storing them could take any amount of memory. */
+/* A kernel computes these as part of its loads, and storing them could take any amount of
+ * memory. */
 static bool is_free(ig_op op) {
     return op == IG_OP_CONSTANT || op == IG_OP_IOTA || op == IG_OP_VIEW;
 }
@@ -110,11 +111,11 @@ static size_t list_constants(const ig_walk *walk, role *roles, ig_tensor **const
     for (int entry = walk->count - 1; entry >= 0; entry--) {
         ig_tensor *node = walk->nodes[entry];
         if (node->storage || !(roles[entry].is_used || walk->visits[entry].is_result)) continue;
-        if (!roles[entry].varies && !is_free(node->form.op)) {
+        if (!roles[entry].varies && !is_free(node->header.op)) {
             constants[count++] = node;
             continue;
         }
-        for (uint32_t i = 0; i < node->form.input_count; i++)
+        for (uint32_t i = 0; i < node->header.input_count; i++)
             if (ig_inputs(node)[i]) roles[ig_inputs(node)[i]->position - 1].is_used = true;
     }
     return count;
@@ -141,7 +142,7 @@ static ig_status evaluate_constants(ig_walk *walk, ig_tensor *const *inputs, siz
     return status;
 }
 
-/* A function with room for its inputs and outputs, and with the sealed walk; or NULL. */
+/* A function with room for its inputs and outputs, and with the finished walk; or NULL. */
 static ig_function *new_function(const ig_walk *walk, size_t input_count, size_t output_count) {
     ig_arena arena = {0};
     ig_function *function = IG_NEW(&arena, ig_function, 1);
@@ -195,12 +196,12 @@ ig_function *ig_capture(ig_tensor *const *inputs, size_t input_count, ig_tensor 
     if (check_capture(inputs, input_count, outputs, output_count) != IG_OK) return NULL;
     ig_context *context = ig_context_of(outputs[0]->device);
     ig_walk *walk = &context->walk;
-    ig_scheduler_drain(&context->scheduler); /* a constant in flight may yet fail */
+    ig_dispatcher_drain(&context->dispatcher); /* a constant in flight may yet fail */
     if (!walk_from_outputs(walk, outputs, output_count) ||
         evaluate_constants(walk, inputs, input_count) != IG_OK ||
         !walk_from_outputs(walk, outputs, output_count))
         return NULL;
-    ig_walk_seal(walk, false, false);
+    ig_walk_finish(walk, false, false);
     ig_function *function = new_function(walk, input_count, output_count);
     if (function) connect_ends(function, inputs, outputs);
     ig_walk_unmark(walk, false);

@@ -11,7 +11,7 @@ ig_context *ig_context_new(void) {
         return NULL;
     }
     ig_graph_init(&context->graph);
-    ig_scheduler_init(&context->scheduler);
+    ig_dispatcher_init(&context->dispatcher);
     if (ig_settings_init(context) == IG_OK) return context;
     ig_context_free(context);
     return NULL;
@@ -26,7 +26,7 @@ static void close_backend(ig_backend *backend) {
 
 void ig_context_free(ig_context *context) {
     if (!context) return;
-    ig_scheduler_close(&context->scheduler);
+    ig_dispatcher_close(&context->dispatcher);
     while (context->futures) {
         ig_future *future = context->futures;
         context->futures = future->next;
@@ -40,7 +40,7 @@ void ig_context_free(ig_context *context) {
         context->backends = backend->next;
         close_backend(backend);
     }
-    free(context->backlog.list);
+    free(context->pending_steps.list);
     ig_walk_free(&context->walk);
     free(context->host.settings.cache_dir);
     free(context->dump_dir);
@@ -49,7 +49,7 @@ void ig_context_free(ig_context *context) {
 
 ig_stats ig_context_stats(ig_context *context) {
     if (!context) return (ig_stats){0};
-    ig_scheduler_retire(&context->scheduler);
+    ig_dispatcher_retire(&context->dispatcher);
     ig_stats stats = {
         .kernels_run = context->kernels_run,
         .kernels_compiled = atomic_load(&context->host.kernels_compiled),

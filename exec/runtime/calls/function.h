@@ -36,7 +36,7 @@ struct ig_function {
 
 /* A placeholder is a source whose fault says that it has no data. */
 static inline bool ig_is_placeholder(const ig_tensor *node) {
-    return node->form.op == IG_OP_SOURCE && ig_contents_of(node)->fault.status == IG_BAD_ARGUMENT;
+    return node->header.op == IG_OP_SOURCE && ig_contents_of(node)->fault.status == IG_BAD_ARGUMENT;
 }
 
 /* Gives the function its plan, unless it has it or needs none. */

@@ -8,7 +8,7 @@
 #include "ingot/elementwise.h"
 #include "ingot/shape.h"
 
-/* Two devices that are not hosts meet on the CPU. */
+/* A move between two devices that are not hosts goes through the CPU. */
 static ig_tensor *record_move(const char *name, ig_tensor *tensor, ig_device *device) {
     if (!tensor || tensor->device == device) return tensor;
     if (!ig_is_host(tensor->device) && !ig_is_host(device)) {
@@ -149,13 +149,13 @@ bool ig_check_span(ig_dtype dtype, const ig_dims *shape, const ig_dims *strides,
     return false;
 }
 
-/* A bool may come as any byte, and borrowed memory cannot be mended, so it is cast from u8. */
+/* A bool may come as any byte, and borrowed memory cannot be normalised, so it is cast from u8. */
 ig_tensor *ig_record_span(ig_device *device, ig_dtype dtype, const ig_dims *shape,
                           const ig_span *found, ig_block *block) {
     ig_tensor *tensor = ig_record_block("wrap", device, dtype == IG_BOOL ? IG_U8 : dtype,
                                         found->dense ? shape : &IG_DIMS(found->extent), block);
     if (!tensor) return NULL;
-    ig_contents_of(tensor)->is_truth = found->dense && dtype == IG_BOOL;
+    ig_contents_of(tensor)->is_raw_bools = found->dense && dtype == IG_BOOL;
     if (!found->dense)
         tensor = ig_record_view("wrap", tensor, shape, found->offset, found->strides);
     return dtype == IG_BOOL ? ig_cast(tensor, IG_BOOL) : tensor;

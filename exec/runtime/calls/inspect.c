@@ -1,5 +1,5 @@
-/* Goes through the stages that ig_eval would, and describes each: instead of running it, or for a
- * profile as it runs. */
+/* Goes through the partitions that ig_eval would, and describes each: instead of running it, or for
+ * a profile as it runs. */
 #include "ingot/inspect.h"
 
 #include "exec/runtime/device/fault.h"
@@ -8,27 +8,28 @@
 #include "fuse/picture/picture.h"
 #include "fuse/print.h"
 
-/* Stands in for the storage of a stage's result, so that later stages take it for a source. */
-typedef struct stand_in {
+/* Stands in for the storage of a partition's result, so that later partitions take it for a
+ * source. */
+typedef struct fake_storage {
     ig_contents contents;
     ig_tensor *node;
-    struct stand_in *next;
-} stand_in;
+    struct fake_storage *next;
+} fake_storage;
 
 typedef struct inspector {
-    ig_stager stager;
+    ig_partition_visitor visitor;
     const char *op;
     ig_picture *picture;
     FILE *stream;
     ig_arena arena;
-    stand_in *stand_ins;
+    fake_storage *fakes;
 } inspector;
 
 static ig_status pretend_evaluated(inspector *self, ig_tensor *node) {
-    stand_in *added = IG_NEW(&self->arena, stand_in, 1);
+    fake_storage *added = IG_NEW(&self->arena, fake_storage, 1);
     if (!added) return ig_fail_memory(self->op);
-    *added = (stand_in){.node = node, .next = self->stand_ins};
-    self->stand_ins = added;
+    *added = (fake_storage){.node = node, .next = self->fakes};
+    self->fakes = added;
     node->storage = &added->contents.storage;
     return IG_OK;
 }
@@ -40,9 +41,9 @@ static ig_status pretend_computed(inspector *self, const ig_walk *walk) {
     return status;
 }
 
-static ig_status inspect_stages(inspector *self, ig_tensor *const *tensors, size_t count) {
-    ig_status status = count ? ig_for_each_stage(tensors, count, &self->stager) : IG_OK;
-    for (stand_in *each = self->stand_ins; each; each = each->next) each->node->storage = NULL;
+static ig_status inspect_partitions(inspector *self, ig_tensor *const *tensors, size_t count) {
+    ig_status status = count ? ig_for_each_partition(tensors, count, &self->visitor) : IG_OK;
+    for (fake_storage *each = self->fakes; each; each = each->next) each->node->storage = NULL;
     ig_arena_free(&self->arena);
     return status;
 }
@@ -50,13 +51,13 @@ static ig_status inspect_stages(inspector *self, ig_tensor *const *tensors, size
 /* The plan is built outside the cache, so that looking changes no statistic. */
 static ig_plan *plan_walk(ig_walk *walk, const ig_backend *backend, const ig_executor *executor) {
     ig_target target = ig_target_of(executor, backend->plans.settings, backend->state);
-    ig_walk_seal(walk, true, true);
+    ig_walk_finish(walk, true, true);
     ig_walk_unmark(walk, false);
     return ig_plan_new(walk->words, walk->word_count, &target);
 }
 
-static ig_status draw_stage(ig_stager *stager, ig_backend *backend) {
-    inspector *self = (inspector *)stager;
+static ig_status draw_partition(ig_partition_visitor *visitor, ig_backend *backend) {
+    inspector *self = (inspector *)visitor;
     ig_walk *walk = &ig_context_of(&backend->device)->walk;
     const ig_executor *executor = backend->executor;
     ig_plan *plan =
@@ -67,24 +68,24 @@ static ig_status draw_stage(ig_stager *stager, ig_backend *backend) {
     return pretend_computed(self, walk);
 }
 
-static ig_status draw_transfer(ig_stager *stager, ig_tensor *node) {
-    inspector *self = (inspector *)stager;
+static ig_status draw_transfer(ig_partition_visitor *visitor, ig_tensor *node) {
+    inspector *self = (inspector *)visitor;
     ig_draw_transfer(self->picture, node);
     return pretend_evaluated(self, node);
 }
 
 static ig_status draw_fused(ig_picture *picture, ig_tensor *const *tensors, size_t count) {
-    inspector self = {{draw_stage, draw_transfer}, "write_dot", .picture = picture};
-    return inspect_stages(&self, tensors, count);
+    inspector self = {{draw_partition, draw_transfer}, "write_dot", .picture = picture};
+    return inspect_partitions(&self, tensors, count);
 }
 
-static ig_status run_stage(ig_stager *stager, ig_backend *backend) {
-    (void)stager;
+static ig_status run_partition(ig_partition_visitor *visitor, ig_backend *backend) {
+    (void)visitor;
     return ig_compute(backend, IG_NOW);
 }
 
-static ig_status run_transfer(ig_stager *stager, ig_tensor *node) {
-    ig_draw_transfer(((inspector *)stager)->picture, node);
+static ig_status run_transfer(ig_partition_visitor *visitor, ig_tensor *node) {
+    ig_draw_transfer(((inspector *)visitor)->picture, node);
     return ig_transfer(node, IG_NOW);
 }
 
@@ -92,10 +93,10 @@ static ig_status run_transfer(ig_stager *stager, ig_tensor *node) {
 static ig_status draw_profile(ig_picture *picture, ig_tensor *const *tensors, size_t count) {
     if (count == 0) return IG_OK;
     ig_context *context = ig_context_of(tensors[0]->device);
-    ig_scheduler_drain(&context->scheduler);
-    inspector self = {{run_stage, run_transfer}, .picture = picture};
+    ig_dispatcher_drain(&context->dispatcher);
+    inspector self = {{run_partition, run_transfer}, .picture = picture};
     context->profile = picture;
-    ig_status status = ig_for_each_stage(tensors, count, &self.stager);
+    ig_status status = ig_for_each_partition(tensors, count, &self.visitor);
     context->profile = NULL;
     return status;
 }
@@ -152,8 +153,8 @@ ig_status ig_write_profile(ig_tensor *const *tensors, size_t count, FILE *stream
                       stream);
 }
 
-static ig_status print_stage(ig_stager *stager, ig_backend *backend) {
-    inspector *self = (inspector *)stager;
+static ig_status print_partition(ig_partition_visitor *visitor, ig_backend *backend) {
+    inspector *self = (inspector *)visitor;
     const ig_executor *executor = backend->executor;
     ig_walk *walk = &ig_context_of(&backend->device)->walk;
     ig_plan *plan = plan_walk(walk, backend, executor);
@@ -171,16 +172,16 @@ static ig_status print_stage(ig_stager *stager, ig_backend *backend) {
     return status == IG_OK ? pretend_computed(self, walk) : status;
 }
 
-static ig_status skip_transfer(ig_stager *stager, ig_tensor *node) {
-    return pretend_evaluated((inspector *)stager, node);
+static ig_status skip_transfer(ig_partition_visitor *visitor, ig_tensor *node) {
+    return pretend_evaluated((inspector *)visitor, node);
 }
 
 ig_status ig_write_kernels(ig_tensor *const *tensors, size_t count, FILE *stream) {
     ig_status status = check_arguments("write_kernels", tensors, count, stream);
     if (status != IG_OK || count == 0) return status;
     /* An executor does not print beside its running jobs. */
-    ig_scheduler_drain(&ig_context_of(tensors[0]->device)->scheduler);
-    inspector self = {{print_stage, skip_transfer}, "write_kernels", .stream = stream};
-    status = inspect_stages(&self, tensors, count);
+    ig_dispatcher_drain(&ig_context_of(tensors[0]->device)->dispatcher);
+    inspector self = {{print_partition, skip_transfer}, "write_kernels", .stream = stream};
+    status = inspect_partitions(&self, tensors, count);
     return status == IG_OK ? ig_finish_stream("write_kernels", stream) : status;
 }

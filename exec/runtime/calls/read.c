@@ -9,7 +9,7 @@
 
 static ig_status check_dtype(const char *op, const ig_tensor *tensor, ig_dtype dtype) {
     if (!tensor) return ig_fail_null(op);
-    if (dtype == tensor->form.dtype) return IG_OK;
+    if (dtype == tensor->header.dtype) return IG_OK;
     return ig_fail(
         IG_BAD_ARGUMENT,
         "%s: the tensor is %s, but %s was asked for; ask for its dtype, or cast it first", op,
@@ -63,7 +63,7 @@ ig_status ig_read(ig_tensor *tensor, ig_dtype dtype, void *data, size_t size) {
     ig_status status = check_read("read", tensor, dtype, data, size);
     if (status != IG_OK) return status;
     if (!tensor->storage) ig_queue_drain(&ig_backend_of(tensor->device)->queue);
-    if (ig_reads_through(tensor, data, true)) return read_through(tensor, data);
+    if (ig_can_compute_into(tensor, data, true)) return read_through(tensor, data);
     status = ig_evaluate_now(&tensor, 1);
     if (status != IG_OK || size == 0) return status;
     return ig_download(ig_backend_of(tensor->device), data, ig_contents_of(tensor)->block, size);
@@ -97,7 +97,7 @@ const void *ig_data(ig_tensor *tensor, ig_dtype dtype, size_t *size) {
 }
 
 static ig_status start_read(ig_tensor *tensor, void *data, ig_fault *outcome) {
-    if (ig_reads_through(tensor, data, false))
+    if (ig_can_compute_into(tensor, data, false))
         return ig_compute_into(tensor, data, outcome,
                                ig_timing_for(ig_backend_of(tensor->device), tensor->count));
     ig_status status = ig_evaluate(&tensor, 1, IG_DEFERRED);
@@ -116,16 +116,16 @@ ig_future *ig_read_async(ig_tensor *tensor, ig_dtype dtype, void *data, size_t s
         return NULL;
     }
     future->context = ig_context_of(tensor->device);
-    future->ticket = ig_queue_ticket(&ig_backend_of(tensor->device)->queue);
+    future->event = ig_queue_event(&ig_backend_of(tensor->device)->queue);
     DL_PREPEND(future->context->futures, future);
     return future;
 }
 
-bool ig_future_ready(ig_future *future) { return !future || ig_ticket_poll(future->ticket); }
+bool ig_future_ready(ig_future *future) { return !future || ig_event_poll(future->event); }
 
 ig_status ig_future_wait(ig_future *future) {
     if (!future) return ig_fail_null("future_wait");
-    ig_ticket_wait(future->ticket);
+    ig_event_wait(future->event);
     ig_status status = conclude(&future->fault);
     DL_DELETE(future->context->futures, future);
     free(future);

@@ -1,4 +1,4 @@
-/* The ops whose shapes depend on the data. Each evaluates a mask, lists the places where it is
+/* The ops whose shapes depend on the data. Each evaluates a mask, lists the indices where it is
  * true, and records the rest. */
 #include <string.h>
 
@@ -11,8 +11,8 @@ enum { SPARSE = 32 };
 /* Elements of two bytes. On an H100, sorting wins at a million and marking at twenty. */
 enum { LEAST_MARKING_WIDE = 1 << 22 };
 
-/* Writes the places of the mask's `found` true bytes, four bytes at a time unless they are few. */
-static void list_places(const uint8_t *mask, size_t count, uint32_t *places, size_t found) {
+/* Writes the indices of the mask's `found` true bytes, four bytes at a time unless they are few. */
+static void list_nonzero(const uint8_t *mask, size_t count, uint32_t *indices, size_t found) {
     static const uint32_t set_bits[16][4] = {
         {0}, {0},    {1},    {0, 1},    {2},    {0, 2},    {1, 2},    {0, 1, 2},
         {3}, {0, 3}, {1, 3}, {0, 1, 3}, {2, 3}, {0, 2, 3}, {1, 2, 3}, {0, 1, 2, 3}};
@@ -21,28 +21,28 @@ static void list_places(const uint8_t *mask, size_t count, uint32_t *places, siz
         uint32_t bytes;
         memcpy(&bytes, mask + next, sizeof bytes);
         const uint32_t *offsets = set_bits[bytes * 0x01020408U >> 24]; /* a bit for each byte */
-        for (size_t i = 0; i < 4; i++) places[listed + i] = (uint32_t)next + offsets[i];
+        for (size_t i = 0; i < 4; i++) indices[listed + i] = (uint32_t)next + offsets[i];
         listed += bytes * 0x01010101U >> 24;
     }
     for (; listed < found; next++) {
         next = (size_t)((const uint8_t *)memchr(mask + next, 1, count - next) - mask);
-        places[listed++] = (uint32_t)next;
+        indices[listed++] = (uint32_t)next;
     }
 }
 
-static ig_tensor *places_on_cpu(const char *name, ig_tensor *mask, int64_t found) {
+static ig_tensor *nonzero_on_cpu(const char *name, ig_tensor *mask, int64_t found) {
     const uint8_t *bytes = ig_data(mask, IG_BOOL, NULL);
     if (!bytes) return NULL;
     ig_block *block =
         ig_backend_allocate(ig_backend_of(mask->device), (size_t)found * sizeof(uint32_t), name);
     if (!block) return NULL;
-    list_places(bytes, (size_t)mask->count, block->memory, (size_t)found);
+    list_nonzero(bytes, (size_t)mask->count, block->memory, (size_t)found);
     return ig_record_block(name, mask->device, IG_U32, &IG_DIMS(found), block);
 }
 
-/* Every place is written at the number of true ones before it. The last writer wins, and that is
+/* Every index is written at the number of true ones before it. The last writer wins, and that is
  * the true one; those after the last of them land in a spare element. */
-static ig_tensor *places_by_scatter(ig_tensor *mask, int64_t found, ig_dtype dtype) {
+static ig_tensor *nonzero_by_scatter(ig_tensor *mask, int64_t found, ig_dtype dtype) {
     ig_tensor *chosen = ig_cast(ig_reshape(mask, IG_DIMS(-1)), dtype);
     ig_tensor *before = ig_sub(ig_cumsum(chosen, 0, dtype), chosen);
     ig_tensor *room = ig_zeros(mask->device, dtype, IG_DIMS(found + 1));
@@ -50,16 +50,16 @@ static ig_tensor *places_by_scatter(ig_tensor *mask, int64_t found, ig_dtype dty
     return ig_slice_dim(ig_scatter(room, 0, before, all, IG_UPDATE_SET), 0, 0, found, 1);
 }
 
-static ig_tensor *no_places(ig_tensor *mask) { return ig_zeros(mask->device, IG_U32, IG_DIMS(0)); }
+static ig_tensor *no_indices(ig_tensor *mask) { return ig_zeros(mask->device, IG_U32, IG_DIMS(0)); }
 
-static ig_tensor *places_by_executor(const char *name, ig_tensor *mask) {
+static ig_tensor *nonzero_by_executor(const char *name, ig_tensor *mask) {
     ig_backend *backend = ig_backend_of(mask->device);
     void *bools = ig_contents_of(mask)->block->memory;
     int64_t found;
     ig_queue_drain(&backend->queue);
     if (backend->executor->count_true(backend->state, bools, mask->count, &found) != IG_OK)
         return NULL;
-    if (found == 0) return no_places(mask);
+    if (found == 0) return no_indices(mask);
     ig_block *block = ig_backend_allocate(backend, (size_t)found * sizeof(uint32_t), name);
     if (block &&
         backend->executor->list_true(backend->state, bools, mask->count, block->memory) == IG_OK)
@@ -68,34 +68,34 @@ static ig_tensor *places_by_executor(const char *name, ig_tensor *mask) {
     return NULL;
 }
 
-/* The row-major places where the mask is true, in an unsigned dtype that holds its count. */
-static ig_tensor *true_places(const char *name, ig_tensor *mask) {
+/* The row-major indices where the mask is true, in an unsigned dtype that holds its count. */
+static ig_tensor *nonzero_indices(const char *name, ig_tensor *mask) {
     if (ig_eval(&mask, 1) != IG_OK) return NULL;
-    if (mask->count == 0) return no_places(mask);
+    if (mask->count == 0) return no_indices(mask);
     const ig_executor *executor = ig_backend_of(mask->device)->executor;
     ig_dtype dtype = mask->count <= UINT32_MAX ? IG_U32 : IG_U64;
-    if (dtype == IG_U32 && executor->count_true) return places_by_executor(name, mask);
+    if (dtype == IG_U32 && executor->count_true) return nonzero_by_executor(name, mask);
     int64_t found;
     if (ig_read(ig_sum(mask, IG_I64), IG_I64, &found, sizeof found) != IG_OK) return NULL;
-    if (found == 0) return no_places(mask);
-    if (dtype == IG_U32 && executor == &ig_cpu_executor) return places_on_cpu(name, mask, found);
-    return places_by_scatter(mask, found, dtype);
+    if (found == 0) return no_indices(mask);
+    if (dtype == IG_U32 && executor == &ig_cpu_executor) return nonzero_on_cpu(name, mask, found);
+    return nonzero_by_scatter(mask, found, dtype);
 }
 
 static ig_tensor *flat(ig_tensor *x) { return ig_reshape(x, IG_DIMS(-1)); }
 
-/* Row-major places in x, as a row of coordinates each. */
-static ig_tensor *coordinates(const ig_tensor *x, ig_tensor *places) {
-    if (!places) return NULL;
-    int rank = x->form.rank;
-    if (rank == 0 || places->count == 0)
-        return ig_zeros(x->device, IG_I64, IG_DIMS(places->count, rank));
+/* Row-major indices in x, as a row of coordinates each. */
+static ig_tensor *coordinates(const ig_tensor *x, ig_tensor *indices) {
+    if (!indices) return NULL;
+    int rank = x->header.rank;
+    if (rank == 0 || indices->count == 0)
+        return ig_zeros(x->device, IG_I64, IG_DIMS(indices->count, rank));
     ig_tensor *columns[IG_MAX_RANK];
     for (int dim = rank - 1; dim > 0; dim--) {
-        columns[dim] = ig_cast(ig_remainder_scalar(places, x->shape[dim]), IG_I64);
-        places = ig_div_scalar(places, x->shape[dim]);
+        columns[dim] = ig_cast(ig_remainder_scalar(indices, x->shape[dim]), IG_I64);
+        indices = ig_div_scalar(indices, x->shape[dim]);
     }
-    columns[0] = ig_cast(places, IG_I64);
+    columns[0] = ig_cast(indices, IG_I64);
     return ig_stack(1, columns, (size_t)rank);
 }
 
@@ -103,8 +103,8 @@ ig_tensor *ig_nonzero(ig_tensor *x) {
     const char *name = "nonzero";
     if (!x) return ig_refuse_null(name);
     ig_composite composite = ig_composite_begin(name, x->device);
-    ig_tensor *mask = x->form.dtype == IG_BOOL ? x : ig_cast(x, IG_BOOL);
-    return ig_composite_end(composite, coordinates(x, true_places(name, mask)));
+    ig_tensor *mask = x->header.dtype == IG_BOOL ? x : ig_cast(x, IG_BOOL);
+    return ig_composite_end(composite, coordinates(x, nonzero_indices(name, mask)));
 }
 
 ig_tensor *ig_mask_select(ig_tensor *x, ig_tensor *mask) {
@@ -114,8 +114,8 @@ ig_tensor *ig_mask_select(ig_tensor *x, ig_tensor *mask) {
     if (!ig_check_mask(name, x, mask) || !ig_check_broadcast(name, &shape, mask)) return NULL;
     ig_composite composite = ig_composite_begin(name, x->device);
     bool whole = mask->count == ig_product(shape.values, 0, shape.rank);
-    ig_tensor *places = true_places(name, whole ? mask : ig_expand(mask, shape));
-    return ig_composite_end(composite, ig_select(flat(ig_expand(x, shape)), 0, places));
+    ig_tensor *indices = nonzero_indices(name, whole ? mask : ig_expand(mask, shape));
+    return ig_composite_end(composite, ig_select(flat(ig_expand(x, shape)), 0, indices));
 }
 
 /* Whether each element differs from the one before it, as the first does. */
@@ -129,7 +129,7 @@ static ig_tensor *run_starts(ig_tensor *x) {
 static ig_tensor *unique_by_sorting(const char *name, ig_tensor *x) {
     ig_tensor *sorted = ig_sort(flat(x), 0, IG_ASCENDING);
     if (ig_eval(&sorted, 1) != IG_OK) return NULL;
-    return ig_select(sorted, 0, true_places(name, run_starts(ig_record_keys(sorted, true))));
+    return ig_select(sorted, 0, nonzero_indices(name, run_starts(ig_record_keys(sorted, true))));
 }
 
 /* Each element marks its value in a table of them all. */
@@ -139,7 +139,7 @@ static ig_tensor *unique_by_marking(const char *name, ig_tensor *x) {
     ig_tensor *ranks = ig_sub_scalar(ig_cast(flat(x), IG_I32), lowest);
     ig_tensor *marks = ig_select_add(ig_zeros(x->device, IG_BOOL, IG_DIMS(values)), 0, ranks,
                                      ig_ones(x->device, IG_BOOL, IG_NO_DIMS));
-    return ig_cast(ig_add_scalar(ig_cast(true_places(name, marks), IG_I32), lowest), dtype);
+    return ig_cast(ig_add_scalar(ig_cast(nonzero_indices(name, marks), IG_I32), lowest), dtype);
 }
 
 ig_tensor *ig_unique(ig_tensor *x) {

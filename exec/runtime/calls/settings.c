@@ -17,7 +17,7 @@ static const char *const jit_names[CHOICES] = {"off", "auto", "eager"};
 
 /* Plans and their programs are made for one set of settings. */
 static ig_settings *begin_change(ig_context *context) {
-    ig_scheduler_drain(&context->scheduler);
+    ig_dispatcher_drain(&context->dispatcher);
     for (ig_function *function = context->functions; function; function = function->next)
         ig_function_unprepare(function);
     for (ig_backend *backend = context->backends; backend; backend = backend->next)

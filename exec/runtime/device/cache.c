@@ -7,36 +7,39 @@
 #include "graph/core/error.h"
 
 static int largest_first(const void *left, const void *right) {
-    const ig_demand *a = left;
-    const ig_demand *b = right;
+    const ig_allocation *a = left;
+    const ig_allocation *b = right;
     return a->bytes == b->bytes ? a->slot - b->slot : a->bytes < b->bytes ? 1 : -1;
 }
 
-static void list_demands(ig_prepared *prepared, size_t workspace_bytes) {
+static void list_allocations(ig_prepared *prepared, size_t workspace_bytes) {
     const ig_plan *plan = prepared->plan;
     for (int slot = plan->source_count; slot <= plan->slot_count; slot++) {
         size_t bytes = slot < plan->slot_count ? plan->slot_bytes[slot] : workspace_bytes;
-        if (bytes) prepared->demands[prepared->demand_count++] = (ig_demand){bytes, slot};
+        if (bytes)
+            prepared->allocations[prepared->allocation_count++] = (ig_allocation){bytes, slot};
     }
-    qsort(prepared->demands, (size_t)prepared->demand_count, sizeof(ig_demand), largest_first);
+    qsort(prepared->allocations, (size_t)prepared->allocation_count, sizeof(ig_allocation),
+          largest_first);
 }
 
 static ig_prepared *prepare(const ig_plan_cache *cache, ig_plan *plan) {
     ig_prepared *prepared = IG_NEW(&plan->arena, ig_prepared, 1);
     int *sources = IG_NEW(&plan->arena, int, plan->source_count);
-    ig_demand *demands = IG_NEW(&plan->arena, ig_demand, plan->slot_count - plan->source_count + 1);
-    if (!prepared || !sources || !demands) {
+    ig_allocation *allocations =
+        IG_NEW(&plan->arena, ig_allocation, plan->slot_count - plan->source_count + 1);
+    if (!prepared || !sources || !allocations) {
         ig_fail_memory("eval");
         return NULL;
     }
-    *prepared =
-        (ig_prepared){.references = 1, .plan = plan, .source_entries = sources, .demands = demands};
+    *prepared = (ig_prepared){
+        .references = 1, .plan = plan, .source_entries = sources, .allocations = allocations};
     for (int entry = 0; entry < plan->trace.entry_count; entry++)
         if (plan->trace.entries[entry].op == IG_OP_SOURCE) *sources++ = entry;
     size_t workspace_bytes = 0;
     if (cache->executor->prepare(cache->state, plan, &prepared->program, &workspace_bytes) != IG_OK)
         return NULL;
-    list_demands(prepared, workspace_bytes);
+    list_allocations(prepared, workspace_bytes);
     return prepared;
 }
 
@@ -51,13 +54,13 @@ static size_t bytes_held(const ig_plan_cache *cache, const ig_prepared *prepared
     return prepared->plan->arena.bytes + (program_bytes ? program_bytes(prepared->program) : 0);
 }
 
-static void enlist(ig_plan_list *list, ig_prepared *prepared) {
+static void add_to_list(ig_plan_list *list, ig_prepared *prepared) {
     DL_PREPEND2(list->recent, prepared, newer, older);
     list->bytes += prepared->bytes;
     prepared->list = list;
 }
 
-static void delist(ig_prepared *prepared) {
+static void remove_from_list(ig_prepared *prepared) {
     DL_DELETE2(prepared->list->recent, prepared, newer, older);
     prepared->list->bytes -= prepared->bytes;
 }
@@ -66,7 +69,7 @@ static void delist(ig_prepared *prepared) {
 static void evict_oldest(ig_plan_cache *cache) {
     const ig_plan_list *list = cache->probation.recent ? &cache->probation : &cache->reused;
     ig_prepared *oldest = list->recent->newer;
-    delist(oldest);
+    remove_from_list(oldest);
     HASH_DELETE(hh, cache->table, oldest);
     if (cache->last == oldest) cache->last = NULL;
     ig_prepared_release(cache, oldest);
@@ -76,9 +79,9 @@ static void evict_oldest(ig_plan_cache *cache) {
 static void recount_last(ig_plan_cache *cache) {
     ig_prepared *last = cache->last;
     if (!last || last->references > 1) return;
-    delist(last);
+    remove_from_list(last);
     last->bytes = bytes_held(cache, last);
-    enlist(last->list, last);
+    add_to_list(last->list, last);
 }
 
 static bool has_room(const ig_plan_cache *cache, const ig_plan_list *list, size_t bytes) {
@@ -102,7 +105,7 @@ static void keep(ig_plan_cache *cache, ig_prepared *prepared, unsigned hash) {
     unsigned key_bytes = (unsigned)(plan->word_count * sizeof(int64_t));
     HASH_ADD_KEYPTR_BYHASHVALUE(hh, cache->table, plan->words, key_bytes, hash, prepared);
     if (!prepared->hh.tbl) return;
-    enlist(list, prepared);
+    add_to_list(list, prepared);
     cache->last = prepared;
     prepared->references++;
 }
@@ -134,8 +137,8 @@ ig_prepared *ig_plan_cache_get(ig_plan_cache *cache, const int64_t *words, size_
         cache->last = found;
     }
     if (found != cache->reused.recent) {
-        delist(found);
-        enlist(&cache->reused, found);
+        remove_from_list(found);
+        add_to_list(&cache->reused, found);
     }
     found->references++;
     return found;

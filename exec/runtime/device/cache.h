@@ -19,10 +19,10 @@ enum {
 };
 
 /* Memory that a run needs: a slot, or after the last slot the workspace. */
-typedef struct ig_demand {
+typedef struct ig_allocation {
     size_t bytes;
     int slot;
-} ig_demand;
+} ig_allocation;
 
 /* A plan that is ready to run. It lies in the plan's arena. */
 typedef struct ig_prepared {
@@ -30,9 +30,9 @@ typedef struct ig_prepared {
     ig_plan *plan;
     void *program;
     int *source_entries;
-    int demand_count;
-    ig_demand *demands; /* all that is neither a source nor empty, the largest first */
-    uint64_t dump_number, watched_runs;
+    int allocation_count;
+    ig_allocation *allocations; /* all that is neither a source nor empty, the largest first */
+    uint64_t dump_number, profiled_runs;
     size_t bytes; /* that it counts for in its list */
     struct ig_plan_list *list;
     struct ig_prepared *newer, *older;

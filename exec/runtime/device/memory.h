@@ -73,7 +73,8 @@ typedef struct ig_contents {
     ig_block *block; /* may be NULL if there are no elements, and is for a placeholder */
     void *host_copy; /* what ig_data lends on other devices than the host */
     ig_fault fault;
-    bool is_truth; /* borrowed bytes that stand for bools: the only consumer is the cast to those */
+    bool is_raw_bools; /* borrowed bytes that stand for bools: the only consumer is the cast to
+                          those */
     struct ig_contents *next_unused;
 } ig_contents;
 

@@ -12,33 +12,33 @@ enum { STACK_BYTES = 8 << 20 };
 /* Sleeping on both sides made a small deferred read take 50 us. */
 enum { SPIN_NANOSECONDS = 40000 };
 
-static bool is_past(ig_ticket ticket) {
-    return !ticket.queue ||
-           atomic_load_explicit(&ticket.queue->finished, memory_order_acquire) >= ticket.jobs;
+static bool is_past(ig_event event) {
+    return !event.queue ||
+           atomic_load_explicit(&event.queue->finished, memory_order_acquire) >= event.jobs;
 }
 
-static void reset_lock(ig_scheduler *scheduler) {
-    pthread_mutex_init(&scheduler->lock, NULL);
-    pthread_cond_init(&scheduler->progress, NULL);
-    scheduler->generation = ig_fork_generation();
+static void reset_lock(ig_dispatcher *dispatcher) {
+    pthread_mutex_init(&dispatcher->lock, NULL);
+    pthread_cond_init(&dispatcher->progress, NULL);
+    dispatcher->generation = ig_fork_generation();
 }
 
-void ig_scheduler_init(ig_scheduler *scheduler) {
-    *scheduler = (ig_scheduler){0};
-    reset_lock(scheduler);
+void ig_dispatcher_init(ig_dispatcher *dispatcher) {
+    *dispatcher = (ig_dispatcher){0};
+    reset_lock(dispatcher);
 }
 
-void ig_queue_init(ig_queue *queue, ig_scheduler *scheduler, bool is_host) {
-    *queue = (ig_queue){.scheduler = scheduler, .next = scheduler->queues, .is_host = is_host};
-    scheduler->queues = queue;
+void ig_queue_init(ig_queue *queue, ig_dispatcher *dispatcher, bool is_host) {
+    *queue = (ig_queue){.dispatcher = dispatcher, .next = dispatcher->queues, .is_host = is_host};
+    dispatcher->queues = queue;
 }
 
 /* The count of finished jobs is all that a child of fork can trust of what a queue thread wrote. A
  * job that was cut short runs again, which is sound as deferred jobs overwrite no source. */
-static void recover_from_fork(ig_scheduler *scheduler) {
-    if (scheduler->generation == ig_fork_generation()) return;
-    reset_lock(scheduler);
-    for (ig_queue *queue = scheduler->queues; queue; queue = queue->next) {
+static void recover_from_fork(ig_dispatcher *dispatcher) {
+    if (dispatcher->generation == ig_fork_generation()) return;
+    reset_lock(dispatcher);
+    for (ig_queue *queue = dispatcher->queues; queue; queue = queue->next) {
         queue->has_thread = queue->has_begun = false;
         ig_job *job = queue->oldest;
         for (uint64_t done = queue->retired; job && done < queue->finished; done++) job = job->next;
@@ -53,46 +53,46 @@ ig_status ig_job_check(const ig_job *job) {
 }
 
 /* The lock is held only for a few stores, which is not worth a sleep. */
-static void acquire(ig_scheduler *scheduler) {
+static void acquire(ig_dispatcher *dispatcher) {
     for (ig_spin spin = {0}; ig_spin_within(&spin, SPIN_NANOSECONDS);)
-        if (pthread_mutex_trylock(&scheduler->lock) == 0) return;
-    pthread_mutex_lock(&scheduler->lock);
+        if (pthread_mutex_trylock(&dispatcher->lock) == 0) return;
+    pthread_mutex_lock(&dispatcher->lock);
 }
 
 /* For the context's thread. */
-static void lock(ig_scheduler *scheduler) {
-    recover_from_fork(scheduler);
-    acquire(scheduler);
+static void lock(ig_dispatcher *dispatcher) {
+    recover_from_fork(dispatcher);
+    acquire(dispatcher);
 }
 
 /* With the lock held, tells the other threads that something changed. */
-static void announce(ig_scheduler *scheduler) {
-    atomic_fetch_add_explicit(&scheduler->announcements, 1, memory_order_relaxed);
-    pthread_cond_broadcast(&scheduler->progress);
+static void notify(ig_dispatcher *dispatcher) {
+    atomic_fetch_add_explicit(&dispatcher->notifications, 1, memory_order_relaxed);
+    pthread_cond_broadcast(&dispatcher->progress);
 }
 
-/* With the lock held, waits for the next announcement. */
-static void await_news(ig_scheduler *scheduler, bool spins) {
-    unsigned heard = scheduler->announcements;
+/* With the lock held, waits for the next notification. */
+static void await_notification(ig_dispatcher *dispatcher, bool spins) {
+    unsigned seen = dispatcher->notifications;
     if (spins) {
-        pthread_mutex_unlock(&scheduler->lock);
-        for (ig_spin spin = {0}; scheduler->announcements == heard;)
+        pthread_mutex_unlock(&dispatcher->lock);
+        for (ig_spin spin = {0}; dispatcher->notifications == seen;)
             if (!ig_spin_within(&spin, SPIN_NANOSECONDS)) break;
-        acquire(scheduler);
+        acquire(dispatcher);
     }
-    while (scheduler->announcements == heard)
-        pthread_cond_wait(&scheduler->progress, &scheduler->lock);
+    while (dispatcher->notifications == seen)
+        pthread_cond_wait(&dispatcher->progress, &dispatcher->lock);
 }
 
-/* With the lock held, runs the queue's next job if it is ready. The caller announces that. */
+/* With the lock held, runs the queue's next job if it is ready. The caller then notifies. */
 static bool run_next(ig_queue *queue) {
-    ig_scheduler *scheduler = queue->scheduler;
+    ig_dispatcher *dispatcher = queue->dispatcher;
     ig_job *job = queue->next_to_run;
     if (!job || queue->has_begun || !is_past(job->after)) return false;
     queue->has_begun = true;
-    pthread_mutex_unlock(&scheduler->lock);
+    pthread_mutex_unlock(&dispatcher->lock);
     job->run(job);
-    acquire(scheduler);
+    acquire(dispatcher);
     queue->has_begun = false;
     queue->next_to_run = job->next;
     atomic_fetch_add_explicit(&queue->finished, 1, memory_order_release);
@@ -103,21 +103,22 @@ static bool run_next(ig_queue *queue) {
  * pool: that added 10 us to a read of 20. */
 static void *serve(void *argument) {
     ig_queue *queue = argument;
-    ig_scheduler *scheduler = queue->scheduler;
+    ig_dispatcher *dispatcher = queue->dispatcher;
     if (queue->is_host && sched_getscheduler(0) == SCHED_OTHER)
         pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){0});
-    acquire(scheduler);
-    while (!scheduler->closing) {
+    acquire(dispatcher);
+    while (!dispatcher->closing) {
         if (run_next(queue))
-            announce(scheduler);
+            notify(dispatcher);
         else
-            await_news(scheduler, !queue->is_host);
+            await_notification(dispatcher, !queue->is_host);
     }
-    pthread_mutex_unlock(&scheduler->lock);
+    pthread_mutex_unlock(&dispatcher->lock);
     return NULL;
 }
 
-/* run_next on the context's thread, whose error is the user's: a job's goes with its outcome. */
+/* run_next on the context's thread. It preserves that thread's error, which is the user's: a job's
+ * error is kept in its outcome. */
 static bool run_next_quietly(ig_queue *queue) {
     char message[IG_MESSAGE_SIZE];
     ig_status status = ig_error_status();
@@ -131,79 +132,79 @@ static bool run_next_quietly(ig_queue *queue) {
 }
 
 /* With the lock held, runs one job: of the queue that is waited for, or of one with no thread. */
-static bool stand_in(ig_scheduler *scheduler, const ig_queue *awaited) {
-    for (ig_queue *queue = scheduler->queues; queue; queue = queue->next)
+static bool run_one_job(ig_dispatcher *dispatcher, const ig_queue *awaited) {
+    for (ig_queue *queue = dispatcher->queues; queue; queue = queue->next)
         if ((queue == awaited || !queue->has_thread) && run_next_quietly(queue)) return true;
     return false;
 }
 
-static bool has_work(const ig_scheduler *scheduler) {
-    for (const ig_queue *queue = scheduler->queues; queue; queue = queue->next)
+static bool has_work(const ig_dispatcher *dispatcher) {
+    for (const ig_queue *queue = dispatcher->queues; queue; queue = queue->next)
         if (queue->next_to_run) return true;
     return false;
 }
 
 void ig_queue_submit(ig_queue *queue, ig_job *job) {
-    ig_scheduler *scheduler = queue->scheduler;
+    ig_dispatcher *dispatcher = queue->dispatcher;
     job->next = NULL;
-    lock(scheduler);
+    lock(dispatcher);
     *(queue->oldest ? &queue->newest->next : &queue->oldest) = job;
     queue->newest = job;
     if (!queue->next_to_run) queue->next_to_run = job;
-    announce(scheduler);
-    pthread_mutex_unlock(&scheduler->lock);
+    notify(dispatcher);
+    pthread_mutex_unlock(&dispatcher->lock);
     queue->submitted++;
-    scheduler->in_flight++;
+    dispatcher->in_flight++;
     if (!queue->has_thread)
         queue->has_thread = ig_thread_start(&queue->thread, STACK_BYTES, serve, queue);
 }
 
-void ig_scheduler_retire(ig_scheduler *scheduler) {
-    for (ig_queue *queue = scheduler->queues; queue; queue = queue->next) {
-        while (queue->oldest && is_past((ig_ticket){queue, queue->retired + 1})) {
+void ig_dispatcher_retire(ig_dispatcher *dispatcher) {
+    for (ig_queue *queue = dispatcher->queues; queue; queue = queue->next) {
+        while (queue->oldest && is_past((ig_event){queue, queue->retired + 1})) {
             ig_job *job = queue->oldest;
             queue->oldest = job->next;
             queue->retired++;
-            scheduler->in_flight--;
+            dispatcher->in_flight--;
             job->retire(job);
         }
     }
 }
 
-static bool advance_to(ig_ticket ticket, bool may_block) {
-    ig_scheduler *scheduler = ticket.queue->scheduler;
-    lock(scheduler);
-    while (!is_past(ticket)) {
-        if (stand_in(scheduler, may_block ? ticket.queue : NULL)) {
-            if (has_work(scheduler)) announce(scheduler);
+static bool advance_to(ig_event event, bool may_block) {
+    ig_dispatcher *dispatcher = event.queue->dispatcher;
+    lock(dispatcher);
+    while (!is_past(event)) {
+        if (run_one_job(dispatcher, may_block ? event.queue : NULL)) {
+            if (has_work(dispatcher)) notify(dispatcher);
         } else if (may_block) {
-            await_news(scheduler, true);
+            await_notification(dispatcher, true);
         } else {
             break;
         }
     }
-    bool past = is_past(ticket);
-    pthread_mutex_unlock(&scheduler->lock);
-    ig_scheduler_retire(scheduler);
+    bool past = is_past(event);
+    pthread_mutex_unlock(&dispatcher->lock);
+    ig_dispatcher_retire(dispatcher);
     return past;
 }
 
-bool ig_ticket_poll(ig_ticket ticket) { return advance_to(ticket, false); }
+bool ig_event_poll(ig_event event) { return advance_to(event, false); }
 
-void ig_ticket_wait(ig_ticket ticket) { advance_to(ticket, true); }
+void ig_event_wait(ig_event event) { advance_to(event, true); }
 
-void ig_scheduler_drain(ig_scheduler *scheduler) {
-    for (ig_queue *queue = scheduler->queues; queue; queue = queue->next) ig_queue_drain(queue);
+void ig_dispatcher_drain(ig_dispatcher *dispatcher) {
+    for (ig_queue *queue = dispatcher->queues; queue; queue = queue->next) ig_queue_drain(queue);
 }
 
-void ig_scheduler_close(ig_scheduler *scheduler) {
-    ig_scheduler_drain(scheduler);
-    lock(scheduler);
-    scheduler->closing = true;
-    announce(scheduler);
-    pthread_mutex_unlock(&scheduler->lock);
-    for (ig_queue *queue = scheduler->queues; queue; queue = queue->next)
+void ig_dispatcher_close(ig_dispatcher *dispatcher) {
+    ig_dispatcher_drain(dispatcher);
+    lock(dispatcher);
+    dispatcher->closing = true;
+    notify(dispatcher);
+    pthread_mutex_unlock(&dispatcher->lock);
+    for (ig_queue *queue = dispatcher->queues; queue; queue = queue->next)
         if (queue->has_thread) pthread_join(queue->thread, NULL);
-    pthread_cond_destroy(&scheduler->progress);
-    pthread_mutex_destroy(&scheduler->lock);
+    pthread_cond_destroy(&dispatcher->progress);
+    pthread_mutex_destroy(&dispatcher->lock);
 }

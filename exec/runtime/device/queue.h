@@ -13,21 +13,21 @@
 #include "ingot/types.h"
 
 /* The moment at which a queue has finished its first `jobs` jobs. A zeroed one is past. */
-typedef struct ig_ticket {
+typedef struct ig_event {
     struct ig_queue *queue;
     uint64_t jobs;
-} ig_ticket;
+} ig_event;
 
 typedef struct ig_job {
     void (*run)(struct ig_job *job);
     void (*retire)(struct ig_job *job); /* and free */
-    ig_ticket after;                    /* work on another device that must come first */
+    ig_event after;                     /* work on another device that must come first */
     bool abandoned;                     /* its device did not survive a fork */
     struct ig_job *next;
 } ig_job;
 
 typedef struct ig_queue {
-    struct ig_scheduler *scheduler;
+    struct ig_dispatcher *dispatcher;
     struct ig_queue *next;
     bool is_host, has_thread;
     pthread_t thread;
@@ -39,40 +39,40 @@ typedef struct ig_queue {
 } ig_queue;
 
 /* The queues of one context. */
-typedef struct ig_scheduler {
+typedef struct ig_dispatcher {
     pthread_mutex_t lock;
     pthread_cond_t progress;
-    atomic_uint announcements; /* of progress, for those who spin before they sleep */
+    atomic_uint notifications; /* of progress, for those who spin before they sleep */
     ig_queue *queues;
     size_t in_flight; /* jobs not yet retired */
     unsigned generation;
     bool closing;
-} ig_scheduler;
+} ig_dispatcher;
 
-void ig_scheduler_init(ig_scheduler *scheduler);
+void ig_dispatcher_init(ig_dispatcher *dispatcher);
 /* Finishes every job and ends the threads. */
-void ig_scheduler_close(ig_scheduler *scheduler);
+void ig_dispatcher_close(ig_dispatcher *dispatcher);
 /* Retires the jobs that have finished. */
-void ig_scheduler_retire(ig_scheduler *scheduler);
+void ig_dispatcher_retire(ig_dispatcher *dispatcher);
 /* Waits for every job, and retires it. */
-void ig_scheduler_drain(ig_scheduler *scheduler);
+void ig_dispatcher_drain(ig_dispatcher *dispatcher);
 
-void ig_queue_init(ig_queue *queue, ig_scheduler *scheduler, bool is_host);
+void ig_queue_init(ig_queue *queue, ig_dispatcher *dispatcher, bool is_host);
 void ig_queue_submit(ig_queue *queue, ig_job *job);
 
 static inline bool ig_queue_is_idle(const ig_queue *queue) { return !queue->oldest; }
 
-/* The ticket for all that has been submitted. */
-static inline ig_ticket ig_queue_ticket(ig_queue *queue) {
-    return (ig_ticket){queue, queue->submitted};
+/* The event for all that has been submitted. */
+static inline ig_event ig_queue_event(ig_queue *queue) {
+    return (ig_event){queue, queue->submitted};
 }
 
 /* Both retire the jobs that have finished. */
-bool ig_ticket_poll(ig_ticket ticket);
-void ig_ticket_wait(ig_ticket ticket);
+bool ig_event_poll(ig_event event);
+void ig_event_wait(ig_event event);
 
 static inline void ig_queue_drain(ig_queue *queue) {
-    if (!ig_queue_is_idle(queue)) ig_ticket_wait(ig_queue_ticket(queue));
+    if (!ig_queue_is_idle(queue)) ig_event_wait(ig_queue_event(queue));
 }
 
 /* Fails if the job's device may not be used. */

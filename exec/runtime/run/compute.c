@@ -14,7 +14,7 @@ typedef struct compute_job {
     ig_backend *backend;
     ig_prepared *prepared;
     ig_status status;
-    ig_step_time *times; /* owned; NULL unless this run is watched */
+    ig_step_time *times; /* owned; NULL unless this run is profiled */
     void *heap;          /* the job itself, unless it is on the stack */
     void *host;          /* the caller's memory for the one result, or NULL */
     ig_fault *outcome;   /* of a job with such memory */
@@ -124,15 +124,16 @@ __attribute__((cold)) static const char *name_for_slot(const compute_job *job, i
 
 static bool allocate_temporaries(compute_job *job) {
     ig_backend *backend = job->backend;
-    for (int i = 0; i < job->prepared->demand_count; i++) {
-        ig_demand demand = job->prepared->demands[i];
-        if (job->blocks[demand.slot]) continue;
-        ig_block *block = ig_block_new(&backend->memory, demand.bytes, IG_TEMPORARY);
+    for (int i = 0; i < job->prepared->allocation_count; i++) {
+        ig_allocation allocation = job->prepared->allocations[i];
+        if (job->blocks[allocation.slot]) continue;
+        ig_block *block = ig_block_new(&backend->memory, allocation.bytes, IG_TEMPORARY);
         if (!block) {
-            ig_backend_fail_allocation(backend, demand.bytes, name_for_slot(job, demand.slot));
+            ig_backend_fail_allocation(backend, allocation.bytes,
+                                       name_for_slot(job, allocation.slot));
             return false;
         }
-        bind(job, demand.slot, block);
+        bind(job, allocation.slot, block);
     }
     return true;
 }
@@ -154,19 +155,20 @@ static void free_job_and_results(compute_job *job) {
     free_job(job);
 }
 
-/* An origin is a checked entry, or -2 - n for the source in slot n. */
+/* Where the fault of an entry arose: IG_NONE, the entry whose check failed, or -2 - n for the
+ * source in slot n. */
 static int origin_of_entry(const compute_job *job, int entry) {
     const ig_plan *plan = job->prepared->plan;
-    const ig_entry *form = &plan->trace.entries[entry];
-    for (int i = 0; i < form->input_count; i++)
-        if (form->inputs[i] != IG_SCALAR_INPUT && job->origins[form->inputs[i]] != IG_NONE)
-            return job->origins[form->inputs[i]];
+    const ig_entry *own = &plan->trace.entries[entry];
+    for (int i = 0; i < own->input_count; i++)
+        if (own->inputs[i] != IG_SCALAR_INPUT && job->origins[own->inputs[i]] != IG_NONE)
+            return job->origins[own->inputs[i]];
     int check = plan->entry_checks[entry];
     return check != IG_NONE && job->flags[check] ? entry : IG_NONE;
 }
 
 /* Faults exactly the results that are computed from a failed check or a faulted source. */
-__attribute__((cold)) static void spread_faults(compute_job *job) {
+__attribute__((cold)) static void propagate_faults(compute_job *job) {
     const ig_trace *trace = &job->prepared->plan->trace;
     for (int entry = 0, slot = 0; entry < trace->entry_count; entry++) {
         if (trace->entries[entry].op == IG_OP_SOURCE) {
@@ -234,14 +236,14 @@ static void run(ig_job *base) {
         return;
     }
     for (int check = 0; check < plan->check_count; check++) faulted |= job->flags[check] != 0;
-    if (faulted) spread_faults(job);
+    if (faulted) propagate_faults(job);
 }
 
 static void account(compute_job *job) {
     ig_context *context = ig_context_of(&job->backend->device);
     if (job->status != IG_OK) return;
     context->kernels_run += (uint64_t)job->prepared->plan->step_count;
-    if (job->times) ig_watch_report(context, job->prepared, job->nodes, job->times);
+    if (job->times) ig_profile_report(context, job->prepared, job->nodes, job->times);
 }
 
 static void retire(ig_job *base) {
@@ -249,7 +251,7 @@ static void retire(ig_job *base) {
     const ig_plan *plan = job->prepared->plan;
     account(job);
     for (int result = 0; result < plan->trace.result_count; result++)
-        ig_settle(result_node(job, result), job->status == IG_OK);
+        ig_release_result(result_node(job, result), job->status == IG_OK);
     free_job(job);
 }
 
@@ -275,7 +277,7 @@ static compute_job *new_job(ig_backend *backend, ig_prepared *prepared, ig_tenso
     job->prepared = prepared;
     job->status = IG_OK;
     ig_context *context = ig_context_of(&backend->device);
-    job->times = ig_is_watched(context) ? ig_watch_begin(context, prepared) : NULL;
+    job->times = ig_is_profiled(context) ? ig_profile_begin(context, prepared) : NULL;
     job->host = host;
     job->heap = on_heap ? job : NULL;
     lay_out(job, nodes, timing);
@@ -330,10 +332,10 @@ ig_status ig_compute(ig_backend *backend, ig_timing timing) {
     job_room stack;
     bool is_idle = timing == IG_NOW;
     if (!is_idle) timing = timing_for_walk(walk, backend);
-    ig_walk_seal(walk, is_idle, true);
+    ig_walk_finish(walk, is_idle, true);
     compute_job *job = job_for_walk(backend, walk, NULL, timing, &stack);
     if (!job && walk->extras) {
-        ig_walk_seal(walk, is_idle, false);
+        ig_walk_finish(walk, is_idle, false);
         job = job_for_walk(backend, walk, NULL, timing, &stack);
     }
     ig_walk_unmark(walk, job != NULL);
@@ -355,8 +357,9 @@ ig_status ig_compute(ig_backend *backend, ig_timing timing) {
     return status;
 }
 
-/* The one source may have been in flight until now. Views that undo each other leave the plan
- * nothing to do, and the result in the source's slot. */
+/* The plan has one source, whose fault is known only now, as its job may have been in flight. If
+ * the views undo each other the plan has no steps, and the result must be copied from the source's
+ * slot. */
 static void run_into(ig_job *base) {
     compute_job *job = (compute_job *)base;
     const ig_contents *result = job->results[0];
@@ -381,7 +384,7 @@ ig_status ig_compute_into(ig_tensor *tensor, void *host, ig_fault *outcome, ig_t
     ig_walk *walk = &ig_context_of(tensor->device)->walk;
     if (!ig_walk_from(walk, &tensor, 1, NULL, false)) return ig_fail_memory("read");
     job_room stack;
-    ig_walk_seal(walk, false, false);
+    ig_walk_finish(walk, false, false);
     compute_job *job = job_for_walk(backend, walk, host, timing, &stack);
     ig_walk_unmark(walk, false);
     if (!job) return ig_error_status();

@@ -1,4 +1,5 @@
-/* Splits the pending graph beneath some tensors into stages, each on one device, and runs them. */
+/* Splits the pending graph beneath some tensors into partitions, each on one device, and runs
+ * them. */
 #ifndef INGOT_EXEC_RUNTIME_RUN_EVALUATE_H
 #define INGOT_EXEC_RUNTIME_RUN_EVALUATE_H
 
@@ -7,14 +8,17 @@
 /* Refuses a list that has a NULL tensor, or tensors of two contexts. */
 ig_status ig_check_tensors(const char *op, ig_tensor *const *tensors, size_t count);
 
-/* What to do with each stage. Like ig_compute and ig_transfer, each gives its results storage. */
-typedef struct ig_stager {
-    ig_status (*compute)(struct ig_stager *stager, ig_backend *backend);
-    ig_status (*transfer)(struct ig_stager *stager, ig_tensor *node);
-} ig_stager;
+/* What to do with each partition. Like ig_compute and ig_transfer, each gives its results
+ * storage. */
+typedef struct ig_partition_visitor {
+    ig_status (*compute)(struct ig_partition_visitor *visitor, ig_backend *backend);
+    ig_status (*transfer)(struct ig_partition_visitor *visitor, ig_tensor *node);
+} ig_partition_visitor;
 
-/* Goes through the stages in order, until one fails. `count` is not 0, and the list is checked. */
-ig_status ig_for_each_stage(ig_tensor *const *tensors, size_t count, ig_stager *stager);
+/* Goes through the partitions in order, until one fails. `count` is not 0, and the list is
+ * checked. */
+ig_status ig_for_each_partition(ig_tensor *const *tensors, size_t count,
+                                ig_partition_visitor *visitor);
 
 /* Gives each tensor storage. With IG_NOW, they are all evaluated when it returns. A data fault is
  * not its error. */

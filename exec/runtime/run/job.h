@@ -11,8 +11,8 @@ typedef enum ig_timing {
 } ig_timing;
 
 /* When to do deferred work that touches so many elements. Handing a job to the queue's thread and
- * getting it back takes 3 us or more, so an idle host does a trifle at once; but with eager
- * compiling, nothing is sure to be one. */
+ * getting it back takes 3 us or more, so an idle host does a small job at once, unless eager
+ * compiling may make it slow. */
 static inline ig_timing ig_timing_for(const ig_backend *backend, int64_t elements) {
     enum { MOST_AT_ONCE = IG_SCALED(1 << 13) };
     return elements <= MOST_AT_ONCE && backend->executor->host_memory &&
@@ -31,8 +31,8 @@ ig_status ig_compute(ig_backend *backend, ig_timing timing);
 /* Evaluates a TRANSFER whose input has storage. One of its two devices is a host. */
 ig_status ig_transfer(ig_tensor *node, ig_timing timing);
 
-/* Computes a tensor for which ig_reads_through holds into `host`, and leaves it pending. A failure
- * of the run goes to `outcome`, which must last until the job has run. */
+/* Computes a tensor for which ig_can_compute_into holds into `host`, and leaves it pending. A
+ * failure of the run goes to `outcome`, which must last until the job has run. */
 ig_status ig_compute_into(ig_tensor *tensor, void *host, ig_fault *outcome, ig_timing timing);
 
 /* Runs a plan at once on an idle device, and changes no node. `nodes` has one for each entry, and
@@ -61,7 +61,7 @@ static inline void ig_dispatch(ig_backend *backend, ig_job *job, ig_timing timin
 }
 
 /* Ends the job's hold on a tensor that it evaluated, which is finished or pending again. */
-static inline void ig_settle(ig_tensor *node, bool evaluated) {
+static inline void ig_release_result(ig_tensor *node, bool evaluated) {
     if (evaluated) {
         ig_node_finish(node);
     } else {

@@ -12,12 +12,12 @@ enum { DUMP_INTERVAL_GROWTH = 8 };
 static bool is_dump_due(ig_prepared *prepared) {
     static atomic_uint_fast64_t plans_seen;
     if (prepared->dump_number == 0) prepared->dump_number = ++plans_seen;
-    uint64_t runs = ++prepared->watched_runs;
+    uint64_t runs = ++prepared->profiled_runs;
     while (runs % DUMP_INTERVAL_GROWTH == 0) runs /= DUMP_INTERVAL_GROWTH;
     return runs == 1 && prepared->dump_number <= IG_MOST_DUMPED_PLANS;
 }
 
-ig_step_time *ig_watch_begin(ig_context *context, ig_prepared *prepared) {
+ig_step_time *ig_profile_begin(ig_context *context, ig_prepared *prepared) {
     if (!context->profile && !is_dump_due(prepared)) return NULL;
     ig_step_time *times = calloc((size_t)prepared->plan->step_count + 1, sizeof *times);
     if (!times && context->profile) context->profile->failed = true;
@@ -52,7 +52,7 @@ static void dump(const char *folder, const ig_prepared *prepared, ig_tensor *con
     FILE *stream = create(folder, prepared->dump_number, "txt");
     if (stream) {
         (void)fprintf(stream, "run %llu of this plan, on %s\n",
-                      (unsigned long long)prepared->watched_runs, nodes[0]->device->name);
+                      (unsigned long long)prepared->profiled_runs, nodes[0]->device->name);
         ig_picture_write_table(&picture, stream);
         (void)fclose(stream);
     }
@@ -64,8 +64,8 @@ static void dump(const char *folder, const ig_prepared *prepared, ig_tensor *con
     ig_picture_free(&picture);
 }
 
-void ig_watch_report(ig_context *context, const ig_prepared *prepared, ig_tensor *const *nodes,
-                     const ig_step_time *times) {
+void ig_profile_report(ig_context *context, const ig_prepared *prepared, ig_tensor *const *nodes,
+                       const ig_step_time *times) {
     if (context->profile)
         draw_run(context->profile, prepared->plan, nodes, times);
     else

@@ -6,14 +6,14 @@
 
 enum { IG_MOST_DUMPED_PLANS = 256 }; /* in a process */
 
-static inline bool ig_is_watched(const ig_context *context) {
+static inline bool ig_is_profiled(const ig_context *context) {
     return context->profile || context->dump_dir;
 }
 
 /* Room for the times of the run that is about to start, or NULL if they are not wanted. */
-ig_step_time *ig_watch_begin(ig_context *context, ig_prepared *prepared);
+ig_step_time *ig_profile_begin(ig_context *context, ig_prepared *prepared);
 /* Reports a run that succeeded, while its nodes still have their inputs. Sets no error. */
-void ig_watch_report(ig_context *context, const ig_prepared *prepared, ig_tensor *const *nodes,
-                     const ig_step_time *times);
+void ig_profile_report(ig_context *context, const ig_prepared *prepared, ig_tensor *const *nodes,
+                       const ig_step_time *times);
 
 #endif

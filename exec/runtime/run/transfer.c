@@ -25,8 +25,8 @@ static void copy_piece(void *argument, int64_t index, int thread) {
 
 static inline void copy_on_host(const ig_backend *host, bool has_threads, host_copy whole) {
     if (has_threads && whole.bytes >= SMALLEST_SHARED_COPY)
-        host->executor->spread(host->state, ig_divide_up((int64_t)whole.bytes, COPY_PIECE),
-                               copy_piece, &whole);
+        host->executor->parallel_for(host->state, ig_divide_up((int64_t)whole.bytes, COPY_PIECE),
+                                     copy_piece, &whole);
     else
         whole.copy(whole.to, whole.from, whole.bytes);
 }
@@ -43,12 +43,13 @@ static void *copy_bools(void *restrict target, const void *restrict source, size
 }
 
 void ig_upload_bools(const ig_backend *host, ig_block *block, const void *bytes, size_t count) {
-    copy_on_host(host, ig_may_spread(host), (host_copy){copy_bools, block->memory, bytes, count});
+    copy_on_host(host, ig_may_run_parallel(host),
+                 (host_copy){copy_bools, block->memory, bytes, count});
 }
 
 ig_status ig_upload(ig_backend *backend, ig_block *block, const void *host, size_t bytes) {
     if (backend->executor->host_memory) {
-        copy_on_host(backend, ig_may_spread(backend),
+        copy_on_host(backend, ig_may_run_parallel(backend),
                      (host_copy){memcpy, block->memory, host, bytes});
         return IG_OK;
     }
@@ -58,7 +59,7 @@ ig_status ig_upload(ig_backend *backend, ig_block *block, const void *host, size
 
 ig_status ig_download(ig_backend *backend, void *host, const ig_block *block, size_t bytes) {
     if (backend->executor->host_memory) {
-        copy_on_host(backend, ig_may_spread(backend),
+        copy_on_host(backend, ig_may_run_parallel(backend),
                      (host_copy){memcpy, host, block->memory, bytes});
         return IG_OK;
     }
@@ -73,7 +74,7 @@ typedef struct download_job {
     void *host;
     size_t bytes;
     ig_fault *outcome;
-    bool has_threads; /* the executor's `spread` may be used */
+    bool has_threads; /* the executor's `parallel_for` may be used */
 } download_job;
 
 static void run_download(ig_job *base) {
@@ -108,7 +109,7 @@ static ig_status start_download(ig_tensor *node, void *host, ig_fault *outcome, 
                           .host = host,
                           .bytes = ig_node_bytes(node),
                           .outcome = outcome,
-                          .has_threads = backend->executor->spread &&
+                          .has_threads = backend->executor->parallel_for &&
                                          backend->executor->ready_threads(backend->state)};
     ig_dispatch(backend, &job->job, timing);
     return IG_OK;
@@ -145,7 +146,7 @@ static void run_receive(ig_job *base) {
 
 static void retire_receive(ig_job *base) {
     receive_job *job = (receive_job *)base;
-    ig_settle(job->node, !ig_fault_is_failure(&job->to->fault));
+    ig_release_result(job->node, !ig_fault_is_failure(&job->to->fault));
     ig_contents_release(job->from);
     free(job);
 }
@@ -176,7 +177,7 @@ ig_status ig_transfer(ig_tensor *node, ig_timing timing) {
     }
     *job = (receive_job){.job = {.run = run_receive,
                                  .retire = retire_receive,
-                                 .after = ig_queue_ticket(&ig_backend_of(input->device)->queue)},
+                                 .after = ig_queue_event(&ig_backend_of(input->device)->queue)},
                          .backend = backend,
                          .node = ig_node_hold(node),
                          .from = ig_is_host(input->device) ? ig_contents_hold(ig_contents_of(input))

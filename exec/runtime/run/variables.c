@@ -10,29 +10,30 @@ size_t ig_loop_budget(const ig_context *context) {
     return bytes > FEW_BYTES ? bytes : FEW_BYTES;
 }
 
-/* What a scope returned is an ordinary intermediate if something has been built on it. */
+/* Whether a carried tensor should be evaluated with the variables. One that a scope returned is an
+ * ordinary intermediate once other ops use it. */
 static bool is_due(const ig_context *context, ig_tensor *tensor) {
     if (tensor->storage || ig_is_free_to_compute(tensor)) return false;
     return ig_has_mark(tensor, IG_VARIABLE) ||
            (ig_node_bytes(tensor) <= ig_loop_budget(context) &&
-            (tensor->retains || (tensor->references == 1 && !tensor->passes)));
+            (tensor->retains || (tensor->references == 1 && !tensor->evaluations)));
 }
 
-static bool reserve(ig_backlog *backlog, size_t count) {
-    if (count <= backlog->capacity) return true;
-    ig_tensor **list = reallocarray(backlog->list, 2 * count, sizeof(ig_tensor *));
+static bool reserve(ig_pending_steps *pending_steps, size_t count) {
+    if (count <= pending_steps->capacity) return true;
+    ig_tensor **list = reallocarray(pending_steps->list, 2 * count, sizeof(ig_tensor *));
     if (!list) return false;
-    backlog->list = list;
-    backlog->capacity = 2 * count;
+    pending_steps->list = list;
+    pending_steps->capacity = 2 * count;
     return true;
 }
 
 /* Takes the carried tensors of one device, or of all if that is NULL, and appends those that are
- * due to the `count` in the backlog's list, which has room. Returns the new count. Updates are left
+ * due to the `count` in the list, which has room. Returns the new count. Updates are left
  * for an evaluation that may overwrite their targets. */
 static size_t take_due(ig_context *context, const ig_device *device, bool may_overwrite,
                        size_t count) {
-    ig_backlog *backlog = &context->backlog;
+    ig_pending_steps *pending_steps = &context->pending_steps;
     ig_carried *carried = &context->graph.carried;
     uint32_t left = 0;
     for (uint32_t i = 0; i < carried->count; i++) {
@@ -40,7 +41,7 @@ static size_t take_due(ig_context *context, const ig_device *device, bool may_ov
         tensor->carried = 0;
         if (!is_due(context, tensor)) continue;
         if ((!device || tensor->device == device) && (may_overwrite || !ig_is_update(tensor))) {
-            backlog->list[count++] = tensor;
+            pending_steps->list[count++] = tensor;
         } else {
             carried->tensors[left++] = tensor;
             tensor->carried = left;
@@ -49,7 +50,7 @@ static size_t take_due(ig_context *context, const ig_device *device, bool may_ov
     carried->count = left;
     if (left) return count;
     carried->state_bytes = 0;
-    backlog->is_open = false;
+    pending_steps->is_open = false;
     return count;
 }
 
@@ -61,17 +62,18 @@ static bool any_in_loop(ig_tensor *const *tensors, size_t count) {
 
 ig_tensor *const *ig_with_variables(ig_tensor *const *tensors, size_t *count, bool may_overwrite) {
     ig_context *context = ig_context_of(tensors[0]->device);
-    ig_backlog *backlog = &context->backlog;
-    if (!any_in_loop(tensors, *count) || !reserve(backlog, *count + context->graph.carried.count))
+    ig_pending_steps *pending_steps = &context->pending_steps;
+    if (!any_in_loop(tensors, *count) ||
+        !reserve(pending_steps, *count + context->graph.carried.count))
         return tensors;
-    for (size_t i = 0; i < *count; i++) backlog->list[i] = tensors[i];
+    for (size_t i = 0; i < *count; i++) pending_steps->list[i] = tensors[i];
     *count = take_due(context, tensors[0]->device, may_overwrite, *count);
-    return backlog->list;
+    return pending_steps->list;
 }
 
 bool ig_take_variables(ig_context *context, ig_tensor *const **list, size_t *count) {
-    if (!reserve(&context->backlog, context->graph.carried.count)) return false;
+    if (!reserve(&context->pending_steps, context->graph.carried.count)) return false;
     *count = take_due(context, NULL, true, 0);
-    *list = context->backlog.list;
+    *list = context->pending_steps.list;
     return true;
 }

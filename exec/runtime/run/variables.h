@@ -1,6 +1,6 @@
 /* Variables advance together. Evaluating anything that is computed from one evaluates them all, so
  * that they share their work and none holds on to the past of another. ig_assign does the same
- * whenever a backlog has built up. */
+ * whenever enough steps of a loop are pending. */
 #ifndef INGOT_EXEC_RUNTIME_RUN_VARIABLES_H
 #define INGOT_EXEC_RUNTIME_RUN_VARIABLES_H
 

@@ -8,21 +8,21 @@
 enum {
     /* Bytes. Storing a smaller view is about as quick as avoiding it, and leaves it aligned. */
     SMALLEST_UNSTORED = IG_SCALED(4 << 10),
-    MOST_PINNED = 4, /* a range keeps at most this many times its own size alive */
+    MOST_PINNED = 4, /* a shared range keeps at most this many times its own size alive */
     /* A view that stays pending makes an update of its base a copy, so it must be a fair part. */
     MOST_HELD = 8,
 };
 
 ig_tensor *ig_find_base(ig_tensor *tensor, ig_map *map) {
-    ig_space space = {.rank = tensor->form.rank};
-    ig_copy_words(space.sizes, tensor->shape, tensor->form.rank);
+    ig_space space = {.rank = tensor->header.rank};
+    ig_copy_words(space.sizes, tensor->shape, tensor->header.rank);
     *map = (ig_map){0};
-    ig_dense_strides(tensor->form.rank, tensor->shape, map->strides);
+    ig_dense_strides(tensor->header.rank, tensor->shape, map->strides);
     for (; !tensor->storage; tensor = ig_inputs(tensor)[0]) {
-        if (tensor->form.op != IG_OP_VIEW || tensor->count == 0) return NULL;
+        if (tensor->header.op != IG_OP_VIEW || tensor->count == 0) return NULL;
         const int64_t *parameters = ig_parameters(tensor);
-        ig_layout view = ig_layout_of(tensor->form.rank, tensor->shape, parameters[IG_VIEW_OFFSET],
-                                      parameters + IG_VIEW_STRIDES);
+        ig_layout view = ig_layout_of(tensor->header.rank, tensor->shape,
+                                      parameters[IG_VIEW_OFFSET], parameters + IG_VIEW_STRIDES);
         if (!ig_map_compose(&space, map, &view, map)) return NULL;
     }
     return tensor;
@@ -30,7 +30,7 @@ ig_tensor *ig_find_base(ig_tensor *tensor, ig_map *map) {
 
 static bool is_dense(const ig_tensor *view, const ig_map *map) {
     int64_t stride = 1;
-    for (int dim = view->form.rank - 1; dim >= 0; stride *= view->shape[dim--])
+    for (int dim = view->header.rank - 1; dim >= 0; stride *= view->shape[dim--])
         if (view->shape[dim] != 1 && map->strides[dim] != stride) return false;
     return true;
 }
@@ -49,7 +49,8 @@ void ig_share_range(ig_tensor *view) {
         return;
     ig_contents *contents = ig_contents_new(&backend->memory);
     if (!contents) return;
-    contents->block = ig_block_part(from->block, (size_t)(map.offset * ig_width(view->form.dtype)));
+    contents->block =
+        ig_block_part(from->block, (size_t)(map.offset * ig_width(view->header.dtype)));
     if (!contents->block) {
         ig_contents_release(contents);
         return;
@@ -62,13 +63,13 @@ static bool overlap(const void *a, size_t a_bytes, const void *b, size_t b_bytes
     return (uintptr_t)a < (uintptr_t)b + b_bytes && (uintptr_t)b < (uintptr_t)a + a_bytes;
 }
 
-bool ig_reads_through(ig_tensor *tensor, const void *host, bool may_share) {
+bool ig_can_compute_into(ig_tensor *tensor, const void *host, bool may_share) {
     size_t bytes = ig_node_bytes(tensor);
     if (tensor->storage || bytes < SMALLEST_UNSTORED || !ig_is_host(tensor->device) ||
-        (uintptr_t)host % (uintptr_t)ig_width(tensor->form.dtype))
+        (uintptr_t)host % (uintptr_t)ig_width(tensor->header.dtype))
         return false;
     ig_tensor *base = tensor;
-    while ((!base->storage && base->form.op == IG_OP_VIEW) || ig_is_borrowed_bools(base))
+    while ((!base->storage && base->header.op == IG_OP_VIEW) || ig_is_borrowed_bools(base))
         base = ig_inputs(base)[0];
     ig_map map;
     if (!base->storage || (may_share && ig_find_base(tensor, &map) && is_dense(tensor, &map) &&

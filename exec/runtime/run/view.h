@@ -16,14 +16,14 @@ void ig_share_range(ig_tensor *view);
 /* Whether the tensor is dense borrowed bools. It stays a pending cast, which costs a consumer
  * nothing, until its own bytes are asked for. */
 static inline bool ig_is_borrowed_bools(ig_tensor *tensor) {
-    if (tensor->storage || tensor->form.op != IG_OP_CAST) return false;
+    if (tensor->storage || tensor->header.op != IG_OP_CAST) return false;
     const ig_contents *bytes = ig_contents_of(ig_inputs(tensor)[0]);
-    return bytes && bytes->is_truth;
+    return bytes && bytes->is_raw_bools;
 }
 
 /* Whether a read should compute the tensor straight into `host` and leave it pending: it only
  * rearranges host data, so that nothing is gained by keeping it. If the read `may_share`, a view
  * that can share its base's memory is better evaluated. */
-bool ig_reads_through(ig_tensor *tensor, const void *host, bool may_share);
+bool ig_can_compute_into(ig_tensor *tensor, const void *host, bool may_share);
 
 #endif

@@ -1,5 +1,5 @@
-/* Decides what outlives an evaluation: which sources nothing can reach afterwards, so that they may
- * be overwritten, and which tensors are stored although nobody asked for them.
+/* Liveness after an evaluation: which sources nothing can reach afterwards, so that they can be
+ * donated to the plan to overwrite, and which tensors are stored although nobody asked for them.
  *
  * An evaluation stores each tensor on its way that is known to be needed again, unless computing it
  * again is cheaper. A scope holds every intermediate, so being held is no sign of that. */
@@ -20,11 +20,11 @@ enum {
     BYTES_PER_WORK = 256 << 10,
 };
 
-typedef struct chooser {
+typedef struct liveness {
     ig_walk *walk;
     bool is_idle;
     size_t room; /* the bytes that checkpoints may still take */
-} chooser;
+} liveness;
 
 static ig_visit *visit_of(const ig_walk *walk, const ig_tensor *node) {
     return &walk->visits[node->position - 1];
@@ -37,10 +37,10 @@ static bool is_sole_owner(const ig_contents *contents) {
 
 /* In additions. What cannot be fused is stored and loaded. */
 static uint32_t work_of(ig_tensor *node) {
-    ig_op op = node->form.op;
+    ig_op op = node->header.op;
     if (ig_op_has(op, IG_ELEMENTWISE) || op == IG_OP_GATHER)
-        return (uint32_t)ig_op_cost(op, node->form.dtype,
-                                    node->form.input_count == 2 && !ig_inputs(node)[1]);
+        return (uint32_t)ig_op_cost(op, node->header.dtype,
+                                    node->header.input_count == 2 && !ig_inputs(node)[1]);
     switch (op) {
     case IG_OP_CONSTANT:
     case IG_OP_IOTA:
@@ -54,7 +54,7 @@ static void measure(const ig_walk *walk, ig_tensor *node) {
     ig_visit *visit = visit_of(walk, node);
     uint32_t deepest = 0;
     ig_tensor **inputs = ig_inputs(node);
-    for (uint32_t i = 0; i < node->form.input_count; i++) {
+    for (uint32_t i = 0; i < node->header.input_count; i++) {
         if (!inputs[i]) continue;
         ig_visit *input = visit_of(walk, inputs[i]);
         bool stored = inputs[i]->storage || input->is_result;
@@ -63,24 +63,24 @@ static void measure(const ig_walk *walk, ig_tensor *node) {
         visit->follows_release |= released || input->follows_release;
         if (bytes > visit->source_bytes) visit->source_bytes = bytes;
         if (!stored && input->work > deepest) deepest = input->work;
-        if (inputs[i]->passes && !node->passes) input->is_checkpoint = true;
+        if (inputs[i]->evaluations && !node->evaluations) input->is_checkpoint = true;
     }
     uint32_t work = work_of(node);
     visit->work = deepest < UINT32_MAX - work ? deepest + work : UINT32_MAX;
 }
 
 /* Marks what lies halfway along work that is being done for the third time. Each such evaluation
- * halves the stretch, so n states of a chain are read in any order for n log n steps. */
+ * halves the distance, so n states of a chain are read in any order for n log n steps. */
 static void mark_halfway(const ig_walk *walk) {
     uint32_t longest = 0;
     for (int entry = 0; entry < walk->count; entry++)
-        if (walk->nodes[entry]->passes >= 2 && walk->visits[entry].work > longest)
+        if (walk->nodes[entry]->evaluations >= 2 && walk->visits[entry].work > longest)
             longest = walk->visits[entry].work;
     for (int entry = 0; longest >= LONG_WORK && entry < walk->count; entry++) {
         ig_tensor *node = walk->nodes[entry], **inputs = ig_inputs(node);
         if (walk->visits[entry].work <= longest / 2) continue;
-        for (uint32_t i = 0; i < node->form.input_count; i++) {
-            if (!inputs[i] || inputs[i]->passes < 2) continue;
+        for (uint32_t i = 0; i < node->header.input_count; i++) {
+            if (!inputs[i] || inputs[i]->evaluations < 2) continue;
             ig_visit *input = visit_of(walk, inputs[i]);
             if (input->work <= longest / 2 && input->work >= longest / 4)
                 input->is_checkpoint = true;
@@ -88,8 +88,9 @@ static void mark_halfway(const ig_walk *walk) {
     }
 }
 
-/* Checkpoints are where work that an earlier evaluation did meets new work, and halfway there.
- * Returns their room: that of a few of the largest, and as much again as the sources have. */
+/* Marks the nodes worth storing so that repeated work can start from them: those where work that an
+ * earlier evaluation did meets new work, and those halfway there. Returns the bytes that they may
+ * take: a few times the largest, plus those of the sources. */
 static size_t mark_checkpoints(const ig_walk *walk) {
     for (int entry = 0; entry < walk->count; entry++)
         if (!walk->nodes[entry]->storage) measure(walk, walk->nodes[entry]);
@@ -119,20 +120,22 @@ static bool is_forward_pass(const ig_walk *walk) {
     return latest && !ig_has_mark(latest, IG_BACKWARD);
 }
 
-/* With no memory to choose, the backward pass computes the forward values again. */
+/* Marks the forward values that the backward pass will read. If memory runs out none is marked, and
+ * the backward pass computes them again. */
 static void mark_saved(const ig_walk *walk) {
-    ig_saving *savings = calloc((size_t)walk->count, sizeof *savings);
-    if (!savings) return;
-    ig_choose_savings(walk->nodes, (size_t)walk->count, savings);
+    ig_saved_value *saved_values = calloc((size_t)walk->count, sizeof *saved_values);
+    if (!saved_values) return;
+    ig_choose_saved_values(walk->nodes, (size_t)walk->count, saved_values);
     for (int entry = 0; entry < walk->count; entry++)
-        walk->visits[entry].is_saved = savings[entry].needed && !savings[entry].recomputed &&
+        walk->visits[entry].is_saved = saved_values[entry].needed &&
+                                       !saved_values[entry].recomputed &&
                                        !ig_is_whole_view(walk->nodes[entry]);
-    free(savings);
+    free(saved_values);
 }
 
-/* A gradient's path holds every version of a tensor that a loop updates. One that the host has let
- * go of, and that no rule is known to read, gives its memory to the next. The path can compute it
- * again. */
+/* A gradient's path holds every version of a tensor that a loop updates. A version that the host
+ * has released, and that no gradient rule is known to read, is evicted: the next version takes its
+ * memory, and it is computed again if it is needed after all. */
 static void mark_evicted(ig_walk *walk) {
     for (int entry = 0; entry < walk->count; entry++) {
         if (!ig_is_update(walk->nodes[entry])) continue;
@@ -146,8 +149,8 @@ static void mark_evicted(ig_walk *walk) {
     }
 }
 
-/* Whether the update is the last of a run on a source that nothing else holds. */
-static bool takes_over_a_source(const ig_walk *walk, ig_tensor *update) {
+/* Whether the node is the last of a chain of updates to a source that nothing else holds. */
+static bool can_reuse_source(const ig_walk *walk, ig_tensor *update) {
     if (visit_of(walk, update)->superseded) return false;
     ig_tensor *base = ig_inputs(update)[0];
     for (; ig_is_update(base) && base->references == 1; base = ig_inputs(base)[0])
@@ -155,13 +158,14 @@ static bool takes_over_a_source(const ig_walk *walk, ig_tensor *update) {
     return base->storage && base->references == 1 && is_sole_owner(ig_contents_of(base));
 }
 
-/* Left pending, such a node would hold far more than itself: a cut holds the path beneath it, an
- * update makes each read copy its target, and so does a small part of a replaced variable. */
-static bool would_hold_its_past(const chooser *self, ig_tensor *node) {
+/* Whether the node, left pending, would cost far more than its own size. A gradient cut keeps the
+ * whole path beneath it alive. An update makes each read copy its target. A small slice of a
+ * replaced variable keeps all of that alive. */
+static bool would_pin_its_inputs(const liveness *self, ig_tensor *node) {
     ig_tensor *input = ig_inputs(node)[0];
     if (!input) return false;
     if (ig_has_mark(node, IG_CUT)) return ig_has_mark(input, IG_TRACKED | IG_CUT);
-    if (ig_is_update(node)) return self->is_idle && takes_over_a_source(self->walk, node);
+    if (ig_is_update(node)) return self->is_idle && can_reuse_source(self->walk, node);
     return ig_has_mark(input, IG_RELEASED) && ig_node_bytes(input) >= IG_LARGE_BYTES &&
            ig_is_small_part(node->count, input->count);
 }
@@ -172,10 +176,10 @@ static bool is_cheaper_stored(const ig_tensor *node, const ig_visit *visit) {
                MOST_GROWTH * visit->source_bytes + (size_t)BYTES_PER_WORK * visit->work;
 }
 
-static bool should_store(chooser *self, ig_tensor *node, const ig_visit *visit) {
+static bool should_store(liveness *self, ig_tensor *node, const ig_visit *visit) {
     if (ig_is_free_to_compute(node)) return false;
-    if (ig_has_mark(node, IG_VARIABLE) || ig_is_carried_by_hand(node, visit) || visit->is_saved ||
-        would_hold_its_past(self, node))
+    if (ig_has_mark(node, IG_VARIABLE) || ig_is_implicit_variable(node, visit) || visit->is_saved ||
+        would_pin_its_inputs(self, node))
         return true;
     if (!is_cheaper_stored(node, visit)) return false;
     if (node->retains) return true;
@@ -186,8 +190,8 @@ static bool should_store(chooser *self, ig_tensor *node, const ig_visit *visit) 
 
 /* A job in flight holds the nodes that it goes through. Whether it has ended must not change the
  * plan, so unless the device is sure to be idle, such nodes are taken to be held. */
-static bool survives(const chooser *self, const ig_tensor *node, const ig_visit *visit) {
-    return visit->ending < node->references || (node->passes && !self->is_idle);
+static bool is_live_after(const liveness *self, const ig_tensor *node, const ig_visit *visit) {
+    return visit->ending < node->references || (node->evaluations && !self->is_idle);
 }
 
 static void keep(ig_walk *walk, int entry) {
@@ -196,15 +200,16 @@ static void keep(ig_walk *walk, int entry) {
     walk->extras++;
 }
 
-/* Results let go of their inputs unless they have a path, and so do the nodes that only results
- * held. A source that is left unreachable may be overwritten. */
-static void follow_references(chooser *self, bool may_keep_extras) {
+/* Counts, from the results back, the references that this evaluation ends. A result releases its
+ * inputs unless a gradient needs them, and so does a node that dies. A source that dies is
+ * donated. */
+static void follow_references(liveness *self, bool may_keep_extras) {
     ig_walk *walk = self->walk;
     for (int entry = walk->count - 1; entry >= 0; entry--) {
         const ig_visit *visit = &walk->visits[entry];
         if (!visit->ending && !visit->is_result && !may_keep_extras) continue;
         ig_tensor *node = walk->nodes[entry], **inputs = ig_inputs(node);
-        bool ends = !survives(self, node, visit);
+        bool ends = !is_live_after(self, node, visit);
         if (node->storage) {
             walk->words[visit->end_word - 1] =
                 visit->is_evicted || (ends && self->is_idle && is_sole_owner(ig_contents_of(node)));
@@ -213,7 +218,7 @@ static void follow_references(chooser *self, bool may_keep_extras) {
         if (may_keep_extras && !ends && !visit->is_result && should_store(self, node, visit))
             keep(walk, entry);
         if (visit->is_result) ends = !ig_has_path(node);
-        for (uint32_t i = 0; ends && i < node->form.input_count; i++)
+        for (uint32_t i = 0; ends && i < node->header.input_count; i++)
             if (inputs[i]) visit_of(walk, inputs[i])->ending++;
     }
 }
@@ -227,9 +232,9 @@ static void drop_extras(ig_walk *walk) {
     }
 }
 
-void ig_walk_seal(ig_walk *walk, bool is_idle, bool may_keep_extras) {
+void ig_walk_finish(ig_walk *walk, bool is_idle, bool may_keep_extras) {
     if (walk->extras) drop_extras(walk);
-    chooser self = {walk, is_idle, 0};
+    liveness self = {walk, is_idle, 0};
     may_keep_extras &= walk->has_candidate || (walk->marks & (IG_TRACKED | IG_VARIABLE));
     if (may_keep_extras && walk->has_candidate) self.room = mark_checkpoints(walk);
     if (may_keep_extras && (walk->marks & IG_TRACKED) && is_forward_pass(walk)) {

@@ -25,7 +25,7 @@ typedef struct value {
     ig_tensor *node;
     int64_t elements; /* its count, or less if it only spreads out smaller inputs */
     double bytes;     /* that it holds while it waits for its consumers */
-    uint32_t depth, consumers, unserved;
+    uint32_t depth, consumers, consumers_left;
     bool is_result, shrinks, is_placed;
 } value;
 
@@ -55,7 +55,7 @@ static value *input_of(const search *self, const value *consumer, uint32_t input
 }
 
 static uint32_t input_count(const value *each) {
-    return each->node->storage ? 0 : each->node->form.input_count;
+    return each->node->storage ? 0 : each->node->header.input_count;
 }
 
 /* Sources are there in any order. A view holds no more than what it views, and a broadcast that has
@@ -71,10 +71,10 @@ static void measure(const search *self, value *each) {
         if (input->bytes > largest) largest = input->bytes;
         if (input->depth >= each->depth) each->depth = input->depth + 1;
     }
-    bool is_view = node->form.op == IG_OP_VIEW && !each->is_result;
-    bool fuses = is_view || (ig_op_has(node->form.op, IG_ELEMENTWISE) && each->consumers == 1);
+    bool is_view = node->header.op == IG_OP_VIEW && !each->is_result;
+    bool fuses = is_view || (ig_op_has(node->header.op, IG_ELEMENTWISE) && each->consumers == 1);
     each->elements = fuses && !node->storage && elements < node->count ? elements : node->count;
-    each->bytes = input_count(each) ? (double)each->elements * ig_width(node->form.dtype) : 0;
+    each->bytes = input_count(each) ? (double)each->elements * ig_width(node->header.dtype) : 0;
     if (is_view && each->bytes > largest) each->bytes = largest;
     each->shrinks = largest > 0 && each->bytes * SHRINKING <= largest;
 }
@@ -105,12 +105,12 @@ static cost cost_of_order(const search *self) {
     double live = 0;
     for (int place = 0; place < self->count; place++) {
         value *each = self->order[place];
-        each->unserved = each->consumers + each->is_result;
+        each->consumers_left = each->consumers + each->is_result;
         for (uint32_t i = 0; i < input_count(each); i++) {
             value *input = input_of(self, each, i);
-            if (input && --input->unserved == 0) live -= input->bytes;
+            if (input && --input->consumers_left == 0) live -= input->bytes;
         }
-        if (ig_is_update(each->node) && input_of(self, each, 0)->unserved)
+        if (ig_is_update(each->node) && input_of(self, each, 0)->consumers_left)
             total.copied += each->bytes;
         live += each->bytes;
         if (live > total.peak) total.peak = live;
@@ -227,7 +227,8 @@ static XXH128_hash_t hash_of(const ig_walk *walk) {
     uint32_t last = walk->nodes[walk->count - 1]->serial;
     for (int entry = 0; entry < walk->count; entry++) {
         const ig_tensor *node = walk->nodes[entry];
-        if (!node->storage && node->form.input_count) seed = seed * 1000003 + (last - node->serial);
+        if (!node->storage && node->header.input_count)
+            seed = seed * 1000003 + (last - node->serial);
     }
     return XXH3_128bits_withSeed(walk->words + IG_TRACE_HEADER,
                                  (walk->word_count - IG_TRACE_HEADER) * sizeof *walk->words, seed);

@@ -50,7 +50,7 @@ typedef struct ig_walk {
 
     /* Of the pending nodes: */
     bool has_transfer;  /* the trace is then not for planning */
-    bool has_candidate; /* one was computed before, is an update, or is retained but no variable */
+    bool has_candidate; /* one may be worth storing: see liveness.c */
     unsigned marks;
     uint64_t elements;
 
@@ -60,11 +60,11 @@ typedef struct ig_walk {
 
 /* Whether a node is a pending update of part of its first input. */
 static inline bool ig_is_update(const ig_tensor *node) {
-    return (node->form.op == IG_OP_ASSIGN || node->form.op == IG_OP_SCATTER) && !node->storage;
+    return (node->header.op == IG_OP_ASSIGN || node->header.op == IG_OP_SCATTER) && !node->storage;
 }
 
 /* Whether a retained node takes the place of a released one, like a variable without ig_assign. */
-static inline bool ig_is_carried_by_hand(const ig_tensor *node, const ig_visit *visit) {
+static inline bool ig_is_implicit_variable(const ig_tensor *node, const ig_visit *visit) {
     return node->retains && visit->follows_release && ig_node_bytes(node) <= visit->source_bytes;
 }
 

@@ -43,21 +43,21 @@ static inline bool reserve_words(ig_walk *walk, size_t more) {
 
 /* Appends the entry of an evaluated node, or of a pending one whose inputs are all listed. */
 __attribute__((always_inline)) static inline void list(ig_walk *walk, ig_tensor *node) {
-    ig_form form = node->form;
+    ig_node_header header = node->header;
     int64_t *word = walk->words + walk->word_count;
     if (node->storage) {
-        form = (ig_form){IG_OP_SOURCE, form.dtype, form.rank, 1, 0};
-        memcpy(word++, &form, sizeof form);
-        for (int dim = 0; dim < form.rank; dim++) *word++ = node->shape[dim];
+        header = (ig_node_header){IG_OP_SOURCE, header.dtype, header.rank, 1, 0};
+        memcpy(word++, &header, sizeof header);
+        for (int dim = 0; dim < header.rank; dim++) *word++ = node->shape[dim];
         *word++ = 0;
     } else {
-        memcpy(word++, &node->form, sizeof form);
-        for (int i = 0; i < form.rank + form.parameter_count; i++) *word++ = node->shape[i];
+        memcpy(word++, &node->header, sizeof header);
+        for (int i = 0; i < header.rank + header.parameter_count; i++) *word++ = node->shape[i];
         ig_tensor **inputs = ig_inputs(node);
-        for (uint32_t i = 0; i < form.input_count; i++)
+        for (uint32_t i = 0; i < header.input_count; i++)
             *word++ = inputs[i] ? (int64_t)inputs[i]->position - 1 : IG_SCALAR_INPUT;
-        if (form.op == IG_OP_TRANSFER) walk->has_transfer = true;
-        if (node->passes || ig_is_update(node) ||
+        if (header.op == IG_OP_TRANSFER) walk->has_transfer = true;
+        if (node->evaluations || ig_is_update(node) ||
             (node->retains && !ig_has_mark(node, IG_VARIABLE)))
             walk->has_candidate = true;
         walk->marks |= node->marks;
@@ -72,7 +72,7 @@ __attribute__((always_inline)) static inline void list(ig_walk *walk, ig_tensor 
 /* The first input from `input` on that is not listed yet, or NULL. */
 static inline ig_tensor **next_unlisted(ig_tensor *node, ig_tensor **input) {
     if (node->storage) return NULL;
-    for (ig_tensor **end = ig_inputs(node) + node->form.input_count; input < end; input++)
+    for (ig_tensor **end = ig_inputs(node) + node->header.input_count; input < end; input++)
         if (*input && !(*input)->position) return input;
     return NULL;
 }
@@ -89,7 +89,7 @@ static bool list_beneath(ig_walk *walk, ig_tensor *node) {
             input = ig_inputs(node);
             continue;
         }
-        if (!reserve_words(walk, 2 + ig_node_words(node->form))) return false;
+        if (!reserve_words(walk, 2 + ig_node_words(node->header))) return false;
         list(walk, node);
         if (depth == 0) return true;
         node = walk->frames[--depth].node;
@@ -160,10 +160,10 @@ void ig_walk_unmark(ig_walk *walk, bool computed) {
     ig_tensor **nodes = walk->nodes;
     for (int entry = 0, count = walk->count; entry < count; entry++) {
         nodes[entry]->position = 0;
-        if (computed && nodes[entry]->passes < UINT8_MAX) nodes[entry]->passes++;
+        if (computed && nodes[entry]->evaluations < UINT8_MAX) nodes[entry]->evaluations++;
     }
     for (int entry = 0; computed && walk->has_candidate && entry < walk->count; entry++)
-        if (ig_is_carried_by_hand(nodes[entry], &walk->visits[entry]))
+        if (ig_is_implicit_variable(nodes[entry], &walk->visits[entry]))
             nodes[entry]->marks |= IG_IN_LOOP;
 }
 

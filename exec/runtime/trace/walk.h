@@ -13,7 +13,7 @@ bool ig_walk_from(ig_walk *walk, ig_tensor *const *tensors, size_t count, const 
 /* Completes the trace with the sources that may be overwritten, and with the tensors to store
  * besides those requested. It may be called again with other choices. `is_idle` says that the
  * device is sure to have no job in flight; without that, nothing is overwritten. */
-void ig_walk_seal(ig_walk *walk, bool is_idle, bool may_keep_extras);
+void ig_walk_finish(ig_walk *walk, bool is_idle, bool may_keep_extras);
 
 /* Clears the nodes' positions. `computed` says that an evaluation is going through them. */
 void ig_walk_unmark(ig_walk *walk, bool computed);

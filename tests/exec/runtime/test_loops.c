@@ -267,7 +267,7 @@ static void steady_backlogs_share_a_plan(void **state) {
     assert_in_range(stats().plans_built, 1, 3);
 }
 
-/* Each layer updates its cache, and a token has more ops than a backlog may. */
+/* Each layer updates its cache, and a token has more ops than ig_assign leaves pending. */
 static uint64_t kernels_for_tokens(style how) {
     enum { LAYERS = 30, TOKENS = 6 };
     current = how;

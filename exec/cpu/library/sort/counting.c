@@ -1,7 +1,7 @@
 /* Counting sort, for a row of 8- or 16-bit keys that is long beside the number of their values.
  *
  * Each thread counts a stripe. The values are then written as runs, from the counts alone; the
- * indices are dealt out stripe by stripe, in order, which keeps the sort stable. */
+ * indices are scattered stripe by stripe, in order, which keeps the sort stable. */
 #include "exec/cpu/library/sort/quicksort.h"
 
 #include <string.h>
@@ -15,12 +15,12 @@ enum { GROUP = 3 };
  * one set of the cache. They wait as offsets into a segment of the row. */
 enum { BYTE_VALUES = 256, QUEUE = 64, SEGMENT = 65536 };
 
-typedef struct tally {
+typedef struct histogram {
     const ig_sort_job *job;
     int64_t bins, stripes;
     void *places;   /* for each stripe and key: a count, then where the next such key goes */
     bool is_narrow; /* they have 32 bits, not 64 */
-} tally;
+} histogram;
 
 typedef struct queues {
     uint16_t offsets[BYTE_VALUES][QUEUE]; /* by place, modulo QUEUE */
@@ -30,46 +30,46 @@ typedef struct queues {
 
 static int64_t bins_for(const ig_sort_job *job) { return (int64_t)1 << 8 * job->keys.width; }
 
-/* Walking 65,536 bins costs about what quicksort takes for half as many vectors. Dealing indices to
- * them misses the cache, so it serves only to spare a long top-k the memory for 64-bit words. */
+/* Walking 65,536 bins costs about what quicksort takes for half as many vectors. Scattering indices
+ * to them misses the cache, so it serves only to spare a long top-k the memory for 64-bit words. */
 static bool suits(const ig_sort_job *job) {
     if (job->keys.width > 2 || job->length <= bins_for(job)) return false;
-    const ig_word_kernels *rival = ig_row_packing(job).kernels;
-    if (job->keys.width == 1) return job->length > ig_largest_network(rival);
+    const ig_word_kernels *quicksort = ig_row_packing(job).kernels;
+    if (job->keys.width == 1) return job->length > ig_largest_network(quicksort);
     if (job->length < 2 * bins_for(job) && job->rows > 1) return false;
     return job->indexed ? job->kept < job->length / 3
-                        : job->kept >= bins_for(job) * rival->lanes / 2;
+                        : job->kept >= bins_for(job) * quicksort->lanes / 2;
 }
 
 /* The places take at most four bytes for each key. */
-static tally plan_tally(const ig_sort_job *job, int threads) {
+static histogram plan_histogram(const ig_sort_job *job, int threads) {
     int64_t most_stripes = job->length / (2 * bins_for(job));
-    return (tally){job, bins_for(job), ig_larger(ig_lesser(threads, most_stripes), 1), NULL,
-                   most_stripes == 0};
+    return (histogram){job, bins_for(job), ig_larger(ig_lesser(threads, most_stripes), 1), NULL,
+                       most_stripes == 0};
 }
 
-static int64_t stripe_bytes(const tally *all) { return all->bins * (all->is_narrow ? 4 : 8); }
+static int64_t stripe_bytes(const histogram *all) { return all->bins * (all->is_narrow ? 4 : 8); }
 
 static int64_t workspace_bytes(const ig_sort_job *job, int threads) {
-    tally all = plan_tally(job, threads);
+    histogram all = plan_histogram(job, threads);
     return all.stripes * stripe_bytes(&all);
 }
 
-IG_INLINE int64_t place_at(const tally *all, int64_t bin) {
+IG_INLINE int64_t place_at(const histogram *all, int64_t bin) {
     return all->is_narrow ? ((const int32_t *)all->places)[bin]
                           : ((const int64_t *)all->places)[bin];
 }
 
-IG_INLINE void set_place(const tally *all, int64_t bin, int64_t place) {
+IG_INLINE void set_place(const histogram *all, int64_t bin, int64_t place) {
     if (all->is_narrow)
         ((int32_t *)all->places)[bin] = (int32_t)place;
     else
         ((int64_t *)all->places)[bin] = place;
 }
 
-/* The tally with only the places of one stripe. */
-static tally stripe_of(const tally *all, int64_t stripe) {
-    tally own = *all;
+/* One stripe's share of the histogram. */
+static histogram stripe_of(const histogram *all, int64_t stripe) {
+    histogram own = *all;
     own.places = (char *)all->places + stripe * stripe_bytes(all);
     return own;
 }
@@ -86,7 +86,7 @@ static void empty_queue(const ig_sort_job *job, queues *waiting, int64_t key, in
     waiting->written[key] = end;
 }
 
-IG_INLINE void take_group(const tally *own, const ig_sort_job *job, int64_t start, int count,
+IG_INLINE void take_group(const histogram *own, const ig_sort_job *job, int64_t start, int count,
                           queues *waiting) {
     int64_t keys[GROUP], places[GROUP];
     IG_UNROLL for (int i = 0; i < count; i++) {
@@ -108,7 +108,8 @@ IG_INLINE void take_group(const tally *own, const ig_sort_job *job, int64_t star
 
 /* Gives each key from `start` to `end` the next place of its bin. Its index is written there if
  * that is below `kept`, by way of the queues if there are any. */
-IG_INLINE void take_places(tally own, int64_t start, int64_t end, int64_t kept, queues *waiting) {
+IG_INLINE void take_places(histogram own, int64_t start, int64_t end, int64_t kept,
+                           queues *waiting) {
     ig_sort_job job = *own.job;
     job.kept = kept;
     if (waiting) job.keys.width = 1;
@@ -116,18 +117,18 @@ IG_INLINE void take_places(tally own, int64_t start, int64_t end, int64_t kept, 
     for (; start < end; start++) take_group(&own, &job, start, 1, waiting);
 }
 
-static int64_t stripe_start(const tally *all, int64_t stripe) {
+static int64_t stripe_start(const histogram *all, int64_t stripe) {
     return ig_share_start(all->job->length, all->stripes, stripe);
 }
 
 static void count_stripe(void *argument, int64_t stripe, int thread) {
     (void)thread;
-    tally own = stripe_of(argument, stripe);
+    histogram own = stripe_of(argument, stripe);
     memset(own.places, 0, (size_t)stripe_bytes(&own));
     take_places(own, stripe_start(&own, stripe), stripe_start(&own, stripe + 1), 0, NULL);
 }
 
-static void counts_to_places(tally all) {
+static void counts_to_places(histogram all) {
     int64_t place = 0, flip = (int64_t)all.job->keys.flip;
     for (int64_t rank = 0; rank < all.bins; rank++) {
         for (int64_t stripe = 0; stripe < all.stripes; stripe++) {
@@ -161,7 +162,7 @@ static inline void write_run(void *values, int64_t width, int64_t key, int64_t s
 
 static void write_values(void *argument, int64_t share, int thread) {
     (void)thread;
-    tally all = *(const tally *)argument;
+    histogram all = *(const histogram *)argument;
     ig_sort_job job = *all.job;
     int64_t start = ig_share_start(job.kept, all.stripes, share), flip = (int64_t)job.keys.flip;
     int64_t limit = ig_share_start(job.kept, all.stripes, share + 1);
@@ -173,9 +174,9 @@ static void write_values(void *argument, int64_t share, int thread) {
     }
 }
 
-static void deal_indices(void *argument, int64_t stripe, int thread) {
+static void scatter_indices(void *argument, int64_t stripe, int thread) {
     (void)thread;
-    tally own = stripe_of(argument, stripe);
+    histogram own = stripe_of(argument, stripe);
     int64_t start = stripe_start(&own, stripe), end = stripe_start(&own, stripe + 1);
     if (own.bins > BYTE_VALUES || end - start < BYTE_VALUES * QUEUE) {
         take_places(own, start, end, own.job->kept, NULL);
@@ -192,14 +193,14 @@ static void deal_indices(void *argument, int64_t stripe, int thread) {
     }
 }
 
-static void run(const ig_sort_job *job, ig_crew crew) {
-    if (ig_copy_if_ordered(job, crew)) return;
-    tally all = plan_tally(job, crew.threads);
-    all.places = crew.workspace;
-    ig_pool_run(crew.pool, all.stripes, count_stripe, &all);
+static void run(const ig_sort_job *job, ig_team team) {
+    if (ig_copy_if_ordered(job, team)) return;
+    histogram all = plan_histogram(job, team.threads);
+    all.places = team.workspace;
+    ig_pool_run(team.pool, all.stripes, count_stripe, &all);
     counts_to_places(all);
-    if (job->valued) ig_pool_run(crew.pool, all.stripes, write_values, &all);
-    if (job->indexed) ig_pool_run(crew.pool, all.stripes, deal_indices, &all);
+    if (job->valued) ig_pool_run(team.pool, all.stripes, write_values, &all);
+    if (job->indexed) ig_pool_run(team.pool, all.stripes, scatter_indices, &all);
 }
 
 const ig_sort_method ig_by_counting = {suits, workspace_bytes, run};

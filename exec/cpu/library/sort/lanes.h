@@ -2,10 +2,10 @@
  * vector has one lane.
  *
  *   lesser, greater  lane by lane
- *   load_first       the first `count` words, from 0 to LANES, and `filler` in the other lanes
+ *   load_first       the first `count` words, from 0 to LANES, and `padding` in the other lanes
  *   store_first      likewise
  *   order_lanes      orders each pair of lanes whose numbers differ in the bit `distance`
- *   trade_lanes      swaps the lanes of `low` that have that bit with those of `high` that lack it
+ *   swap_lanes      swaps the lanes of `low` that have that bit with those of `high` that lack it
  *   store_sides      writes the words whose `ranks` are at most `pivot` from `start` on and the
  *                    others up to `end`, and counts the others. It may overwrite a whole vector at
  *                    each side; those two either coincide or do not meet. */
@@ -63,7 +63,7 @@ IG_INLINE vector lane_numbers(void) {
 /* All ones in the lanes whose number has `bit`. */
 IG_INLINE vector lanes_with(int bit) { return (lane_numbers() & (word)bit) != 0; }
 
-/* Turns a rank, or a flip that gives one, into its like for signed comparison. */
+/* Flips the sign bit of a rank or a flip, so that a signed comparison gives the unsigned order. */
 IG_INLINE word to_signed(uint64_t bits) { return (word)(bits ^ ((uint64_t)WORD_MAX + 1)); }
 
 #if defined(__AVX512F__)
@@ -93,8 +93,8 @@ IG_INLINE vector greater(vector a, vector b) {
     return (vector)WORDWISE(max)((__m512i)a, (__m512i)b);
 }
 
-IG_INLINE vector load_first(const word *source, int64_t count, vector filler) {
-    return (vector)WORDWISE(mask_loadu)((__m512i)filler, first_lanes(count), source);
+IG_INLINE vector load_first(const word *source, int64_t count, vector padding) {
+    return (vector)WORDWISE(mask_loadu)((__m512i)padding, first_lanes(count), source);
 }
 
 IG_INLINE void store_first(word *target, int64_t count, vector words) {
@@ -109,7 +109,7 @@ IG_INLINE vector order_lanes(vector words, int distance) {
     return (vector)WORDWISE(mask_max)(least, upper, (__m512i)words, partners);
 }
 
-IG_INLINE void trade_lanes(vector *low, vector *high, int distance) {
+IG_INLINE void swap_lanes(vector *low, vector *high, int distance) {
     __m512i a = (__m512i)*low, b = (__m512i)*high;
     switch (distance * WORD_BITS) {
     case 16:
@@ -140,9 +140,9 @@ IG_INLINE int64_t store_sides(vector words, vector ranks, vector pivot, word *st
     lane_mask high = WORDWISE_MASK(cmpgt)((__m512i)ranks, (__m512i)pivot);
     __m512i highs = WORDWISE(maskz_compress)(high, (__m512i)words);
     highs = WORDWISE(permutexvar)((__m512i)(lane_numbers() ^ splat(LANES - 1)), highs);
-    vector parted = (vector)WORDWISE(mask_compress)(highs, (lane_mask)~high, (__m512i)words);
-    store(start, parted);
-    store(end - LANES, parted);
+    vector partitioned = (vector)WORDWISE(mask_compress)(highs, (lane_mask)~high, (__m512i)words);
+    store(start, partitioned);
+    store(end - LANES, partitioned);
     return __builtin_popcountll(high);
 }
 
@@ -164,9 +164,9 @@ IG_INLINE vector lesser(vector a, vector b) { return a ^ ((a ^ b) & (a > b)); }
 IG_INLINE vector greater(vector a, vector b) { return b ^ ((a ^ b) & (a > b)); }
 #endif
 
-IG_INLINE vector load_first(const word *source, int64_t count, vector filler) {
+IG_INLINE vector load_first(const word *source, int64_t count, vector padding) {
     vector mask = lane_numbers() < (word)count;
-    return (vector)_mm256_maskload_epi32((const int *)source, (__m256i)mask) | (filler & ~mask);
+    return (vector)_mm256_maskload_epi32((const int *)source, (__m256i)mask) | (padding & ~mask);
 }
 
 IG_INLINE void store_first(word *target, int64_t count, vector words) {
@@ -183,7 +183,7 @@ IG_INLINE vector order_lanes(vector words, int distance) {
     return choose((words > partners) ^ lanes_with(distance), partners, words);
 }
 
-IG_INLINE void trade_lanes(vector *low, vector *high, int distance) {
+IG_INLINE void swap_lanes(vector *low, vector *high, int distance) {
     __m256i a = (__m256i)*low, b = (__m256i)*high;
     switch (distance * WORD_BITS) {
     case 32:
@@ -217,9 +217,9 @@ IG_INLINE int64_t store_sides(vector words, vector ranks, vector pivot, word *st
     static const uint32_t sides[] = {SIDES_64(0), SIDES_64(64), SIDES_64(128), SIDES_64(192)};
     unsigned high = (unsigned)_mm256_movemask_ps((__m256)(ranks > pivot));
     vector32 nibbles = (vector32){0} + (int32_t)sides[high];
-    vector parted = permute(words, nibbles >> (vector32){0, 4, 8, 12, 16, 20, 24, 28});
-    store(start, parted);
-    store(end - LANES, parted);
+    vector partitioned = permute(words, nibbles >> (vector32){0, 4, 8, 12, 16, 20, 24, 28});
+    store(start, partitioned);
+    store(end - LANES, partitioned);
     return __builtin_popcount(high) / (WORD_BITS / 32);
 }
 
@@ -228,8 +228,8 @@ IG_INLINE int64_t store_sides(vector words, vector ranks, vector pivot, word *st
 IG_INLINE vector lesser(vector a, vector b) { return a < b ? a : b; }
 IG_INLINE vector greater(vector a, vector b) { return a < b ? b : a; }
 
-IG_INLINE vector load_first(const word *source, int64_t count, vector filler) {
-    return count ? *source : filler;
+IG_INLINE vector load_first(const word *source, int64_t count, vector padding) {
+    return count ? *source : padding;
 }
 
 IG_INLINE void store_first(word *target, int64_t count, vector words) {
@@ -238,7 +238,7 @@ IG_INLINE void store_first(word *target, int64_t count, vector words) {
 
 /* One lane has no partner, so no loop reaches these two. */
 #define order_lanes(words, distance) (words)
-#define trade_lanes(low, high, distance) ((void)(low))
+#define swap_lanes(low, high, distance) ((void)(low))
 
 IG_INLINE int64_t store_sides(vector words, vector ranks, vector pivot, word *start, word *end) {
     *start = end[-1] = words;

@@ -3,7 +3,7 @@
  * The words lie in a table of vectors, and each lane is a column. A minimum and a maximum of two
  * vectors compare a pair in every column at once, with no shuffle, so nearly all the work is done
  * down the columns: an odd-even merge sort of each block in registers, then bitonic merges of two
- * passes each. One row is dealt over all the columns, which are
+ * passes each. One row is spread over all the columns, which are
  * then merged with each other; only log2(LANES) such merges look across lanes. */
 #ifndef INGOT_EXEC_CPU_LIBRARY_SORT_NETWORK_H
 #define INGOT_EXEC_CPU_LIBRARY_SORT_NETWORK_H
@@ -59,7 +59,7 @@ IG_INLINE void clean_block(vector *block, int64_t size) {
 IG_INLINE void transpose_block(vector *block) {
     IG_UNROLL for (int bit = 0; bit < __builtin_ctz(SIDE); bit++) {
         IG_UNROLL for (int i = 0; i < BLOCK; i++) {
-            if (!(i >> bit & 1)) trade_lanes(&block[i], &block[i | 1 << bit], 1 << bit);
+            if (!(i >> bit & 1)) swap_lanes(&block[i], &block[i | 1 << bit], 1 << bit);
         }
     }
 }
@@ -111,7 +111,7 @@ IG_INLINE void merge_columns(vector *table, int64_t height, int group, vector tu
     clean_runs(table, height, stride);
 }
 
-/* Ways in and out. Words that are missing at the end count as the greatest. */
+/* Loads and stores of a table. Words that are missing at the end count as the greatest. */
 
 static int64_t height_for(int64_t vectors) {
     return vectors <= BLOCK ? BLOCK : (int64_t)2 << (63 - __builtin_clzll((uint64_t)vectors - 1));
@@ -154,7 +154,7 @@ static void sort_words(const void *source, void *target, int64_t count, uint64_t
             int64_t start = i % SIDE * height + top + (i - i % SIDE);
             if (LANES / SIDE == 2) { /* the vector holds stretches of two columns */
                 vector upper = block[i];
-                trade_lanes(&block[i], &upper, SIDE);
+                swap_lanes(&block[i], &upper, SIDE);
                 store_ranks(target, start + SIDE * height, count, upper, flip);
             }
             store_ranks(target, start, count, block[i], flip);

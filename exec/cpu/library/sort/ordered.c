@@ -14,8 +14,8 @@ typedef struct survey {
 
 /* Reversing a row would reverse the indices of its ties. */
 static bool is_ordered(const ig_sort_job *job, unsigned trends) {
-    unsigned spoilers = job->indexed ? IG_RISES | IG_TIES : IG_RISES;
-    return !(trends & IG_FALLS) || !(trends & spoilers);
+    unsigned irreversible = job->indexed ? IG_RISES | IG_TIES : IG_RISES;
+    return !(trends & IG_FALLS) || !(trends & irreversible);
 }
 
 static void survey_share(void *argument, int64_t share, int thread) {
@@ -46,12 +46,12 @@ static void copy_share(void *argument, int64_t share, int thread) {
         job.indices[start + i] = first;
 }
 
-bool ig_copy_if_ordered(const ig_sort_job *job, ig_crew crew) {
+bool ig_copy_if_ordered(const ig_sort_job *job, ig_team team) {
     if (job->length <= FIRST_PAIRS || !is_ordered(job, ig_trends(job->keys, FIRST_PAIRS)))
         return false;
-    survey all = {job, crew.threads, 0};
-    ig_pool_run(crew.pool, all.shares, survey_share, &all);
+    survey all = {job, team.threads, 0};
+    ig_pool_run(team.pool, all.shares, survey_share, &all);
     if (!is_ordered(job, all.trends)) return false;
-    ig_pool_run(crew.pool, all.shares, copy_share, &all);
+    ig_pool_run(team.pool, all.shares, copy_share, &all);
     return true;
 }

@@ -1,4 +1,4 @@
-/* Parts words around a pivot, a vector at a time and with no branch on a word. */
+/* Partitions words around a pivot, a vector at a time and with no branch on a word. */
 #ifndef INGOT_EXEC_CPU_LIBRARY_SORT_PARTITION_H
 #define INGOT_EXEC_CPU_LIBRARY_SORT_PARTITION_H
 
@@ -7,7 +7,7 @@
 enum {
     BURST = 8, /* vectors read from one side before the side is chosen again */
     BURST_WORDS = BURST * LANES,
-    /* Prefetching this far ahead parts 64 MiB four times as fast as the hardware's alone. */
+    /* Prefetching this far ahead partitions 64 MiB four times as fast as the hardware's alone. */
     AHEAD_WORDS = 8192 / sizeof(word)
 };
 

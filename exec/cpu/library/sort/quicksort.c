@@ -52,8 +52,8 @@ bool ig_needs_split(const ig_word_array *array, const ig_piece *piece) {
            wanted < power_of_two_below(piece->count) * 11 / 8;
 }
 
-bool ig_prepare_split(const ig_word_array *array, ig_piece *piece, ig_crew crew) {
-    ig_spread_ties(array, piece, crew);
+bool ig_prepare_split(const ig_word_array *array, ig_piece *piece, ig_team team) {
+    ig_spread_ties(array, piece, team);
     return ig_needs_split(array, piece);
 }
 
@@ -66,7 +66,8 @@ static int64_t aim_for(const ig_word_array *array, const ig_piece *piece) {
     return ig_larger((count + filled) / (2 * filled), 1) * filled;
 }
 
-/* Words that are not made yet have no bounds, and the tail that top-k wants is seldom uniform. */
+/* A pivot cannot be interpolated before the keys are packed, as there are no bounds, nor for top-k,
+ * as the tail of a distribution is seldom uniform. */
 static bool is_sampled(const ig_word_array *array, const ig_piece *piece) {
     return array->source || piece->rule == IG_PIVOT_SAMPLED ||
            array->kept - piece->start < piece->count / 2 ||
@@ -122,10 +123,10 @@ ig_piece ig_apply_cut(const ig_word_array *array, ig_piece *piece, ig_cut cut, i
                      piece->packing};
     piece->count = lows;
     piece->bounds.highest = cut.pivot;
-    ig_piece *swollen = lows > cut.aim ? piece : &high;
-    if (missed && cut.sampled && ig_needs_split(array, swollen)) {
-        ig_tighten(array, swollen);
-        swollen->rule = IG_PIVOT_MIDWAY;
+    ig_piece *larger = lows > cut.aim ? piece : &high;
+    if (missed && cut.sampled && ig_needs_split(array, larger)) {
+        ig_tighten(array, larger);
+        larger->rule = IG_PIVOT_MIDWAY;
     }
     return high;
 }
@@ -145,7 +146,7 @@ static void finish_piece(const ig_word_array *array, const ig_piece *piece, cons
     if (!array->sink || wanted <= 0) return;
     if (piece->packing.dropped)
         ig_break_ties(&piece->packing, array->sink->keys, (void *)words, piece->count);
-    ig_deliver(array->sink, &piece->packing, words, piece->start, wanted);
+    ig_write_outputs(array->sink, &piece->packing, words, piece->start, wanted);
 }
 
 void ig_sort_piece(const ig_word_array *array, ig_piece piece) {

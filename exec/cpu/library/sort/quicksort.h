@@ -1,5 +1,5 @@
 /* Quicksort of an array of words, on one thread (quicksort.c) or several (parallel.c), and the
- * mending of words that dropped bits (ties.c). */
+ * fixing of words that dropped bits (ties.c). */
 #ifndef INGOT_EXEC_CPU_LIBRARY_SORT_QUICKSORT_H
 #define INGOT_EXEC_CPU_LIBRARY_SORT_QUICKSORT_H
 
@@ -25,7 +25,7 @@ typedef struct ig_word_array {
     char *words;
     int64_t count, kept;
     uint64_t flip;
-    const ig_keys *source;   /* the keys that the words are made from, or NULL if they are there */
+    const ig_keys *source; /* the keys that the words are made from, or NULL once they are packed */
     const ig_sort_job *sink; /* gets words as they are finished, while in cache; NULL if plain */
 } ig_word_array;
 
@@ -76,18 +76,19 @@ static inline ig_packing ig_row_packing(const ig_sort_job *job) {
     return packing;
 }
 
-/* Some of the words before they are sorted. They are made in `buffer` if they are nowhere yet. */
+/* Some of the words before they are sorted. If the keys have not been packed yet, these are packed
+ * into `buffer`. */
 const void *ig_fetch_words(const ig_word_array *array, int64_t start, int64_t count, void *buffer);
 
 void ig_tighten(const ig_word_array *array, ig_piece *piece);
 bool ig_needs_split(const ig_word_array *array, const ig_piece *piece);
 
-/* Likewise, after spreading its ties, without which it may not be cut. */
-bool ig_prepare_split(const ig_word_array *array, ig_piece *piece, ig_crew crew);
+/* Likewise, after ig_spread_ties, which must come before a cut. */
+bool ig_prepare_split(const ig_word_array *array, ig_piece *piece, ig_team team);
 ig_cut ig_choose_cut(const ig_word_array *array, const ig_piece *piece);
 
 /* These leave the low words in `piece` and return the high ones. Applying a cut is for words that
- * have been parted already. They, and ig_sort_piece, need the words to be there. */
+ * have been partitioned already. They, and ig_sort_piece, need the keys to have been packed. */
 ig_piece ig_apply_cut(const ig_word_array *array, ig_piece *piece, ig_cut cut, int64_t lows);
 ig_piece ig_split_piece(const ig_word_array *array, ig_piece *piece);
 
@@ -95,10 +96,10 @@ void ig_sort_piece(const ig_word_array *array, ig_piece piece);
 void ig_quicksort_alone(ig_word_array array);
 
 int64_t ig_quicksort_bytes(int threads);
-void ig_quicksort(ig_word_array array, ig_crew crew);
+void ig_quicksort(ig_word_array array, ig_team team);
 
 /* Packs a piece again if its words dropped bits and outnumber the values that are left. */
-void ig_spread_ties(const ig_word_array *array, ig_piece *piece, ig_crew crew);
+void ig_spread_ties(const ig_word_array *array, ig_piece *piece, ig_team team);
 
 /* Given up to a network of sorted words that dropped bits of `keys`, puts their indices in the
  * order of the whole keys. The bits above the indices are lost. */

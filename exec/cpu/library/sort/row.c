@@ -19,22 +19,22 @@ static int64_t workspace_bytes(const ig_sort_job *job, int threads) {
     return word_bytes(job) + ig_quicksort_bytes(threads);
 }
 
-static void run(const ig_sort_job *job, ig_crew crew) {
-    if (ig_copy_if_ordered(job, crew)) return;
+static void run(const ig_sort_job *job, ig_team team) {
+    if (ig_copy_if_ordered(job, team)) return;
     ig_word_array array = {
-        ig_row_packing(job), crew.workspace, job->length, job->kept, 0, &job->keys, NULL};
+        ig_row_packing(job), team.workspace, job->length, job->kept, 0, &job->keys, NULL};
     if (word_bytes(job) == 0) array.words = job->indexed ? (char *)job->indices : job->values;
-    crew.workspace += word_bytes(job);
+    team.workspace += word_bytes(job);
     ig_fit_packing(&array.packing, job->keys, job->length);
 
     if (ig_is_plain(&array.packing, job->keys.width)) {
         array.flip = job->keys.flip;
-        ig_quicksort(array, crew);
+        ig_quicksort(array, team);
         if (array.words != job->values)
             memcpy(job->values, array.words, (size_t)(job->kept * job->keys.width));
     } else {
         array.sink = job;
-        ig_quicksort(array, crew);
+        ig_quicksort(array, team);
     }
 }
 

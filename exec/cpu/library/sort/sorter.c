@@ -1,8 +1,8 @@
 /* Sort, argsort and top-k: chooses a method for the rows' shape, and shares them among threads.
  *
  *   pairs.c     very short rows: every pair of keys is compared
- *   bands.c     many short rows, or a few keys from each of many: one row in each vector lane
- *   sieve.c     a few keys from a long row: a threshold from the minima of its blocks
+ *   batches.c     many short rows, or a few keys from each of many: one row in each vector lane
+ *   prefilter.c     a few keys from a long row: a threshold from the minima of its blocks
  *   counting.c  a long row of 8- or 16-bit keys
  *   row.c       any other row: vectorised quicksort down to sorting networks
  *
@@ -14,24 +14,24 @@
 #include "exec/cpu/library/sort/job.h"
 
 enum {
-    GROUP_KEYS = 2048, /* bands take this many keys at a time, so that their words stay in L1 */
+    CHUNK_KEYS = 2048, /* batches take this many keys at a time, so that their words stay in L1 */
     LEAST_SHARED_KEYS = 16384, /* fewer are done before another thread would be of use */
     TASKS_PER_THREAD = 8,
     STACK_BYTES = 16384 /* of workspace: enough for the words of any one network */
 };
 
-/* A group is the rows that the method takes at once. The last group takes the remainder too. */
+/* A chunk is the rows that the method takes at once. The last chunk takes the remainder too. */
 typedef struct schedule {
     ig_sort_job job;
     const ig_sort_method *method;
-    int64_t group_rows, groups, tasks;
-    int workers, crew_threads; /* how many groups run at once, and the threads on each */
+    int64_t chunk_rows, chunks, tasks;
+    int workers, team_threads; /* how many chunks run at once, and the threads on each */
     int64_t worker_bytes;
-    ig_crew crew;
+    ig_team team;
 } schedule;
 
 const ig_sort_method *ig_row_method(const ig_sort_job *job) {
-    if (ig_by_sieve.suits(job)) return &ig_by_sieve;
+    if (ig_by_prefilter.suits(job)) return &ig_by_prefilter;
     return ig_by_counting.suits(job) ? &ig_by_counting : &ig_by_quicksort;
 }
 
@@ -54,38 +54,38 @@ static int64_t affordable_bytes(const ig_sort_job *job) {
 
 static int64_t worker_bytes(const schedule *plan) {
     ig_sort_job largest = plan->job;
-    largest.rows = plan->group_rows + plan->job.rows % plan->group_rows;
-    return plan->method->workspace_bytes(&largest, plan->crew_threads);
+    largest.rows = plan->chunk_rows + plan->job.rows % plan->chunk_rows;
+    return plan->method->workspace_bytes(&largest, plan->team_threads);
 }
 
 static void choose_method(schedule *plan) {
-    plan->method = ig_by_pairs.suits(&plan->job) ? &ig_by_pairs : &ig_by_bands;
+    plan->method = ig_by_pairs.suits(&plan->job) ? &ig_by_pairs : &ig_by_batches;
     if (plan->method->suits(&plan->job)) {
         int64_t lanes = ig_job_packing(&plan->job).kernels->lanes;
-        plan->group_rows =
-            ig_lesser(ig_larger(GROUP_KEYS / plan->job.length / lanes, 1) * lanes, plan->job.rows);
+        plan->chunk_rows =
+            ig_lesser(ig_larger(CHUNK_KEYS / plan->job.length / lanes, 1) * lanes, plan->job.rows);
         if (worker_bytes(plan) <= affordable_bytes(&plan->job)) return;
     }
     plan->method = ig_row_method(&plan->job);
-    plan->group_rows = 1;
+    plan->chunk_rows = 1;
 }
 
 static schedule schedule_for(const ig_sort_step *step, int threads) {
-    schedule plan = {.job = job_for(step), .workers = 1, .crew_threads = 1};
+    schedule plan = {.job = job_for(step), .workers = 1, .team_threads = 1};
     choose_method(&plan);
-    plan.groups = step->rows / plan.group_rows;
+    plan.chunks = step->rows / plan.chunk_rows;
 
     bool rows_share_evenly =
         step->rows % threads == 0 || step->rows >= (int64_t)TASKS_PER_THREAD * threads;
     if (step->length >= LEAST_SHARED_KEYS && !rows_share_evenly)
-        plan.crew_threads = threads;
+        plan.team_threads = threads;
     else if (step->rows * step->length >= LEAST_SHARED_KEYS)
-        plan.workers = (int)ig_lesser(threads, plan.groups);
+        plan.workers = (int)ig_lesser(threads, plan.chunks);
     plan.tasks =
-        plan.workers == 1 ? 1 : ig_lesser(plan.groups, (int64_t)TASKS_PER_THREAD * threads);
+        plan.workers == 1 ? 1 : ig_lesser(plan.chunks, (int64_t)TASKS_PER_THREAD * threads);
 
     int64_t affordable = affordable_bytes(&plan.job);
-    while (plan.crew_threads > 1 && worker_bytes(&plan) > affordable) plan.crew_threads /= 2;
+    while (plan.team_threads > 1 && worker_bytes(&plan) > affordable) plan.team_threads /= 2;
     plan.worker_bytes = worker_bytes(&plan);
     if (plan.workers * plan.worker_bytes > affordable)
         plan.tasks = plan.workers = (int)ig_larger(affordable / plan.worker_bytes, 1);
@@ -102,17 +102,17 @@ static size_t workspace_bytes(const ig_sort_step *step, int threads) {
     return allocated_bytes(&plan);
 }
 
-static void sort_groups(void *argument, int64_t task, int thread) {
+static void sort_chunks(void *argument, int64_t task, int thread) {
     const schedule *plan = argument;
-    ig_crew crew = plan->crew;
+    ig_team team = plan->team;
     if (plan->worker_bytes)
-        crew.workspace += (plan->tasks <= plan->workers ? task : thread) * plan->worker_bytes;
-    int64_t end = ig_share_start(plan->groups, plan->tasks, task + 1);
-    for (int64_t group = ig_share_start(plan->groups, plan->tasks, task); group < end; group++) {
-        int64_t first = group * plan->group_rows;
-        int64_t rows = group + 1 < plan->groups ? plan->group_rows : plan->job.rows - first;
+        team.workspace += (plan->tasks <= plan->workers ? task : thread) * plan->worker_bytes;
+    int64_t end = ig_share_start(plan->chunks, plan->tasks, task + 1);
+    for (int64_t chunk = ig_share_start(plan->chunks, plan->tasks, task); chunk < end; chunk++) {
+        int64_t first = chunk * plan->chunk_rows;
+        int64_t rows = chunk + 1 < plan->chunks ? plan->chunk_rows : plan->job.rows - first;
         ig_sort_job job = ig_job_rows(plan->job, first, rows);
-        plan->method->run(&job, crew);
+        plan->method->run(&job, team);
     }
 }
 
@@ -124,8 +124,8 @@ static void run(const ig_sort_step *step, const void *input, void *values, int64
     plan.job.indices = indices;
     _Alignas(64) char small[STACK_BYTES];
     if (allocated_bytes(&plan) == 0) workspace = small;
-    plan.crew = (ig_crew){plan.crew_threads > 1 ? pool : NULL, plan.crew_threads, workspace};
-    ig_pool_run(plan.workers > 1 ? pool : NULL, plan.tasks, sort_groups, &plan);
+    plan.team = (ig_team){plan.team_threads > 1 ? pool : NULL, plan.team_threads, workspace};
+    ig_pool_run(plan.workers > 1 ? pool : NULL, plan.tasks, sort_chunks, &plan);
 }
 
 const ig_sorter IG_PER_ISA(ig_sorter) = {workspace_bytes, run};

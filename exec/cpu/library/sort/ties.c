@@ -3,7 +3,7 @@
  * A wide key and its index can need more than 64 bits, and then words hold its leading bits. Words
  * that lie close together have room for more, and are packed again. Quicksort does so to a whole
  * piece that is crowded with ties, before it spends time on ordering those by index. The few ties
- * that remain are mended after the network, where two words are found out of order. */
+ * that remain are fixed after the network, where two words are found out of order. */
 #include "exec/cpu/library/sort/quicksort.h"
 
 /* Up to this many words are sorted by insertion, which is then quicker than the least network. */
@@ -35,7 +35,7 @@ static ig_packing closer_packing(ig_packing packing, uint64_t lowest, uint64_t h
     return packing;
 }
 
-void ig_spread_ties(const ig_word_array *array, ig_piece *piece, ig_crew crew) {
+void ig_spread_ties(const ig_word_array *array, ig_piece *piece, ig_team team) {
     while (piece->packing.dropped && !ig_is_settled(array, piece)) {
         uint64_t lowest = piece->bounds.lowest >> piece->packing.index_bits;
         uint64_t highest = piece->bounds.highest >> piece->packing.index_bits;
@@ -43,8 +43,8 @@ void ig_spread_ties(const ig_word_array *array, ig_piece *piece, ig_crew crew) {
         ig_packing packing = closer_packing(piece->packing, lowest, highest);
         if (packing.dropped == piece->packing.dropped) return;
         repacking all = {packing, array->sink->keys, (void *)ig_word_address(array, piece->start),
-                         piece->count, crew.threads};
-        ig_pool_run(crew.pool, all.shares, repack_share, &all);
+                         piece->count, team.threads};
+        ig_pool_run(team.pool, all.shares, repack_share, &all);
         piece->packing = packing;
         piece->rule = IG_PIVOT_BY_SIZE;
         ig_tighten(array, piece);
@@ -65,7 +65,7 @@ void ig_break_ties(const ig_packing *packing, ig_keys keys, uint64_t *words, int
     int shift = packing->index_bits;
     int spare_bits = (int)ig_larger(64 - shift - packing->dropped, 0);
     uint64_t mask = ig_index_mask(packing);
-    for (int64_t place = 1, mended = 0; place < count; place++) {
+    for (int64_t place = 1, fixed = 0; place < count; place++) {
         if ((words[place] ^ words[place - 1]) > mask ||
             ig_rank_at(keys, (int64_t)(words[place - 1] & mask)) <=
                 ig_rank_at(keys, (int64_t)(words[place] & mask)))
@@ -74,7 +74,7 @@ void ig_break_ties(const ig_packing *packing, ig_keys keys, uint64_t *words, int
         /* Takes all the ties, and as many later ones as the new packing has room for. */
         uint64_t first = words[place] >> shift;
         int64_t start = place;
-        while (start > mended && words[start - 1] >> shift == first) start--;
+        while (start > fixed && words[start - 1] >> shift == first) start--;
         for (int64_t next = place;
              next < count && ((words[next] >> shift) - first) >> spare_bits == 0; next++)
             place = (words[next] ^ words[next - 1]) <= mask ? next + 1 : place;
@@ -87,6 +87,6 @@ void ig_break_ties(const ig_packing *packing, ig_keys keys, uint64_t *words, int
         else
             packing->kernels->sort(ties, ties, run.count, 0);
         if (run.packing.dropped) ig_break_ties(&run.packing, keys, ties, run.count);
-        mended = place;
+        fixed = place;
     }
 }

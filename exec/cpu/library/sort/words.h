@@ -1,5 +1,5 @@
 /* The vector kernels that order words. words16.c, words32.c and words64.c build them from the same
- * text: lanes.h, network.h, band_network.h and partition.h.
+ * text: lanes.h, network.h, batch_network.h and partition.h.
  *
  * Words are ordered by rank: `word ^ flip`, read as unsigned. */
 #ifndef INGOT_EXEC_CPU_LIBRARY_SORT_WORDS_H

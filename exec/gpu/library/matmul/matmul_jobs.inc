@@ -36,7 +36,8 @@ IG_FUNCTION i64 ig_position(ig_factor factor, u32 batch, i64 outer, i64 depth) {
     return at;
 }
 
-/* Tiles go down the columns of bands of 16, so those that run together share operands in cache. */
+/* Tiles are swizzled: they go down the columns of groups of 16 rows, so those that run together
+ * share operands in cache. */
 IG_FUNCTION ig_job ig_find_job(ig_product product, u32 number, int rows, int columns) {
     const u32 down = (u32)((product.left.outer + rows - 1) / rows);
     const u32 across = (u32)((product.right.outer + columns - 1) / columns);

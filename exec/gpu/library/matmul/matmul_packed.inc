@@ -60,7 +60,7 @@ IG_FUNCTION void ig_store_tile(IG_RESULT *corner, const ig_tile *tile, i64 rows,
 }
 
 /* Takes one pair of planes over the job's depth. The planes of a matrix follow each other, so a
- * plane is as a further depth. */
+ * plane acts as more depth. */
 IG_FUNCTION void ig_do_pair(ig_tile *tile, ig_cursor *ring, bool fills, ig_product product,
                             const u8 *images, ig_job job, int i, int j) {
     const i64 plane = (product.depth + 127) / 128 * 128;
@@ -80,7 +80,7 @@ IG_FUNCTION void ig_do_pair(ig_tile *tile, ig_cursor *ring, bool fills, ig_produ
     }
 }
 
-/* The warp that `fills` and those that multiply walk the same way. */
+/* The warp that `fills` the stages and those that multiply them run the same loops. */
 IG_FUNCTION void ig_do_jobs(ig_cursor ring, bool fills, ig_product product, const u8 *images,
                             IG_RESULT *result) {
     for (u32 number = IG_BLOCK_INDEX; number < product.jobs; number += gridDim.x) {

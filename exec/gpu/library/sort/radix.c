@@ -32,28 +32,28 @@ static const tile_shape no_tile = {IG_BLOCK, 1};
 
 /* A run of passes over memory, for `digits` digits. */
 typedef struct passes {
-    const ig_sorter *sort;
+    const ig_gpu_sorter *sort;
     enum { ONLY, ATTEMPT, FALLBACK } role; /* radix_buckets.inc describes the last two */
     int digits, prefix_bits;
     tile_shape tile;
-    ig_sequence turns[2], result; /* the last pass but one writes to the first turn */
-    int64_t span;                 /* of a segment that is counted */
+    ig_sequence ping_pong[2], result; /* the last pass but one writes to ping_pong[0] */
+    int64_t span;                     /* of a segment that is counted */
     size_t counts, starts, states[2], attempt;
 } passes;
 
 /* A look-back keeps two flags above each place. */
-static int place_bytes(const ig_sorter *sort) { return sort->step->length < 1 << 30 ? 4 : 8; }
+static int place_bytes(const ig_gpu_sorter *sort) { return sort->step->length < 1 << 30 ? 4 : 8; }
 
 static int items_in(tile_shape tile) { return tile.threads * tile.held; }
 
 /* No less than the size of an ig_tile. */
-static int bytes_of(const ig_sorter *sort, tile_shape tile) {
+static int bytes_of(const ig_gpu_sorter *sort, tile_shape tile) {
     return items_in(tile) * sort->item_bytes + tile.threads / 32 * BINS * 4 +
            BINS * place_bytes(sort) + 512;
 }
 
 /* The smallest tile that holds `count` items, or else one that cuts them into the fewest pieces. */
-static tile_shape tile_for(const ig_sorter *sort, int64_t count, int most_threads) {
+static tile_shape tile_for(const ig_gpu_sorter *sort, int64_t count, int most_threads) {
     const ig_gpu_traits *traits = sort->builder->traits;
     int room = traits->architecture ? traits->dynamic_bytes : traits->shared_bytes;
     int most = MOST_HELD_BYTES / (int)ig_larger(sort->item_bytes, 4);
@@ -67,7 +67,7 @@ static tile_shape tile_for(const ig_sorter *sort, int64_t count, int most_thread
     return tile;
 }
 
-static void begin_tiles(const ig_sorter *sort, ig_sequence from, const ig_sequence *to,
+static void begin_tiles(const ig_gpu_sorter *sort, ig_sequence from, const ig_sequence *to,
                         tile_shape tile) {
     ig_gpu_builder *builder = sort->builder;
     ig_begin_sorting(sort, from, to, to ? RESIDENT_THREADS / tile.threads : COUNTING_BLOCKS);
@@ -77,14 +77,14 @@ static void begin_tiles(const ig_sorter *sort, ig_sequence from, const ig_sequen
     ig_include(builder, ig_embedded_radix_tile);
 }
 
-static void declare_tile(const ig_sorter *sort, tile_shape tile) {
+static void declare_tile(const ig_gpu_sorter *sort, tile_shape tile) {
     ig_gpu_builder *builder = sort->builder;
     if (builder->traits->architecture) builder->dynamic_bytes = bytes_of(sort, tile);
     ig_line(builder, builder->traits->architecture ? "extern __shared__ ig_tile tile[];"
                                                    : "IG_SHARED ig_tile tile[1];");
 }
 
-static void write_sort_in_tile(const ig_sorter *sort, tile_shape tile) {
+static void write_sort_in_tile(const ig_gpu_sorter *sort, tile_shape tile) {
     ig_sequence to = ig_sort_outputs(sort);
     begin_tiles(sort, ig_sort_input(sort), &to, tile);
     declare_tile(sort, tile);
@@ -96,14 +96,14 @@ static void write_sort_in_tile(const ig_sorter *sort, tile_shape tile) {
 /* What pass `index` reads, and the pass before it writes. */
 static ig_sequence sequence_at(const passes *run, int index) {
     if (index == 0) return ig_sort_input(run->sort);
-    return index == run->digits ? run->result : run->turns[(run->digits - index - 1) % 2];
+    return index == run->digits ? run->result : run->ping_pong[(run->digits - index - 1) % 2];
 }
 
-static int64_t segments_in_all(const ig_sorter *sort, int64_t span) {
+static int64_t segments_in_all(const ig_gpu_sorter *sort, int64_t span) {
     return sort->step->rows * ig_divide_up(sort->step->length, span);
 }
 
-static size_t reserve_lines(const ig_sorter *sort, int64_t lines) {
+static size_t reserve_lines(const ig_gpu_sorter *sort, int64_t lines) {
     return ig_reserve_scratch(sort->builder, lines * BINS * place_bytes(sort));
 }
 
@@ -123,7 +123,7 @@ typedef enum pass_kernel { COUNTING, PLACING, MOVING } pass_kernel;
 
 /* Declares the ig_pass `pass`, and returns from the kernel if its run is not wanted. */
 static void begin_pass(const passes *run, int index, pass_kernel kernel, int64_t span) {
-    const ig_sorter *sort = run->sort;
+    const ig_gpu_sorter *sort = run->sort;
     ig_gpu_builder *builder = sort->builder;
     ig_sequence to = sequence_at(run, index + 1);
     begin_tiles(sort, sequence_at(run, kernel == PLACING ? 0 : index),
@@ -154,7 +154,7 @@ static void begin_pass(const passes *run, int index, pass_kernel kernel, int64_t
 }
 
 static void write_counts(const passes *run, int index) {
-    const ig_sorter *sort = run->sort;
+    const ig_gpu_sorter *sort = run->sort;
     ig_gpu_builder *builder = sort->builder;
     bool looks_back = builder->traits->architecture;
     begin_pass(run, index, COUNTING, run->span);
@@ -198,7 +198,7 @@ static void write_sweeps(const passes *run) {
 }
 
 static void write_buckets(const passes *run) {
-    const ig_sorter *sort = run->sort;
+    const ig_gpu_sorter *sort = run->sort;
     ig_gpu_builder *builder = sort->builder;
     int64_t buckets = sort->step->rows << run->prefix_bits;
     tile_shape tile =
@@ -223,14 +223,14 @@ static void write_buckets(const passes *run) {
     ig_end_launch(builder, buckets, tile.threads);
 }
 
-/* Its passes end in the first turn, which is never an output. */
+/* Its passes end in ping_pong[0], which is never an output. */
 static void write_attempt(passes run) {
     ig_gpu_builder *builder = run.sort->builder;
     run.role = ATTEMPT;
     run.digits = (int)ig_divide_up(run.prefix_bits, 8);
-    run.result = run.turns[0];
-    run.turns[0] = run.turns[1];
-    run.turns[1] = run.result;
+    run.result = run.ping_pong[0];
+    run.ping_pong[0] = run.ping_pong[1];
+    run.ping_pong[1] = run.result;
     begin_tiles(run.sort, ig_sort_input(run.sort), NULL, no_tile);
     declare_attempt(&run);
     ig_line(builder, "ig_begin_attempt(job, (int)BITS, attempt);");
@@ -240,7 +240,7 @@ static void write_attempt(passes run) {
 }
 
 /* The bits of a prefix that cuts rows into buckets, or 0 if that would save too little. */
-static int prefix_bits_for(const ig_sorter *sort) {
+static int prefix_bits_for(const ig_gpu_sorter *sort) {
     const ig_sort_step *step = sort->step;
     int bits = ig_log2_up(ig_divide_up(step->length, BUCKET));
     bool pays =
@@ -251,33 +251,34 @@ static int prefix_bits_for(const ig_sorter *sort) {
     return pays && fits ? bits : 0;
 }
 
-/* Passes alternate between two sequences. An output is one of them where it has the room. */
-static void reserve_turns(passes *run) {
-    const ig_sorter *sort = run->sort;
+/* Passes alternate between two buffers. An output is one of them where it has the room. */
+static void reserve_ping_pong(passes *run) {
+    const ig_gpu_sorter *sort = run->sort;
     const ig_sort_step *step = sort->step;
-    run->turns[1] = (ig_sequence){.kind = IG_ITEMS_IN_BUFFER,
-                                  .buffer = step->indices == IG_NONE ? step->values : step->indices,
-                                  .length = step->length};
-    if (run->digits > 1) run->turns[0] = ig_scratch_items(sort, step->length);
+    run->ping_pong[1] =
+        (ig_sequence){.kind = IG_ITEMS_IN_BUFFER,
+                      .buffer = step->indices == IG_NONE ? step->values : step->indices,
+                      .length = step->length};
+    if (run->digits > 1) run->ping_pong[0] = ig_scratch_items(sort, step->length);
     if (run->digits > 2 && (step->kept < step->length || sort->item_bytes > (int)sizeof(int64_t)))
-        run->turns[1] = ig_scratch_items(sort, step->length);
+        run->ping_pong[1] = ig_scratch_items(sort, step->length);
 }
 
 /* Cuts rows into segments, of whole `unit`s, that keep the device busy and count in 32 bits. */
-static int64_t span_for(const ig_sorter *sort, int64_t unit) {
+static int64_t span_for(const ig_gpu_sorter *sort, int64_t unit) {
     int64_t wanted = ig_divide_up(sort->builder->traits->units * COUNTING_BLOCKS, sort->step->rows);
     int64_t span = ig_lesser(ig_divide_up(sort->step->length, wanted), INT64_C(1) << 30);
     return ig_divide_up(span, unit) * unit;
 }
 
-static void write_passes(const ig_sorter *sort) {
+static void write_passes(const ig_gpu_sorter *sort) {
     ig_gpu_builder *builder = sort->builder;
     const ig_sort_step *step = sort->step;
     passes run = {.sort = sort, .digits = sort->key_bytes, .result = ig_sort_outputs(sort)};
     run.tile = tile_for(sort, step->length, IG_BLOCK);
     if (segments_in_all(sort, items_in(run.tile)) >= builder->traits->units * LEAST_TILES_TO_WIDEN)
         run.tile = tile_for(sort, step->length, 2 * IG_BLOCK);
-    reserve_turns(&run);
+    reserve_ping_pong(&run);
     if (!builder->traits->architecture) {
         run.span = span_for(sort, items_in(run.tile));
         run.counts = reserve_lines(sort, segments_in_all(sort, run.span));
@@ -298,7 +299,7 @@ static void write_passes(const ig_sorter *sort) {
     write_sweeps(&run);
 }
 
-void ig_write_radix_sort(const ig_sorter *sort) {
+void ig_write_radix_sort(const ig_gpu_sorter *sort) {
     tile_shape tile = tile_for(sort, sort->step->length, RESIDENT_THREADS);
     if (items_in(tile) >= sort->step->length)
         write_sort_in_tile(sort, tile);

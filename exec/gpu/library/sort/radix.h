@@ -4,6 +4,6 @@
 #include "exec/gpu/library/sort/sorter.h"
 
 /* Writes a radix sort of the step's rows, whatever their length. */
-void ig_write_radix_sort(const ig_sorter *sort);
+void ig_write_radix_sort(const ig_gpu_sorter *sort);
 
 #endif

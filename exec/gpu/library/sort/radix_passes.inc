@@ -150,7 +150,7 @@ IG_FUNCTION void ig_sweep(ig_sorting job, ig_pass pass, int digits, const IG_PLA
         *state = IG_NEXT_PLACE | (place + total);
         tile->places[IG_THREAD] = place - start_in_tile;
     }
-    ig_settle_tile(tile, whole);
+    ig_stabilise_tile(tile, whole);
     if (real.count == IG_TILE) {
         ig_write_tile(job, tile, whole);
     } else {
@@ -175,7 +175,7 @@ IG_FUNCTION void ig_move_segment(ig_sorting job, ig_pass pass, const IG_GLOBAL I
         ig_place_items(tile, held, step);
         tile->places[IG_THREAD] = place - start;
         place += total;
-        ig_settle_tile(tile, step);
+        ig_stabilise_tile(tile, step);
         ig_write_tile(job, tile, step);
     }
 }

@@ -4,7 +4,7 @@
  *
  * An item takes its place from its warp's counter for its digit, with one atomic addition. That is
  * stable only if a warp's lanes are served in order, which no API promises. So the tile is then
- * checked, and mended if need be: the order of atomics decides the speed, never the result. */
+ * checked, and fixed if need be: the order of atomics decides the speed, never the result. */
 
 #define IG_TILE (IG_THREADS * IG_HELD)
 #define IG_WARPS (IG_THREADS / 32)
@@ -129,13 +129,13 @@ IG_FUNCTION void ig_place_singly(IG_LOCAL ig_tile *tile, const ig_item *held, ig
     }
 }
 
-/* Moves the items into the tile. ig_start_counters comes before it, and ig_settle_tile after. */
+/* Moves the items into the tile. ig_start_counters comes before it, and ig_stabilise_tile after. */
 IG_FUNCTION void ig_place_items(IG_LOCAL ig_tile *tile, const ig_item *held, ig_step step) {
 #if IG_CUDA && __CUDA_ARCH__ >= 700
-    enum { CROWD = 6 }; /* lanes with one digit, which random digits almost never reach */
+    enum { MANY_PEERS = 6 }; /* lanes with one digit, which random digits almost never reach */
     step.shift = tile->shift;
     const int peers = __popc(__match_any_sync(~0U, ig_digit(held[0], step.shift)));
-    if (__any_sync(~0U, ig_holds(step, 0) && peers > CROWD)) {
+    if (__any_sync(~0U, ig_holds(step, 0) && peers > MANY_PEERS)) {
         ig_place_by_peers(tile, held, step);
         return;
     }
@@ -161,7 +161,7 @@ IG_FUNCTION u32 ig_start_counters(IG_LOCAL ig_tile *tile, u32 total) {
 }
 
 /* IG_HELD is odd, which gives each lane its own bank. */
-IG_FUNCTION bool ig_sees_disorder(IG_LOCAL ig_tile *tile, ig_step step, IG_KEY mask) {
+IG_FUNCTION bool ig_sees_inversion(IG_LOCAL ig_tile *tile, ig_step step, IG_KEY mask) {
     const int first = IG_THREAD * IG_HELD;
     bool seen = false;
     ig_item item = ig_masked(tile->items[first], mask);
@@ -175,13 +175,13 @@ IG_FUNCTION bool ig_sees_disorder(IG_LOCAL ig_tile *tile, ig_step step, IG_KEY m
 }
 
 /* Swaps neighbours until the step is as good as a stable one. It starts and ends at a barrier. */
-IG_FUNCTION void ig_settle_tile(IG_LOCAL ig_tile *tile, ig_step step) {
+IG_FUNCTION void ig_stabilise_tile(IG_LOCAL ig_tile *tile, ig_step step) {
     const IG_KEY mask = (IG_KEY)(((u64)256 << step.shift) - ((u64)1 << step.lowest));
     /* Bare keys have no order to keep in their first step. OpenCL checks them all the same, as
      * barriers under a condition make PoCL slow to compile. */
     const bool checks = !IG_CUDA || IG_ITEM_BITS > IG_KEY_BITS || step.shift > step.lowest;
     IG_BARRIER();
-    while (checks && ig_any_thread(tile, ig_sees_disorder(tile, step, mask))) {
+    while (checks && ig_any_thread(tile, ig_sees_inversion(tile, step, mask))) {
         IG_NO_UNROLL
         for (int parity = 0; parity < 2; parity++) {
             IG_NO_UNROLL
@@ -205,7 +205,7 @@ IG_FUNCTION void ig_sort_in_tile(ig_sorting job, i64 start, int count, int bits,
     for (; step.shift < bits; step.shift += 8) {
         ig_start_counters(tile, ig_count_tile(tile, held, step));
         ig_place_items(tile, held, step);
-        ig_settle_tile(tile, step);
+        ig_stabilise_tile(tile, step);
         IG_UNROLL
         for (int i = 0; i < IG_HELD; i++) held[i] = tile->items[IG_FIRST_HELD + 32 * i];
     }

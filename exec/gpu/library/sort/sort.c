@@ -21,8 +21,9 @@ static void include_network(ig_gpu_builder *builder, int fan_bits) {
     ig_include(builder, ig_embedded_sort_network);
 }
 
-/* A wide fan makes fewer rounds, and a narrow one spreads few rows over more threads. */
-static void write_network(const ig_sorter *sort, ig_sequence from) {
+/* The fan is the items that a thread holds. A wide one makes fewer rounds, and a narrow one spreads
+ * few rows over more threads. */
+static void write_network(const ig_gpu_sorter *sort, ig_sequence from) {
     ig_gpu_builder *builder = sort->builder;
     ig_sequence to = ig_sort_outputs(sort);
     int bits = ig_log2_up(from.length);
@@ -39,7 +40,7 @@ static void write_network(const ig_sorter *sort, ig_sequence from) {
 
 static int power_of_two_up(int64_t count) { return 1 << ig_log2_up(count); }
 
-static int longest_part(const ig_sorter *sort) {
+static int longest_part(const ig_gpu_sorter *sort) {
     return IG_BLOCK * (int)ig_lesser(MOST_HELD, MOST_HELD_BYTES / sort->item_bytes);
 }
 
@@ -48,14 +49,14 @@ static int groups_for(int64_t k) { return power_of_two_up(ig_larger(2 * k, 32));
 
 static int candidates_for(int64_t k) { return (int)ig_larger(groups_for(k), 1024); }
 
-static bool can_select(const ig_sorter *sort) {
+static bool can_select(const ig_gpu_sorter *sort) {
     int64_t k = sort->step->kept;
     return k <= MOST_SELECTED && 8 * k <= ig_lesser(sort->step->length, longest_part(sort)) &&
            (candidates_for(k) + MOST_HELD) * sort->item_bytes < sort->builder->traits->shared_bytes;
 }
 
 /* Keeps the first k of each part of a row. */
-static ig_sequence write_selection(const ig_sorter *sort, ig_sequence from) {
+static ig_sequence write_selection(const ig_gpu_sorter *sort, ig_sequence from) {
     ig_gpu_builder *builder = sort->builder;
     int64_t k = sort->step->kept, parts = ig_divide_up(from.length, longest_part(sort));
     int held = power_of_two_up(ig_divide_up(from.length, parts * IG_BLOCK));
@@ -77,7 +78,7 @@ static ig_sequence write_selection(const ig_sorter *sort, ig_sequence from) {
     return to;
 }
 
-static void write_top_k(const ig_sorter *sort) {
+static void write_top_k(const ig_gpu_sorter *sort) {
     ig_sequence left = write_selection(sort, ig_sort_input(sort));
     while (left.kind != IG_OF_STEP && left.length > NETWORK_ITEMS)
         left = write_selection(sort, left);
@@ -93,7 +94,7 @@ static int item_bytes_for(const ig_sort_step *step) {
 }
 
 void ig_write_sort(ig_gpu_builder *builder, const ig_sort_step *step) {
-    ig_sorter sort = {builder, step, ig_width(step->dtype), item_bytes_for(step)};
+    ig_gpu_sorter sort = {builder, step, ig_width(step->dtype), item_bytes_for(step)};
     /* Bytes take a single radix pass, which beats the longest network. */
     if (step->length <= (sort.key_bytes == 1 ? NETWORK_ITEMS / 2 : NETWORK_ITEMS))
         write_network(&sort, ig_sort_input(&sort));

@@ -3,7 +3,7 @@
  * order once they are flipped by `flip`. */
 
 #if IG_CUDA
-/* Left alone, the compiler spends on registers what these kernels need for more blocks. */
+/* Without launch bounds the compiler uses so many registers that too few blocks are resident. */
 #undef IG_ENTRY
 #define IG_ENTRY(threads) extern "C" __global__ void __launch_bounds__(threads, IG_RESIDENT_BLOCKS)
 #endif
@@ -42,7 +42,7 @@ IG_FUNCTION ig_item ig_masked(ig_item item, IG_KEY mask) { return item & ig_item
 IG_FUNCTION ig_item ig_earlier(ig_item a, ig_item b) { return ig_precedes(b, a) ? b : a; }
 IG_FUNCTION ig_item ig_later(ig_item a, ig_item b) { return ig_precedes(b, a) ? a : b; }
 
-/* Follows every other item. */
+/* An item that sorts after all others. */
 #define IG_PADDING ig_item_of((IG_KEY)-1, -1)
 
 /* The first launch of a step reads keys, and the last writes values, indices or both. Items pass

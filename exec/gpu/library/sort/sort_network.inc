@@ -4,7 +4,7 @@
 #define IG_FAN (1 << IG_FAN_BITS)
 
 /* Where an item lies among its 32 neighbours, so that no round meets a bank conflict. */
-#define IG_SEAT(index) (IG_FAN_BITS > 1 ? (index) ^ ((index) >> IG_FAN_BITS & 31) : (index))
+#define IG_SWIZZLE(index) (IG_FAN_BITS > 1 ? (index) ^ ((index) >> IG_FAN_BITS & 31) : (index))
 
 /* Orders each held item and the one whose number differs by `flip`, the highest bit of which is
  * `apart`. */
@@ -25,11 +25,11 @@ IG_FUNCTION void ig_order_round(IG_LOCAL ig_item *items, int count, int shift, i
     IG_NO_UNROLL
     for (int fan = IG_THREAD; fan < count >> IG_FAN_BITS; fan += 256) {
         const int below = (1 << shift) - 1, first = (fan & ~below) << IG_FAN_BITS | (fan & below);
-        const int halves[2] = {IG_SEAT(first), IG_SEAT(mirrored ? first ^ below : first)};
+        const int halves[2] = {IG_SWIZZLE(first), IG_SWIZZLE(mirrored ? first ^ below : first)};
         ig_item held[IG_FAN];
         IG_UNROLL
         for (int i = 0; i < IG_FAN; i++)
-            held[i] = items[halves[2 * i / IG_FAN] ^ IG_SEAT(i << shift)];
+            held[i] = items[halves[2 * i / IG_FAN] ^ IG_SWIZZLE(i << shift)];
         IG_UNROLL
         for (int step = IG_FAN_BITS; step > 0; step--) {
             if (step == steps && mirrored)
@@ -39,11 +39,11 @@ IG_FUNCTION void ig_order_round(IG_LOCAL ig_item *items, int count, int shift, i
         }
         IG_UNROLL
         for (int i = 0; i < IG_FAN; i++)
-            items[halves[2 * i / IG_FAN] ^ IG_SEAT(i << shift)] = held[i];
+            items[halves[2 * i / IG_FAN] ^ IG_SWIZZLE(i << shift)] = held[i];
     }
 }
 
-/* Sorts each run of `size` among `count` items, which are seated by IG_SEAT. Both are powers of
+/* Sorts each run of `size` among `count` items, which are placed by IG_SWIZZLE. Both are powers of
  * two, and `count` is at least IG_FAN. It starts and ends at a barrier. */
 IG_FUNCTION void ig_order_runs(IG_LOCAL ig_item *items, int count, int size) {
     for (int bits = 1; 1 << bits <= size; bits++) {
@@ -68,12 +68,12 @@ IG_FUNCTION void ig_sort_short_rows(ig_sorting job, int bits, IG_LOCAL ig_item *
         const bool inside = row < rows && column < length;
         const ig_item item =
             ig_item_from(job, job.input[inside ? row * length + column : 0], column);
-        items[IG_SEAT(i)] = inside ? item : IG_PADDING;
+        items[IG_SWIZZLE(i)] = inside ? item : IG_PADDING;
     }
     ig_order_runs(items, count, 1 << bits);
     IG_UNROLL
     for (int start = 0; start < count; start += 256) {
         const int i = start + IG_THREAD, row = i >> bits, rank = i & ((1 << bits) - 1);
-        if (row < rows && rank < kept) ig_write_item(job, row * kept + rank, items[IG_SEAT(i)]);
+        if (row < rows && rank < kept) ig_write_item(job, row * kept + rank, items[IG_SWIZZLE(i)]);
     }
 }

@@ -2,7 +2,7 @@
 
 extern const char ig_embedded_sort_items[];
 
-ig_sequence ig_scratch_items(const ig_sorter *sort, int64_t length) {
+ig_sequence ig_scratch_items(const ig_gpu_sorter *sort, int64_t length) {
     size_t offset = ig_reserve_scratch(sort->builder, sort->step->rows * length * sort->item_bytes);
     return (ig_sequence){.kind = IG_ITEMS_IN_SCRATCH, .length = length, .offset = offset};
 }
@@ -17,7 +17,7 @@ static void set_number(ig_gpu_builder *builder, const char *field, int64_t value
     ig_line(builder, "job.%s = %s;", field, ig_template_parameter(&builder->source, value).text);
 }
 
-static void set_outputs(const ig_sorter *sort, const ig_sequence *to) {
+static void set_outputs(const ig_gpu_sorter *sort, const ig_sequence *to) {
     ig_gpu_builder *builder = sort->builder;
     const ig_sort_step *step = sort->step;
     bool items = to && to->kind != IG_OF_STEP;
@@ -38,7 +38,7 @@ static void set_outputs(const ig_sorter *sort, const ig_sequence *to) {
 
 /* The sign and the direction are both a matter of which bits are flipped, so one code serves
  * all. */
-void ig_begin_sorting(const ig_sorter *sort, ig_sequence from, const ig_sequence *to,
+void ig_begin_sorting(const ig_gpu_sorter *sort, ig_sequence from, const ig_sequence *to,
                       int resident_blocks) {
     ig_gpu_builder *builder = sort->builder;
     const ig_sort_step *step = sort->step;

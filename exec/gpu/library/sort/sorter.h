@@ -4,11 +4,11 @@
 
 #include "exec/gpu/builder.h"
 
-typedef struct ig_sorter {
+typedef struct ig_gpu_sorter {
     ig_gpu_builder *builder;
     const ig_sort_step *step;
     int key_bytes, item_bytes;
-} ig_sorter;
+} ig_gpu_sorter;
 
 /* Rows that a launch reads or writes: the step's own input or outputs, or items on their way. */
 typedef struct ig_sequence {
@@ -18,19 +18,19 @@ typedef struct ig_sequence {
     int64_t length;
 } ig_sequence;
 
-static inline ig_sequence ig_sort_input(const ig_sorter *sort) {
+static inline ig_sequence ig_sort_input(const ig_gpu_sorter *sort) {
     return (ig_sequence){.kind = IG_OF_STEP, .length = sort->step->length};
 }
 
-static inline ig_sequence ig_sort_outputs(const ig_sorter *sort) {
+static inline ig_sequence ig_sort_outputs(const ig_gpu_sorter *sort) {
     return (ig_sequence){.kind = IG_OF_STEP, .length = sort->step->kept};
 }
 
-ig_sequence ig_scratch_items(const ig_sorter *sort, int64_t length);
+ig_sequence ig_scratch_items(const ig_gpu_sorter *sort, int64_t length);
 
 /* Starts a kernel by declaring the ig_sorting `job`. One that writes no items has no `to`. Its
  * registers are limited so that `resident_blocks` fit a multiprocessor. */
-void ig_begin_sorting(const ig_sorter *sort, ig_sequence from, const ig_sequence *to,
+void ig_begin_sorting(const ig_gpu_sorter *sort, ig_sequence from, const ig_sequence *to,
                       int resident_blocks);
 
 #endif

@@ -1,10 +1,10 @@
 /* Finds the first k items of each part of a row, in one read. A block holds its part in registers,
- * IG_HELD items in each thread, dealt into IG_GROUPS groups. The k-th of the groups' leaders is a
+ * IG_HELD items in each thread, spread over IG_GROUPS groups. The k-th of the groups' minima is a
  * threshold that at least k items reach, and that few others pass. Only those are sorted, by a
- * network with a fan of two, which needs few registers and seats its items in order. */
+ * network with a fan of two, which needs few registers and places its items in order. */
 
 #define IG_PART (256 * IG_HELD)
-#define IG_LEADERS ((IG_GROUPS + 255) / 256) /* in a thread */
+#define IG_MINIMA ((IG_GROUPS + 255) / 256) /* in a thread */
 
 typedef struct __attribute__((aligned(IG_VECTOR * sizeof(ig_source)))) {
     ig_source at[IG_VECTOR];
@@ -31,19 +31,19 @@ IG_FUNCTION void ig_hold_part(ig_sorting job, i64 start, ig_item *held) {
     }
 }
 
-IG_FUNCTION void ig_find_leaders(const ig_item *held, IG_LOCAL ig_item *leaders) {
+IG_FUNCTION void ig_find_minima(const ig_item *held, IG_LOCAL ig_item *minima) {
     IG_UNROLL
-    for (int group = 0; group < IG_LEADERS; group++) {
-        ig_item leader = held[group];
+    for (int group = 0; group < IG_MINIMA; group++) {
+        ig_item least = held[group];
         IG_UNROLL
-        for (int i = IG_LEADERS; i < IG_HELD; i += IG_LEADERS)
-            leader = ig_earlier(leader, held[group + i]);
-        leaders[group * 256 + IG_THREAD] = leader;
+        for (int i = IG_MINIMA; i < IG_HELD; i += IG_MINIMA)
+            least = ig_earlier(least, held[group + i]);
+        minima[group * 256 + IG_THREAD] = least;
     }
     IG_BARRIER();
     if (IG_THREAD < IG_GROUPS)
         for (int i = IG_GROUPS; i < 256; i += IG_GROUPS)
-            leaders[IG_THREAD] = ig_earlier(leaders[IG_THREAD], leaders[IG_THREAD + i]);
+            minima[IG_THREAD] = ig_earlier(minima[IG_THREAD], minima[IG_THREAD + i]);
 }
 
 /* Counts the items before `threshold`, and stores as many as there is room for. */
@@ -71,7 +71,7 @@ IG_FUNCTION void ig_select(ig_sorting job, int parts, int k, IG_LOCAL ig_candida
     ig_item held[IG_HELD];
     job = ig_at_row(job, IG_BLOCK_INDEX / parts);
     ig_hold_part(job, (i64)part * IG_PART, held);
-    ig_find_leaders(held, found->items);
+    ig_find_minima(held, found->items);
     ig_order_runs(found->items, IG_GROUPS, IG_GROUPS);
     int count;
     do {

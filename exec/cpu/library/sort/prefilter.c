@@ -9,7 +9,7 @@
 
 enum { LEAST_BLOCK = 64, LEAST_KEYS_PER_KEPT = 256, LEAST_LENGTH = 2048 };
 
-typedef struct sieve {
+typedef struct prefilter {
     const ig_sort_job *job;
     int block_bits;
     int64_t blocks, shares;
@@ -17,16 +17,16 @@ typedef struct sieve {
     ig_sort_job finish;    /* top-k of the chosen blocks and the keys after the last whole block */
     int64_t minima_bytes, least_bytes, chosen_bytes, candidate_bytes;
     char *minima;
-} sieve;
+} prefilter;
 
 static bool suits(const ig_sort_job *job) {
     return job->length >= LEAST_LENGTH && job->length / LEAST_KEYS_PER_KEPT >= job->kept;
 }
 
 /* Blocks of about sqrt(length / kept) keys make the two smaller searches equally long. */
-static sieve plan_sieve(const ig_sort_job *job) {
+static prefilter plan_prefilter(const ig_sort_job *job) {
     int64_t width = job->keys.width, kept = job->kept;
-    sieve plan = {.job = job, .threshold = *job, .finish = *job};
+    prefilter plan = {.job = job, .threshold = *job, .finish = *job};
     plan.block_bits = (int)ig_larger(ig_bit_length((uint64_t)(job->length / kept)) / 2,
                                      __builtin_ctz(LEAST_BLOCK));
     plan.blocks = job->length >> plan.block_bits;
@@ -42,7 +42,7 @@ static sieve plan_sieve(const ig_sort_job *job) {
 }
 
 static int64_t workspace_bytes(const ig_sort_job *job, int threads) {
-    sieve plan = plan_sieve(job);
+    prefilter plan = plan_prefilter(job);
     return plan.minima_bytes + plan.least_bytes + plan.chosen_bytes + plan.candidate_bytes +
            ig_larger(ig_row_method(&plan.threshold)->workspace_bytes(&plan.threshold, threads),
                      ig_row_method(&plan.finish)->workspace_bytes(&plan.finish, threads));
@@ -50,7 +50,7 @@ static int64_t workspace_bytes(const ig_sort_job *job, int threads) {
 
 static void take_minima(void *argument, int64_t share, int thread) {
     (void)thread;
-    const sieve *plan = argument;
+    const prefilter *plan = argument;
     ig_keys keys = plan->job->keys;
     int64_t start = ig_share_start(plan->blocks, plan->shares, share);
     int64_t end = ig_share_start(plan->blocks, plan->shares, share + 1);
@@ -59,7 +59,7 @@ static void take_minima(void *argument, int64_t share, int thread) {
 }
 
 /* Lists the k blocks in order, and then the partial one at the end. */
-static void choose_blocks(const sieve *plan, int64_t *chosen) {
+static void choose_blocks(const prefilter *plan, int64_t *chosen) {
     ig_keys minima = plan->threshold.keys,
             least = {plan->threshold.values, minima.width, minima.flip};
     int64_t kept = plan->job->kept, ties = 1;
@@ -74,7 +74,7 @@ static void choose_blocks(const sieve *plan, int64_t *chosen) {
     chosen[kept] = plan->blocks;
 }
 
-static void copy_blocks(const sieve *plan, const int64_t *chosen, char *candidates) {
+static void copy_blocks(const prefilter *plan, const int64_t *chosen, char *candidates) {
     ig_keys keys = plan->job->keys;
     int64_t size = (int64_t)1 << plan->block_bits;
     for (int64_t i = 0; i <= plan->job->kept; i++) {
@@ -84,25 +84,25 @@ static void copy_blocks(const sieve *plan, const int64_t *chosen, char *candidat
     }
 }
 
-static void run(const ig_sort_job *job, ig_crew crew) {
-    sieve plan = plan_sieve(job);
-    plan.threshold.keys.data = plan.minima = crew.workspace;
+static void run(const ig_sort_job *job, ig_team team) {
+    prefilter plan = plan_prefilter(job);
+    plan.threshold.keys.data = plan.minima = team.workspace;
     plan.threshold.values = plan.minima + plan.minima_bytes;
     int64_t *chosen = (void *)(plan.threshold.values + plan.least_bytes);
     char *candidates = (char *)chosen + plan.chosen_bytes;
     plan.finish.keys.data = candidates;
-    crew.workspace = candidates + plan.candidate_bytes;
+    team.workspace = candidates + plan.candidate_bytes;
 
-    plan.shares = crew.threads;
-    ig_pool_run(crew.pool, plan.shares, take_minima, &plan);
-    ig_row_method(&plan.threshold)->run(&plan.threshold, crew);
+    plan.shares = team.threads;
+    ig_pool_run(team.pool, plan.shares, take_minima, &plan);
+    ig_row_method(&plan.threshold)->run(&plan.threshold, team);
     choose_blocks(&plan, chosen);
     copy_blocks(&plan, chosen, candidates);
-    ig_row_method(&plan.finish)->run(&plan.finish, crew);
+    ig_row_method(&plan.finish)->run(&plan.finish, team);
     for (int64_t i = 0; job->indexed && i < job->kept; i++) {
         int64_t place = job->indices[i] >> plan.block_bits;
         job->indices[i] += (chosen[place] - place) << plan.block_bits;
     }
 }
 
-const ig_sort_method ig_by_sieve = {suits, workspace_bytes, run};
+const ig_sort_method ig_by_prefilter = {suits, workspace_bytes, run};

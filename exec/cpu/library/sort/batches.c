@@ -26,7 +26,7 @@ static int64_t workspace_bytes(const ig_sort_job *job, int threads) {
     return word_bytes(job, job->kept + 1) + word_bytes(job, job->length);
 }
 
-/* Asks with no branch, since ties come and go too fast to predict in short rows. */
+/* Has no branch, since ties come and go too fast to predict in short rows. */
 static bool is_ordered(const ig_word_array *array, ig_keys keys) {
     const uint64_t *words = (const void *)array->words;
     uint64_t previous = 0, mask = ig_index_mask(&array->packing);
@@ -39,14 +39,15 @@ static bool is_ordered(const ig_word_array *array, ig_keys keys) {
     return ordered;
 }
 
-/* A row that is cut short brings one word more than is kept. If that ties with the last, so may
- * others that are gone, which does no harm if their keys are all equal. */
+/* Whether top-k may have lost a key to dropped bits. One word more than is kept is selected. If it
+ * ties with the last kept word, words that were not selected may tie too, which matters unless
+ * their keys are all equal. */
 static bool may_miss_keys(const ig_word_array *array, ig_keys keys, int64_t length) {
     const ig_packing *packing = &array->packing;
     const uint64_t *last = (const void *)ig_word_address(array, array->kept - 1);
     if (array->count == length || (last[0] ^ last[1]) > ig_index_mask(packing)) return false;
 
-    const uint64_t *data = (const void *)keys.data; /* no narrower key drops bits in a band */
+    const uint64_t *data = (const void *)keys.data; /* only keys this wide drop bits in a batch */
     uint64_t bits = ig_rank_at(keys, (int64_t)(*last & ig_index_mask(packing))) - packing->base;
     uint64_t unequal = 0;
     for (int64_t i = 0; i < length; i++) {
@@ -57,20 +58,20 @@ static bool may_miss_keys(const ig_word_array *array, ig_keys keys, int64_t leng
 }
 
 /* For words that dropped bits. */
-static void deliver_rows(const ig_sort_job *job, ig_word_array array, ig_crew crew) {
+static void write_rows(const ig_sort_job *job, ig_word_array array, ig_team team) {
     for (int64_t i = 0; i < job->rows; i++, array.words = ig_word_address(&array, array.count)) {
         ig_sort_job row = ig_job_rows(*job, i, 1);
         if (may_miss_keys(&array, row.keys, job->length)) {
-            ig_by_quicksort.run(&row, crew);
+            ig_by_quicksort.run(&row, team);
             continue;
         }
         if (!is_ordered(&array, row.keys))
             ig_break_ties(&array.packing, row.keys, (void *)array.words, array.count);
-        ig_deliver(&row, &array.packing, array.words, 0, job->kept);
+        ig_write_outputs(&row, &array.packing, array.words, 0, job->kept);
     }
 }
 
-static void run(const ig_sort_job *job, ig_crew crew) {
+static void run(const ig_sort_job *job, ig_team team) {
     ig_packing packing = ig_job_packing(job);
     int64_t rows = job->rows, length = job->length;
     if (ig_is_plain(&packing, job->keys.width)) {
@@ -78,17 +79,17 @@ static void run(const ig_sort_job *job, ig_crew crew) {
                                    job->keys.flip, 0);
         return;
     }
-    char *sorted = crew.workspace, *words = sorted + word_bytes(job, job->kept + 1);
-    crew.workspace = words; /* free again once the rows are sorted */
+    char *sorted = team.workspace, *words = sorted + word_bytes(job, job->kept + 1);
+    team.workspace = words; /* free again once the rows are sorted */
     ig_fit_packing(&packing, job->keys, rows * length);
     ig_pack(&packing, job->keys, 0, rows * length, 0, words);
     int64_t kept = ig_lesser(job->kept + (packing.dropped > 0), length);
     packing.kernels->sort_rows(words, sorted, rows, length, kept, 0, ig_index_mask(&packing));
     ig_word_array first_row = {packing, sorted, kept, job->kept, 0, NULL, NULL};
     if (packing.dropped)
-        deliver_rows(job, first_row, crew);
+        write_rows(job, first_row, team);
     else
-        ig_deliver(job, &packing, sorted, 0, rows * kept);
+        ig_write_outputs(job, &packing, sorted, 0, rows * kept);
 }
 
-const ig_sort_method ig_by_bands = {suits, workspace_bytes, run};
+const ig_sort_method ig_by_batches = {suits, workspace_bytes, run};

@@ -1,17 +1,17 @@
-/* Networks for a band: LANES rows side by side, one in each column of the table. */
-#ifndef INGOT_EXEC_CPU_LIBRARY_SORT_BAND_NETWORK_H
-#define INGOT_EXEC_CPU_LIBRARY_SORT_BAND_NETWORK_H
+/* Sorting networks for a batch: LANES rows side by side, one in each column of the table. */
+#ifndef INGOT_EXEC_CPU_LIBRARY_SORT_BATCH_NETWORK_H
+#define INGOT_EXEC_CPU_LIBRARY_SORT_BATCH_NETWORK_H
 
 #include "exec/cpu/library/sort/network.h"
 
-typedef struct band {
+typedef struct batch {
     vector flip, index_mask;
     const word *source;
     int64_t length;
-} band;
+} batch;
 
 /* The sorted block of the words from `start` on in each row. */
-IG_INLINE void read_band(vector *block, const band *rows, int64_t start) {
+IG_INLINE void read_batch(vector *block, const batch *rows, int64_t start) {
     IG_UNROLL for (int i = 0; i < BLOCK; i++) {
         const word *row = rows->source + i % LANES * rows->length;
         block[i] = load_ranks(row, start + (i - i % LANES), rows->length, rows->flip);
@@ -22,10 +22,10 @@ IG_INLINE void read_band(vector *block, const band *rows, int64_t start) {
     sort_block(block);
 }
 
-static void sort_band(vector *table, int64_t height, const band *rows, int64_t start) {
+static void sort_batch(vector *table, int64_t height, const batch *rows, int64_t start) {
     for (int64_t top = 0; top < height; top += BLOCK) {
         vector block[BLOCK];
-        read_band(block, rows, start + top);
+        read_batch(block, rows, start + top);
         store_block(block, table + top, 1, BLOCK);
     }
     merge_blocks(table, height);
@@ -33,18 +33,18 @@ static void sort_band(vector *table, int64_t height, const band *rows, int64_t s
 
 /* Leaves the `height` least words of each row in its column. The lesser of each pair from one
  * ascending and one descending run are the least of both, and are bitonic. */
-static void select_band(vector *table, int64_t height, const band *rows) {
-    sort_band(table, height, rows, 0);
+static void select_batch(vector *table, int64_t height, const batch *rows) {
+    sort_batch(table, height, rows, 0);
     for (int64_t start = height; start < rows->length; start += height) {
         if (height == BLOCK) {
             vector block[BLOCK], least[BLOCK];
-            read_band(block, rows, start);
+            read_batch(block, rows, start);
             IG_UNROLL for (int i = 0; i < BLOCK; i++) least[i] =
                 lesser(table[i], block[BLOCK - 1 - i]);
             clean_block(least, BLOCK);
             store_block(least, table, 1, BLOCK);
         } else {
-            sort_band(table + height, height, rows, start);
+            sort_batch(table + height, height, rows, start);
             for (int64_t i = 0; i < height; i++)
                 table[i] = lesser(table[i], table[2 * height - 1 - i]);
             merge_columns(table, height, 1, splat(0));
@@ -55,11 +55,11 @@ static void select_band(vector *table, int64_t height, const band *rows) {
 static void sort_rows(const void *source, void *target, int64_t count, int64_t length, int64_t kept,
                       uint64_t flip, uint64_t index_mask) {
     vector table[TALLEST], block[BLOCK];
-    band rows = {splat(to_signed(flip)), splat((word)index_mask), source, length};
+    batch rows = {splat(to_signed(flip)), splat((word)index_mask), source, length};
     for (int64_t next = 0; next < count; next += LANES) {
-        int64_t first = next + LANES <= count ? next : count - LANES; /* the last band overlaps */
+        int64_t first = next + LANES <= count ? next : count - LANES; /* the last batch overlaps */
         rows.source = (const word *)source + first * length;
-        select_band(table, height_for(kept), &rows);
+        select_batch(table, height_for(kept), &rows);
         for (int64_t top = 0; top < kept; top += BLOCK) {
             load_block(block, table + top, 1, BLOCK);
             transpose_block(block);

@@ -1,12 +1,12 @@
-/* Lists the places where a mask is true. The size of the list is not known until a first launch has
- * counted, so no plan holds these launches: each is a program of its own, which runs once. */
+/* Lists the indices where a mask is true. The size of the list is not known until a first launch
+ * has counted, so no plan holds these launches: each is a program of its own, which runs once. */
 #include "exec/gpu/generate/subgroup.h"
 #include "graph/core/error.h"
 
 enum { ROUND = IG_BLOCK * 16, MOST_BLOCKS = 1024 };
 enum { MASK, COUNTS, PLACES, SLOTS };
 
-extern const char ig_embedded_true_places[];
+extern const char ig_embedded_nonzero[];
 
 static int64_t span_for(int64_t count) { return ig_divide_up(count, ROUND * MOST_BLOCKS) * ROUND; }
 
@@ -18,7 +18,7 @@ static void write_launch(ig_gpu_builder *builder, int64_t count, bool lists) {
     ig_define_parameter(builder, "COUNT", count);
     ig_define_parameter(builder, "SPAN", span_for(count));
     ig_include_subgroup_scan(builder, ig_plain_total(IG_OP_ADD, IG_U32));
-    ig_include(builder, ig_embedded_true_places);
+    ig_include(builder, ig_embedded_nonzero);
     ig_line(builder, "IG_SHARED u64 exchanged[%d];", IG_BLOCK);
     ig_line(builder, "const i64 start = IG_BLOCK_INDEX * SPAN, end = min(start + SPAN, COUNT);");
     if (lists) {
@@ -36,9 +36,9 @@ static void write_launch(ig_gpu_builder *builder, int64_t count, bool lists) {
     ig_end_launch(builder, blocks_for(count), IG_BLOCK);
 }
 
-/* Lists into `places`, or else counts into `counts`. These come back in the place of fault flags,
+/* Lists into `indices`, or else counts into `counts`. These come back in the place of fault flags,
  * which on CUDA takes no copy. */
-static ig_status run_once(ig_gpu *gpu, void *mask, int64_t count, void *places, uint32_t *counts) {
+static ig_status run_once(ig_gpu *gpu, void *mask, int64_t count, void *indices, uint32_t *counts) {
     ig_buffer buffers[] = {{.slot = MASK}, {.slot = COUNTS}, {.slot = PLACES}};
     ig_plan stepless = {.buffer_count = SLOTS,
                         .buffers = buffers,
@@ -49,11 +49,11 @@ static ig_status run_once(ig_gpu *gpu, void *mask, int64_t count, void *places, 
     ig_status status = ig_gpu_prepare(gpu, &stepless, &program, &workspace_bytes);
     if (status != IG_OK) return status;
     ig_gpu_builder builder = ig_gpu_builder_of(gpu, program);
-    write_launch(&builder, count, places);
+    write_launch(&builder, count, indices);
     status = builder.status;
     if (status == IG_OK)
-        status =
-            ig_gpu_run(gpu, program, (void *[]){mask, gpu->true_counts, places}, (uint8_t *)counts);
+        status = ig_gpu_run(gpu, program, (void *[]){mask, gpu->true_counts, indices},
+                            (uint8_t *)counts);
     ig_gpu_discard(gpu, program);
     return status;
 }
@@ -70,6 +70,6 @@ ig_status ig_gpu_count_true(void *state, void *mask, int64_t count, int64_t *fou
     return status;
 }
 
-ig_status ig_gpu_list_true(void *state, void *mask, int64_t count, void *places) {
-    return run_once(state, mask, count, places, NULL);
+ig_status ig_gpu_list_true(void *state, void *mask, int64_t count, void *indices) {
+    return run_once(state, mask, count, indices, NULL);
 }

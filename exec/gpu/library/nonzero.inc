@@ -1,5 +1,5 @@
-/* Counts the true bools in a mask, and lists their places. A block has a span of the mask, which it
- * takes in rounds of 16 bools for each thread. */
+/* Counts the true bools in a mask, and lists their indices. A block has a span of the mask, which
+ * it takes in rounds of 16 bools for each thread. */
 
 #define IG_ROUND (256 * 16)
 
@@ -22,9 +22,9 @@ IG_FUNCTION u32 ig_count_true(const IG_GLOBAL u8 *mask, i64 start, i64 end,
     return total;
 }
 
-/* A round's places pass through `offsets`, so that their stores coalesce. */
+/* A round's indices pass through `offsets`, so that their stores coalesce. */
 IG_FUNCTION void ig_list_true(const IG_GLOBAL u8 *mask, i64 start, i64 end,
-                              const IG_GLOBAL u32 *counts, IG_GLOBAL u32 *places,
+                              const IG_GLOBAL u32 *counts, IG_GLOBAL u32 *indices,
                               IG_LOCAL u64 *exchanged, IG_LOCAL u16 *offsets) {
     u32 listed = 0, bits = ig_true_bits(mask, start + 16 * IG_THREAD, end);
     for (int block = IG_THREAD; block < IG_BLOCK_INDEX; block += 256) listed += counts[block];
@@ -37,7 +37,7 @@ IG_FUNCTION void ig_list_true(const IG_GLOBAL u8 *mask, i64 start, i64 end,
             if (bits >> i & 1) offsets[rank++] = (u16)(16 * IG_THREAD + i);
         IG_BARRIER();
         for (u32 i = IG_THREAD; i < total; i += 256)
-            places[(i64)listed + i] = (u32)round + offsets[i];
+            indices[(i64)listed + i] = (u32)round + offsets[i];
         listed += total;
         bits = next_bits;
     }
