@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "fuse/border.h"
-#include "fuse/schedule/grid.h"
 
 /* The axis among `axes` with the least stride that is not 0, or IG_NONE. */
 static int densest_axis(const ig_map *map, unsigned axes) {
@@ -144,54 +143,22 @@ static void rearrange(ig_kernel *kernel, const ig_space *space, const int *order
     kernel->rank = rank;
 }
 
-/* The load that reads the most bytes, or NULL. Of equals, one that moves along the last axis. */
-static const ig_instruction *largest_load(const ig_kernel *kernel) {
-    const ig_instruction *largest = NULL;
-    double most = 0;
-    for (int number = 0; number < kernel->instruction_count; number++) {
-        const ig_instruction *load = &kernel->instructions[number];
-        if (load->op != IG_OP_LOAD) continue;
-        double bytes = (double)ig_kernel_points(kernel, load->varies) * ig_width(load->dtype);
-        if (bytes > most || (bytes == most && load->varies >> (kernel->rank - 1) & 1))
-            largest = load, most = bytes;
-    }
-    return largest;
-}
-
-/* The axis to put last in a reduction whose last axis is shorter than a warp, or IG_NONE. Threads
- * follow the largest load, and go across its rows where a whole row is less than one vector. */
-static int short_reduction_axis(const ig_kernel *kernel) {
-    const ig_instruction *load = largest_load(kernel);
-    const ig_map *map = load ? &kernel->accesses[load->access].map : NULL;
-    int last = kernel->rank - 1, dense = load ? densest_axis(map, ~0U) : IG_NONE;
-    if (dense == IG_NONE) return IG_NONE;
-    if (!ig_is_row_axis(kernel, dense) ||
-        kernel->sizes[dense] * ig_width(load->dtype) >= IG_VECTOR_BYTES)
-        return map->strides[last] ? IG_NONE : dense;
-    int kept = densest_axis(map, ~kernel->row_axes);
-    return dense == last && kept != IG_NONE && ig_is_near(map->strides[kept]) ? kept : IG_NONE;
-}
-
-/* A GPU's neighbouring threads go along the last axis. This is a better one for that, or IG_NONE.
- * In a map it is the stores' own, since they cost far more than loads to scatter, and have no
- * tiles. */
-static int coalescing_axis(const ig_kernel *kernel) {
-    bool is_map = kernel->kind == IG_KERNEL_MAP;
-    for (int number = 0; number < kernel->instruction_count; number++) {
-        const ig_instruction *store = &kernel->instructions[number];
-        if (store->op != IG_OP_STORE) continue;
-        if (is_map) return densest_axis(&kernel->accesses[store->access].map, ~0U);
-        if (store->varies & kernel->row_axes) return IG_NONE;
-    }
-    bool is_short = kernel->kind == IG_KERNEL_REDUCE && kernel->sizes[kernel->rank - 1] < IG_WARP;
-    return is_short ? short_reduction_axis(kernel) : IG_NONE;
+/* A GPU's neighbouring threads go along the last axis, so in a map that must be the densest of the
+ * stores: they cost far more than loads to scatter, and only loads have tiles. IG_NONE if any will
+ * do. */
+static int coalescing_axis(const ig_target *target, const ig_kernel *kernel) {
+    if (!target->gpu.compute_units || kernel->kind != IG_KERNEL_MAP ||
+        !ig_kernel_has(kernel, IG_OP_STORE))
+        return IG_NONE;
+    return densest_axis(&kernel->accesses[ig_find_instruction(kernel, IG_OP_STORE)->access].map,
+                        ~0U);
 }
 
 void ig_order_axes(const ig_target *target, ig_kernel *kernel, const ig_space *space,
                    ig_border_list list) {
     int order[IG_MAX_AXES], count = sort_axes(kernel, space, order);
     rearrange(kernel, space, order, count, list);
-    int moved = target->gpu.compute_units ? coalescing_axis(kernel) : IG_NONE;
+    int moved = coalescing_axis(target, kernel);
     if (moved == IG_NONE || moved == kernel->rank - 1) return;
     ig_space merged = {.rank = kernel->rank};
     memcpy(merged.sizes, kernel->sizes, sizeof merged.sizes);

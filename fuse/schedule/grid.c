@@ -4,6 +4,7 @@
 
 /* These were tuned on an H100. Counts of instructions bound compile time. */
 enum {
+    WARP = 32,                /* threads whose accesses coalesce, and banks of shared memory */
     MOST_UNROLLED = 1536,     /* instructions times lanes */
     MOST_LOADED = 32,         /* bytes of one load for each thread; more would waste the cache */
     LEAST_RAGGED_VECTORS = 4, /* in a row that ends inside a vector */
@@ -196,12 +197,12 @@ static void grow_across_rows(const chooser *self, ig_subgroups *subgroups, int64
 
 static void size_reducing_subgroups(const chooser *self, ig_subgroups *subgroups) {
     if (lanes_are_rows(self)) {
-        grow_across_rows(self, subgroups, subgroups->length, IG_WARP);
+        grow_across_rows(self, subgroups, subgroups->length, WARP);
         return;
     }
     while (subgroups->size < IG_BLOCK && subgroups->size < subgroups->length &&
            (subgroups->size * MEMBER_VECTORS < subgroups->length ||
-            subgroups->size * self->grid->lanes < IG_WARP ||
+            subgroups->size * self->grid->lanes < WARP ||
             subgroups->rows * subgroups->size < saturating_threads(self)))
         subgroups->size *= 2;
 }
@@ -306,7 +307,7 @@ static void size_bins(const chooser *self, int64_t count, int64_t room) {
         ig_lesser(self->target->compute_units * BINNING_BLOCKS, ig_divide_up(vectors, IG_BLOCK));
     bins->blocks = ig_lesser(bins->blocks, self->points / (count * UPDATES_PER_BIN));
     int64_t most = ig_lesser(room, self->points / bins->blocks / UPDATES_PER_BIN);
-    while (1 << bins->replica_bits < IG_WARP && count << (bins->replica_bits + 1) <= most)
+    while (1 << bins->replica_bits < WARP && count << (bins->replica_bits + 1) <= most)
         bins->replica_bits++;
 }
 

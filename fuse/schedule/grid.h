@@ -8,7 +8,6 @@
 
 enum {
     IG_BLOCK = 256,          /* the threads that a block can have on every device */
-    IG_WARP = 32,            /* threads whose accesses coalesce, and banks of shared memory */
     IG_VECTOR_BYTES = 16,    /* of the widest access */
     IG_BIN_BYTES = 32 << 10, /* of shared memory, for a scatter's bins */
 };

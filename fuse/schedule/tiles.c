@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "fuse/planner.h"
+#include "fuse/schedule/axes.h"
 #include "fuse/schedule/scale.h"
 
 enum {
@@ -52,13 +53,10 @@ static int transposed_axis(const ig_kernel *kernel, unsigned axes, int inner, in
             instruction->op != IG_OP_GATHER)
             continue;
         const int64_t *strides = kernel->accesses[instruction->access].map.strides;
-        unsigned steady = instruction->op == IG_OP_GATHER
-                              ? axes & ~kernel->instructions[instruction->operands[0]].varies
-                              : axes;
-        if (llabs(strides[inner]) <= 4) continue;
+        int axis = ig_transposed_axis(kernel, instruction, axes, inner);
+        if (axis == IG_NONE || llabs(strides[axis]) != 1 || ig_is_near(strides[inner])) continue;
         *width = ig_width(instruction->dtype);
-        for (int axis = 0; axis < kernel->rank; axis++)
-            if (steady >> axis & 1 && llabs(strides[axis]) == 1) return axis;
+        return axis;
     }
     return IG_NO_AXIS;
 }

@@ -4,8 +4,10 @@
 
 #include "fuse/border.h"
 
-/* Loads that differ only in their offsets, by at most this, share a window. */
-enum { MOST_SPREAD_BYTES = 32 };
+enum {
+    MOST_SPREAD_BYTES = 32, /* between the offsets of loads that share a window */
+    FEW_OUTSIDE = 4,        /* elements, which are quicker to replace one by one than together */
+};
 
 extern const char ig_embedded_window_borders[];
 
@@ -149,6 +151,24 @@ static ig_border border_of(const ig_windows *self, const ig_window *window) {
     return row;
 }
 
+/* Whether all the elements on one side of the row are replaced in one step: with one value, or with
+ * a window from the row's other end. */
+static bool replaces_sides(const ig_windows *self, const ig_window *window) {
+    ig_border row = row_border(lane_border(self, window->load));
+    if (row.mode == IG_FILL) return true;
+    if (row.mode == IG_REFLECT || (row.mode == IG_CLAMP && row.unit > 1)) return false;
+    row.coordinate.offset = window->least_lead;
+    ig_span span = ig_map_span(&row.coordinate, kernel_of(self)->rank, kernel_of(self)->sizes);
+    return span.first + window->lowest < -FEW_OUTSIDE ||
+           span.end + window->highest > row.size * row.unit + FEW_OUTSIDE;
+}
+
+/* Whether the window is itself moved to the other end of its row, where all of it lies outside. */
+static bool wraps_whole(const ig_windows *self, const ig_window *window) {
+    const ig_border *border = lane_border(self, window->load);
+    return border && border->mode == IG_WRAP && replaces_sides(self, window);
+}
+
 /* Declares a<index>, the array that a window is read from. A border may take a window anywhere.
  * Otherwise it overruns only if it is shifted or some lanes are not live, and only a source can
  * lack the margins for that. */
@@ -161,26 +181,24 @@ static void write_array(const ig_windows *self, const ig_window *window) {
     ig_phrase last = ig_phrase_of("-1");
     if (strays || buffer->slot < builder->plan->source_count) {
         int64_t count = ig_divide_up(buffer->count * ig_width(buffer->dtype), width);
-        last = ig_phrase_of(strays || window->shifted ? "%s" : "ragged ? %s : -1",
+        last = ig_phrase_of(strays || window->alignment < 4 ? "%s" : "ragged ? %s : -1",
                             ig_index_number(self->borders.layout, count - 1).text);
     }
     ig_line(builder, "const ig_array a%d = {%s, %d, %s};", window->load,
             ig_buffer_pointer(builder, access->buffer, "u8", false).text, width, last.text);
 }
 
-/* Declares start<index>, the window's place in its row. A roll may put most of a row's windows
- * outside it, so a window that wraps is first moved by moved<index>, to where its middle reads. */
-static void write_place_in_row(const ig_windows *self, const ig_window *window) {
+/* Declares start<index>, the place of the window's first element in its row. */
+static void write_start(const ig_windows *self, const ig_window *window) {
     const ig_gpu_layout *layout = self->borders.layout;
     ig_border row = border_of(self, window);
     int index = window->load;
     ig_write_position(layout, ig_phrase_of("start%d", index).text, "ix", &row.coordinate, 0);
-    if (row.mode != IG_WRAP) return;
-    ig_border elements = {.mode = IG_WRAP, .unit = 1, .size = row.size * row.unit};
-    ig_phrase middle = ig_phrase_of("start%d + %d", index, elements_of(self, window) / 2);
-    ig_line(layout->builder, "const ix moved%d = %s;", index,
-            ig_border_shift(layout, &elements, middle.text).text);
-    ig_line(layout->builder, "p%d += moved%d;", index, index);
+    if (!wraps_whole(self, window)) return;
+    ig_phrase length = ig_index_number(layout, row.size * row.unit);
+    ig_line(layout->builder, "const ix moved%d = start%d <= -%d ? %s : start%d >= %s ? -%s : 0;",
+            index, index, elements_of(self, window), length.text, index, length.text, length.text);
+    ig_line(layout->builder, "p%d += moved%d, start%d += moved%d;", index, index, index, index);
 }
 
 /* The alignment of a window's first element, in bytes, wherever its borders move it. */
@@ -192,10 +210,10 @@ static int alignment_of(const ig_windows *self, const ig_window *window) {
                                       start_of(self, window) - access->map.offset, width);
     for (int i = 0; i < access->border_count; i++) {
         const ig_border *border = &access->borders[i];
-        if (border->mode == IG_WRAP)
-            moves |= (uint64_t)(border->size * border->step * width);
-        else if (border->mode != IG_FILL && border != lane_border(self, window->load))
-            moves |= (uint64_t)(border->step * width);
+        bool is_uniform = border != lane_border(self, window->load);
+        if (is_uniform ? border->mode != IG_FILL : wraps_whole(self, window))
+            moves |=
+                (uint64_t)(border->step * width * (border->mode == IG_WRAP ? border->size : 1));
     }
     return 1 << __builtin_ctzll(moves);
 }
@@ -206,26 +224,39 @@ static int piece_bytes(const ig_windows *self) {
     return kernel_of(self)->kind == IG_KERNEL_MAP ? 8 : 4;
 }
 
+/* Declares the array of words `name`, and loads it as the window would be from `position`. */
+static void write_load(const ig_windows *self, const ig_window *window, const char *name,
+                       const char *position) {
+    ig_gpu_builder *builder = self->borders.layout->builder;
+    int index = window->load, words = words_of(self, window);
+    ig_line(builder, "u32 %s%d[%d] = {0};", name, index, words + 3);
+    if (window->alignment < 4)
+        ig_line(builder, "ig_load_around(%s%d, %d, a%d, %s, %d);", name, index,
+                elements_of(self, window) * width_of(self, index), index, position,
+                piece_bytes(self));
+    else
+        ig_line(builder, "ig_load_aligned(%s%d, %d, a%d, %s, %d);", name, index, words, index,
+                position, window->alignment);
+}
+
+/* Completes that load. */
+static void write_shift(const ig_windows *self, const ig_window *window, const char *name,
+                        const char *position) {
+    if (window->alignment < 4)
+        ig_line(self->borders.layout->builder, "ig_shift_into_place(%s%d, %d, a%d, %s, %d);", name,
+                window->load, words_of(self, window), window->load, position, piece_bytes(self));
+}
+
 void ig_load_window(ig_windows *windows, ig_window *window) {
-    const ig_gpu_layout *layout = windows->borders.layout;
-    int index = window->load, words = words_of(windows, window);
-    int alignment = alignment_of(windows, window);
-    const ig_access *access = access_of(windows, index);
-    ig_phrase position = ig_phrase_of("p%d", index);
-    window->shifted = alignment < 4;
-    ig_write_position(layout, position.text, "ix", &access->map,
+    const ig_access *access = access_of(windows, window->load);
+    ig_phrase position = ig_phrase_of("p%d", window->load);
+    window->alignment = alignment_of(windows, window);
+    ig_write_position(windows->borders.layout, position.text, "ix", &access->map,
                       start_of(windows, window) - access->map.offset);
     ig_apply_borders(&windows->borders, access, IG_UNIFORM_BORDERS, position.text, "ix");
-    if (lane_border(windows, index)) write_place_in_row(windows, window);
+    if (lane_border(windows, window->load)) write_start(windows, window);
     write_array(windows, window);
-    ig_line(layout->builder, "u32 w%d[%d] = {0};", index, words + 3);
-    if (window->shifted)
-        ig_line(layout->builder, "ig_load_around(w%d, %d, a%d, p%d, %d);", index,
-                elements_of(windows, window) * width_of(windows, index), index, index,
-                piece_bytes(windows));
-    else
-        ig_line(layout->builder, "ig_load_aligned(w%d, %d, a%d, p%d, %d);", index, words, index,
-                index, alignment);
+    write_load(windows, window, "w", position.text);
 }
 
 /* Whether two windows have the same elements outside their rows, as a stencil's rows do. */
@@ -238,63 +269,88 @@ static bool cross_alike(const ig_windows *self, const ig_window *a, const ig_win
            first.coordinate.offset == second.coordinate.offset;
 }
 
-/* Starts a loop over the elements outside the row, but for those that only dead lanes read, and
- * declares `from`: where each is to be read, from the window's position. */
-static void begin_reloads(const ig_windows *self, const ig_window *window) {
+/* Starts a loop over the elements outside the row, but for those that only dead lanes read. */
+static void begin_outside(const ig_windows *self, const ig_window *window) {
     const ig_gpu_layout *layout = self->borders.layout;
     ig_gpu_builder *builder = layout->builder;
     ig_border row = border_of(self, window);
-    int index = window->load, stride = (int)lane_stride(self, index);
+    int stride = (int)lane_stride(self, window->load);
     ig_phrase dead[] = {
         ig_phrase_of("max(-c%d, (ix)0)", layout->last),
         ig_phrase_of("max(c%d + %d - extent, (ix)0)", layout->last, self->borders.lanes)};
-    ig_phrase moved = row.mode == IG_WRAP ? ig_phrase_of("moved%d", index) : ig_phrase_of("0");
-    ig_line(builder, "const ix end = %d - (ragged ? %s * %d : 0), start = start%d + %s;",
-            elements_of(self, window), dead[stride > 0].text, abs(stride), index, moved.text);
+    ig_line(builder, "const ix start = start%d, row_length = %s;", window->load,
+            ig_index_number(layout, row.size * row.unit).text);
+    ig_line(builder, "const ix end = %d - (ragged ? %s * %d : 0);", elements_of(self, window),
+            dead[stride > 0].text, abs(stride));
     ig_line(builder, "ix element = ragged ? %s * %d : 0;", dead[stride < 0].text, abs(stride));
     ig_line(builder, "IG_NO_UNROLL for (; (element = ig_next_outside(element, start, row_length))"
                      " < end; element++) {");
-    ig_line(builder, "const ix from = element - %s + %s * %s;", moved.text,
-            ig_border_shift(layout, &row, ig_phrase_of("start%d + element", index).text).text,
-            ig_index_number(layout, row.step).text);
 }
 
-static void begin_fills(const ig_windows *self, const ig_window *window) {
+/* Declares `from`: how far from a window's position the replacement of `element` is. For a whole
+ * side it also declares `before` and `edge`, and takes `element` to that side's last. */
+static void write_source(const ig_windows *self, const ig_window *window) {
+    const ig_gpu_layout *layout = self->borders.layout;
+    ig_gpu_builder *builder = layout->builder;
+    ig_border row = border_of(self, window);
+    if (!replaces_sides(self, window)) {
+        ig_phrase shift = ig_border_shift(layout, &row, "start + element");
+        ig_line(builder, "const ix from = element + %s * %s;", shift.text,
+                ig_index_number(layout, row.step).text);
+        return;
+    }
+    ig_line(builder, "const bool before = start + element < 0;");
+    ig_line(
+        builder,
+        "const int edge = (int)(before ? min(-start, (ix)%d) : max(row_length - start, (ix)0));",
+        elements_of(self, window));
+    ig_line(builder, "element = before ? edge - 1 : end;");
+    if (row.mode == IG_WRAP) ig_line(builder, "const ix from = before ? row_length : -row_length;");
+    if (row.mode == IG_CLAMP)
+        ig_line(builder, "const ix from = (before ? 0 : row_length - 1) - start;");
+}
+
+static ig_phrase fill_of(const ig_windows *self, const ig_window *window) {
+    ig_template *source = &self->borders.layout->builder->source;
+    return ig_phrase_of(
+        "(u64)%s", ig_template_number(source, (int64_t)access_of(self, window->load)->fill).text);
+}
+
+/* The first arguments of a function of window_borders.inc. */
+static ig_phrase words_arguments(const ig_windows *self, const ig_window *window) {
+    return ig_phrase_of("w%d, %d, %d", window->load, words_of(self, window),
+                        width_of(self, window->load));
+}
+
+static void write_replacement(const ig_windows *self, const ig_window *window) {
     ig_gpu_builder *builder = self->borders.layout->builder;
-    int index = window->load, elements = elements_of(self, window);
-    ig_line(builder, "if (start%d < 0 || start%d + %d > row_length) {", index, index, elements);
-    ig_line(builder, "const int first = ig_elements_before(0, start%d, %d);", index, elements);
-    ig_line(builder, "const int end = ig_elements_before(row_length, start%d, %d);", index,
-            elements);
-}
-
-/* A load's fill, repeated over 64 bits. */
-static ig_phrase fill_pattern(const ig_windows *self, int index) {
-    uint64_t ones = UINT64_MAX >> (64 - 8 * width_of(self, index));
-    return ig_template_number(&self->borders.layout->builder->source,
-                              (int64_t)(UINT64_MAX / ones * (access_of(self, index)->fill & ones)));
+    int index = window->load;
+    ig_phrase words = words_arguments(self, window), from = ig_phrase_of("p%d + from", index);
+    ig_phrase value = lane_border(self, index)->mode == IG_FILL
+                          ? fill_of(self, window)
+                          : ig_phrase_of("ig_read_element(a%d, %s)", index, from.text);
+    if (wraps_whole(self, window)) {
+        write_load(self, window, "other", from.text);
+        write_shift(self, window, "other", from.text);
+        ig_line(builder, "ig_blend(%s, before, edge, other%d);", words.text, index);
+    } else if (replaces_sides(self, window)) {
+        ig_line(builder, "ig_blend_value(%s, before, edge, %s);", words.text, value.text);
+    } else {
+        ig_line(builder, "ig_set_element(%s, (int)element, %s);", words.text, value.text);
+    }
 }
 
 /* Replaces the elements outside the row, in `first` and in the later windows that cross alike. */
 static void write_corrections(ig_windows *self, ig_window *first) {
-    const ig_gpu_layout *layout = self->borders.layout;
-    ig_gpu_builder *builder = layout->builder;
-    ig_border row = border_of(self, first);
+    ig_gpu_builder *builder = self->borders.layout->builder;
     ig_include(builder, ig_embedded_window_borders);
     ig_line(builder, "{");
-    ig_line(builder, "const ix row_length = %s;",
-            ig_index_number(layout, row.size * row.unit).text);
-    (row.mode == IG_FILL ? begin_fills : begin_reloads)(self, first);
+    begin_outside(self, first);
+    write_source(self, first);
     for (ig_window *window = first; window < self->all + self->count; window++) {
         if (!cross_alike(self, first, window)) continue;
-        int index = window->load, width = width_of(self, index), words = words_of(self, window);
+        write_replacement(self, window);
         window->corrected = true;
-        if (row.mode == IG_FILL)
-            ig_line(builder, "ig_fill_outside(w%d, %d, first * %d, end * %d, (u64)%s);", index,
-                    words, width, width, fill_pattern(self, index).text);
-        else
-            ig_line(builder, "ig_reload(w%d, %d, (int)element, a%d, p%d + from);", index, words,
-                    index, index);
     }
     ig_line(builder, "}");
     ig_line(builder, "}");
@@ -304,16 +360,14 @@ void ig_finish_windows(ig_windows *windows) {
     ig_gpu_builder *builder = windows->borders.layout->builder;
     ig_window *window, *end = windows->all + windows->count;
     for (window = windows->all; window < end; window++)
-        if (window->shifted)
-            ig_line(builder, "ig_shift_into_place(w%d, %d, a%d, p%d, %d);", window->load,
-                    words_of(windows, window), window->load, window->load, piece_bytes(windows));
+        write_shift(windows, window, "w", ig_phrase_of("p%d", window->load).text);
     for (window = windows->all; window < end; window++) {
         if (lane_border(windows, window->load) && !window->corrected)
             write_corrections(windows, window);
         ig_phrase inside = ig_inside_condition(&windows->borders, access_of(windows, window->load));
         if (!inside.text[0]) continue;
         ig_include(builder, ig_embedded_window_borders);
-        ig_line(builder, "ig_fill_unless(w%d, %d, %s, (u64)%s);", window->load,
-                words_of(windows, window), inside.text, fill_pattern(windows, window->load).text);
+        ig_line(builder, "ig_fill_unless(%s, %s, %s);", words_arguments(windows, window).text,
+                inside.text, fill_of(windows, window).text);
     }
 }

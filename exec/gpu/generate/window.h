@@ -15,7 +15,7 @@ typedef struct ig_window {
     /* Where that load has a border along the lanes: the values of the border's coordinate less the
      * position's offset that suit every load. See `row_border`. */
     int64_t least_lead, most_lead;
-    bool shifted;   /* it is not aligned to a word */
+    int alignment;  /* of its first element, in bytes; below 4 it is shifted into place */
     bool corrected; /* its border has been written */
 } ig_window;
 

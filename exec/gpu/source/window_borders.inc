@@ -6,40 +6,62 @@ IG_FUNCTION ix ig_next_outside(ix element, ix start, ix length) {
     return (ux)(start + element) < (ux)length ? length - start : element;
 }
 
-/* Loads one element again, from `position`. Elements in the gaps of a strided window may be sent
- * outside the array. Indexing `words` by a variable would move it out of registers. */
-IG_FUNCTION void ig_reload(u32 *words, int count, int element, ig_array array, ix position) {
+/* Elements in the gaps of a strided window may be sent outside the array, and read its first. */
+IG_FUNCTION u64 ig_read_element(ig_array array, ix position) {
     const ix safe = (ux)position <= (ux)array.last ? position : 0;
-    const u64 value = array.width == 1   ? array.start[safe]
-                      : array.width == 2 ? ((const IG_GLOBAL u16 *)array.start)[safe]
-                      : array.width == 4 ? ((const IG_GLOBAL u32 *)array.start)[safe]
-                                         : ((const IG_GLOBAL u64 *)array.start)[safe];
-    const u32 byte = element * array.width, shift = byte % 4 * 8;
-    const u32 kept = array.width < 4 ? ~((array.width == 1 ? 0xFFU : 0xFFFFU) << shift) : 0;
+    if (array.width == 1) return array.start[safe];
+    if (array.width == 2) return ((const IG_GLOBAL u16 *)array.start)[safe];
+    if (array.width == 4) return ((const IG_GLOBAL u32 *)array.start)[safe];
+    return ((const IG_GLOBAL u64 *)array.start)[safe];
+}
+
+/* Word `i` of a window in which every element is `value`. */
+IG_FUNCTION u32 ig_splat(u64 value, int width, int i) {
+    if (width == 1) return (u8)value * 0x01010101U;
+    if (width == 2) return (u16)value * 0x00010001U;
+    return (u32)(width == 8 && i % 2 ? value >> 32 : value);
+}
+
+/* Indexing `words` by a variable would move it out of registers. */
+IG_FUNCTION void ig_set_element(u32 *words, int count, int width, int element, u64 value) {
+    const u32 byte = element * width;
+    const u32 mask = (width == 1 ? 0xFFU : width == 2 ? 0xFFFFU : ~0U) << byte % 4 * 8;
     IG_UNROLL
     for (int i = 0; i < count; i++) {
-        const u32 upper = array.width == 8 ? i % 2 : 0;
-        const u32 changed = (words[i] & kept) | (u32)(value >> 32 * upper) << shift;
-        words[i] = byte / 4 + upper == i ? changed : words[i];
+        const u32 changed = (words[i] & ~mask) | (ig_splat(value, width, i) & mask);
+        words[i] = byte / 4 == (width == 8 ? i & -2 : i) ? changed : words[i];
     }
 }
 
-/* A mask of the first `bytes` of a word, which may be any number. */
-#define ig_low_bytes(bytes) (u32)(((u64)1 << 8 * min(max(bytes, 0), 4)) - 1)
-
-/* Overwrites the bytes outside [first, end) with `pattern`, which repeats every two words. */
-IG_FUNCTION void ig_fill_outside(u32 *words, int count, int first, int end, u64 pattern) {
-    IG_UNROLL
-    for (int i = 0; i < count; i++) {
-        const u32 kept = ig_low_bytes(end - 4 * i) & ~ig_low_bytes(first - 4 * i);
-        words[i] = (words[i] & kept) | ((u32)(pattern >> i % 2 * 32) & ~kept);
-    }
+/* Takes from `other` the bytes of a word that come before byte `edge`, or else all the rest. */
+IG_FUNCTION u32 ig_blend_word(u32 word, u32 other, bool before, int edge) {
+    u32 mask;
+#if IG_PTX
+    asm("shf.l.clamp.b32 %0, -1, 0, %1;" : "=r"(mask) : "r"(max(8 * edge, 0)));
+#else
+    mask = edge >= 4 ? ~0U : (1U << max(8 * edge, 0)) - 1;
+#endif
+    mask ^= before ? 0 : ~0U;
+    return (word & ~mask) | (other & mask);
 }
 
-IG_FUNCTION void ig_fill_unless(u32 *words, int count, bool inside, u64 pattern) {
+/* Replaces the elements before `edge`, or else all the rest, with those of another window. */
+IG_FUNCTION void ig_blend(u32 *words, int count, int width, bool before, int edge,
+                          const u32 *other) {
     IG_UNROLL
-    for (int i = 0; i < count; i++) words[i] = inside ? words[i] : (u32)(pattern >> i % 2 * 32);
+    for (int i = 0; i < count; i++)
+        words[i] = ig_blend_word(words[i], other[i], before, edge * width - 4 * i);
 }
 
-/* The number of a window's `count` elements that come before `place` in the row. */
-#define ig_elements_before(place, start, count) (int)min(max((place) - (start), (ix)0), (ix)(count))
+/* The same, with one value. */
+IG_FUNCTION void ig_blend_value(u32 *words, int count, int width, bool before, int edge,
+                                u64 value) {
+    IG_UNROLL
+    for (int i = 0; i < count; i++)
+        words[i] = ig_blend_word(words[i], ig_splat(value, width, i), before, edge * width - 4 * i);
+}
+
+IG_FUNCTION void ig_fill_unless(u32 *words, int count, int width, bool inside, u64 value) {
+    IG_UNROLL
+    for (int i = 0; i < count; i++) words[i] = inside ? words[i] : ig_splat(value, width, i);
+}

@@ -333,7 +333,9 @@ static ig_tensor *padded_channels(const trial *given) {
 
 /* Whole vectors lie outside, and far beyond an allocation's margins. */
 static ig_tensor *padded_widely(const trial *given) {
-    return ig_neg(pad(given, input(given, 1, 0), 1, 701, 900));
+    ig_tensor *x = pad(given, input(given, 1, 0), 1, 701, 900);
+    return ig_sub(ig_slice_dim(x, 1, 3, IG_END, 1),
+                  ig_flip(ig_slice_dim(x, 1, 0, -3, 1), IG_DIMS(1)));
 }
 
 /* Two borders along the lanes, coordinates in place of a load, a broadcast, and a transposition. */
@@ -371,27 +373,50 @@ static void borders(void **state) {
     for (int mode = 0; mode < MODES; mode++) {
         check(blurred, IG_DIMS(300, 509), 1 + mode % 2, mode);
         check(blurred_bytes, mode % 2 ? IG_DIMS(300, 512) : IG_DIMS(100, 333, 3), 1, mode);
+        check(padded_widely, IG_DIMS(50, 1001), 0, mode);
     }
     for (int i = 0; i < 2; i++) {
         check(blurred, IG_DIMS(3, 5, 2), 1, turn);
         check(blurred_backward, IG_DIMS(100, 333, 1 + 2 * i), 1, turn);
         check(padded_channels, IG_DIMS(300, 333, 3), 0, turn + i);
-        check(padded_widely, IG_DIMS(50, 1001), 0, turn + i);
         check(padded_views, IG_DIMS(300, 333), 0, turn + i);
     }
     for (int i = 0; i < 8; i++)
         check(padded_rows, IG_DIMS(300, 252), i % 2, i / 2 * MODES + (turn + i / 4) % MODES);
 }
 
+/* The plan of a tensor and its kernels' source, for the caller to free. */
+static char *kernels_of(ig_tensor *result) {
+    char *text = NULL;
+    size_t length = 0;
+    FILE *stream = open_memstream(&text, &length);
+    assert_int_equal(ig_write_kernels(&result, 1, stream), IG_OK);
+    assert_int_equal(fclose(stream), 0);
+    return text;
+}
+
+static void expect_in_plan(program *record, trial given, const char *expected) {
+    char *text = kernels_of(record(&given));
+    if (!strstr(text, expected)) fail_msg("no \"%s\" in %.2000s", expected, text);
+    free(text);
+}
+
+static void plans_hold_the_grid(void **state) {
+    (void)state;
+    ig_dims shape = IG_DIMS(1024, 2048);
+    expect_in_plan(stencil, (trial){gpu, IG_I16, shape, 0, 0}, "grid: vectors of 8 aligned to b");
+    /* The loads are wider than the store, but the store's axis comes last. */
+    expect_in_plan(transposed, (trial){gpu, IG_I32, shape, 0, IG_U8},
+                   "grid: vectors of 16, tiles of 64 i by 64 j for b");
+    expect_in_plan(summed, (trial){gpu, IG_I32, IG_DIMS(1, 1 << 20), 1, 0},
+                   "grid: vectors of 4, 2 in flight, subgroups of 256, ");
+    expect_in_plan(counted, (trial){gpu, IG_U8, IG_DIMS(1 << 20), 0, 100}, ", by bins");
+}
+
 static void a_padded_blur_is_one_launch_with_shared_windows(void **state) {
     (void)state;
     for (int mode = 0; mode < MODES; mode++) {
-        char *text = NULL;
-        size_t length = 0;
-        FILE *stream = open_memstream(&text, &length);
-        ig_tensor *result = blurred_bytes(&(trial){gpu, IG_U8, IG_DIMS(1024, 1024), 1, mode});
-        assert_int_equal(ig_write_kernels(&result, 1, stream), IG_OK);
-        assert_int_equal(fclose(stream), 0);
+        char *text = kernels_of(blurred_bytes(&(trial){gpu, IG_U8, IG_DIMS(1024, 1024), 1, mode}));
         const char *launch = strstr(text, "/* step ");
         assert_non_null(launch);
         assert_null(strstr(launch + 1, "/* step "));
@@ -518,6 +543,7 @@ int main(int count, char **words) {
         cmocka_unit_test(scatters),
         cmocka_unit_test(borders),
         cmocka_unit_test(a_padded_blur_is_one_launch_with_shared_windows),
+        cmocka_unit_test(plans_hold_the_grid),
         cmocka_unit_test(sorts),
         cmocka_unit_test(matmuls),
         cmocka_unit_test(selections),
