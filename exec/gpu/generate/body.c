@@ -244,7 +244,7 @@ static void write_store(const writer *self, int index) {
                                       &access_of(self->kernel, index)->map, 0, width) >= bytes;
     ig_phrase element = ig_phrase_of("o%d[lane]", index);
     if (vector) {
-        /* An edge unpacks the same words, so that the lanes need not outlive them. */
+        /* A partial vector is unpacked from the same words, so that the lanes need no registers. */
         element = ig_phrase_of("ig_element_u%d(s%d, lane)", 8 * width, index);
         ig_line(builder, "u32 s%d[%d];", index, bytes / 4);
         if (self->words[self->kernel->instructions[index].operands[0]] == IG_FROM_WORDS)

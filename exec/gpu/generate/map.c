@@ -5,7 +5,8 @@
 #include "exec/gpu/generate/prefetch.h"
 #include "exec/gpu/generate/skeletons.h"
 
-/* A launch starts where the one before it ended, as that is still in the cache. */
+/* Maps run forward and backward by turns, so that each starts on the memory that the launch before
+ * it left in the cache. */
 static bool goes_backward(const ig_gpu_builder *builder) { return builder->went_forward; }
 
 /* Declares `block`. */

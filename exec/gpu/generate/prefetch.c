@@ -1,10 +1,11 @@
 #include "exec/gpu/generate/prefetch.h"
 
-/* How far ahead, as a share of the cache. On an H100 a sixth gains less, and a quarter loses. */
+/* The prefetch distance is the cache over this. On an H100 a sixth gains less, and a quarter loses.
+ */
 enum { SHARES_OF_CACHE = 12 };
 
-/* How many elements a load is ahead of the last that reads the same buffer in step with it; 0 if
- * another is ahead of it. */
+/* Among the loads of one buffer with equal strides, how many elements this one is ahead of the
+ * hindmost; 0 unless it is the foremost. */
 static int64_t lead_of(const ig_kernel *kernel, const ig_access *load, bool backward) {
     int64_t most = 0;
     for (const ig_access *other = kernel->accesses; other < kernel->accesses + kernel->access_count;

@@ -20,7 +20,8 @@ typedef struct scan {
     bool *before, *after; /* the instructions on either side of the scan */
 } scan;
 
-/* A value that both sides need is computed twice, which is cheaper than holding it. */
+/* Sorts the instructions into those before the scan and those after it. A value that both need is
+ * computed twice, which is cheaper than holding it. */
 static void divide_instructions(const scan *self) {
     const ig_kernel *kernel = self->layout.kernel;
     for (int i = 0; i < kernel->instruction_count; i++) {

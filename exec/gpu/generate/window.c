@@ -63,8 +63,8 @@ static ig_window window_for(const ig_windows *self, int index) {
     ig_window alone = {.load = index, .lowest = offset, .highest = offset};
     const ig_border *border = lane_border(self, index);
     if (!border) return alone;
-    alone.least_lead = row_border(border).coordinate.offset - offset;
-    alone.most_lead = alone.least_lead + llabs(border->step) / border->unit - 1;
+    alone.least_bias = row_border(border).coordinate.offset - offset;
+    alone.most_bias = alone.least_bias + llabs(border->step) / border->unit - 1;
     return alone;
 }
 
@@ -73,23 +73,23 @@ static bool are_same_row(const ig_windows *self, const ig_border *a, const ig_bo
            ig_have_same_strides(kernel_of(self), &a->coordinate, &b->coordinate);
 }
 
-/* Narrows the window's leads to those with which a load reads the right elements: it has the same
+/* Narrows the window's biases to those with which a load reads the right elements: it has the same
  * border, or has none and stays inside the row. */
-static void narrow_leads(const ig_windows *self, ig_window *window, int index) {
+static void narrow_biases(const ig_windows *self, ig_window *window, int index) {
     ig_border row = row_border(lane_border(self, window->load));
     ig_window own = window_for(self, index);
     if (!lane_border(self, index)) {
         row.coordinate.offset = own.lowest;
         ig_span reached =
             ig_map_span(&row.coordinate, kernel_of(self)->rank, kernel_of(self)->sizes);
-        own.least_lead = -reached.first;
-        own.most_lead = row.size * row.unit - reached.end;
+        own.least_bias = -reached.first;
+        own.most_bias = row.size * row.unit - reached.end;
     } else {
         ig_border own_row = row_border(lane_border(self, index));
-        if (!are_same_row(self, &row, &own_row)) own.most_lead = INT64_MIN;
+        if (!are_same_row(self, &row, &own_row)) own.most_bias = INT64_MIN;
     }
-    window->least_lead = ig_larger(window->least_lead, own.least_lead);
-    window->most_lead = ig_lesser(window->most_lead, own.most_lead);
+    window->least_bias = ig_larger(window->least_bias, own.least_bias);
+    window->most_bias = ig_lesser(window->most_bias, own.most_bias);
 }
 
 static bool fills(const ig_access *access) {
@@ -110,8 +110,8 @@ static bool try_to_join(const ig_windows *self, ig_window *window, int index) {
         !ig_have_same_uniform_borders(&self->borders, first, access) ||
         (fills(access) && access->fill != first->fill))
         return false;
-    if (lane_border(self, window->load)) narrow_leads(self, &joined, index);
-    if (joined.least_lead > joined.most_lead) return false;
+    if (lane_border(self, window->load)) narrow_biases(self, &joined, index);
+    if (joined.least_bias > joined.most_bias) return false;
     *window = joined;
     return true;
 }
@@ -147,7 +147,7 @@ int ig_first_element(const ig_windows *windows, int index) {
 /* The window's border along the lanes, at its first element. */
 static ig_border border_of(const ig_windows *self, const ig_window *window) {
     ig_border row = row_border(lane_border(self, window->load));
-    row.coordinate.offset = window->least_lead + start_of(self, window);
+    row.coordinate.offset = window->least_bias + start_of(self, window);
     return row;
 }
 
@@ -157,7 +157,7 @@ static bool replaces_sides(const ig_windows *self, const ig_window *window) {
     ig_border row = row_border(lane_border(self, window->load));
     if (row.mode == IG_FILL) return true;
     if (row.mode == IG_REFLECT || (row.mode == IG_CLAMP && row.unit > 1)) return false;
-    row.coordinate.offset = window->least_lead;
+    row.coordinate.offset = window->least_bias;
     ig_span span = ig_map_span(&row.coordinate, kernel_of(self)->rank, kernel_of(self)->sizes);
     return span.first + window->lowest < -FEW_OUTSIDE ||
            span.end + window->highest > row.size * row.unit + FEW_OUTSIDE;

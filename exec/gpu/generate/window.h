@@ -12,9 +12,10 @@
 typedef struct ig_window {
     int load;                /* the instruction that opened it */
     int64_t lowest, highest; /* of its loads' offsets */
-    /* Where that load has a border along the lanes: the values of the border's coordinate less the
-     * position's offset that suit every load. See `row_border`. */
-    int64_t least_lead, most_lead;
+    /* Where that load has a border along the lanes, an element's place in its row is its offset
+     * plus a bias, plus terms of the coordinates. Each bias in this range is right for all the
+     * loads. */
+    int64_t least_bias, most_bias;
     int alignment;  /* of its first element, in bytes; below 4 it is shifted into place */
     bool corrected; /* its border has been written */
 } ig_window;

@@ -19,7 +19,7 @@ IG_FUNCTION void ig_scan_round(IG_VALUE values[IG_DEPTH][IG_LANES], IG_VALUE *ca
 }
 #else
 /* Lanes are neighbours in the row, and members take vectors in turn so that their accesses
- * coalesce. Only the vectors' totals change hands, through `totals`, which is padded against bank
+ * coalesce. Only the vectors' totals are exchanged, through `totals`, which is padded against bank
  * conflicts. */
 #define IG_TOTALS (256 * IG_DEPTH + 8 * IG_DEPTH)
 #define IG_TOTAL(place) totals[(place) + (place) / 32]

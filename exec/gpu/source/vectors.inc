@@ -1,8 +1,8 @@
 /* Moves a thread's elements between memory and registers, as 32-bit words. Counts and alignments
  * are constants, so each function unrolls into a few wide accesses. */
 
-/* Another library's memory has no margins. `last` is the last element of a buffer that a load might
- * overrun with such memory in it, and otherwise -1. Elements have `width` bytes. */
+/* Elements of `width` bytes. Where a load might leave the allocation, `last` is the last element,
+ * and loads are checked against it. Otherwise it is -1. */
 typedef struct {
     const IG_GLOBAL u8 *start;
     int width;
@@ -44,6 +44,7 @@ IG_FUNCTION void ig_load_around(u32 *words, int bytes, ig_array array, ix first,
                             piece);
 }
 
+/* The second step: moves element `first` to the start of `words`. */
 IG_FUNCTION void ig_shift_into_place(u32 *words, int count, ig_array array, ix first, int piece) {
     const u32 excess = (u32)first * array.width % piece;
     IG_UNROLL

@@ -5,7 +5,7 @@ target_link_libraries(conformance_nvrtc PRIVATE test_support ingot_static)
 ingot_add_test(conformance_nvrtc COMMAND conformance_nvrtc --device cuda --jobs 1 --every 40
                ${cases} ENVIRONMENT INGOT_JIT=off)
 
-foreach(suite executor kernels matmul sorts)
+foreach(suite borders executor kernels matmul sorts)
   add_executable(test_gpu_${suite} test_${suite}.c)
   target_link_libraries(test_gpu_${suite} PRIVATE test_support ingot ${INGOT_CMOCKA_LIBRARY})
   foreach(device opencl cuda)
@@ -15,11 +15,15 @@ foreach(suite executor kernels matmul sorts)
 endforeach()
 
 # The large cases of these suites reach source that the sample does not.
-foreach(suite kernels sorts)
+foreach(suite borders kernels sorts)
   add_executable(test_gpu_${suite}_nvrtc test_${suite}.c nvrtc_executor.c)
   target_link_libraries(test_gpu_${suite}_nvrtc PRIVATE test_support ingot_static
                                                         ${INGOT_CMOCKA_LIBRARY})
   ingot_add_test(nvrtc_${suite} COMMAND test_gpu_${suite}_nvrtc cuda ENVIRONMENT INGOT_JIT=off)
+endforeach()
+
+foreach(suite borders borders_nvrtc kernels kernels_nvrtc)
+  target_sources(test_gpu_${suite} PRIVATE trials.c)
 endforeach()
 
 foreach(source ../cpu/test_long_sums.c ../../graph/test_products.c)

@@ -1,54 +1,10 @@
 /* Each of the generator's loops against the reference, at sizes that choose it on a large GPU too.
- * usage: test_gpu_kernels DEVICE [TURN]. Each check takes the next dtype, starting from TURN, so
- * the turns 0 to 7 together meet every dtype in every check. */
+ */
 #include <math.h>
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include <cmocka.h>
-
-#include "tests/support/noise.h"
-#include "tests/support/tool.h"
-
-typedef struct trial {
-    ig_device *device;
-    ig_dtype dtype;
-    ig_dims shape;
-    int dim;
-    int64_t choice; /* the program's own */
-} trial;
-
-typedef ig_tensor *program(const trial *given);
-
-static ig_context *context;
-static ig_device *gpu, *reference;
-static int64_t turn;
-
-static void check(program *record, ig_dims shape, int dim, int64_t choice) {
-    static const ig_dtype dtypes[] = {IG_U8, IG_I32, IG_I16, IG_U64, IG_I8, IG_U32, IG_U16, IG_I64};
-    ig_scope scope = ig_scope_begin(context);
-    trial given = {gpu, dtypes[turn++ % 8], shape, dim, choice};
-    ig_tensor *result = record(&given);
-    size_t size = 0, expected_size = 0;
-    const void *actual = ig_data(result, ig_dtype_of(result), &size);
-    if (!actual) fail_msg("%s", ig_error_message());
-    given.device = reference;
-    result = record(&given);
-    const void *expected = ig_data(result, ig_dtype_of(result), &expected_size);
-    if (!actual || !expected || size != expected_size || memcmp(actual, expected, size) != 0)
-        fail_msg("wrong for %s [%ld, %ld, ...], dim %d, choice %ld", ig_dtype_name(given.dtype),
-                 shape.values[0], shape.values[1], dim, choice);
-    ig_scope_end(scope);
-}
-
-static ig_tensor *input(const trial *given, uint64_t seed, uint64_t modulus) {
-    return noise_tensor(given->device, given->dtype, given->shape, seed, modulus);
-}
+#include "tests/exec/gpu/trials.h"
 
 static ig_tensor *stencil(const trial *given) {
     ig_tensor *x = input(given, 1, 0);
@@ -284,117 +240,6 @@ static void scatters(void **state) {
     check(scattered_to_few, IG_DIMS(5, 100003), 0, IG_UPDATE_ADD);
 }
 
-enum { EDGE, WRAP, REFLECT, FILL, MODES };
-
-/* Pads one dimension, in the mode that the trial's choice gives. */
-static ig_tensor *pad(const trial *given, ig_tensor *x, int dim, int64_t before, int64_t after) {
-    ig_dims widths[2] = {{.rank = ig_shape(x).rank}, {.rank = ig_shape(x).rank}};
-    widths[0].values[dim] = before;
-    widths[1].values[dim] = after;
-    switch (given->choice % MODES) {
-    case EDGE: return ig_pad_edge(x, widths[0], widths[1]);
-    case WRAP: return ig_pad_wrap(x, widths[0], widths[1]);
-    case FILL: return ig_pad(x, widths[0], widths[1], 77);
-    default: break;
-    }
-    ig_tensor *parts[] = {ig_flip(ig_slice_dim(x, dim, 1, before + 1, 1), IG_DIMS(dim)), x,
-                          ig_flip(ig_slice_dim(x, dim, -after - 1, -1, 1), IG_DIMS(dim))};
-    return ig_cat(dim, parts, 3);
-}
-
-/* A 3 by 3 blur, of every `dim`th column. */
-static ig_tensor *blur(const trial *given, ig_tensor *x) {
-    x = ig_cast(pad(given, pad(given, x, 0, 1, 1), 1, 1, 1), IG_I32);
-    ig_tensor *sum = NULL;
-    for (int i = 0; i < 9; i++) {
-        ig_tensor *tap = ig_slice_dim(x, 0, i / 3, i / 3 + ig_shape(x).values[0] - 2, 1);
-        tap = ig_slice_dim(tap, 1, i % 3, i % 3 + ig_shape(x).values[1] - 2, given->dim);
-        sum = sum ? ig_add(sum, ig_mul_scalar(tap, i)) : tap;
-    }
-    return ig_cast(sum, given->dtype);
-}
-
-static ig_tensor *blurred(const trial *given) { return blur(given, input(given, 1, 0)); }
-
-static ig_tensor *blurred_bytes(const trial *given) {
-    return blur(given, noise_tensor(given->device, IG_U8, given->shape, 1, 0));
-}
-
-static ig_tensor *blurred_backward(const trial *given) {
-    ig_tensor *x = input(given, 1, 0);
-    return ig_sub(blur(given, ig_flip(x, IG_DIMS(1))), ig_flip(blur(given, x), IG_DIMS(1)));
-}
-
-/* Lanes are three elements apart, and share one coordinate of the border. */
-static ig_tensor *padded_channels(const trial *given) {
-    ig_tensor *x = pad(given, input(given, 1, 0), 1, 2, 3);
-    return ig_sub(ig_slice_dim(x, 2, 0, 1, 1), ig_slice_dim(x, 2, 2, 3, 1));
-}
-
-/* Whole vectors lie outside, and far beyond an allocation's margins. */
-static ig_tensor *padded_widely(const trial *given) {
-    ig_tensor *x = pad(given, input(given, 1, 0), 1, 701, 900);
-    return ig_sub(ig_slice_dim(x, 1, 3, IG_END, 1),
-                  ig_flip(ig_slice_dim(x, 1, 0, -3, 1), IG_DIMS(1)));
-}
-
-/* Two borders along the lanes, coordinates in place of a load, a broadcast, and a transposition. */
-static ig_tensor *padded_views(const trial *given) {
-    int64_t rows = given->shape.values[0], columns = given->shape.values[1];
-    ig_tensor *x = input(given, 1, 0);
-    ig_tensor *counts = ig_arange(given->device, IG_I32, 0, rows * columns, 1);
-    ig_tensor *views[] = {ig_roll(x, 1, 40),
-                          ig_cast(ig_reshape(counts, given->shape), given->dtype),
-                          ig_expand(ig_slice_dim(x, 1, 5, 6, 1), given->shape),
-                          ig_swap_dims(ig_reshape(x, IG_DIMS(columns, rows)), 0, 1)};
-    ig_tensor *sum = pad(given, pad(given, x, 0, 2, 1), 1, 3, 20);
-    for (size_t i = 0; i < COUNT_OF(views); i++)
-        sum = ig_sub(pad(given, pad(given, views[i], 0, 2, 1), 1, 3, 20), sum);
-    return sum;
-}
-
-/* Borders move along the row axes, or along both kinds. */
-static ig_tensor *padded_rows(const trial *given) {
-    int dim = given->dim;
-    ig_tensor *x = pad(given, pad(given, input(given, 1, 0), 0, 2, 2), 1, 2, 2);
-    ig_tensor *indices = noise_tensor(given->device, IG_I32, given->shape, 3, 50);
-    switch (given->choice / MODES) {
-    case 0: return ig_sum_dim(x, dim, IG_I64);
-    case 1: return ig_max_dim(ig_unfold(x, dim, 41, 1), 2);
-    case 2: return ig_cumsum(x, dim, given->dtype);
-    default:
-        return ig_scatter(x, dim, pad(&(trial){0}, pad(&(trial){0}, indices, 0, 1, 3), 1, 4, 0), x,
-                          dim ? IG_UPDATE_SET : IG_UPDATE_ADD);
-    }
-}
-
-static void borders(void **state) {
-    (void)state;
-    for (int mode = 0; mode < MODES; mode++) {
-        check(blurred, IG_DIMS(300, 509), 1 + mode % 2, mode);
-        check(blurred_bytes, mode % 2 ? IG_DIMS(300, 512) : IG_DIMS(100, 333, 3), 1, mode);
-        check(padded_widely, IG_DIMS(50, 1001), 0, mode);
-    }
-    for (int i = 0; i < 2; i++) {
-        check(blurred, IG_DIMS(3, 5, 2), 1, turn);
-        check(blurred_backward, IG_DIMS(100, 333, 1 + 2 * i), 1, turn);
-        check(padded_channels, IG_DIMS(300, 333, 3), 0, turn + i);
-        check(padded_views, IG_DIMS(300, 333), 0, turn + i);
-    }
-    for (int i = 0; i < 8; i++)
-        check(padded_rows, IG_DIMS(300, 252), i % 2, i / 2 * MODES + (turn + i / 4) % MODES);
-}
-
-/* The plan of a tensor and its kernels' source, for the caller to free. */
-static char *kernels_of(ig_tensor *result) {
-    char *text = NULL;
-    size_t length = 0;
-    FILE *stream = open_memstream(&text, &length);
-    assert_int_equal(ig_write_kernels(&result, 1, stream), IG_OK);
-    assert_int_equal(fclose(stream), 0);
-    return text;
-}
-
 static void expect_in_plan(program *record, trial given, const char *expected) {
     char *text = kernels_of(record(&given));
     if (!strstr(text, expected)) fail_msg("no \"%s\" in %.2000s", expected, text);
@@ -411,21 +256,6 @@ static void plans_hold_the_grid(void **state) {
     expect_in_plan(summed, (trial){gpu, IG_I32, IG_DIMS(1, 1 << 20), 1, 0},
                    "grid: vectors of 4, 2 in flight, subgroups of 256, ");
     expect_in_plan(counted, (trial){gpu, IG_U8, IG_DIMS(1 << 20), 0, 100}, ", by bins");
-}
-
-static void a_padded_blur_is_one_launch_with_shared_windows(void **state) {
-    (void)state;
-    for (int mode = 0; mode < MODES; mode++) {
-        char *text = kernels_of(blurred_bytes(&(trial){gpu, IG_U8, IG_DIMS(1024, 1024), 1, mode}));
-        const char *launch = strstr(text, "/* step ");
-        assert_non_null(launch);
-        assert_null(strstr(launch + 1, "/* step "));
-        int windows = 0;
-        for (const char *at = launch; (at = strstr(at + 1, "const ig_array a"));) windows++;
-        assert_int_equal(windows, 3);
-        assert_non_null(strstr(launch, "= IG_TAPS("));
-        free(text);
-    }
 }
 
 static ig_tensor *distinct(const trial *given) {
@@ -532,17 +362,12 @@ static void float_scatters_keep_extremes(void **state) {
 }
 
 int main(int count, char **words) {
-    if (count < 2) die(EXIT_USAGE, "usage: test_gpu_kernels DEVICE [TURN]");
-    if (count > 2) turn = option_number("TURN", words[2], 0, 7);
-    gpu = open_device(words[1], &context);
-    reference = ig_device_get(context, "reference");
+    begin_trials(count, words);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(maps),
         cmocka_unit_test(reductions),
         cmocka_unit_test(scans),
         cmocka_unit_test(scatters),
-        cmocka_unit_test(borders),
-        cmocka_unit_test(a_padded_blur_is_one_launch_with_shared_windows),
         cmocka_unit_test(plans_hold_the_grid),
         cmocka_unit_test(sorts),
         cmocka_unit_test(matmuls),
