@@ -1,12 +1,6 @@
 #include "exec/cpu/tier.h"
 
-/* In the cycles of ig_kernel_cycles. */
 enum {
-    DISPATCH_CYCLES = 12, /* of each instruction */
-    /* Finding a kernel's nests takes about 10 us, and emitting them 100 us for 30 instructions. */
-    FINDING_CYCLES = 20 * 1000,
-    EMITTING_CYCLES = 80 * 1000,
-    EMITTING_CYCLES_PER_INSTRUCTION = 4 * 1000,
     /* Emitting makes one run slower. So a run emits one kernel that it does not pay for by itself,
      * or more while they add under this part of it. */
     HIDDEN_PARTS = 32,
@@ -29,8 +23,7 @@ void ig_promotion_begin(ig_promotion *promotion, const ig_bytecode *interpreted)
         .interpreted = interpreted,
         .fastest = interpreted,
         .family = family % IG_FAMILIES,
-        .cycles = (float)(ig_kernel_cycles(kernel, interpreted->plan->target.vector_bytes) +
-                          DISPATCH_CYCLES * kernel->instruction_count)};
+        .cycles = (float)ig_interpreting_cycles(kernel, interpreted->plan->target.vector_bytes)};
 }
 
 float ig_weigh_promotions(ig_promotion *promotions, int count) {
@@ -110,10 +103,9 @@ void ig_promote(ig_tier *tier, ig_promotion *promotion) {
     promotion->is_settled = settings->jit == IG_JIT_OFF || tier->cache.is_forbidden ||
                             !ig_instruction_set_of(settings->isa);
     if (promotion->is_settled) return;
-    float price = (float)(EMITTING_CYCLES + EMITTING_CYCLES_PER_INSTRUCTION *
-                                                promotion->interpreted->kernel->instruction_count);
+    float price = (float)ig_emitting_cycles(promotion->interpreted->kernel);
     float unpaid = tier->unpaid[promotion->family] += promotion->cycles;
-    bool is_worth_finding = (promotion->spent += promotion->cycles) >= FINDING_CYCLES;
+    bool is_worth_finding = (promotion->spent += promotion->cycles) >= IG_FINDING_CYCLES;
     bool is_paid_for = is_worth_finding && (unpaid >= price || promotion->spent >= price);
     bool may_emit = settings->jit == IG_JIT_EAGER || 2 * promotion->cycles >= price ||
                     (is_paid_for && tier->allowance >= (promotion->is_noticed ? 0 : price));

@@ -9,14 +9,6 @@
 #include "fuse/schedule/cost.h"
 #include "fuse/simplify/value.h"
 
-enum {
-    MOST_REPEATED = 64, /* additions' worth of code that recomputing may add */
-    RECENT_GROUPS = 8,  /* how far back a group to join is looked for */
-    JOINING_ROOM = 8,   /* the ops that a group must still have room for */
-    MOST_AWAITED = 8,   /* temporaries for one kernel; one store more per 8 costs little */
-    LINGERING = 3,      /* what a shared one counts for */
-};
-
 /* The store-or-recompute rule. Without it, stacked stencils would grow exponentially. */
 static bool is_worth_inlining(const ig_planner *planner, const ig_value *value) {
     double points = 0, count = (double)value->recipe.count;
@@ -24,7 +16,7 @@ static bool is_worth_inlining(const ig_planner *planner, const ig_value *value) 
         points += (double)ig_use_points(use);
     if (points <= count) return true;
     int store_cost = ig_store_cost(planner->caches, ig_value_bytes(value));
-    return (value->use_count - 1) * value->cost <= MOST_REPEATED &&
+    return (value->use_count - 1) * value->cost <= IG_MOST_REPEATED &&
            (points - count) * value->cost <=
                store_cost * count + (double)planner->target->step_cost;
 }
@@ -55,7 +47,7 @@ static bool would_delay(const ig_planner *planner, const ig_group *group, const 
 
 /* All that a kernel loads is in memory at once, so a long sum of stored terms is taken in parts. */
 static bool is_crowded(const ig_group *group, const ig_value *value) {
-    return group->awaited >= MOST_AWAITED && value->cost >= MOST_AWAITED;
+    return group->awaited >= IG_MOST_AWAITED && value->cost >= IG_MOST_AWAITED;
 }
 
 /* The value stays in memory until the last of its uses. One that waits there while others come and
@@ -68,7 +60,8 @@ static void note_awaited(const ig_planner *planner, const ig_value *value) {
         if (use->group->number < last->group->number) last = use;
     bool is_shared = value->use_count > 1 || value->wanted;
     bool lingers = is_shared && is_far(planner, last->group, ig_value_bytes(value));
-    if (value->recipe.count >= ig_use_points(last)) last->group->awaited += lingers ? LINGERING : 1;
+    if (value->recipe.count >= ig_use_points(last))
+        last->group->awaited += lingers ? IG_LINGERING : 1;
 }
 
 static ig_reason reason_to_store(const ig_planner *planner, const ig_value *value) {
@@ -120,7 +113,7 @@ static ig_use *hosting_use(const ig_planner *planner, const ig_value *value) {
 
 static bool may_join(const ig_group *group, const ig_value *value) {
     return group->open && (group->kind == IG_KERNEL_MAP || group->kind == IG_KERNEL_REDUCE) &&
-           (group->origins & value->origins) && ig_group_has_room(group, JOINING_ROOM);
+           (group->origins & value->origins) && ig_group_has_room(group, IG_JOINING_ROOM);
 }
 
 /* Where a map kernel runs over the input of `reduction`, makes the reduced axes its rows. */
@@ -164,7 +157,7 @@ static int first_group_for(const ig_value *value) {
 static ig_use *new_root(ig_planner *planner, ig_value *value) {
     int first_group = first_group_for(value);
     ig_group *group = planner->last_group;
-    for (int seen = 0; group && group->number >= first_group && seen < RECENT_GROUPS; seen++) {
+    for (int seen = 0; group && group->number >= first_group && seen < IG_RECENT_GROUPS; seen++) {
         ig_use *root = join(planner, group, value);
         if (root) return root;
         group = group->previous;
@@ -180,7 +173,7 @@ static ig_use *new_root(ig_planner *planner, ig_value *value) {
  * is left out, so that planning stays linear. */
 static void note_stored(ig_planner *planner, const ig_group *host, const ig_value *value) {
     ig_group *group = planner->last_group;
-    if (group->number - host->number > RECENT_GROUPS) return;
+    if (group->number - host->number > IG_RECENT_GROUPS) return;
     planner->stored_bytes += ig_value_bytes(value);
     for (; group && group->number >= host->number; group = group->previous)
         group->stored_later += ig_value_bytes(value);
@@ -212,7 +205,7 @@ static void store_cat(ig_planner *planner, ig_value *value) {
     for (int number = value->recipe.part_count - 1; number >= 0; number--) {
         ig_part part = value->recipe.parts[number];
         if (!group || !same_space(&group->space, &part.layout->space) ||
-            !ig_group_has_room(group, value->recipe.bits ? 1 : 3 * JOINING_ROOM))
+            !ig_group_has_room(group, value->recipe.bits ? 1 : 3 * IG_JOINING_ROOM))
             group = ig_group_new(planner, &part.layout->space);
         store_part(planner, group, value, part);
     }
@@ -296,13 +289,14 @@ static ig_group *group_by_same_key(const ig_planner *planner, const ig_value *va
     if (!planner->target->joins_scatters || !is_unordered(recipe)) return NULL;
     ig_group *group = planner->last_group;
     for (int seen = 0, first = first_group_for(value);
-         group && group->number >= first && seen < RECENT_GROUPS; group = group->previous, seen++) {
+         group && group->number >= first && seen < IG_RECENT_GROUPS;
+         group = group->previous, seen++) {
         if (group->kind != IG_KERNEL_SCATTER || *group->pieces > 1) continue;
         const ig_recipe *other = &group->sinks->target->recipe;
         if (is_unordered(other) && other->inputs[1] == recipe->inputs[1] &&
             other->count == recipe->count && other->layout == recipe->layout &&
             other->bits == recipe->bits && other->inner == recipe->inner &&
-            ig_group_has_room(group, JOINING_ROOM))
+            ig_group_has_room(group, IG_JOINING_ROOM))
             return group;
     }
     return NULL;

@@ -6,13 +6,7 @@
 #include "fuse/schedule/cost.h"
 #include "fuse/simplify/value.h"
 
-enum {
-    MOST_OPS = 384, /* keeps compiling a kernel to a few hundred milliseconds */
-    MOST_REDUCTIONS = 16,
-    MOST_PASSES = (IG_MAX_STAGES - 2) / 2,
-    RECENT_USES = 64,  /* how far back an equal use is looked for, so that planning stays linear */
-    COLUMN_BLOCK = 32, /* rows that lie across memory are revisited this many at a time */
-};
+enum { MOST_PASSES = (IG_MAX_STAGES - 2) / 2 };
 
 ig_group *ig_group_new(ig_planner *planner, const ig_space *space) {
     ig_group *group = IG_SCRATCH(planner, ig_group, 1);
@@ -30,12 +24,12 @@ ig_group *ig_group_new(ig_planner *planner, const ig_space *space) {
 
 /* Every use that is not inlined is an access, and inlining one and storing it adds at most 3. */
 bool ig_group_has_room(const ig_group *group, int ops) {
-    return group->op_count + ops <= MOST_OPS && group->access_count + 3 * ops <= IG_MAX_ACCESSES;
+    return group->op_count + ops <= IG_MOST_OPS && group->access_count + 3 * ops <= IG_MAX_ACCESSES;
 }
 
 static ig_use *find_use(const ig_value *value, const ig_group *group, const ig_position *position) {
     ig_use *use = value->uses;
-    for (int seen = 0; use && seen < RECENT_USES; use = use->next, seen++)
+    for (int seen = 0; use && seen < IG_RECENT_USES; use = use->next, seen++)
         if (use->group == group &&
             (use->position == position || !memcmp(use->position, position, sizeof *position)))
             return use;
@@ -145,7 +139,7 @@ void ig_group_claim_rows(ig_group *group, unsigned axes) {
 }
 
 static bool can_revisit(const ig_planner *planner, const ig_value *reduction) {
-    int64_t together = reduction->recipe.inner > 1 ? COLUMN_BLOCK : 1;
+    int64_t together = reduction->recipe.inner > 1 ? IG_COLUMN_BLOCK : 1;
     return reduction->recipe.length * together <= ig_longest_row(planner->target, planner->caches);
 }
 
@@ -199,7 +193,7 @@ static bool fit_reduction(const ig_planner *planner, const ig_use *use, reductio
         ig_space_points(&fit->space, fit->row_axes) != length ||
         (value->recipe.op == IG_OP_ARG_REDUCE && __builtin_popcount(fit->row_axes) != 1) ||
         (use->pointwise && !can_revisit(planner, value)) || use->depth >= MOST_PASSES ||
-        group->reduction_count >= MOST_REDUCTIONS)
+        group->reduction_count >= IG_MOST_REDUCTIONS)
         return false;
 
     ig_layout starts = ig_layout_of(2, (int64_t[]){value->recipe.count / inner, inner}, 0,

@@ -4,9 +4,7 @@
  * What stands for a value is never wider than its dtype. Its demanded bytes are right, and it is
  * the exact number if the whole width is demanded or it is narrower than the demand. */
 #include "fuse/lower/builder.h"
-
-/* Narrowing costs a conversion, which this many ops in the narrow lane pay for. */
-enum { PAYING_RUN = 4 };
+#include "fuse/schedule/tuning.h"
 
 typedef struct lane {
     int demand; /* bytes; 0 for a dead instruction */
@@ -151,7 +149,7 @@ static ig_dtype choose_lane(const narrowing *state, int number) {
     int width = own->need;
     bool costly = ig_op_has(instruction->op, IG_SLOW) ||
                   (instruction->op == IG_OP_MUL && widest && ig_width(widest) == 8);
-    if (widest && !costly && own->run < PAYING_RUN) width = wider(width, ig_width(widest));
+    if (widest && !costly && own->run < IG_PAYING_RUN) width = wider(width, ig_width(widest));
     bool widens_twice = widest && ig_width(widest) < width && own->run <= 1;
     if (width == ig_width(dtype) || (widens_twice && is_outer_product(state->wide, instruction)))
         return dtype;

@@ -16,6 +16,17 @@ int ig_op_cost(ig_op op, ig_dtype dtype, bool by_constant);
 double ig_kernel_cycles(const ig_kernel *kernel, int vector_bytes);
 double ig_matmul_cycles(const ig_matmul_step *step, int factor_bytes, int vector_bytes);
 
+/* A kernel's cycles with those of dispatching it once, three instructions to a cycle. */
+static inline double ig_interpreting_cycles(const ig_kernel *kernel, int vector_bytes) {
+    return ig_kernel_cycles(kernel, vector_bytes) +
+           IG_DISPATCH_COST / 3.0 * kernel->instruction_count;
+}
+
+/* Of emitting a kernel. Its loops and its pages count for 20 instructions. */
+static inline double ig_emitting_cycles(const ig_kernel *kernel) {
+    return IG_EMITTING_CYCLES * (20.0 + kernel->instruction_count);
+}
+
 /* How many tasks, from 1 to `most`, that much work pays for handing out. */
 static inline int64_t ig_affordable_tasks(double cycles, int64_t most) {
     double tasks = cycles / IG_TASK_CYCLES;
@@ -28,6 +39,9 @@ static inline int64_t ig_l1_points(ig_caches caches) { return ig_l1_bytes(caches
 
 /* The bytes that a thread finds in L2 when it comes back to them, while others stream past. */
 static inline int64_t ig_l2_bytes(ig_caches caches) { return caches.l2 / 4; }
+
+/* The same in points, of a kernel that reads and writes 8 bytes for each. */
+static inline int64_t ig_l2_points(ig_caches caches) { return IG_SCALED(ig_l2_bytes(caches) / 8); }
 
 /* The most memory that a kernel may touch for plain stores to beat non-temporal ones. With a last
  * level of 8 MiB, plain ones were 2.4x quicker at 12 MiB, and 1.7x slower at 16 MiB. */

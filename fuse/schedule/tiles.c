@@ -2,61 +2,38 @@
 
 #include <stdlib.h>
 
-#include "fuse/planner.h"
 #include "fuse/schedule/axes.h"
-#include "fuse/schedule/scale.h"
-
-enum {
-    FEWEST_LANES = 256,        /* below this, dispatch costs more than missing L1 */
-    LONGEST_TURNED = 32,       /* elements in a row that tiles may lie across */
-    LONG_ROW = 768,            /* pays for its own dispatch */
-    TRANSPOSED_BYTES = 256,    /* read at a time from each line of a transposed operand */
-    TASKS_PER_THREAD = 32,     /* enough to even out the threads' finishing times */
-    PARTS_PER_THREAD = 4,      /* fewer, since each part's totals must be merged */
-    NARROWEST_COLUMNS = 128,   /* threads share no cache lines, and stream enough of each row */
-    SHORTEST_SCATTERED = 1536, /* bytes of a row for each thread */
-    UPDATES_PER_REPLICA = 16,  /* of a bin: pays for clearing and merging what is seldom needed */
-};
+#include "fuse/schedule/short_axes.h"
 
 static int64_t size_of(const ig_kernel *kernel, int axis) {
     return axis == IG_NO_AXIS ? 1 : kernel->sizes[axis];
 }
 
-static int last_axis(unsigned axes) { return axes ? 31 - __builtin_clz(axes) : IG_NO_AXIS; }
-
-/* The axes that have more than one position, or else the first. */
-static unsigned long_axes(const ig_kernel *kernel) {
-    unsigned axes = 0;
-    for (int axis = 0; axis < kernel->rank; axis++)
-        axes |= (unsigned)(kernel->sizes[axis] > 1) << axis;
-    return axes ? axes : 1;
-}
-
 static int axis_before(const ig_kernel *kernel, int axis) {
-    return last_axis(long_axes(kernel) & ((1U << axis) - 1));
+    return ig_last_axis(ig_long_axes(kernel) & ((1U << axis) - 1));
 }
 
 /* The fastest axis that fills a tile of rows this wide, or else the longest. */
 static int filling_axis(const ig_kernel *kernel, unsigned axes, int64_t width) {
-    int best = last_axis(axes);
-    for (int axis = IG_MAX_AXES - 1; axis >= 0 && width * size_of(kernel, best) < FEWEST_LANES;
+    int best = ig_last_axis(axes);
+    for (int axis = IG_MAX_AXES - 1; axis >= 0 && width * size_of(kernel, best) < IG_FEWEST_LANES;
          axis--)
         if (axes >> axis & 1 && kernel->sizes[axis] > kernel->sizes[best]) best = axis;
     return best;
 }
 
-/* The axis among `axes` on which some operand is dense that jumps along `inner`. */
+/* The axis among `axes` along which some operand is dense that jumps along `inner`, and the width
+ * of its elements; or IG_NO_AXIS. */
 static int transposed_axis(const ig_kernel *kernel, unsigned axes, int inner, int *width) {
     for (int number = 0; number < kernel->instruction_count; number++) {
         const ig_instruction *instruction = &kernel->instructions[number];
-        if (instruction->op != IG_OP_LOAD && instruction->op != IG_OP_STORE &&
-            instruction->op != IG_OP_GATHER)
+        ig_op op = instruction->op;
+        if ((op != IG_OP_LOAD && op != IG_OP_STORE && op != IG_OP_GATHER) ||
+            ig_is_near(kernel->accesses[instruction->access].map.strides[inner]))
             continue;
-        const int64_t *strides = kernel->accesses[instruction->access].map.strides;
         int axis = ig_transposed_axis(kernel, instruction, axes, inner);
-        if (axis == IG_NONE || llabs(strides[axis]) != 1 || ig_is_near(strides[inner])) continue;
         *width = ig_width(instruction->dtype);
-        return axis;
+        if (axis != IG_NONE) return axis;
     }
     return IG_NO_AXIS;
 }
@@ -100,40 +77,13 @@ static int64_t even_extent(int64_t size, int64_t wanted, int64_t unit) {
     return ig_lesser(size, ig_round_up(ig_divide_up(size, pieces), unit));
 }
 
-/* The most bytes in a row for which an accumulation is quicker across many rows, though its
- * operands must then be transposed. Integer folds of an even length halve many rows at once. */
-static int64_t longest_turned_row(const ig_instruction *instruction, int width, int64_t length) {
-    if (ig_multiplies_floats(instruction->combine, instruction->dtype)) return 128;
-    if (instruction->op == IG_OP_SCAN) return width <= 2 ? 64 : 0;
-    if (instruction->op == IG_OP_ARG_REDUCE || ig_is_float(instruction->dtype)) return 128;
-    return length % 2 ? 32 : 0;
-}
-
-/* Whether `axis` is so short that tiles should run along the one before it. */
-static bool prefers_columns(const ig_kernel *kernel, int axis) {
-    int64_t length = kernel->sizes[axis];
-    int before = axis_before(kernel, axis);
-    if (size_of(kernel, before) < IG_LANE_GROUP) return false;
-    if (kernel->kind == IG_KERNEL_SCATTER)
-        return length < IG_FEW_LANES && !ig_is_row_axis(kernel, axis);
-    if (!ig_is_row_axis(kernel, axis) || ig_is_row_axis(kernel, before) || length > LONGEST_TURNED)
-        return false;
-    for (int number = 0; number < kernel->instruction_count; number++) {
-        const ig_instruction *instruction = &kernel->instructions[number];
-        if (!ig_accumulates(instruction->op)) continue;
-        int width = ig_width(kernel->instructions[instruction->operands[0]].dtype);
-        if (length * width <= longest_turned_row(instruction, width, length)) return true;
-    }
-    return false;
-}
-
-static ig_tiling tile_columns(const ig_kernel *kernel, int axis, int64_t lanes) {
-    int64_t rows = kernel->sizes[axis];
-    int before = axis_before(kernel, axis);
+/* A tile of whole short rows, each of which lies across it. */
+static ig_tiling tile_across(const ig_kernel *kernel, int before, int last, int64_t lanes) {
+    int64_t rows = kernel->sizes[last];
     int64_t widest = ig_larger(ig_align_down(lanes / rows, IG_LANE_GROUP), IG_LANE_GROUP);
     int64_t width = even_extent(kernel->sizes[before], widest, IG_LANE_GROUP);
     return (ig_tiling){
-        .inner = before, .outer = axis, .width = width, .rows = rows, .pitch = width};
+        .inner = before, .outer = last, .width = width, .rows = rows, .pitch = width};
 }
 
 /* Totals of float products cost more to load and store than to multiply, so tiles should be tall.
@@ -148,38 +98,49 @@ static bool multiplies_across(const ig_kernel *kernel, int axis) {
     return false;
 }
 
-static ig_tiling tile_points(const ig_kernel *kernel, int64_t lanes) {
-    unsigned axes = long_axes(kernel);
-    ig_tiling tiling = {.inner = last_axis(axes)};
-    if (prefers_columns(kernel, tiling.inner)) return tile_columns(kernel, tiling.inner, lanes);
-    axes &= ~(1U << tiling.inner);
-    int element = 1, transposed = transposed_axis(kernel, axes, tiling.inner, &element);
-    /* A short last axis would leave each line of a transposed tile a few bytes long. */
-    int before = last_axis(axes);
-    if (kernel->kind == IG_KERNEL_MAP && transposed != IG_NO_AXIS && transposed != before &&
-        kernel->sizes[tiling.inner] < IG_FEW_LANES && kernel->sizes[before] >= IG_LANE_GROUP) {
-        tiling.inner = before;
-        axes &= ~(1U << before);
+/* Sizes a tile whose axes are chosen. `element` is the width of an operand that it transposes along
+ * its outer axis, or 0. */
+static void size_tile(const ig_kernel *kernel, ig_tiling *tiling, int64_t lanes, int element,
+                      int64_t fewest_rows) {
+    int64_t width = kernel->sizes[tiling->inner], rows = size_of(kernel, tiling->outer),
+            widest = lanes;
+    if (element) {
+        int64_t run = ig_lesser(IG_TRANSPOSED_BYTES / element, IG_LONG_AXIS);
+        widest = ig_larger(IG_LANE_GROUP, lanes / ig_lesser(rows, run));
     }
-    tiling.outer = transposed != IG_NO_AXIS ? transposed : last_axis(axes);
-    int64_t width = kernel->sizes[tiling.inner];
-    if (width * size_of(kernel, tiling.outer) < FEWEST_LANES)
-        tiling.outer = filling_axis(kernel, axes, width);
-    int64_t rows = size_of(kernel, tiling.outer), widest = lanes;
-    if (tiling.outer == transposed && transposed != IG_NO_AXIS)
-        widest = ig_larger(IG_LANE_GROUP,
-                           lanes / ig_lesser(rows, ig_lesser(TRANSPOSED_BYTES / element, 64)));
-    if (multiplies_across(kernel, tiling.inner)) widest = ig_lesser(widest, FEWEST_LANES);
-    tiling.pitch = tiling.width = even_extent(width, widest, IG_LANE_GROUP);
+    if (multiplies_across(kernel, tiling->inner)) widest = ig_lesser(widest, IG_FEWEST_LANES);
+    tiling->pitch = tiling->width = even_extent(width, widest, IG_LANE_GROUP);
     /* Short rows are folded as one long row, if there are no gaps between them. */
-    bool folds_short_rows = ig_is_row_axis(kernel, tiling.inner) && width < IG_LANE_GROUP;
-    if (tiling.width == width && rows > 1 && 2 * width <= lanes && !folds_short_rows)
-        tiling.pitch = choose_pitch(kernel, &tiling);
-    tiling.rows = ig_larger(lanes / tiling.pitch, transposed != IG_NO_AXIS ? IG_SHORT_AXIS : 1);
+    bool folds_rows = ig_is_row_axis(kernel, tiling->inner) && width < IG_LONG_AXIS;
+    if (tiling->width == width && rows > 1 && 2 * width <= lanes && !folds_rows)
+        tiling->pitch = choose_pitch(kernel, tiling);
+    tiling->rows = ig_larger(lanes / tiling->pitch, fewest_rows);
     /* A whole number of lane groups lets results be computed straight into memory. */
-    int64_t unit = IG_LANE_GROUP / ig_lesser(tiling.pitch & -tiling.pitch, IG_LANE_GROUP);
-    if (tiling.rows >= unit) tiling.rows -= tiling.rows % unit;
-    tiling.rows = ig_lesser(tiling.rows, rows);
+    int64_t unit = IG_LANE_GROUP / ig_lesser(tiling->pitch & -tiling->pitch, IG_LANE_GROUP);
+    if (tiling->rows >= unit) tiling->rows -= tiling->rows % unit;
+    tiling->rows = ig_lesser(tiling->rows, rows);
+    if (kernel->kind == IG_KERNEL_MAP && tiling->rows > 1 && tiling->width == width &&
+        width >= IG_LONG_ROW && has_loose_rows(kernel, tiling))
+        tiling->rows = 1;
+}
+
+/* A tile of about `lanes` points. It lies along the last axis and the one before, unless the last
+ * is short or an operand is transposed. */
+static ig_tiling choose_tile(const ig_kernel *kernel, int64_t lanes) {
+    int last = ig_last_axis(ig_long_axes(kernel)), before = axis_before(kernel, last);
+    if (before != IG_NO_AXIS && ig_tiles_across(kernel, before, last))
+        return tile_across(kernel, before, last, lanes);
+    unsigned axes = ig_long_axes(kernel) & ~(1U << last);
+    int element = 0, transposed = transposed_axis(kernel, axes, last, &element);
+    bool transposes = transposed != IG_NO_AXIS;
+    ig_tiling tiling = {.inner = last, .outer = transposes ? transposed : before};
+    if (transposes && transposed != before && ig_transposes_across(kernel, before, last))
+        tiling.inner = before;
+    int64_t width = kernel->sizes[tiling.inner];
+    if (width * size_of(kernel, tiling.outer) < IG_FEWEST_LANES)
+        tiling.outer = filling_axis(kernel, axes & ~(1U << tiling.inner), width);
+    size_tile(kernel, &tiling, lanes, transposes && tiling.outer == transposed ? element : 0,
+              transposes ? IG_SHORT_AXIS : 1);
     return tiling;
 }
 
@@ -222,7 +183,8 @@ static unsigned reuse_axes(const ig_kernel *kernel, ig_caches caches) {
     return axes;
 }
 
-/* The bytes of the scatters' targets if it pays to keep `copies` of them, and otherwise 0. */
+/* The bytes of the scatters' targets if it pays to keep `copies` of them, and otherwise 0. A copy
+ * that is far larger than L2 does not. */
 static int64_t bin_bytes(const ig_plan *plan, const ig_kernel *kernel, int copies) {
     int64_t bytes = 0;
     for (int number = 0; number < kernel->instruction_count; number++) {
@@ -259,9 +221,9 @@ static int64_t narrowest_columns(const ig_kernel *kernel, int axis) {
         const ig_instruction *instruction = &kernel->instructions[number];
         if (instruction->op == IG_OP_SCATTER &&
             !(kernel->instructions[instruction->operands[0]].varies >> axis & 1))
-            return SHORTEST_SCATTERED / ig_width(instruction->dtype);
+            return IG_SHORTEST_SCATTERED / ig_width(instruction->dtype);
     }
-    return NARROWEST_COLUMNS;
+    return IG_NARROWEST_COLUMNS;
 }
 
 /* Rows stay whole where there are enough of them for the threads. */
@@ -280,7 +242,7 @@ static void box_rows(const ig_plan *plan, const ig_kernel *kernel, ig_caches cac
         int64_t shares = ig_divide_up(threads, box_count(kernel, schedule, ~rows & ~inner));
         int64_t columns =
             ig_lesser(ig_divide_up(kernel->sizes[tiling->inner], shares), ig_l1_points(caches));
-        if (revisits) columns = ig_lesser(columns, IG_SCALED(ig_l2_bytes(caches) / 8) / row_points);
+        if (revisits) columns = ig_lesser(columns, ig_l2_points(caches) / row_points);
         columns = even_extent(kernel->sizes[tiling->inner],
                               ig_larger(columns, narrowest_columns(kernel, tiling->inner)),
                               IG_LANE_GROUP);
@@ -289,10 +251,10 @@ static void box_rows(const ig_plan *plan, const ig_kernel *kernel, ig_caches cac
     }
     int64_t boxes = box_count(kernel, schedule, ~rows), part_points = row_points;
     if (split == IG_SPLIT_CHAINED && boxes < threads)
-        part_points = IG_SCALED(ig_l2_bytes(caches) / 8) / box_points(schedule, ~rows);
-    else if (split && split != IG_SPLIT_CHAINED && boxes < threads * PARTS_PER_THREAD)
+        part_points = ig_l2_points(caches) / box_points(schedule, ~rows);
+    else if (split && split != IG_SPLIT_CHAINED && boxes < threads * IG_PARTS_PER_THREAD)
         part_points = ig_larger(task_points / box_points(schedule, ~rows),
-                                ig_divide_up(row_points * boxes, threads * PARTS_PER_THREAD));
+                                ig_divide_up(row_points * boxes, threads * IG_PARTS_PER_THREAD));
     grow_box(kernel, schedule, rows, part_points);
     schedule->parts = box_count(kernel, schedule, rows);
     schedule->split = schedule->parts > 1 ? split : IG_SPLIT_NONE;
@@ -306,10 +268,10 @@ static void box_rows(const ig_plan *plan, const ig_kernel *kernel, ig_caches cac
 /* Row values lie densest along the tile's kept axis, and per-row stages run along that too. */
 static void lay_out_rows(const ig_kernel *kernel, ig_schedule *schedule, int64_t lanes) {
     const ig_tiling *points = &schedule->tilings[true];
-    unsigned kept = long_axes(kernel) & ~kernel->row_axes;
+    unsigned kept = ig_long_axes(kernel) & ~kernel->row_axes;
     int inner = kept >> points->inner & 1   ? points->inner
                 : kept >> points->outer & 1 ? points->outer
-                                            : last_axis(kept);
+                                            : ig_last_axis(kept);
     kept &= ~(1U << inner);
     schedule->kept_strides[inner] = inner != IG_NO_AXIS;
     schedule->kept_points = schedule->box[inner];
@@ -319,13 +281,16 @@ static void lay_out_rows(const ig_kernel *kernel, ig_schedule *schedule, int64_t
         schedule->kept_points *= schedule->box[axis];
     }
     ig_tiling *tiling = &schedule->tilings[false];
-    *tiling = (ig_tiling){.inner = inner, .outer = last_axis(kept)};
+    *tiling = (ig_tiling){.inner = inner, .outer = ig_last_axis(kept)};
     tiling->pitch = tiling->width = ig_lesser(schedule->box[inner], lanes);
     tiling->rows = ig_lesser(schedule->box[tiling->outer], lanes / tiling->width);
 }
 
+/* Equal indices make each update wait for the last, unless they go to several copies in turn. A
+ * target far larger than L1 waits for the cache anyway. */
 static void choose_replicas(const ig_plan *plan, const ig_kernel *kernel, ig_schedule *schedule) {
-    int64_t bytes = bin_bytes(plan, kernel, IG_REPLICAS * UPDATES_PER_REPLICA * schedule->threads);
+    int64_t bytes =
+        bin_bytes(plan, kernel, IG_REPLICAS * IG_UPDATES_PER_REPLICA * schedule->threads);
     if (!bytes || bytes > 2 * ig_l1_bytes(plan->target.caches) ||
         !ig_is_row_axis(kernel, schedule->tilings[true].inner))
         return;
@@ -336,7 +301,7 @@ static void choose_replicas(const ig_plan *plan, const ig_kernel *kernel, ig_sch
 /* The width of the elements if a kernel only gathers or scatters long dense rows, and otherwise 0.
  * Its indices then take up one lane for each row, and should not make its tiles small. */
 static int indexed_row_width(const ig_kernel *kernel) {
-    int last = last_axis(long_axes(kernel)), width = 0;
+    int last = ig_last_axis(ig_long_axes(kernel)), width = 0;
     for (int number = 0; number < kernel->instruction_count; number++) {
         const ig_instruction *instruction = &kernel->instructions[number];
         if (!(instruction->varies >> last & 1)) continue;
@@ -347,7 +312,7 @@ static int indexed_row_width(const ig_kernel *kernel) {
         if (kernel->instructions[instruction->operands[0]].varies >> last & 1) return 0;
         width = (int)ig_larger(width, ig_width(instruction->dtype));
     }
-    return kernel->sizes[last] >= IG_LANE_GROUP ? width : 0;
+    return kernel->sizes[last] >= IG_LONG_AXIS ? width : 0;
 }
 
 static int64_t touched_elements(const ig_kernel *kernel, const ig_access *access) {
@@ -374,10 +339,10 @@ static int64_t footprint(const ig_plan *plan, const ig_kernel *kernel) {
 /* Such a kernel needs no register, and where it skips most of each row, dispatch is all its
  * time. */
 static bool reduces_bytes_in_place(const ig_kernel *kernel) {
-    int last = last_axis(long_axes(kernel)), before = axis_before(kernel, last);
+    int last = ig_last_axis(ig_long_axes(kernel)), before = axis_before(kernel, last);
     int64_t width = kernel->sizes[last];
     if (kernel->kind != IG_KERNEL_REDUCE || revisits_rows(kernel) ||
-        !ig_is_row_axis(kernel, last) || width < FEWEST_LANES)
+        !ig_is_row_axis(kernel, last) || width < IG_FEWEST_LANES)
         return false;
     for (int k = 0; k < kernel->stages->count; k++) {
         const ig_instruction *instruction = &kernel->instructions[kernel->stages->instructions[k]];
@@ -389,13 +354,6 @@ static bool reduces_bytes_in_place(const ig_kernel *kernel) {
             return false;
     }
     return true;
-}
-
-static int64_t most_lanes(const ig_kernel *kernel, ig_caches caches, int live_bytes) {
-    if (reduces_bytes_in_place(kernel)) return 1 << 17;
-    int row_width = indexed_row_width(kernel);
-    if (row_width) return ig_l1_bytes(caches) / row_width;
-    return ig_larger(ig_power_below(ig_l1_bytes(caches) / ig_larger(live_bytes, 4)), FEWEST_LANES);
 }
 
 /* The most bytes that one lane has live at a time. */
@@ -420,38 +378,32 @@ static int live_bytes(const ig_kernel *kernel, int *last_uses) {
     return most;
 }
 
-const ig_schedule *ig_schedule_kernel(ig_planner *planner, const ig_kernel *kernel, int threads,
-                                      unsigned cut_axes) {
-    const ig_plan *plan = planner->plan;
-    const ig_target *cpu = &plan->target;
-    int64_t lanes =
-        most_lanes(kernel, cpu->caches,
-                   live_bytes(kernel, IG_SCRATCH(planner, int, kernel->instruction_count)));
-    /* A scan or scatter along one axis goes through it in order, whatever the tiles. */
-    bool is_in_order =
-        kernel->kind != IG_KERNEL_REDUCE && __builtin_popcount(kernel->row_axes) == 1;
-    bool is_nominal = !is_in_order && ig_depends_on_order(kernel);
-    if (is_nominal) cpu = &ig_nominal_cpu, threads = cpu->threads, lanes = 2048;
-    int64_t tasks = threads == 1 ? 1
-                                 : ig_affordable_tasks(ig_kernel_cycles(kernel, cpu->vector_bytes),
-                                                       (int64_t)threads * TASKS_PER_THREAD);
-    if (is_nominal) tasks = ig_power_below(tasks);
-    ig_schedule *schedule = IG_KEPT(planner, ig_schedule, 1);
-    *schedule = (ig_schedule){
-        .threads = (int)ig_lesser(threads, tasks), .parts = 1, .replicas = 1, .cut_axes = cut_axes};
-    tasks -= tasks % schedule->threads;
-    schedule->outgrows_cache =
-        footprint(plan, kernel) > IG_SCALED(ig_cached_bytes(plan->target.caches));
-    ig_caches caches = cpu->caches;
+/* The points in a tile whose live values fill L1. A word for each stands for the memory that it
+ * reads and writes. */
+static int64_t most_lanes(ig_planner *planner, const ig_kernel *kernel) {
+    if (reduces_bytes_in_place(kernel)) return IG_IN_PLACE_LANES;
+    int64_t bytes = indexed_row_width(kernel);
+    if (!bytes)
+        bytes = ig_larger(live_bytes(kernel, IG_SCRATCH(planner, int, kernel->instruction_count)),
+                          sizeof(int32_t));
+    return ig_larger(ig_power_below(ig_l1_bytes(planner->plan->target.caches) / bytes),
+                     IG_FEWEST_LANES);
+}
 
-    ig_tiling *tiling = &schedule->tilings[true];
+/* Whether tiles and boxes change a kernel's float roundings. A scan or scatter along one axis goes
+ * through it in order, whatever they are. */
+static bool depends_on_schedule(const ig_kernel *kernel) {
+    return (kernel->kind == IG_KERNEL_REDUCE || __builtin_popcount(kernel->row_axes) != 1) &&
+           ig_depends_on_order(kernel);
+}
+
+/* Chooses all that follows from the number of tasks and the most lanes in a tile. */
+static void cut_into_tasks(const ig_plan *plan, const ig_kernel *kernel, ig_caches caches,
+                           int64_t tasks, int64_t lanes, ig_schedule *schedule) {
     int64_t task_points = ig_divide_up(ig_kernel_points(kernel, ~0U), tasks);
-    while (lanes > FEWEST_LANES && lanes >= 2 * task_points) lanes /= 2;
-    *tiling = tile_points(kernel, lanes);
-    if (kernel->kind == IG_KERNEL_MAP && tiling->rows > 1 && tiling->width >= LONG_ROW &&
-        tiling->width == kernel->sizes[tiling->inner] && has_loose_rows(kernel, tiling))
-        tiling->rows = 1;
-    ig_tile_extents(tiling, schedule->box);
+    while (lanes > IG_FEWEST_LANES && lanes >= 2 * task_points) lanes /= 2;
+    schedule->tilings[true] = choose_tile(kernel, lanes);
+    ig_tile_extents(&schedule->tilings[true], schedule->box);
     if (kernel->kind == IG_KERNEL_MAP) {
         grow_box(kernel, schedule, reuse_axes(kernel, caches),
                  task_points / box_points(schedule, ~0U));
@@ -462,7 +414,29 @@ const ig_schedule *ig_schedule_kernel(ig_planner *planner, const ig_kernel *kern
     }
     schedule->kept_boxes = box_count(kernel, schedule, ~kernel->row_axes);
     schedule->threads = (int)ig_lesser(schedule->threads, schedule->kept_boxes * schedule->parts);
-    if (kernel->kind == IG_KERNEL_SCATTER && !schedule->cut_axes)
-        choose_replicas(plan, kernel, schedule);
+}
+
+const ig_schedule *ig_schedule_kernel(ig_planner *planner, const ig_kernel *kernel, int threads,
+                                      unsigned cut_axes) {
+    const ig_plan *plan = planner->plan;
+    bool is_nominal = depends_on_schedule(kernel);
+    const ig_target *cpu = is_nominal ? &ig_nominal_cpu : &plan->target;
+    if (is_nominal) threads = cpu->threads;
+    int64_t tasks = 1;
+    if (threads > 1)
+        tasks = ig_affordable_tasks(ig_kernel_cycles(kernel, cpu->vector_bytes),
+                                    (int64_t)threads * IG_TASKS_PER_THREAD);
+    if (is_nominal) tasks = ig_power_below(tasks); /* even for 2 or 4 threads too */
+
+    ig_schedule *schedule = IG_KEPT(planner, ig_schedule, 1);
+    *schedule = (ig_schedule){.threads = (int)ig_lesser(threads, tasks),
+                              .parts = 1,
+                              .replicas = 1,
+                              .cut_axes = cut_axes,
+                              .outgrows_cache = footprint(plan, kernel) >
+                                                IG_SCALED(ig_cached_bytes(plan->target.caches))};
+    cut_into_tasks(plan, kernel, cpu->caches, tasks - tasks % schedule->threads,
+                   is_nominal ? IG_FLOAT_SUM_LANES : most_lanes(planner, kernel), schedule);
+    if (kernel->kind == IG_KERNEL_SCATTER && !cut_axes) choose_replicas(plan, kernel, schedule);
     return schedule;
 }

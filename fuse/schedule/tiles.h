@@ -14,6 +14,18 @@ static inline int64_t ig_stride_on(const int64_t *strides, int axis) {
     return axis == IG_NO_AXIS ? 0 : strides[axis];
 }
 
+static inline int ig_last_axis(unsigned axes) {
+    return axes ? 31 - __builtin_clz(axes) : IG_NO_AXIS;
+}
+
+/* The axes that have more than one position, or else the first. */
+static inline unsigned ig_long_axes(const ig_kernel *kernel) {
+    unsigned axes = 0;
+    for (int axis = 0; axis < kernel->rank; axis++)
+        axes |= (unsigned)(kernel->sizes[axis] > 1) << axis;
+    return axes ? axes : 1;
+}
+
 typedef struct ig_tiling {
     int inner, outer;
     int64_t width, rows;

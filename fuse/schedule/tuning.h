@@ -1,30 +1,93 @@
-/* The planner's tuning constants. What stands for a cache is not here: see cost.h. */
+/* The planner's tuning constants, but for the GPU's, which are in grid.c. What stands for a cache
+ * is derived from the target in cost.h. Ratios are against having no such rule, on one core of an
+ * AMD EPYC with AVX2 and data that fits its caches. */
 #ifndef INGOT_FUSE_SCHEDULE_TUNING_H
 #define INGOT_FUSE_SCHEDULE_TUNING_H
 
 #include "fuse/schedule/scale.h"
 
-/* Costs, in additions. */
+/* Costs, in additions. The addition of one vector is one instruction. */
 enum {
-    IG_SEQUENCE_COST = 4, /* an op that is a short sequence of instructions */
-    IG_SLOW_COST = 16,    /* an op that has the trait IG_SLOW */
-    IG_PHILOX_COST = 80,  /* ten rounds of eight ops */
-    IG_STORE_COST = 8,    /* writing an element and reading it back, within the caches */
+    IG_SEQUENCE_COST = 4,                      /* an op that is a short sequence of instructions */
+    IG_WHOLE_FOLD_COST = 4 * IG_SEQUENCE_COST, /* reducing a vector to one lane, by halves */
+    IG_SLOW_COST = 16,                         /* an op that has the trait IG_SLOW */
+    IG_PHILOX_COST = 80,                       /* ten rounds of eight ops */
+    IG_STORE_COST = 8,     /* writing an element and reading it back, within the caches */
+    IG_ROW_COST = 8,       /* starting or ending a loop over a row */
+    IG_DISPATCH_COST = 40, /* interpreting one instruction, for a tile */
+    IG_MOST_REPEATED = 64, /* the code that computing a value again may add */
+    IG_PAYING_RUN = 4,     /* the ops in a narrow lane that pay for converting to it */
 };
 
 /* Costs, in a CPU's cycles. */
 enum {
     IG_TASK_CYCLES = IG_SCALED(6000), /* several times what handing out a task costs */
-    IG_MATMUL_CALL_CYCLES = 200,      /* of each matrix of a batch */
+    IG_MATMUL_CALL_CYCLES = 200,      /* for each matrix of a batch */
+    /* Choosing a kernel's vectors takes about 10 us, and emitting 30 instructions 100 us. */
+    IG_FINDING_CYCLES = 20 * 1000,
+    IG_EMITTING_CYCLES = 4 * 1000, /* for each instruction */
 };
 
-/* Bytes. A larger last level is shared by many cores, or by other guests of the same host. */
-enum { IG_MOST_CACHED_FOOTPRINT = 36 << 20 };
-
-/* Lengths of an axis, in elements. */
+/* Lengths of an axis, in elements. short_axes.h says how each is treated. */
 enum {
-    IG_FEW_LANES = 8,   /* a shorter axis holds channels, which shuffles take apart */
-    IG_SHORT_AXIS = 16, /* a shorter one does not pay for a loop of its own */
+    IG_TINY_AXIS = 4,   /* or less: pairs, and the channels of a pixel */
+    IG_FEW_LANES = 8,   /* under this, an axis fills no vector of 32-bit lanes */
+    IG_SHORT_AXIS = 16, /* or less: a copy of the code for each position is still small */
+    IG_LONG_AXIS = 64,  /* or more: it fills a vector of any dtype */
+};
+
+/* Bytes in a short row. */
+enum {
+    IG_NETWORK_ROW_BYTES =
+        16, /* under this, a network sorts dense rows: 4 to 25x quicker, emitted */
+    IG_CROSSED_ROW_BYTES = 32, /* tiles lie across a sum's odd rows: 1.1 to 3.3x quicker */
+};
+
+/* Groups. */
+enum {
+    IG_MOST_OPS = 384,       /* in a kernel: keeps a GPU's compiler to a few hundred milliseconds */
+    IG_MOST_REDUCTIONS = 16, /* in a kernel */
+    IG_JOINING_ROOM = 8,     /* ops that a group must still have room for, to be joined */
+    IG_MOST_AWAITED = 8,     /* temporaries for one kernel; one store more per 8 costs little */
+    IG_LINGERING = 3,        /* temporaries that a shared one counts for */
+    IG_COLUMN_BLOCK = 32,    /* rows that lie across memory and are revisited together */
+    /* How far back a group to join, or an equal use, is looked for: planning stays linear. */
+    IG_RECENT_GROUPS = 8,
+    IG_RECENT_USES = 64,
+};
+
+/* Tiles, in points. */
+enum {
+    IG_FEWEST_LANES = 256,       /* below this, dispatch costs more than missing L1 */
+    IG_FLOAT_SUM_LANES = 2048,   /* a tile is summed plainly, so this also bounds the error */
+    IG_IN_PLACE_LANES = 1 << 17, /* where no register is needed: 1.1x quicker than L1's worth */
+    IG_LONG_ROW = 768,           /* pays for a tile of its own: up to 1.35x quicker than a copy */
+    IG_CALL_POINTS = 8192,       /* pay for a call of emitted code of their own */
+};
+
+/* Tasks. */
+enum {
+    IG_TASKS_PER_THREAD = 32,     /* enough to even out the threads' finishing times */
+    IG_PARTS_PER_THREAD = 4,      /* fewer, where the results must be merged */
+    IG_NARROWEST_COLUMNS = 128,   /* of a thread: it shares no cache lines, and streams its rows */
+    IG_SHORTEST_SCATTERED = 1536, /* bytes of a scattered row for each thread */
+    IG_UPDATES_PER_REPLICA = 16,  /* of a bin: pay for clearing and merging one more copy */
+};
+
+/* Memory. */
+enum {
+    IG_MOST_CACHED_FOOTPRINT = 36 << 20, /* bytes; a larger cache serves many cores, or guests */
+    IG_TRANSPOSED_BYTES = 256,           /* read at a time from each row of a transposed operand */
+    IG_MOST_STREAMS = 16,                /* rows, far apart, that prefetchers follow at once */
+};
+
+/* One step of emitted code. */
+enum {
+    IG_LONGEST_STRIDE =
+        512,             /* bytes; a longer one changes with a tensor's size, so is not built in */
+    IG_MOST_VECTORS = 8, /* of one value */
+    IG_LARGEST_STEP = 1100, /* instructions; half of what the smallest decoded-op cache holds */
+    IG_LEAST_GAIN = 4,      /* percent that a longer step must gain, as it takes longer to emit */
 };
 
 #endif

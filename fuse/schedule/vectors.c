@@ -6,26 +6,7 @@
 #include <stdlib.h>
 
 #include "fuse/schedule/cost.h"
-
-enum {
-    /* Strides within a step are built into the code, so they must be of the kind that does not
-     * change with a tensor's size. */
-    LONGEST_STRIDE = 512, /* bytes */
-    LONGEST_WHOLE = 64,   /* an axis of any size up to this may be covered whole */
-    LONGEST_FOLD = 256,   /* and so may one up to this, if it is a multiple of 16 */
-    MOST_VECTORS = 8,     /* of one value */
-    LARGEST_STEP = 1100,  /* instructions; half of what the smallest decoded-op cache holds */
-
-    /* In instructions. */
-    STEP_COST = 4,        /* and one for each access that moves */
-    LOOP_COST = 16,       /* of entering and leaving the innermost loop */
-    PIECE_COST = 2,       /* of each further piece of a vector that is not full */
-    PAIR_FOLD_COST = 4,   /* of halving the rows in two vectors */
-    WHOLE_FOLD_COST = 16, /* of reducing a vector to one lane */
-};
-
-/* A longer step takes longer to emit, so it must gain this share. */
-static const double least_gain = 0.04;
+#include "fuse/schedule/short_axes.h"
 
 static unsigned bit_of(int axis) { return axis < 0 || axis >= IG_MAX_AXES ? 0 : 1U << axis; }
 
@@ -61,7 +42,7 @@ bool ig_gathers_folds(const ig_kernel *kernel, const ig_instruction *gather,
 }
 
 /* What no schedule changes. */
-typedef struct survey {
+typedef struct facts {
     const ig_fragment *fragment;
     const ig_kernel *kernel;
     ig_vector_sizes sizes;
@@ -69,17 +50,16 @@ typedef struct survey {
     unsigned near_axes; /* those whose strides may be built in */
     bool is_in_order;   /* an arg-reduction or a scan, so that no vector may run along a row */
     bool counts_points; /* a sum or a product */
-} survey;
+} facts;
 
-static bool is_whole(const survey *all, int axis) {
-    int64_t size = all->kernel->sizes[axis];
+static bool is_whole(const facts *all, int axis) {
     return !((all->fragment->cut_axes | all->fragment->loose_axes) >> axis & 1) &&
-           (size <= LONGEST_WHOLE || (size <= LONGEST_FOLD && size % 16 == 0));
+           ig_fits_in_step(all->kernel->sizes[axis]);
 }
 
-static survey take_survey(const ig_fragment *fragment, ig_vector_sizes sizes) {
+static facts find_facts(const ig_fragment *fragment, ig_vector_sizes sizes) {
     const ig_kernel *kernel = &fragment->kernel;
-    survey all = {.fragment = fragment, .kernel = kernel, .sizes = sizes};
+    facts all = {.fragment = fragment, .kernel = kernel, .sizes = sizes};
     for (int axis = 0; axis < kernel->rank; axis++)
         all.axes |= (unsigned)(kernel->sizes[axis] > 1) << axis;
     all.near_axes = all.axes & ~fragment->loose_axes;
@@ -88,12 +68,11 @@ static survey take_survey(const ig_fragment *fragment, ig_vector_sizes sizes) {
         for (int k = 0; k < stage->count; k++) {
             const ig_instruction *instruction = &kernel->instructions[stage->instructions[k]];
             all.is_in_order |= ig_accumulates(instruction->op) && instruction->op != IG_OP_REDUCE;
-
             all.counts_points |=
                 instruction->op == IG_OP_REDUCE && ig_op_has(instruction->combine, IG_MODULAR);
             for (int axis = 0; axis < kernel->rank && instruction->access != IG_NONE; axis++)
                 if (llabs(stride_of(kernel, instruction, axis)) >
-                    LONGEST_STRIDE / ig_width(instruction->dtype))
+                    IG_LONGEST_STRIDE / ig_width(instruction->dtype))
                     all.near_axes &= ~(1U << axis);
         }
     return all;
@@ -110,7 +89,7 @@ static int lane_width(const ig_kernel *kernel, const ig_instruction *instruction
                                : instruction->dtype);
 }
 
-static int widest_lane(const survey *all, const ig_vector_schedule *schedule) {
+static int widest_lane(const facts *all, const ig_vector_schedule *schedule) {
     const ig_kernel *kernel = all->kernel;
     int widest = 1, in_row = ig_lanes_in_row(kernel, schedule);
     unsigned axes = bit_of(schedule->lane_axis) | bit_of(schedule->fold_axis);
@@ -157,7 +136,7 @@ static bool leaves_gaps(const ig_kernel *kernel, const ig_stage *stage,
 }
 
 /* Of one copy of an instruction, in one step of a stage. */
-static double instructions_in(const survey *all, const ig_stage *stage,
+static double instructions_in(const facts *all, const ig_stage *stage,
                               const ig_vector_schedule *schedule,
                               const ig_instruction *instruction) {
     const ig_kernel *kernel = all->kernel;
@@ -183,11 +162,12 @@ static double instructions_in(const survey *all, const ig_stage *stage,
     if (moves > 0 && instruction->op == IG_OP_STORE &&
         leaves_gaps(kernel, stage, schedule, instruction))
         return 2.0 * lanes * (fold_stride == 1 ? __builtin_popcount((unsigned)fold) + 1 : fold);
+    /* Each further piece of a vector that is not full is moved, and then shuffled. */
     int rest = lanes * fold * width % all->sizes.vector_bytes;
-    return vectors * (1 + moves) + PIECE_COST * (__builtin_popcount((unsigned)rest) - (rest != 0));
+    return vectors * (1 + moves) + 2 * (__builtin_popcount((unsigned)rest) - (rest != 0));
 }
 
-static double steps_along(const survey *all, const ig_vector_schedule *schedule, int axis) {
+static double steps_along(const facts *all, const ig_vector_schedule *schedule, int axis) {
     int64_t size = all->kernel->sizes[axis];
     if (axis == schedule->fold_axis) return (double)size / schedule->fold;
     if (axis != schedule->lane_axis) return (double)size;
@@ -195,7 +175,7 @@ static double steps_along(const survey *all, const ig_vector_schedule *schedule,
     return (double)size / schedule->lanes + (size % schedule->lanes != 0);
 }
 
-static double steps_over(const survey *all, const ig_vector_schedule *schedule, unsigned axes) {
+static double steps_over(const facts *all, const ig_vector_schedule *schedule, unsigned axes) {
     double steps = 1;
     for (axes &= schedule->loop_axes; axes; axes &= axes - 1)
         steps *= steps_along(all, schedule, __builtin_ctz(axes));
@@ -203,26 +183,25 @@ static double steps_over(const survey *all, const ig_vector_schedule *schedule, 
 }
 
 /* Loops over rows are inside the others. */
-static unsigned innermost(const survey *all, unsigned axes) {
+static unsigned innermost(const facts *all, unsigned axes) {
     if (axes & all->kernel->row_axes) axes &= all->kernel->row_axes;
     return axes ? (unsigned)ig_power_below(axes) : 0;
 }
 
-static double finishing_cost(const survey *all, const ig_vector_schedule *schedule,
-                             double vectors) {
-    if (ig_is_row_axis(all->kernel, schedule->lane_axis)) return WHOLE_FOLD_COST + vectors;
+static double finishing_cost(const facts *all, const ig_vector_schedule *schedule, double vectors) {
+    if (ig_is_row_axis(all->kernel, schedule->lane_axis)) return IG_WHOLE_FOLD_COST + vectors;
     if (!folds_rows(all->kernel, schedule)) return vectors;
-    return PAIR_FOLD_COST * (fmin(vectors / 2, schedule->lanes) + log2(schedule->fold));
+    return IG_SEQUENCE_COST * (fmin(vectors / 2, schedule->lanes) + log2(schedule->fold));
 }
 
 /* Adds the stage's instructions in one step to `size`, and returns those that a call runs. A chain
  * of ops waits for each in turn, which counts as one more vector of each. */
-static double stage_cost(const survey *all, const ig_stage *stage,
+static double stage_cost(const facts *all, const ig_stage *stage,
                          const ig_vector_schedule *schedule, double *size) {
     const ig_kernel *kernel = all->kernel;
     unsigned axes = schedule->loop_axes & (stage->per_point ? ~0U : ~kernel->row_axes);
     unsigned inner = innermost(all, axes);
-    double in_step = STEP_COST, in_loop = LOOP_COST, finishing = 0;
+    double in_step = IG_SEQUENCE_COST, in_loop = 2 * IG_ROW_COST, finishing = 0;
     for (int k = 0; k < stage->count; k++) {
         const ig_instruction *instruction = &kernel->instructions[stage->instructions[k]];
         if (instruction->op == IG_OP_CONSTANT) continue;
@@ -244,7 +223,7 @@ static double stage_cost(const survey *all, const ig_stage *stage,
 }
 
 /* Makes the candidate the best if it gains enough. Its step may be large if it is the first. */
-static void consider(const survey *all, ig_vector_schedule candidate, ig_vector_schedule *best) {
+static void consider(const facts *all, ig_vector_schedule candidate, ig_vector_schedule *best) {
     const ig_kernel *kernel = all->kernel;
     candidate.loop_axes = all->axes & ~candidate.unrolled_axes;
     if (candidate.lanes == kernel->sizes[candidate.lane_axis] && is_whole(all, candidate.lane_axis))
@@ -255,17 +234,17 @@ static void consider(const survey *all, ig_vector_schedule candidate, ig_vector_
     for (int stage = 0; stage < kernel->stage_count; stage++)
         candidate.cost += stage_cost(all, &kernel->stages[stage], &candidate, &size);
     candidate.cost /= (double)ig_kernel_points(kernel, ~0U);
-    if (size > LARGEST_STEP) candidate.cost *= size / LARGEST_STEP;
-    if (candidate.cost < best->cost * (1 - least_gain)) *best = candidate;
+    if (size > IG_LARGEST_STEP) candidate.cost *= size / IG_LARGEST_STEP;
+    if (candidate.cost < best->cost * (1 - IG_LEAST_GAIN / 100.0)) *best = candidate;
 }
 
-static void try_lengths(const survey *all, ig_vector_schedule candidate, ig_vector_schedule *best) {
+static void try_lengths(const facts *all, ig_vector_schedule candidate, ig_vector_schedule *best) {
     int64_t size = all->kernel->sizes[candidate.lane_axis];
     int widest = widest_lane(all, &candidate), bytes = all->sizes.vector_bytes;
     int most =
-        ig_lanes_in_row(all->kernel, &candidate) > 1 && candidate.fold > 1 ? MOST_VECTORS : 4;
+        ig_lanes_in_row(all->kernel, &candidate) > 1 && candidate.fold > 1 ? IG_MOST_VECTORS : 4;
     if (is_whole(all, candidate.lane_axis) &&
-        size * candidate.fold * widest <= (int64_t)MOST_VECTORS * bytes) {
+        size * candidate.fold * widest <= (int64_t)IG_MOST_VECTORS * bytes) {
         candidate.lanes = (int)size;
         consider(all, candidate, best);
     }
@@ -286,7 +265,7 @@ static bool is_interleaved(const ig_kernel *kernel, int axis, int other) {
 }
 
 /* Copies pay where they share loads and stores with each other, or spare a short inner loop. */
-static unsigned choose_unrolled(const survey *all, const ig_vector_schedule *candidate) {
+static unsigned choose_unrolled(const facts *all, const ig_vector_schedule *candidate) {
     const ig_kernel *kernel = all->kernel;
     unsigned axes = 0;
     for (int axis = kernel->rank - 1; axis >= 0; axis--) {
@@ -302,7 +281,7 @@ static unsigned choose_unrolled(const survey *all, const ig_vector_schedule *can
     return axes;
 }
 
-static void try_fold(const survey *all, ig_vector_schedule candidate, int axis, int64_t fold,
+static void try_fold(const facts *all, ig_vector_schedule candidate, int axis, int64_t fold,
                      ig_vector_schedule *best) {
     candidate.fold_axis = axis;
     candidate.fold = (int)fold;
@@ -311,14 +290,14 @@ static void try_fold(const survey *all, ig_vector_schedule candidate, int axis, 
 }
 
 /* The rows in a vector are halved until each is one lane, so they have a power of two of lanes. */
-static void try_folds(const survey *all, ig_vector_schedule candidate, int axis,
+static void try_folds(const facts *all, ig_vector_schedule candidate, int axis,
                       ig_vector_schedule *best) {
     const ig_kernel *kernel = all->kernel;
     int64_t size = kernel->sizes[axis];
     bool is_row = ig_is_row_axis(kernel, axis);
     if (ig_is_row_axis(kernel, candidate.lane_axis) ? !is_row : is_row && all->is_in_order) return;
     if (!is_row || ig_is_row_axis(kernel, candidate.lane_axis)) {
-        if (size <= LONGEST_WHOLE) try_fold(all, candidate, axis, size, best);
+        if (size <= IG_LONG_AXIS) try_fold(all, candidate, axis, size, best);
         return;
     }
     int64_t fold = size & -size, vector = all->sizes.vector_bytes;
@@ -328,7 +307,7 @@ static void try_folds(const survey *all, ig_vector_schedule candidate, int axis,
 
 bool ig_schedule_vectors(const ig_fragment *fragment, ig_vector_sizes sizes,
                          ig_vector_schedule *schedule) {
-    survey all = take_survey(fragment, sizes);
+    facts all = find_facts(fragment, sizes);
     const ig_kernel *kernel = all.kernel;
     *schedule = (ig_vector_schedule){.cost = (double)INFINITY};
     for (int lane_axis = kernel->rank - 1; lane_axis >= 0; lane_axis--) {
@@ -355,10 +334,10 @@ double ig_least_cost(const ig_fragment *fragment, int vector_bytes) {
             double vectors = lane_width(kernel, instruction, 1) / (double)vector_bytes;
             if (instruction->op == IG_OP_GATHER)
                 cost += 2;
-            else if (instruction->op != IG_OP_CONSTANT)
-                cost += vectors * (instruction->op == IG_OP_LOAD || instruction->op == IG_OP_STORE
-                                       ? 1
-                                       : ig_op_cost(instruction->op, instruction->dtype, false));
+            else if (instruction->op == IG_OP_LOAD || instruction->op == IG_OP_STORE)
+                cost += vectors;
+            else
+                cost += vectors * ig_op_cost(instruction->op, instruction->dtype, false);
         }
     return cost;
 }

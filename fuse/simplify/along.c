@@ -1,14 +1,7 @@
 #include "fuse/simplify/along.h"
 
+#include "fuse/schedule/short_axes.h"
 #include "fuse/simplify/value.h"
-
-/* Short rows become elementwise ops over strided views, which vectorise along the kept axes and
- * fuse with anything. Longer ones do if those views are dense, and repeat little code. */
-enum { SHORT_ROW = 4, LONGEST_UNROLLED_ROW = 16, DENSE_RUN = 64, MOST_UNROLLED_COST = 128 };
-
-/* A search of a costly value with such rows is a minimum of keys, which halves many rows at
- * once. */
-enum { LONGEST_KEYED_ROW = 64, KEYED_COST = 8 };
 
 ig_value *ig_element_of_rows(ig_planner *planner, ig_value *x, ig_rows along, int64_t index) {
     ig_layout layout = ig_layout_of(2, (int64_t[]){along.outer, along.inner}, index * along.inner,
@@ -41,24 +34,14 @@ static ig_value *unroll(ig_planner *planner, ig_op op, ig_op combine, ig_value *
     return place ? place : best;
 }
 
-static bool should_unroll(const ig_value *x, ig_rows along) {
-    if (along.length <= SHORT_ROW) return true;
-    if (along.length > LONGEST_UNROLLED_ROW) return false;
-    if (along.inner >= DENSE_RUN && x->cost * along.length <= MOST_UNROLLED_COST) return true;
-    if (x->recipe.op != IG_OP_VIEW || x->stored || along.inner != 1) return false;
-    const ig_layout *windows = x->recipe.layout;
-    int64_t kept = windows->space.rank - 2;
-    return kept >= 0 && windows->space.sizes[kept + 1] == along.length &&
-           windows->space.sizes[kept] >= DENSE_RUN && windows->map.strides[kept] == 1;
-}
-
 static ig_value *reduce(ig_planner *planner, ig_op op, ig_op combine, ig_value *x, ig_rows along) {
     ig_dtype dtype = op == IG_OP_ARG_REDUCE ? IG_I64 : x->recipe.dtype;
     int64_t count = along.outer * along.inner;
     if (along.length == 0)
         return ig_value_constant(planner, dtype, count, ig_identity(combine, dtype));
     bool may_overflow = ig_multiplies_floats(combine, dtype) && along.length > 2;
-    if (!may_overflow && should_unroll(x, along)) return unroll(planner, op, combine, x, along);
+    if (!may_overflow && ig_unrolls_reduction(x, along.length, along.inner))
+        return unroll(planner, op, combine, x, along);
 
     ig_space space = ig_space_of(3, (int64_t[]){along.outer, along.length, along.inner});
     ig_adopt_digits(&space, x, along.length, along.inner, op == IG_OP_REDUCE ? IG_MAX_DIGITS : 1);
@@ -76,14 +59,12 @@ static ig_value *reduce(ig_planner *planner, ig_op op, ig_op combine, ig_value *
     return value;
 }
 
-/* The bits of a place in a short row, if those and an element fit 32 together; otherwise 0. A
- * search turns short rows across its lanes, which is dear where each takes several loads. */
+/* The bits of a place in a row, if it is to be searched by keys, and those bits and an element fit
+ * 32 together. Otherwise 0. */
 static int place_bits(const ig_planner *planner, const ig_value *x, ig_rows along) {
     int bits = 64 - __builtin_clzll((uint64_t)(along.length - 1) | 1);
-    bool pays = along.inner == 1 && along.length > SHORT_ROW && along.length <= LONGEST_KEYED_ROW &&
-                along.length % 2 == 0 && !x->stored && x->recipe.dtype != IG_BOOL &&
-                x->cost >= KEYED_COST && x->recipe.count >= planner->target->step_cost &&
-                !should_unroll(x, along);
+    bool pays = x->recipe.dtype != IG_BOOL &&
+                ig_searches_by_keys(planner->target, x, along.length, along.inner);
     return pays && (x->range.high - x->range.low) << bits <= INT32_MAX ? bits : 0;
 }
 

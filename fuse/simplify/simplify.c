@@ -2,6 +2,7 @@
  * and a broadcast is a view. Nothing here looks at what values hold, so no fault can be lost. */
 #include <math.h>
 
+#include "fuse/schedule/short_axes.h"
 #include "fuse/simplify/along.h"
 #include "fuse/simplify/pads.h"
 #include "fuse/simplify/sort.h"
@@ -9,7 +10,6 @@
 
 /* A product this thin, such as a colour matrix, is a few elementwise ops. Compiled, those are 3 to
  * 8 times as fast as a matmul kernel, and they fuse. */
-enum { FUSED_DEPTH = 4, FUSED_COLUMNS = 8 };
 
 static const ig_entry *input_entry(const ig_planner *planner, const ig_entry *entry, int input) {
     return &planner->plan->trace.entries[entry->inputs[input]];
@@ -319,7 +319,7 @@ static ig_value *matmul(ig_planner *planner, const ig_entry *entry) {
     step->depth = left->shape[left->rank - 1];
     if (step->depth == 0) return ig_value_constant(planner, entry->dtype, entry->count, 0);
     int64_t rows = entry->shape[entry->rank - 2], columns = entry->shape[entry->rank - 1];
-    if (step->depth <= FUSED_DEPTH && (rows <= FUSED_DEPTH || columns <= FUSED_COLUMNS)) {
+    if (ig_unrolls_matmul(rows, step->depth, columns)) {
         ig_value *products =
             ig_value_apply(planner, IG_OP_MUL, factors(planner, entry, 0, step->depth),
                            factors(planner, entry, 1, step->depth));

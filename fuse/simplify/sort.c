@@ -1,40 +1,8 @@
 #include "fuse/simplify/sort.h"
 
-#include <stdlib.h>
-
+#include "fuse/schedule/short_axes.h"
 #include "fuse/simplify/along.h"
 #include "fuse/simplify/value.h"
-
-/* The network for 25, a 5x5 window, is about the largest that one kernel holds. */
-enum { LONGEST_NETWORK = 25, DENSE_RUN = 16, MOST_REPEATED_COST = 64 };
-enum { TINY_ROW = 8, TINY_ROW_BYTES = 16 }; /* even dense, these gain from a network: 1.5 to 9x */
-enum { ROW_COST = 8 }; /* on a CPU, the longest networks beat the library from about 500 rows */
-
-/* Whether the rows' first elements lie next to each other, as their second ones do, and so on. The
- * library would need them copied into dense rows, and a network reads them where they are. */
-static bool lies_across_memory(const ig_value *x, int64_t length) {
-    while (!x->stored && ig_op_has(x->recipe.op, IG_ELEMENTWISE)) x = x->recipe.inputs[0];
-    if (x->recipe.op == IG_OP_CAT)
-        return x->recipe.inner == 1 && x->recipe.length == length && x->recipe.part_count == length;
-    if (x->recipe.op != IG_OP_VIEW || x->stored) return false;
-    const ig_layout *layout = x->recipe.layout;
-    int64_t axis = layout->space.rank - 1, below = 1;
-    while (axis >= 0 && below < length) below *= layout->space.sizes[axis--];
-    if (below != length || axis < 0) return false;
-    ig_layout starts = ig_layout_of((int)axis + 1, layout->space.sizes, 0, layout->map.strides);
-    for (axis = 0; axis < starts.space.rank; axis++)
-        if (starts.space.sizes[axis] >= DENSE_RUN && llabs(starts.map.strides[axis]) < length)
-            return true;
-    return false;
-}
-
-static bool network_pays(const ig_planner *planner, const ig_value *x, ig_rows rows) {
-    if (rows.length > LONGEST_NETWORK || rows.outer * ROW_COST < planner->target->step_cost ||
-        x->cost * rows.length > MOST_REPEATED_COST)
-        return false;
-    return (rows.length <= TINY_ROW && rows.length * ig_width(x->recipe.dtype) < TINY_ROW_BYTES) ||
-           lies_across_memory(x, rows.length);
-}
 
 /* Batcher's merge exchange. What leads to no rank that is used is never scheduled. */
 static void run_network(ig_planner *planner, ig_value **wires, int count, bool descends) {
@@ -58,7 +26,7 @@ static void run_network(ig_planner *planner, ig_value **wires, int count, bool d
 /* Each rank is stored whole, since a sort along an outer axis moves that axis back next. */
 static ig_value *sort_by_network(ig_planner *planner, ig_value *x, ig_rows rows, int64_t kept,
                                  bool descends) {
-    ig_value *wires[LONGEST_NETWORK] = {0};
+    ig_value *wires[IG_LONGEST_NETWORK] = {0};
     for (int64_t k = 0; k < rows.length; k++) wires[k] = ig_element_of_rows(planner, x, rows, k);
     run_network(planner, wires, (int)rows.length, descends);
     ig_part *parts = IG_SCRATCH(planner, ig_part, kept);
@@ -106,7 +74,7 @@ ig_value *ig_simplify_sort(ig_planner *planner, const ig_entry *entry, ig_value 
     bool descends = entry->parameters[0];
     ig_rows rows = {entry->count / kept, length, 1};
     ig_repeated_rows dropped = ig_drop_repeated_rows(planner, &x, &rows);
-    bool by_network = !has_indices && kept > 1 && network_pays(planner, x, rows);
+    bool by_network = !has_indices && kept > 1 && ig_unrolls_sort(planner->target, x, length);
     ig_value *sorted = by_network ? sort_by_network(planner, x, rows, kept, descends)
                                   : sort_by_library(planner, entry->op, x, rows, kept, descends);
     return ig_restore_repeated_rows(planner, sorted, rows, dropped);

@@ -14,7 +14,7 @@
 #include "fuse/schedule/cost.h"
 #include "fuse/simplify/broadcasts.h"
 
-enum { HIGHEST_COST = 1000, WIDE_BROADCAST = 64 };
+enum { HIGHEST_COST = 1000 }; /* above every limit that a cost is compared with */
 
 /* The key is the start of the payload. Keys of one size are all of one kind. */
 struct ig_interned {
@@ -184,7 +184,7 @@ static void describe(ig_planner *planner, ig_value *value) {
         value->origins |= input->origins;
         /* What is broadcast widely is stored, or computed once a row. */
         bool is_spread =
-            op == IG_OP_VIEW && input->recipe.count * WIDE_BROADCAST <= value->recipe.count;
+            op == IG_OP_VIEW && input->recipe.count * IG_LONG_AXIS <= value->recipe.count;
         if (recomputable && !input->stored && !is_spread) cost += input->cost;
         if (pointwise || (op == IG_OP_GATHER && k == 1)) inherit_digits(planner, value, input);
         if (pointwise && !input->stored && input->reduction) value->reduction = input->reduction;

@@ -1,16 +1,10 @@
 /* Emits the parts of a stage that lie between the loops that only the interpreter has. Each
  * instruction gets a level, as low as its operands allow: odd levels are emitted, even ones are
  * interpreted, and they meet in the tile's registers. */
-#include <stdlib.h>
-
 #include "exec/cpu/interpreter/fragments.h"
+#include "fuse/schedule/short_axes.h"
 
-enum {
-    NARROW_TILE = 16,    /* narrower rows are folded into longer vectors */
-    MOST_CHANNELS = 8,   /* the interpreter's movers take accesses with longer strides */
-    LONGEST_FOLDED = 32, /* the stride of narrow rows */
-    LEAF = -1,           /* the level of what is loaded where it is used */
-};
+enum { LEAF = -1 }; /* the level of what is loaded where it is used */
 
 typedef struct partition {
     ig_assembler *assembler;
@@ -23,9 +17,8 @@ typedef struct partition {
 static bool is_emitted(int level) { return level > 0 && level % 2; }
 
 static bool is_direct(const ig_tiling *tiling, const int64_t *strides) {
-    if (llabs(strides[tiling->inner]) > MOST_CHANNELS) return false;
-    return tiling->width >= NARROW_TILE || tiling->rows == 1 ||
-           llabs(strides[tiling->outer]) <= LONGEST_FOLDED;
+    return ig_shuffles_reach(tiling->rows, tiling->width, ig_stride_on(strides, tiling->outer),
+                             strides[tiling->inner]);
 }
 
 static bool has_direct_access(const partition *state, const ig_instruction *instruction) {

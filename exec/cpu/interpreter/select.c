@@ -5,8 +5,6 @@
 
 enum {
     MOST_REMEMBERED = 16,        /* more owned registers would crowd L1 */
-    SHORTEST_INDEXED_ROW = 8,    /* shorter rows are indexed an element at a time */
-    SHORTEST_SHUFFLED_ROW = 64,  /* and so are these, unless they are dense */
     LONGEST_GATHERED_ROW = 32,   /* bytes; copying a longer one beats loading its words */
     LONGEST_CHASE = 3,           /* past this, only a tile has enough independent loads under way */
     SHORTEST_GLANCED_ROW = 1024, /* a glance that fails then adds little */
@@ -188,15 +186,15 @@ static int select_elementwise(ig_assembler *assembler, const ig_instruction *ins
     return give_result(assembler, code, instruction->dtype);
 }
 
-/* Whether each row of the tile is a run of the table, so that it needs just one index. */
+/* Whether each row of the tile is a run of the table, so that it needs just one index. Short rows
+ * are indexed an element at a time, unless they are gathered and dense. */
 static bool indexes_rows(const ig_assembler *assembler, const ig_instruction *instruction) {
     const ig_tiling *tiling = assembler->tiling;
     const ig_access *access = &assembler->bytecode->kernel->accesses[instruction->access];
     int64_t column = ig_stride_on(access->map.strides, tiling->inner);
     if (!is_per_row(assembler, instruction_at(assembler, instruction->operands[0]))) return false;
-    if (instruction->op == IG_OP_SCATTER)
-        return column == 1 && tiling->width >= SHORTEST_INDEXED_ROW;
-    return column == 1 || (column && tiling->width >= SHORTEST_SHUFFLED_ROW);
+    if (instruction->op == IG_OP_SCATTER) return column == 1 && tiling->width >= IG_FEW_LANES;
+    return column == 1 || (column && tiling->width >= IG_LONG_AXIS);
 }
 
 static bool is_lookup(const ig_assembler *assembler, const ig_instruction *gather) {

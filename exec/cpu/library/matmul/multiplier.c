@@ -138,7 +138,9 @@ static void cut_into_parts(job *work, const ig_matmul_step *step, int threads) {
     int64_t wanted = ig_affordable_tasks(cycles / 2, threads);
     if (wanted == 1) return;
     /* Long jobs get spare parts, so that a thread that is held up can be helped. */
-    while (wanted < 4L * threads && cycles >= (double)(2 * wanted * PART_CYCLES)) wanted *= 2;
+    while (wanted < (int64_t)IG_PARTS_PER_THREAD * threads &&
+           cycles >= (double)(2 * wanted * PART_CYCLES))
+        wanted *= 2;
     for (int64_t factor = 2; wanted > 1; factor++) {
         for (; wanted % factor == 0; wanted /= factor) {
             int axis = choose_axis(work, factor);

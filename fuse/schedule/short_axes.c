@@ -1,0 +1,104 @@
+/* Ratios are for the machine that tuning.h names. */
+#include "fuse/schedule/short_axes.h"
+
+#include <stdlib.h>
+
+#include "fuse/schedule/tuning.h"
+
+/* Where the rows start, if x is a view whose last axes are its rows, as a filter's windows are.
+ * Otherwise it has no axes. */
+static ig_layout row_starts(const ig_value *x, int64_t length) {
+    if (x->recipe.op != IG_OP_VIEW || x->stored) return (ig_layout){0};
+    const ig_layout *view = x->recipe.layout;
+    int64_t rank = view->space.rank, below = 1;
+    while (rank > 0 && below < length) below *= view->space.sizes[--rank];
+    return ig_layout_of(below == length ? (int)rank : 0, view->space.sizes, 0, view->map.strides);
+}
+
+/* Rows that are more than tiny are unrolled where each copy's loads are dense. That makes a sum of
+ * floats 6x quicker, as only elementwise ones are emitted, and others up to 1.8x. */
+bool ig_unrolls_reduction(const ig_value *x, int64_t length, int64_t inner) {
+    if (length <= IG_TINY_AXIS) return true;
+    if (length > IG_SHORT_AXIS) return false;
+    if (inner > 1)
+        return inner >= IG_LONG_AXIS && x->cost * length <= 2 * (int64_t)IG_MOST_REPEATED;
+    ig_layout starts = row_starts(x, length);
+    int64_t last = starts.space.rank - 1;
+    return last >= 0 && starts.space.sizes[last] >= IG_LONG_AXIS && starts.map.strides[last] == 1;
+}
+
+bool ig_unrolls_matmul(int64_t rows, int64_t depth, int64_t columns) {
+    return depth <= IG_TINY_AXIS && (rows <= IG_TINY_AXIS || columns <= IG_FEW_LANES);
+}
+
+/* The library needs its rows copied until they are dense, and a network reads them where they are.
+ * On a CPU, the longest networks beat the library from about 500 rows. */
+bool ig_unrolls_sort(const ig_target *target, const ig_value *x, int64_t length) {
+    if (length > IG_LONGEST_NETWORK || x->cost * length > IG_MOST_REPEATED ||
+        x->recipe.count / length * IG_ROW_COST < target->step_cost)
+        return false;
+    if (length <= IG_FEW_LANES && length * ig_width(x->recipe.dtype) < IG_NETWORK_ROW_BYTES)
+        return true;
+    while (!x->stored && ig_op_has(x->recipe.op, IG_ELEMENTWISE)) x = x->recipe.inputs[0];
+    if (x->recipe.op == IG_OP_CAT)
+        return x->recipe.inner == 1 && x->recipe.length == length && x->recipe.part_count == length;
+    ig_layout starts = row_starts(x, length);
+    for (int axis = 0; axis < starts.space.rank; axis++)
+        if (starts.space.sizes[axis] >= IG_SHORT_AXIS && llabs(starts.map.strides[axis]) < length)
+            return true;
+    return false;
+}
+
+/* A search cannot be folded, so each load under it must be transposed. Where the value costs more
+ * than storing it would, keys are 1.6 to 5x quicker, emitted; on rows of 6 or 8 they gain nothing.
+ */
+bool ig_searches_by_keys(const ig_target *target, const ig_value *x, int64_t length,
+                         int64_t inner) {
+    return inner == 1 && length > IG_FEW_LANES && length <= IG_LONG_AXIS && length % 2 == 0 &&
+           !x->stored && x->cost >= IG_STORE_COST && x->recipe.count >= target->step_cost &&
+           !ig_unrolls_reduction(x, length, inner);
+}
+
+/* The most bytes in a row for which the interpreter accumulates quicker across many rows, though
+ * it must then transpose the operand. The more a row costs to finish, the more that is. Integer
+ * rows of an even length are folded instead, and a wide scan gains nothing. */
+static int longest_crossed_row(const ig_instruction *instruction, int width, int64_t length) {
+    if (instruction->op == IG_OP_SCAN &&
+        !ig_multiplies_floats(instruction->combine, instruction->dtype))
+        return width <= 2 ? 2 * IG_CROSSED_ROW_BYTES : 0;
+    if (instruction->op == IG_OP_ARG_REDUCE || ig_is_float(instruction->dtype))
+        return 4 * IG_CROSSED_ROW_BYTES;
+    return length % 2 ? IG_CROSSED_ROW_BYTES : 0;
+}
+
+bool ig_tiles_across(const ig_kernel *kernel, int before, int last) {
+    int64_t length = kernel->sizes[last];
+    if (kernel->sizes[before] < IG_LONG_AXIS || length > 2 * (int64_t)IG_SHORT_AXIS) return false;
+    if (kernel->kind == IG_KERNEL_SCATTER)
+        return length < IG_FEW_LANES && !ig_is_row_axis(kernel, last);
+    if (!ig_is_row_axis(kernel, last) || ig_is_row_axis(kernel, before)) return false;
+    for (int number = 0; number < kernel->instruction_count; number++) {
+        const ig_instruction *instruction = &kernel->instructions[number];
+        if (!ig_accumulates(instruction->op)) continue;
+        int width = ig_width(ig_operand_of(kernel, instruction, 0)->dtype);
+        if (length * width <= longest_crossed_row(instruction, width, length)) return true;
+    }
+    return false;
+}
+
+/* Each row of the tile would otherwise be a few bytes long, which is up to 2.9x slower. */
+bool ig_transposes_across(const ig_kernel *kernel, int before, int last) {
+    return kernel->kind == IG_KERNEL_MAP && kernel->sizes[last] < IG_FEW_LANES &&
+           kernel->sizes[before] >= IG_LONG_AXIS;
+}
+
+/* A longer axis must fill its vectors. */
+bool ig_fits_in_step(int64_t size) {
+    return size <= IG_LONG_AXIS || (size <= 4 * (int64_t)IG_LONG_AXIS && size % IG_SHORT_AXIS == 0);
+}
+
+/* Narrow rows are folded into longer vectors, so they must lie close together. */
+bool ig_shuffles_reach(int64_t rows, int64_t width, int64_t row_stride, int64_t column_stride) {
+    return llabs(column_stride) <= IG_FEW_LANES &&
+           (width >= IG_SHORT_AXIS || rows == 1 || llabs(row_stride) <= 2 * (int64_t)IG_SHORT_AXIS);
+}

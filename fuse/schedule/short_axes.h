@@ -1,0 +1,41 @@
+/* Decides what is short, and how it is treated. Lanes never follow a short axis alone. They follow
+ * a long one, and the short one is either unrolled, with shuffles at the loads and stores, or
+ * folded into the lanes where it is dense. Each pass asks here:
+ *
+ * pass      the short axis is                     so that
+ * --------  ------------------------------------  ------------------------------------------------
+ * simplify  unrolled into elementwise ops         it fuses with anything, on any device
+ *           searched as a minimum of keys         it can be folded
+ * tiles     the outer axis of a tile              the interpreter's loops run along the long one
+ * vectors   unrolled or folded, within one step   emitted code has no loop over it
+ *
+ * A value's rows have `length` elements, `inner` apart. */
+#ifndef INGOT_FUSE_SCHEDULE_SHORT_AXES_H
+#define INGOT_FUSE_SCHEDULE_SHORT_AXES_H
+
+#include "fuse/planner.h"
+
+/* The network for 25, a 5x5 window, is about the largest that one kernel holds. */
+enum { IG_LONGEST_NETWORK = 25 };
+
+/* Whether a reduction, a matmul's depth, or a sort of dense rows becomes elementwise ops. */
+bool ig_unrolls_reduction(const ig_value *x, int64_t length, int64_t inner);
+bool ig_unrolls_matmul(int64_t rows, int64_t depth, int64_t columns);
+bool ig_unrolls_sort(const ig_target *target, const ig_value *x, int64_t length);
+
+/* Whether an arg-reduction is better as a minimum of keys that hold each element and its place. */
+bool ig_searches_by_keys(const ig_target *target, const ig_value *x, int64_t length, int64_t inner);
+
+/* Whether a tile's lanes follow axis `before` and not `last`, which comes next in memory: because
+ * of what the kernel does along `last`, or for a tile that transposes some third axis. */
+bool ig_tiles_across(const ig_kernel *kernel, int before, int last);
+bool ig_transposes_across(const ig_kernel *kernel, int before, int last);
+
+/* Whether one step of emitted code may cover an axis of this size whole. */
+bool ig_fits_in_step(int64_t size);
+
+/* Whether emitted code can reach a tile of `rows` by `width` at these strides with its own
+ * shuffles. If not, the interpreter copies it. */
+bool ig_shuffles_reach(int64_t rows, int64_t width, int64_t row_stride, int64_t column_stride);
+
+#endif
