@@ -6,19 +6,18 @@
  * used and on its order in memory, after a problem with few columns has been turned on its side. */
 #include "exec/cpu/library/matmul/drivers.h"
 #include "exec/cpu/library/matmul/kernels.h"
+#include "exec/system/caches.h"
 
 /* Measured on Zen 5, which has 48 KiB and 1 MiB of cache for each core. */
 enum {
-    PANEL_DEPTH_BYTES = 1024,   /* half of it is 14% slower at side 1024: sums are stored twice */
-    PACKED_BYTES = 512 * 1024,  /* half of the second-level cache */
-    MOST_COLUMNS = 1024,        /* the sums of a few rows stay in the first-level cache */
-    FEW_ROWS = 12,              /* beyond this, packing once beats interleaving for each tile */
-    FEW_COLUMNS = 4,            /* so few leave three quarters of the widest vector empty */
-    SLICE_ROWS = 16,            /* 8 store the sums too often; 64 outrun the prefetchers */
-    SLICE_BYTES = 16384,        /* narrow slices are made taller, to spread the cost of a call */
-    DOT_DEPTH_BYTES = 4096,     /* a quarter of it is 20% slower: lanes are added up more often */
-    DOT_BYTES_PER_ROW = 8,      /* see suits_dots */
-    SHALLOW_SUMS_BYTES = 24576, /* half of the first-level cache */
+    PANEL_DEPTH_BYTES = 1024, /* half of it is 14% slower at side 1024: sums are stored twice */
+    MOST_COLUMNS = 1024,      /* the sums of a few rows stay in the first-level cache */
+    FEW_ROWS = 12,            /* beyond this, packing once beats interleaving for each tile */
+    FEW_COLUMNS = 4,          /* so few leave three quarters of the widest vector empty */
+    SLICE_ROWS = 16,          /* 8 store the sums too often; 64 outrun the prefetchers */
+    SLICE_BYTES = 16384,      /* narrow slices are made taller, to spread the cost of a call */
+    DOT_DEPTH_BYTES = 4096,   /* a quarter of it is 20% slower: lanes are added up more often */
+    DOT_BYTES_PER_ROW = 8,    /* see suits_dots */
 };
 
 /* The most blocks or slices of floats that are added one after another. */
@@ -95,15 +94,15 @@ static route choose_route(const problem *whole, product_kind product) {
 
 static int64_t size_for_panels(blocking *plan, const problem *whole) {
     int width = element_bytes(plan->product);
+    ig_caches caches = ig_system_caches(); /* they choose no depth, so they change no rounding */
     plan->depth = ig_lesser(plan->depth, elements_in(PANEL_DEPTH_BYTES, width));
-    if (plan->depth * plan->columns * width > PACKED_BYTES)
+    if (plan->depth * plan->columns * width > caches.l2 / 2)
         plan->columns =
-            ig_align_down(PACKED_BYTES / (plan->depth * width), panel_columns(plan->product));
+            ig_align_down(caches.l2 / 2 / (plan->depth * width), panel_columns(plan->product));
     /* With little depth, converting the sums is most of the work, so they are kept close. */
     int64_t band_bytes = TILE_ROWS * plan->columns * lane_bytes(plan->product);
     if (plan->depth * width <= VECTOR_BYTES && whole->result.width != lane_bytes(plan->product))
-        plan->rows =
-            ig_lesser(plan->rows, TILE_ROWS * ig_larger(1, SHALLOW_SUMS_BYTES / band_bytes));
+        plan->rows = ig_lesser(plan->rows, TILE_ROWS * ig_larger(1, caches.l1 / 2 / band_bytes));
     return plan->depth * plan->columns;
 }
 
