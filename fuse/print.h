@@ -9,6 +9,7 @@
 
 void ig_print_trace(const ig_trace *trace, FILE *stream);
 void ig_print_kernel(const ig_kernel *kernel, FILE *stream);
+void ig_print_schedule(const ig_kernel *kernel, const struct ig_schedule *schedule, FILE *stream);
 void ig_print_grid(const ig_kernel *kernel, const struct ig_grid *grid, FILE *stream);
 void ig_print_plan(const ig_plan *plan, FILE *stream);
 

@@ -60,6 +60,7 @@ static void print_step(const ig_plan *plan, int number, FILE *stream) {
     case IG_STEP_SORT: print_sort(&step->sort, stream); break;
     case IG_STEP_MATMUL: print_matmul(&step->matmul, stream); break;
     }
+    if (step->schedule) ig_print_schedule(&step->kernel, step->schedule, stream);
     if (step->grid) ig_print_grid(&step->kernel, step->grid, stream);
 }
 

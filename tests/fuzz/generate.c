@@ -69,7 +69,7 @@ static void add_steps(draft *self) {
     add_reads(self, chance(self, 30) ? 0 : 100);
 }
 
-/* Streaming stores start at 36 MiB, but such a program takes the reference seconds. */
+/* Streaming stores start at tens of MiB, but such a program takes the reference seconds. */
 static int64_t choose_budget(draft *self) {
     static const int64_t budgets[] = {12,  12,  40,  40,   40,   150,   150,   150,
                                       600, 600, 600, 2500, 2500, 10000, 10000, 70000};
