@@ -1,10 +1,11 @@
-/* The little that the interpreter's loops need beyond what compilers vectorise by themselves. */
+/* The little that the CPU's vector loops need beyond what compilers vectorise by themselves. */
 #ifndef INGOT_EXEC_CPU_SIMD_H
 #define INGOT_EXEC_CPU_SIMD_H
 
 #include <string.h>
 
-#include "exec/cpu/interpreter/loops.h"
+#include "exec/system/isa.h"
+#include "graph/core/dtype.h"
 #include "graph/core/semantics.h"
 
 #ifdef __x86_64__
@@ -37,6 +38,31 @@ enum { IG_VECTOR_BYTES = IG_LANES_8 };
 
 /* X(bits, size class) */
 #define IG_WIDTHS(X) X(8, 0) X(16, 1) X(32, 2) X(64, 3)
+
+/* The integer types of semantics.h, for a macro that gives their bits. */
+#define IG_UNSIGNED(bits) IG_TYPE_OF(u, bits)
+#define IG_SIGNED(bits) IG_TYPE_OF(i, bits)
+#define IG_TYPE_OF(sign, bits) sign##bits
+
+/* Element `at` of an array of integers of `width` bytes. Where `width` is a constant, this is one
+ * load or store, so an inline function can serve every width. */
+IG_INLINE u64 ig_load_unsigned(const void *array, int64_t at, int width) {
+    switch (width) {
+    case 1: return ((const u8 *)array)[at];
+    case 2: return ((const u16 *)array)[at];
+    case 4: return ((const u32 *)array)[at];
+    default: return ((const u64 *)array)[at];
+    }
+}
+
+IG_INLINE void ig_store_unsigned(void *array, int64_t at, int width, u64 element) {
+    switch (width) {
+    case 1: ((u8 *)array)[at] = (u8)element; break;
+    case 2: ((u16 *)array)[at] = (u16)element; break;
+    case 4: ((u32 *)array)[at] = (u32)element; break;
+    default: ((u64 *)array)[at] = element; break;
+    }
+}
 
 /* A vector that may lie anywhere and alias anything. */
 #define IG_VECTOR_OF(type, lanes)                                                                  \

@@ -8,12 +8,14 @@ import graphlib
 import re
 import sys
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from pathlib import Path, PurePath
 
 LAYERS = ["graph", "fuse", "exec", "api"]  # each may include those before it
 
 
-def includes_under(root):
+def includes_under(root: Path) -> Iterator[tuple[PurePath, PurePath]]:
     """Yields each file of the library with each file of the library that it includes."""
     for layer in LAYERS:
         for path in sorted((root / layer).rglob("*.[ch]")):
@@ -22,7 +24,7 @@ def includes_under(root):
                     yield path.relative_to(root), PurePath(name)
 
 
-def complaints_about(includes):
+def complaints_about(includes: Iterable[tuple[PurePath, PurePath]]) -> Iterator[str]:
     """Yields a text for each include that points up, and for a circle in each folder with one."""
     folders = defaultdict(lambda: defaultdict(dict))
     for user, used in includes:
@@ -38,15 +40,15 @@ def complaints_about(includes):
             graphlib.TopologicalSorter(parts).prepare()
         except graphlib.CycleError as error:
             circle = error.args[1][::-1]
-            steps = [parts[a][b] for a, b in zip(circle, circle[1:], strict=False)]
+            steps = [parts[a][b] for a, b in pairwise(circle)]
             yield "\n  ".join([f"a circle in {'/'.join(folder)}/:", *steps])
 
 
-def count_complaints(*pairs):
+def count_complaints(*pairs: tuple[str, str]) -> int:
     return len(list(complaints_about((PurePath(a), PurePath(b)) for a, b in pairs)))
 
 
-def main():
+def main() -> bool:
     assert count_complaints(("fuse/a.c", "exec/b.h")) == 1
     assert count_complaints(("fuse/a.c", "fuse/b.h"), ("fuse/b.h", "fuse/a.h")) == 1
     assert count_complaints(("exec/x/a.c", "exec/y/b.h"), ("exec/y/c.c", "exec/x/d.h")) == 1

@@ -1,4 +1,5 @@
 /* Elementwise loops. Each runs over whole groups of lanes, so none has a tail. */
+#include "exec/cpu/interpreter/loops.h"
 #include "exec/cpu/simd.h"
 
 /* `element` is the result at lane i, from x, y and z, or from the scalars y0 and z0. */

@@ -1,161 +1,220 @@
 /* Gathers and scatters of one tile. */
 #include "exec/cpu/interpreter/hits.h"
+#include "exec/cpu/interpreter/loops.h"
 #include "exec/cpu/simd.h"
 
 /* X(the index's bits, its size class, ...) */
 #define INDEX_WIDTHS(X, ...)                                                                       \
     X(8, 0, __VA_ARGS__) X(16, 1, __VA_ARGS__) X(32, 2, __VA_ARGS__) X(64, 3, __VA_ARGS__)
 
-/* Scalar loads are at least as fast as the gather instructions, so these loops are only
- * unrolled. */
-#define GATHER(index_bits, index_size, bits)                                                       \
-    IG_INLINE void gather_row_##bits##_##index_bits(u##bits *to, const u##index_bits *at,          \
-                                                    const u##bits *from, int64_t column,           \
-                                                    int64_t step, int64_t width) {                 \
-        _Pragma("GCC unroll 8") for (int64_t c = 0; c < width; c++) {                              \
-            u##bits element = from[c * column + (int64_t)at[c] * step];                            \
-            __asm__("" : "+r"(element));                                                           \
-            to[c] = element;                                                                       \
-        }                                                                                          \
-    }                                                                                              \
-    static void gather_##bits##_##index_bits(                                                      \
-        void *tile, const void *indices, const ig_indexed *indexed, const ig_tile_block *shape) {  \
-        ig_tile_block block = *shape;                                                              \
-        ig_indexed table = *indexed;                                                               \
-        for (int64_t r = 0; r < block.rows; r++) {                                                 \
-            u##bits *to = (u##bits *)tile + r * block.pitch;                                       \
-            const u##index_bits *at = (const u##index_bits *)indices + r * block.pitch;            \
-            const u##bits *from = (const u##bits *)table.memory.start + r * table.memory.row;      \
-            if (table.memory.column == 0 && table.step == 1)                                       \
-                gather_row_##bits##_##index_bits(to, at, from, 0, 1, block.width);                 \
-            else if (table.memory.column == 0)                                                     \
-                gather_row_##bits##_##index_bits(to, at, from, 0, table.step, block.width);        \
-            else                                                                                   \
-                gather_row_##bits##_##index_bits(to, at, from, table.memory.column, table.step,    \
-                                                 block.width);                                     \
-        }                                                                                          \
+/* The functions here take the bytes of an element and of an index, and perhaps the function that
+ * updates one element. Those are constants in each copy that a macro makes. */
+typedef struct widths {
+    int element, index;
+} widths;
+
+IG_INLINE int64_t index_at(const void *indices, int64_t c, int width) {
+    return (int64_t)ig_load_unsigned(indices, c, width);
+}
+
+/* Scalar loads are at least as fast as the gather instructions, so this is only unrolled. */
+IG_INLINE void gather_row(void *to, const void *indices, const void *from, int64_t column,
+                          int64_t step, int64_t count, widths of) {
+#pragma GCC unroll 8
+    for (int64_t c = 0; c < count; c++) {
+        int64_t position = c * column + index_at(indices, c, of.index) * step;
+        u64 element = ig_load_unsigned(from, position, of.element);
+        __asm__("" : "+r"(element));
+        ig_store_unsigned(to, c, of.element, element);
     }
+}
+
+IG_INLINE void gather(char *tile, const char *indices, ig_indexed table, ig_tile_block block,
+                      widths of) {
+    for (int64_t r = 0; r < block.rows; r++) {
+        void *to = tile + r * block.pitch * of.element;
+        const void *at = indices + r * block.pitch * of.index;
+        const void *from = (const char *)table.memory.start + r * table.memory.row * of.element;
+        if (table.memory.column == 0 && table.step == 1)
+            gather_row(to, at, from, 0, 1, block.width, of);
+        else if (table.memory.column == 0)
+            gather_row(to, at, from, 0, table.step, block.width, of);
+        else
+            gather_row(to, at, from, table.memory.column, table.step, block.width, of);
+    }
+}
+
+/* Defines an ig_index_tile. */
+#define INDEX_TILE(name, function, ...)                                                            \
+    static void name(void *tile, const void *indices, const ig_indexed *table,                     \
+                     const ig_tile_block *block) {                                                 \
+        function(tile, indices, *table, *block, __VA_ARGS__);                                      \
+    }
+
+#define GATHER(index_bits, index_size, bits)                                                       \
+    INDEX_TILE(gather_##bits##_##index_bits, gather, (widths){bits / 8, index_bits / 8})
 #define GATHERS(bits, size) INDEX_WIDTHS(GATHER, bits)
 IG_WIDTHS(GATHERS)
 
-/* A lookup shuffles each piece of the table by the indices, and keeps the lanes that lie in it. */
+/* A lookup shuffles each piece of the table by the indices, and keeps the lanes that lie in it.
+ * look_in_piece gives `found`, but for the lanes whose index is in the piece that starts at element
+ * `first`. Pieces are taken in order. */
 #if defined(__AVX512VBMI__)
 enum { PIECE = 128, MOST_PIECES = 8 };
-#define LOOK_IN_PIECE(bits, found, piece, at, first)                                               \
-    (vector) _mm512_mask_mov_epi##bits(                                                            \
-        (__m512i)found,                                                                            \
-        _mm512_cmpge_epu##bits##_mask((__m512i)at, (__m512i)((vector){0} + (u##bits)(first))),     \
-        _mm512_permutex2var_epi##bits(_mm512_load_si512(piece), (__m512i)at,                       \
-                                      _mm512_load_si512((piece) + 64)))
 #define LOOKUP_WIDTHS IG_WIDTHS
+
+#define LOOK(bits, splat)                                                                          \
+    (ig_bytes) _mm512_mask_mov_epi##bits(                                                          \
+        (__m512i)found, _mm512_cmpge_epu##bits##_mask((__m512i)at, splat((i##bits)first)),         \
+        _mm512_permutex2var_epi##bits(low, (__m512i)at, high))
+
+IG_INLINE ig_bytes look_in_piece(ig_bytes found, const u8 *piece, ig_bytes at, int64_t first,
+                                 int width) {
+    __m512i low = _mm512_load_si512(piece), high = _mm512_load_si512(piece + 64);
+    switch (width) {
+    case 1: return LOOK(8, _mm512_set1_epi8);
+    case 2: return LOOK(16, _mm512_set1_epi16);
+    case 4: return LOOK(32, _mm512_set1_epi32);
+    default: return LOOK(64, _mm512_set1_epi64);
+    }
+}
 #elif defined(__AVX2__)
 enum { PIECE = 16, MOST_PIECES = 16 };
-/* The saturating addition sets the top bit, which makes the shuffle give 0, outside the piece. */
-#define LOOK_IN_PIECE(bits, found, piece, at, first)                                               \
-    (found | (vector)_mm256_shuffle_epi8(                                                          \
-                 _mm256_broadcastsi128_si256(_mm_load_si128((const __m128i *)(piece))),            \
-                 _mm256_adds_epu8((__m256i)(at - (u8)(first)), _mm256_set1_epi8(0x70))))
 #define LOOKUP_WIDTHS(X) X(8, 0)
+
+/* The saturating addition sets the top bit, which makes the shuffle give 0, outside the piece. */
+IG_INLINE ig_bytes look_in_piece(ig_bytes found, const u8 *piece, ig_bytes at, int64_t first,
+                                 int width) {
+    (void)width;
+    __m256i entries = _mm256_broadcastsi128_si256(_mm_load_si128((const __m128i *)piece));
+    __m256i within = _mm256_adds_epu8((__m256i)(at - (u8)first), _mm256_set1_epi8(0x70));
+    return found | (ig_bytes)_mm256_shuffle_epi8(entries, within);
+}
 #else
 #define LOOKUP_WIDTHS(X)
 #endif
 
-#define LOOKUP(bits, size)                                                                         \
-    IG_INLINE void look_up_##bits(u##bits *to, const u##bits *indices, const u8 *pieces,           \
-                                  int64_t count, int64_t lanes) {                                  \
-        typedef IG_VECTOR_OF(u##bits, IG_LANES_##bits) vector;                                     \
-        for (int64_t c = 0; c < lanes; c += IG_LANES_##bits) {                                     \
-            vector at = *(const vector *)(indices + c), found = {0};                               \
-            for (int64_t piece = 0; piece < count; piece++)                                        \
-                found =                                                                            \
-                    LOOK_IN_PIECE(bits, found, pieces + piece * PIECE, at, piece * PIECE >> size); \
-            *(vector *)(to + c) = found;                                                           \
-        }                                                                                          \
-    }                                                                                              \
-    static void lookup_##bits(void *tile, const void *indices, const ig_indexed *table,            \
-                              const ig_tile_block *block) {                                        \
-        _Alignas(64) u8 pieces[PIECE * MOST_PIECES];                                               \
-        int64_t bytes = table->limit << size, count = (bytes + PIECE - 1) / PIECE;                 \
-        if (bits == 8 && bytes > 256) bytes = 256, count = 256 / PIECE;                            \
-        memset(pieces + (count - 1) * PIECE, 0, PIECE);                                            \
-        memcpy(pieces, table->memory.start, (size_t)bytes);                                        \
-        if (count == 1)                                                                            \
-            look_up_##bits(tile, indices, pieces, 1, block->lanes);                                \
-        else if (count == 2)                                                                       \
-            look_up_##bits(tile, indices, pieces, 2, block->lanes);                                \
-        else                                                                                       \
-            look_up_##bits(tile, indices, pieces, count, block->lanes);                            \
+#ifdef __AVX2__
+IG_INLINE void look_in_pieces(u8 *to, const u8 *indices, const u8 *pieces, int64_t count,
+                              int64_t lanes, int width) {
+    for (int64_t byte = 0; byte < lanes * width; byte += IG_VECTOR_BYTES) {
+        ig_bytes at = *(const ig_bytes *)(indices + byte), found = {0};
+        for (int64_t piece = 0; piece < count; piece++)
+            found =
+                look_in_piece(found, pieces + piece * PIECE, at, piece * (PIECE / width), width);
+        *(ig_bytes *)(to + byte) = found;
     }
+}
+
+IG_INLINE void look_up(void *tile, const void *indices, ig_indexed table, ig_tile_block block,
+                       int width) {
+    _Alignas(64) u8 pieces[PIECE * MOST_PIECES];
+    int64_t bytes = table.limit * width, count = (bytes + PIECE - 1) / PIECE;
+    if (width == 1 && bytes > 256) bytes = 256, count = 256 / PIECE;
+    memset(pieces + (count - 1) * PIECE, 0, PIECE);
+    memcpy(pieces, table.memory.start, (size_t)bytes);
+    if (count == 1)
+        look_in_pieces(tile, indices, pieces, 1, block.lanes, width);
+    else if (count == 2)
+        look_in_pieces(tile, indices, pieces, 2, block.lanes, width);
+    else
+        look_in_pieces(tile, indices, pieces, count, block.lanes, width);
+}
+#endif
+
+#define LOOKUP(bits, size) INDEX_TILE(lookup_##bits, look_up, bits / 8)
 LOOKUP_WIDTHS(LOOKUP)
 
-/* Updates of one place wait for each other's stores. Where a sample of a row's indices repeats,
+/* Updates of one element wait for each other's stores. Where a sample of a row's indices repeats,
  * neighbouring updates go to different replicas of the target. */
-#define REPEATS(bits, size)                                                                        \
-    IG_INLINE bool repeats_##bits(const u##bits *at, int64_t width) {                              \
-        enum { SAMPLE = 32 };                                                                      \
-        if (width < 2 * (int64_t)SAMPLE) return false;                                             \
-        int equal = 0;                                                                             \
-        for (int c = 0; c < SAMPLE; c++)                                                           \
-            equal += (at[c] == at[c + 1]) + (at[c] == at[c + 2]) + (at[c] == at[c + 3]);           \
-        return equal >= SAMPLE / 8;                                                                \
+IG_INLINE bool repeats(const void *indices, int64_t count, int width) {
+    enum { SAMPLE = 32 };
+    if (count < 2 * (int64_t)SAMPLE) return false;
+    int equal = 0;
+    for (int c = 0; c < SAMPLE; c++) {
+        u64 index = ig_load_unsigned(indices, c, width);
+        equal += (index == ig_load_unsigned(indices, c + 1, width)) +
+                 (index == ig_load_unsigned(indices, c + 2, width)) +
+                 (index == ig_load_unsigned(indices, c + 3, width));
     }
-IG_WIDTHS(REPEATS)
+    return equal >= SAMPLE / 8;
+}
+
+/* Not inlined, since that would only repeat it in each scatter. */
+__attribute__((noinline)) static bool row_repeats(const void *indices, int64_t count, int width) {
+    switch (width) {
+    case 1: return repeats(indices, count, 1);
+    case 2: return repeats(indices, count, 2);
+    case 4: return repeats(indices, count, 4);
+    default: return repeats(indices, count, 8);
+    }
+}
+
+/* Combines target[position] with updates[c]. */
+typedef void updater(void *target, int64_t position, const void *updates, int64_t c);
+
+/* With `is_scalar`, the first update stands for all. */
+IG_INLINE void scatter_row(void *to, const void *indices, const void *from, int64_t column,
+                           int64_t step, int64_t replica, int64_t count, widths of, updater *update,
+                           bool is_scalar) {
+    union {
+        u8 bytes;
+        u16 shorts;
+        u32 words;
+        u64 longs;
+    } scalar; /* a copy, which the compiler knows that no store changes */
+    if (is_scalar) from = memcpy(&scalar, from, (size_t)of.element);
+    int64_t c = 0;
+    for (; c + IG_REPLICAS <= count; c += IG_REPLICAS) {
+#pragma GCC unroll 16
+        for (int64_t k = 0; k < IG_REPLICAS; k++) {
+            int64_t index = index_at(indices, c + k, of.index);
+            update(to, k * replica + (c + k) * column + index * step, from, is_scalar ? 0 : c + k);
+        }
+    }
+    for (; c < count; c++)
+        update(to, c * column + index_at(indices, c, of.index) * step, from, is_scalar ? 0 : c);
+}
+
+IG_INLINE void scatter(const char *from, const char *at, ig_indexed table, ig_tile_block block,
+                       widths of, updater *update, bool is_scalar) {
+    char *to = table.memory.start;
+    for (; block.rows > 0; block.rows--) {
+        int64_t replica =
+            table.replica && row_repeats(at, block.width, of.index) ? table.replica : 0;
+        if (table.memory.column == 0 && table.step == 1)
+            scatter_row(to, at, from, 0, 1, replica, block.width, of, update, is_scalar);
+        else
+            scatter_row(to, at, from, table.memory.column, table.step, replica, block.width, of,
+                        update, is_scalar);
+        to += table.memory.row * of.element;
+        at += block.pitch * of.index;
+        if (!is_scalar) from += block.pitch * of.element;
+    }
+}
 
 #define STORE(bits, size)                                                                          \
     IG_INLINE u##bits ig_store_u##bits(u##bits old, u##bits update) { return (void)old, update; }
 IG_WIDTHS(STORE)
 
-#define SCATTER(index_bits, index_size, combine, type)                                             \
-    IG_INLINE void combine##_row_##type##_##index_bits(                                            \
-        type *to, const u##index_bits *at, const type *from, bool is_scalar, int64_t column,       \
-        int64_t step, int64_t replica, int64_t width) {                                            \
-        type scalar = *from;                                                                       \
-        int64_t c = 0;                                                                             \
-        for (; c + IG_REPLICAS <= width; c += IG_REPLICAS) {                                       \
-            IG_UNROLL for (int64_t k = 0; k < IG_REPLICAS; k++) {                                  \
-                type *place = to + k * replica + (c + k) * column + (int64_t)at[c + k] * step;     \
-                *place = ig_##combine##_##type(*place, is_scalar ? scalar : from[c + k]);          \
-            }                                                                                      \
-        }                                                                                          \
-        for (; c < width; c++) {                                                                   \
-            type *place = to + c * column + (int64_t)at[c] * step;                                 \
-            *place = ig_##combine##_##type(*place, is_scalar ? scalar : from[c]);                  \
-        }                                                                                          \
+#define SCATTER(index_bits, index_size, name, combine, type, is_scalar)                            \
+    INDEX_TILE(name##_##index_bits, scatter, (widths){sizeof(type), index_bits / 8},               \
+               update_##combine##_##type, is_scalar)
+#define SCATTERS(combine, type)                                                                    \
+    static inline void update_##combine##_##type(void *target, int64_t position,                   \
+                                                 const void *updates, int64_t c) {                 \
+        type *element = (type *)target + position;                                                 \
+        *element = ig_##combine##_##type(*element, ((const type *)updates)[c]);                    \
     }                                                                                              \
-    IG_INLINE void combine##_rows_##type##_##index_bits(const type *from, bool is_scalar,          \
-                                                        const u##index_bits *at, ig_indexed table, \
-                                                        ig_tile_block block) {                     \
-        type *to = table.memory.start;                                                             \
-        for (; block.rows > 0; block.rows--, to += table.memory.row, at += block.pitch) {          \
-            int64_t replica =                                                                      \
-                table.replica && repeats_##index_bits(at, block.width) ? table.replica : 0;        \
-            if (table.memory.column == 0 && table.step == 1)                                       \
-                combine##_row_##type##_##index_bits(to, at, from, is_scalar, 0, 1, replica,        \
-                                                    block.width);                                  \
-            else                                                                                   \
-                combine##_row_##type##_##index_bits(to, at, from, is_scalar, table.memory.column,  \
-                                                    table.step, replica, block.width);             \
-            if (!is_scalar) from += block.pitch;                                                   \
-        }                                                                                          \
-    }                                                                                              \
-    static void combine##_##type##_##index_bits(                                                   \
-        void *tile, const void *indices, const ig_indexed *table, const ig_tile_block *block) {    \
-        combine##_rows_##type##_##index_bits(tile, false, indices, *table, *block);                \
-    }
-#define SCATTER_SCALAR(index_bits, index_size, combine, type)                                      \
-    static void combine##_scalar_##type##_##index_bits(                                            \
-        void *tile, const void *indices, const ig_indexed *table, const ig_tile_block *block) {    \
-        combine##_rows_##type##_##index_bits(tile, true, indices, *table, *block);                 \
-    }
+    INDEX_WIDTHS(SCATTER, combine##_##type, combine, type, false)
 
-#define SCATTERS(bits, size)                                                                       \
-    INDEX_WIDTHS(SCATTER, add, u##bits)                                                            \
-    INDEX_WIDTHS(SCATTER_SCALAR, add, u##bits)                                                     \
-    INDEX_WIDTHS(SCATTER, store, u##bits)
-#define EXTREME_SCATTERS(DTYPE, type, ...)                                                         \
-    INDEX_WIDTHS(SCATTER, minimum, type) INDEX_WIDTHS(SCATTER, maximum, type)
-IG_WIDTHS(SCATTERS)
-#define FLOAT_SCATTERS(DTYPE, type, ...) INDEX_WIDTHS(SCATTER, add, type)
+#define UNSIGNED_SCATTERS(bits, size)                                                              \
+    SCATTERS(add, u##bits)                                                                         \
+    SCATTERS(store, u##bits)                                                                       \
+    INDEX_WIDTHS(SCATTER, add_scalar_u##bits, add, u##bits, true)
+#define EXTREME_SCATTERS(DTYPE, type, ...) SCATTERS(minimum, type) SCATTERS(maximum, type)
+#define FLOAT_SCATTERS(DTYPE, type, ...) SCATTERS(add, type)
+IG_WIDTHS(UNSIGNED_SCATTERS)
 IG_NUMBER_DTYPES(EXTREME_SCATTERS, )
 IG_FLOAT_DTYPES(FLOAT_SCATTERS, )
 
@@ -168,28 +227,30 @@ IG_INLINE void counted_add(ig_hits *hits, f32 *place, const f32 *terms, int64_t 
     }
 }
 
-/* A search branches on its entry, so both that and the place are asked for early. */
-#define COUNTED_SCATTER(bits, size)                                                                \
-    static void counted_row_##bits(f32 *to, const u##bits *at, const f32 *from, ig_indexed table,  \
-                                   int64_t width) {                                                \
-        enum { AHEAD = 32 };                                                                       \
-        f32 *places[AHEAD];                                                                        \
-        for (int64_t c = 0; c < width + AHEAD; c++) {                                              \
-            f32 **place = &places[c % AHEAD];                                                      \
-            if (c >= AHEAD) counted_add(table.hits, *place, from + c - AHEAD, 1);                  \
-            if (c >= width) continue;                                                              \
-            *place = to + c * table.memory.column + (int64_t)at[c] * table.step;                   \
-            __builtin_prefetch(*place, 1);                                                         \
-            __builtin_prefetch(ig_first_entry(table.hits, *place), 1);                             \
-        }                                                                                          \
-    }                                                                                              \
-    static void counted_scatter_##bits(void *tile, const void *indices, const ig_indexed *table,   \
-                                       const ig_tile_block *block) {                               \
-        for (int64_t r = 0; r < block->rows; r++)                                                  \
-            counted_row_##bits((f32 *)table->memory.start + r * table->memory.row,                 \
-                               (const u##bits *)indices + r * block->pitch,                        \
-                               (const f32 *)tile + r * block->pitch, *table, block->width);        \
+/* The search of the hash table branches on its entry, so that and the element are prefetched. */
+IG_INLINE void counted_row(f32 *to, const void *indices, const f32 *from, ig_indexed table,
+                           int64_t count, int index_width) {
+    enum { AHEAD = 32 };
+    f32 *queued[AHEAD];
+    for (int64_t c = 0; c < count + AHEAD; c++) {
+        f32 **element = &queued[c % AHEAD];
+        if (c >= AHEAD) counted_add(table.hits, *element, from + c - AHEAD, 1);
+        if (c >= count) continue;
+        *element = to + c * table.memory.column + index_at(indices, c, index_width) * table.step;
+        __builtin_prefetch(*element, 1);
+        __builtin_prefetch(ig_first_entry(table.hits, *element), 1);
     }
+}
+
+IG_INLINE void counted_scatter(const f32 *tile, const char *indices, ig_indexed table,
+                               ig_tile_block block, int index_width) {
+    for (int64_t r = 0; r < block.rows; r++)
+        counted_row((f32 *)table.memory.start + r * table.memory.row,
+                    indices + r * block.pitch * index_width, tile + r * block.pitch, table,
+                    block.width, index_width);
+}
+
+#define COUNTED_SCATTER(bits, size) INDEX_TILE(counted_scatter_##bits, counted_scatter, bits / 8)
 IG_WIDTHS(COUNTED_SCATTER)
 
 #define GATHER_ENTRY(index_bits, index_size, bits, size)                                           \

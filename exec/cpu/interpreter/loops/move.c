@@ -53,15 +53,15 @@ IG_INLINE void spread_rows(char *to, int64_t to_row, const char *from, int64_t f
 /* The longer axis goes innermost if the rows are short. */
 IG_INLINE void copy_elements(const ig_strided *to, const ig_strided *from, int64_t rows,
                              int64_t width, int64_t element) {
-    bool turns = width < FEW_COLUMNS && rows > width;
-    int64_t to_outer = (turns ? to->column : to->row) * element,
-            to_inner = (turns ? to->row : to->column) * element;
-    int64_t from_outer = (turns ? from->column : from->row) * element,
-            from_inner = (turns ? from->row : from->column) * element;
-    int64_t count = turns ? rows : width;
+    bool transposes = width < FEW_COLUMNS && rows > width;
+    int64_t to_outer = (transposes ? to->column : to->row) * element,
+            to_inner = (transposes ? to->row : to->column) * element;
+    int64_t from_outer = (transposes ? from->column : from->row) * element,
+            from_inner = (transposes ? from->row : from->column) * element;
+    int64_t count = transposes ? rows : width;
     char *line = to->start;
     const char *source = from->start;
-    for (int64_t left = turns ? width : rows; left > 0;
+    for (int64_t left = transposes ? width : rows; left > 0;
          left--, line += to_outer, source += from_outer)
         _Pragma("GCC unroll 4") for (int64_t k = 0; k < count; k++)
             memcpy(line + k * to_inner, source + k * from_inner, (size_t)element);
@@ -91,45 +91,45 @@ typedef bool transposer(void *to, int64_t to_row, const void *from, int64_t from
 
 #define ZIP_LANE(lane, side, half) ((lane) / 2 + (lane) % 2 * (side) + (half) * (side) / 2)
 
-/* to[r * to_row + c] = from[c * from_row + r], in squares of `side`; the last ones overlap. Zipping
- * the two halves of a square's rows, log2(side) times over, transposes it. */
-#define TRANSPOSE(name, type, side)                                                                \
-    static bool name(void *target, int64_t to_row, const void *source, int64_t from_row,           \
-                     int64_t rows, int64_t width) {                                                \
-        type *to = target;                                                                         \
-        const type *from = source;                                                                 \
-        typedef IG_VECTOR_OF(type, side) line;                                                     \
-        if (rows < side || width < side) return false;                                             \
-        for (int64_t left = 0; left < width; left += side) {                                       \
-            int64_t c = left + side > width ? width - side : left;                                 \
-            for (int64_t top = 0; top < rows; top += side) {                                       \
-                int64_t r = top + side > rows ? rows - side : top;                                 \
-                line lines[side], zipped[side];                                                    \
-                IG_UNROLL for (int k = 0; k < side; k++) lines[k] =                                \
-                    *(const line *)(from + (c + k) * from_row + r);                                \
-                IG_UNROLL for (int round = 1; round < side; round *= 2) {                          \
-                    IG_UNROLL for (int k = 0; k < side; k += 2) {                                  \
-                        line upper = lines[k / 2], lower = lines[(k + side) / 2];                  \
-                        zipped[k] = IG_SHUFFLE(upper, lower, side, ZIP_LANE, side, 0);             \
-                        zipped[k + 1] = IG_SHUFFLE(upper, lower, side, ZIP_LANE, side, 1);         \
-                    }                                                                              \
-                    IG_UNROLL for (int k = 0; k < side; k++) lines[k] = zipped[k];                 \
-                }                                                                                  \
-                IG_UNROLL for (int k = 0; k < side; k++) * (line *)(to + (r + k) * to_row + c) =   \
-                    lines[k];                                                                      \
-            }                                                                                      \
-        }                                                                                          \
-        return true;                                                                               \
-    }
+#define NAME transpose_large_8
+#define ELEMENT u8
+#define SIDE 16
+#include "exec/cpu/interpreter/loops/transpose.h"
 
-TRANSPOSE(transpose_large_8, u8, 16)
-TRANSPOSE(transpose_large_16, u16, 8)
-TRANSPOSE(transpose_large_32, u32, IG_LANES_32)
-TRANSPOSE(transpose_large_64, u64, IG_LANES_64)
-TRANSPOSE(transpose_small_8, u8, 8)
-TRANSPOSE(transpose_small_16, u16, 4)
-TRANSPOSE(transpose_small_32, u32, 4)
-TRANSPOSE(transpose_small_64, u64, 2)
+#define NAME transpose_large_16
+#define ELEMENT u16
+#define SIDE 8
+#include "exec/cpu/interpreter/loops/transpose.h"
+
+#define NAME transpose_large_32
+#define ELEMENT u32
+#define SIDE IG_LANES_32
+#include "exec/cpu/interpreter/loops/transpose.h"
+
+#define NAME transpose_large_64
+#define ELEMENT u64
+#define SIDE IG_LANES_64
+#include "exec/cpu/interpreter/loops/transpose.h"
+
+#define NAME transpose_small_8
+#define ELEMENT u8
+#define SIDE 8
+#include "exec/cpu/interpreter/loops/transpose.h"
+
+#define NAME transpose_small_16
+#define ELEMENT u16
+#define SIDE 4
+#include "exec/cpu/interpreter/loops/transpose.h"
+
+#define NAME transpose_small_32
+#define ELEMENT u32
+#define SIDE 4
+#include "exec/cpu/interpreter/loops/transpose.h"
+
+#define NAME transpose_small_64
+#define ELEMENT u64
+#define SIDE 2
+#include "exec/cpu/interpreter/loops/transpose.h"
 
 /* The hardware cannot foresee lines that lie far apart, and squares would wait for each in turn. */
 IG_INLINE void prefetch_lines(const char *start, int64_t stride, int64_t count, int64_t bytes) {

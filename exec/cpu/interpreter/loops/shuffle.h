@@ -2,6 +2,7 @@
 #ifndef INGOT_EXEC_CPU_INTERPRETER_LOOPS_SHUFFLE_H
 #define INGOT_EXEC_CPU_INTERPRETER_LOOPS_SHUFFLE_H
 
+#include "exec/cpu/interpreter/loops.h"
 #include "exec/cpu/simd.h"
 
 /* Copies elements of `element` bytes. Writes only those, and reads nothing before the first or

@@ -28,32 +28,21 @@ bool ig_is_small(const problem *whole) {
 typedef void small_kernel(const problem *sizes, int64_t count, const char *lefts,
                           const char *rights, char *to);
 
-#define DEFINE_MULTIPLY(name, type)                                                                \
-    static void name(const problem *sizes, int64_t count, const char *lefts, const char *rights,   \
-                     char *to) {                                                                   \
-        typedef type lane;                                                                         \
-        typedef lane lanes __attribute__((vector_size(COLUMNS_AT_ONCE * sizeof(lane)),             \
-                                          aligned(sizeof(lane)), may_alias));                      \
-        int64_t rows = sizes->rows, depth = sizes->depth, columns = sizes->columns;                \
-        const lane *left = (const void *)lefts;                                                    \
-        const lane *right = (const void *)rights;                                                  \
-        lane *sums = (void *)to;                                                                   \
-        for (int64_t matrix = 0; matrix < count; matrix++, right += depth * columns) {             \
-            for (int64_t row = 0; row < rows; row++, left += depth, sums += columns) {             \
-                for (int64_t column = 0; column < columns; column += COLUMNS_AT_ONCE) {            \
-                    lanes total = {0};                                                             \
-                    for (int64_t level = 0; level < depth; level++)                                \
-                        total += left[level] * *(const lanes *)&right[level * columns + column];   \
-                    *(lanes *)&sums[column] = total;                                               \
-                }                                                                                  \
-            }                                                                                      \
-        }                                                                                          \
-    }
+#define NAME multiply_32
+#define LANE uint32_t
+#include "exec/cpu/library/matmul/small_kernel.h"
 
-DEFINE_MULTIPLY(multiply_32, uint32_t)
-DEFINE_MULTIPLY(multiply_64, uint64_t)
-DEFINE_MULTIPLY(multiply_f32, float)
-DEFINE_MULTIPLY(multiply_f64, double)
+#define NAME multiply_64
+#define LANE uint64_t
+#include "exec/cpu/library/matmul/small_kernel.h"
+
+#define NAME multiply_f32
+#define LANE float
+#include "exec/cpu/library/matmul/small_kernel.h"
+
+#define NAME multiply_f64
+#define LANE double
+#include "exec/cpu/library/matmul/small_kernel.h"
 
 /* The narrowest product that gives every bit of the result, whatever the operands are. */
 static product_kind dots_product(const problem *sizes) {

@@ -20,24 +20,48 @@ static void move_rows(char *to, int64_t pitch, input_view from, int64_t rows, in
     }
 }
 
+/* The integer types of a copy. They are constants in each function that a macro makes. */
+typedef struct conversion {
+    int from_width, to_width;
+    bool is_signed; /* the source */
+} conversion;
+
+#define CONVERSION(source_type, target_type)                                                       \
+    (conversion) { sizeof(source_type), sizeof(target_type), (source_type)-1 < 1 }
+
+IG_INLINE uint64_t load_extended(const void *array, int64_t at, conversion types) {
+    uint64_t bits = ig_load_unsigned(array, at, types.from_width);
+    switch (types.is_signed ? types.from_width : 0) {
+    case 1: return (uint64_t)(int8_t)bits;
+    case 2: return (uint64_t)(int16_t)bits;
+    case 4: return (uint64_t)(int32_t)bits;
+    default: return bits;
+    }
+}
+
+IG_INLINE void convert(char *to, int64_t pitch, input_view from, int64_t rows, int64_t columns,
+                       conversion types) {
+    int64_t stride = elements_in(from.column_step, types.from_width);
+    for (int64_t row = 0; row < rows; row++) {
+        const char *source = from.start + row * from.row_step;
+        char *target = to + row * pitch;
+        if (stride == 1 && columns >= SHORT_ROW) {
+#pragma omp simd
+            for (int64_t at = 0; at < columns; at++)
+                ig_store_unsigned(target, at, types.to_width, load_extended(source, at, types));
+        } else {
+#pragma GCC unroll 4
+            for (int64_t at = 0; at < columns; at++)
+                ig_store_unsigned(target, at, types.to_width,
+                                  load_extended(source, at * stride, types));
+        }
+    }
+}
+
 #define DEFINE_CONVERT(source_type, target_type)                                                   \
     static void convert_##source_type##_##target_type(                                             \
-        char *to, int64_t pitch, const input_view *view, int64_t rows, int64_t columns) {          \
-        typedef source_type source_element;                                                        \
-        typedef target_type target_element;                                                        \
-        input_view from = *view;                                                                   \
-        int64_t stride = elements_in(from.column_step, sizeof(source_element));                    \
-        for (int64_t row = 0; row < rows; row++) {                                                 \
-            const source_element *source = (const void *)(from.start + row * from.row_step);       \
-            target_element *target = (void *)(to + row * pitch);                                   \
-            if (stride == 1 && columns >= SHORT_ROW) {                                             \
-                IG_VECTORISE for (int64_t at = 0; at < columns; at++) target[at] =                 \
-                    (target_element)source[at];                                                    \
-            } else {                                                                               \
-                _Pragma("GCC unroll 4") for (int64_t at = 0; at < columns; at++) target[at] =      \
-                    (target_element)source[at * stride];                                           \
-            }                                                                                      \
-        }                                                                                          \
+        char *to, int64_t pitch, const input_view *from, int64_t rows, int64_t columns) {          \
+        convert(to, pitch, *from, rows, columns, CONVERSION(source_type, target_type));            \
     }
 
 /* X(source, target). A source's sign matters only where it is extended. */
@@ -132,31 +156,40 @@ void ig_copy_in(char *to, int64_t pitch, int width, const input_view *from, int6
 typedef void row_merger(output_view to, const char *from, int64_t pitch, int64_t rows,
                         int64_t columns, bool adds);
 
+/* Sets target[to] to source[from], or to their sum if it `adds`. */
+typedef void element_merger(void *target, int64_t to, const void *source, int64_t from, bool adds);
+
+/* Dense rows come here only to be added to. */
+IG_INLINE void merge_rows(output_view to, const char *from, int64_t pitch, int64_t rows,
+                          int64_t columns, bool adds, int width, element_merger *merge) {
+    int64_t stride = elements_in(to.column_step, width);
+    for (int64_t row = 0; row < rows; row++) {
+        const char *source = from + row * pitch;
+        char *target = to.start + row * to.row_step;
+        if (stride == 1) {
+#pragma omp simd
+            for (int64_t at = 0; at < columns; at++) merge(target, at, source, at, true);
+        } else {
+            for (int64_t at = 0; at < columns; at++) merge(target, at * stride, source, at, adds);
+        }
+    }
+}
+
 #define INTEGER_SUM(sum) (sum)
 #define FLOAT_SUM(sum) (isnan(sum) ? NAN : (sum)) /* see `with_plain_nans` */
 
-/* Dense rows come here only to be added to. */
 #define DEFINE_MERGE(source_type, target_type, stored)                                             \
+    static inline void merge_one_##source_type##_##target_type(                                    \
+        void *target, int64_t to, const void *source, int64_t from, bool adds) {                   \
+        target_type *sum = (target_type *)target + to,                                             \
+                    term = (target_type)((const source_type *)source)[from];                       \
+        *sum = (target_type)(adds ? stored(*sum + term) : term);                                   \
+    }                                                                                              \
     static void merge_##source_type##_##target_type(output_view to, const char *from,              \
                                                     int64_t pitch, int64_t rows, int64_t columns,  \
                                                     bool adds) {                                   \
-        typedef source_type source_element;                                                        \
-        typedef target_type element;                                                               \
-        int64_t stride = elements_in(to.column_step, sizeof(element));                             \
-        for (int64_t row = 0; row < rows; row++) {                                                 \
-            const source_element *source = (const void *)(from + row * pitch);                     \
-            element *target = (void *)(to.start + row * to.row_step);                              \
-            if (stride == 1) {                                                                     \
-                IG_VECTORISE for (int64_t at = 0; at < columns; at++) {                            \
-                    target[at] = (element)stored(target[at] + (element)source[at]);                \
-                }                                                                                  \
-            } else {                                                                               \
-                for (int64_t at = 0; at < columns; at++)                                           \
-                    target[at * stride] =                                                          \
-                        (element)(adds ? stored(target[at * stride] + (element)source[at])         \
-                                       : (element)source[at]);                                     \
-            }                                                                                      \
-        }                                                                                          \
+        merge_rows(to, from, pitch, rows, columns, adds, sizeof(target_type),                      \
+                   merge_one_##source_type##_##target_type);                                       \
     }
 #define DEFINE_INTEGER_MERGE(source_type, target_type)                                             \
     DEFINE_MERGE(source_type, target_type, INTEGER_SUM)

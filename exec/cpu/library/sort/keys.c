@@ -1,84 +1,19 @@
 /* The loops over keys, stamped out for each width and left to the compiler to vectorise. */
 #include "exec/cpu/library/sort/keys.h"
 
-#define DEFINE_SCANS(bits)                                                                         \
-    static inline ig_rank_bounds range_##bits(ig_keys keys, int64_t count) {                       \
-        typedef uint##bits##_t key;                                                                \
-        const key *data = (const void *)keys.data;                                                 \
-        key lowest = UINT##bits##_MAX, highest = 0;                                                \
-        for (int64_t i = 0; i < count; i++) {                                                      \
-            key rank = data[i] ^ (key)keys.flip;                                                   \
-            lowest = rank < lowest ? rank : lowest;                                                \
-            highest = rank > highest ? rank : highest;                                             \
-        }                                                                                          \
-        return (ig_rank_bounds){lowest, highest};                                                  \
-    }                                                                                              \
-    static void minima_##bits(ig_keys keys, int64_t count, int64_t size, void *minima) {           \
-        for (int64_t i = 0; i < count; i++) {                                                      \
-            uint64_t lowest = range_##bits(ig_keys_from(keys, i * size), size).lowest;             \
-            ((uint##bits##_t *)minima)[i] = (uint##bits##_t)(lowest ^ keys.flip);                  \
-        }                                                                                          \
-    }                                                                                              \
-    static unsigned trends_##bits(ig_keys keys, int64_t pairs) {                                   \
-        typedef uint##bits##_t key;                                                                \
-        const key *data = (const void *)keys.data;                                                 \
-        key trends = 0;                                                                            \
-        for (int64_t i = 0; i < pairs; i++) {                                                      \
-            key rank = data[i] ^ (key)keys.flip, next = data[i + 1] ^ (key)keys.flip;              \
-            trends |= rank < next ? (key)IG_RISES : rank == next ? (key)IG_TIES : (key)IG_FALLS;   \
-        }                                                                                          \
-        return (unsigned)trends;                                                                   \
-    }                                                                                              \
-    static void reverse_##bits(ig_keys keys, int64_t count, void *restrict target) {               \
-        for (int64_t i = 0; i < count; i++)                                                        \
-            ((uint##bits##_t *)target)[i] = ((const uint##bits##_t *)keys.data)[-i];               \
-    }
+#define KEY IG_UNSIGNED(KEY_BITS)
+#define WORD IG_UNSIGNED(WORD_BITS)
+#define FOR_KEY(name) IG_JOIN(name, KEY_BITS)
+#define FOR_BOTH(name) IG_JOIN(FOR_KEY(name), WORD_BITS)
 
-#define DEFINE_PACKING(key_bits, word_bits)                                                        \
-    static void pack_##key_bits##_##word_bits(ig_packing packing, ig_keys keys, int64_t start,     \
-                                              int64_t count, uint64_t index_mask, void *words) {   \
-        typedef uint##word_bits##_t word;                                                          \
-        const uint##key_bits##_t *data = (const uint##key_bits##_t *)keys.data + start;            \
-        word index = (word)start;                                                                  \
-        for (int64_t i = 0; i < count; i++, index++) {                                             \
-            word rank = ((word)data[i] ^ (word)keys.flip) - (word)packing.base;                    \
-            ((word *)words)[i] =                                                                   \
-                rank >> packing.dropped << packing.index_bits | (index & (word)index_mask);        \
-        }                                                                                          \
-    }                                                                                              \
-    static void unpack_##key_bits##_##word_bits(ig_packing packing, ig_keys keys,                  \
-                                                const void *source, int64_t count, void *target,   \
-                                                int64_t *indices) {                                \
-        typedef uint##key_bits##_t key;                                                            \
-        typedef uint##word_bits##_t word;                                                          \
-        const word *words = source, mask = (word)ig_index_mask(&packing);                          \
-        key *values = target;                                                                      \
-        if (values && packing.dropped) {                                                           \
-            for (int64_t i = 0; i < count; i++)                                                    \
-                values[i] = ((const key *)keys.data)[words[i] & mask];                             \
-        } else if (values) {                                                                       \
-            for (int64_t i = 0; i < count; i++) {                                                  \
-                word rank = (words[i] >> packing.index_bits) + (word)packing.base;                 \
-                values[i] = (key)(rank ^ (word)keys.flip);                                         \
-            }                                                                                      \
-        }                                                                                          \
-        if (indices) {                                                                             \
-            IG_VECTORISE for (int64_t i = 0; i < count; i++) {                                     \
-                indices[i] = (int64_t)(words[i] & mask);                                           \
-            }                                                                                      \
-        }                                                                                          \
-    }
-
-DEFINE_SCANS(8)
-DEFINE_SCANS(16)
-DEFINE_SCANS(32)
-DEFINE_SCANS(64)
-DEFINE_PACKING(8, 32)
-DEFINE_PACKING(16, 32)
-DEFINE_PACKING(8, 64)
-DEFINE_PACKING(16, 64)
-DEFINE_PACKING(32, 64)
-DEFINE_PACKING(64, 64)
+#define KEY_BITS 8
+#include "exec/cpu/library/sort/key_loops.h"
+#define KEY_BITS 16
+#include "exec/cpu/library/sort/key_loops.h"
+#define KEY_BITS 32
+#include "exec/cpu/library/sort/key_loops.h"
+#define KEY_BITS 64
+#include "exec/cpu/library/sort/key_loops.h"
 
 /* The arrays of two are for 32- and 64-bit words. Plain keys are never packed. */
 typedef struct key_loops {

@@ -1,0 +1,62 @@
+/* What the templates in this folder share. C has no generics, so each is included once for each
+ * accumulator, with these defined:
+ *
+ *   OP        add, mul, minimum or maximum
+ *   IDENTITY  the value that OP leaves unchanged
+ *   ELEMENT   the type of a tile's elements
+ *   PARTIAL   that of a row's total within a tile, which no tile overflows unless TOTAL does
+ *   TOTAL     that of the running totals
+ *
+ * A debugger knows NAMED(fold_along) as fold_along_<OP>_<ELEMENT>_<TOTAL>. */
+#ifndef INGOT_EXEC_CPU_INTERPRETER_LOOPS_ACCUMULATE_TEMPLATE_H
+#define INGOT_EXEC_CPU_INTERPRETER_LOOPS_ACCUMULATE_TEMPLATE_H
+
+#include "exec/cpu/interpreter/loops.h"
+#include "exec/cpu/simd.h"
+
+#define NAME_FOR(name, op, element, total) IG_JOIN(IG_JOIN(name, op), IG_JOIN(element, total))
+#define NAMED(name) NAME_FOR(name, OP, ELEMENT, TOTAL)
+
+/* An op of semantics.h, on operands of a type. */
+#define APPLY(op, type, ...) IG_JOIN(IG_JOIN(ig, op), type)(__VA_ARGS__)
+#define COMBINE(type, a, b) APPLY(OP, type, (type)(a), (type)(b))
+
+enum {
+    /* Rows narrower than NARROW are folded STACK at a time, as one wide row. */
+    NARROW = 32,
+    STACK = 32,
+    /* Rows of up to SHORT are halved together, by joining neighbours, BATCH elements at a time. */
+    SHORT = 64,
+    BATCH = 2048,
+    /* Fewer are scanned one by one, since a total in memory makes each row wait for the last. */
+    FEW_COLUMNS = 8,
+    /* Compilers leave up to half a vector of a row to a scalar loop. */
+    TAIL_BYTES = 32,
+    LONGEST_SCALAR_TAIL = 8,
+};
+
+/* The tile as one long row, for where its rows have no gaps between them. */
+IG_INLINE ig_tile_block as_one_row(ig_tile_block block) {
+    return (ig_tile_block){1, block.rows * block.width, 0, 0};
+}
+
+/* Rounded up to whole lane groups, so that the loops have no tail. A batch starts on one. */
+IG_INLINE int64_t pairs_in(int64_t elements) {
+    return ((elements + IG_LANE_GROUP - 1) & -IG_LANE_GROUP) / 2;
+}
+
+#define ALL_ONES(lane, unused) 0xFF
+static const u8 zeros_then_ones[2 * TAIL_BYTES] = {[TAIL_BYTES] = IG_EACH_LANE(32, ALL_ONES, 0)};
+
+/* OP on whole vectors. Sums and products are only ever of unsigned lanes. */
+#define ON_VECTORS_add(vector, a, b) ((a) + (b))
+#define ON_VECTORS_mul(vector, a, b) ((a) * (b))
+#define ON_VECTORS_minimum(vector, a, b) ((b) ^ (((a) ^ (b)) & (vector)((a) < (b))))
+#define ON_VECTORS_maximum(vector, a, b) ((b) ^ (((a) ^ (b)) & (vector)((a) > (b))))
+
+/* For IG_SHUFFLE. */
+#define SHIFTED_LANE(lane, by) ((lane) < (by) ? 0 : LANES + (lane) - (by))
+#define LAST_LANE(lane, unused) (LANES - 1)
+#define SHIFTED(fill, vector, by) IG_SHUFFLE(fill, vector, LANES, SHIFTED_LANE, (by) % LANES)
+
+#endif
