@@ -74,6 +74,10 @@ void ig_verify_access(ig_verifier *verifier, const ig_kernel *kernel,
     ig_require(verifier,
                ig_op_has(op, IG_INDEXES) ? access->limit > 0 : !access->limit && !access->step,
                "a GATHER or SCATTER has a limit, and nothing else has");
+    if (ig_op_has(op, IG_INDEXES))
+        ig_require(verifier,
+                   ig_lies_within(ig_operand_of(kernel, instruction, 0)->range, access->limit),
+                   "its index may reach the limit");
     ig_interval positions = positions_of(verifier, kernel, access);
     if (op == IG_OP_IOTA) {
         ig_require(verifier, access->buffer == IG_NONE, "an IOTA has no buffer");

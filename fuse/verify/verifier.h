@@ -57,6 +57,9 @@ void ig_verify_values(ig_verifier *verifier, const ig_planner *planner);
 void ig_verify_groups(ig_verifier *verifier, const ig_planner *planner);
 void ig_verify_steps(ig_verifier *verifier);
 void ig_verify_kernel(ig_verifier *verifier, const ig_kernel *kernel);
+void ig_verify_schedule(ig_verifier *verifier, const ig_kernel *kernel,
+                        const struct ig_schedule *schedule);
+void ig_verify_grid(ig_verifier *verifier, const ig_kernel *kernel, const struct ig_grid *grid);
 void ig_verify_access(ig_verifier *verifier, const ig_kernel *kernel,
                       const ig_instruction *instruction);
 void ig_verify_slots(ig_verifier *verifier);

@@ -1,4 +1,6 @@
 /* The verifier refuses plans that are spoilt by hand, and says which rule broke where. */
+#include "fuse/schedule/grid.h"
+#include "fuse/schedule/tiles.h"
 #include "fuse/verify.h"
 #include "tests/support/noise.h"
 #include "tests/support/plans.h"
@@ -26,10 +28,12 @@ static void assert_verdict(ig_verdict verdict, const char *rule) {
 
 #define assert_breaks(field, value, rule) assert_spoils(ig_verify_plan(plan), field, value, rule)
 
-static void make_plan(ig_tensor *tensor) {
+static void make_plan_for(const ig_target *target, ig_tensor *tensor) {
     ig_plan_free(plan);
-    plan = plan_of(&tensor, 1, &ig_cpu_executor.target, NULL, NULL);
+    plan = plan_of(&tensor, 1, target, NULL, NULL);
 }
+
+static void make_plan(ig_tensor *tensor) { make_plan_for(&ig_cpu_executor.target, tensor); }
 
 /* The first kernel that has the op. */
 static ig_kernel *kernel_with(ig_op op) {
@@ -98,6 +102,8 @@ static void accesses_stay_in_their_buffers(void **state) {
     assert_breaks(buffer_of(IG_OP_LOAD)->dtype, IG_U32, "another dtype");
     make_plan(ig_select(input(IG_I32, IG_DIMS(200)), 0, input(IG_U8, IG_DIMS(90))));
     assert_breaks(access_of(IG_OP_GATHER)->limit, 201, "leaves its buffer");
+    assert_breaks(access_of(IG_OP_GATHER)->limit, 199, "may reach the limit");
+    assert_breaks(first(IG_OP_MINIMUM)->range.high, 256, "range does not suit");
     assert_breaks(access_of(IG_OP_GATHER)->border_count, 1, "borders");
     assert_breaks(first(IG_OP_CHECK)->immediate, 1, "fault flag");
 }
@@ -150,6 +156,29 @@ static void a_matmul_reads_within_its_operands(void **state) {
     assert_breaks(matmul->columns, 39, "another size");
 }
 
+static void schedules_cover_their_kernels(void **state) {
+    (void)state;
+    make_plan_for(&ig_nominal_cpu, centred());
+    ig_schedule *schedule = (ig_schedule *)plan->steps[0].schedule;
+    ig_tiling *tile = &schedule->tilings[true];
+    assert_breaks(tile->inner, 2, "two axes");
+    assert_breaks(tile->width, 51, "larger than the kernel");
+    assert_breaks(tile->pitch, tile->width - 1, "overlap");
+    assert_breaks(schedule->box[0], 0, "a box is empty");
+    assert_breaks(schedule->box[1], 25, "do not cover");
+    assert_breaks(schedule->split, IG_SPLIT_BINS, "split");
+    assert_breaks(schedule->threads, 31, "more threads");
+
+    make_plan_for(&(ig_target){.narrowest_lane = 4, .longest_row = 100, .gpu.compute_units = 8},
+                  centred());
+    ig_grid *grid = (ig_grid *)plan->steps[0].grid;
+    assert_breaks(grid->lanes, 3, "lanes");
+    assert_breaks(grid->aligned_store, 9, "no store");
+    assert_breaks(grid->tile.axis, 0, "shared tile");
+    assert_breaks(grid->subgroups.size, 2 * IG_BLOCK, "divide a block");
+    assert_breaks(grid->subgroups.looks_back, true, "hang");
+}
+
 static void spoil_pass(ig_planner *planner, void *user) {
     ig_value *last = planner->last_value;
     ig_group *group = planner->last_group;
@@ -186,6 +215,7 @@ int main(void) {
         RUNTIME_TEST(borders_bring_an_access_back_inside),
         RUNTIME_TEST(slots_hold_what_is_read_from_them),
         RUNTIME_TEST(a_matmul_reads_within_its_operands),
+        RUNTIME_TEST(schedules_cover_their_kernels),
         RUNTIME_TEST(the_earlier_passes_are_verified_too),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
