@@ -1,4 +1,4 @@
-/* Goes through the partitions that ig_eval would, and describes each: instead of running it, or for
+/* Goes through the subgraphs that ig_eval would, and describes each: instead of running it, or for
  * a profile as it runs. */
 #include "ingot/inspect.h"
 
@@ -8,7 +8,7 @@
 #include "fuse/picture/picture.h"
 #include "fuse/print.h"
 
-/* Stands in for the storage of a partition's result, so that later partitions take it for a
+/* Stands in for the storage of a subgraph's result, so that later subgraphs take it for a
  * source. */
 typedef struct fake_storage {
     ig_contents contents;
@@ -17,7 +17,7 @@ typedef struct fake_storage {
 } fake_storage;
 
 typedef struct inspector {
-    ig_partition_visitor visitor;
+    ig_subgraph_visitor visitor;
     const char *op;
     ig_picture *picture;
     FILE *stream;
@@ -41,8 +41,8 @@ static ig_status pretend_computed(inspector *self, const ig_walk *walk) {
     return status;
 }
 
-static ig_status inspect_partitions(inspector *self, ig_tensor *const *tensors, size_t count) {
-    ig_status status = count ? ig_for_each_partition(tensors, count, &self->visitor) : IG_OK;
+static ig_status inspect_subgraphs(inspector *self, ig_tensor *const *tensors, size_t count) {
+    ig_status status = count ? ig_for_each_subgraph(tensors, count, &self->visitor) : IG_OK;
     for (fake_storage *each = self->fakes; each; each = each->next) each->node->storage = NULL;
     ig_arena_free(&self->arena);
     return status;
@@ -56,7 +56,7 @@ static ig_plan *plan_walk(ig_walk *walk, const ig_backend *backend, const ig_exe
     return ig_plan_new(walk->words, walk->word_count, &target);
 }
 
-static ig_status draw_partition(ig_partition_visitor *visitor, ig_backend *backend) {
+static ig_status draw_subgraph(ig_subgraph_visitor *visitor, ig_backend *backend) {
     inspector *self = (inspector *)visitor;
     ig_walk *walk = &ig_context_of(&backend->device)->walk;
     const ig_executor *executor = backend->executor;
@@ -68,23 +68,23 @@ static ig_status draw_partition(ig_partition_visitor *visitor, ig_backend *backe
     return pretend_computed(self, walk);
 }
 
-static ig_status draw_transfer(ig_partition_visitor *visitor, ig_tensor *node) {
+static ig_status draw_transfer(ig_subgraph_visitor *visitor, ig_tensor *node) {
     inspector *self = (inspector *)visitor;
     ig_draw_transfer(self->picture, node);
     return pretend_evaluated(self, node);
 }
 
 static ig_status draw_fused(ig_picture *picture, ig_tensor *const *tensors, size_t count) {
-    inspector self = {{draw_partition, draw_transfer}, "write_dot", .picture = picture};
-    return inspect_partitions(&self, tensors, count);
+    inspector self = {{draw_subgraph, draw_transfer}, "write_dot", .picture = picture};
+    return inspect_subgraphs(&self, tensors, count);
 }
 
-static ig_status run_partition(ig_partition_visitor *visitor, ig_backend *backend) {
+static ig_status run_subgraph(ig_subgraph_visitor *visitor, ig_backend *backend) {
     (void)visitor;
     return ig_compute(backend, IG_NOW);
 }
 
-static ig_status run_transfer(ig_partition_visitor *visitor, ig_tensor *node) {
+static ig_status run_transfer(ig_subgraph_visitor *visitor, ig_tensor *node) {
     ig_draw_transfer(((inspector *)visitor)->picture, node);
     return ig_transfer(node, IG_NOW);
 }
@@ -94,9 +94,9 @@ static ig_status draw_profile(ig_picture *picture, ig_tensor *const *tensors, si
     if (count == 0) return IG_OK;
     ig_context *context = ig_context_of(tensors[0]->device);
     ig_dispatcher_drain(&context->dispatcher);
-    inspector self = {{run_partition, run_transfer}, .picture = picture};
+    inspector self = {{run_subgraph, run_transfer}, .picture = picture};
     context->profile = picture;
-    ig_status status = ig_for_each_partition(tensors, count, &self.visitor);
+    ig_status status = ig_for_each_subgraph(tensors, count, &self.visitor);
     context->profile = NULL;
     return status;
 }
@@ -153,7 +153,7 @@ ig_status ig_write_profile(ig_tensor *const *tensors, size_t count, FILE *stream
                       stream);
 }
 
-static ig_status print_partition(ig_partition_visitor *visitor, ig_backend *backend) {
+static ig_status print_subgraph(ig_subgraph_visitor *visitor, ig_backend *backend) {
     inspector *self = (inspector *)visitor;
     const ig_executor *executor = backend->executor;
     ig_walk *walk = &ig_context_of(&backend->device)->walk;
@@ -172,7 +172,7 @@ static ig_status print_partition(ig_partition_visitor *visitor, ig_backend *back
     return status == IG_OK ? pretend_computed(self, walk) : status;
 }
 
-static ig_status skip_transfer(ig_partition_visitor *visitor, ig_tensor *node) {
+static ig_status skip_transfer(ig_subgraph_visitor *visitor, ig_tensor *node) {
     return pretend_evaluated((inspector *)visitor, node);
 }
 
@@ -181,7 +181,7 @@ ig_status ig_write_kernels(ig_tensor *const *tensors, size_t count, FILE *stream
     if (status != IG_OK || count == 0) return status;
     /* An executor does not print beside its running jobs. */
     ig_dispatcher_drain(&ig_context_of(tensors[0]->device)->dispatcher);
-    inspector self = {{print_partition, skip_transfer}, "write_kernels", .stream = stream};
-    status = inspect_partitions(&self, tensors, count);
+    inspector self = {{print_subgraph, skip_transfer}, "write_kernels", .stream = stream};
+    status = inspect_subgraphs(&self, tensors, count);
     return status == IG_OK ? ig_finish_stream("write_kernels", stream) : status;
 }

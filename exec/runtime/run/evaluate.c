@@ -71,7 +71,7 @@ static void list_items(const ig_walk *walk, int64_t *rounds, worklist *list) {
 }
 
 static ig_status compute_round(ig_context *context, ig_tensor *const *nodes, size_t count,
-                               ig_partition_visitor *visitor) {
+                               ig_subgraph_visitor *visitor) {
     ig_status status = IG_OK;
     for (ig_backend *each = context->backends; each && status == IG_OK; each = each->next) {
         if (!ig_walk_from(&context->walk, nodes, count, &each->device, false))
@@ -82,7 +82,7 @@ static ig_status compute_round(ig_context *context, ig_tensor *const *nodes, siz
 }
 
 static ig_status transfer_round(ig_tensor *const *nodes, size_t count,
-                                ig_partition_visitor *visitor) {
+                                ig_subgraph_visitor *visitor) {
     ig_status status = IG_OK;
     for (size_t i = 0; i < count && status == IG_OK; i++)
         status = visitor->transfer(visitor, nodes[i]);
@@ -90,7 +90,7 @@ static ig_status transfer_round(ig_tensor *const *nodes, size_t count,
 }
 
 /* Takes over the context's walk. */
-static ig_status go_in_rounds(ig_context *context, ig_partition_visitor *visitor) {
+static ig_status go_in_rounds(ig_context *context, ig_subgraph_visitor *visitor) {
     ig_walk *walk = &context->walk;
     ig_arena arena = {0};
     int64_t *rounds = IG_NEW(&arena, int64_t, walk->count);
@@ -118,8 +118,8 @@ static bool share_a_device(ig_tensor *const *tensors, size_t count) {
     return true;
 }
 
-ig_status ig_for_each_partition(ig_tensor *const *tensors, size_t count,
-                                ig_partition_visitor *visitor) {
+ig_status ig_for_each_subgraph(ig_tensor *const *tensors, size_t count,
+                               ig_subgraph_visitor *visitor) {
     ig_context *context = ig_context_of(tensors[0]->device);
     ig_walk *walk = &context->walk;
     ig_status status = IG_OK;
@@ -135,20 +135,20 @@ ig_status ig_for_each_partition(ig_tensor *const *tensors, size_t count,
 }
 
 typedef struct evaluator {
-    ig_partition_visitor visitor;
+    ig_subgraph_visitor visitor;
     ig_timing timing;
 } evaluator;
 
-static ig_status compute(ig_partition_visitor *visitor, ig_backend *backend) {
+static ig_status compute(ig_subgraph_visitor *visitor, ig_backend *backend) {
     return ig_compute(backend, ((evaluator *)visitor)->timing);
 }
 
-static ig_status transfer(ig_partition_visitor *visitor, ig_tensor *node) {
+static ig_status transfer(ig_subgraph_visitor *visitor, ig_tensor *node) {
     return ig_transfer(node, ((evaluator *)visitor)->timing);
 }
 
 /* Waits for the devices that the tensors need, while the others go on. This comes before the
- * partitions are found, since a job that failed makes its tensors pending again. */
+ * subgraphs are found, since a job that failed makes its tensors pending again. */
 static void wait_for_devices(ig_context *context, ig_tensor *const *tensors, size_t count) {
     for (size_t i = 0; i < count; i++)
         if (!ig_has_mark(tensors[i], IG_EVALUATED))
@@ -170,7 +170,7 @@ ig_status ig_evaluate_only(ig_tensor *const *tensors, size_t count, ig_timing ti
         ig_count_data(tensors[i]);
         if (tensors[i]->header.op == IG_OP_VIEW && timing == IG_NOW) ig_share_range(tensors[i]);
     }
-    return ig_for_each_partition(tensors, count, &(evaluator){{compute, transfer}, timing}.visitor);
+    return ig_for_each_subgraph(tensors, count, &(evaluator){{compute, transfer}, timing}.visitor);
 }
 
 /* If memory runs out with the variables included, the read is tried again without them. */

@@ -1,4 +1,4 @@
-/* Splits the pending graph beneath some tensors into partitions, each on one device, and runs
+/* Splits the pending graph beneath some tensors into subgraphs, each on one device, and runs
  * them. */
 #ifndef INGOT_EXEC_RUNTIME_RUN_EVALUATE_H
 #define INGOT_EXEC_RUNTIME_RUN_EVALUATE_H
@@ -8,17 +8,17 @@
 /* Refuses a list that has a NULL tensor, or tensors of two contexts. */
 ig_status ig_check_tensors(const char *op, ig_tensor *const *tensors, size_t count);
 
-/* What to do with each partition. Like ig_compute and ig_transfer, each gives its results
+/* What to do with each subgraph. Like ig_compute and ig_transfer, each gives its results
  * storage. */
-typedef struct ig_partition_visitor {
-    ig_status (*compute)(struct ig_partition_visitor *visitor, ig_backend *backend);
-    ig_status (*transfer)(struct ig_partition_visitor *visitor, ig_tensor *node);
-} ig_partition_visitor;
+typedef struct ig_subgraph_visitor {
+    ig_status (*compute)(struct ig_subgraph_visitor *visitor, ig_backend *backend);
+    ig_status (*transfer)(struct ig_subgraph_visitor *visitor, ig_tensor *node);
+} ig_subgraph_visitor;
 
-/* Goes through the partitions in order, until one fails. `count` is not 0, and the list is
+/* Goes through the subgraphs in order, until one fails. `count` is not 0, and the list is
  * checked. */
-ig_status ig_for_each_partition(ig_tensor *const *tensors, size_t count,
-                                ig_partition_visitor *visitor);
+ig_status ig_for_each_subgraph(ig_tensor *const *tensors, size_t count,
+                               ig_subgraph_visitor *visitor);
 
 /* Gives each tensor storage. With IG_NOW, they are all evaluated when it returns. A data fault is
  * not its error. */
