@@ -229,13 +229,15 @@ static int64_t narrowest_columns(const ig_kernel *kernel, int axis) {
     return IG_NARROWEST_COLUMNS;
 }
 
-/* Rows stay whole where there are enough of them for the threads. */
+/* Rows stay whole where there are enough of them for the threads. So do short ones, whose parts
+ * would take as long to merge as to compute. */
 static void box_rows(const ig_plan *plan, const ig_kernel *kernel, ig_caches caches,
                      int64_t task_points, ig_schedule *schedule) {
     ig_tiling *tiling = &schedule->tilings[true];
     unsigned rows = kernel->row_axes, inner = 1U << tiling->inner;
     int64_t threads = schedule->threads, row_points = ig_kernel_points(kernel, rows);
-    bool may_split = threads > 1 && (!schedule->cut_axes || ig_depends_on_order(kernel));
+    bool may_split = threads > 1 && ((!schedule->cut_axes && row_points > IG_SHORT_AXIS) ||
+                                     ig_depends_on_order(kernel));
     ig_split_kind split =
         may_split ? possible_split(plan, kernel, schedule->threads) : IG_SPLIT_NONE;
     bool revisits = revisits_rows(kernel);
