@@ -79,6 +79,7 @@ typedef struct ig_access {
     int border_count;    /* only a LOAD or an IOTA has any; `varies` has their coordinates' axes */
     const ig_border *borders;
     ig_bits fill;
+    bool is_in_place; /* of a LOAD and a STORE: the second overwrites what the first reads */
 } ig_access;
 
 typedef struct ig_instruction {
@@ -157,6 +158,12 @@ static inline bool ig_multiplies_floats(ig_op combine, ig_dtype dtype) {
 
 static inline bool ig_has_borders(const ig_kernel *kernel, const ig_instruction *instruction) {
     return instruction->access != IG_NONE && kernel->accesses[instruction->access].border_count;
+}
+
+static inline bool ig_works_in_place(const ig_kernel *kernel) {
+    for (int access = 0; access < kernel->access_count; access++)
+        if (kernel->accesses[access].is_in_place) return true;
+    return false;
 }
 
 static inline bool ig_kernel_has(const ig_kernel *kernel, ig_op op) {

@@ -4,8 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "fuse/schedule/cost.h"
 #include "fuse/schedule/grid.h"
-#include "fuse/schedule/tiles.h"
+#include "fuse/schedule/memory.h"
+#include "fuse/schedule/partitions.h"
+#include "fuse/schedule/regions.h"
 #include "fuse/simplify/value.h"
 #include "fuse/verify.h"
 #include "graph/core/error.h"
@@ -93,9 +96,11 @@ static void describe_buffers(ig_planner *planner) {
     plan->buffers = IG_KEPT(planner, ig_buffer, plan->buffer_count);
     for (const ig_value *value = planner->last_value; value; value = value->previous)
         if (value->buffer != IG_NONE)
-            plan->buffers[value->buffer] = (ig_buffer){
-                IG_NONE,       value->entry, ig_stored_dtype(value), value->recipe.count,
-                value->stored, false};
+            plan->buffers[value->buffer] = (ig_buffer){.slot = IG_NONE,
+                                                       .entry = value->entry,
+                                                       .dtype = ig_stored_dtype(value),
+                                                       .count = value->recipe.count,
+                                                       .reason = value->stored};
 }
 
 static void describe_library_step(const ig_value *value, ig_step *step) {
@@ -171,16 +176,16 @@ static void plan_fused(ig_planner *planner) {
             describe_library_step(group->library, step);
         else
             ig_lower_group(planner, group, &step->kernel);
-        if (!group->library && planner->target->threads)
-            step->schedule =
-                ig_schedule_kernel(planner, &step->kernel, planner->target->threads, 0);
         if (!group->library && planner->target->gpu.compute_units)
             step->grid = ig_choose_grid(plan, &step->kernel, IG_KEPT(planner, ig_grid, 1));
         describe_entries(planner, group, step);
     }
     finish_pass(planner, IG_PASS_LOWER);
     add_source_slots(planner, plan->buffer_count);
-    ig_assign_slots(planner);
+    ig_life *lives = ig_find_lives(planner);
+    if (planner->target->threads) ig_form_regions(planner, lives);
+    ig_assign_slots(planner, lives);
+    if (planner->target->threads) ig_partition_steps(planner);
 }
 
 static bool run_passes(ig_planner *planner, const int64_t *words, size_t word_count) {

@@ -4,6 +4,7 @@
 
 #include "fuse/arena.h"
 #include "fuse/kernel.h"
+#include "fuse/region.h"
 #include "fuse/target.h"
 #include "fuse/trace.h"
 
@@ -39,6 +40,14 @@ typedef struct ig_matmul_step {
 
 typedef enum ig_step_kind { IG_STEP_KERNEL, IG_STEP_SORT, IG_STEP_MATMUL } ig_step_kind;
 
+/* A box of a kernel's space, as a kernel of its own with the same instructions and axes. Its axes
+ * may have size 1, and it has only the borders that it crosses. */
+typedef struct ig_partition {
+    int64_t first[IG_MAX_AXES];
+    const ig_kernel *kernel;
+    const struct ig_schedule *schedule; /* see schedule/tiles.h */
+} ig_partition;
+
 typedef struct ig_step {
     ig_step_kind kind;
     union {
@@ -46,8 +55,10 @@ typedef struct ig_step {
         ig_sort_step sort;
         ig_matmul_step matmul;
     };
-    const struct ig_schedule *schedule; /* of a kernel on a CPU: see schedule/tiles.h */
-    const struct ig_grid *grid;         /* of a kernel on a GPU: see schedule/grid.h */
+    int partition_count; /* of a kernel on a CPU, at least 1 */
+    ig_partition *partitions;
+    const ig_region *region;    /* that it is the first step of, or NULL */
+    const struct ig_grid *grid; /* of a kernel on a GPU: see schedule/grid.h */
     int entry_count;
     const int *entries; /* the trace entries that it computes, in order, for people to read */
 } ig_step;
@@ -75,8 +86,9 @@ typedef enum ig_reason { IG_REASONS(IG_REASON_ID) } ig_reason;
 
 /* A dense array that steps read or write. Buffers whose lives do not overlap share a slot. */
 typedef struct ig_buffer {
-    int slot;
-    int entry; /* the trace entry that it holds, or holds a part of the work for */
+    int slot;       /* IG_NONE for a region's intermediate */
+    int64_t window; /* of such a buffer: the elements that a thread holds. Otherwise 0 */
+    int entry;      /* the trace entry that it holds, or holds a part of the work for */
     ig_dtype dtype;
     int64_t count;
     ig_reason reason;
@@ -109,6 +121,11 @@ typedef struct ig_plan {
 /* Plans a copy of the trace in `words`. Returns NULL, with the error set, if memory runs out. */
 ig_plan *ig_plan_new(const int64_t *words, size_t word_count, const ig_target *target);
 void ig_plan_free(ig_plan *plan);
+
+/* How many steps, from this one on, run as one. */
+static inline int ig_steps_joined(const ig_step *step) {
+    return step->region ? step->region->member_count : 1;
+}
 
 /* Lists the step's buffers, some of them IG_NONE, in an array of IG_MAX_ACCESSES. */
 int ig_step_buffers(const ig_step *step, int *buffers);

@@ -205,6 +205,5 @@ void *ig_planner_allocate(ig_planner *planner, ig_arena *arena, size_t bytes);
 void ig_simplify(ig_planner *planner);
 void ig_form_groups(ig_planner *planner);
 void ig_lower_group(ig_planner *planner, ig_group *group, ig_kernel *kernel);
-void ig_assign_slots(ig_planner *planner);
 
 #endif

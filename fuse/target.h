@@ -19,8 +19,7 @@ typedef struct ig_gpu_target {
 } ig_gpu_target;
 
 typedef struct ig_target {
-    bool unfused; /* plan no steps: the executor evaluates the trace itself */
-    bool has_borders;
+    bool unfused;           /* plan no steps: the executor evaluates the trace itself */
     bool divides_in_floats; /* converting and multiplying is quicker than a high product */
     bool joins_scatters;    /* a kernel may have several, at the same places of equal targets */
     bool widens_scatters;   /* many f32 updates are added quickest to an f64 copy of the target */

@@ -1,12 +1,9 @@
 /* The CPU device. */
-#include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "exec/cpu/bands.h"
 #include "exec/cpu/interpreter/launch.h"
-#include "exec/cpu/library/library.h"
-#include "exec/cpu/tier.h"
+#include "exec/cpu/region.h"
 #include "exec/executor.h"
 #include "exec/system/caches.h"
 #include "exec/system/memory.h"
@@ -17,21 +14,9 @@ typedef struct cpu {
     ig_host *host;
     ig_pool *pool;
     ig_tier tier;
-    void *scratch; /* for emitted kernels and bands, whose needs a plan cannot know ahead */
+    void *scratch; /* for emitted kernels, whose needs a plan cannot know ahead */
     size_t scratch_bytes;
 } cpu;
-
-typedef struct program {
-    ig_arena arena;
-    const ig_plan *plan;
-    ig_loops loops;
-    const ig_sorter *sorter;
-    const ig_multiplier *multiplier;
-    void **buffers;          /* their memory in this run */
-    const ig_chain **chains; /* for each step: the one that it begins, or NULL */
-    ig_promotion *kernels;   /* for each step; zeroed for a library step */
-    float cycles;            /* of interpreting them all */
-} program;
 
 static bool describe(int index, ig_device_info *info) {
     if (index != 0) return false;
@@ -70,26 +55,32 @@ static void close_cpu(void *state) {
 
 static void discard(void *state, void *prepared) {
     (void)state;
-    program *made = prepared;
-    for (int number = 0; made->kernels && number < made->plan->step_count; number++)
+    ig_cpu_program *made = prepared;
+    for (int number = 0; number < made->kernel_count; number++)
         ig_promotion_end(&made->kernels[number]);
     ig_arena_free(&made->arena);
 }
 
 static size_t program_bytes(const void *prepared) {
-    const program *made = prepared;
+    const ig_cpu_program *made = prepared;
     size_t bytes = made->arena.bytes;
-    for (int number = 0; number < made->plan->step_count; number++)
+    for (int number = 0; number < made->kernel_count; number++)
         bytes += made->kernels[number].arena.bytes;
     return bytes;
 }
 
-static size_t step_workspace(const program *made, int number, int threads) {
+static size_t step_workspace(const ig_cpu_program *made, int number, int threads) {
     const ig_step *step = &made->plan->steps[number];
+    if (step->region) return made->regions[number]->bytes;
     if (step->kind == IG_STEP_SORT) return made->sorter->workspace_bytes(&step->sort, threads);
     if (step->kind == IG_STEP_MATMUL)
         return made->multiplier->workspace_bytes(&step->matmul, threads);
-    return ig_launch_bytes(made->kernels[number].interpreted, threads);
+    size_t most = 0;
+    for (int k = made->first_kernels[number]; k < made->first_kernels[number + 1]; k++) {
+        size_t bytes = ig_launch_bytes(made->kernels[k].interpreted, threads);
+        if (bytes > most) most = bytes;
+    }
+    return most;
 }
 
 /* A change of settings discards every program, so no job is using the pool that this replaces. */
@@ -102,28 +93,39 @@ static bool update_pool(cpu *self) {
 
 static bool ready_threads(void *state) { return update_pool(state); }
 
-static bool assemble_steps(program *made, int threads) {
+static bool assemble_steps(ig_cpu_program *made) {
     const ig_plan *plan = made->plan;
+    int count = 0;
+    for (int step = 0; step < plan->step_count; step++) count += plan->steps[step].partition_count;
     made->buffers = IG_NEW(&made->arena, void *, plan->buffer_count);
-    made->chains = IG_NEW(&made->arena, const ig_chain *, plan->step_count);
-    made->kernels = IG_NEW(&made->arena, ig_promotion, plan->step_count);
-    if (!made->buffers || !made->chains || !made->kernels ||
-        !ig_find_chains(&made->arena, plan, threads, made->chains))
-        return false;
-    for (int step = 0, first_last = 0; step < plan->step_count; step++) {
-        if (made->chains[step]) first_last = step + made->chains[step]->first_last;
-        if (plan->steps[step].kind != IG_STEP_KERNEL) continue;
-        ig_bytecode request = {.plan = plan,
-                               .kernel = &plan->steps[step].kernel,
-                               .schedule = plan->steps[step].schedule,
-                               .loops = &made->loops,
-                               .hands_over = step < first_last};
-        const ig_bytecode *bytecode = ig_assemble(&made->arena, &request);
-        if (!bytecode) return false;
-        ig_promotion_begin(&made->kernels[step], bytecode);
+    made->first_kernels = IG_NEW(&made->arena, int, plan->step_count + 1);
+    made->kernels = IG_NEW(&made->arena, ig_promotion, count);
+    if (!made->buffers || !made->first_kernels || !made->kernels) return false;
+    for (int step = 0; step < plan->step_count; step++) {
+        for (int k = 0; k < plan->steps[step].partition_count; k++) {
+            const ig_partition *partition = &plan->steps[step].partitions[k];
+            ig_bytecode request = {.plan = plan,
+                                   .kernel = partition->kernel,
+                                   .schedule = partition->schedule,
+                                   .loops = &made->loops};
+            const ig_bytecode *bytecode = ig_assemble(&made->arena, &request);
+            if (!bytecode) return false;
+            ig_promotion_begin(&made->kernels[made->kernel_count++], bytecode);
+        }
+        made->first_kernels[step + 1] = made->kernel_count;
     }
-    made->cycles = ig_weigh_promotions(made->kernels, plan->step_count);
+    made->cycles = ig_weigh_promotions(made->kernels, count);
     return true;
+}
+
+static bool lay_out_regions(ig_cpu_program *made) {
+    made->regions = IG_NEW(&made->arena, ig_region_memory *, made->plan->step_count);
+    for (int step = 0; made->regions && step < made->plan->step_count; step++) {
+        if (!made->plan->steps[step].region) continue;
+        if (!(made->regions[step] = IG_NEW(&made->arena, ig_region_memory, 1))) return false;
+        *made->regions[step] = ig_lay_out_region(made, step);
+    }
+    return made->regions;
 }
 
 static void parallel_for(void *state, int64_t count, ig_task *task, void *job) {
@@ -136,22 +138,22 @@ static ig_status prepare(void *state, const ig_plan *plan, void **prepared, size
     cpu *self = state;
     const ig_settings *settings = &self->host->settings;
     ig_arena arena = {0};
-    program *made = update_pool(self) ? IG_NEW(&arena, program, 1) : NULL;
+    ig_cpu_program *made = update_pool(self) ? IG_NEW(&arena, ig_cpu_program, 1) : NULL;
     if (!made) return ig_fail_memory("plan");
     ig_isa isa = settings->isa;
-    *made = (program){.arena = arena,
-                      .plan = plan,
-                      .loops = {IG_FOR_ISA(ig_arithmetic, isa), IG_FOR_ISA(ig_movers, isa),
-                                IG_FOR_ISA(ig_accumulators, isa), IG_FOR_ISA(ig_products, isa),
-                                IG_FOR_ISA(ig_indexers, isa)},
-                      .sorter = IG_FOR_ISA(ig_sorter, isa),
-                      .multiplier = IG_FOR_ISA(ig_multiplier, isa)};
-    if (!assemble_steps(made, settings->threads)) {
+    *made = (ig_cpu_program){.arena = arena,
+                             .plan = plan,
+                             .loops = {IG_FOR_ISA(ig_arithmetic, isa), IG_FOR_ISA(ig_movers, isa),
+                                       IG_FOR_ISA(ig_accumulators, isa),
+                                       IG_FOR_ISA(ig_products, isa), IG_FOR_ISA(ig_indexers, isa)},
+                             .sorter = IG_FOR_ISA(ig_sorter, isa),
+                             .multiplier = IG_FOR_ISA(ig_multiplier, isa)};
+    if (!assemble_steps(made) || !lay_out_regions(made)) {
         discard(self, made);
         return ig_fail_memory("plan");
     }
     *workspace = 0;
-    for (int step = 0; step < plan->step_count; step++) {
+    for (int step = 0; step < plan->step_count; step += ig_steps_joined(&plan->steps[step])) {
         size_t bytes = step_workspace(made, step, settings->threads);
         if (bytes > *workspace) *workspace = bytes;
     }
@@ -167,7 +169,7 @@ static bool reserve_scratch(cpu *self, size_t bytes) {
     return self->scratch;
 }
 
-static void run_kernel(cpu *self, const program *made, ig_promotion *kernel, uint8_t *faults,
+static void run_kernel(cpu *self, const ig_cpu_program *made, ig_promotion *kernel, uint8_t *faults,
                        void *workspace) {
     if (kernel->fastest != kernel->interpreted &&
         reserve_scratch(self, ig_launch_bytes(kernel->fastest, ig_pool_threads(self->pool))))
@@ -176,50 +178,43 @@ static void run_kernel(cpu *self, const program *made, ig_promotion *kernel, uin
         ig_launch(kernel->interpreted, made->buffers, faults, workspace, self->pool);
 }
 
-/* False, having run nothing, if these forms cannot run in bands or there is no memory for them. */
-static bool run_chain(cpu *self, const program *made, int first, uint8_t *faults) {
-    const ig_chain *chain = made->chains[first];
-    ig_promotion *kernels = &made->kernels[first];
-    ig_chain_forms forms;
-    for (int k = 0; k < chain->length; k++) {
-        forms.interpreted[k] = kernels[k].interpreted;
-        forms.fastest[k] = kernels[k].fastest;
-    }
-    size_t bytes = ig_chain_bytes(chain, &forms, ig_pool_threads(self->pool));
-    if (!bytes || !reserve_scratch(self, bytes)) return false;
-    ig_launch_chain(chain, &forms, made->buffers, faults, self->scratch, self->pool);
-    return true;
-}
-
-static void *memory_of(const program *made, int buffer) {
+static void *memory_of(const ig_cpu_program *made, int buffer) {
     return buffer == IG_NONE ? NULL : made->buffers[buffer];
 }
 
-static void run_step(cpu *self, program *made, int number, int end, uint8_t *faults,
+/* Runs a step, or the region that it begins. */
+static void run_step(cpu *self, ig_cpu_program *made, int number, uint8_t *faults,
                      void *workspace) {
     const ig_step *step = &made->plan->steps[number];
-    if (step->kind == IG_STEP_SORT)
+    if (step->region) {
+        bool has_scratch = reserve_scratch(self, ig_region_scratch_bytes(made, number));
+        ig_run_region(made, number, faults, workspace, has_scratch ? self->scratch : NULL,
+                      self->pool);
+    } else if (step->kind == IG_STEP_SORT) {
         made->sorter->run(&step->sort, memory_of(made, step->sort.input),
                           memory_of(made, step->sort.values), memory_of(made, step->sort.indices),
                           workspace, self->pool);
-    else if (step->kind == IG_STEP_MATMUL)
+    } else if (step->kind == IG_STEP_MATMUL) {
         made->multiplier->run(&step->matmul, memory_of(made, step->matmul.left.buffer),
                               memory_of(made, step->matmul.right.buffer),
                               memory_of(made, step->matmul.result), workspace, self->pool);
-    else if (!made->chains[number] || !run_chain(self, made, number, faults))
-        for (; number < end; number++)
-            run_kernel(self, made, &made->kernels[number], faults, workspace);
+    } else {
+        for (int k = made->first_kernels[number]; k < made->first_kernels[number + 1]; k++)
+            run_kernel(self, made, &made->kernels[k], faults, workspace);
+    }
 }
 
-static const char *tier_of(const ig_promotion *kernel) {
-    if (!kernel->interpreted) return "library";
+/* That of a kernel's interior. */
+static const char *tier_of(const ig_cpu_program *made, int step) {
+    if (made->plan->steps[step].kind != IG_STEP_KERNEL) return "library";
+    const ig_promotion *kernel = &made->kernels[made->first_kernels[step]];
     return kernel->fastest == kernel->interpreted ? "interpreter" : "native";
 }
 
 static ig_status run_timed(void *state, void *prepared, void *const *slots, uint8_t *faults,
                            ig_step_time *times) {
     cpu *self = state;
-    program *made = prepared;
+    ig_cpu_program *made = prepared;
     const ig_plan *plan = made->plan;
     for (int buffer = 0; buffer < plan->buffer_count; buffer++) {
         int slot = plan->buffers[buffer].slot;
@@ -227,15 +222,13 @@ static ig_status run_timed(void *state, void *prepared, void *const *slots, uint
     }
     ig_tier_begin_run(&self->tier, made->cycles);
     for (int first = 0, end; first < plan->step_count; first = end) {
-        end = first + (made->chains[first] ? made->chains[first]->length : 1);
-        for (int number = first; number < end; number++) {
-            ig_promotion *kernel = &made->kernels[number];
-            if (kernel->interpreted) ig_promote(&self->tier, kernel);
-            if (times)
-                times[number] = (ig_step_time){.tier = tier_of(kernel), .joined = number > first};
-        }
+        end = first + ig_steps_joined(&plan->steps[first]);
+        for (int k = made->first_kernels[first]; k < made->first_kernels[end]; k++)
+            ig_promote(&self->tier, &made->kernels[k]);
+        for (int number = first; times && number < end; number++)
+            times[number] = (ig_step_time){.tier = tier_of(made, number), .joined = number > first};
         int64_t start = times ? ig_nanoseconds() : 0;
-        run_step(self, made, first, end, faults, slots[plan->slot_count]);
+        run_step(self, made, first, faults, slots[plan->slot_count]);
         if (times) times[first].nanoseconds = ig_nanoseconds() - start;
     }
     return IG_OK;
@@ -247,26 +240,14 @@ static ig_status run(void *state, void *prepared, void *const *slots, uint8_t *f
 
 static ig_status print(void *state, void *prepared, FILE *stream) {
     const ig_settings *settings = &((const cpu *)state)->host->settings;
-    const program *made = prepared;
-    for (int number = 0; number < made->plan->step_count; number++) {
-        const ig_step *step = &made->plan->steps[number];
-        fprintf(stream, "kernel %d: ", number + 1);
-        if (step->kind == IG_STEP_KERNEL)
-            ig_print_bytecode(made->kernels[number].interpreted, stream);
-        else if (step->kind == IG_STEP_SORT)
-            fprintf(stream, "sort of %" PRId64 " rows of %" PRId64 " %s, keeping %" PRId64 "\n",
-                    step->sort.rows, step->sort.length, ig_dtype_name(step->sort.dtype),
-                    step->sort.kept);
-        else
-            fprintf(stream,
-                    "matmul of [%" PRId64 ", %" PRId64 "] %s by [%" PRId64 ", %" PRId64 "] %s\n",
-                    step->matmul.rows, step->matmul.depth, ig_dtype_name(step->matmul.left.dtype),
-                    step->matmul.depth, step->matmul.columns,
-                    ig_dtype_name(step->matmul.right.dtype));
-        if (step->kind == IG_STEP_KERNEL &&
-            !ig_print_promoted(made->kernels[number].interpreted, settings, stream))
-            return ig_fail_memory("write_kernels");
-    }
+    const ig_cpu_program *made = prepared;
+    for (int step = 0; step < made->plan->step_count; step++)
+        for (int k = made->first_kernels[step]; k < made->first_kernels[step + 1]; k++) {
+            fprintf(stream, "kernel %d: ", step + 1);
+            if (!ig_print_bytecode(made->kernels[k].interpreted, stream) ||
+                !ig_print_promoted(made->kernels[k].interpreted, settings, stream))
+                return ig_fail_memory("write_kernels");
+        }
     return IG_OK;
 }
 

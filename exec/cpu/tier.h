@@ -34,8 +34,8 @@ typedef struct ig_promotion {
 /* Every promotion has been ended. */
 void ig_tier_free(ig_tier *tier);
 
-/* These three may be called beside the two that follow. A plan's promotions, of which those of
- * library steps are zeroed, are weighed once they have begun; that returns their cycles. */
+/* These three may be called beside the two that follow. A plan's promotions
+ * are weighed once they have begun; that returns their cycles. */
 void ig_promotion_begin(ig_promotion *promotion, const ig_bytecode *interpreted);
 float ig_weigh_promotions(ig_promotion *promotions, int count);
 void ig_promotion_end(ig_promotion *promotion);

@@ -61,7 +61,7 @@ static ig_device *describe(ig_context *context, const ig_dl_tensor *given, borro
 }
 
 /* Borrows the memory, and widens the span downwards to an aligned address. */
-static ig_block *block_for(const borrowed *lent, ig_span *span) {
+static ig_block *block_for(const borrowed *lent, ig_host_range *span) {
     ig_backend *backend = ig_backend_of(lent->device);
     const ig_sharing *sharing = backend->executor->sharing;
     int width = ig_width(lent->dtype);
@@ -79,7 +79,7 @@ static ig_block *block_for(const borrowed *lent, ig_span *span) {
 }
 
 static ig_tensor *record_on_device(const borrowed *lent) {
-    ig_span span;
+    ig_host_range span;
     if (!ig_check_span(lent->dtype, &lent->shape, &lent->strides, lent->count, lent->data, &span))
         return NULL;
     ig_block *block = lent->count ? block_for(lent, &span) : NULL;

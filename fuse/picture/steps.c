@@ -172,11 +172,14 @@ static ig_box *draw_temporary(const drawing *self, const ig_buffer *buffer) {
     bool whole = buffer->count == node->count;
     ig_box *box =
         ig_add_box(self->picture, IG_BOX_TEMPORARY,
-                   ig_picture_text(self->picture, "%s\n%s %s\ntemporary of %s", node->name,
+                   ig_picture_text(self->picture, "%s\n%s %s\n%s of %s", node->name,
                                    ig_dtype_name(buffer->dtype),
                                    whole ? ig_show_sizes(node->header.rank, node->shape).text
                                          : ig_show_sizes(1, &buffer->count).text,
-                                   ig_show_bytes(buffer->count * ig_width(buffer->dtype)).text));
+                                   buffer->window ? "in tiles" : "temporary",
+                                   ig_show_bytes((buffer->window ? buffer->window : buffer->count) *
+                                                 ig_width(buffer->dtype))
+                                       .text));
     box->name = node->name;
     if (whole) ig_copy_label(self->picture, box, node);
     return box;
@@ -188,7 +191,8 @@ static ig_box *occupy_slot(drawing *self, const operand *use) {
     static const char *const reasons[] = {IG_REASONS(IG_REASON_TEXT)};
 #undef IG_REASON_TEXT
     const ig_buffer *buffer = &self->plan->buffers[use->buffer];
-    occupant *held = &self->occupants[buffer->slot];
+    occupant unshared = {.box = self->buffers[use->buffer], .was_read = true};
+    occupant *held = buffer->window ? &unshared : &self->occupants[buffer->slot];
     ig_box **box = &self->buffers[use->buffer];
     if (!*box) {
         *box = draw_temporary(self, buffer);

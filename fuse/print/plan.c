@@ -10,6 +10,7 @@ static void print_buffer(const ig_plan *plan, int number, FILE *stream) {
     fprintf(stream, "buffer b%d: %s[%" PRId64 "]", number, ig_dtype_name(buffer->dtype),
             buffer->count);
     if (buffer->slot != IG_NONE) fprintf(stream, " in slot %d", buffer->slot);
+    if (buffer->window) fprintf(stream, " in windows of %" PRId64, buffer->window);
     fprintf(stream, ", %s\n", reasons[buffer->reason]);
 }
 
@@ -52,15 +53,32 @@ static void print_matmul(const ig_matmul_step *matmul, FILE *stream) {
     fputc('\n', stream);
 }
 
+static void print_partition(const ig_step *step, const ig_partition *partition, FILE *stream) {
+    const ig_kernel *kernel = partition->kernel;
+    int borders = 0;
+    for (int access = 0; access < kernel->access_count; access++)
+        borders += kernel->accesses[access].border_count;
+    for (int axis = 0; axis < kernel->rank && step->partition_count > 1; axis++)
+        fprintf(stream, "%s%" PRId64 " <= %c < %" PRId64, axis ? ", " : "  partition ",
+                partition->first[axis], ig_axis_name(axis),
+                partition->first[axis] + kernel->sizes[axis]);
+    if (step->partition_count > 1) fputs(borders ? ", checking borders\n  " : "\n  ", stream);
+    ig_print_schedule(kernel, partition->schedule, stream);
+}
+
 static void print_step(const ig_plan *plan, int number, FILE *stream) {
     const ig_step *step = &plan->steps[number];
+    if (step->region)
+        fprintf(stream, "region of steps %d to %d, in %" PRId64 " tiles\n", number + 1,
+                number + step->region->member_count, step->region->tile_count);
     fprintf(stream, "step %d: ", number + 1);
     switch (step->kind) {
     case IG_STEP_KERNEL: ig_print_kernel(&step->kernel, stream); break;
     case IG_STEP_SORT: print_sort(&step->sort, stream); break;
     case IG_STEP_MATMUL: print_matmul(&step->matmul, stream); break;
     }
-    if (step->schedule) ig_print_schedule(&step->kernel, step->schedule, stream);
+    for (int k = 0; k < step->partition_count; k++)
+        print_partition(step, &step->partitions[k], stream);
     if (step->grid) ig_print_grid(&step->kernel, step->grid, stream);
 }
 

@@ -1,8 +1,6 @@
-/* Gives each buffer a slot. A slot is free again after its buffer's last use, and a kernel writes
- * over an input that dies in it where each point reads and writes the same place. */
-#include <string.h>
+#include "fuse/schedule/memory.h"
 
-#include "fuse/planner.h"
+#include <string.h>
 
 enum {
     SIZE_CLASSES = 64, /* powers of two */
@@ -11,15 +9,9 @@ enum {
     LOOKAHEAD = 32,    /* steps */
 };
 
-typedef struct life {
-    int first_step, last_step;
-    bool is_result;
-    bool pinned; /* a result, or a source that the plan may not overwrite */
-} life;
-
 typedef struct allocator {
     ig_plan *plan;
-    life *lives;
+    const ig_life *lives;
     int *owners;         /* each slot's buffer, or IG_NONE */
     size_t *largest_new; /* by step: the bytes of the largest buffer that it is the first to use */
     int first_free[SIZE_CLASSES];
@@ -56,7 +48,7 @@ static void free_slot(allocator *state, int slot) {
 /* The largest slot that a buffer may take. A result must not keep spare bytes alive, and a small
  * temporary must not sit in a slot that a larger one will want meanwhile. */
 static size_t largest_slot_for(const allocator *state, int buffer) {
-    const life *lived = &state->lives[buffer];
+    const ig_life *lived = &state->lives[buffer];
     size_t bytes = bytes_of(&state->plan->buffers[buffer]);
     if (lived->is_result) return bytes;
     if (lived->last_step - lived->first_step > LOOKAHEAD) return 2 * bytes;
@@ -100,8 +92,9 @@ static bool only_loads_at(const ig_kernel *kernel, int buffer, const ig_map *map
     return true;
 }
 
-/* The slot of an input that the access, the first write to its buffer, may overwrite. */
-static int slot_to_overwrite(const allocator *state, int step, int access) {
+/* The input that the access, the first write to its buffer, may overwrite; or IG_NONE. No other
+ * step from `first` on may use it. */
+static int buffer_to_overwrite(const allocator *state, int first, int step, int access) {
     const ig_plan *plan = state->plan;
     if (plan->steps[step].kind != IG_STEP_KERNEL) return IG_NONE;
     const ig_kernel *kernel = &plan->steps[step].kernel;
@@ -112,93 +105,90 @@ static int slot_to_overwrite(const allocator *state, int step, int access) {
         int buffer = kernel->accesses[load].buffer;
         if (buffer == IG_NONE) continue;
         const ig_buffer *input = &plan->buffers[buffer];
-        if (state->lives[buffer].pinned || state->lives[buffer].last_step != step ||
+        const ig_life *lived = &state->lives[buffer];
+        if (lived->is_pinned || lived->last_step != step || lived->earlier_step >= first ||
             state->owners[input->slot] != buffer || input->count != target->count ||
             bytes_of(input) != bytes_of(target) || !only_loads_at(kernel, buffer, &store->map))
             continue;
         if (!state->lives[store->buffer].is_result ||
             plan->slot_bytes[input->slot] == bytes_of(target))
-            return input->slot;
+            return buffer;
     }
     return IG_NONE;
 }
 
 static void place(allocator *state, int buffer, int slot) {
-    if (slot == IG_NONE) slot = take_slot(state, buffer);
     state->plan->buffers[buffer].slot = slot;
     state->owners[slot] = buffer;
 }
 
-static void place_step(allocator *state, int step) {
+static void place_step(allocator *state, int first, int step) {
     ig_plan *plan = state->plan;
     int buffers[IG_MAX_ACCESSES], count = ig_step_buffers(&plan->steps[step], buffers);
-    for (int k = 0; k < count; k++)
-        if (buffers[k] != IG_NONE && plan->buffers[buffers[k]].slot == IG_NONE)
-            place(state, buffers[k], slot_to_overwrite(state, step, k));
     for (int k = 0; k < count; k++) {
-        if (buffers[k] == IG_NONE) continue;
-        const life *lived = &state->lives[buffers[k]];
+        if (buffers[k] == IG_NONE || plan->buffers[buffers[k]].slot != IG_NONE ||
+            plan->buffers[buffers[k]].window)
+            continue;
+        int input = buffer_to_overwrite(state, first, step, k);
+        place(state, buffers[k],
+              input == IG_NONE ? take_slot(state, buffers[k]) : plan->buffers[input].slot);
+        for (int n = 0; n < count && input != IG_NONE; n++)
+            plan->steps[step].kernel.accesses[n].is_in_place |= n == k || buffers[n] == input;
+    }
+}
+
+/* Frees the slots of the step's buffers that no step from `end` on uses. */
+static void free_step(allocator *state, int step, int end) {
+    const ig_plan *plan = state->plan;
+    int buffers[IG_MAX_ACCESSES], count = ig_step_buffers(&plan->steps[step], buffers);
+    for (int k = 0; k < count; k++) {
+        if (buffers[k] == IG_NONE || plan->buffers[buffers[k]].window) continue;
+        const ig_life *lived = &state->lives[buffers[k]];
         int slot = plan->buffers[buffers[k]].slot;
-        if (lived->pinned || lived->last_step != step || state->owners[slot] != buffers[k])
+        if (lived->is_pinned || lived->last_step >= end || state->owners[slot] != buffers[k])
             continue;
         state->owners[slot] = IG_NONE;
         if (slot >= plan->source_count) free_slot(state, slot);
     }
 }
 
-static bool copies_onto_itself(const ig_plan *plan, const ig_step *step) {
+static bool copies_onto_itself(const ig_step *step) {
     const ig_kernel *kernel = &step->kernel;
     return step->kind == IG_STEP_KERNEL && kernel->instruction_count == 2 &&
-           kernel->instructions[0].op == IG_OP_LOAD && kernel->instructions[1].op == IG_OP_STORE &&
-           plan->buffers[kernel->accesses[0].buffer].slot ==
-               plan->buffers[kernel->accesses[1].buffer].slot;
+           ig_works_in_place(kernel);
 }
 
-static void note_use(allocator *state, int buffer, int step) {
-    life *lived = &state->lives[buffer];
-    const ig_buffer *used = &state->plan->buffers[buffer];
-    lived->last_step = step;
-    if (lived->first_step != IG_NONE) return;
-    lived->first_step = step;
-    if (used->reason != IG_BECAUSE_SOURCE && bytes_of(used) > state->largest_new[step])
-        state->largest_new[step] = bytes_of(used);
-}
-
-static void find_lives(const ig_planner *planner, allocator *state) {
-    const ig_plan *plan = planner->plan;
-    for (int buffer = 0; buffer < plan->buffer_count; buffer++)
-        state->lives[buffer].first_step = IG_NONE;
-    for (int step = 0; step < plan->step_count; step++) {
-        int buffers[IG_MAX_ACCESSES], count = ig_step_buffers(&plan->steps[step], buffers);
-        for (int k = 0; k < count; k++)
-            if (buffers[k] != IG_NONE) note_use(state, buffers[k], step);
-    }
-    for (int result = 0; result < plan->trace.result_count; result++) {
-        life *lived = &state->lives[planner->entry_values[plan->trace.results[result]]->buffer];
-        lived->is_result = lived->pinned = true;
-    }
+static void place_sources(const ig_planner *planner, allocator *state) {
     for (const ig_value *value = planner->last_value; value; value = value->previous) {
-        if (value->recipe.op != IG_OP_SOURCE || value->buffer == IG_NONE) continue;
-        place(state, value->buffer, (int)value->recipe.bits);
-        state->lives[value->buffer].pinned |= !plan->trace.entries[value->entry].parameters[0];
+        if (value->buffer == IG_NONE) continue;
+        const ig_buffer *buffer = &planner->plan->buffers[value->buffer];
+        int step = state->lives[value->buffer].first_step;
+        if (value->recipe.op == IG_OP_SOURCE)
+            place(state, value->buffer, (int)value->recipe.bits);
+        else if (step != IG_NONE && !buffer->window && bytes_of(buffer) > state->largest_new[step])
+            state->largest_new[step] = bytes_of(buffer);
     }
 }
 
-void ig_assign_slots(ig_planner *planner) {
+void ig_assign_slots(ig_planner *planner, const ig_life *lives) {
     ig_plan *plan = planner->plan;
     int most_slots = plan->source_count + plan->buffer_count;
     allocator state = {.plan = plan,
-                       .lives = IG_SCRATCH(planner, life, plan->buffer_count),
+                       .lives = lives,
                        .owners = IG_SCRATCH(planner, int, most_slots),
                        .largest_new = IG_SCRATCH(planner, size_t, plan->step_count),
                        .next_free = IG_SCRATCH(planner, int, most_slots)};
     for (int size_class = 0; size_class < SIZE_CLASSES; size_class++)
         state.first_free[size_class] = IG_NONE;
-    find_lives(planner, &state);
+    place_sources(planner, &state);
+    for (int first = 0, end; first < plan->step_count; first = end) {
+        end = first + ig_steps_joined(&plan->steps[first]);
+        for (int step = first; step < end; step++) place_step(&state, first, step);
+        for (int step = first; step < end; step++) free_step(&state, step, end);
+    }
     int kept = 0;
-    for (int step = 0; step < plan->step_count; step++) place_step(&state, step);
     for (const ig_step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
-        if (copies_onto_itself(plan, step))
+        if (copies_onto_itself(step))
             plan->buffers[step->kernel.accesses[0].buffer].outlives_uses = true;
         else
             plan->steps[kept++] = *step;

@@ -16,13 +16,15 @@ enum {
     IG_ROW_COST = 8,       /* starting or ending a loop over a row */
     IG_DISPATCH_COST = 40, /* interpreting one instruction, for a tile */
     IG_MOST_REPEATED = 64, /* the code that computing a value again may add */
-    IG_PAYING_RUN = 4,     /* the ops in a narrow lane that pay for converting to it */
+    IG_PARTITION_COST = IG_SCALED(40000), /* the two strips beside an interior */
+    IG_PAYING_RUN = 4, /* the ops in a narrow lane that pay for converting to it */
 };
 
 /* Costs, in a CPU's cycles. */
 enum {
-    IG_TASK_CYCLES = IG_SCALED(6000), /* several times what handing out a task costs */
-    IG_MATMUL_CALL_CYCLES = 200,      /* for each matrix of a batch */
+    IG_TASK_CYCLES = IG_SCALED(6000),  /* several times what handing out a task costs */
+    IG_MATMUL_CALL_CYCLES = 200,       /* for each matrix of a batch */
+    IG_LAUNCH_CYCLES = IG_SCALED(400), /* of a region's member, in each tile */
     /* Choosing a kernel's vectors takes about 10 us, and emitting 30 instructions 100 us. */
     IG_FINDING_CYCLES = 20 * 1000,
     IG_EMITTING_CYCLES = 4 * 1000, /* for each instruction */
@@ -68,7 +70,8 @@ enum {
 /* Tasks. */
 enum {
     IG_TASKS_PER_THREAD = 32,     /* enough to even out the threads' finishing times */
-    IG_PARTS_PER_THREAD = 4,      /* fewer, where the results must be merged */
+    IG_PARTS_PER_THREAD = 4,      /* fewer, where each has totals to merge or halos */
+    IG_OVERHEAD_SHARE = 16,       /* a region's tiles grow until they add this part of its time */
     IG_NARROWEST_COLUMNS = 128,   /* of a thread: it shares no cache lines, and streams its rows */
     IG_SHORTEST_SCATTERED = 1536, /* bytes of a scattered row for each thread */
     IG_UPDATES_PER_REPLICA = 16,  /* of a bin: pay for clearing and merging one more copy */

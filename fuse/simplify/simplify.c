@@ -181,7 +181,7 @@ static const ig_layout *placement(ig_planner *planner, ig_value *y, const ig_ent
 }
 
 static ig_value *cat(ig_planner *planner, const ig_entry *entry) {
-    ig_value *padded = planner->target->has_borders ? ig_simplify_pad(planner, entry) : NULL;
+    ig_value *padded = ig_simplify_pad(planner, entry);
     if (padded) return padded;
     int64_t axis = entry->parameters[0], strides[IG_MAX_RANK];
     broadcast_strides(entry, entry->rank, strides);

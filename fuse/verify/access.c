@@ -84,5 +84,7 @@ void ig_verify_access(ig_verifier *verifier, const ig_kernel *kernel,
         return;
     }
     const ig_buffer *buffer = ig_require_buffer(verifier, access->buffer, instruction->dtype);
-    ig_require(verifier, ig_lies_within(positions, buffer->count), "it leaves its buffer");
+    int64_t period = buffer->window && op == IG_OP_LOAD ? buffer->count : 0;
+    ig_require(verifier, positions.low >= -period && positions.high < buffer->count + period,
+               "it leaves its buffer");
 }

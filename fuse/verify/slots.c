@@ -4,10 +4,11 @@
 #include "fuse/verify/verifier.h"
 
 typedef struct buffer_state {
-    int last_step;   /* that uses it, counting from 1 */
-    int64_t written; /* elements so far, some of them perhaps twice */
-    bool was_placed; /* it has been in its slot */
-    bool is_pinned;  /* a result, or a source that the plan may not overwrite */
+    int last_step;    /* that uses it, counting from 1 */
+    int earlier_step; /* the one before that, or 0 */
+    int64_t written;  /* elements so far, some of them perhaps twice */
+    bool was_placed;  /* it has been in its slot */
+    bool is_pinned;   /* a result, or a source that the plan may not overwrite */
 } buffer_state;
 
 typedef struct memory {
@@ -15,6 +16,7 @@ typedef struct memory {
     buffer_state *buffers;
     int *occupants; /* each slot's buffer, or IG_NONE */
     int step;       /* counting from 1 */
+    int first_step; /* of its region, or the step itself */
 } memory;
 
 static size_t bytes_of(const ig_buffer *buffer) {
@@ -25,13 +27,17 @@ static size_t bytes_of(const ig_buffer *buffer) {
  * is a copy of it that needed no step. */
 static void place(memory *self, int number) {
     const ig_buffer *buffers = self->verifier->plan->buffers;
+    if (buffers[number].window) return;
     int *occupant = &self->occupants[buffers[number].slot];
     if (*occupant == number) return;
     buffer_state *state = &self->buffers[number];
     ig_require(self->verifier, !state->was_placed, "the buffer has been overwritten");
     if (*occupant != IG_NONE) {
         const buffer_state *before = &self->buffers[*occupant];
-        ig_require(self->verifier, !before->is_pinned && before->last_step <= self->step,
+        ig_require(self->verifier,
+                   !before->is_pinned &&
+                       (before->last_step < self->first_step || before->last_step == self->step) &&
+                       before->earlier_step < self->first_step,
                    "its slot holds a buffer that is still needed");
         if (buffers[*occupant].outlives_uses) state->written = before->written;
     }
@@ -76,7 +82,11 @@ static void verify_aliases(ig_verifier *verifier, const ig_kernel *kernel,
         const ig_instruction *other = &kernel->instructions[number];
         if (!has_buffer(other)) continue;
         int buffer = kernel->accesses[other->access].buffer;
-        if (buffers[buffer].slot != buffers[target].slot) continue;
+        if (buffers[buffer].window || buffers[buffer].slot != buffers[target].slot) continue;
+        ig_require(verifier,
+                   buffer == target || (kernel->accesses[other->access].is_in_place &&
+                                        kernel->accesses[store->access].is_in_place),
+                   "it works in place, and does not say so");
         ig_require(verifier,
                    ig_is_sink(other->op) ? buffer == target : may_share_slot(kernel, other, store),
                    "it overwrites what another point of the kernel uses");
@@ -108,7 +118,8 @@ static void follow_library_step(memory *self, const ig_step *step) {
         note_write(self, used[k], buffers[used[k]].count);
         for (int other = 0; other < k; other++)
             ig_require(self->verifier,
-                       used[other] == IG_NONE || buffers[used[other]].slot != buffers[used[k]].slot,
+                       used[other] == IG_NONE || buffers[used[k]].window ||
+                           buffers[used[other]].slot != buffers[used[k]].slot,
                        "a sort or matmul cannot work in place");
     }
 }
@@ -117,8 +128,12 @@ static void find_last_steps(memory *self) {
     const ig_plan *plan = self->verifier->plan;
     for (int step = 0; step < plan->step_count; step++) {
         int used[IG_MAX_ACCESSES], count = ig_step_buffers(&plan->steps[step], used);
-        for (int k = 0; k < count; k++)
-            if (used[k] != IG_NONE) self->buffers[used[k]].last_step = step + 1;
+        for (int k = 0; k < count; k++) {
+            buffer_state *state = used[k] == IG_NONE ? NULL : &self->buffers[used[k]];
+            if (!state || state->last_step == step + 1) continue;
+            state->earlier_step = state->last_step;
+            state->last_step = step + 1;
+        }
     }
 }
 
@@ -130,7 +145,7 @@ static void place_sources(memory *self, const bool *is_result) {
         buffer_state *state = &self->buffers[number];
         verifier->outer = (ig_subject){"b", number};
         ig_require(verifier, ig_is_below(buffer->entry, plan->trace.entry_count), "no such entry");
-        if (buffer->slot == IG_NONE && !state->last_step) continue;
+        if (buffer->window || (buffer->slot == IG_NONE && !state->last_step)) continue;
         ig_require(verifier, ig_is_below(buffer->slot, plan->slot_count), "no such slot");
         ig_require(verifier, bytes_of(buffer) <= plan->slot_bytes[buffer->slot],
                    "its slot is too small");
@@ -164,15 +179,17 @@ void ig_verify_slots(ig_verifier *verifier) {
     const ig_plan *plan = verifier->plan;
     memory self = {verifier,
                    ig_verifier_allocate(verifier, plan->buffer_count, sizeof *self.buffers),
-                   ig_verifier_allocate(verifier, plan->slot_count, sizeof *self.occupants), 0};
+                   ig_verifier_allocate(verifier, plan->slot_count, sizeof *self.occupants), 0, 0};
     for (int slot = 0; slot < plan->slot_count; slot++) self.occupants[slot] = IG_NONE;
     bool *is_result = ig_verifier_allocate(verifier, plan->trace.entry_count, sizeof *is_result);
     for (int result = 0; result < plan->trace.result_count; result++)
         is_result[plan->trace.results[result]] = true;
     find_last_steps(&self);
     place_sources(&self, is_result);
+    int end = 1;
     for (self.step = 1; self.step <= plan->step_count; self.step++) {
         const ig_step *step = &plan->steps[self.step - 1];
+        if (self.step == end) end = (self.first_step = self.step) + ig_steps_joined(step);
         verifier->outer = (ig_subject){"step ", self.step};
         if (step->kind == IG_STEP_KERNEL)
             follow_kernel(&self, &step->kernel);

@@ -37,6 +37,7 @@ static void run_checks(ig_verifier *verifier, const ig_planner *planner) {
     case IG_PASS_GROUP: ig_verify_groups(verifier, planner); break;
     case IG_PASS_MEMORY:
         ig_verify_steps(verifier);
+        ig_verify_regions(verifier);
         ig_verify_slots(verifier);
         break;
     default: ig_verify_steps(verifier); break;

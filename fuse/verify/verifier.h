@@ -62,6 +62,7 @@ void ig_verify_schedule(ig_verifier *verifier, const ig_kernel *kernel,
 void ig_verify_grid(ig_verifier *verifier, const ig_kernel *kernel, const struct ig_grid *grid);
 void ig_verify_access(ig_verifier *verifier, const ig_kernel *kernel,
                       const ig_instruction *instruction);
+void ig_verify_regions(ig_verifier *verifier);
 void ig_verify_slots(ig_verifier *verifier);
 
 /* The plan's buffer of that number, which must hold elements of `dtype`. */

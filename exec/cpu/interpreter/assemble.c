@@ -225,7 +225,6 @@ ig_bytecode *ig_assemble(ig_arena *arena, const ig_bytecode *request) {
     bytecode->schedule = request->schedule;
     bytecode->loops = request->loops;
     bytecode->set = request->set;
-    bytecode->hands_over = request->hands_over;
     ig_arena scratch = {0};
     ig_assembler assembler = {.arena = arena, .scratch_arena = &scratch, .bytecode = bytecode};
     ig_attempt attempt = !allocate_tables(&assembler) ? IG_NO_ROOM

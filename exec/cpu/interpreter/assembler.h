@@ -55,9 +55,6 @@ ig_place ig_place_among_rows(const ig_assembler *assembler, int number, bool per
 bool ig_should_stream(const ig_assembler *assembler, const ig_instruction *store);
 bool ig_should_emit_streams(const ig_assembler *assembler, const ig_instruction *store,
                             const int64_t *extents);
-/* Whether the kernel stores to the slot, and whether it stores to any that it loads from. */
-bool ig_is_overwritten(const ig_bytecode *bytecode, int slot);
-bool ig_overwrites(const ig_bytecode *bytecode);
 
 /* Makes the codes for those instructions of `stage` that `listed` has (select.c). In a survey, a
  * scan only totals its input. */

@@ -68,7 +68,7 @@ static void fill_rectangle(const ig_bordered_tile *tile, const rectangle *part, 
     else if (tile->buffer)
         tile->movers->copy[tile->size_class](
             &to,
-            &(ig_strided){tile->buffer + (part->position << tile->size_class), part->row,
+            &(ig_strided){tile->buffer + part->position * (1 << tile->size_class), part->row,
                           part->column},
             part->rows, part->width);
     else
@@ -98,7 +98,7 @@ void *ig_load_bordered(const ig_bordered_tile *tile) {
         for (int64_t c = 0; c < tile->width;) {
             rectangle part = rectangle_at(tile, coordinates, r, rows, c);
             if (can_stand_in(tile, &part))
-                return tile->buffer + (part.position << tile->size_class);
+                return tile->buffer + part.position * (1 << tile->size_class);
             int64_t offset = r * tile->to.row + c * tile->to.column;
             fill_rectangle(tile, &part, (char *)tile->to.start + offset * (1 << tile->size_class));
             c += part.width;

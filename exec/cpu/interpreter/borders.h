@@ -14,7 +14,7 @@ typedef struct ig_bordered_tile {
     const int64_t *at;
     int64_t rows, width;
     int64_t position;      /* of its first element, as if it had no borders */
-    int64_t last_in_place; /* the last position from which it may be read in place; or -1 */
+    int64_t last_in_place; /* the last position from which it may be read in place; or the least */
     ig_strided to;         /* for an IOTA, with a column stride of 1 */
 } ig_bordered_tile;
 

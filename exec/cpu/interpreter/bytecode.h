@@ -38,10 +38,16 @@
 typedef enum ig_opcode { IG_OPCODES(IG_OPCODE_ID) } ig_opcode;
 #undef IG_OPCODE_ID
 
-/* The slots of places that are not in the plan's memory. That of an IOTA is IG_NONE. Only emitted
+/* The kinds of memory that a place can be in. That of an IOTA is IG_NONE. Only emitted
  * code has the last two: the register of operand `buffer`, whose `row` says whether it has a pitch,
  * and the fault flags. */
-enum { IG_SLOT_ROWS = -2, IG_SLOT_LITERAL = -3, IG_SLOT_REGISTER = -4, IG_SLOT_FAULTS = -5 };
+enum {
+    IG_SLOT_BUFFER = 0,
+    IG_SLOT_ROWS = -2,
+    IG_SLOT_LITERAL = -3,
+    IG_SLOT_REGISTER = -4,
+    IG_SLOT_FAULTS = -5
+};
 
 typedef struct ig_place {
     int slot, buffer;
@@ -124,7 +130,6 @@ typedef struct ig_bytecode {
     const ig_schedule *schedule;
     const ig_loops *loops;
     const ig_instruction_set *set; /* to emit for, or NULL */
-    bool hands_over;               /* it stores into the cache, for the next kernel of a chain */
 
     int routine_count, operand_count, total_count;
     ig_routine routines[IG_MAX_STAGES];
@@ -148,7 +153,7 @@ static inline const ig_total *ig_total_found(const ig_bytecode *bytecode, int64_
     return total;
 }
 
-/* Makes the bytecode for the first six fields of `request`. Its NATIVE codes, if it has any, are
+/* Makes the bytecode for the first five fields of `request`. Its NATIVE codes, if it has any, are
  * yet to be linked. NULL if memory runs out. */
 ig_bytecode *ig_assemble(ig_arena *arena, const ig_bytecode *request);
 

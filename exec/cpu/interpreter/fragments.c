@@ -29,7 +29,7 @@ bool ig_begin_cutting(ig_cutting *cutting, ig_assembler *assembler, const int64_
                                     ig_arena_reserve(scratch, sizeof(ig_access) * 2 * count),
                                 .instructions =
                                     ig_arena_reserve(scratch, sizeof(ig_instruction) * most)},
-                     .overwrites = ig_overwrites(bytecode)},
+                     .overwrites = ig_works_in_place(whole)},
         .places = ig_arena_reserve(scratch, sizeof(ig_place) * 2 * count),
         .hints = IG_NEW(scratch, ig_hint, 2 * count),
         .is_listed = IG_NEW(scratch, bool, count),
@@ -77,9 +77,9 @@ static int add_access(ig_cutting *cutting, ig_place place) {
     ig_kernel *kernel = &cutting->fragment.kernel;
     int number = kernel->access_count++;
     ig_access *access = &kernel->accesses[number];
-    *access = (ig_access){.buffer = place.slot >= 0         ? place.buffer
-                                    : place.slot == IG_NONE ? IG_NONE
-                                                            : IG_NONE - 1 - number,
+    *access = (ig_access){.buffer = place.slot == IG_SLOT_BUFFER ? place.buffer
+                                    : place.slot == IG_NONE      ? IG_NONE
+                                                                 : IG_NONE - 1 - number,
                           .map.offset = place.slot >= IG_NONE ? place.offset : 0};
     memcpy(access->map.strides, place.strides, sizeof(int64_t) * (size_t)kernel->rank);
     cutting->places[number] = place;

@@ -83,7 +83,7 @@ static void load_bordered(ig_thread_frame *frame, const ig_tile_code *code,
         .width = block->width,
         .position = position_of(
             frame, &(ig_place){.offset = access->map.offset, .strides = access->map.strides}),
-        .last_in_place = -1};
+        .last_in_place = INT64_MIN};
     if (code->opcode == IG_CODE_COPY) {
         tile.to = (ig_strided){address_of(frame, place), place->row, place->column};
         ig_load_bordered(&tile);

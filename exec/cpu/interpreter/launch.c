@@ -48,7 +48,8 @@ size_t ig_launch_bytes(const ig_bytecode *bytecode, int threads) {
                     shared * bytecode->row_bytes);
 }
 
-int64_t ig_granule(const ig_bytecode *bytecode, int axis) {
+/* Emitted code may have the length of a box on `axis` built in. */
+static int64_t granularity(const ig_bytecode *bytecode, int axis) {
     return bytecode->rigid_axes >> axis & 1 ? bytecode->schedule->box[axis] : 1;
 }
 
@@ -253,7 +254,7 @@ static bool decide_at_once(const launch *run) {
         for (int axis = kernel->rank - 1; axis >= 0; axis--) {
             if (!ig_is_row_axis(kernel, axis)) continue;
             frame->end[axis] =
-                ig_lesser(frame->end[axis], ig_round_up(room, ig_granule(bytecode, axis)));
+                ig_lesser(frame->end[axis], ig_round_up(room, granularity(bytecode, axis)));
             room = ig_larger(room / frame->end[axis], 1);
         }
         frame->rows = run->shared + box * bytecode->row_bytes;
@@ -297,21 +298,30 @@ void ig_launch(const ig_bytecode *bytecode, void *const *buffers, uint8_t *fault
         if (frame_at(&run, thread)->bytecode) merge_bins(&run, frame_at(&run, thread));
 }
 
-void ig_launch_range(const ig_bytecode *bytecode, void *const *buffers, uint8_t *faults,
-                     void *workspace, int axis, int64_t first, int64_t end) {
+/* Moves to the schedule's next box within `first` to `end`. */
+static bool next_box(ig_thread_frame *frame, const int64_t *first, const int64_t *end) {
+    const int64_t *box = frame->bytecode->schedule->box;
+    for (int axis = frame->rank - 1; axis >= 0; axis--) {
+        bool has_more = frame->end[axis] < end[axis];
+        frame->start[axis] = has_more ? frame->end[axis] : first[axis];
+        frame->end[axis] = ig_lesser(frame->start[axis] + box[axis], end[axis]);
+        if (has_more) return true;
+    }
+    return false;
+}
+
+void ig_launch_box(const ig_bytecode *bytecode, void *const *buffers, uint8_t *faults,
+                   void *workspace, const int64_t *first, const int64_t *end) {
     launch run = {.bytecode = bytecode, .buffers = buffers, .frames = workspace};
     run.faults = faults;
     frame_at(&run, 0)->bytecode = NULL;
     ig_thread_frame *frame = enter_frame(&run, 0);
-    int64_t height = bytecode->schedule->box[axis];
-    int64_t across =
-        bytecode->schedule->kept_boxes / ig_divide_up(bytecode->kernel->sizes[axis], height);
-    for (; first < end; first += height)
-        for (int64_t box = 0; box < across; box++) {
-            enter_box(frame, box, 0);
-            frame->start[axis] = first;
-            frame->end[axis] = ig_lesser(first + height, end);
-            clear_totals(bytecode, frame->rows);
-            run_routines(frame, 0, bytecode->routine_count);
-        }
+    for (int axis = 0; axis < frame->rank; axis++) {
+        frame->start[axis] = first[axis];
+        frame->end[axis] = ig_lesser(first[axis] + bytecode->schedule->box[axis], end[axis]);
+    }
+    do {
+        clear_totals(bytecode, frame->rows);
+        run_routines(frame, 0, bytecode->routine_count);
+    } while (next_box(frame, first, end));
 }

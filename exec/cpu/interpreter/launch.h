@@ -12,12 +12,9 @@ size_t ig_launch_bytes(const ig_bytecode *bytecode, int threads);
 void ig_launch(const ig_bytecode *bytecode, void *const *buffers, uint8_t *faults, void *workspace,
                ig_pool *pool);
 
-/* Besides the boxes of its own schedule, bytecode can run those whose length on `axis` is a
- * multiple of this. */
-int64_t ig_granule(const ig_bytecode *bytecode, int axis);
-
-/* Runs [first, end) of the first kept axis on this thread. Rows must not be split. */
-void ig_launch_range(const ig_bytecode *bytecode, void *const *buffers, uint8_t *faults,
-                     void *workspace, int axis, int64_t first, int64_t end);
+/* Runs the coordinates from `first` to `end` on this thread. They may leave out a part of the
+ * schedule's cut axes, and of no others. `workspace` is as for a launch on one thread. */
+void ig_launch_box(const ig_bytecode *bytecode, void *const *buffers, uint8_t *faults,
+                   void *workspace, const int64_t *first, const int64_t *end);
 
 #endif

@@ -78,7 +78,7 @@ static int find_levels(const partition *state) {
         if (level > highest) highest = level;
     }
     int last = (highest | 1) + 1;
-    bool are_safe = lowest_store == highest || !ig_overwrites(state->assembler->bytecode);
+    bool are_safe = lowest_store == highest || !ig_works_in_place(state->kernel);
     for (int k = 0; k < stage->count; k++) {
         int *level = &state->levels[stage->instructions[k]];
         if (state->kernel->instructions[stage->instructions[k]].op == IG_OP_STORE &&

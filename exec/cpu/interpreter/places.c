@@ -29,7 +29,7 @@ ig_place ig_place_in_memory(const ig_assembler *assembler, const ig_instruction 
         .slot = IG_NONE, .width = ig_width(instruction->dtype), .offset = access->map.offset};
     if (access->buffer != IG_NONE) {
         place.buffer = access->buffer;
-        place.slot = bytecode->plan->buffers[access->buffer].slot;
+        place.slot = IG_SLOT_BUFFER;
         place.readable = bytecode->plan->buffers[access->buffer].count;
     }
     return with_strides(assembler, place, access->map.strides, per_row);
@@ -51,17 +51,13 @@ bool ig_should_stream(const ig_assembler *assembler, const ig_instruction *store
     const ig_tiling *tiling = assembler->tiling;
     ig_place place = ig_place_in_memory(assembler, store, false);
     const ig_plan *plan = assembler->bytecode->plan;
-    const ig_kernel *kernel = assembler->bytecode->kernel;
-    for (int access = 0; access < kernel->access_count; access++) {
-        int buffer = kernel->accesses[access].buffer;
-        if (buffer != IG_NONE && buffer != place.buffer && plan->buffers[buffer].slot == place.slot)
-            return false; /* it was just read, so it is in the cache */
-    }
+    const ig_access *access = &assembler->bytecode->kernel->accesses[store->access];
+    /* What was just read is in the cache, and what a region reads next should stay there. */
+    if (access->is_in_place || plan->buffers[access->buffer].window) return false;
     /* A smaller result may yet be read from the cache. */
     bool is_large = place.readable * place.width >= ig_cached_bytes(plan->target.caches) / 10;
     bool dense = place.row == tiling->width && tiling->pitch == tiling->width;
-    return place.column == 1 && assembler->bytecode->schedule->outgrows_cache &&
-           !assembler->bytecode->hands_over && is_large &&
+    return place.column == 1 && assembler->bytecode->schedule->outgrows_cache && is_large &&
            tiling->width * (dense ? tiling->rows : 1) * place.width >= SHORTEST_STREAM;
 }
 
@@ -76,26 +72,4 @@ bool ig_should_emit_streams(const ig_assembler *assembler, const ig_instruction 
             starts |= place.strides[axis];
     return ig_should_stream(assembler, store) && (starts * place.width % IG_CACHE_LINE == 0 ||
                                                   run * place.width >= SHORTEST_MISALIGNED_STREAM);
-}
-
-bool ig_is_overwritten(const ig_bytecode *bytecode, int slot) {
-    const ig_kernel *kernel = bytecode->kernel;
-    for (int number = kernel->instruction_count - 1;
-         number >= 0 && kernel->instructions[number].op == IG_OP_STORE; number--)
-        if (bytecode->plan->buffers[kernel->accesses[kernel->instructions[number].access].buffer]
-                .slot == slot)
-            return true;
-    return false;
-}
-
-bool ig_overwrites(const ig_bytecode *bytecode) {
-    const ig_kernel *kernel = bytecode->kernel;
-    for (int number = 0; number < kernel->instruction_count; number++) {
-        const ig_instruction *load = &kernel->instructions[number];
-        if (load->op == IG_OP_LOAD &&
-            ig_is_overwritten(bytecode,
-                              bytecode->plan->buffers[kernel->accesses[load->access].buffer].slot))
-            return true;
-    }
-    return false;
 }

@@ -1,5 +1,5 @@
 /* Prints bytecode for people. `v3` is a tile, `r3` has one element for each of its rows, and a
- * place reads slot[offset; the stride of each axis]. */
+ * place reads buffer[offset; the stride of each axis]. */
 #include <inttypes.h>
 
 #include "exec/cpu/interpreter/assembler.h"
@@ -26,7 +26,7 @@ static void print_place(const ig_bytecode *bytecode, const ig_tile_code *code, F
         fprintf(stream, " 0x%" PRIx64, code->instruction->immediate);
         return;
     }
-    if (place->slot >= 0) fprintf(stream, " slot%d", place->slot);
+    if (place->slot == IG_SLOT_BUFFER) fprintf(stream, " b%d", place->buffer);
     if (place->slot == IG_SLOT_ROWS) fputs(" rows", stream);
     fprintf(stream, "[%" PRId64 "; ", place->offset);
     print_list(place->strides, bytecode->kernel->rank, stream);

@@ -9,15 +9,16 @@ enum { REGISTER_SLACK = 64 };
 /* Where a kernel overwrites an input, reading past the tile would race with another thread, and
  * with two stores the first could spoil what the second reads. */
 void ig_guard_overwritten_loads(ig_assembler *assembler) {
+    const ig_kernel *kernel = assembler->bytecode->kernel;
     int stores = 0;
-    assembler->overwrites = ig_overwrites(assembler->bytecode);
+    assembler->overwrites = ig_works_in_place(kernel);
     for (int k = 0; k < assembler->code_count; k++)
         stores += assembler->codes[k].opcode == IG_CODE_STORE ||
                   assembler->codes[k].opcode == IG_CODE_COPY;
     for (int k = 0; k < assembler->code_count; k++) {
         ig_tile_code *code = &assembler->codes[k];
-        if (code->opcode != IG_CODE_LOAD || code->place.slot < 0 ||
-            !ig_is_overwritten(assembler->bytecode, code->place.slot))
+        if (code->opcode != IG_CODE_LOAD || code->place.slot != IG_SLOT_BUFFER ||
+            !kernel->accesses[code->instruction->access].is_in_place)
             continue;
         code->place.readable = 0;
         code->in_place &= stores <= 1;

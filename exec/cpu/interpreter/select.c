@@ -388,7 +388,7 @@ static bool can_forward(const ig_assembler *assembler, const ig_instruction *ins
     if (load.instruction->op == IG_OP_CONSTANT) return !ig_should_stream(assembler, instruction);
     if (load.instruction->op != IG_OP_LOAD) return false;
     load.place = ig_place_in_memory(assembler, load.instruction, false);
-    if (ig_is_overwritten(assembler->bytecode, load.place.slot)) return false;
+    if (assembler->bytecode->kernel->accesses[load.instruction->access].is_in_place) return false;
     bool has_borders = ig_has_borders(assembler->bytecode->kernel, load.instruction);
     if (load.place.column == 1 && !has_borders) return true;
     if (ig_should_stream(assembler, instruction)) return false;

@@ -15,6 +15,8 @@ typedef struct ig_sorter {
     /* `values` or `indices` is NULL where the step has no such output. */
     void (*run)(const ig_sort_step *step, const void *input, void *values, int64_t *indices,
                 void *workspace, ig_pool *pool);
+    /* The workspace for running any number of the step's rows with no pool. */
+    size_t (*part_bytes)(const ig_sort_step *step);
 } ig_sorter;
 
 typedef struct ig_multiplier {
@@ -22,6 +24,14 @@ typedef struct ig_multiplier {
     /* `left` and `right` are the starts of the buffers, before the step's offsets. */
     void (*run)(const ig_matmul_step *step, const void *left, const void *right, void *result,
                 void *workspace, ig_pool *pool);
+
+    /* These run a product of integers in parts, each a box of its batch and rows, on the calling
+     * thread. The right operand is packed once for all of them, where that pays. */
+    size_t (*packed_bytes)(const ig_matmul_step *whole);
+    void (*pack)(const ig_matmul_step *whole, const void *right, void *packed, ig_pool *pool);
+    size_t (*part_bytes)(const ig_matmul_step *whole);
+    void (*run_part)(const ig_matmul_step *whole, const ig_matmul_step *part, const void *left,
+                     const void *right, const void *packed, void *result, void *workspace);
 } ig_multiplier;
 
 IG_DECLARE_PER_ISA(ig_sorter, ig_sorter);

@@ -105,8 +105,9 @@ ig_tensor *ig_from_data(ig_device *device, ig_dtype dtype, ig_dims shape, const 
     return ig_composite_end(composite, record_move("from_data", staged, device));
 }
 
-static bool find_span(const ig_dims *shape, const ig_dims *strides, int64_t count, ig_span *found) {
-    *found = (ig_span){.dense = true, .extent = count};
+static bool find_span(const ig_dims *shape, const ig_dims *strides, int64_t count,
+                      ig_host_range *found) {
+    *found = (ig_host_range){.dense = true, .extent = count};
     if (strides->rank == 0 || count == 0) return true;
     ig_wide extent = 1;
     int64_t dense_stride = 1;
@@ -124,7 +125,7 @@ static bool find_span(const ig_dims *shape, const ig_dims *strides, int64_t coun
 }
 
 bool ig_check_span(ig_dtype dtype, const ig_dims *shape, const ig_dims *strides, int64_t count,
-                   const void *data, ig_span *found) {
+                   const void *data, ig_host_range *found) {
     if (strides->rank != 0 && strides->rank != shape->rank) {
         ig_refuse(
             "wrap: the shape %s has %d dimensions, but there are %d strides; give one for each, "
@@ -151,7 +152,7 @@ bool ig_check_span(ig_dtype dtype, const ig_dims *shape, const ig_dims *strides,
 
 /* A bool may come as any byte, and borrowed memory cannot be normalised, so it is cast from u8. */
 ig_tensor *ig_record_span(ig_device *device, ig_dtype dtype, const ig_dims *shape,
-                          const ig_span *found, ig_block *block) {
+                          const ig_host_range *found, ig_block *block) {
     ig_tensor *tensor = ig_record_block("wrap", device, dtype == IG_BOOL ? IG_U8 : dtype,
                                         found->dense ? shape : &IG_DIMS(found->extent), block);
     if (!tensor) return NULL;
@@ -164,7 +165,7 @@ ig_tensor *ig_record_span(ig_device *device, ig_dtype dtype, const ig_dims *shap
 ig_tensor *ig_wrap(ig_device *device, ig_dtype dtype, ig_dims shape, ig_dims strides,
                    const void *data, void (*on_release)(void *user), void *user) {
     int64_t count = check_input("wrap", device, dtype, &shape, data);
-    ig_span found;
+    ig_host_range found;
     if (count < 0 || !ig_check_span(dtype, &shape, &strides, count, data, &found)) return NULL;
     ig_device *host = ig_host_for(device);
     if (!host) return NULL;

@@ -5,19 +5,19 @@
 #include "exec/runtime/context.h"
 
 /* Where strided elements lie within the run of memory from the lowest of them to the highest. */
-typedef struct ig_span {
+typedef struct ig_host_range {
     bool dense;
     int64_t extent, offset;
     int64_t strides[IG_MAX_RANK];
-} ig_span;
+} ig_host_range;
 
 /* Finds the span of the `count` elements at `data`, or refuses them as ig_wrap does. */
 bool ig_check_span(ig_dtype dtype, const ig_dims *shape, const ig_dims *strides, int64_t count,
-                   const void *data, ig_span *found);
+                   const void *data, ig_host_range *found);
 
 /* Records those elements, in a block that starts with the span and is taken over even if this
  * fails. It may make several nodes, so it belongs in a composite. */
 ig_tensor *ig_record_span(ig_device *device, ig_dtype dtype, const ig_dims *shape,
-                          const ig_span *found, ig_block *block);
+                          const ig_host_range *found, ig_block *block);
 
 #endif

@@ -98,8 +98,9 @@ static void stream_columns(block *work, const input_view *right, int64_t slice, 
     }
 }
 
-/* On ROUTE_PANELS the right operand is already packed. */
-static void multiply_strip(const blocking *plan, const problem *strip, bool adds, char *scratch) {
+/* On ROUTE_PANELS the right operand is in `panels`. */
+static void multiply_strip(const blocking *plan, const problem *strip, const char *panels,
+                           bool adds, char *scratch) {
     int width = lane_bytes(plan->product);
     const output_view *result = &strip->result;
     bool is_direct = result->width == width && result->column_step == width;
@@ -117,7 +118,7 @@ static void multiply_strip(const blocking *plan, const problem *strip, bool adds
                   .columns = strip->columns,
                   .excess = plan->flips && !finds_excess ? excess : NULL,
                   .finds_excess = finds_excess,
-                  .right = right_scratch,
+                  .right = plan->route == ROUTE_PANELS ? panels : right_scratch,
                   .sums = sums,
                   .sums_pitch = pitch};
     supply_left(&work, &strip->left, scratch);
@@ -130,6 +131,22 @@ static void multiply_strip(const blocking *plan, const problem *strip, bool adds
     if (!is_direct) ig_copy_out(result, sums, pitch, width, strip->rows, strip->columns, adds);
 }
 
+int64_t ig_packed_offset(const blocking *plan, const problem *whole, int64_t level,
+                         int64_t column) {
+    int64_t columns = ig_align_up(whole->columns, panel_columns(plan->product));
+    int64_t before = ig_lesser(column, columns), own = ig_lesser(plan->columns, columns - before);
+    return (before * ig_align_up(whole->depth, group_size(plan->product)) + level * own) *
+           element_bytes(plan->product);
+}
+
+void ig_pack_block(const blocking *plan, const problem *whole, int64_t level, int64_t column,
+                   char *to) {
+    input_view right = input_from(&whole->right, level, column);
+    ig_pack_panels(to, plan->product, plan->flips, &right,
+                   ig_lesser(plan->depth, whole->depth - level),
+                   ig_lesser(plan->columns, whole->columns - column));
+}
+
 static void multiply_problem(const blocking *plan, const problem *whole, char *scratch) {
     problem strip;
     for (int64_t column = 0; column < whole->columns; column += plan->columns) {
@@ -137,14 +154,16 @@ static void multiply_problem(const blocking *plan, const problem *whole, char *s
         for (int64_t level = 0; level < whole->depth; level += plan->depth) {
             strip.depth = ig_lesser(plan->depth, whole->depth - level);
             strip.right = input_from(&whole->right, level, column);
-            if (plan->route == ROUTE_PANELS)
-                ig_pack_panels(scratch + plan->right_at, plan->product, plan->flips, &strip.right,
-                               strip.depth, strip.columns);
+            const char *panels = scratch + plan->right_at;
+            if (plan->packed)
+                panels = plan->packed + ig_packed_offset(plan, whole, level, column);
+            else if (plan->route == ROUTE_PANELS)
+                ig_pack_block(plan, whole, level, column, scratch + plan->right_at);
             for (int64_t row = 0; row < whole->rows; row += plan->rows) {
                 strip.rows = ig_lesser(plan->rows, whole->rows - row);
                 strip.left = input_from(&whole->left, row, level);
                 strip.result = output_from(&whole->result, row, column);
-                multiply_strip(plan, &strip, level > 0, scratch);
+                multiply_strip(plan, &strip, panels, level > 0, scratch);
             }
         }
     }

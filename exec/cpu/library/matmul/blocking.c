@@ -129,15 +129,17 @@ static void settle_steps(problem *whole) {
     if (whole->columns == 1) whole->right.column_step = 2 * whole->right.row_step;
 }
 
+void ig_orient(const blocking *plan, problem *part) {
+    if (plan->is_transposed) transpose_problem(part);
+    settle_steps(part);
+}
+
 blocking ig_choose_blocking(problem *whole) {
     blocking plan = {0};
     choose_product(&plan, whole);
     plan.is_transposed = suits_transposing(whole, plan.product);
-    if (plan.is_transposed) {
-        transpose_problem(whole);
-        choose_product(&plan, whole);
-    }
-    settle_steps(whole);
+    ig_orient(&plan, whole);
+    if (plan.is_transposed) choose_product(&plan, whole);
     int width = element_bytes(plan.product);
     plan.route = choose_route(whole, plan.product);
     plan.rows = ig_lesser(whole->rows, STRIP_ROWS);

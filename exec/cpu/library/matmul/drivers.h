@@ -7,6 +7,9 @@
 
 #define ig_choose_blocking IG_PER_ISA(ig_choose_blocking)
 #define ig_multiply_blocked IG_PER_ISA(ig_multiply_blocked)
+#define ig_orient IG_PER_ISA(ig_orient)
+#define ig_packed_offset IG_PER_ISA(ig_packed_offset)
+#define ig_pack_block IG_PER_ISA(ig_pack_block)
 #define ig_is_small IG_PER_ISA(ig_is_small)
 #define ig_multiply_small IG_PER_ISA(ig_multiply_small)
 
@@ -49,10 +52,20 @@ typedef struct blocking {
     int64_t slice;                  /* the rows or columns read at a time, if read once */
     int64_t stretch;                /* the most depth whose blocks may be added one after another */
     int64_t right_at, sums_at, end; /* offsets in the scratch memory; the left rows come first */
+    const char *packed;             /* all the blocks of the right operand, packed ahead; or NULL */
 } blocking;
 
 /* Chooses how to run `whole` or any part of it, and may turn it into its transpose. */
 blocking ig_choose_blocking(problem *whole);
+
+/* Does to a part of that problem what choosing did to the whole. */
+void ig_orient(const blocking *plan, problem *part);
+
+/* Where the block that starts at that level of the depth and that column lies in `packed`. With a
+ * level of 0, the column may be any past the last, which gives the bytes of all the blocks. */
+int64_t ig_packed_offset(const blocking *plan, const problem *whole, int64_t level, int64_t column);
+void ig_pack_block(const blocking *plan, const problem *whole, int64_t level, int64_t column,
+                   char *to);
 
 /* Runs `first` and the problems that follow it along `axis`. */
 void ig_multiply_blocked(const blocking *plan, const problem *first, const batch_axis *axis,

@@ -153,8 +153,8 @@ static void cut_into_parts(job *work, const ig_matmul_step *step, int threads) {
     work->threads = threads;
 }
 
-/* Fills in all but the addresses. */
-static void plan_job(job *work, const ig_matmul_step *step, int threads) {
+/* Fills in all but the addresses. A part of a larger job, `outer`, is blocked as that is. */
+static void plan_job(job *work, const ig_matmul_step *step, int threads, const job *outer) {
     int width = ig_width(step->dtype);
     problem *whole = &work->whole;
     *whole =
@@ -165,9 +165,12 @@ static void plan_job(job *work, const ig_matmul_step *step, int threads) {
                   .depth = step->depth,
                   .columns = step->columns};
     int64_t count = describe_batch(work, step);
-    work->is_small = ig_is_small(whole);
-    work->blocking = (blocking){.stretch = INT64_MAX, .end = SMALL_SCRATCH_BYTES};
-    if (!work->is_small) work->blocking = ig_choose_blocking(whole);
+    work->is_small = outer ? outer->is_small : ig_is_small(whole);
+    if (work->is_small)
+        work->blocking = (blocking){.stretch = INT64_MAX, .end = SMALL_SCRATCH_BYTES};
+    else
+        work->blocking = outer ? outer->blocking : ig_choose_blocking(whole);
+    if (outer && !work->is_small) ig_orient(&work->blocking, whole);
     for (int dim = 0; work->blocking.is_transposed && dim < work->batch_rank; dim++) {
         batch_axis old = work->batch[dim];
         work->batch[dim] = (batch_axis){old.size, old.right_step, old.left_step, old.result_step};
@@ -262,7 +265,7 @@ static void run_batch(const job *work, const problem *part, int64_t first, int64
     }
 }
 
-static void run_part(void *argument, int64_t index, int thread) {
+static void run_share(void *argument, int64_t index, int thread) {
     const job *work = argument;
     int64_t depth_cut = index % work->cuts[DEPTH];
     int64_t starts[DEPTH];
@@ -297,28 +300,87 @@ static void add_depth_cuts(const job *work) {
 
 static size_t workspace_bytes(const ig_matmul_step *step, int threads) {
     job work;
-    plan_job(&work, step, threads);
+    plan_job(&work, step, threads, NULL);
     int64_t copies = work.cuts[DEPTH] * copies_per_cut(&work) - 1;
     return (size_t)(work.threads * work.blocking.end + copies * work.copy_bytes);
+}
+
+static const char *start_of(const ig_matrix *matrix, const void *buffer) {
+    return (const char *)buffer + matrix->offset * ig_width(matrix->dtype);
+}
+
+static void run_job(job *work, const char *left, const char *right, void *result, void *workspace,
+                    ig_pool *pool) {
+    work->whole.left.start = work->blocking.is_transposed ? right : left;
+    work->whole.right.start = work->blocking.is_transposed ? left : right;
+    work->whole.result.start = result;
+    work->workspace = workspace;
+    if (work->part_count == 1) {
+        run_batch(work, &work->whole, 0, work->sizes[BATCH], 0, workspace);
+        return;
+    }
+    ig_pool_run(pool, work->part_count, run_share, work);
+    add_depth_cuts(work);
 }
 
 static void run(const ig_matmul_step *step, const void *left, const void *right, void *result,
                 void *workspace, ig_pool *pool) {
     job work;
-    plan_job(&work, step, pool ? ig_pool_threads(pool) : 1);
-    const char *left_start = (const char *)left + step->left.offset * ig_width(step->left.dtype);
-    const char *right_start =
-        (const char *)right + step->right.offset * ig_width(step->right.dtype);
-    work.whole.left.start = work.blocking.is_transposed ? right_start : left_start;
-    work.whole.right.start = work.blocking.is_transposed ? left_start : right_start;
-    work.whole.result.start = result;
-    work.workspace = workspace;
-    if (work.part_count == 1) {
-        run_batch(&work, &work.whole, 0, work.sizes[BATCH], 0, workspace);
-        return;
-    }
-    ig_pool_run(pool, work.part_count, run_part, &work);
-    add_depth_cuts(&work);
+    plan_job(&work, step, ig_pool_threads(pool), NULL);
+    run_job(&work, start_of(&step->left, left), start_of(&step->right, right), result, workspace,
+            pool);
 }
 
-const ig_multiplier IG_PER_ISA(ig_multiplier) = {workspace_bytes, run};
+/* Plans a product that runs in parts, and returns the bytes of the right operand, if one serves
+ * them all and is packed. A part's scratch memory then has no room for it. */
+static size_t plan_parts(job *work, const ig_matmul_step *step) {
+    plan_job(work, step, 1, NULL);
+    blocking *plan = &work->blocking;
+    bool is_shared = !work->is_small && !plan->is_transposed && plan->route == ROUTE_PANELS;
+    for (int dim = 0; dim < work->batch_rank; dim++) is_shared &= !work->batch[dim].right_step;
+    if (!is_shared) return 0;
+    plan->end -= plan->sums_at - plan->right_at;
+    plan->sums_at = plan->right_at;
+    return (size_t)ig_packed_offset(plan, &work->whole, 0, INT64_MAX);
+}
+
+static size_t packed_bytes(const ig_matmul_step *whole) { return plan_parts(&(job){0}, whole); }
+
+static size_t part_bytes(const ig_matmul_step *whole) {
+    job work;
+    plan_parts(&work, whole);
+    return (size_t)work.blocking.end;
+}
+
+static void pack_block(void *argument, int64_t index, int thread) {
+    (void)thread;
+    const job *work = argument;
+    const blocking *plan = &work->blocking;
+    int64_t levels = ig_divide_up(work->whole.depth, plan->depth);
+    int64_t level = index % levels * plan->depth, column = index / levels * plan->columns;
+    ig_pack_block(plan, &work->whole, level, column,
+                  work->workspace + ig_packed_offset(plan, &work->whole, level, column));
+}
+
+static void pack(const ig_matmul_step *whole, const void *right, void *packed, ig_pool *pool) {
+    job work;
+    if (!plan_parts(&work, whole)) return;
+    work.whole.right.start = start_of(&whole->right, right);
+    work.workspace = packed;
+    ig_pool_run(pool,
+                ig_divide_up(whole->depth, work.blocking.depth) *
+                    ig_divide_up(whole->columns, work.blocking.columns),
+                pack_block, &work);
+}
+
+static void run_part(const ig_matmul_step *whole, const ig_matmul_step *part, const void *left,
+                     const void *right, const void *packed, void *result, void *workspace) {
+    job outer, work;
+    if (plan_parts(&outer, whole)) outer.blocking.packed = packed;
+    plan_job(&work, part, 1, &outer);
+    run_job(&work, start_of(&part->left, left), start_of(&part->right, right), result, workspace,
+            NULL);
+}
+
+const ig_multiplier IG_PER_ISA(ig_multiplier) = {workspace_bytes, run,     packed_bytes, pack,
+                                                 part_bytes,      run_part};

@@ -58,12 +58,15 @@ static int64_t worker_bytes(const schedule *plan) {
     return plan->method->workspace_bytes(&largest, plan->team_threads);
 }
 
+static int64_t rows_in_chunk(const ig_sort_job *job) {
+    int64_t lanes = ig_job_packing(job).kernels->lanes;
+    return ig_larger(CHUNK_KEYS / job->length / lanes, 1) * lanes;
+}
+
 static void choose_method(schedule *plan) {
     plan->method = ig_by_pairs.suits(&plan->job) ? &ig_by_pairs : &ig_by_batches;
     if (plan->method->suits(&plan->job)) {
-        int64_t lanes = ig_job_packing(&plan->job).kernels->lanes;
-        plan->chunk_rows =
-            ig_lesser(ig_larger(CHUNK_KEYS / plan->job.length / lanes, 1) * lanes, plan->job.rows);
+        plan->chunk_rows = ig_lesser(rows_in_chunk(&plan->job), plan->job.rows);
         if (worker_bytes(plan) <= affordable_bytes(&plan->job)) return;
     }
     plan->method = ig_row_method(&plan->job);
@@ -102,6 +105,15 @@ static size_t workspace_bytes(const ig_sort_step *step, int threads) {
     return allocated_bytes(&plan);
 }
 
+/* Fewer rows may take another method, and a last chunk may be nearly twice as large. */
+static size_t part_bytes(const ig_sort_step *step) {
+    ig_sort_job job = job_for(step);
+    job.rows = 2 * rows_in_chunk(&job) - 1;
+    int64_t bytes = ig_by_batches.suits(&job) ? ig_by_batches.workspace_bytes(&job, 1) : 0;
+    job.rows = 1;
+    return (size_t)ig_larger(bytes, ig_row_method(&job)->workspace_bytes(&job, 1));
+}
+
 static void sort_chunks(void *argument, int64_t task, int thread) {
     const schedule *plan = argument;
     ig_team team = plan->team;
@@ -128,4 +140,4 @@ static void run(const ig_sort_step *step, const void *input, void *values, int64
     ig_pool_run(plan.workers > 1 ? pool : NULL, plan.tasks, sort_chunks, &plan);
 }
 
-const ig_sorter IG_PER_ISA(ig_sorter) = {workspace_bytes, run};
+const ig_sorter IG_PER_ISA(ig_sorter) = {workspace_bytes, run, part_bytes};

@@ -1,0 +1,22 @@
+/* A plan as the CPU runs it. */
+#ifndef INGOT_EXEC_CPU_PROGRAM_H
+#define INGOT_EXEC_CPU_PROGRAM_H
+
+#include "exec/cpu/library/library.h"
+#include "exec/cpu/tier.h"
+
+typedef struct ig_cpu_program {
+    ig_arena arena;
+    const ig_plan *plan;
+    ig_loops loops;
+    const ig_sorter *sorter;
+    const ig_multiplier *multiplier;
+    void **buffers; /* their memory in this run; NULL for an intermediate */
+    int kernel_count;
+    ig_promotion *kernels;             /* one for each partition of each step */
+    int *first_kernels;                /* by step, and one more */
+    float cycles;                      /* of interpreting them all */
+    struct ig_region_memory **regions; /* by step: of the region that it begins, or NULL */
+} ig_cpu_program;
+
+#endif

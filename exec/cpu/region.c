@@ -1,0 +1,243 @@
+#include "exec/cpu/region.h"
+
+#include <string.h>
+
+#include "exec/cpu/interpreter/launch.h"
+#include "exec/system/thread.h"
+
+/* A thread's state. It is followed by its table of the plan's buffers. */
+typedef struct worker {
+    bool has_started;
+    ig_span valid[IG_MAX_INTERMEDIATES];
+    int64_t origins[IG_MAX_INTERMEDIATES]; /* the position at which each window starts */
+    int64_t period;                        /* that the table points into */
+    char *windows, *frame, *emitted_frame;
+    void *buffers[];
+} worker;
+
+typedef struct job {
+    const ig_cpu_program *program;
+    int first;
+    const ig_region *region;
+    const ig_region_memory *memory;
+    uint8_t *faults;
+    char *workspace, *scratch;
+    int64_t emitted_frame_bytes;
+} job;
+
+static int64_t whole_lines(size_t bytes) { return ig_align_up((int64_t)bytes, IG_CACHE_LINE); }
+
+/* The largest frame of any of the region's kernels, in their interpreted or emitted forms. */
+static int64_t frame_bytes(const ig_cpu_program *program, int first, bool emitted) {
+    int end = program->first_kernels[first + ig_steps_joined(&program->plan->steps[first])];
+    int64_t most = 0;
+    for (int k = program->first_kernels[first]; k < end; k++) {
+        const ig_promotion *kernel = &program->kernels[k];
+        if (!emitted || kernel->fastest != kernel->interpreted)
+            most = ig_larger(most, whole_lines(ig_launch_bytes(
+                                       emitted ? kernel->fastest : kernel->interpreted, 1)));
+    }
+    return most;
+}
+
+ig_region_memory ig_lay_out_region(const ig_cpu_program *program, int first) {
+    const ig_plan *plan = program->plan;
+    const ig_step *steps = &plan->steps[first];
+    const ig_region *region = steps->region;
+    ig_region_memory memory = {.threads = (int)ig_lesser(plan->target.threads, region->tile_count)};
+    int64_t frame = frame_bytes(program, first, false);
+    for (int k = 0; k < region->member_count; k++) {
+        memory.packed[k + 1] = memory.packed[k];
+        if (steps[k].kind == IG_STEP_SORT)
+            frame = ig_larger(frame, whole_lines(program->sorter->part_bytes(&steps[k].sort)));
+        if (steps[k].kind != IG_STEP_MATMUL) continue;
+        frame = ig_larger(frame, whole_lines(program->multiplier->part_bytes(&steps[k].matmul)));
+        memory.packed[k + 1] += whole_lines(program->multiplier->packed_bytes(&steps[k].matmul));
+    }
+    memory.windows = whole_lines(sizeof(worker) + sizeof(void *) * (size_t)plan->buffer_count);
+    memory.frame = memory.windows + region->thread_bytes;
+    memory.thread_bytes = memory.frame + frame;
+    memory.bytes =
+        (size_t)(memory.packed[region->member_count] + memory.threads * memory.thread_bytes);
+    return memory;
+}
+
+size_t ig_region_scratch_bytes(const ig_cpu_program *program, int first) {
+    return (size_t)(frame_bytes(program, first, true) * program->regions[first]->threads);
+}
+
+static worker *worker_at(const job *run, int thread) {
+    return (worker *)(run->workspace + run->memory->packed[run->region->member_count] +
+                      thread * run->memory->thread_bytes);
+}
+
+static const ig_step *step_of(const job *run, int member) {
+    return &run->program->plan->steps[run->first + member];
+}
+
+static worker *enter_worker(const job *run, int thread) {
+    worker *self = worker_at(run, thread);
+    if (self->has_started) return self;
+    *self = (worker){.has_started = true,
+                     .windows = (char *)self + run->memory->windows,
+                     .frame = (char *)self + run->memory->frame};
+    if (run->scratch) self->emitted_frame = run->scratch + thread * run->emitted_frame_bytes;
+    for (int member = 0; member < run->region->member_count; member++) {
+        int buffers[IG_MAX_ACCESSES], count = ig_step_buffers(step_of(run, member), buffers);
+        for (int k = 0; k < count; k++)
+            if (buffers[k] != IG_NONE)
+                self->buffers[buffers[k]] = run->program->buffers[buffers[k]];
+    }
+    return self;
+}
+
+/* Where a window has a position, or would have it if it reached that far. */
+static char *address_in_window(const job *run, const worker *self, int k, int64_t position) {
+    const ig_intermediate *own = &run->region->intermediates[k];
+    return self->windows + own->offset +
+           (position - self->origins[k]) * ig_width(run->program->plan->buffers[own->buffer].dtype);
+}
+
+static void enter_period(const job *run, worker *self, int64_t period) {
+    self->period = period;
+    for (int k = 0; k < run->region->intermediate_count; k++) {
+        const ig_intermediate *own = &run->region->intermediates[k];
+        self->buffers[own->buffer] = address_in_window(run, self, k, period * own->count);
+    }
+}
+
+static bool fits_windows(const ig_region *region, const ig_tile *tile) {
+    for (int k = 0; k < region->intermediate_count; k++)
+        if (ig_span_length(tile->touched[k]) + IG_WINDOW_ALIGNMENT >
+            region->intermediates[k].capacity)
+            return false;
+    return true;
+}
+
+/* A window moves only when the tile would run out of it, and takes along what is used again. */
+static void slide_windows(const job *run, worker *self, const ig_tile *tile) {
+    for (int k = 0; k < run->region->intermediate_count; k++) {
+        ig_span touched = tile->touched[k], reused = tile->reused[k];
+        if (touched.first >= self->origins[k] &&
+            touched.end <= self->origins[k] + run->region->intermediates[k].capacity)
+            continue;
+        const char *start = address_in_window(run, self, k, reused.first);
+        const char *end = address_in_window(run, self, k, reused.end);
+        self->origins[k] = ig_align_down(touched.first, IG_WINDOW_ALIGNMENT);
+        if (start != end)
+            memmove(address_in_window(run, self, k, reused.first), start, (size_t)(end - start));
+    }
+}
+
+/* False if the box misses the partition. */
+static bool intersect(const ig_partition *partition, const ig_member *member,
+                      const ig_slice_box *box, int64_t *first, int64_t *end) {
+    for (int axis = 0; axis < partition->kernel->rank; axis++) {
+        first[axis] = 0;
+        end[axis] = partition->kernel->sizes[axis];
+    }
+    for (int k = 0; k < member->axis_count; k++) {
+        int axis = member->axes[k];
+        int64_t start = box->first[k] - partition->first[axis];
+        first[axis] = ig_larger(start, 0);
+        end[axis] = ig_lesser(start + box->sizes[k], end[axis]);
+        if (first[axis] >= end[axis]) return false;
+    }
+    return true;
+}
+
+static void run_kernel(const job *run, worker *self, int member, const ig_slice_box *box) {
+    const ig_step *step = step_of(run, member);
+    const ig_promotion *kernels =
+        &run->program->kernels[run->program->first_kernels[run->first + member]];
+    for (int k = 0; k < step->partition_count; k++) {
+        int64_t first[IG_MAX_AXES], end[IG_MAX_AXES];
+        if (!intersect(&step->partitions[k], &run->region->members[member], box, first, end))
+            continue;
+        bool is_emitted = self->emitted_frame && kernels[k].fastest != kernels[k].interpreted;
+        ig_launch_box(is_emitted ? kernels[k].fastest : kernels[k].interpreted, self->buffers,
+                      run->faults, is_emitted ? self->emitted_frame : self->frame, first, end);
+    }
+}
+
+static void *element_of(const job *run, const worker *self, int buffer, int64_t position) {
+    if (buffer == IG_NONE) return NULL;
+    return (char *)self->buffers[buffer] +
+           position * ig_width(run->program->plan->buffers[buffer].dtype);
+}
+
+static void run_sort(const job *run, worker *self, int member, const ig_slice_box *box) {
+    ig_sort_step part = step_of(run, member)->sort;
+    int64_t row = box->first[0];
+    part.rows = box->sizes[0];
+    run->program->sorter->run(&part, element_of(run, self, part.input, row * part.length),
+                              element_of(run, self, part.values, row * part.kept),
+                              element_of(run, self, part.indices, row * part.kept), self->frame,
+                              NULL);
+}
+
+static void run_matmul(const job *run, worker *self, int member, const ig_slice_box *box) {
+    const ig_matmul_step *whole = &step_of(run, member)->matmul;
+    ig_matmul_step part = *whole;
+    int64_t row = 0; /* of the result, counting through the batch */
+    for (int axis = 0; axis <= whole->batch_rank; axis++) {
+        bool is_batch = axis < whole->batch_rank;
+        int64_t *size = is_batch ? &part.batch_sizes[axis] : &part.rows;
+        row *= *size;
+        if (axis >= run->region->members[member].axis_count) continue;
+        int64_t first = box->first[axis];
+        row += first;
+        *size = box->sizes[axis];
+        part.left.offset +=
+            first * (is_batch ? part.left.batch_strides[axis] : part.left.row_stride);
+        part.right.offset += is_batch ? first * part.right.batch_strides[axis] : 0;
+    }
+    run->program->multiplier->run_part(
+        whole, &part, self->buffers[part.left.buffer], self->buffers[part.right.buffer],
+        run->workspace + run->memory->packed[member],
+        element_of(run, self, part.result, row * part.columns), self->frame);
+}
+
+static void run_tile(void *argument, int64_t index, int thread) {
+    const job *run = argument;
+    const ig_region *region = run->region;
+    worker *self = enter_worker(run, thread);
+    ig_tile tile;
+    ig_infer_bounds(region, index, self->valid, &tile);
+    if (!fits_windows(region, &tile)) {
+        memset(self->valid, 0, sizeof self->valid);
+        ig_infer_bounds(region, index, self->valid, &tile);
+    }
+    slide_windows(run, self, &tile);
+    enter_period(run, self, 0);
+    for (int member = 0; member < region->member_count; member++)
+        for (ig_slice_box box; ig_take_box(&region->members[member], &tile.slices[member], &box);) {
+            if (box.period != self->period) enter_period(run, self, box.period);
+            switch (step_of(run, member)->kind) {
+            case IG_STEP_KERNEL: run_kernel(run, self, member, &box); break;
+            case IG_STEP_SORT: run_sort(run, self, member, &box); break;
+            case IG_STEP_MATMUL: run_matmul(run, self, member, &box); break;
+            }
+        }
+}
+
+void ig_run_region(const ig_cpu_program *program, int first, uint8_t *faults, void *workspace,
+                   void *scratch, ig_pool *pool) {
+    job run = {.program = program,
+               .first = first,
+               .region = program->plan->steps[first].region,
+               .memory = program->regions[first],
+               .workspace = workspace,
+               .scratch = scratch,
+               .emitted_frame_bytes = frame_bytes(program, first, true)};
+    run.faults = faults;
+    for (int member = 0; member < run.region->member_count; member++) {
+        const ig_step *step = step_of(&run, member);
+        if (step->kind == IG_STEP_MATMUL)
+            program->multiplier->pack(&step->matmul, program->buffers[step->matmul.right.buffer],
+                                      run.workspace + run.memory->packed[member], pool);
+    }
+    for (int thread = 0; thread < run.memory->threads; thread++)
+        worker_at(&run, thread)->has_started = false;
+    ig_pool_run(pool, run.region->tile_count, run_tile, &run);
+}
