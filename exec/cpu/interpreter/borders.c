@@ -59,7 +59,10 @@ static rectangle rectangle_at(const ig_bordered_tile *tile, const coordinate *co
     return part;
 }
 
-static void fill_rectangle(const ig_bordered_tile *tile, const rectangle *part, char *start) {
+static void fill_rectangle(const ig_bordered_tile *tile, const rectangle *part, int64_t r,
+                           int64_t c) {
+    char *start =
+        (char *)tile->to.start + (r * tile->to.row + c * tile->to.column) * (1 << tile->size_class);
     ig_strided to = {start, tile->to.row, tile->to.column};
     ig_bits fill = tile->access->fill;
     if (part->is_filled)
@@ -84,6 +87,13 @@ static bool can_stand_in(const ig_bordered_tile *tile, const rectangle *part) {
            (part->rows == 1 || part->row == tile->to.row);
 }
 
+/* Whether the rectangle is most of its rows, and lies in memory as it does in a dense tile. One
+ * long copy is then quickest, although it spoils the rectangles beside it. */
+static bool is_bulk(const ig_bordered_tile *tile, const rectangle *part) {
+    return tile->buffer && !part->is_filled && 2 * part->width > tile->width && part->column == 1 &&
+           tile->to.column == 1 && part->row == tile->width && tile->to.row == tile->width;
+}
+
 void *ig_load_bordered(const ig_bordered_tile *tile) {
     coordinate coordinates[IG_MAX_BORDERS];
     for (int k = 0; k < tile->access->border_count; k++) {
@@ -95,13 +105,20 @@ void *ig_load_bordered(const ig_bordered_tile *tile) {
     }
     for (int64_t r = 0, rows; r < tile->rows; r += rows) {
         rows = rows_alike(tile, coordinates, r);
-        for (int64_t c = 0; c < tile->width;) {
+        for (int64_t c = 0, bulk = IG_NONE; c < tile->width;) {
             rectangle part = rectangle_at(tile, coordinates, r, rows, c);
             if (can_stand_in(tile, &part))
                 return tile->buffer + part.position * (1 << tile->size_class);
-            int64_t offset = r * tile->to.row + c * tile->to.column;
-            fill_rectangle(tile, &part, (char *)tile->to.start + offset * (1 << tile->size_class));
-            c += part.width;
+            int64_t next = c + part.width;
+            if (bulk == IG_NONE && rows > 1 && is_bulk(tile, &part)) {
+                part.width += (rows - 1) * tile->width;
+                part.rows = 1;
+                fill_rectangle(tile, &part, r, bulk = c);
+                next = 0;
+            } else if (c != bulk) {
+                fill_rectangle(tile, &part, r, c);
+            }
+            c = next;
         }
     }
     return tile->to.start;
