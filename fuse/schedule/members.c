@@ -85,6 +85,7 @@ static bool shape_matmul(const ig_target *target, const ig_matmul_step *matmul,
     double others =
         (double)ig_space_points(&space, shape->kept_axes) *
         (double)(matmul->columns * ig_width(matmul->dtype) + matmul->depth * factor_bytes);
+    shape->packed_bytes = (int64_t)packed;
     shape->cycles = ig_matmul_cycles(matmul, factor_bytes, target->vector_bytes);
     shape->cycles_in_a_tile = 2 * IG_LAUNCH_CYCLES + packed / target->vector_bytes;
     return !ig_is_float(matmul->dtype) && packed <= others;
@@ -94,6 +95,7 @@ bool ig_shape_step(ig_planner *planner, const ig_step *step, ig_step_shape *shap
     shape->access_count = 0;
     shape->accesses = shape->own_accesses;
     shape->whole_buffer = IG_NONE;
+    shape->packed_bytes = 0;
     shape->may_wrap = false;
     if (step->kind == IG_STEP_SORT) return shape_sort(planner->target, &step->sort, shape);
     if (step->kind == IG_STEP_MATMUL) return shape_matmul(planner->target, &step->matmul, shape);

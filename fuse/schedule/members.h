@@ -14,6 +14,7 @@ typedef struct ig_step_shape {
     ig_access own_accesses[3];       /* of a library step */
     bool writes[IG_MAX_ACCESSES];    /* by access */
     int whole_buffer;                /* one that must be complete before any tile; or IG_NONE */
+    int64_t packed_bytes;            /* of its copy of that buffer */
     bool may_wrap;                   /* its loads may leave an intermediate's period */
     double cycles, cycles_in_a_tile; /* of all its work, and what each tile adds to that */
 } ig_step_shape;

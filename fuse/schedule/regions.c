@@ -15,6 +15,7 @@ enum { MOST_TILES = 1 << 14, MOST_FOOTPRINTS = 8 * IG_MAX_MEMBERS };
 /* What is known of a member besides what the plan keeps. */
 typedef struct weight {
     double cycles, cycles_in_a_tile;
+    int64_t packed_bytes;
     bool may_start; /* the region is complete if this is its first member, and gains by it */
     bool may_wrap;
 } weight;
@@ -181,7 +182,7 @@ static bool add_member(candidate *self) {
     set_members(self, count + 1);
     bool gains = own != OUTPUT || (count == 0 && step->kind == IG_STEP_KERNEL &&
                                    ig_count_partitions(&step->kernel) > 1);
-    self->weights[at] = (weight){shape.cycles, shape.cycles_in_a_tile,
+    self->weights[at] = (weight){shape.cycles, shape.cycles_in_a_tile, shape.packed_bytes,
                                  gains && !has_partial_writer(self), shape.may_wrap};
     return true;
 }
@@ -237,19 +238,42 @@ static void trim(candidate *self, int most) {
     set_members(self, kept);
 }
 
-/* The bytes of all the intermediates, and of the largest. With none, those of a last result. */
-static void measure(const candidate *self, int64_t *total, int64_t *largest) {
-    *total = *largest = 0;
-    for (int k = 0; k < self->region.intermediate_count; k++) {
-        const ig_intermediate *own = &self->intermediates[k];
-        int64_t bytes = is_inside(self, k) ? bytes_of(self, own->buffer, own->count) : 0;
-        *total += bytes;
-        *largest = ig_larger(*largest, bytes);
-    }
+/* In bytes. */
+typedef struct sizes {
+    int64_t total, largest; /* of the intermediates; with none, the total is a last result's */
+    int64_t room;           /* for all the threads' windows */
+} sizes;
+
+/* The buffers that a region reads and writes are all in memory at once. Together with its windows,
+ * they may exceed what its steps would need in turn, each in place, by one intermediate.
+ * Windows share no slot, so of the intermediates that they replace only one counts as saved. */
+static sizes measure(const candidate *self) {
     const ig_plan *plan = self->planner->plan;
-    int buffers[IG_MAX_ACCESSES], count = ig_step_buffers(&plan->steps[self->end - 1], buffers);
-    if (!*total && count && buffers[count - 1] != IG_NONE)
-        *total = bytes_of(self, buffers[count - 1], plan->buffers[buffers[count - 1]].count);
+    sizes found = {0};
+    int64_t live = 0, peak = 0, held = 0, bytes = 0;
+    for (int step = first_step(self); step < self->end; step++) {
+        int buffers[IG_MAX_ACCESSES], count = ig_step_buffers(&plan->steps[step], buffers);
+        int64_t packed = weights_of(self)[step - first_step(self)].packed_bytes;
+        for (int k = 0; k < count; k++) {
+            int buffer = buffers[k], first = 0;
+            while (buffers[first] != buffer) first++;
+            if (buffer == IG_NONE || first < k) continue;
+            const ig_life *life = &self->lives[buffer];
+            bytes = bytes_of(self, buffer, plan->buffers[buffer].count);
+            if (life->last_step == step && !life->is_pinned) live -= bytes;
+            if (life->first_step != step || plan->buffers[buffer].reason == IG_BECAUSE_SOURCE)
+                continue;
+            live += bytes;
+            bool is_intermediate = find_intermediate(self, buffer) != IG_NONE;
+            *(is_intermediate ? &found.total : &held) += bytes;
+            if (is_intermediate) found.largest = ig_larger(found.largest, bytes);
+        }
+        peak = ig_larger(peak, live + packed);
+        held += packed;
+    }
+    found.room = ig_lesser(peak - held, found.largest) + found.largest;
+    if (!found.total) found.total = bytes;
+    return found;
 }
 
 /* The cycles that tiling adds while threads go from one tile to the next: launches, what is
@@ -287,20 +311,23 @@ static int64_t most_tiles(const candidate *self) {
 
 /* Tiles are small enough for their windows to stay in L2, and for all threads' windows to be an
  * eighth of a large intermediate. Then they grow while that saves a noticeable part of the time. */
-static bool choose_tiles(candidate *self) {
-    int64_t total, largest, threads = threads_for(self), most = most_tiles(self) / threads;
-    measure(self, &total, &largest);
-    int64_t each = ig_divide_up(total, tile_bytes(self) * threads);
-    if (largest > 2 * tile_bytes(self)) each = ig_larger(each, 8 * total / largest);
+static bool choose_tiles(candidate *self, sizes bytes) {
+    if (bytes.room < 0 || (bytes.largest && bytes.room < bytes.total / MOST_TILES + 1))
+        return false;
+    int64_t threads = threads_for(self), most = most_tiles(self) / threads;
+    int64_t each = ig_divide_up(bytes.total, tile_bytes(self) * threads);
+    int64_t fewest = bytes.largest ? bytes.total * 5 / 4 / bytes.room + 1 : 1;
+    if (bytes.largest > 2 * tile_bytes(self))
+        each = ig_larger(each, 8 * bytes.total / bytes.largest);
     if (threads > 1) each = ig_larger(each, IG_PARTS_PER_THREAD);
-    if (each < 2 || most < ig_lesser(each, IG_PARTS_PER_THREAD)) return false;
-    double cycles = cycles_of(self), overhead = INFINITY;
-    for (each = ig_lesser(each, most); each > 0 && overhead > cycles / IG_OVERHEAD_SHARE;
-         each /= 2) {
-        self->region.tile_count = each * threads;
-        overhead = overhead_of(self);
+    if (each < 2 || most < ig_larger(fewest, ig_lesser(each, IG_PARTS_PER_THREAD))) return false;
+    double cycles = cycles_of(self);
+    for (each = ig_lesser(each, most);; each /= 2) {
+        self->region.tile_count = ig_larger(each, fewest) * threads;
+        double overhead = overhead_of(self);
+        if (overhead <= cycles / IG_OVERHEAD_SHARE || each <= fewest)
+            return overhead <= 2 * cycles / IG_OVERHEAD_SHARE;
     }
-    return overhead <= cycles / 4;
 }
 
 /* Sizes the windows by every tile's cold bounds. False if a member's checks would be skipped: a
@@ -331,8 +358,8 @@ static bool size_windows(candidate *self) {
     return true;
 }
 
-/* False if the windows would take more than whole values do. */
-static bool lay_out_windows(candidate *self) {
+/* False if they do not fit. */
+static bool lay_out_windows(candidate *self, int64_t room) {
     ig_region *region = &self->region;
     region->thread_bytes = 0;
     for (int k = 0; k < region->intermediate_count; k++) {
@@ -341,10 +368,8 @@ static bool lay_out_windows(candidate *self) {
         own->offset = region->thread_bytes;
         region->thread_bytes += bytes_of(self, own->buffer, own->capacity + IG_WINDOW_ALIGNMENT);
     }
-    int64_t total, largest;
-    measure(self, &total, &largest);
-    return region->thread_bytes <= 2 * tile_bytes(self) ||
-           region->thread_bytes * threads_for(self) <= ig_lesser(total, 2 * largest);
+    return region->thread_bytes * ig_lesser(self->planner->target->threads, region->tile_count) <=
+           room;
 }
 
 /* Leaves out the buffers that the members only read. */
@@ -407,7 +432,9 @@ static int form_region(candidate *self, int end) {
         trim(self, most);
         if (cycles_of(self) < 4 * IG_TASK_CYCLES) break;
         forget_inputs(self);
-        if (!choose_tiles(self) || !size_windows(self) || !lay_out_windows(self)) continue;
+        sizes bytes = measure(self);
+        if (!choose_tiles(self, bytes) || !size_windows(self) || !lay_out_windows(self, bytes.room))
+            continue;
         keep(self);
         return self->region.member_count;
     }

@@ -26,6 +26,7 @@ static void verify_partitions(ig_verifier *verifier, const ig_step *step) {
         for (int number = 0; number < whole->instruction_count; number++)
             if (whole->instructions[number].access != IG_NONE)
                 ig_verify_access(verifier, own->kernel, &whole->instructions[number]);
+        ig_verify_schedule(verifier, own->kernel, own->schedule);
         points += ig_kernel_points(own->kernel, ~0U);
     }
     ig_require(verifier, points == ig_kernel_points(whole, ~0U), "its partitions do not fill it");

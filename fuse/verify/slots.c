@@ -84,12 +84,12 @@ static void verify_aliases(ig_verifier *verifier, const ig_kernel *kernel,
         int buffer = kernel->accesses[other->access].buffer;
         if (buffers[buffer].window || buffers[buffer].slot != buffers[target].slot) continue;
         ig_require(verifier,
+                   ig_is_sink(other->op) ? buffer == target : may_share_slot(kernel, other, store),
+                   "it overwrites what another point of the kernel uses");
+        ig_require(verifier,
                    buffer == target || (kernel->accesses[other->access].is_in_place &&
                                         kernel->accesses[store->access].is_in_place),
                    "it works in place, and does not say so");
-        ig_require(verifier,
-                   ig_is_sink(other->op) ? buffer == target : may_share_slot(kernel, other, store),
-                   "it overwrites what another point of the kernel uses");
     }
 }
 

@@ -54,7 +54,6 @@ void ig_verify_steps(ig_verifier *verifier) {
         case IG_STEP_SORT: verify_sort(verifier, &step->sort); break;
         case IG_STEP_MATMUL: verify_matmul(verifier, &step->matmul); break;
         }
-        if (step->schedule) ig_verify_schedule(verifier, &step->kernel, step->schedule);
         if (step->grid) ig_verify_grid(verifier, &step->kernel, step->grid);
         for (int k = 0; k < step->entry_count; k++)
             ig_require(verifier,

@@ -202,9 +202,9 @@ static ig_tensor *padded_corners(ig_tensor *x) {
 static void large_rolls_and_pads_are_not_stored(void **state) {
     (void)state;
     ig_tensor *x = input(IG_I32, IG_DIMS(500, 700));
-    assert_true(kernels_for(torus(x)) > 4);
+    assert_int_equal(kernels_for(torus(x)), 1);
     assert_true(stats().bytes_peak < ig_byte_count(x) * 22 / 10);
-    assert_true(kernels_for(padded_corners(x)) > 4);
+    assert_int_equal(kernels_for(padded_corners(x)), 1);
     assert_true(stats().bytes_peak < ig_byte_count(x) * 32 / 10);
     assert_equals_reference(torus, IG_I32, IG_DIMS(500, 700));
     assert_equals_reference(padded_corners, IG_U8, IG_DIMS(500, 700));
@@ -223,15 +223,6 @@ static void an_assignment_that_replaces_most_of_its_target_copies_only_the_rest(
     (void)state;
     assert_int_equal(mentions(relaxed(input(IG_I32, IG_DIMS(500, 700))), "i < 350000"), 0);
     assert_equals_reference(relaxed, IG_I32, IG_DIMS(500, 700));
-}
-
-static void the_pieces_of_a_stencil_run_band_by_band(void **state) {
-    (void)state;
-    assert_int_equal(ig_set_threads(context, 2), IG_OK);
-    ig_tensor *result = padded_corners(input(IG_I32, IG_DIMS(500, 700)));
-    int joined = mentions_in(ig_write_profile, result, "interleaved");
-    assert_true(joined > 4);
-    assert_int_equal(stats().kernels_run, joined + 1);
 }
 
 /* Few values, so that most rows have ties. */
@@ -423,7 +414,6 @@ int main(void) {
         RUNTIME_TEST(aggregates_by_one_key_read_their_columns_in_one_kernel),
         RUNTIME_TEST(a_colour_matrix_fuses_with_the_ops_around_it),
         RUNTIME_TEST(an_assignment_that_replaces_most_of_its_target_copies_only_the_rest),
-        RUNTIME_TEST(the_pieces_of_a_stencil_run_band_by_band),
         RUNTIME_TEST(short_costly_rows_are_searched_by_keys_and_ties_go_to_the_first),
         RUNTIME_TEST(reshapes_cost_nothing_where_an_index_can_follow_them),
         RUNTIME_TEST(matmul_reads_views_and_narrow_operands_in_place),

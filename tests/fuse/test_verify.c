@@ -159,7 +159,7 @@ static void a_matmul_reads_within_its_operands(void **state) {
 static void schedules_cover_their_kernels(void **state) {
     (void)state;
     make_plan_for(&ig_nominal_cpu, centred());
-    ig_schedule *schedule = (ig_schedule *)plan->steps[0].schedule;
+    ig_schedule *schedule = (ig_schedule *)plan->steps[0].partitions->schedule;
     ig_tiling *tile = &schedule->tilings[true];
     assert_breaks(tile->inner, 2, "two axes");
     assert_breaks(tile->width, 51, "larger than the kernel");

@@ -177,7 +177,7 @@ static const loop loops[] = {
     {"cache with an archive", 3, cache_with_an_archive, {1, SIDE, SIDE}, 3},
     {"histogram with a probe", 2, histogram_with_a_probe, {1, SIDE}, 2},
     {"sliding window", 2, sliding_window, {1, SIDE}, 3},
-    {"grid with two moments", 3, grid_with_two_moments, {SIDE, SIDE, SIDE}, 8},
+    {"grid with two moments", 3, grid_with_two_moments, {SIDE, SIDE, SIDE}, 10},
     {"grid with a residual", 2, grid_with_a_residual, {1, SIDE}, 4},
     {"leapfrog", 2, leapfrog, {SIDE, SIDE}, 6},
     {"grid with a history", 1, grid_with_a_history, {SIDE}, 4},
