@@ -4,6 +4,7 @@
 #ifndef INGOT_FUSE_SCHEDULE_TUNING_H
 #define INGOT_FUSE_SCHEDULE_TUNING_H
 
+#include "fuse/schedule/lanes.h"
 #include "fuse/schedule/scale.h"
 
 /* Costs, in additions. The addition of one vector is one instruction. */
@@ -28,14 +29,6 @@ enum {
     /* Choosing a kernel's vectors takes about 10 us, and emitting 30 instructions 100 us. */
     IG_FINDING_CYCLES = 20 * 1000,
     IG_EMITTING_CYCLES = 4 * 1000, /* for each instruction */
-};
-
-/* Lengths of an axis, in elements. short_axes.h says how each is treated. */
-enum {
-    IG_TINY_AXIS = 4,   /* or less: pairs, and the channels of a pixel */
-    IG_FEW_LANES = 8,   /* under this, an axis fills no vector of 32-bit lanes */
-    IG_SHORT_AXIS = 16, /* or less: a copy of the code for each position is still small */
-    IG_LONG_AXIS = 64,  /* or more: it fills a vector of any dtype */
 };
 
 /* Bytes in a short row. */

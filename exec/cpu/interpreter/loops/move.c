@@ -5,7 +5,6 @@
 #include "exec/system/thread.h"
 
 enum { FAR_STRIDE = 4096 }; /* bytes */
-enum { FEW_COLUMNS = 8 /* a loop over fewer costs more than it moves */ };
 
 /* A store that straddles two cache lines costs as much as two. */
 IG_INLINE int64_t next_aligned(const char *to) {
@@ -53,7 +52,7 @@ IG_INLINE void spread_rows(char *to, int64_t to_row, const char *from, int64_t f
 /* The longer axis goes innermost if the rows are short. */
 IG_INLINE void copy_elements(const ig_strided *to, const ig_strided *from, int64_t rows,
                              int64_t width, int64_t element) {
-    bool transposes = width < FEW_COLUMNS && rows > width;
+    bool transposes = width < IG_FEW_LANES && rows > width;
     int64_t to_outer = (transposes ? to->column : to->row) * element,
             to_inner = (transposes ? to->row : to->column) * element;
     int64_t from_outer = (transposes ? from->column : from->row) * element,
@@ -163,7 +162,7 @@ IG_INLINE void copy_tile(const ig_strided *to, const ig_strided *from, int64_t r
     if (to->row == width * to->column && from->row == width * from->column) width *= rows, rows = 1;
     int64_t to_row = to->row * element, from_row = from->row * element, bytes = width * element;
     bool is_dense = to->column == 1 && from->column == 1,
-         is_thin = rows < FEW_COLUMNS || width < FEW_COLUMNS;
+         is_thin = rows < IG_FEW_LANES || width < IG_FEW_LANES;
     if (to->column == 1 && from->column == 0 && bytes >= IG_VECTOR_BYTES) {
         spread_rows(to->start, to_row, from->start, from_row, rows, bytes, size);
         return;

@@ -5,9 +5,8 @@
 #include "graph/core/scaled.h"
 
 enum {
-    LANES = 32,      /* a fixed number, so that the order is the same on every instruction set */
-    RUN = 4,         /* factors between normalisations; that many f32 stay within an f64's range */
-    FEW_COLUMNS = 8, /* are scanned one by one */
+    LANES = 32, /* a fixed number, so that the order is the same on every instruction set */
+    RUN = 4,    /* factors between normalisations; that many f32 stay within an f64's range */
 };
 
 /* A running significand is left as it is while it lies within this factor of 1. */

@@ -108,7 +108,7 @@ static void NAMED(scan_across)(void *out, void *totals, int64_t stride, const vo
     const ELEMENT *row = tile;
     ELEMENT *to = out;
     stored *total = totals;
-    if (stride == 0 && block.width < FEW_COLUMNS) {
+    if (stride == 0 && block.width < IG_FEW_LANES) {
         for (int64_t c = 0; c < block.width; c++)
             NAMED(scan_line)(to + c, total + c, row + c, block.rows, block.pitch);
         return;

@@ -53,7 +53,9 @@ static void NAMED(scan_across)(void *out, void *totals, int64_t stride, const vo
     const ELEMENT *row = tile;
     ELEMENT *to = out;
     TOTAL *total = totals;
-    if (stride == 0 && (block.width < FEW_COLUMNS || block.width * (int64_t)sizeof *row < NARROW)) {
+    /* A few columns go one by one, since a total in memory makes each row wait for the last. */
+    if (stride == 0 &&
+        (block.width < IG_FEW_LANES || block.width * (int64_t)sizeof *row < NARROW)) {
         for (int64_t c = 0; c < block.width; c++) {
             TOTAL running = total[c];
 #pragma GCC unroll 4

@@ -23,13 +23,10 @@
 
 enum {
     /* Rows narrower than NARROW are folded STACK at a time, as one wide row. */
-    NARROW = 32,
+    NARROW = 2 * IG_SHORT_AXIS,
     STACK = 32,
-    /* Rows of up to SHORT are halved together, by joining neighbours, BATCH elements at a time. */
-    SHORT = 64,
+    /* Short rows are halved together, by joining neighbours, BATCH elements at a time. */
     BATCH = 2048,
-    /* Fewer are scanned one by one, since a total in memory makes each row wait for the last. */
-    FEW_COLUMNS = 8,
     /* Compilers leave up to half a vector of a row to a scalar loop. */
     TAIL_BYTES = 32,
     LONGEST_SCALAR_TAIL = 8,
