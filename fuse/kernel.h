@@ -9,19 +9,27 @@
  * table ops    a [, b]       ig_<op>_<dtype of a>(a, b); b has a's dtype, and comparisons give u8
  * CAST         a             a in `dtype`; from a float to an integer it saturates (semantics.h)
  * REINTERPRET  a             a's bits, between a float and an integer dtype of its width
+ * SATURATE     a             the i16 or i32 a, clamped to the narrower `dtype`
+ * MUL_ADD      a, b [, c]    a * b + c. The factors fit i16, and each has a dtype of its own, of 8
+ *                            or 16 bits and no wider than `dtype`, which is that of c
  * WHERE        mask, a, b    mask ? a : b, where mask is a u8 that is 0 or 1
  * CONSTANT                   `immediate`, as ig_bits
  * IOTA                       the access's position itself, wrapped to `dtype`
  * LOAD                       the element at the access's position
  * GATHER       index         the element at position + index * step; index is unsigned, below limit
- * REDUCE       a             `combine` over the row. For ADD, `dtype` may be wider than a, which is
- *                            then converted as by CAST; otherwise the two are the same
- * ARG_REDUCE   a             the first coordinate, as i64, of the row's MINIMUM or MAXIMUM
- * SCAN         a             the inclusive running `combine` along the row, in a's dtype
- * STORE        a             writes a at the access's position
- * SCATTER      index, a      accumulates a by `combine` at position + index * step, with index as
- *                            for GATHER. With STORE the last of a row wins. Rows never meet
- * CHECK        a, highest    sets fault flag `immediate` if a > highest; both are unsigned
+ * REDUCE       a             `combine` over the row. For ADD of integers, a may be of any dtype
+ * that is no wider, and is converted as by CAST; otherwise it has `dtype` ARG_REDUCE   a the first
+ * coordinate, as i64, of the row's MINIMUM or MAXIMUM SCAN         a             the inclusive
+ * running `combine` along the row, in a's dtype STORE        a             writes a at the access's
+ * position SCATTER      index, a      accumulates a by `combine` at position + index * step, with
+ * index as for GATHER. With STORE the last of a row wins. Rows never meet CHECK        a, highest
+ * sets fault flag `immediate` if a > highest; both are unsigned
+ *
+ * MUL_ADDs that are linked by c form a chain, whose true sum its `dtype` holds unless that has 32
+ * bits. A REDUCE by ADD of a chain is a dot product, and of a DISTANCE a sum of absolute
+ * differences. A MUL_ADD's `immediate`, unless it is 0, says that the target multiplies and adds
+ * that many links at once, of which this is the last: see `dots_bytes` in target.h. The count of a
+ * ROTATE is a constant.
  *
  * Every value lies in its instruction's `range`, even where a check has failed. That of a reduction
  * is for a whole row, so a partial total may lie outside it.

@@ -15,6 +15,12 @@ ig_interval ig_interval_wrap(ig_interval range, ig_dtype dtype) {
     return ig_interval_fits(moved, dtype) ? moved : ig_interval_of(dtype);
 }
 
+ig_interval ig_interval_clamp(ig_interval range, ig_dtype dtype) {
+    ig_wide lowest = ig_lowest(dtype), highest = ig_highest(dtype);
+    return (ig_interval){least(greatest(range.low, lowest), highest),
+                         least(greatest(range.high, lowest), highest)};
+}
+
 static ig_interval product(ig_interval a, ig_interval b) {
     ig_wide of_a = ig_interval_magnitude(a), of_b = ig_interval_magnitude(b);
     if ((of_a | of_b) >> 50 && of_b && of_a > unknown.high / of_b) return unknown;
@@ -87,6 +93,11 @@ ig_interval ig_interval_unwrapped(ig_op op, ig_dtype dtype, ig_interval a, ig_in
     case IG_OP_LOWER_EQUAL: return verdict(a.high <= b.low, a.low > b.high);
     case IG_OP_ABS: return absolute(a);
     case IG_OP_DISTANCE: return absolute((ig_interval){a.low - b.high, a.high - b.low});
+    case IG_OP_ADD_SATURATING:
+        return ig_interval_clamp((ig_interval){a.low + b.low, a.high + b.high}, dtype);
+    case IG_OP_SUB_SATURATING:
+        return ig_interval_clamp((ig_interval){a.low - b.high, a.high - b.low}, dtype);
+    case IG_OP_AVERAGE: return (ig_interval){(a.low + b.low + 1) >> 1, (a.high + b.high + 1) >> 1};
     case IG_OP_SIGN: return (ig_interval){-(a.low < 0), a.high > 0};
     case IG_OP_POPCOUNT:
     case IG_OP_LEADING_ZEROS: return (ig_interval){0, bits};

@@ -45,6 +45,9 @@ static inline ig_interval ig_interval_intersection(ig_interval a, ig_interval b)
 /* The range of the elements of `dtype` that the numbers in `range` wrap to. */
 ig_interval ig_interval_wrap(ig_interval range, ig_dtype dtype);
 
+/* The same for numbers that saturate. */
+ig_interval ig_interval_clamp(ig_interval range, ig_dtype dtype);
+
 /* The range of a row of the op table over operands of the integer `dtype`: of the true result,
  * which `dtype` may not hold, and of what that wraps to. */
 ig_interval ig_interval_unwrapped(ig_op op, ig_dtype dtype, ig_interval a, ig_interval b);

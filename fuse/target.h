@@ -23,6 +23,7 @@ typedef struct ig_target {
     bool divides_in_floats; /* converting and multiplying is quicker than a high product */
     bool joins_scatters;    /* a kernel may have several, at the same places of equal targets */
     bool widens_scatters;   /* many f32 updates are added quickest to an f64 copy of the target */
+    bool dots_bytes;        /* a dot product weighs four neighbouring bytes, and not two i16 */
     int narrowest_lane;     /* bytes; arithmetic is never narrowed below this */
     int64_t longest_row;    /* points that a kernel may visit again; 0 if `caches` decide that */
     int64_t step_cost;      /* what starting a step costs, in additions of one element */

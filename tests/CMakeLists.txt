@@ -36,7 +36,7 @@ target_link_options(verifying INTERFACE LINKER:--wrap=ig_plan_new)
 add_executable(conformance conformance/main.c)
 add_executable(bench bench/floats.c bench/main.c bench/timing.c ../examples/classifier/model.c)
 add_library(fuzz_programs STATIC fuzz/arguments.c fuzz/compare.c fuzz/draft.c fuzz/generate.c
-            fuzz/images.c fuzz/loops.c fuzz/patterns.c fuzz/pipelines.c fuzz/program.c)
+            fuzz/idioms.c fuzz/images.c fuzz/loops.c fuzz/patterns.c fuzz/pipelines.c fuzz/program.c)
 string(COMPARE NOTEQUAL "${INGOT_SANITIZE}" "" sanitized)
 target_compile_definitions(fuzz_programs PRIVATE SANITIZED=${sanitized})
 target_include_directories(fuzz_programs PRIVATE ${PROJECT_SOURCE_DIR}/include)

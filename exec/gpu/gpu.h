@@ -63,7 +63,7 @@ ig_status ig_gpu_print(void *state, void *prepared, FILE *stream);
 /* Registers hold 32 bits. A row that is visited twice stays within one block and its cache. A
  * launch takes as long as a few million additions. */
 #define IG_GPU_TARGET                                                                              \
-    { .narrowest_lane = 4, .longest_row = 1 << 15, .step_cost = 1 << 22 }
+    { .dots_bytes = true, .narrowest_lane = 4, .longest_row = 1 << 15, .step_cost = 1 << 22 }
 
 /* The fields of an ig_executor that do not depend on the driver. Freeing and allocating a buffer
  * takes as long as writing a gigabyte, so more are kept spare than on a CPU. */

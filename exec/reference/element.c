@@ -106,6 +106,15 @@ static double apply_real(ig_op op, ig_dtype dtype, double a, double b) {
     }
 }
 
+static ig_wide saturated(ig_dtype dtype, ig_wide a) {
+    return a < ig_lowest(dtype) ? ig_lowest(dtype) : a > ig_highest(dtype) ? ig_highest(dtype) : a;
+}
+
+static ig_wide rotated(ig_wide a, int count, int bits) {
+    unsigned_wide moved = ((unsigned_wide)a & (((unsigned_wide)1 << bits) - 1)) << count;
+    return (uint64_t)(moved | moved >> bits);
+}
+
 ig_wide ig_reference_apply(ig_op op, ig_dtype dtype, ig_wide a, ig_wide b, bool *fault) {
     if (ig_is_float(dtype) && op != IG_OP_STORE) {
         double result = apply_real(op, dtype, ig_float_value(dtype, (ig_bits)a),
@@ -141,6 +150,11 @@ ig_wide ig_reference_apply(ig_op op, ig_dtype dtype, ig_wide a, ig_wide b, bool 
     case IG_OP_POPCOUNT: return count_ones(a, bits);
     case IG_OP_LEADING_ZEROS: return count_leading_zeros(a, bits);
     case IG_OP_MUL_HIGH: return (ig_wide)((unsigned_wide)a * (unsigned_wide)b >> bits);
+    case IG_OP_MUL_HIGH_ROUNDED: return (a * b + (1 << 14)) >> 15;
+    case IG_OP_ADD_SATURATING: return saturated(dtype, a + b);
+    case IG_OP_SUB_SATURATING: return saturated(dtype, a - b);
+    case IG_OP_AVERAGE: return (a + b + 1) >> 1;
+    case IG_OP_ROTATE: return rotated(a, (int)(b & (bits - 1)), bits);
     case IG_OP_DISTANCE: return a > b ? a - b : b - a;
     case IG_OP_PHILOX: return philox((uint64_t)a, (uint64_t)b, 0);
     case IG_OP_PHILOX_UPPER: return philox((uint64_t)a, (uint64_t)b, 2);

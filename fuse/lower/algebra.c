@@ -19,20 +19,10 @@ int ig_emit_cast(ig_builder *builder, int a, ig_dtype dtype) {
              ig_interval_fits(ig_range_at(builder, before), instruction->dtype)))
             a = before;
     }
-    if (ig_dtype_at(builder, a) == dtype) return a;
+    if (ig_dtype_at(builder, a) == dtype) return ig_assume(builder, a, range);
     return ig_assume(
         builder,
         ig_emit_derived(builder, ig_instruction_of(IG_OP_CAST, dtype, a, IG_NONE, IG_NONE)), range);
-}
-
-int ig_emit_where(ig_builder *builder, int mask, int a, int b) {
-    if (ig_is_constant(builder, mask)) return ig_range_at(builder, mask).low ? a : b;
-    if (a == b) return a;
-    ig_interval chosen = ig_range_at(builder, a), other = ig_range_at(builder, b);
-    ig_dtype dtype = ig_dtype_at(builder, a);
-    if (chosen.low == 1 && chosen.high == 1 && other.low == 0 && other.high == 0)
-        return ig_emit_cast(builder, mask, dtype);
-    return ig_emit_derived(builder, ig_instruction_of(IG_OP_WHERE, dtype, mask, a, b));
 }
 
 int ig_emit_op_scalar(ig_builder *builder, ig_op op, int a, ig_bits b) {
@@ -59,18 +49,23 @@ static int power(ig_builder *builder, int base, ig_bits exponent) {
 
 static bool is_power_of_two(ig_wide number) { return number > 0 && !(number & (number - 1)); }
 
+static bool associates(ig_op op) {
+    return (ig_op_has(op, IG_MODULAR) && ig_op_has(op, IG_COMMUTATIVE)) || op == IG_OP_MINIMUM ||
+           op == IG_OP_MAXIMUM;
+}
+
 /* The rewrites below return IG_NONE where none applies. */
 static int with_constant(ig_builder *builder, ig_op op, int a, ig_wide number) {
     ig_instruction instruction = builder->built[a].instruction;
     ig_interval range = ig_range_at(builder, a);
     ig_bits bits = (ig_bits)number, width_mask = 8 * (ig_bits)ig_width(instruction.dtype) - 1;
-    bool associates = op == IG_OP_ADD || op == IG_OP_MUL || ig_op_has(op, IG_TAKES_BOOL);
-    if (associates && ig_op_has(op, IG_MODULAR) && instruction.op == op &&
-        ig_is_constant(builder, instruction.operands[1])) {
-        ig_bits merged =
-            ig_fold(op, instruction.dtype,
-                    builder->built[instruction.operands[1]].instruction.immediate, bits);
-        return ig_emit_op_scalar(builder, op, instruction.operands[0], merged);
+    if (instruction.op == op && ig_is_constant(builder, instruction.operands[1])) {
+        ig_bits inner = ig_instruction_at(builder, instruction.operands[1])->immediate;
+        if (associates(op))
+            return ig_emit_op_scalar(builder, op, instruction.operands[0],
+                                     ig_fold(op, instruction.dtype, inner, bits));
+        if (ig_op_has(op, IG_SHIFTS) && bits <= width_mask && inner + bits <= width_mask)
+            return ig_emit_op_scalar(builder, op, instruction.operands[0], inner + bits);
     }
     switch (op) {
     case IG_OP_ADD:
@@ -78,6 +73,7 @@ static int with_constant(ig_builder *builder, ig_op op, int a, ig_wide number) {
     case IG_OP_XOR: return number == 0 ? a : IG_NONE;
     case IG_OP_SUB: return ig_emit_op_scalar(builder, IG_OP_ADD, a, 0 - bits);
     case IG_OP_MUL:
+        if (number == -1) return ig_emit_op(builder, IG_OP_NEG, a, IG_NONE);
         if (!is_power_of_two(number)) return IG_NONE;
         return ig_emit_op_scalar(builder, IG_OP_LEFT_SHIFT, a, (ig_bits)__builtin_ctzll(bits));
     case IG_OP_AND:
@@ -127,6 +123,20 @@ static int absolute(ig_builder *builder, int a) {
     return ig_emit_op(builder, IG_OP_DISTANCE, instruction.operands[0], instruction.operands[1]);
 }
 
+static bool is_negation(const ig_builder *builder, int value, int of) {
+    const ig_instruction *own = ig_instruction_at(builder, value);
+    return own->op == IG_OP_NEG && own->operands[0] == of;
+}
+
+static int difference(ig_builder *builder, int a, int b) {
+    ig_instruction x = *ig_instruction_at(builder, a), y = *ig_instruction_at(builder, b);
+    if (x.op == IG_OP_CONSTANT && !x.immediate) return ig_emit_op(builder, IG_OP_NEG, b, IG_NONE);
+    if (x.op != IG_OP_MAXIMUM || y.op != IG_OP_MINIMUM || x.operands[0] != y.operands[0] ||
+        x.operands[1] != y.operands[1])
+        return IG_NONE;
+    return ig_emit_op(builder, IG_OP_DISTANCE, x.operands[0], x.operands[1]);
+}
+
 static int rewrite(ig_builder *builder, ig_op op, int a, int b) {
     if (op == IG_OP_ABS) return absolute(builder, a);
     if (b == IG_NONE) return IG_NONE;
@@ -136,7 +146,12 @@ static int rewrite(ig_builder *builder, ig_op op, int a, int b) {
         if (x.high <= y.low) return op == IG_OP_MINIMUM ? a : b;
         if (y.high <= x.low) return op == IG_OP_MINIMUM ? b : a;
     }
-    return ig_is_constant(builder, b) ? with_constant(builder, op, a, y.low) : IG_NONE;
+    if (ig_is_constant(builder, b)) return with_constant(builder, op, a, y.low);
+    if (op == IG_OP_MAXIMUM && is_negation(builder, b, a) && ig_is_signed(ig_dtype_at(builder, a)))
+        return ig_emit_op(builder, IG_OP_ABS, a, IG_NONE);
+    if (op == IG_OP_ADD && ig_instruction_at(builder, b)->op == IG_OP_NEG)
+        return ig_emit_op(builder, IG_OP_SUB, a, ig_instruction_at(builder, b)->operands[0]);
+    return op == IG_OP_SUB ? difference(builder, a, b) : IG_NONE;
 }
 
 /* a - a / c * c is a remainder, which ranges alone do not show. */

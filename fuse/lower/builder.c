@@ -81,7 +81,8 @@ int ig_emit(ig_builder *builder, ig_instruction instruction, const ig_access *ac
     built->instruction = instruction;
     built->instruction.range = range;
     built->has_any_nan = has_any_nan(builder, &instruction);
-    built->dividend = built->last_user = IG_NONE;
+    built->is_shared = false;
+    built->accumulator = built->dividend = built->last_user = IG_NONE;
     built->previous_user = *last;
     built->divisor = built->mark = 0;
     return *last = builder->count++;
@@ -112,6 +113,14 @@ int ig_emit_constant(ig_builder *builder, ig_dtype dtype, ig_bits bits) {
     ig_wide number = ig_true_value(dtype, constant.immediate);
     return ig_emit(builder, constant, NULL,
                    ig_is_float(dtype) ? ig_interval_of(dtype) : (ig_interval){number, number});
+}
+
+int ig_origin(const ig_builder *builder, int value) {
+    for (const ig_instruction *cast;
+         (cast = ig_instruction_at(builder, value))->op == IG_OP_CAST && cast->is_exact &&
+         ig_width(ig_dtype_at(builder, cast->operands[0])) <= ig_width(cast->dtype);)
+        value = cast->operands[0];
+    return value;
 }
 
 int ig_assume(ig_builder *builder, int value, ig_interval range) {

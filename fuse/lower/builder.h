@@ -7,6 +7,8 @@
 typedef struct ig_built {
     ig_instruction instruction;
     bool has_any_nan; /* which NaN it holds is up to the compiler and the instruction set */
+    bool is_shared;   /* several instructions use it; narrowing says so before they are emitted */
+    int accumulator;  /* the operand that is the running sum of a chain; otherwise IG_NONE */
     int dividend;     /* where this is a quotient by the constant `divisor`; otherwise IG_NONE */
     ig_wide divisor;
     int last_user, previous_user; /* lists the instructions whose newest operand this is */
@@ -40,6 +42,9 @@ int ig_emit_derived(ig_builder *builder, ig_instruction instruction);
 
 int ig_emit_constant(ig_builder *builder, ig_dtype dtype, ig_bits bits);
 
+static inline const ig_instruction *ig_instruction_at(const ig_builder *builder, int value) {
+    return &builder->built[value].instruction;
+}
 static inline ig_dtype ig_dtype_at(const ig_builder *builder, int value) {
     return builder->built[value].instruction.dtype;
 }
@@ -50,8 +55,11 @@ static inline bool ig_is_constant(const ig_builder *builder, int value) {
     return value != IG_NONE && builder->built[value].instruction.op == IG_OP_CONSTANT;
 }
 
-/* These simplify as they emit (algebra.c). A check is a sink of its own, so dropping a value
- * never hides a fault. */
+/* The value before the casts that widened it or changed its sign, and kept its number. */
+int ig_origin(const ig_builder *builder, int value);
+
+/* These simplify as they emit (algebra.c, where.c). A check is a sink of its own, so dropping a
+ * value never hides a fault. */
 int ig_emit_op(ig_builder *builder, ig_op op, int a, int b);
 int ig_emit_op_scalar(ig_builder *builder, ig_op op, int a, ig_bits b);
 int ig_emit_cast(ig_builder *builder, int a, ig_dtype dtype);
@@ -68,6 +76,11 @@ int ig_emit_division(ig_builder *builder, ig_op op, int a, ig_wide divisor);
 
 /* Emits into `narrow` what the sinks of `wide` need, in the narrowest lanes that pay (narrow.c). */
 void ig_narrow(ig_builder *wide, ig_builder *narrow);
+
+/* Sets `order` to the live instructions as they should run, and each one's mark to its place there.
+ * Returns their number. Stores come last, so that a kernel may overwrite what it loads (order.c).
+ */
+int ig_order_instructions(ig_builder *builder, int **order);
 
 /* Makes the kernel from the instructions over a group's space (finish.c). */
 void ig_finish_kernel(ig_builder *builder, const ig_group *group, ig_kernel *kernel);

@@ -4,28 +4,17 @@
 #include "fuse/lower/builder.h"
 #include "fuse/schedule/axes.h"
 
-static void mark_live(ig_builder *builder, ig_kernel *kernel) {
-    ig_built *built = builder->built;
-    for (int number = builder->count - 1; number >= 0; number--) {
-        const ig_instruction *instruction = &built[number].instruction;
-        if (!built[number].mark && !ig_is_sink(instruction->op)) continue;
-        built[number].mark = 1;
-        kernel->instruction_count++;
-        kernel->access_count += instruction->access != IG_NONE;
-        for (int k = 0; k < 3 && instruction->operands[k] != IG_NONE; k++)
-            built[instruction->operands[k]].mark = 1;
-    }
-}
-
-/* Appends the live stores, or all else that is live. A mark becomes the new number. */
-static void append_live(ig_builder *builder, ig_kernel *kernel, bool stores) {
-    ig_built *built = builder->built;
-    for (int number = 0; number < builder->count; number++) {
-        if ((built[number].instruction.op == IG_OP_STORE) != stores || !built[number].mark)
-            continue;
-        built[number].mark = kernel->instruction_count;
-        ig_instruction *instruction = &kernel->instructions[kernel->instruction_count++];
-        *instruction = built[number].instruction;
+static void keep_live(ig_builder *builder, ig_kernel *kernel) {
+    const ig_built *built = builder->built;
+    int *order, access_count = 0;
+    kernel->instruction_count = ig_order_instructions(builder, &order);
+    for (int number = 0; number < kernel->instruction_count; number++)
+        access_count += built[order[number]].instruction.access != IG_NONE;
+    kernel->instructions = IG_KEPT(builder->planner, ig_instruction, kernel->instruction_count);
+    kernel->accesses = IG_KEPT(builder->planner, ig_access, access_count);
+    for (int number = 0; number < kernel->instruction_count; number++) {
+        ig_instruction *instruction = &kernel->instructions[number];
+        *instruction = built[order[number]].instruction;
         for (int k = 0; k < 3 && instruction->operands[k] != IG_NONE; k++)
             instruction->operands[k] = built[instruction->operands[k]].mark;
         if (instruction->access != IG_NONE) {
@@ -33,16 +22,6 @@ static void append_live(ig_builder *builder, ig_kernel *kernel, bool stores) {
             instruction->access = kernel->access_count++;
         }
     }
-}
-
-/* Stores come last, so that a kernel may overwrite what it loads. */
-static void keep_live(ig_builder *builder, ig_kernel *kernel) {
-    mark_live(builder, kernel);
-    kernel->instructions = IG_KEPT(builder->planner, ig_instruction, kernel->instruction_count);
-    kernel->accesses = IG_KEPT(builder->planner, ig_access, kernel->access_count);
-    kernel->instruction_count = kernel->access_count = 0;
-    append_live(builder, kernel, false);
-    append_live(builder, kernel, true);
 }
 
 /* A group's reductions and scans may have folded away, and with them the need for rows. */

@@ -3,7 +3,7 @@
  * A value needs a lane only as wide as its range, or as the low bytes that its consumers demand.
  * What stands for a value is never wider than its dtype. Its demanded bytes are right, and it is
  * the exact number if the whole width is demanded or it is narrower than the demand. */
-#include "fuse/lower/builder.h"
+#include "fuse/lower/idioms.h"
 #include "fuse/schedule/tuning.h"
 
 typedef struct lane {
@@ -11,6 +11,8 @@ typedef struct lane {
     int need;   /* the narrowest lane that can compute it */
     int run;    /* the longest chain of consumers that need no more */
     int value;  /* what stands for it */
+    int users;
+    bool ends_sum; /* something needs its value, other than one larger sum */
 } lane;
 
 typedef struct narrowing {
@@ -100,6 +102,8 @@ static void find_demands(const ig_builder *builder, lane *lanes) {
                 wider(used->demand,
                       is_modular(builder, instruction) ? narrower(own->demand, full) : full);
             if (own->need < full) used->run = wider(used->run, own->run);
+            used->ends_sum |= used->users++ || !ig_is_linear(builder, instruction) ||
+                              (instruction->op == IG_OP_CAST && own->ends_sum);
         }
     }
 }
@@ -110,14 +114,8 @@ static int convert(const narrowing *state, int number, ig_dtype dtype) {
         return ig_emit_constant(state->narrow, dtype,
                                 state->wide->built[number].instruction.immediate);
     int value = state->lanes[number].value;
-    const ig_instruction *instruction = &state->narrow->built[value].instruction;
-    /* Cutting or relabelling a cast's result is the same as doing that to its operand. */
-    if (instruction->dtype != dtype && is_integer_cast(state->narrow, instruction) &&
-        !ig_is_float(dtype) && ig_width(dtype) <= ig_width(instruction->dtype))
-        value = instruction->operands[0];
     if (ig_dtype_at(state->narrow, value) == dtype) return value;
-    return ig_emit_derived(state->narrow,
-                           ig_instruction_of(IG_OP_CAST, dtype, value, IG_NONE, IG_NONE));
+    return ig_emit_conversion(state->narrow, value, dtype);
 }
 
 static ig_dtype lane_of(const narrowing *state, int number) {
@@ -181,15 +179,17 @@ static int narrow_instruction(const narrowing *state, int number) {
     ig_dtype dtype = choose_lane(state, number);
     if (gives_lane(&instruction)) instruction.dtype = dtype;
     for (int k = 0; k < 3 && instruction.operands[k] != IG_NONE; k++) {
-        int operand = instruction.operands[k], width = ig_width(lane_of(state, operand));
+        int operand = instruction.operands[k];
+        bool sums = instruction.op == IG_OP_REDUCE && instruction.combine == IG_OP_ADD;
+        int *value = &state->lanes[operand].value;
+        if (sums) *value = ig_find_summand(state->narrow, *value);
+        int width = ig_width(lane_of(state, operand));
         ig_dtype wanted = dtype;
         if (k == 0 && (instruction.op == IG_OP_WHERE || instruction.op == IG_OP_REINTERPRET))
             wanted = ig_dtype_at(state->wide, operand);
         if (k == 0 && (instruction.op == IG_OP_GATHER || instruction.op == IG_OP_SCATTER))
             wanted = ig_integer_dtype(width, false);
-        if (instruction.op == IG_OP_REDUCE && instruction.combine == IG_OP_ADD &&
-            width < ig_width(dtype))
-            wanted = lane_of(state, operand);
+        if (sums && width <= ig_width(dtype)) wanted = lane_of(state, operand);
         instruction.operands[k] = convert(state, operand, wanted);
     }
     if (ig_op_has(instruction.op, IG_ELEMENTWISE))
@@ -209,6 +209,11 @@ static void narrow_value(const narrowing *state, int number) {
         (ig_width(dtype) <= own->demand || !is_modular(state->wide, instruction) ||
          instruction->op == IG_OP_IOTA))
         ig_assume(state->narrow, own->value, ig_interval_wrap(instruction->range, dtype));
+    if (instruction->op != IG_OP_CAST) {
+        own->value = ig_find_idiom(state->narrow, own->value);
+        if (own->ends_sum) own->value = ig_reassociate(state->narrow, own->value);
+    }
+    state->narrow->built[own->value].is_shared |= own->users > 1;
 }
 
 void ig_narrow(ig_builder *wide, ig_builder *narrow) {

@@ -68,6 +68,8 @@ static void print_instruction(const ig_kernel *kernel, int number, FILE *stream)
         separator = op == IG_OP_CHECK ? " <= " : ", ";
     }
     if (op == IG_OP_CHECK) fprintf(stream, ", flag %" PRIu64, instruction->immediate);
+    if (op == IG_OP_MUL_ADD && instruction->immediate)
+        fprintf(stream, ", dot of %" PRIu64, instruction->immediate);
     if (instruction->row_value) fputs(", kept", stream);
     print_range(instruction, stream);
     fputc('\n', stream);

@@ -35,12 +35,14 @@ static int arity_of(ig_op op) {
     case IG_OP_IOTA:
     case IG_OP_LOAD: return 0;
     case IG_OP_CAST:
+    case IG_OP_SATURATE:
     case IG_OP_REINTERPRET:
     case IG_OP_GATHER:
     case IG_OP_REDUCE:
     case IG_OP_ARG_REDUCE:
     case IG_OP_SCAN:
     case IG_OP_STORE: return 1;
+    case IG_OP_MUL_ADD:
     case IG_OP_SCATTER:
     case IG_OP_CHECK: return 2;
     case IG_OP_WHERE: return 3;
@@ -52,6 +54,7 @@ static void verify_operands(ig_verifier *verifier, const ig_kernel *kernel, int 
     const ig_instruction *instruction = &kernel->instructions[number];
     int arity = arity_of(instruction->op);
     ig_require(verifier, arity != IG_NONE, "the op is no instruction");
+    arity += instruction->op == IG_OP_MUL_ADD && instruction->operands[2] != IG_NONE;
     for (int k = 0; k < 3; k++) {
         int operand = instruction->operands[k];
         ig_require(verifier, (operand != IG_NONE) == (k < arity), "a wrong number of operands");
@@ -63,6 +66,12 @@ static void verify_operands(ig_verifier *verifier, const ig_kernel *kernel, int 
 }
 
 static bool is_unsigned(ig_dtype dtype) { return ig_is_integer(dtype) && !ig_is_signed(dtype); }
+
+static bool is_factor(const ig_kernel *kernel, const ig_instruction *mul_add, int k) {
+    const ig_instruction *factor = ig_operand_of(kernel, mul_add, k);
+    return ig_width(factor->dtype) <= 2 && ig_width(factor->dtype) <= ig_width(mul_add->dtype) &&
+           ig_interval_fits(factor->range, IG_I16);
+}
 
 static bool has_right_dtypes(const ig_kernel *kernel, const ig_instruction *instruction) {
     ig_dtype dtype = instruction->dtype, of[3];
@@ -79,6 +88,13 @@ static bool has_right_dtypes(const ig_kernel *kernel, const ig_instruction *inst
     case IG_OP_IOTA: return ig_is_integer(dtype);
     case IG_OP_REINTERPRET:
         return ig_width(dtype) == ig_width(of[0]) && ig_is_float(dtype) != ig_is_float(of[0]);
+    case IG_OP_SATURATE:
+        return (of[0] == IG_I16 || of[0] == IG_I32) && ig_is_integer(dtype) &&
+               ig_width(dtype) < ig_width(of[0]);
+    case IG_OP_MUL_ADD:
+        return ig_is_integer(dtype) && ig_width(dtype) <= 4 && is_factor(kernel, instruction, 0) &&
+               is_factor(kernel, instruction, 1) &&
+               (instruction->operands[2] == IG_NONE || of[2] == dtype);
     case IG_OP_WHERE: return of[0] == IG_U8 && of[1] == dtype && of[2] == dtype;
     case IG_OP_GATHER: return is_unsigned(of[0]);
     case IG_OP_REDUCE:
@@ -116,6 +132,20 @@ static void verify_accumulation(ig_verifier *verifier, const ig_kernel *kernel,
     if (op == IG_OP_ARG_REDUCE || op == IG_OP_SCAN || overwrites)
         ig_require(verifier, __builtin_popcount(kernel->row_axes) == 1,
                    "it needs exactly one row axis");
+}
+
+static void verify_links(ig_verifier *verifier, const ig_kernel *kernel,
+                         const ig_instruction *link) {
+    uint64_t joined = link->immediate;
+    ig_require(verifier,
+               !joined || (ig_width(link->dtype) == 4 &&
+                           joined <= (verifier->plan->target.dots_bytes ? 4 : 2)),
+               "the target has no such dot product");
+    for (; joined > 1; joined--) {
+        ig_require(verifier, link->operands[2] != IG_NONE, "the chain is too short");
+        link = ig_operand_of(kernel, link, 2);
+        ig_require(verifier, link->op == IG_OP_MUL_ADD, "the chain is too short");
+    }
 }
 
 static void verify_varies(ig_verifier *verifier, const ig_kernel *kernel,
@@ -157,6 +187,10 @@ static void verify_instructions(ig_verifier *verifier, const ig_kernel *kernel) 
         ig_require(verifier, has_right_range(instruction), "the range does not suit the value");
         if (ig_accumulates(op) || op == IG_OP_SCATTER)
             verify_accumulation(verifier, kernel, instruction);
+        if (op == IG_OP_MUL_ADD) verify_links(verifier, kernel, instruction);
+        if (op == IG_OP_ROTATE)
+            ig_require(verifier, ig_operand_of(kernel, instruction, 1)->op == IG_OP_CONSTANT,
+                       "the count is not a constant");
         if (op == IG_OP_CHECK)
             ig_require(verifier, instruction->immediate < (uint64_t)verifier->plan->check_count,
                        "no such fault flag");

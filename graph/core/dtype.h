@@ -13,6 +13,7 @@
     X(U16, u16, __VA_ARGS__) X(U32, u32, __VA_ARGS__) X(U64, u64, __VA_ARGS__)
 #define IG_INTEGER_DTYPES(X, ...)                                                                  \
     IG_SIGNED_DTYPES(X, __VA_ARGS__) IG_UNSIGNED_DTYPES(X, __VA_ARGS__)
+#define IG_I16_DTYPES(X, ...) X(I16, i16, __VA_ARGS__)
 #define IG_I32_DTYPES(X, ...) X(I32, i32, __VA_ARGS__)
 #define IG_U64_DTYPES(X, ...) X(U64, u64, __VA_ARGS__)
 #define IG_FLOAT_DTYPES(X, ...) X(F32, f32, __VA_ARGS__) X(F64, f64, __VA_ARGS__)

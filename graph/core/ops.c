@@ -4,6 +4,7 @@
 
 enum {
     ON_INTEGER = IG_ON_INTEGERS,
+    ON_I16 = ON_INTEGER,
     ON_I32 = ON_INTEGER,
     ON_U64 = ON_INTEGER,
     ON_FLOAT = IG_ON_FLOATS,

@@ -68,6 +68,11 @@ typedef enum ig_trait {
     X(DIV_IN_F32, div_in_f32, 2, I32, INTERNAL, 0)                                                 \
     X(DIV_IN_F64, div_in_f64, 2, I32, INTERNAL, 0)                                                 \
     X(MUL_HIGH, mul_high, 2, INTEGER, INTERNAL, IG_COMMUTATIVE)                                    \
+    X(MUL_HIGH_ROUNDED, mul_high_rounded, 2, I16, INTERNAL, IG_COMMUTATIVE)                        \
+    X(ADD_SATURATING, add_saturating, 2, INTEGER, INTERNAL, IG_COMMUTATIVE)                        \
+    X(SUB_SATURATING, sub_saturating, 2, INTEGER, INTERNAL, 0)                                     \
+    X(AVERAGE, average, 2, INTEGER, INTERNAL, IG_WIDTH_BLIND | IG_COMMUTATIVE)                     \
+    X(ROTATE, rotate, 2, INTEGER, INTERNAL, IG_SHIFTS)                                             \
     X(DISTANCE, distance, 2, INTEGER, INTERNAL, IG_WIDTH_BLIND | IG_COMMUTATIVE)
 
 /* X(ID, name, traits). node.h gives each node's inputs and parameters, fuse/planner.h each value's
@@ -76,6 +81,8 @@ typedef enum ig_trait {
     X(CAST, cast, IG_ELEMENTWISE)                                                                  \
     X(REINTERPRET, reinterpret, IG_ELEMENTWISE)                                                    \
     X(WHERE, where, IG_ELEMENTWISE)                                                                \
+    X(SATURATE, saturate, IG_ELEMENTWISE)                                                          \
+    X(MUL_ADD, mul_add, IG_ELEMENTWISE)                                                            \
     X(SOURCE, source, 0)                                                                           \
     X(CONSTANT, constant, 0)                                                                       \
     X(IOTA, iota, 0)                                                                               \

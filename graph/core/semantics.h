@@ -150,6 +150,13 @@ IG_FUNCTION u64 ig_philox_upper_u64(u64 a, u64 b) { return ig_philox_block(a, 0,
     IG_FUNCTION type ig_distance_##type(type a, type b) {                                          \
         return ig_sub_##type(ig_maximum_##type(a, b), ig_minimum_##type(a, b));                    \
     }                                                                                              \
+    IG_FUNCTION type ig_average_##type(type a, type b) { /* halves round up */                     \
+        return ig_sub_##type((type)(a | b), (type)((type)(a ^ b) >> 1));                           \
+    }                                                                                              \
+    IG_FUNCTION type ig_rotate_##type(type a, type b) { /* to the left */                          \
+        word own = (u##bits)a, count = (word)b & ((bits)-1);                                       \
+        return (type)(own << count | own >> ((0 - count) & ((bits)-1)));                           \
+    }                                                                                              \
     IG_FUNCTION type ig_popcount_##type(type a) {                                                  \
         return (type)IG_POPCOUNT_##word_bits((word)(u##bits)a);                                    \
     }                                                                                              \
@@ -161,6 +168,12 @@ IG_FUNCTION u64 ig_philox_upper_u64(u64 a, u64 b) { return ig_philox_block(a, 0,
 #define IG_DEFINE_UNSIGNED(type, bits, word, word_bits)                                            \
     IG_DEFINE_COMMON(type, bits, word, word_bits)                                                  \
     IG_FUNCTION type ig_abs_##type(type a) { return a; }                                           \
+    IG_FUNCTION type ig_add_saturating_##type(type a, type b) {                                    \
+        return ig_add_##type(a, ig_minimum_##type(b, (type)~a));                                   \
+    }                                                                                              \
+    IG_FUNCTION type ig_sub_saturating_##type(type a, type b) {                                    \
+        return ig_sub_##type(ig_maximum_##type(a, b), b);                                          \
+    }                                                                                              \
     IG_FUNCTION type ig_sign_##type(type a) { return a != 0; }                                     \
     IG_FUNCTION type ig_div_##type(type a, type b) {                                               \
         type divisor = (type)(b | (b == 0));                                                       \
@@ -175,6 +188,18 @@ IG_FUNCTION u64 ig_philox_upper_u64(u64 a, u64 b) { return ig_philox_block(a, 0,
 #define IG_DEFINE_SIGNED(type, bits, word, word_bits)                                              \
     IG_DEFINE_COMMON(type, bits, word, word_bits)                                                  \
     IG_FUNCTION type ig_abs_##type(type a) { return (type)(a < 0 ? ig_neg_##type(a) : a); }        \
+    IG_FUNCTION type ig_add_saturating_##type(type a, type b) {                                    \
+        const type highest = (type)((u##bits) ~(word)0 >> 1);                                      \
+        b = ig_maximum_##type(b, ig_sub_##type((type)~highest, ig_minimum_##type(a, 0)));          \
+        b = ig_minimum_##type(b, ig_sub_##type(highest, ig_maximum_##type(a, 0)));                 \
+        return ig_add_##type(a, b);                                                                \
+    }                                                                                              \
+    IG_FUNCTION type ig_sub_saturating_##type(type a, type b) {                                    \
+        const type highest = (type)((u##bits) ~(word)0 >> 1);                                      \
+        b = ig_maximum_##type(b, ig_sub_##type(ig_maximum_##type(a, -1), highest));                \
+        b = ig_minimum_##type(b, ig_sub_##type(ig_minimum_##type(a, -1), (type)~highest));         \
+        return ig_sub_##type(a, b);                                                                \
+    }                                                                                              \
     IG_FUNCTION type ig_sign_##type(type a) { return (type)((a > 0) - (a < 0)); }                  \
     IG_FUNCTION type ig_div_##type(type a, type b) {                                               \
         type negate = (type)(0 - (b == -1));                                                       \
@@ -214,6 +239,11 @@ IG_DEFINE_MUL_HIGH(i16, 16, i32)
 IG_DEFINE_MUL_HIGH(i32, 32, i64)
 IG_FUNCTION u64 ig_mul_high_u64(u64 a, u64 b) { return IG_MUL_HIGH_U64(a, b); }
 IG_FUNCTION i64 ig_mul_high_i64(i64 a, i64 b) { return IG_MUL_HIGH_I64(a, b); }
+
+/* The product of two Q15 fractions, rounded to the nearest. */
+IG_FUNCTION i16 ig_mul_high_rounded_i16(i16 a, i16 b) {
+    return (i16)((((i32)a * (i32)b >> 14) + 1) >> 1);
+}
 
 /* a / b, for b above 2: in f32 where |a| < 2^21, and in f64 for any a. The reciprocal is raised
  * just enough for an exact multiple not to fall short, and too little to carry any other. */

@@ -5,6 +5,7 @@
 
 #include "tests/conformance/tokens.h"
 #include "tests/fuzz/arguments.h"
+#include "tests/fuzz/idioms.h"
 #include "tests/fuzz/pipelines.h"
 #include "tests/support/tool.h"
 
@@ -234,6 +235,7 @@ void add_pattern(draft *self) {
         add_row_pattern,  add_row_pattern,  add_row_pattern,  add_stencils, add_stencils,
         add_narrow_chain, add_narrow_chain, add_narrow_chain, add_pipeline, add_histogram,
         add_simulation,   add_simulation,   add_windows,      add_windows,  add_borders,
-        add_borders,      add_borders,      add_stages,       add_stages,   add_stages};
+        add_borders,      add_borders,      add_stages,       add_stages,   add_stages,
+        add_idiom,        add_idiom,        add_idiom,        add_idiom};
     ONE_OF(self, patterns)(self);
 }

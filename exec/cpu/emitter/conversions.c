@@ -53,13 +53,6 @@ static int widened_operand(const ig_nest_builder *builder, int value) {
     return widens ? own->op.operands[0] : IG_NONE;
 }
 
-int ig_nest_origin(const ig_nest_builder *builder, int value) {
-    for (int before; (before = widened_operand(builder, value)) != IG_NONE &&
-                     ig_nest_fits(builder, before, ig_nest_dtype(builder, value));)
-        value = before;
-    return value;
-}
-
 int ig_nest_mask(ig_nest_builder *builder, int value, int width) {
     ig_dtype to = ig_integer_dtype(width, true), from = ig_nest_dtype(builder, value);
     if (!builder->values[value].is_mask) {
@@ -67,27 +60,13 @@ int ig_nest_mask(ig_nest_builder *builder, int value, int width) {
     } else if (from != to) {
         if (from == IG_I64 && width < 4) value = convert(builder, IG_OP_CAST, value, from = IG_I32);
         bool packs = from != IG_I64 && width < ig_width(from);
-        value = convert(builder, packs ? IG_NEST_SATURATE : IG_OP_CAST, value, to);
+        value = convert(builder, packs ? IG_OP_SATURATE : IG_OP_CAST, value, to);
     }
     builder->values[value].is_mask = true;
     return with_range(builder, value, ig_interval_of(IG_BOOL));
 }
 
-/* What is left of the value without the minima and maxima that only clamp it to `dtype`. */
-static int unclamped(const ig_nest_builder *builder, int value, ig_dtype dtype) {
-    for (;;) {
-        const ig_nest_op *op = &builder->values[value].op;
-        if ((op->op != IG_OP_MINIMUM && op->op != IG_OP_MAXIMUM) ||
-            !ig_nest_is_constant(builder, op->operands[1]) ||
-            builder->values[op->operands[1]].range.low !=
-                (op->op == IG_OP_MINIMUM ? ig_highest(dtype) : ig_lowest(dtype)))
-            return value;
-        value = op->operands[0];
-    }
-}
-
-/* A value that `to` holds, in either sign, is narrowed by saturating, which needs no masking, and
- * which may stand for the clamp that made it fit. */
+/* A value that `to` holds, in either sign, is narrowed by saturating, which needs no masking. */
 static int narrow(ig_nest_builder *builder, int value, ig_dtype to) {
     ig_dtype from = ig_nest_dtype(builder, value), exact = to;
     if (!ig_nest_fits(builder, value, exact))
@@ -95,9 +74,7 @@ static int narrow(ig_nest_builder *builder, int value, ig_dtype to) {
     if (!ig_nest_fits(builder, value, exact) || ig_width(to) == 4)
         return convert(builder, IG_OP_CAST, value, to);
     if (ig_width(from) == 8) return ig_nest_cast(builder, ig_nest_cast(builder, value, IG_I32), to);
-    int before = unclamped(builder, value, exact);
-    if (ig_nest_fits(builder, before, ig_signed_lane(from))) value = before;
-    value = ig_nest_add(builder, IG_NEST_SATURATE, exact, ig_signed_lane(from), value, IG_NONE);
+    value = ig_nest_add(builder, IG_OP_SATURATE, exact, ig_signed_lane(from), value, IG_NONE);
     return exact == to ? value : convert(builder, IG_OP_CAST, value, to);
 }
 
@@ -122,7 +99,7 @@ static int reload(ig_nest_builder *builder, int value, ig_dtype to) {
 /* What a value was narrowed from, if that lost nothing and is as wide as `to`; otherwise itself. */
 static int before_narrowing(const ig_nest_builder *builder, int value, ig_dtype to) {
     const ig_nest_op *op = &builder->values[value].op;
-    bool is_exact = (op->op == IG_OP_CAST || op->op == IG_NEST_SATURATE) &&
+    bool is_exact = (op->op == IG_OP_CAST || op->op == IG_OP_SATURATE) &&
                     !ig_is_float((ig_dtype)op->from) &&
                     ig_nest_fits(builder, op->operands[0], (ig_dtype)op->dtype);
     return is_exact && ig_width((ig_dtype)op->dtype) < ig_width(to) &&

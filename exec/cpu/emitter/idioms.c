@@ -24,6 +24,7 @@ bool ig_can_emit(const ig_instruction_set *set, const ig_kernel *kernel,
     case IG_OP_SCAN: return !ig_is_float(dtype) || !ig_op_has(instruction->combine, IG_MODULAR);
     case IG_OP_DIV_IN_F32:
     case IG_OP_DIV_IN_F64:
+    case IG_OP_ROTATE:
     case IG_OP_PHILOX:
     case IG_OP_PHILOX_UPPER: return true;
     case IG_OP_SCATTER: return false; /* as scalar code among vectors, it was 10 to 30% slower */
@@ -113,26 +114,15 @@ static int shift(ig_nest_builder *builder, ig_op op, ig_dtype dtype, int a, int 
             b = ig_nest_with(builder, IG_OP_AND, dtype, b, highest);
         return ig_nest_add(builder, (int)op, dtype, lane, a, b);
     }
-    int value = ig_nest_add(builder,
-                            op == IG_OP_LEFT_SHIFT ? IG_LANE_LEFT_SHIFT_BY : IG_LANE_RIGHT_SHIFT_BY,
-                            dtype, lane, a, IG_NONE);
+    ig_lane_op by = op == IG_OP_LEFT_SHIFT    ? IG_LANE_LEFT_SHIFT_BY
+                    : op == IG_OP_RIGHT_SHIFT ? IG_LANE_RIGHT_SHIFT_BY
+                                              : IG_LANE_ROTATE_BY;
+    int value = ig_nest_add(builder, by, dtype, lane, a, IG_NONE);
     builder->values[value].op.immediate = (int32_t)(builder->values[b].bits & highest);
     return value;
 }
 
-static int rotation(ig_nest_builder *builder, ig_dtype dtype, int a, int b) {
-    ig_nest_op left = builder->values[a].op, right = builder->values[b].op;
-    if (left.op != IG_LANE_LEFT_SHIFT_BY || right.op != IG_LANE_RIGHT_SHIFT_BY ||
-        ig_is_signed((ig_dtype)right.from) || left.operands[0] != right.operands[0] ||
-        left.immediate + right.immediate != 8 * ig_width(dtype))
-        return IG_NONE;
-    int value = plain(builder, IG_LANE_ROTATE_BY, dtype, left.operands[0], IG_NONE);
-    builder->values[value].op.immediate = left.immediate;
-    return value;
-}
-
 static int multiply(ig_nest_builder *builder, ig_dtype dtype, int a, int b) {
-    if (is_within(builder, b, -1, -1)) return plain(builder, IG_OP_NEG, dtype, a, IG_NONE);
     if (ig_width(dtype) == 4 && ig_nest_fits(builder, a, IG_I16) &&
         is_within(builder, b, 0, INT16_MAX))
         return plain(builder, IG_LANE_MUL_SHORT, dtype, a, b);
@@ -204,12 +194,6 @@ static int in_narrower_lanes(ig_nest_builder *builder, ig_op op, ig_dtype dtype,
     return ig_nest_cast(builder, ig_nest_apply(builder, op, IG_I32, a, b), dtype);
 }
 
-/* The idioms that do not care which operand is which. */
-static int either_way(ig_nest_builder *builder, ig_op op, ig_dtype dtype, int a, int b) {
-    if (op == IG_OP_MUL) return multiply(builder, dtype, a, b);
-    return op == IG_OP_OR ? rotation(builder, dtype, a, b) : IG_NONE;
-}
-
 static int integer_idiom(ig_nest_builder *builder, ig_op op, ig_dtype dtype, int a, int b) {
     if (ig_op_has(op, IG_SHIFTS)) return shift(builder, op, dtype, a, b);
     if (ig_op_has(op, IG_DIVIDES)) return divide(builder, op, dtype, a, b);
@@ -217,9 +201,9 @@ static int integer_idiom(ig_nest_builder *builder, ig_op op, ig_dtype dtype, int
         return ig_nest_philox(builder, a, b, op == IG_OP_PHILOX_UPPER);
     if (op == IG_OP_DIV_IN_F32 || op == IG_OP_DIV_IN_F64)
         return divide_by_reciprocal(builder, op, a, b);
-    int value = either_way(builder, op, dtype, a, b);
-    if (value == IG_NONE) value = either_way(builder, op, dtype, b, a);
-    return value == IG_NONE ? in_narrower_lanes(builder, op, dtype, a, b) : value;
+    if (op != IG_OP_MUL) return in_narrower_lanes(builder, op, dtype, a, b);
+    int value = multiply(builder, dtype, a, b);
+    return value == IG_NONE ? multiply(builder, dtype, b, a) : value;
 }
 
 int ig_nest_apply(ig_nest_builder *builder, ig_op op, ig_dtype dtype, int a, int b) {

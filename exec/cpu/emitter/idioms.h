@@ -49,8 +49,6 @@ static inline bool ig_nest_fits(const ig_nest_builder *builder, int value, ig_dt
 int ig_nest_cast(ig_nest_builder *builder, int value, ig_dtype dtype);
 /* A 0 or 1 as a mask of that width. */
 int ig_nest_mask(ig_nest_builder *builder, int value, int width);
-/* The value before the casts that only widened or relabelled it. */
-int ig_nest_origin(const ig_nest_builder *builder, int value);
 bool ig_can_cast(const ig_instruction_set *set, ig_dtype to, ig_dtype from);
 
 /* PHILOX or PHILOX_UPPER (philox.c). */
@@ -75,8 +73,21 @@ static inline ig_term ig_plain_term(ig_nest_builder *builder, ig_op combine, ig_
     return (ig_term){(ig_lane_op)combine, total, ig_nest_cast(builder, value, total), IG_NONE};
 }
 
-/* For a REDUCE of `terms` elements, where `in_row` neighbouring lanes share a total (terms.c). */
-ig_term ig_choose_term(ig_nest_builder *builder, const ig_instruction *reduce, int value,
-                       int in_row, int64_t terms);
+/* How a REDUCE takes its terms: by `op`, from lanes of `from`, into a total of `total`. */
+typedef struct ig_summation {
+    ig_lane_op op;
+    ig_dtype total, from;
+    bool takes_operands; /* of its DISTANCE, or of each link of its chain, and not their value */
+} ig_summation;
+
+/* `in_row` neighbouring lanes share a total (dots.c). */
+ig_summation ig_choose_summation(const ig_instruction_set *set, const ig_kernel *kernel,
+                                 const ig_instruction *reduce, int in_row);
+/* One term of it. `b` is IG_NONE unless it takes operands. */
+ig_term ig_nest_term(ig_nest_builder *builder, const ig_summation *how, int a, int b);
+
+/* The UNZIP of a[0] * b[0] + a[1] * b[1], added to `chain`, which is an UNZIP or IG_NONE. The
+ * second factors may be IG_NONE too (dots.c). */
+int ig_nest_dot_pairs(ig_nest_builder *builder, const int a[2], const int b[2], int chain);
 
 #endif

@@ -13,13 +13,16 @@ enum {
     IG_LANE_AND_NOT = IG_OP_COUNT, /* ~a & b */
     IG_LANE_LEFT_SHIFT_BY,         /* these three take their count as an immediate */
     IG_LANE_RIGHT_SHIFT_BY,
-    IG_LANE_ROTATE_BY,     /* to the left */
-    IG_LANE_MUL_HALVES,    /* the product of the lower halves of 64-bit lanes, signed or not */
-    IG_LANE_MUL_SHORT,     /* of i32 lanes: a fits i16, and b fits i16 and is not negative */
-    IG_LANE_IF_LOWER,      /* of floats: a < b ? a : b */
-    IG_LANE_IF_GREATER,    /* of floats: a > b ? a : b */
-    IG_LANE_UNORDERED,     /* whether a or b is NaN */
-    IG_LANE_LOOK_UP,       /* byte b of the 16 in a's own 16-byte piece */
+    IG_LANE_ROTATE_BY,  /* to the left */
+    IG_LANE_MUL_HALVES, /* the product of the lower halves of 64-bit lanes, signed or not */
+    IG_LANE_MUL_SHORT,  /* of i32 lanes: a fits i16, and b fits i16 and is not negative */
+    IG_LANE_IF_LOWER,   /* of floats: a < b ? a : b */
+    IG_LANE_IF_GREATER, /* of floats: a > b ? a : b */
+    IG_LANE_UNORDERED,  /* whether a or b is NaN */
+    IG_LANE_LOOK_UP,    /* byte b of the 16 in a's own 16-byte piece */
+    IG_LANE_ZIP_LOW,    /* of i16: a and b by turns, from the lower half of each 16-byte piece */
+    IG_LANE_ZIP_HIGH,
+    IG_LANE_COPY_SIGN,     /* of i8: a, negated where b is negative, and 0 where b is 0 */
     IG_LANE_DOT_BYTES,     /* i16: the products of two u8 of a and two i8 of b, added, saturating */
     IG_LANE_DOT_PAIRS,     /* i32: the products of two i16 of a and of b, added */
     IG_LANE_ADD_DOT_PAIRS, /* a + DOT_PAIRS(b, c) */

@@ -209,6 +209,27 @@ static int sign_of(ig_vector_form *form, ig_dtype dtype, int a) {
                     with(form, IG_OP_GREATER, dtype, a, 0));
 }
 
+/* As in graph/core/semantics.h, b is first clamped to what a has room for. */
+static int saturating_sum(ig_vector_form *form, ig_lane_op op, ig_dtype dtype, int a, int b) {
+    bool adds = op == IG_OP_ADD_SATURATING;
+    if (!ig_is_signed(dtype)) {
+        b = ig_lanes(form, IG_OP_MINIMUM, dtype, b,
+                     adds ? bitwise(form, IG_OP_NOT, a, IG_NONE) : a);
+    } else {
+        int lowest = ig_splat(form, dtype, sign_bit(dtype));
+        int highest = ig_splat(form, dtype, sign_bit(dtype) - 1);
+        int below = with(form, IG_OP_MINIMUM, dtype, a, adds ? 0 : lane_bits(dtype));
+        int above = with(form, IG_OP_MAXIMUM, dtype, a, adds ? 0 : lane_bits(dtype));
+        b = ig_lanes(
+            form, IG_OP_MAXIMUM, dtype, b,
+            ig_lanes(form, IG_OP_SUB, dtype, adds ? lowest : above, adds ? below : highest));
+        b = ig_lanes(
+            form, IG_OP_MINIMUM, dtype, b,
+            ig_lanes(form, IG_OP_SUB, dtype, adds ? highest : below, adds ? above : lowest));
+    }
+    return ig_lanes(form, adds ? IG_OP_ADD : IG_OP_SUB, dtype, a, b);
+}
+
 static int expand_integers(ig_vector_form *form, ig_lane_op op, ig_dtype dtype, int a, int b) {
     switch (op) {
     case IG_OP_NEG: return ig_lanes(form, IG_OP_SUB, dtype, zero(form), a);
@@ -224,6 +245,11 @@ static int expand_integers(ig_vector_form *form, ig_lane_op op, ig_dtype dtype, 
     case IG_OP_DISTANCE:
         return ig_lanes(form, IG_OP_SUB, dtype, ig_lanes(form, IG_OP_MAXIMUM, dtype, a, b),
                         ig_lanes(form, IG_OP_MINIMUM, dtype, a, b));
+    case IG_OP_ADD_SATURATING:
+    case IG_OP_SUB_SATURATING: return saturating_sum(form, op, dtype, a, b);
+    case IG_OP_AVERAGE:
+        return ig_lanes(form, IG_OP_SUB, dtype, bitwise(form, IG_OP_OR, a, b),
+                        right(form, dtype, bitwise(form, IG_OP_XOR, a, b), 1));
     case IG_OP_LEFT_SHIFT:
     case IG_OP_RIGHT_SHIFT: return shift_by_lanes(form, op, dtype, a, b);
     case IG_OP_MUL: return multiply(form, dtype, a, b);
@@ -275,7 +301,8 @@ bool ig_is_legalisable(const ig_instruction_set *set, ig_op op, ig_dtype dtype) 
         [IG_OP_MUL] = true,           [IG_OP_MUL_HIGH] = true,   [IG_OP_POPCOUNT] = true,
         [IG_OP_LEADING_ZEROS] = true, [IG_OP_NOT_EQUAL] = true,  [IG_OP_GREATER] = true,
         [IG_OP_GREATER_EQUAL] = true, [IG_OP_LOWER] = true,      [IG_OP_LOWER_EQUAL] = true,
-        [IG_OP_PLAIN_NAN] = true};
+        [IG_OP_PLAIN_NAN] = true,     [IG_OP_AVERAGE] = true,    [IG_OP_ADD_SATURATING] = true,
+        [IG_OP_SUB_SATURATING] = true};
     return expands[op] || ig_has_instruction(set, (ig_lane_op)op, dtype);
 }
 

@@ -63,7 +63,17 @@ static int convert(const ig_lowering *state, const ig_nest_op *op, const int *ve
     for (int n = 0; n < ratio; n++)
         sources[n] =
             k * ratio + n < count ? vectors[k * ratio + n] : sources[n - ig_power_below(n)];
-    return form->set->sequences->narrow(form, to, from, sources, op->op == IG_NEST_SATURATE);
+    return form->set->sequences->narrow(form, to, from, sources, op->op == IG_OP_SATURATE);
+}
+
+/* Each piece of a result has come from half of a piece of the i16 that were zipped. */
+static int unzip(ig_vector_form *form, int low, int high, int half) {
+    ig_pick picks[IG_WIDEST_VECTOR];
+    for (int byte = 0; byte < form->vector_bytes; byte++) {
+        int piece = (half * form->vector_bytes + byte) / IG_PIECE;
+        picks[byte] = (ig_pick){piece % 2 ? high : low, piece / 2 * IG_PIECE + byte % IG_PIECE};
+    }
+    return form->set->sequences->shuffle(form, picks);
 }
 
 static int lower_vector(const ig_lowering *state, const ig_nest_op *op, const int *const *operands,
@@ -84,7 +94,10 @@ static int lower_vector(const ig_lowering *state, const ig_nest_op *op, const in
     case IG_OP_GATHER: return ig_lower_gather(state, op, operands[0], k);
     case IG_OP_REINTERPRET: return operands[0][k];
     case IG_OP_CAST:
-    case IG_NEST_SATURATE: return convert(state, op, operands[0], k);
+    case IG_OP_SATURATE: return convert(state, op, operands[0], k);
+    case IG_NEST_UNZIP: return unzip(form, operands[0][k / 2], operands[1][k / 2], k % 2);
+    case IG_LANE_ADD_DOT_PAIRS:
+        return ig_add_dot(form, op->op, operands[0][k], operands[1][k], operands[2][k]);
     case IG_OP_WHERE: return ig_lanes_where(form, operands[0][k], operands[1][k], operands[2][k]);
     case IG_LANE_LEFT_SHIFT_BY:
     case IG_LANE_RIGHT_SHIFT_BY:

@@ -14,6 +14,8 @@
  *                           lowest one. Between integers and floats, only i32 and i64 are cast
  * REINTERPRET a             the same bits
  * SATURATE    a             the i16 or i32 a, clamped to the narrower `dtype`
+ * UNZIP       low, high     the i32 that were made from the ZIP_LOW and ZIP_HIGH of i16, in order.
+ *                           Those two count as i16, since they have as many vectors
  * CONSTANT                  the parameter that the immediate numbers
  * LITERAL                   the immediate
  * IOTA                      the port's position plus the immediate
@@ -34,8 +36,8 @@
 #include "exec/cpu/emitter/lane_ops.h"
 
 enum {
-    IG_NEST_SATURATE = IG_LANE_OP_COUNT,
-    IG_NEST_LITERAL,
+    IG_NEST_LITERAL = IG_LANE_OP_COUNT,
+    IG_NEST_UNZIP,
     IG_NEST_TOTAL,
     IG_NEST_ACCUMULATE,
     IG_NEST_PREFETCH,

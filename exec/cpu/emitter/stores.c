@@ -12,6 +12,7 @@ static void turn_to_store(const ig_lowering *state) {
     state->form->chunk = state->nest->overwrites ? IG_MOST_CHUNKS - 1 : 0;
 }
 
+/* A cache line that gets both plain and non-temporal stores is written to memory twice. */
 static void store_dense(const ig_lowering *state, const ig_nest_op *op) {
     ig_vector_form *form = state->form;
     const ig_nest_port *port = &ig_nest_ports(state->nest)[op->port];
@@ -23,7 +24,7 @@ static void store_dense(const ig_lowering *state, const ig_nest_op *op) {
         int value = vectors[done / form->vector_bytes];
         ig_location address =
             ig_at_port(op, ig_element_at(state, op, done / port->width) * port->width);
-        if (port->streams && bytes == form->vector_bytes)
+        if (port->streams && all % form->vector_bytes == 0)
             ig_access_memory(form, IG_VECTOR_STREAM, 0, address, value, 0);
         else
             form->set->sequences->store(form, address, value, done % form->vector_bytes, bytes);

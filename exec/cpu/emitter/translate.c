@@ -206,20 +206,51 @@ static int accumulate(ig_nest_builder *builder, int total, ig_term term) {
     return value;
 }
 
-/* Returns a reduction's total, or a scan's running value. */
-static int add_term(translation *state, int number, int value) {
+static int add_scan(translation *state, int number, int value) {
+    const ig_instruction *scan = &state->kernel->instructions[number];
+    ig_term term = ig_plain_term(&state->builder, scan->combine, scan->dtype, value);
+    int total = total_of(state, state->sources, number, scan->combine, scan->dtype, scan->dtype);
+    return accumulate(&state->builder, total, term);
+}
+
+/* Returns the total. */
+static int add_terms(translation *state, int number, int value) {
     ig_nest_builder *builder = &state->builder;
     const ig_kernel *kernel = state->kernel;
-    const ig_instruction *instruction = &kernel->instructions[number];
-    ig_term term =
-        instruction->op == IG_OP_SCAN
-            ? ig_plain_term(builder, instruction->combine, instruction->dtype, value)
-            : ig_choose_term(builder, instruction, value, ig_lanes_in_row(kernel, state->schedule),
-                             ig_kernel_points(kernel, kernel->row_axes));
-    int total = total_of(state, state->sources, number, instruction->combine, term.total,
-                         ig_nest_dtype(builder, term.a));
-    int running = accumulate(builder, total, term);
-    return instruction->op == IG_OP_SCAN ? running : total;
+    const ig_instruction *reduce = &kernel->instructions[number];
+    ig_summation how = ig_choose_summation(builder->space->set, kernel, reduce,
+                                           ig_lanes_in_row(kernel, state->schedule));
+    int total = total_of(state, state->sources, number, reduce->combine, how.total, how.from);
+    if (!how.takes_operands)
+        accumulate(builder, total, ig_nest_term(builder, &how, value, IG_NONE));
+    for (int link = reduce->operands[0]; how.takes_operands && link != IG_NONE;
+         link = kernel->instructions[link].operands[2]) {
+        int a = operand_of(state, &kernel->instructions[link], 0);
+        int b = operand_of(state, &kernel->instructions[link], 1);
+        accumulate(builder, total, ig_nest_term(builder, &how, a, b));
+    }
+    return total;
+}
+
+/* The links that end here are one dot product, unless they lie in different fragments or stages. */
+static int add_link(translation *state, const ig_instruction *link, int a, int b) {
+    ig_nest_builder *builder = &state->builder;
+    ig_dtype dtype = link->dtype;
+    int firsts[2] = {a, IG_NONE}, seconds[2] = {b, IG_NONE};
+    bool is_dot = link->immediate > 0;
+    const ig_instruction *before =
+        link->immediate == 2 ? ig_operand_of(state->kernel, link, 2) : NULL;
+    if (before && before->op == IG_OP_MUL_ADD && !before->row_value) {
+        link = before;
+        firsts[1] = operand_of(state, link, 0);
+        seconds[1] = operand_of(state, link, 1);
+    }
+    int c = operand_of(state, link, 2);
+    if (is_dot && c != IG_NONE && builder->values[c].op.op == IG_NEST_UNZIP)
+        return ig_nest_dot_pairs(builder, firsts, seconds, c);
+    int value = is_dot ? ig_nest_dot_pairs(builder, firsts, seconds, IG_NONE)
+                       : ig_nest_apply(builder, IG_OP_MUL, dtype, a, b);
+    return c == IG_NONE ? value : ig_nest_apply(builder, IG_OP_ADD, dtype, value, c);
 }
 
 /* The first place of the best is the last at which an element beat all before it. The instruction's
@@ -257,8 +288,12 @@ static int add_instruction(translation *state, int number) {
     case IG_OP_STORE: return add_access(state, instruction, ig_nest_cast(builder, a, dtype));
     case IG_OP_GATHER: return add_gather(state, number, a);
     case IG_OP_CHECK: return add_check(state, instruction, a, b);
-    case IG_OP_REDUCE:
-    case IG_OP_SCAN: return add_term(state, number, a);
+    case IG_OP_REDUCE: return add_terms(state, number, a);
+    case IG_OP_SCAN: return add_scan(state, number, a);
+    case IG_OP_MUL_ADD: return add_link(state, instruction, a, b);
+    case IG_OP_SATURATE:
+        a = ig_nest_cast(builder, a, dtype_of_operand(state, instruction));
+        return ig_nest_add(builder, IG_OP_SATURATE, dtype, ig_nest_dtype(builder, a), a, IG_NONE);
     case IG_OP_ARG_REDUCE: return add_candidate(state, number, a);
     case IG_OP_WHERE: return ig_nest_where(builder, dtype, a, b, operand_of(state, instruction, 2));
     case IG_OP_CAST:

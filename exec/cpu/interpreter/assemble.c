@@ -128,7 +128,7 @@ static bool add_routine(ig_assembler *assembler, const ig_stage *stage, ig_routi
     assembler->code_count = 0;
     assembler->first_operand = bytecode->operand_count;
     for (int number = 0; number < bytecode->kernel->instruction_count; number++)
-        assembler->forms[number] = (ig_forms){IG_NONE, IG_NONE, IG_NONE};
+        assembler->forms[number] = (ig_forms){IG_NONE, IG_NONE, IG_NONE, IG_NONE};
     find_needed(assembler, stage, survey);
     ig_attempt attempt = emits && bytecode->kernel->kind == IG_KERNEL_REDUCE
                              ? ig_emit_whole_stage(assembler, stage)

@@ -7,6 +7,7 @@
 /* Where an instruction's value is in the routine being made; each is an operand or IG_NONE. */
 typedef struct ig_forms {
     int literal, per_row, full;
+    int widened; /* a full tile of bytes, as 16 bits */
 } ig_forms;
 
 /* The most codes or operands that one instruction of a stage can need. */

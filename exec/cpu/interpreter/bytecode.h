@@ -61,6 +61,7 @@ typedef struct ig_place {
 
 typedef struct ig_tile_code {
     ig_opcode opcode;
+    ig_op op; /* APPLY: the instruction's, or that of a step toward it */
     bool per_row;
     bool in_place;   /* LOAD, BIND: the place may stand in for the register */
     bool is_exact;   /* it, or all that uses a BIND's `out`, touches no lane outside the rows */

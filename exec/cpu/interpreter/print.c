@@ -43,8 +43,7 @@ static bool print_code(const ig_bytecode *bytecode, const ig_tile_code *code, FI
     for (int k = 0; k < count; k++) print_operand(bytecode, operands[k], stream);
     if (count) fputs(" =", stream);
     if (code->opcode == IG_CODE_APPLY)
-        fprintf(stream, " %s",
-                ig_ops[instruction->op == IG_OP_GATHER ? IG_OP_CAST : instruction->op].name);
+        fprintf(stream, " %s", ig_ops[code->op].name);
     else if (code->opcode >= IG_CODE_REDUCE)
         fprintf(stream, " %s", ig_ops[instruction->combine].name);
     if (code->opcode != IG_CODE_NATIVE)
@@ -54,6 +53,8 @@ static bool print_code(const ig_bytecode *bytecode, const ig_tile_code *code, FI
     /* Only these have as many inputs as their instruction has operands. */
     bool has_several = code->opcode == IG_CODE_APPLY || code->opcode == IG_CODE_CHECK ||
                        code->opcode >= IG_CODE_SCATTER;
+    if (code->opcode == IG_CODE_APPLY && code->op != instruction->op)
+        count = code->op == IG_OP_CAST ? 1 : 2;
     for (int k = 0; k < count; k++)
         if (code->opcode == IG_CODE_NATIVE || k == 0 ||
             (has_several && instruction->operands[k] != IG_NONE))

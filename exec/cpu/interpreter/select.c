@@ -41,6 +41,7 @@ static ig_tile_code *add_code(ig_assembler *assembler, ig_opcode opcode,
     ig_tile_code *code = &assembler->codes[assembler->code_count++];
     *code =
         (ig_tile_code){.opcode = opcode,
+                       .op = instruction->op,
                        .per_row = per_row,
                        .out = IG_NONE,
                        .in = {a, b == IG_NONE ? a : b, c == IG_NONE ? (b == IG_NONE ? a : b) : c},
@@ -118,6 +119,15 @@ static int forward(ig_assembler *assembler, int number) {
     return operand;
 }
 
+static int spread(ig_assembler *assembler, const ig_instruction *instruction, int operand,
+                  ig_dtype dtype) {
+    ig_tile_code *code =
+        add_code(assembler, IG_CODE_SPREAD, instruction, false, operand, IG_NONE, IG_NONE);
+    code->move = assembler->bytecode->loops->movers->copy[IG_SIZE_CLASS(dtype)];
+    code->is_exact = true;
+    return give_result(assembler, code, dtype);
+}
+
 int ig_tile_of(ig_assembler *assembler, int number, bool per_row) {
     ig_forms *forms = &assembler->forms[number];
     const ig_instruction *instruction = instruction_at(assembler, number);
@@ -126,11 +136,7 @@ int ig_tile_of(ig_assembler *assembler, int number, bool per_row) {
     if (per_row || forms->per_row == IG_NONE || instruction->op == IG_OP_CONSTANT ||
         instruction->op == IG_OP_LOAD)
         return *form = load(assembler, number, per_row);
-    ig_tile_code *code =
-        add_code(assembler, IG_CODE_SPREAD, instruction, false, forms->per_row, IG_NONE, IG_NONE);
-    code->move = assembler->bytecode->loops->movers->copy[IG_SIZE_CLASS(instruction->dtype)];
-    code->is_exact = true;
-    return *form = give_result(assembler, code, instruction->dtype);
+    return *form = spread(assembler, instruction, forms->per_row, instruction->dtype);
 }
 
 /* An operand whose first element is the value, which `is_scalar`. */
@@ -151,6 +157,7 @@ static int cast(ig_assembler *assembler, const ig_instruction *instruction, int 
     bool per_row = assembler->bytecode->operands[operand].per_row;
     ig_tile_code *code =
         add_code(assembler, IG_CODE_APPLY, instruction, per_row, operand, IG_NONE, IG_NONE);
+    code->op = IG_OP_CAST;
     code->apply = assembler->bytecode->loops->arithmetic->casts[IG_ROW(from)][IG_ROW(to)];
     return give_result(assembler, code, to);
 }
@@ -180,10 +187,55 @@ static int select_elementwise(ig_assembler *assembler, const ig_instruction *ins
                                   operands[1], operands[2]);
     if (instruction->op == IG_OP_WHERE)
         code->apply = arithmetic->where[scalar][IG_SIZE_CLASS(instruction->dtype)];
+    else if (instruction->op == IG_OP_SATURATE)
+        code->apply = arithmetic->saturations[dtype == IG_I32][IG_ROW(instruction->dtype)];
     else
         code->apply = (scalar ? arithmetic->with_scalar
                               : arithmetic->vectors)[instruction->op][IG_ROW(dtype)];
     return give_result(assembler, code, instruction->dtype);
+}
+
+/* A factor of a MUL_ADD in `lane`: one for each row if `per_row`, else one for each point. */
+static int factor_of(ig_assembler *assembler, int number, ig_dtype lane, bool per_row) {
+    const ig_instruction *factor = instruction_at(assembler, number);
+    if (ig_width(factor->dtype) == ig_width(lane)) return ig_tile_of(assembler, number, per_row);
+    int *widened = &assembler->forms[number].widened;
+    if (!per_row && *widened != IG_NONE) return *widened;
+    bool by_rows = is_per_row(assembler, factor);
+    int operand =
+        cast(assembler, factor, ig_tile_of(assembler, number, by_rows), factor->dtype, lane);
+    if (per_row) return operand;
+    return *widened = by_rows ? spread(assembler, factor, operand, lane) : operand;
+}
+
+/* One loop widens, multiplies and adds in 32 bits. In fewer, a product and a sum are two. */
+static int select_mul_add(ig_assembler *assembler, const ig_instruction *instruction) {
+    const ig_arithmetic *arithmetic = assembler->bytecode->loops->arithmetic;
+    const int *operands = instruction->operands;
+    ig_dtype dtype = instruction->dtype, lane = ig_width(dtype) == 4 ? IG_I16 : dtype;
+    bool per_row = is_per_row(assembler, instruction), swaps = is_scalar(assembler, operands[0]);
+    int first = operands[swaps && !per_row], second = operands[!swaps || per_row];
+    bool constant = instruction_at(assembler, second)->op == IG_OP_CONSTANT;
+    bool scalar = per_row ? constant : is_scalar(assembler, second);
+    int a = factor_of(assembler, first, lane, per_row);
+    int b = constant ? scalar_of(assembler, second)
+                     : factor_of(assembler, second, lane, per_row || scalar);
+    int c = operands[2] == IG_NONE ? IG_NONE : ig_tile_of(assembler, operands[2], per_row);
+    ig_tile_code *code =
+        add_code(assembler, IG_CODE_APPLY, instruction, per_row, a, b, lane == dtype ? IG_NONE : c);
+    if (lane != dtype) {
+        code->apply = arithmetic->mul_add[scalar][c != IG_NONE];
+        return give_result(assembler, code, dtype);
+    }
+    code->op = IG_OP_MUL;
+    code->apply =
+        (scalar ? arithmetic->with_scalar : arithmetic->vectors)[IG_OP_MUL][IG_ROW(dtype)];
+    int product = give_result(assembler, code, dtype);
+    if (c == IG_NONE) return product;
+    code = add_code(assembler, IG_CODE_APPLY, instruction, per_row, product, c, IG_NONE);
+    code->op = IG_OP_ADD;
+    code->apply = arithmetic->vectors[IG_OP_ADD][IG_ROW(dtype)];
+    return give_result(assembler, code, dtype);
 }
 
 /* Whether each row of the tile is a run of the table, so that it needs just one index. Short rows
@@ -465,6 +517,7 @@ static int select_instruction(ig_assembler *assembler, int number, bool survey) 
     case IG_OP_CHECK: select_check(assembler, instruction); return IG_NONE;
     case IG_OP_IOTA: return select_iota(assembler, instruction);
     case IG_OP_GATHER: return select_gather(assembler, instruction);
+    case IG_OP_MUL_ADD: return select_mul_add(assembler, instruction);
     case IG_OP_REDUCE:
     case IG_OP_ARG_REDUCE:
     case IG_OP_SCAN: return select_accumulation(assembler, number, survey);

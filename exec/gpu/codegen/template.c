@@ -78,6 +78,17 @@ bool ig_is_promoted(const ig_kernel *kernel, const ig_instruction *instruction) 
     return ig_op_has(op, IG_MODULAR | IG_WIDTH_BLIND) && !ig_op_has(op, IG_SLOW);
 }
 
+static void print_saturate(ig_text *text, ig_dtype to, const char *operand) {
+    ig_text_print(text, "(%s)ig_minimum_i32(ig_maximum_i32(%s, %d), %d)", ig_dtype_name(to),
+                  operand, (int)ig_lowest(to), (int)ig_highest(to));
+}
+
+static void print_mul_add(ig_text *text, const ig_instruction *link, const ig_phrase operands[3]) {
+    ig_text_print(text, "(%s)((u32)((i32)%s * (i32)%s) + (u32)%s)", ig_dtype_name(link->dtype),
+                  operands[0].text, operands[1].text,
+                  link->operands[2] == IG_NONE ? "0" : operands[2].text);
+}
+
 void ig_print_expression(ig_template *source, const ig_kernel *kernel,
                          const ig_instruction *instruction, const ig_phrase operands[3]) {
     if (instruction->op == IG_OP_CONSTANT) {
@@ -99,6 +110,10 @@ void ig_print_expression(ig_template *source, const ig_kernel *kernel,
     else if (instruction->op == IG_OP_WHERE)
         ig_text_print(text, is_promoted ? "%s ? (i32)%s : (i32)%s" : "(%s ? %s : %s)",
                       operands[0].text, operands[1].text, operands[2].text);
+    else if (instruction->op == IG_OP_SATURATE)
+        print_saturate(text, instruction->dtype, operands[0].text);
+    else if (instruction->op == IG_OP_MUL_ADD)
+        print_mul_add(text, instruction, operands);
     else if (is_widening_product(kernel, instruction))
         ig_text_print(text, "(%s)((i32)%s * (i32)%s)", ig_dtype_name(first), operands[0].text,
                       operands[1].text);

@@ -29,7 +29,7 @@ ig_phrase ig_template_number(ig_template *source, int64_t value);
 /* The same for a number that no compiler gains from knowing, such as that of a fault flag. */
 ig_phrase ig_template_parameter(ig_template *source, int64_t value);
 
-/* Whether the instruction is a table op, CAST, WHERE or CONSTANT. The rest touch memory, the
+/* Whether the instruction is elementwise or a CONSTANT. The rest touch memory, the
  * coordinates or other points, so each target writes them in its own way. */
 bool ig_is_expression(const ig_instruction *instruction);
 

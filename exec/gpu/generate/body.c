@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "exec/gpu/generate/taps.h"
+#include "exec/gpu/generate/dots.h"
 #include "exec/gpu/generate/window.h"
 #include "exec/gpu/generate/words.h"
 
@@ -178,12 +178,9 @@ static void write_expression(const writer *self, int index) {
     const char *type = ig_dtype_name(instruction->dtype);
     ig_template *source = &self->builder->source;
     bool widened = ig_is_promoted(self->kernel, instruction);
-    bool tapped = self->windows->count && ig_write_taps(self->body, index);
     ig_indent(self->builder);
     ig_text_print(&source->text, "const %s v%d = ", widened ? "i32" : type, index);
-    if (tapped) {
-        ig_text_print(&source->text, "(%s)t%d", widened ? "i32" : type, index);
-    } else {
+    if (!ig_print_taps(self->body, index)) {
         ig_phrase operands[3];
         for (int i = 0; i < 3 && instruction->operands[i] != IG_NONE; i++)
             operands[i] = ig_operand(self->body, index, i);
@@ -191,7 +188,7 @@ static void write_expression(const writer *self, int index) {
     }
     ig_text_append(&source->text, ";\n", 2);
     if (self->words[index] == IG_FROM_LANES)
-        ig_line(self->builder, "o%d[lane] = t%d;", index, index);
+        ig_line(self->builder, "o%d[lane] = v%d;", index, instruction->operands[0]);
 }
 
 static void write_value(const writer *self, int index) {

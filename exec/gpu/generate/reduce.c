@@ -1,7 +1,7 @@
 /* Kernels that reduce rows, in any number of stages. Each member of a subgroup accumulates its
  * share of a row, and the subgroup then merges its accumulators. Where rows are too few to fill the
  * device, one launch reduces parts of them to scratch memory and a second finishes. */
-#include "exec/gpu/generate/byte_sums.h"
+#include "exec/gpu/generate/dots.h"
 #include "exec/gpu/generate/skeletons.h"
 #include "exec/gpu/generate/subgroup.h"
 

@@ -1,7 +1,5 @@
 #include "exec/gpu/generate/words.h"
 
-#include "exec/gpu/generate/taps.h"
-
 extern const char ig_embedded_byte_sums[], ig_embedded_words[];
 
 /* Whether words.inc has the op. The others take fewer instructions one lane at a time. */
@@ -20,7 +18,9 @@ static ig_word_source source_of(const ig_body *body, const ig_word_source *sourc
     ig_byte_place place;
     if (ig_width(instruction->dtype) != 1) return IG_NO_WORD;
     if (ig_find_byte(body, index, &place)) return place.stride == 1 ? IG_FROM_WORDS : IG_NO_WORD;
-    if (ig_has_taps(body, index)) return IG_FROM_LANES;
+    if (instruction->op == IG_OP_CAST &&
+        ig_operand_of(body->layout->kernel, instruction, 0)->op == IG_OP_MUL_ADD)
+        return IG_FROM_LANES;
     if (!works_on_words(instruction->op)) return IG_NO_WORD;
     for (int i = 0; i < 3 && instruction->operands[i] != IG_NONE; i++)
         if (sources[instruction->operands[i]] == IG_NO_WORD) return IG_NO_WORD;

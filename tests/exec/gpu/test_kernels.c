@@ -53,6 +53,24 @@ static ig_tensor *neighboured(const trial *given) {
     return ig_lower(sum, own);
 }
 
+/* The idioms that pay in lanes of 32 bits, and a saturating narrow. */
+static ig_tensor *wide_idioms(const trial *given) {
+    ig_dtype dtype = (ig_dtype)given->choice;
+    int64_t lowest = dtype == IG_I32 ? INT32_MIN : 0, highest = lowest + UINT32_MAX;
+    ig_tensor *x = noise_tensor(given->device, dtype, given->shape, 1, 0),
+              *word = ig_cast(x, IG_U32);
+    ig_tensor *a = ig_cast(x, IG_I64), *b = ig_cast(ig_flip(x, IG_DIMS(0)), IG_I64);
+    ig_tensor *parts[] = {ig_clamp(ig_add(a, b), lowest, highest),
+                          ig_clamp(ig_sub(b, a), lowest, highest),
+                          ig_bitwise_right_shift_scalar(ig_add(ig_bitwise_xor_scalar(a, 5), b), 1),
+                          ig_bitwise_right_shift_scalar(ig_mul_scalar(a, 1000000007), 32),
+                          ig_bitwise_or(ig_bitwise_left_shift_scalar(word, 7),
+                                        ig_bitwise_right_shift_scalar(word, 25)),
+                          ig_cast(ig_clamp(ig_bitwise_right_shift_scalar(x, 22), 0, 255), IG_U8)};
+    for (size_t i = 0; i < COUNT_OF(parts); i++) parts[i] = ig_cast(parts[i], IG_I64);
+    return ig_cat(0, parts, COUNT_OF(parts));
+}
+
 static ig_tensor *strided(const trial *given) {
     ig_tensor *x = input(given, 1, 0);
     return ig_sub(ig_slice_dim(x, 1, 0, -1, given->choice),
@@ -104,6 +122,7 @@ static void maps(void **state) {
     for (int i = 0; i < 8; i++) check(weighted, IG_DIMS(300, 1021 + i), i / 3 % 2, i);
     for (int i = 0; i < 2; i++) {
         check(bytewise, IG_DIMS(500, 1021), 0, i ? IG_I8 : IG_U8);
+        check(wide_idioms, IG_DIMS(1021), 0, i ? IG_I32 : IG_U32);
         check(neighboured, IG_DIMS(300, 1021), 0, i ? IG_I8 : IG_U8);
     }
     check(strided, IG_DIMS(300, 1536), 0, 3);

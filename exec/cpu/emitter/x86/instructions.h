@@ -41,6 +41,18 @@ enum {
     X(VPSUBW,           RVM,   66, 0F,   0xF9, W0, 0, BOTH)                                        \
     X(VPSUBD,           RVM,   66, 0F,   0xFA, W0, 0, BOTH)                                        \
     X(VPSUBQ,           RVM,   66, 0F,   0xFB, WE, 0, BOTH)                                        \
+    X(VPADDSB,          RVM,   66, 0F,   0xEC, W0, 0, BOTH | COMMUTES)                             \
+    X(VPADDSW,          RVM,   66, 0F,   0xED, W0, 0, BOTH | COMMUTES)                             \
+    X(VPADDUSB,         RVM,   66, 0F,   0xDC, W0, 0, BOTH | COMMUTES)                             \
+    X(VPADDUSW,         RVM,   66, 0F,   0xDD, W0, 0, BOTH | COMMUTES)                             \
+    X(VPSUBSB,          RVM,   66, 0F,   0xE8, W0, 0, BOTH)                                        \
+    X(VPSUBSW,          RVM,   66, 0F,   0xE9, W0, 0, BOTH)                                        \
+    X(VPSUBUSB,         RVM,   66, 0F,   0xD8, W0, 0, BOTH)                                        \
+    X(VPSUBUSW,         RVM,   66, 0F,   0xD9, W0, 0, BOTH)                                        \
+    X(VPAVGB,           RVM,   66, 0F,   0xE0, W0, 0, BOTH | COMMUTES)                             \
+    X(VPAVGW,           RVM,   66, 0F,   0xE3, W0, 0, BOTH | COMMUTES)                             \
+    X(VPSIGNB,          RVM,   66, 0F38, 0x08, W0, 0, VEX)                                         \
+    X(VPMULHRSW,        RVM,   66, 0F38, 0x0B, W0, 0, BOTH | COMMUTES)                             \
     X(VPMULLW,          RVM,   66, 0F,   0xD5, W0, 0, BOTH | COMMUTES)                             \
     X(VPMULLD,          RVM,   66, 0F38, 0x40, W0, 0, BOTH | COMMUTES)                             \
     X(VPMULLQ,          RVM,   66, 0F38, 0x40, W1, 0, EVEX | COMMUTES)                             \
@@ -182,6 +194,8 @@ enum {
     X(VPACKUSDW,        RVM,   66, 0F38, 0x2B, W0, 0, BOTH)                                        \
     X(VPSHUFB,          RVM,   66, 0F38, 0x00, W0, 0, BOTH)                                        \
     X(VSHUFPS,          RVM,   NP, 0F,   0xC6, W0, 0, VEX | IMMEDIATE)                             \
+    X(VPUNPCKLWD,       RVM,   66, 0F,   0x61, W0, 0, BOTH)                                        \
+    X(VPUNPCKHWD,       RVM,   66, 0F,   0x69, W0, 0, BOTH)                                        \
     X(VPUNPCKLQDQ,      RVM,   66, 0F,   0x6C, W0, 0, VEX)                                         \
     X(VPUNPCKHQDQ,      RVM,   66, 0F,   0x6D, W0, 0, VEX)                                         \
     X(VPERMQ_IMMEDIATE, RM,    66, 0F3A, 0x00, W1, 0, VEX | IMMEDIATE)                             \

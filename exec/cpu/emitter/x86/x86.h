@@ -45,9 +45,9 @@ enum { X86_MIDDLE_SWAPPED = 0xD8, X86_EVENS = 0x88, X86_ODDS = 0xDD };
 #define X86_INTEGERS(op, stem)                                                                     \
     X86_WIDTH(op, 8, stem##B), X86_WIDTH(op, 16, stem##W), X86_WIDTH(op, 32, stem##D),             \
         X86_WIDTH(op, 64, stem##Q)
-#define X86_UP_TO_32(op, sign, stem)                                                               \
-    X86_ROW(op, sign##8, stem##B, 0), X86_ROW(op, sign##16, stem##W, 0),                           \
-        X86_ROW(op, sign##32, stem##D, 0)
+#define X86_UP_TO_16(op, sign, stem)                                                               \
+    X86_ROW(op, sign##8, stem##B, 0), X86_ROW(op, sign##16, stem##W, 0)
+#define X86_UP_TO_32(op, sign, stem) X86_UP_TO_16(op, sign, stem), X86_ROW(op, sign##32, stem##D, 0)
 #define X86_FLOATS(op, stem, suffix, immediate)                                                    \
     X86_ROW(op, F32, stem##PS##suffix, immediate), X86_ROW(op, F64, stem##PD##suffix, immediate)
 #define X86_BITS(op, name)                                                                         \
@@ -70,6 +70,14 @@ enum { X86_MIDDLE_SWAPPED = 0xD8, X86_EVENS = 0x88, X86_ODDS = 0xDD };
 #define X86_SHARED_ROWS                                                                            \
     X86_INTEGERS(IG_OP_ADD, VPADD),                                                                \
     X86_INTEGERS(IG_OP_SUB, VPSUB),                                                                \
+    X86_UP_TO_16(IG_OP_ADD_SATURATING, I, VPADDS),                                                 \
+    X86_UP_TO_16(IG_OP_ADD_SATURATING, U, VPADDUS),                                                \
+    X86_UP_TO_16(IG_OP_SUB_SATURATING, I, VPSUBS),                                                 \
+    X86_UP_TO_16(IG_OP_SUB_SATURATING, U, VPSUBUS),                                                \
+    X86_UP_TO_16(IG_OP_AVERAGE, U, VPAVG),                                                         \
+    X86_ROW(IG_OP_MUL_HIGH_ROUNDED, I16, VPMULHRSW, 0),                                            \
+    X86_ROW(IG_LANE_ZIP_LOW, I16, VPUNPCKLWD, 0),                                                  \
+    X86_ROW(IG_LANE_ZIP_HIGH, I16, VPUNPCKHWD, 0),                                                 \
     X86_WIDTH(IG_OP_MUL, 16, VPMULLW),                                                             \
     X86_WIDTH(IG_OP_MUL, 32, VPMULLD),                                                             \
     X86_ROW(IG_OP_MUL_HIGH, I16, VPMULHW, 0),                                                      \

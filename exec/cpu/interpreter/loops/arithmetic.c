@@ -37,6 +37,21 @@ IG_ELEMENTWISE_OPS(OP_LOOPS)
 IG_INTEGER_DTYPES(CASTS_FROM_INTEGER, )
 IG_FLOAT_DTYPES(CASTS_FROM_FLOAT, )
 
+#define NARROW(DTYPE, to, from)                                                                    \
+    LOOP(from##_clamped_to_##to, to, from, from,                                                   \
+         (to)ig_minimum_##from(ig_maximum_##from(x[i], (from)ig_lowest(IG_##DTYPE)),               \
+                               (from)ig_highest(IG_##DTYPE)))
+#define NARROW_ENTRY(DTYPE, to, from)                                                              \
+    .saturations[sizeof(from) / 4][IG_ROW(IG_##DTYPE)] = from##_clamped_to_##to,
+#define SATURATIONS(X)                                                                             \
+    X(I8, i8, i16) X(U8, u8, i16) X(I8, i8, i32) X(U8, u8, i32) X(I16, i16, i32) X(U16, u16, i32)
+SATURATIONS(NARROW)
+
+LOOP(product, u32, i16, i16, (u32)(x[i] * y[i]))
+LOOP(product_scalar, u32, i16, i16, (u32)(x[i] * y0))
+LOOP(mul_add, u32, i16, i16, (u32)(x[i] * y[i]) + ((const u32 *)c)[i])
+LOOP(mul_add_scalar, u32, i16, i16, (u32)(x[i] * y0) + ((const u32 *)c)[i])
+
 /* Both arms are read first, so that choosing needs no branch. */
 #define WHERE(bits, size)                                                                          \
     IG_INLINE u##bits choose_##bits(u8 mask, u##bits a, u##bits b) { return mask ? a : b; }        \
@@ -72,5 +87,7 @@ const ig_arithmetic IG_PER_ISA(ig_arithmetic) = {
     IG_INTEGER_DTYPES(CAST_ROW, u)
     IG_FLOAT_DTYPES(CAST_ROW, i)
     IG_WIDTHS(WHERE_ENTRIES)
+    SATURATIONS(NARROW_ENTRY)
+    .mul_add = {{product, mul_add}, {product_scalar, mul_add_scalar}},
 };
 /* clang-format on */

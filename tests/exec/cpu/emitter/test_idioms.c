@@ -30,6 +30,21 @@ static void saturating_narrows(void **state) {
             row->from, row->from, row->low, row->high, row->to);
 }
 
+static void narrow_arithmetic(void **state) {
+    (void)state;
+    static const struct idiom {
+        const char *dtype, *program, *words;
+    } idioms[] = {
+        {"u8", "s = add a b; r0 = minimum s 255", "vpaddusb -vpmin"},
+        {"i16", "s = sub a b; r0 = clamp s -32768 32767", "vpsubsw -vpmin"},
+        {"u8", "s = add a b; t = add s 1; r0 = bitwise_right_shift t 1", "vpavgb"},
+        {"u16", "p = mul a 999; r0 = bitwise_right_shift p 12", "vpmulhuw -vpmulld"},
+        {"i16", "p = mul a 999; q = add p 2048; r0 = bitwise_right_shift q 12", "vpmulhrsw"}};
+    FOR_EACH (struct idiom, row, idioms)
+        assert_uses(row->words, row->words, WIDENED "%s",
+                    PAIR(row->dtype, row->dtype, "[1001]", "i32"), row->program);
+}
+
 static void masks_stay_masks(void **state) {
     (void)state;
     assert_uses("vpcmpgtd vpblendvb -vpack", "vpcmpd vpternlogd -vpack",
@@ -126,8 +141,17 @@ static void dot_products(void **state) {
                 PAIR("u8", "i8", "[9,1024]", "i32"), "i32");
     assert_uses("vpmaddwd -vpmaddubsw", "vpdpbusd", WIDENED DOT,
                 PAIR("i8", "u8", "[9,1024]", "i32"), "i32");
-    assert_uses("vpmaddubsw", "vpdpbusd", WIDENED "a = bitwise_and a 15;" DOT,
-                PAIR("u8", "i8", "[9,1024]", "i32"), "i32");
+    assert_uses("vpmaddubsw", "vpdpbusd",
+                WIDENED "n = bitwise_and a 15; p = mul n b; r0 = sum_dim p 1 i32",
+                PAIR("u8", "i8", "[9,1024]", "i32"));
+    assert_uses("vpsignb vpmaddubsw", "vpdpwssd",
+                WIDENED "n = maximum a -127; p = mul n b; r0 = sum_dim p 1 i32",
+                PAIR("i8", "i8", "[9,1024]", "i32"));
+    assert_uses("vpmaddwd -vpsignb", "vpdpwssd", WIDENED DOT, PAIR("i8", "i8", "[9,1024]", "i32"),
+                "i32");
+    assert_uses("vpunpcklwd vpmaddwd -vpmulld", "vpunpcklwd vpdpwssd -vpmulld",
+                WIDENED "p = mul a b; q = mul a 7; s = mul b -9; t = add p q; r0 = add t s",
+                PAIR("i16", "i16", "[1001]", "i32"));
     assert_uses("vpmaddwd -vpmulld", "vpdpwssd", WIDENED DOT, PAIR("i16", "i16", "[9,1024]", "i32"),
                 "i32");
 }
@@ -184,6 +208,7 @@ int main(void) {
         EMITTER_TEST(rotations),          EMITTER_TEST(short_and_half_products),
         EMITTER_TEST(divisions),          EMITTER_TEST(operands_of_every_range),
         EMITTER_TEST(dot_products),       EMITTER_TEST(dot_products_of_extremes),
-        EMITTER_TEST(sums_of_distances),  EMITTER_TEST(checks_and_gathers)};
+        EMITTER_TEST(sums_of_distances),  EMITTER_TEST(checks_and_gathers),
+        EMITTER_TEST(narrow_arithmetic)};
     return RUN_EMITTER_TESTS(tests);
 }

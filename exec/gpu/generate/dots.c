@@ -1,29 +1,6 @@
-#include "exec/gpu/generate/byte_sums.h"
+#include "exec/gpu/generate/dots.h"
 
 extern const char ig_embedded_byte_sums[];
-
-static bool holds(ig_dtype dtype, ig_wide lowest, ig_wide highest) {
-    return !ig_is_float(dtype) && ig_lowest(dtype) <= lowest && highest <= ig_highest(dtype);
-}
-
-/* The instruction that a value comes from, through casts that change no number. */
-static int origin_of(const ig_kernel *kernel, int index) {
-    for (;;) {
-        const ig_instruction *cast = &kernel->instructions[index];
-        if (cast->op != IG_OP_CAST) return index;
-        ig_dtype from = kernel->instructions[cast->operands[0]].dtype;
-        if (ig_is_float(from) || !holds(cast->dtype, ig_lowest(from), ig_highest(from)))
-            return index;
-        index = cast->operands[0];
-    }
-}
-
-/* Whether the op's dtype holds its every result for operands of these dtypes. */
-static bool is_exact(const ig_instruction *term, ig_dtype left, ig_dtype right) {
-    if (term->op == IG_OP_DISTANCE) return left == right && holds(term->dtype, 0, UINT8_MAX);
-    if (left == IG_U8 && right == IG_U8) return holds(term->dtype, 0, UINT8_MAX * UINT8_MAX);
-    return holds(term->dtype, INT16_MIN, INT16_MAX);
-}
 
 /* The word that holds an instruction's value in this lane and the next three, for lanes that are a
  * multiple of 4. It is "" unless that is a load of bytes which lie so. */
@@ -46,18 +23,18 @@ bool ig_write_byte_sum(const ig_body *body, int index) {
     if (sum->op != IG_OP_REDUCE || sum->combine != IG_OP_ADD || ig_is_float(sum->dtype) ||
         ig_lanes_are_rows(layout) || layout->lanes < 4)
         return false;
-    int left = origin_of(layout->kernel, sum->operands[0]), right = left;
+    int left = sum->operands[0];
     const ig_instruction *term = &instructions[left];
-    bool paired = term->op == IG_OP_MUL || term->op == IG_OP_DISTANCE;
-    if (paired) {
-        left = origin_of(layout->kernel, term->operands[0]);
-        right = origin_of(layout->kernel, term->operands[1]);
-    }
+    bool is_byte = term->dtype == IG_U8;
+    if (is_byte && term->op == IG_OP_CAST) /* a distance of two i8 is read as a u8 */
+        term = &instructions[term->operands[0]];
+    bool paired = term->op == IG_OP_DISTANCE ? is_byte
+                                             : term == &instructions[left] && term->op == IG_OP_MUL_ADD && term->operands[2] == IG_NONE;
+    int right = paired ? term->operands[1] : left;
+    if (paired) left = term->operands[0];
     ig_phrase words[] = {packed_bytes(body, left), packed_bytes(body, right)};
     ig_dtype left_dtype = instructions[left].dtype, right_dtype = instructions[right].dtype;
-    if (!words[0].text[0] || !words[1].text[0] ||
-        (paired && !is_exact(term, left_dtype, right_dtype)))
-        return false;
+    if (!words[0].text[0] || !words[1].text[0]) return false;
 
     const char *type = ig_dtype_name(sum->dtype);
     ig_include(layout->builder, ig_embedded_byte_sums);
@@ -73,5 +50,33 @@ bool ig_write_byte_sum(const ig_body *body, int index) {
     else
         ig_line(layout->builder, "if (lane %% 4 == 0) r%d[0] = (%s)%s(%s, %s, (u32)r%d[0]);", index,
                 type, function.text, words[0].text, words[1].text, index);
+    return true;
+}
+
+bool ig_print_taps(const ig_body *body, int index) {
+    const ig_instruction *instructions = body->layout->kernel->instructions;
+    const ig_instruction *link = &instructions[index];
+    ig_byte_place last, first;
+    if (link->op != IG_OP_MUL_ADD || !link->immediate || !ig_find_byte(body, link->operands[0], &last))
+        return false;
+    uint32_t weights = 0;
+    bool has_large = false;
+    int later = last.first;
+    for (uint64_t left = link->immediate;; link = &instructions[index = link->operands[2]]) {
+        if (!ig_find_byte(body, link->operands[0], &first) || first.window != last.window)
+            return false;
+        ig_wide weight = instructions[link->operands[1]].range.low;
+        weights = weights << 8 * (later - first.first) | (uint8_t)weight;
+        has_large |= weight > INT8_MAX;
+        later = first.first;
+        if (!--left) break;
+    }
+    ig_template *source = &body->layout->builder->source;
+    ig_include(body->layout->builder, ig_embedded_byte_sums);
+    ig_phrase number = ig_template_number(source, weights);
+    ig_text_print(&source->text, "IG_TAPS(ig_dot_%s_%s, w%d, %d + lane * %d, %d, (u32)%s, %s)",
+                  ig_dtype_name(instructions[link->operands[0]].dtype), has_large ? "u8" : "i8",
+                  first.window, first.first, first.stride, last.first - first.first + 1,
+                  number.text, ig_operand(body, index, 2).text);
     return true;
 }

@@ -1,0 +1,138 @@
+#include "tests/fuzz/idioms.h"
+
+#include <inttypes.h>
+
+#include "graph/core/dtype.h"
+#include "tests/support/tool.h"
+
+enum { MOST_TERMS = 12, MARGIN = 5 };
+
+static const ig_dtype narrow_dtypes[] = {IG_U8,  IG_U8,  IG_I8,  IG_U16,
+                                         IG_I16, IG_I16, IG_U32, IG_I32};
+static const ig_dtype wide_dtypes[] = {IG_U8,  IG_I16, IG_U16, IG_I32,
+                                       IG_I32, IG_I32, IG_U32, IG_I64};
+
+/* Narrow data, of which each term takes a window that starts a little further along the rows. */
+typedef struct source {
+    int data;
+    ig_dtype wide;
+    int64_t length;
+} source;
+
+static int64_t near(draft *self, int64_t number) {
+    return chance(self, 75) ? number : number - 1 + below(self, 3);
+}
+
+/* The library refuses a scalar that the dtype does not hold, and the op is then left out. */
+static int with(draft *self, const char *op, int x, int64_t number) {
+    int result = emit(self, "%s t%d %" PRId64, op, x, number);
+    return result == NONE ? x : result;
+}
+
+static int tap(draft *self, const source *from) {
+    int64_t start = below(self, MARGIN + 1);
+    int x = emit(self, "slice_dim t%d -1 %" PRId64 " %" PRId64 " 1", from->data, start,
+                 start + from->length);
+    if (x != NONE && chance(self, 25))
+        x = operand(self, ONE_OF(self, narrow_dtypes), shape_of(self, x), chance(self, 50));
+    if (chance(self, 15)) x = with(self, "bitwise_right_shift", x, 1 + below(self, 9));
+    return emit(self, "cast t%d %s", x, ig_dtype_name(from->wide));
+}
+
+static int weighted(draft *self, int x) {
+    static const int64_t weights[] = {2, 2, 3, 4, 6, -1, -2, 127, -128, 255, 3000, 32767, -32768};
+    return with(self, "mul", x, near(self, ONE_OF(self, weights)));
+}
+
+static int any_sum(draft *self, const source *from) {
+    int terms[MOST_TERMS], count = 1 + (int)below(self, chance(self, 60) ? 2 : MOST_TERMS);
+    int products = chance(self, 50) ? 0 : 85, weights = 45 * (int)below(self, 3);
+    for (int k = 0; k < count; k++) {
+        terms[k] = tap(self, from);
+        if (chance(self, products))
+            terms[k] = emit(self, "mul t%d t%d", terms[k], tap(self, from));
+        else if (chance(self, weights))
+            terms[k] = weighted(self, terms[k]);
+    }
+    for (; count > 1; count--) {
+        int *sum = &terms[below(self, count - 1)];
+        *sum = emit(self, "%s t%d t%d", chance(self, 80) ? "add" : "sub", *sum, terms[count - 1]);
+        if (count > 2 && chance(self, 10)) *sum = weighted(self, *sum);
+        if (count > 2 && chance(self, 5)) terms[0] = *sum;
+    }
+    return terms[0];
+}
+
+static int rescaled(draft *self, int x) {
+    static const int64_t counts[] = {1, 1, 1, 8, 14, 15, 16, 17, 32};
+    int64_t count = ONE_OF(self, counts);
+    if (chance(self, 50)) x = with(self, "add", x, near(self, (int64_t)1 << (count - 1)));
+    return with(self, "bitwise_right_shift", x, count);
+}
+
+static const char *any_comparison(draft *self) {
+    static const char *const names[] = {"lower", "lower_equal", "greater", "greater_equal"};
+    return ONE_OF(self, names);
+}
+
+static int bounded(draft *self, int x, int compared, bool above, int64_t bound) {
+    if (chance(self, 60)) return with(self, above ? "minimum" : "maximum", x, bound);
+    int mask = emit(self, "%s%s t%d %" PRId64, above ? "greater" : "lower",
+                    chance(self, 50) ? "" : "_equal", compared, near(self, bound));
+    int result = emit(self, "mask_fill t%d t%d %" PRId64, x, mask, bound);
+    return result == NONE ? x : result;
+}
+
+static int clamped(draft *self, int x, ig_dtype to) {
+    bool above = chance(self, 50);
+    for (int side = 0, first = x; side < 2; side++, above = !above)
+        if (chance(self, 85))
+            x = bounded(self, x, chance(self, 50) ? x : first, above,
+                        near(self, (int64_t)(above ? ig_highest(to) : ig_lowest(to))));
+    return x;
+}
+
+static int any_choice(draft *self, const source *from) {
+    int a = tap(self, from), b = tap(self, from), arms[] = {a, b};
+    int mask = emit(self, "%s t%d t%d", any_comparison(self), a, b);
+    if (chance(self, 50)) {
+        arms[0] = emit(self, "sub t%d t%d", a, b);
+        arms[1] = emit(self, "sub t%d t%d", b, a);
+    }
+    if (chance(self, 30)) {
+        mask = emit(self, "%s t%d %" PRId64, any_comparison(self), arms[0], near(self, 0));
+        arms[1] = chance(self, 70) ? emit(self, "neg t%d", arms[0]) : with(self, "add", arms[0], 1);
+    }
+    if (chance(self, 20)) mask = emit(self, "bitwise_not t%d", mask);
+    bool swaps = chance(self, 50);
+    return emit(self, "mask_where t%d t%d t%d", arms[swaps], mask, arms[!swaps]);
+}
+
+static int any_rotation(draft *self, const source *from) {
+    static const char *const joins[] = {"bitwise_or", "bitwise_xor", "add"};
+    int x = tap(self, from), bits = 8 * ig_width(from->wide);
+    int64_t count = below(self, bits);
+    int left = with(self, "bitwise_left_shift", x, count);
+    return emit(self, "%s t%d t%d", ONE_OF(self, joins), left,
+                with(self, "bitwise_right_shift", x, near(self, bits - count)));
+}
+
+void add_idiom(draft *self) {
+    static int (*const makers[])(draft *, const source *) = {any_sum, any_sum,    any_sum,
+                                                             any_sum, any_choice, any_rotation};
+    ig_dims shape = shape_of(self, any_tensor(self));
+    if (!shape.rank || shape.values[shape.rank - 1] <= MARGIN) return;
+    ig_dtype narrow = ONE_OF(self, narrow_dtypes);
+    source from = {new_tensor(self, narrow, shape), ONE_OF(self, wide_dtypes),
+                   shape.values[shape.rank - 1] - MARGIN};
+    int x = ONE_OF(self, makers)(self, &from);
+    if (chance(self, 30)) {
+        emit(self, "sum_dim t%d %d %s", x, chance(self, 75) ? -1 : 0,
+             ig_dtype_name(ONE_OF(self, wide_dtypes)));
+        return;
+    }
+    if (chance(self, 30)) narrow = ONE_OF(self, narrow_dtypes);
+    if (chance(self, 50)) x = rescaled(self, x);
+    if (chance(self, 60)) x = clamped(self, x, narrow);
+    if (chance(self, 70)) emit(self, "cast t%d %s", x, ig_dtype_name(narrow));
+}
