@@ -32,6 +32,14 @@ static inline ig_border_run ig_border_run_at(const ig_border *border, int64_t co
     return (ig_border_run){.span = {q * unit, (q + 1) * unit}, .shift = (edge - q) * step};
 }
 
+/* How many steps from `at` stay within `span`, up to `most`. */
+static inline int64_t ig_steps_within(ig_span span, int64_t at, int64_t stride, int64_t most) {
+    int64_t room = stride > 0 ? span.end - 1 - at : at - span.first;
+    if (stride < 0) stride = -stride;
+    if (room >= stride * (most - 1)) return most;
+    return 1 + (stride == 1 ? room : room / stride);
+}
+
 /* The positions that a map takes over `rank` axes of these sizes, none of which is 0. */
 static inline ig_span ig_map_span(const ig_map *map, int64_t rank, const int64_t *sizes) {
     ig_span span = {map->offset, map->offset + 1};

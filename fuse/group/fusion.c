@@ -21,16 +21,21 @@ static bool is_worth_inlining(const ig_planner *planner, const ig_value *value) 
                store_cost * count + (double)planner->target->step_cost;
 }
 
-/* A load that checks its border costs about one addition more. Only the points near a border do
- * that, in a kernel that is large enough for its interior to run apart. */
+/* Checking a border is at worst a copy of each load, so the store-or-recompute rule allows a few of
+ * them, as in a 3 by 3 stencil. More are allowed if the margins are a small enough part of the pad.
+ * On a CPU, margins across short runs are read an element at a time. */
 static bool are_borders_cheap(const ig_planner *planner, const ig_value *pad) {
-    const ig_padding *padding = pad->recipe.padding;
-    double points = 0, count = (double)pad->recipe.count, length = (double)pad->recipe.length;
+    const ig_recipe *recipe = &pad->recipe;
+    double points = 0, count = (double)recipe->count, length = (double)recipe->length;
     double step_cost = (double)planner->target->step_cost;
     for (const ig_use *use = pad->uses; use; use = use->next) points += (double)ig_use_points(use);
-    double margins = fmax(length - (double)padding->size, fabs((double)padding->before));
-    double checked = fmin(points, points * 4 * margins / length + pad->use_count * step_cost);
-    return checked <= (IG_STORE_COST + 1) * count + step_cost;
+    if (points - count <= IG_STORE_COST * count + step_cost) return true;
+    double margins =
+        fmax(length - (double)recipe->padding->size, fabs((double)recipe->padding->before));
+    bool is_scalar = !planner->target->gpu.compute_units && recipe->inner < IG_LONG_AXIS;
+    double checking = is_scalar ? (double)IG_LONG_AXIS * IG_SEQUENCE_COST / ig_width(recipe->dtype)
+                                : IG_SEQUENCE_COST;
+    return points * margins / length * checking <= IG_STORE_COST * count + step_cost;
 }
 
 /* Whether as much as `bytes` is stored between the value whose turn it is and the group. */

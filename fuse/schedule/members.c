@@ -19,7 +19,7 @@ static bool shape_kernel(ig_planner *planner, const ig_kernel *kernel, ig_step_s
             shape->writes[kernel->instructions[number].access] =
                 kernel->instructions[number].op == IG_OP_STORE;
     shape->cycles = ig_kernel_cycles(kernel, target->vector_bytes);
-    int strips = ig_count_partitions(kernel) / 2;
+    int strips = (int)ig_larger(ig_count_partitions(kernel) - 3, 0); /* but the top and bottom */
     shape->cycles_in_a_tile =
         IG_LAUNCH_CYCLES +
         strips * (IG_LAUNCH_CYCLES + IG_DISPATCH_COST / 3.0 * kernel->instruction_count);

@@ -66,11 +66,48 @@ static interior find_interior(const ig_kernel *kernel) {
     return found;
 }
 
-static int count_partitions(const ig_kernel *kernel, const interior *inside) {
-    int count = 1;
-    for (int axis = 0; axis < kernel->rank; axis++)
-        count += (inside->spans[axis].first > 0) + (inside->spans[axis].end < kernel->sizes[axis]);
-    return count;
+typedef struct box_list {
+    int count;
+    ig_span boxes[1 + 2 * (IG_MAX_AXES + IG_TINY_AXIS)][IG_MAX_AXES];
+} box_list;
+
+static void add_box(box_list *list, const ig_span *box, int axis, ig_span span) {
+    if (ig_span_is_empty(span)) return;
+    memcpy(list->boxes[list->count], box, sizeof *list->boxes);
+    list->boxes[list->count++][axis] = span;
+}
+
+/* The first coordinate in `span` at which a border that moves along `axis` alone changes its run;
+ * or its end. */
+static int64_t end_of_runs(const ig_kernel *kernel, int axis, ig_span span) {
+    int64_t length = ig_span_length(span);
+    for (const ig_access *access = kernel->accesses;
+         access < kernel->accesses + kernel->access_count; access++)
+        for (int k = 0; k < access->border_count; k++) {
+            const ig_map *map = &access->borders[k].coordinate;
+            if (ig_map_axes(map) != 1U << axis) continue;
+            int64_t at = map->offset + span.first * map->strides[axis];
+            length = ig_steps_within(ig_border_run_at(&access->borders[k], at).span, at,
+                                     map->strides[axis], length);
+        }
+    return span.first + length;
+}
+
+/* A strip across the last axis has rows too short to copy. If it is a few pixels wide, each becomes
+ * a box that needs no checks. */
+static void add_strip(const ig_kernel *kernel, box_list *list, const ig_span *box, int axis,
+                      ig_span span) {
+    int before = list->count;
+    ig_span rest = span;
+    while (axis == kernel->rank - 1 && !ig_span_is_empty(rest) &&
+           list->count < before + IG_TINY_AXIS) {
+        int64_t end = end_of_runs(kernel, axis, rest);
+        add_box(list, box, axis, (ig_span){rest.first, end});
+        rest.first = end;
+    }
+    if (ig_span_is_empty(rest)) return;
+    list->count = before;
+    add_box(list, box, axis, span);
 }
 
 static bool has_borders(const ig_kernel *kernel) {
@@ -79,10 +116,26 @@ static bool has_borders(const ig_kernel *kernel) {
     return false;
 }
 
-int ig_count_partitions(const ig_kernel *kernel) {
-    if (!has_borders(kernel)) return 1;
+/* The outer axes go first, so that the strips on the last one, which every tile of a region meets,
+ * cross no other border. The interior is listed first: it brings the strips into the cache. */
+static void list_boxes(const ig_kernel *kernel, box_list *list) {
+    list->count = 1;
+    if (!has_borders(kernel)) return;
     interior inside = find_interior(kernel);
-    return count_partitions(kernel, &inside);
+    memcpy(list->boxes, inside.spans, sizeof inside.spans);
+    ig_span box[IG_MAX_AXES] = {{0}};
+    for (int axis = 0; axis < kernel->rank; axis++) box[axis].end = kernel->sizes[axis];
+    for (int axis = 0; axis < kernel->rank; axis++) {
+        add_strip(kernel, list, box, axis, (ig_span){0, inside.spans[axis].first});
+        add_strip(kernel, list, box, axis, (ig_span){inside.spans[axis].end, kernel->sizes[axis]});
+        box[axis] = inside.spans[axis];
+    }
+}
+
+int ig_count_partitions(const ig_kernel *kernel) {
+    box_list list;
+    list_boxes(kernel, &list);
+    return list.count;
 }
 
 static void move_origin(ig_map *map, int rank, const int64_t *first) {
@@ -121,33 +174,14 @@ static void add_partition(ig_planner *planner, ig_step *step, const ig_span *box
     partition->kernel = part;
 }
 
-/* The outer axes go first, so that the strips on the last one, which every tile of a region meets,
- * cross no other border. The interior is listed first: it brings the strips into the cache. */
-static void partition(ig_planner *planner, ig_step *step, const interior *inside) {
-    const ig_kernel *kernel = &step->kernel;
-    add_partition(planner, step, inside->spans);
-    ig_span box[IG_MAX_AXES];
-    for (int axis = 0; axis < kernel->rank; axis++) box[axis] = (ig_span){0, kernel->sizes[axis]};
-    for (int axis = 0; axis < kernel->rank; axis++) {
-        ig_span kept = inside->spans[axis];
-        box[axis] = (ig_span){0, kept.first};
-        if (kept.first > 0) add_partition(planner, step, box);
-        box[axis] = (ig_span){kept.end, kernel->sizes[axis]};
-        if (kept.end < kernel->sizes[axis]) add_partition(planner, step, box);
-        box[axis] = kept;
-    }
-}
-
 static void partition_step(ig_planner *planner, ig_step *step, int threads, unsigned cut_axes) {
-    int count = ig_count_partitions(&step->kernel);
-    step->partitions = IG_KEPT(planner, ig_partition, count);
-    if (count == 1) {
-        step->partitions[step->partition_count++].kernel = &step->kernel;
-    } else {
-        interior inside = find_interior(&step->kernel);
-        partition(planner, step, &inside);
-    }
-    for (int k = 0; k < count; k++)
+    box_list list;
+    list_boxes(&step->kernel, &list);
+    step->partitions = IG_KEPT(planner, ig_partition, list.count);
+    if (list.count == 1) step->partitions[step->partition_count++].kernel = &step->kernel;
+    while (step->partition_count < list.count)
+        add_partition(planner, step, list.boxes[step->partition_count]);
+    for (int k = 0; k < list.count; k++)
         step->partitions[k].schedule =
             ig_schedule_kernel(planner, step->partitions[k].kernel, threads, cut_axes);
 }

@@ -245,22 +245,23 @@ typedef struct sizes {
 } sizes;
 
 /* The buffers that a region reads and writes are all in memory at once. Together with its windows,
- * they may exceed what its steps would need in turn, each in place, by one intermediate.
- * Windows share no slot, so of the intermediates that they replace only one counts as saved. */
+ * they may exceed what its steps would need in turn, in place where sizes allow, by one
+ * intermediate. Windows share no slot, so of the intermediates that they replace only one counts as
+ * saved. */
 static sizes measure(const candidate *self) {
     const ig_plan *plan = self->planner->plan;
     sizes found = {0};
     int64_t live = 0, peak = 0, held = 0, bytes = 0;
     for (int step = first_step(self); step < self->end; step++) {
         int buffers[IG_MAX_ACCESSES], count = ig_step_buffers(&plan->steps[step], buffers);
-        int64_t packed = weights_of(self)[step - first_step(self)].packed_bytes;
+        int64_t dying = 0, packed = weights_of(self)[step - first_step(self)].packed_bytes;
         for (int k = 0; k < count; k++) {
             int buffer = buffers[k], first = 0;
             while (buffers[first] != buffer) first++;
             if (buffer == IG_NONE || first < k) continue;
             const ig_life *life = &self->lives[buffer];
             bytes = bytes_of(self, buffer, plan->buffers[buffer].count);
-            if (life->last_step == step && !life->is_pinned) live -= bytes;
+            if (life->last_step == step && !life->is_pinned) dying += bytes;
             if (life->first_step != step || plan->buffers[buffer].reason == IG_BECAUSE_SOURCE)
                 continue;
             live += bytes;
@@ -268,34 +269,49 @@ static sizes measure(const candidate *self) {
             *(is_intermediate ? &found.total : &held) += bytes;
             if (is_intermediate) found.largest = ig_larger(found.largest, bytes);
         }
-        peak = ig_larger(peak, live + packed);
+        peak = ig_larger(peak, live + packed - (bytes && dying % bytes ? 0 : dying));
         held += packed;
+        live -= dying;
     }
     found.room = ig_lesser(peak - held, found.largest) + found.largest;
-    if (!found.total) found.total = bytes;
+    if (!found.total) found = (sizes){.total = bytes};
     return found;
+}
+
+/* The bounds of a tile in the middle, on a thread that has run the one before. */
+static void infer_warm_bounds(const ig_region *region, ig_tile *tile) {
+    ig_span valid[IG_MAX_INTERMEDIATES] = {{0}};
+    ig_infer_bounds(region, region->tile_count / 2 - 1, valid, tile);
+    ig_infer_bounds(region, region->tile_count / 2, valid, tile);
+}
+
+/* The room that a window gets beyond a tile's needs. If most of a tile is reused, it can then run
+ * on for several tiles before it must move. */
+static int64_t spare_room(const ig_tile *warm, int intermediate) {
+    int64_t reused = ig_span_length(warm->reused[intermediate]);
+    int64_t added = ig_span_length(warm->touched[intermediate]) - reused;
+    return added && reused > added ? 2 * reused : 0;
 }
 
 /* The cycles that tiling adds while threads go from one tile to the next: launches, what is
  * computed again, and moving the windows. */
 static double overhead_of(const candidate *self) {
     const ig_region *region = &self->region;
-    ig_span valid[IG_MAX_INTERMEDIATES] = {{0}};
     ig_tile tile;
-    ig_infer_bounds(region, (region->tile_count - 1) / 2, valid, &tile);
-    ig_infer_bounds(region, ig_lesser((region->tile_count + 1) / 2, region->tile_count - 1), valid,
-                    &tile);
+    infer_warm_bounds(region, &tile);
     double in_a_tile = 0, excess = 0;
     for (int k = 0; k < region->member_count; k++) {
         in_a_tile += weights_of(self)[k].cycles_in_a_tile;
         tile.slices[k].end--; /* shares differ by one */
         excess += excess_of(self, &tile, k);
     }
-    for (int k = 0; k < region->intermediate_count; k++)
-        if (ig_span_length(tile.reused[k]) < self->intermediates[k].count)
-            in_a_tile += (double)bytes_of(self, self->intermediates[k].buffer,
-                                          ig_span_length(tile.reused[k])) /
-                         32;
+    for (int k = 0; k < region->intermediate_count; k++) {
+        int64_t reused = ig_span_length(tile.reused[k]),
+                added = ig_span_length(tile.touched[k]) - reused;
+        in_a_tile +=
+            (double)bytes_of(self, self->intermediates[k].buffer, ig_lesser(reused, added)) /
+            self->planner->target->vector_bytes;
+    }
     return excess + in_a_tile * (double)region->tile_count;
 }
 
@@ -323,7 +339,7 @@ static bool choose_tiles(candidate *self, sizes bytes) {
     if (each < 2 || most < ig_larger(fewest, ig_lesser(each, IG_PARTS_PER_THREAD))) return false;
     double cycles = cycles_of(self);
     for (each = ig_lesser(each, most);; each /= 2) {
-        self->region.tile_count = ig_larger(each, fewest) * threads;
+        self->region.tile_count = ig_larger(ig_larger(each, fewest) * threads, 2);
         double overhead = overhead_of(self);
         if (overhead <= cycles / IG_OVERHEAD_SHARE || each <= fewest)
             return overhead <= 2 * cycles / IG_OVERHEAD_SHARE;
@@ -361,10 +377,13 @@ static bool size_windows(candidate *self) {
 /* False if they do not fit. */
 static bool lay_out_windows(candidate *self, int64_t room) {
     ig_region *region = &self->region;
+    ig_tile warm;
+    infer_warm_bounds(region, &warm);
     region->thread_bytes = 0;
     for (int k = 0; k < region->intermediate_count; k++) {
         ig_intermediate *own = &self->intermediates[k];
-        own->capacity = ig_align_up(own->capacity, IG_WINDOW_ALIGNMENT) + IG_WINDOW_ALIGNMENT;
+        own->capacity = ig_align_up(own->capacity + spare_room(&warm, k), IG_WINDOW_ALIGNMENT) +
+                        IG_WINDOW_ALIGNMENT;
         own->offset = region->thread_bytes;
         region->thread_bytes += bytes_of(self, own->buffer, own->capacity + IG_WINDOW_ALIGNMENT);
     }

@@ -15,14 +15,6 @@ typedef struct rectangle {
     bool is_filled;
 } rectangle;
 
-/* How many steps from `at` stay within `span`, up to `most`. */
-static int64_t steps_within(ig_span span, int64_t at, int64_t stride, int64_t most) {
-    int64_t room = stride > 0 ? span.end - 1 - at : at - span.first;
-    if (stride < 0) stride = -stride;
-    if (room >= stride * (most - 1)) return most;
-    return 1 + (stride == 1 ? room : room / stride);
-}
-
 /* How many rows from `r` on are cut into rectangles at the same columns. */
 static int64_t rows_alike(const ig_bordered_tile *tile, const coordinate *coordinates, int64_t r) {
     int64_t rows = tile->rows - r;
@@ -32,7 +24,7 @@ static int64_t rows_alike(const ig_bordered_tile *tile, const coordinate *coordi
         int64_t first = own->first + r * own->row, last = first + (tile->width - 1) * own->column;
         ig_span span = ig_border_run_at(&tile->access->borders[k], first).span;
         if (last < span.first || last >= span.end) return 1;
-        rows = steps_within(span, last, own->row, steps_within(span, first, own->row, rows));
+        rows = ig_steps_within(span, last, own->row, ig_steps_within(span, first, own->row, rows));
     }
     return rows;
 }
@@ -50,7 +42,7 @@ static rectangle rectangle_at(const ig_bordered_tile *tile, const coordinate *co
         const coordinate *own = &coordinates[k];
         int64_t at = own->first + r * own->row + c * own->column;
         ig_border_run run = ig_border_run_at(&tile->access->borders[k], at);
-        part.width = steps_within(run.span, at, own->column, part.width);
+        part.width = ig_steps_within(run.span, at, own->column, part.width);
         part.position += run.shift + run.slope * at;
         part.row += run.slope * own->row;
         part.column += run.slope * own->column;
