@@ -3,6 +3,7 @@
 #include "exec/cpu/interpreter/borders.h"
 
 #include "fuse/border.h"
+#include "fuse/schedule/tuning.h"
 
 /* A border's coordinate over the tile. */
 typedef struct coordinate {
@@ -48,6 +49,8 @@ static rectangle rectangle_at(const ig_bordered_tile *tile, const coordinate *co
         part.column += run.slope * own->column;
         part.is_filled |= run.is_filled;
     }
+    /* A few repeated or reversed elements are copied quickest a column at a time. */
+    if (rows > 1 && part.column != 1 && part.width <= IG_TINY_AXIS) part.width = 1;
     return part;
 }
 
@@ -57,15 +60,14 @@ static void fill_rectangle(const ig_bordered_tile *tile, const rectangle *part, 
         (char *)tile->to.start + (r * tile->to.row + c * tile->to.column) * (1 << tile->size_class);
     ig_strided to = {start, tile->to.row, tile->to.column};
     ig_bits fill = tile->access->fill;
+    ig_move *copy = tile->movers->copy[tile->size_class];
     if (part->is_filled)
-        tile->movers->copy[tile->size_class](&to, &(ig_strided){&fill, 0, 0}, part->rows,
-                                             part->width);
+        copy(&to, &(ig_strided){&fill, 0, 0}, part->rows, part->width);
     else if (tile->buffer)
-        tile->movers->copy[tile->size_class](
-            &to,
-            &(ig_strided){tile->buffer + part->position * (1 << tile->size_class), part->row,
-                          part->column},
-            part->rows, part->width);
+        copy(&to,
+             &(ig_strided){tile->buffer + part->position * (1 << tile->size_class), part->row,
+                           part->column},
+             part->rows, part->width);
     else
         tile->movers->iota[tile->size_class](
             start, part->position, part->row, part->column,
