@@ -12,9 +12,9 @@ static bool is_far(const ig_kernel *kernel, int axis) {
 }
 
 /* Shortens the `axes`, the outermost first, until they have `points`. False if they had no more. */
-static bool shorten(const ig_kernel *kernel, int64_t *extents, unsigned axes, int64_t points) {
+static bool shorten(int64_t *extents, unsigned axes, int64_t points) {
     bool shortened = false;
-    for (int axis = kernel->rank - 1; axis >= 0; axis--) {
+    for (int axis = IG_MAX_AXES - 1; axis >= 0; axis--) {
         if (!(axes >> axis & 1)) continue;
         shortened |= extents[axis] > points;
         extents[axis] = ig_lesser(extents[axis], points);
@@ -51,9 +51,9 @@ bool ig_choose_call_extents(const ig_kernel *kernel, const ig_schedule *schedule
         streams *= extents[axis];
     }
     bool is_whole = streams <= IG_MOST_STREAMS || ig_kernel_has(kernel, IG_OP_ARG_REDUCE) ||
-                    !shorten(kernel, extents, far,
+                    !shorten(extents, far,
                              ig_larger(IG_MOST_STREAMS / 2, ig_l1_points(caches) / extents[last]));
-    is_whole &= !shorten(kernel, extents, kernel->row_axes,
+    is_whole &= !shorten(extents, kernel->row_axes,
                          may_exit ? 2 * (int64_t)IG_CALL_POINTS : partial_terms(kernel));
     return is_whole && schedule->parts == 1;
 }

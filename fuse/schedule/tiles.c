@@ -73,6 +73,7 @@ static bool has_loose_rows(const ig_kernel *kernel, const ig_tiling *tiling) {
 
 /* The extent, a multiple of `unit` near `wanted`, that cuts `size` most evenly. */
 static int64_t even_extent(int64_t size, int64_t wanted, int64_t unit) {
+    if (wanted >= size) return size;
     int64_t pieces = ig_divide_up(size, ig_larger(wanted, 1));
     return ig_lesser(size, ig_round_up(ig_divide_up(size, pieces), unit));
 }
@@ -119,8 +120,8 @@ static void size_tile(const ig_kernel *kernel, ig_tiling *tiling, int64_t lanes,
         tiling->pitch = choose_pitch(kernel, tiling);
     tiling->rows = ig_larger(lanes / tiling->pitch, fewest_rows);
     /* A whole number of lane groups lets results be computed straight into memory. */
-    int64_t unit = IG_LANE_GROUP / ig_lesser(tiling->pitch & -tiling->pitch, IG_LANE_GROUP);
-    if (tiling->rows >= unit) tiling->rows -= tiling->rows % unit;
+    int64_t unit = IG_LANE_GROUP >> __builtin_ctzll((uint64_t)tiling->pitch | IG_LANE_GROUP);
+    if (tiling->rows >= unit) tiling->rows = ig_align_down(tiling->rows, unit);
     tiling->rows = ig_lesser(tiling->rows, rows);
     if (kernel->kind == IG_KERNEL_MAP && tiling->rows > 1 && tiling->width == width &&
         width >= IG_LONG_ROW && has_loose_rows(kernel, tiling))
@@ -149,15 +150,16 @@ static ig_tiling choose_tile(const ig_kernel *kernel, int64_t lanes) {
 
 static int64_t box_points(const ig_schedule *schedule, unsigned axes) {
     int64_t points = 1;
-    for (int axis = 0; axis < IG_MAX_AXES; axis++)
-        if (axes >> axis & 1) points *= schedule->box[axis];
+    for (axes &= (1U << IG_MAX_AXES) - 1; axes; axes &= axes - 1)
+        points *= schedule->box[__builtin_ctz(axes)];
     return points;
 }
 
 static int64_t box_count(const ig_kernel *kernel, const ig_schedule *schedule, unsigned axes) {
     int64_t count = 1;
     for (int axis = 0; axis < kernel->rank; axis++)
-        if (axes >> axis & 1) count *= ig_divide_up(kernel->sizes[axis], schedule->box[axis]);
+        if (axes >> axis & 1 && schedule->box[axis] < kernel->sizes[axis])
+            count *= ig_divide_up(kernel->sizes[axis], schedule->box[axis]);
     return count;
 }
 
@@ -165,8 +167,8 @@ static int64_t box_count(const ig_kernel *kernel, const ig_schedule *schedule, u
 static void grow_box(const ig_kernel *kernel, ig_schedule *schedule, unsigned axes,
                      int64_t points) {
     for (int axis = IG_MAX_AXES - 1; axis >= 0; axis--) {
-        if (axis >= kernel->rank || !(axes >> axis & 1)) continue;
         int64_t unit = schedule->box[axis];
+        if (axis >= kernel->rank || !(axes >> axis & 1) || unit >= kernel->sizes[axis]) continue;
         int64_t wanted = points / box_points(schedule, axes & ~(1U << axis));
         if (wanted > unit) schedule->box[axis] = even_extent(kernel->sizes[axis], wanted, unit);
     }
@@ -341,6 +343,12 @@ static int64_t footprint(const ig_plan *plan, const ig_kernel *kernel) {
     return bytes;
 }
 
+static bool outgrows_cache(const ig_plan *plan, const ig_kernel *kernel) {
+    int64_t cached = IG_SCALED(ig_cached_bytes(plan->target.caches));
+    bool is_small = ig_kernel_points(kernel, ~0U) <= cached / (8 * (int64_t)IG_MAX_ACCESSES);
+    return !is_small && footprint(plan, kernel) > cached;
+}
+
 /* Such a kernel needs no register, and where it skips most of each row, dispatch is all its
  * time. */
 static bool reduces_bytes_in_place(const ig_kernel *kernel) {
@@ -438,8 +446,7 @@ const ig_schedule *ig_schedule_kernel(ig_planner *planner, const ig_kernel *kern
                               .parts = 1,
                               .replicas = 1,
                               .cut_axes = cut_axes,
-                              .outgrows_cache = footprint(plan, kernel) >
-                                                IG_SCALED(ig_cached_bytes(plan->target.caches))};
+                              .outgrows_cache = outgrows_cache(plan, kernel)};
     cut_into_tasks(plan, kernel, cpu->caches, tasks - tasks % schedule->threads,
                    is_nominal ? IG_FLOAT_SUM_LANES : most_lanes(planner, kernel), schedule);
     if (kernel->kind == IG_KERNEL_SCATTER && !cut_axes) choose_replicas(plan, kernel, schedule);
