@@ -269,7 +269,8 @@ static void write_effect(const writer *self, int index) {
         ig_line(builder, "if (bad%d) %s[%s] = 1;", index, ig_flags_pointer(builder).text,
                 ig_template_parameter(&builder->source, (int64_t)instruction->immediate).text);
     if (instruction->op != IG_OP_STORE) return;
-    if (body->shared_row) ig_line(builder, "IG_BARRIER();");
+    if (body->shared_row && access_of(self->kernel, index)->is_in_place)
+        ig_line(builder, "IG_BARRIER();");
     if (body->store_guard) ig_line(builder, "if (%s) {", body->store_guard);
     write_store(self, index);
     if (body->store_guard) ig_line(builder, "}");

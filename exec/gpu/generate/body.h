@@ -18,7 +18,7 @@ struct ig_body {
     const ig_phrase *staged; /* for each access, its element in shared memory or ""; may be NULL */
     const char *presence;    /* a condition without which no lane is live, or NULL */
     const char *store_guard; /* a condition on the stores, or NULL */
-    bool shared_row;         /* other threads load what this one may overwrite */
+    bool shared_row;         /* other threads run the same point, so must load before it stores */
     /* Writes a REDUCE, ARG_REDUCE, SCAN or SCATTER inside the loop over lanes. */
     void (*write_sink)(const ig_body *body, int index);
     const void *context;                 /* for `write_sink` */
