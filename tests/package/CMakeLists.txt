@@ -2,6 +2,10 @@ set(here ${CMAKE_CURRENT_SOURCE_DIR})
 ingot_add_test(exports COMMAND ${here}/test_exports.sh $<TARGET_LINKER_FILE:ingot>
                                $<TARGET_FILE:ingot_static> ${PROJECT_SOURCE_DIR}/include $<CONFIG>)
 ingot_add_test(contracts COMMAND ${here}/test_contracts.sh ${PROJECT_SOURCE_DIR}/include)
+find_program(layers_python python3 NO_CACHE)
+if(layers_python)
+  ingot_add_test(layers COMMAND ${layers_python} -B ${here}/test_layers.py ${PROJECT_SOURCE_DIR})
+endif()
 
 # The rest build programs as a user does, so without the runtime that a sanitized library needs.
 if(INGOT_SANITIZE)
