@@ -28,9 +28,7 @@ static inline void ig_require(ig_verifier *verifier, bool holds, const char *rul
 /* Zeroed memory that lasts as long as the verifier. Never returns NULL. */
 void *ig_verifier_allocate(ig_verifier *verifier, int count, size_t size);
 
-static inline bool ig_is_below(int64_t number, int64_t limit) {
-    return number >= 0 && number < limit;
-}
+static inline bool ig_is_below(int64_t x, int64_t limit) { return x >= 0 && x < limit; }
 
 /* The lowest and highest positions that `map` gives over a space that is not empty. */
 static inline ig_interval ig_map_extent(const ig_map *map, int rank, const int64_t *sizes) {
