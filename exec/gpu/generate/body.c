@@ -6,7 +6,7 @@
 #include "exec/gpu/generate/window.h"
 #include "exec/gpu/generate/words.h"
 
-typedef struct ig_body_writer {
+typedef struct writer {
     const ig_body *body;
     const ig_gpu_layout *layout;
     const ig_kernel *kernel;
@@ -47,22 +47,6 @@ static ig_phrase pointer_of(const writer *self, int index) {
                              ig_bits_type(instruction->dtype), instruction->op == IG_OP_STORE);
 }
 
-ig_phrase ig_operand(const ig_body *body, int index, int which) {
-    const ig_instruction *instructions = body->layout->kernel->instructions;
-    int operand = instructions[index].operands[which];
-    const char *slot = ig_row_slot(body->layout);
-    if (instructions[operand].op == IG_OP_ARG_REDUCE)
-        return ig_phrase_of("(i64)place%d[%s]", operand, slot);
-    if (instructions[operand].op != IG_OP_REDUCE)
-        for (int i = 0; i < body->stage->count; i++)
-            if (body->stage->instructions[i] == operand) return ig_phrase_of("v%d", operand);
-    ig_dtype dtype = instructions[operand].dtype;
-    if (instructions[operand].op == IG_OP_REDUCE &&
-        ig_multiplies_floats(instructions[operand].combine, dtype))
-        return ig_phrase_of("(%s)ig_scaled_value(r%d[%s])", ig_dtype_name(dtype), operand, slot);
-    return ig_phrase_of("(%s)r%d[%s]", ig_dtype_name(dtype), operand, slot);
-}
-
 static int lanes_of(const ig_body *body) {
     return body->stage->per_point ? body->layout->lanes : ig_row_slots(body->layout);
 }
@@ -87,15 +71,6 @@ ig_phrase ig_indexed_position(const ig_body *body, int index) {
 static ig_window *window_of(const writer *self, int index) {
     int access = self->kernel->instructions[index].access;
     return access == IG_NONE ? NULL : self->windows->of_access[access];
-}
-
-bool ig_find_byte(const ig_body *body, int index, ig_byte_place *place) {
-    const writer *self = body->writer;
-    const ig_window *window = window_of(self, index);
-    if (!window || ig_width(self->kernel->instructions[index].dtype) != 1) return false;
-    *place = (ig_byte_place){window->load, ig_first_element(self->windows, index),
-                             (int)lane_stride(self, index)};
-    return true;
 }
 
 static const char *position_type(const ig_instruction *instruction) {
@@ -323,7 +298,7 @@ void ig_write_body(const ig_body *given) {
                    .lanes = lanes_of(&body),
                    .words = ig_gpu_calloc(layout->builder, count * sizeof *self.words),
                    .windows = ig_gpu_calloc(layout->builder, sizeof *self.windows)};
-    body.writer = &self;
+    body.windows = self.windows;
     if (self.words && self.windows) write_all(&self);
     free(self.words);
     free(self.windows);

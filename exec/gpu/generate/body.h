@@ -7,52 +7,12 @@
 #ifndef INGOT_EXEC_GPU_GENERATE_BODY_H
 #define INGOT_EXEC_GPU_GENERATE_BODY_H
 
-#include "exec/gpu/generate/layout.h"
-
-typedef struct ig_body ig_body;
-
-struct ig_body {
-    const ig_gpu_layout *layout;
-    const ig_stage *stage;
-    const bool *chosen;      /* for each instruction, whether to write it; NULL for all */
-    const ig_phrase *staged; /* for each access, its element in shared memory or ""; may be NULL */
-    const char *presence;    /* a condition without which no lane is live, or NULL */
-    const char *store_guard; /* a condition on the stores, or NULL */
-    bool shared_row;         /* other threads run the same point, so must load before it stores */
-    /* Writes a REDUCE, ARG_REDUCE, SCAN or SCATTER inside the loop over lanes. */
-    void (*write_sink)(const ig_body *body, int index);
-    const void *context;                 /* for `write_sink` */
-    const struct ig_body_writer *writer; /* set for `write_sink` */
-};
+#include "exec/gpu/generate/values.h"
 
 void ig_write_body(const ig_body *given);
 
 /* Adds the operands of the chosen instructions, but none through a scan that is already done. */
 void ig_choose_operands(const ig_kernel *kernel, bool *chosen, bool through_scan);
-
-/* Whether each lane has a row of its own, rather than a point of one row. */
-static inline bool ig_lanes_are_rows(const ig_gpu_layout *layout) {
-    return !ig_is_row_axis(layout->kernel, layout->last);
-}
-
-/* The length of the arrays that hold row values, and their index inside the loop over lanes. */
-static inline int ig_row_slots(const ig_gpu_layout *layout) {
-    return ig_lanes_are_rows(layout) ? layout->lanes : 1;
-}
-static inline const char *ig_row_slot(const ig_gpu_layout *layout) {
-    return ig_lanes_are_rows(layout) ? "lane" : "0";
-}
-
-/* The name of an instruction's operand. */
-ig_phrase ig_operand(const ig_body *body, int index, int which);
-
-/* A lane's byte is number `first + lane * stride` in the array of words w<window>. */
-typedef struct ig_byte_place {
-    int window, first, stride;
-} ig_byte_place;
-
-/* False unless the instruction is a load of bytes whose lanes were read together. */
-bool ig_find_byte(const ig_body *body, int index, ig_byte_place *place);
 
 /* The position that a GATHER or SCATTER reaches in this lane. */
 ig_phrase ig_indexed_position(const ig_body *body, int index);

@@ -2,7 +2,7 @@
 #ifndef INGOT_EXEC_GPU_GENERATE_DOTS_H
 #define INGOT_EXEC_GPU_GENERATE_DOTS_H
 
-#include "exec/gpu/generate/body.h"
+#include "exec/gpu/generate/values.h"
 
 /* Writes a REDUCE of bytes, of their products or of their distances, four lanes at a time, inside
  * the loop over lanes. False if it is no such sum. */

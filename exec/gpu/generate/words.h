@@ -3,7 +3,7 @@
 #ifndef INGOT_EXEC_GPU_GENERATE_WORDS_H
 #define INGOT_EXEC_GPU_GENERATE_WORDS_H
 
-#include "exec/gpu/generate/body.h"
+#include "exec/gpu/generate/values.h"
 
 typedef enum ig_word_source {
     IG_NO_WORD,
