@@ -70,6 +70,8 @@ static void print_instruction(const ig_kernel *kernel, int number, FILE *stream)
     if (op == IG_OP_CHECK) fprintf(stream, ", flag %" PRIu64, instruction->immediate);
     if (op == IG_OP_MUL_ADD && instruction->immediate)
         fprintf(stream, ", dot of %" PRIu64, instruction->immediate);
+    if (op == IG_OP_STORE && kernel->accesses[instruction->access].is_in_place)
+        fputs(", in place", stream);
     if (instruction->row_value) fputs(", kept", stream);
     print_range(instruction, stream);
     fputc('\n', stream);

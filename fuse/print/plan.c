@@ -66,11 +66,23 @@ static void print_partition(const ig_step *step, const ig_partition *partition, 
     ig_print_schedule(kernel, partition->schedule, stream);
 }
 
+static void print_region(const ig_region *region, int first_step, FILE *stream) {
+    fprintf(stream, "region of steps %d to %d, in %" PRId64 " tiles\n", first_step,
+            first_step + region->member_count - 1, region->tile_count);
+    for (int k = 0; k < region->member_count; k++) {
+        const ig_member *member = &region->members[k];
+        fprintf(stream, "  step %d has %" PRId64 " slices along", first_step + k,
+                member->slice_count);
+        for (int axis = 0; axis < member->axis_count; axis++)
+            fprintf(stream, "%s %c", axis ? "," : "", ig_axis_name(member->axes[axis]));
+        if (member->unit > 1) fprintf(stream, ", taken %" PRId64 " at a time", member->unit);
+        fputs(member->is_output ? ", and is an output\n" : "\n", stream);
+    }
+}
+
 static void print_step(const ig_plan *plan, int number, FILE *stream) {
     const ig_step *step = &plan->steps[number];
-    if (step->region)
-        fprintf(stream, "region of steps %d to %d, in %" PRId64 " tiles\n", number + 1,
-                number + step->region->member_count, step->region->tile_count);
+    if (step->region) print_region(step->region, number + 1, stream);
     fprintf(stream, "step %d: ", number + 1);
     switch (step->kind) {
     case IG_STEP_KERNEL: ig_print_kernel(&step->kernel, stream); break;

@@ -179,6 +179,58 @@ static void schedules_cover_their_kernels(void **state) {
     assert_breaks(grid->subgroups.looks_back, true, "hang");
 }
 
+static ig_tensor *padded_difference(ig_tensor *x) {
+    ig_tensor *padded = ig_pad_edge(x, IG_DIMS(1, 1), IG_DIMS(1, 1));
+    return ig_sub(ig_slice(padded, IG_SLICES({0, -2, 1}, {0, -2, 1})),
+                  ig_slice(padded, IG_SLICES({2, IG_END, 1}, {2, IG_END, 1})));
+}
+
+static void make_plan_for_two_threads(ig_tensor *tensor) {
+    ig_target target = ig_cpu_executor.target;
+    target.threads = 2;
+    target.vector_bytes = 32;
+    target.caches = ig_nominal_cpu.caches;
+    make_plan_for(&target, tensor);
+}
+
+static void partitions_fill_their_kernel(void **state) {
+    (void)state;
+    make_plan_for_two_threads(padded_difference(input(IG_I32, IG_DIMS(500, 700))));
+    ig_step *step = plan->steps;
+    assert_true(step->partition_count > 1);
+    assert_breaks(step->partition_count, step->partition_count - 1, "do not fill");
+    assert_breaks(step->partitions[1], step->partitions[0], "overlap");
+    assert_breaks(step->partitions[0].first[0], 500, "leaves the kernel");
+}
+
+static void the_tiles_of_a_region_fit_its_windows(void **state) {
+    (void)state;
+    ig_tensor *x = input(IG_I32, IG_DIMS(2000, 2000));
+    for (int k = 0; k < 2; k++) x = padded_difference(ig_cumsum(x, 1, IG_I32));
+    make_plan_for_two_threads(x);
+    ig_region *region = (ig_region *)plan->steps[0].region;
+    assert_non_null(region);
+    ig_intermediate *window = region->intermediates;
+    ig_buffer *buffer = &plan->buffers[window->buffer];
+    assert_breaks(window[0].capacity, 64, "does not match its buffer");
+    assert_breaks(window[1].offset, 0, "windows overlap");
+    assert_breaks(region->thread_bytes, 64, "a thread's memory");
+    assert_breaks(region->tile_count, 1, "does not fit a window");
+    assert_breaks(plan->steps[1].region, region, "regions overlap");
+    assert_breaks(buffer->slot, 0, "does not match its buffer");
+}
+
+static void idioms_have_the_operands_that_their_instructions_take(void **state) {
+    (void)state;
+    ig_tensor *a = ig_cast(input(IG_I16, IG_DIMS(1000)), IG_I32);
+    make_plan(ig_cast(ig_clamp(a, 0, 255), IG_U8));
+    assert_breaks(first(IG_OP_SATURATE)->dtype, IG_I32, "dtypes");
+    make_plan(ig_sum(ig_mul(a, ig_cast(input(IG_I16, IG_DIMS(1000)), IG_I32)), IG_I32));
+    assert_breaks(first(IG_OP_MUL_ADD)->dtype, IG_I8, "dtypes");
+    assert_breaks(first(IG_OP_MUL_ADD)->immediate, 2, "too short");
+    assert_breaks(first(IG_OP_MUL_ADD)->immediate, 4, "no such dot product");
+}
+
 static void spoil_pass(ig_planner *planner, void *user) {
     ig_value *last = planner->last_value;
     ig_group *group = planner->last_group;
@@ -216,6 +268,9 @@ int main(void) {
         RUNTIME_TEST(slots_hold_what_is_read_from_them),
         RUNTIME_TEST(a_matmul_reads_within_its_operands),
         RUNTIME_TEST(schedules_cover_their_kernels),
+        RUNTIME_TEST(partitions_fill_their_kernel),
+        RUNTIME_TEST(the_tiles_of_a_region_fit_its_windows),
+        RUNTIME_TEST(idioms_have_the_operands_that_their_instructions_take),
         RUNTIME_TEST(the_earlier_passes_are_verified_too),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
