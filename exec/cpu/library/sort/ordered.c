@@ -6,11 +6,11 @@
 
 enum { FIRST_PAIRS = 64, MORE_PAIRS = 4096 };
 
-typedef struct survey {
+typedef struct order_check {
     const ig_sort_job *job;
     int64_t shares;
     atomic_uint trends;
-} survey;
+} order_check;
 
 /* Reversing a row would reverse the indices of its ties. */
 static bool is_ordered(const ig_sort_job *job, unsigned trends) {
@@ -18,9 +18,9 @@ static bool is_ordered(const ig_sort_job *job, unsigned trends) {
     return !(trends & IG_FALLS) || !(trends & irreversible);
 }
 
-static void survey_share(void *argument, int64_t share, int thread) {
+static void check_share(void *argument, int64_t share, int thread) {
     (void)thread;
-    survey *all = argument;
+    order_check *all = argument;
     int64_t pairs = all->job->length - 1, end = ig_share_start(pairs, all->shares, share + 1);
     for (int64_t next = ig_share_start(pairs, all->shares, share); next < end; next += MORE_PAIRS) {
         unsigned known = atomic_load_explicit(&all->trends, memory_order_relaxed);
@@ -33,7 +33,7 @@ static void survey_share(void *argument, int64_t share, int thread) {
 
 static void copy_share(void *argument, int64_t share, int thread) {
     (void)thread;
-    const survey *all = argument;
+    const order_check *all = argument;
     ig_sort_job job = *all->job;
     int64_t start = ig_share_start(job.kept, all->shares, share);
     int64_t count = ig_share_start(job.kept, all->shares, share + 1) - start;
@@ -49,8 +49,8 @@ static void copy_share(void *argument, int64_t share, int thread) {
 bool ig_copy_if_ordered(const ig_sort_job *job, ig_team team) {
     if (job->length <= FIRST_PAIRS || !is_ordered(job, ig_trends(job->keys, FIRST_PAIRS)))
         return false;
-    survey all = {job, team.threads, 0};
-    ig_pool_run(team.pool, all.shares, survey_share, &all);
+    order_check all = {job, team.threads, 0};
+    ig_pool_run(team.pool, all.shares, check_share, &all);
     if (!is_ordered(job, all.trends)) return false;
     ig_pool_run(team.pool, all.shares, copy_share, &all);
     return true;

@@ -41,12 +41,12 @@ IG_FUNCTION i64 ig_position(ig_factor factor, u32 batch, i64 outer, i64 depth) {
 IG_FUNCTION ig_job ig_find_job(ig_product product, u32 number, int rows, int columns) {
     const u32 down = (u32)((product.left.outer + rows - 1) / rows);
     const u32 across = (u32)((product.right.outer + columns - 1) / columns);
-    const u32 band_height = min(down, 16U);
-    u32 band = ig_take_u32(&number, down * across);
-    u32 column = ig_take_u32(&band, band_height * across);
-    const u32 top = band * band_height;
+    const u32 group_height = min(down, 16U);
+    u32 tile_group = ig_take_u32(&number, down * across);
+    u32 column = ig_take_u32(&tile_group, group_height * across);
+    const u32 top = tile_group * group_height;
     ig_job job;
-    job.row = (i64)(top + ig_take_u32(&column, min(band_height, down - top))) * rows;
+    job.row = (i64)(top + ig_take_u32(&column, min(group_height, down - top))) * rows;
     job.column = (i64)column * columns;
     job.result = (number * product.left.outer + job.row) * product.right.outer + job.column;
     job.batch = IG_BATCH_RANK ? ig_take_u32(&number, (u32)product.batches) : 0;
