@@ -56,9 +56,7 @@ IG_INLINE void gather(char *tile, const char *indices, ig_indexed table, ig_tile
 #define GATHERS(bits, size) INDEX_WIDTHS(GATHER, bits)
 IG_WIDTHS(GATHERS)
 
-/* A lookup shuffles each piece of the table by the indices, and keeps the lanes that lie in it.
- * look_in_piece gives `found`, but for the lanes whose index is in the piece that starts at element
- * `first`. Pieces are taken in order. */
+/* A lookup shuffles each piece of the table by the indices, and keeps the lanes that lie in it. */
 #if defined(__AVX512VBMI__)
 enum { PIECE = 128, MOST_PIECES = 8 };
 #define LOOKUP_WIDTHS IG_WIDTHS
@@ -78,47 +76,75 @@ IG_INLINE ig_bytes look_in_piece(ig_bytes found, const u8 *piece, ig_bytes at, i
     default: return LOOK(64, _mm512_set1_epi64);
     }
 }
+
+IG_INLINE void prepare_pieces(const u8 *pieces, int64_t count) { (void)pieces, (void)count; }
+
+/* Each piece replaces what was found for the indices from its own first element on. */
+IG_INLINE ig_bytes look_in_pieces(const u8 *pieces, int64_t count, ig_bytes at, int width) {
+    ig_bytes found = {0};
+    for (int64_t piece = 0; piece < count; piece++)
+        found = look_in_piece(found, pieces + piece * PIECE, at, piece * (PIECE / width), width);
+    return found;
+}
 #elif defined(__AVX2__)
 enum { PIECE = 16, MOST_PIECES = 16 };
 #define LOOKUP_WIDTHS(X) X(8, 0)
 
-/* The saturating addition sets the top bit, which makes the shuffle give 0, outside the piece. */
-IG_INLINE ig_bytes look_in_piece(ig_bytes found, const u8 *piece, ig_bytes at, int64_t first,
-                                 int width) {
+/* A shuffle gives 0 for a negative index, so a piece counts for its own indices and all later ones
+ * in its half of the table. It therefore holds its difference from the piece before it. */
+enum { PIECES_IN_HALF = MOST_PIECES / 2 };
+
+IG_INLINE void prepare_pieces(u8 *pieces, int64_t count) {
+    typedef IG_VECTOR_OF(u8, PIECE) entries;
+    for (int64_t piece = count - 1; piece > 0; piece--)
+        if (piece != PIECES_IN_HALF) ((entries *)pieces)[piece] ^= ((entries *)pieces)[piece - 1];
+}
+
+IG_INLINE ig_bytes look_in_pieces(const u8 *pieces, int64_t count, ig_bytes at, int width) {
     (void)width;
-    __m256i entries = _mm256_broadcastsi128_si256(_mm_load_si128((const __m128i *)piece));
-    __m256i within = _mm256_adds_epu8((__m256i)(at - (u8)first), _mm256_set1_epi8(0x70));
-    return found | (ig_bytes)_mm256_shuffle_epi8(entries, within);
+    ig_bytes halves[2] = {{0}, {0}}, within = at & INT8_MAX;
+#pragma GCC unroll 8
+    for (int64_t piece = 0; piece < count && piece < PIECES_IN_HALF; piece++, within -= PIECE)
+        for (int64_t own = piece; own < count; own += PIECES_IN_HALF) {
+            __m128i entries = _mm_load_si128((const __m128i *)(pieces + own * PIECE));
+            halves[own >= PIECES_IN_HALF] ^= (ig_bytes)_mm256_shuffle_epi8(
+                _mm256_broadcastsi128_si256(entries), (__m256i)within);
+        }
+    if (count <= PIECES_IN_HALF) return halves[0];
+    return (ig_bytes)_mm256_blendv_epi8((__m256i)halves[0], (__m256i)halves[1], (__m256i)at);
 }
 #else
 #define LOOKUP_WIDTHS(X)
 #endif
 
 #ifdef __AVX2__
-IG_INLINE void look_in_pieces(u8 *to, const u8 *indices, const u8 *pieces, int64_t count,
-                              int64_t lanes, int width) {
-    for (int64_t byte = 0; byte < lanes * width; byte += IG_VECTOR_BYTES) {
-        ig_bytes at = *(const ig_bytes *)(indices + byte), found = {0};
-        for (int64_t piece = 0; piece < count; piece++)
-            found =
-                look_in_piece(found, pieces + piece * PIECE, at, piece * (PIECE / width), width);
-        *(ig_bytes *)(to + byte) = found;
-    }
+IG_INLINE void look_up_lanes(u8 *to, const u8 *indices, u8 *pieces, int64_t count, int64_t lanes,
+                             int width) {
+    prepare_pieces(pieces, count);
+    for (int64_t byte = 0; byte < lanes * width; byte += IG_VECTOR_BYTES)
+        *(ig_bytes *)(to + byte) =
+            look_in_pieces(pieces, count, *(const ig_bytes *)(indices + byte), width);
 }
 
+/* A few counts of pieces have their loops unrolled. Small pieces are rounded up to those. */
 IG_INLINE void look_up(void *tile, const void *indices, ig_indexed table, ig_tile_block block,
                        int width) {
     _Alignas(64) u8 pieces[PIECE * MOST_PIECES];
-    int64_t bytes = table.limit * width, count = (bytes + PIECE - 1) / PIECE;
-    if (width == 1 && bytes > 256) bytes = 256, count = 256 / PIECE;
-    memset(pieces + (count - 1) * PIECE, 0, PIECE);
+    int64_t bytes = width == 1 && table.limit > 256 ? 256 : table.limit * width;
+    int64_t count = (bytes + PIECE - 1) / PIECE;
+    if (count > 2 && MOST_PIECES == 16) count = count <= 4 ? 4 : count <= 8 ? 8 : 16;
     memcpy(pieces, table.memory.start, (size_t)bytes);
+    memset(pieces + bytes, 0, (size_t)(count * PIECE - bytes));
     if (count == 1)
-        look_in_pieces(tile, indices, pieces, 1, block.lanes, width);
+        look_up_lanes(tile, indices, pieces, 1, block.lanes, width);
     else if (count == 2)
-        look_in_pieces(tile, indices, pieces, 2, block.lanes, width);
+        look_up_lanes(tile, indices, pieces, 2, block.lanes, width);
+    else if (count == 4)
+        look_up_lanes(tile, indices, pieces, 4, block.lanes, width);
+    else if (count == 8)
+        look_up_lanes(tile, indices, pieces, 8, block.lanes, width);
     else
-        look_in_pieces(tile, indices, pieces, count, block.lanes, width);
+        look_up_lanes(tile, indices, pieces, MOST_PIECES == 16 ? 16 : count, block.lanes, width);
 }
 #endif
 
@@ -153,6 +179,11 @@ __attribute__((noinline)) static bool row_repeats(const void *indices, int64_t c
 /* Combines target[position] with updates[c]. */
 typedef void updater(void *target, int64_t position, const void *updates, int64_t c);
 
+/* The indices of a batch are loaded, in whole words, before any of its updates. Loaded between
+ * them, indices that came from beyond the L2 cache made a histogram 4 times as slow on an AMD EPYC.
+ */
+enum { BATCH = 8 };
+
 /* With `is_scalar`, the first update stands for all. */
 IG_INLINE void scatter_row(void *to, const void *indices, const void *from, int64_t column,
                            int64_t step, int64_t replica, int64_t count, widths of, updater *update,
@@ -165,11 +196,19 @@ IG_INLINE void scatter_row(void *to, const void *indices, const void *from, int6
     } scalar; /* a copy, which the compiler knows that no store changes */
     if (is_scalar) from = memcpy(&scalar, from, (size_t)of.element);
     int64_t c = 0;
-    for (; c + IG_REPLICAS <= count; c += IG_REPLICAS) {
-#pragma GCC unroll 16
-        for (int64_t k = 0; k < IG_REPLICAS; k++) {
-            int64_t index = index_at(indices, c + k, of.index);
-            update(to, k * replica + (c + k) * column + index * step, from, is_scalar ? 0 : c + k);
+    for (; c + BATCH <= count; c += BATCH) {
+        u64 words[sizeof(u64)];
+#pragma GCC unroll 8
+        for (int k = 0; k < of.index; k++) {
+            memcpy(&words[k], (const char *)indices + c * of.index + k * 8, sizeof(u64));
+            __asm__("" : "+r"(words[k]));
+        }
+#pragma GCC unroll 8
+        for (int k = 0; k < BATCH; k++) {
+            u64 word = words[k * of.index / 8] >> k * of.index % 8 * 8;
+            int64_t index = (int64_t)(word & UINT64_MAX >> (64 - 8 * of.index));
+            update(to, k % IG_REPLICAS * replica + (c + k) * column + index * step, from,
+                   is_scalar ? 0 : c + k);
         }
     }
     for (; c < count; c++)
