@@ -60,11 +60,11 @@ static bool repays(const tap *taps, int count) {
 
 static int add_others(const ig_weighted_sum *sum, const ig_weighted *others, int count) {
     ig_builder *builder = sum->builder;
-    int total = ig_emit_constant(builder, IG_U32, sum->constant);
+    int total = ig_emit_constant(builder, IG_I32, sum->constant);
     for (const ig_weighted *term = others; term < others + count; term++)
         total = ig_emit_op(builder, IG_OP_ADD, total,
                            ig_emit_op_scalar(builder, IG_OP_MUL,
-                                             ig_emit_cast(builder, term->value, IG_U32),
+                                             ig_emit_cast(builder, term->value, IG_I32),
                                              (ig_bits)term->weight));
     return total;
 }
@@ -90,10 +90,11 @@ int ig_emit_taps(const ig_weighted_sum *sum) {
     }
     qsort(taps, (size_t)count, sizeof *taps, by_place);
     if (!repays(taps, count)) return IG_NONE;
+    /* Signed, so that a negative sum keeps its range and narrows exactly. */
     int chain = add_others(sum, others, other_count);
     for (int k = 0; k < count;)
         for (int length = run_length(&taps[k], taps + count), end = k + length; k < end; k++)
-            chain = ig_emit_mul_add(builder, IG_U32, taps[k].term.value,
+            chain = ig_emit_mul_add(builder, IG_I32, taps[k].term.value,
                                     ig_emit_constant(builder, IG_I16, (ig_bits)taps[k].term.weight),
                                     chain, k == end - 1 ? length : 0);
     return ig_emit_cast(builder, chain, sum->dtype);

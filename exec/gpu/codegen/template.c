@@ -78,9 +78,14 @@ bool ig_is_promoted(const ig_kernel *kernel, const ig_instruction *instruction) 
     return ig_op_has(op, IG_MODULAR | IG_WIDTH_BLIND) && !ig_op_has(op, IG_SLOW);
 }
 
-static void print_saturate(ig_text *text, ig_dtype to, const char *operand) {
-    ig_text_print(text, "(%s)ig_minimum_i32(ig_maximum_i32(%s, %d), %d)", ig_dtype_name(to),
-                  operand, (int)ig_lowest(to), (int)ig_highest(to));
+/* A bound that the operand's range cannot pass is left out. */
+static void print_saturate(ig_text *text, ig_dtype to, ig_interval range, const char *operand) {
+    ig_phrase value = ig_phrase_of("%s", operand);
+    if (range.low < ig_lowest(to))
+        value = ig_phrase_of("ig_maximum_i32(%s, %d)", value.text, (int)ig_lowest(to));
+    if (range.high > ig_highest(to))
+        value = ig_phrase_of("ig_minimum_i32(%s, %d)", value.text, (int)ig_highest(to));
+    ig_text_print(text, "(%s)%s", ig_dtype_name(to), value.text);
 }
 
 static void print_mul_add(ig_text *text, const ig_instruction *link, const ig_phrase operands[3]) {
@@ -111,7 +116,8 @@ void ig_print_expression(ig_template *source, const ig_kernel *kernel,
         ig_text_print(text, is_promoted ? "%s ? (i32)%s : (i32)%s" : "(%s ? %s : %s)",
                       operands[0].text, operands[1].text, operands[2].text);
     else if (instruction->op == IG_OP_SATURATE)
-        print_saturate(text, instruction->dtype, operands[0].text);
+        print_saturate(text, instruction->dtype, ig_operand_of(kernel, instruction, 0)->range,
+                       operands[0].text);
     else if (instruction->op == IG_OP_MUL_ADD)
         print_mul_add(text, instruction, operands);
     else if (is_widening_product(kernel, instruction))
