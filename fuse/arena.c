@@ -1,8 +1,6 @@
 #include "fuse/arena.h"
 
-#include <stdalign.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { SMALLEST_BLOCK = 4096, LARGEST_BLOCK = 1 << 20 };
 
@@ -11,25 +9,14 @@ struct ig_arena_block {
     max_align_t memory[];
 };
 
-void *ig_arena_reserve(ig_arena *arena, size_t bytes) {
-    bytes = (bytes + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
-    if (bytes > arena->left || !arena->blocks) {
-        size_t size = arena->bytes < LARGEST_BLOCK ? arena->bytes + SMALLEST_BLOCK : LARGEST_BLOCK;
-        if (size < bytes) size = bytes;
-        struct ig_arena_block *block = malloc(sizeof *block + size);
-        if (!block) return NULL;
-        block->previous = arena->blocks;
-        *arena = (ig_arena){block, (char *)block->memory, size, arena->bytes + size};
-    }
-    void *memory = arena->next;
-    arena->next += bytes;
-    arena->left -= bytes;
-    return memory;
-}
-
-void *ig_arena_allocate(ig_arena *arena, size_t bytes) {
-    void *memory = ig_arena_reserve(arena, bytes);
-    return memory ? memset(memory, 0, bytes) : NULL;
+bool ig_arena_grow(ig_arena *arena, size_t bytes) {
+    size_t size = arena->bytes < LARGEST_BLOCK ? arena->bytes + SMALLEST_BLOCK : LARGEST_BLOCK;
+    if (size < bytes) size = bytes;
+    struct ig_arena_block *block = malloc(sizeof *block + size);
+    if (!block) return false;
+    block->previous = arena->blocks;
+    *arena = (ig_arena){block, (char *)block->memory, size, arena->bytes + size};
+    return true;
 }
 
 void *ig_arena_copy(ig_arena *arena, const void *from, size_t bytes) {

@@ -2,19 +2,44 @@
 #ifndef INGOT_FUSE_ARENA_H
 #define INGOT_FUSE_ARENA_H
 
+#include <stdbool.h>
 #include <stddef.h>
+#include <string.h>
 
 typedef struct ig_arena {
     struct ig_arena_block *blocks;
     char *next;
     size_t left;
-    size_t bytes; /* taken from the system */
+    size_t bytes; /* of all its memory */
 } ig_arena;
 
-/* Zeroed memory that is aligned for any type, or NULL if there is none. Sets no error. */
-void *ig_arena_allocate(ig_arena *arena, size_t bytes);
-/* The same, but not zeroed. */
-void *ig_arena_reserve(ig_arena *arena, size_t bytes);
+/* Memory on the stack for an arena to begin with, which most small jobs never outgrow. */
+typedef struct ig_arena_start {
+    max_align_t memory[(16 << 10) / sizeof(max_align_t)];
+} ig_arena_start;
+
+static inline ig_arena ig_arena_on(ig_arena_start *start) {
+    return (ig_arena){NULL, (char *)start->memory, sizeof *start, sizeof *start};
+}
+
+/* Starts a block that has room for `bytes`. False if there is no memory. */
+bool ig_arena_grow(ig_arena *arena, size_t bytes);
+
+/* Memory that is aligned for any type, or NULL if there is none. Sets no error. */
+static inline void *ig_arena_reserve(ig_arena *arena, size_t bytes) {
+    bytes = (bytes + _Alignof(max_align_t) - 1) & ~(_Alignof(max_align_t) - 1);
+    if (bytes >= arena->left && !ig_arena_grow(arena, bytes)) return NULL;
+    arena->next += bytes;
+    arena->left -= bytes;
+    return arena->next - bytes;
+}
+
+/* The same, zeroed. */
+static inline void *ig_arena_allocate(ig_arena *arena, size_t bytes) {
+    void *memory = ig_arena_reserve(arena, bytes);
+    return memory ? memset(memory, 0, bytes) : NULL;
+}
+
 /* A copy of `bytes` bytes, or NULL. */
 void *ig_arena_copy(ig_arena *arena, const void *from, size_t bytes);
 /* The arena itself may lie in its own memory. */

@@ -15,12 +15,6 @@
 
 enum { MOST_ALIASES = 8 }; /* listed for one value, so that the lists stay linear in the trace */
 
-void *ig_planner_allocate(ig_planner *planner, ig_arena *arena, size_t bytes) {
-    void *memory = ig_arena_allocate(arena, bytes);
-    if (!memory) longjmp(planner->out_of_memory, 1);
-    return memory;
-}
-
 static void finish_pass(ig_planner *planner, ig_pass pass) {
     planner->finished = pass;
 #ifndef NDEBUG
@@ -203,8 +197,12 @@ static bool run_passes(ig_planner *planner, const int64_t *words, size_t word_co
 ig_plan *ig_plan_observed(const int64_t *words, size_t word_count, const ig_target *target,
                           ig_observer *observe, void *user) {
     ig_arena arena = {0};
-    ig_planner planner = {
-        .target = target, .observe = observe, .user = user, .plan = IG_NEW(&arena, ig_plan, 1)};
+    ig_arena_start start;
+    ig_planner planner = {.target = target,
+                          .scratch = ig_arena_on(&start),
+                          .observe = observe,
+                          .user = user,
+                          .plan = IG_NEW(&arena, ig_plan, 1)};
     if (planner.plan) *planner.plan = (ig_plan){.arena = arena, .target = *target};
     bool planned = planner.plan && run_passes(&planner, words, word_count);
     ig_arena_free(&planner.scratch);

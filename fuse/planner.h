@@ -195,7 +195,11 @@ ig_plan *ig_plan_observed(const int64_t *words, size_t word_count, const ig_targ
                           ig_observer *observe, void *user);
 
 /* Zeroed memory from one of the planner's arenas. Never returns NULL. */
-void *ig_planner_allocate(ig_planner *planner, ig_arena *arena, size_t bytes);
+static inline void *ig_planner_allocate(ig_planner *planner, ig_arena *arena, size_t bytes) {
+    void *memory = ig_arena_reserve(arena, bytes);
+    if (!memory) longjmp(planner->out_of_memory, 1);
+    return memset(memory, 0, bytes);
+}
 
 #define IG_SCRATCH(planner, type, count)                                                           \
     ((type *)ig_planner_allocate(planner, &(planner)->scratch, sizeof(type) * (size_t)(count)))

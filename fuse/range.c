@@ -8,6 +8,18 @@ static ig_wide greatest(ig_wide a, ig_wide b) { return a > b ? a : b; }
 /* Wider than every dtype. */
 static const ig_interval unknown = {-((ig_wide)1 << 100), (ig_wide)1 << 100};
 
+const ig_interval ig_dtype_intervals[IG_F64 + 1] = {[IG_BOOL] = {0, 1},
+                                                    [IG_I8] = {INT8_MIN, INT8_MAX},
+                                                    [IG_I16] = {INT16_MIN, INT16_MAX},
+                                                    [IG_I32] = {INT32_MIN, INT32_MAX},
+                                                    [IG_I64] = {INT64_MIN, INT64_MAX},
+                                                    [IG_U8] = {0, UINT8_MAX},
+                                                    [IG_U16] = {0, UINT16_MAX},
+                                                    [IG_U32] = {0, UINT32_MAX},
+                                                    [IG_U64] = {0, UINT64_MAX},
+                                                    [IG_F32] = {0, UINT64_MAX},
+                                                    [IG_F64] = {0, UINT64_MAX}};
+
 ig_interval ig_interval_wrap(ig_interval range, ig_dtype dtype) {
     if (ig_interval_fits(range, dtype)) return range;
     ig_wide low = ig_true_value(dtype, ig_wrap_bits(dtype, (uint64_t)range.low));

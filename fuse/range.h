@@ -13,13 +13,13 @@ typedef struct ig_interval {
 /* The dtype that kernels hold a dtype in. */
 static inline ig_dtype ig_lane_dtype(ig_dtype dtype) { return dtype == IG_BOOL ? IG_U8 : dtype; }
 
-static inline ig_interval ig_interval_of(ig_dtype dtype) {
-    if (ig_is_float(dtype)) dtype = IG_U64;
-    return (ig_interval){ig_lowest(dtype), ig_highest(dtype)};
-}
+extern const ig_interval ig_dtype_intervals[IG_F64 + 1];
+
+static inline ig_interval ig_interval_of(ig_dtype dtype) { return ig_dtype_intervals[dtype]; }
 
 static inline bool ig_interval_fits(ig_interval range, ig_dtype dtype) {
-    return range.low >= ig_lowest(dtype) && range.high <= ig_highest(dtype);
+    return range.low >= ig_dtype_intervals[dtype].low &&
+           range.high <= ig_dtype_intervals[dtype].high;
 }
 
 static inline ig_wide ig_interval_magnitude(ig_interval range) {
@@ -28,10 +28,9 @@ static inline ig_wide ig_interval_magnitude(ig_interval range) {
 
 /* The bytes of the narrowest integer dtype that holds the range. */
 static inline int ig_interval_width(ig_interval range) {
-    int width = 1;
-    while (width < 8 && !ig_interval_fits(range, ig_integer_dtype(width, range.low < 0)))
-        width *= 2;
-    return width;
+    ig_wide bits =
+        range.low < 0 ? (~range.low | (range.high < 0 ? 0 : range.high)) * 2 : range.high;
+    return bits <= UINT8_MAX ? 1 : bits <= UINT16_MAX ? 2 : bits <= UINT32_MAX ? 4 : 8;
 }
 
 static inline ig_interval ig_interval_union(ig_interval a, ig_interval b) {

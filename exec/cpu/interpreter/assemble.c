@@ -225,7 +225,8 @@ ig_bytecode *ig_assemble(ig_arena *arena, const ig_bytecode *request) {
     bytecode->schedule = request->schedule;
     bytecode->loops = request->loops;
     bytecode->set = request->set;
-    ig_arena scratch = {0};
+    ig_arena_start start;
+    ig_arena scratch = ig_arena_on(&start);
     ig_assembler assembler = {.arena = arena, .scratch_arena = &scratch, .bytecode = bytecode};
     ig_attempt attempt = !allocate_tables(&assembler) ? IG_NO_ROOM
                          : bytecode->set              ? assemble_whole(&assembler)
