@@ -1,7 +1,6 @@
 /* Runs the planner's passes over a trace. */
 #include <assert.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "fuse/schedule/cost.h"
@@ -28,7 +27,7 @@ static void finish_pass(ig_planner *planner, ig_pass pass) {
 
 static void decode(ig_planner *planner, const int64_t *words, size_t word_count) {
     ig_plan *plan = planner->plan;
-    words = memcpy(IG_KEPT(planner, int64_t, word_count), words, sizeof *words * word_count);
+    words = ig_planner_copy(planner, words, sizeof *words * word_count);
     plan->words = words;
     plan->word_count = word_count;
     ig_trace *trace = &plan->trace;
@@ -119,40 +118,37 @@ static void describe_library_step(const ig_value *value, ig_step *step) {
                                 .indices = has_indices ? value->buffer : IG_NONE};
 }
 
-/* Writes the entries that `value` stands for, unless `entries` is NULL, and counts them. */
-static int list_aliases(const ig_planner *planner, const ig_value *value, int *entries, int count) {
-    if (value->recipe.op == IG_OP_CONSTANT && planner->entry_values[value->entry] != value)
-        return count;
+/* The entries of the step in hand. `steps` has, for each entry, the last step that listed it. */
+typedef struct entry_list {
+    int step; /* counting from 1 */
+    int count, *entries, *steps;
+} entry_list;
+
+/* Lists the entries that `value` stands for. */
+static void list_aliases(const ig_planner *planner, const ig_value *value, entry_list *list) {
+    if (value->recipe.op == IG_OP_CONSTANT && planner->entry_values[value->entry] != value) return;
     int entry = value->entry;
-    for (int seen = 0; entry != IG_NONE && seen < MOST_ALIASES; seen++, count++) {
-        if (entries) entries[count] = entry;
+    for (int seen = 0; entry != IG_NONE && seen < MOST_ALIASES; seen++) {
+        if (list->steps[entry] != list->step) list->entries[list->count++] = entry;
+        list->steps[entry] = list->step;
         entry = planner->next_alias[entry];
     }
-    return count;
 }
 
-static int list_entries(const ig_planner *planner, const ig_group *group, int *entries) {
-    int count = 0;
+static void describe_entries(ig_planner *planner, const ig_group *group, entry_list *list,
+                             ig_step *step) {
     const ig_value *library = group->library;
-    if (library) count = list_aliases(planner, library, entries, count);
+    list->step++;
+    list->count = 0;
+    if (library) list_aliases(planner, library, list);
     if (library && library->recipe.op == IG_OP_ARGSORT && library->previous->buffer != IG_NONE)
-        count = list_aliases(planner, library->previous, entries, count);
+        list_aliases(planner, library->previous, list);
     for (const ig_use *use = group->uses; use; use = use->next_in_group)
-        if (use->inlined) count = list_aliases(planner, use->value, entries, count);
+        if (use->inlined) list_aliases(planner, use->value, list);
     for (const ig_sink *sink = group->sinks; sink; sink = sink->next)
-        count = list_aliases(planner, sink->target, entries, count);
-    return count;
-}
-
-static int ascending(const void *a, const void *b) { return *(const int *)a - *(const int *)b; }
-
-static void describe_entries(ig_planner *planner, const ig_group *group, ig_step *step) {
-    int count = list_entries(planner, group, NULL), *entries = IG_KEPT(planner, int, count);
-    list_entries(planner, group, entries);
-    qsort(entries, (size_t)count, sizeof *entries, ascending);
-    for (int k = 0; k < count; k++)
-        if (k == 0 || entries[k] != entries[k - 1]) entries[step->entry_count++] = entries[k];
-    step->entries = entries;
+        list_aliases(planner, sink->target, list);
+    step->entry_count = list->count;
+    step->entries = ig_planner_copy(planner, list->entries, sizeof(int) * (size_t)list->count);
 }
 
 static void plan_fused(ig_planner *planner) {
@@ -163,6 +159,8 @@ static void plan_fused(ig_planner *planner) {
     ig_form_groups(planner);
     finish_pass(planner, IG_PASS_GROUP);
     describe_buffers(planner);
+    entry_list list = {.entries = IG_SCRATCH(planner, int, plan->trace.entry_count),
+                       .steps = IG_SCRATCH(planner, int, plan->trace.entry_count)};
     plan->steps = IG_KEPT(planner, ig_step, planner->group_count);
     for (ig_group *group = planner->last_group; group; group = group->previous) {
         ig_step *step = &plan->steps[plan->step_count++];
@@ -172,7 +170,7 @@ static void plan_fused(ig_planner *planner) {
             ig_lower_group(planner, group, &step->kernel);
         if (!group->library && planner->target->gpu.compute_units)
             step->grid = ig_choose_grid(plan, &step->kernel, IG_KEPT(planner, ig_grid, 1));
-        describe_entries(planner, group, step);
+        describe_entries(planner, group, &list, step);
     }
     finish_pass(planner, IG_PASS_LOWER);
     add_source_slots(planner, plan->buffer_count);

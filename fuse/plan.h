@@ -60,7 +60,7 @@ typedef struct ig_step {
     const ig_region *region;    /* that it is the first step of, or NULL */
     const struct ig_grid *grid; /* of a kernel on a GPU: see schedule/grid.h */
     int entry_count;
-    const int *entries; /* the trace entries that it computes, in order, for people to read */
+    const int *entries; /* the trace entries that it computes, each once, for people to read */
 } ig_step;
 
 /* X(ID, text): why a value has a buffer, and is not computed where it is used. */

@@ -194,11 +194,21 @@ struct ig_planner {
 ig_plan *ig_plan_observed(const int64_t *words, size_t word_count, const ig_target *target,
                           ig_observer *observe, void *user);
 
-/* Zeroed memory from one of the planner's arenas. Never returns NULL. */
-static inline void *ig_planner_allocate(ig_planner *planner, ig_arena *arena, size_t bytes) {
+/* Memory from one of the planner's arenas. None of these returns NULL. */
+static inline void *ig_planner_reserve(ig_planner *planner, ig_arena *arena, size_t bytes) {
     void *memory = ig_arena_reserve(arena, bytes);
     if (!memory) longjmp(planner->out_of_memory, 1);
-    return memset(memory, 0, bytes);
+    return memory;
+}
+
+/* Zeroed. */
+static inline void *ig_planner_allocate(ig_planner *planner, ig_arena *arena, size_t bytes) {
+    return memset(ig_planner_reserve(planner, arena, bytes), 0, bytes);
+}
+
+/* A copy that lasts as long as the plan. */
+static inline void *ig_planner_copy(ig_planner *planner, const void *from, size_t bytes) {
+    return memcpy(ig_planner_reserve(planner, &planner->plan->arena, bytes), from, bytes);
 }
 
 #define IG_SCRATCH(planner, type, count)                                                           \

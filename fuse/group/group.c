@@ -48,12 +48,12 @@ static ig_use *use_at(ig_planner *planner, ig_group *group, ig_value *value,
     ig_use *use = constant ? NULL : find_use(value, group, position);
     if (use) return use;
     use = IG_SCRATCH(planner, ig_use, 1);
-    *use = (ig_use){.value = value,
-                    .position = position,
-                    .group = group,
-                    .next_in_group = group->uses,
-                    .inlined = constant,
-                    .instruction = IG_NONE};
+    use->value = value;
+    use->position = position;
+    use->group = group;
+    use->next_in_group = group->uses;
+    use->inlined = constant;
+    use->instruction = IG_NONE;
     group->uses = use;
     if (constant) return use;
     group->access_count++;

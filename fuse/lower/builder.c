@@ -51,7 +51,8 @@ static bool has_any_nan(const ig_builder *builder, const ig_instruction *instruc
 
 static void grow(ig_builder *builder) {
     builder->capacity = builder->capacity ? 4 * builder->capacity : FIRST_CAPACITY;
-    ig_built *built = IG_SCRATCH(builder->planner, ig_built, builder->capacity);
+    ig_built *built = ig_planner_reserve(builder->planner, &builder->planner->scratch,
+                                         sizeof *built * (size_t)builder->capacity);
     if (builder->count) memcpy(built, builder->built, sizeof *built * (size_t)builder->count);
     builder->built = built;
 }

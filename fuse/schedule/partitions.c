@@ -154,8 +154,7 @@ static void restrict_access(ig_planner *planner, const ig_kernel *part, const in
     }
     access->border_count = count;
     access->borders =
-        count ? memcpy(IG_KEPT(planner, ig_border, count), crossed, sizeof *crossed * (size_t)count)
-              : NULL;
+        count ? ig_planner_copy(planner, crossed, sizeof *crossed * (size_t)count) : NULL;
 }
 
 static void add_partition(ig_planner *planner, ig_step *step, const ig_span *box) {
@@ -167,8 +166,8 @@ static void add_partition(ig_planner *planner, ig_step *step, const ig_span *box
         partition->first[axis] = box[axis].first;
         part->sizes[axis] = box[axis].end - box[axis].first;
     }
-    part->accesses = memcpy(IG_KEPT(planner, ig_access, whole->access_count), whole->accesses,
-                            sizeof(ig_access) * (size_t)whole->access_count);
+    part->accesses =
+        ig_planner_copy(planner, whole->accesses, sizeof(ig_access) * (size_t)whole->access_count);
     for (int access = 0; access < whole->access_count; access++)
         restrict_access(planner, part, partition->first, &part->accesses[access]);
     partition->kernel = part;

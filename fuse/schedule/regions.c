@@ -414,25 +414,22 @@ static void forget_inputs(candidate *self) {
     }
 }
 
-static void *kept_copy(ig_planner *planner, const void *array, size_t size, int count) {
-    size_t bytes = size * (size_t)count;
-    return memcpy(ig_planner_allocate(planner, &planner->plan->arena, bytes), array, bytes);
-}
-
 static void keep(const candidate *self) {
     ig_planner *planner = self->planner;
     ig_step *steps = &planner->plan->steps[first_step(self)];
-    ig_region *region = kept_copy(planner, &self->region, sizeof *region, 1);
-    region->members = kept_copy(planner, region->members, sizeof(ig_member), region->member_count);
-    region->intermediates = kept_copy(planner, region->intermediates, sizeof(ig_intermediate),
-                                      region->intermediate_count);
+    ig_region *region = ig_planner_copy(planner, &self->region, sizeof *region);
+    region->members =
+        ig_planner_copy(planner, region->members, sizeof(ig_member) * (size_t)region->member_count);
+    region->intermediates =
+        ig_planner_copy(planner, region->intermediates,
+                        sizeof(ig_intermediate) * (size_t)region->intermediate_count);
     for (int k = 0; k < region->intermediate_count; k++)
         planner->plan->buffers[region->intermediates[k].buffer].window =
             region->intermediates[k].capacity;
     for (int k = 0; k < region->member_count; k++) {
         ig_member *member = &region->members[k];
-        member->footprints =
-            kept_copy(planner, member->footprints, sizeof(ig_footprint), member->footprint_count);
+        member->footprints = ig_planner_copy(
+            planner, member->footprints, sizeof(ig_footprint) * (size_t)member->footprint_count);
         if (weights_of(self)[k].may_wrap)
             ig_drop_periodic_borders(planner, member, &steps[k].kernel);
     }
@@ -452,6 +449,7 @@ static int form_region(candidate *self, int end) {
         if (cycles_of(self) < 4 * IG_TASK_CYCLES) break;
         forget_inputs(self);
         sizes bytes = measure(self);
+        if (bytes.total < IG_SCALED(self->planner->target->caches.l1)) break;
         if (!choose_tiles(self, bytes) || !size_windows(self) || !lay_out_windows(self, bytes.room))
             continue;
         keep(self);

@@ -56,9 +56,7 @@ void ig_verify_steps(ig_verifier *verifier) {
         }
         if (step->grid) ig_verify_grid(verifier, &step->kernel, step->grid);
         for (int k = 0; k < step->entry_count; k++)
-            ig_require(verifier,
-                       ig_is_below(step->entries[k], plan->trace.entry_count) &&
-                           (k == 0 || step->entries[k - 1] < step->entries[k]),
-                       "its entries are not those of the trace, in order");
+            ig_require(verifier, ig_is_below(step->entries[k], plan->trace.entry_count),
+                       "its entries are not those of the trace");
     }
 }
