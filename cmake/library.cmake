@@ -62,6 +62,13 @@ include(${CMAKE_CURRENT_LIST_DIR}/inner_names.cmake)
 target_compile_options(ingot_objects PRIVATE "SHELL:-include \"${ingot_inner_names}\"")
 file(GLOB api_sources CONFIGURE_DEPENDS api/*.c)
 ingot_add_objects(ingot_api ${api_sources})
+# gcc clears and copies small structs with `rep`, which costs planning 4%. Clang's tools, which read
+# exported commands, refuse these flags.
+if(CMAKE_C_COMPILER_ID STREQUAL GNU AND avx2 IN_LIST ingot_isas AND NOT CMAKE_EXPORT_COMPILE_COMMANDS)
+  set(strategy vector_loop:256:noalign,libcall:-1:noalign)
+  target_compile_options(ingot_objects PRIVATE -mmemset-strategy=${strategy}
+                                               -mmemcpy-strategy=${strategy})
+endif()
 if(INGOT_LIBFUZZER)
   target_compile_options(ingot_objects PRIVATE -fsanitize=fuzzer-no-link)
 endif()

@@ -1,6 +1,7 @@
 #include "fuse/simplify/pads.h"
 
 #include "fuse/border.h"
+#include "fuse/schedule/tuning.h"
 #include "fuse/simplify/value.h"
 #include "graph/core/sizes.h"
 
@@ -121,7 +122,14 @@ ig_value *ig_simplify_pad(ig_planner *planner, const ig_entry *cat) {
     const ig_value *fill = NULL;
     if (found.base == IG_NONE || !find_padding(&found, &padding, &fill)) return NULL;
 
+    /* Wide margins are worth kernels of their own, as the parts of any other cat are. */
     int64_t length = cat->shape[axis], inner = 1;
+    int64_t margins =
+        length - ig_lesser(padding.before + padding.size, length) + ig_larger(padding.before, 0);
+    if (margins > length / 4 &&
+        cat->count / length * margins > IG_STORE_COST * planner->target->step_cost &&
+        length > IG_SHORT_AXIS)
+        return NULL;
     for (int dim = axis + 1; dim < cat->rank; dim++) inner *= cat->shape[dim];
     int64_t pitch = planner->plan->trace.entries[found.base].shape[axis] * inner;
     ig_value *x = ig_value_view(

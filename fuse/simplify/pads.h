@@ -5,7 +5,7 @@
 
 #include "fuse/planner.h"
 
-/* The value of a CAT entry that is not empty, or NULL if it is no pad. */
+/* The value of a CAT entry that is not empty, or NULL if it is no pad or is best left a cat. */
 ig_value *ig_simplify_pad(ig_planner *planner, const ig_entry *cat);
 
 #endif
