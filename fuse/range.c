@@ -20,13 +20,6 @@ const ig_interval ig_dtype_intervals[IG_F64 + 1] = {[IG_BOOL] = {0, 1},
                                                     [IG_F32] = {0, UINT64_MAX},
                                                     [IG_F64] = {0, UINT64_MAX}};
 
-ig_interval ig_interval_wrap(ig_interval range, ig_dtype dtype) {
-    if (ig_interval_fits(range, dtype)) return range;
-    ig_wide low = ig_true_value(dtype, ig_wrap_bits(dtype, (uint64_t)range.low));
-    ig_interval moved = {low, low + (range.high - range.low)};
-    return ig_interval_fits(moved, dtype) ? moved : ig_interval_of(dtype);
-}
-
 ig_interval ig_interval_clamp(ig_interval range, ig_dtype dtype) {
     ig_wide lowest = ig_lowest(dtype), highest = ig_highest(dtype);
     return (ig_interval){least(greatest(range.low, lowest), highest),

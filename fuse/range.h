@@ -42,7 +42,12 @@ static inline ig_interval ig_interval_intersection(ig_interval a, ig_interval b)
 }
 
 /* The range of the elements of `dtype` that the numbers in `range` wrap to. */
-ig_interval ig_interval_wrap(ig_interval range, ig_dtype dtype);
+static inline ig_interval ig_interval_wrap(ig_interval range, ig_dtype dtype) {
+    if (ig_interval_fits(range, dtype)) return range;
+    ig_wide low = ig_true_value(dtype, ig_wrap_bits(dtype, (uint64_t)range.low));
+    ig_interval moved = {low, low + (range.high - range.low)};
+    return ig_interval_fits(moved, dtype) ? moved : ig_interval_of(dtype);
+}
 
 /* The same for numbers that saturate. */
 ig_interval ig_interval_clamp(ig_interval range, ig_dtype dtype);

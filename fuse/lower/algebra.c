@@ -8,13 +8,13 @@
 #include "fuse/lower/builder.h"
 
 int ig_emit_cast(ig_builder *builder, int a, ig_dtype dtype) {
+    if (ig_dtype_at(builder, a) == dtype) return a;
     ig_interval range = ig_interval_of(dtype);
     if (!ig_is_float(ig_dtype_at(builder, a)) && !ig_is_float(dtype)) {
         range = ig_interval_wrap(ig_range_at(builder, a), dtype);
         const ig_instruction *instruction = &builder->built[a].instruction;
         int before = instruction->operands[0];
-        if (instruction->op == IG_OP_CAST && instruction->dtype != dtype &&
-            !ig_is_float(ig_dtype_at(builder, before)) &&
+        if (instruction->op == IG_OP_CAST && !ig_is_float(ig_dtype_at(builder, before)) &&
             (ig_width(dtype) <= ig_width(instruction->dtype) ||
              ig_interval_fits(ig_range_at(builder, before), instruction->dtype)))
             a = before;

@@ -10,10 +10,6 @@ void ig_builder_reset(ig_builder *builder, ig_planner *planner) {
     builder->last_leaf = IG_NONE;
 }
 
-ig_instruction ig_instruction_of(ig_op op, ig_dtype dtype, int a, int b, int c) {
-    return (ig_instruction){.op = op, .dtype = dtype, .operands = {a, b, c}, .access = IG_NONE};
-}
-
 static bool is_same(const ig_builder *builder, const ig_instruction *old,
                     const ig_instruction *instruction, const ig_access *access) {
     if (old->op != instruction->op || old->immediate != instruction->immediate ||
@@ -121,11 +117,5 @@ int ig_origin(const ig_builder *builder, int value) {
          (cast = ig_instruction_at(builder, value))->op == IG_OP_CAST && cast->is_exact &&
          ig_width(ig_dtype_at(builder, cast->operands[0])) <= ig_width(cast->dtype);)
         value = cast->operands[0];
-    return value;
-}
-
-int ig_assume(ig_builder *builder, int value, ig_interval range) {
-    ig_interval *known = &builder->built[value].instruction.range;
-    *known = ig_interval_intersection(*known, range);
     return value;
 }

@@ -29,7 +29,9 @@ typedef struct ig_builder {
 void ig_builder_reset(ig_builder *builder, ig_planner *planner);
 
 /* An instruction with no access and no operands but these. */
-ig_instruction ig_instruction_of(ig_op op, ig_dtype dtype, int a, int b, int c);
+static inline ig_instruction ig_instruction_of(ig_op op, ig_dtype dtype, int a, int b, int c) {
+    return (ig_instruction){.op = op, .dtype = dtype, .operands = {a, b, c}, .access = IG_NONE};
+}
 
 /* Adds the instruction as it is, unless it is there already. `access` may be NULL. Adds the axes of
  * the operands and the access to `varies`, except for a reduction. */
@@ -69,7 +71,11 @@ int ig_emit_plain_nan(ig_builder *builder, int a);
 int ig_emit_where(ig_builder *builder, int mask, int a, int b);
 
 /* Tells the builder of bounds on `value` that it could not work out, and returns `value`. */
-int ig_assume(ig_builder *builder, int value, ig_interval range);
+static inline int ig_assume(ig_builder *builder, int value, ig_interval range) {
+    ig_interval *known = &builder->built[value].instruction.range;
+    *known = ig_interval_intersection(*known, range);
+    return value;
+}
 
 /* DIV, FLOOR_DIV or REMAINDER by a constant that is not 0, with no division (divide.c). */
 int ig_emit_division(ig_builder *builder, ig_op op, int a, ig_wide divisor);

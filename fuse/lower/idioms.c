@@ -98,9 +98,8 @@ static int high_product(ig_builder *builder, const ig_instruction *product, ig_w
     return IG_NONE;
 }
 
-static int from_right_shift(ig_builder *builder, const ig_instruction *shift) {
-    if (!ig_is_constant(builder, shift->operands[1])) return IG_NONE;
-    int count = (int)constant_at(builder, shift->operands[1]), value = shift->operands[0];
+static int from_right_shift(ig_builder *builder, ig_instruction shift) {
+    int count = (int)constant_at(builder, shift.operands[1]), value = shift.operands[0];
     ig_wide bias = 0;
     ig_instruction sum = exact(builder, value, IG_OP_ADD);
     if (sum.op == IG_OP_ADD && ig_is_constant(builder, sum.operands[1])) {
@@ -109,7 +108,7 @@ static int from_right_shift(ig_builder *builder, const ig_instruction *shift) {
     }
     if (sum.op == IG_OP_ADD) return count == 1 ? average(builder, &sum, bias) : IG_NONE;
     ig_instruction product = exact(builder, value, IG_OP_MUL);
-    return product.op == IG_OP_MUL ? high_product(builder, &product, bias, count, shift->range)
+    return product.op == IG_OP_MUL ? high_product(builder, &product, bias, count, shift.range)
                                    : IG_NONE;
 }
 
@@ -123,21 +122,23 @@ static int same_bits(const ig_builder *builder, int value) {
 }
 
 /* The two shifts have no bit in common, so OR, XOR and ADD join them alike. */
-static int rotation(ig_builder *builder, const ig_instruction *join, int left_operand) {
-    const ig_instruction *left =
-        ig_instruction_at(builder, same_bits(builder, join->operands[left_operand]));
-    const ig_instruction *right =
-        ig_instruction_at(builder, same_bits(builder, join->operands[!left_operand]));
+static int rotation(ig_builder *builder, ig_dtype dtype, int a, int b) {
+    const ig_instruction *left = ig_instruction_at(builder, same_bits(builder, a));
+    const ig_instruction *right = ig_instruction_at(builder, same_bits(builder, b));
+    if (left->op == IG_OP_RIGHT_SHIFT) {
+        const ig_instruction *first = left;
+        left = right, right = first;
+    }
     if (left->op != IG_OP_LEFT_SHIFT || right->op != IG_OP_RIGHT_SHIFT ||
         !ig_is_constant(builder, left->operands[1]) || !ig_is_constant(builder, right->operands[1]))
         return IG_NONE;
     ig_wide count = constant_at(builder, left->operands[1]);
-    int width = ig_width(join->dtype), x = same_bits(builder, left->operands[0]);
+    int width = ig_width(dtype), x = same_bits(builder, left->operands[0]);
     if (width < narrowest(builder) || x != same_bits(builder, right->operands[0]) ||
         ig_range_at(builder, right->operands[0]).low < 0 ||
         count + constant_at(builder, right->operands[1]) != 8 * width)
         return IG_NONE;
-    return ig_emit_op_scalar(builder, IG_OP_ROTATE, ig_emit_cast(builder, x, join->dtype),
+    return ig_emit_op_scalar(builder, IG_OP_ROTATE, ig_emit_cast(builder, x, dtype),
                              (ig_bits)count);
 }
 
@@ -180,11 +181,10 @@ static int saturating_sum(ig_builder *builder, int value) {
 }
 
 /* The distance of two signed numbers is right in their own lanes, if it is read as unsigned. */
-static int narrow_distance(ig_builder *builder, const ig_instruction *distance, int width) {
-    ig_dtype lane = common_lane(builder, distance, width, (ig_interval){0, 0});
-    if (!lane || !distance->is_exact) return IG_NONE;
-    int value =
-        apply_in(builder, IG_OP_DISTANCE, lane, distance->operands[0], distance->operands[1]);
+static int narrow_distance(ig_builder *builder, ig_instruction distance, int width) {
+    ig_dtype lane = common_lane(builder, &distance, width, (ig_interval){0, 0});
+    if (!lane || !distance.is_exact) return IG_NONE;
+    int value = apply_in(builder, IG_OP_DISTANCE, lane, distance.operands[0], distance.operands[1]);
     return ig_emit_cast(builder, value, ig_integer_dtype(ig_width(lane), false));
 }
 
@@ -192,23 +192,22 @@ static int replace(ig_builder *builder, int value, int found) {
     return found == IG_NONE ? value : ig_assume(builder, found, ig_range_at(builder, value));
 }
 
+/* An idiom gets a copy of its instruction, since emitting may move the builder's. */
 int ig_find_idiom(ig_builder *builder, int value) {
-    if (ig_is_float(ig_dtype_at(builder, value))) return value;
-    ig_instruction own = *ig_instruction_at(builder, value);
-    switch (own.op) {
-    case IG_OP_RIGHT_SHIFT: return replace(builder, value, from_right_shift(builder, &own));
-    case IG_OP_MINIMUM:
-    case IG_OP_MAXIMUM: return replace(builder, value, saturating_sum(builder, value));
-    case IG_OP_DISTANCE:
-        return replace(builder, value, narrow_distance(builder, &own, narrowest(builder)));
-    case IG_OP_OR:
-    case IG_OP_XOR:
-    case IG_OP_ADD: {
-        int found = rotation(builder, &own, 0);
-        return replace(builder, value, found == IG_NONE ? rotation(builder, &own, 1) : found);
+    const ig_instruction *own = ig_instruction_at(builder, value);
+    if (ig_is_float(own->dtype) || own->operands[1] == IG_NONE) return value;
+    int found = IG_NONE;
+    if (ig_is_constant(builder, own->operands[1])) {
+        if (own->op == IG_OP_RIGHT_SHIFT)
+            found = from_right_shift(builder, *own);
+        else if (own->op == IG_OP_MINIMUM || own->op == IG_OP_MAXIMUM)
+            found = saturating_sum(builder, value);
+    } else if (own->op == IG_OP_OR || own->op == IG_OP_XOR || own->op == IG_OP_ADD) {
+        found = rotation(builder, own->dtype, own->operands[0], own->operands[1]);
+    } else if (own->op == IG_OP_DISTANCE) {
+        found = narrow_distance(builder, *own, narrowest(builder));
     }
-    default: return value;
-    }
+    return replace(builder, value, found);
 }
 
 /* What else the clamp does is left for the narrow lanes, which are the fewer vectors. */
@@ -294,6 +293,6 @@ int ig_find_summand(ig_builder *builder, int value) {
     if (ig_is_float(ig_dtype_at(builder, value)) || builder->built[value].is_shared) return value;
     ig_instruction own = *ig_instruction_at(builder, value);
     return replace(builder, value,
-                   own.op == IG_OP_DISTANCE ? narrow_distance(builder, &own, 1)
+                   own.op == IG_OP_DISTANCE ? narrow_distance(builder, own, 1)
                                             : products(builder, value));
 }

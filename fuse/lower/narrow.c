@@ -12,6 +12,8 @@ typedef struct lane {
     int run;    /* the longest chain of consumers that need no more */
     int value;  /* what stands for it */
     int users;
+    int terms; /* how many that are not constants it adds up, if it is linear; saturates at 2 */
+    bool is_modular, is_linear;
     bool ends_sum; /* something needs its value, other than one larger sum */
 } lane;
 
@@ -61,9 +63,9 @@ static bool gives_lane(const ig_instruction *instruction) {
 }
 
 /* All the numbers that the instruction's lane must hold, if it is to hold them exactly. */
-static ig_interval held_range(const ig_builder *builder, int number) {
+static ig_interval held_range(const ig_builder *builder, int number, bool modular) {
     const ig_built *built = &builder->built[number];
-    if (is_modular(builder, &built->instruction)) return built->instruction.range;
+    if (modular) return built->instruction.range;
     ig_interval range = ig_range_at(builder, built->instruction.operands[0]);
     if (built->instruction.operands[1] != IG_NONE)
         range = ig_interval_union(range, ig_range_at(builder, built->instruction.operands[1]));
@@ -76,12 +78,12 @@ static ig_dtype working_dtype(const ig_builder *builder, const ig_instruction *i
                                    : ig_dtype_at(builder, instruction->operands[0]);
 }
 
-static int need_of(const ig_builder *builder, int number, int demand) {
+static int need_of(const ig_builder *builder, int number, int demand, bool modular) {
     const ig_instruction *instruction = &builder->built[number].instruction;
     int full = ig_width(working_dtype(builder, instruction));
-    bool modular = is_modular(builder, instruction);
     if (!modular && !is_width_blind(builder, instruction)) return full;
-    int need = narrower(ig_interval_width(held_range(builder, number)), modular ? demand : full);
+    int need =
+        narrower(ig_interval_width(held_range(builder, number, modular)), modular ? demand : full);
     if (shifts_by_constant(builder, instruction))
         while (8 * need <= ig_range_at(builder, instruction->operands[1]).low) need *= 2;
     return narrower(wider(need, builder->planner->target->narrowest_lane), full);
@@ -93,28 +95,28 @@ static void find_demands(const ig_builder *builder, lane *lanes) {
         lane *own = &lanes[number];
         if (ig_is_sink(instruction->op)) own->demand = ig_width(instruction->dtype);
         if (!own->demand) continue;
-        own->need = need_of(builder, number, own->demand);
+        own->is_modular = is_modular(builder, instruction);
+        own->is_linear = own->is_modular && ig_is_linear(builder, instruction);
+        own->need = need_of(builder, number, own->demand, own->is_modular);
         own->run += instruction->op != IG_OP_CAST && !ig_is_sink(instruction->op);
         for (int k = 0; k < 3 && instruction->operands[k] != IG_NONE; k++) {
             int operand = instruction->operands[k], full = ig_width(ig_dtype_at(builder, operand));
             lane *used = &lanes[operand];
             used->demand =
-                wider(used->demand,
-                      is_modular(builder, instruction) ? narrower(own->demand, full) : full);
+                wider(used->demand, own->is_modular ? narrower(own->demand, full) : full);
             if (own->need < full) used->run = wider(used->run, own->run);
-            used->ends_sum |= used->users++ || !ig_is_linear(builder, instruction) ||
+            used->ends_sum |= used->users++ || !own->is_linear ||
                               (instruction->op == IG_OP_CAST && own->ends_sum);
         }
     }
 }
 
 static int convert(const narrowing *state, int number, ig_dtype dtype) {
-    if (ig_is_constant(state->wide, number) &&
-        ig_is_float(ig_dtype_at(state->wide, number)) == ig_is_float(dtype))
-        return ig_emit_constant(state->narrow, dtype,
-                                state->wide->built[number].instruction.immediate);
     int value = state->lanes[number].value;
     if (ig_dtype_at(state->narrow, value) == dtype) return value;
+    if (ig_is_constant(state->wide, number))
+        return ig_emit_constant(state->narrow, dtype,
+                                state->wide->built[number].instruction.immediate);
     return ig_emit_conversion(state->narrow, value, dtype);
 }
 
@@ -135,15 +137,14 @@ static bool is_outer_product(const ig_builder *builder, const ig_instruction *in
 static ig_dtype choose_lane(const narrowing *state, int number) {
     const ig_instruction *instruction = &state->wide->built[number].instruction;
     ig_dtype dtype = working_dtype(state->wide, instruction), widest = IG_NO_DTYPE;
-    if (!is_modular(state->wide, instruction) && !is_width_blind(state->wide, instruction))
-        return dtype;
+    const lane *own = &state->lanes[number];
+    if (own->need == ig_width(dtype)) return dtype;
     for (int k = instruction->op == IG_OP_WHERE; k < 3 && instruction->operands[k] != IG_NONE;
          k++) {
         if (ig_is_constant(state->wide, instruction->operands[k])) continue;
         ig_dtype operand = lane_of(state, instruction->operands[k]);
         if (!widest || ig_width(operand) > ig_width(widest)) widest = operand;
     }
-    const lane *own = &state->lanes[number];
     int width = own->need;
     bool costly = ig_op_has(instruction->op, IG_SLOW) ||
                   (instruction->op == IG_OP_MUL && widest && ig_width(widest) == 8);
@@ -152,7 +153,7 @@ static ig_dtype choose_lane(const narrowing *state, int number) {
     if (width == ig_width(dtype) || (widens_twice && is_outer_product(state->wide, instruction)))
         return dtype;
 
-    ig_interval range = held_range(state->wide, number);
+    ig_interval range = held_range(state->wide, number, own->is_modular);
     bool is_signed = instruction->op != IG_OP_CHECK && widest && ig_is_signed(widest);
     if (!ig_interval_fits(range, ig_integer_dtype(width, is_signed))) is_signed = range.low < 0;
     return ig_integer_dtype(width, is_signed);
@@ -177,6 +178,9 @@ static int narrow_instruction(const narrowing *state, int number) {
     ig_instruction instruction = state->wide->built[number].instruction;
     if (instruction.op == IG_OP_CAST) return narrow_cast(state, number);
     ig_dtype dtype = choose_lane(state, number);
+    bool is_unchanged = !ig_is_sink(instruction.op) &&
+                        dtype == working_dtype(state->wide, &instruction) &&
+                        state->lanes[number].demand == ig_width(instruction.dtype);
     if (gives_lane(&instruction)) instruction.dtype = dtype;
     for (int k = 0; k < 3 && instruction.operands[k] != IG_NONE; k++) {
         int operand = instruction.operands[k];
@@ -192,11 +196,12 @@ static int narrow_instruction(const narrowing *state, int number) {
         if (sums && width <= ig_width(dtype)) wanted = lane_of(state, operand);
         instruction.operands[k] = convert(state, operand, wanted);
     }
-    if (ig_op_has(instruction.op, IG_ELEMENTWISE))
+    if (ig_op_has(instruction.op, IG_ELEMENTWISE) && !is_unchanged)
         return ig_emit_derived(state->narrow, instruction);
     const ig_access *access =
         instruction.access == IG_NONE ? NULL : &state->wide->accesses[instruction.access];
-    return ig_emit(state->narrow, instruction, access, ig_interval_of(instruction.dtype));
+    return ig_emit(state->narrow, instruction, access,
+                   is_unchanged ? instruction.range : ig_interval_of(instruction.dtype));
 }
 
 /* A value keeps its range, unless its lane has bytes that nothing demands and that may be wrong. */
@@ -206,13 +211,14 @@ static void narrow_value(const narrowing *state, int number) {
     own->value = narrow_instruction(state, number);
     ig_dtype dtype = lane_of(state, number);
     if (!ig_is_float(dtype) && !ig_is_sink(instruction->op) &&
-        (ig_width(dtype) <= own->demand || !is_modular(state->wide, instruction) ||
-         instruction->op == IG_OP_IOTA))
+        (ig_width(dtype) <= own->demand || !own->is_modular || instruction->op == IG_OP_IOTA))
         ig_assume(state->narrow, own->value, ig_interval_wrap(instruction->range, dtype));
-    if (instruction->op != IG_OP_CAST) {
-        own->value = ig_find_idiom(state->narrow, own->value);
-        if (own->ends_sum) own->value = ig_reassociate(state->narrow, own->value);
-    }
+    own->terms = own->is_linear ? 0 : instruction->op != IG_OP_CONSTANT;
+    for (int k = 0; k < 2 && own->is_linear && instruction->operands[k] != IG_NONE; k++)
+        own->terms = narrower(2, own->terms + state->lanes[instruction->operands[k]].terms);
+    if (instruction->operands[1] != IG_NONE) own->value = ig_find_idiom(state->narrow, own->value);
+    if (own->ends_sum && own->terms > 1 && instruction->op != IG_OP_CAST)
+        own->value = ig_reassociate(state->narrow, own->value);
     state->narrow->built[own->value].is_shared |= own->users > 1;
 }
 

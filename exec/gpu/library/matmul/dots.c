@@ -64,9 +64,11 @@ static void add_instructions(ig_kernel *kernel, const ig_product *product) {
     static const int in_order[MOST_INSTRUCTIONS] = {0, 1, 2, 3, 4, 5, 6, 7};
     ig_dtype lane = product->dtype;
     if (!ig_is_float(lane)) lane = ig_width(lane) == 8 ? IG_I64 : IG_I32;
-    int left = load(kernel, &product->left, LEFT, lane);
-    int right = load(kernel, &product->right, RIGHT, lane);
-    int term = emit(kernel, IG_OP_MUL, lane, left, right, IG_NONE);
+    bool has_bytes = ig_width(product->left.dtype) == 1 && ig_width(product->right.dtype) == 1;
+    int left = load(kernel, &product->left, LEFT, has_bytes ? product->left.dtype : lane);
+    int right = load(kernel, &product->right, RIGHT, has_bytes ? product->right.dtype : lane);
+    int term = has_bytes ? emit(kernel, IG_OP_MUL_ADD, IG_I32, left, right, IG_NONE)
+                         : emit(kernel, IG_OP_MUL, lane, left, right, IG_NONE);
     int sum = emit(kernel, IG_OP_REDUCE, lane, term, IG_NONE, IG_NONE);
     kernel->instructions[sum].combine = IG_OP_ADD;
     kernel->instructions[sum].varies &= ~kernel->row_axes;
