@@ -6,24 +6,53 @@
 #include "graph/core/record.h"
 #include "ingot.h"
 
-/* Below one true in this many, memchr is faster: measured at 6 ns a find, against 0.2 ns a byte. */
-enum { SPARSE = 32 };
+/* One true in this many. Below the first, bits are quicker than a table, which takes 0.2 ns a byte.
+ * Below the second, memchr is quicker still, at 6 ns a find. */
+enum { THIN = 8, SPARSE = 128 };
 /* Elements of two bytes. On an H100, sorting wins at a million and marking at twenty. */
 enum { LEAST_MARKING_WIDE = 1 << 22 };
 
-/* Writes the indices of the mask's `found` true bytes, four bytes at a time unless they are few. */
-static void list_nonzero(const uint8_t *mask, size_t count, uint32_t *indices, size_t found) {
+/* Writes the indices of the trues among 64 bytes, and up to 8 more that mean nothing. Taking eight
+ * at a time leaves few branches to mispredict. Returns the number of trues. */
+static size_t list_by_bits(const uint8_t *mask, uint32_t first, uint32_t *indices) {
+    uint64_t bits = 0, counts = 0;
+#pragma GCC unroll 8
+    for (size_t word = 0; word < 8; word++) {
+        uint64_t bytes;
+        memcpy(&bytes, mask + first + 8 * word, sizeof bytes);
+        bits |= bytes * 0x0102040810204080U >> 56 << 8 * word;
+        counts += bytes;
+    }
+    do {
+#pragma GCC unroll 8
+        for (int k = 0; k < 8; k++, bits &= bits - 1)
+            *indices++ = first + (uint32_t)__builtin_ctzll(bits | UINT64_C(1) << 63);
+    } while (bits);
+    return counts * 0x0101010101010101U >> 56;
+}
+
+/* The same for 4 bytes, with up to 4 more. */
+static size_t list_by_table(const uint8_t *mask, uint32_t first, uint32_t *indices) {
     static const uint32_t set_bits[16][4] = {
         {0}, {0},    {1},    {0, 1},    {2},    {0, 2},    {1, 2},    {0, 1, 2},
         {3}, {0, 3}, {1, 3}, {0, 1, 3}, {2, 3}, {0, 2, 3}, {1, 2, 3}, {0, 1, 2, 3}};
+    uint32_t bytes;
+    memcpy(&bytes, mask + first, sizeof bytes);
+    const uint32_t *offsets = set_bits[bytes * 0x01020408U >> 24]; /* a bit for each byte */
+    for (size_t i = 0; i < 4; i++) indices[i] = first + offsets[i];
+    return bytes * 0x01010101U >> 24;
+}
+
+/* Writes the indices of the mask's `found` true bytes. While some trues are left, at least as many
+ * bytes are. */
+static void list_nonzero(const uint8_t *mask, size_t count, uint32_t *indices, size_t found) {
     size_t next = 0, listed = 0;
-    for (size_t end = found > count / SPARSE ? found : 0; listed + 4 <= end; next += 4) {
-        uint32_t bytes;
-        memcpy(&bytes, mask + next, sizeof bytes);
-        const uint32_t *offsets = set_bits[bytes * 0x01020408U >> 24]; /* a bit for each byte */
-        for (size_t i = 0; i < 4; i++) indices[listed + i] = (uint32_t)next + offsets[i];
-        listed += bytes * 0x01010101U >> 24;
-    }
+    if (found > count / THIN)
+        for (; listed + 4 <= found; next += 4)
+            listed += list_by_table(mask, (uint32_t)next, indices + listed);
+    else if (found > count / SPARSE)
+        for (; listed + 64 <= found; next += 64)
+            listed += list_by_bits(mask, (uint32_t)next, indices + listed);
     for (; listed < found; next++) {
         next = (size_t)((const uint8_t *)memchr(mask + next, 1, count - next) - mask);
         indices[listed++] = (uint32_t)next;

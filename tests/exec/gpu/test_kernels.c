@@ -326,6 +326,31 @@ static void matmuls(void **state) {
     check(multiplied, IG_DIMS(3, 67, 131), 1, 75);
 }
 
+static void assert_source_has(ig_tensor *result, const char *part) {
+    char *text = kernels_of(result);
+    const char *launch = strstr(text, "/* step ");
+    assert_non_null(launch);
+    if (!strstr(launch, part)) fail_msg("no `%s` in %s", part, launch);
+    free(text);
+}
+
+static ig_tensor *bytes_by_vector(const trial *given) {
+    ig_tensor *vector =
+        noise_tensor(given->device, IG_I8, IG_DIMS(given->shape.values[1], 1), 2, 0);
+    return ig_matmul(noise_tensor(given->device, IG_U8, given->shape, 1, 0), vector,
+                     (ig_dtype)given->choice);
+}
+
+static void sums_of_bytes_take_four_at_once(void **state) {
+    (void)state;
+    ig_dims shape = IG_DIMS(300, 1024);
+    ig_tensor *terms = byte_terms(&(trial){gpu, IG_I32, shape, 1, 3});
+    assert_source_has(terms, "ig_dot_i8_i8(ig_first_bytes(");
+    assert_source_has(terms, "ig_distances_i8_i8(ig_first_bytes(");
+    assert_source_has(bytes_by_vector(&(trial){gpu, IG_U8, shape, 0, IG_I32}), "ig_dot_");
+    check(bytes_by_vector, shape, 0, turn % 2 ? IG_I32 : IG_I64);
+}
+
 /* Small whole numbers, whose sums are exact in any order. */
 static ig_tensor *in_floats(const trial *given) {
     ig_dtype dtype = given->choice % 2 ? IG_F64 : IG_F32;
@@ -383,6 +408,7 @@ static void float_scatters_keep_extremes(void **state) {
 int main(int count, char **words) {
     begin_trials(count, words);
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(sums_of_bytes_take_four_at_once),
         cmocka_unit_test(maps),
         cmocka_unit_test(reductions),
         cmocka_unit_test(scans),

@@ -261,6 +261,26 @@ static void a_view_in_flight_outlives_its_scope_and_an_update(void **state) {
     assert_int_equal(stats().bytes_live, sizeof out);
 }
 
+/* The trues are evenly spread, or all at the mask's end. */
+static void nonzero_lists_masks_of_every_density(void **state) {
+    (void)state;
+    enum { COUNT = 20011 };
+    static uint8_t mask[COUNT];
+    static int64_t expected[COUNT];
+    for (int period = 1; period < 300; period += 1 + period / 3)
+        for (int is_bunched = 0; is_bunched < 2; is_bunched++) {
+            size_t found = 0, size;
+            for (int i = 0; i < COUNT; i++) {
+                mask[i] = is_bunched ? i >= COUNT - COUNT / period : i % period == period - 1;
+                if (mask[i]) expected[found++] = i;
+            }
+            ig_tensor *places = ig_nonzero(ig_from_data(cpu, IG_BOOL, IG_DIMS(COUNT), mask, COUNT));
+            const void *listed = ig_data(places, IG_I64, &size);
+            assert_int_equal(size, found * sizeof *expected);
+            assert_memory_equal(listed, expected, size);
+        }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         RUNTIME_TEST(a_view_is_read_without_being_stored),
@@ -268,6 +288,7 @@ int main(void) {
         RUNTIME_TEST(a_view_is_read_to_an_odd_address_or_over_its_own_source),
         RUNTIME_TEST(a_view_of_a_faulted_tensor_writes_nothing),
         RUNTIME_TEST(a_view_in_flight_outlives_its_scope_and_an_update),
+        RUNTIME_TEST(nonzero_lists_masks_of_every_density),
         RUNTIME_TEST(many_bools_come_in_as_0_or_1),
         RUNTIME_TEST(nothing_runs_before_a_read_or_after_the_first),
         RUNTIME_TEST(from_data_copies_at_once),
