@@ -28,4 +28,7 @@ bool ig_is_linear(const ig_builder *builder, const ig_instruction *instruction);
 /* The canonical form of the whole weighted sum that ends at `value`, in the same dtype (sums.c). */
 int ig_reassociate(ig_builder *builder, int value);
 
+/* The same for an OR of shifted values (fields.c). */
+int ig_regroup_fields(ig_builder *builder, int value);
+
 #endif

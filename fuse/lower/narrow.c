@@ -15,6 +15,7 @@ typedef struct lane {
     int terms; /* how many that are not constants it adds up, if it is linear; saturates at 2 */
     bool is_modular, is_linear;
     bool ends_sum; /* something needs its value, other than one larger sum */
+    bool ends_or;  /* likewise, other than one larger OR of shifted values */
 } lane;
 
 typedef struct narrowing {
@@ -105,6 +106,8 @@ static void find_demands(const ig_builder *builder, lane *lanes) {
             used->demand =
                 wider(used->demand, own->is_modular ? narrower(own->demand, full) : full);
             if (own->need < full) used->run = wider(used->run, own->run);
+            used->ends_or |= used->users || (instruction->op != IG_OP_OR &&
+                                             (instruction->op != IG_OP_LEFT_SHIFT || own->ends_or));
             used->ends_sum |= used->users++ || !own->is_linear ||
                               (instruction->op == IG_OP_CAST && own->ends_sum);
         }
@@ -219,6 +222,8 @@ static void narrow_value(const narrowing *state, int number) {
     if (instruction->operands[1] != IG_NONE) own->value = ig_find_idiom(state->narrow, own->value);
     if (own->ends_sum && own->terms > 1 && instruction->op != IG_OP_CAST)
         own->value = ig_reassociate(state->narrow, own->value);
+    if (own->ends_or && instruction->op == IG_OP_OR)
+        own->value = ig_regroup_fields(state->narrow, own->value);
     state->narrow->built[own->value].is_shared |= own->users > 1;
 }
 

@@ -262,6 +262,22 @@ static void weighted_sums(void **state) {
     CHECK(wrapping);
 }
 
+static void packed_fields(void **state) {
+    (void)state;
+    static const example examples[] = {
+        {IG_U8, IG_U32,
+         "s = mul a 256; s = bitwise_or s b; s = mul s 256; s = bitwise_or s c; s = mul s 256;"
+         "r = bitwise_or s b",
+         ", 16  # 0..4294901760"},
+        {IG_U8, IG_U32,
+         "p = bitwise_left_shift a 24; q = bitwise_left_shift b 16; t = bitwise_left_shift c 8;"
+         "s = bitwise_or t p; s = bitwise_or b s; r = bitwise_or s q",
+         ", 16  # 0..4294901760;-, 24"},
+        {IG_I8, IG_I32, "p = mul a 1024; q = mul b 4; s = bitwise_or c p; r = bitwise_or s q",
+         "i16 = bitwise_or"}};
+    CHECK(examples);
+}
+
 #define TAPS "p = slice a [0:-2:1]; q = slice a [1:-1:1]; t = slice a [2:1728:1];"
 
 static void idioms_on_a_gpu(void **state) {
@@ -289,6 +305,7 @@ int main(void) {
                                        cmocka_unit_test(rotations),
                                        cmocka_unit_test(dot_products),
                                        cmocka_unit_test(weighted_sums),
+                                       cmocka_unit_test(packed_fields),
                                        cmocka_unit_test(idioms_on_a_gpu)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -117,9 +117,23 @@ static int any_rotation(draft *self, const source *from) {
                 with(self, "bitwise_right_shift", x, near(self, bits - count)));
 }
 
+static int any_packing(draft *self, const source *from) {
+    int word = tap(self, from);
+    for (int64_t fields = 2 + below(self, 7); fields; fields--) {
+        int next = tap(self, from);
+        if (chance(self, 30)) next = with(self, "bitwise_and", next, (2 << below(self, 6)) - 1);
+        if (chance(self, 70))
+            word = with(self, "bitwise_left_shift", word, below(self, 9));
+        else
+            next = with(self, "bitwise_left_shift", next, below(self, 8 * ig_width(from->wide)));
+        word = emit(self, "bitwise_or t%d t%d", word, next);
+    }
+    return word;
+}
+
 void add_idiom(draft *self) {
-    static int (*const makers[])(draft *, const source *) = {any_sum, any_sum,    any_sum,
-                                                             any_sum, any_choice, any_rotation};
+    static int (*const makers[])(draft *, const source *) = {
+        any_sum, any_sum, any_sum, any_sum, any_choice, any_rotation, any_packing};
     ig_dims shape = shape_of(self, any_tensor(self));
     if (!shape.rank || shape.values[shape.rank - 1] <= MARGIN) return;
     ig_dtype narrow = ONE_OF(self, narrow_dtypes);
