@@ -98,9 +98,9 @@ static bool is_read_by_member(const candidate *self, int buffer, bool only_whole
 
 typedef enum role { NO_ROLE, PRODUCER, OUTPUT, SIBLING } role;
 
-/* A producer writes only intermediates, and an output nothing that a member reads. An output that
- * is not the last must gain by being there: it writes another part of the same buffer, which makes
- * it a sibling, or reads the same intermediate. */
+/* A producer writes only intermediates that members read, and an output nothing that they read. An
+ * output that is not the last must gain by being there: it writes another part of the same buffer,
+ * which makes it a sibling, or reads the same intermediate. */
 static role role_of(const candidate *self, const ig_step_shape *shape) {
     bool is_last = self->region.member_count == 0;
     bool produces = true, is_read = false, is_sibling = false, shares_input = false;
@@ -112,8 +112,9 @@ static role role_of(const candidate *self, const ig_step_shape *shape) {
             continue;
         }
         if (self->lives[buffer].is_updated || is_read_by_member(self, buffer, true)) return NO_ROLE;
-        produces &= may_be_intermediate(self, buffer);
-        is_read |= is_read_by_member(self, buffer, false);
+        bool has_reader = is_read_by_member(self, buffer, false);
+        produces &= has_reader && may_be_intermediate(self, buffer);
+        is_read |= has_reader;
         is_sibling |= is_used_by(&self->planner->plan->steps[first_step(self)], buffer);
     }
     if (is_read) return produces ? PRODUCER : NO_ROLE;
@@ -346,12 +347,39 @@ static bool choose_tiles(candidate *self, sizes bytes) {
     }
 }
 
-/* Sizes the windows by every tile's cold bounds. False if a member's checks would be skipped: a
- * load that `x * 0` folded away needs no elements, but their faults still count. */
-static bool size_windows(candidate *self) {
+static bool is_checking_producer(const candidate *self, int member) {
+    const ig_step *step = &self->planner->plan->steps[first_step(self) + member];
+    return !self->region.members[member].is_output && step->kind == IG_STEP_KERNEL &&
+           ig_kernel_has(&step->kernel, IG_OP_CHECK);
+}
+
+/* Whether some slice of a producer with checks would never run. A load that `x * 0` folded away
+ * needs no elements, but their faults still count. A thread that runs the tiles in turn computes
+ * least, as it skips what lies between the needs of two of them. */
+static bool skips_checks(const candidate *self) {
     const ig_region *region = &self->region;
-    const ig_step *steps = &self->planner->plan->steps[first_step(self)];
-    ig_span covered[IG_MAX_MEMBERS] = {{0}};
+    bool has_checks = false;
+    for (int k = 0; k < region->member_count; k++) has_checks |= is_checking_producer(self, k);
+    if (!has_checks) return false;
+    ig_span covered[IG_MAX_MEMBERS] = {{0}}, valid[IG_MAX_INTERMEDIATES] = {{0}};
+    for (int64_t index = 0; index < region->tile_count; index++) {
+        ig_tile tile;
+        ig_infer_bounds(region, index, valid, &tile);
+        for (int k = 0; k < region->member_count; k++)
+            if (ig_span_is_empty(covered[k]) ||
+                (tile.slices[k].first <= covered[k].end && tile.slices[k].end >= covered[k].first))
+                covered[k] = ig_span_join(covered[k], tile.slices[k]);
+    }
+    for (int k = 0; k < region->member_count; k++)
+        if (ig_span_length(covered[k]) < region->members[k].slice_count &&
+            is_checking_producer(self, k))
+            return true;
+    return false;
+}
+
+/* A window must hold what any tile touches on a thread that has nothing to use again. */
+static void size_windows(candidate *self) {
+    const ig_region *region = &self->region;
     for (int k = 0; k < region->intermediate_count; k++) self->intermediates[k].capacity = 0;
     for (int64_t index = 0; index < region->tile_count && region->intermediate_count; index++) {
         ig_span valid[IG_MAX_INTERMEDIATES];
@@ -361,23 +389,14 @@ static bool size_windows(candidate *self) {
         for (int k = 0; k < region->intermediate_count; k++)
             self->intermediates[k].capacity =
                 ig_larger(self->intermediates[k].capacity, ig_span_length(tile.touched[k]));
-        for (int k = 0; k < region->member_count; k++)
-            if (ig_span_is_empty(covered[k]) ||
-                (tile.slices[k].first <= covered[k].end && tile.slices[k].end >= covered[k].first))
-                covered[k] = ig_span_join(covered[k], tile.slices[k]);
     }
-    for (int k = 0; k < region->member_count; k++)
-        if (!region->members[k].is_output &&
-            ig_span_length(covered[k]) < region->members[k].slice_count &&
-            steps[k].kind == IG_STEP_KERNEL && ig_kernel_has(&steps[k].kernel, IG_OP_CHECK))
-            return false;
-    return true;
 }
 
 /* False if they do not fit. */
 static bool lay_out_windows(candidate *self, int64_t room) {
     ig_region *region = &self->region;
     ig_tile warm;
+    size_windows(self);
     infer_warm_bounds(region, &warm);
     region->thread_bytes = 0;
     for (int k = 0; k < region->intermediate_count; k++) {
@@ -450,7 +469,7 @@ static int form_region(candidate *self, int end) {
         forget_inputs(self);
         sizes bytes = measure(self);
         if (bytes.total < IG_SCALED(self->planner->target->caches.l1)) break;
-        if (!choose_tiles(self, bytes) || !size_windows(self) || !lay_out_windows(self, bytes.room))
+        if (!choose_tiles(self, bytes) || !lay_out_windows(self, bytes.room) || skips_checks(self))
             continue;
         keep(self);
         return self->region.member_count;

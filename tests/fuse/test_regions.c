@@ -184,6 +184,44 @@ static void what_a_tile_needs_whole_is_stored(void **state) {
     assert_int_equal(count_in(plan_for(ig_sub(sums, ig_swap_dims(sums, 0, 1))), "region"), 0);
 }
 
+/* Too costly to compute twice, and checked: it divides by `divisor`. */
+static ig_tensor *quotient(ig_tensor *x, ig_tensor *divisor) {
+    return ig_add(x, ig_remainder(ig_div(ig_mul(x, x), divisor), divisor));
+}
+
+/* The kernel of the cat's first part also stores what its second part reads. */
+static ig_tensor *unread_cat(ig_tensor *x) {
+    ig_tensor *stored = quotient(x, ig_bitwise_or_scalar(x, 1));
+    int64_t half = ig_shape(x).values[0] / 2;
+    ig_tensor *parts[] = {stored, ig_add(ig_slice_dim(stored, 0, 0, 2 * half, 2),
+                                         ig_slice_dim(stored, 0, 1, 2 * half, 2))};
+    return ig_cumsum(ig_mul_scalar(ig_cat(0, parts, 2), 0), 0, IG_I32);
+}
+
+static void a_cat_that_no_step_reads_is_no_intermediate(void **state) {
+    (void)state;
+    assert_equals_reference(unread_cat, IG_I32, IG_DIMS(3000, 400));
+}
+
+/* Of each four rows of a quotient, adds the first two, and all four times `weight`. */
+static ig_tensor *pooled_quotients(int64_t weight) {
+    int64_t stride = 4, end = 1000 * stride + 1;
+    ig_tensor *x = input(IG_I32, IG_DIMS(end + 1, 500)), *rows = quotient(x, x);
+    ig_tensor *sum =
+        ig_add(ig_slice_dim(rows, 0, 0, end, stride), ig_slice_dim(rows, 0, 1, end + 1, stride));
+    ig_tensor *padded = ig_pad_edge(rows, IG_DIMS(0, 0), IG_DIMS(stride, 0));
+    for (int64_t row = 0; row < stride; row++)
+        sum = ig_add(sum, ig_mul_scalar(ig_slice_dim(padded, 0, row, end + row, stride), weight));
+    sum = quotient(sum, ig_bitwise_or_scalar(sum, 1));
+    return ig_add(ig_slice_dim(sum, 0, 0, -2, 1), ig_slice_dim(sum, 0, 2, 1001, 1));
+}
+
+static void checks_are_not_skipped_between_tiles(void **state) {
+    (void)state;
+    assert_int_equal(count_in(plan_for(pooled_quotients(3)), "region of steps 1 to 3"), 1);
+    assert_int_equal(count_in(plan_for(pooled_quotients(0)), "region of steps 1 to 3"), 0);
+}
+
 static void a_profile_times_a_region_as_one(void **state) {
     (void)state;
     char *table;
@@ -208,6 +246,8 @@ int main(void) {
         RUNTIME_TEST(sliding_windows_give_the_right_values),
         RUNTIME_TEST(matmuls_sorts_and_gathers_are_members),
         RUNTIME_TEST(what_a_tile_needs_whole_is_stored),
+        RUNTIME_TEST(a_cat_that_no_step_reads_is_no_intermediate),
+        RUNTIME_TEST(checks_are_not_skipped_between_tiles),
         RUNTIME_TEST(a_profile_times_a_region_as_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
