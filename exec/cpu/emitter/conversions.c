@@ -1,7 +1,7 @@
 /* Constants, casts and masks. A cast calls another only with a simpler pair of dtypes. */
 // NOLINTBEGIN(misc-no-recursion)
-#include "exec/cpu/emitter/idioms.h"
 #include "exec/cpu/emitter/instruction_set.h"
+#include "exec/cpu/emitter/nest_builder.h"
 
 int ig_nest_add(ig_nest_builder *builder, int op, ig_dtype dtype, ig_dtype from, int a, int b) {
     if (builder->count == INT16_MAX)
@@ -23,7 +23,7 @@ static int with_range(ig_nest_builder *builder, int value, ig_interval range) {
     return value;
 }
 
-/* 0 and 1 are built into the code, since idioms rest on them. */
+/* 0 and 1 are built into the code, since encodings rest on them. */
 int ig_nest_constant(ig_nest_builder *builder, ig_dtype dtype, ig_bits bits) {
     if (!ig_is_float(dtype)) bits = ig_wrap_bits(dtype, bits);
     int value = ig_nest_add(builder, bits <= 1 ? IG_NEST_LITERAL : IG_OP_CONSTANT, dtype, dtype,

@@ -1,7 +1,7 @@
 /* Encodes dot products and sums of distances. Where neighbouring lanes are in the same row, one
  * instruction can multiply or subtract narrow lanes, widen them and add them together. */
-#include "exec/cpu/emitter/idioms.h"
 #include "exec/cpu/emitter/instruction_set.h"
+#include "exec/cpu/emitter/nest_builder.h"
 
 /* Lanes of different rows keep their products apart, even from odd, which this many terms pay for
  * putting back in order. */

@@ -1,6 +1,6 @@
 /* The emitter, which turns a fragment of a kernel into a function in this process.
  *
- *   fragment --fuse/schedule/vectors.c--> schedule --translate.c, idioms.c--> nest
+ *   fragment --fuse/schedule/vectors.c--> schedule --translate.c, arithmetic.c--> nest
  *   nest --lower.c, legalise.c--> vector form --allocate.c, an encoder--> machine code
  *
  * No function here sets an error: where memory or executable pages are lacking, the kernel is

@@ -1,4 +1,4 @@
-/* The ops of the emitter: those of graph/core/ops.h, and the idioms below.
+/* The ops of the emitter: those of graph/core/ops.h, and those below.
  *
  * Here a comparison gives a mask, a lane of its operands' width with every bit set or clear, and
  * WHERE takes a mask of its values' width. A shift's count is less than the width. */

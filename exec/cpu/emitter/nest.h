@@ -1,4 +1,4 @@
-/* A loop nest: a fragment with its schedule applied and its idioms chosen, and with no size,
+/* A loop nest: a fragment with its schedule applied and its encodings chosen, and with no size,
  * offset, long stride or scalar left in it. It is the code cache's key and the only input of
  * lowering, so code cannot depend on anything that its key leaves out.
  *

@@ -1,7 +1,7 @@
 /* The rounds of ig_philox_block (graph/core/semantics.h) in 64-bit lanes. A product takes only the
  * lower halves of its operands, so a word's upper half needs no clearing until the end. The two
  * halves of one block come out as equal ops, which the vector form then shares. */
-#include "exec/cpu/emitter/idioms.h"
+#include "exec/cpu/emitter/nest_builder.h"
 #include "graph/core/semantics.h"
 
 static int upper_half(ig_nest_builder *builder, int value) {

@@ -2,8 +2,8 @@
  * ports, and takes out the numbers. */
 #include <stdlib.h>
 
-#include "exec/cpu/emitter/idioms.h"
 #include "exec/cpu/emitter/instruction_set.h"
+#include "exec/cpu/emitter/nest_builder.h"
 #include "graph/core/sizes.h"
 
 /* Accesses this many elements apart share a port, as the taps of a filter along a row do. */

@@ -1,6 +1,6 @@
-/* An idiom calls back into ig_nest_apply only with a simpler op or a narrower dtype. */
+/* Encodes the rows of the op table. An encoding calls back into ig_nest_apply only with a simpler op or a narrower dtype. */
 // NOLINTBEGIN(misc-no-recursion)
-#include "exec/cpu/emitter/idioms.h"
+#include "exec/cpu/emitter/nest_builder.h"
 
 #include "exec/cpu/emitter/instruction_set.h"
 #include "exec/cpu/emitter/legalise.h"
@@ -74,7 +74,7 @@ int ig_nest_where(ig_nest_builder *builder, ig_dtype dtype, int mask, int a, int
     return value;
 }
 
-/* The idioms below return IG_NONE where they do not apply. This one is for an `a` that is a mask.
+/* The encodings below return IG_NONE where they do not apply. This one is for an `a` that is a mask.
  */
 static int with_mask(ig_nest_builder *builder, ig_op op, ig_dtype dtype, int a, int b) {
     int width = width_of(builder, a);
@@ -194,7 +194,7 @@ static int in_narrower_lanes(ig_nest_builder *builder, ig_op op, ig_dtype dtype,
     return ig_nest_cast(builder, ig_nest_apply(builder, op, IG_I32, a, b), dtype);
 }
 
-static int integer_idiom(ig_nest_builder *builder, ig_op op, ig_dtype dtype, int a, int b) {
+static int integer_op(ig_nest_builder *builder, ig_op op, ig_dtype dtype, int a, int b) {
     if (ig_op_has(op, IG_SHIFTS)) return shift(builder, op, dtype, a, b);
     if (ig_op_has(op, IG_DIVIDES)) return divide(builder, op, dtype, a, b);
     if (op == IG_OP_PHILOX || op == IG_OP_PHILOX_UPPER)
@@ -216,7 +216,7 @@ int ig_nest_apply(ig_nest_builder *builder, ig_op op, ig_dtype dtype, int a, int
         a = ig_nest_cast(builder, a, dtype);
         if (b != IG_NONE) b = ig_nest_cast(builder, b, dtype);
         if (ig_op_has(op, IG_GIVES_BOOL)) return compare(builder, op, dtype, a, b);
-        if (on_integers) value = integer_idiom(builder, op, dtype, a, b);
+        if (on_integers) value = integer_op(builder, op, dtype, a, b);
         if (value == IG_NONE) value = plain(builder, (int)op, dtype, a, b);
     }
     return value;

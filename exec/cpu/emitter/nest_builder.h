@@ -1,9 +1,9 @@
-/* Builds the ops of a nest, choosing idioms from their structure and their ranges.
+/* Builds the ops of a nest, choosing each one's encoding by the ranges that the planner found.
  *
  * A comparison's 0 or 1 is held as a mask until something needs the number. So a value's dtype
  * here may differ from the kernel's, and each function is told which one is meant. */
-#ifndef INGOT_EXEC_CPU_EMITTER_IDIOMS_H
-#define INGOT_EXEC_CPU_EMITTER_IDIOMS_H
+#ifndef INGOT_EXEC_CPU_EMITTER_NEST_BUILDER_H
+#define INGOT_EXEC_CPU_EMITTER_NEST_BUILDER_H
 
 #include "exec/cpu/emitter/nest.h"
 #include "fuse/range.h"
@@ -54,7 +54,7 @@ bool ig_can_cast(const ig_instruction_set *set, ig_dtype to, ig_dtype from);
 /* PHILOX or PHILOX_UPPER (philox.c). */
 int ig_nest_philox(ig_nest_builder *builder, int counter, int key, bool upper);
 
-/* A row of the op table on operands of `dtype`, with the range of that dtype (idioms.c). */
+/* A row of the op table on operands of `dtype`, with the range of that dtype (arithmetic.c). */
 int ig_nest_apply(ig_nest_builder *builder, ig_op op, ig_dtype dtype, int a, int b);
 int ig_nest_where(ig_nest_builder *builder, ig_dtype dtype, int mask, int a, int b);
 
