@@ -55,18 +55,23 @@ static bool associates(ig_op op) {
 }
 
 /* The rewrites below return IG_NONE where none applies. */
+static int merge_constants(ig_builder *builder, ig_op op, int a, ig_bits bits) {
+    const ig_instruction *own = ig_instruction_at(builder, a);
+    if (own->op != op || !ig_is_constant(builder, own->operands[1])) return IG_NONE;
+    ig_bits inner = ig_instruction_at(builder, own->operands[1])->immediate;
+    ig_bits lane_bits = 8 * (ig_bits)ig_width(own->dtype);
+    if (associates(op))
+        return ig_emit_op_scalar(builder, op, own->operands[0],
+                                 ig_fold(op, own->dtype, inner, bits));
+    if (!ig_op_has(op, IG_SHIFTS) || bits >= lane_bits || inner + bits >= lane_bits) return IG_NONE;
+    return ig_emit_op_scalar(builder, op, own->operands[0], inner + bits);
+}
+
 static int with_constant(ig_builder *builder, ig_op op, int a, ig_wide number) {
-    ig_instruction instruction = builder->built[a].instruction;
     ig_interval range = ig_range_at(builder, a);
-    ig_bits bits = (ig_bits)number, width_mask = 8 * (ig_bits)ig_width(instruction.dtype) - 1;
-    if (instruction.op == op && ig_is_constant(builder, instruction.operands[1])) {
-        ig_bits inner = ig_instruction_at(builder, instruction.operands[1])->immediate;
-        if (associates(op))
-            return ig_emit_op_scalar(builder, op, instruction.operands[0],
-                                     ig_fold(op, instruction.dtype, inner, bits));
-        if (ig_op_has(op, IG_SHIFTS) && bits <= width_mask && inner + bits <= width_mask)
-            return ig_emit_op_scalar(builder, op, instruction.operands[0], inner + bits);
-    }
+    ig_bits bits = (ig_bits)number, width_mask = 8 * (ig_bits)ig_width(ig_dtype_at(builder, a)) - 1;
+    int merged = merge_constants(builder, op, a, bits);
+    if (merged != IG_NONE) return merged;
     switch (op) {
     case IG_OP_ADD:
     case IG_OP_OR:

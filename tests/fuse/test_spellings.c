@@ -237,14 +237,14 @@ static void dot_products(void **state) {
     CHECK(examples);
 }
 
-/* All that differs between the spellings is the order of the loads. */
+/* Each spelling is 3 * (a + c) + 10 * b + 8. */
 static void weighted_sums(void **state) {
     (void)state;
     static const char *const spellings[] = {
         "s = add a c; s = mul s 3; t = mul b 10; s = add s t; r = add s 8",
         "p = mul a 3; q = mul b 10; t = mul c 3; s = add p 8; s = add s q; r = add s t",
-        "p = add a a; p = add p a; q = mul b 5; q = add q 4; q = bitwise_left_shift q 1;"
-        "t = mul c -3; s = add p q; r = sub s t",
+        ("p = add a a; p = add p a; q = mul b 5; q = add q 4; q = bitwise_left_shift q 1;"
+         "t = mul c -3; s = add p q; r = sub s t"),
         "s = add a b; s = add s c; s = mul s 3; t = mul b 7; t = sub t -8; r = add t s"};
     for (size_t k = 0; k < COUNT_OF(spellings); k++) {
         const example own[] = {{IG_U8, IG_I32, spellings[k], ", 3  # 0..1530;, 8  # 8..4088"}};

@@ -45,7 +45,7 @@ static int weighted(draft *self, int x) {
 }
 
 static int any_sum(draft *self, const source *from) {
-    int terms[MOST_TERMS], count = 1 + (int)below(self, chance(self, 60) ? 2 : MOST_TERMS);
+    int terms[MOST_TERMS] = {0}, count = 1 + (int)below(self, chance(self, 60) ? 2 : MOST_TERMS);
     int products = chance(self, 50) ? 0 : 85, weights = 45 * (int)below(self, 3);
     for (int k = 0; k < count; k++) {
         terms[k] = tap(self, from);

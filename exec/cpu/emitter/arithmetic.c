@@ -1,4 +1,5 @@
-/* Encodes the rows of the op table. An encoding calls back into ig_nest_apply only with a simpler op or a narrower dtype. */
+/* Encodes the rows of the op table. An encoding calls back into ig_nest_apply only with a simpler
+ * op or a narrower dtype. */
 // NOLINTBEGIN(misc-no-recursion)
 #include "exec/cpu/emitter/nest_builder.h"
 
@@ -74,7 +75,8 @@ int ig_nest_where(ig_nest_builder *builder, ig_dtype dtype, int mask, int a, int
     return value;
 }
 
-/* The encodings below return IG_NONE where they do not apply. This one is for an `a` that is a mask.
+/* The encodings below return IG_NONE where they do not apply. This one is for an `a` that is a
+ * mask.
  */
 static int with_mask(ig_nest_builder *builder, ig_op op, ig_dtype dtype, int a, int b) {
     int width = width_of(builder, a);

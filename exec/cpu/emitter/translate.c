@@ -239,8 +239,8 @@ static int add_link(translation *state, const ig_instruction *link, int a, int b
     int firsts[2] = {a, IG_NONE}, seconds[2] = {b, IG_NONE};
     bool is_dot = link->immediate > 0;
     const ig_instruction *before =
-        link->immediate == 2 ? ig_operand_of(state->kernel, link, 2) : NULL;
-    if (before && before->op == IG_OP_MUL_ADD && !before->row_value) {
+        link->immediate == 2 ? ig_operand_of(state->kernel, link, 2) : link;
+    if (before != link && before->op == IG_OP_MUL_ADD && !before->row_value) {
         link = before;
         firsts[1] = operand_of(state, link, 0);
         seconds[1] = operand_of(state, link, 1);

@@ -25,11 +25,11 @@ bool ig_write_byte_sum(const ig_body *body, int index) {
         return false;
     int left = sum->operands[0];
     const ig_instruction *term = &instructions[left];
+    bool multiplies = term->op == IG_OP_MUL_ADD && term->operands[2] == IG_NONE;
     bool is_byte = term->dtype == IG_U8;
     if (is_byte && term->op == IG_OP_CAST) /* a distance of two i8 is read as a u8 */
         term = &instructions[term->operands[0]];
-    bool paired = term->op == IG_OP_DISTANCE ? is_byte
-                                             : term == &instructions[left] && term->op == IG_OP_MUL_ADD && term->operands[2] == IG_NONE;
+    bool paired = multiplies || (is_byte && term->op == IG_OP_DISTANCE);
     int right = paired ? term->operands[1] : left;
     if (paired) left = term->operands[0];
     ig_phrase words[] = {packed_bytes(body, left), packed_bytes(body, right)};
@@ -57,7 +57,8 @@ bool ig_print_taps(const ig_body *body, int index) {
     const ig_instruction *instructions = body->layout->kernel->instructions;
     const ig_instruction *link = &instructions[index];
     ig_byte_place last, first;
-    if (link->op != IG_OP_MUL_ADD || !link->immediate || !ig_find_byte(body, link->operands[0], &last))
+    if (link->op != IG_OP_MUL_ADD || !link->immediate ||
+        !ig_find_byte(body, link->operands[0], &last))
         return false;
     uint32_t weights = 0;
     bool has_large = false;
