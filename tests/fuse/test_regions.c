@@ -178,6 +178,18 @@ static void matmuls_sorts_and_gathers_are_members(void **state) {
     }
 }
 
+static ig_tensor *best_quarter(ig_tensor *x) {
+    return ig_argtopk(ig_mul_scalar(x, 77), 1, ig_shape(x).values[1] / 4);
+}
+
+/* One such row is sorted by counting, and several by quicksort, which needs more memory. */
+static void a_sort_has_room_for_any_number_of_rows(void **state) {
+    (void)state;
+    ig_dims shape = IG_DIMS(24, 70000);
+    assert_int_equal(count_in(plan_for(best_quarter(input(IG_I16, shape))), "region"), 1);
+    assert_equals_reference(best_quarter, IG_I16, shape);
+}
+
 static void what_a_tile_needs_whole_is_stored(void **state) {
     (void)state;
     ig_tensor *sums = ig_cumsum(input(IG_I32, IG_DIMS(1000, 1000)), 1, IG_I32);
@@ -245,6 +257,7 @@ int main(void) {
         RUNTIME_TEST(life_takes_a_small_part_of_a_grid),
         RUNTIME_TEST(sliding_windows_give_the_right_values),
         RUNTIME_TEST(matmuls_sorts_and_gathers_are_members),
+        RUNTIME_TEST(a_sort_has_room_for_any_number_of_rows),
         RUNTIME_TEST(what_a_tile_needs_whole_is_stored),
         RUNTIME_TEST(a_cat_that_no_step_reads_is_no_intermediate),
         RUNTIME_TEST(checks_are_not_skipped_between_tiles),

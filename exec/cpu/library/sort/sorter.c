@@ -110,7 +110,10 @@ static size_t part_bytes(const ig_sort_step *step) {
     ig_sort_job job = job_for(step);
     job.rows = 2 * rows_in_chunk(&job) - 1;
     int64_t bytes = ig_by_batches.suits(&job) ? ig_by_batches.workspace_bytes(&job, 1) : 0;
+    job.rows = 2;
+    const ig_sort_method *for_several = ig_row_method(&job);
     job.rows = 1;
+    bytes = ig_larger(bytes, for_several->workspace_bytes(&job, 1));
     return (size_t)ig_larger(bytes, ig_row_method(&job)->workspace_bytes(&job, 1));
 }
 
