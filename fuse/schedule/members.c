@@ -6,6 +6,17 @@
 #include "fuse/schedule/partitions.h"
 #include "fuse/schedule/tiles.h"
 
+/* Being a member must not change the order of float sums. A tile that is summed down its columns
+ * has an order that follows its width, so no slice may cut that. False if it cannot be sliced. */
+static bool keep_order(ig_planner *planner, const ig_kernel *kernel, ig_step_shape *shape) {
+    const ig_schedule *schedule = ig_schedule_kernel(planner, kernel, 1, 0);
+    const ig_tiling *tiling = &schedule->tilings[true];
+    if (kernel->kind == IG_KERNEL_REDUCE && tiling->rows > 1 &&
+        ig_is_row_axis(kernel, tiling->outer))
+        shape->kept_axes &= ~(1U << tiling->inner);
+    return shape->kept_axes && !schedule->split;
+}
+
 static bool shape_kernel(ig_planner *planner, const ig_kernel *kernel, ig_step_shape *shape) {
     const ig_target *target = planner->target;
     shape->rank = kernel->rank;
@@ -23,9 +34,8 @@ static bool shape_kernel(ig_planner *planner, const ig_kernel *kernel, ig_step_s
     shape->cycles_in_a_tile =
         IG_LAUNCH_CYCLES +
         strips * (IG_LAUNCH_CYCLES + IG_DISPATCH_COST / 3.0 * kernel->instruction_count);
-    /* Whether it is a member must not change the order of its sums. */
     shape->may_wrap = !ig_depends_on_order(kernel);
-    return shape->may_wrap || !ig_schedule_kernel(planner, kernel, 1, 0)->split;
+    return shape->may_wrap || keep_order(planner, kernel, shape);
 }
 
 static void add_access(ig_step_shape *shape, int buffer, bool writes, const ig_map *map) {

@@ -8,7 +8,7 @@
 typedef struct ig_step_shape {
     int rank;
     int64_t sizes[IG_MAX_AXES];
-    unsigned kept_axes;
+    unsigned kept_axes; /* those that slices may cut */
     int access_count;
     const ig_access *accesses;
     ig_access own_accesses[3];       /* of a library step */

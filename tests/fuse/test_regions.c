@@ -234,6 +234,26 @@ static void checks_are_not_skipped_between_tiles(void **state) {
     assert_int_equal(count_in(plan_for(pooled_quotients(0)), "region of steps 1 to 3"), 0);
 }
 
+static ig_tensor *steps_of_column_sums(ig_tensor *x) {
+    ig_tensor *terms = ig_tanh(ig_tanh(ig_div_scalar(ig_cast(x, IG_F32), 100)));
+    ig_tensor *sums = ig_reshape(ig_sum_dim(terms, 1, IG_F32), IG_DIMS(-1));
+    return ig_sub(ig_slice_dim(sums, 0, 0, -1, 1), ig_slice_dim(sums, 0, 1, INT64_MAX, 1));
+}
+
+static void column_sums_have_the_same_bits_on_any_threads(void **state) {
+    (void)state;
+    ig_tensor *x = input(IG_I8, IG_DIMS(30, 6, 696)), *expected = steps_of_column_sums(x);
+    assert_int_equal(ig_set_threads(context, 1), IG_OK);
+    assert_int_equal(evaluate(expected), IG_OK);
+    for (int threads = 2; threads <= 16; threads += 2) {
+        assert_int_equal(ig_set_threads(context, threads), IG_OK);
+        size_t size;
+        const void *bytes = ig_data(steps_of_column_sums(x), IG_F32, &size);
+        assert_non_null(bytes);
+        assert_memory_equal(bytes, ig_data(expected, IG_F32, NULL), size);
+    }
+}
+
 static void a_profile_times_a_region_as_one(void **state) {
     (void)state;
     char *table;
@@ -261,6 +281,7 @@ int main(void) {
         RUNTIME_TEST(what_a_tile_needs_whole_is_stored),
         RUNTIME_TEST(a_cat_that_no_step_reads_is_no_intermediate),
         RUNTIME_TEST(checks_are_not_skipped_between_tiles),
+        RUNTIME_TEST(column_sums_have_the_same_bits_on_any_threads),
         RUNTIME_TEST(a_profile_times_a_region_as_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
