@@ -85,6 +85,25 @@ static bool is_successor(const ig_builder *builder, int a, int b) {
     return ig_is_constant(builder, b) && is_number(builder, a, ig_range_at(builder, b).low + 1);
 }
 
+/* A product of 64 bits is made 0 by way of its narrower factor, so that the mask is not widened. */
+static int masked_product(ig_builder *builder, int mask, int a, int b) {
+    bool keeps_a = is_number(builder, b, 0);
+    ig_instruction product = *ig_instruction_at(builder, keeps_a ? a : b);
+    if ((!keeps_a && !is_number(builder, a, 0)) || product.op != IG_OP_MUL ||
+        ig_interval_width(product.range) < 8)
+        return IG_NONE;
+    int second = ig_interval_width(ig_range_at(builder, product.operands[1])) <
+                 ig_interval_width(ig_range_at(builder, product.operands[0]));
+    int factor = product.operands[second];
+    if (ig_interval_width(ig_range_at(builder, factor)) == 8 ||
+        ig_instruction_at(builder, mask)->varies & ~ig_instruction_at(builder, factor)->varies)
+        return IG_NONE;
+    factor =
+        ig_emit_derived(builder, ig_instruction_of(IG_OP_WHERE, product.dtype, mask,
+                                                   keeps_a ? factor : a, keeps_a ? b : factor));
+    return ig_emit_op(builder, IG_OP_MUL, factor, product.operands[!second]);
+}
+
 int ig_emit_where(ig_builder *builder, int mask, int a, int b) {
     const ig_instruction *test = ig_instruction_at(builder, mask);
     if (test->op == IG_OP_XOR && is_number(builder, test->operands[1], 1)) {
@@ -96,6 +115,7 @@ int ig_emit_where(ig_builder *builder, int mask, int a, int b) {
     ig_dtype dtype = ig_dtype_at(builder, a);
     if (!ig_is_float(dtype)) {
         int value = by_comparison(builder, mask, a, b);
+        if (value == IG_NONE) value = masked_product(builder, mask, a, b);
         if (value != IG_NONE) return value;
         if (is_successor(builder, a, b))
             return ig_emit_op(builder, IG_OP_ADD, b, ig_emit_cast(builder, mask, dtype));

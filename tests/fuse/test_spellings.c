@@ -113,6 +113,12 @@ static void choices(void **state) {
         {IG_I32, IG_I32, "n = mul a -1; r = maximum a n", "abs;-maximum"},
         {IG_U32, IG_U32, "n = neg a; r = maximum a n", "maximum;-abs"},
         {IG_U8, IG_U8, "m = lower a b; n = add c 1; r = mask_where c m n", "add;-where"},
+        {IG_I32, IG_I64, "p = mul a b; m = lower c 3; r = mask_fill p m 0", "i32 = where"},
+        {IG_I32, IG_I64, "p = mul a b; m = lower b 3; r = mask_fill p m 1", "i64 = where"},
+        {IG_I32, IG_I64, "n = bitwise_and b 99; p = mul a n; m = lower b 3; r = mask_fill p m 0",
+         "-i64 = where"},
+        {IG_I32, IG_I64, "p = mul a b; m = lower b 3; o = sub a a; r = mask_where o m p",
+         "i32 = where"},
         {IG_I16, IG_F32, "m = lower a b; r = mask_where b m a", "where;-minimum"}};
     CHECK(examples);
 }
