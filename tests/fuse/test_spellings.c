@@ -237,6 +237,8 @@ static void dot_products(void **state) {
         {IG_I16, IG_I32, "p = mul a b; q = mul a c; r = add p q", "dot of 2;-mul %"},
         {IG_I16, IG_I32, "p = mul a 3; q = mul b 700; t = mul c 9; s = sub p q; r = add s t",
          "dot of 2;dot of 1;-mul %"},
+        {IG_U8, IG_U32, "p = mul a 3000; q = mul b 3; s = sub p q; r = sum s i64", "dot of 2"},
+        {IG_U8, IG_U32, "p = mul a 3000; q = mul b 3; s = sub p q; r = cast s f64", "dot of 2"},
         {IG_U16, IG_I32, "p = mul a b; r = sum p i32", "-mul_add"},
         {IG_I16, IG_I16, "p = mul a b; r = sum p i32", "-mul_add"},
         {IG_I16, IG_I32, "p = mul a 3; q = mul b 32769; r = add p q", "-mul_add"}};

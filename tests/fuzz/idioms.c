@@ -148,5 +148,6 @@ void add_idiom(draft *self) {
     if (chance(self, 30)) narrow = ONE_OF(self, narrow_dtypes);
     if (chance(self, 50)) x = rescaled(self, x);
     if (chance(self, 60)) x = clamped(self, x, narrow);
-    if (chance(self, 70)) emit(self, "cast t%d %s", x, ig_dtype_name(narrow));
+    if (chance(self, 85))
+        emit(self, "cast t%d %s", x, ig_dtype_name(chance(self, 70) ? narrow : any_dtype(self)));
 }

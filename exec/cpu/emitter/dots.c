@@ -97,7 +97,8 @@ static int zip(ig_nest_builder *builder, ig_lane_op op, const int pair[2]) {
                             (uint16_t)builder->values[a].bits | builder->values[b].bits << 16);
 }
 
-int ig_nest_dot_pairs(ig_nest_builder *builder, const int a[2], const int b[2], int chain) {
+int ig_nest_dot_pairs(ig_nest_builder *builder, ig_dtype dtype, const int a[2], const int b[2],
+                      int chain) {
     int halves[2];
     for (int high = 0; high < 2; high++) {
         ig_lane_op op = high ? IG_LANE_ZIP_HIGH : IG_LANE_ZIP_LOW;
@@ -110,5 +111,5 @@ int ig_nest_dot_pairs(ig_nest_builder *builder, const int a[2], const int b[2], 
                                    builder->values[chain].op.operands[high], left);
         builder->values[halves[high]].op.operands[2] = (int16_t)right;
     }
-    return ig_nest_add(builder, IG_NEST_UNZIP, IG_I32, IG_I32, halves[0], halves[1]);
+    return ig_nest_add(builder, IG_NEST_UNZIP, dtype, dtype, halves[0], halves[1]);
 }

@@ -14,7 +14,7 @@
  *                           lowest one. Between integers and floats, only i32 and i64 are cast
  * REINTERPRET a             the same bits
  * SATURATE    a             the i16 or i32 a, clamped to the narrower `dtype`
- * UNZIP       low, high     the i32 that were made from the ZIP_LOW and ZIP_HIGH of i16, in order.
+ * UNZIP       low, high     the 32-bit lanes made from the ZIP_LOW and ZIP_HIGH of i16, in order.
  *                           Those two count as i16, since they have as many vectors
  * CONSTANT                  the parameter that the immediate numbers
  * LITERAL                   the immediate

@@ -88,6 +88,7 @@ ig_term ig_nest_term(ig_nest_builder *builder, const ig_summation *how, int a, i
 
 /* The UNZIP of a[0] * b[0] + a[1] * b[1], added to `chain`, which is an UNZIP or IG_NONE. The
  * second factors may be IG_NONE too (dots.c). */
-int ig_nest_dot_pairs(ig_nest_builder *builder, const int a[2], const int b[2], int chain);
+int ig_nest_dot_pairs(ig_nest_builder *builder, ig_dtype dtype, const int a[2], const int b[2],
+                      int chain);
 
 #endif

@@ -1,5 +1,6 @@
 /* Turns a fragment into a nest: copies its instructions for the unrolled axes, gives their accesses
  * ports, and takes out the numbers. */
+#include <assert.h>
 #include <stdlib.h>
 
 #include "exec/cpu/emitter/instruction_set.h"
@@ -48,6 +49,8 @@ static int operand_of(translation *state, const ig_instruction *instruction, int
     const ig_instruction *operand = &state->kernel->instructions[instruction->operands[k]];
     int value = state->values[place_of(state, instruction->operands[k])];
     if (ig_is_reduction(operand->op)) value = ig_nest_cast(&state->builder, value, operand->dtype);
+    assert(state->builder.values[value].is_mask ||
+           ig_nest_dtype(&state->builder, value) == operand->dtype);
     return ig_nest_assume(&state->builder, value, operand->range);
 }
 
@@ -247,8 +250,8 @@ static int add_link(translation *state, const ig_instruction *link, int a, int b
     }
     int c = operand_of(state, link, 2);
     if (is_dot && c != IG_NONE && builder->values[c].op.op == IG_NEST_UNZIP)
-        return ig_nest_dot_pairs(builder, firsts, seconds, c);
-    int value = is_dot ? ig_nest_dot_pairs(builder, firsts, seconds, IG_NONE)
+        return ig_nest_dot_pairs(builder, dtype, firsts, seconds, c);
+    int value = is_dot ? ig_nest_dot_pairs(builder, dtype, firsts, seconds, IG_NONE)
                        : ig_nest_apply(builder, IG_OP_MUL, dtype, a, b);
     return c == IG_NONE ? value : ig_nest_apply(builder, IG_OP_ADD, dtype, value, c);
 }
