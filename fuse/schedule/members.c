@@ -112,7 +112,7 @@ bool ig_shape_step(ig_planner *planner, const ig_step *step, ig_step_shape *shap
     return shape_kernel(planner, &step->kernel, shape);
 }
 
-/* The most elements that a step has in any one buffer, and their bytes. */
+/* The bytes of a kernel's largest store, or of a library step's largest sliced operand. */
 static double bytes_of_step(const ig_plan *plan, const ig_step *step, const ig_step_shape *shape) {
     double most = 1;
     for (int access = 0; access < shape->access_count; access++) {

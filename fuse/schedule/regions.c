@@ -71,14 +71,19 @@ static bool may_be_intermediate(const candidate *self, int buffer) {
            life->first_step >= self->end - IG_MAX_MEMBERS;
 }
 
-static bool is_used_by(const ig_step *step, int buffer) {
-    int buffers[IG_MAX_ACCESSES], count = ig_step_buffers(step, buffers);
+static bool is_among(int buffer, const int *buffers, int count) {
     for (int k = 0; k < count; k++)
         if (buffers[k] == buffer) return true;
     return false;
 }
 
-/* Whether a member reads the buffer, or needs it whole. Writers come before readers. */
+static bool is_used_by(const ig_step *step, int buffer) {
+    int buffers[IG_MAX_ACCESSES], count = ig_step_buffers(step, buffers);
+    return is_among(buffer, buffers, count);
+}
+
+/* Whether a member reads the buffer; with `only_whole`, as a matmul's right operand. The buffer has
+ * an earlier writer, so a sort or matmul that uses it reads it. */
 static bool is_read_by_member(const candidate *self, int buffer, bool only_whole) {
     const ig_plan *plan = self->planner->plan;
     for (const ig_step *step = plan->steps + first_step(self); step < plan->steps + self->end;
@@ -257,9 +262,8 @@ static sizes measure(const candidate *self) {
         int buffers[IG_MAX_ACCESSES], count = ig_step_buffers(&plan->steps[step], buffers);
         int64_t dying = 0, packed = weights_of(self)[step - first_step(self)].packed_bytes;
         for (int k = 0; k < count; k++) {
-            int buffer = buffers[k], first = 0;
-            while (buffers[first] != buffer) first++;
-            if (buffer == IG_NONE || first < k) continue;
+            int buffer = buffers[k];
+            if (buffer == IG_NONE || is_among(buffer, buffers, k)) continue;
             const ig_life *life = &self->lives[buffer];
             bytes = bytes_of(self, buffer, plan->buffers[buffer].count);
             if (life->last_step == step && !life->is_pinned) dying += bytes;
@@ -334,7 +338,7 @@ static bool choose_tiles(candidate *self, sizes bytes) {
     int64_t threads = threads_for(self), most = most_tiles(self) / threads;
     int64_t each = ig_divide_up(bytes.total, tile_bytes(self) * threads);
     int64_t fewest = bytes.largest ? bytes.total * 5 / 4 / bytes.room + 1 : 1;
-    if (bytes.largest > 2 * tile_bytes(self))
+    if (bytes.largest && bytes.largest > 2 * tile_bytes(self))
         each = ig_larger(each, 8 * bytes.total / bytes.largest);
     if (threads > 1) each = ig_larger(each, IG_PARTS_PER_THREAD);
     if (each < 2 || most < ig_larger(fewest, ig_lesser(each, IG_PARTS_PER_THREAD))) return false;
