@@ -3,8 +3,7 @@
  *   simplify  trace -> values: shares equal nodes, composes views, spells out compound ops
  *   group     values -> groups: decides what is stored and which kernel computes what
  *   lower     group -> kernel: SSA with ranges, then narrow lanes, ordered axes and stages
- *   schedule  kernel -> tiles, and tasks for the threads
- *   memory    buffers -> slots
+ *   schedule  steps -> regions, buffers -> slots, and kernels -> partitions, tiles and tasks
  */
 #ifndef INGOT_FUSE_PLANNER_H
 #define INGOT_FUSE_PLANNER_H

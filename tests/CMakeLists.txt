@@ -147,6 +147,8 @@ foreach(source IN LISTS suites)
   target_link_libraries(${suite} PRIVATE test_support ingot_static ${INGOT_CMOCKA_LIBRARY})
   ingot_add_test(${suite} COMMAND ${suite})
 endforeach()
+target_compile_definitions(test_plan_text
+                           PRIVATE ARCHITECTURE_PAGE="${PROJECT_SOURCE_DIR}/docs/architecture.md")
 
 if(emitted_isas)
   ingot_add_test(test_exhaustive_native COMMAND test_exhaustive ENVIRONMENT INGOT_JIT=eager)

@@ -1,5 +1,6 @@
 /* The text of each pass. */
 #include "fuse/print.h"
+#include "fuse/schedule/scale.h"
 #include "tests/support/noise.h"
 #include "tests/support/plans.h"
 #include "tests/support/runtime.h"
@@ -80,11 +81,48 @@ static void borders_follow_their_access(void **state) {
     assert_has(text, "load b1[i - 100] fill((i - 100) / 50, size 30, step 50) with -7");
 }
 
+static char *read_architecture(void) {
+    char *page = NULL;
+    FILE *stream = fopen(ARCHITECTURE_PAGE, "r");
+    assert_non_null(stream);
+    assert_true(getdelim(&page, &(size_t){0}, '\0', stream) > 0);
+    fclose(stream);
+    return page;
+}
+
+static void the_architecture_page_shows_real_output(void **state) {
+    (void)state;
+    static const char fence[] = "```text\n";
+    static const ig_pass passes[] = {IG_PASS_DECODE, IG_PASS_SIMPLIFY, IG_PASS_GROUP,
+                                     IG_PASS_LOWER,  IG_PASS_MEMORY,   IG_PASS_MEMORY};
+    ig_target target = ig_cpu_executor.target;
+    target.threads = 2;
+    target.vector_bytes = 32;
+    target.caches = (ig_caches){32 << 10, 512 << 10, 8 << 20};
+    ig_tensor *x = input(IG_U8, IG_DIMS(1000, 2000));
+    ig_tensor *padded = ig_cast(ig_pad_edge(x, IG_DIMS(1, 0), IG_DIMS(0, 0)), IG_I32);
+    ig_tensor *sum =
+        ig_add(ig_slice_dim(padded, 0, 0, -1, 1), ig_slice_dim(padded, 0, 1, IG_END, 1));
+    ig_tensor *best = ig_topk(ig_cast(ig_div_scalar(ig_add_scalar(sum, 1), 2), IG_U8), 1, 4);
+    char *page = read_architecture(), *next = page;
+    assert_int_equal(count_in(page, fence), sizeof passes / sizeof *passes);
+    for (size_t k = 0; k < sizeof passes / sizeof *passes; k++) {
+        char *block = strstr(next, fence) + strlen(fence);
+        next = strstr(block, "```");
+        *next++ = '\0';
+        /* A miniature build has other tiles. */
+        if (IG_SCALE_DOWN == 1 || passes[k] != IG_PASS_MEMORY)
+            assert_has(pass_text(&best, 1, &target, passes[k]), block);
+    }
+    free(page);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         RUNTIME_TEST(a_program_is_shown_after_each_pass),
         RUNTIME_TEST(indices_checks_and_library_steps_are_shown),
         RUNTIME_TEST(borders_follow_their_access),
+        RUNTIME_TEST(the_architecture_page_shows_real_output),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
