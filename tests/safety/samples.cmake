@@ -1,7 +1,7 @@
 # Sets `result` to the instrumented builds that run a test. ./dev selects tests by these labels.
 function(ingot_sample_labels name result)
   set(drivers "opencl|cuda|nvrtc|gpu") # they leak and race in their own code
-  set(repeats "^(bench|conformance_runner|contracts|exports|header|package)|conformance_.*_1$")
+  set(repeats "^(bench|conformance_runner|contracts|exports|header|package)|conformance_.*_1$|^test_.*_reference$")
   # With vector loops not optimised, these take minutes.
   set(slow "flat_memory|float_mode|thread_locals|test_exhaustive|test_matmul")
   set(threaded "test_(async|capture|concurrency|lifetimes|pool|transfer|workloads)")
