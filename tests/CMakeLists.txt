@@ -5,12 +5,12 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 include(safety/samples.cmake)
 
 # ingot_add_test(name COMMAND word... [ENVIRONMENT name=value...])
-# Status 77 means that something is absent, and shows as skipped. The GPUs' compiled kernels stay
-# in the binary directory.
+# Status 77 means that something is absent, and shows as skipped. The disk cache is off: PoCL has
+# its own, and compiles each kernel twice to give Ingot a binary.
 function(ingot_add_test name)
   cmake_parse_arguments(PARSE_ARGV 1 test "" "" "COMMAND;ENVIRONMENT")
   add_test(NAME ${name} COMMAND ${test_COMMAND})
-  list(APPEND test_ENVIRONMENT INGOT_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache)
+  list(APPEND test_ENVIRONMENT INGOT_CACHE_DIR=)
   if(INGOT_SANITIZE) # keeps the suites for every device off GPU drivers, which leak
     list(APPEND test_ENVIRONMENT INGOT_DEVICE=cpu)
   endif()

@@ -69,6 +69,18 @@ static void verify_tiles(ig_verifier *verifier, const ig_region *region) {
                    "its tiles do not cover an output");
 }
 
+/* An output would write beyond a window, and a producer would race on anything else. */
+static void verify_stores(ig_verifier *verifier, const ig_step *step, bool is_output) {
+    const ig_kernel *kernel = &step->kernel;
+    for (int k = 0; step->kind == IG_STEP_KERNEL && k < kernel->instruction_count; k++) {
+        const ig_instruction *store = &kernel->instructions[k];
+        if (store->op != IG_OP_STORE) continue;
+        const ig_buffer *target = &verifier->plan->buffers[kernel->accesses[store->access].buffer];
+        ig_require(verifier, is_output == !target->window,
+                   "only a producer writes intermediates, and nothing else");
+    }
+}
+
 void ig_verify_regions(ig_verifier *verifier) {
     const ig_plan *plan = verifier->plan;
     int *owners = ig_verifier_allocate(verifier, plan->buffer_count, sizeof *owners);
@@ -82,6 +94,8 @@ void ig_verify_regions(ig_verifier *verifier) {
         if (step->region) verify_windows(verifier, step->region, owners);
         if (step->region) verify_tiles(verifier, step->region);
         if (step->kind == IG_STEP_KERNEL && plan->target.threads) verify_partitions(verifier, step);
+        const ig_region *region = plan->steps[first].region;
+        verify_stores(verifier, step, !region || region->members[number - first].is_output);
         int used[IG_MAX_ACCESSES], count = ig_step_buffers(step, used);
         for (int k = 0; k < count; k++)
             ig_require(verifier,

@@ -89,7 +89,7 @@ static int stage(draft *self, int x) {
     ig_dims shape = shape_of(self, x);
     int dim = (int)below(self, shape.rank), last = shape.rank - 1;
     int64_t length = shape.values[last];
-    switch (below(self, 14)) {
+    switch (below(self, 17)) {
     case 0:
     case 1: {
         int64_t columns = 1 + below(self, length < 40 ? 40 : length);
@@ -108,6 +108,17 @@ static int stage(draft *self, int x) {
     case 5: return emit(self, "cat %d t%d t%d", dim, costly(self, x), emit(self, "neg t%d", x));
     case 6: return emit(self, "flip t%d [%d]", x, dim);
     case 7: return emit(self, "sub t%d t%d", x, emit(self, "max_dim t%d %d", x, dim));
+    case 8: return emit(self, "add t%d t%d", x, emit(self, "mul t%d 0", stencil(self, x, dim)));
+    case 9: {
+        int whole = costly(self, x);
+        return emit(self, "cat %d t%d t%d", dim, slice(self, whole, dim, 0, shape.values[dim] / 2),
+                    whole);
+    }
+    case 10:
+        if (shape.rank < 3 || length > 64) return NONE;
+        shape.values[last - 1] = length;
+        return emit(self, "matmul t%d t%d %s", x, new_tensor(self, dtype_of(self, x), shape),
+                    ig_dtype_name(dtype_of(self, x)));
     default: return stencil(self, x, dim);
     }
 }
