@@ -28,7 +28,7 @@ __attribute__((cold)) ig_tensor *ig_refuse_stale(const char *function);
 
 /* A stale handle goes on as NULL, for which every call fails and keeps the error. */
 static inline ig_tensor *ig_open_handle(const char *function, const ig_tensor *handle) {
-    if (ig_is_valid(handle)) return ig_entry_of(handle)->tensor;
+    if (ig_is_valid(handle)) return ig_handle_entry_of(handle)->tensor;
     return handle ? ig_refuse_stale(function) : NULL;
 }
 

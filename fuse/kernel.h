@@ -151,7 +151,8 @@ static inline const ig_instruction *ig_operand_of(const ig_kernel *kernel,
 }
 
 /* For a reduction of integers by MINIMUM or MAXIMUM: what no element can beat. */
-static inline ig_bits ig_unbeatable(const ig_kernel *kernel, const ig_instruction *reduction) {
+static inline ig_bits ig_absorbing_element(const ig_kernel *kernel,
+                                           const ig_instruction *reduction) {
     const ig_interval *range = &ig_operand_of(kernel, reduction, 0)->range;
     return (ig_bits)(reduction->combine == IG_OP_MINIMUM ? range->low : range->high);
 }

@@ -19,11 +19,11 @@ typedef struct ig_use ig_use;
 typedef struct ig_group ig_group;
 
 /* A value that is written to part of a larger one. */
-typedef struct ig_part {
+typedef struct ig_cat_part {
     ig_value *value;
     const ig_layout *layout;
     int64_t first; /* in a cat: its first coordinate on the joined axis */
-} ig_part;
+} ig_cat_part;
 
 /* A value read as [outer, times, unit] is the same all along the middle axis. */
 typedef struct ig_repeat {
@@ -65,7 +65,7 @@ typedef struct ig_recipe {
     ig_value *inputs[3];
     union {
         const ig_layout *layout;
-        const ig_part *parts;
+        const ig_cat_part *parts;
         const ig_padding *padding;
         const ig_matmul_step *matmul;
     };
@@ -79,14 +79,14 @@ struct ig_value {
     int flag;  /* of a CHECK */
     ig_interval range;
     ig_repeat repeat;
-    double made_bytes;      /* the planner's, once it was made */
+    double made_bytes;      /* the planner's `made_bytes` at that time */
     int cost;               /* of computing one element again, in additions; saturates */
     uint64_t origins;       /* a Bloom filter of the stored values that it is computed from */
     const ig_space *digits; /* see layout.h */
     const ig_space *row;    /* of a reduction: the digits that it reduces */
     ig_value *reduction;    /* a reduction that it is, or is an elementwise function of */
 
-    ig_reason stored; /* consumers load it, so its digits do not bind them */
+    ig_reason stored; /* consumers load it, so they are free of its digits */
     bool is_result;
     bool wanted;     /* it needs a buffer even if no kernel uses it */
     int first_group; /* the lowest number that the group which stores it may have */
@@ -108,14 +108,14 @@ typedef struct ig_position {
     ig_bits fill; /* in the value's dtype */
 } ig_position;
 
-/* A value at a position in a group: one SSA value to be. */
+/* A value at a position in a group, which becomes one SSA value. */
 struct ig_use {
     ig_value *value;
     const ig_position *position;
     ig_group *group;
     ig_use *next, *next_in_group;
     ig_use *inputs[3];
-    ig_use *twin;   /* its copy, while its group is being cut */
+    ig_use *clone;  /* its copy, while its group is being cut */
     bool inlined;   /* computed here, not loaded */
     bool is_masked; /* it is its input, at a position that clamps, or else its fill */
     bool pointwise; /* its consumer runs for each point of a row */
@@ -130,8 +130,8 @@ typedef struct ig_sink {
     ig_map map;
 } ig_sink;
 
-/* A step to be. Groups are made from the results back, and run from the highest number down.
- * The pieces of a group that was cut share its number. */
+/* The values that one step will compute. Groups are made from the results back, and run from the
+ * highest number down. The pieces of a group that was cut share its number. */
 struct ig_group {
     ig_group *previous;
     int number;
@@ -143,10 +143,10 @@ struct ig_group {
     bool open;        /* other results may join it */
     uint64_t origins;
     int op_count, access_count, reduction_count;
-    int awaited; /* the large temporaries that stay in memory for it */
+    int live_inputs; /* the large temporaries that stay in memory for it */
     double
         stored_later; /* the part of the planner's `stored_bytes` that it and later groups store */
-    int tally;        /* the uses here of the value being weighed */
+    int pending_uses; /* the uses here of the value being weighed */
     int *pieces;      /* how many groups this one and those cut from it are */
     ig_use *uses;
     ig_sink *sinks;
@@ -186,7 +186,7 @@ struct ig_planner {
     ig_group *last_group;
     int group_count;
     double stored_bytes; /* of the values that have been given groups */
-    struct ig_lowering *lowering;
+    struct ig_builders *lowering;
 };
 
 /* ig_plan_new, with an observer, which may be NULL. */

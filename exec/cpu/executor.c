@@ -141,13 +141,14 @@ static ig_status prepare(void *state, const ig_plan *plan, void **prepared, size
     ig_cpu_program *made = update_pool(self) ? IG_NEW(&arena, ig_cpu_program, 1) : NULL;
     if (!made) return ig_fail_memory("plan");
     ig_isa isa = settings->isa;
-    *made = (ig_cpu_program){.arena = arena,
-                             .plan = plan,
-                             .loops = {IG_FOR_ISA(ig_arithmetic, isa), IG_FOR_ISA(ig_movers, isa),
-                                       IG_FOR_ISA(ig_accumulators, isa),
-                                       IG_FOR_ISA(ig_products, isa), IG_FOR_ISA(ig_indexers, isa)},
-                             .sorter = IG_FOR_ISA(ig_sorter, isa),
-                             .multiplier = IG_FOR_ISA(ig_multiplier, isa)};
+    *made =
+        (ig_cpu_program){.arena = arena,
+                         .plan = plan,
+                         .loops = {IG_FOR_ISA(ig_arithmetic, isa), IG_FOR_ISA(ig_copy_loops, isa),
+                                   IG_FOR_ISA(ig_accumulators, isa), IG_FOR_ISA(ig_products, isa),
+                                   IG_FOR_ISA(ig_indexers, isa)},
+                         .sorter = IG_FOR_ISA(ig_sorter, isa),
+                         .multiplier = IG_FOR_ISA(ig_multiplier, isa)};
     if (!assemble_steps(made) || !lay_out_regions(made)) {
         discard(self, made);
         return ig_fail_memory("plan");

@@ -5,7 +5,7 @@ enum {
      * or more while they add under this part of it. */
     HIDDEN_PARTS = 32,
     /* And unless that is hidden, the kernel's family must be this part of its plan's work. */
-    NOTICED_PARTS = 64,
+    SIGNIFICANT_PARTS = 64,
 };
 
 void ig_tier_free(ig_tier *tier) {
@@ -32,7 +32,7 @@ float ig_weigh_promotions(ig_promotion *promotions, int count) {
     for (int k = 0; k < count; k++) families[promotions[k].family] += promotions[k].cycles;
     for (int k = 0; k < count; k++) total += promotions[k].cycles;
     for (int k = 0; k < count; k++)
-        promotions[k].is_noticed = families[promotions[k].family] * NOTICED_PARTS >= total;
+        promotions[k].is_significant = families[promotions[k].family] * SIGNIFICANT_PARTS >= total;
     return total;
 }
 
@@ -48,7 +48,7 @@ void ig_promotion_end(ig_promotion *promotion) {
 void ig_tier_begin_run(ig_tier *tier, float cycles) {
     if (tier->is_busy) tier->cache = (ig_emitted_cache){0};
     tier->is_busy = false;
-    tier->allowance = cycles / HIDDEN_PARTS;
+    tier->budget = cycles / HIDDEN_PARTS;
 }
 
 static ig_bytecode *assemble_native(ig_arena *arena, const ig_bytecode *interpreted,
@@ -59,7 +59,7 @@ static ig_bytecode *assemble_native(ig_arena *arena, const ig_bytecode *interpre
 }
 
 /* Gives each NATIVE code its function, and returns whether all have one. */
-static bool link_codes(ig_tier *tier, ig_promotion *promotion, bool may_emit, float price) {
+static bool link_codes(ig_tier *tier, ig_promotion *promotion, bool may_emit, float cost) {
     ig_bytecode *native = promotion->native;
     for (ig_native_code *code = native->natives; code; code = code->next) {
         if (!code->emitted) code->emitted = ig_find_emitted(&tier->cache, code->bound.nest);
@@ -67,8 +67,8 @@ static bool link_codes(ig_tier *tier, ig_promotion *promotion, bool may_emit, fl
             code->emitted = ig_add_emitted(&tier->cache, native->set, code->bound.nest);
             tier->host->kernels_compiled += code->emitted != NULL;
             tier->has_code[promotion->family] |= code->emitted != NULL;
-            tier->allowance -= price;
-            tier->unpaid[promotion->family] = promotion->spent = 0;
+            tier->budget -= cost;
+            tier->interpreted_cycles[promotion->family] = promotion->spent = 0;
         }
         if (!code->emitted) return false;
         native->argument_bytes = ig_larger(native->argument_bytes, code->emitted->argument_bytes);
@@ -78,7 +78,7 @@ static bool link_codes(ig_tier *tier, ig_promotion *promotion, bool may_emit, fl
 
 /* If memory is lacking, this is tried again later. The child of a fork that comes in the middle
  * finds the kernel settled on the interpreter. */
-static void try_promotion(ig_tier *tier, ig_promotion *promotion, bool may_emit, float price) {
+static void try_promotion(ig_tier *tier, ig_promotion *promotion, bool may_emit, float cost) {
     tier->is_busy = promotion->is_settled = true;
     atomic_signal_fence(memory_order_seq_cst);
     ig_arena arena = {0};
@@ -87,7 +87,7 @@ static void try_promotion(ig_tier *tier, ig_promotion *promotion, bool may_emit,
         promotion->arena = arena;
     else
         ig_arena_free(&arena);
-    if (promotion->native && link_codes(tier, promotion, may_emit, price))
+    if (promotion->native && link_codes(tier, promotion, may_emit, cost))
         promotion->fastest = promotion->native;
     atomic_signal_fence(memory_order_seq_cst);
     tier->is_busy = false;
@@ -103,14 +103,14 @@ void ig_promote(ig_tier *tier, ig_promotion *promotion) {
     promotion->is_settled = settings->jit == IG_JIT_OFF || tier->cache.is_forbidden ||
                             !ig_instruction_set_of(settings->isa);
     if (promotion->is_settled) return;
-    float price = (float)ig_emitting_cycles(promotion->interpreted->kernel);
-    float unpaid = tier->unpaid[promotion->family] += promotion->cycles;
+    float cost = (float)ig_emitting_cycles(promotion->interpreted->kernel);
+    float interpreted_cycles = tier->interpreted_cycles[promotion->family] += promotion->cycles;
     bool is_worth_finding = (promotion->spent += promotion->cycles) >= IG_FINDING_CYCLES;
-    bool is_paid_for = is_worth_finding && (unpaid >= price || promotion->spent >= price);
-    bool may_emit = settings->jit == IG_JIT_EAGER || 2 * promotion->cycles >= price ||
-                    (is_paid_for && tier->allowance >= (promotion->is_noticed ? 0 : price));
+    bool is_paid_for = is_worth_finding && (interpreted_cycles >= cost || promotion->spent >= cost);
+    bool may_emit = settings->jit == IG_JIT_EAGER || 2 * promotion->cycles >= cost ||
+                    (is_paid_for && tier->budget >= (promotion->is_significant ? 0 : cost));
     if (may_emit || (is_worth_finding && tier->has_code[promotion->family] && !promotion->native))
-        try_promotion(tier, promotion, may_emit, price);
+        try_promotion(tier, promotion, may_emit, cost);
 }
 
 bool ig_print_promoted(const ig_bytecode *interpreted, const ig_settings *settings, FILE *stream) {

@@ -14,9 +14,10 @@ enum { IG_FAMILIES = 512 };
 typedef struct ig_tier {
     ig_host *host;
     ig_emitted_cache cache;
-    bool is_busy;    /* so that the child of a fork can tell that the cache was being changed */
-    float allowance; /* the cycles that this run may still spend on what earlier runs paid for */
-    float unpaid[IG_FAMILIES]; /* the cycles interpreted since the family's last emission */
+    bool is_busy; /* so that the child of a fork can tell that the cache was being changed */
+    float budget; /* the cycles that this run may still spend on what earlier runs paid for */
+    float interpreted_cycles[IG_FAMILIES]; /* the cycles interpreted since the family's last
+                                              emission */
     bool has_code[IG_FAMILIES];
 } ig_tier;
 
@@ -25,7 +26,7 @@ typedef struct ig_promotion {
     const ig_bytecode *fastest; /* that can run now */
     ig_bytecode *native;        /* once it has been assembled */
     bool is_settled;
-    bool is_noticed; /* its family is enough of its plan for emitting to show */
+    bool is_significant; /* its family is enough of its plan for emitting to show */
     unsigned family;
     float cycles, spent; /* of one interpreted run, and of all so far */
     ig_arena arena;

@@ -101,10 +101,10 @@ static void assemble(ig_gpu_builder *builder, int threads) {
 static bool add_launch(ig_gpu_builder *builder, int64_t blocks, int threads) {
     int room = builder->traits->parameter_bytes / (int)sizeof(int64_t) - builder->slot_count - 1;
     ig_arena *arena = &builder->program->arena;
-    ig_launch *launch = IG_NEW(arena, ig_launch, 1);
+    ig_gpu_launch *launch = IG_NEW(arena, ig_gpu_launch, 1);
     ig_code *code = launch ? ig_code_acquire(&builder->gpu->codes, &builder->source, room) : NULL;
     if (!code) return false;
-    *launch = (ig_launch){
+    *launch = (ig_gpu_launch){
         .code = code,
         .step = builder->step,
         .slots = ig_arena_copy(arena, builder->slots, (size_t)builder->slot_count * sizeof(int)),

@@ -13,7 +13,7 @@ typedef struct ig_gpu_builder {
     const ig_gpu_traits *traits;
     const ig_plan *plan;
     ig_gpu_program *program;
-    ig_launch **tail;
+    ig_gpu_launch **tail;
     ig_status status;
     int step;
     size_t scratch_bytes; /* of this step */

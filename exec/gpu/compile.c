@@ -103,7 +103,7 @@ static bool is_listed(const job_queue *all, const ig_code *code) {
 
 ig_status ig_gpu_compile(ig_gpu *gpu, const ig_gpu_program *program) {
     ig_status status = IG_OK;
-    for (const ig_launch *launch = program->launches; launch && status == IG_OK;) {
+    for (const ig_gpu_launch *launch = program->launches; launch && status == IG_OK;) {
         job_queue all = {0};
         for (; launch && all.count < MOST_LISTED; launch = launch->next)
             if (!launch->code->compiled && !is_listed(&all, launch->code))
@@ -123,7 +123,7 @@ ig_status ig_gpu_print(void *state, void *prepared, FILE *stream) {
     ig_text text = {0};
     ig_text_print(&text, "/* Each kernel is compiled on its own, after this prelude. */\n");
     write_prelude(gpu, &text);
-    for (const ig_launch *launch = program->launches; launch; launch = launch->next) {
+    for (const ig_gpu_launch *launch = program->launches; launch; launch = launch->next) {
         ig_text_print(&text, "\n/* step %d: %u blocks of %u threads */\n", launch->step + 1,
                       launch->call.blocks, launch->call.threads);
         ig_code_print(launch->code, &text);

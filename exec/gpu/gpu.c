@@ -66,7 +66,7 @@ ig_status ig_gpu_check(const ig_gpu *gpu, int code, const char *doing) {
 static ig_status compile_calls(ig_gpu *gpu, ig_gpu_program *program) {
     ig_status status = ig_gpu_compile(gpu, program);
     program->compiled = status == IG_OK;
-    for (ig_launch *launch = program->launches; launch; launch = launch->next) {
+    for (ig_gpu_launch *launch = program->launches; launch; launch = launch->next) {
         launch->call.kernel = launch->code->compiled;
         launch->call.next = launch->next ? &launch->next->call : NULL;
     }
@@ -75,7 +75,7 @@ static ig_status compile_calls(ig_gpu *gpu, ig_gpu_program *program) {
 
 static void bind_buffers(const ig_gpu_program *program, void *const *slots, void *flags) {
     int flag_slot = program->plan->slot_count + 1;
-    for (ig_launch *launch = program->launches; launch; launch = launch->next)
+    for (ig_gpu_launch *launch = program->launches; launch; launch = launch->next)
         for (int i = 0; i < launch->call.buffer_count; i++) {
             void *memory = launch->slots[i] == flag_slot ? flags : slots[launch->slots[i]];
             launch->call.moved |= memory != launch->call.buffers[i];
@@ -94,7 +94,7 @@ static int launch_all(const ig_gpu *gpu, ig_gpu_program *program) {
 
 static int time_steps(const ig_gpu *gpu, const ig_gpu_program *program, ig_step_time *times) {
     int code = 0;
-    for (ig_launch *launch = program->launches; launch && !code;) {
+    for (ig_gpu_launch *launch = program->launches; launch && !code;) {
         int step = launch->step;
         ig_gpu_batch batch = {.first = &launch->call, .checks = program->plan->check_count};
         for (; launch && launch->step == step; launch = launch->next) batch.end = launch->call.next;

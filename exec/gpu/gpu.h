@@ -25,18 +25,18 @@ typedef struct ig_gpu {
 } ig_gpu;
 
 /* One launch of one code. A slot is the plan's, or the workspace, or after that the fault flags. */
-typedef struct ig_launch {
-    struct ig_launch *next;
+typedef struct ig_gpu_launch {
+    struct ig_gpu_launch *next;
     ig_code *code;
     int step;
     int *slots; /* of the call's buffers */
     ig_gpu_call call;
-} ig_launch;
+} ig_gpu_launch;
 
 typedef struct ig_gpu_program {
     ig_arena arena; /* holds the launches */
     const ig_plan *plan;
-    ig_launch *launches;
+    ig_gpu_launch *launches;
     bool compiled;
     int runs; /* counted until it is worth a replay */
     void *replay;

@@ -59,7 +59,7 @@ void ig_gpu_discard(void *state, void *prepared) {
     ig_gpu_program *program = prepared;
     const ig_gpu *gpu = state;
     if (program->replay) gpu->driver->forget(gpu->device, program->replay);
-    for (const ig_launch *launch = program->launches; launch; launch = launch->next)
+    for (const ig_gpu_launch *launch = program->launches; launch; launch = launch->next)
         ig_code_release(launch->code);
     ig_arena_free(&program->arena);
     free(program);

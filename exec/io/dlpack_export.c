@@ -88,7 +88,7 @@ static void describe(export *made, const ig_tensor *tensor, const ig_tensor *bas
         .device_type = sharing ? IG_DL_CUDA : IG_DL_CPU,
         .device_index = backend->index,
         .rank = rank,
-        .code = ig_foreign_dtypes[IG_ROW(tensor->header.dtype)].dlpack_code,
+        .code = ig_foreign_dtypes[IG_DTYPE_INDEX(tensor->header.dtype)].dlpack_code,
         .bits = (uint8_t)(8 * width),
         .lanes = 1,
         .shape = made->shape,

@@ -101,7 +101,7 @@ static const char *name_of(double value) {
 
 /* The magnitude from which the scientific form is used, which is at most 10^most. */
 static double cutoff(ig_dtype dtype, int most) {
-    return pow(10, fmin(ig_foreign_dtypes[IG_ROW(dtype)].plain_digits, most));
+    return pow(10, fmin(ig_foreign_dtypes[IG_DTYPE_INDEX(dtype)].plain_digits, most));
 }
 
 static bool needs_exponents(ig_dtype dtype, const void *data, int64_t count) {

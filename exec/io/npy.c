@@ -193,7 +193,7 @@ static ig_status save_from_host(ig_tensor *tensor, const char *path) {
 ig_status ig_save_npy(ig_tensor *tensor, const char *path) {
     if (!tensor) return ig_fail_null("save_npy");
     if (!path) return ig_fail(IG_BAD_ARGUMENT, "save_npy: the path is NULL; pass a file's name");
-    if (!ig_foreign_dtypes[IG_ROW(tensor->header.dtype)].npy_code)
+    if (!ig_foreign_dtypes[IG_DTYPE_INDEX(tensor->header.dtype)].npy_code)
         return ig_fail(IG_BAD_ARGUMENT, "save_npy: NumPy has no dtype for %s; cast it first",
                        ig_show(tensor).text);
     if (ig_is_host(tensor->device)) return save_from_host(tensor, path);

@@ -241,7 +241,7 @@ size_t ig_npy_write_header(char text[IG_NPY_MOST_WRITTEN], ig_dtype dtype, const
     char *end = text + PREFIX_BYTES;
     end += sprintf(end, "{'descr': '%c%s', 'fortran_order': False, 'shape': (",
                    ig_width(dtype) == 1 ? '|' : NATIVE_ORDER,
-                   ig_foreign_dtypes[IG_ROW(dtype)].npy_code);
+                   ig_foreign_dtypes[IG_DTYPE_INDEX(dtype)].npy_code);
     int growth = 0;
     for (int dim = 0; dim < shape->rank; dim++) {
         int letters = sprintf(end, "%s%" PRId64, dim ? ", " : "", shape->values[dim]);

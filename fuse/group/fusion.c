@@ -51,22 +51,22 @@ static bool would_delay(const ig_planner *planner, const ig_group *group, const 
 }
 
 /* All that a kernel loads is in memory at once, so a long sum of stored terms is taken in parts. */
-static bool is_crowded(const ig_group *group, const ig_value *value) {
-    return group->awaited >= IG_MOST_AWAITED && value->cost >= IG_MOST_AWAITED;
+static bool has_memory_pressure(const ig_group *group, const ig_value *value) {
+    return group->live_inputs >= IG_MOST_LIVE_INPUTS && value->cost >= IG_MOST_LIVE_INPUTS;
 }
 
-/* The value stays in memory until the last of its uses. One that waits there while others come and
- * go may be a loop's state, of which fewer should pile up. */
-static void note_awaited(const ig_planner *planner, const ig_value *value) {
+/* Counts a large temporary among the live inputs of the last group that reads it. A shared,
+ * long-lived one may be a loop's state, so it counts for more. */
+static void count_live_input(const ig_planner *planner, const ig_value *value) {
     if (!value->uses || value->recipe.op == IG_OP_SOURCE || !ig_is_large_temporary(planner, value))
         return;
     const ig_use *last = value->uses;
     for (const ig_use *use = last; use; use = use->next)
         if (use->group->number < last->group->number) last = use;
     bool is_shared = value->use_count > 1 || value->wanted;
-    bool lingers = is_shared && is_far(planner, last->group, ig_value_bytes(value));
+    bool is_long_lived = is_shared && is_far(planner, last->group, ig_value_bytes(value));
     if (value->recipe.count >= ig_use_points(last))
-        last->group->awaited += lingers ? IG_LINGERING : 1;
+        last->group->live_inputs += is_long_lived ? IG_LONG_LIVED_WEIGHT : 1;
 }
 
 static ig_reason reason_to_store(const ig_planner *planner, const ig_value *value) {
@@ -83,9 +83,10 @@ static ig_reason reason_to_store(const ig_planner *planner, const ig_value *valu
                   ig_width(value->recipe.dtype) > ig_width(value->recipe.inputs[0]->recipe.dtype);
     if (op == IG_OP_PAD && !are_borders_cheap(planner, value)) return IG_BECAUSE_BORDER;
     if (op != IG_OP_PAD && !widens && !is_worth_inlining(planner, value)) return IG_BECAUSE_SHARED;
-    for (const ig_use *use = value->uses; use; use = use->next) use->group->tally = 0;
+    for (const ig_use *use = value->uses; use; use = use->next) use->group->pending_uses = 0;
     for (const ig_use *use = value->uses; use; use = use->next) {
-        if (!ig_group_has_room(use->group, ++use->group->tally) || is_crowded(use->group, value))
+        if (!ig_group_has_room(use->group, ++use->group->pending_uses) ||
+            has_memory_pressure(use->group, value))
             return IG_BECAUSE_KERNEL_FULL;
         if (ig_use_can_inline(planner, use)) continue;
         if (op == IG_OP_PAD || use->position->border_count) return IG_BECAUSE_BORDER;
@@ -108,7 +109,7 @@ static ig_use *hosting_use(const ig_planner *planner, const ig_value *value) {
     const ig_map *map = &first->position->map;
     bool hosts = !first->position->border_count && group->number >= value->first_group &&
                  group->kind != IG_KERNEL_SCATTER && ig_group_has_room(group, 1) &&
-                 !is_crowded(group, value) && !would_delay(planner, group, value) &&
+                 !has_memory_pressure(group, value) && !would_delay(planner, group, value) &&
                  ig_use_points(first) == value->recipe.count &&
                  ig_map_covers(&group->space, map, value->recipe.count) &&
                  ig_map_fits(&group->space, map, value->digits) &&
@@ -136,7 +137,8 @@ static void claim_input(ig_group *group, const ig_value *reduction) {
 
 /* A root for `value` in a group that shares its inputs and its space, or NULL. */
 static ig_use *join(ig_planner *planner, ig_group *group, ig_value *value) {
-    if (!may_join(group, value) || is_crowded(group, value) || would_delay(planner, group, value))
+    if (!may_join(group, value) || has_memory_pressure(group, value) ||
+        would_delay(planner, group, value))
         return NULL;
     if (value->reduction) claim_input(group, value->reduction);
     ig_position position = {.map = group->point_map};
@@ -174,8 +176,8 @@ static ig_use *new_root(ig_planner *planner, ig_value *value) {
     return ig_group_root(planner, group, value, &group->point_map);
 }
 
-/* Counts the value as lying ahead of the groups that run after `host`. One that is hosted far back
- * is left out, so that planning stays linear. */
+/* Adds the value's bytes to what is stored before the groups that run after `host`, which stores
+ * it. If `host` is far back they are left out, so that planning stays linear. */
 static void note_stored(ig_planner *planner, const ig_group *host, const ig_value *value) {
     ig_group *group = planner->last_group;
     if (group->number - host->number > IG_RECENT_GROUPS) return;
@@ -192,7 +194,7 @@ static void store_computed(ig_planner *planner, ig_value *value) {
     note_stored(planner, use->group, value);
 }
 
-static void store_part(ig_planner *planner, ig_group *group, ig_value *target, ig_part part) {
+static void store_part(ig_planner *planner, ig_group *group, ig_value *target, ig_cat_part part) {
     ig_map dense = ig_dense_map(&group->space, ~0U, 1);
     ig_group_store(planner, ig_group_root(planner, group, part.value, &dense), target,
                    &part.layout->map);
@@ -208,7 +210,7 @@ static bool same_space(const ig_space *a, const ig_space *b) {
 static void store_cat(ig_planner *planner, ig_value *value) {
     ig_group *group = NULL;
     for (int number = value->recipe.part_count - 1; number >= 0; number--) {
-        ig_part part = value->recipe.parts[number];
+        ig_cat_part part = value->recipe.parts[number];
         if (!group || !same_space(&group->space, &part.layout->space) ||
             !ig_group_has_room(group, value->recipe.bits ? 1 : 3 * IG_JOINING_ROOM))
             group = ig_group_new(planner, &part.layout->space);
@@ -224,7 +226,7 @@ static void store_initial(ig_planner *planner, ig_value *value) {
         x->stored ? ig_space_of(1, &x->recipe.count) : ig_natural_space(planner, x, IG_MAX_DIGITS);
     ig_group *group = ig_group_new(planner, &space);
     ig_layout whole = {space, group->point_map};
-    store_part(planner, group, value, (ig_part){x, &whole, 0});
+    store_part(planner, group, value, (ig_cat_part){x, &whole, 0});
     for (int input = 1; input < 3 && value->recipe.inputs[input]; input++) {
         ig_value *update = value->recipe.inputs[input];
         if (x->stored && update->number > x->number && (x->origins & ~update->origins) == 0 &&
@@ -276,7 +278,7 @@ static bool replaces_most(const ig_planner *planner, const ig_value *value) {
 }
 
 static void store_assignment(ig_planner *planner, ig_value *value) {
-    ig_part part = {value->recipe.inputs[1], value->recipe.layout, 0};
+    ig_cat_part part = {value->recipe.inputs[1], value->recipe.layout, 0};
     store_part(planner, ig_group_new(planner, &part.layout->space), value, part);
     if (replaces_most(planner, value))
         store_surroundings(planner, value);
@@ -312,7 +314,8 @@ static void store_scatter(ig_planner *planner, ig_value *value) {
     if (!group) group = ig_group_new(planner, &value->recipe.layout->space);
     group->kind = IG_KERNEL_SCATTER;
     group->row_axes = (unsigned)value->recipe.bits;
-    store_part(planner, group, value, (ig_part){value->recipe.inputs[2], value->recipe.layout, 0});
+    store_part(planner, group, value,
+               (ig_cat_part){value->recipe.inputs[2], value->recipe.layout, 0});
     group->sinks->index = ig_group_root(planner, group, value->recipe.inputs[1], &group->point_map);
     store_initial(planner, value);
 }
@@ -342,7 +345,7 @@ static void store(ig_planner *planner, ig_value *value) {
     include_fills(value);
     value->buffer = planner->plan->buffer_count++;
     if (value->recipe.count == 0) return;
-    note_awaited(planner, value);
+    count_live_input(planner, value);
     if (value->stored == IG_BECAUSE_PIECES || value->stored == IG_BECAUSE_LIBRARY_OUTPUT)
         planner->stored_bytes += ig_value_bytes(value);
     switch (value->recipe.op) {

@@ -87,7 +87,7 @@ static ig_map moved_by(ig_map map, int axis, int64_t distance) {
     return map;
 }
 
-static ig_use *twin_of(const ig_use *use) { return use ? use->twin : NULL; }
+static ig_use *clone_of(const ig_use *use) { return use ? use->clone : NULL; }
 
 /* The position for the piece that starts at `at` on `axis`. */
 static const ig_position *moved_position(ig_planner *planner, const ig_position *position, int axis,
@@ -95,7 +95,7 @@ static const ig_position *moved_position(ig_planner *planner, const ig_position 
     ig_draft_position moved;
     ig_draft_from(position, &moved);
     moved.position.map = moved_by(position->map, axis, at);
-    moved.position.index = twin_of(position->index);
+    moved.position.index = clone_of(position->index);
     for (int k = 0; k < position->border_count; k++)
         moved.borders[k].coordinate = moved_by(position->borders[k].coordinate, axis, at);
     return ig_keep_position(planner, &moved);
@@ -113,20 +113,20 @@ void ig_group_cut(ig_planner *planner, ig_group *group, int axis, int64_t at) {
     ++*group->pieces;
     planner->group_count++;
     for (ig_use *use = group->uses; use; use = use->next_in_group)
-        use->twin = IG_SCRATCH(planner, ig_use, 1);
+        use->clone = IG_SCRATCH(planner, ig_use, 1);
     for (const ig_use *use = group->uses; use; use = use->next_in_group) {
-        ig_use *twin = use->twin;
-        *twin = *use;
-        twin->group = piece;
-        twin->position = moved_position(planner, use->position, axis, at);
-        for (int input = 0; input < 3; input++) twin->inputs[input] = twin_of(use->inputs[input]);
-        twin->next_in_group = piece->uses;
-        piece->uses = twin;
-        if (!twin->inlined) list_use(twin);
+        ig_use *clone = use->clone;
+        *clone = *use;
+        clone->group = piece;
+        clone->position = moved_position(planner, use->position, axis, at);
+        for (int input = 0; input < 3; input++) clone->inputs[input] = clone_of(use->inputs[input]);
+        clone->next_in_group = piece->uses;
+        piece->uses = clone;
+        if (!clone->inlined) list_use(clone);
     }
     for (const ig_sink *sink = group->sinks; sink; sink = sink->next) {
         ig_sink *copy = IG_SCRATCH(planner, ig_sink, 1);
-        *copy = (ig_sink){piece->sinks, sink->target, sink->use->twin, twin_of(sink->index),
+        *copy = (ig_sink){piece->sinks, sink->target, sink->use->clone, clone_of(sink->index),
                           moved_by(sink->map, axis, at)};
         piece->sinks = copy;
     }

@@ -24,13 +24,13 @@ static bool remap(const ig_use *use, int64_t offset, const int64_t *strides, ig_
            ig_map_compose(&use->group->space, &use->position->map, &layout, map);
 }
 
-static const ig_part *part_at(const ig_recipe *cat, int64_t coordinate) {
-    const ig_part *part = cat->parts;
+static const ig_cat_part *part_at(const ig_recipe *cat, int64_t coordinate) {
+    const ig_cat_part *part = cat->parts;
     while (part + 1 < cat->parts + cat->part_count && part[1].first <= coordinate) part++;
     return part;
 }
 
-static int64_t end_of(const ig_recipe *cat, const ig_part *part) {
+static int64_t end_of(const ig_recipe *cat, const ig_cat_part *part) {
     return part + 1 < cat->parts + cat->part_count ? part[1].first : cat->length;
 }
 
@@ -45,7 +45,7 @@ static bool add_cuts(const ig_use *use, cut *cuts, int *count) {
     cut next = {use->group, __builtin_ctz(axes), 0};
     for (int64_t step = along.strides[next.axis];;) {
         int64_t coordinate = along.offset + next.at * step;
-        const ig_part *part = part_at(cat, coordinate);
+        const ig_cat_part *part = part_at(cat, coordinate);
         next.at +=
             1 + (step > 0 ? end_of(cat, part) - 1 - coordinate : part->first - coordinate) / step;
         if (next.at >= use->group->space.sizes[next.axis]) return true;
@@ -78,15 +78,15 @@ static void make_cuts(ig_planner *planner, cut *cuts, int count) {
     }
 }
 
-/* The part that the use reads, and where. NULL if it reads several, or that part's digits
- * object. */
+/* The part of the cat that the use reads, and its map into that. NULL if it reads several parts, or
+ * if the part's loads would not be affine at that map. */
 static ig_value *part_read(const ig_use *use, ig_map *map) {
     const ig_recipe *cat = &use->value->recipe;
     cut cuts[MOST_CUTS];
     int count = 0;
     if (!add_cuts(use, cuts, &count) || count || !remap(use, 0, (int64_t[]){0, 1, 0}, map))
         return NULL;
-    const ig_part *part = part_at(cat, map->offset);
+    const ig_cat_part *part = part_at(cat, map->offset);
     int64_t strides[] = {(end_of(cat, part) - part->first) * cat->inner, cat->inner, 1};
     remap(use, -part->first * cat->inner, strides, map);
     return ig_map_fits(&use->group->space, map, ig_visible_digits(part->value)) ? part->value

@@ -4,7 +4,7 @@
 #include "fuse/lower/builder.h"
 
 /* Kept from kernel to kernel. */
-struct ig_lowering {
+struct ig_builders {
     ig_builder wide, narrow;
 };
 
@@ -194,7 +194,7 @@ static void lower_sink(ig_builder *builder, const ig_sink *sink) {
 
 void ig_lower_group(ig_planner *planner, ig_group *group, ig_kernel *kernel) {
     ig_access wide_accesses[IG_MAX_ACCESSES], narrow_accesses[IG_MAX_ACCESSES];
-    if (!planner->lowering) planner->lowering = IG_SCRATCH(planner, struct ig_lowering, 1);
+    if (!planner->lowering) planner->lowering = IG_SCRATCH(planner, struct ig_builders, 1);
     ig_builder *wide = &planner->lowering->wide, *narrow = &planner->lowering->narrow;
     ig_builder_reset(wide, planner);
     ig_builder_reset(narrow, planner);

@@ -10,7 +10,7 @@
 
 typedef struct ig_known_tensor {
     const void *node;
-    ig_box *box;
+    ig_picture_box *box;
     UT_hash_handle hh;
 } ig_known_tensor;
 
@@ -38,20 +38,21 @@ const char *ig_picture_text(ig_picture *picture, const char *format, ...) {
     return text;
 }
 
-ig_box *ig_add_box(ig_picture *picture, ig_box_role role, const char *text) {
-    ig_box *box = ig_picture_allocate(picture, 1, sizeof *box);
+ig_picture_box *ig_add_box(ig_picture *picture, ig_box_role role, const char *text) {
+    ig_picture_box *box = ig_picture_allocate(picture, 1, sizeof *box);
     if (!box) return &picture->spare;
-    *box = (ig_box){.shown = box, .number = picture->box_count++, .role = role, .text = text};
+    *box =
+        (ig_picture_box){.shown = box, .number = picture->box_count++, .role = role, .text = text};
     LL_PREPEND(picture->boxes, box);
     return box;
 }
 
 ig_frame *ig_add_frame(ig_picture *picture, int box_count) {
     ig_frame *frame = ig_picture_allocate(picture, 1, sizeof *frame);
-    ig_box *boxes = ig_picture_allocate(picture, (size_t)box_count, sizeof *boxes);
+    ig_picture_box *boxes = ig_picture_allocate(picture, (size_t)box_count, sizeof *boxes);
     if (!frame || !boxes) return NULL;
-    for (ig_box *box = boxes; box < boxes + box_count; box++)
-        *box = (ig_box){
+    for (ig_picture_box *box = boxes; box < boxes + box_count; box++)
+        *box = (ig_picture_box){
             .frame = frame, .shown = box, .number = picture->box_count++, .role = IG_BOX_OP};
     *frame = (ig_frame){.kind = "", .box_count = box_count, .boxes = boxes};
     DL_APPEND(picture->frames, frame);
@@ -98,13 +99,14 @@ static const char *primitive_of(const ig_tensor *node) {
                : "";
 }
 
-void ig_copy_label(ig_picture *picture, ig_box *box, const ig_tensor *node) {
+void ig_copy_label(ig_picture *picture, ig_picture_box *box, const ig_tensor *node) {
     /* The bytes past the limit complete a character, and show that the label was cut. */
     if (node->label)
         box->label = ig_picture_text(picture, "%.*s", IG_LONGEST_LABEL + 4, node->label);
 }
 
-void ig_describe_node(ig_picture *picture, ig_box *box, ig_tensor *node, const char *state) {
+void ig_describe_node(ig_picture *picture, ig_picture_box *box, ig_tensor *node,
+                      const char *state) {
     const char *primitive = primitive_of(node);
     box->name = node->name;
     box->text = ig_picture_text(picture, "%s%s%s%s\n%s", node->name, *primitive ? ": " : "",
@@ -124,7 +126,7 @@ void ig_draw_graph(ig_picture *picture, ig_tensor *const *nodes, int count) {
     ig_frame *frame = ig_add_frame(picture, count);
     for (int entry = 0; frame && entry < count; entry++) {
         ig_tensor *node = nodes[entry];
-        ig_box *box = &frame->boxes[entry];
+        ig_picture_box *box = &frame->boxes[entry];
         if (node->storage) box->role = IG_BOX_EVALUATED;
         ig_describe_node(picture, box, node, state_of(node));
         for (uint32_t i = 0; !node->storage && i < node->header.input_count; i++)
@@ -135,7 +137,7 @@ void ig_draw_graph(ig_picture *picture, ig_tensor *const *nodes, int count) {
     }
 }
 
-static void remember(ig_picture *picture, const ig_tensor *node, ig_box *box) {
+static void remember(ig_picture *picture, const ig_tensor *node, ig_picture_box *box) {
     ig_known_tensor *known = ig_picture_allocate(picture, 1, sizeof *known);
     if (!known) return;
     *known = (ig_known_tensor){.node = node, .box = box};
@@ -143,24 +145,24 @@ static void remember(ig_picture *picture, const ig_tensor *node, ig_box *box) {
     if (!known->hh.tbl) picture->failed = true;
 }
 
-void ig_draw_result_in(ig_picture *picture, ig_box *box, ig_tensor *node) {
+void ig_draw_result_in(ig_picture *picture, ig_picture_box *box, ig_tensor *node) {
     box->role = IG_BOX_RESULT;
     ig_describe_node(picture, box, node, "result");
     remember(picture, node, box);
 }
 
-ig_box *ig_draw_tensor(ig_picture *picture, ig_tensor *node, ig_box_role role) {
+ig_picture_box *ig_draw_tensor(ig_picture *picture, ig_tensor *node, ig_box_role role) {
     ig_known_tensor *known = NULL;
     HASH_FIND_PTR(picture->tensors, &node, known);
     if (known) return known->box;
-    ig_box *box = ig_add_box(picture, role, "");
+    ig_picture_box *box = ig_add_box(picture, role, "");
     ig_describe_node(picture, box, node, role == IG_BOX_RESULT ? "result" : state_of(node));
     remember(picture, node, box);
     return box;
 }
 
 void ig_draw_transfer(ig_picture *picture, ig_tensor *node) {
-    ig_box *from = ig_draw_tensor(picture, ig_inputs(node)[0], IG_BOX_EVALUATED);
-    ig_box *to = ig_draw_tensor(picture, node, IG_BOX_RESULT);
+    ig_picture_box *from = ig_draw_tensor(picture, ig_inputs(node)[0], IG_BOX_EVALUATED);
+    ig_picture_box *to = ig_draw_tensor(picture, node, IG_BOX_RESULT);
     ig_add_edge(picture, (ig_edge){.from = from, .to = to, .note = "transfer"});
 }

@@ -44,7 +44,7 @@ static void put_escaped(FILE *stream, const char *label) {
     if (*text) put(stream, "...");
 }
 
-static void put_box(FILE *stream, const ig_box *box) {
+static void put_box(FILE *stream, const ig_picture_box *box) {
     static const char *const styles[] = {
         [IG_BOX_EVALUATED] = "fillcolor=\"#cfe3f7\"",
         [IG_BOX_TEMPORARY] = "fillcolor=\"#fdf0c2\"",
@@ -136,7 +136,7 @@ bool ig_picture_write_dot(ig_picture *picture, FILE *stream) {
                             "fused.\\nOnly the coloured boxes take memory.");
     for (const ig_frame *frame = picture->frames; frame; frame = frame->next)
         if (!frame->hidden) put_frame(stream, frame);
-    for (const ig_box *box = picture->boxes; box; box = box->next) put_box(stream, box);
+    for (const ig_picture_box *box = picture->boxes; box; box = box->next) put_box(stream, box);
     put_edges(stream, picture, sorted);
     put(stream, "}\n");
     return true;

@@ -23,7 +23,7 @@ typedef struct signed_frame {
 
 static signed_frame sign(ig_frame *frame) {
     uint64_t signature = XXH3_64bits(frame->kind, strlen(frame->kind));
-    for (const ig_box *box = frame->boxes; box < frame->boxes + frame->box_count; box++)
+    for (const ig_picture_box *box = frame->boxes; box < frame->boxes + frame->box_count; box++)
         signature = XXH3_64bits_withSeed(box->name, strlen(box->name), signature);
     frame->hidden = false;
     frame->period = 0;
@@ -82,15 +82,15 @@ void ig_hide_kernels(ig_picture *picture, int most) {
 static void fold_span(ig_picture *picture, ig_frame_span span) {
     ig_op_counts counts = {0};
     ig_count_span_ops(&counts, span);
-    ig_box *fold = ig_add_box(picture, IG_BOX_FOLDED_KERNELS,
-                              ig_picture_text(picture, "%s\n%s\n%s", ig_show_hidden(span).text,
-                                              ig_show_cost(span.cost).text,
-                                              ig_show_op_counts(picture, &counts, "\n")));
+    ig_picture_box *fold = ig_add_box(
+        picture, IG_BOX_FOLDED_KERNELS,
+        ig_picture_text(picture, "%s\n%s\n%s", ig_show_hidden(span).text,
+                        ig_show_cost(span.cost).text, ig_show_op_counts(picture, &counts, "\n")));
     for (const ig_frame *frame = span.first; frame != span.last->next; frame = frame->next)
         for (int i = 0; i < frame->box_count; i++) frame->boxes[i].shown = fold;
 }
 
-static void fold_run(ig_picture *picture, ig_box *boxes, int count) {
+static void fold_run(ig_picture *picture, ig_picture_box *boxes, int count) {
     if (count < 2) return;
     ig_op_counts counts = {0};
     ig_count_box_ops(&counts, boxes, count);
@@ -129,13 +129,13 @@ static void fold_frames(ig_picture *picture) {
 
 /* What is known of a box while tensors are folded. */
 typedef struct fan {
-    ig_box *anchor; /* of a tensor: a shown box that it has an edge with */
+    ig_picture_box *anchor; /* of a tensor: a shown box that it has an edge with */
     bool is_kept;
     int kept[IG_BOX_OP], surplus[IG_BOX_OP]; /* of an anchor: its tensors of each role */
-    ig_box *merged[IG_BOX_OP];
+    ig_picture_box *merged[IG_BOX_OP];
 } fan;
 
-static void meet(fan *fans, const ig_box *tensor, const ig_box *op) {
+static void meet(fan *fans, const ig_picture_box *tensor, const ig_picture_box *op) {
     if (tensor->frame || !op->frame || fans[tensor->number].is_kept) return;
     fan *own = &fans[tensor->number];
     int *kept = &fans[op->shown->number].kept[tensor->role];
@@ -145,9 +145,9 @@ static void meet(fan *fans, const ig_box *tensor, const ig_box *op) {
     if (!own->anchor || !is_inside) own->anchor = op->shown;
 }
 
-static void merge(ig_picture *picture, fan *beside, ig_box *tensor) {
+static void merge(ig_picture *picture, fan *beside, ig_picture_box *tensor) {
     static const char *const roles[IG_BOX_OP] = {"inputs", "temporaries", "results"};
-    ig_box **merged = &beside->merged[tensor->role];
+    ig_picture_box **merged = &beside->merged[tensor->role];
     if (!*merged) *merged = tensor;
     tensor->shown = *merged;
     if (++beside->surplus[tensor->role] == 1) return;
@@ -163,8 +163,8 @@ static void fold_tensors(ig_picture *picture) {
         meet(fans, edge->from, edge->to);
         meet(fans, edge->to, edge->from);
     }
-    for (ig_box *box = picture->boxes; box; box = box->next) {
-        ig_box *anchor = fans[box->number].anchor;
+    for (ig_picture_box *box = picture->boxes; box; box = box->next) {
+        ig_picture_box *anchor = fans[box->number].anchor;
         if (!anchor || fans[box->number].is_kept) continue;
         if (anchor->role == IG_BOX_FOLDED_KERNELS && box->role == IG_BOX_TEMPORARY)
             box->shown = anchor;

@@ -17,17 +17,17 @@ typedef enum ig_box_role {
     IG_BOX_FOLDED_KERNELS,
 } ig_box_role;
 
-typedef struct ig_box {
-    struct ig_box *next; /* among those outside frames */
+typedef struct ig_picture_box {
+    struct ig_picture_box *next; /* among those outside frames */
     struct ig_frame *frame;
-    struct ig_box *shown; /* itself, or the box that it is folded into */
+    struct ig_picture_box *shown; /* itself, or the box that it is folded into */
     int number;
     ig_box_role role;
     const char *name;   /* the public op */
     const char *label;  /* the user's text, or NULL */
     const char *text;   /* lines of our own */
     const char *reason; /* why a later kernel loads it, or NULL */
-} ig_box;
+} ig_picture_box;
 
 typedef enum ig_edge_kind {
     IG_EDGE_PLAIN,
@@ -37,16 +37,16 @@ typedef enum ig_edge_kind {
 
 typedef struct ig_edge {
     struct ig_edge *next;
-    ig_box *from, *to;
+    ig_picture_box *from, *to;
     ig_edge_kind kind;
     const char *note; /* of what is not a kernel's work, or NULL */
 } ig_edge;
 
 /* What one kernel or several cost. */
-typedef struct ig_cost {
+typedef struct ig_kernel_cost {
     int64_t bytes, nanoseconds; /* 0 ns if unknown */
     const char *tier;           /* or NULL */
-} ig_cost;
+} ig_kernel_cost;
 
 /* A kernel's ops, inputs first; or ops that are in no kernel. */
 typedef struct ig_frame {
@@ -54,8 +54,8 @@ typedef struct ig_frame {
     int kernel; /* from 1; 0 if it is none */
     const char *kind, *title;
     int box_count, written_count;
-    ig_box *boxes, **written;
-    ig_cost cost;
+    ig_picture_box *boxes, **written;
+    ig_kernel_cost cost;
     bool joined; /* it ran interleaved with the kernel before */
     bool hidden;
     int period; /* of the repeat for which it is hidden, or 0 */
@@ -66,7 +66,7 @@ typedef struct ig_picture {
     ig_arena arena;
     bool failed, is_graph;
     int box_count, edge_count, kernel_count;
-    ig_box *boxes, spare;
+    ig_picture_box *boxes, spare;
     ig_edge *edges;
     ig_frame *frames;
     struct ig_known_tensor *tensors;
@@ -77,7 +77,7 @@ void ig_picture_free(ig_picture *picture);
 /* Draws nodes that are listed with inputs first. Each one's `position` is its place plus 1. */
 void ig_draw_graph(ig_picture *picture, ig_tensor *const *nodes, int count);
 /* The box of a tensor that is evaluated or is a result. It is drawn the first time. */
-ig_box *ig_draw_tensor(ig_picture *picture, ig_tensor *node, ig_box_role role);
+ig_picture_box *ig_draw_tensor(ig_picture *picture, ig_tensor *node, ig_box_role role);
 void ig_draw_transfer(ig_picture *picture, ig_tensor *node);
 /* Draws a frame for each step, and returns the first or NULL. `nodes` has one for each entry. */
 ig_frame *ig_draw_plan(ig_picture *picture, const ig_plan *plan, ig_tensor *const *nodes);

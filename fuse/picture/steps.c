@@ -7,7 +7,7 @@ enum { MOST_SKIPPED_ENTRIES = 64 };
 
 /* What a slot holds at this point of the plan. */
 typedef struct occupant {
-    ig_box *box;
+    ig_picture_box *box;
     bool was_read, is_taken; /* taken by a source or a result */
 } occupant;
 
@@ -16,7 +16,7 @@ typedef struct occupant {
 typedef struct placement {
     int step;
     bool is_listed;
-    ig_box *box; /* the first that shows it */
+    ig_picture_box *box; /* the first that shows it */
 } placement;
 
 typedef struct drawing {
@@ -27,7 +27,7 @@ typedef struct drawing {
     int *first_unlisted; /* for each step */
     int *next_unlisted;  /* for each entry */
     int *frame_entries;  /* of the frame being drawn, in order */
-    ig_box **buffers;
+    ig_picture_box **buffers;
     occupant *occupants;
 } drawing;
 
@@ -88,7 +88,7 @@ static void place_sources(drawing *self) {
     const ig_plan *plan = self->plan;
     for (int entry = 0, slot = 0; entry < plan->trace.entry_count; entry++) {
         if (!is_source(plan, entry)) continue;
-        ig_box *box = ig_draw_tensor(self->picture, self->nodes[entry], IG_BOX_EVALUATED);
+        ig_picture_box *box = ig_draw_tensor(self->picture, self->nodes[entry], IG_BOX_EVALUATED);
         self->places[entry].box = box;
         self->occupants[slot++] = (occupant){.box = box, .is_taken = true};
     }
@@ -142,7 +142,7 @@ static int compare_entries(const void *left, const void *right) {
     return *(const int *)left - *(const int *)right;
 }
 
-static ig_box *op_box(const drawing *self, const cluster *drawn, int entry) {
+static ig_picture_box *op_box(const drawing *self, const cluster *drawn, int entry) {
     const int *found = bsearch(&entry, self->frame_entries, (size_t)drawn->entry_count,
                                sizeof entry, compare_entries);
     return found ? &drawn->frame->boxes[found - self->frame_entries] : NULL;
@@ -160,17 +160,17 @@ static void draw_ops(drawing *self, cluster *drawn, int step, int count) {
     drawn->frame->boxes->name = drawn->frame->boxes->text = "copy";
     for (int i = 0; i < count; i++) {
         placement *place = &self->places[self->frame_entries[i]];
-        ig_box *box = &drawn->frame->boxes[i];
+        ig_picture_box *box = &drawn->frame->boxes[i];
         ig_describe_node(self->picture, box, self->nodes[self->frame_entries[i]], NULL);
         if (!place->is_listed) box->role = IG_BOX_MERGED_OP;
         if (!place->box) place->box = box;
     }
 }
 
-static ig_box *draw_temporary(const drawing *self, const ig_buffer *buffer) {
+static ig_picture_box *draw_temporary(const drawing *self, const ig_buffer *buffer) {
     const ig_tensor *node = self->nodes[buffer->entry];
     bool whole = buffer->count == node->count;
-    ig_box *box =
+    ig_picture_box *box =
         ig_add_box(self->picture, IG_BOX_TEMPORARY,
                    ig_picture_text(self->picture, "%s\n%s %s\n%s of %s", node->name,
                                    ig_dtype_name(buffer->dtype),
@@ -186,14 +186,14 @@ static ig_box *draw_temporary(const drawing *self, const ig_buffer *buffer) {
 }
 
 /* A buffer that takes the slot of one that nothing has read is an update of that buffer. */
-static ig_box *occupy_slot(drawing *self, const operand *use) {
+static ig_picture_box *occupy_slot(drawing *self, const operand *use) {
 #define IG_REASON_TEXT(id, text) text,
     static const char *const reasons[] = {IG_REASONS(IG_REASON_TEXT)};
 #undef IG_REASON_TEXT
     const ig_buffer *buffer = &self->plan->buffers[use->buffer];
     occupant unshared = {.box = self->buffers[use->buffer], .was_read = true};
     occupant *held = buffer->window ? &unshared : &self->occupants[buffer->slot];
-    ig_box **box = &self->buffers[use->buffer];
+    ig_picture_box **box = &self->buffers[use->buffer];
     if (!*box) {
         *box = draw_temporary(self, buffer);
         if (!held->was_read)
@@ -211,11 +211,11 @@ static ig_box *occupy_slot(drawing *self, const operand *use) {
 static void draw_buffers(drawing *self, const cluster *drawn) {
     ig_frame *frame = drawn->frame;
     frame->written =
-        ig_picture_allocate(self->picture, (size_t)drawn->operand_count, sizeof(ig_box *));
+        ig_picture_allocate(self->picture, (size_t)drawn->operand_count, sizeof(ig_picture_box *));
     for (int i = 0; frame->written && i < drawn->operand_count; i++) {
         const operand *use = &drawn->operands[i];
         const ig_buffer *buffer = &self->plan->buffers[use->buffer];
-        ig_box *box = occupy_slot(self, use);
+        ig_picture_box *box = occupy_slot(self, use);
         if (use->written) frame->written[frame->written_count++] = box;
         int64_t elements = use->touched < buffer->count ? use->touched : buffer->count;
         frame->cost.bytes += elements * ig_width(buffer->dtype);
@@ -224,10 +224,10 @@ static void draw_buffers(drawing *self, const cluster *drawn) {
 
 /* Where a step gets an entry from: one of its ops, or a buffer that it reads, perhaps by way of
  * entries that are drawn elsewhere. NULL if it needs none of them. */
-static ig_box *producer(const drawing *self, cluster *drawn, int wanted) {
+static ig_picture_box *producer(const drawing *self, cluster *drawn, int wanted) {
     for (int skipped = 0, entry = wanted;
          entry != IG_SCALAR_INPUT && skipped < MOST_SKIPPED_ENTRIES; skipped++) {
-        ig_box *box = op_box(self, drawn, entry);
+        ig_picture_box *box = op_box(self, drawn, entry);
         if (box) return box;
         for (int i = 0; i < drawn->operand_count; i++) {
             operand *use = &drawn->operands[i];
@@ -246,10 +246,10 @@ static ig_box *producer(const drawing *self, cluster *drawn, int wanted) {
 static void link_ops(const drawing *self, cluster *drawn) {
     for (int i = 0; i < drawn->entry_count; i++) {
         const ig_entry *entry = &self->plan->trace.entries[self->frame_entries[i]];
-        ig_box *to = &drawn->frame->boxes[i];
+        ig_picture_box *to = &drawn->frame->boxes[i];
         for (int k = 0; k < entry->input_count; k++) {
             int input = (int)entry->inputs[k];
-            ig_box *from = producer(self, drawn, input);
+            ig_picture_box *from = producer(self, drawn, input);
             if (!from && input != IG_SCALAR_INPUT && to->role == IG_BOX_MERGED_OP)
                 from = self->places[input].box;
             ig_add_edge(self->picture, (ig_edge){.from = from, .to = to});
@@ -262,8 +262,8 @@ static void link_other_operands(const drawing *self, const cluster *drawn) {
     for (int i = 0; i < drawn->operand_count; i++) {
         const operand *use = &drawn->operands[i];
         if (use->linked) continue;
-        ig_box *buffer = self->buffers[use->buffer];
-        ig_box *op = op_box(self, drawn, self->plan->buffers[use->buffer].entry);
+        ig_picture_box *buffer = self->buffers[use->buffer];
+        ig_picture_box *op = op_box(self, drawn, self->plan->buffers[use->buffer].entry);
         ig_edge edge = {.from = buffer, .to = op ? op : frame->boxes, .kind = IG_EDGE_INTO_FRAME};
         if (use->written)
             edge = (ig_edge){.from = op ? op : &frame->boxes[frame->box_count - 1],
@@ -322,7 +322,7 @@ static void draw_results(drawing *self) {
             held->is_taken = true;
             continue;
         }
-        ig_box *box = ig_draw_tensor(self->picture, self->nodes[entry], IG_BOX_RESULT);
+        ig_picture_box *box = ig_draw_tensor(self->picture, self->nodes[entry], IG_BOX_RESULT);
         ig_add_edge(self->picture, (ig_edge){.from = self->places[entry].box,
                                              .to = box,
                                              .note = held->box ? "same bytes" : NULL});
@@ -339,7 +339,8 @@ ig_frame *ig_draw_plan(ig_picture *picture, const ig_plan *plan, ig_tensor *cons
         .first_unlisted = ig_picture_allocate(picture, (size_t)plan->step_count + 1, sizeof(int)),
         .next_unlisted = ig_picture_allocate(picture, entries, sizeof(int)),
         .frame_entries = ig_picture_allocate(picture, entries, sizeof(int)),
-        .buffers = ig_picture_allocate(picture, (size_t)plan->buffer_count, sizeof(ig_box *)),
+        .buffers =
+            ig_picture_allocate(picture, (size_t)plan->buffer_count, sizeof(ig_picture_box *)),
         .occupants = ig_picture_allocate(picture, (size_t)plan->slot_count, sizeof(occupant))};
     if (picture->failed) return NULL;
     place_entries(&self);

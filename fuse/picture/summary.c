@@ -36,9 +36,9 @@ ig_shown ig_show_hidden(ig_frame_span span) {
     return shown;
 }
 
-void ig_count_box_ops(ig_op_counts *counts, const ig_box *boxes, int count) {
+void ig_count_box_ops(ig_op_counts *counts, const ig_picture_box *boxes, int count) {
     counts->total += count;
-    for (const ig_box *box = boxes; box < boxes + count; box++) {
+    for (const ig_picture_box *box = boxes; box < boxes + count; box++) {
         int kind = 0;
         while (kind < counts->kinds && strcmp(counts->of[kind].name, box->name) != 0) kind++;
         if (kind == sizeof counts->of / sizeof *counts->of) continue;
@@ -83,7 +83,7 @@ ig_shown ig_show_time(int64_t nanoseconds) {
     return show_scaled(nanoseconds, (const char *[]){"ns", "us", "ms", "s"});
 }
 
-ig_shown ig_show_cost(ig_cost cost) {
+ig_shown ig_show_cost(ig_kernel_cost cost) {
     ig_shown shown = ig_show_bytes(cost.bytes);
     if (cost.nanoseconds && cost.tier)
         (void)snprintf(shown.text, sizeof shown.text, "%.20s, %.20s, %.1f GB/s, %s",

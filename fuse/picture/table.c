@@ -3,7 +3,7 @@
 
 enum { MOST_ROWS = 300 };
 
-static void put_row(FILE *stream, const char *kernel, ig_cost cost, const char *work) {
+static void put_row(FILE *stream, const char *kernel, ig_kernel_cost cost, const char *work) {
     char rate[32] = "-";
     if (cost.nanoseconds) (void)snprintf(rate, sizeof rate, "%.1f", ig_gigabytes_per_second(cost));
     (void)fprintf(stream, "%6s  %9s  %9s  %7s  %-11s  %s\n", kernel,
@@ -31,7 +31,7 @@ static void put_kernel(ig_picture *picture, FILE *stream, const ig_frame *frame)
         put_row(stream, number, ig_frame_span_from(frame).cost, frame->title);
     put_ops(picture, stream, (ig_frame_span){.first = frame, .last = frame});
     for (int i = 0; i < frame->written_count; i++) {
-        const ig_box *box = frame->written[i];
+        const ig_picture_box *box = frame->written[i];
         if (box->reason)
             put_detail(stream, ig_picture_text(picture, "stores %s: %s", box->name, box->reason));
     }
@@ -42,7 +42,7 @@ bool ig_picture_write_table(ig_picture *picture, FILE *stream) {
     if (picture->failed) return false;
     (void)fprintf(stream, "%6s  %9s  %9s  %7s  %-11s  %s\n", "kernel", "time", "bytes", "GB/s",
                   "tier", "work");
-    ig_cost total = {0};
+    ig_kernel_cost total = {0};
     for (const ig_frame *frame = picture->frames; frame; frame = frame->next) {
         total.bytes += frame->cost.bytes;
         total.nanoseconds += frame->cost.nanoseconds;

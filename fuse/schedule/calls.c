@@ -58,10 +58,10 @@ bool ig_choose_call_extents(const ig_kernel *kernel, const ig_schedule *schedule
     return is_whole && schedule->parts == 1;
 }
 
-/* The interpreter dispatches each code for each tile, takes a tile's rows one by one in its movers
- * and reductions, and must copy every access but a wide and dense one. Its values pass through
- * memory, so each op counts twice. Many rows are transposed in vectors, and few an element at a
- * time. */
+/* The interpreter dispatches each code for each tile, takes a tile's rows one by one in its copy
+ * loops and reductions, and must copy every access but a wide and dense one. Its values pass
+ * through memory, so each op counts twice. Many rows are transposed in vectors, and few an element
+ * at a time. */
 double ig_cost_in_tiles(const ig_fragment *fragment, const ig_tiling *tiling, int vector_bytes) {
     const ig_kernel *kernel = &fragment->kernel;
     double in_row = IG_DISPATCH_COST * (kernel->instruction_count + 1.0) / (double)tiling->rows;
@@ -71,7 +71,7 @@ double ig_cost_in_tiles(const ig_fragment *fragment, const ig_tiling *tiling, in
         in_point += 1;
     for (int access = 0; access < kernel->access_count; access++) {
         bool is_strided = llabs(kernel->accesses[access].map.strides[tiling->inner]) > 1;
-        if (is_strided || tiling->width < IG_LANE_GROUP) in_row += IG_ROW_COST;
+        if (is_strided || tiling->width < IG_LANE_MULTIPLE) in_row += IG_ROW_COST;
         if (is_strided) in_point += tiling->rows < IG_SHORT_AXIS ? 1 : transposing_cost;
     }
     return in_point + in_row / (double)tiling->width;

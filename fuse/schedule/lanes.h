@@ -3,8 +3,8 @@
 #define INGOT_FUSE_SCHEDULE_LANES_H
 
 enum {
-    IG_LANE_GROUP = 64, /* elementwise loops run over a multiple of this many lanes */
-    IG_REPLICAS = 4,    /* copies of a small scatter target that one thread updates in turn */
+    IG_LANE_MULTIPLE = 64, /* elementwise loops run over a multiple of this many lanes */
+    IG_REPLICAS = 4,       /* copies of a small scatter target that one thread updates in turn */
 };
 
 /* Lengths of an axis, in elements. short_axes.h says how each is treated. */

@@ -132,7 +132,8 @@ static double bytes_of_step(const ig_plan *plan, const ig_step *step, const ig_s
  * too. The library's kernels take several rows at once: up to 16 in a sort, and 6 in a matmul. */
 static int64_t unit_of(const ig_step *step, double slice_bytes, int64_t most) {
     if (step->kind == IG_STEP_KERNEL)
-        return slice_bytes < IG_LANE_GROUP ? ig_power_below(ig_lesser(most, IG_LANE_GROUP)) : 1;
+        return slice_bytes < IG_LANE_MULTIPLE ? ig_power_below(ig_lesser(most, IG_LANE_MULTIPLE))
+                                              : 1;
     int64_t wanted = step->kind == IG_STEP_SORT ? 16 : 6;
     return most >= wanted ? wanted : 1;
 }

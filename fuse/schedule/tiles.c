@@ -81,8 +81,8 @@ static int64_t even_extent(int64_t size, int64_t wanted, int64_t unit) {
 /* A tile of whole short rows, each of which lies across it. */
 static ig_tiling tile_across(const ig_kernel *kernel, int before, int last, int64_t lanes) {
     int64_t rows = kernel->sizes[last];
-    int64_t widest = ig_larger(ig_align_down(lanes / rows, IG_LANE_GROUP), IG_LANE_GROUP);
-    int64_t width = even_extent(kernel->sizes[before], widest, IG_LANE_GROUP);
+    int64_t widest = ig_larger(ig_align_down(lanes / rows, IG_LANE_MULTIPLE), IG_LANE_MULTIPLE);
+    int64_t width = even_extent(kernel->sizes[before], widest, IG_LANE_MULTIPLE);
     return (ig_tiling){
         .inner = before, .outer = last, .width = width, .rows = rows, .pitch = width};
 }
@@ -107,20 +107,20 @@ static void size_tile(const ig_kernel *kernel, ig_tiling *tiling, int64_t lanes,
             widest = lanes;
     if (element) {
         int64_t run = ig_lesser(IG_TRANSPOSED_BYTES / element, IG_LONG_AXIS);
-        widest = ig_larger(IG_LANE_GROUP, lanes / ig_lesser(rows, run));
+        widest = ig_larger(IG_LANE_MULTIPLE, lanes / ig_lesser(rows, run));
         /* A square tile is up to 1.4x quicker, even at four times what L1 holds. */
         if (kernel->kind == IG_KERNEL_MAP)
-            fewest_rows = ig_lesser(4 * lanes / IG_LANE_GROUP, IG_LANE_GROUP);
+            fewest_rows = ig_lesser(4 * lanes / IG_LANE_MULTIPLE, IG_LANE_MULTIPLE);
     }
     if (multiplies_across(kernel, tiling->inner)) widest = ig_lesser(widest, IG_FEWEST_LANES);
-    tiling->pitch = tiling->width = even_extent(width, widest, IG_LANE_GROUP);
+    tiling->pitch = tiling->width = even_extent(width, widest, IG_LANE_MULTIPLE);
     /* Short rows are folded as one long row, if there are no gaps between them. */
     bool folds_rows = ig_is_row_axis(kernel, tiling->inner) && width < IG_LONG_AXIS;
     if (tiling->width == width && rows > 1 && 2 * width <= lanes && !folds_rows)
         tiling->pitch = choose_pitch(kernel, tiling);
     tiling->rows = ig_larger(lanes / tiling->pitch, fewest_rows);
-    /* A whole number of lane groups lets results be computed straight into memory. */
-    int64_t unit = IG_LANE_GROUP >> __builtin_ctzll((uint64_t)tiling->pitch | IG_LANE_GROUP);
+    /* A multiple of IG_LANE_MULTIPLE lanes lets results be computed straight into memory. */
+    int64_t unit = IG_LANE_MULTIPLE >> __builtin_ctzll((uint64_t)tiling->pitch | IG_LANE_MULTIPLE);
     if (tiling->rows >= unit) tiling->rows = ig_align_down(tiling->rows, unit);
     tiling->rows = ig_lesser(tiling->rows, rows);
     if (kernel->kind == IG_KERNEL_MAP && tiling->rows > 1 && tiling->width == width &&
@@ -252,7 +252,7 @@ static void box_rows(const ig_plan *plan, const ig_kernel *kernel, ig_caches cac
         if (revisits) columns = ig_lesser(columns, ig_l2_points(caches) / row_points);
         columns = even_extent(kernel->sizes[tiling->inner],
                               ig_larger(columns, narrowest_columns(kernel, tiling->inner)),
-                              IG_LANE_GROUP);
+                              IG_LANE_MULTIPLE);
         if (columns < tiling->width) tiling->pitch = tiling->width = columns;
         schedule->box[tiling->inner] = columns;
     }

@@ -33,7 +33,7 @@ typedef struct ig_tiling {
 } ig_tiling;
 
 static inline int64_t ig_tile_lanes(const ig_tiling *tiling) {
-    return ig_align_up(tiling->rows * tiling->pitch, IG_LANE_GROUP);
+    return ig_align_up(tiling->rows * tiling->pitch, IG_LANE_MULTIPLE);
 }
 
 /* Fills in a tile's length on each of IG_AXIS_SLOTS axes. */

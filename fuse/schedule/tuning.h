@@ -43,9 +43,9 @@ enum {
     IG_MOST_OPS = 384,       /* in a kernel: keeps a GPU's compiler to a few hundred milliseconds */
     IG_MOST_REDUCTIONS = 16, /* in a kernel */
     IG_JOINING_ROOM = 8,     /* ops that a group must still have room for, to be joined */
-    IG_MOST_AWAITED = 8,     /* temporaries for one kernel; one store more per 8 costs little */
-    IG_LINGERING = 3,        /* temporaries that a shared one counts for */
-    IG_COLUMN_BLOCK = 32,    /* rows that lie across memory and are revisited together */
+    IG_MOST_LIVE_INPUTS = 8, /* temporaries for one kernel; one store more per 8 costs little */
+    IG_LONG_LIVED_WEIGHT = 3, /* temporaries that a shared one counts for */
+    IG_COLUMN_BLOCK = 32,     /* rows that lie across memory and are revisited together */
     /* How far back a group to join, or an equal use, is looked for: planning stays linear. */
     IG_RECENT_GROUPS = 8,
     IG_RECENT_USES = 64,

@@ -18,7 +18,7 @@ static ig_value *begun(ig_planner *planner, ig_op combine, ig_value *x) {
 static ig_value *unroll(ig_planner *planner, ig_op op, ig_op combine, ig_value *x, ig_rows along) {
     ig_value *best = begun(planner, combine, ig_element_of_rows(planner, x, along, 0));
     ig_value *place = NULL;
-    /* The first place is 0, written so that it depends on x and on x's faults. */
+    /* The first index is 0, written so that it depends on x and on x's faults. */
     if (op == IG_OP_ARG_REDUCE)
         place = ig_value_cast(planner, ig_value_apply(planner, IG_OP_LOWER, best, best), IG_I64);
     for (int64_t index = 1; index < along.length; index++) {
@@ -59,16 +59,16 @@ static ig_value *reduce(ig_planner *planner, ig_op op, ig_op combine, ig_value *
     return value;
 }
 
-/* The bits of a place in a row, if it is to be searched by keys, and those bits and an element fit
+/* The bits of an index in a row, if it is to be searched by keys, and those bits and an element fit
  * 32 together. Otherwise 0. */
-static int place_bits(const ig_planner *planner, const ig_value *x, ig_rows along) {
+static int index_bits(const ig_planner *planner, const ig_value *x, ig_rows along) {
     int bits = 64 - __builtin_clzll((uint64_t)(along.length - 1) | 1);
     bool pays = x->recipe.dtype != IG_BOOL &&
                 ig_searches_by_keys(planner->target, x, along.length, along.inner);
     return pays && (x->range.high - x->range.low) << bits <= INT32_MAX ? bits : 0;
 }
 
-/* The least of keys that hold each element's rank above its place. */
+/* The least of keys that hold each element's rank above its index. */
 static ig_value *search_by_keys(ig_planner *planner, ig_op combine, ig_value *x, ig_rows along,
                                 int bits) {
     ig_recipe iota = {.op = IG_OP_IOTA, .dtype = IG_I64, .count = along.length};
@@ -94,10 +94,10 @@ static ig_value *search_by_keys(ig_planner *planner, ig_op combine, ig_value *x,
 /* A row of copies has the extremes of one, and its integer sum is a multiple. */
 static ig_value *reduce_once(ig_planner *planner, ig_op op, ig_op combine, ig_value *x,
                              ig_rows along) {
-    int bits = op == IG_OP_ARG_REDUCE ? place_bits(planner, x, along) : 0;
+    int bits = op == IG_OP_ARG_REDUCE ? index_bits(planner, x, along) : 0;
     if (bits) return search_by_keys(planner, combine, x, along, bits);
     if (ig_is_float(x->recipe.dtype) || combine == IG_OP_MUL ||
-        (op == IG_OP_ARG_REDUCE && !ig_has_level_rows(x, along)))
+        (op == IG_OP_ARG_REDUCE && !ig_has_uniform_rows(x, along)))
         return reduce(planner, op, combine, x, along);
     int64_t copies = ig_drop_repeated_elements(planner, &x, &along);
     ig_value *total = reduce(planner, op, combine, x, along);
@@ -150,7 +150,7 @@ static ig_value *mean(ig_planner *planner, ig_value *x, ig_rows along) {
 
 static ig_value *scan(ig_planner *planner, ig_op combine, ig_value *x, ig_rows along) {
     bool stays_level = !ig_op_has(combine, IG_MODULAR) && !ig_is_float(x->recipe.dtype) &&
-                       ig_has_level_rows(x, along);
+                       ig_has_uniform_rows(x, along);
     if (along.length == 1 || stays_level) return begun(planner, combine, x);
     ig_space space = ig_space_of(3, (int64_t[]){along.outer, along.length, along.inner});
     ig_adopt_digits(&space, x, along.length, along.inner, 1);

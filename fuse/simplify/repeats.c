@@ -26,7 +26,7 @@ static ig_value *restore(ig_planner *planner, ig_value *x, int64_t unit, ig_repe
                                       (int64_t[]){unit, 0, 1}));
 }
 
-bool ig_has_level_rows(const ig_value *x, ig_rows rows) {
+bool ig_has_uniform_rows(const ig_value *x, ig_rows rows) {
     return ig_common_repeat(x->repeat, (ig_repeat){rows.inner, rows.length}).times == rows.length;
 }
 

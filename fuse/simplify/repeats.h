@@ -11,7 +11,7 @@ typedef struct ig_rows {
 } ig_rows;
 
 /* Whether each row is one element over and over. */
-bool ig_has_level_rows(const ig_value *x, ig_rows rows);
+bool ig_has_uniform_rows(const ig_value *x, ig_rows rows);
 
 /* Leaves out the copies within each row of `*x`, and returns how many of each element there
  * were. */

@@ -185,7 +185,7 @@ static ig_value *cat(ig_planner *planner, const ig_entry *entry) {
     if (padded) return padded;
     int64_t axis = entry->parameters[0], strides[IG_MAX_RANK];
     broadcast_strides(entry, entry->rank, strides);
-    ig_part *parts = IG_SCRATCH(planner, ig_part, entry->input_count);
+    ig_cat_part *parts = IG_SCRATCH(planner, ig_cat_part, entry->input_count);
     ig_recipe recipe = {.op = IG_OP_CAT,
                         .dtype = entry->dtype,
                         .count = entry->count,
@@ -196,9 +196,9 @@ static ig_value *cat(ig_planner *planner, const ig_entry *entry) {
         ig_value *part = input_value(planner, entry, input);
         if (shape->count == entry->count) return part;
         if (shape->count == 0) continue;
-        parts[recipe.part_count++] =
-            (ig_part){part, placement(planner, part, shape, recipe.length * recipe.inner, strides),
-                      recipe.length};
+        parts[recipe.part_count++] = (ig_cat_part){
+            part, placement(planner, part, shape, recipe.length * recipe.inner, strides),
+            recipe.length};
         recipe.length += shape->shape[axis];
     }
     return ig_value_of(planner, &recipe, NULL);

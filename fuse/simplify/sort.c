@@ -29,13 +29,13 @@ static ig_value *sort_by_network(ig_planner *planner, ig_value *x, ig_rows rows,
     ig_value *wires[IG_LONGEST_NETWORK] = {0};
     for (int64_t k = 0; k < rows.length; k++) wires[k] = ig_element_of_rows(planner, x, rows, k);
     run_network(planner, wires, (int)rows.length, descends);
-    ig_part *parts = IG_SCRATCH(planner, ig_part, kept);
+    ig_cat_part *parts = IG_SCRATCH(planner, ig_cat_part, kept);
     for (int64_t k = 0; k < kept; k++) {
         ig_layout place = {.space = ig_space_of(1, &rows.outer)};
         ig_adopt_digits(&place.space, wires[k], 1, 1, 0);
         place.map = ig_dense_map(&place.space, ~0U, 1);
         place.map.offset = k * rows.outer;
-        parts[k] = (ig_part){wires[k], ig_intern(planner, &place, sizeof place), k};
+        parts[k] = (ig_cat_part){wires[k], ig_intern(planner, &place, sizeof place), k};
     }
     ig_recipe ranks = {.op = IG_OP_CAT,
                        .dtype = x->recipe.dtype,

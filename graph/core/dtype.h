@@ -21,8 +21,8 @@
 
 enum { IG_DTYPE_COUNT = IG_BF16 - IG_BOOL + 1 };
 
-/* A dtype's row in a table of IG_DTYPE_COUNT rows. */
-#define IG_ROW(dtype) ((int)(dtype)-IG_BOOL)
+/* A dtype's index in a table of IG_DTYPE_COUNT entries. */
+#define IG_DTYPE_INDEX(dtype) ((int)(dtype)-IG_BOOL)
 
 /* One element of a known dtype. An integer is extended to 64 bits by its own sign; a float is its
  * IEEE bits, extended with zeros. */
@@ -42,7 +42,7 @@ static inline bool ig_is_half(ig_dtype dtype) { return dtype == IG_F16 || dtype 
 static inline int ig_width(ig_dtype dtype) {
     static const uint8_t widths[IG_DTYPE_COUNT] = {1, 1, 2, 4, 8, 1, 2, 4, 8, 4, 8, 2, 2};
     // NOLINTNEXTLINE(clang-analyzer-core.*): it cannot see that the dtype is valid
-    return widths[IG_ROW(dtype)];
+    return widths[IG_DTYPE_INDEX(dtype)];
 }
 
 /* The integer dtype of `width` bytes: 1, 2, 4 or 8. */

@@ -30,7 +30,7 @@ void ig_handles_retire(ig_handles *handles, const ig_handle_entry *entry);
 void ig_handles_destroy(ig_handles *handles);
 
 // NOLINTBEGIN(performance-no-int-to-ptr)
-static inline ig_handle_entry *ig_entry_of(const ig_tensor *handle) {
+static inline ig_handle_entry *ig_handle_entry_of(const ig_tensor *handle) {
     return (ig_handle_entry *)((uintptr_t)handle / IG_GENERATIONS * sizeof(ig_handle_entry));
 }
 
@@ -43,7 +43,7 @@ static inline void ig_handles_push(ig_handles *handles, ig_handle_entry *entry) 
 /* A free handle, of which there must be one, for a node with one owner. */
 static inline ig_tensor *ig_handles_take(ig_handles *handles, ig_tensor *node) {
     ig_tensor *handle = handles->free;
-    ig_handle_entry *entry = ig_entry_of(handle);
+    ig_handle_entry *entry = ig_handle_entry_of(handle);
     handles->free = entry->tensor;
     entry->tensor = node;
     entry->owners = 1;
@@ -51,7 +51,7 @@ static inline ig_tensor *ig_handles_take(ig_handles *handles, ig_tensor *node) {
 }
 
 static inline void ig_handles_give(ig_handles *handles, const ig_tensor *handle) {
-    ig_handle_entry *entry = ig_entry_of(handle);
+    ig_handle_entry *entry = ig_handle_entry_of(handle);
     if (++entry->generation < IG_GENERATIONS)
         ig_handles_push(handles, entry);
     else
@@ -64,13 +64,13 @@ static inline ig_tensor *ig_handle_of(const ig_tensor *node) { return node ? nod
 /* False for NULL, and for a stale handle: one whose node has no owner, even if it lives on as the
  * input of another. */
 static inline bool ig_is_valid(const ig_tensor *handle) {
-    const ig_handle_entry *entry = ig_entry_of(handle);
+    const ig_handle_entry *entry = ig_handle_entry_of(handle);
     return handle && entry->generation == (uintptr_t)handle % IG_GENERATIONS && entry->owners;
 }
 
 /* NULL unless the handle is valid. */
 static inline ig_tensor *ig_node_of(const ig_tensor *handle) {
-    return ig_is_valid(handle) ? ig_entry_of(handle)->tensor : NULL;
+    return ig_is_valid(handle) ? ig_handle_entry_of(handle)->tensor : NULL;
 }
 
 #endif

@@ -29,10 +29,10 @@ static bool grow_scopes(const char *name, ig_graph *graph) {
 }
 
 /* An owner's reference also keeps the node's handle valid. */
-static void own(ig_tensor *node) { ig_entry_of(ig_node_hold(node)->handle)->owners++; }
+static void own(ig_tensor *node) { ig_handle_entry_of(ig_node_hold(node)->handle)->owners++; }
 
 static void disown(ig_tensor *node) {
-    ig_entry_of(node->handle)->owners--;
+    ig_handle_entry_of(node->handle)->owners--;
     ig_node_drop(node);
 }
 

@@ -370,19 +370,19 @@ IG_FUNCTION i32 ig_div_in_f64_i32(i32 a, i32 b) {
     }
 
 /* Minimax polynomials, each with the relative error that it leaves in the function it serves. For
- * |r| <= ln(2) / 2, `ig_bend` is (e^r - 1 - r) / r^2 and `ig_growth` is e^r - 1. For z = s^2 and
- * |s| <= 3 - sqrt(8), 2 atanh(s) is 2 s + s z (2 / 3 + z ig_atanh_tail(z)). The high part of ln(2)
- * is short enough for its product with any exponent to be exact. */
+ * |r| <= ln(2) / 2, `ig_exp_tail` is (e^r - 1 - r) / r^2 and `ig_small_expm1` is e^r - 1. For z =
+ * s^2 and |s| <= 3 - sqrt(8), 2 atanh(s) is 2 s + s z (2 / 3 + z ig_atanh_tail(z)). The high part
+ * of ln(2) is short enough for its product with any exponent to be exact. */
 #define IG_LN2_HIGH_f32 0x1.62E4p-1F
 #define IG_LN2_LOW_f32 0x1.7F7D1Cp-20F
 #define IG_LN2(real) (IG_LN2_HIGH_##real + IG_LN2_LOW_##real)
 #define IG_ROOT_OF_HALF 0.70710677F
 
-IG_FUNCTION f32 ig_bend_f32(f32 r) { /* 1.3e-8 */
+IG_FUNCTION f32 ig_exp_tail_f32(f32 r) { /* 1.3e-8 */
     f32 upper = (0.00138824678F * r + 0.00836658012F) * r + 0.0416672006F;
     return (upper * r + 0.166665435F) * r + 0.49999997F;
 }
-IG_FUNCTION f32 ig_growth_f32(f32 r) { /* 9.2e-8 */
+IG_FUNCTION f32 ig_small_expm1_f32(f32 r) { /* 9.2e-8 */
     f32 upper = (0.00829019956F * r + 0.0418983884F) * r + 0.166676402F;
     return ((upper * r + 0.499991447F) * r + 0.999999702F) * r;
 }
@@ -394,14 +394,14 @@ IG_FUNCTION f32 ig_atanh_tail_f32(f32 z) { /* 8.5e-12 */
 #define IG_LN2_HIGH_f64 0x1.62E42FEFA2p-1
 #define IG_LN2_LOW_f64 0x1.9EF35793C7673p-41
 
-IG_FUNCTION f64 ig_bend_f64(f64 r) { /* 2.6e-19 */
+IG_FUNCTION f64 ig_exp_tail_f64(f64 r) { /* 2.6e-19 */
     f64 sum = (2.0875293382038113e-9 * r + 2.5109081373700252e-8) * r + 2.755740304435971e-7;
     sum = (sum * r + 2.755724410419915e-6) * r + 2.4801587171733153e-5;
     sum = (sum * r + 1.984126988620801e-4) * r + 0.001388888888896295;
     sum = (sum * r + 0.008333333333321606) * r + 0.041666666666666505;
     return (sum * r + 0.16666666666666677) * r + 0.5;
 }
-IG_FUNCTION f64 ig_growth_f64(f64 r) { return r + r * r * ig_bend_f64(r); }
+IG_FUNCTION f64 ig_small_expm1_f64(f64 r) { return r + r * r * ig_exp_tail_f64(r); }
 IG_FUNCTION f64 ig_atanh_tail_f64(f64 z) { /* 7.3e-23 */
     f64 sum = (0.11990432236353697 * z + 0.11674648311373527) * z + 0.13336325794576917;
     sum = (sum * z + 0.1538455665348968) * z + 0.1818181887350078;
@@ -430,14 +430,14 @@ IG_FUNCTION f64 ig_atanh_tail_f64(f64 z) { /* 7.3e-23 */
         real x = ig_exp_domain_##real(a), shifter = ig_shifter_##real(2 * (bias));                 \
         real shifted = x * (1 / IG_LN2(real)) + shifter, n = shifted - shifter;                    \
         real r = x - n * IG_LN2_HIGH_##real - n * IG_LN2_LOW_##real;                               \
-        return ig_scale_##real(1 + ig_growth_##real(r), shifted);                                  \
+        return ig_scale_##real(1 + ig_small_expm1_##real(r), shifted);                             \
     }                                                                                              \
     IG_FUNCTION real ig_tanh_##real(real a) {                                                      \
         real twice = ig_abs_##real(a + a), x = twice > (digits) ? (digits) : twice;                \
         real shifter = ig_shifter_##real(bias), shifted = x * (1 / IG_LN2(real)) + shifter;        \
         real r = x - (shifted - shifter) * IG_LN2(real);                                           \
         real power = ig_##real##_from_bits(ig_##real##_to_bits(shifted) << (digits));              \
-        real t = power * (r + r * r * ig_bend_##real(r)) + (power - 1);                            \
+        real t = power * (r + r * r * ig_exp_tail_##real(r)) + (power - 1);                        \
         return ig_with_sign_##real(t / (t + 2), a);                                                \
     }
 
@@ -492,7 +492,7 @@ IG_FUNCTION f64 ig_atanh_tail_f64(f64 z) { /* 7.3e-23 */
         real shifted = x * (1 / IG_LN2(real)) + shifter, n = shifted - shifter;                    \
         real r_high = x - n * IG_LN2_HIGH_##real, sum = 1 + r_high;                                \
         real r_low = (x == a ? a_low : 0) - n * IG_LN2_LOW_##real, r = r_high + r_low;             \
-        real low = (1 - sum + r_high) + r_low + r * r * ig_bend_##real(r);                         \
+        real low = (1 - sum + r_high) + r_low + r * r * ig_exp_tail_##real(r);                     \
         return ig_scale_##real(sum + low, shifted);                                                \
     }                                                                                              \
     IG_FUNCTION real ig_pow_##real(real a, real b) {                                               \

@@ -194,7 +194,7 @@ int advance_grid(draft *self, int x) {
     return chance(self, 50) ? emit(self, "div t%d 3", total) : total;
 }
 
-/* Steps that keep a grid's shape, so that their kernels are cut at its borders and run in bands. */
+/* Steps that keep a grid's shape, so that their kernels have borders and run as a region. */
 static void add_simulation(draft *self) {
     int x = emit(self, "cast t%d %s", any_image(self), ig_dtype_name(self->favourite));
     for (int64_t steps = 1 + below(self, 4); steps && shape_of(self, x).rank; steps--)

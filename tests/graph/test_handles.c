@@ -152,12 +152,12 @@ static void retired_entries_give_their_memory_back(void **state) {
     for (int turn = 0; turn < 10000; turn++) {
         ig_scope scope = ig_scope_begin(context);
         ig_tensor *x = ones();
-        ig_entry_of(x)->generation = IG_GENERATIONS - 1;
+        ig_handle_entry_of(x)->generation = IG_GENERATIONS - 1;
         if (turn == 0) first = x;
         ig_scope_end(scope);
     }
     unsigned char resident = 1;
-    assert_int_equal(mincore(ig_entry_of(first), (size_t)getpagesize(), &resident), 0);
+    assert_int_equal(mincore(ig_handle_entry_of(first), (size_t)getpagesize(), &resident), 0);
     assert_int_equal(resident & 1, 0);
     assert_refused(ig_neg(first), CAUSE);
 }

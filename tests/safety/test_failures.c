@@ -108,7 +108,7 @@ static ig_tensor *record_tangle(ig_tensor *const *inputs) {
     return x;
 }
 
-/* Large enough for threads, mapped blocks, and a chain of kernels that runs in bands. */
+/* Large enough for threads, mapped blocks, and a chain of kernels that runs as a region. */
 static ig_tensor *record_pipeline(ig_tensor *const *inputs) {
     ig_tensor *x = ig_cast(inputs[0], IG_I64);
     x = ig_div(x, ig_bitwise_or_scalar(ig_bitwise_right_shift_scalar(x, 9), 1));

@@ -28,7 +28,7 @@ ig_plan *plan_of(ig_tensor *const *tensors, size_t count, const ig_target *targe
     ig_tensor *nodes[MOST_TENSORS];
     for (size_t k = 0; k < count; k++) {
         if (k == MOST_TENSORS || !ig_is_valid(tensors[k])) die(EXIT_FAILURE, "cannot plan these");
-        nodes[k] = ig_entry_of(tensors[k])->tensor;
+        nodes[k] = ig_handle_entry_of(tensors[k])->tensor;
     }
     ig_walk walk = {0};
     if (!ig_walk_from(&walk, nodes, count, NULL, false)) die(EXIT_FAILURE, "out of memory");

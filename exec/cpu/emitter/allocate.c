@@ -262,7 +262,7 @@ static void begin_variable(allocator *state, const ig_vector_op *op) {
 
 /* Counts the uses of the invariants of the loop that starts now, and lists them. Returns the most
  * registers that its own values need, or IG_NONE if it holds another loop. */
-static int survey_loop(allocator *state, int *invariants, int *count) {
+static int analyse_loop(allocator *state, int *invariants, int *count) {
     int depth = op_at(state, state->now)->depth, live = 0, most = 0;
     for (int position = state->now + 1; position < state->loop_end; position++) {
         const ig_vector_op *op = op_at(state, position);
@@ -300,7 +300,7 @@ static void choose_invariants(const allocator *state, int *invariants, int count
 /* A tail seldom runs, so it is not worth loading registers for. */
 static void enter_loop(allocator *state, const ig_loop *loop, int *invariants) {
     state->loop_end = state->ends[state->now];
-    int count = 0, needed = loop->is_first ? survey_loop(state, invariants, &count) : IG_NONE;
+    int count = 0, needed = loop->is_first ? analyse_loop(state, invariants, &count) : IG_NONE;
     int room = state->form->set->vector_registers - __builtin_popcount(state->pinned) -
                (int)ig_larger(needed + 1, WORKING_REGISTERS);
     int wanted = needed == IG_NONE ? 0 : (int)ig_larger(ig_lesser(count, room), 0);

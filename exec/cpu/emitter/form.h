@@ -92,7 +92,7 @@ typedef struct ig_vector_op {
     int32_t immediate;
     int operands[3]; /* then IG_NONE */
     ig_location address;
-    int block; /* the stretch of straight code that it is in */
+    int block; /* the basic block that it is in */
     union {
         int next; /* with the same hash */
         const ig_gather_piece *gather;

@@ -96,7 +96,7 @@ struct ig_instruction_set {
 
 static inline bool ig_has_instruction(const ig_instruction_set *set, ig_lane_op op,
                                       ig_dtype dtype) {
-    return set->table[op][IG_ROW(dtype)].instruction != IG_NO_INSTRUCTION;
+    return set->table[op][IG_DTYPE_INDEX(dtype)].instruction != IG_NO_INSTRUCTION;
 }
 
 #endif

@@ -40,8 +40,9 @@ static bool is_splat(const ig_vector_form *form, int value, uint8_t byte) {
 /* What the value is the complement of, or IG_NONE. */
 static int complemented(const ig_vector_form *form, int value) {
     const ig_vector_op *op = &form->ops[value];
-    bool is_xor = op->kind == IG_VECTOR_COMPUTE &&
-                  op->instruction == form->set->table[IG_OP_XOR][IG_ROW(IG_U32)].instruction;
+    bool is_xor =
+        op->kind == IG_VECTOR_COMPUTE &&
+        op->instruction == form->set->table[IG_OP_XOR][IG_DTYPE_INDEX(IG_U32)].instruction;
     return is_xor && is_splat(form, op->operands[1], 0xFF) ? op->operands[0] : IG_NONE;
 }
 
@@ -50,7 +51,7 @@ int ig_lanes_where(ig_vector_form *form, int mask, int a, int b) {
     if (opposite != IG_NONE) return ig_lanes_where(form, opposite, b, a);
     if (is_splat(form, b, 0)) return bitwise(form, IG_OP_AND, mask, a);
     if (is_splat(form, a, 0)) return bitwise(form, IG_LANE_AND_NOT, mask, b);
-    ig_selection where = form->set->table[IG_OP_WHERE][IG_ROW(IG_U32)];
+    ig_selection where = form->set->table[IG_OP_WHERE][IG_DTYPE_INDEX(IG_U32)];
     return ig_compute(form, where.instruction, mask, a, b, where.immediate);
 }
 
@@ -60,7 +61,8 @@ static int extend_sign(ig_vector_form *form, ig_dtype dtype, int shifted, int si
 }
 
 int ig_lanes_by(ig_vector_form *form, ig_lane_op op, ig_dtype dtype, int a, int count) {
-    int instruction = form->set->table[op][IG_ROW(dtype)].instruction, bits = 8 * ig_width(dtype);
+    int instruction = form->set->table[op][IG_DTYPE_INDEX(dtype)].instruction,
+        bits = 8 * ig_width(dtype);
     ig_dtype word = ig_unsigned_lane(dtype);
     if (count == 0) return a;
     if (op == IG_LANE_LEFT_SHIFT_BY && count == 1) return ig_lanes(form, IG_OP_ADD, dtype, a, a);
@@ -78,7 +80,7 @@ int ig_lanes_by(ig_vector_form *form, ig_lane_op op, ig_dtype dtype, int a, int 
 }
 
 int ig_add_dot(ig_vector_form *form, ig_lane_op op, int total, int a, int b) {
-    int instruction = form->set->table[op][IG_ROW(IG_I32)].instruction;
+    int instruction = form->set->table[op][IG_DTYPE_INDEX(IG_I32)].instruction;
     if (instruction) return ig_compute(form, instruction, total, a, b, 0);
     if (op == IG_LANE_ADD_DOT_QUADS) {
         a = ig_lanes(form, IG_LANE_DOT_BYTES, IG_I16, a, b);
@@ -319,7 +321,7 @@ static int simplify(ig_vector_form *form, ig_lane_op op, ig_dtype dtype, int a, 
 int ig_lanes(ig_vector_form *form, ig_lane_op op, ig_dtype dtype, int a, int b) {
     int simpler = simplify(form, op, dtype, a, b);
     if (simpler != IG_NONE) return simpler;
-    ig_selection row = form->set->table[op][IG_ROW(dtype)];
+    ig_selection row = form->set->table[op][IG_DTYPE_INDEX(dtype)];
     if (row.instruction) return ig_compute(form, row.instruction, a, b, IG_NONE, row.immediate);
     return (ig_is_float(dtype) ? expand_floats : expand_integers)(form, op, dtype, a, b);
 }

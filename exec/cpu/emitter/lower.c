@@ -37,7 +37,7 @@ const int *ig_operand_vectors(const ig_lowering *state, const ig_nest_op *op, in
     return state->vectors[value];
 }
 
-int ig_without_rubbish(const ig_lowering *state, ig_dtype dtype, int vector, int k,
+int ig_without_garbage(const ig_lowering *state, ig_dtype dtype, int vector, int k,
                        ig_bits filler) {
     ig_vector_form *form = state->form;
     int used = ig_point_count(state) * ig_width(dtype) - k * form->vector_bytes;
@@ -113,7 +113,7 @@ static void lower_check(const ig_lowering *state, const ig_nest_op *op) {
     int any = IG_NONE;
     for (int k = 0; k < ig_vector_count(state, dtype); k++) {
         ig_turn_to_vector(state, dtype, k);
-        int own = ig_without_rubbish(state, dtype, vectors[k], k, 0);
+        int own = ig_without_garbage(state, dtype, vectors[k], k, 0);
         any = k ? ig_lanes(state->form, IG_OP_OR, dtype, any, own) : own;
     }
     ig_access_memory(state->form, IG_VECTOR_FLAG, 0, ig_at_port(op, op->immediate), any, 0);

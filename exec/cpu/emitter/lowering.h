@@ -1,5 +1,5 @@
 /* The state that the passes from a nest to a vector form share. A step's value is a list of vectors
- * that hold its points in order. The lanes after the last point hold rubbish. */
+ * that hold its points in order. The lanes after the last point hold garbage. */
 #ifndef INGOT_EXEC_CPU_EMITTER_LOWERING_H
 #define INGOT_EXEC_CPU_EMITTER_LOWERING_H
 
@@ -39,7 +39,7 @@ void ig_lower_nest(ig_vector_form *form, ig_workspace *space, const ig_nest *nes
 /* The vectors of operand `k` of the op. */
 const int *ig_operand_vectors(const ig_lowering *state, const ig_nest_op *op, int k);
 /* Vector `k` of a value, with `filler` in the lanes that hold no point. */
-int ig_without_rubbish(const ig_lowering *state, ig_dtype dtype, int vector, int k, ig_bits filler);
+int ig_without_garbage(const ig_lowering *state, ig_dtype dtype, int vector, int k, ig_bits filler);
 
 /* loads.c: vector `k` of a LOAD, an IOTA or a GATHER. */
 int ig_lower_load(const ig_lowering *state, const ig_nest_op *op, int k);

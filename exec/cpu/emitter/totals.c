@@ -88,8 +88,8 @@ void ig_lower_term(const ig_lowering *state, int number) {
             continue;
         }
         if (state->nest->lanes_in_row) {
-            a = ig_without_rubbish(state, from, a, k, ig_identity((ig_op)total->immediate, from));
-            if (seconds) b = ig_without_rubbish(state, from, b, k, 0);
+            a = ig_without_garbage(state, from, a, k, ig_identity((ig_op)total->immediate, from));
+            if (seconds) b = ig_without_garbage(state, from, b, k, 0);
         }
         if (op->immediate == IG_LANE_SUM_DISTANCES) a = ig_lanes(form, op->immediate, IG_U64, a, b);
         if (!seconds || op->immediate == IG_LANE_SUM_DISTANCES)

@@ -4,10 +4,10 @@
 #include "exec/cpu/interpreter/assembler.h"
 #include "exec/system/thread.h"
 
-/* Each array is padded, so that a load may point at it and read whole lane groups. */
+/* Each array is padded, so that a load may point at it and read multiples of IG_LANE_MULTIPLE. */
 static int64_t add_values(ig_bytecode *bytecode, int64_t count, int width) {
     int64_t offset = bytecode->row_bytes;
-    bytecode->row_bytes += (ig_round_up(count, IG_LANE_GROUP) + IG_LANE_GROUP) * width;
+    bytecode->row_bytes += (ig_round_up(count, IG_LANE_MULTIPLE) + IG_LANE_MULTIPLE) * width;
     return offset;
 }
 
@@ -16,15 +16,15 @@ static int64_t add_row_values(ig_bytecode *bytecode, int width) {
 }
 
 /* Marks what the stage must compute or load, going back from its effects to the values that an
- * earlier stage saved. A survey's one effect is its scan. */
-static void find_needed(ig_assembler *assembler, const ig_stage *stage, bool survey) {
+ * earlier stage saved. An upsweep's one effect is its scan. */
+static void find_needed(ig_assembler *assembler, const ig_stage *stage, bool upsweep) {
     const ig_kernel *kernel = assembler->bytecode->kernel;
     memset(assembler->needed, 0, sizeof(bool) * (size_t)kernel->instruction_count);
     for (int k = stage->count - 1; k >= 0; k--) {
         int number = stage->instructions[k];
         const ig_instruction *instruction = &kernel->instructions[number];
         bool has_effect = instruction->row_value || ig_is_sink(instruction->op);
-        assembler->needed[number] |= survey ? instruction->op == IG_OP_SCAN : has_effect;
+        assembler->needed[number] |= upsweep ? instruction->op == IG_OP_SCAN : has_effect;
         if (!assembler->needed[number] || ig_is_saved_before(assembler, number, stage)) continue;
         for (int n = 0; n < 3 && instruction->operands[n] != IG_NONE; n++)
             assembler->needed[instruction->operands[n]] = true;
@@ -74,7 +74,7 @@ static void add_total(ig_bytecode *bytecode, const ig_instruction *instruction, 
     ig_total *total = &bytecode->totals[bytecode->total_count++];
     *total = (ig_total){.loops = loops,
                         .identity = ig_identity(instruction->combine, dtype),
-                        .unbeatable = ig_unbeatable(bytecode->kernel, instruction),
+                        .absorbing = ig_absorbing_element(bytecode->kernel, instruction),
                         .width = width,
                         .values = values,
                         .places = finds ? values : IG_NONE};
@@ -88,31 +88,31 @@ static void lay_out_row_values(ig_assembler *assembler) {
     for (int number = 0; number < kernel->instruction_count; number++) {
         const ig_instruction *instruction = &kernel->instructions[number];
         if ((!ig_accumulates(instruction->op) && !instruction->row_value) ||
-            ig_finder_of(kernel, instruction) != IG_NONE)
+            ig_arg_reduce_for(kernel, instruction) != IG_NONE)
             continue;
         assembler->row_offsets[number] = add_row_values(bytecode, ig_width(instruction->dtype));
         if (ig_accumulates(instruction->op))
             add_total(bytecode, instruction, assembler->row_offsets[number]);
     }
     for (int number = 0; number < kernel->instruction_count; number++) {
-        int finder = ig_finder_of(kernel, &kernel->instructions[number]);
-        if (finder != IG_NONE)
+        int arg_reduce = ig_arg_reduce_for(kernel, &kernel->instructions[number]);
+        if (arg_reduce != IG_NONE)
             assembler->row_offsets[number] =
-                ig_total_found(bytecode, assembler->row_offsets[finder])->offset;
+                ig_total_found(bytecode, assembler->row_offsets[arg_reduce])->offset;
     }
 }
 
-/* Sets the routine's decider. A routine that saves anything must see every point. */
-static void find_decider(const ig_assembler *assembler, const ig_stage *stage,
-                         ig_routine *routine) {
+/* Sets the routine's early exit. A routine that saves anything must see every point. */
+static void find_early_exit(const ig_assembler *assembler, const ig_stage *stage,
+                            ig_routine *routine) {
     const ig_bytecode *bytecode = assembler->bytecode;
-    int number = ig_decider_of(bytecode->kernel, stage);
+    int number = ig_early_exit_of(bytecode->kernel, stage);
     for (int k = 0; k < stage->count && number != IG_NONE; k++)
         if (assembler->first_stages[stage->instructions[k]] == stage &&
             assembler->is_saved[stage->instructions[k]])
             return;
     if (number != IG_NONE)
-        routine->decider = ig_total_found(bytecode, assembler->row_offsets[number]);
+        routine->early_exit = ig_total_found(bytecode, assembler->row_offsets[number]);
 }
 
 static bool keep_codes(const ig_assembler *assembler, ig_routine *routine) {
@@ -123,21 +123,21 @@ static bool keep_codes(const ig_assembler *assembler, ig_routine *routine) {
 
 static bool add_routine(ig_assembler *assembler, const ig_stage *stage, ig_routine *routine) {
     ig_bytecode *bytecode = assembler->bytecode;
-    bool survey = routine == &bytecode->survey, emits = bytecode->set && stage->per_point;
+    bool upsweep = routine == &bytecode->upsweep, emits = bytecode->set && stage->per_point;
     assembler->tiling = &bytecode->schedule->tilings[stage->per_point];
     assembler->code_count = 0;
     assembler->first_operand = bytecode->operand_count;
     for (int number = 0; number < bytecode->kernel->instruction_count; number++)
-        assembler->forms[number] = (ig_forms){IG_NONE, IG_NONE, IG_NONE, IG_NONE};
-    find_needed(assembler, stage, survey);
+        assembler->locations[number] = (ig_locations){IG_NONE, IG_NONE, IG_NONE, IG_NONE};
+    find_needed(assembler, stage, upsweep);
     ig_attempt attempt = emits && bytecode->kernel->kind == IG_KERNEL_REDUCE
                              ? ig_emit_whole_stage(assembler, stage)
                              : IG_DECLINED;
     *routine = (ig_routine){.per_point = stage->per_point, .is_whole = attempt == IG_ASSEMBLED};
-    if (emits && attempt == IG_DECLINED) attempt = ig_emit_parts(assembler, stage, survey);
+    if (emits && attempt == IG_DECLINED) attempt = ig_emit_parts(assembler, stage, upsweep);
     if (attempt == IG_NO_ROOM) return false;
-    if (attempt == IG_DECLINED) ig_select_codes(assembler, stage, stage, survey);
-    find_decider(assembler, stage, routine);
+    if (attempt == IG_DECLINED) ig_select_codes(assembler, stage, stage, upsweep);
+    find_early_exit(assembler, stage, routine);
     ig_guard_overwritten_loads(assembler);
     ig_bind_stores(assembler);
     ig_allocate_registers(assembler);
@@ -172,14 +172,14 @@ static bool allocate_tables(ig_assembler *assembler) {
     assembler->first_stages = IG_NEW(scratch, const ig_stage *, count);
     assembler->is_saved = IG_NEW(scratch, bool, count);
     assembler->needed = IG_NEW(scratch, bool, count);
-    assembler->forms = IG_NEW(scratch, ig_forms, count);
+    assembler->locations = IG_NEW(scratch, ig_locations, count);
     assembler->codes = ig_arena_reserve(scratch, sizeof(ig_tile_code) * (size_t)most);
     assembler->scratch = IG_NEW(scratch, int, 3 * most);
     bytecode->operands =
         ig_arena_reserve(scratch, sizeof(ig_operand) * (size_t)(most * (kernel->stage_count + 1)));
     bytecode->totals = IG_NEW(assembler->arena, ig_total, totals);
     return assembler->row_offsets && assembler->first_stages && assembler->is_saved &&
-           assembler->needed && assembler->forms && assembler->codes && assembler->scratch &&
+           assembler->needed && assembler->locations && assembler->codes && assembler->scratch &&
            bytecode->operands && bytecode->totals;
 }
 
@@ -206,7 +206,7 @@ static bool assemble_stages(ig_assembler *assembler) {
                          &bytecode->routines[bytecode->routine_count]))
             return false;
     if (schedule->split == IG_SPLIT_CHAINED &&
-        !add_routine(assembler, &kernel->stages[0], &bytecode->survey))
+        !add_routine(assembler, &kernel->stages[0], &bytecode->upsweep))
         return false;
     if (schedule->split == IG_SPLIT_BINS && !lay_out_bins(assembler)) return false;
     bytecode->register_bytes += assembler->owned_bytes;

@@ -5,10 +5,10 @@
 #include "exec/cpu/interpreter/bytecode.h"
 
 /* Where an instruction's value is in the routine being made; each is an operand or IG_NONE. */
-typedef struct ig_forms {
+typedef struct ig_locations {
     int literal, per_row, full;
     int widened; /* a full tile of bytes, as 16 bits */
-} ig_forms;
+} ig_locations;
 
 /* The most codes or operands that one instruction of a stage can need. */
 enum { IG_CODES_PER_INSTRUCTION = 6 };
@@ -19,13 +19,13 @@ typedef struct ig_assembler {
     int64_t *row_offsets; /* of each instruction's row values, or its saved ones */
     bool *is_saved;       /* by instruction: its first stage keeps it for the later ones */
     const ig_stage **first_stages;
-    int remembered;      /* loads that own a register */
+    int cached_loads;    /* loads that own a register */
     int64_t owned_bytes; /* the bytes of those registers */
 
     /* Of the routine being made. */
     const ig_tiling *tiling;
     bool *needed;
-    ig_forms *forms;
+    ig_locations *locations;
     ig_tile_code *codes;
     int code_count, first_operand;
     bool overwrites;
@@ -38,7 +38,7 @@ static inline bool ig_is_saved_before(const ig_assembler *assembler, int number,
 }
 
 /* The ARG_REDUCE that finds the value of `instruction` on its way, or IG_NONE (select.c). */
-int ig_finder_of(const ig_kernel *kernel, const ig_instruction *instruction);
+int ig_arg_reduce_for(const ig_kernel *kernel, const ig_instruction *instruction);
 
 /* The loops with which `instruction` accumulates elements of `dtype` (select.c). */
 const ig_accumulator *ig_accumulator_for(const ig_bytecode *bytecode,
@@ -46,7 +46,7 @@ const ig_accumulator *ig_accumulator_for(const ig_bytecode *bytecode,
 
 /* The instruction that is a stage's only effect, if it is a reduction of integers that can become
  * final before its row ends; otherwise IG_NONE (select.c). */
-int ig_decider_of(const ig_kernel *kernel, const ig_stage *stage);
+int ig_early_exit_of(const ig_kernel *kernel, const ig_stage *stage);
 
 /* Where an instruction's access, or its row values, lie for a code (places.c). */
 ig_place ig_place_in_memory(const ig_assembler *assembler, const ig_instruction *instruction,
@@ -57,10 +57,10 @@ bool ig_should_stream(const ig_assembler *assembler, const ig_instruction *store
 bool ig_should_emit_streams(const ig_assembler *assembler, const ig_instruction *store,
                             const int64_t *extents);
 
-/* Makes the codes for those instructions of `stage` that `listed` has (select.c). In a survey, a
+/* Makes the codes for those instructions of `stage` that `listed` has (select.c). In an upsweep, a
  * scan only totals its input. */
 void ig_select_codes(ig_assembler *assembler, const ig_stage *listed, const ig_stage *stage,
-                     bool survey);
+                     bool upsweep);
 
 /* What emitted code shares with the interpreter's codes (select.c). */
 int ig_new_operand(ig_assembler *assembler, ig_dtype dtype, bool per_row);
@@ -76,7 +76,7 @@ typedef enum ig_attempt { IG_ASSEMBLED, IG_DECLINED, IG_NO_ROOM } ig_attempt;
 ig_attempt ig_emit_whole_kernel(ig_assembler *assembler);
 ig_attempt ig_emit_whole_stage(ig_assembler *assembler, const ig_stage *stage);
 /* Makes a stage's codes, with NATIVE ones for all that the emitter does better (parts.c). */
-ig_attempt ig_emit_parts(ig_assembler *assembler, const ig_stage *stage, bool survey);
+ig_attempt ig_emit_parts(ig_assembler *assembler, const ig_stage *stage, bool upsweep);
 
 /* Keeps a routine that overwrites one of its inputs safe, and sets `overwrites` (registers.c). */
 void ig_guard_overwritten_loads(ig_assembler *assembler);

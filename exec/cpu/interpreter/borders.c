@@ -60,7 +60,7 @@ static void fill_rectangle(const ig_bordered_tile *tile, const rectangle *part, 
         (char *)tile->to.start + (r * tile->to.row + c * tile->to.column) * (1 << tile->size_class);
     ig_strided to = {start, tile->to.row, tile->to.column};
     ig_bits fill = tile->access->fill;
-    ig_move *copy = tile->movers->copy[tile->size_class];
+    ig_move *copy = tile->copy_loops->copy[tile->size_class];
     if (part->is_filled)
         copy(&to, &(ig_strided){&fill, 0, 0}, part->rows, part->width);
     else if (tile->buffer)
@@ -69,7 +69,7 @@ static void fill_rectangle(const ig_bordered_tile *tile, const rectangle *part, 
                            part->column},
              part->rows, part->width);
     else
-        tile->movers->iota[tile->size_class](
+        tile->copy_loops->iota[tile->size_class](
             start, part->position, part->row, part->column,
             &(ig_tile_block){.rows = part->rows, .width = part->width, .pitch = to.row});
 }

@@ -7,7 +7,7 @@
 /* One tile of a LOAD or an IOTA that has borders. */
 typedef struct ig_bordered_tile {
     const ig_access *access;
-    const ig_movers *movers;
+    const ig_copy_loops *copy_loops;
     char *buffer; /* NULL for an IOTA */
     int size_class;
     int rank, outer, inner; /* the last two are axes, or IG_NO_AXIS */

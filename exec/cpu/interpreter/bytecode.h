@@ -66,10 +66,10 @@ typedef struct ig_tile_code {
     bool in_place;   /* LOAD, BIND: the place may stand in for the register */
     bool is_exact;   /* it, or all that uses a BIND's `out`, touches no lane outside the rows */
     bool forwards;   /* LOAD, and its one reader: the operand is the place, of any strides */
-    bool streams;    /* STORE: it passes the cache by */
-    bool glances;    /* REDUCE of bytes: it first sees whether the start of a row decides it */
+    bool streams;    /* STORE: it is non-temporal */
+    bool probes;     /* REDUCE of bytes: it first sees whether the start of a row decides it */
     bool prefetches; /* LOAD: in place, it asks for the memory that follows */
-    bool remembers;  /* LOAD: it owns its register, which may still hold the last tile's copy */
+    bool is_cached;  /* LOAD: it owns its register, which may still hold the last tile's copy */
     int out;         /* or IG_NONE */
     int in[3];       /* then copies of the first, so that all three can be looked up */
     union {
@@ -111,13 +111,13 @@ typedef struct ig_routine {
         is_whole; /* it is one NATIVE code, which is called for its own extents and not for tiles */
     int count;
     ig_tile_code *codes;
-    const struct ig_total *decider; /* its only effect, if that may be final early */
+    const struct ig_total *early_exit; /* its only effect, if that may be final early */
 } ig_routine;
 
 /* A reduction's or scan's running totals, which start each box as `identity`. */
 typedef struct ig_total {
     const ig_accumulator *loops;
-    ig_bits identity, unbeatable; /* the second, of a minimum or maximum of integers */
+    ig_bits identity, absorbing; /* the second, of a minimum or maximum of integers */
     int width;
     int64_t offset; /* among the row values */
     int64_t errors; /* of a float sum's; otherwise IG_NONE */
@@ -134,15 +134,15 @@ typedef struct ig_bytecode {
 
     int routine_count, operand_count, total_count;
     ig_routine routines[IG_MAX_STAGES];
-    ig_routine survey; /* of a chained scan: finds a part's total, and writes nothing */
+    ig_routine upsweep; /* of a chained scan: finds a part's total, and writes nothing */
     int64_t box_strides[IG_MAX_AXES]; /* lay out the values that are saved for each point */
     ig_operand *operands;
     ig_total *totals;
     int64_t
         *bin_offsets; /* by a scatter's access: where its target lies in a replica of the bins */
     ig_native_code *natives;
-    unsigned rigid_axes; /* emitted code has the length of a box or a tile on these built in */
-    bool streams;        /* some store passes the cache by */
+    unsigned fixed_axes; /* emitted code has the length of a box or a tile on these built in */
+    bool streams;        /* some store is non-temporal */
     ig_hit_bounds hits;  /* of a box, if a scatter counts its hits; otherwise zeros */
     int64_t register_bytes, row_bytes, bin_bytes, argument_bytes;
 } ig_bytecode;

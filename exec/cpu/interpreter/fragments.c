@@ -239,7 +239,7 @@ static void bind_ports(const ig_cutting *cutting, ig_native_code *native) {
 
 /* A register's pitch follows the width of the tile, so where the code has it built in, the width
  * must not change either. */
-static unsigned rigid_axes(const ig_cutting *cutting, const ig_vector_schedule *schedule) {
+static unsigned fixed_axes(const ig_cutting *cutting, const ig_vector_schedule *schedule) {
     const ig_kernel *kernel = &cutting->fragment.kernel;
     const ig_tiling *tiling = cutting->assembler->tiling;
     unsigned axes = 0;
@@ -273,7 +273,7 @@ bool ig_finish_cutting(ig_cutting *cutting, const ig_vector_schedule *schedule) 
     bind_ports(cutting, native);
     native->next = bytecode->natives;
     bytecode->natives = native;
-    bytecode->rigid_axes |= rigid_axes(cutting, schedule);
+    bytecode->fixed_axes |= fixed_axes(cutting, schedule);
     assembler->codes[assembler->code_count++] = (ig_tile_code){.opcode = IG_CODE_NATIVE,
                                                                .is_exact = true,
                                                                .out = IG_NONE,

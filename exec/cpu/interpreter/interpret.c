@@ -56,7 +56,7 @@ static void load(ig_thread_frame *frame, const ig_tile_code *code, const ig_tile
         return;
     }
     if (code->in_place) frame->operands[code->out] = register_of(frame, code->out);
-    if (code->remembers) {
+    if (code->is_cached) {
         ig_memo *memo = &frame->memos[code->out];
         if (memo->start == start && memo->rows >= block->rows && memo->width == block->width)
             return;
@@ -72,7 +72,7 @@ static void load_bordered(ig_thread_frame *frame, const ig_tile_code *code,
     const ig_access *access = &frame->bytecode->kernel->accesses[code->instruction->access];
     ig_bordered_tile tile = {
         .access = access,
-        .movers = frame->bytecode->loops->movers,
+        .copy_loops = frame->bytecode->loops->copy_loops,
         .buffer = access->buffer == IG_NONE ? NULL : frame->buffers[access->buffer],
         .size_class = IG_SIZE_CLASS(code->instruction->dtype),
         .rank = frame->rank,
@@ -196,15 +196,15 @@ static void reduce(const ig_thread_frame *frame, const ig_tile_code *code,
                    const ig_tile_block *block) {
     char *total = address_of(frame, &code->place);
     const char *row = frame->operands[code->in[0]];
-    if (!code->glances || block->width <= IG_LANE_GROUP) {
+    if (!code->probes || block->width <= IG_LANE_MULTIPLE) {
         code->fold(total, code->place.row, row, block);
         return;
     }
-    char unbeatable = (char)ig_unbeatable(frame->bytecode->kernel, code->instruction);
+    char absorbing = (char)ig_absorbing_element(frame->bytecode->kernel, code->instruction);
     for (int64_t r = 0; r < block->rows; r++, total += code->place.row, row += block->pitch) {
-        if (*total != unbeatable)
-            code->fold(total, 0, row, &(ig_tile_block){.rows = 1, .width = IG_LANE_GROUP});
-        if (*total != unbeatable)
+        if (*total != absorbing)
+            code->fold(total, 0, row, &(ig_tile_block){.rows = 1, .width = IG_LANE_MULTIPLE});
+        if (*total != absorbing)
             code->fold(total, 0, row, &(ig_tile_block){.rows = 1, .width = block->width});
     }
 }
@@ -216,7 +216,7 @@ static void find(const ig_thread_frame *frame, const ig_tile_code *code,
     code->find(frame->rows + total->offset + position * total->width,
                (int64_t *)(frame->rows + total->places) + position, code->place.row,
                frame->operands[code->in[0]], block,
-               frame->at[__builtin_ctz(frame->bytecode->kernel->row_axes)], total->unbeatable);
+               frame->at[__builtin_ctz(frame->bytecode->kernel->row_axes)], total->absorbing);
 }
 
 static void sum(const ig_thread_frame *frame, const ig_tile_code *code,
@@ -277,7 +277,7 @@ static void run_code(ig_thread_frame *frame, const ig_tile_code *code, const ig_
                    &(ig_strided){operands[code->in[0]], 1, 0}, block->rows, block->width);
         break;
     case IG_CODE_IOTA:
-        frame->bytecode->loops->movers->iota[IG_SIZE_CLASS(code->instruction->dtype)](
+        frame->bytecode->loops->copy_loops->iota[IG_SIZE_CLASS(code->instruction->dtype)](
             operands[code->out], position_of(frame, place), place->row, place->column, block);
         break;
     case IG_CODE_GATHER:
@@ -319,13 +319,13 @@ static bool advance(ig_thread_frame *frame, const int64_t *extents, unsigned axe
     return false;
 }
 
-bool ig_is_decided(const ig_thread_frame *frame, const ig_routine *routine) {
-    const ig_total *decider = routine->decider;
-    if (!decider) return false;
-    const char *totals = frame->rows + decider->offset;
-    size_t width = (size_t)decider->width,
+bool ig_can_exit_early(const ig_thread_frame *frame, const ig_routine *routine) {
+    const ig_total *early_exit = routine->early_exit;
+    if (!early_exit) return false;
+    const char *totals = frame->rows + early_exit->offset;
+    size_t width = (size_t)early_exit->width,
            others = (size_t)frame->bytecode->schedule->kept_points - 1;
-    return !memcmp(totals, &decider->unbeatable, width) &&
+    return !memcmp(totals, &early_exit->absorbing, width) &&
            !memcmp(totals, totals + width, others * width);
 }
 
@@ -341,10 +341,10 @@ static void run_tiles(ig_thread_frame *frame, const ig_routine *routine) {
             ig_lesser(tiling->rows, frame->end[tiling->outer] - frame->at[tiling->outer]);
         int64_t pitch = width == tiling->width ? tiling->pitch : width;
         frame->blocks[false] = (ig_tile_block){
-            rows, width, pitch, ig_align_up((rows - 1) * pitch + width, IG_LANE_GROUP)};
-        frame->blocks[true] = (ig_tile_block){1, rows, rows, ig_align_up(rows, IG_LANE_GROUP)};
+            rows, width, pitch, ig_align_up((rows - 1) * pitch + width, IG_LANE_MULTIPLE)};
+        frame->blocks[true] = (ig_tile_block){1, rows, rows, ig_align_up(rows, IG_LANE_MULTIPLE)};
         run_tile(frame, routine);
-    } while (!ig_is_decided(frame, routine) && advance(frame, extents, axes));
+    } while (!ig_can_exit_early(frame, routine) && advance(frame, extents, axes));
 }
 
 void ig_interpret(ig_thread_frame *frame, const ig_routine *routine) {
@@ -355,5 +355,5 @@ void ig_interpret(ig_thread_frame *frame, const ig_routine *routine) {
     }
     const ig_native_code *native = routine->codes->native;
     do run_native(frame, native);
-    while (!ig_is_decided(frame, routine) && advance(frame, native->extents, ~0U));
+    while (!ig_can_exit_early(frame, routine) && advance(frame, native->extents, ~0U));
 }

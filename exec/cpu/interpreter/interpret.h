@@ -30,7 +30,7 @@ typedef struct ig_thread_frame {
 
 void ig_interpret(ig_thread_frame *frame, const ig_routine *routine);
 
-/* Whether the routine has a decider, whose totals in the frame are all final. */
-bool ig_is_decided(const ig_thread_frame *frame, const ig_routine *routine);
+/* Whether the routine has an early exit, whose totals in the frame are all final. */
+bool ig_can_exit_early(const ig_thread_frame *frame, const ig_routine *routine);
 
 #endif

@@ -7,7 +7,7 @@
 #include "exec/cpu/interpreter/interpret.h"
 #include "exec/system/thread.h"
 
-enum { SPINS_BEFORE_YIELD = 4096, GLANCED_POINTS = 128, MOST_GLANCED_ROWS = 64 };
+enum { SPINS_BEFORE_YIELD = 4096, PROBED_POINTS = 128, MOST_PROBED_ROWS = 64 };
 
 typedef struct launch {
     const ig_bytecode *bytecode;
@@ -28,7 +28,7 @@ static int64_t hits_bytes(const ig_bytecode *bytecode) {
     return bytecode->hits.places ? ig_round_up(ig_hits_bytes(bytecode->hits), IG_CACHE_LINE) : 0;
 }
 
-/* A chained scan keeps a second set of row values for its survey. */
+/* A chained scan keeps a second set of row values for its upsweep. */
 static int64_t frame_bytes(const ig_bytecode *bytecode) {
     const ig_schedule *schedule = bytecode->schedule;
     return header_bytes(bytecode) + bytecode->argument_bytes + bytecode->register_bytes +
@@ -50,11 +50,11 @@ size_t ig_launch_bytes(const ig_bytecode *bytecode, int threads) {
 
 /* Emitted code may have the length of a box on `axis` built in. */
 static int64_t granularity(const ig_bytecode *bytecode, int axis) {
-    return bytecode->rigid_axes >> axis & 1 ? bytecode->schedule->box[axis] : 1;
+    return bytecode->fixed_axes >> axis & 1 ? bytecode->schedule->box[axis] : 1;
 }
 
 static void fill(const ig_bytecode *bytecode, void *to, int64_t count, int width, ig_bits bits) {
-    bytecode->loops->movers->copy[__builtin_ctz((unsigned)width)](
+    bytecode->loops->copy_loops->copy[__builtin_ctz((unsigned)width)](
         &(ig_strided){to, 0, 1}, &(ig_strided){&bits, 0, 0}, 1, count);
 }
 
@@ -173,7 +173,7 @@ static void run_routines(ig_thread_frame *frame, int first, int end) {
         if (number > 0) round_wide_totals(bytecode, frame->rows);
         ig_interpret(frame, &bytecode->routines[number]);
     }
-    if (bytecode->streams) bytecode->loops->movers->fence();
+    if (bytecode->streams) bytecode->loops->copy_loops->fence();
 }
 
 static void run_box(void *argument, int64_t task, int thread) {
@@ -199,7 +199,7 @@ static void finish_partials(void *argument, int64_t kept_box, int thread) {
     run_routines(frame, 1, bytecode->routine_count);
 }
 
-/* Parts are taken in order, so the one that this waits for is always running. The survey brings a
+/* Parts are taken in order, so the one that this waits for is always running. The upsweep brings a
  * part into the cache, so memory is read only once. */
 static void run_chained(void *argument, int64_t unused, int thread) {
     (void)unused;
@@ -207,11 +207,11 @@ static void run_chained(void *argument, int64_t unused, int thread) {
     const ig_bytecode *bytecode = run->bytecode;
     int64_t parts = bytecode->schedule->parts, task = atomic_fetch_add(&run->next_part, 1);
     ig_thread_frame *frame = enter_frame(run, thread);
-    char *carried = frame->rows, *surveyed = carried + bytecode->row_bytes;
+    char *carried = frame->rows, *upswept = carried + bytecode->row_bytes;
     enter_box(frame, task / parts, task % parts);
-    frame->rows = surveyed;
-    clear_totals(bytecode, surveyed);
-    ig_interpret(frame, &bytecode->survey);
+    frame->rows = upswept;
+    clear_totals(bytecode, upswept);
+    ig_interpret(frame, &bytecode->upsweep);
     frame->rows = carried;
 
     for (int spins = 0; atomic_load_explicit(&run->parts_totalled, memory_order_acquire) != task;)
@@ -219,7 +219,7 @@ static void run_chained(void *argument, int64_t unused, int thread) {
     if (task % parts == 0) clear_totals(bytecode, run->shared);
     memcpy(carried, run->shared,
            (size_t)(bytecode->schedule->kept_points * bytecode->totals->width));
-    merge_totals(bytecode, run->shared, surveyed);
+    merge_totals(bytecode, run->shared, upswept);
     atomic_store_explicit(&run->parts_totalled, task + 1, memory_order_release);
     run_routines(frame, 0, 1);
 }
@@ -232,7 +232,8 @@ static void merge_bins(const launch *run, const ig_thread_frame *frame) {
         int target = target_of(bytecode, instruction);
         ig_tile_block block = {bytecode->schedule->replicas, bytecode->plan->buffers[target].count,
                                bytecode->bin_bytes / ig_width(instruction->dtype), 0};
-        bytecode->loops->accumulators->by_op[instruction->combine][IG_ROW(instruction->dtype)]
+        bytecode->loops->accumulators
+            ->by_op[instruction->combine][IG_DTYPE_INDEX(instruction->dtype)]
             .fold[IG_ACROSS_ROWS](run->buffers[target], 0,
                                   frame->bins + bytecode->bin_offsets[instruction->access], &block);
     }
@@ -240,17 +241,17 @@ static void merge_bins(const launch *run, const ig_thread_frame *frame) {
 
 /* Finishes a reduction of a few rows if their first points decide it, as they often do for truths.
  * That takes a fraction of what waking the threads would. */
-static bool decide_at_once(const launch *run) {
+static bool finish_by_probing(const launch *run) {
     const ig_bytecode *bytecode = run->bytecode;
     const ig_kernel *kernel = bytecode->kernel;
     const ig_schedule *schedule = bytecode->schedule;
-    if (!bytecode->routines->decider ||
-        schedule->kept_boxes * schedule->kept_points > MOST_GLANCED_ROWS)
+    if (!bytecode->routines->early_exit ||
+        schedule->kept_boxes * schedule->kept_points > MOST_PROBED_ROWS)
         return false;
     ig_thread_frame *frame = enter_frame(run, 0);
     for (int64_t box = 0; box < schedule->kept_boxes; box++) {
         enter_box(frame, box, 0);
-        int64_t room = GLANCED_POINTS;
+        int64_t room = PROBED_POINTS;
         for (int axis = kernel->rank - 1; axis >= 0; axis--) {
             if (!ig_is_row_axis(kernel, axis)) continue;
             frame->end[axis] =
@@ -260,7 +261,7 @@ static bool decide_at_once(const launch *run) {
         frame->rows = run->shared + box * bytecode->row_bytes;
         clear_totals(bytecode, frame->rows);
         ig_interpret(frame, bytecode->routines);
-        if (!ig_is_decided(frame, bytecode->routines)) return false;
+        if (!ig_can_exit_early(frame, bytecode->routines)) return false;
     }
     for (int64_t box = 0; box < schedule->kept_boxes; box++) {
         enter_box(frame, box, 0);
@@ -289,7 +290,7 @@ void ig_launch(const ig_bytecode *bytecode, void *const *buffers, uint8_t *fault
     run.faults = faults;
     run.shared = run.frames + frames * run.frame_bytes;
     for (int thread = 0; thread < frames; thread++) frame_at(&run, thread)->bytecode = NULL;
-    if (schedule->split == IG_SPLIT_PARTIALS && decide_at_once(&run)) return;
+    if (schedule->split == IG_SPLIT_PARTIALS && finish_by_probing(&run)) return;
     run_tasks(pool, schedule->kept_boxes * schedule->parts,
               schedule->split == IG_SPLIT_CHAINED ? run_chained : run_box, &run);
     if (schedule->split == IG_SPLIT_PARTIALS)

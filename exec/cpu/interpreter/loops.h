@@ -1,5 +1,5 @@
 /* The interpreter's inner loops: written once in loops/, and built for each instruction set.
- * Tables go by IG_ROW(dtype), or by IG_SIZE_CLASS where only the width matters. */
+ * Tables go by IG_DTYPE_INDEX(dtype), or by IG_SIZE_CLASS where only the width matters. */
 #ifndef INGOT_EXEC_CPU_INTERPRETER_LOOPS_H
 #define INGOT_EXEC_CPU_INTERPRETER_LOOPS_H
 
@@ -12,7 +12,7 @@ enum { IG_SIZE_CLASSES = 4 };
 #define IG_SIZE_CLASS(dtype) __builtin_ctz((unsigned)ig_width(dtype))
 
 /* A tile as it lies in a register: `rows` of `width` elements, `pitch` apart. `lanes` covers it
- * and is a multiple of IG_LANE_GROUP. The lanes outside the rows hold rubbish, which elementwise
+ * and is a multiple of IG_LANE_MULTIPLE. The lanes outside the rows hold garbage, which elementwise
  * loops compute on and all others skip. */
 typedef struct ig_tile_block {
     int64_t rows, width, pitch, lanes;
@@ -39,13 +39,13 @@ typedef struct ig_arithmetic {
 /* Writes only the tile's own elements, and reads nothing before the first or after the last. */
 typedef void ig_move(const ig_strided *to, const ig_strided *from, int64_t rows, int64_t width);
 
-typedef struct ig_movers {
+typedef struct ig_copy_loops {
     ig_move *copy[IG_SIZE_CLASSES];
-    ig_move *stream[IG_SIZE_CLASSES]; /* for column strides of 1; it passes the cache by */
+    ig_move *stream[IG_SIZE_CLASSES]; /* for column strides of 1; it is non-temporal */
     void (*fence)(void);              /* makes what was streamed visible */
     void (*iota[IG_SIZE_CLASSES])(void *tile, int64_t first, int64_t row, int64_t column,
                                   const ig_tile_block *block);
-} ig_movers;
+} ig_copy_loops;
 
 /* Row r of the block uses the totals from `r * stride` on: one of them along rows, and one for each
  * column across rows. */
@@ -57,9 +57,9 @@ typedef void ig_scan_tile(void *out, void *totals, int64_t stride, const void *t
 typedef void ig_sum_tile(void *totals, void *errors, int64_t stride, const void *tile,
                          const ig_tile_block *block);
 /* `first` is the block's first coordinate on the reduced axis. Only a better element wins, and none
- * is better than `unbeatable`. */
+ * is better than `absorbing`. */
 typedef void ig_find_tile(void *best, int64_t *places, int64_t stride, const void *tile,
-                          const ig_tile_block *block, int64_t first, uint64_t unbeatable);
+                          const ig_tile_block *block, int64_t first, uint64_t absorbing);
 typedef void ig_merge_found(void *best, int64_t *places, const void *later_best,
                             const int64_t *later_places, int64_t count);
 
@@ -119,14 +119,14 @@ typedef struct ig_indexers {
 } ig_indexers;
 
 IG_DECLARE_PER_ISA(ig_arithmetic, ig_arithmetic);
-IG_DECLARE_PER_ISA(ig_movers, ig_movers);
+IG_DECLARE_PER_ISA(ig_copy_loops, ig_copy_loops);
 IG_DECLARE_PER_ISA(ig_accumulators, ig_accumulators);
 IG_DECLARE_PER_ISA(ig_products, ig_products);
 IG_DECLARE_PER_ISA(ig_indexers, ig_indexers);
 
 typedef struct ig_loops {
     const ig_arithmetic *arithmetic;
-    const ig_movers *movers;
+    const ig_copy_loops *copy_loops;
     const ig_accumulators *accumulators;
     const ig_products *products;
     const ig_indexers *indexers;

@@ -40,7 +40,7 @@ static bool should_emit(const partition *state, const ig_instruction *instructio
     case IG_OP_REDUCE:
     case IG_OP_STORE:
         return is_emitted(state->levels[instruction->operands[0]]) &&
-               ig_finder_of(state->kernel, instruction) == IG_NONE;
+               ig_arg_reduce_for(state->kernel, instruction) == IG_NONE;
     case IG_OP_GATHER:
         if (ig_has_better_gather(assembler, instruction)) return false;
         /* fallthrough */
@@ -129,9 +129,9 @@ static void cut_outputs(const partition *state, ig_cutting *cutting, int count) 
     for (int k = 0; k < count; k++) {
         int number = state->chosen[k];
         if (!assembler->is_saved[number] && !is_used_later(state, number)) continue;
-        assembler->forms[number].full =
+        assembler->locations[number].full =
             ig_new_operand(assembler, state->kernel->instructions[number].dtype, false);
-        ig_cut_output(cutting, number, assembler->forms[number].full);
+        ig_cut_output(cutting, number, assembler->locations[number].full);
     }
 }
 
@@ -163,7 +163,7 @@ static bool emit_level(const partition *state, int count) {
     return true;
 }
 
-ig_attempt ig_emit_parts(ig_assembler *assembler, const ig_stage *stage, bool survey) {
+ig_attempt ig_emit_parts(ig_assembler *assembler, const ig_stage *stage, bool upsweep) {
     const ig_kernel *kernel = assembler->bytecode->kernel;
     if (assembler->tiling->width == 1) return IG_DECLINED;
     partition state = {assembler, kernel, stage, assembler->scratch,
@@ -172,7 +172,7 @@ ig_attempt ig_emit_parts(ig_assembler *assembler, const ig_stage *stage, bool su
     for (int level = 0; level <= last; level++) {
         int count = choose_level(&state, level);
         if (!is_emitted(level))
-            ig_select_codes(assembler, &(ig_stage){true, count, state.chosen}, stage, survey);
+            ig_select_codes(assembler, &(ig_stage){true, count, state.chosen}, stage, upsweep);
         else if (count && !emit_level(&state, count))
             return IG_NO_ROOM;
     }

@@ -58,7 +58,7 @@ void ig_bind_stores(ig_assembler *assembler) {
         if (codes[k].opcode != IG_CODE_STORE || !codes[k].in_place) continue;
         int producer = producer_of(assembler, codes[k].in[0], k);
         if (producer == IG_NONE || (assembler->overwrites && producer != k - 1)) continue;
-        codes[producer].remembers = false;
+        codes[producer].is_cached = false;
         ig_tile_code bind = codes[k];
         bind.opcode = IG_CODE_BIND;
         bind.out = bind.in[0];
@@ -96,13 +96,13 @@ static void release(allocation *state, int operand, int now) {
 
 static void take(allocation *state, int operand) {
     ig_bytecode *bytecode = state->assembler->bytecode;
-    ig_operand *taker = &bytecode->operands[operand];
-    int *first = &state->first_free[IG_SIZE_CLASS(taker->dtype)];
+    ig_operand *assigned = &bytecode->operands[operand];
+    int *first = &state->first_free[IG_SIZE_CLASS(assigned->dtype)];
     if (*first == IG_NONE) {
-        taker->offset = state->bytes;
-        state->bytes += register_bytes(state->assembler, taker->dtype);
+        assigned->offset = state->bytes;
+        state->bytes += register_bytes(state->assembler, assigned->dtype);
     } else {
-        taker->offset = bytecode->operands[*first].offset;
+        assigned->offset = bytecode->operands[*first].offset;
         *first = state->next_free[*first - state->assembler->first_operand];
     }
 }
@@ -126,7 +126,7 @@ static void place_owned(allocation *state) {
     ig_assembler *assembler = state->assembler;
     for (int k = 0; k < assembler->code_count; k++) {
         const ig_tile_code *code = &assembler->codes[k];
-        if (!code->remembers) continue;
+        if (!code->is_cached) continue;
         ig_operand *operand = &assembler->bytecode->operands[code->out];
         assembler->owned_bytes += register_bytes(assembler, operand->dtype);
         operand->offset = -assembler->owned_bytes;
@@ -152,7 +152,7 @@ void ig_allocate_registers(ig_assembler *assembler) {
         const int *outputs = ig_code_outputs(code, &output_count);
         for (int n = 0; n < input_count && code->opcode == IG_CODE_APPLY; n++)
             release(&state, inputs[n], k);
-        for (int n = 0; n < output_count && !code->remembers; n++) take(&state, outputs[n]);
+        for (int n = 0; n < output_count && !code->is_cached; n++) take(&state, outputs[n]);
         for (int n = 0; n < input_count; n++) release(&state, inputs[n], k);
         for (int n = 0; n < output_count; n++) release(&state, outputs[n], k);
     }

@@ -4,10 +4,10 @@
 #include "exec/cpu/interpreter/assembler.h"
 
 enum {
-    MOST_REMEMBERED = 16,        /* more owned registers would crowd L1 */
-    LONGEST_GATHERED_ROW = 32,   /* bytes; copying a longer one beats loading its words */
-    LONGEST_CHASE = 3,           /* past this, only a tile has enough independent loads under way */
-    SHORTEST_GLANCED_ROW = 1024, /* a glance that fails then adds little */
+    MOST_CACHED_LOADS = 16,     /* more owned registers would crowd L1 */
+    LONGEST_GATHERED_ROW = 32,  /* bytes; copying a longer one beats loading its words */
+    MOST_DEPENDENT_GATHERS = 3, /* past this, only a tile has enough independent loads under way */
+    SHORTEST_PROBED_ROW = 1024, /* a probe that fails then adds little */
     CROWDED_STRIDE = 512, /* bytes; rows a multiple of this apart share a few sets of the cache */
 };
 
@@ -88,7 +88,7 @@ static int load(ig_assembler *assembler, int number, bool per_row) {
             .slot = IG_SLOT_LITERAL, .width = ig_width(instruction->dtype), .strides = no_strides};
     else
         code->place = ig_place_among_rows(assembler, number, code->per_row);
-    code->move = assembler->bytecode->loops->movers->copy[IG_SIZE_CLASS(instruction->dtype)];
+    code->move = assembler->bytecode->loops->copy_loops->copy[IG_SIZE_CLASS(instruction->dtype)];
     code->is_exact = true;
     code->in_place = instruction->op != IG_OP_CONSTANT && matches_tile(assembler, code);
     if (ig_has_borders(assembler->bytecode->kernel, instruction)) {
@@ -96,10 +96,10 @@ static int load(ig_assembler *assembler, int number, bool per_row) {
         return give_result(assembler, code, instruction->dtype);
     }
     bool may_copy =
-        !code->in_place || assembler->tiling->rows * assembler->tiling->pitch % IG_LANE_GROUP;
-    code->remembers = may_copy && code->place.slot != IG_SLOT_ROWS &&
-                      assembler->remembered < MOST_REMEMBERED && repeats(assembler, code);
-    assembler->remembered += code->remembers;
+        !code->in_place || assembler->tiling->rows * assembler->tiling->pitch % IG_LANE_MULTIPLE;
+    code->is_cached = may_copy && code->place.slot != IG_SLOT_ROWS &&
+                      assembler->cached_loads < MOST_CACHED_LOADS && repeats(assembler, code);
+    assembler->cached_loads += code->is_cached;
     /* A scatter's scalar loop is too slow to keep the hardware's prefetcher ahead. */
     code->prefetches = instruction->op == IG_OP_LOAD &&
                        assembler->bytecode->kernel->kind == IG_KERNEL_SCATTER &&
@@ -111,8 +111,8 @@ static int load(ig_assembler *assembler, int number, bool per_row) {
 static int forward(ig_assembler *assembler, int number) {
     int operand = load(assembler, number, false);
     ig_tile_code *code = &assembler->codes[assembler->code_count - 1];
-    assembler->remembered -= code->remembers;
-    code->remembers = false;
+    assembler->cached_loads -= code->is_cached;
+    code->is_cached = false;
     code->forwards = code->in_place = true;
     assembler->bytecode->operands[operand].row = code->place.row;
     assembler->bytecode->operands[operand].column = code->place.column;
@@ -123,32 +123,32 @@ static int spread(ig_assembler *assembler, const ig_instruction *instruction, in
                   ig_dtype dtype) {
     ig_tile_code *code =
         add_code(assembler, IG_CODE_SPREAD, instruction, false, operand, IG_NONE, IG_NONE);
-    code->move = assembler->bytecode->loops->movers->copy[IG_SIZE_CLASS(dtype)];
+    code->move = assembler->bytecode->loops->copy_loops->copy[IG_SIZE_CLASS(dtype)];
     code->is_exact = true;
     return give_result(assembler, code, dtype);
 }
 
 int ig_tile_of(ig_assembler *assembler, int number, bool per_row) {
-    ig_forms *forms = &assembler->forms[number];
+    ig_locations *locations = &assembler->locations[number];
     const ig_instruction *instruction = instruction_at(assembler, number);
-    int *form = per_row ? &forms->per_row : &forms->full;
+    int *form = per_row ? &locations->per_row : &locations->full;
     if (*form != IG_NONE) return *form;
-    if (per_row || forms->per_row == IG_NONE || instruction->op == IG_OP_CONSTANT ||
+    if (per_row || locations->per_row == IG_NONE || instruction->op == IG_OP_CONSTANT ||
         instruction->op == IG_OP_LOAD)
         return *form = load(assembler, number, per_row);
-    return *form = spread(assembler, instruction, forms->per_row, instruction->dtype);
+    return *form = spread(assembler, instruction, locations->per_row, instruction->dtype);
 }
 
 /* An operand whose first element is the value, which `is_scalar`. */
 static int scalar_of(ig_assembler *assembler, int number) {
     const ig_instruction *instruction = instruction_at(assembler, number);
-    ig_forms *forms = &assembler->forms[number];
+    ig_locations *locations = &assembler->locations[number];
     if (instruction->op != IG_OP_CONSTANT) return ig_tile_of(assembler, number, true);
-    if (forms->literal == IG_NONE) {
-        forms->literal = ig_new_operand(assembler, instruction->dtype, true);
-        assembler->bytecode->operands[forms->literal].literal = &instruction->immediate;
+    if (locations->literal == IG_NONE) {
+        locations->literal = ig_new_operand(assembler, instruction->dtype, true);
+        assembler->bytecode->operands[locations->literal].literal = &instruction->immediate;
     }
-    return forms->literal;
+    return locations->literal;
 }
 
 static int cast(ig_assembler *assembler, const ig_instruction *instruction, int operand,
@@ -158,7 +158,8 @@ static int cast(ig_assembler *assembler, const ig_instruction *instruction, int 
     ig_tile_code *code =
         add_code(assembler, IG_CODE_APPLY, instruction, per_row, operand, IG_NONE, IG_NONE);
     code->op = IG_OP_CAST;
-    code->apply = assembler->bytecode->loops->arithmetic->casts[IG_ROW(from)][IG_ROW(to)];
+    code->apply =
+        assembler->bytecode->loops->arithmetic->casts[IG_DTYPE_INDEX(from)][IG_DTYPE_INDEX(to)];
     return give_result(assembler, code, to);
 }
 
@@ -188,10 +189,10 @@ static int select_elementwise(ig_assembler *assembler, const ig_instruction *ins
     if (instruction->op == IG_OP_WHERE)
         code->apply = arithmetic->where[scalar][IG_SIZE_CLASS(instruction->dtype)];
     else if (instruction->op == IG_OP_SATURATE)
-        code->apply = arithmetic->saturations[dtype == IG_I32][IG_ROW(instruction->dtype)];
+        code->apply = arithmetic->saturations[dtype == IG_I32][IG_DTYPE_INDEX(instruction->dtype)];
     else
         code->apply = (scalar ? arithmetic->with_scalar
-                              : arithmetic->vectors)[instruction->op][IG_ROW(dtype)];
+                              : arithmetic->vectors)[instruction->op][IG_DTYPE_INDEX(dtype)];
     return give_result(assembler, code, instruction->dtype);
 }
 
@@ -199,7 +200,7 @@ static int select_elementwise(ig_assembler *assembler, const ig_instruction *ins
 static int factor_of(ig_assembler *assembler, int number, ig_dtype lane, bool per_row) {
     const ig_instruction *factor = instruction_at(assembler, number);
     if (ig_width(factor->dtype) == ig_width(lane)) return ig_tile_of(assembler, number, per_row);
-    int *widened = &assembler->forms[number].widened;
+    int *widened = &assembler->locations[number].widened;
     if (!per_row && *widened != IG_NONE) return *widened;
     bool by_rows = is_per_row(assembler, factor);
     int operand =
@@ -229,12 +230,12 @@ static int select_mul_add(ig_assembler *assembler, const ig_instruction *instruc
     }
     code->op = IG_OP_MUL;
     code->apply =
-        (scalar ? arithmetic->with_scalar : arithmetic->vectors)[IG_OP_MUL][IG_ROW(dtype)];
+        (scalar ? arithmetic->with_scalar : arithmetic->vectors)[IG_OP_MUL][IG_DTYPE_INDEX(dtype)];
     int product = give_result(assembler, code, dtype);
     if (c == IG_NONE) return product;
     code = add_code(assembler, IG_CODE_APPLY, instruction, per_row, product, c, IG_NONE);
     code->op = IG_OP_ADD;
-    code->apply = arithmetic->vectors[IG_OP_ADD][IG_ROW(dtype)];
+    code->apply = arithmetic->vectors[IG_OP_ADD][IG_DTYPE_INDEX(dtype)];
     return give_result(assembler, code, dtype);
 }
 
@@ -261,7 +262,7 @@ static bool is_lookup(const ig_assembler *assembler, const ig_instruction *gathe
 }
 
 /* The most gathers that each wait for the one before, as those of a binary search do. */
-static int longest_chase(const ig_assembler *assembler) {
+static int dependent_gathers(const ig_assembler *assembler) {
     const ig_kernel *kernel = assembler->bytecode->kernel;
     int *depths = assembler->scratch + 2 * kernel->instruction_count, longest = 0;
     for (int number = 0; number < kernel->instruction_count; number++) {
@@ -279,7 +280,8 @@ bool ig_has_better_gather(const ig_assembler *assembler, const ig_instruction *g
     int64_t bytes = assembler->tiling->width * ig_width(gather->dtype);
     return is_lookup(assembler, gather) ||
            (indexes_rows(assembler, gather) && bytes > LONGEST_GATHERED_ROW) ||
-           (assembler->tiling->width >= IG_LANE_GROUP && longest_chase(assembler) > LONGEST_CHASE);
+           (assembler->tiling->width >= IG_LANE_MULTIPLE &&
+            dependent_gathers(assembler) > MOST_DEPENDENT_GATHERS);
 }
 
 static int select_gather(ig_assembler *assembler, const ig_instruction *instruction) {
@@ -297,7 +299,7 @@ static int select_gather(ig_assembler *assembler, const ig_instruction *instruct
     code->place = ig_place_in_memory(assembler, instruction, code->per_row);
     code->is_exact = !looks_up;
     if (rows)
-        code->move = loops->movers->copy[size];
+        code->move = loops->copy_loops->copy[size];
     else
         code->index = looks_up ? loops->indexers->lookup[size]
                                : loops->indexers->gather[size][IG_SIZE_CLASS(index_dtype)];
@@ -348,13 +350,13 @@ static void select_scatter(ig_assembler *assembler, const ig_instruction *instru
     } else if (!rows)
         code->index =
             loops->indexers->scatter[stores ? IG_TABLE_OP_COUNT : (int)instruction->combine]
-                                    [IG_ROW(dtype)][IG_SIZE_CLASS(index_dtype)][scalar];
+                                    [IG_DTYPE_INDEX(dtype)][IG_SIZE_CLASS(index_dtype)][scalar];
     else if (!stores)
-        code->fold =
-            loops->accumulators->by_op[instruction->combine][IG_ROW(dtype)].fold[IG_ACROSS_ROWS];
+        code->fold = loops->accumulators->by_op[instruction->combine][IG_DTYPE_INDEX(dtype)]
+                         .fold[IG_ACROSS_ROWS];
 }
 
-int ig_finder_of(const ig_kernel *kernel, const ig_instruction *instruction) {
+int ig_arg_reduce_for(const ig_kernel *kernel, const ig_instruction *instruction) {
     for (int number = 0; instruction->op == IG_OP_REDUCE && number < kernel->instruction_count;
          number++) {
         const ig_instruction *other = &kernel->instructions[number];
@@ -369,32 +371,32 @@ const ig_accumulator *ig_accumulator_for(const ig_bytecode *bytecode,
                                          const ig_instruction *instruction, ig_dtype dtype) {
     const ig_loops *loops = bytecode->loops;
     if (ig_multiplies_floats(instruction->combine, dtype))
-        return &loops->products->by_dtype[IG_ROW(dtype)];
+        return &loops->products->by_dtype[IG_DTYPE_INDEX(dtype)];
     if (instruction->op == IG_OP_SCAN && may_drift(bytecode->kernel, instruction))
         return &loops->accumulators->long_running_sum;
-    return &loops->accumulators->by_op[instruction->combine][IG_ROW(dtype)];
+    return &loops->accumulators->by_op[instruction->combine][IG_DTYPE_INDEX(dtype)];
 }
 
-int ig_decider_of(const ig_kernel *kernel, const ig_stage *stage) {
-    int decider = IG_NONE;
+int ig_early_exit_of(const ig_kernel *kernel, const ig_stage *stage) {
+    int early_exit = IG_NONE;
     for (int k = 0; k < stage->count; k++) {
         const ig_instruction *instruction = &kernel->instructions[stage->instructions[k]];
         if ((!ig_is_sink(instruction->op) && !ig_accumulates(instruction->op)) ||
-            ig_finder_of(kernel, instruction) != IG_NONE)
+            ig_arg_reduce_for(kernel, instruction) != IG_NONE)
             continue;
-        if (decider != IG_NONE || !ig_is_reduction(instruction->op) ||
+        if (early_exit != IG_NONE || !ig_is_reduction(instruction->op) ||
             ig_op_has(instruction->combine, IG_MODULAR) || ig_is_float(instruction->dtype))
             return IG_NONE;
-        decider = stage->instructions[k];
+        early_exit = stage->instructions[k];
     }
-    return decider;
+    return early_exit;
 }
 
-static int select_accumulation(ig_assembler *assembler, int number, bool survey) {
+static int select_accumulation(ig_assembler *assembler, int number, bool upsweep) {
     const ig_bytecode *bytecode = assembler->bytecode;
     const ig_accumulators *accumulators = bytecode->loops->accumulators;
     const ig_instruction *instruction = instruction_at(assembler, number);
-    if (ig_finder_of(bytecode->kernel, instruction) != IG_NONE) return IG_NONE;
+    if (ig_arg_reduce_for(bytecode->kernel, instruction) != IG_NONE) return IG_NONE;
     ig_dtype from = instruction_at(assembler, instruction->operands[0])->dtype;
     const ig_accumulator *loops = ig_accumulator_for(bytecode, instruction, from);
     ig_direction direction =
@@ -410,7 +412,7 @@ static int select_accumulation(ig_assembler *assembler, int number, bool survey)
     if (instruction->op == IG_OP_ARG_REDUCE) {
         code->opcode = IG_CODE_FIND;
         code->find = loops->find[direction];
-    } else if (instruction->op == IG_OP_SCAN && !survey) {
+    } else if (instruction->op == IG_OP_SCAN && !upsweep) {
         code->opcode = IG_CODE_SCAN;
         code->scan = loops->scan[direction];
         code->is_exact = true;
@@ -420,13 +422,14 @@ static int select_accumulation(ig_assembler *assembler, int number, bool survey)
         code->sum = loops->sum[direction];
     } else if (ig_width(from) < ig_width(instruction->dtype)) {
         code->fold =
-            accumulators->widening_sums[IG_ROW(from)][IG_SIZE_CLASS(instruction->dtype)][direction];
+            accumulators
+                ->widening_sums[IG_DTYPE_INDEX(from)][IG_SIZE_CLASS(instruction->dtype)][direction];
     } else {
         code->fold = loops->fold[direction];
-        code->glances = instruction->op == IG_OP_REDUCE &&
-                        !ig_op_has(instruction->combine, IG_MODULAR) && ig_width(from) == 1 &&
-                        direction == IG_ALONG_ROWS &&
-                        assembler->tiling->width >= SHORTEST_GLANCED_ROW;
+        code->probes = instruction->op == IG_OP_REDUCE &&
+                       !ig_op_has(instruction->combine, IG_MODULAR) && ig_width(from) == 1 &&
+                       direction == IG_ALONG_ROWS &&
+                       assembler->tiling->width >= SHORTEST_PROBED_ROW;
     }
     return IG_NONE;
 }
@@ -455,7 +458,7 @@ static bool can_forward(const ig_assembler *assembler, const ig_instruction *ins
 /* Stores the value of instruction `number`: to memory for the STORE `instruction`, else among the
  * rows. */
 static void select_store(ig_assembler *assembler, const ig_instruction *instruction, int number) {
-    const ig_movers *movers = assembler->bytecode->loops->movers;
+    const ig_copy_loops *copy_loops = assembler->bytecode->loops->copy_loops;
     bool forwards = instruction->op == IG_OP_STORE && can_forward(assembler, instruction);
     const ig_instruction *source = instruction_at(assembler, number);
     if (forwards && ig_has_borders(assembler->bytecode->kernel, source)) {
@@ -473,7 +476,8 @@ static void select_store(ig_assembler *assembler, const ig_instruction *instruct
     bool streams = code->streams =
         instruction->op == IG_OP_STORE && ig_should_stream(assembler, instruction);
     assembler->bytecode->streams |= streams;
-    code->move = (streams ? movers->stream : movers->copy)[IG_SIZE_CLASS(instruction->dtype)];
+    code->move =
+        (streams ? copy_loops->stream : copy_loops->copy)[IG_SIZE_CLASS(instruction->dtype)];
     code->forwards = forwards;
     code->in_place =
         !streams && !forwards && matches_tile(assembler, code) &&
@@ -491,7 +495,8 @@ static void select_check(ig_assembler *assembler, const ig_instruction *instruct
     ig_tile_code *code =
         add_code(assembler, IG_CODE_CHECK, instruction, per_row, value, bound, IG_NONE);
     const ig_accumulators *accumulators = assembler->bytecode->loops->accumulators;
-    code->fold = accumulators->by_op[IG_OP_MAXIMUM][IG_ROW(instruction->dtype)].fold[IG_ALONG_ROWS];
+    code->fold =
+        accumulators->by_op[IG_OP_MAXIMUM][IG_DTYPE_INDEX(instruction->dtype)].fold[IG_ALONG_ROWS];
 }
 
 static int select_iota(ig_assembler *assembler, const ig_instruction *instruction) {
@@ -505,7 +510,7 @@ static int select_iota(ig_assembler *assembler, const ig_instruction *instructio
 }
 
 /* Returns the operand that the instruction's value is computed into, if it is. */
-static int select_instruction(ig_assembler *assembler, int number, bool survey) {
+static int select_instruction(ig_assembler *assembler, int number, bool upsweep) {
     const ig_instruction *instruction = instruction_at(assembler, number);
     switch (instruction->op) {
     case IG_OP_CONSTANT:
@@ -520,13 +525,13 @@ static int select_instruction(ig_assembler *assembler, int number, bool survey) 
     case IG_OP_MUL_ADD: return select_mul_add(assembler, instruction);
     case IG_OP_REDUCE:
     case IG_OP_ARG_REDUCE:
-    case IG_OP_SCAN: return select_accumulation(assembler, number, survey);
+    case IG_OP_SCAN: return select_accumulation(assembler, number, upsweep);
     default: return select_elementwise(assembler, instruction);
     }
 }
 
 void ig_select_codes(ig_assembler *assembler, const ig_stage *listed, const ig_stage *stage,
-                     bool survey) {
+                     bool upsweep) {
     const ig_bytecode *bytecode = assembler->bytecode;
     bool has_stored = false;
     for (int k = 0; k < listed->count; k++) {
@@ -541,10 +546,10 @@ void ig_select_codes(ig_assembler *assembler, const ig_stage *listed, const ig_s
             if (store->op == IG_OP_STORE && !can_forward(assembler, store))
                 ig_tile_of(assembler, store->operands[0], false);
         }
-        int operand = select_instruction(assembler, number, survey);
+        int operand = select_instruction(assembler, number, upsweep);
         if (operand == IG_NONE) continue;
-        ig_forms *forms = &assembler->forms[number];
-        *(bytecode->operands[operand].per_row ? &forms->per_row : &forms->full) = operand;
+        ig_locations *locations = &assembler->locations[number];
+        *(bytecode->operands[operand].per_row ? &locations->per_row : &locations->full) = operand;
         if (instruction->row_value || assembler->is_saved[number])
             ig_select_saving(assembler, number);
     }

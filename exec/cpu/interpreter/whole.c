@@ -10,9 +10,9 @@ static const ig_instruction *listed(const ig_kernel *kernel, const ig_stage *sta
     return &kernel->instructions[stage->instructions[k]];
 }
 
-static bool choose_extents(const ig_bytecode *bytecode, bool may_decide, int64_t *extents) {
+static bool choose_extents(const ig_bytecode *bytecode, bool may_exit_early, int64_t *extents) {
     return ig_choose_call_extents(bytecode->kernel, bytecode->schedule,
-                                  bytecode->plan->target.caches, may_decide, extents);
+                                  bytecode->plan->target.caches, may_exit_early, extents);
 }
 
 /* Whether the emitter has all the stage's ops, and no loop of the interpreter's is better. */
@@ -33,22 +33,23 @@ static bool suits_stage(const ig_assembler *assembler, const ig_stage *stage, bo
     return true;
 }
 
-/* Whether the interpreter's movers, or its early exits, are all that a stage needs. */
-static bool gains_nothing(const ig_assembler *assembler, const ig_stage *stage, bool may_decide) {
+/* Whether the interpreter's copy loops, or its early exits, are all that a stage needs. */
+static bool gains_nothing(const ig_assembler *assembler, const ig_stage *stage,
+                          bool may_exit_early) {
     const ig_kernel *kernel = assembler->bytecode->kernel;
     const ig_tiling *tiling = assembler->tiling;
-    bool glances =
-        may_decide && ig_is_row_axis(kernel, tiling->inner) && tiling->width >= IG_FEWEST_LANES;
+    bool probes =
+        may_exit_early && ig_is_row_axis(kernel, tiling->inner) && tiling->width >= IG_FEWEST_LANES;
     for (int k = 0; k < stage->count; k++) {
         const ig_instruction *instruction = listed(kernel, stage, k);
-        if (instruction->op == IG_OP_CONSTANT || (glances && instruction->op == IG_OP_REDUCE))
+        if (instruction->op == IG_OP_CONSTANT || (probes && instruction->op == IG_OP_REDUCE))
             continue;
         if (instruction->op != IG_OP_LOAD && instruction->op != IG_OP_STORE) return false;
         if (llabs(kernel->accesses[instruction->access].map.strides[tiling->inner]) > 1 &&
             stage->count > 2)
             return false;
     }
-    return tiling->width >= IG_LANE_GROUP;
+    return tiling->width >= IG_LANE_MULTIPLE;
 }
 
 static ig_attempt finish_if_cheap(ig_cutting *cutting) {
@@ -64,12 +65,12 @@ static ig_attempt finish_if_cheap(ig_cutting *cutting) {
 ig_attempt ig_emit_whole_kernel(ig_assembler *assembler) {
     const ig_kernel *kernel = assembler->bytecode->kernel;
     const ig_stage *end = kernel->stages + kernel->stage_count;
-    bool may_decide = ig_decider_of(kernel, kernel->stages) != IG_NONE;
+    bool may_exit_early = ig_early_exit_of(kernel, kernel->stages) != IG_NONE;
     int64_t extents[IG_MAX_AXES];
     for (const ig_stage *stage = kernel->stages; stage < end; stage++)
         if (!suits_stage(assembler, stage, false)) return IG_DECLINED;
-    if (gains_nothing(assembler, kernel->stages, may_decide) ||
-        !choose_extents(assembler->bytecode, may_decide, extents))
+    if (gains_nothing(assembler, kernel->stages, may_exit_early) ||
+        !choose_extents(assembler->bytecode, may_exit_early, extents))
         return IG_DECLINED;
     ig_cutting cutting;
     if (!ig_begin_cutting(&cutting, assembler, extents)) return IG_NO_ROOM;
@@ -82,11 +83,11 @@ ig_attempt ig_emit_whole_kernel(ig_assembler *assembler) {
 
 ig_attempt ig_emit_whole_stage(ig_assembler *assembler, const ig_stage *stage) {
     const ig_kernel *kernel = assembler->bytecode->kernel;
-    bool may_decide = ig_decider_of(kernel, stage) != IG_NONE;
-    if (!suits_stage(assembler, stage, true) || gains_nothing(assembler, stage, may_decide))
+    bool may_exit_early = ig_early_exit_of(kernel, stage) != IG_NONE;
+    if (!suits_stage(assembler, stage, true) || gains_nothing(assembler, stage, may_exit_early))
         return IG_DECLINED;
     int64_t extents[IG_MAX_AXES];
-    choose_extents(assembler->bytecode, may_decide, extents);
+    choose_extents(assembler->bytecode, may_exit_early, extents);
     ig_cutting cutting;
     if (!ig_begin_cutting(&cutting, assembler, extents)) return IG_NO_ROOM;
     ig_begin_cut_stage(&cutting, true);

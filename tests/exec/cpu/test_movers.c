@@ -37,7 +37,7 @@ static ig_strided draw_strides(const ig_tile_block *block, bool stores) {
     return (ig_strided){NULL, near * draw_sign(), (near * block->rows + gap) * draw_sign()};
 }
 
-static void check_move(const ig_movers *movers, char *room, bool stores) {
+static void check_move(const ig_copy_loops *copy_loops, char *room, bool stores) {
     static _Alignas(8) char tile[2 * MOST_LANES * 8 + MARGIN], expected[ROOM];
     int64_t size = draw(0, IG_SIZE_CLASSES - 1), element = 1 << size;
     ig_tile_block block = {.width = draw_count(MOST_LANES)};
@@ -64,7 +64,8 @@ static void check_move(const ig_movers *movers, char *room, bool stores) {
                    stores ? tile + in_tile : lowest + in_span, (size_t)element);
         }
     ig_strided own = {tile, block.pitch, 1};
-    movers->copy[size](stores ? &memory : &own, stores ? &own : &memory, block.rows, block.width);
+    copy_loops->copy[size](stores ? &memory : &own, stores ? &own : &memory, block.rows,
+                           block.width);
     assert_memory_equal(written, expected, bytes);
 }
 
@@ -76,7 +77,7 @@ static void tiles_move_exactly(void **state) {
     assert_int_equal(mprotect(pages + page, ROOM, PROT_READ | PROT_WRITE), 0);
     for (ig_isa isa = IG_ISA_BASELINE; isa <= ig_widest_isa(); isa++)
         for (int trial = 0; trial < TRIALS; trial++)
-            check_move(IG_FOR_ISA(ig_movers, isa), pages + page, trial % 2);
+            check_move(IG_FOR_ISA(ig_copy_loops, isa), pages + page, trial % 2);
     munmap(pages, ROOM + 2 * page);
 }
 

@@ -44,7 +44,7 @@ static uint64_t run_workload(const workload *load, int size) {
 
 static uint64_t run_sobel(void) { return run_workload(find_workload("sobel"), 18); }
 
-/* The sizes reach flat tiles and wide ones; 2^24 streams its stores and runs in bands. */
+/* The sizes reach flat tiles and wide ones; 2^24 streams its stores and runs as a region. */
 static void emitted_workloads_equal_interpreted_ones(void **state) {
     (void)state;
     static const struct {
@@ -103,7 +103,8 @@ static void a_glance_at_the_first_points_takes_an_emitted_row_whole(void **state
     assert_reads(ig_cast(ig_any(ig_equal_scalar(ig_flip(inputs[1], IG_DIMS(1)), 7)), IG_I32), 0);
 }
 
-/* Too long for one kernel, so a chain of them runs in bands, each over the buffer that it reads. */
+/* Too long for one kernel, so a chain of them runs as a region, each over the buffer that it
+ * reads. */
 static uint64_t run_long_chain(bool may_overwrite_input) {
     ig_scope scope = ig_scope_begin(context);
     ig_tensor *x = noise_tensor(cpu, IG_U32, IG_DIMS(1 << 20), 1, 0);

@@ -40,7 +40,8 @@ enum { X86_TO_NEAREST = 8, X86_DOWN, X86_UP };
 enum { X86_MIDDLE_SWAPPED = 0xD8, X86_EVENS = 0x88, X86_ODDS = 0xDD };
 
 /* Rows of an instruction set's table. */
-#define X86_ROW(op, dtype, name, immediate) [op][IG_ROW(IG_##dtype)] = {X86_##name, immediate}
+#define X86_ROW(op, dtype, name, immediate)                                                        \
+    [op][IG_DTYPE_INDEX(IG_##dtype)] = {X86_##name, immediate}
 #define X86_WIDTH(op, bits, name) X86_ROW(op, I##bits, name, 0), X86_ROW(op, U##bits, name, 0)
 #define X86_INTEGERS(op, stem)                                                                     \
     X86_WIDTH(op, 8, stem##B), X86_WIDTH(op, 16, stem##W), X86_WIDTH(op, 32, stem##D),             \

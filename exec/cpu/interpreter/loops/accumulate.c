@@ -66,21 +66,23 @@ static void start_long_sum(void *totals, int64_t count) {
     .find = BOTH_WAYS(find, op, type, type), .merge_found = NAME_FOR(merge_found, op, type, type)
 
 #define INTEGER_ENTRIES(DTYPE, type, bits)                                                         \
-    .by_op[IG_OP_ADD][IG_ROW(DTYPE)] = {LOOPS(add, u##bits)},                                      \
-    .by_op[IG_OP_MUL][IG_ROW(DTYPE)] = {LOOPS(mul, u##bits)},                                      \
-    .by_op[IG_OP_MINIMUM][IG_ROW(DTYPE)] = {LOOPS(minimum, type), SEARCHES(minimum, type)},        \
-    .by_op[IG_OP_MAXIMUM][IG_ROW(DTYPE)] = {LOOPS(maximum, type), SEARCHES(maximum, type)},
+    .by_op[IG_OP_ADD][IG_DTYPE_INDEX(DTYPE)] = {LOOPS(add, u##bits)},                              \
+    .by_op[IG_OP_MUL][IG_DTYPE_INDEX(DTYPE)] = {LOOPS(mul, u##bits)},                              \
+    .by_op[IG_OP_MINIMUM][IG_DTYPE_INDEX(DTYPE)] = {LOOPS(minimum, type),                          \
+                                                    SEARCHES(minimum, type)},                      \
+    .by_op[IG_OP_MAXIMUM][IG_DTYPE_INDEX(DTYPE)] = {LOOPS(maximum, type),                          \
+                                                    SEARCHES(maximum, type)},
 #define WIDTH_ENTRIES(bits, size)                                                                  \
     INTEGER_ENTRIES(IG_U##bits, u##bits, bits) INTEGER_ENTRIES(IG_I##bits, i##bits, bits)
 #define FLOAT_ENTRIES(DTYPE, type, ...)                                                            \
-    .by_op[IG_OP_ADD][IG_ROW(IG_##DTYPE)] = {LOOPS(add, type),                                     \
-                                             .sum = BOTH_WAYS(sum, add, type, type)},              \
-    .by_op[IG_OP_MINIMUM][IG_ROW(IG_##DTYPE)] = {LOOPS(minimum, type)},                            \
-    .by_op[IG_OP_MAXIMUM][IG_ROW(IG_##DTYPE)] = {LOOPS(maximum, type)},
+    .by_op[IG_OP_ADD][IG_DTYPE_INDEX(IG_##DTYPE)] = {LOOPS(add, type),                             \
+                                                     .sum = BOTH_WAYS(sum, add, type, type)},      \
+    .by_op[IG_OP_MINIMUM][IG_DTYPE_INDEX(IG_##DTYPE)] = {LOOPS(minimum, type)},                    \
+    .by_op[IG_OP_MAXIMUM][IG_DTYPE_INDEX(IG_##DTYPE)] = {LOOPS(maximum, type)},
 /* `size` is the total's size class. */
 #define WIDENING_ENTRIES(bits, total, size)                                                        \
-    .widening_sums[IG_ROW(IG_U##bits)][size] = BOTH_WAYS(fold, add, u##bits, total),               \
-    .widening_sums[IG_ROW(IG_I##bits)][size] = BOTH_WAYS(fold, add, i##bits, total),
+    .widening_sums[IG_DTYPE_INDEX(IG_U##bits)][size] = BOTH_WAYS(fold, add, u##bits, total),       \
+    .widening_sums[IG_DTYPE_INDEX(IG_I##bits)][size] = BOTH_WAYS(fold, add, i##bits, total),
 
 /* clang-format off */
 const ig_accumulators IG_PER_ISA(ig_accumulators) = {

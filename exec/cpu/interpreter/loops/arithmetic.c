@@ -9,8 +9,8 @@
         const first *x = a;                                                                        \
         const second *y = b, *z = c;                                                               \
         __attribute__((unused)) const second y0 = *y, z0 = *z;                                     \
-        for (int64_t group = 0; group < lanes; group += IG_LANE_GROUP) {                           \
-            IG_VECTORISE for (int64_t lane = 0; lane < IG_LANE_GROUP; lane++) {                    \
+        for (int64_t group = 0; group < lanes; group += IG_LANE_MULTIPLE) {                        \
+            IG_VECTORISE for (int64_t lane = 0; lane < IG_LANE_MULTIPLE; lane++) {                 \
                 int64_t i = group + lane;                                                          \
                 results[i] = element;                                                              \
             }                                                                                      \
@@ -42,7 +42,7 @@ IG_FLOAT_DTYPES(CASTS_FROM_FLOAT, )
          (to)ig_minimum_##from(ig_maximum_##from(x[i], (from)ig_lowest(IG_##DTYPE)),               \
                                (from)ig_highest(IG_##DTYPE)))
 #define NARROW_ENTRY(DTYPE, to, from)                                                              \
-    .saturations[sizeof(from) / 4][IG_ROW(IG_##DTYPE)] = from##_clamped_to_##to,
+    .saturations[sizeof(from) / 4][IG_DTYPE_INDEX(IG_##DTYPE)] = from##_clamped_to_##to,
 #define SATURATIONS(X)                                                                             \
     X(I8, i8, i16) X(U8, u8, i16) X(I8, i8, i32) X(U8, u8, i32) X(I16, i16, i32) X(U16, u16, i32)
 SATURATIONS(NARROW)
@@ -60,23 +60,24 @@ LOOP(mul_add_scalar, u32, i16, i16, (u32)(x[i] * y0) + ((const u32 *)c)[i])
     LOOP(where_second_scalar_##bits, u##bits, u8, u##bits, choose_##bits(x[i], y[i], z0))
 IG_WIDTHS(WHERE)
 
-#define ENTRY_1(DTYPE, type, ID, name) .vectors[IG_OP_##ID][IG_ROW(IG_##DTYPE)] = name##_##type,
+#define ENTRY_1(DTYPE, type, ID, name)                                                             \
+    .vectors[IG_OP_##ID][IG_DTYPE_INDEX(IG_##DTYPE)] = name##_##type,
 #define ENTRY_2(DTYPE, type, ID, name)                                                             \
-    ENTRY_1(DTYPE, type, ID, name).with_scalar[IG_OP_##ID][IG_ROW(IG_##DTYPE)] =                   \
+    ENTRY_1(DTYPE, type, ID, name).with_scalar[IG_OP_##ID][IG_DTYPE_INDEX(IG_##DTYPE)] =           \
         name##_scalar_##type,
 #define OP_ENTRIES(ID, name, arity, domain, ...) IG_##domain##_DTYPES(ENTRY_##arity, ID, name)
 #define CAST_ROW(DTYPE, from, sign)                                                                \
-    .casts[IG_ROW(IG_##DTYPE)] = {NULL,                                                            \
-                                  from##_to_##sign##8,                                             \
-                                  from##_to_##sign##16,                                            \
-                                  from##_to_##sign##32,                                            \
-                                  from##_to_##sign##64,                                            \
-                                  from##_to_u8,                                                    \
-                                  from##_to_u16,                                                   \
-                                  from##_to_u32,                                                   \
-                                  from##_to_u64,                                                   \
-                                  from##_to_f32,                                                   \
-                                  from##_to_f64},
+    .casts[IG_DTYPE_INDEX(IG_##DTYPE)] = {NULL,                                                    \
+                                          from##_to_##sign##8,                                     \
+                                          from##_to_##sign##16,                                    \
+                                          from##_to_##sign##32,                                    \
+                                          from##_to_##sign##64,                                    \
+                                          from##_to_u8,                                            \
+                                          from##_to_u16,                                           \
+                                          from##_to_u32,                                           \
+                                          from##_to_u64,                                           \
+                                          from##_to_f32,                                           \
+                                          from##_to_f64},
 #define WHERE_ENTRIES(bits, size)                                                                  \
     .where[0][size] = where_##bits, .where[1][size] = where_first_scalar_##bits,                   \
     .where[2][size] = where_second_scalar_##bits,

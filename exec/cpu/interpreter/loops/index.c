@@ -297,7 +297,7 @@ IG_WIDTHS(COUNTED_SCATTER)
 #define LOOKUP_ENTRY(bits, size)                                                                   \
     .lookup[size] = lookup_##bits, .lookup_bytes[size] = (int64_t)PIECE * MOST_PIECES,
 #define SCATTER_ENTRY(index_bits, index_size, op, DTYPE, is_scalar, name)                          \
-    .scatter[op][IG_ROW(DTYPE)][index_size][is_scalar] = name##_##index_bits,
+    .scatter[op][IG_DTYPE_INDEX(DTYPE)][index_size][is_scalar] = name##_##index_bits,
 #define WIDTH_ENTRIES(bits, size)                                                                  \
     .counted_scatter[size] = counted_scatter_##bits,                                               \
     INDEX_WIDTHS(GATHER_ENTRY, bits, size)                                                         \

@@ -178,7 +178,7 @@ IG_INLINE void copy_tile(const ig_strided *to, const ig_strided *from, int64_t r
         copy_elements(to, from, rows, width, element);
 }
 
-#define MOVERS(bits, size)                                                                         \
+#define COPY_LOOPS(bits, size)                                                                     \
     static void copy_##bits(const ig_strided *to, const ig_strided *from, int64_t rows,            \
                             int64_t width) {                                                       \
         copy_tile(to, from, rows, width, size);                                                    \
@@ -197,9 +197,9 @@ IG_INLINE void copy_tile(const ig_strided *to, const ig_strided *from, int64_t r
             for (int64_t c = 0; c < block.width; c++, next += step) to[c] = next;                  \
         }                                                                                          \
     }
-IG_WIDTHS(MOVERS)
+IG_WIDTHS(COPY_LOOPS)
 
-const ig_movers IG_PER_ISA(ig_movers) = {
+const ig_copy_loops IG_PER_ISA(ig_copy_loops) = {
     .copy = {copy_8, copy_16, copy_32, copy_64},
     .stream = {stream_8, stream_16, stream_32, stream_64},
     .fence = fence,

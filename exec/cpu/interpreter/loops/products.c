@@ -74,8 +74,9 @@ IG_INLINE ig_scaled join_lanes(ig_scaled total, lanes *all) {
 #include "exec/cpu/interpreter/loops/products_of.h"
 
 #define ENTRY(DTYPE, type, ...)                                                                    \
-    .by_dtype[IG_ROW(IG_##DTYPE)] = {.fold = {fold_along_##type, fold_across_##type},              \
-                                     .scan = {scan_along_##type, scan_across_##type},              \
-                                     .wide = {sizeof(stored), start, merge, round_##type}},
+    .by_dtype[IG_DTYPE_INDEX(IG_##DTYPE)] = {                                                      \
+        .fold = {fold_along_##type, fold_across_##type},                                           \
+        .scan = {scan_along_##type, scan_across_##type},                                           \
+        .wide = {sizeof(stored), start, merge, round_##type}},
 
 const ig_products IG_PER_ISA(ig_products) = {IG_FLOAT_DTYPES(ENTRY, )};

@@ -192,10 +192,10 @@ IG_INLINE bool copy_by_shuffles(tile_copy copy) {
     turn_upwards(&copy, &copy.columns);
     step size = largest_step(copy.rows, copy.columns, copy.element);
     if (size.rows == 1 && !by_rows) {
-        step turned = largest_step(copy.columns, copy.rows, copy.element);
-        if (turned.rows * turned.columns > size.columns) {
+        step transposed = largest_step(copy.columns, copy.rows, copy.element);
+        if (transposed.rows * transposed.columns > size.columns) {
             copy = (tile_copy){copy.to, copy.from, copy.element, copy.columns, copy.rows};
-            size = turned;
+            size = transposed;
         }
     }
     int64_t parts = ig_divide_up(size.from_bytes, PART);

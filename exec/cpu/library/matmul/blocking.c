@@ -3,7 +3,7 @@
  * The product is the narrowest that is exact: bytes, then pairs of i16, then whole lanes. 32-bit
  * operands use a multiply and an add, which on Zen 5 reach 0.87 vectors for each multiply slot; as
  * 16-bit halves they would reach 0.67 at best. The route depends on how often the right operand is
- * used and on its order in memory, after a problem with few columns has been turned on its side. */
+ * used and on its order in memory, after a problem with few columns has been transposed. */
 #include "exec/cpu/library/matmul/drivers.h"
 #include "exec/cpu/library/matmul/kernels.h"
 #include "exec/system/caches.h"
@@ -21,7 +21,7 @@ enum {
 };
 
 /* The most blocks or slices of floats that are added one after another. */
-enum { STRETCH_BLOCKS = 32 };
+enum { SEGMENT_BLOCKS = 32 };
 
 /* Whether an operand is exact in signed elements of `width` bytes, as far as the result shows. */
 static bool fits_signed(const input_view *operand, int width, int result_width) {
@@ -100,9 +100,9 @@ static int64_t size_for_panels(blocking *plan, const problem *whole) {
         plan->columns =
             ig_align_down(caches.l2 / 2 / (plan->depth * width), panel_columns(plan->product));
     /* With little depth, converting the sums is most of the work, so they are kept close. */
-    int64_t band_bytes = TILE_ROWS * plan->columns * lane_bytes(plan->product);
+    int64_t strip_bytes = TILE_ROWS * plan->columns * lane_bytes(plan->product);
     if (plan->depth * width <= VECTOR_BYTES && whole->result.width != lane_bytes(plan->product))
-        plan->rows = ig_lesser(plan->rows, TILE_ROWS * ig_larger(1, caches.l1 / 2 / band_bytes));
+        plan->rows = ig_lesser(plan->rows, TILE_ROWS * ig_larger(1, caches.l1 / 2 / strip_bytes));
     return plan->depth * plan->columns;
 }
 
@@ -148,8 +148,8 @@ blocking ig_choose_blocking(problem *whole) {
         ig_lesser(ig_align_up(whole->columns, panel_columns(plan.product)), MOST_COLUMNS);
     int64_t right_bytes = width * (plan.route == ROUTE_PANELS ? size_for_panels(&plan, whole)
                                                               : size_for_streaming(&plan));
-    plan.stretch = rounds(plan.product)
-                       ? STRETCH_BLOCKS * (plan.route == ROUTE_ROWS ? plan.slice : plan.depth)
+    plan.segment = rounds(plan.product)
+                       ? SEGMENT_BLOCKS * (plan.route == ROUTE_ROWS ? plan.slice : plan.depth)
                        : INT64_MAX;
     plan.right_at = ig_align_up(plan.rows * ig_align_up(plan.depth * width, VECTOR_BYTES), 64);
     plan.sums_at = plan.right_at + ig_align_up(right_bytes, 64);

@@ -50,7 +50,7 @@ typedef struct blocking {
     route route;
     int64_t rows, depth, columns;   /* the most in one block */
     int64_t slice;                  /* the rows or columns read at a time, if read once */
-    int64_t stretch;                /* the most depth whose blocks may be added one after another */
+    int64_t segment;                /* the most depth whose blocks may be added one after another */
     int64_t right_at, sums_at, end; /* offsets in the scratch memory; the left rows come first */
     const char *packed;             /* all the blocks of the right operand, packed ahead; or NULL */
 } blocking;

@@ -6,7 +6,7 @@
  *
  * Wrapped sums do not depend on their order, but float sums do. Theirs is fixed by the sizes, the
  * strides and the instruction set: chains of 64 products, a few chains to a block, 32 blocks to a
- * stretch, and a power of two of stretches added in pairs. Threads cut the depth only where that
+ * segment, and a power of two of segments added in pairs. Threads cut the depth only where that
  * tree forks. A product is thus rounded at most 128 + log2(depth) times on its way to the result.
  *
  *   blocking.c  chooses the product, the route and the block sizes
@@ -36,7 +36,7 @@ typedef struct job {
     int64_t units[AXIS_COUNT]; /* cuts fall on multiples of these */
     int64_t cuts[AXIS_COUNT];  /* the number of pieces */
     int64_t part_count;
-    int64_t stretches; /* of the depth, in each part: a power of two */
+    int64_t segments; /* of the depth, in each part: a power of two */
 
     int threads;
     int64_t copy_bytes; /* for each copy of the result; they follow the threads' scratch */
@@ -108,7 +108,7 @@ static int64_t cut_cost(const job *work, int axis) {
 }
 
 static bool can_cut(const job *work, int axis, int64_t factor) {
-    if (axis == DEPTH && work->whole.result.is_float) return work->stretches % factor == 0;
+    if (axis == DEPTH && work->whole.result.is_float) return work->segments % factor == 0;
     return work->sizes[axis] >= work->cuts[axis] * factor * work->units[axis];
 }
 
@@ -147,7 +147,7 @@ static void cut_into_parts(job *work, const ig_matmul_step *step, int threads) {
             if (axis == AXIS_COUNT) continue;
             work->cuts[axis] *= factor;
             work->part_count *= factor;
-            if (axis == DEPTH && work->whole.result.is_float) work->stretches /= factor;
+            if (axis == DEPTH && work->whole.result.is_float) work->segments /= factor;
         }
     }
     work->threads = threads;
@@ -167,7 +167,7 @@ static void plan_job(job *work, const ig_matmul_step *step, int threads, const j
     int64_t count = describe_batch(work, step);
     work->is_small = outer ? outer->is_small : ig_is_small(whole);
     if (work->is_small)
-        work->blocking = (blocking){.stretch = INT64_MAX, .end = SMALL_SCRATCH_BYTES};
+        work->blocking = (blocking){.segment = INT64_MAX, .end = SMALL_SCRATCH_BYTES};
     else
         work->blocking = outer ? outer->blocking : ig_choose_blocking(whole);
     if (outer && !work->is_small) ig_orient(&work->blocking, whole);
@@ -182,15 +182,15 @@ static void plan_job(job *work, const ig_matmul_step *step, int threads, const j
         work->units[axis] = units[axis];
         work->cuts[axis] = 1;
     }
-    work->stretches = 1;
-    while (whole->depth / work->stretches > work->blocking.stretch) work->stretches *= 2;
+    work->segments = 1;
+    while (whole->depth / work->segments > work->blocking.segment) work->segments *= 2;
     cut_into_parts(work, step, threads);
     work->copy_bytes = ig_align_up(count * whole->rows * whole->columns * width, 64);
 }
 
-/* Each cut of the depth has a copy of the result for each level of its tree of stretches. */
+/* Each cut of the depth has a copy of the result for each level of its tree of segments. */
 static int64_t copies_per_cut(const job *work) {
-    return 1 + __builtin_ctzll((uint64_t)work->stretches);
+    return 1 + __builtin_ctzll((uint64_t)work->segments);
 }
 
 /* Copy 0 is the result itself. */
@@ -202,14 +202,14 @@ static char *result_copy(const job *work, int64_t copy) {
 /* Adds the elements of `part` in one copy to those in another. */
 static void add_copy(const job *work, const problem *part, int64_t to, int64_t from) {
     int64_t offset = part->result.start - work->whole.result.start;
-    bool is_turned = part->result.column_step != part->result.width;
+    bool is_column_major = part->result.column_step != part->result.width;
     output_view target = part->result;
     target.start = result_copy(work, to) + offset;
-    target.row_step = is_turned ? target.column_step : target.row_step;
+    target.row_step = is_column_major ? target.column_step : target.row_step;
     target.column_step = target.width;
     ig_copy_out(&target, result_copy(work, from) + offset, target.row_step, target.width,
-                is_turned ? part->columns : part->rows, is_turned ? part->rows : part->columns,
-                true);
+                is_column_major ? part->columns : part->rows,
+                is_column_major ? part->rows : part->columns, true);
 }
 
 /* Where piece `piece` of `pieces` starts. */
@@ -221,20 +221,20 @@ static int64_t cut_at(const job *work, int axis, int64_t piece, int64_t pieces) 
 }
 
 /* Runs one cut of the depth of `part` and the problems after it. The copies are a stack, where two
- * sums of equally many stretches are added as soon as both are there. */
-static void run_stretches(const job *work, const problem *part, const batch_axis *axis, int64_t cut,
-                          char *scratch) {
+ * sums of equally many segments are added as soon as both are there. */
+static void run_segments(const job *work, const problem *part, const batch_axis *axis, int64_t cut,
+                         char *scratch) {
     int64_t top = cut * copies_per_cut(work);
-    int64_t total = work->cuts[DEPTH] * work->stretches;
-    for (int64_t index = 0; index < work->stretches; index++, top++) {
-        int64_t start = cut_at(work, DEPTH, cut * work->stretches + index, total);
-        problem stretch = *part;
-        stretch.depth = cut_at(work, DEPTH, cut * work->stretches + index + 1, total) - start;
-        stretch.left = input_from(&part->left, 0, start);
-        stretch.right = input_from(&part->right, start, 0);
-        stretch.result.start =
+    int64_t total = work->cuts[DEPTH] * work->segments;
+    for (int64_t index = 0; index < work->segments; index++, top++) {
+        int64_t start = cut_at(work, DEPTH, cut * work->segments + index, total);
+        problem segment = *part;
+        segment.depth = cut_at(work, DEPTH, cut * work->segments + index + 1, total) - start;
+        segment.left = input_from(&part->left, 0, start);
+        segment.right = input_from(&part->right, start, 0);
+        segment.result.start =
             result_copy(work, top) + (part->result.start - work->whole.result.start);
-        ig_multiply_blocked(&work->blocking, &stretch, axis, scratch);
+        ig_multiply_blocked(&work->blocking, &segment, axis, scratch);
         for (int64_t pairs = index; pairs & 1; pairs /= 2, top--)
             add_copy(work, part, top - 1, top);
     }
@@ -257,11 +257,11 @@ static void run_batch(const job *work, const problem *part, int64_t first, int64
         problem current = *part;
         seek(work, &current, index);
         run.size = ig_lesser(end - index, work->batch[0].size - index % work->batch[0].size);
-        if (work->stretches > 1) run.size = 1;
+        if (work->segments > 1) run.size = 1;
         if (work->is_small)
             ig_multiply_small(&current, &run, scratch);
         else
-            run_stretches(work, &current, &run, depth_cut, scratch);
+            run_segments(work, &current, &run, depth_cut, scratch);
     }
 }
 
@@ -286,7 +286,7 @@ static void run_share(void *argument, int64_t index, int thread) {
               work->workspace + thread * work->blocking.end);
 }
 
-/* Finishes the tree of stretches. */
+/* Finishes the tree of segments. */
 static void add_depth_cuts(const job *work) {
     problem flat = {.result = work->whole.result,
                     .rows = 1,

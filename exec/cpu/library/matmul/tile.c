@@ -126,8 +126,8 @@ SPECIALISED void multiply_finding_excess(product_kind product, int64_t rows, con
 }
 
 /* All the tiles of `rows` rows, from row `top`. */
-SPECIALISED void multiply_band(product_kind product, int64_t rows, bool is_packed,
-                               const block *shared, int64_t top) {
+SPECIALISED void multiply_strip(product_kind product, int64_t rows, bool is_packed,
+                                const block *shared, int64_t top) {
     block work = *shared; /* a copy that stores cannot alias */
     work.left += top * work.left_pitch;
     work.sums += top * work.sums_pitch;
@@ -150,25 +150,25 @@ SPECIALISED void multiply_band(product_kind product, int64_t rows, bool is_packe
     }
 }
 
-typedef void band_kernel(const block *work, int64_t top);
+typedef void strip_kernel(const block *work, int64_t top);
 
 #define DEFINE_BAND(product, rows)                                                                 \
     static void packed_##product##_##rows(const block *work, int64_t top) {                        \
-        multiply_band(product, rows, true, work, top);                                             \
+        multiply_strip(product, rows, true, work, top);                                            \
     }                                                                                              \
     static void unpacked_##product##_##rows(const block *work, int64_t top) {                      \
-        multiply_band(product, rows, false, work, top);                                            \
+        multiply_strip(product, rows, false, work, top);                                           \
     }
 #define DEFINE_BANDS(product, element, lane)                                                       \
     DEFINE_BAND(product, 1) DEFINE_BAND(product, 2) DEFINE_BAND(product, 4) DEFINE_BAND(product, 6)
 PRODUCTS(DEFINE_BANDS)
 
-#define BANDS(name) {name##_1, name##_2, name##_4, name##_6},
-#define PACKED_BANDS(product, element, lane) BANDS(packed_##product)
-#define UNPACKED_BANDS(product, element, lane) BANDS(unpacked_##product)
+#define STRIPS(name) {name##_1, name##_2, name##_4, name##_6},
+#define PACKED_STRIPS(product, element, lane) STRIPS(packed_##product)
+#define UNPACKED_STRIPS(product, element, lane) STRIPS(unpacked_##product)
 
 /* `kernels` are indexed by half their rows. */
-static void multiply_bands(band_kernel *const *kernels, const block *work) {
+static void multiply_strips(strip_kernel *const *kernels, const block *work) {
     for (int64_t top = 0, rows = 0; top < work->rows; top += rows) {
         rows = ig_larger(1, ig_align_down(ig_lesser(TILE_ROWS, work->rows - top), 2));
         kernels[rows / 2](work, top);
@@ -176,11 +176,11 @@ static void multiply_bands(band_kernel *const *kernels, const block *work) {
 }
 
 void ig_multiply_panels(const block *work) {
-    static band_kernel *const kernels[PRODUCT_COUNT][4] = {PRODUCTS(PACKED_BANDS)};
-    multiply_bands(kernels[work->product], work);
+    static strip_kernel *const kernels[PRODUCT_COUNT][4] = {PRODUCTS(PACKED_STRIPS)};
+    multiply_strips(kernels[work->product], work);
 }
 
 void ig_multiply_rows(const block *work) {
-    static band_kernel *const kernels[PRODUCT_COUNT][4] = {PRODUCTS(UNPACKED_BANDS)};
-    multiply_bands(kernels[work->product], work);
+    static strip_kernel *const kernels[PRODUCT_COUNT][4] = {PRODUCTS(UNPACKED_STRIPS)};
+    multiply_strips(kernels[work->product], work);
 }

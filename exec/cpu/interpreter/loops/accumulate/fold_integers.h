@@ -62,7 +62,7 @@ static void NAMED(fold_along)(void *totals, int64_t stride, const void *tile,
     if (stride == 0 && block.pitch == block.width) block = as_one_row(block);
     if (stride == 1 && block.pitch == block.width && block.width % 2 == 0 &&
         block.width <= IG_LONG_AXIS) {
-        int64_t batch = BATCH / block.width & -(IG_LANE_GROUP / 2);
+        int64_t batch = BATCH / block.width & -(IG_LANE_MULTIPLE / 2);
         for (int64_t r = 0; r < block.rows; r += batch) {
             const ELEMENT *rows = (const ELEMENT *)tile + r * block.width;
             int64_t count = batch < block.rows - r ? batch : block.rows - r;

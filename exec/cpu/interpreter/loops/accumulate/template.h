@@ -37,9 +37,10 @@ IG_INLINE ig_tile_block as_one_row(ig_tile_block block) {
     return (ig_tile_block){1, block.rows * block.width, 0, 0};
 }
 
-/* Rounded up to whole lane groups, so that the loops have no tail. A batch starts on one. */
+/* Rounded up to multiples of IG_LANE_MULTIPLE, so that the loops have no tail. A batch starts on
+ * one. */
 IG_INLINE int64_t pairs_in(int64_t elements) {
-    return ((elements + IG_LANE_GROUP - 1) & -IG_LANE_GROUP) / 2;
+    return ((elements + IG_LANE_MULTIPLE - 1) & -IG_LANE_MULTIPLE) / 2;
 }
 
 #define ALL_ONES(lane, unused) 0xFF
