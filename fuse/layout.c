@@ -75,6 +75,15 @@ ig_layout ig_layout_of(int rank, const int64_t *sizes, int64_t offset, const int
     return layout;
 }
 
+bool ig_layout_refine(ig_layout *layout, const ig_space *other) {
+    ig_layout finer = *layout;
+    if (!ig_space_refine(&finer.space, other)) return false;
+    finer.map = ig_dense_map(&finer.space, ~0U, 1);
+    ig_map_compose(&finer.space, &finer.map, layout, &finer.map);
+    *layout = finer;
+    return true;
+}
+
 static void split_axis(ig_layout *layout, int axis, int64_t inner_size) {
     int64_t *sizes = layout->space.sizes, *strides = layout->map.strides;
     for (int64_t moved = layout->space.rank++; moved > axis; moved--) {

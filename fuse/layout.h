@@ -44,6 +44,9 @@ ig_map ig_dense_map(const ig_space *space, unsigned axes, int64_t unit);
 /* The layout without sizes of 1, and with neighbours merged where they can be. */
 ig_layout ig_layout_of(int rank, const int64_t *sizes, int64_t offset, const int64_t *strides);
 
+/* ig_space_refine, for the space of a layout. */
+bool ig_layout_refine(ig_layout *layout, const ig_space *other);
+
 /* Splits axes of `layout` so that none carries in `digits`. False if that cannot be done. */
 bool ig_layout_fit(ig_layout *layout, const ig_space *digits);
 

@@ -84,6 +84,12 @@ static void plan_unfused(ig_planner *planner) {
     }
 }
 
+static int64_t gaps_in(const ig_recipe *recipe) {
+    int64_t gaps = recipe->part_count ? recipe->count : 0;
+    for (int k = 0; k < recipe->part_count; k++) gaps -= recipe->parts[k].value->recipe.count;
+    return gaps;
+}
+
 static void describe_buffers(ig_planner *planner) {
     ig_plan *plan = planner->plan;
     plan->buffers = IG_KEPT(planner, ig_buffer, plan->buffer_count);
@@ -93,6 +99,7 @@ static void describe_buffers(ig_planner *planner) {
                                                        .entry = value->entry,
                                                        .dtype = ig_stored_dtype(value),
                                                        .count = value->recipe.count,
+                                                       .gaps = gaps_in(&value->recipe),
                                                        .reason = value->stored};
 }
 

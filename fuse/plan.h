@@ -91,6 +91,7 @@ typedef struct ig_buffer {
     int entry;      /* the trace entry that it holds, or holds a part of the work for */
     ig_dtype dtype;
     int64_t count;
+    int64_t gaps; /* elements that no step writes or uses */
     ig_reason reason;
     bool outlives_uses; /* it is a result, or becomes another buffer with no step */
 } ig_buffer;

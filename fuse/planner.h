@@ -50,7 +50,8 @@ typedef struct ig_padding {
  * GATHER       table, index     layout, length: the limit, inner: the step
  * REDUCE, ARG_REDUCE, SCAN  x   combine, length, inner
  * PAD          x                padding, length, inner, bits: the fill
- * CAT                           parts, length, inner, bits: whether the parts share their work
+ * CAT                           parts, length, inner, bits: whether the parts share their work.
+ *                               With a length of 0 the parts lie anywhere, and may leave gaps
  * ASSIGN       x, y             layout
  * SCATTER      x, index, y      combine, layout, length: the limit, inner: the step, bits: row axes
  * SORT, ARGSORT  x              bits: descending, length, inner: the number kept
@@ -91,6 +92,7 @@ struct ig_value {
     bool wanted;     /* it needs a buffer even if no kernel uses it */
     int first_group; /* the lowest number that the group which stores it may have */
     int buffer;
+    const ig_value *destination; /* the source whose memory its buffer must be, or NULL */
     int use_count;
     ig_use *uses;
 };

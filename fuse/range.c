@@ -59,6 +59,10 @@ static ig_interval absolute(ig_interval a) {
     return (ig_interval){greatest(0, greatest(a.low, -a.high)), ig_interval_magnitude(a)};
 }
 
+ig_interval ig_interval_square(ig_interval range) {
+    return product(absolute(range), absolute(range));
+}
+
 static ig_interval verdict(bool always, bool never) { return (ig_interval){always, !never}; }
 
 /* A divisor of 0 acts as 1, but leaves the dividend as the remainder. */

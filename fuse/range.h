@@ -57,6 +57,9 @@ ig_interval ig_interval_clamp(ig_interval range, ig_dtype dtype);
 ig_interval ig_interval_unwrapped(ig_op op, ig_dtype dtype, ig_interval a, ig_interval b);
 ig_interval ig_interval_apply(ig_op op, ig_dtype dtype, ig_interval a, ig_interval b);
 
+/* The true range of a number's product with itself. */
+ig_interval ig_interval_square(ig_interval range);
+
 /* The range of what `combine` makes of between `fewest` and `most` elements in `range`. */
 ig_interval ig_interval_accumulate(ig_op combine, ig_dtype dtype, ig_interval range, int64_t fewest,
                                    int64_t most);

@@ -7,10 +7,11 @@
  * input the number of its entry, or IG_SCALAR_INPUT results  the number of each result's entry; no
  * two are the same, and none is a SOURCE
  *
- * Every evaluated node is a SOURCE whose one parameter is 1 if the plan may overwrite it. */
+ * Every evaluated node is a SOURCE, whose one parameter has the flags below. */
 #ifndef INGOT_FUSE_TRACE_H
 #define INGOT_FUSE_TRACE_H
 
+#include "fuse/range.h"
 #include "graph/core/node.h"
 
 enum { IG_SCALAR_INPUT = -1, IG_TRACE_HEADER = 2 };
@@ -24,6 +25,23 @@ typedef struct ig_entry {
     int64_t count;
     const int64_t *shape, *parameters, *inputs;
 } ig_entry;
+
+/* What is known of a source. The last three are set only for a small table of integers. */
+enum { IG_DONATED = 1, IG_NOT_NEGATIVE = 2, IG_FITS_I8 = 4, IG_FITS_I16 = 8 };
+
+/* Whether the plan may overwrite the source. */
+static inline bool ig_is_donated(const ig_entry *source) {
+    return source->parameters[0] & IG_DONATED;
+}
+
+static inline ig_interval ig_source_range(const ig_entry *source) {
+    int64_t flags = source->parameters[0];
+    ig_interval range = ig_interval_of(flags & IG_FITS_I8    ? IG_I8
+                                       : flags & IG_FITS_I16 ? IG_I16
+                                                             : source->dtype);
+    if (flags & IG_NOT_NEGATIVE) range.low = 0;
+    return range;
+}
 
 typedef struct ig_trace {
     int entry_count, result_count;

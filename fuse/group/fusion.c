@@ -9,16 +9,41 @@
 #include "fuse/schedule/cost.h"
 #include "fuse/simplify/value.h"
 
-/* The store-or-recompute rule. Without it, stacked stencils would grow exponentially. */
-static bool is_worth_inlining(const ig_planner *planner, const ig_value *value) {
-    double points = 0, count = (double)value->recipe.count;
+/* How many times the value would be computed at its uses. Emitted code unrolls a tiny axis, and its
+ * copies share what does not change along it. The interpreter's slow loops are not unrolled. */
+static double evaluations_of(const ig_value *value) {
+    bool is_shared = !ig_op_has(value->recipe.op, IG_SLOW);
+    double evaluations = 0;
     for (const ig_use *use = value->uses; use; use = use->next)
-        points += (double)ig_use_points(use);
-    if (points <= count) return true;
-    int store_cost = ig_store_cost(planner->caches, ig_value_bytes(value));
-    return (value->use_count - 1) * value->cost <= IG_MOST_REPEATED &&
-           (points - count) * value->cost <=
-               store_cost * count + (double)planner->target->step_cost;
+        evaluations += (double)ig_use_points(use) / (double)(is_shared ? ig_use_copies(use) : 1);
+    return evaluations;
+}
+
+/* The store-or-recompute rule, for computing the value at that cost. Without it, stacked stencils
+ * would grow exponentially. */
+static bool is_worth_inlining(const ig_planner *planner, const ig_value *value, int cost) {
+    double count = (double)value->recipe.count, excess = evaluations_of(value) - count;
+    if (excess <= 0) return true;
+    double bytes = count * ig_width(ig_stored_dtype(value));
+    return (value->use_count - 1) * cost <= IG_MOST_REPEATED &&
+           excess * cost <=
+               ig_store_cost(planner->caches, bytes) * count + (double)planner->target->step_cost;
+}
+
+/* Where a widened value should be stored, the narrow one is. So are the factors of a product that
+ * is as wide as both together: other products may share them, and a sum of such is a dot product.
+ */
+static bool leaves_storing_to_operands(const ig_planner *planner, const ig_value *value) {
+    const ig_recipe *recipe = &value->recipe;
+    if (recipe->op == IG_OP_CAST)
+        return ig_width(recipe->dtype) > ig_width(recipe->inputs[0]->recipe.dtype);
+    if (recipe->op != IG_OP_MUL || ig_is_float(recipe->dtype)) return false;
+    int width = 0;
+    for (int k = 0; k < 2; k++) {
+        if (recipe->inputs[k]->repeat.times > 1) return false;
+        width += ig_interval_width(recipe->inputs[k]->range);
+    }
+    return width <= ig_interval_width(value->range) && is_worth_inlining(planner, value, 2);
 }
 
 /* Checking a border is at worst a copy of each load, so the store-or-recompute rule allows a few of
@@ -78,11 +103,10 @@ static ig_reason reason_to_store(const ig_planner *planner, const ig_value *valu
     if (op == IG_OP_VIEW || op == IG_OP_IOTA) return IG_BECAUSE_NONE;
     if ((value->reduction == value || op == IG_OP_SCAN) && value->use_count > 1)
         return IG_BECAUSE_SHARED;
-    /* Where a widened value should be stored, the narrow one is. */
-    bool widens = op == IG_OP_CAST &&
-                  ig_width(value->recipe.dtype) > ig_width(value->recipe.inputs[0]->recipe.dtype);
     if (op == IG_OP_PAD && !are_borders_cheap(planner, value)) return IG_BECAUSE_BORDER;
-    if (op != IG_OP_PAD && !widens && !is_worth_inlining(planner, value)) return IG_BECAUSE_SHARED;
+    if (op != IG_OP_PAD && !is_worth_inlining(planner, value, value->cost) &&
+        !leaves_storing_to_operands(planner, value))
+        return IG_BECAUSE_SHARED;
     for (const ig_use *use = value->uses; use; use = use->next) use->group->pending_uses = 0;
     for (const ig_use *use = value->uses; use; use = use->next) {
         if (!ig_group_has_room(use->group, ++use->group->pending_uses) ||

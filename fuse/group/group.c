@@ -4,6 +4,7 @@
 
 #include "fuse/group/position.h"
 #include "fuse/schedule/cost.h"
+#include "fuse/schedule/lanes.h"
 #include "fuse/simplify/value.h"
 
 enum { MOST_PASSES = (IG_MAX_STAGES - 2) / 2 };
@@ -164,6 +165,17 @@ int64_t ig_use_points(const ig_use *use) {
     const ig_group *group = use->group;
     bool per_row = group->kind == IG_KERNEL_REDUCE && is_same_along_rows(use);
     return ig_space_points(&group->space, per_row ? ~group->row_axes : ~0U);
+}
+
+int64_t ig_use_copies(const ig_use *use) {
+    const ig_group *group = use->group;
+    if (use->position->index) return 1;
+    unsigned others = ig_position_axes(use->position) | group->row_axes;
+    int64_t copies = 1;
+    for (int axis = 0; axis < group->space.rank; axis++)
+        if (!(others >> axis & 1) && group->space.sizes[axis] <= IG_TINY_AXIS)
+            copies *= group->space.sizes[axis];
+    return copies <= IG_SHORT_AXIS ? copies : 1;
 }
 
 /* A group's space and row axes with a reduction in it, and where that reads its input. */

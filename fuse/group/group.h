@@ -32,6 +32,9 @@ bool ig_use_is_affine(const ig_use *use);
 /* How many times its group would compute the use. */
 int64_t ig_use_points(const ig_use *use);
 
+/* How many of those differ only along tiny axes, on which the use stays the same. */
+int64_t ig_use_copies(const ig_use *use);
+
 /* Whether the value can be computed at this use. A reduction or scan must have no other. */
 bool ig_use_can_inline(const ig_planner *planner, const ig_use *use);
 

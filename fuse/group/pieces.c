@@ -96,7 +96,9 @@ static ig_value *part_read(const ig_use *use, ig_map *map) {
 bool ig_inline_cat(ig_planner *planner, ig_value *cat) {
     cut cuts[MOST_CUTS];
     int count = 0;
-    if (cat->wanted || cat->first_group || cat->recipe.part_count > MOST_CUTS) return false;
+    if (cat->wanted || cat->first_group || !cat->recipe.length ||
+        cat->recipe.part_count > MOST_CUTS)
+        return false;
     for (const ig_use *use = cat->uses; use; use = use->next)
         if (!add_cuts(use, cuts, &count)) return false;
     if (!cutting_pays(planner, cat, cuts, count)) return false;

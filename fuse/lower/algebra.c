@@ -142,6 +142,30 @@ static int difference(ig_builder *builder, int a, int b) {
     return ig_emit_op(builder, IG_OP_DISTANCE, x.operands[0], x.operands[1]);
 }
 
+/* The value that this one is a constant right shift of, with the count; otherwise itself and 0. */
+static int unshifted(const ig_builder *builder, int value, ig_bits *count) {
+    const ig_instruction *own = ig_instruction_at(builder, value);
+    bool shifts = own->op == IG_OP_RIGHT_SHIFT && ig_is_constant(builder, own->operands[1]);
+    *count = shifts ? ig_instruction_at(builder, own->operands[1])->immediate : 0;
+    return shifts ? own->operands[0] : value;
+}
+
+/* (x >> n) + (x >> (n - 1) & 1) rounds without overflow. Where none can happen, adding half first
+ * is shorter. */
+static int rounding_shift(ig_builder *builder, int whole, int carry) {
+    const ig_instruction *bit = ig_instruction_at(builder, carry);
+    if (bit->op != IG_OP_AND || !ig_is_constant(builder, bit->operands[1]) ||
+        ig_instruction_at(builder, bit->operands[1])->immediate != 1)
+        return IG_NONE;
+    ig_bits count, below;
+    int x = unshifted(builder, whole, &count);
+    if (x != unshifted(builder, bit->operands[0], &below) || count != below + 1 ||
+        ig_range_at(builder, x).high + ((ig_wide)1 << below) > ig_highest(bit->dtype))
+        return IG_NONE;
+    return ig_emit_op_scalar(builder, IG_OP_RIGHT_SHIFT,
+                             ig_emit_op_scalar(builder, IG_OP_ADD, x, (ig_bits)1 << below), count);
+}
+
 static int rewrite(ig_builder *builder, ig_op op, int a, int b) {
     if (op == IG_OP_ABS) return absolute(builder, a);
     if (b == IG_NONE) return IG_NONE;
@@ -156,6 +180,10 @@ static int rewrite(ig_builder *builder, ig_op op, int a, int b) {
         return ig_emit_op(builder, IG_OP_ABS, a, IG_NONE);
     if (op == IG_OP_ADD && ig_instruction_at(builder, b)->op == IG_OP_NEG)
         return ig_emit_op(builder, IG_OP_SUB, a, ig_instruction_at(builder, b)->operands[0]);
+    if (op == IG_OP_ADD) {
+        int rounded = rounding_shift(builder, a, b);
+        return rounded == IG_NONE ? rounding_shift(builder, b, a) : rounded;
+    }
     return op == IG_OP_SUB ? difference(builder, a, b) : IG_NONE;
 }
 
@@ -171,6 +199,37 @@ static void bound_remainder(ig_builder *builder, int difference, int a, int b) {
     if (quotient->dividend != a || quotient->divisor != factor || factor <= 0) return;
     ig_assume(builder, difference,
               (ig_interval){ig_range_at(builder, a).low < 0 ? 1 - factor : 0, factor - 1});
+}
+
+/* The constant that two values add up to, if one is that less the other; otherwise IG_NONE. */
+static int total_weight(const ig_builder *builder, int a, int b) {
+    for (int k = 0; k < 2; k++) {
+        const ig_instruction *rest = ig_instruction_at(builder, ig_origin(builder, k ? a : b));
+        if (rest->op == IG_OP_SUB && rest->is_exact && ig_is_constant(builder, rest->operands[0]) &&
+            ig_origin(builder, rest->operands[1]) == ig_origin(builder, k ? b : a))
+            return rest->operands[0];
+    }
+    return IG_NONE;
+}
+
+/* w * x + (c - w) * y lies between c * x and c * y, unless a weight is negative. */
+static void bound_interpolation(ig_builder *builder, int sum, int a, int b) {
+    const ig_instruction *first = ig_instruction_at(builder, ig_origin(builder, a)),
+                         *second = ig_instruction_at(builder, ig_origin(builder, b));
+    if (first->op != IG_OP_MUL || second->op != IG_OP_MUL || !first->is_exact || !second->is_exact)
+        return;
+    for (int k = 0; k < 4; k++) {
+        int w = first->operands[k / 2], rest = second->operands[k % 2];
+        int total = total_weight(builder, w, rest);
+        if (total == IG_NONE || ig_range_at(builder, w).low < 0 ||
+            ig_range_at(builder, rest).low < 0)
+            continue;
+        ig_interval ends = ig_interval_union(ig_range_at(builder, first->operands[1 - k / 2]),
+                                             ig_range_at(builder, second->operands[1 - k % 2]));
+        ig_assume(builder, sum,
+                  ig_interval_apply(IG_OP_MUL, ig_dtype_at(builder, sum),
+                                    ig_range_at(builder, total), ends));
+    }
 }
 
 /* Only what changes no bit of any number is rewritten. */
@@ -225,6 +284,7 @@ int ig_emit_op(ig_builder *builder, ig_op op, int a, int b) {
     if (value != IG_NONE) return value;
     value = ig_emit_derived(builder, ig_instruction_of(op, result, a, b, IG_NONE));
     if (op == IG_OP_SUB) bound_remainder(builder, value, a, b);
+    if (op == IG_OP_ADD) bound_interpolation(builder, value, a, b);
     return value;
 }
 // NOLINTEND(misc-no-recursion)

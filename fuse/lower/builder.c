@@ -95,6 +95,8 @@ int ig_emit_derived(ig_builder *builder, ig_instruction instruction) {
     if (instruction.op == IG_OP_WHERE)
         range =
             ig_interval_union(ig_range_at(builder, operands[1]), ig_range_at(builder, operands[2]));
+    else if (instruction.op == IG_OP_MUL && operands[0] == operands[1])
+        range = ig_interval_square(range);
     else if (instruction.op != IG_OP_CAST)
         range = ig_interval_unwrapped(instruction.op, from, range,
                                       ig_range_at(builder, operands[operands[1] != IG_NONE]));

@@ -62,6 +62,32 @@ static int average(ig_builder *builder, const ig_instruction *sum, ig_wide bias)
     return ig_emit_op(builder, IG_OP_SUB, value, ig_emit_op_scalar(builder, IG_OP_AND, odd, 1));
 }
 
+/* (a + b + c + d + 2) >> 2, from three averages. They round up by one too many where a pair was
+ * odd, and the pairs' averages add up to an odd number too. */
+static int average_of_four(ig_builder *builder, int sum) {
+    int terms[4] = {sum}, count = 1;
+    for (int k = 0; k < count;) {
+        const ig_instruction *own = ig_instruction_at(builder, ig_origin(builder, terms[k]));
+        if (comes_as(builder, terms[k], IG_U8)) {
+            k++;
+            continue;
+        }
+        if (own->op != IG_OP_ADD || !own->is_exact || count == 4) return IG_NONE;
+        terms[k] = own->operands[0];
+        terms[count++] = own->operands[1];
+    }
+    if (count < 4 || narrowest(builder) > 1) return IG_NONE;
+    int pairs[2], odd[2];
+    for (int k = 0; k < 2; k++) {
+        pairs[k] = apply_in(builder, IG_OP_AVERAGE, IG_U8, terms[k], terms[k + 2]);
+        odd[k] = apply_in(builder, IG_OP_XOR, IG_U8, terms[k], terms[k + 2]);
+    }
+    int excess = ig_emit_op(builder, IG_OP_AND, ig_emit_op(builder, IG_OP_OR, odd[0], odd[1]),
+                            ig_emit_op(builder, IG_OP_XOR, pairs[0], pairs[1]));
+    return ig_emit_op(builder, IG_OP_SUB, ig_emit_op(builder, IG_OP_AVERAGE, pairs[0], pairs[1]),
+                      ig_emit_op_scalar(builder, IG_OP_AND, excess, 1));
+}
+
 /* The product's `op`, with its second factor doubled `raised` times, which needs a constant. */
 static int raised_product(ig_builder *builder, ig_op op, ig_dtype lane,
                           const ig_instruction *product, int raised) {
@@ -104,9 +130,14 @@ static int from_right_shift(ig_builder *builder, ig_instruction shift) {
     ig_instruction sum = exact(builder, value, IG_OP_ADD);
     if (sum.op == IG_OP_ADD && ig_is_constant(builder, sum.operands[1])) {
         bias = constant_at(builder, sum.operands[1]);
-        sum = exact(builder, value = sum.operands[0], IG_OP_ADD);
+        value = sum.operands[0];
     }
-    if (sum.op == IG_OP_ADD) return count == 1 ? average(builder, &sum, bias) : IG_NONE;
+    /* An average is worth having even if something else needs the sum. */
+    sum = *ig_instruction_at(builder, ig_origin(builder, value));
+    if (sum.op == IG_OP_ADD && sum.is_exact) {
+        if (count == 1) return average(builder, &sum, bias);
+        return count == 2 && bias == 2 ? average_of_four(builder, value) : IG_NONE;
+    }
     ig_instruction product = exact(builder, value, IG_OP_MUL);
     return product.op == IG_OP_MUL ? high_product(builder, &product, bias, count, shift.range)
                                    : IG_NONE;
@@ -238,10 +269,12 @@ bool ig_is_short_product(const ig_builder *builder, int value, int width) {
     const ig_instruction *product = ig_instruction_at(builder, value);
     if (product->op != IG_OP_MUL || (!product->is_exact && ig_width(product->dtype) < width))
         return false;
-    for (int k = 0; k < 2; k++) /* a product with 0 or 1 is a mere mask */
-        if (!comes_as(builder, product->operands[k], IG_I16) ||
-            ig_interval_fits(ig_range_at(builder, product->operands[k]), IG_BOOL))
-            return false;
+    for (int k = 0; k < 2; k++) {
+        const ig_instruction *own = ig_instruction_at(builder, product->operands[k]);
+        bool is_reused = own->varies != product->varies && ig_interval_fits(own->range, IG_I16);
+        if (!is_reused && !comes_as(builder, product->operands[k], IG_I16)) return false;
+        if (ig_interval_fits(own->range, IG_BOOL)) return false; /* a mere mask */
+    }
     return true;
 }
 

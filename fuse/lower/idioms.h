@@ -15,8 +15,8 @@ int ig_emit_conversion(ig_builder *builder, int value, ig_dtype dtype);
 /* For the operand of a REDUCE by ADD: dot products, and sums of absolute differences. */
 int ig_find_summand(ig_builder *builder, int value);
 
-/* Whether the value is a product whose factors are made in lanes of at most 16 bits and fit i16. It
- * may have wrapped only if it has at least `width` bytes. */
+/* Whether the value is a product whose factors fit i16, and either come in lanes that narrow or are
+ * used for several points. It may have wrapped only if it has at least `width` bytes. */
 bool ig_is_short_product(const ig_builder *builder, int value, int width);
 
 /* A link of a chain, from such factors. `c` may be IG_NONE, and `joined` is the `immediate`. */

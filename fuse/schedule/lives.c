@@ -13,7 +13,7 @@ ig_life *ig_find_lives(ig_planner *planner) {
     for (const ig_value *value = planner->last_value; value; value = value->previous) {
         if (value->buffer == IG_NONE) continue;
         ig_op op = value->recipe.op;
-        bool is_borrowed = op == IG_OP_SOURCE && !plan->trace.entries[value->entry].parameters[0];
+        bool is_borrowed = op == IG_OP_SOURCE && !ig_is_donated(&plan->trace.entries[value->entry]);
         lives[value->buffer] = (ig_life){.first_step = IG_NONE,
                                          .last_step = IG_NONE,
                                          .earlier_step = IG_NONE,

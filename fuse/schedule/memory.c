@@ -165,6 +165,8 @@ static void place_sources(const ig_planner *planner, allocator *state) {
         int step = state->lives[value->buffer].first_step;
         if (value->recipe.op == IG_OP_SOURCE)
             place(state, value->buffer, (int)value->recipe.bits);
+        else if (value->destination)
+            place(state, value->buffer, (int)value->destination->recipe.bits);
         else if (step != IG_NONE && !buffer->window && bytes_of(buffer) > state->largest_new[step])
             state->largest_new[step] = bytes_of(buffer);
     }

@@ -27,8 +27,14 @@ bool ig_unrolls_reduction(const ig_value *x, int64_t length, int64_t inner) {
     return last >= 0 && starts.space.sizes[last] >= IG_LONG_AXIS && starts.map.strides[last] == 1;
 }
 
-bool ig_unrolls_matmul(int64_t rows, int64_t depth, int64_t columns) {
-    return depth <= IG_TINY_AXIS && (rows <= IG_TINY_AXIS || columns <= IG_FEW_LANES);
+/* A product as thin as a colour matrix or a block transform is a few elementwise ops, which fuse,
+ * and emitted are 3 to 8 times as fast as the library. A short one does not pay for planning them.
+ */
+bool ig_unrolls_matmul(const ig_entry *matmul, int64_t depth) {
+    int64_t rows = matmul->shape[matmul->rank - 2], columns = matmul->shape[matmul->rank - 1];
+    bool is_long = !ig_is_float(matmul->dtype) && matmul->count >= IG_SCALED(IG_CALL_POINTS);
+    int64_t most = is_long ? IG_FEW_LANES : IG_TINY_AXIS;
+    return depth <= most && (rows <= most || columns <= IG_FEW_LANES);
 }
 
 /* The library needs its rows copied until they are dense, and a network reads them where they are.

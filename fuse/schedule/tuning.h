@@ -38,6 +38,12 @@ enum {
     IG_CROSSED_ROW_BYTES = 32, /* tiles lie across a sum's odd rows: 1.1 to 3.3x quicker */
 };
 
+/* Windows. */
+enum {
+    IG_MOST_TAPS = 10,   /* elements that are combined directly; for more, doubling is quicker */
+    IG_WINDOW_BLOCK = 8, /* neighbours that share their terms, in half of AVX2's registers */
+};
+
 /* Groups. */
 enum {
     IG_MOST_OPS = 384,       /* in a kernel: keeps a GPU's compiler to a few hundred milliseconds */

@@ -201,7 +201,7 @@ static double stage_cost(const facts *all, const ig_stage *stage,
     const ig_kernel *kernel = all->kernel;
     unsigned axes = schedule->loop_axes & (stage->per_point ? ~0U : ~kernel->row_axes);
     unsigned inner = innermost(all, axes);
-    double in_step = IG_SEQUENCE_COST, in_loop = 2 * IG_ROW_COST, finishing = 0;
+    double in_step = IG_SEQUENCE_COST, in_loop = 2 * IG_ROW_COST, finishing = 0, totals = 0;
     for (int k = 0; k < stage->count; k++) {
         const ig_instruction *instruction = &kernel->instructions[stage->instructions[k]];
         if (instruction->op == IG_OP_CONSTANT) continue;
@@ -212,11 +212,15 @@ static double stage_cost(const facts *all, const ig_stage *stage,
         *size += own;
         *(varies & inner || !inner ? &in_step : &in_loop) += own + 1;
         if (instruction->access != IG_NONE && varies & inner) in_loop += 1;
-        if (is_reduction)
-            finishing +=
-                finishing_cost(all, schedule, one) *
-                (double)ig_kernel_points(kernel, instruction->varies & schedule->unrolled_axes);
+        if (!is_reduction) continue;
+        double copies =
+            (double)ig_kernel_points(kernel, instruction->varies & schedule->unrolled_axes);
+        finishing += finishing_cost(all, schedule, one) * copies;
+        totals += one / ig_op_cost(instruction->op, instruction->dtype, false) * copies;
     }
+    /* A total that has no register is loaded and stored in each step. */
+    if (axes & kernel->row_axes && !ig_is_row_axis(kernel, schedule->lane_axis))
+        in_step += 3 * fmax(totals - all->sizes.registers * 0.75, 0);
     return in_step * steps_over(all, schedule, axes) +
            in_loop * steps_over(all, schedule, axes & ~inner) +
            finishing * steps_over(all, schedule, axes & ~kernel->row_axes);
@@ -281,12 +285,32 @@ static unsigned choose_unrolled(const facts *all, const ig_vector_schedule *cand
     return axes;
 }
 
+/* A short kept axis, outside the lanes, whose copies would share work that changes with the lanes;
+ * as a mask, or 0. */
+static unsigned sharing_axis(const facts *all, const ig_vector_schedule *candidate) {
+    const ig_kernel *kernel = all->kernel;
+    unsigned shared = 0;
+    for (int k = 0; k < kernel->stages->count; k++) {
+        const ig_instruction *own = &kernel->instructions[kernel->stages->instructions[k]];
+        if (own->varies & bit_of(candidate->lane_axis)) shared |= ~own->varies;
+    }
+    shared &= all->axes & ~(kernel->row_axes | candidate->unrolled_axes);
+    for (int axis = candidate->lane_axis - 1; axis >= 0; axis--)
+        if (shared >> axis & 1 && axis != candidate->fold_axis && is_whole(all, axis) &&
+            ig_kernel_points(kernel, candidate->unrolled_axes | 1U << axis) <= IG_MOST_COPIES)
+            return 1U << axis;
+    return 0;
+}
+
 static void try_fold(const facts *all, ig_vector_schedule candidate, int axis, int64_t fold,
                      ig_vector_schedule *best) {
     candidate.fold_axis = axis;
     candidate.fold = (int)fold;
-    candidate.unrolled_axes = choose_unrolled(all, &candidate);
+    unsigned interleaved = choose_unrolled(all, &candidate);
+    candidate.unrolled_axes = interleaved;
     try_lengths(all, candidate, best);
+    candidate.unrolled_axes |= sharing_axis(all, &candidate);
+    if (candidate.unrolled_axes != interleaved) try_lengths(all, candidate, best);
 }
 
 /* The rows in a vector are halved until each is one lane, so they have a power of two of lanes. */

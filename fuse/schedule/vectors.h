@@ -29,7 +29,7 @@ typedef struct ig_fragment {
 } ig_fragment;
 
 typedef struct ig_vector_sizes {
-    int vector_bytes;
+    int vector_bytes, registers;
     int segment_bytes; /* a shuffle is cheap if bytes stay within aligned segments of this size */
 } ig_vector_sizes;
 

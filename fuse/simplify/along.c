@@ -2,6 +2,7 @@
 
 #include "fuse/schedule/short_axes.h"
 #include "fuse/simplify/value.h"
+#include "fuse/simplify/windows.h"
 
 ig_value *ig_element_of_rows(ig_planner *planner, ig_value *x, ig_rows along, int64_t index) {
     ig_layout layout = ig_layout_of(2, (int64_t[]){along.outer, along.inner}, index * along.inner,
@@ -96,6 +97,8 @@ static ig_value *reduce_once(ig_planner *planner, ig_op op, ig_op combine, ig_va
                              ig_rows along) {
     int bits = op == IG_OP_ARG_REDUCE ? index_bits(planner, x, along) : 0;
     if (bits) return search_by_keys(planner, combine, x, along, bits);
+    ig_value *shared = op == IG_OP_REDUCE ? ig_reduce_windows(planner, combine, x, along) : NULL;
+    if (shared) return shared;
     if (ig_is_float(x->recipe.dtype) || combine == IG_OP_MUL ||
         (op == IG_OP_ARG_REDUCE && !ig_has_uniform_rows(x, along)))
         return reduce(planner, op, combine, x, along);
@@ -106,12 +109,12 @@ static ig_value *reduce_once(ig_planner *planner, ig_op op, ig_op combine, ig_va
                : total;
 }
 
-ig_value *ig_sum_rows(ig_planner *planner, ig_value *x, ig_rows along) {
-    return reduce_once(planner, IG_OP_REDUCE, IG_OP_ADD, x, along);
+ig_value *ig_unroll_sums(ig_planner *planner, ig_value *x, ig_rows along) {
+    return unroll(planner, IG_OP_REDUCE, IG_OP_ADD, x, along);
 }
 
 static ig_value *sum_as_i64(ig_planner *planner, ig_value *x, ig_rows along) {
-    return ig_sum_rows(planner, ig_value_cast(planner, x, IG_I64), along);
+    return reduce_once(planner, IG_OP_REDUCE, IG_OP_ADD, ig_value_cast(planner, x, IG_I64), along);
 }
 
 /* Where the sum might not fit 64 bits, each limb of the elements is summed apart, and long division

@@ -5,11 +5,9 @@
 #include "fuse/schedule/short_axes.h"
 #include "fuse/simplify/along.h"
 #include "fuse/simplify/pads.h"
+#include "fuse/simplify/parts.h"
 #include "fuse/simplify/sort.h"
 #include "fuse/simplify/value.h"
-
-/* A product this thin, such as a colour matrix, is a few elementwise ops. Compiled, those are 3 to
- * 8 times as fast as a matmul kernel, and they fuse. */
 
 static const ig_entry *input_entry(const ig_planner *planner, const ig_entry *entry, int input) {
     return &planner->plan->trace.entries[entry->inputs[input]];
@@ -163,23 +161,6 @@ static ig_value *gather(ig_planner *planner, const ig_entry *entry) {
     return ig_value_of(planner, &recipe, &layout.space);
 }
 
-/* `layout` over a finer space. */
-static const ig_layout *respaced(ig_planner *planner, const ig_layout *layout,
-                                 const ig_space *space) {
-    ig_layout finer = {*space, ig_dense_map(space, ~0U, 1)};
-    ig_map_compose(space, &finer.map, layout, &finer.map);
-    return ig_intern(planner, &finer, sizeof finer);
-}
-
-/* Where `y` is written, over a space that `y` can be computed on. */
-static const ig_layout *placement(ig_planner *planner, ig_value *y, const ig_entry *shape,
-                                  int64_t offset, const int64_t *strides) {
-    ig_layout layout = ig_layout_of(shape->rank, shape->shape, offset, strides);
-    ig_space space = ig_space_of(shape->rank, shape->shape);
-    ig_adopt_digits(&space, y, 1, 1, 0);
-    return respaced(planner, &layout, &space);
-}
-
 static ig_value *cat(ig_planner *planner, const ig_entry *entry) {
     ig_value *padded = ig_simplify_pad(planner, entry);
     if (padded) return padded;
@@ -196,9 +177,9 @@ static ig_value *cat(ig_planner *planner, const ig_entry *entry) {
         ig_value *part = input_value(planner, entry, input);
         if (shape->count == entry->count) return part;
         if (shape->count == 0) continue;
-        parts[recipe.part_count++] = (ig_cat_part){
-            part, placement(planner, part, shape, recipe.length * recipe.inner, strides),
-            recipe.length};
+        parts[recipe.part_count] = ig_place_part(planner, part, shape->rank, shape->shape,
+                                                 recipe.length * recipe.inner, strides);
+        parts[recipe.part_count++].first = recipe.length;
         recipe.length += shape->shape[axis];
     }
     return ig_value_of(planner, &recipe, NULL);
@@ -207,13 +188,15 @@ static ig_value *cat(ig_planner *planner, const ig_entry *entry) {
 static ig_value *assign(ig_planner *planner, const ig_entry *entry) {
     ig_value *x = input_value(planner, entry, 0), *y = input_value(planner, entry, 1);
     if (y->recipe.count == 0) return x;
+    const ig_entry *shape = input_entry(planner, entry, 1);
+    ig_cat_part part =
+        ig_place_part(planner, y, shape->rank, shape->shape, entry->parameters[IG_VIEW_OFFSET],
+                      &entry->parameters[IG_VIEW_STRIDES]);
     ig_recipe recipe = {.op = IG_OP_ASSIGN,
                         .dtype = entry->dtype,
                         .count = entry->count,
                         .inputs = {x, y},
-                        .layout = placement(planner, y, input_entry(planner, entry, 1),
-                                            entry->parameters[IG_VIEW_OFFSET],
-                                            &entry->parameters[IG_VIEW_STRIDES])};
+                        .layout = part.layout};
     return ig_value_of(planner, &recipe, NULL);
 }
 
@@ -256,7 +239,7 @@ static ig_value *scatter(ig_planner *planner, const ig_entry *entry) {
                         .inner = parameters[IG_SCATTER_STEP],
                         .bits = ig_space_row_axes(&space, length, inner),
                         .inputs = {x, index, y},
-                        .layout = respaced(planner, &layout, &space)};
+                        .layout = ig_respaced(planner, &layout, &space)};
     return ig_value_cast(planner, ig_value_of(planner, &recipe, NULL), entry->dtype);
 }
 
@@ -319,12 +302,12 @@ static ig_value *matmul(ig_planner *planner, const ig_entry *entry) {
     step->depth = left->shape[left->rank - 1];
     if (step->depth == 0) return ig_value_constant(planner, entry->dtype, entry->count, 0);
     int64_t rows = entry->shape[entry->rank - 2], columns = entry->shape[entry->rank - 1];
-    if (ig_unrolls_matmul(rows, step->depth, columns)) {
+    if (ig_unrolls_matmul(entry, step->depth)) {
         ig_value *products =
             ig_value_apply(planner, IG_OP_MUL, factors(planner, entry, 0, step->depth),
                            factors(planner, entry, 1, step->depth));
-        return ig_sum_rows(planner, products,
-                           (ig_rows){entry->count / columns, step->depth, columns});
+        return ig_unroll_sums(planner, products,
+                              (ig_rows){entry->count / columns, step->depth, columns});
     }
     step->dtype = entry->dtype;
     step->batch_rank = entry->rank - 2;
@@ -345,7 +328,9 @@ static ig_value *value_of_entry(ig_planner *planner, const ig_entry *entry,
                             .dtype = entry->dtype,
                             .count = entry->count,
                             .bits = (ig_bits)planner->plan->source_count++};
-        return ig_value_of(planner, &recipe, NULL);
+        ig_value *source = ig_value_of(planner, &recipe, NULL);
+        source->range = ig_source_range(entry);
+        return source;
     }
     if (entry->count == 0) return ig_value_constant(planner, entry->dtype, 0, 0);
     switch (entry->op) {
@@ -365,6 +350,7 @@ static ig_value *value_of_entry(ig_planner *planner, const ig_entry *entry,
     case IG_OP_SCAN: return ig_simplify_along(planner, entry, input_value(planner, entry, 0));
     case IG_OP_CAT: return cat(planner, entry);
     case IG_OP_ASSIGN: return assign(planner, entry);
+    case IG_OP_STORE: return ig_simplify_store(planner, entry);
     case IG_OP_SCATTER: return scatter(planner, entry);
     case IG_OP_SORT:
     case IG_OP_ARGSORT:
@@ -372,6 +358,18 @@ static ig_value *value_of_entry(ig_planner *planner, const ig_entry *entry,
                                 is_argsorted[entry->inputs[0]]);
     case IG_OP_MATMUL: return matmul(planner, entry);
     default: return elementwise(planner, entry);
+    }
+}
+
+static void name_value(ig_planner *planner, int number, ig_value *value) {
+    planner->entry_values[number] = value;
+    planner->next_alias[number] = IG_NONE;
+    if (value->entry == number) return;
+    if (planner->entry_values[value->entry] == value) {
+        planner->next_alias[number] = planner->next_alias[value->entry];
+        planner->next_alias[value->entry] = number;
+    } else {
+        value->entry = number; /* it was made on the way to another entry's value */
     }
 }
 
@@ -386,18 +384,12 @@ void ig_simplify(ig_planner *planner) {
     bool *is_result = IG_SCRATCH(planner, bool, trace->entry_count);
     for (int result = 0; result < trace->result_count; result++)
         is_result[trace->results[result]] = true;
-    for (int number = 0; number < trace->entry_count; number++) {
-        planner->entry = number;
-        planner->next_alias[number] = IG_NONE;
-        ig_value *value = value_of_entry(planner, &trace->entries[number], is_argsorted);
-        planner->entry_values[number] = value;
-        if (is_result[number]) value->is_result = value->wanted = true;
-        if (value->entry == number) continue;
-        if (planner->entry_values[value->entry] == value) {
-            planner->next_alias[number] = planner->next_alias[value->entry];
-            planner->next_alias[value->entry] = number;
-        } else {
-            value->entry = number; /* it was made on the way to another entry's value */
+    for (int stores = 0; stores < 2; stores++)
+        for (int number = 0; number < trace->entry_count; number++) {
+            if ((trace->entries[number].op == IG_OP_STORE) != stores) continue;
+            planner->entry = number;
+            ig_value *value = value_of_entry(planner, &trace->entries[number], is_argsorted);
+            if (is_result[number]) value->is_result = value->wanted = true;
+            name_value(planner, number, value);
         }
-    }
 }

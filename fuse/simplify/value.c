@@ -84,9 +84,16 @@ static void inherit_digits(ig_planner *planner, ig_value *value, ig_value *opera
     value->digits = ig_intern(planner, &refined, sizeof refined);
 }
 
+/* Whether the view takes one of a few interleaved channels, so that its loads need shuffles. */
+static bool deinterleaves(const ig_layout *view) {
+    int64_t stride = view->space.rank ? llabs(view->map.strides[view->space.rank - 1]) : 0;
+    return stride > 1 && stride <= IG_TINY_AXIS;
+}
+
 /* What an op adds to the cost of its operands. A widening cast is part of the load, and a cheap op
  * takes as long again to fetch a second operand. */
 static int own_cost(const ig_recipe *recipe) {
+    if (recipe->op == IG_OP_VIEW) return deinterleaves(recipe->layout) ? 2 : 0;
     const ig_value *second = recipe->inputs[1];
     bool by_constant = second && second->recipe.op == IG_OP_CONSTANT;
     if (recipe->op == IG_OP_CAST &&
@@ -118,6 +125,8 @@ static ig_interval range_of_parts(const ig_recipe *cat) {
 
 static ig_interval range_from_inputs(const ig_recipe *recipe, const ig_interval *a,
                                      const ig_interval *b) {
+    if (recipe->op == IG_OP_MUL && recipe->inputs[0] == recipe->inputs[1])
+        return ig_interval_wrap(ig_interval_square(*a), recipe->dtype);
     if ((int)recipe->op < IG_TABLE_OP_COUNT)
         return ig_interval_apply(recipe->op, recipe->inputs[0]->recipe.dtype, *a, *b);
     switch (recipe->op) {
@@ -259,7 +268,7 @@ ig_value *ig_value_where(ig_planner *planner, ig_value *mask, ig_value *a, ig_va
 bool ig_is_large_temporary(const ig_planner *planner, const ig_value *value) {
     return ig_value_bytes(value) >= IG_LARGE_BYTES && !value->is_result &&
            (value->recipe.op != IG_OP_SOURCE ||
-            planner->plan->trace.entries[value->entry].parameters[0]);
+            ig_is_donated(&planner->plan->trace.entries[value->entry]));
 }
 
 bool ig_shrinks_a_temporary(const ig_planner *planner, const ig_value *value) {

@@ -6,7 +6,8 @@ void ig_verify_trace(ig_verifier *verifier) {
     for (int number = 0; number < trace->entry_count; number++) {
         const ig_entry *entry = &trace->entries[number];
         verifier->outer = (ig_subject){"e", number};
-        ig_require(verifier, ig_is_below(entry->op, IG_OP_TRANSFER), "no plan has that op");
+        ig_require(verifier, ig_is_below(entry->op, IG_OP_TRANSFER) || entry->op == IG_OP_STORE,
+                   "no plan has that op");
         for (int input = 0; input < entry->input_count; input++)
             ig_require(verifier,
                        entry->inputs[input] == IG_SCALAR_INPUT ||
@@ -56,7 +57,8 @@ static void verify_sizes(ig_verifier *verifier, const ig_recipe *recipe) {
         verify_layout(verifier, recipe->parts[part].layout, joined, recipe);
         count += joined->count;
     }
-    ig_require(verifier, count == recipe->count, "its parts do not fill it");
+    ig_require(verifier, recipe->length ? count == recipe->count : count <= recipe->count,
+               "its parts do not fill it");
 }
 
 void ig_verify_values(ig_verifier *verifier, const ig_planner *planner) {

@@ -46,10 +46,10 @@ static void place(memory *self, int number) {
 }
 
 static void note_read(memory *self, int number) {
+    const ig_buffer *buffer = &self->verifier->plan->buffers[number];
     self->verifier->inner = (ig_subject){"b", number};
     place(self, number);
-    ig_require(self->verifier,
-               self->buffers[number].written >= self->verifier->plan->buffers[number].count,
+    ig_require(self->verifier, self->buffers[number].written + buffer->gaps >= buffer->count,
                "it is read before all of it is written");
 }
 
@@ -154,7 +154,7 @@ static void place_sources(memory *self, const bool *is_result) {
         ig_require(verifier, buffer->slot < plan->source_count, "a source is not in its own slot");
         place(self, number);
         state->written = buffer->count;
-        state->is_pinned |= !plan->trace.entries[buffer->entry].parameters[0];
+        state->is_pinned |= !ig_is_donated(&plan->trace.entries[buffer->entry]);
     }
 }
 
@@ -171,7 +171,7 @@ static void verify_result(const memory *self, int result) {
     int last = self->occupants[slot];
     ig_require(verifier,
                last != IG_NONE && plan->buffers[last].outlives_uses &&
-                   self->buffers[last].written >= entry->count,
+                   self->buffers[last].written + plan->buffers[last].gaps >= entry->count,
                "its slot does not hold it at the end");
 }
 

@@ -152,15 +152,18 @@ static void lower_step(const ig_lowering *state) {
     state->form->chunk = 0;
 }
 
-/* Non-temporal stores need whole cache lines, which overlapping steps can be moved to. */
-static void align_streams(const ig_nest *nest, ig_loop *loop) {
-    for (int number = 0; number < nest->port_count && nest->fold == 1; number++) {
-        const ig_nest_port *port = &ig_nest_ports(nest)[number];
-        if (!port->streams || port->lane_stride != 1 || loop->step * port->width < IG_CACHE_LINE)
+/* Overlapping steps can be moved to whole cache lines of one store. */
+static void align_stores(const ig_nest *nest, ig_loop *loop) {
+    for (const ig_nest_op *op = nest->ops; op < nest->ops + nest->op_count && nest->fold == 1;
+         op++) {
+        const ig_nest_port *port = op->op == IG_OP_STORE ? &ig_nest_ports(nest)[op->port] : NULL;
+        if (!port || !(port->streams || nest->has_long_rows) || port->lane_stride != 1 ||
+            loop->step * port->width < IG_CACHE_LINE)
             continue;
-        loop->aligned_port = ig_port_scalar(number);
+        loop->aligned_port = ig_port_scalar(op->port);
         loop->aligned_width = port->width;
         loop->spare = ig_spare_scalar(nest);
+        if (port->streams) return;
     }
 }
 
@@ -178,7 +181,7 @@ static ig_loop *new_loop(const ig_lowering *state, int level, int step) {
                   .aligned_port = IG_NONE,
                   .advances = IG_WORKSPACE_NEW(state->form->space, ig_advance, nest->port_count)};
     loop->overlaps = nest->overlaps && !loop->is_last;
-    if (loop->overlaps) align_streams(nest, loop);
+    if (loop->overlaps) align_stores(nest, loop);
     for (int number = 0; number < nest->port_count; number++) {
         const ig_nest_port *port = &ig_nest_ports(nest)[number];
         if (!(port->loops >> level & 1)) continue;

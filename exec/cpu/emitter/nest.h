@@ -69,6 +69,7 @@ typedef struct ig_nest {
     int8_t lane_loop, fold_loop; /* or IG_NONE */
     bool lanes_in_row, fold_in_row;
     bool overlaps, overwrites;
+    int32_t has_long_rows; /* aligning plain stores pays for the one more step that it takes */
     ig_nest_op ops[];
 } ig_nest;
 

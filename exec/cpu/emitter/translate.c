@@ -409,17 +409,18 @@ static ig_bound_nest finish(translation *state) {
     ig_workspace *space = state->builder.space;
     const ig_kernel *kernel = state->kernel;
     const ig_vector_schedule *schedule = state->schedule;
-    ig_nest head = {.vector_bytes = space->set->vector_bytes,
-                    .lanes = schedule->lanes,
-                    .fold = schedule->fold,
-                    .op_count = number_ops(&state->builder),
-                    .port_count = state->port_count,
-                    .stage_count = kernel->stage_count,
-                    .lanes_in_row = ig_is_row_axis(kernel, schedule->lane_axis),
-                    .fold_in_row =
-                        schedule->fold > 1 && ig_is_row_axis(kernel, schedule->fold_axis),
-                    .overlaps = schedule->overlaps,
-                    .overwrites = state->fragment->overwrites};
+    ig_nest head = {
+        .vector_bytes = space->set->vector_bytes,
+        .lanes = schedule->lanes,
+        .fold = schedule->fold,
+        .op_count = number_ops(&state->builder),
+        .port_count = state->port_count,
+        .stage_count = kernel->stage_count,
+        .lanes_in_row = ig_is_row_axis(kernel, schedule->lane_axis),
+        .fold_in_row = schedule->fold > 1 && ig_is_row_axis(kernel, schedule->fold_axis),
+        .overlaps = schedule->overlaps,
+        .overwrites = state->fragment->overwrites,
+        .has_long_rows = kernel->sizes[schedule->lane_axis] >= 8 * (int64_t)schedule->lanes};
     for (int stage = 0; stage < kernel->stage_count; stage++)
         head.per_point |= kernel->stages[stage].per_point << stage;
     ig_bound_nest bound = {.nest = ig_workspace_reserve(space, ig_nest_bytes(&head)),

@@ -222,7 +222,7 @@ void ig_cut_merging_stage(ig_cutting *cutting) {
 
 bool ig_schedule_cutting(const ig_cutting *cutting, ig_vector_schedule *schedule) {
     const ig_instruction_set *set = cutting->assembler->bytecode->set;
-    ig_vector_sizes sizes = {set->vector_bytes, set->segment_bytes};
+    ig_vector_sizes sizes = {set->vector_bytes, set->vector_registers, set->segment_bytes};
     return ig_schedule_vectors(&cutting->fragment, sizes, schedule);
 }
 

@@ -202,7 +202,7 @@ __attribute__((cold)) static void fail_run(compute_job *job, ig_status status) {
     fail_results(job, &failure);
     const ig_plan *plan = job->prepared->plan;
     for (int slot = 0; status == IG_DEVICE_LOST && slot < plan->source_count; slot++)
-        if (plan->trace.entries[job->prepared->source_entries[slot]].parameters[0])
+        if (ig_is_donated(&plan->trace.entries[job->prepared->source_entries[slot]]))
             ig_fault_copy(&job->sources[slot]->fault, &failure);
 }
 

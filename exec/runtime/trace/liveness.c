@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "exec/runtime/device/memory.h"
+#include "exec/runtime/trace/tables.h"
 #include "exec/runtime/trace/walk.h"
 #include "fuse/schedule/cost.h"
 #include "graph/core/handle.h"
@@ -242,6 +243,7 @@ void ig_walk_finish(ig_walk *walk, bool is_idle, bool may_keep_extras) {
         if (is_idle && !walk->is_round) mark_evicted(walk);
     }
     if (is_idle || may_keep_extras) follow_references(&self, may_keep_extras);
+    ig_bound_tables(walk);
     walk->words[0] = walk->count;
     walk->words[1] = walk->requested + walk->extras;
 }

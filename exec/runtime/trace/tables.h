@@ -1,0 +1,12 @@
+/* Tells the planner how large the numbers in small tables are. A filter's weights are usually given
+ * as i32, and products with them are several times quicker once they are known to fit 16 bits. The
+ * bounds are coarse, so that new weights seldom need a new plan. */
+#ifndef INGOT_EXEC_RUNTIME_TRACE_TABLES_H
+#define INGOT_EXEC_RUNTIME_TRACE_TABLES_H
+
+#include "exec/runtime/trace/state.h"
+
+/* Adds the flags of fuse/trace.h to the sources of a walk that has much work. */
+void ig_bound_tables(ig_walk *walk);
+
+#endif

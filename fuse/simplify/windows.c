@@ -1,0 +1,239 @@
+#include "fuse/simplify/windows.h"
+
+#include <math.h>
+
+#include "fuse/schedule/lanes.h"
+#include "fuse/schedule/tuning.h"
+#include "fuse/simplify/parts.h"
+#include "fuse/simplify/value.h"
+#include "graph/core/sizes.h"
+
+enum { MOST_CASTS = 4 };
+
+/* The elements that the windows cover, each once. Along each of their axes, a window takes
+ * `lengths` of them, and the next starts `steps` further on. */
+typedef struct windows {
+    ig_layout covered;
+    int64_t lengths[IG_MAX_AXES], steps[IG_MAX_AXES];
+} windows;
+
+static void insert_axis(windows *found, int axis, int64_t size, int64_t stride) {
+    ig_layout *covered = &found->covered;
+    for (int64_t moved = covered->space.rank++; moved > axis; moved--) {
+        covered->space.sizes[moved] = covered->space.sizes[moved - 1];
+        covered->map.strides[moved] = covered->map.strides[moved - 1];
+        found->lengths[moved] = found->lengths[moved - 1];
+        found->steps[moved] = found->steps[moved - 1];
+    }
+    covered->space.sizes[axis] = size;
+    covered->map.strides[axis] = stride;
+    found->lengths[axis] = found->steps[axis] = 1;
+}
+
+/* Extends the axis along which a row axis of this length and stride slides. Axes that were merged,
+ * such as a row's pixels and their channels, are split again. */
+static bool add_row_axis(windows *found, int64_t length, int64_t stride) {
+    int64_t *sizes = found->covered.space.sizes, *strides = found->covered.map.strides;
+    for (int axis = 0; stride && axis < found->covered.space.rank; axis++) {
+        if (found->lengths[axis] > 1 || !strides[axis]) continue;
+        int64_t inner = stride % strides[axis] ? 0 : stride / strides[axis];
+        if (inner > 1 && inner < sizes[axis] && sizes[axis] % inner == 0) {
+            insert_axis(found, axis + 1, inner, strides[axis]);
+            sizes[axis] /= inner;
+            strides[axis] = stride;
+        }
+        int64_t step = strides[axis] % stride ? 0 : strides[axis] / stride;
+        if (step < 1 || step >= length) continue;
+        sizes[axis] = (sizes[axis] - 1) * step + length;
+        strides[axis] = stride;
+        found->lengths[axis] = length;
+        found->steps[axis] = step;
+        return true;
+    }
+    return false;
+}
+
+static bool find_windows(const ig_value *view, ig_rows along, windows *found) {
+    ig_layout layout = *view->recipe.layout;
+    ig_space rows = ig_space_of(3, (int64_t[]){along.outer, along.length, along.inner});
+    if (!ig_layout_refine(&layout, &rows)) return false;
+    unsigned row_axes = ig_space_row_axes(&layout.space, along.length, along.inner);
+    *found = (windows){.covered.map.offset = layout.map.offset};
+    for (int axis = 0; axis < layout.space.rank; axis++)
+        if (!(row_axes >> axis & 1))
+            insert_axis(found, (int)found->covered.space.rank, layout.space.sizes[axis],
+                        layout.map.strides[axis]);
+    for (int axis = 0; axis < layout.space.rank; axis++)
+        if (row_axes >> axis & 1 &&
+            !add_row_axis(found, layout.space.sizes[axis], layout.map.strides[axis]))
+            return false;
+    return true;
+}
+
+/* One pass: `combine` over the windows that lie along the rows of x. */
+typedef struct pass {
+    ig_planner *planner;
+    ig_op combine;
+    ig_value *x;
+    ig_rows rows;
+    int64_t length, step;
+} pass;
+
+static pass pass_along(const windows *found, int axis) {
+    const ig_space *space = &found->covered.space;
+    return (pass){.rows = {ig_space_points(space, (1U << axis) - 1), space->sizes[axis],
+                           ig_space_points(space, ~1U << axis)},
+                  .length = found->lengths[axis],
+                  .step = found->steps[axis]};
+}
+
+static int64_t window_count(const pass *self) {
+    return (self->rows.length - self->length) / self->step + 1;
+}
+
+/* `count` elements of each row, from `first` on and `step` apart. */
+static ig_value *slice(const pass *self, int64_t first, int64_t count, int64_t step) {
+    ig_rows rows = self->rows;
+    return ig_value_view(self->planner, self->x,
+                         ig_layout_of(3, (int64_t[]){rows.outer, count, rows.inner},
+                                      first * rows.inner,
+                                      (int64_t[]){rows.length * rows.inner, step * rows.inner, 1}));
+}
+
+/* Either may be NULL, for nothing. */
+static ig_value *joined(const pass *self, ig_value *a, ig_value *b) {
+    return a && b ? ig_value_apply(self->planner, self->combine, a, b) : a ? a : b;
+}
+
+/* The radix that leaves the fewest terms, of its own and of the window's remaining spans. */
+static int64_t choose_radix(int64_t spans) {
+    int64_t best = 3, fewest = INT64_MAX;
+    for (int64_t radix = 3; radix <= IG_MOST_TAPS / 2; radix++) {
+        int64_t terms = radix + spans % radix + ig_lesser(spans / radix, IG_MOST_TAPS);
+        if (terms < fewest) best = radix, fewest = terms;
+    }
+    return best;
+}
+
+/* Doubling, in a mixed radix: each level combines a few spans of the one before into a longer one.
+ * A window takes from each level what its length has in that digit. Gives those from `first` on. */
+static ig_value *by_doubling(pass self, int64_t first) {
+    int64_t count = window_count(&self) - first, at = first * self.step;
+    ig_value *total = NULL;
+    for (int64_t span = 1, spans = self.length;;) {
+        int64_t radix = spans > IG_MOST_TAPS ? choose_radix(spans) : spans + 1;
+        for (int64_t k = 0; k < spans % radix; k++, at += span)
+            total = joined(&self, total, slice(&self, at, count, self.step));
+        if (!(spans /= radix)) return total;
+        int64_t starts = (count - 1) * self.step + (spans - 1) * radix * span + 1;
+        ig_value *level = NULL;
+        for (int64_t k = 0; k < radix; k++)
+            level = joined(&self, level, slice(&self, at + k * span, starts, 1));
+        self.x = level;
+        self.rows.length = starts;
+        span *= radix;
+        at = 0;
+    }
+}
+
+static int64_t block_size(const pass *self) { return ig_lesser(self->length, IG_WINDOW_BLOCK); }
+
+/* Vectors must have another axis to follow, and one kernel must hold all of a block's loads. */
+static bool suits_blocks(const pass *self) {
+    return self->step == 1 && self->rows.inner >= IG_SCALED(IG_FEWEST_LANES) &&
+           self->length >= IG_WINDOW_BLOCK - 1 && self->length <= IG_MAX_ACCESSES / 3 &&
+           window_count(self) >= block_size(self);
+}
+
+/* Van Herk's method, unrolled: the windows of a block are a suffix of its first window, and a
+ * prefix of what follows that. Window k of every block is `planes[k]`. */
+static void combine_blocks(const pass *self, int64_t blocks, ig_value **planes) {
+    int64_t size = block_size(self);
+    ig_value *suffix = NULL, *prefix = NULL;
+    for (int64_t k = self->length - 1; k >= 0; k--) {
+        suffix = joined(self, suffix, slice(self, k, blocks, size));
+        if (k < size) planes[k] = suffix;
+    }
+    for (int64_t k = 1; k < size; k++) {
+        prefix = joined(self, prefix, slice(self, self->length + k - 1, blocks, size));
+        planes[k] = joined(self, planes[k], prefix);
+    }
+}
+
+/* The rows of the result are padded, so that the stores of all planes can be aligned at once. */
+static ig_value *by_blocks(const pass *self) {
+    ig_planner *planner = self->planner;
+    ig_rows rows = self->rows;
+    int64_t size = block_size(self), count = window_count(self), blocks = count / size;
+    int64_t pitch = ig_align_up(rows.inner, IG_LANE_MULTIPLE), rest = count % size;
+    ig_value *planes[IG_WINDOW_BLOCK + 1] = {0};
+    combine_blocks(self, blocks, planes);
+    if (rest) planes[size] = by_doubling(*self, count - rest);
+
+    int part_count = (int)size + (rest > 0);
+    ig_dtype dtype = ig_stored_dtype(planes[0]);
+    ig_cat_part *parts = IG_SCRATCH(planner, ig_cat_part, part_count);
+    for (int k = 0; k < part_count; k++) {
+        bool is_plane = k < size;
+        parts[k] = ig_place_part(planner, ig_value_cast(planner, planes[k], dtype), 3,
+                                 (int64_t[]){rows.outer, is_plane ? blocks : rest, rows.inner},
+                                 (is_plane ? k : count - rest) * pitch,
+                                 (int64_t[]){count * pitch, is_plane ? size * pitch : pitch, 1});
+    }
+    ig_value *padded = ig_value_of_parts(planner, parts, part_count, rows.outer * count * pitch);
+    ig_layout dense =
+        ig_layout_of(2, (int64_t[]){rows.outer * count, rows.inner}, 0, (int64_t[]){pitch, 1});
+    return ig_value_cast(planner, ig_value_view(planner, padded, dense), self->x->recipe.dtype);
+}
+
+/* In additions, about. Storing within a region is half as dear as elsewhere. */
+static double cost_of(const pass *self) {
+    double windows_in_all = (double)(self->rows.outer * window_count(self) * self->rows.inner);
+    if (suits_blocks(self))
+        return windows_in_all *
+               (1 + (double)self->length / (double)block_size(self) + IG_STORE_COST / 2.0);
+    if (self->length <= IG_MOST_TAPS) return windows_in_all * (double)self->length;
+    return windows_in_all * (double)self->step * 3 * log2((double)self->length);
+}
+
+static bool saves_work(const ig_planner *planner, windows found, double direct_cost) {
+    double cost = 0;
+    for (int axis = 0; axis < found.covered.space.rank; axis++) {
+        if (found.lengths[axis] == 1) continue;
+        pass own = pass_along(&found, axis);
+        if (cost > 0)
+            cost += (double)ig_space_points(&found.covered.space, ~0U) * IG_STORE_COST / 2;
+        cost += cost_of(&own) + (double)IG_SCALED(IG_STORE_COST * planner->target->step_cost);
+        found.covered.space.sizes[axis] = window_count(&own);
+    }
+    return cost < direct_cost;
+}
+
+ig_value *ig_reduce_windows(ig_planner *planner, ig_op combine, ig_value *x, ig_rows along) {
+    if (ig_is_float(x->recipe.dtype) && ig_op_has(combine, IG_MODULAR)) return NULL;
+    ig_dtype casts[MOST_CASTS];
+    int cast_count = 0;
+    for (; x->recipe.op == IG_OP_CAST && !x->stored && cast_count < MOST_CASTS;
+         x = x->recipe.inputs[0])
+        casts[cast_count++] = x->recipe.dtype;
+    windows found;
+    if (x->recipe.op != IG_OP_VIEW || x->stored || along.length <= IG_TINY_AXIS ||
+        !find_windows(x, along, &found) || !saves_work(planner, found, (double)x->recipe.count))
+        return NULL;
+
+    ig_layout *covered = &found.covered;
+    x = ig_value_view(planner, x->recipe.inputs[0],
+                      ig_layout_of((int)covered->space.rank, covered->space.sizes,
+                                   covered->map.offset, covered->map.strides));
+    while (cast_count) x = ig_value_cast(planner, x, casts[--cast_count]);
+    for (int axis = 0; axis < covered->space.rank; axis++) {
+        if (found.lengths[axis] == 1) continue;
+        pass own = pass_along(&found, axis);
+        own.planner = planner;
+        own.combine = combine;
+        own.x = x;
+        x = suits_blocks(&own) ? by_blocks(&own) : by_doubling(own, 0);
+        covered->space.sizes[axis] = window_count(&own);
+    }
+    return x;
+}
