@@ -28,7 +28,10 @@
  * ARGSORT      x              descending                  where those came from, as i64
  * MATMUL       a, b                                       leading dimensions broadcast, and integer
  *                                                         operands convert to the node's dtype
- * TRANSFER     x                                          x, which is on another device */
+ * TRANSFER     x                                          x, which is on another device
+ * STORE        target, y      offset, strides[y's rank]   as ASSIGN, but written into the memory of
+ *                                                         the source `target`, which nothing else
+ *                                                         reads. It is a result, with no consumer */
 /* clang-format on */
 /* An index has any integer dtype, and faults outside [0, limit). In a SCATTER, y broadcasts to the
  * index's shape, only updates that differ along `axis` alone can meet (its stride is 0), and `op`

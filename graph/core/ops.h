@@ -67,7 +67,7 @@ typedef enum ig_trait {
     X(PLAIN_NAN, plain_nan, 1, FLOAT, INTERNAL, 0)                                                 \
     X(DIV_IN_F32, div_in_f32, 2, I32, INTERNAL, 0)                                                 \
     X(DIV_IN_F64, div_in_f64, 2, I32, INTERNAL, 0)                                                 \
-    X(MUL_HIGH, mul_high, 2, INTEGER, INTERNAL, IG_COMMUTATIVE)                                    \
+    X(MUL_HIGH, mul_high, 2, INTEGER, PUBLIC, IG_COMMUTATIVE)                                      \
     X(MUL_HIGH_ROUNDED, mul_high_rounded, 2, I16, INTERNAL, IG_COMMUTATIVE)                        \
     X(ADD_SATURATING, add_saturating, 2, INTEGER, INTERNAL, IG_COMMUTATIVE)                        \
     X(SUB_SATURATING, sub_saturating, 2, INTEGER, INTERNAL, 0)                                     \

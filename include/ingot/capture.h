@@ -28,7 +28,8 @@ IG_API ig_function *ig_capture(ig_tensor *const *inputs, size_t input_count,
 
 /* Runs a function that has one output, and returns that as an evaluated tensor of the innermost
  * scope; NULL on any failure, a data fault included. Each argument has the dtype, shape and device
- * of its input. Arguments are evaluated first if they are pending, and are never overwritten. */
+ * of its input. Arguments are never overwritten. A pending one is evaluated first, except that a
+ * view of evaluated data, such as a strided ig_wrap, is read where it lies. */
 IG_API ig_tensor *ig_call(ig_function *function, ig_tensor *const *arguments, size_t count);
 
 /* The same for any number of outputs. `results` may be the array of arguments. Like ig_eval, it
@@ -36,6 +37,19 @@ IG_API ig_tensor *ig_call(ig_function *function, ig_tensor *const *arguments, si
  * After any other failure they are all NULL. */
 IG_API ig_status ig_call_all(ig_function *function, ig_tensor *const *arguments,
                              size_t argument_count, ig_tensor **results, size_t result_count);
+
+/* Where one result goes: the last three arguments of ig_read_into. */
+typedef struct ig_destination {
+    ig_dtype dtype;
+    void *data;
+    ig_dims strides;
+} ig_destination;
+
+/* Runs a function and computes each result straight into its destination, as ig_read_into does. */
+IG_API IG_MUST_CHECK ig_status ig_call_into(ig_function *function, ig_tensor *const *arguments,
+                                            size_t argument_count,
+                                            const ig_destination *destinations,
+                                            size_t destination_count);
 
 /* Frees a function before its context does, and lets go of its constants. Its results stay valid.
  * NULL is ignored. */

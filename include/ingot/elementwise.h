@@ -17,6 +17,15 @@ IG_API ig_tensor *ig_sub(ig_tensor *x, ig_tensor *y);
 IG_API ig_tensor *ig_sub_scalar(ig_tensor *x, ig_scalar y);
 IG_API ig_tensor *ig_mul(ig_tensor *x, ig_tensor *y);
 IG_API ig_tensor *ig_mul_scalar(ig_tensor *x, ig_scalar y);
+/* The upper half of the exact product of two integers: (x * y) >> width. */
+IG_API ig_tensor *ig_mul_high(ig_tensor *x, ig_tensor *y);
+IG_API ig_tensor *ig_mul_high_scalar(ig_tensor *x, ig_scalar y);
+
+/* The product of two signed fixed-point fractions, as Arm's SQRDMULH gives it: the exact
+ * (2 * x * y + 2^(width - 1)) >> width, but that MIN * MIN is MAX. It takes i8, i16 and i32. */
+IG_API ig_tensor *ig_rounding_doubling_mul(ig_tensor *x, ig_tensor *y);
+IG_API ig_tensor *ig_rounding_doubling_mul_scalar(ig_tensor *x, ig_scalar y);
+
 /* On integers, rounds toward zero, as C does; MIN / -1 is MIN. */
 IG_API ig_tensor *ig_div(ig_tensor *x, ig_tensor *y);
 IG_API ig_tensor *ig_div_scalar(ig_tensor *x, ig_scalar y);
@@ -78,6 +87,11 @@ IG_API ig_tensor *ig_bitwise_left_shift(ig_tensor *x, ig_tensor *y);
 IG_API ig_tensor *ig_bitwise_left_shift_scalar(ig_tensor *x, ig_scalar y);
 IG_API ig_tensor *ig_bitwise_right_shift(ig_tensor *x, ig_tensor *y);
 IG_API ig_tensor *ig_bitwise_right_shift_scalar(ig_tensor *x, ig_scalar y);
+/* x / 2^amount, rounded to the nearest and halves up. It never overflows. The amount is as above.
+ */
+IG_API ig_tensor *ig_rounding_right_shift(ig_tensor *x, ig_tensor *y);
+IG_API ig_tensor *ig_rounding_right_shift_scalar(ig_tensor *x, ig_scalar y);
+
 /* The number of set bits, and of clear bits above the highest set one, in x's width and dtype. */
 IG_API ig_tensor *ig_popcount(ig_tensor *x);
 IG_API ig_tensor *ig_leading_zeros(ig_tensor *x);
@@ -107,10 +121,20 @@ IG_API ig_tensor *ig_mask_fill(ig_tensor *x, ig_tensor *mask, ig_scalar y);
  * f16 and bf16 count as floats here. */
 IG_API ig_tensor *ig_cast(ig_tensor *x, ig_dtype dtype);
 
+/* ig_cast, but an integer that an integer dtype cannot hold becomes its lowest or highest. */
+IG_API ig_tensor *ig_cast_saturating(ig_tensor *x, ig_dtype dtype);
+
+/* The same bytes as another dtype, as NumPy's view gives them. A new width rescales the last
+ * dimension, whose bytes must then make whole elements. To bool, any byte but 0 is true. */
+IG_API ig_tensor *ig_bitcast(ig_tensor *x, ig_dtype dtype);
+
 #ifndef __cplusplus
 #define ig_add_scalar(x, y) ig_add_scalar(x, IG_SCALAR(y))
 #define ig_sub_scalar(x, y) ig_sub_scalar(x, IG_SCALAR(y))
 #define ig_mul_scalar(x, y) ig_mul_scalar(x, IG_SCALAR(y))
+#define ig_mul_high_scalar(x, y) ig_mul_high_scalar(x, IG_SCALAR(y))
+#define ig_rounding_doubling_mul_scalar(x, y) ig_rounding_doubling_mul_scalar(x, IG_SCALAR(y))
+#define ig_rounding_right_shift_scalar(x, y) ig_rounding_right_shift_scalar(x, IG_SCALAR(y))
 #define ig_div_scalar(x, y) ig_div_scalar(x, IG_SCALAR(y))
 #define ig_floor_div_scalar(x, y) ig_floor_div_scalar(x, IG_SCALAR(y))
 #define ig_remainder_scalar(x, y) ig_remainder_scalar(x, IG_SCALAR(y))

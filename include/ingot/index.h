@@ -10,7 +10,8 @@
 /* PyTorch's gather: for dim 0, result[i][j] = x[indices[i][j]][j]. The indices have x's rank and
  * are no larger than x in the other dimensions. The result has their shape. */
 IG_API ig_tensor *ig_gather(ig_tensor *x, int dim, ig_tensor *indices);
-/* PyTorch's index_select: the slices of x along dim that the rank-1 indices name. */
+/* NumPy's take: the slices of x along dim that the indices name. In the result, the indices'
+ * dimensions stand in the place of dim. */
 IG_API ig_tensor *ig_select(ig_tensor *x, int dim, ig_tensor *indices);
 /* The last dimension of the indices holds coordinates in the first k dimensions of x. The result's
  * shape is the indices' other dimensions and then x's other dimensions. */

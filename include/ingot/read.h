@@ -30,6 +30,16 @@ IG_API ig_tensor *ig_to_device(ig_tensor *tensor, ig_device *device);
  * tensor's. If the read fails, `data` is left as it was. */
 IG_API IG_MUST_CHECK ig_status ig_read(ig_tensor *tensor, ig_dtype dtype, void *data, size_t size);
 
+/* Computes x straight into host memory, laid out as for ig_wrap, and writes nothing between its
+ * elements. `dtype` must be x's. Strides that give two elements one place are refused. The result
+ * is not stored, so reading x again computes it again. After a data fault the elements in `data`
+ * are unspecified; after any other failure they are as they were.
+ *
+ * The memory may also be wrapped as an input of x. It is then written only once x is complete, and
+ * the tensors that wrap it must not be used afterwards. */
+IG_API IG_MUST_CHECK ig_status ig_read_into(ig_tensor *x, ig_dtype dtype, void *data,
+                                            ig_dims strides);
+
 /* Evaluates the tensor and lends its bytes, which are valid for as long as the tensor is. A CPU
  * tensor is not copied. `size` may be NULL. Returns NULL only on failure, and then the size is
  * 0. */

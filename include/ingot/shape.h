@@ -56,6 +56,10 @@ IG_API ig_tensor *ig_pad(ig_tensor *x, ig_dims before, ig_dims after, ig_scalar 
 IG_API ig_tensor *ig_pad_edge(ig_tensor *x, ig_dims before, ig_dims after);
 IG_API ig_tensor *ig_pad_wrap(ig_tensor *x, ig_dims before, ig_dims after);
 
+/* The same with mirror images that do not repeat the edge, as NumPy's "reflect" and OpenCV's
+ * BORDER_REFLECT_101 do: [a b c] becomes [c b a b c b a]. */
+IG_API ig_tensor *ig_pad_reflect(ig_tensor *x, ig_dims before, ig_dims after);
+
 #ifndef __cplusplus
 #define ig_pad(x, before, after, value) ig_pad(x, before, after, IG_SCALAR(value))
 #endif
