@@ -1,6 +1,6 @@
 /* Gives a sum with constant weights one form, however it was bracketed. Terms of equal weight are
  * added before they are multiplied, narrow terms before they are widened, and those that change
- * least often first. The constant comes last. */
+ * least often first. The constant joins those, or else comes last. */
 #include "fuse/lower/sums.h"
 
 #include <string.h>
@@ -238,8 +238,15 @@ static void multiply_out(ig_weighted_sum *sum) {
     }
 }
 
+/* Whether the constant is better added to this term, which changes less often than the sum. In
+ * narrower lanes it stays last, where idioms that round look for it. */
+static bool takes_constant(const ig_weighted_sum *sum, ig_weighted term, unsigned axes) {
+    return ig_width(sum->dtype) >= 4 && width_of(sum, term.value) == ig_width(sum->dtype) &&
+           axes_of(sum, term.value) != axes;
+}
+
 /* Each term has axes of its own by now. */
-static int add_up(ig_weighted_sum *sum) {
+static int add_up(ig_weighted_sum *sum, unsigned axes) {
     for (int k = 1; k < sum->count; k++)
         for (ig_weighted *term = &sum->terms[k];
              term > sum->terms && __builtin_popcount(axes_of(sum, term->value)) <
@@ -249,11 +256,17 @@ static int add_up(ig_weighted_sum *sum) {
             term[-1] = *term;
             *term = before;
         }
+    ig_builder *builder = sum->builder;
+    if (sum->count > 1 && sum->constant && takes_constant(sum, sum->terms[0], axes)) {
+        ig_weighted *first = sum->terms;
+        first->value = ig_emit_op_scalar(builder, IG_OP_ADD, first->value,
+                                         (uint64_t)first->weight * sum->constant);
+        sum->constant = 0;
+    }
     while (sum->count > 1) {
         pair both = pair_of(sum, sum->terms[0], sum->terms[1]);
         join(sum, 0, 1, &both);
     }
-    ig_builder *builder = sum->builder;
     int constant = ig_emit_constant(builder, sum->dtype, sum->constant);
     if (!sum->count) return constant;
     int value = ig_emit_cast(builder, sum->terms[0].value, sum->dtype);
@@ -265,6 +278,7 @@ static int add_up(ig_weighted_sum *sum) {
 static bool is_plain(const ig_weighted_sum *sum, int root, int met) {
     int weighted = 0, others = 0, factors[2];
     for (const ig_weighted *term = sum->terms; term < sum->terms + sum->count; term++) {
+        if (sum->constant && takes_constant(sum, *term, axes_of(sum, root))) return false;
         weighted += size_of(*term) != 1 || is_dot_term(sum, *term, factors);
         others += width_of(sum, term->value) < ig_width(sum->dtype) ||
                   axes_of(sum, term->value) != axes_of(sum, root);
@@ -279,7 +293,7 @@ static int emit_sum(ig_weighted_sum *sum, unsigned axes) {
     join_alike(sum, width, true);
     multiply_out(sum);
     for (int lane = 1; lane <= width; lane *= 2) join_alike(sum, lane, false);
-    return add_up(sum);
+    return add_up(sum, axes);
 }
 
 int ig_reassociate(ig_builder *builder, int value) {

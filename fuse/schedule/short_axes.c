@@ -15,16 +15,37 @@ static ig_layout row_starts(const ig_value *x, int64_t length) {
     return ig_layout_of(below == length ? (int)rank : 0, view->space.sizes, 0, view->map.strides);
 }
 
+static bool has_dense_starts(const ig_value *x, int64_t length) {
+    ig_layout starts = row_starts(x, length);
+    int64_t last = starts.space.rank - 1;
+    return last >= 0 && starts.space.sizes[last] >= IG_LONG_AXIS && starts.map.strides[last] == 1;
+}
+
+/* Whether x is many windows of integers times one row of weights. Unrolled, the weights are loaded
+ * once, and each dot product takes two taps. */
+static bool is_filter(const ig_value *x, int64_t length) {
+    if (x->recipe.op != IG_OP_MUL || x->stored || ig_is_float(x->recipe.dtype) ||
+        x->recipe.count < IG_SCALED(IG_CALL_POINTS) * length)
+        return false;
+    for (int k = 0; k < 2; k++) {
+        const ig_value *taps = x->recipe.inputs[k], *weights = x->recipe.inputs[!k];
+        while (taps->recipe.op == IG_OP_CAST && !taps->stored) taps = taps->recipe.inputs[0];
+        if (weights->repeat.unit == length && weights->repeat.times >= IG_LONG_AXIS &&
+            has_dense_starts(taps, length))
+            return true;
+    }
+    return false;
+}
+
 /* Rows that are more than tiny are unrolled where each copy's loads are dense. That makes a sum of
  * floats 6x quicker, as only elementwise ones are emitted, and others up to 1.8x. */
 bool ig_unrolls_reduction(const ig_value *x, int64_t length, int64_t inner) {
     if (length <= IG_TINY_AXIS) return true;
+    if (inner == 1 && length <= IG_MAX_ACCESSES / 3 && is_filter(x, length)) return true;
     if (length > IG_SHORT_AXIS) return false;
     if (inner > 1)
         return inner >= IG_LONG_AXIS && x->cost * length <= 2 * (int64_t)IG_MOST_REPEATED;
-    ig_layout starts = row_starts(x, length);
-    int64_t last = starts.space.rank - 1;
-    return last >= 0 && starts.space.sizes[last] >= IG_LONG_AXIS && starts.map.strides[last] == 1;
+    return has_dense_starts(x, length);
 }
 
 /* A product as thin as a colour matrix or a block transform is a few elementwise ops, which fuse,

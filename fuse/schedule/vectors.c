@@ -50,6 +50,7 @@ typedef struct facts {
     unsigned near_axes; /* those whose strides may be built in */
     bool is_in_order;   /* an arg-reduction or a scan, so that no vector may run along a row */
     bool counts_points; /* a sum or a product */
+    bool only_maps;     /* it accumulates nothing, and its accesses are loads and stores */
 } facts;
 
 static bool is_whole(const facts *all, int axis) {
@@ -59,7 +60,10 @@ static bool is_whole(const facts *all, int axis) {
 
 static facts find_facts(const ig_fragment *fragment, ig_vector_sizes sizes) {
     const ig_kernel *kernel = &fragment->kernel;
-    facts all = {.fragment = fragment, .kernel = kernel, .sizes = sizes};
+    facts all = {.fragment = fragment,
+                 .kernel = kernel,
+                 .sizes = sizes,
+                 .only_maps = kernel->kind == IG_KERNEL_MAP};
     for (int axis = 0; axis < kernel->rank; axis++)
         all.axes |= (unsigned)(kernel->sizes[axis] > 1) << axis;
     all.near_axes = all.axes & ~fragment->loose_axes;
@@ -68,6 +72,8 @@ static facts find_facts(const ig_fragment *fragment, ig_vector_sizes sizes) {
         for (int k = 0; k < stage->count; k++) {
             const ig_instruction *instruction = &kernel->instructions[stage->instructions[k]];
             all.is_in_order |= ig_accumulates(instruction->op) && instruction->op != IG_OP_REDUCE;
+            all.only_maps &= instruction->access == IG_NONE || instruction->op == IG_OP_LOAD ||
+                             instruction->op == IG_OP_STORE;
             all.counts_points |=
                 instruction->op == IG_OP_REDUCE && ig_op_has(instruction->combine, IG_MODULAR);
             for (int axis = 0; axis < kernel->rank && instruction->access != IG_NONE; axis++)
@@ -112,6 +118,7 @@ static double shuffles(ig_vector_sizes sizes, int width, int64_t lane_stride, in
         return 0;
     int64_t elements = sizes.segment_bytes / width, run = ig_lesser(fold, elements);
     int64_t runs = ig_divide_up(elements, run), reach = (run - 1) * llabs(fold_stride) + 1;
+    if (fold > 1 && lane_stride == fold_stride) return 0.25; /* windows overlap, and are shared */
     int64_t apart = runs * ig_lesser(run, ig_divide_up(reach, elements));
     int64_t together = ig_divide_up((runs - 1) * llabs(lane_stride) + reach, elements);
     return (double)ig_lesser(apart, together) * sizes.vector_bytes / sizes.segment_bytes;
@@ -130,7 +137,8 @@ static bool leaves_gaps(const ig_kernel *kernel, const ig_stage *stage,
         int64_t own = llabs(stride_of(kernel, store, axis));
         if (own && own < stride && schedule->unrolled_axes >> axis & 1)
             written *= kernel->sizes[axis];
-        if (own && own < stride && axis == schedule->fold_axis) written *= schedule->fold;
+        if (own && own < stride && axis == schedule->fold_axis)
+            written *= schedule->fold - schedule->idle;
     }
     return written < stride;
 }
@@ -154,14 +162,16 @@ static double instructions_in(const facts *all, const ig_stage *stage,
         int run = ig_gathers_folds(kernel, instruction, schedule) ? ig_fold_run(fold, width) : 1;
         return 2.0 * lanes * fold / (axis == IG_NONE ? run : (double)kernel->sizes[axis]);
     }
+    if (instruction->op == IG_OP_MUL && instruction->dtype == IG_I32) return 2 * vectors;
     if (instruction->op != IG_OP_LOAD && instruction->op != IG_OP_STORE)
         return vectors * ig_op_cost(instruction->op, instruction->dtype, false);
     int64_t fold_stride = stride_of(kernel, instruction, schedule->fold_axis);
     double moves = shuffles(all->sizes, width, stride_of(kernel, instruction, schedule->lane_axis),
                             fold_stride, fold);
+    if (instruction->op == IG_OP_STORE && schedule->idle) moves = fmax(moves, 2);
     if (moves > 0 && instruction->op == IG_OP_STORE &&
         leaves_gaps(kernel, stage, schedule, instruction))
-        return 2.0 * lanes * (fold_stride == 1 ? __builtin_popcount((unsigned)fold) + 1 : fold);
+        return 3.0 * lanes * (fold_stride == 1 ? __builtin_popcount((unsigned)fold) + 1 : fold);
     /* Each further piece of a vector that is not full is moved, and then shuffled. */
     int rest = lanes * fold * width % all->sizes.vector_bytes;
     return vectors * (1 + moves) + 2 * (__builtin_popcount((unsigned)rest) - (rest != 0));
@@ -232,7 +242,7 @@ static void consider(const facts *all, ig_vector_schedule candidate, ig_vector_s
     candidate.loop_axes = all->axes & ~candidate.unrolled_axes;
     if (candidate.lanes == kernel->sizes[candidate.lane_axis] && is_whole(all, candidate.lane_axis))
         candidate.loop_axes &= ~bit_of(candidate.lane_axis);
-    if (candidate.fold_axis != IG_NONE && candidate.fold == kernel->sizes[candidate.fold_axis])
+    if (candidate.fold_axis != IG_NONE && candidate.fold >= kernel->sizes[candidate.fold_axis])
         candidate.loop_axes &= ~bit_of(candidate.fold_axis);
     double size = 0;
     for (int stage = 0; stage < kernel->stage_count; stage++)
@@ -313,6 +323,14 @@ static void try_fold(const facts *all, ig_vector_schedule candidate, int axis, i
     if (candidate.unrolled_axes != interleaved) try_lengths(all, candidate, best);
 }
 
+/* The stride along the lanes of the first access that is dense along `axis`, or 0. */
+static int64_t period_of_loads(const ig_kernel *kernel, int lane_axis, int axis) {
+    for (int access = 0; access < kernel->access_count; access++)
+        if (kernel->accesses[access].map.strides[axis] == 1)
+            return kernel->accesses[access].map.strides[lane_axis];
+    return 0;
+}
+
 /* The rows in a vector are halved until each is one lane, so they have a power of two of lanes. */
 static void try_folds(const facts *all, ig_vector_schedule candidate, int axis,
                       ig_vector_schedule *best) {
@@ -322,6 +340,10 @@ static void try_folds(const facts *all, ig_vector_schedule candidate, int axis,
     if (ig_is_row_axis(kernel, candidate.lane_axis) ? !is_row : is_row && all->is_in_order) return;
     if (!is_row || ig_is_row_axis(kernel, candidate.lane_axis)) {
         if (size <= IG_LONG_AXIS) try_fold(all, candidate, axis, size, best);
+        int64_t period = all->only_maps ? period_of_loads(kernel, candidate.lane_axis, axis) : 0;
+        candidate.idle = (int)(period - size);
+        if (size <= IG_TINY_AXIS && period > size && period <= 2 * size)
+            try_fold(all, candidate, axis, period, best);
         return;
     }
     int64_t fold = size & -size, vector = all->sizes.vector_bytes;

@@ -83,13 +83,13 @@ static bool loads_as(const ig_nest_builder *builder, int value, ig_dtype to) {
     const ig_nest_op *op = &builder->values[value].op;
     ig_dtype own = (ig_dtype)op->dtype;
     return op->op == IG_OP_LOAD && op->stage == builder->stage &&
-           ig_width(to) >= ig_width((ig_dtype)op->from) &&
+           (ig_width(to) >= ig_width((ig_dtype)op->from) || builder->values[value].is_uniform) &&
            (ig_width(to) <= ig_width(own) || ig_nest_fits(builder, value, (ig_dtype)op->from));
 }
 
 static int reload(ig_nest_builder *builder, int value, ig_dtype to) {
     ig_nest_op load = builder->values[value].op;
-    if (ig_width(to) == ig_width((ig_dtype)load.from)) load.from = (uint8_t)to;
+    if (ig_width(to) <= ig_width((ig_dtype)load.from)) load.from = (uint8_t)to;
     load.dtype = (uint8_t)to;
     value = ig_nest_add(builder, IG_OP_LOAD, to, to, IG_NONE, IG_NONE);
     builder->values[value].op = load;

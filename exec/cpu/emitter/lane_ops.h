@@ -19,7 +19,7 @@ enum {
     IG_LANE_IF_LOWER,   /* of floats: a < b ? a : b */
     IG_LANE_IF_GREATER, /* of floats: a > b ? a : b */
     IG_LANE_UNORDERED,  /* whether a or b is NaN */
-    IG_LANE_LOOK_UP,    /* byte b of the 16 in a's own 16-byte piece */
+    IG_LANE_LOOK_UP,    /* byte b of the 16 in a's own 16-byte piece, or 0 if b is 255 */
     IG_LANE_ZIP_LOW,    /* of i16: a and b by turns, from the lower half of each 16-byte piece */
     IG_LANE_ZIP_HIGH,
     IG_LANE_COPY_SIGN,     /* of i8: a, negated where b is negative, and 0 where b is 0 */

@@ -308,9 +308,44 @@ bool ig_is_legalisable(const ig_instruction_set *set, ig_op op, ig_dtype dtype) 
     return expands[op] || ig_has_instruction(set, (ig_lane_op)op, dtype);
 }
 
-/* Drops the complements that comparisons leave, and additions of 0. Otherwise IG_NONE. */
+/* The places from which the value looks up its bytes, if those are constant; otherwise NULL. */
+static const uint8_t *looked_up(const ig_vector_form *form, int value) {
+    const ig_vector_op *op = &form->ops[value];
+    if (op->kind != IG_VECTOR_COMPUTE ||
+        op->instruction != form->set->table[IG_LANE_LOOK_UP][IG_DTYPE_INDEX(IG_U8)].instruction)
+        return NULL;
+    ig_location places = form->ops[op->operands[1]].address;
+    return places.kind == IG_IN_LITERALS ? &form->literals[places.offset] : NULL;
+}
+
+/* Two shuffles of one vector, zipped, are one shuffle of it. */
+static int zip_shuffles(ig_vector_form *form, bool high, int a, int b) {
+    const uint8_t *sides[] = {looked_up(form, a), looked_up(form, b)};
+    int source = form->ops[a].operands[0];
+    if (!sides[0] || !sides[1] || source != form->ops[b].operands[0]) return IG_NONE;
+    uint8_t places[IG_WIDEST_VECTOR];
+    for (int byte = 0; byte < form->vector_bytes; byte++)
+        places[byte] = sides[byte / 2 % 2][(byte & -IG_PIECE) + high * IG_PIECE / 2 +
+                                           byte % IG_PIECE / 4 * 2 + byte % 2];
+    return ig_lanes(form, IG_LANE_LOOK_UP, IG_U8, source, ig_vector_of(form, places));
+}
+
+int ig_lanes_field(ig_vector_form *form, ig_dtype word, int width, int a, int first) {
+    if (first == 0)
+        return with(form, IG_OP_AND, word, a, lane_bits(ig_integer_dtype(width, false)));
+    if (first + width == ig_width(word)) return right(form, word, a, 8 * first);
+    uint8_t places[IG_WIDEST_VECTOR];
+    for (int byte = 0; byte < form->vector_bytes; byte++)
+        places[byte] = byte % ig_width(word) < width ? (uint8_t)(byte % IG_PIECE + first) : 0xFF;
+    return ig_lanes(form, IG_LANE_LOOK_UP, IG_U8, a, ig_vector_of(form, places));
+}
+
+/* Drops the complements that comparisons leave, additions of 0 and needless shuffles. Otherwise
+ * IG_NONE. */
 static int simplify(ig_vector_form *form, ig_lane_op op, ig_dtype dtype, int a, int b) {
     if (op == IG_OP_NOT) return complemented(form, a);
+    if (op == IG_LANE_ZIP_LOW || op == IG_LANE_ZIP_HIGH)
+        return zip_shuffles(form, op == IG_LANE_ZIP_HIGH, a, b);
     if (op == IG_OP_ADD && !ig_is_float(dtype) && is_splat(form, b, 0)) return a;
     if (op != IG_OP_AND) return IG_NONE;
     int not_a = complemented(form, a), not_b = complemented(form, b);

@@ -16,4 +16,7 @@ int ig_lanes_where(ig_vector_form *form, int mask, int a, int b);
  * add up to more than an i16 holds. */
 int ig_add_dot(ig_vector_form *form, ig_lane_op op, int total, int a, int b);
 
+/* In each lane of the unsigned `word`, the `width` bytes from byte `first` on. */
+int ig_lanes_field(ig_vector_form *form, ig_dtype word, int width, int a, int first);
+
 #endif

@@ -23,7 +23,7 @@ static int load_whole(const ig_lowering *state, ig_location address) {
 static span readable_span(const ig_lowering *state, const ig_nest_op *op) {
     const ig_nest_port *port = &ig_nest_ports(state->nest)[op->port];
     int along = (state->lanes - 1) * port->lane_stride,
-        across = (state->fold - 1) * port->fold_stride;
+        across = (state->fold - state->nest->idle - 1) * port->fold_stride;
     int first = port->first + (along < 0 ? along : 0) + (across < 0 ? across : 0);
     int last = port->last + (along > 0 ? along : 0) + (across > 0 ? across : 0);
     return (span){first * port->width, (last + 1) * port->width};
@@ -35,22 +35,29 @@ typedef struct windows {
     int bytes, origin, last_start;
 } windows;
 
+static int start_of(windows grid, int offset) {
+    int start = grid.origin + ((offset - grid.origin) & -grid.bytes);
+    return start < grid.last_start ? start : grid.last_start;
+}
+
+static bool covers(windows grid, span needed) {
+    return start_of(grid, needed.first) + grid.bytes >= needed.end;
+}
+
+/* A whole segment on the grid is the likeliest to be shared with other loads. */
 static windows choose_windows(span readable, const int *offsets, int count, int width, int most) {
     span needed = {offsets[0], offsets[0] + width};
     for (int k = 1; k < count; k++)
         needed = (span){(int)ig_lesser(needed.first, offsets[k]),
                         (int)ig_larger(needed.end, offsets[k] + width)};
+    windows shared = {most, readable.first, readable.end - most};
+    if (readable.end - readable.first >= most && covers(shared, needed)) return shared;
     int bytes = width;
     while (bytes < needed.end - needed.first && bytes < most &&
            2 * bytes <= readable.end - readable.first)
         bytes *= 2;
     return (windows){bytes, needed.end - needed.first <= bytes ? needed.first : readable.first,
                      readable.end - bytes};
-}
-
-static int start_of(windows grid, int offset) {
-    int start = grid.origin + ((offset - grid.origin) & -grid.bytes);
-    return start < grid.last_start ? start : grid.last_start;
 }
 
 /* Whether each segment's elements lie in its own part of the vector that starts at `start`. */
@@ -70,6 +77,8 @@ static void pick_elements(const ig_lowering *state, const ig_nest_op *op, const 
     span readable = readable_span(state, op);
     int width = ig_width((ig_dtype)op->from), lane_width = ig_width((ig_dtype)op->dtype);
     int in_segment = form->set->segment_bytes / lane_width, start = offsets[0], value = IG_NONE;
+    int on_grid = readable.first + ((start - readable.first) & -form->vector_bytes);
+    if (lie_in_place(state, readable, offsets, count, in_segment, on_grid)) start = on_grid;
     bool is_whole = lie_in_place(state, readable, offsets, count, in_segment, start);
     windows grid = {form->vector_bytes, start, start};
     for (int k = 0; k < count; k++) {
@@ -95,7 +104,11 @@ static int load_by_shuffle(const ig_lowering *state, const ig_nest_op *op, int f
     int raised = ig_is_signed((ig_dtype)op->from) ? lane_width - width : 0;
     int offsets[IG_WIDEST_VECTOR] = {0};
     ig_pick firsts[IG_WIDEST_VECTOR], picks[IG_WIDEST_VECTOR];
-    for (int k = 0; k < count; k++) offsets[k] = ig_element_at(state, op, first + k) * width;
+    for (int k = 0; k < count; k++) {
+        int point = first + k;
+        while (ig_is_idle(state, point)) point--;
+        offsets[k] = ig_element_at(state, op, point) * width;
+    }
     pick_elements(state, op, offsets, count, firsts);
     for (int byte = 0; byte < form->vector_bytes; byte++)
         picks[byte] =
@@ -121,7 +134,7 @@ int ig_lower_load(const ig_lowering *state, const ig_nest_op *op, int k) {
         return widens ? sequences->load_widened(form, to, from, address)
                       : load_whole(state, address);
     if (!port->lane_stride && (state->fold == 1 || !port->fold_stride))
-        bytes = port->width;
+        bytes = ig_width(from);
     else if (!is_dense || bytes & (bytes - 1))
         return load_by_shuffle(state, op, first, count);
     int value = sequences->load_repeated(form, address, bytes);

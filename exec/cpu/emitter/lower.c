@@ -96,6 +96,9 @@ static int lower_vector(const ig_lowering *state, const ig_nest_op *op, const in
     case IG_OP_CAST:
     case IG_OP_SATURATE: return convert(state, op, operands[0], k);
     case IG_NEST_UNZIP: return unzip(form, operands[0][k / 2], operands[1][k / 2], k % 2);
+    case IG_NEST_FIELD:
+        return ig_lanes_field(form, (ig_dtype)op->dtype, ig_width(from), operands[0][k],
+                              op->immediate);
     case IG_LANE_ADD_DOT_PAIRS:
         return ig_add_dot(form, op->op, operands[0][k], operands[1][k], operands[2][k]);
     case IG_OP_WHERE: return ig_lanes_where(form, operands[0][k], operands[1][k], operands[2][k]);

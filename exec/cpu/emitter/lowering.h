@@ -55,13 +55,20 @@ static inline int ig_element_at(const ig_lowering *state, const ig_nest_op *op, 
            point % state->fold * port->fold_stride;
 }
 
-/* Whether `count` points from `first` on lie side by side at the op's port. */
+/* Whether `count` points from `first` on lie side by side at the op's port. A load may take idle
+ * ones along, from within what the step may read. */
 static inline bool ig_is_dense(const ig_lowering *state, const ig_nest_op *op, int first,
                                int count) {
     const ig_nest_port *port = &ig_nest_ports(state->nest)[op->port];
     if (state->fold == 1) return port->lane_stride == 1 || count == 1;
-    return port->fold_stride == 1 &&
-           (port->lane_stride == state->fold || first % state->fold + count <= state->fold);
+    int idle = state->nest->idle, past_end = first + count - (ig_point_count(state) - idle);
+    bool spans_folds = !idle || (op->op == IG_OP_LOAD && op->immediate + past_end <= port->last);
+    return port->fold_stride == 1 && ((port->lane_stride == state->fold && spans_folds) ||
+                                      first % state->fold + count <= state->fold - idle);
+}
+
+static inline bool ig_is_idle(const ig_lowering *state, int point) {
+    return point % state->fold >= state->fold - state->nest->idle;
 }
 
 static inline ig_location ig_at_port(const ig_nest_op *op, int offset) {

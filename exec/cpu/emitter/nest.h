@@ -16,6 +16,7 @@
  * SATURATE    a             the i16 or i32 a, clamped to the narrower `dtype`
  * UNZIP       low, high     the 32-bit lanes made from the ZIP_LOW and ZIP_HIGH of i16, in order.
  *                           Those two count as i16, since they have as many vectors
+ * FIELD       a             the unsigned `from` that starts at the immediate's byte of each lane
  * CONSTANT                  the parameter that the immediate numbers
  * LITERAL                   the immediate
  * IOTA                      the port's position plus the immediate
@@ -38,6 +39,7 @@
 enum {
     IG_NEST_LITERAL = IG_LANE_OP_COUNT,
     IG_NEST_UNZIP,
+    IG_NEST_FIELD,
     IG_NEST_TOTAL,
     IG_NEST_ACCUMULATE,
     IG_NEST_PREFETCH,
@@ -62,7 +64,7 @@ typedef struct ig_nest_port {
 
 /* Its ports follow its ops, and it has no padding. */
 typedef struct ig_nest {
-    int32_t vector_bytes, lanes, fold;
+    int32_t vector_bytes, lanes, fold, idle;
     int32_t op_count, port_count, parameter_count;
     int32_t stage_count, per_point; /* a bit for each stage */
     int8_t loop_count, kept_loops;

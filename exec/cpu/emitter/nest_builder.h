@@ -13,7 +13,8 @@ typedef struct ig_nest_value {
     ig_nest_op op;
     ig_bits bits; /* of a constant */
     bool is_mask;
-    int number; /* in the finished nest */
+    bool is_uniform; /* a load of one element for all lanes */
+    int number;      /* in the finished nest */
 } ig_nest_value;
 
 typedef struct ig_nest_builder {

@@ -44,6 +44,7 @@ static image draw_image(const ig_lowering *state, const ig_nest_op *leader) {
     int last = INT32_MIN, points = ig_point_count(state), bytes = state->form->vector_bytes;
     for (const ig_nest_op *op = leader; op < end; op++)
         for (int point = 0; point < points && is_store_at(state, op, leader->port); point++) {
+            if (ig_is_idle(state, point)) continue;
             drawn.first = (int)ig_lesser(drawn.first, ig_element_at(state, op, point));
             last = (int)ig_larger(last, ig_element_at(state, op, point));
         }
@@ -55,8 +56,9 @@ static image draw_image(const ig_lowering *state, const ig_nest_op *leader) {
         if (!is_store_at(state, op, leader->port)) continue;
         const int *vectors = ig_operand_vectors(state, op, 0);
         for (int point = 0, byte = 0; point < points; point++, byte += drawn.width)
-            drawn.elements[ig_element_at(state, op, point) - drawn.first] =
-                (ig_pick){vectors[byte / bytes], byte & (bytes - 1)};
+            if (!ig_is_idle(state, point))
+                drawn.elements[ig_element_at(state, op, point) - drawn.first] =
+                    (ig_pick){vectors[byte / bytes], byte & (bytes - 1)};
     }
     return drawn;
 }
@@ -102,6 +104,7 @@ static void store_run(const ig_lowering *state, const image *drawn, int start, i
         return;
     }
     int apart = ig_element_at(state, drawn->op, segment / drawn->width) - drawn->op->immediate;
+    if (state->nest->idle) apart = segment / drawn->width;
     int runs = 1;
     for (; bytes == segment && (runs + 1) * segment <= form->vector_bytes &&
            run_at(drawn, start + runs * apart, segment) == segment;

@@ -111,7 +111,9 @@ static int add_access(translation *state, const ig_instruction *instruction, int
     }
     found->is_gathered |= op == IG_OP_GATHER;
     found->own.streams |= state->fragment->hints[instruction->access].streams;
-    return add_op_at(state, (int)op, instruction->dtype, operand, found, distance);
+    int value = add_op_at(state, (int)op, instruction->dtype, operand, found, distance);
+    state->builder.values[value].is_uniform = !found->own.lane_stride && !found->own.fold_stride;
+    return value;
 }
 
 static int add_load(translation *state, const ig_instruction *load) {
@@ -123,14 +125,18 @@ static int add_load(translation *state, const ig_instruction *load) {
     return add_access(state, load, IG_NONE);
 }
 
-/* An index is multiplied by its step in vectors, so that each load needs only a scaled index. */
+/* An index is multiplied by its step in vectors, so that each load needs only a scaled index. For
+ * three channels, two additions are quicker. */
 static int offset_of(translation *state, const ig_instruction *gather, int index) {
     const ig_access *access = &state->kernel->accesses[gather->access];
     if (access->step == 1)
         return ig_nest_cast(&state->builder, index, dtype_of_operand(state, gather));
     bool is_small = access->step >= 0 && (ig_wide)access->step * access->limit <= UINT32_MAX;
-    return ig_nest_with(&state->builder, IG_OP_MUL, is_small ? IG_U32 : IG_I64, index,
-                        (ig_bits)access->step);
+    ig_dtype dtype = is_small ? IG_U32 : IG_I64;
+    if (access->step != 3)
+        return ig_nest_with(&state->builder, IG_OP_MUL, dtype, index, (ig_bits)access->step);
+    int twice = ig_nest_with(&state->builder, IG_OP_LEFT_SHIFT, dtype, index, 1);
+    return ig_nest_apply(&state->builder, IG_OP_ADD, dtype, twice, index);
 }
 
 /* The word that starts with a run of `count` elements. What it has too much comes from before the
@@ -169,9 +175,8 @@ static int add_gather(translation *state, int number, int index) {
         *word = gather_word(state, gather, offset_of(state, gather, index),
                             (int)state->kernel->sizes[axis]);
     ig_dtype dtype = ig_nest_dtype(builder, *word), own = ig_unsigned_lane(gather->dtype);
-    int value = ig_nest_with(builder, IG_OP_RIGHT_SHIFT, dtype, *word,
-                             8 * (ig_bits)ig_width(own) * (ig_bits)state->at[axis]);
-    value = ig_nest_with(builder, IG_OP_AND, dtype, value, (ig_bits)ig_highest(own));
+    int value = ig_nest_add(builder, IG_NEST_FIELD, dtype, own, *word, IG_NONE);
+    builder->values[value].op.immediate = ig_width(own) * state->at[axis];
     value = ig_nest_cast(builder, ig_nest_assume(builder, value, ig_interval_of(own)), own);
     if (!ig_is_float(gather->dtype)) return ig_nest_cast(builder, value, gather->dtype);
     return ig_nest_add(builder, IG_OP_REINTERPRET, gather->dtype, own, value, IG_NONE);
@@ -413,6 +418,7 @@ static ig_bound_nest finish(translation *state) {
         .vector_bytes = space->set->vector_bytes,
         .lanes = schedule->lanes,
         .fold = schedule->fold,
+        .idle = schedule->idle,
         .op_count = number_ops(&state->builder),
         .port_count = state->port_count,
         .stage_count = kernel->stage_count,

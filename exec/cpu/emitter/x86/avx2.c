@@ -126,6 +126,48 @@ static void blend(ig_vector_form *form, source *into, const source *other) {
     into->taken |= other->taken;
 }
 
+/* The two 4-byte words of each half that hold all that is taken from the source, as VSHUFPS names
+ * them; or IG_NONE. An aligned pair is the likeliest to serve other shuffles too. */
+static int two_words(const source *own) {
+    unsigned words = 0;
+    for (int byte = 0; byte < BYTES; byte++) words |= (own->taken >> byte & 1) << byte % HALF / 4;
+    if (!(words & 0xC) || !(words & 0x3)) words = words & 0xC ? 0xC : 0x3;
+    if (__builtin_popcount(words) > 2) return IG_NONE;
+    return __builtin_ctz(words) | (31 - __builtin_clz(words)) << 2;
+}
+
+/* Makes one source of two that each give little, which saves a shuffle and an OR. */
+static bool concatenate(ig_vector_form *form, source *into, const source *other) {
+    const source *sides[] = {into, other};
+    int words[] = {two_words(into), two_words(other)};
+    if (words[0] == IG_NONE || words[1] == IG_NONE) return false;
+    into->value =
+        ig_compute(form, X86_VSHUFPS, into->value, other->value, IG_NONE, words[0] | words[1] << 4);
+    into->taken = 0;
+    for (int byte = 0; byte < BYTES; byte++) {
+        int side = other->control[byte] != ZEROING, from = sides[side]->control[byte];
+        if (from == ZEROING) continue;
+        int to = 8 * side + 4 * (from / 4 != (words[side] & 3)) + from % 4;
+        into->control[byte] = (uint8_t)to;
+        into->taken |= 1U << ((byte & HALF) + to);
+    }
+    return true;
+}
+
+/* Merges neighbours, as in a tree, and returns how many sources are left. */
+static int concatenate_all(ig_vector_form *form, source *sources, int count) {
+    for (int before = 0; count != before;) {
+        before = count;
+        count = 0;
+        for (int k = 0; k < before; k++) {
+            source *own = &sources[count++];
+            *own = sources[k];
+            k += k + 1 < before && concatenate(form, own, &sources[k + 1]);
+        }
+    }
+    return count;
+}
+
 static bool is_in_place(const ig_pick *picks, const source *only) {
     for (int byte = 0; byte < BYTES; byte++)
         if (picks[byte].value != IG_ANY_BYTE && only->control[byte] != byte % HALF) return false;
@@ -142,6 +184,7 @@ static int shuffle(ig_vector_form *form, const ig_pick *picks) {
         else
             sources[kept++] = sources[k];
     }
+    kept = concatenate_all(form, sources, kept);
     if (kept == 1 && is_in_place(picks, sources)) return sources->value;
     for (int k = 0; k < kept; k++) {
         int part = ig_lanes(form, IG_LANE_LOOK_UP, IG_U8, sources[k].value,
