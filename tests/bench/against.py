@@ -39,6 +39,7 @@ class Row:
     repeats: bool = True  # every call gives the same results
     tolerance: float = FLOAT_TOLERANCE
     counts: bool = True  # towards the mean
+    is_rewrite: bool = False
     us: list[float] = field(default_factory=lambda: [math.inf, math.inf])  # the other's, ours
     fault: str = ""
 
@@ -72,9 +73,10 @@ def program_row(entry: Entry, name: str) -> Row:
         name,
         entry.executable(name),
         [entry.data(), name],
-        repeats="generate" not in name,
+        repeats="generate" not in name and not name.endswith(".varying"),
         tolerance=ROUNDED_TOLERANCE if name.endswith(".tuned") else FLOAT_TOLERANCE,
         counts=is_natural(name),
+        is_rewrite=entry.is_rewrite(name),
     )
 
 
@@ -95,7 +97,7 @@ def choose_rows(arguments: argparse.Namespace) -> list[Row]:
         for suite in arguments.suites
         for row in rows_of(suite)
         if any(text in row.name for text in arguments.only)
-        and (row.counts or arguments.spellings or row.name in arguments.only)
+        and (not row.is_rewrite or arguments.spellings or row.name in arguments.only)
     ]
 
 

@@ -11,22 +11,28 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "ingot-
 HEIGHTS = (1080, 2160)  # of the images; the first is the default
 
 NUMPY, PHOTOGRAPHS, HUB = "numpy==2.4.6", "scikit-image==0.26.0", "huggingface_hub==2.9.0"
+OPENCV = "opencv-python-headless==5.1.0.95"
 
 
 @dataclass(frozen=True)
 class Entry:
     name: str  # of the suite, and of its Python module
-    rows: tuple[str, ...]  # "name.x" is another spelling of "name"
+    rows: tuple[str, ...]  # those with a dot stay out of the mean
     packages: tuple[str, ...]  # for making the data and checking results, and the peers among them
     turn_seconds: float  # how long Ingot, or a peer, is timed for in one round
     early_calls: int  # that are watched for stalls in a new context
     compiled_peers: tuple[str, ...] = ()  # packages that are built for this processor
+    has_height: bool = False  # its data is made for each of HEIGHTS
 
     def data(self, height: int = HEIGHTS[0]) -> Path:
-        return CACHE / "data" / (f"images-{height}" if self.name == "images" else self.name)
+        return CACHE / "data" / (f"{self.name}-{height}" if self.has_height else self.name)
 
     def has_data(self, height: int = HEIGHTS[0]) -> bool:
         return (self.data(height) / "complete").exists()
+
+    def is_rewrite(self, row: str) -> bool:
+        """Whether it is "name.x" beside a row "name", of which it is another spelling."""
+        return not is_natural(row) and base_name(row) in self.rows
 
     def executable(self, row: str) -> str:
         return f"program_{self.name}_tuned" if row.endswith(".tuned") else f"program_{self.name}"
@@ -49,9 +55,21 @@ IMAGES = Entry(
         *("warp", "warp.flat", "stereo", "stereo.planes", "motion", "dct", "dct.wide", "unsharp"),
         "harris",
     ),
-    packages=(NUMPY, PHOTOGRAPHS, "opencv-python-headless==5.1.0.95", "halide==21.0.0"),
+    packages=(NUMPY, PHOTOGRAPHS, OPENCV, "halide==21.0.0"),
     turn_seconds=0.15,
     early_calls=400,
+    has_height=True,
+)
+FILTERS = Entry(
+    "filters",
+    rows=(
+        *("rotate90", "filter5", "open5", "adaptive31", "hsv", "equalize", "pyrup", "area2"),
+        *("gradient", "remap", "crop.fixed", "crop.varying", "small.fixed", "small.varying"),
+    ),
+    packages=(NUMPY, PHOTOGRAPHS, OPENCV),
+    turn_seconds=0.15,
+    early_calls=400,
+    has_height=True,
 )
 COLUMNS = Entry(
     "columns",
@@ -83,4 +101,4 @@ LLM = Entry(
     early_calls=16,
     compiled_peers=("llama-cpp-python==0.3.38",),
 )
-CATALOG = {entry.name: entry for entry in (IMAGES, COLUMNS, CNN, LLM)}
+CATALOG = {entry.name: entry for entry in (IMAGES, FILTERS, COLUMNS, CNN, LLM)}

@@ -29,7 +29,7 @@ class Suite(ABC):
     def peers(self, name: str) -> dict[str, Call]:
         """The peers' calls for a row, each of which has already run once."""
 
-    def units(self, name: str) -> int:
+    def units(self, name: str) -> float:
         """What the time of a call is divided by."""
         return 1
 

@@ -1,48 +1,9 @@
 /* Image workloads. A plain name is the natural program, written straight from the guide; "name.x"
  * is another spelling of it. */
-#include "tests/bench/programs/harness.h"
+#include "tests/bench/programs/pixels.h"
 
 static T rgb, rgba, gray, nv12, bayer, left, right; /* u8, interleaved where they have channels */
 static int64_t H, W;
-
-/* ---- What the library lacks ---- */
-
-static T i32(T x) { return ig_cast(x, IG_I32); }
-static T u8(T x) { return ig_cast(x, IG_U8); }
-static T saturate(T x) { return u8(ig_clamp(x, 0, 255)); }
-static T shr(T x, int n) { return ig_bitwise_right_shift_scalar(x, n); }
-static T round_shr(T x, int n) { return shr(ig_add_scalar(x, 1 << (n - 1)), n); }
-static T iota(int64_t n) { return ig_arange(device, IG_I32, 0, n, 1); }
-static T part(T x, int dim, int64_t at, int64_t n) { return ig_slice_dim(x, dim, at, at + n, 1); }
-static T crop(T x, int y0, int x0, int64_t h, int64_t w) {
-    return part(part(x, 0, y0, h), 1, x0, w);
-}
-static T constants(ig_dims shape, const int32_t *v, size_t bytes) {
-    return ig_from_data(device, IG_I32, shape, v, bytes);
-}
-static T edge(T x, int r) { return ig_pad_edge(x, IG_DIMS(r, r), IG_DIMS(r, r)); }
-static T windows(T x, int n) { return ig_unfold(ig_unfold(x, 0, n, 1), 1, n, 1); }
-
-/* OpenCV's BORDER_REFLECT_101. */
-static T reflect_dim(T x, int dim, int r) {
-    T parts[] = {ig_slice_dim(x, dim, 1, r + 1, -1), x, ig_slice_dim(x, dim, -r - 1, -1, -1)};
-    return ig_cat(dim, parts, 3);
-}
-static T reflect(T x, int r) { return reflect_dim(reflect_dim(x, 0, r), 1, r); }
-
-/* A filter along one dimension; NULL weights are all 1. */
-static T fir(T x, int dim, const int *weights, int taps, int step) {
-    int64_t n = size(x, dim) - taps + 1;
-    T sum = NULL;
-    for (int k = 0; k < taps; k++) {
-        T tap = ig_slice_dim(x, dim, k, k + n, step);
-        if (weights) tap = ig_mul_scalar(tap, weights[k]);
-        sum = k ? ig_add(sum, tap) : tap;
-    }
-    return sum;
-}
-
-/* ---- Workloads ---- */
 
 static T bt601(T luma, T u, T v, int dim) {
     T y = ig_mul_scalar(ig_clamp_min(ig_sub_scalar(i32(luma), 16), 0), 1220542);
@@ -91,10 +52,6 @@ static T demosaic(void) {
     return ig_stack(2, c, 3);
 }
 
-static const int binomial[] = {1, 4, 6, 4, 1};
-static T smooth(T x, int step) {
-    return round_shr(fir(fir(i32(reflect(x, 2)), 0, binomial, 5, step), 1, binomial, 5, step), 8);
-}
 static T gauss5(void) { return u8(smooth(rgb, 1)); }
 /* The same filter as a window times a 5x5 table. */
 static T gauss5_window(void) {
@@ -128,9 +85,6 @@ static T shrink(void) {
     return u8(round_shr(lerp_dim(lerp_dim(rgb, 0, H * 2 / 3), 1, W * 2 / 3), 22));
 }
 
-static T window_sum(T x, int dim, int n) {
-    return ig_squeeze(ig_sum_dim(ig_unfold(x, dim, n, 1), -1, IG_I32), -1);
-}
 static T box_mean(T sums) { return u8(ig_div_scalar(ig_add_scalar(sums, 112), 225)); }
 static T box15(void) { return box_mean(window_sum(window_sum(reflect(gray, 7), 0, 15), 1, 15)); }
 static T box15_integral(void) {
@@ -293,10 +247,7 @@ static T harris(void) {
                   ig_div_scalar(ig_mul(trace, trace), 25));
 }
 
-static const struct {
-    const char *name;
-    T (*record)(void);
-} workloads[] = {
+static const pipeline workloads[] = {
     {"nv12", nv12_to_rgb},
     {"nv12.dense", nv12_to_rgb_dense},
     {"demosaic", demosaic},
@@ -327,14 +278,8 @@ static const struct {
     {"harris", harris},
 };
 
-static T (*chosen)(void);
-static table record_chosen(void) { return TABLE(chosen()); }
-
 int main(int argc, char **argv) {
-    const char *name = start(argc, argv);
-    for (size_t w = 0; w < COUNT_OF(workloads); w++)
-        if (!strcmp(name, workloads[w].name)) chosen = workloads[w].record;
-    if (!chosen) unknown_workload(name);
+    choose(start(argc, argv), workloads, COUNT_OF(workloads));
     rgb = load("rgb");
     rgba = load("rgba");
     gray = load("gray");
