@@ -91,6 +91,11 @@ static int64_t gaps_in(const ig_recipe *recipe) {
     return gaps;
 }
 
+static bool has_slack(const ig_plan *plan, const ig_value *value) {
+    if (value->recipe.op != IG_OP_SOURCE) return !value->destination;
+    return plan->trace.entries[value->entry].parameters[0] & IG_OWNED;
+}
+
 static void describe_buffers(ig_planner *planner) {
     ig_plan *plan = planner->plan;
     plan->buffers = IG_KEPT(planner, ig_buffer, plan->buffer_count);
@@ -101,7 +106,8 @@ static void describe_buffers(ig_planner *planner) {
                                                        .dtype = ig_stored_dtype(value),
                                                        .count = value->recipe.count,
                                                        .gaps = gaps_in(&value->recipe),
-                                                       .reason = value->stored};
+                                                       .reason = value->stored,
+                                                       .has_slack = has_slack(plan, value)};
 }
 
 static void describe_library_step(const ig_value *value, ig_step *step) {

@@ -93,6 +93,7 @@ typedef struct ig_buffer {
     int64_t count;
     int64_t gaps; /* elements that no step writes or uses */
     ig_reason reason;
+    bool has_slack;     /* the device allocates it, so a CPU may read a word past its end */
     bool outlives_uses; /* it is a result, or becomes another buffer with no step */
 } ig_buffer;
 

@@ -148,8 +148,8 @@ struct ig_group {
     int live_inputs; /* the large temporaries that stay in memory for it */
     double
         stored_later; /* the part of the planner's `stored_bytes` that it and later groups store */
-    int pending_uses; /* the uses here of the value being weighed */
-    int *pieces;      /* how many groups this one and those cut from it are */
+    int pending_uses, pending_accesses; /* what inlining the value being weighed would add */
+    int *pieces;                        /* how many groups this one and those cut from it are */
     ig_use *uses;
     ig_sink *sinks;
 };

@@ -26,8 +26,14 @@ typedef struct ig_entry {
     const int64_t *shape, *parameters, *inputs;
 } ig_entry;
 
-/* What is known of a source. The last three are set only for a small table of integers. */
-enum { IG_DONATED = 1, IG_NOT_NEGATIVE = 2, IG_FITS_I8 = 4, IG_FITS_I16 = 8 };
+/* What is known of a source. All but the first are set only for a table in a trace of much work. */
+enum {
+    IG_DONATED = 1,
+    IG_OWNED = 2, /* the device allocated its memory */
+    IG_NOT_NEGATIVE = 4,
+    IG_FITS_I8 = 8,
+    IG_FITS_I16 = 16,
+};
 
 /* Whether the plan may overwrite the source. */
 static inline bool ig_is_donated(const ig_entry *source) {

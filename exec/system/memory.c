@@ -15,6 +15,7 @@ static size_t round_up(size_t bytes, size_t unit) { return (bytes + unit - 1) / 
  * part stays in small pages, so that it takes no more memory than it holds. */
 void *ig_cpu_allocate(void *state, size_t bytes) {
     (void)state;
+    bytes += IG_SLACK_BYTES;
     if (bytes < HUGE_PAGE) return aligned_alloc(IG_CACHE_LINE, round_up(bytes, IG_CACHE_LINE));
     bytes = round_up(bytes, (size_t)getpagesize());
     char *mapped =
@@ -29,6 +30,7 @@ void *ig_cpu_allocate(void *state, size_t bytes) {
 
 void ig_cpu_release(void *state, void *memory, size_t bytes) {
     (void)state;
+    bytes += IG_SLACK_BYTES;
     if (bytes < HUGE_PAGE)
         free(memory);
     else

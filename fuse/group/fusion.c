@@ -107,10 +107,10 @@ static ig_reason reason_to_store(const ig_planner *planner, const ig_value *valu
     if (op != IG_OP_PAD && !is_worth_inlining(planner, value, value->cost) &&
         !leaves_storing_to_operands(planner, value))
         return IG_BECAUSE_SHARED;
-    for (const ig_use *use = value->uses; use; use = use->next) use->group->pending_uses = 0;
+    for (const ig_use *use = value->uses; use; use = use->next)
+        use->group->pending_uses = use->group->pending_accesses = 0;
     for (const ig_use *use = value->uses; use; use = use->next) {
-        if (!ig_group_has_room(use->group, ++use->group->pending_uses) ||
-            has_memory_pressure(use->group, value))
+        if (!ig_group_reserve(use) || has_memory_pressure(use->group, value))
             return IG_BECAUSE_KERNEL_FULL;
         if (ig_use_can_inline(planner, use)) continue;
         if (op == IG_OP_PAD || use->position->border_count) return IG_BECAUSE_BORDER;

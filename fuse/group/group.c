@@ -28,6 +28,17 @@ bool ig_group_has_room(const ig_group *group, int ops) {
     return group->op_count + ops <= IG_MOST_OPS && group->access_count + 3 * ops <= IG_MAX_ACCESSES;
 }
 
+/* Inlining a use replaces its access by those of its inputs, and by a mask if it has a fill. */
+bool ig_group_reserve(const ig_use *use) {
+    ig_group *group = use->group;
+    int growth = ig_position_fills(use->position) - 1;
+    for (int k = 0; k < 3 && use->value->recipe.inputs[k]; k++)
+        growth += use->value->recipe.inputs[k]->recipe.op != IG_OP_CONSTANT;
+    group->pending_accesses += growth > 0 ? growth : 0;
+    return group->op_count + ++group->pending_uses <= IG_MOST_OPS &&
+           group->access_count + group->pending_accesses <= IG_MAX_ACCESSES;
+}
+
 static ig_use *find_use(const ig_value *value, const ig_group *group, const ig_position *position) {
     ig_use *use = value->uses;
     for (int seen = 0; use && seen < IG_RECENT_USES; use = use->next, seen++)

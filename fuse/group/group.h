@@ -10,6 +10,10 @@ ig_group *ig_group_new(ig_planner *planner, const ig_space *space);
 /* Whether the group can take `ops` more ops and the loads that they bring. */
 bool ig_group_has_room(const ig_group *group, int ops);
 
+/* Adds what inlining the use would take to its group's pending counts. False if that is too much.
+ */
+bool ig_group_reserve(const ig_use *use);
+
 /* A use of `value` at `map` that no other op of the group consumes. */
 ig_use *ig_group_root(ig_planner *planner, ig_group *group, ig_value *value, const ig_map *map);
 

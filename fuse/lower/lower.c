@@ -1,7 +1,10 @@
 /* Turns a group's uses into instructions, depth first, so that few values are live at once. */
 #include "fuse/border.h"
+#include <stdlib.h>
+
 #include "fuse/group/position.h"
 #include "fuse/lower/builder.h"
+#include "fuse/schedule/short_axes.h"
 
 /* Kept from kernel to kernel. */
 struct ig_builders {
@@ -28,6 +31,20 @@ static ig_dtype buffer_dtype(const ig_builder *builder, const ig_value *value) {
     return ig_lane_dtype(builder->planner->plan->buffers[value->buffer].dtype);
 }
 
+/* Makes an axis of the access its index, and returns the coordinate that goes with a positive step.
+ */
+static int index_along(ig_builder *builder, ig_access *access, int axis, int64_t size) {
+    int64_t stride = access->map.strides[axis], start = stride < 0 ? size - 1 : 0;
+    ig_access coordinate = {.buffer = IG_NONE, .map.offset = start};
+    coordinate.map.strides[axis] = stride < 0 ? -1 : 1;
+    access->map.offset += start * stride;
+    access->map.strides[axis] = 0;
+    access->step = llabs(stride);
+    access->limit = size;
+    return ig_emit(builder, ig_instruction_of(IG_OP_IOTA, IG_U64, IG_NONE, IG_NONE, IG_NONE),
+                   &coordinate, (ig_interval){0, size - 1});
+}
+
 static int lower_load(ig_builder *builder, const ig_use *use) {
     const ig_position *position = use->position;
     const ig_value *value = use->value;
@@ -39,6 +56,10 @@ static int lower_load(ig_builder *builder, const ig_use *use) {
         load.operands[0] = position->index->instruction;
         access.step = position->map.strides[IG_INDEX_AXIS];
         access.limit = position->limit;
+    } else if (ig_gathers_pixels(builder->planner->target, use, ig_width(load.dtype))) {
+        int axis = (int)use->group->space.rank - 2;
+        load.op = IG_OP_GATHER;
+        load.operands[0] = index_along(builder, &access, axis, use->group->space.sizes[axis]);
     }
     return ig_emit_cast(builder, ig_emit(builder, load, &access, value->range),
                         ig_lane_dtype(value->recipe.dtype));

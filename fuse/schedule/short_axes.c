@@ -86,6 +86,21 @@ bool ig_searches_by_keys(const ig_target *target, const ig_value *x, int64_t len
            !ig_unrolls_reduction(x, length, inner);
 }
 
+/* No shuffle brings together pixels that lie rows apart, as those of a rotated image do. The kernel
+ * needs room for two more accesses, the coordinates in either direction. */
+bool ig_gathers_pixels(const ig_target *target, const ig_use *load, int width) {
+    const ig_group *group = load->group;
+    const int64_t *sizes = group->space.sizes, *strides = load->position->map.strides;
+    int64_t last = group->space.rank - 1;
+    if (!target->threads || group->kind != IG_KERNEL_MAP || last < 1 ||
+        load->position->border_count || group->access_count + 2 > IG_MAX_ACCESSES)
+        return false;
+    return strides[last] == 1 && sizes[last] > 1 && sizes[last] * width <= 8 &&
+           sizes[last - 1] >= IG_LONG_AXIS &&
+           llabs(strides[last - 1]) * width > IG_LONGEST_STRIDE &&
+           llabs(group->sinks->map.strides[last - 1]) <= IG_FEW_LANES;
+}
+
 /* The most bytes in a row for which the interpreter accumulates quicker across many rows, though
  * it must then transpose the operand. The more a row costs to finish, the more that is. Integer
  * rows of an even length are folded instead, and a wide scan gains nothing. */

@@ -412,15 +412,46 @@ static bool depends_on_schedule(const ig_kernel *kernel) {
            ig_depends_on_order(kernel);
 }
 
+/* A gather that jumps through a large table along the lanes is likely to come back to the same
+ * cache lines along an outer axis, as a warp does. Returns that axis as a mask, or 0. */
+static unsigned revisiting_axis(const ig_kernel *kernel, ig_caches caches, int inner) {
+    int outer = axis_before(kernel, inner);
+    for (int number = 0; outer != IG_NO_AXIS && number < kernel->instruction_count; number++) {
+        const ig_instruction *gather = &kernel->instructions[number];
+        if (gather->op != IG_OP_GATHER) continue;
+        const ig_access *access = &kernel->accesses[gather->access];
+        unsigned varies = ig_operand_of(kernel, gather, 0)->varies;
+        if (varies >> inner & 1 && gather->varies >> outer & 1 &&
+            ig_is_near(access->map.strides[outer]) &&
+            access->limit * llabs(access->step) * ig_width(gather->dtype) > IG_SCALED(caches.l2))
+            return 1U << outer;
+    }
+    return 0;
+}
+
+/* Narrows the tile of such a gather, so that those lines are still in L1 when it does. */
+static unsigned narrow_gathers(const ig_kernel *kernel, ig_caches caches, ig_tiling *tiling) {
+    bool has_pixels = tiling->width <= IG_FEW_LANES && tiling->outer != IG_NO_AXIS;
+    unsigned axis = revisiting_axis(kernel, caches, has_pixels ? tiling->outer : tiling->inner);
+    if (axis && has_pixels)
+        tiling->rows = ig_lesser(tiling->rows, IG_GATHERED_WIDTH);
+    else if (axis && tiling->width > IG_GATHERED_WIDTH)
+        tiling->pitch = tiling->width = IG_GATHERED_WIDTH;
+    return axis;
+}
+
 /* Chooses all that follows from the number of tasks and the most lanes in a tile. */
 static void cut_into_tasks(const ig_plan *plan, const ig_kernel *kernel, ig_caches caches,
                            int64_t tasks, int64_t lanes, ig_schedule *schedule) {
     int64_t task_points = ig_divide_up(ig_kernel_points(kernel, ~0U), tasks);
     while (lanes > IG_FEWEST_LANES && lanes >= 2 * task_points) lanes /= 2;
     schedule->tilings[true] = choose_tile(kernel, lanes);
-    ig_tile_extents(&schedule->tilings[true], schedule->box);
+    ig_tiling *tiling = &schedule->tilings[true];
+    unsigned revisiting =
+        kernel->kind == IG_KERNEL_MAP ? narrow_gathers(kernel, caches, tiling) : 0;
+    ig_tile_extents(tiling, schedule->box);
     if (kernel->kind == IG_KERNEL_MAP) {
-        grow_box(kernel, schedule, reuse_axes(kernel, caches),
+        grow_box(kernel, schedule, reuse_axes(kernel, caches) | revisiting,
                  task_points / box_points(schedule, ~0U));
         grow_box(kernel, schedule, ~0U, task_points);
     } else {

@@ -63,6 +63,7 @@ enum {
     IG_FLOAT_SUM_LANES = 2048,   /* a tile is summed plainly, so this also bounds the error */
     IG_IN_PLACE_LANES = 1 << 17, /* where no register is needed: 1.1x quicker than L1's worth */
     IG_LONG_ROW = 768,           /* pays for a tile of its own: up to 1.35x quicker than a copy */
+    IG_GATHERED_WIDTH = 64,      /* of a tile that gathers across rows: 4x quicker in a rotation */
     IG_CALL_POINTS = 8192,       /* pay for a call of emitted code of their own */
 };
 

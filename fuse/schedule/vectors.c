@@ -121,7 +121,9 @@ static double shuffles(ig_vector_sizes sizes, int width, int64_t lane_stride, in
     if (fold > 1 && lane_stride == fold_stride) return 0.25; /* windows overlap, and are shared */
     int64_t apart = runs * ig_lesser(run, ig_divide_up(reach, elements));
     int64_t together = ig_divide_up((runs - 1) * llabs(lane_stride) + reach, elements);
-    return (double)ig_lesser(apart, together) * sizes.vector_bytes / sizes.segment_bytes;
+    /* Folds seldom start where a window does. */
+    return fmin((double)apart, (double)together + (fold > 1 && together > 1) * 0.5) *
+           sizes.vector_bytes / sizes.segment_bytes;
 }
 
 /* Whether the stores of one step to this buffer leave elements between them untouched. */

@@ -8,10 +8,11 @@
 
 #include "fuse/kernel.h"
 
-/* How an access should treat the caches. */
+/* How an access should treat its memory. */
 typedef struct ig_hint {
-    bool streams;  /* a store is non-temporal */
-    int64_t ahead; /* unless 0, a load prefetches what lies this many elements on */
+    bool streams;   /* a store is non-temporal */
+    bool has_slack; /* as the buffer of a gather has */
+    int64_t ahead;  /* unless 0, a load prefetches what lies this many elements on */
 } ig_hint;
 
 /* A kernel, or the part of one that lies between two of the interpreter's loops, over the block of

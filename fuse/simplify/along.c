@@ -1,5 +1,6 @@
 #include "fuse/simplify/along.h"
 
+#include "fuse/schedule/lanes.h"
 #include "fuse/schedule/short_axes.h"
 #include "fuse/simplify/value.h"
 #include "fuse/simplify/windows.h"
@@ -16,14 +17,23 @@ static ig_value *begun(ig_planner *planner, ig_op combine, ig_value *x) {
     return sums_floats ? ig_value_apply_scalar(planner, IG_OP_ADD, x, 0) : x;
 }
 
+/* Each product is a value of its own, so a full kernel stores a partial total and not them all. */
+static ig_value *term_of_rows(ig_planner *planner, ig_value *x, ig_rows along, int64_t index) {
+    if (x->recipe.op != IG_OP_MUL || x->stored || along.length <= IG_TINY_AXIS)
+        return ig_element_of_rows(planner, x, along, index);
+    ig_value *first = ig_element_of_rows(planner, x->recipe.inputs[0], along, index);
+    return ig_value_apply(planner, IG_OP_MUL, first,
+                          ig_element_of_rows(planner, x->recipe.inputs[1], along, index));
+}
+
 static ig_value *unroll(ig_planner *planner, ig_op op, ig_op combine, ig_value *x, ig_rows along) {
-    ig_value *best = begun(planner, combine, ig_element_of_rows(planner, x, along, 0));
+    ig_value *best = begun(planner, combine, term_of_rows(planner, x, along, 0));
     ig_value *place = NULL;
     /* The first index is 0, written so that it depends on x and on x's faults. */
     if (op == IG_OP_ARG_REDUCE)
         place = ig_value_cast(planner, ig_value_apply(planner, IG_OP_LOWER, best, best), IG_I64);
     for (int64_t index = 1; index < along.length; index++) {
-        ig_value *next = ig_element_of_rows(planner, x, along, index);
+        ig_value *next = term_of_rows(planner, x, along, index);
         if (place) {
             ig_op beats = combine == IG_OP_MINIMUM ? IG_OP_LOWER : IG_OP_GREATER;
             ig_value *here = ig_value_constant(planner, IG_I64, best->recipe.count, (ig_bits)index);

@@ -125,7 +125,8 @@ IG_API ig_tensor *ig_cast(ig_tensor *x, ig_dtype dtype);
 IG_API ig_tensor *ig_cast_saturating(ig_tensor *x, ig_dtype dtype);
 
 /* The same bytes as another dtype, as NumPy's view gives them. A new width rescales the last
- * dimension, whose bytes must then make whole elements. To bool, any byte but 0 is true. */
+ * dimension, whose bytes must then make whole elements. To bool, any byte but 0 is true. An
+ * evaluated x shares its memory, so this waits for a deferred read that is computing x. */
 IG_API ig_tensor *ig_bitcast(ig_tensor *x, ig_dtype dtype);
 
 #ifndef __cplusplus

@@ -260,10 +260,13 @@ static int most_live_bytes(ig_workspace *space, const ig_nest *nest) {
 }
 
 /* Vectors that are worked on together hide each other's latency, which is worth a few spills: half
- * as many again as there are registers made mandelbrot 1.3 times as fast. */
+ * as many again as there are registers made mandelbrot 1.3 times as fast. Long runs of scalar
+ * loads leave the vector units idle, so gathers go in shorter turns. */
 static int choose_chunk(const ig_vector_form *form, const ig_nest *nest) {
     int room = form->set->vector_registers * form->vector_bytes * 3 / 2, points = 1;
     int live = most_live_bytes(form->space, nest);
+    for (const ig_nest_op *op = nest->ops; op < nest->ops + nest->op_count; op++)
+        if (op->op == IG_OP_GATHER) room = form->set->vector_registers * form->vector_bytes * 3 / 4;
     while (2 * points * live <= room || points * IG_MOST_CHUNKS < nest->lanes * nest->fold)
         points *= 2;
     return points;

@@ -38,6 +38,21 @@ typedef struct image {
     ig_pick *elements; /* IG_ANY_BYTE where nothing is, or no longer is, to be written */
 } image;
 
+/* The FIELD that a store's value is narrowed from, or NULL. Its bytes can be taken from the words.
+ */
+static const ig_nest_op *field_stored(const ig_nest *nest, const ig_nest_op *store) {
+    int width = ig_width((ig_dtype)store->dtype);
+    const ig_nest_op *op = &nest->ops[store->operands[0]];
+    while ((op->op == IG_OP_CAST || op->op == IG_OP_SATURATE) &&
+           op->dtype == ig_unsigned_lane((ig_dtype)op->dtype) &&
+           ig_width((ig_dtype)op->dtype) >= width && !ig_is_float((ig_dtype)op->from))
+        op = &nest->ops[op->operands[0]];
+    return op->op == IG_NEST_FIELD && ig_width((ig_dtype)op->from) == width &&
+                   op->stage == store->stage
+               ? op
+               : NULL;
+}
+
 static image draw_image(const ig_lowering *state, const ig_nest_op *leader) {
     const ig_nest_op *end = state->nest->ops + state->nest->op_count;
     image drawn = {leader, ig_width((ig_dtype)leader->dtype), INT32_MAX, 0, NULL};
@@ -54,8 +69,11 @@ static image draw_image(const ig_lowering *state, const ig_nest_op *leader) {
     for (int k = 0; k < drawn.count; k++) drawn.elements[k].value = IG_ANY_BYTE;
     for (const ig_nest_op *op = leader; op < end; op++) {
         if (!is_store_at(state, op, leader->port)) continue;
-        const int *vectors = ig_operand_vectors(state, op, 0);
-        for (int point = 0, byte = 0; point < points; point++, byte += drawn.width)
+        const ig_nest_op *field = field_stored(state->nest, op);
+        const int *vectors = ig_operand_vectors(state, field ? field : op, 0);
+        int lane = field ? ig_width((ig_dtype)field->dtype) : drawn.width;
+        for (int point = 0, byte = field ? field->immediate : 0; point < points;
+             point++, byte += lane)
             if (!ig_is_idle(state, point))
                 drawn.elements[ig_element_at(state, op, point) - drawn.first] =
                     (ig_pick){vectors[byte / bytes], byte & (bytes - 1)};

@@ -133,18 +133,23 @@ static int offset_of(translation *state, const ig_instruction *gather, int index
         return ig_nest_cast(&state->builder, index, dtype_of_operand(state, gather));
     bool is_small = access->step >= 0 && (ig_wide)access->step * access->limit <= UINT32_MAX;
     ig_dtype dtype = is_small ? IG_U32 : IG_I64;
+    if (is_small && access->step * access->limit <= UINT16_MAX &&
+        ig_width(dtype_of_operand(state, gather)) <= 2)
+        dtype = IG_U16;
     if (access->step != 3)
         return ig_nest_with(&state->builder, IG_OP_MUL, dtype, index, (ig_bits)access->step);
     int twice = ig_nest_with(&state->builder, IG_OP_LEFT_SHIFT, dtype, index, 1);
     return ig_nest_apply(&state->builder, IG_OP_ADD, dtype, twice, index);
 }
 
-/* The word that starts with a run of `count` elements. What it has too much comes from before the
- * run, but for the table's first, so that it stays inside the table. */
+/* The word that starts with a run of `count` elements. Unless the table has slack, what the word
+ * has too much comes from before the run, but for the table's first, so that it stays inside the
+ * table. */
 static int gather_word(translation *state, const ig_instruction *gather, int offset, int count) {
     ig_nest_builder *builder = &state->builder;
     ig_dtype word = ig_word_for(gather->dtype, count), dtype = ig_nest_dtype(builder, offset);
     int excess = ig_width(word) / ig_width(gather->dtype) - count;
+    if (state->fragment->hints[gather->access].has_slack) excess = 0;
     int back =
         excess ? ig_nest_with(builder, IG_OP_MINIMUM, dtype, offset, (ig_bits)excess) : IG_NONE;
     int value = add_access(

@@ -112,6 +112,8 @@ static ig_hint hint_for(const ig_cutting *cutting, const ig_instruction *instruc
         return (ig_hint){.streams = ig_should_emit_streams(assembler, instruction,
                                                            cutting->fragment.kernel.sizes)};
     ig_place place = ig_place_in_memory(assembler, instruction, false);
+    if (instruction->op == IG_OP_GATHER)
+        return (ig_hint){.has_slack = bytecode->plan->buffers[place.buffer].has_slack};
     if (instruction->op != IG_OP_LOAD || place.column != 1 || !bytecode->schedule->outgrows_cache)
         return (ig_hint){0};
     if (bytecode->kernel->stage_count > 2 && ig_is_row_axis(bytecode->kernel, tiling->inner))

@@ -243,7 +243,7 @@ void ig_walk_finish(ig_walk *walk, bool is_idle, bool may_keep_extras) {
         if (is_idle && !walk->is_round) mark_evicted(walk);
     }
     if (is_idle || may_keep_extras) follow_references(&self, may_keep_extras);
-    ig_bound_tables(walk);
+    ig_describe_tables(walk);
     walk->words[0] = walk->count;
     walk->words[1] = walk->requested + walk->extras;
 }

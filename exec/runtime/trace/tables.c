@@ -13,16 +13,18 @@ enum {
     LEAST_WORK = IG_SCALED(1 << 20), /* pending elements, beside which another plan costs little */
 };
 
+static bool is_owned_by_host(const ig_tensor *node) {
+    const ig_block *block = node->storage ? ig_contents_of(node)->block : NULL;
+    return block && block->owner && block->owner->executor->host_memory;
+}
+
 /* Only what the host gave counts, since that never waits for a job: the plan must not depend on
- * whether one has ended. Borrowed memory is left alone. */
-static bool is_table(const ig_tensor *node) {
+ * whether one has ended. */
+static bool is_small_table(const ig_tensor *node) {
     ig_dtype dtype = node->header.dtype;
-    if (node->header.op != IG_OP_SOURCE || node->count < SMALLEST_TABLE ||
-        node->count > LARGEST_TABLE || !ig_is_integer(dtype) || ig_width(dtype) == 1)
-        return false;
-    const ig_contents *contents = ig_contents_of(node);
-    return contents->block && contents->block->owner &&
-           contents->block->owner->executor->host_memory && contents->fault.status == IG_OK;
+    return node->header.op == IG_OP_SOURCE && node->count >= SMALLEST_TABLE &&
+           node->count <= LARGEST_TABLE && ig_is_integer(dtype) && ig_width(dtype) > 1 &&
+           is_owned_by_host(node) && ig_contents_of(node)->fault.status == IG_OK;
 }
 
 static int64_t flags_of(const ig_tensor *table) {
@@ -40,8 +42,17 @@ static int64_t flags_of(const ig_tensor *table) {
            (ig_interval_fits(range, IG_I8) ? IG_FITS_I8 : IG_FITS_I16);
 }
 
-void ig_bound_tables(ig_walk *walk) {
-    for (int entry = 0; walk->elements >= LEAST_WORK && entry < walk->count; entry++)
-        if (is_table(walk->nodes[entry]))
-            walk->words[walk->visits[entry].end_word - 1] |= flags_of(walk->nodes[entry]);
+static void add_flags(ig_walk *walk, const ig_tensor *source, int64_t flags) {
+    walk->words[walk->visits[source->position - 1].end_word - 1] |= flags;
+}
+
+void ig_describe_tables(ig_walk *walk) {
+    for (int entry = 0; walk->elements >= LEAST_WORK && entry < walk->count; entry++) {
+        ig_tensor *node = walk->nodes[entry];
+        if (is_small_table(node)) add_flags(walk, node, flags_of(node));
+        if (node->storage || node->header.op != IG_OP_GATHER) continue;
+        do node = ig_inputs(node)[0];
+        while (ig_is_whole_view(node));
+        if (is_owned_by_host(node)) add_flags(walk, node, IG_OWNED);
+    }
 }
