@@ -21,6 +21,12 @@ IG_ELEMENTWISE_OPS(ENTRY_OF_ROW)
 /* clang-format off */
 /* ingot/elementwise.h */
 IG_QUICK_OP(cast, (ig_tensor *x, ig_dtype dtype), (IG_NODE(x), dtype))
+IG_QUICK_OP(cast_saturating, (ig_tensor *x, ig_dtype dtype), (IG_NODE(x), dtype))
+IG_OP(bitcast, (ig_tensor *x, ig_dtype dtype), (IG_NODE(x), dtype))
+IG_QUICK_OP(rounding_right_shift, (ig_tensor *x, ig_tensor *y), (IG_NODE(x), IG_NODE(y)))
+IG_QUICK_OP(rounding_right_shift_scalar, (ig_tensor *x, ig_scalar y), (IG_NODE(x), y))
+IG_QUICK_OP(rounding_doubling_mul, (ig_tensor *x, ig_tensor *y), (IG_NODE(x), IG_NODE(y)))
+IG_QUICK_OP(rounding_doubling_mul_scalar, (ig_tensor *x, ig_scalar y), (IG_NODE(x), y))
 IG_QUICK_OP(scalar_sub, (ig_scalar x, ig_tensor *y), (x, IG_NODE(y)))
 IG_QUICK_OP(scalar_div, (ig_scalar x, ig_tensor *y), (x, IG_NODE(y)))
 IG_OP(clamp, (ig_tensor *x, ig_scalar min, ig_scalar max), (IG_NODE(x), min, max))
@@ -75,6 +81,7 @@ IG_QUICK_OP(pad, (ig_tensor *x, ig_dims before, ig_dims after, ig_scalar value),
             (IG_NODE(x), before, after, value))
 IG_QUICK_OP(pad_edge, (ig_tensor *x, ig_dims before, ig_dims after), (IG_NODE(x), before, after))
 IG_QUICK_OP(pad_wrap, (ig_tensor *x, ig_dims before, ig_dims after), (IG_NODE(x), before, after))
+IG_QUICK_OP(pad_reflect, (ig_tensor *x, ig_dims before, ig_dims after), (IG_NODE(x), before, after))
 
 /* ingot/reduce.h */
 IG_QUICK_OP(sum, (ig_tensor *x, ig_dtype dtype), (IG_NODE(x), dtype))

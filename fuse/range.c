@@ -26,11 +26,25 @@ ig_interval ig_interval_clamp(ig_interval range, ig_dtype dtype) {
                          least(greatest(range.high, lowest), highest)};
 }
 
+static ig_interval spanning(ig_wide w, ig_wide x, ig_wide y, ig_wide z) {
+    return (ig_interval){least(least(w, x), least(y, z)), greatest(greatest(w, x), greatest(y, z))};
+}
+
 static ig_interval product(ig_interval a, ig_interval b) {
     ig_wide of_a = ig_interval_magnitude(a), of_b = ig_interval_magnitude(b);
     if ((of_a | of_b) >> 50 && of_b && of_a > unknown.high / of_b) return unknown;
-    ig_wide w = a.low * b.low, x = a.low * b.high, y = a.high * b.low, z = a.high * b.high;
-    return (ig_interval){least(least(w, x), least(y, z)), greatest(greatest(w, x), greatest(y, z))};
+    return spanning(a.low * b.low, a.low * b.high, a.high * b.low, a.high * b.high);
+}
+
+/* The product of two u64 needs all 128 bits. */
+static ig_wide high_half(int bits, ig_wide a, ig_wide b) {
+    __extension__ typedef unsigned __int128 unsigned_wide;
+    return a < 0 || b < 0 ? a * b >> bits : (ig_wide)((unsigned_wide)a * (unsigned_wide)b >> bits);
+}
+
+static ig_interval high_product(int bits, ig_interval a, ig_interval b) {
+    return spanning(high_half(bits, a.low, b.low), high_half(bits, a.low, b.high),
+                    high_half(bits, a.high, b.low), high_half(bits, a.high, b.high));
 }
 
 /* The least 2^k - 1 that bounds the numbers and their complements. */
@@ -84,6 +98,7 @@ ig_interval ig_interval_unwrapped(ig_op op, ig_dtype dtype, ig_interval a, ig_in
     case IG_OP_NEG: return (ig_interval){-a.high, -a.low};
     case IG_OP_NOT: return (ig_interval){~a.high, ~a.low};
     case IG_OP_MUL: return product(a, b);
+    case IG_OP_MUL_HIGH: return high_product(bits, a, b);
     case IG_OP_DIV:
     case IG_OP_FLOOR_DIV:
     case IG_OP_REMAINDER: return division(op, a, b);

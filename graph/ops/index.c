@@ -53,22 +53,24 @@ static bool gather_places(const char *name, const ig_tensor *x, int dim, const i
     return fits;
 }
 
+/* The places of a select take its indices as one line. `shape` is the same places as the caller
+ * sees them. */
 static bool select_places(const char *name, const ig_tensor *x, int dim, const ig_tensor *indices,
-                          places *at) {
-    if (!places_along(name, x, dim, indices, at)) return false;
-    if (indices->header.rank != 1) {
-        ig_refuse("%s: indices %s for %s do not have rank 1; reshape them", name,
-                  ig_show(indices).text, ig_show(x).text);
+                          places *at, ig_dims *shape) {
+    if (!places_along(name, x, dim, indices, at) ||
+        !ig_check_rank(name, x->header.rank - 1 + indices->header.rank))
         return false;
-    }
-    at->shape = ig_shape(x);
+    at->shape = *shape = ig_shape(x);
     at->shape.values[at->axis] = indices->count;
-    return ig_check_shape(name, &at->shape) >= 0;
+    shape->rank = at->axis;
+    for (int i = 0; i < indices->header.rank; i++) shape->values[shape->rank++] = indices->shape[i];
+    for (int i = at->axis + 1; i < x->header.rank; i++) shape->values[shape->rank++] = x->shape[i];
+    return ig_check_shape(name, shape) >= 0;
 }
 
-/* Rank-1 indices, laid along the axis and repeated along the others. */
+/* The indices in their order, laid along the axis and repeated along the others. */
 static ig_tensor *spread(const char *name, ig_tensor *indices, const places *at) {
-    if (at->shape.rank == 1) return indices;
+    if (!indices || (at->shape.rank == 1 && indices->header.rank == 1)) return indices;
     int64_t strides[IG_MAX_RANK] = {0};
     strides[at->axis] = 1;
     return ig_record_view(name, indices, &at->shape, 0, strides);
@@ -88,9 +90,12 @@ ig_tensor *ig_gather(ig_tensor *x, int dim, ig_tensor *indices) {
 ig_tensor *ig_select(ig_tensor *x, int dim, ig_tensor *indices) {
     const char *name = "select";
     places at;
-    if (!select_places(name, x, dim, indices, &at)) return NULL;
+    ig_dims shape;
+    if (!select_places(name, x, dim, indices, &at, &shape)) return NULL;
     ig_composite composite = ig_composite_begin(name, x->device);
-    return ig_composite_end(composite, record_gather(name, x, spread(name, indices, &at), &at));
+    ig_tensor *slices = record_gather(name, x, spread(name, indices, &at), &at);
+    if (indices->header.rank != 1) slices = ig_record_reshape(name, slices, &shape);
+    return ig_composite_end(composite, slices);
 }
 
 static bool check_update(const char *name, const ig_tensor *x, const ig_tensor *y,
@@ -140,11 +145,13 @@ ig_tensor *ig_select_add(ig_tensor *x, int dim, ig_tensor *indices, ig_tensor *y
     const char *name = "select_add";
     if (!y) return ig_refuse_null(name);
     places at;
-    if (!select_places(name, x, dim, indices, &at) ||
-        !check_update(name, x, y, &at.shape, IG_UPDATE_ADD))
+    ig_dims shape;
+    if (!select_places(name, x, dim, indices, &at, &shape) ||
+        !check_update(name, x, y, &shape, IG_UPDATE_ADD))
         return NULL;
     ig_composite composite = ig_composite_begin(name, x->device);
     ig_tensor *index = spread(name, indices, &at);
+    if (indices->header.rank != 1) y = ig_record_reshape(name, ig_expand(y, shape), &at.shape);
     return ig_composite_end(composite, record_scatter(name, x, index, y, &at, IG_UPDATE_ADD));
 }
 

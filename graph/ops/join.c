@@ -144,13 +144,34 @@ ig_tensor *ig_roll(ig_tensor *x, int dim, int64_t shift) {
         composite, ig_cat(axis, (ig_tensor *[]){tail, ig_slice_dim(x, axis, 0, cut, 1)}, 2));
 }
 
-typedef enum pad_mode { PAD_CONSTANT, PAD_EDGE, PAD_WRAP } pad_mode;
+typedef enum pad_mode { PAD_CONSTANT, PAD_EDGE, PAD_WRAP, PAD_REFLECT } pad_mode;
 
 typedef struct padding {
     const char *name;
     pad_mode mode;
     ig_bits value;
 } padding;
+
+/* The last or the first `width` elements of x, repeated along an axis as often as that takes. */
+static ig_tensor *repeated(ig_tensor *x, int axis, int64_t width, bool last) {
+    if (!x) return NULL;
+    int64_t size = x->shape[axis];
+    ig_tensor *tiles = width > size ? ig_repeat_dim(x, axis, (width - 1) / size + 1) : x;
+    return last ? ig_slice_dim(tiles, axis, -width, IG_END, 1)
+                : ig_slice_dim(tiles, axis, 0, width, 1);
+}
+
+/* A margin of mirror images, for a size of 2 or more. One within the size is a single reversed
+ * slice, which the planner takes for a border. A wider one repeats the way there and back. */
+static ig_tensor *mirrored(ig_tensor *x, int axis, int64_t width, bool before) {
+    int64_t last = x->shape[axis] - 1;
+    if (width <= last)
+        return before ? ig_slice_dim(x, axis, 1, width + 1, -1)
+                      : ig_slice_dim(x, axis, last - width, last, -1);
+    ig_tensor *there = ig_slice_dim(x, axis, 0, last, before ? 1 : -1);
+    ig_tensor *back = ig_slice_dim(x, axis, 1, IG_END, before ? -1 : 1);
+    return repeated(ig_cat(axis, (ig_tensor *[]){there, back}, 2), axis, width, before);
+}
 
 /* The `width` elements that go before or after x along an axis. */
 static ig_tensor *margin(const padding *pad, ig_tensor *x, int axis, int64_t width, bool before) {
@@ -159,13 +180,11 @@ static ig_tensor *margin(const padding *pad, ig_tensor *x, int axis, int64_t wid
     shape.values[axis] = width;
     if (pad->mode == PAD_CONSTANT)
         return ig_record_constant(pad->name, x->device, x->header.dtype, &shape, pad->value);
-    if (pad->mode == PAD_EDGE) {
+    if (pad->mode == PAD_EDGE || (pad->mode == PAD_REFLECT && size == 1)) {
         int64_t edge = before ? 0 : size - 1;
         return ig_expand(ig_slice_dim(x, axis, edge, edge + 1, 1), shape);
     }
-    ig_tensor *tiles = width > size ? ig_repeat_dim(x, axis, (width - 1) / size + 1) : x;
-    return before ? ig_slice_dim(tiles, axis, -width, IG_END, 1)
-                  : ig_slice_dim(tiles, axis, 0, width, 1);
+    return (pad->mode == PAD_WRAP ? repeated : mirrored)(x, axis, width, before);
 }
 
 static bool check_widths(const padding *pad, const ig_tensor *x, const ig_dims *before,
@@ -225,4 +244,8 @@ ig_tensor *ig_pad_edge(ig_tensor *x, ig_dims before, ig_dims after) {
 
 ig_tensor *ig_pad_wrap(ig_tensor *x, ig_dims before, ig_dims after) {
     return padded(&(padding){"pad_wrap", PAD_WRAP, 0}, x, &before, &after);
+}
+
+ig_tensor *ig_pad_reflect(ig_tensor *x, ig_dims before, ig_dims after) {
+    return padded(&(padding){"pad_reflect", PAD_REFLECT, 0}, x, &before, &after);
 }

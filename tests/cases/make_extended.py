@@ -237,6 +237,72 @@ def large(dtype: str) -> None:
         check_sum(f"scatter_nd x t y {update}", updated(x, tuple(t.T), y, update))
 
 
+def fixed_point(dtype: str) -> None:
+    bits, limits = int(dtype[1:]), np.iinfo(TYPES[dtype])
+    x, y = sample(dtype, 24), sample(dtype, 24)
+    x[:2] = y[:2] = [limits.min, limits.max]
+    x, y = data("x", x), data("y", y)
+    ops: dict[str, Callable[[int, int], int]] = {
+        "mul_high": lambda a, b: a * b >> bits,
+        "rounding_right_shift": lambda a, b: (2 * a + 2 ** (b % bits)) >> (b % bits + 1),
+    }
+    if dtype in ["i8", "i16", "i32"]:
+        ops["rounding_doubling_mul"] = lambda a, b: min(
+            (2 * a * b + 2 ** (bits - 1)) >> bits, limits.max
+        )
+    for name, op in ops.items():
+        check(f"{name} x y", exact(op, dtype, x, y))
+        amounts, factors = [0, 1, 3, bits - 1, bits + 2], [limits.min, 77, limits.max]
+        for number in amounts if "shift" in name else factors:
+            check(f"{name} x {number}", exact(op, dtype, x, np.array(number)))
+    for to in INTEGERS:
+        bounds = np.iinfo(TYPES[to])
+        held = x.astype(object).clip(bounds.min, bounds.max)
+        check(f"cast_saturating x {to}", held.astype(TYPES[to]))
+    for to in ["bool", "f64"]:
+        check(f"cast_saturating x {to}", x.astype(TYPES[to]))
+
+
+def bitcasts(dtype: str) -> None:
+    """The memory of x is shared, and the bits of its pending mirror image are computed."""
+    x = data("x", sample(dtype, 2, 16 // TYPES[dtype].itemsize))
+    none = data("none", sample(dtype, 3, 0))
+    print("mirrored = flip x [1]")
+    for name, operand in [("x", x), ("mirrored", x[:, ::-1].copy())]:
+        for to, viewed in TYPES.items():
+            expected = operand.view(np.uint8) != 0 if to == "bool" else operand.view(viewed)
+            check(f"bitcast {name} {to}", expected)
+    print("pending = flip none [0]")
+    for name in ["none", "pending"]:
+        check(f"bitcast {name} u16", none.view(np.uint16))
+
+
+def reflections(dtype: str) -> None:
+    x = data("x", sample(dtype, 2, 1, 4))
+    for widths in [
+        [(1, 1), (0, 0), (3, 2)],
+        [(0, 0), (2, 1), (0, 1)],
+        [(0, 0), (0, 0), (4, 15)],
+        [(5, 2), (0, 0), (13, 0)],
+    ]:
+        before, after = zip(*widths, strict=True)
+        check(f"pad_reflect x {listed(before)} {listed(after)}", np.pad(x, widths, "reflect"))
+    image = noise("image", "u8", (67, 131), 1, 7).astype(TYPES[dtype])
+    print(f"image = cast image {dtype}")
+    check_sum("pad_reflect image [2,3] [1,3]", np.pad(image, [(2, 1), (3, 3)], "reflect"))
+
+
+def takes(dtype: str) -> None:
+    x, line = data("x", sample(dtype, 2, 3, 2)), data("line", sample(dtype, 3))
+    for shape in [(), (2, 3), (2, 1, 2), (2, 0)]:
+        i = data("i", generator.integers(0, 3, shape, np.uint8))
+        check("select line 0 i", np.take(line, i))
+        check("select x -2 i", np.take(x, i, 1))
+        y = data("y", sample(dtype, *shape, 1))
+        check("select_add x 1 i y", updated(x, (np.s_[:], i), y, "add"))
+    print("i = data i8 [] 3\nr = select line 0 i\nfault r")
+
+
 FAULTS = """
 case a_coordinate_does_not_carry_into_its_neighbour
 x = zeros i32 [3,4]
@@ -276,6 +342,10 @@ FAMILIES = {
     random: INTEGERS,
     empty: ["i32"],
     large: ["u8", "i32", "u64"],
+    fixed_point: INTEGERS,
+    bitcasts: list(TYPES),
+    reflections: ["bool", "u8", "i32", "f64"],
+    takes: ["u8", "i64", "f32"],
 }
 
 if __name__ == "__main__":

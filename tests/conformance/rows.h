@@ -58,6 +58,10 @@ static inline ig_tensor *one_gradient(ig_tensor *loss, ig_tensor *input) {
     OP(mask_where, tmt, ig_mask_where(TENSOR(0), TENSOR(1), TENSOR(2)))                            \
     OP(mask_fill, tmn, ig_mask_fill(TENSOR(0), TENSOR(1), NUMBER(2)))                              \
     OP(cast, td, ig_cast(TENSOR(0), DTYPE(1)))                                                     \
+    OP(cast_saturating, td, ig_cast_saturating(TENSOR(0), DTYPE(1)))                               \
+    OP(bitcast, td, ig_bitcast(TENSOR(0), DTYPE(1)))                                               \
+    BINARY(rounding_right_shift)                                                                   \
+    BINARY(rounding_doubling_mul)                                                                  \
     OP(sub, nt, ig_scalar_sub(NUMBER(0), TENSOR(1)))                                               \
     OP(div, nt, ig_scalar_div(NUMBER(0), TENSOR(1)))                                               \
     OP(reshape, tl, ig_reshape(TENSOR(0), LIST(1)))                                                \
@@ -79,6 +83,7 @@ static inline ig_tensor *one_gradient(ig_tensor *loss, ig_tensor *input) {
     OP(pad, tlln, ig_pad(TENSOR(0), LIST(1), LIST(2), NUMBER(3)))                                  \
     OP(pad_edge, tll, ig_pad_edge(TENSOR(0), LIST(1), LIST(2)))                                    \
     OP(pad_wrap, tll, ig_pad_wrap(TENSOR(0), LIST(1), LIST(2)))                                    \
+    OP(pad_reflect, tll, ig_pad_reflect(TENSOR(0), LIST(1), LIST(2)))                              \
     UNARY(mean)                                                                                    \
     UNARY(max)                                                                                     \
     UNARY(min)                                                                                     \

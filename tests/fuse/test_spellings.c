@@ -211,6 +211,18 @@ static void high_products(void **state) {
     CHECK(examples);
 }
 
+static void ops_that_are_recorded_as_idioms(void **state) {
+    (void)state;
+    static const example examples[] = {
+        {IG_I16, IG_I16, "r = cast_saturating a u8", "u8 = saturate"},
+        {IG_U8, IG_I32, "s = add a b; r = rounding_right_shift s 1", "u8 = average"},
+        {IG_U8, IG_I16, "r = rounding_right_shift a 3", "-bitwise_and"},
+        {IG_I16, IG_I16, "r = rounding_doubling_mul a 23170", "mul_high_rounded"},
+        {IG_U16, IG_U16, "h = mul_high a 200; r = minimum h 199", "-minimum"},
+        {IG_U8, IG_U8, "r = pad_reflect a [2] [3]", "reflect("}};
+    CHECK(examples);
+}
+
 #define SHIFTS(left, right)                                                                        \
     "l = bitwise_left_shift a " #left "; h = bitwise_right_shift a " #right ";"
 
@@ -310,6 +322,7 @@ int main(void) {
                                        cmocka_unit_test(saturating_sums),
                                        cmocka_unit_test(saturating_narrows),
                                        cmocka_unit_test(high_products),
+                                       cmocka_unit_test(ops_that_are_recorded_as_idioms),
                                        cmocka_unit_test(rotations),
                                        cmocka_unit_test(dot_products),
                                        cmocka_unit_test(weighted_sums),

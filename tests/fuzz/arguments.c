@@ -36,6 +36,12 @@ static int guard(writer *op, int tensor) {
     return emit(self, "mask_fill t%d t%d %d", tensor, is_zero, is_signed(op->dtype) ? -1 : 2);
 }
 
+/* The bits of a computed NaN are not specified, so a bitcast must not meet one. */
+static int without_nans(draft *self, int x) {
+    if (!is_float(dtype_of(self, x))) return x;
+    return emit(self, "mask_fill t%d t%d 1", x, emit(self, "not_equal t%d t%d", x, x));
+}
+
 static int right_matrix(writer *op) {
     draft *self = op->draft;
     ig_dims shape = op->shape;
@@ -54,6 +60,7 @@ static int right_matrix(writer *op) {
 static int choose_tensor(writer *op) {
     if (!op->subject_written) {
         op->subject_written = true;
+        if (named(op, "bitcast")) return without_nans(op->draft, op->subject);
         return op->row->signature[0] == 't' ? op->subject : guard(op, op->subject);
     }
     if (named(op, "matmul")) return right_matrix(op);
@@ -85,6 +92,22 @@ static int choose_coordinates(writer *op) {
     return indices(self, IG_DIMS(count, depth), limit);
 }
 
+/* About `count` indices for a select, whose dimensions replace the target's along the dim. */
+static int choose_selection(writer *op, int64_t count) {
+    draft *self = op->draft;
+    ig_dims shape = IG_DIMS(count);
+    if (op->shape.rank && op->shape.rank < IG_MAX_RANK && chance(self, 30)) {
+        int64_t rows = 1 + any_size(self, count);
+        shape = chance(self, 25) ? IG_NO_DIMS : IG_DIMS(rows, (count + rows - 1) / rows);
+    }
+    op->target.rank = op->dim;
+    for (int dim = 0; dim < shape.rank; dim++)
+        op->target.values[op->target.rank++] = shape.values[dim];
+    for (int dim = op->dim + 1; dim < op->shape.rank; dim++)
+        op->target.values[op->target.rank++] = op->shape.values[dim];
+    return indices(self, shape, size_along_dim(op));
+}
+
 static int choose_indices(writer *op) {
     draft *self = op->draft;
     if (!op->subject_written) { /* as in bincount, where the size comes later */
@@ -96,10 +119,11 @@ static int choose_indices(writer *op) {
     op->target.values[op->dim] = 1;
     int64_t count = any_size(self, self->budget / (element_count(op->target) + 1) + 1);
     if (chance(self, 25)) count = size_along_dim(op);
-    for (int dim = 0; dim < op->target.rank && !named(op, "select"); dim++)
+    if (named(op, "select")) return choose_selection(op, count);
+    for (int dim = 0; dim < op->target.rank; dim++)
         if (chance(self, 15)) op->target.values[dim] = any_size(self, op->target.values[dim]);
     op->target.values[op->dim] = count;
-    return indices(self, named(op, "select") ? IG_DIMS(count) : op->target, size_along_dim(op));
+    return indices(self, op->target, size_along_dim(op));
 }
 
 static void write_tensors(writer *op) {

@@ -40,9 +40,9 @@ static void add_reads(draft *self, int drop_percent) {
 
 /* Each program draws from a few ops only, so that rare combinations of them are tried often. */
 static void add_steps(draft *self) {
-    static const char *const common[] = {"cast",   "slice",  "permute",   "reshape",
-                                         "expand", "flip",   "add",       "sum_dim",
-                                         "cat",    "select", "mask_where"};
+    static const char *const common[] = {"cast",   "slice",  "permute",    "reshape",
+                                         "expand", "flip",   "add",        "sum_dim",
+                                         "cat",    "select", "mask_where", "bitcast"};
     static const char *const heavy[] = {
         "matmul",      "matmul",     "sort",         "argsort", "topk",   "argtopk", "gather",
         "scatter_add", "select_add", "slice_assign", "unfold",  "cumsum", "argmin"};

@@ -66,6 +66,7 @@ static int any_sum(draft *self, const source *from) {
 static int rescaled(draft *self, int x) {
     static const int64_t counts[] = {1, 1, 1, 8, 14, 15, 16, 17, 32};
     int64_t count = ONE_OF(self, counts);
+    if (chance(self, 20)) return with(self, "rounding_right_shift", x, count);
     if (chance(self, 50)) x = with(self, "add", x, near(self, (int64_t)1 << (count - 1)));
     return with(self, "bitwise_right_shift", x, count);
 }
@@ -149,5 +150,6 @@ void add_idiom(draft *self) {
     if (chance(self, 50)) x = rescaled(self, x);
     if (chance(self, 60)) x = clamped(self, x, narrow);
     if (chance(self, 85))
-        emit(self, "cast t%d %s", x, ig_dtype_name(chance(self, 70) ? narrow : any_dtype(self)));
+        emit(self, "%s t%d %s", chance(self, 20) ? "cast_saturating" : "cast", x,
+             ig_dtype_name(chance(self, 70) ? narrow : any_dtype(self)));
 }

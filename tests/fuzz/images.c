@@ -212,7 +212,7 @@ static int mix_channels(pipeline *self, int x) {
 /* Stencils. */
 
 static int pad(pipeline *self, int x, int64_t rows, int64_t columns) {
-    static const char *const pads[] = {"pad", "pad_edge", "pad_edge", "pad_wrap"};
+    static const char *const pads[] = {"pad", "pad_edge", "pad_edge", "pad_wrap", "pad_reflect"};
     token_text widths = format_list(image_shape(self, rows, columns, 0));
     const char *name = ONE_OF(self->draft, pads);
     return emit(self->draft, "%s t%d %s %s%s", name, x, widths.text, widths.text,

@@ -154,7 +154,7 @@ int any_image(draft *self) {
 }
 
 static int neighbour(draft *self, int x, ig_dims shape) {
-    static const char *const pads[] = {"pad", "pad_edge", "pad_wrap"};
+    static const char *const pads[] = {"pad", "pad_edge", "pad_wrap", "pad_reflect"};
     if (chance(self, 40))
         return emit(self, "roll t%d %" PRId64 " %" PRId64, x, below(self, shape.rank),
                     below(self, 5) - 2);

@@ -17,11 +17,11 @@ static int pad(draft *self, int x, int dim, int64_t before, int64_t after) {
     int64_t size = shape.values[dim], kind = below(self, 5);
     first.values[dim] = before;
     last.values[dim] = after;
-    if (kind == 4 && before < size && after < size)
+    if (kind == 4 && before < size && after < size && chance(self, 50))
         return emit(self, "cat %d t%d t%d t%d", dim,
                     emit(self, "flip t%d [%d]", slice(self, x, dim, 1, before), dim), x,
                     emit(self, "flip t%d [%d]", slice(self, x, dim, size - 1 - after, after), dim));
-    static const char *const names[] = {"pad", "pad", "pad_edge", "pad_wrap", "pad_edge"};
+    static const char *const names[] = {"pad", "pad", "pad_edge", "pad_wrap", "pad_reflect"};
     static const char *const fills[] = {" 0", " 0", " 1", " 100", " -1", " 300"};
     return emit(self, "%s t%d %s %s%s", names[kind], x, format_list(first).text,
                 format_list(last).text, kind < 2 ? ONE_OF(self, fills) : "");

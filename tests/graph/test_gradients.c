@@ -42,8 +42,11 @@ static const double nudge = 1e-5, tolerance = 1e-6;
     X(pads, ig_pad_wrap(ig_pad_edge(ig_pad(x, IG_DIMS(1, 0), IG_DIMS(0, 0), 2), IG_DIMS(0, 2),     \
                                     IG_DIMS(1, 0)),                                                \
                         IG_DIMS(0, 0), IG_DIMS(0, 7)))                                             \
+    X(reflections, ig_pad_reflect(x, IG_DIMS(2, 1), IG_DIMS(0, 8)))                                \
     X(slice_assign, ig_slice_assign(x, IG_SLICES({0, 3, -2}), ig_exp(ROW)))                        \
     X(gather, ig_mul(ig_gather(x, 1, PLACES), ig_select(x, 0, I32S(IG_DIMS(3), 2, 0, 2))))         \
+    X(takes, ig_select_add(x, 1, I32S(IG_DIMS(2, 1), 3, 3),                                        \
+                           ig_select(OTHER, 1, I32S(IG_DIMS(2, 1), 0, 2))))                        \
     X(tuples, ig_scatter_nd(x, TUPLES, ig_exp(ig_gather_nd(OTHER, TUPLES)), IG_UPDATE_ADD))        \
     X(scatter_add,                                                                                 \
       ig_select_add(ig_scatter_add(x, 1, PLACES, COLUMN), 0, I32S(IG_DIMS(2), 1, 1), ROW))         \

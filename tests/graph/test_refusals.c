@@ -82,6 +82,29 @@ static void elementwise(void **state) {
     REFUSED("not a dtype", cast, x, (ig_dtype)1);
 }
 
+static void fixed_point_and_bits(void **state) {
+    (void)state;
+    ig_tensor *x = ZEROS(IG_I8, 2, 3), *row = ZEROS(IG_I8, 2), *wide = ZEROS(IG_I64, 3);
+    ig_tensor *real = ZEROS(IG_F32, 3), *mask = ZEROS(IG_BOOL, 3), *bytes = ZEROS(IG_U8, 3);
+    ig_tensor *point = ig_zeros(device, IG_I32, IG_NO_DIMS), *large = ZEROS(IG_U16, MOST);
+    REFUSED("not f32 [3]", mul_high, real, real);
+    REFUSED("u8 cannot hold 256", mul_high_scalar, bytes, 256);
+    REFUSED("not bool [3]", rounding_right_shift, mask, mask);
+    REFUSED("different dtypes", rounding_right_shift, x, wide);
+    REFUSED("not f32 [3]", rounding_right_shift_scalar, real, 1);
+    REFUSED("amount", rounding_right_shift_scalar, x, -1);
+    REFUSED("i8, i16 or i32, not i64 [3]", rounding_doubling_mul, wide, wide);
+    REFUSED("i8 [2, 3] and u8 [3]", rounding_doubling_mul, x, bytes);
+    REFUSED("[2, 3] and [2]", rounding_doubling_mul, x, row);
+    REFUSED("not u8 [3]", rounding_doubling_mul_scalar, bytes, 1);
+    REFUSED("i8 cannot hold 128", rounding_doubling_mul_scalar, x, 128);
+    REFUSED("not a dtype", cast_saturating, x, (ig_dtype)1);
+    REFUSED("not a dtype", bitcast, x, (ig_dtype)1);
+    REFUSED("i8 [2, 3] does not make whole elements of u16", bitcast, x, IG_U16);
+    REFUSED("unsqueeze", bitcast, point, IG_U8);
+    REFUSED("2^40", bitcast, large, IG_U8);
+}
+
 static void operands_share_a_device_and_a_context(void **state) {
     (void)state;
     ig_context *other = ig_context_new();
@@ -125,6 +148,7 @@ static void shapes(void **state) {
     REFUSED("negative", pad, row, IG_DIMS(-1), IG_DIMS(1), 0);
     REFUSED("2^40", pad, row, IG_DIMS(INT64_MAX), IG_DIMS(INT64_MAX), 0);
     REFUSED("no elements", pad_wrap, none, IG_DIMS(1), IG_DIMS(0));
+    REFUSED("no elements", pad_reflect, none, IG_DIMS(0), IG_DIMS(1));
 
     ig_tensor *parts[] = {x, x};
     prepare();
@@ -163,8 +187,11 @@ static void indexing(void **state) {
     (void)state;
     ig_tensor *x = ZEROS(IG_U8, 2, 3), *tall = ZEROS(IG_U8, 3, 1), *row = ZEROS(IG_U8, 2);
     ig_tensor *mask = ZEROS(IG_BOOL, 2), *real = ZEROS(IG_F16, 2);
+    ig_tensor *deep = ZEROS(IG_U8, 1, 1, 1, 1, 1, 1, 1, 1), *large = ZEROS(IG_U8, 1, MOST);
     REFUSED("indices are bool", select, x, 0, mask);
-    REFUSED("rank 1", select, x, 0, x);
+    REFUSED("rank 9", select, x, 0, deep);
+    REFUSED("2^40", select, x, 0, large);
+    REFUSED("u8 [2] does not broadcast to [2, 3, 3]", select_add, x, 0, x, row);
     REFUSED("indices u8 [3, 1]", gather, x, 1, tall);
     REFUSED("u8 [2] does not broadcast to [2, 3]", scatter_add, x, 0, x, row);
     REFUSED("not f16", select_add, real, 0, row, real);
@@ -183,6 +210,10 @@ static void null_keeps_the_first_error(void **state) {
                             ig_add(lost, x),
                             ig_clamp(lost, 0, 1),
                             ig_cast(lost, IG_I8),
+                            ig_cast_saturating(lost, IG_I8),
+                            ig_bitcast(lost, IG_I8),
+                            ig_rounding_right_shift(x, lost),
+                            ig_rounding_doubling_mul_scalar(lost, 1),
                             ig_mask_where(x, lost, x),
                             ig_zeros(NULL, IG_I8, IG_NO_DIMS),
                             ig_random(NULL, IG_I8, IG_NO_DIMS, 0),
@@ -238,6 +269,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         DEVICE_TEST(creation),
         DEVICE_TEST(elementwise),
+        DEVICE_TEST(fixed_point_and_bits),
         DEVICE_TEST(operands_share_a_device_and_a_context),
         DEVICE_TEST(shapes),
         DEVICE_TEST(reductions_and_order),

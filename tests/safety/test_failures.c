@@ -119,6 +119,17 @@ static ig_tensor *record_line(ig_tensor *const *inputs) {
     return ig_add_scalar(ig_mul_scalar(inputs[0], 3), 1);
 }
 
+/* Ops that record several nodes, any of which may be the one to fail. */
+static ig_tensor *record_composites(ig_tensor *const *inputs) {
+    ig_tensor *x = ig_pad_reflect(ig_bitcast(inputs[0], IG_I16), IG_DIMS(3), IG_DIMS(301));
+    x = ig_rounding_doubling_mul(ig_rounding_right_shift(x, x),
+                                 ig_rounding_right_shift_scalar(x, 2));
+    x = ig_bitcast(ig_bitcast(ig_rounding_doubling_mul_scalar(x, 999), IG_F64), IG_I32);
+    ig_tensor *places =
+        ig_reshape(ig_cast_saturating(ig_bitwise_and_scalar(x, 63), IG_U8), IG_DIMS(2, -1));
+    return ig_select_add(x, 0, places, ig_select(x, 0, places));
+}
+
 static ig_dims flat(int size) { return IG_DIMS(INT64_C(1) << size); }
 
 static const workload tangle = {"tangle", record_tangle, {{IG_I32, flat, 0}}};
@@ -127,6 +138,12 @@ static const workload pipeline = {"pipeline", record_pipeline, {{IG_I32, flat, 0
 static void a_large_plan(void **state) {
     (void)state;
     fail_each_request((trial){.load = &tangle, .size = 6}, false);
+}
+
+static void composite_ops(void **state) {
+    (void)state;
+    static const workload composites = {"composites", record_composites, {{IG_I32, flat, 0}}};
+    fail_each_request((trial){.load = &composites, .size = 6}, false);
 }
 
 static void large_tensors(void **state) {
@@ -219,6 +236,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_workload_on_the_interpreter),
         cmocka_unit_test(a_large_plan),
+        cmocka_unit_test(composite_ops),
         cmocka_unit_test(large_tensors),
         cmocka_unit_test(every_workload_in_emitted_code),
         cmocka_unit_test(emitted_code_in_bands),
