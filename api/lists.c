@@ -109,6 +109,16 @@ IG_ENTRY(ig_status, call_all)
     return status;
 }
 
+IG_ENTRY(ig_status, call_into)
+(ig_function *function, ig_tensor *const *arguments, size_t argument_count,
+ const ig_destination *destinations, size_t destination_count) {
+    IG_DEFAULT_FLOATS;
+    LIST(given);
+    if (!OPEN(given, arguments, argument_count)) return ig_error_status();
+    return ig_inner_call_into(function, given.nodes, argument_count, destinations,
+                              destination_count);
+}
+
 IG_ENTRY(ig_function *, capture)
 (ig_tensor *const *inputs, size_t input_count, ig_tensor *const *outputs, size_t output_count) {
     IG_DEFAULT_FLOATS;

@@ -46,6 +46,8 @@ IG_OP(wrap,
 IG_OP(to_device, (ig_tensor *tensor, ig_device *device), (IG_NODE(tensor), device))
 IG_CALL(ig_status, read, (ig_tensor *tensor, ig_dtype dtype, void *data, size_t size),
         (IG_NODE(tensor), dtype, data, size))
+IG_CALL(ig_status, read_into, (ig_tensor *x, ig_dtype dtype, void *data, ig_dims strides),
+        (IG_NODE(x), dtype, data, strides))
 IG_CALL(const void *, data, (ig_tensor *tensor, ig_dtype dtype, size_t *size),
         (IG_NODE(tensor), dtype, size))
 IG_CALL(ig_future *, read_async, (ig_tensor *tensor, ig_dtype dtype, void *data, size_t size),

@@ -155,6 +155,7 @@ foreach(source IN LISTS suites)
     ingot_add_test(${suite}_${device} COMMAND ${suite} ENVIRONMENT INGOT_DEVICE=${device})
   endforeach()
 endforeach()
+target_link_libraries(test_read_into PRIVATE verifying)
 target_compile_definitions(test_plan_text
                            PRIVATE ARCHITECTURE_PAGE="${PROJECT_SOURCE_DIR}/docs/architecture.md")
 

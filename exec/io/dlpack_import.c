@@ -80,7 +80,8 @@ static ig_block *block_for(const borrowed *lent, ig_host_range *span) {
 
 static ig_tensor *record_on_device(const borrowed *lent) {
     ig_host_range span;
-    if (!ig_check_span(lent->dtype, &lent->shape, &lent->strides, lent->count, lent->data, &span))
+    if (!ig_check_span(NAME, lent->dtype, &lent->shape, &lent->strides, lent->count, lent->data,
+                       &span))
         return NULL;
     ig_block *block = lent->count ? block_for(lent, &span) : NULL;
     if (lent->count && !block) return NULL;

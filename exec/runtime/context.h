@@ -77,6 +77,11 @@ static inline bool ig_is_host(ig_device *device) {
     return ig_backend_of(device)->executor->host_memory;
 }
 
+/* Whether the device's plans may have a STORE. */
+static inline bool ig_can_store(ig_device *device) {
+    return ig_backend_of(device)->executor == &ig_cpu_executor;
+}
+
 /* The device itself if it is a host, or else the CPU. NULL, with the error set. */
 static inline ig_device *ig_host_for(ig_device *device) {
     return ig_is_host(device) ? device : ig_device_get(ig_context_of(device), "cpu");

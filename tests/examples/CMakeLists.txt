@@ -43,7 +43,7 @@ if(INGOT_BUILD_EXAMPLES)
     "f32 accuracy: 9[5-9][.][0-9]%\nint8 accuracy: 9[5-9][.][0-9]%\n")
 
   # These compare their results with plain loops, and fail if they differ.
-  foreach(example devices deferred_reads int8_layer hamming)
+  foreach(example devices deferred_reads frames int8_layer hamming)
     ingot_add_test(example_${example} COMMAND ${example})
   endforeach()
 

@@ -44,6 +44,17 @@ static void data(void **state) {
             assert_int_equal(found[y][x], ((height - 1 - y) * width + x) * 3 + 1);
 }
 
+static void writing_into_your_memory(void **state) {
+    (void)state;
+    enum { pitch = 10 };
+    uint8_t rgba[2 * pitch] = {0};
+    ig_tensor *grey = ig_reshape(ig_arange(device, IG_U8, 0, 4, 1), IG_DIMS(2, 2));
+#include "guide/Writing.inc"
+    assert_int_equal(status, IG_OK);
+    const uint8_t expected[2 * pitch] = {[3] = 255, [7] = 254, [13] = 253, [17] = 252};
+    assert_memory_equal(rgba, expected, sizeof rgba);
+}
+
 static void loops(void **state) {
     (void)state;
     enum { rows = 7 };
@@ -85,6 +96,17 @@ static void several_outputs(void **state) {
     assert_int_equal(found, 89);
 }
 
+static void strided_arguments(void **state) {
+    (void)state;
+    enum { height = 2, width = 2, pitch = 3 };
+    uint8_t in[] = {1, 2, 9, 3, 4, 9}, out[height * pitch] = {0};
+    ig_tensor *input = ig_placeholder(device, IG_U8, IG_DIMS(height, width));
+    ig_function *filter = ig_capture(&input, 1, (ig_tensor *[]){advance(input)}, 1);
+#include "guide/Strided.inc"
+    assert_int_equal(status, IG_OK);
+    assert_memory_equal(out, ((uint8_t[]){4, 5, 0, 6, 7, 0}), sizeof out);
+}
+
 static void seeing_what_runs(void **state) {
     (void)state;
     static char dot[4096], rows[4096];
@@ -100,10 +122,12 @@ static void seeing_what_runs(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(laziness),
                                        cmocka_unit_test(data),
+                                       cmocka_unit_test(writing_into_your_memory),
                                        cmocka_unit_test(loops),
                                        cmocka_unit_test(deferred_reads),
                                        cmocka_unit_test(captured_functions),
                                        cmocka_unit_test(several_outputs),
+                                       cmocka_unit_test(strided_arguments),
                                        cmocka_unit_test(seeing_what_runs)};
     if (sizeof tests / sizeof *tests != GUIDE_BLOCKS) {
         fprintf(stderr, "docs/guide.md has %d blocks of C: give each a test\n", GUIDE_BLOCKS);

@@ -48,6 +48,7 @@ static void reads_refuse_one(void **state) {
     float value = 7;
     assert_fails(ig_read(x, IG_F32, &value, sizeof value), IG_BAD_ARGUMENT, "read: a tensor is");
     assert_refused(ig_read_async(x, IG_F32, &value, sizeof value), CAUSE);
+    assert_stale(ig_read_into(x, IG_F32, &value, IG_NO_DIMS));
     assert_true(value == 7);
     assert_refused(ig_data(x, IG_F32, NULL), CAUSE);
     assert_refused(ig_to_dlpack(x), CAUSE);
@@ -78,6 +79,8 @@ static void captured_functions_refuse_one(void **state) {
     assert_refused(ig_capture(&input, 1, &x, 1), CAUSE);
     ig_function *function = ig_capture(&input, 1, &output, 1);
     assert_refused(ig_call(function, &x, 1), CAUSE);
+    assert_stale(
+        ig_call_into(function, &x, 1, &(ig_destination){IG_F32, &(float){0}, IG_NO_DIMS}, 1));
     assert_stale(ig_call_all(function, &x, 1, &result, 1));
     assert_null(result);
 }

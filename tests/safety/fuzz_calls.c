@@ -215,6 +215,28 @@ static void read_both(session *self) {
         require(memcmp(data[CPU], data[REFERENCE], size) == 0, "the devices differ");
 }
 
+/* Strides are small, so that a light tensor stays within the memory. */
+static void read_both_into(session *self) {
+    enum { MOST_STRIDE = 16, REACH = MOST_STRIDE * MOST_ELEMENTS };
+    static uint64_t memory[SIDES][2 * REACH];
+    const twins *slot = take_slot(self);
+    ig_dims strides = {.rank = (int)take(self) % 4};
+    for (int dim = 0; dim < strides.rank; dim++)
+        strides.values[dim] = (int)take(self) % (2 * MOST_STRIDE) - MOST_STRIDE;
+    bool is_called = take(self) % 2, agree = !slot->is_inexact;
+    if (slot->is_heavy) return;
+    memset(memory, 0, sizeof memory);
+    for (int side = 0; side < SIDES; side++) {
+        ig_tensor *x = slot->sides[side];
+        ig_destination to = {ig_dtype_of(x), memory[side] + REACH, strides};
+        ig_status status = is_called ? ig_call_into(ig_capture(NULL, 0, &x, 1), NULL, 0, &to, 1)
+                                     : ig_read_into(x, to.dtype, to.data, strides);
+        agree &= status == IG_OK;
+    }
+    require(!agree || !memcmp(memory[CPU], memory[REFERENCE], sizeof *memory),
+            "the devices differ");
+}
+
 static void read_later(session *self) {
     const twins *slot = take_slot(self);
     ig_tensor *tensor = slot->is_heavy ? NULL : slot->sides[take(self) % SIDES];
@@ -330,7 +352,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *input, size_t size) {
         record_op,       record_op,           record_op,        record_op,        record_op,
         record_op,       record_op,           record_op,        wrap_memory,      read_both,
         read_later,      evaluate_or_inspect, change_ownership, capture_and_call, move_or_name,
-        change_settings, end_too_soon,        use_stale};
+        change_settings, end_too_soon,        use_stale,        read_both_into};
     session self = {.input = input, .end = input + size};
     self.devices[CPU] = open_device("cpu", &self.context);
     self.devices[REFERENCE] = ig_device_get(self.context, "reference");

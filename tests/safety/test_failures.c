@@ -10,7 +10,7 @@ typedef struct trial {
     const workload *load;
     int size;
     ig_jit jit;
-    bool deferred;
+    bool deferred, straight;
     char *expected, *got;
     size_t bytes;
 } trial;
@@ -28,9 +28,10 @@ static void find_expected(trial *self) {
     ig_context_free(own);
 }
 
-static ig_status read_into(const trial *self, ig_tensor *result) {
+static ig_status read_result(const trial *self, ig_tensor *result) {
     ig_dtype dtype = ig_dtype_of(result);
     memset(self->got, 0xA5, self->bytes);
+    if (self->straight) return ig_read_into(result, dtype, self->got, IG_NO_DIMS);
     if (!self->deferred) return ig_read(result, dtype, self->got, self->bytes);
     return ig_future_wait(ig_read_async(result, dtype, self->got, self->bytes));
 }
@@ -45,14 +46,14 @@ static bool read_despite_failure(const trial *self, ig_device *device, long turn
     ig_tensor *result = self->load->record(inputs);
     bool recorded = result;
     if (recorded) ig_retain(result), ig_scope_end(scope);
-    ig_status status = recorded ? read_into(self, result) : ig_error_status();
+    ig_status status = recorded ? read_result(self, result) : ig_error_status();
     bool failed = end_injection();
     if (status != IG_OK) {
         assert_true(failed);
         assert_int_equal(status, IG_NO_MEMORY);
         assert_error(IG_NO_MEMORY, ": ");
         if (!recorded) result = self->load->record(inputs);
-        if (read_into(self, result) != IG_OK) fail_msg("turn %ld: %s", turn, ig_error_message());
+        if (read_result(self, result) != IG_OK) fail_msg("turn %ld: %s", turn, ig_error_message());
     }
     if (memcmp(self->got, self->expected, self->bytes) != 0)
         fail_msg("%s is wrong after request %ld failed", self->load->name, turn);
@@ -151,6 +152,17 @@ static void large_tensors(void **state) {
     fail_each_request((trial){.load = &pipeline, .size = SANITIZED ? 14 : 19}, false);
 }
 
+static ig_tensor *record_flip(ig_tensor *const *inputs) { return ig_flip(inputs[0], IG_DIMS(0)); }
+
+static void reads_into_the_caller_s_memory(void **state) {
+    (void)state;
+    static const workload view = {"view", record_flip, {{IG_I32, flat, 0}}};
+    for (int way = 0; way < 2; way++) {
+        fail_each_request((trial){.load = &pipeline, .size = 12, .straight = true}, way);
+        fail_each_request((trial){.load = &view, .size = 14, .deferred = way}, false);
+    }
+}
+
 static void every_workload_in_emitted_code(void **state) {
     (void)state;
     for (size_t i = 0; i < workload_count; i++)
@@ -238,6 +250,7 @@ int main(void) {
         cmocka_unit_test(a_large_plan),
         cmocka_unit_test(composite_ops),
         cmocka_unit_test(large_tensors),
+        cmocka_unit_test(reads_into_the_caller_s_memory),
         cmocka_unit_test(every_workload_in_emitted_code),
         cmocka_unit_test(emitted_code_in_bands),
         RUNTIME_TEST(a_gpu_that_runs_out_of_memory),

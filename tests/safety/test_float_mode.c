@@ -144,7 +144,15 @@ static void folded_and_captured(ig_context *context, ig_device *device, FILE *ou
     put(formula(ig_full(device, IG_F32, IG_DIMS(3), 0.7)), out);
     ig_tensor *input = ig_placeholder(device, IG_F32, IG_DIMS(2, 8)), *output = formula(input);
     ig_tensor *x = ig_track(operand(device, IG_F32, 0)), *slope;
-    put(ig_call(ig_capture(&input, 1, &output, 1), &x, 1), out);
+    ig_function *function = ig_capture(&input, 1, &output, 1);
+    put(ig_call(function, &x, 1), out);
+    float results[2][16] = {{0}};
+    ig_destination second = {IG_F32, results[1], IG_NO_DIMS};
+    require(ig_read_into(formula(x), IG_F32, results[0], IG_NO_DIMS) == IG_OK &&
+                ig_call_into(function, &x, 1, &second, 1) == IG_OK,
+            "not read");
+    check_environment();
+    fwrite(results, 1, sizeof results, out);
     require(ig_gradients(ig_mean(formula(x)), &x, 1, &slope) == IG_OK, "no gradient");
     put(slope, out);
 }

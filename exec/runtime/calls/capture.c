@@ -161,6 +161,9 @@ static ig_function *new_function(const ig_walk *walk, size_t input_count, size_t
         .word_count = walk->word_count,
     };
     made.arena = arena;
+    for (int entry = 0; entry < walk->count; entry++)
+        if (walk->nodes[entry]->header.input_count > made.most_inputs)
+            made.most_inputs = walk->nodes[entry]->header.input_count;
     if (function && made.inputs && made.outputs && made.recorded && made.bound && made.results &&
         made.words)
         return memcpy(function, &made, sizeof made);

@@ -25,6 +25,7 @@ struct ig_function {
     ig_output *outputs;
 
     int entry_count, result_count;
+    uint32_t most_inputs; /* of any entry */
     ig_tensor **recorded; /* the node of each entry, held */
     ig_tensor **bound;    /* the same, with the latest call's arguments for the placeholders */
     ig_contents **results;

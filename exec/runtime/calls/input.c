@@ -105,8 +105,8 @@ ig_tensor *ig_from_data(ig_device *device, ig_dtype dtype, ig_dims shape, const 
     return ig_composite_end(composite, record_move("from_data", staged, device));
 }
 
-static bool find_span(const ig_dims *shape, const ig_dims *strides, int64_t count,
-                      ig_host_range *found) {
+bool ig_find_span(const ig_dims *shape, const ig_dims *strides, int64_t count,
+                  ig_host_range *found) {
     *found = (ig_host_range){.dense = true, .extent = count};
     if (strides->rank == 0 || count == 0) return true;
     ig_wide extent = 1;
@@ -124,29 +124,29 @@ static bool find_span(const ig_dims *shape, const ig_dims *strides, int64_t coun
     return true;
 }
 
-bool ig_check_span(ig_dtype dtype, const ig_dims *shape, const ig_dims *strides, int64_t count,
-                   const void *data, ig_host_range *found) {
+bool ig_check_span(const char *name, ig_dtype dtype, const ig_dims *shape, const ig_dims *strides,
+                   int64_t count, const void *data, ig_host_range *found) {
     if (strides->rank != 0 && strides->rank != shape->rank) {
         ig_refuse(
-            "wrap: the shape %s has %d dimensions, but there are %d strides; give one for each, "
+            "%s: the shape %s has %d dimensions, but there are %d strides; give one for each, "
             "or IG_NO_DIMS for dense memory",
-            ig_show_dims(shape).text, shape->rank, strides->rank);
+            name, ig_show_dims(shape).text, shape->rank, strides->rank);
         return false;
     }
     uintptr_t width = (uintptr_t)ig_width(dtype);
     if (count && (uintptr_t)data % width) {
-        ig_refuse("wrap: %p is not aligned to the %d bytes of %s; copy it with ig_from_data", data,
-                  ig_width(dtype), ig_dtype_name(dtype));
+        ig_refuse("%s: %p is not aligned to the %d bytes of %s; ig_from_data and ig_read take any "
+                  "address",
+                  name, data, ig_width(dtype), ig_dtype_name(dtype));
         return false;
     }
-    if (find_span(shape, strides, count, found) &&
+    if (ig_find_span(shape, strides, count, found) &&
         (uintptr_t)found->offset * width <= (uintptr_t)data &&
         (uintptr_t)(found->extent - found->offset) * width <= UINTPTR_MAX - (uintptr_t)data)
         return true;
-    ig_refuse(
-        "wrap: the shape %s with strides %s reaches over 2^40 elements, or out of the address "
-        "space; give strides in elements",
-        ig_show_dims(shape).text, ig_show_dims(strides).text);
+    ig_refuse("%s: the shape %s with strides %s reaches over 2^40 elements, or out of the address "
+              "space; give strides in elements",
+              name, ig_show_dims(shape).text, ig_show_dims(strides).text);
     return false;
 }
 
@@ -166,7 +166,8 @@ ig_tensor *ig_wrap(ig_device *device, ig_dtype dtype, ig_dims shape, ig_dims str
                    const void *data, void (*on_release)(void *user), void *user) {
     int64_t count = check_input("wrap", device, dtype, &shape, data);
     ig_host_range found;
-    if (count < 0 || !ig_check_span(dtype, &shape, &strides, count, data, &found)) return NULL;
+    if (count < 0 || !ig_check_span("wrap", dtype, &shape, &strides, count, data, &found))
+        return NULL;
     ig_device *host = ig_host_for(device);
     if (!host) return NULL;
     ig_block *block =

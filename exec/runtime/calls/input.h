@@ -11,9 +11,13 @@ typedef struct ig_host_range {
     int64_t strides[IG_MAX_RANK];
 } ig_host_range;
 
-/* Finds the span of the `count` elements at `data`, or refuses them as ig_wrap does. */
-bool ig_check_span(ig_dtype dtype, const ig_dims *shape, const ig_dims *strides, int64_t count,
-                   const void *data, ig_host_range *found);
+/* Finds the span of `count` elements, unless it would be longer than any tensor. */
+bool ig_find_span(const ig_dims *shape, const ig_dims *strides, int64_t count,
+                  ig_host_range *found);
+
+/* The same for the elements at `data`, which it may refuse on behalf of the call `name`. */
+bool ig_check_span(const char *name, ig_dtype dtype, const ig_dims *shape, const ig_dims *strides,
+                   int64_t count, const void *data, ig_host_range *found);
 
 /* Records those elements, in a block that starts with the span and is taken over even if this
  * fails. It may make several nodes, so it belongs in a composite. */

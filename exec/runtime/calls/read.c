@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <utlist.h>
 
+#include "exec/runtime/calls/store.h"
 #include "exec/runtime/device/fault.h"
 #include "exec/runtime/run/evaluate.h"
 #include "exec/runtime/run/view.h"
@@ -53,9 +54,32 @@ static ig_status conclude(ig_fault *outcome) {
     return status;
 }
 
+/* Starts a STORE of a tensor for which ig_can_compute_into holds. The outcome of the run goes to
+ * `outcome`, which must last until it has run. */
+static ig_status start_store(const char *name, ig_tensor *tensor, void *data, ig_fault *outcome,
+                             ig_timing timing) {
+    ig_room room;
+    if (!ig_find_room(name, tensor, &(ig_destination){.data = data}, &room))
+        return ig_error_status();
+    ig_composite composite = ig_composite_begin(name, tensor->device);
+    ig_tensor *store = ig_record_store(name, tensor, &room);
+    ig_status status = store ? ig_evaluate_only(&store, 1, timing) : ig_error_status();
+    if (status == IG_OK && timing == IG_NOW) {
+        ig_fault_copy(outcome, &ig_contents_of(store)->fault);
+    } else if (status == IG_OK && ig_download_deferred(store, NULL, outcome) != IG_OK) {
+        /* It is too late to fail, as the data is being written. */
+        ig_contents *contents = ig_contents_hold(ig_contents_of(store));
+        ig_queue_drain(&ig_backend_of(tensor->device)->queue);
+        ig_fault_copy(outcome, &contents->fault);
+        ig_contents_release(contents);
+    }
+    ig_composite_drop(composite);
+    return status;
+}
+
 static ig_status read_through(ig_tensor *tensor, void *data) {
     ig_fault outcome = {0};
-    ig_status status = ig_compute_into(tensor, data, &outcome, IG_NOW);
+    ig_status status = start_store("read", tensor, data, &outcome, IG_NOW);
     return status == IG_OK ? conclude(&outcome) : status;
 }
 
@@ -67,6 +91,18 @@ ig_status ig_read(ig_tensor *tensor, ig_dtype dtype, void *data, size_t size) {
     status = ig_evaluate_now(&tensor, 1);
     if (status != IG_OK || size == 0) return status;
     return ig_download(ig_backend_of(tensor->device), data, ig_contents_of(tensor)->block, size);
+}
+
+ig_status ig_read_into(ig_tensor *x, ig_dtype dtype, void *data, ig_dims strides) {
+    const char *name = "read_into";
+    ig_room room;
+    if (check_dtype(name, x, dtype) != IG_OK ||
+        !ig_find_room(name, x, &(ig_destination){dtype, data, strides}, &room))
+        return ig_error_status();
+    ig_composite composite = ig_composite_begin(name, x->device);
+    ig_status status = ig_store_all(name, &x, &room, 1);
+    ig_composite_drop(composite);
+    return status;
 }
 
 static const void *host_bytes(const ig_tensor *tensor) {
@@ -98,8 +134,8 @@ const void *ig_data(ig_tensor *tensor, ig_dtype dtype, size_t *size) {
 
 static ig_status start_read(ig_tensor *tensor, void *data, ig_fault *outcome) {
     if (ig_can_compute_into(tensor, data, false))
-        return ig_compute_into(tensor, data, outcome,
-                               ig_timing_for(ig_backend_of(tensor->device), tensor->count));
+        return start_store("read_async", tensor, data, outcome,
+                           ig_timing_for(ig_backend_of(tensor->device), tensor->count));
     ig_status status = ig_evaluate(&tensor, 1, IG_DEFERRED);
     return status == IG_OK ? ig_download_deferred(tensor, data, outcome) : status;
 }

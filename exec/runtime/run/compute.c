@@ -16,8 +16,6 @@ typedef struct compute_job {
     ig_status status;
     ig_step_time *times; /* owned; NULL unless this run is profiled */
     void *heap;          /* the job itself, unless it is on the stack */
-    void *host;          /* the caller's memory for the one result, or NULL */
-    ig_fault *outcome;   /* of a job with such memory */
     ig_tensor **nodes;   /* of each entry; the results keep the others alive */
     /* These start zeroed. */
     void **slots;      /* and then the workspace */
@@ -76,14 +74,6 @@ static void bind_sources(compute_job *job) {
     }
 }
 
-static ig_block *result_block(const compute_job *job, int slot, const char *name) {
-    if (!job->host)
-        return ig_backend_allocate(job->backend, job->prepared->plan->slot_bytes[slot], name);
-    ig_block *block = ig_block_borrow(job->host);
-    if (!block) ig_fail_memory(name);
-    return block;
-}
-
 static bool allocate_results(compute_job *job) {
     const ig_plan *plan = job->prepared->plan;
     for (int result = 0; result < plan->trace.result_count; result++) {
@@ -96,7 +86,7 @@ static bool allocate_results(compute_job *job) {
         if (node->count == 0) continue;
         int slot = plan->result_slots[result];
         if (slot >= plan->source_count && !job->blocks[slot]) {
-            ig_block *block = result_block(job, slot, node->name);
+            ig_block *block = ig_backend_allocate(job->backend, plan->slot_bytes[slot], node->name);
             if (!block) return false;
             bind(job, slot, block);
         }
@@ -214,6 +204,17 @@ static ig_status execute(const compute_job *job) {
     return executor->run(state, program, job->slots, job->flags);
 }
 
+/* Whether a STORE, and all that is computed with it, is known to be faulted before it runs. It then
+ * leaves the caller's memory alone, as ig_read promises. */
+__attribute__((cold)) static bool is_futile_store(compute_job *job) {
+    const ig_plan *plan = job->prepared->plan;
+    if (plan->check_count || result_node(job, 0)->header.op != IG_OP_STORE) return false;
+    propagate_faults(job);
+    for (int result = 0; result < plan->trace.result_count; result++)
+        if (job->results[result]->fault.status == IG_OK) return false;
+    return true;
+}
+
 static void run(ig_job *base) {
     compute_job *job = (compute_job *)base;
     const ig_plan *plan = job->prepared->plan;
@@ -228,6 +229,7 @@ static void run(ig_job *base) {
         }
         faulted = true;
     }
+    if (faulted && is_futile_store(job)) return;
     for (int check = 0; check < plan->check_count; check++) job->flags[check] = 0;
     ig_status status = ig_job_check(base);
     if (status == IG_OK) status = execute(job);
@@ -263,7 +265,7 @@ typedef union job_room {
 /* A job, in `stack` if it fits and need not outlive the call; or NULL. It takes over a reference to
  * the plan even if it fails. */
 static compute_job *new_job(ig_backend *backend, ig_prepared *prepared, ig_tensor **nodes,
-                            void *host, ig_timing timing, job_room *stack) {
+                            ig_timing timing, job_room *stack) {
     size_t words = job_words(prepared->plan, timing);
     bool on_heap = timing == IG_DEFERRED || words > STACK_JOB_WORDS;
     compute_job *job = on_heap ? malloc(words * sizeof(void *)) : &stack->job;
@@ -278,7 +280,6 @@ static compute_job *new_job(ig_backend *backend, ig_prepared *prepared, ig_tenso
     job->status = IG_OK;
     ig_context *context = ig_context_of(&backend->device);
     job->times = ig_is_profiled(context) ? ig_profile_begin(context, prepared) : NULL;
-    job->host = host;
     job->heap = on_heap ? job : NULL;
     lay_out(job, nodes, timing);
     bind_sources(job);
@@ -291,7 +292,7 @@ ig_status ig_run_prepared(ig_backend *backend, ig_prepared *prepared, ig_tensor 
                           ig_contents **results) {
     job_room stack;
     prepared->references++;
-    compute_job *job = new_job(backend, prepared, nodes, NULL, IG_NOW, &stack);
+    compute_job *job = new_job(backend, prepared, nodes, IG_NOW, &stack);
     if (!job) return ig_error_status();
     run(&job->job);
     account(job);
@@ -302,10 +303,10 @@ ig_status ig_run_prepared(ig_backend *backend, ig_prepared *prepared, ig_tensor 
     return status;
 }
 
-static compute_job *job_for_walk(ig_backend *backend, const ig_walk *walk, void *host,
-                                 ig_timing timing, job_room *stack) {
+static compute_job *job_for_walk(ig_backend *backend, const ig_walk *walk, ig_timing timing,
+                                 job_room *stack) {
     ig_prepared *prepared = ig_plan_cache_get(&backend->plans, walk->words, walk->word_count);
-    return prepared ? new_job(backend, prepared, walk->nodes, host, timing, stack) : NULL;
+    return prepared ? new_job(backend, prepared, walk->nodes, timing, stack) : NULL;
 }
 
 static ig_timing timing_for_walk(const ig_walk *walk, const ig_backend *backend) {
@@ -333,10 +334,10 @@ ig_status ig_compute(ig_backend *backend, ig_timing timing) {
     bool is_idle = timing == IG_NOW;
     if (!is_idle) timing = timing_for_walk(walk, backend);
     ig_walk_finish(walk, is_idle, true);
-    compute_job *job = job_for_walk(backend, walk, NULL, timing, &stack);
+    compute_job *job = job_for_walk(backend, walk, timing, &stack);
     if (!job && walk->extras) {
         ig_walk_finish(walk, is_idle, false);
-        job = job_for_walk(backend, walk, NULL, timing, &stack);
+        job = job_for_walk(backend, walk, timing, &stack);
     }
     ig_walk_unmark(walk, job != NULL);
     if (!job) return ig_error_status();
@@ -355,42 +356,4 @@ ig_status ig_compute(ig_backend *backend, ig_timing timing) {
     ig_status status = job->status;
     retire(&job->job);
     return status;
-}
-
-/* The plan has one source, whose fault is known only now, as its job may have been in flight. If
- * the views undo each other the plan has no steps, and the result must be copied from the source's
- * slot. */
-static void run_into(ig_job *base) {
-    compute_job *job = (compute_job *)base;
-    const ig_contents *result = job->results[0];
-    ig_fault_copy(job->outcome, &job->sources[0]->fault);
-    job->status = job->outcome->status;
-    if (job->status != IG_OK) return;
-    run(base);
-    ig_fault_copy(job->outcome, &result->fault);
-    if (result->fault.status == IG_OK && result->block->memory != job->host)
-        memcpy(job->host, result->block->memory, ig_node_bytes(result_node(job, 0)));
-}
-
-static void retire_into(ig_job *base) {
-    compute_job *job = (compute_job *)base;
-    account(job);
-    ig_node_drop(result_node(job, 0));
-    free_job_and_results(job);
-}
-
-ig_status ig_compute_into(ig_tensor *tensor, void *host, ig_fault *outcome, ig_timing timing) {
-    ig_backend *backend = ig_backend_of(tensor->device);
-    ig_walk *walk = &ig_context_of(tensor->device)->walk;
-    if (!ig_walk_from(walk, &tensor, 1, NULL, false)) return ig_fail_memory("read");
-    job_room stack;
-    ig_walk_finish(walk, false, false);
-    compute_job *job = job_for_walk(backend, walk, host, timing, &stack);
-    ig_walk_unmark(walk, false);
-    if (!job) return ig_error_status();
-    ig_node_hold(tensor);
-    job->job = (ig_job){.run = run_into, .retire = retire_into};
-    job->outcome = outcome;
-    ig_dispatch(backend, &job->job, timing);
-    return IG_OK;
 }

@@ -31,17 +31,14 @@ ig_status ig_compute(ig_backend *backend, ig_timing timing);
 /* Evaluates a TRANSFER whose input has storage. One of its two devices is a host. */
 ig_status ig_transfer(ig_tensor *node, ig_timing timing);
 
-/* Computes a tensor for which ig_can_compute_into holds into `host`, and leaves it pending. A
- * failure of the run goes to `outcome`, which must last until the job has run. */
-ig_status ig_compute_into(ig_tensor *tensor, void *host, ig_fault *outcome, ig_timing timing);
-
 /* Runs a plan at once on an idle device, and changes no node. `nodes` has one for each entry, and
  * those of the sources have storage. Unless it fails, `results` gets a reference to each result. */
 ig_status ig_run_prepared(ig_backend *backend, ig_prepared *prepared, ig_tensor **nodes,
                           ig_contents **results);
 
 /* Copies a tensor that has storage to `host`, unless it turns out to be faulted. The fault or
- * failure goes to `outcome`, which must last until the job has run. */
+ * failure goes to `outcome`, which must last until the job has run. If `host` is NULL, only that is
+ * done. */
 ig_status ig_download_deferred(ig_tensor *node, void *host, ig_fault *outcome);
 
 /* Copy 1 byte or more at once, between the host and a device's memory. On a device that is not a

@@ -107,7 +107,7 @@ static ig_status start_download(ig_tensor *node, void *host, ig_fault *outcome, 
                           .backend = backend,
                           .from = ig_contents_hold(ig_contents_of(node)),
                           .host = host,
-                          .bytes = ig_node_bytes(node),
+                          .bytes = host ? ig_node_bytes(node) : 0,
                           .outcome = outcome,
                           .has_threads = backend->executor->parallel_for &&
                                          backend->executor->ready_threads(backend->state)};
@@ -117,7 +117,7 @@ static ig_status start_download(ig_tensor *node, void *host, ig_fault *outcome, 
 
 ig_status ig_download_deferred(ig_tensor *node, void *host, ig_fault *outcome) {
     return start_download(node, host, outcome,
-                          ig_timing_for(ig_backend_of(node->device), node->count));
+                          ig_timing_for(ig_backend_of(node->device), host ? node->count : 0));
 }
 
 /* A transfer's job on the receiving device, which holds that device's later jobs back until the

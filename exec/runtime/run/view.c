@@ -1,6 +1,7 @@
 #include "exec/runtime/run/view.h"
 
 #include "exec/runtime/context.h"
+#include "exec/runtime/run/overlap.h"
 #include "fuse/layout.h"
 #include "fuse/schedule/scale.h"
 #include "graph/core/record.h"
@@ -59,13 +60,9 @@ void ig_share_range(ig_tensor *view) {
     ig_node_finish(view);
 }
 
-static bool overlap(const void *a, size_t a_bytes, const void *b, size_t b_bytes) {
-    return (uintptr_t)a < (uintptr_t)b + b_bytes && (uintptr_t)b < (uintptr_t)a + a_bytes;
-}
-
 bool ig_can_compute_into(ig_tensor *tensor, const void *host, bool may_share) {
     size_t bytes = ig_node_bytes(tensor);
-    if (tensor->storage || bytes < SMALLEST_UNSTORED || !ig_is_host(tensor->device) ||
+    if (tensor->storage || bytes < SMALLEST_UNSTORED || !ig_can_store(tensor->device) ||
         (uintptr_t)host % (uintptr_t)ig_width(tensor->header.dtype))
         return false;
     ig_tensor *base = tensor;
@@ -77,5 +74,5 @@ bool ig_can_compute_into(ig_tensor *tensor, const void *host, bool may_share) {
         return false;
     const ig_contents *from = ig_contents_of(base);
     return from->block && (!from->block->owner || ig_node_bytes(base) <= MOST_HELD * bytes) &&
-           !overlap(host, bytes, from->block->memory, ig_node_bytes(base));
+           !ig_spans_meet(host, bytes, from->block->memory, ig_node_bytes(base));
 }

@@ -22,7 +22,7 @@ static inline bool ig_is_borrowed_bools(ig_tensor *tensor) {
 }
 
 /* Whether a read should compute the tensor straight into `host` and leave it pending: it only
- * rearranges host data, so that nothing is gained by keeping it. If the read `may_share`, a view
+ * rearranges CPU data, so that nothing is gained by keeping it. If the read `may_share`, a view
  * that can share its base's memory is better evaluated. */
 bool ig_can_compute_into(ig_tensor *tensor, const void *host, bool may_share);
 

@@ -182,7 +182,7 @@ static bool should_store(liveness *self, ig_tensor *node, const ig_visit *visit)
     if (ig_has_mark(node, IG_VARIABLE) || ig_is_implicit_variable(node, visit) || visit->is_saved ||
         would_pin_its_inputs(self, node))
         return true;
-    if (!is_cheaper_stored(node, visit)) return false;
+    if (visit->is_written_out || !is_cheaper_stored(node, visit)) return false;
     if (node->retains) return true;
     if (!visit->is_checkpoint || ig_node_bytes(node) > self->room) return false;
     self->room -= ig_node_bytes(node);
@@ -218,6 +218,7 @@ static void follow_references(liveness *self, bool may_keep_extras) {
         }
         if (may_keep_extras && !ends && !visit->is_result && should_store(self, node, visit))
             keep(walk, entry);
+        if (node->header.op == IG_OP_STORE) visit_of(walk, inputs[1])->is_written_out = true;
         if (visit->is_result) ends = !ig_has_path(node);
         for (uint32_t i = 0; ends && i < node->header.input_count; i++)
             if (inputs[i]) visit_of(walk, inputs[i])->ending++;

@@ -12,6 +12,7 @@ typedef struct ig_visit {
     bool is_saved;        /* a backward pass will read it */
     bool is_evicted;      /* a source that this evaluation leaves pending again */
     bool follows_release; /* a tensor beneath it was retained, and no longer is */
+    bool is_written_out;  /* a STORE takes it to the caller's memory */
     bool superseded;      /* only a later update holds it */
     uint32_t work;        /* on the longest pending path beneath it */
     size_t source_bytes;  /* of the largest tensor beneath it that is stored, or was retained */

@@ -82,6 +82,10 @@ static void use_a_captured_function(ig_tensor *x) {
     int32_t out[3] = {0};
     retried(ig_read(outputs[1], IG_I32, out, sizeof out) == IG_OK);
     assert_memory_equal(out, I32S(2, 5, 9), sizeof out);
+    int32_t pairs[6] = {0};
+    ig_destination planes[] = {{IG_I32, pairs, IG_DIMS(2)}, {IG_I32, pairs + 1, IG_DIMS(2)}};
+    retried(ig_call_into(function, (ig_tensor *[]){ig_add(x, x)}, 1, planes, 2) == IG_OK);
+    assert_memory_equal(pairs, I32S(4, 2, 10, 5, 18, 9), sizeof pairs);
 }
 
 static void exchange(ig_tensor *x, FILE *stream) {

@@ -1,0 +1,160 @@
+#include "exec/runtime/calls/store.h"
+
+#include "exec/runtime/device/fault.h"
+#include "exec/runtime/run/evaluate.h"
+#include "graph/core/record.h"
+
+static bool check_places(const char *name, const ig_dims *shape, const ig_dims *strides,
+                         const ig_room *room) {
+    ig_overlap overlap = room->dense ? IG_APART : ig_overlap_within(&room->elements);
+    if (overlap == IG_APART) return true;
+    ig_refuse("%s: the shape %s with strides %s %s two elements one place; make each stride larger "
+              "than all that the smaller ones reach",
+              name, ig_show_dims(shape).text, ig_show_dims(strides).text,
+              overlap == IG_OVERLAPPING ? "gives" : "is too intricate to check, and may give");
+    return false;
+}
+
+bool ig_find_room(const char *name, const ig_tensor *x, const ig_destination *destination,
+                  ig_room *room) {
+    if (x->count && !destination->data) {
+        ig_refuse("%s: the memory for %s is NULL; pass its address", name, ig_show(x).text);
+        return false;
+    }
+    ig_dims shape;
+    ig_load_shape(&shape, x);
+    ig_host_range span;
+    if (!ig_check_span(name, x->header.dtype, &shape, &destination->strides, x->count,
+                       destination->data, &span))
+        return false;
+    int width = ig_width(x->header.dtype);
+    ig_host_elements *elements = &room->elements;
+    elements->lowest = x->count ? (char *)destination->data - span.offset * width : NULL;
+    elements->bytes = (size_t)(span.extent * width);
+    elements->width = width;
+    elements->rank = shape.rank;
+    ig_copy_words(elements->sizes, shape.values, shape.rank);
+    if (span.dense)
+        ig_dense_strides(shape.rank, shape.values, elements->strides);
+    else
+        ig_copy_words(elements->strides, span.strides, shape.rank);
+    room->offset = span.offset;
+    room->dense = span.dense;
+    return check_places(name, &shape, &destination->strides, room);
+}
+
+/* No gradient is taken of a copy that only a read sees, so it saves nothing for one. */
+static ig_tensor *untracked(ig_tensor *node) {
+    if (node) node->marks &= IG_HEREDITARY;
+    return node;
+}
+
+ig_tensor *ig_record_store(const char *name, ig_tensor *x, const ig_room *room) {
+    if (!x) return NULL;
+    const ig_host_elements *elements = &room->elements;
+    ig_block *block = ig_block_borrow(elements->lowest);
+    if (!block) {
+        ig_fail_memory(name);
+        return NULL;
+    }
+    ig_dims span = IG_DIMS((int64_t)elements->bytes / elements->width);
+    ig_tensor *target = ig_record_block(name, x->device, x->header.dtype, &span, block);
+    if (!target) return NULL;
+    int64_t map[IG_MAP_WORDS] = {[IG_VIEW_OFFSET] = room->offset};
+    ig_copy_words(map + IG_VIEW_STRIDES, elements->strides, elements->rank);
+    return untracked(
+        ig_record_inline(&(ig_node_recipe){.name = name,
+                                           .device = x->device,
+                                           .op = IG_OP_STORE,
+                                           .dtype = x->header.dtype,
+                                           .rank = 1,
+                                           .shape = span.values,
+                                           .parameter_count = IG_VIEW_STRIDES + elements->rank,
+                                           .parameters = map,
+                                           .input_count = 2,
+                                           .inputs = (ig_tensor *[]){target, x}}));
+}
+
+static bool lies_in(const ig_tensor *node, const ig_room *rooms, size_t count) {
+    const ig_block *block =
+        node->storage && ig_is_host(node->device) ? ig_contents_of(node)->block : NULL;
+    for (size_t i = 0; block && i < count; i++)
+        if (ig_spans_meet(block->memory, ig_node_bytes(node), rooms[i].elements.lowest,
+                          rooms[i].elements.bytes))
+            return true;
+    return false;
+}
+
+/* Finds whether the span of any room meets a source beneath the tensors. */
+static bool find_aliasing(ig_tensor *const *tensors, const ig_room *rooms, size_t count,
+                          bool *is_aliased) {
+    ig_walk *walk = &ig_context_of(tensors[0]->device)->walk;
+    if (!ig_walk_from(walk, tensors, count, NULL, true)) return false;
+    for (int entry = 0; entry < walk->count && !*is_aliased; entry++)
+        *is_aliased = lies_in(walk->nodes[entry], rooms, count);
+    ig_walk_unmark(walk, false);
+    return true;
+}
+
+/* Puts an evaluated stand-in in the place of each tensor, which stays as it is. A view may share
+ * its input's memory, but a REINTERPRET is a value apart. */
+static ig_status complete(const char *name, ig_tensor **tensors, size_t count, bool is_aliased) {
+    for (size_t i = 0; i < count; i++) {
+        ig_tensor *x = tensors[i];
+        ig_dims shape;
+        ig_load_shape(&shape, x);
+        if (is_aliased)
+            tensors[i] = untracked(ig_record_reinterpret(x, x->header.dtype));
+        else if (!x->storage)
+            tensors[i] = untracked(ig_record_reshape(name, x, &shape));
+        if (!tensors[i]) return ig_fail_memory(name);
+        if (tensors[i] != x) tensors[i]->name = name;
+    }
+    return ig_evaluate(tensors, count, IG_NOW);
+}
+
+/* Puts a STORE in the place of each tensor, unless a plain copy will do. */
+static ig_status record_stores(const char *name, ig_tensor **tensors, const ig_room *rooms,
+                               size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        ig_tensor *x = tensors[i];
+        if (x->storage && ig_fault_is_failure(&ig_contents_of(x)->fault))
+            return ig_fault_report(&ig_contents_of(x)->fault);
+        if (x->storage && rooms[i].dense) continue;
+        if (!ig_can_store(x->device)) {
+            ig_device *cpu = ig_device_get(ig_context_of(x->device), "cpu");
+            x = cpu ? untracked(ig_record_transfer(name, x, cpu)) : NULL;
+        }
+        tensors[i] = ig_record_store(name, x, &rooms[i]);
+        if (!tensors[i]) return ig_error_status();
+    }
+    return IG_OK;
+}
+
+static ig_status copy_the_rest(ig_tensor *const *tensors, const ig_room *rooms, size_t count) {
+    ig_status status = IG_OK;
+    for (size_t i = 0; i < count && status == IG_OK; i++) {
+        const ig_contents *from = ig_contents_of(tensors[i]);
+        if (tensors[i]->header.op != IG_OP_STORE && tensors[i]->count &&
+            from->fault.status == IG_OK)
+            status = ig_download(ig_backend_of(tensors[i]->device), rooms[i].elements.lowest,
+                                 from->block, rooms[i].elements.bytes);
+    }
+    return status;
+}
+
+/* A deferred read on any device may still be reading the rooms. The plain copies come last, since
+ * they need no memory. */
+ig_status ig_store_all(const char *name, ig_tensor **tensors, const ig_room *rooms, size_t count) {
+    ig_device *device = tensors[0]->device;
+    ig_dispatcher_drain(&ig_context_of(device)->dispatcher);
+    bool is_aliased = false;
+    if (ig_is_host(device) && !find_aliasing(tensors, rooms, count, &is_aliased))
+        return ig_fail_memory(name);
+    ig_status status = IG_OK;
+    if (is_aliased || !ig_can_store(device)) status = complete(name, tensors, count, is_aliased);
+    if (status == IG_OK) status = record_stores(name, tensors, rooms, count);
+    if (status == IG_OK) status = ig_evaluate(tensors, count, IG_NOW);
+    if (status == IG_OK) status = copy_the_rest(tensors, rooms, count);
+    return status == IG_OK ? ig_report_first_fault(tensors, count) : status;
+}
