@@ -49,19 +49,23 @@ static ig_tensor *untracked(ig_tensor *node) {
     return node;
 }
 
-ig_tensor *ig_record_store(const char *name, ig_tensor *x, const ig_room *room) {
-    if (!x) return NULL;
-    const ig_host_elements *elements = &room->elements;
-    ig_block *block = ig_block_borrow(elements->lowest);
+/* NULL, with the error set. */
+static ig_tensor *on_cpu(const char *name, ig_tensor *x) {
+    if (ig_can_store(x->device)) return x;
+    ig_device *cpu = ig_device_get(ig_context_of(x->device), "cpu");
+    return cpu ? untracked(ig_record_transfer(name, x, cpu)) : NULL;
+}
+
+/* Takes over a borrowed block of `count` elements, which is NULL if memory ran out. */
+static ig_tensor *record_store(const char *name, ig_tensor *x, ig_block *block, int64_t count,
+                               const int64_t *map) {
     if (!block) {
         ig_fail_memory(name);
         return NULL;
     }
-    ig_dims span = IG_DIMS((int64_t)elements->bytes / elements->width);
+    ig_dims span = IG_DIMS(count);
     ig_tensor *target = ig_record_block(name, x->device, x->header.dtype, &span, block);
     if (!target) return NULL;
-    int64_t map[IG_MAP_WORDS] = {[IG_VIEW_OFFSET] = room->offset};
-    ig_copy_words(map + IG_VIEW_STRIDES, elements->strides, elements->rank);
     return untracked(
         ig_record_inline(&(ig_node_recipe){.name = name,
                                            .device = x->device,
@@ -69,10 +73,33 @@ ig_tensor *ig_record_store(const char *name, ig_tensor *x, const ig_room *room) 
                                            .dtype = x->header.dtype,
                                            .rank = 1,
                                            .shape = span.values,
-                                           .parameter_count = IG_VIEW_STRIDES + elements->rank,
+                                           .parameter_count = IG_VIEW_STRIDES + x->header.rank,
                                            .parameters = map,
                                            .input_count = 2,
                                            .inputs = (ig_tensor *[]){target, x}}));
+}
+
+ig_tensor *ig_record_store(const char *name, ig_tensor *x, const ig_room *room) {
+    x = on_cpu(name, x);
+    if (!x) return NULL;
+    const ig_host_elements *elements = &room->elements;
+    int64_t map[IG_MAP_WORDS] = {[IG_VIEW_OFFSET] = room->offset};
+    ig_copy_words(map + IG_VIEW_STRIDES, elements->strides, elements->rank);
+    return record_store(name, x, ig_block_borrow(elements->lowest),
+                        (int64_t)elements->bytes / elements->width, map);
+}
+
+/* A dense STORE into new memory. Evaluating x would not do, since a view may share its base's. */
+static ig_tensor *record_copy(const char *name, ig_tensor *x) {
+    x = on_cpu(name, x);
+    if (!x) return NULL;
+    ig_block *own = ig_backend_allocate(ig_backend_of(x->device), ig_node_bytes(x), name);
+    if (!own) return NULL;
+    int64_t map[IG_MAP_WORDS] = {0};
+    ig_dense_strides(x->header.rank, x->shape, map + IG_VIEW_STRIDES);
+    ig_tensor *copy = record_store(name, x, ig_block_part(own, 0), x->count, map);
+    ig_block_release(own);
+    return copy;
 }
 
 static bool lies_in(const ig_tensor *node, const ig_room *rooms, size_t count) {
@@ -96,24 +123,37 @@ static bool find_aliasing(ig_tensor *const *tensors, const ig_room *rooms, size_
     return true;
 }
 
-/* Puts an evaluated stand-in in the place of each tensor, which stays as it is. A view may share
- * its input's memory, but a REINTERPRET is a value apart. */
-static ig_status complete(const char *name, ig_tensor **tensors, size_t count, bool is_aliased) {
+/* The next three put stand-ins in the list, and leave its tensors as they are. */
+
+static ig_status evaluate_stand_ins(const char *name, ig_tensor **tensors, size_t count) {
     for (size_t i = 0; i < count; i++) {
-        ig_tensor *x = tensors[i];
+        if (tensors[i]->storage) continue;
         ig_dims shape;
-        ig_load_shape(&shape, x);
-        if (is_aliased)
-            tensors[i] = untracked(ig_record_reinterpret(x, x->header.dtype));
-        else if (!x->storage)
-            tensors[i] = untracked(ig_record_reshape(name, x, &shape));
-        if (!tensors[i]) return ig_fail_memory(name);
-        if (tensors[i] != x) tensors[i]->name = name;
+        ig_load_shape(&shape, tensors[i]);
+        tensors[i] = untracked(ig_record_reshape(name, tensors[i], &shape));
+        if (!tensors[i]) return ig_error_status();
     }
     return ig_evaluate(tensors, count, IG_NOW);
 }
 
-/* Puts a STORE in the place of each tensor, unless a plain copy will do. */
+/* Completes each tensor in memory of its own. */
+static ig_status evaluate_copies(const char *name, ig_tensor **tensors, const ig_room *rooms,
+                                 size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (tensors[i]->count) tensors[i] = record_copy(name, tensors[i]);
+        if (!tensors[i]) return ig_error_status();
+    }
+    ig_status status = ig_evaluate(tensors, count, IG_NOW);
+    for (size_t i = 0; i < count && status == IG_OK; i++) {
+        ig_dims shape = {rooms[i].elements.rank, {0}};
+        ig_copy_words(shape.values, rooms[i].elements.sizes, shape.rank);
+        tensors[i] = ig_record_reshape(name, tensors[i], &shape);
+        if (!tensors[i]) status = ig_error_status();
+    }
+    return status;
+}
+
+/* Each tensor becomes a STORE, unless a plain copy will do. */
 static ig_status record_stores(const char *name, ig_tensor **tensors, const ig_room *rooms,
                                size_t count) {
     for (size_t i = 0; i < count; i++) {
@@ -121,10 +161,6 @@ static ig_status record_stores(const char *name, ig_tensor **tensors, const ig_r
         if (x->storage && ig_fault_is_failure(&ig_contents_of(x)->fault))
             return ig_fault_report(&ig_contents_of(x)->fault);
         if (x->storage && rooms[i].dense) continue;
-        if (!ig_can_store(x->device)) {
-            ig_device *cpu = ig_device_get(ig_context_of(x->device), "cpu");
-            x = cpu ? untracked(ig_record_transfer(name, x, cpu)) : NULL;
-        }
         tensors[i] = ig_record_store(name, x, &rooms[i]);
         if (!tensors[i]) return ig_error_status();
     }
@@ -151,8 +187,8 @@ ig_status ig_store_all(const char *name, ig_tensor **tensors, const ig_room *roo
     bool is_aliased = false;
     if (ig_is_host(device) && !find_aliasing(tensors, rooms, count, &is_aliased))
         return ig_fail_memory(name);
-    ig_status status = IG_OK;
-    if (is_aliased || !ig_can_store(device)) status = complete(name, tensors, count, is_aliased);
+    ig_status status = ig_can_store(device) ? IG_OK : evaluate_stand_ins(name, tensors, count);
+    if (status == IG_OK && is_aliased) status = evaluate_copies(name, tensors, rooms, count);
     if (status == IG_OK) status = record_stores(name, tensors, rooms, count);
     if (status == IG_OK) status = ig_evaluate(tensors, count, IG_NOW);
     if (status == IG_OK) status = copy_the_rest(tensors, rooms, count);

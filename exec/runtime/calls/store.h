@@ -18,8 +18,8 @@ typedef struct ig_room {
 bool ig_find_room(const char *name, const ig_tensor *x, const ig_destination *destination,
                   ig_room *room);
 
-/* A STORE of x, which is on the CPU, into a room that nothing beneath x reads. It makes several
- * nodes, so it belongs in a composite. */
+/* A STORE of x, on the CPU, into a room that nothing beneath x reads. It makes several nodes, so it
+ * belongs in a composite. */
 ig_tensor *ig_record_store(const char *name, ig_tensor *x, const ig_room *room);
 
 /* ig_read_into for one or more tensors of one device, whose rooms share no element. It belongs in a

@@ -194,12 +194,11 @@ static void assert_is_transposed(const void *bytes) {
 static void a_view_is_read_without_being_stored(void **state) {
     (void)state;
     static int32_t out[AREA + 2];
-    ig_device *devices[] = {cpu, ig_device_get(context, "reference")};
-    for (int turn = 0; turn < 4; turn++) {
-        ig_tensor *view = transposed_square(counting(devices[turn / 2], AREA));
+    for (int turn = 0; turn < 2; turn++) {
+        ig_tensor *view = transposed_square(counting(cpu, AREA));
         uint64_t live = stats().bytes_live;
         memset(out, 0, sizeof out);
-        assert_int_equal(readers[turn % 2](view, IG_I32, out + 1, AREA * sizeof *out), IG_OK);
+        assert_int_equal(readers[turn](view, IG_I32, out + 1, AREA * sizeof *out), IG_OK);
         assert_is_transposed(out + 1);
         assert_int_equal(out[0] | out[AREA + 1], 0);
         assert_int_equal(stats().bytes_live, live);

@@ -7,7 +7,7 @@
 
 enum { SENTINEL = 0xA5 };
 
-static int program_count = SANITIZED ? 100 : 400;
+static int program_count = SANITIZED ? 200 : 1000;
 static uint64_t seed, draws;
 
 static int64_t below(int64_t limit) { return (int64_t)(noise_at(seed, draws++) % (uint64_t)limit); }
