@@ -63,10 +63,13 @@ static ig_status start_store(const char *name, ig_tensor *tensor, void *data, ig
         return ig_error_status();
     ig_composite composite = ig_composite_begin(name, tensor->device);
     ig_tensor *store = ig_record_store(name, tensor, &room);
-    ig_status status = store ? ig_evaluate_only(&store, 1, timing) : ig_error_status();
-    if (status == IG_OK && timing == IG_NOW) {
+    if (!store || ig_evaluate_only(&store, 1, timing) != IG_OK) {
+        ig_composite_drop(composite);
+        return ig_error_status();
+    }
+    if (timing == IG_NOW) {
         ig_fault_copy(outcome, &ig_contents_of(store)->fault);
-    } else if (status == IG_OK && ig_download_deferred(store, NULL, outcome) != IG_OK) {
+    } else if (ig_download_deferred(store, NULL, outcome) != IG_OK) {
         /* It is too late to fail, as the data is being written. */
         ig_contents *contents = ig_contents_hold(ig_contents_of(store));
         ig_queue_drain(&ig_backend_of(tensor->device)->queue);
@@ -74,7 +77,7 @@ static ig_status start_store(const char *name, ig_tensor *tensor, void *data, ig
         ig_contents_release(contents);
     }
     ig_composite_drop(composite);
-    return status;
+    return IG_OK;
 }
 
 static ig_status read_through(ig_tensor *tensor, void *data) {
