@@ -29,7 +29,7 @@ IG_API ig_function *ig_capture(ig_tensor *const *inputs, size_t input_count,
 /* Runs a function that has one output, and returns that as an evaluated tensor of the innermost
  * scope; NULL on any failure, a data fault included. Each argument has the dtype, shape and device
  * of its input. Arguments are never overwritten. A pending one is evaluated first, except that a
- * view of evaluated data, such as a strided ig_wrap, is read where it lies. */
+ * view of evaluated CPU data, such as a strided ig_wrap, is read where it lies from 16 KiB on. */
 IG_API ig_tensor *ig_call(ig_function *function, ig_tensor *const *arguments, size_t count);
 
 /* The same for any number of outputs. `results` may be the array of arguments. Like ig_eval, it
@@ -45,7 +45,9 @@ typedef struct ig_destination {
     ig_dims strides;
 } ig_destination;
 
-/* Runs a function and computes each result straight into its destination, as ig_read_into does. */
+/* Runs a function and computes each result straight into its destination, as ig_read_into does.
+ * Destinations may interleave, but are refused if they share a byte. After a data fault, the
+ * results that have none are good. */
 IG_API IG_MUST_CHECK ig_status ig_call_into(ig_function *function, ig_tensor *const *arguments,
                                             size_t argument_count,
                                             const ig_destination *destinations,
