@@ -343,7 +343,8 @@ static bool choose_tiles(candidate *self, sizes bytes) {
     if (threads > 1) each = ig_larger(each, IG_PARTS_PER_THREAD);
     if (each < 2 || most < ig_larger(fewest, ig_lesser(each, IG_PARTS_PER_THREAD))) return false;
     double cycles = cycles_of(self);
-    for (each = ig_lesser(each, most);; each /= 2) {
+    /* Tiles of one slice or two would need the windows of two. */
+    for (each = 2 * each > most ? most : each;; each /= 2) {
         self->region.tile_count = ig_larger(ig_larger(each, fewest) * threads, 2);
         double overhead = overhead_of(self);
         if (overhead <= cycles / IG_OVERHEAD_SHARE || each <= fewest)

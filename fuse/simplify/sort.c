@@ -1,41 +1,20 @@
 #include "fuse/simplify/sort.h"
 
 #include "fuse/schedule/short_axes.h"
-#include "fuse/simplify/along.h"
+#include "fuse/simplify/networks.h"
+#include "fuse/simplify/parts.h"
 #include "fuse/simplify/value.h"
-
-/* Batcher's merge exchange. What leads to no rank that is used is never scheduled. */
-static void run_network(ig_planner *planner, ig_value **wires, int count, bool descends) {
-    int top = 1;
-    while (2 * top < count) top *= 2;
-    for (int bit = top; bit > 0; bit /= 2)
-        for (int reach = 2 * top; reach > bit; reach /= 2) {
-            bool is_first = reach == 2 * top;
-            int distance = is_first ? bit : reach - bit;
-            for (int low = 0; low + distance < count; low++) {
-                if (!(low & bit) != is_first) continue;
-                ig_value *a = wires[low], *b = wires[low + distance];
-                wires[descends ? low + distance : low] =
-                    ig_value_apply(planner, IG_OP_MINIMUM, a, b);
-                wires[descends ? low : low + distance] =
-                    ig_value_apply(planner, IG_OP_MAXIMUM, a, b);
-            }
-        }
-}
 
 /* Each rank is stored whole, since a sort along an outer axis moves that axis back next. */
 static ig_value *sort_by_network(ig_planner *planner, ig_value *x, ig_rows rows, int64_t kept,
                                  bool descends) {
     ig_value *wires[IG_LONGEST_NETWORK] = {0};
-    for (int64_t k = 0; k < rows.length; k++) wires[k] = ig_element_of_rows(planner, x, rows, k);
-    run_network(planner, wires, (int)rows.length, descends);
+    ig_rank_rows(planner, x, rows, wires);
     ig_cat_part *parts = IG_SCRATCH(planner, ig_cat_part, kept);
     for (int64_t k = 0; k < kept; k++) {
-        ig_layout place = {.space = ig_space_of(1, &rows.outer)};
-        ig_adopt_digits(&place.space, wires[k], 1, 1, 0);
-        place.map = ig_dense_map(&place.space, ~0U, 1);
-        place.map.offset = k * rows.outer;
-        parts[k] = (ig_cat_part){wires[k], ig_intern(planner, &place, sizeof place), k};
+        parts[k] = ig_place_part(planner, wires[descends ? rows.length - 1 - k : k], 1, &rows.outer,
+                                 k * rows.outer, (int64_t[]){1});
+        parts[k].first = k;
     }
     ig_recipe ranks = {.op = IG_OP_CAT,
                        .dtype = x->recipe.dtype,

@@ -79,14 +79,6 @@ typedef struct pass {
     int64_t length, step;
 } pass;
 
-static pass pass_along(const windows *found, int axis) {
-    const ig_space *space = &found->covered.space;
-    return (pass){.rows = {ig_space_points(space, (1U << axis) - 1), space->sizes[axis],
-                           ig_space_points(space, ~1U << axis)},
-                  .length = found->lengths[axis],
-                  .step = found->steps[axis]};
-}
-
 static int64_t window_count(const pass *self) {
     return (self->rows.length - self->length) / self->step + 1;
 }
@@ -196,44 +188,83 @@ static double cost_of(const pass *self) {
     return windows_in_all * (double)self->step * 3 * log2((double)self->length);
 }
 
+/* The view beneath x's casts, if its rows are windows. */
+static const ig_value *find_view(const ig_value *x, ig_rows along, windows *found) {
+    for (int casts = 0; x->recipe.op == IG_OP_CAST && !x->stored && casts < MOST_CASTS; casts++)
+        x = x->recipe.inputs[0];
+    bool may_be = x->recipe.op == IG_OP_VIEW && !x->stored && along.length > IG_TINY_AXIS;
+    return may_be && find_windows(x, along, found) ? x : NULL;
+}
+
+/* What the windows of `view` cover, cast as x is. */
+static ig_value *covered_by(ig_planner *planner, const ig_value *x, const ig_value *view,
+                            const ig_layout *covered) {
+    ig_dtype casts[MOST_CASTS];
+    int count = 0;
+    for (; x != view; x = x->recipe.inputs[0]) casts[count++] = x->recipe.dtype;
+    ig_value *value = ig_value_view(planner, view->recipe.inputs[0],
+                                    ig_layout_of((int)covered->space.rank, covered->space.sizes,
+                                                 covered->map.offset, covered->map.strides));
+    while (count) value = ig_value_cast(planner, value, casts[--count]);
+    return value;
+}
+
+/* Begins the pass along the first axis from `*axis` on that has windows, and leaves `found` as it
+ * will be afterwards. False if there is none. */
+static bool next_pass(windows *found, int *axis, pass *next) {
+    ig_space *space = &found->covered.space;
+    while (*axis < space->rank && found->lengths[*axis] == 1) ++*axis;
+    if (*axis == space->rank) return false;
+    next->rows = (ig_rows){ig_space_points(space, (1U << *axis) - 1), space->sizes[*axis],
+                           ig_space_points(space, ~1U << *axis)};
+    next->length = found->lengths[*axis];
+    next->step = found->steps[*axis];
+    space->sizes[(*axis)++] = window_count(next);
+    return true;
+}
+
 static bool saves_work(const ig_planner *planner, windows found, double direct_cost) {
     double cost = 0;
-    for (int axis = 0; axis < found.covered.space.rank; axis++) {
-        if (found.lengths[axis] == 1) continue;
-        pass own = pass_along(&found, axis);
+    pass own;
+    for (int axis = 0; next_pass(&found, &axis, &own);) {
         if (cost > 0)
-            cost += (double)ig_space_points(&found.covered.space, ~0U) * IG_STORE_COST / 2;
+            cost += (double)(own.rows.outer * own.rows.length * own.rows.inner) * IG_STORE_COST / 2;
         cost += cost_of(&own) + (double)IG_SCALED(IG_STORE_COST * planner->target->step_cost);
-        found.covered.space.sizes[axis] = window_count(&own);
     }
     return cost < direct_cost;
 }
 
 ig_value *ig_reduce_windows(ig_planner *planner, ig_op combine, ig_value *x, ig_rows along) {
     if (ig_is_float(x->recipe.dtype) && ig_op_has(combine, IG_MODULAR)) return NULL;
-    ig_dtype casts[MOST_CASTS];
-    int cast_count = 0;
-    for (; x->recipe.op == IG_OP_CAST && !x->stored && cast_count < MOST_CASTS;
-         x = x->recipe.inputs[0])
-        casts[cast_count++] = x->recipe.dtype;
     windows found;
-    if (x->recipe.op != IG_OP_VIEW || x->stored || along.length <= IG_TINY_AXIS ||
-        !find_windows(x, along, &found) || !saves_work(planner, found, (double)x->recipe.count))
-        return NULL;
+    const ig_value *view = find_view(x, along, &found);
+    if (!view || !saves_work(planner, found, (double)x->recipe.count)) return NULL;
+    pass own = {.planner = planner, .combine = combine};
+    own.x = covered_by(planner, x, view, &found.covered);
+    for (int axis = 0; next_pass(&found, &axis, &own);)
+        own.x = suits_blocks(&own) ? by_blocks(&own) : by_doubling(own, 0);
+    return own.x;
+}
 
-    ig_layout *covered = &found.covered;
-    x = ig_value_view(planner, x->recipe.inputs[0],
-                      ig_layout_of((int)covered->space.rank, covered->space.sizes,
-                                   covered->map.offset, covered->map.strides));
-    while (cast_count) x = ig_value_cast(planner, x, casts[--cast_count]);
-    for (int axis = 0; axis < covered->space.rank; axis++) {
-        if (found.lengths[axis] == 1) continue;
-        pass own = pass_along(&found, axis);
-        own.planner = planner;
-        own.combine = combine;
-        own.x = x;
-        x = suits_blocks(&own) ? by_blocks(&own) : by_doubling(own, 0);
-        covered->space.sizes[axis] = window_count(&own);
-    }
-    return x;
+bool ig_find_patches(ig_planner *planner, ig_value *x, ig_rows along, ig_patches *patches) {
+    windows found;
+    const ig_value *view = find_view(x, along, &found);
+    ig_layout covered = view ? found.covered : (ig_layout){0};
+    pass down = {.planner = planner}, across;
+    int axis = 0;
+    if (!view || !next_pass(&found, &axis, &down) || !next_pass(&found, &axis, &across) ||
+        down.length * across.length != along.length || across.step > 1)
+        return false;
+    down.x = covered_by(planner, x, view, &covered);
+    *patches = (ig_patches){(int)down.length, (int)across.length, across.rows,
+                            IG_SCRATCH(planner, ig_value *, down.length)};
+    for (int line = 0; line < down.length; line++)
+        patches->lines[line] = slice(&down, line, window_count(&down), down.step);
+    return true;
+}
+
+ig_value *ig_patch_column(ig_planner *planner, const ig_patches *patches, ig_value *line,
+                          int column) {
+    pass across = {planner, .x = line, .rows = patches->rows, .length = patches->width, .step = 1};
+    return slice(&across, column, window_count(&across), 1);
 }

@@ -194,9 +194,22 @@ static int shuffle(ig_vector_form *form, const ig_pick *picks) {
     return result;
 }
 
+/* A broadcast and a shuffle within halves issue twice as fast as a load that extends with zeros. */
+static int load_widened(ig_vector_form *form, ig_dtype to, ig_dtype from, ig_location address) {
+    if (ig_is_signed(from)) return ig_x86_load_widened(form, to, from, address);
+    int wide = ig_width(to), narrow = ig_width(from);
+    uint8_t control[BYTES];
+    for (int byte = 0; byte < BYTES; byte++)
+        control[byte] =
+            byte % wide < narrow ? (uint8_t)(byte / wide * narrow + byte % wide) : ZEROING;
+    return ig_lanes(form, IG_LANE_LOOK_UP, IG_U8,
+                    ig_x86_load_repeated(form, address, BYTES / wide * narrow),
+                    ig_vector_of(form, control));
+}
+
 static const ig_sequences sequences = {.widen = widen,
                                        .narrow = narrow,
-                                       .load_widened = ig_x86_load_widened,
+                                       .load_widened = load_widened,
                                        .load_repeated = ig_x86_load_repeated,
                                        .store = ig_x86_store,
                                        .shuffle = shuffle,
