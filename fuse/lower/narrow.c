@@ -66,7 +66,10 @@ static bool gives_lane(const ig_instruction *instruction) {
 /* All the numbers that the instruction's lane must hold, if it is to hold them exactly. */
 static ig_interval held_range(const ig_builder *builder, int number, bool modular) {
     const ig_built *built = &builder->built[number];
-    if (modular) return built->instruction.range;
+    /* A square's lane holds its factor too, so that a dot product can take it. */
+    bool squares = built->instruction.op == IG_OP_MUL &&
+                   built->instruction.operands[0] == built->instruction.operands[1];
+    if (modular && !squares) return built->instruction.range;
     ig_interval range = ig_range_at(builder, built->instruction.operands[0]);
     if (built->instruction.operands[1] != IG_NONE)
         range = ig_interval_union(range, ig_range_at(builder, built->instruction.operands[1]));

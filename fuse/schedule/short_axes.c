@@ -58,6 +58,11 @@ bool ig_unrolls_matmul(const ig_entry *matmul, int64_t depth) {
     return depth <= most && (rows <= most || columns <= IG_FEW_LANES);
 }
 
+/* A kernel for each part would leave gaps between its stores, which is 4x slower. */
+bool ig_unrolls_cat(int64_t count, int64_t length, int64_t inner) {
+    return inner == 1 && length <= IG_TINY_AXIS && count >= IG_SCALED(IG_CALL_POINTS);
+}
+
 /* The library needs its rows copied until they are dense, and a network reads them where they are.
  * On a CPU, the longest networks beat the library from about 500 rows. */
 bool ig_unrolls_sort(const ig_target *target, const ig_value *x, int64_t length) {

@@ -24,6 +24,9 @@ bool ig_unrolls_reduction(const ig_value *x, int64_t length, int64_t inner);
 bool ig_unrolls_matmul(const ig_entry *matmul, int64_t depth);
 bool ig_unrolls_sort(const ig_target *target, const ig_value *x, int64_t length);
 
+/* Whether each channel of a cat becomes a part of its own, so that one kernel writes them all. */
+bool ig_unrolls_cat(int64_t count, int64_t length, int64_t inner);
+
 /* Whether an arg-reduction is better as a minimum of keys that hold each element and its place. */
 bool ig_searches_by_keys(const ig_target *target, const ig_value *x, int64_t length, int64_t inner);
 

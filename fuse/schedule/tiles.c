@@ -174,16 +174,21 @@ static void grow_box(const ig_kernel *kernel, ig_schedule *schedule, unsigned ax
     }
 }
 
-/* The outer axes along which a load that is too large for L2 reads the same elements again. A box
- * that spans them reads those from memory once. */
+/* The outer axes along which a load that is too large for L2 reads the same elements again, or
+ * other channels of the same pixels. A box that spans them reads those from memory once. */
 static unsigned reuse_axes(const ig_kernel *kernel, ig_caches caches) {
     unsigned axes = 0;
     for (int number = 0; number < kernel->instruction_count; number++) {
         const ig_instruction *instruction = &kernel->instructions[number];
-        if (instruction->op == IG_OP_LOAD &&
-            ig_kernel_points(kernel, instruction->varies) * ig_width(instruction->dtype) >
+        if (instruction->op != IG_OP_LOAD ||
+            ig_kernel_points(kernel, instruction->varies) * ig_width(instruction->dtype) <=
                 IG_SCALED(ig_l2_bytes(caches)))
-            axes |= (instruction->varies & -instruction->varies) - 1;
+            continue;
+        axes |= (instruction->varies & -instruction->varies) - 1;
+        for (int axis = 0; axis < kernel->rank - 1; axis++)
+            if (kernel->sizes[axis] <= IG_TINY_AXIS &&
+                llabs(kernel->accesses[instruction->access].map.strides[axis]) == 1)
+                axes |= 1U << axis;
     }
     return axes;
 }

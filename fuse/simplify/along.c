@@ -1,5 +1,7 @@
 #include "fuse/simplify/along.h"
 
+#include <float.h>
+
 #include "fuse/schedule/lanes.h"
 #include "fuse/schedule/short_axes.h"
 #include "fuse/simplify/value.h"
@@ -108,7 +110,7 @@ static ig_value *reduce_once(ig_planner *planner, ig_op op, ig_op combine, ig_va
     int bits = op == IG_OP_ARG_REDUCE ? index_bits(planner, x, along) : 0;
     if (bits) return search_by_keys(planner, combine, x, along, bits);
     ig_value *shared = op == IG_OP_REDUCE ? ig_reduce_windows(planner, combine, x, along) : NULL;
-    if (shared) return shared;
+    if (shared) return begun(planner, combine, shared);
     if (ig_is_float(x->recipe.dtype) || combine == IG_OP_MUL ||
         (op == IG_OP_ARG_REDUCE && !ig_has_uniform_rows(x, along)))
         return reduce(planner, op, combine, x, along);
@@ -121,6 +123,31 @@ static ig_value *reduce_once(ig_planner *planner, ig_op op, ig_op combine, ig_va
 
 ig_value *ig_unroll_sums(ig_planner *planner, ig_value *x, ig_rows along) {
     return unroll(planner, IG_OP_REDUCE, IG_OP_ADD, x, along);
+}
+
+/* The integers that x was cast from, as i64, if its float holds them all; otherwise NULL. */
+static ig_value *cast_integers(ig_planner *planner, const ig_value *x, ig_wide exact) {
+    ig_value *from = x->recipe.inputs[0];
+    if (x->recipe.op != IG_OP_CAST || x->stored || ig_is_float(from->recipe.dtype) ||
+        ig_interval_magnitude(from->range) > exact)
+        return NULL;
+    return ig_value_cast(planner, from, IG_I64);
+}
+
+/* A float sum of whole numbers, or of their products, that no order could round. As a sum of
+ * integers it has the same bits, in far narrower lanes. Otherwise NULL. */
+static ig_value *sum_whole_numbers(ig_planner *planner, ig_value *x, ig_rows along) {
+    ig_dtype dtype = x->recipe.dtype;
+    ig_wide exact = (ig_wide)1 << (dtype == IG_F32 ? FLT_MANT_DIG : DBL_MANT_DIG);
+    ig_value *terms = cast_integers(planner, x, exact);
+    if (x->recipe.op == IG_OP_MUL && !x->stored) {
+        ig_value *a = cast_integers(planner, x->recipe.inputs[0], INT16_MAX);
+        ig_value *b = cast_integers(planner, x->recipe.inputs[1], INT16_MAX);
+        if (a && b) terms = ig_value_apply(planner, IG_OP_MUL, a, b);
+    }
+    if (!terms || ig_interval_magnitude(terms->range) * along.length > exact) return NULL;
+    return ig_value_cast(planner, reduce_once(planner, IG_OP_REDUCE, IG_OP_ADD, terms, along),
+                         dtype);
 }
 
 static ig_value *sum_as_i64(ig_planner *planner, ig_value *x, ig_rows along) {
@@ -183,9 +210,13 @@ ig_value *ig_simplify_along(ig_planner *planner, const ig_entry *entry, ig_value
     ig_rows along = {parameters[IG_ALONG_OUTER], parameters[IG_ALONG_LENGTH],
                      parameters[IG_ALONG_INNER]};
     ig_repeated_rows dropped = ig_drop_repeated_rows(planner, &x, &along);
-    ig_value *result = entry->op == IG_OP_MEAN ? mean(planner, x, along)
-                       : entry->op == IG_OP_SCAN
-                           ? scan(planner, combine, x, along)
-                           : reduce_once(planner, entry->op, combine, x, along);
+    ig_value *result = NULL;
+    if (entry->op == IG_OP_MEAN)
+        result = mean(planner, x, along);
+    else if (entry->op == IG_OP_SCAN)
+        result = scan(planner, combine, x, along);
+    else if (combine == IG_OP_ADD && ig_is_float(x->recipe.dtype))
+        result = sum_whole_numbers(planner, x, along);
+    if (!result) result = reduce_once(planner, entry->op, combine, x, along);
     return ig_restore_repeated_rows(planner, result, along, dropped);
 }

@@ -1,6 +1,7 @@
 #include "fuse/simplify/pads.h"
 
 #include "fuse/border.h"
+#include "fuse/schedule/short_axes.h"
 #include "fuse/schedule/tuning.h"
 #include "fuse/simplify/value.h"
 #include "graph/core/sizes.h"
@@ -131,6 +132,7 @@ ig_value *ig_simplify_pad(ig_planner *planner, const ig_entry *cat) {
         length > IG_SHORT_AXIS)
         return NULL;
     for (int dim = axis + 1; dim < cat->rank; dim++) inner *= cat->shape[dim];
+    if (ig_unrolls_cat(cat->count, length, inner)) return NULL;
     int64_t pitch = planner->plan->trace.entries[found.base].shape[axis] * inner;
     ig_value *x = ig_value_view(
         planner, planner->entry_values[found.base],

@@ -2,6 +2,7 @@
  * and a broadcast is a view. Nothing here looks at what values hold, so no fault can be lost. */
 #include <math.h>
 
+#include "fuse/schedule/lanes.h"
 #include "fuse/schedule/short_axes.h"
 #include "fuse/simplify/along.h"
 #include "fuse/simplify/pads.h"
@@ -126,6 +127,23 @@ static ig_value *iota(ig_planner *planner, const ig_entry *entry) {
     return ig_value_cast(planner, x, entry->dtype);
 }
 
+/* Indices that are repeated, as those of a select are for each row, are checked once. */
+static ig_value *checked_indices(ig_planner *planner, ig_value *indices, int64_t limit) {
+    if (indices->recipe.op != IG_OP_VIEW || indices->stored)
+        return checked(planner, indices, IG_INDEXES, limit);
+    const ig_layout *view = indices->recipe.layout;
+    unsigned moving = ig_map_axes(&view->map);
+    ig_layout spread = {view->space, ig_dense_map(&view->space, moving, 1)}, distinct = *view;
+    for (int axis = 0; axis < view->space.rank; axis++)
+        if (!(moving >> axis & 1)) distinct.space.sizes[axis] = 1;
+    indices = ig_value_view(planner, indices->recipe.inputs[0],
+                            ig_layout_of((int)view->space.rank, distinct.space.sizes,
+                                         view->map.offset, view->map.strides));
+    return ig_value_view(
+        planner, checked(planner, indices, IG_INDEXES, limit),
+        ig_layout_of((int)view->space.rank, view->space.sizes, 0, spread.map.strides));
+}
+
 /* A gather is a view with one more axis, whose coordinate is the index, so it too moves down into
  * the loads. That axis must stay whole. */
 static ig_value *gather(ig_planner *planner, const ig_entry *entry) {
@@ -135,7 +153,7 @@ static ig_value *gather(ig_planner *planner, const ig_entry *entry) {
         return ig_value_cast(planner, checked(planner, zero, IG_DIVIDES, 0), entry->dtype);
     }
     ig_value *table = input_value(planner, entry, 0);
-    ig_value *index = checked(planner, input_value(planner, entry, 1), IG_INDEXES, limit);
+    ig_value *index = checked_indices(planner, input_value(planner, entry, 1), limit);
     index = broadcast(planner, index, input_entry(planner, entry, 1), entry);
 
     ig_layout layout =
@@ -161,12 +179,31 @@ static ig_value *gather(ig_planner *planner, const ig_entry *entry) {
     return ig_value_of(planner, &recipe, &layout.space);
 }
 
+/* Appends `part`, of this shape, to a cat whose dense `strides` are given. */
+static void add_part(ig_planner *planner, ig_recipe *cat, ig_cat_part *parts, ig_value *part,
+                     const ig_entry *shape, int64_t axis, const int64_t *strides) {
+    int64_t sizes[IG_MAX_RANK], length = shape->shape[axis];
+    memcpy(sizes, shape->shape, sizeof *sizes * (size_t)shape->rank);
+    const ig_entry *whole = &planner->plan->trace.entries[planner->entry];
+    if (ig_unrolls_cat(whole->count, whole->shape[axis], cat->inner)) sizes[axis] = 1;
+    for (int64_t at = 0; at < length; at += sizes[axis]) {
+        ig_value *piece = sizes[axis] == length
+                              ? part
+                              : ig_element_of_rows(planner, part,
+                                                   (ig_rows){shape->count / length, length, 1}, at);
+        parts[cat->part_count] =
+            ig_place_part(planner, piece, shape->rank, sizes, cat->length * cat->inner, strides);
+        parts[cat->part_count++].first = cat->length;
+        cat->length += sizes[axis];
+    }
+}
+
 static ig_value *cat(ig_planner *planner, const ig_entry *entry) {
     ig_value *padded = ig_simplify_pad(planner, entry);
     if (padded) return padded;
     int64_t axis = entry->parameters[0], strides[IG_MAX_RANK];
     broadcast_strides(entry, entry->rank, strides);
-    ig_cat_part *parts = IG_SCRATCH(planner, ig_cat_part, entry->input_count);
+    ig_cat_part *parts = IG_SCRATCH(planner, ig_cat_part, entry->input_count + IG_TINY_AXIS);
     ig_recipe recipe = {.op = IG_OP_CAT,
                         .dtype = entry->dtype,
                         .count = entry->count,
@@ -176,11 +213,7 @@ static ig_value *cat(ig_planner *planner, const ig_entry *entry) {
         const ig_entry *shape = input_entry(planner, entry, input);
         ig_value *part = input_value(planner, entry, input);
         if (shape->count == entry->count) return part;
-        if (shape->count == 0) continue;
-        parts[recipe.part_count] = ig_place_part(planner, part, shape->rank, shape->shape,
-                                                 recipe.length * recipe.inner, strides);
-        parts[recipe.part_count++].first = recipe.length;
-        recipe.length += shape->shape[axis];
+        if (shape->count) add_part(planner, &recipe, parts, part, shape, axis, strides);
     }
     return ig_value_of(planner, &recipe, NULL);
 }

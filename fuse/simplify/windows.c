@@ -235,7 +235,7 @@ static bool saves_work(const ig_planner *planner, windows found, double direct_c
 }
 
 ig_value *ig_reduce_windows(ig_planner *planner, ig_op combine, ig_value *x, ig_rows along) {
-    if (ig_is_float(x->recipe.dtype) && ig_op_has(combine, IG_MODULAR)) return NULL;
+    if (ig_multiplies_floats(combine, x->recipe.dtype)) return NULL;
     windows found;
     const ig_value *view = find_view(x, along, &found);
     if (!view || !saves_work(planner, found, (double)x->recipe.count)) return NULL;

@@ -1,6 +1,6 @@
 /* Rewrites a reduction over overlapping windows so that neighbouring windows share their work: a
  * pass for each axis of the window, and within a pass far fewer ops than the window has elements.
- * That is exact for integers, and for minima and maxima of floats. */
+ * Nothing is subtracted, so a sum of floats loses no accuracy. */
 #ifndef INGOT_FUSE_SIMPLIFY_WINDOWS_H
 #define INGOT_FUSE_SIMPLIFY_WINDOWS_H
 

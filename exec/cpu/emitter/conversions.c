@@ -143,12 +143,14 @@ static int cast_to_float(ig_nest_builder *builder, int value, ig_dtype to) {
 }
 
 /* The machine's cast gives the lowest integer for all that it cannot hold, and the complement of
- * that is the highest. A narrower integer's bounds are exact as floats, and clamp beforehand. */
+ * that is the highest. A narrower integer's bounds are exact as floats, and clamp beforehand. A NaN
+ * becomes 0, by a mask or as the lower bound. */
 static int cast_from_float(ig_nest_builder *builder, int value, ig_dtype to) {
     if (to == IG_I64) value = ig_nest_cast(builder, value, IG_F64);
     ig_dtype from = ig_nest_dtype(builder, value);
-    value = ig_nest_add(builder, IG_OP_AND, from, from, value,
-                        ig_nest_add(builder, IG_OP_EQUAL, from, from, value, value));
+    if (ig_is_signed(to))
+        value = ig_nest_add(builder, IG_OP_AND, from, from, value,
+                            ig_nest_add(builder, IG_OP_EQUAL, from, from, value, value));
     ig_bits lowest = ig_float_bits(from, (double)ig_lowest(to));
     ig_bits highest = ig_float_bits(from, (double)ig_highest(to));
     if (ig_width(to) == ig_width(from))

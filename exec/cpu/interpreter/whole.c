@@ -46,7 +46,9 @@ static bool gains_nothing(const ig_assembler *assembler, const ig_stage *stage,
             continue;
         if (instruction->op != IG_OP_LOAD && instruction->op != IG_OP_STORE) return false;
         if (llabs(kernel->accesses[instruction->access].map.strides[tiling->inner]) > 1 &&
-            stage->count > 2)
+            (stage->count > 2 ||
+             llabs(kernel->accesses[instruction->access].map.strides[tiling->inner]) <=
+                 IG_TINY_AXIS))
             return false;
     }
     return tiling->width >= IG_LANE_MULTIPLE;
