@@ -183,24 +183,60 @@ static void join_alike(ig_weighted_sum *sum, int width, bool only_scaled) {
         }
 }
 
-/* A run of gathered elements is loaded as one wide word, from which narrow lanes are a detour. */
-static bool is_gathered(const ig_builder *builder, int value) {
-    return ig_instruction_at(builder, ig_origin(builder, value))->op == IG_OP_GATHER;
-}
-
 /* Sets the factors, if the term is a product that a dot product of i16 can take. */
 static bool is_dot_term(const ig_weighted_sum *sum, ig_weighted term, int *factors) {
     const ig_built *built = &sum->builder->built[term.value];
     if (term.weight == 1) {
         memcpy(factors, built->instruction.operands, 2 * sizeof *factors);
-        return !built->is_shared && ig_is_short_product(sum->builder, term.value, 4) &&
-               !is_gathered(sum->builder, factors[0]) && !is_gathered(sum->builder, factors[1]);
+        return !built->is_shared && ig_is_short_product(sum->builder, term.value, 4);
     }
     factors[0] = term.value;
     factors[1] = IG_NONE;
     return term.weight != -1 && width_of(sum, term.value) <= 2 &&
-           !is_gathered(sum->builder, term.value) &&
            fits_a_dot(sum, term.weight, built->instruction.range);
+}
+
+/* Sets the factors, if the term is x * (a * b), where all three fit i16 but a * b does not. */
+static bool is_triple_product(const ig_weighted_sum *sum, ig_weighted term, int *factors) {
+    const ig_builder *builder = sum->builder;
+    const ig_instruction *outer = ig_instruction_at(builder, term.value);
+    if (term.weight != 1 || outer->op != IG_OP_MUL || ig_width(outer->dtype) != 4 ||
+        ig_width(sum->dtype) != 4 || builder->built[term.value].is_shared)
+        return false;
+    for (int k = 0; k < 2; k++) {
+        const ig_instruction *inner =
+            ig_instruction_at(builder, ig_origin(builder, outer->operands[k]));
+        if (inner->op != IG_OP_MUL || !inner->is_exact || ig_interval_fits(inner->range, IG_I16))
+            continue;
+        int own[] = {outer->operands[!k], inner->operands[0], inner->operands[1]};
+        bool fit = true;
+        for (int n = 0; n < 3; n++) {
+            factors[n] = ig_origin(builder, own[n]);
+            fit &= ig_interval_fits(ig_range_at(builder, factors[n]), IG_I16);
+        }
+        if (fit) return true;
+    }
+    return false;
+}
+
+/* Makes x * (a * b) + y * (a * c), as in a bilinear interpolation, a * (x * b + y * c). */
+static bool take_out_factor(ig_weighted_sum *sum, int into, int k) {
+    ig_builder *builder = sum->builder;
+    int first[3], second[3];
+    if (!is_triple_product(sum, sum->terms[into], first) ||
+        !is_triple_product(sum, sum->terms[k], second))
+        return false;
+    for (int choice = 0; choice < 4; choice++) {
+        int a = 1 + choice / 2, b = 1 + choice % 2;
+        if (first[a] != second[b]) continue;
+        int dot = ig_emit_mul_add(builder, sum->dtype, first[0], first[3 - a], IG_NONE, 0);
+        dot = ig_emit_mul_add(builder, sum->dtype, second[0], second[3 - b], dot, 2);
+        sum->terms[into].value =
+            ig_emit_op(builder, IG_OP_MUL, dot, ig_emit_cast(builder, first[a], sum->dtype));
+        remove_term(sum, k);
+        return true;
+    }
+    return false;
 }
 
 /* Makes one term of the products of i16 that change along `axes`, two at a time. */
@@ -245,12 +281,18 @@ static bool takes_constant(const ig_weighted_sum *sum, ig_weighted term, unsigne
            axes_of(sum, term.value) != axes;
 }
 
+/* Among as many axes, the later ones change more often. */
+static bool changes_less(unsigned axes, unsigned others) {
+    int more = __builtin_popcount(others) - __builtin_popcount(axes);
+    return more ? more > 0 : axes < others;
+}
+
 /* Each term has axes of its own by now. */
 static int add_up(ig_weighted_sum *sum, unsigned axes) {
     for (int k = 1; k < sum->count; k++)
         for (ig_weighted *term = &sum->terms[k];
-             term > sum->terms && __builtin_popcount(axes_of(sum, term->value)) <
-                                      __builtin_popcount(axes_of(sum, term[-1].value));
+             term > sum->terms &&
+             changes_less(axes_of(sum, term->value), axes_of(sum, term[-1].value));
              term--) {
             ig_weighted before = term[-1];
             term[-1] = *term;
@@ -276,10 +318,11 @@ static int add_up(ig_weighted_sum *sum, unsigned axes) {
 
 /* Whether any other order of the terms would cost as much. */
 static bool is_plain(const ig_weighted_sum *sum, int root, int met) {
-    int weighted = 0, others = 0, factors[2];
+    int weighted = 0, others = 0, factors[3];
     for (const ig_weighted *term = sum->terms; term < sum->terms + sum->count; term++) {
         if (sum->constant && takes_constant(sum, *term, axes_of(sum, root))) return false;
-        weighted += size_of(*term) != 1 || is_dot_term(sum, *term, factors);
+        weighted += size_of(*term) != 1 || is_dot_term(sum, *term, factors) ||
+                    is_triple_product(sum, *term, factors);
         others += width_of(sum, term->value) < ig_width(sum->dtype) ||
                   axes_of(sum, term->value) != axes_of(sum, root);
     }
@@ -289,6 +332,7 @@ static bool is_plain(const ig_weighted_sum *sum, int root, int met) {
 static int emit_sum(ig_weighted_sum *sum, unsigned axes) {
     int width = ig_width(sum->dtype);
     for (int lane = 1; lane < width; lane *= 2) join_alike(sum, lane, false);
+    for (int k = 1; k < sum->count; k++) k -= take_out_factor(sum, k - 1, k);
     if (width == 4) chain_products(sum, axes);
     join_alike(sum, width, true);
     multiply_out(sum);

@@ -417,32 +417,38 @@ static bool depends_on_schedule(const ig_kernel *kernel) {
            ig_depends_on_order(kernel);
 }
 
-/* A gather that jumps through a large table along the lanes is likely to come back to the same
- * cache lines along an outer axis, as a warp does. Returns that axis as a mask, or 0. */
-static unsigned revisiting_axis(const ig_kernel *kernel, ig_caches caches, int inner) {
-    int outer = axis_before(kernel, inner);
+/* A gather that jumps through a large table along `inner` is likely to come back to the same cache
+ * lines along `outer`. Returns how many lanes leave those in L1 until then, or INT64_MAX. A warp
+ * seldom jumps at every lane, as a rotation by a right angle does. */
+static int64_t gathered_width(const ig_kernel *kernel, ig_caches caches, int inner, int outer) {
     for (int number = 0; outer != IG_NO_AXIS && number < kernel->instruction_count; number++) {
         const ig_instruction *gather = &kernel->instructions[number];
         if (gather->op != IG_OP_GATHER) continue;
         const ig_access *access = &kernel->accesses[gather->access];
-        unsigned varies = ig_operand_of(kernel, gather, 0)->varies;
-        if (varies >> inner & 1 && gather->varies >> outer & 1 &&
-            ig_is_near(access->map.strides[outer]) &&
+        int64_t stride = access->map.strides[outer];
+        if (ig_operand_of(kernel, gather, 0)->varies >> inner & 1 && gather->varies >> outer & 1 &&
+            llabs(stride) <= IG_NEAR_STRIDE &&
             access->limit * llabs(access->step) * ig_width(gather->dtype) > IG_SCALED(caches.l2))
-            return 1U << outer;
+            return stride ? IG_GATHERED_WIDTH : 8 * IG_GATHERED_WIDTH;
     }
-    return 0;
+    return INT64_MAX;
 }
 
-/* Narrows the tile of such a gather, so that those lines are still in L1 when it does. */
-static unsigned narrow_gathers(const ig_kernel *kernel, ig_caches caches, ig_tiling *tiling) {
+/* Limits the tile and the box of such a gather, and returns the axis along which the box should
+ * grow instead, as a mask. */
+static unsigned block_gathers(const ig_kernel *kernel, ig_caches caches, ig_schedule *schedule) {
+    ig_tiling *tiling = &schedule->tilings[true];
     bool has_pixels = tiling->width <= IG_FEW_LANES && tiling->outer != IG_NO_AXIS;
-    unsigned axis = revisiting_axis(kernel, caches, has_pixels ? tiling->outer : tiling->inner);
-    if (axis && has_pixels)
-        tiling->rows = ig_lesser(tiling->rows, IG_GATHERED_WIDTH);
-    else if (axis && tiling->width > IG_GATHERED_WIDTH)
-        tiling->pitch = tiling->width = IG_GATHERED_WIDTH;
-    return axis;
+    int inner = has_pixels ? tiling->outer : tiling->inner, outer = axis_before(kernel, inner);
+    int64_t most = gathered_width(kernel, caches, inner, outer);
+    if (most >= kernel->sizes[inner]) return 0;
+    if (has_pixels)
+        tiling->rows = ig_lesser(tiling->rows, most);
+    else if (tiling->width > most)
+        tiling->pitch = tiling->width = most;
+    ig_tile_extents(tiling, schedule->box);
+    schedule->box[inner] = even_extent(kernel->sizes[inner], most, schedule->box[inner]);
+    return 1U << outer;
 }
 
 /* Chooses all that follows from the number of tasks and the most lanes in a tile. */
@@ -451,13 +457,10 @@ static void cut_into_tasks(const ig_plan *plan, const ig_kernel *kernel, ig_cach
     int64_t task_points = ig_divide_up(ig_kernel_points(kernel, ~0U), tasks);
     while (lanes > IG_FEWEST_LANES && lanes >= 2 * task_points) lanes /= 2;
     schedule->tilings[true] = choose_tile(kernel, lanes);
-    ig_tiling *tiling = &schedule->tilings[true];
-    unsigned revisiting =
-        kernel->kind == IG_KERNEL_MAP ? narrow_gathers(kernel, caches, tiling) : 0;
-    ig_tile_extents(tiling, schedule->box);
+    ig_tile_extents(&schedule->tilings[true], schedule->box);
     if (kernel->kind == IG_KERNEL_MAP) {
-        grow_box(kernel, schedule, reuse_axes(kernel, caches) | revisiting,
-                 task_points / box_points(schedule, ~0U));
+        unsigned first = block_gathers(kernel, caches, schedule) | reuse_axes(kernel, caches);
+        grow_box(kernel, schedule, first, task_points / box_points(schedule, ~0U));
         grow_box(kernel, schedule, ~0U, task_points);
     } else {
         box_rows(plan, kernel, caches, task_points, schedule);

@@ -97,8 +97,32 @@ static int zip(ig_nest_builder *builder, ig_lane_op op, const int pair[2]) {
                             (uint16_t)builder->values[a].bits | builder->values[b].bits << 16);
 }
 
+/* Whether the value is part of a gathered word of 32 bits. */
+static bool is_field(const ig_nest_builder *builder, int value) {
+    const ig_nest_op *op = &builder->values[value].op;
+    while (op->op == IG_OP_CAST || op->op == IG_OP_SATURATE)
+        op = &builder->values[op->operands[0]].op;
+    return op->op == IG_NEST_FIELD && op->dtype == IG_U32;
+}
+
+/* Two i16 as the halves of an i32. */
+static int paired(ig_nest_builder *builder, const int pair[2]) {
+    int low = ig_nest_cast(builder, pair[0], IG_I32);
+    if (builder->values[low].range.low < 0)
+        low = ig_nest_with(builder, IG_OP_AND, IG_I32, low, UINT16_MAX);
+    if (pair[1] == IG_NONE) return low;
+    return ig_nest_apply(builder, IG_OP_OR, IG_I32, low,
+                         ig_nest_with(builder, IG_OP_LEFT_SHIFT, IG_I32, pair[1], 16));
+}
+
 int ig_nest_dot_pairs(ig_nest_builder *builder, ig_dtype dtype, const int a[2], const int b[2],
                       int chain) {
+    /* For what already lies in wide lanes, narrow ones are a detour. */
+    if (is_field(builder, a[0]) || is_field(builder, b[0])) {
+        int left = paired(builder, a);
+        int dot = ig_nest_add(builder, IG_LANE_DOT_PAIRS, dtype, IG_I32, left, paired(builder, b));
+        return chain == IG_NONE ? dot : ig_nest_apply(builder, IG_OP_ADD, dtype, dot, chain);
+    }
     int halves[2];
     for (int high = 0; high < 2; high++) {
         ig_lane_op op = high ? IG_LANE_ZIP_HIGH : IG_LANE_ZIP_LOW;

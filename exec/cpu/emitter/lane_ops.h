@@ -22,6 +22,7 @@ enum {
     IG_LANE_LOOK_UP,    /* byte b of the 16 in a's own 16-byte piece, or 0 if b is 255 */
     IG_LANE_ZIP_LOW,    /* of i16: a and b by turns, from the lower half of each 16-byte piece */
     IG_LANE_ZIP_HIGH,
+    IG_LANE_PACK,          /* i16: the i32 of a and then b in each 16-byte piece, saturated */
     IG_LANE_COPY_SIGN,     /* of i8: a, negated where b is negative, and 0 where b is 0 */
     IG_LANE_DOT_BYTES,     /* i16: the products of two u8 of a and two i8 of b, added, saturating */
     IG_LANE_DOT_PAIRS,     /* i32: the products of two i16 of a and of b, added */

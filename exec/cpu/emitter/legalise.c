@@ -60,12 +60,34 @@ static int extend_sign(ig_vector_form *form, ig_dtype dtype, int shifted, int si
     return ig_lanes(form, IG_OP_SUB, dtype, bitwise(form, IG_OP_XOR, shifted, sign), sign);
 }
 
+/* The places from which the value looks up its bytes, if those are constant; otherwise NULL. */
+static const uint8_t *looked_up(const ig_vector_form *form, int value) {
+    const ig_vector_op *op = &form->ops[value];
+    if (op->kind != IG_VECTOR_COMPUTE ||
+        op->instruction != form->set->table[IG_LANE_LOOK_UP][IG_DTYPE_INDEX(IG_U8)].instruction)
+        return NULL;
+    ig_location places = form->ops[op->operands[1]].address;
+    return places.kind == IG_IN_LITERALS ? &form->literals[places.offset] : NULL;
+}
+
+/* A shuffle that is then shifted left by whole bytes is another shuffle. */
+static int shift_shuffle(ig_vector_form *form, int width, int value, int bytes) {
+    const uint8_t *before = looked_up(form, value);
+    uint8_t places[IG_WIDEST_VECTOR];
+    for (int byte = 0; byte < form->vector_bytes; byte++)
+        places[byte] = byte % width < bytes ? 0xFF : before[byte - bytes];
+    return ig_lanes(form, IG_LANE_LOOK_UP, IG_U8, form->ops[value].operands[0],
+                    ig_vector_of(form, places));
+}
+
 int ig_lanes_by(ig_vector_form *form, ig_lane_op op, ig_dtype dtype, int a, int count) {
     int instruction = form->set->table[op][IG_DTYPE_INDEX(dtype)].instruction,
         bits = 8 * ig_width(dtype);
     ig_dtype word = ig_unsigned_lane(dtype);
     if (count == 0) return a;
     if (op == IG_LANE_LEFT_SHIFT_BY && count == 1) return ig_lanes(form, IG_OP_ADD, dtype, a, a);
+    if (op == IG_LANE_LEFT_SHIFT_BY && count % 8 == 0 && looked_up(form, a))
+        return shift_shuffle(form, ig_width(dtype), a, count / 8);
     if (instruction) return ig_compute(form, instruction, a, IG_NONE, IG_NONE, count);
     if (op == IG_LANE_ROTATE_BY)
         return bitwise(form, IG_OP_OR, left(form, word, a, count),
@@ -308,16 +330,6 @@ bool ig_is_legalisable(const ig_instruction_set *set, ig_op op, ig_dtype dtype) 
     return expands[op] || ig_has_instruction(set, (ig_lane_op)op, dtype);
 }
 
-/* The places from which the value looks up its bytes, if those are constant; otherwise NULL. */
-static const uint8_t *looked_up(const ig_vector_form *form, int value) {
-    const ig_vector_op *op = &form->ops[value];
-    if (op->kind != IG_VECTOR_COMPUTE ||
-        op->instruction != form->set->table[IG_LANE_LOOK_UP][IG_DTYPE_INDEX(IG_U8)].instruction)
-        return NULL;
-    ig_location places = form->ops[op->operands[1]].address;
-    return places.kind == IG_IN_LITERALS ? &form->literals[places.offset] : NULL;
-}
-
 /* Two shuffles of one vector, zipped, are one shuffle of it. */
 static int zip_shuffles(ig_vector_form *form, bool high, int a, int b) {
     const uint8_t *sides[] = {looked_up(form, a), looked_up(form, b)};
@@ -331,9 +343,6 @@ static int zip_shuffles(ig_vector_form *form, bool high, int a, int b) {
 }
 
 int ig_lanes_field(ig_vector_form *form, ig_dtype word, int width, int a, int first) {
-    if (first == 0)
-        return with(form, IG_OP_AND, word, a, lane_bits(ig_integer_dtype(width, false)));
-    if (first + width == ig_width(word)) return right(form, word, a, 8 * first);
     uint8_t places[IG_WIDEST_VECTOR];
     for (int byte = 0; byte < form->vector_bytes; byte++)
         places[byte] = byte % ig_width(word) < width ? (uint8_t)(byte % IG_PIECE + first) : 0xFF;

@@ -4,7 +4,10 @@
 #include "exec/system/thread.h"
 #include "graph/core/sizes.h"
 
-enum { TAIL_RATIO = 4 }; /* each loop of a tail has steps this many times shorter than the last */
+enum {
+    TAIL_RATIO = 4, /* each loop of a tail has steps this many times shorter than the last */
+    MOST_ROUNDING_OPS = 3,
+};
 
 static bool is_per_point(const ig_nest *nest, int stage) { return nest->per_point >> stage & 1; }
 
@@ -47,6 +50,45 @@ int ig_without_garbage(const ig_lowering *state, ig_dtype dtype, int vector, int
     return ig_lanes_where(form, ig_vector_of(form, mask), vector, ig_splat(form, dtype, filler));
 }
 
+static bool is_constant(const ig_nest_op *op) {
+    return op->op == IG_OP_CONSTANT || op->op == IG_NEST_LITERAL;
+}
+
+/* Vector `k` of an i32 value as saturated i16, if the value is an UNZIP that has then only been
+ * rounded. Packing puts the lanes in order by itself. Otherwise IG_NONE. */
+static int pack_zipped(const ig_lowering *state, int value, int k) {
+    const ig_nest_op *ops = state->nest->ops, *op = &ops[value], *steps[MOST_ROUNDING_OPS];
+    int count = 0, halves[2];
+    for (; op->op != IG_NEST_UNZIP; op = &ops[op->operands[0]]) {
+        bool rounds = op->op == IG_LANE_RIGHT_SHIFT_BY ||
+                      (op->op == IG_OP_ADD && is_constant(&ops[op->operands[1]]));
+        if (!rounds || count == MOST_ROUNDING_OPS) return IG_NONE;
+        steps[count++] = op;
+    }
+    if (op->stage != state->stage) return IG_NONE;
+    for (int half = 0; half < 2; half++) {
+        halves[half] = state->vectors[op->operands[half]][k];
+        for (const ig_nest_op **step = steps + count; step-- > steps;)
+            halves[half] = (*step)->op == IG_OP_ADD
+                               ? ig_lanes(state->form, IG_OP_ADD, IG_I32, halves[half],
+                                          *state->vectors[(*step)->operands[1]])
+                               : ig_lanes_by(state->form, (*step)->op, (ig_dtype)(*step)->from,
+                                             halves[half], (*step)->immediate);
+    }
+    return ig_lanes(state->form, IG_LANE_PACK, IG_I16, halves[0], halves[1]);
+}
+
+static int narrow_zipped(const ig_lowering *state, const ig_nest_op *op, int k) {
+    if (op->op != IG_OP_SATURATE || op->from != IG_I32 || op->dtype == IG_U16) return IG_NONE;
+    if (op->dtype == IG_I16) return pack_zipped(state, op->operands[0], k);
+    int last = ig_vector_count(state, IG_I16) - 1;
+    int shorts[] = {pack_zipped(state, op->operands[0], 2 * k),
+                    pack_zipped(state, op->operands[0], 2 * k < last ? 2 * k + 1 : last)};
+    if (shorts[0] == IG_NONE) return IG_NONE;
+    return state->form->set->sequences->narrow(state->form, (ig_dtype)op->dtype, IG_I16, shorts,
+                                               true);
+}
+
 static int convert(const ig_lowering *state, const ig_nest_op *op, const int *vectors, int k) {
     ig_vector_form *form = state->form;
     ig_dtype to = (ig_dtype)op->dtype, from = (ig_dtype)op->from;
@@ -59,6 +101,8 @@ static int convert(const ig_lowering *state, const ig_nest_op *op, const int *ve
         return form->set->sequences->widen(form, to, from, vectors[k / ratio],
                                            k % ratio * ig_lanes_of(state, to));
     }
+    int packed = narrow_zipped(state, op, k);
+    if (packed != IG_NONE) return packed;
     int ratio = ig_width(from) / ig_width(to), count = ig_vector_count(state, from), sources[8];
     for (int n = 0; n < ratio; n++)
         sources[n] =
@@ -128,10 +172,9 @@ static void lower_value(const ig_lowering *state, int number) {
     for (int k = 0; k < 3; k++) operands[k] = ig_operand_vectors(state, op, k);
     int count = ig_vector_count(state, (ig_dtype)op->dtype);
     int *vectors = ig_workspace_reserve(state->form->space, sizeof(int) * (size_t)count);
-    bool is_constant = op->op == IG_OP_CONSTANT || op->op == IG_NEST_LITERAL;
     for (int k = 0; k < count; k++) {
         ig_turn_to_vector(state, (ig_dtype)op->dtype, k);
-        vectors[k] = k && is_constant ? vectors[0] : lower_vector(state, op, operands, k);
+        vectors[k] = k && is_constant(op) ? vectors[0] : lower_vector(state, op, operands, k);
     }
     state->vectors[number] = vectors;
 }
@@ -248,8 +291,7 @@ static int most_live_bytes(ig_workspace *space, const ig_nest *nest) {
         if (is_live[number]) live -= ig_width((ig_dtype)op->dtype);
         for (int k = 0; k < 3 && op->operands[k] != IG_NONE; k++) {
             const ig_nest_op *operand = &nest->ops[op->operands[k]];
-            if (is_live[op->operands[k]] || operand->op == IG_OP_CONSTANT ||
-                operand->op == IG_NEST_LITERAL || operand->op == IG_NEST_TOTAL)
+            if (is_live[op->operands[k]] || is_constant(operand) || operand->op == IG_NEST_TOTAL)
                 continue;
             is_live[op->operands[k]] = true;
             live += ig_width((ig_dtype)operand->dtype);

@@ -87,8 +87,8 @@ ig_summation ig_choose_summation(const ig_instruction_set *set, const ig_kernel 
 /* One term of it. `b` is IG_NONE unless it takes operands. */
 ig_term ig_nest_term(ig_nest_builder *builder, const ig_summation *how, int a, int b);
 
-/* The UNZIP of a[0] * b[0] + a[1] * b[1], added to `chain`, which is an UNZIP or IG_NONE. The
- * second factors may be IG_NONE too (dots.c). */
+/* a[0] * b[0] + a[1] * b[1], usually as an UNZIP, added to `chain`, which is an UNZIP or IG_NONE.
+ * The second factors may be IG_NONE too (dots.c). */
 int ig_nest_dot_pairs(ig_nest_builder *builder, ig_dtype dtype, const int a[2], const int b[2],
                       int chain);
 

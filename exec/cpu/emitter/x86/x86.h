@@ -77,7 +77,7 @@ enum { X86_MIDDLE_SWAPPED = 0xD8, X86_EVENS = 0x88, X86_ODDS = 0xDD };
     X86_UP_TO_16(IG_OP_SUB_SATURATING, U, VPSUBUS),                                                \
     X86_UP_TO_16(IG_OP_AVERAGE, U, VPAVG),                                                         \
     X86_ROW(IG_OP_MUL_HIGH_ROUNDED, I16, VPMULHRSW, 0),                                            \
-    X86_ROW(IG_LANE_ZIP_LOW, I16, VPUNPCKLWD, 0),                                                  \
+    X86_ROW(IG_LANE_PACK, I16, VPACKSSDW, 0), X86_ROW(IG_LANE_ZIP_LOW, I16, VPUNPCKLWD, 0),                                                  \
     X86_ROW(IG_LANE_ZIP_HIGH, I16, VPUNPCKHWD, 0),                                                 \
     X86_WIDTH(IG_OP_MUL, 16, VPMULLW),                                                             \
     X86_WIDTH(IG_OP_MUL, 32, VPMULLD),                                                             \
