@@ -23,7 +23,8 @@ void ig_promotion_begin(ig_promotion *promotion, const ig_bytecode *interpreted)
         .interpreted = interpreted,
         .fastest = interpreted,
         .family = family % IG_FAMILIES,
-        .cycles = (float)ig_interpreting_cycles(kernel, interpreted->plan->target.vector_bytes)};
+        .cycles = (float)ig_interpreting_cycles(kernel, interpreted->schedule->tilings[true].width,
+                                                interpreted->plan->target.vector_bytes)};
 }
 
 float ig_weigh_promotions(ig_promotion *promotions, int count) {

@@ -4,6 +4,7 @@
 #define INGOT_FUSE_SCHEDULE_COST_H
 
 #include "fuse/plan.h"
+#include "fuse/schedule/lanes.h"
 #include "fuse/schedule/tuning.h"
 #include "graph/core/sizes.h"
 
@@ -16,10 +17,14 @@ int ig_op_cost(ig_op op, ig_dtype dtype, bool by_constant);
 double ig_kernel_cycles(const ig_kernel *kernel, int vector_bytes);
 double ig_matmul_cycles(const ig_matmul_step *step, int factor_bytes, int vector_bytes);
 
-/* A kernel's cycles with those of dispatching it once, three instructions to a cycle. */
-static inline double ig_interpreting_cycles(const ig_kernel *kernel, int vector_bytes) {
+/* A kernel's cycles with those of dispatching it once, three instructions to a cycle, and of
+ * copying each row of its accesses where tiles are `width` lanes wide, if that is short. */
+static inline double ig_interpreting_cycles(const ig_kernel *kernel, int64_t width,
+                                            int vector_bytes) {
+    int64_t rows = width < IG_FEW_LANES ? ig_kernel_points(kernel, ~0U) / width : 0;
     return ig_kernel_cycles(kernel, vector_bytes) +
-           IG_DISPATCH_COST / 3.0 * kernel->instruction_count;
+           IG_DISPATCH_COST / 3.0 * kernel->instruction_count +
+           (double)rows * IG_ROW_COST * kernel->access_count;
 }
 
 /* Of emitting a kernel. Its loops and its pages count for 20 instructions. */
