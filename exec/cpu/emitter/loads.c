@@ -129,7 +129,7 @@ int ig_lower_load(const ig_lowering *state, const ig_nest_op *op, int k) {
     int lanes = ig_lanes_of(state, to), first = k * lanes;
     int count = (int)ig_lesser(lanes, ig_point_count(state) - first), bytes = count * port->width;
     ig_location address = ig_at_port(op, ig_element_at(state, op, first) * port->width);
-    bool widens = ig_width(to) > port->width, is_dense = ig_is_dense(state, op, first, count);
+    bool widens = ig_width(to) > ig_width(from), is_dense = ig_is_dense(state, op, first, count);
     if (is_dense && count == lanes)
         return widens ? sequences->load_widened(form, to, from, address)
                       : load_whole(state, address);
