@@ -152,6 +152,15 @@ static void combine_blocks(const pass *self, int64_t blocks, ig_value **planes) 
     }
 }
 
+/* The planes' ranges differ where the rows of x are the parts of a cat. */
+static ig_dtype dtype_for_planes(ig_value *const *planes, int count) {
+    ig_interval range = planes[0]->range;
+    for (int k = 1; k < count; k++) range = ig_interval_union(range, planes[k]->range);
+    ig_dtype dtype = planes[0]->recipe.dtype;
+    int width = ig_is_integer(dtype) ? ig_interval_width(range) : ig_width(dtype);
+    return width < ig_width(dtype) ? ig_integer_dtype(width, range.low < 0) : dtype;
+}
+
 /* The rows of the result are padded, so that the stores of all planes can be aligned at once. */
 static ig_value *by_blocks(const pass *self) {
     ig_planner *planner = self->planner;
@@ -163,7 +172,7 @@ static ig_value *by_blocks(const pass *self) {
     if (rest) planes[size] = by_doubling(*self, count - rest);
 
     int part_count = (int)size + (rest > 0);
-    ig_dtype dtype = ig_stored_dtype(planes[0]);
+    ig_dtype dtype = dtype_for_planes(planes, part_count);
     ig_cat_part *parts = IG_SCRATCH(planner, ig_cat_part, part_count);
     for (int k = 0; k < part_count; k++) {
         bool is_plane = k < size;
