@@ -194,7 +194,9 @@ static double cost_of(const pass *self) {
         return windows_in_all *
                (1 + (double)self->length / (double)block_size(self) + IG_STORE_COST / 2.0);
     if (self->length <= IG_MOST_TAPS) return windows_in_all * (double)self->length;
-    return windows_in_all * (double)self->step * 3 * log2((double)self->length);
+    /* Each level of doubling is about as long as the rows, however few the windows are. */
+    double elements = (double)(self->rows.outer * self->rows.length * self->rows.inner);
+    return elements * 3 * log2((double)self->length);
 }
 
 /* The view beneath x's casts, if its rows are windows. */
