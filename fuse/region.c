@@ -94,7 +94,7 @@ static ig_span missing_from(const inference *state, int intermediate) {
     return needed;
 }
 
-/* If there are none, they start at the next slice that will be needed, or else at INT64_MIN. */
+/* If what is missing lies between two slices, the empty span is at the second. */
 static ig_span slices_to_compute(const inference *state, const ig_member *member) {
     ig_span slices = {INT64_MAX, INT64_MIN};
     for (int k = 0; k < member->footprint_count; k++) {
@@ -107,7 +107,7 @@ static ig_span slices_to_compute(const inference *state, const ig_member *member
         slices.end =
             ig_larger(slices.end, slice_at(member, own, count, missing.end - own->span.first));
     }
-    if (slices.first == INT64_MAX) return (ig_span){slices.end, slices.end};
+    if (slices.first == INT64_MAX) return (ig_span){0, 0};
     if (ig_span_is_empty(slices)) return (ig_span){slices.first, slices.first};
     return (ig_span){round_slice(member, slices.first, false),
                      round_slice(member, slices.end, true)};
@@ -129,9 +129,7 @@ static void add_footprints(inference *state, const ig_member *member, ig_span sl
         if (!own->writes) continue;
         int at = own->intermediate;
         int64_t count = state->region->intermediates[at].count;
-        int64_t until = slices.end == INT64_MIN
-                            ? INT64_MIN
-                            : own->span.first + distance_at(member, own, count, slices.end);
+        int64_t until = own->span.first + distance_at(member, own, count, slices.end);
         state->written_until[at] = ig_lesser(state->written_until[at], until);
     }
 }
