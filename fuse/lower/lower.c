@@ -1,7 +1,7 @@
 /* Turns a group's uses into instructions, depth first, so that few values are live at once. */
-#include "fuse/border.h"
 #include <stdlib.h>
 
+#include "fuse/border.h"
 #include "fuse/group/position.h"
 #include "fuse/lower/builder.h"
 #include "fuse/schedule/short_axes.h"
