@@ -161,12 +161,14 @@ static ig_dtype dtype_for_planes(ig_value *const *planes, int count) {
     return width < ig_width(dtype) ? ig_integer_dtype(width, range.low < 0) : dtype;
 }
 
-/* The rows of the result are padded, so that the stores of all planes can be aligned at once. */
+/* The rows of the result are padded, by a quarter at most, so that the stores of all planes can be
+ * aligned at once. */
 static ig_value *by_blocks(const pass *self) {
     ig_planner *planner = self->planner;
     ig_rows rows = self->rows;
     int64_t size = block_size(self), count = window_count(self), blocks = count / size;
-    int64_t pitch = ig_align_up(rows.inner, IG_LANE_MULTIPLE), rest = count % size;
+    int64_t unit = ig_power_below(ig_lesser(rows.inner / 4 + 1, IG_LANE_MULTIPLE));
+    int64_t pitch = ig_align_up(rows.inner, unit), rest = count % size;
     ig_value *planes[IG_WINDOW_BLOCK + 1] = {0};
     combine_blocks(self, blocks, planes);
     if (rest) planes[size] = by_doubling(*self, count - rest);
