@@ -384,6 +384,95 @@ static void ops_along_an_axis_of_a_broadcast_are_exact(void **state) {
             }
 }
 
+/* Each set of weights has the shape of the one before, and a wider range. */
+static void a_plan_for_small_weights_is_not_used_for_larger_ones(void **state) {
+    (void)state;
+    enum { ROWS = 1 << 17, TAPS = 9 };
+    static const int32_t extremes[] = {127, -128, 128, 32767, -32768, 32768, -32769};
+    ig_tensor *x = input(IG_U8, IG_DIMS(ROWS + TAPS - 1));
+    const uint8_t *bytes = ig_data(x, IG_U8, NULL);
+    assert_int_equal(ig_set_jit(context, IG_JIT_EAGER), IG_OK);
+    for (size_t k = 0; k < COUNT_OF(extremes); k++) {
+        const int32_t weights[TAPS] = {1, 2, 3, 4, 5, 6, 7, 8, extremes[k]};
+        ig_tensor *table = ig_from_data(cpu, IG_I32, IG_DIMS(TAPS), weights, sizeof weights);
+        ig_tensor *windows = ig_cast(ig_unfold(x, 0, TAPS, 1), IG_I32);
+        ig_tensor *sums = ig_sum_dim(ig_mul(windows, table), 1, IG_I32);
+        assert_int_equal(mentions_in(ig_write_kernels, sums, "= reduce"), 0);
+        assert_int_equal(mentions_in(ig_write_kernels, sums, "dot of 2") > 0,
+                         extremes[k] == (int16_t)extremes[k]);
+        const int32_t *got = ig_data(sums, IG_I32, NULL);
+        for (int row = 0; row < ROWS; row += 997) {
+            int32_t expected = 0;
+            for (int tap = 0; tap < TAPS; tap++) expected += bytes[row + tap] * weights[tap];
+            assert_int_equal(got[row], expected);
+        }
+    }
+}
+
+static ig_tensor *block_transform(ig_tensor *blocks) {
+    ig_tensor *matrix = noise_tensor(ig_device_of(blocks), IG_I16, IG_DIMS(8, 8), 2, 0);
+    ig_tensor *columns = ig_bitwise_right_shift_scalar(ig_matmul(matrix, blocks, IG_I32), 11);
+    return ig_matmul(columns, ig_swap_dims(matrix, 0, 1), IG_I32);
+}
+
+static void many_small_matmuls_of_integers_are_unrolled(void **state) {
+    (void)state;
+    assert_int_equal(mentions(block_transform(input(IG_U8, IG_DIMS(4, 8, 8))), ": matmul"), 2);
+    assert_int_equal(mentions(block_transform(input(IG_U8, IG_DIMS(131, 8, 8))), ": matmul"), 0);
+    for (int emits = 0; emits < 2; emits++) {
+        assert_int_equal(ig_set_jit(context, emits ? IG_JIT_EAGER : IG_JIT_OFF), IG_OK);
+        assert_equals_reference(block_transform, IG_U8, IG_DIMS(131, 8, 8));
+    }
+}
+
+static ig_tensor *faded(ig_tensor *pixels) {
+    ig_tensor *alpha = ig_cast(ig_slice_dim(pixels, 1, 3, 4, 1), IG_I32);
+    for (int op = 0; op < 6; op++) alpha = ig_bitwise_xor(ig_mul_scalar(alpha, 2 * op + 3), alpha);
+    return ig_mul(ig_cast(pixels, IG_I32), alpha);
+}
+
+static void what_a_pixels_channels_share_is_not_stored(void **state) {
+    (void)state;
+    assert_int_equal(kernels_for(faded(input(IG_U8, IG_DIMS(50000, 4)))), 1);
+    assert_equals_reference(faded, IG_U8, IG_DIMS(5000, 4));
+}
+
+static int crowd;
+
+/* Each term takes more accesses than its load: a mask, an index, or the coordinate of a pixel. */
+static ig_tensor *crowded_sum(ig_tensor *x) {
+    ig_tensor *rows = noise_tensor(ig_device_of(x), IG_U8, IG_DIMS(2), 2, 2), *sum = NULL;
+    for (int k = 0; k < crowd; k++) {
+        ig_tensor *term = ig_swap_dims(ig_slice_dim(x, 1, 2 * k, 2 * k + 2, 1), 0, 1);
+        if (k % 2) term = ig_flip(term, IG_DIMS(1));
+        if (k % 7 == 3) term = ig_select(term, 0, rows);
+        if (k % 7 == 5) {
+            term = ig_pad(ig_bitwise_not(term), IG_DIMS(1, 0, 0), IG_DIMS(0, 0, 0), k);
+            term = ig_slice_dim(term, 0, 0, 2, 1);
+        }
+        sum = sum ? ig_add(sum, term) : term;
+    }
+    return sum;
+}
+
+/* The plan's verifier counts them. */
+static void a_full_kernel_has_no_more_accesses_than_fit(void **state) {
+    (void)state;
+    for (crowd = 74; crowd < 90; crowd++) {
+        assert_int_not_equal(mentions(crowded_sum(input(IG_U8, IG_DIMS(64, 200, 3))), "gather"), 0);
+        assert_equals_reference(crowded_sum, IG_U8, IG_DIMS(64, 200, 3));
+    }
+}
+
+static void a_small_table_is_computed_before_the_steps_around_it(void **state) {
+    (void)state;
+    ig_tensor *x = input(IG_U8, IG_DIMS(1000, 1000));
+    ig_tensor *sorted = ig_sort(x, 1, IG_ASCENDING);
+    ig_tensor *table = ig_cummax(input(IG_U8, IG_DIMS(256)), 0);
+    ig_tensor *looked_up = ig_add(sorted, ig_select(table, 0, x));
+    assert_int_equal(mentions_in(ig_write_kernels, looked_up, "step 1: scan"), 1);
+}
+
 static void work_is_not_repeated_along_a_broadcast(void **state) {
     (void)state;
     ig_tensor *rows = ig_expand(input(IG_I32, IG_DIMS(1, 300)), IG_DIMS(77, 300));
@@ -428,6 +517,11 @@ int main(void) {
         RUNTIME_TEST(a_long_sum_holds_few_of_its_stored_terms_at_once),
         RUNTIME_TEST(short_rows_that_lie_across_memory_are_sorted_by_a_network),
         RUNTIME_TEST(ops_along_an_axis_of_a_broadcast_are_exact),
+        RUNTIME_TEST(a_plan_for_small_weights_is_not_used_for_larger_ones),
+        RUNTIME_TEST(many_small_matmuls_of_integers_are_unrolled),
+        RUNTIME_TEST(what_a_pixels_channels_share_is_not_stored),
+        RUNTIME_TEST(a_full_kernel_has_no_more_accesses_than_fit),
+        RUNTIME_TEST(a_small_table_is_computed_before_the_steps_around_it),
         RUNTIME_TEST(work_is_not_repeated_along_a_broadcast),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -70,6 +70,19 @@ static void the_range_of_an_op_holds_its_values(void **state) {
             for (int trial = 0; trial < TRIALS; trial++) check_op(op, dtype);
 }
 
+static void the_range_of_a_square_holds_its_values_and_no_negative_one(void **state) {
+    (void)state;
+    for (ig_dtype dtype = IG_I8; dtype <= IG_U64; dtype++)
+        for (int trial = 0; trial < TRIALS; trial++) {
+            ig_interval range = any_interval(dtype);
+            ig_bits a = (ig_bits)any_member(range);
+            assert_holds(ig_interval_wrap(ig_interval_square(range), dtype), wrapped(dtype, a * a),
+                         IG_OP_MUL, dtype);
+        }
+    ig_interval squares = ig_interval_square((ig_interval){-255, 100});
+    assert_true(squares.low == 0 && squares.high == (ig_wide)255 * 255);
+}
+
 static void the_range_of_a_cast_holds_its_values(void **state) {
     (void)state;
     for (ig_dtype from = IG_I8; from <= IG_U64; from++)
@@ -106,6 +119,7 @@ static void the_range_of_a_reduction_holds_its_values(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_range_of_an_op_holds_its_values),
+        cmocka_unit_test(the_range_of_a_square_holds_its_values_and_no_negative_one),
         cmocka_unit_test(the_range_of_a_cast_holds_its_values),
         cmocka_unit_test(the_range_of_a_reduction_holds_its_values),
     };

@@ -154,6 +154,48 @@ static void averages(void **state) {
     CHECK(examples);
 }
 
+#define FOUR "f = flip a [0]; s = add a b; t = add c f; s = add s t;"
+
+static void averages_of_four(void **state) {
+    (void)state;
+    static const example examples[] = {
+        {IG_U8, IG_I32, FOUR "s = add s 2; r = bitwise_right_shift s 2", "u8 = average;-16 = add"},
+        {IG_U8, IG_U16, FOUR "r = rounding_right_shift s 2", "u8 = average"},
+        {IG_U8, IG_I32, FOUR "s = add s 1; r = bitwise_right_shift s 2", "-average"},
+        {IG_U8, IG_U8, FOUR "s = add s 2; r = bitwise_right_shift s 2", "-average"},
+        {IG_I8, IG_I32, FOUR "s = add s 2; r = bitwise_right_shift s 2", "-average"}};
+    CHECK(examples);
+}
+
+#define CARRY(count, below)                                                                        \
+    "h = bitwise_right_shift a " #count "; l = bitwise_right_shift a " #below ";"                  \
+    "l = bitwise_and l 1; r = add l h"
+
+static void rounding_shifts(void **state) {
+    (void)state;
+    static const example examples[] = {{IG_I16, IG_I32, CARRY(4, 3), "-bitwise_and"},
+                                       {IG_U8, IG_U16, CARRY(1, 0), "-bitwise_and"},
+                                       {IG_I16, IG_I32, CARRY(4, 2), "bitwise_and"},
+                                       {IG_I16, IG_I16, CARRY(4, 3), "bitwise_and"},
+                                       {IG_U64, IG_U64, CARRY(63, 62), "bitwise_and"}};
+    CHECK(examples);
+}
+
+#define BLEND(total) "n = sub " #total " c; p = mul a c; q = mul n b; s = add p q;"
+
+/* Each bound is dropped only if the range proves it. */
+static void ranges_of_squares_and_interpolations(void **state) {
+    (void)state;
+    static const example examples[] = {
+        {IG_U8, IG_I32, "d = sub a b; s = mul d d; r = maximum s 0", "-maximum"},
+        {IG_U16, IG_I32, "d = sub a b; s = mul d d; r = maximum s 0", "maximum"},
+        {IG_U8, IG_I32, BLEND(255) "r = minimum s 65025", "-minimum;-32 = mul"},
+        {IG_U8, IG_I32, BLEND(255) "r = minimum s 65024", "minimum"},
+        {IG_U8, IG_I32, BLEND(254) "r = clamp s 0 64770", "minimum;maximum"},
+        {IG_U8, IG_I16, BLEND(255) "r = maximum s 0", "maximum"}};
+    CHECK(examples);
+}
+
 static void saturating_sums(void **state) {
     (void)state;
     static const example examples[] = {
@@ -316,17 +358,14 @@ static void idioms_on_a_gpu(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(choices),
-                                       cmocka_unit_test(distances),
-                                       cmocka_unit_test(averages),
-                                       cmocka_unit_test(saturating_sums),
-                                       cmocka_unit_test(saturating_narrows),
-                                       cmocka_unit_test(high_products),
-                                       cmocka_unit_test(ops_that_are_recorded_as_idioms),
-                                       cmocka_unit_test(rotations),
-                                       cmocka_unit_test(dot_products),
-                                       cmocka_unit_test(weighted_sums),
-                                       cmocka_unit_test(packed_fields),
-                                       cmocka_unit_test(idioms_on_a_gpu)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(choices),         cmocka_unit_test(distances),
+        cmocka_unit_test(averages),        cmocka_unit_test(averages_of_four),
+        cmocka_unit_test(rounding_shifts), cmocka_unit_test(ranges_of_squares_and_interpolations),
+        cmocka_unit_test(saturating_sums), cmocka_unit_test(saturating_narrows),
+        cmocka_unit_test(high_products),   cmocka_unit_test(ops_that_are_recorded_as_idioms),
+        cmocka_unit_test(rotations),       cmocka_unit_test(dot_products),
+        cmocka_unit_test(weighted_sums),   cmocka_unit_test(packed_fields),
+        cmocka_unit_test(idioms_on_a_gpu)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -35,6 +35,9 @@ static int tap(draft *self, const source *from) {
                  start + from->length);
     if (x != NONE && chance(self, 25))
         x = operand(self, ONE_OF(self, narrow_dtypes), shape_of(self, x), chance(self, 50));
+    if (chance(self, 4)) /* one wide number for all lanes, of which only the low bytes count */
+        x = cast_to(self, noise(self, ONE_OF(self, wide_dtypes), IG_DIMS(1), 0),
+                    ONE_OF(self, narrow_dtypes));
     if (chance(self, 15)) x = with(self, "bitwise_right_shift", x, 1 + below(self, 9));
     return emit(self, "cast t%d %s", x, ig_dtype_name(from->wide));
 }
@@ -69,6 +72,34 @@ static int rescaled(draft *self, int x) {
     if (chance(self, 20)) return with(self, "rounding_right_shift", x, count);
     if (chance(self, 50)) x = with(self, "add", x, near(self, (int64_t)1 << (count - 1)));
     return with(self, "bitwise_right_shift", x, count);
+}
+
+/* (a + b + c + d + 2) >> 2 */
+static int any_average(draft *self, const source *from) {
+    int terms[] = {tap(self, from), tap(self, from), tap(self, from), tap(self, from)};
+    int biased = (int)below(self, 4);
+    terms[biased] = with(self, "add", terms[biased], near(self, 2));
+    for (int count = 4; count > 1; count--) {
+        int *sum = &terms[below(self, count - 1)];
+        *sum = emit(self, "add t%d t%d", *sum, terms[count - 1]);
+    }
+    return with(self, "bitwise_right_shift", terms[0], near(self, 2));
+}
+
+/* w * x + (c - w) * y, where a weight may pass c. */
+static int any_interpolation(draft *self, const source *from) {
+    static const int64_t totals[] = {1, 15, 16, 127, 255, 256};
+    int64_t total = ONE_OF(self, totals);
+    int weight = tap(self, from);
+    if (chance(self, 70)) weight = emit(self, "clamp t%d 0 %" PRId64, weight, near(self, total));
+    int rest = emit(self, "sub %" PRId64 " t%d", total, weight);
+    int first = emit(self, "mul t%d t%d", weight, tap(self, from));
+    return emit(self, "add t%d t%d", first, emit(self, "mul t%d t%d", tap(self, from), rest));
+}
+
+static int any_square(draft *self, const source *from) {
+    int x = any_sum(self, from);
+    return emit(self, "mul t%d t%d", x, x);
 }
 
 static const char *any_comparison(draft *self) {
@@ -134,7 +165,8 @@ static int any_packing(draft *self, const source *from) {
 
 void add_idiom(draft *self) {
     static int (*const makers[])(draft *, const source *) = {
-        any_sum, any_sum, any_sum, any_sum, any_choice, any_rotation, any_packing};
+        any_sum,           any_sum,    any_sum,    any_sum,      any_average,
+        any_interpolation, any_square, any_choice, any_rotation, any_packing};
     ig_dims shape = shape_of(self, any_tensor(self));
     if (!shape.rank || shape.values[shape.rank - 1] <= MARGIN) return;
     ig_dtype narrow = ONE_OF(self, narrow_dtypes);

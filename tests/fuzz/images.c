@@ -1,6 +1,7 @@
 #include "tests/fuzz/images.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "tests/conformance/tokens.h"
 #include "tests/fuzz/arguments.h"
@@ -52,6 +53,25 @@ static int pixels(draft *self, ig_dtype dtype, ig_dims shape) {
     return noise(self, dtype, shape, chance(self, 80) ? 0 : 4);
 }
 
+/* Small numbers in a wide dtype, of which only the data tell the range. */
+static int weights_of(draft *self, ig_dims shape) {
+    static const int64_t bounds[] = {4, 128, 129, 256, 32768, 32769};
+    ig_dtype dtype = ig_dtype_size(self->favourite) > 1 ? self->favourite : IG_I32;
+    int64_t bound = ONE_OF(self, bounds), count = element_count(shape);
+    if (count > 256 || !is_signed(dtype) || chance(self, 40))
+        return noise(self, dtype, shape, bound);
+    text op = {0};
+    append(&op, "data %s %s", ig_dtype_name(dtype), format_list(shape).text);
+    for (; count; count--)
+        append(&op, " %" PRId64,
+               chance(self, 80)   ? below(self, 2 * bound) - bound
+               : chance(self, 50) ? bound - 1
+                                  : -bound);
+    int table = record_op(self, 1, op.chars);
+    free(op.chars);
+    return table;
+}
+
 static int64_t any_channel_count(draft *self) {
     static const int64_t usual[] = {1, 1, 2, 3, 3, 3, 4, 4, 4, 4}, more[] = {5, 6, 8, 12, 16, 32};
     return chance(self, 85) ? ONE_OF(self, usual) : ONE_OF(self, more);
@@ -64,6 +84,7 @@ static int new_image(pipeline *self) {
                                       : 1 + any_size(out, 64);
     /* Where steps and windows divide a row, the planner merges the rows into one. */
     if (chance(out, 60)) columns += 23 - (columns + 23) % 24;
+    if (chance(out, 15) && area / 70 > 16) columns = area / 70; /* tall enough to gather pixels */
     if (columns > area) columns = area;
     return pixels(out, pixel_dtype(out), image_shape(self, area / columns, columns, channels));
 }
@@ -85,8 +106,21 @@ static int crop(pipeline *self, int x) {
     return take(self, x, along, start, size - below(self->draft, size / 4 + 2), 1);
 }
 
+/* As from RGBA to RGB. */
+static int drop_channels(pipeline *self, int x) {
+    int64_t channels = size_of(self, x, CHANNELS),
+            kept = 1 + channels / 2 + chance(self->draft, 20);
+    int64_t first = below(self->draft, channels - kept + 1);
+    return take(self, x, CHANNELS, first, first + kept, 1);
+}
+
 static int transpose(pipeline *self, int x) {
     return emit(self->draft, "swap_dims t%d %d %d", x, dim_of(self, ROWS), dim_of(self, COLUMNS));
+}
+
+static int rotate(pipeline *self, int x) {
+    return emit(self->draft, "flip t%d [%d]", transpose(self, x),
+                dim_of(self, any_direction(self)));
 }
 
 /* From interleaved to planar, or back. */
@@ -105,8 +139,8 @@ static int upsample(pipeline *self, int x) {
 
 static int any_view(pipeline *self, int x) {
     static int (*const views[])(pipeline *, int) = {
-        subsample, subsample, subsample, subsample,     flip,          flip,
-        crop,      crop,      transpose, move_channels, move_channels, upsample};
+        subsample, subsample, subsample, subsample,     flip,          flip,          crop,
+        crop,      transpose, rotate,    drop_channels, move_channels, move_channels, upsample};
     return ONE_OF(self->draft, views)(self, x);
 }
 
@@ -295,6 +329,7 @@ static int summarise(pipeline *self, int x, ig_dims dims) {
     for (int dim = 0; dim < shape.rank; dim++) weights.values[dim] = 1;
     for (int i = 0; i < dims.rank; i++)
         weights.values[dims.values[i]] = shape.values[dims.values[i]];
+    if (chance(out, 35)) return correlate(self, x, weights_of(out, weights), dims);
     ig_dtype dtype = chance(out, 60) ? dtype_of(out, x) : IG_I8;
     return correlate(self, x, pixels(out, dtype, chance(out, 60) ? weights : shape), dims);
 }
@@ -322,10 +357,67 @@ static int reduce_windows(pipeline *self, int x) {
     return reshape(self, x, shape);
 }
 
+/* Box filters, erosion and filters with a table of taps: windows that overlap by most of their
+ * length. They may be dilated or reversed, and be reduced in either order. */
+static int slide_windows(pipeline *self, int x) {
+    draft *out = self->draft;
+    ig_dims dims = IG_NO_DIMS;
+    for (axis along = ROWS; along <= CHANNELS; along++) {
+        int64_t size = size_of(self, x, along), dilation = chance(out, 85) ? 1 : 2 + below(out, 2);
+        int64_t length = 2 + below(out, chance(out, 70) ? 11 : chance(out, 70) ? 34 : size);
+        if (!chance(out, along == CHANNELS ? 10 : 65) || length * dilation > size) continue;
+        x = emit(out, "unfold t%d %d %" PRId64 " %" PRId64, x, dim_of(self, along),
+                 length * dilation, chance(out, 80) ? 1 : 1 + below(out, 4));
+        if (dilation > 1) x = emit(out, "slice_dim t%d -1 0 %d %" PRId64, x, INT32_MAX, dilation);
+        if (chance(out, 10)) x = emit(out, "flip t%d [-1]", x);
+        dims.values[dims.rank] = 3 + dims.rank;
+        dims.rank++;
+    }
+    if (!dims.rank) return NONE;
+    if (dims.rank > 1 && chance(out, 20)) x = emit(out, "swap_dims t%d -1 -2", x);
+    if (chance(out, 15)) x = emit(out, "flip t%d [%d]", x, (int)below(out, 3));
+    x = summarise(self, x, dims);
+    ig_dims shape = shape_of(out, x);
+    shape.rank = 3;
+    return reshape(self, x, shape);
+}
+
+/* Windows have many times the elements of their image, and are never stored. */
+static int filter_by_windows(pipeline *self, int x) {
+    int64_t budget = self->draft->budget;
+    if (chance(self->draft, 20)) x = pad(self, x, below(self->draft, 5), below(self->draft, 5));
+    self->draft->budget = budget * 8;
+    x = x == NONE ? NONE : slide_windows(self, x);
+    self->draft->budget = budget;
+    return x;
+}
+
+/* A matrix on one side of each block of pixels or on both, as in a DCT. */
+static int transform_blocks(pipeline *self, int x) {
+    draft *out = self->draft;
+    int64_t side = chance(out, 60) ? 8 : 5 + below(out, 4);
+    ig_dims shape = shape_of(out, x);
+    for (axis along = ROWS; along <= COLUMNS; along++) {
+        shape.values[dim_of(self, along)] /= side;
+        x = emit(out, "unfold t%d %d %" PRId64 " %" PRId64, x, dim_of(self, along), side, side);
+    }
+    const char *dtype = ig_dtype_name(out->favourite);
+    int matrix = weights_of(out, IG_DIMS(side, side));
+    if (chance(out, 70)) x = emit(out, "matmul t%d t%d %s", matrix, x, dtype);
+    if (chance(out, 50)) x = emit(out, "bitwise_right_shift t%d %d", x, (int)below(out, 12));
+    if (chance(out, 70)) x = emit(out, "matmul t%d t%d %s", x, matrix, dtype);
+    shape.values[dim_of(self, ROWS)] *= side;
+    shape.values[dim_of(self, COLUMNS)] *= side;
+    return reshape(
+        self, emit(out, "permute t%d %s", x, self->channels_first ? "[0,1,3,2,4]" : "[0,3,1,4,2]"),
+        shape);
+}
+
 static int multiply_channels(pipeline *self, int x) {
     draft *out = self->draft;
     if (self->channels_first) x = move_channels(self, x);
-    int matrix = pixels(out, IG_I8, IG_DIMS(size_of(self, x, CHANNELS), 1 + below(out, 4)));
+    ig_dims shape = IG_DIMS(size_of(self, x, CHANNELS), 1 + below(out, 4));
+    int matrix = chance(out, 50) ? pixels(out, IG_I8, shape) : weights_of(out, shape);
     return emit(out, "matmul t%d t%d %s", x, matrix, ig_dtype_name(out->favourite));
 }
 
@@ -379,6 +471,15 @@ static int resample(pipeline *self, int x) {
     return emit(out, "gather t%d %d t%d", x, dim, as_indices(self, x, size));
 }
 
+/* Takes each pixel from any other place. */
+static int warp(pipeline *self, int x) {
+    draft *out = self->draft;
+    if (self->channels_first) x = move_channels(self, x);
+    int64_t rows = size_of(self, x, ROWS), columns = size_of(self, x, COLUMNS);
+    return emit(out, "select t%d 0 t%d", reshape(self, x, IG_DIMS(rows * columns, -1)),
+                indices(out, IG_DIMS(rows, columns), rows * columns));
+}
+
 /* What a pipeline measures: totals of the image, of its rows or columns, or a histogram. */
 static void add_statistic(pipeline *self, int x) {
     draft *out = self->draft;
@@ -423,10 +524,15 @@ void add_image_pipeline(draft *out) {
                                                      reduce_windows,
                                                      reduce_windows,
                                                      reduce_windows,
+                                                     filter_by_windows,
+                                                     filter_by_windows,
+                                                     filter_by_windows,
+                                                     transform_blocks,
                                                      multiply_channels,
                                                      scan_or_search,
                                                      look_up,
                                                      look_up,
+                                                     warp,
                                                      resample};
     pipeline self = {out, chance(out, 25)};
     int x = new_image(&self);

@@ -116,13 +116,31 @@ static void add_pipeline(draft *self) {
     }
 }
 
+/* An op that takes more accesses than x alone: a mask for its fill, an index, or a choice. */
+static int crowd_further(draft *self, int x) {
+    ig_dims shape = shape_of(self, x), widths = {shape.rank, {1}};
+    int64_t rows = shape.values[0];
+    switch (below(self, 4)) {
+    case 0:
+        x = emit(self, "pad t%d %s %s 1", emit(self, "bitwise_not t%d", x),
+                 format_list(widths).text, format_list(widths).text);
+        return emit(self, "slice_dim t%d 0 0 %" PRId64 " 1", x, rows);
+    case 1: return emit(self, "select t%d 0 t%d", x, noise(self, IG_U32, IG_DIMS(rows), rows));
+    case 2:
+        return emit(self, "mask_where t%d t%d t%d", x, noise(self, IG_BOOL, shape, 0),
+                    new_tensor(self, dtype_of(self, x), shape));
+    default: return x;
+    }
+}
+
 void add_crowd(draft *self) {
     int total = any_tensor(self);
     ig_dims shape = shape_of(self, total);
     ig_dtype dtype = dtype_of(self, total);
-    bool reduces = shape.rank && chance(self, 50);
+    bool reduces = shape.rank && chance(self, 35), varies = !reduces && chance(self, 60);
     for (int64_t more = reduces ? 8 + below(self, 20) : 60 + below(self, 70); more; more--) {
         int term = new_tensor(self, dtype, shape);
+        if (varies && shape.rank) term = crowd_further(self, term);
         if (reduces) term = emit(self, "max_dim t%d -1", chance(self, 50) ? term : total);
         int next = emit(self, "%s t%d t%d", any_combining_op(self), total, term);
         if (next != NONE) total = next;
@@ -230,12 +248,39 @@ static void add_windows(draft *self) {
              name[0] == 's' ? ig_dtype_name(any_dtype(self)) : "");
 }
 
+/* Reductions over windows that slide along any dims of any tensor. */
+static void add_sliding_windows(draft *self) {
+    static const char *const reductions[] = {"max_dims", "min_dims", "mean_dims", "any_dims",
+                                             "all_dims", "sum_dims", "sum_dims",  "prod_dims"};
+    int x = any_tensor(self);
+    ig_dims shape = shape_of(self, x), order = any_order(self, shape.rank), dims = IG_NO_DIMS;
+    int64_t budget = self->budget;
+    self->budget *= budget > 100000 ? 1 : 8;
+    for (int k = 0; k < shape.rank && (!k || chance(self, 60)); k++) {
+        int64_t size = shape.values[order.values[k]];
+        int64_t length = 1 + below(self, size < 36 || chance(self, 20) ? size : 36);
+        int windows = emit(self, "unfold t%d %" PRId64 " %" PRId64 " %" PRId64, x, order.values[k],
+                           length, chance(self, 70) ? 1 : 1 + below(self, length));
+        if (windows == NONE) continue;
+        x = windows;
+        dims.values[dims.rank] = shape.rank + dims.rank;
+        dims.rank++;
+    }
+    if (chance(self, 20)) x = cast_to(self, x, any_dtype(self));
+    const char *name = ONE_OF(self, reductions);
+    bool has_dtype = name[0] == 's' || name[0] == 'p';
+    emit(self, "%s t%d %s %s", name, x, format_list(dims).text,
+         has_dtype ? ig_dtype_name(any_dtype(self)) : "");
+    self->budget = budget;
+}
+
 void add_pattern(draft *self) {
     static void (*const patterns[])(draft *) = {
-        add_row_pattern,  add_row_pattern,  add_row_pattern,  add_stencils, add_stencils,
-        add_narrow_chain, add_narrow_chain, add_narrow_chain, add_pipeline, add_histogram,
-        add_simulation,   add_simulation,   add_windows,      add_windows,  add_borders,
-        add_borders,      add_borders,      add_stages,       add_stages,   add_stages,
-        add_idiom,        add_idiom,        add_idiom,        add_idiom};
+        add_row_pattern,     add_row_pattern,     add_row_pattern,    add_stencils, add_stencils,
+        add_narrow_chain,    add_narrow_chain,    add_narrow_chain,   add_pipeline, add_histogram,
+        add_simulation,      add_simulation,      add_windows,        add_windows,  add_borders,
+        add_borders,         add_borders,         add_stages,         add_stages,   add_stages,
+        add_idiom,           add_idiom,           add_idiom,          add_idiom,    add_idiom,
+        add_sliding_windows, add_sliding_windows, add_sliding_windows};
     ONE_OF(self, patterns)(self);
 }

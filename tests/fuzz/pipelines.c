@@ -89,7 +89,7 @@ static int stage(draft *self, int x) {
     ig_dims shape = shape_of(self, x);
     int dim = (int)below(self, shape.rank), last = shape.rank - 1;
     int64_t length = shape.values[last];
-    switch (below(self, 17)) {
+    switch (below(self, 19)) {
     case 0:
     case 1: {
         int64_t columns = 1 + below(self, length < 40 ? 40 : length);
@@ -119,6 +119,18 @@ static int stage(draft *self, int x) {
         shape.values[last - 1] = length;
         return emit(self, "matmul t%d t%d %s", x, new_tensor(self, dtype_of(self, x), shape),
                     ig_dtype_name(dtype_of(self, x)));
+    case 11: { /* a small table, which is computed between two large steps */
+        int table = emit(self, "cummax t%d 0", noise(self, dtype_of(self, x), IG_DIMS(16), 0));
+        return emit(self, "select t%d 0 t%d", table,
+                    emit(self, "bitwise_and t%d 15", stencil(self, x, dim)));
+    }
+    case 12: {
+        int64_t budget = self->budget;
+        self->budget *= 4; /* windows are never stored */
+        int windows = emit(self, "unfold t%d %d %" PRId64 " 1", x, dim, 7 + below(self, 9));
+        self->budget = budget;
+        return emit(self, "squeeze t%d -1", emit(self, "min_dim t%d -1", windows));
+    }
     default: return stencil(self, x, dim);
     }
 }

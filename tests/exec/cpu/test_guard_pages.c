@@ -61,6 +61,26 @@ static void emitted_loads_stay_within_wrapped_memory(void **state) {
     loads_stay_within_wrapped_memory(state);
 }
 
+/* With this much work the device's own tables are read by whole words. A wrapped one of the same
+ * shape must not be given their plan. */
+static void gathered_pixels_stay_within_wrapped_memory(void **state) {
+    (void)state;
+    enum { COLOURS = 5, PIXELS = 1 << 19 };
+    assert_int_equal(ig_set_jit(context, IG_JIT_EAGER), IG_OK);
+    ig_tensor *places = noise_tensor(cpu, IG_U8, IG_DIMS(PIXELS), 1, COLOURS);
+    const uint8_t *place = ig_data(places, IG_U8, NULL);
+    ig_dims shape = IG_DIMS(COLOURS, 3);
+    for (uint64_t way = 0; way < 3; way++) {
+        ig_tensor *palette = way ? strided_noise(cpu, IG_U8, shape, IG_DIMS(3, 1), way, 0)
+                                 : noise_tensor(cpu, IG_U8, shape, way, 0);
+        const uint8_t *got = ig_data(ig_bitwise_not(ig_select(palette, 0, places)), IG_U8, NULL);
+        assert_non_null(got);
+        for (size_t k = 0; k < (size_t)3 * PIXELS; k++)
+            if (got[k] != (uint8_t)~noise_at(way, (size_t)3 * place[k / 3] + k % 3))
+                fail_msg("element %zu is wrong", k);
+    }
+}
+
 /* Only the pages of the three rows can be touched, so this takes no memory to speak of. */
 static void offsets_may_pass_32_bits(void **state) {
     (void)state;
@@ -90,6 +110,7 @@ static void offsets_may_pass_32_bits(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {RUNTIME_TEST(loads_stay_within_wrapped_memory),
                                        RUNTIME_TEST(emitted_loads_stay_within_wrapped_memory),
+                                       RUNTIME_TEST(gathered_pixels_stay_within_wrapped_memory),
                                        RUNTIME_TEST(offsets_may_pass_32_bits)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -120,6 +120,49 @@ static void stores_to_some_channels_leave_the_others(void **state) {
                                   *dtype, *length, channels, *dtype, *length, written, written + 1);
 }
 
+/* Loads may take the unused channels along, but not past the last pixel, and stores never. */
+static void some_channels_of_wider_pixels(void **state) {
+    (void)state;
+    static const char source[] = "x = strided_noise %s [%d,%d] [%d,1] %d 0; y = mul x x; %s";
+    FOR_EACH (char const *, dtype, widths)
+        FOR_EACH (int, length, lengths)
+            for (int used = 2; used <= 4; used++)
+                for (int period = used + 1; period <= 2 * used; period++) {
+                    for (int seed = 0; seed < 2; seed++)
+                        assert_agrees(source, *dtype, *length, used, period, seed, "r0 = add y 1");
+                    assert_agrees("t = noise %s [%d,%d] 1 0; x = slice_dim t 1 1 %d 1; y = mul x x;"
+                                  "r0 = slice_assign t [0:end:1,1:%d:1] y; drop t x y",
+                                  *dtype, *length, period, used + 1, used + 1);
+                }
+}
+
+static void one_element_narrowed_and_widened_again(void **state) {
+    (void)state;
+    static const char *const narrow[] = {"u8", "i8", "u16", "i16", "i32"};
+    FOR_EACH (char const *, from, widths)
+        FOR_EACH (char const *, through, narrow)
+            FOR_EACH (char const *, to, widths)
+                assert_agrees("s = strided_noise %s [3,1] [1,1] 2 0; n = cast s %s; w = cast n %s;"
+                              "x = noise %s [3,77] 1 0; r0 = add x w",
+                              *from, *through, *to, *to);
+}
+
+/* Long rows step back to a cache line's start, which must not count or update a point twice. */
+static void plain_stores_at_every_alignment(void **state) {
+    (void)state;
+    FOR_EACH (char const *, dtype, widths)
+        for (int first = 0; first <= 64 >> (dtype - widths); first += 1 + first / 4) {
+            assert_agrees("t = noise %s [2400] 1 0; x = strided_noise %s [2222] [1] %d 0;"
+                          "y = mul x x; r0 = slice_assign t [%d:%d:1] y; drop t",
+                          *dtype, *dtype, first, first, first + 2222);
+            assert_agrees("x = noise %s [3,%d] 1 0; y = mul x 3; r0 = add y 1; drop x y", *dtype,
+                          2100 + first);
+            assert_agrees("x = strided_noise %s [3,%d] [2200,1] %d 0; r0 = mul x x;"
+                          "r1 = sum_dim r0 1 i64; m = max_dim x 1; r2 = sub x m",
+                          *dtype, 2100 + first, first);
+        }
+}
+
 static const int row_counts[] = {3, 37, 131};
 
 static void short_rows_and_columns(void **state) {
@@ -191,6 +234,16 @@ static void gathers_of_whole_pixels(void **state) {
                 assert_agrees("t = strided_noise %s [%d,%d] [%d,1] 1 0; i = noise u16 [150] 2 %d;"
                               "g = select t 0 i; r0 = mul g g",
                               *dtype, rows, channels, channels, rows);
+}
+
+static void rotated_pixels(void **state) {
+    (void)state;
+    for (int width = 0; width < 3; width++)
+        for (int channels = 2; channels << width <= 8; channels++)
+            for (int way = 0; way < 4; way++)
+                assert_agrees("x = strided_noise %s [67,5,%d] [600,%d,1] %d 0; t = swap_dims x 0 1;"
+                              "t = flip t [%d]; r0 = add t 1",
+                              widths[width], channels, channels, way, way / 2);
 }
 
 static void products_summed_down_columns(void **state) {
@@ -296,12 +349,16 @@ int main(void) {
         EMITTER_TEST(interleaved_stores),
         EMITTER_TEST(strided_and_reversed_stores_leave_their_gaps),
         EMITTER_TEST(stores_to_some_channels_leave_the_others),
+        EMITTER_TEST(some_channels_of_wider_pixels),
+        EMITTER_TEST(one_element_narrowed_and_widened_again),
+        EMITTER_TEST(plain_stores_at_every_alignment),
         EMITTER_TEST(short_rows_and_columns),
         EMITTER_TEST(unrolled_scans_and_arg_reductions),
         EMITTER_TEST(scans_and_arg_reductions_across_rows),
         EMITTER_TEST(gathers_of_every_width),
         EMITTER_TEST(gathers_whose_indices_outlive_a_loop),
         EMITTER_TEST(gathers_of_whole_pixels),
+        EMITTER_TEST(rotated_pixels),
         EMITTER_TEST(products_summed_down_columns),
         EMITTER_TEST(checks_at_every_place),
         EMITTER_TEST(non_temporal_stores_at_every_alignment),
