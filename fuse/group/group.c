@@ -306,6 +306,7 @@ static void inline_reduction(ig_planner *planner, ig_use *use) {
 static bool passes_fill(const ig_recipe *recipe, ig_bits fill) {
     if (recipe->op == IG_OP_PAD) return recipe->padding->mode != IG_FILL || recipe->bits == fill;
     if (recipe->op != IG_OP_CAST) return recipe->op == IG_OP_VIEW || recipe->op == IG_OP_IOTA;
+    if (recipe->inputs[0]->recipe.op == IG_OP_CONSTANT) return false; /* it has no load to fill */
     ig_dtype from = recipe->inputs[0]->recipe.dtype;
     ig_wide number = ig_true_value(recipe->dtype, fill);
     return fill == 0 || (!ig_is_float(from) && !ig_is_float(recipe->dtype) &&
