@@ -24,6 +24,7 @@ typedef struct ig_fragment {
     ig_kernel kernel;
     const ig_hint *hints; /* by access */
     unsigned cut_axes;    /* on which a call may cover less */
+    unsigned moving_axes; /* on which calls start at different coordinates */
     unsigned loose_axes;  /* on which strides may change from call to call */
     bool overwrites;      /* it may store where it has loaded */
     bool merges;          /* its last stage combines each row's total with one in memory */

@@ -58,9 +58,11 @@ static ig_dtype dtype_of_operand(const translation *state, const ig_instruction 
     return state->kernel->instructions[instruction->operands[0]].dtype;
 }
 
+/* Strides may differ on an axis that is unrolled, if every call covers the same part of it. */
 static bool move_together(const translation *state, const ig_access *one, const ig_access *other) {
+    unsigned fixed = state->schedule->unrolled_axes & ~state->fragment->moving_axes;
     for (int axis = 0; axis < state->kernel->rank; axis++)
-        if (!state->weights[axis] && one->map.strides[axis] != other->map.strides[axis])
+        if (!(fixed >> axis & 1) && one->map.strides[axis] != other->map.strides[axis])
             return false;
     return one->buffer == other->buffer;
 }

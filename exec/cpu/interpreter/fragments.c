@@ -43,6 +43,7 @@ bool ig_begin_cutting(ig_cutting *cutting, ig_assembler *assembler, const int64_
         int64_t box = bytecode->schedule->box[axis];
         int64_t size = fragment->kernel.sizes[axis] = ig_lesser(extents[axis], box);
         fragment->cut_axes |= (unsigned)(box % size || whole->sizes[axis] % size) << axis;
+        fragment->moving_axes |= (unsigned)(size < whole->sizes[axis]) << axis;
     }
     if (!fragment->kernel.accesses || !fragment->kernel.instructions || !cutting->places ||
         !cutting->hints || !cutting->is_listed || !cutting->listed || !cutting->operands)
