@@ -147,6 +147,16 @@ static void one_element_narrowed_and_widened_again(void **state) {
                               *from, *through, *to, *to);
 }
 
+/* A box of a few rows is unrolled, and only in the first box are these loads the same. */
+static void rows_less_the_first_row(void **state) {
+    (void)state;
+    FOR_EACH (char const *, dtype, widths)
+        for (int length = 1000; length <= 16000; length *= 2)
+            assert_agrees("x = noise %s [4,%d] 1 0; f = slice x [0:1:1]; p = mul f f;"
+                          "p = mul p f; r0 = sub x p; drop f p",
+                          *dtype, length);
+}
+
 /* Long rows step back to a cache line's start, which must not count or update a point twice. */
 static void plain_stores_at_every_alignment(void **state) {
     (void)state;
@@ -351,6 +361,7 @@ int main(void) {
         EMITTER_TEST(stores_to_some_channels_leave_the_others),
         EMITTER_TEST(some_channels_of_wider_pixels),
         EMITTER_TEST(one_element_narrowed_and_widened_again),
+        EMITTER_TEST(rows_less_the_first_row),
         EMITTER_TEST(plain_stores_at_every_alignment),
         EMITTER_TEST(short_rows_and_columns),
         EMITTER_TEST(unrolled_scans_and_arg_reductions),
