@@ -76,7 +76,11 @@ static int rescaled(draft *self, int x) {
 
 /* (a + b + c + d + 2) >> 2 */
 static int any_average(draft *self, const source *from) {
-    int terms[] = {tap(self, from), tap(self, from), tap(self, from), tap(self, from)};
+    int terms[4];
+    for (int k = 0; k < 4; k++) {
+        terms[k] = tap(self, from);
+        if (chance(self, 90)) terms[k] = cast_to(self, cast_to(self, terms[k], IG_U8), from->wide);
+    }
     int biased = (int)below(self, 4);
     terms[biased] = with(self, "add", terms[biased], near(self, 2));
     for (int count = 4; count > 1; count--) {

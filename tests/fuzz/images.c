@@ -84,7 +84,6 @@ static int new_image(pipeline *self) {
                                       : 1 + any_size(out, 64);
     /* Where steps and windows divide a row, the planner merges the rows into one. */
     if (chance(out, 60)) columns += 23 - (columns + 23) % 24;
-    if (chance(out, 15) && area / 70 > 16) columns = area / 70; /* tall enough to gather pixels */
     if (columns > area) columns = area;
     return pixels(out, pixel_dtype(out), image_shape(self, area / columns, columns, channels));
 }
@@ -121,6 +120,20 @@ static int transpose(pipeline *self, int x) {
 static int rotate(pipeline *self, int x) {
     return emit(self->draft, "flip t%d [%d]", transpose(self, x),
                 dim_of(self, any_direction(self)));
+}
+
+/* A tall strip of a wide image, turned so that neighbouring pixels lie far apart. */
+static int rotated_strip(pipeline *self) {
+    draft *out = self->draft;
+    int64_t channels = 2 + below(out, 3), rows = 64 + below(out, 80);
+    int64_t columns = out->budget / rows / channels + 1;
+    self->channels_first = false;
+    ig_dims strides = IG_DIMS(columns * channels + 512 + below(out, 9), channels, 1);
+    int64_t seed = below(out, 1000);
+    return rotate(self,
+                  emit(out, "strided_noise %s %s %s %" PRId64 " 0", chance(out, 70) ? "u8" : "i16",
+                       format_list(IG_DIMS(rows, columns, channels)).text,
+                       format_list(strides).text, seed));
 }
 
 /* From interleaved to planar, or back. */
@@ -535,7 +548,7 @@ void add_image_pipeline(draft *out) {
                                                      warp,
                                                      resample};
     pipeline self = {out, chance(out, 25)};
-    int x = new_image(&self);
+    int x = chance(out, 6) ? rotated_strip(&self) : new_image(&self);
     if (x == NONE) return;
     /* A short reduction at a stride is where vectorised loads and shuffles are most intricate. */
     bool reduces_first = chance(out, 20);
