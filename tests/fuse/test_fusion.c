@@ -27,13 +27,13 @@ static int mentions(ig_tensor *result, const char *text) {
 
 /* The same for what an executor makes of the plan: its bytecode, or its profile. */
 static int mentions_in(ig_status (*write)(ig_tensor *const *, size_t, FILE *), ig_tensor *result,
-                       const char *text) {
+                       const char *part) {
     char *listing;
     size_t size;
     FILE *stream = open_memstream(&listing, &size);
     assert_int_equal(write(&result, 1, stream), IG_OK);
     fclose(stream);
-    int count = count_in(listing, text);
+    int count = count_in(listing, part);
     free(listing);
     return count;
 }

@@ -15,8 +15,9 @@ static char program[2048];
 __attribute__((format(printf, 1, 2))) static void set_program(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    assert_true(vsnprintf(program, sizeof program, format, arguments) < (int)sizeof program);
+    int length = vsnprintf(program, sizeof program, format, arguments);
     va_end(arguments);
+    assert_in_range(length, 1, sizeof program - 1);
 }
 
 /* The result is the caller's to release. */
@@ -122,7 +123,7 @@ static void extremes_of_floats_keep_nan_and_the_sign_of_zero(void **state) {
     assert_shared();
     set_program(floats, "inf", "min_dims w [2,3]");
     assert_shared();
-    set_program(floats, "0.1", "sum_dims w [2,3] f32");
+    set_program(floats, "0.1", "prod_dims w [2,3] f32"); /* a part of it could overflow */
     assert_int_not_equal(mentions("= reduce"), 0);
 }
 
@@ -134,8 +135,7 @@ static void windows_may_be_strided_dilated_flipped_and_transposed(void **state) 
         "x = flip x [0,1];" SQUARES "w = flip w [0,2]",
         "x = swap_dims x 0 1;" SQUARES "w = swap_dims w 2 3",
         SQUARES "w = swap_dims w 0 1",
-        "x = pad_reflect x [4,4] [4,4]; x = slice x [0:16:1]; w = unfold x 0 9 1;"
-        "w = unfold w 1 9 1"};
+        "x = pad_reflect x [4,4] [4,4]; x = slice x [0:16:1];" SQUARES "w = flip w [1]"};
     for (size_t k = 0; k < COUNT_OF(views); k++) {
         set_program("x = strided_noise u8 [24,270] [270,1] %zu 0; %s; r = sum_dims w [2,3] i32", k,
                     views[k]);
