@@ -63,10 +63,13 @@ static bool find_windows(const ig_value *view, ig_rows along, windows *found) {
         if (!(row_axes >> axis & 1))
             insert_axis(found, (int)found->covered.space.rank, layout.space.sizes[axis],
                         layout.map.strides[axis]);
-    for (int axis = 0; axis < layout.space.rank; axis++)
-        if (row_axes >> axis & 1 &&
-            !add_row_axis(found, layout.space.sizes[axis], layout.map.strides[axis]))
-            return false;
+    for (int axis = 0; axis < layout.space.rank; axis++) {
+        int64_t length = layout.space.sizes[axis], stride = layout.map.strides[axis];
+        if (!(row_axes >> axis & 1) || add_row_axis(found, length, stride)) continue;
+        /* A window that runs against its sliding has the same elements from its other end. */
+        if (!add_row_axis(found, length, -stride)) return false;
+        found->covered.map.offset += (length - 1) * stride;
+    }
     return true;
 }
 
@@ -237,12 +240,13 @@ static bool next_pass(windows *found, int *axis, pass *next) {
 }
 
 static bool saves_work(const ig_planner *planner, windows found, double direct_cost) {
+    int64_t pass_cost = IG_SCALED(IG_STORE_COST * planner->target->step_cost);
     double cost = 0;
     pass own;
     for (int axis = 0; next_pass(&found, &axis, &own);) {
         if (cost > 0)
             cost += (double)(own.rows.outer * own.rows.length * own.rows.inner) * IG_STORE_COST / 2;
-        cost += cost_of(&own) + (double)IG_SCALED(IG_STORE_COST * planner->target->step_cost);
+        cost += cost_of(&own) + (double)pass_cost;
     }
     return cost < direct_cost;
 }

@@ -135,6 +135,7 @@ static void windows_may_be_strided_dilated_flipped_and_transposed(void **state) 
         "x = flip x [0,1];" SQUARES "w = flip w [0,2]",
         "x = swap_dims x 0 1;" SQUARES "w = swap_dims w 2 3",
         SQUARES "w = swap_dims w 0 1",
+        SQUARES "w = flip w [2,3]",
         "x = pad_reflect x [4,4] [4,4]; x = slice x [0:16:1];" SQUARES "w = flip w [1]"};
     for (size_t k = 0; k < COUNT_OF(views); k++) {
         set_program("x = strided_noise u8 [24,270] [270,1] %zu 0; %s; r = sum_dims w [2,3] i32", k,
