@@ -333,7 +333,7 @@ static ig_tensor *sorted_stack(ig_tensor *x) {
 
 static void short_rows_that_lie_across_memory_are_sorted_by_a_network(void **state) {
     (void)state;
-    assert_int_equal(kernels_for(median_filter(input(IG_U8, IG_DIMS(40, 90)))), 1);
+    assert_int_equal(kernels_for(median_filter(input(IG_U8, IG_DIMS(40, 90)))), 2);
     assert_equals_reference(median_filter, IG_U8, IG_DIMS(40, 90));
     assert_equals_reference(sorted_stack, IG_I64, IG_DIMS(5000));
     for (int64_t length = 2; length <= 26; length++) {

@@ -169,7 +169,7 @@ static void matmuls_sorts_and_gathers_are_members(void **state) {
         const char *region;
     } programs[] = {{requantised, IG_I8, "region of steps 1 to 3"},
                     {best_hashes, IG_I32, "region of steps 1 to 3"},
-                    {shuffled_columns, IG_I32, "region of steps 1 to 2"}};
+                    {shuffled_columns, IG_I32, "region of steps 1 to 3"}};
     for (size_t k = 0; k < sizeof programs / sizeof *programs; k++) {
         const char *plan =
             plan_for(programs[k].record(input(programs[k].dtype, IG_DIMS(2001, 131))));
