@@ -127,9 +127,11 @@ static ig_value *iota(ig_planner *planner, const ig_entry *entry) {
     return ig_value_cast(planner, x, entry->dtype);
 }
 
-/* Indices that are repeated, as those of a select are for each row, are checked once. */
+/* Indices that are repeated, as those of a select are for each row, are checked once. Executors see
+ * to that themselves where one index serves a long row. */
 static ig_value *checked_indices(ig_planner *planner, ig_value *indices, int64_t limit) {
-    if (indices->recipe.op != IG_OP_VIEW || indices->stored)
+    bool is_hoisted = indices->repeat.unit == 1 && indices->repeat.times >= IG_LONG_AXIS;
+    if (indices->recipe.op != IG_OP_VIEW || indices->stored || is_hoisted)
         return checked(planner, indices, IG_INDEXES, limit);
     const ig_layout *view = indices->recipe.layout;
     unsigned moving = ig_map_axes(&view->map);

@@ -55,7 +55,7 @@ static void indices_checks_and_library_steps_are_shown(void **state) {
     (void)state;
     ig_tensor *rows = ig_select(input(IG_I32, IG_DIMS(200, 80)), 0, input(IG_U8, IG_DIMS(90)));
     assert_has(after(IG_PASS_MEMORY, rows), "check %0 <= 199, flag 0\n");
-    assert_has(after(IG_PASS_MEMORY, rows), "gather b3[j + 80*(%0 < 200)]");
+    assert_has(after(IG_PASS_MEMORY, rows), "gather b2[j + 80*(%3 < 200)]");
     ig_tensor *product =
         ig_matmul(input(IG_I8, IG_DIMS(20, 30)), input(IG_I8, IG_DIMS(30, 40)), IG_I32);
     const char *plan = after(IG_PASS_MEMORY, ig_topk(product, 1, 3));

@@ -1,5 +1,6 @@
 /* Emitted loops over every length and layout. An input of `strided_noise` ends at a page that
  * cannot be read, or with an odd seed starts after one. */
+#include "fuse/schedule/scale.h"
 #include "tests/exec/cpu/emitter/harness.h"
 #include "tests/fuzz/program.h"
 
@@ -261,7 +262,8 @@ static void products_summed_down_columns(void **state) {
     static const char program[] =
         "a = noise i16 [%d,%d] 1 0; b = noise i16 [%d,%d] 2 0;"
         "a = cast a i32; b = cast b i32; p = mul a b; r0 = sum_dim p 0 i32";
-    assert_uses("vpmaddwd", "vpdpwssd", program, 40, 256, 40, 256);
+    /* A miniature build gives each thread too few rows to pay for it. */
+    if (IG_SCALE_DOWN == 1) assert_uses("vpmaddwd", "vpdpwssd", program, 40, 256, 40, 256);
     FOR_EACH (int, length, lengths)
         for (int rows = 9; rows < 200; rows *= 4)
             assert_agrees(program, rows, *length, rows, *length);
