@@ -42,6 +42,7 @@ enum {
 enum {
     IG_MOST_TAPS = 10,   /* elements that are combined directly; for more, doubling is quicker */
     IG_WINDOW_BLOCK = 8, /* neighbours that share their terms, in half of AVX2's registers */
+    IG_WINDOW_PASS_COST = 32768, /* in additions: planning and emitting a pass */
 };
 
 /* Groups. */

@@ -240,7 +240,7 @@ static bool next_pass(windows *found, int *axis, pass *next) {
 }
 
 static bool saves_work(const ig_planner *planner, windows found, double direct_cost) {
-    int64_t pass_cost = IG_SCALED(IG_STORE_COST * planner->target->step_cost);
+    int64_t pass_cost = IG_SCALED(ig_larger(IG_WINDOW_PASS_COST, planner->target->step_cost));
     double cost = 0;
     pass own;
     for (int axis = 0; next_pass(&found, &axis, &own);) {

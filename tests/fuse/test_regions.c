@@ -88,6 +88,16 @@ static ig_tensor *padded_sum(ig_tensor *x) {
     return ig_pad(ig_pad(sum, IG_DIMS(2, 0), IG_DIMS(0, 0), -1), IG_DIMS(0, 1), IG_DIMS(0, 3), 700);
 }
 
+static void windows_share_their_work_on_a_gpu_once_that_pays_for_a_launch(void **state) {
+    (void)state;
+    for (int64_t side = 128; side <= 1024; side *= 8) {
+        ig_tensor *windows =
+            ig_unfold(ig_unfold(input(IG_U8, IG_DIMS(side, side)), 0, 7, 1), 1, 7, 1);
+        const char *plan = plan_text(ig_max_dims(windows, IG_DIMS(2, 3)), &gpu);
+        assert_int_equal(count_in(plan, ": reduce over"), side == 128);
+    }
+}
+
 static void a_computed_value_is_padded_in_its_own_kernel(void **state) {
     (void)state;
     assert_int_equal(count_in(plan_for(padded_sum(input(IG_U8, IG_DIMS(30, 40)))), "step 2:"), 0);
@@ -271,6 +281,7 @@ static void a_profile_times_a_region_as_one(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         RUNTIME_TEST(a_padded_blur_is_one_kernel_of_any_size_on_any_device),
+        RUNTIME_TEST(windows_share_their_work_on_a_gpu_once_that_pays_for_a_launch),
         RUNTIME_TEST(a_computed_value_is_padded_in_its_own_kernel),
         RUNTIME_TEST(a_stored_value_has_room_for_its_fill),
         RUNTIME_TEST(stacked_stencils_take_a_small_part_of_an_image),
