@@ -63,7 +63,7 @@ static void float_scalars_show_as_numbers(void **state) {
 }
 
 static ig_tensor *several_kinds_of_step(ig_device *device) {
-    ig_tensor *x = ig_reshape(counting(device, 64), IG_DIMS(8, 8));
+    ig_tensor *x = ig_reshape(counting(device, 100), IG_DIMS(10, 10));
     ig_tensor *sorted = ig_sort(ig_name(ig_neg(x), "negated"), 0, IG_ASCENDING);
     return ig_sum(ig_abs(ig_matmul(sorted, ig_cumsum(x, 1, IG_I32), IG_I32)), IG_I64);
 }

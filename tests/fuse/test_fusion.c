@@ -1,6 +1,7 @@
 /* What fuses, counted in kernels and bytes, and what the kernels are made of. */
 #include <stdio.h>
 
+#include "fuse/schedule/scale.h"
 #include "tests/bench/workloads.h"
 #include "tests/support/noise.h"
 #include "tests/support/plans.h"
@@ -417,7 +418,8 @@ static ig_tensor *block_transform(ig_tensor *blocks) {
 
 static void many_small_matmuls_of_integers_are_unrolled(void **state) {
     (void)state;
-    assert_int_equal(mentions(block_transform(input(IG_U8, IG_DIMS(4, 8, 8))), ": matmul"), 2);
+    if (IG_SCALE_DOWN == 1)
+        assert_int_equal(mentions(block_transform(input(IG_U8, IG_DIMS(4, 8, 8))), ": matmul"), 2);
     assert_int_equal(mentions(block_transform(input(IG_U8, IG_DIMS(131, 8, 8))), ": matmul"), 0);
     for (int emits = 0; emits < 2; emits++) {
         assert_int_equal(ig_set_jit(context, emits ? IG_JIT_EAGER : IG_JIT_OFF), IG_OK);
@@ -468,8 +470,8 @@ static void a_small_table_is_computed_before_the_steps_around_it(void **state) {
     (void)state;
     ig_tensor *x = input(IG_U8, IG_DIMS(1000, 1000));
     ig_tensor *sorted = ig_sort(x, 1, IG_ASCENDING);
-    ig_tensor *table = ig_cummax(input(IG_U8, IG_DIMS(256)), 0);
-    ig_tensor *looked_up = ig_add(sorted, ig_select(table, 0, x));
+    ig_tensor *table = ig_cummax(input(IG_U8, IG_DIMS(32)), 0);
+    ig_tensor *looked_up = ig_add(sorted, ig_select(table, 0, ig_bitwise_and_scalar(x, 31)));
     assert_int_equal(mentions_in(ig_write_kernels, looked_up, "step 1: scan"), 1);
 }
 

@@ -24,6 +24,7 @@ static bool is_in_set(const function *self, const instruction *decoded) {
     case ZYDIS_ISA_EXT_CET:
     case ZYDIS_ISA_EXT_AVX:
     case ZYDIS_ISA_EXT_AVX2: return true;
+    case ZYDIS_ISA_EXT_SSE: return decoded->info.meta.category == ZYDIS_CATEGORY_PREFETCH;
     case ZYDIS_ISA_EXT_AVX512EVEX:
     case ZYDIS_ISA_EXT_AVX512VEX: return self->set->vector_bytes == 64;
     default: return false;
