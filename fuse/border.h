@@ -36,7 +36,7 @@ static inline ig_border_run ig_border_run_at(const ig_border *border, int64_t co
 static inline int64_t ig_steps_within(ig_span span, int64_t at, int64_t stride, int64_t most) {
     int64_t room = stride > 0 ? span.end - 1 - at : at - span.first;
     if (stride < 0) stride = -stride;
-    if (room >= stride * (most - 1)) return most;
+    if (!stride || room >= stride * (most - 1)) return most;
     return 1 + (stride == 1 ? room : room / stride);
 }
 

@@ -82,9 +82,9 @@ typedef struct ig_border {
 } ig_border;
 
 typedef struct ig_access {
-    int buffer; /* in the plan; IG_NONE for an IOTA */
     ig_map map;
     int64_t step, limit; /* of a GATHER or SCATTER; otherwise 0 */
+    int buffer;          /* in the plan; IG_NONE for an IOTA */
     int border_count;    /* only a LOAD or an IOTA has any; `varies` has their coordinates' axes */
     const ig_border *borders;
     ig_bits fill;

@@ -50,7 +50,7 @@ void ig_gpu_release(void *state, void *memory, size_t bytes);
 ig_status ig_gpu_upload(void *state, void *memory, const void *host, size_t bytes);
 ig_status ig_gpu_download(void *state, void *host, void *memory, size_t bytes);
 ig_status ig_gpu_count_true(void *state, void *mask, int64_t count, int64_t *found);
-ig_status ig_gpu_list_true(void *state, void *mask, int64_t count, void *places);
+ig_status ig_gpu_list_true(void *state, void *mask, int64_t count, void *indices);
 ig_status ig_gpu_prepare(void *state, const ig_plan *plan, void **prepared,
                          size_t *workspace_bytes);
 void ig_gpu_discard(void *state, void *prepared);

@@ -83,15 +83,29 @@ static bool has_memory_pressure(const ig_group *group, const ig_value *value) {
 /* Counts a large temporary among the live inputs of the last group that reads it. A shared,
  * long-lived one may be a loop's state, so it counts for more. */
 static void count_live_input(const ig_planner *planner, const ig_value *value) {
-    if (!value->uses || value->recipe.op == IG_OP_SOURCE || !ig_is_large_temporary(planner, value))
-        return;
     const ig_use *last = value->uses;
+    if (!last || value->recipe.op == IG_OP_SOURCE || !ig_is_large_temporary(planner, value)) return;
     for (const ig_use *use = last; use; use = use->next)
         if (use->group->number < last->group->number) last = use;
     bool is_shared = value->use_count > 1 || value->wanted;
     bool is_long_lived = is_shared && is_far(planner, last->group, ig_value_bytes(value));
     if (value->recipe.count >= ig_use_points(last))
         last->group->live_inputs += is_long_lived ? IG_LONG_LIVED_WEIGHT : 1;
+}
+
+/* Why some kernel that uses the value cannot compute it. */
+static ig_reason obstacle_at_uses(const ig_planner *planner, const ig_value *value) {
+    ig_op op = value->recipe.op;
+    for (const ig_use *use = value->uses; use; use = use->next)
+        use->group->pending_uses = use->group->pending_accesses = 0;
+    for (const ig_use *use = value->uses; use; use = use->next) {
+        if (!ig_group_reserve(use) || has_memory_pressure(use->group, value))
+            return IG_BECAUSE_KERNEL_FULL;
+        if (ig_use_can_inline(planner, use)) continue;
+        if (op == IG_OP_PAD || use->position->border_count) return IG_BECAUSE_BORDER;
+        return op == IG_OP_GATHER ? IG_BECAUSE_NESTED_GATHER : IG_BECAUSE_OTHER_ROWS;
+    }
+    return IG_BECAUSE_NONE;
 }
 
 static ig_reason reason_to_store(const ig_planner *planner, const ig_value *value) {
@@ -107,16 +121,7 @@ static ig_reason reason_to_store(const ig_planner *planner, const ig_value *valu
     if (op != IG_OP_PAD && !is_worth_inlining(planner, value, value->cost) &&
         !leaves_storing_to_operands(planner, value))
         return IG_BECAUSE_SHARED;
-    for (const ig_use *use = value->uses; use; use = use->next)
-        use->group->pending_uses = use->group->pending_accesses = 0;
-    for (const ig_use *use = value->uses; use; use = use->next) {
-        if (!ig_group_reserve(use) || has_memory_pressure(use->group, value))
-            return IG_BECAUSE_KERNEL_FULL;
-        if (ig_use_can_inline(planner, use)) continue;
-        if (op == IG_OP_PAD || use->position->border_count) return IG_BECAUSE_BORDER;
-        return op == IG_OP_GATHER ? IG_BECAUSE_NESTED_GATHER : IG_BECAUSE_OTHER_ROWS;
-    }
-    return IG_BECAUSE_NONE;
+    return obstacle_at_uses(planner, value);
 }
 
 /* A use that computes each element once and runs before all the others can store it in passing. */

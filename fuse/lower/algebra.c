@@ -159,7 +159,7 @@ static int rounding_shift(ig_builder *builder, int whole, int carry) {
         return IG_NONE;
     ig_bits count, below;
     int x = unshifted(builder, whole, &count);
-    if (x != unshifted(builder, bit->operands[0], &below) || count != below + 1 ||
+    if (x != unshifted(builder, bit->operands[0], &below) || below >= count || count - below > 1 ||
         ig_range_at(builder, x).high + ((ig_wide)1 << below) > ig_highest(bit->dtype))
         return IG_NONE;
     return ig_emit_op_scalar(builder, IG_OP_RIGHT_SHIFT,

@@ -309,8 +309,8 @@ static unsigned sharing_axis(const facts *all, const ig_vector_schedule *candida
     shared &= all->axes & ~(kernel->row_axes | candidate->unrolled_axes);
     for (int axis = candidate->lane_axis - 1; axis >= 0; axis--)
         if (shared >> axis & 1 && axis != candidate->fold_axis && is_whole(all, axis) &&
-            ig_kernel_points(kernel, candidate->unrolled_axes | 1U << axis) <= IG_MOST_COPIES)
-            return 1U << axis;
+            ig_kernel_points(kernel, candidate->unrolled_axes | bit_of(axis)) <= IG_MOST_COPIES)
+            return bit_of(axis);
     return 0;
 }
 

@@ -150,6 +150,13 @@ static ig_value *sum_whole_numbers(ig_planner *planner, ig_value *x, ig_rows alo
                          dtype);
 }
 
+static ig_value *reduce_any(ig_planner *planner, ig_op op, ig_op combine, ig_value *x,
+                            ig_rows along) {
+    bool sums_floats = combine == IG_OP_ADD && ig_is_float(x->recipe.dtype);
+    ig_value *exact = sums_floats ? sum_whole_numbers(planner, x, along) : NULL;
+    return exact ? exact : reduce_once(planner, op, combine, x, along);
+}
+
 static ig_value *sum_as_i64(ig_planner *planner, ig_value *x, ig_rows along) {
     return reduce_once(planner, IG_OP_REDUCE, IG_OP_ADD, ig_value_cast(planner, x, IG_I64), along);
 }
@@ -210,13 +217,9 @@ ig_value *ig_simplify_along(ig_planner *planner, const ig_entry *entry, ig_value
     ig_rows along = {parameters[IG_ALONG_OUTER], parameters[IG_ALONG_LENGTH],
                      parameters[IG_ALONG_INNER]};
     ig_repeated_rows dropped = ig_drop_repeated_rows(planner, &x, &along);
-    ig_value *result = NULL;
-    if (entry->op == IG_OP_MEAN)
-        result = mean(planner, x, along);
-    else if (entry->op == IG_OP_SCAN)
-        result = scan(planner, combine, x, along);
-    else if (combine == IG_OP_ADD && ig_is_float(x->recipe.dtype))
-        result = sum_whole_numbers(planner, x, along);
-    if (!result) result = reduce_once(planner, entry->op, combine, x, along);
+    ig_value *result = entry->op == IG_OP_MEAN ? mean(planner, x, along)
+                       : entry->op == IG_OP_SCAN
+                           ? scan(planner, combine, x, along)
+                           : reduce_any(planner, entry->op, combine, x, along);
     return ig_restore_repeated_rows(planner, result, along, dropped);
 }

@@ -61,7 +61,7 @@ static int fold_pairs(ig_vector_form *form, ig_op combine, ig_dtype dtype, int a
         return order_quarters(form, ig_lanes(form, (ig_lane_op)combine, dtype, evens, odds));
     }
     ig_dtype pair = ig_integer_dtype(2 * width, false);
-    int values[] = {a, b};
+    int values[8] = {a, b}; /* as many as `narrow` may take */
     for (int k = 0; k < 2; k++)
         values[k] = ig_lanes(form, (ig_lane_op)combine, dtype, values[k],
                              ig_lanes_by(form, IG_LANE_RIGHT_SHIFT_BY, pair, values[k], 8 * width));
