@@ -176,6 +176,7 @@ static int rewrite(ig_builder *builder, ig_op op, int a, int b) {
         if (y.high <= x.low) return op == IG_OP_MINIMUM ? b : a;
     }
     if (ig_is_constant(builder, b)) return with_constant(builder, op, a, y.low);
+    if (op == IG_OP_AND) return ig_join_bounds(builder, a, b);
     if (op == IG_OP_MAXIMUM && is_negation(builder, b, a) && ig_is_signed(ig_dtype_at(builder, a)))
         return ig_emit_op(builder, IG_OP_ABS, a, IG_NONE);
     if (op == IG_OP_ADD && ig_instruction_at(builder, b)->op == IG_OP_NEG)

@@ -77,6 +77,10 @@ static inline int ig_assume(ig_builder *builder, int value, ig_interval range) {
     return value;
 }
 
+/* The AND of a and b, if b and either a or an operand of its AND compare one integer with
+ * constants. Otherwise IG_NONE (bounds.c). */
+int ig_join_bounds(ig_builder *builder, int a, int b);
+
 /* DIV, FLOOR_DIV or REMAINDER by a constant that is not 0, with no division (divide.c). */
 int ig_emit_division(ig_builder *builder, ig_op op, int a, ig_wide divisor);
 

@@ -125,6 +125,23 @@ static void choices(void **state) {
 
 #define BY_CHOICE "m = greater a b; d = sub a b; e = sub b a; r = mask_where e m d"
 
+#define BETWEEN(low, high) "p = greater_equal a " #low "; q = lower a " #high ";"
+
+static void pairs_of_bounds(void **state) {
+    (void)state;
+    static const example examples[] = {
+        {IG_I32, IG_I32, BETWEEN(-1, 2) "r = bitwise_and p q", "lower_equal %3, 2;-greater"},
+        {IG_I8, IG_I32, BETWEEN(-127, 127) "r = bitwise_and q p", "u8 = add;-greater;-i32"},
+        {IG_U64, IG_U64, BETWEEN(1, 9223372036854775807) "r = bitwise_and p q", "-greater"},
+        {IG_I64, IG_I64, "p = greater a -2; q = lower_equal a 1; r = bitwise_and p q", "-greater"},
+        {IG_I16, IG_I16, BETWEEN(1, 1) "r = bitwise_and p q", "-load"},
+        {IG_I16, IG_I16, BETWEEN(0, 2) "m = equal b c; n = bitwise_and m p; r = bitwise_and n q",
+         "-greater"},
+        {IG_I16, IG_I16, "p = greater a 0; q = lower b 2; r = bitwise_and p q", "greater;lower"},
+        {IG_I16, IG_F32, BETWEEN(-1, 2) "r = bitwise_and p q", "greater_equal;lower"}};
+    check(examples, COUNT_OF(examples), &ig_cpu_executor.target);
+}
+
 static void distances(void **state) {
     (void)state;
     static const example examples[] = {
@@ -366,6 +383,6 @@ int main(void) {
         cmocka_unit_test(high_products),   cmocka_unit_test(ops_that_are_recorded_as_idioms),
         cmocka_unit_test(rotations),       cmocka_unit_test(dot_products),
         cmocka_unit_test(weighted_sums),   cmocka_unit_test(packed_fields),
-        cmocka_unit_test(idioms_on_a_gpu)};
+        cmocka_unit_test(idioms_on_a_gpu), cmocka_unit_test(pairs_of_bounds)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
