@@ -50,9 +50,9 @@ bool ig_choose_call_extents(const ig_kernel *kernel, const ig_schedule *schedule
         far |= 1U << axis;
         streams *= extents[axis];
     }
+    int64_t rows = schedule->outgrows_cache ? IG_ROWS_FROM_MEMORY : IG_MOST_STREAMS / 2;
     bool is_whole = streams <= IG_MOST_STREAMS || ig_kernel_has(kernel, IG_OP_ARG_REDUCE) ||
-                    !shorten(extents, far,
-                             ig_larger(IG_MOST_STREAMS / 2, ig_l1_points(caches) / extents[last]));
+                    !shorten(extents, far, ig_larger(rows, ig_l1_points(caches) / extents[last]));
     is_whole &= !shorten(extents, kernel->row_axes,
                          may_exit ? 2 * (int64_t)IG_CALL_POINTS : partial_terms(kernel));
     return is_whole && schedule->parts == 1;

@@ -67,7 +67,7 @@ ig_caches ig_caches_for_fusion(const ig_plan *plan);
 
 /* Of writing an element of a value of `bytes` and reading it back, in additions. */
 static inline int ig_store_cost(ig_caches caches, double bytes) {
-    return IG_STORE_COST * (2 * bytes > (double)ig_cached_bytes(caches) ? 2 : 1);
+    return IG_STORE_COST * (2 * bytes > (double)ig_cached_bytes(caches) ? 3 : 1);
 }
 
 /* The most points in a row that a kernel may visit more than once. */

@@ -298,13 +298,14 @@ static unsigned choose_unrolled(const facts *all, const ig_vector_schedule *cand
 }
 
 /* A short kept axis, outside the lanes, whose copies would share work that changes with the lanes;
- * as a mask, or 0. */
+ * as a mask, or 0. A dense load is no such work: it is an operand of the op that uses it. */
 static unsigned sharing_axis(const facts *all, const ig_vector_schedule *candidate) {
     const ig_kernel *kernel = all->kernel;
     unsigned shared = 0;
     for (int k = 0; k < kernel->stages->count; k++) {
         const ig_instruction *own = &kernel->instructions[kernel->stages->instructions[k]];
-        if (own->varies & bit_of(candidate->lane_axis)) shared |= ~own->varies;
+        bool is_free = own->op == IG_OP_LOAD && stride_of(kernel, own, candidate->lane_axis) == 1;
+        if (own->varies & bit_of(candidate->lane_axis) && !is_free) shared |= ~own->varies;
     }
     shared &= all->axes & ~(kernel->row_axes | candidate->unrolled_axes);
     for (int axis = candidate->lane_axis - 1; axis >= 0; axis--)

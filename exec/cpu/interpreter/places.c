@@ -6,8 +6,8 @@
 enum {
     SHORTEST_STREAM = 512, /* bytes in a row */
     /* An emitted row that starts inside a cache line mixes plain stores with non-temporal ones,
-     * which costs about 400 ns. */
-    SHORTEST_MISALIGNED_STREAM = IG_SCALED(32 << 10),
+     * which costs up to 400 ns. */
+    SHORTEST_MISALIGNED_STREAM = IG_SCALED(8 << 10),
 };
 
 static ig_place with_strides(const ig_assembler *assembler, ig_place place, const int64_t *strides,
