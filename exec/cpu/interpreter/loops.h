@@ -100,6 +100,7 @@ typedef struct ig_indexed {
     int64_t step, limit;
     int64_t replica;      /* a scatter may add 1 to 3 times this to an element's place; may be 0 */
     struct ig_hits *hits; /* for the counted scatters */
+    int64_t ahead;        /* a scatter prefetches the bytes that lie this far past each update */
 } ig_indexed;
 
 typedef void ig_index_tile(void *tile, const void *indices, const ig_indexed *table,

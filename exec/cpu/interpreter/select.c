@@ -341,6 +341,7 @@ static void select_scatter(ig_assembler *assembler, const ig_instruction *instru
                                   instruction, false, index, value, IG_NONE);
     code->place = ig_place_in_memory(assembler, instruction, code->per_row);
     code->forwards = forwards;
+    code->prefetches = update->op == IG_OP_LOAD && assembler->bytecode->schedule->outgrows_cache;
     ig_dtype dtype = instruction->dtype,
              index_dtype = instruction_at(assembler, instruction->operands[0])->dtype;
     if (stores || wraps) dtype = ig_integer_dtype(ig_width(dtype), false);

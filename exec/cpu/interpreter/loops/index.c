@@ -184,14 +184,10 @@ typedef void updater(void *target, int64_t position, const void *updates, int64_
  */
 enum { BATCH = 8 };
 
-/* A scalar loop keeps too few loads in flight to stream its updates from memory, so it asks for
- * them this far ahead: 1.5x quicker. */
-enum { AHEAD_BYTES = 16 << 10 };
-
 /* With `is_scalar`, the first update stands for all. */
 IG_INLINE void scatter_row(void *to, const void *indices, const void *from, int64_t column,
-                           int64_t step, int64_t replica, int64_t count, widths of, updater *update,
-                           bool is_scalar) {
+                           int64_t step, int64_t replica, int64_t ahead, int64_t count, widths of,
+                           updater *update, bool is_scalar) {
     union {
         u8 bytes;
         u16 shorts;
@@ -201,7 +197,7 @@ IG_INLINE void scatter_row(void *to, const void *indices, const void *from, int6
     if (is_scalar) from = memcpy(&scalar, from, (size_t)of.element);
     int64_t c = 0;
     for (; c + BATCH <= count; c += BATCH) {
-        if (!is_scalar) __builtin_prefetch((const char *)from + c * of.element + AHEAD_BYTES, 0, 2);
+        if (!is_scalar) __builtin_prefetch((const char *)from + c * of.element + ahead, 0, 2);
         u64 words[sizeof(u64)];
 #pragma GCC unroll 8
         for (int k = 0; k < of.index; k++) {
@@ -227,10 +223,11 @@ IG_INLINE void scatter(const char *from, const char *at, ig_indexed table, ig_ti
         int64_t replica =
             table.replica && row_repeats(at, block.width, of.index) ? table.replica : 0;
         if (table.memory.column == 0 && table.step == 1)
-            scatter_row(to, at, from, 0, 1, replica, block.width, of, update, is_scalar);
+            scatter_row(to, at, from, 0, 1, replica, table.ahead, block.width, of, update,
+                        is_scalar);
         else
-            scatter_row(to, at, from, table.memory.column, table.step, replica, block.width, of,
-                        update, is_scalar);
+            scatter_row(to, at, from, table.memory.column, table.step, replica, table.ahead,
+                        block.width, of, update, is_scalar);
         to += table.memory.row * of.element;
         at += block.pitch * of.index;
         if (!is_scalar) from += block.pitch * of.element;
