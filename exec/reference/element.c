@@ -115,6 +115,14 @@ static ig_wide rotated(ig_wide a, int count, int bits) {
     return (uint64_t)(moved | moved >> bits);
 }
 
+static ig_wide single_of_half(int half) {
+    int exponent = half >> 10 & 31, fraction = half & 1023;
+    ig_wide sign = (ig_wide)(half >> 15 & 1) << 31;
+    if (exponent == 31) return sign | (fraction ? 0x7FC00000 | fraction << 13 : 0x7F800000);
+    return sign | ig_float_bits(IG_F32, exponent ? ldexp(1024 + fraction, exponent - 25)
+                                                 : ldexp(fraction, -24));
+}
+
 ig_wide ig_reference_apply(ig_op op, ig_dtype dtype, ig_wide a, ig_wide b, bool *fault) {
     if (ig_is_float(dtype) && op != IG_OP_STORE) {
         double result = apply_real(op, dtype, ig_float_value(dtype, (ig_bits)a),
@@ -156,6 +164,7 @@ ig_wide ig_reference_apply(ig_op op, ig_dtype dtype, ig_wide a, ig_wide b, bool 
     case IG_OP_AVERAGE: return (a + b + 1) >> 1;
     case IG_OP_ROTATE: return rotated(a, (int)(b & (bits - 1)), bits);
     case IG_OP_DISTANCE: return a > b ? a - b : b - a;
+    case IG_OP_FROM_HALF: return single_of_half((int)(a & 0xFFFF));
     case IG_OP_PHILOX: return philox((uint64_t)a, (uint64_t)b, 0);
     case IG_OP_PHILOX_UPPER: return philox((uint64_t)a, (uint64_t)b, 2);
     default: return b; /* STORE, as the accumulator of a scatter */

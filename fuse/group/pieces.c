@@ -41,7 +41,7 @@ static bool add_cuts(const ig_use *use, cut *cuts, int *count) {
     if (!remap(use, 0, (int64_t[]){0, 1, 0}, &along)) return false;
     unsigned axes = ig_map_axes(&along);
     if (!axes) return true;
-    if (axes & (axes - 1) || axes & use->group->row_axes) return false;
+    if (axes & (axes - 1)) return false;
     cut next = {use->group, __builtin_ctz(axes), 0};
     for (int64_t step = along.strides[next.axis];;) {
         int64_t coordinate = along.offset + next.at * step;
@@ -49,6 +49,7 @@ static bool add_cuts(const ig_use *use, cut *cuts, int *count) {
         next.at +=
             1 + (step > 0 ? end_of(cat, part) - 1 - coordinate : part->first - coordinate) / step;
         if (next.at >= use->group->space.sizes[next.axis]) return true;
+        if (axes & use->group->row_axes) return false;
         int k = 0;
         while (k < *count &&
                (cuts[k].group != next.group || cuts[k].axis != next.axis || cuts[k].at != next.at))

@@ -11,6 +11,7 @@ int ig_op_cost(ig_op op, ig_dtype dtype, bool by_constant) {
     if (ig_op_has(op, IG_DIVIDES) && by_constant && !ig_is_float(dtype)) return IG_SLOW_COST / 2;
     switch (op) {
     case IG_OP_CONSTANT:
+    case IG_OP_REINTERPRET:
     case IG_OP_VIEW:
     case IG_OP_PAD: return 0;
     case IG_OP_CHECK: return 1;

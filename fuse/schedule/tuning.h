@@ -45,6 +45,12 @@ enum {
     IG_WINDOW_PASS_COST = 32768, /* in additions: planning and emitting a pass */
 };
 
+/* Sums of products. */
+enum {
+    IG_STREAMED_ROWS = 8,    /* up to this many, a computed operand is not stored for the library */
+    IG_SEARCHED_VALUES = 16, /* under a product, for a cat */
+};
+
 /* Groups. */
 enum {
     IG_MOST_OPS = 384,       /* in a kernel: keeps a GPU's compiler to a few hundred milliseconds */

@@ -354,11 +354,27 @@ static void try_folds(const facts *all, ig_vector_schedule candidate, int axis,
     if (fold > vector) try_fold(all, candidate, axis, vector, best);
 }
 
+/* The order of a float sum leaves only one choice: whether several rows share a step. */
+static void try_summed_lanes(const facts *all, ig_vector_schedule *best) {
+    ig_vector_schedule candidate = {.lane_axis = all->kernel->rank - 1,
+                                    .fold_axis = IG_NONE,
+                                    .lanes = all->fragment->summed_lanes,
+                                    .fold = 1};
+    if (!(all->near_axes & bit_of(candidate.lane_axis))) return;
+    consider(all, candidate, best);
+    candidate.unrolled_axes = sharing_axis(all, &candidate);
+    if (candidate.unrolled_axes) consider(all, candidate, best);
+}
+
 bool ig_schedule_vectors(const ig_fragment *fragment, ig_vector_sizes sizes,
                          ig_vector_schedule *schedule) {
     facts all = find_facts(fragment, sizes);
     const ig_kernel *kernel = all.kernel;
     *schedule = (ig_vector_schedule){.cost = (double)INFINITY};
+    if (fragment->summed_lanes) {
+        try_summed_lanes(&all, schedule);
+        return schedule->lanes;
+    }
     for (int lane_axis = kernel->rank - 1; lane_axis >= 0; lane_axis--) {
         bool is_row = ig_is_row_axis(kernel, lane_axis);
         if (!(all.near_axes >> lane_axis & 1) || (is_row && all.is_in_order)) continue;

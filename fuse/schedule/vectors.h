@@ -28,6 +28,7 @@ typedef struct ig_fragment {
     unsigned loose_axes;  /* on which strides may change from call to call */
     bool overwrites;      /* it may store where it has loaded */
     bool merges;          /* its last stage combines each row's total with one in memory */
+    int summed_lanes;     /* unless 0, it sums floats in the order of lanes.h, in this many lanes */
 } ig_fragment;
 
 typedef struct ig_vector_sizes {

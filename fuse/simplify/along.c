@@ -4,6 +4,7 @@
 
 #include "fuse/schedule/lanes.h"
 #include "fuse/schedule/short_axes.h"
+#include "fuse/simplify/terms.h"
 #include "fuse/simplify/value.h"
 #include "fuse/simplify/windows.h"
 
@@ -150,11 +151,11 @@ static ig_value *sum_whole_numbers(ig_planner *planner, ig_value *x, ig_rows alo
                          dtype);
 }
 
-static ig_value *reduce_any(ig_planner *planner, ig_op op, ig_op combine, ig_value *x,
-                            ig_rows along) {
-    bool sums_floats = combine == IG_OP_ADD && ig_is_float(x->recipe.dtype);
-    ig_value *exact = sums_floats ? sum_whole_numbers(planner, x, along) : NULL;
-    return exact ? exact : reduce_once(planner, op, combine, x, along);
+ig_value *ig_sum_rows(ig_planner *planner, ig_value *x, ig_rows along) {
+    ig_value *exact = ig_is_float(x->recipe.dtype) ? sum_whole_numbers(planner, x, along) : NULL;
+    if (exact) return exact;
+    x = ig_add_across_parts(planner, x, &along);
+    return reduce_once(planner, IG_OP_REDUCE, IG_OP_ADD, x, along);
 }
 
 static ig_value *sum_as_i64(ig_planner *planner, ig_value *x, ig_rows along) {
@@ -217,9 +218,9 @@ ig_value *ig_simplify_along(ig_planner *planner, const ig_entry *entry, ig_value
     ig_rows along = {parameters[IG_ALONG_OUTER], parameters[IG_ALONG_LENGTH],
                      parameters[IG_ALONG_INNER]};
     ig_repeated_rows dropped = ig_drop_repeated_rows(planner, &x, &along);
-    ig_value *result = entry->op == IG_OP_MEAN ? mean(planner, x, along)
-                       : entry->op == IG_OP_SCAN
-                           ? scan(planner, combine, x, along)
-                           : reduce_any(planner, entry->op, combine, x, along);
+    ig_value *result = entry->op == IG_OP_MEAN   ? mean(planner, x, along)
+                       : entry->op == IG_OP_SCAN ? scan(planner, combine, x, along)
+                       : combine == IG_OP_ADD    ? ig_sum_rows(planner, x, along)
+                                              : reduce_once(planner, entry->op, combine, x, along);
     return ig_restore_repeated_rows(planner, result, along, dropped);
 }

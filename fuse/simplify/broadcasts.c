@@ -2,6 +2,15 @@
 
 static const ig_repeat no_repeat = {1, 1};
 
+void ig_broadcast_strides(const ig_entry *from, int rank, int64_t *strides) {
+    int64_t stride = 1;
+    for (int dim = rank - 1, own = from->rank - 1; dim >= 0; dim--, own--) {
+        int64_t size = own >= 0 ? from->shape[own] : 1;
+        strides[dim] = size == 1 ? 0 : stride;
+        stride *= size;
+    }
+}
+
 ig_repeat ig_common_repeat(ig_repeat a, ig_repeat b) {
     if (a.times == 1 || b.times == 1) return no_repeat;
     int64_t a_end = a.unit * a.times, b_end = b.unit * b.times;

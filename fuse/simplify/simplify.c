@@ -5,34 +5,18 @@
 #include "fuse/schedule/lanes.h"
 #include "fuse/schedule/short_axes.h"
 #include "fuse/simplify/along.h"
+#include "fuse/simplify/broadcasts.h"
+#include "fuse/simplify/matmul.h"
 #include "fuse/simplify/pads.h"
 #include "fuse/simplify/parts.h"
 #include "fuse/simplify/sort.h"
 #include "fuse/simplify/value.h"
 
-static const ig_entry *input_entry(const ig_planner *planner, const ig_entry *entry, int input) {
-    return &planner->plan->trace.entries[entry->inputs[input]];
-}
-
-static ig_value *input_value(const ig_planner *planner, const ig_entry *entry, int input) {
-    return planner->entry_values[entry->inputs[input]];
-}
-
-/* The strides that read the dense `from` over `rank` dimensions, aligned at the last. */
-static void broadcast_strides(const ig_entry *from, int rank, int64_t *strides) {
-    int64_t stride = 1;
-    for (int dim = rank - 1, own = from->rank - 1; dim >= 0; dim--, own--) {
-        int64_t size = own >= 0 ? from->shape[own] : 1;
-        strides[dim] = size == 1 ? 0 : stride;
-        stride *= size;
-    }
-}
-
 static ig_value *broadcast(ig_planner *planner, ig_value *x, const ig_entry *from,
                            const ig_entry *to) {
     if (from->count == to->count) return x;
     int64_t strides[IG_MAX_RANK];
-    broadcast_strides(from, to->rank, strides);
+    ig_broadcast_strides(from, to->rank, strides);
     return ig_value_view(planner, x, ig_layout_of(to->rank, to->shape, 0, strides));
 }
 
@@ -56,13 +40,13 @@ static ig_value *operand(ig_planner *planner, const ig_entry *entry, int input) 
     if (entry->inputs[input] == IG_SCALAR_INPUT) {
         ig_dtype dtype = entry->dtype;
         if (ig_op_has(entry->op, IG_GIVES_BOOL))
-            dtype = input_entry(planner, entry, 1 - input)->dtype;
+            dtype = ig_input_entry(planner, entry, 1 - input)->dtype;
         return ig_value_constant(planner, dtype, entry->count, (ig_bits)entry->parameters[0]);
     }
-    ig_value *x = input_value(planner, entry, input);
+    ig_value *x = ig_input_value(planner, entry, input);
     unsigned trait = ig_ops[entry->op].traits & (IG_DIVIDES | IG_EXPONENT);
     if (input == 1 && ig_op_can_fault(entry->op, entry->dtype)) x = checked(planner, x, trait, 0);
-    return broadcast(planner, x, input_entry(planner, entry, input), entry);
+    return broadcast(planner, x, ig_input_entry(planner, entry, input), entry);
 }
 
 static ig_value *real(ig_planner *planner, const ig_value *like, double number) {
@@ -154,9 +138,9 @@ static ig_value *gather(ig_planner *planner, const ig_entry *entry) {
         ig_value *zero = ig_value_constant(planner, IG_U8, entry->count, 0);
         return ig_value_cast(planner, checked(planner, zero, IG_DIVIDES, 0), entry->dtype);
     }
-    ig_value *table = input_value(planner, entry, 0);
-    ig_value *index = checked_indices(planner, input_value(planner, entry, 1), limit);
-    index = broadcast(planner, index, input_entry(planner, entry, 1), entry);
+    ig_value *table = ig_input_value(planner, entry, 0);
+    ig_value *index = checked_indices(planner, ig_input_value(planner, entry, 1), limit);
+    index = broadcast(planner, index, ig_input_entry(planner, entry, 1), entry);
 
     ig_layout layout =
         ig_layout_of(entry->rank, entry->shape, 0, &entry->parameters[IG_GATHER_STRIDES]);
@@ -204,7 +188,7 @@ static ig_value *cat(ig_planner *planner, const ig_entry *entry) {
     ig_value *padded = ig_simplify_pad(planner, entry);
     if (padded) return padded;
     int64_t axis = entry->parameters[0], strides[IG_MAX_RANK];
-    broadcast_strides(entry, entry->rank, strides);
+    ig_broadcast_strides(entry, entry->rank, strides);
     ig_cat_part *parts = IG_SCRATCH(planner, ig_cat_part, entry->input_count + IG_TINY_AXIS);
     ig_recipe recipe = {.op = IG_OP_CAT,
                         .dtype = entry->dtype,
@@ -212,8 +196,8 @@ static ig_value *cat(ig_planner *planner, const ig_entry *entry) {
                         .inner = strides[axis],
                         .parts = parts};
     for (int input = 0; input < entry->input_count; input++) {
-        const ig_entry *shape = input_entry(planner, entry, input);
-        ig_value *part = input_value(planner, entry, input);
+        const ig_entry *shape = ig_input_entry(planner, entry, input);
+        ig_value *part = ig_input_value(planner, entry, input);
         if (shape->count == entry->count) return part;
         if (shape->count) add_part(planner, &recipe, parts, part, shape, axis, strides);
     }
@@ -221,9 +205,9 @@ static ig_value *cat(ig_planner *planner, const ig_entry *entry) {
 }
 
 static ig_value *assign(ig_planner *planner, const ig_entry *entry) {
-    ig_value *x = input_value(planner, entry, 0), *y = input_value(planner, entry, 1);
+    ig_value *x = ig_input_value(planner, entry, 0), *y = ig_input_value(planner, entry, 1);
     if (y->recipe.count == 0) return x;
-    const ig_entry *shape = input_entry(planner, entry, 1);
+    const ig_entry *shape = ig_input_entry(planner, entry, 1);
     ig_cat_part part =
         ig_place_part(planner, y, shape->rank, shape->shape, entry->parameters[IG_VIEW_OFFSET],
                       &entry->parameters[IG_VIEW_STRIDES]);
@@ -244,14 +228,14 @@ static bool is_worth_widening(const ig_planner *planner, const ig_value *x, cons
 
 static ig_value *scatter(ig_planner *planner, const ig_entry *entry) {
     const int64_t *parameters = entry->parameters;
-    const ig_entry *updates = input_entry(planner, entry, 1);
-    ig_value *x = input_value(planner, entry, 0);
+    const ig_entry *updates = ig_input_entry(planner, entry, 1);
+    ig_value *x = ig_input_value(planner, entry, 0);
     if (updates->count == 0) return x;
     ig_op combine = (ig_op)parameters[IG_SCATTER_OP];
     int64_t limit = parameters[IG_SCATTER_LIMIT], axis = parameters[IG_SCATTER_AXIS];
-    ig_value *index = checked(planner, input_value(planner, entry, 1), IG_INDEXES, limit);
-    ig_value *y =
-        broadcast(planner, input_value(planner, entry, 2), input_entry(planner, entry, 2), updates);
+    ig_value *index = checked(planner, ig_input_value(planner, entry, 1), IG_INDEXES, limit);
+    ig_value *y = broadcast(planner, ig_input_value(planner, entry, 2),
+                            ig_input_entry(planner, entry, 2), updates);
 
     int64_t length = updates->shape[axis], inner = 1;
     for (int64_t dim = axis + 1; dim < updates->rank; dim++) inner *= updates->shape[dim];
@@ -278,84 +262,6 @@ static ig_value *scatter(ig_planner *planner, const ig_entry *entry) {
     return ig_value_cast(planner, ig_value_of(planner, &recipe, NULL), entry->dtype);
 }
 
-static bool is_lossless_cast(const ig_value *x) {
-    if (x->recipe.op != IG_OP_CAST || ig_is_float(x->recipe.dtype) ||
-        ig_is_float(x->recipe.inputs[0]->recipe.dtype))
-        return false;
-    return ig_interval_fits(ig_interval_of(x->recipe.inputs[0]->recipe.dtype), x->recipe.dtype);
-}
-
-/* Fills in a matrix and returns the value that it lies in. Matmul takes any strides and dtypes, so
- * views and widening casts need no copy, unless one lets the whole be updated in place. */
-static ig_value *matrix(ig_planner *planner, const ig_entry *entry, int input, ig_matrix *matrix) {
-    const ig_entry *from = input_entry(planner, entry, input);
-    ig_value *x = input_value(planner, entry, input);
-    int rank = entry->rank;
-    ig_layout layout = {.space.rank = rank};
-    broadcast_strides(from, rank, layout.map.strides);
-    for (int dim = 0; dim < rank; dim++)
-        layout.space.sizes[dim] =
-            dim < rank - 2 ? entry->shape[dim] : from->shape[from->rank - rank + dim];
-    for (; !x->stored; x = x->recipe.inputs[0]) {
-        if (is_lossless_cast(x)) continue;
-        if (!ig_may_look_through(planner, x)) break;
-        const ig_value *whole = x->recipe.inputs[0];
-        if (!whole->stored && !is_lossless_cast(whole) && whole->recipe.count > x->recipe.count)
-            break;
-        if (!ig_map_compose(&layout.space, &layout.map, x->recipe.layout, &layout.map)) break;
-    }
-    matrix->dtype = ig_lane_dtype(x->recipe.dtype);
-    matrix->offset = layout.map.offset;
-    matrix->row_stride = layout.map.strides[rank - 2];
-    matrix->column_stride = layout.map.strides[rank - 1];
-    for (int dim = 0; dim < rank - 2; dim++) matrix->batch_strides[dim] = layout.map.strides[dim];
-    return x;
-}
-
-/* One factor of every product, over [batch..., rows, depth, columns]. */
-static ig_value *factors(ig_planner *planner, const ig_entry *entry, int input, int64_t depth) {
-    int64_t sizes[IG_MAX_RANK + 1], strides[IG_MAX_RANK + 1] = {0};
-    int last = entry->rank;
-    broadcast_strides(input_entry(planner, entry, input), last, strides);
-    for (int dim = 0; dim < last; dim++) sizes[dim] = entry->shape[dim];
-    sizes[last] = sizes[last - 1];
-    sizes[last - 1] = depth;
-    if (input == 1) {
-        strides[last] = strides[last - 1];
-        strides[last - 1] = strides[last - 2];
-        strides[last - 2] = 0;
-    }
-    ig_value *x = input_value(planner, entry, input);
-    return ig_value_cast(planner,
-                         ig_value_view(planner, x, ig_layout_of(last + 1, sizes, 0, strides)),
-                         entry->dtype);
-}
-
-static ig_value *matmul(ig_planner *planner, const ig_entry *entry) {
-    const ig_entry *left = input_entry(planner, entry, 0);
-    ig_matmul_step *step = IG_SCRATCH(planner, ig_matmul_step, 1);
-    step->depth = left->shape[left->rank - 1];
-    if (step->depth == 0) return ig_value_constant(planner, entry->dtype, entry->count, 0);
-    int64_t rows = entry->shape[entry->rank - 2], columns = entry->shape[entry->rank - 1];
-    if (ig_unrolls_matmul(entry, step->depth)) {
-        ig_value *products =
-            ig_value_apply(planner, IG_OP_MUL, factors(planner, entry, 0, step->depth),
-                           factors(planner, entry, 1, step->depth));
-        return ig_unroll_sums(planner, products,
-                              (ig_rows){entry->count / columns, step->depth, columns});
-    }
-    step->dtype = entry->dtype;
-    step->batch_rank = entry->rank - 2;
-    for (int dim = 0; dim < step->batch_rank; dim++) step->batch_sizes[dim] = entry->shape[dim];
-    step->rows = rows;
-    step->columns = columns;
-    ig_recipe recipe = {.op = IG_OP_MATMUL, .dtype = entry->dtype, .count = entry->count};
-    recipe.inputs[0] = matrix(planner, entry, 0, &step->left);
-    recipe.inputs[1] = matrix(planner, entry, 1, &step->right);
-    recipe.matmul = ig_intern(planner, step, sizeof *step);
-    return ig_value_of(planner, &recipe, NULL);
-}
-
 static ig_value *value_of_entry(ig_planner *planner, const ig_entry *entry,
                                 const bool *is_argsorted) {
     if (entry->op == IG_OP_SOURCE) {
@@ -374,7 +280,7 @@ static ig_value *value_of_entry(ig_planner *planner, const ig_entry *entry,
                                  (ig_bits)entry->parameters[0]);
     case IG_OP_IOTA: return iota(planner, entry);
     case IG_OP_VIEW:
-        return ig_value_view(planner, input_value(planner, entry, 0),
+        return ig_value_view(planner, ig_input_value(planner, entry, 0),
                              ig_layout_of(entry->rank, entry->shape,
                                           entry->parameters[IG_VIEW_OFFSET],
                                           &entry->parameters[IG_VIEW_STRIDES]));
@@ -382,16 +288,16 @@ static ig_value *value_of_entry(ig_planner *planner, const ig_entry *entry,
     case IG_OP_REDUCE:
     case IG_OP_ARG_REDUCE:
     case IG_OP_MEAN:
-    case IG_OP_SCAN: return ig_simplify_along(planner, entry, input_value(planner, entry, 0));
+    case IG_OP_SCAN: return ig_simplify_along(planner, entry, ig_input_value(planner, entry, 0));
     case IG_OP_CAT: return cat(planner, entry);
     case IG_OP_ASSIGN: return assign(planner, entry);
     case IG_OP_STORE: return ig_simplify_store(planner, entry);
     case IG_OP_SCATTER: return scatter(planner, entry);
     case IG_OP_SORT:
     case IG_OP_ARGSORT:
-        return ig_simplify_sort(planner, entry, input_value(planner, entry, 0),
+        return ig_simplify_sort(planner, entry, ig_input_value(planner, entry, 0),
                                 is_argsorted[entry->inputs[0]]);
-    case IG_OP_MATMUL: return matmul(planner, entry);
+    case IG_OP_MATMUL: return ig_simplify_matmul(planner, entry);
     default: return elementwise(planner, entry);
     }
 }

@@ -96,8 +96,9 @@ static int own_cost(const ig_recipe *recipe) {
     if (recipe->op == IG_OP_VIEW) return deinterleaves(recipe->layout) ? 2 : 0;
     const ig_value *second = recipe->inputs[1];
     bool by_constant = second && second->recipe.op == IG_OP_CONSTANT;
-    if (recipe->op == IG_OP_CAST &&
-        ig_width(recipe->dtype) > ig_width(recipe->inputs[0]->recipe.dtype))
+    if (recipe->op == IG_OP_FROM_HALF ||
+        (recipe->op == IG_OP_CAST &&
+         ig_width(recipe->dtype) > ig_width(recipe->inputs[0]->recipe.dtype)))
         return 0;
     int cost = ig_op_cost(recipe->op, recipe->dtype, by_constant);
     return cost == 1 && second && !by_constant ? 2 : cost;

@@ -4,6 +4,16 @@
 
 #include "fuse/planner.h"
 
+static inline const ig_entry *ig_input_entry(const ig_planner *planner, const ig_entry *entry,
+                                             int input) {
+    return &planner->plan->trace.entries[entry->inputs[input]];
+}
+
+static inline ig_value *ig_input_value(const ig_planner *planner, const ig_entry *entry,
+                                       int input) {
+    return planner->entry_values[entry->inputs[input]];
+}
+
 /* The one lasting copy of these bytes. */
 const void *ig_intern(ig_planner *planner, const void *bytes, size_t size);
 

@@ -15,6 +15,7 @@
     IG_SIGNED_DTYPES(X, __VA_ARGS__) IG_UNSIGNED_DTYPES(X, __VA_ARGS__)
 #define IG_I16_DTYPES(X, ...) X(I16, i16, __VA_ARGS__)
 #define IG_I32_DTYPES(X, ...) X(I32, i32, __VA_ARGS__)
+#define IG_U32_DTYPES(X, ...) X(U32, u32, __VA_ARGS__)
 #define IG_U64_DTYPES(X, ...) X(U64, u64, __VA_ARGS__)
 #define IG_FLOAT_DTYPES(X, ...) X(F32, f32, __VA_ARGS__) X(F64, f64, __VA_ARGS__)
 #define IG_NUMBER_DTYPES(X, ...) IG_INTEGER_DTYPES(X, __VA_ARGS__) IG_FLOAT_DTYPES(X, __VA_ARGS__)

@@ -122,7 +122,8 @@ ig_tensor *ig_record_constant(const char *name, ig_device *device, ig_dtype dtyp
                               const ig_dims *shape, ig_bits bits);
 ig_tensor *ig_record_iota(const char *name, ig_device *device, ig_dtype dtype, const ig_dims *shape,
                           ig_bits start, ig_bits step);
-/* A row of the op table, on x and a scalar of its dtype. */
+/* A row of the op table, on x alone, or with a scalar of its dtype. */
+ig_tensor *ig_record_unary(const char *name, ig_op op, ig_tensor *x);
 ig_tensor *ig_record_with_scalar(const char *name, ig_op op, ig_tensor *x, ig_bits y);
 /* x's bits, as another dtype of its width. */
 ig_tensor *ig_record_reinterpret(ig_tensor *x, ig_dtype dtype);

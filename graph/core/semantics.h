@@ -245,6 +245,16 @@ IG_FUNCTION i16 ig_mul_high_rounded_i16(i16 a, i16 b) {
     return (i16)((((i32)a * (i32)b >> 14) + 1) >> 1);
 }
 
+/* The bits of the f32 that equals the f16 in the low half of `a`. A subnormal one is a count of
+ * 2^-24. A NaN keeps its payload and becomes quiet, as processors have it. */
+IG_FUNCTION u32 ig_from_half_u32(u32 a) {
+    u32 magnitude = a & 0x7FFF, bits = (magnitude << 13) + ((127 - 15) << 23);
+    bits = magnitude < 0x400 ? ig_f32_to_bits((f32)(i32)magnitude * 0x1p-24F) : bits;
+    bits |= magnitude >= 0x7C00 ? 0x7F800000U : 0;
+    bits |= magnitude > 0x7C00 ? 0x400000U : 0;
+    return bits | (a & 0x8000) << 16;
+}
+
 /* a / b, for b above 2: in f32 where |a| < 2^21, and in f64 for any a. The reciprocal is raised
  * just enough for an exact multiple not to fall short, and too little to carry any other. */
 IG_FUNCTION f32 ig_raised_reciprocal_f32(i32 b) {

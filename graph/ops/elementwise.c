@@ -53,6 +53,10 @@ record_with_scalar(const char *name, ig_op op, ig_tensor *x, ig_bits y) {
                                               .inputs = (ig_tensor *[]){x, NULL}});
 }
 
+ig_tensor *ig_record_unary(const char *name, ig_op op, ig_tensor *x) {
+    return x ? record_unary(name, op, x->header.dtype, x) : NULL;
+}
+
 ig_tensor *ig_record_with_scalar(const char *name, ig_op op, ig_tensor *x, ig_bits y) {
     return x ? record_with_scalar(name, op, x, y) : NULL;
 }

@@ -19,22 +19,11 @@ double ig_half_value(ig_dtype dtype, ig_bits bits) {
     return bits & SIGN_BIT ? -size : size;
 }
 
-/* An f16's exponent and fraction move up into an f32's. A subnormal one is a count of 2^-24. */
 static ig_tensor *widen(ig_tensor *x) {
     ig_tensor *bits = ig_cast(ig_record_reinterpret(x, IG_U16), IG_U32);
-    if (x->header.dtype == IG_BF16)
-        return ig_record_reinterpret(ig_bitwise_left_shift_scalar(bits, 16), IG_F32);
-    ig_float_format half = ig_format_of(IG_F16), single = ig_format_of(IG_F32);
-    ig_tensor *magnitude = ig_bitwise_and_scalar(bits, SIGN_BIT - 1);
-    ig_tensor *moved = ig_bitwise_left_shift_scalar(magnitude, single.digits - half.digits);
-    ig_tensor *wide = ig_mask_where(ig_add_scalar(moved, ig_power_bits(single, -half.bias)),
-                                    ig_greater_equal_scalar(magnitude, ig_infinity_bits(half)),
-                                    ig_bitwise_or_scalar(moved, ig_infinity_bits(single)));
-    ig_tensor *small = ig_mul_scalar(ig_cast(ig_cast(magnitude, IG_I32), IG_F32), 0x1p-24);
-    wide = ig_mask_where(wide, ig_lower_scalar(magnitude, ig_power_bits(half, 1 - half.bias)),
-                         ig_record_reinterpret(small, IG_U32));
-    ig_tensor *sign = ig_bitwise_left_shift_scalar(ig_bitwise_and_scalar(bits, SIGN_BIT), 16);
-    return ig_record_reinterpret(ig_bitwise_or(wide, sign), IG_F32);
+    bits = x->header.dtype == IG_BF16 ? ig_bitwise_left_shift_scalar(bits, 16)
+                                      : ig_record_unary("cast", IG_OP_FROM_HALF, bits);
+    return ig_record_reinterpret(bits, IG_F32);
 }
 
 /* Drops the low bits of a magnitude, rounding to nearest and ties to even. */

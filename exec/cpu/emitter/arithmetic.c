@@ -23,6 +23,7 @@ bool ig_can_emit(const ig_instruction_set *set, const ig_kernel *kernel,
                                   : ig_width(dtype) <= 2 || dtype == IG_I32;
     case IG_OP_REDUCE:
     case IG_OP_SCAN: return !ig_is_float(dtype) || !ig_op_has(instruction->combine, IG_MODULAR);
+    case IG_OP_FROM_HALF:
     case IG_OP_DIV_IN_F32:
     case IG_OP_DIV_IN_F64:
     case IG_OP_ROTATE:

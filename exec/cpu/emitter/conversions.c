@@ -170,6 +170,18 @@ int ig_nest_cast(ig_nest_builder *builder, int value, ig_dtype dtype) {
     return (ig_is_float(dtype) ? cast_to_float : cast_integer)(builder, value, dtype);
 }
 
+/* The result is an f32 until it is reinterpreted, so that no integer cast looks through it. */
+int ig_nest_from_half(ig_nest_builder *builder, int value) {
+    value = ig_nest_cast(builder, value, IG_U16);
+    const ig_nest_op *op = &builder->values[value].op;
+    if (op->op == IG_OP_LOAD && op->stage == builder->stage && ig_width((ig_dtype)op->from) == 2)
+        value = reload(builder, value, IG_F32);
+    else
+        value = convert(builder, IG_OP_CAST, value, IG_F32);
+    builder->values[value].op.from = IG_F16;
+    return convert(builder, IG_OP_REINTERPRET, value, IG_U32);
+}
+
 bool ig_can_cast(const ig_instruction_set *set, ig_dtype to, ig_dtype from) {
     if (ig_is_float(to) == ig_is_float(from)) return true;
     if (to == IG_I64 || (from == IG_I64 && to == IG_F64))

@@ -45,7 +45,7 @@ ig_summation ig_choose_summation(const ig_instruction_set *set, const ig_kernel 
                                  const ig_instruction *reduce, int in_row) {
     const ig_instruction *term = ig_operand_of(kernel, reduce, 0);
     ig_dtype total = reduce->dtype;
-    if (reduce->combine != IG_OP_ADD)
+    if (reduce->combine != IG_OP_ADD || ig_is_float(total))
         return (ig_summation){(ig_lane_op)reduce->combine, total, total, false};
     int64_t terms = ig_kernel_points(kernel, kernel->row_axes);
     if (ig_width(total) == 8 && ig_width(term->dtype) < 8 &&

@@ -28,14 +28,14 @@ enum { IG_ANY_BYTE = -1, IG_ZERO_BYTE = -2 };
 /* The ops that change the width of lanes or move them. Vectors hold their lanes in order. */
 typedef struct ig_sequences {
     /* A vector of `to` from the lanes of `from` that start at lane `first`. Both are integers, or
-     * `to` is f64 and `from` is i32 or f32. */
+     * `to` is f64 and `from` is i32 or f32, or `to` is f32 and `from` is f16. */
     int (*widen)(ig_vector_form *form, ig_dtype to, ig_dtype from, int value, int first);
     /* One vector of `to` from the two, four or eight of `from` that fill it. An integer keeps its
      * low bits; if it `saturates`, it is an i16 or i32, and is clamped. An f64 becomes i32 or f32.
      */
     int (*narrow)(ig_vector_form *form, ig_dtype to, ig_dtype from, const int *values,
                   bool saturates);
-    /* Reads only the integers that it widens. */
+    /* Reads only the integers, or the f16, that it widens. */
     int (*load_widened)(ig_vector_form *form, ig_dtype to, ig_dtype from, ig_location address);
     /* Fills a vector with copies of `bytes` bytes, a power of two. */
     int (*load_repeated)(ig_vector_form *form, ig_location address, int bytes);

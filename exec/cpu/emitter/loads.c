@@ -133,11 +133,17 @@ int ig_lower_load(const ig_lowering *state, const ig_nest_op *op, int k) {
     if (is_dense && count == lanes)
         return widens ? sequences->load_widened(form, to, from, address)
                       : load_whole(state, address);
-    if (!port->lane_stride && (state->fold == 1 || !port->fold_stride))
-        bytes = ig_width(from);
-    else if (!is_dense || bytes & (bytes - 1))
+    bool is_uniform = !port->lane_stride && (state->fold == 1 || !port->fold_stride);
+    int value;
+    if (is_uniform || (is_dense && !(bytes & (bytes - 1)))) {
+        value = sequences->load_repeated(form, address, is_uniform ? ig_width(from) : bytes);
+    } else if (from == IG_F16) { /* a shuffle can widen only integers */
+        ig_nest_op halves = *op;
+        halves.dtype = IG_F16;
+        value = load_by_shuffle(state, &halves, first, count);
+    } else {
         return load_by_shuffle(state, op, first, count);
-    int value = sequences->load_repeated(form, address, bytes);
+    }
     return widens ? sequences->widen(form, to, from, value, 0) : value;
 }
 

@@ -2,12 +2,10 @@
 #include "exec/cpu/emitter/legalise.h"
 #include "exec/cpu/emitter/lowering.h"
 #include "exec/system/thread.h"
+#include "fuse/schedule/lanes.h"
 #include "graph/core/sizes.h"
 
-enum {
-    TAIL_RATIO = 4, /* each loop of a tail has steps this many times shorter than the last */
-    MOST_ROUNDING_OPS = 3,
-};
+enum { MOST_ROUNDING_OPS = 3 };
 
 static bool is_per_point(const ig_nest *nest, int stage) { return nest->per_point >> stage & 1; }
 
@@ -187,7 +185,6 @@ static void lower_step(const ig_lowering *state) {
             lower_check(state, op);
         else if (op->op == IG_NEST_ACCUMULATE)
             ig_lower_term(state, number);
-
         else if (op->op == IG_NEST_PREFETCH)
             ig_lower_prefetch(state, op);
         else
@@ -271,7 +268,7 @@ static void lower_loops(ig_lowering *state, int level, bool over_rows) {
     }
     int step = level == nest->lane_loop ? nest->lanes : level == nest->fold_loop ? nest->fold : 1;
     for (int lanes = state->lanes;;
-         step = nest->overlaps ? 1 : (int)ig_divide_up(step, TAIL_RATIO)) {
+         step = nest->overlaps ? 1 : (int)ig_divide_up(step, IG_TAIL_RATIO)) {
         const ig_loop *loop = new_loop(state, level, step);
         state->lanes = level == nest->lane_loop ? step : lanes;
         ig_open_loop(state->form, loop);

@@ -50,6 +50,7 @@ static inline bool ig_nest_fits(const ig_nest_builder *builder, int value, ig_dt
 int ig_nest_cast(ig_nest_builder *builder, int value, ig_dtype dtype);
 /* A 0 or 1 as a mask of that width. */
 int ig_nest_mask(ig_nest_builder *builder, int value, int width);
+int ig_nest_from_half(ig_nest_builder *builder, int value);
 bool ig_can_cast(const ig_instruction_set *set, ig_dtype to, ig_dtype from);
 
 /* PHILOX or PHILOX_UPPER (philox.c). */

@@ -17,8 +17,13 @@ static int identity_of(const ig_lowering *state, const ig_nest_op *total) {
     return ig_splat(state->form, dtype, ig_identity((ig_op)total->immediate, dtype));
 }
 
+/* Such a total keeps to the order of lanes.h. */
+static bool sums_floats(const ig_nest_op *total) {
+    return total->immediate == IG_OP_ADD && ig_is_float((ig_dtype)total->dtype);
+}
+
 static int combine(const ig_lowering *state, const ig_nest_op *total, int a, int b) {
-    if (a == identity_of(state, total)) return b;
+    if (a == identity_of(state, total) && !sums_floats(total)) return b;
     return ig_lanes(state->form, total->immediate, (ig_dtype)total->dtype, b, a);
 }
 
@@ -49,6 +54,7 @@ static void zip(ig_vector_form *form, int *pair) {
 static int vectors_for(const ig_lowering *state, const ig_nest_op *total) {
     int count = ig_vector_count(state, (ig_dtype)total->from);
     if (is_kept_apart(state, total)) return 2 * count;
+    if (sums_floats(total)) return count;
     bool is_quick = total->immediate != IG_OP_MUL && !ig_is_float((ig_dtype)total->dtype) &&
                     (total->from == total->dtype || total->dtype == IG_U64);
     return state->nest->lanes_in_row ? (int)ig_lesser(count, is_quick ? QUICK_TOTALS : SLOW_TOTALS)
@@ -149,8 +155,9 @@ void ig_finish_totals(const ig_lowering *state) {
         const ig_nest_op *total = &state->nest->ops[number];
         int *vectors = state->vectors[number], count = state->total_counts[number];
         if (state->nest->lanes_in_row) {
-            for (int k = 1; k < count; k++)
-                vectors[0] = combine(state, total, vectors[0], vectors[k]);
+            for (int k = count - 1; k > 0; k--)
+                vectors[k - ig_power_below(k)] =
+                    combine(state, total, vectors[k - ig_power_below(k)], vectors[k]);
             vectors[0] = fold_whole(state, total, vectors[0]);
         } else if (state->nest->fold_in_row) {
             fold_rows(state, total, vectors, count);

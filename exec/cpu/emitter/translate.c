@@ -305,6 +305,7 @@ static int add_instruction(translation *state, int number) {
     case IG_OP_CHECK: return add_check(state, instruction, a, b);
     case IG_OP_REDUCE: return add_terms(state, number, a);
     case IG_OP_SCAN: return add_scan(state, number, a);
+    case IG_OP_FROM_HALF: return ig_nest_from_half(builder, a);
     case IG_OP_MUL_ADD: return add_link(state, instruction, a, b);
     case IG_OP_SATURATE:
         a = ig_nest_cast(builder, a, dtype_of_operand(state, instruction));

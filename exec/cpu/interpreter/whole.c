@@ -15,6 +15,31 @@ static bool choose_extents(const ig_bytecode *bytecode, bool may_exit_early, int
                                   bytecode->plan->target.caches, may_exit_early, extents);
 }
 
+static bool sums_floats(const ig_instruction *instruction) {
+    return instruction->op == IG_OP_REDUCE && instruction->combine == IG_OP_ADD &&
+           ig_is_float(instruction->dtype);
+}
+
+/* The lanes in which the interpreter sums the kernel's floats, if they are the same for all its
+ * sums and each lies along one tile. Only then can emitted code follow its order. Otherwise 0. */
+static int summed_lanes(const ig_assembler *assembler) {
+    const ig_kernel *kernel = assembler->bytecode->kernel;
+    const ig_tiling *tiling = assembler->tiling;
+    int64_t rows = ig_is_row_axis(kernel, tiling->outer) ? tiling->rows : 1;
+    if (tiling->inner != kernel->rank - 1 || !ig_is_row_axis(kernel, tiling->inner) ||
+        rows * tiling->width != ig_kernel_points(kernel, kernel->row_axes))
+        return 0;
+    int lanes = 0;
+    for (int number = 0; number < kernel->instruction_count; number++) {
+        const ig_instruction *sum = &kernel->instructions[number];
+        if (!sums_floats(sum)) continue;
+        int own = ig_summed_lanes(rows, tiling->width, ig_width(sum->dtype));
+        if (!own || (lanes && own != lanes)) return 0;
+        lanes = own;
+    }
+    return lanes;
+}
+
 /* Whether the emitter has all the stage's ops, and no loop of the interpreter's is better. */
 static bool suits_stage(const ig_assembler *assembler, const ig_stage *stage, bool is_alone) {
     const ig_bytecode *bytecode = assembler->bytecode;
@@ -23,7 +48,9 @@ static bool suits_stage(const ig_assembler *assembler, const ig_stage *stage, bo
         if (is_alone && (!assembler->needed[stage->instructions[k]] ||
                          ig_is_saved_before(assembler, stage->instructions[k], stage)))
             continue;
-        if (!ig_can_emit(bytecode->set, bytecode->kernel, instruction) ||
+        if (!(sums_floats(instruction)
+                  ? summed_lanes(assembler)
+                  : ig_can_emit(bytecode->set, bytecode->kernel, instruction)) ||
             ig_has_borders(bytecode->kernel, instruction) ||
             (is_alone && ig_accumulates(instruction->op) && instruction->op != IG_OP_REDUCE) ||
             (instruction->op == IG_OP_GATHER && stage->per_point &&
@@ -57,6 +84,7 @@ static bool gains_nothing(const ig_assembler *assembler, const ig_stage *stage,
 static ig_attempt finish_if_cheap(ig_cutting *cutting) {
     ig_vector_schedule schedule;
     const ig_assembler *assembler = cutting->assembler;
+    cutting->fragment.summed_lanes = summed_lanes(assembler);
     if (!ig_schedule_cutting(cutting, &schedule) ||
         schedule.cost > ig_cost_in_tiles(&cutting->fragment, assembler->tiling,
                                          assembler->bytecode->set->vector_bytes))

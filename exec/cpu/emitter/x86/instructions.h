@@ -173,6 +173,7 @@ enum {
     X(VCVTDQ2PD,        RM,    F3, 0F,   0xE6, W0, 0, BOTH | PARTIAL)                              \
     X(VCVTTPD2DQ,       RM,    66, 0F,   0xE6, WE, 0, BOTH)                                        \
     X(VCVTPS2PD,        RM,    NP, 0F,   0x5A, W0, 0, BOTH | PARTIAL)                              \
+    X(VCVTPH2PS,        RM,    66, 0F38, 0x13, W0, 0, BOTH | PARTIAL)                              \
     X(VCVTPD2PS,        RM,    66, 0F,   0x5A, WE, 0, BOTH)                                        \
     X(VCVTQQ2PD,        RM,    F3, 0F,   0xE6, W1, 0, EVEX)                                        \
     X(VCVTTPD2QQ,       RM,    66, 0F,   0x7A, W1, 0, EVEX)                                        \

@@ -14,6 +14,7 @@ static int widening(ig_dtype to, ig_dtype from) {
                                                 {{0, X86_VPMOVSXBW, X86_VPMOVSXBD, X86_VPMOVSXBQ},
                                                  {0, 0, X86_VPMOVSXWD, X86_VPMOVSXWQ},
                                                  {0, 0, 0, X86_VPMOVSXDQ}}};
+    if (from == IG_F16) return X86_VCVTPH2PS;
     if (to == IG_F64) return from == IG_F32 ? X86_VCVTPS2PD : X86_VCVTDQ2PD;
     return extensions[ig_is_signed(from)][size_class(ig_width(from))][size_class(ig_width(to))];
 }

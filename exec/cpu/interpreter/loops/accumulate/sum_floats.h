@@ -11,9 +11,11 @@ IG_INLINE void NAMED(compensate)(TOTAL *total, TOTAL *error, TOTAL term) {
 static void NAMED(sum_along)(void *totals, void *errors, int64_t stride, const void *tile,
                              const ig_tile_block *shape) {
     ig_tile_block block = *shape;
-    if (stride == 0 && block.pitch == block.width) block = as_one_row(block);
-    for (int64_t r = 0; r < block.rows; r++) {
-        TOTAL sum = NAMED(fold_row)((const ELEMENT *)tile + r * block.pitch, block.width);
+    bool is_one_sum = stride == 0 && ig_summed_lanes(block.rows, block.width, sizeof(ELEMENT));
+    if (stride == 0 && !is_one_sum && block.pitch == block.width) block = as_one_row(block);
+    for (int64_t r = 0, rows = is_one_sum ? block.rows : 1; r < block.rows; r += rows) {
+        TOTAL sum = NAMED(fold_rows)((const ELEMENT *)tile + r * block.pitch, rows, block.width,
+                                     block.pitch);
         NAMED(compensate)((TOTAL *)totals + r * stride, (TOTAL *)errors + r * stride, sum);
     }
 }

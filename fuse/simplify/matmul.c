@@ -1,0 +1,103 @@
+#include "fuse/simplify/matmul.h"
+
+#include "fuse/schedule/short_axes.h"
+#include "fuse/schedule/tuning.h"
+#include "fuse/simplify/along.h"
+#include "fuse/simplify/broadcasts.h"
+#include "fuse/simplify/value.h"
+
+static bool is_lossless_cast(const ig_value *x) {
+    if (x->recipe.op != IG_OP_CAST || ig_is_float(x->recipe.dtype) ||
+        ig_is_float(x->recipe.inputs[0]->recipe.dtype))
+        return false;
+    return ig_interval_fits(ig_interval_of(x->recipe.inputs[0]->recipe.dtype), x->recipe.dtype);
+}
+
+/* Fills in a matrix and returns the value that it lies in. Matmul takes any strides and dtypes, so
+ * views and widening casts need no copy, unless one lets the whole be updated in place. */
+static ig_value *matrix(ig_planner *planner, const ig_entry *entry, int input, ig_matrix *matrix) {
+    const ig_entry *from = ig_input_entry(planner, entry, input);
+    ig_value *x = ig_input_value(planner, entry, input);
+    int rank = entry->rank;
+    ig_layout layout = {.space.rank = rank};
+    ig_broadcast_strides(from, rank, layout.map.strides);
+    for (int dim = 0; dim < rank; dim++)
+        layout.space.sizes[dim] =
+            dim < rank - 2 ? entry->shape[dim] : from->shape[from->rank - rank + dim];
+    for (; !x->stored; x = x->recipe.inputs[0]) {
+        if (is_lossless_cast(x)) continue;
+        if (!ig_may_look_through(planner, x)) break;
+        const ig_value *whole = x->recipe.inputs[0];
+        if (!whole->stored && !is_lossless_cast(whole) && whole->recipe.count > x->recipe.count)
+            break;
+        /* The digits of a value that is stored no longer split the view's axes. */
+        const ig_layout *split = x->recipe.layout;
+        ig_layout view = ig_layout_of((int)split->space.rank, split->space.sizes, split->map.offset,
+                                      split->map.strides);
+        if (!ig_map_compose(&layout.space, &layout.map, &view, &layout.map)) break;
+    }
+    matrix->dtype = ig_lane_dtype(x->recipe.dtype);
+    matrix->offset = layout.map.offset;
+    matrix->row_stride = layout.map.strides[rank - 2];
+    matrix->column_stride = layout.map.strides[rank - 1];
+    for (int dim = 0; dim < rank - 2; dim++) matrix->batch_strides[dim] = layout.map.strides[dim];
+    return x;
+}
+
+/* One factor of every product, over [batch..., rows, depth, columns]. */
+static ig_value *factors(ig_planner *planner, const ig_entry *entry, int input, int64_t depth) {
+    int64_t sizes[IG_MAX_RANK + 1], strides[IG_MAX_RANK + 1] = {0};
+    int last = entry->rank;
+    ig_broadcast_strides(ig_input_entry(planner, entry, input), last, strides);
+    for (int dim = 0; dim < last; dim++) sizes[dim] = entry->shape[dim];
+    sizes[last] = sizes[last - 1];
+    sizes[last - 1] = depth;
+    if (input == 1) {
+        strides[last] = strides[last - 1];
+        strides[last - 1] = strides[last - 2];
+        strides[last - 2] = 0;
+    }
+    ig_value *x = ig_input_value(planner, entry, input);
+    return ig_value_cast(planner,
+                         ig_value_view(planner, x, ig_layout_of(last + 1, sizes, 0, strides)),
+                         entry->dtype);
+}
+
+static ig_value *products(ig_planner *planner, const ig_entry *entry, int64_t depth) {
+    ig_value *left = factors(planner, entry, 0, depth);
+    return ig_value_apply(planner, IG_OP_MUL, left, factors(planner, entry, 1, depth));
+}
+
+/* Whether x, which the library would have stored, is quicker computed in registers, since each of
+ * its elements takes part in only a few of the `products`. Dequantised weights are such. */
+static bool is_streamed(const ig_value *x, double products) {
+    return !x->stored && !x->wanted && !x->reduction && ig_op_has(x->recipe.op, IG_ELEMENTWISE) &&
+           x->recipe.count >= IG_SCALED(IG_CALL_POINTS) &&
+           products <= (double)x->recipe.count * IG_STREAMED_ROWS;
+}
+
+ig_value *ig_simplify_matmul(ig_planner *planner, const ig_entry *entry) {
+    const ig_entry *left = ig_input_entry(planner, entry, 0);
+    int64_t depth = left->shape[left->rank - 1], columns = entry->shape[entry->rank - 1];
+    if (depth == 0) return ig_value_constant(planner, entry->dtype, entry->count, 0);
+    ig_rows along = {entry->count / columns, depth, columns};
+    if (ig_unrolls_matmul(entry, depth))
+        return ig_unroll_sums(planner, products(planner, entry, depth), along);
+
+    ig_matmul_step *step = IG_SCRATCH(planner, ig_matmul_step, 1);
+    ig_recipe recipe = {.op = IG_OP_MATMUL, .dtype = entry->dtype, .count = entry->count};
+    recipe.inputs[0] = matrix(planner, entry, 0, &step->left);
+    recipe.inputs[1] = matrix(planner, entry, 1, &step->right);
+    double count = (double)entry->count * (double)depth;
+    if (is_streamed(recipe.inputs[0], count) || is_streamed(recipe.inputs[1], count))
+        return ig_sum_rows(planner, products(planner, entry, depth), along);
+
+    step->dtype = entry->dtype;
+    step->batch_rank = entry->rank - 2;
+    for (int dim = 0; dim < step->batch_rank; dim++) step->batch_sizes[dim] = entry->shape[dim];
+    step->rows = entry->shape[entry->rank - 2];
+    step->depth = depth;
+    step->columns = columns;
+    recipe.matmul = ig_intern(planner, step, sizeof *step);
+    return ig_value_of(planner, &recipe, NULL);
+}
