@@ -128,6 +128,14 @@ static void size_tile(const ig_kernel *kernel, ig_tiling *tiling, int64_t lanes,
         tiling->rows = 1;
 }
 
+/* Whether the tile's two axes are a whole row of floats, which emitted code can then sum. */
+static bool holds_float_sum(const ig_kernel *kernel, const ig_tiling *tiling) {
+    return kernel->kind == IG_KERNEL_REDUCE && ig_depends_on_order(kernel) &&
+           kernel->row_axes == (1U << tiling->inner | 1U << tiling->outer) &&
+           ig_summed_lanes(kernel->sizes[tiling->outer], kernel->sizes[tiling->inner],
+                           sizeof(float));
+}
+
 /* A tile of about `lanes` points. It lies along the last axis and the one before, unless the last
  * is short or an operand is transposed. */
 static ig_tiling choose_tile(const ig_kernel *kernel, int64_t lanes) {
@@ -141,7 +149,8 @@ static ig_tiling choose_tile(const ig_kernel *kernel, int64_t lanes) {
     if (transposes && transposed != before && ig_transposes_across(kernel, before, last))
         tiling.inner = before;
     int64_t width = kernel->sizes[tiling.inner];
-    if (width * size_of(kernel, tiling.outer) < IG_FEWEST_LANES)
+    if (width * size_of(kernel, tiling.outer) < IG_FEWEST_LANES &&
+        !holds_float_sum(kernel, &tiling))
         tiling.outer = filling_axis(kernel, axes & ~(1U << tiling.inner), width);
     size_tile(kernel, &tiling, lanes, transposes && tiling.outer == transposed ? element : 0,
               transposes ? IG_SHORT_AXIS : 1);

@@ -47,7 +47,7 @@ enum {
 
 /* Sums of products. */
 enum {
-    IG_STREAMED_ROWS = 8,    /* up to this many, a computed operand is not stored for the library */
+    IG_STREAMED_ROWS = 4,    /* up to this many, a computed operand is not stored for the library */
     IG_SEARCHED_VALUES = 16, /* under a product, for a cat */
 };
 

@@ -154,7 +154,15 @@ static ig_value *sum_whole_numbers(ig_planner *planner, ig_value *x, ig_rows alo
 ig_value *ig_sum_rows(ig_planner *planner, ig_value *x, ig_rows along) {
     ig_value *exact = ig_is_float(x->recipe.dtype) ? sum_whole_numbers(planner, x, along) : NULL;
     if (exact) return exact;
-    x = ig_add_across_parts(planner, x, &along);
+    if (ig_is_contraction(x)) {
+        x = ig_add_across_parts(planner, x, &along);
+        int64_t segments = ig_count_segments(x, along);
+        if (segments > 1) {
+            x = reduce(planner, IG_OP_REDUCE, IG_OP_ADD, x,
+                       (ig_rows){along.outer * segments, along.length / segments, along.inner});
+            along.length = segments;
+        }
+    }
     return reduce_once(planner, IG_OP_REDUCE, IG_OP_ADD, x, along);
 }
 

@@ -2,6 +2,7 @@
 
 #include "fuse/schedule/tuning.h"
 #include "fuse/simplify/value.h"
+#include "graph/core/sizes.h"
 
 /* Where the points of the product read a value. Its space is a refinement of their rows. */
 typedef struct reading {
@@ -63,13 +64,14 @@ static crossing find_crossing(ig_value *x, ig_rows along) {
     return (crossing){0};
 }
 
-/* A product with no broadcast factor is left whole, since its kernel may pass over its rows again,
- * as that of a variance does. */
+bool ig_is_contraction(const ig_value *x) {
+    const ig_recipe *product = &x->recipe;
+    return product->op == IG_OP_MUL && !x->stored && product->count >= IG_SCALED(IG_CALL_POINTS) &&
+           (product->inputs[0]->repeat.times > 1 || product->inputs[1]->repeat.times > 1);
+}
+
 ig_value *ig_add_across_parts(ig_planner *planner, ig_value *x, ig_rows *along) {
     const ig_recipe *product = &x->recipe;
-    if (product->op != IG_OP_MUL || x->stored || product->count < IG_SCALED(IG_CALL_POINTS) ||
-        (product->inputs[0]->repeat.times == 1 && product->inputs[1]->repeat.times == 1))
-        return x;
     crossing found = find_crossing(x, *along);
     if (!found.parts) return x;
     ig_map dense = ig_dense_map(&found.space, ~0U, 1);
@@ -85,4 +87,22 @@ ig_value *ig_add_across_parts(ig_planner *planner, ig_value *x, ig_rows *along) 
     }
     along->length /= found.parts;
     return sum;
+}
+
+/* Only the outermost digit of a row is cut, so each segment has whole blocks. */
+int64_t ig_count_segments(const ig_value *x, ig_rows along) {
+    ig_space space = ig_space_of(3, (int64_t[]){along.outer, along.length, along.inner});
+    if (!ig_is_float(x->recipe.dtype) || along.length <= IG_FEWEST_LANES ||
+        !ig_space_refine(&space, ig_visible_digits(x)))
+        return 1;
+    ig_space row = ig_space_select(&space, ig_space_row_axes(&space, along.length, along.inner));
+    int64_t block = along.length / row.sizes[0], unit = block > 1 ? block : IG_SHORT_AXIS;
+    for (int64_t length = ig_lesser(along.length, IG_FLOAT_SUM_LANES) / unit * unit;
+         length >= IG_FEWEST_LANES && row.rank <= 2; length -= unit) {
+        int64_t width = block > 1 ? block : length;
+        if (along.length % length == 0 &&
+            ig_summed_lanes(length / width, width, ig_width(x->recipe.dtype)))
+            return along.length / length;
+    }
+    return 1;
 }

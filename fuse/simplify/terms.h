@@ -1,12 +1,20 @@
-/* Sums of products whose rows run across the parts of a cat, as a row of unpacked nibbles does. */
+/* Arranges the terms of a sum of products, one factor of which is broadcast, as a matmul's are. */
 #ifndef INGOT_FUSE_SIMPLIFY_TERMS_H
 #define INGOT_FUSE_SIMPLIFY_TERMS_H
 
 #include "fuse/simplify/repeats.h"
 
-/* A value whose rows have the same sums as those of x. If x is a product over such a cat, each of
- * its elements adds up one product from each part, so the cat need not be stored; and `along` is
- * shortened to match. Otherwise it is x. */
+/* A product with no broadcast factor is left as it is, since its kernel may pass over its rows
+ * again, as that of a variance does. */
+bool ig_is_contraction(const ig_value *x);
+
+/* A value whose rows have the same sums as those of the product x. If they run across the parts of
+ * a cat, as a row of unpacked nibbles does, each of its elements adds up one product from each
+ * part, so that the cat need not be stored; and `along` is shortened to match. Otherwise it is x.
+ */
 ig_value *ig_add_across_parts(ig_planner *planner, ig_value *x, ig_rows *along);
+
+/* Into how many equal segments the rows of x should be cut, so that emitted code can sum each. */
+int64_t ig_count_segments(const ig_value *x, ig_rows along);
 
 #endif

@@ -68,6 +68,16 @@ static void weights_that_serve_many_rows_are_stored_as_they_lie(void **state) {
     assert_int_equal(count_in(plan, "step 1: map over i < 5400, j < 32\n"), 1);
 }
 
+static void a_long_row_is_summed_in_segments_of_whole_blocks(void **state) {
+    (void)state;
+    layer.packing = BYTES;
+    layer.dtype = IG_F32;
+    layer.rows = 1;
+    const char *plan = plan_for(linear(input(IG_U8, IG_DIMS(20, 344, 32))));
+    assert_int_equal(count_in(plan, "reduce over i < 20, j < 8, row k < 43, row l < 32"), 1);
+    assert_equals_reference(linear, IG_U8, IG_DIMS(20, 344, 32));
+}
+
 static void layers_of_any_shape_are_right(void **state) {
     (void)state;
     static const int64_t bytes[] = {1, 3, 8, 16, 24, 32, 64, 130};
@@ -189,6 +199,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         RUNTIME_TEST(weights_that_serve_few_rows_are_never_stored),
         RUNTIME_TEST(weights_that_serve_many_rows_are_stored_as_they_lie),
+        RUNTIME_TEST(a_long_row_is_summed_in_segments_of_whole_blocks),
         RUNTIME_TEST(layers_of_any_shape_are_right),
         RUNTIME_TEST(a_sum_of_products_stores_no_cat),
         RUNTIME_TEST(float_sums_have_the_same_bits_in_emitted_code),
