@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "fuse/border.h"
+#include "fuse/schedule/lanes.h"
+#include "graph/core/sizes.h"
 
 /* The axis among `axes` with the least stride that is not 0, or IG_NONE. */
 static int densest_axis(const ig_map *map, unsigned axes) {
@@ -27,7 +29,8 @@ int ig_transposed_axis(const ig_kernel *kernel, const ig_instruction *instructio
 
 /* Above 0 if memory moves faster along axis `a` than along `b`; 0 if nothing moves along both. */
 static int vote(const ig_kernel *kernel, const ig_space *space, int a, int b) {
-    int balance = 0;
+    int balance = 0; /* in a reduction, an access for each point outweighs one for each row */
+    int row_points = (int)ig_lesser(ig_space_points(space, kernel->row_axes), IG_LONG_AXIS);
     for (int number = 0; number < kernel->instruction_count; number++) {
         const ig_instruction *instruction = &kernel->instructions[number];
         if (instruction->access == IG_NONE || instruction->op == IG_OP_IOTA) continue;
@@ -45,6 +48,8 @@ static int vote(const ig_kernel *kernel, const ig_space *space, int a, int b) {
         if (along_a == along_b) along_a = space->sizes[b], along_b = space->sizes[a];
         /* A scattered store costs more than a scattered load. */
         int weight = ig_width(instruction->dtype) * (ig_is_sink(instruction->op) ? 3 : 2);
+        if (kernel->kind == IG_KERNEL_REDUCE && instruction->varies & kernel->row_axes)
+            weight *= row_points;
         balance += along_a < along_b ? weight : -weight;
     }
     return balance;

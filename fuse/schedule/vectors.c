@@ -165,6 +165,8 @@ static double instructions_in(const facts *all, const ig_stage *stage,
         return 2.0 * lanes * fold / (axis == IG_NONE ? run : (double)kernel->sizes[axis]);
     }
     if (instruction->op == IG_OP_MUL && instruction->dtype == IG_I32) return 2 * vectors;
+    /* A distance is three instructions, unless one sums eight of them along a row. */
+    if (instruction->op == IG_OP_DISTANCE && in_row < 8) return 3 * vectors;
     if (instruction->op != IG_OP_LOAD && instruction->op != IG_OP_STORE)
         return vectors * ig_op_cost(instruction->op, instruction->dtype, false);
     int64_t fold_stride = stride_of(kernel, instruction, schedule->fold_axis);
