@@ -88,6 +88,7 @@ enum {
 enum {
     IG_MOST_CACHED_FOOTPRINT = 36 << 20, /* bytes; a larger cache serves many cores, or guests */
     IG_TRANSPOSED_BYTES = 256,           /* read at a time from each row of a transposed operand */
+    IG_PREFETCHED_BYTES = 16 << 10,      /* ahead of a slow loop: 1.5 to 2.3x quicker, on Zen 5 */
     IG_MOST_STREAMS = 16,                /* rows, far apart, that prefetchers follow at once */
     IG_ROWS_FROM_MEMORY = 2, /* that a sum goes down at once: 1.5x quicker than 4 or 8, on Zen 5 */
 };

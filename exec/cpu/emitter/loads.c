@@ -149,7 +149,7 @@ int ig_lower_load(const ig_lowering *state, const ig_nest_op *op, int k) {
 
 void ig_lower_prefetch(const ig_lowering *state, const ig_nest_op *op) {
     int width = ig_width((ig_dtype)op->dtype), in_line = IG_CACHE_LINE / width;
-    for (int point = 0; point + in_line <= ig_point_count(state); point += in_line)
+    for (int point = 0; !point || point + in_line <= ig_point_count(state); point += in_line)
         ig_access_memory(state->form, IG_VECTOR_PREFETCH, 0,
                          ig_at_port(op, ig_element_at(state, op, point) * width), IG_NONE, 0);
 }

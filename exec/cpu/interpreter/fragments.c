@@ -2,6 +2,7 @@
 
 #include "exec/cpu/emitter/instruction_set.h"
 #include "fuse/layout.h"
+#include "fuse/schedule/cost.h"
 
 /* An instruction adds at most three: the load, the combining and the store of a total. */
 enum { MOST_ADDED = 3 };
@@ -104,7 +105,8 @@ static int append(ig_cutting *cutting, ig_instruction instruction) {
 }
 
 /* Memory would lie idle while a kernel passes over its rows again, or while one of the
- * interpreter's loops runs. So loads ask for the rows of the next box, or for the next tile. */
+ * interpreter's loops runs. So loads ask for the rows of the next box, or for the next tile. A sum
+ * of floats is slow enough, and reads enough else, to lose the hardware's prefetcher. */
 static ig_hint hint_for(const ig_cutting *cutting, const ig_instruction *instruction) {
     const ig_assembler *assembler = cutting->assembler;
     const ig_bytecode *bytecode = assembler->bytecode;
@@ -119,6 +121,10 @@ static ig_hint hint_for(const ig_cutting *cutting, const ig_instruction *instruc
         return (ig_hint){0};
     if (bytecode->kernel->stage_count > 2 && ig_is_row_axis(bytecode->kernel, tiling->inner))
         return (ig_hint){.ahead = bytecode->schedule->box[tiling->outer] * place.row};
+    if (!cutting->is_part && bytecode->kernel->stage_count == 2 &&
+        ig_is_row_axis(bytecode->kernel, tiling->inner) && ig_depends_on_order(bytecode->kernel) &&
+        instruction->varies & ~bytecode->kernel->row_axes)
+        return (ig_hint){.ahead = IG_PREFETCHED_BYTES / place.width};
     return (ig_hint){.ahead = cutting->is_part && tiling->rows == 1 ? tiling->width : 0};
 }
 

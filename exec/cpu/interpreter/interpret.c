@@ -110,9 +110,6 @@ static void store(const ig_thread_frame *frame, const ig_tile_code *code,
     if (from.start != to.start) code->move(&to, &from, block->rows, block->width);
 }
 
-/* A scalar loop keeps too few loads in flight to stream its updates from memory: 1.5x slower. */
-enum { PREFETCHED_UPDATE_BYTES = 16 << 10 };
-
 static ig_indexed table_of(const ig_thread_frame *frame, const ig_tile_code *code) {
     const ig_bytecode *bytecode = frame->bytecode;
     const ig_access *access = &bytecode->kernel->accesses[code->instruction->access];
@@ -122,7 +119,7 @@ static ig_indexed table_of(const ig_thread_frame *frame, const ig_tile_code *cod
                         access->limit,
                         0,
                         frame->hits,
-                        code->prefetches ? PREFETCHED_UPDATE_BYTES : 0};
+                        code->prefetches ? IG_PREFETCHED_BYTES : 0};
     if (frame->bins && code->instruction->op == IG_OP_SCATTER) {
         table.memory.start = frame->bins + bytecode->bin_offsets[code->instruction->access] +
                              position_of(frame, place) * place->width;
