@@ -68,7 +68,7 @@ typedef struct ig_tile_code {
     bool forwards;   /* LOAD, and its one reader: the operand is the place, of any strides */
     bool streams;    /* STORE: it is non-temporal */
     bool probes;     /* REDUCE of bytes: it first sees whether the start of a row decides it */
-    bool prefetches; /* LOAD in place, or SCATTER of one: it asks for the memory that follows */
+    bool prefetches; /* SCATTER: it asks for the memory that follows its updates */
     bool is_cached;  /* LOAD: it owns its register, which may still hold the last tile's copy */
     int out;         /* or IG_NONE */
     int in[3];       /* then copies of the first, so that all three can be looked up */

@@ -50,9 +50,6 @@ static void load(ig_thread_frame *frame, const ig_tile_code *code, const ig_tile
          start - (char *)frame->buffers[place->buffer] <=
              (place->readable - block->lanes) * place->width)) {
         frame->operands[code->out] = start;
-        if (code->prefetches)
-            for (int64_t at = 0; at < block->lanes * place->width; at += 64)
-                __builtin_prefetch(start + block->lanes * place->width + at, 0, 2);
         return;
     }
     if (code->in_place) frame->operands[code->out] = register_of(frame, code->out);

@@ -100,10 +100,6 @@ static int load(ig_assembler *assembler, int number, bool per_row) {
     code->is_cached = may_copy && code->place.slot != IG_SLOT_ROWS &&
                       assembler->cached_loads < MOST_CACHED_LOADS && repeats(assembler, code);
     assembler->cached_loads += code->is_cached;
-    /* A scatter's scalar loop is too slow to keep the hardware's prefetcher ahead. */
-    code->prefetches = instruction->op == IG_OP_LOAD &&
-                       assembler->bytecode->kernel->kind == IG_KERNEL_SCATTER &&
-                       assembler->bytecode->schedule->outgrows_cache;
     return give_result(assembler, code, instruction->dtype);
 }
 
@@ -341,6 +337,7 @@ static void select_scatter(ig_assembler *assembler, const ig_instruction *instru
                                   instruction, false, index, value, IG_NONE);
     code->place = ig_place_in_memory(assembler, instruction, code->per_row);
     code->forwards = forwards;
+    /* The scalar loop is too slow to keep the hardware's prefetcher ahead. */
     code->prefetches = update->op == IG_OP_LOAD && assembler->bytecode->schedule->outgrows_cache;
     ig_dtype dtype = instruction->dtype,
              index_dtype = instruction_at(assembler, instruction->operands[0])->dtype;
