@@ -113,6 +113,12 @@ IG_OP(cummin, (ig_tensor *x, int dim), (IG_NODE(x), dim))
 IG_OP(cummax, (ig_tensor *x, int dim), (IG_NODE(x), dim))
 IG_QUICK_OP(matmul, (ig_tensor *x, ig_tensor *y, ig_dtype dtype), (IG_NODE(x), IG_NODE(y), dtype))
 
+/* ingot/windows.h */
+IG_OP(conv, (ig_tensor *x, ig_tensor *weights, ig_windows windows, int64_t groups, ig_dtype dtype),
+      (IG_NODE(x), IG_NODE(weights), windows, groups, dtype))
+IG_OP(max_pool, (ig_tensor *x, ig_dims sizes, ig_windows windows), (IG_NODE(x), sizes, windows))
+IG_OP(average_pool, (ig_tensor *x, ig_dims sizes, ig_windows windows), (IG_NODE(x), sizes, windows))
+
 /* ingot/order.h */
 IG_OP(sort, (ig_tensor *x, int dim, ig_order order), (IG_NODE(x), dim, order))
 IG_OP(argsort, (ig_tensor *x, int dim, ig_order order), (IG_NODE(x), dim, order))

@@ -36,5 +36,6 @@
 #include "ingot/scope.h"
 #include "ingot/shape.h"
 #include "ingot/types.h"
+#include "ingot/windows.h"
 
 #endif

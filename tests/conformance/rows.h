@@ -27,6 +27,8 @@ static inline ig_tensor *one_gradient(ig_tensor *loss, ig_tensor *input) {
 #define ALONG_IN_DTYPE(name) OP(name, tad, ig_##name(TENSOR(0), DIM(1), DTYPE(2)))
 #define OVER_DIMS(name) OP(name, tA, ig_##name(TENSOR(0), LIST(1)))
 
+#define WINDOWS ((ig_windows){LIST(2), LIST(3), LIST(4), LIST(5)})
+
 /* Each public row of the library's op table is one here too. */
 #define TABLE_ROW(id, name, arity, domain, visibility, traits) visibility##_##arity(name)
 #define PUBLIC_1 UNARY
@@ -107,6 +109,9 @@ static inline ig_tensor *one_gradient(ig_tensor *loss, ig_tensor *input) {
     OP(max_dim_with_indices, taR, ig_max_dim_with_indices(TENSOR(0), DIM(1), SECOND))              \
     OP(min_dim_with_indices, taR, ig_min_dim_with_indices(TENSOR(0), DIM(1), SECOND))              \
     OP(matmul, ttd, ig_matmul(TENSOR(0), TENSOR(1), DTYPE(2)))                                     \
+    OP(conv, ttllllid, ig_conv(TENSOR(0), TENSOR(1), WINDOWS, INTEGER(6), DTYPE(7)))               \
+    OP(max_pool, tlllll, ig_max_pool(TENSOR(0), LIST(1), WINDOWS))                                 \
+    OP(average_pool, tlllll, ig_average_pool(TENSOR(0), LIST(1), WINDOWS))                         \
     OP(sum_dims, tAd, ig_sum_dims(TENSOR(0), LIST(1), DTYPE(2)))                                   \
     OP(prod_dims, tAd, ig_prod_dims(TENSOR(0), LIST(1), DTYPE(2)))                                 \
     OVER_DIMS(mean_dims)                                                                           \

@@ -257,6 +257,34 @@ static void write_argument(writer *op, char letter) {
     }
 }
 
+/* All the arguments of a convolution or a pool. */
+static void write_windows(writer *op) {
+    draft *self = op->draft;
+    int rank = op->shape.rank - 1 - (op->shape.rank > 2 && chance(self, 50));
+    if (rank < 1 || rank > 3) return;
+    ig_dims lists[5]; /* the taps, strides, dilations, and widths before and after */
+    for (int list = 0; list < 5; list++) {
+        lists[list].rank = list && chance(self, 30) ? 0 : rank;
+        for (int dim = 0; dim < rank; dim++) lists[list].values[dim] = (list < 3) + below(self, 3);
+    }
+    int64_t channels = op->shape.values[op->shape.rank - 1];
+    int64_t groups = channels && chance(self, 30) ? channels
+                     : channels % 2               ? 1
+                                                  : 1 + below(self, 2);
+    append(&op->line, " t%d", op->subject);
+    if (named(op, "conv")) {
+        lists->values[lists->rank++] = channels / groups;
+        lists->values[lists->rank++] = groups * (1 + below(self, groups > 2 ? 2 : 9));
+        if (element_count(*lists) > 4 * self->budget) return;
+        append(&op->line, " t%d", operand(self, op->dtype, *lists, true));
+    }
+    for (int list = named(op, "conv"); list < 5; list++)
+        append(&op->line, " %s", format_list(lists[list]).text);
+    if (!named(op, "conv")) return;
+    append(&op->line, " %" PRId64, groups);
+    write_dtype(op);
+}
+
 int apply_op(draft *self, const op_row *row, int subject) {
     if (subject == NONE) return NONE;
     ig_dims shape = shape_of(self, subject);
@@ -269,7 +297,10 @@ int apply_op(draft *self, const op_row *row, int subject) {
     if (named(&op, "data") || named(&op, "noise")) return new_tensor(self, any_dtype(self), shape);
     if (named(&op, "normal")) return NONE; /* devices agree on it only to a tolerance */
     append(&op.line, "%s", row->name);
-    for (const char *letter = row->signature; *letter; letter++) write_argument(&op, *letter);
+    if (named(&op, "conv") || named(&op, "pool"))
+        write_windows(&op);
+    else
+        for (const char *letter = row->signature; *letter; letter++) write_argument(&op, *letter);
     int result = record_op(self, strchr(row->signature, 'R') ? 2 : 1, op.line.chars);
     free(op.line.chars);
     return result;

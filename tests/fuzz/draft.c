@@ -67,10 +67,10 @@ static bool starts_with_any(const char *op, const char *const *names) {
 /* Devices agree only to a tolerance on these, if the result is a float. A sum in f64 of integers of
  * up to 16 bits, or of their products, is exact in any order. */
 static bool is_inexact(const draft *self, const char *op, int result) {
-    static const char *const sums[] = {"sum", "cumsum", "matmul", NULL};
-    static const char *const others[] = {"prod",        "cumprod",    "mean",     "exp ",
-                                         "log ",        "tanh",       "pow",      "random_normal",
-                                         "scatter_add", "select_add", "gradient", NULL};
+    static const char *const sums[] = {"sum", "cumsum", "matmul", "conv", NULL};
+    static const char *const others[] = {
+        "prod",          "cumprod",     "mean",       "exp ",     "log ",         "tanh", "pow",
+        "random_normal", "scatter_add", "select_add", "gradient", "average_pool", NULL};
     if (!is_float(dtype_of(self, result))) return false;
     if (starts_with_any(op, others)) return true;
     if (starts_with_any(op, (const char *[]){"scatter", NULL})) return strstr(op, " add");

@@ -17,6 +17,7 @@ static const double nudge = 1e-5, tolerance = 1e-6;
 #define MASK ig_cast(I32S(IG_DIMS(3, 4), 0, 1, 0, 0, 1, 0, 1, 0, 0, 0, 0, 0), IG_BOOL)
 #define PLACES I32S(IG_DIMS(3, 4), 0, 3, 0, 1, 2, 2, 2, 0, 3, 1, 0, 2)
 #define TUPLES I32S(IG_DIMS(3, 2), 2, 1, 0, 3, 2, 1)
+#define PADDED ((ig_windows){IG_DIMS(1), IG_DIMS(2), IG_DIMS(2), IG_DIMS(1)})
 #define CUBE ig_reshape(x, IG_DIMS(2, 3, 2))
 
 #define RULES(X)                                                                                   \
@@ -62,6 +63,10 @@ static const double nudge = 1e-5, tolerance = 1e-6;
     X(running_extremes, ig_mul(ig_cummax(x, 1), ig_cummin(x, 0)))                                  \
     X(sorts, ig_mul(ig_sort(x, 0, IG_ASCENDING), ig_topk(x, 1, 1)))                                \
     X(matmul, ig_matmul(x, ig_swap_dims(OTHER, 0, 1), IG_F64))                                     \
+    X(conv, ig_conv(CUBE, ig_reshape(ig_exp(x), IG_DIMS(2, 2, 3)), PADDED, 1, IG_F64))             \
+    X(grouped_conv, ig_conv(x, ig_reshape(ig_exp(x), IG_DIMS(3, 2, 2)), PADDED, 2, IG_F64))        \
+    X(depthwise_conv, ig_conv(x, ig_reshape(ig_exp(x), IG_DIMS(3, 1, 4)), PADDED, 4, IG_F64))      \
+    X(pools, ig_mul(ig_max_pool(x, IG_DIMS(2), PADDED), ig_average_pool(x, IG_DIMS(2), PADDED)))   \
     X(batch_by_matrix, ig_matmul(CUBE, ig_reshape(x, IG_DIMS(2, 6)), IG_F64))                      \
     X(matrix_by_batch, ig_matmul(ig_reshape(x, IG_DIMS(4, 3)), CUBE, IG_F64))                      \
     X(batch_by_batch,                                                                              \
