@@ -44,7 +44,8 @@ bool ig_unrolls_reduction(const ig_value *x, int64_t length, int64_t inner) {
     if (inner == 1 && length <= IG_MAX_ACCESSES / 3 && is_filter(x, length)) return true;
     if (length > IG_SHORT_AXIS) return false;
     if (inner > 1)
-        return inner >= IG_LONG_AXIS && x->cost * length <= 2 * (int64_t)IG_MOST_REPEATED;
+        return inner >= (ig_is_float(x->recipe.dtype) ? IG_SHORT_AXIS : IG_LONG_AXIS) &&
+               x->cost * length <= 2 * (int64_t)IG_MOST_REPEATED;
     return has_dense_starts(x, length);
 }
 
