@@ -460,13 +460,16 @@ static void keep(const candidate *self) {
     steps->region = region;
 }
 
-/* Keeps the longest region found that ends before step `end`, and returns its length; or 0. */
+/* Keeps the longest region found that ends before step `end`, and returns its length; or else
+ * how many steps to pass over. Among many tiny ones, trying each end would be most of planning. */
 static int form_region(candidate *self, int end) {
     self->end = end;
     self->footprint_count = 0;
     self->region = (ig_region){.intermediates = self->intermediates};
     while (add_member(self)) {
     }
+    if (self->region.member_count == IG_MAX_MEMBERS && cycles_of(self) < IG_TASK_CYCLES)
+        return IG_MAX_MEMBERS / 2;
     for (int most = IG_MAX_MEMBERS; self->region.member_count;
          most = self->region.member_count / 2) {
         trim(self, most);
@@ -479,7 +482,7 @@ static int form_region(candidate *self, int end) {
         keep(self);
         return self->region.member_count;
     }
-    return 0;
+    return 1;
 }
 
 void ig_form_regions(ig_planner *planner, const ig_life *lives) {
@@ -492,5 +495,5 @@ void ig_form_regions(ig_planner *planner, const ig_life *lives) {
     candidate self;
     self.planner = planner;
     self.lives = lives;
-    for (int end = plan->step_count; end > 0;) end -= (int)ig_larger(form_region(&self, end), 1);
+    for (int end = plan->step_count; end > 0;) end -= form_region(&self, end);
 }
