@@ -81,6 +81,7 @@ struct ig_value {
     ig_interval range;
     ig_repeat repeat;
     double made_bytes;      /* the planner's `made_bytes` at that time */
+    double products;        /* that it takes part in, in the matmuls so far */
     int cost;               /* of computing one element again, in additions; saturates */
     uint64_t origins;       /* a Bloom filter of the stored values that it is computed from */
     const ig_space *digits; /* see layout.h */

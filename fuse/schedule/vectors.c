@@ -362,7 +362,7 @@ static void try_summed_lanes(const facts *all, ig_vector_schedule *best) {
                                     .fold_axis = IG_NONE,
                                     .lanes = all->fragment->summed_lanes,
                                     .fold = 1};
-    if (!(all->near_axes & bit_of(candidate.lane_axis))) return;
+    if (all->is_in_order || !(all->near_axes & bit_of(candidate.lane_axis))) return;
     consider(all, candidate, best);
     candidate.unrolled_axes = sharing_axis(all, &candidate);
     if (candidate.unrolled_axes) consider(all, candidate, best);

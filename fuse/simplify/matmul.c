@@ -69,13 +69,13 @@ static ig_value *products(ig_planner *planner, const ig_entry *entry, int64_t de
 }
 
 /* Whether x, which the library would have stored, is quicker computed in registers, since each of
- * its elements takes part in only a few of the `products`. Dequantised weights are such. The
- * strides are its own and the other operand's along the depth: rows share work where they are 1. */
-static bool is_streamed(const ig_value *x, double products, int64_t own, int64_t other) {
+ * its elements takes part in only a few products. Dequantised weights are such. The strides are its
+ * own and the other operand's along the depth: rows share work where they are 1. */
+static bool is_streamed(const ig_value *x, int64_t own, int64_t other) {
     int rows = other != 1 ? 1 : own != 1 ? IG_STREAMED_ROWS / 2 : IG_STREAMED_ROWS;
     return !x->stored && !x->wanted && !x->reduction && ig_op_has(x->recipe.op, IG_ELEMENTWISE) &&
            x->recipe.count >= IG_SCALED(IG_CALL_POINTS) &&
-           products <= (double)x->recipe.count * rows;
+           x->products <= (double)x->recipe.count * rows;
 }
 
 ig_value *ig_simplify_matmul(ig_planner *planner, const ig_entry *entry) {
@@ -90,10 +90,10 @@ ig_value *ig_simplify_matmul(ig_planner *planner, const ig_entry *entry) {
     ig_recipe recipe = {.op = IG_OP_MATMUL, .dtype = entry->dtype, .count = entry->count};
     recipe.inputs[0] = matrix(planner, entry, 0, &step->left);
     recipe.inputs[1] = matrix(planner, entry, 1, &step->right);
-    double count = (double)entry->count * (double)depth;
+    for (int k = 0; k < 2; k++) recipe.inputs[k]->products += (double)entry->count * (double)depth;
     int64_t strides[] = {step->left.column_stride, step->right.row_stride};
-    if (is_streamed(recipe.inputs[0], count, strides[0], strides[1]) ||
-        is_streamed(recipe.inputs[1], count, strides[1], strides[0]))
+    if (depth >= IG_LONG_AXIS && (is_streamed(recipe.inputs[0], strides[0], strides[1]) ||
+                                  is_streamed(recipe.inputs[1], strides[1], strides[0])))
         return ig_sum_rows(planner, products(planner, entry, depth), along);
 
     step->dtype = entry->dtype;

@@ -168,6 +168,26 @@ static void negative_zeros_add_up_to_a_positive_one(void **state) {
     }
 }
 
+static ig_tensor *search_beside_a_sum(ig_tensor *bytes) {
+    ig_tensor *x = ig_cast(bytes, IG_F32);
+    assert_int_equal(evaluate(x), IG_OK);
+    return ig_argmax(ig_add(x, ig_sum_dim(x, 1, IG_F32)), 1);
+}
+
+static void a_search_shares_a_kernel_with_a_float_sum(void **state) {
+    (void)state;
+    for (int64_t width = 40; width <= 640; width *= 2)
+        assert_equals_reference(search_beside_a_sum, IG_U8, IG_DIMS(50, width));
+}
+
+static void weights_that_many_products_share_go_to_the_library(void **state) {
+    (void)state;
+    ig_tensor *weights = ig_mul_scalar(ig_cast(input(IG_I8, IG_DIMS(128, 128)), IG_F32), 0.01);
+    ig_tensor *x = ig_ones(cpu, IG_F32, IG_DIMS(1, 128));
+    for (int step = 0; step < 12; step++) x = ig_matmul(x, weights, IG_F32);
+    assert_in_range(count_in(plan_for(x), ": matmul"), 8, 12);
+}
+
 static int layout;
 
 /* Each f16 once, as a dense, strided, repeated or computed operand. */
@@ -204,6 +224,8 @@ int main(void) {
         RUNTIME_TEST(a_sum_of_products_stores_no_cat),
         RUNTIME_TEST(float_sums_have_the_same_bits_in_emitted_code),
         RUNTIME_TEST(negative_zeros_add_up_to_a_positive_one),
+        RUNTIME_TEST(a_search_shares_a_kernel_with_a_float_sum),
+        RUNTIME_TEST(weights_that_many_products_share_go_to_the_library),
         RUNTIME_TEST(every_half_is_widened_exactly),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -31,6 +31,23 @@ static void add_row_pattern(draft *self) {
     }
 }
 
+/* Sums of halves of bytes, which no order rounds, beside other passes over the same rows. */
+static void add_float_sums(draft *self) {
+    static const char *const passes[] = {"argmax", "argmin", "max_dim", "cummax"};
+    int bytes = cast_to(self, any_tensor(self), IG_U8);
+    int x = emit(self, "mul t%d 0.5", cast_to(self, bytes, chance(self, 70) ? IG_F32 : IG_F64));
+    ig_dims shape = shape_of(self, x);
+    if (x == NONE || !shape.rank || shape.values[shape.rank - 1] > 1 << 16) return;
+    const char *dtype = ig_dtype_name(dtype_of(self, x));
+    int bits = noise(self, IG_U8, IG_DIMS(1 + below(self, 4), shape.values[shape.rank - 1]), 2);
+    self->sums_are_exact = true;
+    int sums = emit(self, "sum_dim t%d -1 %s", x, dtype);
+    if (chance(self, 50))
+        emit(self, "matmul t%d t%d %s", x, emit(self, "swap_dims t%d 0 1", bits), dtype);
+    self->sums_are_exact = false;
+    emit(self, "%s t%d -1", ONE_OF(self, passes), emit(self, "sub t%d t%d", x, sums));
+}
+
 static int shifted_window(draft *self, int x, ig_dims shape, int64_t margin) {
     text slices = {0};
     for (int dim = 0; dim < shape.rank; dim++) {
@@ -276,11 +293,13 @@ static void add_sliding_windows(draft *self) {
 
 void add_pattern(draft *self) {
     static void (*const patterns[])(draft *) = {
-        add_row_pattern,     add_row_pattern,     add_row_pattern,    add_stencils, add_stencils,
-        add_narrow_chain,    add_narrow_chain,    add_narrow_chain,   add_pipeline, add_histogram,
-        add_simulation,      add_simulation,      add_windows,        add_windows,  add_borders,
-        add_borders,         add_borders,         add_stages,         add_stages,   add_stages,
-        add_idiom,           add_idiom,           add_idiom,          add_idiom,    add_idiom,
-        add_sliding_windows, add_sliding_windows, add_sliding_windows};
+        add_row_pattern, add_row_pattern,     add_row_pattern,     add_stencils,
+        add_stencils,    add_narrow_chain,    add_narrow_chain,    add_narrow_chain,
+        add_pipeline,    add_histogram,       add_simulation,      add_simulation,
+        add_windows,     add_windows,         add_borders,         add_borders,
+        add_borders,     add_stages,          add_stages,          add_stages,
+        add_idiom,       add_idiom,           add_idiom,           add_idiom,
+        add_idiom,       add_sliding_windows, add_sliding_windows, add_sliding_windows,
+        add_float_sums,  add_float_sums};
     ONE_OF(self, patterns)(self);
 }

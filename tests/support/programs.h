@@ -21,12 +21,13 @@ static inline ig_tensor *input(ig_dtype dtype, ig_dims shape) {
     return noise_tensor(cpu, dtype, shape, 1, 0);
 }
 
-/* Interpreted and emitted, on one thread and on three. */
+/* Interpreted and emitted, on one thread and on three, and emitted for AVX2 as well. */
 static inline void assert_equals_reference(program *record, ig_dtype dtype, ig_dims shape) {
     ig_scope scope = ig_scope_begin(context);
     ig_tensor *expected =
         record(noise_tensor(ig_device_get(context, "reference"), dtype, shape, 1, 0));
-    for (int way = 0; way < 4; way++) {
+    for (int way = -1; way < 4; way++) {
+        assert_int_equal(ig_set_isa(context, way < 0 ? IG_ISA_AVX2 : IG_ISA_AVX512), IG_OK);
         assert_int_equal(ig_set_jit(context, way % 2 ? IG_JIT_EAGER : IG_JIT_OFF), IG_OK);
         assert_int_equal(ig_set_threads(context, way / 2 ? 3 : 1), IG_OK);
         size_t size;

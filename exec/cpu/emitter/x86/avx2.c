@@ -196,7 +196,7 @@ static int shuffle(ig_vector_form *form, const ig_pick *picks) {
 
 /* A broadcast and a shuffle within halves issue twice as fast as a load that extends with zeros. */
 static int load_widened(ig_vector_form *form, ig_dtype to, ig_dtype from, ig_location address) {
-    if (ig_is_signed(from)) return ig_x86_load_widened(form, to, from, address);
+    if (ig_is_signed(from) || from == IG_F16) return ig_x86_load_widened(form, to, from, address);
     int wide = ig_width(to), narrow = ig_width(from);
     uint8_t control[BYTES];
     for (int byte = 0; byte < BYTES; byte++)
