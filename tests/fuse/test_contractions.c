@@ -151,7 +151,7 @@ static void float_sums_have_the_same_bits_in_emitted_code(void **state) {
     for (int64_t width = 8; width <= 192; width += 8)
         for (int64_t blocks = 2; blocks < 200; blocks *= 3)
             assert_same_bits(width % 24 ? IG_F32 : IG_F64, IG_DIMS(40, blocks, width));
-    if (ig_widest_isa() == IG_ISA_BASELINE) return;
+    if (ig_widest_isa() == IG_ISA_BASELINE || IG_SCALE_DOWN > 1) return;
     assert_true(emitted > tried * 3 / 4);
     assert_true(assert_same_bits(IG_F32, IG_DIMS(40, 18, 32)));
 }
