@@ -49,7 +49,7 @@ void visit_kernels(corpus programs, kernel_visitor *visit) {
     visitor = visit;
     assert_int_equal(open_context(NULL), 0);
     assert_int_equal(ig_set_threads(context, THREADS), IG_OK);
-    /* What is emitted depends on the interpreter's loops, which should not vary with the machine. */
+    /* What is emitted depends on the interpreter's loops, so they are the same everywhere. */
     assert_int_equal(ig_set_isa(context, IG_ISA_AVX2), IG_OK);
     switch (programs) {
     case WORKLOADS: run_workloads(workloads, workload_count); break;
