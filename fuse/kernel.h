@@ -166,6 +166,10 @@ static inline bool ig_multiplies_floats(ig_op combine, ig_dtype dtype) {
     return combine == IG_OP_MUL && ig_is_float(dtype);
 }
 
+static inline bool ig_sums_floats(ig_op combine, ig_dtype dtype) {
+    return combine == IG_OP_ADD && ig_is_float(dtype);
+}
+
 static inline bool ig_has_borders(const ig_kernel *kernel, const ig_instruction *instruction) {
     return instruction->access != IG_NONE && kernel->accesses[instruction->access].border_count;
 }

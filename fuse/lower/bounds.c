@@ -18,8 +18,7 @@ static int bounded_by(const ig_builder *builder, int test, ig_interval *passing)
         side.high = edge - (own->op == IG_OP_LOWER);
     else
         side.low = edge + (own->op == IG_OP_GREATER);
-    if (side.low > passing->low) passing->low = side.low;
-    if (side.high < passing->high) passing->high = side.high;
+    *passing = ig_interval_intersection(*passing, side);
     return own->operands[0];
 }
 

@@ -16,8 +16,9 @@ ig_value *ig_element_of_rows(ig_planner *planner, ig_value *x, ig_rows along, in
 
 /* The total of one element. A float sum starts from +0, which -0 then does not change. */
 static ig_value *begun(ig_planner *planner, ig_op combine, ig_value *x) {
-    bool sums_floats = combine == IG_OP_ADD && ig_is_float(x->recipe.dtype);
-    return sums_floats ? ig_value_apply_scalar(planner, IG_OP_ADD, x, 0) : x;
+    return ig_sums_floats(combine, x->recipe.dtype)
+               ? ig_value_apply_scalar(planner, IG_OP_ADD, x, 0)
+               : x;
 }
 
 /* Each product is a value of its own, so a full kernel stores a partial total and not them all. */

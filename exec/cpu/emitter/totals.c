@@ -19,7 +19,7 @@ static int identity_of(const ig_lowering *state, const ig_nest_op *total) {
 
 /* Such a total keeps to the order of lanes.h. */
 static bool sums_floats(const ig_nest_op *total) {
-    return total->immediate == IG_OP_ADD && ig_is_float((ig_dtype)total->dtype);
+    return ig_sums_floats((ig_op)total->immediate, (ig_dtype)total->dtype);
 }
 
 static int combine(const ig_lowering *state, const ig_nest_op *total, int a, int b) {

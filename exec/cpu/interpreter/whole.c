@@ -16,8 +16,8 @@ static bool choose_extents(const ig_bytecode *bytecode, bool may_exit_early, int
 }
 
 static bool sums_floats(const ig_instruction *instruction) {
-    return instruction->op == IG_OP_REDUCE && instruction->combine == IG_OP_ADD &&
-           ig_is_float(instruction->dtype);
+    return instruction->op == IG_OP_REDUCE &&
+           ig_sums_floats(instruction->combine, instruction->dtype);
 }
 
 /* The lanes in which the interpreter sums the kernel's floats, if they are the same for all its
