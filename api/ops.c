@@ -29,6 +29,8 @@ IG_QUICK_OP(rounding_doubling_mul, (ig_tensor *x, ig_tensor *y), (IG_NODE(x), IG
 IG_QUICK_OP(rounding_doubling_mul_scalar, (ig_tensor *x, ig_scalar y), (IG_NODE(x), y))
 IG_QUICK_OP(scalar_sub, (ig_scalar x, ig_tensor *y), (x, IG_NODE(y)))
 IG_QUICK_OP(scalar_div, (ig_scalar x, ig_tensor *y), (x, IG_NODE(y)))
+IG_OP(rsqrt, (ig_tensor *x), (IG_NODE(x)))
+IG_OP(sigmoid, (ig_tensor *x), (IG_NODE(x)))
 IG_OP(clamp, (ig_tensor *x, ig_scalar min, ig_scalar max), (IG_NODE(x), min, max))
 IG_QUICK_OP(clamp_min, (ig_tensor *x, ig_scalar min), (IG_NODE(x), min))
 IG_QUICK_OP(clamp_max, (ig_tensor *x, ig_scalar max), (IG_NODE(x), max))
@@ -111,6 +113,8 @@ IG_OP(cumsum, (ig_tensor *x, int dim, ig_dtype dtype), (IG_NODE(x), dim, dtype))
 IG_OP(cumprod, (ig_tensor *x, int dim, ig_dtype dtype), (IG_NODE(x), dim, dtype))
 IG_OP(cummin, (ig_tensor *x, int dim), (IG_NODE(x), dim))
 IG_OP(cummax, (ig_tensor *x, int dim), (IG_NODE(x), dim))
+IG_OP(softmax, (ig_tensor *x, int dim), (IG_NODE(x), dim))
+IG_OP(log_softmax, (ig_tensor *x, int dim), (IG_NODE(x), dim))
 IG_QUICK_OP(matmul, (ig_tensor *x, ig_tensor *y, ig_dtype dtype), (IG_NODE(x), IG_NODE(y), dtype))
 
 /* ingot/windows.h */

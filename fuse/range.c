@@ -1,6 +1,6 @@
 #include "fuse/range.h"
 
-#include "graph/core/semantics.h"
+#include "graph/core/transcendentals.h"
 
 static ig_wide least(ig_wide a, ig_wide b) { return a < b ? a : b; }
 static ig_wide greatest(ig_wide a, ig_wide b) { return a > b ? a : b; }

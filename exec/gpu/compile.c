@@ -9,7 +9,7 @@
 
 enum { MOST_COMPILERS = 16, MOST_LISTED = 64, COMPILER_STACK = 32 << 20 };
 
-extern const char ig_embedded_semantics[], ig_embedded_gpu_prelude[];
+extern const char ig_embedded_semantics[], ig_embedded_transcendentals[], ig_embedded_gpu_prelude[];
 
 typedef struct compilation {
     const ig_gpu *gpu;
@@ -20,9 +20,9 @@ typedef struct compilation {
 } compilation;
 
 static void write_prelude(const ig_gpu *gpu, ig_text *text) {
-    ig_text_print(text, "#define IG_MARGIN %d\n#define IG_HAS_F64 %d\n%s%s%s", IG_MARGIN,
+    ig_text_print(text, "#define IG_MARGIN %d\n#define IG_HAS_F64 %d\n%s%s%s%s", IG_MARGIN,
                   gpu->traits.doubles, gpu->driver->prelude, ig_embedded_gpu_prelude,
-                  ig_embedded_semantics);
+                  ig_embedded_semantics, ig_embedded_transcendentals);
 }
 
 static bool load_from_disk(const compilation *job, const char *folder, ig_disk_key key) {

@@ -24,9 +24,10 @@ typedef enum ig_trait {
 #define IG_COMPARES (IG_WIDTH_BLIND | IG_TAKES_BOOL | IG_GIVES_BOOL)
 
 /* X(ID, name, arity, domain, visibility, traits). All operands have one dtype, which is in the list
- * IG_<domain>_DTYPES, and `ig_<name>_<dtype>` in semantics.h computes one element. A PUBLIC row
- * defines `ig_<name>` and, with two operands, `ig_<name>_scalar`. On floats only IG_COMMUTATIVE,
- * IG_GIVES_BOOL and IG_SLOW hold, and powi is recorded as POW or as products. */
+ * IG_<domain>_DTYPES, and `ig_<name>_<dtype>` in semantics.h or transcendentals.h computes one
+ * element. A PUBLIC row defines `ig_<name>` and, with two operands, `ig_<name>_scalar`. On floats
+ * only IG_COMMUTATIVE, IG_GIVES_BOOL and IG_SLOW hold, and powi is recorded as POW or as products.
+ */
 #define IG_ELEMENTWISE_OPS(X)                                                                      \
     X(ADD, add, 2, NUMBER, PUBLIC, IG_MODULAR | IG_COMMUTATIVE)                                    \
     X(SUB, sub, 2, NUMBER, PUBLIC, IG_MODULAR)                                                     \
@@ -58,6 +59,11 @@ typedef enum ig_trait {
     X(LOG, log, 1, FLOAT, PUBLIC, IG_SLOW)                                                         \
     X(SQRT, sqrt, 1, FLOAT, PUBLIC, IG_SLOW)                                                       \
     X(TANH, tanh, 1, FLOAT, PUBLIC, IG_SLOW)                                                       \
+    X(EXPM1, expm1, 1, FLOAT, PUBLIC, IG_SLOW)                                                     \
+    X(LOG1P, log1p, 1, FLOAT, PUBLIC, IG_SLOW)                                                     \
+    X(SIN, sin, 1, FLOAT, PUBLIC, IG_SLOW)                                                         \
+    X(COS, cos, 1, FLOAT, PUBLIC, IG_SLOW)                                                         \
+    X(ERF, erf, 1, FLOAT, PUBLIC, IG_SLOW)                                                         \
     X(POW, pow, 2, FLOAT, PUBLIC, IG_SLOW)                                                         \
     X(FLOOR, floor, 1, FLOAT, PUBLIC, 0)                                                           \
     X(CEIL, ceil, 1, FLOAT, PUBLIC, 0)                                                             \

@@ -1,10 +1,10 @@
 /* Floats with an exponent that cannot overflow, in which the executors multiply rows. Like
- * semantics.h, which comes first, this file is at once C11, CUDA and OpenCL C. */
+ * transcendentals.h, which comes first, this file is at once C11, CUDA and OpenCL C. */
 #ifndef INGOT_GRAPH_CORE_SCALED_H
 #define INGOT_GRAPH_CORE_SCALED_H
 
 #ifndef IG_PRELUDE
-#include "graph/core/semantics.h"
+#include "graph/core/transcendentals.h"
 #endif
 
 /* An ig_scaled is significand 2^exponent. Once it is normalised, its significand is 1 or more and

@@ -52,6 +52,11 @@ bool ig_rule_reads_input(ig_tensor *node, uint32_t input) {
     case IG_OP_MAXIMUM:
     case IG_OP_ABS:
     case IG_OP_LOG:
+    case IG_OP_EXPM1:
+    case IG_OP_LOG1P:
+    case IG_OP_SIN:
+    case IG_OP_COS:
+    case IG_OP_ERF:
     case IG_OP_POW: return true;
     case IG_OP_WHERE: return input == 0;
     case IG_OP_DIV:
@@ -186,6 +191,10 @@ static ig_tensor *through_elementwise(const ig_backward *step) {
     case IG_OP_LOG: return ig_div(g, x);
     case IG_OP_SQRT: return ig_div(g, ig_mul_scalar(y, 2));
     case IG_OP_TANH: return ig_mul(g, ig_scalar_sub(1, ig_mul(y, y)));
+    case IG_OP_EXPM1: return ig_mul(g, ig_exp(x));
+    case IG_OP_LOG1P: return ig_div(g, ig_add_scalar(x, 1));
+    case IG_OP_SIN: return ig_mul(g, ig_cos(x));
+    case IG_OP_ERF: return ig_mul(g, ig_mul_scalar(ig_exp(ig_neg(ig_mul(x, x))), M_2_SQRTPI));
     case IG_OP_POW: return through_power(step);
     case IG_OP_CAST: return ig_record_as(g, input_of(step)->header.dtype);
     case IG_OP_WHERE: return step->input == 1 ? ig_only_where(x, g) : ig_mask_fill(g, x, 0);
@@ -200,6 +209,7 @@ static ig_tensor *elementwise(const ig_backward *step) {
     ig_tensor *g = step->gradient;
     bool second = step->input == 1;
     if (op == IG_OP_NEG || (op == IG_OP_SUB && second)) return deduct(step, g);
+    if (op == IG_OP_COS) return deduct(step, ig_mul(g, ig_sin(step->values[0])));
     if (op == IG_OP_DIV && second)
         return deduct(step, product_over(g, step->result, step->values[1]));
     if (op == IG_OP_REMAINDER && second)

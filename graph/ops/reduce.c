@@ -189,15 +189,15 @@ static bool matmul_shape(const ig_tensor *x, const ig_tensor *y, ig_dims *shape)
 
 /* A MATMUL converts only between integers. */
 static ig_tensor *factor(ig_tensor *x, ig_dtype dtype) {
-    return ig_is_float(dtype) || ig_is_float(x->header.dtype) ? ig_record_as(x, dtype) : x;
+    bool is_real = ig_is_float(x->header.dtype) || ig_is_half(x->header.dtype);
+    return is_real || ig_is_float(dtype) ? ig_record_as(x, dtype) : x;
 }
 
 ig_tensor *ig_matmul(ig_tensor *x, ig_tensor *y, ig_dtype dtype) {
     const char *name = "matmul";
     if (!x || !y) return ig_refuse_null(name);
     ig_dims shape;
-    if (!ig_check_number(name, x, true) || !ig_check_number(name, y, true) ||
-        !ig_check_number_dtype(name, dtype) || !ig_check_same_device(name, x, y) ||
+    if (!ig_check_number_dtype(name, dtype) || !ig_check_same_device(name, x, y) ||
         !matmul_shape(x, y, &shape))
         return NULL;
     ig_composite composite = ig_composite_begin(name, x->device);

@@ -116,8 +116,7 @@ ig_tensor *ig_conv(ig_tensor *x, ig_tensor *weights, ig_windows windows, int64_t
     if (!x || !weights) return ig_refuse_null(name);
     placement where = {.taps = ig_shape(weights), .windows = windows};
     where.taps.rank = where.taps.rank > 2 ? where.taps.rank - 2 : 0;
-    if (!ig_check_number(name, x, true) || !ig_check_number(name, weights, true) ||
-        !ig_check_number_dtype(name, dtype) || !ig_check_same_device(name, x, weights) ||
+    if (!ig_check_number_dtype(name, dtype) || !ig_check_same_device(name, x, weights) ||
         !check_placement(name, x, &where) || !check_groups(x, weights, groups))
         return NULL;
     ig_composite composite = ig_composite_begin(name, x->device);

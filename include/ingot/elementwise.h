@@ -54,6 +54,16 @@ IG_API ig_tensor *ig_exp(ig_tensor *x);
 IG_API ig_tensor *ig_log(ig_tensor *x);
 IG_API ig_tensor *ig_sqrt(ig_tensor *x);
 IG_API ig_tensor *ig_tanh(ig_tensor *x);
+IG_API ig_tensor *ig_erf(ig_tensor *x);
+/* Of any finite angle, in radians. */
+IG_API ig_tensor *ig_sin(ig_tensor *x);
+IG_API ig_tensor *ig_cos(ig_tensor *x);
+/* e^x - 1 and log(1 + x), which keep their digits near 0. */
+IG_API ig_tensor *ig_expm1(ig_tensor *x);
+IG_API ig_tensor *ig_log1p(ig_tensor *x);
+/* 1 / sqrt(x), and 1 / (1 + e^-x) with a gradient that is never NaN. */
+IG_API ig_tensor *ig_rsqrt(ig_tensor *x);
+IG_API ig_tensor *ig_sigmoid(ig_tensor *x);
 /* x to the power y, with the special cases of C's pow. */
 IG_API ig_tensor *ig_pow(ig_tensor *x, ig_tensor *y);
 IG_API ig_tensor *ig_pow_scalar(ig_tensor *x, ig_scalar y);

@@ -58,8 +58,14 @@ IG_API ig_tensor *ig_cumprod(ig_tensor *x, int dim, ig_dtype dtype);
 IG_API ig_tensor *ig_cummin(ig_tensor *x, int dim);
 IG_API ig_tensor *ig_cummax(ig_tensor *x, int dim);
 
+/* e^x over its sum along dim, and the logarithm of that, in x's shape. x is f32 or f64, and no
+ * finite x overflows. An element of -inf has no weight; a row of nothing else is NaN. */
+IG_API ig_tensor *ig_softmax(ig_tensor *x, int dim);
+IG_API ig_tensor *ig_log_softmax(ig_tensor *x, int dim);
+
 /* [..., rows, depth] x [..., depth, columns], with the leading dimensions broadcast. Both have
- * rank 2 or more, and their dtypes may differ. */
+ * rank 2 or more, and their dtypes may differ. They may be f16 or bf16, although `dtype` may not.
+ */
 IG_API ig_tensor *ig_matmul(ig_tensor *x, ig_tensor *y, ig_dtype dtype);
 
 #endif

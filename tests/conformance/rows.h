@@ -64,6 +64,10 @@ static inline ig_tensor *one_gradient(ig_tensor *loss, ig_tensor *input) {
     OP(bitcast, td, ig_bitcast(TENSOR(0), DTYPE(1)))                                               \
     BINARY(rounding_right_shift)                                                                   \
     BINARY(rounding_doubling_mul)                                                                  \
+    UNARY(rsqrt)                                                                                   \
+    UNARY(sigmoid)                                                                                 \
+    ALONG(softmax)                                                                                 \
+    ALONG(log_softmax)                                                                             \
     OP(sub, nt, ig_scalar_sub(NUMBER(0), TENSOR(1)))                                               \
     OP(div, nt, ig_scalar_div(NUMBER(0), TENSOR(1)))                                               \
     OP(reshape, tl, ig_reshape(TENSOR(0), LIST(1)))                                                \

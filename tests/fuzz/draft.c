@@ -69,8 +69,10 @@ static bool starts_with_any(const char *op, const char *const *names) {
 static bool is_inexact(const draft *self, const char *op, int result) {
     static const char *const sums[] = {"sum", "cumsum", "matmul", "conv", NULL};
     static const char *const others[] = {
-        "prod",          "cumprod",     "mean",       "exp ",     "log ",         "tanh", "pow",
-        "random_normal", "scatter_add", "select_add", "gradient", "average_pool", NULL};
+        "prod",    "cumprod",       "mean",        "exp ",       "log ",     "tanh",
+        "pow",     "random_normal", "scatter_add", "select_add", "gradient", "average_pool",
+        "expm1",   "log1p",         "sin ",        "cos ",       "erf",      "sigmoid",
+        "softmax", "log_softmax",   NULL};
     if (!is_float(dtype_of(self, result))) return false;
     if (starts_with_any(op, others)) return true;
     if (starts_with_any(op, (const char *[]){"scatter", NULL})) return strstr(op, " add");

@@ -49,13 +49,25 @@ static double ulps_between(ig_dtype dtype, double got, long double exact) {
     return (double)ldexpl(fabsl(got - exact), (dtype == IG_F32 ? 23 : 52) - exponent);
 }
 
+static long double rsqrt_of(long double x) { return 1 / sqrtl(x); }
+static long double sigmoid_of(long double x) { return 1 / (1 + expl(-x)); }
+
 static void functions_are_within_their_bounds(void **state) {
     (void)state;
-    static const function functions[] = {
-        {"exp", ig_exp, expl, {3, 1.5}},     {"log", ig_log, logl, {1, 1}},
-        {"tanh", ig_tanh, tanhl, {3, 3}},    {"sqrt", ig_sqrt, sqrtl, {0.501, 0.501}},
-        {"floor", ig_floor, floorl, {0, 0}}, {"ceil", ig_ceil, ceill, {0, 0}},
-        {"round", ig_round, rintl, {0, 0}}};
+    static const function functions[] = {{"exp", ig_exp, expl, {3, 1.5}},
+                                         {"log", ig_log, logl, {1, 1}},
+                                         {"tanh", ig_tanh, tanhl, {3, 3}},
+                                         {"sqrt", ig_sqrt, sqrtl, {0.501, 0.501}},
+                                         {"floor", ig_floor, floorl, {0, 0}},
+                                         {"ceil", ig_ceil, ceill, {0, 0}},
+                                         {"round", ig_round, rintl, {0, 0}},
+                                         {"sin", ig_sin, sinl, {4, 3}},
+                                         {"cos", ig_cos, cosl, {4, 3}},
+                                         {"erf", ig_erf, erfl, {2, 2}},
+                                         {"expm1", ig_expm1, expm1l, {2, 2}},
+                                         {"log1p", ig_log1p, log1pl, {2, 2}},
+                                         {"rsqrt", ig_rsqrt, rsqrt_of, {1.5, 1.5}},
+                                         {"sigmoid", ig_sigmoid, sigmoid_of, {4, 3}}};
     for (ig_dtype dtype = IG_F32; dtype <= IG_F64; dtype++) {
         ig_tensor *x = samples(dtype, 1, 1);
         const double *inputs = reals_of(x);
@@ -66,6 +78,27 @@ static void functions_are_within_their_bounds(void **state) {
                     fail_msg("%s %s(%a) is %a", ig_dtype_name(dtype), f->name, inputs[i],
                              results[i]);
         }
+    }
+}
+
+/* The floats nearest to multiples of pi / 2 lose the most digits as they are reduced. The last two
+ * are the worst of all in f32 and in f64. */
+static void sines_keep_their_digits_near_their_zeros(void **state) {
+    (void)state;
+    enum { TURNS = 1 << 16 };
+    static double angles[TURNS];
+    for (int i = 0; i < TURNS; i++) angles[i] = (double)(M_PI_2l * (i % 4 ? i : i * 23));
+    angles[TURNS - 2] = 0x1.F37C8Ap95;
+    angles[TURNS - 1] = 0x1.6AC5B262CA1FFp849;
+    for (ig_dtype dtype = IG_F32; dtype <= IG_F64; dtype++) {
+        ig_tensor *x =
+            ig_cast(ig_from_data(device, IG_F64, IG_DIMS(TURNS), angles, sizeof angles), dtype);
+        const double *inputs = reals_of(x), *sines = reals_of(ig_sin(x)),
+                     *cosines = reals_of(ig_cos(x));
+        for (int i = 0; i < TURNS; i++)
+            if (fmax(ulps_between(dtype, sines[i], sinl(inputs[i])),
+                     ulps_between(dtype, cosines[i], cosl(inputs[i]))) > (dtype == IG_F32 ? 4 : 3))
+                fail_msg("%a has the sine %a and the cosine %a", inputs[i], sines[i], cosines[i]);
     }
 }
 
@@ -137,10 +170,12 @@ static void arithmetic_is_the_references(void **state) {
 
 static ig_tensor *all_functions(ig_dtype dtype) {
     ig_tensor *x = samples(dtype, 11, 1), *size = ig_abs(x);
-    ig_tensor *all = ig_stack(
-        0,
-        (ig_tensor *[]){ig_exp(x), ig_log(size), ig_tanh(x), ig_pow(size, ig_flip(x, IG_DIMS(0)))},
-        4);
+    ig_tensor *all =
+        ig_stack(0,
+                 (ig_tensor *[]){ig_exp(x), ig_log(size), ig_tanh(x),
+                                 ig_pow(size, ig_flip(x, IG_DIMS(0))), ig_sin(x), ig_cos(x),
+                                 ig_erf(x), ig_expm1(x), ig_log1p(size), ig_sigmoid(x)},
+                 10);
     return ig_mask_fill(all, ig_not_equal(all, all), 0);
 }
 
@@ -296,6 +331,7 @@ static void sorts_agree_with_their_indices(void **state) {
 
 static int run(void) {
     const struct CMUnitTest tests[] = {DEVICE_TEST(functions_are_within_their_bounds),
+                                       DEVICE_TEST(sines_keep_their_digits_near_their_zeros),
                                        DEVICE_TEST(powers_are_within_one_ulp),
                                        DEVICE_TEST(simple_powers_are_within_one_ulp),
                                        DEVICE_TEST(a_running_sum_of_one_negative_zero_is_positive),

@@ -73,6 +73,13 @@ static real share(bool wins, bool ties) { return wins ? 1 : ties ? 0.5L : 0; }
     X(exp, ig_exp(x), expl(x), expl(x))                                                            \
     X(log, ig_log(x), logl(x), 1 / x)                                                              \
     X(sqrt, ig_sqrt(x), sqrtl(x), 0.5L / sqrtl(x))                                                 \
+    X(rsqrt, ig_rsqrt(x), 1 / sqrtl(x), -0.5L / x / sqrtl(x))                                      \
+    X(expm1, ig_expm1(x), expl(x), expl(x))                                                        \
+    X(log1p, ig_log1p(x), log1pl(x), 1 / (1 + x))                                                  \
+    X(sin, ig_sin(x), sinl(x), cosl(x))                                                            \
+    X(cos, ig_cos(x), cosl(x), -sinl(x))                                                           \
+    X(erf, ig_erf(x), expl(-x *x), M_2_SQRTPIl *expl(-x *x))                                       \
+    X(sigmoid, ig_sigmoid(x), 1 / (1 + expl(fabsl(x))), 0.25L / powl(coshl(x / 2), 2))             \
     X(base, ig_pow(x, y), powl(x, y), by_base(x, y))                                               \
     X(exponent, ig_pow(y, x), powl(y, x), by_exponent(y, x))                                       \
     POWER(X, minus_two, -2)                                                                        \

@@ -29,6 +29,10 @@ static const double nudge = 1e-5, tolerance = 1e-6;
     X(floor_div, ig_mul(x, ig_floor_div(x, OTHER)))                                                \
     X(powers, ig_add(ig_pow(x, OTHER), ig_add(ig_pow_scalar(x, -1.5), ig_powi_scalar(SIGNED, 3)))) \
     X(functions, ig_add(ig_mul(ig_exp(x), ig_log(x)), ig_mul(ig_sqrt(x), ig_tanh(SIGNED))))        \
+    X(sines, ig_mul(ig_sin(x), ig_cos(OTHER)))                                                     \
+    X(near_zero, ig_add(ig_mul(ig_expm1(SIGNED), ig_log1p(x)), ig_erf(SIGNED)))                    \
+    X(activations, ig_mul(ig_sigmoid(SIGNED), ig_rsqrt(x)))                                        \
+    X(softmaxes, ig_mul(ig_softmax(x, 0), ig_log_softmax(OTHER, -1)))                              \
     X(extremes, ig_add(ig_maximum(x, ROW), ig_minimum(ig_abs(SIGNED), ig_clamp(OTHER, 1, 1.5))))   \
     X(masks, ig_mask_where(ig_mask_fill(x, ig_greater_scalar(x, 1.5), 2), MASK, COLUMN))           \
     X(through_integers, ig_mul(ig_cast(x, IG_F64), ig_cast(ig_cast(x, IG_I32), IG_F64)))           \

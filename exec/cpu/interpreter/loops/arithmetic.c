@@ -1,6 +1,7 @@
 /* Elementwise loops. Each runs over whole groups of lanes, so none has a tail. */
 #include "exec/cpu/interpreter/loops.h"
 #include "exec/cpu/simd.h"
+#include "graph/core/transcendentals.h"
 
 /* `element` is the result at lane i, from x, y and z, or from the scalars y0 and z0. */
 #define LOOP(name, result, first, second, element)                                                 \
@@ -26,6 +27,22 @@
          ig_##name##_##type(x[i], y0))
 #define OP_LOOPS(ID, name, arity, domain, ...) IG_##domain##_DTYPES(LOOPS_##arity, name)
 IG_ELEMENTWISE_OPS(OP_LOOPS)
+
+/* The sines' own loops branch, and so are scalar. A group with no far angle need not take them. */
+#define SINE(ID, type, name)                                                                       \
+    LOOP(near_##name##_##type, type, type, type, ig_near_##name##_##type(x[i]))                    \
+    static void screened_##name##_##type(void *out, const void *a, const void *b, const void *c,   \
+                                         int64_t lanes) {                                          \
+        for (int64_t group = 0; group < lanes; group += IG_LANE_MULTIPLE) {                        \
+            const type *x = (const type *)a + group;                                               \
+            int far = 0;                                                                           \
+            for (int lane = 0; lane < IG_LANE_MULTIPLE; lane++) far |= ig_is_far_##type(x[lane]);  \
+            (far ? name##_##type : near_##name##_##type)((type *)out + group, x, b, c,             \
+                                                         IG_LANE_MULTIPLE);                        \
+        }                                                                                          \
+    }
+IG_FLOAT_DTYPES(SINE, sin)
+IG_FLOAT_DTYPES(SINE, cos)
 
 /* The dtype lists cannot nest in themselves, so the inner loop of the casts is spelt out. */
 #define CAST(from, to) LOOP(from##_to_##to, to, from, from, (to)x[i])
@@ -82,9 +99,12 @@ IG_WIDTHS(WHERE)
     .where[0][size] = where_##bits, .where[1][size] = where_first_scalar_##bits,                   \
     .where[2][size] = where_second_scalar_##bits,
 
+#pragma GCC diagnostic ignored "-Woverride-init" /* the screened sines replace the table's */
 /* clang-format off */
 const ig_arithmetic IG_PER_ISA(ig_arithmetic) = {
     IG_ELEMENTWISE_OPS(OP_ENTRIES)
+    IG_FLOAT_DTYPES(ENTRY_1, SIN, screened_sin)
+    IG_FLOAT_DTYPES(ENTRY_1, COS, screened_cos)
     IG_INTEGER_DTYPES(CAST_ROW, u)
     IG_FLOAT_DTYPES(CAST_ROW, i)
     IG_WIDTHS(WHERE_ENTRIES)
