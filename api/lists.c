@@ -175,3 +175,12 @@ WITH_INDICES(topk_with_indices, (ig_tensor * x, int dim, int64_t k, ig_tensor **
              (IG_NODE(x), dim, k, indices))
 WITH_INDICES(bottomk_with_indices, (ig_tensor * x, int dim, int64_t k, ig_tensor **indices),
              (IG_NODE(x), dim, k, indices))
+
+IG_ENTRY(ig_status, save_safetensors)
+(ig_tensor *const *tensors, const char *const *names, size_t count, const char *const *metadata,
+ const char *path) {
+    IG_DEFAULT_FLOATS;
+    LIST(given);
+    if (!OPEN(given, tensors, count)) return ig_error_status();
+    return ig_inner_save_safetensors(given.nodes, names, count, metadata, path);
+}

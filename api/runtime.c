@@ -69,6 +69,27 @@ IG_QUICK_CALL(bool, is_tracked, (const ig_tensor *x), (IG_NODE(x)))
 IG_CALL(ig_status, set_checkpoint, (ig_context *context, ig_checkpoint checkpoint),
         (context, checkpoint))
 
+/* ingot/archive.h */
+IG_CALL(ig_archive *, archive_open, (ig_context *context, const char *path), (context, path))
+IG_ENTRY(void, archive_close)(ig_archive *archive) { ig_inner_archive_close(archive); }
+IG_OP(archive_tensor, (ig_archive *archive, const char *name, ig_device *device),
+      (archive, name, device))
+IG_OP(archive_map, (ig_archive *archive, const char *name, ig_device *device),
+      (archive, name, device))
+IG_QUICK_CALL(const ig_archive_entry *, archive_entries, (const ig_archive *archive, size_t *count),
+              (archive, count))
+IG_QUICK_CALL(const ig_archive_entry *, archive_find, (const ig_archive *archive, const char *name),
+              (archive, name))
+IG_QUICK_CALL(const ig_metadata *, archive_metadata, (const ig_archive *archive, size_t *count),
+              (archive, count))
+IG_QUICK_CALL(const ig_metadata *, archive_value, (const ig_archive *archive, const char *key),
+              (archive, key))
+IG_CALL(double, archive_number, (const ig_archive *archive, const char *key, double otherwise),
+        (archive, key, otherwise))
+IG_QUICK_CALL(const char *, archive_text,
+              (const ig_archive *archive, const char *key, const char *otherwise),
+              (archive, key, otherwise))
+
 /* ingot/exchange.h */
 IG_OP(load_npy, (ig_device *device, const char *path), (device, path))
 IG_OP(map_npy, (ig_device *device, const char *path), (device, path))

@@ -2,6 +2,7 @@
 
 find_path(INGOT_XXHASH_INCLUDE_DIR xxhash.h REQUIRED DOC "xxHash's header (Debian: libxxhash-dev)")
 find_path(INGOT_UTHASH_INCLUDE_DIR uthash.h REQUIRED DOC "uthash's header (Debian: uthash-dev)")
+find_path(INGOT_JSMN_INCLUDE_DIR jsmn.h REQUIRED DOC "jsmn's header (Debian: libjsmn-dev)")
 
 # Sets `result` to a generated source that holds the text of `file` as `ig_embedded_<stem>`.
 function(ingot_embed file result)
@@ -24,7 +25,8 @@ function(ingot_add_objects name)
   target_compile_options(${name} PRIVATE -Wconversion -pthread -fno-semantic-interposition)
   target_include_directories(${name} PRIVATE . include)
   target_include_directories(${name} SYSTEM PRIVATE ${INGOT_XXHASH_INCLUDE_DIR}
-                                                    ${INGOT_UTHASH_INCLUDE_DIR})
+                                                    ${INGOT_UTHASH_INCLUDE_DIR}
+                                                    ${INGOT_JSMN_INCLUDE_DIR})
   target_sources(ingot PRIVATE $<TARGET_OBJECTS:${name}>)
   target_sources(ingot_static PRIVATE $<TARGET_OBJECTS:${name}>)
 endfunction()

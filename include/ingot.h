@@ -22,6 +22,7 @@
 #ifndef INGOT_H
 #define INGOT_H
 
+#include "ingot/archive.h"
 #include "ingot/capture.h"
 #include "ingot/context.h"
 #include "ingot/create.h"

@@ -1,8 +1,6 @@
 /* Loads, maps and saves .npy files. */
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -13,170 +11,58 @@
 #include "ingot/exchange.h"
 #include "ingot/shape.h"
 
-enum {
-    PIECE_BYTES = 256 << 10, /* is still in L2 when its bytes are normalised */
-    PIPE_BYTES = 1 << 20,    /* the most that Linux grants anyone by default */
-    RUN = 64,                /* a loop of known length is vectorised at any level of optimisation */
-    ENDED_EARLY = -1,
-};
-
-typedef struct reader {
-    ig_file file;
-    ig_npy_header header; /* with the shape reversed, in Fortran order */
-    bool is_regular;
-    char *data;
-    atomic_int error; /* an errno, or ENDED_EARLY */
-} reader;
-
-#define DEFINE_NORMALISER(name, type, normalised)                                                  \
-    static void name(void *data, size_t bytes) {                                                   \
-        type *x = data, *end = x + bytes / sizeof *x;                                              \
-        for (; end - x >= RUN; x += RUN)                                                           \
-            for (int i = 0; i < RUN; i++) x[i] = normalised(x[i]);                                 \
-        for (; x < end; x++) *x = normalised(*x);                                                  \
-    }
-
-DEFINE_NORMALISER(normalise_bools, uint8_t, (bool))
-DEFINE_NORMALISER(swap_16, uint16_t, __builtin_bswap16)
-DEFINE_NORMALISER(swap_32, uint32_t, __builtin_bswap32)
-DEFINE_NORMALISER(swap_64, uint64_t, __builtin_bswap64)
-
-static void read_piece(void *job, int64_t index, int thread) {
-    static void (*const swaps[])(void *, size_t) = {[2] = swap_16, [4] = swap_32, [8] = swap_64};
-    (void)thread;
-    reader *self = job;
-    const ig_npy_header *header = &self->header;
-    if (self->error) return;
-    size_t first = (size_t)index * PIECE_BYTES, left = header->data_bytes - first;
-    size_t bytes = left < PIECE_BYTES ? left : PIECE_BYTES;
-    char *piece = self->data + first;
-    ssize_t got =
-        ig_file_read(&self->file, piece, bytes,
-                     self->is_regular ? (off_t)(header->data_offset + first) : IG_FILE_NEXT);
-    if (got != (ssize_t)bytes)
-        self->error = got < 0 ? errno : ENDED_EARLY;
-    else if (header->dtype == IG_BOOL)
-        normalise_bools(piece, bytes);
-    else if (header->swapped)
-        swaps[ig_width(header->dtype)](piece, bytes);
-}
-
-static bool read_data(reader *self, const ig_backend *host) {
-    int64_t pieces = (int64_t)((self->header.data_bytes - 1) / PIECE_BYTES + 1);
-    if (!self->is_regular && pieces > 1) fcntl(self->file.descriptor, F_SETPIPE_SZ, PIPE_BYTES);
-    if (self->is_regular && pieces > 1 && ig_may_run_parallel(host))
-        host->executor->parallel_for(host->state, pieces, read_piece, self);
-    else
-        for (int64_t piece = 0; piece < pieces && !self->error; piece++) read_piece(self, piece, 0);
-    if (self->error == ENDED_EARLY)
-        return ig_file_fail(&self->file,
-                            "is truncated: it ended before its %zu bytes of data; check the "
-                            "program that writes it",
-                            self->header.data_bytes);
-    return !self->error || ig_file_fail_system(&self->file, "cannot be read", self->error);
-}
-
-static ig_tensor *load(reader *self, ig_device *host) {
-    const ig_npy_header *header = &self->header;
-    ig_block *block = NULL;
-    if (header->data_bytes) {
-        block = ig_backend_allocate(ig_backend_of(host), header->data_bytes, self->file.op);
-        if (!block) return NULL;
-        self->data = block->memory;
-        if (!read_data(self, ig_backend_of(host))) {
-            ig_block_release(block);
-            return NULL;
-        }
-    }
-    return ig_record_block(self->file.op, host, header->dtype, &header->shape, block);
-}
-
-typedef struct mapping {
-    char *start;
-    size_t bytes;
-} mapping;
-
-static void unmap(void *user) {
-    mapping *mapped = user;
-    munmap(mapped->start, mapped->bytes);
-    free(mapped);
-}
-
-static ig_tensor *map(reader *self, ig_device *host) {
-    const ig_npy_header *header = &self->header;
-    if (!self->is_regular || header->swapped || header->data_bytes == 0 ||
-        header->data_offset % ig_dtype_size(header->dtype))
-        return load(self, host);
-    mapping *mapped = malloc(sizeof *mapped);
-    if (!mapped) {
-        ig_fail_memory(self->file.op);
-        return NULL;
-    }
-    mapped->bytes = header->data_offset + header->data_bytes;
-    mapped->start = mmap(NULL, mapped->bytes, PROT_READ, MAP_SHARED, self->file.descriptor, 0);
-    if (mapped->start == MAP_FAILED) {
-        free(mapped);
-        return load(self, host);
-    }
-    ig_tensor *tensor = ig_wrap(host, header->dtype, header->shape, IG_NO_DIMS,
-                                mapped->start + header->data_offset, unmap, mapped);
-    if (!tensor) unmap(mapped);
-    return tensor;
-}
-
-static bool read_header(reader *self) {
-    const ig_npy_header *header = &self->header;
+static bool read_header(const ig_file *file, ig_npy_header *header) {
+    ig_stored_array *array = &header->array;
     struct stat status;
-    if (fstat(self->file.descriptor, &status) != 0)
-        return ig_file_fail_system(&self->file, "cannot be read", errno);
-    if (!ig_npy_read_header(&self->file, &self->header)) return false;
-    self->is_regular = S_ISREG(status.st_mode);
-    size_t needed = header->data_offset + header->data_bytes;
-    return !self->is_regular || (size_t)status.st_size >= needed ||
-           ig_file_fail(&self->file,
+    if (fstat(file->descriptor, &status) != 0)
+        return ig_file_fail_system(file, "cannot be read", errno);
+    if (!ig_npy_read_header(file, header)) return false;
+    array->is_stream = !S_ISREG(status.st_mode);
+    size_t needed = array->offset + array->bytes;
+    return array->is_stream || (size_t)status.st_size >= needed ||
+           ig_file_fail(file,
                         "is truncated: it has %zu bytes, but %s %s needs %zu with the header; copy "
                         "or write it again",
-                        (size_t)status.st_size, ig_dtype_name(header->dtype),
-                        ig_show_dims(&header->shape).text, needed);
+                        (size_t)status.st_size, ig_dtype_name(array->dtype),
+                        ig_show_dims(&array->shape).text, needed);
 }
 
-typedef ig_tensor *read_method(reader *self, ig_device *host);
-
 /* An array in Fortran order is the transpose of the one in C order that has the reverse shape. */
-static ig_tensor *record(reader *self, ig_device *device, read_method *method) {
-    ig_dims shape = self->header.shape, axes = {.rank = shape.rank};
-    bool transposed = self->header.fortran_order && shape.rank > 1;
-    for (int dim = 0; transposed && dim < shape.rank; dim++) {
-        axes.values[dim] = shape.rank - 1 - dim;
-        self->header.shape.values[dim] = shape.values[axes.values[dim]];
+static ig_tensor *record(const ig_file *file, const ig_npy_header *header, ig_device *device,
+                         ig_read_method *method) {
+    ig_stored_array array = header->array;
+    ig_dims axes = {.rank = array.shape.rank};
+    bool transposed = header->fortran_order && axes.rank > 1;
+    for (int dim = 0; transposed && dim < axes.rank; dim++) {
+        axes.values[dim] = axes.rank - 1 - dim;
+        array.shape.values[dim] = header->array.shape.values[axes.values[dim]];
     }
-    ig_device *host = ig_host_for(device);
-    ig_composite composite = ig_composite_begin(self->file.op, device);
-    ig_tensor *tensor = host ? method(self, host) : NULL;
-    if (host != device) tensor = ig_to_device(tensor, device);
+    ig_composite composite = ig_composite_begin(file->op, device);
+    ig_tensor *tensor = ig_read_stored(file, &array, device, method);
     return ig_composite_end(composite, transposed ? ig_permute(tensor, axes) : tensor);
 }
 
 static ig_tensor *open_npy(const char *op, ig_device *device, const char *path,
-                           read_method *method) {
+                           ig_read_method *method) {
     if (!device) return ig_refuse_null(op);
-    if (!path) return ig_refuse("%s: the path is NULL; pass a file's name", op);
-    reader self = {.file = {op, path, open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC)}};
-    if (self.file.descriptor < 0) {
-        ig_file_fail_system(&self.file, "cannot be opened", errno);
+    if (!ig_check_path(op, path)) return NULL;
+    ig_file file = {op, path, open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC)};
+    if (file.descriptor < 0) {
+        ig_file_fail_system(&file, "cannot be opened", errno);
         return NULL;
     }
-    ig_tensor *tensor = read_header(&self) ? record(&self, device, method) : NULL;
-    close(self.file.descriptor);
+    ig_npy_header header = {0};
+    ig_tensor *tensor = read_header(&file, &header) ? record(&file, &header, device, method) : NULL;
+    close(file.descriptor);
     return tensor;
 }
 
 ig_tensor *ig_load_npy(ig_device *device, const char *path) {
-    return open_npy("load_npy", device, path, load);
+    return open_npy("load_npy", device, path, ig_load_stored);
 }
 
 ig_tensor *ig_map_npy(ig_device *device, const char *path) {
-    return open_npy("map_npy", device, path, map);
+    return open_npy("map_npy", device, path, ig_map_stored);
 }
 
 static ig_status save_from_host(ig_tensor *tensor, const char *path) {
@@ -192,7 +78,7 @@ static ig_status save_from_host(ig_tensor *tensor, const char *path) {
 
 ig_status ig_save_npy(ig_tensor *tensor, const char *path) {
     if (!tensor) return ig_fail_null("save_npy");
-    if (!path) return ig_fail(IG_BAD_ARGUMENT, "save_npy: the path is NULL; pass a file's name");
+    if (!ig_check_path("save_npy", path)) return IG_BAD_ARGUMENT;
     if (!ig_foreign_dtypes[IG_DTYPE_INDEX(tensor->header.dtype)].npy_code)
         return ig_fail(IG_BAD_ARGUMENT, "save_npy: NumPy has no dtype for %s; cast it first",
                        ig_show(tensor).text);

@@ -82,13 +82,13 @@ static bool parse_dtype(parser *self) {
     char word[WORD_SIZE] = "";
     if (!parse_string(self, word)) return false;
     const char *code = word + (word[0] && strchr("<>|=", word[0]));
-    ig_dtype dtype = self->header->dtype = ig_dtype_from_npy(code);
+    ig_dtype dtype = self->header->array.dtype = ig_dtype_from_npy(code);
     if (!dtype)
         return ig_file_fail(self->file,
                             "has the dtype '%s'%s, which is not supported; convert it with astype "
                             "to bool, an integer type, float16, float32 or float64",
                             word, explain_dtype(code));
-    self->header->swapped =
+    self->header->array.swapped =
         ig_width(dtype) > 1 && (word[0] == '<' || word[0] == '>') && word[0] != NATIVE_ORDER;
     return true;
 }
@@ -111,7 +111,7 @@ static bool parse_size(parser *self, int64_t *size) {
 }
 
 static bool parse_shape(parser *self) {
-    ig_dims *shape = &self->header->shape;
+    ig_dims *shape = &self->header->array.shape;
     ig_wide product = 1;
     if (!accept(self, "(")) return fail_expecting(self, "a tuple of sizes");
     while (!accept(self, ")")) {
@@ -229,10 +229,10 @@ bool ig_npy_read_header(const ig_file *file, ig_npy_header *header) {
         return false;
     text[length] = '\0';
     if (!parse_dictionary(&(parser){file, text, text, header}, length)) return false;
-    header->data_offset = prefix_bytes + length;
-    header->data_bytes = ig_dtype_size(header->dtype);
-    for (int dim = 0; dim < header->shape.rank; dim++)
-        header->data_bytes *= (size_t)header->shape.values[dim];
+    header->array.offset = prefix_bytes + length;
+    header->array.bytes = ig_dtype_size(header->array.dtype);
+    for (int dim = 0; dim < header->array.shape.rank; dim++)
+        header->array.bytes *= (size_t)header->array.shape.values[dim];
     return true;
 }
 

@@ -2,14 +2,11 @@
 #ifndef INGOT_EXEC_IO_NPY_HEADER_H
 #define INGOT_EXEC_IO_NPY_HEADER_H
 
-#include "exec/system/file.h"
+#include "exec/io/stored.h"
 
 typedef struct ig_npy_header {
-    ig_dtype dtype;
-    ig_dims shape;
-    bool swapped; /* its byte order is not this machine's */
+    ig_stored_array array;
     bool fortran_order;
-    size_t data_offset, data_bytes;
 } ig_npy_header;
 
 /* Reads and checks the header, and no byte beyond it. False, with the error set. */

@@ -47,6 +47,12 @@ struct ig_future {
     struct ig_future *prev, *next;
 };
 
+/* What a context owns for a later layer, such as an archive. Closing it takes it off the list. */
+typedef struct ig_resource {
+    void (*close)(struct ig_resource *resource);
+    struct ig_resource *prev, *next;
+} ig_resource;
+
 struct ig_context {
     ig_graph graph;
     ig_host host;
@@ -55,6 +61,7 @@ struct ig_context {
     ig_dispatcher dispatcher;
     ig_future *futures;
     struct ig_function *functions;
+    ig_resource *resources;
     struct ig_picture *profile; /* while one is being taken */
     char *dump_dir;
     ig_walk walk;

@@ -45,6 +45,19 @@ ssize_t ig_file_read(const ig_file *file, void *data, size_t bytes, off_t offset
     return (ssize_t)done;
 }
 
+bool ig_file_read_all(const ig_file *file, void *data, size_t bytes, off_t offset) {
+    ssize_t got = ig_file_read(file, data, bytes, offset);
+    if (got < 0) return ig_file_fail_system(file, "cannot be read", errno);
+    return (size_t)got == bytes ||
+           ig_file_fail(file, "is truncated: it ends before byte %zu; download or write it again",
+                        (size_t)offset + bytes);
+}
+
+bool ig_check_path(const char *op, const char *path) {
+    if (!path) ig_refuse("%s: the path is NULL; pass a file's name", op);
+    return path;
+}
+
 ig_status ig_check_stream(const char *op, const FILE *stream) {
     if (stream) return IG_OK;
     return ig_fail(IG_BAD_ARGUMENT, "%s: the stream is NULL; check that the file was opened", op);

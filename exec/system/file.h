@@ -25,6 +25,12 @@ enum { IG_FILE_NEXT = -1 };
  * which is fewer only at the file's end; or -1, with errno. Any thread may call it. */
 ssize_t ig_file_read(const ig_file *file, void *data, size_t bytes, off_t offset);
 
+/* Reads exactly these bytes. False, with the error set. */
+bool ig_file_read_all(const ig_file *file, void *data, size_t bytes, off_t offset);
+
+/* Refuses a NULL path on behalf of the public call `op`. */
+bool ig_check_path(const char *op, const char *path);
+
 /* Makes the parts the whole of the file at `path`, as ig_save_npy describes. */
 ig_status ig_file_save(const char *op, const char *path, const struct iovec *parts, int count);
 

@@ -26,15 +26,17 @@ enum {
 
 /* The bytes to write, and how many of them have been. */
 typedef struct output {
-    const struct iovec *parts;
-    size_t bytes, done;
+    const struct iovec
+        *part; /* the one that was last looked at, so that many parts take linear time */
+    size_t part_start, bytes, done;
 } output;
 
 /* The bytes from `offset` to the end of their part. */
-static struct iovec rest_at(const output *out, size_t offset) {
-    const struct iovec *part = out->parts;
-    while (offset >= part->iov_len) offset -= part++->iov_len;
-    return (struct iovec){(char *)part->iov_base + offset, part->iov_len - offset};
+static struct iovec rest_at(output *out, size_t offset) {
+    while (offset < out->part_start) out->part_start -= (--out->part)->iov_len;
+    while (offset - out->part_start >= out->part->iov_len) out->part_start += out->part++->iov_len;
+    offset -= out->part_start;
+    return (struct iovec){(char *)out->part->iov_base + offset, out->part->iov_len - offset};
 }
 
 static int write_rest(int descriptor, output *out) {
@@ -51,7 +53,7 @@ static int write_rest(int descriptor, output *out) {
     return 0;
 }
 
-static void gather(char *piece, const output *out, size_t bytes) {
+static void gather(char *piece, output *out, size_t bytes) {
     for (size_t filled = 0, more; filled < bytes; filled += more) {
         struct iovec rest = rest_at(out, out->done + filled);
         more = rest.iov_len < bytes - filled ? rest.iov_len : bytes - filled;
@@ -207,7 +209,7 @@ static int write_stream(const target *to, output *out) {
 
 ig_status ig_file_save(const char *op, const char *path, const struct iovec *parts, int count) {
     ig_file file = {op, path, -1};
-    output out = {.parts = parts};
+    output out = {.part = parts};
     for (int i = 0; i < count; i++) out.bytes += parts[i].iov_len;
     target to;
     int error = find_target(path, &to);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "fuse/picture/drawing.h"
+#include "graph/core/utf8.h"
 
 __attribute__((format(printf, 2, 3))) static void put(FILE *stream, const char *format, ...) {
     va_list arguments;
@@ -13,17 +14,10 @@ __attribute__((format(printf, 2, 3))) static void put(FILE *stream, const char *
 
 /* The bytes in the printable UTF-8 character at `text`, or 0 if there is none. */
 static int character_length(const unsigned char *text) {
-    if (*text < 0x80) return *text >= ' ' && *text != 0x7F;
-    int length = *text >= 0xF0 ? 4 : *text >= 0xE0 ? 3 : 2;
-    if (*text < 0xC2 || *text > 0xF4) return 0;
-    uint32_t code = *text & (0x7FU >> length);
-    for (int i = 1; i < length; i++) {
-        if ((text[i] & 0xC0) != 0x80) return 0;
-        code = code << 6 | (text[i] & 0x3FU);
-    }
-    static const uint32_t lowest[] = {0xA0, 0x800, 0x10000};
-    bool reserved = (code >= 0xD800 && code <= 0xDFFF) || code == 0xFFFE || code == 0xFFFF;
-    return code >= lowest[length - 2] && code <= 0x10FFFF && !reserved ? length : 0;
+    uint32_t code;
+    int length = ig_utf8_decode((const char *)text, &code);
+    bool is_control = code < ' ' || (code >= 0x7F && code < 0xA0);
+    return is_control || code == 0xFFFE || code == 0xFFFF ? 0 : length;
 }
 
 /* No node here is a record, so only quotes, backslashes and entities mean anything in a label. */

@@ -79,8 +79,9 @@ static void products_take_halves(void **state) {
     ig_tensor *x = noise_tensor(device, IG_U8, IG_DIMS(7, 70), 1, 100);
     ig_tensor *y = noise_tensor(device, IG_U8, IG_DIMS(70, 9), 2, 100);
     ig_tensor *brains = ig_cast(x, IG_BF16), *halves = ig_cast(y, IG_F16);
-    ig_tensor *got[] = {ig_matmul(brains, halves, IG_F32), ig_matmul(x, halves, IG_I32),
-                        ig_conv(brains, ig_unsqueeze(halves, 0), (ig_windows){0}, 1, IG_F32)};
+    ig_tensor *got[] = {
+        ig_matmul(brains, halves, IG_F32), ig_matmul(x, halves, IG_I32),
+        ig_conv(brains, ig_unsqueeze(halves, 0), (ig_windows){.strides = IG_DIMS(1)}, 1, IG_F32)};
     const double *expected = reals_of(ig_matmul(x, y, IG_I32));
     for (size_t i = 0; i < COUNT_OF(got); i++)
         assert_memory_equal(reals_of(got[i]), expected, sizeof(double[7][9]));

@@ -24,7 +24,7 @@ if(TARGET demo AND INGOT_INSTALL)
     ingot_add_test(package_${way} COMMAND ${here}/test_package.sh ${way} ${PROJECT_BINARY_DIR}
                    ENVIRONMENT CC=${CMAKE_C_COMPILER} "CMAKE_GENERATOR=${CMAKE_GENERATOR}"
                                STB=${INGOT_STB_INCLUDE_DIR} XXHASH=${INGOT_XXHASH_INCLUDE_DIR}
-                               UTHASH=${INGOT_UTHASH_INCLUDE_DIR})
+                               UTHASH=${INGOT_UTHASH_INCLUDE_DIR} JSMN=${INGOT_JSMN_INCLUDE_DIR})
   endforeach()
   set_tests_properties(package_install package_deb PROPERTIES RESOURCE_LOCK install_manifest)
 endif()

@@ -71,7 +71,8 @@ test_fetch() {
     # Optimising takes most of a build's time, so the flags are checked and then overridden.
     printf '#!/bin/sh\nexec "$@" -O0\n' >unoptimised
     chmod +x unoptimised
-    local headers=(-DINGOT_XXHASH_INCLUDE_DIR="$XXHASH" -DINGOT_UTHASH_INCLUDE_DIR="$UTHASH")
+    local headers=(-DINGOT_XXHASH_INCLUDE_DIR="$XXHASH" -DINGOT_UTHASH_INCLUDE_DIR="$UTHASH"
+        -DINGOT_JSMN_INCLUDE_DIR="$JSMN")
     run_main_job -DREPOSITORY="file://$scratch/ingot.git" -DCMAKE_EXPORT_COMPILE_COMMANDS=ON \
         -DCMAKE_C_COMPILER_LAUNCHER="$scratch/unoptimised" "${headers[@]}"
     grep '"command".*-c .*/_deps/' build/compile_commands.json >ours

@@ -34,6 +34,7 @@ void ig_context_free(ig_context *context) {
         free(future);
     }
     while (context->functions) ig_function_free(context->functions);
+    while (context->resources) context->resources->close(context->resources);
     ig_graph_destroy(&context->graph);
     while (context->backends) {
         ig_backend *backend = context->backends;
