@@ -6,6 +6,18 @@ endforeach()
 add_executable(classifier classifier/main.c classifier/model.c)
 target_link_libraries(classifier PRIVATE ingot::ingot)
 
+find_path(INGOT_PCRE2_INCLUDE_DIR pcre2.h DOC "PCRE2's header (Debian: libpcre2-dev)")
+find_library(INGOT_PCRE2_LIBRARY pcre2-8 DOC "PCRE2's library (Debian: libpcre2-dev)")
+if(INGOT_PCRE2_INCLUDE_DIR AND INGOT_PCRE2_LIBRARY)
+  add_executable(llm llm/formats.c llm/main.c llm/merge.c llm/model.c llm/tokenizer.c llm/weights.c
+                 llm/words.c)
+  target_include_directories(llm SYSTEM PRIVATE ${INGOT_PCRE2_INCLUDE_DIR}
+                                                ${INGOT_UTHASH_INCLUDE_DIR})
+  target_link_libraries(llm PRIVATE ingot::ingot m ${INGOT_PCRE2_LIBRARY})
+else()
+  message(STATUS "PCRE2 was not found, so the language model is not built")
+endif()
+
 find_package(MPI QUIET COMPONENTS C)
 if(MPI_C_FOUND)
   foreach(example sharded_group_by halo_stencil)

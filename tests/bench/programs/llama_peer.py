@@ -3,6 +3,7 @@
 import ctypes
 import logging
 from pathlib import Path
+from typing import Self
 
 import llama_cpp
 import numpy as np
@@ -14,19 +15,33 @@ from llm import CONTEXT, VOCABULARY
 class LlamaCpp:
     """A model and a context, driven through llama.h."""
 
-    def __init__(self, path: Path, threads: int, flash_attention: bool) -> None:
+    def __init__(self, path: Path, threads: int, flash_attention: bool, context: int = CONTEXT) -> None:
         logging.getLogger("llama-cpp-python").setLevel(logging.CRITICAL)
         llama_cpp.llama_backend_init()
-        model = llama_cpp.llama_model_load_from_file(
+        self.model = llama_cpp.llama_model_load_from_file(
             bytes(path), llama_cpp.llama_model_default_params()
         )
         settings = llama_cpp.llama_context_default_params()
-        settings.n_ctx = CONTEXT
+        settings.n_ctx = context
         settings.n_threads = settings.n_threads_batch = threads
         settings.flash_attn_type = int(flash_attention)
-        self.context = model and llama_cpp.llama_init_from_model(model, settings)
+        self.context = self.model and llama_cpp.llama_init_from_model(self.model, settings)
         if not self.context:
             raise RuntimeError(f"llama.cpp cannot open {path}")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        llama_cpp.llama_free(self.context)
+        llama_cpp.llama_model_free(self.model)
+
+    def encode(self, text: str) -> Array:
+        """With the first token that the model asks for, and with markers as single tokens."""
+        data, vocabulary = text.encode(), llama_cpp.llama_model_get_vocab(self.model)
+        tokens = (ctypes.c_int32 * (4 * len(data) + 4))()
+        count = llama_cpp.llama_tokenize(vocabulary, data, len(data), tokens, len(tokens), True, True)
+        return np.int32(tokens[:count])
 
     def step(self, tokens: Array, at: int) -> Array:
         """The last token's logits, with the cache cut back to `at` first."""
