@@ -46,6 +46,21 @@ typedef struct ig_sharing {
     void (*release_kept)(int index, void *memory);
 } ig_sharing;
 
+enum { IG_PACKING_WORDS = 24 };
+
+/* A form of a source that a program would otherwise make again in each run. */
+typedef struct ig_packed_form {
+    int slot; /* of the source, which the plan does not write */
+    size_t bytes;
+    int64_t key[IG_PACKING_WORDS]; /* equal keys make equal bytes of the same source */
+} ig_packed_form;
+
+/* The host memory that is kept for one. The first run that is lent it makes it ready. */
+typedef struct ig_packed {
+    bool is_ready;
+    _Alignas(64) char bytes[];
+} ig_packed;
+
 typedef struct ig_executor {
     const char *name;
     bool host_memory; /* `allocate` gives ordinary pointers; `upload` and `download` are NULL */
@@ -84,9 +99,12 @@ typedef struct ig_executor {
     void (*discard)(void *state, void *program);
     /* The host memory that a program holds, while it is not running. May be NULL. */
     size_t (*program_bytes)(const void *program);
-    /* `slots` has each slot's memory and then the workspace; NULL where the size is 0. `faults` has
-     * the plan's flags, all 0. Whatever can fail without losing the device fails before the first
-     * write to a source. */
+    /* Lists the packed forms that the program can use, and returns their count. It is called at
+     * most once, before any run, and may be NULL. */
+    int (*list_packings)(void *program, const ig_packed_form **packings);
+    /* `slots` has each slot's memory and then the workspace, NULL where the size is 0; and then an
+     * ig_packed or NULL for each listed form. `faults` has the plan's flags, all 0. Whatever can
+     * fail without losing the device fails before the first write to a source. */
     ig_status (*run)(void *state, void *program, void *const *slots, uint8_t *faults);
     /* The same, filling in `times`, which is zeroed and has one for each step. May be NULL. */
     ig_status (*run_timed)(void *state, void *program, void *const *slots, uint8_t *faults,

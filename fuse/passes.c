@@ -110,7 +110,7 @@ static void describe_buffers(ig_planner *planner) {
                                                        .has_slack = has_slack(plan, value)};
 }
 
-static void describe_library_step(const ig_value *value, ig_step *step) {
+static void describe_library_step(ig_planner *planner, const ig_value *value, ig_step *step) {
     const ig_recipe *recipe = &value->recipe;
     if (recipe->op == IG_OP_MATMUL) {
         step->kind = IG_STEP_MATMUL;
@@ -118,6 +118,8 @@ static void describe_library_step(const ig_value *value, ig_step *step) {
         step->matmul.left.buffer = recipe->inputs[0]->buffer;
         step->matmul.right.buffer = recipe->inputs[1]->buffer;
         step->matmul.result = value->buffer;
+        if (step->matmul.taps)
+            step->matmul.taps = ig_planner_copy(planner, step->matmul.taps, sizeof(ig_taps));
         return;
     }
     bool has_indices = recipe->op == IG_OP_ARGSORT;
@@ -179,7 +181,7 @@ static void plan_fused(ig_planner *planner) {
     for (ig_group *group = planner->last_group; group; group = group->previous) {
         ig_step *step = &plan->steps[plan->step_count++];
         if (group->library)
-            describe_library_step(group->library, step);
+            describe_library_step(planner, group->library, step);
         else
             ig_lower_group(planner, group, &step->kernel);
         if (!group->library && planner->target->gpu.compute_units)

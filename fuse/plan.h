@@ -4,6 +4,7 @@
 
 #include "fuse/arena.h"
 #include "fuse/kernel.h"
+#include "fuse/matmul.h"
 #include "fuse/region.h"
 #include "fuse/target.h"
 #include "fuse/trace.h"
@@ -16,27 +17,6 @@ typedef struct ig_sort_step {
     int64_t rows, length, kept;
     int input, values, indices; /* buffers; one of the outputs may be IG_NONE */
 } ig_sort_step;
-
-typedef struct ig_matrix {
-    int buffer;
-    ig_dtype dtype;                            /* any but bool */
-    int64_t offset, row_stride, column_stride; /* in elements, of any sign or 0 */
-    int64_t batch_strides[IG_MAX_RANK - 2];
-} ig_matrix;
-
-/* result[batch..., rows, columns] = left[rows, depth] x right[depth, columns], dense, with the
- * operands converted to `dtype` and the sums wrapped in it. Nothing is empty.
- *
- * If any of the three dtypes is a float, all three are that float. The order of each sum may then
- * depend on the sizes, the strides and the device, but not on the run or the number of threads. */
-typedef struct ig_matmul_step {
-    ig_dtype dtype; /* any but bool */
-    int batch_rank;
-    int64_t batch_sizes[IG_MAX_RANK - 2];
-    int64_t rows, depth, columns;
-    ig_matrix left, right;
-    int result;
-} ig_matmul_step;
 
 typedef enum ig_step_kind { IG_STEP_KERNEL, IG_STEP_SORT, IG_STEP_MATMUL } ig_step_kind;
 

@@ -34,7 +34,8 @@ typedef struct ig_footprint {
     int64_t strides[IG_MAX_SLICED_AXES];
 } ig_footprint;
 
-/* The axes of a sort are its rows, and those of a matmul are its batch and then its rows. */
+/* The axes of a sort are its rows, and those of a matmul are its batch and then its rows, or else
+ * its columns if it goes by those. */
 typedef struct ig_member {
     bool is_output;
     int axis_count, axes[IG_MAX_SLICED_AXES];

@@ -37,4 +37,8 @@ typedef struct ig_target {
     ig_gpu_target gpu;
 } ig_target;
 
+static inline bool ig_is_cpu(const ig_target *target) {
+    return target->threads && !target->gpu.compute_units;
+}
+
 #endif

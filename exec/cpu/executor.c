@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "exec/cpu/interpreter/launch.h"
+#include "exec/cpu/packing.h"
 #include "exec/cpu/region.h"
 #include "exec/executor.h"
 #include "exec/system/caches.h"
@@ -69,12 +70,20 @@ static size_t program_bytes(const void *prepared) {
     return bytes;
 }
 
+static int list_packings(void *prepared, const ig_packed_form **packings) {
+    ig_cpu_program *made = prepared;
+    ig_list_packings(made);
+    *packings = made->packings;
+    return made->packing_count;
+}
+
 static size_t step_workspace(const ig_cpu_program *made, int number, int threads) {
     const ig_step *step = &made->plan->steps[number];
     if (step->region) return made->regions[number]->bytes;
     if (step->kind == IG_STEP_SORT) return made->sorter->workspace_bytes(&step->sort, threads);
     if (step->kind == IG_STEP_MATMUL)
-        return made->multiplier->workspace_bytes(&step->matmul, threads);
+        return (size_t)ig_packing_room(made, number, false) +
+               made->multiplier->workspace_bytes(&step->matmul, threads);
     size_t most = 0;
     for (int k = made->first_kernels[number]; k < made->first_kernels[number + 1]; k++) {
         size_t bytes = ig_launch_bytes(made->kernels[k].interpreted, threads);
@@ -183,6 +192,15 @@ static void *memory_of(const ig_cpu_program *made, int buffer) {
     return buffer == IG_NONE ? NULL : made->buffers[buffer];
 }
 
+static void run_matmul(cpu *self, const ig_cpu_program *made, int number, char *workspace) {
+    const ig_matmul_step *step = &made->plan->steps[number].matmul;
+    int64_t room = ig_packing_room(made, number, false);
+    ig_matmul_memory memory = {made->buffers[step->left.buffer], made->buffers[step->right.buffer],
+                               ig_packed_operand(made, number, room ? workspace : NULL, self->pool),
+                               made->buffers[step->result], workspace + room};
+    made->multiplier->run(step, &memory, self->pool);
+}
+
 /* Runs a step, or the region that it begins. */
 static void run_step(cpu *self, ig_cpu_program *made, int number, uint8_t *faults,
                      void *workspace) {
@@ -196,9 +214,7 @@ static void run_step(cpu *self, ig_cpu_program *made, int number, uint8_t *fault
                           memory_of(made, step->sort.values), memory_of(made, step->sort.indices),
                           workspace, self->pool);
     } else if (step->kind == IG_STEP_MATMUL) {
-        made->multiplier->run(&step->matmul, memory_of(made, step->matmul.left.buffer),
-                              memory_of(made, step->matmul.right.buffer),
-                              memory_of(made, step->matmul.result), workspace, self->pool);
+        run_matmul(self, made, number, workspace);
     } else {
         for (int k = made->first_kernels[number]; k < made->first_kernels[number + 1]; k++)
             run_kernel(self, made, &made->kernels[k], faults, workspace);
@@ -221,6 +237,7 @@ static ig_status run_timed(void *state, void *prepared, void *const *slots, uint
         int slot = plan->buffers[buffer].slot;
         made->buffers[buffer] = slot == IG_NONE ? NULL : slots[slot];
     }
+    made->kept = slots + plan->slot_count + 1;
     ig_tier_begin_run(&self->tier, made->cycles);
     for (int first = 0, end; first < plan->step_count; first = end) {
         end = first + ig_steps_joined(&plan->steps[first]);
@@ -272,6 +289,7 @@ const ig_executor ig_cpu_executor = {
     .prepare = prepare,
     .discard = discard,
     .program_bytes = program_bytes,
+    .list_packings = list_packings,
     .run = run,
     .run_timed = run_timed,
     .print = print,

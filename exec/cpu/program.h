@@ -17,6 +17,10 @@ typedef struct ig_cpu_program {
     int *first_kernels;                /* by step, and one more */
     float cycles;                      /* of interpreting them all */
     struct ig_region_memory **regions; /* by step: of the region that it begins, or NULL */
+    int packing_count;
+    ig_packed_form *packings;
+    int *packing_numbers; /* by step, counting from 1; 0 for none */
+    void *const *kept;    /* in this run: for each packing, an ig_packed or NULL */
 } ig_cpu_program;
 
 #endif

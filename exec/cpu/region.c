@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "exec/cpu/interpreter/launch.h"
+#include "exec/cpu/packing.h"
 #include "exec/system/thread.h"
 
 /* A thread's state. It is followed by its table of the plan's buffers. */
@@ -23,6 +24,7 @@ typedef struct job {
     uint8_t *faults;
     char *workspace, *scratch;
     int64_t emitted_frame_bytes;
+    const void *packed[IG_MAX_MEMBERS]; /* of each matmul */
 } job;
 
 static int64_t whole_lines(size_t bytes) { return ig_align_up((int64_t)bytes, IG_CACHE_LINE); }
@@ -52,7 +54,7 @@ ig_region_memory ig_lay_out_region(const ig_cpu_program *program, int first) {
             frame = ig_larger(frame, whole_lines(program->sorter->part_bytes(&steps[k].sort)));
         if (steps[k].kind != IG_STEP_MATMUL) continue;
         frame = ig_larger(frame, whole_lines(program->multiplier->part_bytes(&steps[k].matmul)));
-        memory.packed[k + 1] += whole_lines(program->multiplier->packed_bytes(&steps[k].matmul));
+        memory.packed[k + 1] += ig_packing_room(program, first + k, true);
     }
     memory.windows = whole_lines(sizeof(worker) + sizeof(void *) * (size_t)plan->buffer_count);
     memory.frame = memory.windows + region->thread_bytes;
@@ -177,25 +179,10 @@ static void run_sort(const job *run, worker *self, int member, const ig_slice_bo
 }
 
 static void run_matmul(const job *run, worker *self, int member, const ig_slice_box *box) {
-    const ig_matmul_step *whole = &step_of(run, member)->matmul;
-    ig_matmul_step part = *whole;
-    int64_t row = 0; /* of the result, counting through the batch */
-    for (int axis = 0; axis <= whole->batch_rank; axis++) {
-        bool is_batch = axis < whole->batch_rank;
-        int64_t *size = is_batch ? &part.batch_sizes[axis] : &part.rows;
-        row *= *size;
-        if (axis >= run->region->members[member].axis_count) continue;
-        int64_t first = box->first[axis];
-        row += first;
-        *size = box->sizes[axis];
-        part.left.offset +=
-            first * (is_batch ? part.left.batch_strides[axis] : part.left.row_stride);
-        part.right.offset += is_batch ? first * part.right.batch_strides[axis] : 0;
-    }
-    run->program->multiplier->run_part(
-        whole, &part, self->buffers[part.left.buffer], self->buffers[part.right.buffer],
-        run->workspace + run->memory->packed[member],
-        element_of(run, self, part.result, row * part.columns), self->frame);
+    const ig_matmul_step *step = &step_of(run, member)->matmul;
+    ig_matmul_memory memory = {self->buffers[step->left.buffer], self->buffers[step->right.buffer],
+                               run->packed[member], self->buffers[step->result], self->frame};
+    run->program->multiplier->run_part(step, run->region->members[member].axis_count, box, &memory);
 }
 
 static void run_tile(void *argument, int64_t index, int thread) {
@@ -232,10 +219,10 @@ void ig_run_region(const ig_cpu_program *program, int first, uint8_t *faults, vo
                .emitted_frame_bytes = frame_bytes(program, first, true)};
     run.faults = faults;
     for (int member = 0; member < run.region->member_count; member++) {
-        const ig_step *step = step_of(&run, member);
-        if (step->kind == IG_STEP_MATMUL)
-            program->multiplier->pack(&step->matmul, program->buffers[step->matmul.right.buffer],
-                                      run.workspace + run.memory->packed[member], pool);
+        const int64_t *room = &run.memory->packed[member];
+        if (room[1] > room[0])
+            run.packed[member] =
+                ig_packed_operand(program, first + member, run.workspace + room[0], pool);
     }
     for (int thread = 0; thread < run.memory->threads; thread++)
         worker_at(&run, thread)->has_started = false;

@@ -5,8 +5,8 @@
 
 #include "fuse/group/group.h"
 #include "fuse/group/pieces.h"
-#include "fuse/group/position.h"
 #include "fuse/schedule/cost.h"
+#include "fuse/simplify/position.h"
 #include "fuse/simplify/value.h"
 
 /* How many times the value would be computed at its uses. Emitted code unrolls a tiny axis, and its

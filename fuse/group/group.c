@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "fuse/group/position.h"
 #include "fuse/schedule/cost.h"
 #include "fuse/schedule/lanes.h"
+#include "fuse/simplify/position.h"
 #include "fuse/simplify/value.h"
 
 enum { MOST_PASSES = (IG_MAX_STAGES - 2) / 2 };

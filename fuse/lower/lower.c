@@ -2,9 +2,9 @@
 #include <stdlib.h>
 
 #include "fuse/border.h"
-#include "fuse/group/position.h"
 #include "fuse/lower/builder.h"
 #include "fuse/schedule/short_axes.h"
+#include "fuse/simplify/position.h"
 
 /* Kept from kernel to kernel. */
 struct ig_builders {

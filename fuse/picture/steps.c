@@ -124,15 +124,12 @@ static void list_operands(cluster *drawn, const ig_step *step) {
         add_operand(drawn, step->sort.values, IG_MAX_ELEMENTS, true);
         add_operand(drawn, step->sort.indices, IG_MAX_ELEMENTS, true);
     } else if (step->kind == IG_STEP_MATMUL) {
-        const ig_matmul_step *matmul = &step->matmul;
-        int64_t left = matmul->rows * matmul->depth, right = matmul->depth * matmul->columns;
-        for (int dim = 0; dim < matmul->batch_rank; dim++) {
-            if (matmul->left.batch_strides[dim]) left *= matmul->batch_sizes[dim];
-            if (matmul->right.batch_strides[dim]) right *= matmul->batch_sizes[dim];
-        }
-        add_operand(drawn, matmul->left.buffer, left, false);
-        add_operand(drawn, matmul->right.buffer, right, false);
-        add_operand(drawn, matmul->result, IG_MAX_ELEMENTS, true);
+        ig_access accesses[IG_MATMUL_ACCESSES];
+        ig_space space = ig_matmul_accesses(&step->matmul, accesses);
+        for (int k = 0; k < IG_MATMUL_ACCESSES; k++)
+            add_operand(drawn, accesses[k].buffer,
+                        ig_space_points(&space, ig_map_axes(&accesses[k].map)),
+                        k == IG_MATMUL_RESULT);
     } else {
         list_accesses(drawn, &step->kernel);
     }

@@ -27,14 +27,7 @@ static void print_access(const ig_kernel *kernel, const ig_instruction *instruct
         fprintf(stream, " < %" PRId64 ")", access->limit);
     }
     fputc(']', stream);
-    bool fills = false;
-    for (int border = 0; border < access->border_count; border++) {
-        ig_print_border(&access->borders[border], kernel->rank, stream);
-        fills |= access->borders[border].mode == IG_FILL;
-    }
-    if (!fills) return;
-    fputs(" with ", stream);
-    ig_print_element(instruction->dtype, access->fill, stream);
+    ig_print_borders(access, kernel->rank, instruction->dtype, stream);
 }
 
 /* A range that says no more than the dtype is left out. */

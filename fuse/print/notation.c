@@ -60,3 +60,14 @@ void ig_print_border(const ig_border *border, int rank, FILE *stream) {
     if (border->unit > 1) fprintf(stream, ") / %" PRId64, border->unit);
     fprintf(stream, ", size %" PRId64 ", step %" PRId64 ")", border->size, border->step);
 }
+
+void ig_print_borders(const ig_access *access, int rank, ig_dtype dtype, FILE *stream) {
+    bool fills = false;
+    for (int border = 0; border < access->border_count; border++) {
+        ig_print_border(&access->borders[border], rank, stream);
+        fills |= access->borders[border].mode == IG_FILL;
+    }
+    if (!fills) return;
+    fputs(" with ", stream);
+    ig_print_element(dtype, access->fill, stream);
+}

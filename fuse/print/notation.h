@@ -23,4 +23,7 @@ const char *ig_kind_name(ig_kernel_kind kind);
 const char *ig_border_name(ig_border_mode mode);
 void ig_print_border(const ig_border *border, int rank, FILE *stream);
 
+/* All those of an access of that dtype, and its fill. */
+void ig_print_borders(const ig_access *access, int rank, ig_dtype dtype, FILE *stream);
+
 #endif

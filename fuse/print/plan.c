@@ -23,33 +23,23 @@ static void print_sort(const ig_sort_step *sort, FILE *stream) {
     if (sort->indices != IG_NONE) fprintf(stream, "  indices b%d\n", sort->indices);
 }
 
-/* `row_axis` and `column_axis` count from the first axis after the batch. */
-static void print_matrix(const ig_matmul_step *matmul, const ig_matrix *matrix, int row_axis,
-                         int column_axis, FILE *stream) {
-    ig_map map = {.offset = matrix->offset};
-    for (int axis = 0; axis < matmul->batch_rank; axis++)
-        map.strides[axis] = matrix->batch_strides[axis];
-    map.strides[matmul->batch_rank + row_axis] = matrix->row_stride;
-    map.strides[matmul->batch_rank + column_axis] = matrix->column_stride;
-    fprintf(stream, "b%d[", matrix->buffer);
-    ig_print_map(&map, matmul->batch_rank + 3, stream);
+static void print_matrix(const ig_access *access, int rank, ig_dtype dtype, FILE *stream) {
+    fprintf(stream, "b%d[", access->buffer);
+    ig_print_map(&access->map, rank, stream);
     fputc(']', stream);
+    ig_print_borders(access, rank, dtype, stream);
 }
 
 static void print_matmul(const ig_matmul_step *matmul, FILE *stream) {
-    enum { ROWS, COLUMNS, DEPTH };
-    int64_t sizes[IG_MAX_AXES];
-    int batch = matmul->batch_rank;
-    for (int axis = 0; axis < batch; axis++) sizes[axis] = matmul->batch_sizes[axis];
-    sizes[batch + ROWS] = matmul->rows;
-    sizes[batch + COLUMNS] = matmul->columns;
-    sizes[batch + DEPTH] = matmul->depth;
-    fputs("matmul over ", stream);
-    ig_print_axes(batch + 3, sizes, 1U << (batch + DEPTH), stream);
+    ig_access accesses[IG_MATMUL_ACCESSES];
+    ig_space space = ig_matmul_accesses(matmul, accesses);
+    int rank = (int)space.rank;
+    fputs(matmul->by_columns ? "matmul by columns over " : "matmul over ", stream);
+    ig_print_axes(rank, space.sizes, ~0U << (matmul->batch_rank + IG_DEPTH_AXIS), stream);
     fprintf(stream, "\n  b%d: %s = sum of ", matmul->result, ig_dtype_name(matmul->dtype));
-    print_matrix(matmul, &matmul->left, ROWS, DEPTH, stream);
+    print_matrix(&accesses[IG_MATMUL_LEFT], rank, matmul->left.dtype, stream);
     fputs(" * ", stream);
-    print_matrix(matmul, &matmul->right, DEPTH, COLUMNS, stream);
+    print_matrix(&accesses[IG_MATMUL_RIGHT], rank, matmul->right.dtype, stream);
     fputc('\n', stream);
 }
 

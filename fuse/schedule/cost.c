@@ -63,10 +63,11 @@ static double reading_cycles(const ig_matrix *matrix, int64_t rows, int64_t colu
 
 /* Two vectors are multiplied in a cycle. Tiny matrices go a row of products at a time. */
 double ig_matmul_cycles(const ig_matmul_step *step, int factor_bytes, int vector_bytes) {
-    double count = 1, rows = (double)step->rows, depth = (double)step->depth,
+    double count = 1, rows = (double)step->rows, depth = (double)ig_matmul_terms(step),
            columns = (double)step->columns;
     for (int dim = 0; dim < step->batch_rank; dim++) count *= (double)step->batch_sizes[dim];
     double bytes = rows * columns * (depth * factor_bytes / 2 + 2 * ig_width(step->dtype));
+    if (step->taps) return count * bytes / vector_bytes;
     double blocked = IG_MATMUL_CALL_CYCLES + bytes / vector_bytes +
                      reading_cycles(&step->left, step->rows, step->depth, vector_bytes) +
                      reading_cycles(&step->right, step->depth, step->columns, vector_bytes);

@@ -60,45 +60,29 @@ static bool shape_sort(const ig_target *target, const ig_sort_step *sort, ig_ste
     return true;
 }
 
-static ig_map map_of_matrix(const ig_matmul_step *matmul, const ig_matrix *matrix, int row_axis,
-                            int column_axis) {
-    ig_map map = {.offset = matrix->offset};
-    for (int axis = 0; axis < matmul->batch_rank; axis++)
-        map.strides[axis] = matrix->batch_strides[axis];
-    map.strides[row_axis] = matrix->row_stride;
-    map.strides[column_axis] = matrix->column_stride;
-    return map;
-}
-
-/* Its axes are the batch, the rows, the columns and the depth. The order of float sums may follow
- * the rows that a call has. The right operand is packed whole, so it must not outweigh the rest. */
+/* The operand that all parts share is packed whole, so it must not outweigh the rest. The order of
+ * float sums may follow the rows that a call has, unless that operand is always packed. */
 static bool shape_matmul(const ig_target *target, const ig_matmul_step *matmul,
                          ig_step_shape *shape) {
-    int rows = matmul->batch_rank, columns = rows + 1, depth = rows + 2;
-    shape->rank = depth + 1;
-    for (int axis = 0; axis < rows; axis++) shape->sizes[axis] = matmul->batch_sizes[axis];
-    shape->sizes[rows] = matmul->rows;
-    shape->sizes[columns] = matmul->columns;
-    shape->sizes[depth] = matmul->depth;
-    shape->kept_axes = (1U << columns) - 1;
-    ig_space space = {.rank = columns + 1};
-    for (int axis = 0; axis <= columns; axis++) space.sizes[axis] = shape->sizes[axis];
-    ig_map left = map_of_matrix(matmul, &matmul->left, rows, depth);
-    ig_map right = map_of_matrix(matmul, &matmul->right, depth, columns);
-    ig_map result = ig_dense_map(&space, ~0U, 1);
-    add_access(shape, matmul->left.buffer, false, &left);
-    add_access(shape, matmul->right.buffer, false, &right);
-    add_access(shape, matmul->result, true, &result);
-    shape->whole_buffer = matmul->right.buffer;
+    ig_space space = ig_matmul_accesses(matmul, shape->own_accesses);
+    shape->rank = (int)space.rank;
+    for (int axis = 0; axis < shape->rank; axis++) shape->sizes[axis] = space.sizes[axis];
+    for (; shape->access_count < IG_MATMUL_ACCESSES; shape->access_count++)
+        shape->writes[shape->access_count] = shape->access_count == IG_MATMUL_RESULT;
+    shape->kept_axes = matmul->by_columns ? 1U << IG_COLUMNS_AXIS
+                                          : (2U << (matmul->batch_rank + IG_ROWS_AXIS)) - 1;
+    shape->whole_buffer = ig_shared_operand(matmul);
     int factor_bytes = (int)ig_larger(ig_width(matmul->left.dtype), ig_width(matmul->right.dtype));
-    double packed = (double)matmul->depth * (double)matmul->columns * 2 * factor_bytes;
-    double others =
-        (double)ig_space_points(&space, shape->kept_axes) *
-        (double)(matmul->columns * ig_width(matmul->dtype) + matmul->depth * factor_bytes);
+    double across = (double)(matmul->by_columns ? matmul->rows : matmul->columns);
+    double line = (double)ig_matmul_terms(matmul) * factor_bytes;
+    double packed = across * line * (factor_bytes == 1 && target->vector_bytes < 64 ? 2 : 1);
+    double others = (double)ig_space_points(&space, shape->kept_axes) *
+                    (across * ig_width(matmul->dtype) + line);
     shape->packed_bytes = (int64_t)packed;
     shape->cycles = ig_matmul_cycles(matmul, factor_bytes, target->vector_bytes);
     shape->cycles_in_a_tile = 2 * IG_LAUNCH_CYCLES + packed / target->vector_bytes;
-    return !ig_is_float(matmul->dtype) && packed <= others;
+    if (matmul->by_columns) return matmul->left.buffer != matmul->right.buffer;
+    return (matmul->taps || !ig_is_float(matmul->dtype)) && 2 * packed <= others;
 }
 
 bool ig_shape_step(ig_planner *planner, const ig_step *step, ig_step_shape *shape) {
@@ -129,11 +113,17 @@ static double bytes_of_step(const ig_plan *plan, const ig_step *step, const ig_s
 }
 
 /* A kernel's slices are rounded only where they are less than a vector, since a halo is rounded
- * too. The library's kernels take several rows at once: up to 16 in a sort, and 6 in a matmul. */
-static int64_t unit_of(const ig_step *step, double slice_bytes, int64_t most) {
+ * too. The library's kernels take several rows at once: up to 16 in a sort, and 6 in a matmul,
+ * unless a slice is a whole line of a convolution's places. */
+static int64_t unit_of(const ig_step *step, const ig_member *member, double slice_bytes,
+                       int64_t most) {
     if (step->kind == IG_STEP_KERNEL)
         return slice_bytes < IG_LANE_MULTIPLE ? ig_power_below(ig_lesser(most, IG_LANE_MULTIPLE))
                                               : 1;
+    if (step->kind == IG_STEP_MATMUL && step->matmul.by_columns) return IG_COLUMN_UNIT;
+    if (step->kind == IG_STEP_MATMUL && step->matmul.taps &&
+        member->axis_count <= step->matmul.batch_rank)
+        return 1;
     int64_t wanted = step->kind == IG_STEP_SORT ? 16 : 6;
     return most >= wanted ? wanted : 1;
 }
@@ -154,7 +144,7 @@ void ig_slice_member(const ig_plan *plan, const ig_step *step, const ig_step_sha
             break;
     }
     int64_t most = ig_lesser((int64_t)((double)bytes / slice_bytes), member->slice_count / fewest);
-    member->unit = unit_of(step, slice_bytes, most);
+    member->unit = unit_of(step, member, slice_bytes, most);
 }
 
 static bool moves_with_slices(const ig_member *member, const ig_border *border) {

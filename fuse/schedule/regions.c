@@ -82,13 +82,13 @@ static bool is_used_by(const ig_step *step, int buffer) {
     return is_among(buffer, buffers, count);
 }
 
-/* Whether a member reads the buffer; with `only_whole`, as a matmul's right operand. The buffer has
- * an earlier writer, so a sort or matmul that uses it reads it. */
+/* Whether a member reads the buffer; with `only_whole`, as a matmul's shared operand. The buffer
+ * has an earlier writer, so a sort or matmul that uses it reads it. */
 static bool is_read_by_member(const candidate *self, int buffer, bool only_whole) {
     const ig_plan *plan = self->planner->plan;
     for (const ig_step *step = plan->steps + first_step(self); step < plan->steps + self->end;
          step++) {
-        if (step->kind == IG_STEP_MATMUL && step->matmul.right.buffer == buffer) return true;
+        if (step->kind == IG_STEP_MATMUL && ig_shared_operand(&step->matmul) == buffer) return true;
         if (only_whole || !is_used_by(step, buffer)) continue;
         if (step->kind != IG_STEP_KERNEL) return true;
         for (int number = 0; number < step->kernel.instruction_count; number++) {
@@ -180,7 +180,8 @@ static bool add_member(candidate *self) {
     const ig_step *step = &plan->steps[first_step(self) - 1];
     ig_step_shape shape;
     role own = ig_shape_step(self->planner, step, &shape) ? role_of(self, &shape) : NO_ROLE;
-    if (own == NO_ROLE) return false;
+    bool writes_columns = step->kind == IG_STEP_MATMUL && step->matmul.by_columns;
+    if (own == NO_ROLE || (own == PRODUCER && writes_columns)) return false;
     ig_member *member = &self->members[at];
     *member = (ig_member){.is_output = own != PRODUCER};
     ig_slice_member(plan, step, &shape, tile_bytes(self), member);

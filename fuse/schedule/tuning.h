@@ -49,6 +49,8 @@ enum {
 enum {
     IG_STREAMED_ROWS = 4,    /* up to this many, a computed operand is not stored for the library */
     IG_SEARCHED_VALUES = 16, /* under a product, for a cat */
+    IG_LEAST_REUSE = 8,      /* of each factor's elements, for the sum to be a matmul */
+    IG_COLUMN_UNIT = 16,     /* of a product that goes by columns: a cache line of its sums */
 };
 
 /* Groups. */

@@ -4,6 +4,7 @@
 
 #include "fuse/schedule/lanes.h"
 #include "fuse/schedule/short_axes.h"
+#include "fuse/simplify/contraction.h"
 #include "fuse/simplify/terms.h"
 #include "fuse/simplify/value.h"
 #include "fuse/simplify/windows.h"
@@ -221,6 +222,11 @@ static ig_value *scan(ig_planner *planner, ig_op combine, ig_value *x, ig_rows a
     return ig_value_of(planner, &recipe, &space);
 }
 
+static ig_value *add_up(ig_planner *planner, ig_value *x, ig_rows along) {
+    ig_value *product = ig_contract_rows(planner, x, along);
+    return product ? product : ig_sum_rows(planner, x, along);
+}
+
 ig_value *ig_simplify_along(ig_planner *planner, const ig_entry *entry, ig_value *x) {
     const int64_t *parameters = entry->parameters;
     ig_op combine = (ig_op)parameters[IG_ALONG_OP];
@@ -229,7 +235,7 @@ ig_value *ig_simplify_along(ig_planner *planner, const ig_entry *entry, ig_value
     ig_repeated_rows dropped = ig_drop_repeated_rows(planner, &x, &along);
     ig_value *result = entry->op == IG_OP_MEAN   ? mean(planner, x, along)
                        : entry->op == IG_OP_SCAN ? scan(planner, combine, x, along)
-                       : combine == IG_OP_ADD    ? ig_sum_rows(planner, x, along)
+                       : combine == IG_OP_ADD    ? add_up(planner, x, along)
                                               : reduce_once(planner, entry->op, combine, x, along);
     return ig_restore_repeated_rows(planner, result, along, dropped);
 }

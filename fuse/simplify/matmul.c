@@ -4,14 +4,8 @@
 #include "fuse/schedule/tuning.h"
 #include "fuse/simplify/along.h"
 #include "fuse/simplify/broadcasts.h"
+#include "fuse/simplify/contraction.h"
 #include "fuse/simplify/value.h"
-
-static bool is_lossless_cast(const ig_value *x) {
-    if (x->recipe.op != IG_OP_CAST || ig_is_float(x->recipe.dtype) ||
-        ig_is_float(x->recipe.inputs[0]->recipe.dtype))
-        return false;
-    return ig_interval_fits(ig_interval_of(x->recipe.inputs[0]->recipe.dtype), x->recipe.dtype);
-}
 
 /* Fills in a matrix and returns the value that it lies in. Matmul takes any strides and dtypes, so
  * views and widening casts need no copy, unless one lets the whole be updated in place. */
@@ -25,10 +19,10 @@ static ig_value *matrix(ig_planner *planner, const ig_entry *entry, int input, i
         layout.space.sizes[dim] =
             dim < rank - 2 ? entry->shape[dim] : from->shape[from->rank - rank + dim];
     for (; !x->stored; x = x->recipe.inputs[0]) {
-        if (is_lossless_cast(x)) continue;
+        if (ig_is_lossless_cast(x)) continue;
         if (!ig_may_look_through(planner, x)) break;
         const ig_value *whole = x->recipe.inputs[0];
-        if (!whole->stored && !is_lossless_cast(whole) && whole->recipe.count > x->recipe.count)
+        if (!whole->stored && !ig_is_lossless_cast(whole) && whole->recipe.count > x->recipe.count)
             break;
         /* The digits of a value that is stored no longer split the view's axes. */
         const ig_layout *split = x->recipe.layout;
@@ -36,7 +30,6 @@ static ig_value *matrix(ig_planner *planner, const ig_entry *entry, int input, i
                                       split->map.strides);
         if (!ig_map_compose(&layout.space, &layout.map, &view, &layout.map)) break;
     }
-    matrix->dtype = ig_lane_dtype(x->recipe.dtype);
     matrix->offset = layout.map.offset;
     matrix->row_stride = layout.map.strides[rank - 2];
     matrix->column_stride = layout.map.strides[rank - 1];
@@ -57,15 +50,20 @@ static ig_value *factors(ig_planner *planner, const ig_entry *entry, int input, 
         strides[last - 1] = strides[last - 2];
         strides[last - 2] = 0;
     }
-    ig_value *x = ig_input_value(planner, entry, input);
-    return ig_value_cast(planner,
-                         ig_value_view(planner, x, ig_layout_of(last + 1, sizes, 0, strides)),
-                         entry->dtype);
+    return ig_value_view(planner, ig_input_value(planner, entry, input),
+                         ig_layout_of(last + 1, sizes, 0, strides));
 }
 
 static ig_value *products(ig_planner *planner, const ig_entry *entry, int64_t depth) {
-    ig_value *left = factors(planner, entry, 0, depth);
-    return ig_value_apply(planner, IG_OP_MUL, left, factors(planner, entry, 1, depth));
+    ig_value *left = ig_value_cast(planner, factors(planner, entry, 0, depth), entry->dtype);
+    return ig_value_apply(planner, IG_OP_MUL, left,
+                          ig_value_cast(planner, factors(planner, entry, 1, depth), entry->dtype));
+}
+
+/* Whether x, which no matrix can follow, may be the windows of a convolution. */
+static bool may_be_windows(const ig_planner *planner, const ig_value *x) {
+    return ig_is_cpu(planner->target) && x->recipe.op == IG_OP_VIEW && !x->stored && !x->wanted &&
+           x->recipe.count != x->recipe.inputs[0]->recipe.count;
 }
 
 /* Whether x, which the library would have stored, is quicker computed in registers, since each of
@@ -87,14 +85,19 @@ ig_value *ig_simplify_matmul(ig_planner *planner, const ig_entry *entry) {
         return ig_unroll_sums(planner, products(planner, entry, depth), along);
 
     ig_matmul_step *step = IG_SCRATCH(planner, ig_matmul_step, 1);
-    ig_recipe recipe = {.op = IG_OP_MATMUL, .dtype = entry->dtype, .count = entry->count};
-    recipe.inputs[0] = matrix(planner, entry, 0, &step->left);
-    recipe.inputs[1] = matrix(planner, entry, 1, &step->right);
-    for (int k = 0; k < 2; k++) recipe.inputs[k]->products += (double)entry->count * (double)depth;
+    ig_value *operands[] = {matrix(planner, entry, 0, &step->left),
+                            matrix(planner, entry, 1, &step->right)};
+    for (int k = 0; k < 2; k++) operands[k]->products += (double)entry->count * (double)depth;
     int64_t strides[] = {step->left.column_stride, step->right.row_stride};
-    if (depth >= IG_LONG_AXIS && (is_streamed(recipe.inputs[0], strides[0], strides[1]) ||
-                                  is_streamed(recipe.inputs[1], strides[1], strides[0])))
+    if (depth >= IG_LONG_AXIS && (is_streamed(operands[0], strides[0], strides[1]) ||
+                                  is_streamed(operands[1], strides[1], strides[0])))
         return ig_sum_rows(planner, products(planner, entry, depth), along);
+    if (may_be_windows(planner, operands[0]) && columns >= IG_LEAST_REUSE) {
+        ig_value *windows = factors(planner, entry, 0, depth);
+        ig_value *convolved =
+            ig_contract(planner, windows, factors(planner, entry, 1, depth), entry->dtype, along);
+        if (convolved) return convolved;
+    }
 
     step->dtype = entry->dtype;
     step->batch_rank = entry->rank - 2;
@@ -102,6 +105,5 @@ ig_value *ig_simplify_matmul(ig_planner *planner, const ig_entry *entry) {
     step->rows = entry->shape[entry->rank - 2];
     step->depth = depth;
     step->columns = columns;
-    recipe.matmul = ig_intern(planner, step, sizeof *step);
-    return ig_value_of(planner, &recipe, NULL);
+    return ig_value_matmul(planner, step, operands[0], operands[1]);
 }

@@ -50,8 +50,8 @@ static void subtract_coordinate(const ig_kernel *kernel, const ig_border *border
         map->strides[axis] -= factor * whole.strides[axis];
 }
 
-static ig_interval positions_of(ig_verifier *verifier, const ig_kernel *kernel,
-                                const ig_access *access) {
+ig_interval ig_positions_of(ig_verifier *verifier, const ig_kernel *kernel,
+                            const ig_access *access) {
     ig_map map = access->map;
     ig_interval rest = {0, 0};
     if (access->limit) rest = ig_extend(rest, access->step, (ig_interval){0, access->limit - 1});
@@ -78,7 +78,7 @@ void ig_verify_access(ig_verifier *verifier, const ig_kernel *kernel,
         ig_require(verifier,
                    ig_lies_within(ig_operand_of(kernel, instruction, 0)->range, access->limit),
                    "its index may reach the limit");
-    ig_interval positions = positions_of(verifier, kernel, access);
+    ig_interval positions = ig_positions_of(verifier, kernel, access);
     if (op == IG_OP_IOTA) {
         ig_require(verifier, access->buffer == IG_NONE, "an IOTA has no buffer");
         return;

@@ -18,30 +18,34 @@ static void verify_sort(ig_verifier *verifier, const ig_sort_step *sort) {
         require_dense(verifier, sort->indices, IG_I64, sort->rows * sort->kept);
 }
 
-static void verify_matrix(ig_verifier *verifier, const ig_matmul_step *matmul,
-                          const ig_matrix *matrix, int64_t rows, int64_t columns) {
-    ig_require(verifier,
-               matrix->dtype == matmul->dtype ||
-                   (ig_is_integer(matrix->dtype) && ig_is_integer(matmul->dtype)),
-               "a float product has one dtype");
-    ig_interval extent = {matrix->offset, matrix->offset};
-    extent = ig_extend(extent, matrix->row_stride, (ig_interval){0, rows - 1});
-    extent = ig_extend(extent, matrix->column_stride, (ig_interval){0, columns - 1});
-    for (int axis = 0; axis < matmul->batch_rank; axis++)
-        extent = ig_extend(extent, matrix->batch_strides[axis],
-                           (ig_interval){0, matmul->batch_sizes[axis] - 1});
-    const ig_buffer *buffer = ig_require_buffer(verifier, matrix->buffer, matrix->dtype);
-    ig_require(verifier, ig_lies_within(extent, buffer->count), "a matrix leaves its buffer");
-}
-
 static void verify_matmul(ig_verifier *verifier, const ig_matmul_step *matmul) {
+    const ig_taps *taps = matmul->taps;
     ig_require(verifier, ig_is_below(matmul->batch_rank, IG_MAX_RANK - 1), "too many batch axes");
-    int64_t count = matmul->rows * matmul->columns;
-    for (int axis = 0; axis < matmul->batch_rank; axis++) count *= matmul->batch_sizes[axis];
-    ig_require(verifier, count > 0 && matmul->depth > 0, "a product is empty");
-    verify_matrix(verifier, matmul, &matmul->left, matmul->rows, matmul->depth);
-    verify_matrix(verifier, matmul, &matmul->right, matmul->depth, matmul->columns);
-    require_dense(verifier, matmul->result, matmul->dtype, count);
+    ig_require(verifier, !matmul->by_columns || (!taps && !matmul->batch_rank),
+               "a product by columns has no batch or taps");
+    ig_require(verifier,
+               (!taps && !matmul->by_columns) ||
+                   (ig_is_cpu(&verifier->plan->target) &&
+                    ig_packs_whole(matmul->dtype, ig_matmul_terms(matmul))),
+               "its shared operand cannot be packed whole");
+    ig_access accesses[IG_MATMUL_ACCESSES];
+    ig_space space = ig_matmul_accesses(matmul, accesses);
+    ig_require(verifier, ig_space_points(&space, ~0U) > 0, "a product is empty");
+    ig_kernel kernel = {.rank = (int)space.rank};
+    for (int axis = 0; axis < kernel.rank; axis++) kernel.sizes[axis] = space.sizes[axis];
+    for (int side = IG_MATMUL_LEFT; side <= IG_MATMUL_RIGHT; side++) {
+        ig_dtype dtype = side == IG_MATMUL_LEFT ? matmul->left.dtype : matmul->right.dtype;
+        ig_require(verifier,
+                   dtype == matmul->dtype || (ig_is_integer(dtype) && ig_is_integer(matmul->dtype)),
+                   "a float product has one dtype");
+        const ig_buffer *buffer = ig_require_buffer(verifier, accesses[side].buffer, dtype);
+        ig_require(
+            verifier,
+            ig_lies_within(ig_positions_of(verifier, &kernel, &accesses[side]), buffer->count),
+            "a matrix leaves its buffer");
+    }
+    require_dense(verifier, matmul->result, matmul->dtype,
+                  ig_space_points(&space, ig_map_axes(&accesses[IG_MATMUL_RESULT].map)));
 }
 
 void ig_verify_steps(ig_verifier *verifier) {

@@ -58,6 +58,9 @@ void ig_verify_kernel(ig_verifier *verifier, const ig_kernel *kernel);
 void ig_verify_schedule(ig_verifier *verifier, const ig_kernel *kernel,
                         const struct ig_schedule *schedule);
 void ig_verify_grid(ig_verifier *verifier, const ig_kernel *kernel, const struct ig_grid *grid);
+/* Those that an access takes over the kernel's space, after its borders. */
+ig_interval ig_positions_of(ig_verifier *verifier, const ig_kernel *kernel,
+                            const ig_access *access);
 void ig_verify_access(ig_verifier *verifier, const ig_kernel *kernel,
                       const ig_instruction *instruction);
 void ig_verify_regions(ig_verifier *verifier);

@@ -7,8 +7,8 @@
 #define INGOT_EXEC_CPU_LIBRARY_LIBRARY_H
 
 #include "exec/cpu/pool.h"
+#include "exec/executor.h"
 #include "exec/system/isa.h"
-#include "fuse/plan.h"
 
 typedef struct ig_sorter {
     size_t (*workspace_bytes)(const ig_sort_step *step, int threads);
@@ -19,19 +19,25 @@ typedef struct ig_sorter {
     size_t (*part_bytes)(const ig_sort_step *step);
 } ig_sorter;
 
-typedef struct ig_multiplier {
-    size_t (*workspace_bytes)(const ig_matmul_step *step, int threads);
-    /* `left` and `right` are the starts of the buffers, before the step's offsets. */
-    void (*run)(const ig_matmul_step *step, const void *left, const void *right, void *result,
-                void *workspace, ig_pool *pool);
+typedef struct ig_matmul_memory {
+    const void *left, *right; /* the starts of the buffers, before the step's offsets */
+    const void *packed;       /* what `pack` wrote, or NULL */
+    void *result, *workspace;
+} ig_matmul_memory;
 
-    /* These run a product of integers in parts, each a box of its batch and rows, on the calling
-     * thread. The right operand is packed once for all of them, where that pays. */
-    size_t (*packed_bytes)(const ig_matmul_step *whole);
-    void (*pack)(const ig_matmul_step *whole, const void *right, void *packed, ig_pool *pool);
-    size_t (*part_bytes)(const ig_matmul_step *whole);
-    void (*run_part)(const ig_matmul_step *whole, const ig_matmul_step *part, const void *left,
-                     const void *right, const void *packed, void *result, void *workspace);
+typedef struct ig_multiplier {
+    /* Whether the step's shared operand can be packed whole; if so, fills in all but the slot. It
+     * then must be for a part, and for a step that has taps or goes by columns. */
+    bool (*packing)(const ig_matmul_step *step, ig_packed_form *packing);
+    void (*pack)(const ig_matmul_step *step, const void *shared, void *packed, ig_pool *pool);
+
+    size_t (*workspace_bytes)(const ig_matmul_step *step, int threads);
+    void (*run)(const ig_matmul_step *step, const ig_matmul_memory *memory, ig_pool *pool);
+
+    /* These run a box of a region's member, which has `axis_count` axes, on the calling thread. */
+    size_t (*part_bytes)(const ig_matmul_step *step);
+    void (*run_part)(const ig_matmul_step *step, int axis_count, const ig_slice_box *box,
+                     const ig_matmul_memory *memory);
 } ig_multiplier;
 
 IG_DECLARE_PER_ISA(ig_sorter, ig_sorter);

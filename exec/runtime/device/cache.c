@@ -40,6 +40,9 @@ static ig_prepared *prepare(const ig_plan_cache *cache, ig_plan *plan) {
     if (cache->executor->prepare(cache->state, plan, &prepared->program, &workspace_bytes) != IG_OK)
         return NULL;
     list_allocations(prepared, workspace_bytes);
+    if (cache->executor->list_packings)
+        prepared->packing_count =
+            cache->executor->list_packings(prepared->program, &prepared->packings);
     return prepared;
 }
 

@@ -32,6 +32,8 @@ typedef struct ig_prepared {
     int *source_entries;
     int allocation_count;
     ig_allocation *allocations; /* all that is neither a source nor empty, the largest first */
+    int packing_count;
+    const ig_packed_form *packings;
     uint64_t dump_number, profiled_runs;
     size_t bytes; /* that it counts for in its list */
     struct ig_plan_list *list;

@@ -1,6 +1,7 @@
 #include "exec/runtime/device/memory.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <utlist.h>
 
 #include "exec/system/float_mode.h"
@@ -26,6 +27,25 @@ static void expose(const ig_block *block, size_t bytes, size_t capacity) {
  * pool holds less than 10% over its peak, apart from a slack that keeps small programs whose sizes
  * change from ever missing. */
 enum { GRAIN_BITS = 6, STEP_BITS = 4, MARGIN_DIVISOR = 32, SLACK_BYTES = 4 << 20 };
+
+/* Packed forms take at most a quarter of the limit. Two serve a matrix and its transpose. */
+enum { MOST_PACKED_BYTES = 1 << 30, PACKED_SHARE = 4, MOST_PACKED_FORMS = 2 };
+
+typedef struct ig_kept_form {
+    int64_t key[IG_PACKING_WORDS];
+    uint64_t first_run;
+    ig_block *block;                    /* or NULL */
+    struct ig_kept_form *next;          /* of the same contents */
+    struct ig_kept_form *newer, *older; /* among those with a block */
+} kept_form;
+
+static void drop_packed(ig_memory *memory, kept_form *form) {
+    if (!form->block) return;
+    DL_DELETE2(memory->packed_forms, form, newer, older);
+    memory->packed_bytes -= form->block->bytes;
+    ig_block_release(form->block);
+    form->block = NULL;
+}
 
 static int class_of(size_t bytes) {
     size_t last_grain = (bytes - 1) >> GRAIN_BITS;
@@ -97,7 +117,7 @@ static ig_block *find_block(ig_memory *memory, int size_class, ig_lifetime lifet
     return allocate_block(memory, size_class);
 }
 
-ig_block *ig_block_new(ig_memory *memory, size_t bytes, ig_lifetime lifetime) {
+static ig_block *new_block(ig_memory *memory, size_t bytes, ig_lifetime lifetime) {
     int size_class = class_of(bytes);
     ig_block *block =
         size_class < IG_BLOCK_CLASSES ? find_block(memory, size_class, lifetime) : NULL;
@@ -108,6 +128,13 @@ ig_block *ig_block_new(ig_memory *memory, size_t bytes, ig_lifetime lifetime) {
     add_usage(&memory->needed, capacity_of(size_class));
     expose(block, bytes, capacity_of(block->size_class));
     return block;
+}
+
+ig_block *ig_block_new(ig_memory *memory, size_t bytes, ig_lifetime lifetime) {
+    ig_block *block = new_block(memory, bytes, lifetime);
+    if (block || !memory->packed_forms) return block;
+    while (memory->packed_forms) drop_packed(memory, memory->packed_forms);
+    return new_block(memory, bytes, lifetime);
 }
 
 ig_block *ig_block_borrow(const void *data) {
@@ -158,6 +185,12 @@ void ig_block_release(ig_block *block) {
 static void destroy_contents(ig_storage *storage) {
     ig_contents *contents = (ig_contents *)storage;
     ig_block_release(contents->block);
+    while (contents->packed_forms) {
+        kept_form *form = contents->packed_forms;
+        contents->packed_forms = form->next;
+        drop_packed(contents->owner, form);
+        free(form);
+    }
     if (contents->host_copy) free(contents->host_copy);
     if (contents->fault.message) free(contents->fault.message);
     LL_PREPEND2(contents->owner->unused_contents, contents, next_unused);
@@ -173,7 +206,38 @@ ig_contents *ig_contents_new(ig_memory *memory) {
     return contents;
 }
 
+/* NULL if the contents have as many others as they may, or memory runs out. */
+static kept_form *find_packed(ig_contents *contents, const ig_packed_form *packing, uint64_t run) {
+    kept_form **link = &contents->packed_forms;
+    for (int seen = 0; seen < MOST_PACKED_FORMS; seen++, link = &(*link)->next) {
+        if (!*link && (*link = calloc(1, sizeof **link))) {
+            memcpy((*link)->key, packing->key, sizeof packing->key);
+            (*link)->first_run = run;
+        }
+        if (!*link || !memcmp((*link)->key, packing->key, sizeof packing->key)) return *link;
+    }
+    return NULL;
+}
+
+ig_block *ig_contents_packed(ig_contents *contents, const ig_packed_form *packing, uint64_t run) {
+    ig_memory *memory = contents->owner;
+    const ig_block *source = contents->block;
+    if (!source || !(source->whole ? source->whole : source)->owner) return NULL;
+    kept_form *form = find_packed(contents, packing, run);
+    if (!form || form->first_run == run) return NULL;
+    size_t bytes = sizeof(ig_packed) + packing->bytes;
+    uint64_t total = memory->packed_bytes + bytes;
+    if (!form->block && total <= MOST_PACKED_BYTES && total <= memory->limit / PACKED_SHARE &&
+        (form->block = new_block(memory, bytes, IG_LASTING))) {
+        ((ig_packed *)form->block->memory)->is_ready = false;
+        DL_PREPEND2(memory->packed_forms, form, newer, older);
+        memory->packed_bytes = total;
+    }
+    return ig_block_hold(form->block);
+}
+
 void ig_memory_trim(ig_memory *memory) {
+    while (memory->packed_forms) drop_packed(memory, memory->packed_forms);
     while (memory->spares) give_back_oldest(memory);
     while (memory->unused_contents) {
         ig_contents *contents = memory->unused_contents;

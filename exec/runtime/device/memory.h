@@ -34,6 +34,9 @@ typedef struct ig_memory {
     ig_block *spares;
     ig_block *spares_of_class[IG_BLOCK_CLASSES];
     struct ig_contents *unused_contents;
+    struct ig_kept_form *packed_forms; /* those that have a block */
+    uint64_t packed_bytes;
+    uint64_t runs; /* that have asked for packed forms */
 } ig_memory;
 
 typedef enum ig_lifetime {
@@ -75,6 +78,7 @@ typedef struct ig_contents {
     ig_fault fault;
     bool is_raw_bools; /* borrowed bytes that stand for bools: the only consumer is the cast to
                           those */
+    struct ig_kept_form *packed_forms;
     struct ig_contents *next_unused;
 } ig_contents;
 
@@ -93,6 +97,13 @@ static inline ig_contents *ig_contents_hold(ig_contents *contents) {
 static inline void ig_contents_release(ig_contents *contents) {
     if (contents) ig_storage_release(&contents->storage);
 }
+
+/* A new reference to the block of an ig_packed that is kept with the contents, or NULL.
+ *
+ * Contents never change, so neither does a packed form. One is kept from the second `run` that asks
+ * for it, which shows that they live on; `run` tells runs apart. None is kept of borrowed memory,
+ * which its owner might change after all. They give way to any other block that needs the room. */
+ig_block *ig_contents_packed(ig_contents *contents, const ig_packed_form *packing, uint64_t run);
 
 /* Gives back all that is kept for reuse. */
 void ig_memory_trim(ig_memory *memory);

@@ -18,7 +18,7 @@ typedef struct compute_job {
     void *heap;          /* the job itself, unless it is on the stack */
     ig_tensor **nodes;   /* of each entry; the results keep the others alive */
     /* These start zeroed. */
-    void **slots;      /* and then the workspace */
+    void **slots;      /* and then the workspace, and the packed forms */
     ig_block **blocks; /* likewise; the job holds those that are not sources */
     ig_contents **sources, **results;
     uint8_t *flags;
@@ -28,26 +28,31 @@ typedef struct compute_job {
 
 static size_t words_for(size_t bytes) { return (bytes + sizeof(void *) - 1) / sizeof(void *); }
 
-static size_t zeroed_words(const ig_plan *plan) {
-    return 2 * ((size_t)plan->slot_count + 1) + (size_t)plan->source_count +
+static int block_count(const ig_prepared *prepared) {
+    return prepared->plan->slot_count + 1 + prepared->packing_count;
+}
+
+static size_t zeroed_words(const ig_prepared *prepared) {
+    const ig_plan *plan = prepared->plan;
+    return 2 * (size_t)block_count(prepared) + (size_t)plan->source_count +
            (size_t)plan->trace.result_count + words_for((size_t)plan->check_count);
 }
 
 /* The job's arrays follow it in one piece of memory. */
-static size_t job_words(const ig_plan *plan, ig_timing timing) {
-    size_t entries = (size_t)plan->trace.entry_count;
-    return words_for(sizeof(compute_job)) + zeroed_words(plan) + words_for(entries * sizeof(int)) +
-           (timing == IG_DEFERRED ? entries : 0);
+static size_t job_words(const ig_prepared *prepared, ig_timing timing) {
+    size_t entries = (size_t)prepared->plan->trace.entry_count;
+    return words_for(sizeof(compute_job)) + zeroed_words(prepared) +
+           words_for(entries * sizeof(int)) + (timing == IG_DEFERRED ? entries : 0);
 }
 
 static void lay_out(compute_job *job, ig_tensor **nodes, ig_timing timing) {
     const ig_plan *plan = job->prepared->plan;
-    job->slots = memset(job + 1, 0, zeroed_words(plan) * sizeof(void *));
-    job->blocks = (ig_block **)(job->slots + plan->slot_count + 1);
-    job->sources = (ig_contents **)(job->blocks + plan->slot_count + 1);
+    job->slots = memset(job + 1, 0, zeroed_words(job->prepared) * sizeof(void *));
+    job->blocks = (ig_block **)(job->slots + block_count(job->prepared));
+    job->sources = (ig_contents **)(job->blocks + block_count(job->prepared));
     job->results = job->sources + plan->source_count;
     job->flags = (uint8_t *)(job->results + plan->trace.result_count);
-    void **rest = job->slots + zeroed_words(plan);
+    void **rest = job->slots + zeroed_words(job->prepared);
     job->nodes = nodes;
     if (timing == IG_DEFERRED) {
         job->nodes = memcpy(rest, nodes, (size_t)plan->trace.entry_count * sizeof(ig_tensor *));
@@ -128,10 +133,21 @@ static bool allocate_temporaries(compute_job *job) {
     return true;
 }
 
+/* The job can do without any of these. */
+static void bind_packed_forms(compute_job *job) {
+    const ig_prepared *prepared = job->prepared;
+    uint64_t run = ++job->backend->memory.runs;
+    for (int k = 0; k < prepared->packing_count; k++) {
+        const ig_packed_form *packing = &prepared->packings[k];
+        ig_block *block = ig_contents_packed(job->sources[packing->slot], packing, run);
+        if (block) bind(job, prepared->plan->slot_count + 1 + k, block);
+    }
+}
+
 /* Gives up all that the job holds, but for its results. */
 static void free_job(compute_job *job) {
     const ig_plan *plan = job->prepared->plan;
-    for (int slot = plan->source_count; slot <= plan->slot_count; slot++)
+    for (int slot = plan->source_count; slot < block_count(job->prepared); slot++)
         ig_block_release(job->blocks[slot]);
     for (int slot = 0; slot < plan->source_count; slot++) ig_contents_release(job->sources[slot]);
     ig_prepared_release(&job->backend->plans, job->prepared);
@@ -266,7 +282,7 @@ typedef union job_room {
  * the plan even if it fails. */
 static compute_job *new_job(ig_backend *backend, ig_prepared *prepared, ig_tensor **nodes,
                             ig_timing timing, job_room *stack) {
-    size_t words = job_words(prepared->plan, timing);
+    size_t words = job_words(prepared, timing);
     bool on_heap = timing == IG_DEFERRED || words > STACK_JOB_WORDS;
     compute_job *job = on_heap ? malloc(words * sizeof(void *)) : &stack->job;
     if (!job) {
@@ -283,7 +299,10 @@ static compute_job *new_job(ig_backend *backend, ig_prepared *prepared, ig_tenso
     job->heap = on_heap ? job : NULL;
     lay_out(job, nodes, timing);
     bind_sources(job);
-    if (allocate_results(job) && allocate_temporaries(job)) return job;
+    if (allocate_results(job) && allocate_temporaries(job)) {
+        if (prepared->packing_count) bind_packed_forms(job);
+        return job;
+    }
     free_job_and_results(job);
     return NULL;
 }

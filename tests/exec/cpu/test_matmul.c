@@ -66,6 +66,7 @@ enum {
     RIGHT,
     RESULT,
     WORKSPACE,
+    PACKED,
     EXPECTED,
     FIRST_RESULT,
     LEFT_VALUES,
@@ -248,7 +249,7 @@ static const void *multiply_plainly(const ig_matmul_step *step, const char *left
     return expected;
 }
 
-/* Floats must be close on one thread, and have the same bits on more. */
+/* Floats must be close on one thread, and have the same bits on more, and when packed ahead. */
 static void check(example given) {
     ig_matmul_step step = {.dtype = given.dtype,
                            .batch_rank = given.batch.rank,
@@ -274,7 +275,14 @@ static void check(example given) {
             char *workspace = last_bytes(WORKSPACE, (int64_t)(needed + 63) / 64 * 64);
             memset(workspace, 0xA5, needed);
             memset(result, 0x5A, bytes);
-            multiplier->run(&step, left, right, result, workspace, pools[pool]);
+            ig_matmul_memory memory = {left, right, NULL, result, workspace};
+            ig_packed_form form;
+            if (pool % 2 && multiplier->packing(&step, &form)) {
+                char *packed = last_bytes(PACKED, (int64_t)form.bytes);
+                multiplier->pack(&step, right, packed, pools[pool]);
+                memory.packed = packed;
+            }
+            multiplier->run(&step, &memory, pools[pool]);
             if (pool == 0) memcpy(first_result, result, bytes);
             bool is_right =
                 pool == 0 && ig_is_float(given.dtype)

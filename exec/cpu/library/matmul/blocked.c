@@ -42,6 +42,12 @@ static void find_excess(const block *work, uint32_t *excess) {
 #endif
 }
 
+void ig_supply_excess(block *work, uint32_t *excess) {
+    work->finds_excess = work->right_pitch && work->columns * 4 <= VECTOR_BYTES;
+    work->excess = work->finds_excess ? NULL : excess;
+    if (work->excess) find_excess(work, excess);
+}
+
 /* Sweeps across a slice of rows at a time, so that memory is read in long runs. What the kernel
  * cannot read where it lies is packed on the way. Uses up `work`. */
 static void stream_rows(block *work, const input_view *right, int64_t slice, char *scratch) {
@@ -67,6 +73,7 @@ static void stream_rows(block *work, const input_view *right, int64_t slice, cha
             input_view rest = input_from(right, top, ready);
             work->columns = columns - ready;
             work->right = scratch;
+            work->right_pitch = packed_panel_bytes(product, work->depth);
             work->sums = sums + ready * lane_bytes(product);
             ig_pack_panels(scratch, product, work->flips, &rest, work->depth, work->columns);
             ig_multiply_panels(work);
@@ -98,9 +105,8 @@ static void stream_columns(block *work, const input_view *right, int64_t slice, 
     }
 }
 
-/* On ROUTE_PANELS the right operand is in `panels`. */
-static void multiply_strip(const blocking *plan, const problem *strip, const char *panels,
-                           bool adds, char *scratch) {
+/* On ROUTE_PANELS the right operand has been packed in the scratch memory. */
+static void multiply_strip(const blocking *plan, const problem *strip, bool adds, char *scratch) {
     int width = lane_bytes(plan->product);
     const output_view *result = &strip->result;
     bool is_direct = result->width == width && result->column_step == width;
@@ -108,43 +114,25 @@ static void multiply_strip(const blocking *plan, const problem *strip, const cha
     char *sums = is_direct ? result->start : scratch + plan->sums_at;
     uint32_t excess[STRIP_ROWS];
     int64_t pitch = is_direct ? result->row_step : plan->columns * width;
-    bool finds_excess =
-        plan->flips && plan->route == ROUTE_PANELS && strip->columns * width <= VECTOR_BYTES;
     block work = {.product = plan->product,
                   .flips = plan->flips,
                   .adds = adds && is_direct,
                   .rows = strip->rows,
                   .depth = strip->depth,
                   .columns = strip->columns,
-                  .excess = plan->flips && !finds_excess ? excess : NULL,
-                  .finds_excess = finds_excess,
-                  .right = plan->route == ROUTE_PANELS ? panels : right_scratch,
+                  .right = right_scratch,
                   .sums = sums,
                   .sums_pitch = pitch};
     supply_left(&work, &strip->left, scratch);
-    if (work.excess) find_excess(&work, excess);
+    if (plan->route == ROUTE_PANELS)
+        work.right_pitch = packed_panel_bytes(work.product, work.depth);
+    if (plan->flips) ig_supply_excess(&work, excess);
     switch (plan->route) {
     case ROUTE_PANELS: ig_multiply_panels(&work); break;
     case ROUTE_ROWS: stream_rows(&work, &strip->right, plan->slice, right_scratch); break;
     case ROUTE_COLUMNS: stream_columns(&work, &strip->right, plan->slice, right_scratch); break;
     }
     if (!is_direct) ig_copy_out(result, sums, pitch, width, strip->rows, strip->columns, adds);
-}
-
-int64_t ig_packed_offset(const blocking *plan, const problem *whole, int64_t level,
-                         int64_t column) {
-    int64_t columns = ig_align_up(whole->columns, panel_columns(plan->product));
-    int64_t before = ig_lesser(column, columns), own = ig_lesser(plan->columns, columns - before);
-    return (before * ig_align_up(whole->depth, group_size(plan->product)) + level * own) *
-           element_bytes(plan->product);
-}
-
-void ig_pack_block(const blocking *plan, const problem *whole, int64_t level, int64_t column,
-                   char *to) {
-    input_view right = input_from(&whole->right, level, column);
-    ig_pack_panels(to, plan->product, plan->flips, &right,
-                   ig_lesser(plan->depth, whole->depth - level),
-                   ig_lesser(plan->columns, whole->columns - column));
 }
 
 static void multiply_problem(const blocking *plan, const problem *whole, char *scratch) {
@@ -154,16 +142,14 @@ static void multiply_problem(const blocking *plan, const problem *whole, char *s
         for (int64_t level = 0; level < whole->depth; level += plan->depth) {
             strip.depth = ig_lesser(plan->depth, whole->depth - level);
             strip.right = input_from(&whole->right, level, column);
-            const char *panels = scratch + plan->right_at;
-            if (plan->packed)
-                panels = plan->packed + ig_packed_offset(plan, whole, level, column);
-            else if (plan->route == ROUTE_PANELS)
-                ig_pack_block(plan, whole, level, column, scratch + plan->right_at);
+            if (plan->route == ROUTE_PANELS)
+                ig_pack_panels(scratch + plan->right_at, plan->product, plan->flips, &strip.right,
+                               strip.depth, strip.columns);
             for (int64_t row = 0; row < whole->rows; row += plan->rows) {
                 strip.rows = ig_lesser(plan->rows, whole->rows - row);
                 strip.left = input_from(&whole->left, row, level);
                 strip.result = output_from(&whole->result, row, column);
-                multiply_strip(plan, &strip, panels, level > 0, scratch);
+                multiply_strip(plan, &strip, level > 0, scratch);
             }
         }
     }

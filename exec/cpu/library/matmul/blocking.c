@@ -10,50 +10,48 @@
 
 /* Measured on Zen 5, which has 48 KiB and 1 MiB of cache for each core. */
 enum {
-    PANEL_DEPTH_BYTES = 1024, /* half of it is 14% slower at side 1024: sums are stored twice */
-    MOST_COLUMNS = 1024,      /* the sums of a few rows stay in the first-level cache */
-    FEW_ROWS = 12,            /* beyond this, packing once beats interleaving for each tile */
-    FEW_COLUMNS = 4,          /* so few leave three quarters of the widest vector empty */
-    SLICE_ROWS = 16,          /* 8 store the sums too often; 64 outrun the prefetchers */
-    SLICE_BYTES = 16384,      /* narrow slices are made taller, to spread the cost of a call */
-    DOT_DEPTH_BYTES = 4096,   /* a quarter of it is 20% slower: lanes are added up more often */
-    DOT_BYTES_PER_ROW = 8,    /* see suits_dots */
+    MOST_COLUMNS = 1024,    /* the sums of a few rows stay in the first-level cache */
+    FEW_ROWS = 12,          /* beyond this, packing once beats interleaving for each tile */
+    FEW_COLUMNS = 4,        /* so few leave three quarters of the widest vector empty */
+    SLICE_ROWS = 16,        /* 8 store the sums too often; 64 outrun the prefetchers */
+    SLICE_BYTES = 16384,    /* narrow slices are made taller, to spread the cost of a call */
+    DOT_DEPTH_BYTES = 4096, /* a quarter of it is 20% slower: lanes are added up more often */
+    DOT_BYTES_PER_ROW = 8,  /* see suits_dots */
 };
 
 /* The most blocks or slices of floats that are added one after another. */
 enum { SEGMENT_BLOCKS = 32 };
 
 /* Whether an operand is exact in signed elements of `width` bytes, as far as the result shows. */
-static bool fits_signed(const input_view *operand, int width, int result_width) {
-    int own = ig_width(operand->dtype);
-    return result_width <= width || own < width || (own == width && ig_is_signed(operand->dtype));
+static bool fits_signed(ig_dtype dtype, int width, int result_width) {
+    int own = ig_width(dtype);
+    return result_width <= width || own < width || (own == width && ig_is_signed(dtype));
+}
+
+product_kind ig_choose_product(ig_dtype left, ig_dtype right, const output_view *result) {
+    int width = result->width;
+    if (result->is_float) return width == 4 ? PRODUCT_F32 : PRODUCT_F64;
+    /* Sums of bytes are exact in 32 bits over a block's depth, so they serve any result. */
+    bool are_bytes = width == 1 || (ig_width(left) == 1 && ig_width(right) == 1);
+#if HAS_BYTE_PRODUCTS
+    if (are_bytes) return ig_is_signed(left) ? PRODUCT_I8 : PRODUCT_U8;
+#endif
+    if (are_bytes || (width <= 4 && fits_signed(left, 2, width) && fits_signed(right, 2, width)))
+        return PRODUCT_I16;
+    if (width <= 4) return PRODUCT_32;
+    return fits_signed(left, 4, width) && fits_signed(right, 4, width) ? PRODUCT_I32_TO_64
+                                                                       : PRODUCT_64;
+}
+
+bool ig_needs_flipping(product_kind product, ig_dtype left, ig_dtype right, int result_width) {
+    return element_bytes(product) == 1 && result_width > 1 &&
+           ig_is_signed(left) == ig_is_signed(right);
 }
 
 static void choose_product(blocking *plan, const problem *whole) {
-    const input_view *left = &whole->left;
-    const input_view *right = &whole->right;
-    int width = whole->result.width;
-    if (whole->result.is_float) {
-        plan->product = width == 4 ? PRODUCT_F32 : PRODUCT_F64;
-        return;
-    }
-    /* Sums of bytes are exact in 32 bits over a block's depth, so they serve any result. */
-    bool are_bytes = width == 1 || (ig_width(left->dtype) == 1 && ig_width(right->dtype) == 1);
-#if HAS_BYTE_PRODUCTS
-    if (are_bytes) {
-        plan->product = ig_is_signed(left->dtype) ? PRODUCT_I8 : PRODUCT_U8;
-        plan->flips = width > 1 && ig_is_signed(left->dtype) == ig_is_signed(right->dtype);
-        return;
-    }
-#endif
-    if (are_bytes || (width <= 4 && fits_signed(left, 2, width) && fits_signed(right, 2, width)))
-        plan->product = PRODUCT_I16;
-    else if (width <= 4)
-        plan->product = PRODUCT_32;
-    else if (fits_signed(left, 4, width) && fits_signed(right, 4, width))
-        plan->product = PRODUCT_I32_TO_64;
-    else
-        plan->product = PRODUCT_64;
+    ig_dtype left = whole->left.dtype, right = whole->right.dtype;
+    plan->product = ig_choose_product(left, right, &whole->result);
+    plan->flips = ig_needs_flipping(plan->product, left, right, whole->result.width);
 }
 
 static void transpose_problem(problem *whole) {

@@ -4,12 +4,13 @@
 
 #include "exec/cpu/library/matmul/product.h"
 #include "exec/cpu/library/matmul/view.h"
+#include "fuse/matmul.h"
 
 #define ig_choose_blocking IG_PER_ISA(ig_choose_blocking)
 #define ig_multiply_blocked IG_PER_ISA(ig_multiply_blocked)
 #define ig_orient IG_PER_ISA(ig_orient)
-#define ig_packed_offset IG_PER_ISA(ig_packed_offset)
-#define ig_pack_block IG_PER_ISA(ig_pack_block)
+#define ig_choose_product IG_PER_ISA(ig_choose_product)
+#define ig_needs_flipping IG_PER_ISA(ig_needs_flipping)
 #define ig_is_small IG_PER_ISA(ig_is_small)
 #define ig_multiply_small IG_PER_ISA(ig_multiply_small)
 
@@ -41,7 +42,9 @@ typedef enum route {
 /* The most rows in a block: whole tiles, and nearly a whole square of bytes for transposing. */
 enum { STRIP_ROWS = 60 };
 /* The most elements in a block's depth. Up to 32,768 products of bytes add up exactly in an i32. */
-enum { MOST_DEPTH = 16384 };
+enum { MOST_DEPTH = IG_MAX_PACKED_DEPTH };
+/* Of a block of panels. Half of it is 14% slower at side 1024 on Zen 5: sums are stored twice. */
+enum { PANEL_DEPTH_BYTES = 1024 };
 
 typedef struct blocking {
     product_kind product;
@@ -52,20 +55,17 @@ typedef struct blocking {
     int64_t slice;                  /* the rows or columns read at a time, if read once */
     int64_t segment;                /* the most depth whose blocks may be added one after another */
     int64_t right_at, sums_at, end; /* offsets in the scratch memory; the left rows come first */
-    const char *packed;             /* all the blocks of the right operand, packed ahead; or NULL */
 } blocking;
+
+product_kind ig_choose_product(ig_dtype left, ig_dtype right, const output_view *result);
+/* See `flipped`. */
+bool ig_needs_flipping(product_kind product, ig_dtype left, ig_dtype right, int result_width);
 
 /* Chooses how to run `whole` or any part of it, and may turn it into its transpose. */
 blocking ig_choose_blocking(problem *whole);
 
 /* Does to a part of that problem what choosing did to the whole. */
 void ig_orient(const blocking *plan, problem *part);
-
-/* Where the block that starts at that level of the depth and that column lies in `packed`. With a
- * level of 0, the column may be any past the last, which gives the bytes of all the blocks. */
-int64_t ig_packed_offset(const blocking *plan, const problem *whole, int64_t level, int64_t column);
-void ig_pack_block(const blocking *plan, const problem *whole, int64_t level, int64_t column,
-                   char *to);
 
 /* Runs `first` and the problems that follow it along `axis`. */
 void ig_multiply_blocked(const blocking *plan, const problem *first, const batch_axis *axis,

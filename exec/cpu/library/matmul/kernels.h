@@ -7,8 +7,15 @@
 
 #define ig_pack_panels IG_PER_ISA(ig_pack_panels)
 #define ig_multiply_panels IG_PER_ISA(ig_multiply_panels)
+#define ig_supply_excess IG_PER_ISA(ig_supply_excess)
 #define ig_multiply_rows IG_PER_ISA(ig_multiply_rows)
 #define ig_multiply_columns IG_PER_ISA(ig_multiply_columns)
+
+/* `length` elements of each left row, `offset` bytes from its start, and their level in the depth.
+ */
+typedef struct run {
+    int64_t offset, level, length;
+} run;
 
 /* sums[rows, columns] = left[rows, depth] x right[depth, columns]. Pitches are in bytes. */
 typedef struct block {
@@ -24,6 +31,12 @@ typedef struct block {
     int64_t right_pitch;
     char *sums; /* dense rows of lanes */
     int64_t sums_pitch;
+
+    /* These are for panels. */
+    const run *runs; /* NULL, or for integers the only parts of the depth to sum: whole groups */
+    int run_count;
+    int64_t ahead; /* the bytes after which the next panels lie, to be prefetched */
+    int64_t tile;  /* counts those that have read these panels: each prefetches a part */
 } block;
 
 enum { TILE_ROWS = 6, DOT_COLUMNS = 4 };
@@ -38,7 +51,7 @@ static inline int64_t packed_panel_bytes(product_kind product, int64_t depth) {
 void ig_pack_panels(char *to, product_kind product, bool flips, const input_view *from,
                     int64_t depth, int64_t columns);
 
-/* `right` is what ig_pack_panels wrote. */
+/* `right` is what ig_pack_panels wrote, and `right_pitch` goes from one panel to the next. */
 void ig_multiply_panels(const block *work);
 
 /* `right` is dense rows, in whole panels and whole groups. As many rows again, below them, are
@@ -47,5 +60,9 @@ void ig_multiply_rows(const block *work);
 
 /* `right` is dense columns. */
 void ig_multiply_columns(const block *work);
+
+/* For a product that flips: finds the excess of each row, or has the kernel find it. The block has
+ * a `right_pitch` so far only if it is of panels. */
+void ig_supply_excess(block *work, uint32_t *excess);
 
 #endif

@@ -11,11 +11,13 @@
  *
  *   blocking.c  chooses the product, the route and the block sizes
  *   blocked.c   loops over blocks: pack.c and tile.c, or dots.c, do the work
+ *   packed.c    takes over where the right operand is packed whole, and patches.c has its rows
  *   small.c     takes batches of tiny matrices instead
  *   view.c      converts and transposes
  *   product.h   the ways to multiply, over simd.h, which alone knows the instruction set */
 #include "exec/cpu/library/library.h"
 #include "exec/cpu/library/matmul/drivers.h"
+#include "exec/cpu/library/matmul/packed.h"
 #include "fuse/schedule/cost.h"
 
 enum { BATCH, ROWS, COLUMNS, DEPTH, AXIS_COUNT };
@@ -165,7 +167,7 @@ static void plan_job(job *work, const ig_matmul_step *step, int threads, const j
                   .depth = step->depth,
                   .columns = step->columns};
     int64_t count = describe_batch(work, step);
-    work->is_small = outer ? outer->is_small : ig_is_small(whole);
+    work->is_small = outer ? outer->is_small : !step->by_columns && ig_is_small(whole);
     if (work->is_small)
         work->blocking = (blocking){.segment = INT64_MAX, .end = SMALL_SCRATCH_BYTES};
     else
@@ -252,16 +254,16 @@ static void seek(const job *work, problem *part, int64_t index) {
 /* Runs problems `first` to `end` - 1 of the batch, each cut as `part` is. */
 static void run_batch(const job *work, const problem *part, int64_t first, int64_t end,
                       int64_t depth_cut, char *scratch) {
-    batch_axis run = work->batch[0];
-    for (int64_t index = first; index < end; index += run.size) {
+    batch_axis series = work->batch[0];
+    for (int64_t index = first; index < end; index += series.size) {
         problem current = *part;
         seek(work, &current, index);
-        run.size = ig_lesser(end - index, work->batch[0].size - index % work->batch[0].size);
-        if (work->segments > 1) run.size = 1;
+        series.size = ig_lesser(end - index, work->batch[0].size - index % work->batch[0].size);
+        if (work->segments > 1) series.size = 1;
         if (work->is_small)
-            ig_multiply_small(&current, &run, scratch);
+            ig_multiply_small(&current, &series, scratch);
         else
-            run_segments(work, &current, &run, depth_cut, scratch);
+            run_segments(work, &current, &series, depth_cut, scratch);
     }
 }
 
@@ -298,11 +300,50 @@ static void add_depth_cuts(const job *work) {
             add_copy(work, &flat, cut * copies, (cut + gap) * copies);
 }
 
+/* A product by columns is packed if its rows, which become columns, fill a vector. A plain one is
+ * if the blocked driver would pack the same operand for the whole batch, and sum in one segment. */
+static bool plan_packed(packed_product *packed, const ig_matmul_step *step) {
+    if (step->by_columns && step->rows < IG_COLUMN_UNIT) return false;
+    if (!step->taps && !step->by_columns) {
+        job work;
+        plan_job(&work, step, 1, NULL);
+        if (work.is_small || work.blocking.is_transposed || work.blocking.route != ROUTE_PANELS ||
+            !ig_packs_whole(step->dtype, step->depth))
+            return false;
+    }
+    ig_plan_packed(packed, step);
+    return step->taps || packed->matrices == 1;
+}
+
+static bool describe_packing(const ig_matmul_step *step, ig_packed_form *packing) {
+    packed_product packed;
+    if (!plan_packed(&packed, step)) return false;
+    ig_describe_packing(&packed, packing);
+    return true;
+}
+
+static void pack(const ig_matmul_step *step, const void *shared, void *to, ig_pool *pool) {
+    packed_product packed;
+    ig_plan_packed(&packed, step);
+    ig_pack_whole(&packed, shared, to, pool);
+}
+
+static void bind_packed(packed_product *packed, const ig_matmul_step *step,
+                        const ig_matmul_memory *memory) {
+    ig_plan_packed(packed, step);
+    packed->left_start = step->by_columns ? memory->right : memory->left;
+    packed->packed = memory->packed;
+    packed->result.start = memory->result;
+}
+
 static size_t workspace_bytes(const ig_matmul_step *step, int threads) {
+    packed_product packed;
+    int64_t bytes = plan_packed(&packed, step) ? threads * packed.end : 0;
+    if (bytes && (step->taps || step->by_columns)) return (size_t)bytes;
     job work;
     plan_job(&work, step, threads, NULL);
     int64_t copies = work.cuts[DEPTH] * copies_per_cut(&work) - 1;
-    return (size_t)(work.threads * work.blocking.end + copies * work.copy_bytes);
+    return (size_t)ig_larger(bytes, work.threads * work.blocking.end + copies * work.copy_bytes);
 }
 
 static const char *start_of(const ig_matrix *matrix, const void *buffer) {
@@ -323,64 +364,70 @@ static void run_job(job *work, const char *left, const char *right, void *result
     add_depth_cuts(work);
 }
 
-static void run(const ig_matmul_step *step, const void *left, const void *right, void *result,
-                void *workspace, ig_pool *pool) {
+static void run_whole(const ig_matmul_step *step, const ig_matmul_memory *memory, ig_pool *pool) {
+    if (memory->packed) {
+        packed_product packed;
+        bind_packed(&packed, step, memory);
+        ig_multiply_packed(&packed, memory->workspace, pool);
+        return;
+    }
     job work;
     plan_job(&work, step, ig_pool_threads(pool), NULL);
-    run_job(&work, start_of(&step->left, left), start_of(&step->right, right), result, workspace,
-            pool);
+    run_job(&work, start_of(&step->left, memory->left), start_of(&step->right, memory->right),
+            memory->result, memory->workspace, pool);
 }
 
-/* Plans a product that runs in parts, and returns the bytes of the right operand, if one serves
- * them all and is packed. A part's scratch memory then has no room for it. */
-static size_t plan_parts(job *work, const ig_matmul_step *step) {
-    plan_job(work, step, 1, NULL);
-    blocking *plan = &work->blocking;
-    bool is_shared = !work->is_small && !plan->is_transposed && plan->route == ROUTE_PANELS;
-    for (int dim = 0; dim < work->batch_rank; dim++) is_shared &= !work->batch[dim].right_step;
-    if (!is_shared) return 0;
-    plan->end -= plan->sums_at - plan->right_at;
-    plan->sums_at = plan->right_at;
-    return (size_t)ig_packed_offset(plan, &work->whole, 0, INT64_MAX);
+static size_t part_bytes(const ig_matmul_step *step) {
+    packed_product packed;
+    return plan_packed(&packed, step) ? (size_t)packed.end : workspace_bytes(step, 1);
 }
 
-static size_t packed_bytes(const ig_matmul_step *whole) { return plan_parts(&(job){0}, whole); }
-
-static size_t part_bytes(const ig_matmul_step *whole) {
-    job work;
-    plan_parts(&work, whole);
-    return (size_t)work.blocking.end;
+/* Makes `part` the box, and returns the first of its rows, counting through the batch. */
+static int64_t restrict_rows(ig_matmul_step *part, int axis_count, const ig_slice_box *box) {
+    int64_t row = 0;
+    for (int axis = 0; axis <= part->batch_rank; axis++) {
+        bool is_batch = axis < part->batch_rank;
+        int64_t *size = is_batch ? &part->batch_sizes[axis] : &part->rows;
+        row *= *size;
+        if (axis >= axis_count) continue;
+        int64_t first = box->first[axis];
+        row += first;
+        *size = box->sizes[axis];
+        part->left.offset +=
+            first * (is_batch ? part->left.batch_strides[axis] : part->left.row_stride);
+        part->right.offset += is_batch ? first * part->right.batch_strides[axis] : 0;
+    }
+    return row;
 }
 
-static void pack_block(void *argument, int64_t index, int thread) {
-    (void)thread;
-    const job *work = argument;
-    const blocking *plan = &work->blocking;
-    int64_t levels = ig_divide_up(work->whole.depth, plan->depth);
-    int64_t level = index % levels * plan->depth, column = index / levels * plan->columns;
-    ig_pack_block(plan, &work->whole, level, column,
-                  work->workspace + ig_packed_offset(plan, &work->whole, level, column));
-}
-
-static void pack(const ig_matmul_step *whole, const void *right, void *packed, ig_pool *pool) {
-    job work;
-    if (!plan_parts(&work, whole)) return;
-    work.whole.right.start = start_of(&whole->right, right);
-    work.workspace = packed;
-    ig_pool_run(pool,
-                ig_divide_up(whole->depth, work.blocking.depth) *
-                    ig_divide_up(whole->columns, work.blocking.columns),
-                pack_block, &work);
-}
-
-static void run_part(const ig_matmul_step *whole, const ig_matmul_step *part, const void *left,
-                     const void *right, const void *packed, void *result, void *workspace) {
+static void run_part(const ig_matmul_step *step, int axis_count, const ig_slice_box *box,
+                     const ig_matmul_memory *memory) {
+    ig_matmul_step part = *step;
+    int64_t row = 0, column = 0;
+    if (step->by_columns) {
+        column = box->first[0];
+        part.columns = box->sizes[0];
+        part.right.offset += column * part.right.column_stride;
+    } else {
+        row = restrict_rows(&part, axis_count, box);
+    }
+    if (memory->packed) {
+        packed_product packed;
+        bind_packed(&packed, step, memory);
+        int64_t count = step->by_columns ? part.columns : part.rows;
+        for (int axis = 0; axis < part.batch_rank; axis++) count *= part.batch_sizes[axis];
+        ig_multiply_packed_box(&packed, (ig_span){row + column, row + column + count},
+                               (ig_span){0, packed.step.columns}, memory->workspace);
+        return;
+    }
     job outer, work;
-    if (plan_parts(&outer, whole)) outer.blocking.packed = packed;
-    plan_job(&work, part, 1, &outer);
-    run_job(&work, start_of(&part->left, left), start_of(&part->right, right), result, workspace,
-            NULL);
+    plan_job(&outer, step, 1, NULL);
+    plan_job(&work, &part, 1, &outer);
+    if (step->by_columns) work.whole.result.row_step = outer.whole.result.row_step;
+    run_job(&work, start_of(&part.left, memory->left), start_of(&part.right, memory->right),
+            (char *)memory->result + (row * step->columns + column) * ig_width(step->dtype),
+            memory->workspace, NULL);
 }
 
-const ig_multiplier IG_PER_ISA(ig_multiplier) = {workspace_bytes, run,     packed_bytes, pack,
-                                                 part_bytes,      run_part};
+const ig_multiplier IG_PER_ISA(ig_multiplier) = {describe_packing, pack,       workspace_bytes,
+                                                 run_whole,        part_bytes, run_part};

@@ -24,6 +24,7 @@ SPECIALISED void add_group(tile_shape shape, tile_sums sums, const block *work, 
                            const char *right) {
     vector lanes[PANEL_VECTORS];
     if (shape.is_packed) {
+        __builtin_prefetch(right + work->ahead, 0, 2);
         UNROLLED for (int64_t index = 0; index < shape.vectors; index++) {
             lanes[index] = load(right + index * VECTOR_BYTES);
         }
@@ -62,24 +63,24 @@ SPECIALISED void finish_tile(tile_shape shape, tile_sums sums, const block *work
     }
 }
 
-/* Adds the products of the depth from byte `start` to byte `end` of the left rows. */
 SPECIALISED void add_chain(tile_shape shape, tile_sums sums, const block *work, const char *right,
-                           int64_t start, int64_t end) {
+                           run part) {
     int64_t right_step =
         shape.is_packed ? PANEL_BYTES : group_size(shape.product) * work->right_pitch;
-    int64_t at = elements_in(start, lane_bytes(shape.product)) * right_step;
-    const char *left = work->left + start;
+    int64_t at = elements_in(part.level, (int)group_size(shape.product)) * right_step;
+    const char *left = work->left + part.offset;
+    const char *end = left + part.length * element_bytes(shape.product);
     do {
         add_group(shape, sums, work, left, right + at);
         left += lane_bytes(shape.product);
         at += right_step;
-    } while (left < work->left + end);
+    } while (left < end);
 }
 
 /* Starts another chain, and then adds the earlier ones to it. They wait in memory, since the
  * compiler would otherwise give them registers that the chain needs. */
 SPECIALISED void add_new_chain(tile_shape shape, tile_sums sums, const block *work,
-                               const char *right, int64_t start, int64_t end) {
+                               const char *right, run part) {
     volatile tile_sums earlier;
     UNROLLED for (int64_t row = 0; row < shape.rows; row++) {
         UNROLLED for (int64_t index = 0; index < shape.vectors; index++) {
@@ -87,7 +88,7 @@ SPECIALISED void add_new_chain(tile_shape shape, tile_sums sums, const block *wo
         }
     }
     start_tile(shape, sums, work);
-    add_chain(shape, sums, work, right, start, end);
+    add_chain(shape, sums, work, right, part);
     UNROLLED for (int64_t row = 0; row < shape.rows; row++) {
         UNROLLED for (int64_t index = 0; index < shape.vectors; index++) {
             sums[row][index] = add_lanes(shape.product, sums[row][index], earlier[row][index]);
@@ -97,13 +98,18 @@ SPECIALISED void add_new_chain(tile_shape shape, tile_sums sums, const block *wo
 
 SPECIALISED void multiply_tile(tile_shape shape, const block *work, const char *right, char *to,
                                int64_t bytes) {
-    int64_t end = work->depth * element_bytes(shape.product);
-    int64_t chain = rounds(shape.product) ? CHAIN * lane_bytes(shape.product) : end;
+    int64_t depth = work->depth, width = element_bytes(shape.product);
     tile_sums sums;
     start_tile(shape, sums, work);
-    add_chain(shape, sums, work, right, 0, ig_lesser(chain, end));
-    for (int64_t start = chain; start < end; start += chain)
-        add_new_chain(shape, sums, work, right, start, ig_lesser(start + chain, end));
+    if (rounds(shape.product)) {
+        add_chain(shape, sums, work, right, (run){0, 0, ig_lesser(CHAIN, depth)});
+        for (int64_t level = CHAIN; level < depth; level += CHAIN)
+            add_new_chain(shape, sums, work, right,
+                          (run){level * width, level, ig_lesser(CHAIN, depth - level)});
+    } else {
+        for (int k = 0; k < work->run_count; k++)
+            add_chain(shape, sums, work, right, work->runs[k]);
+    }
     finish_tile(shape, sums, work, to, bytes);
 }
 
@@ -132,13 +138,14 @@ SPECIALISED void multiply_strip(product_kind product, int64_t rows, bool is_pack
     work.left += top * work.left_pitch;
     work.sums += top * work.sums_pitch;
     if (work.excess) work.excess += top;
+    work.ahead += work.tile % PANEL_VECTORS * VECTOR_BYTES;
     if (element_bytes(product) == 1 && is_packed && work.finds_excess) {
         multiply_finding_excess(product, rows, &work);
         return;
     }
     int64_t bytes = work.columns * lane_bytes(product);
-    int64_t panel_step = is_packed ? packed_panel_bytes(product, work.depth)
-                                   : panel_columns(product) * element_bytes(product);
+    int64_t panel_step =
+        is_packed ? work.right_pitch : panel_columns(product) * element_bytes(product);
     for (int64_t at = 0, panel = 0; at < bytes; at += PANEL_BYTES, panel++) {
         const char *right = work.right + panel * panel_step;
         int64_t part = is_packed ? ig_lesser(PANEL_BYTES, bytes - at) : PANEL_BYTES;
@@ -152,35 +159,44 @@ SPECIALISED void multiply_strip(product_kind product, int64_t rows, bool is_pack
 
 typedef void strip_kernel(const block *work, int64_t top);
 
-#define DEFINE_BAND(product, rows)                                                                 \
-    static void packed_##product##_##rows(const block *work, int64_t top) {                        \
-        multiply_strip(product, rows, true, work, top);                                            \
-    }                                                                                              \
-    static void unpacked_##product##_##rows(const block *work, int64_t top) {                      \
-        multiply_strip(product, rows, false, work, top);                                           \
+#define DEFINE_STRIP(name, product, rows, is_packed)                                               \
+    static void name##_##product##_##rows(const block *work, int64_t top) {                        \
+        multiply_strip(product, rows, is_packed, work, top);                                       \
     }
-#define DEFINE_BANDS(product, element, lane)                                                       \
-    DEFINE_BAND(product, 1) DEFINE_BAND(product, 2) DEFINE_BAND(product, 4) DEFINE_BAND(product, 6)
-PRODUCTS(DEFINE_BANDS)
+#define PACKED_HEIGHTS(X, product)                                                                 \
+    X(packed, product, 1, true)                                                                    \
+    X(packed, product, 2, true) X(packed, product, 3, true) X(packed, product, 4, true)            \
+        X(packed, product, 5, true) X(packed, product, 6, true)
+#define UNPACKED_HEIGHTS(X, product)                                                               \
+    X(unpacked, product, 1, false)                                                                 \
+    X(unpacked, product, 2, false) X(unpacked, product, 4, false) X(unpacked, product, 6, false)
+#define DEFINE_STRIPS(product, element, lane)                                                      \
+    PACKED_HEIGHTS(DEFINE_STRIP, product) UNPACKED_HEIGHTS(DEFINE_STRIP, product)
+PRODUCTS(DEFINE_STRIPS)
 
-#define STRIPS(name) {name##_1, name##_2, name##_4, name##_6},
-#define PACKED_STRIPS(product, element, lane) STRIPS(packed_##product)
-#define UNPACKED_STRIPS(product, element, lane) STRIPS(unpacked_##product)
+#define STRIP_ENTRY(name, product, rows, is_packed) [rows] = name##_##product##_##rows,
+#define PACKED_STRIPS(product, element, lane) {PACKED_HEIGHTS(STRIP_ENTRY, product)},
+#define UNPACKED_STRIPS(product, element, lane) {UNPACKED_HEIGHTS(STRIP_ENTRY, product)},
 
-/* `kernels` are indexed by half their rows. */
-static void multiply_strips(strip_kernel *const *kernels, const block *work) {
-    for (int64_t top = 0, rows = 0; top < work->rows; top += rows) {
-        rows = ig_larger(1, ig_align_down(ig_lesser(TILE_ROWS, work->rows - top), 2));
-        kernels[rows / 2](work, top);
+/* `kernels` are indexed by their rows. The last rows are shared out evenly, since a tile of one or
+ * two waits for its loads. */
+static void multiply_strips(strip_kernel *const *kernels, block work) {
+    run whole = {0, 0, work.depth};
+    if (!work.runs) work.runs = &whole, work.run_count = 1;
+    for (int64_t top = 0, rows; top < work.rows; top += rows, work.tile++) {
+        int64_t rest = work.rows - top;
+        rows = rest <= TILE_ROWS ? rest : rest < 2 * TILE_ROWS ? (rest + 1) / 2 : TILE_ROWS;
+        if (!kernels[rows]) rows = ig_align_down(ig_lesser(TILE_ROWS, rest), 2);
+        kernels[rows](&work, top);
     }
 }
 
 void ig_multiply_panels(const block *work) {
-    static strip_kernel *const kernels[PRODUCT_COUNT][4] = {PRODUCTS(PACKED_STRIPS)};
-    multiply_strips(kernels[work->product], work);
+    static strip_kernel *const kernels[PRODUCT_COUNT][TILE_ROWS + 1] = {PRODUCTS(PACKED_STRIPS)};
+    multiply_strips(kernels[work->product], *work);
 }
 
 void ig_multiply_rows(const block *work) {
-    static strip_kernel *const kernels[PRODUCT_COUNT][4] = {PRODUCTS(UNPACKED_STRIPS)};
-    multiply_strips(kernels[work->product], work);
+    static strip_kernel *const kernels[PRODUCT_COUNT][TILE_ROWS + 1] = {PRODUCTS(UNPACKED_STRIPS)};
+    multiply_strips(kernels[work->product], *work);
 }

@@ -214,6 +214,11 @@ void ig_copy_out(const output_view *to, const char *from, int64_t pitch, int wid
         ig_copy_in(to->start, to->row_step, to->width, &sums, rows, columns);
         return;
     }
+    if (!adds && to->row_step == to->width) {
+        input_view sums = {from, width, pitch, ig_integer_dtype(width, true)};
+        ig_copy_in(to->start, to->column_step, to->width, &sums, columns, rows);
+        return;
+    }
     static row_merger *const mergers[5][5] = {MERGES(MERGE_ENTRY)};
     row_merger *merge = mergers[width / 2][to->width / 2];
     if (to->is_float) merge = width == 4 ? merge_float_float : merge_double_double;

@@ -1,4 +1,4 @@
-#include "fuse/group/position.h"
+#include "fuse/simplify/position.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 /* Takes positions down through views, gathers and pads. `space` is that of the position's group. */
-#ifndef INGOT_FUSE_GROUP_POSITION_H
-#define INGOT_FUSE_GROUP_POSITION_H
+#ifndef INGOT_FUSE_SIMPLIFY_POSITION_H
+#define INGOT_FUSE_SIMPLIFY_POSITION_H
 
 #include "fuse/planner.h"
 

@@ -1,0 +1,35 @@
+#include "fuse/matmul.h"
+
+static ig_access access_of(const ig_matmul_step *step, int side, int row_axis, int column_axis) {
+    const ig_matrix *matrix = side == IG_MATMUL_LEFT ? &step->left : &step->right;
+    ig_access access = {.buffer = matrix->buffer, .map.offset = matrix->offset};
+    int64_t *strides = access.map.strides, *own = strides + step->batch_rank;
+    for (int axis = 0; axis < step->batch_rank; axis++) strides[axis] = matrix->batch_strides[axis];
+    own[row_axis] = matrix->row_stride;
+    own[column_axis] = matrix->column_stride;
+    for (int axis = 0; step->taps && axis < step->taps->rank; axis++)
+        own[IG_FIRST_TAP_AXIS + axis] = step->taps->strides[side][axis];
+    return access;
+}
+
+ig_space ig_matmul_accesses(const ig_matmul_step *step, ig_access accesses[IG_MATMUL_ACCESSES]) {
+    ig_space space = {0};
+    while (space.rank < step->batch_rank) {
+        space.sizes[space.rank] = step->batch_sizes[space.rank];
+        space.rank++;
+    }
+    space.sizes[space.rank++] = step->rows;
+    space.sizes[space.rank++] = step->columns;
+    accesses[IG_MATMUL_RESULT] =
+        (ig_access){.buffer = step->result, .map = ig_dense_map(&space, ~0U, 1)};
+    space.sizes[space.rank++] = step->depth;
+    accesses[IG_MATMUL_LEFT] = access_of(step, IG_MATMUL_LEFT, IG_ROWS_AXIS, IG_DEPTH_AXIS);
+    accesses[IG_MATMUL_RIGHT] = access_of(step, IG_MATMUL_RIGHT, IG_DEPTH_AXIS, IG_COLUMNS_AXIS);
+    if (!step->taps) return space;
+    for (int axis = 0; axis < step->taps->rank; axis++)
+        space.sizes[space.rank++] = step->taps->sizes[axis];
+    accesses[IG_MATMUL_LEFT].border_count = step->taps->border_count;
+    accesses[IG_MATMUL_LEFT].borders = step->taps->borders;
+    accesses[IG_MATMUL_LEFT].fill = step->taps->fill;
+    return space;
+}
