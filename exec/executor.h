@@ -3,7 +3,8 @@
  * `state` is the executor's own, one for each opened device. Functions that fail set the calling
  * thread's error. `prepare`, `discard`, `allocate` and `release` are called on the context's
  * thread. The runs, `upload` and `download` may be called on the device's queue thread, beside
- * those four but never beside each other, and their work is complete when they return. */
+ * those four but never beside each other, and but for `start` their work is complete when they
+ * return. */
 #ifndef INGOT_EXEC_EXECUTOR_H
 #define INGOT_EXEC_EXECUTOR_H
 
@@ -109,6 +110,11 @@ typedef struct ig_executor {
     /* The same, filling in `times`, which is zeroed and has one for each step. May be NULL. */
     ig_status (*run_timed)(void *state, void *program, void *const *slots, uint8_t *faults,
                            ig_step_time *times);
+    /* For programs that run one after another; both may be NULL. `compile` does all of a run that
+     * can fail without losing the device. `start` is a run with no flags, whose work need only be
+     * complete when the next `run` or `run_timed` returns, or any call fails. */
+    ig_status (*compile)(void *state, void *program);
+    ig_status (*start)(void *state, void *program, void *const *slots);
     /* Writes each step as bytecode or source. */
     ig_status (*print)(void *state, void *program, FILE *stream);
 } ig_executor;

@@ -9,6 +9,7 @@
 #include "fuse/schedule/memory.h"
 #include "fuse/schedule/partitions.h"
 #include "fuse/schedule/regions.h"
+#include "fuse/segments.h"
 #include "fuse/simplify/value.h"
 #include "fuse/verify.h"
 #include "graph/core/error.h"
@@ -55,10 +56,11 @@ static void decode(ig_planner *planner, const int64_t *words, size_t word_count)
         plan->entry_checks[number] = IG_NONE;
     }
     trace->results = words;
+    trace->is_segment = words + trace->result_count < plan->words + word_count;
 }
 
 static void add_slot(ig_plan *plan, const ig_entry *entry) {
-    plan->slot_bytes[plan->slot_count++] = (size_t)entry->count * (size_t)ig_width(entry->dtype);
+    plan->slot_bytes[plan->slot_count++] = ig_entry_bytes(entry);
 }
 
 static void add_source_slots(ig_planner *planner, int other_slots) {
@@ -203,6 +205,8 @@ static bool run_passes(ig_planner *planner, const int64_t *words, size_t word_co
     finish_pass(planner, IG_PASS_DECODE);
     if (planner->target->unfused)
         plan_unfused(planner);
+    else if (ig_cut_into_segments(planner))
+        return true;
     else
         plan_fused(planner);
     finish_pass(planner, IG_PASS_MEMORY);

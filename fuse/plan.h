@@ -77,12 +77,29 @@ typedef struct ig_buffer {
     bool outlives_uses; /* it is a result, or becomes another buffer with no step */
 } ig_buffer;
 
+/* A part of a trace, as a trace of its own. Its sources include values of earlier segments. */
+typedef struct ig_segment {
+    const int64_t *words;
+    size_t word_count;
+    int first_equal;    /* the first segment with these words */
+    const int *entries; /* for each of its entries, the whole trace's */
+    /* Once it is linked: */
+    const struct ig_plan *plan;
+    int *slots;      /* for each of that plan's, the whole plan's */
+    int first_check; /* among the whole plan's flags */
+} ig_segment;
+
 typedef struct ig_plan {
     ig_arena arena; /* holds the plan and all that it points to */
     const int64_t *words;
     size_t word_count;
     ig_trace trace;
     ig_target target;
+
+    /* A plan with segments runs their plans in order, and has no steps or buffers of its own. Its
+     * slots and flags are set by ig_link_segments. */
+    int segment_count;
+    ig_segment *segments;
 
     int step_count;
     ig_step *steps;
@@ -103,6 +120,9 @@ typedef struct ig_plan {
 /* Plans a copy of the trace in `words`. Returns NULL, with the error set, if memory runs out. */
 ig_plan *ig_plan_new(const int64_t *words, size_t word_count, const ig_target *target);
 void ig_plan_free(ig_plan *plan);
+
+/* Completes a plan whose segments have been given theirs. False if memory runs out. */
+bool ig_link_segments(ig_plan *plan);
 
 /* How many steps, from this one on, run as one. */
 static inline int ig_steps_joined(const ig_step *step) {

@@ -1,5 +1,6 @@
 /* The planner's working state, and its passes in order:
  *
+ *   segment   a trace that repeats itself -> shorter ones, which each take the other passes
  *   simplify  trace -> values: shares equal nodes, composes views, spells out compound ops
  *   group     values -> groups: decides what is stored and which kernel computes what
  *   lower     group -> kernel: SSA with ranges, then narrow lanes, ordered axes and stages

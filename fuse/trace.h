@@ -3,9 +3,10 @@
  *
  *   word 0   the number of entries
  *   word 1   the number of results
- *   entries  inputs before consumers: an ig_node_header, the shape, the parameters, and for each
- * input the number of its entry, or IG_SCALAR_INPUT results  the number of each result's entry; no
- * two are the same, and none is a SOURCE
+ *   entries  inputs before consumers: an ig_node_header, the shape, the parameters, and for
+ *            each input the number of its entry, or IG_SCALAR_INPUT
+ *   results  the number of each result's entry; no two are the same, and none is a SOURCE
+ *   0        only in a segment of a longer trace (segments.h), which is not cut again
  *
  * Every evaluated node is a SOURCE, whose one parameter has the flags below. */
 #ifndef INGOT_FUSE_TRACE_H
@@ -25,6 +26,10 @@ typedef struct ig_entry {
     int64_t count;
     const int64_t *shape, *parameters, *inputs;
 } ig_entry;
+
+static inline size_t ig_entry_bytes(const ig_entry *entry) {
+    return (size_t)entry->count * (size_t)ig_width(entry->dtype);
+}
 
 /* What is known of a source. All but the first are set only for a table in a trace of much work. */
 enum {
@@ -53,6 +58,7 @@ typedef struct ig_trace {
     int entry_count, result_count;
     ig_entry *entries;
     const int64_t *results;
+    bool is_segment;
 } ig_trace;
 
 #endif

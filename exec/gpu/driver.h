@@ -44,7 +44,8 @@ typedef struct ig_gpu_call {
 /* The calls from `first` up to `end`, which `finish` then waits for. */
 typedef struct ig_gpu_batch {
     ig_gpu_call *first, *end;
-    bool checks; /* they may set fault flags */
+    bool checks;      /* they may set fault flags */
+    bool is_followed; /* by another batch, before `finish` */
     /* Given with calls that are launched often, for the driver to keep something in. It is NULL at
      * first, and goes to `forget` at last. */
     void **replay;

@@ -73,6 +73,18 @@ static ig_status compile_calls(ig_gpu *gpu, ig_gpu_program *program) {
     return status;
 }
 
+static ig_status make_ready(ig_gpu *gpu, ig_gpu_program *program, void **flags) {
+    ig_status status = program->compiled ? IG_OK : compile_calls(gpu, program);
+    if (status != IG_OK) return status;
+    int code = gpu->driver->reserve_flags(gpu->device, (size_t)program->plan->check_count, flags);
+    return ig_gpu_check(gpu, code, "allocating fault flags");
+}
+
+ig_status ig_gpu_make_ready(void *state, void *prepared) {
+    void *flags;
+    return make_ready(state, prepared, &flags);
+}
+
 static void bind_buffers(const ig_gpu_program *program, void *const *slots, void *flags) {
     int flag_slot = program->plan->slot_count + 1;
     for (ig_gpu_launch *launch = program->launches; launch; launch = launch->next)
@@ -111,28 +123,46 @@ ig_status ig_gpu_run(void *state, void *prepared, void *const *slots, uint8_t *f
     return ig_gpu_run_timed(state, prepared, slots, faults, NULL);
 }
 
+/* A source may be half overwritten by now, so this is never a failure to try again after. */
+static ig_status fail_run(const ig_gpu *gpu, int code) {
+    ig_phrase meaning;
+    gpu->driver->explain(code, &meaning);
+    return ig_fail(IG_DEVICE_LOST,
+                   "%s: running a kernel failed: %s; check the device, and start the process again",
+                   gpu->driver->name, meaning.text);
+}
+
 ig_status ig_gpu_run_timed(void *state, void *prepared, void *const *slots, uint8_t *faults,
                            ig_step_time *times) {
     ig_gpu *gpu = state;
     ig_gpu_program *program = prepared;
-    if (!program->launches) return IG_OK;
-    ig_status status = program->compiled ? IG_OK : compile_calls(gpu, program);
+    if (!program->launches && !gpu->is_started) return IG_OK;
+    void *flags = NULL;
+    ig_status status = make_ready(gpu, program, &flags);
     if (status != IG_OK) return status;
 
-    size_t flag_count = (size_t)program->plan->check_count;
+    bind_buffers(program, slots, flags);
+    int code = 0;
+    if (program->launches)
+        code = times ? time_steps(gpu, program, times) : launch_all(gpu, program);
+    int finish_code = gpu->driver->finish(gpu->device, faults, (size_t)program->plan->check_count);
+    gpu->is_started = false;
+    return code || finish_code ? fail_run(gpu, code ? code : finish_code) : IG_OK;
+}
+
+ig_status ig_gpu_start(void *state, void *prepared, void *const *slots) {
+    ig_gpu *gpu = state;
+    ig_gpu_program *program = prepared;
+    if (!program->launches) return IG_OK;
     void *flags = NULL;
-    int code = gpu->driver->reserve_flags(gpu->device, flag_count, &flags);
-    if (code) return ig_gpu_check(gpu, code, "allocating fault flags");
+    ig_status status = make_ready(gpu, program, &flags);
+    if (status != IG_OK) return status;
 
     bind_buffers(program, slots, flags);
-    code = times ? time_steps(gpu, program, times) : launch_all(gpu, program);
-    int finish_code = gpu->driver->finish(gpu->device, faults, flag_count);
-    if (code == 0 && finish_code == 0) return IG_OK;
-
-    /* A source may be half overwritten by now, so this is never a failure to try again after. */
-    ig_phrase meaning;
-    gpu->driver->explain(code ? code : finish_code, &meaning);
-    return ig_fail(IG_DEVICE_LOST,
-                   "%s: running a kernel failed: %s; check the device, and start the process again",
-                   gpu->driver->name, meaning.text);
+    ig_gpu_batch batch = {.first = &program->launches->call, .is_followed = true};
+    int code = gpu->driver->launch(gpu->device, &batch);
+    gpu->is_started = code == 0;
+    if (code == 0) return IG_OK;
+    gpu->driver->finish(gpu->device, NULL, 0);
+    return fail_run(gpu, code);
 }

@@ -16,6 +16,7 @@ typedef struct ig_gpu {
     ig_host *host;
     ig_gpu_traits traits;
     ig_code_cache codes;
+    bool is_started; /* it has launches that nothing has waited for */
 
     /* Made when first needed. */
     ig_pool *copy_threads; /* for transfers, each with a staging buffer */
@@ -58,6 +59,8 @@ size_t ig_gpu_program_bytes(const void *prepared);
 ig_status ig_gpu_run(void *state, void *prepared, void *const *slots, uint8_t *faults);
 ig_status ig_gpu_run_timed(void *state, void *prepared, void *const *slots, uint8_t *faults,
                            ig_step_time *times);
+ig_status ig_gpu_make_ready(void *state, void *prepared);
+ig_status ig_gpu_start(void *state, void *prepared, void *const *slots);
 ig_status ig_gpu_print(void *state, void *prepared, FILE *stream);
 
 /* Registers hold 32 bits. A row that is visited twice stays within one block and its cache. A
@@ -73,7 +76,7 @@ ig_status ig_gpu_print(void *state, void *prepared, FILE *stream);
     .upload = ig_gpu_upload, .download = ig_gpu_download, .count_true = ig_gpu_count_true,         \
     .list_true = ig_gpu_list_true, .prepare = ig_gpu_prepare, .discard = ig_gpu_discard,           \
     .program_bytes = ig_gpu_program_bytes, .run = ig_gpu_run, .run_timed = ig_gpu_run_timed,       \
-    .print = ig_gpu_print
+    .compile = ig_gpu_make_ready, .start = ig_gpu_start, .print = ig_gpu_print
 
 /* Sets the error for a driver's code, met while `doing` something. IG_OK for the code 0. */
 ig_status ig_gpu_check(const ig_gpu *gpu, int code, const char *doing);

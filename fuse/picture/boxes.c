@@ -145,9 +145,10 @@ static void remember(ig_picture *picture, const ig_tensor *node, ig_picture_box 
     if (!known->hh.tbl) picture->failed = true;
 }
 
-void ig_draw_result_in(ig_picture *picture, ig_picture_box *box, ig_tensor *node) {
-    box->role = IG_BOX_RESULT;
-    ig_describe_node(picture, box, node, "result");
+void ig_draw_result_in(ig_picture *picture, ig_picture_box *box, ig_tensor *node, bool is_final) {
+    box->role = is_final ? IG_BOX_RESULT : IG_BOX_TEMPORARY;
+    if (!is_final) box->reason = "a later segment reads it";
+    ig_describe_node(picture, box, node, is_final ? "result" : "temporary");
     remember(picture, node, box);
 }
 

@@ -21,8 +21,9 @@ void ig_add_edge(ig_picture *picture, ig_edge edge);
 /* Gives a box the node's op and type; with a `state`, its device too. */
 void ig_describe_node(ig_picture *picture, ig_picture_box *box, ig_tensor *node, const char *state);
 void ig_copy_label(ig_picture *picture, ig_picture_box *box, const ig_tensor *node);
-/* Makes a box the one that ig_draw_tensor gives for a result. */
-void ig_draw_result_in(ig_picture *picture, ig_picture_box *box, ig_tensor *node);
+/* Makes a box the one that ig_draw_tensor gives for a result, of the whole plan or only of
+ * a segment. */
+void ig_draw_result_in(ig_picture *picture, ig_picture_box *box, ig_tensor *node, bool is_final);
 
 /* If there are over `most` kernels, hides the repeats, and then all but the first, last and
  * slowest.

@@ -23,10 +23,11 @@ typedef struct drawing {
     ig_picture *picture;
     const ig_plan *plan;
     ig_tensor *const *nodes;
-    placement *places;   /* for each entry */
-    int *first_unlisted; /* for each step */
-    int *next_unlisted;  /* for each entry */
-    int *frame_entries;  /* of the frame being drawn, in order */
+    const bool *is_final; /* of a segment's entries: it is a result of the whole plan */
+    placement *places;    /* for each entry */
+    int *first_unlisted;  /* for each step */
+    int *next_unlisted;   /* for each entry */
+    int *frame_entries;   /* of the frame being drawn, in order */
     ig_picture_box **buffers;
     occupant *occupants;
 } drawing;
@@ -314,24 +315,28 @@ static void draw_results(drawing *self) {
     for (int result = 0; result < plan->trace.result_count; result++) {
         int64_t entry = plan->trace.results[result];
         occupant *held = &self->occupants[plan->result_slots[result]];
+        bool is_final = !self->is_final || self->is_final[entry];
         if (held->box && !held->is_taken) {
-            ig_draw_result_in(self->picture, held->box, self->nodes[entry]);
+            ig_draw_result_in(self->picture, held->box, self->nodes[entry], is_final);
             held->is_taken = true;
             continue;
         }
-        ig_picture_box *box = ig_draw_tensor(self->picture, self->nodes[entry], IG_BOX_RESULT);
+        ig_picture_box *box = ig_add_box(self->picture, IG_BOX_RESULT, "");
+        ig_draw_result_in(self->picture, box, self->nodes[entry], is_final);
         ig_add_edge(self->picture, (ig_edge){.from = self->places[entry].box,
                                              .to = box,
                                              .note = held->box ? "same bytes" : NULL});
     }
 }
 
-ig_frame *ig_draw_plan(ig_picture *picture, const ig_plan *plan, ig_tensor *const *nodes) {
+static ig_frame *draw_steps(ig_picture *picture, const ig_plan *plan, ig_tensor *const *nodes,
+                            const bool *is_final) {
     size_t entries = (size_t)plan->trace.entry_count;
     drawing self = {
         .picture = picture,
         .plan = plan,
         .nodes = nodes,
+        .is_final = is_final,
         .places = ig_picture_allocate(picture, entries, sizeof(placement)),
         .first_unlisted = ig_picture_allocate(picture, (size_t)plan->step_count + 1, sizeof(int)),
         .next_unlisted = ig_picture_allocate(picture, entries, sizeof(int)),
@@ -346,5 +351,27 @@ ig_frame *ig_draw_plan(ig_picture *picture, const ig_plan *plan, ig_tensor *cons
     for (int step = 1; step < plan->step_count; step++) draw_step(&self, step);
     draw_ops_outside_kernels(&self);
     draw_results(&self);
+    return picture->failed ? NULL : first;
+}
+
+ig_frame *ig_draw_plan(ig_picture *picture, const ig_plan *plan, ig_tensor *const *nodes) {
+    if (!plan->segment_count) return draw_steps(picture, plan, nodes, NULL);
+    size_t entries = (size_t)plan->trace.entry_count;
+    ig_tensor **own_nodes = ig_picture_allocate(picture, entries, sizeof(ig_tensor *));
+    bool *is_result = ig_picture_allocate(picture, entries, sizeof(bool));
+    bool *is_final = ig_picture_allocate(picture, entries, sizeof(bool));
+    if (picture->failed) return NULL;
+    for (int result = 0; result < plan->trace.result_count; result++)
+        is_result[plan->trace.results[result]] = true;
+    ig_frame *first = NULL;
+    for (const ig_segment *segment = plan->segments; segment < plan->segments + plan->segment_count;
+         segment++) {
+        for (int entry = 0; entry < segment->plan->trace.entry_count; entry++) {
+            own_nodes[entry] = nodes[segment->entries[entry]];
+            is_final[entry] = is_result[segment->entries[entry]];
+        }
+        ig_frame *frame = draw_steps(picture, segment->plan, own_nodes, is_final);
+        if (!first) first = frame;
+    }
     return picture->failed ? NULL : first;
 }

@@ -53,6 +53,14 @@ enum {
     IG_COLUMN_UNIT = 16,     /* of a product that goes by columns: a cache line of its sums */
 };
 
+/* Segments. */
+enum {
+    IG_FEWEST_CUT_ENTRIES = 128,  /* a shorter trace is planned in about 0.1 ms */
+    IG_MOST_CUT_BYTES = 64 << 10, /* that one cut stores: they stay in L2, with no region */
+    IG_CUT_VALUE_BYTES = 64,      /* what storing one more value counts for */
+    IG_WORK_PER_CUT_BYTE = 8,     /* products that must follow, to hide the store */
+};
+
 /* Groups. */
 enum {
     IG_MOST_OPS = 384,       /* in a kernel: keeps a GPU's compiler to a few hundred milliseconds */

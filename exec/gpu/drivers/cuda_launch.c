@@ -89,7 +89,7 @@ static int allow_shared_memory(const ig_gpu_batch *batch) {
 static size_t assign_done_flag(ig_cuda_device *device, const ig_gpu_batch *batch) {
     size_t count = 0;
     for (ig_gpu_call *call = batch->first; call != batch->end; call = call->next, count++) {
-        device->will_signal = call->next == batch->end &&
+        device->will_signal = call->next == batch->end && !batch->is_followed &&
                               call->blocks <= (unsigned)device->units * SIGNALLING_BLOCKS_PER_UNIT;
         call->numbers[call->number_count - 1] =
             device->will_signal ? (int64_t)(uintptr_t)device->mapped_done_flag + batch->checks : 0;

@@ -48,12 +48,28 @@ static ig_status inspect_subgraphs(inspector *self, ig_tensor *const *tensors, s
     return status;
 }
 
+static void free_plan(ig_plan *plan) {
+    for (int k = 0; k < plan->segment_count; k++)
+        if (plan->segments[k].first_equal == k) ig_plan_free((ig_plan *)plan->segments[k].plan);
+    ig_plan_free(plan);
+}
+
 /* The plan is built outside the cache, so that looking changes no statistic. */
 static ig_plan *plan_walk(ig_walk *walk, const ig_backend *backend, const ig_executor *executor) {
     ig_target target = ig_target_of(executor, backend->plans.settings, backend->state);
     ig_walk_finish(walk, true, true);
     ig_walk_unmark(walk, false);
-    return ig_plan_new(walk->words, walk->word_count, &target);
+    ig_plan *plan = ig_plan_new(walk->words, walk->word_count, &target);
+    for (int k = 0; plan && k < plan->segment_count; k++) {
+        ig_segment *segment = &plan->segments[k];
+        segment->plan = segment->first_equal < k
+                            ? plan->segments[segment->first_equal].plan
+                            : ig_plan_new(segment->words, segment->word_count, &target);
+        if (segment->plan) continue;
+        free_plan(plan);
+        return NULL;
+    }
+    return plan;
 }
 
 static ig_status draw_subgraph(ig_subgraph_visitor *visitor, ig_backend *backend) {
@@ -64,7 +80,7 @@ static ig_status draw_subgraph(ig_subgraph_visitor *visitor, ig_backend *backend
         plan_walk(walk, backend, executor->target.unfused ? &ig_cpu_executor : executor);
     if (!plan) return ig_error_status();
     ig_draw_plan(self->picture, plan, walk->nodes);
-    ig_plan_free(plan);
+    free_plan(plan);
     return pretend_computed(self, walk);
 }
 
@@ -153,22 +169,35 @@ ig_status ig_write_profile(ig_tensor *const *tensors, size_t count, FILE *stream
                       stream);
 }
 
-static ig_status print_subgraph(ig_subgraph_visitor *visitor, ig_backend *backend) {
-    inspector *self = (inspector *)visitor;
+static ig_status print_steps(const ig_backend *backend, const ig_plan *plan, FILE *stream) {
     const ig_executor *executor = backend->executor;
-    ig_walk *walk = &ig_context_of(&backend->device)->walk;
-    ig_plan *plan = plan_walk(walk, backend, executor);
-    if (!plan) return ig_error_status();
     void *program = NULL;
     size_t workspace_bytes = 0;
     ig_status status = executor->prepare(backend->state, plan, &program, &workspace_bytes);
-    if (status == IG_OK) {
-        ig_print_plan(plan, self->stream);
-        fputc('\n', self->stream);
-        status = executor->print(backend->state, program, self->stream);
-        executor->discard(backend->state, program);
+    if (status != IG_OK) return status;
+    ig_print_plan(plan, stream);
+    fputc('\n', stream);
+    status = executor->print(backend->state, program, stream);
+    executor->discard(backend->state, program);
+    return status;
+}
+
+static ig_status print_subgraph(ig_subgraph_visitor *visitor, ig_backend *backend) {
+    inspector *self = (inspector *)visitor;
+    ig_walk *walk = &ig_context_of(&backend->device)->walk;
+    ig_plan *plan = plan_walk(walk, backend, backend->executor);
+    if (!plan) return ig_error_status();
+    ig_status status = plan->segment_count ? IG_OK : print_steps(backend, plan, self->stream);
+    for (int k = 0; k < plan->segment_count && status == IG_OK; k++) {
+        const ig_segment *segment = &plan->segments[k];
+        if (segment->first_equal < k) {
+            fprintf(self->stream, "segment %d: as segment %d\n", k + 1, segment->first_equal + 1);
+            continue;
+        }
+        fprintf(self->stream, "segment %d:\n", k + 1);
+        status = print_steps(backend, segment->plan, self->stream);
     }
-    ig_plan_free(plan);
+    free_plan(plan);
     return status == IG_OK ? pretend_computed(self, walk) : status;
 }
 

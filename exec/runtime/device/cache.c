@@ -12,10 +12,10 @@ static int largest_first(const void *left, const void *right) {
     return a->bytes == b->bytes ? a->slot - b->slot : a->bytes < b->bytes ? 1 : -1;
 }
 
-static void list_allocations(ig_prepared *prepared, size_t workspace_bytes) {
+static void list_allocations(ig_prepared *prepared) {
     const ig_plan *plan = prepared->plan;
     for (int slot = plan->source_count; slot <= plan->slot_count; slot++) {
-        size_t bytes = slot < plan->slot_count ? plan->slot_bytes[slot] : workspace_bytes;
+        size_t bytes = slot < plan->slot_count ? plan->slot_bytes[slot] : prepared->workspace_bytes;
         if (bytes)
             prepared->allocations[prepared->allocation_count++] = (ig_allocation){bytes, slot};
     }
@@ -23,38 +23,101 @@ static void list_allocations(ig_prepared *prepared, size_t workspace_bytes) {
           largest_first);
 }
 
-static ig_prepared *prepare(const ig_plan_cache *cache, ig_plan *plan) {
-    ig_prepared *prepared = IG_NEW(&plan->arena, ig_prepared, 1);
-    int *sources = IG_NEW(&plan->arena, int, plan->source_count);
-    ig_allocation *allocations =
+static void discard_programs(ig_plan_cache *cache, const ig_prepared *prepared) {
+    const ig_plan *plan = prepared->plan;
+    if (prepared->program) cache->executor->discard(cache->state, prepared->program);
+    for (int k = 0; prepared->segments && k < plan->segment_count; k++)
+        if (prepared->segments[k] && plan->segments[k].first_equal == k)
+            ig_prepared_release(cache, prepared->segments[k]);
+}
+
+static ig_status prepare_steps(ig_plan_cache *cache, ig_prepared *prepared) {
+    const ig_executor *executor = cache->executor;
+    ig_status status = executor->prepare(cache->state, prepared->plan, &prepared->program,
+                                         &prepared->workspace_bytes);
+    if (status == IG_OK && executor->list_packings)
+        prepared->packing_count = executor->list_packings(prepared->program, &prepared->packings);
+    return status;
+}
+
+static ig_status prepare_segments(ig_plan_cache *cache, ig_prepared *prepared) {
+    ig_plan *plan = prepared->plan;
+    prepared->segments = IG_NEW(&plan->arena, ig_prepared *, plan->segment_count);
+    if (!prepared->segments) return ig_fail_memory("eval");
+    for (int k = 0; k < plan->segment_count; k++) {
+        ig_segment *segment = &plan->segments[k];
+        const ig_prepared *own = prepared->segments[k] =
+            segment->first_equal < k
+                ? prepared->segments[segment->first_equal]
+                : ig_plan_cache_get(cache, segment->words, segment->word_count);
+        if (!own) return ig_error_status();
+        segment->plan = own->plan;
+        prepared->step_count += own->step_count;
+        prepared->packing_count += own->packing_count;
+        if (ig_block_count(own) > prepared->most_blocks)
+            prepared->most_blocks = ig_block_count(own);
+        if (own->workspace_bytes > prepared->workspace_bytes)
+            prepared->workspace_bytes = own->workspace_bytes;
+    }
+    return ig_link_segments(plan) ? IG_OK : ig_fail_memory("eval");
+}
+
+static ig_status list_slots(ig_prepared *prepared) {
+    ig_plan *plan = prepared->plan;
+    int *sources = prepared->source_entries = IG_NEW(&plan->arena, int, plan->source_count);
+    prepared->allocations =
         IG_NEW(&plan->arena, ig_allocation, plan->slot_count - plan->source_count + 1);
-    if (!prepared || !sources || !allocations) {
+    if (!sources || !prepared->allocations) return ig_fail_memory("eval");
+    for (int entry = 0; entry < plan->trace.entry_count; entry++)
+        if (plan->trace.entries[entry].op == IG_OP_SOURCE) *sources++ = entry;
+    list_allocations(prepared);
+    return IG_OK;
+}
+
+/* What a segment takes for a source may not outlive the whole plan. */
+static ig_status join_packings(ig_prepared *prepared) {
+    ig_plan *plan = prepared->plan;
+    ig_packed_form *next = IG_NEW(&plan->arena, ig_packed_form, prepared->packing_count);
+    if (!(prepared->packings = next)) return ig_fail_memory("eval");
+    for (int k = 0; k < plan->segment_count; k++)
+        for (int own = 0; own < prepared->segments[k]->packing_count; own++, next++) {
+            *next = prepared->segments[k]->packings[own];
+            int slot = plan->segments[k].slots[next->slot];
+            bool lasts = slot < plan->source_count &&
+                         !ig_is_donated(&plan->trace.entries[prepared->source_entries[slot]]);
+            next->slot = lasts ? slot : IG_NONE;
+        }
+    return IG_OK;
+}
+
+static ig_prepared *prepare(ig_plan_cache *cache, ig_plan *plan) {
+    ig_prepared *prepared = IG_NEW(&plan->arena, ig_prepared, 1);
+    if (!prepared) {
         ig_fail_memory("eval");
         return NULL;
     }
-    *prepared = (ig_prepared){
-        .references = 1, .plan = plan, .source_entries = sources, .allocations = allocations};
-    for (int entry = 0; entry < plan->trace.entry_count; entry++)
-        if (plan->trace.entries[entry].op == IG_OP_SOURCE) *sources++ = entry;
-    size_t workspace_bytes = 0;
-    if (cache->executor->prepare(cache->state, plan, &prepared->program, &workspace_bytes) != IG_OK)
-        return NULL;
-    list_allocations(prepared, workspace_bytes);
-    if (cache->executor->list_packings)
-        prepared->packing_count =
-            cache->executor->list_packings(prepared->program, &prepared->packings);
-    return prepared;
+    *prepared = (ig_prepared){.references = 1, .plan = plan, .step_count = plan->step_count};
+    ig_status status = (plan->segment_count ? prepare_segments : prepare_steps)(cache, prepared);
+    if (status == IG_OK && list_slots(prepared) == IG_OK &&
+        (!plan->segment_count || join_packings(prepared) == IG_OK))
+        return prepared;
+    discard_programs(cache, prepared);
+    return NULL;
 }
 
 void ig_prepared_release(ig_plan_cache *cache, ig_prepared *prepared) {
     if (--prepared->references) return;
-    cache->executor->discard(cache->state, prepared->program);
+    discard_programs(cache, prepared);
     ig_plan_free(prepared->plan);
 }
 
+/* A plan counts its segments too, since it keeps them after they are evicted. */
 static size_t bytes_held(const ig_plan_cache *cache, const ig_prepared *prepared) {
     size_t (*program_bytes)(const void *) = cache->executor->program_bytes;
-    return prepared->plan->arena.bytes + (program_bytes ? program_bytes(prepared->program) : 0);
+    size_t bytes = prepared->plan->arena.bytes;
+    for (int k = 0; k < prepared->plan->segment_count; k++)
+        if (prepared->plan->segments[k].first_equal == k) bytes += prepared->segments[k]->bytes;
+    return bytes + (program_bytes && prepared->program ? program_bytes(prepared->program) : 0);
 }
 
 static void add_to_list(ig_plan_list *list, ig_prepared *prepared) {

@@ -28,18 +28,27 @@ typedef struct ig_allocation {
 typedef struct ig_prepared {
     size_t references; /* the cache's and the jobs' */
     ig_plan *plan;
-    void *program;
+    void *program;                 /* NULL if the plan has segments */
+    struct ig_prepared **segments; /* of those; it holds the first of each set of equal ones */
+    int step_count;                /* its segments' included */
+    int most_blocks;               /* of one segment */
+    size_t workspace_bytes;
     int *source_entries;
     int allocation_count;
     ig_allocation *allocations; /* all that is neither a source nor empty, the largest first */
     int packing_count;
-    const ig_packed_form *packings;
+    const ig_packed_form *packings; /* of each segment in turn; a slot may then be IG_NONE */
     uint64_t dump_number, profiled_runs;
     size_t bytes; /* that it counts for in its list */
     struct ig_plan_list *list;
     struct ig_prepared *newer, *older;
     UT_hash_handle hh;
 } ig_prepared;
+
+/* The slots, the workspace and the packed forms. */
+static inline int ig_block_count(const ig_prepared *prepared) {
+    return prepared->plan->slot_count + 1 + prepared->packing_count;
+}
 
 typedef struct ig_plan_list {
     ig_prepared *recent; /* the most recently used first */

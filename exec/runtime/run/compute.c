@@ -21,6 +21,7 @@ typedef struct compute_job {
     void **slots;      /* and then the workspace, and the packed forms */
     ig_block **blocks; /* likewise; the job holds those that are not sources */
     ig_contents **sources, **results;
+    void **segment_slots; /* those of the segment that is running */
     uint8_t *flags;
     /* For each entry, the entry at which its fault arose. Untouched unless there is one. */
     int *origins;
@@ -28,14 +29,11 @@ typedef struct compute_job {
 
 static size_t words_for(size_t bytes) { return (bytes + sizeof(void *) - 1) / sizeof(void *); }
 
-static int block_count(const ig_prepared *prepared) {
-    return prepared->plan->slot_count + 1 + prepared->packing_count;
-}
-
 static size_t zeroed_words(const ig_prepared *prepared) {
     const ig_plan *plan = prepared->plan;
-    return 2 * (size_t)block_count(prepared) + (size_t)plan->source_count +
-           (size_t)plan->trace.result_count + words_for((size_t)plan->check_count);
+    return (size_t)prepared->most_blocks + 2 * (size_t)ig_block_count(prepared) +
+           (size_t)plan->source_count + (size_t)plan->trace.result_count +
+           words_for((size_t)plan->check_count);
 }
 
 /* The job's arrays follow it in one piece of memory. */
@@ -48,10 +46,11 @@ static size_t job_words(const ig_prepared *prepared, ig_timing timing) {
 static void lay_out(compute_job *job, ig_tensor **nodes, ig_timing timing) {
     const ig_plan *plan = job->prepared->plan;
     job->slots = memset(job + 1, 0, zeroed_words(job->prepared) * sizeof(void *));
-    job->blocks = (ig_block **)(job->slots + block_count(job->prepared));
-    job->sources = (ig_contents **)(job->blocks + block_count(job->prepared));
+    job->blocks = (ig_block **)(job->slots + ig_block_count(job->prepared));
+    job->sources = (ig_contents **)(job->blocks + ig_block_count(job->prepared));
     job->results = job->sources + plan->source_count;
-    job->flags = (uint8_t *)(job->results + plan->trace.result_count);
+    job->segment_slots = (void **)(job->results + plan->trace.result_count);
+    job->flags = (uint8_t *)(job->segment_slots + job->prepared->most_blocks);
     void **rest = job->slots + zeroed_words(job->prepared);
     job->nodes = nodes;
     if (timing == IG_DEFERRED) {
@@ -139,6 +138,7 @@ static void bind_packed_forms(compute_job *job) {
     uint64_t run = ++job->backend->memory.runs;
     for (int k = 0; k < prepared->packing_count; k++) {
         const ig_packed_form *packing = &prepared->packings[k];
+        if (packing->slot == IG_NONE) continue;
         ig_block *block = ig_contents_packed(job->sources[packing->slot], packing, run);
         if (block) bind(job, prepared->plan->slot_count + 1 + k, block);
     }
@@ -147,7 +147,7 @@ static void bind_packed_forms(compute_job *job) {
 /* Gives up all that the job holds, but for its results. */
 static void free_job(compute_job *job) {
     const ig_plan *plan = job->prepared->plan;
-    for (int slot = plan->source_count; slot < block_count(job->prepared); slot++)
+    for (int slot = plan->source_count; slot < ig_block_count(job->prepared); slot++)
         ig_block_release(job->blocks[slot]);
     for (int slot = 0; slot < plan->source_count; slot++) ig_contents_release(job->sources[slot]);
     ig_prepared_release(&job->backend->plans, job->prepared);
@@ -212,12 +212,49 @@ __attribute__((cold)) static void fail_run(compute_job *job, ig_status status) {
             ig_fault_copy(&job->sources[slot]->fault, &failure);
 }
 
+static ig_status run_program(const compute_job *job, void *program, void *const *slots,
+                             uint8_t *flags, ig_step_time *times) {
+    const ig_executor *executor = job->backend->executor;
+    if (times && executor->run_timed)
+        return executor->run_timed(job->backend->state, program, slots, flags, times);
+    return executor->run(job->backend->state, program, slots, flags);
+}
+
+static ig_status run_segment(const compute_job *job, int number, void *const *packed,
+                             ig_step_time *times) {
+    const ig_executor *executor = job->backend->executor;
+    const ig_plan *plan = job->prepared->plan;
+    const ig_segment *segment = &plan->segments[number];
+    const ig_prepared *own = job->prepared->segments[number];
+    void *program = own->program, **slots = job->segment_slots;
+    for (int slot = 0; slot < segment->plan->slot_count; slot++)
+        slots[slot] = job->slots[segment->slots[slot]];
+    slots[segment->plan->slot_count] = job->slots[plan->slot_count];
+    for (int k = 0; k < own->packing_count; k++)
+        slots[segment->plan->slot_count + 1 + k] = packed[k];
+    if (executor->start && !times && !segment->plan->check_count &&
+        number + 1 < plan->segment_count)
+        return executor->start(job->backend->state, program, slots);
+    return run_program(job, program, slots, job->flags + segment->first_check, times);
+}
+
 static ig_status execute(const compute_job *job) {
     const ig_executor *executor = job->backend->executor;
-    void *state = job->backend->state, *program = job->prepared->program;
-    if (job->times && executor->run_timed)
-        return executor->run_timed(state, program, job->slots, job->flags, job->times);
-    return executor->run(state, program, job->slots, job->flags);
+    const ig_prepared *prepared = job->prepared;
+    ig_step_time *times = job->times;
+    int count = prepared->plan->segment_count;
+    if (!count) return run_program(job, prepared->program, job->slots, job->flags, times);
+    ig_status status = IG_OK;
+    for (int k = 0; executor->compile && k < count && status == IG_OK; k++)
+        if (prepared->plan->segments[k].first_equal == k)
+            status = executor->compile(job->backend->state, prepared->segments[k]->program);
+    void *const *packed = job->slots + prepared->plan->slot_count + 1;
+    for (int k = 0; k < count && status == IG_OK; k++) {
+        status = run_segment(job, k, packed, times);
+        packed += prepared->segments[k]->packing_count;
+        if (times) times += prepared->segments[k]->step_count;
+    }
+    return status;
 }
 
 /* Whether a STORE, and all that is computed with it, is known to be faulted before it runs. It then
@@ -260,7 +297,7 @@ static void run(ig_job *base) {
 static void account(compute_job *job) {
     ig_context *context = ig_context_of(&job->backend->device);
     if (job->status != IG_OK) return;
-    context->kernels_run += (uint64_t)job->prepared->plan->step_count;
+    context->kernels_run += (uint64_t)job->prepared->step_count;
     if (job->times) ig_profile_report(context, job->prepared, job->nodes, job->times);
 }
 

@@ -19,18 +19,19 @@ static bool is_dump_due(ig_prepared *prepared) {
 
 ig_step_time *ig_profile_begin(ig_context *context, ig_prepared *prepared) {
     if (!context->profile && !is_dump_due(prepared)) return NULL;
-    ig_step_time *times = calloc((size_t)prepared->plan->step_count + 1, sizeof *times);
+    ig_step_time *times = calloc((size_t)prepared->step_count + 1, sizeof *times);
     if (!times && context->profile) context->profile->failed = true;
     return times;
 }
 
-static void draw_run(ig_picture *picture, const ig_plan *plan, ig_tensor *const *nodes,
+static void draw_run(ig_picture *picture, const ig_prepared *prepared, ig_tensor *const *nodes,
                      const ig_step_time *times) {
-    ig_frame *frame = ig_draw_plan(picture, plan, nodes);
-    for (int step = 0; frame && step < plan->step_count; step++, frame = frame->next) {
+    ig_frame *frame = ig_draw_plan(picture, prepared->plan, nodes);
+    for (int step = 0; frame && step < prepared->step_count; frame = frame->next) {
+        if (!frame->kernel) continue;
         frame->cost.tier = times[step].tier;
         frame->cost.nanoseconds = times[step].nanoseconds;
-        frame->joined = times[step].joined;
+        frame->joined = times[step++].joined;
     }
 }
 
@@ -48,7 +49,7 @@ static FILE *create(const char *folder, uint64_t number, const char *extension) 
 static void dump(const char *folder, const ig_prepared *prepared, ig_tensor *const *nodes,
                  const ig_step_time *times) {
     ig_picture picture = {0};
-    draw_run(&picture, prepared->plan, nodes, times);
+    draw_run(&picture, prepared, nodes, times);
     FILE *stream = create(folder, prepared->dump_number, "txt");
     if (stream) {
         (void)fprintf(stream, "run %llu of this plan, on %s\n",
@@ -67,7 +68,7 @@ static void dump(const char *folder, const ig_prepared *prepared, ig_tensor *con
 void ig_profile_report(ig_context *context, const ig_prepared *prepared, ig_tensor *const *nodes,
                        const ig_step_time *times) {
     if (context->profile)
-        draw_run(context->profile, prepared->plan, nodes, times);
+        draw_run(context->profile, prepared, nodes, times);
     else
         dump(context->dump_dir, prepared, nodes, times);
 }
