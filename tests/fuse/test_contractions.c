@@ -168,6 +168,42 @@ static void negative_zeros_add_up_to_a_positive_one(void **state) {
     }
 }
 
+static struct {
+    int first, bits;
+    bool is_signed;
+} code;
+
+/* A field, with a scale and an offset for each row. */
+static ig_tensor *decoded(ig_tensor *bytes) {
+    ig_dims column = IG_DIMS(ig_shape(bytes).values[0], 1);
+    ig_tensor *offsets = noise_tensor(ig_device_of(bytes), IG_I8, column, 4, 0);
+    ig_tensor *scales = ig_cast(noise_tensor(ig_device_of(bytes), IG_I16, column, 5, 0), IG_F32);
+    assert_int_equal(evaluate(scales), IG_OK);
+    ig_tensor *codes = field(code.is_signed ? ig_cast(bytes, IG_I8) : bytes, code.first, code.bits);
+    return ig_div(ig_cast(ig_sub(ig_cast(codes, IG_I8), offsets), IG_F32), ig_abs(scales));
+}
+
+static void a_function_of_a_few_bits_is_looked_up(void **state) {
+    (void)state;
+    for (int choice = 0; choice < 40; choice++) {
+        code.bits = 1 + choice % 5;
+        code.first = choice / 5 % 4 * 2;
+        code.is_signed = choice >= 20;
+        assert_equals_reference(decoded, IG_U8, IG_DIMS(9, 64 + 7 * choice));
+    }
+    if (ig_widest_isa() == IG_ISA_BASELINE) return;
+    code.bits = 3;
+    code.first = 2;
+    char *listing;
+    FILE *stream = open_memstream(&listing, &(size_t){0});
+    ig_tensor *result = decoded(input(IG_U8, IG_DIMS(9, 640)));
+    assert_int_equal(ig_write_kernels(&result, 1, stream), IG_OK);
+    fclose(stream);
+    assert_int_equal(count_in(listing, "vdivps"), 1);
+    assert_true(count_in(listing, "vpermd") > 1);
+    free(listing);
+}
+
 static ig_tensor *search_beside_a_sum(ig_tensor *bytes) {
     ig_tensor *x = ig_cast(bytes, IG_F32);
     assert_int_equal(evaluate(x), IG_OK);
@@ -224,6 +260,7 @@ int main(void) {
         RUNTIME_TEST(a_sum_of_products_stores_no_cat),
         RUNTIME_TEST(float_sums_have_the_same_bits_in_emitted_code),
         RUNTIME_TEST(negative_zeros_add_up_to_a_positive_one),
+        RUNTIME_TEST(a_function_of_a_few_bits_is_looked_up),
         RUNTIME_TEST(a_search_shares_a_kernel_with_a_float_sum),
         RUNTIME_TEST(weights_that_many_products_share_go_to_the_library),
         RUNTIME_TEST(every_half_is_widened_exactly),

@@ -118,6 +118,13 @@ static int unzip(ig_vector_form *form, int low, int high, int half) {
     return form->set->sequences->shuffle(form, picks);
 }
 
+static int lane_numbers(ig_vector_form *form, int width, int mask) {
+    uint8_t bytes[IG_WIDEST_VECTOR] = {0};
+    for (int byte = 0; byte < form->vector_bytes; byte += width)
+        bytes[byte] = (uint8_t)(byte / width & mask);
+    return ig_vector_of(form, bytes);
+}
+
 static int lower_vector(const ig_lowering *state, const ig_nest_op *op, const int *const *operands,
                         int k) {
     ig_vector_form *form = state->form;
@@ -130,6 +137,8 @@ static int lower_vector(const ig_lowering *state, const ig_nest_op *op, const in
             (ig_location){IG_IN_SCALAR, (int16_t)ig_parameter_scalar(state->nest, op->immediate),
                           0},
             ig_width(from));
+    case IG_NEST_LANE_NUMBERS: return lane_numbers(form, ig_width(from), op->immediate);
+    case IG_LANE_PERMUTE: return ig_lanes(form, op->op, from, operands[0][k], operands[1][0]);
     case IG_OP_LOAD: return ig_lower_load(state, op, k);
     case IG_OP_IOTA: return ig_lower_iota(state, op, k);
     case IG_NEST_GATHER_FOLDS:

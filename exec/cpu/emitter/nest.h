@@ -19,6 +19,8 @@
  * FIELD       a             the unsigned `from` that starts at the immediate's byte of each lane
  * CONSTANT                  the parameter that the immediate numbers
  * LITERAL                   the immediate
+ * LANE_NUMBERS              in each lane of a vector, its number, masked by the immediate
+ * PERMUTE     index, table  as in lane_ops.h, always from the table's first vector
  * IOTA                      the port's position plus the immediate
  * LOAD                      the `from` at the port and the immediate, widened to `dtype`
  * GATHER      index         the `dtype` that starts `index` elements of `from` further on
@@ -38,6 +40,7 @@
 
 enum {
     IG_NEST_LITERAL = IG_LANE_OP_COUNT,
+    IG_NEST_LANE_NUMBERS,
     IG_NEST_UNZIP,
     IG_NEST_FIELD,
     IG_NEST_TOTAL,

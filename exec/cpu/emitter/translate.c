@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "exec/cpu/emitter/instruction_set.h"
+#include "exec/cpu/emitter/lookups.h"
 #include "exec/cpu/emitter/nest_builder.h"
 #include "graph/core/sizes.h"
 
@@ -28,6 +29,9 @@ typedef struct translation {
     int *values;              /* by instruction and copy */
     int *sources; /* likewise, what a value is taken from: its total, or the word of a gathered run
                    */
+    const int *keys; /* see lookups.h */
+    int *tables;     /* like `values`: what it is for each value of its key */
+    int key;         /* whose table is being computed, or IG_NONE */
     port *ports;
     int port_count, port_capacity;
 } translation;
@@ -44,10 +48,26 @@ static int place_of(const translation *state, int number) {
     return number * state->copies + copy_on(state, state->kernel->instructions[number].varies);
 }
 
+/* The least mask of low bits that holds every value of a key. */
+static int mask_for(const ig_instruction *key) {
+    return 2 * ig_power_below((int64_t)key->range.high) - 1;
+}
+
+static int lane_numbers(translation *state, const ig_instruction *key) {
+    ig_nest_builder *builder = &state->builder;
+    int value =
+        ig_nest_add(builder, IG_NEST_LANE_NUMBERS, key->dtype, key->dtype, IG_NONE, IG_NONE);
+    builder->values[value].op.immediate = mask_for(key);
+    return ig_nest_assume(builder, value, (ig_interval){0, mask_for(key)});
+}
+
 static int operand_of(translation *state, const ig_instruction *instruction, int k) {
     if (instruction->operands[k] == IG_NONE) return IG_NONE;
     const ig_instruction *operand = &state->kernel->instructions[instruction->operands[k]];
-    int value = state->values[place_of(state, instruction->operands[k])];
+    if (instruction->operands[k] == state->key) return lane_numbers(state, operand);
+    bool is_table = state->key != IG_NONE && state->keys[instruction->operands[k]] != IG_NONE;
+    int value =
+        (is_table ? state->tables : state->values)[place_of(state, instruction->operands[k])];
     if (ig_is_reduction(operand->op)) value = ig_nest_cast(&state->builder, value, operand->dtype);
     assert(state->builder.values[value].is_mask ||
            ig_nest_dtype(&state->builder, value) == operand->dtype);
@@ -323,6 +343,41 @@ static int add_instruction(translation *state, int number) {
     }
 }
 
+static bool has_constant(const ig_kernel *kernel, const ig_instruction *instruction, ig_op op) {
+    return instruction->op == op && ig_operand_of(kernel, instruction, 1)->op == IG_OP_CONSTANT;
+}
+
+/* A key in wide lanes. The fields of one byte share its widening, and the table repeats, so they
+ * need no mask. */
+static int index_of(translation *state, int key) {
+    const ig_kernel *kernel = state->kernel;
+    const ig_instruction *own = &kernel->instructions[key];
+    int value = state->values[place_of(state, key)];
+    if (has_constant(kernel, own, IG_OP_AND) &&
+        ig_operand_of(kernel, own, 1)->immediate == (ig_bits)mask_for(own)) {
+        value = operand_of(state, own, 0);
+        own = ig_operand_of(kernel, own, 0);
+    }
+    if (has_constant(kernel, own, IG_OP_RIGHT_SHIFT) && ig_width(own->dtype) < 4 &&
+        !ig_is_signed(own->dtype))
+        return ig_nest_with(&state->builder, IG_OP_RIGHT_SHIFT, IG_U32, operand_of(state, own, 0),
+                            ig_operand_of(kernel, own, 1)->immediate %
+                                (8 * (ig_bits)ig_width(own->dtype)));
+    return ig_nest_cast(&state->builder, value, IG_U32);
+}
+
+/* What the lookups leave unused is dropped later. */
+static int add_value(translation *state, int number) {
+    int key = state->keys[number];
+    if (key == IG_NONE || key == number) return add_instruction(state, number);
+    state->key = key;
+    int table = state->tables[place_of(state, number)] = add_instruction(state, number);
+    state->key = IG_NONE;
+    if (state->kernel->instructions[number].dtype != IG_F32) return add_instruction(state, number);
+    return ig_nest_add(&state->builder, IG_LANE_PERMUTE, IG_F32, IG_F32, index_of(state, key),
+                       table);
+}
+
 /* A whole copy at a time keeps few values live. */
 static void add_stage(translation *state, const ig_stage *stage) {
     const ig_kernel *kernel = state->kernel;
@@ -335,7 +390,7 @@ static void add_stage(translation *state, const ig_stage *stage) {
             const ig_instruction *instruction = &kernel->instructions[number];
             unsigned rows = ig_is_reduction(instruction->op) ? kernel->row_axes : 0;
             if (copy_on(state, instruction->varies | rows) != copy) continue;
-            int value = add_instruction(state, number);
+            int value = add_value(state, number);
             state->values[place_of(state, number)] = value;
         }
     }
@@ -455,13 +510,16 @@ ig_bound_nest ig_translate(ig_workspace *space, const ig_fragment *fragment,
                          .fragment = fragment,
                          .kernel = kernel,
                          .schedule = schedule,
-                         .copies = 1};
+                         .copies = 1,
+                         .keys = ig_find_lookup_keys(space, kernel, schedule),
+                         .key = IG_NONE};
     for (int axis = kernel->rank - 1; axis >= 0; axis--) {
         if (!(schedule->unrolled_axes >> axis & 1)) continue;
         state.weights[axis] = state.copies;
         state.copies *= (int)kernel->sizes[axis];
     }
     state.values = IG_WORKSPACE_NEW(space, int, kernel->instruction_count *state.copies);
+    state.tables = IG_WORKSPACE_NEW(space, int, kernel->instruction_count *state.copies);
     state.sources = IG_WORKSPACE_NEW(space, int, kernel->instruction_count *state.copies);
     IG_MAKE_ROOM(space, state.builder.values, state.builder.capacity, kernel->instruction_count);
     for (; state.builder.stage < kernel->stage_count; state.builder.stage++)
