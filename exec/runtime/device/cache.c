@@ -111,12 +111,13 @@ void ig_prepared_release(ig_plan_cache *cache, ig_prepared *prepared) {
     ig_plan_free(prepared->plan);
 }
 
-/* A plan counts its segments too, since it keeps them after they are evicted. */
+/* The plans that hold a segment share its bytes, since they keep it after it is evicted. */
 static size_t bytes_held(const ig_plan_cache *cache, const ig_prepared *prepared) {
     size_t (*program_bytes)(const void *) = cache->executor->program_bytes;
     size_t bytes = prepared->plan->arena.bytes;
     for (int k = 0; k < prepared->plan->segment_count; k++)
-        if (prepared->plan->segments[k].first_equal == k) bytes += prepared->segments[k]->bytes;
+        if (prepared->plan->segments[k].first_equal == k)
+            bytes += prepared->segments[k]->bytes / prepared->segments[k]->references;
     return bytes + (program_bytes && prepared->program ? program_bytes(prepared->program) : 0);
 }
 
