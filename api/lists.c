@@ -109,6 +109,23 @@ IG_ENTRY(ig_status, call_all)
     return status;
 }
 
+IG_ENTRY(ig_status, call_assign)
+(ig_function *function, ig_tensor *const *arguments, size_t argument_count, ig_tensor **variables,
+ size_t variable_count) {
+    IG_DEFAULT_FLOATS;
+    LIST(given);
+    LIST(held);
+    if (!OPEN(given, arguments, argument_count) || !OPEN(held, variables, variable_count))
+        return ig_error_status();
+    for (size_t i = 0; held.nodes && i < variable_count; i++)
+        if (variables[i] && !held.nodes[i]) return ig_error_status();
+    ig_status status =
+        ig_inner_call_assign(function, given.nodes, argument_count, held.nodes, variable_count);
+    for (size_t i = 0; held.nodes && i < variable_count; i++)
+        variables[i] = ig_handle_of(held.nodes[i]);
+    return status;
+}
+
 IG_ENTRY(ig_status, call_into)
 (ig_function *function, ig_tensor *const *arguments, size_t argument_count,
  const ig_destination *destinations, size_t destination_count) {

@@ -38,6 +38,14 @@ IG_API ig_tensor *ig_call(ig_function *function, ig_tensor *const *arguments, si
 IG_API ig_status ig_call_all(ig_function *function, ig_tensor *const *arguments,
                              size_t argument_count, ig_tensor **results, size_t result_count);
 
+/* One step of a loop: ig_call_all, and then ig_assign of each result to its variable, which may be
+ * NULL. No scope holds the results. An argument that only one of the variables holds is overwritten
+ * where that saves a copy, so a cache or a grid is updated in place. `variables` may be the array
+ * of arguments. After a failure that is not a data fault, they are as they were. */
+IG_API ig_status ig_call_assign(ig_function *function, ig_tensor *const *arguments,
+                                size_t argument_count, ig_tensor **variables,
+                                size_t variable_count);
+
 /* Where one result goes: the last three arguments of ig_read_into. */
 typedef struct ig_destination {
     ig_dtype dtype;

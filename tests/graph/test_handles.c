@@ -81,6 +81,8 @@ static void captured_functions_refuse_one(void **state) {
     assert_refused(ig_call(function, &x, 1), CAUSE);
     assert_stale(
         ig_call_into(function, &x, 1, &(ig_destination){IG_F32, &(float){0}, IG_NO_DIMS}, 1));
+    assert_stale(ig_call_assign(function, &x, 1, &(ig_tensor *){NULL}, 1));
+    assert_stale(ig_call_assign(function, &input, 1, &x, 1));
     assert_stale(ig_call_all(function, &x, 1, &result, 1));
     assert_null(result);
 }

@@ -4,6 +4,7 @@
 #include "exec/runtime/device/fault.h"
 #include "exec/runtime/run/evaluate.h"
 #include "graph/core/record.h"
+#include "ingot/scope.h"
 
 static ig_status check_argument(const char *name, size_t number, const ig_tensor *given,
                                 const ig_tensor *input) {
@@ -118,71 +119,120 @@ static ig_status run_replay(ig_function *function, ig_arena *arena) {
     return IG_OK;
 }
 
-static ig_tensor *record_output(const ig_function *function, const ig_output *output) {
-    ig_contents *contents = output->result == IG_NONE
-                                ? ig_contents_of(function->bound[output->entry])
-                                : function->results[output->result];
-    if (ig_fault_is_failure(&contents->fault)) {
-        ig_fault_report(&contents->fault);
-        return NULL;
+/* Records the outputs, with no storage yet, so that nothing can fail once an argument may have been
+ * overwritten. False, with the error set, if it fails. */
+static bool record_outputs(const ig_function *function, ig_tensor **outputs) {
+    for (size_t i = 0; i < function->output_count; i++) {
+        const ig_output *output = &function->outputs[i];
+        const ig_tensor *given = output->result == IG_NONE ? function->bound[output->entry] : NULL;
+        if (given && given->storage && ig_fault_is_failure(&ig_contents_of(given)->fault)) {
+            ig_fault_report(&ig_contents_of(given)->fault);
+            return false;
+        }
+        outputs[i] = ig_record_inline(&(ig_node_recipe){.name = "call",
+                                                        .device = output->recorded->device,
+                                                        .op = IG_OP_SOURCE,
+                                                        .dtype = output->recorded->header.dtype,
+                                                        .rank = output->recorded->header.rank,
+                                                        .shape = output->recorded->shape});
+        if (!outputs[i]) return false;
     }
-    ig_tensor *tensor = ig_record_inline(&(ig_node_recipe){.name = "call",
-                                                           .device = output->recorded->device,
-                                                           .op = IG_OP_SOURCE,
-                                                           .dtype = output->recorded->header.dtype,
-                                                           .rank = output->recorded->header.rank,
-                                                           .shape = output->recorded->shape});
-    if (!tensor) return NULL;
-    tensor->storage = &ig_contents_hold(contents)->storage;
-    tensor->marks = IG_EVALUATED;
-    ig_count_data(tensor);
-    return tensor;
+    return true;
 }
 
-/* Takes over the function's results. False, with the error set, if it fails. */
-static bool record_outputs(ig_function *function, ig_tensor **results, size_t count) {
-    ig_composite composite = ig_composite_begin("call", &function->backend->device);
-    size_t made = 0;
-    while (made < count && (results[made] = record_output(function, &function->outputs[made])))
-        made++;
+/* Takes over the function's results. */
+static void fill_outputs(const ig_function *function, ig_tensor **outputs) {
+    for (size_t i = 0; i < function->output_count; i++) {
+        const ig_output *output = &function->outputs[i];
+        ig_contents *contents = output->result == IG_NONE
+                                    ? ig_contents_of(function->bound[output->entry])
+                                    : function->results[output->result];
+        outputs[i]->storage = &ig_contents_hold(contents)->storage;
+        outputs[i]->marks = IG_EVALUATED;
+        ig_count_data(outputs[i]);
+    }
     for (int result = 0; result < function->result_count; result++)
         ig_contents_release(function->results[result]);
-    if (made < count) ig_composite_end(composite, NULL);
-    return made == count;
 }
 
-static bool run_on_pending(ig_function *function, ig_tensor *const *arguments, ig_tensor **results,
-                           size_t count) {
+static bool run_on_pending(ig_function *function, ig_tensor *const *arguments,
+                           ig_tensor **results) {
     ig_arena_start start;
     ig_arena arena = ig_arena_on(&start);
-    ig_composite composite = ig_composite_begin("call", &function->backend->device);
-    ig_status status = settle_arguments(function, arguments, &arena);
-    if (status == IG_OK)
-        status = has_bound_view(function) ? run_replay(function, &arena) : run_own_plan(function);
+    bool ran =
+        settle_arguments(function, arguments, &arena) == IG_OK &&
+        record_outputs(function, results) &&
+        (has_bound_view(function) ? run_replay(function, &arena) : run_own_plan(function)) == IG_OK;
     ig_arena_free(&arena);
-    if (status == IG_OK && record_outputs(function, results, count))
-        return ig_composite_end_all(composite, results, count);
-    ig_composite_drop(composite);
-    return false;
+    return ran;
 }
 
 /* False, with the error set, if there are no results. */
-static bool run(ig_function *function, ig_tensor *const *arguments, ig_tensor **results,
-                size_t count) {
-    if (!bind_arguments(function, arguments))
-        return run_on_pending(function, arguments, results, count);
-    return run_own_plan(function) == IG_OK && record_outputs(function, results, count);
+static bool run(ig_function *function, ig_tensor *const *arguments, ig_tensor **results) {
+    ig_composite composite = ig_composite_begin("call", &function->backend->device);
+    bool is_ready = bind_arguments(function, arguments);
+    if (is_ready ? !record_outputs(function, results) || run_own_plan(function) != IG_OK
+                 : !run_on_pending(function, arguments, results)) {
+        ig_composite_drop(composite);
+        return false;
+    }
+    fill_outputs(function, results);
+    return is_ready || ig_composite_end_all(composite, results, function->output_count);
+}
+
+static bool can_overwrite(const ig_tensor *variable) {
+    return variable->storage && variable->references == 1 && variable->retains == 1 &&
+           !ig_has_mark(variable, IG_TRACKED | IG_PARAMETER | IG_DIFFERENTIATED) &&
+           ig_is_sole_owner(ig_contents_of(variable));
+}
+
+/* Says in the trace which arguments the plan may overwrite: those that are given once, and that
+ * only one of the variables holds. */
+static void donate(ig_function *function, ig_tensor *const *arguments, ig_tensor *const *variables,
+                   size_t count) {
+    ig_queue_drain(&function->backend->queue);
+    for (size_t i = 0; i < count; i++)
+        if (variables[i] && can_overwrite(variables[i])) variables[i]->position = 1;
+    for (size_t i = 0; i < function->input_count; i++)
+        if (arguments[i]->position) arguments[i]->position++;
+    for (size_t i = 0; i < function->input_count; i++) {
+        int64_t *flags = function->inputs[i].flags;
+        if (!flags || (arguments[i]->position == 2) == (*flags & IG_DONATED)) continue;
+        *flags ^= IG_DONATED;
+        ig_function_unprepare(function);
+    }
+    for (size_t i = 0; i < count; i++)
+        if (variables[i]) variables[i]->position = 0;
+    function->may_donate = count;
 }
 
 ig_status ig_call_all(ig_function *function, ig_tensor *const *arguments, size_t argument_count,
                       ig_tensor **results, size_t result_count) {
     if (!results)
         return ig_fail(IG_BAD_ARGUMENT, "call: the list of results is NULL; pass an array");
-    if (check_call("call", function, arguments, argument_count, result_count) == IG_OK &&
-        run(function, arguments, results, result_count))
-        return ig_report_first_fault(results, result_count);
+    if (check_call("call", function, arguments, argument_count, result_count) == IG_OK) {
+        if (function->may_donate) donate(function, arguments, NULL, 0);
+        if (run(function, arguments, results)) return ig_report_first_fault(results, result_count);
+    }
     for (size_t i = 0; i < result_count; i++) results[i] = NULL;
     return ig_error_status();
+}
+
+ig_status ig_call_assign(ig_function *function, ig_tensor *const *arguments, size_t argument_count,
+                         ig_tensor **variables, size_t variable_count) {
+    if (!variables)
+        return ig_fail(IG_BAD_ARGUMENT,
+                       "call_assign: the list of variables is NULL; pass an array");
+    if (check_call("call_assign", function, arguments, argument_count, variable_count) != IG_OK)
+        return ig_error_status();
+    donate(function, arguments, variables, variable_count);
+    ig_composite composite = ig_composite_begin("call_assign", &function->backend->device);
+    if (!run(function, arguments, function->assigned)) return ig_error_status();
+    ig_status status = ig_report_first_fault(function->assigned, variable_count);
+    for (size_t i = 0; i < variable_count; i++)
+        if (ig_assign(&variables[i], function->assigned[i]) != IG_OK) status = ig_error_status();
+    ig_composite_drop(composite);
+    return status;
 }
 
 ig_tensor *ig_call(ig_function *function, ig_tensor *const *arguments, size_t count) {

@@ -152,6 +152,7 @@ static ig_function *new_function(const ig_walk *walk, size_t input_count, size_t
         .output_count = output_count,
         .inputs = IG_NEW(&arena, ig_input, input_count),
         .outputs = IG_NEW(&arena, ig_output, output_count),
+        .assigned = IG_NEW(&arena, ig_tensor *, output_count),
         .entry_count = walk->count,
         .result_count = walk->requested,
         .recorded = ig_arena_copy(&arena, walk->nodes, node_bytes),
@@ -164,8 +165,8 @@ static ig_function *new_function(const ig_walk *walk, size_t input_count, size_t
     for (int entry = 0; entry < walk->count; entry++)
         if (walk->nodes[entry]->header.input_count > made.most_inputs)
             made.most_inputs = walk->nodes[entry]->header.input_count;
-    if (function && made.inputs && made.outputs && made.recorded && made.bound && made.results &&
-        made.words)
+    if (function && made.inputs && made.outputs && made.assigned && made.recorded && made.bound &&
+        made.results && made.words)
         return memcpy(function, &made, sizeof made);
     ig_arena_free(&arena);
     ig_fail_memory("capture");
@@ -173,14 +174,20 @@ static ig_function *new_function(const ig_walk *walk, size_t input_count, size_t
 }
 
 /* Takes over the walk's marks. The plan's results are the pending outputs, each once, in order. */
-static void connect_ends(ig_function *function, ig_tensor *const *inputs,
+static void connect_ends(ig_function *function, const ig_walk *walk, ig_tensor *const *inputs,
                          ig_tensor *const *outputs) {
     for (int entry = 0; entry < function->entry_count; entry++)
         ig_node_hold(function->recorded[entry])->marks |= IG_PINNED;
-    for (size_t i = 0; i < function->input_count; i++)
-        function->inputs[i] = (ig_input){ig_node_hold(inputs[i]), (int)inputs[i]->position - 1};
-    for (size_t i = 0; i < function->output_count; i++)
+    for (size_t i = 0; i < function->output_count; i++) {
         function->outputs[i] = (ig_output){outputs[i], (int)outputs[i]->position - 1, IG_NONE};
+        walk->visits[function->outputs[i].entry].is_result = true;
+    }
+    for (size_t i = 0; i < function->input_count; i++) {
+        int entry = (int)inputs[i]->position - 1;
+        function->inputs[i] = (ig_input){ig_node_hold(inputs[i]), entry, NULL};
+        if (entry != IG_NONE && !walk->visits[entry].is_result)
+            function->inputs[i].flags = &function->words[walk->visits[entry].end_word - 1];
+    }
     const int64_t *results = function->words + function->word_count - function->result_count;
     for (int result = 0; result < function->result_count; result++)
         function->recorded[results[result]]->position = (uint32_t)result;
@@ -206,7 +213,7 @@ ig_function *ig_capture(ig_tensor *const *inputs, size_t input_count, ig_tensor 
         return NULL;
     ig_walk_finish(walk, false, false);
     ig_function *function = new_function(walk, input_count, output_count);
-    if (function) connect_ends(function, inputs, outputs);
+    if (function) connect_ends(function, walk, inputs, outputs);
     ig_walk_unmark(walk, false);
     ig_walk_shrink(walk);
     if (!function) return NULL;

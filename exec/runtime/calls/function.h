@@ -9,6 +9,7 @@
 typedef struct ig_input {
     ig_tensor *placeholder; /* held */
     int entry;              /* IG_NONE if no output needs it */
+    int64_t *flags; /* of that entry, in the trace; NULL if it has none, or is itself an output */
 } ig_input;
 
 typedef struct ig_output {
@@ -23,6 +24,8 @@ struct ig_function {
     size_t input_count, output_count;
     ig_input *inputs;
     ig_output *outputs;
+    ig_tensor **assigned; /* room for a tensor for each output */
+    bool may_donate;      /* the trace may say that some inputs can be overwritten */
 
     int entry_count, result_count;
     uint32_t most_inputs; /* of any entry */

@@ -108,4 +108,10 @@ ig_block *ig_contents_packed(ig_contents *contents, const ig_packed_form *packin
 /* Gives back all that is kept for reuse. */
 void ig_memory_trim(ig_memory *memory);
 
+/* Whether the elements may be overwritten once the one tensor that has them is gone. */
+static inline bool ig_is_sole_owner(const ig_contents *contents) {
+    const ig_block *block = contents->block;
+    return contents->storage.references == 1 && block && block->owner && block->references == 1;
+}
+
 #endif

@@ -31,11 +31,6 @@ static ig_visit *visit_of(const ig_walk *walk, const ig_tensor *node) {
     return &walk->visits[node->position - 1];
 }
 
-static bool is_sole_owner(const ig_contents *contents) {
-    const ig_block *block = contents->block;
-    return contents->storage.references == 1 && block && block->owner && block->references == 1;
-}
-
 /* In additions. What cannot be fused is stored and loaded. */
 static uint32_t work_of(ig_tensor *node) {
     ig_op op = node->header.op;
@@ -145,7 +140,7 @@ static void mark_evicted(ig_walk *walk) {
         ig_visit *visit = visit_of(walk, target);
         if (target->storage && ig_has_path(target) && !ig_is_valid(target->handle) &&
             !visit->is_saved && !ig_has_mark(target, IG_PINNED) &&
-            is_sole_owner(ig_contents_of(target)))
+            ig_is_sole_owner(ig_contents_of(target)))
             visit->is_evicted = walk->evicts = true;
     }
 }
@@ -156,7 +151,7 @@ static bool can_reuse_source(const ig_walk *walk, ig_tensor *update) {
     ig_tensor *base = ig_inputs(update)[0];
     for (; ig_is_update(base) && base->references == 1; base = ig_inputs(base)[0])
         visit_of(walk, base)->superseded = true;
-    return base->storage && base->references == 1 && is_sole_owner(ig_contents_of(base));
+    return base->storage && base->references == 1 && ig_is_sole_owner(ig_contents_of(base));
 }
 
 /* Whether the node, left pending, would cost far more than its own size. A gradient cut keeps the
@@ -213,7 +208,8 @@ static void follow_references(liveness *self, bool may_keep_extras) {
         bool ends = !is_live_after(self, node, visit);
         if (node->storage) {
             walk->words[visit->end_word - 1] =
-                visit->is_evicted || (ends && self->is_idle && is_sole_owner(ig_contents_of(node)));
+                visit->is_evicted ||
+                (ends && self->is_idle && ig_is_sole_owner(ig_contents_of(node)));
             continue;
         }
         if (may_keep_extras && !ends && !visit->is_result && should_store(self, node, visit))

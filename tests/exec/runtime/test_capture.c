@@ -188,6 +188,57 @@ static void gradients_can_be_outputs(void **state) {
     assert_reads(ig_cast(called, IG_I32), 6, -8);
 }
 
+/* Takes (table, place) to the table with one added there, and the next place. */
+static ig_function *marker(void) {
+    ig_tensor *in[] = {ig_placeholder(cpu, IG_I32, IG_DIMS(4)),
+                       ig_placeholder(cpu, IG_I32, IG_DIMS(1))};
+    ig_tensor *out[] = {ig_select_add(in[0], 0, in[1], VECTOR(cpu, 1)), ig_add_scalar(in[1], 1)};
+    return ig_capture(in, 2, out, 2);
+}
+
+static void variables_are_updated_in_place_unless_something_else_holds_them(void **state) {
+    (void)state;
+    ig_function *mark = marker();
+    ig_tensor *first = VECTOR(cpu, 5, 5, 5, 5), *variables[] = {first, VECTOR(cpu, 0)}, *results[2];
+    assert_int_equal(ig_call_assign(mark, variables, 2, variables, 2), IG_OK);
+    assert_reads(first, 5, 5, 5, 5);
+    const void *memory = ig_data(variables[0], IG_I32, NULL);
+    assert_int_equal(ig_call_assign(mark, variables, 2, variables, 2), IG_OK);
+    assert_ptr_equal(ig_data(variables[0], IG_I32, NULL), memory);
+
+    assert_int_equal(ig_call_all(mark, variables, 2, results, 2), IG_OK);
+    assert_reads(variables[0], 6, 6, 5, 5);
+    ig_tensor *pending = ig_neg(variables[0]);
+    assert_int_equal(ig_call_assign(mark, variables, 2, variables, 2), IG_OK);
+    assert_reads(pending, -6, -6, -5, -5);
+    ig_tensor *retained = ig_retain(variables[0]);
+    assert_int_equal(ig_call_assign(mark, variables, 2, variables, 2), IG_OK);
+    assert_reads(retained, 6, 6, 6, 5);
+    assert_reads(variables[0], 6, 6, 6, 6);
+
+    assert_fails(ig_call_assign(mark, variables, 2, variables, 1), IG_BAD_ARGUMENT, "gives 2");
+    assert_fails(ig_call_assign(mark, variables, 2, NULL, 2), IG_BAD_ARGUMENT, "NULL");
+    assert_fails(ig_call_assign(mark, variables, 2, variables, 2), IG_DATA_FAULT, "select_add");
+    assert_reads(variables[1], 5);
+}
+
+static void an_argument_that_is_given_twice_or_handed_on_is_not_overwritten(void **state) {
+    (void)state;
+    ig_tensor *in[] = {pair_of(cpu), pair_of(cpu)};
+    ig_tensor *out[] = {ig_add(in[0], ig_flip(in[1], IG_DIMS(0))), ig_neg(in[0]), in[0]};
+    ig_function *twice = ig_capture(in, 2, out, 1), *handing_on = ig_capture(in, 1, out + 1, 2);
+    ig_tensor *variables[] = {VECTOR(cpu, 1, 2), NULL};
+    for (int step = 0; step < 2; step++) {
+        const void *memory = ig_data(variables[0], IG_I32, NULL);
+        ig_tensor *arguments[] = {variables[0], variables[0]};
+        assert_int_equal(ig_call_assign(twice, arguments, 2, variables, 1), IG_OK);
+        assert_ptr_not_equal(ig_data(variables[0], IG_I32, NULL), memory);
+    }
+    assert_int_equal(ig_call_assign(handing_on, variables, 1, variables, 2), IG_OK);
+    assert_reads(variables[0], -6, -6);
+    assert_reads(variables[1], 6, 6);
+}
+
 static void bad_captures_are_refused(void **state) {
     (void)state;
     ig_device *device = open_remote(0);
@@ -236,6 +287,8 @@ int main(void) {
         RUNTIME_TEST(a_placeholder_cannot_be_evaluated),
         RUNTIME_TEST(a_long_loop_of_assignments_can_be_captured),
         RUNTIME_TEST(gradients_can_be_outputs),
+        RUNTIME_TEST(variables_are_updated_in_place_unless_something_else_holds_them),
+        RUNTIME_TEST(an_argument_that_is_given_twice_or_handed_on_is_not_overwritten),
         RUNTIME_TEST(bad_captures_are_refused),
         RUNTIME_TEST(bad_calls_are_refused),
     };

@@ -82,6 +82,11 @@ static void use_a_captured_function(ig_tensor *x) {
     int32_t out[3] = {0};
     retried(ig_read(outputs[1], IG_I32, out, sizeof out) == IG_OK);
     assert_memory_equal(out, I32S(2, 5, 9), sizeof out);
+    ig_tensor *variables[2] = {NULL, outputs[1]};
+    for (int step = 0; step < 3; step++)
+        retried(ig_call_assign(function, &variables[1], 1, variables, 2) == IG_OK);
+    retried(ig_read(variables[1], IG_I32, out, sizeof out) == IG_OK);
+    assert_memory_equal(out, I32S(-4, -10, -18), sizeof out);
     int32_t pairs[6] = {0};
     ig_destination planes[] = {{IG_I32, pairs, IG_DIMS(2)}, {IG_I32, pairs + 1, IG_DIMS(2)}};
     retried(ig_call_into(function, (ig_tensor *[]){ig_add(x, x)}, 1, planes, 2) == IG_OK);
@@ -117,6 +122,22 @@ static void take_a_gradient(ig_tensor *whole) {
     assert_memory_equal(out, ((float[]){630, 406, 70}), sizeof out);
 }
 
+static void run_equal_layers(FILE *stream) {
+    ig_tensor *identity = NULL, *x = NULL;
+    int32_t out[64] = {0};
+    retried((x = ig_arange(cpu, IG_I32, 0, 64, 1)));
+    retried((identity = ig_cast(ig_equal(x, ig_unsqueeze(x, 1)), IG_I32)));
+    retried(evaluate(identity) == IG_OK);
+    retried((x = ig_reshape(ig_arange(cpu, IG_I32, 0, 64, 1), IG_DIMS(1, 64))));
+    for (int layer = 0; layer < 70; layer++) {
+        ig_tensor *last = x;
+        retried((x = ig_add_scalar(ig_matmul(last, identity, IG_I32), 1)));
+    }
+    retried(ig_write_kernels(&x, 1, stream) == IG_OK);
+    retried(ig_read(x, IG_I32, out, sizeof out) == IG_OK);
+    assert_int_equal(out[5], 75);
+}
+
 static void use_every_path(FILE *stream) {
     static const int32_t numbers[] = {3, 1, 2};
     int releases = 0;
@@ -145,6 +166,7 @@ static void use_every_path(FILE *stream) {
     use_a_captured_function(x);
     exchange(x, stream);
     take_a_gradient(x);
+    run_equal_layers(stream);
     retried(ig_write_kernels((ig_tensor *[]){ig_add(y, y)}, 1, stream) == IG_OK);
     assert_int_equal(close_context(NULL), 0);
     assert_int_equal(releases, 1);
