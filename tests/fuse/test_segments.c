@@ -27,6 +27,35 @@ static void equal_layers_share_a_plan(void **state) {
     assert_equals_reference(stack_of_layers, IG_I32, IG_DIMS(20, WIDTH));
 }
 
+static ig_tensor *quantised_layers(ig_tensor *x, ig_tensor *const *weights) {
+    for (int layer = 0; layer < 2 * LAYERS; layer++)
+        x = ig_cast(ig_bitwise_right_shift_scalar(ig_matmul(x, weights[layer], IG_I32), 5), IG_U8);
+    return ig_cast(x, IG_I32);
+}
+
+static void assert_same(ig_tensor *got, ig_tensor *expected) {
+    size_t size;
+    const void *bytes = ig_data(got, IG_I32, &size);
+    assert_non_null(bytes);
+    assert_memory_equal(bytes, ig_data(expected, IG_I32, NULL), size);
+}
+
+static void each_layer_keeps_its_own_packed_weights(void **state) {
+    (void)state;
+    ig_device *devices[] = {cpu, ig_device_get(context, "reference")};
+    ig_tensor *weights[2][2 * LAYERS], *results[2];
+    for (int k = 0; k < 4 * LAYERS; k++)
+        weights[k % 2][k / 2] =
+            noise_tensor(devices[k % 2], IG_I8, IG_DIMS(WIDTH, WIDTH), (uint64_t)k / 2, 0);
+    for (uint64_t seed = 0; seed < 3; seed++) {
+        for (int k = 0; k < 2; k++)
+            results[k] = quantised_layers(
+                noise_tensor(devices[k], IG_U8, IG_DIMS(20, WIDTH), seed, 0), weights[k]);
+        assert_same(results[0], results[1]);
+    }
+    assert_true(stats().plans_built > 2);
+}
+
 static uint64_t plans_for(ig_tensor *result) {
     uint64_t before = stats().plans_built;
     assert_int_equal(evaluate(result), IG_OK);
@@ -78,13 +107,6 @@ static ig_tensor *generate(ig_device *device, uint64_t most_plans) {
     }
     if (device == cpu) assert_ptr_equal(ig_data(caches[5], IG_I32, NULL), memory);
     return x;
-}
-
-static void assert_same(ig_tensor *got, ig_tensor *expected) {
-    size_t size;
-    const void *bytes = ig_data(got, IG_I32, &size);
-    assert_non_null(bytes);
-    assert_memory_equal(bytes, ig_data(expected, IG_I32, NULL), size);
 }
 
 static void a_growing_cache_is_updated_in_place_and_planned_once_a_token(void **state) {
@@ -206,6 +228,7 @@ static void profiles_and_kernels_cover_every_segment(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         RUNTIME_TEST(equal_layers_share_a_plan),
+        RUNTIME_TEST(each_layer_keeps_its_own_packed_weights),
         RUNTIME_TEST(no_cut_is_made_where_it_would_cost),
         RUNTIME_TEST(a_growing_cache_is_updated_in_place_and_planned_once_a_token),
         RUNTIME_TEST(a_fault_stays_with_what_follows_from_it),
