@@ -48,7 +48,7 @@ foreach(tool conformance bench sweep)
   target_link_libraries(${tool} PRIVATE test_support ingot)
 endforeach()
 
-foreach(program cnn columns filters images llm llm_tuned)
+foreach(program bert cnn columns filters images llm llm_tuned mobilenet)
   add_executable(program_${program} bench/programs/${program}.c)
   target_link_libraries(program_${program} PRIVATE test_support ingot)
   list(APPEND bench_programs program_${program})

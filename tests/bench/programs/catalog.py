@@ -4,7 +4,7 @@ This needs only the standard library, so it can be read before anything is insta
 """
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "ingot-programs").resolve()
@@ -12,6 +12,7 @@ HEIGHTS = (1080, 2160)  # of the images; the first is the default
 
 NUMPY, PHOTOGRAPHS, HUB = "numpy==2.4.6", "scikit-image==0.26.0", "huggingface_hub==2.9.0"
 OPENCV = "opencv-python-headless==5.1.0.95"
+ONNX, TOKENIZERS = ("onnx==1.24.0", "onnxruntime==1.32.0"), "tokenizers==1.0.1"
 
 
 @dataclass(frozen=True)
@@ -84,10 +85,12 @@ COLUMNS = Entry(
 CNN = Entry(
     "cnn",
     rows=("resnet18",),
-    packages=(NUMPY, PHOTOGRAPHS, HUB, "onnx==1.24.0", "onnxruntime==1.32.0"),
+    packages=(NUMPY, PHOTOGRAPHS, HUB, *ONNX),
     turn_seconds=2.0,
     early_calls=400,
 )
+MOBILENET = replace(CNN, name="mobilenet", rows=("mobilenet_v2",))
+BERT = replace(CNN, name="bert", rows=("minilm",), packages=(NUMPY, HUB, TOKENIZERS, *ONNX))
 LLM = Entry(
     "llm",
     rows=tuple(
@@ -96,9 +99,9 @@ LLM = Entry(
         for phase in ("prompt", "generate")
         for spelling in ("", ".tuned")
     ),
-    packages=(NUMPY, HUB, "gguf==0.19.0", "tokenizers==1.0.1"),
+    packages=(NUMPY, HUB, "gguf==0.19.0", TOKENIZERS),
     turn_seconds=0.4,
     early_calls=16,
     compiled_peers=("llama-cpp-python==0.3.38",),
 )
-CATALOG = {entry.name: entry for entry in (IMAGES, FILTERS, COLUMNS, CNN, LLM)}
+CATALOG = {entry.name: entry for entry in (IMAGES, FILTERS, COLUMNS, CNN, MOBILENET, BERT, LLM)}
