@@ -36,6 +36,9 @@ if(INGOT_STB_INCLUDE_DIR)
 
   add_executable(demo demo/edges.c demo/exif.c demo/files.c demo/main.c demo/picture.c)
   target_link_libraries(demo PRIVATE ingot::ingot stb)
+
+  add_executable(resnet resnet/main.c resnet/network.c resnet/prepare.c demo/exif.c demo/files.c)
+  target_link_libraries(resnet PRIVATE ingot::ingot stb)
 else()
-  message(STATUS "stb's headers were not found, so the demo is not built")
+  message(STATUS "stb's headers were not found, so the demo and the ResNet are not built")
 endif()

@@ -1,5 +1,6 @@
 #include "files.h"
 
+#include <err.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -18,9 +19,7 @@
 bool complain(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    fputs("demo: ", stderr);
-    vfprintf(stderr, format, arguments);
-    fputc('\n', stderr);
+    vwarnx(format, arguments);
     va_end(arguments);
     return false;
 }
