@@ -166,6 +166,10 @@ if(emitted_isas)
   add_subdirectory(exec/cpu/emitter)
 endif()
 
+set(INGOT_PYTHON python3 CACHE STRING
+    "A Python with NumPy, safetensors and gguf, and perhaps PyTorch and CuPy")
+find_program(python ${INGOT_PYTHON} NO_CACHE)
+
 add_subdirectory(examples)
 add_subdirectory(exec/gpu)
 add_subdirectory(package)

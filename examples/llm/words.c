@@ -11,11 +11,14 @@
 
 enum { MOST_PATTERNS = 4 };
 
-/* The expressions that the models were trained with. */
-#define GPT_2 "'(?:[stmd]|re|ve|ll)| ?\\p{L}+| ?\\p{N}+| ?[^\\s\\p{L}\\p{N}]+|\\s+(?!\\S)|\\s+"
+/* The expressions that the models were trained with. PCRE2's own \s would take in U+180E. */
+#define SPACES "\\p{Z}\\t-\\r\\x85"
+#define SYMBOLS " ?[^" SPACES "\\p{L}\\p{N}]+"
+#define GAP "[" SPACES "]+(?![^" SPACES "])|[" SPACES "]+"
+#define GPT_2 "'(?:[stmd]|re|ve|ll)| ?\\p{L}+| ?\\p{N}+|" SYMBOLS "|" GAP
 #define LLAMA_3(digits)                                                                            \
     "'(?:[sStTmMdD]|[rRvV][eE]|[lL]{2})|[^\\r\\n\\p{L}\\p{N}]?\\p{L}+|\\p{N}{1," #digits "}"       \
-    "| ?[^\\s\\p{L}\\p{N}]+[\\r\\n]*|\\s*[\\r\\n]+|\\s+(?!\\S)|\\s+"
+    "|" SYMBOLS "[\\r\\n]*|[" SPACES "]*[\\r\\n]+|" GAP
 
 /* Each pattern cuts the pieces that the one before it leaves, into its matches and their gaps. */
 static const struct rule {

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "exec/runtime/context.h"
@@ -94,10 +95,17 @@ static void unmap(void *user) {
     free(mapped);
 }
 
+/* A file that has shrunk since its header was read would raise SIGBUS, where loading says why. */
+static bool can_map(const ig_file *file, const ig_stored_array *array) {
+    struct stat status;
+    return !array->is_stream && !array->swapped && array->bytes &&
+           array->offset % ig_dtype_size(array->dtype) == 0 &&
+           fstat(file->descriptor, &status) == 0 &&
+           (size_t)status.st_size >= array->offset + array->bytes;
+}
+
 ig_tensor *ig_map_stored(const ig_file *file, const ig_stored_array *array, ig_device *host) {
-    if (array->is_stream || array->swapped || array->bytes == 0 ||
-        array->offset % ig_dtype_size(array->dtype))
-        return ig_load_stored(file, array, host);
+    if (!can_map(file, array)) return ig_load_stored(file, array, host);
     mapping *mapped = malloc(sizeof *mapped);
     if (!mapped) {
         ig_fail_memory(file->op);

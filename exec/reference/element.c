@@ -100,8 +100,8 @@ static double apply_real(ig_op op, ig_dtype dtype, double a, double b) {
     case IG_OP_TANH: return tanh(a);
     case IG_OP_EXPM1: return expm1(a);
     case IG_OP_LOG1P: return log1p(a);
-    case IG_OP_SIN: return sin(a);
-    case IG_OP_COS: return cos(a);
+    case IG_OP_SIN: return (double)sinl(a); /* glibc's doubles can be 8 ulp out near a zero */
+    case IG_OP_COS: return (double)cosl(a);
     case IG_OP_ERF: return erf(a);
     case IG_OP_POW: return pow(a, b);
     case IG_OP_FLOOR: return floor(a);

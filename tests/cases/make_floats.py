@@ -45,6 +45,8 @@ def arithmetic(dtype: str) -> None:
         check(f"{name} y", getattr(np, name)(y))
     for name in ["exp", "log", "tanh"]:
         near(f"{name} y", getattr(np, name)(y))
+    for name in ["sin", "cos", "erf", "expm1", "log1p", "rsqrt", "sigmoid"]:
+        near(f"{name} y", getattr(torch, name)(torch.from_numpy(y)).numpy())
     near("pow x y", x**y)
     for power in [-2, 0, 3, 7]:
         near(f"powi y {power}", y**power)
@@ -55,6 +57,8 @@ def arithmetic(dtype: str) -> None:
 def reductions(dtype: str) -> None:
     x, y = data("x", normal(dtype, 3, 37)), data("y", normal(dtype, 37, 2))
     for dim in [0, 1]:
+        for name in ["softmax", "log_softmax"]:
+            near(f"{name} x {dim}", getattr(torch, name)(torch.from_numpy(x), dim).numpy(), 32)
         near(f"sum_dim x {dim} {dtype}", x.sum(dim, keepdims=True), 32)
         near(f"mean_dim x {dim}", x.mean(dim, keepdims=True))
         near(f"prod_dim x {dim} {dtype}", x.prod(dim, keepdims=True), 32)

@@ -57,6 +57,18 @@ if(INGOT_BUILD_EXAMPLES)
   ingot_add_test(example_group_by COMMAND test_group_by $<TARGET_FILE:group_by>)
 endif()
 
+foreach(example llm resnet)
+  if(python AND TARGET ${example})
+    set(command COMMAND ${python} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${example}.py)
+    set(program INGOT_EXAMPLE=$<TARGET_FILE:${example}>)
+    ingot_add_test(example_${example} ${command} ENVIRONMENT ${program} INGOT_DEVICE=cpu)
+    foreach(device opencl cuda)
+      ingot_add_test(example_${example}_${device} ${command} OnAnyDevice
+                     ENVIRONMENT ${program} INGOT_DEVICE=${device})
+    endforeach()
+  endif()
+endforeach()
+
 if(TARGET halo_stencil)
   # Open MPI stays on this machine, in shared memory, with more ranks than cores and even as root.
   set(local_mpi OMPI_MCA_plm=isolated OMPI_MCA_oob_tcp_if_include=lo OMPI_MCA_pml=ob1

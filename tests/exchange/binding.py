@@ -30,6 +30,26 @@ class Scope(c.Structure):
     _fields_ = (("context", POINTER), ("serial", c.c_uint64))
 
 
+class Entry(c.Structure):
+    _fields_ = (("name", TEXT), ("format", TEXT), ("dtype", INT), ("shape", Dims))
+
+
+class Metadata(c.Structure):
+    pass
+
+
+Metadata._fields_ = (
+    ("key", TEXT),
+    ("is_array", c.c_bool),
+    ("count", SIZE),
+    ("dtype", INT),
+    ("numbers", POINTER),
+    ("texts", c.POINTER(POINTER)),
+    ("lengths", c.POINTER(SIZE)),
+    ("arrays", c.POINTER(Metadata)),
+)
+
+
 def dims(values: tuple[int, ...]) -> Dims:
     return Dims(len(values), values)
 
@@ -61,6 +81,15 @@ ig = declare(
     ig_load_npy=(POINTER, POINTER, TEXT),
     ig_map_npy=(POINTER, POINTER, TEXT),
     ig_save_npy=(INT, POINTER, TEXT),
+    ig_archive_open=(POINTER, POINTER, TEXT),
+    ig_archive_tensor=(POINTER, POINTER, TEXT, POINTER),
+    ig_archive_map=(POINTER, POINTER, TEXT, POINTER),
+    ig_archive_entries=(c.POINTER(Entry), POINTER, POINTER),
+    ig_archive_find=(c.POINTER(Entry), POINTER, TEXT),
+    ig_archive_metadata=(c.POINTER(Metadata), POINTER, POINTER),
+    ig_archive_number=(c.c_double, POINTER, TEXT, c.c_double),
+    ig_archive_text=(TEXT, POINTER, TEXT, TEXT),
+    ig_save_safetensors=(INT, POINTER, POINTER, SIZE, POINTER, TEXT),
     ig_from_dlpack=(POINTER, POINTER, POINTER),
     ig_from_dlpack_unversioned=(POINTER, POINTER, POINTER),
     ig_to_dlpack=(POINTER, POINTER),

@@ -1,6 +1,12 @@
-"""Makes .npy files that np.save would not. As a program, it fills a folder with fuzzing seeds."""
+"""Makes files that the formats' packages would not.
 
+As a program, `samples.py FORMAT FOLDER` fills the folder with seeds for that format's fuzzer.
+"""
+
+import json
+import struct
 import sys
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 
@@ -58,8 +64,54 @@ DAMAGED = {
     "trailing": (npy(plain() + "\0", DATA), "only spaces"),
 }
 
+
+def safetensors_file(header: object, data: bytes = b"") -> bytes:
+    return text(header if isinstance(header, bytes) else json.dumps(header).encode()) + data
+
+
+def entry(start: int, end: int, shape: list | None = None, dtype: str = "U8") -> dict[str, object]:
+    shape = [end - start] if shape is None else shape
+    return {"dtype": dtype, "shape": shape, "data_offsets": [start, end]}
+
+
+def text(data: bytes) -> bytes:
+    return struct.pack("<Q", len(data)) + data
+
+
+def key(kind: int, value: bytes, name: bytes = b"k") -> bytes:
+    return text(name) + struct.pack("<I", kind) + value
+
+
+def gguf_file(
+    tensors: Sequence[tuple[bytes, list[int], int, int]] = (),
+    keys: Sequence[bytes] = (),
+    data: bytes = b"",
+    version: int = 3,
+) -> bytes:
+    """A tensor is its name, sizes, type and offset."""
+    header = b"GGUF" + struct.pack("<IQQ", version, len(tensors), len(keys)) + b"".join(keys)
+    for name, sizes, kind, offset in tensors:
+        header += text(name) + struct.pack(f"<I{len(sizes)}QIQ", len(sizes), *sizes, kind, offset)
+    return header + bytes(-len(header) % 32) + data
+
+
+SEEDS: dict[str, Iterable[bytes]] = {
+    "npy": [*UNUSUAL.values(), *(file for file, _ in DAMAGED.values())],
+    "safetensors": [
+        safetensors_file({"a": entry(0, 8, [2, 2], "F16"), "é\n😀": entry(8, 9, [], "BOOL")}, DATA),
+        safetensors_file({"__metadata__": {"k": "v", "n": [1]}, "a": entry(1, 3, [4], "F4")}, DATA),
+    ],
+    "gguf": [
+        gguf_file([(b"a", [2, 3], 0, 0), (b"b", [32], 8, 32), (b"c", [0], 99, 0)], data=DATA),
+        gguf_file([(b"a", [1], 1, 0)], [key(4, b"\x08\0\0\0", b"general.alignment")], DATA),
+        gguf_file(
+            keys=[key(7, b"\2", b"b"), key(9, struct.pack("<IQIQ", 9, 1, 8, 1) + text(b"v"))]
+        ),
+    ],
+}
+
 if __name__ == "__main__":
-    folder = Path(sys.argv[1])
+    folder = Path(sys.argv[2])
     folder.mkdir(parents=True, exist_ok=True)
-    for name, content in (UNUSUAL | {name: file for name, (file, _) in DAMAGED.items()}).items():
-        (folder / f"{name}.npy").write_bytes(content)
+    for number, content in enumerate(SEEDS[sys.argv[1]]):
+        (folder / f"seed-{number}").write_bytes(content)

@@ -87,6 +87,10 @@ WRAP(int, asprintf, char **text, const char *format, ...) {
     return length;
 }
 
+WRAP(FILE *, open_memstream, char **text, size_t *size) {
+    return request_fails() ? NULL : counted(__real_open_memstream(text, size));
+}
+
 WRAP(void, free, void *memory) {
     allocations -= memory != NULL;
     __real_free(memory);

@@ -1,5 +1,7 @@
 /* Fails each request of a read in turn, once and then for good. The read must give the right result
  * or say that memory ran out, succeed when it is repeated, and leave nothing behind. */
+#include <unistd.h>
+
 #include "exec/gpu/gpu.h"
 #include "tests/bench/workloads.h"
 #include "tests/safety/injection.h"
@@ -147,6 +149,28 @@ static void composite_ops(void **state) {
     fail_each_request((trial){.load = &composites, .size = 6}, false);
 }
 
+static char archive_path[32];
+
+static ig_tensor *record_through_archive(ig_tensor *const *inputs) {
+    ig_device *device = ig_device_of(inputs[0]);
+    const char *metadata[] = {"key", "text", NULL};
+    if (ig_save_safetensors(inputs, (const char *[]){"x"}, 1, metadata, archive_path) != IG_OK)
+        return NULL;
+    ig_archive *archive = ig_archive_open(ig_context_of(device), archive_path);
+    ig_tensor *loaded = ig_archive_tensor(archive, "x", device);
+    return loaded ? ig_add(loaded, ig_archive_map(archive, "x", device)) : NULL;
+}
+
+static void archives(void **state) {
+    (void)state;
+    static const workload saved = {"archives", record_through_archive, {{IG_I32, flat, 0}}};
+    snprintf(archive_path, sizeof archive_path, "/tmp/ingot-archive-XXXXXX");
+    assert_int_equal(close(mkstemp(archive_path)), 0);
+    for (int lasting = 0; lasting < 2; lasting++)
+        fail_each_request((trial){.load = &saved, .size = 6}, lasting);
+    assert_int_equal(remove(archive_path), 0);
+}
+
 static void large_tensors(void **state) {
     (void)state;
     fail_each_request((trial){.load = &pipeline, .size = SANITIZED ? 14 : 19}, false);
@@ -249,6 +273,7 @@ int main(void) {
         cmocka_unit_test(every_workload_on_the_interpreter),
         cmocka_unit_test(a_large_plan),
         cmocka_unit_test(composite_ops),
+        cmocka_unit_test(archives),
         cmocka_unit_test(large_tensors),
         cmocka_unit_test(reads_into_the_caller_s_memory),
         cmocka_unit_test(every_workload_in_emitted_code),

@@ -94,7 +94,8 @@ static bool take(reader *self, void *data, size_t bytes) {
 #define TAKE(self, number) take(self, &(number), sizeof(number))
 
 static const char *take_text(reader *self, size_t *length) {
-    if (!TAKE(self, *length) || !check_room(self, *length, 1, "bytes of text")) return NULL;
+    if (!take(self, length, sizeof *length) || !check_room(self, *length, 1, "bytes of text"))
+        return NULL;
     char *text = ig_directory_allocate(self->directory, *length + 1, 1);
     return text && take(self, text, *length) ? text : NULL;
 }
@@ -254,5 +255,5 @@ bool ig_read_gguf(ig_directory *directory) {
         if (!take_metadata(&self, &directory->metadata[i], &alignment)) return false;
     for (size_t i = 0; i < directory->names.count; i++)
         if (!take_entry(&self, i)) return false;
-    return ig_directory_finish(directory, (self.position + alignment - 1) / alignment * alignment);
+    return ig_directory_finish(directory, self.position + (-self.position & (alignment - 1)));
 }

@@ -15,7 +15,9 @@ from llm import CONTEXT, VOCABULARY
 class LlamaCpp:
     """A model and a context, driven through llama.h."""
 
-    def __init__(self, path: Path, threads: int, flash_attention: bool, context: int = CONTEXT) -> None:
+    def __init__(
+        self, path: Path, threads: int, flash_attention: bool, context: int = CONTEXT
+    ) -> None:
         logging.getLogger("llama-cpp-python").setLevel(logging.CRITICAL)
         llama_cpp.llama_backend_init()
         self.model = llama_cpp.llama_model_load_from_file(
@@ -40,7 +42,9 @@ class LlamaCpp:
         """With the first token that the model asks for, and with markers as single tokens."""
         data, vocabulary = text.encode(), llama_cpp.llama_model_get_vocab(self.model)
         tokens = (ctypes.c_int32 * (4 * len(data) + 4))()
-        count = llama_cpp.llama_tokenize(vocabulary, data, len(data), tokens, len(tokens), True, True)
+        count = llama_cpp.llama_tokenize(
+            vocabulary, data, len(data), tokens, len(tokens), True, True
+        )
         return np.int32(tokens[:count])
 
     def step(self, tokens: Array, at: int) -> Array:

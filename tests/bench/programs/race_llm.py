@@ -11,7 +11,7 @@ from pathlib import Path
 from catalog import LLM
 from race import enter_environment, install
 
-PROMPT = "<|im_start|>user\nWrite a long story about a lighthouse keeper.<|im_end|>\n<|im_start|>assistant\n"
+PROMPT = "<|im_start|>user\nWrite a long story about a ship.<|im_end|>\n<|im_start|>assistant\n"
 PROMPTS = (
     PROMPT,
     "Crème brûlée à São Paulo: naïve façade, Ångström, Straße, e\u0301te\u0301.",
@@ -83,7 +83,9 @@ def main() -> None:
     threads = int(os.environ.get("INGOT_THREADS") or 0) or len(os.sched_getaffinity(0))
     paths = [model_file(name) for name in arguments.only]
     check_tokens(arguments.program, paths[0])
-    print("| file | first token, s | Ingot, tokens/s | llama.cpp | speed-up |\n|---|--:|--:|--:|--:|")
+    print(
+        "| file | first token, s | Ingot, tokens/s | llama.cpp | speed-up |\n|---|--:|--:|--:|--:|"
+    )
     for path in paths:
         print(race(path, arguments, threads), flush=True)
 

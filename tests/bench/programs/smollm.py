@@ -56,7 +56,9 @@ def add_tokenizer(writer: gguf.GGUFWriter) -> None:
     writer.add_tokenizer_model("gpt2")
     writer.add_tokenizer_pre("smollm")
     writer.add_token_list(tokens)
-    writer.add_token_types([kinds.CONTROL if token in markers else kinds.NORMAL for token in tokens])
+    writer.add_token_types(
+        [kinds.CONTROL if token in markers else kinds.NORMAL for token in tokens]
+    )
     writer.add_token_merges(tokenizer["model"]["merges"])
     writer.add_bos_token_id(vocabulary["<|im_start|>"])
     writer.add_eos_token_id(vocabulary["<|im_end|>"])
@@ -78,7 +80,9 @@ def convert(path: Path, width: int) -> None:
     add_settings(writer, width)
     add_tokenizer(writer)
     for _, theirs, name in TENSORS:
-        writer.add_tensor(f"{name}.weight", converted(name, checkpoint[f"model.{theirs}.weight"], width))
+        writer.add_tensor(
+            f"{name}.weight", converted(name, checkpoint[f"model.{theirs}.weight"], width)
+        )
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()

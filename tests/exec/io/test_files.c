@@ -162,6 +162,60 @@ static void other_devices_go_through_the_host(void **state) {
     assert_reads(sum, 2, 4);
 }
 
+static ig_status save_one(ig_tensor *tensor, const char *path) {
+    return ig_save_safetensors(&tensor, (const char *[]){"x"}, 1, NULL, path);
+}
+
+static void an_archive_outlasts_its_file_and_its_tensors_outlast_it(void **state) {
+    (void)state;
+    ig_device *device = open_remote(0);
+    assert_int_equal(save_one(VECTOR(device, 1, 2), "x"), IG_OK);
+    assert_int_equal(stats().bytes_live, 2 * sizeof(int32_t));
+    ig_scope scope = ig_scope_begin(context);
+    ig_archive *archive = ig_archive_open(context, "x");
+    ig_scope_end(scope);
+    assert_int_equal(save_one(VECTOR(cpu, 3), "x"), IG_OK);
+    ig_tensor *sum =
+        ig_add(ig_archive_tensor(archive, "x", device), ig_archive_map(archive, "x", device));
+    ig_archive_close(archive);
+    assert_reads(sum, 2, 4);
+    assert_reads(ig_archive_tensor(ig_archive_open(context, "x"), "x", cpu), 3);
+}
+
+static void an_archive_copies_once_or_not_at_all(void **state) {
+    (void)state;
+    enum { COUNT = 1 << 18 };
+    ig_scope scope = ig_scope_begin(context);
+    ig_tensor *tensors[] = {ig_ones(cpu, IG_U8, IG_DIMS(3)), ig_arange(cpu, IG_I64, 0, COUNT, 1)};
+    assert_int_equal(ig_save_safetensors(tensors, (const char *[]){"odd", "wide"}, 2, NULL, "x"),
+                     IG_OK);
+    ig_scope_end(scope);
+    ig_archive *archive = ig_archive_open(context, "x");
+    const int64_t *mapped = ig_data(ig_archive_map(archive, "wide", cpu), IG_I64, NULL);
+    assert_int_equal(stats().bytes_live, 0);
+    const int64_t *loaded = ig_data(ig_archive_tensor(archive, "wide", cpu), IG_I64, NULL);
+    assert_in_range(stats().bytes_peak, sizeof(int64_t[COUNT]), sizeof(int64_t[2 * COUNT]) - 1);
+    assert_int_equal(mapped[COUNT - 1], COUNT - 1);
+    assert_memory_equal(mapped, loaded, sizeof(int64_t[COUNT]));
+}
+
+static void an_archive_s_failures_lose_nothing(void **state) {
+    (void)state;
+    ig_tensor *x = VECTOR(cpu, 1, 0);
+    assert_int_equal(save_one(x, "x"), IG_OK);
+    assert_fails(save_one(ig_div(x, x), "x"), IG_DATA_FAULT, "div");
+    assert_fails(save_one(x, "absent/x"), IG_IO_ERROR, "No such file");
+    ig_archive *archive = ig_archive_open(context, "x");
+    assert_reads(ig_archive_tensor(archive, "x", cpu), 1, 0);
+    assert_int_equal(truncate("x", 9), 0);
+    assert_null(ig_archive_tensor(archive, "x", cpu));
+    assert_error(IG_IO_ERROR, "is truncated");
+    assert_null(ig_archive_map(archive, "x", cpu));
+    assert_null(ig_archive_tensor(ig_archive_open(context, "absent"), "x", cpu));
+    assert_error(IG_IO_ERROR, "archive_open: \"absent\" cannot be opened");
+    assert_int_equal(count_files(false), 1);
+}
+
 static void printing_reads_only_what_it_shows(void **state) {
     (void)state;
     char text[128] = "";
@@ -192,6 +246,9 @@ int main(void) {
         FILE_TEST(a_failure_loses_nothing_and_leaves_nothing),
         FILE_TEST(a_large_file_is_replaced_exactly_while_its_mapping_stays),
         FILE_TEST(other_devices_go_through_the_host),
+        FILE_TEST(an_archive_outlasts_its_file_and_its_tensors_outlast_it),
+        FILE_TEST(an_archive_copies_once_or_not_at_all),
+        FILE_TEST(an_archive_s_failures_lose_nothing),
         FILE_TEST(printing_reads_only_what_it_shows),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
