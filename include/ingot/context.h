@@ -7,8 +7,8 @@
 /* A new context with the settings of the environment, or NULL if memory runs out or one of the
  * INGOT_ variables has a value that means nothing. */
 IG_API ig_context *ig_context_new(void);
-/* Waits for the reads in flight, then frees every tensor, future, function and device of the
- * context, retained or not. NULL is ignored. */
+/* Waits for the reads in flight, then frees every tensor, future, function, archive and device of
+ * the context, retained or not. NULL is ignored. */
 IG_API void ig_context_free(ig_context *context);
 
 /* Opens a device, or gives the one already open: "cpu", "cuda", "cuda:1", "opencl", "opencl:1" or
