@@ -1,6 +1,7 @@
 """Runs the example that $INGOT_EXAMPLE names, on the device that $INGOT_DEVICE does."""
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -19,7 +20,8 @@ def run(*arguments: object) -> subprocess.CompletedProcess[bytes]:
 if not all(map(find_spec, ["numpy", "safetensors", "gguf"])):
     print("skipped: this Python lacks NumPy, safetensors or gguf; ./dev test installs them")
     sys.exit(SKIPPED)
-if b": device_get: " in (complaint := run("model", "input").stderr):
+# The examples open their device first, and a driver that is absent names itself.
+if re.match(rb"\w+: (cuda|opencl): ", complaint := run("model", "input").stderr):
     print("skipped:", complaint.decode())
     sys.exit(SKIPPED)
 
