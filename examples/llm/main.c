@@ -84,7 +84,6 @@ static void generate(ig_context *context, model *llama, const tokenizer *words,
                      const options *chosen, const int32_t *prompt, int length) {
     int room = llama->context_length - length + 1,
         most = chosen->tokens < room ? chosen->tokens : room;
-    make_caches(llama, length + most);
     double began = seconds();
     int32_t token = predict(context, llama, prompt, length, 0);
     double prompted = seconds();

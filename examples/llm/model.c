@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+enum { SPARE_ROWS = 768 };
+
 /* What every layer needs to know of the new tokens' places, which are [start, end). */
 typedef struct places {
     int start, end;
@@ -39,11 +41,19 @@ static ig_tensor *rotate(ig_tensor *x, const places *at) {
     return ig_reshape(ig_cat(-1, turned, 2), ig_shape(x));
 }
 
+/* A full cache more than doubles, so that copying it stays rare. The first is NULL. */
+static ig_tensor *with_room(ig_tensor *cache, ig_tensor *rows, int end) {
+    if (end <= size_of(cache, 1)) return cache;
+    return ig_pad(cache ? cache : ig_slice_dim(rows, 1, 0, 0, 1), IG_DIMS(0, 0, 0),
+                  IG_DIMS(0, end + SPARE_ROWS, 0), 0);
+}
+
 /* Writes the new rows in place, and gives all so far, as [key heads, 1, end, head size]. */
 static ig_tensor *remember(ig_tensor **cache, ig_tensor *rows, const places *at) {
-    ig_assign(cache,
-              ig_slice_assign(*cache, IG_SLICES({0, IG_END, 1}, {at->start, at->end, 1}), rows));
-    return rows ? ig_unsqueeze(ig_slice_dim(*cache, 1, 0, at->end, 1), 1) : NULL;
+    ig_slices fresh = IG_SLICES({0, IG_END, 1}, {at->start, at->end, 1});
+    if (ig_assign(cache, ig_slice_assign(with_room(*cache, rows, at->end), fresh, rows)) != IG_OK)
+        return NULL;
+    return ig_unsqueeze(ig_slice_dim(*cache, 1, 0, at->end, 1), 1);
 }
 
 /* A group of query heads shares each key head, by broadcasting. */
@@ -70,14 +80,6 @@ static places find_places(const model *self, int start, int end) {
     ig_tensor *angles = ig_unsqueeze(ig_mul(ig_cast(own, IG_F32), self->frequencies), -1);
     return (places){start, end, ig_cos(angles), ig_sin(angles),
                     ig_greater(ig_arange(self->device, IG_I32, 0, end, 1), own)};
-}
-
-void make_caches(model *self, int capacity) {
-    ig_dims shape = IG_DIMS(self->key_heads, capacity, self->head_size);
-    for (layer *l = self->layers; l < self->layers + self->layer_count; l++) {
-        ig_assign(&l->keys, ig_zeros(self->device, IG_F32, shape));
-        ig_assign(&l->values, ig_zeros(self->device, IG_F32, shape));
-    }
 }
 
 ig_tensor *forward(model *self, const int32_t *tokens, int count, int start) {

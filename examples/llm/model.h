@@ -4,9 +4,6 @@
 
 #include "weights.h"
 
-/* Gives each layer an empty cache for this many tokens. */
-void make_caches(model *self, int capacity);
-
 /* Records the logits, [1, vocabulary], of the token that follows `count` new ones. The caches hold
  * the `start` tokens before those, and gain them. */
 ig_tensor *forward(model *self, const int32_t *tokens, int count, int start);

@@ -26,7 +26,7 @@ typedef struct model {
     layer *layers; /* the caller frees them */
 } model;
 
-/* Maps the weights, and leaves the caches NULL. It exits, naming the cause, if the file needs
+/* Maps the weights, and leaves the caches empty. It exits, naming the cause, if the file needs
  * anything that this program lacks. */
 model load_model(ig_archive *file, ig_device *device);
 

@@ -10,7 +10,7 @@ import gguf
 import numpy as np
 
 Format, Token = gguf.GGMLQuantizationType, gguf.TokenType
-WIDTH, HIDDEN, HEADS, KEY_HEADS, HEAD_SIZE, LAYERS, CONTEXT = 256, 512, 4, 2, 64, 2, 600
+WIDTH, HIDDEN, HEADS, KEY_HEADS, HEAD_SIZE, LAYERS, CONTEXT = 256, 512, 4, 2, 64, 2, 1400
 MATRICES = {
     "attn_q": (WIDTH, WIDTH),
     "attn_k": (128, WIDTH),
@@ -166,9 +166,10 @@ class Generation(Model):
                 self.write([name])
                 self.assert_greedy()
 
-    def test_a_prompt_of_several_batches(self) -> None:
+    def test_prompts_and_texts_that_outgrow_the_cache(self) -> None:
         self.write()
-        self.assert_greedy("The quick brown fox. " * 27)
+        self.assert_greedy("".join(chr(0x21 + i * 37 % 94) for i in range(1350)))
+        self.assert_greedy(count=800)
 
     def test_biases_a_tied_head_and_slowed_rotations(self) -> None:
         vectors = {"rope_freqs.weight": HEAD_SIZE // 2, "blk.0.attn_q.bias": WIDTH}
@@ -195,7 +196,7 @@ class Generation(Model):
             ("by yarn", {"keys": BPE | {"llama.rope.scaling.type": "yarn"}}),
             ("mixture of experts", {"keys": BPE | {"llama.expert_count": 8}}),
             ("head_count", {"keys": BPE | {"llama.attention.head_count": 0}}),
-            ("does not broadcast", {"keys": BPE | {"llama.attention.head_count_kv": 3}}),
+            ("reshape", {"keys": BPE | {"llama.attention.head_count_kv": 3}}),
             ('no tensor "blk.2.', {"keys": BPE | {"llama.block_count": 3}}),
         ):
             self.write(**options)
