@@ -160,6 +160,9 @@ static int lower_use(ig_builder *builder, const ig_use *use) {
     case IG_OP_CAST: return ig_emit_cast(builder, operands[0], recipe->dtype);
     case IG_OP_REINTERPRET: return ig_emit_reinterpret(builder, operands[0], recipe->dtype);
     case IG_OP_WHERE: return ig_emit_where(builder, operands[0], operands[1], operands[2]);
+    case IG_OP_FMA:
+        return ig_emit_derived(builder, ig_instruction_of(IG_OP_FMA, recipe->dtype, operands[0],
+                                                          operands[1], operands[2]));
     case IG_OP_REDUCE:
     case IG_OP_ARG_REDUCE:
     case IG_OP_SCAN: return lower_along(builder, use, operands[0]);

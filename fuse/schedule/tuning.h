@@ -48,7 +48,8 @@ enum {
 /* Sums of products. */
 enum {
     IG_STREAMED_ROWS = 4,    /* up to this many, a computed operand is not stored for the library */
-    IG_SEARCHED_VALUES = 16, /* under a product, for a cat */
+    IG_SEARCHED_VALUES = 24, /* under a product, for cats */
+    IG_MOST_TERMS = 16,      /* products of one block that are added with no loop */
     IG_LEAST_REUSE = 8,      /* of each factor's elements, for the sum to be a matmul */
     IG_COLUMN_UNIT = 16,     /* of a product that goes by columns: a cache line of its sums */
 };

@@ -153,11 +153,11 @@ static ig_value *sum_whole_numbers(ig_planner *planner, ig_value *x, ig_rows alo
                          dtype);
 }
 
-ig_value *ig_sum_rows(ig_planner *planner, ig_value *x, ig_rows along) {
+ig_value *ig_sum_rows(ig_planner *planner, ig_value *x, ig_rows along, bool may_fuse) {
     ig_value *exact = ig_is_float(x->recipe.dtype) ? sum_whole_numbers(planner, x, along) : NULL;
     if (exact) return exact;
     if (ig_is_contraction(x)) {
-        x = ig_add_across_parts(planner, x, &along);
+        x = ig_unroll_blocks(planner, x, &along, may_fuse);
         int64_t segments = ig_count_segments(x, along);
         if (segments > 1) {
             x = reduce(planner, IG_OP_REDUCE, IG_OP_ADD, x,
@@ -224,7 +224,7 @@ static ig_value *scan(ig_planner *planner, ig_op combine, ig_value *x, ig_rows a
 
 static ig_value *add_up(ig_planner *planner, ig_value *x, ig_rows along) {
     ig_value *product = ig_contract_rows(planner, x, along);
-    return product ? product : ig_sum_rows(planner, x, along);
+    return product ? product : ig_sum_rows(planner, x, along, false);
 }
 
 ig_value *ig_simplify_along(ig_planner *planner, const ig_entry *entry, ig_value *x) {

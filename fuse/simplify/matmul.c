@@ -91,7 +91,7 @@ ig_value *ig_simplify_matmul(ig_planner *planner, const ig_entry *entry) {
     int64_t strides[] = {step->left.column_stride, step->right.row_stride};
     if (depth >= IG_LONG_AXIS && (is_streamed(operands[0], strides[0], strides[1]) ||
                                   is_streamed(operands[1], strides[1], strides[0])))
-        return ig_sum_rows(planner, products(planner, entry, depth), along);
+        return ig_sum_rows(planner, products(planner, entry, depth), along, true);
     if (may_be_windows(planner, operands[0]) && columns >= IG_LEAST_REUSE) {
         ig_value *windows = factors(planner, entry, 0, depth);
         ig_value *convolved =

@@ -10,10 +10,13 @@ typedef struct reading {
     ig_layout layout;
 } reading;
 
-typedef struct crossing {
+/* The product's points, and the axes along which one term of its sum adds up several of them. */
+typedef struct terms {
     ig_space space;
-    int axis, parts; /* that axis runs through a cat of this many equal parts; 0 if none does */
-} crossing;
+    ig_rows along;
+    int cat_count;
+    ig_layout parts[IG_SEARCHED_VALUES]; /* each gives the part of a cat that a point reads */
+} terms;
 
 static bool has_equal_parts(const ig_recipe *cat) {
     if (!cat->length || cat->part_count > IG_TINY_AXIS || cat->length % cat->part_count)
@@ -28,30 +31,29 @@ static bool pass_through(ig_layout *layout, const ig_layout *view) {
            ig_map_compose(&layout->space, &layout->map, view, &layout->map);
 }
 
-static crossing crossing_of(reading at, ig_rows along) {
+/* Notes a cat whose parts the rows run through, if one axis can be made to choose among them. */
+static void add_cat(terms *self, reading at) {
     const ig_recipe *cat = &at.value->recipe;
-    if (at.value->wanted || !has_equal_parts(cat)) return (crossing){0};
-    ig_layout coordinate = {{3, {cat->count / cat->length / cat->inner, cat->length, cat->inner}},
-                            {0, {0, 1, 0}}};
-    if (!pass_through(&at.layout, &coordinate)) return (crossing){0};
+    if (at.value->wanted || !has_equal_parts(cat)) return;
+    int64_t run = cat->length / cat->part_count * cat->inner;
+    ig_layout part = {{3, {cat->count / cat->part_count / run, cat->part_count, run}},
+                      {0, {0, 1, 0}}};
+    if (!pass_through(&at.layout, &part)) return;
+    const ig_space *space = &at.layout.space;
     unsigned axes = ig_map_axes(&at.layout.map);
-    if (__builtin_popcount(axes) != 1 ||
-        !(axes & ig_space_row_axes(&at.layout.space, along.length, along.inner)) ||
-        ig_space_points(&at.layout.space, axes) != cat->length)
-        return (crossing){0};
-    return (crossing){at.layout.space, __builtin_ctz(axes), cat->part_count};
+    if (!(axes & ~ig_space_row_axes(space, self->along.length, self->along.inner)) &&
+        ig_space_refine(&self->space, space))
+        self->parts[self->cat_count++] = at.layout;
 }
 
 /* Searches the few elementwise ops and views that lie nearest under x. */
-static crossing find_crossing(ig_value *x, ig_rows along) {
+static void find_cats(terms *self, ig_value *x) {
     reading queue[IG_SEARCHED_VALUES];
-    ig_space rows = ig_space_of(3, (int64_t[]){along.outer, along.length, along.inner});
-    queue[0] = (reading){x, {rows, ig_dense_map(&rows, ~0U, 1)}};
+    queue[0] = (reading){x, {self->space, ig_dense_map(&self->space, ~0U, 1)}};
     for (int next = 0, count = 1; next < count; next++) {
         reading at = queue[next];
         const ig_recipe *recipe = &at.value->recipe;
-        crossing found = recipe->op == IG_OP_CAT ? crossing_of(at, along) : (crossing){0};
-        if (found.parts) return found;
+        if (recipe->op == IG_OP_CAT) add_cat(self, at);
         if (at.value->stored ||
             !(recipe->op == IG_OP_VIEW ? pass_through(&at.layout, recipe->layout)
                                        : ig_op_has(recipe->op, IG_ELEMENTWISE)))
@@ -61,7 +63,53 @@ static crossing find_crossing(ig_value *x, ig_rows along) {
             if (recipe->inputs[k]->repeat.times < IG_SHORT_AXIS)
                 queue[count++] = (reading){recipe->inputs[k], at.layout};
     }
-    return (crossing){0};
+}
+
+/* Those that choose a cat's part, and then those that lie between a row's first axis and its
+ * last, since emitted code sums along only two. */
+static unsigned choose_unrolled(terms *self) {
+    unsigned axes = 0;
+    for (ig_layout *part = self->parts; part < self->parts + self->cat_count; part++) {
+        ig_layout_refine(part, &self->space);
+        if (ig_space_points(&self->space, axes | ig_map_axes(&part->map)) <= IG_MOST_TERMS)
+            axes |= ig_map_axes(&part->map);
+    }
+    unsigned rest = ig_space_row_axes(&self->space, self->along.length, self->along.inner) & ~axes;
+    unsigned between = rest & (rest - 1) & ~(unsigned)ig_power_below(rest);
+    return ig_space_points(&self->space, axes | between) <= IG_MOST_TERMS ? axes | between : axes;
+}
+
+/* Also unrolls a few neighbouring blocks, so that most products are fused with their additions.
+ * Where several rows share the weights, each has a copy of every term. */
+static unsigned add_neighbours(terms *self, unsigned axes, const ig_value *product) {
+    ig_space *space = &self->space;
+    unsigned rest = ig_space_row_axes(space, self->along.length, self->along.inner) & ~axes;
+    if (__builtin_popcount(rest) != 2 || space->rank == IG_MAX_DIGITS) return axes;
+    bool is_shared =
+        product->recipe.inputs[0]->repeat.times > 1 && product->recipe.inputs[1]->repeat.times > 1;
+    int first = __builtin_ctz(rest);
+    int64_t count = IG_MOST_TERMS / (is_shared ? 4 : 2) / ig_space_points(space, axes);
+    while (count > 1 && (space->sizes[first] % count || space->sizes[first] == count)) count--;
+    if (count <= 1) return axes;
+    memmove(&space->sizes[first + 1], &space->sizes[first],
+            sizeof *space->sizes * (size_t)(space->rank++ - first));
+    space->sizes[first] /= count;
+    space->sizes[first + 1] = count;
+    unsigned later = ~0U << first;
+    return (axes & ~later) | (axes & later) << 1 | 2U << first;
+}
+
+static ig_value *add_product(ig_planner *planner, ig_value *sum, ig_value *a, ig_value *b,
+                             bool may_fuse) {
+    if (sum && may_fuse && ig_is_float(sum->recipe.dtype)) {
+        ig_recipe recipe = {.op = IG_OP_FMA,
+                            .dtype = sum->recipe.dtype,
+                            .count = sum->recipe.count,
+                            .inputs = {sum, a, b}};
+        return ig_value_of(planner, &recipe, NULL);
+    }
+    ig_value *product = ig_value_apply(planner, IG_OP_MUL, a, b);
+    return sum ? ig_value_apply(planner, IG_OP_ADD, sum, product) : product;
 }
 
 bool ig_is_contraction(const ig_value *x) {
@@ -70,22 +118,32 @@ bool ig_is_contraction(const ig_value *x) {
            (product->inputs[0]->repeat.times > 1 || product->inputs[1]->repeat.times > 1);
 }
 
-ig_value *ig_add_across_parts(ig_planner *planner, ig_value *x, ig_rows *along) {
-    const ig_recipe *product = &x->recipe;
-    crossing found = find_crossing(x, *along);
-    if (!found.parts) return x;
-    ig_map dense = ig_dense_map(&found.space, ~0U, 1);
-    int64_t step = (found.space.sizes[found.axis] /= found.parts) * dense.strides[found.axis];
+ig_value *ig_unroll_blocks(ig_planner *planner, ig_value *x, ig_rows *along, bool may_fuse) {
+    terms self = {.space = ig_space_of(3, (int64_t[]){along->outer, along->length, along->inner}),
+                  .along = *along};
+    find_cats(&self, x);
+    ig_space_refine(&self.space, ig_visible_digits(x));
+    unsigned axes = choose_unrolled(&self);
+    if (may_fuse && ig_is_float(x->recipe.dtype) && ig_is_cpu(planner->target))
+        axes = add_neighbours(&self, axes, x);
+    int64_t count = ig_space_points(&self.space, axes), sizes[IG_MAX_AXES];
+    if (count == 1) return x;
+    ig_map dense = ig_dense_map(&self.space, ~0U, 1);
     ig_value *sum = NULL;
-    for (int part = 0; part < found.parts; part++) {
-        ig_layout layout =
-            ig_layout_of((int)found.space.rank, found.space.sizes, part * step, dense.strides);
-        ig_value *first = ig_value_view(planner, product->inputs[0], layout);
-        ig_value *term = ig_value_apply(planner, IG_OP_MUL, first,
-                                        ig_value_view(planner, product->inputs[1], layout));
-        sum = sum ? ig_value_apply(planner, IG_OP_ADD, sum, term) : term;
+    for (int64_t term = 0; term < count; term++) {
+        int64_t offset = 0, rest = term;
+        for (int axis = (int)self.space.rank - 1; axis >= 0; axis--) {
+            sizes[axis] = axes >> axis & 1 ? 1 : self.space.sizes[axis];
+            if (!(axes >> axis & 1)) continue;
+            offset += rest % self.space.sizes[axis] * dense.strides[axis];
+            rest /= self.space.sizes[axis];
+        }
+        ig_layout layout = ig_layout_of((int)self.space.rank, sizes, offset, dense.strides);
+        ig_value *first = ig_value_view(planner, x->recipe.inputs[0], layout);
+        sum = add_product(planner, sum, first, ig_value_view(planner, x->recipe.inputs[1], layout),
+                          may_fuse);
     }
-    along->length /= found.parts;
+    along->length /= count;
     return sum;
 }
 

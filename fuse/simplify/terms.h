@@ -8,11 +8,11 @@
  * again, as that of a variance does. */
 bool ig_is_contraction(const ig_value *x);
 
-/* A value whose rows have the same sums as those of the product x. If they run across the parts of
- * a cat, as a row of unpacked nibbles does, each of its elements adds up one product from each
- * part, so that the cat need not be stored; and `along` is shortened to match. Otherwise it is x.
- */
-ig_value *ig_add_across_parts(ig_planner *planner, ig_value *x, ig_rows *along);
+/* A value whose rows have the same sums as those of the product x. If they are made of blocks with
+ * parts, as a row of unpacked nibbles is, each of its elements adds up one product from each part,
+ * so that no cat need be stored; and `along` is shortened to match. Otherwise it is x. With
+ * `may_fuse`, a float product need not be rounded before it is added. */
+ig_value *ig_unroll_blocks(ig_planner *planner, ig_value *x, ig_rows *along, bool may_fuse);
 
 /* Into how many equal segments the rows of x should be cut, so that emitted code can sum each. */
 int64_t ig_count_segments(const ig_value *x, ig_rows along);

@@ -45,6 +45,7 @@ static int arity_of(ig_op op) {
     case IG_OP_MUL_ADD:
     case IG_OP_SCATTER:
     case IG_OP_CHECK: return 2;
+    case IG_OP_FMA:
     case IG_OP_WHERE: return 3;
     default: return IG_NONE;
     }
@@ -95,6 +96,7 @@ static bool has_right_dtypes(const ig_kernel *kernel, const ig_instruction *inst
         return ig_is_integer(dtype) && ig_width(dtype) <= 4 && is_factor(kernel, instruction, 0) &&
                is_factor(kernel, instruction, 1) &&
                (instruction->operands[2] == IG_NONE || of[2] == dtype);
+    case IG_OP_FMA: return ig_is_float(dtype) && of[0] == dtype && of[1] == dtype && of[2] == dtype;
     case IG_OP_WHERE: return of[0] == IG_U8 && of[1] == dtype && of[2] == dtype;
     case IG_OP_GATHER: return is_unsigned(of[0]);
     case IG_OP_REDUCE:

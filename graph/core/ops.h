@@ -90,6 +90,7 @@ typedef enum ig_trait {
     X(WHERE, where, IG_ELEMENTWISE)                                                                \
     X(SATURATE, saturate, IG_ELEMENTWISE)                                                          \
     X(MUL_ADD, mul_add, IG_ELEMENTWISE)                                                            \
+    X(FMA, fma, IG_ELEMENTWISE)                                                                    \
     X(SOURCE, source, 0)                                                                           \
     X(CONSTANT, constant, 0)                                                                       \
     X(IOTA, iota, 0)                                                                               \

@@ -3,6 +3,8 @@
 // NOLINTBEGIN(misc-no-recursion)
 #include "exec/cpu/emitter/nest_builder.h"
 
+#include <stdlib.h>
+
 #include "exec/cpu/emitter/instruction_set.h"
 #include "exec/cpu/emitter/legalise.h"
 #include "graph/core/semantics.h"
@@ -109,6 +111,38 @@ static int compare(ig_nest_builder *builder, ig_op op, ig_dtype dtype, int a, in
     return new_mask(builder, (int)op, lane, a, b);
 }
 
+static int shift_by(ig_nest_builder *builder, ig_lane_op by, ig_dtype dtype, ig_dtype lane, int a,
+                    int count) {
+    int value = ig_nest_add(builder, by, dtype, lane, a, IG_NONE);
+    builder->values[value].op.immediate = count;
+    return value;
+}
+
+/* (a << count) & mask, of bytes; a negative count goes to the right. Bytes are shifted in pairs and
+ * then masked, so a field is moved by one shift and one mask, however many it was spelt with. */
+static int move_field(ig_nest_builder *builder, ig_dtype dtype, int a, int count, unsigned mask) {
+    for (;; a = builder->values[a].op.operands[0]) {
+        mask &= count < 0 ? 0xFFU >> -count : 0xFFU << count & 0xFF;
+        const ig_nest_op *op = &builder->values[a].op;
+        if (!mask) return ig_nest_constant(builder, dtype, 0);
+        if (op->stage != builder->stage || op->dtype != dtype || is_mask(builder, a)) break;
+        if (op->op == IG_OP_AND && ig_nest_is_constant(builder, op->operands[1])) {
+            unsigned kept = (uint8_t)builder->values[op->operands[1]].bits;
+            mask &= count < 0 ? kept >> -count : kept << count;
+        } else if (op->from == IG_U16 && op->op == IG_LANE_LEFT_SHIFT_BY) {
+            count += op->immediate;
+        } else if (op->from == IG_U16 && op->op == IG_LANE_RIGHT_SHIFT_BY) {
+            count -= op->immediate;
+        } else {
+            break;
+        }
+    }
+    if (count)
+        a = shift_by(builder, count < 0 ? IG_LANE_RIGHT_SHIFT_BY : IG_LANE_LEFT_SHIFT_BY, dtype,
+                     IG_U16, a, abs(count));
+    return plain(builder, IG_OP_AND, dtype, a, ig_nest_constant(builder, dtype, mask));
+}
+
 static int shift(ig_nest_builder *builder, ig_op op, ig_dtype dtype, int a, int b) {
     ig_bits highest = 8 * (ig_bits)ig_width(dtype) - 1;
     ig_dtype lane = range_of(builder, a).low >= 0 ? ig_unsigned_lane(dtype) : dtype;
@@ -117,12 +151,16 @@ static int shift(ig_nest_builder *builder, ig_op op, ig_dtype dtype, int a, int 
             b = ig_nest_with(builder, IG_OP_AND, dtype, b, highest);
         return ig_nest_add(builder, (int)op, dtype, lane, a, b);
     }
+    int count = (int)(builder->values[b].bits & highest);
     ig_lane_op by = op == IG_OP_LEFT_SHIFT    ? IG_LANE_LEFT_SHIFT_BY
                     : op == IG_OP_RIGHT_SHIFT ? IG_LANE_RIGHT_SHIFT_BY
                                               : IG_LANE_ROTATE_BY;
-    int value = ig_nest_add(builder, by, dtype, lane, a, IG_NONE);
-    builder->values[value].op.immediate = (int32_t)(builder->values[b].bits & highest);
-    return value;
+    bool is_emulated = ig_width(dtype) == 1 && !ig_has_instruction(builder->space->set, by, lane);
+    if (is_emulated && op == IG_OP_LEFT_SHIFT && count > 1)
+        return move_field(builder, dtype, a, count, 0xFF);
+    if (is_emulated && op == IG_OP_RIGHT_SHIFT && lane == IG_U8)
+        return move_field(builder, dtype, a, -count, 0xFF);
+    return shift_by(builder, by, dtype, lane, a, count);
 }
 
 static int multiply(ig_nest_builder *builder, ig_dtype dtype, int a, int b) {
@@ -199,6 +237,8 @@ static int in_narrower_lanes(ig_nest_builder *builder, ig_op op, ig_dtype dtype,
 
 static int integer_op(ig_nest_builder *builder, ig_op op, ig_dtype dtype, int a, int b) {
     if (ig_op_has(op, IG_SHIFTS)) return shift(builder, op, dtype, a, b);
+    if (op == IG_OP_AND && ig_width(dtype) == 1 && ig_nest_is_constant(builder, b))
+        return move_field(builder, dtype, a, 0, (uint8_t)builder->values[b].bits);
     if (ig_op_has(op, IG_DIVIDES)) return divide(builder, op, dtype, a, b);
     if (op == IG_OP_PHILOX || op == IG_OP_PHILOX_UPPER)
         return ig_nest_philox(builder, a, b, op == IG_OP_PHILOX_UPPER);

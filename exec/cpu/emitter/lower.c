@@ -152,6 +152,9 @@ static int lower_vector(const ig_lowering *state, const ig_nest_op *op, const in
                               op->immediate);
     case IG_LANE_ADD_DOT_PAIRS:
         return ig_add_dot(form, op->op, operands[0][k], operands[1][k], operands[2][k]);
+    case IG_OP_FMA:
+        return ig_compute(form, form->set->table[IG_OP_FMA][IG_DTYPE_INDEX(from)].instruction,
+                          operands[0][k], operands[1][k], operands[2][k], 0);
     case IG_OP_WHERE: return ig_lanes_where(form, operands[0][k], operands[1][k], operands[2][k]);
     case IG_LANE_LEFT_SHIFT_BY:
     case IG_LANE_RIGHT_SHIFT_BY:

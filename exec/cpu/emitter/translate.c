@@ -311,6 +311,15 @@ static int add_candidate(translation *state, int number, int value) {
     return place;
 }
 
+/* Only the last factor can be read from memory. */
+static int add_fma(ig_nest_builder *builder, int total, int a, int b) {
+    ig_dtype dtype = ig_nest_dtype(builder, total);
+    bool swaps = builder->values[a].op.op == IG_OP_LOAD && builder->values[a].op.from == dtype;
+    int value = ig_nest_add(builder, IG_OP_FMA, dtype, dtype, total, swaps ? b : a);
+    builder->values[value].op.operands[2] = (int16_t)(swaps ? a : b);
+    return value;
+}
+
 static int add_instruction(translation *state, int number) {
     ig_nest_builder *builder = &state->builder;
     const ig_instruction *instruction = &state->kernel->instructions[number];
@@ -327,6 +336,7 @@ static int add_instruction(translation *state, int number) {
     case IG_OP_SCAN: return add_scan(state, number, a);
     case IG_OP_FROM_HALF: return ig_nest_from_half(builder, a);
     case IG_OP_MUL_ADD: return add_link(state, instruction, a, b);
+    case IG_OP_FMA: return add_fma(builder, a, b, operand_of(state, instruction, 2));
     case IG_OP_SATURATE:
         a = ig_nest_cast(builder, a, dtype_of_operand(state, instruction));
         return ig_nest_add(builder, IG_OP_SATURATE, dtype, ig_nest_dtype(builder, a), a, IG_NONE);

@@ -33,6 +33,7 @@ typedef struct ig_arithmetic {
     ig_apply *casts[IG_DTYPE_COUNT][IG_DTYPE_COUNT];          /* from, to */
     ig_apply *saturations[2][IG_DTYPE_COUNT];                 /* from i16 or i32, to */
     ig_apply *mul_add[2][2]; /* of i16 in 32 bits: whether b is one element, and whether c counts */
+    ig_apply *fma[2];        /* of f32 and f64 */
     ig_apply *where[3][IG_SIZE_CLASSES]; /* the one operand that is a scalar, or 0 for none */
 } ig_arithmetic;
 

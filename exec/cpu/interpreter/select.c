@@ -173,7 +173,8 @@ static int select_elementwise(ig_assembler *assembler, const ig_instruction *ins
     if (instruction->op == IG_OP_REINTERPRET) return ig_tile_of(assembler, operands[0], per_row);
     for (int k = 0; k < 3 && operands[k] != IG_NONE; k++) {
         bool constant = instruction_at(assembler, operands[k])->op == IG_OP_CONSTANT;
-        if (k > 0 && !scalar && (per_row ? constant : is_scalar(assembler, operands[k]))) {
+        if (k > 0 && !scalar && instruction->op != IG_OP_FMA &&
+            (per_row ? constant : is_scalar(assembler, operands[k]))) {
             scalar = k;
             operands[k] = scalar_of(assembler, operands[k]);
         } else {
@@ -184,6 +185,8 @@ static int select_elementwise(ig_assembler *assembler, const ig_instruction *ins
                                   operands[1], operands[2]);
     if (instruction->op == IG_OP_WHERE)
         code->apply = arithmetic->where[scalar][IG_SIZE_CLASS(instruction->dtype)];
+    else if (instruction->op == IG_OP_FMA)
+        code->apply = arithmetic->fma[dtype == IG_F64];
     else if (instruction->op == IG_OP_SATURATE)
         code->apply = arithmetic->saturations[dtype == IG_I32][IG_DTYPE_INDEX(instruction->dtype)];
     else

@@ -118,6 +118,9 @@ void ig_print_expression(ig_template *source, const ig_kernel *kernel,
     else if (instruction->op == IG_OP_SATURATE)
         print_saturate(text, instruction->dtype, ig_operand_of(kernel, instruction, 0)->range,
                        operands[0].text);
+    else if (instruction->op == IG_OP_FMA)
+        ig_text_print(text, "fma(%s, %s, %s)", operands[1].text, operands[2].text,
+                      operands[0].text);
     else if (instruction->op == IG_OP_MUL_ADD)
         print_mul_add(text, instruction, operands);
     else if (is_widening_product(kernel, instruction))

@@ -162,6 +162,8 @@ enum {
     X(VMINPD,           RVM,   66, 0F,   0x5D, WE, 0, BOTH)                                        \
     X(VMAXPS,           RVM,   NP, 0F,   0x5F, W0, 0, BOTH)                                        \
     X(VMAXPD,           RVM,   66, 0F,   0x5F, WE, 0, BOTH)                                        \
+    X(VFMADD231PS,      TIED,  66, 0F38, 0xB8, W0, 0, BOTH)                                        \
+    X(VFMADD231PD,      TIED,  66, 0F38, 0xB8, W1, 0, BOTH)                                        \
     X(VSQRTPS,          RM,    NP, 0F,   0x51, W0, 0, BOTH)                                        \
     X(VSQRTPD,          RM,    66, 0F,   0x51, WE, 0, BOTH)                                        \
     X(VROUNDPS,         RM,    66, 0F3A, 0x08, W0, 0, VEX | IMMEDIATE)                             \

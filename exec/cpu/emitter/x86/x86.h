@@ -112,6 +112,7 @@ enum { X86_MIDDLE_SWAPPED = 0xD8, X86_EVENS = 0x88, X86_ODDS = 0xDD };
     X86_FLOATS(IG_OP_ADD, VADD, , 0),                                                              \
     X86_FLOATS(IG_OP_SUB, VSUB, , 0),                                                              \
     X86_FLOATS(IG_OP_MUL, VMUL, , 0),                                                              \
+    X86_FLOATS(IG_OP_FMA, VFMADD231, , 0),                                                         \
     X86_FLOATS(IG_OP_DIV, VDIV, , 0),                                                              \
     X86_FLOATS(IG_OP_SQRT, VSQRT, , 0),                                                            \
     X86_FLOATS(IG_LANE_IF_LOWER, VMIN, , 0),                                                       \

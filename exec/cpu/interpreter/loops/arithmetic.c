@@ -69,6 +69,14 @@ LOOP(product_scalar, u32, i16, i16, (u32)(x[i] * y0))
 LOOP(mul_add, u32, i16, i16, (u32)(x[i] * y[i]) + ((const u32 *)c)[i])
 LOOP(mul_add_scalar, u32, i16, i16, (u32)(x[i] * y0) + ((const u32 *)c)[i])
 
+#if defined(__FMA__) || defined(__aarch64__)
+LOOP(fma_f32, f32, f32, f32, __builtin_fmaf(y[i], z[i], x[i]))
+LOOP(fma_f64, f64, f64, f64, __builtin_fma(y[i], z[i], x[i]))
+#else
+LOOP(fma_f32, f32, f32, f32, x[i] + y[i] * z[i])
+LOOP(fma_f64, f64, f64, f64, x[i] + y[i] * z[i])
+#endif
+
 /* Both arms are read first, so that choosing needs no branch. */
 #define WHERE(bits, size)                                                                          \
     IG_INLINE u##bits choose_##bits(u8 mask, u##bits a, u##bits b) { return mask ? a : b; }        \
@@ -109,6 +117,7 @@ const ig_arithmetic IG_PER_ISA(ig_arithmetic) = {
     IG_FLOAT_DTYPES(CAST_ROW, i)
     IG_WIDTHS(WHERE_ENTRIES)
     SATURATIONS(NARROW_ENTRY)
+    .fma = {fma_f32, fma_f64},
     .mul_add = {{product, mul_add}, {product_scalar, mul_add_scalar}},
 };
 /* clang-format on */
