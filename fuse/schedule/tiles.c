@@ -1,5 +1,6 @@
 #include "fuse/schedule/tiles.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "fuse/schedule/axes.h"
@@ -479,16 +480,21 @@ static void cut_into_tasks(const ig_plan *plan, const ig_kernel *kernel, ig_cach
     schedule->threads = (int)ig_lesser(schedule->threads, schedule->kept_boxes * schedule->parts);
 }
 
+/* Starting tasks costs in proportion to their number, and the wait for the last one to their size,
+ * so the best number grows as the root of the work. */
+static int64_t count_tasks(double cycles, int threads) {
+    int64_t best = ig_larger((int64_t)(2 * sqrt(cycles / IG_TASK_CYCLES)), threads);
+    return ig_affordable_tasks(cycles, ig_lesser(best, (int64_t)threads * IG_TASKS_PER_THREAD));
+}
+
 const ig_schedule *ig_schedule_kernel(ig_planner *planner, const ig_kernel *kernel, int threads,
                                       unsigned cut_axes) {
     const ig_plan *plan = planner->plan;
     bool is_nominal = depends_on_schedule(kernel);
     const ig_target *cpu = is_nominal ? &ig_nominal_cpu : &plan->target;
     if (is_nominal) threads = cpu->threads;
-    int64_t tasks = 1;
-    if (threads > 1)
-        tasks = ig_affordable_tasks(ig_kernel_cycles(kernel, cpu->vector_bytes),
-                                    (int64_t)threads * IG_TASKS_PER_THREAD);
+    int64_t tasks =
+        threads > 1 ? count_tasks(ig_kernel_cycles(kernel, cpu->vector_bytes), threads) : 1;
     if (is_nominal) tasks = ig_power_below(tasks); /* even for 2 or 4 threads too */
 
     ig_schedule *schedule = IG_KEPT(planner, ig_schedule, 1);

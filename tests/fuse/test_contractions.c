@@ -73,9 +73,10 @@ static void a_long_row_is_summed_in_segments_of_whole_blocks(void **state) {
     layer.packing = BYTES;
     layer.dtype = IG_F32;
     layer.rows = 1;
-    const char *plan = plan_for(linear(input(IG_U8, IG_DIMS(20, 344, 32))));
-    if (!count_in(plan, "reduce over i < 20, j < 8, row k < 43, row l < 32")) fail_msg("%s", plan);
-    assert_equals_reference(linear, IG_U8, IG_DIMS(20, 344, 32));
+    const char *plan = plan_for(linear(input(IG_U8, IG_DIMS(20, 688, 32))));
+    if (!count_in(plan, "reduce over i < 20, j < 2, row k < 43, row l < 32")) fail_msg("%s", plan);
+    assert_int_equal(count_in(plan, " = fma "), 7);
+    assert_equals_reference(linear, IG_U8, IG_DIMS(20, 688, 32));
 }
 
 static void layers_of_any_shape_are_right(void **state) {
