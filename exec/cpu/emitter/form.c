@@ -1,7 +1,5 @@
 #include "exec/cpu/emitter/form.h"
 
-#include "exec/cpu/emitter/instruction_set.h"
-
 enum { BUCKET_BITS = 10 };
 
 void ig_begin_form(ig_vector_form *form, ig_workspace *space, int vector_bytes, int expected_ops) {
@@ -52,17 +50,9 @@ static int append(ig_vector_form *form, ig_vector_op op) {
 
 static int *bucket_of(const ig_vector_form *form, const ig_vector_op *op) {
     uint32_t hash = op->instruction * 31U + (uint32_t)op->immediate;
-    hash = hash * 1031 + (uint32_t)(op->operands[0] + 2) * (uint32_t)(op->operands[1] + 2);
-    hash = hash * 1031 + (uint32_t)op->operands[2];
+    for (int k = 0; k < 3; k++) hash = hash * 1031 + (uint32_t)op->operands[k];
     hash += (uint32_t)op->address.offset * 257 + (uint32_t)op->address.number;
     return &form->buckets[hash * 0x9E3779B1U >> (32 - BUCKET_BITS)];
-}
-
-static bool have_same_operands(const ig_vector_form *form, const ig_vector_op *a,
-                               const ig_vector_op *b) {
-    return !memcmp(a->operands, b->operands, sizeof a->operands) ||
-           (form->set->instructions[a->instruction].commutes && a->operands[0] == b->operands[1] &&
-            a->operands[1] == b->operands[0]);
 }
 
 /* An op inside a loop that has been closed stands for nothing after it. */
@@ -70,7 +60,7 @@ static bool stands_for(const ig_vector_form *form, const ig_vector_op *old,
                        const ig_vector_op *op) {
     return old->kind == op->kind && old->instruction == op->instruction &&
            old->immediate == op->immediate && old->depth == op->depth &&
-           have_same_operands(form, old, op) &&
+           !memcmp(old->operands, op->operands, sizeof op->operands) &&
            !memcmp(&old->address, &op->address, sizeof op->address) &&
            old->block >= form->open[op->depth].first_block;
 }

@@ -348,8 +348,13 @@ static int add_instruction(translation *state, int number) {
     case IG_OP_REINTERPRET:
         a = ig_nest_cast(builder, a, dtype_of_operand(state, instruction));
         return ig_nest_add(builder, IG_OP_REINTERPRET, dtype, dtype, a, IG_NONE);
-    default:
-        return ig_nest_apply(builder, instruction->op, dtype_of_operand(state, instruction), a, b);
+    default: {
+        /* With their operands in one order, the tables of a byte's fields are found equal. */
+        bool swaps = state->key != IG_NONE && state->keys[instruction->operands[0]] == IG_NONE &&
+                     ig_op_has(instruction->op, IG_COMMUTATIVE);
+        return ig_nest_apply(builder, instruction->op, dtype_of_operand(state, instruction),
+                             swaps ? b : a, swaps ? a : b);
+    }
     }
 }
 
