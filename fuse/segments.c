@@ -1,6 +1,7 @@
 /* A cut is made wherever it costs next to nothing, and not at a period, so layers need not be all
  * alike. That is just after a small value from which much work follows, such as the input of a
- * matmul, which would be stored in any case. */
+ * matmul, which would be stored in any case; or just before it is written to a large one, since
+ * that place tends to move. */
 #include "fuse/segments.h"
 
 #include <string.h>
@@ -46,6 +47,7 @@ static bool binds(const ig_entry *input, const ig_entry *consumer) {
 static int64_t work_on(const cutter *self, int consumer, const ig_entry *input) {
     const ig_entry *entry = &self->trace->entries[consumer];
     if (entry->op == IG_OP_VIEW) return self->states[consumer].work;
+    if (entry->op == IG_OP_ASSIGN) return entry->count;
     if (entry->op != IG_OP_MATMUL)
         return entry->op == IG_OP_MUL && input->rank && input->shape[input->rank - 1] > 1
                    ? entry->count

@@ -36,9 +36,19 @@ static void disown(ig_tensor *node) {
     ig_node_drop(node);
 }
 
-/* The newest goes first: it is in cache, and its inputs then die one at a time. */
+/* The newest goes first: it is in cache, and its inputs then die one at a time. A large evaluation
+ * will have pushed the older ones out. */
 static void drop_held(ig_graph *graph, size_t first) {
-    for (size_t i = graph->held_count; i > first; i--) disown(graph->held[i - 1]);
+    enum { AHEAD = 16 };
+    for (size_t i = graph->held_count; i > first; i--) {
+        if (i > first + AHEAD) {
+            __builtin_prefetch(graph->held[i - AHEAD], 1);
+            __builtin_prefetch(&graph->held[i - AHEAD]->references, 1);
+            __builtin_prefetch(ig_handle_entry_of(graph->held[i - AHEAD / 2]->handle), 1);
+            __builtin_prefetch(graph->held[i - AHEAD]->shape, 1);
+        }
+        disown(graph->held[i - 1]);
+    }
     graph->held_count = first;
 }
 

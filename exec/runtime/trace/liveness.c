@@ -233,7 +233,8 @@ static void drop_extras(ig_walk *walk) {
 void ig_walk_finish(ig_walk *walk, bool is_idle, bool may_keep_extras) {
     if (walk->extras) drop_extras(walk);
     liveness self = {walk, is_idle, 0};
-    may_keep_extras &= walk->has_candidate || (walk->marks & (IG_TRACKED | IG_VARIABLE));
+    may_keep_extras &=
+        walk->has_candidate || walk->has_update || (walk->marks & (IG_TRACKED | IG_VARIABLE));
     if (may_keep_extras && walk->has_candidate) self.room = mark_checkpoints(walk);
     if (may_keep_extras && (walk->marks & IG_TRACKED) && is_forward_pass(walk)) {
         mark_saved(walk);

@@ -48,6 +48,13 @@ typedef struct search {
     frame *frames;
 } search;
 
+/* A count, cut to its four leading bits. A search sees no more, so the order that it found still
+ * holds while a cache grows by a few rows. */
+static int64_t rough_count(const ig_tensor *node) {
+    int dropped = 60 - __builtin_clzll((uint64_t)node->count | 8);
+    return node->count >> dropped << dropped;
+}
+
 /* NULL for a scalar. */
 static value *input_of(const search *self, const value *consumer, uint32_t input) {
     const ig_tensor *node = ig_inputs(consumer->node)[input];
@@ -62,18 +69,18 @@ static uint32_t input_count(const value *each) {
  * one consumer is fused into it. */
 static void measure(const search *self, value *each) {
     const ig_tensor *node = each->node;
-    int64_t elements = 0;
+    int64_t elements = 0, count = rough_count(node);
     double largest = 0;
     for (uint32_t i = 0; i < input_count(each); i++) {
         const value *input = input_of(self, each, i);
         if (!input) continue;
-        if (elements < node->count) elements += input->elements;
+        if (elements < count) elements += input->elements;
         if (input->bytes > largest) largest = input->bytes;
         if (input->depth >= each->depth) each->depth = input->depth + 1;
     }
     bool is_view = node->header.op == IG_OP_VIEW && !each->is_result;
     bool fuses = is_view || (ig_op_has(node->header.op, IG_ELEMENTWISE) && each->consumers == 1);
-    each->elements = fuses && !node->storage && elements < node->count ? elements : node->count;
+    each->elements = fuses && !node->storage && elements < count ? elements : count;
     each->bytes = input_count(each) ? (double)each->elements * ig_width(node->header.dtype) : 0;
     if (is_view && each->bytes > largest) each->bytes = largest;
     each->shrinks = largest > 0 && each->bytes * SHRINKING <= largest;
@@ -221,17 +228,22 @@ static bool search_for(const ig_walk *walk, ig_order_memo *memo) {
     return searches;
 }
 
-/* Of all that a search reads: the trace, and the order of recording. */
+/* Of all that a search reads. */
 static XXH128_hash_t hash_of(const ig_walk *walk) {
-    uint64_t seed = 0;
     uint32_t last = walk->nodes[walk->count - 1]->serial;
     for (int entry = 0; entry < walk->count; entry++) {
-        const ig_tensor *node = walk->nodes[entry];
-        if (!node->storage && node->header.input_count)
-            seed = seed * 1000003 + (last - node->serial);
+        ig_tensor *node = walk->nodes[entry];
+        uint32_t inputs = node->storage ? 0 : node->header.input_count;
+        uint64_t links = inputs ? last - node->serial : 0;
+        for (uint32_t i = 0; i < inputs; i++)
+            links = links * 0x9E3779B97F4A7C15U +
+                    (ig_inputs(node)[i] ? ig_inputs(node)[i]->position : 0);
+        walk->frames[entry].summary[0] = links;
+        walk->frames[entry].summary[1] =
+            (uint64_t)rough_count(node) << 17 | (uint64_t)walk->visits[entry].is_result << 16 |
+            (uint64_t)node->header.dtype << 8 | (inputs ? node->header.op : IG_OP_SOURCE);
     }
-    return XXH3_128bits_withSeed(walk->words + IG_TRACE_HEADER,
-                                 (walk->word_count - IG_TRACE_HEADER) * sizeof *walk->words, seed);
+    return XXH3_128bits(walk->frames, (size_t)walk->count * sizeof *walk->frames);
 }
 
 bool ig_order_for_memory(ig_walk *walk) {

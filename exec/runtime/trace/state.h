@@ -19,9 +19,12 @@ typedef struct ig_visit {
     size_t end_word;      /* just past its entry */
 } ig_visit;
 
-typedef struct ig_walk_frame {
-    ig_tensor *node;
-    ig_tensor **next_input;
+typedef union ig_walk_frame {
+    struct {
+        ig_tensor *node;
+        ig_tensor **next_input;
+    };
+    uint64_t summary[2]; /* of an entry, once the walk is over */
 } ig_walk_frame;
 
 /* The order that a search found, kept because a loop asks again and a search takes 100 ns a node.
@@ -50,8 +53,9 @@ typedef struct ig_walk {
     bool evicts;   /* some source is evicted */
 
     /* Of the pending nodes: */
-    bool has_transfer;  /* the trace is then not for planning */
-    bool has_candidate; /* one may be worth storing: see liveness.c */
+    bool has_transfer; /* the trace is then not for planning */
+    bool has_update;
+    bool has_candidate; /* one may be worth storing for the work beneath it: see liveness.c */
     unsigned marks;
     uint64_t elements;
 

@@ -57,8 +57,8 @@ __attribute__((always_inline)) static inline void list(ig_walk *walk, ig_tensor 
         for (uint32_t i = 0; i < header.input_count; i++)
             *word++ = inputs[i] ? (int64_t)inputs[i]->position - 1 : IG_SCALAR_INPUT;
         if (header.op == IG_OP_TRANSFER) walk->has_transfer = true;
-        if (node->evaluations || ig_is_update(node) ||
-            (node->retains && !ig_has_mark(node, IG_VARIABLE)))
+        if (ig_is_update(node)) walk->has_update = true;
+        if (node->evaluations || (node->retains && !ig_has_mark(node, IG_VARIABLE)))
             walk->has_candidate = true;
         walk->marks |= node->marks;
         walk->elements += (uint64_t)node->count;
@@ -84,7 +84,7 @@ static bool list_beneath(ig_walk *walk, ig_tensor *node) {
         if ((size_t)walk->count + depth >= walk->capacity && !grow_lists(walk)) return false;
         input = next_unlisted(node, input);
         if (input) {
-            walk->frames[depth++] = (ig_walk_frame){node, input + 1};
+            walk->frames[depth++] = (ig_walk_frame){.node = node, .next_input = input + 1};
             node = *input;
             input = ig_inputs(node);
             continue;
@@ -104,7 +104,7 @@ static inline bool is_wanted(const ig_tensor *tensor, const ig_device *device) {
 static void start_afresh(ig_walk *walk) {
     walk->count = walk->requested = walk->extras = 0;
     walk->word_count = IG_TRACE_HEADER;
-    walk->evicts = walk->has_transfer = walk->has_candidate = false;
+    walk->evicts = walk->has_transfer = walk->has_update = walk->has_candidate = false;
     walk->marks = 0;
     walk->elements = 0;
 }
