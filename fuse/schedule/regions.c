@@ -477,7 +477,7 @@ static int form_region(candidate *self, int end) {
         if (cycles_of(self) < 4 * IG_TASK_CYCLES) break;
         forget_inputs(self);
         sizes bytes = measure(self);
-        if (bytes.total < IG_SCALED(self->planner->target->caches.l1)) break;
+        if (bytes.largest && bytes.total < IG_SCALED(self->planner->target->caches.l1)) break;
         if (!choose_tiles(self, bytes) || !lay_out_windows(self, bytes.room) || skips_checks(self))
             continue;
         keep(self);

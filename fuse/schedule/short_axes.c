@@ -37,11 +37,27 @@ static bool is_filter(const ig_value *x, int64_t length) {
     return false;
 }
 
+/* Whether x is many windows of pixels times one table of weights, with one for each channel.
+ * Unrolled, that is 1.4 to 1.7x quicker for integers, and 2.3x for floats. */
+static bool is_depthwise(const ig_value *x, int64_t length, int64_t inner) {
+    int64_t most = ig_is_float(x->recipe.dtype) ? IG_LONG_AXIS : IG_MAX_ACCESSES / 3;
+    if (x->recipe.op != IG_OP_MUL || x->stored || inner < IG_SHORT_AXIS || length > most ||
+        x->recipe.count < IG_SCALED(IG_CALL_POINTS) * length || x->cost > IG_SEQUENCE_COST)
+        return false;
+    for (int k = 0; k < 2; k++) {
+        ig_repeat weights = x->recipe.inputs[k]->repeat;
+        if (weights.unit == length * inner && weights.times > IG_TINY_AXIS) return true;
+    }
+    return false;
+}
+
 /* Rows that are more than tiny are unrolled where each copy's loads are dense. That makes a sum of
  * floats 6x quicker, as only elementwise ones are emitted, and others up to 1.8x. */
-bool ig_unrolls_reduction(const ig_value *x, int64_t length, int64_t inner) {
+bool ig_unrolls_reduction(const ig_target *target, const ig_value *x, int64_t length,
+                          int64_t inner) {
     if (length <= IG_TINY_AXIS) return true;
     if (inner == 1 && length <= IG_MAX_ACCESSES / 3 && is_filter(x, length)) return true;
+    if (ig_is_cpu(target) && is_depthwise(x, length, inner)) return true;
     if (length > IG_SHORT_AXIS) return false;
     if (inner > 1)
         return inner >= (ig_is_float(x->recipe.dtype) ? IG_SHORT_AXIS : IG_LONG_AXIS) &&
@@ -89,7 +105,7 @@ bool ig_searches_by_keys(const ig_target *target, const ig_value *x, int64_t len
                          int64_t inner) {
     return inner == 1 && length > IG_FEW_LANES && length <= IG_LONG_AXIS && length % 2 == 0 &&
            !x->stored && x->cost >= IG_STORE_COST && x->recipe.count >= target->step_cost &&
-           !ig_unrolls_reduction(x, length, inner);
+           !ig_unrolls_reduction(target, x, length, inner);
 }
 
 /* No shuffle brings together pixels that lie rows apart, as those of a rotated image do. The kernel

@@ -20,7 +20,8 @@
 enum { IG_LONGEST_NETWORK = 25 };
 
 /* Whether a reduction, a matmul's depth, or a sort of dense rows becomes elementwise ops. */
-bool ig_unrolls_reduction(const ig_value *x, int64_t length, int64_t inner);
+bool ig_unrolls_reduction(const ig_target *target, const ig_value *x, int64_t length,
+                          int64_t inner);
 bool ig_unrolls_matmul(const ig_entry *matmul, int64_t depth);
 bool ig_unrolls_sort(const ig_target *target, const ig_value *x, int64_t length);
 

@@ -56,7 +56,7 @@ static ig_value *reduce(ig_planner *planner, ig_op op, ig_op combine, ig_value *
     if (along.length == 0)
         return ig_value_constant(planner, dtype, count, ig_identity(combine, dtype));
     bool may_overflow = ig_multiplies_floats(combine, dtype) && along.length > 2;
-    if (!may_overflow && ig_unrolls_reduction(x, along.length, along.inner))
+    if (!may_overflow && ig_unrolls_reduction(planner->target, x, along.length, along.inner))
         return unroll(planner, op, combine, x, along);
 
     ig_space space = ig_space_of(3, (int64_t[]){along.outer, along.length, along.inner});

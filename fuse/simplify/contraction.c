@@ -232,9 +232,11 @@ static int order_axes(contraction *self, ig_taps *taps) {
     int columns = 31 - __builtin_clz(kept & ~on_left), depth = choose_depth(self, summed);
     unsigned tap_axes = depth == IG_NONE ? summed : summed & ~(1U << depth);
     int batch_rank = __builtin_popcount(kept) - 2;
+    /* A kernel would read each pixel's channels in runs too short for its vectors. */
+    bool has_channels = tap_axes && depth != IG_NONE && self->space.sizes[depth] >= IG_TINY_AXIS;
     if (ig_space_points(&self->space, places) < IG_LEAST_REUSE ||
-        self->space.sizes[columns] < IG_LEAST_REUSE || batch_rank > IG_MAX_RANK - 2 ||
-        __builtin_popcount(places) > IG_MAX_PLACE_AXES ||
+        (self->space.sizes[columns] < IG_LEAST_REUSE && !has_channels) ||
+        batch_rank > IG_MAX_RANK - 2 || __builtin_popcount(places) > IG_MAX_PLACE_AXES ||
         __builtin_popcount(tap_axes) > IG_MAX_TAP_AXES ||
         ig_space_points(&self->space, tap_axes) > IG_MAX_TAPS)
         return IG_NONE;

@@ -92,7 +92,7 @@ ig_value *ig_simplify_matmul(ig_planner *planner, const ig_entry *entry) {
     if (depth >= IG_LONG_AXIS && (is_streamed(operands[0], strides[0], strides[1]) ||
                                   is_streamed(operands[1], strides[1], strides[0])))
         return ig_sum_rows(planner, products(planner, entry, depth), along, true);
-    if (may_be_windows(planner, operands[0]) && columns >= IG_LEAST_REUSE) {
+    if (may_be_windows(planner, operands[0]) && columns > 1) {
         ig_value *windows = factors(planner, entry, 0, depth);
         ig_value *convolved =
             ig_contract(planner, windows, factors(planner, entry, 1, depth), entry->dtype, along);

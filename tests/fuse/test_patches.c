@@ -95,7 +95,7 @@ static void choose_layer(uint64_t seed) {
     choose_dtypes(seed);
     layer.spelling = (spelling)(seed % SPELLINGS);
     layer.groups = layer.spelling == CONV ? draw(seed, 1, 3) : 1;
-    layer.outputs = draw(seed, 0, 4) ? draw(seed, 8, 20) : draw(seed, 60, 140);
+    layer.outputs = draw(seed, 0, 4) ? draw(seed, 2, 24) : draw(seed, 60, 140);
     layer.fill = draw(seed, 0, 2) ? 0 : 7;
     layer.is_planar = !draw(seed, 0, 5);
     layer.channels_come_first = !draw(seed, 0, 3);

@@ -36,8 +36,8 @@ static int64_t flags_of(const ig_tensor *table) {
         memcpy(&bits, element, (size_t)ig_width(dtype));
         ig_wide number = ig_true_value(dtype, ig_wrap_bits(dtype, bits));
         range = ig_interval_union(range, (ig_interval){number, number});
+        if (!ig_interval_fits(range, IG_I16)) return 0;
     }
-    if (!ig_interval_fits(range, IG_I16)) return 0;
     return (range.low < 0 ? 0 : IG_NOT_NEGATIVE) |
            (ig_interval_fits(range, IG_I8) ? IG_FITS_I8 : IG_FITS_I16);
 }

@@ -278,7 +278,7 @@ static void check(example given) {
             ig_matmul_memory memory = {left, right, NULL, result, workspace};
             ig_packed_form form;
             if (pool % 2 && multiplier->packing(&step, &form)) {
-                char *packed = last_bytes(PACKED, (int64_t)form.bytes);
+                char *packed = last_bytes(PACKED, (int64_t)(form.bytes + 63) / 64 * 64);
                 multiplier->pack(&step, right, packed, pools[pool]);
                 memory.packed = packed;
             }

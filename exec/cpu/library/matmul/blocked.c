@@ -23,31 +23,6 @@ static void supply_left(block *work, const input_view *left, char *scratch) {
     work->left_pitch = pitch;
 }
 
-/* Multiplies the left rows by a flipped column of zeros. With the operands' places exchanged, all
- * the results form one row, and several are added up together. */
-static void find_excess(const block *work, uint32_t *excess) {
-#if HAS_BYTE_PRODUCTS
-    _Alignas(VECTOR_BYTES) char flipped_zeros[MOST_DEPTH];
-    memset(flipped_zeros, 0x80, (size_t)work->depth);
-    ig_multiply_columns(&(block){.product = work->product == PRODUCT_I8 ? PRODUCT_U8 : PRODUCT_I8,
-                                 .rows = 1,
-                                 .depth = work->depth,
-                                 .columns = work->rows,
-                                 .left = flipped_zeros,
-                                 .right = work->left,
-                                 .right_pitch = work->left_pitch,
-                                 .sums = (char *)excess});
-#else
-    (void)work, (void)excess;
-#endif
-}
-
-void ig_supply_excess(block *work, uint32_t *excess) {
-    work->finds_excess = work->right_pitch && work->columns * 4 <= VECTOR_BYTES;
-    work->excess = work->finds_excess ? NULL : excess;
-    if (work->excess) find_excess(work, excess);
-}
-
 /* Sweeps across a slice of rows at a time, so that memory is read in long runs. What the kernel
  * cannot read where it lies is packed on the way. Uses up `work`. */
 static void stream_rows(block *work, const input_view *right, int64_t slice, char *scratch) {

@@ -125,3 +125,37 @@ void ig_multiply_columns(const block *work) {
     static void (*const kernels[PRODUCT_COUNT])(const block *) = {PRODUCTS(DOTS_ENTRY)};
     kernels[work->product](work);
 }
+
+#if HAS_BYTE_PRODUCTS
+/* Multiplies `count` left rows by a flipped column of zeros. */
+SPECIALISED void find_excess(const block *work, int64_t top, int64_t count, uint32_t *excess) {
+    const run whole = {0, 0, work->depth}, *runs = work->runs ? work->runs : &whole;
+    int run_count = work->runs ? work->run_count : 1;
+    vector zeros = flipped(PRODUCT_U8, (vector){0}, true), sums[2 * DOT_COLUMNS] = {0};
+    for (const run *part = runs; part < runs + run_count; part++)
+        for (int64_t at = 0; at < part->length; at += VECTOR_BYTES) {
+            const char *left = work->left + top * work->left_pitch + part->offset + at;
+            int64_t bytes = ig_lesser(VECTOR_BYTES, part->length - at);
+            UNROLLED for (int64_t row = 0; row < count; row++) {
+                vector line = load_part(left + row * work->left_pitch, bytes);
+                sums[row] = work->product == PRODUCT_U8
+                                ? add_products(PRODUCT_U8, sums[row], line, zeros)
+                                : add_products(PRODUCT_I8, sums[row], line, zeros);
+            }
+        }
+    vector totals = add_up(PRODUCT_U8, sums, count);
+    memcpy(excess + top, &totals, (size_t)count * sizeof *excess);
+}
+#endif
+
+void ig_supply_excess(block *work, uint32_t *excess) {
+    work->finds_excess = work->right_pitch && !work->runs && work->columns * 4 <= VECTOR_BYTES;
+    work->excess = work->finds_excess ? NULL : excess;
+#if HAS_BYTE_PRODUCTS
+    enum { TOGETHER = 2 * DOT_COLUMNS };
+    int64_t top = work->finds_excess ? work->rows : 0;
+    for (; top + TOGETHER <= work->rows; top += TOGETHER) find_excess(work, top, TOGETHER, excess);
+    for (; top + 2 <= work->rows; top += 2) find_excess(work, top, 2, excess);
+    if (top < work->rows) find_excess(work, top, 1, excess);
+#endif
+}

@@ -33,7 +33,7 @@ typedef struct block {
     int64_t sums_pitch;
 
     /* These are for panels. */
-    const run *runs; /* NULL, or for integers the only parts of the depth to sum: whole groups */
+    const run *runs; /* NULL, or the only parts of the depth to sum, in one chain: whole groups */
     int run_count;
     int64_t ahead; /* the bytes after which the next panels lie, to be prefetched */
     int64_t tile;  /* counts those that have read these panels: each prefetches a part */

@@ -10,6 +10,8 @@ enum {
     LEAST_STRIP_ROWS = 8 * TILE_ROWS, /* the panels may then come from memory, and not be late */
     PACKED_TOGETHER = 4,              /* panels, so that rows are read in runs of cache lines */
     STAGED_LEVELS = 64,
+    MOST_FILLED_COLUMNS = 128,
+    LONGEST_FLOAT_CHAIN = 2560,
 };
 
 static ig_matrix transposed_matrix(ig_matrix matrix) {
@@ -31,7 +33,8 @@ static void orient(packed_product *self, const ig_matmul_step *step) {
     self->result.column_step = step->columns * width;
 }
 
-/* Only integers may skip a padding of zeros, and be summed in any order. */
+/* Runs cost more than a copy where many columns share it, if they must multiply the padding too.
+ * Floats are summed in one chain over the runs, so those must be few. */
 static supply choose_supply(const packed_product *self) {
     const patches *left = &self->left;
     if (!has_dense_rows(&left->first, element_bytes(self->product)) ||
@@ -39,7 +42,8 @@ static supply choose_supply(const packed_product *self) {
         return GATHERED;
     if (left->tap_count == 1 && !left->border_count && left->places.axis_count == 1)
         return IN_PLACE;
-    return rounds(self->product) || self->flips || left->fill ? GATHERED : IN_RUNS;
+    if (left->fill && self->step.columns > MOST_FILLED_COLUMNS) return GATHERED;
+    return rounds(self->product) && self->terms > LONGEST_FLOAT_CHAIN ? GATHERED : IN_RUNS;
 }
 
 static bool sums_in_place(const packed_product *self) {
@@ -63,8 +67,9 @@ static void size_blocks(packed_product *self) {
     self->strip_rows = rows = ig_lesser(rows, self->left.places.slice_count);
     self->excess_at = ig_align_up(2 * self->left.tap_count * (int64_t)sizeof(run), 64);
     self->rows_at = self->excess_at + ig_align_up(self->flips ? 4 * rows : 0, 64);
-    self->sums_at =
-        self->rows_at + ig_align_up(self->supply == GATHERED ? rows * self->pitch : 0, 64);
+    int64_t copied =
+        self->supply == GATHERED ? rows : self->supply == IN_RUNS && self->left.border_count;
+    self->sums_at = self->rows_at + ig_align_up(copied * self->pitch, 64);
     self->end = self->sums_at + ig_align_up(rows * sums_bytes, 64);
 }
 
@@ -84,13 +89,24 @@ void ig_plan_packed(packed_product *self, const ig_matmul_step *step) {
     size_blocks(self);
 }
 
+/* After the panels, a byte for each says whether it has a float that is not finite. Zeros times
+ * that are not zero, so its padding cannot be skipped. Only a product that might skip sets them. */
+static int64_t flags_at(const packed_product *self) {
+    return self->matrices * self->panel_count * self->panel_bytes;
+}
+
+static bool checks_floats(const packed_product *self) {
+    return rounds(self->product) && self->supply == IN_RUNS && self->left.border_count;
+}
+
 void ig_describe_packing(const packed_product *self, ig_packed_form *packing) {
     const ig_matmul_step *step = &self->step;
     const ig_matrix *right = &step->right;
-    *packing = (ig_packed_form){
-        .bytes = (size_t)(self->matrices * self->panel_count * self->panel_bytes),
-        .key = {VECTOR_BYTES, self->product, self->flips, right->dtype, right->offset,
-                right->row_stride, right->column_stride, step->depth, step->columns}};
+    *packing =
+        (ig_packed_form){.bytes = (size_t)(flags_at(self) + self->matrices * self->panel_count),
+                         .key = {VECTOR_BYTES, self->product, self->flips || checks_floats(self),
+                                 right->dtype, right->offset, right->row_stride,
+                                 right->column_stride, step->depth, step->columns}};
     enum { FIXED_WORDS = 10, MOST_AXES = IG_MAX_AXES - IG_FIRST_TAP_AXIS };
     _Static_assert(FIXED_WORDS + 2 * MOST_AXES <= IG_PACKING_WORDS, "the key holds every axis");
     int64_t *word = packing->key + FIXED_WORDS;
@@ -151,6 +167,13 @@ static void pack_staged(const packed_product *self, const input_view *from, int6
     }
 }
 
+static bool is_finite(const packed_product *self, const char *panel) {
+    vector sums = {0};
+    for (int64_t at = 0; at < self->panel_bytes; at += VECTOR_BYTES)
+        sums |= add_products(self->product, (vector){0}, (vector){0}, load(panel + at));
+    return !memcmp(&sums, &(vector){0}, sizeof sums);
+}
+
 static int64_t panels_together(const packing_job *job) {
     bool has_short_runs = !job->is_staged && job->product->step.right.column_stride == 1;
     return has_short_runs && job->product->panel_count >= 2 * PACKED_TOGETHER ? PACKED_TOGETHER : 1;
@@ -175,6 +198,11 @@ static void pack_task(void *argument, int64_t index, int thread) {
         pack_staged(self, &from, columns, to);
     else
         ig_pack_panels(to, self->product, self->flips, &from, self->terms, columns);
+    char *flag = job->to + flags_at(self) + matrix * self->panel_count + panel;
+    for (; checks_floats(self) && columns > 0; columns -= panel_columns(self->product)) {
+        *flag++ = (char)!is_finite(self, to);
+        to += self->panel_bytes;
+    }
 }
 
 void ig_pack_whole(const packed_product *self, const char *right, char *to, ig_pool *pool) {
@@ -186,10 +214,9 @@ void ig_pack_whole(const packed_product *self, const char *right, char *to, ig_p
         if (terms == 1) job.row_stride = taps->strides[IG_MATMUL_RIGHT][axis];
         job.is_staged |= taps->strides[IG_MATMUL_RIGHT][axis] != terms * job.row_stride;
     }
-    int64_t bytes = self->matrices * self->panel_count * self->panel_bytes;
-    ig_pool_run(ig_affordable_tasks(4.0 * (double)bytes / VECTOR_BYTES, 2) > 1 ? pool : NULL,
-                self->matrices * ig_divide_up(self->panel_count, panels_together(&job)), pack_task,
-                &job);
+    ig_pool_run(
+        ig_affordable_tasks(4.0 * (double)flags_at(self) / VECTOR_BYTES, 2) > 1 ? pool : NULL,
+        self->matrices * ig_divide_up(self->panel_count, panels_together(&job)), pack_task, &job);
 }
 
 /* A box of the places of one matrix. */
@@ -198,8 +225,17 @@ typedef struct strip {
     ig_slice_box box;
     const char *panels;
     output_view result;
-    block work; /* of all its rows, and the block of columns in hand */
+    block work;          /* of all its rows, and the block of columns in hand */
+    const char *padding; /* a row of the fill, unless that is skipped */
+    uint32_t *excess;
 } strip;
+
+static void multiply_runs(const strip *self, block *work, const run *runs, int count) {
+    work->runs = runs;
+    work->run_count = count;
+    if (work->flips) ig_supply_excess(work, self->excess);
+    ig_multiply_panels(work);
+}
 
 static void multiply_line(void *argument, const line *own) {
     strip *self = argument;
@@ -207,22 +243,30 @@ static void multiply_line(void *argument, const line *own) {
     work.rows = own->count;
     work.left = self->left.first.start + own->offset;
     work.left_pitch = own->step;
-    work.runs = own->runs;
-    work.run_count = own->run_count;
     work.sums += own->place * work.sums_pitch;
     work.sums_pitch *= own->place_step;
-    ig_multiply_panels(&work);
+    multiply_runs(self, &work, own->runs, own->run_count);
     self->work.tile += ig_divide_up(own->count, TILE_ROWS);
+    if (!self->padding || !own->fill_count) return;
+    work.left = self->padding;
+    work.left_pitch = 0;
+    work.adds = true;
+    multiply_runs(self, &work, own->fills, own->fill_count);
 }
 
-/* Floats are added in the blocks of the blocked driver, so both give the same bits. */
-static void multiply_levels(block work) {
+/* A plain product adds floats in the blocks and chains of the blocked driver, so both give the same
+ * bits. Any other has longer chains, which are 10% quicker. */
+static void multiply_levels(const packed_product *self, block work) {
     int width = element_bytes(work.product);
-    int64_t terms = work.depth;
-    int64_t most = rounds(work.product) ? elements_in(PANEL_DEPTH_BYTES, width) : terms;
+    bool is_plain = !self->step.taps && !self->step.by_columns;
+    int64_t terms = work.depth, most = terms;
+    if (rounds(work.product))
+        most = is_plain ? elements_in(PANEL_DEPTH_BYTES, width) : LONGEST_FLOAT_CHAIN / 2;
     const char *left = work.left, *right = work.right;
+    run chain = {0};
+    if (!is_plain) work.runs = &chain, work.run_count = 1;
     for (int64_t level = 0; level < terms; level += most) {
-        work.depth = ig_lesser(most, terms - level);
+        chain.length = work.depth = ig_lesser(most, terms - level);
         work.left = left + level * width;
         work.right = right + packed_panel_bytes(work.product, level);
         work.adds = level > 0;
@@ -241,7 +285,7 @@ static void supply_rows(const packed_product *self, strip *own, char *scratch) {
         work->left = scratch + self->rows_at;
         work->left_pitch = self->pitch;
     }
-    if (self->flips) ig_supply_excess(work, (uint32_t *)(scratch + self->excess_at));
+    if (self->flips && self->supply != IN_RUNS) ig_supply_excess(work, own->excess);
 }
 
 static void multiply_strip(const packed_product *self, strip *own, ig_span columns, char *scratch) {
@@ -259,16 +303,26 @@ static void multiply_strip(const packed_product *self, strip *own, ig_span colum
         if (self->supply == IN_RUNS)
             ig_visit_lines(&own->left, &own->box, (run *)scratch, multiply_line, own);
         else
-            multiply_levels(*work);
+            multiply_levels(self, *work);
         if (!is_direct)
             ig_copy_out(&result, work->sums, work->sums_pitch, lane, work->rows, work->columns,
                         false);
     }
 }
 
+static bool skips_padding(const packed_product *self) {
+    return !self->left.fill &&
+           !(checks_floats(self) && memchr(self->packed + flags_at(self), true,
+                                           (size_t)(self->matrices * self->panel_count)));
+}
+
 void ig_multiply_packed_box(const packed_product *self, ig_span rows, ig_span columns,
                             char *scratch) {
-    strip own = {.left = self->left};
+    strip own = {.left = self->left, .excess = (uint32_t *)(scratch + self->excess_at)};
+    if (self->supply == IN_RUNS && !skips_padding(self)) {
+        own.padding = scratch + self->rows_at;
+        ig_write_padding(&self->left, scratch + self->rows_at, element_bytes(self->product));
+    }
     for (int64_t row = rows.first; row < rows.end; row += own.work.rows) {
         int64_t rest = rows.end - row;
         int64_t even =

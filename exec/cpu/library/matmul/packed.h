@@ -15,7 +15,7 @@
 /* How the rows of the left operand reach the kernel. */
 typedef enum supply {
     IN_PLACE, /* they are dense and equally far apart */
-    IN_RUNS,  /* they are read where they lie, line by line, and the padding is skipped */
+    IN_RUNS,  /* they are read where they lie, line by line, and a padding of zeros is skipped */
     GATHERED  /* a strip of them is copied first */
 } supply;
 

@@ -217,11 +217,20 @@ static void gather_line(void *argument, const line *own) {
         fill_rows(to + part->level * width, pitch, own->count, part->length * width, job->fill);
 }
 
+static vector fill_of(const patches *self, int width) {
+    vector fill = {0};
+    input_view one = {(const char *)&self->fill, 0, 0, self->first.dtype};
+    if (self->fill) ig_copy_in((char *)&fill, 0, width, &one, 1, VECTOR_BYTES / width);
+    return fill;
+}
+
 void ig_gather_patches(const patches *self, const ig_slice_box *box, run *runs, char *to,
                        int64_t pitch, int width) {
-    gathering job = {.patches = self, .pitch = pitch, .width = width};
+    gathering job = {self, .pitch = pitch, .width = width, .fill = fill_of(self, width)};
     job.to = to;
-    input_view fill = {(const char *)&self->fill, 0, 0, self->first.dtype};
-    if (self->fill) ig_copy_in((char *)&job.fill, 0, width, &fill, 1, VECTOR_BYTES / width);
     ig_visit_lines(self, box, runs, gather_line, &job);
+}
+
+void ig_write_padding(const patches *self, char *to, int width) {
+    fill_rows(to, 0, 1, self->tap_count * self->depth * width, fill_of(self, width));
 }

@@ -11,6 +11,7 @@
 
 #define ig_describe_patches IG_PER_ISA(ig_describe_patches)
 #define ig_visit_lines IG_PER_ISA(ig_visit_lines)
+#define ig_write_padding IG_PER_ISA(ig_write_padding)
 #define ig_gather_patches IG_PER_ISA(ig_gather_patches)
 
 /* A tap is inside where 0 <= offset + place * place_stride + tap * tap_stride < size. */
@@ -53,5 +54,8 @@ void ig_visit_lines(const patches *self, const ig_slice_box *box, run *runs, lin
  * `pitch` leaves room for that. */
 void ig_gather_patches(const patches *self, const ig_slice_box *box, run *runs, char *to,
                        int64_t pitch, int width);
+
+/* Writes one such row that is all fill. */
+void ig_write_padding(const patches *self, char *to, int width);
 
 #endif

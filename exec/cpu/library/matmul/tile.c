@@ -101,7 +101,7 @@ SPECIALISED void multiply_tile(tile_shape shape, const block *work, const char *
     int64_t depth = work->depth, width = element_bytes(shape.product);
     tile_sums sums;
     start_tile(shape, sums, work);
-    if (rounds(shape.product)) {
+    if (rounds(shape.product) && !(shape.is_packed && work->runs)) {
         add_chain(shape, sums, work, right, (run){0, 0, ig_lesser(CHAIN, depth)});
         for (int64_t level = CHAIN; level < depth; level += CHAIN)
             add_new_chain(shape, sums, work, right,
@@ -165,8 +165,9 @@ typedef void strip_kernel(const block *work, int64_t top);
     }
 #define PACKED_HEIGHTS(X, product)                                                                 \
     X(packed, product, 1, true)                                                                    \
-    X(packed, product, 2, true) X(packed, product, 3, true) X(packed, product, 4, true)            \
-        X(packed, product, 5, true) X(packed, product, 6, true)
+    X(packed, product, 2, true)                                                                    \
+    X(packed, product, 3, true) X(packed, product, 4, true) X(packed, product, 5, true)            \
+        X(packed, product, 6, true)
 #define UNPACKED_HEIGHTS(X, product)                                                               \
     X(unpacked, product, 1, false)                                                                 \
     X(unpacked, product, 2, false) X(unpacked, product, 4, false) X(unpacked, product, 6, false)
@@ -178,14 +179,16 @@ PRODUCTS(DEFINE_STRIPS)
 #define PACKED_STRIPS(product, element, lane) {PACKED_HEIGHTS(STRIP_ENTRY, product)},
 #define UNPACKED_STRIPS(product, element, lane) {UNPACKED_HEIGHTS(STRIP_ENTRY, product)},
 
-/* `kernels` are indexed by their rows. The last rows are shared out evenly, since a tile of one or
- * two waits for its loads. */
+/* `kernels` are indexed by their rows. The rows are shared out evenly, since a short tile waits for
+ * its loads. */
 static void multiply_strips(strip_kernel *const *kernels, block work) {
     run whole = {0, 0, work.depth};
-    if (!work.runs) work.runs = &whole, work.run_count = 1;
+    if (!work.runs && !rounds(work.product)) work.runs = &whole, work.run_count = 1;
     for (int64_t top = 0, rows; top < work.rows; top += rows, work.tile++) {
         int64_t rest = work.rows - top;
-        rows = rest <= TILE_ROWS ? rest : rest < 2 * TILE_ROWS ? (rest + 1) / 2 : TILE_ROWS;
+        int64_t tiles = ig_divide_up(rest, TILE_ROWS);
+        rows = TILE_ROWS;
+        while (rows > 1 && tiles * (rows - 1) >= rest) rows--;
         if (!kernels[rows]) rows = ig_align_down(ig_lesser(TILE_ROWS, rest), 2);
         kernels[rows](&work, top);
     }
