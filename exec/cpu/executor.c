@@ -15,8 +15,7 @@ typedef struct cpu {
     ig_host *host;
     ig_pool *pool;
     ig_tier tier;
-    void *scratch; /* for emitted kernels, whose needs a plan cannot know ahead */
-    size_t scratch_bytes;
+    ig_scratch emitted; /* for emitted kernels, whose needs a plan cannot know ahead */
 } cpu;
 
 static bool describe(int index, ig_device_info *info) {
@@ -50,7 +49,7 @@ static void close_cpu(void *state) {
     cpu *self = state;
     ig_tier_free(&self->tier);
     ig_pool_free(self->pool);
-    ig_cpu_release(self, self->scratch, self->scratch_bytes);
+    ig_cpu_release(self, self->emitted.start, self->emitted.bytes);
     free(self);
 }
 
@@ -77,19 +76,34 @@ static int list_packings(void *prepared, const ig_packed_form **packings) {
     return made->packing_count;
 }
 
-static size_t step_workspace(const ig_cpu_program *made, int number, int threads) {
+static size_t step_scratch(const ig_cpu_program *made, int number, int threads) {
     const ig_step *step = &made->plan->steps[number];
     if (step->region) return made->regions[number]->bytes;
     if (step->kind == IG_STEP_SORT) return made->sorter->workspace_bytes(&step->sort, threads);
     if (step->kind == IG_STEP_MATMUL)
-        return (size_t)ig_packing_room(made, number, false) +
-               made->multiplier->workspace_bytes(&step->matmul, threads);
+        return made->multiplier->workspace_bytes(&step->matmul, threads);
     size_t most = 0;
     for (int k = made->first_kernels[number]; k < made->first_kernels[number + 1]; k++) {
         size_t bytes = ig_launch_bytes(made->kernels[k].interpreted, threads);
         if (bytes > most) most = bytes;
     }
     return most;
+}
+
+static size_t size_workspace(ig_cpu_program *made, int threads) {
+    const ig_plan *plan = made->plan;
+    int64_t scratch = 0, packed = 0;
+    for (int number = 0; number < plan->step_count;
+         number += ig_steps_joined(&plan->steps[number])) {
+        const ig_step *step = &plan->steps[number];
+        scratch = ig_larger(scratch, (int64_t)step_scratch(made, number, threads));
+        if (step->region)
+            packed = ig_larger(packed, made->regions[number]->packed[step->region->member_count]);
+        else if (step->kind == IG_STEP_MATMUL)
+            packed = ig_larger(packed, ig_packing_room(made, number, false));
+    }
+    made->scratch_bytes = (size_t)(packed ? ig_align_up(scratch, IG_CACHE_LINE) : scratch);
+    return made->scratch_bytes + (size_t)packed;
 }
 
 /* A change of settings discards every program, so no job is using the pool that this replaces. */
@@ -162,28 +176,24 @@ static ig_status prepare(void *state, const ig_plan *plan, void **prepared, size
         discard(self, made);
         return ig_fail_memory("plan");
     }
-    *workspace = 0;
-    for (int step = 0; step < plan->step_count; step += ig_steps_joined(&plan->steps[step])) {
-        size_t bytes = step_workspace(made, step, settings->threads);
-        if (bytes > *workspace) *workspace = bytes;
-    }
+    *workspace = size_workspace(made, settings->threads);
     *prepared = made;
     return IG_OK;
 }
 
 static bool reserve_scratch(cpu *self, size_t bytes) {
-    if (bytes <= self->scratch_bytes) return true;
-    ig_cpu_release(self, self->scratch, self->scratch_bytes);
-    self->scratch = ig_cpu_allocate(self, bytes);
-    self->scratch_bytes = self->scratch ? bytes : 0;
-    return self->scratch;
+    if (bytes <= self->emitted.bytes) return true;
+    ig_cpu_release(self, self->emitted.start, self->emitted.bytes);
+    self->emitted.start = ig_cpu_allocate(self, bytes);
+    self->emitted.bytes = self->emitted.start ? bytes : 0;
+    return self->emitted.start;
 }
 
 static void run_kernel(cpu *self, const ig_cpu_program *made, ig_promotion *kernel, uint8_t *faults,
-                       void *workspace) {
+                       ig_scratch workspace) {
     if (kernel->fastest != kernel->interpreted &&
         reserve_scratch(self, ig_launch_bytes(kernel->fastest, ig_pool_threads(self->pool))))
-        ig_launch(kernel->fastest, made->buffers, faults, self->scratch, self->pool);
+        ig_launch(kernel->fastest, made->buffers, faults, self->emitted, self->pool);
     else
         ig_launch(kernel->interpreted, made->buffers, faults, workspace, self->pool);
 }
@@ -192,27 +202,27 @@ static void *memory_of(const ig_cpu_program *made, int buffer) {
     return buffer == IG_NONE ? NULL : made->buffers[buffer];
 }
 
-static void run_matmul(cpu *self, const ig_cpu_program *made, int number, char *workspace) {
+static void run_matmul(cpu *self, const ig_cpu_program *made, int number, ig_scratch workspace) {
     const ig_matmul_step *step = &made->plan->steps[number].matmul;
-    int64_t room = ig_packing_room(made, number, false);
+    char *room = ig_packing_room(made, number, false) ? workspace.start + workspace.bytes : NULL;
     ig_matmul_memory memory = {made->buffers[step->left.buffer], made->buffers[step->right.buffer],
-                               ig_packed_operand(made, number, room ? workspace : NULL, self->pool),
-                               made->buffers[step->result], workspace + room};
+                               ig_packed_operand(made, number, room, self->pool),
+                               made->buffers[step->result], workspace};
     made->multiplier->run(step, &memory, self->pool);
 }
 
 /* Runs a step, or the region that it begins. */
-static void run_step(cpu *self, ig_cpu_program *made, int number, uint8_t *faults,
-                     void *workspace) {
+static void run_step(cpu *self, ig_cpu_program *made, int number, uint8_t *faults, void *memory) {
     const ig_step *step = &made->plan->steps[number];
+    ig_scratch workspace = {memory, made->scratch_bytes};
     if (step->region) {
         bool has_scratch = reserve_scratch(self, ig_region_scratch_bytes(made, number));
-        ig_run_region(made, number, faults, workspace, has_scratch ? self->scratch : NULL,
-                      self->pool);
+        ig_run_region(made, number, faults, workspace,
+                      has_scratch ? self->emitted : (ig_scratch){0}, self->pool);
     } else if (step->kind == IG_STEP_SORT) {
         made->sorter->run(&step->sort, memory_of(made, step->sort.input),
                           memory_of(made, step->sort.values), memory_of(made, step->sort.indices),
-                          workspace, self->pool);
+                          memory, self->pool);
     } else if (step->kind == IG_STEP_MATMUL) {
         run_matmul(self, made, number, workspace);
     } else {

@@ -17,6 +17,7 @@ typedef struct ig_cpu_program {
     int *first_kernels;                /* by step, and one more */
     float cycles;                      /* of interpreting them all */
     struct ig_region_memory **regions; /* by step: of the region that it begins, or NULL */
+    size_t scratch_bytes;              /* of the workspace; the room for packing follows */
     int packing_count;
     ig_packed_form *packings;
     int *packing_numbers; /* by step, counting from 1; 0 for none */

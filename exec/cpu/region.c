@@ -22,8 +22,8 @@ typedef struct job {
     const ig_region *region;
     const ig_region_memory *memory;
     uint8_t *faults;
-    char *workspace, *scratch;
-    int64_t emitted_frame_bytes;
+    char *workspace, *emitted;
+    int64_t spacing, emitted_spacing;   /* of the threads' parts */
     const void *packed[IG_MAX_MEMBERS]; /* of each matmul */
 } job;
 
@@ -59,8 +59,7 @@ ig_region_memory ig_lay_out_region(const ig_cpu_program *program, int first) {
     memory.windows = whole_lines(sizeof(worker) + sizeof(void *) * (size_t)plan->buffer_count);
     memory.frame = memory.windows + region->thread_bytes;
     memory.thread_bytes = memory.frame + frame;
-    memory.bytes =
-        (size_t)(memory.packed[region->member_count] + memory.threads * memory.thread_bytes);
+    memory.bytes = (size_t)(memory.threads * memory.thread_bytes);
     return memory;
 }
 
@@ -69,8 +68,7 @@ size_t ig_region_scratch_bytes(const ig_cpu_program *program, int first) {
 }
 
 static worker *worker_at(const job *run, int thread) {
-    return (worker *)(run->workspace + run->memory->packed[run->region->member_count] +
-                      thread * run->memory->thread_bytes);
+    return (worker *)(run->workspace + thread * run->spacing);
 }
 
 static const ig_step *step_of(const job *run, int member) {
@@ -83,7 +81,7 @@ static worker *enter_worker(const job *run, int thread) {
     *self = (worker){.has_started = true,
                      .windows = (char *)self + run->memory->windows,
                      .frame = (char *)self + run->memory->frame};
-    if (run->scratch) self->emitted_frame = run->scratch + thread * run->emitted_frame_bytes;
+    if (run->emitted) self->emitted_frame = run->emitted + thread * run->emitted_spacing;
     for (int member = 0; member < run->region->member_count; member++) {
         int buffers[IG_MAX_ACCESSES], count = ig_step_buffers(step_of(run, member), buffers);
         for (int k = 0; k < count; k++)
@@ -180,8 +178,11 @@ static void run_sort(const job *run, worker *self, int member, const ig_slice_bo
 
 static void run_matmul(const job *run, worker *self, int member, const ig_slice_box *box) {
     const ig_matmul_step *step = &step_of(run, member)->matmul;
-    ig_matmul_memory memory = {self->buffers[step->left.buffer], self->buffers[step->right.buffer],
-                               run->packed[member], self->buffers[step->result], self->frame};
+    ig_matmul_memory memory = {self->buffers[step->left.buffer],
+                               self->buffers[step->right.buffer],
+                               run->packed[member],
+                               self->buffers[step->result],
+                               {.start = self->frame}};
     run->program->multiplier->run_part(step, run->region->members[member].axis_count, box, &memory);
 }
 
@@ -208,21 +209,23 @@ static void run_tile(void *argument, int64_t index, int thread) {
         }
 }
 
-void ig_run_region(const ig_cpu_program *program, int first, uint8_t *faults, void *workspace,
-                   void *scratch, ig_pool *pool) {
+void ig_run_region(const ig_cpu_program *program, int first, uint8_t *faults, ig_scratch workspace,
+                   ig_scratch emitted, ig_pool *pool) {
     job run = {.program = program,
                .first = first,
                .region = program->plan->steps[first].region,
                .memory = program->regions[first],
-               .workspace = workspace,
-               .scratch = scratch,
-               .emitted_frame_bytes = frame_bytes(program, first, true)};
+               .workspace = workspace.start,
+               .emitted = emitted.start};
+    run.spacing = ig_align_down((int64_t)workspace.bytes / run.memory->threads, IG_CACHE_LINE);
+    run.emitted_spacing =
+        ig_align_down((int64_t)emitted.bytes / run.memory->threads, IG_CACHE_LINE);
     run.faults = faults;
     for (int member = 0; member < run.region->member_count; member++) {
         const int64_t *room = &run.memory->packed[member];
         if (room[1] > room[0])
-            run.packed[member] =
-                ig_packed_operand(program, first + member, run.workspace + room[0], pool);
+            run.packed[member] = ig_packed_operand(program, first + member,
+                                                   run.workspace + workspace.bytes + room[0], pool);
     }
     for (int thread = 0; thread < run.memory->threads; thread++)
         worker_at(&run, thread)->has_started = false;

@@ -82,7 +82,7 @@ static bool shape_matmul(const ig_target *target, const ig_matmul_step *matmul,
     shape->cycles = ig_matmul_cycles(matmul, factor_bytes, target->vector_bytes);
     shape->cycles_in_a_tile = 2 * IG_LAUNCH_CYCLES + packed / target->vector_bytes;
     if (matmul->by_columns) return matmul->left.buffer != matmul->right.buffer;
-    return (matmul->taps || !ig_is_float(matmul->dtype)) && 2 * packed <= others;
+    return (matmul->taps || !ig_is_float(matmul->dtype)) && packed <= others;
 }
 
 bool ig_shape_step(ig_planner *planner, const ig_step *step, ig_step_shape *shape) {

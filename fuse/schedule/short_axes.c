@@ -42,7 +42,7 @@ static bool is_filter(const ig_value *x, int64_t length) {
 static bool is_depthwise(const ig_value *x, int64_t length, int64_t inner) {
     int64_t most = ig_is_float(x->recipe.dtype) ? IG_LONG_AXIS : IG_MAX_ACCESSES / 3;
     if (x->recipe.op != IG_OP_MUL || x->stored || inner < IG_SHORT_AXIS || length > most ||
-        x->recipe.count < IG_SCALED(IG_CALL_POINTS) * length || x->cost > IG_SEQUENCE_COST)
+        x->recipe.count < IG_SCALED(IG_CALL_POINTS) * length)
         return false;
     for (int k = 0; k < 2; k++) {
         ig_repeat weights = x->recipe.inputs[k]->repeat;

@@ -278,15 +278,16 @@ static void run_tasks(ig_pool *pool, int64_t count, ig_task *task, launch *run) 
         ig_pool_run(pool, count, task, run);
 }
 
-void ig_launch(const ig_bytecode *bytecode, void *const *buffers, uint8_t *faults, void *workspace,
-               ig_pool *pool) {
+void ig_launch(const ig_bytecode *bytecode, void *const *buffers, uint8_t *faults,
+               ig_scratch scratch, ig_pool *pool) {
     const ig_schedule *schedule = bytecode->schedule;
     if (schedule->threads == 1) pool = NULL;
     int frames = pool ? ig_pool_threads(pool) : 1;
     launch run = {.bytecode = bytecode,
                   .buffers = buffers,
-                  .frames = workspace,
+                  .frames = scratch.start,
                   .frame_bytes = frame_bytes(bytecode)};
+    if (pool) run.frame_bytes += ig_spare_bytes(scratch, ig_launch_bytes(bytecode, frames), frames);
     run.faults = faults;
     run.shared = run.frames + frames * run.frame_bytes;
     for (int thread = 0; thread < frames; thread++) frame_at(&run, thread)->bytecode = NULL;

@@ -7,6 +7,7 @@
 #define INGOT_EXEC_CPU_LIBRARY_LIBRARY_H
 
 #include "exec/cpu/pool.h"
+#include "exec/cpu/scratch.h"
 #include "exec/executor.h"
 #include "exec/system/isa.h"
 
@@ -22,7 +23,8 @@ typedef struct ig_sorter {
 typedef struct ig_matmul_memory {
     const void *left, *right; /* the starts of the buffers, before the step's offsets */
     const void *packed;       /* what `pack` wrote, or NULL */
-    void *result, *workspace;
+    void *result;
+    ig_scratch workspace; /* a part needs only its start */
 } ig_matmul_memory;
 
 typedef struct ig_multiplier {

@@ -275,7 +275,7 @@ static void check(example given) {
             char *workspace = last_bytes(WORKSPACE, (int64_t)(needed + 63) / 64 * 64);
             memset(workspace, 0xA5, needed);
             memset(result, 0x5A, bytes);
-            ig_matmul_memory memory = {left, right, NULL, result, workspace};
+            ig_matmul_memory memory = {left, right, NULL, result, {workspace, needed}};
             ig_packed_form form;
             if (pool % 2 && multiplier->packing(&step, &form)) {
                 char *packed = last_bytes(PACKED, (int64_t)(form.bytes + 63) / 64 * 64);

@@ -336,14 +336,18 @@ static void bind_packed(packed_product *packed, const ig_matmul_step *step,
     packed->result.start = memory->result;
 }
 
+static size_t job_bytes(const job *work) {
+    int64_t copies = work->cuts[DEPTH] * copies_per_cut(work) - 1;
+    return (size_t)(work->threads * work->blocking.end + copies * work->copy_bytes);
+}
+
 static size_t workspace_bytes(const ig_matmul_step *step, int threads) {
     packed_product packed;
     int64_t bytes = plan_packed(&packed, step) ? threads * packed.end : 0;
     if (bytes && (step->taps || step->by_columns)) return (size_t)bytes;
     job work;
     plan_job(&work, step, threads, NULL);
-    int64_t copies = work.cuts[DEPTH] * copies_per_cut(&work) - 1;
-    return (size_t)ig_larger(bytes, work.threads * work.blocking.end + copies * work.copy_bytes);
+    return (size_t)ig_larger(bytes, (int64_t)job_bytes(&work));
 }
 
 static const char *start_of(const ig_matrix *matrix, const void *buffer) {
@@ -368,13 +372,16 @@ static void run_whole(const ig_matmul_step *step, const ig_matmul_memory *memory
     if (memory->packed) {
         packed_product packed;
         bind_packed(&packed, step, memory);
-        ig_multiply_packed(&packed, memory->workspace, pool);
+        int threads = ig_pool_threads(pool);
+        packed.end += ig_spare_bytes(memory->workspace, (size_t)(threads * packed.end), threads);
+        ig_multiply_packed(&packed, memory->workspace.start, pool);
         return;
     }
     job work;
     plan_job(&work, step, ig_pool_threads(pool), NULL);
+    work.blocking.end += ig_spare_bytes(memory->workspace, job_bytes(&work), work.threads);
     run_job(&work, start_of(&step->left, memory->left), start_of(&step->right, memory->right),
-            memory->result, memory->workspace, pool);
+            memory->result, memory->workspace.start, pool);
 }
 
 static size_t part_bytes(const ig_matmul_step *step) {
@@ -417,7 +424,7 @@ static void run_part(const ig_matmul_step *step, int axis_count, const ig_slice_
         int64_t count = step->by_columns ? part.columns : part.rows;
         for (int axis = 0; axis < part.batch_rank; axis++) count *= part.batch_sizes[axis];
         ig_multiply_packed_box(&packed, (ig_span){row + column, row + column + count},
-                               (ig_span){0, packed.step.columns}, memory->workspace);
+                               (ig_span){0, packed.step.columns}, memory->workspace.start);
         return;
     }
     job outer, work;
@@ -426,7 +433,7 @@ static void run_part(const ig_matmul_step *step, int axis_count, const ig_slice_
     if (step->by_columns) work.whole.result.row_step = outer.whole.result.row_step;
     run_job(&work, start_of(&part.left, memory->left), start_of(&part.right, memory->right),
             (char *)memory->result + (row * step->columns + column) * ig_width(step->dtype),
-            memory->workspace, NULL);
+            memory->workspace.start, NULL);
 }
 
 const ig_multiplier IG_PER_ISA(ig_multiplier) = {describe_packing, pack,       workspace_bytes,

@@ -61,7 +61,7 @@ static void size_blocks(packed_product *self) {
     int64_t row_bytes = self->supply == IN_RUNS ? 2 * self->left.depth * width : self->pitch;
     int64_t sums_bytes = sums_in_place(self) ? 0 : self->block_columns * lane;
     int64_t rows = ig_l2_bytes(caches) / (row_bytes + sums_bytes);
-    if (panels == self->panel_count && self->supply != IN_RUNS)
+    if (panels == self->panel_count && !self->left.border_count)
         rows = ig_lesser(rows, caches.l1 / 2 / (row_bytes + sums_bytes));
     rows = ig_larger(rows, LEAST_STRIP_ROWS) / TILE_ROWS * TILE_ROWS;
     self->strip_rows = rows = ig_lesser(rows, self->left.places.slice_count);
@@ -374,10 +374,11 @@ void ig_multiply_packed(const packed_product *self, char *workspace, ig_pool *po
     job.workspace = workspace;
     double cycles = ig_matmul_cycles(&self->step, element_bytes(self->product), VECTOR_BYTES);
     int64_t threads = ig_affordable_tasks(cycles / 2, ig_pool_threads(pool));
+    /* The places of a convolution come in short lines, which leave shorter tiles. */
+    int64_t least = LEAST_STRIP_ROWS / (places->axis_count == 1 ? 2 : 1);
     job.row_parts = threads;
     for (int64_t parts = threads; parts * self->panel_count >= threads; parts--)
-        if (job.rows < job.row_parts * LEAST_STRIP_ROWS && threads % parts == 0)
-            job.row_parts = parts;
+        if (job.rows < job.row_parts * least && threads % parts == 0) job.row_parts = parts;
     job.column_parts = threads / job.row_parts;
     int64_t wanted =
         threads > 1 ? ig_affordable_tasks(cycles / 8, threads * IG_PARTS_PER_THREAD) : 1;

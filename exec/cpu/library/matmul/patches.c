@@ -208,7 +208,8 @@ static void gather_line(void *argument, const line *own) {
     int64_t pitch = own->place_step * job->pitch, bytes = self->tap_count * self->depth * width;
     input_view from = self->first;
     from.row_step = own->step;
-    if (bytes % 4) fill_rows(to + bytes, pitch, own->count, -bytes & 3, (vector){0});
+    for (int64_t row = 0; bytes % 4 && row < own->count; row++)
+        memset(to + row * pitch + ig_align_down(bytes, 4), 0, 4);
     for (const run *part = own->runs; part < own->runs + own->run_count; part++) {
         from.start = self->first.start + (own->offset + part->offset);
         ig_copy_in(to + part->level * width, pitch, width, &from, own->count, part->length);

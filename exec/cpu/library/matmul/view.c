@@ -10,13 +10,29 @@ typedef void row_copier(char *to, int64_t pitch, const input_view *from, int64_t
 /* Rows shorter than this do not repay entering a vectorised loop. */
 enum { SHORT_ROW = 8 };
 
-static void move_rows(char *to, int64_t pitch, input_view from, int64_t rows, int64_t bytes) {
-    int64_t whole = ig_align_down(bytes - 1, VECTOR_BYTES);
+/* Two moves of `size` bytes, which may overlap, cover each row. */
+SPECIALISED void move_ends(char *to, int64_t pitch, input_view from, int64_t rows, int64_t bytes,
+                           int64_t size) {
     for (int64_t row = 0; row < rows; row++) {
         const char *source = from.start + row * from.row_step;
         char *target = to + row * pitch;
-        for (int64_t at = 0; at < whole; at += VECTOR_BYTES) store(target + at, load(source + at));
-        store_part(target + whole, load_part(source + whole, bytes - whole), bytes - whole);
+        memcpy(target, source, (size_t)size);
+        memcpy(target + bytes - size, source + bytes - size, (size_t)size);
+    }
+}
+
+static void move_rows(char *to, int64_t pitch, input_view from, int64_t rows, int64_t bytes) {
+    int power = 63 - __builtin_clzll((uint64_t)bytes);
+    UNROLLED for (int known = 0; known < __builtin_ctz(VECTOR_BYTES); known++) {
+        if (power == known) move_ends(to, pitch, from, rows, bytes, 1 << known);
+    }
+    if (bytes < VECTOR_BYTES) return;
+    int64_t last = bytes - VECTOR_BYTES;
+    for (int64_t row = 0; row < rows; row++) {
+        const char *source = from.start + row * from.row_step;
+        char *target = to + row * pitch;
+        for (int64_t at = 0; at < last; at += VECTOR_BYTES) store(target + at, load(source + at));
+        store(target + last, load(source + last));
     }
 }
 
@@ -39,16 +55,26 @@ IG_INLINE uint64_t load_extended(const void *array, int64_t at, conversion types
     }
 }
 
+IG_INLINE void convert_run(char *to, const char *from, int64_t first, int64_t count,
+                           conversion types) {
+#pragma omp simd
+    for (int64_t at = first; at < first + count; at++)
+        ig_store_unsigned(to, at, types.to_width, load_extended(from, at, types));
+}
+
+/* The last run of a row overlaps the one before, so no elements are left to go one by one. */
 IG_INLINE void convert(char *to, int64_t pitch, input_view from, int64_t rows, int64_t columns,
                        conversion types) {
     int64_t stride = elements_in(from.column_step, types.from_width);
     for (int64_t row = 0; row < rows; row++) {
         const char *source = from.start + row * from.row_step;
         char *target = to + row * pitch;
-        if (stride == 1 && columns >= SHORT_ROW) {
-#pragma omp simd
-            for (int64_t at = 0; at < columns; at++)
-                ig_store_unsigned(target, at, types.to_width, load_extended(source, at, types));
+        if (stride == 1 && columns >= VECTOR_BYTES) {
+            convert_run(target, source, 0, ig_align_down(columns - 1, VECTOR_BYTES), types);
+            convert_run(target, source, columns - VECTOR_BYTES, VECTOR_BYTES, types);
+        } else if (stride == 1 && columns >= SHORT_ROW) {
+            for (int64_t at = 0; at < columns; at += SHORT_ROW)
+                convert_run(target, source, ig_lesser(at, columns - SHORT_ROW), SHORT_ROW, types);
         } else {
 #pragma GCC unroll 4
             for (int64_t at = 0; at < columns; at++)
