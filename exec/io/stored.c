@@ -122,6 +122,7 @@ ig_tensor *ig_map_stored(const ig_file *file, const ig_stored_array *array, ig_d
     ig_tensor *tensor =
         ig_wrap(host, array->dtype, array->shape, IG_NO_DIMS, mapped->start + lead, unmap, mapped);
     if (!tensor) unmap(mapped);
+    if (tensor && tensor->storage) ig_contents_of(tensor)->block->is_mapped = true;
     return tensor;
 }
 

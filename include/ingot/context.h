@@ -25,7 +25,7 @@ typedef struct ig_device_info {
 
 /* Describes up to `capacity` of this machine's devices, and returns how many there are. */
 IG_API size_t ig_device_list(ig_device_info *devices, size_t capacity);
-/* Gives the memory that the device keeps for reuse back to the system. */
+/* Gives what the device keeps for reuse back to the system: freed memory and packed weights. */
 IG_API ig_status ig_device_trim(ig_device *device);
 /* Bounds what the device takes for tensors and temporaries, with what it keeps for reuse. A request
  * counts rounded up, by a sixteenth or to 64 bytes at most. One that would pass the limit fails

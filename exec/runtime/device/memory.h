@@ -18,6 +18,7 @@ typedef struct ig_block {
     struct ig_block *whole;  /* NULL, or the block that this one holds and borrows a part of */
     size_t bytes;            /* that it keeps alive: those asked for, borrowed, or of the whole */
     int size_class;
+    bool is_mapped;                   /* it borrows a file that the library mapped for reading */
     struct ig_block *previous, *next; /* among the spare blocks of its class */
     struct ig_block *newer, *older;   /* among all spare blocks */
     void (*on_release)(void *user);   /* of borrowed memory */
@@ -101,8 +102,8 @@ static inline void ig_contents_release(ig_contents *contents) {
 /* A new reference to the block of an ig_packed that is kept with the contents, or NULL.
  *
  * Contents never change, so neither does a packed form. One is kept from the second `run` that asks
- * for it, which shows that they live on; `run` tells runs apart. None is kept of borrowed memory,
- * which its owner might change after all. They give way to any other block that needs the room. */
+ * for it, which shows that they live on; `run` tells runs apart. None is kept of the caller's
+ * memory, which might change after all. They give way to any other block that needs the room. */
 ig_block *ig_contents_packed(ig_contents *contents, const ig_packed_form *packing, uint64_t run);
 
 /* Gives back all that is kept for reuse. */

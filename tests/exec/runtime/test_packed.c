@@ -1,4 +1,5 @@
 /* The packed forms that are kept of a matmul's weights. */
+#include "tests/support/folder.h"
 #include "tests/support/noise.h"
 #include "tests/support/runtime.h"
 
@@ -70,6 +71,19 @@ static void borrowed_memory_is_read_each_time(void **state) {
     }
 }
 
+static void a_mapped_file_is_packed(void **state) {
+    (void)state;
+    folder home = make_folder();
+    char path[64];
+    snprintf(path, sizeof path, "%s/weights.npy", home.path);
+    assert_int_equal(ig_save_npy(weights_of(5), path), IG_OK);
+    ig_tensor *weights = ig_map_npy(cpu, path);
+    remove_folder(&home);
+    uint64_t before = stats().bytes_live;
+    for (int use = 0; use < 3; use++) multiply(weights, 5);
+    assert_int_equal(packed_forms(before), 1);
+}
+
 static void packed_forms_give_way_under_a_limit(void **state) {
     (void)state;
     enum { COUNT = 8, LIMIT = 16 * PACKED_BYTES };
@@ -108,6 +122,7 @@ int main(void) {
         RUNTIME_TEST(a_packed_form_ends_with_its_weights),
         RUNTIME_TEST(weights_that_are_updated_in_place_are_packed_again),
         RUNTIME_TEST(borrowed_memory_is_read_each_time),
+        RUNTIME_TEST(a_mapped_file_is_packed),
         RUNTIME_TEST(packed_forms_give_way_under_a_limit),
         RUNTIME_TEST(floats_have_the_same_bits_packed_or_not),
     };
