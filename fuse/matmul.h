@@ -8,10 +8,8 @@ enum {
     IG_MAX_TAP_AXES = 4,
     IG_MAX_TAPS = 1024,
     IG_MAX_PLACE_AXES = 4,
-    /* Of an operand that is packed whole. No partial sum of that many byte products leaves 32 bits,
-     * and floats need no tree of partial sums. */
-    IG_MAX_PACKED_DEPTH = 16384,
-    IG_MAX_PACKED_FLOAT_BYTES = 32768,
+    /* In each sum, if an operand is packed whole. That many products of bytes fit an i32. */
+    IG_MAX_PACKED_TERMS = 32768,
 };
 
 typedef struct ig_matrix {
@@ -39,7 +37,8 @@ typedef struct ig_taps {
  * If any of the three dtypes is a float, all three are that float. The order of each sum may then
  * depend on the sizes, the strides and the device, but not on the run or the number of threads.
  *
- * Only a CPU is given the last two fields, and then the depth can be packed whole. */
+ * Only a CPU is given the last two fields, and then the sums are short enough to be packed whole.
+ */
 typedef struct ig_matmul_step {
     ig_dtype dtype; /* any but bool */
     int batch_rank;
@@ -67,11 +66,6 @@ static inline int64_t ig_matmul_terms(const ig_matmul_step *step) {
     for (int axis = 0; step->taps && axis < step->taps->rank; axis++)
         terms *= step->taps->sizes[axis];
     return terms;
-}
-
-static inline bool ig_packs_whole(ig_dtype dtype, int64_t terms) {
-    return ig_is_float(dtype) ? terms * ig_width(dtype) <= IG_MAX_PACKED_FLOAT_BYTES
-                              : terms <= IG_MAX_PACKED_DEPTH;
 }
 
 /* The buffer that every part of the step reads all of. */

@@ -38,7 +38,7 @@ bool ig_is_lossless_cast(const ig_value *x) {
 static bool take_by_columns(ig_matmul_step *step, const ig_value *right) {
     if (step->taps || right->stored || right->wanted || step->right.row_stride != 1 ||
         step->right.column_stride < step->depth || step->depth < IG_SCALED(IG_LONG_AXIS) ||
-        !ig_packs_whole(step->dtype, step->depth))
+        step->depth > IG_MAX_PACKED_TERMS)
         return false;
     int64_t rows = step->rows;
     for (int dim = step->batch_rank - 1; dim >= 0; rows *= step->batch_sizes[dim--])
@@ -326,8 +326,7 @@ static ig_value *as_matmul(contraction self) {
     for (int side = 0; side < 2; side++) describe_operand(&self, side, step, taps);
     if (taps->rank || taps->border_count || (batch && !step->right.batch_strides[batch - 1])) {
         step->taps = ig_intern(planner, taps, sizeof *taps);
-        if (!ig_is_cpu(planner->target) || !ig_packs_whole(step->dtype, ig_matmul_terms(step)))
-            return NULL;
+        if (!ig_is_cpu(planner->target) || ig_matmul_terms(step) > IG_MAX_PACKED_TERMS) return NULL;
     }
     ig_value *left = narrowed(planner, &self.factors[IG_MATMUL_LEFT]);
     ig_value *right = narrowed(planner, &self.factors[IG_MATMUL_RIGHT]);

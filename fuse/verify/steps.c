@@ -24,9 +24,8 @@ static void verify_matmul(ig_verifier *verifier, const ig_matmul_step *matmul) {
     ig_require(verifier, !matmul->by_columns || (!taps && !matmul->batch_rank),
                "a product by columns has no batch or taps");
     ig_require(verifier,
-               (!taps && !matmul->by_columns) ||
-                   (ig_is_cpu(&verifier->plan->target) &&
-                    ig_packs_whole(matmul->dtype, ig_matmul_terms(matmul))),
+               (!taps && !matmul->by_columns) || (ig_is_cpu(&verifier->plan->target) &&
+                                                  ig_matmul_terms(matmul) <= IG_MAX_PACKED_TERMS),
                "its shared operand cannot be packed whole");
     ig_access accesses[IG_MATMUL_ACCESSES];
     ig_space space = ig_matmul_accesses(matmul, accesses);

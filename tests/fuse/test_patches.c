@@ -228,9 +228,45 @@ static void products_by_columns_are_right(void **state) {
     for (uint64_t seed = 0; seed < (SANITIZED ? 12 : 40); seed++) {
         choose_dtypes(seed);
         int64_t depth = draw(seed, 64, 300);
-        activations = IG_DIMS(draw(seed, 1, 2), draw(seed, 5, 40), depth);
+        activations = IG_DIMS(draw(seed, 1, 2), draw(seed, 5, 44), depth);
         assert_equals_reference(linear, IG_U8, IG_DIMS(draw(seed, 90, 700), depth));
     }
+}
+
+/* Few rows go by dot products, and more by panels. Neither may follow the regions or the threads.
+ */
+static void float_sums_have_the_same_bits_on_any_threads(void **state) {
+    (void)state;
+    ig_tensor *bytes = input(IG_U8, IG_DIMS(100, 9000));
+    ig_tensor *x = stored(ig_sqrt(ig_cast(input(IG_U8, IG_DIMS(40, 9000)), IG_F32)));
+    for (int choice = 0; choice < 3; choice++) {
+        const void *first = NULL;
+        for (int threads = 1; threads < 5; threads++) {
+            assert_int_equal(ig_set_threads(context, threads), IG_OK);
+            ig_tensor *weights = ig_swap_dims(ig_cast(bytes, IG_F32), 0, 1);
+            ig_tensor *y = ig_matmul(ig_slice_dim(x, 0, 0, choice ? 40 : 7, 1), weights, IG_F32);
+            if (choice == 2)
+                y = ig_conv(ig_reshape(x, IG_DIMS(100, 100, 36)),
+                            ig_reshape(ig_slice_dim(x, 1, 0, 324, 1), IG_DIMS(3, 3, 36, 40)),
+                            (ig_windows){.before = IG_DIMS(1, 2)}, 1, IG_F32);
+            size_t size;
+            const void *sums = ig_data(ig_neg(y), IG_F32, &size);
+            if (!first) first = sums;
+            assert_memory_equal(sums, first, size);
+        }
+    }
+}
+
+/* The largest products, in the longest sum that is packed whole. */
+static void long_sums_of_bytes_do_not_overflow(void **state) {
+    (void)state;
+    enum { TAPS = 4, CHANNELS = IG_MAX_PACKED_TERMS / TAPS };
+    ig_tensor *x = stored(ig_full(cpu, IG_U8, IG_DIMS(TAPS + 7, CHANNELS), 255));
+    ig_tensor *weights = stored(ig_full(cpu, IG_U8, IG_DIMS(TAPS, CHANNELS, 8), 255));
+    const int64_t *sums =
+        ig_data(ig_conv(x, weights, (ig_windows){.after = IG_DIMS(1)}, 1, IG_I64), IG_I64, NULL);
+    assert_int_equal(sums[0], 255 * 255 * (int64_t)TAPS * CHANNELS);
+    assert_int_equal(sums[64], 255 * 255 * (int64_t)(TAPS - 1) * CHANNELS);
 }
 
 int main(void) {
@@ -242,6 +278,8 @@ int main(void) {
         RUNTIME_TEST(a_sum_of_products_is_a_matmul),
         RUNTIME_TEST(computed_weights_are_never_stored_whole),
         RUNTIME_TEST(products_by_columns_are_right),
+        RUNTIME_TEST(float_sums_have_the_same_bits_on_any_threads),
+        RUNTIME_TEST(long_sums_of_bytes_do_not_overflow),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

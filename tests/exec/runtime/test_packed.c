@@ -116,6 +116,18 @@ static void floats_have_the_same_bits_packed_or_not(void **state) {
     }
 }
 
+static void so_do_those_of_a_batch_whose_rows_lie_apart(void **state) {
+    (void)state;
+    ig_tensor *x = ig_sqrt(ig_cast(noise_tensor(cpu, IG_U8, IG_DIMS(3, 30, 600), 1, 0), IG_F32));
+    ig_tensor *w = ig_sqrt(ig_cast(noise_tensor(cpu, IG_U8, IG_DIMS(600, 70), 2, 0), IG_F32));
+    assert_int_equal(ig_eval((ig_tensor *[]){x, w}, 2), IG_OK);
+    const void *sums[2];
+    size_t size;
+    for (int use = 0; use < 2; use++)
+        sums[use] = ig_data(ig_matmul(ig_slice_dim(x, 1, 0, 20, 1), w, IG_F32), IG_F32, &size);
+    assert_memory_equal(sums[0], sums[1], size);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         RUNTIME_TEST(weights_are_packed_from_their_second_use_until_a_trim),
@@ -125,6 +137,7 @@ int main(void) {
         RUNTIME_TEST(a_mapped_file_is_packed),
         RUNTIME_TEST(packed_forms_give_way_under_a_limit),
         RUNTIME_TEST(floats_have_the_same_bits_packed_or_not),
+        RUNTIME_TEST(so_do_those_of_a_batch_whose_rows_lie_apart),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

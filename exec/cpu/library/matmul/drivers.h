@@ -4,7 +4,6 @@
 
 #include "exec/cpu/library/matmul/product.h"
 #include "exec/cpu/library/matmul/view.h"
-#include "fuse/matmul.h"
 
 #define ig_choose_blocking IG_PER_ISA(ig_choose_blocking)
 #define ig_multiply_blocked IG_PER_ISA(ig_multiply_blocked)
@@ -42,7 +41,7 @@ typedef enum route {
 /* The most rows in a block: whole tiles, and nearly a whole square of bytes for transposing. */
 enum { STRIP_ROWS = 60 };
 /* The most elements in a block's depth. Up to 32,768 products of bytes add up exactly in an i32. */
-enum { MOST_DEPTH = IG_MAX_PACKED_DEPTH };
+enum { MOST_DEPTH = 16384 };
 /* Of a block of panels. Half of it is 14% slower at side 1024 on Zen 5: sums are stored twice. */
 enum { PANEL_DEPTH_BYTES = 1024 };
 

@@ -8,10 +8,12 @@
  * strides and the instruction set: chains of 64 products, a few chains to a block, 32 blocks to a
  * segment, and a power of two of segments added in pairs. Threads cut the depth only where that
  * tree forks. A product is thus rounded at most 128 + log2(depth) times on its way to the result.
+ * A product with taps, or by columns, has longer chains and no tree.
  *
  *   blocking.c  chooses the product, the route and the block sizes
  *   blocked.c   loops over blocks: pack.c and tile.c, or dots.c, do the work
- *   packed.c    takes over where the right operand is packed whole, and patches.c has its rows
+ *   packed.c    takes over where the right operand is packed whole, by packed_form.c
+ *   patches.c   gives it the rows of a convolution
  *   small.c     takes batches of tiny matrices instead
  *   view.c      converts and transposes
  *   product.h   the ways to multiply, over simd.h, which alone knows the instruction set */
@@ -185,6 +187,7 @@ static void plan_job(job *work, const ig_matmul_step *step, int threads, const j
         work->cuts[axis] = 1;
     }
     work->segments = 1;
+    if (step->by_columns) work->blocking.segment = INT64_MAX; /* a part has no room for copies */
     while (whole->depth / work->segments > work->blocking.segment) work->segments *= 2;
     cut_into_parts(work, step, threads);
     work->copy_bytes = ig_align_up(count * whole->rows * whole->columns * width, 64);
@@ -300,15 +303,16 @@ static void add_depth_cuts(const job *work) {
             add_copy(work, &flat, cut * copies, (cut + gap) * copies);
 }
 
-/* A product by columns is packed if its rows, which become columns, fill a vector. A plain one is
- * if the blocked driver would pack the same operand for the whole batch, and sum in one segment. */
+/* A product by columns is packed if its rows, which become columns, fill over half a panel. A plain
+ * one is if the blocked driver would pack the same operand for the whole batch, and sum in one
+ * segment. */
 static bool plan_packed(packed_product *packed, const ig_matmul_step *step) {
-    if (step->by_columns && step->rows < IG_COLUMN_UNIT) return false;
+    if (step->by_columns && step->rows * 4 <= PANEL_BYTES / 2) return false;
     if (!step->taps && !step->by_columns) {
         job work;
         plan_job(&work, step, 1, NULL);
         if (work.is_small || work.blocking.is_transposed || work.blocking.route != ROUTE_PANELS ||
-            !ig_packs_whole(step->dtype, step->depth))
+            work.segments > 1 || step->depth > IG_MAX_PACKED_TERMS)
             return false;
     }
     ig_plan_packed(packed, step);

@@ -35,6 +35,33 @@ typedef struct packed_product {
     const char *left_start, *packed;
 } packed_product;
 
+/* After the panels, a byte for each says whether it has a float that is not finite. Zeros times
+ * that are not zero, so its padding cannot be skipped. Only a product that might skip sets them. */
+static inline int64_t flags_at(const packed_product *self) {
+    return self->matrices * self->panel_count * self->panel_bytes;
+}
+
+static inline bool checks_floats(const packed_product *self) {
+    return rounds(self->product) && self->supply == IN_RUNS && self->left.border_count;
+}
+
+/* The position of element `index` of a space of `rank` axes. */
+static inline int64_t position_of(int64_t index, int rank, const int64_t *sizes,
+                                  const int64_t *strides) {
+    int64_t position = 0;
+    for (int axis = rank - 1; axis >= 0; index /= sizes[axis--])
+        position += index % sizes[axis] * strides[axis];
+    return position;
+}
+
+/* In bytes, from the start of its buffer. */
+static inline int64_t matrix_offset(const packed_product *self, const ig_matrix *operand,
+                                    int64_t matrix) {
+    return (operand->offset + position_of(matrix, self->matrix_rank, self->step.batch_sizes,
+                                          operand->batch_strides)) *
+           ig_width(operand->dtype);
+}
+
 /* Fills in all but the addresses. */
 void ig_plan_packed(packed_product *self, const ig_matmul_step *step);
 

@@ -163,14 +163,14 @@ typedef void strip_kernel(const block *work, int64_t top);
     static void name##_##product##_##rows(const block *work, int64_t top) {                        \
         multiply_strip(product, rows, is_packed, work, top);                                       \
     }
+/* clang-format off */
 #define PACKED_HEIGHTS(X, product)                                                                 \
-    X(packed, product, 1, true)                                                                    \
-    X(packed, product, 2, true)                                                                    \
-    X(packed, product, 3, true) X(packed, product, 4, true) X(packed, product, 5, true)            \
-        X(packed, product, 6, true)
+    X(packed, product, 1, true) X(packed, product, 2, true) X(packed, product, 3, true)            \
+    X(packed, product, 4, true) X(packed, product, 5, true) X(packed, product, 6, true)
 #define UNPACKED_HEIGHTS(X, product)                                                               \
-    X(unpacked, product, 1, false)                                                                 \
-    X(unpacked, product, 2, false) X(unpacked, product, 4, false) X(unpacked, product, 6, false)
+    X(unpacked, product, 1, false) X(unpacked, product, 2, false)                                  \
+    X(unpacked, product, 4, false) X(unpacked, product, 6, false)
+/* clang-format on */
 #define DEFINE_STRIPS(product, element, lane)                                                      \
     PACKED_HEIGHTS(DEFINE_STRIP, product) UNPACKED_HEIGHTS(DEFINE_STRIP, product)
 PRODUCTS(DEFINE_STRIPS)

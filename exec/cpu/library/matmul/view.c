@@ -242,6 +242,7 @@ void ig_copy_out(const output_view *to, const char *from, int64_t pitch, int wid
     }
     if (!adds && to->row_step == to->width) {
         input_view sums = {from, width, pitch, ig_integer_dtype(width, true)};
+        // NOLINTNEXTLINE(readability-suspicious-call-argument): it copies the transpose
         ig_copy_in(to->start, to->column_step, to->width, &sums, columns, rows);
         return;
     }
