@@ -68,6 +68,25 @@ static bool check_placement(const char *name, const ig_tensor *x, placement *sel
     return true;
 }
 
+/* An unfold of one spatial dimension that takes only the taps, and puts them before the channels.
+ * As a slice of whole spans, its gradient would be as large as those are. */
+static ig_tensor *unfold_taps(ig_tensor *x, const placement *self, int dim) {
+    if (!x) return NULL;
+    const char *name = "unfold";
+    ig_dims shape = ig_shape(x);
+    int64_t strides[IG_MAX_RANK], step = self->windows.strides.values[dim];
+    int axis = self->first + dim, taps = shape.rank - 1;
+    ig_dense_strides(shape.rank++, shape.values, strides);
+    shape.values[taps + 1] = shape.values[taps];
+    shape.values[taps] = self->taps.values[dim];
+    shape.values[axis] = (shape.values[axis] - (int64_t)span_of(self, dim)) / step + 1;
+    strides[taps + 1] = 1;
+    strides[taps] =
+        shape.values[taps] > 1 ? strides[axis] * self->windows.dilations.values[dim] : 0;
+    if (shape.values[axis] > 1) strides[axis] *= step;
+    return ig_check_shape(name, &shape) < 0 ? NULL : ig_record_view(name, x, &shape, 0, strides);
+}
+
 /* [batch, spatial..., channels] to [batch, windows..., taps..., channels]. */
 static ig_tensor *windows_of(ig_tensor *x, const placement *self, ig_scalar fill) {
     const ig_windows *windows = &self->windows;
@@ -78,11 +97,7 @@ static ig_tensor *windows_of(ig_tensor *x, const placement *self, ig_scalar fill
         after.values[self->first + dim] = windows->after.values[dim];
     }
     x = ig_pad(x, before, after, fill);
-    for (int dim = 0; dim < self->rank; dim++) {
-        x = ig_unfold(x, self->first + dim, (int64_t)span_of(self, dim),
-                      windows->strides.values[dim]);
-        x = ig_swap_dims(ig_slice_dim(x, -1, 0, IG_END, windows->dilations.values[dim]), -1, -2);
-    }
+    for (int dim = 0; dim < self->rank; dim++) x = unfold_taps(x, self, dim);
     return x;
 }
 

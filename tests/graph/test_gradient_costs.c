@@ -56,6 +56,16 @@ static void shared_matrices_have_one_gradient(void **state) {
     }
 }
 
+static void a_dilated_convolution_has_a_gradient_for_its_taps_alone(void **state) {
+    (void)state;
+    ig_tensor *x = tracked(IG_DIMS(64, 64, 16), 1), *slope;
+    ig_windows windows = {.dilations = IG_DIMS(12, 12)};
+    ig_tensor *y = ig_conv(x, tracked(IG_DIMS(3, 3, 16, 16), 2), windows, 1, IG_F32);
+    assert_int_equal(ig_gradients(sum_of_squares(y), &x, 1, &slope), IG_OK);
+    data_of(slope);
+    assert_peak(12 * bytes_of(x) + (1 << 20));
+}
+
 /* The gradient by the expanded tensor itself is still one for each copy. */
 static void an_expanded_matrix_has_one_gradient(void **state) {
     (void)state;
@@ -221,11 +231,13 @@ LOOPS(DEFINE_LOOP)
 
 int main(void) {
     device_name = "cpu";
-    const struct CMUnitTest tests[] = {DEVICE_TEST(shared_matrices_have_one_gradient),
-                                       DEVICE_TEST(an_expanded_matrix_has_one_gradient),
-                                       DEVICE_TEST(views_of_an_expanded_matrix_have_one_gradient),
-                                       DEVICE_TEST(reads_between_writes_keep_no_versions),
-                                       DEVICE_TEST(a_function_keeps_the_version_that_it_captured),
-                                       LOOPS(LIST_LOOP)};
+    const struct CMUnitTest tests[] = {
+        DEVICE_TEST(shared_matrices_have_one_gradient),
+        DEVICE_TEST(a_dilated_convolution_has_a_gradient_for_its_taps_alone),
+        DEVICE_TEST(an_expanded_matrix_has_one_gradient),
+        DEVICE_TEST(views_of_an_expanded_matrix_have_one_gradient),
+        DEVICE_TEST(reads_between_writes_keep_no_versions),
+        DEVICE_TEST(a_function_keeps_the_version_that_it_captured),
+        LOOPS(LIST_LOOP)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
