@@ -1,6 +1,7 @@
 /* Sums as dot products, for a right operand whose columns are dense. Vectors run along the depth,
  * so neither operand is rearranged; the price is adding up the lanes of each sum at the end. */
 #include "exec/cpu/library/matmul/kernels.h"
+#include "fuse/schedule/tuning.h"
 
 enum { DOT_ROWS = VECTOR_REGISTERS / 8 };
 
@@ -91,11 +92,24 @@ SPECIALISED void multiply_dots(dots_shape shape, const block *work, int64_t top,
     }
 }
 
+/* Short columns are read a few lines at a time and then worked on for long, so the hardware's
+ * prefetcher does not get ahead. */
+SPECIALISED void prefetch_columns(const block *work, int64_t column, int64_t count) {
+    if (work->right_pitch > IG_LONGEST_STRIDE) return;
+    const char *next = work->right + column * work->right_pitch + IG_PREFETCHED_BYTES / 4;
+    for (int64_t at = 0; at < count * work->right_pitch; at += 64) __builtin_prefetch(next + at);
+}
+
 SPECIALISED void multiply_all_rows(product_kind product, int64_t columns, const block *work,
                                    int64_t column) {
     int64_t row = 0;
+    prefetch_columns(work, column, columns);
     for (; row + DOT_ROWS <= work->rows; row += DOT_ROWS)
         multiply_dots((dots_shape){product, DOT_ROWS, columns}, work, row, column);
+    if (DOT_ROWS > 3 && rounds(product) && columns > 1 && work->rows - row == 3) {
+        multiply_dots((dots_shape){product, DOT_ROWS - 1, columns}, work, row, column);
+        return;
+    }
     for (; row < work->rows; row++)
         multiply_dots((dots_shape){product, 1, columns}, work, row, column);
 }
