@@ -1,5 +1,7 @@
 #include "fuse/simplify/terms.h"
 
+#include <stdlib.h>
+
 #include "fuse/schedule/tuning.h"
 #include "fuse/simplify/value.h"
 #include "graph/core/sizes.h"
@@ -14,6 +16,8 @@ typedef struct reading {
 typedef struct terms {
     ig_space space;
     ig_rows along;
+    int64_t largest;  /* the count of the largest stored value that they read */
+    bool runs_across; /* that is dense along no axis of a row */
     int cat_count;
     ig_layout parts[IG_SEARCHED_VALUES]; /* each gives the part of a cat that a point reads */
 } terms;
@@ -46,14 +50,26 @@ static void add_cat(terms *self, reading at) {
         self->parts[self->cat_count++] = at.layout;
 }
 
+static void add_stored(terms *self, reading at) {
+    if (at.value->recipe.count <= self->largest) return;
+    self->largest = at.value->recipe.count;
+    self->runs_across = true;
+    unsigned rows = ig_space_row_axes(&at.layout.space, self->along.length, self->along.inner);
+    for (int axis = 0; axis < at.layout.space.rank; axis++)
+        if (rows >> axis & 1 && at.layout.map.strides[axis] &&
+            llabs(at.layout.map.strides[axis]) <= IG_TINY_AXIS)
+            self->runs_across = false;
+}
+
 /* Searches the few elementwise ops and views that lie nearest under x. */
-static void find_cats(terms *self, ig_value *x) {
+static void find_operands(terms *self, ig_value *x) {
     reading queue[IG_SEARCHED_VALUES];
     queue[0] = (reading){x, {self->space, ig_dense_map(&self->space, ~0U, 1)}};
     for (int next = 0, count = 1; next < count; next++) {
         reading at = queue[next];
         const ig_recipe *recipe = &at.value->recipe;
         if (recipe->op == IG_OP_CAT) add_cat(self, at);
+        if (at.value->stored) add_stored(self, at);
         if (at.value->stored ||
             !(recipe->op == IG_OP_VIEW ? pass_through(&at.layout, recipe->layout)
                                        : ig_op_has(recipe->op, IG_ELEMENTWISE)))
@@ -79,57 +95,85 @@ static unsigned choose_unrolled(terms *self) {
     return ig_space_points(&self->space, axes | between) <= IG_MOST_TERMS ? axes | between : axes;
 }
 
-/* Also unrolls a few neighbouring blocks, so that most products are fused with their additions.
- * Where several rows share the weights, each has a copy of every term. */
-static unsigned add_neighbours(terms *self, unsigned axes, const ig_value *product) {
-    ig_space *space = &self->space;
-    unsigned rest = ig_space_row_axes(space, self->along.length, self->along.inner) & ~axes;
-    if (__builtin_popcount(rest) != 2 || space->rank == IG_MAX_DIGITS) return axes;
-    bool is_shared =
-        product->recipe.inputs[0]->repeat.times > 1 && product->recipe.inputs[1]->repeat.times > 1;
-    int first = __builtin_ctz(rest);
-    int64_t count = IG_MOST_TERMS / (is_shared ? 4 : 2) / ig_space_points(space, axes);
-    while (count > 1 && (space->sizes[first] % count || space->sizes[first] == count)) count--;
-    if (count <= 1) return axes;
-    memmove(&space->sizes[first + 1], &space->sizes[first],
-            sizeof *space->sizes * (size_t)(space->rank++ - first));
-    space->sizes[first] /= count;
-    space->sizes[first + 1] = count;
-    unsigned later = ~0U << first;
-    return (axes & ~later) | (axes & later) << 1 | 2U << first;
+/* Unrolls the most neighbours along an axis that divide it, leave a loop and keep the terms within
+ * `most`. */
+static unsigned split_off(ig_space *space, unsigned axes, int axis, int64_t most) {
+    int64_t count = ig_lesser(most / ig_space_points(space, axes), space->sizes[axis] - 1);
+    while (count > 1 && space->sizes[axis] % count) count--;
+    if (count <= 1 || space->rank == IG_MAX_DIGITS) return axes;
+    memmove(&space->sizes[axis + 1], &space->sizes[axis],
+            sizeof *space->sizes * (size_t)(space->rank++ - axis));
+    space->sizes[axis] /= count;
+    space->sizes[axis + 1] = count;
+    unsigned later = ~0U << axis;
+    return (axes & ~later) | (axes & later) << 1 | 2U << axis;
 }
 
-static ig_value *add_product(ig_planner *planner, ig_value *sum, ig_value *a, ig_value *b,
-                             bool may_fuse) {
-    if (sum && may_fuse && ig_is_float(sum->recipe.dtype)) {
-        ig_recipe recipe = {.op = IG_OP_FMA,
-                            .dtype = sum->recipe.dtype,
-                            .count = sum->recipe.count,
-                            .inputs = {sum, a, b}};
-        return ig_value_of(planner, &recipe, NULL);
+/* Also unrolls a few neighbours, so that most products are fused with their additions: blocks,
+ * where vectors lie along a row. Where they lie across the rows, the interpreter keeps the totals,
+ * so this leaves it only a few terms. Rows that share weights each have a copy of every term. */
+static unsigned add_neighbours(terms *self, unsigned axes, const ig_recipe *product) {
+    ig_space *space = &self->space;
+    unsigned rest = ig_space_row_axes(space, self->along.length, self->along.inner) & ~axes;
+    int64_t most = IG_MOST_TERMS / 2;
+    if (!self->runs_across) {
+        bool is_shared =
+            product->inputs[0]->repeat.times > 1 && product->inputs[1]->repeat.times > 1;
+        if (__builtin_popcount(rest) != 2) return axes;
+        return split_off(space, axes, __builtin_ctz(rest), is_shared ? most / 2 : most);
     }
-    ig_value *product = ig_value_apply(planner, IG_OP_MUL, a, b);
-    return sum ? ig_value_apply(planner, IG_OP_ADD, sum, product) : product;
+    for (unsigned last; (last = (unsigned)ig_power_below(rest)) < rest &&
+                        ig_space_points(space, axes | last) <= most;
+         rest -= last)
+        axes |= last;
+    return rest ? split_off(space, axes, 31 - __builtin_clz(rest), most) : axes;
+}
+
+/* Unfused, the products are added pairwise, as a sum must be. */
+static ig_value *add_products(ig_planner *planner, ig_value *(*factors)[2], int64_t count,
+                              bool fuses) {
+    ig_value *sums[IG_MOST_TERMS] = {0};
+    for (int64_t k = 0; k < (fuses ? 1 : count); k++)
+        sums[k] = ig_value_apply(planner, IG_OP_MUL, factors[k][0], factors[k][1]);
+    for (int64_t k = 1; fuses && k < count; k++) {
+        ig_recipe recipe = {.op = IG_OP_FMA,
+                            .dtype = factors[k][0]->recipe.dtype,
+                            .count = factors[k][0]->recipe.count,
+                            .inputs = {sums[0], factors[k][0], factors[k][1]}};
+        sums[0] = ig_value_of(planner, &recipe, NULL);
+    }
+    for (int64_t apart = 1; !fuses && apart < count; apart *= 2)
+        for (int64_t k = 0; k + apart < count; k += 2 * apart)
+            sums[k] = ig_value_apply(planner, IG_OP_ADD, sums[k], sums[k + apart]);
+    return sums[0];
+}
+
+/* Or a product of two broadcasts, as the scales of a row and of a column are. */
+static bool is_broadcast(const ig_value *x) {
+    return x->repeat.times > 1 ||
+           (x->recipe.op == IG_OP_MUL && x->recipe.inputs[0]->repeat.times > 1 &&
+            x->recipe.inputs[1]->repeat.times > 1);
 }
 
 bool ig_is_contraction(const ig_value *x) {
     const ig_recipe *product = &x->recipe;
     return product->op == IG_OP_MUL && !x->stored && product->count >= IG_SCALED(IG_CALL_POINTS) &&
-           (product->inputs[0]->repeat.times > 1 || product->inputs[1]->repeat.times > 1);
+           (is_broadcast(product->inputs[0]) || is_broadcast(product->inputs[1]));
 }
 
 ig_value *ig_unroll_blocks(ig_planner *planner, ig_value *x, ig_rows *along, bool may_fuse) {
     terms self = {.space = ig_space_of(3, (int64_t[]){along->outer, along->length, along->inner}),
                   .along = *along};
-    find_cats(&self, x);
+    find_operands(&self, x);
     ig_space_refine(&self.space, ig_visible_digits(x));
     unsigned axes = choose_unrolled(&self);
-    if (may_fuse && ig_is_float(x->recipe.dtype) && ig_is_cpu(planner->target))
-        axes = add_neighbours(&self, axes, x);
+    if ((may_fuse || self.runs_across) && ig_is_float(x->recipe.dtype) &&
+        ig_is_cpu(planner->target))
+        axes = add_neighbours(&self, axes, &x->recipe);
     int64_t count = ig_space_points(&self.space, axes), sizes[IG_MAX_AXES];
     if (count == 1) return x;
     ig_map dense = ig_dense_map(&self.space, ~0U, 1);
-    ig_value *sum = NULL;
+    ig_value *factors[IG_MOST_TERMS][2];
     for (int64_t term = 0; term < count; term++) {
         int64_t offset = 0, rest = term;
         for (int axis = (int)self.space.rank - 1; axis >= 0; axis--) {
@@ -139,12 +183,11 @@ ig_value *ig_unroll_blocks(ig_planner *planner, ig_value *x, ig_rows *along, boo
             rest /= self.space.sizes[axis];
         }
         ig_layout layout = ig_layout_of((int)self.space.rank, sizes, offset, dense.strides);
-        ig_value *first = ig_value_view(planner, x->recipe.inputs[0], layout);
-        sum = add_product(planner, sum, first, ig_value_view(planner, x->recipe.inputs[1], layout),
-                          may_fuse);
+        for (int k = 0; k < 2; k++)
+            factors[term][k] = ig_value_view(planner, x->recipe.inputs[k], layout);
     }
     along->length /= count;
-    return sum;
+    return add_products(planner, factors, count, may_fuse && ig_is_float(x->recipe.dtype));
 }
 
 /* Only the outermost digit of a row is cut, so each segment has whole blocks. */

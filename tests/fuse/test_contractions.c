@@ -95,6 +95,66 @@ static void layers_of_any_shape_are_right(void **state) {
     }
 }
 
+/* Blocks with two levels: each has `runs` of nibbles, with a scale for each, and two more bits. */
+static ig_tensor *two_level_layer(ig_tensor *bytes) {
+    ig_dims shape = ig_shape(bytes); /* [outputs, blocks, runs, bytes] */
+    int64_t outputs = shape.values[0],
+            depth = 2 * shape.values[1] * shape.values[2] * shape.values[3];
+    ig_device *device = ig_device_of(bytes);
+    ig_tensor *padded = noise_tensor(
+        device, IG_U8, IG_DIMS(outputs, shape.values[1], shape.values[3] * shape.values[2] / 2 + 6),
+        6, 0);
+    ig_tensor *high = ig_slice_dim(padded, 2, 6, IG_END, 1), *crumbs[4];
+    for (int k = 0; k < 4; k++) crumbs[k] = field(high, 2 * k, 2);
+    ig_tensor *low = ig_cat(3, (ig_tensor *[]){field(bytes, 0, 4), field(bytes, 4, 4)}, 2);
+    ig_tensor *codes = ig_bitwise_or(
+        low, ig_reshape(ig_bitwise_left_shift_scalar(ig_cat(2, crumbs, 4), 4), ig_shape(low)));
+    ig_tensor *weights =
+        ig_mul(ig_cast(ig_reshape(codes, IG_DIMS(outputs, -1, 16)), IG_F32),
+               ig_cast(noise_tensor(device, IG_U8, IG_DIMS(outputs, depth / 16, 1), 2, 4), IG_F32));
+    ig_tensor *x = ig_cast(noise_tensor(device, IG_U8, IG_DIMS(depth, layer.rows), 3, 8), IG_F32);
+    assert_int_equal(evaluate(x), IG_OK);
+    return ig_matmul(ig_reshape(weights, IG_DIMS(outputs, depth)), x, IG_F32);
+}
+
+static void blocks_of_two_levels_store_no_cat(void **state) {
+    (void)state;
+    layer.rows = 1;
+    const char *plan = plan_for(two_level_layer(input(IG_U8, IG_DIMS(100, 3, 2, 64))));
+    if (count_in(plan, "written in pieces") || count_in(plan, " = fma ") != 15)
+        fail_msg("%s", plan);
+    for (int choice = 0; choice < 9; choice++)
+        assert_equals_reference(two_level_layer, IG_U8,
+                                IG_DIMS(70, 1 + choice % 4, 2 << choice / 3, 16 << choice % 3));
+}
+
+/* The weights are [blocks, 32, outputs], with a scale for each block and output. */
+static ig_tensor *by_columns(ig_tensor *bytes) {
+    ig_dims shape = ig_shape(bytes);
+    ig_device *device = ig_device_of(bytes);
+    ig_tensor *scales =
+        noise_tensor(device, IG_U8, IG_DIMS(shape.values[0], 1, shape.values[2]), 2, 4);
+    ig_tensor *weights = ig_reshape(ig_mul(ig_cast(bytes, IG_F32), ig_cast(scales, IG_F32)),
+                                    IG_DIMS(-1, shape.values[2]));
+    ig_tensor *x =
+        ig_cast(noise_tensor(device, IG_U8, IG_DIMS(ig_shape(weights).values[0], 1), 3, 8), IG_F32);
+    assert_int_equal(evaluate(x), IG_OK);
+    return layer.weights_come_first ? ig_sum_dim(ig_mul(weights, x), 0, IG_F32)
+                                    : ig_matmul(ig_swap_dims(x, 0, 1), weights, IG_F32);
+}
+
+static void sums_across_rows_add_several_terms_at_once_and_only_a_matmul_fuses(void **state) {
+    (void)state;
+    for (int choice = 0; choice < 8; choice++) {
+        layer.weights_come_first = choice & 1;
+        assert_equals_reference(by_columns, IG_U8,
+                                IG_DIMS(17 + choice / 4, 2 + 15 * (choice & 2), 333));
+        const char *plan = plan_for(by_columns(input(IG_U8, IG_DIMS(18, 32, 300))));
+        assert_int_equal(count_in(plan, "row j < 4"), 1);
+        assert_int_equal(count_in(plan, " = fma "), layer.weights_come_first ? 0 : 7);
+    }
+}
+
 static ig_tensor *spelt_as_a_sum(ig_tensor *bytes) {
     ig_tensor *weights = dequantised(bytes);
     ig_tensor *x =
@@ -258,6 +318,8 @@ int main(void) {
         RUNTIME_TEST(weights_that_serve_many_rows_are_stored_as_they_lie),
         RUNTIME_TEST(a_long_row_is_summed_in_segments_of_whole_blocks),
         RUNTIME_TEST(layers_of_any_shape_are_right),
+        RUNTIME_TEST(blocks_of_two_levels_store_no_cat),
+        RUNTIME_TEST(sums_across_rows_add_several_terms_at_once_and_only_a_matmul_fuses),
         RUNTIME_TEST(a_sum_of_products_stores_no_cat),
         RUNTIME_TEST(float_sums_have_the_same_bits_in_emitted_code),
         RUNTIME_TEST(negative_zeros_add_up_to_a_positive_one),
