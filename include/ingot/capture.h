@@ -22,7 +22,8 @@ IG_API ig_tensor *ig_placeholder(ig_device *device, ig_dtype dtype, ig_dims shap
  * output, and nothing that is computed from an input moves to another device.
  *
  * Every other tensor that the graph uses is a constant: it is evaluated now, if that is any work,
- * and kept. The function belongs to the context, so it outlives the scope that it was made in. */
+ * and kept. But a large one that a few cheap ops unpack from half as many bytes, or fewer, is kept
+ * packed. The function belongs to the context, so it outlives the scope that it was made in. */
 IG_API ig_function *ig_capture(ig_tensor *const *inputs, size_t input_count,
                                ig_tensor *const *outputs, size_t output_count);
 

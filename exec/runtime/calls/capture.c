@@ -1,4 +1,5 @@
 /* Makes captured functions. */
+#include <math.h>
 #include <utlist.h>
 
 #include "exec/runtime/calls/function.h"
@@ -71,11 +72,18 @@ static ig_status check_capture(ig_tensor *const *inputs, size_t input_count,
     return status == IG_OK ? check_placeholders(inputs, input_count) : status;
 }
 
+/* Fewer stay in the caches even when they are unpacked. */
+enum { FEWEST_PACKED_BYTES = 16 << 10 };
+
 /* What a call does with an entry. */
 typedef struct role {
     bool is_input;
     bool varies; /* an input lies beneath it */
     bool is_used;
+    bool is_unpacking; /* it is on the way from sources to a constant that is far larger */
+    /* Of the largest source beneath it, if only cheap ops lead from its sources and their memory
+     * is sure to last; or else infinite. */
+    double packed_bytes;
 } role;
 
 static ig_status find_what_varies(const ig_walk *walk, role *roles) {
@@ -105,18 +113,51 @@ static bool is_free(ig_op op) {
     return op == IG_OP_CONSTANT || op == IG_OP_IOTA || op == IG_OP_VIEW;
 }
 
+static double packed_bytes_of(ig_tensor *node, const role *roles) {
+    if (node->storage) {
+        const ig_block *block = ig_contents_of(node)->block;
+        return block && (block->owner || block->on_release) ? (double)ig_node_bytes(node)
+                                                            : HUGE_VAL;
+    }
+    ig_op op = node->header.op;
+    if (!is_free(op) && op != IG_OP_CAT &&
+        (!ig_op_has(op, IG_ELEMENTWISE) || ig_op_has(op, IG_SLOW)))
+        return HUGE_VAL;
+    double bytes = 0;
+    for (uint32_t i = 0; i < node->header.input_count; i++)
+        if (ig_inputs(node)[i])
+            bytes = fmax(bytes, roles[ig_inputs(node)[i]->position - 1].packed_bytes);
+    return bytes;
+}
+
+/* Whether a constant is quicker to unpack in each call than to read, as quantised weights are. */
+static bool stays_packed(const ig_tensor *node, const role *own) {
+    return own->packed_bytes < HUGE_VAL &&
+           (own->is_unpacking || (own->packed_bytes >= FEWEST_PACKED_BYTES &&
+                                  (double)ig_node_bytes(node) >= 2 * own->packed_bytes));
+}
+
 /* Lists the pending tensors that every call would otherwise compute again, and counts them. */
 static size_t list_constants(const ig_walk *walk, role *roles, ig_tensor **constants) {
+    for (int entry = 0; entry < walk->count; entry++)
+        roles[entry].packed_bytes = packed_bytes_of(walk->nodes[entry], roles);
     size_t count = 0;
     for (int entry = walk->count - 1; entry >= 0; entry--) {
         ig_tensor *node = walk->nodes[entry];
-        if (node->storage || !(roles[entry].is_used || walk->visits[entry].is_result)) continue;
-        if (!roles[entry].varies && !is_free(node->header.op)) {
+        const role *own = &roles[entry];
+        if (node->storage || !(own->is_used || walk->visits[entry].is_result)) continue;
+        bool is_work = !own->varies && !is_free(node->header.op);
+        bool unpacks = is_work && !walk->visits[entry].is_result && stays_packed(node, own);
+        if (is_work && !unpacks) {
             constants[count++] = node;
             continue;
         }
-        for (uint32_t i = 0; i < node->header.input_count; i++)
-            if (ig_inputs(node)[i]) roles[ig_inputs(node)[i]->position - 1].is_used = true;
+        for (uint32_t i = 0; i < node->header.input_count; i++) {
+            if (!ig_inputs(node)[i]) continue;
+            role *input = &roles[ig_inputs(node)[i]->position - 1];
+            input->is_used = true;
+            input->is_unpacking |= unpacks || own->is_unpacking;
+        }
     }
     return count;
 }

@@ -188,6 +188,31 @@ static void gradients_can_be_outputs(void **state) {
     assert_reads(ig_cast(called, IG_I32), 6, -8);
 }
 
+static uint64_t bytes_kept_for(ig_tensor *weights, int32_t expected) {
+    uint64_t before = stats().bytes_live;
+    ig_scope scope = ig_scope_begin(context);
+    ig_tensor *x = ig_placeholder(cpu, IG_I32, IG_DIMS(256, 1));
+    ig_tensor *y = ig_max(ig_matmul(ig_cast(weights, IG_I32), x, IG_I32));
+    ig_function *function = ig_capture(&x, 1, &y, 1);
+    assert_reads(call_on(function, ig_ones(cpu, IG_I32, IG_DIMS(256, 1))), expected);
+    ig_scope_end(scope);
+    uint64_t kept = stats().bytes_live - before;
+    ig_function_free(function);
+    return kept;
+}
+
+static void
+large_weights_stay_packed_unless_unpacking_is_slow_or_their_memory_may_go(void **state) {
+    (void)state;
+    static uint8_t bytes[256 * 256];
+    memset(bytes, 0x35, sizeof bytes);
+    ig_tensor *owned = ig_from_data(cpu, IG_U8, IG_DIMS(256, 256), bytes, sizeof bytes);
+    ig_tensor *borrowed = ig_wrap(cpu, IG_U8, IG_DIMS(256, 256), IG_NO_DIMS, bytes, NULL, NULL);
+    assert_int_equal(bytes_kept_for(ig_bitwise_and_scalar(owned, 15), 5 * 256), 0);
+    assert_true(bytes_kept_for(ig_div(owned, owned), 256) >= 4 * sizeof bytes);
+    assert_true(bytes_kept_for(ig_bitwise_and_scalar(borrowed, 15), 5 * 256) >= 4 * sizeof bytes);
+}
+
 /* Takes (table, place) to the table with one added there, and the next place. */
 static ig_function *marker(void) {
     ig_tensor *in[] = {ig_placeholder(cpu, IG_I32, IG_DIMS(4)),
@@ -287,6 +312,7 @@ int main(void) {
         RUNTIME_TEST(a_placeholder_cannot_be_evaluated),
         RUNTIME_TEST(a_long_loop_of_assignments_can_be_captured),
         RUNTIME_TEST(gradients_can_be_outputs),
+        RUNTIME_TEST(large_weights_stay_packed_unless_unpacking_is_slow_or_their_memory_may_go),
         RUNTIME_TEST(variables_are_updated_in_place_unless_something_else_holds_them),
         RUNTIME_TEST(an_argument_that_is_given_twice_or_handed_on_is_not_overwritten),
         RUNTIME_TEST(bad_captures_are_refused),
