@@ -300,6 +300,6 @@ void add_pattern(draft *self) {
         add_borders,     add_stages,          add_stages,          add_stages,
         add_idiom,       add_idiom,           add_idiom,           add_idiom,
         add_idiom,       add_sliding_windows, add_sliding_windows, add_sliding_windows,
-        add_float_sums,  add_float_sums};
+        add_float_sums,  add_float_sums,      add_convolution,     add_convolution};
     ONE_OF(self, patterns)(self);
 }

@@ -88,29 +88,30 @@ static int stencil(draft *self, int x, int dim) {
 /* The windows along one axis, with the last axis as channels: a matmul, or a sum of products. */
 static int convolve(draft *self, int x, int dim) {
     ig_dims shape = shape_of(self, x);
-    int64_t taps = 1 + below(self, 4), terms = taps * shape.values[shape.rank - 1];
-    int64_t columns = 8 + below(self, 12);
+    int64_t taps = 2 + below(self, 4), terms = taps * shape.values[shape.rank - 1];
+    int64_t columns = 2 + below(self, 18), budget = self->budget;
     if (dim == shape.rank - 1 || terms > 400) return NONE;
+    self->budget *= 24; /* neither windows nor products are stored */
+    const char *dtype = ig_dtype_name(dtype_of(self, x));
+    int weights = new_tensor(self, dtype_of(self, x), IG_DIMS(terms, columns));
     if (chance(self, 80)) x = pad(self, x, dim, below(self, 3), below(self, 3));
     x = emit(self, "unfold t%d %d %" PRId64 " %" PRId64, x, dim, taps, 1 + below(self, 2));
     if (chance(self, 70)) x = emit(self, "swap_dims t%d -1 -2", x);
     x = emit(self, "reshape t%d [-1,%" PRId64 "]", x, terms);
-    if (x == NONE) return NONE;
-    int weights = new_tensor(self, dtype_of(self, x), IG_DIMS(terms, columns));
-    const char *dtype = ig_dtype_name(dtype_of(self, x));
-    if (chance(self, 70)) return emit(self, "matmul t%d t%d %s", x, weights, dtype);
-    return emit(self, "sum_dim t%d 1 %s",
-                emit(self, "mul t%d t%d", emit(self, "unsqueeze t%d 2", x), weights), dtype);
+    if (chance(self, 70))
+        x = emit(self, "matmul t%d t%d %s", x, weights, dtype);
+    else
+        x = emit(self, "sum_dim t%d 1 %s",
+                 emit(self, "mul t%d t%d", emit(self, "unsqueeze t%d 2", x), weights), dtype);
+    self->budget = budget;
+    return x;
 }
 
 static int stage(draft *self, int x) {
     ig_dims shape = shape_of(self, x);
     int dim = (int)below(self, shape.rank), last = shape.rank - 1;
     int64_t length = shape.values[last];
-    switch (below(self, 22)) {
-    case 19:
-    case 20:
-    case 21: return convolve(self, x, dim);
+    switch (below(self, 20)) {
     case 0:
     case 1: {
         int64_t columns = 1 + below(self, length < 40 ? 40 : length);
@@ -152,6 +153,7 @@ static int stage(draft *self, int x) {
         self->budget = budget;
         return emit(self, "squeeze t%d -1", emit(self, "min_dim t%d -1", windows));
     }
+    case 13: return convolve(self, x, dim);
     default: return stencil(self, x, dim);
     }
 }
@@ -168,4 +170,13 @@ void add_stages(draft *self) {
         if (chance(self, 20)) skipped = x;
     }
     if (skipped != NONE) emit(self, "add t%d t%d", x, skipped);
+}
+
+void add_convolution(draft *self) {
+    int x = any_image(self);
+    if (shape_of(self, x).rank < 2) return;
+    if (chance(self, 40)) x = change(self, x);
+    if (x != NONE && shape_of(self, x).rank > 1)
+        x = convolve(self, x, (int)below(self, shape_of(self, x).rank - 1));
+    if (x != NONE && chance(self, 50)) stage(self, x);
 }

@@ -10,4 +10,7 @@ void add_borders(draft *self);
 /* Stages that each store what the next reads: stencils, matmuls, sorts, gathers, scans and cats. */
 void add_stages(draft *self);
 
+/* Windows times weights, between two other ops. */
+void add_convolution(draft *self);
+
 #endif
