@@ -49,8 +49,12 @@ static ig_tensor *q4_1(ig_tensor *b) {
     return ig_add(ig_mul(real(fields(bytes(b, 4, 16), 4)), half_at(b, 0)), half_at(b, 2));
 }
 
+/* The fifth bits lie in two 16-bit words before the nibbles. */
 static ig_tensor *five_bits(ig_tensor *b, int start) {
-    return above_nibbles(fields(ig_unsqueeze(bytes(b, start, 4), -1), 1),
+    ig_tensor *words = ig_slice_dim(ig_bitcast(b, IG_U16), -1, start / 2, start / 2 + 2, 1);
+    ig_tensor *shifted = ig_bitwise_right_shift(ig_unsqueeze(words, -1),
+                                                ig_arange(ig_device_of(b), IG_U16, 0, 16, 1));
+    return above_nibbles(ig_cast(ig_bitwise_and_scalar(shifted, 1), IG_U8),
                          fields(bytes(b, start + 4, 16), 4));
 }
 
