@@ -157,12 +157,14 @@ ig_value *ig_sum_rows(ig_planner *planner, ig_value *x, ig_rows along, bool may_
     ig_value *exact = ig_is_float(x->recipe.dtype) ? sum_whole_numbers(planner, x, along) : NULL;
     if (exact) return exact;
     if (ig_is_contraction(x)) {
-        x = ig_unroll_blocks(planner, x, &along, may_fuse);
-        int64_t segments = ig_count_segments(x, along);
-        if (segments > 1) {
+        ig_terms terms = ig_arrange_terms(planner, x, along, may_fuse);
+        x = terms.value;
+        along = terms.along;
+        if (terms.segments > 1) {
             x = reduce(planner, IG_OP_REDUCE, IG_OP_ADD, x,
-                       (ig_rows){along.outer * segments, along.length / segments, along.inner});
-            along.length = segments;
+                       (ig_rows){along.outer * terms.segments, along.length / terms.segments,
+                                 along.inner});
+            along.length = terms.segments;
         }
     }
     return reduce_once(planner, IG_OP_REDUCE, IG_OP_ADD, x, along);

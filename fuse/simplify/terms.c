@@ -12,15 +12,15 @@ typedef struct reading {
     ig_layout layout;
 } reading;
 
-/* The product's points, and the axes along which one term of its sum adds up several of them. */
-typedef struct terms {
+/* The product's points, split as finely as its operands need, and what lies under it. */
+typedef struct search {
     ig_space space;
     ig_rows along;
     int64_t largest;  /* the count of the largest stored value that they read */
     bool runs_across; /* that is dense along no axis of a row */
     int cat_count;
     ig_layout parts[IG_SEARCHED_VALUES]; /* each gives the part of a cat that a point reads */
-} terms;
+} search;
 
 static bool has_equal_parts(const ig_recipe *cat) {
     if (!cat->length || cat->part_count > IG_TINY_AXIS || cat->length % cat->part_count)
@@ -36,7 +36,7 @@ static bool pass_through(ig_layout *layout, const ig_layout *view) {
 }
 
 /* Notes a cat whose parts the rows run through, if one axis can be made to choose among them. */
-static void add_cat(terms *self, reading at) {
+static void add_cat(search *self, reading at) {
     const ig_recipe *cat = &at.value->recipe;
     if (at.value->wanted || !has_equal_parts(cat)) return;
     int64_t run = cat->length / cat->part_count * cat->inner;
@@ -50,7 +50,7 @@ static void add_cat(terms *self, reading at) {
         self->parts[self->cat_count++] = at.layout;
 }
 
-static void add_stored(terms *self, reading at) {
+static void add_stored(search *self, reading at) {
     if (at.value->recipe.count <= self->largest) return;
     self->largest = at.value->recipe.count;
     self->runs_across = true;
@@ -62,7 +62,7 @@ static void add_stored(terms *self, reading at) {
 }
 
 /* Searches the few elementwise ops and views that lie nearest under x. */
-static void find_operands(terms *self, ig_value *x) {
+static void find_operands(search *self, ig_value *x) {
     reading queue[IG_SEARCHED_VALUES];
     queue[0] = (reading){x, {self->space, ig_dense_map(&self->space, ~0U, 1)}};
     for (int next = 0, count = 1; next < count; next++) {
@@ -83,7 +83,7 @@ static void find_operands(terms *self, ig_value *x) {
 
 /* Those that choose a cat's part, and then those that lie between a row's first axis and its
  * last, since emitted code sums along only two. */
-static unsigned choose_unrolled(terms *self) {
+static unsigned choose_unrolled(search *self) {
     unsigned axes = 0;
     for (ig_layout *part = self->parts; part < self->parts + self->cat_count; part++) {
         ig_layout_refine(part, &self->space);
@@ -112,7 +112,7 @@ static unsigned split_off(ig_space *space, unsigned axes, int axis, int64_t most
 /* Also unrolls a few neighbours, so that most products are fused with their additions: blocks,
  * where vectors lie along a row. Where they lie across the rows, the interpreter keeps the totals,
  * so this leaves it only a few terms. Rows that share weights each have a copy of every term. */
-static unsigned add_neighbours(terms *self, unsigned axes, const ig_recipe *product) {
+static unsigned add_neighbours(search *self, unsigned axes, const ig_recipe *product) {
     ig_space *space = &self->space;
     unsigned rest = ig_space_row_axes(space, self->along.length, self->along.inner) & ~axes;
     int64_t most = IG_MOST_TERMS / 2;
@@ -122,6 +122,9 @@ static unsigned add_neighbours(terms *self, unsigned axes, const ig_recipe *prod
         if (__builtin_popcount(rest) != 2) return axes;
         return split_off(space, axes, __builtin_ctz(rest), is_shared ? most / 2 : most);
     }
+    /* A sum that is only scaled may share its pass over memory with others, as it is. */
+    for (int k = 0; k < 2; k++)
+        if (product->inputs[k]->repeat.times == product->count) return axes;
     for (unsigned last; (last = (unsigned)ig_power_below(rest)) < rest &&
                         ig_space_points(space, axes | last) <= most;
          rest -= last)
@@ -148,50 +151,8 @@ static ig_value *add_products(ig_planner *planner, ig_value *(*factors)[2], int6
     return sums[0];
 }
 
-/* Or a product of two broadcasts, as the scales of a row and of a column are. */
-static bool is_broadcast(const ig_value *x) {
-    return x->repeat.times > 1 ||
-           (x->recipe.op == IG_OP_MUL && x->recipe.inputs[0]->repeat.times > 1 &&
-            x->recipe.inputs[1]->repeat.times > 1);
-}
-
-bool ig_is_contraction(const ig_value *x) {
-    const ig_recipe *product = &x->recipe;
-    return product->op == IG_OP_MUL && !x->stored && product->count >= IG_SCALED(IG_CALL_POINTS) &&
-           (is_broadcast(product->inputs[0]) || is_broadcast(product->inputs[1]));
-}
-
-ig_value *ig_unroll_blocks(ig_planner *planner, ig_value *x, ig_rows *along, bool may_fuse) {
-    terms self = {.space = ig_space_of(3, (int64_t[]){along->outer, along->length, along->inner}),
-                  .along = *along};
-    find_operands(&self, x);
-    ig_space_refine(&self.space, ig_visible_digits(x));
-    unsigned axes = choose_unrolled(&self);
-    if ((may_fuse || self.runs_across) && ig_is_float(x->recipe.dtype) &&
-        ig_is_cpu(planner->target))
-        axes = add_neighbours(&self, axes, &x->recipe);
-    int64_t count = ig_space_points(&self.space, axes), sizes[IG_MAX_AXES];
-    if (count == 1) return x;
-    ig_map dense = ig_dense_map(&self.space, ~0U, 1);
-    ig_value *factors[IG_MOST_TERMS][2];
-    for (int64_t term = 0; term < count; term++) {
-        int64_t offset = 0, rest = term;
-        for (int axis = (int)self.space.rank - 1; axis >= 0; axis--) {
-            sizes[axis] = axes >> axis & 1 ? 1 : self.space.sizes[axis];
-            if (!(axes >> axis & 1)) continue;
-            offset += rest % self.space.sizes[axis] * dense.strides[axis];
-            rest /= self.space.sizes[axis];
-        }
-        ig_layout layout = ig_layout_of((int)self.space.rank, sizes, offset, dense.strides);
-        for (int k = 0; k < 2; k++)
-            factors[term][k] = ig_value_view(planner, x->recipe.inputs[k], layout);
-    }
-    along->length /= count;
-    return add_products(planner, factors, count, may_fuse && ig_is_float(x->recipe.dtype));
-}
-
 /* Only the outermost digit of a row is cut, so each segment has whole blocks. */
-int64_t ig_count_segments(const ig_value *x, ig_rows along) {
+static int64_t count_segments(const ig_value *x, ig_rows along) {
     ig_space space = ig_space_of(3, (int64_t[]){along.outer, along.length, along.inner});
     if (!ig_is_float(x->recipe.dtype) || along.length <= IG_FEWEST_LANES ||
         !ig_space_refine(&space, ig_visible_digits(x)))
@@ -206,4 +167,52 @@ int64_t ig_count_segments(const ig_value *x, ig_rows along) {
             return along.length / length;
     }
     return 1;
+}
+
+/* Or a product of two broadcasts, as the scales of a row and of a column are. */
+static bool is_broadcast(const ig_value *x) {
+    return x->repeat.times > 1 ||
+           (x->recipe.op == IG_OP_MUL && x->recipe.inputs[0]->repeat.times > 1 &&
+            x->recipe.inputs[1]->repeat.times > 1);
+}
+
+bool ig_is_contraction(const ig_value *x) {
+    const ig_recipe *product = &x->recipe;
+    return product->op == IG_OP_MUL && !x->stored && product->count >= IG_SCALED(IG_CALL_POINTS) &&
+           (is_broadcast(product->inputs[0]) || is_broadcast(product->inputs[1]));
+}
+
+static ig_value *unroll(ig_planner *planner, const ig_space *space, unsigned axes, ig_value *x,
+                        bool fuses) {
+    int64_t count = ig_space_points(space, axes), sizes[IG_MAX_AXES];
+    ig_map dense = ig_dense_map(space, ~0U, 1);
+    ig_value *factors[IG_MOST_TERMS][2];
+    for (int64_t term = 0; term < count; term++) {
+        int64_t offset = 0, rest = term;
+        for (int axis = (int)space->rank - 1; axis >= 0; axis--) {
+            sizes[axis] = axes >> axis & 1 ? 1 : space->sizes[axis];
+            if (!(axes >> axis & 1)) continue;
+            offset += rest % space->sizes[axis] * dense.strides[axis];
+            rest /= space->sizes[axis];
+        }
+        ig_layout layout = ig_layout_of((int)space->rank, sizes, offset, dense.strides);
+        for (int k = 0; k < 2; k++)
+            factors[term][k] = ig_value_view(planner, x->recipe.inputs[k], layout);
+    }
+    return add_products(planner, factors, count, fuses);
+}
+
+ig_terms ig_arrange_terms(ig_planner *planner, ig_value *x, ig_rows along, bool may_fuse) {
+    search self = {.space = ig_space_of(3, (int64_t[]){along.outer, along.length, along.inner}),
+                   .along = along};
+    bool is_float = ig_is_float(x->recipe.dtype);
+    find_operands(&self, x);
+    ig_space_refine(&self.space, ig_visible_digits(x));
+    unsigned axes = choose_unrolled(&self);
+    if ((may_fuse || self.runs_across) && is_float && ig_is_cpu(planner->target))
+        axes = add_neighbours(&self, axes, &x->recipe);
+    if (axes) x = unroll(planner, &self.space, axes, x, may_fuse && is_float);
+    along.length /= ig_space_points(&self.space, axes);
+    return (ig_terms){
+        x, along, self.runs_across && ig_is_cpu(planner->target) ? 1 : count_segments(x, along)};
 }

@@ -8,13 +8,15 @@
  * again, as that of a variance does. */
 bool ig_is_contraction(const ig_value *x);
 
-/* A value whose rows have the same sums as those of the product x. If they are made of blocks with
- * parts, as a row of unpacked nibbles is, each of its elements adds up one product from each part,
- * so that no cat need be stored; and `along` is shortened to match. Otherwise it is x. With
- * `may_fuse`, a float product need not be rounded before it is added. */
-ig_value *ig_unroll_blocks(ig_planner *planner, ig_value *x, ig_rows *along, bool may_fuse);
+typedef struct ig_terms {
+    ig_value *value;
+    ig_rows along;
+    int64_t segments; /* of each row, summed first, and so short that emitted code can sum them */
+} ig_terms;
 
-/* Into how many equal segments the rows of x should be cut, so that emitted code can sum each. */
-int64_t ig_count_segments(const ig_value *x, ig_rows along);
+/* Rows with the same sums as those of the product x, but perhaps fewer terms, each of which adds up
+ * several products: one from each part of a block, so that a cat of unpacked nibbles need not be
+ * stored. With `may_fuse`, a float product need not be rounded before it is added. */
+ig_terms ig_arrange_terms(ig_planner *planner, ig_value *x, ig_rows along, bool may_fuse);
 
 #endif

@@ -155,6 +155,13 @@ static void sums_across_rows_add_several_terms_at_once_and_only_a_matmul_fuses(v
     }
 }
 
+static void a_scaled_sum_of_columns_shares_its_kernel(void **state) {
+    (void)state;
+    ig_tensor *x = ig_cast(input(IG_U8, IG_DIMS(8192, 300)), IG_F32);
+    ig_tensor *sums = ig_add(ig_sum_dim(ig_mul_scalar(x, 3), 0, IG_F32), ig_max_dim(x, 0));
+    assert_int_equal(count_in(plan_for(sums), "step "), 1);
+}
+
 static ig_tensor *spelt_as_a_sum(ig_tensor *bytes) {
     ig_tensor *weights = dequantised(bytes);
     ig_tensor *x =
@@ -231,7 +238,7 @@ static void negative_zeros_add_up_to_a_positive_one(void **state) {
 
 static struct {
     int first, bits;
-    bool is_signed;
+    bool is_signed, is_joined; /* to one more bit, from a word */
 } code;
 
 /* A field, with a scale and an offset for each row. */
@@ -241,18 +248,27 @@ static ig_tensor *decoded(ig_tensor *bytes) {
     ig_tensor *scales = ig_cast(noise_tensor(ig_device_of(bytes), IG_I16, column, 5, 0), IG_F32);
     assert_int_equal(evaluate(scales), IG_OK);
     ig_tensor *codes = field(code.is_signed ? ig_cast(bytes, IG_I8) : bytes, code.first, code.bits);
+    if (code.is_joined) {
+        ig_tensor *words = noise_tensor(ig_device_of(bytes), IG_U16, column, 6, 0);
+        ig_tensor *places = noise_tensor(ig_device_of(bytes), IG_U16, ig_shape(bytes), 7, 0);
+        ig_tensor *bit = ig_bitwise_right_shift(words, ig_bitwise_and_scalar(places, 15));
+        bit = ig_cast(ig_bitwise_and_scalar(bit, 1), ig_dtype_of(codes));
+        codes = ig_bitwise_or(codes, ig_bitwise_left_shift_scalar(bit, code.bits));
+    }
     return ig_div(ig_cast(ig_sub(ig_cast(codes, IG_I8), offsets), IG_F32), ig_abs(scales));
 }
 
 static void a_function_of_a_few_bits_is_looked_up(void **state) {
     (void)state;
-    for (int choice = 0; choice < 40; choice++) {
+    for (int choice = 0; choice < 80; choice++) {
+        code.is_joined = choice / 20 % 2;
         code.bits = 1 + choice % 5;
         code.first = choice / 5 % 4 * 2;
-        code.is_signed = choice >= 20;
+        code.is_signed = choice >= 40;
         assert_equals_reference(decoded, IG_U8, IG_DIMS(9, 64 + 7 * choice));
     }
     if (ig_widest_isa() == IG_ISA_BASELINE) return;
+    code.is_joined = false;
     code.bits = 3;
     code.first = 2;
     char *listing;
@@ -320,6 +336,7 @@ int main(void) {
         RUNTIME_TEST(layers_of_any_shape_are_right),
         RUNTIME_TEST(blocks_of_two_levels_store_no_cat),
         RUNTIME_TEST(sums_across_rows_add_several_terms_at_once_and_only_a_matmul_fuses),
+        RUNTIME_TEST(a_scaled_sum_of_columns_shares_its_kernel),
         RUNTIME_TEST(a_sum_of_products_stores_no_cat),
         RUNTIME_TEST(float_sums_have_the_same_bits_in_emitted_code),
         RUNTIME_TEST(negative_zeros_add_up_to_a_positive_one),

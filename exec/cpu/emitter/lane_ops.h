@@ -13,15 +13,17 @@ enum {
     IG_LANE_AND_NOT = IG_OP_COUNT, /* ~a & b */
     IG_LANE_LEFT_SHIFT_BY,         /* these three take their count as an immediate */
     IG_LANE_RIGHT_SHIFT_BY,
-    IG_LANE_ROTATE_BY,  /* to the left */
-    IG_LANE_MUL_HALVES, /* the product of the lower halves of 64-bit lanes, signed or not */
-    IG_LANE_MUL_SHORT,  /* of i32 lanes: a fits i16, and b fits i16 and is not negative */
-    IG_LANE_IF_LOWER,   /* of floats: a < b ? a : b */
-    IG_LANE_IF_GREATER, /* of floats: a > b ? a : b */
-    IG_LANE_UNORDERED,  /* whether a or b is NaN */
-    IG_LANE_LOOK_UP,    /* byte b of the 16 in a's own 16-byte piece, or 0 if b is 255 */
-    IG_LANE_PERMUTE,    /* of f32: the lane of b that the lowest bits of the u32 a number */
-    IG_LANE_ZIP_LOW,    /* of i16: a and b by turns, from the lower half of each 16-byte piece */
+    IG_LANE_ROTATE_BY,    /* to the left */
+    IG_LANE_MUL_HALVES,   /* the product of the lower halves of 64-bit lanes, signed or not */
+    IG_LANE_MUL_SHORT,    /* of i32 lanes: a fits i16, and b fits i16 and is not negative */
+    IG_LANE_IF_LOWER,     /* of floats: a < b ? a : b */
+    IG_LANE_IF_GREATER,   /* of floats: a > b ? a : b */
+    IG_LANE_UNORDERED,    /* whether a or b is NaN */
+    IG_LANE_LOOK_UP,      /* byte b of the 16 in a's own 16-byte piece, or 0 if b is 255 */
+    IG_LANE_PERMUTE,      /* of f32: the lane of b that the lowest bits of the u32 a number */
+    IG_LANE_PERMUTE_PAIR, /* the same, of b and then c */
+    IG_LANE_SELECT_BITS,  /* of u32: the bits of b where a has them set, and else those of c */
+    IG_LANE_ZIP_LOW,      /* of i16: a and b by turns, from the lower half of each 16-byte piece */
     IG_LANE_ZIP_HIGH,
     IG_LANE_PACK,          /* i16: the i32 of a and then b in each 16-byte piece, saturated */
     IG_LANE_COPY_SIGN,     /* of i8: a, negated where b is negative, and 0 where b is 0 */

@@ -46,13 +46,17 @@ static int complemented(const ig_vector_form *form, int value) {
     return is_xor && is_splat(form, op->operands[1], 0xFF) ? op->operands[0] : IG_NONE;
 }
 
+int ig_lanes_of_three(ig_vector_form *form, ig_lane_op op, ig_dtype dtype, int a, int b, int c) {
+    ig_selection row = form->set->table[op][IG_DTYPE_INDEX(dtype)];
+    return ig_compute(form, row.instruction, a, b, c, row.immediate);
+}
+
 int ig_lanes_where(ig_vector_form *form, int mask, int a, int b) {
     int opposite = complemented(form, mask);
     if (opposite != IG_NONE) return ig_lanes_where(form, opposite, b, a);
     if (is_splat(form, b, 0)) return bitwise(form, IG_OP_AND, mask, a);
     if (is_splat(form, a, 0)) return bitwise(form, IG_LANE_AND_NOT, mask, b);
-    ig_selection where = form->set->table[IG_OP_WHERE][IG_DTYPE_INDEX(IG_U32)];
-    return ig_compute(form, where.instruction, mask, a, b, where.immediate);
+    return ig_lanes_of_three(form, IG_OP_WHERE, IG_U32, mask, a, b);
 }
 
 /* An arithmetic shift from a logical one: `sign` is where that has moved the sign bit to. */

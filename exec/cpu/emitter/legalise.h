@@ -11,6 +11,8 @@ bool ig_is_legalisable(const ig_instruction_set *set, ig_op op, ig_dtype dtype);
 int ig_lanes(ig_vector_form *form, ig_lane_op op, ig_dtype dtype, int a, int b);
 /* A shift or rotation by a count below the width. */
 int ig_lanes_by(ig_vector_form *form, ig_lane_op op, ig_dtype dtype, int a, int count);
+/* The set must have the instruction. */
+int ig_lanes_of_three(ig_vector_form *form, ig_lane_op op, ig_dtype dtype, int a, int b, int c);
 int ig_lanes_where(ig_vector_form *form, int mask, int a, int b);
 /* ADD_DOT_PAIRS or ADD_DOT_QUADS. Where the set lacks the latter, no two neighbouring products may
  * add up to more than an i16 holds. */

@@ -118,10 +118,11 @@ static int unzip(ig_vector_form *form, int low, int high, int half) {
     return form->set->sequences->shuffle(form, picks);
 }
 
-static int lane_numbers(ig_vector_form *form, int width, int mask) {
+static int lane_numbers(ig_vector_form *form, int width, int immediate) {
+    int first = (immediate >> 8) * form->vector_bytes / 4;
     uint8_t bytes[IG_WIDEST_VECTOR] = {0};
     for (int byte = 0; byte < form->vector_bytes; byte += width)
-        bytes[byte] = (uint8_t)(byte / width & mask);
+        bytes[byte] = (uint8_t)((first + byte / width) & immediate);
     return ig_vector_of(form, bytes);
 }
 
@@ -152,9 +153,13 @@ static int lower_vector(const ig_lowering *state, const ig_nest_op *op, const in
                               op->immediate);
     case IG_LANE_ADD_DOT_PAIRS:
         return ig_add_dot(form, op->op, operands[0][k], operands[1][k], operands[2][k]);
+    case IG_LANE_PERMUTE_PAIR:
+        return ig_lanes_of_three(form, op->op, from, operands[0][k], operands[1][0],
+                                 operands[2][0]);
+    case IG_LANE_SELECT_BITS:
     case IG_OP_FMA:
-        return ig_compute(form, form->set->table[IG_OP_FMA][IG_DTYPE_INDEX(from)].instruction,
-                          operands[0][k], operands[1][k], operands[2][k], 0);
+        return ig_lanes_of_three(form, op->op, from, operands[0][k], operands[1][k],
+                                 operands[2][k]);
     case IG_OP_WHERE: return ig_lanes_where(form, operands[0][k], operands[1][k], operands[2][k]);
     case IG_LANE_LEFT_SHIFT_BY:
     case IG_LANE_RIGHT_SHIFT_BY:

@@ -19,14 +19,13 @@
  * FIELD       a             the unsigned `from` that starts at the immediate's byte of each lane
  * CONSTANT                  the parameter that the immediate numbers
  * LITERAL                   the immediate
- * LANE_NUMBERS              in each lane of a vector, its number, masked by the immediate
- * PERMUTE     index, table  as in lane_ops.h, always from the table's first vector
- * IOTA                      the port's position plus the immediate
- * LOAD                      the `from` at the port and the immediate, widened to `dtype`
- * GATHER      index         the `dtype` that starts `index` elements of `from` further on
- * GATHER_FOLDS  index       the same, where each fold has one index and lies side by side
- * PREFETCH                  asks for the memory that such a LOAD would read
- * STORE       a
+ * LANE_NUMBERS              in each lane of a vector, its number, masked by the immediate's low
+ * byte. The next byte is 1 for the second vector of a table PERMUTE     index, table  as in
+ * lane_ops.h, from a table's first vector; as is PERMUTE_PAIR IOTA                      the port's
+ * position plus the immediate LOAD                      the `from` at the port and the immediate,
+ * widened to `dtype` GATHER      index         the `dtype` that starts `index` elements of `from`
+ * further on GATHER_FOLDS  index       the same, where each fold has one index and lies side by
+ * side PREFETCH                  asks for the memory that such a LOAD would read STORE       a
  * CHECK       a             sets the port's byte if any bit of a is set
  * TOTAL                     what the op in the immediate has made of its terms so far
  * ACCUMULATE  total, a [, b]  adds a term: a itself, or the dot product or sum of distances that

@@ -9,7 +9,7 @@
 #include "graph/core/sizes.h"
 
 /* Accesses this many elements apart share a port, as the taps of a filter along a row do. */
-enum { NEAR = 64 };
+enum { NEAR = 64, MOST_FIELD_OPS = 6 };
 
 typedef struct port {
     ig_binding binding;
@@ -29,9 +29,9 @@ typedef struct translation {
     int *values;              /* by instruction and copy */
     int *sources; /* likewise, what a value is taken from: its total, or the word of a gathered run
                    */
-    const int *keys; /* see lookups.h */
-    int *tables;     /* like `values`: what it is for each value of its key */
-    int key;         /* whose table is being computed, or IG_NONE */
+    const int *keys;  /* see lookups.h */
+    int (*tables)[2]; /* like `values`: what it is for each value of its key, in two halves */
+    int key, half;    /* of the table that is being computed; or IG_NONE */
     port *ports;
     int port_count, port_capacity;
 } translation;
@@ -57,7 +57,7 @@ static int lane_numbers(translation *state, const ig_instruction *key) {
     ig_nest_builder *builder = &state->builder;
     int value =
         ig_nest_add(builder, IG_NEST_LANE_NUMBERS, key->dtype, key->dtype, IG_NONE, IG_NONE);
-    builder->values[value].op.immediate = mask_for(key);
+    builder->values[value].op.immediate = mask_for(key) | state->half << 8;
     return ig_nest_assume(builder, value, (ig_interval){0, mask_for(key)});
 }
 
@@ -66,8 +66,8 @@ static int operand_of(translation *state, const ig_instruction *instruction, int
     const ig_instruction *operand = &state->kernel->instructions[instruction->operands[k]];
     if (instruction->operands[k] == state->key) return lane_numbers(state, operand);
     bool is_table = state->key != IG_NONE && state->keys[instruction->operands[k]] != IG_NONE;
-    int value =
-        (is_table ? state->tables : state->values)[place_of(state, instruction->operands[k])];
+    int place = place_of(state, instruction->operands[k]);
+    int value = is_table ? state->tables[place][state->half] : state->values[place];
     if (ig_is_reduction(operand->op)) value = ig_nest_cast(&state->builder, value, operand->dtype);
     assert(state->builder.values[value].is_mask ||
            ig_nest_dtype(&state->builder, value) == operand->dtype);
@@ -358,39 +358,91 @@ static int add_instruction(translation *state, int number) {
     }
 }
 
-static bool has_constant(const ig_kernel *kernel, const ig_instruction *instruction, ig_op op) {
-    return instruction->op == op && ig_operand_of(kernel, instruction, 1)->op == IG_OP_CONSTANT;
+/* The constant that is an instruction's second operand, or -1. */
+static int64_t constant_in(const ig_kernel *kernel, const ig_instruction *instruction) {
+    const ig_instruction *second = ig_operand_of(kernel, instruction, 1);
+    return second->op == IG_OP_CONSTANT ? (int64_t)(uint32_t)second->immediate : -1;
 }
 
-/* A key in wide lanes. The fields of one byte share its widening, and the table repeats, so they
- * need no mask. */
-static int index_of(translation *state, int key) {
-    const ig_kernel *kernel = state->kernel;
-    const ig_instruction *own = &kernel->instructions[key];
-    int value = state->values[place_of(state, key)];
-    if (has_constant(kernel, own, IG_OP_AND) &&
-        ig_operand_of(kernel, own, 1)->immediate == (ig_bits)mask_for(own)) {
-        value = operand_of(state, own, 0);
-        own = ig_operand_of(kernel, own, 0);
+static int wide_bits(translation *state, int number, uint64_t needed, int depth);
+
+// NOLINTBEGIN(misc-no-recursion): at most MOST_FIELD_OPS deep
+/* The fields of one byte share its widening. */
+static int shifted_bits(translation *state, const ig_instruction *own, uint64_t needed, int depth) {
+    const ig_instruction *by = ig_operand_of(state->kernel, own, 1);
+    int bits = 8 * ig_width(own->dtype);
+    if (by->range.low < 0 || by->range.high >= bits || ig_is_signed(own->dtype) ||
+        (own->op == IG_OP_LEFT_SHIFT && needed >> bits))
+        return IG_NONE;
+    int a = wide_bits(state, own->operands[0],
+                      own->op == IG_OP_LEFT_SHIFT && by->range.low == by->range.high
+                          ? needed >> by->range.low
+                          : UINT32_MAX,
+                      depth);
+    return ig_nest_apply(&state->builder, own->op, IG_U32, a, operand_of(state, own, 1));
+}
+
+/* Where one field lies above another, each gives its own bits. */
+static int joined_bits(translation *state, const ig_instruction *own, uint64_t needed, int depth) {
+    for (int k = 0; k < 2; k++) {
+        const ig_instruction *high = ig_operand_of(state->kernel, own, k),
+                             *low = ig_operand_of(state->kernel, own, 1 - k);
+        int64_t count = high->op == IG_OP_LEFT_SHIFT ? constant_in(state->kernel, high) : -1;
+        if (count < 0 || count >= 8 || low->range.low < 0 || low->range.high >> count) continue;
+        uint64_t below = (1U << count) - 1;
+        int mask = ig_nest_constant(&state->builder, IG_U32, below);
+        int a = wide_bits(state, own->operands[1 - k], needed & below, depth);
+        int b = wide_bits(state, own->operands[k], needed & ~below, depth);
+        int value = ig_nest_add(&state->builder, IG_LANE_SELECT_BITS, IG_U32, IG_U32, mask, a);
+        state->builder.values[value].op.operands[2] = (int16_t)b;
+        return value;
     }
-    if (has_constant(kernel, own, IG_OP_RIGHT_SHIFT) && ig_width(own->dtype) < 4 &&
-        !ig_is_signed(own->dtype))
-        return ig_nest_with(&state->builder, IG_OP_RIGHT_SHIFT, IG_U32, operand_of(state, own, 0),
-                            ig_operand_of(kernel, own, 1)->immediate %
-                                (8 * (ig_bits)ig_width(own->dtype)));
+    return IG_NONE;
+}
+
+/* A u32 that has the `needed` bits of an integer, and any others. A permute ignores those, so most
+ * masks can go. */
+static int wide_bits(translation *state, int number, uint64_t needed, int depth) {
+    const ig_instruction *own = &state->kernel->instructions[number];
+    int value = IG_NONE;
+    bool opens = depth++ < MOST_FIELD_OPS && ig_op_has(own->op, IG_ELEMENTWISE) &&
+                 ig_is_integer(ig_operand_of(state->kernel, own, 0)->dtype) &&
+                 ig_width(ig_operand_of(state->kernel, own, 0)->dtype) <= 4;
+    if (opens && own->op == IG_OP_CAST && needed <= UINT8_MAX)
+        return wide_bits(state, own->operands[0], needed, depth);
+    if (opens && own->op == IG_OP_AND && constant_in(state->kernel, own) >= 0 &&
+        needed <= UINT8_MAX && !(needed & ~(uint64_t)constant_in(state->kernel, own)))
+        return wide_bits(state, own->operands[0], needed, depth);
+    if (opens && (own->op == IG_OP_LEFT_SHIFT || own->op == IG_OP_RIGHT_SHIFT))
+        value = shifted_bits(state, own, needed, depth);
+    if (opens && own->op == IG_OP_OR && needed <= UINT8_MAX &&
+        ig_has_instruction(state->builder.space->set, IG_LANE_SELECT_BITS, IG_U32))
+        value = joined_bits(state, own, needed, depth);
+    if (value != IG_NONE) return value;
+    value = ig_nest_assume(&state->builder, state->values[place_of(state, number)], own->range);
     return ig_nest_cast(&state->builder, value, IG_U32);
 }
+// NOLINTEND(misc-no-recursion)
 
 /* What the lookups leave unused is dropped later. */
 static int add_value(translation *state, int number) {
+    ig_nest_builder *builder = &state->builder;
     int key = state->keys[number];
     if (key == IG_NONE || key == number) return add_instruction(state, number);
+    int mask = mask_for(&state->kernel->instructions[key]),
+        lanes = builder->space->set->vector_bytes / 4;
+    int *tables = state->tables[place_of(state, number)];
     state->key = key;
-    int table = state->tables[place_of(state, number)] = add_instruction(state, number);
+    for (state->half = 0; state->half <= (mask >= lanes); state->half++)
+        tables[state->half] = add_instruction(state, number);
     state->key = IG_NONE;
     if (state->kernel->instructions[number].dtype != IG_F32) return add_instruction(state, number);
-    return ig_nest_add(&state->builder, IG_LANE_PERMUTE, IG_F32, IG_F32, index_of(state, key),
-                       table);
+    int index = wide_bits(state, key, (uint64_t)mask, 0);
+    if (mask < lanes)
+        return ig_nest_add(builder, IG_LANE_PERMUTE, IG_F32, IG_F32, index, tables[0]);
+    int value = ig_nest_add(builder, IG_LANE_PERMUTE_PAIR, IG_F32, IG_F32, index, tables[0]);
+    builder->values[value].op.operands[2] = (int16_t)tables[1];
+    return value;
 }
 
 /* A whole copy at a time keeps few values live. */
@@ -534,7 +586,8 @@ ig_bound_nest ig_translate(ig_workspace *space, const ig_fragment *fragment,
         state.copies *= (int)kernel->sizes[axis];
     }
     state.values = IG_WORKSPACE_NEW(space, int, kernel->instruction_count *state.copies);
-    state.tables = IG_WORKSPACE_NEW(space, int, kernel->instruction_count *state.copies);
+    state.tables = ig_workspace_reserve(
+        space, sizeof *state.tables * (size_t)(kernel->instruction_count * state.copies));
     state.sources = IG_WORKSPACE_NEW(space, int, kernel->instruction_count *state.copies);
     IG_MAKE_ROOM(space, state.builder.values, state.builder.capacity, kernel->instruction_count);
     for (; state.builder.stage < kernel->stage_count; state.builder.stage++)
