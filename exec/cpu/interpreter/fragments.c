@@ -107,12 +107,9 @@ static int append(ig_cutting *cutting, ig_instruction instruction) {
 /* A sum of floats is slow enough, and reads enough else, to lose the hardware's prefetcher. Its
  * matrix may be far away even if it is small, as one of a network's many is. */
 static bool streams_into_float_sum(const ig_assembler *assembler, const ig_instruction *load) {
-    const ig_bytecode *bytecode = assembler->bytecode;
-    const ig_kernel *kernel = bytecode->kernel;
+    const ig_kernel *kernel = assembler->bytecode->kernel;
     return kernel->stage_count == 2 && ig_is_row_axis(kernel, assembler->tiling->inner) &&
-           ig_depends_on_order(kernel) && load->varies & ~kernel->row_axes &&
-           ig_kernel_points(kernel, load->varies) * ig_width(load->dtype) >
-               ig_l1_bytes(bytecode->plan->target.caches);
+           ig_depends_on_order(kernel) && load->varies & ~kernel->row_axes;
 }
 
 /* Memory would lie idle while a kernel passes over its rows again, or while one of the
@@ -127,7 +124,10 @@ static ig_hint hint_for(const ig_cutting *cutting, const ig_instruction *instruc
     ig_place place = ig_place_in_memory(assembler, instruction, false);
     if (instruction->op == IG_OP_GATHER)
         return (ig_hint){.has_slack = bytecode->plan->buffers[place.buffer].has_slack};
-    if (instruction->op != IG_OP_LOAD || place.column != 1) return (ig_hint){0};
+    if (instruction->op != IG_OP_LOAD || place.column != 1 ||
+        ig_kernel_points(bytecode->kernel, instruction->varies) * place.width <=
+            IG_SCALED(ig_l1_bytes(bytecode->plan->target.caches)))
+        return (ig_hint){0};
     if (!cutting->is_part && streams_into_float_sum(assembler, instruction))
         return (ig_hint){.ahead = IG_PREFETCHED_BYTES / 4 / place.width};
     if (!bytecode->schedule->outgrows_cache) return (ig_hint){0};
