@@ -102,11 +102,29 @@ static int raised_product(ig_builder *builder, ig_op op, ig_dtype lane,
     return apply_in(builder, op, lane, a, b);
 }
 
+/* (a * b + 2^(count - 1)) >> count, from factors of 32 bits and a count of 32 or more. The bit that
+ * rounds is the highest that is shifted out. A GPU has one instruction for the whole product. */
+static int rounded_high_product(ig_builder *builder, const ig_instruction *product, int count) {
+    if (builder->planner->target->gpu.compute_units) return IG_NONE;
+    int high = raised_product(builder, IG_OP_MUL_HIGH, IG_I32, product, 0);
+    if (high == IG_NONE) return IG_NONE;
+    if (count > 32) {
+        high = ig_emit_op_scalar(builder, IG_OP_RIGHT_SHIFT, high, (ig_bits)(count - 33));
+        return ig_emit_op_scalar(builder, IG_OP_RIGHT_SHIFT,
+                                 ig_emit_op_scalar(builder, IG_OP_ADD, high, 1), 1);
+    }
+    int low = apply_in(builder, IG_OP_MUL, IG_I32, product->operands[0], product->operands[1]);
+    return ig_emit_op(builder, IG_OP_SUB, high,
+                      ig_emit_op_scalar(builder, IG_OP_RIGHT_SHIFT, low, 31));
+}
+
 /* (a * b + bias) >> count, whose range is `range`. No machine has a high product of bytes. */
 static int high_product(ig_builder *builder, const ig_instruction *product, ig_wide bias, int count,
                         ig_interval range) {
     int width = ig_width(product->dtype) / 2, bits = 8 * width;
     if (width < 2 || width < narrowest(builder)) return IG_NONE;
+    if (width == 4 && count >= bits && count < 2 * bits && 2 * bias == (ig_wide)1 << count)
+        return rounded_high_product(builder, product, count);
     if (bias)
         return width == 2 && count <= Q15_BITS && 2 * bias == 1 << count &&
                        ig_interval_fits(range, IG_I16)

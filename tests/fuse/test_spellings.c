@@ -265,6 +265,15 @@ static void high_products(void **state) {
         {IG_U8, IG_I32, "p = mul a 359; p = add p 256; r = bitwise_right_shift p 9",
          "mul_high_rounded"},
         {IG_I16, IG_I32, "p = mul a b; p = add p 16384; r = bitwise_right_shift p 15", "-mul_high"},
+        {IG_I32, IG_I64, "p = mul a b; p = add p 2147483648; r = bitwise_right_shift p 32",
+         "i32 = mul_high"},
+        {IG_I32, IG_I64, "p = mul a b; p = add p 4294967296; r = bitwise_right_shift p 33",
+         "i32 = mul_high"},
+        {IG_I32, IG_I64,
+         "p = mul a -1518500250; p = add p 549755813888; r = bitwise_right_shift p 40",
+         "i32 = mul_high"},
+        {IG_I32, IG_I64, "p = mul a b; p = add p 2147483647; r = bitwise_right_shift p 32",
+         "-mul_high"},
         {IG_I16, IG_I32, "p = mul a 9000; r = bitwise_right_shift p 14", "-mul_high"},
         {IG_U16, IG_I32, "p = mul a b; r = bitwise_right_shift p 16", "-mul_high"}};
     CHECK(examples);
