@@ -61,6 +61,13 @@ IG_ENTRY(ig_tensor *, stack)(int dim, ig_tensor *const *tensors, size_t count) {
     return ig_handle_of(ig_inner_stack(dim, given.nodes, count));
 }
 
+IG_ENTRY(ig_tensor *, lexsort)(ig_tensor *const *keys, const ig_order *orders, size_t count) {
+    IG_DEFAULT_FLOATS;
+    LIST(given);
+    if (!OPEN(given, keys, count)) return NULL;
+    return ig_handle_of(ig_inner_lexsort(given.nodes, orders, count));
+}
+
 IG_ENTRY(ig_status, eval)(ig_tensor *const *tensors, size_t count) {
     IG_DEFAULT_FLOATS;
     LIST(given);
@@ -192,6 +199,25 @@ WITH_INDICES(topk_with_indices, (ig_tensor * x, int dim, int64_t k, ig_tensor **
              (IG_NODE(x), dim, k, indices))
 WITH_INDICES(bottomk_with_indices, (ig_tensor * x, int dim, int64_t k, ig_tensor **indices),
              (IG_NODE(x), dim, k, indices))
+
+WITH_INDICES(unique_with_inverse, (ig_tensor * x, ig_tensor **indices), (IG_NODE(x), indices))
+
+IG_ENTRY(ig_tensor *, from_arrow)
+(ig_context *context, const struct ArrowSchema *schema, struct ArrowArray *array,
+ ig_tensor **valid) {
+    IG_DEFAULT_FLOATS;
+    ig_tensor *values = ig_inner_from_arrow(context, schema, array, valid);
+    hand_out(valid, 1);
+    return ig_handle_of(values);
+}
+
+IG_ENTRY(ig_status, to_arrow)
+(ig_tensor *x, ig_tensor *valid, struct ArrowSchema *schema, struct ArrowArray *array) {
+    IG_DEFAULT_FLOATS;
+    ig_tensor *mask = IG_NODE(valid);
+    if (valid && !mask) return ig_error_status();
+    return ig_inner_to_arrow(IG_NODE(x), mask, schema, array);
+}
 
 IG_ENTRY(ig_status, save_safetensors)
 (ig_tensor *const *tensors, const char *const *names, size_t count, const char *const *metadata,

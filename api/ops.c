@@ -132,6 +132,7 @@ IG_OP(bottomk, (ig_tensor *x, int dim, int64_t k), (IG_NODE(x), dim, k))
 IG_OP(argbottomk, (ig_tensor *x, int dim, int64_t k), (IG_NODE(x), dim, k))
 IG_OP(searchsorted, (ig_tensor *sorted, ig_tensor *values, ig_side side),
       (IG_NODE(sorted), IG_NODE(values), side))
+IG_OP(find, (ig_tensor *table, ig_tensor *keys), (IG_NODE(table), IG_NODE(keys)))
 IG_OP(unique, (ig_tensor *x), (IG_NODE(x)))
 
 /* ingot/index.h */
@@ -149,6 +150,7 @@ IG_OP(select_add, (ig_tensor *x, int dim, ig_tensor *indices, ig_tensor *y),
 IG_OP(scatter_nd, (ig_tensor *x, ig_tensor *indices, ig_tensor *y, ig_update update),
       (IG_NODE(x), IG_NODE(indices), IG_NODE(y), update))
 IG_OP(bincount, (ig_tensor *x, int64_t bins), (IG_NODE(x), bins))
+IG_OP(repeat_each, (ig_tensor *x, int dim, ig_tensor *counts), (IG_NODE(x), dim, IG_NODE(counts)))
 IG_OP(nonzero, (ig_tensor *x), (IG_NODE(x)))
 IG_OP(mask_select, (ig_tensor *x, ig_tensor *mask), (IG_NODE(x), IG_NODE(mask)))
 /* clang-format on */

@@ -13,17 +13,21 @@
  * MUL_ADD      a, b [, c]    a * b + c. The factors fit i16, and each has a dtype of its own, of 8
  *                            or 16 bits and no wider than `dtype`, which is that of c
  * FMA          c, a, b       of floats: c + a * b, rounded once if the instruction set can. It
- * comes only from a matmul WHERE        mask, a, b    mask ? a : b, where mask is a u8 that is 0 or
- * 1 CONSTANT                   `immediate`, as ig_bits IOTA                       the access's
- * position itself, wrapped to `dtype` LOAD                       the element at the access's
- * position GATHER       index         the element at position + index * step; index is unsigned,
- * below limit REDUCE       a             `combine` over the row. For ADD of integers, a may have
- * any dtype that is no wider, and is converted as by CAST; otherwise it has `dtype` ARG_REDUCE   a
- * the first coordinate, as i64, of the row's MINIMUM or MAXIMUM SCAN         a             the
- * inclusive running `combine` along the row, in a's dtype STORE        a             writes a at
- * the access's position SCATTER      index, a      accumulates a by `combine` at position + index *
- * step, with index as for GATHER. With STORE the last of a row wins. Rows never meet CHECK a,
- * highest    sets fault flag `immediate` if a > highest; both are unsigned
+ *                            comes only from a matmul
+ * WHERE        mask, a, b    mask ? a : b, where mask is a u8 that is 0 or 1
+ * CONSTANT                   `immediate`, as ig_bits
+ * IOTA                       the access's position itself, wrapped to `dtype`
+ * LOAD                       the element at the access's position
+ * GATHER       index         the element at position + index * step; index is unsigned, below limit
+ * PROBE        key           the answer of the search index that the access spans; both are i64
+ * REDUCE       a             `combine` over the row. For ADD of integers, a may have any dtype that
+ *                            is no wider, and is converted as by CAST; otherwise it has `dtype`
+ * ARG_REDUCE   a             the first coordinate, as i64, of the row's MINIMUM or MAXIMUM
+ * SCAN         a             the inclusive running `combine` along the row, in a's dtype
+ * STORE        a             writes a at the access's position
+ * SCATTER      index, a      accumulates a by `combine` at position + index * step, with index as
+ *                            for GATHER. With STORE the last of a row wins. Rows never meet
+ * CHECK        a, highest    sets fault flag `immediate` if a > highest; both are unsigned
  *
  * MUL_ADDs that are linked by c form a chain, whose true sum its `dtype` holds unless that has 32
  * bits. A REDUCE by ADD of a chain is a dot product, and of a DISTANCE a sum of absolute
@@ -82,7 +86,7 @@ typedef struct ig_border {
 
 typedef struct ig_access {
     ig_map map;
-    int64_t step, limit; /* of a GATHER or SCATTER; otherwise 0 */
+    int64_t step, limit; /* of a GATHER, SCATTER or PROBE; otherwise 0 */
     int buffer;          /* in the plan; IG_NONE for an IOTA */
     int border_count;    /* only a LOAD or an IOTA has any; `varies` has their coordinates' axes */
     const ig_border *borders;

@@ -124,6 +124,12 @@ static void describe_library_step(ig_planner *planner, const ig_value *value, ig
             step->matmul.taps = ig_planner_copy(planner, step->matmul.taps, sizeof(ig_taps));
         return;
     }
+    if (recipe->op == IG_OP_BUILD) {
+        step->kind = IG_STEP_BUILD;
+        step->build = (ig_build_step){(ig_search)recipe->bits, recipe->inputs[0]->recipe.count,
+                                      recipe->inputs[0]->buffer, value->buffer};
+        return;
+    }
     bool has_indices = recipe->op == IG_OP_ARGSORT;
     step->kind = IG_STEP_SORT;
     step->sort = (ig_sort_step){.dtype = ig_lane_dtype(recipe->inputs[0]->recipe.dtype),

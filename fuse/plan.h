@@ -8,6 +8,7 @@
 #include "fuse/region.h"
 #include "fuse/target.h"
 #include "fuse/trace.h"
+#include "graph/core/search.h"
 
 /* The first `kept` elements of the stable sort of each of `rows` dense rows. Nothing is empty, and
  * no output shares the input's slot. */
@@ -18,7 +19,19 @@ typedef struct ig_sort_step {
     int input, values, indices; /* buffers; one of the outputs may be IG_NONE */
 } ig_sort_step;
 
-typedef enum ig_step_kind { IG_STEP_KERNEL, IG_STEP_SORT, IG_STEP_MATMUL } ig_step_kind;
+/* Makes a search index of a table that is not empty. Only a CPU has such steps. */
+typedef struct ig_build_step {
+    ig_search search;
+    int64_t length;
+    int table, index; /* buffers of i64 */
+} ig_build_step;
+
+typedef enum ig_step_kind {
+    IG_STEP_KERNEL,
+    IG_STEP_SORT,
+    IG_STEP_MATMUL,
+    IG_STEP_BUILD
+} ig_step_kind;
 
 /* A box of a kernel's space, as a kernel of its own with the same instructions and axes. Its axes
  * may have size 1, and it has only the borders that it crosses. */
@@ -34,6 +47,7 @@ typedef struct ig_step {
         ig_kernel kernel;
         ig_sort_step sort;
         ig_matmul_step matmul;
+        ig_build_step build;
     };
     int partition_count; /* of a kernel on a CPU, at least 1 */
     ig_partition *partitions;
@@ -57,6 +71,7 @@ typedef struct ig_step {
     X(NESTED_GATHER, "a gather reads a gather")                                                    \
     X(BORDER, "its loads cannot follow a pad or a roll, or would do so too often")                 \
     X(KERNEL_FULL, "its consumer's kernel is full")                                                \
+    X(SERIAL, "computed on all threads, for a scatter that runs on one")                           \
     X(EARLY, "computed early, so that its large input can go")                                     \
     X(UPDATE, "computed first, so that the update needs no copy")
 

@@ -57,6 +57,8 @@ typedef struct ig_padding {
  * SCATTER      x, index, y      combine, layout, length: the limit, inner: the step, bits: row axes
  * SORT, ARGSORT  x              bits: descending, length, inner: the number kept
  * MATMUL       left, right      matmul
+ * BUILD        table            bits: the ig_search
+ * PROBE        index, keys      bits: the ig_search, length: the table's
  */
 typedef struct ig_recipe {
     ig_op op, combine;
@@ -139,7 +141,7 @@ typedef struct ig_sink {
 struct ig_group {
     ig_group *previous;
     int number;
-    ig_value *library; /* the SORT, ARGSORT or MATMUL that it runs; NULL for a kernel */
+    ig_value *library; /* the SORT, ARGSORT, MATMUL or BUILD that it runs; NULL for a kernel */
     ig_kernel_kind kind;
     ig_space space;
     unsigned row_axes;

@@ -2,7 +2,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "exec/cpu/interpreter/far.h"
 #include "exec/cpu/interpreter/launch.h"
+#include "exec/cpu/library/search/search.h"
+#include "exec/cpu/masks.h"
 #include "exec/cpu/packing.h"
 #include "exec/cpu/region.h"
 #include "exec/executor.h"
@@ -16,6 +19,7 @@ typedef struct cpu {
     ig_pool *pool;
     ig_tier tier;
     ig_scratch emitted; /* for emitted kernels, whose needs a plan cannot know ahead */
+    ig_mask_count counted;
 } cpu;
 
 static bool describe(int index, ig_device_info *info) {
@@ -157,6 +161,23 @@ static void parallel_for(void *state, int64_t count, ig_task *task, void *job) {
     ig_pool_run(self->pool, count, task, job);
 }
 
+static ig_status count_true(void *state, void *mask, int64_t count, int64_t *found) {
+    cpu *self = state;
+    update_pool(self);
+    self->counted.loops = IG_FOR_ISA(ig_mask_loops, self->host->settings.isa);
+    self->counted.mask = mask;
+    self->counted.count = count;
+    *found = ig_count_mask(&self->counted, self->pool);
+    return IG_OK;
+}
+
+static ig_status list_true(void *state, void *mask, int64_t count, void *indices) {
+    (void)mask, (void)count;
+    cpu *self = state;
+    ig_list_mask(&self->counted, indices, self->pool);
+    return IG_OK;
+}
+
 static ig_status prepare(void *state, const ig_plan *plan, void **prepared, size_t *workspace) {
     cpu *self = state;
     const ig_settings *settings = &self->host->settings;
@@ -192,6 +213,7 @@ static bool reserve_scratch(cpu *self, size_t bytes) {
 static void run_kernel(cpu *self, const ig_cpu_program *made, ig_promotion *kernel, uint8_t *faults,
                        ig_scratch workspace) {
     if (kernel->fastest != kernel->interpreted &&
+        !ig_gathers_far(kernel->interpreted, made->buffers) &&
         reserve_scratch(self, ig_launch_bytes(kernel->fastest, ig_pool_threads(self->pool))))
         ig_launch(kernel->fastest, made->buffers, faults, self->emitted, self->pool);
     else
@@ -223,6 +245,10 @@ static void run_step(cpu *self, ig_cpu_program *made, int number, uint8_t *fault
         made->sorter->run(&step->sort, memory_of(made, step->sort.input),
                           memory_of(made, step->sort.values), memory_of(made, step->sort.indices),
                           memory, self->pool);
+    } else if (step->kind == IG_STEP_BUILD) {
+        IG_FOR_ISA(ig_searcher, self->host->settings.isa)
+            ->build(step->build.search, made->buffers[step->build.table], step->build.length,
+                    made->buffers[step->build.index], self->pool);
     } else if (step->kind == IG_STEP_MATMUL) {
         run_matmul(self, made, number, workspace);
     } else {
@@ -282,6 +308,7 @@ static ig_status print(void *state, void *prepared, FILE *stream) {
 const ig_executor ig_cpu_executor = {
     .name = "cpu",
     .host_memory = true,
+    .builds_indexes = true,
     /* Starting a kernel takes about 100 ns. */
     .target = {.divides_in_floats = true,
                .joins_scatters = true,
@@ -296,6 +323,8 @@ const ig_executor ig_cpu_executor = {
     .release = ig_cpu_release,
     .ready_threads = ready_threads,
     .parallel_for = parallel_for,
+    .count_true = count_true,
+    .list_true = list_true,
     .prepare = prepare,
     .discard = discard,
     .program_bytes = program_bytes,

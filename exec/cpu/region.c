@@ -204,6 +204,7 @@ static void run_tile(void *argument, int64_t index, int thread) {
             switch (step_of(run, member)->kind) {
             case IG_STEP_KERNEL: run_kernel(run, self, member, &box); break;
             case IG_STEP_SORT: run_sort(run, self, member, &box); break;
+            case IG_STEP_BUILD: break; /* it is never a member */
             case IG_STEP_MATMUL: run_matmul(run, self, member, &box); break;
             }
         }

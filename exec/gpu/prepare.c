@@ -40,6 +40,7 @@ ig_status ig_gpu_prepare(void *state, const ig_plan *plan, void **prepared,
         switch (step->kind) {
         case IG_STEP_KERNEL: write_kernel(&builder, &step->kernel, step->grid); break;
         case IG_STEP_SORT: ig_write_sort(&builder, &step->sort); break;
+        case IG_STEP_BUILD: break; /* none is recorded for a GPU */
         case IG_STEP_MATMUL: ig_write_matmul(&builder, &step->matmul); break;
         }
         if (builder.scratch_bytes > *workspace_bytes) *workspace_bytes = builder.scratch_bytes;

@@ -108,6 +108,28 @@ static ig_reason obstacle_at_uses(const ig_planner *planner, const ig_value *val
     return IG_BECAUSE_NONE;
 }
 
+/* A scatter whose target is too large for private bins runs on one thread. Costly work that feeds
+ * it is done ahead, by them all. */
+static bool would_lose_threads(const ig_planner *planner, const ig_value *value) {
+    if (!ig_is_cpu(planner->target) || value->cost < IG_SHARED_AHEAD_COST) return false;
+    for (const ig_use *use = value->uses; use; use = use->next)
+        if (use->group->kind == IG_KERNEL_SCATTER && use->group->space.rank == 1 &&
+            ig_use_points(use) >= value->recipe.count &&
+            ig_value_bytes(use->group->sinks->target) > (double)ig_most_bin_bytes(planner->caches))
+            return true;
+    return false;
+}
+
+/* Whether a gather or scatter goes all over a table that needs much of the last cache. Two of them
+ * in one kernel would evict each other's. */
+static bool needs_the_cache(const ig_planner *planner, const ig_value *value) {
+    const ig_recipe *recipe = &value->recipe;
+    if (recipe->op != IG_OP_GATHER && recipe->op != IG_OP_SCATTER) return false;
+    return ig_is_cpu(planner->target) && recipe->inner == 1 && recipe->layout->space.rank == 1 &&
+           2 * recipe->inputs[1]->recipe.count >= recipe->length &&
+           recipe->length * ig_width(recipe->dtype) > ig_far_table_bytes(planner->caches) / 2;
+}
+
 static ig_reason reason_to_store(const ig_planner *planner, const ig_value *value) {
     ig_op op = value->recipe.op;
     if (value->stored) return value->stored;
@@ -117,6 +139,7 @@ static ig_reason reason_to_store(const ig_planner *planner, const ig_value *valu
     if (op == IG_OP_VIEW || op == IG_OP_IOTA) return IG_BECAUSE_NONE;
     if ((value->reduction == value || op == IG_OP_SCAN) && value->use_count > 1)
         return IG_BECAUSE_SHARED;
+    if (would_lose_threads(planner, value)) return IG_BECAUSE_SERIAL;
     if (op == IG_OP_PAD && !are_borders_cheap(planner, value)) return IG_BECAUSE_BORDER;
     if (op != IG_OP_PAD && !is_worth_inlining(planner, value, value->cost) &&
         !leaves_storing_to_operands(planner, value))
@@ -167,7 +190,8 @@ static void claim_input(ig_group *group, const ig_value *reduction) {
 /* A root for `value` in a group that shares its inputs and its space, or NULL. */
 static ig_use *join(ig_planner *planner, ig_group *group, ig_value *value) {
     if (!may_join(group, value) || has_memory_pressure(group, value) ||
-        would_delay(planner, group, value))
+        would_delay(planner, group, value) ||
+        (needs_the_cache(planner, value) && needs_the_cache(planner, group->sinks->target)))
         return NULL;
     if (value->reduction) claim_input(group, value->reduction);
     ig_position position = {.map = group->point_map};
@@ -322,7 +346,9 @@ static bool is_unordered(const ig_recipe *scatter) {
 /* Aggregates by one key share a kernel, which reads their columns once. */
 static ig_group *group_by_same_key(const ig_planner *planner, const ig_value *value) {
     const ig_recipe *recipe = &value->recipe;
-    if (!planner->target->joins_scatters || !is_unordered(recipe)) return NULL;
+    if (!planner->target->joins_scatters || !is_unordered(recipe) ||
+        needs_the_cache(planner, value))
+        return NULL;
     ig_group *group = planner->last_group;
     for (int seen = 0, first = first_group_for(value);
          group && group->number >= first && seen < IG_RECENT_GROUPS;
@@ -384,6 +410,7 @@ static void store(ig_planner *planner, ig_value *value) {
     case IG_OP_SCATTER: store_scatter(planner, value); break;
     case IG_OP_SORT:
     case IG_OP_ARGSORT:
+    case IG_OP_BUILD:
     case IG_OP_MATMUL: store_library(planner, value); break;
     default: store_computed(planner, value); break;
     }

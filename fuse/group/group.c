@@ -28,10 +28,11 @@ bool ig_group_has_room(const ig_group *group, int ops) {
     return group->op_count + ops <= IG_MOST_OPS && group->access_count + 3 * ops <= IG_MAX_ACCESSES;
 }
 
-/* Inlining a use replaces its access by those of its inputs, and by a mask if it has a fill. */
+/* Inlining a use replaces its access by those of its inputs, and by a mask if it has a fill. A
+ * probe keeps its own too. */
 bool ig_group_reserve(const ig_use *use) {
     ig_group *group = use->group;
-    int growth = ig_position_fills(use->position) - 1;
+    int growth = ig_position_fills(use->position) - (use->value->recipe.op != IG_OP_PROBE);
     for (int k = 0; k < 3 && use->value->recipe.inputs[k]; k++)
         growth += use->value->recipe.inputs[k]->recipe.op != IG_OP_CONSTANT;
     group->pending_accesses += growth > 0 ? growth : 0;
@@ -250,12 +251,21 @@ static bool find_table(const ig_use *use, ig_draft_position *table) {
     return true;
 }
 
+/* A gather of a small part of another picks that one's indices, and so skips the rest of its work.
+ * A position has room for one index, so the outer must not move the table. */
+static bool can_nest(const ig_use *use) {
+    ig_draft_position table;
+    return 2 * ig_use_points(use) <= use->value->recipe.count && find_table(use, &table) &&
+           !table.position.map.strides[IG_INDEX_AXIS];
+}
+
 bool ig_use_can_inline(const ig_planner *planner, const ig_use *use) {
     reduction_fit fit;
     ig_draft_position draft;
     switch (use->value->recipe.op) {
     case IG_OP_GATHER:
-        return !use->position->index && (!use->position->border_count || find_table(use, &draft));
+        if (use->position->index) return can_nest(use);
+        return !use->position->border_count || find_table(use, &draft);
     case IG_OP_PAD:
         return ig_position_under_pad(&use->group->space, use->position, &use->value->recipe,
                                      &draft);
@@ -359,6 +369,10 @@ void ig_use_inline(ig_planner *planner, ig_use *use) {
         use_input(planner, use, 0, ig_keep_position(planner, &draft));
     } else if (recipe->op == IG_OP_GATHER) {
         inline_gather(planner, use);
+    } else if (recipe->op == IG_OP_PROBE) {
+        use_input(planner, use, 0, position_at(planner, &(ig_map){0}));
+        use_input(planner, use, 1, use->position);
+        group->access_count++;
     } else if (ig_is_reduction(recipe->op)) {
         inline_reduction(planner, use);
     } else {

@@ -141,6 +141,13 @@ static int lower_along(ig_builder *builder, const ig_use *use, int x) {
     return ig_emit(builder, instruction, NULL, range);
 }
 
+static int lower_probe(ig_builder *builder, const ig_value *probe, int key) {
+    const ig_value *index = probe->recipe.inputs[0];
+    ig_access whole = {.buffer = index->buffer, .step = 1, .limit = index->recipe.count};
+    return ig_emit(builder, ig_instruction_of(IG_OP_PROBE, IG_I64, key, IG_NONE, IG_NONE), &whole,
+                   probe->range);
+}
+
 static int lower_use(ig_builder *builder, const ig_use *use) {
     if (!use->inlined) return lower_load(builder, use);
     const ig_recipe *recipe = &use->value->recipe;
@@ -156,6 +163,7 @@ static int lower_use(ig_builder *builder, const ig_use *use) {
     case IG_OP_PAD:
     case IG_OP_CAT:
     case IG_OP_GATHER: return operands[0];
+    case IG_OP_PROBE: return lower_probe(builder, use->value, operands[1]);
     case IG_OP_CHECK: return lower_check(builder, use->value, operands[0]);
     case IG_OP_CAST: return ig_emit_cast(builder, operands[0], recipe->dtype);
     case IG_OP_REINTERPRET: return ig_emit_reinterpret(builder, operands[0], recipe->dtype);

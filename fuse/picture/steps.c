@@ -124,6 +124,9 @@ static void list_operands(cluster *drawn, const ig_step *step) {
         add_operand(drawn, step->sort.input, IG_MAX_ELEMENTS, false);
         add_operand(drawn, step->sort.values, IG_MAX_ELEMENTS, true);
         add_operand(drawn, step->sort.indices, IG_MAX_ELEMENTS, true);
+    } else if (step->kind == IG_STEP_BUILD) {
+        add_operand(drawn, step->build.table, IG_MAX_ELEMENTS, false);
+        add_operand(drawn, step->build.index, IG_MAX_ELEMENTS, true);
     } else if (step->kind == IG_STEP_MATMUL) {
         ig_access accesses[IG_MATMUL_ACCESSES];
         ig_space space = ig_matmul_accesses(&step->matmul, accesses);
@@ -277,8 +280,10 @@ static void name_frame(ig_picture *picture, ig_frame *frame, const ig_step *step
                                         [IG_KERNEL_REDUCE] = "reduction",
                                         [IG_KERNEL_SCAN] = "scan",
                                         [IG_KERNEL_SCATTER] = "scatter"};
+    static const char *const libraries[] = {
+        [IG_STEP_SORT] = "sort", [IG_STEP_MATMUL] = "matmul", [IG_STEP_BUILD] = "search index"};
     frame->kernel = ++picture->kernel_count;
-    frame->title = frame->kind = step->kind == IG_STEP_SORT ? "sort" : "matmul";
+    frame->title = frame->kind = libraries[step->kind];
     if (step->kind != IG_STEP_KERNEL) return;
     frame->kind = kinds[step->kernel.kind];
     frame->title = ig_picture_text(picture, "%s over %s", frame->kind,

@@ -23,6 +23,15 @@ static void print_sort(const ig_sort_step *sort, FILE *stream) {
     if (sort->indices != IG_NONE) fprintf(stream, "  indices b%d\n", sort->indices);
 }
 
+static void print_build(const ig_build_step *build, FILE *stream) {
+    static const char *const answers[] = {[IG_FIRST_PLACE] = "first places",
+                                          [IG_COUNT_LOWER] = "counts of the lower",
+                                          [IG_COUNT_LOWER_OR_EQUAL] =
+                                              "counts of the lower or equal"};
+    fprintf(stream, "index %" PRId64 " keys, for %s\n  table b%d\n  index b%d\n", build->length,
+            answers[build->search], build->table, build->index);
+}
+
 static void print_matrix(const ig_access *access, int rank, ig_dtype dtype, FILE *stream) {
     fprintf(stream, "b%d[", access->buffer);
     ig_print_map(&access->map, rank, stream);
@@ -77,6 +86,7 @@ static void print_step(const ig_plan *plan, int number, FILE *stream) {
     switch (step->kind) {
     case IG_STEP_KERNEL: ig_print_kernel(&step->kernel, stream); break;
     case IG_STEP_SORT: print_sort(&step->sort, stream); break;
+    case IG_STEP_BUILD: print_build(&step->build, stream); break;
     case IG_STEP_MATMUL: print_matmul(&step->matmul, stream); break;
     }
     for (int k = 0; k < step->partition_count; k++)

@@ -22,6 +22,7 @@ int ig_op_cost(ig_op op, ig_dtype dtype, bool by_constant) {
     case IG_OP_DIV_IN_F64:
     case IG_OP_GATHER:
     case IG_OP_SCATTER: return IG_SEQUENCE_COST;
+    case IG_OP_PROBE:
     case IG_OP_PHILOX:
     case IG_OP_PHILOX_UPPER: return IG_PHILOX_COST;
     default: return ig_op_has(op, IG_SLOW) ? IG_SLOW_COST : ig_op_has(op, IG_ELEMENTWISE) ? 1 : 2;
@@ -34,6 +35,7 @@ static double cycles_per_point(const ig_kernel *kernel, const ig_instruction *in
                                int vector_bytes) {
     ig_op op = instruction->op;
     if (op == IG_OP_GATHER || op == IG_OP_SCATTER) return 1;
+    if (op == IG_OP_PROBE) return IG_PROBE_CYCLES;
     ig_dtype dtype = op == IG_OP_ARG_REDUCE || ig_op_has(op, IG_GIVES_BOOL)
                          ? kernel->instructions[instruction->operands[0]].dtype
                          : instruction->dtype;

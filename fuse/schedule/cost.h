@@ -54,6 +54,14 @@ static inline int64_t ig_cached_bytes(ig_caches caches) {
     return ig_lesser(caches.last_level * 7 / 4, IG_MOST_CACHED_FOOTPRINT);
 }
 
+/* Of a scatter's target. Private copies of a larger one do not pay. */
+static inline int64_t ig_most_bin_bytes(ig_caches caches) { return 2 * caches.l2; }
+
+/* Beyond this, a table that is indexed at random is mostly read from memory. */
+static inline int64_t ig_far_table_bytes(ig_caches caches) {
+    return IG_SCALED(ig_cached_bytes(caches) / 2);
+}
+
 /* The CPU that is assumed wherever a choice could change the order of float roundings, so that
  * results are the same on every machine. */
 extern const ig_target ig_nominal_cpu;

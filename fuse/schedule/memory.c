@@ -29,6 +29,11 @@ int ig_step_buffers(const ig_step *step, int *buffers) {
             buffers[access] = step->kernel.accesses[access].buffer;
         return step->kernel.access_count;
     }
+    if (step->kind == IG_STEP_BUILD) {
+        buffers[0] = step->build.table;
+        buffers[1] = step->build.index;
+        return 2;
+    }
     bool sorts = step->kind == IG_STEP_SORT;
     buffers[0] = sorts ? step->sort.input : step->matmul.left.buffer;
     buffers[1] = sorts ? step->sort.values : step->matmul.right.buffer;

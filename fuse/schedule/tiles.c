@@ -203,8 +203,7 @@ static unsigned reuse_axes(const ig_kernel *kernel, ig_caches caches) {
     return axes;
 }
 
-/* The bytes of the scatters' targets if it pays to keep `copies` of them, and otherwise 0. A copy
- * that is far larger than L2 does not. */
+/* The bytes of the scatters' targets if it pays to keep `copies` of them, and otherwise 0. */
 static int64_t bin_bytes(const ig_plan *plan, const ig_kernel *kernel, int copies) {
     int64_t bytes = 0;
     for (int number = 0; number < kernel->instruction_count; number++) {
@@ -212,7 +211,7 @@ static int64_t bin_bytes(const ig_plan *plan, const ig_kernel *kernel, int copie
         if (instruction->op != IG_OP_SCATTER) continue;
         const ig_buffer *target = &plan->buffers[kernel->accesses[instruction->access].buffer];
         if (instruction->combine == IG_OP_STORE ||
-            target->count * ig_width(target->dtype) > 2 * plan->target.caches.l2 ||
+            target->count * ig_width(target->dtype) > ig_most_bin_bytes(plan->target.caches) ||
             target->count * copies > ig_kernel_points(kernel, ~0U))
             return 0;
         bytes += target->count * ig_width(target->dtype);

@@ -16,14 +16,16 @@ enum {
     IG_STORE_COST = 8,     /* writing an element and reading it back, within the caches */
     IG_ROW_COST = 8,       /* starting or ending a loop over a row */
     IG_DISPATCH_COST = 40, /* interpreting one instruction, for a tile */
-    IG_MOST_REPEATED = 64, /* the code that computing a value again may add */
-    IG_PARTITION_COST = IG_SCALED(40000), /* the two strips beside an interior */
+    IG_SHARED_AHEAD_COST = 6 * IG_STORE_COST, /* half of it pays for a store past the caches */
+    IG_MOST_REPEATED = 64,                    /* the code that computing a value again may add */
+    IG_PARTITION_COST = IG_SCALED(40000),     /* the two strips beside an interior */
     IG_PAYING_RUN = 4, /* the ops in a narrow lane that pay for converting to it */
 };
 
 /* Costs, in a CPU's cycles. */
 enum {
     IG_TASK_CYCLES = IG_SCALED(6000),  /* several times what handing out a task costs */
+    IG_PROBE_CYCLES = 8,               /* for one key, in a search index that is in the cache */
     IG_MATMUL_CALL_CYCLES = 200,       /* for each matrix of a batch */
     IG_LAUNCH_CYCLES = IG_SCALED(400), /* of a region's member, in each tile */
     /* Choosing a kernel's vectors takes about 10 us, and emitting 30 instructions 100 us. */

@@ -262,6 +262,19 @@ static ig_value *scatter(ig_planner *planner, const ig_entry *entry) {
     return ig_value_cast(planner, ig_value_of(planner, &recipe, NULL), entry->dtype);
 }
 
+static ig_value *search(ig_planner *planner, const ig_entry *entry) {
+    ig_recipe recipe = {.op = entry->op,
+                        .dtype = entry->dtype,
+                        .count = entry->count,
+                        .bits = (ig_bits)entry->parameters[IG_SEARCH_KIND],
+                        .inputs = {ig_input_value(planner, entry, 0)}};
+    if (entry->op == IG_OP_PROBE) {
+        recipe.length = entry->parameters[IG_SEARCH_LENGTH];
+        recipe.inputs[1] = ig_input_value(planner, entry, 1);
+    }
+    return ig_value_of(planner, &recipe, NULL);
+}
+
 static ig_value *value_of_entry(ig_planner *planner, const ig_entry *entry,
                                 const bool *is_argsorted) {
     if (entry->op == IG_OP_SOURCE) {
@@ -297,6 +310,8 @@ static ig_value *value_of_entry(ig_planner *planner, const ig_entry *entry,
     case IG_OP_ARGSORT:
         return ig_simplify_sort(planner, entry, ig_input_value(planner, entry, 0),
                                 is_argsorted[entry->inputs[0]]);
+    case IG_OP_BUILD:
+    case IG_OP_PROBE: return search(planner, entry);
     case IG_OP_MATMUL: return ig_simplify_matmul(planner, entry);
     default: return elementwise(planner, entry);
     }

@@ -112,6 +112,7 @@ static ig_reason always_stored(ig_op op) {
     case IG_OP_SCATTER: return IG_BECAUSE_PIECES;
     case IG_OP_SORT:
     case IG_OP_ARGSORT:
+    case IG_OP_BUILD:
     case IG_OP_MATMUL: return IG_BECAUSE_LIBRARY_OUTPUT;
     default: return IG_BECAUSE_NONE;
     }
@@ -169,6 +170,9 @@ static ig_interval range_of(const ig_recipe *recipe) {
     case IG_OP_IOTA: return (ig_interval){0, recipe->count - 1};
     case IG_OP_ARG_REDUCE:
     case IG_OP_ARGSORT: return (ig_interval){0, recipe->length - 1};
+    case IG_OP_PROBE:
+        return recipe->bits == IG_FIRST_PLACE ? (ig_interval){-1, recipe->length - 1}
+                                              : (ig_interval){0, recipe->length};
     case IG_OP_CAT: return range_of_parts(recipe);
     default:
         return first ? range_from_inputs(recipe, &first->range, &second->range)
@@ -187,7 +191,8 @@ ig_dtype ig_stored_dtype(const ig_value *value) {
 static void describe(ig_planner *planner, ig_value *value) {
     ig_op op = value->recipe.op;
     bool pointwise = ig_op_has(op, IG_ELEMENTWISE) || op == IG_OP_CHECK;
-    bool recomputable = pointwise || op == IG_OP_VIEW || op == IG_OP_PAD || op == IG_OP_GATHER;
+    bool looks_up = op == IG_OP_GATHER || op == IG_OP_PROBE;
+    bool recomputable = pointwise || op == IG_OP_VIEW || op == IG_OP_PAD || looks_up;
     int cost = recomputable ? own_cost(&value->recipe) : 0;
     for (int k = 0; k < 3 && value->recipe.inputs[k]; k++) {
         ig_value *input = value->recipe.inputs[k];
@@ -196,7 +201,7 @@ static void describe(ig_planner *planner, ig_value *value) {
         bool is_spread =
             op == IG_OP_VIEW && input->recipe.count * IG_LONG_AXIS <= value->recipe.count;
         if (recomputable && !input->stored && !is_spread) cost += input->cost;
-        if (pointwise || (op == IG_OP_GATHER && k == 1)) inherit_digits(planner, value, input);
+        if (pointwise || (looks_up && k == 1)) inherit_digits(planner, value, input);
         if (pointwise && !input->stored && input->reduction) value->reduction = input->reduction;
     }
     for (int part = 0; part < value->recipe.part_count; part++)

@@ -72,8 +72,9 @@ void ig_verify_access(ig_verifier *verifier, const ig_kernel *kernel,
     int most_borders = op == IG_OP_LOAD || op == IG_OP_IOTA ? IG_MAX_BORDERS : 0;
     ig_require(verifier, ig_is_below(access->border_count, most_borders + 1), "too many borders");
     ig_require(verifier,
-               ig_op_has(op, IG_INDEXES) ? access->limit > 0 : !access->limit && !access->step,
-               "a GATHER or SCATTER has a limit, and nothing else has");
+               ig_op_has(op, IG_INDEXES) || op == IG_OP_PROBE ? access->limit > 0
+                                                              : !access->limit && !access->step,
+               "a GATHER, SCATTER or PROBE has a limit, and nothing else has");
     if (ig_op_has(op, IG_INDEXES))
         ig_require(verifier,
                    ig_lies_within(ig_operand_of(kernel, instruction, 0)->range, access->limit),

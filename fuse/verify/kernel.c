@@ -38,6 +38,7 @@ static int arity_of(ig_op op) {
     case IG_OP_SATURATE:
     case IG_OP_REINTERPRET:
     case IG_OP_GATHER:
+    case IG_OP_PROBE:
     case IG_OP_REDUCE:
     case IG_OP_ARG_REDUCE:
     case IG_OP_SCAN:
@@ -99,6 +100,7 @@ static bool has_right_dtypes(const ig_kernel *kernel, const ig_instruction *inst
     case IG_OP_FMA: return ig_is_float(dtype) && of[0] == dtype && of[1] == dtype && of[2] == dtype;
     case IG_OP_WHERE: return of[0] == IG_U8 && of[1] == dtype && of[2] == dtype;
     case IG_OP_GATHER: return is_unsigned(of[0]);
+    case IG_OP_PROBE: return dtype == IG_I64 && of[0] == IG_I64;
     case IG_OP_REDUCE:
         return dtype == of[0] ||
                (instruction->combine == IG_OP_ADD && ig_width(dtype) >= ig_width(of[0]));
@@ -196,7 +198,7 @@ static void verify_instructions(ig_verifier *verifier, const ig_kernel *kernel) 
         if (op == IG_OP_CHECK)
             ig_require(verifier, instruction->immediate < (uint64_t)verifier->plan->check_count,
                        "no such fault flag");
-        if (op == IG_OP_IOTA || op == IG_OP_LOAD || op == IG_OP_STORE ||
+        if (op == IG_OP_IOTA || op == IG_OP_LOAD || op == IG_OP_STORE || op == IG_OP_PROBE ||
             ig_op_has(op, IG_INDEXES)) {
             int access = instruction->access;
             ig_require(verifier, ig_is_below(access, kernel->access_count) && !is_taken[access],

@@ -111,7 +111,7 @@ static void follow_kernel(memory *self, const ig_kernel *kernel) {
 static void follow_library_step(memory *self, const ig_step *step) {
     const ig_buffer *buffers = self->verifier->plan->buffers;
     int used[IG_MAX_ACCESSES], count = ig_step_buffers(step, used);
-    int input_count = step->kind == IG_STEP_SORT ? 1 : 2;
+    int input_count = step->kind == IG_STEP_MATMUL ? 2 : 1;
     for (int k = 0; k < input_count; k++) note_read(self, used[k]);
     for (int k = input_count; k < count; k++) {
         if (used[k] == IG_NONE) continue;

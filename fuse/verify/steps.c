@@ -18,6 +18,13 @@ static void verify_sort(ig_verifier *verifier, const ig_sort_step *sort) {
         require_dense(verifier, sort->indices, IG_I64, sort->rows * sort->kept);
 }
 
+static void verify_build(ig_verifier *verifier, const ig_build_step *build) {
+    ig_require(verifier, ig_is_below(build->length - 1, IG_LONGEST_INDEXED),
+               "its table is empty or too long");
+    require_dense(verifier, build->table, IG_I64, build->length);
+    require_dense(verifier, build->index, IG_I64, ig_index_words(build->search, build->length));
+}
+
 static void verify_matmul(ig_verifier *verifier, const ig_matmul_step *matmul) {
     const ig_taps *taps = matmul->taps;
     ig_require(verifier, ig_is_below(matmul->batch_rank, IG_MAX_RANK - 1), "too many batch axes");
@@ -55,6 +62,7 @@ void ig_verify_steps(ig_verifier *verifier) {
         switch (step->kind) {
         case IG_STEP_KERNEL: ig_verify_kernel(verifier, &step->kernel); break;
         case IG_STEP_SORT: verify_sort(verifier, &step->sort); break;
+        case IG_STEP_BUILD: verify_build(verifier, &step->build); break;
         case IG_STEP_MATMUL: verify_matmul(verifier, &step->matmul); break;
         }
         if (step->grid) ig_verify_grid(verifier, &step->kernel, step->grid);

@@ -59,6 +59,7 @@ bool ig_check_float(const char *name, const ig_tensor *x);
 bool ig_check_same_device(const char *name, const ig_tensor *x, const ig_tensor *y);
 /* That they have one device and one dtype. */
 bool ig_check_alike(const char *name, const ig_tensor *x, const ig_tensor *y);
+bool ig_check_order(const char *name, int order);
 /* That the mask is bool, and on x's device. */
 bool ig_check_mask(const char *name, const ig_tensor *x, const ig_tensor *mask);
 

@@ -68,6 +68,12 @@ static inline bool ig_is_valid(const ig_tensor *handle) {
     return handle && entry->generation == (uintptr_t)handle % IG_GENERATIONS && entry->owners;
 }
 
+/* The handle's node while that lives, with or without an owner; or NULL. */
+static inline ig_tensor *ig_living_node_of(const ig_tensor *handle) {
+    const ig_handle_entry *entry = ig_handle_entry_of(handle);
+    return handle && entry->generation == (uintptr_t)handle % IG_GENERATIONS ? entry->tensor : NULL;
+}
+
 /* NULL unless the handle is valid. */
 static inline ig_tensor *ig_node_of(const ig_tensor *handle) {
     return ig_is_valid(handle) ? ig_handle_entry_of(handle)->tensor : NULL;

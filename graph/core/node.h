@@ -26,6 +26,8 @@
  * SORT         x              descending                  the first of a stable sort along the last
  *                                                         axis, as many as the node holds
  * ARGSORT      x              descending                  where those came from, as i64
+ * BUILD        table          search                      an index of the i64 table: see search.h
+ * PROBE        index, keys    search, table's length      the index's answer for each i64 key
  * MATMUL       a, b                                       leading dimensions broadcast, and integer
  *                                                         operands convert to the node's dtype
  * TRANSFER     x                                          x, which is on another device
@@ -50,6 +52,7 @@
 enum { IG_VIEW_OFFSET, IG_VIEW_STRIDES }; /* also ASSIGN */
 enum { IG_IOTA_START, IG_IOTA_STEP };
 enum { IG_GATHER_LIMIT, IG_GATHER_STEP, IG_GATHER_STRIDES };
+enum { IG_SEARCH_KIND, IG_SEARCH_LENGTH };
 enum { IG_ALONG_OP, IG_ALONG_OUTER, IG_ALONG_LENGTH, IG_ALONG_INNER, IG_ALONG_COUNT };
 enum { IG_SCATTER_OP, IG_SCATTER_AXIS, IG_SCATTER_LIMIT, IG_SCATTER_STEP, IG_SCATTER_STRIDES };
 
@@ -60,6 +63,7 @@ typedef struct ig_graph ig_graph;
 struct ig_device {
     ig_graph *graph;
     const char *name;
+    bool builds_indexes; /* it runs BUILD and PROBE */
 };
 
 /* What recording needs of an evaluated tensor's elements. exec's buffers begin with this. */

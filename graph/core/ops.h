@@ -105,6 +105,8 @@ typedef enum ig_trait {
     X(SCATTER, scatter, IG_INDEXES)                                                                \
     X(SORT, sort, 0)                                                                               \
     X(ARGSORT, argsort, 0)                                                                         \
+    X(BUILD, build, 0)                                                                             \
+    X(PROBE, probe, 0)                                                                             \
     X(MATMUL, matmul, 0)                                                                           \
     X(TRANSFER, transfer, 0)                                                                       \
     X(PAD, pad, 0)                                                                                 \

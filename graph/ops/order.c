@@ -17,15 +17,17 @@ typedef struct sorting {
     const int64_t *k;
 } sorting;
 
+bool ig_check_order(const char *name, int order) {
+    if (order == IG_ASCENDING || order == IG_DESCENDING) return true;
+    ig_refuse("%s: %d is not an order; pass IG_ASCENDING or IG_DESCENDING", name, order);
+    return false;
+}
+
 /* Returns the axis, or -1. */
 static int check_sorting(const sorting *how, const ig_tensor *x) {
     int axis = ig_check_axis(how->name, x, how->dim);
     if (axis < 0 || !ig_check_number(how->name, x, true)) return -1;
-    if (how->order != IG_ASCENDING && how->order != IG_DESCENDING) {
-        ig_refuse("%s: %d is not an order; pass IG_ASCENDING or IG_DESCENDING", how->name,
-                  (int)how->order);
-        return -1;
-    }
+    if (!ig_check_order(how->name, (int)how->order)) return -1;
     if (how->k && (*how->k < 0 || *how->k > x->shape[axis])) {
         ig_refuse("%s: k is %" PRId64 " for dim %d of %s; use 0 to %" PRId64, how->name, *how->k,
                   axis, ig_show(x).text, x->shape[axis]);
@@ -218,49 +220,4 @@ ig_tensor *ig_argbottomk(ig_tensor *x, int dim, int64_t k) {
 
 ig_tensor *ig_bottomk_with_indices(ig_tensor *x, int dim, int64_t k, ig_tensor **indices) {
     return sort_both((sorting){"bottomk_with_indices", dim, IG_ASCENDING, &k}, x, indices);
-}
-
-static bool check_search(const char *name, const ig_tensor *sorted, const ig_tensor *values,
-                         ig_side side) {
-    if (!ig_check_number(name, sorted, true) || !ig_check_alike(name, sorted, values)) return false;
-    if (side != IG_LEFT && side != IG_RIGHT) {
-        ig_refuse("%s: %d is not a side; pass IG_LEFT or IG_RIGHT", name, (int)side);
-        return false;
-    }
-    int rank = sorted->header.rank;
-    bool fits = rank == 1 || (rank > 1 && rank == values->header.rank);
-    for (int dim = 0; fits && dim < rank - 1; dim++)
-        fits = sorted->shape[dim] == values->shape[dim];
-    if (!fits)
-        ig_refuse(
-            "%s: cannot search %s for %s; the first needs rank 1, or the second's sizes in all "
-            "but the last dimension",
-            name, ig_show(sorted).text, ig_show(values).text);
-    return fits;
-}
-
-/* A binary search without branches: every value takes the same steps, each of them a gather, so
- * the whole search fuses, and a vector of values waits for its loads together. */
-ig_tensor *ig_searchsorted(ig_tensor *sorted, ig_tensor *values, ig_side side) {
-    const char *name = "searchsorted";
-    if (!sorted || !values) return ig_refuse_null(name);
-    if (!check_search(name, sorted, values, side)) return NULL;
-    ig_dims shape = ig_shape(values);
-    int last = sorted->header.rank - 1;
-    int64_t length = sorted->shape[last], strides[IG_MAX_RANK] = {0};
-    ig_dense_strides(last + 1, sorted->shape, strides);
-    strides[last] = 0;
-
-    ig_composite composite = ig_composite_begin(name, sorted->device);
-    ig_tensor *sought = ig_record_keys(values, true);
-    ig_tensor *passed = ig_record_constant(name, sorted->device, IG_I64, &shape, (ig_bits)-1);
-    for (int64_t choices = length + 1; choices > 1; choices -= choices / 2) {
-        ig_tensor *probe = ig_add_scalar(passed, choices / 2);
-        ig_tensor *found =
-            ig_record_keys(ig_record_gather(name, sorted, probe, &shape, length, 1, strides), true);
-        ig_tensor *passes =
-            side == IG_LEFT ? ig_lower(found, sought) : ig_lower_equal(found, sought);
-        passed = ig_mask_where(passed, passes, probe);
-    }
-    return ig_composite_end(composite, ig_add_scalar(passed, 1));
 }

@@ -1,4 +1,4 @@
-/* Data to and from other programs: NumPy's files, DLPack, and text. */
+/* Data to and from other programs: NumPy's files, DLPack, Arrow, and text. */
 #ifndef INGOT_EXCHANGE_H
 #define INGOT_EXCHANGE_H
 
@@ -41,6 +41,28 @@ IG_API ig_tensor *ig_from_dlpack_unversioned(ig_context *context, struct DLManag
  * even after ig_context_free. If the memory was itself borrowed, by ig_wrap or ig_from_dlpack, its
  * release waits for that too, and may run inside the deleter. */
 IG_API IG_MUST_CHECK struct DLManagedTensorVersioned *ig_to_dlpack(ig_tensor *tensor);
+
+/* Arrow's C data interface defines these, and its header too may be included anywhere or never. */
+struct ArrowSchema;
+struct ArrowArray;
+
+/* A rank-1 "cpu" tensor over the memory of an Arrow array of bools, integers or floats. Other types
+ * are refused. Bools, which Arrow keeps as bits, are unpacked where they are used.
+ *
+ * `*valid` is set to a bool tensor that is false at the nulls, where the values mean nothing. With
+ * NULL for `valid`, an array that has nulls is refused.
+ *
+ * The array is moved: its `release` becomes NULL, and the producer's is called once, inside a later
+ * call on this context. If this fails, the array stays the caller's. The schema always does. */
+IG_API ig_tensor *ig_from_arrow(ig_context *context, const struct ArrowSchema *schema,
+                                struct ArrowArray *array, ig_tensor **valid);
+
+/* Evaluates a rank-1 tensor other than bf16, and fills in an Arrow schema and array that lend its
+ * memory as ig_to_dlpack does; a GPU's is first copied to the CPU. It is null where the bools
+ * `valid`, of x's shape, are false; NULL means nowhere. The caller releases both. If this fails,
+ * neither is written. */
+IG_API IG_MUST_CHECK ig_status ig_to_arrow(ig_tensor *x, ig_tensor *valid,
+                                           struct ArrowSchema *schema, struct ArrowArray *array);
 
 /* Writes the tensor and a newline as NumPy's print does. Past 1,000 elements, only the first and
  * last three along each dimension are read and shown. */

@@ -39,12 +39,16 @@ IG_API ig_tensor *ig_scatter_nd(ig_tensor *x, ig_tensor *indices, ig_tensor *y, 
 /* How often each of 0 to bins - 1 occurs in x, as i64 of shape [bins]. Other values fault. */
 IG_API ig_tensor *ig_bincount(ig_tensor *x, int64_t bins);
 
-/* The shapes of the next two depend on the data, so they evaluate x or the mask, and wait. */
+/* The shapes of the rest depend on the data, so they evaluate x, the mask or the counts, and wait.
+ */
 
 /* The coordinates of the elements that are not 0, in row-major order, as i64 [found, rank]. */
 IG_API ig_tensor *ig_nonzero(ig_tensor *x);
 /* The elements of x where the bool mask is true, in row-major order, with rank 1. The two
  * broadcast. */
 IG_API ig_tensor *ig_mask_select(ig_tensor *x, ig_tensor *mask);
+/* NumPy's repeat: each slice of x along dim, as many times over as its own count. The counts have
+ * any integer dtype and rank 1, with one for each slice or one for all. None may be negative. */
+IG_API ig_tensor *ig_repeat_each(ig_tensor *x, int dim, ig_tensor *counts);
 
 #endif

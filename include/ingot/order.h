@@ -34,8 +34,21 @@ typedef enum ig_side { IG_LEFT, IG_RIGHT } ig_side;
  * sizes as `values` in all but that dimension, and each row of values searches its own row. */
 IG_API ig_tensor *ig_searchsorted(ig_tensor *sorted, ig_tensor *values, ig_side side);
 
+/* Each key's first place in `table`, or -1: i64, with the keys' shape. The table has rank 1, any
+ * order, and the keys' dtype. Every NaN finds every other. Nothing is evaluated. */
+IG_API ig_tensor *ig_find(ig_tensor *table, ig_tensor *keys);
+
+/* The stable argsort of the rows of a table, whose columns are `count` keys of rank 1 and one
+ * length. keys[0] decides first. Their dtypes may differ. NULL `orders` means all ascending.
+ *
+ * Keys of over 32 bits in all are packed by their ranges, so this evaluates them, and waits; unless
+ * they are computed from a placeholder. */
+IG_API ig_tensor *ig_lexsort(ig_tensor *const *keys, const ig_order *orders, size_t count);
+
 /* The distinct elements of x, ascending, with rank 1. That shape depends on the data, so this
  * evaluates x, and waits. */
 IG_API ig_tensor *ig_unique(ig_tensor *x);
+/* The same, and each element's place among them: i64, with x's shape. That is left pending. */
+IG_API ig_tensor *ig_unique_with_inverse(ig_tensor *x, ig_tensor **inverse);
 
 #endif

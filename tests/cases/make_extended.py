@@ -303,6 +303,43 @@ def takes(dtype: str) -> None:
     print("i = data i8 [] 3\nr = select line 0 i\nfault r")
 
 
+def first_places(table: Array, keys: Array) -> Array:
+    places = {key: place for place, key in reversed(list(enumerate(table.tolist())))}
+    return np.array([places.get(key, -1) for key in keys.ravel().tolist()]).reshape(keys.shape)
+
+
+def joins(dtype: str) -> None:
+    table, keys = data("table", sample(dtype, 12)), data("keys", sample(dtype, 3, 6))
+    check("find table keys", first_places(table, keys))
+    data("none", table[:0])
+    check("find none keys", np.full(keys.shape, -1))
+    values, inverse = np.unique(keys, return_inverse=True)
+    print("v i = unique_with_inverse keys")
+    print(f"expect v {written(values)}\nexpect i {written(inverse)}")
+    flags, last = data("flags", sample("bool", 12)), data("last", sample("i64", 12))
+    ranks = np.unique(table, return_inverse=True)[1]
+    check("lexsort 0 flags table last", np.lexsort([last, table, flags]))
+    check("lexsort 5 table flags last", np.lexsort([~last, flags, -ranks]))
+    counts = data("counts", generator.integers(0, 4, 6, np.uint8))
+    check("repeat_each keys 1 counts", np.repeat(keys, counts, 1))
+    data("twice", np.array([2]))
+    check("repeat_each keys 0 twice", np.repeat(keys, 2, 0))
+
+
+def large_joins(dtype: str) -> None:
+    x, few = noise("x", dtype, (70001,), 1, 50000), noise("few", dtype, (70001,), 2, 300)
+    print("x = mul x 40503\nfew = mul few 40503\ntable = slice_dim x 0 0 40000 1")
+    x, few = x * x.dtype.type(40503), few * x.dtype.type(40503)
+    check_sum("find table x", first_places(x[:40000], x))
+    check_sum("lexsort 2 few x", np.lexsort([~x, few]))
+    for name, keys in [("x", x), ("few", few)]:
+        print(f"u i = unique_with_inverse {name}")
+        values, inverse = np.unique(keys, return_inverse=True)
+        check_sum("cast u u64", values)
+        check_sum("cast i u64", inverse)
+    check_sum("repeat_each x 0 counts", np.repeat(x, noise("counts", "i8", x.shape, 3, 4)))
+
+
 FAULTS = """
 case a_coordinate_does_not_carry_into_its_neighbour
 x = zeros i32 [3,4]
@@ -323,6 +360,17 @@ r = bincount x 300
 fault r
 x = data u8 [1] 3
 r = bincount x 3
+fault r
+
+case find_keeps_the_faults_of_its_table_and_its_keys
+x = data u8 [2] 1 0
+q = div 1 x
+r = find q x
+fault r
+r = find x q
+fault r
+none = data u8 [0]
+r = find none q
 fault r
 
 case a_comparison_with_one_answer_keeps_a_fault
@@ -346,6 +394,8 @@ FAMILIES = {
     bitcasts: list(TYPES),
     reflections: ["bool", "u8", "i32", "f64"],
     takes: ["u8", "i64", "f32"],
+    joins: list(TYPES),
+    large_joins: ["u16", "i32", "u64"],
 }
 
 if __name__ == "__main__":

@@ -18,6 +18,14 @@ static inline ig_tensor *one_gradient(ig_tensor *loss, ig_tensor *input) {
     return ig_gradients(loss, &input, 1, &gradient) == IG_OK ? gradient : NULL;
 }
 
+/* Key k descends if bit k of `descending` is set. */
+static inline ig_tensor *lexsort_by_bits(uint64_t descending, ig_tensor *const *keys,
+                                         size_t count) {
+    ig_order orders[64];
+    for (size_t k = 0; k < 64; k++) orders[k] = descending >> k & 1 ? IG_DESCENDING : IG_ASCENDING;
+    return ig_lexsort(keys, count <= 64 ? orders : NULL, count);
+}
+
 /* The signatures that many ops share. */
 #define UNARY(name) OP(name, t, ig_##name(TENSOR(0)))
 #define BINARY(name)                                                                               \
@@ -143,6 +151,10 @@ static inline ig_tensor *one_gradient(ig_tensor *loss, ig_tensor *input) {
     OP(argbottomk, tai, ig_argbottomk(TENSOR(0), DIM(1), INTEGER(2)))                              \
     OP(bottomk_with_indices, taiR, ig_bottomk_with_indices(TENSOR(0), DIM(1), INTEGER(2), SECOND)) \
     OP(searchsorted, tte, ig_searchsorted(TENSOR(0), TENSOR(1), WORD(2)))                          \
+    OP(find, tt, ig_find(TENSOR(0), TENSOR(1)))                                                    \
+    OP(lexsort, uT, lexsort_by_bits(UNSIGNED(0), TENSORS))                                         \
+    OP(unique_with_inverse, tR, ig_unique_with_inverse(TENSOR(0), SECOND))                         \
+    OP(repeat_each, tax, ig_repeat_each(TENSOR(0), DIM(1), TENSOR(2)))                             \
     UNARY(unique)                                                                                  \
     UNARY(track)                                                                                   \
     UNARY(detach)                                                                                  \

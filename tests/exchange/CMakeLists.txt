@@ -1,7 +1,7 @@
 # Python cannot load a sanitized library.
 if(python AND NOT INGOT_SANITIZE)
   set(library INGOT_LIBRARY=$<TARGET_FILE:ingot>)
-  foreach(suite npy archives print)
+  foreach(suite npy archives arrow print)
     ingot_add_test(exchange_${suite} COMMAND ${python} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${suite}.py
                    ENVIRONMENT ${library})
   endforeach()

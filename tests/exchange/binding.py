@@ -93,6 +93,8 @@ ig = declare(
     ig_from_dlpack=(POINTER, POINTER, POINTER),
     ig_from_dlpack_unversioned=(POINTER, POINTER, POINTER),
     ig_to_dlpack=(POINTER, POINTER),
+    ig_from_arrow=(POINTER, POINTER, POINTER, POINTER, POINTER),
+    ig_to_arrow=(INT, POINTER, POINTER, POINTER, POINTER),
     ig_print=(INT, POINTER, POINTER),
 )
 libc = declare(c.CDLL(None), fopen=(POINTER, TEXT, TEXT), fclose=(INT, POINTER))

@@ -57,13 +57,33 @@ static int right_matrix(writer *op) {
     return operand(self, chance(self, 60) ? op->dtype : any_dtype(self), shape, true);
 }
 
+static int flattened(writer *op) {
+    op->shape = IG_DIMS(element_count(op->shape));
+    return op->subject = emit(op->draft, "reshape t%d [-1]", op->subject);
+}
+
+/* Most keys are in the table, or beside one that is. */
+static int choose_keys(writer *op) {
+    draft *self = op->draft;
+    if (chance(self, 25)) return operand(self, op->dtype, any_shape(self), true);
+    int places = indices(self, any_shape(self), op->shape.values[0]);
+    int keys = emit(self, "select t%d 0 t%d", op->subject, places);
+    if (keys == NONE || op->dtype == IG_BOOL || chance(self, 30)) return keys;
+    return emit(self, "add t%d t%d", keys, noise(self, op->dtype, shape_of(self, keys), 2));
+}
+
 static int choose_tensor(writer *op) {
     if (!op->subject_written) {
         op->subject_written = true;
         if (named(op, "bitcast")) return without_nans(op->draft, op->subject);
+        if (named(op, "find")) return flattened(op);
+        if (named(op, "searchsorted") && chance(op->draft, 60))
+            return op->subject = emit(op->draft, "sort t%d 0 asc", flattened(op));
         return op->row->signature[0] == 't' ? op->subject : guard(op, op->subject);
     }
     if (named(op, "matmul")) return right_matrix(op);
+    if ((named(op, "find") || named(op, "searchsorted")) && op->shape.rank == 1)
+        return choose_keys(op);
     ig_dims target = op->target;
     for (int dim = 0; dim < target.rank && strcmp(op->row->signature, "tt") == 0; dim++)
         if (target.values[dim] == 1 && chance(op->draft, 25)) /* the subject is broadcast */
@@ -115,6 +135,9 @@ static int choose_indices(writer *op) {
         op->shape.values[op->dim] = any_size(self, self->budget);
         return indices(self, op->target, size_along_dim(op));
     }
+    if (named(op, "repeat_each"))
+        return noise(self, IG_I16, IG_DIMS(chance(self, 10) ? 1 : size_along_dim(op)),
+                     element_count(op->shape) > self->budget ? 2 : 4);
     if (named(op, "_nd")) return choose_coordinates(op);
     op->target.values[op->dim] = 1;
     int64_t count = any_size(self, self->budget / (element_count(op->target) + 1) + 1);
@@ -128,12 +151,13 @@ static int choose_indices(writer *op) {
 
 static void write_tensors(writer *op) {
     draft *self = op->draft;
-    append(&op->line, " t%d", op->subject);
+    bool sorts = named(op, "lexsort");
+    append(&op->line, " t%d", sorts ? flattened(op) : op->subject);
     for (int64_t more = below(self, chance(self, 5) ? 40 : 4); more; more--) {
         ig_dims shape = op->shape;
         if (named(op, "cat") && chance(self, 60))
             shape.values[op->dim] = any_size(self, size_along_dim(op));
-        append(&op->line, " t%d", operand(self, op->dtype, shape, true));
+        append(&op->line, " t%d", operand(self, sorts ? any_dtype(self) : op->dtype, shape, true));
     }
 }
 

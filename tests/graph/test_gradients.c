@@ -58,6 +58,7 @@ static const double nudge = 1e-5, tolerance = 1e-6;
     X(scatter_set, ig_scatter(x, 1, PLACES, OTHER, IG_UPDATE_SET))                                 \
     X(scatter_min, ig_scatter(x, 1, PLACES, ig_sqrt(OTHER), IG_UPDATE_MIN))                        \
     X(scatter_max, ig_scatter(x, 1, PLACES, ig_sqrt(OTHER), IG_UPDATE_MAX))                        \
+    X(repeat_each, ig_repeat_each(x, 0, I32S(IG_DIMS(3), 2, 0, 1)))                                \
     X(mask_select, ig_mask_select(x, MASK))                                                        \
     X(sums, ig_mul(ig_sum_dims(CUBE, IG_DIMS(0, 2), IG_F64), ig_mean_dim(CUBE, 1)))                \
     X(max_and_min, ig_mul(ig_max_dim(x, 0), ig_add(ig_min_dim(x, 1), ig_max(x))))                  \

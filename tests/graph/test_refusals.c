@@ -178,6 +178,12 @@ static void reductions_and_order(void **state) {
     REFUSED("k is -1", bottomk, x, 1, -1);
     REFUSED("cannot search", searchsorted, x, column, IG_LEFT);
     REFUSED("not f16 [3]", unique, real);
+    REFUSED("inverse is NULL", unique_with_inverse, x, NULL);
+    REFUSED("rank 1", find, x, x);
+    REFUSED("not f16 [3]", find, real, real);
+    REFUSED("no keys", lexsort, &row, NULL, 0);
+    REFUSED("one length", lexsort, (ig_tensor *[]){row, x}, NULL, 2);
+    REFUSED("not an order", lexsort, &row, &(ig_order){(ig_order)2}, 1);
     REFUSED("rank 2", matmul, x, row, IG_I32);
     REFUSED("columns", matmul, x, x, IG_I32);
     REFUSED("leading", matmul, two, three, IG_I32);
@@ -200,6 +206,8 @@ static void indexing(void **state) {
     REFUSED("different dtypes", scatter_nd, x, row, real, IG_UPDATE_SET);
     REFUSED("negative", bincount, x, -1);
     REFUSED("[2, 3] and [2]", mask_select, x, mask);
+    REFUSED("counts u8 [2]", repeat_each, x, 1, row);
+    REFUSED("bool [2]", repeat_each, x, 0, mask);
 }
 
 static void null_keeps_the_first_error(void **state) {

@@ -171,7 +171,8 @@ static void record_op(session *self) {
     /* These work at once, some of them in the test's own code. */
     if (is_one_of(row, " strided_noise ") ||
         (is_one_of(row, " noise ") && is_large(calls->arguments[1].list)) ||
-        (is_one_of(row, " nonzero unique mask_select ") && first.is_heavy))
+        (is_one_of(row, " nonzero unique unique_with_inverse mask_select lexsort repeat_each ") &&
+         first.is_heavy))
         return;
     twins second = first;
     for (int side = 0; side < SIDES; side++) {

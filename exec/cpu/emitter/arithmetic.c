@@ -31,6 +31,7 @@ bool ig_can_emit(const ig_instruction_set *set, const ig_kernel *kernel,
     case IG_OP_ROTATE:
     case IG_OP_PHILOX:
     case IG_OP_PHILOX_UPPER: return true;
+    case IG_OP_PROBE:
     case IG_OP_SCATTER: return false; /* as scalar code among vectors, it was 10 to 30% slower */
     default:
         return (int)instruction->op >= IG_TABLE_OP_COUNT ||

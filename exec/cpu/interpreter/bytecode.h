@@ -69,6 +69,7 @@ typedef struct ig_tile_code {
     bool streams;    /* STORE: it is non-temporal */
     bool probes;     /* REDUCE of bytes: it first sees whether the start of a row decides it */
     bool prefetches; /* SCATTER: it asks for the memory that follows its updates */
+    bool is_far;     /* see ig_indexed */
     bool is_cached;  /* LOAD: it owns its register, which may still hold the last tile's copy */
     int out;         /* or IG_NONE */
     int in[3];       /* then copies of the first, so that all three can be looked up */

@@ -116,6 +116,7 @@ static ig_indexed table_of(const ig_thread_frame *frame, const ig_tile_code *cod
                         access->limit,
                         0,
                         frame->hits,
+                        code->is_far,
                         code->prefetches ? IG_PREFETCHED_BYTES : 0};
     if (frame->bins && code->instruction->op == IG_OP_SCATTER) {
         table.memory.start = frame->bins + bytecode->bin_offsets[code->instruction->access] +

@@ -101,6 +101,7 @@ typedef struct ig_indexed {
     int64_t step, limit;
     int64_t replica;      /* a scatter may add 1 to 3 times this to an element's place; may be 0 */
     struct ig_hits *hits; /* for the counted scatters */
+    bool is_far;          /* it outgrows the caches, so its elements are prefetched */
     int64_t ahead;        /* a scatter prefetches the bytes that lie this far past each update */
 } ig_indexed;
 
@@ -113,6 +114,7 @@ typedef struct ig_indexers {
      * The index is as wide as the element. */
     ig_index_tile *lookup[IG_SIZE_CLASSES];
     int64_t lookup_bytes[IG_SIZE_CLASSES];
+    ig_index_tile *probe; /* the memory is a search index, and the indices are its keys */
     /* op (the last for STORE), element, index, whether the tile is one scalar */
     ig_index_tile *scatter[IG_TABLE_OP_COUNT + 1][IG_DTYPE_COUNT][IG_SIZE_CLASSES][2];
     /* ADD of f32 by way of hits.h: by the index's size, and for one run of elements. */

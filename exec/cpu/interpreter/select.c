@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "exec/cpu/interpreter/assembler.h"
+#include "exec/cpu/interpreter/far.h"
 
 enum {
     MOST_CACHED_LOADS = 16,     /* more owned registers would crowd L1 */
@@ -277,7 +278,7 @@ static int dependent_gathers(const ig_assembler *assembler) {
 
 bool ig_has_better_gather(const ig_assembler *assembler, const ig_instruction *gather) {
     int64_t bytes = assembler->tiling->width * ig_width(gather->dtype);
-    return is_lookup(assembler, gather) ||
+    return is_lookup(assembler, gather) || ig_always_gathers_far(assembler->bytecode, gather) ||
            (indexes_rows(assembler, gather) && bytes > LONGEST_GATHERED_ROW) ||
            (assembler->tiling->width >= IG_LANE_MULTIPLE &&
             dependent_gathers(assembler) > MOST_DEPENDENT_GATHERS);
@@ -297,11 +298,23 @@ static int select_gather(ig_assembler *assembler, const ig_instruction *instruct
                                   instruction, per_row, index, IG_NONE, IG_NONE);
     code->place = ig_place_in_memory(assembler, instruction, code->per_row);
     code->is_exact = !looks_up;
+    code->is_far = ig_has_far_table(assembler->bytecode, instruction);
     if (rows)
         code->move = loops->copy_loops->copy[size];
     else
         code->index = looks_up ? loops->indexers->lookup[size]
                                : loops->indexers->gather[size][IG_SIZE_CLASS(index_dtype)];
+    return give_result(assembler, code, instruction->dtype);
+}
+
+static int select_probe(ig_assembler *assembler, const ig_instruction *instruction) {
+    bool per_row = is_per_row(assembler, instruction);
+    int keys = ig_tile_of(assembler, instruction->operands[0], per_row);
+    ig_tile_code *code =
+        add_code(assembler, IG_CODE_GATHER, instruction, per_row, keys, IG_NONE, IG_NONE);
+    code->place = ig_place_in_memory(assembler, instruction, code->per_row);
+    code->is_exact = true;
+    code->index = assembler->bytecode->loops->indexers->probe;
     return give_result(assembler, code, instruction->dtype);
 }
 
@@ -340,6 +353,7 @@ static void select_scatter(ig_assembler *assembler, const ig_instruction *instru
                                   instruction, false, index, value, IG_NONE);
     code->place = ig_place_in_memory(assembler, instruction, code->per_row);
     code->forwards = forwards;
+    code->is_far = ig_has_far_table(assembler->bytecode, instruction);
     /* The scalar loop is too slow to keep the hardware's prefetcher ahead. */
     code->prefetches = update->op == IG_OP_LOAD && assembler->bytecode->schedule->outgrows_cache;
     ig_dtype dtype = instruction->dtype,
@@ -523,6 +537,7 @@ static int select_instruction(ig_assembler *assembler, int number, bool upsweep)
     case IG_OP_CHECK: select_check(assembler, instruction); return IG_NONE;
     case IG_OP_IOTA: return select_iota(assembler, instruction);
     case IG_OP_GATHER: return select_gather(assembler, instruction);
+    case IG_OP_PROBE: return select_probe(assembler, instruction);
     case IG_OP_MUL_ADD: return select_mul_add(assembler, instruction);
     case IG_OP_REDUCE:
     case IG_OP_ARG_REDUCE:

@@ -42,6 +42,13 @@ typedef struct ig_multiplier {
                      const ig_matmul_memory *memory);
 } ig_multiplier;
 
+typedef struct ig_mask_loops {
+    int64_t (*count)(const uint8_t *mask, int64_t count);
+    /* Writes the places of the `found` trues that lie from `first` to before `last`. */
+    void (*list)(const uint8_t *mask, int64_t first, int64_t last, int64_t found, uint32_t *places);
+} ig_mask_loops;
+
+IG_DECLARE_PER_ISA(ig_mask_loops, ig_mask_loops);
 IG_DECLARE_PER_ISA(ig_sorter, ig_sorter);
 IG_DECLARE_PER_ISA(ig_multiplier, ig_multiplier);
 

@@ -185,6 +185,7 @@ void ig_block_release(ig_block *block) {
 static void destroy_contents(ig_storage *storage) {
     ig_contents *contents = (ig_contents *)storage;
     ig_block_release(contents->block);
+    if (contents->true_places) ig_block_release(contents->true_places);
     while (contents->packed_forms) {
         kept_form *form = contents->packed_forms;
         contents->packed_forms = form->next;

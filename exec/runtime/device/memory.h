@@ -80,6 +80,10 @@ typedef struct ig_contents {
     bool is_raw_bools; /* borrowed bytes that stand for bools: the only consumer is the cast to
                           those */
     struct ig_kept_form *packed_forms;
+    /* Of bools that have been counted: the u32 places of the true ones, or NULL. */
+    ig_block *true_places;
+    int64_t true_count;
+    const ig_tensor *true_handle; /* of the latest tensor that was made of those */
     struct ig_contents *next_unused;
 } ig_contents;
 

@@ -16,6 +16,8 @@ static void FOR_BOTH(unpack)(ig_packing packing, ig_keys keys, const void *sourc
     const WORD *words = source, mask = (WORD)ig_index_mask(&packing);
     KEY *values = target;
     if (values && packing.dropped) {
+        for (int64_t i = 0; i < count; i++)
+            __builtin_prefetch((const KEY *)keys.data + (words[i] & mask), 0, 2);
         for (int64_t i = 0; i < count; i++) values[i] = ((const KEY *)keys.data)[words[i] & mask];
     } else if (values) {
         for (int64_t i = 0; i < count; i++) {

@@ -60,11 +60,25 @@ static void insertion_sort(uint64_t *words, int64_t count) {
     }
 }
 
+/* Asks for the keys of all the words that tie, so that their misses overlap. False if none does. */
+static bool prefetch_ties(ig_keys keys, const uint64_t *words, int64_t count, uint64_t mask) {
+    uint64_t ties = 0;
+    for (int64_t place = 1; place < count; place++)
+        ties += (words[place] ^ words[place - 1]) <= mask;
+    for (int64_t place = 1; ties && place < count; place++) {
+        uint64_t wanted = mask & -(uint64_t)((words[place] ^ words[place - 1]) <= mask);
+        __builtin_prefetch(ig_keys_from(keys, (int64_t)(words[place - 1] & wanted)).data, 0, 2);
+        __builtin_prefetch(ig_keys_from(keys, (int64_t)(words[place] & wanted)).data, 0, 2);
+    }
+    return ties;
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion): one level for rows of up to 2^32 keys, and three for 2^48 */
 void ig_break_ties(const ig_packing *packing, ig_keys keys, uint64_t *words, int64_t count) {
     int shift = packing->index_bits;
     int spare_bits = (int)ig_larger(64 - shift - packing->dropped, 0);
     uint64_t mask = ig_index_mask(packing);
+    if (!prefetch_ties(keys, words, count, mask)) return;
     for (int64_t place = 1, fixed = 0; place < count; place++) {
         if ((words[place] ^ words[place - 1]) > mask ||
             ig_rank_at(keys, (int64_t)(words[place - 1] & mask)) <=

@@ -1,0 +1,96 @@
+#include "exec/runtime/run/companions.h"
+
+#include "exec/runtime/run/evaluate.h"
+#include "fuse/schedule/scale.h"
+#include "ingot.h"
+
+enum {
+    LEAST_ELEMENTS = IG_SCALED(1 << 16), /* less work costs about as much again as a plan */
+    LATEST_TENSORS = 256,
+    MOST_COMPANIONS = 31,
+    MOST_GROWTH = 4, /* they take at most this many times the largest tensor that is in play */
+};
+
+static bool is_sort(const ig_tensor *node) {
+    return node->header.op == IG_OP_SORT || node->header.op == IG_OP_ARGSORT;
+}
+
+/* Whether the evaluation goes through a node that costs far more to compute than to store. */
+static bool is_costly(const ig_tensor *node) {
+    ig_op op = node->header.op;
+    return is_sort(node) || op == IG_OP_SCATTER || op == IG_OP_PROBE || op == IG_OP_MATMUL;
+}
+
+static ig_tensor *viewed(ig_tensor *node) {
+    while (ig_is_whole_view(node) && !node->position) node = ig_inputs(node)[0];
+    return node;
+}
+
+/* Whether a node that the evaluation does not need would share a step with it: as the other half
+ * of a sort, or as a small aggregate of something that it reads. */
+static bool shares_a_step(const ig_walk *walk, ig_tensor *node) {
+    ig_op op = node->header.op;
+    if (is_sort(node)) {
+        for (int entry = 0; ig_inputs(node)[0]->position && entry < walk->count; entry++) {
+            ig_tensor *other = walk->nodes[entry];
+            if (!other->storage && is_sort(other) && ig_inputs(other)[0] == ig_inputs(node)[0])
+                return true;
+        }
+        return false;
+    }
+    if (op != IG_OP_SCATTER && op != IG_OP_REDUCE) return false;
+    const ig_tensor *key = viewed(ig_inputs(node)[op == IG_OP_SCATTER]);
+    return key->position && key->count >= LEAST_ELEMENTS &&
+           ig_is_small_part(node->count, key->count);
+}
+
+/* Floats are left out, as their sums' bits depend on the plan. So is a tensor that a later update
+ * may overwrite. */
+static bool is_companion(ig_walk *walk, ig_tensor *node) {
+    if (node->storage || ig_is_float(node->header.dtype) || ig_has_mark(node, IG_HEREDITARY))
+        return false;
+    if (!node->position) return shares_a_step(walk, node);
+    if (ig_is_update(node)) walk->visits[ig_inputs(node)[0]->position - 1].superseded = true;
+    return is_costly(node) && !walk->visits[node->position - 1].superseded;
+}
+
+/* Appends to a list that has the one tensor, and returns the new count. */
+static size_t add_companions(ig_context *context, ig_tensor **list) {
+    ig_walk *walk = &context->walk;
+    const ig_graph *graph = &context->graph;
+    if (!ig_walk_from(walk, list, 1, NULL, false)) return 1;
+    size_t count = 1, room = 0;
+    for (int entry = 0; walk->elements >= LEAST_ELEMENTS && entry < walk->count; entry++)
+        if (walk->nodes[entry]->storage || !ig_is_free_to_compute(walk->nodes[entry])) {
+            size_t bytes = MOST_GROWTH * ig_node_bytes(walk->nodes[entry]);
+            if (bytes > room) room = bytes;
+        }
+    for (size_t age = 1;
+         room && age <= graph->held_count && age <= LATEST_TENSORS && count <= MOST_COMPANIONS;
+         age++) {
+        ig_tensor *node = graph->held[graph->held_count - age];
+        if (!is_companion(walk, node) || ig_node_bytes(node) > room) continue;
+        room -= ig_node_bytes(node);
+        list[count++] = node;
+    }
+    ig_walk_unmark(walk, false);
+    return count;
+}
+
+/* A companion's fault stays with it, and without the memory for them all they are left out. */
+ig_status ig_eval_for_op(const char *name, ig_tensor *tensor) {
+    if (!tensor) return ig_fail_null(name);
+    ig_tensor *list[1 + MOST_COMPANIONS] = {tensor};
+    size_t count = tensor->storage || ig_has_mark(tensor, IG_SYMBOLIC)
+                       ? 1
+                       : add_companions(ig_context_of(tensor->device), list);
+    ig_status status = count > 1 ? ig_evaluate(list, count, IG_NOW) : IG_OK;
+    return status == IG_OK || status == IG_NO_MEMORY ? ig_evaluate_now(list, 1) : status;
+}
+
+ig_status ig_read_for_op(const char *name, ig_tensor *const *scalars, size_t count,
+                         int64_t *numbers) {
+    ig_tensor *all = ig_stack(0, scalars, count);
+    ig_status status = ig_eval_for_op(name, all);
+    return status == IG_OK ? ig_read(all, IG_I64, numbers, count * sizeof *numbers) : status;
+}

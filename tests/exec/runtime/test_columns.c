@@ -1,0 +1,231 @@
+/* Finding, grouping, ordering and filtering rows: each method against the reference device, which
+ * only sorts and bisects; and the work and memory that they take. */
+#include "tests/support/noise.h"
+#include "tests/support/runtime.h"
+#include "tests/support/tool.h"
+
+typedef ig_tensor *T;
+
+enum { ROWS = 70001 };
+
+typedef enum spread {
+    SPARSE,
+    DENSE,
+    HIGH_BITS,
+    LOW_BITS,
+    SKEWED,
+    EXTREMES,
+    OUTLIER,
+    SPREADS
+} spread;
+
+static int64_t key_at(spread kind, uint64_t seed, int64_t row, int64_t rows) {
+    uint64_t random = noise_at(seed, (uint64_t)row), id = random % (uint64_t)rows;
+    switch (kind) {
+    case SPARSE: return (int64_t)noise_at(0, id);
+    case DENSE: return (int64_t)id - 100;
+    case HIGH_BITS: return (int64_t)(id << 44);
+    case LOW_BITS: return INT64_MIN + (int64_t)(id * 4099);
+    case SKEWED: return (int64_t)noise_at(0, random >> 60 ? id % 20 : id);
+    case EXTREMES: return (int64_t)((uint64_t)INT64_MAX * (id % 2) + id % 5 - 2);
+    default: return row == 1 ? INT64_MAX : (int64_t)id;
+    }
+}
+
+static T keys_of(ig_device *device, spread kind, uint64_t seed, int64_t rows) {
+    int64_t *keys = calloc((size_t)rows, sizeof *keys);
+    assert_non_null(keys);
+    for (int64_t row = 0; row < rows; row++) keys[row] = key_at(kind, seed, row, rows);
+    T x = ig_from_data(device, IG_I64, IG_DIMS(rows), keys, (size_t)rows * sizeof *keys);
+    free(keys);
+    return x;
+}
+
+typedef T query(T x, T y);
+
+static T find(T x, T y) { return ig_find(x, y); }
+static T find_narrow(T x, T y) { return ig_find(ig_cast(x, IG_U32), ig_cast(y, IG_U32)); }
+static T search(T x, T y) {
+    T sorted = ig_sort(ig_cast(x, IG_U64), 0, IG_ASCENDING);
+    return ig_cat(0,
+                  (T[]){ig_searchsorted(sorted, ig_cast(y, IG_U64), IG_LEFT),
+                        ig_searchsorted(ig_sort(x, 0, IG_ASCENDING), y, IG_RIGHT)},
+                  2);
+}
+static T search_unsorted(T x, T y) {
+    return ig_sub(ig_searchsorted(x, y, IG_LEFT), ig_searchsorted(y, x, IG_RIGHT));
+}
+static T group(T x, T y) {
+    (void)y;
+    T inverse, values = ig_unique_with_inverse(x, &inverse);
+    return ig_cat(0, (T[]){values, inverse}, 2);
+}
+static T order(T x, T y) {
+    return ig_lexsort((T[]){ig_greater(x, y), x, y},
+                      (ig_order[]){IG_DESCENDING, IG_ASCENDING, IG_DESCENDING}, 3);
+}
+static T filter(T x, T y) { return ig_mask_select(x, ig_lower(ig_div_scalar(y, 2), x)); }
+
+static void compare_with_reference(query *record, spread kind, int64_t rows) {
+    ig_scope scope = ig_scope_begin(context);
+    ig_device *reference = ig_device_get(context, "reference");
+    T expected = record(keys_of(reference, kind, 1, rows), keys_of(reference, kind, 2, rows));
+    const void *bytes = ig_data(expected, IG_I64, NULL);
+    assert_non_null(bytes);
+    for (ig_isa isa = IG_ISA_BASELINE; isa <= IG_ISA_AVX512; isa++) {
+        if (ig_set_isa(context, isa) != IG_OK) continue;
+        assert_int_equal(ig_set_threads(context, 1 + (int)(isa + kind) % 3), IG_OK);
+        T got = record(keys_of(cpu, kind, 1, rows), keys_of(cpu, kind, 2, rows));
+        assert_int_equal(ig_byte_count(got), ig_byte_count(expected));
+        assert_memory_equal(ig_data(got, IG_I64, NULL), bytes, ig_byte_count(got));
+    }
+    ig_scope_end(scope);
+}
+
+static void every_spread_of_keys_gives_the_references_bits(void **state) {
+    (void)state;
+    query *const queries[] = {find, find_narrow, search, search_unsorted, group, order, filter};
+    const int64_t sizes[] = {1, 6, 129, 511, 512, 4096};
+    for (spread kind = 0; kind < SPREADS; kind++) {
+        for (size_t k = 0; k < COUNT_OF(queries) * COUNT_OF(sizes); k++)
+            compare_with_reference(queries[k % COUNT_OF(queries)], kind,
+                                   sizes[k / COUNT_OF(queries)]);
+        compare_with_reference(find, kind, ROWS);
+        compare_with_reference(group, kind, ROWS);
+    }
+    compare_with_reference(search, SKEWED, ROWS);
+}
+
+static void a_table_that_falls_once_is_searched_as_elsewhere(void **state) {
+    (void)state;
+    T sides[2];
+    for (int side = 0; side < 2; side++) {
+        ig_device *device = ig_device_get(context, side ? "reference" : "cpu");
+        T line = ig_arange(device, IG_I32, 0, 3 << 14, 1);
+        sides[side] = ig_to_device(ig_searchsorted(ig_roll(line, 0, 1 << 14), line, IG_LEFT), cpu);
+    }
+    assert_reads(ig_sum(ig_not_equal(sides[0], sides[1]), IG_I32), 0);
+}
+
+static void find_treats_floats_as_sorts_do(void **state) {
+    (void)state;
+    const float table[] = {1.5F, __builtin_nanf("1"), -0.0F},
+                keys[] = {0, -__builtin_nanf(""), 1.5F, 2};
+    T at = ig_find(ig_from_data(cpu, IG_F32, IG_DIMS(3), table, sizeof table),
+                   ig_from_data(cpu, IG_F32, IG_DIMS(4), keys, sizeof keys));
+    assert_reads(ig_cast(at, IG_I32), 2, 1, 0, -1);
+}
+
+static void find_is_lazy_and_stores_no_keys_or_places(void **state) {
+    (void)state;
+    T table = VECTOR(cpu, 7, 1 << 30, 21), keys = ig_arange(cpu, IG_I32, 0, 1 << 22, 1);
+    T total = ig_sum(ig_add_scalar(ig_find(table, ig_mul_scalar(keys, 7)), 1), IG_I32);
+    assert_int_equal(stats().kernels_run, 0);
+    assert_reads(total, 4);
+    assert_in_range(stats().kernels_run, 2, 3);
+    assert_in_range(stats().bytes_peak, 0, 1 << 21);
+}
+
+static void find_and_lexsort_can_be_captured(void **state) {
+    (void)state;
+    T inputs[] = {ig_placeholder(cpu, IG_I32, IG_DIMS(3)), ig_placeholder(cpu, IG_I32, IG_DIMS(3))};
+    T places = ig_find(inputs[0], inputs[1]);
+    T output = ig_cast(ig_lexsort((T[]){places, inputs[0]}, NULL, 2), IG_I32);
+    ig_function *function = ig_capture(inputs, 2, &output, 1);
+    assert_reads(ig_call(function, (T[]){VECTOR(cpu, 5, 4, 3), VECTOR(cpu, 4, 4, 9)}, 2), 2, 1, 0);
+    assert_reads(ig_call(function, (T[]){VECTOR(cpu, 1 << 30, 0, -7), VECTOR(cpu, 0, -7, 1)}, 2), 2,
+                 0, 1);
+}
+
+static void evaluated_views_are_taken(void **state) {
+    (void)state;
+    T x = ig_flip(counting(cpu, ROWS), IG_DIMS(0));
+    assert_int_equal(evaluate(x), IG_OK);
+    assert_reads(ig_mask_select(x, ig_lower_scalar(x, 2)), 1, 0);
+    assert_reads(ig_max(ig_unique(x)), ROWS - 1);
+}
+
+static void a_mask_is_listed_once(void **state) {
+    (void)state;
+    T x = counting(cpu, ROWS), mask = ig_greater_scalar(x, 0), first = ig_mask_select(x, mask);
+    ig_stats before = stats();
+    T second = ig_mask_select(ig_neg(x), mask);
+    assert_int_equal(stats().kernels_run, before.kernels_run);
+    assert_int_equal(stats().bytes_live, before.bytes_live);
+    assert_reads(ig_max(ig_abs(ig_add(first, second))), 0);
+}
+
+static void aggregates_by_one_key_are_evaluated_together(void **state) {
+    (void)state;
+    T x = counting(cpu, ROWS), key = ig_bitwise_and_scalar(x, 1);
+    T sums = ig_scatter_add(ig_zeros(cpu, IG_I32, IG_DIMS(3)), 0, key, key);
+    T faulty = ig_scatter_add(ig_zeros(cpu, IG_I32, IG_DIMS(1)), 0, key, key);
+    T present = ig_mask_select(sums, ig_greater_scalar(ig_bincount(key, 3), 0));
+    uint64_t kernels = stats().kernels_run;
+    assert_reads(sums, 0, ROWS / 2, 0);
+    assert_int_equal(stats().kernels_run, kernels);
+    assert_reads(present, 0, ROWS / 2);
+    assert_fails(evaluate(faulty), IG_DATA_FAULT, "scatter_add");
+}
+
+static void a_sort_beneath_a_mask_runs_once(void **state) {
+    (void)state;
+    T from, sorted = ig_sort_with_indices(ig_neg(counting(cpu, ROWS)), 0, IG_ASCENDING, &from);
+    T last = ig_mask_select(from, ig_equal_scalar(sorted, -5));
+    uint64_t kernels = stats().kernels_run;
+    assert_int_equal(ig_eval((T[]){sorted, from}, 2), IG_OK);
+    assert_int_equal(stats().kernels_run, kernels);
+    assert_reads(ig_cast(last, IG_I32), 5);
+}
+
+static void a_selective_filter_stores_no_gather_of_all_the_rows(void **state) {
+    (void)state;
+    enum { MANY = 1 << 22 };
+    T keys = ig_bitwise_and_scalar(ig_arange(cpu, IG_I32, 0, MANY, 1), 0xFFFFF);
+    T gathered =
+        ig_mul_scalar(ig_select(VECTOR(cpu, 0, 7), 0, ig_cast(ig_equal_scalar(keys, 9), IG_U8)), 3);
+    assert_reads(ig_mask_select(gathered, ig_greater_scalar(gathered, 0)), 21, 21, 21, 21);
+    assert_in_range(stats().bytes_peak, 0, MANY * 3 / 2);
+}
+
+/* The recipe of docs/columns.md. */
+static void many_rows_join_many(void **state) {
+    (void)state;
+    T left_key = VECTOR(cpu, 5, 9, 2, 5), right_key = VECTOR(cpu, 5, 2, 7, 5, 2);
+    T from, sorted = ig_sort_with_indices(right_key, 0, IG_ASCENDING, &from);
+    T end = ig_searchsorted(sorted, left_key, IG_RIGHT);
+    T matches = ig_sub(end, ig_searchsorted(sorted, left_key, IG_LEFT));
+    T left = ig_repeat_each(ig_arange(cpu, IG_I64, 0, 4, 1), 0, matches);
+    T shift = ig_select(ig_sub(end, ig_cumsum(matches, 0, IG_I64)), 0, left);
+    T right = ig_select(from, 0, ig_add(ig_arange(cpu, IG_I64, 0, 6, 1), shift));
+    assert_reads(ig_cast(left, IG_I32), 0, 0, 2, 2, 3, 3);
+    assert_reads(ig_cast(right, IG_I32), 0, 3, 1, 4, 0, 3);
+}
+
+static void counts_are_checked(void **state) {
+    (void)state;
+    T x = VECTOR(cpu, 1, 2, 3);
+    assert_refused(ig_repeat_each(x, 0, VECTOR(cpu, 2, -1, 2)), "repeat_each: 1 of the counts");
+    assert_refused(ig_repeat_each(x, 0, ig_full(cpu, IG_U64, IG_DIMS(3), UINT64_MAX)), "2^40");
+    T long_x = ig_zeros(cpu, IG_U8, IG_DIMS(1 << 24)); /* its counts add up to 2^64 */
+    assert_refused(ig_repeat_each(long_x, 0, ig_full(cpu, IG_I64, IG_DIMS(1), 1LL << 40)), "2^40");
+    assert_reads(ig_repeat_each(x, 0, VECTOR(cpu, 0, 2, 0)), 2, 2);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        RUNTIME_TEST(every_spread_of_keys_gives_the_references_bits),
+        RUNTIME_TEST(a_table_that_falls_once_is_searched_as_elsewhere),
+        RUNTIME_TEST(find_treats_floats_as_sorts_do),
+        RUNTIME_TEST(find_is_lazy_and_stores_no_keys_or_places),
+        RUNTIME_TEST(find_and_lexsort_can_be_captured),
+        RUNTIME_TEST(evaluated_views_are_taken),
+        RUNTIME_TEST(a_mask_is_listed_once),
+        RUNTIME_TEST(aggregates_by_one_key_are_evaluated_together),
+        RUNTIME_TEST(a_sort_beneath_a_mask_runs_once),
+        RUNTIME_TEST(a_selective_filter_stores_no_gather_of_all_the_rows),
+        RUNTIME_TEST(many_rows_join_many),
+        RUNTIME_TEST(counts_are_checked),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
