@@ -1,4 +1,5 @@
-foreach(example first_graph reading_dot devices deferred_reads life frames group_by int8_layer hamming)
+foreach(example first_graph reading_dot devices deferred_reads life frames group_by join int8_layer
+                hamming)
   add_executable(${example} ${example}.c)
   target_link_libraries(${example} PRIVATE ingot::ingot)
 endforeach()

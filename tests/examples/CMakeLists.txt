@@ -37,6 +37,7 @@ target_link_libraries(test_guide PRIVATE ingot::ingot ${INGOT_CMOCKA_LIBRARY})
 ingot_add_test(guide COMMAND test_guide)
 
 if(INGOT_BUILD_EXAMPLES)
+  add_output_test(example_join join "..40 20 20.\n .50 30 70..\n")
   add_output_test(example_first_graph first_graph
     "kernels run before the read: 0\nkernels run after the read: 1\nrow totals: 723 948\n")
   add_output_test(example_classifier classifier

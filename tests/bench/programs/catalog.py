@@ -75,8 +75,9 @@ FILTERS = Entry(
 COLUMNS = Entry(
     "columns",
     rows=(
-        *("q1", "q1.together", "q6", "q14", "q3", "q3.late", "join", "groupby", "groupby.runs"),
-        *("filter", "filter.rows", "sort", "sort.packed", "distinct"),
+        *("q1", "q1.together", "q6", "q14", "q3", "q3.late", "join", "join.find", "groupby"),
+        *("groupby.inverse", "groupby.runs", "filter", "filter.rows", "sort", "sort.lexsort"),
+        *("sort.packed", "distinct"),
     ),
     packages=(NUMPY, "duckdb==2.0.1", "polars==2.2.0", "pyarrow==27.0.0", "tpchgen-cli==4.0.0"),
     turn_seconds=0.2,

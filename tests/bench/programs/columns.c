@@ -116,10 +116,20 @@ static table join(void) {
         only(take(take(take(o_custkey, early), from), at), ig_equal(take(keys, at), l_sparse)),
         IG_I64));
 }
+static table join_find(void) {
+    T early = ig_lower_scalar(o_date, D1995_01_01);
+    T at = ig_find(ig_mask_select(o_sparse, early), l_sparse);
+    T customer = take(ig_mask_select(o_custkey, early), ig_clamp_min(at, 0));
+    return TABLE(ig_sum(only(customer, ig_greater_equal_scalar(at, 0)), IG_I64));
+}
 
 /* 1.5 million groups, with a sum and a count. */
 static table groupby(void) {
     T keys = ig_unique(l_sparse), group = ig_searchsorted(keys, l_sparse, IG_LEFT);
+    return TABLE(keys, sum_by(group, length(keys), l_price), ig_bincount(group, length(keys)));
+}
+static table groupby_inverse(void) {
+    T group, keys = ig_unique_with_inverse(l_sparse, &group);
     return TABLE(keys, sum_by(group, length(keys), l_price), ig_bincount(group, length(keys)));
 }
 static T differences(T x) { return ig_sub(x, head(ig_pad(x, IG_DIMS(1), IG_DIMS(0), 0))); }
@@ -157,6 +167,12 @@ static table sort(void) {
     return TABLE(take(l_shipdate, rows), take(l_price, rows), take(l_suppkey, rows),
                  take(l_orderkey, rows));
 }
+static table sort_lexsort(void) {
+    T rows = ig_lexsort((T[]){l_shipdate, l_price, l_suppkey},
+                        (ig_order[]){IG_ASCENDING, IG_DESCENDING, IG_ASCENDING}, 3);
+    return TABLE(take(l_shipdate, rows), take(l_price, rows), take(l_suppkey, rows),
+                 take(l_orderkey, rows));
+}
 /* The three keys packed in one, which needs their ranges: 14, 24 and 14 bits. */
 static table sort_packed(void) {
     T key = ig_add(ig_mul_scalar(i64(l_shipdate), 1 << 24), ig_scalar_sub(0xFFFFFF, i64(l_price))),
@@ -183,11 +199,14 @@ static const struct {
     {"q3", q3},
     {"q3.late", q3_late},
     {"join", join},
+    {"join.find", join_find},
     {"groupby", groupby},
+    {"groupby.inverse", groupby_inverse},
     {"groupby.runs", groupby_runs},
     {"filter", filter},
     {"filter.rows", filter_rows},
     {"sort", sort},
+    {"sort.lexsort", sort_lexsort},
     {"sort.packed", sort_packed},
     {"distinct", distinct},
 };
