@@ -56,7 +56,7 @@ static void decode(ig_planner *planner, const int64_t *words, size_t word_count)
         plan->entry_checks[number] = IG_NONE;
     }
     trace->results = words;
-    trace->is_segment = words + trace->result_count < plan->words + word_count;
+    trace->is_kept_whole = words + trace->result_count < plan->words + word_count;
 }
 
 static void add_slot(ig_plan *plan, const ig_entry *entry) {

@@ -211,7 +211,7 @@ static int list_segments(cutter *self, ig_segment *segments, int count) {
 bool ig_cut_into_segments(ig_planner *planner) {
     ig_plan *plan = planner->plan;
     const ig_trace *trace = &plan->trace;
-    if (trace->is_segment || trace->entry_count < IG_FEWEST_CUT_ENTRIES) return false;
+    if (trace->is_kept_whole || trace->entry_count < IG_FEWEST_CUT_ENTRIES) return false;
     cutter self = {planner, trace, .states = IG_SCRATCH(planner, entry_state, trace->entry_count)};
     int count = find_uses(&self) ? choose_cuts(&self) : 1;
     if (count == 1) return false;

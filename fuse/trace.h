@@ -6,7 +6,7 @@
  *   entries  inputs before consumers: an ig_node_header, the shape, the parameters, and for
  *            each input the number of its entry, or IG_SCALAR_INPUT
  *   results  the number of each result's entry; no two are the same, and none is a SOURCE
- *   0        only in a segment of a longer trace (segments.h), which is not cut again
+ *   0        only in a trace that is not to be cut into segments (segments.h), as a segment is
  *
  * Every evaluated node is a SOURCE, whose one parameter has the flags below. */
 #ifndef INGOT_FUSE_TRACE_H
@@ -58,7 +58,7 @@ typedef struct ig_trace {
     int entry_count, result_count;
     ig_entry *entries;
     const int64_t *results;
-    bool is_segment;
+    bool is_kept_whole;
 } ig_trace;
 
 #endif

@@ -133,6 +133,7 @@ static void a_fault_stays_with_what_follows_from_it(void **state) {
 
 static void memory_does_not_grow_with_the_layers(void **state) {
     (void)state;
+    assert_int_equal(ig_set_threads(context, 2), IG_OK);
     ig_tensor *weights = matrix(cpu, WIDTH, 1), *x = matrix(cpu, 100, 2);
     uint64_t before = stats().bytes_live;
     for (int layer = 0; layer < 500; layer++) x = ig_abs(ig_matmul(x, weights, IG_I32));
@@ -209,6 +210,20 @@ static void random_networks_are_right_on_a_gpu(void **state) {
     assert_networks_are_right(device, 3);
 }
 
+static void a_captured_function_is_cut_only_on_a_host(void **state) {
+    (void)state;
+    ig_device *devices[] = {cpu, open_remote(0)};
+    ig_tensor *expected = stack_of_layers(matrix(ig_device_get(context, "reference"), 1, 9));
+    for (int k = 0; k < 2; k++) {
+        ig_tensor *x = ig_placeholder(devices[k], IG_I32, IG_DIMS(1, WIDTH)),
+                  *y = stack_of_layers(x);
+        uint64_t before = stats().plans_built;
+        ig_function *function = ig_capture(&x, 1, &y, 1);
+        assert_int_equal(stats().plans_built - before, 2 - k);
+        assert_same(ig_call(function, (ig_tensor *[]){matrix(devices[k], 1, 9)}, 1), expected);
+    }
+}
+
 static void profiles_and_kernels_cover_every_segment(void **state) {
     (void)state;
     char *text;
@@ -235,6 +250,7 @@ int main(void) {
         RUNTIME_TEST(memory_does_not_grow_with_the_layers),
         RUNTIME_TEST(random_networks_are_right),
         RUNTIME_TEST(random_networks_are_right_on_a_gpu),
+        RUNTIME_TEST(a_captured_function_is_cut_only_on_a_host),
         RUNTIME_TEST(profiles_and_kernels_cover_every_segment),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

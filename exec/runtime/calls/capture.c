@@ -199,7 +199,7 @@ static ig_function *new_function(const ig_walk *walk, size_t input_count, size_t
         .recorded = ig_arena_copy(&arena, walk->nodes, node_bytes),
         .bound = ig_arena_copy(&arena, walk->nodes, node_bytes),
         .results = IG_NEW(&arena, ig_contents *, walk->requested),
-        .words = ig_arena_copy(&arena, walk->words, walk->word_count * sizeof(int64_t)),
+        .words = IG_NEW(&arena, int64_t, walk->word_count + 1),
         .word_count = walk->word_count,
     };
     made.arena = arena;
@@ -207,8 +207,10 @@ static ig_function *new_function(const ig_walk *walk, size_t input_count, size_t
         if (walk->nodes[entry]->header.input_count > made.most_inputs)
             made.most_inputs = walk->nodes[entry]->header.input_count;
     if (function && made.inputs && made.outputs && made.assigned && made.recorded && made.bound &&
-        made.results && made.words)
+        made.results && made.words) {
+        memcpy(made.words, walk->words, walk->word_count * sizeof(int64_t));
         return memcpy(function, &made, sizeof made);
+    }
     ig_arena_free(&arena);
     ig_fail_memory("capture");
     return NULL;
@@ -267,8 +269,10 @@ ig_function *ig_capture(ig_tensor *const *inputs, size_t input_count, ig_tensor 
 
 ig_status ig_function_prepare(ig_function *function) {
     if (function->prepared || function->result_count == 0) return IG_OK;
-    function->prepared =
-        ig_plan_cache_get(&function->backend->plans, function->words, function->word_count);
+    /* It is planned once in any case, and a GPU replays a whole plan with one launch. */
+    bool is_kept_whole = !ig_is_host(&function->backend->device);
+    function->prepared = ig_plan_cache_get(&function->backend->plans, function->words,
+                                           function->word_count + is_kept_whole);
     return function->prepared ? IG_OK : ig_error_status();
 }
 

@@ -32,7 +32,7 @@ struct ig_function {
     ig_tensor **recorded; /* the node of each entry, held */
     ig_tensor **bound;    /* the same, with the latest call's arguments for the placeholders */
     ig_contents **results;
-    int64_t *words;
+    int64_t *words; /* and then a 0 */
     size_t word_count;
     ig_prepared *prepared; /* NULL if there are no results, and after a change of settings */
     struct ig_function *prev, *next;
