@@ -9,7 +9,7 @@
 #include "graph/core/sizes.h"
 
 /* Accesses this many elements apart share a port, as the taps of a filter along a row do. */
-enum { NEAR = 64, MOST_FIELD_OPS = 6 };
+enum { NEAR = 64 };
 
 typedef struct port {
     ig_binding binding;
@@ -48,17 +48,12 @@ static int place_of(const translation *state, int number) {
     return number * state->copies + copy_on(state, state->kernel->instructions[number].varies);
 }
 
-/* The least mask of low bits that holds every value of a key. */
-static int mask_for(const ig_instruction *key) {
-    return 2 * ig_power_below((int64_t)key->range.high) - 1;
-}
-
 static int lane_numbers(translation *state, const ig_instruction *key) {
     ig_nest_builder *builder = &state->builder;
     int value =
         ig_nest_add(builder, IG_NEST_LANE_NUMBERS, key->dtype, key->dtype, IG_NONE, IG_NONE);
-    builder->values[value].op.immediate = mask_for(key) | state->half << 8;
-    return ig_nest_assume(builder, value, (ig_interval){0, mask_for(key)});
+    builder->values[value].op.immediate = ig_key_mask(key) | state->half << 8;
+    return ig_nest_assume(builder, value, (ig_interval){0, ig_key_mask(key)});
 }
 
 static int operand_of(translation *state, const ig_instruction *instruction, int k) {
@@ -358,78 +353,18 @@ static int add_instruction(translation *state, int number) {
     }
 }
 
-/* The constant that is an instruction's second operand, or -1. */
-static int64_t constant_in(const ig_kernel *kernel, const ig_instruction *instruction) {
-    const ig_instruction *second = ig_operand_of(kernel, instruction, 1);
-    return second->op == IG_OP_CONSTANT ? (int64_t)(uint32_t)second->immediate : -1;
+static int value_in_hand(void *user, int number) {
+    translation *state = user;
+    return ig_nest_assume(&state->builder, state->values[place_of(state, number)],
+                          state->kernel->instructions[number].range);
 }
-
-static int wide_bits(translation *state, int number, uint64_t needed, int depth);
-
-// NOLINTBEGIN(misc-no-recursion): at most MOST_FIELD_OPS deep
-/* The fields of one byte share its widening. */
-static int shifted_bits(translation *state, const ig_instruction *own, uint64_t needed, int depth) {
-    const ig_instruction *by = ig_operand_of(state->kernel, own, 1);
-    int bits = 8 * ig_width(own->dtype);
-    if (by->range.low < 0 || by->range.high >= bits || ig_is_signed(own->dtype) ||
-        (own->op == IG_OP_LEFT_SHIFT && needed >> bits))
-        return IG_NONE;
-    int a = wide_bits(state, own->operands[0],
-                      own->op == IG_OP_LEFT_SHIFT && by->range.low == by->range.high
-                          ? needed >> by->range.low
-                          : UINT32_MAX,
-                      depth);
-    return ig_nest_apply(&state->builder, own->op, IG_U32, a, operand_of(state, own, 1));
-}
-
-/* Where one field lies above another, each gives its own bits. */
-static int joined_bits(translation *state, const ig_instruction *own, uint64_t needed, int depth) {
-    for (int k = 0; k < 2; k++) {
-        const ig_instruction *high = ig_operand_of(state->kernel, own, k),
-                             *low = ig_operand_of(state->kernel, own, 1 - k);
-        int64_t count = high->op == IG_OP_LEFT_SHIFT ? constant_in(state->kernel, high) : -1;
-        if (count < 0 || count >= 8 || low->range.low < 0 || low->range.high >> count) continue;
-        uint64_t below = (1U << count) - 1;
-        int mask = ig_nest_constant(&state->builder, IG_U32, below);
-        int a = wide_bits(state, own->operands[1 - k], needed & below, depth);
-        int b = wide_bits(state, own->operands[k], needed & ~below, depth);
-        int value = ig_nest_add(&state->builder, IG_LANE_SELECT_BITS, IG_U32, IG_U32, mask, a);
-        state->builder.values[value].op.operands[2] = (int16_t)b;
-        return value;
-    }
-    return IG_NONE;
-}
-
-/* A u32 that has the `needed` bits of an integer, and any others. A permute ignores those, so most
- * masks can go. */
-static int wide_bits(translation *state, int number, uint64_t needed, int depth) {
-    const ig_instruction *own = &state->kernel->instructions[number];
-    int value = IG_NONE;
-    bool opens = depth++ < MOST_FIELD_OPS && ig_op_has(own->op, IG_ELEMENTWISE) &&
-                 ig_is_integer(ig_operand_of(state->kernel, own, 0)->dtype) &&
-                 ig_width(ig_operand_of(state->kernel, own, 0)->dtype) <= 4;
-    if (opens && own->op == IG_OP_CAST && needed <= UINT8_MAX)
-        return wide_bits(state, own->operands[0], needed, depth);
-    if (opens && own->op == IG_OP_AND && constant_in(state->kernel, own) >= 0 &&
-        needed <= UINT8_MAX && !(needed & ~(uint64_t)constant_in(state->kernel, own)))
-        return wide_bits(state, own->operands[0], needed, depth);
-    if (opens && (own->op == IG_OP_LEFT_SHIFT || own->op == IG_OP_RIGHT_SHIFT))
-        value = shifted_bits(state, own, needed, depth);
-    if (opens && own->op == IG_OP_OR && needed <= UINT8_MAX &&
-        ig_has_instruction(state->builder.space->set, IG_LANE_SELECT_BITS, IG_U32))
-        value = joined_bits(state, own, needed, depth);
-    if (value != IG_NONE) return value;
-    value = ig_nest_assume(&state->builder, state->values[place_of(state, number)], own->range);
-    return ig_nest_cast(&state->builder, value, IG_U32);
-}
-// NOLINTEND(misc-no-recursion)
 
 /* What the lookups leave unused is dropped later. */
 static int add_value(translation *state, int number) {
     ig_nest_builder *builder = &state->builder;
     int key = state->keys[number];
     if (key == IG_NONE || key == number) return add_instruction(state, number);
-    int mask = mask_for(&state->kernel->instructions[key]),
+    int mask = ig_key_mask(&state->kernel->instructions[key]),
         lanes = builder->space->set->vector_bytes / 4;
     int *tables = state->tables[place_of(state, number)];
     state->key = key;
@@ -437,7 +372,7 @@ static int add_value(translation *state, int number) {
         tables[state->half] = add_instruction(state, number);
     state->key = IG_NONE;
     if (state->kernel->instructions[number].dtype != IG_F32) return add_instruction(state, number);
-    int index = wide_bits(state, key, (uint64_t)mask, 0);
+    int index = ig_nest_index(&(ig_key_source){builder, state->kernel, value_in_hand, state}, key);
     if (mask < lanes)
         return ig_nest_add(builder, IG_LANE_PERMUTE, IG_F32, IG_F32, index, tables[0]);
     int value = ig_nest_add(builder, IG_LANE_PERMUTE_PAIR, IG_F32, IG_F32, index, tables[0]);

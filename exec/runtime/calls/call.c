@@ -121,8 +121,8 @@ static ig_status run_replay(ig_function *function, ig_arena *arena) {
 
 /* Records the outputs, with no storage yet, so that nothing can fail once an argument may have been
  * overwritten. False, with the error set, if it fails. */
-static bool record_outputs(const ig_function *function, ig_tensor **outputs) {
-    for (size_t i = 0; i < function->output_count; i++) {
+static bool record_outputs(const ig_function *function, ig_tensor **outputs, size_t count) {
+    for (size_t i = 0; i < count; i++) {
         const ig_output *output = &function->outputs[i];
         const ig_tensor *given = output->result == IG_NONE ? function->bound[output->entry] : NULL;
         if (given && given->storage && ig_fault_is_failure(&ig_contents_of(given)->fault)) {
@@ -141,8 +141,8 @@ static bool record_outputs(const ig_function *function, ig_tensor **outputs) {
 }
 
 /* Takes over the function's results. */
-static void fill_outputs(const ig_function *function, ig_tensor **outputs) {
-    for (size_t i = 0; i < function->output_count; i++) {
+static void fill_outputs(const ig_function *function, ig_tensor **outputs, size_t count) {
+    for (size_t i = 0; i < count; i++) {
         const ig_output *output = &function->outputs[i];
         ig_contents *contents = output->result == IG_NONE
                                     ? ig_contents_of(function->bound[output->entry])
@@ -155,29 +155,30 @@ static void fill_outputs(const ig_function *function, ig_tensor **outputs) {
         ig_contents_release(function->results[result]);
 }
 
-static bool run_on_pending(ig_function *function, ig_tensor *const *arguments,
-                           ig_tensor **results) {
+static bool run_on_pending(ig_function *function, ig_tensor *const *arguments, ig_tensor **results,
+                           size_t count) {
     ig_arena_start start;
     ig_arena arena = ig_arena_on(&start);
     bool ran =
         settle_arguments(function, arguments, &arena) == IG_OK &&
-        record_outputs(function, results) &&
+        record_outputs(function, results, count) &&
         (has_bound_view(function) ? run_replay(function, &arena) : run_own_plan(function)) == IG_OK;
     ig_arena_free(&arena);
     return ran;
 }
 
 /* False, with the error set, if there are no results. */
-static bool run(ig_function *function, ig_tensor *const *arguments, ig_tensor **results) {
+static bool run(ig_function *function, ig_tensor *const *arguments, ig_tensor **results,
+                size_t count) {
     ig_composite composite = ig_composite_begin("call", &function->backend->device);
     bool is_ready = bind_arguments(function, arguments);
-    if (is_ready ? !record_outputs(function, results) || run_own_plan(function) != IG_OK
-                 : !run_on_pending(function, arguments, results)) {
+    if (is_ready ? !record_outputs(function, results, count) || run_own_plan(function) != IG_OK
+                 : !run_on_pending(function, arguments, results, count)) {
         ig_composite_drop(composite);
         return false;
     }
-    fill_outputs(function, results);
-    return is_ready || ig_composite_end_all(composite, results, function->output_count);
+    fill_outputs(function, results, count);
+    return is_ready || ig_composite_end_all(composite, results, count);
 }
 
 static bool can_overwrite(const ig_tensor *variable) {
@@ -212,7 +213,8 @@ ig_status ig_call_all(ig_function *function, ig_tensor *const *arguments, size_t
         return ig_fail(IG_BAD_ARGUMENT, "call: the list of results is NULL; pass an array");
     if (check_call("call", function, arguments, argument_count, result_count) == IG_OK) {
         if (function->may_donate) donate(function, arguments, NULL, 0);
-        if (run(function, arguments, results)) return ig_report_first_fault(results, result_count);
+        if (run(function, arguments, results, result_count))
+            return ig_report_first_fault(results, result_count);
     }
     for (size_t i = 0; i < result_count; i++) results[i] = NULL;
     return ig_error_status();
@@ -227,7 +229,7 @@ ig_status ig_call_assign(ig_function *function, ig_tensor *const *arguments, siz
         return ig_error_status();
     donate(function, arguments, variables, variable_count);
     ig_composite composite = ig_composite_begin("call_assign", &function->backend->device);
-    if (!run(function, arguments, function->assigned)) return ig_error_status();
+    if (!run(function, arguments, function->assigned, variable_count)) return ig_error_status();
     ig_status status = ig_report_first_fault(function->assigned, variable_count);
     for (size_t i = 0; i < variable_count; i++)
         if (ig_assign(&variables[i], function->assigned[i]) != IG_OK) status = ig_error_status();

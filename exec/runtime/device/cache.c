@@ -23,6 +23,7 @@ static void list_allocations(ig_prepared *prepared) {
           largest_first);
 }
 
+// NOLINTBEGIN(misc-no-recursion): a segment has no segments of its own
 static void discard_programs(ig_plan_cache *cache, const ig_prepared *prepared) {
     const ig_plan *plan = prepared->plan;
     if (prepared->program) cache->executor->discard(cache->state, prepared->program);
@@ -210,6 +211,8 @@ ig_prepared *ig_plan_cache_get(ig_plan_cache *cache, const int64_t *words, size_
     found->references++;
     return found;
 }
+
+// NOLINTEND(misc-no-recursion)
 
 void ig_plan_cache_clear(ig_plan_cache *cache) {
     while (cache->table) evict_oldest(cache);
