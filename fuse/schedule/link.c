@@ -105,7 +105,7 @@ static void link(linker *self, int *slots) {
 }
 
 bool ig_link_segments(ig_plan *plan) {
-    size_t count = 0; /* every source is some segment's, so this bounds the slots too */
+    size_t count = (size_t)plan->source_count; /* a source may be in no segment */
     for (int number = 0; number < plan->segment_count; number++)
         count += (size_t)plan->segments[number].plan->slot_count;
     ig_arena scratch = {0};

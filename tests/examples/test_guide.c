@@ -96,6 +96,14 @@ static void several_outputs(void **state) {
     assert_int_equal(found, 89);
 }
 
+static void state_in_place(void **state) {
+    (void)state;
+    int32_t total = 0;
+#include "guide/State.inc"
+    assert_int_equal(ig_read(ig_sum(counts, IG_I32), IG_I32, &total, sizeof total), IG_OK);
+    assert_int_equal(total, 40);
+}
+
 static void strided_arguments(void **state) {
     (void)state;
     enum { height = 2, width = 2, pitch = 3 };
@@ -127,6 +135,7 @@ int main(void) {
                                        cmocka_unit_test(deferred_reads),
                                        cmocka_unit_test(captured_functions),
                                        cmocka_unit_test(several_outputs),
+                                       cmocka_unit_test(state_in_place),
                                        cmocka_unit_test(strided_arguments),
                                        cmocka_unit_test(seeing_what_runs)};
     if (sizeof tests / sizeof *tests != GUIDE_BLOCKS) {

@@ -224,6 +224,19 @@ static void a_captured_function_is_cut_only_on_a_host(void **state) {
     }
 }
 
+static void inputs_that_are_only_handed_on_have_slots_too(void **state) {
+    (void)state;
+    enum { COUNT = 1000 };
+    static ig_tensor *in[COUNT], *out[COUNT];
+    for (int k = 0; k < COUNT; k++) out[k] = in[k] = ig_placeholder(cpu, IG_I32, IG_DIMS(1, WIDTH));
+    out[0] = stack_of_layers(in[0]);
+    ig_function *function = ig_capture(in, COUNT, out, COUNT);
+    for (int k = 0; k < COUNT; k++) in[k] = matrix(cpu, 1, (uint64_t)k);
+    assert_int_equal(ig_call_all(function, in, COUNT, out, COUNT), IG_OK);
+    assert_same(out[0], stack_of_layers(matrix(ig_device_get(context, "reference"), 1, 0)));
+    assert_same(out[COUNT - 1], in[COUNT - 1]);
+}
+
 static void profiles_and_kernels_cover_every_segment(void **state) {
     (void)state;
     char *text;
@@ -251,6 +264,7 @@ int main(void) {
         RUNTIME_TEST(random_networks_are_right),
         RUNTIME_TEST(random_networks_are_right_on_a_gpu),
         RUNTIME_TEST(a_captured_function_is_cut_only_on_a_host),
+        RUNTIME_TEST(inputs_that_are_only_handed_on_have_slots_too),
         RUNTIME_TEST(profiles_and_kernels_cover_every_segment),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -4,6 +4,7 @@
 #include "exec/runtime/device/fault.h"
 #include "exec/runtime/run/evaluate.h"
 #include "graph/core/record.h"
+#include "graph/gradients/track.h"
 #include "ingot/scope.h"
 
 static ig_status check_argument(const char *name, size_t number, const ig_tensor *given,
@@ -183,8 +184,21 @@ static bool run(ig_function *function, ig_tensor *const *arguments, ig_tensor **
 
 static bool can_overwrite(const ig_tensor *variable) {
     return variable->storage && variable->references == 1 && variable->retains == 1 &&
-           !ig_has_mark(variable, IG_TRACKED | IG_PARAMETER | IG_DIFFERENTIATED) &&
-           ig_is_sole_owner(ig_contents_of(variable));
+           !ig_has_mark(variable, IG_TRACKED) && ig_is_sole_owner(ig_contents_of(variable));
+}
+
+/* The values are evaluated and have no path, so unlike ig_assign this cannot fail, and has no steps
+ * to bound. */
+static void assign_all(ig_tensor **variables, ig_tensor *const *values, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        ig_retain(ig_record_update(variables[i], values[i]))->marks |= IG_VARIABLE | IG_IN_LOOP;
+        if (variables[i]) ig_node_hold(variables[i]); /* it may be in several */
+    }
+    for (size_t i = 0; i < count; i++) {
+        ig_release(variables[i]);
+        if (variables[i]) ig_node_drop(variables[i]);
+        variables[i] = values[i];
+    }
 }
 
 /* Says in the trace which arguments the plan may overwrite: those that are given once, and that
@@ -229,12 +243,10 @@ ig_status ig_call_assign(ig_function *function, ig_tensor *const *arguments, siz
         return ig_error_status();
     donate(function, arguments, variables, variable_count);
     ig_composite composite = ig_composite_begin("call_assign", &function->backend->device);
-    if (!run(function, arguments, function->assigned, variable_count)) return ig_error_status();
-    ig_status status = ig_report_first_fault(function->assigned, variable_count);
-    for (size_t i = 0; i < variable_count; i++)
-        if (ig_assign(&variables[i], function->assigned[i]) != IG_OK) status = ig_error_status();
+    bool is_done = run(function, arguments, function->assigned, variable_count);
+    if (is_done) assign_all(variables, function->assigned, variable_count);
     ig_composite_drop(composite);
-    return status;
+    return is_done ? ig_report_first_fault(variables, variable_count) : ig_error_status();
 }
 
 ig_tensor *ig_call(ig_function *function, ig_tensor *const *arguments, size_t count) {

@@ -114,11 +114,9 @@ static bool is_free(ig_op op) {
 }
 
 static double packed_bytes_of(ig_tensor *node, const role *roles) {
-    if (node->storage) {
-        const ig_block *block = ig_contents_of(node)->block;
-        return block && (block->owner || block->on_release) ? (double)ig_node_bytes(node)
-                                                            : HUGE_VAL;
-    }
+    if (node->storage)
+        return ig_block_is_ours(ig_contents_of(node)->block) ? (double)ig_node_bytes(node)
+                                                             : HUGE_VAL;
     ig_op op = node->header.op;
     if (!is_free(op) && op != IG_OP_CAT &&
         (!ig_op_has(op, IG_ELEMENTWISE) || ig_op_has(op, IG_SLOW)))

@@ -222,9 +222,7 @@ static kept_form *find_packed(ig_contents *contents, const ig_packed_form *packi
 
 ig_block *ig_contents_packed(ig_contents *contents, const ig_packed_form *packing, uint64_t run) {
     ig_memory *memory = contents->owner;
-    const ig_block *source = contents->block;
-    if (source && source->whole) source = source->whole;
-    if (!source || (!source->owner && !source->is_mapped)) return NULL;
+    if (!ig_block_is_ours(contents->block)) return NULL;
     kept_form *form = find_packed(contents, packing, run);
     if (!form || form->first_run == run) return NULL;
     size_t bytes = sizeof(ig_packed) + packing->bytes;

@@ -54,6 +54,11 @@ ig_block *ig_block_part(ig_block *block, size_t offset);
 /* Takes a block's memory out of its pool for good, and returns the size that the executor's
  * `release` wants. The block then counts as borrowed. */
 size_t ig_block_disown(ig_block *block);
+/* Whether the host can neither change nor free the memory. False for NULL. */
+static inline bool ig_block_is_ours(const ig_block *block) {
+    if (block && block->whole) block = block->whole;
+    return block && (block->owner || block->is_mapped);
+}
 /* NULL is ignored by both. */
 void ig_block_release(ig_block *block);
 static inline ig_block *ig_block_hold(ig_block *block) {

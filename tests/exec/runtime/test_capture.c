@@ -208,6 +208,9 @@ large_weights_stay_packed_unless_unpacking_is_slow_or_their_memory_may_go(void *
     memset(bytes, 0x35, sizeof bytes);
     ig_tensor *owned = ig_from_data(cpu, IG_U8, IG_DIMS(256, 256), bytes, sizeof bytes);
     ig_tensor *borrowed = ig_wrap(cpu, IG_U8, IG_DIMS(256, 256), IG_NO_DIMS, bytes, NULL, NULL);
+    ig_tensor *part = ig_slice_dim(borrowed, 0, 0, 200, 1);
+    assert_int_equal(evaluate(part), IG_OK);
+    assert_true(bytes_kept_for(part, 0x35 * 256) >= 3 * sizeof bytes);
     assert_int_equal(bytes_kept_for(ig_bitwise_and_scalar(owned, 15), 5 * 256), 0);
     assert_true(bytes_kept_for(ig_div(owned, owned), 256) >= 4 * sizeof bytes);
     assert_true(bytes_kept_for(ig_bitwise_and_scalar(borrowed, 15), 5 * 256) >= 4 * sizeof bytes);
@@ -264,6 +267,18 @@ static void an_argument_that_is_given_twice_or_handed_on_is_not_overwritten(void
     assert_reads(variables[1], 6, 6);
 }
 
+static void assigning_results_evaluates_no_other_variable(void **state) {
+    (void)state;
+    ig_tensor *x = pair_of(cpu), *y = ig_add_scalar(x, 1), *other = NULL,
+              *count = VECTOR(cpu, 0, 0);
+    ig_function *step = ig_capture(&x, 1, &y, 1);
+    for (int k = 0; k < 2; k++) ig_assign(&other, ig_neg(other ? other : VECTOR(cpu, 1)));
+    for (int k = 0; k < 3000; k++)
+        assert_int_equal(ig_call_assign(step, &count, 1, &count, 1), IG_OK);
+    assert_int_equal(stats().kernels_run, 3000);
+    assert_reads(count, 3000, 3000);
+}
+
 static void bad_captures_are_refused(void **state) {
     (void)state;
     ig_device *device = open_remote(0);
@@ -315,6 +330,7 @@ int main(void) {
         RUNTIME_TEST(large_weights_stay_packed_unless_unpacking_is_slow_or_their_memory_may_go),
         RUNTIME_TEST(variables_are_updated_in_place_unless_something_else_holds_them),
         RUNTIME_TEST(an_argument_that_is_given_twice_or_handed_on_is_not_overwritten),
+        RUNTIME_TEST(assigning_results_evaluates_no_other_variable),
         RUNTIME_TEST(bad_captures_are_refused),
         RUNTIME_TEST(bad_calls_are_refused),
     };
