@@ -72,7 +72,7 @@ static void long_rows_are_split_for_the_threads(void **state) {
     (void)state;
     ig_tensor *x = input(IG_I32, IG_DIMS(1 << 20));
     assert_has(large(), ig_sum(x, IG_I32),
-               "tiles of 4096 i, boxes of 65536, on 4 threads, with partial totals");
+               "tiles of 4096 i, boxes of 90112, on 4 threads, with partial totals");
     assert_has(large(), ig_cumsum(x, 0, IG_I32), "on 4 threads, with chained totals");
     assert_has(large(), ig_bincount(x, 100), "on 4 threads, with private bins");
     assert_int_equal(count_for(small(), ig_sum(x, IG_I32), "totals"), 0);

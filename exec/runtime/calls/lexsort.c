@@ -19,10 +19,6 @@ typedef struct columns {
 } columns;
 
 static bool check_key(ig_tensor *const *keys, const ig_order *orders, size_t k) {
-    if (!keys[k]) {
-        ig_fail_null(NAME);
-        return false;
-    }
     if (!ig_check_number(NAME, keys[k], true) || !ig_check_same_device(NAME, keys[0], keys[k]) ||
         (orders && !ig_check_order(NAME, (int)orders[k])))
         return false;
@@ -97,6 +93,8 @@ static ig_tensor *sort_columns(const columns *self, ig_tensor *const *keys) {
 
 ig_tensor *ig_lexsort(ig_tensor *const *keys, const ig_order *orders, size_t count) {
     if (!keys || !count) return ig_refuse("%s: there are no keys; give one or more", NAME);
+    for (size_t k = 0; k < count; k++)
+        if (!keys[k]) return ig_refuse_null(NAME);
     for (size_t k = 0; k < count; k++)
         if (!check_key(keys, orders, k)) return NULL;
     columns self = {count, orders, calloc(3 * count, sizeof(ig_tensor *)),
