@@ -12,7 +12,7 @@ enum {
     /* The binary search of a smaller table stays in registers. */
     LEAST_TREE_BYTES = 1024,
     /* Copying this many elements into a tree costs what the tree saves on one search. */
-    ELEMENTS_PER_SEARCH = 8,
+    ELEMENTS_PER_SEARCH = 2,
 };
 
 /* i64 that are ordered as x is. */

@@ -12,7 +12,9 @@ enum {
     FEWEST_ON_CPU = IG_SCALED(1 << 16),
     FEWEST_ELSEWHERE = 1 << 22, /* on an H100, sorting wins at a million and marking at twenty */
     MOST_HASHED = IG_SCALED(1 << 18),
-    MARKS_PER_ELEMENT = 4,
+    /* Marks pay up to one for each element, or this many while they stay in L2. */
+    CACHED_MARKS_PER_ELEMENT = 4,
+    MOST_CACHED_MARKS = 1 << 18,
     ELEMENTS_PER_SAMPLE = 64,
     MOST_SAMPLES = 1 << 16,
     /* With one sample in this many seen only once, about as many elements are of unseen values. */
@@ -72,7 +74,9 @@ static ig_tensor *by_sample(const char *name, ig_tensor *x, uint64_t most_marks)
             return NULL;
         if (range_of(bounds) < most_marks) return by_marking(name, x, bounds[0], range_of(bounds));
     }
-    if (x->device->builds_indexes && seen[2] * SAMPLES_PER_SINGLETON <= sample->count)
+    /* Narrower elements are sorted quicker than they are hashed. */
+    if (x->device->builds_indexes && ig_width(x->header.dtype) == 8 &&
+        seen[2] * SAMPLES_PER_SINGLETON <= sample->count)
         return by_hashing(name, x, ig_mask_select(sample, starts));
     return by_sorting(name, x);
 }
@@ -84,7 +88,8 @@ static ig_tensor *distinct(const char *name, ig_tensor *x) {
     bool is_cpu = x->device->builds_indexes;
     bool is_few = x->count < (is_cpu ? FEWEST_ON_CPU : FEWEST_ELSEWHERE);
     uint64_t range = (uint64_t)(ig_highest(dtype) - ig_lowest(dtype));
-    uint64_t most_marks = MARKS_PER_ELEMENT * (uint64_t)x->count;
+    uint64_t most_marks = (uint64_t)ig_larger(
+        x->count, ig_lesser(CACHED_MARKS_PER_ELEMENT * x->count, MOST_CACHED_MARKS));
     if (range <= UINT8_MAX || (range < most_marks && (is_cpu || !is_few)))
         return by_marking(name, x, (int64_t)ig_lowest(dtype), range);
     return is_few ? by_sorting(name, x) : by_sample(name, x, most_marks);
