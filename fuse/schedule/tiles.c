@@ -405,6 +405,14 @@ static int live_bytes(const ig_kernel *kernel, int *last_uses) {
     return most;
 }
 
+bool ig_has_far_table(const ig_plan *plan, const ig_kernel *kernel,
+                      const ig_instruction *instruction) {
+    if (kernel->rank > 1 || instruction->access == IG_NONE) return false;
+    const ig_access *access = &kernel->accesses[instruction->access];
+    return access->step == 1 && !access->map.strides[0] &&
+           access->limit * ig_width(instruction->dtype) > ig_far_table_bytes(plan->target.caches);
+}
+
 /* The points in a tile whose live values fill L1. A word for each stands for the memory that it
  * reads and writes. */
 static int64_t most_lanes(ig_planner *planner, const ig_kernel *kernel) {
@@ -415,6 +423,10 @@ static int64_t most_lanes(ig_planner *planner, const ig_kernel *kernel) {
                           sizeof(int32_t));
     /* A scatter's scalar loop hides misses of L1, and is up to 1.15x quicker in longer runs. */
     if (kernel->kind == IG_KERNEL_SCATTER) bytes = ig_lesser(bytes, sizeof(int64_t));
+    /* Prefetches stop at the end of a tile, and then take a whole miss to start again. */
+    for (int number = 0; number < kernel->instruction_count; number++)
+        if (ig_has_far_table(planner->plan, kernel, &kernel->instructions[number]))
+            bytes = ig_lesser(bytes, sizeof(int32_t));
     return ig_larger(ig_power_below(ig_l1_bytes(planner->plan->target.caches) / bytes),
                      IG_FEWEST_LANES);
 }

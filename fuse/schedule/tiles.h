@@ -64,6 +64,10 @@ typedef struct ig_schedule {
     unsigned cut_axes; /* on which a launch may cover any range, and not only whole boxes */
 } ig_schedule;
 
+/* Whether the instruction takes a list of indices or keys to a table that outgrows the caches. */
+bool ig_has_far_table(const ig_plan *plan, const ig_kernel *kernel,
+                      const ig_instruction *instruction);
+
 struct ig_planner;
 
 /* Schedules a kernel, any of whose axes may have size 1, for at most `threads`. The plan's buffers

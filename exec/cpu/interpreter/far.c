@@ -1,14 +1,6 @@
 #include "exec/cpu/interpreter/far.h"
 
 #include "exec/cpu/interpreter/jumps.h"
-#include "fuse/schedule/cost.h"
-
-bool ig_has_far_table(const ig_bytecode *bytecode, const ig_instruction *instruction) {
-    const ig_access *access = &bytecode->kernel->accesses[instruction->access];
-    return bytecode->kernel->rank == 1 && access->step == 1 && !access->map.strides[0] &&
-           access->limit * ig_width(instruction->dtype) >
-               ig_far_table_bytes(bytecode->plan->target.caches);
-}
 
 static bool scrambles(ig_op op) {
     return op == IG_OP_PROBE || op == IG_OP_PHILOX || op == IG_OP_PHILOX_UPPER;
@@ -22,14 +14,17 @@ static const ig_instruction *origin_of(const ig_kernel *kernel, const ig_instruc
 }
 
 bool ig_always_gathers_far(const ig_bytecode *bytecode, const ig_instruction *gather) {
-    return ig_has_far_table(bytecode, gather) && scrambles(origin_of(bytecode->kernel, gather)->op);
+    return ig_has_far_table(bytecode->plan, bytecode->kernel, gather) &&
+           scrambles(origin_of(bytecode->kernel, gather)->op);
 }
 
 bool ig_gathers_far(const ig_bytecode *bytecode, void *const *buffers) {
     const ig_kernel *kernel = bytecode->kernel;
     for (int k = 0; bytecode->schedule->outgrows_cache && k < kernel->instruction_count; k++) {
         const ig_instruction *gather = &kernel->instructions[k];
-        if (gather->op != IG_OP_GATHER || !ig_has_far_table(bytecode, gather)) continue;
+        if (gather->op != IG_OP_GATHER ||
+            !ig_has_far_table(bytecode->plan, bytecode->kernel, gather))
+            continue;
         const ig_instruction *load = origin_of(kernel, gather);
         if (load->op != IG_OP_LOAD || ig_is_float(load->dtype)) continue;
         const ig_access *access = &kernel->accesses[load->access];

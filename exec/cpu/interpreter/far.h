@@ -6,13 +6,10 @@
 
 #include "exec/cpu/interpreter/bytecode.h"
 
-/* Whether a gather or scatter takes a list of indices to such a table. */
-bool ig_has_far_table(const ig_bytecode *bytecode, const ig_instruction *instruction);
-
-/* Whether a gather does, with indices that are known to jump: hashed or random ones. */
+/* Whether a gather has such a table, and indices that are known to jump: hashed or random ones. */
 bool ig_always_gathers_far(const ig_bytecode *bytecode, const ig_instruction *gather);
 
-/* Whether some gather does, with indices that come from one of these buffers and jump there. */
+/* Whether some gather has, and indices that come from one of these buffers and jump there. */
 bool ig_gathers_far(const ig_bytecode *bytecode, void *const *buffers);
 
 #endif

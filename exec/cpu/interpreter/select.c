@@ -298,7 +298,8 @@ static int select_gather(ig_assembler *assembler, const ig_instruction *instruct
                                   instruction, per_row, index, IG_NONE, IG_NONE);
     code->place = ig_place_in_memory(assembler, instruction, code->per_row);
     code->is_exact = !looks_up;
-    code->is_far = ig_has_far_table(assembler->bytecode, instruction);
+    code->is_far =
+        ig_has_far_table(assembler->bytecode->plan, assembler->bytecode->kernel, instruction);
     if (rows)
         code->move = loops->copy_loops->copy[size];
     else
@@ -353,7 +354,8 @@ static void select_scatter(ig_assembler *assembler, const ig_instruction *instru
                                   instruction, false, index, value, IG_NONE);
     code->place = ig_place_in_memory(assembler, instruction, code->per_row);
     code->forwards = forwards;
-    code->is_far = ig_has_far_table(assembler->bytecode, instruction);
+    code->is_far =
+        ig_has_far_table(assembler->bytecode->plan, assembler->bytecode->kernel, instruction);
     /* The scalar loop is too slow to keep the hardware's prefetcher ahead. */
     code->prefetches = update->op == IG_OP_LOAD && assembler->bytecode->schedule->outgrows_cache;
     ig_dtype dtype = instruction->dtype,
