@@ -36,11 +36,11 @@ class Array(c.Structure):
 class Lent:
     """An export of Ingot's, as Arrow's PyCapsule interface offers it."""
 
-    def __init__(self, tensor, valid=None):
+    def __init__(self, tensor: int, valid: int | None = None) -> None:
         self.schema, self.array = (c.c_int64 * 9)(), Array()
         check(ig.ig_to_arrow(tensor, valid, self.schema, c.byref(self.array)))
 
-    def __arrow_c_array__(self, requested_schema=None):
+    def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
         return (
             python.PyCapsule_New(c.addressof(self.schema), b"arrow_schema", None),
             python.PyCapsule_New(c.addressof(self.array), b"arrow_array", None),
@@ -48,7 +48,9 @@ class Lent:
 
 
 class Arrow(Case):
-    def take_column(self, column, with_validity=True, **overrides):
+    def take_column(
+        self, column: pa.Array, with_validity: bool = True, **overrides: int
+    ) -> tuple[int, int | None]:
         capsules = column.__arrow_c_array__()
         schema = python.PyCapsule_GetPointer(capsules[0], b"arrow_schema")
         array = Array.from_address(python.PyCapsule_GetPointer(capsules[1], b"arrow_array"))
@@ -60,7 +62,7 @@ class Arrow(Case):
         self.assertEqual(bool(array.release), not tensor, "only a success moves the array")
         return checked(tensor), valid.value
 
-    def test_every_dtype_at_every_offset_goes_both_ways(self):
+    def test_every_dtype_at_every_offset_goes_both_ways(self) -> None:
         for dtype in DTYPES:
             values, valid = self.noise(dtype, (5000,)), self.noise("bool", (5000,))
             whole = pa.array(values, mask=~valid)
@@ -74,14 +76,14 @@ class Arrow(Case):
                 kept = back.drop_null().to_numpy(zero_copy_only=False)
                 self.assertEqual(kept.tobytes(), values[start:end][valid[start:end]].tobytes())
 
-    def test_nothing_is_copied(self):
+    def test_nothing_is_copied(self) -> None:
         column = pa.array(np.arange(1000))
         tensor, _ = self.take_column(column[5:], with_validity=False)
         back = pa.array(Lent(ig.ig_slice_dim(tensor, 0, 2, 9, 1)))
         self.assertEqual(back.buffers()[1].address, column.buffers()[1].address + 7 * 8)
         self.assertIsNone(back.buffers()[0])
 
-    def test_strided_views_and_unaligned_buffers_are_copied(self):
+    def test_strided_views_and_unaligned_buffers_are_copied(self) -> None:
         values = np.arange(100)
         for start, end, step in [(1, 90, 3), (0, 100, -1)]:
             view = ig.ig_slice_dim(self.tensor(values), 0, start, end, step)
@@ -90,7 +92,7 @@ class Arrow(Case):
         tensor, _ = self.take_column(pa.Array.from_buffers(pa.int64(), 100, [None, shifted]))
         self.assert_holds(tensor, values)
 
-    def test_memory_goes_back_with_its_last_user(self):
+    def test_memory_goes_back_with_its_last_user(self) -> None:
         before = pa.total_allocated_bytes()
         with scope(self.context):
             tensor, validity = self.take_column(pa.array([1, None, 3] * 1000))
@@ -101,7 +103,7 @@ class Arrow(Case):
         del back
         self.assertEqual(pa.total_allocated_bytes(), before)
 
-    def test_nulls_are_never_dropped(self):
+    def test_nulls_are_never_dropped(self) -> None:
         column = pa.array([1, None, 3, None, 5, 6])
         for counted in ({}, {"nulls": -1}):
             with self.assertRaisesRegex(IngotError, "from_arrow: 2 of the 6 elements are null"):
@@ -109,7 +111,7 @@ class Arrow(Case):
             tensor, _ = self.take_column(column[4:], with_validity=False, **counted)
             self.assert_holds(tensor, np.array([5, 6]))
 
-    def test_other_types_are_refused_by_name(self):
+    def test_other_types_are_refused_by_name(self) -> None:
         refused = {
             "string": pa.array(["a"]),
             "date": pa.array([1], pa.date32()),
@@ -125,12 +127,12 @@ class Arrow(Case):
             with self.assertRaisesRegex(IngotError, f"from_arrow: .*{name}"):
                 self.take_column(column)
 
-    def test_damaged_arrays_are_refused(self):
+    def test_damaged_arrays_are_refused(self) -> None:
         for damage in ({"length": -1}, {"offset": 1 << 62}, {"buffer_count": 3}, {"nulls": 1}):
             with self.assertRaisesRegex(IngotError, "check the array's producer"):
                 self.take_column(pa.array([1, 2]), **damage)
 
-    def test_exports_are_columns(self):
+    def test_exports_are_columns(self) -> None:
         line = self.tensor(np.arange(4))
         for problem, arguments in {
             "rank 1": (self.tensor(np.zeros((2, 2))),),
@@ -140,12 +142,12 @@ class Arrow(Case):
             with self.assertRaisesRegex(IngotError, f"to_arrow: .*{problem}"):
                 Lent(*arguments)
 
-    def test_polars(self):
+    def test_polars(self) -> None:
         series = pl.Series([None if k % 7 == 0 else k for k in range(100)], dtype=pl.Int32)[3:]
         tensor, validity = self.take_column(series.to_arrow())
         self.assertTrue(pl.Series(Lent(ig.ig_add(tensor, tensor), validity)).equals(series * 2))
 
-    def test_duckdb(self):
+    def test_duckdb(self) -> None:
         query = "select if(range % 3 = 0, null, range) as x, range % 2 = 0 as even from range(5000)"
         with duckdb.connect() as database:
             given = database.sql(query).to_arrow_table().combine_chunks()

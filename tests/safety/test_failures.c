@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "exec/gpu/gpu.h"
+#include "exec/io/arrow.h"
 #include "tests/bench/workloads.h"
 #include "tests/safety/injection.h"
 #include "tests/support/runtime.h"
@@ -122,6 +123,29 @@ static ig_tensor *record_line(ig_tensor *const *inputs) {
     return ig_add_scalar(ig_mul_scalar(inputs[0], 3), 1);
 }
 
+/* Out through Arrow and back, with the negative elements as nulls. */
+static ig_tensor *through_arrow(ig_tensor *x) {
+    ig_arrow_schema schema;
+    ig_arrow_array array;
+    struct ArrowSchema *type = (struct ArrowSchema *)&schema;
+    ig_tensor *valid = ig_greater_equal_scalar(x, 0);
+    if (!valid || ig_to_arrow(x, valid, type, (struct ArrowArray *)&array) != IG_OK) return NULL;
+    ig_device *device = ig_device_of(x);
+    x = ig_from_arrow(ig_context_of(device), type, (struct ArrowArray *)&array, &valid);
+    if (array.release) array.release(&array);
+    schema.release(&schema);
+    return ig_to_device(ig_mask_fill(x, ig_bitwise_not(valid), 7), device);
+}
+
+/* The ops of a query, most of which evaluate on their way. */
+static ig_tensor *record_query(ig_tensor *const *inputs) {
+    ig_tensor *x = through_arrow(inputs[0]), *inverse;
+    ig_tensor *keys = ig_unique_with_inverse(ig_cast(x, IG_I64), &inverse);
+    ig_tensor *places = ig_find(ig_repeat_each(keys, 0, ig_bitwise_and_scalar(keys, 1)), inverse);
+    ig_tensor *rows = ig_lexsort((ig_tensor *[]){places, x}, NULL, 2);
+    return ig_mask_select(rows, ig_greater_scalar(inverse, 9));
+}
+
 /* Ops that record several nodes, any of which may be the one to fail. */
 static ig_tensor *record_composites(ig_tensor *const *inputs) {
     ig_tensor *x = ig_pad_reflect(ig_bitcast(inputs[0], IG_I16), IG_DIMS(3), IG_DIMS(301));
@@ -147,6 +171,8 @@ static void composite_ops(void **state) {
     (void)state;
     static const workload composites = {"composites", record_composites, {{IG_I32, flat, 0}}};
     fail_each_request((trial){.load = &composites, .size = 6}, false);
+    static const workload query = {"query", record_query, {{IG_I32, flat, 0}}};
+    fail_each_request((trial){.load = &query, .size = 6}, false);
 }
 
 static char archive_path[32];

@@ -153,6 +153,7 @@ IG_INLINE bool enter_batch(const building *self, u32 first_slot, int64_t start, 
     }
     for (int64_t k = -IG_KEYS_AHEAD; k < owned; k++) {
         if (k + IG_KEYS_AHEAD < owned)
+            // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.ArraySubscript): it is owned
             __builtin_prefetch((char *)index->words + slots[own[k + IG_KEYS_AHEAD]] * slot_bytes,
                                1);
         if (k < 0) continue;

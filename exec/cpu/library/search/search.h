@@ -14,8 +14,8 @@ typedef struct ig_searcher {
 
 IG_DECLARE_PER_ISA(ig_searcher, ig_searcher);
 
-/* `answers` may be `keys`. */
+/* `memory` holds an index. `answers` may be `keys`. */
 #define ig_probe IG_PER_ISA(ig_probe)
-void ig_probe(const void *index, const int64_t *keys, int64_t count, int64_t *answers);
+void ig_probe(const void *memory, const int64_t *keys, int64_t count, int64_t *answers);
 
 #endif
