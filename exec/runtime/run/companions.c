@@ -8,7 +8,7 @@ enum {
     LEAST_ELEMENTS = IG_SCALED(1 << 16), /* less work costs about as much again as a plan */
     LATEST_TENSORS = 256,
     MOST_COMPANIONS = 31,
-    MOST_GROWTH = 4, /* they take at most this many times the largest tensor that is in play */
+    MOST_GROWTH = 4, /* they take at most this many times the largest tensor that is stored */
 };
 
 static bool is_sort(const ig_tensor *node) {
@@ -54,17 +54,25 @@ static bool is_companion(ig_walk *walk, ig_tensor *node) {
     return is_costly(node) && !walk->visits[node->position - 1].superseded;
 }
 
+/* The bytes of the largest tensor that is in memory anyway. A probe alone would be fused. */
+static size_t largest_stored(const ig_walk *walk) {
+    size_t largest = 0;
+    for (int entry = 0; entry < walk->count; entry++) {
+        const ig_tensor *node = walk->nodes[entry];
+        bool is_stored = node->storage || walk->visits[entry].is_result ||
+                         (is_costly(node) && node->header.op != IG_OP_PROBE);
+        if (is_stored && ig_node_bytes(node) > largest) largest = ig_node_bytes(node);
+    }
+    return largest;
+}
+
 /* Appends to a list that has the one tensor, and returns the new count. */
 static size_t add_companions(ig_context *context, ig_tensor **list) {
     ig_walk *walk = &context->walk;
     const ig_graph *graph = &context->graph;
     if (!ig_walk_from(walk, list, 1, NULL, false)) return 1;
-    size_t count = 1, room = 0;
-    for (int entry = 0; walk->elements >= LEAST_ELEMENTS && entry < walk->count; entry++)
-        if (walk->nodes[entry]->storage || !ig_is_free_to_compute(walk->nodes[entry])) {
-            size_t bytes = MOST_GROWTH * ig_node_bytes(walk->nodes[entry]);
-            if (bytes > room) room = bytes;
-        }
+    size_t count = 1,
+           room = walk->elements >= LEAST_ELEMENTS ? MOST_GROWTH * largest_stored(walk) : 0;
     for (size_t age = 1;
          room && age <= graph->held_count && age <= LATEST_TENSORS && count <= MOST_COMPANIONS;
          age++) {

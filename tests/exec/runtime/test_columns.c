@@ -124,6 +124,8 @@ static void find_is_lazy_and_stores_no_keys_or_places(void **state) {
     assert_reads(total, 4);
     assert_in_range(stats().kernels_run, 2, 3);
     assert_in_range(stats().bytes_peak, 0, 1 << 21);
+    assert_reads(ig_mask_select(keys, ig_greater_equal_scalar(ig_find(table, keys), 0)), 7, 21);
+    assert_in_range(stats().bytes_peak, 0, 3 << 21);
 }
 
 static void find_and_lexsort_can_be_captured(void **state) {
