@@ -24,10 +24,8 @@ static void print_sort(const ig_sort_step *sort, FILE *stream) {
 }
 
 static void print_build(const ig_build_step *build, FILE *stream) {
-    static const char *const answers[] = {[IG_FIRST_PLACE] = "first places",
-                                          [IG_COUNT_LOWER] = "counts of the lower",
-                                          [IG_COUNT_LOWER_OR_EQUAL] =
-                                              "counts of the lower or equal"};
+    static const char *const answers[] = {
+        [IG_FIRST_PLACE] = "first places", [IG_COUNT_LOWER] = "counts of the lower"};
     fprintf(stream, "index %" PRId64 " keys, for %s\n  table b%d\n  index b%d\n", build->length,
             answers[build->search], build->table, build->index);
 }

@@ -10,8 +10,7 @@
  * of graph/ops/search.c comes to. */
 typedef enum ig_search {
     IG_FIRST_PLACE, /* of the key in the table, or -1 */
-    IG_COUNT_LOWER,
-    IG_COUNT_LOWER_OR_EQUAL
+    IG_COUNT_LOWER
 } ig_search;
 
 enum { IG_LONGEST_INDEXED = INT32_MAX };

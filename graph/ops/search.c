@@ -53,6 +53,15 @@ static ig_tensor *search_index(const char *name, ig_tensor *table, ig_tensor *ke
                                        .inputs = (ig_tensor *[]){index, keys}});
 }
 
+/* What is lower than a key or equal to it is lower than the next key, if there is one. So both
+ * sides use one index. */
+static ig_tensor *count_lower_or_equal(const char *name, ig_tensor *table, ig_tensor *keys) {
+    if (!(table = wide_keys(table)) || !(keys = wide_keys(keys))) return NULL;
+    ig_tensor *next = ig_add_scalar(keys, 1);
+    return ig_mask_fill(next ? search_index(name, table, next, IG_COUNT_LOWER) : NULL,
+                        ig_equal_scalar(keys, INT64_MAX), table->count);
+}
+
 /* It has no branches: every value takes the same steps, each of them a gather, so the whole search
  * fuses, and a vector of values waits for its loads together. */
 static ig_tensor *binary_search(const char *name, ig_tensor *sorted, ig_tensor *values,
@@ -104,8 +113,9 @@ ig_tensor *ig_searchsorted(ig_tensor *sorted, ig_tensor *values, ig_side side) {
     if (!can_index(sorted) || ig_node_bytes(sorted) <= LEAST_TREE_BYTES ||
         sorted->count > ELEMENTS_PER_SEARCH * values->count)
         return ig_composite_end(composite, binary_search(name, sorted, values, side));
-    ig_search search = side == IG_LEFT ? IG_COUNT_LOWER : IG_COUNT_LOWER_OR_EQUAL;
-    return ig_composite_end(composite, search_index(name, sorted, values, search));
+    return ig_composite_end(composite, side == IG_LEFT
+                                           ? search_index(name, sorted, values, IG_COUNT_LOWER)
+                                           : count_lower_or_equal(name, sorted, values));
 }
 
 /* The sort is stable, so the leftmost of equal keys came first. */

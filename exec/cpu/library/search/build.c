@@ -224,7 +224,7 @@ static void build(ig_search search, const int64_t *table, int64_t length, void *
     building self = {.index = memory,
                      .table = table,
                      .parts = ig_larger(ig_lesser(most_parts, length / LEAST_PART), 1)};
-    *self.index = (ig_index){.search = search, .length = length};
+    *self.index = (ig_index){.length = length};
     (search == IG_FIRST_PLACE ? build_places : build_tree)(&self, pool);
 }
 

@@ -32,7 +32,6 @@ typedef struct ig_bucket {
 } ig_bucket;
 
 typedef struct ig_index {
-    ig_search search;
     ig_index_layout layout;
     int64_t length; /* of the table */
     i64 lowest;

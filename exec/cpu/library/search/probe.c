@@ -104,28 +104,13 @@ static void jump(const ig_index *index, const i64 *keys, int64_t count, i64 *res
     for (int64_t k = 0; k < left; k++) lower[lanes[k]] = found[k];
 }
 
-/* What is lower than a key or equal to it is lower than the next, if there is one. */
-static void probe_tree(const ig_index *index, const i64 *keys, int64_t count, i64 *answers) {
-    i64 takes_equal = index->search == IG_COUNT_LOWER_OR_EQUAL, length = index->length;
-    i64 sought[IG_KEY_BATCH], lower[IG_KEY_BATCH];
-    if (count < 1) return;
-    for (int64_t i = 0; i < count; i++)
-        sought[i] = keys[i] + (keys[i] < INT64_MAX ? takes_equal : 0);
-    (index->layout == IG_RADIX ? jump : descend)(index, sought, count, lower);
-    for (int64_t i = 0; i < count; i++) {
-        i64 all = keys[i] == INT64_MAX ? length & -takes_equal : 0;
-        answers[i] = ig_larger(lower[i], all);
-    }
-}
-
 /* The steps of the binary search that other devices take, so that they all agree. */
 static void probe_unsorted(const ig_index *index, const i64 *keys, int64_t count, i64 *answers) {
-    bool takes_equal = index->search == IG_COUNT_LOWER_OR_EQUAL;
     for (int64_t i = 0; i < count; i++) {
         int64_t passed = 0;
         for (int64_t choices = index->length + 1; choices > 1; choices -= choices / 2) {
             i64 found = index->words[passed + choices / 2 - 1];
-            if (found < keys[i] || (takes_equal && found == keys[i])) passed += choices / 2;
+            if (found < keys[i]) passed += choices / 2;
         }
         answers[i] = passed;
     }
@@ -135,8 +120,8 @@ void ig_probe(const void *memory, const int64_t *keys, int64_t count, int64_t *a
     static void (*const probes[])(const ig_index *, const i64 *, int64_t,
                                   i64 *) = {[IG_DIRECT] = probe_direct,
                                             [IG_HASHED] = probe_hashed,
-                                            [IG_TREE] = probe_tree,
-                                            [IG_RADIX] = probe_tree,
+                                            [IG_TREE] = descend,
+                                            [IG_RADIX] = jump,
                                             [IG_UNSORTED] = probe_unsorted};
     const ig_index *index = memory;
     for (int64_t first = 0; first < count; first += IG_KEY_BATCH)
