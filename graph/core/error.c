@@ -4,10 +4,16 @@
 #include <stdio.h>
 #include <string.h>
 
-static _Thread_local struct {
-    ig_status status;
-    char message[IG_MESSAGE_SIZE];
-} latest;
+static _Thread_local ig_error latest;
+
+static void copy_error(ig_error *to, const ig_error *from) {
+    to->status = from->status;
+    memcpy(to->message, from->message, strlen(from->message) + 1);
+}
+
+void ig_error_save(ig_error *saved) { copy_error(saved, &latest); }
+
+void ig_error_restore(const ig_error *saved) { copy_error(&latest, saved); }
 
 /* The arguments may point into the latest message, so the new one is written beside it. */
 __attribute__((format(printf, 2, 0))) static void set_error(ig_status status, const char *format,

@@ -6,6 +6,16 @@
 
 enum { IG_MESSAGE_SIZE = 1024 };
 
+typedef struct ig_error {
+    ig_status status;
+    char message[IG_MESSAGE_SIZE];
+} ig_error;
+
+/* Around work whose failure is not the call's, since a call that succeeds leaves the error as it
+ * was. */
+void ig_error_save(ig_error *saved);
+void ig_error_restore(const ig_error *saved);
+
 /* Returns `status`. A message reads "<op>: <what is wrong>; <how to fix it>". */
 __attribute__((cold, format(printf, 2, 3))) ig_status ig_fail(ig_status status, const char *format,
                                                               ...);

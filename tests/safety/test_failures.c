@@ -51,6 +51,7 @@ static bool read_despite_failure(const trial *self, ig_device *device, long turn
     if (recorded) ig_retain(result), ig_scope_end(scope);
     ig_status status = recorded ? read_result(self, result) : ig_error_status();
     bool failed = end_injection();
+    assert_int_equal(ig_error_status(), status);
     if (status != IG_OK) {
         assert_true(failed);
         assert_int_equal(status, IG_NO_MEMORY);

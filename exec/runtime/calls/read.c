@@ -67,10 +67,13 @@ static ig_status start_store(const char *name, ig_tensor *tensor, void *data, ig
         ig_composite_drop(composite);
         return ig_error_status();
     }
+    ig_error earlier;
+    ig_error_save(&earlier);
     if (timing == IG_NOW) {
         ig_fault_copy(outcome, &ig_contents_of(store)->fault);
     } else if (ig_download_deferred(store, NULL, outcome) != IG_OK) {
         /* It is too late to fail, as the data is being written. */
+        ig_error_restore(&earlier);
         ig_contents *contents = ig_contents_hold(ig_contents_of(store));
         ig_queue_drain(&ig_backend_of(tensor->device)->queue);
         ig_fault_copy(outcome, &contents->fault);

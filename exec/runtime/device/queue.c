@@ -1,7 +1,6 @@
 #include "exec/runtime/device/queue.h"
 
 #include <sched.h>
-#include <string.h>
 
 #include "exec/system/thread.h"
 #include "graph/core/error.h"
@@ -120,14 +119,10 @@ static void *serve(void *argument) {
 /* run_next on the context's thread. It preserves that thread's error, which is the user's: a job's
  * error is kept in its outcome. */
 static bool run_next_quietly(ig_queue *queue) {
-    char message[IG_MESSAGE_SIZE];
-    ig_status status = ig_error_status();
-    memcpy(message, ig_error_message(), strlen(ig_error_message()) + 1);
+    ig_error earlier;
+    ig_error_save(&earlier);
     if (!run_next(queue)) return false;
-    if (status == IG_OK)
-        ig_error_clear();
-    else
-        ig_fail(status, "%s", message);
+    ig_error_restore(&earlier);
     return true;
 }
 

@@ -390,8 +390,11 @@ ig_status ig_compute(ig_backend *backend, ig_timing timing) {
     bool is_idle = timing == IG_NOW;
     if (!is_idle) timing = timing_for_walk(walk, backend);
     ig_walk_finish(walk, is_idle, true);
+    ig_error earlier;
+    if (walk->extras) ig_error_save(&earlier);
     compute_job *job = job_for_walk(backend, walk, timing, &stack);
     if (!job && walk->extras) {
+        ig_error_restore(&earlier);
         ig_walk_finish(walk, is_idle, false);
         job = job_for_walk(backend, walk, timing, &stack);
     }

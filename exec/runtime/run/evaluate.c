@@ -177,9 +177,14 @@ ig_status ig_evaluate_only(ig_tensor *const *tensors, size_t count, ig_timing ti
 ig_status ig_evaluate(ig_tensor *const *tensors, size_t count, ig_timing timing) {
     size_t total = count;
     ig_tensor *const *all = ig_with_variables(tensors, &total, timing == IG_NOW);
-    ig_status status = ig_evaluate_only(all, total, timing);
-    return status == IG_NO_MEMORY && total > count ? ig_evaluate_only(tensors, count, timing)
-                                                   : status;
+    if (total > count) {
+        ig_error earlier;
+        ig_error_save(&earlier);
+        ig_status status = ig_evaluate_only(all, total, timing);
+        if (status != IG_NO_MEMORY) return status;
+        ig_error_restore(&earlier);
+    }
+    return ig_evaluate_only(tensors, count, timing);
 }
 
 ig_status ig_evaluate_now(ig_tensor *const *tensors, size_t count) {
