@@ -52,8 +52,9 @@ struct ArrowArray;
  * `*valid` is set to a bool tensor that is false at the nulls, where the values mean nothing. With
  * NULL for `valid`, an array that has nulls is refused.
  *
- * The array is moved: its `release` becomes NULL, and the producer's is called once, inside a later
- * call on this context. If this fails, the array stays the caller's. The schema always does. */
+ * The array is moved: its `release` becomes NULL, and the producer's is called once: inside this
+ * call or a later one on the context, or the release of an export that lends the memory. If this
+ * fails, the array stays the caller's. The schema always does. */
 IG_API ig_tensor *ig_from_arrow(ig_context *context, const struct ArrowSchema *schema,
                                 struct ArrowArray *array, ig_tensor **valid);
 

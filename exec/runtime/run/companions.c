@@ -8,7 +8,8 @@ enum {
     LEAST_ELEMENTS = IG_SCALED(1 << 16), /* less work costs about as much again as a plan */
     LATEST_TENSORS = 256,
     MOST_COMPANIONS = 31,
-    MOST_GROWTH = 4, /* they take at most this many times the largest tensor that is stored */
+    MOST_ADDED_OPS = 64, /* for each of them */
+    MOST_GROWTH = 4,     /* they take at most this many times the largest tensor that is stored */
 };
 
 static bool is_sort(const ig_tensor *node) {
@@ -26,6 +27,19 @@ static ig_tensor *viewed(ig_tensor *node) {
     return node;
 }
 
+/* Whether all that a node needs, beyond the evaluation's own work, is a few cheap ops on at most
+ * `count` elements. */
+static bool adds_little(ig_tensor *node, int64_t count, int *ops_left) {
+    for (uint32_t i = 0; i < node->header.input_count; i++) {
+        ig_tensor *input = ig_inputs(node)[i];
+        if (!input || input->storage || input->position) continue;
+        if (is_costly(input) || input->header.op == IG_OP_TRANSFER || input->count > count ||
+            --*ops_left < 0 || !adds_little(input, count, ops_left))
+            return false;
+    }
+    return true;
+}
+
 /* Whether a node that the evaluation does not need would share a step with it: as the other half
  * of a sort, or as a small aggregate of something that it reads. */
 static bool shares_a_step(const ig_walk *walk, ig_tensor *node) {
@@ -41,7 +55,8 @@ static bool shares_a_step(const ig_walk *walk, ig_tensor *node) {
     if (op != IG_OP_SCATTER && op != IG_OP_REDUCE) return false;
     const ig_tensor *key = viewed(ig_inputs(node)[op == IG_OP_SCATTER]);
     return key->position && key->count >= LEAST_ELEMENTS &&
-           ig_is_small_part(node->count, key->count);
+           ig_is_small_part(node->count, key->count) &&
+           adds_little(node, key->count, &(int){MOST_ADDED_OPS});
 }
 
 /* Floats are left out, as their sums' bits depend on the plan. So is a tensor that a later update
@@ -92,8 +107,14 @@ ig_status ig_eval_for_op(const char *name, ig_tensor *tensor) {
     size_t count = tensor->storage || ig_has_mark(tensor, IG_SYMBOLIC)
                        ? 1
                        : add_companions(ig_context_of(tensor->device), list);
-    ig_status status = count > 1 ? ig_evaluate(list, count, IG_NOW) : IG_OK;
-    return status == IG_OK || status == IG_NO_MEMORY ? ig_evaluate_now(list, 1) : status;
+    if (count > 1) {
+        ig_error earlier;
+        ig_error_save(&earlier);
+        ig_status status = ig_evaluate(list, count, IG_NOW);
+        if (status != IG_OK && status != IG_NO_MEMORY) return status;
+        ig_error_restore(&earlier);
+    }
+    return ig_evaluate_now(list, 1);
 }
 
 ig_status ig_read_for_op(const char *name, ig_tensor *const *scalars, size_t count,

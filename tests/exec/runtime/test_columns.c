@@ -170,6 +170,44 @@ static void aggregates_by_one_key_are_evaluated_together(void **state) {
     assert_fails(evaluate(faulty), IG_DATA_FAULT, "scatter_add");
 }
 
+static void an_aggregate_of_other_work_stays_pending(void **state) {
+    (void)state;
+    T key = ig_bitwise_and_scalar(counting(cpu, ROWS), 1);
+    T other = ig_sort(ig_random(cpu, IG_I32, IG_DIMS(20 * ROWS), 1), 0, IG_ASCENDING);
+    assert_non_null(ig_scatter_add(ig_zeros(cpu, IG_I32, IG_DIMS(2)), 0, key,
+                                   ig_slice_dim(other, 0, 0, IG_END, 20)));
+    assert_non_null(ig_mask_select(key, ig_greater_scalar(key, 0)));
+    assert_in_range(stats().bytes_peak, 0, 20 * ROWS);
+}
+
+static void companions_that_do_not_fit_leave_no_error(void **state) {
+    (void)state;
+    T key = counting(cpu, ROWS), zeros = ig_zeros(cpu, IG_I64, IG_DIMS(ROWS / 64));
+    assert_int_equal(evaluate(key), IG_OK);
+    T sums[31];
+    for (int k = 0; k < 31; k++)
+        sums[k] = ig_scatter_add(zeros, 0, key, ig_full(cpu, IG_I64, IG_NO_DIMS, k));
+    assert_non_null(sums[30]);
+    ig_set_memory_limit(cpu, stats().bytes_live + 3 * ROWS);
+    ig_error_clear();
+    assert_reads(ig_mask_select(key, ig_equal_scalar(key, 5)), 5);
+    assert_int_equal(ig_error_status(), IG_OK);
+}
+
+static void both_sides_search_one_index(void **state) {
+    (void)state;
+    T x = counting(cpu, ROWS);
+    assert_int_equal(evaluate(x), IG_OK);
+    T left = ig_searchsorted(x, x, IG_LEFT), right = ig_searchsorted(x, x, IG_RIGHT);
+    uint64_t before = stats().kernels_run;
+    assert_int_equal(evaluate(ig_neg(ig_searchsorted(x, x, IG_LEFT))), IG_OK);
+    uint64_t one_side = stats().kernels_run - before;
+    T matches = ig_sub(right, left);
+    assert_int_equal(evaluate(matches), IG_OK);
+    assert_int_equal(stats().kernels_run - before, 2 * one_side);
+    assert_reads(ig_sum(matches, IG_I32), ROWS);
+}
+
 static void a_sort_beneath_a_mask_runs_once(void **state) {
     (void)state;
     T from, sorted = ig_sort_with_indices(ig_neg(counting(cpu, ROWS)), 0, IG_ASCENDING, &from);
@@ -224,6 +262,9 @@ int main(void) {
         RUNTIME_TEST(evaluated_views_are_taken),
         RUNTIME_TEST(a_mask_is_listed_once),
         RUNTIME_TEST(aggregates_by_one_key_are_evaluated_together),
+        RUNTIME_TEST(an_aggregate_of_other_work_stays_pending),
+        RUNTIME_TEST(companions_that_do_not_fit_leave_no_error),
+        RUNTIME_TEST(both_sides_search_one_index),
         RUNTIME_TEST(a_sort_beneath_a_mask_runs_once),
         RUNTIME_TEST(a_selective_filter_stores_no_gather_of_all_the_rows),
         RUNTIME_TEST(many_rows_join_many),
