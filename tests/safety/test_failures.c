@@ -14,6 +14,7 @@ typedef struct trial {
     int size;
     ig_jit jit;
     bool deferred, straight;
+    bool has_unused_ops; /* whose failure sets the error, though the result is recorded */
     char *expected, *got;
     size_t bytes;
 } trial;
@@ -49,6 +50,7 @@ static bool read_despite_failure(const trial *self, ig_device *device, long turn
     ig_tensor *result = self->load->record(inputs);
     bool recorded = result;
     if (recorded) ig_retain(result), ig_scope_end(scope);
+    if (recorded && self->has_unused_ops) ig_error_clear();
     ig_status status = recorded ? read_result(self, result) : ig_error_status();
     bool failed = end_injection();
     assert_int_equal(ig_error_status(), status);
@@ -95,9 +97,11 @@ static void every_workload_on_the_interpreter(void **state) {
     (void)state;
     for (size_t i = 0; i < workload_count; i++)
         for (int way = 0; way < 4; way++)
-            fail_each_request(
-                (trial){.load = &workloads[i], .size = SMALLEST_SIZE, .deferred = way & 1},
-                way & 2);
+            fail_each_request((trial){.load = &workloads[i],
+                                      .has_unused_ops = true,
+                                      .size = SMALLEST_SIZE,
+                                      .deferred = way & 1},
+                              way & 2);
 }
 
 /* Many kernels with checks, of every kind, so that each of the planner's tables grows. */
@@ -218,9 +222,11 @@ static void every_workload_in_emitted_code(void **state) {
     (void)state;
     for (size_t i = 0; i < workload_count; i++)
         for (int lasting = 0; lasting < 2; lasting++)
-            fail_each_request(
-                (trial){.load = &workloads[i], .size = SMALLEST_SIZE, .jit = IG_JIT_EAGER},
-                lasting);
+            fail_each_request((trial){.load = &workloads[i],
+                                      .has_unused_ops = true,
+                                      .size = SMALLEST_SIZE,
+                                      .jit = IG_JIT_EAGER},
+                              lasting);
 }
 
 static void emitted_code_in_bands(void **state) {
