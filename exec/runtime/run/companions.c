@@ -29,13 +29,17 @@ static ig_tensor *viewed(ig_tensor *node) {
 
 /* Whether all that a node needs, beyond the evaluation's own work, is a few cheap ops on at most
  * `count` elements. */
-static bool adds_little(ig_tensor *node, int64_t count, int *ops_left) {
-    for (uint32_t i = 0; i < node->header.input_count; i++) {
-        ig_tensor *input = ig_inputs(node)[i];
-        if (!input || input->storage || input->position) continue;
-        if (is_costly(input) || input->header.op == IG_OP_TRANSFER || input->count > count ||
-            --*ops_left < 0 || !adds_little(input, count, ops_left))
-            return false;
+static bool adds_little(ig_tensor *node, int64_t count) {
+    ig_tensor *needed[1 + MOST_ADDED_OPS] = {node};
+    for (int next = 0, listed = 1; next < listed; next++) {
+        for (uint32_t i = 0; i < needed[next]->header.input_count; i++) {
+            ig_tensor *input = ig_inputs(needed[next])[i];
+            if (!input || input->storage || input->position) continue;
+            if (is_costly(input) || input->header.op == IG_OP_TRANSFER || input->count > count ||
+                listed > MOST_ADDED_OPS)
+                return false;
+            needed[listed++] = input;
+        }
     }
     return true;
 }
@@ -55,8 +59,7 @@ static bool shares_a_step(const ig_walk *walk, ig_tensor *node) {
     if (op != IG_OP_SCATTER && op != IG_OP_REDUCE) return false;
     const ig_tensor *key = viewed(ig_inputs(node)[op == IG_OP_SCATTER]);
     return key->position && key->count >= LEAST_ELEMENTS &&
-           ig_is_small_part(node->count, key->count) &&
-           adds_little(node, key->count, &(int){MOST_ADDED_OPS});
+           ig_is_small_part(node->count, key->count) && adds_little(node, key->count);
 }
 
 /* Floats are left out, as their sums' bits depend on the plan. So is a tensor that a later update
