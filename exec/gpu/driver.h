@@ -20,6 +20,7 @@ enum {
 /* What the generator may count on. */
 typedef struct ig_gpu_traits {
     int architecture;    /* CUDA's compute capability, as 90; 0 for OpenCL */
+    int compiler;        /* the version of NVRTC, as 1204 for 12.4; 0 for OpenCL */
     int units;           /* multiprocessors or cores */
     int shared_bytes;    /* for one block; at least 32 KiB */
     int dynamic_bytes;   /* of shared memory that a launch may ask for; 0 for OpenCL */

@@ -102,13 +102,15 @@ static ig_status open_device(int index, void **state, ig_gpu_traits *traits) {
     ig_phrase compiler;
     if (!find_device(index, &handle)) return fail_absent(index);
     ig_cuda.cuDriverGetVersion(&version);
-    if (!ig_nvrtc_load(version / 1000, &compiler))
+    int nvrtc_version = ig_nvrtc_load(version / 1000, &compiler);
+    if (!nvrtc_version)
         return ig_fail(IG_NO_DEVICE,
                        "cuda: libnvrtc.so.%d, which compiles the kernels, was not found; install "
                        "the CUDA toolkit's NVRTC, or add its folder to LD_LIBRARY_PATH",
                        version / 1000);
     *traits = (ig_gpu_traits){
         .architecture = 10 * attribute(handle, MAJOR) + attribute(handle, MINOR),
+        .compiler = nvrtc_version,
         .units = attribute(handle, MULTIPROCESSORS),
         .shared_bytes = attribute(handle, SHARED_BYTES),
         .dynamic_bytes = attribute(handle, DYNAMIC_BYTES),

@@ -38,12 +38,12 @@ static void load(void) {
     }
 }
 
-bool ig_nvrtc_load(int newest, ig_phrase *identity) {
+int ig_nvrtc_load(int newest, ig_phrase *identity) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     newest_major = newest;
     pthread_once(&once, load);
     *identity = ig_phrase_of("nvrtc %d " EXACT_FLOATS, version);
-    return version != 0;
+    return version;
 }
 
 bool ig_nvrtc_targets(int architecture) {
@@ -73,7 +73,8 @@ bool ig_nvrtc_compile(const char *source, int architecture, ig_text *binary, ig_
     ig_phrase target = ig_phrase_of("--gpu-architecture=sm_%d%s", architecture, suffix);
     const char *options[5] = {target.text, EXACT_FLOATS, "-w"};
     int count = 3;
-    if (version >= 1204) options[count++] = "--minimal"; /* fewer built-in headers to parse */
+    if (version < 1200) options[count++] = "--std=c++17"; /* for hexadecimal floats */
+    if (version >= 1204) options[count++] = "--minimal";  /* fewer built-in headers to parse */
     if (version >= 1209)
         options[count++] = "--no-cache"; /* Ingot's own cache is the one that users control */
 

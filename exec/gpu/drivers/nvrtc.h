@@ -5,8 +5,8 @@
 #include "exec/gpu/codegen/text.h"
 
 /* Loads it, no newer than the major version `newest`, and names it with its flags. The first call
- * decides for the process. False if there is none. */
-bool ig_nvrtc_load(int newest, ig_phrase *identity);
+ * decides for the process. Gives its version, as 1204 for 12.4, or 0 if there is none. */
+int ig_nvrtc_load(int newest, ig_phrase *identity);
 
 /* Whether the loaded NVRTC compiles for a compute capability. Releases add some and drop others. */
 bool ig_nvrtc_targets(int architecture);

@@ -24,13 +24,21 @@ typedef struct pair {
 static ig_status open_compiler(int index, void **device, ig_gpu_traits *traits) {
     ig_phrase identity;
     *device = NULL;
-    if (index != 0 || !ig_nvrtc_load(NEWEST_NVRTC, &identity))
-        return ig_fail(IG_NO_DEVICE, "cuda: NVRTC was not found");
+    int version = index == 0 ? ig_nvrtc_load(NEWEST_NVRTC, &identity) : 0;
+    if (!version) return ig_fail(IG_NO_DEVICE, "cuda: NVRTC was not found");
     if (!ig_nvrtc_targets(ARCHITECTURE) || ig_nvrtc_targets(10))
         return ig_fail(IG_DEVICE_LOST, "cuda: NVRTC's architectures were misread");
     /* With one unit and a small cache, small cases take the paths that large ones take on a real
      * card. */
-    *traits = (ig_gpu_traits){ARCHITECTURE, 1, 48 << 10, 227 << 10, 64 << 10, 4096, true, true, ""};
+    *traits = (ig_gpu_traits){.architecture = ARCHITECTURE,
+                              .compiler = version,
+                              .units = 1,
+                              .shared_bytes = 48 << 10,
+                              .dynamic_bytes = 227 << 10,
+                              .cache_bytes = 64 << 10,
+                              .parameter_bytes = 4096,
+                              .wide_atomics = true,
+                              .doubles = true};
     return IG_OK;
 }
 

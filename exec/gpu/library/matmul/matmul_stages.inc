@@ -25,7 +25,7 @@ IG_FUNCTION void ig_advance(ig_cursor *ring) {
     if (++ring->stage == IG_STAGES) ring->stage = 0, ring->lap ^= 1;
 }
 
-#ifdef __CUDA_ARCH_FEAT_SM90_ALL
+#if IG_USES_WGMMA
 /* Hopper: one thread starts bulk copies, and groups of four warps multiply in the background. */
 #define IG_FILLERS 1
 #define IG_STRIPS 1

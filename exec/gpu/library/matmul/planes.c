@@ -29,12 +29,16 @@ static int count_planes(const ig_product *product, const ig_factor *factor) {
     return (int)ig_lesser(ig_width(factor->dtype), ig_width(product->dtype));
 }
 
+/* Only a factor's highest plane can be signed. */
+static bool has_signed_plane(const ig_product *product, const ig_factor *factor) {
+    return ig_width(factor->dtype) < ig_width(product->dtype) && ig_is_signed(factor->dtype);
+}
+
 static void define_planes(const ig_product *product, const ig_factor *factor, const char *name) {
-    bool extends = ig_width(factor->dtype) < ig_width(product->dtype);
     ig_define(product->builder, ig_phrase_of("%s_PLANES", name).text, "%d",
               count_planes(product, factor));
     ig_define(product->builder, ig_phrase_of("%s_SIGNED", name).text, "%d",
-              extends && ig_is_signed(factor->dtype));
+              has_signed_plane(product, factor));
 }
 
 static void include_planes(const ig_product *product) {
@@ -133,11 +137,21 @@ static bool needs_totals(const ig_product *product) {
             product->depth > EXACT_DEPTH);
 }
 
+/* NVRTC has `wgmma` from 12.0, but for a signed plane by an unsigned one only from 12.4. */
+static bool uses_wgmma(const ig_product *product) {
+    const ig_gpu_traits *traits = product->builder->traits;
+    int planes = count_planes(product, &product->left) + count_planes(product, &product->right);
+    int signed_planes =
+        has_signed_plane(product, &product->left) + has_signed_plane(product, &product->right);
+    bool mixes_signs = signed_planes != 0 && signed_planes != planes;
+    return traits->architecture == HOPPER && traits->compiler >= (mixes_signs ? 1204 : 1200);
+}
+
 /* The widest tile that fits a thread's registers and keeps the device busy. */
 static int choose_columns(const ig_product *product) {
     const ig_gpu_traits *traits = product->builder->traits;
     int64_t most_parts = ig_larger(1, product->depth / LEAST_PACKED_DEPTH);
-    int columns = needs_totals(product) ? 64 : traits->architecture == HOPPER ? 256 : 128;
+    int columns = needs_totals(product) ? 64 : uses_wgmma(product) ? 256 : 128;
     for (; columns > 64; columns /= 2) {
         int64_t jobs = ig_count_tiles(product, PACKED_ROWS, columns) * most_parts;
         if (2 * product->right.outer > columns && 2 * jobs > traits->units) break;
@@ -172,6 +186,7 @@ static void multiply_packed(const ig_product *product) {
     builder->dynamic_bytes = stages * stage_bytes + SPARE_BYTES;
     ig_begin_jobs(&packed, &jobs);
     ig_define(builder, "IG_STAGES", "%d", stages);
+    ig_define(builder, "IG_USES_WGMMA", "%d", uses_wgmma(product));
     ig_define(builder, "IG_TOTALS", "%d", needs_totals(product));
     ig_define(builder, "IG_EXACT_DEPTH", "%d", EXACT_DEPTH);
     ig_define(builder, "IG_WHOLE_QUADS", "%d", product->right.outer % 4 == 0);
