@@ -42,6 +42,14 @@ void ig_include(ig_gpu_builder *builder, const char *text) {
         ig_text_append(&builder->head, text, strlen(text));
 }
 
+void ig_end_function(ig_gpu_builder *builder, size_t start, const char *signature) {
+    ig_text *body = &builder->source.text;
+    if (body->failed) return;
+    ig_text_print(&builder->head, "IG_FUNCTION %s {\n%s}\n", signature, body->data + start);
+    body->length = start;
+    body->data[start] = 0;
+}
+
 void *ig_gpu_calloc(ig_gpu_builder *builder, size_t bytes) {
     void *memory = calloc(bytes, 1);
     if (!memory && builder->status == IG_OK)
@@ -84,18 +92,28 @@ ig_phrase ig_flags_pointer(ig_gpu_builder *builder) {
     return ig_phrase_of("IG_AT(u8, b%d)", bind(builder, builder->plan->slot_count + 1, true));
 }
 
-/* Puts the head and the signature, which are known only now, in front of the body. */
-static void assemble(ig_gpu_builder *builder, int threads) {
-    ig_text *text = &builder->head, body = builder->source.text;
-    ig_text_print(text, "IG_KERNEL(%d)(", threads);
+static void define_parameters(const ig_gpu_builder *builder, ig_text *text) {
+    ig_text_print(text, "typedef struct { i64 at[IG_PARAMETER_COUNT + 1]; } ig_parameters;\n"
+                        "#define IG_KERNEL_PARAMETERS ");
     for (int i = 0; i < builder->slot_count; i++)
         ig_text_print(text, "IG_%s b%d, ", builder->written[i] ? "OUTPUT" : "INPUT", i);
-    ig_text_print(text, "IG_PARAMETERS) {\n    IG_BEGIN\n%s    IG_END\n}\n",
-                  body.data ? body.data : "");
-    text->failed |= body.failed;
-    ig_text_free(&body);
-    builder->source.text = *text;
-    *text = (ig_text){0};
+    ig_text_print(text, "const ig_parameters parameters\n#define IG_KERNEL_ARGUMENTS ");
+    for (int i = 0; i < builder->slot_count; i++) ig_text_print(text, "b%d, ", i);
+    ig_text_print(text, "parameters\n");
+}
+
+/* Puts the head and the signature, which are known only now, in front of the body. */
+static void assemble(ig_gpu_builder *builder, int threads) {
+    ig_text *head = &builder->head, *body = &builder->source.text, text = {0};
+    define_parameters(builder, &text);
+    ig_text_print(&text, "%sIG_ENTRY(%d) ", head->data ? head->data : "", threads);
+    if (builder->cluster) ig_text_print(&text, "__cluster_dims__(%d, 1, 1) ", builder->cluster);
+    ig_text_print(&text, "ig_kernel(IG_KERNEL_PARAMETERS) {\n    IG_BEGIN\n%s    IG_END\n}\n",
+                  body->data ? body->data : "");
+    text.failed |= head->failed || body->failed;
+    ig_text_free(head);
+    ig_text_free(body);
+    *body = text;
 }
 
 static bool add_launch(ig_gpu_builder *builder, int64_t blocks, int threads) {
@@ -134,7 +152,7 @@ void ig_end_launch(ig_gpu_builder *builder, int64_t blocks, int threads) {
     if (builder->status == IG_OK && !add_launch(builder, blocks, threads))
         builder->status = ig_fail_memory(name);
     ig_template_free(&builder->source);
-    builder->slot_count = builder->dynamic_bytes = 0;
+    builder->slot_count = builder->dynamic_bytes = builder->cluster = 0;
     builder->went_forward = true;
 }
 

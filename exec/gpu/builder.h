@@ -24,6 +24,7 @@ typedef struct ig_gpu_builder {
     ig_template source; /* the function's body */
     int depth;
     int dynamic_bytes; /* of CUDA's `extern __shared__` memory */
+    int cluster;       /* blocks that share their memory, from compute capability 9.0; or 0 */
     int slot_count;
     int slots[IG_MOST_BUFFERS];
     bool written[IG_MOST_BUFFERS];
@@ -50,6 +51,10 @@ __attribute__((format(printf, 3, 4))) void ig_define(ig_gpu_builder *builder, co
 void ig_define_parameter(ig_gpu_builder *builder, const char *name, int64_t value);
 /* Puts embedded source before the function, unless it is there already. */
 void ig_include(ig_gpu_builder *builder, const char *text);
+/* Makes the lines since the body had `start` characters a function before the kernel's. It sees the
+ * buffers and numbers through IG_KERNEL_PARAMETERS, for which a caller gives IG_KERNEL_ARGUMENTS.
+ */
+void ig_end_function(ig_gpu_builder *builder, size_t start, const char *signature);
 
 /* Zeroed memory for the generator's own use, which the caller frees. Without it, the step fails. */
 void *ig_gpu_calloc(ig_gpu_builder *builder, size_t bytes);

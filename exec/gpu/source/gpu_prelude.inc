@@ -19,14 +19,8 @@ IG_FUNCTION u64 ig_mul_wide(u32 a, u32 b) {
 #define IG_UNROLL _Pragma("unroll")
 #define IG_NO_UNROLL _Pragma("unroll 1")
 
-#define IG_KERNEL(threads)                                                                         \
-    typedef struct {                                                                               \
-        i64 at[IG_PARAMETER_COUNT + 1];                                                            \
-    } ig_parameters;                                                                               \
-    IG_ENTRY(threads) ig_kernel
 #define IG_INPUT const IG_GLOBAL u8 *IG_RESTRICT
 #define IG_OUTPUT IG_GLOBAL u8 *IG_RESTRICT
-#define IG_PARAMETERS const ig_parameters parameters
 #define IG_PARAMETER(place) parameters.at[place]
 #define IG_AT(type, buffer) ((IG_GLOBAL type *)((buffer) + IG_MARGIN))
 
