@@ -19,7 +19,7 @@ enum {
 
 /* What the generator may count on. */
 typedef struct ig_gpu_traits {
-    int architecture;    /* CUDA's compute capability, as 90; 0 for OpenCL */
+    int architecture;    /* the compute capability compiled for, as 90; 0 for OpenCL */
     int compiler;        /* the version of NVRTC, as 1204 for 12.4; 0 for OpenCL */
     int units;           /* multiprocessors or cores */
     int shared_bytes;    /* for one block; at least 32 KiB */

@@ -6,11 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "exec/gpu/drivers/nvrtc.h"
 #include "exec/gpu/gpu.h"
 #include "graph/core/error.h"
 
-enum { OUT_OF_MEMORY = 2, NO_DEVICE = 100, INVALID_SOURCE = 300, NO_LIBRARY = -1 };
+enum { OUT_OF_MEMORY = 2, NO_DEVICE = 100, INVALID_SOURCE = 300 };
+enum { NO_LIBRARY = -1, TOO_OLD = -2 }; /* our own reasons for not starting */
 enum { SHARED_BYTES = 8, MULTIPROCESSORS = 16, MAJOR = 75, MINOR = 76 }; /* of a device */
 enum { CACHE_BYTES = 38, DYNAMIC_BYTES = 97 };                           /* likewise */
 enum { MEMORY_TYPE = 2, HOST_MEMORY = 1 };                               /* of a pointer */
@@ -20,13 +20,14 @@ enum { NON_BLOCKING = 1, DEVICE_MAPPED = 2, PARAMETER_BYTES = 4096 };
 extern const char ig_embedded_cuda_prelude[];
 
 ig_cuda_api ig_cuda;
-static int start_code = NO_LIBRARY, device_count;
+static int start_code = NO_LIBRARY, device_count, driver_version;
 
 static void load_driver(void) {
-    static const char *const files[] = {"libcuda.so.1", NULL};
     static const char *const names[] = {IG_CUDA_FUNCTIONS(IG_SYMBOL_NAME) NULL};
-    if (!ig_load_symbols(files, names, &ig_cuda)) return;
-    start_code = ig_cuda.cuInit(0);
+    const char *lacking = NULL;
+    if (!ig_load_symbols("libcuda.so.1", names, &ig_cuda, &lacking)) return;
+    if (ig_cuda.cuDriverGetVersion) ig_cuda.cuDriverGetVersion(&driver_version);
+    start_code = lacking ? TOO_OLD : ig_cuda.cuInit(0);
     if (start_code == 0) start_code = ig_cuda.cuDeviceGetCount(&device_count);
 }
 
@@ -57,6 +58,11 @@ static ig_status fail_absent(int index) {
     if (start_code == NO_LIBRARY)
         return ig_fail(IG_NO_DEVICE, "cuda: libcuda.so.1 was not found; install NVIDIA's driver, "
                                      "or choose another device, such as \"cpu\"");
+    if (start_code == TOO_OLD)
+        return ig_fail(IG_NO_DEVICE,
+                       "cuda: the driver is for CUDA %d.%d, which is too old; install NVIDIA's "
+                       "driver 470 (CUDA 11.4) or later",
+                       driver_version / 1000, driver_version % 1000 / 10);
     if (start_code == 0 || start_code == NO_DEVICE)
         return ig_fail(IG_NO_DEVICE,
                        "cuda: there is no GPU %d, as the driver sees %d; check nvidia-smi and "
@@ -98,19 +104,9 @@ static int create_stream_and_flag(ig_cuda_device *device) {
 }
 
 static ig_status open_device(int index, void **state, ig_gpu_traits *traits) {
-    int handle = 0, version = 0;
-    ig_phrase compiler;
+    int handle = 0;
     if (!find_device(index, &handle)) return fail_absent(index);
-    ig_cuda.cuDriverGetVersion(&version);
-    int nvrtc_version = ig_nvrtc_load(version / 1000, &compiler);
-    if (!nvrtc_version)
-        return ig_fail(IG_NO_DEVICE,
-                       "cuda: libnvrtc.so.%d, which compiles the kernels, was not found; install "
-                       "the CUDA toolkit's NVRTC, or add its folder to LD_LIBRARY_PATH",
-                       version / 1000);
     *traits = (ig_gpu_traits){
-        .architecture = 10 * attribute(handle, MAJOR) + attribute(handle, MINOR),
-        .compiler = nvrtc_version,
         .units = attribute(handle, MULTIPROCESSORS),
         .shared_bytes = attribute(handle, SHARED_BYTES),
         .dynamic_bytes = attribute(handle, DYNAMIC_BYTES),
@@ -119,18 +115,14 @@ static ig_status open_device(int index, void **state, ig_gpu_traits *traits) {
         .wide_atomics = true,
         .doubles = true,
     };
-    if (!ig_nvrtc_targets(traits->architecture))
-        return ig_fail(IG_NO_DEVICE,
-                       "cuda: GPU %d is sm_%d, for which the NVRTC that was found does not "
-                       "compile; install one that does, or choose another device",
-                       index, traits->architecture);
-    snprintf(traits->toolchain, sizeof traits->toolchain, "%s sm_%d", compiler.text,
-             traits->architecture);
+    ig_nvrtc nvrtc;
+    int card = 10 * attribute(handle, MAJOR) + attribute(handle, MINOR);
+    ig_status status = ig_nvrtc_choose(driver_version / 1000, card, &nvrtc, traits);
+    if (status != IG_OK) return status;
 
     ig_cuda_device *device = malloc(sizeof *device);
     if (!device) return ig_fail_memory("cuda");
-    *device = (ig_cuda_device){
-        .handle = handle, .architecture = traits->architecture, .units = traits->units};
+    *device = (ig_cuda_device){.handle = handle, .units = traits->units, .nvrtc = nvrtc};
     int code = ig_cuda.cuDevicePrimaryCtxRetain(&device->context, handle);
     if (code == 0) code = ig_cuda_enter(device);
     if (code == 0) code = ig_cuda_leave(create_stream_and_flag(device));
@@ -140,7 +132,7 @@ static ig_status open_device(int index, void **state, ig_gpu_traits *traits) {
     }
     close_device(device);
     ig_phrase meaning;
-    ig_status status = explain(code, &meaning);
+    status = explain(code, &meaning);
     return ig_fail(status, "cuda: GPU %d could not be opened: %s; check nvidia-smi", index,
                    meaning.text);
 }
@@ -220,7 +212,7 @@ static int build(void *state, const char *source, void **kernel, ig_text *binary
     const ig_cuda_device *device = state;
     ig_text own = {0}, *image = binary ? binary : &own;
     int code = INVALID_SOURCE;
-    if (ig_nvrtc_compile(source, device->architecture, image, log))
+    if (ig_nvrtc_compile(&device->nvrtc, source, image, log))
         code = load(state, image->data, image->length, kernel);
     else if (image->failed)
         code = OUT_OF_MEMORY;

@@ -4,8 +4,7 @@
 
 #include <stdatomic.h>
 
-#include "exec/gpu/driver.h"
-#include "exec/gpu/drivers/symbols.h"
+#include "exec/gpu/drivers/nvrtc.h"
 
 /* The API's description of a launch in a graph. */
 typedef struct ig_cuda_node {
@@ -61,7 +60,8 @@ typedef struct ig_cuda_api {
 extern ig_cuda_api ig_cuda;
 
 typedef struct ig_cuda_device {
-    int handle, architecture, units;
+    int handle, units;
+    ig_nvrtc nvrtc;
     void *context, *stream;
     /* In host memory, which kernels write only when they fault: a good run copies nothing. */
     uint8_t *flags;

@@ -20,6 +20,7 @@ static struct {
     IG_CL_CONSTRUCTORS(CONSTRUCTOR_FIELD)
 } api;
 static bool loaded;
+static const char *lacking; /* a function that the loader is too old to have */
 static void *devices[MOST_DEVICES];
 static unsigned device_count;
 
@@ -33,14 +34,15 @@ typedef struct opencl_device {
 
 /* Lists the GPUs of every platform first, since the first platform may be a CPU's. */
 static void load_platforms(void) {
-    static const char *const files[] = {"libOpenCL.so.1", "libOpenCL.so", NULL};
     static const char *const names[] = {IG_CL_FUNCTIONS(IG_SYMBOL_NAME)
                                             IG_CL_CONSTRUCTORS(IG_SYMBOL_NAME) NULL};
     static const uint64_t types[] = {IG_CL_GPU, IG_CL_ACCELERATOR, IG_CL_CPU};
     void *platforms[MOST_PLATFORMS];
     unsigned platform_count = 0;
-    loaded = ig_load_symbols(files, names, &api);
-    if (!loaded || api.clGetPlatformIDs(MOST_PLATFORMS, platforms, &platform_count) != 0) return;
+    loaded = ig_load_symbols("libOpenCL.so.1", names, &api, &lacking) ||
+             ig_load_symbols("libOpenCL.so", names, &api, &lacking);
+    if (!loaded || lacking || api.clGetPlatformIDs(MOST_PLATFORMS, platforms, &platform_count) != 0)
+        return;
     for (size_t type = 0; type < sizeof types / sizeof *types; type++)
         for (unsigned i = 0; i < platform_count && i < MOST_PLATFORMS; i++) {
             unsigned room = MOST_DEVICES - device_count, found = 0;
@@ -102,6 +104,11 @@ static ig_status fail_absent(int index) {
     if (!loaded)
         return ig_fail(IG_NO_DEVICE, "opencl: libOpenCL.so.1 was not found; install an OpenCL "
                                      "loader and a driver (Debian: pocl-opencl-icd for the CPU)");
+    if (lacking)
+        return ig_fail(IG_NO_DEVICE,
+                       "opencl: libOpenCL.so.1 is too old, as it lacks %s; install a loader for "
+                       "OpenCL 1.2 or later",
+                       lacking);
     return ig_fail(IG_NO_DEVICE,
                    "opencl: there is no device %d, as the installed drivers offer %u; check "
                    "/etc/OpenCL/vendors, or choose another device",

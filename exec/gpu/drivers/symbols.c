@@ -3,21 +3,14 @@
 #include <dlfcn.h>
 #include <string.h>
 
-static bool find_all(void *library, const char *const *names, char *table) {
-    for (; *names; names++, table += sizeof(void *)) {
+bool ig_load_symbols(const char *file, const char *const *names, void *table,
+                     const char **lacking) {
+    void *library = dlopen(file, RTLD_NOW | RTLD_LOCAL);
+    *lacking = NULL;
+    for (char *field = table; library && *names; names++, field += sizeof(void *)) {
         void *symbol = dlsym(library, *names);
-        if (!symbol) return false;
-        memcpy(table, &symbol, sizeof symbol);
+        memcpy(field, &symbol, sizeof symbol);
+        if (!symbol && !*lacking) *lacking = *names;
     }
-    return true;
-}
-
-bool ig_load_symbols(const char *const *files, const char *const *names, void *table) {
-    for (; *files; files++) {
-        void *library = dlopen(*files, RTLD_NOW | RTLD_LOCAL);
-        if (!library) continue;
-        if (find_all(library, names, table)) return true;
-        dlclose(library);
-    }
-    return false;
+    return library;
 }

@@ -8,8 +8,9 @@
 #define IG_SYMBOL_FIELD(name, ...) int (*name)(__VA_ARGS__);
 #define IG_SYMBOL_NAME(name, ...) #name,
 
-/* Fills `table`, a struct of one function pointer for each of `names`, from the first of `files`
- * that has them all. Both lists end in NULL. The library stays loaded. */
-bool ig_load_symbols(const char *const *files, const char *const *names, void *table);
+/* Fills `table`, a struct of one function pointer for each of `names`, which end in NULL. False if
+ * `file` does not load; one that does stays loaded. A library that is too old lacks some names:
+ * their pointers are NULL, and `lacking` is the first of them, or else NULL. */
+bool ig_load_symbols(const char *file, const char *const *names, void *table, const char **lacking);
 
 #endif

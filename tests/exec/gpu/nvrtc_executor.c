@@ -22,24 +22,19 @@ typedef struct pair {
 } pair;
 
 static ig_status open_compiler(int index, void **device, ig_gpu_traits *traits) {
-    ig_phrase identity;
-    *device = NULL;
-    int version = index == 0 ? ig_nvrtc_load(NEWEST_NVRTC, &identity) : 0;
-    if (!version) return ig_fail(IG_NO_DEVICE, "cuda: NVRTC was not found");
-    if (!ig_nvrtc_targets(ARCHITECTURE) || ig_nvrtc_targets(10))
-        return ig_fail(IG_DEVICE_LOST, "cuda: NVRTC's architectures were misread");
+    static ig_nvrtc nvrtc;
+    if (index != 0) return ig_fail(IG_NO_DEVICE, "cuda: there is no GPU %d", index);
+    *device = &nvrtc;
     /* With one unit and a small cache, small cases take the paths that large ones take on a real
      * card. */
-    *traits = (ig_gpu_traits){.architecture = ARCHITECTURE,
-                              .compiler = version,
-                              .units = 1,
+    *traits = (ig_gpu_traits){.units = 1,
                               .shared_bytes = 48 << 10,
                               .dynamic_bytes = 227 << 10,
                               .cache_bytes = 64 << 10,
                               .parameter_bytes = 4096,
                               .wide_atomics = true,
                               .doubles = true};
-    return IG_OK;
+    return ig_nvrtc_choose(NEWEST_NVRTC, ARCHITECTURE, &nvrtc, traits);
 }
 
 static ig_status explain(int code, ig_phrase *meaning) {
@@ -50,8 +45,8 @@ static ig_status explain(int code, ig_phrase *meaning) {
 static int build(void *device, const char *source, void **kernel, ig_text *binary, ig_text *log) {
     static char stand_in;
     ig_text image = {0};
-    (void)device, (void)binary;
-    bool built = ig_nvrtc_compile(source, ARCHITECTURE, &image, log);
+    (void)binary;
+    bool built = ig_nvrtc_compile(device, source, &image, log);
     ig_text_free(&image);
     if (built) *kernel = &stand_in;
     return !built;
