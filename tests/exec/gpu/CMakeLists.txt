@@ -48,3 +48,5 @@ add_executable(test_gpu_scarcity test_scarcity.c)
 target_link_libraries(test_gpu_scarcity PRIVATE test_support ingot_static ${INGOT_CMOCKA_LIBRARY})
 target_link_options(test_gpu_scarcity PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc)
 ingot_add_test(opencl_scarcity COMMAND test_gpu_scarcity)
+
+add_subdirectory(drivers)
