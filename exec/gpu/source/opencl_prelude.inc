@@ -32,7 +32,13 @@ typedef uint __attribute__((may_alias)) u32x1;
 #define IG_SHARED __local
 #define IG_THREAD ((int)get_local_id(0))
 #define IG_BLOCK_INDEX ((int)get_group_id(0))
+#ifdef POCL_DEVICE_ADDRESS_BITS
+/* PoCL, up to 7.1 at least, may take a branch that directly follows a barrier as one that all
+ * threads take alike. Any instruction between the two prevents that. */
+#define IG_BARRIER() (barrier(CLK_LOCAL_MEM_FENCE), mem_fence(CLK_LOCAL_MEM_FENCE))
+#else
 #define IG_BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
+#endif
 
 #define IG_POPCOUNT_32(a) popcount((u32)(a))
 #define IG_POPCOUNT_64(a) popcount((u64)(a))
