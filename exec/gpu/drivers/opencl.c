@@ -157,18 +157,27 @@ static bool has_full_api(void *handle) {
     return strverscmp(version, "OpenCL 1.2") >= 0 && ask_number(handle, IG_CL_HAS_COMPILER);
 }
 
-static void close_device(void *state) {
-    opencl_device *device = state;
-    if (device->flags) api.clReleaseMemObject(device->flags);
-    if (device->side_queue) api.clReleaseCommandQueue(device->side_queue);
-    if (device->queue) api.clReleaseCommandQueue(device->queue);
-    if (device->context) api.clReleaseContext(device->context);
-    free(device);
+/* Rusticl 22.3 and 25.0 narrow a choice between a widened byte and a constant to two different
+ * widths, and then crash on their own code. Any clamp or guarded load of bytes can be one, so no
+ * spelling is safe. 26.1 is the oldest release known to be right. */
+static bool is_old_rusticl(void *handle, ig_phrase *version) {
+    ig_phrase name = {""};
+    void *platform = NULL;
+    api.clGetDeviceInfo(handle, IG_CL_PLATFORM, sizeof platform, &platform, NULL);
+    api.clGetPlatformInfo(platform, IG_CL_PLATFORM_NAME, sizeof name.text - 1, name.text, NULL);
+    api.clGetDeviceInfo(handle, IG_CL_DRIVER_VERSION, sizeof version->text - 1, version->text,
+                        NULL);
+    return strcmp(name.text, "rusticl") == 0 && strverscmp(version->text, "26.1") < 0;
 }
 
-static ig_status open_device(int index, void **state, ig_gpu_traits *traits) {
-    void *handle = find_device(index);
-    if (!handle) return fail_absent(index);
+/* Reads the traits of a device that Ingot can use, and sets the error for any other. */
+static ig_status examine(int index, void *handle, ig_gpu_traits *traits) {
+    ig_phrase version = {""};
+    if (is_old_rusticl(handle, &version))
+        return ig_fail(IG_NO_DEVICE,
+                       "opencl: device %d has Mesa %s, whose Rusticl miscompiles kernels on bytes; "
+                       "update Mesa to 26.1 or later, or choose another device",
+                       index, version.text);
     if (!has_full_api(handle))
         return ig_fail(IG_NO_DEVICE,
                        "opencl: device %d lacks OpenCL 1.2 or a compiler; update its driver, or "
@@ -181,6 +190,23 @@ static ig_status open_device(int index, void **state, ig_gpu_traits *traits) {
                        "opencl: device %d lacks work-groups of %d, 32 KiB of local memory or "
                        "little-endian order; choose another device",
                        index, IG_BLOCK);
+    return IG_OK;
+}
+
+static void close_device(void *state) {
+    opencl_device *device = state;
+    if (device->flags) api.clReleaseMemObject(device->flags);
+    if (device->side_queue) api.clReleaseCommandQueue(device->side_queue);
+    if (device->queue) api.clReleaseCommandQueue(device->queue);
+    if (device->context) api.clReleaseContext(device->context);
+    free(device);
+}
+
+static ig_status open_device(int index, void **state, ig_gpu_traits *traits) {
+    void *handle = find_device(index);
+    if (!handle) return fail_absent(index);
+    ig_status status = examine(index, handle, traits);
+    if (status != IG_OK) return status;
 
     opencl_device *device = calloc(1, sizeof *device);
     if (!device) return ig_fail_memory("opencl");
@@ -196,7 +222,7 @@ static ig_status open_device(int index, void **state, ig_gpu_traits *traits) {
     }
     close_device(device);
     ig_phrase meaning;
-    ig_status status = explain(code, &meaning);
+    status = explain(code, &meaning);
     return ig_fail(status, "opencl: device %d could not be opened: %s; check its driver", index,
                    meaning.text);
 }

@@ -13,6 +13,7 @@
 
 #define IG_CL_FUNCTIONS(X)                                                                         \
     X(clGetPlatformIDs, unsigned, void **, unsigned *)                                             \
+    X(clGetPlatformInfo, void *, IG_CL_QUESTION)                                                   \
     X(clGetDeviceIDs, void *, uint64_t, unsigned, void **, unsigned *)                             \
     X(clGetDeviceInfo, void *, IG_CL_QUESTION)                                                     \
     X(clGetProgramInfo, void *, IG_CL_QUESTION)                                                    \
@@ -57,6 +58,7 @@ enum {
     IG_CL_EXACT_DIVISION = 128,
     IG_CL_NVIDIA = 0x10DE,
 
+    IG_CL_PLATFORM_NAME = 0x0902,
     IG_CL_VENDOR = 0x1001,
     IG_CL_UNITS = 0x1002,
     IG_CL_GROUP_SIZE = 0x1004,

@@ -1,9 +1,11 @@
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
-add_library(mock_cuda MODULE mock_cuda.c mock_cuda_rest.c)
-target_include_directories(mock_cuda PRIVATE ${PROJECT_SOURCE_DIR}/include)
+foreach(api cuda opencl)
+  add_library(mock_${api} MODULE mock_${api}.c mock_rest.c)
+  target_include_directories(mock_${api} PRIVATE ${PROJECT_SOURCE_DIR}/include)
+endforeach()
 add_library(mock_old_cuda MODULE mock_cuda.c)
-set(mocks mock_cuda mock_old_cuda)
+set(mocks mock_cuda mock_opencl mock_old_cuda)
 function(add_mock_nvrtc version oldest newest)
   add_library(mock_nvrtc_${version} MODULE mock_nvrtc.c)
   target_compile_definitions(mock_nvrtc_${version} PRIVATE VERSION=${version} OLDEST=${oldest}

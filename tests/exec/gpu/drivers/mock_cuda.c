@@ -1,5 +1,5 @@
 /* A libcuda whose GPUs have no memory and run nothing. MOCK_CUDA gives the driver's version and
- * then each card's compute capability, as "12040 60 90". With mock_cuda_rest.c it has every
+ * then each card's compute capability, as "12040 60 90". With mock_rest.c it has every
  * function; alone, it is a driver that is too old. */
 #include <stdlib.h>
 #include <string.h>

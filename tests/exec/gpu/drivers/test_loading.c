@@ -21,7 +21,7 @@
 
 enum { MOST = 3 };
 
-typedef struct machine {
+typedef struct cuda_machine {
     const char *name;
     const char *driver; /* as in MOCK_CUDA; NULL if there is none */
     struct {
@@ -29,9 +29,9 @@ typedef struct machine {
     } libraries[MOST];
     /* For each card, the code that its driver is given, or a part of the reason for refusing it. */
     const char *outcomes[MOST];
-} machine;
+} cuda_machine;
 
-static const machine machines[] = {
+static const cuda_machine cuda_machines[] = {
     {"the newest is taken", "13000 90", {NVRTC_12_3, NVRTC_13_0}, {"cubin 1300 sm_90a"}},
     {"none newer than the driver", "12020 80", {NVRTC_12_3, NVRTC_13_0}, {"cubin 1203 sm_80"}},
     {"the oldest driver", "11040 86", {NVRTC_11_7, NVRTC_12_3}, {"cubin 1107 sm_86"}},
@@ -81,7 +81,8 @@ static bool holds(const char *name, const char *outcome, const char *expected) {
 }
 
 /* All cards are opened before any compiles, so one's choice cannot replace another's. */
-static bool behaves(const machine *given) {
+static bool cuda_behaves(size_t index) {
+    const cuda_machine *given = &cuda_machines[index];
     bool is_old = given->driver && strtol(given->driver, NULL, 10) < 11040, passed = true;
     if (given->driver) install_driver(is_old ? MOCK(old_cuda) : MOCK(cuda), given->driver);
     for (int i = 0; i < MOST && given->libraries[i].name; i++)
@@ -106,27 +107,47 @@ static bool behaves(const machine *given) {
     return passed;
 }
 
-static bool behaves_in_child(const machine *given) {
-    int status = 0;
-    pid_t child = fork();
-    if (child == 0) exit(behaves(given) ? EXIT_SUCCESS : EXIT_FAILURE);
-    bool passed = child > 0 && waitpid(child, &status, 0) == child && status == 0;
-    if (!passed) fprintf(stderr, "failed: %s\n", given->name);
-    return passed;
-}
+typedef struct opencl_machine {
+    const char *loader, *driver; /* the file, and MOCK_OPENCL */
+    const char *reason; /* "lacks" is the mock's own fault, so it passed the other checks */
+} opencl_machine;
 
-static bool reports_old_opencl_loader(void) {
-    install("libOpenCL.so.1", MOCK(old_cuda));
+static const opencl_machine opencl_machines[] = {
+    {MOCK(old_cuda), "other 1.0", "libOpenCL.so.1 is too old"},
+    {MOCK(opencl), "rusticl 22.3.6", "Mesa 22.3.6, whose Rusticl"},
+    {MOCK(opencl), "rusticl 26.0.9-1", "Mesa 26.0.9-1, whose Rusticl"},
+    {MOCK(opencl), "rusticl 26.1.0", "lacks OpenCL 1.2 or a compiler"},
+    {MOCK(opencl), "rusticl 100.0.0", "lacks OpenCL 1.2 or a compiler"},
+    {MOCK(opencl), "other 22.3.6", "lacks OpenCL 1.2 or a compiler"},
+};
+
+static bool opencl_behaves(size_t index) {
+    const opencl_machine *given = &opencl_machines[index];
+    setenv("MOCK_OPENCL", given->driver, true);
+    install("libOpenCL.so.1", given->loader);
     ig_context *context = ig_context_new();
-    bool passed = !ig_device_get(context, "opencl") &&
-                  holds("an old loader", ig_error_message(), "libOpenCL.so.1 is too old");
+    bool passed = !ig_device_get(context, "opencl") && ig_error_status() == IG_NO_DEVICE &&
+                  holds(given->driver, ig_error_message(), given->reason);
     ig_context_free(context);
     return passed;
 }
 
+static bool all_behave(const char *api, bool (*behaves)(size_t index), size_t count) {
+    bool all = true;
+    for (size_t index = 0; index < count; index++) {
+        int status = 0;
+        pid_t child = fork();
+        if (child == 0) exit(behaves(index) ? EXIT_SUCCESS : EXIT_FAILURE);
+        if (child > 0 && waitpid(child, &status, 0) == child && status == 0) continue;
+        fprintf(stderr, "%s: machine %zu failed\n", api, index);
+        all = false;
+    }
+    return all;
+}
+
 int main(void) {
-    bool passed = true;
-    for (size_t i = 0; i < sizeof machines / sizeof *machines; i++)
-        passed &= behaves_in_child(&machines[i]);
-    return passed && reports_old_opencl_loader() ? EXIT_SUCCESS : EXIT_FAILURE;
+    bool passed = all_behave("cuda", cuda_behaves, sizeof cuda_machines / sizeof *cuda_machines);
+    passed &=
+        all_behave("opencl", opencl_behaves, sizeof opencl_machines / sizeof *opencl_machines);
+    return passed ? EXIT_SUCCESS : EXIT_FAILURE;
 }
