@@ -55,8 +55,16 @@ file(GLOB_RECURSE vector_sources CONFIGURE_DEPENDS exec/cpu/interpreter/loops/*.
      exec/cpu/library/*.c)
 file(GLOB_RECURSE texts CONFIGURE_DEPENDS exec/*.inc)
 list(REMOVE_ITEM sources ${vector_sources})
-foreach(header semantics transcendentals scaled)
-  list(APPEND texts ${PROJECT_SOURCE_DIR}/graph/core/${header}.h)
+set(headers graph/core/semantics.h graph/core/transcendentals.h graph/core/scaled.h)
+foreach(bits 32 64) # of a device's widest float
+  set(definitions ${PROJECT_BINARY_DIR}/embedded/definitions_${bits}.inc)
+  add_custom_command(
+    OUTPUT ${definitions}
+    COMMAND ${CMAKE_COMMAND} -DCOMPILER=${CMAKE_C_COMPILER} -DFOLDER=${PROJECT_SOURCE_DIR}/graph/core
+            -DBITS=${bits} -DOUTPUT=${definitions} -P ${CMAKE_CURRENT_LIST_DIR}/definitions.cmake
+    DEPENDS ${headers} ${CMAKE_CURRENT_LIST_DIR}/definitions.cmake
+    VERBATIM)
+  list(APPEND texts ${definitions})
 endforeach()
 foreach(text IN LISTS texts)
   ingot_embed(${text} source)

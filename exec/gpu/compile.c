@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "exec/gpu/codegen/definitions.h"
 #include "exec/gpu/codegen/disk_cache.h"
 #include "exec/gpu/gpu.h"
 #include "exec/system/thread.h"
@@ -9,7 +10,7 @@
 
 enum { MOST_COMPILERS = 16, MOST_LISTED = 64, COMPILER_STACK = 32 << 20 };
 
-extern const char ig_embedded_semantics[], ig_embedded_transcendentals[], ig_embedded_gpu_prelude[];
+extern const char ig_embedded_gpu_prelude[];
 
 typedef struct compilation {
     const ig_gpu *gpu;
@@ -19,10 +20,17 @@ typedef struct compilation {
     ig_text log;
 } compilation;
 
-static void write_prelude(const ig_gpu *gpu, ig_text *text) {
-    ig_text_print(text, "#define IG_MARGIN %d\n#define IG_HAS_F64 %d\n%s%s%s%s", IG_MARGIN,
-                  gpu->traits.doubles, gpu->driver->prelude, ig_embedded_gpu_prelude,
-                  ig_embedded_semantics, ig_embedded_transcendentals);
+/* Puts in front of some kernels' source the prelude that they need. */
+static void add_prelude(const ig_gpu *gpu, ig_text *source) {
+    ig_text text = {.failed = source->failed};
+    ig_text_print(&text, "#define IG_MARGIN %d\n#define IG_HAS_F64 %d\n%s%s", IG_MARGIN,
+                  gpu->traits.doubles, gpu->driver->prelude, ig_embedded_gpu_prelude);
+    if (source->length) {
+        ig_print_definitions(source->data, gpu->traits.doubles, &text);
+        ig_text_append(&text, source->data, source->length);
+    }
+    ig_text_free(source);
+    *source = text;
 }
 
 static bool load_from_disk(const compilation *job, const char *folder, ig_disk_key key) {
@@ -52,8 +60,8 @@ static void load_or_build(compilation *job, const char *source) {
 
 static void compile(compilation *job) {
     ig_text source = {0};
-    write_prelude(job->gpu, &source);
     ig_code_print(job->code, &source);
+    add_prelude(job->gpu, &source);
     job->no_memory = source.failed;
     if (!source.failed) load_or_build(job, source.data);
     ig_text_free(&source);
@@ -121,15 +129,15 @@ ig_status ig_gpu_print(void *state, void *prepared, FILE *stream) {
     const ig_gpu *gpu = state;
     const ig_gpu_program *program = prepared;
     ig_text text = {0};
-    ig_text_print(&text, "/* Each kernel is compiled on its own, after this prelude. */\n");
-    write_prelude(gpu, &text);
     for (const ig_gpu_launch *launch = program->launches; launch; launch = launch->next) {
         ig_text_print(&text, "\n/* step %d: %u blocks of %u threads */\n", launch->step + 1,
                       launch->call.blocks, launch->call.threads);
         ig_code_print(launch->code, &text);
     }
+    add_prelude(gpu, &text);
+    const char *heading = "/* Each kernel is compiled on its own, after this prelude. */\n";
     ig_status status = text.failed ? ig_fail_memory("write_kernels") : IG_OK;
-    if (status == IG_OK && fputs(text.data, stream) < 0)
+    if (status == IG_OK && fprintf(stream, "%s%s", heading, text.data) < 0)
         status = ig_fail(IG_IO_ERROR, "write_kernels: the stream could not be written; check it");
     ig_text_free(&text);
     return status;

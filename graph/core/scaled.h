@@ -18,7 +18,7 @@
  *                      One within 2^600 will do for a result that is then rounded from f64 to f32
  */
 #define IG_DEFINE_SCALED(real, word, digits, bias)                                                 \
-    typedef struct {                                                                               \
+    typedef struct ig_scaled {                                                                     \
         real significand;                                                                          \
         i64 exponent;                                                                              \
     } ig_scaled;                                                                                   \

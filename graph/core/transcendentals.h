@@ -263,7 +263,7 @@ IG_FUNCTION u64 ig_turns_fraction(int exponent) {
 
 /* Payne and Hanek's reduction of the angle m 2^exponent, which drops the whole turns unseen. It
  * gives n, and the size of r as `rest` / 2^`places`. No float leaves 64 leading zeros in r. */
-typedef struct {
+typedef struct ig_reduced_angle {
     u64 n, rest;
     int places, negative;
 } ig_reduced_angle;

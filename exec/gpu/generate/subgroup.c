@@ -1,6 +1,6 @@
 #include "exec/gpu/generate/subgroup.h"
 
-extern const char ig_embedded_scan_subgroup[], ig_embedded_scaled[], ig_embedded_products[];
+extern const char ig_embedded_scan_subgroup[], ig_embedded_products[];
 
 void ig_write_subgroups(const ig_gpu_layout *layout, const ig_subgroups *subgroups) {
     const ig_kernel *kernel = layout->kernel;
@@ -48,7 +48,6 @@ ig_total_type ig_plain_total(ig_op combine, ig_dtype dtype) {
 }
 
 ig_total_type ig_product_total(ig_gpu_builder *builder) {
-    ig_include(builder, ig_embedded_scaled);
     ig_include(builder, ig_embedded_products);
     return (ig_total_type){.name = "ig_scaled",
                            .identity = {"ig_scaled_by(1, 0)"},

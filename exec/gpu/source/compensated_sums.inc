@@ -7,7 +7,7 @@
         *sum = rounded;                                                                            \
     }                                                                                              \
     IG_FUNCTION real ig_restore_##real(real sum, real lost) {                                      \
-        return lost != 0 && ig_abs_##real(lost) < ig_infinity_##real() ? sum + lost : sum;         \
+        return lost != 0 && lost - lost == 0 ? sum + lost : sum;                                   \
     }
 
 IG_DEFINE_COMPENSATED_SUM(f32)

@@ -15,6 +15,7 @@
 #include <cmocka.h>
 
 #include "exec/gpu/codegen/code_cache.h"
+#include "exec/gpu/codegen/definitions.h"
 #include "exec/gpu/codegen/disk_cache.h"
 #include "tests/support/folder.h"
 
@@ -31,6 +32,24 @@ static void text_grows_and_stays_failed(void **state) {
     text.failed = true;
     ig_text_append(&text, "more", 4);
     assert_true(text.failed && text.length == length);
+    ig_text_free(&text);
+}
+
+static void a_kernel_gets_only_the_definitions_that_it_needs(void **state) {
+    (void)state;
+    ig_text text = {0};
+    ig_print_definitions("ig_add_u8_not_ours(a)", true, &text);
+    assert_int_equal(text.length, 0);
+    ig_print_definitions("ig_cos_f32(ig_philox_u64(a, b))", true, &text);
+    const char *in_order[] = {"u64 ig_philox_block(",    "u64 ig_philox_u64(",   "f32 ig_abs_f32(",
+                              "struct ig_reduced_angle", "f32 ig_far_sine_f32(", "f32 ig_cos_f32("};
+    const char *at = text.data;
+    for (size_t i = 0; i < sizeof in_order / sizeof *in_order; i++)
+        assert_non_null(at = strstr(at, in_order[i]));
+    assert_null(strstr(text.data, "f64"));
+    assert_null(strstr(text.data, "ig_philox_upper"));
+    ig_print_definitions("ig_scaled_of(a)", false, &text);
+    assert_non_null(strstr(text.data, "ig_scaled_of(f32 a)"));
     ig_text_free(&text);
 }
 
@@ -244,6 +263,7 @@ static void a_disk_that_cannot_be_written_is_a_miss(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(text_grows_and_stays_failed),
+        cmocka_unit_test(a_kernel_gets_only_the_definitions_that_it_needs),
         cmocka_unit_test(numbers_become_parameters_as_they_vary),
         cmocka_unit_test(numbers_beyond_the_room_stay_literals),
         cmocka_unit_test(a_full_cache_drops_what_is_idle_and_old),
