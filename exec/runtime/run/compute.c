@@ -144,10 +144,13 @@ static void bind_packed_forms(compute_job *job) {
     }
 }
 
-/* Gives up all that the job holds, but for its results. */
+/* Gives up all that the job holds, but for its results. The last block taken is the first back, so
+ * the next run finds each slot at the same address, and a CUDA graph needs no update. */
 static void free_job(compute_job *job) {
     const ig_plan *plan = job->prepared->plan;
-    for (int slot = plan->source_count; slot < ig_block_count(job->prepared); slot++)
+    for (int i = job->prepared->allocation_count - 1; i >= 0; i--)
+        ig_block_release(job->blocks[job->prepared->allocations[i].slot]);
+    for (int slot = plan->slot_count + 1; slot < ig_block_count(job->prepared); slot++)
         ig_block_release(job->blocks[slot]);
     for (int slot = 0; slot < plan->source_count; slot++) ig_contents_release(job->sources[slot]);
     ig_prepared_release(&job->backend->plans, job->prepared);
