@@ -16,6 +16,8 @@ enum {
     TILE_BYTES = 32 << 10, /* of shared memory, for all of a kernel's tiles */
 
     LAUNCH_BOUND_POINTS = 2048, /* a reduction or scan of fewer takes no longer than its launch */
+    ROUND_LENGTH = 64,
+    SECTOR_WORDS = 8,           /* the least that the cache delivers */
     MEMBER_VECTORS = 8,         /* over which a thread spreads the cost of merging its total */
     REDUCING_BLOCKS = 24, /* for each unit: whole waves, whether it holds 3, 4, 6 or 8 at once */
 
@@ -195,9 +197,25 @@ static void grow_across_rows(const chooser *self, ig_subgroups *subgroups, int64
     }
 }
 
+/* Whether the device could have all of a reduction's loads in flight at once. What then counts is
+ * how many of them a thread waits for in turn. */
+static bool is_latency_bound(const chooser *self) {
+    return self->points <= LIGHT_DEPTH * saturating_threads(self);
+}
+
+/* A small reduction takes vectors only to read one long row in fewer turns, if its length is round.
+ * A length that grows from read to read would need a kernel for each alignment. */
+static int choose_reducing_lanes(const chooser *self) {
+    if (!is_latency_bound(self)) return choose_lanes(self, LAUNCH_BOUND_POINTS);
+    int64_t length = ig_kernel_points(self->kernel, self->kernel->row_axes);
+    bool has_vectors = length == self->points && length > IG_BLOCK && length % ROUND_LENGTH == 0;
+    return has_vectors ? choose_lanes(self, 0) : 1;
+}
+
 static void size_reducing_subgroups(const chooser *self, ig_subgroups *subgroups) {
     if (lanes_are_rows(self)) {
-        grow_across_rows(self, subgroups, subgroups->length, WARP);
+        grow_across_rows(self, subgroups, subgroups->length,
+                         is_latency_bound(self) ? SECTOR_WORDS : WARP);
         return;
     }
     while (subgroups->size < IG_BLOCK && subgroups->size < subgroups->length &&
@@ -223,12 +241,13 @@ static bool can_cut_rows(const ig_kernel *kernel) {
 
 static void schedule_reduce(const chooser *self) {
     ig_grid *grid = self->grid;
-    grid->lanes = choose_lanes(self, LAUNCH_BOUND_POINTS);
+    grid->lanes = choose_reducing_lanes(self);
     fit_lanes_to_stores(self);
-    grid->depth = grid->lanes > 1 ? 2 : is_light(self) ? LIGHT_DEPTH : 1;
     ig_subgroups *first = &grid->subgroups;
     *first = single_threads(self);
     size_reducing_subgroups(self, first);
+    grid->depth = grid->lanes > 1 ? 2 : is_light(self) ? LIGHT_DEPTH : 1;
+    if (first->length <= first->size) grid->depth = 1;
     int64_t each = first->length / first->size;
     int64_t parts = ig_lesser(self->target->compute_units * REDUCING_BLOCKS / ig_row_blocks(first),
                               each / (MEMBER_VECTORS / 2));

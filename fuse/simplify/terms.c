@@ -213,6 +213,6 @@ ig_terms ig_arrange_terms(ig_planner *planner, ig_value *x, ig_rows along, bool 
         axes = add_neighbours(&self, axes, &x->recipe);
     if (axes) x = unroll(planner, &self.space, axes, x, may_fuse && is_float);
     along.length /= ig_space_points(&self.space, axes);
-    return (ig_terms){
-        x, along, self.runs_across && ig_is_cpu(planner->target) ? 1 : count_segments(x, along)};
+    bool has_segments = ig_is_cpu(planner->target) && !self.runs_across;
+    return (ig_terms){x, along, has_segments ? count_segments(x, along) : 1};
 }
