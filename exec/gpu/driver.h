@@ -14,7 +14,9 @@ enum {
      * another library's memory, with none: of that a kernel loads only aligned pieces of at most 16
      * bytes that start inside it. */
     IG_MARGIN = 256,
-    IG_MOST_BUFFERS = 100, /* of one launch */
+    IG_MOST_BUFFERS = 100,        /* of one launch */
+    IG_OVERLAPPING = 90, /* the compute capability from which a kernel can start early */
+    IG_COMPILER_STACK = 32 << 20, /* bytes, for a thread that compiles */
 };
 
 /* What the generator may count on. */
@@ -38,18 +40,14 @@ typedef struct ig_gpu_call {
     unsigned blocks, threads, dynamic_bytes;
     int buffer_count, number_count;
     void **buffers;
+    const bool *written; /* for each buffer */
     int64_t *numbers;
-    bool moved; /* its buffers have changed since the driver last cleared this */
 } ig_gpu_call;
 
 /* The calls from `first` up to `end`, which `finish` then waits for. */
 typedef struct ig_gpu_batch {
     ig_gpu_call *first, *end;
-    bool checks;      /* they may set fault flags */
-    bool is_followed; /* by another batch, before `finish` */
-    /* Given with calls that are launched often, for the driver to keep something in. It is NULL at
-     * first, and goes to `forget` at last. */
-    void **replay;
+    bool checks; /* they may set fault flags */
 } ig_gpu_batch;
 
 typedef struct ig_gpu_copy {
@@ -89,9 +87,8 @@ typedef struct ig_gpu_driver {
 
     /* Gives the buffer of fault flags, which has a margin and then `count` zeros. */
     int (*reserve_flags)(void *device, size_t count, void **memory);
-    /* Launches run in order. */
+    /* Launches run as if in order. They are copied, and may be held back until `finish`. */
     int (*launch)(void *device, const ig_gpu_batch *batch);
-    void (*forget)(void *device, void *replay);
     /* Waits for the launches, and moves the first `count` flags to `faults`. */
     int (*finish)(void *device, uint8_t *faults, size_t count);
 } ig_gpu_driver;

@@ -6,8 +6,6 @@
 #include "exec/system/thread.h"
 #include "graph/core/error.h"
 
-enum { PLAIN_RUNS = 8 }; /* of a program, before the driver may spend time on making it quicker */
-
 ig_status ig_gpu_open(const ig_gpu_driver *driver, ig_host *host, int index, void **state) {
     ig_gpu *gpu = malloc(sizeof *gpu);
     if (!gpu) return ig_fail_memory(driver->name);
@@ -88,19 +86,13 @@ ig_status ig_gpu_make_ready(void *state, void *prepared) {
 static void bind_buffers(const ig_gpu_program *program, void *const *slots, void *flags) {
     int flag_slot = program->plan->slot_count + 1;
     for (ig_gpu_launch *launch = program->launches; launch; launch = launch->next)
-        for (int i = 0; i < launch->call.buffer_count; i++) {
-            void *memory = launch->slots[i] == flag_slot ? flags : slots[launch->slots[i]];
-            launch->call.moved |= memory != launch->call.buffers[i];
-            launch->call.buffers[i] = memory;
-        }
+        for (int i = 0; i < launch->call.buffer_count; i++)
+            launch->call.buffers[i] =
+                launch->slots[i] == flag_slot ? flags : slots[launch->slots[i]];
 }
 
-static int launch_all(const ig_gpu *gpu, ig_gpu_program *program) {
-    bool often = program->runs == PLAIN_RUNS;
-    program->runs += !often;
-    ig_gpu_batch batch = {.first = &program->launches->call,
-                          .checks = program->plan->check_count,
-                          .replay = often ? &program->replay : NULL};
+static int launch_all(const ig_gpu *gpu, const ig_gpu_program *program) {
+    ig_gpu_batch batch = {.first = &program->launches->call, .checks = program->plan->check_count};
     return gpu->driver->launch(gpu->device, &batch);
 }
 
@@ -132,37 +124,36 @@ static ig_status fail_run(const ig_gpu *gpu, int code) {
                    gpu->driver->name, meaning.text);
 }
 
+/* After a failure, nothing that was started is still to run. */
+static ig_status launch_program(ig_gpu *gpu, ig_gpu_program *program, void *const *slots,
+                                ig_step_time *times) {
+    if (!program->launches) return IG_OK;
+    void *flags = NULL;
+    ig_status status = make_ready(gpu, program, &flags);
+    if (status == IG_OK) {
+        bind_buffers(program, slots, flags);
+        gpu->is_started = true;
+        int code = times ? time_steps(gpu, program, times) : launch_all(gpu, program);
+        if (code == 0) return IG_OK;
+        status = fail_run(gpu, code);
+    }
+    if (gpu->is_started) gpu->driver->finish(gpu->device, NULL, 0);
+    gpu->is_started = false;
+    return status;
+}
+
 ig_status ig_gpu_run_timed(void *state, void *prepared, void *const *slots, uint8_t *faults,
                            ig_step_time *times) {
     ig_gpu *gpu = state;
     ig_gpu_program *program = prepared;
-    if (!program->launches && !gpu->is_started) return IG_OK;
-    void *flags = NULL;
-    ig_status status = make_ready(gpu, program, &flags);
-    if (status != IG_OK) return status;
-
-    bind_buffers(program, slots, flags);
-    int code = 0;
-    if (program->launches)
-        code = times ? time_steps(gpu, program, times) : launch_all(gpu, program);
-    int finish_code = gpu->driver->finish(gpu->device, faults, (size_t)program->plan->check_count);
+    ig_status status = launch_program(gpu, program, slots, times);
+    if (!gpu->is_started) return status;
     gpu->is_started = false;
-    return code || finish_code ? fail_run(gpu, code ? code : finish_code) : IG_OK;
+    size_t flag_count = program->launches ? (size_t)program->plan->check_count : 0;
+    int code = gpu->driver->finish(gpu->device, faults, flag_count);
+    return code ? fail_run(gpu, code) : IG_OK;
 }
 
 ig_status ig_gpu_start(void *state, void *prepared, void *const *slots) {
-    ig_gpu *gpu = state;
-    ig_gpu_program *program = prepared;
-    if (!program->launches) return IG_OK;
-    void *flags = NULL;
-    ig_status status = make_ready(gpu, program, &flags);
-    if (status != IG_OK) return status;
-
-    bind_buffers(program, slots, flags);
-    ig_gpu_batch batch = {.first = &program->launches->call, .is_followed = true};
-    int code = gpu->driver->launch(gpu->device, &batch);
-    gpu->is_started = code == 0;
-    if (code == 0) return IG_OK;
-    gpu->driver->finish(gpu->device, NULL, 0);
-    return fail_run(gpu, code);
+    return launch_program(state, prepared, slots, NULL);
 }

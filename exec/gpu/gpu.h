@@ -39,8 +39,6 @@ typedef struct ig_gpu_program {
     const ig_plan *plan;
     ig_gpu_launch *launches;
     bool compiled;
-    int runs; /* counted until it is worth a replay */
-    void *replay;
 } ig_gpu_program;
 
 ig_status ig_gpu_open(const ig_gpu_driver *driver, ig_host *host, int index, void **state);

@@ -58,8 +58,7 @@ size_t ig_gpu_program_bytes(const void *prepared) {
 
 void ig_gpu_discard(void *state, void *prepared) {
     ig_gpu_program *program = prepared;
-    const ig_gpu *gpu = state;
-    if (program->replay) gpu->driver->forget(gpu->device, program->replay);
+    (void)state;
     for (const ig_gpu_launch *launch = program->launches; launch; launch = launch->next)
         ig_code_release(launch->code);
     ig_arena_free(&program->arena);

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "exec/gpu/gpu.h"
+#include "exec/system/thread.h"
 #include "graph/core/error.h"
 
 enum { OUT_OF_MEMORY = 2, NO_DEVICE = 100, INVALID_SOURCE = 300 };
@@ -20,6 +21,7 @@ enum { NON_BLOCKING = 1, DEVICE_MAPPED = 2, PARAMETER_BYTES = 4096 };
 extern const char ig_embedded_cuda_prelude[];
 
 ig_cuda_api ig_cuda;
+ig_cuda_edges_api ig_cuda_edges;
 static int start_code = NO_LIBRARY, device_count, driver_version;
 
 static void load_driver(void) {
@@ -29,6 +31,8 @@ static void load_driver(void) {
     if (ig_cuda.cuDriverGetVersion) ig_cuda.cuDriverGetVersion(&driver_version);
     start_code = lacking ? TOO_OLD : ig_cuda.cuInit(0);
     if (start_code == 0) start_code = ig_cuda.cuDeviceGetCount(&device_count);
+    ig_load_symbols("libcuda.so.1", (const char *[]){"cuGraphAddDependencies_v2", NULL},
+                    &ig_cuda_edges, &lacking);
 }
 
 static bool find_device(int index, int *handle) {
@@ -84,6 +88,7 @@ static void close_device(void *state) {
     ig_cuda_device *device = state;
     if (device->context && ig_cuda_enter(device) == 0) {
         if (device->stream) ig_cuda.cuStreamSynchronize(device->stream);
+        ig_drop_cuda_graphs(&device->graphs, NULL);
         if (device->flags) ig_cuda.cuMemFreeHost(device->flags);
         if (device->done_flag) ig_cuda.cuMemFreeHost(device->done_flag);
         if (device->stream) ig_cuda.cuStreamDestroy_v2(device->stream);
@@ -101,6 +106,28 @@ static int create_stream_and_flag(ig_cuda_device *device) {
     device->done_flag = done_flag;
     return code ? code
                 : ig_cuda.cuMemHostGetDevicePointer_v2(&device->mapped_done_flag, done_flag, 0);
+}
+
+static void *compile_nothing(void *nvrtc) {
+    ig_text binary = {0}, log = {0};
+    ig_nvrtc_compile(nvrtc, "extern \"C\" __global__ void ig_kernel(int *p) { *p += 1; }", &binary,
+                     &log);
+    ig_text_free(&binary);
+    ig_text_free(&log);
+    return NULL;
+}
+
+/* Meanwhile NVRTC is paged in and set up, which would otherwise delay the process's first read. */
+static int start_context(ig_cuda_device *device) {
+    static atomic_flag is_warm = ATOMIC_FLAG_INIT;
+    pthread_t thread;
+    bool warms = !atomic_flag_test_and_set(&is_warm) &&
+                 ig_thread_start(&thread, IG_COMPILER_STACK, compile_nothing, &device->nvrtc);
+    int code = ig_cuda.cuDevicePrimaryCtxRetain(&device->context, device->handle);
+    if (code == 0) code = ig_cuda_enter(device);
+    if (code == 0) code = ig_cuda_leave(create_stream_and_flag(device));
+    if (warms) pthread_join(thread, NULL);
+    return code;
 }
 
 static ig_status open_device(int index, void **state, ig_gpu_traits *traits) {
@@ -123,9 +150,10 @@ static ig_status open_device(int index, void **state, ig_gpu_traits *traits) {
     ig_cuda_device *device = malloc(sizeof *device);
     if (!device) return ig_fail_memory("cuda");
     *device = (ig_cuda_device){.handle = handle, .units = traits->units, .nvrtc = nvrtc};
-    int code = ig_cuda.cuDevicePrimaryCtxRetain(&device->context, handle);
-    if (code == 0) code = ig_cuda_enter(device);
-    if (code == 0) code = ig_cuda_leave(create_stream_and_flag(device));
+    device->graphs = (ig_cuda_graphs){.lock = PTHREAD_MUTEX_INITIALIZER,
+                                      .overlaps = traits->architecture >= IG_OVERLAPPING &&
+                                                  ig_cuda_edges.cuGraphAddDependencies_v2};
+    int code = start_context(device);
     if (code == 0) {
         *state = device;
         return IG_OK;
@@ -182,10 +210,11 @@ static int copy(void *device, const ig_gpu_copy *job) {
 
 /* A kernel that has set the completion flag may not have exited yet. */
 static void unload(void *state, void *loaded) {
-    const ig_cuda_device *device = state;
+    ig_cuda_device *device = state;
     ig_cuda_kernel *kernel = loaded;
     if (kernel->module && ig_cuda_enter(device) == 0) {
         ig_cuda.cuStreamSynchronize(device->stream);
+        ig_drop_cuda_graphs(&device->graphs, kernel);
         ig_cuda_leave(ig_cuda.cuModuleUnload(kernel->module));
     }
     free(kernel);
@@ -258,7 +287,6 @@ static const ig_gpu_driver driver = {
     .unload = unload,
     .reserve_flags = reserve_flags,
     .launch = ig_cuda_launch,
-    .forget = ig_cuda_forget,
     .finish = ig_cuda_finish,
 };
 
@@ -285,13 +313,16 @@ static ig_status keep(void *state) {
 
 /* The borrower's kernels may still be reading. */
 static void release_kept(int index, void *memory) {
-    ig_cuda_device device = {0};
-    if (!find_device(index, &device.handle)) return;
-    if (ig_cuda.cuDevicePrimaryCtxRetain(&device.context, device.handle) != 0) return;
-    if (ig_cuda_enter(&device) == 0) ig_cuda_leave(ig_cuda.cuCtxSynchronize());
-    release(&device, memory);
-    ig_cuda.cuDevicePrimaryCtxRelease_v2(device.handle);
-    ig_cuda.cuDevicePrimaryCtxRelease_v2(device.handle); /* for `keep` */
+    int handle = 0;
+    void *context = NULL;
+    if (!find_device(index, &handle) || ig_cuda.cuDevicePrimaryCtxRetain(&context, handle) != 0)
+        return;
+    if (ig_cuda.cuCtxPushCurrent_v2(context) == 0) {
+        ig_cuda.cuCtxSynchronize();
+        ig_cuda_leave(ig_cuda.cuMemFree_v2(memory));
+    }
+    ig_cuda.cuDevicePrimaryCtxRelease_v2(handle);
+    ig_cuda.cuDevicePrimaryCtxRelease_v2(handle); /* for `keep` */
 }
 
 static const ig_sharing sharing = {IG_MARGIN, IG_VECTOR_BYTES, admit, keep, release_kept};

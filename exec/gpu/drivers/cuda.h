@@ -1,17 +1,11 @@
-/* What the two halves of the CUDA driver share. */
+/* What the parts of the CUDA driver share. */
 #ifndef INGOT_EXEC_GPU_DRIVERS_CUDA_H
 #define INGOT_EXEC_GPU_DRIVERS_CUDA_H
 
 #include <stdatomic.h>
 
+#include "exec/gpu/drivers/cuda_graphs.h"
 #include "exec/gpu/drivers/nvrtc.h"
-
-/* The API's description of a launch in a graph. */
-typedef struct ig_cuda_node {
-    void *function;
-    unsigned blocks[3], threads[3], shared_bytes;
-    void **arguments, **extra;
-} ig_cuda_node;
 
 /* Handles and device addresses are all passed as 64-bit pointers. */
 #define IG_CUDA_FUNCTIONS(X)                                                                       \
@@ -59,6 +53,20 @@ typedef struct ig_cuda_api {
 
 extern ig_cuda_api ig_cuda;
 
+/* A driver before CUDA 12.3 lacks this, and leaves it NULL. */
+typedef struct ig_cuda_edges_api {
+    int (*cuGraphAddDependencies_v2)(void *, void *const *, void *const *, const void *, size_t);
+} ig_cuda_edges_api;
+
+extern ig_cuda_edges_api ig_cuda_edges;
+
+/* The buffers of the last calls, which may all be running at once. */
+typedef struct ig_cuda_running {
+    int count;
+    void *buffers[IG_MOST_BUFFERS];
+    bool written[IG_MOST_BUFFERS];
+} ig_cuda_running;
+
 typedef struct ig_cuda_device {
     int handle, units;
     ig_nvrtc nvrtc;
@@ -69,13 +77,12 @@ typedef struct ig_cuda_device {
     size_t flag_count;
     atomic_uint *done_flag; /* in host memory too: see ig_signal_done in the prelude */
     void *mapped_done_flag;
-    bool will_signal; /* the last launch was given the completion flag */
+    bool checks; /* the last batch may set fault flags */
+    ig_cuda_graphs graphs;
+    ig_cuda_running running;
+    ig_cuda_call *last_held;
+    ig_cuda_calls held;
 } ig_cuda_device;
-
-typedef struct ig_cuda_kernel {
-    void *module, *function;
-    unsigned dynamic_limit; /* the shared memory that it has been allowed */
-} ig_cuda_kernel;
 
 static inline int ig_cuda_enter(const ig_cuda_device *device) {
     return ig_cuda.cuCtxPushCurrent_v2(device->context);
@@ -89,7 +96,6 @@ static inline int ig_cuda_leave(int code) {
 
 /* The driver's functions of these names. */
 int ig_cuda_launch(void *state, const ig_gpu_batch *batch);
-void ig_cuda_forget(void *state, void *kept);
 int ig_cuda_finish(void *state, uint8_t *faults, size_t count);
 
 #endif

@@ -1,127 +1,108 @@
 /* Starts kernels and waits for them, with as little delay as CUDA allows. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "exec/gpu/drivers/cuda.h"
 #include "exec/system/thread.h"
 
 enum {
-    SIGNALLING_BLOCKS_PER_UNIT =
-        16,                 /* in a larger grid, counting blocks costs more than it saves */
-    POLL_TIMEOUT = 1000000, /* nanoseconds; a kernel that failed never signals */
-    MOST_NODES = 4096,
-    DYNAMIC_LIMIT = 8, /* an attribute of a function */
+    /* In a larger grid, counting blocks costs more than it saves. */
+    SIGNALLING_BLOCKS_PER_UNIT = 16,
+    POLL_TIMEOUT = 2000000, /* nanoseconds; a kernel that failed never signals */
+    DYNAMIC_LIMIT = 8,      /* an attribute of a function */
 };
 
-/* A batch as a graph. On an H100 that saves 2.5 us for each call, the first included, and moving a
- * node's buffers costs 0.4 us. Without `executable`, CUDA refused it. */
-typedef struct replay {
-    void *graph, *executable;
-    void *nodes[];
-} replay;
+/* The low bits of a call's last number. The prelude's IG_BEGIN and IG_END have their meaning. */
+enum { SHOWS_FLAGS = 1, IS_INDEPENDENT = 2, WAITS = 4 };
 
-static ig_cuda_node node_of(const ig_gpu_call *call, void *arguments[IG_MOST_BUFFERS + 1]) {
-    for (int i = 0; i < call->buffer_count; i++) arguments[i] = &call->buffers[i];
-    arguments[call->buffer_count] = call->numbers;
-    return (ig_cuda_node){.function = ((const ig_cuda_kernel *)call->kernel)->function,
-                          .blocks = {call->blocks, 1, 1},
-                          .threads = {call->threads, 1, 1},
-                          .shared_bytes = call->dynamic_bytes,
-                          .arguments = arguments};
-}
-
-static int launch_each(const ig_cuda_device *device, const ig_gpu_batch *batch) {
+static int launch_each(ig_cuda_device *device) {
     void *arguments[IG_MOST_BUFFERS + 1];
+    ig_cuda_call *call = (ig_cuda_call *)device->held.words;
     int code = 0;
-    for (const ig_gpu_call *call = batch->first; call != batch->end && !code; call = call->next) {
-        ig_cuda_node node = node_of(call, arguments);
+    for (int i = 0; i < device->held.count && !code; i++, call = ig_next_cuda_call(call)) {
+        ig_cuda_node node = ig_cuda_node_of(device->held.key.kernels[i], call, arguments);
         code = ig_cuda.cuLaunchKernel(node.function, call->blocks, 1, 1, call->threads, 1, 1,
                                       node.shared_bytes, device->stream, arguments, NULL);
     }
     return code;
 }
 
-/* The nodes are added one by one, as capturing a stream would disturb the process's other
- * threads. */
-static replay *record(const ig_gpu_batch *batch, size_t count) {
-    void *arguments[IG_MOST_BUFFERS + 1];
-    replay *made = calloc(1, sizeof *made + count * sizeof *made->nodes);
-    if (!made) return NULL;
-    int code = ig_cuda.cuGraphCreate(&made->graph, 0);
-    ig_gpu_call *call = batch->first;
-    for (size_t i = 0; i < count && !code; i++, call = call->next) {
-        ig_cuda_node node = node_of(call, arguments);
-        code = ig_cuda.cuGraphAddKernelNode(&made->nodes[i], made->graph,
-                                            i ? &made->nodes[i - 1] : NULL, i > 0, &node);
-        call->moved = false;
+static int launch_held(ig_cuda_device *device) {
+    ig_cuda_calls *held = &device->held;
+    int code = ig_cuda_enter(device);
+    if (code == 0) {
+        void *graph = ig_cuda_graph_for(&device->graphs, held);
+        code = ig_cuda_leave(graph ? ig_cuda.cuGraphLaunch(graph, device->stream)
+                                   : launch_each(device));
     }
-    if (code || ig_cuda.cuGraphInstantiateWithFlags(&made->executable, made->graph, 0))
-        made->executable = NULL;
-    return made;
+    held->count = 0;
+    held->word_count = 0;
+    held->key.turn++;
+    device->last_held = NULL;
+    return code;
 }
 
-static int play(const ig_cuda_device *device, const ig_gpu_batch *batch, const replay *kept) {
-    void *arguments[IG_MOST_BUFFERS + 1];
-    void *const *place = kept->nodes;
-    for (ig_gpu_call *call = batch->first; call != batch->end; call = call->next, place++) {
-        if (!call->moved) continue;
-        ig_cuda_node node = node_of(call, arguments);
-        if (ig_cuda.cuGraphExecKernelNodeSetParams(kept->executable, *place, &node))
-            return launch_each(device, batch);
-        call->moved = false;
-    }
-    return ig_cuda.cuGraphLaunch(kept->executable, device->stream);
+static int allow_shared_memory(const ig_cuda_device *device, const ig_gpu_call *call) {
+    ig_cuda_kernel *kernel = call->kernel;
+    if (call->dynamic_bytes <= kernel->dynamic_limit) return 0;
+    int code = ig_cuda_enter(device);
+    if (code == 0)
+        code = ig_cuda_leave(
+            ig_cuda.cuFuncSetAttribute(kernel->function, DYNAMIC_LIMIT, (int)call->dynamic_bytes));
+    if (code == 0) kernel->dynamic_limit = call->dynamic_bytes;
+    return code;
 }
 
-static int allow_shared_memory(const ig_gpu_batch *batch) {
-    for (const ig_gpu_call *call = batch->first; call != batch->end; call = call->next) {
-        ig_cuda_kernel *kernel = call->kernel;
-        if (call->dynamic_bytes <= kernel->dynamic_limit) continue;
-        int code =
-            ig_cuda.cuFuncSetAttribute(kernel->function, DYNAMIC_LIMIT, (int)call->dynamic_bytes);
-        if (code) return code;
-        kernel->dynamic_limit = call->dynamic_bytes;
+/* Whether the call may run beside all since the last that waited. It then joins them, or else
+ * takes their place. */
+static bool joins_running(ig_cuda_running *running, const ig_gpu_call *call) {
+    bool joins = running->count && running->count + call->buffer_count <= IG_MOST_BUFFERS;
+    for (int i = 0; i < call->buffer_count && joins; i++)
+        for (int k = 0; k < running->count; k++)
+            joins &= running->buffers[k] != call->buffers[i] ||
+                     !(running->written[k] | call->written[i]);
+    if (!joins) running->count = 0;
+    for (int i = 0; i < call->buffer_count; i++, running->count++) {
+        running->buffers[running->count] = call->buffers[i];
+        running->written[running->count] = call->written[i];
     }
-    return 0;
+    return joins;
 }
 
-/* Gives the completion flag to the last call alone, and counts the calls. */
-static size_t assign_done_flag(ig_cuda_device *device, const ig_gpu_batch *batch) {
-    size_t count = 0;
-    for (ig_gpu_call *call = batch->first; call != batch->end; call = call->next, count++) {
-        device->will_signal = call->next == batch->end && !batch->is_followed &&
-                              call->blocks <= (unsigned)device->units * SIGNALLING_BLOCKS_PER_UNIT;
-        call->numbers[call->number_count - 1] =
-            device->will_signal ? (int64_t)(uintptr_t)device->mapped_done_flag + batch->checks : 0;
-    }
-    atomic_store(device->done_flag, 0);
-    return count;
+static int64_t *last_word(ig_cuda_call *call) { return &call->words[call->word_count - 1]; }
+
+static void hold(ig_cuda_device *device, const ig_gpu_call *call) {
+    ig_cuda_calls *held = &device->held;
+    ig_cuda_call *copy = (ig_cuda_call *)(held->words + held->word_count);
+    *copy = (ig_cuda_call){call->blocks, call->threads, call->dynamic_bytes,
+                           (uint16_t)call->buffer_count,
+                           (uint16_t)(call->buffer_count + call->number_count)};
+    memcpy(copy->words, call->buffers, (size_t)call->buffer_count * sizeof(void *));
+    memcpy(copy->words + call->buffer_count, call->numbers,
+           (size_t)call->number_count * sizeof(int64_t));
+    if (!held->count) device->running.count = 0;
+    bool is_independent = joins_running(&device->running, call);
+    *last_word(copy) = is_independent ? IS_INDEPENDENT : held->count ? WAITS : 0;
+    held->key.kernels[held->count++] = call->kernel;
+    held->word_count += ig_cuda_call_words(copy->word_count);
+    device->last_held = copy;
+}
+
+static bool has_room(const ig_cuda_calls *held, const ig_gpu_call *call) {
+    return held->count < IG_MOST_HELD_CALLS &&
+           held->word_count + ig_cuda_call_words(call->buffer_count + call->number_count) <=
+               IG_MOST_HELD_WORDS;
 }
 
 int ig_cuda_launch(void *state, const ig_gpu_batch *batch) {
     ig_cuda_device *device = state;
-    device->will_signal = false;
-    int code = ig_cuda_enter(device);
-    if (code) return code;
-    code = allow_shared_memory(batch);
-    if (code) return ig_cuda_leave(code);
-    size_t count = assign_done_flag(device, batch);
-    if (batch->replay && !*batch->replay && count <= MOST_NODES)
-        *batch->replay = record(batch, count);
-    const replay *kept = batch->replay ? *batch->replay : NULL;
-    code = kept && kept->executable ? play(device, batch, kept) : launch_each(device, batch);
-    device->will_signal &= code == 0;
-    return ig_cuda_leave(code);
-}
-
-void ig_cuda_forget(void *state, void *kept) {
-    replay *old = kept;
-    if (ig_cuda_enter(state) == 0) {
-        if (old->executable) ig_cuda.cuGraphExecDestroy(old->executable);
-        if (old->graph) ig_cuda.cuGraphDestroy(old->graph);
-        ig_cuda_leave(0);
+    int code = 0;
+    device->checks = batch->checks;
+    for (const ig_gpu_call *call = batch->first; call != batch->end && !code; call = call->next) {
+        code = allow_shared_memory(device, call);
+        if (code == 0 && !has_room(&device->held, call)) code = launch_held(device);
+        if (code == 0) hold(device, call);
     }
-    free(old);
+    return code;
 }
 
 static bool poll_done_flag(const ig_cuda_device *device) {
@@ -130,12 +111,24 @@ static bool poll_done_flag(const ig_cuda_device *device) {
     return false;
 }
 
+/* Gives the completion flag to the last call, if that is short. */
+static bool assign_done_flag(const ig_cuda_device *device) {
+    ig_cuda_call *last = device->last_held;
+    if (!last || last->blocks > (unsigned)device->units * SIGNALLING_BLOCKS_PER_UNIT) return false;
+    *last_word(last) |= (int64_t)(uintptr_t)device->mapped_done_flag | device->checks * SHOWS_FLAGS;
+    atomic_store(device->done_flag, 0);
+    return true;
+}
+
 int ig_cuda_finish(void *state, uint8_t *faults, size_t count) {
-    const ig_cuda_device *device = state;
-    int code = 0;
-    if (!device->will_signal || !poll_done_flag(device)) {
-        code = ig_cuda_enter(device);
-        if (code == 0) code = ig_cuda_leave(ig_cuda.cuStreamSynchronize(device->stream));
+    ig_cuda_device *device = state;
+    bool will_signal = assign_done_flag(device);
+    int code = device->held.count ? launch_held(device) : 0;
+    device->held.key.turn = 0;
+    if (code || !will_signal || !poll_done_flag(device)) {
+        int waited = ig_cuda_enter(device);
+        if (waited == 0) waited = ig_cuda_leave(ig_cuda.cuStreamSynchronize(device->stream));
+        if (code == 0) code = waited;
     }
     if (count) {
         memcpy(faults, device->flags + IG_MARGIN, count);

@@ -25,15 +25,43 @@ typedef u32 u32x1;
 #define IG_BLOCK_INDEX ((int)blockIdx.x)
 #define IG_BARRIER() __syncthreads()
 
-/* A host that waits for a short kernel hears of its end sooner from the kernel than from the
- * driver. It passes the address of a word of its memory, which the last block to finish sets. It
- * adds 1 if it is going to read fault flags; all else that was written need only have reached the
- * device. */
-#define IG_BEGIN [&]() __attribute__((always_inline)) {
+/* The driver's number is a sum of these bits and an address. */
+#define IG_DRIVER_WORD IG_PARAMETER(IG_PARAMETER_COUNT)
+#define IG_SHOWS_FLAGS 1
+#define IG_IS_INDEPENDENT 2
+#define IG_WAITS 4
+
+#define IG_BEGIN                                                                                   \
+    if (ig_wait_for_inputs(IG_DRIVER_WORD)) [&]() __attribute__((always_inline)) {
 #define IG_END                                                                                     \
     }                                                                                              \
     ();                                                                                            \
-    ig_signal_done(IG_PARAMETER(IG_PARAMETER_COUNT));
+    ig_signal_done(IG_DRIVER_WORD);
+
+#if IG_PTX >= 90
+#define IG_WAIT_FOR_LAST_KERNEL() asm volatile("griddepcontrol.wait;" ::: "memory")
+#define IG_START_NEXT_KERNEL() asm volatile("griddepcontrol.launch_dependents;" ::: "memory")
+#else
+#define IG_WAIT_FOR_LAST_KERNEL()
+#define IG_START_NEXT_KERNEL()
+#endif
+
+/* Each thread of a kernel that has to wait asks for one line of the cache. */
+#define IG_PREFETCH_SOURCE(buffer, bytes) ig_prefetch_lines(IG_AT(u8, buffer), (u32)(bytes), IG_DRIVER_WORD)
+IG_FUNCTION void ig_prefetch_lines(const u8 *start, u32 bytes, i64 word) {
+    const u32 line = blockIdx.x * blockDim.x + threadIdx.x;
+    if ((word & IG_WAITS) && line < bytes / 128)
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(start + 128 * line));
+}
+
+/* With programmatic dependent launch, a kernel starts while the last is running, and waits here.
+ * One that is independent waits at its end, so that kernels still end in order. The result is
+ * always true, but the compiler cannot know, so it moves no read-only load above the wait. */
+IG_FUNCTION bool ig_wait_for_inputs(i64 word) {
+    if (!(word & IG_IS_INDEPENDENT)) IG_WAIT_FOR_LAST_KERNEL();
+    IG_START_NEXT_KERNEL();
+    return IG_PTX < 90 || word >= 0;
+}
 
 #if IG_PTX >= 70
 #define IG_DEVICE_FENCE() asm volatile("fence.acq_rel.gpu;" ::: "memory")
@@ -43,17 +71,21 @@ typedef u32 u32x1;
 
 static __device__ u32 ig_finished_blocks;
 
-IG_FUNCTION void ig_signal_done(i64 done_flag) {
+/* A host that waits for a short kernel hears of its end sooner from the kernel than from the
+ * driver. It passes the address of a word of its memory, which the last block to finish sets. Fault
+ * flags must reach it first; all else that was written need only have reached the device. */
+IG_FUNCTION void ig_signal_done(i64 word) {
+    if ((word & IG_IS_INDEPENDENT) && blockIdx.x == 0) IG_WAIT_FOR_LAST_KERNEL();
+    const i64 done_flag = word & ~7LL;
     if (!done_flag) return;
     __syncthreads();
     if (threadIdx.x) return;
-    if (done_flag & 1)
+    if (word & IG_SHOWS_FLAGS)
         __threadfence_system();
     else
         IG_DEVICE_FENCE();
     const u32 others = gridDim.x - 1;
-    if (!others || atomicInc(&ig_finished_blocks, others) == others)
-        *(volatile u32 *)(done_flag & ~1LL) = 1;
+    if (!others || atomicInc(&ig_finished_blocks, others) == others) *(volatile u32 *)done_flag = 1;
 }
 
 static __device__ u32 ig_started_blocks;

@@ -144,6 +144,37 @@ static void a_plan_that_runs_often_follows_its_buffers_and_faults(void **state) 
     }
 }
 
+/* Each layer has two branches, and a sum over the first `length` rows of the weights. */
+static ig_tensor *record_layers(ig_device *on, int32_t length) {
+    enum { LAYERS = 40, WIDTH = 320 };
+    ig_tensor *weights = ig_reshape(ig_arange(on, IG_I32, 0, WIDTH * WIDTH, 1), IG_DIMS(WIDTH, -1));
+    ig_tensor *x = ig_arange(on, IG_I32, length, length + WIDTH, 1);
+    weights = ig_mul(weights, weights);
+    assert_int_equal(ig_eval((ig_tensor *[]){weights, x}, 2), IG_OK);
+    x = ig_unsqueeze(x, 0);
+    for (int layer = 0; layer < LAYERS; layer++) {
+        ig_tensor *rows = ig_slice_dim(weights, 0, 0, length, 1);
+        ig_tensor *left = ig_matmul(ig_slice_dim(x, 1, 0, length, 1), rows, IG_I32);
+        ig_tensor *right = ig_matmul(x, ig_swap_dims(weights, 0, 1), IG_I32);
+        x = ig_bitwise_xor(ig_bitwise_right_shift_scalar(left, 3), ig_cumsum(right, 1, IG_I32));
+    }
+    return x;
+}
+
+static void a_long_run_of_small_kernels_follows_its_sizes(void **state) {
+    (void)state;
+    for (int32_t length = 70; length < 100; length++) {
+        ig_scope scope = ig_scope_begin(context);
+        size_t bytes = 0;
+        const void *wanted =
+            ig_data(record_layers(ig_device_get(context, "cpu"), length), IG_I32, &bytes);
+        const void *got = ig_data(record_layers(device, length), IG_I32, NULL);
+        assert_true(wanted && got);
+        assert_memory_equal(got, wanted, bytes);
+        ig_scope_end(scope);
+    }
+}
+
 /* A chain of plain additions would be wrong in the 13th digit, at best. */
 static void long_sums_of_doubles_lose_next_to_nothing(void **state) {
     (void)state;
@@ -209,6 +240,7 @@ int main(int count, char **words) {
         TEST(a_fault_is_not_seen_by_the_next_run),
         TEST(threads_with_no_row_do_not_fault),
         TEST(a_plan_that_runs_often_follows_its_buffers_and_faults),
+        TEST(a_long_run_of_small_kernels_follows_its_sizes),
         TEST(long_sums_of_doubles_lose_next_to_nothing),
         TEST(float_scatters_give_the_same_bits_in_any_order),
         TEST(source_is_printed_without_compiling_or_labels),

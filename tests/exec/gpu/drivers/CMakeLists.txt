@@ -26,6 +26,10 @@ foreach(suite loading releases)
 endforeach()
 ingot_add_test(gpu_loading COMMAND test_gpu_loading)
 
+add_executable(test_gpu_launches test_launches.c)
+target_link_libraries(test_gpu_launches PRIVATE test_support ingot_static ${INGOT_CMOCKA_LIBRARY})
+ingot_add_test(gpu_launches COMMAND test_gpu_launches)
+
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/exec/gpu/*.inc)
 list(FILTER sources EXCLUDE REGEX "prelude[.]inc$")
 list(TRANSFORM sources REPLACE ".*/(.*)[.]inc" "X(\\1)")
