@@ -11,6 +11,7 @@ enum { MOST_LIBRARIES = 8 };
 static struct { const char *name, *file; } libraries[MOST_LIBRARIES];
 static int library_count;
 
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl*)
 void *__real_dlopen(const char *file, int flags);
 
 void *__wrap_dlopen(const char *name, int flags) {
@@ -22,6 +23,7 @@ void *__wrap_dlopen(const char *name, int flags) {
     }
     return NULL;
 }
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl*)
 
 void install(const char *name, const char *file) {
     if (library_count == MOST_LIBRARIES) die(EXIT_FAILURE, "too many libraries");

@@ -27,12 +27,14 @@ enum { SOURCE_COUNT = sizeof sources / sizeof *sources, MANY = 1 << 24 };
 
 static ig_device *gpu;
 
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl*)
 void __real_ig_include(ig_gpu_builder *builder, const char *text);
 
 void __wrap_ig_include(ig_gpu_builder *builder, const char *text) {
     for (int i = 0; i < SOURCE_COUNT; i++) sources[i].reached |= sources[i].text == text;
     __real_ig_include(builder, text);
 }
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl*)
 
 /* The mock's copies do nothing, so these pages are never touched. */
 static ig_tensor *input(ig_dtype dtype, ig_dims shape) {
