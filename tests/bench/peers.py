@@ -1,4 +1,4 @@
-"""Times workloads.py in the peers: one JSON line for each peer, workload and size.
+"""Times workloads.py in the peers: one JSON line for each peer, workload, size and layout.
 
     python peers.py --device cpu --peers numpy,torch,inductor,jax --sizes 12,18,24
 
@@ -8,10 +8,11 @@ A peer that lacks an op gets an `error` line. Equal digests (XXH64) show equal r
 """
 
 import argparse
+import importlib
 import json
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from types import ModuleType
 
@@ -38,7 +39,7 @@ class NumPy:
     def __init__(self, device: str) -> None:
         self.lib = np
 
-    def put(self, a: np.ndarray) -> Array:
+    def put(self, a: Array) -> Array:
         return self.lib.asarray(a)
 
     def get(self, a: Array) -> np.ndarray:
@@ -115,6 +116,9 @@ class Jax(NumPy):
         jax.config.update("jax_enable_x64", True)
         self.jax, self.lib = jax, jax.numpy
 
+    def put(self, a: Array) -> Array:
+        return self.lib.asarray(a) if isinstance(a, np.ndarray) else self.lib.from_dlpack(a)
+
     def wait(self, a: Array) -> object:
         a.block_until_ready()
 
@@ -149,8 +153,8 @@ class Torch:
 
         self.lib, self.device = torch, device
 
-    def put(self, a: np.ndarray) -> Array:
-        return self.lib.from_numpy(a).to(self.device)
+    def put(self, a: Array) -> Array:
+        return self.lib.as_tensor(a, device=self.device)
 
     def get(self, a: Array) -> np.ndarray:
         return a.cpu().numpy()
@@ -210,9 +214,7 @@ class Inductor(Torch):
 PEERS = {"numpy": NumPy, "cupy": CuPy, "jax": Jax, "torch": Torch, "inductor": Inductor}
 
 
-def measure(
-    peer: Peer, run: Run, arrays: list[np.ndarray], seconds: float
-) -> dict[str, float | str]:
+def measure(peer: Peer, run: Run, arrays: list[Array], seconds: float) -> dict[str, float | str]:
     inputs = [peer.put(a) for a in arrays]
     peer.wait(inputs[-1])
     call = peer.compile(partial(run, peer))
@@ -224,22 +226,37 @@ def measure(
         return (time.perf_counter() - start) * 1e6, result
 
     first, result = timed()
-    digest = xxhash.xxh64(np.ascontiguousarray(peer.get(result)).tobytes()).hexdigest()
+    digest = xxhash.xxh64(np.ascontiguousarray(peer.get(result))).hexdigest()
     del result
-    times = [timed()[0]]
-    while sum(times) < seconds * 1e6 or (len(times) < 5 and sum(times) < 2e6):
+    times, total = [], 0.0
+    while not times or total < seconds * 1e6 or (len(times) < 5 and total < 2e6):
         times.append(timed()[0])
+        total += times[-1]
     return {"first_us": round(first), "us": round(statistics.median(times), 1), "digest": digest}
 
 
-def make_inputs(workload: Workload, n: int, device: str) -> list[np.ndarray]:
-    if device == "cpu":
-        return [noise(np, d, shape, i + 1, m) for i, (d, shape, m) in enumerate(workload.inputs(n))]
-    import cupy
+def make_inputs(workload: Workload, n: int, device: str) -> list[Array]:
+    """On the device, where the peers share them."""
+    xp = np if device == "cpu" else importlib.import_module("cupy")
+    arrays = [noise(xp, d, shape, i + 1, m) for i, (d, shape, m) in enumerate(workload.inputs(n))]
+    if xp is not np:
+        xp.cuda.runtime.deviceSynchronize()
+    return arrays
 
-    return [
-        noise(cupy, d, shape, i + 1, m).get() for i, (d, shape, m) in enumerate(workload.inputs(n))
-    ]
+
+def layouts(
+    peer: Peer, workload: Workload, arrays: list[Array]
+) -> Iterator[tuple[str, Run, list[Array]]]:
+    """The workload on inputs in row order, and then with the last in column order, if it may be."""
+    yield "rows", workload.run, arrays
+    if not workload.free_layout:
+        return
+    *others, last = arrays
+    columns = last.swapaxes(-1, -2).copy()
+    if isinstance(peer, Jax):  # it has no strided arrays, but its compiler folds the transpose in
+        yield "columns", lambda xp, *a: workload.run(xp, *a[:-1], a[-1].mT), [*others, columns]
+    else:
+        yield "columns", workload.run, [*others, columns.swapaxes(-1, -2)]
 
 
 def main() -> None:
@@ -257,12 +274,14 @@ def main() -> None:
             workload = WORKLOADS[name]
             arrays = make_inputs(workload, 1 << size, args.device)
             for peer_name, peer in peers.items():
-                row = {"peer": peer_name, "device": args.device, "workload": name, "size": size}
-                try:
-                    row |= measure(peer, workload.run, arrays, args.seconds)
-                except Exception as error:  # a peer that lacks the op is itself a result
-                    row["error"] = str(error).strip().partition("\n")[0][:100]
-                print(json.dumps(row), flush=True)
+                for layout, run, inputs in layouts(peer, workload, arrays):
+                    row = {"peer": peer_name, "device": args.device, "workload": name}
+                    row |= {"size": size, "layout": layout}
+                    try:
+                        row |= measure(peer, run, inputs, args.seconds)
+                    except Exception as error:  # a peer that lacks the op is itself a result
+                        row["error"] = str(error).strip().partition("\n")[0][:100]
+                    print(json.dumps(row), flush=True)
 
 
 if __name__ == "__main__":

@@ -19,14 +19,17 @@ class Workload:
     family: str  # "fused": a chain that fusion can merge; "single": one heavy op
     inputs: Callable[[int], list[Input]]
     run: Callable[..., Any]
+    free_layout: bool  # its last input is of a kind that is stored once, in any order that suits
 
 
 WORKLOADS: dict[str, Workload] = {}
 
 
-def workload(family: str, inputs: Callable[[int], list[Input]]) -> Callable[..., Any]:
+def workload(
+    family: str, inputs: Callable[[int], list[Input]], free_layout: bool = False
+) -> Callable[..., Any]:
     def register(run: Callable[..., Any]) -> Callable[..., Any]:
-        WORKLOADS[run.__name__] = Workload(family, inputs, run)
+        WORKLOADS[run.__name__] = Workload(family, inputs, run, free_layout)
         return run
 
     return register
@@ -137,7 +140,11 @@ def filter_sum(xp: Peer, date: Array, discount: Array, quantity: Array, price: A
     )
 
 
-@workload("fused", lambda n: [("uint8", (16, 1, 128), 0), ("uint8", (1, n // 1024, 128), 0)])
+@workload(
+    "fused",
+    lambda n: [("uint8", (16, 1, 128), 0), ("uint8", (1, n // 1024, 128), 0)],
+    free_layout=True,
+)
 def nearest_l1(xp: Peer, queries: Array, points: Array) -> Array:
     gaps = abs(xp.cast(queries, "int32") - xp.cast(points, "int32"))
     return xp.argmin(xp.sum(gaps, 2, "int32"), 1)
@@ -198,11 +205,11 @@ def top16(xp: Peer, a: Array) -> Array:
     return xp.topk(a, 16)
 
 
-@workload("single", lambda n: [("int8", (matrix_side(n),) * 2, 0)] * 2)
+@workload("single", lambda n: [("int8", (matrix_side(n),) * 2, 0)] * 2, free_layout=True)
 def matmul_i8(xp: Peer, a: Array, b: Array) -> Array:
     return xp.matmul_i8(a, b)
 
 
-@workload("single", lambda n: [("int32", (matrix_side(n),) * 2, 0)] * 2)
+@workload("single", lambda n: [("int32", (matrix_side(n),) * 2, 0)] * 2, free_layout=True)
 def matmul_i32(xp: Peer, a: Array, b: Array) -> Array:
     return a @ b
