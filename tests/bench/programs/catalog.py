@@ -24,12 +24,16 @@ class Entry:
     early_calls: int  # that are watched for stalls in a new context
     compiled_peers: tuple[str, ...] = ()  # packages that are built for this processor
     has_height: bool = False  # its data is made for each of HEIGHTS
+    has_random_weights: bool = False  # it can do without its model's checkpoint
+    has_gpu_peers: bool = False  # in gpu/NAME.py
+    gpu_turn_seconds: float = 0.02
 
-    def data(self, height: int = HEIGHTS[0]) -> Path:
-        return CACHE / "data" / (f"{self.name}-{height}" if self.has_height else self.name)
+    def data(self, height: int = HEIGHTS[0], random_weights: bool = False) -> Path:
+        name = f"{self.name}-{height}" if self.has_height else self.name
+        return CACHE / "data" / (f"{name}-random" if random_weights else name)
 
-    def has_data(self, height: int = HEIGHTS[0]) -> bool:
-        return (self.data(height) / "complete").exists()
+    def has_data(self, height: int = HEIGHTS[0], random_weights: bool = False) -> bool:
+        return (self.data(height, random_weights) / "complete").exists()
 
     def is_rewrite(self, row: str) -> bool:
         """Whether it is "name.x" beside a row "name", of which it is another spelling."""
@@ -60,6 +64,7 @@ IMAGES = Entry(
     turn_seconds=0.15,
     early_calls=400,
     has_height=True,
+    has_gpu_peers=True,
 )
 FILTERS = Entry(
     "filters",
@@ -82,16 +87,19 @@ COLUMNS = Entry(
     packages=(NUMPY, "duckdb==2.0.1", "polars==2.2.0", "pyarrow==27.0.0", "tpchgen-cli==4.0.0"),
     turn_seconds=0.2,
     early_calls=40,
+    has_gpu_peers=True,
 )
-CNN = Entry(
-    "cnn",
-    rows=("resnet18",),
+MOBILENET = Entry(
+    "mobilenet",
+    rows=("mobilenet_v2",),
     packages=(NUMPY, PHOTOGRAPHS, HUB, *ONNX),
     turn_seconds=2.0,
     early_calls=400,
 )
-MOBILENET = replace(CNN, name="mobilenet", rows=("mobilenet_v2",))
-BERT = replace(CNN, name="bert", rows=("minilm",), packages=(NUMPY, HUB, TOKENIZERS, *ONNX))
+CNN = replace(
+    MOBILENET, name="cnn", rows=("resnet18",), has_random_weights=True, has_gpu_peers=True
+)
+BERT = replace(MOBILENET, name="bert", rows=("minilm",), packages=(NUMPY, HUB, TOKENIZERS, *ONNX))
 LLM = Entry(
     "llm",
     rows=tuple(
@@ -104,5 +112,8 @@ LLM = Entry(
     turn_seconds=0.4,
     early_calls=16,
     compiled_peers=("llama-cpp-python==0.3.38",),
+    has_random_weights=True,
+    gpu_turn_seconds=0.15,
 )
 CATALOG = {entry.name: entry for entry in (IMAGES, FILTERS, COLUMNS, CNN, MOBILENET, BERT, LLM)}
+ON_GPU = (IMAGES, COLUMNS, CNN, LLM)  # the suites that a GPU runs by default

@@ -13,9 +13,10 @@ Call = Callable[[], object]
 
 
 class Suite(ABC):
-    def __init__(self, data: Path, threads: int) -> None:
+    def __init__(self, data: Path, threads: int, random_weights: bool = False) -> None:
         self.data = data
         self.threads = threads
+        self.random_weights = random_weights
 
     @abstractmethod
     def make(self) -> None:

@@ -5,6 +5,7 @@ integers, and recorded for ONNX.
 """
 
 from abc import ABC, abstractmethod
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -213,13 +214,18 @@ class Classifier(Suite):
     def fold(self, state: dict[str, Array]) -> Layers:
         """The checkpoint's layers, with their batch norms folded in. The last is "fc"."""
 
+    @staticmethod
     @abstractmethod
-    def features(self, builder: Builder, x: Activation) -> Activation:
+    def features(builder: Builder, x: Activation) -> Activation:
         """The network, up to its average pool."""
 
-    def make(self) -> None:
+    @cached_property
+    def layers(self) -> Layers:
         weights = hf_hub_download(self.model, "model.safetensors", local_dir=self.data / "model")
-        layers, photos = self.fold(read_safetensors(Path(weights))), photographs()
+        return self.fold(read_safetensors(Path(weights)))
+
+    def make(self) -> None:
+        layers, photos = self.layers, photographs()
         floats = Floats(layers)
         for photo in photos:
             self.features(floats, photo)

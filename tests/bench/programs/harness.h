@@ -37,7 +37,7 @@ static inline T stored(T x) {
     return x;
 }
 
-/* Loads DATA_DIR/NAME.npy, with the name formatted as by printf. */
+/* Loads DATA_DIR/NAME.npy onto the device, with the name formatted as by printf. */
 __attribute__((format(printf, 1, 2))) static inline T load(const char *format, ...) {
     char name[64], path[PATH_MAX];
     va_list arguments;
@@ -45,9 +45,7 @@ __attribute__((format(printf, 1, 2))) static inline T load(const char *format, .
     vsnprintf(name, sizeof name, format, arguments);
     va_end(arguments);
     snprintf(path, sizeof path, "%s/%s.npy", data_dir, name);
-    T x = ig_load_npy(device, path);
-    check(x);
-    return x;
+    return stored(ig_load_npy(device, path));
 }
 
 /* Opens the context and the device, and returns the workload's name. */

@@ -5,11 +5,12 @@ import logging
 from pathlib import Path
 from typing import Self
 
+import gguf
 import llama_cpp
 import numpy as np
 
 from common import Array
-from llm import CONTEXT, VOCABULARY
+from llm import CONTEXT, HIDDEN, LAYERS, TENSORS, VOCABULARY, WIDTH
 
 
 class LlamaCpp:
@@ -58,3 +59,42 @@ class LlamaCpp:
         return np.ctypeslib.as_array(
             llama_cpp.llama_get_logits_ith(self.context, -1), (VOCABULARY,)
         )
+
+
+def gguf_writer(path: Path) -> gguf.GGUFWriter:
+    writer = gguf.GGUFWriter(path, "llama")
+    writer.add_block_count(LAYERS)
+    writer.add_context_length(8192)
+    writer.add_embedding_length(WIDTH)
+    writer.add_feed_forward_length(HIDDEN)
+    writer.add_head_count(9)
+    writer.add_head_count_kv(3)
+    writer.add_layer_norm_rms_eps(1e-5)
+    writer.add_rope_freq_base(1e5)
+    writer.add_rope_dimension_count(64)
+    writer.add_tokenizer_model("none")
+    writer.add_vocab_size(VOCABULARY)
+    return writer
+
+
+def gguf_file(folder: Path) -> Path:
+    """The weights that llm.c loads from the folder, as a file that is made if need be."""
+    path, types = folder.with_suffix(".gguf"), gguf.GGMLQuantizationType
+    if path.exists():
+        return path
+    writer = gguf_writer(folder.with_suffix(".part"))
+    for name, _, gguf_name in TENSORS:
+        if (folder / f"{name}.npy").exists():
+            writer.add_tensor(f"{gguf_name}.weight", np.load(folder / f"{name}.npy"))
+            continue
+        scales, integers = (np.load(folder / f"{name}_{part}.npy") for part in "sq")
+        rows = np.dstack([scales.view(np.uint8), integers.view(np.uint8)]).reshape(len(scales), -1)
+        if name.endswith(("_q", "_k")):  # llama.cpp rotates adjacent pairs, not a head's halves
+            rows = rows.reshape(-1, 2, 32, rows.shape[1]).swapaxes(1, 2).reshape(rows.shape)
+        stored_as = types.Q8_0 if integers.dtype == np.int8 else types.Q4_0
+        writer.add_tensor(f"{gguf_name}.weight", rows, raw_dtype=stored_as)
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+    return folder.with_suffix(".part").rename(path)

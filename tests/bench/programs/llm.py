@@ -4,9 +4,9 @@ Both get the same Q8_0 or Q4_0 blocks. The embedding, which is also the head, is
 """
 
 import itertools
+from functools import partial
 from pathlib import Path
 
-import gguf
 import numpy as np
 from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer
@@ -15,7 +15,7 @@ from common import Array, Call, Suite, mismatch, read_safetensors, trust_peer
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 LAYERS, WIDTH, VOCABULARY, CONTEXT, PROMPT, GENERATED = 30, 576, 49152, 256, 128, 64
-Q8_0, Q4_0 = gguf.GGMLQuantizationType.Q8_0, gguf.GGMLQuantizationType.Q4_0
+HIDDEN = 1536
 STORY = (
     "The lighthouse keeper climbed the stairs each evening, trimmed the wick, "
     "and watched the fishing boats come home before the storm. "
@@ -87,20 +87,35 @@ def forward(weights: dict[str, Array], cache: Array, tokens: list[int], at: int)
     return norm(x[-1], "norm") @ weights["embed"].T
 
 
-def gguf_writer(path: Path) -> gguf.GGUFWriter:
-    writer = gguf.GGUFWriter(path, "llama")
-    writer.add_block_count(LAYERS)
-    writer.add_context_length(8192)
-    writer.add_embedding_length(WIDTH)
-    writer.add_feed_forward_length(1536)
-    writer.add_head_count(9)
-    writer.add_head_count_kv(3)
-    writer.add_layer_norm_rms_eps(1e-5)
-    writer.add_rope_freq_base(1e5)
-    writer.add_rope_dimension_count(64)
-    writer.add_tokenizer_model("none")
-    writer.add_vocab_size(VOCABULARY)
-    return writer
+def random_checkpoint() -> dict[str, Array]:
+    """Of the model's shapes, and scaled so that the activations keep their size."""
+    normal = partial(np.random.default_rng(1).standard_normal, dtype=np.float32)
+    rows = {"embed": VOCABULARY, "k": WIDTH // 3, "v": WIDTH // 3, "gate": HIDDEN, "up": HIDDEN}
+    checkpoint = {}
+    for name, checkpoint_name, _ in TENSORS:
+        kind = name.split("_")[-1]
+        shape = rows.get(kind, WIDTH), HIDDEN if kind == "down" else WIDTH
+        checkpoint[f"model.{checkpoint_name}.weight"] = (
+            1 + normal(WIDTH) / 10
+            if kind in ("norm", "n1", "n2")
+            else normal(shape) / shape[1] ** 0.5
+        )
+    return checkpoint
+
+
+def quantise(matrix: Array, bits: int) -> tuple[Array, Array, Array]:
+    """The integers and f16 scales of its Q8_0 or Q4_0 blocks, and what they stand for."""
+    blocks = matrix.reshape(len(matrix), -1, 32)
+    peaks = np.take_along_axis(blocks, np.abs(blocks).argmax(2, keepdims=True), 2)
+    scales = np.abs(peaks) / 127 if bits == 8 else peaks / -8
+    most = 2 ** (bits - 1) - 1
+    levels = np.floor(blocks / np.where(scales == 0, 1, scales) + 0.5).clip(None, most)
+    if bits == 8:
+        integers = np.int8(levels)
+    else:
+        nibbles = np.uint8(levels + 8)
+        integers = nibbles[..., :16] | nibbles[..., 16:] << 4
+    return integers, np.float16(scales), (levels * np.float16(scales)).reshape(matrix.shape)
 
 
 def rounded_fault(got: Array, expected: Array) -> str | None:
@@ -109,16 +124,19 @@ def rounded_fault(got: Array, expected: Array) -> str | None:
 
 
 class Llm(Suite):
+    def download(self, name: str) -> str:
+        return hf_hub_download(MODEL, name, local_dir=self.data / "model")
+
     def make(self) -> None:
-        checkpoint = read_safetensors(
-            Path(hf_hub_download(MODEL, "model.safetensors", local_dir=self.data / "model"))
-        )
-        prompt = make_prompt(
-            hf_hub_download(MODEL, "tokenizer.json", local_dir=self.data / "model")
-        )
+        if self.random_weights:
+            checkpoint = random_checkpoint()
+            prompt = np.random.default_rng(2).integers(VOCABULARY, size=PROMPT).tolist()
+        else:
+            checkpoint = read_safetensors(Path(self.download("model.safetensors")))
+            prompt = make_prompt(self.download("tokenizer.json"))
         self.save("prompt", np.int32(prompt))
-        for kind, block_type in (("q8", Q8_0), ("q4", Q4_0)):
-            weights = self.quantise(checkpoint, kind, block_type)
+        for kind in ("q8", "q4"):
+            weights = self.save_weights(checkpoint, kind)
             cache = np.zeros((LAYERS, 2, 3, CONTEXT, 64), np.float32)
             logits = [forward(weights, cache, prompt, 0)]
             for at in range(PROMPT, PROMPT + GENERATED):
@@ -126,37 +144,19 @@ class Llm(Suite):
             self.save(f"{kind}/logits", np.stack(logits))  # after the prompt, and after each token
             self.save(f"{kind}/tokens", np.argmax(logits[:-1], 1).astype(np.int32))
 
-    def quantise(
-        self, checkpoint: dict[str, Array], kind: str, block_type: gguf.GGMLQuantizationType
-    ) -> dict[str, Array]:
-        """Writes the weights for Ingot and for llama.cpp, and returns them dequantised."""
+    def save_weights(self, checkpoint: dict[str, Array], kind: str) -> dict[str, Array]:
+        """Returns them dequantised."""
         (self.data / kind).mkdir()
-        writer, dequantised = gguf_writer(self.data / f"{kind}.gguf"), {}
-        for name, checkpoint_name, gguf_name in TENSORS:
-            tensor = checkpoint[f"model.{checkpoint_name}.weight"]
+        weights = {name: checkpoint[f"model.{theirs}.weight"] for name, theirs, _ in TENSORS}
+        for name, tensor in weights.items():
             if tensor.ndim == 1:
-                dequantised[name] = tensor
                 self.save(f"{kind}/{name}", tensor)
-                writer.add_tensor(f"{gguf_name}.weight", tensor)
                 continue
-            stored_as = Q8_0 if name == "embed" else block_type
-            rows = gguf.quants.quantize(tensor, stored_as)
-            dequantised[name] = gguf.quants.dequantize(rows, stored_as)
-            blocks = rows.reshape(len(rows), tensor.shape[1] // 32, -1)
-            self.save(f"{kind}/{name}_s", blocks[..., :2].view(np.float16))
-            self.save(
-                f"{kind}/{name}_q", blocks[..., 2:].view(np.int8 if stored_as == Q8_0 else np.uint8)
-            )
-            if name.endswith(
-                ("_q", "_k")
-            ):  # llama.cpp rotates adjacent pairs, not a head's two halves
-                rows = rows.reshape(-1, 2, 32, rows.shape[1]).swapaxes(1, 2).reshape(rows.shape)
-            writer.add_tensor(f"{gguf_name}.weight", rows, raw_dtype=stored_as)
-        writer.write_header_to_file()
-        writer.write_kv_data_to_file()
-        writer.write_tensors_to_file()
-        writer.close()
-        return dequantised
+            bits = 8 if name == "embed" else int(kind[1])
+            integers, scales, weights[name] = quantise(tensor, bits)
+            self.save(f"{kind}/{name}_q", integers)
+            self.save(f"{kind}/{name}_s", scales)
+        return weights
 
     def units(self, name: str) -> int:
         return PROMPT if "prompt" in name else 1
@@ -175,9 +175,9 @@ class Llm(Suite):
         return fault or mismatch(best, logits.argmax()[None])
 
     def llama_cpp_call(self, name: str, flash_attention: bool) -> Call:
-        from llama_peer import LlamaCpp
+        from llama_peer import LlamaCpp, gguf_file
 
-        peer = LlamaCpp(self.data / f"{name[:2]}.gguf", self.threads, flash_attention)
+        peer = LlamaCpp(gguf_file(self.data / name[:2]), self.threads, flash_attention)
         prompt, tokens, places = (
             self.load("prompt"),
             self.load(f"{name[:2]}/tokens"),

@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,10 +21,10 @@ if TYPE_CHECKING:
     from common import Call, Suite
 
 COLD_STARTS = 3
-ROUNDS = 5
-WARM_SECONDS = 1.0
-PAUSE_SECONDS = 0.05  # before a turn, so that the last runner's threads stop spinning
 OUTCLASSED = 2.0  # a peer this many times slower than another sits out the later rounds
+REPLAYED = ", graph"  # ends the name of a peer that replays a CUDA graph
+
+Timer = Callable[[float], float]  # calls a peer for that many seconds; the median in microseconds
 
 
 @dataclass
@@ -38,6 +39,7 @@ class Row:
     peak_bytes: int = 0
     peers_us: dict[str, float] = field(default_factory=dict)
     wrong: bool = False
+    peer_failed: bool = False
 
     @property
     def label(self) -> str:
@@ -50,6 +52,11 @@ class Row:
     @property
     def peer_us(self) -> float:
         return self.peers_us[self.peer]
+
+    def rival_us(self, peer: str) -> float:
+        """The best time among the peers that replay a graph, or that do not, as this one does."""
+        kind = peer.endswith(REPLAYED)
+        return min(us for other, us in self.peers_us.items() if other.endswith(REPLAYED) == kind)
 
     def note_start(self, calls_us: list[float]) -> None:
         """Keeps the best of each figure. Noise strikes one start, and a stall all of them."""
@@ -65,10 +72,12 @@ class Row:
 def median_us(call: Call, seconds: float) -> float:
     """The same rule as the command `time` of serve.h."""
     took: list[float] = []
-    while sum(took) < seconds or (len(took) < 3 and sum(took) < 3 * seconds):
+    total = 0.0
+    while total < seconds or (len(took) < 3 and total < 3 * seconds):
         began = time.perf_counter()
         call()
         took.append(time.perf_counter() - began)
+        total += took[-1]
     return statistics.median(took) * 1e6
 
 
@@ -77,11 +86,14 @@ class Bench:
     entry: Entry
     suite: Suite
     build: Path
+    rounds: int = 5
+    pause_seconds: float = 0.05  # before a turn, so that the last runner's threads stop spinning
+    warm_seconds: float = 1.0
 
-    def start(self, row: Row) -> AbstractContextManager[Server]:
-        """With no disk cache, which would flatter the first calls."""
-        command = [self.build / self.entry.executable(row.name), self.suite.data, row.name]
-        return started(command, os.environ | {"INGOT_CACHE_DIR": ""})
+    def start(self, name: str) -> AbstractContextManager[Server]:
+        """With neither Ingot's disk cache nor CUDA's, which would flatter the first calls."""
+        command = [self.build / self.entry.executable(name), self.suite.data, name]
+        return started(command, os.environ | {"INGOT_CACHE_DIR": "", "CUDA_CACHE_DISABLE": "1"})
 
     def check(self, row: Row, server: Server, stage: str) -> None:
         with tempfile.TemporaryDirectory() as folder:
@@ -94,37 +106,45 @@ class Bench:
     def time_starts(self, rows: list[Row], calls: int) -> None:
         say(f"timing the first {calls} calls")
         for row in rows * COLD_STARTS:
-            with self.start(row) as server:
+            with self.start(row.name) as server:
                 calls_us = server.numbers(f"calls {calls}")
             row.note_start([us / self.suite.units(row.name) for us in calls_us])
 
-    def take_turns(self, row: Row, server: Server, peers: dict[str, Call]) -> None:
+    def warm_up(self, row: Row, server: Server, stage: str) -> None:
+        self.check(row, server, stage)
+        server.number(f"warm {self.warm_seconds}")
+
+    def take_turns(self, row: Row, server: Server, peers: dict[str, Timer]) -> None:
         units, seconds = self.suite.units(row.name), self.entry.turn_seconds
-        time.sleep(PAUSE_SECONDS)
+        time.sleep(self.pause_seconds)
         row.us = min(row.us, server.number(f"time {seconds}") / units)
-        for peer, call in peers.items():
-            if peer in row.peers_us and row.peers_us[peer] > OUTCLASSED * row.peer_us:
+        for peer, timer in peers.items():
+            if peer in row.peers_us and row.peers_us[peer] > OUTCLASSED * row.rival_us(peer):
                 continue
-            time.sleep(PAUSE_SECONDS)
-            us = median_us(call, seconds) / units
-            row.peers_us[peer] = min(row.peers_us.get(peer, math.inf), us)
+            time.sleep(self.pause_seconds)
+            row.peers_us[peer] = min(row.peers_us.get(peer, math.inf), timer(seconds) / units)
+
+    def time_rounds(
+        self, rows: list[Row], servers: dict[str, Server], peers: dict[str, dict[str, Timer]]
+    ) -> None:
+        """Each round visits every row, so that a row's rounds are spread over the whole run."""
+        for row in rows * self.rounds:
+            self.take_turns(row, servers[row.name], peers[row.name])
+        for row in rows:
+            row.peak_bytes = int(servers[row.name].number("peak"))
+            self.check(row, servers[row.name], "in the steady state")
 
     def time_steady(self, rows: list[Row], peers_of: Callable[[str], dict[str, Call]]) -> None:
-        """Each round visits every row, so that a row's rounds are spread over the whole run."""
         with ExitStack() as stack:
             say("warming up")
             servers, peers = {}, {}
             for row in rows:
-                peers[row.name] = peers_of(row.name)
-                server = servers[row.name] = stack.enter_context(self.start(row))
-                self.check(row, server, "on its first call")
-                server.number(f"warm {WARM_SECONDS}")
-            say(f"timing {ROUNDS} rounds")
-            for row in rows * ROUNDS:
-                self.take_turns(row, servers[row.name], peers[row.name])
-            for row in rows:
-                row.peak_bytes = int(servers[row.name].number("peak"))
-                self.check(row, servers[row.name], "in the steady state")
+                calls = peers_of(row.name)
+                peers[row.name] = {peer: partial(median_us, call) for peer, call in calls.items()}
+                servers[row.name] = stack.enter_context(self.start(row.name))
+                self.warm_up(row, servers[row.name], "on its first call")
+            say(f"timing {self.rounds} rounds")
+            self.time_rounds(rows, servers, peers)
 
     def beside_peers(self, names: list[str]) -> list[Row]:
         rows = [Row(self.entry.name, name) for name in names]

@@ -20,7 +20,8 @@ class Mobilenet(Classifier):
         layers = {name: fold_batch_norm(state, *pair) for name, pair in names.items()}
         return layers | {"fc": (state["classifier.weight"], state["classifier.bias"])}
 
-    def features(self, builder: Builder, x: Activation) -> Activation:
+    @staticmethod
+    def features(builder: Builder, x: Activation) -> Activation:
         x = builder.conv("stem", x, 2, 6)
         for block, (stage, index) in enumerate(BLOCKS):
             y = builder.conv(f"b{block}e", x, 1, 6) if block else x

@@ -80,7 +80,7 @@ def main() -> None:
         parser.error("there is no data; run ./dev bench programs columns --prepare")
     for title, variant in variants().items():
         with tempfile.TemporaryDirectory() as folder:
-            for path in COLUMNS.data().glob("*.npy"):
+            for path in COLUMNS.data().glob("?_*.npy"):
                 np.save(Path(folder, path.name), variant(path.stem, column(path.stem)))
             for row in rows:
                 times = TIMES if variant is more_rows else 1
