@@ -1,5 +1,14 @@
 #include "fuse/matmul.h"
 
+#include "graph/core/sizes.h"
+
+enum {
+    LEAST_SIDE = 32, /* of a tile, along each of its three axes */
+    /* Products in such a tile. A matrix and a vector have this many, and on an H100 are 1.3 to 1.8
+     * times quicker as dots; batches of 8 by 8 are 4 times quicker. */
+    MOST_SPARSE = 1024,
+};
+
 static ig_access access_of(const ig_matmul_step *step, int side, int row_axis, int column_axis) {
     const ig_matrix *matrix = side == IG_MATMUL_LEFT ? &step->left : &step->right;
     ig_access access = {.buffer = matrix->buffer, .map.offset = matrix->offset};
@@ -32,4 +41,22 @@ ig_space ig_matmul_accesses(const ig_matmul_step *step, ig_access accesses[IG_MA
     accesses[IG_MATMUL_LEFT].borders = step->taps->borders;
     accesses[IG_MATMUL_LEFT].fill = step->taps->fill;
     return space;
+}
+
+void ig_fold_batches(ig_matmul_step *step) {
+    ig_matrix *left = &step->left;
+    for (; step->batch_rank; step->batch_rank--) {
+        int axis = step->batch_rank - 1;
+        if (step->batch_sizes[axis] == 1) continue;
+        if (step->right.batch_strides[axis]) return;
+        if (step->rows == 1) left->row_stride = left->batch_strides[axis];
+        if (left->batch_strides[axis] != step->rows * left->row_stride) return;
+        step->rows *= step->batch_sizes[axis];
+    }
+}
+
+bool ig_fills_tiles(const ig_matmul_step *step) {
+    int64_t products = ig_lesser(step->rows, LEAST_SIDE) * ig_lesser(step->columns, LEAST_SIDE) *
+                       ig_lesser(step->depth, LEAST_SIDE);
+    return step->taps || products > MOST_SPARSE;
 }

@@ -10,6 +10,7 @@ enum {
     IG_MAX_PLACE_AXES = 4,
     /* In each sum, if an operand is packed whole. That many products of bytes fit an i32. */
     IG_MAX_PACKED_TERMS = 32768,
+    IG_MOST_RUN = 4, /* sums in neighbouring columns, which a GPU's thread stores together */
 };
 
 typedef struct ig_matrix {
@@ -59,6 +60,13 @@ enum { IG_MATMUL_LEFT, IG_MATMUL_RIGHT, IG_MATMUL_RESULT, IG_MATMUL_ACCESSES };
 
 /* Fills in the accesses, and returns their space, which keeps its sizes of 1. */
 ig_space ig_matmul_accesses(const ig_matmul_step *step, ig_access accesses[IG_MATMUL_ACCESSES]);
+
+/* Where a batch shares its right matrix, makes left ones that follow each other one tall matrix. */
+void ig_fold_batches(ig_matmul_step *step);
+
+/* Whether a GPU multiplies in tiles. Vectors and tiny matrices would leave those nearly empty, and
+ * are multiplied as reductions. */
+bool ig_fills_tiles(const ig_matmul_step *step);
 
 /* The products in each sum. */
 static inline int64_t ig_matmul_terms(const ig_matmul_step *step) {

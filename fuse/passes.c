@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "fuse/schedule/cost.h"
+#include "fuse/schedule/epilogues.h"
 #include "fuse/schedule/grid.h"
 #include "fuse/schedule/hoist.h"
 #include "fuse/schedule/memory.h"
@@ -199,6 +200,7 @@ static void plan_fused(ig_planner *planner) {
     finish_pass(planner, IG_PASS_LOWER);
     add_source_slots(planner, plan->buffer_count);
     if (planner->target->threads && plan->step_count > 2) ig_hoist_small_steps(plan);
+    if (planner->target->gpu.compute_units) ig_attach_epilogues(planner);
     ig_life *lives = ig_find_lives(planner);
     if (planner->target->threads) ig_form_regions(planner, lives);
     ig_assign_slots(planner, lives);

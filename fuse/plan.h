@@ -53,6 +53,9 @@ typedef struct ig_step {
     ig_partition *partitions;
     const ig_region *region;    /* that it is the first step of, or NULL */
     const struct ig_grid *grid; /* of a kernel on a GPU: see schedule/grid.h */
+    /* Of a matmul on a GPU: the next step is a map that alone reads the sums, and the two are one
+     * launch. See schedule/epilogues.h. */
+    bool has_epilogue;
     int entry_count;
     const int *entries; /* the trace entries that it computes, each once, for people to read */
 } ig_step;
@@ -81,7 +84,7 @@ typedef enum ig_reason { IG_REASONS(IG_REASON_ID) } ig_reason;
 
 /* A dense array that steps read or write. Buffers whose lives do not overlap share a slot. */
 typedef struct ig_buffer {
-    int slot;       /* IG_NONE for a region's intermediate */
+    int slot;       /* IG_NONE for a region's intermediate, or sums that an epilogue takes */
     int64_t window; /* of such a buffer: the elements that a thread holds. Otherwise 0 */
     int entry;      /* the trace entry that it holds, or holds a part of the work for */
     ig_dtype dtype;
@@ -142,6 +145,15 @@ bool ig_link_segments(ig_plan *plan);
 /* How many steps, from this one on, run as one. */
 static inline int ig_steps_joined(const ig_step *step) {
     return step->region ? step->region->member_count : 1;
+}
+
+static inline bool ig_is_epilogue(const ig_plan *plan, const ig_step *step) {
+    return step > plan->steps && step[-1].has_epilogue;
+}
+
+/* How many steps, from this one on, use their memory at the same time. */
+static inline int ig_steps_overlapping(const ig_step *step) {
+    return ig_steps_joined(step) + step->has_epilogue;
 }
 
 /* Lists the step's buffers, some of them IG_NONE, in an array of IG_MAX_ACCESSES. */

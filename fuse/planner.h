@@ -90,6 +90,8 @@ struct ig_value {
     const ig_space *digits; /* see layout.h */
     const ig_space *row;    /* of a reduction: the digits that it reduces */
     ig_value *reduction;    /* a reduction that it is, or is an elementwise function of */
+    /* The latest value beneath its views and elementwise ops that is neither those nor a leaf. */
+    const ig_value *follows;
 
     ig_reason stored; /* consumers load it, so they are free of its digits */
     bool is_result;

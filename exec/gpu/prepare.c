@@ -11,13 +11,16 @@ static bool uses_doubles(const ig_kernel *kernel) {
     return false;
 }
 
-static void write_kernel(ig_gpu_builder *builder, const ig_kernel *kernel, const ig_grid *grid) {
+static void write_kernel(ig_gpu_builder *builder, const ig_step *step) {
+    const ig_kernel *kernel = &step->kernel;
+    const ig_grid *grid = step->grid;
     if (!builder->traits->doubles && uses_doubles(kernel)) {
         builder->status =
             ig_fail(IG_BAD_ARGUMENT, "%s: this device has no f64; use f32, or another device",
                     builder->gpu->driver->name);
         return;
     }
+    if (ig_is_epilogue(builder->plan, step)) return; /* its matmul's launch has it */
     switch (kernel->kind) {
     case IG_KERNEL_MAP: ig_write_map(builder, kernel, grid); break;
     case IG_KERNEL_REDUCE: ig_write_reduce(builder, kernel, grid); break;
@@ -38,10 +41,10 @@ ig_status ig_gpu_prepare(void *state, const ig_plan *plan, void **prepared,
         const ig_step *step = &plan->steps[builder.step];
         builder.scratch_bytes = 0;
         switch (step->kind) {
-        case IG_STEP_KERNEL: write_kernel(&builder, &step->kernel, step->grid); break;
+        case IG_STEP_KERNEL: write_kernel(&builder, step); break;
         case IG_STEP_SORT: ig_write_sort(&builder, &step->sort); break;
         case IG_STEP_BUILD: break; /* none is recorded for a GPU */
-        case IG_STEP_MATMUL: ig_write_matmul(&builder, &step->matmul); break;
+        case IG_STEP_MATMUL: ig_write_matmul(&builder, step); break;
         }
         if (builder.scratch_bytes > *workspace_bytes) *workspace_bytes = builder.scratch_bytes;
     }

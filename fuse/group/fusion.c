@@ -6,6 +6,7 @@
 #include "fuse/group/group.h"
 #include "fuse/group/pieces.h"
 #include "fuse/schedule/cost.h"
+#include "fuse/schedule/epilogues.h"
 #include "fuse/simplify/position.h"
 #include "fuse/simplify/value.h"
 
@@ -24,6 +25,7 @@ static double evaluations_of(const ig_value *value) {
 static bool is_worth_inlining(const ig_planner *planner, const ig_value *value, int cost) {
     double count = (double)value->recipe.count, excess = evaluations_of(value) - count;
     if (excess <= 0) return true;
+    if (ig_could_end_epilogue(planner, value)) return false;
     double bytes = count * ig_width(ig_stored_dtype(value));
     return (value->use_count - 1) * cost <= IG_MOST_REPEATED &&
            excess * cost <=

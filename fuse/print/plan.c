@@ -81,6 +81,7 @@ static void print_step(const ig_plan *plan, int number, FILE *stream) {
     const ig_step *step = &plan->steps[number];
     if (step->region) print_region(step->region, number + 1, stream);
     fprintf(stream, "step %d: ", number + 1);
+    if (ig_is_epilogue(plan, step)) fputs("epilogue, ", stream);
     switch (step->kind) {
     case IG_STEP_KERNEL: ig_print_kernel(&step->kernel, stream); break;
     case IG_STEP_SORT: print_sort(&step->sort, stream); break;

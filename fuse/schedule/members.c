@@ -91,7 +91,8 @@ bool ig_shape_step(ig_planner *planner, const ig_step *step, ig_step_shape *shap
     shape->whole_buffer = IG_NONE;
     shape->packed_bytes = 0;
     shape->may_wrap = false;
-    if (step->kind == IG_STEP_BUILD) return false;
+    if (step->kind == IG_STEP_BUILD || step->has_epilogue || ig_is_epilogue(planner->plan, step))
+        return false;
     if (step->kind == IG_STEP_SORT) return shape_sort(planner->target, &step->sort, shape);
     if (step->kind == IG_STEP_MATMUL) return shape_matmul(planner->target, &step->matmul, shape);
     return shape_kernel(planner, &step->kernel, shape);

@@ -189,7 +189,7 @@ void ig_assign_slots(ig_planner *planner, const ig_life *lives) {
         state.first_free[size_class] = IG_NONE;
     place_sources(planner, &state);
     for (int first = 0, end; first < plan->step_count; first = end) {
-        end = first + ig_steps_joined(&plan->steps[first]);
+        end = first + ig_steps_overlapping(&plan->steps[first]);
         for (int step = first; step < end; step++) place_step(&state, first, step);
         for (int step = first; step < end; step++) free_step(&state, step, end);
     }

@@ -57,6 +57,7 @@ ig_value *ig_value_matmul(ig_planner *planner, ig_matmul_step *step, ig_value *l
     step->left.dtype = ig_lane_dtype(left->recipe.dtype);
     step->right.dtype = ig_lane_dtype(right->recipe.dtype);
     step->by_columns = ig_is_cpu(planner->target) && take_by_columns(step, right);
+    if (planner->target->gpu.compute_units && !step->taps) ig_fold_batches(step);
     ig_recipe recipe = {.op = IG_OP_MATMUL,
                         .dtype = step->dtype,
                         .count = step->rows * step->columns,

@@ -188,6 +188,18 @@ ig_dtype ig_stored_dtype(const ig_value *value) {
                : value->recipe.dtype;
 }
 
+static const ig_value *latest_beneath(const ig_value *value) {
+    const ig_recipe *recipe = &value->recipe;
+    if (recipe->inputs[0] && recipe->op != IG_OP_VIEW && !ig_op_has(recipe->op, IG_ELEMENTWISE))
+        return value;
+    const ig_value *latest = recipe->part_count ? value : NULL;
+    for (int k = 0; k < 3 && recipe->inputs[k]; k++) {
+        const ig_value *other = recipe->inputs[k]->follows;
+        if (other && (!latest || other->number > latest->number)) latest = other;
+    }
+    return latest;
+}
+
 static void describe(ig_planner *planner, ig_value *value) {
     ig_op op = value->recipe.op;
     bool pointwise = ig_op_has(op, IG_ELEMENTWISE) || op == IG_OP_CHECK;
@@ -206,6 +218,7 @@ static void describe(ig_planner *planner, ig_value *value) {
     }
     for (int part = 0; part < value->recipe.part_count; part++)
         value->origins |= value->recipe.parts[part].value->origins;
+    value->follows = latest_beneath(value);
     value->range = range_of(&value->recipe);
     value->repeat = ig_find_repeat(&value->recipe);
     value->cost = cost < HIGHEST_COST ? cost : HIGHEST_COST;

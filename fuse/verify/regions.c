@@ -89,10 +89,11 @@ void ig_verify_regions(ig_verifier *verifier) {
         const ig_step *step = &plan->steps[number];
         verifier->outer = (ig_subject){"step ", number + 1};
         ig_require(verifier, number == end || !step->region, "regions overlap");
-        if (number == end) end = (first = number) + ig_steps_joined(step);
+        if (number == end) end = (first = number) + ig_steps_overlapping(step);
         ig_require(verifier, end <= plan->step_count, "its region passes the last step");
         if (step->region) verify_windows(verifier, step->region, owners);
         if (step->region) verify_tiles(verifier, step->region);
+        if (step->has_epilogue) owners[step->matmul.result] = first + 1;
         if (step->kind == IG_STEP_KERNEL && plan->target.threads) verify_partitions(verifier, step);
         const ig_region *region = plan->steps[first].region;
         verify_stores(verifier, step, !region || region->members[number - first].is_output);

@@ -189,7 +189,7 @@ void ig_verify_slots(ig_verifier *verifier) {
     int end = 1;
     for (self.step = 1; self.step <= plan->step_count; self.step++) {
         const ig_step *step = &plan->steps[self.step - 1];
-        if (self.step == end) end = (self.first_step = self.step) + ig_steps_joined(step);
+        if (self.step == end) end = (self.first_step = self.step) + ig_steps_overlapping(step);
         verifier->outer = (ig_subject){"step ", self.step};
         if (step->kind == IG_STEP_KERNEL)
             follow_kernel(&self, &step->kernel);

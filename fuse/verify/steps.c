@@ -1,4 +1,6 @@
 /* The rules of plan.h on each step alone. */
+#include "fuse/schedule/epilogues.h"
+#include "fuse/schedule/grid.h"
 #include "fuse/verify/verifier.h"
 
 static void require_dense(ig_verifier *verifier, int buffer, ig_dtype dtype, int64_t count) {
@@ -54,6 +56,22 @@ static void verify_matmul(ig_verifier *verifier, const ig_matmul_step *matmul) {
                   ig_space_points(&space, ig_map_axes(&accesses[IG_MATMUL_RESULT].map)));
 }
 
+static void verify_epilogue(ig_verifier *verifier, const ig_step *step) {
+    const ig_step *before = step - 1;
+    ig_require(verifier,
+               before->kind == IG_STEP_MATMUL && step->kind == IG_STEP_KERNEL && step->grid,
+               "an epilogue is a GPU's kernel after a matmul");
+    const ig_kernel *kernel = &step->kernel;
+    int access = ig_find_sums(verifier->plan, &before->matmul, kernel);
+    ig_require(verifier, access != IG_NONE, "an epilogue is a map that loads each sum once");
+    int lanes = step->grid->lanes, last = kernel->rank - 1;
+    ig_require(verifier,
+               lanes == 1 || (lanes <= IG_MOST_RUN && before->matmul.columns % lanes == 0 &&
+                              kernel->sizes[last] % lanes == 0 &&
+                              kernel->accesses[access].map.strides[last] == 1),
+               "its vectors are not runs of sums");
+}
+
 void ig_verify_steps(ig_verifier *verifier) {
     const ig_plan *plan = verifier->plan;
     for (int number = 0; number < plan->step_count; number++) {
@@ -66,6 +84,7 @@ void ig_verify_steps(ig_verifier *verifier) {
         case IG_STEP_MATMUL: verify_matmul(verifier, &step->matmul); break;
         }
         if (step->grid) ig_verify_grid(verifier, &step->kernel, step->grid);
+        if (ig_is_epilogue(plan, step)) verify_epilogue(verifier, step);
         for (int k = 0; k < step->entry_count; k++)
             ig_require(verifier, ig_is_below(step->entries[k], plan->trace.entry_count),
                        "its entries are not those of the trace");

@@ -6,6 +6,6 @@
 #include "exec/gpu/builder.h"
 
 void ig_write_sort(ig_gpu_builder *builder, const ig_sort_step *step);
-void ig_write_matmul(ig_gpu_builder *builder, const ig_matmul_step *step);
+void ig_write_matmul(ig_gpu_builder *builder, const ig_step *step);
 
 #endif

@@ -2,13 +2,7 @@
 #include "exec/gpu/library/library.h"
 #include "exec/gpu/library/matmul/product.h"
 
-enum {
-    LEAST_SIDE = 32, /* of a tile, along each of its three axes */
-    /* Products in such a tile. A matrix and a vector have this many, and on an H100 are 1.3 to 1.8
-     * times quicker as dots; batches of 8 by 8 are 4 times quicker. */
-    MOST_SPARSE = 1024,
-    TENSOR_CORES = 80, /* the compute capability from which they are used */
-};
+enum { TENSOR_CORES = 80 }; /* the compute capability from which they are used */
 
 static ig_factor factor_of(const ig_matrix *matrix, int64_t outer, bool is_left) {
     return (ig_factor){
@@ -21,22 +15,10 @@ static ig_factor factor_of(const ig_matrix *matrix, int64_t outer, bool is_left)
     };
 }
 
-/* Where a batch shares its right matrix, left ones that follow each other are one tall matrix. */
-static void fold_batches(ig_product *product) {
-    ig_factor *left = &product->left;
-    for (; product->batch_rank; product->batch_rank--) {
-        int axis = product->batch_rank - 1;
-        if (product->right.batch_strides[axis]) return;
-        if (left->outer == 1) left->outer_stride = left->batch_strides[axis];
-        if (left->batch_strides[axis] != left->outer * left->outer_stride) return;
-        left->outer *= product->batch_sizes[axis];
-        product->batches /= product->batch_sizes[axis];
-    }
-}
-
 static ig_product product_of(ig_gpu_builder *builder, const ig_matmul_step *step) {
     ig_product product = {
         .builder = builder,
+        .step = step,
         .dtype = step->dtype,
         .result = step->result,
         .batches = 1,
@@ -51,16 +33,13 @@ static ig_product product_of(ig_gpu_builder *builder, const ig_matmul_step *step
         product.batch_sizes[product.batch_rank++] = step->batch_sizes[axis];
         product.batches *= step->batch_sizes[axis];
     }
-    fold_batches(&product);
     return product;
 }
 
-void ig_write_matmul(ig_gpu_builder *builder, const ig_matmul_step *step) {
-    ig_product product = product_of(builder, step);
-    int64_t fill = ig_lesser(product.left.outer, LEAST_SIDE) *
-                   ig_lesser(product.right.outer, LEAST_SIDE) *
-                   ig_lesser(product.depth, LEAST_SIDE);
-    if (fill <= MOST_SPARSE)
+void ig_write_matmul(ig_gpu_builder *builder, const ig_step *step) {
+    ig_product product = product_of(builder, &step->matmul);
+    if (step->has_epilogue) product.epilogue = step + 1;
+    if (!ig_fills_tiles(&step->matmul))
         ig_multiply_by_dots(&product);
     else if (builder->traits->architecture >= TENSOR_CORES && !ig_is_float(product.dtype))
         ig_multiply_in_planes(&product);

@@ -22,28 +22,31 @@ IG_FUNCTION void ig_multiply_patches(IG_SUM sums[4][8], const u32 left[][8], con
     }
 }
 
-/* Swizzled, so that neither a warp's sums nor a row meet in a bank. */
-IG_FUNCTION int ig_sum_place(int row, int column) { return row * 32 + (column ^ row / 4); }
+/* Swizzled, so that neither a warp's sums nor its runs of four rows meet in a bank. */
+IG_FUNCTION int ig_sum_place(int row, int column) {
+    return row * 32 + (column ^ row / 4 ^ row % 4);
+}
 
-IG_FUNCTION void ig_store_tile(IG_RESULT *corner, const IG_SUM sums[4][8], i64 rows, i64 columns,
-                               i64 pitch) {
+IG_FUNCTION void ig_store_tile(ig_product product, ig_job job, const IG_SUM sums[4][8],
+                               IG_KERNEL_PARAMETERS) {
     IG_SHARED IG_SUM tiles[IG_WARPS][32 * 32];
     const int warp = IG_THREAD / 32, lane = IG_THREAD % 32;
     IG_UNROLL
     for (int i = 0; i < 32; i++)
         tiles[warp][ig_sum_place(lane / 4 * 4 + i / 8, lane % 4 * 8 + i % 8)] = sums[i / 8][i % 8];
     IG_BARRIER();
-    const int end = lane < columns ? (int)min(rows, 32LL) : 0;
-    _Pragma("unroll 4") for (int row = warp; row < end; row += IG_WARPS) {
-        IG_SUM sum = 0;
+    IG_NO_UNROLL
+    for (int row = IG_THREAD / 8; row < 32; row += 4 * IG_WARPS) {
+        IG_RESULT run[4] = {0};
         IG_UNROLL
-        for (int i = 0; i < IG_WARPS; i++) sum += tiles[i][ig_sum_place(row, lane)];
-        corner[row * pitch + lane] = (IG_RESULT)sum;
+        for (int i = 0; i < 4 * IG_WARPS; i++)
+            run[i % 4] += (IG_RESULT)tiles[i / 4][ig_sum_place(row, lane % 8 * 4 + i % 4)];
+        ig_store_run(product, job, row, lane % 8 * 4, run, IG_KERNEL_ARGUMENTS);
     }
 }
 
 IG_FUNCTION void ig_multiply(ig_product product, ig_source left, ig_source right,
-                             IG_RESULT *result) {
+                             IG_KERNEL_PARAMETERS) {
     const ig_job job = ig_find_job(product, IG_BLOCK_INDEX, 32, 32);
     const i64 rows = product.left.outer - job.row, columns = product.right.outer - job.column;
     const int outer = IG_THREAD % 32 / 4 * 4, depth = IG_THREAD % 4 * 8;
@@ -65,5 +68,5 @@ IG_FUNCTION void ig_multiply(ig_product product, ig_source left, ig_source right
         __syncwarp();
         ig_multiply_patches(sums, left_planes, right_planes);
     }
-    ig_store_tile(result + job.result, sums, rows, columns, product.right.outer);
+    ig_store_tile(product, job, sums, IG_KERNEL_ARGUMENTS);
 }

@@ -54,3 +54,16 @@ IG_FUNCTION ig_job ig_find_job(ig_product product, u32 number, int rows, int col
     job.end = min(job.first + product.part_depth, product.depth);
     return job;
 }
+
+#ifdef IG_RESULT
+/* Stores the sums of IG_RUN neighbouring columns, but for those outside the result. `row` and
+ * `column` count from the job's corner, and the column is a multiple of IG_RUN. */
+IG_FUNCTION void ig_store_run(ig_product product, ig_job job, int row, int column,
+                              const IG_RESULT *sums, IG_KERNEL_PARAMETERS) {
+    const int rows = (int)min(product.left.outer - job.row, (i64)IG_TILE_ROWS);
+    const int room = (int)min(product.right.outer - job.column, (i64)IG_TILE_COLUMNS) - column;
+    if (row < rows && room > 0)
+        ig_store_sums(job.result + row * product.right.outer + column, room, sums,
+                      IG_KERNEL_ARGUMENTS);
+}
+#endif

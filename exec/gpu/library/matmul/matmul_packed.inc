@@ -31,31 +31,23 @@ IG_FUNCTION void ig_add_steps(ig_tile *tile, ig_cursor *ring, int steps, int sig
         tile->totals[i] += (u64)(i32)tile->sums[i], tile->sums[i] = 0;
 }
 
-typedef struct __align__(sizeof(IG_RESULT) < 4 ? 4 * sizeof(IG_RESULT) : 16) {
-    IG_RESULT at[4];
-}
-ig_quad;
-
 /* Undoes the order of lines that matmul_pack.inc describes. */
-IG_FUNCTION void ig_store_tile(IG_RESULT *corner, const ig_tile *tile, i64 rows, i64 columns,
-                               i64 pitch) {
+IG_FUNCTION void ig_store_tile(ig_product product, ig_job job, const ig_tile *tile,
+                               IG_KERNEL_PARAMETERS) {
     const int warp = IG_THREAD / 32, lane = IG_THREAD % 32, width = IG_TILE_COLUMNS / IG_STRIPS;
     const int top = warp / IG_STRIPS * IG_STRIPS * 16 + lane / 8 * 4 + lane / 4 % 2;
     const int left = warp % IG_STRIPS * width + lane % 4 * 4;
-    const int room = (int)min(columns, (i64)IG_TILE_COLUMNS) - left;
     IG_UNROLL
     for (int turn = 0; turn < IG_SUMS / 4; turn++) {
         const int row = top + turn / 2 * 16 / width * 16 + turn % 2 * 2;
         const int column = turn / 2 * 16 % width;
-        IG_RESULT *to = corner + row * pitch + left + column;
-        ig_quad quad;
+        IG_RESULT run[4];
         IG_UNROLL
         for (int i = 0; i < 4; i++) {
             const int sum = turn / 2 * 8 + i / 2 * 4 + turn % 2 * 2 + i % 2;
-            quad.at[i] = IG_TOTALS ? tile->totals[sum] : (IG_RESULT)(i32)tile->sums[sum];
-            if (!IG_WHOLE_QUADS && row < rows && column + i < room) to[i] = quad.at[i];
+            run[i] = IG_TOTALS ? tile->totals[sum] : (IG_RESULT)(i32)tile->sums[sum];
         }
-        if (IG_WHOLE_QUADS && row < rows && column < room) *(ig_quad *)to = quad;
+        ig_store_run(product, job, row, left + column, run, IG_KERNEL_ARGUMENTS);
     }
 }
 
@@ -82,7 +74,7 @@ IG_FUNCTION void ig_do_pair(ig_tile *tile, ig_cursor *ring, bool fills, ig_produ
 
 /* The warp that `fills` the stages and those that multiply them run the same loops. */
 IG_FUNCTION void ig_do_jobs(ig_cursor ring, bool fills, ig_product product, const u8 *images,
-                            IG_RESULT *result) {
+                            IG_KERNEL_PARAMETERS) {
     for (u32 number = IG_BLOCK_INDEX; number < product.jobs; number += gridDim.x) {
         const ig_job job = ig_find_job(product, number, IG_TILE_ROWS, IG_TILE_COLUMNS);
         ig_tile tile = {{0}, {0}};
@@ -94,19 +86,17 @@ IG_FUNCTION void ig_do_jobs(ig_cursor ring, bool fills, ig_product product, cons
                 if (ig_is_pair(shift, i))
                     ig_do_pair(&tile, &ring, fills, product, images, job, i, shift - i);
         }
-        if (!fills)
-            ig_store_tile(result + job.result, &tile, product.left.outer - job.row,
-                          product.right.outer - job.column, product.right.outer);
+        if (!fills) ig_store_tile(product, job, &tile, IG_KERNEL_ARGUMENTS);
     }
 }
 
-IG_FUNCTION void ig_multiply(ig_product product, const u8 *images, IG_RESULT *result) {
+IG_FUNCTION void ig_multiply(ig_product product, const u8 *images, IG_KERNEL_PARAMETERS) {
     const ig_cursor ring = ig_start_ring();
     /* The shuffle tells the compiler that a warp's threads all go one way. */
     if (__shfl_sync(~0U, IG_THREAD / 32, 0) < 8) {
-        ig_do_jobs(ring, false, product, images, result);
+        ig_do_jobs(ring, false, product, images, IG_KERNEL_ARGUMENTS);
     } else if (IG_THREAD % 32 < IG_FILLERS) {
-        ig_do_jobs(ring, true, product, images, result);
+        ig_do_jobs(ring, true, product, images, IG_KERNEL_ARGUMENTS);
         asm volatile("cp.async.wait_all;" ::: "memory");
     }
 }

@@ -26,7 +26,6 @@ IG_FUNCTION u32 ig_pack_bytes(const IG_GLOBAL u8 *from, i64 at, i64 stride, int 
 
 #define IG_PITCH (IG_TILE_ROWS + 4)
 #define IG_SLAB (16 * IG_PITCH)
-#define IG_RUN (IG_SPAN < 4 ? IG_SPAN : 4)
 
 /* A thread's rows or columns come in runs, each of which is one load from shared memory. */
 IG_FUNCTION int ig_owned(int thread, int i) {
@@ -84,8 +83,8 @@ IG_FUNCTION void ig_multiply_slabs(IG_SUM *sums, const IG_LOCAL IG_SUM *slabs) {
 }
 
 IG_FUNCTION void ig_multiply(ig_product product, const IG_GLOBAL IG_LEFT *left,
-                             const IG_GLOBAL IG_RIGHT *right, IG_GLOBAL IG_RESULT *result,
-                             IG_LOCAL IG_SUM *slabs) {
+                             const IG_GLOBAL IG_RIGHT *right, IG_LOCAL IG_SUM *slabs,
+                             IG_KERNEL_PARAMETERS) {
     const ig_job job = ig_find_job(product, IG_BLOCK_INDEX, IG_TILE_ROWS, IG_TILE_COLUMNS);
     const i64 rows = product.left.outer - job.row, columns = product.right.outer - job.column;
     left += ig_position(product.left, job.batch, job.row, job.first);
@@ -105,10 +104,11 @@ IG_FUNCTION void ig_multiply(ig_product product, const IG_GLOBAL IG_LEFT *left,
         ig_multiply_slabs(sums, slabs);
     }
     IG_UNROLL
-    for (int i = 0; i < IG_SPAN * IG_SPAN; i++) {
-        const int row = ig_owned(IG_THREAD / 16, i / IG_SPAN);
-        const int column = ig_owned(IG_THREAD % 16, i % IG_SPAN);
-        if (row < rows && column < columns)
-            result[job.result + row * product.right.outer + column] = (IG_RESULT)sums[i];
+    for (int i = 0; i < IG_SPAN * IG_SPAN; i += IG_RUN) {
+        IG_RESULT run[IG_RUN];
+        IG_UNROLL
+        for (int j = 0; j < IG_RUN; j++) run[j] = (IG_RESULT)sums[i + j];
+        ig_store_run(product, job, ig_owned(IG_THREAD / 16, i / IG_SPAN),
+                     ig_owned(IG_THREAD % 16, i % IG_SPAN), run, IG_KERNEL_ARGUMENTS);
     }
 }

@@ -86,7 +86,7 @@ static void multiply_directly(const ig_product *product) {
     declare_source(product, &product->left, "left_source");
     declare_source(product, &product->right, "right_source");
     ig_include(builder, ig_embedded_matmul_direct);
-    ig_line(builder, "ig_multiply(product, left_source, right_source, result);");
+    ig_line(builder, "ig_multiply(product, left_source, right_source, IG_KERNEL_ARGUMENTS);");
     ig_end_jobs(product, &jobs, jobs.count, warps * WARP);
 }
 
@@ -189,12 +189,11 @@ static void multiply_packed(const ig_product *product) {
     ig_define(builder, "IG_USES_WGMMA", "%d", uses_wgmma(product));
     ig_define(builder, "IG_TOTALS", "%d", needs_totals(product));
     ig_define(builder, "IG_EXACT_DEPTH", "%d", EXACT_DEPTH);
-    ig_define(builder, "IG_WHOLE_QUADS", "%d", product->right.outer % 4 == 0);
     define_sum_lists(builder, columns / 2);
     include_planes(product);
     ig_include(builder, ig_embedded_matmul_stages);
     ig_include(builder, ig_embedded_matmul_packed);
-    ig_line(builder, "ig_multiply(product, %s, result);",
+    ig_line(builder, "ig_multiply(product, %s, IG_KERNEL_ARGUMENTS);",
             ig_scratch_pointer(builder, 0, "u8").text);
     ig_end_jobs(product, &jobs, ig_lesser(jobs.count, traits->units), IG_BLOCK + WARP);
 }

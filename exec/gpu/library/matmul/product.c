@@ -1,5 +1,7 @@
 #include "exec/gpu/library/matmul/product.h"
 
+#include "exec/gpu/library/matmul/results.h"
+
 extern const char ig_embedded_matmul_jobs[];
 
 int64_t ig_count_tiles(const ig_product *product, int rows, int columns) {
@@ -13,7 +15,7 @@ ig_jobs ig_cut_product(const ig_product *product, int rows, int columns, int64_t
                        int64_t least_depth) {
     int64_t tiles = ig_count_tiles(product, rows, columns);
     int64_t parts = ig_larger(1, ig_lesser(wanted / tiles, product->depth / least_depth));
-    ig_jobs jobs = {.rows = rows, .columns = columns};
+    ig_jobs jobs = {.rows = rows, .columns = columns, .run = IG_MOST_RUN};
     jobs.part_depth = ig_divide_up(product->depth, parts * least_depth) * least_depth;
     jobs.parts = ig_divide_up(product->depth, jobs.part_depth);
     jobs.count = tiles * jobs.parts;
@@ -48,18 +50,9 @@ void ig_declare_factor(const ig_product *product, const ig_factor *factor, const
     ig_line(builder, "};");
 }
 
-static void define_result(const ig_product *product) {
-    ig_define(product->builder, "IG_RESULT", "%c%d", ig_is_float(product->dtype) ? 'f' : 'u',
-              8 * ig_width(product->dtype));
-}
-
-static ig_phrase result_pointer(const ig_product *product) {
-    return ig_buffer_pointer(product->builder, product->result, "IG_RESULT", true);
-}
-
 void ig_begin_jobs(const ig_product *product, const ig_jobs *jobs) {
     ig_gpu_builder *builder = product->builder;
-    define_result(product);
+    ig_define_store(product, jobs);
     ig_define(builder, "IG_TILE_ROWS", "%d", jobs->rows);
     ig_define(builder, "IG_TILE_COLUMNS", "%d", jobs->columns);
     ig_declare_factor(product, &product->left, "left");
@@ -69,24 +62,9 @@ void ig_begin_jobs(const ig_product *product, const ig_jobs *jobs) {
     write_fields(builder,
                  (int64_t[]){product->batches, product->depth, jobs->part_depth, jobs->count}, 4);
     ig_line(builder, "};");
-    ig_line(builder, "IG_GLOBAL IG_RESULT *result = %s;",
-            jobs->parts > 1 ? ig_scratch_pointer(builder, jobs->partials, "IG_RESULT").text
-                            : result_pointer(product).text);
 }
 
 void ig_end_jobs(const ig_product *product, const ig_jobs *jobs, int64_t blocks, int threads) {
-    ig_gpu_builder *builder = product->builder;
-    ig_end_launch(builder, blocks, threads);
-    if (jobs->parts == 1) return;
-    define_result(product);
-    ig_define_parameter(builder, "COUNT", result_count(product));
-    ig_define_parameter(builder, "PARTS", jobs->parts);
-    ig_line(builder, "const i64 at = (i64)IG_BLOCK_INDEX * %d + IG_THREAD;", IG_BLOCK);
-    ig_line(builder, "if (at >= COUNT) return;");
-    ig_line(builder, "IG_RESULT sum = 0;");
-    ig_line(builder, "_Pragma(\"unroll 16\")");
-    ig_line(builder, "for (int part = 0; part < (int)PARTS; part++) sum += %s[part * COUNT + at];",
-            ig_scratch_pointer(builder, jobs->partials, "IG_RESULT").text);
-    ig_line(builder, "%s[at] = sum;", result_pointer(product).text);
-    ig_end_launch(builder, ig_divide_up(result_count(product), IG_BLOCK), IG_BLOCK);
+    ig_end_launch(product->builder, blocks, threads);
+    ig_add_up_parts(product, jobs);
 }

@@ -16,6 +16,8 @@ typedef struct ig_factor {
 
 typedef struct ig_product {
     ig_gpu_builder *builder;
+    const ig_matmul_step *step;
+    const ig_step *epilogue; /* or NULL */
     ig_dtype dtype;
     int result;
     int batch_rank;
@@ -26,6 +28,7 @@ typedef struct ig_product {
 /* A product cut into jobs, each of which is one tile of the result over one part of the depth. */
 typedef struct ig_jobs {
     int rows, columns; /* of a tile */
+    int run; /* the sums that a thread stores together: IG_MOST_RUN, or a lower power of two */
     int64_t count, parts, part_depth;
     size_t partials; /* in scratch memory, if there are several parts: a result for each */
 } ig_jobs;
@@ -39,8 +42,8 @@ ig_jobs ig_cut_product(const ig_product *product, int rows, int columns, int64_t
 
 /* Declares a factor as the device's ig_factor `name`. */
 void ig_declare_factor(const ig_product *product, const ig_factor *factor, const char *name);
-/* Starts a kernel that does the jobs: defines IG_RESULT and the tile's sides, and declares
- * `product` and `result`. */
+/* Starts a kernel that does the jobs: defines the tile's sides and what results.h lists, and
+ * declares `product`. */
 void ig_begin_jobs(const ig_product *product, const ig_jobs *jobs);
 /* Ends that kernel, and adds up the parts. */
 void ig_end_jobs(const ig_product *product, const ig_jobs *jobs, int64_t blocks, int threads);

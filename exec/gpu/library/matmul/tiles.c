@@ -41,6 +41,7 @@ void ig_multiply_in_tiles(const ig_product *product) {
     int span = choose_span(product);
     ig_jobs jobs =
         ig_cut_product(product, SIDE * span, SIDE * span, 2 * builder->traits->units, LEAST_DEPTH);
+    jobs.run = (int)ig_lesser(span, jobs.run);
     ig_begin_jobs(product, &jobs);
     define_factor(builder, "IG_LEFT", &product->left);
     define_factor(builder, "IG_RIGHT", &product->right);
@@ -51,6 +52,7 @@ void ig_multiply_in_tiles(const ig_product *product) {
     ig_phrase left = ig_buffer_pointer(builder, product->left.buffer, "IG_LEFT", false);
     ig_phrase right = ig_buffer_pointer(builder, product->right.buffer, "IG_RIGHT", false);
     ig_line(builder, "IG_SHARED IG_SUM slabs[2 * IG_SLAB] __attribute__((aligned(16)));");
-    ig_line(builder, "ig_multiply(product, %s, %s, result, slabs);", left.text, right.text);
+    ig_line(builder, "ig_multiply(product, %s, %s, slabs, IG_KERNEL_ARGUMENTS);", left.text,
+            right.text);
     ig_end_jobs(product, &jobs, jobs.count, SIDE * SIDE);
 }

@@ -1,0 +1,88 @@
+#include "exec/gpu/library/matmul/results.h"
+
+#include "exec/gpu/generate/body.h"
+#include "fuse/schedule/epilogues.h"
+
+static void write_plain_store(const ig_product *product, int run, ig_phrase pointer) {
+    ig_gpu_builder *builder = product->builder;
+    if (product->right.outer % run) {
+        ig_line(builder, "IG_UNROLL for (int i = 0; i < IG_RUN; i++)");
+        ig_line(builder, "    if (i < room) %s[at + i] = sums[i];", pointer.text);
+        return;
+    }
+    ig_line(builder,
+            "typedef struct { IG_RESULT at[IG_RUN]; } __attribute__((aligned(%d))) vector;",
+            (int)ig_lesser(run * ig_width(product->dtype), IG_VECTOR_BYTES));
+    ig_line(builder, "vector run;");
+    ig_line(builder, "IG_UNROLL for (int i = 0; i < IG_RUN; i++) run.at[i] = sums[i];");
+    ig_line(builder, "*(IG_GLOBAL vector *)(%s + at) = run;", pointer.text);
+}
+
+/* Declares the coordinates of the point that loads the sum at position `rest`. */
+static void write_point(const ig_gpu_layout *layout, const ig_map *sums) {
+    for (unsigned axes = ig_all_axes(layout->kernel); axes;) {
+        int next = __builtin_ctz(axes);
+        for (int axis = next; axis <= layout->last; axis++)
+            if (axes >> axis & 1 && sums->strides[axis] < sums->strides[next]) next = axis;
+        axes &= ~(1U << next);
+        ig_line(layout->builder, "const ix c%d = %s;", next,
+                axes ? ig_divmod(layout, "rest", layout->kernel->sizes[next]).text : "rest");
+    }
+}
+
+static void write_epilogue(const ig_product *product, int run) {
+    ig_gpu_builder *builder = product->builder;
+    const ig_kernel *kernel = &product->epilogue->kernel;
+    ig_grid grid = *product->epilogue->grid;
+    grid.lanes = (int)ig_lesser(grid.lanes, run);
+    ig_gpu_layout layout = ig_gpu_layout_of(builder, kernel, &grid);
+    int access = ig_find_sums(builder->plan, product->step, kernel);
+    ig_phrase staged[IG_MAX_ACCESSES] = {0};
+    staged[access] = ig_is_float(product->dtype) ? ig_phrase_of("ig_%s_to_bits(sums[taken + lane])",
+                                                                ig_dtype_name(product->dtype))
+                                                 : ig_phrase_of("sums[taken + lane]");
+    ig_begin_kernel(&layout);
+    ig_line(builder, "IG_UNROLL for (int taken = 0; taken < IG_RUN; taken += %d) {", grid.lanes);
+    if (product->right.outer % run) ig_line(builder, "if (taken >= room) return;");
+    ig_line(builder, "ix rest = (ix)at + taken;");
+    write_point(&layout, &kernel->accesses[access].map);
+    ig_write_body(&(ig_body){.layout = &layout, .stage = kernel->stages, .staged = staged});
+    ig_line(builder, "}");
+}
+
+void ig_define_store(const ig_product *product, const ig_jobs *jobs) {
+    ig_gpu_builder *builder = product->builder;
+    size_t start = builder->source.text.length;
+    ig_define(builder, "IG_RESULT", "%c%d", ig_is_float(product->dtype) ? 'f' : 'u',
+              8 * ig_width(product->dtype));
+    ig_define(builder, "IG_RUN", "%d", jobs->run);
+    ig_define(builder, "IG_HAS_EPILOGUE", "%d", product->epilogue && jobs->parts == 1);
+    if (jobs->parts > 1)
+        write_plain_store(product, jobs->run,
+                          ig_scratch_pointer(builder, jobs->partials, "IG_RESULT"));
+    else if (product->epilogue)
+        write_epilogue(product, jobs->run);
+    else
+        write_plain_store(product, jobs->run,
+                          ig_buffer_pointer(builder, product->result, "IG_RESULT", true));
+    ig_end_function(
+        builder, start,
+        "void ig_store_sums(i64 at, int room, const IG_RESULT *sums, IG_KERNEL_PARAMETERS)");
+}
+
+void ig_add_up_parts(const ig_product *product, const ig_jobs *jobs) {
+    ig_gpu_builder *builder = product->builder;
+    int64_t count = ig_count_tiles(product, 1, 1);
+    if (jobs->parts == 1) return;
+    ig_define_store(product, &(ig_jobs){.run = 1, .parts = 1});
+    ig_define_parameter(builder, "COUNT", count);
+    ig_define_parameter(builder, "PARTS", jobs->parts);
+    ig_line(builder, "const i64 at = (i64)IG_BLOCK_INDEX * %d + IG_THREAD;", IG_BLOCK);
+    ig_line(builder, "if (at >= COUNT) return;");
+    ig_line(builder, "IG_RESULT sum = 0;");
+    ig_line(builder, "_Pragma(\"unroll 16\")");
+    ig_line(builder, "for (int part = 0; part < (int)PARTS; part++) sum += %s[part * COUNT + at];",
+            ig_scratch_pointer(builder, jobs->partials, "IG_RESULT").text);
+    ig_line(builder, "ig_store_sums(at, 1, &sum, IG_KERNEL_ARGUMENTS);");
+    ig_end_launch(builder, ig_divide_up(count, IG_BLOCK), IG_BLOCK);
+}
