@@ -37,6 +37,7 @@ typedef struct ig_taps {
  *
  * If any of the three dtypes is a float, all three are that float. The order of each sum may then
  * depend on the sizes, the strides and the device, but not on the run or the number of threads.
+ * On a GPU that `multiplies_halves`, an operand of f32 may also be f16 or bf16, in a buffer of u16.
  *
  * Only a CPU is given the last two fields, and then the sums are short enough to be packed whole.
  */

@@ -16,6 +16,7 @@ typedef struct ig_gpu_target {
     bool forward_progress; /* a block that has started goes on while others wait for it */
     bool wide_atomics;     /* of 64 bits */
     bool doubles;
+    bool multiplies_halves; /* a matmul in tiles reads f16 and bf16 as they are */
 } ig_gpu_target;
 
 typedef struct ig_target {

@@ -31,6 +31,7 @@ static void print_build(const ig_build_step *build, FILE *stream) {
 }
 
 static void print_matrix(const ig_access *access, int rank, ig_dtype dtype, FILE *stream) {
+    if (ig_is_half(dtype)) fprintf(stream, "%s ", ig_dtype_name(dtype));
     fprintf(stream, "b%d[", access->buffer);
     ig_print_map(&access->map, rank, stream);
     fputc(']', stream);

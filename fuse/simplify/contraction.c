@@ -54,8 +54,8 @@ static bool take_by_columns(ig_matmul_step *step, const ig_value *right) {
 
 ig_value *ig_value_matmul(ig_planner *planner, ig_matmul_step *step, ig_value *left,
                           ig_value *right) {
-    step->left.dtype = ig_lane_dtype(left->recipe.dtype);
-    step->right.dtype = ig_lane_dtype(right->recipe.dtype);
+    if (!ig_is_half(step->left.dtype)) step->left.dtype = ig_lane_dtype(left->recipe.dtype);
+    if (!ig_is_half(step->right.dtype)) step->right.dtype = ig_lane_dtype(right->recipe.dtype);
     step->by_columns = ig_is_cpu(planner->target) && take_by_columns(step, right);
     if (planner->target->gpu.compute_units && !step->taps) ig_fold_batches(step);
     ig_recipe recipe = {.op = IG_OP_MATMUL,

@@ -12,9 +12,25 @@
  * 1.8 times quicker as a reduction; batches of 8 by 8 are 4 times quicker. */
 enum { TILE_SIDE = 32, THIN_TILE = 1024, UNIT_PRODUCTS = 4096 };
 
+/* If x is a cast of f16 or bf16 to f32, as graph/ops/half.c records one, gives the u16 that it
+ * widens and sets `half`. Otherwise NULL. */
+static ig_value *widened(const ig_value *x, ig_dtype *half) {
+    if (x->recipe.op != IG_OP_REINTERPRET || x->recipe.dtype != IG_F32) return NULL;
+    const ig_recipe *bits = &x->recipe.inputs[0]->recipe;
+    bool shifts = bits->op == IG_OP_LEFT_SHIFT && bits->inputs[1]->recipe.op == IG_OP_CONSTANT &&
+                  bits->inputs[1]->recipe.bits == 16;
+    if (!shifts && bits->op != IG_OP_FROM_HALF) return NULL;
+    const ig_recipe *cast = &bits->inputs[0]->recipe;
+    if (cast->op != IG_OP_CAST || cast->inputs[0]->recipe.dtype != IG_U16) return NULL;
+    *half = shifts ? IG_BF16 : IG_F16;
+    return cast->inputs[0];
+}
+
 /* Fills in a matrix and returns the value that it lies in. Matmul takes any strides and dtypes, so
- * views and widening casts need no copy, unless one lets the whole be updated in place. */
-static ig_value *matrix(ig_planner *planner, const ig_entry *entry, int input, ig_matrix *matrix) {
+ * views and widening casts need no copy, unless one lets the whole be updated in place. With
+ * `halves`, it also goes beneath a cast of f16 or bf16, which is then the matrix's dtype. */
+static ig_value *matrix(ig_planner *planner, const ig_entry *entry, int input, bool halves,
+                        ig_matrix *matrix) {
     const ig_entry *from = ig_input_entry(planner, entry, input);
     ig_value *x = ig_input_value(planner, entry, input);
     int rank = entry->rank;
@@ -23,12 +39,16 @@ static ig_value *matrix(ig_planner *planner, const ig_entry *entry, int input, i
     for (int dim = 0; dim < rank; dim++)
         layout.space.sizes[dim] =
             dim < rank - 2 ? entry->shape[dim] : from->shape[from->rank - rank + dim];
-    for (; !x->stored; x = x->recipe.inputs[0]) {
-        if (ig_is_lossless_cast(x)) continue;
+    for (;; x = x->recipe.inputs[0]) {
+        ig_value *bits = halves ? widened(x, &matrix->dtype) : NULL;
+        if (bits) x = bits, halves = false;
+        if (x->stored) break;
+        if (ig_is_lossless_cast(x) && !ig_is_half(matrix->dtype)) continue;
         if (!ig_may_look_through(planner, x)) break;
         const ig_value *whole = x->recipe.inputs[0];
-        if (!whole->stored && !ig_is_lossless_cast(whole) && whole->recipe.count > x->recipe.count)
-            break;
+        bool is_free = whole->stored || ig_is_lossless_cast(whole) ||
+                       (halves && widened(whole, &(ig_dtype){0}));
+        if (!is_free && whole->recipe.count > x->recipe.count) break;
         /* The digits of a value that is stored no longer split the view's axes. */
         const ig_layout *split = x->recipe.layout;
         ig_layout view = ig_layout_of((int)split->space.rank, split->space.sizes, split->map.offset,
@@ -97,6 +117,19 @@ static bool is_thin(const ig_target *target, const ig_entry *entry, const ig_mat
            (fill <= THIN_TILE || products <= UNIT_PRODUCTS * target->gpu.compute_units);
 }
 
+/* Puts f16 or bf16 in place of each operand that is a cast of one. */
+static void take_halves(ig_planner *planner, const ig_entry *entry, ig_matmul_step *step,
+                        ig_value *operands[2]) {
+    ig_matmul_step narrow = *step;
+    ig_matrix *matrices[] = {&narrow.left, &narrow.right};
+    ig_value *bits[2];
+    for (int k = 0; k < 2; k++) bits[k] = matrix(planner, entry, k, true, matrices[k]);
+    ig_fold_batches(&narrow);
+    if (!ig_fills_tiles(&narrow)) return;
+    *step = narrow;
+    for (int k = 0; k < 2; k++) operands[k] = bits[k];
+}
+
 ig_value *ig_simplify_matmul(ig_planner *planner, const ig_entry *entry) {
     const ig_entry *left = ig_input_entry(planner, entry, 0);
     int64_t depth = left->shape[left->rank - 1], columns = entry->shape[entry->rank - 1];
@@ -106,8 +139,8 @@ ig_value *ig_simplify_matmul(ig_planner *planner, const ig_entry *entry) {
         return ig_unroll_sums(planner, products(planner, entry, depth), along);
 
     ig_matmul_step *step = IG_SCRATCH(planner, ig_matmul_step, 1);
-    ig_value *operands[] = {matrix(planner, entry, 0, &step->left),
-                            matrix(planner, entry, 1, &step->right)};
+    ig_value *operands[] = {matrix(planner, entry, 0, false, &step->left),
+                            matrix(planner, entry, 1, false, &step->right)};
     for (int k = 0; k < 2; k++) operands[k]->products += (double)entry->count * (double)depth;
     int64_t strides[] = {step->left.column_stride, step->right.row_stride};
     bool streams = depth >= IG_LONG_AXIS && (is_streamed(operands[0], strides[0], strides[1]) ||
@@ -127,5 +160,7 @@ ig_value *ig_simplify_matmul(ig_planner *planner, const ig_entry *entry) {
     step->rows = entry->shape[entry->rank - 2];
     step->depth = depth;
     step->columns = columns;
+    if (planner->target->gpu.multiplies_halves && step->dtype == IG_F32)
+        take_halves(planner, entry, step, operands);
     return ig_value_matmul(planner, step, operands[0], operands[1]);
 }

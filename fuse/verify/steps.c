@@ -27,6 +27,13 @@ static void verify_build(ig_verifier *verifier, const ig_build_step *build) {
     require_dense(verifier, build->index, IG_I64, ig_index_words(build->search, build->length));
 }
 
+static bool can_multiply(const ig_target *target, const ig_matmul_step *matmul, ig_dtype operand) {
+    if (ig_is_half(operand))
+        return matmul->dtype == IG_F32 && target->gpu.multiplies_halves && !matmul->taps &&
+               ig_fills_tiles(matmul);
+    return operand == matmul->dtype || (ig_is_integer(operand) && ig_is_integer(matmul->dtype));
+}
+
 static void verify_matmul(ig_verifier *verifier, const ig_matmul_step *matmul) {
     const ig_taps *taps = matmul->taps;
     ig_require(verifier, ig_is_below(matmul->batch_rank, IG_MAX_RANK - 1), "too many batch axes");
@@ -43,10 +50,10 @@ static void verify_matmul(ig_verifier *verifier, const ig_matmul_step *matmul) {
     for (int axis = 0; axis < kernel.rank; axis++) kernel.sizes[axis] = space.sizes[axis];
     for (int side = IG_MATMUL_LEFT; side <= IG_MATMUL_RIGHT; side++) {
         ig_dtype dtype = side == IG_MATMUL_LEFT ? matmul->left.dtype : matmul->right.dtype;
-        ig_require(verifier,
-                   dtype == matmul->dtype || (ig_is_integer(dtype) && ig_is_integer(matmul->dtype)),
+        ig_require(verifier, can_multiply(&verifier->plan->target, matmul, dtype),
                    "a float product has one dtype");
-        const ig_buffer *buffer = ig_require_buffer(verifier, accesses[side].buffer, dtype);
+        const ig_buffer *buffer =
+            ig_require_buffer(verifier, accesses[side].buffer, ig_is_half(dtype) ? IG_U16 : dtype);
         ig_require(
             verifier,
             ig_lies_within(ig_positions_of(verifier, &kernel, &accesses[side]), buffer->count),

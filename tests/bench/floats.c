@@ -1,5 +1,6 @@
 /* The float workloads of floats.py, stated with primitive ops through the public API. */
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "examples/classifier/model.h"
@@ -27,6 +28,14 @@ typedef struct training_task {
     task base;
     ig_tensor *model[PARAMETERS], *tokens, *labels;
 } training_task;
+
+typedef struct matmul_task {
+    task base;
+    ig_dtype dtype, result;
+    const char *order;    /* of each operand's memory: n for rows, t for columns */
+    const int64_t *sizes; /* the batch, rows, depth and columns */
+    ig_tensor *operands[2];
+} matmul_task;
 
 static ig_tensor *softmax(ig_tensor *const *operands) {
     ig_tensor *x = operands[0], *powers = ig_exp(ig_sub(x, ig_detach(ig_max_dim(x, -1))));
@@ -87,10 +96,60 @@ static table record_training(task *base, ig_context *context) {
     return TABLE(self->model[EMBEDDING], self->model[WEIGHTS], self->model[BIAS]);
 }
 
+static void prepare_matmul(task *base, ig_device *device) {
+    matmul_task *self = (matmul_task *)base;
+    for (int k = 0; k < 2; k++) {
+        int flip = self->order[k] == 't';
+        ig_dims shape =
+            IG_DIMS(self->sizes[0], self->sizes[1 + k + flip], self->sizes[2 + k - flip]);
+        self->operands[k] = ig_cast(spread(device, shape, (uint64_t)k + 1, 1), self->dtype);
+    }
+    if (ig_eval(self->operands, 2) != IG_OK) die(EXIT_FAILURE, "%s", ig_error_message());
+}
+
+static table record_matmul(task *base, ig_context *context) {
+    (void)context;
+    const matmul_task *self = (matmul_task *)base;
+    ig_tensor *x[2];
+    for (int k = 0; k < 2; k++)
+        x[k] = self->order[k] == 't' ? ig_swap_dims(self->operands[k], 1, 2) : self->operands[k];
+    if (ig_dtype_size(self->result) > 2) return TABLE(ig_matmul(x[0], x[1], self->result));
+    return TABLE(ig_cast(ig_matmul(x[0], x[1], IG_F32), self->result));
+}
+
+static bool for_matmuls(const char *filter, task_action *act, const timing_options *options) {
+    static const ig_dtype dtypes[][2] = {
+        {IG_F32, IG_F32}, {IG_F64, IG_F64}, {IG_F16, IG_F32}, {IG_F16, IG_F16}, {IG_BF16, IG_BF16}};
+    static const struct {
+        const char *order;
+        int64_t sizes[4];
+    } shapes[] = {
+        {"nn", {1, 4096, 4096, 4096}}, {"nt", {1, 4096, 4096, 4096}}, {"tn", {1, 4096, 4096, 4096}},
+        {"tt", {1, 4096, 4096, 4096}}, {"nn", {1, 1024, 1024, 1024}}, {"nn", {1, 3001, 3003, 2999}},
+        {"nt", {1, 8192, 768, 3072}},  {"nt", {1, 128, 576, 1536}},   {"nt", {1, 16, 4096, 4096}},
+        {"tn", {1, 256, 16384, 256}},  {"nt", {96, 512, 64, 512}},    {"nn", {96, 512, 512, 64}},
+    };
+    bool passed = true;
+    for (size_t i = 0; i < COUNT_OF(dtypes) * COUNT_OF(shapes); i++) {
+        matmul_task one = {.base = {.prepare = prepare_matmul, .record = record_matmul},
+                           .dtype = dtypes[i / COUNT_OF(shapes)][0],
+                           .result = dtypes[i / COUNT_OF(shapes)][1],
+                           .order = shapes[i % COUNT_OF(shapes)].order,
+                           .sizes = shapes[i % COUNT_OF(shapes)].sizes};
+        snprintf(one.base.name, sizeof one.base.name, "matmul %s %s %s %dx%dx%dx%d",
+                 ig_dtype_name(one.dtype), ig_dtype_name(one.result), one.order, (int)one.sizes[0],
+                 (int)one.sizes[1], (int)one.sizes[2], (int)one.sizes[3]);
+        if (strstr(one.base.name, filter)) passed &= act(&one.base, options);
+    }
+    return passed;
+}
+
 bool for_floats(const char *filter, task_action *act, const timing_options *options) {
     static const layer layers[] = {
         {"softmax", softmax, 1}, {"layer_norm", layer_norm, 3}, {"gelu", gelu, 1}};
     static const ig_dims shapes[] = {{2, {256, 1024}}, {2, {8192, 2048}}};
+    /* The matmuls are sized for a GPU, so they run only when asked for. */
+    if (strstr(filter, "matmul")) return for_matmuls(filter, act, options);
     bool passed = true;
     for (size_t i = 0; i < COUNT_OF(shapes) * COUNT_OF(layers) * 2; i++) {
         layer_task one = {.base = {.prepare = prepare_layer, .record = record_layer},

@@ -115,7 +115,7 @@ static double norm_call(trial *self) {
     table results = compute(self);
     double norm = 0;
     for (size_t k = 0; k < results.count; k++) {
-        ig_tensor *x = results.column[k];
+        ig_tensor *x = ig_cast(results.column[k], IG_F32);
         float part = 0;
         check(self, ig_read(ig_sqrt(ig_mean(ig_mul(x, x))), IG_F32, &part, sizeof part));
         norm += (double)part;

@@ -137,6 +137,7 @@ static ig_status print(void *state, void *program, FILE *stream) {
 static void fit_target(const ig_settings *settings, void *state, ig_target *target) {
     ig_cpu_executor.fit_target(settings, ((pair *)state)->cpu, target);
     ig_gpu_fit_target(settings, ((pair *)state)->gpu, target);
+    target->gpu.multiplies_halves = false; /* which the CPU cannot */
 }
 
 const ig_executor ig_cuda_executor = {.name = "cuda",

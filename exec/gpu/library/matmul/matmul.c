@@ -2,7 +2,14 @@
 #include "exec/gpu/library/library.h"
 #include "exec/gpu/library/matmul/product.h"
 
-enum { TENSOR_CORES = 80 }; /* the compute capability from which they are used */
+enum {
+    TENSOR_CORES = 80, /* the compute capability from which they are used */
+    HOPPER = 90,       /* whose tensor cores have twice the rate of its other units in f64 */
+    /* Tensor cores truncate as they add f16 or bf16. On Hopper, a sum of so many terms is still
+     * within a rounding for each. */
+    LEAST_FLOAT_DEPTH = 16,
+    MOST_FEW_ROWS = 32, /* of f64, which are quicker in registers than in a tile of 128 rows */
+};
 
 static ig_factor factor_of(const ig_matrix *matrix, int64_t outer, bool is_left) {
     return (ig_factor){
@@ -36,11 +43,23 @@ static ig_product product_of(ig_gpu_builder *builder, const ig_matmul_step *step
     return product;
 }
 
+/* f32 never does, as tensor cores would round its operands. */
+static bool suits_float_stages(const ig_product *product) {
+    int architecture = product->builder->traits->architecture;
+    if (product->depth < LEAST_FLOAT_DEPTH || product->left.dtype != product->right.dtype)
+        return false;
+    if (product->dtype == IG_F64)
+        return architecture == HOPPER && product->left.outer > MOST_FEW_ROWS;
+    return architecture >= TENSOR_CORES && ig_is_half(product->left.dtype);
+}
+
 void ig_write_matmul(ig_gpu_builder *builder, const ig_step *step) {
     ig_product product = product_of(builder, &step->matmul);
     if (step->has_epilogue) product.epilogue = step + 1;
     if (!ig_fills_tiles(&step->matmul))
         ig_multiply_by_dots(&product);
+    else if (suits_float_stages(&product))
+        ig_multiply_in_stages(&product);
     else if (builder->traits->architecture >= TENSOR_CORES && !ig_is_float(product.dtype))
         ig_multiply_in_planes(&product);
     else

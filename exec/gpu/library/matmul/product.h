@@ -48,11 +48,22 @@ void ig_begin_jobs(const ig_product *product, const ig_jobs *jobs);
 /* Ends that kernel, and adds up the parts. */
 void ig_end_jobs(const ig_product *product, const ig_jobs *jobs, int64_t blocks, int threads);
 
+/* The planes of bytes that tensor cores take of a factor. A float is one. */
+int ig_count_planes(const ig_product *product, const ig_factor *factor);
+bool ig_has_signed_plane(const ig_product *product, const ig_factor *factor);
+/* Describes both factors' planes to matmul_planes.inc, and includes it. */
+void ig_include_planes(const ig_product *product);
+/* Declares the ig_source `name` of matmul_patches.inc. */
+void ig_declare_source(const ig_product *product, const ig_factor *factor, const char *name);
+
 /* As a reduction, for shapes that would leave tiles nearly empty. */
 void ig_multiply_by_dots(const ig_product *product);
 /* In tiles of registers, for any dtypes on any device. */
 void ig_multiply_in_tiles(const ig_product *product);
 /* On tensor cores, for integers from compute capability 8.0. */
 void ig_multiply_in_planes(const ig_product *product);
+/* On tensor cores, through a pipeline in shared memory: for integers, f16 and bf16 from compute
+ * capability 8.0, and for f64 on Hopper. */
+void ig_multiply_in_stages(const ig_product *product);
 
 #endif

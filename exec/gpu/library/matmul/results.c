@@ -10,12 +10,18 @@ static void write_plain_store(const ig_product *product, int run, ig_phrase poin
         ig_line(builder, "    if (i < room) %s[at + i] = sums[i];", pointer.text);
         return;
     }
-    ig_line(builder,
-            "typedef struct { IG_RESULT at[IG_RUN]; } __attribute__((aligned(%d))) vector;",
-            (int)ig_lesser(run * ig_width(product->dtype), IG_VECTOR_BYTES));
-    ig_line(builder, "vector run;");
+    /* NVRTC would store a struct one member at a time, however it is aligned. */
+    int bytes = run * ig_width(product->dtype);
+    const char *word = bytes >= 16  ? "u32x4"
+                       : bytes == 8 ? "u32x2"
+                       : bytes == 4 ? "u32"
+                       : bytes == 2 ? "u16"
+                                    : "u8";
+    int words = (int)ig_divide_up(bytes, IG_VECTOR_BYTES);
+    ig_line(builder, "union { IG_RESULT at[IG_RUN]; %s words[%d]; } run;", word, words);
     ig_line(builder, "IG_UNROLL for (int i = 0; i < IG_RUN; i++) run.at[i] = sums[i];");
-    ig_line(builder, "*(IG_GLOBAL vector *)(%s + at) = run;", pointer.text);
+    ig_line(builder, "IG_UNROLL for (int i = 0; i < %d; i++)", words);
+    ig_line(builder, "    ((IG_GLOBAL %s *)(%s + at))[i] = run.words[i];", word, pointer.text);
 }
 
 /* Declares the coordinates of the point that loads the sum at position `rest`. */
@@ -57,6 +63,8 @@ void ig_define_store(const ig_product *product, const ig_jobs *jobs) {
               8 * ig_width(product->dtype));
     ig_define(builder, "IG_RUN", "%d", jobs->run);
     ig_define(builder, "IG_HAS_EPILOGUE", "%d", product->epilogue && jobs->parts == 1);
+    /* NVRTC breaks up a vector's store unless it can see that the position is aligned. */
+    if (product->right.outer % jobs->run == 0) ig_line(builder, "at &= -IG_RUN;");
     if (jobs->parts > 1)
         write_plain_store(product, jobs->run,
                           ig_scratch_pointer(builder, jobs->partials, "IG_RESULT"));

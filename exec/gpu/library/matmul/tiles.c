@@ -1,58 +1,133 @@
 /* The method that needs nothing of the device: ordinary arithmetic on tiles of registers. */
 #include <stdlib.h>
 
-#include "exec/gpu/library/matmul/product.h"
+#include "exec/gpu/library/matmul/cuts.h"
 
 enum {
-    SIDE = 16,        /* of a block, in threads */
-    LEAST_DEPTH = 256 /* of a part, for its second launch to pay */
+    RUN = 4,         /* elements that one load takes, where they are aligned */
+    MOST_LOADS = 16, /* in flight; on an H100, 24 are 12% slower */
 };
 
 extern const char ig_embedded_byte_sums[], ig_embedded_matmul_tiles[];
 
-/* The side of a thread's tile: the largest that fits its registers and keeps the device busy. */
-static int choose_span(const ig_product *product) {
-    int64_t shorter = ig_lesser(product->left.outer, product->right.outer);
-    int64_t most_parts = ig_larger(1, product->depth / LEAST_DEPTH);
-    int span = ig_width(product->dtype) == 8 ? 4 : 8;
-    for (; span > 2; span /= 2) {
-        int64_t jobs = ig_count_tiles(product, SIDE * span, SIDE * span) * most_parts;
-        if (2 * shorter > SIDE * span && jobs >= product->builder->traits->units) break;
+typedef struct tiling {
+    ig_tile_offer block;
+    int row_span, column_span; /* of a thread */
+} tiling;
+
+/* With the times of f32, from squares of 512 to 4,096 and depths from 64. */
+static const tiling tilings[] = {
+    {{128, 128, 16, 1385, 1530, 3000}, 8, 16}, {{128, 128, 16, 1560, 1650, 3000}, 8, 8},
+    {{128, 64, 16, 745, 1000, 1200}, 8, 8},    {{128, 64, 16, 805, 880, 1200}, 8, 4},
+    {{64, 64, 16, 432, 620, 500}, 8, 4},       {{16, 128, 16, 250, 620, 300}, 4, 4},
+    {{32, 32, 16, 140, 500, 300}, 4, 4},
+};
+
+static bool dots_bytes(const ig_product *product) {
+    return ig_width(product->left.dtype) == 1 && ig_width(product->right.dtype) == 1 &&
+           ig_width(product->dtype) < 8;
+}
+
+static bool lies_along_depth(const ig_factor *factor) {
+    return llabs(factor->depth_stride) < llabs(factor->outer_stride);
+}
+
+/* Whether the factor is made of aligned runs along its denser axis. */
+static bool has_runs(const ig_product *product, const ig_factor *factor) {
+    bool along_depth = lies_along_depth(factor);
+    int64_t terms = factor->offset | (along_depth ? product->depth | factor->outer_stride
+                                                  : factor->outer | factor->depth_stride);
+    for (int axis = 0; axis < product->batch_rank; axis++) terms |= factor->batch_strides[axis];
+    return (along_depth ? factor->depth_stride : factor->outer_stride) == 1 && terms % RUN == 0 &&
+           ig_width(factor->dtype) * RUN <= IG_VECTOR_BYTES && !dots_bytes(product);
+}
+
+static int sum_width(const ig_product *product) {
+    return (int)ig_larger(ig_width(product->dtype), 4);
+}
+
+/* The rows and columns of a tile that are loaded one element at a time. */
+static int count_scalar_lines(const ig_product *product, const ig_tile_offer *block) {
+    return block->rows * !has_runs(product, &product->left) +
+           block->columns * !has_runs(product, &product->right);
+}
+
+/* 128 sums take nearly all of the 255 registers that CUDA allows, so the loads must take few. */
+static const tiling *choose_tiling(const ig_product *product, ig_cut *cut) {
+    const tiling *best = tilings;
+    for (size_t i = 0; i < sizeof tilings / sizeof *tilings; i++) {
+        ig_tile_offer offer = tilings[i].block;
+        int lines = count_scalar_lines(product, &offer);
+        int registers = tilings[i].row_span * tilings[i].column_span * sum_width(product) / 4;
+        if (registers > (product->builder->traits->architecture && !lines ? 128 : 64)) continue;
+        /* What the scalar loads add to a step. */
+        int loading = dots_bytes(product) ? 2 * lines : lines / 4;
+        offer.step_time += loading;
+        offer.lone_step_time += loading;
+        if (dots_bytes(product)) offer.step *= 4;
+        if (ig_consider_tile(product, offer, cut)) best = &tilings[i];
     }
-    return span;
+    return best;
 }
 
-static void define_factor(ig_gpu_builder *builder, const char *name, const ig_factor *factor) {
-    ig_define(builder, name, "%s", ig_dtype_name(factor->dtype));
-    ig_define(builder, ig_phrase_of("%s_ALONG_DEPTH", name).text, "%d",
-              llabs(factor->depth_stride) < llabs(factor->outer_stride));
+/* Two slabs must fit shared memory, and a thread's loads its registers. */
+static int choose_slab_depth(const ig_product *product, const ig_tile_offer *block, int threads) {
+    int bytes = 2 * block->step * (block->rows + block->columns + 8) * sum_width(product);
+    int loads = count_scalar_lines(product, block) * block->step / threads;
+    bool fits = bytes <= product->builder->traits->shared_bytes && loads <= MOST_LOADS;
+    return fits ? block->step : block->step / 2;
 }
 
-static void define_dot(const ig_product *product) {
-    ig_dtype left = product->left.dtype, right = product->right.dtype;
-    if (ig_width(left) > 1 || ig_width(right) > 1 || ig_width(product->dtype) == 8) return;
-    ig_define(product->builder, "IG_DOT", "ig_dot_%s_%s", ig_dtype_name(left),
-              ig_dtype_name(right));
-    ig_include(product->builder, ig_embedded_byte_sums);
+/* A thread's share of the factor's slab is `share` entries. */
+static void define_factor(const ig_product *product, const char *name, const ig_factor *factor,
+                          int share) {
+    ig_gpu_builder *builder = product->builder;
+    const char *dtype = ig_dtype_name(factor->dtype);
+    bool is_half = ig_is_half(factor->dtype);
+    ig_define(builder, name, "%s", is_half ? "u16" : dtype);
+    ig_define(builder, ig_phrase_of("%s_WIDEN", name).text, "%s",
+              is_half ? ig_phrase_of("ig_widen_%s", dtype).text : "(IG_SUM)");
+    ig_define(builder, ig_phrase_of("%s_ALONG_DEPTH", name).text, "%d", lies_along_depth(factor));
+    int run = share >= RUN && has_runs(product, factor) ? RUN : 1;
+    int bytes = dots_bytes(product) ? 4 : run * ig_width(factor->dtype);
+    ig_define(builder, ig_phrase_of("%s_RUN", name).text, "%d", run);
+    ig_define(builder, ig_phrase_of("%s_WORD", name).text, "%s",
+              bytes == 16 ? "u32x4" : ig_dtype_name(ig_integer_dtype(bytes, false)));
+}
+
+static void define_arithmetic(const ig_product *product) {
+    ig_gpu_builder *builder = product->builder;
+    ig_define(builder, "IG_SUM", "%s", ig_width(product->dtype) < 4 ? "u32" : "IG_RESULT");
+    ig_define(builder, "IG_PACK", "%d", dots_bytes(product) ? 4 : 1);
+    if (dots_bytes(product)) {
+        ig_define(builder, "IG_MULTIPLY_ADD", "ig_dot_%s_%s", ig_dtype_name(product->left.dtype),
+                  ig_dtype_name(product->right.dtype));
+        ig_include(builder, ig_embedded_byte_sums);
+    } else {
+        ig_define(builder, "IG_MULTIPLY_ADD(a, b, sum)", "%s",
+                  ig_is_float(product->dtype) ? "fma(a, b, sum)" : "((a) * (b) + (sum))");
+    }
 }
 
 void ig_multiply_in_tiles(const ig_product *product) {
     ig_gpu_builder *builder = product->builder;
-    int span = choose_span(product);
-    ig_jobs jobs =
-        ig_cut_product(product, SIDE * span, SIDE * span, 2 * builder->traits->units, LEAST_DEPTH);
-    jobs.run = (int)ig_lesser(span, jobs.run);
+    ig_cut cut = {0};
+    const tiling *tile = choose_tiling(product, &cut);
+    ig_jobs jobs = ig_jobs_of(product, &cut);
+    int threads = jobs.rows / tile->row_span * (jobs.columns / tile->column_span);
+    int depth = choose_slab_depth(product, &tile->block, threads);
     ig_begin_jobs(product, &jobs);
-    define_factor(builder, "IG_LEFT", &product->left);
-    define_factor(builder, "IG_RIGHT", &product->right);
-    ig_define(builder, "IG_SUM", "%s", ig_width(product->dtype) < 4 ? "u32" : "IG_RESULT");
-    ig_define(builder, "IG_SPAN", "%d", span);
-    define_dot(product);
+    define_factor(product, "IG_LEFT", &product->left, jobs.rows * depth / threads);
+    define_factor(product, "IG_RIGHT", &product->right, jobs.columns * depth / threads);
+    define_arithmetic(product);
+    ig_define(builder, "IG_ROW_SPAN", "%d", tile->row_span);
+    ig_define(builder, "IG_COLUMN_SPAN", "%d", tile->column_span);
+    ig_define(builder, "IG_SLAB_DEPTH", "%d", depth);
     ig_include(builder, ig_embedded_matmul_tiles);
     ig_phrase left = ig_buffer_pointer(builder, product->left.buffer, "IG_LEFT", false);
     ig_phrase right = ig_buffer_pointer(builder, product->right.buffer, "IG_RIGHT", false);
     ig_line(builder, "IG_SHARED IG_SUM slabs[2 * IG_SLAB] __attribute__((aligned(16)));");
     ig_line(builder, "ig_multiply(product, %s, %s, slabs, IG_KERNEL_ARGUMENTS);", left.text,
             right.text);
-    ig_end_jobs(product, &jobs, jobs.count, SIDE * SIDE);
+    ig_end_jobs(product, &jobs, jobs.count, threads);
 }
