@@ -8,7 +8,7 @@
 #include "exec/system/thread.h"
 #include "graph/core/error.h"
 
-enum { MOST_COMPILERS = 16, MOST_LISTED = 64 };
+enum { MOST_COMPILERS = 16, MOST_LISTED = 64, COMPILER_STACK = 32 << 20 };
 
 extern const char ig_embedded_gpu_prelude[];
 
@@ -86,7 +86,7 @@ static void compile_in_parallel(job_queue *all, int most_threads) {
     pthread_t threads[MOST_COMPILERS];
     int started = 0;
     while (started < all->count && started < most_threads && started < MOST_COMPILERS &&
-           ig_thread_start(&threads[started], IG_COMPILER_STACK, take_jobs, all))
+           ig_thread_start(&threads[started], COMPILER_STACK, take_jobs, all))
         started++;
     if (started == 0) take_jobs(all);
     while (started) pthread_join(threads[--started], NULL);

@@ -14,9 +14,8 @@ enum {
      * another library's memory, with none: of that a kernel loads only aligned pieces of at most 16
      * bytes that start inside it. */
     IG_MARGIN = 256,
-    IG_MOST_BUFFERS = 100,        /* of one launch */
-    IG_OVERLAPPING = 90, /* the compute capability from which a kernel can start early */
-    IG_COMPILER_STACK = 32 << 20, /* bytes, for a thread that compiles */
+    IG_MOST_BUFFERS = 100, /* of one launch */
+    IG_OVERLAPPING = 90,   /* the compute capability from which a kernel can start early */
 };
 
 /* What the generator may count on. */

@@ -7,7 +7,6 @@
 #include <string.h>
 
 #include "exec/gpu/gpu.h"
-#include "exec/system/thread.h"
 #include "graph/core/error.h"
 
 enum { OUT_OF_MEMORY = 2, NO_DEVICE = 100, INVALID_SOURCE = 300 };
@@ -108,28 +107,6 @@ static int create_stream_and_flag(ig_cuda_device *device) {
                 : ig_cuda.cuMemHostGetDevicePointer_v2(&device->mapped_done_flag, done_flag, 0);
 }
 
-static void *compile_nothing(void *nvrtc) {
-    ig_text binary = {0}, log = {0};
-    ig_nvrtc_compile(nvrtc, "extern \"C\" __global__ void ig_kernel(int *p) { *p += 1; }", &binary,
-                     &log);
-    ig_text_free(&binary);
-    ig_text_free(&log);
-    return NULL;
-}
-
-/* Meanwhile NVRTC is paged in and set up, which would otherwise delay the process's first read. */
-static int start_context(ig_cuda_device *device) {
-    static atomic_flag is_warm = ATOMIC_FLAG_INIT;
-    pthread_t thread;
-    bool warms = !atomic_flag_test_and_set(&is_warm) &&
-                 ig_thread_start(&thread, IG_COMPILER_STACK, compile_nothing, &device->nvrtc);
-    int code = ig_cuda.cuDevicePrimaryCtxRetain(&device->context, device->handle);
-    if (code == 0) code = ig_cuda_enter(device);
-    if (code == 0) code = ig_cuda_leave(create_stream_and_flag(device));
-    if (warms) pthread_join(thread, NULL);
-    return code;
-}
-
 static ig_status open_device(int index, void **state, ig_gpu_traits *traits) {
     int handle = 0;
     if (!find_device(index, &handle)) return fail_absent(index);
@@ -153,7 +130,9 @@ static ig_status open_device(int index, void **state, ig_gpu_traits *traits) {
     device->graphs = (ig_cuda_graphs){.lock = PTHREAD_MUTEX_INITIALIZER,
                                       .overlaps = traits->architecture >= IG_OVERLAPPING &&
                                                   ig_cuda_edges.cuGraphAddDependencies_v2};
-    int code = start_context(device);
+    int code = ig_cuda.cuDevicePrimaryCtxRetain(&device->context, handle);
+    if (code == 0) code = ig_cuda_enter(device);
+    if (code == 0) code = ig_cuda_leave(create_stream_and_flag(device));
     if (code == 0) {
         *state = device;
         return IG_OK;
