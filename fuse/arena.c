@@ -2,7 +2,8 @@
 
 #include <stdlib.h>
 
-enum { SMALLEST_BLOCK = 4096, LARGEST_BLOCK = 1 << 20 };
+/* Blocks double, but not far, since a cached plan counts for all that its arena holds. */
+enum { SMALLEST_BLOCK = 4096, LARGEST_BLOCK = 64 << 10 };
 
 struct ig_arena_block {
     struct ig_arena_block *previous;
