@@ -159,15 +159,44 @@ static int coalescing_axis(const ig_target *target, const ig_kernel *kernel) {
                         ~0U);
 }
 
+/* The axes along which the load that reaches the most memory moves. */
+static unsigned axes_of_largest_load(const ig_kernel *kernel) {
+    unsigned found = 0;
+    int64_t most = 0;
+    for (int number = 0; number < kernel->instruction_count; number++) {
+        const ig_instruction *load = &kernel->instructions[number];
+        if (load->op != IG_OP_LOAD) continue;
+        unsigned axes = ig_map_axes(&kernel->accesses[load->access].map);
+        int64_t bytes = ig_kernel_points(kernel, axes) * ig_width(load->dtype);
+        if (bytes > most) most = bytes, found = axes;
+    }
+    return found;
+}
+
+/* A GPU takes long rows in order, so those that read the same part of a large operand should be
+ * neighbours, which share it through the cache. Gives the axis that tells them apart, or IG_NONE,
+ * and sets `place` to the last of the kept axes. */
+static int sharing_axis(const ig_target *target, const ig_kernel *kernel, int *place) {
+    int kept = __builtin_ctz(kernel->row_axes | 1U << kernel->rank);
+    if (!target->gpu.compute_units || kernel->kind != IG_KERNEL_REDUCE ||
+        kernel->row_axes >> kept != (1U << (kernel->rank - kept)) - 1 ||
+        ig_kernel_points(kernel, kernel->row_axes) < IG_LONG_AXIS)
+        return IG_NONE;
+    unsigned still = ~axes_of_largest_load(kernel) & ((1U << kept) - 1);
+    *place = kept - 1;
+    return still ? 31 - __builtin_clz(still) : IG_NONE;
+}
+
 void ig_order_axes(const ig_target *target, ig_kernel *kernel, const ig_space *space,
                    ig_border_list list) {
     int order[IG_MAX_AXES], count = sort_axes(kernel, space, order);
     rearrange(kernel, space, order, count, list);
-    int moved = coalescing_axis(target, kernel);
-    if (moved == IG_NONE || moved == kernel->rank - 1) return;
+    int to = kernel->rank - 1, moved = coalescing_axis(target, kernel);
+    if (moved == IG_NONE) moved = sharing_axis(target, kernel, &to);
+    if (moved == IG_NONE || moved == to) return;
     ig_space merged = {.rank = kernel->rank};
     memcpy(merged.sizes, kernel->sizes, sizeof merged.sizes);
     for (int place = 0; place < kernel->rank; place++)
-        order[place] = place == kernel->rank - 1 ? moved : place + (place >= moved);
+        order[place] = place == to ? moved : place + (place >= moved && place < to);
     rearrange(kernel, &merged, order, kernel->rank, list);
 }

@@ -50,6 +50,23 @@ static bool is_compensated(const ig_gpu_layout *layout, int index) {
            ig_is_float(instruction->dtype) && kept_dtype(layout, index) == instruction->dtype;
 }
 
+/* Converting to f64 has an eighth of the throughput of adding, so the lanes of one row are first
+ * added pairwise, in terms<n>. */
+static bool adds_lanes_first(const ig_gpu_layout *layout, int index) {
+    const ig_instruction *instruction = &layout->kernel->instructions[index];
+    return instruction->op == IG_OP_REDUCE && kept_dtype(layout, index) != instruction->dtype &&
+           layout->lanes > 1 && !ig_lanes_are_rows(layout);
+}
+
+static void write_lane_sum(const ig_gpu_layout *layout, int index, const char *value) {
+    ig_gpu_builder *builder = layout->builder;
+    ig_line(builder, "terms%d[lane] = live ? %s : 0;", index, value);
+    for (int apart = 1; apart < layout->lanes; apart *= 2)
+        ig_line(builder, "if (lane %% %d == %d) terms%d[lane] += terms%d[lane ^ %d];", 2 * apart,
+                2 * apart - 1, index, index, apart);
+    ig_line(builder, "if (lane == %d) r%d[0] += terms%d[lane];", layout->lanes - 1, index, index);
+}
+
 /* Accumulates one value into a thread's total. */
 static void write_accumulation(const ig_gpu_layout *layout, int index, const char *slot,
                                const char *value) {
@@ -74,6 +91,10 @@ static void write_sink(const ig_body *body, int index) {
     const char *slot = ig_row_slot(layout);
     ig_phrase value = ig_operand(body, index, 0);
     if (ig_write_byte_sum(body, index)) return;
+    if (adds_lanes_first(layout, index)) {
+        write_lane_sum(layout, index, value.text);
+        return;
+    }
     if (sink->op == IG_OP_REDUCE) {
         ig_total_type type = total_type(layout, index);
         write_accumulation(
@@ -207,6 +228,8 @@ static void declare_row_values(const ig_gpu_layout *layout) {
                     i, ig_row_slots(layout));
         if (instruction->op == IG_OP_ARG_REDUCE)
             ig_line(layout->builder, "ix place%d[%d];", i, ig_row_slots(layout));
+        if (adds_lanes_first(layout, i))
+            ig_line(layout->builder, "f32 terms%d[%d];", i, layout->lanes);
         if (!is_compensated(layout, i)) continue;
         ig_include(layout->builder, ig_embedded_compensated_sums);
         ig_line(layout->builder, "%s lost%d[%d];", ig_dtype_name(instruction->dtype), i,

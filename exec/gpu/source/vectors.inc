@@ -108,4 +108,12 @@ IG_FUNCTION void ig_store_aligned(IG_GLOBAL void *to, const u32 *words, int coun
 #define ig_distance_u8(a, b) (u8) __usad(a, b, 0)
 #define ig_distance_u16(a, b) (u16) __usad(a, b, 0)
 #define ig_distance_u32(a, b) __usad(a, b, 0)
+
+/* Likewise from four in place of ten. The instruction would drop a NaN's payload. */
+IG_FUNCTION u32 ig_convert_half(u32 a) {
+    f32 value;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"((u16)a));
+    return value == value ? ig_f32_to_bits(value) : (u32)(i16)a << 13 | 0x7FC00000U;
+}
+#define ig_from_half_u32 ig_convert_half
 #endif

@@ -175,6 +175,21 @@ static void a_long_run_of_small_kernels_follows_its_sizes(void **state) {
     }
 }
 
+static const void *widen_every_half(ig_device *on, size_t *bytes) {
+    ig_tensor *bits = ig_cast(ig_arange(on, IG_I32, 0, 1 << 18, 1), IG_U16);
+    assert_int_equal(ig_eval(&bits, 1), IG_OK);
+    return ig_data(ig_cast(ig_bitcast(bits, IG_F16), IG_F32), IG_F32, bytes);
+}
+
+static void halves_widen_to_the_same_bits_as_on_the_cpu(void **state) {
+    (void)state;
+    size_t bytes = 0;
+    const void *wanted = widen_every_half(ig_device_get(context, "cpu"), &bytes);
+    const void *got = widen_every_half(device, NULL);
+    assert_true(wanted && got);
+    assert_memory_equal(got, wanted, bytes);
+}
+
 /* A chain of plain additions would be wrong in the 13th digit, at best. */
 static void long_sums_of_doubles_lose_next_to_nothing(void **state) {
     (void)state;
@@ -240,6 +255,7 @@ int main(int count, char **words) {
         TEST(a_fault_is_not_seen_by_the_next_run),
         TEST(threads_with_no_row_do_not_fault),
         TEST(a_plan_that_runs_often_follows_its_buffers_and_faults),
+        TEST(halves_widen_to_the_same_bits_as_on_the_cpu),
         TEST(a_long_run_of_small_kernels_follows_its_sizes),
         TEST(long_sums_of_doubles_lose_next_to_nothing),
         TEST(float_scatters_give_the_same_bits_in_any_order),
