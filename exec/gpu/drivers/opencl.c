@@ -115,6 +115,23 @@ static ig_status fail_absent(int index) {
                    index, device_count);
 }
 
+static ig_phrase driver_version(void *handle) {
+    ig_phrase version = {""};
+    api.clGetDeviceInfo(handle, IG_CL_DRIVER_VERSION, sizeof version.text - 1, version.text, NULL);
+    return version;
+}
+
+/* Whether the device's driver has this name, and a version from `first` up to `end`. */
+static bool has_driver(void *handle, const char *platform_name, const char *first,
+                       const char *end) {
+    ig_phrase name = {""}, version = driver_version(handle);
+    void *platform = NULL;
+    api.clGetDeviceInfo(handle, IG_CL_PLATFORM, sizeof platform, &platform, NULL);
+    api.clGetPlatformInfo(platform, IG_CL_PLATFORM_NAME, sizeof name.text - 1, name.text, NULL);
+    return strcmp(name.text, platform_name) == 0 && strverscmp(version.text, first) >= 0 &&
+           strverscmp(version.text, end) < 0;
+}
+
 /* Denormals are kept unless an option allows otherwise, and the prelude turns contraction off. */
 static ig_phrase build_options(void *handle) {
     bool exact = ask_number(handle, IG_CL_F32_ABILITIES) & IG_CL_EXACT_DIVISION;
@@ -122,7 +139,9 @@ static ig_phrase build_options(void *handle) {
     if (ask_number(handle, IG_CL_VENDOR) == IG_CL_NVIDIA)
         capability =
             10 * ask_number(handle, IG_CL_NVIDIA_MAJOR) + ask_number(handle, IG_CL_NVIDIA_MINOR);
-    return ig_phrase_of("-cl-std=CL1.2 -w -DIG_PTX=%d%s", (int)capability,
+    bool is_pocl_7 = has_driver(handle, "Portable Computing Language", "7", "8");
+    return ig_phrase_of("-cl-std=CL1.2 -w -DIG_PTX=%d%s%s", (int)capability,
+                        is_pocl_7 ? " -DIG_POCL_7" : "",
                         exact ? " -cl-fp32-correctly-rounded-divide-sqrt" : "");
 }
 
@@ -157,27 +176,16 @@ static bool has_full_api(void *handle) {
     return strverscmp(version, "OpenCL 1.2") >= 0 && ask_number(handle, IG_CL_HAS_COMPILER);
 }
 
-/* Rusticl 22.3 and 25.0 narrow a choice between a widened byte and a constant to two different
- * widths, and then crash on their own code. Any clamp or guarded load of bytes can be one, so no
- * spelling is safe. 26.1 is the oldest release known to be right. */
-static bool is_old_rusticl(void *handle, ig_phrase *version) {
-    ig_phrase name = {""};
-    void *platform = NULL;
-    api.clGetDeviceInfo(handle, IG_CL_PLATFORM, sizeof platform, &platform, NULL);
-    api.clGetPlatformInfo(platform, IG_CL_PLATFORM_NAME, sizeof name.text - 1, name.text, NULL);
-    api.clGetDeviceInfo(handle, IG_CL_DRIVER_VERSION, sizeof version->text - 1, version->text,
-                        NULL);
-    return strcmp(name.text, "rusticl") == 0 && strverscmp(version->text, "26.1") < 0;
-}
-
 /* Reads the traits of a device that Ingot can use, and sets the error for any other. */
 static ig_status examine(int index, void *handle, ig_gpu_traits *traits) {
-    ig_phrase version = {""};
-    if (is_old_rusticl(handle, &version))
+    /* Rusticl 22.3 and 25.0 narrow the arms of a choice between a widened byte and a constant to
+     * different widths, and then crash on their own code. Any clamp or guarded load of bytes can be
+     * such a choice, so no spelling is safe. 26.1 is the oldest release known to be right. */
+    if (has_driver(handle, "rusticl", "", "26.1"))
         return ig_fail(IG_NO_DEVICE,
                        "opencl: device %d has Mesa %s, whose Rusticl miscompiles kernels on bytes; "
                        "update Mesa to 26.1 or later, or choose another device",
-                       index, version.text);
+                       index, driver_version(handle).text);
     if (!has_full_api(handle))
         return ig_fail(IG_NO_DEVICE,
                        "opencl: device %d lacks OpenCL 1.2 or a compiler; update its driver, or "

@@ -24,21 +24,28 @@ typedef uint __attribute__((may_alias)) u32x1;
 
 #define IG_FUNCTION static inline __attribute__((always_inline))
 #define IG_ENTRY(threads) __kernel __attribute__((reqd_work_group_size(threads, 1, 1))) void
-#define IG_BEGIN
-#define IG_END
 #define IG_RESTRICT restrict
 #define IG_GLOBAL __global
 #define IG_LOCAL __local
 #define IG_SHARED __local
 #define IG_THREAD ((int)get_local_id(0))
 #define IG_BLOCK_INDEX ((int)get_group_id(0))
-#ifdef POCL_DEVICE_ADDRESS_BITS
-/* PoCL, up to 7.1 at least, may take a branch that directly follows a barrier as one that all
- * threads take alike. Any instruction between the two prevents that. */
-#define IG_BARRIER() (barrier(CLK_LOCAL_MEM_FENCE), mem_fence(CLK_LOCAL_MEM_FENCE))
-#else
 #define IG_BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
+
+#ifdef IG_POCL_7
+/* PoCL 7's usual way of running a block is wrong in two cases: it repeats a load of shared memory
+ * after later barriers, and takes a branch that directly follows a barrier as uniform. It uses
+ * another way for a kernel in which a loop with a barrier has two exits. This one never starts. */
+#define IG_BEGIN                                                                                   \
+    for (size_t turn = get_group_id(1); turn; turn--) {                                            \
+        IG_BARRIER();                                                                              \
+        if (turn == get_group_id(2)) break;                                                        \
+        IG_BARRIER();                                                                              \
+    }
+#else
+#define IG_BEGIN
 #endif
+#define IG_END
 
 #define IG_POPCOUNT_32(a) popcount((u32)(a))
 #define IG_POPCOUNT_64(a) popcount((u64)(a))
