@@ -11,6 +11,7 @@ IG_FUNCTION u32 ig_distances_u8_u8(u32 a, u32 b, u32 sum) {
     return sum;
 }
 #else
+#if IG_CUDA
 #define IG_DEFINE_DOT(left, right, types)                                                          \
     IG_FUNCTION u32 ig_dot_##left##_##right(u32 a, u32 b, u32 sum) {                               \
         IG_UNROLL                                                                                  \
@@ -18,6 +19,16 @@ IG_FUNCTION u32 ig_distances_u8_u8(u32 a, u32 b, u32 sum) {
             sum += (u32)((left)(a >> shift) * (right)(b >> shift));                                \
         return sum;                                                                                \
     }
+#else
+/* Given shifts, LLVM 19 in PoCL 7.1 vectorises bytes of both signs together, and mixes them up. */
+#define ig_widen_u8(word) convert_int4(as_uchar4(word))
+#define ig_widen_i8(word) convert_int4(as_char4(word))
+#define IG_DEFINE_DOT(left, right, types)                                                          \
+    IG_FUNCTION u32 ig_dot_##left##_##right(u32 a, u32 b, u32 sum) {                               \
+        const int4 products = ig_widen_##left(a) * ig_widen_##right(b);                            \
+        return sum + (u32)(products.x + products.y + products.z + products.w);                     \
+    }
+#endif
 IG_FUNCTION u32 ig_distances_u8_u8(u32 a, u32 b, u32 sum) {
     IG_UNROLL
     for (int shift = 0; shift < 32; shift += 8)
