@@ -42,18 +42,23 @@ static bool load(int place, int major, ig_nvrtc *nvrtc) {
     return true;
 }
 
-/* Aims at the card's own architecture, or else at the newest before it. Hopper cannot stand in for
- * a later card, since its kernels use instructions that no other has. The architecture is left at 0
- * if this release has dropped the card. */
+/* Hopper's kernels use instructions that no later card has, and that NVRTC 11.8 lacks although it
+ * lists Hopper. */
+static bool can_serve(const ig_nvrtc *nvrtc, int architecture, int card) {
+    if (architecture == HOPPER) return card == HOPPER && nvrtc->version >= 1200;
+    return architecture <= card;
+}
+
+/* Aims at the card's own architecture, or else at the newest before it. The architecture is left
+ * at 0 if this release has dropped the card. */
 static void aim(ig_nvrtc *nvrtc, int card) {
     int count = 0, known[MOST_ARCHITECTURES];
     if (nvrtc->api.nvrtcGetNumSupportedArchs(&count) != 0 || count > MOST_ARCHITECTURES ||
         nvrtc->api.nvrtcGetSupportedArchs(known) != 0)
         return;
-    for (int i = 0; i < count; i++) {
-        bool runs = known[i] == card || (known[i] < card && known[i] != HOPPER);
-        if (runs && known[i] > nvrtc->architecture) nvrtc->architecture = known[i];
-    }
+    for (int i = 0; i < count; i++)
+        if (can_serve(nvrtc, known[i], card) && known[i] > nvrtc->architecture)
+            nvrtc->architecture = known[i];
     nvrtc->gives_ptx = nvrtc->architecture != card;
 }
 
@@ -89,8 +94,7 @@ static ig_status fail_absent(int driver_major) {
 /* Hopper's own matrix instructions need a target of their own. */
 static ig_phrase target_option(const ig_nvrtc *nvrtc) {
     return ig_phrase_of("--gpu-architecture=%s_%d%s", nvrtc->gives_ptx ? "compute" : "sm",
-                        nvrtc->architecture,
-                        nvrtc->architecture == HOPPER && nvrtc->version >= 1200 ? "a" : "");
+                        nvrtc->architecture, nvrtc->architecture == HOPPER ? "a" : "");
 }
 
 ig_status ig_nvrtc_choose(int driver_major, int card, ig_nvrtc *nvrtc, ig_gpu_traits *traits) {
