@@ -46,5 +46,5 @@ ingot_add_test(nvrtc_oldest COMMAND test_gpu_releases
                ${nvrtc}-11.7.99/nvidia/cuda_nvrtc/lib/libnvrtc.so.11.2 60 70 86 ${one_thread})
 ingot_add_test(nvrtc_first_wgmma COMMAND test_gpu_releases --only matmuls
                ${nvrtc}-12.0.76/nvidia/cuda_nvrtc/lib/libnvrtc.so.12 90 ${one_thread})
-ingot_add_test(nvrtc_newest COMMAND test_gpu_releases
+ingot_add_test(nvrtc_newest COMMAND test_gpu_releases --reach-all
                ${nvrtc}-13.5.79/nvidia/cu13/lib/libnvrtc.so.13 75 90 120 ${one_thread})

@@ -1,7 +1,8 @@
 /* Compiles a sample of every kind of kernel with one release of NVRTC, for cards that mock_cuda.c
  * stands in for. Nothing runs, so shapes are as large as it takes to choose each method.
  *
- * usage: test_gpu_releases [--only NAME] LIBNVRTC CARD... */
+ * usage: test_gpu_releases [--reach-all | --only NAME] LIBNVRTC CARD...
+ * With --reach-all, each file of device code must be used for one of the cards. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,7 +18,7 @@
 
 SOURCES(DECLARE)
 
-/* Each file of device code. The sample must reach them all, so a new one needs a program here. */
+/* The files of device code. A new one needs a program below that reaches it. */
 static struct {
     const char *name, *text;
     bool reached;
@@ -150,8 +151,11 @@ static bool reached_all(void) {
 
 int main(int count, char **words) {
     const char *only = NULL;
+    bool must_reach_all = count > 1 && strcmp(words[1], "--reach-all") == 0;
+    words += must_reach_all, count -= must_reach_all;
     if (count > 2 && strcmp(words[1], "--only") == 0) only = words[2], words += 2, count -= 2;
-    if (count < 3) die(EXIT_USAGE, "usage: test_gpu_releases [--only NAME] LIBNVRTC CARD...");
+    if (count < 3)
+        die(EXIT_USAGE, "usage: test_gpu_releases [--reach-all | --only NAME] LIBNVRTC CARD...");
     if (access(words[1], R_OK) != 0)
         die(EXIT_ABSENT, "there is no %s; ./dev test installs it", words[1]);
     ig_text setting = {0};
@@ -160,10 +164,6 @@ int main(int count, char **words) {
     install_driver(MOCKS "/libmock_cuda.so", setting.data);
     install(basename(words[1]), words[1]);
     ig_text_free(&setting);
-    bool has_hopper = false; /* some device code is its alone */
-    for (int i = 2; i < count; i++) {
-        compile_for(i - 2, words[i], only);
-        has_hopper |= strcmp(words[i], "90") == 0;
-    }
-    return only || !has_hopper || reached_all() ? EXIT_SUCCESS : EXIT_FAILURE;
+    for (int i = 2; i < count; i++) compile_for(i - 2, words[i], only);
+    return !must_reach_all || reached_all() ? EXIT_SUCCESS : EXIT_FAILURE;
 }
