@@ -88,6 +88,24 @@ IG_FUNCTION IG_RESULT ig_result_of(const ig_tile *tile, int i) {
     return IG_WIDTH == 1 ? (IG_RESULT)(i32)tile->sums[i] : (IG_RESULT)tile->sums[i];
 }
 
+/* Four runs are read before any is stored, or each store would wait for its own. */
+IG_FUNCTION void ig_store_patch(ig_product product, ig_job job, int top, int left,
+                                const IG_RESULT patch[][IG_PATCH_PITCH], IG_KERNEL_PARAMETERS) {
+    const int column = IG_THREAD * IG_RUN % 32;
+    IG_NO_UNROLL
+    for (int first = 0; first < 16; first += 4 * IG_RUN) {
+        const int row = first + IG_THREAD % 32 * IG_RUN / 32;
+        IG_RESULT runs[4][IG_RUN];
+        IG_UNROLL
+        for (int i = 0; i < 4 * IG_RUN; i++)
+            runs[i / IG_RUN][i % IG_RUN] = patch[row + i / IG_RUN * IG_RUN][column + i % IG_RUN];
+        __syncwarp();
+        IG_UNROLL
+        for (int i = 0; i < 4; i++)
+            ig_store_run(product, job, top + row + i * IG_RUN, left + column, runs[i], IG_KERNEL_ARGUMENTS);
+    }
+}
+
 /* A warp passes its sums through shared memory, 16 rows by 32 columns at a time, so that it stores
  * whole cache lines, and from one place in the code. */
 IG_FUNCTION void ig_store_tile(ig_product product, ig_job job, const ig_tile *tile,
@@ -98,7 +116,6 @@ IG_FUNCTION void ig_store_tile(ig_product product, ig_job job, const ig_tile *ti
     /* Given a test of `patch`, the compiler would index the sums, and so move them to memory. */
     IG_NO_UNROLL
     for (int patch = 0, bit = 1; patch < IG_SUMS / 16; patch++, bit *= 2) {
-        __syncwarp();
         IG_UNROLL
         for (int first = 0; first < IG_SUMS; first += 16) {
             if (!(bit >> first / 16 & 1)) continue;
@@ -110,13 +127,7 @@ IG_FUNCTION void ig_store_tile(ig_product product, ig_job job, const ig_tile *ti
         __syncwarp();
         const int top = (warp / IG_STRIPS * IG_STRIPS + patch * 32 / WIDTH) * 16;
         const int left = warp % IG_STRIPS * WIDTH + patch * 32 % WIDTH;
-        _Pragma("unroll 4") for (int turn = 0; turn < 16 / IG_RUN; turn++) {
-            const int row = turn * IG_RUN + lane * IG_RUN / 32, column = lane * IG_RUN % 32;
-            IG_RESULT run[IG_RUN];
-            IG_UNROLL
-            for (int i = 0; i < IG_RUN; i++) run[i] = patches[warp][row][column + i];
-            ig_store_run(product, job, top + row, left + column, run, IG_KERNEL_ARGUMENTS);
-        }
+        ig_store_patch(product, job, top, left, patches[warp], IG_KERNEL_ARGUMENTS);
     }
 }
 
