@@ -66,7 +66,8 @@ typedef struct ig_executor {
     const char *name;
     bool host_memory;    /* `allocate` gives ordinary pointers; `upload` and `download` are NULL */
     bool builds_indexes; /* it runs the BUILD and PROBE of graph/core/search.h */
-    ig_target target;    /* what all its devices have in common */
+    bool rounds_to_halves;     /* see ig_device */
+    ig_target target;          /* what all its devices have in common */
     const ig_sharing *sharing; /* or NULL */
     size_t spare_bytes;        /* that the pool may keep besides its usual margin */
 

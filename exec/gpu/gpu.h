@@ -69,12 +69,13 @@ ig_status ig_gpu_print(void *state, void *prepared, FILE *stream);
 /* The fields of an ig_executor that do not depend on the driver. Freeing and allocating a buffer
  * takes as long as writing a gigabyte, so more are kept spare than on a CPU. */
 #define IG_GPU_EXECUTOR                                                                            \
-    .target = IG_GPU_TARGET, .spare_bytes = 512 << 20, .close = ig_gpu_close,                      \
-    .fit_target = ig_gpu_fit_target, .allocate = ig_gpu_allocate, .release = ig_gpu_release,       \
-    .upload = ig_gpu_upload, .download = ig_gpu_download, .count_true = ig_gpu_count_true,         \
-    .list_true = ig_gpu_list_true, .prepare = ig_gpu_prepare, .discard = ig_gpu_discard,           \
-    .program_bytes = ig_gpu_program_bytes, .run = ig_gpu_run, .run_timed = ig_gpu_run_timed,       \
-    .compile = ig_gpu_make_ready, .start = ig_gpu_start, .print = ig_gpu_print
+    .target = IG_GPU_TARGET, .rounds_to_halves = true, .spare_bytes = 512 << 20,                   \
+    .close = ig_gpu_close, .fit_target = ig_gpu_fit_target, .allocate = ig_gpu_allocate,           \
+    .release = ig_gpu_release, .upload = ig_gpu_upload, .download = ig_gpu_download,               \
+    .count_true = ig_gpu_count_true, .list_true = ig_gpu_list_true, .prepare = ig_gpu_prepare,     \
+    .discard = ig_gpu_discard, .program_bytes = ig_gpu_program_bytes, .run = ig_gpu_run,           \
+    .run_timed = ig_gpu_run_timed, .compile = ig_gpu_make_ready, .start = ig_gpu_start,            \
+    .print = ig_gpu_print
 
 /* Sets the error for a driver's code, met while `doing` something. IG_OK for the code 0. */
 ig_status ig_gpu_check(const ig_gpu *gpu, int code, const char *doing);

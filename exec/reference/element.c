@@ -128,6 +128,17 @@ static ig_wide single_of_half(int half) {
                                                  : ldexp(fraction, -24));
 }
 
+/* The nearest float of 16 bits that has so many digits after the point. */
+static ig_wide half_of_single(ig_bits single, int digits) {
+    int sign = (int)(single >> 31) << 15, infinity = 0x7FFF >> digits << digits;
+    int least = 1 - (infinity >> digits) / 2;
+    double size = fabs(ig_float_value(IG_F32, single));
+    if (!isfinite(size)) return sign | infinity | (isnan(size) ? 1 << (digits - 1) : 0);
+    int exponent = size < ldexp(1, least) ? least : ilogb(size);
+    int bits = ((exponent - least) << digits) + (int)nearbyint(ldexp(size, digits - exponent));
+    return sign | (bits < infinity ? bits : infinity);
+}
+
 ig_wide ig_reference_apply(ig_op op, ig_dtype dtype, ig_wide a, ig_wide b, bool *fault) {
     if (ig_is_float(dtype) && op != IG_OP_STORE) {
         double result = apply_real(op, dtype, ig_float_value(dtype, (ig_bits)a),
@@ -170,6 +181,8 @@ ig_wide ig_reference_apply(ig_op op, ig_dtype dtype, ig_wide a, ig_wide b, bool 
     case IG_OP_ROTATE: return rotated(a, (int)(b & (bits - 1)), bits);
     case IG_OP_DISTANCE: return a > b ? a - b : b - a;
     case IG_OP_FROM_HALF: return single_of_half((int)(a & 0xFFFF));
+    case IG_OP_TO_HALF: return half_of_single((ig_bits)a, 10);
+    case IG_OP_TO_BFLOAT: return half_of_single((ig_bits)a, 7);
     case IG_OP_PHILOX: return philox((uint64_t)a, (uint64_t)b, 0);
     case IG_OP_PHILOX_UPPER: return philox((uint64_t)a, (uint64_t)b, 2);
     default: return b; /* STORE, as the accumulator of a scatter */

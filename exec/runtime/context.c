@@ -60,7 +60,10 @@ ig_device *ig_device_open(ig_context *context, const ig_executor *executor, int 
         return NULL;
     }
     write_name(backend->name, executor, index);
-    backend->device = (ig_device){&context->graph, backend->name, executor->builds_indexes};
+    backend->device = (ig_device){.graph = &context->graph,
+                                  .name = backend->name,
+                                  .rounds_to_halves = executor->rounds_to_halves,
+                                  .builds_indexes = executor->builds_indexes};
     backend->index = index;
     backend->executor = backend->plans.executor = backend->memory.executor = executor;
     backend->plans.state = backend->memory.state = backend->state;

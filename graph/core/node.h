@@ -63,7 +63,8 @@ typedef struct ig_graph ig_graph;
 struct ig_device {
     ig_graph *graph;
     const char *name;
-    bool builds_indexes; /* it runs BUILD and PROBE */
+    bool rounds_to_halves; /* TO_HALF and TO_BFLOAT are quicker than the ops that they stand for */
+    bool builds_indexes;   /* it runs BUILD and PROBE */
 };
 
 /* What recording needs of an evaluated tensor's elements. exec's buffers begin with this. */

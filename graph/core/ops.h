@@ -72,6 +72,8 @@ typedef enum ig_trait {
     X(PHILOX_UPPER, philox_upper, 2, U64, INTERNAL, IG_SLOW)                                       \
     X(PLAIN_NAN, plain_nan, 1, FLOAT, INTERNAL, 0)                                                 \
     X(FROM_HALF, from_half, 1, U32, INTERNAL, 0)                                                   \
+    X(TO_HALF, to_half, 1, U32, INTERNAL, 0)                                                       \
+    X(TO_BFLOAT, to_bfloat, 1, U32, INTERNAL, 0)                                                   \
     X(DIV_IN_F32, div_in_f32, 2, I32, INTERNAL, 0)                                                 \
     X(DIV_IN_F64, div_in_f64, 2, I32, INTERNAL, 0)                                                 \
     X(MUL_HIGH, mul_high, 2, INTEGER, PUBLIC, IG_COMMUTATIVE)                                      \

@@ -255,6 +255,22 @@ IG_FUNCTION u32 ig_from_half_u32(u32 a) {
     return bits | (a & 0x8000) << 16;
 }
 
+/* The nearest f16 to the f32 that has these bits, with ties to even. Adding 0.5 rounds one that
+ * will be subnormal. A NaN keeps only its sign. */
+IG_FUNCTION u32 ig_to_half_u32(u32 a) {
+    u32 magnitude = a & 0x7FFFFFFF, bits = magnitude - ((127 - 15) << 23);
+    bits = ig_minimum_u32((bits + 0xFFF + (bits >> 13 & 1)) >> 13, 0x7C00);
+    u32 subnormal = ig_f32_to_bits(ig_f32_from_bits(magnitude) + 0.5F) - (126 << 23);
+    bits = magnitude < (127 - 14) << 23 ? subnormal : bits;
+    return (magnitude > 0x7F800000 ? 0x7E00 : bits) | (a >> 16 & 0x8000);
+}
+
+/* The same for bf16. */
+IG_FUNCTION u32 ig_to_bfloat_u32(u32 a) {
+    u32 bits = (a + 0x7FFF + (a >> 16 & 1)) >> 16;
+    return (a & 0x7FFFFFFF) > 0x7F800000 ? (a >> 16 & 0x8000) | 0x7FC0 : bits;
+}
+
 /* a / b, for b above 2: in f32 where |a| < 2^21, and in f64 for any a. The reciprocal is raised
  * just enough for an exact multiple not to fall short, and too little to carry any other. */
 IG_FUNCTION f32 ig_raised_reciprocal_f32(i32 b) {

@@ -57,6 +57,13 @@ static ig_tensor *narrow(ig_tensor *x, ig_dtype dtype) {
     return ig_record_reinterpret(ig_cast(bits, IG_U16), dtype);
 }
 
+/* As `narrow`, for an f32 on a device that has an instruction for it. */
+static ig_tensor *narrow_at_once(ig_tensor *x, ig_dtype dtype) {
+    ig_tensor *bits = ig_record_unary("cast", dtype == IG_F16 ? IG_OP_TO_HALF : IG_OP_TO_BFLOAT,
+                                      ig_record_reinterpret(x, IG_U32));
+    return ig_record_reinterpret(ig_cast(bits, IG_U16), dtype);
+}
+
 /* An f32 that rounds to the same half as the integer x. What an f32 would round away becomes one
  * sticky bit first, so that nothing is rounded twice. */
 static ig_tensor *integer_as_single(ig_tensor *x) {
@@ -76,6 +83,7 @@ ig_tensor *ig_cast_half(ig_tensor *x, ig_dtype dtype) {
     ig_composite composite = ig_composite_begin("cast", x->device);
     ig_dtype from = x->header.dtype;
     ig_tensor *real = ig_is_float(from) ? x : ig_is_half(from) ? widen(x) : integer_as_single(x);
-    return ig_composite_end(composite,
-                            ig_is_half(dtype) ? narrow(real, dtype) : ig_record_as(real, dtype));
+    if (!ig_is_half(dtype)) return ig_composite_end(composite, ig_record_as(real, dtype));
+    bool is_one_op = x->device->rounds_to_halves && from != IG_F64;
+    return ig_composite_end(composite, (is_one_op ? narrow_at_once : narrow)(real, dtype));
 }

@@ -1,4 +1,4 @@
-/* f16 and bf16. No executor knows them: their casts are recorded as work on their bits. */
+/* f16 and bf16. Their casts are recorded as work on their bits. */
 #ifndef INGOT_GRAPH_OPS_HALF_H
 #define INGOT_GRAPH_OPS_HALF_H
 

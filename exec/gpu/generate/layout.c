@@ -6,7 +6,7 @@
 
 enum { MOST_NARROW = 1 << 30 }; /* leaves 32 bits room for vectors and threads beyond the end */
 
-extern const char ig_embedded_vectors[];
+extern const char ig_embedded_halves[], ig_embedded_vectors[];
 
 /* Whether the map, times `scale`, goes beyond what a narrow index may hold. */
 static bool reaches_far(const ig_kernel *kernel, const ig_map *map, int64_t scale) {
@@ -50,6 +50,9 @@ void ig_begin_kernel(const ig_gpu_layout *layout) {
     ig_gpu_builder *builder = layout->builder;
     ig_include(builder, layout->wide ? "typedef i64 ix;\ntypedef u64 ux;\n"
                                      : "typedef i32 ix;\ntypedef u32 ux;\n");
+    if (ig_kernel_has(layout->kernel, IG_OP_TO_HALF) ||
+        ig_kernel_has(layout->kernel, IG_OP_TO_BFLOAT))
+        ig_include(builder, ig_embedded_halves);
     if (layout->lanes == 1) return;
     ig_include(builder, ig_embedded_vectors);
     int64_t extent = layout->kernel->sizes[layout->last];

@@ -412,6 +412,21 @@ static void float_scatters_keep_extremes(void **state) {
     check(scattered_extremes, IG_DIMS(1), 0, IG_F64);
 }
 
+/* Every fifth f32 whose last 12 bits are zero, among which are the ties, and those beside it. */
+static ig_tensor *rounded_to_halves(const trial *given) {
+    ig_tensor *count = ig_arange(given->device, IG_U32, 0, 3 * 209716, 1);
+    ig_tensor *bits =
+        ig_add(ig_mul_scalar(ig_div_scalar(count, 3), 5 << 12), ig_remainder_scalar(count, 3));
+    ig_tensor *x = ig_bitcast(ig_sub_scalar(bits, 1), IG_F32);
+    return ig_cast(x, (ig_dtype)given->choice);
+}
+
+static void casts_to_halves_round_to_even(void **state) {
+    (void)state;
+    check(rounded_to_halves, IG_DIMS(1), 0, IG_F16);
+    check(rounded_to_halves, IG_DIMS(1), 0, IG_BF16);
+}
+
 int main(int count, char **words) {
     begin_trials(count, words);
     const struct CMUnitTest tests[] = {
@@ -426,6 +441,7 @@ int main(int count, char **words) {
         cmocka_unit_test(selections),
         cmocka_unit_test(floats),
         cmocka_unit_test(float_scatters_keep_extremes),
+        cmocka_unit_test(casts_to_halves_round_to_even),
     };
     int failed = cmocka_run_group_tests(tests, NULL, NULL);
     ig_context_free(context);
