@@ -1,11 +1,11 @@
 #include "exec/system/isa.h"
 
-#ifdef __x86_64__
+#include "exec/system/features.h"
+
+#if defined(__x86_64__)
 
 #include <cpuid.h>
 #include <stdatomic.h>
-
-#include "exec/system/features.h"
 
 /* Each set needs every feature that its flags in cmake/flags.cmake let the compiler use. A virtual
  * machine can hide any one of them, and LZCNT then runs as BSR, with no fault. */
@@ -51,6 +51,25 @@ ig_isa ig_widest_isa(void) {
     static atomic_int widest = -1;
     if (widest < 0) widest = (int)ask_cpu();
     return (ig_isa)widest;
+}
+
+#elif defined(__aarch64__)
+
+#include <sys/auxv.h>
+
+/* Linux's bits, which older C libraries do not name. */
+enum { ATOMICS = 1 << 8, CRC32 = 1 << 7, ASIMDRDM = 1 << 12, ASIMDDP = 1 << 20, I8MM = 1 << 13 };
+
+/* The compilers offer dot products only on top of Armv8.2, and may then use its other
+ * instructions. */
+ig_isa ig_isa_for(const ig_cpu_features *features) {
+    if ((ATOMICS | CRC32 | ASIMDRDM | ASIMDDP) & ~features->hwcap) return IG_ISA_NEON;
+    return features->hwcap2 & I8MM ? IG_ISA_I8MM : IG_ISA_DOTPROD;
+}
+
+/* The kernel reports only what all cores have, so a thread may move between them. */
+ig_isa ig_widest_isa(void) {
+    return ig_isa_for(&(ig_cpu_features){getauxval(AT_HWCAP), getauxval(AT_HWCAP2)});
 }
 
 #else

@@ -32,7 +32,15 @@ IG_API ig_status ig_device_trim(ig_device *device);
  * with IG_NO_MEMORY. Wrapped memory does not count. 0, the default, means no limit. */
 IG_API ig_status ig_set_memory_limit(ig_device *device, uint64_t bytes);
 
-typedef enum ig_isa { IG_ISA_BASELINE, IG_ISA_AVX2, IG_ISA_AVX512 } ig_isa;
+/* Within a family of processors, each instruction set includes those before it. */
+typedef enum ig_isa {
+    IG_ISA_BASELINE, /* any processor: portable loops, and no machine code of Ingot's own */
+    IG_ISA_AVX2,     /* x86-64 */
+    IG_ISA_AVX512,
+    IG_ISA_NEON, /* AArch64 */
+    IG_ISA_DOTPROD,
+    IG_ISA_I8MM,
+} ig_isa;
 typedef enum ig_jit { IG_JIT_OFF, IG_JIT_AUTO, IG_JIT_EAGER } ig_jit;
 
 /* Each setting starts from the environment variable named beside it. Changing one waits for the
@@ -44,7 +52,8 @@ IG_API ig_status ig_set_default_device(ig_context *context, const char *name);
 /* INGOT_THREADS: the CPU's threads, the caller's included. 0, the default, means the cores that the
  * affinity mask and the cgroup quota allow. */
 IG_API ig_status ig_set_threads(ig_context *context, int threads);
-/* INGOT_ISA (baseline, avx2, avx512): the widest instructions to use, of those that the CPU has. */
+/* INGOT_ISA (baseline, avx2, avx512, neon, dotprod, i8mm): the widest instructions to use, of those
+ * that the CPU has. A set of another family of processors sets no limit. */
 IG_API ig_status ig_set_isa(ig_context *context, ig_isa isa);
 /* INGOT_JIT (off, auto, eager): which CPU kernels get machine code of their own: those whose work
  * pays for it (auto, the default), none, or all before they first run. */

@@ -342,7 +342,7 @@ static void change_settings(session *self) {
     unsigned value = take(self);
     switch (take(self) % 4) {
     case 0: ig_set_threads(self->context, 1 + (int)value % 3); break;
-    case 1: ig_set_isa(self->context, (ig_isa)(value % 4)); break;
+    case 1: ig_set_isa(self->context, (ig_isa)(value % 7)); break;
     case 2: ig_set_memory_limit(self->devices[CPU], 64 * (uint64_t)value); break;
     default: ig_device_trim(self->devices[value % SIDES]);
     }

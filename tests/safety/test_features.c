@@ -1,4 +1,4 @@
-/* x86-64 processors that lack one feature. Under qemu, the argument is the instruction set that
+/* Processors that lack one feature. Under qemu, the argument is the instruction set that
  * should be chosen, as its number. */
 #include "exec/system/features.h"
 #include "exec/system/isa.h"
@@ -6,6 +6,18 @@
 
 static int expected_isa;
 
+#ifdef __aarch64__
+/* The bits are numbered as in Linux's asm/hwcap.h. Without any other, nothing is lost. */
+static void each_missing_feature_rules_out_the_sets_that_need_it(void **state) {
+    (void)state;
+    for (unsigned long bit = 1; bit; bit <<= 1) {
+        assert_int_equal(ig_isa_for(&(ig_cpu_features){~bit, ~0UL}),
+                         bit & (3 << 7 | 1 << 12 | 1 << 20) ? IG_ISA_NEON : IG_ISA_I8MM);
+        assert_int_equal(ig_isa_for(&(ig_cpu_features){~0UL, ~bit}),
+                         bit == 1 << 13 ? IG_ISA_DOTPROD : IG_ISA_I8MM);
+    }
+}
+#else
 /* The bits are numbered as in Intel's manual. Without any other, nothing is lost. */
 static void check_word(size_t offset, uint32_t for_avx2, uint32_t for_avx512) {
     for (uint32_t bit = 1; bit; bit <<= 1) {
@@ -27,6 +39,7 @@ static void each_missing_feature_rules_out_the_sets_that_need_it(void **state) {
     check_word(offsetof(ig_cpu_features, extended_ecx), 1 | 1 << 5, 0);
     check_word(offsetof(ig_cpu_features, saved_registers), 3 << 1, 7 << 5);
 }
+#endif
 
 static void the_expected_set_is_chosen_and_counts_bits(void **state) {
     (void)state;

@@ -10,10 +10,11 @@
 #include "exec/system/isa.h"
 #include "exec/system/thread.h"
 
-enum { MOST_THREADS = 1024, CHOICES = 3 };
+enum { MOST_THREADS = 1024, JIT_COUNT = IG_JIT_EAGER + 1 };
 
-static const char *const isa_names[CHOICES] = {"baseline", "avx2", "avx512"};
-static const char *const jit_names[CHOICES] = {"off", "auto", "eager"};
+static const char *const isa_names[IG_ISA_COUNT] = {"baseline", "avx2",    "avx512",
+                                                    "neon",     "dotprod", "i8mm"};
+static const char *const jit_names[JIT_COUNT] = {"off", "auto", "eager"};
 
 /* Plans and their programs are made for one set of settings. */
 static ig_settings *begin_change(ig_context *context) {
@@ -50,17 +51,16 @@ ig_status ig_set_threads(ig_context *context, int threads) {
 
 ig_status ig_set_isa(ig_context *context, ig_isa isa) {
     if (!context) return ig_fail_null("set_isa");
-    if ((unsigned)isa >= CHOICES)
+    if ((unsigned)isa >= IG_ISA_COUNT)
         return ig_fail(IG_BAD_ARGUMENT,
                        "set_isa: %d is no instruction set; give an IG_ISA_ constant", (int)isa);
-    ig_isa widest = ig_widest_isa();
-    begin_change(context)->isa = isa < widest ? isa : widest;
+    begin_change(context)->isa = ig_has_isa(isa) ? isa : ig_widest_isa();
     return IG_OK;
 }
 
 ig_status ig_set_jit(ig_context *context, ig_jit jit) {
     if (!context) return ig_fail_null("set_jit");
-    if ((unsigned)jit >= CHOICES)
+    if ((unsigned)jit >= JIT_COUNT)
         return ig_fail(IG_BAD_ARGUMENT, "set_jit: %d is no mode; give an IG_JIT_ constant",
                        (int)jit);
     begin_change(context)->jit = jit;
@@ -115,12 +115,17 @@ static const char *variable(const char *name, const char *otherwise) {
 }
 
 /* The number of the name that a variable has, or -1 if it is refused. */
-static int choice_of(const char *name, const char *const names[CHOICES], int otherwise) {
+static int choice_of(const char *name, const char *const *names, int count, int otherwise) {
     const char *value = variable(name, names[otherwise]);
-    for (int choice = 0; choice < CHOICES; choice++)
+    char list[80];
+    int length = 0;
+    for (int choice = 0; choice < count; choice++) {
         if (strcmp(value, names[choice]) == 0) return choice;
-    ig_refuse("context_new: %s is \"%.40s\"; set it to %s, %s or %s", name, value, names[0],
-              names[1], names[2]);
+        const char *joint = choice == 0 ? "" : choice < count - 1 ? ", " : " or ";
+        length +=
+            snprintf(list + length, sizeof list - (size_t)length, "%s%s", joint, names[choice]);
+    }
+    ig_refuse("context_new: %s is \"%.40s\"; set it to %s", name, value, list);
     return -1;
 }
 
@@ -145,8 +150,8 @@ static ig_status cache_dir_from_environment(ig_context *context) {
 }
 
 ig_status ig_settings_init(ig_context *context) {
-    int isa = choice_of("INGOT_ISA", isa_names, IG_ISA_AVX512);
-    int jit = choice_of("INGOT_JIT", jit_names, IG_JIT_AUTO);
+    int isa = choice_of("INGOT_ISA", isa_names, IG_ISA_COUNT, (int)ig_widest_isa());
+    int jit = choice_of("INGOT_JIT", jit_names, JIT_COUNT, IG_JIT_AUTO);
     if (isa < 0 || jit < 0) return IG_BAD_ARGUMENT;
     ig_set_isa(context, (ig_isa)isa);
     ig_set_jit(context, (ig_jit)jit);

@@ -1,6 +1,7 @@
 /* Devices by name, and settings from the environment and from calls. */
 #include <dirent.h>
 
+#include "exec/system/isa.h"
 #include "exec/system/thread.h"
 #include "tests/support/runtime.h"
 
@@ -59,26 +60,38 @@ static void the_environment_gives_the_first_settings(void **state) {
 static void a_value_that_means_nothing_is_refused(void **state) {
     (void)state;
     assert_fails(ig_set_threads(context, -1), IG_BAD_ARGUMENT, "set_threads");
-    assert_fails(ig_set_isa(context, (ig_isa)3), IG_BAD_ARGUMENT, "set_isa");
+    assert_fails(ig_set_isa(context, (ig_isa)IG_ISA_COUNT), IG_BAD_ARGUMENT, "set_isa");
     assert_fails(ig_set_jit(context, (ig_jit)-1), IG_BAD_ARGUMENT, "set_jit");
     assert_fails(ig_set_cache_dir(NULL, ""), IG_BAD_ARGUMENT, "set_cache_dir");
     assert_refused(reopen_with("INGOT_THREADS", "two"), "INGOT_THREADS");
     assert_refused(reopen_with("INGOT_THREADS", "-2"), "INGOT_THREADS");
     assert_refused(reopen_with("INGOT_THREADS", "99999999999999999999"), "INGOT_THREADS");
-    assert_refused(reopen_with("INGOT_ISA", "sse"), "baseline, avx2 or avx512");
+    assert_refused(reopen_with("INGOT_ISA", "sse"),
+                   "baseline, avx2, avx512, neon, dotprod or i8mm");
     assert_refused(reopen_with("INGOT_JIT", "on"), "off, auto or eager");
     assert_null(reopen_with("INGOT_DEVICE", "tpu"));
     assert_null(ig_device_get(context, NULL));
     assert_error(IG_NO_DEVICE, "INGOT_DEVICE");
 }
 
+static void a_set_is_a_limit_only_within_its_family(void **state) {
+    (void)state;
+    static const char *const names[] = {"baseline", "avx2", "avx512", "neon", "dotprod", "i8mm"};
+    int widest = (int)ig_widest_isa();
+    assert_int_equal(reopen_with("INGOT_ISA", "")->isa, widest);
+    for (int isa = IG_ISA_AVX2; isa < IG_ISA_COUNT; isa++) {
+        bool is_foreign = (isa >= IG_ISA_NEON) != (widest >= IG_ISA_NEON);
+        assert_int_equal(reopen_with("INGOT_ISA", names[isa])->isa,
+                         is_foreign || isa > widest ? widest : isa);
+    }
+}
+
 static void a_change_drops_the_programs_and_keeps_the_results(void **state) {
     (void)state;
     ig_tensor *x = counting(cpu, 300000);
-    for (int isa = IG_ISA_BASELINE; isa <= IG_ISA_AVX512; isa++) {
+    for (int isa = IG_ISA_BASELINE; isa < IG_ISA_COUNT; isa++) {
         assert_int_equal(ig_set_isa(context, (ig_isa)isa), IG_OK);
         assert_int_equal(ig_set_threads(context, 1 + 2 * isa), IG_OK);
-        assert_in_range(context->host.settings.isa, IG_ISA_BASELINE, isa);
         assert_reads(ig_sum(ig_bitwise_and_scalar(x, 3), IG_I32), 450000);
         assert_int_equal(stats().plans_built, 2 + isa);
     }
@@ -109,6 +122,7 @@ int main(void) {
         RUNTIME_TEST(the_list_counts_more_than_it_has_room_for),
         RUNTIME_TEST(the_environment_gives_the_first_settings),
         RUNTIME_TEST(a_value_that_means_nothing_is_refused),
+        RUNTIME_TEST(a_set_is_a_limit_only_within_its_family),
         RUNTIME_TEST(a_change_drops_the_programs_and_keeps_the_results),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
