@@ -127,16 +127,14 @@ foreach(device cpu reference opencl cuda)
   ingot_add_test(float_mode_${device} COMMAND test_float_mode ${device})
 endforeach()
 
-# The rest need cmocka, and run programs of their own.
-if(CMAKE_CROSSCOMPILING)
+# The rest need cmocka, which a cross build may lack.
+find_library(INGOT_CMOCKA_LIBRARY cmocka DOC "cmocka's library (Debian: libcmocka-dev)")
+if(NOT INGOT_CMOCKA_LIBRARY AND CMAKE_CROSSCOMPILING)
   return()
 endif()
+find_library(INGOT_CMOCKA_LIBRARY cmocka REQUIRED)
 find_path(INGOT_CMOCKA_INCLUDE_DIR cmocka.h REQUIRED DOC "cmocka's header (Debian: libcmocka-dev)")
-find_library(INGOT_CMOCKA_LIBRARY cmocka REQUIRED DOC "cmocka's library (Debian: libcmocka-dev)")
 include_directories(SYSTEM ${INGOT_CMOCKA_INCLUDE_DIR})
-
-ingot_add_test(bench_serves COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/bench/test_serve.sh
-                                    $<TARGET_FILE:bench>)
 
 # The suites link the static library, so that they can reach what is not exported.
 file(GLOB suites CONFIGURE_DEPENDS graph/test_*.c fuse/test_*.c exec/runtime/test_*.c
@@ -166,6 +164,16 @@ if(emitted_isas)
   add_subdirectory(exec/cpu/emitter)
 endif()
 
+add_subdirectory(safety)
+
+# The rest run programs from scripts, which know of no emulator.
+if(CMAKE_CROSSCOMPILING)
+  return()
+endif()
+
+ingot_add_test(bench_serves COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/bench/test_serve.sh
+                                    $<TARGET_FILE:bench>)
+
 set(INGOT_PYTHON python3 CACHE STRING
     "A Python with NumPy, safetensors and gguf, and perhaps PyTorch and CuPy")
 find_program(python ${INGOT_PYTHON} NO_CACHE)
@@ -174,4 +182,3 @@ add_subdirectory(examples)
 add_subdirectory(exec/gpu)
 add_subdirectory(package)
 add_subdirectory(exchange)
-add_subdirectory(safety)
