@@ -23,7 +23,10 @@ typedef enum pattern {
     NARROW,
     OUTLIER,
     LUMPY,
-    STRIPED
+    STRIPED,
+    GAPPED,
+    REPEATED,
+    CLUMPED
 } pattern;
 typedef enum outputs { VALUES, INDICES, BOTH } outputs;
 
@@ -52,6 +55,9 @@ static uint64_t key_at(pattern kind, uint64_t index, int bits) {
     case NARROW: return noise % (sign >> 5);
     case OUTLIER: return index == 1234567 ? sign - 1 : noise % (sign >> 5);
     case LUMPY: return noise % 199 ? noise : 7;
+    case GAPPED: return noise & UINT64_C(0x00FF0000FF00FF00) >> (turn % 2 * 8);
+    case REPEATED: return noise_at(0, noise % 997 ? noise % 100003 : 0);
+    case CLUMPED: return noise % 1999 ? noise : noise % 1000;
     default: return noise % (sign / 2) + (index % 32 < 3 ? sign / 2 : 0);
     }
 }
@@ -147,6 +153,23 @@ static void buckets(void **state) {
     }
 }
 
+/* CUDA alone skips the digits that all keys share, and tries runs on keys of 64 bits. Some of the
+ * repeated keys make a long run that is in order, and the clumped make one that is not. */
+static void fewer_passes(void **state) {
+    static const int64_t cases[][3] = {{RANDOM, 1, 0},   {RANDOM, 5, 9000}, {NARROW, 1, 0},
+                                       {REPEATED, 1, 0}, {CLUMPED, 1, 0},   {CONSTANT, 1, 0},
+                                       {RISING, 2, 0},   {GAPPED, 1, 0}};
+    const int64_t first_turn = turn;
+    (void)state;
+    if (strncmp(ig_device_name(gpu), "cuda", 4) != 0) skip();
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        turn = first_turn | 3;
+        check((pattern)cases[i][0], cases[i][1], 300007 / cases[i][1], cases[i][2]);
+    }
+    turn = first_turn;
+    check(GAPPED, 3, 40011, 0);
+}
+
 static void thresholds(void **state) {
     (void)state;
     check(RANDOM, 9, 1024, 16);
@@ -164,8 +187,9 @@ int main(int count, char **words) {
     gpu = open_device(words[1], &context);
     cpu = ig_device_get(context, "cpu");
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(short_rows), cmocka_unit_test(rows_in_a_tile), cmocka_unit_test(long_rows),
-        cmocka_unit_test(thresholds), cmocka_unit_test(buckets),
+        cmocka_unit_test(short_rows), cmocka_unit_test(rows_in_a_tile),
+        cmocka_unit_test(long_rows),  cmocka_unit_test(thresholds),
+        cmocka_unit_test(buckets),    cmocka_unit_test(fewer_passes),
     };
     int failed = cmocka_run_group_tests(tests, NULL, NULL);
     ig_context_free(context);

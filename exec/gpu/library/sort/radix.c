@@ -17,11 +17,15 @@ enum {
     LEAST_TILES_TO_WIDEN = 8,
     LEAST_FOR_ATTEMPT = 1 << 16, /* keys */
 
+    LEAST_FOR_RUNS = 1 << 17, /* keys; fewer save no more than the launches of an attempt cost */
+    RUN_ITEMS = 8,            /* that a thread has in flight, and then ranks */
+
     BUCKET = 4096,      /* the most items that one is expected to have */
     BUCKET_SLACK = 512, /* eight standard deviations */
 };
 
-extern const char ig_embedded_radix_tile[], ig_embedded_radix_passes[], ig_embedded_radix_buckets[];
+extern const char ig_embedded_radix_tile[], ig_embedded_radix_passes[], ig_embedded_radix_attempt[],
+    ig_embedded_radix_buckets[], ig_embedded_radix_runs[];
 
 typedef struct tile_shape {
     int threads, held;
@@ -33,12 +37,12 @@ static const tile_shape no_tile = {IG_BLOCK, 1};
 /* A run of passes over memory, for `digits` digits. */
 typedef struct passes {
     const ig_gpu_sorter *sort;
-    enum { ONLY, ATTEMPT, FALLBACK } role; /* radix_buckets.inc describes the last two */
+    enum { ONLY, ATTEMPT, FALLBACK } role; /* radix_attempt.inc describes the last two */
     int digits, prefix_bits;
     tile_shape tile;
-    ig_sequence ping_pong[2], result; /* the last pass but one writes to ping_pong[0] */
-    int64_t span;                     /* of a segment that is counted */
-    size_t counts, starts, states[2], attempt;
+    ig_sequence ping_pong[2]; /* the last pass that writes items writes to ping_pong[0] */
+    int64_t span;             /* of a segment that is counted */
+    size_t counts, starts, states[2], varying, attempt;
 } passes;
 
 /* A look-back keeps two flags above each place. */
@@ -93,10 +97,13 @@ static void write_sort_in_tile(const ig_gpu_sorter *sort, tile_shape tile) {
     ig_end_launch(sort->builder, sort->step->rows, tile.threads);
 }
 
-/* What pass `index` reads, and the pass before it writes. */
-static ig_sequence sequence_at(const passes *run, int index) {
-    if (index == 0) return ig_sort_input(run->sort);
-    return index == run->digits ? run->result : run->ping_pong[(run->digits - index - 1) % 2];
+/* What launch `index` reads, or writes. Where passes may be skipped, the kernel itself swaps the
+ * two sequences of items if need be. */
+static ig_sequence sequence_at(const passes *run, int index, bool written) {
+    if (index == 0 && !written) return ig_sort_input(run->sort);
+    int left = run->digits - index - written;
+    if (left == 0 && run->role != ATTEMPT) return ig_sort_outputs(run->sort);
+    return run->ping_pong[run->sort->builder->traits->architecture ? written : (left - 1) % 2];
 }
 
 static int64_t segments_in_all(const ig_gpu_sorter *sort, int64_t span) {
@@ -111,10 +118,15 @@ static void define_table(ig_gpu_builder *builder, const char *name, size_t offse
     ig_define(builder, name, "%s", ig_scratch_pointer(builder, offset, "IG_PLACE").text);
 }
 
+static void define_varying(const passes *run) {
+    ig_gpu_builder *builder = run->sort->builder;
+    ig_define(builder, "VARYING", "%s", ig_scratch_pointer(builder, run->varying, "u32").text);
+}
+
 static void declare_attempt(const passes *run) {
     ig_gpu_builder *builder = run->sort->builder;
     ig_define_parameter(builder, "BITS", run->prefix_bits);
-    ig_include(builder, ig_embedded_radix_buckets);
+    ig_include(builder, ig_embedded_radix_attempt);
     ig_line(builder, "ig_attempt *attempt = %s;",
             ig_scratch_pointer(builder, run->attempt, "ig_attempt").text);
 }
@@ -125,17 +137,18 @@ typedef enum pass_kernel { COUNTING, PLACING, MOVING } pass_kernel;
 static void begin_pass(const passes *run, int index, pass_kernel kernel, int64_t span) {
     const ig_gpu_sorter *sort = run->sort;
     ig_gpu_builder *builder = sort->builder;
-    ig_sequence to = sequence_at(run, index + 1);
-    begin_tiles(sort, sequence_at(run, kernel == PLACING ? 0 : index),
+    ig_sequence to = sequence_at(run, index, true);
+    begin_tiles(sort, sequence_at(run, kernel == PLACING ? 0 : index, false),
                 kernel == MOVING ? &to : NULL, kernel == MOVING ? run->tile : no_tile);
     bool counts_all = builder->traits->architecture && kernel != MOVING;
     ig_define(builder, "IG_DIGITS", "%d", counts_all ? run->digits : 1);
     ig_define(builder, "IG_KEEPS_ALL", "%d", kernel != MOVING || to.length == sort->step->length);
     ig_define_parameter(builder, "SEGMENTS", ig_divide_up(sort->step->length, span));
     ig_define_parameter(builder, "SPAN", span);
-    ig_define_parameter(builder, "SHIFT", 8 * index);
+    ig_define_parameter(builder, "SHIFT", builder->traits->architecture ? 0 : 8 * index);
     define_table(builder, "COUNTS", run->counts);
     define_table(builder, "STARTS", run->starts);
+    ig_define(builder, "IG_POST_PLACE", "ig_post_add_%d", 8 * place_bytes(sort));
     ig_include(builder, ig_embedded_radix_passes);
     ig_line(builder, "ig_pass pass = {(int)SEGMENTS, SPAN, 0, (int)SHIFT};");
     if (kernel != COUNTING) declare_tile(sort, kernel == MOVING ? run->tile : no_tile);
@@ -170,7 +183,12 @@ static void write_counts(const passes *run, int index) {
     ig_end_launch(builder, segments_in_all(sort, run->span), IG_BLOCK);
 
     begin_pass(run, index, PLACING, run->span);
-    ig_line(builder, "ig_place_digits(pass, COUNTS, STARTS, tile);");
+    ig_line(builder, "const IG_PLACE total = ig_place_digits(pass, COUNTS, STARTS, tile);");
+    if (looks_back) {
+        define_varying(run);
+        ig_line(builder, "if (!ig_any_thread(tile, total == job.length) && IG_THREAD == 0)");
+        ig_line(builder, "    atomicOr(VARYING, 1U << IG_BLOCK_INDEX %% IG_DIGITS);");
+    }
     ig_end_launch(builder, sort->step->rows * (looks_back ? run->digits : 1), IG_BLOCK);
 }
 
@@ -184,17 +202,56 @@ static void write_counted_passes(const passes *run) {
     }
 }
 
+/* Finds the launch's pass, and points `job` at the sequences which that pass is between. */
+static void declare_turn(const passes *run, int index) {
+    ig_gpu_builder *builder = run->sort->builder;
+    define_varying(run);
+    ig_define_parameter(builder, "LAUNCH", index);
+    ig_define_parameter(builder, "DIGITS", run->digits);
+    ig_line(builder, "const ig_turn turn = ig_turn_of(*VARYING, (int)LAUNCH, (int)DIGITS);");
+    ig_line(builder, "if (turn.digit < 0) return;");
+    ig_line(builder, "pass.shift += 8 * turn.digit;");
+    if (sequence_at(run, index, true).kind == IG_OF_STEP) return;
+    ig_define_parameter(builder, "ENDS_IN_ITEMS", run->role == ATTEMPT);
+    ig_line(builder, "if (turn.left %% 2 == ENDS_IN_ITEMS) {");
+    if (index) ig_line(builder, "job.input = job.items;");
+    ig_line(builder, "job.items = %s;", ig_items_pointer(builder, run->ping_pong[0], true).text);
+    ig_line(builder, "}");
+}
+
 static void write_sweeps(const passes *run) {
     ig_gpu_builder *builder = run->sort->builder;
     write_counts(run, 0);
     for (int i = 0; i < run->digits; i++) {
         begin_pass(run, i, MOVING, items_in(run->tile));
-        define_table(builder, "STATES", run->states[i % 2]);
-        define_table(builder, "NEXT_STATES", run->states[1 - i % 2]);
-        ig_define_parameter(builder, "DIGITS", run->digits);
-        ig_line(builder, "ig_sweep(job, pass, (int)DIGITS, STARTS, STATES, NEXT_STATES, tile);");
+        declare_turn(run, i);
+        define_table(builder, "EVEN", run->states[0]);
+        define_table(builder, "ODD", run->states[1]);
+        ig_line(builder, "ig_sweep(job, pass, (int)DIGITS, STARTS, turn.before %% 2 ? ODD : EVEN,");
+        ig_line(builder, "         turn.before %% 2 ? EVEN : ODD, tile);");
         ig_end_launch(builder, segments_in_all(run->sort, items_in(run->tile)), run->tile.threads);
     }
+}
+
+static bool ends_in_runs(const ig_gpu_sorter *sort) { return sort->key_bytes == 8; }
+
+/* Starts a launch that only an attempt has. */
+static void begin_attempting(const passes *run, ig_sequence from, const ig_sequence *to,
+                             tile_shape tile) {
+    begin_tiles(run->sort, from, to, tile);
+    declare_attempt(run);
+    ig_include(run->sort->builder,
+               ends_in_runs(run->sort) ? ig_embedded_radix_runs : ig_embedded_radix_buckets);
+}
+
+static void write_runs(const passes *run) {
+    ig_gpu_builder *builder = run->sort->builder;
+    ig_sequence to = ig_sort_outputs(run->sort);
+    tile_shape tile = {IG_BLOCK, RUN_ITEMS};
+    begin_attempting(run, run->ping_pong[0], &to, tile);
+    ig_define_parameter(builder, "TILES", ig_divide_up(run->sort->step->length, items_in(tile)));
+    ig_line(builder, "ig_sort_runs(job, (int)TILES, attempt);");
+    ig_end_launch(builder, segments_in_all(run->sort, items_in(tile)), IG_BLOCK);
 }
 
 static void write_buckets(const passes *run) {
@@ -206,16 +263,14 @@ static void write_buckets(const passes *run) {
     size_t starts = ig_reserve_scratch(builder, buckets * place_bytes(sort));
     ig_sequence to = ig_sort_outputs(sort);
 
-    begin_tiles(sort, run->result, NULL, no_tile);
-    declare_attempt(run);
+    begin_attempting(run, run->ping_pong[0], NULL, no_tile);
     define_table(builder, "STARTS", starts);
     ig_define_parameter(builder, "CAPACITY", items_in(tile));
     ig_line(builder, "if (attempt->abandoned) return;");
     ig_line(builder, "ig_find_buckets(job, (int)BITS, (int)CAPACITY, STARTS, attempt);");
     ig_end_launch(builder, ig_divide_up(buckets, IG_BLOCK), IG_BLOCK);
 
-    begin_tiles(sort, run->result, &to, tile);
-    declare_attempt(run);
+    begin_attempting(run, run->ping_pong[0], &to, tile);
     declare_tile(sort, tile);
     define_table(builder, "STARTS", starts);
     ig_line(builder, "if (attempt->abandoned) return;");
@@ -228,20 +283,20 @@ static void write_attempt(passes run) {
     ig_gpu_builder *builder = run.sort->builder;
     run.role = ATTEMPT;
     run.digits = (int)ig_divide_up(run.prefix_bits, 8);
-    run.result = run.ping_pong[0];
-    run.ping_pong[0] = run.ping_pong[1];
-    run.ping_pong[1] = run.result;
-    begin_tiles(run.sort, ig_sort_input(run.sort), NULL, no_tile);
-    declare_attempt(&run);
+    begin_attempting(&run, ig_sort_input(run.sort), NULL, no_tile);
     ig_line(builder, "ig_begin_attempt(job, (int)BITS, attempt);");
     ig_end_launch(builder, 1, IG_BLOCK);
     write_sweeps(&run);
-    write_buckets(&run);
+    (ends_in_runs(run.sort) ? write_runs : write_buckets)(&run);
 }
 
-/* The bits of a prefix that cuts rows into buckets, or 0 if that would save too little. */
+/* The bits of a prefix that cuts rows into runs or buckets, or 0 if that would save too little. */
 static int prefix_bits_for(const ig_gpu_sorter *sort) {
     const ig_sort_step *step = sort->step;
+    if (ends_in_runs(sort)) {
+        int digits = (int)ig_divide_up(ig_log2_up(step->length), 8);
+        return step->rows * step->length >= LEAST_FOR_RUNS && digits <= 4 ? 8 * digits : 0;
+    }
     int bits = ig_log2_up(ig_divide_up(step->length, BUCKET));
     bool pays =
         step->rows * step->length >= sort->builder->traits->units * (int64_t)LEAST_FOR_ATTEMPT &&
@@ -271,10 +326,16 @@ static int64_t span_for(const ig_gpu_sorter *sort, int64_t unit) {
     return ig_divide_up(span, unit) * unit;
 }
 
+/* What CUDA's blocks add their counts to, which must start as zeros. */
+static void reserve_counts(passes *run) {
+    run->counts = reserve_lines(run->sort, run->sort->step->rows * run->digits);
+    run->varying = ig_reserve_scratch(run->sort->builder, sizeof(uint32_t));
+}
+
 static void write_passes(const ig_gpu_sorter *sort) {
     ig_gpu_builder *builder = sort->builder;
     const ig_sort_step *step = sort->step;
-    passes run = {.sort = sort, .digits = sort->key_bytes, .result = ig_sort_outputs(sort)};
+    passes run = {.sort = sort, .digits = sort->key_bytes};
     run.tile = tile_for(sort, step->length, IG_BLOCK);
     if (segments_in_all(sort, items_in(run.tile)) >= builder->traits->units * LEAST_TILES_TO_WIDEN)
         run.tile = tile_for(sort, step->length, 2 * IG_BLOCK);
@@ -286,14 +347,17 @@ static void write_passes(const ig_gpu_sorter *sort) {
         return;
     }
     run.span = span_for(sort, LEAST_SPAN);
-    run.counts = reserve_lines(sort, segments_in_all(sort, run.span) * run.digits);
     run.starts = reserve_lines(sort, step->rows * run.digits);
     for (int i = 0; i < 2; i++)
         run.states[i] = reserve_lines(sort, segments_in_all(sort, items_in(run.tile)));
     run.prefix_bits = prefix_bits_for(sort);
+    if (run.prefix_bits) run.attempt = ig_reserve_scratch(builder, 2 * (int64_t)sizeof(int32_t));
+    passes attempt = run;
+    reserve_counts(&run);
+    if (run.prefix_bits) reserve_counts(&attempt);
+    ig_write_clearing(builder, run.counts, (int64_t)(builder->scratch_bytes - run.counts));
     if (run.prefix_bits) {
-        run.attempt = ig_reserve_scratch(builder, 2 * (int64_t)sizeof(int32_t));
-        write_attempt(run);
+        write_attempt(attempt);
         run.role = FALLBACK;
     }
     write_sweeps(&run);

@@ -1,41 +1,22 @@
-/* A short cut for keys that are spread evenly, on CUDA. Passes over memory sort by a prefix alone:
- * the highest `bits` of those in which keys differ. The items that share a prefix make a bucket,
- * which fits a tile, and the rest of its sort takes place there.
- *
- * A sample says whether to try. If a key turns out to lie outside the sample's range, or a bucket
- * is too large, the attempt is abandoned before it has written a result. The launches that follow
- * it then sort by every digit; otherwise they return at once. */
-
-typedef struct {
-    int shift; /* of the prefix; negative if the sample says no */
-    int abandoned;
-} ig_attempt;
+/* Ends the attempt of radix_attempt.inc for evenly spread keys of 32 bits. The items that share a
+ * prefix make a bucket, which fits a tile, and the rest of its sort takes place there. */
 
 #if !IG_READS_ITEMS
-/* One block samples the first row. Its chi-square, over the top 256 bins, is 255 +- 23 for even
- * keys, and twice that where the bins are 6% fuller than they would be. */
+/* The sample's chi-square, over the top 256 bins, is 255 +- 23 for even keys, and twice that where
+ * the bins are 6% fuller than they would be. */
 IG_FUNCTION void ig_begin_attempt(ig_sorting job, int bits, ig_attempt *attempt) {
-    enum { EACH = 16, MOST_CHI_SQUARE = 512 };
-    __shared__ u32 counts[256], squares, width;
-    const i64 stride = job.length / (256 * EACH);
-    IG_KEY keys[EACH], differences = 0;
+    enum { EACH = IG_SAMPLED, MOST_CHI_SQUARE = 512 };
+    __shared__ u32 counts[256], squares;
+    IG_KEY keys[EACH];
     counts[IG_THREAD] = 0;
-    if (IG_THREAD == 0) squares = width = 0;
-    IG_UNROLL
-    for (int i = 0; i < EACH; i++) {
-        const u32 sample = i * 256 + IG_THREAD, jitter = sample * 0x9E3779B9U;
-        keys[i] = job.input[sample * stride + __umulhi(jitter, (u32)stride)];
-        differences |= keys[i] ^ job.input[0];
-    }
-    IG_BARRIER();
-    atomicMax(&width, 64 - __clzll(differences));
-    IG_BARRIER();
+    if (IG_THREAD == 0) squares = 0;
+    const int width = ig_sample_keys(job, keys);
     IG_UNROLL
     for (int i = 0; i < EACH; i++) atomicAdd(&counts[keys[i] >> (max(width, 8) - 8) & 255], 1);
     IG_BARRIER();
     atomicAdd(&squares, (counts[IG_THREAD] - EACH) * (counts[IG_THREAD] - EACH));
     IG_BARRIER();
-    const int shift = squares <= MOST_CHI_SQUARE * EACH ? (int)width - bits : -1;
+    const int shift = squares <= MOST_CHI_SQUARE * EACH ? width - bits : -1;
     if (IG_THREAD == 0) *attempt = {shift, shift < 0};
 }
 #else

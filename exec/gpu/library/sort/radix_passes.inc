@@ -2,8 +2,9 @@
  * writes each digit's items after those of the tiles before. A table has 256 numbers in a line.
  *
  * On CUDA a block waits for those with lower tickets, to learn that place. So one count serves
- * all passes, and a pass is one launch. OpenCL does not promise that they go on meanwhile: there
- * each pass counts its segments first, and a block takes the tiles of a segment in turn. */
+ * all passes, a pass is one launch, and a digit that all keys share needs none. OpenCL does not
+ * promise that they go on meanwhile: there each pass counts its segments first, and a block takes
+ * the tiles of a segment in turn. */
 
 typedef struct {
     int segments;      /* of a row; each has a block */
@@ -17,8 +18,9 @@ IG_FUNCTION void ig_count_item(ig_item item, int shift, IG_LOCAL u32 *counts) {
         ig_atomic_add_32(counts + digit * 256 + ig_digit(item, shift + 8 * digit), 1U);
 }
 
-/* Counts IG_DIGITS digits of the block's segment, each in a line of `table`. Gives the bits in
- * which this thread's keys differ from the first of the row. */
+/* Counts IG_DIGITS digits of the block's segment, each in a line of `table`: on CUDA the row's,
+ * which starts as zeros, and on OpenCL its own. Gives the bits in which this thread's keys differ
+ * from the first of the row. */
 IG_FUNCTION IG_KEY ig_count_segment(ig_sorting job, ig_pass pass, IG_GLOBAL IG_PLACE *table,
                                     IG_LOCAL u32 *counts) {
     enum { IN_FLIGHT = 16 };
@@ -47,30 +49,37 @@ IG_FUNCTION IG_KEY ig_count_segment(ig_sorting job, ig_pass pass, IG_GLOBAL IG_P
         differences |= ig_key_of(item) ^ first;
     }
     IG_BARRIER();
+#if IG_CUDA
+    table += (i64)(IG_BLOCK_INDEX / pass.segments) * IG_DIGITS * 256;
     for (int i = IG_THREAD; i < IG_DIGITS * 256; i += 256)
-        table[(i64)IG_BLOCK_INDEX * IG_DIGITS * 256 + i] = counts[i];
+        if (counts[i]) IG_POST_PLACE(table + i, (IG_PLACE)counts[i]);
+#else
+    table[(i64)IG_BLOCK_INDEX * 256 + IG_THREAD] = counts[IG_THREAD];
+#endif
     return differences;
 }
 
 /* Turns counts into the places where each digit starts in the row, with a block for each row and
- * digit. CUDA needs them for the row, in `starts`, and OpenCL for each segment, in `table`. */
-IG_FUNCTION void ig_place_digits(ig_pass pass, IG_GLOBAL IG_PLACE *table,
-                                 IG_GLOBAL IG_PLACE *starts, IG_LOCAL ig_tile *tile) {
-    const i64 row = IG_BLOCK_INDEX / IG_DIGITS, digit = IG_BLOCK_INDEX % IG_DIGITS;
-    IG_GLOBAL IG_PLACE *own = table + (row * pass.segments * IG_DIGITS + digit) * 256 + IG_THREAD;
+ * digit. CUDA needs them for the row, in `starts`, and OpenCL for each segment, in `table`. Gives
+ * the count of this thread's value of the digit. */
+IG_FUNCTION IG_PLACE ig_place_digits(ig_pass pass, IG_GLOBAL IG_PLACE *table,
+                                     IG_GLOBAL IG_PLACE *starts, IG_LOCAL ig_tile *tile) {
+#if IG_CUDA
+    const IG_PLACE total = table[(i64)IG_BLOCK_INDEX * 256 + IG_THREAD];
+    starts[(i64)IG_BLOCK_INDEX * 256 + IG_THREAD] = ig_sum_before(tile, total);
+#else
+    IG_GLOBAL IG_PLACE *own = table + (i64)IG_BLOCK_INDEX * pass.segments * 256 + IG_THREAD;
     IG_PLACE total = 0;
     _Pragma("unroll 32") for (int segment = 0; segment < pass.segments; segment++) total +=
-        own[segment * IG_DIGITS * 256];
+        own[segment * 256];
     IG_PLACE place = ig_sum_before(tile, total);
-#if IG_CUDA
-    starts[(i64)IG_BLOCK_INDEX * 256 + IG_THREAD] = place;
-#else
     for (int segment = 0; segment < pass.segments; segment++) {
         const IG_PLACE count = own[segment * 256];
         own[segment * 256] = place;
         place += count;
     }
 #endif
+    return total;
 }
 
 /* `places` says, for each digit, how far its items move from their places in the tile. */
@@ -96,6 +105,22 @@ IG_FUNCTION void ig_write_tile(ig_sorting job, IG_LOCAL ig_tile *tile, ig_step s
 IG_FUNCTION void ig_clear_states(IG_PLACE *states, i64 lines) {
     for (i64 line = IG_BLOCK_INDEX; line < lines; line += gridDim.x)
         states[line * 256 + IG_THREAD] = 0;
+}
+
+/* Which pass a launch makes. */
+typedef struct {
+    int digit;        /* -1 for none */
+    int before, left; /* the passes before it, and those from it on */
+} ig_turn;
+
+/* `varying` has a bit for each digit in which keys differ. Of `digits` launches the first reads the
+ * input and the last writes the result, so those two always make a pass. */
+IG_FUNCTION ig_turn ig_turn_of(u32 varying, int launch, int digits) {
+    while (__popc(varying) < min(digits, 2)) varying |= varying + 1;
+    const int passes = __popc(varying), before = launch == digits - 1 ? passes - 1 : launch;
+    if (launch < digits - 1 && launch >= passes - 1) return {-1};
+    for (int i = 0; i < before; i++) varying &= varying - 1;
+    return {__ffs(varying) - 1, before, passes - before};
 }
 
 /* Adds up the states of the `before` tiles before `own`, back to the nearest that has its place.

@@ -7,7 +7,7 @@ ig_sequence ig_scratch_items(const ig_gpu_sorter *sort, int64_t length) {
     return (ig_sequence){.kind = IG_ITEMS_IN_SCRATCH, .length = length, .offset = offset};
 }
 
-static ig_phrase items_pointer(ig_gpu_builder *builder, ig_sequence items, bool written) {
+ig_phrase ig_items_pointer(ig_gpu_builder *builder, ig_sequence items, bool written) {
     if (items.kind == IG_ITEMS_IN_SCRATCH)
         return ig_scratch_pointer(builder, items.offset, "ig_item");
     return ig_buffer_pointer(builder, items.buffer, "ig_item", written);
@@ -26,7 +26,7 @@ static void set_outputs(const ig_gpu_sorter *sort, const ig_sequence *to) {
     ig_define(builder, "IG_WRITES_ITEMS", "%d", items);
     ig_define(builder, "IG_WRITES_VALUES", "%d", values);
     ig_define(builder, "IG_WRITES_INDICES", "%d", indices);
-    if (items) ig_line(builder, "job.items = %s;", items_pointer(builder, *to, true).text);
+    if (items) ig_line(builder, "job.items = %s;", ig_items_pointer(builder, *to, true).text);
     if (values)
         ig_line(builder, "job.values = %s;",
                 ig_buffer_pointer(builder, step->values, "IG_KEY", true).text);
@@ -45,7 +45,7 @@ void ig_begin_sorting(const ig_gpu_sorter *sort, ig_sequence from, const ig_sequ
     uint64_t sign = ig_is_signed(step->dtype) ? UINT64_C(1) << (8 * sort->key_bytes - 1) : 0;
     ig_phrase input = from.kind == IG_OF_STEP
                           ? ig_buffer_pointer(builder, step->input, "IG_KEY", false)
-                          : items_pointer(builder, from, false);
+                          : ig_items_pointer(builder, from, false);
     ig_line(builder, "ig_sorting job = {%s};", input.text);
     set_number(builder, "rows", step->rows);
     set_number(builder, "length", from.length);

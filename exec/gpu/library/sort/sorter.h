@@ -27,6 +27,7 @@ static inline ig_sequence ig_sort_outputs(const ig_gpu_sorter *sort) {
 }
 
 ig_sequence ig_scratch_items(const ig_gpu_sorter *sort, int64_t length);
+ig_phrase ig_items_pointer(ig_gpu_builder *builder, ig_sequence items, bool written);
 
 /* Starts a kernel by declaring the ig_sorting `job`. One that writes no items has no `to`. Its
  * registers are limited so that `resident_blocks` fit a multiprocessor. */

@@ -96,6 +96,7 @@ static void scatters(void) {
 
 static void sorts(void) {
     compile(ig_sort(vector(IG_U32), 0, IG_ASCENDING));
+    compile(ig_argsort(vector(IG_I64), 0, IG_ASCENDING));
     compile(ig_argsort(input(IG_I16, IG_DIMS(1000, 64)), 1, IG_DESCENDING));
     compile(ig_topk(vector(IG_I32), 0, 16));
 }
