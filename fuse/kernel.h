@@ -19,10 +19,10 @@
  * IOTA                       the access's position itself, wrapped to `dtype`
  * LOAD                       the element at the access's position
  * GATHER       index         the element at position + index * step; index is unsigned, below limit
- * PROBE        key           the answer of the search index that the access spans; both are i64
- * REDUCE       a             `combine` over the row. For ADD of integers, a may have any dtype that
- *                            is no wider, and is converted as by CAST; otherwise it has `dtype`
- * ARG_REDUCE   a             the first coordinate, as i64, of the row's MINIMUM or MAXIMUM
+ * PROBE        key           the answer of the search index that the access spans; both are i64,
+ * and `immediate` is its ig_search REDUCE       a             `combine` over the row. For ADD of
+ * integers, a may have any dtype that is no wider, and is converted as by CAST; otherwise it has
+ * `dtype` ARG_REDUCE   a             the first coordinate, as i64, of the row's MINIMUM or MAXIMUM
  * SCAN         a             the inclusive running `combine` along the row, in a's dtype
  * STORE        a             writes a at the access's position
  * SCATTER      index, a      accumulates a by `combine` at position + index * step, with index as
@@ -120,7 +120,8 @@ typedef enum ig_kernel_kind {
     IG_KERNEL_MAP,     /* no row axes; one stage */
     IG_KERNEL_REDUCE,  /* usually a per-point stage and a per-row one; more if it revisits rows */
     IG_KERNEL_SCAN,    /* one stage with one SCAN */
-    IG_KERNEL_SCATTER, /* one stage with no STORE, and one SCATTER unless the target joins them */
+    IG_KERNEL_SCATTER, /* one stage with no STORE, and SCATTERs at the same places of equal targets
+                        */
 } ig_kernel_kind;
 
 typedef struct ig_kernel {

@@ -19,7 +19,7 @@ typedef struct ig_sort_step {
     int input, values, indices; /* buffers; one of the outputs may be IG_NONE */
 } ig_sort_step;
 
-/* Makes a search index of a table that is not empty. Only a CPU has such steps. */
+/* Makes a search index of a table that is not empty. */
 typedef struct ig_build_step {
     ig_search search;
     int64_t length;
@@ -75,6 +75,7 @@ typedef struct ig_step {
     X(BORDER, "its loads cannot follow a pad or a roll, or would do so too often")                 \
     X(KERNEL_FULL, "its consumer's kernel is full")                                                \
     X(SERIAL, "computed on all threads, for a scatter that runs on one")                           \
+    X(CACHE, "gathered apart, so that its table stays in the cache")                               \
     X(EARLY, "computed early, so that its large input can go")                                     \
     X(UPDATE, "computed first, so that the update needs no copy")
 

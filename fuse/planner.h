@@ -151,7 +151,8 @@ struct ig_group {
     bool open;        /* other results may join it */
     uint64_t origins;
     int op_count, access_count, reduction_count;
-    int live_inputs; /* the large temporaries that stay in memory for it */
+    int live_inputs;              /* the large temporaries that stay in memory for it */
+    const ig_value *cached_table; /* that its gathers keep in a GPU's cache, or NULL */
     double
         stored_later; /* the part of the planner's `stored_bytes` that it and later groups store */
     int pending_uses, pending_accesses; /* what inlining the value being weighed would add */

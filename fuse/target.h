@@ -22,7 +22,6 @@ typedef struct ig_gpu_target {
 typedef struct ig_target {
     bool unfused;           /* plan no steps: the executor evaluates the trace itself */
     bool divides_in_floats; /* converting and multiplying is quicker than a high product */
-    bool joins_scatters;    /* a kernel may have several, at the same places of equal targets */
     bool widens_scatters;   /* many f32 updates are added quickest to an f64 copy of the target */
     bool dots_bytes;        /* a dot product weighs four neighbouring bytes, and not two i16 */
     int narrowest_lane;     /* bytes; arithmetic is never narrowed below this */

@@ -311,7 +311,6 @@ const ig_executor ig_cpu_executor = {
     .builds_indexes = true,
     /* Starting a kernel takes about 100 ns. */
     .target = {.divides_in_floats = true,
-               .joins_scatters = true,
                .widens_scatters = true,
                .narrowest_lane = 1,
                .step_cost = 4096},

@@ -22,9 +22,9 @@ ig_status ig_gpu_open(const ig_gpu_driver *driver, ig_host *host, int index, voi
 
 void ig_gpu_close(void *state) {
     ig_gpu *gpu = state;
+    ig_gpu_free_lister(gpu);
     ig_code_cache_free(&gpu->codes);
     ig_pool_free(gpu->copy_threads);
-    if (gpu->true_counts) gpu->driver->release(gpu->device, gpu->true_counts);
     for (int i = 0; i < gpu->staging_count; i++) gpu->driver->unpin(gpu->device, gpu->staging[i]);
     gpu->driver->close(gpu->device);
     free(gpu);

@@ -22,7 +22,7 @@ typedef struct ig_gpu {
     ig_pool *copy_threads; /* for transfers, each with a staging buffer */
     int staging_count;
     ig_pinned staging[IG_MOST_COPY_THREADS];
-    void *true_counts; /* from ig_gpu_count_true to ig_gpu_list_true */
+    struct ig_mask_lister *lister;
 } ig_gpu;
 
 /* One launch of one code. A slot is the plan's, or the workspace, or after that the fault flags. */
@@ -50,6 +50,7 @@ ig_status ig_gpu_upload(void *state, void *memory, const void *host, size_t byte
 ig_status ig_gpu_download(void *state, void *host, void *memory, size_t bytes);
 ig_status ig_gpu_count_true(void *state, void *mask, int64_t count, int64_t *found);
 ig_status ig_gpu_list_true(void *state, void *mask, int64_t count, void *indices);
+void ig_gpu_free_lister(ig_gpu *gpu);
 ig_status ig_gpu_prepare(void *state, const ig_plan *plan, void **prepared,
                          size_t *workspace_bytes);
 void ig_gpu_discard(void *state, void *prepared);
@@ -67,15 +68,16 @@ ig_status ig_gpu_print(void *state, void *prepared, FILE *stream);
     { .dots_bytes = true, .narrowest_lane = 4, .longest_row = 1 << 15, .step_cost = 1 << 22 }
 
 /* The fields of an ig_executor that do not depend on the driver. Freeing and allocating a buffer
- * takes as long as writing a gigabyte, so more are kept spare than on a CPU. */
+ * takes as long as writing a gigabyte, so more are kept spare than on a CPU. An index takes two
+ * launches, in which time a binary search serves tens of thousands of values. */
 #define IG_GPU_EXECUTOR                                                                            \
-    .target = IG_GPU_TARGET, .rounds_to_halves = true, .spare_bytes = 512 << 20,                   \
-    .close = ig_gpu_close, .fit_target = ig_gpu_fit_target, .allocate = ig_gpu_allocate,           \
-    .release = ig_gpu_release, .upload = ig_gpu_upload, .download = ig_gpu_download,               \
-    .count_true = ig_gpu_count_true, .list_true = ig_gpu_list_true, .prepare = ig_gpu_prepare,     \
-    .discard = ig_gpu_discard, .program_bytes = ig_gpu_program_bytes, .run = ig_gpu_run,           \
-    .run_timed = ig_gpu_run_timed, .compile = ig_gpu_make_ready, .start = ig_gpu_start,            \
-    .print = ig_gpu_print
+    .target = IG_GPU_TARGET, .rounds_to_halves = true, .builds_indexes = true,                     \
+    .least_indexed_searches = 1 << 16, .spare_bytes = 512 << 20, .close = ig_gpu_close,            \
+    .fit_target = ig_gpu_fit_target, .allocate = ig_gpu_allocate, .release = ig_gpu_release,       \
+    .upload = ig_gpu_upload, .download = ig_gpu_download, .count_true = ig_gpu_count_true,         \
+    .list_true = ig_gpu_list_true, .prepare = ig_gpu_prepare, .discard = ig_gpu_discard,           \
+    .program_bytes = ig_gpu_program_bytes, .run = ig_gpu_run, .run_timed = ig_gpu_run_timed,       \
+    .compile = ig_gpu_make_ready, .start = ig_gpu_start, .print = ig_gpu_print
 
 /* Sets the error for a driver's code, met while `doing` something. IG_OK for the code 0. */
 ig_status ig_gpu_check(const ig_gpu *gpu, int code, const char *doing);

@@ -43,8 +43,8 @@ ig_status ig_gpu_prepare(void *state, const ig_plan *plan, void **prepared,
         switch (step->kind) {
         case IG_STEP_KERNEL: write_kernel(&builder, step); break;
         case IG_STEP_SORT: ig_write_sort(&builder, &step->sort); break;
-        case IG_STEP_BUILD: break; /* none is recorded for a GPU */
         case IG_STEP_MATMUL: ig_write_matmul(&builder, step); break;
+        case IG_STEP_BUILD: ig_write_build(&builder, &step->build); break;
         }
         if (builder.scratch_bytes > *workspace_bytes) *workspace_bytes = builder.scratch_bytes;
     }

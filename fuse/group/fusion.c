@@ -7,6 +7,7 @@
 #include "fuse/group/pieces.h"
 #include "fuse/schedule/cost.h"
 #include "fuse/schedule/epilogues.h"
+#include "fuse/schedule/grid.h"
 #include "fuse/simplify/position.h"
 #include "fuse/simplify/value.h"
 
@@ -127,17 +128,35 @@ static bool would_lose_threads(const ig_planner *planner, const ig_value *value)
 static bool needs_the_cache(const ig_planner *planner, const ig_value *value) {
     const ig_recipe *recipe = &value->recipe;
     if (recipe->op != IG_OP_GATHER && recipe->op != IG_OP_SCATTER) return false;
-    return ig_is_cpu(planner->target) && recipe->inner == 1 && recipe->layout->space.rank == 1 &&
-           2 * recipe->inputs[1]->recipe.count >= recipe->length &&
-           recipe->length * ig_width(recipe->dtype) > ig_far_table_bytes(planner->caches) / 2;
+    int64_t bytes = recipe->length * ig_width(recipe->dtype),
+            cache = planner->target->gpu.cache_bytes;
+    bool is_large =
+        cache ? bytes > cache / 4 && bytes <= cache
+              : ig_is_cpu(planner->target) && bytes > ig_far_table_bytes(planner->caches) / 2;
+    return is_large && recipe->inner == 1 && recipe->layout->space.rank == 1 &&
+           2 * recipe->inputs[1]->recipe.count >= recipe->length;
+}
+
+/* On a GPU such a gather is worth a launch and a buffer of its own. */
+static bool would_evict(const ig_planner *planner, const ig_group *group, const ig_value *value) {
+    return group->cached_table && needs_the_cache(planner, value) &&
+           group->cached_table != value->recipe.inputs[0];
+}
+
+static void note_cached_table(const ig_planner *planner, const ig_value *value) {
+    if (!planner->target->gpu.cache_bytes || !needs_the_cache(planner, value)) return;
+    for (const ig_use *use = value->uses; use; use = use->next)
+        if (use->inlined) use->group->cached_table = value->recipe.inputs[0];
 }
 
 static ig_reason reason_to_store(const ig_planner *planner, const ig_value *value) {
     ig_op op = value->recipe.op;
     if (value->stored) return value->stored;
     if (value->wanted) return value->first_group ? IG_BECAUSE_LIBRARY_INPUT : IG_BECAUSE_RESULT;
-    for (const ig_use *use = value->uses; use; use = use->next)
+    for (const ig_use *use = value->uses; use; use = use->next) {
         if (would_delay(planner, use->group, value)) return IG_BECAUSE_EARLY;
+        if (would_evict(planner, use->group, value)) return IG_BECAUSE_CACHE;
+    }
     if (op == IG_OP_VIEW || op == IG_OP_IOTA) return IG_BECAUSE_NONE;
     if ((value->reduction == value || op == IG_OP_SCAN) && value->use_count > 1)
         return IG_BECAUSE_SHARED;
@@ -161,13 +180,13 @@ static ig_use *hosting_use(const ig_planner *planner, const ig_value *value) {
     if (!first || !alone) return NULL;
     const ig_group *group = first->group;
     const ig_map *map = &first->position->map;
-    bool hosts = !first->position->border_count && group->number >= value->first_group &&
-                 group->kind != IG_KERNEL_SCATTER && ig_group_has_room(group, 1) &&
-                 !has_memory_pressure(group, value) && !would_delay(planner, group, value) &&
-                 ig_use_points(first) == value->recipe.count &&
-                 ig_map_covers(&group->space, map, value->recipe.count) &&
-                 ig_map_fits(&group->space, map, value->digits) &&
-                 ig_use_can_inline(planner, first);
+    bool hosts =
+        !first->position->border_count && group->number >= value->first_group &&
+        group->kind != IG_KERNEL_SCATTER && ig_group_has_room(group, 1) &&
+        !has_memory_pressure(group, value) && !would_delay(planner, group, value) &&
+        !would_evict(planner, group, value) && ig_use_points(first) == value->recipe.count &&
+        ig_map_covers(&group->space, map, value->recipe.count) &&
+        ig_map_fits(&group->space, map, value->digits) && ig_use_can_inline(planner, first);
     return hosts ? first : NULL;
 }
 
@@ -192,7 +211,7 @@ static void claim_input(ig_group *group, const ig_value *reduction) {
 /* A root for `value` in a group that shares its inputs and its space, or NULL. */
 static ig_use *join(ig_planner *planner, ig_group *group, ig_value *value) {
     if (!may_join(group, value) || has_memory_pressure(group, value) ||
-        would_delay(planner, group, value) ||
+        would_delay(planner, group, value) || would_evict(planner, group, value) ||
         (needs_the_cache(planner, value) && needs_the_cache(planner, group->sinks->target)))
         return NULL;
     if (value->reduction) claim_input(group, value->reduction);
@@ -345,12 +364,20 @@ static bool is_unordered(const ig_recipe *scatter) {
     return scatter->combine != IG_OP_STORE && !ig_is_float(scatter->dtype);
 }
 
+/* A GPU's kernel has one kind of atomic. */
+static bool suits_gpu(const ig_planner *planner, const ig_group *group, const ig_recipe *recipe) {
+    const ig_recipe *other = &group->sinks->target->recipe;
+    int scatters = 1;
+    for (const ig_sink *sink = group->sinks; sink; sink = sink->next) scatters++;
+    return other->dtype == recipe->dtype && other->combine == recipe->combine &&
+           ig_gpu_joins_scatters(&planner->target->gpu, scatters, recipe->count,
+                                 ig_width(recipe->dtype));
+}
+
 /* Aggregates by one key share a kernel, which reads their columns once. */
 static ig_group *group_by_same_key(const ig_planner *planner, const ig_value *value) {
     const ig_recipe *recipe = &value->recipe;
-    if (!planner->target->joins_scatters || !is_unordered(recipe) ||
-        needs_the_cache(planner, value))
-        return NULL;
+    if (!is_unordered(recipe) || needs_the_cache(planner, value)) return NULL;
     ig_group *group = planner->last_group;
     for (int seen = 0, first = first_group_for(value);
          group && group->number >= first && seen < IG_RECENT_GROUPS;
@@ -360,7 +387,8 @@ static ig_group *group_by_same_key(const ig_planner *planner, const ig_value *va
         if (is_unordered(other) && other->inputs[1] == recipe->inputs[1] &&
             other->count == recipe->count && other->layout == recipe->layout &&
             other->bits == recipe->bits && other->inner == recipe->inner &&
-            ig_group_has_room(group, IG_JOINING_ROOM))
+            ig_group_has_room(group, IG_JOINING_ROOM) &&
+            (!planner->target->gpu.compute_units || suits_gpu(planner, group, recipe)))
             return group;
     }
     return NULL;
@@ -429,5 +457,6 @@ void ig_form_groups(ig_planner *planner) {
             store(planner, value);
         else
             for (ig_use *use = value->uses; use; use = use->next) ig_use_inline(planner, use);
+        note_cached_table(planner, value);
     }
 }

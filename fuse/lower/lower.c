@@ -144,8 +144,9 @@ static int lower_along(ig_builder *builder, const ig_use *use, int x) {
 static int lower_probe(ig_builder *builder, const ig_value *probe, int key) {
     const ig_value *index = probe->recipe.inputs[0];
     ig_access whole = {.buffer = index->buffer, .step = 1, .limit = index->recipe.count};
-    return ig_emit(builder, ig_instruction_of(IG_OP_PROBE, IG_I64, key, IG_NONE, IG_NONE), &whole,
-                   probe->range);
+    ig_instruction instruction = ig_instruction_of(IG_OP_PROBE, IG_I64, key, IG_NONE, IG_NONE);
+    instruction.immediate = probe->recipe.bits;
+    return ig_emit(builder, instruction, &whole, probe->range);
 }
 
 static int lower_use(ig_builder *builder, const ig_use *use) {

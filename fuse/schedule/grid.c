@@ -1,5 +1,4 @@
 #include "fuse/schedule/grid.h"
-
 #include "fuse/schedule/axes.h"
 
 /* These were tuned on an H100. Counts of instructions bound compile time. */
@@ -17,8 +16,8 @@ enum {
 
     LAUNCH_BOUND_POINTS = 2048, /* a reduction or scan of fewer takes no longer than its launch */
     ROUND_LENGTH = 64,
-    SECTOR_WORDS = 8,           /* the least that the cache delivers */
-    MEMBER_VECTORS = 8,         /* over which a thread spreads the cost of merging its total */
+    SECTOR_WORDS = 8,     /* the least that the cache delivers */
+    MEMBER_VECTORS = 8,   /* over which a thread spreads the cost of merging its total */
     REDUCING_BLOCKS = 24, /* for each unit: whole waves, whether it holds 3, 4, 6 or 8 at once */
 
     MOST_SCAN_DEPTH = 8,
@@ -296,7 +295,7 @@ static void schedule_scan(const chooser *self) {
     cut_scanned_rows(self, scan);
 }
 
-/* `count` is the target's elements, and `room` the bins that fit in shared memory. */
+/* `count` is a target's elements, and `room` the bins that shared memory has for each target. */
 static ig_scatter_method choose_method(const chooser *self, const ig_instruction *scatter,
                                        int64_t count, int64_t room) {
     const ig_gpu_target *target = self->target;
@@ -332,13 +331,18 @@ static void size_bins(const chooser *self, int64_t count, int64_t room) {
 
 static void schedule_scatter(const chooser *self, const ig_buffer *buffers) {
     const ig_instruction *scatter = ig_find_instruction(self->kernel, IG_OP_SCATTER);
-    const ig_instruction *update = &self->kernel->instructions[scatter->operands[1]];
     ig_grid *grid = self->grid;
-    grid->scatter.small_sums = scatter->combine == IG_OP_ADD && update->range.low >= 0 &&
-                               update->range.high <= UINT32_MAX / self->points;
+    grid->scatter.small_sums = scatter->combine == IG_OP_ADD;
+    for (int i = 0; i < self->kernel->instruction_count; i++) {
+        const ig_instruction *sink = &self->kernel->instructions[i];
+        if (sink->op != IG_OP_SCATTER) continue;
+        ig_interval updates = self->kernel->instructions[sink->operands[1]].range;
+        grid->scatter.small_sums &= updates.low >= 0 && updates.high <= UINT32_MAX / self->points;
+        grid->scatter.targets++;
+    }
     int64_t count = buffers[self->kernel->accesses[scatter->access].buffer].count;
-    int64_t room =
-        IG_BIN_BYTES / (grid->scatter.small_sums ? 4 : ig_larger(ig_width(scatter->dtype), 4));
+    int64_t room = IG_BIN_BYTES / grid->scatter.targets /
+                   (grid->scatter.small_sums ? 4 : ig_larger(ig_width(scatter->dtype), 4));
     ig_scatter_method method = grid->scatter.method = choose_method(self, scatter, count, room);
     /* Where neighbouring points have neighbouring targets, threads of one lane coalesce. */
     bool coalesces = ig_is_near(map_of(self, scatter)->strides[self->last]);
@@ -347,6 +351,13 @@ static void schedule_scatter(const chooser *self, const ig_buffer *buffers) {
         grid->lanes = choose_lanes(self, saturating_threads(self));
     if (method == IG_SCATTER_BINNED) size_bins(self, count, room);
     if (method == IG_SCATTER_SERIAL) grid->subgroups = single_threads(self);
+}
+
+/* Together they must still fit the bins; or, if one alone would not, a quarter of the cache, as the
+ * kernel may need the rest for tables of its own. */
+bool ig_gpu_joins_scatters(const ig_gpu_target *target, int scatters, int64_t count, int width) {
+    if (count <= IG_BIN_BYTES / 4) return scatters * count * ig_larger(width, 4) <= IG_BIN_BYTES;
+    return scatters * count * width <= target->cache_bytes / 4;
 }
 
 /* Atomics that miss the cache are several times slower than reading the updates again. So where

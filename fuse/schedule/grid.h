@@ -42,6 +42,7 @@ typedef enum ig_scatter_method {
 
 typedef struct ig_scatter_grid {
     ig_scatter_method method;
+    int targets; /* one for each SCATTER; they are of one size and dtype, and combine alike */
     /* The rest is for bins. */
     int64_t blocks;
     int replica_bits; /* an element has 2 to this power of them, to keep threads apart */
@@ -63,6 +64,9 @@ typedef struct ig_grid {
 
 /* Fills in `grid`, and returns it. The plan's buffers must have their counts. */
 const ig_grid *ig_choose_grid(const ig_plan *plan, const ig_kernel *kernel, ig_grid *grid);
+
+/* Whether that many scatters into `count` elements each are quicker as one kernel. */
+bool ig_gpu_joins_scatters(const ig_gpu_target *target, int scatters, int64_t count, int width);
 
 /* The passes that a scatter makes over its updates, each for one range of indices, given the bytes
  * that a row's updates reach. */

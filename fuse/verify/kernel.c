@@ -260,6 +260,17 @@ static int count_of(const ig_kernel *kernel, ig_op op) {
     return count;
 }
 
+static bool scatters_are_alike(const ig_kernel *kernel) {
+    const ig_instruction *first = ig_find_instruction(kernel, IG_OP_SCATTER);
+    for (int i = 0; i < kernel->instruction_count; i++) {
+        const ig_instruction *sink = &kernel->instructions[i];
+        if (sink->op == IG_OP_SCATTER &&
+            (sink->dtype != first->dtype || sink->combine != first->combine))
+            return false;
+    }
+    return true;
+}
+
 void ig_verify_kernel(ig_verifier *verifier, const ig_kernel *kernel) {
     verify_axes(verifier, kernel);
     verify_instructions(verifier, kernel);
@@ -269,8 +280,8 @@ void ig_verify_kernel(ig_verifier *verifier, const ig_kernel *kernel) {
     if (kernel->kind == IG_KERNEL_SCAN)
         ig_require(verifier, count_of(kernel, IG_OP_SCAN) == 1, "a scan has one SCAN");
     if (kernel->kind != IG_KERNEL_SCATTER) return;
-    int scatters = count_of(kernel, IG_OP_SCATTER);
     ig_require(verifier, !ig_kernel_has(kernel, IG_OP_STORE), "a scatter has no STORE");
-    ig_require(verifier, scatters == 1 || (scatters && verifier->plan->target.joins_scatters),
-               "a wrong number of SCATTERs for this target");
+    ig_require(verifier, ig_kernel_has(kernel, IG_OP_SCATTER), "a scatter has a SCATTER");
+    ig_require(verifier, !verifier->plan->target.gpu.compute_units || scatters_are_alike(kernel),
+               "a GPU's SCATTERs differ in their dtype or in how they combine");
 }

@@ -65,6 +65,7 @@ struct ig_device {
     const char *name;
     bool rounds_to_halves; /* TO_HALF and TO_BFLOAT are quicker than the ops that they stand for */
     bool builds_indexes;   /* it runs BUILD and PROBE */
+    int64_t least_indexed_searches; /* a sorted table is not indexed for fewer values */
 };
 
 /* What recording needs of an evaluated tensor's elements. exec's buffers begin with this. */

@@ -111,7 +111,8 @@ ig_tensor *ig_searchsorted(ig_tensor *sorted, ig_tensor *values, ig_side side) {
     if (!check_search(name, sorted, values, side)) return NULL;
     ig_composite composite = ig_composite_begin(name, sorted->device);
     if (!can_index(sorted) || ig_node_bytes(sorted) <= LEAST_TREE_BYTES ||
-        sorted->count > ELEMENTS_PER_SEARCH * values->count)
+        sorted->count > ELEMENTS_PER_SEARCH * values->count ||
+        values->count < sorted->device->least_indexed_searches)
         return ig_composite_end(composite, binary_search(name, sorted, values, side));
     return ig_composite_end(composite, side == IG_LEFT
                                            ? search_index(name, sorted, values, IG_COUNT_LOWER)

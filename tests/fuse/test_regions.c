@@ -66,6 +66,20 @@ static void windows_share_their_work_on_a_gpu_once_that_pays_for_a_launch(void *
     }
 }
 
+static void tables_that_would_evict_each_other_are_gathered_apart(void **state) {
+    (void)state;
+    ig_target cached = gpu;
+    cached.gpu = (ig_gpu_target){.compute_units = 8, .cache_bytes = 1 << 16};
+    for (int64_t rows = 1 << 11; rows <= 1 << 15; rows *= 4) {
+        ig_tensor *a = input(IG_I32, IG_DIMS(rows)), *b = input(IG_I32, IG_DIMS(rows));
+        ig_tensor *places = input(IG_U32, IG_DIMS(rows)), *first = ig_select(a, 0, places);
+        const char *plan = plan_text(ig_add(first, ig_select(b, 0, places)), &cached);
+        assert_int_equal(count_in(plan, "gathered apart"), rows == 1 << 13);
+        plan = plan_text(ig_add(first, ig_select(a, 0, ig_neg(places))), &cached);
+        assert_int_equal(count_in(plan, "gathered apart"), 0);
+    }
+}
+
 static void a_computed_value_is_padded_in_its_own_kernel(void **state) {
     (void)state;
     assert_int_equal(count_in(plan_for(padded_sum(input(IG_U8, IG_DIMS(30, 40)))), "step 2:"), 0);
@@ -249,6 +263,7 @@ static void a_profile_times_a_region_as_one(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         RUNTIME_TEST(a_padded_blur_is_one_kernel_of_any_size_on_any_device),
+        RUNTIME_TEST(tables_that_would_evict_each_other_are_gathered_apart),
         RUNTIME_TEST(windows_share_their_work_on_a_gpu_once_that_pays_for_a_launch),
         RUNTIME_TEST(a_computed_value_is_padded_in_its_own_kernel),
         RUNTIME_TEST(a_stored_value_has_room_for_its_fill),

@@ -6,6 +6,8 @@
 #include "exec/gpu/generate/window.h"
 #include "exec/gpu/generate/words.h"
 
+extern const char ig_embedded_search_index[];
+
 typedef struct writer {
     const ig_body *body;
     const ig_gpu_layout *layout;
@@ -166,9 +168,22 @@ static void write_expression(const writer *self, int index) {
         ig_line(self->builder, "o%d[lane] = v%d;", index, instruction->operands[0]);
 }
 
+static void write_probe(const writer *self, int index) {
+    bool finds = self->kernel->instructions[index].immediate == IG_FIRST_PLACE;
+    int buffer = access_of(self->kernel, index)->buffer;
+    ig_include(self->builder, ig_embedded_search_index);
+    ig_line(self->builder, "const i64 v%d = ig_%s(%s, %s);", index,
+            finds ? "first_place" : "count_lower",
+            ig_buffer_pointer(self->builder, buffer, "ig_index", false).text,
+            ig_operand(self->body, index, 0).text);
+}
+
 static void write_value(const writer *self, int index) {
     const ig_instruction *instruction = &self->kernel->instructions[index];
-    (instruction->access == IG_NONE ? write_expression : write_access)(self, index);
+    if (instruction->op == IG_OP_PROBE)
+        write_probe(self, index);
+    else
+        (instruction->access == IG_NONE ? write_expression : write_access)(self, index);
     if (instruction->row_value && !self->body->stage->per_point)
         ig_line(self->builder, "r%d[%s] = v%d;", index, ig_row_slot(self->layout), index);
 }

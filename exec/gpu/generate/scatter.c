@@ -26,16 +26,31 @@ static int64_t passes_for(const ig_scatterer *self) {
                              self->reach);
 }
 
+static void aim_at(ig_scatterer *self, int index) {
+    self->sink = &self->layout.kernel->instructions[index];
+    self->target = &self->layout.kernel->accesses[self->sink->access];
+}
+
+/* Which of the kernel's scatters this is, from 0. */
+static int number_of(const ig_scatterer *self) {
+    int number = 0;
+    for (const ig_instruction *other = self->layout.kernel->instructions; other < self->sink;
+         other++)
+        number += other->op == IG_OP_SCATTER;
+    return number;
+}
+
 static void write_sink(const ig_body *body, int index) {
-    const ig_scatterer *self = body->context;
-    ig_gpu_builder *builder = self->layout.builder;
+    ig_scatterer self = *(const ig_scatterer *)body->context;
+    ig_gpu_builder *builder = self.layout.builder;
     ig_phrase which = ig_operand(body, index, 0);
-    if (passes_for(self) > 1)
+    aim_at(&self, index);
+    if (passes_for(&self) > 1)
         ig_line(builder, "if (live & ((ux)((ix)%s - pass * range) < (ux)range)) {", which.text);
     else
         ig_line(builder, "if (live) {");
     ig_line(builder, "const ix at = %s;", ig_indexed_position(body, index).text);
-    self->write_update(self, which.text, ig_update_value(self, body).text);
+    self.write_update(&self, which.text, ig_update_value(&self, body).text);
     ig_line(builder, "}");
 }
 
@@ -97,7 +112,8 @@ static void accumulate(const ig_scatterer *self, const char *index, const char *
 
 static void write_atomic(ig_scatterer *self) {
     self->write_update = accumulate;
-    self->reach = self->target->limit * llabs(self->target->step) * ig_width(self->dtype);
+    self->reach = self->target->limit * llabs(self->target->step) * ig_width(self->dtype) *
+                  self->layout.grid->scatter.targets;
     define_atomics(self);
     ig_write_each_update(self, ig_embedded_accumulate);
 }
@@ -128,7 +144,18 @@ static void write_serial(ig_scatterer *self) {
 
 static void add_to_bin(const ig_scatterer *self, const char *index, const char *value) {
     (void)index;
-    ig_line(self->layout.builder, "ig_add_to_bin(bins, (int)at, replica_bits, %s);", value);
+    ig_line(self->layout.builder, "ig_add_to_bin(bins, %d * count + (int)at, replica_bits, %s);",
+            number_of(self), value);
+}
+
+static void empty_bins(ig_scatterer self) {
+    for (int i = 0; i < self.layout.kernel->instruction_count; i++) {
+        if (self.layout.kernel->instructions[i].op != IG_OP_SCATTER) continue;
+        aim_at(&self, i);
+        ig_line(self.layout.builder,
+                "ig_empty_bins(bins + (%d * count << replica_bits), count, replica_bits, %s);",
+                number_of(&self), ig_target_pointer(&self).text);
+    }
 }
 
 static void write_binned(ig_scatterer *self, int64_t count) {
@@ -149,7 +176,7 @@ static void write_binned(ig_scatterer *self, int64_t count) {
             ig_index_number(layout, bins->replica_bits).text);
     ig_line(builder, "const ix vectors = %s;", ig_index_number(layout, vectors).text);
     ig_line(builder, "const ix stride = %s;", ig_index_number(layout, blocks * IG_BLOCK).text);
-    ig_line(builder, "ig_clear_bins(bins, count, replica_bits);");
+    ig_line(builder, "ig_clear_bins(bins, %d * count, replica_bits);", bins->targets);
     ig_line(builder, "_Pragma(\"unroll 2\")");
     ig_line(builder,
             "for (ix vector = (ix)IG_BLOCK_INDEX * %d + IG_THREAD; vector < vectors; "
@@ -157,7 +184,7 @@ static void write_binned(ig_scatterer *self, int64_t count) {
             IG_BLOCK);
     write_updates(self, axes);
     ig_line(builder, "}");
-    ig_line(builder, "ig_empty_bins(bins, count, replica_bits, %s);", ig_target_pointer(self).text);
+    empty_bins(*self);
     ig_end_launch(builder, blocks, IG_BLOCK);
 }
 

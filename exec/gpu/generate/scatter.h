@@ -12,7 +12,7 @@ typedef void ig_update_writer(const ig_scatterer *self, const char *index, const
 
 struct ig_scatterer {
     ig_gpu_layout layout;
-    const ig_instruction *sink;
+    const ig_instruction *sink; /* the first, unless an update of another is being written */
     const ig_access *target;
     ig_dtype dtype; /* unsigned where the sign makes no difference */
     ig_update_writer *write_update;

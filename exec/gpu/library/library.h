@@ -7,5 +7,6 @@
 
 void ig_write_sort(ig_gpu_builder *builder, const ig_sort_step *step);
 void ig_write_matmul(ig_gpu_builder *builder, const ig_step *step);
+void ig_write_build(ig_gpu_builder *builder, const ig_build_step *step);
 
 #endif

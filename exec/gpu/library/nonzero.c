@@ -1,10 +1,25 @@
 /* Lists the indices where a mask is true. The size of the list is not known until a first launch
- * has counted, so no plan holds these launches: each is a program of its own, which runs once. */
+ * has counted, so no plan holds these launches: each is a program of its own. */
+#include <stdlib.h>
+
 #include "exec/gpu/generate/subgroup.h"
 #include "graph/core/error.h"
 
 enum { ROUND = IG_BLOCK * 16, MOST_BLOCKS = 1024 };
 enum { MASK, COUNTS, PLACES, SLOTS };
+
+/* The launch that counts, or the one that lists. Writing it takes longer than running it, so it is
+ * kept for the next mask of the same length. */
+typedef struct kept_launch {
+    ig_plan stepless;
+    void *program;
+    int64_t count;
+} kept_launch;
+
+struct ig_mask_lister {
+    void *counts; /* on the device, from ig_gpu_count_true to ig_gpu_list_true */
+    kept_launch counting, listing;
+};
 
 extern const char ig_embedded_nonzero[];
 
@@ -36,40 +51,62 @@ static void write_launch(ig_gpu_builder *builder, int64_t count, bool lists) {
     ig_end_launch(builder, blocks_for(count), IG_BLOCK);
 }
 
-/* Lists into `indices`, or else counts into `counts`. These come back in the place of fault flags,
- * which on CUDA takes no copy. */
-static ig_status run_once(ig_gpu *gpu, void *mask, int64_t count, void *indices, uint32_t *counts) {
-    ig_buffer buffers[] = {{.slot = MASK}, {.slot = COUNTS}, {.slot = PLACES}};
-    ig_plan stepless = {.buffer_count = SLOTS,
-                        .buffers = buffers,
-                        .slot_count = SLOTS,
-                        .check_count = counts ? (int)blocks_for(count) * (int)sizeof *counts : 0};
-    void *program = NULL;
+static void discard(ig_gpu *gpu, kept_launch *kept) {
+    if (kept->program) ig_gpu_discard(gpu, kept->program);
+    kept->program = NULL;
+}
+
+/* Counts come back in the place of fault flags, which on CUDA takes no copy. */
+static ig_status prepare(ig_gpu *gpu, kept_launch *kept, int64_t count, bool lists) {
+    static ig_buffer buffers[] = {{.slot = MASK}, {.slot = COUNTS}, {.slot = PLACES}};
+    if (kept->program && kept->count == count) return IG_OK;
+    discard(gpu, kept);
+    kept->count = count;
+    kept->stepless =
+        (ig_plan){.buffer_count = SLOTS,
+                  .buffers = buffers,
+                  .slot_count = SLOTS,
+                  .check_count = lists ? 0 : (int)blocks_for(count) * (int)sizeof(uint32_t)};
     size_t workspace_bytes = 0;
-    ig_status status = ig_gpu_prepare(gpu, &stepless, &program, &workspace_bytes);
+    ig_status status = ig_gpu_prepare(gpu, &kept->stepless, &kept->program, &workspace_bytes);
     if (status != IG_OK) return status;
-    ig_gpu_builder builder = ig_gpu_builder_of(gpu, program);
-    write_launch(&builder, count, indices);
-    status = builder.status;
-    if (status == IG_OK)
-        status = ig_gpu_run(gpu, program, (void *[]){mask, gpu->true_counts, indices},
-                            (uint8_t *)counts);
-    ig_gpu_discard(gpu, program);
-    return status;
+    ig_gpu_builder builder = ig_gpu_builder_of(gpu, kept->program);
+    write_launch(&builder, count, lists);
+    if (builder.status != IG_OK) discard(gpu, kept);
+    return builder.status;
+}
+
+/* Lists into `indices`, or else counts into `counts`. */
+static ig_status run(ig_gpu *gpu, void *mask, int64_t count, void *indices, uint32_t *counts) {
+    kept_launch *kept = indices ? &gpu->lister->listing : &gpu->lister->counting;
+    ig_status status = prepare(gpu, kept, count, indices);
+    if (status != IG_OK) return status;
+    return ig_gpu_run(gpu, kept->program, (void *[]){mask, gpu->lister->counts, indices},
+                      (uint8_t *)counts);
 }
 
 ig_status ig_gpu_count_true(void *state, void *mask, int64_t count, int64_t *found) {
     ig_gpu *gpu = state;
     uint32_t counts[MOST_BLOCKS] = {0};
     int64_t blocks = blocks_for(count);
-    if (!gpu->true_counts) gpu->true_counts = ig_gpu_allocate(gpu, sizeof counts);
-    ig_status status = gpu->true_counts ? run_once(gpu, mask, count, NULL, counts)
-                                        : ig_fail_memory(gpu->driver->name);
+    if (!gpu->lister) gpu->lister = calloc(1, sizeof *gpu->lister);
+    if (gpu->lister && !gpu->lister->counts)
+        gpu->lister->counts = ig_gpu_allocate(gpu, sizeof counts);
+    ig_status status = gpu->lister && gpu->lister->counts ? run(gpu, mask, count, NULL, counts)
+                                                          : ig_fail_memory(gpu->driver->name);
     *found = 0;
     for (int64_t block = 0; status == IG_OK && block < blocks; block++) *found += counts[block];
     return status;
 }
 
 ig_status ig_gpu_list_true(void *state, void *mask, int64_t count, void *indices) {
-    return run_once(state, mask, count, indices, NULL);
+    return run(state, mask, count, indices, NULL);
+}
+
+void ig_gpu_free_lister(ig_gpu *gpu) {
+    if (!gpu->lister) return;
+    discard(gpu, &gpu->lister->counting);
+    discard(gpu, &gpu->lister->listing);
+    if (gpu->lister->counts) gpu->driver->release(gpu->device, gpu->lister->counts);
+    free(gpu->lister);
 }

@@ -16,7 +16,8 @@ enum {
     CACHED_MARKS_PER_ELEMENT = 4,
     MOST_CACHED_MARKS = 1 << 18,
     ELEMENTS_PER_SAMPLE = 64,
-    MOST_SAMPLES = 1 << 16,
+    MOST_SAMPLES_ON_CPU = 1 << 16,
+    MOST_SAMPLES_ELSEWHERE = 1 << 12, /* which one block sorts */
     /* With one sample in this many seen only once, about as many elements are of unseen values. */
     SAMPLES_PER_SINGLETON = 4,
 };
@@ -56,8 +57,13 @@ static uint64_t range_of(const int64_t *bounds) {
     return (uint64_t)bounds[1] - (uint64_t)bounds[0];
 }
 
+static bool is_on_cpu(const ig_tensor *x) {
+    return x->device->builds_indexes && ig_backend_of(x->device)->executor->host_memory;
+}
+
 static ig_tensor *sorted_sample(ig_tensor *x) {
-    int64_t step = ig_larger(x->count / MOST_SAMPLES, ELEMENTS_PER_SAMPLE) | 1;
+    int64_t most = is_on_cpu(x) ? MOST_SAMPLES_ON_CPU : MOST_SAMPLES_ELSEWHERE;
+    int64_t step = ig_larger(x->count / most, ELEMENTS_PER_SAMPLE) | 1;
     return ig_sort(ig_slice_dim(ig_flat(x), 0, 0, IG_END, step), 0, IG_ASCENDING);
 }
 
@@ -85,7 +91,7 @@ static ig_tensor *by_sample(const char *name, ig_tensor *x, uint64_t most_marks)
 static ig_tensor *distinct(const char *name, ig_tensor *x) {
     ig_dtype dtype = ig_dtype_of(x);
     if (ig_is_float(dtype)) return by_sorting(name, x);
-    bool is_cpu = x->device->builds_indexes;
+    bool is_cpu = is_on_cpu(x);
     bool is_few = x->count < (is_cpu ? FEWEST_ON_CPU : FEWEST_ELSEWHERE);
     uint64_t range = (uint64_t)(ig_highest(dtype) - ig_lowest(dtype));
     uint64_t most_marks = (uint64_t)ig_larger(

@@ -143,6 +143,7 @@ static void fit_target(const ig_settings *settings, void *state, ig_target *targ
 const ig_executor ig_cuda_executor = {.name = "cuda",
                                       .host_memory = true,
                                       .rounds_to_halves = true,
+                                      .builds_indexes = true,
                                       .target = IG_GPU_TARGET,
                                       .fit_target = fit_target,
                                       .describe = describe,

@@ -92,6 +92,7 @@ static void scatters(void) {
     compile(ig_scatter(vector(IG_I64), 0, places, vector(IG_I64), IG_UPDATE_MAX));
     compile(ig_scatter_add(floats, 0, places, vector(IG_F32)));
     compile(ig_nonzero(vector(IG_BOOL)));
+    compile(ig_searchsorted(vector(IG_I64), ig_find(places, vector(IG_I32)), IG_LEFT));
 }
 
 static void sorts(void) {
