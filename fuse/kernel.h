@@ -1,8 +1,8 @@
 /* The kernel form: typed SSA over an iteration space. Every executor runs or prints this.
  *
- * Axes are in memory order, the last moving fastest, and no two neighbours could be merged. The
- * axes in `row_axes` are reduced, scanned or scattered along; the others are kept. A row is all the
- * points that share their kept coordinates.
+ * Axes are in memory order, the last moving fastest, and no two neighbours could be merged,
+ * unless a GPU's region tiles them. The axes in `row_axes` are reduced, scanned or scattered along;
+ * the others are kept. A row is all the points that share their kept coordinates.
  *
  * instruction  operands      value or effect
  * -----------  ------------  ---------------------------------------------------------------------

@@ -10,6 +10,7 @@
 #include "fuse/schedule/memory.h"
 #include "fuse/schedule/partitions.h"
 #include "fuse/schedule/regions.h"
+#include "fuse/schedule/shared/regions.h"
 #include "fuse/segments.h"
 #include "fuse/simplify/value.h"
 #include "fuse/verify.h"
@@ -202,7 +203,10 @@ static void plan_fused(ig_planner *planner) {
     if (planner->target->threads && plan->step_count > 2) ig_hoist_small_steps(plan);
     if (planner->target->gpu.compute_units) ig_attach_epilogues(planner);
     ig_life *lives = ig_find_lives(planner);
-    if (planner->target->threads) ig_form_regions(planner, lives);
+    if (planner->target->threads)
+        ig_form_regions(planner, lives);
+    else if (planner->target->gpu.compute_units && ig_form_shared_regions(planner, lives))
+        lives = ig_find_lives(planner);
     ig_assign_slots(planner, lives);
     if (planner->target->threads) ig_partition_steps(planner);
 }

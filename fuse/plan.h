@@ -73,6 +73,7 @@ typedef struct ig_step {
     X(OTHER_ROWS, "its consumer does not run over the same rows")                                  \
     X(NESTED_GATHER, "a gather reads a gather")                                                    \
     X(BORDER, "its loads cannot follow a pad or a roll, or would do so too often")                 \
+    X(STAGED, "a region's copy of a tile of its input")                                            \
     X(KERNEL_FULL, "its consumer's kernel is full")                                                \
     X(SERIAL, "computed on all threads, for a scatter that runs on one")                           \
     X(CACHE, "gathered apart, so that its table stays in the cache")                               \
@@ -86,7 +87,7 @@ typedef enum ig_reason { IG_REASONS(IG_REASON_ID) } ig_reason;
 /* A dense array that steps read or write. Buffers whose lives do not overlap share a slot. */
 typedef struct ig_buffer {
     int slot;       /* IG_NONE for a region's intermediate, or sums that an epilogue takes */
-    int64_t window; /* of such a buffer: the elements that a thread holds. Otherwise 0 */
+    int64_t window; /* of such a buffer: what a thread or block holds. Otherwise 0 */
     int entry;      /* the trace entry that it holds, or holds a part of the work for */
     ig_dtype dtype;
     int64_t count;

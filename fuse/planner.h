@@ -129,6 +129,7 @@ struct ig_use {
     bool pointwise; /* its consumer runs for each point of a row */
     int depth;      /* the reductions of this group that wait for it */
     int instruction;
+    int64_t radix; /* unless 0, it joins two indices: its first input times this, plus its second */
 };
 
 typedef struct ig_sink {

@@ -59,6 +59,8 @@ typedef struct ig_region {
     ig_intermediate *intermediates;
     int64_t tile_count;
     int64_t thread_bytes; /* of all the windows; a multiple of 64 */
+    /* On a GPU, this stands for all but the counts of members and tiles: see shared_region.h. */
+    const struct ig_shared_region *shared;
 } ig_region;
 
 typedef struct ig_tile {

@@ -108,8 +108,8 @@ static int time_steps(const ig_gpu *gpu, const ig_gpu_program *program, ig_step_
         if (code == 0) code = gpu->driver->finish(gpu->device, NULL, 0);
         times[step] =
             (ig_step_time){.tier = gpu->driver->name, .nanoseconds = ig_nanoseconds() - start};
-        if (program->plan->steps[step].has_epilogue)
-            times[step + 1] = (ig_step_time){.tier = gpu->driver->name, .joined = true};
+        for (int k = 1; k < ig_steps_overlapping(&program->plan->steps[step]); k++)
+            times[step + k] = (ig_step_time){.tier = gpu->driver->name, .joined = true};
     }
     return code;
 }

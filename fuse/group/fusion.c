@@ -21,6 +21,15 @@ static double evaluations_of(const ig_value *value) {
     return evaluations;
 }
 
+/* A short table that is spread over a large kernel, as a row's coordinates are, is a launch of its
+ * own on a GPU. Each use would also be a load, which costs as much as a few of its ops. */
+static bool is_cheap_table(const ig_planner *planner, const ig_value *value, double evaluations,
+                           int cost) {
+    const ig_gpu_target *gpu = &planner->target->gpu;
+    return gpu->compute_units && (double)value->recipe.count * IG_LONG_AXIS <= evaluations &&
+           evaluations * (cost - IG_SEQUENCE_COST) <= (double)ig_launch_cost(gpu);
+}
+
 /* The store-or-recompute rule, for computing the value at that cost. Without it, stacked stencils
  * would grow exponentially. */
 static bool is_worth_inlining(const ig_planner *planner, const ig_value *value, int cost) {
@@ -29,8 +38,9 @@ static bool is_worth_inlining(const ig_planner *planner, const ig_value *value, 
     if (ig_could_end_epilogue(planner, value)) return false;
     double bytes = count * ig_width(ig_stored_dtype(value));
     return (value->use_count - 1) * cost <= IG_MOST_REPEATED &&
-           excess * cost <=
-               ig_store_cost(planner->caches, bytes) * count + (double)planner->target->step_cost;
+           (is_cheap_table(planner, value, excess + count, cost) ||
+            excess * cost <=
+                ig_store_cost(planner->caches, bytes) * count + (double)planner->target->step_cost);
 }
 
 /* Where a widened value should be stored, the narrow one is. So are the factors of a product that

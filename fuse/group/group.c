@@ -259,12 +259,24 @@ static bool can_nest(const ig_use *use) {
            !table.position.map.strides[IG_INDEX_AXIS];
 }
 
+/* Where one gather picks rows of a stored table and another picks columns, their indices join into
+ * one. A CPU does better to copy the rows first. */
+static bool can_join_indices(const ig_planner *planner, const ig_use *use) {
+    const ig_recipe *recipe = &use->value->recipe;
+    ig_draft_position table;
+    if (!planner->target->gpu.compute_units || !recipe->inputs[0]->stored || recipe->length < 2 ||
+        !find_table(use, &table))
+        return false;
+    int64_t outer = table.position.map.strides[IG_INDEX_AXIS], inner = recipe->inner;
+    return outer > 0 && inner > 0 && ig_larger(outer, inner) % ig_lesser(outer, inner) == 0;
+}
+
 bool ig_use_can_inline(const ig_planner *planner, const ig_use *use) {
     reduction_fit fit;
     ig_draft_position draft;
     switch (use->value->recipe.op) {
     case IG_OP_GATHER:
-        if (use->position->index) return can_nest(use);
+        if (use->position->index) return can_nest(use) || can_join_indices(planner, use);
         return !use->position->border_count || find_table(use, &draft);
     case IG_OP_PAD:
         return ig_position_under_pad(&use->group->space, use->position, &use->value->recipe,
@@ -341,13 +353,36 @@ static ig_use *mask(ig_planner *planner, ig_use *use) {
     return inside;
 }
 
+/* Adds the index of the gather that `use` computes to the one that its table already has. */
+static void join_indices(ig_planner *planner, ig_use *use, ig_use *index, ig_position *table) {
+    const ig_recipe *recipe = &use->value->recipe;
+    int64_t steps[] = {recipe->inner, table->map.strides[IG_INDEX_AXIS]};
+    int64_t limits[] = {recipe->length, table->limit};
+    ig_use *indices[] = {index, table->index}, *joined = IG_SCRATCH(planner, ig_use, 1);
+    int high = steps[1] > steps[0];
+    *joined = *use;
+    joined->inputs[0] = indices[high];
+    joined->inputs[1] = indices[!high];
+    joined->radix = steps[high] / steps[!high];
+    joined->next_in_group = use->group->uses;
+    use->group->uses = table->index = joined;
+    use->group->op_count += 2;
+    table->limit = (limits[high] - 1) * joined->radix + limits[!high];
+    table->map.strides[IG_INDEX_AXIS] = steps[!high];
+}
+
 static void inline_gather(ig_planner *planner, ig_use *use) {
     const ig_recipe *recipe = &use->value->recipe;
     ig_draft_position table;
     find_table(use, &table);
-    table.position.index = use_input(planner, use, 1, use->position);
-    table.position.limit = recipe->length;
-    table.position.map.strides[IG_INDEX_AXIS] = recipe->length > 1 ? recipe->inner : 0;
+    ig_use *index = use_input(planner, use, 1, use->position);
+    if (table.position.map.strides[IG_INDEX_AXIS]) {
+        join_indices(planner, use, index, &table.position);
+    } else {
+        table.position.index = index;
+        table.position.limit = recipe->length;
+        table.position.map.strides[IG_INDEX_AXIS] = recipe->length > 1 ? recipe->inner : 0;
+    }
     use_input(planner, use, 0, ig_keep_position(planner, &table));
 }
 

@@ -149,6 +149,12 @@ static int lower_probe(ig_builder *builder, const ig_value *probe, int key) {
     return ig_emit(builder, instruction, &whole, probe->range);
 }
 
+static int lower_joined_index(ig_builder *builder, int high, int low, int64_t radix) {
+    high =
+        ig_emit_op_scalar(builder, IG_OP_MUL, ig_emit_cast(builder, high, IG_U64), (ig_bits)radix);
+    return ig_emit_op(builder, IG_OP_ADD, high, ig_emit_cast(builder, low, IG_U64));
+}
+
 static int lower_use(ig_builder *builder, const ig_use *use) {
     if (!use->inlined) return lower_load(builder, use);
     const ig_recipe *recipe = &use->value->recipe;
@@ -156,6 +162,7 @@ static int lower_use(ig_builder *builder, const ig_use *use) {
     for (int k = 0; k < 3; k++)
         operands[k] = use->inputs[k] ? use->inputs[k]->instruction : IG_NONE;
     if (use->is_masked) return lower_masked(builder, use, operands[0]);
+    if (use->radix) return lower_joined_index(builder, operands[0], operands[1], use->radix);
     switch (recipe->op) {
     case IG_OP_CONSTANT:
         return ig_emit_constant(builder, ig_lane_dtype(recipe->dtype), recipe->bits);
@@ -241,5 +248,10 @@ void ig_lower_group(ig_planner *planner, ig_group *group, ig_kernel *kernel) {
     for (const ig_sink *sink = group->sinks; sink; sink = sink->next) lower_sink(wide, sink);
     ig_narrow(wide, narrow);
     ig_finish_kernel(narrow, group, kernel);
+    int axis = ig_unrolled_axis(planner->target, kernel);
+    if (axis != IG_NONE) {
+        ig_builder_reset(wide, planner);
+        ig_unroll_axis(wide, kernel, axis);
+    }
     wide->accesses = narrow->accesses = NULL;
 }

@@ -1,6 +1,7 @@
 /* Prints a plan: its buffers, its steps and its results. */
 #include "fuse/print.h"
 #include "fuse/print/notation.h"
+#include "fuse/shared_region.h"
 
 #define REASON_TEXT(id, text) text,
 
@@ -64,10 +65,36 @@ static void print_partition(const ig_step *step, const ig_partition *partition, 
     ig_print_schedule(kernel, partition->schedule, stream);
 }
 
+static void print_ranges(const ig_tile_range *ranges, int rank, FILE *stream) {
+    for (int level = 0; level < rank; level++)
+        fprintf(stream, "%s%" PRId64, level ? " by " : "", ranges[level].extent);
+    for (int level = 0; level < rank; level++)
+        fprintf(stream, "%s%" PRId64, level ? ", " : " from ", ranges[level].first);
+}
+
+static void print_shared_region(const ig_region *region, int first_step, FILE *stream) {
+    const ig_shared_region *shared = region->shared;
+    for (int k = 0; k < region->member_count; k++) {
+        fprintf(stream, "  step %d takes ", first_step + k);
+        print_ranges(shared->members[k].ranges, shared->rank, stream);
+        for (int level = 0; level < shared->rank; level++)
+            fprintf(stream, "%s%c", level ? ", " : " along ",
+                    ig_axis_name(shared->members[k].axes[level]));
+        fputc('\n', stream);
+    }
+    for (int k = shared->box_count - 1; k >= 0; k--) {
+        const ig_shared_box *box = &shared->boxes[k];
+        fprintf(stream, "  b%d holds ", box->buffer);
+        print_ranges(box->ranges, shared->rank, stream);
+        fprintf(stream, " at byte %" PRId64 " of shared memory\n", box->offset);
+    }
+}
+
 static void print_region(const ig_region *region, int first_step, FILE *stream) {
     fprintf(stream, "region of steps %d to %d, in %" PRId64 " tiles\n", first_step,
             first_step + region->member_count - 1, region->tile_count);
-    for (int k = 0; k < region->member_count; k++) {
+    if (region->shared) print_shared_region(region, first_step, stream);
+    for (int k = 0; k < region->member_count && !region->shared; k++) {
         const ig_member *member = &region->members[k];
         fprintf(stream, "  step %d has %" PRId64 " slices along", first_step + k,
                 member->slice_count);

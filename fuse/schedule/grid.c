@@ -3,9 +3,12 @@
 
 /* These were tuned on an H100. Counts of instructions bound compile time. */
 enum {
-    WARP = 32,                /* threads whose accesses coalesce, and banks of shared memory */
-    MOST_UNROLLED = 1536,     /* instructions times lanes */
-    MOST_LOADED = 32,         /* bytes of one load for each thread; more would waste the cache */
+    MOST_UNROLLED = 1536,   /* instructions times lanes */
+    BRIEF_UNROLLED = 512,   /* the same in a region, or in a map that is brief in any case */
+    BRIEF_WORK = 1 << 13,   /* instructions of such a map, for each thread that the device holds */
+    NEAR_SPREAD = 16 << 10, /* bytes, as in a row of an image, within which gathers share lines */
+    MOST_LOADED = 32,       /* bytes of one load for each thread; more would waste the cache */
+    MOST_INTERLEAVED = 32,  /* and of stores that are written as one; more split their sectors */
     LEAST_RAGGED_VECTORS = 4, /* in a row that ends inside a vector */
     LIGHT_KERNEL = 32,        /* instructions; with one lane it mostly waits for its loads */
     LIGHT_DEPTH = 4,          /* the points that such a kernel has in flight */
@@ -18,6 +21,7 @@ enum {
     ROUND_LENGTH = 64,
     SECTOR_WORDS = 8,     /* the least that the cache delivers */
     MEMBER_VECTORS = 8,   /* over which a thread spreads the cost of merging its total */
+    MANY_LOADS = 8,       /* for each point, so that a subgroup should read whole cache lines */
     REDUCING_BLOCKS = 24, /* for each unit: whole waves, whether it holds 3, 4, 6 or 8 at once */
 
     MOST_SCAN_DEPTH = 8,
@@ -40,6 +44,7 @@ typedef struct chooser {
     int last; /* axis */
     int64_t points;
     ig_grid *grid;
+    bool is_member; /* of a region */
 } chooser;
 
 /* The threads that keep the device busy. */
@@ -66,31 +71,30 @@ int64_t ig_count_vectors(const ig_kernel *kernel, const ig_grid *grid, unsigned 
     return others * (axes >> last & 1 ? ig_divide_up(kernel->sizes[last] + early, grid->lanes) : 1);
 }
 
-int ig_vector_alignment(const ig_kernel *kernel, const ig_grid *grid, const ig_map *map,
-                        int64_t shift, int width) {
-    static const ig_map origin;
-    const ig_map *store =
-        grid->aligned_store == IG_NONE ? &origin : &kernel->accesses[grid->aligned_store].map;
-    int64_t stride = map->strides[kernel->rank - 1];
-    int64_t terms = (map->offset + shift - stride * store->offset) | stride * grid->lanes;
-    for (int axis = 0; axis < kernel->rank - 1; axis++)
-        terms |= map->strides[axis] - stride * store->strides[axis];
-    return 1 << __builtin_ctzll((uint64_t)terms * (uint64_t)width | IG_VECTOR_BYTES);
+static int64_t affordable_lanes(const chooser *self) {
+    int count = self->kernel->instruction_count;
+    bool is_brief = self->kernel->kind == IG_KERNEL_MAP &&
+                    self->points * count < BRIEF_WORK * saturating_threads(self);
+    if (!is_brief && !self->is_member) return MOST_UNROLLED / count;
+    return ig_lesser(MOST_UNROLLED / count, ig_larger(BRIEF_UNROLLED / count, 4));
 }
 
 /* As many as fill a vector of the narrowest element, unless the wider ones would overflow theirs.
  * Fewer than `least_points` get one, which compiles soonest and spreads over the most threads. */
 static int choose_lanes(const chooser *self, int64_t least_points) {
     const ig_kernel *kernel = self->kernel;
-    int64_t lanes = 1, most = MOST_UNROLLED / kernel->instruction_count;
+    int64_t lanes = 1, most = affordable_lanes(self);
     for (int i = 0; i < kernel->instruction_count && self->points >= least_points; i++) {
         const ig_instruction *instruction = &kernel->instructions[i];
         bool stores = instruction->op == IG_OP_STORE;
         if (!stores && instruction->op != IG_OP_LOAD) continue;
-        if (!ig_is_near(map_of(self, instruction)->strides[self->last])) continue;
+        if (!ig_moves_as_vector(kernel, instruction)) continue;
         int width = ig_width(instruction->dtype);
         lanes = ig_larger(lanes, IG_VECTOR_BYTES / width);
-        most = ig_lesser(most, (stores ? IG_VECTOR_BYTES : MOST_LOADED) / width);
+        most = ig_lesser(most, (stores || self->is_member ? IG_VECTOR_BYTES : MOST_LOADED) / width);
+        if (stores)
+            most = ig_lesser(most, MOST_INTERLEAVED / width /
+                                       ig_interleaving_of(kernel, instruction->access).count);
     }
     int64_t size = kernel->sizes[self->last];
     while (lanes > 1 && (lanes > most || (size % lanes && size < LEAST_RAGGED_VECTORS * lanes)))
@@ -99,11 +103,8 @@ static int choose_lanes(const chooser *self, int64_t least_points) {
 }
 
 static bool is_one_vector(const chooser *self, const ig_instruction *store) {
-    const ig_map *map = map_of(self, store);
-    int width = ig_width(store->dtype);
-    if (map->strides[self->last] != 1) return map->strides[self->last] == 0;
-    return ig_vector_alignment(self->kernel, self->grid, map, 0, width) >=
-           width * self->grid->lanes;
+    return !map_of(self, store)->strides[self->last] ||
+           ig_stored_piece(self->kernel, self->grid, store);
 }
 
 /* Leaves no more lanes than every store of a point can write as one vector. Lanes that are stored
@@ -165,9 +166,20 @@ static void choose_tile(const chooser *self) {
     }
 }
 
+/* Whether several gathers go all over a large table, as those of a warped image do. The cache takes
+ * a cycle for each line that a warp touches, so its threads should have neighbouring points: with
+ * four lanes, rotating an image took 1.7x as long. */
+static bool gathers_widely(const ig_kernel *kernel) {
+    int count = 0;
+    for (const ig_instruction *own = kernel->instructions;
+         own < kernel->instructions + kernel->instruction_count; own++)
+        count += own->op == IG_OP_GATHER && ig_gathered_spread(kernel, own) > NEAR_SPREAD;
+    return count > 2;
+}
+
 static void schedule_map(const chooser *self) {
     ig_grid *grid = self->grid;
-    grid->lanes = choose_lanes(self, saturating_threads(self));
+    if (!gathers_widely(self->kernel)) grid->lanes = choose_lanes(self, saturating_threads(self));
     if (grid->lanes > 1) choose_tile(self);
     bool tiled = grid->tile.axis != IG_NONE;
     if (!tiled) grid->aligned_store = misaligned_store(self);
@@ -214,12 +226,13 @@ static int choose_reducing_lanes(const chooser *self) {
 static void size_reducing_subgroups(const chooser *self, ig_subgroups *subgroups) {
     if (lanes_are_rows(self)) {
         grow_across_rows(self, subgroups, subgroups->length,
-                         is_latency_bound(self) ? SECTOR_WORDS : WARP);
+                         is_latency_bound(self) ? SECTOR_WORDS : IG_WARP);
         return;
     }
     while (subgroups->size < IG_BLOCK && subgroups->size < subgroups->length &&
            (subgroups->size * MEMBER_VECTORS < subgroups->length ||
-            subgroups->size * self->grid->lanes < WARP ||
+            subgroups->size * self->grid->lanes < IG_WARP ||
+            (subgroups->size < LINE_VECTORS && self->kernel->access_count >= MANY_LOADS) ||
             subgroups->rows * subgroups->size < saturating_threads(self)))
         subgroups->size *= 2;
 }
@@ -325,7 +338,7 @@ static void size_bins(const chooser *self, int64_t count, int64_t room) {
         ig_lesser(self->target->compute_units * BINNING_BLOCKS, ig_divide_up(vectors, IG_BLOCK));
     bins->blocks = ig_lesser(bins->blocks, self->points / (count * UPDATES_PER_BIN));
     int64_t most = ig_lesser(room, self->points / bins->blocks / UPDATES_PER_BIN);
-    while (1 << bins->replica_bits < WARP && count << (bins->replica_bits + 1) <= most)
+    while (1 << bins->replica_bits < IG_WARP && count << (bins->replica_bits + 1) <= most)
         bins->replica_bits++;
 }
 
@@ -371,10 +384,27 @@ int64_t ig_scatter_passes(const ig_gpu_target *target, const ig_kernel *kernel, 
     return many && scattered && passes > 1 && passes <= MOST_PASSES ? passes : 1;
 }
 
-const ig_grid *ig_choose_grid(const ig_plan *plan, const ig_kernel *kernel, ig_grid *grid) {
+static chooser begin(const ig_target *target, const ig_kernel *kernel, ig_grid *grid) {
     *grid = (ig_grid){.lanes = 1, .depth = 1, .aligned_store = IG_NONE, .tile.axis = IG_NONE};
-    chooser self = {&plan->target.gpu, kernel, kernel->rank - 1, ig_kernel_points(kernel, ~0U),
-                    grid};
+    return (chooser){.target = &target->gpu,
+                     .kernel = kernel,
+                     .last = kernel->rank - 1,
+                     .points = ig_kernel_points(kernel, ~0U),
+                     .grid = grid};
+}
+
+void ig_choose_member_grid(const ig_target *target, const ig_kernel *kernel, bool is_output,
+                           ig_grid *grid) {
+    chooser self = begin(target, kernel, grid);
+    self.is_member = true;
+    grid->lanes = choose_lanes(&self, 0);
+    if (!is_output) return;
+    grid->aligned_store = misaligned_store(&self);
+    fit_lanes_to_stores(&self);
+}
+
+const ig_grid *ig_choose_grid(const ig_plan *plan, const ig_kernel *kernel, ig_grid *grid) {
+    chooser self = begin(&plan->target, kernel, grid);
     switch (kernel->kind) {
     case IG_KERNEL_MAP: schedule_map(&self); break;
     case IG_KERNEL_REDUCE: schedule_reduce(&self); break;

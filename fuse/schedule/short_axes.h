@@ -7,6 +7,7 @@
  * simplify  unrolled into elementwise ops         it fuses with anything, on any device
  *           searched as a minimum of keys         it can be folded
  * lower     gathered as one word                  its neighbours may lie far apart
+ *           unrolled, on a GPU                    a thread has whole pixels, and stores them as one
  * tiles     the outer axis of a tile              the interpreter's loops run along the long one
  * vectors   unrolled or folded, within one step   emitted code has no loop over it
  *
@@ -33,6 +34,9 @@ bool ig_searches_by_keys(const ig_target *target, const ig_value *x, int64_t len
 
 /* Whether a load of elements of `width` bytes is better as a gather along the last axis but one. */
 bool ig_gathers_pixels(const ig_target *target, const ig_use *load, int width);
+
+/* The axis of a finished kernel that is better unrolled, or IG_NONE. */
+int ig_unrolled_axis(const ig_target *target, const ig_kernel *kernel);
 
 /* Whether a tile's lanes follow axis `before` and not `last`, which comes next in memory: because
  * of what the kernel does along `last`, or for a tile that transposes some third axis. */

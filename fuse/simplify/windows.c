@@ -131,7 +131,15 @@ static ig_value *by_doubling(pass self, int64_t first) {
     }
 }
 
-static int64_t block_size(const pass *self) { return ig_lesser(self->length, IG_WINDOW_BLOCK); }
+/* On a GPU the windows that are left over would be another launch, and no region could hold both.
+ * Its tiles are powers of two. */
+static int64_t block_size(const pass *self) {
+    int64_t most = ig_lesser(self->length, IG_WINDOW_BLOCK);
+    for (int64_t size = ig_power_below(most); self->planner->target->gpu.compute_units && size >= 4;
+         size /= 2)
+        if (window_count(self) % size == 0) return size;
+    return most;
+}
 
 /* Vectors must have another axis to follow, and one kernel must hold all of a block's loads. */
 static bool suits_blocks(const pass *self) {
@@ -239,10 +247,10 @@ static bool next_pass(windows *found, int *axis, pass *next) {
     return true;
 }
 
-static bool saves_work(const ig_planner *planner, windows found, double direct_cost) {
+static bool saves_work(ig_planner *planner, windows found, double direct_cost) {
     int64_t pass_cost = IG_SCALED(ig_larger(IG_WINDOW_PASS_COST, planner->target->step_cost));
     double cost = 0;
-    pass own;
+    pass own = {.planner = planner};
     for (int axis = 0; next_pass(&found, &axis, &own);) {
         if (cost > 0)
             cost += (double)(own.rows.outer * own.rows.length * own.rows.inner) * IG_STORE_COST / 2;

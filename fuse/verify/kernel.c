@@ -271,11 +271,22 @@ static bool scatters_are_alike(const ig_kernel *kernel) {
     return true;
 }
 
+/* A GPU's region splits the axes that its tiles cut. */
+static bool is_tiled(const ig_plan *plan, const ig_kernel *kernel) {
+    for (int access = 0; access < kernel->access_count && !plan->target.threads; access++) {
+        int buffer = kernel->accesses[access].buffer;
+        if (buffer != IG_NONE && plan->buffers[buffer].window &&
+            plan->buffers[buffer].reason != IG_BECAUSE_LIBRARY_OUTPUT)
+            return true;
+    }
+    return false;
+}
+
 void ig_verify_kernel(ig_verifier *verifier, const ig_kernel *kernel) {
     verify_axes(verifier, kernel);
     verify_instructions(verifier, kernel);
     verify_stages(verifier, kernel);
-    for (int axis = 1; axis < kernel->rank; axis++)
+    for (int axis = 1; axis < kernel->rank && !is_tiled(verifier->plan, kernel); axis++)
         ig_require(verifier, !could_merge(kernel, axis), "two axes could be merged");
     if (kernel->kind == IG_KERNEL_SCAN)
         ig_require(verifier, count_of(kernel, IG_OP_SCAN) == 1, "a scan has one SCAN");

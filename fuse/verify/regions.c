@@ -91,12 +91,18 @@ void ig_verify_regions(ig_verifier *verifier) {
         ig_require(verifier, number == end || !step->region, "regions overlap");
         if (number == end) end = (first = number) + ig_steps_overlapping(step);
         ig_require(verifier, end <= plan->step_count, "its region passes the last step");
-        if (step->region) verify_windows(verifier, step->region, owners);
-        if (step->region) verify_tiles(verifier, step->region);
+        if (step->region && step->region->shared) {
+            ig_verify_shared_region(verifier, step, owners);
+        } else if (step->region) {
+            verify_windows(verifier, step->region, owners);
+            verify_tiles(verifier, step->region);
+        }
         if (step->has_epilogue) owners[step->matmul.result] = first + 1;
         if (step->kind == IG_STEP_KERNEL && plan->target.threads) verify_partitions(verifier, step);
         const ig_region *region = plan->steps[first].region;
-        verify_stores(verifier, step, !region || region->members[number - first].is_output);
+        verify_stores(verifier, step,
+                      !region || region->shared ? number == end - 1
+                                                : region->members[number - first].is_output);
         int used[IG_MAX_ACCESSES], count = ig_step_buffers(step, used);
         for (int k = 0; k < count; k++)
             ig_require(verifier,

@@ -64,6 +64,9 @@ ig_interval ig_positions_of(ig_verifier *verifier, const ig_kernel *kernel,
 void ig_verify_access(ig_verifier *verifier, const ig_kernel *kernel,
                       const ig_instruction *instruction);
 void ig_verify_regions(ig_verifier *verifier);
+/* Of the region that starts at this step. Gives its intermediates that step's number in `owners`.
+ */
+void ig_verify_shared_region(ig_verifier *verifier, const ig_step *first, int *owners);
 void ig_verify_slots(ig_verifier *verifier);
 
 /* The plan's buffer of that number, which must hold elements of `dtype`. */

@@ -293,6 +293,16 @@ static int filter(pipeline *self, int x) {
     return stencil(self, stencil(self, x, 0, reach), reach, 0);
 }
 
+/* Enough stencils in a row that some are stored, and so make a region on any device. */
+static int stack_filters(pipeline *self, int x) {
+    for (int64_t count = 2 + below(self->draft, 4); count && x != NONE; count--) {
+        x = filter(self, x);
+        if (x != NONE && chance(self->draft, 50)) x = quantise(self, x);
+        if (x != NONE && chance(self->draft, 10)) x = subsample(self, x);
+    }
+    return x;
+}
+
 /* Reductions. Each keeps its dims, with size 1. */
 
 static int reduce(pipeline *self, int x, ig_dims dims) {
@@ -530,6 +540,8 @@ void add_image_pipeline(draft *out) {
                                                      filter,
                                                      filter,
                                                      filter,
+                                                     stack_filters,
+                                                     stack_filters,
                                                      reduce_channels,
                                                      reduce_channels,
                                                      reduce_channels,

@@ -3,7 +3,8 @@
  *
  * In the source, v7 is the value of instruction 7 in this lane, r7 an array that holds it for a
  * row, and `live` is false in the lanes that lie outside the kernel. Those may load from elsewhere
- * in a buffer and compute, but never gather, fault or write. */
+ * in a buffer and compute, but never gather, fault or write. Narrow integers may skip that loop:
+ * see pairs.h and words.h. */
 #ifndef INGOT_EXEC_GPU_GENERATE_BODY_H
 #define INGOT_EXEC_GPU_GENERATE_BODY_H
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "fuse/border.h"
+#include "fuse/shared_region.h"
 
 enum { MOST_NARROW = 1 << 30 }; /* leaves 32 bits room for vectors and threads beyond the end */
 
@@ -46,6 +47,14 @@ ig_gpu_layout ig_gpu_layout_of(ig_gpu_builder *builder, const ig_kernel *kernel,
                            .wide = needs_wide_index(builder->plan, kernel)};
 }
 
+ig_phrase ig_pointer_of(const ig_gpu_layout *layout, const ig_instruction *instruction) {
+    const ig_access *access = &layout->kernel->accesses[instruction->access];
+    if (ig_is_shared(layout, access))
+        return ig_phrase_of("t%d", ig_find_shared_box(layout->region, access->buffer));
+    return ig_buffer_pointer(layout->builder, access->buffer, ig_bits_type(instruction->dtype),
+                             instruction->op == IG_OP_STORE);
+}
+
 void ig_begin_kernel(const ig_gpu_layout *layout) {
     ig_gpu_builder *builder = layout->builder;
     ig_include(builder, layout->wide ? "typedef i64 ix;\ntypedef u64 ux;\n"
@@ -57,7 +66,7 @@ void ig_begin_kernel(const ig_gpu_layout *layout) {
     ig_include(builder, ig_embedded_vectors);
     int64_t extent = layout->kernel->sizes[layout->last];
     ig_line(builder, "const ix extent = %s;", ig_index_number(layout, extent).text);
-    if (layout->grid->aligned_store != IG_NONE)
+    if (layout->grid->aligned_store != IG_NONE || layout->grid->phase)
         ig_line(builder, "const bool ragged = true;");
     else
         ig_line(builder, "const bool ragged = extent %% %d != 0;", layout->lanes);
@@ -79,13 +88,10 @@ ig_phrase ig_divmod(const ig_gpu_layout *layout, const char *rest, int64_t size)
                         multiplier.text, ig_template_number(source, shift).text);
 }
 
-static void write_last_coordinate(const ig_gpu_layout *layout) {
-    ig_gpu_builder *builder = layout->builder;
-    ig_line(builder, "c%d *= %d;", layout->last, layout->lanes);
-    int store = layout->grid->aligned_store;
-    if (store == IG_NONE) return;
-    ig_write_position(layout, "stored_at", "ix", &layout->kernel->accesses[store].map, 0);
-    ig_line(builder, "c%d -= stored_at & %d;", layout->last, layout->lanes - 1);
+void ig_write_store_alignment(const ig_gpu_layout *layout) {
+    const ig_access *store = &layout->kernel->accesses[layout->grid->aligned_store];
+    ig_write_position(layout, "early", "ix", &store->map, 0);
+    ig_line(layout->builder, "early &= %d, c%d -= early;", layout->lanes - 1, layout->last);
 }
 
 void ig_write_coordinates(const ig_gpu_layout *layout, unsigned axes, const char *vector) {
@@ -100,11 +106,13 @@ void ig_write_coordinates(const ig_gpu_layout *layout, unsigned axes, const char
                     ig_divmod(layout, rest.text,
                               ig_count_vectors(layout->kernel, layout->grid, 1U << axis))
                         .text);
-    if (axes >> layout->last & 1 && layout->lanes > 1) write_last_coordinate(layout);
+    if (!(axes >> layout->last & 1) || layout->lanes == 1) return;
+    ig_line(builder, "c%d *= %d;", layout->last, layout->lanes);
+    if (layout->grid->aligned_store != IG_NONE) ig_write_store_alignment(layout);
 }
 
-void ig_write_position(const ig_gpu_layout *layout, const char *name, const char *type,
-                       const ig_map *map, int64_t shift) {
+static void write_sum(const ig_gpu_layout *layout, const char *name, const char *type,
+                      const ig_map *map, int64_t shift, char coordinate) {
     ig_template *source = &layout->builder->source;
     ig_indent(layout->builder);
     ig_text_print(&source->text, "%s %s = (%s)%s", type, name, type,
@@ -112,12 +120,22 @@ void ig_write_position(const ig_gpu_layout *layout, const char *name, const char
     for (int axis = 0; axis <= layout->last; axis++) {
         int64_t stride = map->strides[axis];
         if (axis == layout->last && ig_is_near(stride))
-            ig_text_print(&source->text, " + (%s)c%d * %d", type, axis, (int)stride);
+            ig_text_print(&source->text, " + (%s)%c%d * %d", type, coordinate, axis, (int)stride);
         else if (stride)
-            ig_text_print(&source->text, " + (%s)c%d * (%s)%s", type, axis, type,
+            ig_text_print(&source->text, " + (%s)%c%d * (%s)%s", type, coordinate, axis, type,
                           ig_template_number(source, stride).text);
     }
     ig_text_append(&source->text, ";\n", 2);
+}
+
+void ig_write_position(const ig_gpu_layout *layout, const char *name, const char *type,
+                       const ig_map *map, int64_t shift) {
+    write_sum(layout, name, type, map, shift, 'c');
+}
+
+void ig_write_access_position(const ig_gpu_layout *layout, const char *name, const char *type,
+                              const ig_access *access, int64_t shift) {
+    write_sum(layout, name, type, &access->map, shift, ig_is_shared(layout, access) ? 'u' : 'c');
 }
 
 ig_phrase ig_lane_position(const ig_gpu_layout *layout, const char *first, const char *type,

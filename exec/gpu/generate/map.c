@@ -1,23 +1,20 @@
 /* Elementwise kernels: a vector for each thread, or a tile for each block where loads are
  * transposed. */
+#include "exec/gpu/generate/map.h"
+
 #include "exec/gpu/generate/body.h"
 #include "exec/gpu/generate/borders.h"
 #include "exec/gpu/generate/prefetch.h"
 #include "exec/gpu/generate/skeletons.h"
 
-/* Maps run forward and backward by turns, so that each starts on the memory that the launch before
- * it left in the cache. */
 static bool goes_backward(const ig_gpu_builder *builder) { return builder->went_forward; }
 
-/* Declares `block`. */
-static void begin_map(const ig_gpu_layout *layout, int64_t blocks) {
-    ig_gpu_builder *builder = layout->builder;
-    ig_begin_kernel(layout);
+void ig_begin_map(ig_gpu_builder *builder, int64_t blocks) {
     ig_line(builder, "ix block = (ix)abs(IG_BLOCK_INDEX - (int)%s);",
             ig_template_parameter(&builder->source, goes_backward(builder) ? blocks - 1 : 0).text);
 }
 
-static void end_map(ig_gpu_builder *builder, int64_t blocks) {
+void ig_end_map(ig_gpu_builder *builder, int64_t blocks) {
     bool forward = !goes_backward(builder);
     ig_end_launch(builder, blocks, IG_BLOCK);
     builder->went_forward = forward;
@@ -38,7 +35,7 @@ static void write_coarsened(const ig_gpu_layout *layout) {
     int depth = layout->grid->depth;
     int64_t points = ig_kernel_points(layout->kernel, ig_all_axes(layout->kernel));
     int64_t blocks = ig_divide_up(points, depth * IG_BLOCK);
-    begin_map(layout, blocks);
+    ig_begin_map(builder, blocks);
     ig_line(builder, "const ix first = block * %d + IG_THREAD;", depth * IG_BLOCK);
     ig_line(builder, "const ix steps = (%s - first) / %d;",
             ig_index_number(layout, points + IG_BLOCK - 1).text, IG_BLOCK);
@@ -47,7 +44,7 @@ static void write_coarsened(const ig_gpu_layout *layout) {
     ig_line(builder, "} else {");
     write_steps(layout, "IG_NO_UNROLL for (int step = 0; step < steps;");
     ig_line(builder, "}");
-    end_map(builder, blocks);
+    ig_end_map(builder, blocks);
 }
 
 static void write_flat(const ig_gpu_layout *layout) {
@@ -55,13 +52,13 @@ static void write_flat(const ig_gpu_layout *layout) {
     unsigned axes = ig_all_axes(layout->kernel);
     int64_t vectors = ig_count_vectors(layout->kernel, layout->grid, axes),
             blocks = ig_divide_up(vectors, IG_BLOCK);
-    begin_map(layout, blocks);
+    ig_begin_map(builder, blocks);
     ig_line(builder, "const ix vector = block * %d + IG_THREAD;", IG_BLOCK);
     ig_line(builder, "if (vector >= %s) return;", ig_index_number(layout, vectors).text);
     ig_write_coordinates(layout, axes, "vector");
     ig_write_prefetches(layout, goes_backward(builder));
     ig_write_body(&(ig_body){.layout = layout, .stage = layout->kernel->stages});
-    end_map(builder, blocks);
+    ig_end_map(builder, blocks);
 }
 
 /* Declares the tile of each load that has one, and names its element in `staged`. */
@@ -121,7 +118,7 @@ static void write_tiled(const ig_gpu_layout *layout) {
     int64_t down = ig_divide_up(bottom, tile->height), across = ig_divide_up(right, tile->width);
     int64_t blocks = ig_count_vectors(layout->kernel, layout->grid, others) * down * across;
 
-    begin_map(layout, blocks);
+    ig_begin_map(builder, blocks);
     declare_tiles(layout, staged);
     ig_line(builder, "const ix left = %s * %d;", ig_divmod(layout, "block", across).text,
             tile->width);
@@ -140,11 +137,12 @@ static void write_tiled(const ig_gpu_layout *layout) {
     ig_line(builder, "if (c%d >= bottom || c%d >= right) continue;", tile->axis, layout->last);
     ig_write_body(&(ig_body){.layout = layout, .stage = kernel->stages, .staged = staged});
     ig_line(builder, "}");
-    end_map(builder, blocks);
+    ig_end_map(builder, blocks);
 }
 
 void ig_write_map(ig_gpu_builder *builder, const ig_kernel *kernel, const ig_grid *grid) {
     ig_gpu_layout layout = ig_gpu_layout_of(builder, kernel, grid);
+    ig_begin_kernel(&layout);
     if (grid->tile.axis != IG_NONE)
         write_tiled(&layout);
     else if (grid->depth > 1)

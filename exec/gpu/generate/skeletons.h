@@ -9,4 +9,7 @@ void ig_write_reduce(ig_gpu_builder *builder, const ig_kernel *kernel, const ig_
 void ig_write_scan(ig_gpu_builder *builder, const ig_kernel *kernel, const ig_grid *grid);
 void ig_write_scatter(ig_gpu_builder *builder, const ig_kernel *kernel, const ig_grid *grid);
 
+/* One launch for all the steps of the region that starts at `first`. */
+void ig_write_region(ig_gpu_builder *builder, const ig_step *first);
+
 #endif

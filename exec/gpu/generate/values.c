@@ -2,6 +2,36 @@
 
 #include "exec/gpu/generate/window.h"
 
+void ig_begin_lanes(const ig_body *body) {
+    ig_gpu_builder *builder = body->layout->builder;
+    const char *presence = body->presence ? body->presence : "true";
+    if (ig_lanes_of(body) == 1) {
+        ig_line(builder, "{");
+        ig_line(builder, "const int lane = 0, live = %s;", presence);
+        return;
+    }
+    ig_line(builder, "IG_UNROLL for (int lane = 0; lane < %d; lane++) {", ig_lanes_of(body));
+    ig_line(builder, "const bool live = %s & (whole | ((ux)(c%d + lane) < (ux)extent));", presence,
+            body->layout->last);
+}
+
+bool ig_is_uniform(const ig_body *body, int index) {
+    const ig_instruction *instruction = &body->layout->kernel->instructions[index];
+    if (instruction->op != IG_OP_LOAD) return instruction->op == IG_OP_CONSTANT;
+    return ig_lanes_of(body) > 1 && !(instruction->varies >> body->layout->last & 1);
+}
+
+bool ig_may_share_word(const ig_gpu_layout *layout, int count) {
+    const ig_grid *grid = layout->grid;
+    int64_t terms = grid->phase;
+    if (grid->aligned_store != IG_NONE) {
+        const ig_map *store = &layout->kernel->accesses[grid->aligned_store].map;
+        terms = store->offset;
+        for (int axis = 0; axis < layout->last; axis++) terms |= store->strides[axis];
+    }
+    return terms % count == 0;
+}
+
 ig_phrase ig_operand(const ig_body *body, int index, int which) {
     const ig_instruction *instructions = body->layout->kernel->instructions;
     int operand = instructions[index].operands[which];

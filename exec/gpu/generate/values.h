@@ -6,6 +6,18 @@
 
 typedef struct ig_body ig_body;
 
+/* How a value can be computed, and in which forms the source has it. */
+typedef struct ig_form {
+    enum {
+        IG_NO_WORD,
+        IG_FROM_WORDS,
+        IG_FROM_LANES /* the loop over lanes leaves its values in the array o<n> */
+    } word_source;
+    bool can_pair;
+    bool in_words, in_pairs, in_lanes; /* see words.h, pairs.h and body.h */
+    bool keeps_pairs;                  /* its lanes or its stores are taken from them */
+} ig_form;
+
 struct ig_body {
     const ig_gpu_layout *layout;
     const ig_stage *stage;
@@ -16,8 +28,10 @@ struct ig_body {
     bool shared_row;         /* other threads run the same point, so must load before it stores */
     /* Writes a REDUCE, ARG_REDUCE, SCAN or SCATTER inside the loop over lanes. */
     void (*write_sink)(const ig_body *body, int index);
-    const void *context;              /* for `write_sink` */
-    const struct ig_windows *windows; /* ig_write_body sets it */
+    const void *context; /* for `write_sink` */
+    /* ig_write_body sets these. */
+    const struct ig_windows *windows;
+    const ig_form *forms; /* for each instruction */
 };
 
 /* Whether each lane has a row of its own, rather than a point of one row. */
@@ -32,6 +46,21 @@ static inline int ig_row_slots(const ig_gpu_layout *layout) {
 static inline const char *ig_row_slot(const ig_gpu_layout *layout) {
     return ig_lanes_are_rows(layout) ? "lane" : "0";
 }
+
+static inline int ig_lanes_of(const ig_body *body) {
+    return body->stage->per_point ? body->layout->lanes : ig_row_slots(body->layout);
+}
+
+/* Starts the loop over lanes, which declares `lane` and `live`. */
+void ig_begin_lanes(const ig_body *body);
+
+/* Whether it is a constant, or a load of one element for all lanes. Such values are declared before
+ * the loop. */
+bool ig_is_uniform(const ig_body *body, int index);
+
+/* Whether `count` lanes may be added in one word. A lane that is not live can hold anything, so
+ * none may lie below a live one, and carry into it. */
+bool ig_may_share_word(const ig_gpu_layout *layout, int count);
 
 /* The name of an instruction's operand. */
 ig_phrase ig_operand(const ig_body *body, int index, int which);

@@ -47,9 +47,23 @@ static ig_border row_border(const ig_border *given) {
     return row;
 }
 
+/* A load that is the same for all lanes may still have neighbours, as a filter's weights do. It is
+ * wanted before windows are finished, so its own must need no shift and no border. */
+static bool has_uniform_neighbours(const ig_windows *self, int index) {
+    const ig_access *access = access_of(self, index);
+    if (access->border_count || (ig_neighbour_at(kernel_of(self), access, 1) == IG_NONE &&
+                                 ig_neighbour_at(kernel_of(self), access, -1) == IG_NONE))
+        return false;
+    return ig_vector_alignment(kernel_of(self), self->borders.layout->grid, &access->map, 0,
+                               width_of(self, index))
+               .unit >= 8;
+}
+
 /* A load may have one border along the lanes, which must follow its position there. */
 static bool fits_a_window(const ig_windows *self, int index) {
-    if (self->borders.lanes == 1 || !ig_is_near(lane_stride(self, index))) return false;
+    if (self->borders.lanes == 1) return false;
+    if (!lane_stride(self, index)) return has_uniform_neighbours(self, index);
+    if (!ig_moves_as_vector(kernel_of(self), &kernel_of(self)->instructions[index])) return false;
     const ig_border *border = lane_border(self, index);
     if (!border) return true;
     return ig_count_borders(&self->borders, access_of(self, index), IG_LANE_BORDERS) == 1 &&
@@ -127,12 +141,12 @@ void ig_place_in_window(ig_windows *windows, int index) {
 /* The offset of a window's first element. With a negative stride the last lane has it. */
 static int64_t start_of(const ig_windows *self, const ig_window *window) {
     int64_t across = lane_stride(self, window->load) * (self->borders.lanes - 1);
-    return window->lowest + ig_lesser(0, across);
+    return window->lowest + ig_lesser(0, across) - window->lead;
 }
 
 static int elements_of(const ig_windows *self, const ig_window *window) {
     int64_t across = llabs(lane_stride(self, window->load)) * (self->borders.lanes - 1);
-    return (int)(window->highest - window->lowest + across + 1);
+    return (int)(window->highest - window->lowest + across + 1) + window->lead;
 }
 
 static int words_of(const ig_windows *self, const ig_window *window) {
@@ -169,23 +183,38 @@ static bool wraps_whole(const ig_windows *self, const ig_window *window) {
     return border && border->mode == IG_WRAP && replaces_sides(self, window);
 }
 
-/* Declares a<index>, the array that a window is read from. A border may take a window anywhere.
- * Otherwise it overruns only if it is shifted or some lanes are not live, and only a source can
+static bool is_shifted(const ig_window *window) { return window->alignment.unit < 4; }
+
+static bool is_shared(const ig_windows *self, const ig_window *window) {
+    return ig_is_shared(self->borders.layout, access_of(self, window->load));
+}
+
+/* Whether a border may take the window anywhere. A tile in shared memory has room for that. */
+static bool strays(const ig_windows *self, const ig_window *window) {
+    return !is_shared(self, window) &&
+           (fills(access_of(self, window->load)) || lane_border(self, window->load));
+}
+
+/* Other windows overrun only if they are shifted or some lanes are not live, and only a source can
  * lack the margins for that. */
+static bool may_overrun(const ig_windows *self, const ig_window *window) {
+    const ig_plan *plan = self->borders.layout->builder->plan;
+    int slot = plan->buffers[access_of(self, window->load)->buffer].slot;
+    return strays(self, window) || (!is_shared(self, window) && slot < plan->source_count);
+}
+
+/* Declares a<index>, the array that a window is read from, and last<index>, its last position. */
 static void write_array(const ig_windows *self, const ig_window *window) {
-    ig_gpu_builder *builder = self->borders.layout->builder;
+    const ig_gpu_layout *layout = self->borders.layout;
+    const ig_instruction *load = &kernel_of(self)->instructions[window->load];
     const ig_access *access = access_of(self, window->load);
-    const ig_buffer *buffer = &builder->plan->buffers[access->buffer];
-    int width = width_of(self, window->load);
-    bool strays = fills(access) || lane_border(self, window->load);
-    ig_phrase last = ig_phrase_of("-1");
-    if (strays || buffer->slot < builder->plan->source_count) {
-        int64_t count = ig_divide_up(buffer->count * ig_width(buffer->dtype), width);
-        last = ig_phrase_of(strays || window->alignment < 4 ? "%s" : "ragged ? %s : -1",
-                            ig_index_number(self->borders.layout, count - 1).text);
-    }
-    ig_line(builder, "const ig_array a%d = {%s, %d, %s};", window->load,
-            ig_buffer_pointer(builder, access->buffer, "u8", false).text, width, last.text);
+    const ig_buffer *buffer = &layout->builder->plan->buffers[access->buffer];
+    ig_line(layout->builder, "const %s %s *const a%d = %s;", ig_space_of_access(layout, access),
+            ig_bits_type(load->dtype), window->load, ig_pointer_of(layout, load).text);
+    if (!may_overrun(self, window) && !lane_border(self, window->load)) return;
+    int64_t count = is_shared(self, window) ? buffer->window : buffer->count;
+    ig_line(layout->builder, "const ux last%d = %s;", window->load,
+            ig_index_number(layout, count - 1).text);
 }
 
 /* Declares start<index>, the place of the window's first element in its row. */
@@ -201,13 +230,17 @@ static void write_start(const ig_windows *self, const ig_window *window) {
     ig_line(layout->builder, "p%d += moved%d, start%d += moved%d;", index, index, index, index);
 }
 
-/* The alignment of a window's first element, in bytes, wherever its borders move it. */
-static int alignment_of(const ig_windows *self, const ig_window *window) {
+/* Finds the window's alignment, wherever its borders move it. The offset of a lone load often
+ * changes from read to read, as a slice's does, so the code does not depend on its excess. */
+static void align(const ig_windows *self, ig_window *window) {
     const ig_access *access = access_of(self, window->load);
     int width = width_of(self, window->load);
-    uint64_t moves =
-        (uint64_t)ig_vector_alignment(kernel_of(self), self->borders.layout->grid, &access->map,
-                                      start_of(self, window) - access->map.offset, width);
+    ig_alignment known =
+        ig_vector_alignment(kernel_of(self), self->borders.layout->grid, &access->map,
+                            start_of(self, window) - access->map.offset, width);
+    bool is_stable = window->lowest != window->highest || !lane_stride(self, window->load) ||
+                     self->borders.layout->region;
+    uint64_t moves = (uint64_t)(is_stable ? known.unit : ig_aligned_bytes(known));
     for (int i = 0; i < access->border_count; i++) {
         const ig_border *border = &access->borders[i];
         bool is_uniform = border != lane_border(self, window->load);
@@ -215,7 +248,9 @@ static int alignment_of(const ig_windows *self, const ig_window *window) {
             moves |=
                 (uint64_t)(border->step * width * (border->mode == IG_WRAP ? border->size : 1));
     }
-    return 1 << __builtin_ctzll(moves);
+    int unit = 1 << __builtin_ctzll(moves), excess = known.excess % unit;
+    window->alignment = (ig_alignment){unit, excess & ~3};
+    if (!is_shifted(window)) window->lead = excess % 4 / width;
 }
 
 /* The bytes of each aligned load of a shifted window. Wider ones are fewer, but take more
@@ -224,35 +259,74 @@ static int piece_bytes(const ig_windows *self) {
     return kernel_of(self)->kind == IG_KERNEL_MAP ? 8 : 4;
 }
 
+/* Loads `count` words of the array `name`, from word `first` on. They lie that many words after the
+ * position <name>_at, and stay zero where `condition` is false or they start outside the buffer. */
+static void write_piece(const ig_windows *self, const ig_window *window, const char *name,
+                        int first, int count, const char *condition) {
+    const ig_gpu_layout *layout = self->borders.layout;
+    int index = window->load;
+    ig_phrase position =
+        ig_phrase_of("%s%d_at + %d", name, index, 4 * first / width_of(self, index));
+    if (may_overrun(self, window))
+        ig_line(layout->builder, "if (%s(%s(ux)(%s) <= last%d))", condition,
+                strays(self, window) || is_shifted(window) ? "" : "!ragged || ", position.text,
+                index);
+    else if (*condition)
+        ig_line(layout->builder, "if (%strue)", condition);
+    ig_line(layout->builder, "ig_unpack_%d(%s%d + %d, *(const %s u32x%d *)(a%d + %s));", count,
+            name, index, first, ig_space_of_access(layout, access_of(self, index)), count, index,
+            position.text);
+}
+
+/* Loads the aligned pieces that hold a window which may start anywhere. */
+static void write_pieces_around(const ig_windows *self, const ig_window *window, const char *name) {
+    ig_gpu_builder *builder = self->borders.layout->builder;
+    int index = window->load, width = width_of(self, index), piece = piece_bytes(self);
+    int bytes = elements_of(self, window) * width;
+    ig_line(builder, "const u32 %s%d_excess = (u32)%s%d_at * %d %% %d;", name, index, name, index,
+            width, piece);
+    ig_line(builder, "%s%d_at &= -%d;", name, index, piece / width);
+    for (int start = 0; start < bytes + piece - width; start += piece) {
+        ig_phrase is_needed = {{0}};
+        if (start >= bytes)
+            is_needed = ig_phrase_of("%s%d_excess > %d && ", name, index, start - bytes);
+        write_piece(self, window, name, start / 4, piece / 4, is_needed.text);
+    }
+}
+
+/* Takes the widest pieces that the alignment allows. */
+static void write_aligned_pieces(const ig_windows *self, const ig_window *window,
+                                 const char *name) {
+    for (int first = 0, count, words = words_of(self, window); first < words; first += count) {
+        ig_alignment own = {window->alignment.unit, window->alignment.excess + 4 * first};
+        count = ig_aligned_bytes(own) / 4;
+        while (count > words - first) count /= 2;
+        write_piece(self, window, name, first, count, "");
+    }
+}
+
 /* Declares the array of words `name`, and loads it as the window would be from `position`. */
 static void write_load(const ig_windows *self, const ig_window *window, const char *name,
                        const char *position) {
     ig_gpu_builder *builder = self->borders.layout->builder;
-    int index = window->load, words = words_of(self, window);
-    ig_line(builder, "u32 %s%d[%d] = {0};", name, index, words + 3);
-    if (window->alignment < 4)
-        ig_line(builder, "ig_load_around(%s%d, %d, a%d, %s, %d);", name, index,
-                elements_of(self, window) * width_of(self, index), index, position,
-                piece_bytes(self));
-    else
-        ig_line(builder, "ig_load_aligned(%s%d, %d, a%d, %s, %d);", name, index, words, index,
-                position, window->alignment);
+    ig_line(builder, "u32 %s%d[%d] = {0};", name, window->load, words_of(self, window) + 3);
+    ig_line(builder, "ix %s%d_at = %s;", name, window->load, position);
+    (is_shifted(window) ? write_pieces_around : write_aligned_pieces)(self, window, name);
 }
 
 /* Completes that load. */
-static void write_shift(const ig_windows *self, const ig_window *window, const char *name,
-                        const char *position) {
-    if (window->alignment < 4)
-        ig_line(self->borders.layout->builder, "ig_shift_into_place(%s%d, %d, a%d, %s, %d);", name,
-                window->load, words_of(self, window), window->load, position, piece_bytes(self));
+static void write_shift(const ig_windows *self, const ig_window *window, const char *name) {
+    if (is_shifted(window))
+        ig_line(self->borders.layout->builder, "ig_shift_into_place(%s%d, %d, %s%d_excess);", name,
+                window->load, words_of(self, window), name, window->load);
 }
 
 void ig_load_window(ig_windows *windows, ig_window *window) {
     const ig_access *access = access_of(windows, window->load);
     ig_phrase position = ig_phrase_of("p%d", window->load);
-    window->alignment = alignment_of(windows, window);
-    ig_write_position(windows->borders.layout, position.text, "ix", &access->map,
-                      start_of(windows, window) - access->map.offset);
+    align(windows, window);
+    ig_write_access_position(windows->borders.layout, position.text, "ix", access,
+                             start_of(windows, window) - access->map.offset);
     ig_apply_borders(&windows->borders, access, IG_UNIFORM_BORDERS, position.text, "ix");
     if (lane_border(windows, window->load)) write_start(windows, window);
     write_array(windows, window);
@@ -262,7 +336,7 @@ void ig_load_window(ig_windows *windows, ig_window *window) {
 /* Whether two windows have the same elements outside their rows, as a stencil's rows do. */
 static bool cross_alike(const ig_windows *self, const ig_window *a, const ig_window *b) {
     if (!lane_border(self, b->load) || elements_of(self, a) != elements_of(self, b) ||
-        lane_stride(self, a->load) != lane_stride(self, b->load))
+        a->lead != b->lead || lane_stride(self, a->load) != lane_stride(self, b->load))
         return false;
     ig_border first = border_of(self, a), second = border_of(self, b);
     return are_same_row(self, &first, &second) &&
@@ -282,7 +356,8 @@ static void begin_outside(const ig_windows *self, const ig_window *window) {
             ig_index_number(layout, row.size * row.unit).text);
     ig_line(builder, "const ix end = %d - (ragged ? %s * %d : 0);", elements_of(self, window),
             dead[stride > 0].text, abs(stride));
-    ig_line(builder, "ix element = ragged ? %s * %d : 0;", dead[stride < 0].text, abs(stride));
+    ig_line(builder, "ix element = %d + (ragged ? %s * %d : 0);", window->lead,
+            dead[stride < 0].text, abs(stride));
     ig_line(builder, "IG_NO_UNROLL for (; (element = ig_next_outside(element, start, row_length))"
                      " < end; element++) {");
 }
@@ -326,12 +401,13 @@ static void write_replacement(const ig_windows *self, const ig_window *window) {
     ig_gpu_builder *builder = self->borders.layout->builder;
     int index = window->load;
     ig_phrase words = words_arguments(self, window), from = ig_phrase_of("p%d + from", index);
-    ig_phrase value = lane_border(self, index)->mode == IG_FILL
-                          ? fill_of(self, window)
-                          : ig_phrase_of("ig_read_element(a%d, %s)", index, from.text);
+    ig_phrase value =
+        lane_border(self, index)->mode == IG_FILL
+            ? fill_of(self, window)
+            : ig_phrase_of("ig_read_element(a%d, last%d, %s)", index, index, from.text);
     if (wraps_whole(self, window)) {
         write_load(self, window, "other", from.text);
-        write_shift(self, window, "other", from.text);
+        write_shift(self, window, "other");
         ig_line(builder, "ig_blend(%s, before, edge, other%d);", words.text, index);
     } else if (replaces_sides(self, window)) {
         ig_line(builder, "ig_blend_value(%s, before, edge, %s);", words.text, value.text);
@@ -359,8 +435,7 @@ static void write_corrections(ig_windows *self, ig_window *first) {
 void ig_finish_windows(ig_windows *windows) {
     ig_gpu_builder *builder = windows->borders.layout->builder;
     ig_window *window, *end = windows->all + windows->count;
-    for (window = windows->all; window < end; window++)
-        write_shift(windows, window, "w", ig_phrase_of("p%d", window->load).text);
+    for (window = windows->all; window < end; window++) write_shift(windows, window, "w");
     for (window = windows->all; window < end; window++) {
         if (lane_border(windows, window->load) && !window->corrected)
             write_corrections(windows, window);

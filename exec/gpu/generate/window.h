@@ -16,7 +16,10 @@ typedef struct ig_window {
      * plus a bias, plus terms of the coordinates. Each bias in this range is right for all the
      * loads. */
     int64_t least_bias, most_bias;
-    int alignment;  /* of its first element, in bytes; below 4 it is shifted into place */
+    /* Of its first word. A window with a unit under 4 is shifted into place at run time; the others
+     * start at a word's boundary, `lead` elements before the first that they need. */
+    ig_alignment alignment;
+    int lead;
     bool corrected; /* its border has been written */
 } ig_window;
 

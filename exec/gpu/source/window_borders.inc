@@ -7,13 +7,7 @@ IG_FUNCTION ix ig_next_outside(ix element, ix start, ix length) {
 }
 
 /* Elements in the gaps of a strided window may be sent outside the array, and read its first. */
-IG_FUNCTION u64 ig_read_element(ig_array array, ix position) {
-    const ix safe = (ux)position <= (ux)array.last ? position : 0;
-    if (array.width == 1) return array.start[safe];
-    if (array.width == 2) return ((const IG_GLOBAL u16 *)array.start)[safe];
-    if (array.width == 4) return ((const IG_GLOBAL u32 *)array.start)[safe];
-    return ((const IG_GLOBAL u64 *)array.start)[safe];
-}
+#define ig_read_element(array, last, position) (array)[(ux)(position) <= (ux)(last) ? position : 0]
 
 /* Word `i` of a window in which every element is `value`. */
 IG_FUNCTION u32 ig_splat(u64 value, int width, int i) {

@@ -11,6 +11,10 @@
 #define ig_sub_x4(a, b, is_signed) ((((a) | IG_TOPS) - ((b) & ~IG_TOPS)) ^ (~((a) ^ (b)) & IG_TOPS))
 #define ig_where_x4(mask, a, b) ((b) ^ (((a) ^ (b)) & (mask)*255))
 
+/* For bytes under 128. */
+#define ig_not_equal_small_x4(a, b) ((((a) ^ (b)) + ~IG_TOPS) >> 7 & IG_ONES)
+#define ig_equal_small_x4(a, b) ((IG_TOPS - ((a) ^ (b))) >> 7 & IG_ONES)
+
 IG_FUNCTION u32 ig_not_equal_x4(u32 a, u32 b, bool is_signed) {
     return ((((a ^ b) & ~IG_TOPS) + ~IG_TOPS) | (a ^ b)) >> 7 & IG_ONES;
 }

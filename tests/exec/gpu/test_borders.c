@@ -113,7 +113,7 @@ static void a_padded_blur_is_one_launch_with_shared_windows(void **state) {
         assert_non_null(launch);
         assert_null(strstr(launch + 1, "/* step "));
         int windows = 0;
-        for (const char *at = launch; (at = strstr(at + 1, "const ig_array a"));) windows++;
+        for (const char *at = launch; (at = strstr(at + 1, "*const a"));) windows++;
         assert_int_equal(windows, 3);
         assert_non_null(strstr(launch, "= IG_TAPS("));
         free(text);

@@ -70,6 +70,9 @@ static void stencils(void) {
     ig_dims one = IG_DIMS(1, 1), seven = IG_DIMS(7, 7);
     compile(window_sum(ig_pad_edge(image(IG_U8), one, one), 3));
     compile(window_sum(ig_pad_reflect(image(IG_F32), seven, seven), 15));
+    ig_tensor *bytes = ig_cast(image(IG_U8), IG_I32), *flipped = ig_flip(bytes, IG_DIMS(1));
+    ig_tensor *distances = ig_pad_edge(ig_abs(ig_sub(bytes, flipped)), seven, seven);
+    compile(ig_max_dims(ig_unfold(ig_unfold(distances, 0, 9, 1), 1, 9, 1), IG_DIMS(2, 3)));
 }
 
 static void reductions(void) {

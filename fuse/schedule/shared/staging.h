@@ -1,0 +1,13 @@
+/* Gives a stencil its input through shared memory. One kernel copies a tile with its borders, once,
+ * so the stencil's many rows of loads need neither those nor shifting into place. */
+#ifndef INGOT_FUSE_SCHEDULE_SHARED_STAGING_H
+#define INGOT_FUSE_SCHEDULE_SHARED_STAGING_H
+
+#include "fuse/schedule/shared/coordinates.h"
+
+/* If that pays for the loads of `buffer`, replaces the stencil's kernel with one that loads the new
+ * buffer `staged` in its place, makes the kernel that stores this, and returns true. */
+bool ig_stage_input(ig_planner *planner, ig_tiled_kernel *stencil, int buffer, int staged,
+                    ig_kernel *copy);
+
+#endif
