@@ -4,7 +4,9 @@
  * Only pinned values are in registers at the ends of a loop, so every edge into and out of it finds
  * the same ones there. Variables are pinned while they live. An innermost loop also pins the
  * invariants that it uses most, in the registers that its own values leave free. A loop may be
- * skipped, so no value gets its home inside a loop that it was not made in. */
+ * skipped, so no value gets its home inside a loop that it was not made in.
+ *
+ * A structure load or store takes neighbouring registers. Where a form has one, nothing is pinned in the last few, so that such a run can always be cleared. */
 #include "exec/cpu/emitter/allocate.h"
 
 #include <assert.h>
@@ -37,6 +39,7 @@ typedef struct allocator {
     value *values;
     int holders[IG_MOST_VECTOR_REGISTERS];
     uint32_t free, pinned, invariants; /* masks of registers; the last are pinned too */
+    uint32_t unpinnable;
     int loop_end;                      /* of the innermost open loop */
     int *slot_ends;                    /* by slot: the last use of the value in it */
     int slot_count, slot_capacity, first_slot, spills;
@@ -48,10 +51,18 @@ static const ig_vector_op *op_at(const allocator *state, int position) {
 
 static ig_location in_register(int reg) { return (ig_location){IG_IN_REGISTER, (int16_t)reg, 0}; }
 
+static int members_of(const allocator *state, const ig_vector_op *op) {
+    return state->form->set->instructions[op->instruction].members;
+}
+
+static uint32_t run_of(int first, int count) { return ((1U << count) - 1) << first; }
+
 static void find_uses(allocator *state) {
     int open_ends[IG_MAX_AXES + 1] = {0};
     for (int position = state->count - 1; position >= 0; position--) {
         const ig_vector_op *op = op_at(state, position);
+        if (members_of(state, op))
+            state->unpinnable = run_of(state->form->set->vector_registers - IG_MOST_CHANNELS, IG_MOST_CHANNELS);
         if (op->kind == IG_VECTOR_END) open_ends[op->depth] = position;
         if (op->kind == IG_VECTOR_LOOP) state->ends[position] = open_ends[op->depth];
         for (int k = 0; k < 3 && op->operands[k] != IG_NONE; k++)
@@ -222,6 +233,8 @@ static int place_result(allocator *state, const ig_vector_op *op, const ig_locat
         state->values[number].home = in_register(state->values[variable].reg);
         return state->values[variable].reg;
     }
+    if (state->form->set->instructions[op->instruction].overwrites_any && busy & state->free)
+        return take_register(state, number, ~(busy & state->free));
     if (tied == IG_NONE) return take_register(state, number, busy & ~state->free);
     int reg = places[tied].number;
     if (state->free >> reg & 1) return take_register(state, number, ~(1U << reg));
@@ -236,6 +249,40 @@ static void encode_op(allocator *state, const ig_vector_op *op) {
     pass_operands(state, op);
     int result = ig_has_value(op) ? place_result(state, op, places, busy) : IG_NONE;
     state->encoder->encode(&state->code, op, result, places);
+}
+
+/* Frees the `count` neighbouring registers whose values are needed last, and returns the first. */
+static int clear_run(allocator *state, int count) {
+    int best = 0, furthest = IG_NONE;
+    for (int first = 0; first + count <= state->form->set->vector_registers; first++) {
+        int soonest = state->pinned & run_of(first, count) ? IG_NONE : NEVER;
+        for (uint32_t held = run_of(first, count) & ~state->free; held; held &= held - 1)
+            soonest = (int)ig_lesser(soonest, state->values[state->holders[__builtin_ctz(held)]].next_use);
+        if (soonest > furthest) best = first, furthest = soonest;
+    }
+    assert(furthest != IG_NONE);
+    evict_all(state, ~run_of(best, count));
+    return best;
+}
+
+static void load_members(allocator *state, const ig_vector_op *op) {
+    int count = members_of(state, op), first = clear_run(state, count);
+    state->encoder->encode(&state->code, op, first, NULL);
+    for (int k = 0; k < count; k++) {
+        int member = state->order[state->now] + 1 + k;
+        if (state->values[member].next_use != NEVER) take_register(state, member, ~(1U << (first + k)));
+    }
+}
+
+static void store_members(allocator *state, const ig_vector_op *op) {
+    int count = members_of(state, op), first = state->values[op->operands[0]].reg;
+    bool is_run = first != IG_NONE;
+    for (int k = 1; k < count; k++) is_run &= state->values[op->operands[k]].reg == first + k;
+    if (!is_run) first = clear_run(state, count);
+    for (int k = 0; k < count && !is_run; k++)
+        state->encoder->move(&state->code, in_register(first + k), location_of(&state->values[op->operands[k]]));
+    pass_operands(state, op);
+    state->encoder->encode(&state->code, op, IG_NONE, (ig_location[]){in_register(first)});
 }
 
 /* Variables that would leave too few registers for the rest live in memory. */
@@ -254,7 +301,7 @@ static void begin_variable(allocator *state, const ig_vector_op *op) {
     int number = state->order[state->now], registers = state->form->set->vector_registers;
     int pinned = __builtin_popcount(state->pinned);
     if (pinned < registers * 5 / 8 && pinned < registers - WORKING_REGISTERS)
-        state->pinned |= 1U << take_register(state, number, 0);
+        state->pinned |= 1U << take_register(state, number, state->unpinnable);
     else
         state->values[number].home = new_slot(state, state->values[number].last_use);
     write_variable(state, number, op->operands[0]);
@@ -309,8 +356,8 @@ static void enter_loop(allocator *state, const ig_loop *loop, int *invariants) {
     for (int k = 0; k < wanted; k++)
         if (state->values[invariants[k]].reg != IG_NONE)
             kept |= 1U << state->values[invariants[k]].reg;
-    evict_all(state, kept);
-    for (int k = 0; k < wanted; k++) state->invariants |= 1U << fetch(state, invariants[k], 0);
+    evict_all(state, kept & ~state->unpinnable);
+    for (int k = 0; k < wanted; k++) state->invariants |= 1U << fetch(state, invariants[k], state->unpinnable);
     for (int k = 0; k < count; k++) state->values[invariants[k]].uses = 0;
     state->pinned |= state->invariants;
 }
@@ -351,7 +398,9 @@ static void encode_all(allocator *state) {
             state->loop_end = outer_ends[op->depth];
             ig_write_loop_end(&state->code, op->loop, starts[op->depth]);
             break;
-        default: encode_op(state, op); break;
+        case IG_VECTOR_MEMBER: break;
+        default:
+            (!members_of(state, op) ? encode_op : ig_has_value(op) ? load_members : store_members)(state, op);
         }
     }
 }

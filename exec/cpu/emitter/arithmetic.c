@@ -144,6 +144,19 @@ static int move_field(ig_nest_builder *builder, ig_dtype dtype, int a, int count
     return plain(builder, IG_OP_AND, dtype, a, ig_nest_constant(builder, dtype, mask));
 }
 
+/* What a half of the last place of a shift by `count` was added to, without overflow; or IG_NONE. */
+static int before_rounding(const ig_nest_builder *builder, ig_dtype lane, int value, int count) {
+    const ig_nest_op *sum = &builder->values[value].op;
+    if (!count || sum->op != IG_OP_ADD || sum->stage != builder->stage ||
+        !ig_nest_is_constant(builder, sum->operands[1]))
+        return IG_NONE;
+    ig_wide half = (ig_wide)1 << (count - 1);
+    return is_within(builder, sum->operands[1], half, half) &&
+                   is_within(builder, sum->operands[0], ig_lowest(lane), ig_highest(lane) - half)
+               ? sum->operands[0]
+               : IG_NONE;
+}
+
 static int shift(ig_nest_builder *builder, ig_op op, ig_dtype dtype, int a, int b) {
     ig_bits highest = 8 * (ig_bits)ig_width(dtype) - 1;
     ig_dtype lane = range_of(builder, a).low >= 0 ? ig_unsigned_lane(dtype) : dtype;
@@ -156,6 +169,10 @@ static int shift(ig_nest_builder *builder, ig_op op, ig_dtype dtype, int a, int 
     ig_lane_op by = op == IG_OP_LEFT_SHIFT    ? IG_LANE_LEFT_SHIFT_BY
                     : op == IG_OP_RIGHT_SHIFT ? IG_LANE_RIGHT_SHIFT_BY
                                               : IG_LANE_ROTATE_BY;
+    if (op == IG_OP_RIGHT_SHIFT && ig_has_instruction(builder->space->set, IG_LANE_ROUNDED_SHIFT_BY, lane)) {
+        int exact = before_rounding(builder, lane, a, count);
+        if (exact != IG_NONE) return shift_by(builder, IG_LANE_ROUNDED_SHIFT_BY, dtype, lane, exact, count);
+    }
     bool is_emulated = ig_width(dtype) == 1 && !ig_has_instruction(builder->space->set, by, lane);
     if (is_emulated && op == IG_OP_LEFT_SHIFT && count > 1)
         return move_field(builder, dtype, a, count, 0xFF);
@@ -164,7 +181,29 @@ static int shift(ig_nest_builder *builder, ig_op op, ig_dtype dtype, int a, int 
     return shift_by(builder, by, dtype, lane, a, count);
 }
 
+/* Whether the value is at hand as a `narrow`, or in narrower lanes still. */
+static bool comes_as(const ig_nest_builder *builder, int value, ig_dtype narrow) {
+    const ig_nest_op *op = &builder->values[value].op;
+    bool is_widened = op->op == IG_OP_CAST && ig_width((ig_dtype)op->from) <= ig_width(narrow);
+    return ig_nest_fits(builder, value, narrow) && (is_widened || ig_nest_is_constant(builder, value));
+}
+
+/* Lanes of 64 bits have no product of their own, so their factors are worth narrowing. */
+static int multiply_wide(ig_nest_builder *builder, ig_dtype dtype, int a, int b) {
+    for (int is_signed = 0; is_signed < 2 && ig_width(dtype) > 1; is_signed++) {
+        ig_dtype narrow = ig_integer_dtype(ig_width(dtype) / 2, is_signed);
+        bool suits = ig_width(dtype) == 8
+                         ? ig_nest_fits(builder, a, narrow) && ig_nest_fits(builder, b, narrow)
+                         : comes_as(builder, a, narrow) && comes_as(builder, b, narrow);
+        if (!suits) continue;
+        a = ig_nest_cast(builder, a, narrow);
+        return ig_nest_add(builder, IG_NEST_MUL_WIDE, dtype, narrow, a, ig_nest_cast(builder, b, narrow));
+    }
+    return IG_NONE;
+}
+
 static int multiply(ig_nest_builder *builder, ig_dtype dtype, int a, int b) {
+    if (ig_multiplies_wide(builder->space->set)) return multiply_wide(builder, dtype, a, b);
     if (ig_width(dtype) == 4 && ig_nest_fits(builder, a, IG_I16) &&
         is_within(builder, b, 0, INT16_MAX))
         return plain(builder, IG_LANE_MUL_SHORT, dtype, a, b);

@@ -2,11 +2,17 @@
 
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "exec/runtime/trace/hash.h"
+#include "graph/core/sizes.h"
 
-/* Most kernels take one page or two. */
-enum { MOST_BYTES = 32 << 20 };
+/* Most kernels take one page or two, so large pages need more room for a program's worth. */
+enum { MOST_BYTES = 32 << 20, FEWEST_PAGES = 2048 };
+
+static bool has_room(const ig_emitted_cache *cache) {
+    return (int64_t)cache->bytes < ig_larger(MOST_BYTES, (int64_t)FEWEST_PAGES * getpagesize());
+}
 
 typedef struct ig_cache_entry {
     ig_emitted emitted; /* first, so that a holder's pointer is the entry's */
@@ -30,7 +36,7 @@ const ig_emitted *ig_find_emitted(ig_emitted_cache *cache, const ig_nest *nest) 
 static void shrink(ig_emitted_cache *cache, bool all) {
     entry *victim, *next;
     DL_FOREACH_SAFE(cache->oldest, victim, next) {
-        if (!cache->entries || !cache->oldest || (!all && cache->bytes < MOST_BYTES)) return;
+        if (!cache->entries || !cache->oldest || (!all && has_room(cache))) return;
         if (!all && victim->holders) continue;
         HASH_DELETE(hh, cache->entries, victim);
         DL_DELETE(cache->oldest, victim);
@@ -44,7 +50,7 @@ const ig_emitted *ig_add_emitted(ig_emitted_cache *cache, const ig_instruction_s
                                  const ig_nest *nest) {
     shrink(cache, false);
     size_t key_bytes = ig_nest_bytes(nest);
-    entry *added = cache->bytes < MOST_BYTES ? calloc(1, sizeof *added + key_bytes) : NULL;
+    entry *added = has_room(cache) ? calloc(1, sizeof *added + key_bytes) : NULL;
     ig_emission emission = added ? ig_emit_nest(set, nest, &added->emitted) : IG_NOT_NOW;
     cache->is_forbidden |= emission == IG_FORBIDDEN;
     if (emission == IG_EMITTED) {

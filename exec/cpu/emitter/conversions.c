@@ -59,23 +59,27 @@ int ig_nest_mask(ig_nest_builder *builder, int value, int width) {
         value = convert(builder, IG_OP_NEG, ig_nest_cast(builder, value, to), to);
     } else if (from != to) {
         if (from == IG_I64 && width < 4) value = convert(builder, IG_OP_CAST, value, from = IG_I32);
-        bool packs = from != IG_I64 && width < ig_width(from);
+        bool packs = from != IG_I64 && width < ig_width(from) && !builder->space->set->truncates_cheaply;
         value = convert(builder, packs ? IG_OP_SATURATE : IG_OP_CAST, value, to);
     }
     builder->values[value].is_mask = true;
     return with_range(builder, value, ig_interval_of(IG_BOOL));
 }
 
-/* A value that `to` holds, in either sign, is narrowed by saturating, which needs no masking. */
+/* A value that `to` holds, in either sign, is narrowed by saturating, where that saves masking. */
 static int narrow(ig_nest_builder *builder, int value, ig_dtype to) {
     ig_dtype from = ig_nest_dtype(builder, value), exact = to;
     if (!ig_nest_fits(builder, value, exact))
         exact = ig_integer_dtype(ig_width(to), !ig_is_signed(to));
-    if (!ig_nest_fits(builder, value, exact) || ig_width(to) == 4)
+    if (!ig_nest_fits(builder, value, exact) || ig_width(to) == 4 || builder->space->set->truncates_cheaply)
         return convert(builder, IG_OP_CAST, value, to);
     if (ig_width(from) == 8) return ig_nest_cast(builder, ig_nest_cast(builder, value, IG_I32), to);
     value = ig_nest_add(builder, IG_OP_SATURATE, exact, ig_signed_lane(from), value, IG_NONE);
     return exact == to ? value : convert(builder, IG_OP_CAST, value, to);
+}
+
+static bool loads_widen(const ig_nest_builder *builder) {
+    return builder->space->set->sequences->load_widened;
 }
 
 /* Whether the value is a load that could give `to` by itself. */
@@ -83,6 +87,7 @@ static bool loads_as(const ig_nest_builder *builder, int value, ig_dtype to) {
     const ig_nest_op *op = &builder->values[value].op;
     ig_dtype own = (ig_dtype)op->dtype;
     return op->op == IG_OP_LOAD && op->stage == builder->stage &&
+           (ig_width(to) <= ig_width((ig_dtype)op->from) || loads_widen(builder)) &&
            (ig_width(to) >= ig_width((ig_dtype)op->from) || builder->values[value].is_uniform) &&
            (ig_width(to) <= ig_width(own) || ig_nest_fits(builder, value, (ig_dtype)op->from));
 }
@@ -142,12 +147,16 @@ static int cast_to_float(ig_nest_builder *builder, int value, ig_dtype to) {
     return ig_nest_add(builder, IG_OP_ADD, to, to, high, cast_to_float(builder, low, to));
 }
 
-/* The machine's cast gives the lowest integer for all that it cannot hold, and the complement of
+/* Unless it saturates, the machine's cast gives the lowest integer for all that it cannot hold, and the complement of
  * that is the highest. A narrower integer's bounds are exact as floats, and clamp beforehand. A NaN
  * becomes 0, by a mask or as the lower bound. */
 static int cast_from_float(ig_nest_builder *builder, int value, ig_dtype to) {
     if (to == IG_I64) value = ig_nest_cast(builder, value, IG_F64);
     ig_dtype from = ig_nest_dtype(builder, value);
+    if (builder->space->set->casts_saturate && (from == IG_F32 || to == IG_I64)) {
+        value = convert(builder, IG_OP_CAST, value, ig_signed_lane(from));
+        return to == ig_signed_lane(from) ? value : convert(builder, IG_OP_SATURATE, value, to);
+    }
     if (ig_is_signed(to))
         value = ig_nest_add(builder, IG_OP_AND, from, from, value,
                             ig_nest_add(builder, IG_OP_EQUAL, from, from, value, value));
@@ -174,7 +183,7 @@ int ig_nest_cast(ig_nest_builder *builder, int value, ig_dtype dtype) {
 int ig_nest_from_half(ig_nest_builder *builder, int value) {
     value = ig_nest_cast(builder, value, IG_U16);
     const ig_nest_op *op = &builder->values[value].op;
-    if (op->op == IG_OP_LOAD && op->stage == builder->stage && ig_width((ig_dtype)op->from) == 2)
+    if (op->op == IG_OP_LOAD && op->stage == builder->stage && ig_width((ig_dtype)op->from) == 2 && loads_widen(builder))
         value = reload(builder, value, IG_F32);
     else
         value = convert(builder, IG_OP_CAST, value, IG_F32);

@@ -12,15 +12,27 @@ static bool comes_as(const ig_instruction *value, ig_dtype dtype) {
            (ig_width(value->dtype) <= ig_width(dtype) || value->op == IG_OP_CONSTANT);
 }
 
-/* The instruction takes a u8 and an i8. Of two i8, the first can give its sign to the second,
- * unless that may be -128. Without ADD_DOT_QUADS, two products must fit i16. */
+static ig_lane_op quads_of(ig_dtype byte) {
+    return byte == IG_I8 ? IG_LANE_ADD_SIGNED_QUADS : IG_LANE_ADD_UNSIGNED_QUADS;
+}
+
+static bool has_quads_of(const ig_instruction_set *set, ig_dtype byte) {
+    return ig_has_instruction(set, quads_of(byte), IG_I32);
+}
+
+static const ig_dtype bytes[] = {IG_U8, IG_I8};
+
+/* ADD_DOT_QUADS takes a u8 and an i8. Of two i8, the first can give its sign to the second,
+ * unless that may be -128. Without that instruction, two products must fit i16. */
 static bool makes_quads(const ig_instruction_set *set, const ig_instruction *a,
                         const ig_instruction *b) {
+    for (int k = 0; k < 2; k++)
+        if (has_quads_of(set, bytes[k]) && comes_as(a, bytes[k]) && comes_as(b, bytes[k])) return true;
     bool moves_sign = comes_as(a, IG_I8) && b->range.low > INT8_MIN &&
                       ig_has_instruction(set, IG_LANE_COPY_SIGN, IG_I8);
     return (comes_as(a, IG_U8) || moves_sign) && comes_as(b, IG_I8) &&
            (ig_has_instruction(set, IG_LANE_ADD_DOT_QUADS, IG_I32) ||
-            2 * ig_interval_magnitude(a->range) * ig_interval_magnitude(b->range) <= INT16_MAX);
+            (!ig_multiplies_wide(set) && 2 * ig_interval_magnitude(a->range) * ig_interval_magnitude(b->range) <= INT16_MAX));
 }
 
 static ig_summation dot_product(bool takes_quads, bool takes_operands) {
@@ -53,8 +65,11 @@ ig_summation ig_choose_summation(const ig_instruction_set *set, const ig_kernel 
         total = IG_I32;
     bool joins = in_row > 1 && ig_width(total) <= 4, are_quads = in_row >= 4;
     int links = count_links(set, kernel, term, &are_quads);
-    if (links && (joins || (links == 1 && ig_width(total) == 4 && terms >= FEWEST_TERMS_APART)))
+    bool pays_apart = links == 1 && ig_width(total) == 4 && terms >= FEWEST_TERMS_APART;
+    if (links && (ig_multiplies_wide(set) ? joins && are_quads : joins || pays_apart))
         return dot_product(are_quads, true);
+    if (joins && in_row >= 4 && ig_width(total) > 1 && comes_as(term, IG_U8) && has_quads_of(set, IG_U8))
+        return dot_product(true, false);
     if (in_row >= 8 && comes_as(term, IG_U8) && (ig_width(total) > 1 || in_row != IG_ALL_LANES))
         return (ig_summation){IG_LANE_SUM_DISTANCES, IG_U64, IG_U8,
                               term->op == IG_OP_DISTANCE && term->dtype == IG_U8};
@@ -64,6 +79,13 @@ ig_summation ig_choose_summation(const ig_instruction_set *set, const ig_kernel 
 }
 
 static ig_term quads(ig_nest_builder *builder, int a, int b) {
+    for (int k = 0; k < 2; k++) {
+        if (!has_quads_of(builder->space->set, bytes[k]) || !ig_nest_fits(builder, a, bytes[k]) ||
+            !ig_nest_fits(builder, b, bytes[k]))
+            continue;
+        a = ig_nest_cast(builder, a, bytes[k]);
+        return (ig_term){quads_of(bytes[k]), IG_I32, a, ig_nest_cast(builder, b, bytes[k])};
+    }
     bool is_mixed = ig_nest_fits(builder, a, IG_U8) && ig_nest_fits(builder, b, IG_I8);
     if (!is_mixed && ig_nest_fits(builder, a, IG_I8) &&
         (ig_nest_fits(builder, b, IG_U8) || builder->values[b].range.low == INT8_MIN)) {

@@ -5,12 +5,16 @@
 #include <unistd.h>
 
 #include "exec/cpu/emitter/allocate.h"
+#include "exec/cpu/emitter/arm/neon.h"
 #include "exec/cpu/emitter/lowering.h"
 #include "exec/cpu/emitter/x86/x86.h"
 #include "graph/core/sizes.h"
 
 const ig_instruction_set *ig_instruction_set_of(ig_isa isa) {
-    return isa == IG_ISA_AVX512 ? &ig_avx512 : isa == IG_ISA_AVX2 ? &ig_avx2 : NULL;
+    static const ig_instruction_set *const sets[] = {&ig_avx2, &ig_avx512, &ig_neon, &ig_dotprod, &ig_i8mm};
+    for (size_t k = 0; k < sizeof sets / sizeof(void *); k++)
+        if (sets[k]->isa == isa) return sets[k];
+    return NULL;
 }
 
 typedef void pass(ig_workspace *space, void *job);

@@ -1,5 +1,7 @@
 #include "exec/cpu/emitter/form.h"
 
+#include "exec/cpu/emitter/instruction_set.h"
+
 enum { BUCKET_BITS = 10 };
 
 void ig_begin_form(ig_vector_form *form, ig_workspace *space, int vector_bytes, int expected_ops) {
@@ -22,7 +24,7 @@ static int depth_of_scalar(const ig_vector_form *form, int scalar) {
     return 0;
 }
 
-static bool reads_variable(const ig_vector_form *form, const ig_vector_op *op) {
+bool ig_reads_variable(const ig_vector_form *form, const ig_vector_op *op) {
     for (int k = 0; k < 3 && op->operands[k] != IG_NONE; k++)
         if (form->ops[op->operands[k]].kind == IG_VECTOR_VARIABLE) return true;
     return false;
@@ -66,7 +68,7 @@ static bool stands_for(const ig_vector_form *form, const ig_vector_op *old,
 }
 
 int ig_add_op(ig_vector_form *form, ig_vector_op op) {
-    bool is_pure = op.kind < IG_VECTOR_VARIABLE && !reads_variable(form, &op);
+    bool is_pure = op.kind < IG_VECTOR_VARIABLE && !ig_reads_variable(form, &op);
     op.depth = (uint8_t)(is_pure ? least_depth(form, &op) : form->depth);
     if (!is_pure || op.kind == IG_VECTOR_GATHER) return append(form, op);
     int *bucket = bucket_of(form, &op);
@@ -116,6 +118,23 @@ int ig_splat(ig_vector_form *form, ig_dtype dtype, ig_bits bits) {
     for (int width = ig_width(dtype); width < 8; width *= 2) word |= word << 8 * width;
     for (int k = 0; k < IG_WIDEST_VECTOR / 8; k++) words[k] = word;
     return ig_vector_of(form, (const uint8_t *)words);
+}
+
+bool ig_is_splat(const ig_vector_form *form, int value, ig_dtype dtype, ig_bits bits) {
+    const ig_vector_op *op = &form->ops[value];
+    if (op->address.kind != IG_IN_LITERALS) return false;
+    const uint8_t *bytes = &form->literals[op->address.offset];
+    size_t width = (size_t)ig_width(dtype);
+    return !memcmp(bytes, &bits, width) &&
+           !memcmp(bytes, bytes + width, (size_t)form->vector_bytes - width);
+}
+
+int ig_load_member(ig_vector_form *form, int instruction, ig_location address, int immediate,
+                   int member) {
+    int load = ig_access_memory(form, IG_VECTOR_COMPUTE, instruction, address, IG_NONE, immediate);
+    for (int k = 0; k < form->set->instructions[instruction].members; k++)
+        ig_access_memory(form, IG_VECTOR_MEMBER, 0, (ig_location){0}, load, k);
+    return load + 1 + member;
 }
 
 static int rank_of(const ig_vector_op *op) { return op->block * IG_MOST_CHUNKS + op->chunk; }

@@ -74,10 +74,11 @@ typedef struct ig_gather_piece {
 typedef enum ig_vector_kind {
     IG_VECTOR_MEMORY,   /* the whole vector at its address, which is read where it is used */
     IG_VECTOR_COMPUTE,  /* `instruction` on its operands, or on its address if it has none */
+    IG_VECTOR_MEMBER, /* (a load of several vectors) the one that the immediate numbers */
     IG_VECTOR_GATHER,   /* (index, the piece so far or none) */
     IG_VECTOR_VARIABLE, /* (its first value) */
     IG_VECTOR_UPDATE,   /* (variable, value); these and the rest have no value */
-    IG_VECTOR_STORE,    /* (a) by `instruction` */
+    IG_VECTOR_STORE,    /* (a), or its list of members, by `instruction` */
     IG_VECTOR_STREAM,   /* (a) as a non-temporal store, if the address is aligned */
     IG_VECTOR_FLAG,     /* (a) sets the byte at its address if any bit of a is set */
     IG_VECTOR_PREFETCH,
@@ -149,6 +150,13 @@ static inline int ig_access_memory(ig_vector_form *form, ig_vector_kind kind, in
                                           .operands = {a, IG_NONE, IG_NONE},
                                           .address = address});
 }
+
+/* One of the vectors that `instruction` loads together. They all follow the load, in order. */
+int ig_load_member(ig_vector_form *form, int instruction, ig_location address, int immediate,
+                   int member);
+
+bool ig_is_splat(const ig_vector_form *form, int value, ig_dtype dtype, ig_bits bits);
+bool ig_reads_variable(const ig_vector_form *form, const ig_vector_op *op);
 
 static inline bool ig_has_value(const ig_vector_op *op) { return op->kind < IG_VECTOR_UPDATE; }
 

@@ -30,32 +30,27 @@ static int bitwise(ig_vector_form *form, ig_lane_op op, int a, int b) {
     return ig_lanes(form, op, IG_U32, a, b);
 }
 
-static bool is_splat(const ig_vector_form *form, int value, uint8_t byte) {
-    const ig_vector_op *op = &form->ops[value];
-    if (op->address.kind != IG_IN_LITERALS) return false;
-    const uint8_t *bytes = &form->literals[op->address.offset];
-    return *bytes == byte && !memcmp(bytes, bytes + 1, (size_t)form->vector_bytes - 1);
-}
-
 /* What the value is the complement of, or IG_NONE. */
 static int complemented(const ig_vector_form *form, int value) {
     const ig_vector_op *op = &form->ops[value];
     bool is_xor =
         op->kind == IG_VECTOR_COMPUTE &&
         op->instruction == form->set->table[IG_OP_XOR][IG_DTYPE_INDEX(IG_U32)].instruction;
-    return is_xor && is_splat(form, op->operands[1], 0xFF) ? op->operands[0] : IG_NONE;
+    return is_xor && ig_is_splat(form, op->operands[1], IG_U8, 0xFF) ? op->operands[0] : IG_NONE;
 }
 
 int ig_lanes_of_three(ig_vector_form *form, ig_lane_op op, ig_dtype dtype, int a, int b, int c) {
     ig_selection row = form->set->table[op][IG_DTYPE_INDEX(dtype)];
+    if (row.instruction == IG_BY_SEQUENCE)
+        return form->set->sequences->expand(form, op, dtype, (int[]){a, b, c});
     return ig_compute(form, row.instruction, a, b, c, row.immediate);
 }
 
 int ig_lanes_where(ig_vector_form *form, int mask, int a, int b) {
     int opposite = complemented(form, mask);
     if (opposite != IG_NONE) return ig_lanes_where(form, opposite, b, a);
-    if (is_splat(form, b, 0)) return bitwise(form, IG_OP_AND, mask, a);
-    if (is_splat(form, a, 0)) return bitwise(form, IG_LANE_AND_NOT, mask, b);
+    if (ig_is_splat(form, b, IG_U8, 0)) return bitwise(form, IG_OP_AND, mask, a);
+    if (ig_is_splat(form, a, IG_U8, 0)) return bitwise(form, IG_LANE_AND_NOT, mask, b);
     return ig_lanes_of_three(form, IG_OP_WHERE, IG_U32, mask, a, b);
 }
 
@@ -85,14 +80,14 @@ static int shift_shuffle(ig_vector_form *form, int width, int value, int bytes) 
 }
 
 int ig_lanes_by(ig_vector_form *form, ig_lane_op op, ig_dtype dtype, int a, int count) {
-    int instruction = form->set->table[op][IG_DTYPE_INDEX(dtype)].instruction,
-        bits = 8 * ig_width(dtype);
+    ig_selection row = form->set->table[op][IG_DTYPE_INDEX(dtype)];
+    int bits = 8 * ig_width(dtype);
     ig_dtype word = ig_unsigned_lane(dtype);
     if (count == 0) return a;
     if (op == IG_LANE_LEFT_SHIFT_BY && count == 1) return ig_lanes(form, IG_OP_ADD, dtype, a, a);
     if (op == IG_LANE_LEFT_SHIFT_BY && count % 8 == 0 && looked_up(form, a))
         return shift_shuffle(form, ig_width(dtype), a, count / 8);
-    if (instruction) return ig_compute(form, instruction, a, IG_NONE, IG_NONE, count);
+    if (row.instruction) return ig_compute(form, row.instruction, a, IG_NONE, IG_NONE, row.immediate | count);
     if (op == IG_LANE_ROTATE_BY)
         return bitwise(form, IG_OP_OR, left(form, word, a, count),
                        right(form, word, a, bits - count));
@@ -106,8 +101,7 @@ int ig_lanes_by(ig_vector_form *form, ig_lane_op op, ig_dtype dtype, int a, int 
 }
 
 int ig_add_dot(ig_vector_form *form, ig_lane_op op, int total, int a, int b) {
-    int instruction = form->set->table[op][IG_DTYPE_INDEX(IG_I32)].instruction;
-    if (instruction) return ig_compute(form, instruction, total, a, b, 0);
+    if (ig_has_instruction(form->set, op, IG_I32)) return ig_lanes_of_three(form, op, IG_I32, total, a, b);
     if (op == IG_LANE_ADD_DOT_QUADS) {
         a = ig_lanes(form, IG_LANE_DOT_BYTES, IG_I16, a, b);
         b = ig_splat(form, IG_I16, 1);
@@ -212,7 +206,7 @@ static int count_leading_zeros(ig_vector_form *form, ig_dtype dtype, int a) {
     return ig_lanes(form, IG_OP_POPCOUNT, dtype, bitwise(form, IG_OP_NOT, a, IG_NONE), IG_NONE);
 }
 
-/* Every set compares integers for equality, and signed ones by GREATER. */
+/* Every set compares integers for equality, and signed ones by GREATER. Floats have GREATER_EQUAL too. */
 static int compare(ig_vector_form *form, ig_lane_op op, ig_dtype dtype, int a, int b) {
     switch (op) {
     case IG_OP_LOWER: return ig_lanes(form, IG_OP_GREATER, dtype, b, a);
@@ -309,15 +303,24 @@ static int float_sign(ig_vector_form *form, ig_dtype dtype, int a) {
     return ig_lanes_where(form, with(form, IG_OP_GREATER, dtype, magnitude, 0), unit, magnitude);
 }
 
+static int unordered(ig_vector_form *form, ig_dtype dtype, int a, int b) {
+    int ordered = ig_lanes(form, IG_OP_EQUAL, dtype, a, a);
+    if (a != b) ordered = bitwise(form, IG_OP_AND, ordered, ig_lanes(form, IG_OP_EQUAL, dtype, b, b));
+    return bitwise(form, IG_OP_NOT, ordered, IG_NONE);
+}
+
 static int expand_floats(ig_vector_form *form, ig_lane_op op, ig_dtype dtype, int a, int b) {
     switch (op) {
     case IG_OP_NEG: return with(form, IG_OP_XOR, dtype, a, sign_bit(dtype));
     case IG_OP_ABS: return with(form, IG_OP_AND, dtype, a, sign_bit(dtype) - 1);
     case IG_OP_SIGN: return float_sign(form, dtype, a);
     case IG_OP_PLAIN_NAN: return nan_if_unordered(form, dtype, a, a, a);
-    default:
-        assert(op == IG_OP_MINIMUM || op == IG_OP_MAXIMUM);
-        return float_extreme(form, op, dtype, a, b);
+    case IG_OP_MINIMUM:
+    case IG_OP_MAXIMUM: return float_extreme(form, op, dtype, a, b);
+    case IG_LANE_UNORDERED: return unordered(form, dtype, a, b);
+    case IG_LANE_IF_LOWER: return ig_lanes_where(form, ig_lanes(form, IG_OP_GREATER, dtype, b, a), a, b);
+    case IG_LANE_IF_GREATER: return ig_lanes_where(form, ig_lanes(form, IG_OP_GREATER, dtype, a, b), a, b);
+    default: assert(ig_op_has((ig_op)op, IG_GIVES_BOOL)); return compare(form, op, dtype, a, b);
     }
 }
 
@@ -359,7 +362,7 @@ static int simplify(ig_vector_form *form, ig_lane_op op, ig_dtype dtype, int a, 
     if (op == IG_OP_NOT) return complemented(form, a);
     if (op == IG_LANE_ZIP_LOW || op == IG_LANE_ZIP_HIGH)
         return zip_shuffles(form, op == IG_LANE_ZIP_HIGH, a, b);
-    if (op == IG_OP_ADD && !ig_is_float(dtype) && is_splat(form, b, 0)) return a;
+    if (op == IG_OP_ADD && !ig_is_float(dtype) && ig_is_splat(form, b, IG_U8, 0)) return a;
     if (op != IG_OP_AND) return IG_NONE;
     int not_a = complemented(form, a), not_b = complemented(form, b);
     if (not_a != IG_NONE) return bitwise(form, IG_LANE_AND_NOT, not_a, b);
@@ -369,8 +372,7 @@ static int simplify(ig_vector_form *form, ig_lane_op op, ig_dtype dtype, int a, 
 int ig_lanes(ig_vector_form *form, ig_lane_op op, ig_dtype dtype, int a, int b) {
     int simpler = simplify(form, op, dtype, a, b);
     if (simpler != IG_NONE) return simpler;
-    ig_selection row = form->set->table[op][IG_DTYPE_INDEX(dtype)];
-    if (row.instruction) return ig_compute(form, row.instruction, a, b, IG_NONE, row.immediate);
+    if (ig_has_instruction(form->set, op, dtype)) return ig_lanes_of_three(form, op, dtype, a, b, IG_NONE);
     return (ig_is_float(dtype) ? expand_floats : expand_integers)(form, op, dtype, a, b);
 }
 // NOLINTEND(misc-no-recursion)

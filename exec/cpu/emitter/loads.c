@@ -121,6 +121,23 @@ static int load_by_shuffle(const ig_lowering *state, const ig_nest_op *op, int f
                        form->set->sequences->shuffle(form, picks), 8 * raised);
 }
 
+/* A full vector as one channel of a structure load, or IG_NONE. The structures start with the port's
+ * first element, so that the other channels share the load, unless they would then end too late. */
+static int load_channel(const ig_lowering *state, const ig_nest_op *op, ig_location address) {
+    ig_vector_form *form = state->form;
+    const ig_nest_port *port = &ig_nest_ports(state->nest)[op->port];
+    int channels = port->lane_stride, offset = address.offset;
+    if (!form->set->sequences->load_channel || state->fold > 1 || channels < 2 ||
+        channels > IG_MOST_CHANNELS || ig_width((ig_dtype)op->dtype) != port->width)
+        return IG_NONE;
+    span readable = readable_span(state, op);
+    address.offset = (int32_t)ig_lesser(offset - (op->immediate - port->first) % channels * port->width,
+                                        readable.end - channels * form->vector_bytes);
+    if (address.offset < readable.first) return IG_NONE;
+    return form->set->sequences->load_channel(form, address, port->width, channels,
+                                              (offset - address.offset) / port->width);
+}
+
 int ig_lower_load(const ig_lowering *state, const ig_nest_op *op, int k) {
     ig_vector_form *form = state->form;
     const ig_sequences *sequences = form->set->sequences;
@@ -134,7 +151,8 @@ int ig_lower_load(const ig_lowering *state, const ig_nest_op *op, int k) {
         return widens ? sequences->load_widened(form, to, from, address)
                       : load_whole(state, address);
     bool is_uniform = !port->lane_stride && (state->fold == 1 || !port->fold_stride);
-    int value;
+    int value = count == lanes ? load_channel(state, op, address) : IG_NONE;
+    if (value != IG_NONE) return value;
     if (is_uniform || (is_dense && !(bytes & (bytes - 1)))) {
         value = sequences->load_repeated(form, address, is_uniform ? ig_width(from) : bytes);
     } else if (from == IG_F16) { /* a shuffle can widen only integers */

@@ -147,6 +147,7 @@ static int lower_vector(const ig_lowering *state, const ig_nest_op *op, const in
     case IG_OP_REINTERPRET: return operands[0][k];
     case IG_OP_CAST:
     case IG_OP_SATURATE: return convert(state, op, operands[0], k);
+    case IG_NEST_MUL_WIDE: return ig_lanes(form, IG_LANE_MUL_LOWER + k % 2, from, operands[0][k / 2], operands[1][k / 2]);
     case IG_NEST_UNZIP: return unzip(form, operands[0][k / 2], operands[1][k / 2], k % 2);
     case IG_NEST_FIELD:
         return ig_lanes_field(form, (ig_dtype)op->dtype, ig_width(from), operands[0][k],
@@ -163,6 +164,7 @@ static int lower_vector(const ig_lowering *state, const ig_nest_op *op, const in
     case IG_OP_WHERE: return ig_lanes_where(form, operands[0][k], operands[1][k], operands[2][k]);
     case IG_LANE_LEFT_SHIFT_BY:
     case IG_LANE_RIGHT_SHIFT_BY:
+    case IG_LANE_ROUNDED_SHIFT_BY:
     case IG_LANE_ROTATE_BY: return ig_lanes_by(form, op->op, from, operands[0][k], op->immediate);
     default:
         return ig_lanes(form, op->op, from, operands[0][k], operands[1] ? operands[1][k] : IG_NONE);
@@ -340,4 +342,5 @@ void ig_lower_nest(ig_vector_form *form, ig_workspace *space, const ig_nest *nes
                          .lanes = nest->lanes,
                          .chunk_points = choose_chunk(form, nest)};
     lower_loops(&state, 0, false);
+    if (form->set->sequences->combine) form->set->sequences->combine(form);
 }

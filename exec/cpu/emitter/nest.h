@@ -10,10 +10,12 @@
  * op          operands      value or effect
  * ----------  ------------  ----------------------------------------------------------------------
  * lane ops    a [, b, c]    as in lane_ops.h, on `from`; a count is the immediate
- * CAST        a             a, which is `from`, as `dtype`. A float that no integer holds gives the
- *                           lowest one. Between integers and floats, only i32 and i64 are cast
+ * CAST        a             a, which is `from`, as `dtype`. Between integers and floats, only i32
+ *                           and i64 are cast. The f64 2^31 gives the lowest i32, and so does any
+ *                           float that no integer holds, unless the set's `casts_saturate`
  * REINTERPRET a             the same bits
  * SATURATE    a             the i16 or i32 a, clamped to the narrower `dtype`
+ * MUL_WIDE    a, b          the whole product of two `from`
  * UNZIP       low, high     the 32-bit lanes made from the ZIP_LOW and ZIP_HIGH of i16, in order.
  *                           Those two count as i16, since they have as many vectors
  * FIELD       a             the unsigned `from` that starts at the immediate's byte of each lane
@@ -40,6 +42,7 @@
 enum {
     IG_NEST_LITERAL = IG_LANE_OP_COUNT,
     IG_NEST_LANE_NUMBERS,
+    IG_NEST_MUL_WIDE,
     IG_NEST_UNZIP,
     IG_NEST_FIELD,
     IG_NEST_TOTAL,
@@ -66,7 +69,7 @@ typedef struct ig_nest_port {
 
 /* Its ports follow its ops, and it has no padding. */
 typedef struct ig_nest {
-    int32_t vector_bytes, lanes, fold, idle;
+    int32_t isa, lanes, fold, idle;
     int32_t op_count, port_count, parameter_count;
     int32_t stage_count, per_point; /* a bit for each stage */
     int8_t loop_count, kept_loops;

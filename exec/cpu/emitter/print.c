@@ -35,17 +35,18 @@ static void print_op(const ig_vector_form *form, int number, FILE *stream) {
         [IG_VECTOR_MEMORY] = "memory",     [IG_VECTOR_GATHER] = "gather",
         [IG_VECTOR_VARIABLE] = "variable", [IG_VECTOR_UPDATE] = "update",
         [IG_VECTOR_STREAM] = "stream",     [IG_VECTOR_FLAG] = "flag",
-        [IG_VECTOR_PREFETCH] = "prefetch"};
+        [IG_VECTOR_PREFETCH] = "prefetch", [IG_VECTOR_MEMBER] = "member"};
     const ig_vector_op *op = &form->ops[number];
     const ig_machine_instruction *instruction = &form->set->instructions[op->instruction];
     if (ig_has_value(op)) fprintf(stream, "v%d = ", number);
     for (const char *letter = op->instruction ? instruction->name : kinds[op->kind];
          *letter && *letter != '_'; letter++)
         fputc(tolower((unsigned char)*letter), stream);
+    if (ig_immediate_width(op->immediate)) fprintf(stream, ".%d", 8 * ig_immediate_width(op->immediate));
     print_address(form, op->address, stream);
     for (int k = 0; k < 3 && op->operands[k] != IG_NONE; k++)
         fprintf(stream, " v%d", op->operands[k]);
-    if (instruction->has_immediate) fprintf(stream, " %d", op->immediate);
+    if (instruction->has_immediate || op->kind == IG_VECTOR_MEMBER) fprintf(stream, " %d", ig_immediate_number(op->immediate));
     if (op->kind == IG_VECTOR_GATHER) fprintf(stream, ", %d elements", op->gather->count);
 }
 

@@ -134,10 +134,36 @@ static void store_run(const ig_lowering *state, const image *drawn, int start, i
                          run * segment, bytes);
 }
 
+/* Whether the elements from `start` on are the lanes of that many whole vectors, by turns. */
+static bool has_channels(const image *drawn, int start, int channels, int lanes) {
+    const ig_pick *elements = &drawn->elements[start];
+    if (start + channels * lanes > drawn->count) return false;
+    for (int k = 0; k < channels * lanes; k++)
+        if (elements[k].value < 0 || elements[k].value != elements[k % channels].value ||
+            elements[k].byte != k / channels * drawn->width)
+            return false;
+    return true;
+}
+
+/* Writes the elements from `start` on by a structure store, if one fits them. */
+static void store_channels(const ig_lowering *state, const image *drawn, int start) {
+    ig_vector_form *form = state->form;
+    int lanes = form->vector_bytes / drawn->width, values[IG_MOST_CHANNELS];
+    for (int channels = 2; channels <= IG_MOST_CHANNELS; channels++) {
+        if (!has_channels(drawn, start, channels, lanes)) continue;
+        for (int k = 0; k < channels; k++) values[k] = drawn->elements[start + k].value;
+        for (int k = 0; k < channels * lanes; k++) drawn->elements[start + k].value = IG_ANY_BYTE;
+        form->set->sequences->store_channels(
+            form, ig_at_port(drawn->op, (drawn->first + start) * drawn->width), drawn->width,
+            channels, values);
+    }
+}
+
 static void store_interleaved(const ig_lowering *state, const ig_nest_op *leader) {
     image drawn = draw_image(state, leader);
     turn_to_store(state);
     for (int start = 0; start < drawn.count; start++) {
+        if (state->form->set->sequences->store_channels) store_channels(state, &drawn, start);
         int bytes = run_at(&drawn, start, state->form->set->segment_bytes);
         if (bytes) store_run(state, &drawn, start, bytes);
     }

@@ -4,8 +4,8 @@
 #include "exec/cpu/emitter/lowering.h"
 #include "graph/core/sizes.h"
 
-/* Where all lanes are in one row, the vectors of a total hide the latency of adding to it. */
-enum { QUICK_TOTALS = 2, SLOW_TOTALS = 4 };
+/* Where all lanes are in one row, the vectors of a total hide the latency of adding to it. A step has more of vectors that are shorter than COUNTED_BYTES, and so has a total. */
+enum { QUICK_TOTALS = 2, SLOW_TOTALS = 4, COUNTED_BYTES = 32 };
 
 static bool is_own_total(const ig_lowering *state, int number) {
     const ig_nest_op *op = &state->nest->ops[number];
@@ -57,8 +57,8 @@ static int vectors_for(const ig_lowering *state, const ig_nest_op *total) {
     if (sums_floats(total)) return count;
     bool is_quick = total->immediate != IG_OP_MUL && !ig_is_float((ig_dtype)total->dtype) &&
                     (total->from == total->dtype || total->dtype == IG_U64);
-    return state->nest->lanes_in_row ? (int)ig_lesser(count, is_quick ? QUICK_TOTALS : SLOW_TOTALS)
-                                     : count;
+    int64_t most = (is_quick ? QUICK_TOTALS : SLOW_TOTALS) * ig_divide_up(COUNTED_BYTES, state->form->vector_bytes);
+    return state->nest->lanes_in_row ? (int)ig_lesser(count, most) : count;
 }
 
 void ig_begin_totals(ig_lowering *state) {

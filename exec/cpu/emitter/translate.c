@@ -267,9 +267,9 @@ static int add_link(translation *state, const ig_instruction *link, int a, int b
     ig_nest_builder *builder = &state->builder;
     ig_dtype dtype = link->dtype;
     int firsts[2] = {a, IG_NONE}, seconds[2] = {b, IG_NONE};
-    bool is_dot = link->immediate > 0;
+    bool is_dot = link->immediate > 0 && !ig_multiplies_wide(builder->space->set);
     const ig_instruction *before =
-        link->immediate == 2 ? ig_operand_of(state->kernel, link, 2) : link;
+        is_dot && link->immediate == 2 ? ig_operand_of(state->kernel, link, 2) : link;
     if (before != link && before->op == IG_OP_MUL_ADD && !before->row_value) {
         link = before;
         firsts[1] = operand_of(state, link, 0);
@@ -480,7 +480,7 @@ static ig_bound_nest finish(translation *state) {
     const ig_kernel *kernel = state->kernel;
     const ig_vector_schedule *schedule = state->schedule;
     ig_nest head = {
-        .vector_bytes = space->set->vector_bytes,
+        .isa = (int32_t)space->set->isa,
         .lanes = schedule->lanes,
         .fold = schedule->fold,
         .idle = schedule->idle,
