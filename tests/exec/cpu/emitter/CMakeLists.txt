@@ -9,7 +9,7 @@ function(ingot_add_emitter_suite name)
   ingot_add_test(${name} COMMAND ${name})
 endfunction()
 
-foreach(suite test_idioms test_lanes test_layouts)
+foreach(suite test_idioms test_lanes test_layouts test_neon)
   ingot_add_emitter_suite(${suite} SOURCES harness.c WRAP ig_instruction_set_of ig_should_emit_streams)
 endforeach()
 
@@ -24,6 +24,15 @@ foreach(isa IN LISTS emitted_isas)
   ingot_add_test(fuzz_spilling_${isa} ${command} --count 1000 ${emitting})
   ingot_add_test(fuzz_structured_spilling_${isa} ${command} --structured --count 100 ${emitting})
 endforeach()
+
+find_program(INGOT_ARM_OBJDUMP aarch64-linux-gnu-objdump
+             DOC "GNU objdump for AArch64 (Debian: binutils-aarch64-linux-gnu)")
+if(INGOT_ARM_OBJDUMP)
+  ingot_add_emitter_suite(test_arm_encodings SOURCES corpus.c WRAP ig_assemble)
+  target_compile_definitions(test_arm_encodings PRIVATE OBJDUMP="${INGOT_ARM_OBJDUMP}")
+else()
+  ingot_add_test(test_arm_encodings COMMAND sh -c "exit 77")
+endif()
 
 find_path(INGOT_ZYDIS_INCLUDE_DIR Zydis/Zydis.h DOC "Zydis's headers (Debian: libzydis-dev)")
 find_library(INGOT_ZYDIS_LIBRARY Zydis DOC "Zydis's library (Debian: libzydis-dev)")

@@ -14,7 +14,7 @@ ig_bytecode *__real_ig_assemble(ig_arena *arena, const ig_bytecode *request);
 ig_bytecode *__wrap_ig_assemble(ig_arena *arena, const ig_bytecode *request) {
     ig_bytecode *interpreted = __real_ig_assemble(arena, request);
     assert_non_null(interpreted);
-    for (ig_isa isa = IG_ISA_AVX2; isa <= IG_ISA_AVX512; isa++) {
+    for (ig_isa isa = IG_ISA_AVX2; isa <= IG_ISA_I8MM; isa++) {
         ig_arena own = {0};
         ig_bytecode for_set = *interpreted;
         for_set.set = ig_instruction_set_of(isa);
@@ -49,7 +49,8 @@ void visit_kernels(corpus programs, kernel_visitor *visit) {
     visitor = visit;
     assert_int_equal(open_context(NULL), 0);
     assert_int_equal(ig_set_threads(context, THREADS), IG_OK);
-    /* What is emitted depends on the interpreter's loops, so they are the same everywhere. */
+    /* What is emitted depends on the interpreter's loops, so they are the same on every processor
+     * of a family. */
     assert_int_equal(ig_set_isa(context, IG_ISA_AVX2), IG_OK);
     switch (programs) {
     case WORKLOADS: run_workloads(workloads, workload_count); break;

@@ -9,7 +9,7 @@ typedef enum corpus { WORKLOADS, APPLICATIONS, STRUCTURED_PROGRAMS, RANDOM_PROGR
 
 typedef void kernel_visitor(const ig_bytecode *interpreted, const ig_bytecode *hot);
 
-/* Visits each kernel for AVX2 and then for AVX-512. */
+/* Visits each kernel for every instruction set. */
 void visit_kernels(corpus programs, kernel_visitor *visit);
 
 #endif

@@ -1,14 +1,12 @@
 #include "tests/exec/cpu/emitter/harness.h"
 
-#include "exec/cpu/emitter/x86/x86.h"
 #include "exec/cpu/interpreter/assembler.h"
 #include "tests/conformance/script.h"
 #include "tests/exec/cpu/emitter/spilling.h"
 
-enum { MOST_RESULTS = 64, TARGET_COUNT = 4 };
+enum { MOST_RESULTS = 64, SET_COUNT = IG_ISA_COUNT - IG_ISA_AVX2, TARGET_COUNT = 2 * SET_COUNT };
 
 typedef struct target {
-    ig_isa isa;
     ig_instruction_set set;
     script names;
 } target;
@@ -19,7 +17,7 @@ typedef struct results {
 } results;
 
 bool streams_always;
-static target targets[TARGET_COUNT]; /* AVX2 and AVX-512, and then both with few registers */
+static target targets[TARGET_COUNT]; /* each set in order, and then each with few registers */
 static const target *current;
 static script reference;
 static int runs, emitted_runs;
@@ -49,10 +47,9 @@ int open_targets(void **state) {
     (void)state;
     reference = open_script("reference");
     for (int k = 0; k < TARGET_COUNT; k++) {
-        const ig_instruction_set *set = k % 2 ? &ig_avx512 : &ig_avx2;
-        targets[k] = (target){k % 2 ? IG_ISA_AVX512 : IG_ISA_AVX2,
-                              k < 2 ? *set : with_few_registers(set), open_script("cpu")};
-        ig_set_isa(targets[k].names.context, targets[k].isa);
+        const ig_instruction_set *set = __real_ig_instruction_set_of(IG_ISA_AVX2 + k % SET_COUNT);
+        targets[k] = (target){k < SET_COUNT ? *set : with_few_registers(set), open_script("cpu")};
+        ig_set_isa(targets[k].names.context, set->isa);
         ig_set_jit(targets[k].names.context, IG_JIT_EAGER);
         ig_set_threads(targets[k].names.context, 2);
     }
@@ -114,7 +111,7 @@ static ig_status compare(const char *program) {
     ig_status status = ig_eval(expected.tensors, expected.count);
     assert_true(status == IG_OK || status == IG_DATA_FAULT);
     for (target *tested = targets; tested < targets + TARGET_COUNT; tested++) {
-        if (tested->isa > ig_widest_isa()) continue;
+        if (!ig_has_isa(tested->set.isa)) continue;
         current = tested;
         results got = record(&tested->names, program);
         const char *profile = written_by(ig_write_profile, &got, status);
@@ -144,7 +141,8 @@ ig_status assert_agrees(const char *format, ...) {
     return status;
 }
 
-static void assert_shows(target *tested, const char *program, const char *words) {
+static void assert_shows(ig_isa isa, const char *program, const char *words) {
+    target *tested = &targets[isa - IG_ISA_AVX2];
     current = tested;
     results wanted = record(&tested->names, program);
     const char *kernels = written_by(ig_write_kernels, &wanted, IG_OK);
@@ -161,8 +159,16 @@ static void assert_shows(target *tested, const char *program, const char *words)
 void assert_uses(const char *on_avx2, const char *on_avx512, const char *format, ...) {
     char *program;
     FORMAT(program, format);
-    assert_shows(&targets[0], program, on_avx2);
-    assert_shows(&targets[1], program, on_avx512);
+    assert_shows(IG_ISA_AVX2, program, on_avx2);
+    assert_shows(IG_ISA_AVX512, program, on_avx512);
+    assert_int_equal(compare(program), IG_OK);
+    free(program);
+}
+
+void assert_uses_on(ig_isa isa, const char *words, const char *format, ...) {
+    char *program;
+    FORMAT(program, format);
+    assert_shows(isa, program, words);
     assert_int_equal(compare(program), IG_OK);
     free(program);
 }

@@ -20,6 +20,8 @@ ig_status assert_agrees(const char *format, ...) __attribute__((format(printf, 1
  * that follows a minus sign must be absent. The program may not `eval`. */
 void assert_uses(const char *on_avx2, const char *on_avx512, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
+void assert_uses_on(ig_isa isa, const char *words, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
 
 int open_targets(void **state);
 /* Fails the test unless most of its programs ran emitted code. */

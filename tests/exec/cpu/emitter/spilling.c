@@ -2,13 +2,13 @@
 #include "tests/exec/cpu/emitter/spilling.h"
 
 #include "exec/cpu/emitter/emitter.h"
-#include "exec/cpu/emitter/x86/x86.h"
+#include "exec/system/isa.h"
 
-static ig_instruction_set sets[IG_ISA_AVX512 + 1];
+static ig_instruction_set sets[IG_ISA_COUNT];
 
 __attribute__((constructor)) static void copy_sets(void) {
-    sets[IG_ISA_AVX2] = with_few_registers(&ig_avx2);
-    sets[IG_ISA_AVX512] = with_few_registers(&ig_avx512);
+    for (int isa = IG_ISA_AVX2; isa < IG_ISA_COUNT; isa++)
+        sets[isa] = with_few_registers(__real_ig_instruction_set_of((ig_isa)isa));
 }
 
 // NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl*)

@@ -1,5 +1,7 @@
 /* A kernel that the emitter declines is still right, and several times slower. So the refusals are
  * counted here. Lower a bound when the emitter gains on it. */
+#include "exec/cpu/emitter/instruction_set.h"
+#include "exec/system/isa.h"
 #include "tests/exec/cpu/emitter/corpus.h"
 #include "tests/support/runtime.h"
 
@@ -9,7 +11,9 @@ typedef struct tally {
     int mixed;    /* and the ones that leave some of that arithmetic to the interpreter */
 } tally;
 
-static tally tallies[2]; /* for AVX2 and AVX-512 */
+enum { SET_COUNT = IG_ISA_COUNT - IG_ISA_AVX2 };
+
+static tally tallies[SET_COUNT];
 
 static bool interprets_arithmetic(const ig_bytecode *bytecode) {
     for (const ig_routine *routine = bytecode->routines;
@@ -22,7 +26,7 @@ static bool interprets_arithmetic(const ig_bytecode *bytecode) {
 
 static void count_kernel(const ig_bytecode *interpreted, const ig_bytecode *hot) {
     if (!interprets_arithmetic(interpreted)) return;
-    tally *counts = &tallies[hot->set == ig_instruction_set_of(IG_ISA_AVX512)];
+    tally *counts = &tallies[hot->set->isa - IG_ISA_AVX2];
     counts->kernels++;
     counts->declined += !hot->natives;
     counts->mixed += hot->natives && interprets_arithmetic(hot);
@@ -31,15 +35,16 @@ static void count_kernel(const ig_bytecode *interpreted, const ig_bytecode *hot)
 static void count_kernels(corpus programs) {
     memset(tallies, 0, sizeof tallies);
     visit_kernels(programs, count_kernel);
-    for (const tally *counts = tallies; counts < tallies + 2; counts++) {
-        print_message("%d kernels: %d declined, %d mixed\n", counts->kernels, counts->declined,
-                      counts->mixed);
+    for (const tally *counts = tallies; counts < tallies + SET_COUNT; counts++) {
+        print_message("%s, %d kernels: %d declined, %d mixed\n",
+                      ig_instruction_set_of((ig_isa)(IG_ISA_AVX2 + counts - tallies))->name,
+                      counts->kernels, counts->declined, counts->mixed);
         assert_true(counts->kernels >= 10);
     }
 }
 
 static void assert_at_most(int declined, int mixed) {
-    for (const tally *counts = tallies; counts < tallies + 2; counts++) {
+    for (const tally *counts = tallies; counts < tallies + SET_COUNT; counts++) {
         assert_in_range(counts->declined, 0, declined);
         assert_in_range(counts->declined + counts->mixed, 0, declined + mixed);
     }

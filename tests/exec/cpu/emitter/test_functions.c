@@ -109,7 +109,8 @@ static void check_function(const ig_instruction_set *set, const ig_nest *nest) {
 
 static void check_kernel(const ig_bytecode *interpreted, const ig_bytecode *hot) {
     (void)interpreted;
-    for (const ig_native_code *code = hot->natives; code; code = code->next)
+    for (const ig_native_code *code = hot->natives; code && hot->set->isa <= IG_ISA_AVX512;
+         code = code->next)
         check_function(hot->set, code->bound.nest);
 }
 
