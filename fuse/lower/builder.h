@@ -3,6 +3,7 @@
 #define INGOT_FUSE_LOWER_BUILDER_H
 
 #include "fuse/planner.h"
+#include "fuse/schedule/unrolling.h"
 
 typedef struct ig_built {
     ig_instruction instruction;
@@ -95,8 +96,8 @@ int ig_order_instructions(ig_builder *builder, int **order);
 /* Makes the kernel from the instructions over a group's space (finish.c). */
 void ig_finish_kernel(ig_builder *builder, const ig_group *group, ig_kernel *kernel);
 
-/* Makes the kernel again, in an empty builder, with a copy of its instructions for each coordinate
- * on an axis (unroll.c). */
-void ig_unroll_axis(ig_builder *builder, ig_kernel *kernel, int axis);
+/* Makes the kernel again, in an empty builder, with a copy of its instructions for each of some
+ * neighbouring coordinates on an axis (unroll.c). */
+void ig_unroll_axis(ig_builder *builder, ig_kernel *kernel, ig_unrolling unrolling);
 
 #endif

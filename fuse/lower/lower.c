@@ -248,10 +248,10 @@ void ig_lower_group(ig_planner *planner, ig_group *group, ig_kernel *kernel) {
     for (const ig_sink *sink = group->sinks; sink; sink = sink->next) lower_sink(wide, sink);
     ig_narrow(wide, narrow);
     ig_finish_kernel(narrow, group, kernel);
-    int axis = ig_unrolled_axis(planner->target, kernel);
-    if (axis != IG_NONE) {
+    ig_unrolling unrolling = ig_choose_unrolling(planner->target, kernel);
+    if (unrolling.copies) {
         ig_builder_reset(wide, planner);
-        ig_unroll_axis(wide, kernel, axis);
+        ig_unroll_axis(wide, kernel, unrolling);
     }
     wide->accesses = narrow->accesses = NULL;
 }

@@ -258,8 +258,8 @@ static void schedule_reduce(const chooser *self) {
     ig_subgroups *first = &grid->subgroups;
     *first = single_threads(self);
     size_reducing_subgroups(self, first);
-    grid->depth = grid->lanes > 1 ? 2 : is_light(self) ? LIGHT_DEPTH : 1;
-    if (first->length <= first->size) grid->depth = 1;
+    if (first->length > first->size && self->kernel->instruction_count <= LIGHT_KERNEL)
+        grid->depth = grid->lanes > 1 ? 2 : LIGHT_DEPTH;
     int64_t each = first->length / first->size;
     int64_t parts = ig_lesser(self->target->compute_units * REDUCING_BLOCKS / ig_row_blocks(first),
                               each / (MEMBER_VECTORS / 2));

@@ -3,8 +3,6 @@
 
 #include <stdlib.h>
 
-#include "fuse/schedule/axes.h"
-#include "fuse/schedule/grid.h"
 #include "fuse/schedule/tuning.h"
 
 /* Where the rows start, if x is a view whose last axes are its rows, as a filter's windows are.
@@ -123,71 +121,6 @@ bool ig_gathers_pixels(const ig_target *target, const ig_use *load, int width) {
            sizes[last - 1] >= IG_LONG_AXIS &&
            llabs(strides[last - 1]) * width > IG_LONGEST_STRIDE &&
            llabs(group->sinks->map.strides[last - 1]) <= IG_FEW_LANES;
-}
-
-static bool has_room_to_unroll(const ig_kernel *kernel, int axis) {
-    int64_t instructions = 0, accesses = 0;
-    for (int number = 0; number < kernel->instruction_count; number++) {
-        const ig_instruction *own = &kernel->instructions[number];
-        int64_t copies = own->varies >> axis & 1 ? kernel->sizes[axis] : 1;
-        instructions += own->op == IG_OP_REDUCE ? 2 * kernel->sizes[axis] : copies;
-        accesses += own->access == IG_NONE ? 0 : copies;
-    }
-    return instructions <= IG_MOST_OPS && accesses <= IG_MAX_ACCESSES;
-}
-
-/* Threads of one lane each already move 4-byte channels well, but would repeat a pixel's work. */
-static bool gains_from_pixels(const ig_kernel *kernel, int axis) {
-    int shared = 0;
-    for (int number = 0; number < kernel->instruction_count; number++) {
-        const ig_instruction *own = &kernel->instructions[number];
-        if (own->op == IG_OP_STORE && ig_width(own->dtype) < 4) return true;
-        shared += own->varies && !(own->varies >> axis & 1);
-    }
-    return 2 * shared >= kernel->instruction_count;
-}
-
-static int channel_axis(const ig_kernel *kernel) {
-    int last = kernel->rank - 1;
-    bool is_short =
-        last && kernel->sizes[last] <= IG_TINY_AXIS && kernel->sizes[last - 1] >= IG_SHORT_AXIS;
-    return is_short && gains_from_pixels(kernel, last) ? last : IG_NONE;
-}
-
-/* Whether the kernel only accumulates integers, whose order is free, and visits its rows once. */
-static bool reduces_in_any_order(const ig_kernel *kernel) {
-    for (int k = 0; k < kernel->stages->count; k++) {
-        const ig_instruction *own = &kernel->instructions[kernel->stages->instructions[k]];
-        if (own->op == IG_OP_ARG_REDUCE || own->op == IG_OP_STORE ||
-            (own->op == IG_OP_REDUCE && ig_is_float(own->dtype)))
-            return false;
-    }
-    return kernel->stage_count == 2 && kernel->stages->per_point;
-}
-
-/* A reduced axis along which the lanes' windows slide. Unrolled, one load serves all its terms. */
-static int sliding_axis(const ig_kernel *kernel) {
-    int last = kernel->rank - 1;
-    if (ig_is_row_axis(kernel, last) || __builtin_popcount(kernel->row_axes) < 2 ||
-        !reduces_in_any_order(kernel))
-        return IG_NONE;
-    for (int axis = last - 1; axis >= 0; axis--)
-        for (int k = 0; k < kernel->access_count; k++) {
-            const int64_t *strides = kernel->accesses[k].map.strides;
-            if (ig_is_row_axis(kernel, axis) && kernel->sizes[axis] <= IG_SHORT_AXIS &&
-                ig_is_near(strides[axis]) && ig_is_near(strides[last]))
-                return axis;
-        }
-    return IG_NONE;
-}
-
-int ig_unrolled_axis(const ig_target *target, const ig_kernel *kernel) {
-    int64_t threads = (int64_t)target->gpu.compute_units * IG_BLOCK;
-    if (!threads || ig_kernel_points(kernel, ~0U) < IG_FEW_LANES * threads) return IG_NONE;
-    int axis = kernel->kind == IG_KERNEL_MAP      ? channel_axis(kernel)
-               : kernel->kind == IG_KERNEL_REDUCE ? sliding_axis(kernel)
-                                                  : IG_NONE;
-    return axis != IG_NONE && has_room_to_unroll(kernel, axis) ? axis : IG_NONE;
 }
 
 /* The most bytes in a row for which the interpreter accumulates quicker across many rows, though

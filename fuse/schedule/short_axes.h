@@ -35,9 +35,6 @@ bool ig_searches_by_keys(const ig_target *target, const ig_value *x, int64_t len
 /* Whether a load of elements of `width` bytes is better as a gather along the last axis but one. */
 bool ig_gathers_pixels(const ig_target *target, const ig_use *load, int width);
 
-/* The axis of a finished kernel that is better unrolled, or IG_NONE. */
-int ig_unrolled_axis(const ig_target *target, const ig_kernel *kernel);
-
 /* Whether a tile's lanes follow axis `before` and not `last`, which comes next in memory: because
  * of what the kernel does along `last`, or for a tile that transposes some third axis. */
 bool ig_tiles_across(const ig_kernel *kernel, int before, int last);

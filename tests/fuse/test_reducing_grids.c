@@ -41,6 +41,13 @@ static void rows_that_share_weights_are_neighbours(void **state) {
                     "reduce over i < 512, j < 3, row k < 128, row l < 32");
 }
 
+static void long_rows_of_narrow_weights_share_their_wider_operand(void **state) {
+    (void)state;
+    ig_tensor *weights = input(IG_I8, IG_DIMS(8192, 8192));
+    assert_one_step(ig_matmul(weights, input(IG_I64, IG_DIMS(8192, 1)), IG_I64), "i < 2048, row");
+    assert_one_step(ig_matmul(weights, input(IG_I32, IG_DIMS(8192, 1)), IG_I32), "i < 8192, row");
+}
+
 static void a_growing_row_keeps_its_lanes(void **state) {
     (void)state;
     for (int64_t length = 316; length <= 324; length++)
@@ -52,6 +59,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         RUNTIME_TEST(thin_and_tiny_products_fuse_as_reductions),
         RUNTIME_TEST(rows_that_share_weights_are_neighbours),
+        RUNTIME_TEST(long_rows_of_narrow_weights_share_their_wider_operand),
         RUNTIME_TEST(a_growing_row_keeps_its_lanes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -175,6 +175,25 @@ static void a_long_run_of_small_kernels_follows_its_sizes(void **state) {
     }
 }
 
+/* Enough rows of bytes for a thread to take several: their sums, and where they are least. */
+static const void *weigh_rows(ig_device *on, int64_t width, size_t *bytes) {
+    ig_tensor *rows = ig_cast(noise_tensor(on, IG_I8, IG_DIMS(48004, width), 1, 0), IG_I64);
+    ig_tensor *terms = ig_mul(rows, noise_tensor(on, IG_I64, IG_DIMS(width), 2, 0));
+    ig_tensor *sums = ig_sum_dim(terms, 1, IG_I64);
+    return ig_data(ig_add(sums, ig_argmin(terms, 1)), IG_I64, bytes);
+}
+
+static void rows_that_share_a_thread_keep_their_own_totals(void **state) {
+    (void)state;
+    for (int64_t width = 767; width <= 768; width++) {
+        size_t bytes = 0;
+        const void *wanted = weigh_rows(ig_device_get(context, "cpu"), width, &bytes);
+        const void *got = weigh_rows(device, width, NULL);
+        assert_true(wanted && got);
+        assert_memory_equal(got, wanted, bytes);
+    }
+}
+
 static const void *widen_every_half(ig_device *on, size_t *bytes) {
     ig_tensor *bits = ig_cast(ig_arange(on, IG_I32, 0, 1 << 18, 1), IG_U16);
     assert_int_equal(ig_eval(&bits, 1), IG_OK);
@@ -256,6 +275,7 @@ int main(int count, char **words) {
         TEST(threads_with_no_row_do_not_fault),
         TEST(a_plan_that_runs_often_follows_its_buffers_and_faults),
         TEST(halves_widen_to_the_same_bits_as_on_the_cpu),
+        TEST(rows_that_share_a_thread_keep_their_own_totals),
         TEST(a_long_run_of_small_kernels_follows_its_sizes),
         TEST(long_sums_of_doubles_lose_next_to_nothing),
         TEST(float_scatters_give_the_same_bits_in_any_order),
