@@ -46,8 +46,8 @@ def q1_terms(xp: Peer, *columns: Array) -> tuple[Array, ...]:
 @traced
 def masked_sums(xp: Peer, *columns: Array) -> Array:
     group, *terms = q1_terms(xp, *columns)
-    members = group == xp.arange(6)[:, None]
-    return xp.lib.stack([(term * members).sum(1) for term in terms])
+    sums = [(term * (group == k)).sum() for term in terms for k in range(6)]
+    return xp.lib.stack(sums).reshape(6, 6)
 
 
 @traced
