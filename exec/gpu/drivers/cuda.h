@@ -7,59 +7,6 @@
 #include "exec/gpu/drivers/cuda_graphs.h"
 #include "exec/gpu/drivers/nvrtc.h"
 
-/* Handles and device addresses are all passed as 64-bit pointers. */
-#define IG_CUDA_FUNCTIONS(X)                                                                       \
-    X(cuInit, unsigned)                                                                            \
-    X(cuDriverGetVersion, int *)                                                                   \
-    X(cuGetErrorString, int, const char **)                                                        \
-    X(cuDeviceGetCount, int *)                                                                     \
-    X(cuDeviceGet, int *, int)                                                                     \
-    X(cuDeviceGetName, char *, int, int)                                                           \
-    X(cuDeviceGetAttribute, int *, int, int)                                                       \
-    X(cuDeviceTotalMem_v2, size_t *, int)                                                          \
-    X(cuDevicePrimaryCtxRetain, void **, int)                                                      \
-    X(cuDevicePrimaryCtxRelease_v2, int)                                                           \
-    X(cuCtxPushCurrent_v2, void *)                                                                 \
-    X(cuCtxPopCurrent_v2, void **)                                                                 \
-    X(cuCtxSynchronize, void)                                                                      \
-    X(cuStreamCreate, void **, unsigned)                                                           \
-    X(cuStreamDestroy_v2, void *)                                                                  \
-    X(cuStreamSynchronize, void *)                                                                 \
-    X(cuMemAlloc_v2, void **, size_t)                                                              \
-    X(cuMemFree_v2, void *)                                                                        \
-    X(cuMemHostAlloc, void **, size_t, unsigned)                                                   \
-    X(cuMemFreeHost, void *)                                                                       \
-    X(cuMemHostGetDevicePointer_v2, void **, void *, unsigned)                                     \
-    X(cuPointerGetAttributes, unsigned, int *, void **, const void *)                              \
-    X(cuMemcpyHtoDAsync_v2, void *, const void *, size_t, void *)                                  \
-    X(cuMemcpyDtoHAsync_v2, void *, const void *, size_t, void *)                                  \
-    X(cuModuleLoadData, void **, const void *)                                                     \
-    X(cuModuleUnload, void *)                                                                      \
-    X(cuModuleGetFunction, void **, void *, const char *)                                          \
-    X(cuFuncSetAttribute, void *, int, int)                                                        \
-    X(cuGraphCreate, void **, unsigned)                                                            \
-    X(cuGraphDestroy, void *)                                                                      \
-    X(cuGraphAddKernelNode, void **, void *, void *const *, size_t, const ig_cuda_node *)          \
-    X(cuGraphInstantiateWithFlags, void **, void *, unsigned long long)                            \
-    X(cuGraphExecKernelNodeSetParams, void *, void *, const ig_cuda_node *)                        \
-    X(cuGraphExecDestroy, void *)                                                                  \
-    X(cuGraphLaunch, void *, void *)                                                               \
-    X(cuLaunchKernel, void *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,          \
-      unsigned, void *, void **, void **)
-
-typedef struct ig_cuda_api {
-    IG_CUDA_FUNCTIONS(IG_SYMBOL_FIELD)
-} ig_cuda_api;
-
-extern ig_cuda_api ig_cuda;
-
-/* A driver before CUDA 12.3 lacks this, and leaves it NULL. */
-typedef struct ig_cuda_edges_api {
-    int (*cuGraphAddDependencies_v2)(void *, void *const *, void *const *, const void *, size_t);
-} ig_cuda_edges_api;
-
-extern ig_cuda_edges_api ig_cuda_edges;
-
 /* The buffers of the last calls, which may all be running at once. */
 typedef struct ig_cuda_running {
     int count;

@@ -3,6 +3,7 @@
 #define INGOT_EXEC_GPU_DRIVERS_CUDA_CALLS_H
 
 #include "exec/gpu/driver.h"
+#include "exec/gpu/drivers/cuda_api.h"
 
 /* The device runs one list while the next is made ready. With lists of 512, a language model's
  * token took half as long again on an H200. */
@@ -29,13 +30,6 @@ typedef struct ig_cuda_calls {
     } key;
     int64_t words[IG_MOST_HELD_WORDS];
 } ig_cuda_calls;
-
-/* The API's description of a launch. */
-typedef struct ig_cuda_node {
-    void *function;
-    unsigned blocks[3], threads[3], shared_bytes;
-    void **arguments, **extra;
-} ig_cuda_node;
 
 static inline size_t ig_cuda_call_words(int buffers_and_numbers) {
     return sizeof(ig_cuda_call) / sizeof(int64_t) + (size_t)buffers_and_numbers;

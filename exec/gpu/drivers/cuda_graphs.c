@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "exec/gpu/drivers/cuda.h"
 #include "exec/runtime/trace/hash.h"
 
 enum {
