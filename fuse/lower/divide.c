@@ -1,27 +1,7 @@
-/* Division by a constant, as a multiplication and shifts.
- *
- * With m = ceil(2^k / d) and e = m * d - 2^k, floor(x * m / 2^k) is floor(x / d) for every x with
- * x * e < 2^k. So the smaller the range of x, the smaller the multiplier and the lane. */
+/* Division by a constant, as a multiplication and shifts. */
 // NOLINTBEGIN(misc-no-recursion)
 #include "fuse/lower/builder.h"
-
-__extension__ typedef unsigned __int128 u128;
-
-typedef struct reciprocal {
-    u128 multiplier;
-    int shift;
-} reciprocal;
-
-/* The first that is exact up to `highest` and shifts by at least `shift`. `divisor` is no power of
- * two, and `highest` is below 2^64. A multiplier of 2^64 stands for any that is larger. */
-static reciprocal find_reciprocal(u128 divisor, u128 highest, int shift) {
-    for (; shift < 128; shift++) {
-        u128 scale = (u128)1 << shift, multiplier = scale / divisor + 1;
-        if ((multiplier * divisor - scale) * highest < scale)
-            return (reciprocal){multiplier, shift};
-    }
-    return (reciprocal){(u128)1 << 64, shift};
-}
+#include "fuse/reciprocal.h"
 
 static int shift_right(ig_builder *builder, int x, int amount) {
     return ig_emit_op_scalar(builder, IG_OP_RIGHT_SHIFT, x, (ig_bits)amount);
@@ -34,26 +14,26 @@ static int divide_in_floats(ig_builder *builder, int x, ig_wide deepest, ig_wide
 }
 
 /* x / divisor, for an unsigned x and a divisor that is no power of two. */
-static int multiply(ig_builder *builder, int x, u128 divisor, u128 highest) {
+static int multiply(ig_builder *builder, int x, ig_u128 divisor, ig_u128 highest) {
     ig_dtype dtype = ig_dtype_at(builder, x);
     int bits = 8 * ig_width(dtype);
-    u128 lane = (u128)ig_highest(dtype) + 1;
+    ig_u128 lane = (ig_u128)ig_highest(dtype) + 1;
     /* Only 16-bit lanes have a high product that is as cheap as the low one. */
-    reciprocal low = find_reciprocal(divisor, highest, 0);
+    ig_reciprocal low = ig_find_reciprocal(divisor, highest, 0);
     if (bits > 16 && low.multiplier < lane && low.multiplier * highest < lane) {
         x = ig_emit_op_scalar(builder, IG_OP_MUL, x, (ig_bits)low.multiplier);
         return shift_right(builder, x, low.shift);
     }
     if (bits == 32 && highest <= INT32_MAX && builder->planner->target->divides_in_floats)
         return divide_in_floats(builder, x, (ig_wide)highest, (ig_wide)divisor);
-    reciprocal high = low.shift >= bits ? low : find_reciprocal(divisor, highest, bits);
+    ig_reciprocal high = low.shift >= bits ? low : ig_find_reciprocal(divisor, highest, bits);
     if (high.multiplier < lane) {
         x = ig_emit_op_scalar(builder, IG_OP_MUL_HIGH, x, (ig_bits)high.multiplier);
         return shift_right(builder, x, high.shift - bits);
     }
     /* The multiplier has one bit too many. Its top bit adds x, halved first so as not to carry. */
     int length = 64 - __builtin_clzll((uint64_t)divisor);
-    u128 rest = lane * (((u128)1 << length) - divisor) / divisor + 1;
+    ig_u128 rest = lane * (((ig_u128)1 << length) - divisor) / divisor + 1;
     int part = ig_emit_op_scalar(builder, IG_OP_MUL_HIGH, x, (ig_bits)rest);
     int half = shift_right(builder, ig_emit_op(builder, IG_OP_SUB, x, part), 1);
     return shift_right(builder, ig_emit_op(builder, IG_OP_ADD, half, part), length - 1);
@@ -71,7 +51,7 @@ static int divide_unsigned(ig_builder *builder, int x, ig_wide highest, ig_wide 
     int bits = builder->planner->target->narrowest_lane <= 2 ? 16 : 32;
     while (highest >> bits) bits *= 2;
     x = ig_emit_cast(builder, x, ig_integer_dtype(bits / 8, false));
-    int quotient = multiply(builder, x, (u128)divisor, (u128)highest);
+    int quotient = multiply(builder, x, (ig_u128)divisor, (ig_u128)highest);
     ig_assume(builder, quotient, (ig_interval){0, highest / divisor});
     return ig_emit_cast(builder, quotient, dtype);
 }
@@ -79,7 +59,7 @@ static int divide_unsigned(ig_builder *builder, int x, ig_wide highest, ig_wide 
 /* x / divisor, cut toward zero, as an i32 that holds both. A signed high product floors, and for a
  * negative x it is never whole, so it is one too low. */
 static int cut_by_high_product(ig_builder *builder, int x, ig_wide deepest, ig_wide divisor) {
-    reciprocal high = find_reciprocal((u128)divisor, (u128)deepest, 32);
+    ig_reciprocal high = ig_find_reciprocal((ig_u128)divisor, (ig_u128)deepest, 32);
     x = ig_emit_cast(builder, x, IG_I32);
     int product = ig_emit_op_scalar(builder, IG_OP_MUL_HIGH, x, (ig_bits)high.multiplier);
     if (high.multiplier > INT32_MAX) product = ig_emit_op(builder, IG_OP_ADD, product, x);

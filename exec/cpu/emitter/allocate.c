@@ -6,7 +6,8 @@
  * invariants that it uses most, in the registers that its own values leave free. A loop may be
  * skipped, so no value gets its home inside a loop that it was not made in.
  *
- * A structure load or store takes neighbouring registers. Where a form has one, nothing is pinned in the last few, so that such a run can always be cleared. */
+ * A structure load or store takes neighbouring registers. Where a form has one, nothing is pinned
+ * in the last few, so that such a run can always be cleared. */
 #include "exec/cpu/emitter/allocate.h"
 
 #include <assert.h>
@@ -40,8 +41,8 @@ typedef struct allocator {
     int holders[IG_MOST_VECTOR_REGISTERS];
     uint32_t free, pinned, invariants; /* masks of registers; the last are pinned too */
     uint32_t unpinnable;
-    int loop_end;                      /* of the innermost open loop */
-    int *slot_ends;                    /* by slot: the last use of the value in it */
+    int loop_end;   /* of the innermost open loop */
+    int *slot_ends; /* by slot: the last use of the value in it */
     int slot_count, slot_capacity, first_slot, spills;
 } allocator;
 
@@ -62,7 +63,8 @@ static void find_uses(allocator *state) {
     for (int position = state->count - 1; position >= 0; position--) {
         const ig_vector_op *op = op_at(state, position);
         if (members_of(state, op))
-            state->unpinnable = run_of(state->form->set->vector_registers - IG_MOST_CHANNELS, IG_MOST_CHANNELS);
+            state->unpinnable =
+                run_of(state->form->set->vector_registers - IG_MOST_CHANNELS, IG_MOST_CHANNELS);
         if (op->kind == IG_VECTOR_END) open_ends[op->depth] = position;
         if (op->kind == IG_VECTOR_LOOP) state->ends[position] = open_ends[op->depth];
         for (int k = 0; k < 3 && op->operands[k] != IG_NONE; k++)
@@ -199,6 +201,22 @@ static ig_location place_lanes(allocator *state, const ig_vector_op *op, int k) 
     return own->home = in_memory(state, own, own->last_use);
 }
 
+/* Fetches an op's operand. Where loads pair, the vector after it in memory comes along if that
+ * will be used and registers are to spare. */
+static int fetch_operand(allocator *state, int number, uint32_t busy) {
+    const ig_vector_form *form = state->form;
+    ig_location next = state->values[number].home;
+    bool pairs = form->set->is_load_store && state->values[number].reg == IG_NONE &&
+                 next.kind == IG_AT_PORT && number + 1 < form->count;
+    int reg = fetch(state, number, busy);
+    const value *after = &state->values[number + 1];
+    next.offset += form->vector_bytes;
+    if (pairs && !memcmp(&after->home, &next, sizeof next) && after->next_use < state->loop_end &&
+        __builtin_popcount(state->free) > WORKING_REGISTERS)
+        fetch(state, number + 1, busy);
+    return reg;
+}
+
 /* Fills in where the operands are, and returns the mask of their registers. A value in memory that
  * will be used again is loaded if a register is free. */
 static uint32_t place_operands(allocator *state, const ig_vector_op *op, ig_location *places) {
@@ -215,7 +233,7 @@ static uint32_t place_operands(allocator *state, const ig_vector_op *op, ig_loca
     for (int k = 0; k < 3 && op->operands[k] != IG_NONE; k++)
         if (!is_read_by_lane(op, k) &&
             (k != unloaded || (!dies(state, op, k) && __builtin_popcount(state->free) > 2)))
-            busy |= 1U << fetch(state, op->operands[k], busy);
+            busy |= 1U << fetch_operand(state, op->operands[k], busy);
     for (int k = 0; k < 3 && op->operands[k] != IG_NONE; k++)
         places[swaps ? 1 - k : k] = is_read_by_lane(op, k)
                                         ? place_lanes(state, op, k)
@@ -257,7 +275,8 @@ static int clear_run(allocator *state, int count) {
     for (int first = 0; first + count <= state->form->set->vector_registers; first++) {
         int soonest = state->pinned & run_of(first, count) ? IG_NONE : NEVER;
         for (uint32_t held = run_of(first, count) & ~state->free; held; held &= held - 1)
-            soonest = (int)ig_lesser(soonest, state->values[state->holders[__builtin_ctz(held)]].next_use);
+            soonest = (int)ig_lesser(soonest,
+                                     state->values[state->holders[__builtin_ctz(held)]].next_use);
         if (soonest > furthest) best = first, furthest = soonest;
     }
     assert(furthest != IG_NONE);
@@ -270,7 +289,8 @@ static void load_members(allocator *state, const ig_vector_op *op) {
     state->encoder->encode(&state->code, op, first, NULL);
     for (int k = 0; k < count; k++) {
         int member = state->order[state->now] + 1 + k;
-        if (state->values[member].next_use != NEVER) take_register(state, member, ~(1U << (first + k)));
+        if (state->values[member].next_use != NEVER)
+            take_register(state, member, ~(1U << (first + k)));
     }
 }
 
@@ -280,7 +300,8 @@ static void store_members(allocator *state, const ig_vector_op *op) {
     for (int k = 1; k < count; k++) is_run &= state->values[op->operands[k]].reg == first + k;
     if (!is_run) first = clear_run(state, count);
     for (int k = 0; k < count && !is_run; k++)
-        state->encoder->move(&state->code, in_register(first + k), location_of(&state->values[op->operands[k]]));
+        state->encoder->move(&state->code, in_register(first + k),
+                             location_of(&state->values[op->operands[k]]));
     pass_operands(state, op);
     state->encoder->encode(&state->code, op, IG_NONE, (ig_location[]){in_register(first)});
 }
@@ -357,7 +378,8 @@ static void enter_loop(allocator *state, const ig_loop *loop, int *invariants) {
         if (state->values[invariants[k]].reg != IG_NONE)
             kept |= 1U << state->values[invariants[k]].reg;
     evict_all(state, kept & ~state->unpinnable);
-    for (int k = 0; k < wanted; k++) state->invariants |= 1U << fetch(state, invariants[k], state->unpinnable);
+    for (int k = 0; k < wanted; k++)
+        state->invariants |= 1U << fetch(state, invariants[k], state->unpinnable);
     for (int k = 0; k < count; k++) state->values[invariants[k]].uses = 0;
     state->pinned |= state->invariants;
 }
@@ -400,7 +422,9 @@ static void encode_all(allocator *state) {
             break;
         case IG_VECTOR_MEMBER: break;
         default:
-            (!members_of(state, op) ? encode_op : ig_has_value(op) ? load_members : store_members)(state, op);
+            (!members_of(state, op) ? encode_op
+             : ig_has_value(op)     ? load_members
+                                    : store_members)(state, op);
         }
     }
 }

@@ -7,6 +7,7 @@
 
 #include "exec/cpu/emitter/instruction_set.h"
 #include "exec/cpu/emitter/legalise.h"
+#include "fuse/reciprocal.h"
 #include "graph/core/semantics.h"
 
 /* Below this, a quotient of two integers in f32 cannot round to a whole number that it is not. */
@@ -144,7 +145,8 @@ static int move_field(ig_nest_builder *builder, ig_dtype dtype, int a, int count
     return plain(builder, IG_OP_AND, dtype, a, ig_nest_constant(builder, dtype, mask));
 }
 
-/* What a half of the last place of a shift by `count` was added to, without overflow; or IG_NONE. */
+/* What a half of the last place of a shift by `count` was added to, without overflow; or IG_NONE.
+ */
 static int before_rounding(const ig_nest_builder *builder, ig_dtype lane, int value, int count) {
     const ig_nest_op *sum = &builder->values[value].op;
     if (!count || sum->op != IG_OP_ADD || sum->stage != builder->stage ||
@@ -169,9 +171,11 @@ static int shift(ig_nest_builder *builder, ig_op op, ig_dtype dtype, int a, int 
     ig_lane_op by = op == IG_OP_LEFT_SHIFT    ? IG_LANE_LEFT_SHIFT_BY
                     : op == IG_OP_RIGHT_SHIFT ? IG_LANE_RIGHT_SHIFT_BY
                                               : IG_LANE_ROTATE_BY;
-    if (op == IG_OP_RIGHT_SHIFT && ig_has_instruction(builder->space->set, IG_LANE_ROUNDED_SHIFT_BY, lane)) {
+    if (op == IG_OP_RIGHT_SHIFT &&
+        ig_has_instruction(builder->space->set, IG_LANE_ROUNDED_SHIFT_BY, lane)) {
         int exact = before_rounding(builder, lane, a, count);
-        if (exact != IG_NONE) return shift_by(builder, IG_LANE_ROUNDED_SHIFT_BY, dtype, lane, exact, count);
+        if (exact != IG_NONE)
+            return shift_by(builder, IG_LANE_ROUNDED_SHIFT_BY, dtype, lane, exact, count);
     }
     bool is_emulated = ig_width(dtype) == 1 && !ig_has_instruction(builder->space->set, by, lane);
     if (is_emulated && op == IG_OP_LEFT_SHIFT && count > 1)
@@ -185,7 +189,8 @@ static int shift(ig_nest_builder *builder, ig_op op, ig_dtype dtype, int a, int 
 static bool comes_as(const ig_nest_builder *builder, int value, ig_dtype narrow) {
     const ig_nest_op *op = &builder->values[value].op;
     bool is_widened = op->op == IG_OP_CAST && ig_width((ig_dtype)op->from) <= ig_width(narrow);
-    return ig_nest_fits(builder, value, narrow) && (is_widened || ig_nest_is_constant(builder, value));
+    return ig_nest_fits(builder, value, narrow) &&
+           (is_widened || ig_nest_is_constant(builder, value));
 }
 
 /* Lanes of 64 bits have no product of their own, so their factors are worth narrowing. */
@@ -197,7 +202,8 @@ static int multiply_wide(ig_nest_builder *builder, ig_dtype dtype, int a, int b)
                          : comes_as(builder, a, narrow) && comes_as(builder, b, narrow);
         if (!suits) continue;
         a = ig_nest_cast(builder, a, narrow);
-        return ig_nest_add(builder, IG_NEST_MUL_WIDE, dtype, narrow, a, ig_nest_cast(builder, b, narrow));
+        return ig_nest_add(builder, IG_NEST_MUL_WIDE, dtype, narrow, a,
+                           ig_nest_cast(builder, b, narrow));
     }
     return IG_NONE;
 }
@@ -253,10 +259,29 @@ static int divide(ig_nest_builder *builder, ig_op op, ig_dtype dtype, int a, int
                          ig_nest_apply(builder, IG_OP_MUL, dtype, quotient, b));
 }
 
-/* The planner makes these only with a constant divisor, and a dividend that suits the float. */
+/* Where products widen, this takes half the instructions that f64 does. A signed high product
+ * floors, so the quotient of a negative number gains its sign bit. */
+static int divide_by_high_product(ig_nest_builder *builder, int a, ig_wide divisor) {
+    ig_reciprocal high = ig_find_reciprocal(
+        (ig_u128)divisor, (ig_u128)ig_interval_magnitude(range_of(builder, a)), 32);
+    ig_dtype lane = range_of(builder, a).low < 0 ? IG_I32 : IG_U32;
+    int product = ig_nest_with(builder, IG_OP_MUL_HIGH, lane, a, (ig_bits)high.multiplier);
+    if (high.multiplier > (ig_u128)ig_highest(lane))
+        product = plain(builder, IG_OP_ADD, lane, product, a);
+    int quotient =
+        shift_by(builder, IG_LANE_RIGHT_SHIFT_BY, IG_I32, lane, product, high.shift - 32);
+    if (lane == IG_U32) return quotient;
+    return plain(builder, IG_OP_ADD, lane, quotient,
+                 shift_by(builder, IG_LANE_RIGHT_SHIFT_BY, lane, IG_U32, a, 31));
+}
+
+/* The planner makes these only with a constant divisor that is positive and no power of two, and a
+ * dividend that suits the float. */
 static int divide_by_reciprocal(ig_nest_builder *builder, ig_op op, int a, int b) {
     ig_dtype real = op == IG_OP_DIV_IN_F32 ? IG_F32 : IG_F64;
     ig_wide divisor = range_of(builder, b).low;
+    if (real == IG_F64 && ig_multiplies_wide(builder->space->set))
+        return divide_by_high_product(builder, a, divisor);
     int reciprocal =
         ig_nest_constant(builder, real,
                          real == IG_F32 ? ig_f32_to_bits(ig_raised_reciprocal_f32((i32)divisor))

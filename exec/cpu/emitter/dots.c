@@ -27,12 +27,14 @@ static const ig_dtype bytes[] = {IG_U8, IG_I8};
 static bool makes_quads(const ig_instruction_set *set, const ig_instruction *a,
                         const ig_instruction *b) {
     for (int k = 0; k < 2; k++)
-        if (has_quads_of(set, bytes[k]) && comes_as(a, bytes[k]) && comes_as(b, bytes[k])) return true;
+        if (has_quads_of(set, bytes[k]) && comes_as(a, bytes[k]) && comes_as(b, bytes[k]))
+            return true;
     bool moves_sign = comes_as(a, IG_I8) && b->range.low > INT8_MIN &&
                       ig_has_instruction(set, IG_LANE_COPY_SIGN, IG_I8);
     return (comes_as(a, IG_U8) || moves_sign) && comes_as(b, IG_I8) &&
            (ig_has_instruction(set, IG_LANE_ADD_DOT_QUADS, IG_I32) ||
-            (!ig_multiplies_wide(set) && 2 * ig_interval_magnitude(a->range) * ig_interval_magnitude(b->range) <= INT16_MAX));
+            (!ig_multiplies_wide(set) &&
+             2 * ig_interval_magnitude(a->range) * ig_interval_magnitude(b->range) <= INT16_MAX));
 }
 
 static ig_summation dot_product(bool takes_quads, bool takes_operands) {
@@ -68,7 +70,11 @@ ig_summation ig_choose_summation(const ig_instruction_set *set, const ig_kernel 
     bool pays_apart = links == 1 && ig_width(total) == 4 && terms >= FEWEST_TERMS_APART;
     if (links && (ig_multiplies_wide(set) ? joins && are_quads : joins || pays_apart))
         return dot_product(are_quads, true);
-    if (joins && in_row >= 4 && ig_width(total) > 1 && comes_as(term, IG_U8) && has_quads_of(set, IG_U8))
+    if (joins && ig_width(total) == 2 && comes_as(term, IG_U8) &&
+        ig_has_instruction(set, IG_LANE_SUM_PAIRS, IG_U16))
+        return (ig_summation){IG_LANE_SUM_PAIRS, IG_U16, IG_U8, false};
+    if (joins && in_row >= 4 && ig_width(total) > 1 && comes_as(term, IG_U8) &&
+        has_quads_of(set, IG_U8))
         return dot_product(true, false);
     if (in_row >= 8 && comes_as(term, IG_U8) && (ig_width(total) > 1 || in_row != IG_ALL_LANES))
         return (ig_summation){IG_LANE_SUM_DISTANCES, IG_U64, IG_U8,
@@ -103,6 +109,8 @@ static ig_term quads(ig_nest_builder *builder, int a, int b) {
 
 ig_term ig_nest_term(ig_nest_builder *builder, const ig_summation *how, int a, int b) {
     if (how->op < IG_OP_COUNT) return ig_plain_term(builder, (ig_op)how->op, how->total, a);
+    if (how->op == IG_LANE_SUM_PAIRS)
+        return (ig_term){how->op, how->total, ig_nest_cast(builder, a, how->from), IG_NONE};
     if (b == IG_NONE) b = ig_nest_constant(builder, IG_U8, how->op != IG_LANE_SUM_DISTANCES);
     if (how->op == IG_LANE_ADD_DOT_QUADS) return quads(builder, a, b);
     a = ig_nest_cast(builder, a, how->from);

@@ -56,7 +56,8 @@ typedef struct ig_sequences {
     void (*store)(ig_vector_form *form, ig_location address, int value, int first, int bytes);
     /* `picks` has one for each byte of a vector. */
     int (*shuffle)(ig_vector_form *form, const ig_pick *picks);
-    /* `whole` with its piece number `place` replaced by the first piece of `value`. NULL if a vector is one piece. */
+    /* `whole` with its piece number `place` replaced by the first piece of `value`. NULL if a
+     * vector is one piece. */
     int (*insert_piece)(ig_vector_form *form, int whole, int value, int place);
     /* Combines each even lane of a and then b with the lane that follows it. */
     int (*fold_pairs)(ig_vector_form *form, ig_op combine, ig_dtype dtype, int a, int b);
@@ -87,7 +88,8 @@ typedef enum ig_condition { IG_IF_BELOW, IG_IF_AT_LEAST, IG_ALWAYS } ig_conditio
 typedef struct ig_encoder {
     void (*enter)(ig_code_buffer *code);
     void (*leave)(ig_code_buffer *code);
-    /* A COMPUTE, GATHER, STORE, STREAM, FLAG or PREFETCH. A tied operand is already in `result`. A list of registers is given by its first. */
+    /* A COMPUTE, GATHER, STORE, STREAM, FLAG or PREFETCH. A tied operand is already in `result`. A
+     * list of registers is given by its first. */
     void (*encode)(ig_code_buffer *code, const ig_vector_op *op, int result,
                    const ig_location *operands);
     /* Copies a vector. One of the two is a register. */
@@ -112,8 +114,9 @@ struct ig_instruction_set {
     int segment_bytes; /* a shuffle is cheap if bytes stay within aligned segments of this size */
     int vector_registers;
     int scalar_registers; /* the scalars below this are held in registers */
+    bool is_load_store;   /* no op reads memory, but the encoder makes one load of two neighbours */
     bool truncates_cheaply; /* narrowing costs less if it does not saturate */
-    bool casts_saturate;    /* a float becomes the nearest integer of its width, and NaN becomes 0 */
+    bool casts_saturate; /* a float becomes the nearest integer of its width, and NaN becomes 0 */
     const ig_machine_instruction *instructions;
     /* By the operands' dtype, but for the dot products, which go by their result's. A CAST is from
      * a float to the signed integer of its width, or back. */

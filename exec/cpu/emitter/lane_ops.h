@@ -14,9 +14,9 @@ enum {
     IG_LANE_LEFT_SHIFT_BY,         /* these four take their count as an immediate */
     IG_LANE_RIGHT_SHIFT_BY,
     IG_LANE_ROUNDED_SHIFT_BY, /* to the right, after adding a half, which does not overflow */
-    IG_LANE_ROTATE_BY,    /* to the left */
-    IG_LANE_MUL_HALVES,   /* the product of the lower halves of 64-bit lanes, signed or not */
-    IG_LANE_MUL_LOWER, /* the whole products of the lanes in the lower half of the vectors */
+    IG_LANE_ROTATE_BY,        /* to the left */
+    IG_LANE_MUL_HALVES,       /* the product of the lower halves of 64-bit lanes, signed or not */
+    IG_LANE_MUL_LOWER,        /* the whole products of the lanes in the lower half of the vectors */
     IG_LANE_MUL_UPPER,
     IG_LANE_MUL_SHORT,    /* of i32 lanes: a fits i16, and b fits i16 and is not negative */
     IG_LANE_IF_LOWER,     /* of floats: a < b ? a : b */
@@ -34,9 +34,10 @@ enum {
     IG_LANE_DOT_PAIRS,     /* i32: the products of two i16 of a and of b, added */
     IG_LANE_ADD_DOT_PAIRS, /* a + DOT_PAIRS(b, c) */
     IG_LANE_ADD_DOT_QUADS, /* i32: a plus the products of four u8 of b and four i8 of c */
-    IG_LANE_ADD_SIGNED_QUADS, /* the same, of two i8 */
+    IG_LANE_ADD_SIGNED_QUADS,   /* the same, of two i8 */
     IG_LANE_ADD_UNSIGNED_QUADS, /* and of two u8 */
-    IG_LANE_SUM_DISTANCES, /* u64: the absolute differences of eight u8 of a and of b, added */
+    IG_LANE_SUM_PAIRS,          /* u16: two u8 of a, added */
+    IG_LANE_SUM_DISTANCES,      /* u64: the absolute differences of eight u8 of a and of b, added */
     IG_LANE_OP_COUNT,
 };
 

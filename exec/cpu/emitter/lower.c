@@ -147,7 +147,9 @@ static int lower_vector(const ig_lowering *state, const ig_nest_op *op, const in
     case IG_OP_REINTERPRET: return operands[0][k];
     case IG_OP_CAST:
     case IG_OP_SATURATE: return convert(state, op, operands[0], k);
-    case IG_NEST_MUL_WIDE: return ig_lanes(form, IG_LANE_MUL_LOWER + k % 2, from, operands[0][k / 2], operands[1][k / 2]);
+    case IG_NEST_MUL_WIDE:
+        return ig_lanes(form, IG_LANE_MUL_LOWER + k % 2, from, operands[0][k / 2],
+                        operands[1][k / 2]);
     case IG_NEST_UNZIP: return unzip(form, operands[0][k / 2], operands[1][k / 2], k % 2);
     case IG_NEST_FIELD:
         return ig_lanes_field(form, (ig_dtype)op->dtype, ig_width(from), operands[0][k],
@@ -318,13 +320,15 @@ static int most_live_bytes(ig_workspace *space, const ig_nest *nest) {
 }
 
 /* Vectors that are worked on together hide each other's latency, which is worth a few spills: half
- * as many again as there are registers made mandelbrot 1.3 times as fast. Long runs of scalar
- * loads leave the vector units idle, so gathers go in shorter turns. */
+ * as many again as there are registers made mandelbrot 1.3 times as fast. Not so where each spill
+ * takes loads of its own. Long runs of scalar loads leave the vector units idle, so gathers go in
+ * shorter turns. */
 static int choose_chunk(const ig_vector_form *form, const ig_nest *nest) {
-    int room = form->set->vector_registers * form->vector_bytes * 3 / 2, points = 1;
+    int all = form->set->vector_registers * form->vector_bytes;
+    int room = form->set->is_load_store ? all * 3 / 4 : all * 3 / 2, points = 1;
     int live = most_live_bytes(form->space, nest);
     for (const ig_nest_op *op = nest->ops; op < nest->ops + nest->op_count; op++)
-        if (op->op == IG_OP_GATHER) room = form->set->vector_registers * form->vector_bytes * 3 / 4;
+        if (op->op == IG_OP_GATHER) room = all * 3 / 4;
     while (2 * points * live <= room || points * IG_MOST_CHUNKS < nest->lanes * nest->fold)
         points *= 2;
     return points;

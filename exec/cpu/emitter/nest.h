@@ -30,7 +30,7 @@
  * side PREFETCH                  asks for the memory that such a LOAD would read STORE       a
  * CHECK       a             sets the port's byte if any bit of a is set
  * TOTAL                     what the op in the immediate has made of its terms so far
- * ACCUMULATE  total, a [, b]  adds a term: a itself, or the dot product or sum of distances that
+ * ACCUMULATE  total, a [, b]  adds a term: a itself, or the dot product or sum of bytes that
  * the immediate names, which joins neighbouring lanes of `from`. Where each
  *                           row has one lane, its value is the total so far */
 #ifndef INGOT_EXEC_CPU_EMITTER_NEST_H

@@ -4,7 +4,8 @@
 #include "exec/cpu/emitter/lowering.h"
 #include "graph/core/sizes.h"
 
-/* Where all lanes are in one row, the vectors of a total hide the latency of adding to it. A step has more of vectors that are shorter than COUNTED_BYTES, and so has a total. */
+/* Where all lanes are in one row, the vectors of a total hide the latency of adding to it. A step
+ * has more of vectors that are shorter than COUNTED_BYTES, and so has a total. */
 enum { QUICK_TOTALS = 2, SLOW_TOTALS = 4, COUNTED_BYTES = 32 };
 
 static bool is_own_total(const ig_lowering *state, int number) {
@@ -57,7 +58,8 @@ static int vectors_for(const ig_lowering *state, const ig_nest_op *total) {
     if (sums_floats(total)) return count;
     bool is_quick = total->immediate != IG_OP_MUL && !ig_is_float((ig_dtype)total->dtype) &&
                     (total->from == total->dtype || total->dtype == IG_U64);
-    int64_t most = (is_quick ? QUICK_TOTALS : SLOW_TOTALS) * ig_divide_up(COUNTED_BYTES, state->form->vector_bytes);
+    int64_t most = (is_quick ? QUICK_TOTALS : SLOW_TOTALS) *
+                   ig_divide_up(COUNTED_BYTES, state->form->vector_bytes);
     return state->nest->lanes_in_row ? (int)ig_lesser(count, most) : count;
 }
 
@@ -97,8 +99,9 @@ void ig_lower_term(const ig_lowering *state, int number) {
             a = ig_without_garbage(state, from, a, k, ig_identity((ig_op)total->immediate, from));
             if (seconds) b = ig_without_garbage(state, from, b, k, 0);
         }
-        if (op->immediate == IG_LANE_SUM_DISTANCES) a = ig_lanes(form, op->immediate, IG_U64, a, b);
-        if (!seconds || op->immediate == IG_LANE_SUM_DISTANCES)
+        bool is_sum = op->immediate == IG_LANE_SUM_DISTANCES || op->immediate == IG_LANE_SUM_PAIRS;
+        if (is_sum) a = ig_lanes(form, op->immediate, (ig_dtype)op->dtype, a, b);
+        if (!seconds || is_sum)
             *running = combine(state, total, *running, a);
         else
             *running = ig_add_dot(form, op->immediate, *running, a, b);

@@ -54,6 +54,7 @@ enum { ARM_SEQUENCE = IG_BY_SEQUENCE };
     ANY_SIGN(IG_LANE_MUL_HALVES, 64, 8, SEQUENCE),                                                 \
     ROW(IG_OP_MUL_HIGH_ROUNDED, I16, 2, SQRDMULH),                                                 \
     ROW(IG_LANE_ADD_DOT_PAIRS, I32, 0, SEQUENCE),                                                  \
+    ROW(IG_LANE_SUM_PAIRS, U16, 1, UADDLP),                                                        \
     ROW(IG_LANE_SUM_DISTANCES, U64, 0, SEQUENCE),                                                  \
     FLOATS(IG_OP_ADD, FADD),                                                                       \
     FLOATS(IG_OP_SUB, FSUB),                                                                       \
@@ -85,6 +86,7 @@ enum { ARM_SEQUENCE = IG_BY_SEQUENCE };
                                     .segment_bytes = IG_NEON_BYTES,                                \
                                     .vector_registers = 32,                                        \
                                     .scalar_registers = IG_ARM_SCALAR_REGISTERS,                   \
+                                    .is_load_store = true,                                         \
                                     .truncates_cheaply = true,                                     \
                                     .casts_saturate = true,                                        \
                                     .instructions = ig_arm_instructions,                           \

@@ -54,15 +54,30 @@ static void sums_at_each_level(void **state) {
     static const struct sum {
         ig_isa isa;
         idiom own;
-    } sums[] = {{IG_ISA_NEON, {"i8", "i8", "i32", DOT, "smull2.8 -dot"}},
+    } sums[] = {{IG_ISA_NEON, {"i8", "i8", "i32", DOT, "smull2.8 -sdot -udot"}},
                 {IG_ISA_DOTPROD, {"i8", "i8", "i32", DOT, "sdot -mull"}},
                 {IG_ISA_DOTPROD, {"u8", "u8", "i32", DOT, "udot -mull"}},
-                {IG_ISA_DOTPROD, {"u8", "i8", "i32", DOT, "sadalp.16 -dot"}},
+                {IG_ISA_DOTPROD, {"u8", "i8", "i32", DOT, "sadalp.16 -sdot -udot"}},
                 {IG_ISA_I8MM, {"i8", "u8", "i32", DOT, "usdot -mull"}},
-                {IG_ISA_I8MM, {"i16", "i16", "i32", DOT, "smlal2.16 -dot"}},
+                {IG_ISA_I8MM, {"i16", "i16", "i32", DOT, "smlal2.16 -sdot -udot"}},
                 {IG_ISA_NEON, {"u8", "u8", "i32", DISTANCES, "uabd.8 uadalp.16"}},
                 {IG_ISA_DOTPROD, {"u8", "u8", "i32", DISTANCES, "uabd.8 udot"}}};
+    assert_idiom(IG_ISA_NEON, "[9,256]",
+                 &(idiom){"u8", "u8", "i32", DISTANCES, "uadalp.8 -uaddlp"});
     FOR_EACH (struct sum, row, sums) assert_idiom(row->isa, "[9,1024]", &row->own);
+}
+
+/* A multiplier of 32 bits, as 7 has, is negative to a signed product. */
+static void wide_dividends_take_a_high_product(void **state) {
+    (void)state;
+    static const int divisors[] = {3, 7, 641, 146097, INT32_MAX};
+    FOR_EACH (int, divisor, divisors) {
+        assert_uses_on(IG_ISA_NEON, "smull2.32 usra -fmul",
+                       "x = noise i32 [1001] 1 0; r0 = div x %d", *divisor);
+        assert_agrees("x = noise i32 [1001] 1 9; low = add x -2147483648; high = bitwise_not low;"
+                      "eval low high; r0 = div low %d; r1 = div high %d; r2 = floor_div low %d",
+                      *divisor, *divisor, *divisor);
+    }
 }
 
 static void channels_move_as_structures(void **state) {
@@ -82,8 +97,9 @@ static void channels_move_as_structures(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {EMITTER_TEST(widening_and_accumulating),
-                                       EMITTER_TEST(narrowing), EMITTER_TEST(sums_at_each_level),
-                                       EMITTER_TEST(channels_move_as_structures)};
+    const struct CMUnitTest tests[] = {
+        EMITTER_TEST(widening_and_accumulating), EMITTER_TEST(narrowing),
+        EMITTER_TEST(wide_dividends_take_a_high_product), EMITTER_TEST(sums_at_each_level),
+        EMITTER_TEST(channels_move_as_structures)};
     return RUN_EMITTER_TESTS(tests);
 }
