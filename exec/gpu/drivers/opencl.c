@@ -121,7 +121,7 @@ static ig_phrase driver_version(void *handle) {
     return version;
 }
 
-/* Whether the device's driver has this name, and a version from `first` up to `end`. */
+/* Whether the device's driver has this name, and a version from `first` up to `end`, if any. */
 static bool has_driver(void *handle, const char *platform_name, const char *first,
                        const char *end) {
     ig_phrase name = {""}, version = driver_version(handle);
@@ -129,7 +129,13 @@ static bool has_driver(void *handle, const char *platform_name, const char *firs
     api.clGetDeviceInfo(handle, IG_CL_PLATFORM, sizeof platform, &platform, NULL);
     api.clGetPlatformInfo(platform, IG_CL_PLATFORM_NAME, sizeof name.text - 1, name.text, NULL);
     return strcmp(name.text, platform_name) == 0 && strverscmp(version.text, first) >= 0 &&
-           strverscmp(version.text, end) < 0;
+           (!end || strverscmp(version.text, end) < 0);
+}
+
+/* Names a driver whose faults the preludes work round. */
+static const char *workaround_option(void *handle) {
+    if (has_driver(handle, "Portable Computing Language", "7", "8")) return " -DIG_POCL_7";
+    return has_driver(handle, "rusticl", "", NULL) ? " -DIG_RUSTICL" : "";
 }
 
 /* Denormals are kept unless an option allows otherwise, and the prelude turns contraction off. */
@@ -139,9 +145,8 @@ static ig_phrase build_options(void *handle) {
     if (ask_number(handle, IG_CL_VENDOR) == IG_CL_NVIDIA)
         capability =
             10 * ask_number(handle, IG_CL_NVIDIA_MAJOR) + ask_number(handle, IG_CL_NVIDIA_MINOR);
-    bool is_pocl_7 = has_driver(handle, "Portable Computing Language", "7", "8");
     return ig_phrase_of("-cl-std=CL1.2 -w -DIG_PTX=%d%s%s", (int)capability,
-                        is_pocl_7 ? " -DIG_POCL_7" : "",
+                        workaround_option(handle),
                         exact ? " -cl-fp32-correctly-rounded-divide-sqrt" : "");
 }
 

@@ -17,7 +17,11 @@ IG_FUNCTION u64 ig_mul_wide(u32 a, u32 b) {
 #endif
 
 #define IG_UNROLL _Pragma("unroll")
+#ifdef IG_RUSTICL
+#define IG_NO_UNROLL /* on a `do` loop, the hint becomes SPIR-V that Rusticl cannot read */
+#else
 #define IG_NO_UNROLL _Pragma("unroll 1")
+#endif
 
 #define IG_INPUT const IG_GLOBAL u8 *IG_RESTRICT
 #define IG_OUTPUT IG_GLOBAL u8 *IG_RESTRICT
