@@ -55,9 +55,10 @@ foreach(program bert cnn columns filters images llm llm_tuned mobilenet)
 endforeach()
 add_custom_target(programs DEPENDS ${bench_programs})
 
-# time-loops builds these for the machine it runs on. This target is for lint.
-add_library(loops OBJECT EXCLUDE_FROM_ALL bench/application_loops.c bench/loops.c
+# time-loops and count_arm.py build these themselves. This target is for lint.
+add_library(loops OBJECT EXCLUDE_FROM_ALL bench/application_loops.c bench/counted.c bench/loops.c
             bench/loops_main.c)
+target_link_libraries(loops PRIVATE ingot)
 target_compile_options(loops PRIVATE -fwrapv -fopenmp)
 
 file(GLOB cases CONFIGURE_DEPENDS cases/*.cases)
