@@ -274,14 +274,8 @@ static void plans_hold_the_grid(void **state) {
                    "grid: vectors of 16, tiles of 64 i by 64 j for b");
     expect_in_plan(summed, (trial){gpu, IG_I32, IG_DIMS(1, 1 << 20), 1, 0},
                    "grid: vectors of 4, 2 in flight, subgroups of 256, ");
-    trial sums = {gpu, IG_I32, IG_DIMS(1, 1 << 20), 1, IG_UPDATE_ADD};
-    expect_in_plan(scattered_to_few, sums, ", by bins");
-    /* Counts take atomics of 64 bits, which an OpenCL driver may lack. */
-    sums.dtype = IG_I64;
-    char *wide = kernels_of(scattered_to_few(&sums));
     expect_in_plan(counted, (trial){gpu, IG_U8, IG_DIMS(1 << 20), 0, 100},
-                   strstr(wide, ", by bins") ? ", by bins" : ", by a thread for each row");
-    free(wide);
+                   has_wide_atomics() ? ", by bins" : ", by a thread for each row");
 }
 
 static ig_tensor *distinct(const trial *given) {

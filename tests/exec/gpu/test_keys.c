@@ -73,6 +73,7 @@ static int count_in_plan(program *record, trial given, const char *words) {
 
 static void scatters_share_a_kernel_while_their_bins_fit(void **state) {
     (void)state;
+    if (!has_wide_atomics()) skip();
     trial given = {gpu, IG_I64, IG_DIMS(1 << 20), 0, 1024};
     assert_int_equal(count_in_plan(aggregated, given, ", by bins"), 2);
     given.choice = 4096;

@@ -1,6 +1,7 @@
 #include "tests/exec/gpu/trials.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 ig_context *context;
@@ -35,6 +36,8 @@ void check(program *record, ig_dims shape, int dim, int64_t choice) {
 ig_tensor *input(const trial *given, uint64_t seed, uint64_t modulus) {
     return noise_tensor(given->device, given->dtype, given->shape, seed, modulus);
 }
+
+bool has_wide_atomics(void) { return !getenv("TEST_LACKS_WIDE_ATOMICS"); }
 
 char *kernels_of(ig_tensor *result) {
     char *text = NULL;

@@ -37,6 +37,9 @@ void check(program *record, ig_dims shape, int dim, int64_t choice);
 /* Noise of the trial's dtype and shape. */
 ig_tensor *input(const trial *given, uint64_t seed, uint64_t modulus);
 
+/* Whether to expect atomics of 64 bits. tests/drivers/run says so of a driver that lacks them. */
+bool has_wide_atomics(void);
+
 /* The plan of a tensor and its kernels' source, for the caller to free. */
 char *kernels_of(ig_tensor *result);
 

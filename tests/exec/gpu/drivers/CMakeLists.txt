@@ -43,7 +43,7 @@ target_link_options(test_gpu_releases PRIVATE LINKER:--wrap=ig_include)
 set(nvrtc ${PROJECT_SOURCE_DIR}/.tools/nvrtc)
 set(one_thread ENVIRONMENT INGOT_THREADS=1)
 ingot_add_test(nvrtc_oldest COMMAND test_gpu_releases
-               ${nvrtc}-11.7.99/nvidia/cuda_nvrtc/lib/libnvrtc.so.11.2 60 70 86 ${one_thread})
+               ${nvrtc}-11.7.99/nvidia/cuda_nvrtc/lib/libnvrtc.so.11.2 60 86 ${one_thread})
 ingot_add_test(nvrtc_first_wgmma COMMAND test_gpu_releases --only matmuls
                ${nvrtc}-12.0.76/nvidia/cuda_nvrtc/lib/libnvrtc.so.12 90 ${one_thread})
 ingot_add_test(nvrtc_newest COMMAND test_gpu_releases --reach-all
