@@ -274,6 +274,7 @@ static ig_status run_timed(void *state, void *prepared, void *const *slots, uint
         made->buffers[buffer] = slot == IG_NONE ? NULL : slots[slot];
     }
     made->kept = slots + plan->slot_count + 1;
+    ig_refetch_instructions(); /* an earlier run may have emitted code on another thread */
     ig_tier_begin_run(&self->tier, made->cycles);
     for (int first = 0, end; first < plan->step_count; first = end) {
         end = first + ig_steps_joined(&plan->steps[first]);

@@ -1,5 +1,8 @@
 /* Each thread has a mailbox: one cache line that holds its state, its share of the tasks and what
- * to run, so that offering work moves one line to each worker and no word is contended by all. */
+ * to run, so that offering work moves one line to each worker and no word is contended by all.
+ *
+ * Two edges order memory. An offer releases all that the caller wrote, and a worker's return to
+ * IDLE releases all that its tasks wrote. */
 #include "exec/cpu/pool.h"
 
 #include <sched.h>
@@ -50,6 +53,7 @@ struct ig_pool {
     mailbox mailboxes[];
 };
 
+/* A thief may come before the share's owner is offered it, so this is what acquires `end`. */
 static bool claim(mailbox *share) {
     return atomic_load_explicit(&share->unclaimed, memory_order_relaxed) > 0 &&
            atomic_fetch_sub_explicit(&share->unclaimed, 1, memory_order_acquire) > 0;
@@ -72,6 +76,9 @@ static void run_tasks(mailbox *mailboxes, int self) {
     }
 }
 
+/* Each side stores and then loads what the other stores, in sequentially consistent order. So the
+ * worker sees its new state or is seen to be asleep. Whoever clears `asleep` decides whether a post
+ * comes. */
 static void sleep_until_woken(mailbox *worker) {
     atomic_store(&worker->asleep, true);
     if (atomic_load(&worker->state) != IDLE && atomic_exchange(&worker->asleep, false)) return;
@@ -86,6 +93,7 @@ static void *work(void *argument) {
         mailbox_state state = atomic_load_explicit(&own->state, memory_order_acquire);
         if (state == STOPPING) return NULL;
         if (state == OFFERED && atomic_compare_exchange_strong(&own->state, &state, RUNNING)) {
+            ig_refetch_instructions();
             run_tasks(mailboxes, (int)(own - mailboxes));
             atomic_store_explicit(&own->state, IDLE, memory_order_release);
             spin = (ig_spin){0};
@@ -152,7 +160,9 @@ static void assign_tasks(mailbox *mailboxes, int team_size, int64_t count, ig_ta
         atomic_store_explicit(&share->unclaimed, size, memory_order_release);
         if (owner > 1) atomic_store_explicit(&share->state, OFFERED, memory_order_release);
     }
-    /* The last offer is a full barrier, so a worker sees its offer or is seen to be asleep. */
+    /* No look at `asleep` may pass these stores. On x86 the last is a full barrier, and on Arm a
+     * release keeps its place before such a load. C promises less, but a worker that sleeps through
+     * its offer only leaves its tasks to the others. */
     atomic_store(&mailboxes[1].state, OFFERED);
 }
 

@@ -28,7 +28,7 @@ bool ig_thread_start(pthread_t *thread, size_t stack_bytes, void *(*body)(void *
     pthread_attr_t attributes;
     if (!watching_forks || pthread_attr_init(&attributes) != 0) return false;
     /* glibc takes the program's thread-local data out of each stack. It does not say how much that
-     * is, but it makes the default size large enough for it. */
+     * is, but it makes the default size large enough for it. musl adds it. */
     size_t default_bytes = 0;
     pthread_attr_getstacksize(&attributes, &default_bytes);
     pthread_attr_setstacksize(&attributes, default_bytes + stack_bytes);
@@ -46,6 +46,8 @@ bool ig_thread_start(pthread_t *thread, size_t stack_bytes, void *(*body)(void *
     return started;
 }
 
+/* Arm's `yield` does nothing on a core without hardware threads, but `isb` waits as `pause` does.
+ */
 static void pause_core(void) {
 #if defined(__x86_64__)
     __builtin_ia32_pause();

@@ -20,6 +20,14 @@ unsigned ig_fork_generation(void);
 /* The cores that the affinity mask and the cgroup quota allow; at least 1. */
 int ig_usable_cores(void);
 
+/* A thread calls this between learning of code that another thread wrote and running it. The writer
+ * invalidates every core's instruction cache, but on Arm not what a core has already fetched. */
+static inline void ig_refetch_instructions(void) {
+#if defined(__aarch64__)
+    __asm__ volatile("isb" : : : "memory");
+#endif
+}
+
 /* A monotonic clock. */
 int64_t ig_nanoseconds(void);
 

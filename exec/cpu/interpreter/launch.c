@@ -1,13 +1,12 @@
 #include "exec/cpu/interpreter/launch.h"
 
-#include <sched.h>
 #include <stdatomic.h>
 #include <string.h>
 
 #include "exec/cpu/interpreter/interpret.h"
 #include "exec/system/thread.h"
 
-enum { SPINS_BEFORE_YIELD = 4096, PROBED_POINTS = 128, MOST_PROBED_ROWS = 64 };
+enum { PROBED_POINTS = 128, MOST_PROBED_ROWS = 64 };
 
 typedef struct launch {
     const ig_bytecode *bytecode;
@@ -214,8 +213,10 @@ static void run_chained(void *argument, int64_t unused, int thread) {
     ig_interpret(frame, &bytecode->upsweep);
     frame->rows = carried;
 
-    for (int spins = 0; atomic_load_explicit(&run->parts_totalled, memory_order_acquire) != task;)
-        if (++spins > SPINS_BEFORE_YIELD) sched_yield(), spins = 0;
+    /* The turn passes the shared totals on, from each release to the next acquire. */
+    ig_spin spin = {0};
+    while (atomic_load_explicit(&run->parts_totalled, memory_order_acquire) != task)
+        ig_spin_within(&spin, INT64_MAX);
     if (task % parts == 0) clear_totals(bytecode, run->shared);
     memcpy(carried, run->shared,
            (size_t)(bytecode->schedule->kept_points * bytecode->totals->width));

@@ -105,6 +105,7 @@ int ig_cuda_launch(void *state, const ig_gpu_batch *batch) {
     return code;
 }
 
+/* The load acquires, so the fault flags are read after it. */
 static bool poll_done_flag(const ig_cuda_device *device) {
     for (int64_t end = ig_nanoseconds() + POLL_TIMEOUT; ig_nanoseconds() < end;)
         if (atomic_load(device->done_flag)) return true;

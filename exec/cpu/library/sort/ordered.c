@@ -9,7 +9,7 @@ enum { FIRST_PAIRS = 64, MORE_PAIRS = 4096 };
 typedef struct order_check {
     const ig_sort_job *job;
     int64_t shares;
-    atomic_uint trends;
+    atomic_uint trends; /* while the tasks run, only a hint to stop early */
 } order_check;
 
 /* Reversing a row would reverse the indices of its ties. */
