@@ -3,10 +3,16 @@
 
 #include <stdlib.h>
 
+#include "exec/gpu/drivers/symbols.h"
 #include "exec/system/thread.h"
 #include "graph/core/error.h"
 
 ig_status ig_gpu_open(const ig_gpu_driver *driver, ig_host *host, int index, void **state) {
+    if (!ig_can_load_libraries())
+        return ig_fail(IG_NO_DEVICE,
+                       "%s: a statically linked program cannot load a driver; link it without "
+                       "-static, or choose \"cpu\"",
+                       driver->name);
     ig_gpu *gpu = malloc(sizeof *gpu);
     if (!gpu) return ig_fail_memory(driver->name);
     *gpu = (ig_gpu){.driver = driver, .host = host};

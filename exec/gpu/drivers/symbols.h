@@ -8,6 +8,10 @@
 #define IG_SYMBOL_FIELD(name, ...) int (*name)(__VA_ARGS__);
 #define IG_SYMBOL_NAME(name, ...) #name,
 
+/* False in a statically linked program. There musl loads nothing, and glibc gives a library a
+ * second C library, which knows nothing of the program's threads. */
+bool ig_can_load_libraries(void);
+
 /* Fills `table`, a struct of one function pointer for each of `names`, which end in NULL. False if
  * `file` does not load; one that does stays loaded. A library that is too old lacks some names:
  * their pointers are NULL, and `lacking` is the first of them, or else NULL. */
