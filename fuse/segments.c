@@ -9,6 +9,7 @@
 #include <xxhash.h>
 
 #include "fuse/schedule/tuning.h"
+#include "graph/core/bytes.h"
 #include "graph/core/sizes.h"
 
 typedef struct entry_state {
@@ -175,8 +176,9 @@ static void list_segment(cutter *self) {
 static const ig_segment **find_equal(const cutter *self, const ig_segment **table, size_t size) {
     size_t count = (size_t)(self->next_word - self->words);
     size_t place = XXH3_64bits(self->words, count * sizeof(int64_t)) % size;
-    while (table[place] && (table[place]->word_count != count ||
-                            memcmp(table[place]->words, self->words, count * sizeof(int64_t)) != 0))
+    while (table[place] &&
+           (table[place]->word_count != count ||
+            !ig_same_bytes(table[place]->words, self->words, count * sizeof(int64_t))))
         place = (place + 1) % size;
     return &table[place];
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "exec/cpu/interpreter/borders.h"
+#include "graph/core/bytes.h"
 
 static int64_t position_of(const ig_thread_frame *frame, const ig_place *place) {
     int64_t position = place->offset;
@@ -325,7 +326,7 @@ bool ig_can_exit_early(const ig_thread_frame *frame, const ig_routine *routine) 
     size_t width = (size_t)early_exit->width,
            others = (size_t)frame->bytecode->schedule->kept_points - 1;
     return !memcmp(totals, &early_exit->absorbing, width) &&
-           !memcmp(totals, totals + width, others * width);
+           ig_same_bytes(totals, totals + width, others * width);
 }
 
 static void run_tiles(ig_thread_frame *frame, const ig_routine *routine) {

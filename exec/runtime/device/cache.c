@@ -194,7 +194,8 @@ ig_prepared *ig_plan_cache_get(ig_plan_cache *cache, const int64_t *words, size_
 
     /* A loop usually asks for the same plan again, and then needs no hash. */
     ig_prepared *found = cache->last;
-    if (!found || found->hh.keylen != key_bytes || memcmp(found->hh.key, words, key_bytes) != 0) {
+    if (!found || found->hh.keylen != key_bytes ||
+        !ig_same_bytes(found->hh.key, words, key_bytes)) {
         unsigned hash = (unsigned)XXH3_64bits(words, key_bytes);
         HASH_FIND_BYHASHVALUE(hh, cache->table, words, (unsigned)key_bytes, hash, found);
         if (!found) {
