@@ -23,10 +23,10 @@ bool ig_file_fail(const ig_file *file, const char *format, ...) {
     return false;
 }
 
+/* strerror is thread-safe in glibc and musl, whose strerror_r have different types. */
 bool ig_file_fail_system(const ig_file *file, const char *what, int error) {
-    char text[128];
     bool full = error == ENOSPC || error == EDQUOT || error == EFBIG;
-    return ig_file_fail(file, "%s: %s; %s", what, strerror_r(error, text, sizeof text),
+    return ig_file_fail(file, "%s: %s; %s", what, strerror(error),
                         full ? "make room, or save elsewhere"
                              : "check the path and its permissions");
 }
@@ -65,9 +65,8 @@ ig_status ig_check_stream(const char *op, const FILE *stream) {
 
 ig_status ig_finish_stream(const char *op, FILE *stream) {
     if (fflush(stream) == 0 && !ferror(stream)) return IG_OK;
-    char reason[128];
     return ig_fail(
         IG_IO_ERROR,
         "%s: cannot write to the stream (%s); give one that is open for writing and has room", op,
-        strerror_r(errno, reason, sizeof reason));
+        strerror(errno));
 }

@@ -10,11 +10,18 @@
 
 #if defined(__x86_64__)
 
-/* The x87 unit's flags are slow to read, so they are put aside only along with a mode of the host's
- * own. Code that computes with long double must therefore restore them itself. */
+/* The x87 unit's flags are slow to read, so with glibc they are put aside only along with a mode of
+ * the host's own. Code that computes with long double must therefore restore them itself. musl
+ * prints and parses floats with that unit, so there they are always watched. */
+#ifdef __GLIBC__
+enum { IG_WATCHES_X87_FLAGS = 0 };
+#else
+enum { IG_WATCHES_X87_FLAGS = 1 };
+#endif
+
 typedef struct ig_float_state {
     uint32_t sse;
-    uint16_t x87_control;
+    uint16_t x87_control, x87_status;
     uint32_t x87[7];
 } ig_float_state;
 
@@ -24,9 +31,24 @@ static inline void ig_load_sse(uint32_t state) {
     __asm__ volatile("ldmxcsr %0" : : "m"(state) : "memory");
 }
 
+static inline uint16_t ig_x87_status(void) {
+    uint16_t status;
+    __asm__ volatile("fnstsw %0" : "=a"(status) : : "memory");
+    return status;
+}
+
+/* The status can be written only as a part of the whole environment. */
+static inline void ig_load_x87_status(uint16_t status) {
+    uint32_t x87[7];
+    __asm__ volatile("fnstenv %0" : "=m"(x87));
+    x87[1] = status;
+    __asm__ volatile("fldenv %0" : : "m"(x87) : "memory");
+}
+
 /* Saves the environment, and sets the default mode. */
 static inline void ig_floats_hold(ig_float_state *saved) {
     __asm__ volatile("stmxcsr %0; fnstcw %1" : "=m"(saved->sse), "=m"(saved->x87_control));
+    if (IG_WATCHES_X87_FLAGS) saved->x87_status = ig_x87_status();
     if ((saved->sse & ~(uint32_t)IG_SSE_FLAGS) != IG_SSE_DEFAULT) ig_load_sse(IG_SSE_DEFAULT);
     if (saved->x87_control != IG_X87_DEFAULT)
         __asm__ volatile("fnstenv %0; fninit" : "=m"(saved->x87) : : "memory");
@@ -35,6 +57,8 @@ static inline void ig_floats_hold(ig_float_state *saved) {
 static inline void ig_floats_restore(const ig_float_state *saved) {
     if (saved->x87_control != IG_X87_DEFAULT)
         __asm__ volatile("fldenv %0" : : "m"(saved->x87) : "memory");
+    else if (IG_WATCHES_X87_FLAGS && ig_x87_status() != saved->x87_status)
+        ig_load_x87_status(saved->x87_status);
     ig_load_sse(saved->sse);
 }
 

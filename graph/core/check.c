@@ -1,5 +1,6 @@
 #include "graph/core/check.h"
 
+#include <fenv.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -22,6 +23,15 @@ ig_shown ig_show(const ig_tensor *x) {
     return show_list(ig_dtype_name(x->header.dtype), x->header.rank, x->shape);
 }
 
+/* Quick calls come here in the host's float mode, and musl's printf computes with floats. */
+static void show_float(ig_shown *shown, double number) {
+    fenv_t hosts;
+    fegetenv(&hosts);
+    fesetenv(FE_DFL_ENV);
+    snprintf(shown->text, sizeof shown->text, "%.17g", number);
+    fesetenv(&hosts);
+}
+
 ig_shown ig_show_scalar(ig_scalar number) {
     ig_shown shown;
     if (number.kind == IG_SCALAR_SIGNED)
@@ -29,7 +39,7 @@ ig_shown ig_show_scalar(ig_scalar number) {
     else if (number.kind == IG_SCALAR_UNSIGNED)
         snprintf(shown.text, sizeof shown.text, "%" PRIu64, number.as.u64);
     else
-        snprintf(shown.text, sizeof shown.text, "%.17g", number.as.f64);
+        show_float(&shown, number.as.f64);
     return shown;
 }
 

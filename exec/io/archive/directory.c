@@ -98,10 +98,12 @@ static bool place(const ig_directory *self, ig_placement *placement, size_t data
                                                    self->file_bytes, name_of(self, placement), end);
 }
 
+/* Ties keep the file's order, which qsort does not promise. */
 static int compare_offsets(const void *a, const void *b) {
-    size_t first = (*(const ig_placement *const *)a)->array.offset;
-    size_t second = (*(const ig_placement *const *)b)->array.offset;
-    return (first > second) - (first < second);
+    const ig_placement *first = *(const ig_placement *const *)a;
+    const ig_placement *second = *(const ig_placement *const *)b;
+    if (first->array.offset == second->array.offset) return (first > second) - (first < second);
+    return first->array.offset < second->array.offset ? -1 : 1;
 }
 
 /* It sorts in the room of the index of names, which is filled afterwards. */

@@ -91,12 +91,12 @@ static char *make_folder(const char *path) {
 }
 
 static ig_status set_dump_dir(ig_context *context, const char *op, const char *path) {
-    char *folder = NULL, reason[128];
+    char *folder = NULL;
     if (path && *path && !(folder = make_folder(path)))
         return ig_fail(errno == ENOMEM ? IG_NO_MEMORY : IG_IO_ERROR,
                        "%s: cannot write plans to \"%.200s\" (%s); name a folder that you may "
                        "write to, or one to be made in it",
-                       op, path, strerror_r(errno, reason, sizeof reason));
+                       op, path, strerror(errno));
     begin_change(context);
     free(context->dump_dir);
     context->dump_dir = folder;

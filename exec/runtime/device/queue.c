@@ -1,6 +1,8 @@
 #include "exec/runtime/device/queue.h"
 
 #include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "exec/system/thread.h"
 #include "graph/core/error.h"
@@ -11,6 +13,7 @@ enum { STACK_BYTES = 8 << 20 };
 /* Sleeping on both sides made a small deferred read take 50 us. */
 enum { SPIN_NANOSECONDS = 40000 };
 
+/* This acquires what the finished jobs wrote, as jobs are retired without the lock. */
 static bool is_past(ig_event event) {
     return !event.queue ||
            atomic_load_explicit(&event.queue->finished, memory_order_acquire) >= event.jobs;
@@ -64,7 +67,8 @@ static void lock(ig_dispatcher *dispatcher) {
     acquire(dispatcher);
 }
 
-/* With the lock held, tells the other threads that something changed. */
+/* With the lock held, tells the other threads that something changed. They take the lock before
+ * they look, so the count need order nothing. */
 static void notify(ig_dispatcher *dispatcher) {
     atomic_fetch_add_explicit(&dispatcher->notifications, 1, memory_order_relaxed);
     pthread_cond_broadcast(&dispatcher->progress);
@@ -99,11 +103,11 @@ static bool run_next(ig_queue *queue) {
 }
 
 /* A host's thread neither spins nor preempts, as either would take a core from the caller or the
- * pool: that added 10 us to a read of 20. */
+ * pool: that added 10 us to a read of 20. musl's sched_getscheduler always fails. */
 static void *serve(void *argument) {
     ig_queue *queue = argument;
     ig_dispatcher *dispatcher = queue->dispatcher;
-    if (queue->is_host && sched_getscheduler(0) == SCHED_OTHER)
+    if (queue->is_host && syscall(SYS_sched_getscheduler, 0) == SCHED_OTHER)
         pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){0});
     acquire(dispatcher);
     while (!dispatcher->closing) {
