@@ -6,18 +6,38 @@ include(safety/samples.cmake)
 
 # ingot_add_test(name COMMAND word... [ENVIRONMENT name=value...])
 # Status 77 means that something is absent, and shows as skipped. The disk cache is off: PoCL has
-# its own, and compiles each kernel twice to give Ingot a binary.
+# its own, and compiles each kernel twice to give Ingot a binary. Under qemu, a test of the sample
+# becomes one for each of its processors.
 function(ingot_add_test name)
   cmake_parse_arguments(PARSE_ARGV 1 test "" "" "COMMAND;ENVIRONMENT")
-  add_test(NAME ${name} COMMAND ${test_COMMAND})
   list(APPEND test_ENVIRONMENT INGOT_CACHE_DIR=)
   if(INGOT_SANITIZE) # keeps the suites for every device off GPU drivers, which leak
     list(APPEND test_ENVIRONMENT INGOT_DEVICE=cpu)
   endif()
   ingot_sample_labels(${name} labels)
-  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600 LABELS "${labels}"
-                                          ENVIRONMENT "${test_ENVIRONMENT}")
+  ingot_sample_processors(${name} processors)
+  set(properties PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
+  if(NOT processors)
+    add_test(NAME ${name} COMMAND ${test_COMMAND})
+    set_tests_properties(${name} ${properties} LABELS "${labels}" ENVIRONMENT "${test_ENVIRONMENT}")
+  endif()
+  foreach(processor IN LISTS processors)
+    add_test(NAME ${name}_on_${processor} COMMAND ${test_COMMAND})
+    set_tests_properties(${name}_on_${processor} ${properties} LABELS aarch64
+                         ENVIRONMENT "${test_ENVIRONMENT};QEMU_CPU=${processor}")
+  endforeach()
+  list(GET test_COMMAND 0 program)
+  if(processors AND TARGET ${program})
+    add_dependencies(sample_aarch64 ${program})
+  endif()
+  if(musl IN_LIST labels AND TARGET ${program})
+    add_dependencies(sample_musl ${program})
+  endif()
 endfunction()
+
+# The programs that the tests with these labels run.
+add_custom_target(sample_aarch64)
+add_custom_target(sample_musl)
 
 add_library(test_support STATIC bench/applications.c bench/samples.c bench/serve.c bench/workloads.c
             conformance/ops.c conformance/script.c support/folder.c
@@ -71,44 +91,60 @@ endif()
 
 ingot_add_test(conformance_runner COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/conformance/test_runner.sh
                                           $<TARGET_FILE:conformance>)
-ingot_add_test(conformance_reference COMMAND conformance --device reference --jobs 1 ${cases})
-set(first_seed 0)
+
+set(tested_isas ${ingot_isas})
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+  set(tested_isas baseline neon dotprod i8mm)
+endif()
+set(emitted_isas ${tested_isas})
+list(REMOVE_ITEM emitted_isas baseline)
+
 set(programs --count 2000)
 set(structured_programs --structured --count 500)
+set(emitted_programs --count 4000 --most 100000)
+set(emitted_structured_programs --structured --count 500)
+set(sampled_cases ${cases})
 if(INGOT_SANITIZE)
   set(programs --count 500 --most 10000)
   set(structured_programs --structured --count 60 --most 10000)
+  set(emitted_programs --count 2000 --most 3000)
+  set(emitted_structured_programs --structured --count 200 --most 3000)
+elseif(CMAKE_CROSSCOMPILING_EMULATOR)
+  set(programs --count 300 --most 10000)
+  set(structured_programs --structured --count 20 --most 5000)
+  set(emitted_programs --count 500 --most 3000)
+  set(emitted_structured_programs --structured --count 40 --most 3000)
+  set(sampled_cases --every 5 ${cases})
 endif()
-foreach(isa IN LISTS ingot_isas)
+
+# Instrumented code has larger frames than the promise of a small stack allows for.
+set(on_cpu --device cpu --jobs 1)
+if(NOT INGOT_SANITIZE AND NOT INGOT_COVERAGE)
+  list(APPEND on_cpu --small-stack)
+endif()
+
+ingot_add_test(conformance_reference
+               COMMAND conformance --device reference --jobs 1 ${sampled_cases})
+set(first_seed 0)
+foreach(isa IN LISTS tested_isas)
   foreach(threads 1 3)
-    ingot_add_test(conformance_${isa}_${threads} COMMAND conformance --device cpu --jobs 1 ${cases}
+    ingot_add_test(conformance_${isa}_${threads} COMMAND conformance ${on_cpu} ${sampled_cases}
                    ENVIRONMENT INGOT_JIT=off INGOT_ISA=${isa} INGOT_THREADS=${threads})
   endforeach()
-  ingot_add_test(fuzz_${isa} COMMAND fuzz --device cpu --jobs 1 --seed ${first_seed} ${programs}
-                 ENVIRONMENT INGOT_JIT=off INGOT_ISA=${isa} INGOT_THREADS=3)
+  set(interpreting ENVIRONMENT INGOT_JIT=off INGOT_ISA=${isa} INGOT_THREADS=3)
+  ingot_add_test(fuzz_${isa} COMMAND fuzz ${on_cpu} --seed ${first_seed} ${programs} ${interpreting})
   ingot_add_test(fuzz_structured_${isa}
-                 COMMAND fuzz --device cpu --jobs 1 --seed ${first_seed} ${structured_programs}
-                 ENVIRONMENT INGOT_JIT=off INGOT_ISA=${isa} INGOT_THREADS=3)
+                 COMMAND fuzz ${on_cpu} --seed ${first_seed} ${structured_programs} ${interpreting})
   math(EXPR first_seed "${first_seed} + 3000")
 endforeach()
 
-set(emitted_programs --count 4000 --most 100000)
-set(emitted_structured_programs --structured --count 500)
-if(INGOT_SANITIZE)
-  set(emitted_programs --count 2000 --most 3000)
-  set(emitted_structured_programs --structured --count 200 --most 3000)
-endif()
-set(emitted_isas ${ingot_isas})
-list(REMOVE_ITEM emitted_isas baseline)
 foreach(isa IN LISTS emitted_isas)
   set(emitting ENVIRONMENT INGOT_JIT=eager INGOT_ISA=${isa} INGOT_THREADS=3)
-  ingot_add_test(conformance_native_${isa} COMMAND conformance --device cpu --jobs 1 ${cases}
-                 ${emitting})
+  ingot_add_test(conformance_native_${isa} COMMAND conformance ${on_cpu} ${sampled_cases} ${emitting})
   ingot_add_test(fuzz_native_${isa}
-                 COMMAND fuzz --device cpu --jobs 1 --seed ${first_seed} ${emitted_programs}
-                 ${emitting})
-  ingot_add_test(fuzz_structured_native_${isa} COMMAND fuzz --device cpu --jobs 1
-                 --seed ${first_seed} ${emitted_structured_programs} ${emitting})
+                 COMMAND fuzz ${on_cpu} --seed ${first_seed} ${emitted_programs} ${emitting})
+  ingot_add_test(fuzz_structured_native_${isa}
+                 COMMAND fuzz ${on_cpu} --seed ${first_seed} ${emitted_structured_programs} ${emitting})
   math(EXPR first_seed "${first_seed} + 4000")
 endforeach()
 

@@ -12,7 +12,7 @@
 #include "tests/support/workers.h"
 
 static const char usage[] =
-    "usage: conformance [--device D] [--jobs N] [--only NAME] [--every N] FILE...";
+    "usage: conformance [--device D] [--jobs N] [--only NAME] [--every N] [--small-stack] FILE...";
 
 typedef struct test_case {
     const char *file;
@@ -106,10 +106,13 @@ static bool report_crash(void *user, size_t task, const char *crash) {
 }
 
 int main(int argc, char **argv) {
-    static const struct option options[] = {
-        {"device", required_argument, NULL, 'd'}, {"jobs", required_argument, NULL, 'j'},
-        {"only", required_argument, NULL, 'o'},   {"every", required_argument, NULL, 'e'},
-        {"help", no_argument, NULL, 'h'},         {0}};
+    static const struct option options[] = {{"device", required_argument, NULL, 'd'},
+                                            {"jobs", required_argument, NULL, 'j'},
+                                            {"only", required_argument, NULL, 'o'},
+                                            {"every", required_argument, NULL, 'e'},
+                                            {"small-stack", no_argument, NULL, 'k'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
     static suite all = {.every = 1};
     work plan = {.jobs = usable_cores(), .run = run_case, .failed = report_crash, .user = &all};
     for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
@@ -118,6 +121,7 @@ int main(int argc, char **argv) {
         case 'j': plan.jobs = (int)option_number("--jobs", optarg, 1, 1024); break;
         case 'o': all.only = optarg; break;
         case 'e': all.every = (size_t)option_number("--every", optarg, 1, INT_MAX); break;
+        case 'k': plan.small_stack = true; break;
         case 'h': return puts(usage) < 0;
         default: die(EXIT_USAGE, "%s", usage);
         }

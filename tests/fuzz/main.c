@@ -15,7 +15,7 @@
 
 static const char usage[] =
     "usage: fuzz [--device D] [--seed FIRST] [--count N] [--jobs N] [--failures N] [--print]\n"
-    "            [--least ELEMENTS] [--most ELEMENTS] [--structured]";
+    "            [--least ELEMENTS] [--most ELEMENTS] [--structured] [--small-stack]";
 
 enum { SECONDS_BEFORE_A_HANG = 120 };
 
@@ -94,17 +94,13 @@ static bool report_failure(void *user, size_t task, const char *crash) {
 }
 
 int main(int argc, char **argv) {
-    static const struct option options[] = {{"device", required_argument, NULL, 'd'},
-                                            {"seed", required_argument, NULL, 's'},
-                                            {"count", required_argument, NULL, 'c'},
-                                            {"jobs", required_argument, NULL, 'j'},
-                                            {"failures", required_argument, NULL, 'f'},
-                                            {"print", no_argument, NULL, 'p'},
-                                            {"least", required_argument, NULL, 'l'},
-                                            {"most", required_argument, NULL, 'm'},
-                                            {"structured", no_argument, NULL, 't'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {0}};
+    static const struct option options[] = {
+        {"device", required_argument, NULL, 'd'},   {"seed", required_argument, NULL, 's'},
+        {"count", required_argument, NULL, 'c'},    {"jobs", required_argument, NULL, 'j'},
+        {"failures", required_argument, NULL, 'f'}, {"print", no_argument, NULL, 'p'},
+        {"least", required_argument, NULL, 'l'},    {"most", required_argument, NULL, 'm'},
+        {"structured", no_argument, NULL, 't'},     {"small-stack", no_argument, NULL, 'k'},
+        {"help", no_argument, NULL, 'h'},           {0}};
     campaign self = {
         .generate = generate, .agrees = agrees, .elements = {1, INT32_MAX}, .failures_left = 5};
     work plan = {.task_count = 1000,
@@ -125,6 +121,7 @@ int main(int argc, char **argv) {
         case 't':
             self.generate = generate_structured, self.agrees = agrees_in_bounded_memory;
             break;
+        case 'k': plan.small_stack = true; break;
         case 'h': return puts(usage) < 0;
         default: die(EXIT_USAGE, "%s", usage);
         }

@@ -1,9 +1,8 @@
-/* Deep and wide graphs, on a 256 KiB stack. */
-#include <pthread.h>
-
+/* Deep and wide graphs, on a small stack. */
 #include "tests/support/runtime.h"
+#include "tests/support/tool.h"
 
-enum { STACK_BYTES = 256 << 10, MILLION = 1000000, MANY = 100000 };
+enum { MILLION = 1000000, MANY = 100000 };
 
 /* `body` returns whether it passed, as cmocka's checks belong to the main thread. */
 typedef struct trial {
@@ -11,23 +10,16 @@ typedef struct trial {
     bool passed;
 } trial;
 
-static void *run_trial(void *argument) {
+static void run_trial(void *argument) {
     trial *each = argument;
     ig_scope scope = ig_scope_begin(context);
     each->passed = each->body();
     ig_scope_end(scope);
-    return NULL;
 }
 
 static void assert_passes_on_a_small_stack(bool (*body)(void)) {
     trial each = {body, false};
-    pthread_attr_t attributes;
-    pthread_t thread;
-    pthread_attr_init(&attributes);
-    assert_int_equal(pthread_attr_setstacksize(&attributes, STACK_BYTES), 0);
-    assert_int_equal(pthread_create(&thread, &attributes, run_trial, &each), 0);
-    pthread_join(thread, NULL);
-    pthread_attr_destroy(&attributes);
+    run_on_small_stack(run_trial, &each);
     assert_true(each.passed);
     assert_int_equal(stats().bytes_live, 0);
 }

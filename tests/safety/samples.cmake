@@ -1,7 +1,7 @@
-# Sets `result` to the instrumented builds that run a test. ./dev selects tests by these labels.
+# Sets `result` to the other builds that run a test. ./dev selects tests by these labels.
 function(ingot_sample_labels name result)
   set(drivers "opencl|cuda|nvrtc|gpu") # they leak and race in their own code
-  set(repeats "^(bench|conformance_runner|contracts|exports|header|package)|conformance_.*_1$|^test_.*_reference$")
+  set(repeats "^(bench|conformance_runner|contracts|exports|header|package)|_static$|conformance_.*_1$|^test_.*_reference$")
   # These count what depends on thresholds, which those builds scale down.
   set(full_size "test_(schedule|regions|declines|gradient_costs)")
   # With vector loops not optimised, these take minutes.
@@ -17,5 +17,31 @@ function(ingot_sample_labels name result)
   if(name MATCHES "^(${threaded}|fuzz_avx512|fuzz_baseline|fuzz_native_avx512)$")
     list(APPEND labels thread)
   endif()
+  # What depends on the C library: threads, files, memory, printing and the float mode.
+  set(hosted "async|concurrency|failures|files|fork|hosts|long_graphs|native|pool|scopes|settings")
+  if(name MATCHES "^(test_(${hosted}|static|thread_locals_.*)|float_mode_(cpu|reference))$" OR
+     name MATCHES "^(conformance_(reference|baseline_1|static)|fuzz_(structured_)?native_(avx2|neon))$")
+    list(APPEND labels musl)
+  endif()
   set(${result} "${labels}" PARENT_SCOPE)
+endfunction()
+
+# Sets `result` to the processors on which qemu runs a test of an AArch64 build. An instruction set
+# runs on one that has nothing later, so that a stray instruction is a crash.
+function(ingot_sample_processors name result)
+  set(tier "^(conformance_native|fuzz(_structured)?(_native)?)")
+  set(processors "")
+  if(NOT CMAKE_CROSSCOMPILING_EMULATOR)
+  elseif(name MATCHES "${tier}_neon$|^fuzz_spilling_neon$|^conformance_(neon_3|baseline_1|reference)$")
+    set(processors cortex-a53)
+  elseif(name MATCHES "^(conformance|fuzz)_native_dotprod$")
+    set(processors neoverse-n1)
+  elseif(name MATCHES "${tier}_i8mm$|^conformance_i8mm_3$")
+    set(processors max)
+  elseif(name MATCHES "^test_(matmul|sort)$")
+    set(processors cortex-a53 max)
+  elseif(name MATCHES "^(test_(hosts|movers|neon|pool|static)|float_mode_cpu)$")
+    set(processors cortex-a53)
+  endif()
+  set(${result} "${processors}" PARENT_SCOPE)
 endfunction()

@@ -159,8 +159,12 @@ static size_t read_many(int first, int end) {
         if (status != IG_OK || got[0] != turn + offset) die(EXIT_FAILURE, "read %d is wrong", turn);
         ig_scope_end(scope);
     }
+#ifdef __GLIBC__
     struct mallinfo2 heap = mallinfo2();
     return heap.uordblks + heap.hblkhd;
+#else
+    die(EXIT_ABSENT, "only glibc tells the size of the heap");
+#endif
 }
 
 static bool memory_stays_flat(void) {

@@ -290,6 +290,20 @@ static void a_gpu_that_runs_out_of_memory(void **state) {
     free(self.got);
 }
 
+/* The C library's allocator may be slow, as musl's is, or contended. */
+static void a_repeated_read_makes_no_request(void **state) {
+    (void)state;
+    ig_set_jit(context, IG_JIT_EAGER);
+    for (int turn = 0; turn < 10; turn++) {
+        ig_scope scope = ig_scope_begin(context);
+        if (turn == 5) inject_failure(1, true);
+        ig_tensor *x = VECTOR(cpu, 1, 2);
+        assert_reads(record_line(&x), 4, 7);
+        ig_scope_end(scope);
+    }
+    assert_false(end_injection());
+}
+
 static void a_gpu_that_fails_to_launch(void **state) {
     (void)state;
     ig_device *device = SANITIZED ? NULL : open_unreliable_gpu();
@@ -311,6 +325,7 @@ int main(void) {
         cmocka_unit_test(reads_into_the_caller_s_memory),
         cmocka_unit_test(every_workload_in_emitted_code),
         cmocka_unit_test(emitted_code_in_bands),
+        RUNTIME_TEST(a_repeated_read_makes_no_request),
         RUNTIME_TEST(a_gpu_that_runs_out_of_memory),
         RUNTIME_TEST(a_gpu_that_fails_to_launch),
     };

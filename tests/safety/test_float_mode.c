@@ -1,6 +1,6 @@
 /* Hosts with a floating-point mode of their own. Each piece of work is done in the default mode and
  * then in each other one. It must give the same bytes, and leave the mode and the flags as they
- * were. This does without cmocka, so that it runs when cross-built too. */
+ * were. */
 #include <fenv.h>
 #include <math.h>
 #include <stdio.h>
@@ -10,23 +10,37 @@
 #include "tests/conformance/ops.h"
 #include "tests/support/tool.h"
 
+/* musl has no feenableexcept, so traps are set in the registers. */
 #ifdef __x86_64__
-enum { FLUSHING = 0x8040 };
-static uint64_t control_register(void) { return __builtin_ia32_stmxcsr(); }
+enum { FLUSHING = 0x8040, SSE_MASKS_SHIFT = 7 };
+static uint64_t control_register(void) {
+    uint16_t x87;
+    __asm__ volatile("fnstcw %0" : "=m"(x87));
+    return (uint64_t)x87 << 32 | __builtin_ia32_stmxcsr();
+}
 static void flush_subnormals(void) { __builtin_ia32_ldmxcsr(__builtin_ia32_stmxcsr() | FLUSHING); }
+static void trap(unsigned exceptions) {
+    uint16_t x87 = (uint16_t)(control_register() >> 32 & ~exceptions);
+    __asm__ volatile("fldcw %0" : : "m"(x87));
+    __builtin_ia32_ldmxcsr(__builtin_ia32_stmxcsr() & ~(exceptions << SSE_MASKS_SHIFT));
+}
 #elif defined(__aarch64__)
 static uint64_t control_register(void) {
     uint64_t control;
     __asm__ volatile("mrs %0, fpcr" : "=r"(control));
     return control;
 }
-/* With default NaNs, and the alternative format for halves. */
-static void flush_subnormals(void) {
-    __asm__ volatile("msr fpcr, %0" : : "r"(control_register() | 7 << 24));
+static void set_controls(uint64_t bits) {
+    __asm__ volatile("msr fpcr, %0" : : "r"(control_register() | bits));
 }
+/* With default NaNs, and the alternative format for halves. */
+static void flush_subnormals(void) { set_controls(7 << 24); }
+/* Most Arm processors have no traps, and ignore this. */
+static void trap(unsigned exceptions) { set_controls(exceptions << 8); }
 #else
 static uint64_t control_register(void) { return 0; }
 static void flush_subnormals(void) {}
+static void trap(unsigned exceptions) { (void)exceptions; }
 #endif
 
 static const struct mode {
@@ -42,7 +56,7 @@ static const struct mode {
 
 typedef struct environment {
     uint64_t control;
-    int rounding, traps, flags;
+    int rounding, flags;
 } environment;
 
 static environment hosts; /* what the host must always see */
@@ -50,8 +64,7 @@ static const struct mode *mode;
 static const char *work_name;
 
 static environment current(void) {
-    return (environment){control_register(), fegetround(), fegetexcept(),
-                         fetestexcept(FE_ALL_EXCEPT)};
+    return (environment){control_register(), fegetround(), fetestexcept(FE_ALL_EXCEPT)};
 }
 
 static void enter(const struct mode *wanted) {
@@ -59,7 +72,7 @@ static void enter(const struct mode *wanted) {
     fesetenv(FE_DFL_ENV);
     fesetround(mode->rounding);
     feraiseexcept(mode->flags);
-    feenableexcept(mode->traps); /* most Arm processors have none */
+    trap(mode->traps);
     if (mode->flushes) flush_subnormals();
     hosts = current();
 }
@@ -72,8 +85,7 @@ static void require(bool holds, const char *what) {
 static void check_environment(void) {
     environment now = current();
     require(now.flags == hosts.flags, "the host's flags have changed");
-    require(now.control == hosts.control && now.rounding == hosts.rounding &&
-                now.traps == hosts.traps,
+    require(now.control == hosts.control && now.rounding == hosts.rounding,
             "the host's mode has changed");
 }
 

@@ -132,7 +132,15 @@ static inline ig_device *open_remote(int index) {
     return device;
 }
 
-static inline size_t heap_bytes(void) { return mallinfo2().uordblks + mallinfo2().hblkhd; }
+/* Only glibc can tell. Elsewhere the test is skipped. */
+static inline size_t heap_bytes(void) {
+#ifdef __GLIBC__
+    return mallinfo2().uordblks + mallinfo2().hblkhd;
+#else
+    skip();
+    return 0;
+#endif
+}
 
 static inline int open_context(void **state) {
     (void)state;

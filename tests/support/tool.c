@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <pthread.h>
 #include <sched.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -59,4 +60,32 @@ ig_device *open_device(const char *name, ig_context **context) {
 int usable_cores(void) {
     cpu_set_t cores;
     return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
+
+/* The guard is wide, so that no frame can step over it. */
+enum { SMALL_STACK = 128 << 10, HOSTS_FRAMES = 32 << 10, GUARD = 1 << 20 };
+
+typedef struct call {
+    void (*body)(void *argument);
+    void *argument;
+} call;
+
+static void *call_below_the_hosts_frames(void *argument) {
+    const call *job = argument;
+    char frames[HOSTS_FRAMES];
+    job->body(job->argument);
+    __asm__ volatile("" : : "r"(frames));
+    return NULL;
+}
+
+void run_on_small_stack(void (*body)(void *argument), void *argument) {
+    call job = {body, argument};
+    pthread_attr_t attributes;
+    pthread_t thread;
+    if (pthread_attr_init(&attributes) || pthread_attr_setstacksize(&attributes, SMALL_STACK) ||
+        pthread_attr_setguardsize(&attributes, GUARD) ||
+        pthread_create(&thread, &attributes, call_below_the_hosts_frames, &job))
+        die(EXIT_FAILURE, "cannot start a thread with a small stack");
+    pthread_join(thread, NULL);
+    pthread_attr_destroy(&attributes);
 }

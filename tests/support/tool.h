@@ -28,4 +28,7 @@ ig_device *open_device(const char *name, ig_context **context);
 
 int usable_cores(void);
 
+/* Runs `body` on a thread with musl's default stack of 128 KiB, of which 32 are already in use. */
+void run_on_small_stack(void (*body)(void *argument), void *argument);
+
 #endif

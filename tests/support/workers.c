@@ -26,7 +26,17 @@ typedef struct board {
     worker workers[];
 } board;
 
-static _Noreturn void serve(const work *plan, board *shared, worker *self) {
+typedef struct shift {
+    const work *plan;
+    board *shared;
+    worker *self;
+} shift;
+
+static void serve(void *argument) {
+    const shift *own = argument;
+    const work *plan = own->plan;
+    board *shared = own->shared;
+    worker *self = own->self;
     ig_context *context;
     ig_device *device = open_device(plan->device, &context);
     while ((self->task = atomic_fetch_add(&shared->next_task, 1)) < plan->task_count) {
@@ -39,7 +49,6 @@ static _Noreturn void serve(const work *plan, board *shared, worker *self) {
     }
     if (self->stage != REJECTED) self->stage = CLOSING;
     ig_context_free(context);
-    exit(EXIT_SUCCESS);
 }
 
 static void start(const work *plan, board *shared, worker *self) {
@@ -47,7 +56,14 @@ static void start(const work *plan, board *shared, worker *self) {
     fflush(NULL);
     pid_t process = fork();
     if (process < 0) die(EXIT_FAILURE, "cannot start a worker: %s", strerror(errno));
-    if (process == 0) serve(plan, shared, self);
+    if (process == 0) {
+        shift own = {plan, shared, self};
+        if (plan->small_stack)
+            run_on_small_stack(serve, &own);
+        else
+            serve(&own);
+        exit(EXIT_SUCCESS);
+    }
     self->process = process;
 }
 

@@ -8,6 +8,7 @@ typedef struct work {
     size_t task_count;
     int jobs;
     const char *device; /* each worker opens it for itself */
+    bool small_stack;   /* workers run as run_on_small_stack has them */
     /* Runs in a worker. A worker whose task fails is replaced, as its device may be lost. */
     bool (*run)(void *user, size_t task, ig_context *context, ig_device *device);
     /* Runs in the caller's process. `crash` says how the worker died, or is NULL if `run` returned

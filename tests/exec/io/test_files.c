@@ -1,5 +1,6 @@
 /* Where saving and printing write, and what a failure leaves. tests/exchange checks the bytes. */
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -78,7 +79,7 @@ static void links_are_followed(void **state) {
         assert_reads(ig_load_npy(cpu, "x"), value);
     }
     assert_true(S_ISLNK(mode_of("first")) && S_ISLNK(mode_of("second")));
-    assert_fails(ig_save_npy(VECTOR(cpu, 1), "loop"), IG_IO_ERROR, "symbolic links");
+    assert_fails(ig_save_npy(VECTOR(cpu, 1), "loop"), IG_IO_ERROR, strerror(ELOOP));
 }
 
 static void an_open_descriptor_is_written_where_it_stands(void **state) {
@@ -230,6 +231,8 @@ static void printing_reads_only_what_it_shows(void **state) {
     ig_tensor *halves = ig_from_data(cpu, IG_BF16, IG_DIMS(2), (uint16_t[]){0xc040, 0x3dcd}, 4);
     assert_int_equal(ig_print(halves, stream), IG_OK);
     assert_string_equal(text, "[-3.   0.1]\n");
+    fclose(stream);
+    stream = fopen("/dev/full", "w");
     assert_fails(ig_print(counting(cpu, 500), stream), IG_IO_ERROR, "print: ");
     fclose(stream);
 }
