@@ -136,6 +136,8 @@ static void dense_floats(void **state) {
     check_dense(IG_DIMS(1800, 24), IG_DIMS(24, 2568));
     check_dense(IG_DIMS(24, 8200), IG_DIMS(8200, 72));
     check_dense(IG_DIMS(3, 67, 131), IG_DIMS(3, 131, 75));
+    /* One row of tiles more than an H100 takes at once, which becomes a band of its own. */
+    if (copies > 1) check_dense(IG_DIMS(1576, 4000), IG_DIMS(4000, 2816));
 }
 
 static void scattered_floats(void **state) {

@@ -102,7 +102,8 @@ IG_FUNCTION void ig_store_patch(ig_product product, ig_job job, int top, int lef
         __syncwarp();
         IG_UNROLL
         for (int i = 0; i < 4; i++)
-            ig_store_run(product, job, top + row + i * IG_RUN, left + column, runs[i], IG_KERNEL_ARGUMENTS);
+            ig_store_run(product, job, top + row + i * IG_RUN, left + column, runs[i],
+                         IG_KERNEL_ARGUMENTS);
     }
 }
 

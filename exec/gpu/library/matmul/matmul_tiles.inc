@@ -74,7 +74,7 @@ IG_FUNCTION void ig_put_run(IG_LOCAL IG_SUM *slab, ig_sharing how, int turn, ig_
         return;
     }
     IG_UNROLL
-    for (int i = 0; i < how.run; i++) slab[i * pitch] = run.at[i];
+    for (int i = 0; i < how.run; i++) slab[how.along_depth ? i * pitch : i] = run.at[i];
 }
 
 /* Defines an operand's run, and the functions that fetch a thread's share of a slab and put it

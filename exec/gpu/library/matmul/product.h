@@ -20,6 +20,7 @@ typedef struct ig_product {
     const ig_step *epilogue; /* or NULL */
     ig_dtype dtype;
     int result;
+    int64_t result_offset; /* of a band of a larger product */
     int batch_rank;
     int64_t batch_sizes[IG_MOST_BATCH_AXES], batches, depth;
     ig_factor left, right;

@@ -63,6 +63,9 @@ void ig_define_store(const ig_product *product, const ig_jobs *jobs) {
               8 * ig_width(product->dtype));
     ig_define(builder, "IG_RUN", "%d", jobs->run);
     ig_define(builder, "IG_HAS_EPILOGUE", "%d", product->epilogue && jobs->parts == 1);
+    if (product->result_offset && jobs->parts == 1)
+        ig_line(builder, "at += %s;",
+                ig_template_parameter(&builder->source, product->result_offset).text);
     /* NVRTC breaks up a vector's store unless it can see that the position is aligned. */
     if (product->right.outer % jobs->run == 0) ig_line(builder, "at &= -IG_RUN;");
     if (jobs->parts > 1)

@@ -55,7 +55,7 @@ static int count_stages(const ig_product *product, int columns) {
 /* Offers each width that fits a thread's registers, and leaves room for three stages. A narrow
  * tile waits for its operands, and a wide one for the tensor cores. The times are fitted to squares
  * of 1,024 to 4,096. */
-static ig_jobs cut(const ig_product *product) {
+static ig_cut choose_columns(const ig_product *product) {
     int widest = needs_totals(product) ? 64 : uses_wgmma(product) ? 256 : 128;
     int pairs =
         ig_count_planes(product, &product->left) * ig_count_planes(product, &product->right);
@@ -63,12 +63,11 @@ static ig_jobs cut(const ig_product *product) {
     for (int columns = 64; columns <= widest; columns += 64) {
         if (columns > 64 && count_stages(product, columns) < 3) break;
         int time = pairs * (140 + (product->dtype == IG_F64 ? 8 : 2) * columns);
-        ig_consider_tile(product,
-                         (ig_tile_offer){TILE_ROWS, columns, IG_LINE / ig_staged_width(product),
-                                         time, time, 18 * columns},
-                         &best);
+        int step = IG_LINE / ig_staged_width(product);
+        ig_tile_offer offer = {TILE_ROWS, columns, step, time, time, 18 * columns, false};
+        ig_consider_tile(product, offer, columns, &best);
     }
-    return ig_jobs_of(product, &best);
+    return best;
 }
 
 /* An `asm` must name each of its registers: the sums, and then two more for the operands. */
@@ -106,19 +105,14 @@ static void include_pipeline(const ig_product *product, int columns, bool maps) 
     ig_include(builder, ig_embedded_matmul_pipeline);
 }
 
-void ig_multiply_in_stages(const ig_product *product) {
+static void write_band(const ig_band *band, const ig_operand operands[2]) {
+    const ig_product *product = &band->product;
     ig_gpu_builder *builder = product->builder;
-    ig_operand operands[2];
-    ig_prepare_operands(product, operands);
-    ig_product staged = *product;
-    staged.left = operands[0].factor;
-    staged.right = operands[1].factor;
-
-    ig_jobs jobs = cut(&staged);
+    ig_jobs jobs = ig_jobs_of(band);
     int64_t blocks = ig_lesser(jobs.count, builder->traits->units);
     if (product->right.outer % jobs.run) jobs.run = 1; /* a warp then stores along one row */
-    ig_begin_jobs(&staged, &jobs);
-    include_pipeline(&staged, jobs.columns,
+    ig_begin_jobs(product, &jobs);
+    include_pipeline(product, jobs.columns,
                      can_map(product, &operands[0]) && can_map(product, &operands[1]));
     ig_phrase left = ig_operand_pointer(builder, &operands[0]);
     ig_phrase right = ig_operand_pointer(builder, &operands[1]);
@@ -126,4 +120,15 @@ void ig_multiply_in_stages(const ig_product *product) {
     ig_line(builder, "ig_multiply(product, %s, %s, %s, IG_KERNEL_ARGUMENTS);", left.text,
             right.text, ig_scratch_pointer(builder, maps, "u8").text);
     ig_end_jobs(product, &jobs, blocks, THREADS);
+}
+
+void ig_multiply_in_stages(const ig_product *product) {
+    ig_operand operands[2];
+    ig_prepare_operands(product, operands);
+    ig_product staged = *product;
+    staged.left = operands[0].factor;
+    staged.right = operands[1].factor;
+    ig_band bands[2];
+    int count = ig_cut_bands(&staged, choose_columns, bands);
+    for (int i = 0; i < count; i++) write_band(&bands[i], operands);
 }

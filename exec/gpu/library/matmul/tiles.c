@@ -4,7 +4,6 @@
 #include "exec/gpu/library/matmul/cuts.h"
 
 enum {
-    RUN = 4,         /* elements that one load takes, where they are aligned */
     MOST_LOADS = 16, /* in flight; on an H100, 24 are 12% slower */
 };
 
@@ -17,10 +16,13 @@ typedef struct tiling {
 
 /* With the times of f32, from squares of 512 to 4,096 and depths from 64. */
 static const tiling tilings[] = {
-    {{128, 128, 16, 1385, 1530, 3000}, 8, 16}, {{128, 128, 16, 1560, 1650, 3000}, 8, 8},
-    {{128, 64, 16, 745, 1000, 1200}, 8, 8},    {{128, 64, 16, 805, 880, 1200}, 8, 4},
-    {{64, 64, 16, 432, 620, 500}, 8, 4},       {{16, 128, 16, 250, 620, 300}, 4, 4},
-    {{32, 32, 16, 140, 500, 300}, 4, 4},
+    {{128, 128, 16, 1385, 1530, 3000, true}, 8, 16},
+    {{128, 128, 16, 1560, 1650, 3000, false}, 8, 8},
+    {{128, 64, 16, 745, 1000, 1200, false}, 8, 8},
+    {{128, 64, 16, 805, 880, 1200, false}, 8, 4},
+    {{64, 64, 16, 432, 620, 500, false}, 8, 4},
+    {{16, 128, 16, 250, 620, 300, false}, 4, 4},
+    {{32, 32, 16, 140, 500, 300, false}, 4, 4},
 };
 
 static bool dots_bytes(const ig_product *product) {
@@ -32,14 +34,17 @@ static bool lies_along_depth(const ig_factor *factor) {
     return llabs(factor->depth_stride) < llabs(factor->outer_stride);
 }
 
+/* The elements that one load takes, where they are aligned. */
+static int run_length(const ig_factor *factor) { return ig_width(factor->dtype) == 8 ? 2 : 4; }
+
 /* Whether the factor is made of aligned runs along its denser axis. */
 static bool has_runs(const ig_product *product, const ig_factor *factor) {
     bool along_depth = lies_along_depth(factor);
     int64_t terms = factor->offset | (along_depth ? product->depth | factor->outer_stride
                                                   : factor->outer | factor->depth_stride);
     for (int axis = 0; axis < product->batch_rank; axis++) terms |= factor->batch_strides[axis];
-    return (along_depth ? factor->depth_stride : factor->outer_stride) == 1 && terms % RUN == 0 &&
-           ig_width(factor->dtype) * RUN <= IG_VECTOR_BYTES && !dots_bytes(product);
+    return (along_depth ? factor->depth_stride : factor->outer_stride) == 1 &&
+           terms % run_length(factor) == 0 && !dots_bytes(product);
 }
 
 static int sum_width(const ig_product *product) {
@@ -53,8 +58,8 @@ static int count_scalar_lines(const ig_product *product, const ig_tile_offer *bl
 }
 
 /* 128 sums take nearly all of the 255 registers that CUDA allows, so the loads must take few. */
-static const tiling *choose_tiling(const ig_product *product, ig_cut *cut) {
-    const tiling *best = tilings;
+static ig_cut choose_tiling(const ig_product *product) {
+    ig_cut best = {0};
     for (size_t i = 0; i < sizeof tilings / sizeof *tilings; i++) {
         ig_tile_offer offer = tilings[i].block;
         int lines = count_scalar_lines(product, &offer);
@@ -65,7 +70,7 @@ static const tiling *choose_tiling(const ig_product *product, ig_cut *cut) {
         offer.step_time += loading;
         offer.lone_step_time += loading;
         if (dots_bytes(product)) offer.step *= 4;
-        if (ig_consider_tile(product, offer, cut)) best = &tilings[i];
+        ig_consider_tile(product, offer, (int)i, &best);
     }
     return best;
 }
@@ -88,7 +93,7 @@ static void define_factor(const ig_product *product, const char *name, const ig_
     ig_define(builder, ig_phrase_of("%s_WIDEN", name).text, "%s",
               is_half ? ig_phrase_of("ig_widen_%s", dtype).text : "(IG_SUM)");
     ig_define(builder, ig_phrase_of("%s_ALONG_DEPTH", name).text, "%d", lies_along_depth(factor));
-    int run = share >= RUN && has_runs(product, factor) ? RUN : 1;
+    int run = share >= run_length(factor) && has_runs(product, factor) ? run_length(factor) : 1;
     int bytes = dots_bytes(product) ? 4 : run * ig_width(factor->dtype);
     ig_define(builder, ig_phrase_of("%s_RUN", name).text, "%d", run);
     ig_define(builder, ig_phrase_of("%s_WORD", name).text, "%s",
@@ -109,11 +114,11 @@ static void define_arithmetic(const ig_product *product) {
     }
 }
 
-void ig_multiply_in_tiles(const ig_product *product) {
+static void write_band(const ig_band *band) {
+    const ig_product *product = &band->product;
     ig_gpu_builder *builder = product->builder;
-    ig_cut cut = {0};
-    const tiling *tile = choose_tiling(product, &cut);
-    ig_jobs jobs = ig_jobs_of(product, &cut);
+    const tiling *tile = &tilings[band->cut.choice];
+    ig_jobs jobs = ig_jobs_of(band);
     int threads = jobs.rows / tile->row_span * (jobs.columns / tile->column_span);
     int depth = choose_slab_depth(product, &tile->block, threads);
     ig_begin_jobs(product, &jobs);
@@ -130,4 +135,10 @@ void ig_multiply_in_tiles(const ig_product *product) {
     ig_line(builder, "ig_multiply(product, %s, %s, slabs, IG_KERNEL_ARGUMENTS);", left.text,
             right.text);
     ig_end_jobs(product, &jobs, jobs.count, threads);
+}
+
+void ig_multiply_in_tiles(const ig_product *product) {
+    ig_band bands[2];
+    int count = ig_cut_bands(product, choose_tiling, bands);
+    for (int i = 0; i < count; i++) write_band(&bands[i]);
 }
