@@ -41,8 +41,13 @@ endif()
 set(ingot_isas baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|amd64|AMD64)$")
   list(APPEND ingot_isas avx2 avx512)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64|ARM64)$")
+  set(ingot_matmul_isas neon dotprod i8mm) # only matmul is compiled again for these
 endif()
 set(ingot_baseline_flags "")
 set(ingot_avx2_flags -march=x86-64-v3)
 set(ingot_avx512_flags -march=x86-64-v4 -mavx512vbmi -mavx512vbmi2 -mavx512vnni -mavx512bitalg
                        -mavx512vpopcntdq -mprefer-vector-width=512)
+set(ingot_neon_flags -DIG_NEON)
+set(ingot_dotprod_flags -DIG_NEON -DIG_DOTPROD -march=armv8.2-a+dotprod)
+set(ingot_i8mm_flags -DIG_NEON -DIG_DOTPROD -DIG_I8MM -march=armv8.2-a+dotprod+i8mm)

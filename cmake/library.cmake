@@ -89,13 +89,20 @@ if(INGOT_COVERAGE)
   target_compile_options(ingot_objects PRIVATE -fprofile-instr-generate -fcoverage-mapping)
 endif()
 
+set(matmul_sources ${vector_sources})
+list(FILTER matmul_sources INCLUDE REGEX "/library/matmul/[^/]+$")
+list(FILTER matmul_sources EXCLUDE REGEX "/view.c$")
 list(GET ingot_isas -1 widest_isa)
-foreach(isa IN LISTS ingot_isas)
-  ingot_add_objects(ingot_${isa} ${vector_sources})
+foreach(isa IN LISTS ingot_isas ingot_matmul_isas)
+  if(isa IN_LIST ingot_isas)
+    ingot_add_objects(ingot_${isa} ${vector_sources})
+  else()
+    ingot_add_objects(ingot_${isa} ${matmul_sources})
+  endif()
   target_compile_definitions(ingot_${isa} PRIVATE IG_ISA_SUFFIX=${isa})
   target_compile_options(ingot_${isa} PRIVATE ${ingot_vector_flags} -fno-trapping-math
                                               -fno-math-errno ${ingot_${isa}_flags})
-  if(NOT isa STREQUAL widest_isa) # so that clang-tidy and editors see each file once
+  if(NOT isa MATCHES "^(${widest_isa}|i8mm)$") # so that clang-tidy and editors see few copies
     set_target_properties(ingot_${isa} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   endif()
 endforeach()

@@ -192,7 +192,7 @@ static ig_status prepare(void *state, const ig_plan *plan, void **prepared, size
                                    IG_FOR_ISA(ig_accumulators, isa), IG_FOR_ISA(ig_products, isa),
                                    IG_FOR_ISA(ig_indexers, isa)},
                          .sorter = IG_FOR_ISA(ig_sorter, isa),
-                         .multiplier = IG_FOR_ISA(ig_multiplier, isa)};
+                         .multiplier = ig_multiplier_for(isa)};
     if (!assemble_steps(made) || !lay_out_regions(made)) {
         discard(self, made);
         return ig_fail_memory("plan");

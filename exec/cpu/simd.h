@@ -8,8 +8,10 @@
 #include "graph/core/dtype.h"
 #include "graph/core/semantics.h"
 
-#ifdef __x86_64__
+#if defined(__x86_64__)
 #include <immintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
 #endif
 
 /* IG_LANES_<bits> is how many elements of that width a vector holds, as a plain number. */
@@ -87,6 +89,49 @@ typedef IG_VECTOR_OF(u8, IG_LANES_8) ig_bytes;
     __builtin_shuffle(a, b, (__typeof__(a)){IG_EACH_LANE(lanes, __VA_ARGS__)})
 #endif
 
+/* For IG_SHUFFLE: alternates the lanes of the first or the second `half` of a and b. */
+#define IG_ZIP_LANE(lane, lanes, half) ((lane) / 2 + (lane) % 2 * (lanes) + (half) * (lanes) / 2)
+
+#ifdef __aarch64__
+/* These touch only the first `bytes`, from 0 to 16, and call nothing, which would spill every
+ * vector. The rest of a loaded vector is zeros. */
+IG_INLINE uint8x16_t ig_load_first_bytes(const void *memory, int64_t bytes) {
+    const uint8_t *from = memory, *last = from + (bytes & 8);
+    if (bytes == 16) return vld1q_u8(from);
+    uint64_t rest = bytes & 1 ? last[bytes & 6] : 0, eight;
+    uint32_t four;
+    uint16_t two;
+    if (bytes & 2) memcpy(&two, last + (bytes & 4), sizeof two), rest = rest << 16 | two;
+    if (bytes & 4) memcpy(&four, last, sizeof four), rest = rest << 32 | four;
+    if (!(bytes & 8)) return (uint8x16_t)(uint64x2_t){rest, 0};
+    memcpy(&eight, from, sizeof eight);
+    return (uint8x16_t)(uint64x2_t){eight, rest};
+}
+
+IG_INLINE void ig_store_first_bytes(void *memory, uint8x16_t vector, int64_t bytes) {
+    uint8_t *to = memory;
+    if (bytes == 16) {
+        vst1q_u8(to, vector);
+        return;
+    }
+    uint64_t rest = ((uint64x2_t)vector)[0];
+    if (bytes & 8) memcpy(to, &rest, 8), to += 8, rest = ((uint64x2_t)vector)[1];
+    if (bytes & 4) memcpy(to, &rest, 4), to += 4, rest >>= 32;
+    if (bytes & 2) memcpy(to, &rest, 2), to += 2, rest >>= 16;
+    if (bytes & 1) *to = (uint8_t)rest;
+}
+
+/* Looks bytes up in a table of one to four vectors. A place past its end gives 0. */
+IG_INLINE uint8x16_t ig_look_up_bytes(const void *table, int64_t vectors, uint8x16_t places) {
+    switch (vectors) {
+    case 1: return vqtbl1q_u8(vld1q_u8(table), places);
+    case 2: return vqtbl2q_u8(vld1q_u8_x2(table), places);
+    case 3: return vqtbl3q_u8(vld1q_u8_x3(table), places);
+    default: return vqtbl4q_u8(vld1q_u8_x4(table), places);
+    }
+}
+#endif
+
 /* The place of the first byte of a comparison's result that is set, or IG_VECTOR_BYTES. */
 IG_INLINE int ig_first_set_byte(ig_bytes mask) {
 #if defined(__AVX512F__)
@@ -95,6 +140,9 @@ IG_INLINE int ig_first_set_byte(ig_bytes mask) {
     return (int)_tzcnt_u32((unsigned)_mm256_movemask_epi8((__m256i)mask));
 #elif defined(__x86_64__)
     return __builtin_ctz((unsigned)_mm_movemask_epi8((__m128i)mask) | 1U << 16);
+#elif defined(__aarch64__)
+    u64 nibbles = vget_lane_u64((uint64x1_t)vshrn_n_u16((uint16x8_t)mask, 4), 0);
+    return nibbles ? __builtin_ctzll(nibbles) / 4 : 16;
 #else
     u64 halves[2];
     memcpy(halves, &mask, sizeof halves);

@@ -8,7 +8,8 @@
  *   dotprod   with sdot and udot: Cortex-A55 and A76, Neoverse N1 and later
  *   i8mm      with usdot and smmla too: Cortex-A510 and A710, Neoverse V1 and N2 and later
  *
- * AArch64's default target has NEON already, so its three share the baseline's copies. */
+ * AArch64's default target has NEON already, so its three share the baseline's copies of all but
+ * matmul. There IG_NEON, IG_DOTPROD and IG_I8MM say which a copy may use. */
 #ifndef INGOT_EXEC_SYSTEM_ISA_H
 #define INGOT_EXEC_SYSTEM_ISA_H
 
@@ -31,6 +32,13 @@ static inline bool ig_has_isa(ig_isa isa) {
 
 /* The name of this compilation's copy of a symbol. */
 #define IG_PER_ISA(name) IG_JOIN(name, IG_ISA_SUFFIX)
+
+/* Likewise for a symbol of matmul's that the sets with one width of vector share. */
+#ifdef __aarch64__
+#define IG_PER_WIDTH(name) name##_baseline
+#else
+#define IG_PER_WIDTH IG_PER_ISA
+#endif
 
 /* IG_DECLARE_PER_ISA declares every copy of a table, and IG_FOR_ISA points to one of them. */
 #ifdef __x86_64__

@@ -52,4 +52,14 @@ IG_DECLARE_PER_ISA(ig_mask_loops, ig_mask_loops);
 IG_DECLARE_PER_ISA(ig_sorter, ig_sorter);
 IG_DECLARE_PER_ISA(ig_multiplier, ig_multiplier);
 
+static inline const ig_multiplier *ig_multiplier_for(ig_isa isa) {
+#ifdef __aarch64__
+    extern const ig_multiplier ig_multiplier_neon, ig_multiplier_dotprod, ig_multiplier_i8mm;
+    if (isa == IG_ISA_I8MM) return &ig_multiplier_i8mm;
+    if (isa == IG_ISA_DOTPROD) return &ig_multiplier_dotprod;
+    if (isa == IG_ISA_NEON) return &ig_multiplier_neon;
+#endif
+    return IG_FOR_ISA(ig_multiplier, isa);
+}
+
 #endif

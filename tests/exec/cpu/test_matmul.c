@@ -268,7 +268,8 @@ static void check(example given) {
     char *result = last_bytes(RESULT, (int64_t)bytes);
     char *first_result = last_bytes(FIRST_RESULT, (int64_t)bytes);
     for (ig_isa isa = IG_ISA_BASELINE; isa <= ig_widest_isa(); isa++) {
-        const ig_multiplier *multiplier = IG_FOR_ISA(ig_multiplier, isa);
+        if (!ig_has_isa(isa)) continue;
+        const ig_multiplier *multiplier = ig_multiplier_for(isa);
         for (int64_t pool = 0; pool < COUNT(pools); pool++) {
             int threads = pools[pool] ? ig_pool_threads(pools[pool]) : 1;
             size_t needed = multiplier->workspace_bytes(&step, threads);

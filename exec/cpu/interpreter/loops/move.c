@@ -88,8 +88,6 @@ static void fence(void) { ig_stream_fence(); }
 typedef bool transposer(void *to, int64_t to_row, const void *from, int64_t from_row, int64_t rows,
                         int64_t width);
 
-#define ZIP_LANE(lane, side, half) ((lane) / 2 + (lane) % 2 * (side) + (half) * (side) / 2)
-
 #define NAME transpose_large_8
 #define ELEMENT u8
 #define SIDE 16

@@ -13,8 +13,8 @@ IG_INLINE void IG_JOIN(NAME, square)(ELEMENT *to, int64_t to_row, const ELEMENT 
 #pragma GCC unroll 16
         for (int k = 0; k < SIDE; k += 2) {
             line upper = lines[k / 2], lower = lines[(k + SIDE) / 2];
-            zipped[k] = IG_SHUFFLE(upper, lower, SIDE, ZIP_LANE, SIDE, 0);
-            zipped[k + 1] = IG_SHUFFLE(upper, lower, SIDE, ZIP_LANE, SIDE, 1);
+            zipped[k] = IG_SHUFFLE(upper, lower, SIDE, IG_ZIP_LANE, SIDE, 0);
+            zipped[k + 1] = IG_SHUFFLE(upper, lower, SIDE, IG_ZIP_LANE, SIDE, 1);
         }
 #pragma GCC unroll 16
         for (int k = 0; k < SIDE; k++) lines[k] = zipped[k];

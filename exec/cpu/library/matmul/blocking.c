@@ -33,6 +33,10 @@ product_kind ig_choose_product(ig_dtype left, ig_dtype right, const output_view 
     if (result->is_float) return width == 4 ? PRODUCT_F32 : PRODUCT_F64;
     /* Sums of bytes are exact in 32 bits over a block's depth, so they serve any result. */
     bool are_bytes = width == 1 || (ig_width(left) == 1 && ig_width(right) == 1);
+#ifdef IG_I8MM
+    if (are_bytes && ig_is_signed(left) != ig_is_signed(right))
+        return ig_is_signed(left) ? PRODUCT_I8_U8 : PRODUCT_U8_I8;
+#endif
 #if HAS_BYTE_PRODUCTS
     if (are_bytes) return ig_is_signed(left) ? PRODUCT_I8 : PRODUCT_U8;
 #endif
@@ -43,9 +47,19 @@ product_kind ig_choose_product(ig_dtype left, ig_dtype right, const output_view 
                                                                        : PRODUCT_64;
 }
 
+product_kind ig_product_for_panels(product_kind product, int64_t depth) {
+#ifdef IG_I8MM
+    /* Half a group would have the left rows copied, which only long ones repay. */
+    if (element_bytes(product) == 1 && (depth % 8 != 4 || depth > VECTOR_BYTES))
+        return PRODUCT_MATRIX_U8 + (product - PRODUCT_U8);
+#endif
+    return (void)depth, product;
+}
+
 bool ig_needs_flipping(product_kind product, ig_dtype left, ig_dtype right, int result_width) {
-    return element_bytes(product) == 1 && result_width > 1 &&
-           ig_is_signed(left) == ig_is_signed(right);
+    bool takes_equal_signs = IS_NEON;
+    return may_flip(product) && result_width > 1 &&
+           (ig_is_signed(left) == ig_is_signed(right)) != takes_equal_signs;
 }
 
 static void choose_product(blocking *plan, const problem *whole) {
@@ -140,6 +154,8 @@ blocking ig_choose_blocking(problem *whole) {
     if (plan.is_transposed) choose_product(&plan, whole);
     int width = element_bytes(plan.product);
     plan.route = choose_route(whole, plan.product);
+    if (plan.route == ROUTE_PANELS)
+        plan.product = ig_product_for_panels(plan.product, whole->depth);
     plan.rows = ig_lesser(whole->rows, STRIP_ROWS);
     plan.depth = ig_align_up(whole->depth, group_size(plan.product));
     plan.columns =

@@ -55,7 +55,7 @@ SPECIALISED void finish_row(dots_shape shape, vector *sums, const block *work, i
     char *to = work->sums + row * work->sums_pitch + column * width;
     int64_t bytes = shape.columns * width;
     vector total = add_up(shape.product, sums, shape.columns);
-    if (element_bytes(shape.product) == 1 && work->excess) total -= work->excess[row];
+    if (may_flip(shape.product) && work->excess) total -= work->excess[row];
     if (work->adds) total = add_lanes(shape.product, total, load_part(to, bytes));
     total = with_plain_nans(shape.product, total);
     memcpy(to, &total, (size_t)bytes);
@@ -114,8 +114,9 @@ SPECIALISED void multiply_all_rows(product_kind product, int64_t columns, const 
         multiply_dots((dots_shape){product, 1, columns}, work, row, column);
 }
 
-SPECIALISED void multiply_all(product_kind product, const block *shared) {
+SPECIALISED void multiply_all(product_kind product, const block *shared, bool flips) {
     block work = *shared; /* a copy that stores cannot alias */
+    work.flips = flips;
     int64_t lanes = VECTOR_BYTES / lane_bytes(product);
     int64_t together = ig_lesser(DOT_COLUMNS, lanes);
     int64_t column = 0;
@@ -129,14 +130,24 @@ SPECIALISED void multiply_all(product_kind product, const block *shared) {
     for (; column < work.columns; column++) multiply_all_rows(product, 1, &work, column);
 }
 
-#define DEFINE_DOTS(product, element, lane)                                                        \
-    static void dots_##product(const block *work) { multiply_all(product, work); }
-PRODUCTS(DEFINE_DOTS)
+/* On NEON, to flip nothing would cost a lone row as much as its products. */
+SPECIALISED void multiply_columns(product_kind product, const block *work) {
+    if (IS_NEON && may_flip(product) && !work->flips)
+        multiply_all(product, work, false);
+    else
+        multiply_all(product, work, work->flips);
+}
 
-#define DOTS_ENTRY(product, element, lane) dots_##product,
+#define DECLARE_DOTS(product, element, lane) void KERNEL(ig_dots_##product)(const block *work);
+#define DEFINE_DOTS(product, element, lane)                                                        \
+    void KERNEL(ig_dots_##product)(const block *work) { multiply_columns(product, work); }
+#define DOTS_ENTRY(product, element, lane) [product] = KERNEL(ig_dots_##product),
+
+LANE_PRODUCTS(DECLARE_DOTS)
+OWN_LANE_PRODUCTS(DEFINE_DOTS)
 
 void ig_multiply_columns(const block *work) {
-    static void (*const kernels[PRODUCT_COUNT])(const block *) = {PRODUCTS(DOTS_ENTRY)};
+    static void (*const kernels[PRODUCT_COUNT])(const block *) = {LANE_PRODUCTS(DOTS_ENTRY)};
     kernels[work->product](work);
 }
 
@@ -166,7 +177,7 @@ void ig_supply_excess(block *work, uint32_t *excess) {
     work->finds_excess = work->right_pitch && !work->runs && work->columns * 4 <= VECTOR_BYTES;
     work->excess = work->finds_excess ? NULL : excess;
 #if HAS_BYTE_PRODUCTS
-    enum { TOGETHER = 2 * DOT_COLUMNS };
+    enum { TOGETHER = VECTOR_BYTES > 16 ? 2 * DOT_COLUMNS : DOT_COLUMNS }; /* a lane for each */
     int64_t top = work->finds_excess ? work->rows : 0;
     for (; top + TOGETHER <= work->rows; top += TOGETHER) find_excess(work, top, TOGETHER, excess);
     for (; top + 2 <= work->rows; top += 2) find_excess(work, top, 2, excess);

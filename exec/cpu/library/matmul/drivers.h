@@ -9,6 +9,7 @@
 #define ig_multiply_blocked IG_PER_ISA(ig_multiply_blocked)
 #define ig_orient IG_PER_ISA(ig_orient)
 #define ig_choose_product IG_PER_ISA(ig_choose_product)
+#define ig_product_for_panels IG_PER_ISA(ig_product_for_panels)
 #define ig_needs_flipping IG_PER_ISA(ig_needs_flipping)
 #define ig_is_small IG_PER_ISA(ig_is_small)
 #define ig_multiply_small IG_PER_ISA(ig_multiply_small)
@@ -57,6 +58,8 @@ typedef struct blocking {
 } blocking;
 
 product_kind ig_choose_product(ig_dtype left, ig_dtype right, const output_view *result);
+/* The same product, or a matrix product that is quicker. */
+product_kind ig_product_for_panels(product_kind product, int64_t depth);
 /* See `flipped`. */
 bool ig_needs_flipping(product_kind product, ig_dtype left, ig_dtype right, int result_width);
 

@@ -41,7 +41,7 @@ typedef struct block {
 
 enum { TILE_ROWS = 6, DOT_COLUMNS = 4 };
 
-/* The bytes in one packed panel: for each group of rows, a lane for each column. */
+/* The bytes in one packed panel: for each group of rows, a group for each column. */
 static inline int64_t packed_panel_bytes(product_kind product, int64_t depth) {
     return ig_align_up(depth, group_size(product)) * element_bytes(product) *
            panel_columns(product);

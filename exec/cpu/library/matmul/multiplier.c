@@ -16,7 +16,7 @@
  *   patches.c   gives it the rows of a convolution
  *   small.c     takes batches of tiny matrices instead
  *   view.c      converts and transposes
- *   product.h   the ways to multiply, over simd.h, which alone knows the instruction set */
+ *   product.h   the ways to multiply, over kinds.h and the instructions of simd.h and neon.h */
 #include "exec/cpu/library/library.h"
 #include "exec/cpu/library/matmul/drivers.h"
 #include "exec/cpu/library/matmul/packed.h"

@@ -13,20 +13,23 @@ SPECIALISED void pack_dense_rows(product_kind product, char *to, int64_t panel_b
                                  const char *from, int64_t pitch, int64_t depth, int64_t columns) {
     int64_t group = group_size(product);
     int64_t bytes = columns * element_bytes(product);
-    for (int64_t at = 0; at < bytes; at += PANEL_BYTES / group, to += panel_bytes) {
+    for (int64_t at = 0; at < bytes; at += panel_row_bytes(product), to += panel_bytes) {
         for (int64_t row = 0; row < depth; row += group) {
-            vector lanes[PANEL_VECTORS];
+            panel_group lanes;
             prefetch_group(product, from + (row + WIDE_PIECE_ROWS) * pitch + at, pitch);
             load_group(product, lanes, from + row * pitch + at, pitch, depth - row, bytes - at,
                        flips);
-            UNROLLED for (int64_t index = 0; index < PANEL_VECTORS; index++)
-                store(to + row * (PANEL_BYTES / group) + index * VECTOR_BYTES, lanes[index]);
+            UNROLLED for (int64_t index = 0; index < group_vectors(product); index++)
+                store(to + row * panel_row_bytes(product) + index * VECTOR_BYTES, lanes[index]);
         }
     }
 }
 
+/* Products with the same element and group are packed alike, so only the first has code. */
 #define PACK_CASE(id, element, lane)                                                               \
-    if (product == id) pack_dense_rows(id, to, panel_bytes, flips, start, pitch, depth, columns);
+    if (width == (element) && is_matrix(product) == is_matrix(id))                                 \
+        pack_dense_rows(id, to, panel_bytes, flips, start, pitch, depth, columns);                 \
+    else
 
 static void pack_piece(product_kind product, char *to, int64_t panel_bytes, bool flips,
                        const input_view *from, int64_t depth, int64_t columns) {
@@ -39,7 +42,7 @@ static void pack_piece(product_kind product, char *to, int64_t panel_bytes, bool
         pitch = ig_align_up(columns * width, VECTOR_BYTES);
         ig_copy_in(staged, pitch, width, from, depth, columns);
     }
-    PRODUCTS(PACK_CASE)
+    PRODUCTS(PACK_CASE) __builtin_unreachable();
 }
 
 void ig_pack_panels(char *to, product_kind product, bool flips, const input_view *from,

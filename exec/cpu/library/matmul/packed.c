@@ -76,6 +76,7 @@ void ig_plan_packed(packed_product *self, const ig_matmul_step *step) {
     orient(self, step);
     step = &self->step;
     self->product = ig_choose_product(step->left.dtype, step->right.dtype, &self->result);
+    self->product = ig_product_for_panels(self->product, step->depth);
     self->flips =
         ig_needs_flipping(self->product, step->left.dtype, step->right.dtype, self->result.width);
     self->matrix_rank = ig_describe_patches(&self->left, step);

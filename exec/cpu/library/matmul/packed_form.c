@@ -12,7 +12,7 @@ void ig_describe_packing(const packed_product *self, ig_packed_form *packing) {
     const ig_matrix *right = &step->right;
     *packing =
         (ig_packed_form){.bytes = (size_t)(flags_at(self) + self->matrices * self->panel_count),
-                         .key = {VECTOR_BYTES, self->product, self->flips || checks_floats(self),
+                         .key = {PANEL_BYTES, self->product, self->flips || checks_floats(self),
                                  right->dtype, right->offset, right->row_stride,
                                  right->column_stride, step->depth, step->columns}};
     enum { FIXED_WORDS = 10, MOST_AXES = IG_MAX_AXES - IG_FIRST_TAP_AXIS };

@@ -208,8 +208,9 @@ static void gather_line(void *argument, const line *own) {
     int64_t pitch = own->place_step * job->pitch, bytes = self->tap_count * self->depth * width;
     input_view from = self->first;
     from.row_step = own->step;
-    for (int64_t row = 0; bytes % 4 && row < own->count; row++)
-        memset(to + row * pitch + ig_align_down(bytes, 4), 0, 4);
+    enum { GROUP = 4 * MOST_GROUP_VECTORS }; /* bytes */
+    for (int64_t row = 0; bytes % GROUP && row < own->count; row++)
+        memset(to + row * pitch + ig_align_down(bytes, GROUP), 0, GROUP);
     for (const run *part = own->runs; part < own->runs + own->run_count; part++) {
         from.start = self->first.start + (own->offset + part->offset);
         ig_copy_in(to + part->level * width, pitch, width, &from, own->count, part->length);

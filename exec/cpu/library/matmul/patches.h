@@ -50,7 +50,7 @@ typedef void line_visitor(void *argument, const line *own);
 void ig_visit_lines(const patches *self, const ig_slice_box *box, run *runs, line_visitor *visit,
                     void *argument);
 
-/* Copies the rows of the box to dense elements of `width` bytes, with zeros up to a whole lane.
+/* Copies the rows of the box to dense elements of `width` bytes, with zeros up to a whole group.
  * `pitch` leaves room for that. */
 void ig_gather_patches(const patches *self, const ig_slice_box *box, run *runs, char *to,
                        int64_t pitch, int width);

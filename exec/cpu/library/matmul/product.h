@@ -1,56 +1,21 @@
-/* The ways to multiply and add. Each works on lanes of 32 or 64 bits, and a lane of an operand
- * holds a group of elements that are neighbours in depth. Everything else in matmul is written over
- * these few functions, so a new kind of product is a row in the table and a case in
- * `add_products`. */
+/* The ways to multiply and add. Everything else in matmul is written over these few functions, so a
+ * new kind of product is a row in the table of kinds.h and a case in each of the first two.
+ *
+ *   add_products  lane by lane, for dot products
+ *   add_scaled    multiplies a vector of a panel by one `lane` of `factors`. It must be called for
+ *                 each pass up to `pass_count`, which a tile does far apart, as each waits for the
+ *                 last. Only NEON has more than one pass, or a lane other than 0
+ *   load_factor   the group at `from`, as that lane 0 */
 #ifndef INGOT_EXEC_CPU_LIBRARY_MATMUL_PRODUCT_H
 #define INGOT_EXEC_CPU_LIBRARY_MATMUL_PRODUCT_H
 
 #include <math.h>
 
-#include "exec/cpu/library/matmul/simd.h"
+#include "exec/cpu/library/matmul/kinds.h"
 
-/* X(ID, bytes in an element, bytes in a lane). Bytes are named for the left operand's sign, and the
- * right operand has the other. */
-#if HAS_BYTE_PRODUCTS
-#define BYTE_PRODUCTS(X) X(PRODUCT_U8, 1, 4) X(PRODUCT_I8, 1, 4)
-#else
-#define BYTE_PRODUCTS(X)
+#ifdef IG_NEON
+#include "exec/cpu/library/matmul/neon.h"
 #endif
-/* clang-format off */
-#define PRODUCTS(X)                                                                                \
-    BYTE_PRODUCTS(X)                                                                               \
-    X(PRODUCT_I16, 2, 4) X(PRODUCT_32, 4, 4) X(PRODUCT_I32_TO_64, 8, 8) X(PRODUCT_64, 8, 8)        \
-    X(PRODUCT_F32, 4, 4) X(PRODUCT_F64, 8, 8)
-/* clang-format on */
-
-#define PRODUCT_ID(id, element, lane) id,
-#define PRODUCT_ELEMENT(id, element, lane) element,
-#define PRODUCT_LANE(id, element, lane) lane,
-
-typedef enum product_kind { PRODUCTS(PRODUCT_ID) PRODUCT_COUNT } product_kind;
-
-SPECIALISED int element_bytes(product_kind product) {
-    static const uint8_t widths[] = {PRODUCTS(PRODUCT_ELEMENT)};
-    return widths[product];
-}
-
-SPECIALISED int lane_bytes(product_kind product) {
-    static const uint8_t widths[] = {PRODUCTS(PRODUCT_LANE)};
-    return widths[product];
-}
-
-/* How many elements of `width` bytes, a power of two, fit in `bytes`. */
-SPECIALISED int64_t elements_in(int64_t bytes, int width) {
-    return bytes >> __builtin_ctz((unsigned)width);
-}
-
-SPECIALISED int64_t group_size(product_kind product) {
-    return elements_in(lane_bytes(product), element_bytes(product));
-}
-
-SPECIALISED bool rounds(product_kind product) {
-    return product == PRODUCT_F32 || product == PRODUCT_F64;
-}
 
 /* The most float products that are added one after another in a lane. */
 enum { CHAIN = 64 };
@@ -74,6 +39,7 @@ SPECIALISED vector add_lanes(product_kind product, vector left, vector right) {
     return lane_bytes(product) == 4 ? left + right : (vector)((vector_64)left + (vector_64)right);
 }
 
+#ifndef IG_NEON
 SPECIALISED vector add_products(product_kind product, vector sums, vector left, vector right) {
     switch (product) {
 #if HAS_BYTE_PRODUCTS
@@ -92,8 +58,17 @@ SPECIALISED vector add_products(product_kind product, vector sums, vector left, 
     }
 }
 
-/* The lane at `from`, in every lane. */
-SPECIALISED vector broadcast(product_kind product, const char *from) {
+SPECIALISED int pass_count(product_kind product) { return (void)product, 1; }
+
+SPECIALISED vector add_scaled(product_kind product, int pass, vector sums, vector factors, int lane,
+                              vector right) {
+    return (void)pass, (void)lane, add_products(product, sums, factors, right);
+}
+
+SPECIALISED void make_room_for_factors(product_kind product) { (void)product; }
+
+/* It is in every lane. */
+SPECIALISED vector load_factor(product_kind product, const char *from) {
     uint32_t narrow = 0;
     uint64_t wide = 0;
     if (lane_bytes(product) == 4) {
@@ -103,12 +78,13 @@ SPECIALISED vector broadcast(product_kind product, const char *from) {
     memcpy(&wide, from, sizeof wide);
     return (vector)((vector_64){0} + wide);
 }
+#endif
 
-/* Two operands of bytes with the same sign cannot be multiplied as they are. Flipping the top bit
- * of each right element gives it the other sign and moves it by 128. Every sum of a row is then off
- * by the same excess: what that row gives with a flipped column of zeros. */
+/* Where no product takes the operands' two signs, flipping the top bit of each right element gives
+ * it the other sign and moves it by 128. Every sum of a row is then off by the same excess: what
+ * that row gives with a flipped column of zeros. */
 SPECIALISED vector flipped(product_kind product, vector right, bool flips) {
-    return element_bytes(product) == 1 ? right ^ (flips ? 0x80808080U : 0U) : right;
+    return may_flip(product) ? right ^ (flips ? 0x80808080U : 0U) : right;
 }
 
 /* A panel is as many columns of the right operand as one tile of the result has. */
@@ -118,21 +94,34 @@ SPECIALISED int64_t panel_columns(product_kind product) {
     return elements_in(PANEL_BYTES, lane_bytes(product));
 }
 
+/* What one group of a panel's rows fills. */
+SPECIALISED int64_t group_vectors(product_kind product) {
+    return is_matrix(product) ? 2 * PANEL_VECTORS : PANEL_VECTORS;
+}
+
+typedef vector panel_group[MOST_GROUP_VECTORS * PANEL_VECTORS];
+
+SPECIALISED int64_t panel_row_bytes(product_kind product) {
+    return panel_columns(product) * element_bytes(product);
+}
+
 /* Starts fetching what `load_group` will read at `from`, which may lie outside the operand. */
 SPECIALISED void prefetch_group(product_kind product, const char *from, int64_t pitch) {
     int64_t group = group_size(product);
-    int64_t bytes = PANEL_BYTES / group;
+    int64_t bytes = panel_row_bytes(product);
     UNROLLED for (int64_t row = 0; row < group; row++)
         UNROLLED for (int64_t at = 0; at < bytes; at += 64)
             __builtin_prefetch(from + row * pitch + at, 0, 2);
 }
 
-/* Reads a panel's part of one group of rows, which are `pitch` bytes apart, as a lane for each
- * column. Only the first `bytes` of the first `rows` are read. */
-SPECIALISED void load_group(product_kind product, vector lanes[PANEL_VECTORS], const char *from,
+/* Reads a panel's part of one group of rows, which are `pitch` bytes apart, as a group for each
+ * column. NEON's i16 multiplies take half a vector, so there each half has one row. Only the first
+ * `bytes` of the first `rows` are read. */
+SPECIALISED void load_group(product_kind product, panel_group lanes, const char *from,
                             int64_t pitch, int64_t rows, int64_t bytes, bool flips) {
     int64_t group = group_size(product);
-    int64_t parts = PANEL_VECTORS / group;
+    int64_t parts = group_vectors(product) / group;
+    int width = IS_NEON && product == PRODUCT_I16 ? VECTOR_BYTES / 2 : element_bytes(product);
     UNROLLED for (int64_t part = 0; part < parts; part++) {
         int64_t at = part * VECTOR_BYTES;
         UNROLLED for (int64_t row = 0; row < group; row++) {
@@ -143,7 +132,7 @@ SPECIALISED void load_group(product_kind product, vector lanes[PANEL_VECTORS], c
                 elements = load_part(from + row * pitch + at, bytes - at);
             lanes[part * group + row] = flipped(product, elements, flips);
         }
-        interleave(&lanes[part * group], group, element_bytes(product));
+        interleave(&lanes[part * group], group, width);
     }
 }
 

@@ -1,5 +1,6 @@
 /* All that matmul knows of an instruction set: a vector of bytes, partial loads and stores, one
- * shuffle, and the multiplies that C has no operator for. None of them saturates. */
+ * shuffle, and the multiplies that C has no operator for. None of them saturates. NEON's multiplies
+ * are in neon.h. */
 #ifndef INGOT_EXEC_CPU_LIBRARY_MATMUL_SIMD_H
 #define INGOT_EXEC_CPU_LIBRARY_MATMUL_SIMD_H
 
@@ -33,9 +34,18 @@ typedef __m256i native;
 typedef __m128i native;
 #endif
 
-#define HAS_BYTE_PRODUCTS (VECTOR_BYTES == 64)
+#if VECTOR_BYTES == 64 || defined(IG_DOTPROD)
+#define HAS_BYTE_PRODUCTS 1
+#else
+#define HAS_BYTE_PRODUCTS 0
+#endif
 
-enum { VECTOR_REGISTERS = VECTOR_BYTES == 64 ? 32 : 16 };
+/* The baseline counts 16 on every processor, so that its float sums have one order. */
+#ifdef IG_NEON
+enum { IS_NEON = true, VECTOR_REGISTERS = 32 };
+#else
+enum { IS_NEON = false, VECTOR_REGISTERS = VECTOR_BYTES == 64 ? 32 : 16 };
+#endif
 
 typedef uint32_t vector __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint64_t vector_64 __attribute__((vector_size(VECTOR_BYTES)));
@@ -65,6 +75,8 @@ SPECIALISED vector load_part(const char *from, int64_t bytes) {
 #if VECTOR_BYTES == 64
     if (__builtin_constant_p(bytes) && bytes == VECTOR_BYTES) return load(from);
     return (vector)_mm512_maskz_loadu_epi8(_bzhi_u64(UINT64_MAX, (unsigned)bytes), from);
+#elif defined(__aarch64__)
+    return (vector)ig_load_first_bytes(from, bytes);
 #else
     if (bytes == VECTOR_BYTES) return load(from);
 #if VECTOR_BYTES == 32
@@ -90,6 +102,8 @@ SPECIALISED vector load_part(const char *from, int64_t bytes) {
 SPECIALISED void store_part(char *to, vector value, int64_t bytes) {
 #if VECTOR_BYTES == 64
     _mm512_mask_storeu_epi8(to, _bzhi_u64(UINT64_MAX, (unsigned)bytes), (native)value);
+#elif defined(__aarch64__)
+    ig_store_first_bytes(to, (uint8x16_t)value, bytes);
 #else
     if (bytes == VECTOR_BYTES)
         store(to, value);
@@ -126,10 +140,14 @@ SPECIALISED void zip(vector pair[2], vector even, vector odd, int width) {
     pair[1] = (vector)high;
 #endif
 #else
-    for (int64_t at = 0; at < VECTOR_BYTES; at += width) {
-        memcpy((char *)pair + 2 * at, (char *)&even + at, (size_t)width);
-        memcpy((char *)pair + 2 * at + width, (char *)&odd + at, (size_t)width);
+#define ZIP(bits, size)                                                                            \
+    if (width == 1 << (size)) {                                                                    \
+        typedef IG_UNSIGNED(bits) lanes __attribute__((vector_size(VECTOR_BYTES)));                \
+        lanes a = (lanes)even, b = (lanes)odd;                                                     \
+        pair[0] = (vector)IG_SHUFFLE(a, b, IG_LANES_##bits, IG_ZIP_LANE, IG_LANES_##bits, 0);      \
+        pair[1] = (vector)IG_SHUFFLE(a, b, IG_LANES_##bits, IG_ZIP_LANE, IG_LANES_##bits, 1);      \
     }
+    IG_WIDTHS(ZIP)
 #endif
 }
 
@@ -154,7 +172,7 @@ SPECIALISED vector swap_runs(vector value, int bytes) {
     return swapped;
 }
 
-#if HAS_BYTE_PRODUCTS
+#if VECTOR_BYTES == 64
 /* Adds to each 32-bit lane the four products of its bytes. */
 SPECIALISED vector add_byte_products(vector sums, vector unsigned_bytes, vector signed_bytes) {
     return (vector)_mm512_dpbusd_epi32((native)sums, (native)unsigned_bytes, (native)signed_bytes);

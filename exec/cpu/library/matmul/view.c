@@ -125,7 +125,7 @@ SPECIALISED void transpose_square(char *to, int64_t pitch, const input_view *fro
         lines[column] = load_part(source, rows * width);
     }
     interleave(lines, side, width);
-    for (int64_t row = 0; row < rows; row++)
+    for (int64_t row = 0; row < ig_lesser(rows, side); row++)
         store_part(to + row * pitch, lines[row], columns * width);
 }
 

@@ -9,8 +9,8 @@
 #include "graph/core/dtype.h"
 #include "graph/core/sizes.h"
 
-#define ig_copy_in IG_PER_ISA(ig_copy_in)
-#define ig_copy_out IG_PER_ISA(ig_copy_out)
+#define ig_copy_in IG_PER_WIDTH(ig_copy_in)
+#define ig_copy_out IG_PER_WIDTH(ig_copy_out)
 
 typedef struct input_view {
     const char *start;
