@@ -22,6 +22,12 @@ IG_INLINE u64 bits_of(const u8 *mask) {
 #if defined(__AVX512F__)
     __m512i bools = _mm512_loadu_si512(mask);
     return _mm512_test_epi8_mask(bools, bools);
+#elif defined(__aarch64__)
+    const int8x16_t places = {0, 1, 2, 3, 4, 5, 6, 7, 0, 1, 2, 3, 4, 5, 6, 7};
+    uint8x16_t bits[4];
+    IG_UNROLL for (int64_t k = 0; k < 4; k++) bits[k] = vshlq_u8(vld1q_u8(mask + 16 * k), places);
+    uint8x16_t fours = vpaddq_u8(vpaddq_u8(bits[0], bits[1]), vpaddq_u8(bits[2], bits[3]));
+    return ((uint64x2_t)vpaddq_u8(fours, fours))[0];
 #else
     u64 bits = 0;
     IG_UNROLL for (int word = 0; word < 8; word++) {

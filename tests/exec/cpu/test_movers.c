@@ -75,7 +75,8 @@ static void tiles_move_exactly(void **state) {
     char *pages = mmap(NULL, ROOM + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     assert_true(pages != MAP_FAILED);
     assert_int_equal(mprotect(pages + page, ROOM, PROT_READ | PROT_WRITE), 0);
-    for (ig_isa isa = IG_ISA_BASELINE; isa <= ig_widest_isa(); isa++)
+    /* Arm's sets have the baseline's loops. */
+    for (ig_isa isa = IG_ISA_BASELINE; ig_has_isa(isa); isa++)
         for (int trial = 0; trial < TRIALS; trial++)
             check_move(IG_FOR_ISA(ig_copy_loops, isa), pages + page, trial % 2);
     munmap(pages, ROOM + 2 * page);

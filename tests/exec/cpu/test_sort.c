@@ -174,8 +174,9 @@ static void check(int width, int64_t rows, int64_t length, int64_t kept, pattern
     for (int outputs = 1; outputs <= 3; outputs++) {
         given.step.values = outputs & 1 ? 1 : IG_NONE;
         given.step.indices = outputs & 2 ? 2 : IG_NONE;
-        for (int isa = IG_ISA_BASELINE; isa <= (int)ig_widest_isa(); isa++) {
-            check_run(&given, (ig_isa)isa, pools[random_below(COUNT(pools))]);
+        /* Arm's sets have the baseline's sorter. */
+        for (ig_isa isa = IG_ISA_BASELINE; ig_has_isa(isa); isa++) {
+            check_run(&given, isa, pools[random_below(COUNT(pools))]);
         }
     }
     test_free(given.order);

@@ -147,11 +147,29 @@ IG_INLINE ig_bytes look_in_pieces(const u8 *pieces, int64_t count, ig_bytes at, 
     if (count <= PIECES_IN_HALF) return halves[0];
     return (ig_bytes)_mm256_blendv_epi8((__m256i)halves[0], (__m256i)halves[1], (__m256i)at);
 }
+#elif defined(__aarch64__)
+enum { PIECE = 64, MOST_PIECES = 4 };
+#define LOOKUP_WIDTHS(X) X(8, 0) X(16, 1) X(32, 2)
+
+IG_INLINE void prepare_pieces(const u8 *pieces, int64_t count) { (void)pieces, (void)count; }
+
+/* A wider index becomes the places of its element's bytes. */
+IG_INLINE ig_bytes look_in_pieces(const u8 *pieces, int64_t count, ig_bytes at, int width) {
+    if (width == 2) at = (ig_bytes)((uint16x8_t)at * 0x0202 + 0x0100);
+    if (width == 4) at = (ig_bytes)((uint32x4_t)at * 0x04040404 + 0x03020100);
+    uint8x16_t found = ig_look_up_bytes(pieces, 4, (uint8x16_t)at);
+    for (int64_t piece = 1; piece < count; piece++)
+        found = vqtbx4q_u8(found, vld1q_u8_x4(pieces + piece * PIECE), (uint8x16_t)(at -= PIECE));
+    return (ig_bytes)found;
+}
 #else
 #define LOOKUP_WIDTHS(X)
 #endif
 
-#ifdef __AVX2__
+/* Where a vector is 16 bytes, scalar loads are as quick for a larger table of wider elements. */
+#define MOST_PIECES_FOR(width) (IG_VECTOR_BYTES > 16 ? MOST_PIECES : MOST_PIECES / (width))
+
+#if defined(__AVX2__) || defined(__aarch64__)
 IG_INLINE void look_up_lanes(u8 *to, const u8 *indices, u8 *pieces, int64_t count, int64_t lanes,
                              int width) {
     prepare_pieces(pieces, count);
@@ -175,7 +193,7 @@ IG_INLINE void look_up(void *tile, const void *indices, ig_indexed table, ig_til
         look_up_lanes(tile, indices, pieces, 2, block.lanes, width);
     else if (count == 4)
         look_up_lanes(tile, indices, pieces, 4, block.lanes, width);
-    else if (count == 8)
+    else if (count == 8 && MOST_PIECES >= 8)
         look_up_lanes(tile, indices, pieces, 8, block.lanes, width);
     else
         look_up_lanes(tile, indices, pieces, MOST_PIECES == 16 ? 16 : count, block.lanes, width);
@@ -338,7 +356,8 @@ IG_WIDTHS(COUNTED_SCATTER)
 #define GATHER_ENTRY(index_bits, index_size, bits, size)                                           \
     .gather[size][index_size] = gather_##bits##_##index_bits,
 #define LOOKUP_ENTRY(bits, size)                                                                   \
-    .lookup[size] = lookup_##bits, .lookup_bytes[size] = (int64_t)PIECE * MOST_PIECES,
+    .lookup[size] = lookup_##bits,                                                                 \
+    .lookup_bytes[size] = (int64_t)PIECE * MOST_PIECES_FOR((bits) / 8),
 #define SCATTER_ENTRY(index_bits, index_size, op, DTYPE, is_scalar, name)                          \
     .scatter[op][IG_DTYPE_INDEX(DTYPE)][index_size][is_scalar] = name##_##index_bits,
 #define WIDTH_ENTRIES(bits, size)                                                                  \

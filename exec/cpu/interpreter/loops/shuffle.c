@@ -22,10 +22,6 @@ typedef struct tile_copy {
 
 #if defined(__AVX2__) || defined(__aarch64__)
 
-#ifdef __aarch64__
-#include <arm_neon.h>
-#endif
-
 /* With masks, a step touches only the bytes that it wants, so it may leave gaps where it writes. */
 #ifdef __AVX512VBMI__
 enum { PART = 64, HAS_MASKS = true };
@@ -67,21 +63,18 @@ IG_INLINE void run_step(char *to, const char *to_end, const char *window, const 
     _mm512_mask_storeu_epi8(to, _mm512_movepi8_mask((__m512i)how->is_written), picked);
 }
 #else
-/* Gives 0 where a source is not below PART. */
-IG_INLINE part pick_from(part loaded, part sources) {
-#ifdef __aarch64__
-    return (part)vqtbl1q_u8((uint8x16_t)loaded, (uint8x16_t)sources);
-#else
-    return (part)_mm_shuffle_epi8((__m128i)loaded,
-                                  _mm_adds_epu8((__m128i)sources, _mm_set1_epi8(0x70)));
-#endif
-}
-
 IG_INLINE part pick(const char *window, part sources, int64_t parts) {
+#ifdef __aarch64__
+    return (part)ig_look_up_bytes(window, parts, (uint8x16_t)sources);
+#else
     part picked = {0};
-    IG_UNROLL for (int64_t k = 0; k < parts; k++) picked |=
-        pick_from(*(const part *)(window + k * PART), sources - (u8)(k * PART));
+    IG_UNROLL for (int64_t k = 0; k < parts; k++) {
+        /* A source outside this part gets its top bit set, and so gives 0. */
+        __m128i own = _mm_adds_epu8((__m128i)(sources - (u8)(k * PART)), _mm_set1_epi8(0x70));
+        picked |= (part)_mm_shuffle_epi8((__m128i) * (const part *)(window + k * PART), own);
+    }
     return picked;
+#endif
 }
 
 __attribute__((noinline)) static void run_exact_step(char *to, const char *window, part sources,

@@ -82,6 +82,16 @@ IG_INLINE u32 ig_next_bucket(const ig_index *index, u32 slot) {
 
 /* The first entry that has this key, or else IG_BUCKET_KEYS. */
 IG_INLINE int ig_entry_with(const ig_bucket *bucket, i64 key) {
+#ifdef __aarch64__
+    /* Narrows to a byte for each key. The byte after the fifth then stands for no match. */
+    int64x2x3_t keys = vld1q_s64_x3((const void *)bucket);
+    uint32x4_t four =
+        vuzp1q_u32((uint32x4_t)(keys.val[0] == key), (uint32x4_t)(keys.val[1] == key));
+    uint8x8_t equal = vmovn_u16(vuzp1q_u16((uint16x8_t)four, (uint16x8_t)(keys.val[2] == key)));
+    return __builtin_ctzll(vget_lane_u64((uint64x1_t)equal, 0) | UINT64_C(1)
+                                                                     << 8 * IG_BUCKET_KEYS) /
+           8;
+#else
 #if defined(__AVX512F__)
     unsigned equal = _mm512_cmpeq_epi64_mask(_mm512_load_si512(bucket), _mm512_set1_epi64(key));
 #elif defined(__AVX2__)
@@ -94,6 +104,7 @@ IG_INLINE int ig_entry_with(const ig_bucket *bucket, i64 key) {
                                                                 << k;
 #endif
     return __builtin_ctz(equal | 1U << IG_BUCKET_KEYS);
+#endif
 }
 
 #endif

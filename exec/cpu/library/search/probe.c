@@ -56,6 +56,10 @@ IG_INLINE i64 count_lower(const i64 *node, i64 key) {
         _mm256_cmpgt_epi64(sought, _mm256_loadu_si256((const void *)node)),
         _mm256_cmpgt_epi64(sought, _mm256_loadu_si256((const void *)(node + 4))));
     return __builtin_popcount((unsigned)_mm256_movemask_ps((__m256)lower));
+#elif defined(__aarch64__)
+    int64x2_t lower = {0};
+    IG_UNROLL for (int k = 0; k < IG_NODE_KEYS; k += 2) lower += vld1q_s64(node + k) < key;
+    return -vaddvq_s64(lower);
 #else
     i64 lower = 4 * (i64)(node[3] < key);
     lower += 2 * (i64)(node[lower + 1] < key);

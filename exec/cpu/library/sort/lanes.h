@@ -4,8 +4,8 @@
  *   lesser, greater  lane by lane
  *   load_first       the first `count` words, from 0 to LANES, and `padding` in the other lanes
  *   store_first      likewise
- *   order_lanes      orders each pair of lanes whose numbers differ in the bit `distance`
- *   swap_lanes      swaps the lanes of `low` that have that bit with those of `high` that lack it
+ *   order_lanes      on x86: orders each pair of lanes whose numbers differ in the bit `distance`
+ *   swap_lanes       swaps the lanes of `low` that have that bit with those of `high` that lack it
  *   store_sides      writes the words whose `ranks` are at most `pivot` from `start` on and the
  *                    others up to `end`, and counts the others. It may overwrite a whole vector at
  *                    each side; those two either coincide or do not meet. */
@@ -29,15 +29,17 @@ typedef int64_t word;
 enum { VECTOR_BYTES = 64, BLOCK_BITS = 4 };
 #elif defined(__AVX2__)
 enum { VECTOR_BYTES = 32, BLOCK_BITS = 4 };
+#elif defined(__aarch64__)
+enum { VECTOR_BYTES = 16, BLOCK_BITS = WORD_BITS == 64 ? 3 : 4 };
 #else
 enum { VECTOR_BYTES = sizeof(word), BLOCK_BITS = 3 };
 #endif
 
 /* A block is the vectors that a network holds in registers. AVX2 spills a few of its 16, and is
- * still a tenth faster than with 8. */
+ * still a tenth faster than with 8. With two lanes, 16 would double the work for short rows. */
 enum { LANES = VECTOR_BYTES / sizeof(word), BLOCK = 1 << BLOCK_BITS };
 
-#ifdef __AVX2__
+#if defined(__AVX2__) || defined(__aarch64__)
 typedef word vector __attribute__((vector_size(VECTOR_BYTES)));
 typedef int32_t vector32 __attribute__((vector_size(VECTOR_BYTES)));
 #else
@@ -65,6 +67,21 @@ IG_INLINE vector lanes_with(int bit) { return (lane_numbers() & (word)bit) != 0;
 
 /* Flips the sign bit of a rank or a flip, so that a signed comparison gives the unsigned order. */
 IG_INLINE word to_signed(uint64_t bits) { return (word)(bits ^ ((uint64_t)WORD_MAX + 1)); }
+
+/* Where a lane goes when those that are clear in `mask` come first, and then the set ones. */
+#define PLACE(mask, lane, lanes)                                                                   \
+    ((mask) >> (lane)&1 ? (lanes)-__builtin_popcount((mask) >> (lane))                             \
+                        : (lane)-__builtin_popcount((mask) & ((1 << (lane)) - 1)))
+
+/* f(mask), f(mask + 1) and so on. */
+#define MASKS_4(f, mask) f(mask), f((mask) + 1), f((mask) + 2), f((mask) + 3)
+#define MASKS_16(f, mask)                                                                          \
+    MASKS_4(f, mask), MASKS_4(f, (mask) + 4), MASKS_4(f, (mask) + 8), MASKS_4(f, (mask) + 12)
+#define MASKS_64(f, mask)                                                                          \
+    MASKS_16(f, mask), MASKS_16(f, (mask) + 16), MASKS_16(f, (mask) + 32), MASKS_16(f, (mask) + 48)
+#define MASKS_256(f, mask)                                                                         \
+    MASKS_64(f, mask), MASKS_64(f, (mask) + 64), MASKS_64(f, (mask) + 128),                        \
+        MASKS_64(f, (mask) + 192)
 
 #if defined(__AVX512F__)
 
@@ -201,26 +218,86 @@ IG_INLINE void swap_lanes(vector *low, vector *high, int distance) {
 }
 
 /* For each mask of eight 32-bit lanes, a nibble a lane: the clear lanes, then the set ones. */
-#define PLACE(mask, lane)                                                                          \
-    ((mask) >> (lane)&1 ? 8 - __builtin_popcount((mask) >> (lane))                                 \
-                        : (lane)-__builtin_popcount((mask) & ((1 << (lane)) - 1)))
-#define NIBBLE(mask, lane) ((uint32_t)(lane) << 4 * PLACE(mask, lane))
-#define SIDES_1(mask)                                                                              \
+#define NIBBLE(mask, lane) ((uint32_t)(lane) << 4 * PLACE(mask, lane, 8))
+#define SIDES(mask)                                                                                \
     (NIBBLE(mask, 1) | NIBBLE(mask, 2) | NIBBLE(mask, 3) | NIBBLE(mask, 4) | NIBBLE(mask, 5) |     \
      NIBBLE(mask, 6) | NIBBLE(mask, 7))
-#define SIDES_4(mask) SIDES_1(mask), SIDES_1((mask) + 1), SIDES_1((mask) + 2), SIDES_1((mask) + 3)
-#define SIDES_16(mask) SIDES_4(mask), SIDES_4((mask) + 4), SIDES_4((mask) + 8), SIDES_4((mask) + 12)
-#define SIDES_64(mask)                                                                             \
-    SIDES_16(mask), SIDES_16((mask) + 16), SIDES_16((mask) + 32), SIDES_16((mask) + 48)
 
 IG_INLINE int64_t store_sides(vector words, vector ranks, vector pivot, word *start, word *end) {
-    static const uint32_t sides[] = {SIDES_64(0), SIDES_64(64), SIDES_64(128), SIDES_64(192)};
+    static const uint32_t sides[] = {MASKS_256(SIDES, 0)};
     unsigned high = (unsigned)_mm256_movemask_ps((__m256)(ranks > pivot));
     vector32 nibbles = (vector32){0} + (int32_t)sides[high];
     vector partitioned = permute(words, nibbles >> (vector32){0, 4, 8, 12, 16, 20, 24, 28});
     store(start, partitioned);
     store(end - LANES, partitioned);
     return __builtin_popcount(high) / (WORD_BITS / 32);
+}
+
+#elif defined(__aarch64__)
+
+/* BYTES_OF_LANE is a word of the numbers of a lane's bytes. */
+#if WORD_BITS == 16
+#define WORDWISE(name) name##_s16
+#define EACH_MASK MASKS_256
+#define BYTES_OF_LANE(lane) ((lane)*0x0202 + 0x0100)
+#elif WORD_BITS == 32
+#define WORDWISE(name) name##_s32
+#define EACH_MASK MASKS_16
+#define BYTES_OF_LANE(lane) ((lane)*0x04040404 + 0x03020100)
+#else
+#define WORDWISE(name) name##_s64
+#define EACH_MASK MASKS_4
+#define BYTES_OF_LANE(lane) ((lane)*0x0808080808080808 + 0x0706050403020100)
+#endif
+
+#if WORD_BITS == 64
+IG_INLINE vector lesser(vector a, vector b) { return vbslq_s64(vcgtq_s64(a, b), b, a); }
+IG_INLINE vector greater(vector a, vector b) { return vbslq_s64(vcgtq_s64(a, b), a, b); }
+#else
+IG_INLINE vector lesser(vector a, vector b) { return WORDWISE(vminq)(a, b); }
+IG_INLINE vector greater(vector a, vector b) { return WORDWISE(vmaxq)(a, b); }
+#endif
+
+IG_INLINE vector load_first(const word *source, int64_t count, vector padding) {
+    return (vector)ig_load_first_bytes(source, count * (WORD_BITS / 8)) |
+           (padding & (lane_numbers() >= (word)count));
+}
+
+IG_INLINE void store_first(word *target, int64_t count, vector words) {
+    ig_store_first_bytes(target, (uint8x16_t)words, count * (WORD_BITS / 8));
+}
+
+IG_INLINE void swap_lanes(vector *low, vector *high, int distance) {
+    vector a = *low, b = *high;
+    switch (distance * WORD_BITS) {
+    case 16:
+        *low = (vector)vtrn1q_s16((int16x8_t)a, (int16x8_t)b);
+        *high = (vector)vtrn2q_s16((int16x8_t)a, (int16x8_t)b);
+        break;
+    case 32:
+        *low = (vector)vtrn1q_s32((int32x4_t)a, (int32x4_t)b);
+        *high = (vector)vtrn2q_s32((int32x4_t)a, (int32x4_t)b);
+        break;
+    default:
+        *low = (vector)vtrn1q_s64((int64x2_t)a, (int64x2_t)b);
+        *high = (vector)vtrn2q_s64((int64x2_t)a, (int64x2_t)b);
+    }
+}
+
+#define SOURCE(lane, mask) [PLACE(mask, lane, LANES)] = BYTES_OF_LANE(lane)
+#define SIDES(mask)                                                                                \
+    { IG_EACH_LANE(IG_JOIN(IG_LANES, WORD_BITS), SOURCE, mask) }
+
+/* NEON cannot gather a bit from each lane, but it can add the lanes up. So each high lane gives its
+ * bit of the mask, and above those a 1 that counts it. */
+IG_INLINE int64_t store_sides(vector words, vector ranks, vector pivot, word *start, word *end) {
+    static const word sides[][LANES] = {EACH_MASK(SIDES, 0)};
+    vector weights = (splat(1) << lane_numbers()) + 256;
+    uint32_t high = (uint32_t)WORDWISE(vaddvq)((ranks > pivot) & weights);
+    vector partitioned = (vector)vqtbl1q_u8((uint8x16_t)words, (uint8x16_t)load(sides[high % 256]));
+    store(start, partitioned);
+    store(end - LANES, partitioned);
+    return high / 256;
 }
 
 #else
@@ -236,9 +313,8 @@ IG_INLINE void store_first(word *target, int64_t count, vector words) {
     if (count) *target = words;
 }
 
-/* One lane has no partner, so no loop reaches these two. */
-#define order_lanes(words, distance) (words)
-#define swap_lanes(low, high, distance) ((void)(low))
+/* One lane has no partner, so no loop reaches this. */
+#define swap_lanes(low, high, distance) ((void)(low), (void)(distance))
 
 IG_INLINE int64_t store_sides(vector words, vector ranks, vector pivot, word *start, word *end) {
     *start = end[-1] = words;

@@ -55,6 +55,20 @@ IG_INLINE void clean_block(vector *block, int64_t size) {
     }
 }
 
+/* Orders the pairs of lanes that are `distance` apart in each vector. Where a swap is two
+ * instructions, it is cheaper to bring those of two vectors face to face, and back. */
+IG_INLINE void order_within(vector *block, int distance) {
+#ifdef __AVX2__
+    IG_UNROLL for (int i = 0; i < BLOCK; i++) block[i] = order_lanes(block[i], distance);
+#else
+    IG_UNROLL for (int i = 0; i < BLOCK; i += 2) {
+        swap_lanes(&block[i], &block[i + 1], distance);
+        order(&block[i], &block[i + 1]);
+        swap_lanes(&block[i], &block[i + 1], distance);
+    }
+#endif
+}
+
 /* Transposes each square of SIDE vectors by SIDE lanes. */
 IG_INLINE void transpose_block(vector *block) {
     IG_UNROLL for (int bit = 0; bit < __builtin_ctz(SIDE); bit++) {
@@ -102,9 +116,7 @@ IG_INLINE void merge_columns(vector *table, int64_t height, int group, vector tu
     for (int64_t offset = 0; offset < stride; offset++) {
         vector block[BLOCK];
         IG_UNROLL for (int i = 0; i < BLOCK; i++) block[i] = table[offset + i * stride] ^ turn;
-        for (int distance = group / 2; distance > 0; distance /= 2) {
-            IG_UNROLL for (int i = 0; i < BLOCK; i++) block[i] = order_lanes(block[i], distance);
-        }
+        for (int distance = group / 2; distance > 0; distance /= 2) order_within(block, distance);
         clean_block(block, BLOCK);
         store_block(block, table + offset, stride, BLOCK);
     }

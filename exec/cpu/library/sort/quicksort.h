@@ -70,7 +70,7 @@ static inline bool ig_is_settled(const ig_word_array *array, const ig_piece *pie
 /* The packing for quicksort, which can also take 16-bit keys as they stand. */
 static inline ig_packing ig_row_packing(const ig_sort_job *job) {
     ig_packing packing = ig_job_packing(job);
-#ifdef __AVX512F__
+#ifdef IG_HAS_WORDS16
     if (job->keys.width == 2 && !job->indexed) packing.kernels = &IG_PER_ISA(ig_words16);
 #endif
     return packing;

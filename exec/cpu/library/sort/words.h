@@ -24,7 +24,7 @@ typedef struct ig_word_kernels {
     /* Writes the first `kept` words of each sorted row, densely, apart from the source. There are
      * at least `lanes` rows, and either length <= block * block or kept <= block * block / 2. Each
      * word is first merged with its place in the row, masked by `index_mask`. NULL for 16-bit
-     * words, whose lanes outnumber a block. */
+     * words, whose lanes may outnumber a block. */
     void (*sort_rows)(const void *source, void *target, int64_t rows, int64_t length, int64_t kept,
                       uint64_t flip, uint64_t index_mask);
 
@@ -44,6 +44,11 @@ static inline int64_t ig_smallest_network(const ig_word_kernels *kernels) {
 static inline int64_t ig_largest_network(const ig_word_kernels *kernels) {
     return ig_smallest_network(kernels) * kernels->block;
 }
+
+/* AVX2 cannot shuffle 16-bit words across its halves. */
+#if defined(__AVX512F__) || defined(__aarch64__)
+#define IG_HAS_WORDS16
+#endif
 
 extern const ig_word_kernels IG_PER_ISA(ig_words16), IG_PER_ISA(ig_words32), IG_PER_ISA(ig_words64);
 

@@ -1,7 +1,7 @@
-/* The kernels of words.h for 16-bit words, which only AVX-512 can compress. */
+/* The kernels of words.h for 16-bit words. */
 #include "exec/cpu/library/sort/words.h"
 
-#ifdef __AVX512F__
+#ifdef IG_HAS_WORDS16
 #define WORD_BITS 16
 
 #include "exec/cpu/library/sort/network.h"

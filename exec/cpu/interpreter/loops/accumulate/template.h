@@ -53,7 +53,11 @@ static const u8 zeros_then_ones[2 * TAIL_BYTES] = {[TAIL_BYTES] = IG_EACH_LANE(3
 #define ON_VECTORS_maximum(vector, a, b) ((b) ^ (((a) ^ (b)) & (vector)((a) > (b))))
 
 /* For IG_SHUFFLE. */
+#ifdef __aarch64__ /* one ext, since the lanes of the fill are all the same */
+#define SHIFTED_LANE(lane, by) (LANES + (lane) - (by))
+#else
 #define SHIFTED_LANE(lane, by) ((lane) < (by) ? 0 : LANES + (lane) - (by))
+#endif
 #define LAST_LANE(lane, unused) (LANES - 1)
 #define SHIFTED(fill, vector, by) IG_SHUFFLE(fill, vector, LANES, SHIFTED_LANE, (by) % LANES)
 
