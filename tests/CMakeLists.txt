@@ -76,7 +76,8 @@ endforeach()
 add_custom_target(programs DEPENDS ${bench_programs})
 
 # time-loops and count_arm.py build these themselves. This target is for lint.
-add_library(loops OBJECT EXCLUDE_FROM_ALL bench/application_loops.c bench/counted.c bench/loops.c
+add_library(loops OBJECT EXCLUDE_FROM_ALL bench/application_loops.c bench/counted.c
+            bench/counted_library.c bench/loops.c
             bench/loops_main.c)
 target_link_libraries(loops PRIVATE ingot)
 target_compile_options(loops PRIVATE -fwrapv -fopenmp)
@@ -92,10 +93,7 @@ endif()
 ingot_add_test(conformance_runner COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/conformance/test_runner.sh
                                           $<TARGET_FILE:conformance>)
 
-set(tested_isas ${ingot_isas})
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
-  set(tested_isas baseline neon dotprod i8mm)
-endif()
+set(tested_isas ${ingot_isas} ${ingot_matmul_isas})
 set(emitted_isas ${tested_isas})
 list(REMOVE_ITEM emitted_isas baseline)
 

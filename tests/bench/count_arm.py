@@ -19,9 +19,9 @@ LEVELS = {
 }
 
 
-def link(build: Path, architecture: str, program: Path) -> None:
+def link(build: Path, architecture: str, names: list[str], program: Path) -> None:
     flags = ["-O3", f"-march={architecture}", "-fwrapv", "-fopenmp-simd"]
-    sources = [ROOT / "tests/bench/counted.c", ROOT / "tests/bench/loops.c"]
+    sources = [ROOT / "tests/bench" / name for name in names]
     libraries = [build / "tests/libtest_support.a", build / "libingot.a", "-lm"]
     includes = [f"-I{ROOT}", f"-I{ROOT / 'include'}"]
     command = ["aarch64-linux-gnu-gcc", *flags, *includes, *sources, *libraries, "-o", program]
@@ -45,8 +45,8 @@ def count_between_marks(log: Iterable[bytes]) -> list[int]:
     return [end - start for start, end in zip(marks[::2], marks[1::2], strict=True)]
 
 
-def run(program: Path, processor: str, arguments: list[str]) -> dict[str, tuple[int, int]]:
-    """The counts of the hand loop and of Ingot, by workload."""
+def count(program: Path, processor: str, arguments: list[str]) -> tuple[list[str], list[int]]:
+    """The names that the program prints, and the counts between its pairs of marks."""
     reader, writer = os.pipe()
     emulator = ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", "-cpu", processor]
     logging = ["-d", "in_asm,exec,nochain", "-D", f"/dev/fd/{writer}"]
@@ -58,7 +58,7 @@ def run(program: Path, processor: str, arguments: list[str]) -> dict[str, tuple[
         names = qemu.communicate()[0].split()
     if qemu.returncode or not names:
         sys.exit("the workloads did not run")
-    return dict(zip(names, zip(counts[::2], counts[1::2], strict=True), strict=True))
+    return names, counts
 
 
 def main() -> None:
@@ -71,8 +71,9 @@ def main() -> None:
     processor, architecture = LEVELS[options.isa]
     with tempfile.TemporaryDirectory() as folder:
         program = Path(folder) / "counted"
-        link(options.build, architecture, program)
-        counts = run(program, processor, [str(options.size), *options.workloads])
+        link(options.build, architecture, ["counted.c", "loops.c"], program)
+        names, totals = count(program, processor, [str(options.size), *options.workloads])
+    counts = dict(zip(names, zip(totals[::2], totals[1::2], strict=True), strict=True))
     print("| workload | gcc -O3 | Ingot | ratio |\n| --- | ---: | ---: | ---: |")
     for name, (by_hand, ours) in counts.items():
         print(f"| `{name}` | {by_hand:,} | {ours:,} | {ours / by_hand:.2f} |")
