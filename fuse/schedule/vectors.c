@@ -257,13 +257,16 @@ static void consider(const facts *all, ig_vector_schedule candidate, ig_vector_s
 }
 
 /* In bytes: four vectors, or more of those that are too short to hide a loop's own instructions. */
-static int longest_step(const facts *all) { return (int)ig_larger(4 * all->sizes.vector_bytes, 128); }
+static int longest_step(const facts *all) {
+    return (int)ig_larger(4 * all->sizes.vector_bytes, 128);
+}
 
 static void try_lengths(const facts *all, ig_vector_schedule candidate, ig_vector_schedule *best) {
     int64_t size = all->kernel->sizes[candidate.lane_axis];
     int widest = widest_lane(all, &candidate), bytes = all->sizes.vector_bytes;
-    int most =
-        ig_lanes_in_row(all->kernel, &candidate) > 1 && candidate.fold > 1 ? IG_MOST_VECTORS : longest_step(all) / bytes;
+    int most = ig_lanes_in_row(all->kernel, &candidate) > 1 && candidate.fold > 1
+                   ? IG_MOST_VECTORS
+                   : longest_step(all) / bytes;
     if (is_whole(all, candidate.lane_axis) &&
         size * candidate.fold * widest <= (int64_t)IG_MOST_VECTORS * bytes) {
         candidate.lanes = (int)size;

@@ -59,7 +59,8 @@ int ig_nest_mask(ig_nest_builder *builder, int value, int width) {
         value = convert(builder, IG_OP_NEG, ig_nest_cast(builder, value, to), to);
     } else if (from != to) {
         if (from == IG_I64 && width < 4) value = convert(builder, IG_OP_CAST, value, from = IG_I32);
-        bool packs = from != IG_I64 && width < ig_width(from) && !builder->space->set->truncates_cheaply;
+        bool packs =
+            from != IG_I64 && width < ig_width(from) && !builder->space->set->truncates_cheaply;
         value = convert(builder, packs ? IG_OP_SATURATE : IG_OP_CAST, value, to);
     }
     builder->values[value].is_mask = true;
@@ -71,7 +72,8 @@ static int narrow(ig_nest_builder *builder, int value, ig_dtype to) {
     ig_dtype from = ig_nest_dtype(builder, value), exact = to;
     if (!ig_nest_fits(builder, value, exact))
         exact = ig_integer_dtype(ig_width(to), !ig_is_signed(to));
-    if (!ig_nest_fits(builder, value, exact) || ig_width(to) == 4 || builder->space->set->truncates_cheaply)
+    if (!ig_nest_fits(builder, value, exact) || ig_width(to) == 4 ||
+        builder->space->set->truncates_cheaply)
         return convert(builder, IG_OP_CAST, value, to);
     if (ig_width(from) == 8) return ig_nest_cast(builder, ig_nest_cast(builder, value, IG_I32), to);
     value = ig_nest_add(builder, IG_OP_SATURATE, exact, ig_signed_lane(from), value, IG_NONE);
@@ -147,9 +149,9 @@ static int cast_to_float(ig_nest_builder *builder, int value, ig_dtype to) {
     return ig_nest_add(builder, IG_OP_ADD, to, to, high, cast_to_float(builder, low, to));
 }
 
-/* Unless it saturates, the machine's cast gives the lowest integer for all that it cannot hold, and the complement of
- * that is the highest. A narrower integer's bounds are exact as floats, and clamp beforehand. A NaN
- * becomes 0, by a mask or as the lower bound. */
+/* Unless it saturates, the machine's cast gives the lowest integer for all that it cannot hold, and
+ * the complement of that is the highest. A narrower integer's bounds are exact as floats, and clamp
+ * beforehand. A NaN becomes 0, by a mask or as the lower bound. */
 static int cast_from_float(ig_nest_builder *builder, int value, ig_dtype to) {
     if (to == IG_I64) value = ig_nest_cast(builder, value, IG_F64);
     ig_dtype from = ig_nest_dtype(builder, value);
@@ -183,7 +185,8 @@ int ig_nest_cast(ig_nest_builder *builder, int value, ig_dtype dtype) {
 int ig_nest_from_half(ig_nest_builder *builder, int value) {
     value = ig_nest_cast(builder, value, IG_U16);
     const ig_nest_op *op = &builder->values[value].op;
-    if (op->op == IG_OP_LOAD && op->stage == builder->stage && ig_width((ig_dtype)op->from) == 2 && loads_widen(builder))
+    if (op->op == IG_OP_LOAD && op->stage == builder->stage && ig_width((ig_dtype)op->from) == 2 &&
+        loads_widen(builder))
         value = reload(builder, value, IG_F32);
     else
         value = convert(builder, IG_OP_CAST, value, IG_F32);

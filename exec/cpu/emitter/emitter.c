@@ -11,7 +11,8 @@
 #include "graph/core/sizes.h"
 
 const ig_instruction_set *ig_instruction_set_of(ig_isa isa) {
-    static const ig_instruction_set *const sets[] = {&ig_avx2, &ig_avx512, &ig_neon, &ig_dotprod, &ig_i8mm};
+    static const ig_instruction_set *const sets[] = {&ig_avx2, &ig_avx512, &ig_neon, &ig_dotprod,
+                                                     &ig_i8mm};
     for (size_t k = 0; k < sizeof sets / sizeof(void *); k++)
         if (sets[k]->isa == isa) return sets[k];
     return NULL;

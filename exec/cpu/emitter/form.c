@@ -1,7 +1,5 @@
 #include "exec/cpu/emitter/form.h"
 
-#include "exec/cpu/emitter/instruction_set.h"
-
 enum { BUCKET_BITS = 10 };
 
 void ig_begin_form(ig_vector_form *form, ig_workspace *space, int vector_bytes, int expected_ops) {
@@ -129,12 +127,10 @@ bool ig_is_splat(const ig_vector_form *form, int value, ig_dtype dtype, ig_bits 
            !memcmp(bytes, bytes + width, (size_t)form->vector_bytes - width);
 }
 
-int ig_load_member(ig_vector_form *form, int instruction, ig_location address, int immediate,
-                   int member) {
-    int load = ig_access_memory(form, IG_VECTOR_COMPUTE, instruction, address, IG_NONE, immediate);
-    for (int k = 0; k < form->set->instructions[instruction].members; k++)
+int ig_add_members(ig_vector_form *form, int load, int count) {
+    for (int k = 0; k < count; k++)
         ig_access_memory(form, IG_VECTOR_MEMBER, 0, (ig_location){0}, load, k);
-    return load + 1 + member;
+    return load + 1;
 }
 
 static int rank_of(const ig_vector_op *op) { return op->block * IG_MOST_CHUNKS + op->chunk; }

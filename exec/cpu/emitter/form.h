@@ -74,7 +74,7 @@ typedef struct ig_gather_piece {
 typedef enum ig_vector_kind {
     IG_VECTOR_MEMORY,   /* the whole vector at its address, which is read where it is used */
     IG_VECTOR_COMPUTE,  /* `instruction` on its operands, or on its address if it has none */
-    IG_VECTOR_MEMBER, /* (a load of several vectors) the one that the immediate numbers */
+    IG_VECTOR_MEMBER,   /* (a load of several vectors) the one that the immediate numbers */
     IG_VECTOR_GATHER,   /* (index, the piece so far or none) */
     IG_VECTOR_VARIABLE, /* (its first value) */
     IG_VECTOR_UPDATE,   /* (variable, value); these and the rest have no value */
@@ -151,9 +151,9 @@ static inline int ig_access_memory(ig_vector_form *form, ig_vector_kind kind, in
                                           .address = address});
 }
 
-/* One of the vectors that `instruction` loads together. They all follow the load, in order. */
-int ig_load_member(ig_vector_form *form, int instruction, ig_location address, int immediate,
-                   int member);
+/* Adds the vectors of a load of several, which has just been added. They follow it in order, and
+ * this returns the first. */
+int ig_add_members(ig_vector_form *form, int load, int count);
 
 bool ig_is_splat(const ig_vector_form *form, int value, ig_dtype dtype, ig_bits bits);
 bool ig_reads_variable(const ig_vector_form *form, const ig_vector_op *op);

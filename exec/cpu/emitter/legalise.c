@@ -87,7 +87,8 @@ int ig_lanes_by(ig_vector_form *form, ig_lane_op op, ig_dtype dtype, int a, int 
     if (op == IG_LANE_LEFT_SHIFT_BY && count == 1) return ig_lanes(form, IG_OP_ADD, dtype, a, a);
     if (op == IG_LANE_LEFT_SHIFT_BY && count % 8 == 0 && looked_up(form, a))
         return shift_shuffle(form, ig_width(dtype), a, count / 8);
-    if (row.instruction) return ig_compute(form, row.instruction, a, IG_NONE, IG_NONE, row.immediate | count);
+    if (row.instruction)
+        return ig_compute(form, row.instruction, a, IG_NONE, IG_NONE, row.immediate | count);
     if (op == IG_LANE_ROTATE_BY)
         return bitwise(form, IG_OP_OR, left(form, word, a, count),
                        right(form, word, a, bits - count));
@@ -101,7 +102,8 @@ int ig_lanes_by(ig_vector_form *form, ig_lane_op op, ig_dtype dtype, int a, int 
 }
 
 int ig_add_dot(ig_vector_form *form, ig_lane_op op, int total, int a, int b) {
-    if (ig_has_instruction(form->set, op, IG_I32)) return ig_lanes_of_three(form, op, IG_I32, total, a, b);
+    if (ig_has_instruction(form->set, op, IG_I32))
+        return ig_lanes_of_three(form, op, IG_I32, total, a, b);
     if (op == IG_LANE_ADD_DOT_QUADS) {
         a = ig_lanes(form, IG_LANE_DOT_BYTES, IG_I16, a, b);
         b = ig_splat(form, IG_I16, 1);
@@ -206,7 +208,8 @@ static int count_leading_zeros(ig_vector_form *form, ig_dtype dtype, int a) {
     return ig_lanes(form, IG_OP_POPCOUNT, dtype, bitwise(form, IG_OP_NOT, a, IG_NONE), IG_NONE);
 }
 
-/* Every set compares integers for equality, and signed ones by GREATER. Floats have GREATER_EQUAL too. */
+/* Every set compares integers for equality, and signed ones by GREATER. Floats have GREATER_EQUAL
+ * too. */
 static int compare(ig_vector_form *form, ig_lane_op op, ig_dtype dtype, int a, int b) {
     switch (op) {
     case IG_OP_LOWER: return ig_lanes(form, IG_OP_GREATER, dtype, b, a);
@@ -305,7 +308,8 @@ static int float_sign(ig_vector_form *form, ig_dtype dtype, int a) {
 
 static int unordered(ig_vector_form *form, ig_dtype dtype, int a, int b) {
     int ordered = ig_lanes(form, IG_OP_EQUAL, dtype, a, a);
-    if (a != b) ordered = bitwise(form, IG_OP_AND, ordered, ig_lanes(form, IG_OP_EQUAL, dtype, b, b));
+    if (a != b)
+        ordered = bitwise(form, IG_OP_AND, ordered, ig_lanes(form, IG_OP_EQUAL, dtype, b, b));
     return bitwise(form, IG_OP_NOT, ordered, IG_NONE);
 }
 
@@ -318,8 +322,10 @@ static int expand_floats(ig_vector_form *form, ig_lane_op op, ig_dtype dtype, in
     case IG_OP_MINIMUM:
     case IG_OP_MAXIMUM: return float_extreme(form, op, dtype, a, b);
     case IG_LANE_UNORDERED: return unordered(form, dtype, a, b);
-    case IG_LANE_IF_LOWER: return ig_lanes_where(form, ig_lanes(form, IG_OP_GREATER, dtype, b, a), a, b);
-    case IG_LANE_IF_GREATER: return ig_lanes_where(form, ig_lanes(form, IG_OP_GREATER, dtype, a, b), a, b);
+    case IG_LANE_IF_LOWER:
+        return ig_lanes_where(form, ig_lanes(form, IG_OP_GREATER, dtype, b, a), a, b);
+    case IG_LANE_IF_GREATER:
+        return ig_lanes_where(form, ig_lanes(form, IG_OP_GREATER, dtype, a, b), a, b);
     default: assert(ig_op_has((ig_op)op, IG_GIVES_BOOL)); return compare(form, op, dtype, a, b);
     }
 }
@@ -372,7 +378,8 @@ static int simplify(ig_vector_form *form, ig_lane_op op, ig_dtype dtype, int a, 
 int ig_lanes(ig_vector_form *form, ig_lane_op op, ig_dtype dtype, int a, int b) {
     int simpler = simplify(form, op, dtype, a, b);
     if (simpler != IG_NONE) return simpler;
-    if (ig_has_instruction(form->set, op, dtype)) return ig_lanes_of_three(form, op, dtype, a, b, IG_NONE);
+    if (ig_has_instruction(form->set, op, dtype))
+        return ig_lanes_of_three(form, op, dtype, a, b, IG_NONE);
     return (ig_is_float(dtype) ? expand_floats : expand_integers)(form, op, dtype, a, b);
 }
 // NOLINTEND(misc-no-recursion)

@@ -14,8 +14,8 @@ int ig_lanes_by(ig_vector_form *form, ig_lane_op op, ig_dtype dtype, int a, int 
 /* The set must have the instruction. */
 int ig_lanes_of_three(ig_vector_form *form, ig_lane_op op, ig_dtype dtype, int a, int b, int c);
 int ig_lanes_where(ig_vector_form *form, int mask, int a, int b);
-/* One of the ops that add dot products. Where the set lacks ADD_DOT_QUADS, no two neighbouring products may
- * add up to more than an i16 holds. */
+/* One of the ops that add dot products. Where the set lacks ADD_DOT_QUADS, no two neighbouring
+ * products may add up to more than an i16 holds. */
 int ig_add_dot(ig_vector_form *form, ig_lane_op op, int total, int a, int b);
 
 /* In each lane of the unsigned `word`, the `width` bytes from byte `first` on. */

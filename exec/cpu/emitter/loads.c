@@ -121,8 +121,9 @@ static int load_by_shuffle(const ig_lowering *state, const ig_nest_op *op, int f
                        form->set->sequences->shuffle(form, picks), 8 * raised);
 }
 
-/* A full vector as one channel of a structure load, or IG_NONE. The structures start with the port's
- * first element, so that the other channels share the load, unless they would then end too late. */
+/* A full vector as one channel of a structure load, or IG_NONE. The structures start with the
+ * port's first element, so that the other channels share the load, unless they would then end too
+ * late. */
 static int load_channel(const ig_lowering *state, const ig_nest_op *op, ig_location address) {
     ig_vector_form *form = state->form;
     const ig_nest_port *port = &ig_nest_ports(state->nest)[op->port];
@@ -131,8 +132,9 @@ static int load_channel(const ig_lowering *state, const ig_nest_op *op, ig_locat
         channels > IG_MOST_CHANNELS || ig_width((ig_dtype)op->dtype) != port->width)
         return IG_NONE;
     span readable = readable_span(state, op);
-    address.offset = (int32_t)ig_lesser(offset - (op->immediate - port->first) % channels * port->width,
-                                        readable.end - channels * form->vector_bytes);
+    address.offset =
+        (int32_t)ig_lesser(offset - (op->immediate - port->first) % channels * port->width,
+                           readable.end - channels * form->vector_bytes);
     if (address.offset < readable.first) return IG_NONE;
     return form->set->sequences->load_channel(form, address, port->width, channels,
                                               (offset - address.offset) / port->width);

@@ -57,7 +57,8 @@ const int *ig_find_lookup_keys(ig_workspace *space, const ig_kernel *kernel,
                                const ig_vector_schedule *schedule) {
     search self = {.kernel = kernel,
                    .entries = space->set->vector_bytes / (int)sizeof(float) *
-                              (ig_has_instruction(space->set, IG_LANE_PERMUTE, IG_F32) + ig_has_instruction(space->set, IG_LANE_PERMUTE_PAIR, IG_F32)),
+                              (ig_has_instruction(space->set, IG_LANE_PERMUTE, IG_F32) +
+                               ig_has_instruction(space->set, IG_LANE_PERMUTE_PAIR, IG_F32)),
                    .lane_axes = 1U << schedule->lane_axis |
                                 (schedule->fold_axis == IG_NONE ? 0 : 1U << schedule->fold_axis),
                    .keys = IG_WORKSPACE_NEW(space, int, kernel->instruction_count),

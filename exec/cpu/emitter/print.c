@@ -42,11 +42,13 @@ static void print_op(const ig_vector_form *form, int number, FILE *stream) {
     for (const char *letter = op->instruction ? instruction->name : kinds[op->kind];
          *letter && *letter != '_'; letter++)
         fputc(tolower((unsigned char)*letter), stream);
-    if (ig_immediate_width(op->immediate)) fprintf(stream, ".%d", 8 * ig_immediate_width(op->immediate));
+    if (ig_immediate_width(op->immediate))
+        fprintf(stream, ".%d", 8 * ig_immediate_width(op->immediate));
     print_address(form, op->address, stream);
     for (int k = 0; k < 3 && op->operands[k] != IG_NONE; k++)
         fprintf(stream, " v%d", op->operands[k]);
-    if (instruction->has_immediate || op->kind == IG_VECTOR_MEMBER) fprintf(stream, " %d", ig_immediate_number(op->immediate));
+    if (instruction->has_immediate || op->kind == IG_VECTOR_MEMBER)
+        fprintf(stream, " %d", ig_immediate_number(op->immediate));
     if (op->kind == IG_VECTOR_GATHER) fprintf(stream, ", %d elements", op->gather->count);
 }
 

@@ -10,9 +10,9 @@ typedef struct accumulation {
 } accumulation;
 
 static const accumulation accumulations[] = {
-    {ARM_MUL, 1, ARM_MLA, ARM_MLS, 1},       {ARM_SMULL, ARM_LONG_VARIANTS, ARM_SMLAL, ARM_SMLSL, 2},
-    {ARM_SABD, 2, ARM_SABA, ARM_NONE, 1},    {ARM_SADDLP, 2, ARM_SADALP, ARM_NONE, 2},
-    {ARM_SSHR, 2, ARM_SSRA, ARM_NONE, 1},    {ARM_SRSHR, 2, ARM_SRSRA, ARM_NONE, 1}};
+    {ARM_MUL, 1, ARM_MLA, ARM_MLS, 1},    {ARM_SMULL, ARM_LONG_VARIANTS, ARM_SMLAL, ARM_SMLSL, 2},
+    {ARM_SABD, 2, ARM_SABA, ARM_NONE, 1}, {ARM_SADDLP, 2, ARM_SADALP, ARM_NONE, 2},
+    {ARM_SSHR, 2, ARM_SSRA, ARM_NONE, 1}, {ARM_SRSHR, 2, ARM_SRSRA, ARM_NONE, 1}};
 
 static int width_of(const ig_vector_op *op) { return ig_immediate_width(op->immediate); }
 

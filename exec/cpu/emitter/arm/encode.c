@@ -11,7 +11,12 @@
 enum { ARGUMENTS = 0, LITERALS = 14, FETCHED_PORT = 15, SCRATCH = 16, SPARE = IG_ARM_SPARE };
 
 /* The caller keeps X19 to X28, and the lower halves of V8 to V15. */
-enum { CALLER_SAVED_SCALARS = 13, FIRST_SAVED_SCALAR = 19, FIRST_SAVED_VECTOR = 8, SAVED_VECTORS = 8 };
+enum {
+    CALLER_SAVED_SCALARS = 13,
+    FIRST_SAVED_SCALAR = 19,
+    FIRST_SAVED_VECTOR = 8,
+    SAVED_VECTORS = 8
+};
 
 typedef struct address {
     int base;
@@ -153,7 +158,8 @@ static void encode_on_memory(ig_code_buffer *code, const ig_vector_op *op, int r
                           0);
 }
 
-/* The first lane's load fills the vector, so that it does not wait for the register's last value. */
+/* The first lane's load fills the vector, so that it does not wait for the register's last value.
+ */
 static void encode_gather(ig_code_buffer *code, const ig_vector_op *op, int result,
                           ig_location indices) {
     const ig_gather_piece *gather = op->gather;

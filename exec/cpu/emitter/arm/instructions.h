@@ -21,8 +21,8 @@ typedef enum ig_arm_format {
 } ig_arm_format;
 
 /* X(NAME, opcode, format, the widths that it has, operands, registers in its list or 0). Operands
- * are in the order of the fields Rn and Rm, after a TIED one, which is also the result. What follows
- * an underscore is not part of the mnemonic.
+ * are in the order of the fields Rn and Rm, after a TIED one, which is also the result. What
+ * follows an underscore is not part of the mnemonic.
  *
  * The variants of a row follow it: the one for upper halves, and then the unsigned ones. */
 /* clang-format off */

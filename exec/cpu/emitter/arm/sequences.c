@@ -14,9 +14,8 @@ static int widen(ig_vector_form *form, ig_dtype to, ig_dtype from, int value, in
                       : ig_is_signed(from)             ? ARM_SSHLL
                                                        : ARM_USHLL;
     for (int width = ig_width(from); width < ig_width(to); width *= 2) {
-        int in_half = BYTES / 2 / width;
-        value = unary(form, instruction + first / in_half * ARM_UPPER, width, value);
-        first %= in_half;
+        bool is_upper = first * width & BYTES / 2;
+        value = unary(form, instruction + is_upper * ARM_UPPER, width, value);
     }
     return to == IG_F64 && from == IG_I32 ? ig_lanes(form, IG_OP_CAST, IG_I64, value, IG_NONE)
                                           : value;
@@ -73,13 +72,14 @@ static int narrow(ig_vector_form *form, ig_dtype to, ig_dtype from, const int *v
     if (to == IG_F32) return narrow_pair(form, ARM_FCVTN, 4, values[0], values[1]);
     int halved[4] = {0};
     if (from == IG_F64) {
-        for (int k = 0; k < 2; k++) halved[k] = ig_lanes(form, IG_OP_CAST, from, values[k], IG_NONE);
+        for (int k = 0; k < 2; k++)
+            halved[k] = ig_lanes(form, IG_OP_CAST, from, values[k], IG_NONE);
         values = halved;
     }
     for (int width = ig_width(from) / 2; width >= ig_width(to); width /= 2, values = halved) {
-        int narrowing = !saturates                                  ? ARM_XTN
+        int narrowing = !saturates                                 ? ARM_XTN
                         : width > ig_width(to) || ig_is_signed(to) ? ARM_SQXTN
-                                                                    : ARM_SQXTUN;
+                                                                   : ARM_SQXTUN;
         for (int k = 0; k < width / ig_width(to); k++)
             halved[k] = narrow_pair(form, narrowing, width, values[2 * k], values[2 * k + 1]);
     }
@@ -93,7 +93,9 @@ static int load_repeated(ig_vector_form *form, ig_location address, int bytes) {
 
 static int load_channel(ig_vector_form *form, ig_location address, int width, int channels,
                         int channel) {
-    return ig_load_member(form, ARM_LD2 + channels - 2, address, IG_ON_LANES(width, 0), channel);
+    int load = ig_access_memory(form, IG_VECTOR_COMPUTE, ARM_LD2 + channels - 2, address, IG_NONE,
+                                IG_ON_LANES(width, 0));
+    return ig_add_members(form, load, channels) + channel;
 }
 
 static void store(ig_vector_form *form, ig_location address, int value, int first, int bytes) {

@@ -1,4 +1,5 @@
-/* NEON's shuffles: one of its fixed permutes if that fits, and else a table lookup for each source. */
+/* NEON's shuffles: one of its fixed permutes if that fits, and else a table lookup for each source.
+ */
 #include "exec/cpu/emitter/arm/neon.h"
 #include "exec/cpu/emitter/legalise.h"
 

@@ -216,7 +216,8 @@ static const ig_sequences sequences = {.widen = widen,
                                        .insert_piece = ig_x86_insert_piece,
                                        .fold_pairs = fold_pairs};
 
-const ig_instruction_set ig_avx2 = {.name = "avx2", .isa = IG_ISA_AVX2,
+const ig_instruction_set ig_avx2 = {.name = "avx2",
+                                    .isa = IG_ISA_AVX2,
                                     .vector_bytes = BYTES,
                                     .segment_bytes = HALF,
                                     .vector_registers = 16,

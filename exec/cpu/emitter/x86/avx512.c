@@ -144,7 +144,8 @@ static const ig_sequences sequences = {.widen = widen,
                                        .insert_piece = ig_x86_insert_piece,
                                        .fold_pairs = fold_pairs};
 
-const ig_instruction_set ig_avx512 = {.name = "avx512", .isa = IG_ISA_AVX512,
+const ig_instruction_set ig_avx512 = {.name = "avx512",
+                                      .isa = IG_ISA_AVX512,
                                       .vector_bytes = BYTES,
                                       .segment_bytes = BYTES,
                                       .vector_registers = 32,

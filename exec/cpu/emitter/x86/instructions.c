@@ -30,6 +30,7 @@ enum { M_OF_RM = 0, M_OF_RVM = 1, M_OF_TIED = 2, M_OF_BLEND = 1, M_OF_VM = 0, M_
 
 #define DESCRIPTION(name, operands, prefix, map, opcode, w, extension, flags)                      \
     [X86_##name] = {#name, (flags)&NO_MEMORY ? IG_NONE : M_OF_##operands, (flags)&COMMUTES,        \
-                    .is_tied = IG_X86_##operands == IG_X86_TIED, .has_immediate = (flags)&IMMEDIATE},
+                    .is_tied = IG_X86_##operands == IG_X86_TIED,                                   \
+                    .has_immediate = (flags)&IMMEDIATE},
 const ig_machine_instruction ig_x86_instructions[X86_INSTRUCTION_COUNT] = {
     IG_X86_INSTRUCTIONS(DESCRIPTION)};
