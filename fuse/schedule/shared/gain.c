@@ -97,7 +97,8 @@ static double tile_cost(const ig_draft_region *draft, const double *vector_costs
     for (int number = 0; number < draft->member_count; number++) {
         int64_t vectors = vectors_in_box(&draft->members[number]);
         int64_t busy = ig_align_up(vectors, IG_WARP), idle = ig_align_up(vectors, IG_BLOCK) - busy;
-        cost += (double)(busy + idle / IDLE_SHARE) * vector_costs[number] + IG_BLOCK * STAGE_COST;
+        cost += ((double)busy + (double)idle / IDLE_SHARE) * vector_costs[number] +
+                IG_BLOCK * STAGE_COST;
     }
     return cost;
 }
@@ -124,13 +125,15 @@ static bool next_tile(const ig_draft_region *draft, int64_t *sides) {
 
 /* A narrow tile would waste most of each cache line, and a small one most of its threads. */
 static bool is_worth_trying(const ig_draft_region *draft, const int64_t *sides) {
-    int64_t whole = ig_kernel_points(&draft->members->tiled.kernel, ~0U << draft->rank);
+    const ig_kernel *output = &draft->members->tiled.kernel;
+    int64_t whole = 1;
+    for (int axis = draft->rank; axis < output->rank; axis++) whole *= output->sizes[axis];
     return sides[draft->rank - 1] * whole >= LEAST_RUN &&
            sides[0] * sides[1] * sides[2] * whole >= 2 * IG_BLOCK;
 }
 
 double ig_choose_tile(const ig_plan *plan, ig_draft_region *draft) {
-    double vector_costs[IG_MOST_SHARING], bytes = 0, least = INFINITY;
+    double vector_costs[IG_MOST_SHARING] = {0}, bytes = 0, least = INFINITY;
     for (int number = 0; number < draft->member_count; number++) {
         const ig_draft_member *member = &draft->members[number];
         vector_costs[number] = vector_cost(draft, &member->tiled.kernel, member->grid.lanes);

@@ -159,8 +159,10 @@ static void keep_member(ig_planner *planner, const ig_shared_region *region,
     lead_into_boxes(region, &drafted->tiled, &member->kernel);
 }
 
-/* The step for a member that stages an input, whose box is `own`. */
-static ig_step *add_step(former *self, int before, const ig_draft_box *own) {
+/* The step for a member that stages an input. */
+static ig_step *add_step(former *self, int before, int member) {
+    const ig_draft_box *own = self->best->boxes;
+    while (own->producer != member) own++;
     const ig_kernel *copy = &self->best->members[own->producer].tiled.kernel;
     const ig_buffer *input = &self->plan->buffers[copy->accesses[0].buffer];
     added_step *added = IG_SCRATCH(self->planner, added_step, 1);
@@ -190,19 +192,18 @@ static void keep_region(former *self, int first, int output) {
                            .bytes = draft->bytes};
     for (int level = 0; level < draft->rank; level++)
         region->tile_count *= shared->tile_counts[level] = draft->tile_counts[level];
-    ig_step *steps[IG_MOST_SHARING] = {&self->plan->steps[output]};
     for (int k = 0; k < draft->box_count; k++) {
         const ig_draft_box *own = &draft->boxes[k];
-        bool is_staged = own->producer > output - first;
         shared->boxes[k] = own->box;
-        steps[own->producer] =
-            is_staged ? add_step(self, first, own) : &self->plan->steps[output - own->producer];
-        if (!is_staged) self->plan->buffers[own->box.buffer].window = own->capacity;
+        if (output - own->producer >= first)
+            self->plan->buffers[own->box.buffer].window = own->capacity;
     }
     for (int number = 0, last = draft->member_count - 1; number <= last; number++) {
-        keep_member(self->planner, shared, &draft->members[number], steps[number],
+        ig_step *step = output - number >= first ? &self->plan->steps[output - number]
+                                                 : add_step(self, first, number);
+        keep_member(self->planner, shared, &draft->members[number], step,
                     &shared->members[last - number]);
-        if (number == last) steps[number]->region = region;
+        if (number == last) step->region = region;
     }
 }
 
