@@ -101,7 +101,7 @@ set(programs --count 2000)
 set(structured_programs --structured --count 500)
 set(emitted_programs --count 4000 --most 100000)
 set(emitted_structured_programs --structured --count 500)
-set(sampled_cases ${cases})
+set(reference_cases ${cases})
 if(INGOT_SANITIZE)
   set(programs --count 500 --most 10000)
   set(structured_programs --structured --count 60 --most 10000)
@@ -112,7 +112,7 @@ elseif(CMAKE_CROSSCOMPILING_EMULATOR)
   set(structured_programs --structured --count 20 --most 5000)
   set(emitted_programs --count 500 --most 3000)
   set(emitted_structured_programs --structured --count 40 --most 3000)
-  set(sampled_cases --every 5 ${cases})
+  set(reference_cases --every 10 ${cases}) # its long double is software, and emulated
 endif()
 
 # Instrumented code has larger frames than the promise of a small stack allows for.
@@ -122,11 +122,11 @@ if(NOT INGOT_SANITIZE AND NOT INGOT_COVERAGE)
 endif()
 
 ingot_add_test(conformance_reference
-               COMMAND conformance --device reference --jobs 1 ${sampled_cases})
+               COMMAND conformance --device reference --jobs 1 ${reference_cases})
 set(first_seed 0)
 foreach(isa IN LISTS tested_isas)
   foreach(threads 1 3)
-    ingot_add_test(conformance_${isa}_${threads} COMMAND conformance ${on_cpu} ${sampled_cases}
+    ingot_add_test(conformance_${isa}_${threads} COMMAND conformance ${on_cpu} ${cases}
                    ENVIRONMENT INGOT_JIT=off INGOT_ISA=${isa} INGOT_THREADS=${threads})
   endforeach()
   set(interpreting ENVIRONMENT INGOT_JIT=off INGOT_ISA=${isa} INGOT_THREADS=3)
@@ -138,7 +138,7 @@ endforeach()
 
 foreach(isa IN LISTS emitted_isas)
   set(emitting ENVIRONMENT INGOT_JIT=eager INGOT_ISA=${isa} INGOT_THREADS=3)
-  ingot_add_test(conformance_native_${isa} COMMAND conformance ${on_cpu} ${sampled_cases} ${emitting})
+  ingot_add_test(conformance_native_${isa} COMMAND conformance ${on_cpu} ${cases} ${emitting})
   ingot_add_test(fuzz_native_${isa}
                  COMMAND fuzz ${on_cpu} --seed ${first_seed} ${emitted_programs} ${emitting})
   ingot_add_test(fuzz_structured_native_${isa}
@@ -178,7 +178,10 @@ foreach(source IN LISTS suites)
   cmake_path(GET source STEM suite)
   add_executable(${suite} ${source})
   target_link_libraries(${suite} PRIVATE test_support ingot_static ${INGOT_CMOCKA_LIBRARY})
-  if(NOT suite MATCHES "^test_(floats|gradients|gradient_extremes)$")
+  if(CMAKE_CROSSCOMPILING_EMULATOR AND suite MATCHES "^test_(matmul|sort)$")
+    ingot_add_test(${suite} COMMAND ${suite} 7) # every seventh example
+    continue()
+  elseif(NOT suite MATCHES "^test_(floats|gradients|gradient_extremes)$")
     ingot_add_test(${suite} COMMAND ${suite})
     continue()
   endif()

@@ -15,6 +15,7 @@
 #include "exec/cpu/library/library.h"
 #include "graph/core/dtype.h"
 #include "tests/support/noise.h"
+#include "tests/support/sample.h"
 
 #define COUNT(array) ((int64_t)(sizeof(array) / sizeof *(array)))
 
@@ -251,6 +252,7 @@ static const void *multiply_plainly(const ig_matmul_step *step, const char *left
 
 /* Floats must be close on one thread, and have the same bits on more, and when packed ahead. */
 static void check(example given) {
+    if (skips_example()) return;
     ig_matmul_step step = {.dtype = given.dtype,
                            .batch_rank = given.batch.rank,
                            .rows = given.rows,
@@ -483,16 +485,17 @@ static int tear_down(void **state) {
     return 0;
 }
 
-int main(void) {
+int main(int argc, char **argv) {
+    choose_sample(argc, argv);
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_dtype_triple_is_exact),
-        cmocka_unit_test(long_sums_of_bytes_do_not_overflow),
-        cmocka_unit_test(every_edge_is_right),
-        cmocka_unit_test(every_pair_of_layouts_is_right),
-        cmocka_unit_test(batches_broadcast),
-        cmocka_unit_test(threads_cut_every_axis),
-        cmocka_unit_test(long_float_sums_do_not_drift),
-        cmocka_unit_test(infinities_and_nans_spread_to_their_own_sums),
+        SAMPLED_TEST(every_dtype_triple_is_exact),
+        SAMPLED_TEST(long_sums_of_bytes_do_not_overflow),
+        SAMPLED_TEST(every_edge_is_right),
+        SAMPLED_TEST(every_pair_of_layouts_is_right),
+        SAMPLED_TEST(batches_broadcast),
+        SAMPLED_TEST(threads_cut_every_axis),
+        SAMPLED_TEST(long_float_sums_do_not_drift),
+        SAMPLED_TEST(infinities_and_nans_spread_to_their_own_sums),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
 }

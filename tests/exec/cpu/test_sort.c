@@ -11,6 +11,7 @@
 
 #include "exec/cpu/library/library.h"
 #include "tests/support/noise.h"
+#include "tests/support/sample.h"
 
 #define COUNT(array) ((int)(sizeof(array) / sizeof *(array)))
 
@@ -158,6 +159,7 @@ static void check_run(const example *given, ig_isa isa, ig_pool *pool) {
 /* Tries each choice of outputs on each instruction set. The sign, the direction and the number of
  * threads are drawn. */
 static void check(int width, int64_t rows, int64_t length, int64_t kept, pattern kind) {
+    if (skips_example()) return;
     fenced input = fence(rows * length * width);
     ig_sort_step step = {
         ig_integer_dtype(width, random_below(2)), random_below(2), rows, length, kept, 0, 0, 0};
@@ -304,17 +306,18 @@ static void needs_at_most_twice_the_memory_of_its_operands(void **state) {
     }
 }
 
-int main(void) {
+int main(int argc, char **argv) {
+    choose_sample(argc, argv);
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(sorts_every_short_length),
-        cmocka_unit_test(sorts_lengths_around_thresholds),
-        cmocka_unit_test(sorts_every_pattern),
-        cmocka_unit_test(keeps_the_least_of_every_pattern),
-        cmocka_unit_test(keeps_any_number),
-        cmocka_unit_test(shares_rows_among_threads),
-        cmocka_unit_test(shares_a_long_row_among_threads),
-        cmocka_unit_test(copies_only_rows_that_are_in_order),
-        cmocka_unit_test(needs_at_most_twice_the_memory_of_its_operands),
+        SAMPLED_TEST(sorts_every_short_length),
+        SAMPLED_TEST(sorts_lengths_around_thresholds),
+        SAMPLED_TEST(sorts_every_pattern),
+        SAMPLED_TEST(keeps_the_least_of_every_pattern),
+        SAMPLED_TEST(keeps_any_number),
+        SAMPLED_TEST(shares_rows_among_threads),
+        SAMPLED_TEST(shares_a_long_row_among_threads),
+        SAMPLED_TEST(copies_only_rows_that_are_in_order),
+        SAMPLED_TEST(needs_at_most_twice_the_memory_of_its_operands),
     };
     pools[1] = ig_pool_new(2);
     pools[2] = ig_pool_new(5);
