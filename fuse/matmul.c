@@ -2,12 +2,9 @@
 
 #include "graph/core/sizes.h"
 
-enum {
-    LEAST_SIDE = 32, /* of a tile, along each of its three axes */
-    /* Products in such a tile. A matrix and a vector have this many, and on an H100 are 1.3 to 1.8
-     * times quicker as dots; batches of 8 by 8 are 4 times quicker. */
-    MOST_SPARSE = 1024,
-};
+/* Measured on an H100. A matrix and a vector fill THIN_TILE products of a tile, and are 1.3 to
+ * 1.8 times quicker as a reduction; batches of 8 by 8 are 4 times quicker. */
+enum { TILE_SIDE = 32, THIN_TILE = 1024, UNIT_PRODUCTS = 4096 };
 
 static ig_access access_of(const ig_matmul_step *step, int side, int row_axis, int column_axis) {
     const ig_matrix *matrix = side == IG_MATMUL_LEFT ? &step->left : &step->right;
@@ -55,8 +52,16 @@ void ig_fold_batches(ig_matmul_step *step) {
     }
 }
 
-bool ig_fills_tiles(const ig_matmul_step *step) {
-    int64_t products = ig_lesser(step->rows, LEAST_SIDE) * ig_lesser(step->columns, LEAST_SIDE) *
-                       ig_lesser(step->depth, LEAST_SIDE);
-    return step->taps || products > MOST_SPARSE;
+/* Batches that share the right operand count as more rows. */
+bool ig_is_thin(const ig_target *target, const ig_matmul_step *step) {
+    int64_t rows = step->rows, matrices = 1, terms = ig_matmul_terms(step);
+    for (int axis = step->batch_rank - 1; axis >= 0; axis--) {
+        bool shares = matrices == 1 && !step->right.batch_strides[axis];
+        *(shares ? &rows : &matrices) *= step->batch_sizes[axis];
+    }
+    int64_t fill = ig_lesser(rows, TILE_SIDE) * ig_lesser(step->columns, TILE_SIDE) *
+                   ig_lesser(terms, TILE_SIDE);
+    double products = (double)(matrices * rows * step->columns) * (double)terms;
+    return target->gpu.compute_units &&
+           (fill <= THIN_TILE || products <= UNIT_PRODUCTS * target->gpu.compute_units);
 }

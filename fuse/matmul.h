@@ -3,6 +3,7 @@
 #define INGOT_FUSE_MATMUL_H
 
 #include "fuse/layout.h"
+#include "fuse/target.h"
 
 enum {
     IG_MAX_TAP_AXES = 4,
@@ -39,7 +40,7 @@ typedef struct ig_taps {
  * depend on the sizes, the strides and the device, but not on the run or the number of threads.
  * On a GPU that `multiplies_halves`, an operand of f32 may also be f16 or bf16, in a buffer of u16.
  *
- * Only a CPU is given the last two fields, and then the sums are short enough to be packed whole.
+ * Only a CPU goes by columns. With that or with taps, the sums are short enough to be packed whole.
  */
 typedef struct ig_matmul_step {
     ig_dtype dtype; /* any but bool */
@@ -65,9 +66,9 @@ ig_space ig_matmul_accesses(const ig_matmul_step *step, ig_access accesses[IG_MA
 /* Where a batch shares its right matrix, makes left ones that follow each other one tall matrix. */
 void ig_fold_batches(ig_matmul_step *step);
 
-/* Whether a GPU multiplies in tiles. Vectors and tiny matrices would leave those nearly empty, and
- * are multiplied as reductions. */
-bool ig_fills_tiles(const ig_matmul_step *step);
+/* Whether a GPU would leave most of each tile empty, or have too few tiles to hide the wait for
+ * their loads. Such a product is quicker as a reduction. */
+bool ig_is_thin(const ig_target *target, const ig_matmul_step *step);
 
 /* The products in each sum. */
 static inline int64_t ig_matmul_terms(const ig_matmul_step *step) {
@@ -75,6 +76,12 @@ static inline int64_t ig_matmul_terms(const ig_matmul_step *step) {
     for (int axis = 0; step->taps && axis < step->taps->rank; axis++)
         terms *= step->taps->sizes[axis];
     return terms;
+}
+
+/* Whether the operands are bytes, and 32 bits hold as much of each sum as the result does. */
+static inline bool ig_multiplies_bytes(const ig_matmul_step *step) {
+    return ig_width(step->left.dtype) == 1 && ig_width(step->right.dtype) == 1 &&
+           (ig_width(step->dtype) < 8 || ig_matmul_terms(step) <= IG_MAX_PACKED_TERMS);
 }
 
 /* The buffer that every part of the step reads all of. */

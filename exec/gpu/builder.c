@@ -106,10 +106,12 @@ static void define_parameters(const ig_gpu_builder *builder, ig_text *text) {
  * That takes a tenth off a language model's token on an H200. */
 static void print_prefetches(ig_gpu_builder *builder, ig_text *text) {
     const ig_plan *plan = builder->plan;
-    for (int i = 0; i < builder->slot_count && builder->traits->architecture >= IG_OVERLAPPING; i++) {
+    for (int i = 0; i < builder->slot_count && builder->traits->architecture >= IG_OVERLAPPING;
+         i++) {
         int slot = builder->slots[i];
         if (builder->written[i] || slot >= plan->source_count) continue;
-        int64_t bytes = plan->slot_bytes[slot] > MOST_PREFETCHED ? 0 : (int64_t)plan->slot_bytes[slot];
+        int64_t bytes =
+            plan->slot_bytes[slot] > MOST_PREFETCHED ? 0 : (int64_t)plan->slot_bytes[slot];
         ig_text_print(text, "    IG_PREFETCH_SOURCE(b%d, %s);\n", i,
                       ig_template_parameter(&builder->source, bytes).text);
     }
@@ -123,7 +125,8 @@ static void assemble(ig_gpu_builder *builder, int threads) {
     if (builder->cluster) ig_text_print(&text, "__cluster_dims__(%d, 1, 1) ", builder->cluster);
     ig_text_print(&text, "ig_kernel(IG_KERNEL_PARAMETERS) {\n");
     print_prefetches(builder, &text);
-    ig_text_print(&text, "    IG_BEGIN\n%s    IG_END\n}\n", body->data ? body->data : "");
+    ig_text_print(&text, "    IG_BEGIN%s\n%s    IG_END\n}\n", builder->reads_early ? "_EARLY" : "",
+                  body->data ? body->data : "");
     text.failed |= head->failed || body->failed;
     ig_text_free(head);
     ig_text_free(body);
@@ -143,6 +146,7 @@ static bool add_launch(ig_gpu_builder *builder, int64_t blocks, int threads) {
         .call = {.blocks = (unsigned)blocks,
                  .threads = (unsigned)threads,
                  .dynamic_bytes = (unsigned)builder->dynamic_bytes,
+                 .reads_early = builder->reads_early,
                  .buffer_count = builder->slot_count,
                  .number_count = code->parameter_count + 1,
                  .buffers = IG_NEW(arena, void *, builder->slot_count),
@@ -169,6 +173,7 @@ void ig_end_launch(ig_gpu_builder *builder, int64_t blocks, int threads) {
         builder->status = ig_fail_memory(name);
     ig_template_free(&builder->source);
     builder->slot_count = builder->dynamic_bytes = builder->cluster = 0;
+    builder->reads_early = false;
     builder->went_forward = true;
 }
 

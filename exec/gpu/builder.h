@@ -25,6 +25,7 @@ typedef struct ig_gpu_builder {
     int depth;
     int dynamic_bytes; /* of CUDA's `extern __shared__` memory */
     int cluster;       /* blocks that share their memory, from compute capability 9.0; or 0 */
+    bool reads_early;  /* its first buffer, before ig_wait_for_inputs, which the body then calls */
     int slot_count;
     int slots[IG_MOST_BUFFERS];
     bool written[IG_MOST_BUFFERS];

@@ -40,6 +40,7 @@ typedef struct ig_gpu_call {
     int buffer_count, number_count;
     void **buffers;
     const bool *written; /* for each buffer */
+    bool reads_early;    /* its first buffer, before it waits for earlier kernels, if it is let */
     int64_t *numbers;
 } ig_gpu_call;
 

@@ -15,7 +15,7 @@ enum {
 bool ig_could_end_epilogue(const ig_planner *planner, const ig_value *value) {
     const ig_value *sums = value->follows;
     return planner->target->gpu.compute_units && sums && sums->recipe.op == IG_OP_MATMUL &&
-           sums->recipe.count == value->recipe.count && ig_fills_tiles(sums->recipe.matmul);
+           sums->recipe.count == value->recipe.count;
 }
 
 static bool takes_each_once(const ig_kernel *kernel, const ig_access *load, int64_t count) {
@@ -34,8 +34,7 @@ int ig_find_sums(const ig_plan *plan, const ig_matmul_step *matmul, const ig_ker
         if (found != IG_NONE || load->op != IG_OP_LOAD) return IG_NONE;
         found = load->access;
     }
-    if (found == IG_NONE || kernel->kind != IG_KERNEL_MAP || !ig_fills_tiles(matmul))
-        return IG_NONE;
+    if (found == IG_NONE || kernel->kind != IG_KERNEL_MAP) return IG_NONE;
     int64_t count = plan->buffers[matmul->result].count;
     return takes_each_once(kernel, &kernel->accesses[found], count) ? found : IG_NONE;
 }
@@ -54,7 +53,7 @@ static bool coalesces(const ig_kernel *kernel, const ig_map *sums) {
 static const ig_grid *grid_of(ig_planner *planner, const ig_matmul_step *matmul,
                               const ig_kernel *kernel, const ig_map *sums) {
     int last = kernel->rank - 1, lanes = sums->strides[last] == 1 ? IG_MOST_RUN : 1;
-    while (kernel->sizes[last] % lanes || matmul->columns % lanes) lanes /= 2;
+    while ((kernel->sizes[last] | matmul->columns) & (lanes - 1)) lanes /= 2;
     ig_grid grid = {.lanes = lanes, .depth = 1, .aligned_store = IG_NONE, .tile.axis = IG_NONE};
     return ig_planner_copy(planner, &grid, sizeof grid);
 }

@@ -15,6 +15,7 @@ typedef struct factor {
     int border_count;
     ig_border borders[IG_MAX_BORDERS];
     ig_bits fill;
+    ig_dtype half; /* if this is f16 or bf16, the value has their bits */
 } factor;
 
 typedef struct contraction {
@@ -31,6 +32,18 @@ bool ig_is_lossless_cast(const ig_value *x) {
         ig_is_float(x->recipe.inputs[0]->recipe.dtype))
         return false;
     return ig_interval_fits(ig_interval_of(x->recipe.inputs[0]->recipe.dtype), x->recipe.dtype);
+}
+
+ig_value *ig_widened_half(const ig_value *x, ig_dtype *half) {
+    if (x->recipe.op != IG_OP_REINTERPRET || x->recipe.dtype != IG_F32) return NULL;
+    const ig_recipe *bits = &x->recipe.inputs[0]->recipe;
+    bool shifts = bits->op == IG_OP_LEFT_SHIFT && bits->inputs[1]->recipe.op == IG_OP_CONSTANT &&
+                  bits->inputs[1]->recipe.bits == 16;
+    if (!shifts && bits->op != IG_OP_FROM_HALF) return NULL;
+    const ig_recipe *cast = &bits->inputs[0]->recipe;
+    if (cast->op != IG_OP_CAST || cast->inputs[0]->recipe.dtype != IG_U16) return NULL;
+    *half = shifts ? IG_BF16 : IG_F16;
+    return cast->inputs[0];
 }
 
 /* Whether the right operand would be stored only for this step, and outweighs the left. The batch
@@ -67,13 +80,20 @@ ig_value *ig_value_matmul(ig_planner *planner, ig_matmul_step *step, ig_value *l
     return ig_value_of(planner, &recipe, NULL);
 }
 
-/* Goes beneath views and lossless casts. */
+/* Goes beneath views and lossless casts, and on a GPU beneath a cast of f16 or bf16. */
 static factor beneath(const contraction *self, ig_value *x, ig_map map) {
-    while (!x->stored &&
-           (ig_is_lossless_cast(x) || (ig_may_look_through(self->planner, x) &&
-                                       ig_map_compose(&self->space, &map, x->recipe.layout, &map))))
-        x = x->recipe.inputs[0];
-    return (factor){.value = x, .map = map};
+    bool takes_halves = self->planner->target->gpu.multiplies_halves;
+    factor own = {.value = x, .map = map};
+    for (; !x->stored; own.value = x) {
+        bool has_bits = ig_is_half(own.half);
+        ig_value *bits = takes_halves ? ig_widened_half(x, &own.half) : NULL;
+        if (!bits && !(ig_is_lossless_cast(x) && !has_bits) &&
+            !(ig_may_look_through(self->planner, x) &&
+              ig_map_compose(&self->space, &own.map, x->recipe.layout, &own.map)))
+            break;
+        x = bits ? bits : x->recipe.inputs[0];
+    }
+    return own;
 }
 
 static bool is_filled_pad(const ig_value *x) {
@@ -102,7 +122,8 @@ static bool pass_pad(const ig_space *space, const ig_value *x, ig_draft_position
 static factor beneath_pads(const ig_space *space, factor own) {
     ig_draft_position at = {.position.map = own.map};
     if (!is_filled_pad(own.value) || !ig_map_fits(space, &own.map, own.value->digits)) return own;
-    while (pass_pad(space, own.value, &at)) own.value = own.value->recipe.inputs[0];
+    while ((is_filled_pad(own.value) || !ig_is_half(own.half)) && pass_pad(space, own.value, &at))
+        own.value = own.value->recipe.inputs[0];
     own.map = at.position.map;
     own.fill = at.position.fill;
     for (; own.border_count < at.position.border_count; own.border_count++) {
@@ -268,6 +289,7 @@ static void describe_operand(const contraction *self, int side, ig_matmul_step *
     const factor *own = &self->factors[side];
     ig_map map = reordered(self, &own->map, rank);
     ig_matrix *matrix = side == IG_MATMUL_LEFT ? &step->left : &step->right;
+    matrix->dtype = own->half;
     matrix->offset = map.offset;
     matrix->row_stride =
         map.strides[batch + (side == IG_MATMUL_LEFT ? IG_ROWS_AXIS : IG_DEPTH_AXIS)];
@@ -290,7 +312,8 @@ static void describe_operand(const contraction *self, int side, ig_matmul_step *
 /* A factor that is yet to be stored takes the narrowest dtype that holds it and its fill. */
 static ig_value *narrowed(ig_planner *planner, const factor *own) {
     ig_value *x = own->value;
-    if (x->stored || x->wanted || !ig_is_integer(x->recipe.dtype)) return x;
+    if (x->stored || x->wanted || !ig_is_integer(x->recipe.dtype) || ig_is_half(own->half))
+        return x;
     ig_dtype dtype = ig_integer_dtype(ig_interval_width(x->range), x->range.low < 0);
     return ig_width(dtype) < ig_width(x->recipe.dtype) && holds(dtype, x, own->fill)
                ? ig_value_cast(planner, x, dtype)
@@ -327,8 +350,9 @@ static ig_value *as_matmul(contraction self) {
     for (int side = 0; side < 2; side++) describe_operand(&self, side, step, taps);
     if (taps->rank || taps->border_count || (batch && !step->right.batch_strides[batch - 1])) {
         step->taps = ig_intern(planner, taps, sizeof *taps);
-        if (!ig_is_cpu(planner->target) || ig_matmul_terms(step) > IG_MAX_PACKED_TERMS) return NULL;
+        if (ig_matmul_terms(step) > IG_MAX_PACKED_TERMS) return NULL;
     }
+    if (ig_is_thin(planner->target, step)) return NULL;
     ig_value *left = narrowed(planner, &self.factors[IG_MATMUL_LEFT]);
     ig_value *right = narrowed(planner, &self.factors[IG_MATMUL_RIGHT]);
     return in_order(&self, ig_value_matmul(planner, step, left, right), batch + 2);

@@ -7,6 +7,10 @@
 /* Whether x is a cast that matmul does itself. */
 bool ig_is_lossless_cast(const ig_value *x);
 
+/* If x is a cast of f16 or bf16 to f32, as graph/ops/half.c records one, gives the u16 that it
+ * widens and sets `half`. Otherwise NULL. */
+ig_value *ig_widened_half(const ig_value *x, ig_dtype *half);
+
 /* The MATMUL of two values that `step` reads, which lacks only its buffers. */
 ig_value *ig_value_matmul(ig_planner *planner, ig_matmul_step *step, ig_value *left,
                           ig_value *right);

@@ -6,25 +6,11 @@
 #include "fuse/simplify/broadcasts.h"
 #include "fuse/simplify/contraction.h"
 #include "fuse/simplify/value.h"
-#include "graph/core/sizes.h"
 
-/* Measured on an H100. A matrix and a vector fill THIN_TILE products of a tile, and are 1.3 to
- * 1.8 times quicker as a reduction; batches of 8 by 8 are 4 times quicker. */
-enum { TILE_SIDE = 32, THIN_TILE = 1024, UNIT_PRODUCTS = 4096 };
-
-/* If x is a cast of f16 or bf16 to f32, as graph/ops/half.c records one, gives the u16 that it
- * widens and sets `half`. Otherwise NULL. */
-static ig_value *widened(const ig_value *x, ig_dtype *half) {
-    if (x->recipe.op != IG_OP_REINTERPRET || x->recipe.dtype != IG_F32) return NULL;
-    const ig_recipe *bits = &x->recipe.inputs[0]->recipe;
-    bool shifts = bits->op == IG_OP_LEFT_SHIFT && bits->inputs[1]->recipe.op == IG_OP_CONSTANT &&
-                  bits->inputs[1]->recipe.bits == 16;
-    if (!shifts && bits->op != IG_OP_FROM_HALF) return NULL;
-    const ig_recipe *cast = &bits->inputs[0]->recipe;
-    if (cast->op != IG_OP_CAST || cast->inputs[0]->recipe.dtype != IG_U16) return NULL;
-    *half = shifts ? IG_BF16 : IG_F16;
-    return cast->inputs[0];
-}
+/* Measured on an H200, where a copy of the windows makes a convolution of i16 2.5 times quicker, and
+ * one of bytes or f16 with 512 outputs 1.5 to 1.8 times. */
+enum { MANY_OUTPUTS = 256, MOST_COPIED_BYTES = 256 << 20 };
+static const double many_wide_products = 1 << 24, many_narrow_products = 1U << 31;
 
 /* Fills in a matrix and returns the value that it lies in. Matmul takes any strides and dtypes, so
  * views and widening casts need no copy, unless one lets the whole be updated in place. With
@@ -40,14 +26,14 @@ static ig_value *matrix(ig_planner *planner, const ig_entry *entry, int input, b
         layout.space.sizes[dim] =
             dim < rank - 2 ? entry->shape[dim] : from->shape[from->rank - rank + dim];
     for (;; x = x->recipe.inputs[0]) {
-        ig_value *bits = halves ? widened(x, &matrix->dtype) : NULL;
+        ig_value *bits = halves ? ig_widened_half(x, &matrix->dtype) : NULL;
         if (bits) x = bits, halves = false;
         if (x->stored) break;
         if (ig_is_lossless_cast(x) && !ig_is_half(matrix->dtype)) continue;
         if (!ig_may_look_through(planner, x)) break;
         const ig_value *whole = x->recipe.inputs[0];
         bool is_free = whole->stored || ig_is_lossless_cast(whole) ||
-                       (halves && widened(whole, &(ig_dtype){0}));
+                       (halves && ig_widened_half(whole, &(ig_dtype){0}));
         if (!is_free && whole->recipe.count > x->recipe.count) break;
         /* The digits of a value that is stored no longer split the view's axes. */
         const ig_layout *split = x->recipe.layout;
@@ -86,9 +72,23 @@ static ig_value *products(ig_planner *planner, const ig_entry *entry, int64_t de
 }
 
 /* Whether x, which no matrix can follow, may be the windows of a convolution. */
-static bool may_be_windows(const ig_planner *planner, const ig_value *x) {
-    return ig_is_cpu(planner->target) && x->recipe.op == IG_OP_VIEW && !x->stored && !x->wanted &&
+static bool may_be_windows(const ig_value *x) {
+    return x->recipe.op == IG_OP_VIEW && !x->stored && !x->wanted &&
            x->recipe.count != x->recipe.inputs[0]->recipe.count;
+}
+
+/* Whether a GPU gains by storing the windows for its quickest matmul, which reads only matrices:
+ * where integers must be split into bytes, or where each element serves many outputs. */
+static bool repays_copying(const ig_target *target, const ig_matmul_step *step,
+                           ig_value *const operands[2], double products) {
+    if (!target->gpu.compute_units || ig_value_bytes(operands[0]) > MOST_COPIED_BYTES) return false;
+    bool is_narrow = true, splits = false;
+    for (int k = 0; k < 2; k++) {
+        is_narrow &= ig_width(operands[k]->recipe.dtype) <= (ig_is_float(step->dtype) ? 2 : 1);
+        splits |= !ig_is_float(step->dtype) && ig_interval_width(operands[k]->range) > 1;
+    }
+    return splits ? products >= many_wide_products
+                  : is_narrow && step->columns >= MANY_OUTPUTS && products >= many_narrow_products;
 }
 
 /* Whether x, which the library would have stored, is quicker computed in registers, since each of
@@ -101,35 +101,6 @@ static bool is_streamed(const ig_value *x, int64_t own, int64_t other) {
            x->products <= (double)x->recipe.count * rows;
 }
 
-/* Whether a GPU would leave most of each tile of the library empty, or have too few tiles to hide
- * the wait for their loads. Batches that share the right operand count as more rows. */
-static bool is_thin(const ig_target *target, const ig_entry *entry, const ig_matrix *right,
-                    int64_t depth) {
-    int64_t rows = entry->shape[entry->rank - 2], columns = entry->shape[entry->rank - 1];
-    for (int dim = entry->rank - 3; dim >= 0; dim--) {
-        if (right->batch_strides[dim] && entry->shape[dim] > 1) break;
-        rows *= entry->shape[dim];
-    }
-    int64_t fill =
-        ig_lesser(rows, TILE_SIDE) * ig_lesser(columns, TILE_SIDE) * ig_lesser(depth, TILE_SIDE);
-    double products = (double)entry->count * (double)depth;
-    return target->gpu.compute_units &&
-           (fill <= THIN_TILE || products <= UNIT_PRODUCTS * target->gpu.compute_units);
-}
-
-/* Puts f16 or bf16 in place of each operand that is a cast of one. */
-static void take_halves(ig_planner *planner, const ig_entry *entry, ig_matmul_step *step,
-                        ig_value *operands[2]) {
-    ig_matmul_step narrow = *step;
-    ig_matrix *matrices[] = {&narrow.left, &narrow.right};
-    ig_value *bits[2];
-    for (int k = 0; k < 2; k++) bits[k] = matrix(planner, entry, k, true, matrices[k]);
-    ig_fold_batches(&narrow);
-    if (!ig_fills_tiles(&narrow)) return;
-    *step = narrow;
-    for (int k = 0; k < 2; k++) operands[k] = bits[k];
-}
-
 ig_value *ig_simplify_matmul(ig_planner *planner, const ig_entry *entry) {
     const ig_entry *left = ig_input_entry(planner, entry, 0);
     int64_t depth = left->shape[left->rank - 1], columns = entry->shape[entry->rank - 1];
@@ -139,28 +110,29 @@ ig_value *ig_simplify_matmul(ig_planner *planner, const ig_entry *entry) {
         return ig_unroll_sums(planner, products(planner, entry, depth), along);
 
     ig_matmul_step *step = IG_SCRATCH(planner, ig_matmul_step, 1);
-    ig_value *operands[] = {matrix(planner, entry, 0, false, &step->left),
-                            matrix(planner, entry, 1, false, &step->right)};
-    for (int k = 0; k < 2; k++) operands[k]->products += (double)entry->count * (double)depth;
-    int64_t strides[] = {step->left.column_stride, step->right.row_stride};
-    bool streams = depth >= IG_LONG_AXIS && (is_streamed(operands[0], strides[0], strides[1]) ||
-                                             is_streamed(operands[1], strides[1], strides[0]));
-    if (streams || is_thin(planner->target, entry, &step->right, depth))
-        return ig_sum_rows(planner, products(planner, entry, depth), along, true);
-    if (may_be_windows(planner, operands[0]) && columns > 1) {
-        ig_value *windows = factors(planner, entry, 0, depth);
-        ig_value *convolved =
-            ig_contract(planner, windows, factors(planner, entry, 1, depth), entry->dtype, along);
-        if (convolved) return convolved;
-    }
-
     step->dtype = entry->dtype;
     step->batch_rank = entry->rank - 2;
     for (int dim = 0; dim < step->batch_rank; dim++) step->batch_sizes[dim] = entry->shape[dim];
     step->rows = entry->shape[entry->rank - 2];
     step->depth = depth;
     step->columns = columns;
-    if (planner->target->gpu.multiplies_halves && step->dtype == IG_F32)
-        take_halves(planner, entry, step, operands);
+    ig_value *operands[] = {matrix(planner, entry, 0, false, &step->left),
+                            matrix(planner, entry, 1, false, &step->right)};
+    for (int k = 0; k < 2; k++) operands[k]->products += (double)entry->count * (double)depth;
+    int64_t strides[] = {step->left.column_stride, step->right.row_stride};
+    bool streams = depth >= IG_LONG_AXIS && (is_streamed(operands[0], strides[0], strides[1]) ||
+                                             is_streamed(operands[1], strides[1], strides[0]));
+    if (streams || ig_is_thin(planner->target, step))
+        return ig_sum_rows(planner, products(planner, entry, depth), along, true);
+    if (planner->target->gpu.multiplies_halves && step->dtype == IG_F32) {
+        operands[0] = matrix(planner, entry, 0, true, &step->left);
+        operands[1] = matrix(planner, entry, 1, true, &step->right);
+    }
+    if (may_be_windows(operands[0]) && columns > 1 && !repays_copying(planner->target, step, operands, (double)entry->count * (double)depth)) {
+        ig_value *windows = factors(planner, entry, 0, depth);
+        ig_value *convolved =
+            ig_contract(planner, windows, factors(planner, entry, 1, depth), entry->dtype, along);
+        if (convolved) return convolved;
+    }
     return ig_value_matmul(planner, step, operands[0], operands[1]);
 }

@@ -28,9 +28,7 @@ static void verify_build(ig_verifier *verifier, const ig_build_step *build) {
 }
 
 static bool can_multiply(const ig_target *target, const ig_matmul_step *matmul, ig_dtype operand) {
-    if (ig_is_half(operand))
-        return matmul->dtype == IG_F32 && target->gpu.multiplies_halves && !matmul->taps &&
-               ig_fills_tiles(matmul);
+    if (ig_is_half(operand)) return matmul->dtype == IG_F32 && target->gpu.multiplies_halves;
     return operand == matmul->dtype || (ig_is_integer(operand) && ig_is_integer(matmul->dtype));
 }
 
@@ -39,9 +37,10 @@ static void verify_matmul(ig_verifier *verifier, const ig_matmul_step *matmul) {
     ig_require(verifier, ig_is_below(matmul->batch_rank, IG_MAX_RANK - 1), "too many batch axes");
     ig_require(verifier, !matmul->by_columns || (!taps && !matmul->batch_rank),
                "a product by columns has no batch or taps");
+    ig_require(verifier, !matmul->by_columns || ig_is_cpu(&verifier->plan->target),
+               "only a CPU goes by columns");
     ig_require(verifier,
-               (!taps && !matmul->by_columns) || (ig_is_cpu(&verifier->plan->target) &&
-                                                  ig_matmul_terms(matmul) <= IG_MAX_PACKED_TERMS),
+               (!taps && !matmul->by_columns) || ig_matmul_terms(matmul) <= IG_MAX_PACKED_TERMS,
                "its shared operand cannot be packed whole");
     ig_access accesses[IG_MATMUL_ACCESSES];
     ig_space space = ig_matmul_accesses(matmul, accesses);

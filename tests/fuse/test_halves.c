@@ -46,6 +46,13 @@ static void each_operand_is_taken_on_its_own(void **state) {
     assert_plan(ig_matmul(square(IG_F32), square(IG_F16), IG_F32), 1, 1);
 }
 
+static void a_convolution_reads_them_through_its_pad(void **state) {
+    (void)state;
+    ig_tensor *x = stored(IG_F16, IG_DIMS(20, 20, 16)), *w = stored(IG_F16, IG_DIMS(3, 3, 16, 32));
+    ig_windows same = {.before = IG_DIMS(1, 1), .after = IG_DIMS(1, 1)};
+    assert_plan(ig_conv(x, w, same, 1, IG_F32), 2, 1);
+}
+
 static void other_products_are_widened(void **state) {
     (void)state;
     ig_tensor *x = square(IG_F16), *tiny = stored(IG_F16, IG_DIMS(3, 10, 10));
@@ -59,6 +66,7 @@ int main(void) {
         RUNTIME_TEST(a_computed_operand_is_stored_narrow),
         RUNTIME_TEST(single_rows_of_a_batch_count_together),
         RUNTIME_TEST(each_operand_is_taken_on_its_own),
+        RUNTIME_TEST(a_convolution_reads_them_through_its_pad),
         RUNTIME_TEST(other_products_are_widened),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

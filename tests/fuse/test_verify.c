@@ -156,6 +156,17 @@ static void a_matmul_reads_within_its_operands(void **state) {
     assert_breaks(matmul->columns, 39, "another size");
 }
 
+static void an_epilogue_takes_each_sum_once(void **state) {
+    (void)state;
+    ig_tensor *sums =
+        ig_matmul(input(IG_I32, IG_DIMS(40, 40)), input(IG_I32, IG_DIMS(40, 40)), IG_I32);
+    make_plan_for(&(ig_target){.narrowest_lane = 4, .gpu.compute_units = 8}, ig_neg(sums));
+    assert_breaks(access_of(IG_OP_LOAD)->map.strides[0], 0, "each sum once");
+    assert_breaks(((ig_grid *)plan->steps[1].grid)->lanes, 8, "runs of sums");
+    assert_breaks(plan->steps[0].has_epilogue, false, "outside its region");
+    assert_breaks(buffer_of(IG_OP_STORE)->slot, 0, "still needed");
+}
+
 static void schedules_cover_their_kernels(void **state) {
     (void)state;
     make_plan_for(&ig_nominal_cpu, centred());
@@ -267,6 +278,7 @@ int main(void) {
         RUNTIME_TEST(borders_bring_an_access_back_inside),
         RUNTIME_TEST(slots_hold_what_is_read_from_them),
         RUNTIME_TEST(a_matmul_reads_within_its_operands),
+        RUNTIME_TEST(an_epilogue_takes_each_sum_once),
         RUNTIME_TEST(schedules_cover_their_kernels),
         RUNTIME_TEST(partitions_fill_their_kernel),
         RUNTIME_TEST(the_tiles_of_a_region_fit_its_windows),

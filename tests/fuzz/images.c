@@ -444,6 +444,29 @@ static int multiply_channels(pipeline *self, int x) {
     return emit(out, "matmul t%d t%d %s", x, matrix, ig_dtype_name(out->favourite));
 }
 
+/* A layer of a network, after a pad with any fill. The stages that follow are its epilogue. */
+static int convolve(pipeline *self, int x) {
+    draft *out = self->draft;
+    if (self->channels_first) x = move_channels(self, x);
+    if (x == NONE) return NONE;
+    ig_dims shape = IG_DIMS(1 + below(out, 5), 1 + below(out, 5), size_of(self, x, CHANNELS),
+                            chance(out, 60) ? 8 + 8 * below(out, 3) : 2 + below(out, 20));
+    if (element_count(shape) > out->budget) return NONE;
+    ig_dtype dtype = is_float(dtype_of(out, x)) ? dtype_of(out, x) : out->favourite;
+    int weights = is_float(dtype) || chance(out, 60)
+                      ? pixels(out, is_float(dtype) ? dtype : IG_I8, shape)
+                      : weights_of(out, shape);
+    token_text widths = format_list(IG_DIMS(below(out, 3), below(out, 3), 0));
+    token_text strides = format_list(IG_DIMS(1 + chance(out, 25), 1 + chance(out, 25)));
+    int64_t budget = out->budget;
+    out->budget *= 8;
+    x = emit(out, "pad t%d %s %s %d", x, widths.text, widths.text, (int)below(out, 3));
+    x = emit(out, "conv t%d t%d %s [1,%d] [] [] 1 %s", x, weights, strides.text,
+             1 + chance(out, 20), ig_dtype_name(dtype));
+    out->budget = budget;
+    return x;
+}
+
 static int scan_or_search(pipeline *self, int x) {
     static const char *const names[] = {"argmax", "argmin", "cummax"};
     draft *out = self->draft;
@@ -554,6 +577,9 @@ void add_image_pipeline(draft *out) {
                                                      filter_by_windows,
                                                      transform_blocks,
                                                      multiply_channels,
+                                                     convolve,
+                                                     convolve,
+                                                     convolve,
                                                      scan_or_search,
                                                      look_up,
                                                      look_up,

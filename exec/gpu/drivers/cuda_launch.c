@@ -12,7 +12,7 @@ enum {
 };
 
 /* The low bits of a call's last number. The prelude's IG_BEGIN and IG_END have their meaning. */
-enum { SHOWS_FLAGS = 1, IS_INDEPENDENT = 2, WAITS = 4 };
+enum { SHOWS_FLAGS = 1, IS_INDEPENDENT = 2, WAITS = 4, MAY_READ_EARLY = 8 };
 
 static int launch_each(ig_cuda_device *device) {
     void *arguments[IG_MOST_BUFFERS + 1];
@@ -52,6 +52,12 @@ static int allow_shared_memory(const ig_cuda_device *device, const ig_gpu_call *
     return code;
 }
 
+static bool is_being_written(const ig_cuda_running *running, const void *buffer) {
+    for (int k = 0; k < running->count; k++)
+        if (running->buffers[k] == buffer && running->written[k]) return true;
+    return false;
+}
+
 /* Whether the call may run beside all since the last that waited. It then joins them, or else
  * takes their place. */
 static bool joins_running(ig_cuda_running *running, const ig_gpu_call *call) {
@@ -80,8 +86,10 @@ static void hold(ig_cuda_device *device, const ig_gpu_call *call) {
     memcpy(copy->words + call->buffer_count, call->numbers,
            (size_t)call->number_count * sizeof(int64_t));
     if (!held->count) device->running.count = 0;
+    bool is_early = call->reads_early && !is_being_written(&device->running, call->buffers[0]);
     bool is_independent = joins_running(&device->running, call);
     *last_word(copy) = is_independent ? IS_INDEPENDENT : held->count ? WAITS : 0;
+    if (is_early) *last_word(copy) |= MAY_READ_EARLY;
     held->key.kernels[held->count++] = call->kernel;
     held->word_count += ig_cuda_call_words(copy->word_count);
     device->last_held = copy;

@@ -55,10 +55,14 @@ ig_phrase ig_pointer_of(const ig_gpu_layout *layout, const ig_instruction *instr
                              instruction->op == IG_OP_STORE);
 }
 
+void ig_define_index(const ig_gpu_layout *layout) {
+    ig_include(layout->builder, layout->wide ? "typedef i64 ix;\ntypedef u64 ux;\n"
+                                             : "typedef i32 ix;\ntypedef u32 ux;\n");
+}
+
 void ig_begin_kernel(const ig_gpu_layout *layout) {
     ig_gpu_builder *builder = layout->builder;
-    ig_include(builder, layout->wide ? "typedef i64 ix;\ntypedef u64 ux;\n"
-                                     : "typedef i32 ix;\ntypedef u32 ux;\n");
+    ig_define_index(layout);
     if (ig_kernel_has(layout->kernel, IG_OP_TO_HALF) ||
         ig_kernel_has(layout->kernel, IG_OP_TO_BFLOAT))
         ig_include(builder, ig_embedded_halves);

@@ -46,6 +46,8 @@ static inline const char *ig_space_of_access(const ig_gpu_layout *layout, const 
 }
 ig_phrase ig_pointer_of(const ig_gpu_layout *layout, const ig_instruction *instruction);
 
+/* Defines `ix`. Like ig_index_number and ig_divmod, it needs no kernel or grid. */
+void ig_define_index(const ig_gpu_layout *layout);
 /* Starts a kernel's source. */
 void ig_begin_kernel(const ig_gpu_layout *layout);
 /* A new number as an `ix`. */

@@ -30,9 +30,12 @@ typedef u32 u32x1;
 #define IG_SHOWS_FLAGS 1
 #define IG_IS_INDEPENDENT 2
 #define IG_WAITS 4
+#define IG_MAY_READ_EARLY 8
 
 #define IG_BEGIN                                                                                   \
     if (ig_wait_for_inputs(IG_DRIVER_WORD)) [&]() __attribute__((always_inline)) {
+#define IG_BEGIN_EARLY                                                                             \
+    if (ig_wait_for_first_input(IG_DRIVER_WORD)) [&]() __attribute__((always_inline)) {
 #define IG_END                                                                                     \
     }                                                                                              \
     ();                                                                                            \
@@ -47,7 +50,8 @@ typedef u32 u32x1;
 #endif
 
 /* Each thread of a kernel that has to wait asks for one line of the cache. */
-#define IG_PREFETCH_SOURCE(buffer, bytes) ig_prefetch_lines(IG_AT(u8, buffer), (u32)(bytes), IG_DRIVER_WORD)
+#define IG_PREFETCH_SOURCE(buffer, bytes)                                                          \
+    ig_prefetch_lines(IG_AT(u8, buffer), (u32)(bytes), IG_DRIVER_WORD)
 IG_FUNCTION void ig_prefetch_lines(const u8 *start, u32 bytes, i64 word) {
     const u32 line = blockIdx.x * blockDim.x + threadIdx.x;
     if ((word & IG_WAITS) && line < bytes / 128)
@@ -63,6 +67,12 @@ IG_FUNCTION bool ig_wait_for_inputs(i64 word) {
     return IG_PTX < 90 || word >= 0;
 }
 
+/* The same for a kernel's first buffer alone, such as weights, which it reads while it waits. */
+IG_FUNCTION bool ig_wait_for_first_input(i64 word) {
+    if (!(word & IG_MAY_READ_EARLY)) IG_WAIT_FOR_LAST_KERNEL();
+    return word >= 0;
+}
+
 #if IG_PTX >= 70
 #define IG_DEVICE_FENCE() asm volatile("fence.acq_rel.gpu;" ::: "memory")
 #else
@@ -76,7 +86,7 @@ static __device__ u32 ig_finished_blocks;
  * flags must reach it first; all else that was written need only have reached the device. */
 IG_FUNCTION void ig_signal_done(i64 word) {
     if ((word & IG_IS_INDEPENDENT) && blockIdx.x == 0) IG_WAIT_FOR_LAST_KERNEL();
-    const i64 done_flag = word & ~7LL;
+    const i64 done_flag = word & ~15LL;
     if (!done_flag) return;
     __syncthreads();
     if (threadIdx.x) return;

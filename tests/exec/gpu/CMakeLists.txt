@@ -5,7 +5,7 @@ target_link_libraries(conformance_nvrtc PRIVATE test_support ingot_static)
 ingot_add_test(conformance_nvrtc COMMAND conformance_nvrtc --device cuda --jobs 1 --every 40
                ${cases} ENVIRONMENT INGOT_JIT=off)
 
-foreach(suite borders executor in_place kernels keys matmul sorts stencils)
+foreach(suite borders convolutions executor in_place kernels keys matmul sorts stencils)
   add_executable(test_gpu_${suite} test_${suite}.c)
   target_link_libraries(test_gpu_${suite} PRIVATE test_support ingot ${INGOT_CMOCKA_LIBRARY})
   foreach(device opencl cuda)

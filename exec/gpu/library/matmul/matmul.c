@@ -3,11 +3,9 @@
 #include "exec/gpu/library/matmul/product.h"
 
 enum {
-    TENSOR_CORES = 80, /* the compute capability from which they are used */
-    HOPPER = 90,       /* whose tensor cores have twice the rate of its other units in f64 */
-    /* Tensor cores truncate as they add f16 or bf16. On Hopper, a sum of so many terms is still
-     * within a rounding for each. */
-    LEAST_FLOAT_DEPTH = 16,
+    HOPPER = 90,        /* whose tensor cores have twice the rate of its other units in f64 */
+    /* Of f16 or bf16, in small tiles. On an H200, 29 million take 4.1 us so, and 6.4 in stages. */
+    MOST_FEW_PRODUCTS = 1 << 27,
     MOST_FEW_ROWS = 32, /* of f64, which are quicker in registers than in a tile of 128 rows */
 };
 
@@ -46,21 +44,26 @@ static ig_product product_of(ig_gpu_builder *builder, const ig_matmul_step *step
 /* f32 never does, as tensor cores would round its operands. */
 static bool suits_float_stages(const ig_product *product) {
     int architecture = product->builder->traits->architecture;
-    if (product->depth < LEAST_FLOAT_DEPTH || product->left.dtype != product->right.dtype)
+    if (product->depth < IG_LEAST_FLOAT_DEPTH || product->left.dtype != product->right.dtype)
         return false;
     if (product->dtype == IG_F64)
         return architecture == HOPPER && product->left.outer > MOST_FEW_ROWS;
-    return architecture >= TENSOR_CORES && ig_is_half(product->left.dtype);
+    return architecture >= IG_TENSOR_CORES && ig_is_half(product->left.dtype);
+}
+
+static bool has_few_halves(const ig_product *product) {
+    return ig_is_half(product->left.dtype) && suits_float_stages(product) &&
+           ig_count_tiles(product, 1, 1) <= MOST_FEW_PRODUCTS / product->depth;
 }
 
 void ig_write_matmul(ig_gpu_builder *builder, const ig_step *step) {
     ig_product product = product_of(builder, &step->matmul);
     if (step->has_epilogue) product.epilogue = step + 1;
-    if (!ig_fills_tiles(&step->matmul))
-        ig_multiply_by_dots(&product);
+    if (step->matmul.taps || has_few_halves(&product))
+        ig_multiply_implicitly(&product);
     else if (suits_float_stages(&product))
         ig_multiply_in_stages(&product);
-    else if (builder->traits->architecture >= TENSOR_CORES && !ig_is_float(product.dtype))
+    else if (builder->traits->architecture >= IG_TENSOR_CORES && !ig_is_float(product.dtype))
         ig_multiply_in_planes(&product);
     else
         ig_multiply_in_tiles(&product);

@@ -47,16 +47,7 @@ IG_FUNCTION void ig_load_fragment(u32 *to, u32 lines, bool along_depth, int oute
         IG_LDMATRIX(".trans", outer, depth + line);
 }
 
-#ifdef IG_HALF
-IG_FUNCTION void ig_multiply_fragments(f32 *sums, const u32 *a, u32 low, u32 high, int signs) {
-    asm("mma.sync.aligned.m16n8k16.row.col.f32." IG_HALF "." IG_HALF ".f32 "
-        "{%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
-        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
-        : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(low), "r"(high));
-}
-#else
 #define ig_multiply_fragments ig_mma
-#endif
 #endif
 
 IG_FUNCTION void ig_multiply_stage(IG_SUM *sums, u32 stage, int signs) {

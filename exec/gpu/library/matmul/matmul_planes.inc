@@ -30,3 +30,13 @@ IG_FUNCTION void ig_mma(u32 *sums, const u32 *a, u32 low, u32 high, int signs) {
     if (signs == 2) IG_MMA("u8.s8");
     if (signs == 3) IG_MMA("s8.s8");
 }
+
+#ifdef IG_HALF
+/* The same for f16 or bf16, of which a word has two. */
+IG_FUNCTION void ig_mma(f32 *sums, const u32 *a, u32 low, u32 high, int signs) {
+    asm("mma.sync.aligned.m16n8k16.row.col.f32." IG_HALF "." IG_HALF ".f32 "
+        "{%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
+        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+        : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(low), "r"(high));
+}
+#endif

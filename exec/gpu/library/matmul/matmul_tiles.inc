@@ -34,18 +34,6 @@ IG_FUNCTION u32 ig_pack_bytes(const IG_GLOBAL u8 *from, i64 at, i64 stride, int 
     if ((wanted) > 0) to = *(const IG_GLOBAL word *)((from) + (position))
 #endif
 
-/* IG_LEFT_WIDEN and IG_RIGHT_WIDEN are these, or a cast. */
-#define ig_widen_bf16(bits) ig_f32_from_bits((u32)(bits) << 16)
-IG_FUNCTION f32 ig_widen_f16(u16 bits) {
-#if IG_CUDA
-    f32 value;
-    asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
-    return value;
-#else
-    return vload_half(0, (const half *)&bits);
-#endif
-}
-
 /* How the threads share an operand's slab, all in constants. Each takes a run of entries in each
  * turn, with one load, and neighbouring threads follow the operand's denser axis. */
 typedef struct {

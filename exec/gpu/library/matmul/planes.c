@@ -1,6 +1,6 @@
 /* Integer products on tensor cores, which multiply bytes: matmul_planes.inc has the arithmetic.
- * Small or narrow products take one launch, straight from the operands. Large ones go through
- * the pipeline of stages.c. */
+ * Small or narrow products take one launch: implicit.c's for aligned bytes, and otherwise straight
+ * from the operands to registers. Large ones go through the pipeline of stages.c. */
 #include "exec/gpu/library/matmul/product.h"
 
 enum {
@@ -36,21 +36,27 @@ static void define_planes(const ig_product *product, const ig_factor *factor, co
 void ig_include_planes(const ig_product *product) {
     define_planes(product, &product->left, "IG_LEFT");
     define_planes(product, &product->right, "IG_RIGHT");
+    if (ig_is_half(product->left.dtype))
+        ig_define(product->builder, "IG_HALF", "\"%s\"", ig_dtype_name(product->left.dtype));
     ig_include(product->builder, ig_embedded_matmul_planes);
+}
+
+/* Of the factor's runs in memory, in bytes; 0 if it has none. */
+static int alignment_of(const ig_product *product, const ig_factor *factor) {
+    if (factor->depth_stride != 1 && factor->outer_stride != 1) return 0;
+    int64_t terms =
+        factor->offset | (factor->depth_stride == 1 ? factor->outer_stride : factor->depth_stride);
+    for (int axis = 0; axis < product->batch_rank; axis++) terms |= factor->batch_strides[axis];
+    return 1 << __builtin_ctzll((uint64_t)terms * (uint64_t)ig_width(factor->dtype) | 16);
 }
 
 void ig_declare_source(const ig_product *product, const ig_factor *factor, const char *name) {
     ig_gpu_builder *builder = product->builder;
-    int width = ig_width(factor->dtype);
-    bool along_depth = factor->depth_stride == 1;
-    int64_t terms = factor->offset | (along_depth ? factor->outer_stride : factor->depth_stride);
-    for (int axis = 0; axis < product->batch_rank; axis++) terms |= factor->batch_strides[axis];
-    int alignment = 1 << __builtin_ctzll((uint64_t)terms * (uint64_t)width | 16);
     ig_include(builder, ig_embedded_matmul_patches);
     ig_line(builder, "const ig_source %s = {%s, %d, %d, %d, %d};", name,
-            ig_buffer_pointer(builder, factor->buffer, "u8", false).text, width,
-            ig_count_planes(product, factor), along_depth,
-            along_depth || factor->outer_stride == 1 ? alignment : 0);
+            ig_buffer_pointer(builder, factor->buffer, "u8", false).text, ig_width(factor->dtype),
+            ig_count_planes(product, factor), factor->depth_stride == 1,
+            alignment_of(product, factor));
 }
 
 /* A block's warps share out the depth, as long as all of the grid's can run at once. Each has a
@@ -92,9 +98,18 @@ static bool repays_packing(const ig_product *product) {
     return shorter > MOST_NARROW && product->depth > ig_larger(most_depth, DIRECT_SIDE);
 }
 
+/* Aligned bytes need no splitting, so they can be copied to shared memory as they are. */
+static bool suits_copies(const ig_product *product) {
+    return ig_multiplies_bytes(product->step) && product->left.depth_stride == 1 &&
+           product->depth % 4 == 0 && alignment_of(product, &product->left) >= 4 &&
+           alignment_of(product, &product->right) >= 4;
+}
+
 void ig_multiply_in_planes(const ig_product *product) {
     if (repays_packing(product))
         ig_multiply_in_stages(product);
+    else if (suits_copies(product))
+        ig_multiply_implicitly(product);
     else
         multiply_directly(product);
 }

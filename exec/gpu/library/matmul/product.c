@@ -2,7 +2,7 @@
 
 #include "exec/gpu/library/matmul/results.h"
 
-extern const char ig_embedded_matmul_jobs[];
+extern const char ig_embedded_matmul_halves[], ig_embedded_matmul_jobs[];
 
 int64_t ig_count_tiles(const ig_product *product, int rows, int columns) {
     return product->batches * ig_divide_up(product->left.outer, rows) *
@@ -48,6 +48,16 @@ void ig_declare_factor(const ig_product *product, const ig_factor *factor, const
     ig_line(builder, "const ig_factor %s = {", name);
     write_fields(builder, fields, count);
     ig_line(builder, "};");
+}
+
+void ig_define_element(const ig_product *product, const ig_factor *factor, const char *name) {
+    ig_gpu_builder *builder = product->builder;
+    const char *dtype = ig_dtype_name(factor->dtype);
+    bool is_half = ig_is_half(factor->dtype);
+    if (is_half) ig_include(builder, ig_embedded_matmul_halves);
+    ig_define(builder, name, "%s", is_half ? "u16" : dtype);
+    ig_define(builder, ig_phrase_of("%s_WIDEN", name).text, "%s",
+              is_half ? ig_phrase_of("ig_widen_%s", dtype).text : "(IG_SUM)");
 }
 
 void ig_begin_jobs(const ig_product *product, const ig_jobs *jobs) {

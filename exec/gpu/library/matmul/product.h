@@ -4,7 +4,13 @@
 
 #include "exec/gpu/builder.h"
 
-enum { IG_MOST_BATCH_AXES = IG_MAX_RANK - 2 };
+enum {
+    IG_MOST_BATCH_AXES = IG_MAX_RANK - 2,
+    IG_TENSOR_CORES = 80, /* the compute capability from which they are used */
+    /* Tensor cores truncate as they add f16 or bf16. On Hopper, a sum of so many terms is still
+     * within a rounding for each. */
+    IG_LEAST_FLOAT_DEPTH = 16,
+};
 
 /* An operand. `outer` counts the left's rows or the right's columns, so the two are alike. */
 typedef struct ig_factor {
@@ -18,6 +24,7 @@ typedef struct ig_product {
     ig_gpu_builder *builder;
     const ig_matmul_step *step;
     const ig_step *epilogue; /* or NULL */
+    bool is_wide;            /* the kernel's `ix` has 64 bits, whatever the epilogue needs */
     ig_dtype dtype;
     int result;
     int64_t result_offset; /* of a band of a larger product */
@@ -43,6 +50,8 @@ ig_jobs ig_cut_product(const ig_product *product, int rows, int columns, int64_t
 
 /* Declares a factor as the device's ig_factor `name`. */
 void ig_declare_factor(const ig_product *product, const ig_factor *factor, const char *name);
+/* Defines `name` as the type of a factor's elements, and `name`_WIDEN to take one to an IG_SUM. */
+void ig_define_element(const ig_product *product, const ig_factor *factor, const char *name);
 /* Starts a kernel that does the jobs: defines the tile's sides and what results.h lists, and
  * declares `product`. */
 void ig_begin_jobs(const ig_product *product, const ig_jobs *jobs);
@@ -57,8 +66,8 @@ void ig_include_planes(const ig_product *product);
 /* Declares the ig_source `name` of matmul_patches.inc. */
 void ig_declare_source(const ig_product *product, const ig_factor *factor, const char *name);
 
-/* As a reduction, for shapes that would leave tiles nearly empty. */
-void ig_multiply_by_dots(const ig_product *product);
+/* With loads that follow windows and borders, for any dtypes on any device. */
+void ig_multiply_implicitly(const ig_product *product);
 /* In tiles of registers, for any dtypes on any device. */
 void ig_multiply_in_tiles(const ig_product *product);
 /* On tensor cores, for integers from compute capability 8.0. */

@@ -42,6 +42,7 @@ static void write_epilogue(const ig_product *product, int run) {
     ig_grid grid = *product->epilogue->grid;
     grid.lanes = (int)ig_lesser(grid.lanes, run);
     ig_gpu_layout layout = ig_gpu_layout_of(builder, kernel, &grid);
+    layout.wide |= product->is_wide;
     int access = ig_find_sums(builder->plan, product->step, kernel);
     ig_phrase staged[IG_MAX_ACCESSES] = {0};
     staged[access] = ig_is_float(product->dtype) ? ig_phrase_of("ig_%s_to_bits(sums[taken + lane])",

@@ -1,4 +1,4 @@
-/* Where a product's sums go. Every method but dots hands them to one generated function:
+/* Where a product's sums go. Every method hands them to one generated function:
  *
  *     void ig_store_sums(i64 at, int room, const IG_RESULT *sums, IG_KERNEL_PARAMETERS)
  *

@@ -90,8 +90,6 @@ static void include_pipeline(const ig_product *product, int columns, bool maps) 
     ig_define(builder, "IG_STAGES", "%d", stages);
     ig_define(builder, "IG_WIDTH", "%d", ig_staged_width(product));
     ig_define(builder, "IG_SUM", "%s", is_float ? ig_dtype_name(product->dtype) : "u32");
-    if (ig_is_half(product->left.dtype))
-        ig_define(builder, "IG_HALF", "\"%s\"", ig_dtype_name(product->left.dtype));
     ig_define(builder, "IG_LEFT_ALONG_DEPTH", "%d", product->left.depth_stride == 1);
     ig_define(builder, "IG_RIGHT_ALONG_DEPTH", "%d", product->right.depth_stride == 1);
     ig_define(builder, "IG_TOTALS", "%d", needs_totals(product));

@@ -87,11 +87,7 @@ static int choose_slab_depth(const ig_product *product, const ig_tile_offer *blo
 static void define_factor(const ig_product *product, const char *name, const ig_factor *factor,
                           int share) {
     ig_gpu_builder *builder = product->builder;
-    const char *dtype = ig_dtype_name(factor->dtype);
-    bool is_half = ig_is_half(factor->dtype);
-    ig_define(builder, name, "%s", is_half ? "u16" : dtype);
-    ig_define(builder, ig_phrase_of("%s_WIDEN", name).text, "%s",
-              is_half ? ig_phrase_of("ig_widen_%s", dtype).text : "(IG_SUM)");
+    ig_define_element(product, factor, name);
     ig_define(builder, ig_phrase_of("%s_ALONG_DEPTH", name).text, "%d", lies_along_depth(factor));
     int run = share >= run_length(factor) && has_runs(product, factor) ? run_length(factor) : 1;
     int bytes = dots_bytes(product) ? 4 : run * ig_width(factor->dtype);

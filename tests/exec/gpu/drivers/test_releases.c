@@ -123,6 +123,11 @@ static void convolutions(void) {
     ig_windows same = {.before = IG_DIMS(1, 1), .after = IG_DIMS(1, 1)};
     compile(ig_conv(input(IG_U8, IG_DIMS(1, 56, 56, 64)), input(IG_I8, IG_DIMS(3, 3, 64, 64)), same,
                     1, IG_I32));
+    /* Few places, so that a cluster shares out the terms. */
+    compile(ig_neg(ig_conv(input(IG_BF16, IG_DIMS(7, 7, 256)),
+                           input(IG_BF16, IG_DIMS(3, 3, 256, 256)), same, 1, IG_F32)));
+    compile(ig_conv(input(IG_F32, IG_DIMS(56, 56, 3)), input(IG_F16, IG_DIMS(3, 3, 3, 32)), same, 1,
+                    IG_F32));
 }
 
 static const struct {
