@@ -2,6 +2,7 @@
  * Small or narrow products take one launch: implicit.c's for aligned bytes, and otherwise straight
  * from the operands to registers. Large ones go through the pipeline of stages.c. */
 #include "exec/gpu/library/matmul/product.h"
+#include "exec/gpu/library/matmul/results.h"
 
 enum {
     WARP = 32,

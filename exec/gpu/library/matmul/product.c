@@ -1,7 +1,5 @@
 #include "exec/gpu/library/matmul/product.h"
 
-#include "exec/gpu/library/matmul/results.h"
-
 extern const char ig_embedded_matmul_halves[], ig_embedded_matmul_jobs[];
 
 int64_t ig_count_tiles(const ig_product *product, int rows, int columns) {
@@ -60,11 +58,8 @@ void ig_define_element(const ig_product *product, const ig_factor *factor, const
               is_half ? ig_phrase_of("ig_widen_%s", dtype).text : "(IG_SUM)");
 }
 
-void ig_begin_jobs(const ig_product *product, const ig_jobs *jobs) {
+void ig_declare_product(const ig_product *product, const ig_jobs *jobs) {
     ig_gpu_builder *builder = product->builder;
-    ig_define_store(product, jobs);
-    ig_define(builder, "IG_TILE_ROWS", "%d", jobs->rows);
-    ig_define(builder, "IG_TILE_COLUMNS", "%d", jobs->columns);
     ig_declare_factor(product, &product->left, "left");
     ig_declare_factor(product, &product->right, "right");
     ig_line(builder, "const ig_product product = {");
@@ -72,9 +67,4 @@ void ig_begin_jobs(const ig_product *product, const ig_jobs *jobs) {
     write_fields(builder,
                  (int64_t[]){product->batches, product->depth, jobs->part_depth, jobs->count}, 4);
     ig_line(builder, "};");
-}
-
-void ig_end_jobs(const ig_product *product, const ig_jobs *jobs, int64_t blocks, int threads) {
-    ig_end_launch(product->builder, blocks, threads);
-    ig_add_up_parts(product, jobs);
 }

@@ -52,11 +52,8 @@ ig_jobs ig_cut_product(const ig_product *product, int rows, int columns, int64_t
 void ig_declare_factor(const ig_product *product, const ig_factor *factor, const char *name);
 /* Defines `name` as the type of a factor's elements, and `name`_WIDEN to take one to an IG_SUM. */
 void ig_define_element(const ig_product *product, const ig_factor *factor, const char *name);
-/* Starts a kernel that does the jobs: defines the tile's sides and what results.h lists, and
- * declares `product`. */
-void ig_begin_jobs(const ig_product *product, const ig_jobs *jobs);
-/* Ends that kernel, and adds up the parts. */
-void ig_end_jobs(const ig_product *product, const ig_jobs *jobs, int64_t blocks, int threads);
+/* Declares the device's ig_product `product`, and its factors. */
+void ig_declare_product(const ig_product *product, const ig_jobs *jobs);
 
 /* The planes of bytes that tensor cores take of a factor. A float is one. */
 int ig_count_planes(const ig_product *product, const ig_factor *factor);

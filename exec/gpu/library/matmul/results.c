@@ -82,7 +82,8 @@ void ig_define_store(const ig_product *product, const ig_jobs *jobs) {
         "void ig_store_sums(i64 at, int room, const IG_RESULT *sums, IG_KERNEL_PARAMETERS)");
 }
 
-void ig_add_up_parts(const ig_product *product, const ig_jobs *jobs) {
+/* Adds a launch that adds up the parts, if there are several, and stores the sums. */
+static void add_up_parts(const ig_product *product, const ig_jobs *jobs) {
     ig_gpu_builder *builder = product->builder;
     int64_t count = ig_count_tiles(product, 1, 1);
     if (jobs->parts == 1) return;
@@ -97,4 +98,17 @@ void ig_add_up_parts(const ig_product *product, const ig_jobs *jobs) {
             ig_scratch_pointer(builder, jobs->partials, "IG_RESULT").text);
     ig_line(builder, "ig_store_sums(at, 1, &sum, IG_KERNEL_ARGUMENTS);");
     ig_end_launch(builder, ig_divide_up(count, IG_BLOCK), IG_BLOCK);
+}
+
+void ig_begin_jobs(const ig_product *product, const ig_jobs *jobs) {
+    ig_gpu_builder *builder = product->builder;
+    ig_define_store(product, jobs);
+    ig_define(builder, "IG_TILE_ROWS", "%d", jobs->rows);
+    ig_define(builder, "IG_TILE_COLUMNS", "%d", jobs->columns);
+    ig_declare_product(product, jobs);
+}
+
+void ig_end_jobs(const ig_product *product, const ig_jobs *jobs, int64_t blocks, int threads) {
+    ig_end_launch(product->builder, blocks, threads);
+    add_up_parts(product, jobs);
 }

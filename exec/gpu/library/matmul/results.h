@@ -13,7 +13,10 @@
  * one, unless the jobs have only parts of the sums. */
 void ig_define_store(const ig_product *product, const ig_jobs *jobs);
 
-/* Adds a launch that adds up the parts, if there are several, and stores the sums. */
-void ig_add_up_parts(const ig_product *product, const ig_jobs *jobs);
+/* Starts a kernel that does the jobs: defines all that and the tile's sides, and declares
+ * `product`. */
+void ig_begin_jobs(const ig_product *product, const ig_jobs *jobs);
+/* Ends a kernel that stores sums, and adds up the parts. */
+void ig_end_jobs(const ig_product *product, const ig_jobs *jobs, int64_t blocks, int threads);
 
 #endif

@@ -1,6 +1,7 @@
 /* Products on tensor cores, through a ring of stages in shared memory. */
 #include "exec/gpu/library/matmul/cuts.h"
 #include "exec/gpu/library/matmul/operands.h"
+#include "exec/gpu/library/matmul/results.h"
 
 enum {
     TILE_ROWS = 128,

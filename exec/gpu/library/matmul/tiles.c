@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "exec/gpu/library/matmul/cuts.h"
+#include "exec/gpu/library/matmul/results.h"
 
 enum {
     MOST_LOADS = 16, /* in flight; on an H100, 24 are 12% slower */
