@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "exec/gpu/drivers/symbols.h"
+#include "exec/system/symbols.h"
 #include "exec/system/thread.h"
 #include "graph/core/error.h"
 

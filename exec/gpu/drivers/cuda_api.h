@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-#include "exec/gpu/drivers/symbols.h"
+#include "exec/system/symbols.h"
 
 /* The API's description of a launch. */
 typedef struct ig_cuda_node {

@@ -4,7 +4,7 @@
 #define INGOT_EXEC_GPU_DRIVERS_NVRTC_H
 
 #include "exec/gpu/driver.h"
-#include "exec/gpu/drivers/symbols.h"
+#include "exec/system/symbols.h"
 
 #define IG_NVRTC_FUNCTIONS(X)                                                                      \
     X(nvrtcVersion, int *, int *)                                                                  \

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "exec/gpu/drivers/opencl_api.h"
-#include "exec/gpu/drivers/symbols.h"
 #include "exec/gpu/gpu.h"
+#include "exec/system/symbols.h"
 #include "graph/core/error.h"
 
 #define CONSTRUCTOR_FIELD(name, ...) void *(*name)(__VA_ARGS__, int *);

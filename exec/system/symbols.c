@@ -1,4 +1,4 @@
-#include "exec/gpu/drivers/symbols.h"
+#include "exec/system/symbols.h"
 
 #include <dlfcn.h>
 #include <link.h>

@@ -1,6 +1,6 @@
 /* Loads a vendor's library at run time, so that Ingot builds and runs without it. */
-#ifndef INGOT_EXEC_GPU_DRIVERS_SYMBOLS_H
-#define INGOT_EXEC_GPU_DRIVERS_SYMBOLS_H
+#ifndef INGOT_EXEC_SYSTEM_SYMBOLS_H
+#define INGOT_EXEC_SYSTEM_SYMBOLS_H
 
 #include <stdbool.h>
 
