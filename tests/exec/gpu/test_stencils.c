@@ -108,7 +108,7 @@ static void regions_match_the_reference(void **state) {
     check_region(blurred_twice, IG_DIMS(301, 517), 0, first);
     check_region(blurred_twice, IG_DIMS(2, 203, 400), 1, first + 1);
     check_region(halved, IG_DIMS(403, 464, 3), 0, first + 2);
-    check_region(dilated, IG_DIMS(400, 517), 0, first + 3);
+    check_region(dilated, IG_DIMS(640, 517), 0, first + 3);
     check_region(filtered_downward, IG_DIMS(301, 517), 0, 0);
     check_region(automaton, IG_DIMS(301, 518), 0, 0);
 }
