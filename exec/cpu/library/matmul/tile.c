@@ -147,9 +147,8 @@ __attribute__((noinline)) static void finish_ragged_tile(tile_shape shape, tile_
 
 SPECIALISED void finish_tile(tile_shape shape, tile_sums sums, const block *work, char *to,
                              int64_t bytes) {
-    int64_t whole = shape.vectors * VECTOR_BYTES;
-    if (!IS_NEON || bytes == whole) {
-        write_tile(shape, sums, work, to, IS_NEON ? whole : bytes);
+    if (!IS_NEON || bytes == shape.vectors * VECTOR_BYTES) {
+        write_tile(shape, sums, work, to, IS_NEON ? shape.vectors * VECTOR_BYTES : bytes);
         return;
     }
     tile_sums copy; /* so that `sums` needs no address */
@@ -317,7 +316,7 @@ OWN_LANE_PRODUCTS(DEFINE_UNPACKED)
 
 /* `kernels` are indexed by their rows. The rows are shared out evenly, since a short tile waits for
  * its loads. */
-static void multiply_strips(strip_kernel *const *kernels, block work) {
+static void multiply_strips(strip_kernel *const *kernels, bool is_packed, block work) {
     run whole = {0, 0, work.depth};
     if (!work.runs && !rounds(work.product)) work.runs = &whole, work.run_count = 1;
     for (int64_t top = 0, rows; top < work.rows; top += rows, work.tile++) {
@@ -325,18 +324,22 @@ static void multiply_strips(strip_kernel *const *kernels, block work) {
         int64_t tiles = ig_divide_up(rest, TILE_ROWS);
         rows = TILE_ROWS;
         while (rows > 1 && tiles * (rows - 1) >= rest) rows--;
-        if (is_matrix(work.product) && rows < rest) rows = ig_align_up(rows, 2);
-        if (!kernels[rows]) rows = ig_align_down(ig_lesser(TILE_ROWS, rest), 2);
+        /* Unpacked tiles lack two odd heights, and a matrix product's cost as much as the next. */
+        bool is_missing = !is_packed && (rows == 3 || rows == 5);
+        if (rows < rest && (is_missing || is_matrix(work.product)))
+            rows = ig_align_up(rows, 2);
+        else if (is_missing)
+            rows--;
         kernels[rows](&work, top);
     }
 }
 
 void ig_multiply_panels(const block *work) {
     static strip_kernel *const *const kernels[] = {PRODUCTS(PACKED_STRIPS)};
-    multiply_strips(kernels[work->product], *work);
+    multiply_strips(kernels[work->product], true, *work);
 }
 
 void ig_multiply_rows(const block *work) {
     static strip_kernel *const *const kernels[] = {LANE_PRODUCTS(UNPACKED_STRIPS)};
-    multiply_strips(kernels[work->product], *work);
+    multiply_strips(kernels[work->product], false, *work);
 }
