@@ -8,8 +8,9 @@ enum {
     SMALL_TILE = 32 * 32, /* sums */
     MMA_DEPTH = 32,       /* that one instruction takes */
     TEAM_DEPTH = 64,      /* of a step, for each team */
-    MOST_TEAMS = 4,
+    LEAST_TEAM_DEPTH = 128, /* of a job, for each team */
     MOST_THREADS = 512, /* more would leave the next kernel no registers to start early in */
+    MOST_TEAMS = 8,
     MOST_CLUSTER = 8,
     LEAST_CLUSTER_DEPTH = 256, /* of a part that a cluster adds */
     LEAST_LAUNCH_DEPTH = 1024, /* of one that a second launch adds */
@@ -58,16 +59,19 @@ static int side_for(int64_t size, int most) {
     return (int)ig_larger(SQUARE, 1 << ig_log2_up(ig_lesser(size, most)));
 }
 
-/* The largest tile that fits registers and shared memory, and keeps the units busy. */
+/* The largest tile that fits registers and shared memory, and keeps most units busy. The smallest
+ * is slower than a cluster of four, but quicker than one of two. */
 static void choose_tile(const ig_implicit_tiling *self, int *rows, int *columns) {
     const ig_product *product = &self->product;
     int units = traits_of(self)->units;
     *rows = side_for(product->left.outer, self->copies_ahead && self->sum_width == 4 ? 128 : 64);
     *columns = side_for(product->right.outer, self->on_tensor_cores ? 128 : 256 / self->sum_width);
     while (*rows * *columns > 2 * SMALL_TILE &&
-           ig_count_tiles(product, *rows, *columns) < units * 3 / 2)
+           ig_count_tiles(product, *rows, *columns) < units * 2 / 3)
         *(*rows >= *columns ? rows : columns) /= 2;
-    if (*rows * *columns > SMALL_TILE && 2 * ig_count_tiles(product, *rows, *columns) <= units)
+    int64_t spare = units / ig_count_tiles(product, *rows, *columns);
+    bool is_deep = product->depth * widest(self) >= 4 * LEAST_CLUSTER_DEPTH;
+    if (*rows * *columns > SMALL_TILE && spare >= 2 && (spare < 4 || !is_deep))
         *(*rows > *columns ? rows : columns) /= 2;
 }
 
@@ -91,13 +95,17 @@ static void choose_jobs(ig_implicit_tiling *self) {
         self->jobs.part_depth = ig_divide_up(product->depth, self->cluster * MMA_DEPTH) * MMA_DEPTH;
 }
 
+/* Each team of a cluster's block would send its sums on their own, which costs what it saves. */
 static void choose_teams(ig_implicit_tiling *self) {
     int sums = self->jobs.rows * self->jobs.columns;
-    int most_threads = self->copies_ahead ? MOST_THREADS : IG_BLOCK;
-    self->threads = (int)ig_lesser(IG_BLOCK, sums / (self->on_tensor_cores ? 8 : 4));
+    bool lone = is_lone(self);
+    int most = lone && self->copies_ahead && self->cluster == 1 ? MOST_THREADS : IG_BLOCK;
+    /* Without tensor cores, fewer than 16 sums would leave a thread waiting for shared memory. */
+    int team = self->on_tensor_cores ? sums / 8 : lone ? (int)ig_larger(sums / 16, 32) : sums / 4;
+    self->threads = (int)ig_lesser(team, sums >= 16 * most ? most : IG_BLOCK);
     self->teams = 1;
-    while (is_lone(self) && self->teams < MOST_TEAMS && 2 * self->threads <= most_threads &&
-           2 * self->teams * TEAM_DEPTH <= self->jobs.part_depth * widest(self))
+    while (lone && 2 * self->threads <= most && self->teams < MOST_TEAMS &&
+           2 * self->teams * LEAST_TEAM_DEPTH <= self->jobs.part_depth * widest(self))
         self->teams *= 2, self->threads *= 2;
 }
 
@@ -125,7 +133,7 @@ static void choose_stages(ig_implicit_tiling *self) {
     bool lone = is_lone(self), gathers = self->operands[0].gathers || self->operands[1].gathers;
     int room = self->copies_ahead ? traits_of(self)->dynamic_bytes / (lone ? 2 : 3) - RESERVED_BYTES
                                   : STATIC_BYTES;
-    int depth = TEAM_DEPTH * (int)ig_larger(self->teams, lone && !gathers ? 2 : 1);
+    int depth = TEAM_DEPTH * (int)ig_larger(self->teams, gathers ? 1 : 2);
     self->step = (int)ig_larger(
         SQUARE, ig_lesser(depth / widest(self), 1 << ig_log2_up(self->jobs.part_depth)));
     int most = !self->copies_ahead || gathers ? 2 : lone ? LONE_STAGES : SHARING_STAGES;
