@@ -27,6 +27,7 @@ typedef double f64;
 #define IG_POPCOUNT_64(a) __builtin_popcountll(a)
 #define IG_LEADING_ZEROS_32(a) ((a) ? __builtin_clz(a) : 32)
 #define IG_LEADING_ZEROS_64(a) ((a) ? __builtin_clzll(a) : 64)
+#define IG_CUT_16(type, a) (type)(a)  /* to its low 16 bits */
 #define IG_MUL_WIDE(a, b) ((a) * (b)) /* of two numbers below 2^32, as a u64 */
 /* CPUs divide vectors of floats but not of integers. A float with more digits than the operands
  * cannot round a quotient across a whole number, so cutting it is exact. */
@@ -73,6 +74,9 @@ IG_DEFINE_BIT_CASTS(f64, u64)
 #define IG_MATH_f64(function, a) __builtin_##function(a)
 #endif
 
+#define IG_CUT_8(type, a) (type)(a)
+#define IG_CUT_32 IG_CUT_8
+#define IG_CUT_64 IG_CUT_8
 #define IG_QUOTIENT_8 IG_QUOTIENT_16
 #ifndef IG_QUOTIENT_64
 #define IG_QUOTIENT_64(type, a, b) ((a) / (b))
@@ -130,10 +134,16 @@ IG_FUNCTION u64 ig_philox_upper_u64(u64 a, u64 b) { return ig_philox_block(a, 0,
 
 /* `word` is unsigned and at least 32 bits wide, so that nothing promotes to int and overflows. */
 #define IG_DEFINE_COMMON(type, bits, word, word_bits)                                              \
-    IG_FUNCTION type ig_add_##type(type a, type b) { return (type)((word)a + (word)b); }           \
-    IG_FUNCTION type ig_sub_##type(type a, type b) { return (type)((word)a - (word)b); }           \
-    IG_FUNCTION type ig_mul_##type(type a, type b) { return (type)((word)a * (word)b); }           \
-    IG_FUNCTION type ig_neg_##type(type a) { return (type)(0 - (word)a); }                         \
+    IG_FUNCTION type ig_add_##type(type a, type b) {                                               \
+        return IG_CUT_##bits(type, (word)a + (word)b);                                             \
+    }                                                                                              \
+    IG_FUNCTION type ig_sub_##type(type a, type b) {                                               \
+        return IG_CUT_##bits(type, (word)a - (word)b);                                             \
+    }                                                                                              \
+    IG_FUNCTION type ig_mul_##type(type a, type b) {                                               \
+        return IG_CUT_##bits(type, (word)a * (word)b);                                             \
+    }                                                                                              \
+    IG_FUNCTION type ig_neg_##type(type a) { return IG_CUT_##bits(type, 0 - (word)a); }            \
     IG_FUNCTION type ig_minimum_##type(type a, type b) { return (type)(a < b ? a : b); }           \
     IG_FUNCTION type ig_maximum_##type(type a, type b) { return (type)(a > b ? a : b); }           \
     IG_FUNCTION type ig_bitwise_and_##type(type a, type b) { return (type)(a & b); }               \

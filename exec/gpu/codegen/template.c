@@ -49,6 +49,8 @@ static void print_constant(ig_template *source, const ig_instruction *constant) 
 static void print_cast(ig_text *text, ig_dtype to, ig_dtype from, const char *operand) {
     if (ig_is_float(from) && !ig_is_float(to))
         ig_text_print(text, "ig_%s_from_%s(%s)", ig_dtype_name(to), ig_dtype_name(from), operand);
+    else if (ig_width(to) == 2 && ig_width(from) > 2)
+        ig_text_print(text, "IG_CUT_16(%s, %s)", ig_dtype_name(to), operand);
     else
         ig_text_print(text, "(%s)%s", ig_dtype_name(to), operand);
 }

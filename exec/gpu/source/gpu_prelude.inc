@@ -12,7 +12,16 @@ IG_FUNCTION u64 ig_mul_wide(u32 a, u32 b) {
     return product;
 }
 #define IG_MUL_WIDE(a, b) ig_mul_wide((u32)(a), b)
+/* NVIDIA's assembler takes the 16-bit negation of -32768 for 32768, where that is widened again. So
+ * the compiler is kept from moving a cut to 16 bits ahead of the arithmetic. */
+IG_FUNCTION u32 ig_keep_wide(u32 a) {
+    u32 same;
+    asm("mov.b32 %0, %1;" : "=r"(same) : "r"(a));
+    return same;
+}
+#define IG_CUT_16(type, a) (type) ig_keep_wide((u32)(a))
 #else
+#define IG_CUT_16(type, a) (type)(a)
 #define IG_MUL_WIDE(a, b) ((a) * (b))
 #endif
 
