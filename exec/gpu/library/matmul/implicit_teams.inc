@@ -25,8 +25,10 @@ IG_FUNCTION u32 ig_arrivals() {
 IG_FUNCTION void ig_prepare_to_receive() {
     const u32 bytes = IG_TEAMS * IG_TILE_ROWS * IG_TILE_COLUMNS * sizeof(IG_SUM);
     if (IG_THREAD == 0)
-        asm volatile("mbarrier.init.shared.b64 [%0], 1;"
-                     "mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;"
+        asm volatile("mbarrier.init.shared.b64 [%0], 1;" ::"r"(ig_arrivals()) : "memory");
+    __syncwarp(); /* racecheck takes the initialisation for the whole warp's write */
+    if (IG_THREAD == 0)
+        asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;"
                      "fence.mbarrier_init.release.cluster;" ::"r"(ig_arrivals()),
                      "r"(bytes)
                      : "memory");
