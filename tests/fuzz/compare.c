@@ -75,6 +75,14 @@ typedef struct resolution {
     int64_t steps;        /* of the last loop */
 } resolution;
 
+/* A convolution is a product with its windows, which no statement names. */
+static uint64_t window_bytes(const ig_tensor *result, const ig_tensor *weights) {
+    ig_dims shape = ig_shape(weights);
+    uint64_t outputs = (uint64_t)shape.values[shape.rank - 1];
+    uint64_t count = ig_byte_count(weights) / ig_dtype_size(ig_dtype_of(weights));
+    return outputs ? ig_byte_count(result) / outputs * (count / outputs) : 0;
+}
+
 static void count_bytes(resolution *self, const script *reference, token_list tokens) {
     bool is_input = named_like(tokens.items[2], (const char *[]){"noise", "data", NULL});
     uint64_t copies = is_input && reference->loop && reference->stepping != FIRST_STEP_ONLY
@@ -82,6 +90,9 @@ static void count_bytes(resolution *self, const script *reference, token_list to
                           : 1;
     for (size_t i = 0; strcmp(tokens.items[i], "=") != 0; i++)
         self->unfused_bytes += copies * ig_byte_count(script_find(reference, tokens.items[i]));
+    if (strcmp(tokens.items[2], "conv") == 0)
+        self->unfused_bytes += window_bytes(script_find(reference, tokens.items[0]),
+                                            script_find(reference, tokens.items[4]));
 }
 
 static void count_update(resolution *self, const ig_tensor *variable) {

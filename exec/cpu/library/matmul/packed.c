@@ -60,7 +60,9 @@ static void size_blocks(packed_product *self) {
     int64_t row_bytes = self->supply == IN_RUNS ? 2 * self->left.depth * width : self->pitch;
     int64_t sums_bytes = sums_in_place(self) ? 0 : self->block_columns * lane;
     int64_t rows = ig_l2_bytes(caches) / (row_bytes + sums_bytes);
-    if (panels == self->panel_count && !self->left.border_count)
+    /* With one block of columns a row is used once, so a copy of it should stay in the first cache.
+     */
+    if (panels == self->panel_count && (self->supply == GATHERED || !self->left.border_count))
         rows = ig_lesser(rows, caches.l1 / 2 / (row_bytes + sums_bytes));
     rows = ig_larger(rows, LEAST_STRIP_ROWS) / TILE_ROWS * TILE_ROWS;
     self->strip_rows = rows = ig_lesser(rows, self->left.places.slice_count);
