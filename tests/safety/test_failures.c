@@ -293,6 +293,7 @@ static void a_gpu_that_runs_out_of_memory(void **state) {
 /* The C library's allocator may be slow, as musl's is, or contended. */
 static void a_repeated_read_makes_no_request(void **state) {
     (void)state;
+    if (SANITIZED) skip(); /* each node is then an allocation of its own */
     ig_set_jit(context, IG_JIT_EAGER);
     for (int turn = 0; turn < 10; turn++) {
         ig_scope scope = ig_scope_begin(context);

@@ -19,9 +19,10 @@ static bool are_alike(const ig_border_scope *scope, const ig_border *a, const ig
 static int count_copies(const ig_border_scope *scope, const ig_access *access,
                         const ig_border *border) {
     int count = 0;
-    for (const ig_border *own = access->borders; own < access->borders + access->border_count;
-         own++)
+    for (int i = 0; i < access->border_count; i++) {
+        const ig_border *own = &access->borders[i];
         count += are_alike(scope, own, border) && own->step == border->step;
+    }
     return count;
 }
 

@@ -132,8 +132,8 @@ bool ig_tile_producer(ig_planner *planner, const ig_kernel *kernel, int rank,
 static bool locate_offset(const ig_access *access, int rank, const int64_t *pitches,
                           ig_coordinates *place) {
     int64_t offset = access->map.offset;
-    for (const ig_border *border = access->borders; border < access->borders + access->border_count;
-         border++) {
+    for (int k = 0; k < access->border_count; k++) {
+        const ig_border *border = &access->borders[k];
         if (border->step <= 0) return false;
         int level = level_of(pitches, border->step);
         if (place->borders[level] || border->step % (pitches[level] * border->unit)) return false;
