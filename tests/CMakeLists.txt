@@ -121,6 +121,10 @@ if(NOT INGOT_SANITIZE AND NOT INGOT_COVERAGE)
   list(APPEND on_cpu --small-stack)
 endif()
 
+# Under the sanitizers the reference takes a minute for all cases, and every fuzzer runs it too.
+if(INGOT_SANITIZE)
+  set(reference_cases --every 4 ${cases})
+endif()
 ingot_add_test(conformance_reference
                COMMAND conformance --device reference --jobs 1 ${reference_cases})
 set(first_seed 0)

@@ -7,8 +7,8 @@
 #include "fuse/simplify/contraction.h"
 #include "fuse/simplify/value.h"
 
-/* Measured on an H200, where a copy of the windows makes a convolution of i16 2.5 times quicker, and
- * one of bytes or f16 with 512 outputs 1.5 to 1.8 times. */
+/* Measured on an H200, where a copy of the windows makes a convolution of i16 2.5 times quicker,
+ * and one of bytes or f16 with 512 outputs 1.5 to 1.8 times. */
 enum { MANY_OUTPUTS = 256, MOST_COPIED_BYTES = 256 << 20 };
 static const double many_wide_products = 1 << 24, many_narrow_products = 1U << 31;
 
@@ -128,7 +128,8 @@ ig_value *ig_simplify_matmul(ig_planner *planner, const ig_entry *entry) {
         operands[0] = matrix(planner, entry, 0, true, &step->left);
         operands[1] = matrix(planner, entry, 1, true, &step->right);
     }
-    if (may_be_windows(operands[0]) && columns > 1 && !repays_copying(planner->target, step, operands, (double)entry->count * (double)depth)) {
+    if (may_be_windows(operands[0]) && columns > 1 &&
+        !repays_copying(planner->target, step, operands, (double)entry->count * (double)depth)) {
         ig_value *windows = factors(planner, entry, 0, depth);
         ig_value *convolved =
             ig_contract(planner, windows, factors(planner, entry, 1, depth), entry->dtype, along);

@@ -36,7 +36,7 @@ void ig_print_definitions(const char *source, bool has_f64, ig_text *text) {
             (needed.data && is_named_in(line, needed.data, needed.length)))
             ig_text_append(&needed, line, (size_t)(end - line));
     }
-    for (size_t end = needed.length; end;) {
+    for (size_t end = needed.length; needed.data && end;) {
         size_t start = (size_t)(line_before(needed.data, needed.data + end) - needed.data);
         ig_text_append(text, needed.data + start, end - start);
         end = start;

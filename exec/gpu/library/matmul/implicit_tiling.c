@@ -4,12 +4,12 @@
 
 /* Depths are in bytes of the wider operand. They were tuned on an H200, on layers of ResNet-18. */
 enum {
-    SQUARE = 16,          /* the side of the sums that a warp takes at a time */
-    SMALL_TILE = 32 * 32, /* sums */
-    MMA_DEPTH = 32,       /* that one instruction takes */
-    TEAM_DEPTH = 64,      /* of a step, for each team */
+    SQUARE = 16,            /* the side of the sums that a warp takes at a time */
+    SMALL_TILE = 32 * 32,   /* sums */
+    MMA_DEPTH = 32,         /* that one instruction takes */
+    TEAM_DEPTH = 64,        /* of a step, for each team */
     LEAST_TEAM_DEPTH = 128, /* of a job, for each team */
-    MOST_THREADS = 512, /* more would leave the next kernel no registers to start early in */
+    MOST_THREADS = 512,     /* more would leave the next kernel no registers to start early in */
     MOST_TEAMS = 8,
     MOST_CLUSTER = 8,
     LEAST_CLUSTER_DEPTH = 256, /* of a part that a cluster adds */

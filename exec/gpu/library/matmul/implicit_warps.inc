@@ -5,8 +5,8 @@
 
 #define IG_HIGH (IG_TILE_ROWS / 16 / (IG_TEAM / 32 / IG_ACROSS))
 #define IG_WIDE (IG_TILE_COLUMNS / 16 / IG_ACROSS)
-#define IG_HAS_PAIRS (IG_LEFT_WIDTH == 2 && !IG_RIGHT_ALONG_TERMS) /* and not runs, until the end  \
-                                                                    */
+/* A thread then holds pairs of sums, and not runs, until the end. */
+#define IG_HAS_PAIRS (IG_LEFT_WIDTH == 2 && !IG_RIGHT_ALONG_TERMS)
 #define IG_RUNS (2 * IG_HIGH * IG_WIDE)
 
 /* The column or term that a line of the right operand holds. `ldmatrix` gives a lane two of each 8

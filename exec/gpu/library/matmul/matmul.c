@@ -3,7 +3,7 @@
 #include "exec/gpu/library/matmul/product.h"
 
 enum {
-    HOPPER = 90,        /* whose tensor cores have twice the rate of its other units in f64 */
+    HOPPER = 90, /* whose tensor cores have twice the rate of its other units in f64 */
     /* Of f16 or bf16, in small tiles. On an H200, 29 million take 4.1 us so, and 6.4 in stages. */
     MOST_FEW_PRODUCTS = 1 << 27,
     MOST_FEW_ROWS = 32, /* of f64, which are quicker in registers than in a tile of 128 rows */

@@ -128,9 +128,9 @@ static int tear_down(void **state) {
     return cuda.live_graphs;
 }
 
-static bool writes_what_it_touches(const launch *writer, const launch *other) {
+static bool writes_what_it_touches(const launch *writer, const launch *user) {
     for (int k = 0; k < BUFFERS; k++)
-        if (other->buffers[k] == writer->buffers[BUFFERS - 1]) return true;
+        if (user->buffers[k] == writer->buffers[BUFFERS - 1]) return true;
     return false;
 }
 
