@@ -103,6 +103,7 @@ set(emitted_programs --count 4000 --most 100000)
 set(emitted_structured_programs --structured --count 500)
 set(reference_cases ${cases})
 if(INGOT_SANITIZE)
+  set(reference_cases --every 4 ${cases}) # every fuzzer runs the reference too
   set(programs --count 500 --most 10000)
   set(structured_programs --structured --count 60 --most 10000)
   set(emitted_programs --count 2000 --most 3000)
@@ -121,10 +122,6 @@ if(NOT INGOT_SANITIZE AND NOT INGOT_COVERAGE)
   list(APPEND on_cpu --small-stack)
 endif()
 
-# Under the sanitizers the reference takes a minute for all cases, and every fuzzer runs it too.
-if(INGOT_SANITIZE)
-  set(reference_cases --every 4 ${cases})
-endif()
 ingot_add_test(conformance_reference
                COMMAND conformance --device reference --jobs 1 ${reference_cases})
 set(first_seed 0)
