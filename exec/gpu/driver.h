@@ -15,6 +15,7 @@ enum {
      * bytes that start inside it. */
     IG_MARGIN = 256,
     IG_MOST_BUFFERS = 100, /* of one launch */
+    IG_HOPPER = 90,        /* its compute capability */
     IG_OVERLAPPING = 90,   /* the compute capability from which a kernel can start early */
 };
 

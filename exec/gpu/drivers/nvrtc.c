@@ -9,7 +9,7 @@
 /* A fused multiply-add would change float results. Denormals and exact division are defaults. */
 #define EXACT_FLOATS "--fmad=false"
 
-enum { OUT_OF_MEMORY = 1, MOST_ARCHITECTURES = 256, HOPPER = 90 };
+enum { OUT_OF_MEMORY = 1, MOST_ARCHITECTURES = 256 };
 enum { OLDEST_MAJOR = 11, MOST_MINORS = 16, MAJORS_AHEAD = 3 };
 
 /* Where a major version is looked for, in order. The rest are /usr/local/cuda-MAJOR.MINOR. */
@@ -45,7 +45,7 @@ static bool load(int place, int major, ig_nvrtc *nvrtc) {
 /* Hopper's kernels use instructions that no later card has, and that NVRTC 11.8 lacks although it
  * lists Hopper. */
 static bool can_serve(const ig_nvrtc *nvrtc, int architecture, int card) {
-    if (architecture == HOPPER) return card == HOPPER && nvrtc->version >= 1200;
+    if (architecture == IG_HOPPER) return card == IG_HOPPER && nvrtc->version >= 1200;
     return architecture <= card;
 }
 
@@ -94,7 +94,7 @@ static ig_status fail_absent(int driver_major) {
 /* Hopper's own matrix instructions need a target of their own. */
 static ig_phrase target_option(const ig_nvrtc *nvrtc) {
     return ig_phrase_of("--gpu-architecture=%s_%d%s", nvrtc->gives_ptx ? "compute" : "sm",
-                        nvrtc->architecture, nvrtc->architecture == HOPPER ? "a" : "");
+                        nvrtc->architecture, nvrtc->architecture == IG_HOPPER ? "a" : "");
 }
 
 ig_status ig_nvrtc_choose(int driver_major, int card, ig_nvrtc *nvrtc, ig_gpu_traits *traits) {

@@ -49,13 +49,14 @@ typedef u32 u32x1;
 #define IG_START_NEXT_KERNEL()
 #endif
 
+#define ig_prefetch(address) asm volatile("prefetch.global.L2 [%0];" ::"l"(address))
+
 /* Each thread of a kernel that has to wait asks for one line of the cache. */
 #define IG_PREFETCH_SOURCE(buffer, bytes)                                                          \
     ig_prefetch_lines(IG_AT(u8, buffer), (u32)(bytes), IG_DRIVER_WORD)
 IG_FUNCTION void ig_prefetch_lines(const u8 *start, u32 bytes, i64 word) {
     const u32 line = blockIdx.x * blockDim.x + threadIdx.x;
-    if ((word & IG_WAITS) && line < bytes / 128)
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(start + 128 * line));
+    if ((word & IG_WAITS) && line < bytes / 128) ig_prefetch(start + 128 * line);
 }
 
 /* With programmatic dependent launch, a kernel starts while the last is running, and waits here.
@@ -117,7 +118,6 @@ IG_FUNCTION int ig_take_ticket() {
 #define IG_MUL_HIGH_I64(a, b) __mul64hi(a, b)
 #define IG_MUL_HIGH_U64(a, b) __umul64hi(a, b)
 #define IG_FUNNEL(low, high, bits) __funnelshift_r(low, high, bits)
-#define ig_prefetch(address) asm volatile("prefetch.global.L2 [%0];" ::"l"(address))
 
 #define IG_MATH_f32(function, a) function##f(a)
 #define IG_MATH_f64(function, a) function(a)

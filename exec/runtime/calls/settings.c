@@ -117,10 +117,11 @@ static const char *variable(const char *name, const char *otherwise) {
 /* The number of the name that a variable has, or -1 if it is refused. */
 static int choice_of(const char *name, const char *const *names, int count, int otherwise) {
     const char *value = variable(name, names[otherwise]);
+    for (int choice = 0; choice < count; choice++)
+        if (strcmp(value, names[choice]) == 0) return choice;
     char list[80];
     int length = 0;
     for (int choice = 0; choice < count; choice++) {
-        if (strcmp(value, names[choice]) == 0) return choice;
         const char *joint = choice == 0 ? "" : choice < count - 1 ? ", " : " or ";
         length +=
             snprintf(list + length, sizeof list - (size_t)length, "%s%s", joint, names[choice]);

@@ -3,8 +3,6 @@
 #include "exec/gpu/library/matmul/implicit_tiling.h"
 #include "exec/gpu/library/matmul/results.h"
 
-enum { WARP = 32 };
-
 extern const char ig_embedded_byte_sums[], ig_embedded_implicit_fill[], ig_embedded_implicit_tile[],
     ig_embedded_implicit_teams[], ig_embedded_implicit_threads[], ig_embedded_implicit_warps[];
 
@@ -43,7 +41,7 @@ static void define_tiling(const ig_implicit_tiling *self) {
 /* Each warp's sums are as near to a square as can be. */
 static void include_warps(const ig_implicit_tiling *self) {
     int high = self->jobs.rows, wide = self->jobs.columns;
-    for (int warps = self->threads / self->teams / WARP; warps > 1; warps /= 2)
+    for (int warps = self->threads / self->teams / IG_WARP; warps > 1; warps /= 2)
         *(high >= wide ? &high : &wide) /= 2;
     ig_define(self->product.builder, "IG_ACROSS", "%d", self->jobs.columns / wide);
     ig_include_planes(&self->product);

@@ -3,7 +3,6 @@
 #include "exec/gpu/library/matmul/product.h"
 
 enum {
-    HOPPER = 90, /* whose tensor cores have twice the rate of its other units in f64 */
     /* Of f16 or bf16, in small tiles. On an H200, 29 million take 4.1 us so, and 6.4 in stages. */
     MOST_FEW_PRODUCTS = 1 << 27,
     MOST_FEW_ROWS = 32, /* of f64, which are quicker in registers than in a tile of 128 rows */
@@ -46,8 +45,9 @@ static bool suits_float_stages(const ig_product *product) {
     int architecture = product->builder->traits->architecture;
     if (product->depth < IG_LEAST_FLOAT_DEPTH || product->left.dtype != product->right.dtype)
         return false;
+    /* Hopper's tensor cores have twice the rate of its other units in f64. */
     if (product->dtype == IG_F64)
-        return architecture == HOPPER && product->left.outer > MOST_FEW_ROWS;
+        return architecture == IG_HOPPER && product->left.outer > MOST_FEW_ROWS;
     return architecture >= IG_TENSOR_CORES && ig_is_half(product->left.dtype);
 }
 

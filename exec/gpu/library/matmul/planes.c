@@ -5,7 +5,6 @@
 #include "exec/gpu/library/matmul/results.h"
 
 enum {
-    WARP = 32,
     DIRECT_SIDE = 32,          /* of a warp's tile, along each of its three axes */
     LEAST_DIRECT_DEPTH = 1024, /* of a part, for its second launch to pay */
     /* On an H100, one launch wins for squares of 512 and batches of 128, and loses at 1,024. */
@@ -86,7 +85,7 @@ static void multiply_directly(const ig_product *product) {
     ig_declare_source(product, &product->right, "right_source");
     ig_include(builder, ig_embedded_matmul_direct);
     ig_line(builder, "ig_multiply(product, left_source, right_source, IG_KERNEL_ARGUMENTS);");
-    ig_end_jobs(product, &jobs, jobs.count, warps * WARP);
+    ig_end_jobs(product, &jobs, jobs.count, warps * IG_WARP);
 }
 
 /* The direct kernel loads an operand once for each tile that uses it, which packing has to

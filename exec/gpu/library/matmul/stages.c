@@ -11,7 +11,6 @@ enum {
     SPARE_BYTES = 2048, /* of shared memory, for alignment, barriers and drafts of tensor maps */
     PATCH_PITCH = 40,   /* of the sums that a warp stores through shared memory */
     MAP_BYTES = 128,
-    HOPPER = 90,
 };
 
 extern const char ig_embedded_matmul_stages[], ig_embedded_matmul_fill_boxes[],
@@ -24,7 +23,7 @@ extern const char ig_embedded_matmul_stages[], ig_embedded_matmul_fill_boxes[],
 static bool can_map(const ig_product *product, const ig_operand *from) {
     const ig_gpu_traits *traits = product->builder->traits;
     int64_t longest = ig_larger(from->factor.outer, product->depth) * ig_staged_width(product);
-    return traits->architecture == HOPPER && traits->compiler >= 1205 && longest < 1 << 30 &&
+    return traits->architecture == IG_HOPPER && traits->compiler >= 1205 && longest < 1 << 30 &&
            from->bytes / IG_VECTOR_BYTES < INT32_MAX && 2 * product->left.outer > TILE_ROWS;
 }
 
@@ -36,7 +35,7 @@ static bool uses_wgmma(const ig_product *product) {
     int signed_planes = ig_has_signed_plane(product, &product->left) +
                         ig_has_signed_plane(product, &product->right);
     bool mixes_signs = signed_planes != 0 && signed_planes != planes;
-    return traits->architecture == HOPPER && traits->compiler >= (mixes_signs ? 1204 : 1200) &&
+    return traits->architecture == IG_HOPPER && traits->compiler >= (mixes_signs ? 1204 : 1200) &&
            product->dtype != IG_F64;
 }
 
