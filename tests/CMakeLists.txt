@@ -39,7 +39,11 @@ endfunction()
 add_custom_target(sample_aarch64)
 add_custom_target(sample_musl)
 
-add_library(test_support STATIC bench/applications.c bench/samples.c bench/serve.c bench/workloads.c
+file(GLOB fields CONFIGURE_DEPENDS bench/applications/*.c)
+list(FILTER fields EXCLUDE REGEX "/(catalog|race)[.]c$")
+set_source_files_properties(${fields} PROPERTIES COMPILE_OPTIONS -fwrapv)
+add_library(test_support STATIC ${fields} bench/applications/catalog.c
+            bench/samples.c bench/serve.c bench/workloads.c
             conformance/ops.c conformance/script.c support/folder.c
             conformance/tokens.c support/noise.c support/plans.c support/tool.c support/workers.c
             ../examples/demo/edges.c)
@@ -75,9 +79,17 @@ foreach(program bert cnn columns filters images llm llm_tuned mobilenet)
 endforeach()
 add_custom_target(programs DEPENDS ${bench_programs})
 
+# The applications again, with their loops compiled for speed. They displace test_support's.
+add_library(tuned_fields OBJECT EXCLUDE_FROM_ALL ${fields})
+target_compile_options(tuned_fields PRIVATE -O3 -march=native -ffast-math -ffp-contract=fast -fopenmp)
+target_link_libraries(tuned_fields PRIVATE ingot)
+set_target_properties(tuned_fields PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+add_executable(applications EXCLUDE_FROM_ALL bench/applications/race.c)
+target_compile_options(applications PRIVATE -fopenmp)
+target_link_libraries(applications PRIVATE tuned_fields test_support ingot -fopenmp)
+
 # time-loops and count_arm.py build these themselves. This target is for lint.
-add_library(loops OBJECT EXCLUDE_FROM_ALL bench/application_loops.c bench/counted.c
-            bench/counted_library.c bench/loops.c
+add_library(loops OBJECT EXCLUDE_FROM_ALL bench/counted.c bench/counted_library.c bench/loops.c
             bench/loops_main.c)
 target_link_libraries(loops PRIVATE ingot)
 target_compile_options(loops PRIVATE -fwrapv -fopenmp)

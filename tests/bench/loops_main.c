@@ -9,12 +9,9 @@
 
 #include "loops.h"
 
-enum { LONGEST_TABLE = 1 << 16 }; // of the inputs whose size is fixed
-
 void *in[4], *out, *spare;
 
 static void fill_with_noise(char *data, Input input, i64 n, uint64_t seed) {
-    if (n < LONGEST_TABLE) n = LONGEST_TABLE;
     for (i64 i = 0; i < n * input.times; i++) {
         uint64_t z = seed + (i + 1) * 0x9E3779B97F4A7C15u;
         z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9u;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "tests/bench/applications/catalog.h"
 #include "tests/bench/timing.h"
 #include "tests/support/tool.h"
 
@@ -11,23 +12,13 @@ static const char usage[] = "usage: bench [--device D] [--sizes 12,18,24] [--onl
                             "[--seconds 0.3] [--warm-up 0.6] [--applications] [--captured] "
                             "[--chains] [--floats[=TEXT]] [--list | --serve]";
 
-enum { MAX_CHOSEN = 64 };
+enum { MAX_CHOSEN = 128 };
 
 typedef struct selection {
     int sizes[MAX_CHOSEN];
     const workload *loads[MAX_CHOSEN];
     size_t size_count, load_count;
 } selection;
-
-static void choose_sizes(selection *chosen, char *list) {
-    chosen->size_count = 0;
-    for (const char *item; (item = strsep(&list, ","));) {
-        int size = (int)option_number("--sizes", item, SMALLEST_SIZE, LARGEST_SIZE);
-        if (size % 2) die(EXIT_USAGE, "--sizes takes even powers of two, not %d", size);
-        if (chosen->size_count == MAX_CHOSEN) die(EXIT_USAGE, "too many sizes");
-        chosen->sizes[chosen->size_count++] = size;
-    }
-}
 
 static void choose_workloads(selection *chosen, char *list) {
     chosen->load_count = 0;
@@ -40,8 +31,9 @@ static void choose_workloads(selection *chosen, char *list) {
 }
 
 static void choose_applications(selection *chosen) {
-    chosen->load_count = application_count;
-    for (size_t i = 0; i < application_count; i++) chosen->loads[i] = &applications[i];
+    const workload *load;
+    for (chosen->load_count = 0; (load = application_at(chosen->load_count, NULL));)
+        chosen->loads[chosen->load_count++] = load;
 }
 
 typedef struct mode {
@@ -91,7 +83,7 @@ int main(int argc, char **argv) {
     for (int option; (option = getopt_long(argc, argv, "", known, NULL)) != -1;) {
         switch (option) {
         case 'd': options.device = optarg; break;
-        case 'z': choose_sizes(&chosen, optarg); break;
+        case 'z': chosen.size_count = parse_sizes(optarg, chosen.sizes, MAX_CHOSEN); break;
         case 'o': choose_workloads(&chosen, optarg); break;
         case 's': options.seconds = option_seconds("--seconds", optarg); break;
         case 'w': options.warm_up = option_seconds("--warm-up", optarg); break;

@@ -8,7 +8,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "tests/bench/workloads.h"
+#include "tests/bench/applications/catalog.h"
 #include "tests/support/tool.h"
 
 static const int sizes[] = {12, 18};
@@ -41,17 +41,6 @@ static const struct {
     {"top16", {0x613cae0894e6c743, 0x9430c63b1163420b}},
     {"matmul_i8", {0x29082d4386e234fc, 0x97a32d13833d1436}},
     {"matmul_i32", {0x8cb1f723e2d1cc7c, 0x445fb1d621c5fe18}},
-    /* From `time-loops application_loops.c`. */
-    {"blur_rgb", {0x701026d9093d72d1, 0x27c9919148b90628}},
-    {"equalize", {0x633062a5606fcdaa, 0xb99f0b30fb1c71b7}},
-    {"depthwise", {0xb00ad12f3b59544e, 0xa5a7ba08c7c93a2d}},
-    {"int4_matvec", {0x3e415a7917ac5f13, 0xb4aff8383c193a82}},
-    {"star_join", {0x27090f0c05255bcd, 0xae7cd7d003b8b848}},
-    {"heat_3d", {0x8be8175b6f66783b, 0x2020912e46c8fe9a}},
-    {"murmur_rows", {0x72f5906cb54049d4, 0xa0dad89fe9bd53ac}},
-    {"delta_outliers", {0x33211786dab3c64d, 0xdca19c911241a952}},
-    {"pagerank", {0xd4dd1ff10c8170d4, 0x9ec327193dd3947c}},
-    {"minimizers", {0x650a2d4e9649a417, 0x50580cf668f159a9}},
 };
 
 static uint64_t digest_of(const workload *load, int size) {
@@ -69,7 +58,7 @@ static uint64_t digest_of(const workload *load, int size) {
 
 static void digests_equal_the_peers(void **state) {
     (void)state;
-    assert_int_equal(COUNT_OF(expected), workload_count + application_count);
+    assert_int_equal(COUNT_OF(expected), workload_count);
     for (size_t i = 0; i < COUNT_OF(expected); i++)
         for (size_t size = 0; size < COUNT_OF(sizes); size++)
             if (digest_of(find_workload(expected[i].name), sizes[size]) !=
@@ -77,7 +66,22 @@ static void digests_equal_the_peers(void **state) {
                 fail_msg("%s differs at 2^%d", expected[i].name, sizes[size]);
 }
 
+static void applications_equal_their_loops(void **state) {
+    (void)state;
+    const workload *load;
+    for (size_t i = 0; (load = application_at(i, NULL)); i++)
+        for (size_t size = 0; size < COUNT_OF(sizes); size++) {
+            ig_context *context = ig_context_new();
+            contest sides;
+            if (!open_contest(&sides, load, sizes[size], ig_device_get(context, "cpu")))
+                fail_msg("%s differs at 2^%d", load->name, sizes[size]);
+            close_contest(&sides);
+            ig_context_free(context);
+        }
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(digests_equal_the_peers)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(digests_equal_the_peers),
+                                       cmocka_unit_test(applications_equal_their_loops)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

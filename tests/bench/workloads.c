@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "examples/demo/edges.h"
+#include "tests/bench/applications/catalog.h"
 #include "tests/support/noise.h"
 #include "tests/support/tool.h"
 
@@ -139,42 +140,54 @@ static ig_dims matrix(int size) {
 }
 
 const workload workloads[] = {
-    {"axpy", axpy, {{IG_I32, flat, 0}, {IG_I32, flat, 0}}},
-    {"hash_pair", hash_pair, {{IG_I32, flat, 0}, {IG_I32, flat, 0}}},
-    {"requantize",
-     requantize,
-     {{IG_I32, square, 1 << 16}, {IG_I32, side, 256}, {IG_I32, side, 256}}},
-    {"rgb_to_gray", gray_image, {{IG_U8, pixels, 0}}},
-    {"sobel", edge_map, {{IG_U8, square, 0}}},
-    {"life", life, {{IG_U8, square, 2}}},
-    {"civil_date", civil_date, {{IG_I32, flat, 1 << 16}}},
-    {"mandelbrot", mandelbrot, {{IG_I32, sixteenth, 1 << 15}, {IG_I32, sixteenth, 1 << 15}}},
-    {"filter_sum",
-     filter_sum,
-     {{IG_I32, flat, 2557}, {IG_I8, flat, 11}, {IG_I8, flat, 50}, {IG_I32, flat, 10000000}}},
-    {"nearest_l1", nearest_l1, {{IG_U8, queries, 0}, {IG_U8, points, 0}}},
-    {"transpose_add", transpose_add, {{IG_I32, square, 0}, {IG_I32, square, 0}}},
-    {"lookup", lookup, {{IG_U8, flat, 0}, {IG_U8, table, 0}}},
-    {"column_dot", column_dot, {{IG_I16, square, 0}, {IG_I16, square, 0}}},
-    {"integral_image", integral_image, {{IG_U8, square, 0}}},
-    {"prefix_sum", prefix_sum, {{IG_I32, flat, 0}}},
-    {"row_argmin", row_argmin, {{IG_I32, square, 0}}},
-    {"histogram", histogram, {{IG_U8, flat, 0}}},
-    {"group_sum", group_sum, {{IG_I32, flat, 4096}, {IG_I64, flat, 1000000}}},
-    {"sort", sort, {{IG_I32, flat, 0}}},
-    {"argsort", argsort, {{IG_I32, flat, 0}}},
-    {"top16", top16, {{IG_I32, square, 0}}},
-    {"matmul_i8", matmul, {{IG_I8, matrix, 0}, {IG_I8, matrix, 0}}},
-    {"matmul_i32", matmul, {{IG_I32, matrix, 0}, {IG_I32, matrix, 0}}},
+    {"axpy", axpy, .inputs = {{IG_I32, flat, 0}, {IG_I32, flat, 0}}},
+    {"hash_pair", hash_pair, .inputs = {{IG_I32, flat, 0}, {IG_I32, flat, 0}}},
+    {"requantize", requantize,
+     .inputs = {{IG_I32, square, 1 << 16}, {IG_I32, side, 256}, {IG_I32, side, 256}}},
+    {"rgb_to_gray", gray_image, .inputs = {{IG_U8, pixels, 0}}},
+    {"sobel", edge_map, .inputs = {{IG_U8, square, 0}}},
+    {"life", life, .inputs = {{IG_U8, square, 2}}},
+    {"civil_date", civil_date, .inputs = {{IG_I32, flat, 1 << 16}}},
+    {"mandelbrot", mandelbrot,
+     .inputs = {{IG_I32, sixteenth, 1 << 15}, {IG_I32, sixteenth, 1 << 15}}},
+    {"filter_sum", filter_sum,
+     .inputs =
+         {{IG_I32, flat, 2557}, {IG_I8, flat, 11}, {IG_I8, flat, 50}, {IG_I32, flat, 10000000}}},
+    {"nearest_l1", nearest_l1, .inputs = {{IG_U8, queries, 0}, {IG_U8, points, 0}}},
+    {"transpose_add", transpose_add, .inputs = {{IG_I32, square, 0}, {IG_I32, square, 0}}},
+    {"lookup", lookup, .inputs = {{IG_U8, flat, 0}, {IG_U8, table, 0}}},
+    {"column_dot", column_dot, .inputs = {{IG_I16, square, 0}, {IG_I16, square, 0}}},
+    {"integral_image", integral_image, .inputs = {{IG_U8, square, 0}}},
+    {"prefix_sum", prefix_sum, .inputs = {{IG_I32, flat, 0}}},
+    {"row_argmin", row_argmin, .inputs = {{IG_I32, square, 0}}},
+    {"histogram", histogram, .inputs = {{IG_U8, flat, 0}}},
+    {"group_sum", group_sum, .inputs = {{IG_I32, flat, 4096}, {IG_I64, flat, 1000000}}},
+    {"sort", sort, .inputs = {{IG_I32, flat, 0}}},
+    {"argsort", argsort, .inputs = {{IG_I32, flat, 0}}},
+    {"top16", top16, .inputs = {{IG_I32, square, 0}}},
+    {"matmul_i8", matmul, .inputs = {{IG_I8, matrix, 0}, {IG_I8, matrix, 0}}},
+    {"matmul_i32", matmul, .inputs = {{IG_I32, matrix, 0}, {IG_I32, matrix, 0}}},
 };
 const size_t workload_count = COUNT_OF(workloads);
 
 const workload *find_workload(const char *name) {
     for (size_t i = 0; i < workload_count; i++)
         if (strcmp(name, workloads[i].name) == 0) return &workloads[i];
-    for (size_t i = 0; i < application_count; i++)
-        if (strcmp(name, applications[i].name) == 0) return &applications[i];
-    return NULL;
+    const workload *load;
+    for (size_t i = 0; (load = application_at(i, NULL)); i++)
+        if (strcmp(name, load->name) == 0) break;
+    return load;
+}
+
+size_t parse_sizes(char *list, int *sizes, size_t capacity) {
+    size_t count = 0;
+    for (const char *item; (item = strsep(&list, ","));) {
+        int size = (int)option_number("--sizes", item, SMALLEST_SIZE, LARGEST_SIZE);
+        if (size % 2) die(EXIT_USAGE, "--sizes takes even powers of two, not %d", size);
+        if (count == capacity) die(EXIT_USAGE, "too many sizes");
+        sizes[count++] = size;
+    }
+    return count;
 }
 
 ig_status make_inputs(const workload *load, int size, ig_device *device,
@@ -185,5 +198,6 @@ ig_status make_inputs(const workload *load, int size, ig_device *device,
         inputs[count] =
             noise_tensor(device, input.dtype, input.shape(size), count + 1, input.modulus);
     }
+    if (load->prepare) load->prepare(inputs);
     return ig_eval(inputs, count);
 }

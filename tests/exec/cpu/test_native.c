@@ -11,7 +11,7 @@
 
 #include "exec/cpu/emitter/emitter.h"
 #include "exec/system/isa.h"
-#include "tests/bench/workloads.h"
+#include "tests/bench/applications/catalog.h"
 #include "tests/support/noise.h"
 #include "tests/support/runtime.h"
 #include "tests/support/tool.h"
@@ -65,12 +65,12 @@ static void emitted_workloads_equal_interpreted_ones(void **state) {
 
 static void emitted_applications_equal_interpreted_ones(void **state) {
     (void)state;
-    for (size_t k = 0; k < application_count; k++) {
+    const workload *load;
+    for (size_t k = 0; (load = application_at(k, NULL)); k++) {
         reopen(IG_JIT_OFF);
-        uint64_t interpreted = run_workload(&applications[k], 18);
+        uint64_t interpreted = run_workload(load, 18);
         reopen(IG_JIT_EAGER);
-        for (int run = 0; run < 2; run++)
-            assert_int_equal(run_workload(&applications[k], 18), interpreted);
+        for (int run = 0; run < 2; run++) assert_int_equal(run_workload(load, 18), interpreted);
     }
 }
 

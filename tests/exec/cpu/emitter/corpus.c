@@ -1,6 +1,6 @@
 #include "tests/exec/cpu/emitter/corpus.h"
 
-#include "tests/bench/workloads.h"
+#include "tests/bench/applications/catalog.h"
 #include "tests/fuzz/program.h"
 #include "tests/support/runtime.h"
 
@@ -27,14 +27,12 @@ ig_bytecode *__wrap_ig_assemble(ig_arena *arena, const ig_bytecode *request) {
 }
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl*)
 
-static void run_workloads(const workload *loads, size_t count) {
-    for (const workload *load = loads; load < loads + count; load++) {
-        ig_scope scope = ig_scope_begin(context);
-        ig_tensor *inputs[MAX_INPUTS];
-        assert_int_equal(make_inputs(load, SIZE, cpu, inputs), IG_OK);
-        assert_int_equal(evaluate(load->record(inputs)), IG_OK);
-        ig_scope_end(scope);
-    }
+static void run_workload(const workload *load) {
+    ig_scope scope = ig_scope_begin(context);
+    ig_tensor *inputs[MAX_INPUTS];
+    assert_int_equal(make_inputs(load, SIZE, cpu, inputs), IG_OK);
+    assert_int_equal(evaluate(load->record(inputs)), IG_OK);
+    ig_scope_end(scope);
 }
 
 static void run_programs(program (*make)(ig_context *, uint64_t, element_bounds), uint64_t count) {
@@ -53,8 +51,12 @@ void visit_kernels(corpus programs, kernel_visitor *visit) {
      * of a family. */
     assert_int_equal(ig_set_isa(context, IG_ISA_AVX2), IG_OK);
     switch (programs) {
-    case WORKLOADS: run_workloads(workloads, workload_count); break;
-    case APPLICATIONS: run_workloads(applications, application_count); break;
+    case WORKLOADS:
+        for (size_t i = 0; i < workload_count; i++) run_workload(&workloads[i]);
+        break;
+    case APPLICATIONS:
+        for (size_t i = 0; application_at(i, NULL); i++) run_workload(application_at(i, NULL));
+        break;
     case STRUCTURED_PROGRAMS: run_programs(generate_structured, STRUCTURED_COUNT); break;
     case RANDOM_PROGRAMS: run_programs(generate, RANDOM_COUNT); break;
     }

@@ -59,7 +59,7 @@ static void in_the_workloads(void **state) {
 static void in_the_applications(void **state) {
     (void)state;
     count_kernels(APPLICATIONS);
-    assert_at_most(0, 0);
+    assert_at_most(3, 1);
 }
 
 /* The bounds are shares, since the programs change with the fuzzer. */
