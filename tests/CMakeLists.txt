@@ -59,6 +59,8 @@ target_link_options(verifying INTERFACE LINKER:--wrap=ig_plan_new)
 # These use the public API alone.
 add_executable(conformance conformance/main.c)
 add_executable(bench bench/floats.c bench/main.c bench/timing.c ../examples/classifier/model.c)
+add_executable(spellings bench/spellings/arithmetic.c bench/spellings/main.c
+               bench/spellings/reductions.c bench/spellings/shapes.c)
 add_library(fuzz_programs STATIC fuzz/arguments.c fuzz/compare.c fuzz/draft.c fuzz/generate.c
             fuzz/idioms.c fuzz/images.c fuzz/loops.c fuzz/patterns.c fuzz/pipelines.c fuzz/program.c)
 string(COMPARE NOTEQUAL "${INGOT_SANITIZE}" "" sanitized)
@@ -68,7 +70,7 @@ add_executable(fuzz fuzz/main.c fuzz/shrink.c)
 target_link_libraries(fuzz PRIVATE fuzz_programs verifying test_support ingot_static)
 add_library(sweep MODULE bench/sweep/driver.c bench/sweep/services.c)
 set_target_properties(sweep PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-foreach(tool conformance bench sweep)
+foreach(tool conformance bench spellings sweep)
   target_link_libraries(${tool} PRIVATE test_support ingot)
 endforeach()
 
@@ -167,6 +169,7 @@ endforeach()
 
 ingot_add_test(bench_runs COMMAND bench --device cpu --sizes 12 --seconds 0.001)
 ingot_add_test(bench_runs_captured COMMAND bench --device cpu --sizes 12 --seconds 0.001 --captured)
+ingot_add_test(spellings_agree COMMAND spellings --device cpu --height 16 --check)
 ingot_add_test(bench_floats_run COMMAND bench --device cpu --floats=256x --seconds 0.001)
 
 add_executable(test_float_mode safety/test_float_mode.c)
