@@ -9,6 +9,9 @@ IG_QUICK_CALL(ig_status, error_status, (void), ())
 IG_QUICK_CALL(const char *, error_message, (void), ())
 IG_ENTRY(void, error_clear)(void) { ig_inner_error_clear(); }
 
+/* ingot/version.h */
+const char *ig_version(void) { return IG_VERSION_STRING; }
+
 /* ingot/context.h */
 IG_CALL(ig_context *, context_new, (void), ())
 IG_ENTRY(void, context_free)(ig_context *context) {
@@ -99,5 +102,6 @@ IG_OP(from_dlpack, (ig_context *context, struct DLManagedTensorVersioned *manage
 IG_OP(from_dlpack_unversioned, (ig_context *context, struct DLManagedTensor *managed),
       (context, managed))
 IG_CALL(struct DLManagedTensorVersioned *, to_dlpack, (ig_tensor *tensor), (IG_NODE(tensor)))
+IG_CALL(struct DLManagedTensor *, to_dlpack_unversioned, (ig_tensor *tensor), (IG_NODE(tensor)))
 IG_CALL(ig_status, print, (ig_tensor *tensor, FILE *stream), (IG_NODE(tensor), stream))
 /* clang-format on */

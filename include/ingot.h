@@ -37,6 +37,7 @@
 #include "ingot/scope.h"
 #include "ingot/shape.h"
 #include "ingot/types.h"
+#include "ingot/version.h"
 #include "ingot/windows.h"
 
 #endif

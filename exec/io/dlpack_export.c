@@ -13,8 +13,6 @@
 #include "graph/core/record.h"
 #include "ingot/exchange.h"
 
-static const char NAME[] = "to_dlpack";
-
 typedef struct shared_owner {
     atomic_size_t holders; /* the block and each export */
     /* Memory from a pool goes back to its executor. */
@@ -27,11 +25,13 @@ typedef struct shared_owner {
     void *user;
 } shared_owner;
 
-typedef struct export {
-    ig_dl_managed managed;
+typedef struct exported {
+    union {
+        ig_dl_managed versioned;
+        ig_dl_unversioned unversioned;
+    };
     int64_t shape[IG_MAX_RANK], strides[IG_MAX_RANK];
-}
-export;
+} exported;
 
 static void release_shared_owner(void *user) {
     shared_owner *self = user;
@@ -45,10 +45,10 @@ static void release_shared_owner(void *user) {
     free(self);
 }
 
-static bool new_shared_owner(const ig_backend *backend, ig_block *block) {
+static bool new_shared_owner(const char *name, const ig_backend *backend, ig_block *block) {
     shared_owner *made = malloc(sizeof *made);
     if (!made) {
-        ig_fail_memory(NAME);
+        ig_fail_memory(name);
         return false;
     }
     const ig_executor *executor = block->owner ? block->owner->executor : NULL;
@@ -64,10 +64,13 @@ static bool new_shared_owner(const ig_backend *backend, ig_block *block) {
     return true;
 }
 
-static void delete_export(ig_dl_managed *self) {
-    if (self->manager) release_shared_owner(self->manager);
-    free(self);
+static void delete_export(void *made, shared_owner *owner) {
+    if (owner) release_shared_owner(owner);
+    free(made);
 }
+
+static void delete_versioned(ig_dl_managed *self) { delete_export(self, self->manager); }
+static void delete_unversioned(ig_dl_unversioned *self) { delete_export(self, self->manager); }
 
 /* ig_find_base, but NULL too if a stride is negative, which PyTorch does not take. */
 static ig_tensor *find_base(ig_tensor *tensor, ig_map *map) {
@@ -77,14 +80,14 @@ static ig_tensor *find_base(ig_tensor *tensor, ig_map *map) {
     return base;
 }
 
-static void describe(export *made, const ig_tensor *tensor, const ig_tensor *base,
-                     const ig_map *map) {
+static ig_dl_tensor describe(exported *made, const ig_tensor *tensor, const ig_tensor *base,
+                             const ig_map *map) {
     const ig_backend *backend = ig_backend_of(tensor->device);
     const ig_sharing *sharing = backend->executor->sharing;
     int rank = tensor->header.rank, width = ig_width(tensor->header.dtype);
     ig_copy_words(made->shape, tensor->shape, rank);
     ig_copy_words(made->strides, map->strides, rank);
-    made->managed.tensor = (ig_dl_tensor){
+    ig_dl_tensor described = {
         .device_type = sharing ? IG_DL_CUDA : IG_DL_CPU,
         .device_index = backend->index,
         .rank = rank,
@@ -94,43 +97,61 @@ static void describe(export *made, const ig_tensor *tensor, const ig_tensor *bas
         .shape = made->shape,
         .strides = made->strides,
     };
-    if (tensor->count == 0) return;
+    if (tensor->count == 0) return described;
     /* Some consumers refuse a byte offset, so it goes into the address. */
     char *memory = ig_contents_of(base)->block->memory;
-    made->managed.tensor.data = memory + (sharing ? sharing->margin : 0) + map->offset * width;
+    described.data = memory + (sharing ? sharing->margin : 0) + map->offset * width;
+    return described;
 }
 
-struct DLManagedTensorVersioned *ig_to_dlpack(ig_tensor *tensor) {
-    if (!tensor) return ig_refuse_null(NAME);
+/* Counts one more holder of an evaluated tensor's memory. NULL if that fails. */
+static shared_owner *hold(const char *name, const ig_tensor *base) {
+    ig_block *block = ig_contents_of(base)->block;
+    if (block->whole) block = block->whole;
+    if (block->on_release != release_shared_owner &&
+        !new_shared_owner(name, ig_backend_of(base->device), block))
+        return NULL;
+    shared_owner *owner = block->user;
+    atomic_fetch_add(&owner->holders, 1);
+    return owner;
+}
+
+static void *lend(const char *name, ig_tensor *tensor, bool versioned) {
+    if (!tensor) return ig_refuse_null(name);
     const ig_backend *backend = ig_backend_of(tensor->device);
     if (!backend->executor->host_memory && !backend->executor->sharing)
         return ig_refuse(
-            "%s: the memory of %s cannot be lent; move %s to \"cpu\" with ig_to_device", NAME,
+            "%s: the memory of %s cannot be lent; move %s to \"cpu\" with ig_to_device", name,
             backend->name, ig_show(tensor).text);
     ig_map dense = {0};
     ig_dense_strides(tensor->header.rank, tensor->shape, dense.strides);
     ig_map strided;
-    ig_tensor *viewed = find_base(tensor, &strided), *base = viewed ? viewed : tensor;
+    ig_tensor *viewed = versioned ? find_base(tensor, &strided) : NULL;
+    ig_tensor *base = viewed ? viewed : tensor;
     if (ig_evaluate_now(&base, 1) != IG_OK) return NULL;
-    export *made = malloc(sizeof *made);
+    exported *made = malloc(sizeof *made);
     if (!made) {
-        ig_fail_memory(NAME);
+        ig_fail_memory(name);
         return NULL;
     }
-    made->managed = (ig_dl_managed){.major = IG_DL_MAJOR,
-                                    .minor = IG_DL_MINOR,
-                                    .deleter = delete_export,
-                                    .flags = IG_DL_READ_ONLY};
-    describe(made, tensor, base, viewed ? &strided : &dense);
-    if (tensor->count) {
-        ig_block *block = ig_contents_of(base)->block;
-        if (block->whole) block = block->whole;
-        if (block->on_release != release_shared_owner && !new_shared_owner(backend, block)) {
-            free(made);
-            return NULL;
-        }
-        shared_owner *shared = made->managed.manager = block->user;
-        atomic_fetch_add(&shared->holders, 1);
+    shared_owner *owner = tensor->count ? hold(name, base) : NULL;
+    if (tensor->count && !owner) {
+        free(made);
+        return NULL;
     }
-    return (struct DLManagedTensorVersioned *)made;
+    ig_dl_tensor described = describe(made, tensor, base, viewed ? &strided : &dense);
+    if (versioned)
+        made->versioned = (ig_dl_managed){IG_DL_MAJOR,      IG_DL_MINOR,     owner,
+                                          delete_versioned, IG_DL_READ_ONLY, described};
+    else
+        made->unversioned = (ig_dl_unversioned){described, owner, delete_unversioned};
+    return made;
+}
+
+struct DLManagedTensorVersioned *ig_to_dlpack(ig_tensor *tensor) {
+    return lend("to_dlpack", tensor, true);
+}
+
+struct DLManagedTensor *ig_to_dlpack_unversioned(ig_tensor *tensor) {
+    return lend("to_dlpack_unversioned", tensor, false);
 }

@@ -41,6 +41,9 @@ IG_API ig_tensor *ig_from_dlpack_unversioned(ig_context *context, struct DLManag
  * even after ig_context_free. If the memory was itself borrowed, by ig_wrap or ig_from_dlpack, its
  * release waits for that too, and may run inside the deleter. */
 IG_API IG_MUST_CHECK struct DLManagedTensorVersioned *ig_to_dlpack(ig_tensor *tensor);
+/* The same for DLPack 0.x, which JAX asks for. Such consumers may refuse strides, so a view that is
+ * not dense is evaluated first. Nothing marks the memory read-only, but it must not be written. */
+IG_API IG_MUST_CHECK struct DLManagedTensor *ig_to_dlpack_unversioned(ig_tensor *tensor);
 
 /* Arrow's C data interface defines these, and its header too may be included anywhere or never. */
 struct ArrowSchema;

@@ -5,7 +5,7 @@ if(python AND NOT INGOT_SANITIZE)
     ingot_add_test(exchange_${suite} COMMAND ${python} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${suite}.py
                    ENVIRONMENT ${library})
   endforeach()
-  foreach(peer NumPy Torch TorchCuda CuPy)
+  foreach(peer NumPy Jax Torch TorchCuda CuPy)
     ingot_add_test(exchange_dlpack_${peer} COMMAND ${python} -B
                    ${CMAKE_CURRENT_SOURCE_DIR}/test_dlpack.py ${peer} ENVIRONMENT ${library})
   endforeach()

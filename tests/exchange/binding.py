@@ -93,6 +93,7 @@ ig = declare(
     ig_from_dlpack=(POINTER, POINTER, POINTER),
     ig_from_dlpack_unversioned=(POINTER, POINTER, POINTER),
     ig_to_dlpack=(POINTER, POINTER),
+    ig_to_dlpack_unversioned=(POINTER, POINTER),
     ig_from_arrow=(POINTER, POINTER, POINTER, POINTER, POINTER),
     ig_to_arrow=(INT, POINTER, POINTER, POINTER, POINTER),
     ig_print=(INT, POINTER, POINTER),
@@ -114,10 +115,10 @@ DTYPES = {
 }
 
 # A capsule keeps the address of its name, so these must live on.
-VERSIONED = b"dltensor_versioned"
+VERSIONED, UNVERSIONED = b"dltensor_versioned", b"dltensor"
 IMPORTERS = {
     VERSIONED: (ig.ig_from_dlpack, b"used_dltensor_versioned"),
-    b"dltensor": (ig.ig_from_dlpack_unversioned, b"used_dltensor"),
+    UNVERSIONED: (ig.ig_from_dlpack_unversioned, b"used_dltensor"),
 }
 
 
@@ -154,19 +155,22 @@ class Producer(Protocol):
 
 
 class Export:
-    """One export of a tensor, for another library's from_dlpack."""
+    """A tensor, for another library's from_dlpack. A capsule that is never consumed leaks."""
 
-    def __init__(self, tensor: int, device_type: int = 1) -> None:
-        self.managed = checked(ig.ig_to_dlpack(tensor))
+    def __init__(self, tensor: int, device_type: int = 1, versioned: bool = True) -> None:
+        self.tensor = tensor
         self.device_type = device_type
+        self.versioned = versioned
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return self.device_type, 0
 
-    def __dlpack__(self, **options: object) -> object:
-        if not options.get("max_version"):
-            raise unittest.SkipTest("this consumer is older than DLPack 1.0")
-        return python.PyCapsule_New(self.managed, VERSIONED, None)
+    def __dlpack__(self, max_version: tuple[int, int] | None = None, **options: object) -> object:
+        if self.versioned and max_version and max_version[0] >= 1:
+            managed, name = ig.ig_to_dlpack(self.tensor), VERSIONED
+        else:
+            managed, name = ig.ig_to_dlpack_unversioned(self.tensor), UNVERSIONED
+        return python.PyCapsule_New(checked(managed), name, None)
 
 
 class Case(unittest.TestCase):

@@ -1,4 +1,4 @@
-"""Exchanges tensors with real libraries: test_dlpack.py [NumPy] [Torch] [TorchCuda] [CuPy]."""
+"""Exchanges tensors with libraries: test_dlpack.py [NumPy] [Jax] [Torch] [TorchCuda] [CuPy]."""
 
 import importlib
 import importlib.util
@@ -41,8 +41,8 @@ class Peer(Case):
     def address(self, array: Array) -> int:
         return array.ctypes.data
 
-    def give(self, tensor: int) -> Array:
-        return self.peer.from_dlpack(Export(tensor, self.device_type))
+    def give(self, tensor: int, versioned: bool = True) -> Array:
+        return self.peer.from_dlpack(Export(tensor, self.device_type, versioned))
 
     def assert_same(self, array: Array, expected: np.ndarray) -> None:
         got = self.to_numpy(array)
@@ -63,7 +63,8 @@ class Peer(Case):
         for dtype in DTYPES:
             for shape in [(), (0, 3), (5, 7)]:
                 array = self.noise(dtype, shape)
-                self.assert_same(self.give(self.tensor(array)), array)
+                for versioned in (True, False):
+                    self.assert_same(self.give(self.tensor(array), versioned), array)
 
     def test_exports_views_in_place(self) -> None:
         array = self.noise("i4", (5, 7))
@@ -85,14 +86,16 @@ class Peer(Case):
                 if self.random.random() < 0.3:
                     array = array.reshape(array.shape[::-1])
                     tensor = ig.ig_reshape(tensor, dims(array.shape))
-            self.assert_same(self.give(tensor), array)
+            for versioned in (True, False):
+                self.assert_same(self.give(tensor, versioned), array)
 
     def test_a_round_trip_copies_nothing(self) -> None:
         whole = self.to_peer(self.noise("i2", (41, 37)))
         for view in VIEWS[:-1]:
-            back = self.give(self.take(view(whole)))
-            self.assertEqual(self.address(back), self.address(view(whole)))
-            self.assert_same(back, self.to_numpy(view(whole)))
+            part = view(whole)
+            back = self.give(self.take(part))
+            self.assertEqual(self.address(back), self.address(part))
+            self.assert_same(back, self.to_numpy(part))
 
     def test_an_export_outlives_its_context(self) -> None:
         array = self.noise("i4", (1 << 20,))
@@ -128,6 +131,40 @@ class NumPy(Peer):
             self.take(np.zeros((1,) * 9))
         with self.assertRaisesRegex(IngotError, "from_dlpack: .*not aligned"):
             self.take(np.zeros(9, "u1")[1:].view("i4"))
+
+
+class Jax(Peer):
+    """It asks for DLPack 0.x, and has no views."""
+
+    module = "jax"
+
+    def setUp(self) -> None:
+        super().setUp()
+        self.jax, self.peer = self.peer, self.peer.numpy
+        self.jax.config.update("jax_enable_x64", True)
+        self.jax.config.update("jax_platforms", "cpu")
+
+    def to_numpy(self, array: Array) -> np.ndarray:
+        return np.asarray(array)
+
+    def address(self, array: Array) -> int:
+        return array.unsafe_buffer_pointer()
+
+    def test_exports_views_in_place(self) -> None:
+        """Only dense ones, and JAX copies those that are not aligned."""
+        array = self.noise("i4", (64, 256))
+        tensor = self.tensor(array)
+        rows = self.give(ig.ig_slice_dim(tensor, 0, 2, 60, 1))
+        self.assertEqual(self.address(rows), self.address(self.give(tensor)) + 2048)
+        flat = ig.ig_reshape(tensor, dims((array.size,)))
+        self.assert_same(self.give(ig.ig_slice_dim(flat, 0, 1, 9999, 1)), array.ravel()[1:9999])
+
+    def test_donation_leaves_the_tensor_as_it_was(self) -> None:
+        array = self.noise("i4", (1 << 16,))
+        tensor = self.tensor(array)
+        increment = self.jax.jit(lambda x: x + 1, donate_argnums=0)
+        self.assert_same(increment(self.give(tensor)), array + 1)
+        self.assert_holds(tensor, array)
 
 
 class Torch(Peer):

@@ -52,6 +52,7 @@ static void reads_refuse_one(void **state) {
     assert_true(value == 7);
     assert_refused(ig_data(x, IG_F32, NULL), CAUSE);
     assert_refused(ig_to_dlpack(x), CAUSE);
+    assert_refused(ig_to_dlpack_unversioned(x), CAUSE);
     assert_refused(ig_to_device(x, cpu), CAUSE);
     assert_stale(ig_eval(pair, 2));
     assert_stale(ig_print(x, stdout));

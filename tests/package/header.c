@@ -1,5 +1,10 @@
 /* Both C and C++. It uses what the header does differently in each: dims, slices and scalars. */
 #include <ingot.h>
+#include <string.h>
+
+#if IG_VERSION_NUMBER < 100
+#error "the version is older than the first"
+#endif
 
 #ifndef ADDEND
 #define ADDEND (-7)
@@ -35,5 +40,6 @@ int main(void) {
         holds(ig_full(device, IG_F64, IG_DIMS(2), -2.5), -4) &&
         holds(ig_full(device, IG_F32, IG_DIMS(2), 1.5F), 2);
     ig_context_free(context);
-    return right ? 0 : 1;
+    puts(ig_version());
+    return right && strcmp(ig_version(), IG_VERSION_STRING) == 0 ? 0 : 1;
 }

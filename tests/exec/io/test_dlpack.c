@@ -123,6 +123,7 @@ static void a_refused_tensor_stays_the_callers(void **state) {
 static void what_cannot_be_lent(void **state) {
     (void)state;
     assert_refused(ig_to_dlpack(VECTOR(open_remote(0), 1)), "ig_to_device");
+    assert_refused(ig_to_dlpack_unversioned(NULL), "to_dlpack_unversioned");
     ig_tensor *faulted = ig_div(VECTOR(cpu, 1, 2), VECTOR(cpu, 1, 0));
     assert_null(ig_to_dlpack(faulted));
     assert_error(IG_DATA_FAULT, "div");
@@ -140,6 +141,24 @@ static void a_shared_range_outlives_the_context(void **state) {
     lent->deleter(lent);
 }
 
+static void an_unversioned_export_is_dense_and_outlives_the_context(void **state) {
+    ig_tensor *x = counting(cpu, COUNT);
+    const int32_t *data = ig_data(x, IG_I32, NULL);
+    ig_tensor *views[] = {x, ig_slice_dim(x, 0, 3, IG_END, 1), ig_slice_dim(x, 0, 1, IG_END, 2)};
+    ig_dl_unversioned *lent[3];
+    for (int i = 0; i < 3; i++) {
+        lent[i] = (ig_dl_unversioned *)ig_to_dlpack_unversioned(views[i]);
+        assert_non_null(lent[i]);
+        assert_int_equal(lent[i]->tensor.strides[0], 1);
+    }
+    assert_ptr_equal(lent[0]->tensor.data, data);
+    assert_ptr_equal(lent[1]->tensor.data, data + 3);
+    close_context(state);
+    assert_counts(lent[0]->tensor.data);
+    assert_int_equal(((const int32_t *)lent[2]->tensor.data)[2], 5);
+    for (int i = 0; i < 3; i++) lent[i]->deleter(lent[i]);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         RUNTIME_TEST(shared_memory_is_not_overwritten),
@@ -147,6 +166,7 @@ int main(void) {
         RUNTIME_TEST(the_deleter_runs_once_after_the_last_user),
         RUNTIME_TEST(a_refused_tensor_stays_the_callers),
         RUNTIME_TEST(a_shared_range_outlives_the_context),
+        RUNTIME_TEST(an_unversioned_export_is_dense_and_outlives_the_context),
         RUNTIME_TEST(what_cannot_be_lent),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

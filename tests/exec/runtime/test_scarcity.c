@@ -104,6 +104,9 @@ static void exchange(ig_tensor *x, FILE *stream) {
     retried((y = ig_map_npy(cpu, path)));
     retried((lent = ig_to_dlpack(y)));
     retried(ig_from_dlpack(context, lent));
+    struct DLManagedTensor *unversioned = NULL;
+    retried((unversioned = ig_to_dlpack_unversioned(y)));
+    retried(ig_from_dlpack_unversioned(context, unversioned));
     unlink(path);
 }
 
