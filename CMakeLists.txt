@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.21)
-project(ingot VERSION 0.1.0 DESCRIPTION "Lazy, fused, exact integer tensors" LANGUAGES C)
+include(cmake/version.cmake)
+project(ingot VERSION ${ingot_version} DESCRIPTION "Lazy, fused, exact integer tensors" LANGUAGES C)
 
 option(INGOT_BUILD_TESTS "Build the tests, conformance and bench" ${PROJECT_IS_TOP_LEVEL})
 option(INGOT_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
@@ -12,6 +13,7 @@ set(INGOT_SANITIZE "" CACHE STRING "Sanitizers to build with: address,undefined 
 
 include(cmake/flags.cmake)
 include(cmake/library.cmake)
+include(cmake/notices.cmake)
 if(INGOT_INSTALL)
   include(cmake/install.cmake)
 endif()

@@ -2,54 +2,74 @@
 
 #include <string.h>
 
-enum { UPRIGHT = 1, ORIENTATION_TAG = 0x0112, JPEG_APP1 = 0xE1, JPEG_START_OF_SCAN = 0xDA };
+#include <libexif/exif-data.h>
+
+enum { UPRIGHT = 1, JPEG_MARKER = 0xFF, JPEG_APP1 = 0xE1, JPEG_START_OF_SCAN = 0xDA };
+
+static const char exif_header[6] = "Exif\0";
 
 typedef struct bytes {
     const uint8_t *data;
     size_t size;
-    bool little_endian;
 } bytes;
 
-/* Both of these read nothing beyond the end. */
-static size_t number_at(bytes from, size_t at, size_t width) {
-    size_t number = 0;
-    for (size_t i = 0; i < width && at + width <= from.size; i++)
-        number = number << 8 | from.data[at + (from.little_endian ? width - 1 - i : i)];
-    return number;
+static bool has_exif_header(bytes block) {
+    return block.size >= sizeof exif_header &&
+           memcmp(block.data, exif_header, sizeof exif_header) == 0;
 }
 
-static bool text_at(bytes from, size_t at, const char *text) {
-    return at + strlen(text) <= from.size && memcmp(from.data + at, text, strlen(text)) == 0;
-}
-
-/* EXIF data is a TIFF header, and then a directory of 12-byte entries. */
-static int tiff_orientation(bytes file, size_t start) {
-    if (start >= file.size) return UPRIGHT;
-    bytes tiff = {file.data + start, file.size - start, text_at(file, start, "II")};
-    size_t directory = number_at(tiff, 4, 4);
-    for (size_t i = 0; i < number_at(tiff, directory, 2); i++) {
-        size_t entry = directory + 2 + 12 * i, value = number_at(tiff, entry + 8, 2);
-        if (number_at(tiff, entry, 2) == ORIENTATION_TAG && value >= 1 && value <= 8)
-            return (int)value;
+/* libexif does not look into a PNG. A chunk is a length, a type, the data and a checksum. */
+static bytes find_in_png(const uint8_t *file, size_t size) {
+    for (size_t at = 8; at + 12 <= size;) {
+        bytes chunk = {file + at + 8, exif_get_long(file + at, EXIF_BYTE_ORDER_MOTOROLA)};
+        if (chunk.size > size - at - 12) break;
+        if (memcmp(file + at + 4, "eXIf", 4) == 0) return chunk;
+        at += 12 + chunk.size;
     }
-    return UPRIGHT;
+    return (bytes){0};
+}
+
+/* libexif's own search gives up at a comment, a table, or the padding that decoders skip. A segment
+ * is a marker, a type, a length that counts itself, and the data. */
+static bytes find_in_jpeg(const uint8_t *file, size_t size) {
+    for (size_t at = 2; at + 4 <= size;) {
+        int type = file[at + 1];
+        if (file[at] != JPEG_MARKER || type == JPEG_MARKER) {
+            at++;
+            continue;
+        }
+        size_t length = exif_get_short(file + at + 2, EXIF_BYTE_ORDER_MOTOROLA);
+        if (type == JPEG_START_OF_SCAN || length < 2 || length > size - at - 2) break;
+        bytes segment = {file + at + 4, length - 2};
+        if (type == JPEG_APP1 && has_exif_header(segment)) return segment;
+        at += 2 + length;
+    }
+    return (bytes){0};
+}
+
+/* libexif wants the header, which a PNG leaves out, and reads no more than a JPEG's segment holds.
+ */
+static ExifData *parse(bytes block) {
+    uint8_t segment[UINT16_MAX];
+    size_t start = has_exif_header(block) ? 0 : sizeof exif_header;
+    size_t size = block.size < sizeof segment - start ? block.size : sizeof segment - start;
+    memcpy(segment, exif_header, sizeof exif_header);
+    memcpy(segment + start, block.data, size);
+    return exif_data_new_from_data(segment, (unsigned)(start + size));
 }
 
 int exif_orientation(const uint8_t *file, size_t size) {
-    bytes all = {file, size, false};
-    if (text_at(all, 1, "PNG")) {
-        for (size_t chunk = 8; chunk < size; chunk += 12 + number_at(all, chunk, 4))
-            if (text_at(all, chunk + 4, "eXIf")) return tiff_orientation(all, chunk + 8);
-        return UPRIGHT;
-    }
-    for (size_t segment = 2; number_at(all, segment, 1) == 0xFF;) {
-        size_t marker = number_at(all, segment + 1, 1);
-        if (marker == JPEG_START_OF_SCAN) break;
-        if (marker == JPEG_APP1 && text_at(all, segment + 4, "Exif"))
-            return tiff_orientation(all, segment + 10);
-        segment += marker == 0xFF ? 1 : 2 + number_at(all, segment + 2, 2); /* 0xFF is padding */
-    }
-    return UPRIGHT;
+    bytes block =
+        size && file[0] == JPEG_MARKER ? find_in_jpeg(file, size) : find_in_png(file, size);
+    ExifData *data = block.data ? parse(block) : NULL;
+    if (!data) return UPRIGHT;
+    /* Parsing has made a SHORT of any other kind of integer. */
+    const ExifEntry *entry = exif_content_get_entry(data->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION);
+    int value = entry && entry->format == EXIF_FORMAT_SHORT && entry->components
+                    ? exif_get_short(entry->data, exif_data_get_byte_order(data))
+                    : UPRIGHT;
+    exif_data_unref(data);
+    return value >= 1 && value <= 8 ? value : UPRIGHT;
 }
 
 ig_tensor *upright(ig_tensor *image, int orientation) {

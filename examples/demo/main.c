@@ -13,15 +13,15 @@
 static const char usage[] =
     "usage: demo [IN [OUT]]\n"
     "Writes the edge map of IN, a PNG or JPEG, to OUT as a PNG, and its fused graph beside OUT as\n"
-    "dot and SVG. OUT is NAME-edges.png in this folder by default. With no IN it draws a "
-    "picture.\n";
+    "dot and SVG. OUT is NAME-edges.png in this folder by default. With no IN it draws a picture.\n"
+    "If OUT is a pipe or a device, such as /dev/stdout, only the map is written.\n";
 
 static const char drawn_path[] = "ingot-demo.png";
 
 enum { REPEATS = 5 };
 
 typedef struct outputs {
-    char png[PATH_MAX], dot[PATH_MAX], svg[PATH_MAX];
+    char png[PATH_MAX], dot[PATH_MAX], svg[PATH_MAX]; /* the last two may be empty */
 } outputs;
 
 /* Where the extension of a path starts, or else its end. */
@@ -45,10 +45,18 @@ static bool name_output(char *path, const char *stem, ptrdiff_t length, const ch
            complain("writing %s would overwrite the input: name another output", path);
 }
 
+/* A pipe, a device, or a link such as /dev/stdout or /dev/fd/3, which may lead to a file. */
+static bool is_stream(const char *path) {
+    struct stat link, target;
+    if (lstat(path, &link) != 0 || stat(path, &target) != 0) return false;
+    return !S_ISREG(target.st_mode) || (S_ISLNK(link.st_mode) && !*extension(path));
+}
+
 static bool name_outputs(outputs *paths, const char *input, const char *output) {
     const char *stem = output ? output : basename(input), *ending = extension(stem);
     if (!name_output(paths->png, stem, ending - stem, output ? ending : "-edges.png", input))
         return false;
+    if (is_stream(paths->png)) return true;
     ending = extension(paths->png);
     if (*ending && strcasecmp(ending, ".png") != 0)
         return complain("the output is a PNG, so its name should end in .png, unlike %s",
@@ -74,7 +82,7 @@ static double milliseconds(void) {
 }
 
 /* Records, fuses and runs the graph several times. The first also plans it and takes memory. */
-static bool report_time(ig_context *context, ig_tensor *image) {
+static bool report_time(ig_context *context, ig_tensor *image, FILE *log) {
     uint64_t kernels = ig_context_stats(context).kernels_run;
     double first = 0, best = 0;
     for (int run = 0; run <= REPEATS; run++) {
@@ -90,33 +98,47 @@ static bool report_time(ig_context *context, ig_tensor *image) {
     }
     kernels = (ig_context_stats(context).kernels_run - kernels) / (REPEATS + 1);
     ig_dims shape = ig_shape(image);
-    printf("%" PRId64 " x %" PRId64 " pixels on %s: %" PRIu64
-           " kernel%s, %.2f ms at first, then %.2f ms\n",
-           shape.values[1], shape.values[0], ig_device_name(ig_device_of(image)), kernels,
-           kernels == 1 ? "" : "s", first, best);
+    fprintf(log,
+            "%" PRId64 " x %" PRId64 " pixels on %s: %" PRIu64
+            " kernel%s, %.2f ms at first, then %.2f ms\n",
+            shape.values[1], shape.values[0], ig_device_name(ig_device_of(image)), kernels,
+            kernels == 1 ? "" : "s", first, best);
     return true;
+}
+
+/* The graph is recorded anew: once a tensor has been read, nothing is left to run. */
+static bool save_graph(ig_tensor *image, const outputs *paths, FILE *log) {
+    if (!save_dot(edge_map(image), paths->dot)) return false;
+    fprintf(log, "fused graph  %s\n", paths->dot);
+    if (!render_svg(paths->dot, paths->svg)) return false;
+    fprintf(log, "             %s\n", paths->svg);
+    return true;
+}
+
+static ig_tensor *draw_image(ig_device *device) {
+    ig_tensor *image = ig_name(draw_picture(device), "picture");
+    if (ig_eval(&image, 1) == IG_OK) return image;
+    complain("%s", ig_error_message());
+    return NULL;
 }
 
 static bool run(ig_context *context, const char *input, const char *output) {
     ig_device *device = ig_device_get(context, NULL);
     if (!device) return complain("%s", ig_error_message());
-    if (!input) {
-        input = drawn_path;
-        if (!save_png(draw_picture(device), input)) return false;
-        printf("drew         %s\n", input);
-    }
-    outputs paths;
-    if (!name_outputs(&paths, input, output)) return false;
-    ig_tensor *image = load_image(device, input);
-    if (!image || !report_time(context, image)) return false;
+    outputs paths = {0};
+    if (!name_outputs(&paths, input ? input : drawn_path, output)) return false;
+    FILE *log = is_stdout(paths.png) ? stderr : stdout;
+    ig_tensor *image = input ? load_image(device, input) : draw_image(device);
+    if (!image || !report_time(context, image, log)) return false;
 
-    /* The graph is written first: once a tensor has been read, nothing is left to run. */
-    ig_tensor *edges = edge_map(image);
-    if (!save_dot(edges, paths.dot) || !save_png(edges, paths.png)) return false;
-    printf("edge map     %s\nfused graph  %s\n", paths.png, paths.dot);
-    if (!render_svg(paths.dot, paths.svg)) return false;
-    printf("             %s\n", paths.svg);
-    return true;
+    /* The map comes first, so that nothing is written if it cannot be. */
+    if (!save_png(edge_map(image), paths.png)) return false;
+    fprintf(log, "edge map     %s\n", paths.png);
+    if (!input) {
+        if (!save_png(image, drawn_path)) return false;
+        fprintf(log, "drew         %s\n", drawn_path);
+    }
+    return !*paths.dot || save_graph(image, &paths, log);
 }
 
 int main(int argc, char **argv) {

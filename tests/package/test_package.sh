@@ -9,7 +9,7 @@ build=$2
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
-cp -r "$here/consumer/CMakeLists.txt" "$here/header.c" "$root/examples/demo" .
+cp "$here/consumer/CMakeLists.txt" "$here/header.c" .
 
 fail() {
     echo "$*" >&2
@@ -17,19 +17,29 @@ fail() {
 }
 
 run_main_job() {
-    cmake -B build "$@" >/dev/null
-    cmake --build build >build.log || fail "$(cat build.log)"
+    cmake -B build -DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON -DINGOT_STB_INCLUDE_DIR="$STB" "$@" >/dev/null
+    cmake --build build --target demo static >build.log || fail "$(cat build.log)"
     build/static
     if readelf --dynamic build/static | grep libingot; then fail "ingot::static is not static"; fi
     mkdir expected found
     (cd expected && "$build/examples/demo")
-    (cd found && ../build/demo)
+    (cd found && ../build/examples/demo)
     cmp {expected,found}/ingot-demo-edges.png
-    ldd build/demo | grep -F "=> $scratch/" || fail "the demo ran with another copy of the library"
+    ldd build/examples/demo | grep -F "=> $scratch/" || fail "the demo ran with another copy of the library"
+}
+
+check_documents() {
+    local text
+    for text in 'Yann Collet' 'Troy D. Hanson' 'Serge Zaitsev' 'SUCH DAMAGE.' 'DEALINGS IN THE'; do
+        grep -qF "$text" "$1/copyright" || fail "the notices lack '$text'"
+    done
+    python3 -B "$here/test_links.py" "$1"
 }
 
 use_prefix() {
     local flags
+    check_documents "$1/share/doc/ingot"
+    cp -r "$1/share/doc/ingot/examples" .
     run_main_job -DCMAKE_PREFIX_PATH="$1"
     PKG_CONFIG_LIBDIR=$(find "$1" -name pkgconfig)
     export PKG_CONFIG_LIBDIR
@@ -38,7 +48,7 @@ use_prefix() {
     LD_LIBRARY_PATH=$(pkg-config --variable=libdir ingot) ./shared
     read -ra flags < <(pkg-config --cflags --libs --static ingot)
     "$CC" header.c -Wl,-Bstatic -lingot -Wl,-Bdynamic,--as-needed "${flags[@]}" -o static
-    ./static
+    [[ $(./static) == "$(pkg-config --modversion ingot)" ]] || fail "the versions differ"
 }
 
 test_install() {
@@ -47,6 +57,9 @@ test_install() {
     mv first moved
     if grep -rIF -e "$root/" -e "$scratch" moved/lib*; then fail "the package is not relocatable"; fi
     use_prefix "$scratch/moved"
+    cmake -S examples -B alone -DCMAKE_PREFIX_PATH="$scratch/moved" -DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON >/dev/null
+    cmake --build alone --target first_graph >/dev/null
+    alone/first_graph
 }
 
 test_deb() {
@@ -68,6 +81,7 @@ test_fetch() {
     "${git[@]}" add --all
     "${git[@]}" -c user.name=test -c user.email= commit -qm snapshot
 
+    cp -r "$root/examples" .
     # Optimising takes most of a build's time, so the flags are checked and then overridden.
     printf '#!/bin/sh\nexec "$@" -O0\n' >unoptimised
     chmod +x unoptimised
@@ -75,6 +89,7 @@ test_fetch() {
         -DINGOT_JSMN_INCLUDE_DIR="$JSMN")
     run_main_job -DREPOSITORY="file://$scratch/ingot.git" -DCMAKE_EXPORT_COMPILE_COMMANDS=ON \
         -DCMAKE_C_COMPILER_LAUNCHER="$scratch/unoptimised" "${headers[@]}"
+    grep -qF 'Yann Collet' build/_deps/ingot-build/copyright
     grep '"command".*-c .*/_deps/' build/compile_commands.json >ours
     grep '"command".*-c .*/header.c' build/compile_commands.json >theirs
     if grep -v -e ' -O2 ' ours; then fail "as a subproject, Ingot is not optimised"; fi
