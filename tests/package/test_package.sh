@@ -82,13 +82,10 @@ test_fetch() {
     "${git[@]}" -c user.name=test -c user.email= commit -qm snapshot
 
     cp -r "$root/examples" .
-    # Optimising takes most of a build's time, so the flags are checked and then overridden.
-    printf '#!/bin/sh\nexec "$@" -O0\n' >unoptimised
-    chmod +x unoptimised
     local headers=(-DINGOT_XXHASH_INCLUDE_DIR="$XXHASH" -DINGOT_UTHASH_INCLUDE_DIR="$UTHASH"
         -DINGOT_JSMN_INCLUDE_DIR="$JSMN")
     run_main_job -DREPOSITORY="file://$scratch/ingot.git" -DCMAKE_EXPORT_COMPILE_COMMANDS=ON \
-        -DCMAKE_C_COMPILER_LAUNCHER="$scratch/unoptimised" "${headers[@]}"
+        -DCMAKE_C_COMPILER_LAUNCHER="$here/reuse_object.sh;$build" "${headers[@]}"
     grep -qF 'Yann Collet' build/_deps/ingot-build/copyright
     grep '"command".*-c .*/_deps/' build/compile_commands.json >ours
     grep '"command".*-c .*/header.c' build/compile_commands.json >theirs
