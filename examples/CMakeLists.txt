@@ -9,8 +9,7 @@ if(NOT PROJECT_NAME STREQUAL ingot)
   find_path(INGOT_UTHASH_INCLUDE_DIR uthash.h DOC "uthash's header (Debian: uthash-dev)")
 endif()
 
-foreach(example first_graph reading_dot devices deferred_reads life frames group_by join int8_layer
-                hamming)
+foreach(example first_graph reading_dot devices deferred_reads life frames group_by int8_layer hamming)
   add_executable(${example} ${example}.c)
   target_link_libraries(${example} PRIVATE ingot::ingot)
 endforeach()

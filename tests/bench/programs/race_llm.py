@@ -1,6 +1,7 @@
 """Races examples/llm against llama.cpp on the same GGUF files, and checks its prompts' tokens."""
 
 import argparse
+import json
 import os
 import re
 import subprocess
@@ -58,14 +59,17 @@ def check_tokens(program: Path, path: Path) -> None:
     print(f"The tokens of {len(PROMPTS)} prompts are llama.cpp's.\n")
 
 
-def race(path: Path, arguments: argparse.Namespace, threads: int) -> str:
-    """A row of the table, with the best of each figure. The runners take turns."""
+def race(path: Path, arguments: argparse.Namespace, threads: int) -> dict[str, object]:
+    """Prints the best of each figure, and gives them as fields of a Row. The runners take turns."""
     ours, theirs = [], []
     for _ in range(arguments.rounds):
         ours.append(run_ingot(arguments.program, path, arguments.tokens))
         theirs += [run_peer(path, arguments.tokens, threads, flash) for flash in (False, True)]
     first, speed, peer = min(run[0] for run in ours), max(run[1] for run in ours), max(theirs)
-    return f"| {path.stem} | {first:.2f} | {speed:.1f} | {peer:.1f} | {speed / peer:.2f} |"
+    print(f"| {path.stem} | {first:.2f} | {speed:.1f} | {peer:.1f} | {speed / peer:.2f} |")
+    sys.stdout.flush()
+    times = {"us": 1e6 / speed, "first_us": 1e6 * first, "peers_us": {"llama.cpp": 1e6 / peer}}
+    return {"suite": "gguf", "name": path.stem, **times}
 
 
 def main() -> None:
@@ -78,16 +82,20 @@ def main() -> None:
     add("--only", nargs="+", choices=NAMES, default=NAMES, help="the files to run")
     add("--tokens", type=int, default=512, help="to generate")
     add("--rounds", type=int, default=3)
+    add("--json", type=Path, metavar="FILE", help="also write one JSON line a row")
     add("--program", type=Path, default=Path(__file__).parents[3] / "build/examples/llm")
     arguments = parser.parse_args()
+    if arguments.json and not arguments.json.parent.is_dir():
+        parser.error(f"{arguments.json.parent} is not a folder")
     threads = int(os.environ.get("INGOT_THREADS") or 0) or len(os.sched_getaffinity(0))
     paths = [model_file(name) for name in arguments.only]
     check_tokens(arguments.program, paths[0])
     print(
         "| file | first token, s | Ingot, tokens/s | llama.cpp | speed-up |\n|---|--:|--:|--:|--:|"
     )
-    for path in paths:
-        print(race(path, arguments, threads), flush=True)
+    rows = [race(path, arguments, threads) for path in paths]
+    if arguments.json:
+        arguments.json.write_text("".join(json.dumps(row) + "\n" for row in rows))
 
 
 if __name__ == "__main__":

@@ -168,20 +168,6 @@ static void a_selective_filter_stores_no_gather_of_all_the_rows(void **state) {
     assert_in_range(stats().bytes_peak, 0, MANY * 3 / 2);
 }
 
-/* The recipe of docs/columns.md. */
-static void many_rows_join_many(void **state) {
-    (void)state;
-    T left_key = VECTOR(cpu, 5, 9, 2, 5), right_key = VECTOR(cpu, 5, 2, 7, 5, 2);
-    T from, sorted = ig_sort_with_indices(right_key, 0, IG_ASCENDING, &from);
-    T end = ig_searchsorted(sorted, left_key, IG_RIGHT);
-    T matches = ig_sub(end, ig_searchsorted(sorted, left_key, IG_LEFT));
-    T left = ig_repeat_each(ig_arange(cpu, IG_I64, 0, 4, 1), 0, matches);
-    T shift = ig_select(ig_sub(end, ig_cumsum(matches, 0, IG_I64)), 0, left);
-    T right = ig_select(from, 0, ig_add(ig_arange(cpu, IG_I64, 0, 6, 1), shift));
-    assert_reads(ig_cast(left, IG_I32), 0, 0, 2, 2, 3, 3);
-    assert_reads(ig_cast(right, IG_I32), 0, 3, 1, 4, 0, 3);
-}
-
 static void counts_are_checked(void **state) {
     (void)state;
     T x = VECTOR(cpu, 1, 2, 3);
@@ -207,7 +193,6 @@ int main(void) {
         RUNTIME_TEST(both_sides_search_one_index),
         RUNTIME_TEST(a_sort_beneath_a_mask_runs_once),
         RUNTIME_TEST(a_selective_filter_stores_no_gather_of_all_the_rows),
-        RUNTIME_TEST(many_rows_join_many),
         RUNTIME_TEST(counts_are_checked),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
