@@ -5,7 +5,7 @@
 # - Any other C block is a fragment, which test_manual.c can include as manual/NAME.inc. On the pages
 #   of `tested_whole`, it must.
 
-set(tested_whole capture columns fusion guide images inference limits)
+set(tested_whole capture columns fusion guide images inference limits ops)
 
 set(folder ${CMAKE_CURRENT_BINARY_DIR}/manual)
 set(harness ${CMAKE_CURRENT_SOURCE_DIR}/test_manual.c)

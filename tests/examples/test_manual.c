@@ -223,6 +223,42 @@ static void key_value_cache(void **state) {
     assert_holds(ig_round(ig_mul_scalar(attention, 100)), 25, 75);
 }
 
+static void nested_ops(void **state) {
+    (void)state;
+    ig_tensor *x = grey_image(), *row = I32(100, 0, 10);
+#include "manual/ops_top.inc"
+    assert_holds(sums, 0 + 255 + 50, 20 + 90 + 170);
+}
+
+static void bitcast(void **state) {
+    (void)state;
+    ig_tensor *rgba = ig_reshape(ig_arange(device, IG_U8, 1, 5, 1), IG_DIMS(1, 1, 4));
+#include "manual/ops_bitcasts.inc"
+    assert_holds(pixels, 0x04030201);
+}
+
+static void slices(void **state) {
+    (void)state;
+    ig_tensor *image = grey_image();
+#include "manual/ops_shape.inc"
+    assert_holds(mirrored, 20, 20, 90, 10, 10, 60, 60, 30, 40, 40);
+}
+
+static void convolution_shapes(void **state) {
+    (void)state;
+    ig_tensor *x = ig_ones(device, IG_U8, IG_DIMS(224, 224, 3));
+    ig_tensor *w = ig_ones(device, IG_I8, IG_DIMS(7, 7, 3, 64));
+#include "manual/ops_convolution_and_pooling.inc"
+    assert_memory_equal(ig_shape(pooled).values, IG_DIMS(56, 56, 64).values, 3 * sizeof(int64_t));
+}
+
+static void guarded_division(void **state) {
+    (void)state;
+    ig_tensor *x = I32(6, 7), *y = I32(3, 0);
+#include "manual/ops_faults.inc"
+    assert_holds(safe, 2, 7);
+}
+
 static ig_tensor *sharpen(ig_tensor *x) { return advance(x); }
 static ig_tensor *linear(ig_tensor *x, ig_tensor *weights) { return ig_mul(x, weights); }
 
@@ -258,7 +294,13 @@ int main(void) {
         cmocka_unit_test(loaded_convolution),
         cmocka_unit_test(block_weights),
         cmocka_unit_test(key_value_cache),
+        cmocka_unit_test(nested_ops),
+        cmocka_unit_test(bitcast),
+        cmocka_unit_test(slices),
+        cmocka_unit_test(convolution_shapes),
+        cmocka_unit_test(guarded_division),
         cmocka_unit_test(slow_steps),
+
     };
     context = ig_context_new();
     device = ig_device_get(context, "cpu");
