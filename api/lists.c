@@ -83,19 +83,18 @@ IG_ENTRY(ig_status, write_dot)
     return ig_inner_write_dot(given.nodes, count, view, stream);
 }
 
-IG_ENTRY(ig_status, write_profile)(ig_tensor *const *tensors, size_t count, FILE *stream) {
-    IG_DEFAULT_FLOATS;
-    LIST(given);
-    if (!OPEN(given, tensors, count)) return ig_error_status();
-    return ig_inner_write_profile(given.nodes, count, stream);
-}
+/* A call that writes about a list of tensors. */
+#define WRITER(name)                                                                               \
+    IG_ENTRY(ig_status, name)(ig_tensor *const *tensors, size_t count, FILE *stream) {             \
+        IG_DEFAULT_FLOATS;                                                                         \
+        LIST(given);                                                                               \
+        if (!OPEN(given, tensors, count)) return ig_error_status();                                \
+        return ig_inner_##name(given.nodes, count, stream);                                        \
+    }
 
-IG_ENTRY(ig_status, write_kernels)(ig_tensor *const *tensors, size_t count, FILE *stream) {
-    IG_DEFAULT_FLOATS;
-    LIST(given);
-    if (!OPEN(given, tensors, count)) return ig_error_status();
-    return ig_inner_write_kernels(given.nodes, count, stream);
-}
+WRITER(write_profile)
+WRITER(write_timeline)
+WRITER(write_kernels)
 
 IG_ENTRY(ig_tensor *, call)(ig_function *function, ig_tensor *const *arguments, size_t count) {
     IG_DEFAULT_FLOATS;

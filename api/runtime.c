@@ -38,6 +38,7 @@ IG_QUICK_OP(scope_return, (ig_scope scope, ig_tensor *tensor), (scope, IG_NODE(t
 IG_QUICK_OP(retain, (ig_tensor *tensor), (IG_NODE(tensor)))
 IG_ENTRY(void, release)(ig_tensor *tensor) { ig_inner_release(IG_NODE(tensor)); }
 IG_QUICK_OP(name, (ig_tensor *tensor, const char *label), (IG_NODE(tensor), label))
+IG_QUICK_CALL(ig_scope, name_scope, (ig_scope scope, const char *label), (scope, label))
 
 /* ingot/read.h */
 IG_OP(from_data, (ig_device *device, ig_dtype dtype, ig_dims shape, const void *data, size_t size),
@@ -63,6 +64,16 @@ IG_OP(placeholder, (ig_device *device, ig_dtype dtype, ig_dims shape), (device, 
 IG_ENTRY(void, function_free)(ig_function *function) {
     IG_DEFAULT_FLOATS;
     ig_inner_function_free(function);
+}
+
+/* ingot/inspect.h */
+IG_CALL(ig_profile *, profile_begin, (ig_context *context), (context))
+IG_CALL(ig_status, profile_end, (ig_profile *profile), (profile))
+IG_CALL(ig_status, profile_write, (ig_profile *profile, ig_profile_view view, FILE *stream),
+        (profile, view, stream))
+IG_ENTRY(void, profile_free)(ig_profile *profile) {
+    IG_DEFAULT_FLOATS;
+    ig_inner_profile_free(profile);
 }
 
 /* ingot/gradients.h */

@@ -11,6 +11,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 
+#include "exec/system/activity.h"
 #include "fuse/plan.h"
 #include "ingot/context.h"
 
@@ -28,13 +29,6 @@ typedef struct ig_host {
     ig_settings settings;
     atomic_uint_fast64_t kernels_compiled;
 } ig_host;
-
-/* How one step ran. */
-typedef struct ig_step_time {
-    const char *tier; /* static: "interpreter", "native", "library" or a GPU executor's name */
-    int64_t nanoseconds;
-    bool joined; /* it ran interleaved with the step before, and the first of them has the time */
-} ig_step_time;
 
 /* How a device that is not a host shares memory with other libraries, which know it by address. */
 typedef struct ig_sharing {
@@ -108,15 +102,14 @@ typedef struct ig_executor {
     int (*list_packings)(void *program, const ig_packed_form **packings);
     /* `slots` has each slot's memory and then the workspace, NULL where the size is 0; and then an
      * ig_packed or NULL for each listed form. `faults` has the plan's flags, all 0. Whatever can
-     * fail without losing the device fails before the first write to a source. */
-    ig_status (*run)(void *state, void *program, void *const *slots, uint8_t *faults);
-    /* The same, filling in `times`, which is zeroed and has one for each step. May be NULL. */
-    ig_status (*run_timed)(void *state, void *program, void *const *slots, uint8_t *faults,
-                           ig_step_time *times);
+     * fail without losing the device fails before the first write to a source. Each step is timed
+     * in `log`, unless that is NULL. */
+    ig_status (*run)(void *state, void *program, void *const *slots, uint8_t *faults,
+                     ig_activity_log *log);
     /* For programs that run one after another; both may be NULL. `compile` does all of a run that
      * can fail without losing the device. `start` is a run with no flags, whose work need only be
-     * complete when the next `run` or `run_timed` returns, or any call fails. */
-    ig_status (*compile)(void *state, void *program);
+     * complete when the next `run` returns, or any call fails. */
+    ig_status (*compile)(void *state, void *program, ig_activity_log *log);
     ig_status (*start)(void *state, void *program, void *const *slots);
     /* Writes each step as bytecode or source. */
     ig_status (*print)(void *state, void *program, FILE *stream);

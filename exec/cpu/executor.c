@@ -233,14 +233,15 @@ static void run_matmul(cpu *self, const ig_cpu_program *made, int number, ig_scr
     made->multiplier->run(step, &memory, self->pool);
 }
 
-/* Runs a step, or the region that it begins. */
-static void run_step(cpu *self, ig_cpu_program *made, int number, uint8_t *faults, void *memory) {
+/* Runs a step, or the region that it begins, with `spent` as for ig_run_region. */
+static void run_step(cpu *self, ig_cpu_program *made, int number, uint8_t *faults, void *memory,
+                     int64_t *spent) {
     const ig_step *step = &made->plan->steps[number];
     ig_scratch workspace = {memory, made->scratch_bytes};
     if (step->region) {
         bool has_scratch = reserve_scratch(self, ig_region_scratch_bytes(made, number));
         ig_run_region(made, number, faults, workspace,
-                      has_scratch ? self->emitted : (ig_scratch){0}, self->pool);
+                      has_scratch ? self->emitted : (ig_scratch){0}, self->pool, spent);
     } else if (step->kind == IG_STEP_SORT) {
         made->sorter->run(&step->sort, memory_of(made, step->sort.input),
                           memory_of(made, step->sort.values), memory_of(made, step->sort.indices),
@@ -264,8 +265,27 @@ static const char *tier_of(const ig_cpu_program *made, int step) {
     return kernel->fastest == kernel->interpreted ? "interpreter" : "native";
 }
 
-static ig_status run_timed(void *state, void *prepared, void *const *slots, uint8_t *faults,
-                           ig_step_time *times) {
+/* The members of a region run by turns on each tile. They are logged one after another, each with
+ * the share of the time that the threads spent in it. */
+static void time_step(cpu *self, ig_cpu_program *made, int first, uint8_t *faults, void *memory,
+                      ig_activity_log *log) {
+    int count = ig_steps_joined(&made->plan->steps[first]);
+    int64_t spent[IG_MAX_MEMBERS] = {1}, start = ig_nanoseconds();
+    ig_pool_set_log(self->pool, log);
+    run_step(self, made, first, faults, memory, spent);
+    ig_pool_set_log(self->pool, NULL);
+    int64_t end = ig_nanoseconds(), left = 0;
+    if (count > 1) ig_log_add(log, (ig_activity){.kind = IG_TILING, .start = start, .end = end});
+    for (int k = 0; k < count; k++) left += spent[k];
+    for (int k = 0; k < count; left -= spent[k++]) {
+        int64_t next = start + (left ? (int64_t)((ig_wide)(end - start) * spent[k] / left) : 0);
+        ig_log_steps(log, first + k, 1, tier_of(made, first + k), start, next);
+        start = next;
+    }
+}
+
+static ig_status run(void *state, void *prepared, void *const *slots, uint8_t *faults,
+                     ig_activity_log *log) {
     cpu *self = state;
     ig_cpu_program *made = prepared;
     const ig_plan *plan = made->plan;
@@ -278,19 +298,17 @@ static ig_status run_timed(void *state, void *prepared, void *const *slots, uint
     ig_tier_begin_run(&self->tier, made->cycles);
     for (int first = 0, end; first < plan->step_count; first = end) {
         end = first + ig_steps_joined(&plan->steps[first]);
+        int64_t start = ig_log_clock(log);
+        bool has_emitted = false;
         for (int k = made->first_kernels[first]; k < made->first_kernels[end]; k++)
-            ig_promote(&self->tier, &made->kernels[k]);
-        for (int number = first; times && number < end; number++)
-            times[number] = (ig_step_time){.tier = tier_of(made, number), .joined = number > first};
-        int64_t start = times ? ig_nanoseconds() : 0;
-        run_step(self, made, first, faults, slots[plan->slot_count]);
-        if (times) times[first].nanoseconds = ig_nanoseconds() - start;
+            has_emitted |= ig_promote(&self->tier, &made->kernels[k]);
+        if (has_emitted) ig_log_since(log, IG_EMITTING, start);
+        if (log)
+            time_step(self, made, first, faults, slots[plan->slot_count], log);
+        else
+            run_step(self, made, first, faults, slots[plan->slot_count], NULL);
     }
     return IG_OK;
-}
-
-static ig_status run(void *state, void *prepared, void *const *slots, uint8_t *faults) {
-    return run_timed(state, prepared, slots, faults, NULL);
 }
 
 static ig_status print(void *state, void *prepared, FILE *stream) {
@@ -330,6 +348,5 @@ const ig_executor ig_cpu_executor = {
     .program_bytes = program_bytes,
     .list_packings = list_packings,
     .run = run,
-    .run_timed = run_timed,
     .print = print,
 };

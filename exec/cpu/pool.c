@@ -31,6 +31,7 @@ typedef enum mailbox_state { IDLE, OFFERED, RUNNING, STOPPING } mailbox_state;
 typedef struct mailbox {
     alignas(2 * IG_CACHE_LINE) _Atomic(mailbox_state) state; /* prefetchers fetch lines in pairs */
     atomic_bool asleep;
+    bool is_timed;
     int team_size; /* the threads that this run is shared among */
     ig_task *task;
     void *argument;
@@ -42,6 +43,7 @@ typedef struct mailbox {
     ig_pool *pool;
     pthread_t thread;
     sem_t wakeup;
+    int64_t began, ended; /* of its part in a timed run; 0 if it took none */
 } mailbox;
 
 struct ig_pool {
@@ -50,6 +52,7 @@ struct ig_pool {
     int runs_before_retry;
     int avoided_core; /* the caller's, when the workers were last told; -1 if some were not */
     unsigned generation;
+    ig_activity_log *log;
     mailbox mailboxes[];
 };
 
@@ -94,7 +97,9 @@ static void *work(void *argument) {
         if (state == STOPPING) return NULL;
         if (state == OFFERED && atomic_compare_exchange_strong(&own->state, &state, RUNNING)) {
             ig_refetch_instructions();
+            if (own->is_timed) own->began = ig_nanoseconds();
             run_tasks(mailboxes, (int)(own - mailboxes));
+            if (own->is_timed) own->ended = ig_nanoseconds();
             atomic_store_explicit(&own->state, IDLE, memory_order_release);
             spin = (ig_spin){0};
         } else if (!ig_spin_within(&spin, WORKER_SPIN_NANOSECONDS)) {
@@ -144,14 +149,16 @@ static void avoid_callers_core(ig_pool *pool) {
 
 /* A thread that tries to steal from a share before it is assigned finds it empty. Going down from
  * the last mailbox means that a worker has its tasks before its parent in the tree wakes it. */
-static void assign_tasks(mailbox *mailboxes, int team_size, int64_t count, ig_task *task,
+static void assign_tasks(ig_pool *pool, int team_size, int64_t count, ig_task *task,
                          void *argument) {
+    mailbox *mailboxes = pool->mailboxes;
     int64_t each = count / team_size;
     int64_t spare = count % team_size;
     for (int turn = team_size; turn > 0; turn--) {
         int owner = turn == team_size ? 0 : turn;
         mailbox *share = &mailboxes[owner];
         int64_t size = each + (owner < spare);
+        share->is_timed = pool->log;
         share->team_size = team_size;
         share->task = task;
         share->argument = argument;
@@ -178,6 +185,18 @@ static void withdraw_or_wait(mailbox *worker) {
     }
 }
 
+static void log_workers(ig_pool *pool, int team_size) {
+    for (int worker = 1; worker < team_size; worker++) {
+        mailbox *own = &pool->mailboxes[worker];
+        if (own->ended)
+            ig_log_add(pool->log, (ig_activity){.kind = IG_HELPING,
+                                                .start = own->began,
+                                                .end = own->ended,
+                                                .helper = worker});
+        own->ended = 0;
+    }
+}
+
 void ig_pool_run(ig_pool *pool, int64_t count, ig_task *task, void *argument) {
     int team_size = 1;
     if (pool && count > 1)
@@ -187,9 +206,10 @@ void ig_pool_run(ig_pool *pool, int64_t count, ig_task *task, void *argument) {
         return;
     }
     avoid_callers_core(pool);
-    assign_tasks(pool->mailboxes, team_size, count, task, argument);
+    assign_tasks(pool, team_size, count, task, argument);
     run_tasks(pool->mailboxes, 0);
     for (int worker = 1; worker < team_size; worker++) withdraw_or_wait(&pool->mailboxes[worker]);
+    if (pool->log) log_workers(pool, team_size);
 }
 
 ig_pool *ig_pool_new(int threads) {
@@ -214,6 +234,10 @@ void ig_pool_free(ig_pool *pool) {
         sem_destroy(&pool->mailboxes[worker].wakeup);
     }
     free(pool);
+}
+
+void ig_pool_set_log(ig_pool *pool, ig_activity_log *log) {
+    if (pool) pool->log = log;
 }
 
 int ig_pool_threads(const ig_pool *pool) { return pool ? pool->threads : 1; }

@@ -2,8 +2,7 @@
 #ifndef INGOT_EXEC_CPU_POOL_H
 #define INGOT_EXEC_CPU_POOL_H
 
-#include <stddef.h>
-#include <stdint.h>
+#include "exec/system/activity.h"
 
 typedef struct ig_pool ig_pool;
 
@@ -14,6 +13,8 @@ typedef void ig_task(void *argument, int64_t index, int thread);
 ig_pool *ig_pool_new(int threads);
 void ig_pool_free(ig_pool *pool);
 int ig_pool_threads(const ig_pool *pool);
+/* Later runs log when each worker took part, until the log is NULL. */
+void ig_pool_set_log(ig_pool *pool, ig_activity_log *log);
 
 /* Runs tasks 0 to count - 1 and returns when all are done. Each thread starts on a share of its
  * own, the same from call to call so that its cache stays warm, and then helps the others. It

@@ -13,6 +13,7 @@ typedef struct worker {
     int64_t origins[IG_MAX_INTERMEDIATES]; /* the position at which each window starts */
     int64_t period;                        /* that the table points into */
     char *windows, *frame, *emitted_frame;
+    int64_t spent[IG_MAX_MEMBERS]; /* nanoseconds, in a timed run */
     void *buffers[];
 } worker;
 
@@ -22,6 +23,7 @@ typedef struct job {
     const ig_region *region;
     const ig_region_memory *memory;
     uint8_t *faults;
+    bool is_timed;
     char *workspace, *emitted;
     int64_t spacing, emitted_spacing;   /* of the threads' parts */
     const void *packed[IG_MAX_MEMBERS]; /* of each matmul */
@@ -186,6 +188,25 @@ static void run_matmul(const job *run, worker *self, int member, const ig_slice_
     run->program->multiplier->run_part(step, run->region->members[member].axis_count, box, &memory);
 }
 
+static void run_member(const job *run, worker *self, int member, ig_span slices) {
+    for (ig_slice_box box; ig_take_box(&run->region->members[member], &slices, &box);) {
+        if (box.period != self->period) enter_period(run, self, box.period);
+        switch (step_of(run, member)->kind) {
+        case IG_STEP_KERNEL: run_kernel(run, self, member, &box); break;
+        case IG_STEP_SORT: run_sort(run, self, member, &box); break;
+        case IG_STEP_BUILD: break; /* it is never a member */
+        case IG_STEP_MATMUL: run_matmul(run, self, member, &box); break;
+        }
+    }
+}
+
+/* Adds `weight` times the time since `*since` to `*spent`. */
+static void count_time(int64_t *spent, int64_t *since, int weight) {
+    int64_t now = ig_nanoseconds();
+    *spent += weight * (now - *since);
+    *since = now;
+}
+
 static void run_tile(void *argument, int64_t index, int thread) {
     const job *run = argument;
     const ig_region *region = run->region;
@@ -198,37 +219,40 @@ static void run_tile(void *argument, int64_t index, int thread) {
     }
     slide_windows(run, self, &tile);
     enter_period(run, self, 0);
-    for (int member = 0; member < region->member_count; member++)
-        for (ig_slice_box box; ig_take_box(&region->members[member], &tile.slices[member], &box);) {
-            if (box.period != self->period) enter_period(run, self, box.period);
-            switch (step_of(run, member)->kind) {
-            case IG_STEP_KERNEL: run_kernel(run, self, member, &box); break;
-            case IG_STEP_SORT: run_sort(run, self, member, &box); break;
-            case IG_STEP_BUILD: break; /* it is never a member */
-            case IG_STEP_MATMUL: run_matmul(run, self, member, &box); break;
-            }
-        }
+    int64_t since = run->is_timed ? ig_nanoseconds() : 0;
+    for (int member = 0; member < region->member_count; member++) {
+        run_member(run, self, member, tile.slices[member]);
+        if (run->is_timed) count_time(&self->spent[member], &since, 1);
+    }
 }
 
 void ig_run_region(const ig_cpu_program *program, int first, uint8_t *faults, ig_scratch workspace,
-                   ig_scratch emitted, ig_pool *pool) {
+                   ig_scratch emitted, ig_pool *pool, int64_t *spent) {
     job run = {.program = program,
                .first = first,
                .region = program->plan->steps[first].region,
                .memory = program->regions[first],
+               .is_timed = spent,
                .workspace = workspace.start,
                .emitted = emitted.start};
     run.spacing = ig_align_down((int64_t)workspace.bytes / run.memory->threads, IG_CACHE_LINE);
     run.emitted_spacing =
         ig_align_down((int64_t)emitted.bytes / run.memory->threads, IG_CACHE_LINE);
     run.faults = faults;
+    int64_t since = spent ? ig_nanoseconds() : 0;
     for (int member = 0; member < run.region->member_count; member++) {
         const int64_t *room = &run.memory->packed[member];
-        if (room[1] > room[0])
-            run.packed[member] = ig_packed_operand(program, first + member,
-                                                   run.workspace + workspace.bytes + room[0], pool);
+        if (room[1] == room[0]) continue;
+        run.packed[member] = ig_packed_operand(program, first + member,
+                                               run.workspace + workspace.bytes + room[0], pool);
+        if (spent) count_time(&spent[member], &since, run.memory->threads);
     }
     for (int thread = 0; thread < run.memory->threads; thread++)
         worker_at(&run, thread)->has_started = false;
     ig_pool_run(pool, run.region->tile_count, run_tile, &run);
+    for (int thread = 0; spent && thread < run.memory->threads; thread++) {
+        const worker *each = worker_at(&run, thread);
+        for (int member = 0; each->has_started && member < run.region->member_count; member++)
+            spent[member] += each->spent[member];
+    }
 }

@@ -98,20 +98,22 @@ static void try_promotion(ig_tier *tier, ig_promotion *promotion, bool may_emit,
 
 /* A family pays together, since sizes or scalars that keep changing make a new plan for each run.
  */
-void ig_promote(ig_tier *tier, ig_promotion *promotion) {
-    if (promotion->is_settled) return;
+bool ig_promote(ig_tier *tier, ig_promotion *promotion) {
+    if (promotion->is_settled) return false;
     const ig_settings *settings = &tier->host->settings;
     promotion->is_settled = settings->jit == IG_JIT_OFF || tier->cache.is_forbidden ||
                             !ig_instruction_set_of(settings->isa);
-    if (promotion->is_settled) return;
+    if (promotion->is_settled) return false;
     float cost = (float)ig_emitting_cycles(promotion->interpreted->kernel);
     float interpreted_cycles = tier->interpreted_cycles[promotion->family] += promotion->cycles;
     bool is_worth_finding = (promotion->spent += promotion->cycles) >= IG_FINDING_CYCLES;
     bool is_paid_for = is_worth_finding && (interpreted_cycles >= cost || promotion->spent >= cost);
     bool may_emit = settings->jit == IG_JIT_EAGER || 2 * promotion->cycles >= cost ||
                     (is_paid_for && tier->budget >= (promotion->is_significant ? 0 : cost));
-    if (may_emit || (is_worth_finding && tier->has_code[promotion->family] && !promotion->native))
-        try_promotion(tier, promotion, may_emit, cost);
+    if (!may_emit && !(is_worth_finding && tier->has_code[promotion->family] && !promotion->native))
+        return false;
+    try_promotion(tier, promotion, may_emit, cost);
+    return true;
 }
 
 bool ig_print_promoted(const ig_bytecode *interpreted, const ig_settings *settings, FILE *stream) {

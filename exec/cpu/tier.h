@@ -43,8 +43,9 @@ void ig_promotion_end(ig_promotion *promotion);
 
 /* Starts a run of a plan whose kernels take `cycles` to interpret. */
 void ig_tier_begin_run(ig_tier *tier, float cycles);
-/* Counts a run of the kernel that is about to start, and sets `fastest` for it. */
-void ig_promote(ig_tier *tier, ig_promotion *promotion);
+/* Counts a run of the kernel that is about to start, and sets `fastest` for it. Returns whether
+ * it spent time on machine code. */
+bool ig_promote(ig_tier *tier, ig_promotion *promotion);
 
 /* Writes what the kernel runs as once it is hot, if that differs. False if memory runs out. */
 bool ig_print_promoted(const ig_bytecode *interpreted, const ig_settings *settings, FILE *stream);

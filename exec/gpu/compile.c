@@ -18,6 +18,7 @@ typedef struct compilation {
     int failure; /* the driver's */
     bool no_memory;
     ig_text log;
+    ig_activity activity;
 } compilation;
 
 /* Puts in front of some kernels' source the prelude that they need. */
@@ -70,14 +71,19 @@ static void compile(compilation *job) {
 /* Compilations that threads take in turn. */
 typedef struct job_queue {
     int count;
-    atomic_int taken;
+    atomic_int taken, threads;
     compilation jobs[MOST_LISTED];
 } job_queue;
 
 static void *take_jobs(void *argument) {
     job_queue *all = argument;
-    for (int next; (next = atomic_fetch_add(&all->taken, 1)) < all->count;)
+    int thread = ++all->threads;
+    for (int next; (next = atomic_fetch_add(&all->taken, 1)) < all->count;) {
+        int64_t start = ig_nanoseconds();
         compile(&all->jobs[next]);
+        all->jobs[next].activity = (ig_activity){
+            .kind = IG_HELPING, .start = start, .end = ig_nanoseconds(), .helper = thread};
+    }
     return NULL;
 }
 
@@ -109,18 +115,21 @@ static bool is_listed(const job_queue *all, const ig_code *code) {
     return false;
 }
 
-ig_status ig_gpu_compile(ig_gpu *gpu, const ig_gpu_program *program) {
+ig_status ig_gpu_compile(ig_gpu *gpu, const ig_gpu_program *program, ig_activity_log *log) {
     ig_status status = IG_OK;
     for (const ig_gpu_launch *launch = program->launches; launch && status == IG_OK;) {
         job_queue all = {0};
         for (; launch && all.count < MOST_LISTED; launch = launch->next)
             if (!launch->code->compiled && !is_listed(&all, launch->code))
                 all.jobs[all.count++] = (compilation){.gpu = gpu, .code = launch->code};
+        int64_t start = ig_log_clock(log);
         compile_in_parallel(&all, gpu->host->settings.threads);
         for (int i = 0; i < all.count; i++) {
             if (status == IG_OK) status = outcome(&all.jobs[i]);
             ig_text_free(&all.jobs[i].log);
+            if (log) ig_log_add(log, all.jobs[i].activity);
         }
+        if (all.count) ig_log_since(log, IG_COMPILING, start);
     }
     return status;
 }

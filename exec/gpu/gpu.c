@@ -68,8 +68,8 @@ ig_status ig_gpu_check(const ig_gpu *gpu, int code, const char *doing) {
                                           : "check the device, and start the process again");
 }
 
-static ig_status compile_calls(ig_gpu *gpu, ig_gpu_program *program) {
-    ig_status status = ig_gpu_compile(gpu, program);
+static ig_status compile_calls(ig_gpu *gpu, ig_gpu_program *program, ig_activity_log *log) {
+    ig_status status = ig_gpu_compile(gpu, program, log);
     program->compiled = status == IG_OK;
     for (ig_gpu_launch *launch = program->launches; launch; launch = launch->next) {
         launch->call.kernel = launch->code->compiled;
@@ -78,16 +78,17 @@ static ig_status compile_calls(ig_gpu *gpu, ig_gpu_program *program) {
     return status;
 }
 
-static ig_status make_ready(ig_gpu *gpu, ig_gpu_program *program, void **flags) {
-    ig_status status = program->compiled ? IG_OK : compile_calls(gpu, program);
+static ig_status make_ready(ig_gpu *gpu, ig_gpu_program *program, void **flags,
+                            ig_activity_log *log) {
+    ig_status status = program->compiled ? IG_OK : compile_calls(gpu, program, log);
     if (status != IG_OK) return status;
     int code = gpu->driver->reserve_flags(gpu->device, (size_t)program->plan->check_count, flags);
     return ig_gpu_check(gpu, code, "allocating fault flags");
 }
 
-ig_status ig_gpu_make_ready(void *state, void *prepared) {
+ig_status ig_gpu_make_ready(void *state, void *prepared, ig_activity_log *log) {
     void *flags;
-    return make_ready(state, prepared, &flags);
+    return make_ready(state, prepared, &flags, log);
 }
 
 static void bind_buffers(const ig_gpu_program *program, void *const *slots, void *flags) {
@@ -103,7 +104,7 @@ static int launch_all(const ig_gpu *gpu, const ig_gpu_program *program) {
     return gpu->driver->launch(gpu->device, &batch);
 }
 
-static int time_steps(const ig_gpu *gpu, const ig_gpu_program *program, ig_step_time *times) {
+static int time_steps(const ig_gpu *gpu, const ig_gpu_program *program, ig_activity_log *log) {
     int code = 0;
     for (ig_gpu_launch *launch = program->launches; launch && !code;) {
         int step = launch->step;
@@ -112,16 +113,10 @@ static int time_steps(const ig_gpu *gpu, const ig_gpu_program *program, ig_step_
         int64_t start = ig_nanoseconds();
         code = gpu->driver->launch(gpu->device, &batch);
         if (code == 0) code = gpu->driver->finish(gpu->device, NULL, 0);
-        times[step] =
-            (ig_step_time){.tier = gpu->driver->name, .nanoseconds = ig_nanoseconds() - start};
-        for (int k = 1; k < ig_steps_overlapping(&program->plan->steps[step]); k++)
-            times[step + k] = (ig_step_time){.tier = gpu->driver->name, .joined = true};
+        ig_log_steps(log, step, ig_steps_overlapping(&program->plan->steps[step]),
+                     gpu->driver->name, start, ig_nanoseconds());
     }
     return code;
-}
-
-ig_status ig_gpu_run(void *state, void *prepared, void *const *slots, uint8_t *faults) {
-    return ig_gpu_run_timed(state, prepared, slots, faults, NULL);
 }
 
 /* A source may be half overwritten by now, so this is never a failure to try again after. */
@@ -135,14 +130,14 @@ static ig_status fail_run(const ig_gpu *gpu, int code) {
 
 /* After a failure, nothing that was started is still to run. */
 static ig_status launch_program(ig_gpu *gpu, ig_gpu_program *program, void *const *slots,
-                                ig_step_time *times) {
+                                ig_activity_log *log) {
     if (!program->launches) return IG_OK;
     void *flags = NULL;
-    ig_status status = make_ready(gpu, program, &flags);
+    ig_status status = make_ready(gpu, program, &flags, log);
     if (status == IG_OK) {
         bind_buffers(program, slots, flags);
         gpu->is_started = true;
-        int code = times ? time_steps(gpu, program, times) : launch_all(gpu, program);
+        int code = log ? time_steps(gpu, program, log) : launch_all(gpu, program);
         if (code == 0) return IG_OK;
         status = fail_run(gpu, code);
     }
@@ -151,11 +146,11 @@ static ig_status launch_program(ig_gpu *gpu, ig_gpu_program *program, void *cons
     return status;
 }
 
-ig_status ig_gpu_run_timed(void *state, void *prepared, void *const *slots, uint8_t *faults,
-                           ig_step_time *times) {
+ig_status ig_gpu_run(void *state, void *prepared, void *const *slots, uint8_t *faults,
+                     ig_activity_log *log) {
     ig_gpu *gpu = state;
     ig_gpu_program *program = prepared;
-    ig_status status = launch_program(gpu, program, slots, times);
+    ig_status status = launch_program(gpu, program, slots, log);
     if (!gpu->is_started) return status;
     gpu->is_started = false;
     size_t flag_count = program->launches ? (size_t)program->plan->check_count : 0;

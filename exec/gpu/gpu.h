@@ -55,10 +55,9 @@ ig_status ig_gpu_prepare(void *state, const ig_plan *plan, void **prepared,
                          size_t *workspace_bytes);
 void ig_gpu_discard(void *state, void *prepared);
 size_t ig_gpu_program_bytes(const void *prepared);
-ig_status ig_gpu_run(void *state, void *prepared, void *const *slots, uint8_t *faults);
-ig_status ig_gpu_run_timed(void *state, void *prepared, void *const *slots, uint8_t *faults,
-                           ig_step_time *times);
-ig_status ig_gpu_make_ready(void *state, void *prepared);
+ig_status ig_gpu_run(void *state, void *prepared, void *const *slots, uint8_t *faults,
+                     ig_activity_log *log);
+ig_status ig_gpu_make_ready(void *state, void *prepared, ig_activity_log *log);
 ig_status ig_gpu_start(void *state, void *prepared, void *const *slots);
 ig_status ig_gpu_print(void *state, void *prepared, FILE *stream);
 
@@ -76,13 +75,14 @@ ig_status ig_gpu_print(void *state, void *prepared, FILE *stream);
     .fit_target = ig_gpu_fit_target, .allocate = ig_gpu_allocate, .release = ig_gpu_release,       \
     .upload = ig_gpu_upload, .download = ig_gpu_download, .count_true = ig_gpu_count_true,         \
     .list_true = ig_gpu_list_true, .prepare = ig_gpu_prepare, .discard = ig_gpu_discard,           \
-    .program_bytes = ig_gpu_program_bytes, .run = ig_gpu_run, .run_timed = ig_gpu_run_timed,       \
-    .compile = ig_gpu_make_ready, .start = ig_gpu_start, .print = ig_gpu_print
+    .program_bytes = ig_gpu_program_bytes, .run = ig_gpu_run, .compile = ig_gpu_make_ready,        \
+    .start = ig_gpu_start, .print = ig_gpu_print
 
 /* Sets the error for a driver's code, met while `doing` something. IG_OK for the code 0. */
 ig_status ig_gpu_check(const ig_gpu *gpu, int code, const char *doing);
 
-/* Gives each of the program's codes its kernel, from the disk or the compiler. */
-ig_status ig_gpu_compile(ig_gpu *gpu, const ig_gpu_program *program);
+/* Gives each of the program's codes its kernel, from the disk or the compiler. `log` may be NULL.
+ */
+ig_status ig_gpu_compile(ig_gpu *gpu, const ig_gpu_program *program, ig_activity_log *log);
 
 #endif

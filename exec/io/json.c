@@ -136,15 +136,3 @@ char *ig_json_text(const ig_json *json, const jsmntok_t *token, ig_arena *arena,
     *length = (size_t)(to - text);
     return text;
 }
-
-void ig_json_write_string(FILE *stream, const char *text) {
-    putc('"', stream);
-    for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
-        if (*at == '"' || *at == '\\') putc('\\', stream);
-        if (*at < ' ')
-            fprintf(stream, "\\u%04x", *at);
-        else
-            putc(*at, stream);
-    }
-    putc('"', stream);
-}

@@ -3,7 +3,6 @@
 #define INGOT_EXEC_IO_JSON_H
 
 #include <stdint.h>
-#include <stdio.h>
 
 #include "fuse/arena.h"
 
@@ -47,8 +46,5 @@ bool ig_json_count(const ig_json *json, const jsmntok_t *token, int64_t *count);
 /* A string's text with its escapes undone, or any other value as it is written. It ends in a NUL,
  * which `length` does not count. NULL if memory runs out. */
 char *ig_json_text(const ig_json *json, const jsmntok_t *token, ig_arena *arena, size_t *length);
-
-/* Writes UTF-8 as a string. */
-void ig_json_write_string(FILE *stream, const char *text);
 
 #endif

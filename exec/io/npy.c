@@ -1,14 +1,16 @@
 /* Loads, maps and saves .npy files. */
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "exec/io/dtypes.h"
 #include "exec/io/npy_header.h"
-#include "exec/runtime/context.h"
+#include "exec/runtime/profile/recorder.h"
 #include "graph/core/check.h"
 #include "ingot/exchange.h"
+#include "ingot/scope.h"
 #include "ingot/shape.h"
 
 static bool read_header(const ig_file *file, ig_npy_header *header) {
@@ -54,7 +56,8 @@ static ig_tensor *open_npy(const char *op, ig_device *device, const char *path,
     ig_npy_header header = {0};
     ig_tensor *tensor = read_header(&file, &header) ? record(&file, &header, device, method) : NULL;
     close(file.descriptor);
-    return tensor;
+    const char *slash = strrchr(path, '/');
+    return ig_name(tensor, slash ? slash + 1 : path);
 }
 
 ig_tensor *ig_load_npy(ig_device *device, const char *path) {
@@ -73,7 +76,10 @@ static ig_status save_from_host(ig_tensor *tensor, const char *path) {
     if (!data) return ig_error_status();
     struct iovec parts[] = {{header, ig_npy_write_header(header, ig_dtype_of(tensor), &shape)},
                             {(void *)data, bytes}};
-    return ig_file_save("save_npy", path, parts, 2);
+    int64_t start = ig_profile_clock(ig_backend_of(tensor->device));
+    ig_status status = ig_file_save("save_npy", path, parts, 2);
+    ig_report_since(ig_backend_of(tensor->device), IG_SAVING, start, bytes, NULL);
+    return status;
 }
 
 ig_status ig_save_npy(ig_tensor *tensor, const char *path) {

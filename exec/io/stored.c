@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "exec/runtime/context.h"
+#include "exec/runtime/profile/recorder.h"
 
 enum {
     PIECE_BYTES = 256 << 10, /* is still in L2 when its bytes are normalised */
@@ -76,10 +76,12 @@ ig_tensor *ig_load_stored(const ig_file *file, const ig_stored_array *array, ig_
     if (array->bytes) {
         block = ig_backend_allocate(ig_backend_of(host), array->bytes, file->op);
         if (!block) return NULL;
+        int64_t start = ig_profile_clock(ig_backend_of(host));
         if (!read_data(&(reader){file, array, block->memory, 0}, ig_backend_of(host))) {
             ig_block_release(block);
             return NULL;
         }
+        ig_report_since(ig_backend_of(host), IG_LOADING, start, array->bytes, NULL);
     }
     return ig_record_block(file->op, host, array->dtype, &array->shape, block);
 }

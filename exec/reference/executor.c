@@ -94,8 +94,10 @@ static bool evaluate_all(const program *code, void *const *slots, uint8_t *fault
     return true;
 }
 
-static ig_status run(void *state, void *prepared, void *const *slots, uint8_t *faults) {
+static ig_status run(void *state, void *prepared, void *const *slots, uint8_t *faults,
+                     ig_activity_log *log) {
     (void)state;
+    int64_t start = ig_log_clock(log);
     const program *code = prepared;
     const ig_trace *trace = &code->plan->trace;
     void **data = calloc((size_t)trace->entry_count, sizeof *data);
@@ -111,6 +113,7 @@ static ig_status run(void *state, void *prepared, void *const *slots, uint8_t *f
     }
     for (int number = 0; number < trace->entry_count; number++) free_entry(trace, data, number);
     free(data);
+    if (log) ig_log_steps(log, 0, 0, "reference", start, ig_nanoseconds());
     if (done) return IG_OK;
     return ig_fail(IG_NO_MEMORY,
                    "reference: out of memory, as it stores every op's result; use smaller "

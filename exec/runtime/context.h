@@ -41,7 +41,7 @@ typedef struct ig_pending_steps {
 } ig_pending_steps;
 
 struct ig_future {
-    ig_context *context;
+    ig_backend *backend;
     ig_event event;
     ig_fault fault;
     struct ig_future *prev, *next;
@@ -62,8 +62,12 @@ struct ig_context {
     ig_future *futures;
     struct ig_function *functions;
     ig_resource *resources;
-    struct ig_picture *profile; /* while one is being taken */
-    char *dump_dir;
+    struct ig_profile *running_profiles;
+    struct ig_report *reports; /* that they have yet to digest */
+    size_t backlog;            /* a measure of those */
+    struct ig_dump *dump;      /* or NULL */
+    const char *eager_name;    /* of the latest call that evaluated as it recorded, or NULL */
+    uint32_t eager_call;
     ig_walk walk;
     ig_pending_steps pending_steps;
     ig_usage usage;

@@ -70,3 +70,15 @@ ig_status ig_finish_stream(const char *op, FILE *stream) {
         "%s: cannot write to the stream (%s); give one that is open for writing and has room", op,
         strerror(errno));
 }
+
+void ig_write_json_string(FILE *stream, const char *text) {
+    putc('"', stream);
+    for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
+        if (*at == '"' || *at == '\\') putc('\\', stream);
+        if (*at < ' ')
+            fprintf(stream, "\\u%04x", *at);
+        else
+            putc(*at, stream);
+    }
+    putc('"', stream);
+}

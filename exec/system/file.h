@@ -38,4 +38,7 @@ ig_status ig_file_save(const char *op, const char *path, const struct iovec *par
 ig_status ig_check_stream(const char *op, const FILE *stream);
 ig_status ig_finish_stream(const char *op, FILE *stream);
 
+/* Writes UTF-8 text in quotes, with JSON's escapes. */
+void ig_write_json_string(FILE *stream, const char *text);
+
 #endif

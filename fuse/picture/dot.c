@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "fuse/picture/drawing.h"
-#include "graph/core/utf8.h"
 
 __attribute__((format(printf, 2, 3))) static void put(FILE *stream, const char *format, ...) {
     va_list arguments;
@@ -12,30 +11,19 @@ __attribute__((format(printf, 2, 3))) static void put(FILE *stream, const char *
     va_end(arguments);
 }
 
-/* The bytes in the printable UTF-8 character at `text`, or 0 if there is none. */
-static int character_length(const unsigned char *text) {
-    uint32_t code;
-    int length = ig_utf8_decode((const char *)text, &code);
-    bool is_control = code < ' ' || (code >= 0x7F && code < 0xA0);
-    return is_control || code == 0xFFFE || code == 0xFFFF ? 0 : length;
+/* No node here is a record, so only quotes, backslashes and entities mean anything in a label. */
+static void put_escaped(FILE *stream, const char *text, const char *line_break) {
+    for (; *text; text++)
+        if (*text == '\n' || *text == '&')
+            put(stream, "%s", *text == '&' ? "&amp;" : line_break);
+        else
+            put(stream, *text == '"' || *text == '\\' ? "\\%c" : "%c", *text);
 }
 
-/* No node here is a record, so only quotes, backslashes and entities mean anything in a label. */
-static void put_escaped(FILE *stream, const char *label) {
-    const unsigned char *text = (const unsigned char *)label;
-    while (*text && (const char *)text - label < IG_LONGEST_LABEL) {
-        int length = character_length(text);
-        if (*text == '\n')
-            put(stream, "\\n");
-        else if (length == 0)
-            put(stream, "\\\\x%02X", *text);
-        else if (*text == '&')
-            put(stream, "&amp;");
-        else
-            put(stream, "%s%.*s", *text == '"' || *text == '\\' ? "\\" : "", length, text);
-        text += length ? length : 1;
-    }
-    if (*text) put(stream, "...");
+static void put_label(FILE *stream, const char *label, const char *after) {
+    if (!label) return;
+    put_escaped(stream, ig_printable(label, true).text, "\\n");
+    put(stream, "%s", after);
 }
 
 static void put_box(FILE *stream, const ig_picture_box *box) {
@@ -50,35 +38,67 @@ static void put_box(FILE *stream, const ig_picture_box *box) {
     };
     if (box->shown != box) return;
     put(stream, "  n%d [label=\"", box->number);
-    if (box->label) {
-        put_escaped(stream, box->label);
-        put(stream, " = ");
-    }
-    for (const char *text = box->text; *text; text++)
-        put(stream, *text == '\n' ? "\\n" : "%c", *text);
+    put_label(stream, box->label, box->role == IG_BOX_FOLDED_KERNELS ? "\\n" : " = ");
+    put_escaped(stream, box->text, "\\n");
     put(stream, "\", %s];\n", styles[box->role]);
 }
 
 static void put_heading(FILE *stream, const ig_frame *frame) {
-    ig_frame_span span = ig_frame_span_from(frame);
+    put_label(stream, frame->label, "\\l");
+    if (!frame->kernel) return;
     put(stream, "kernel %d: %s\\l", frame->kernel, frame->title);
     if (frame->joined)
-        put(stream, "interleaved with kernel %d, %s\\l", frame->kernel - 1, frame->cost.tier);
-    else if (span.last != frame)
-        put(stream, "up to kernel %d: %s\\l", span.last->kernel, ig_show_cost(span.cost).text);
+        put(stream, "timed with kernel %d\\l", frame->region);
     else
         put(stream, "%s\\l", ig_show_cost(frame->cost).text);
 }
 
 static void put_frame(FILE *stream, const ig_frame *frame) {
-    if (frame->kernel) {
-        put(stream, "  subgraph cluster_%d {\n  graph [label=\"", frame->kernel);
+    bool is_cluster = frame->kernel || frame->label;
+    if (is_cluster) {
+        put(stream, "  subgraph cluster_%d {\n  graph [label=\"",
+            frame->kernel ? frame->kernel : frame->boxes->number);
         put_heading(stream, frame);
-        put(stream,
-            "\", labeljust=l, style=\"filled,rounded\", fillcolor=\"#eeeeee\", color=gray];\n");
+        put(stream, "\", labeljust=l, style=\"filled,rounded\", fillcolor=\"#eeeeee\", color=gray, "
+                    "fontcolor=black];\n");
     }
     for (int i = 0; i < frame->box_count; i++) put_box(stream, &frame->boxes[i]);
-    if (frame->kernel) put(stream, "  }\n");
+    if (is_cluster) put(stream, "  }\n");
+}
+
+/* Writes the frames that are shown of the region that has `first`, and returns its last frame. */
+static const ig_frame *put_region(FILE *stream, const ig_picture *picture, const ig_frame *first) {
+    put(stream,
+        "  subgraph \"cluster of region %d\" {\n  graph [label=\"%s\", labeljust=l, "
+        "style=\"dashed,rounded\", color=\"#3b6ea5\", fontcolor=\"#3b6ea5\"];\n",
+        first->region, first->region_title);
+    const ig_frame *last = first;
+    for (const ig_frame *frame = first; frame && frame->region == first->region;
+         frame = frame->next) {
+        if (!frame->hidden) put_frame(stream, frame);
+        last = frame;
+    }
+    for (ig_picture_box *box = picture->boxes; box; box = box->next) {
+        if (box->region != first->region) continue;
+        put_box(stream, box);
+        box->region = IG_NONE;
+    }
+    put(stream, "  }\n");
+    return last;
+}
+
+static void put_boxes(FILE *stream, const ig_picture *picture) {
+    for (const ig_frame *frame = picture->frames; frame; frame = frame->next)
+        if (!frame->hidden && frame->region)
+            frame = put_region(stream, picture, frame);
+        else if (!frame->hidden)
+            put_frame(stream, frame);
+    for (const ig_picture_box *box = picture->boxes; box; box = box->next)
+        if (box->region != IG_NONE) put_box(stream, box);
+    if (!picture->totals) return;
+    put(stream, "  totals [shape=note, fillcolor=white, fontname=Courier, label=\"");
+    put_escaped(stream, picture->totals, "\\l");
+    put(stream, "\"];\n");
 }
 
 /* Why a buffer is stored goes on the first edge that writes it. */
@@ -128,9 +148,7 @@ bool ig_picture_write_dot(ig_picture *picture, FILE *stream) {
         picture->is_graph ? "Blue tensors hold data. White ones wait for a read."
                           : "Each grey frame is one pass over the data; the ops inside it are "
                             "fused.\\nOnly the coloured boxes take memory.");
-    for (const ig_frame *frame = picture->frames; frame; frame = frame->next)
-        if (!frame->hidden) put_frame(stream, frame);
-    for (const ig_picture_box *box = picture->boxes; box; box = box->next) put_box(stream, box);
+    put_boxes(stream, picture);
     put_edges(stream, picture, sorted);
     put(stream, "}\n");
     return true;

@@ -9,7 +9,7 @@
 enum {
     LARGEST_WHOLE_PICTURE = 300, /* boxes */
     MOST_DRAWN_KERNELS = 12,
-    LONGEST_PERIOD = 8,
+    LONGEST_PERIOD = 32,
     OPS_AT_THE_ENDS = 60, /* of all frames together, between these two limits for each */
     FEWEST_AT_AN_END = 3,
     MOST_AT_AN_END = 12,
@@ -25,8 +25,6 @@ static signed_frame sign(ig_frame *frame) {
     uint64_t signature = XXH3_64bits(frame->kind, strlen(frame->kind));
     for (const ig_picture_box *box = frame->boxes; box < frame->boxes + frame->box_count; box++)
         signature = XXH3_64bits_withSeed(box->name, strlen(box->name), signature);
-    frame->hidden = false;
-    frame->period = 0;
     return (signed_frame){frame, signature};
 }
 
@@ -61,7 +59,10 @@ static void show_slowest(const signed_frame *kernels, int count) {
     if (slowest) slowest->hidden = false;
 }
 
-void ig_hide_kernels(ig_picture *picture, int most) {
+/* If there are too many kernels, hides the repeats, and then all but the first, last and slowest.
+ */
+static void hide_kernels(ig_picture *picture) {
+    const int most = MOST_DRAWN_KERNELS;
     signed_frame *kernels =
         ig_picture_allocate(picture, (size_t)picture->kernel_count, sizeof *kernels);
     if (!kernels) return;
@@ -79,26 +80,55 @@ void ig_hide_kernels(ig_picture *picture, int most) {
     for (int i = 0; i < share; i++) show_slowest(kernels, shown);
 }
 
-static void fold_span(ig_picture *picture, ig_frame_span span) {
-    ig_op_counts counts = {0};
-    ig_count_span_ops(&counts, span);
-    ig_picture_box *fold = ig_add_box(
-        picture, IG_BOX_FOLDED_KERNELS,
-        ig_picture_text(picture, "%s\n%s\n%s", ig_show_hidden(span).text,
-                        ig_show_cost(span.cost).text, ig_show_op_counts(picture, &counts, "\n")));
-    for (const ig_frame *frame = span.first; frame != span.last->next; frame = frame->next)
+static void count_calls(ig_call_counts *counts, const ig_picture_box *boxes, int count) {
+    for (int i = 0; i < count; i++) ig_count_call(counts, boxes[i].name);
+}
+
+/* "kernels 3 to 9: like kernel 2". */
+static const char *name_kernels(ig_picture *picture, int first, int last, int period) {
+    if (period == 1)
+        return ig_picture_text(picture, "kernels %d to %d: like kernel %d", first, last, first - 1);
+    if (period)
+        return ig_picture_text(picture, "kernels %d to %d: like kernels %d to %d", first, last,
+                               first - period, first - 1);
+    return first < last ? ig_picture_text(picture, "kernels %d to %d", first, last)
+                        : ig_picture_text(picture, "kernel %d", first);
+}
+
+/* Makes one box of the hidden frames from `first` on. */
+static void fold_hidden(ig_picture *picture, const ig_frame *first) {
+    ig_picture_box *fold = ig_add_box(picture, IG_BOX_FOLDED_KERNELS, "");
+    ig_call_counts counts = {0};
+    ig_kernel_cost cost = {.tier = first->cost.tier};
+    const ig_frame *last = first;
+    int period = first->period;
+    for (const ig_frame *frame = first; frame && frame->hidden; frame = frame->next) {
+        last = frame;
+        count_calls(&counts, frame->boxes, frame->box_count);
+        cost.bytes += frame->cost.bytes;
+        cost.nanoseconds += frame->cost.nanoseconds;
+        if (cost.tier && frame->cost.tier && strcmp(cost.tier, frame->cost.tier) != 0)
+            cost.tier = "mixed";
+        if (frame->period != period) period = 0;
         for (int i = 0; i < frame->box_count; i++) frame->boxes[i].shown = fold;
+    }
+    fold->text = ig_picture_text(picture, "%s\n%s\n%s",
+                                 name_kernels(picture, first->kernel, last->kernel, period),
+                                 ig_show_cost(cost).text, ig_show_calls(&counts, "\n").text);
+    fold->label = first->label ? first->label : last->label;
+    if (first->label && last->label && strcmp(first->label, last->label) != 0)
+        fold->label = ig_picture_text(picture, "%s to %s", first->label, last->label);
 }
 
 static void fold_run(ig_picture *picture, ig_picture_box *boxes, int count) {
     if (count < 2) return;
-    ig_op_counts counts = {0};
-    ig_count_box_ops(&counts, boxes, count);
+    ig_call_counts counts = {0};
+    count_calls(&counts, boxes, count);
     for (int i = 0; i < count; i++) boxes[i].shown = boxes;
     boxes->role = IG_BOX_FOLDED_OPS;
     boxes->label = NULL;
     boxes->text =
-        ig_picture_text(picture, "%d ops\n%s", count, ig_show_op_counts(picture, &counts, "\n"));
+        ig_picture_text(picture, "%d calls\n%s", count, ig_show_calls(&counts, "\n").text);
 }
 
 /* Keeps `ends` ops at each end, and as many labelled ones. */
@@ -121,10 +151,12 @@ static void fold_frames(ig_picture *picture) {
     if (ends < FEWEST_AT_AN_END) ends = FEWEST_AT_AN_END;
     if (ends > MOST_AT_AN_END) ends = MOST_AT_AN_END;
     for (ig_frame *frame = picture->frames; frame; frame = frame->next)
-        if (!frame->hidden)
+        if (frame->label && !frame->kernel)
+            fold_run(picture, frame->boxes, frame->box_count);
+        else if (!frame->hidden)
             fold_frame(picture, frame, ends);
         else if (frame == picture->frames || !frame->prev->hidden)
-            fold_span(picture, ig_frame_span_from(frame));
+            fold_hidden(picture, frame);
 }
 
 /* What is known of a box while tensors are folded. */
@@ -175,7 +207,7 @@ static void fold_tensors(ig_picture *picture) {
 
 void ig_fold_picture(ig_picture *picture) {
     if (picture->box_count <= LARGEST_WHOLE_PICTURE) return;
-    ig_hide_kernels(picture, MOST_DRAWN_KERNELS);
+    hide_kernels(picture);
     if (!picture->failed) fold_frames(picture);
     fold_tensors(picture);
 }

@@ -1,5 +1,5 @@
 /* A description of graphs and plans, for people. It copies what it needs of the nodes, and is then
- * written as Graphviz's dot language or as a table. Nothing here sets an error. */
+ * written in Graphviz's dot language. Nothing here sets an error. */
 #ifndef INGOT_FUSE_PICTURE_PICTURE_H
 #define INGOT_FUSE_PICTURE_PICTURE_H
 
@@ -22,8 +22,9 @@ typedef struct ig_picture_box {
     struct ig_frame *frame;
     struct ig_picture_box *shown; /* itself, or the box that it is folded into */
     int number;
+    int region; /* of a buffer that stays inside one: as a frame's */
     ig_box_role role;
-    const char *name;   /* the public op */
+    const char *name;   /* of the user's call */
     const char *label;  /* the user's text, or NULL */
     const char *text;   /* lines of our own */
     const char *reason; /* why a later kernel loads it, or NULL */
@@ -46,17 +47,20 @@ typedef struct ig_edge {
 typedef struct ig_kernel_cost {
     int64_t bytes, nanoseconds; /* 0 ns if unknown */
     const char *tier;           /* or NULL */
+    char peak[16];              /* "85% memory", or empty */
 } ig_kernel_cost;
 
-/* A kernel's ops, inputs first; or ops that are in no kernel. */
+/* A kernel's calls, inputs first; or calls that are in no kernel. */
 typedef struct ig_frame {
     struct ig_frame *prev, *next;
     int kernel; /* from 1; 0 if it is none */
-    const char *kind, *title;
-    int box_count, written_count;
-    ig_picture_box *boxes, **written;
+    int region; /* the first of the kernels that it runs tile by tile with, or 0 */
+    const char *kind, *title, *region_title;
+    const char *label; /* of the scope that most of it is from, or NULL */
+    int box_count;
+    ig_picture_box *boxes;
     ig_kernel_cost cost;
-    bool joined; /* it ran interleaved with the kernel before */
+    bool joined; /* it ran in one launch with the kernel before, and the first has the cost */
     bool hidden;
     int period; /* of the repeat for which it is hidden, or 0 */
 } ig_frame;
@@ -69,7 +73,8 @@ typedef struct ig_picture {
     ig_picture_box *boxes, spare;
     ig_edge *edges;
     ig_frame *frames;
-    struct ig_known_tensor *tensors;
+    struct ig_known_box *tensors;
+    const char *totals; /* lines of printable text to show beside it, or NULL */
 } ig_picture;
 
 void ig_picture_free(ig_picture *picture);
@@ -82,9 +87,8 @@ void ig_draw_transfer(ig_picture *picture, ig_tensor *node);
 /* Draws a frame for each step, and returns the first or NULL. `nodes` has one for each entry. */
 ig_frame *ig_draw_plan(ig_picture *picture, const ig_plan *plan, ig_tensor *const *nodes);
 
-/* Both return false if memory ran out. The caller checks the stream. Writing dot folds the picture,
- * so it comes last. */
-bool ig_picture_write_table(ig_picture *picture, FILE *stream);
+/* False if memory ran out. The caller checks the stream. This folds the picture, so it comes last.
+ */
 bool ig_picture_write_dot(ig_picture *picture, FILE *stream);
 
 #endif

@@ -1,7 +1,9 @@
 /* Draws a plan: a frame for each step, and the buffers between them. */
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "fuse/picture/drawing.h"
+#include "fuse/picture/work.h"
 
 enum { MOST_SKIPPED_ENTRIES = 64 };
 
@@ -23,25 +25,25 @@ typedef struct drawing {
     ig_picture *picture;
     const ig_plan *plan;
     ig_tensor *const *nodes;
+    ig_note *notes;
     const bool *is_final; /* of a segment's entries: it is a result of the whole plan */
     placement *places;    /* for each entry */
     int *first_unlisted;  /* for each step */
     int *next_unlisted;   /* for each entry */
-    int *frame_entries;   /* of the frame being drawn, in order */
+    /* Of the frame being drawn, in order: */
+    int *frame_entries;
+    ig_tensor **frame_nodes;
+    ig_picture_box **frame_boxes;
     ig_picture_box **buffers;
     occupant *occupants;
+    const ig_step *region_end; /* of the latest region */
 } drawing;
-
-typedef struct operand {
-    int buffer;
-    int64_t touched; /* elements, perhaps counted more than once */
-    bool written, linked;
-} operand;
 
 typedef struct cluster {
     ig_frame *frame;
     int entry_count, operand_count;
-    operand operands[IG_MAX_ACCESSES];
+    ig_operand operands[IG_MAX_ACCESSES];
+    bool is_linked[IG_MAX_ACCESSES];
 } cluster;
 
 static bool is_source(const ig_plan *plan, int64_t entry) {
@@ -97,48 +99,6 @@ static void place_sources(drawing *self) {
         self->buffers[buffer] = self->places[plan->buffers[buffer].entry].box;
 }
 
-static void add_operand(cluster *drawn, int buffer, int64_t touched, bool written) {
-    if (buffer == IG_NONE) return;
-    operand *found = drawn->operands, *end = drawn->operands + drawn->operand_count;
-    while (found < end && (found->buffer != buffer || found->written != written)) found++;
-    if (found == end)
-        drawn->operands[drawn->operand_count++] = (operand){.buffer = buffer, .written = written};
-    found->touched += touched;
-}
-
-static void list_accesses(cluster *drawn, const ig_kernel *kernel) {
-    for (int i = 0; i < kernel->instruction_count; i++) {
-        ig_op op = kernel->instructions[i].op;
-        if (kernel->instructions[i].access == IG_NONE) continue;
-        const ig_access *access = &kernel->accesses[kernel->instructions[i].access];
-        unsigned moving = 0;
-        for (int axis = 0; axis < kernel->rank; axis++)
-            if (access->limit || access->map.strides[axis]) moving |= 1U << axis;
-        add_operand(drawn, access->buffer, ig_kernel_points(kernel, moving),
-                    op == IG_OP_STORE || op == IG_OP_SCATTER);
-    }
-}
-
-static void list_operands(cluster *drawn, const ig_step *step) {
-    if (step->kind == IG_STEP_SORT) {
-        add_operand(drawn, step->sort.input, IG_MAX_ELEMENTS, false);
-        add_operand(drawn, step->sort.values, IG_MAX_ELEMENTS, true);
-        add_operand(drawn, step->sort.indices, IG_MAX_ELEMENTS, true);
-    } else if (step->kind == IG_STEP_BUILD) {
-        add_operand(drawn, step->build.table, IG_MAX_ELEMENTS, false);
-        add_operand(drawn, step->build.index, IG_MAX_ELEMENTS, true);
-    } else if (step->kind == IG_STEP_MATMUL) {
-        ig_access accesses[IG_MATMUL_ACCESSES];
-        ig_space space = ig_matmul_accesses(&step->matmul, accesses);
-        for (int k = 0; k < IG_MATMUL_ACCESSES; k++)
-            add_operand(drawn, accesses[k].buffer,
-                        ig_space_points(&space, ig_map_axes(&accesses[k].map)),
-                        k == IG_MATMUL_RESULT);
-    } else {
-        list_accesses(drawn, &step->kernel);
-    }
-}
-
 static int compare_entries(const void *left, const void *right) {
     return *(const int *)left - *(const int *)right;
 }
@@ -146,7 +106,7 @@ static int compare_entries(const void *left, const void *right) {
 static ig_picture_box *op_box(const drawing *self, const cluster *drawn, int entry) {
     const int *found = bsearch(&entry, self->frame_entries, (size_t)drawn->entry_count,
                                sizeof entry, compare_entries);
-    return found ? &drawn->frame->boxes[found - self->frame_entries] : NULL;
+    return found ? self->frame_boxes[found - self->frame_entries] : NULL;
 }
 
 /* Adds the unlisted entries to the frame's first `count` entries, and draws them all. */
@@ -156,15 +116,14 @@ static void draw_ops(drawing *self, cluster *drawn, int step, int count) {
         self->frame_entries[count++] = entry;
     qsort(self->frame_entries, (size_t)count, sizeof(int), compare_entries);
     drawn->entry_count = count;
-    drawn->frame = ig_add_frame(self->picture, count ? count : 1);
+    for (int i = 0; i < count; i++) self->frame_nodes[i] = self->nodes[self->frame_entries[i]];
+    drawn->frame = ig_draw_calls(self->picture, self->frame_nodes, count, self->frame_boxes);
     if (!drawn->frame) return;
-    drawn->frame->boxes->name = drawn->frame->boxes->text = "copy";
+    for (int i = 0; i < count; i++) self->frame_boxes[i]->role = IG_BOX_MERGED_OP;
     for (int i = 0; i < count; i++) {
         placement *place = &self->places[self->frame_entries[i]];
-        ig_picture_box *box = &drawn->frame->boxes[i];
-        ig_describe_node(self->picture, box, self->nodes[self->frame_entries[i]], NULL);
-        if (!place->is_listed) box->role = IG_BOX_MERGED_OP;
-        if (!place->box) place->box = box;
+        if (place->is_listed) self->frame_boxes[i]->role = IG_BOX_OP;
+        if (!place->box) place->box = self->frame_boxes[i];
     }
 }
 
@@ -187,40 +146,23 @@ static ig_picture_box *draw_temporary(const drawing *self, const ig_buffer *buff
 }
 
 /* A buffer that takes the slot of one that nothing has read is an update of that buffer. */
-static ig_picture_box *occupy_slot(drawing *self, const operand *use) {
-#define IG_REASON_TEXT(id, text) text,
-    static const char *const reasons[] = {IG_REASONS(IG_REASON_TEXT)};
-#undef IG_REASON_TEXT
+static void occupy_slot(drawing *self, const ig_operand *use, int region) {
     const ig_buffer *buffer = &self->plan->buffers[use->buffer];
     occupant unshared = {.box = self->buffers[use->buffer], .was_read = true};
     occupant *held = buffer->window ? &unshared : &self->occupants[buffer->slot];
     ig_picture_box **box = &self->buffers[use->buffer];
     if (!*box) {
         *box = draw_temporary(self, buffer);
+        if (buffer->window) (*box)->region = region;
         if (!held->was_read)
             ig_add_edge(self->picture,
                         (ig_edge){.from = held->box, .to = *box, .note = "in place"});
         *held = (occupant){.box = *box};
     }
-    if (use->written) return *box;
+    if (use->written) return;
     if (held->box == *box) held->was_read = true;
-    if (!is_source(self->plan, buffer->entry) && buffer->reason != IG_BECAUSE_NONE)
-        (*box)->reason = reasons[buffer->reason];
-    return *box;
-}
-
-static void draw_buffers(drawing *self, const cluster *drawn) {
-    ig_frame *frame = drawn->frame;
-    frame->written =
-        ig_picture_allocate(self->picture, (size_t)drawn->operand_count, sizeof(ig_picture_box *));
-    for (int i = 0; frame->written && i < drawn->operand_count; i++) {
-        const operand *use = &drawn->operands[i];
-        const ig_buffer *buffer = &self->plan->buffers[use->buffer];
-        ig_picture_box *box = occupy_slot(self, use);
-        if (use->written) frame->written[frame->written_count++] = box;
-        int64_t elements = use->touched < buffer->count ? use->touched : buffer->count;
-        frame->cost.bytes += elements * ig_width(buffer->dtype);
-    }
+    const char *reason = ig_reason_for(self->plan, buffer);
+    if (reason) (*box)->reason = reason;
 }
 
 /* Where a step gets an entry from: one of its ops, or a buffer that it reads, perhaps by way of
@@ -231,9 +173,9 @@ static ig_picture_box *producer(const drawing *self, cluster *drawn, int wanted)
         ig_picture_box *box = op_box(self, drawn, entry);
         if (box) return box;
         for (int i = 0; i < drawn->operand_count; i++) {
-            operand *use = &drawn->operands[i];
+            const ig_operand *use = &drawn->operands[i];
             if (use->written || self->plan->buffers[use->buffer].entry != entry) continue;
-            use->linked = true;
+            drawn->is_linked[i] = true;
             return self->buffers[use->buffer];
         }
         const ig_entry *own = &self->plan->trace.entries[entry];
@@ -247,7 +189,7 @@ static ig_picture_box *producer(const drawing *self, cluster *drawn, int wanted)
 static void link_ops(const drawing *self, cluster *drawn) {
     for (int i = 0; i < drawn->entry_count; i++) {
         const ig_entry *entry = &self->plan->trace.entries[self->frame_entries[i]];
-        ig_picture_box *to = &drawn->frame->boxes[i];
+        ig_picture_box *to = self->frame_boxes[i];
         for (int k = 0; k < entry->input_count; k++) {
             int input = (int)entry->inputs[k];
             ig_picture_box *from = producer(self, drawn, input);
@@ -261,8 +203,8 @@ static void link_ops(const drawing *self, cluster *drawn) {
 static void link_other_operands(const drawing *self, const cluster *drawn) {
     ig_frame *frame = drawn->frame;
     for (int i = 0; i < drawn->operand_count; i++) {
-        const operand *use = &drawn->operands[i];
-        if (use->linked) continue;
+        const ig_operand *use = &drawn->operands[i];
+        if (drawn->is_linked[i]) continue;
         ig_picture_box *buffer = self->buffers[use->buffer];
         ig_picture_box *op = op_box(self, drawn, self->plan->buffers[use->buffer].entry);
         ig_edge edge = {.from = buffer, .to = op ? op : frame->boxes, .kind = IG_EDGE_INTO_FRAME};
@@ -275,19 +217,42 @@ static void link_other_operands(const drawing *self, const cluster *drawn) {
     }
 }
 
-static void name_frame(ig_picture *picture, ig_frame *frame, const ig_step *step) {
-    static const char *const kinds[] = {[IG_KERNEL_MAP] = "elementwise",
-                                        [IG_KERNEL_REDUCE] = "reduction",
-                                        [IG_KERNEL_SCAN] = "scan",
-                                        [IG_KERNEL_SCATTER] = "scatter"};
-    static const char *const libraries[] = {
-        [IG_STEP_SORT] = "sort", [IG_STEP_MATMUL] = "matmul", [IG_STEP_BUILD] = "search index"};
+static const ig_tensor *heaviest_node(const drawing *self, const ig_step *step) {
+    const ig_tensor *heaviest = NULL;
+    double most = 0;
+    for (int i = 0; i < step->entry_count; i++) {
+        double weight = ig_entry_weight(self->plan, step, step->entries[i]);
+        if (weight <= most) continue;
+        most = weight;
+        heaviest = self->nodes[step->entries[i]];
+    }
+    return heaviest;
+}
+
+static void name_frame(const drawing *self, ig_frame *frame, const ig_step *step) {
+    ig_picture *picture = self->picture;
+    ig_steps steps = {self->plan, self->notes, step, step + 1};
+    const ig_tensor *heaviest = heaviest_node(self, step);
     frame->kernel = ++picture->kernel_count;
-    frame->title = frame->kind = libraries[step->kind];
-    if (step->kind != IG_STEP_KERNEL) return;
-    frame->kind = kinds[step->kernel.kind];
-    frame->title = ig_picture_text(picture, "%s over %s", frame->kind,
-                                   ig_show_sizes(step->kernel.rank, step->kernel.sizes).text);
+    frame->kind = ig_steps_kind(steps);
+    frame->title = ig_picture_text(picture, "%s", ig_steps_title(steps).text);
+    frame->label = heaviest ? ig_copy_scope_label(picture, heaviest) : NULL;
+    frame->cost.bytes = ig_work_of(self->plan, step, step + 1).bytes;
+}
+
+/* A matmul with its epilogue is drawn as a region too. */
+static void place_in_region(drawing *self, ig_frame *frame, const ig_step *step) {
+    if (step >= self->region_end && ig_steps_overlapping(step) > 1) {
+        self->region_end = step + ig_steps_overlapping(step);
+        frame->region = frame->kernel;
+        frame->region_title = step->region
+                                  ? ig_picture_text(self->picture, "region, in %" PRId64 " tiles",
+                                                    step->region->tile_count)
+                                  : "one launch";
+    } else if (step < self->region_end) {
+        frame->region = frame->prev->region;
+        frame->region_title = frame->prev->region_title;
+    }
 }
 
 static ig_frame *draw_step(drawing *self, int number) {
@@ -299,9 +264,11 @@ static ig_frame *draw_step(drawing *self, int number) {
             self->frame_entries[count++] = step->entries[i];
     draw_ops(self, &drawn, number, count);
     if (!drawn.frame) return NULL;
-    name_frame(self->picture, drawn.frame, step);
-    list_operands(&drawn, step);
-    draw_buffers(self, &drawn);
+    name_frame(self, drawn.frame, step);
+    place_in_region(self, drawn.frame, step);
+    drawn.operand_count = ig_list_operands(step, drawn.operands);
+    for (int i = 0; i < drawn.operand_count; i++)
+        occupy_slot(self, &drawn.operands[i], drawn.frame->region);
     link_ops(self, &drawn);
     link_other_operands(self, &drawn);
     return drawn.frame;
@@ -341,19 +308,24 @@ static ig_frame *draw_steps(ig_picture *picture, const ig_plan *plan, ig_tensor 
         .picture = picture,
         .plan = plan,
         .nodes = nodes,
+        .notes = ig_picture_allocate(picture, entries, sizeof(ig_note)),
         .is_final = is_final,
+        .region_end = plan->steps,
         .places = ig_picture_allocate(picture, entries, sizeof(placement)),
         .first_unlisted = ig_picture_allocate(picture, (size_t)plan->step_count + 1, sizeof(int)),
         .next_unlisted = ig_picture_allocate(picture, entries, sizeof(int)),
         .frame_entries = ig_picture_allocate(picture, entries, sizeof(int)),
+        .frame_nodes = ig_picture_allocate(picture, entries, sizeof(ig_tensor *)),
+        .frame_boxes = ig_picture_allocate(picture, entries, sizeof(ig_picture_box *)),
         .buffers =
             ig_picture_allocate(picture, (size_t)plan->buffer_count, sizeof(ig_picture_box *)),
         .occupants = ig_picture_allocate(picture, (size_t)plan->slot_count, sizeof(occupant))};
     if (picture->failed) return NULL;
+    for (size_t entry = 0; entry < entries; entry++) self.notes[entry] = ig_note_of(nodes[entry]);
     place_entries(&self);
     place_sources(&self);
     ig_frame *first = plan->step_count ? draw_step(&self, 0) : NULL;
-    for (int step = 1; step < plan->step_count; step++) draw_step(&self, step);
+    for (int step = 1; step < plan->step_count && !picture->failed; step++) draw_step(&self, step);
     draw_ops_outside_kernels(&self);
     draw_results(&self);
     return picture->failed ? NULL : first;

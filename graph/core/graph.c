@@ -6,7 +6,7 @@ void ig_graph_init(ig_graph *graph) { *graph = (ig_graph){0}; }
 
 static void release_contents(ig_tensor *node) {
     if (node->storage) ig_storage_release(node->storage);
-    if (node->label) free(node->label);
+    ig_label_release(node->label);
 }
 
 void ig_graph_destroy(ig_graph *graph) {
@@ -14,6 +14,7 @@ void ig_graph_destroy(ig_graph *graph) {
     ig_handles_destroy(&graph->handles);
     free(graph->carried.tensors);
     free(graph->held);
+    for (size_t i = 0; i < graph->scope_count; i++) ig_label_release(graph->scopes[i].label);
     free(graph->scopes);
 }
 

@@ -11,6 +11,7 @@
 typedef struct ig_open_scope {
     uint64_t serial;
     size_t first_held;
+    ig_label *label; /* its own, or NULL */
 } ig_open_scope;
 
 struct ig_graph {
@@ -21,7 +22,11 @@ struct ig_graph {
     ig_open_scope *scopes; /* the innermost last */
     size_t scope_count, scope_capacity;
     uint64_t last_serial;
-    uint32_t recorded;       /* the next node's serial */
+    uint32_t recorded; /* the next node's serial */
+    /* What a new node takes: the outermost open composite's, and the innermost labelled scope's. */
+    uint32_t call;
+    const char *call_name; /* NULL outside composites */
+    ig_label *label;
     uint64_t gradient_clock; /* ticks for each tensor that is first differentiated by */
     ig_carried carried;
     bool recomputes; /* the checkpoint setting */
@@ -61,19 +66,32 @@ ig_tensor *ig_record_view(const char *name, ig_tensor *x, const ig_dims *shape, 
                           const int64_t *strides);
 ig_tensor *ig_record_transfer(const char *name, ig_tensor *x, ig_device *device);
 
-/* A public call that records several nodes, perhaps through other public calls. */
+/* A public call that records several nodes, perhaps through other public calls. They all take the
+ * name of the outermost. Each one that begins must be ended. */
 typedef struct ig_composite {
     const char *name;
     ig_graph *graph;
     size_t first_held;
+    const char *outer_name;
 } ig_composite;
 
 static inline ig_composite ig_composite_begin(const char *name, ig_device *device) {
-    return (ig_composite){name, device->graph, device->graph->held_count};
+    ig_graph *graph = device->graph;
+    ig_composite composite = {name, graph, graph->held_count, graph->call_name};
+    if (!graph->call_name) {
+        graph->call_name = name;
+        graph->call = graph->recorded;
+    }
+    return composite;
 }
 
-/* Gives the composite's name to every node recorded since it began, leaves only `result`, one of
- * them, in the scope, and returns it. If `result` is NULL, the error takes that name instead. */
+/* Ends a composite that has recorded its results alone. */
+static inline void ig_composite_keep(ig_composite composite) {
+    composite.graph->call_name = composite.outer_name;
+}
+
+/* Of the nodes recorded since the composite began, leaves only `result` in the scope, and returns
+ * it. If `result` is NULL, the error takes the composite's name. */
 ig_tensor *ig_composite_end(ig_composite composite, ig_tensor *result);
 /* The same for `count` results, which may repeat. If one is NULL, or memory runs out, all become
  * NULL and this returns false. */

@@ -44,6 +44,7 @@
 #ifndef INGOT_GRAPH_CORE_NODE_H
 #define INGOT_GRAPH_CORE_NODE_H
 
+#include "graph/core/label.h"
 #include "graph/core/ops.h"
 
 #define IG_MAX_ELEMENTS ((int64_t)1 << 40)
@@ -113,13 +114,14 @@ struct ig_tensor {
     ig_device *device;
     ig_tensor *handle;   /* what the host is given; not an address */
     ig_storage *storage; /* NULL until evaluation starts */
-    const char *name;    /* the public op that recorded it; static */
-    char *label;         /* from ig_name, or NULL */
+    const char *name;    /* of the user's call that recorded it; static */
+    ig_label *label;     /* or NULL */
     int64_t count;       /* elements */
     uint32_t references; /* consumers, the scope's hold, retains and jobs in flight */
     uint32_t retains;
     uint32_t position;   /* a walk's own mark; 0 between walks */
     uint32_t serial;     /* the nodes recorded before it; wraps */
+    uint32_t call;       /* the serial of the first node that the user's call recorded */
     uint32_t carried;    /* its place in the graph's carried tensors plus 1, or 0 */
     uint16_t marks;      /* ig_mark */
     uint8_t evaluations; /* the earlier evaluations that went through it; saturates */

@@ -85,7 +85,9 @@ __attribute__((always_inline)) static inline ig_tensor *
 ig_fill_node(ig_graph *graph, ig_tensor *node, const ig_node_recipe *recipe) {
     ig_clear_node(node);
     node->device = recipe->device;
-    node->name = recipe->name;
+    node->name = graph->call_name ? graph->call_name : recipe->name;
+    node->call = graph->call_name ? graph->call : graph->recorded;
+    node->label = ig_label_hold(graph->label);
     node->references = 1;
     node->header = ig_form_of(recipe);
     node->handle = ig_handles_take(&graph->handles, node);

@@ -60,7 +60,8 @@ ig_scope ig_scope_begin(ig_context *context) {
     if ((graph->held_count == graph->held_capacity && !ig_grow_held(name, graph)) ||
         (graph->scope_count == graph->scope_capacity && !grow_scopes(name, graph)))
         return (ig_scope){NULL, 0};
-    graph->scopes[graph->scope_count++] = (ig_open_scope){++graph->last_serial, graph->held_count};
+    graph->scopes[graph->scope_count++] =
+        (ig_open_scope){++graph->last_serial, graph->held_count, NULL};
     return (ig_scope){context, graph->last_serial};
 }
 
@@ -74,7 +75,23 @@ static ig_open_scope *find_open(ig_scope scope) {
                                                                     : NULL;
 }
 
+/* The label of the innermost of the first `depth` scopes that has one, or NULL. */
+static ig_label *innermost_label(const ig_graph *graph, size_t depth) {
+    while (depth && !graph->scopes[depth - 1].label) depth--;
+    return depth ? graph->scopes[depth - 1].label : NULL;
+}
+
+static void drop_labels(ig_graph *graph, size_t depth) {
+    bool is_labelled = false;
+    for (size_t i = depth; i < graph->scope_count; i++) {
+        is_labelled |= graph->scopes[i].label != NULL;
+        ig_label_release(graph->scopes[i].label);
+    }
+    if (is_labelled) graph->label = innermost_label(graph, depth);
+}
+
 static void close_scope(ig_graph *graph, const ig_open_scope *open) {
+    if (graph->label) drop_labels(graph, (size_t)(open - graph->scopes));
     graph->scope_count = (size_t)(open - graph->scopes);
     drop_held(graph, open->first_held);
 }
@@ -117,18 +134,40 @@ void ig_release(ig_tensor *tensor) {
 
 ig_tensor *ig_name(ig_tensor *tensor, const char *label) {
     if (!tensor) return ig_refuse_null("name");
-    char *copy = label ? strdup(label) : NULL;
-    if (label && !copy) {
+    if (!label) label = "";
+    ig_label *named = NULL;
+    bool has_text = *label || (tensor->label && tensor->label->scope_length);
+    if (has_text && !(named = ig_label_new(tensor->label, label))) {
         ig_fail_memory("name");
         return NULL;
     }
-    free(tensor->label);
-    tensor->label = copy;
+    ig_label_release(tensor->label);
+    tensor->label = named;
     return tensor;
+}
+
+ig_scope ig_name_scope(ig_scope scope, const char *label) {
+    ig_open_scope *open = find_open(scope);
+    if (!open) return scope;
+    ig_graph *graph = ig_graph_of(scope.context);
+    ig_label *named = NULL;
+    if (label && *label) {
+        const ig_label *outer = innermost_label(graph, (size_t)(open - graph->scopes));
+        if (!(named = ig_label_new(outer, label))) {
+            ig_fail_memory("name_scope");
+            return scope;
+        }
+        named->scope_length = strlen(named->text);
+    }
+    ig_label_release(open->label);
+    open->label = named;
+    graph->label = innermost_label(graph, graph->scope_count);
+    return scope;
 }
 
 static inline bool end_composite(ig_composite composite, ig_tensor **results, size_t count) {
     ig_graph *graph = composite.graph;
+    ig_composite_keep(composite);
     bool complete = true;
     for (size_t i = 0; i < count; i++) complete = complete && results[i];
     if (!complete) {
@@ -137,8 +176,6 @@ static inline bool end_composite(ig_composite composite, ig_tensor **results, si
         ig_error_rename(composite.name);
         return false;
     }
-    for (size_t i = composite.first_held; i < graph->held_count; i++)
-        graph->held[i]->name = composite.name;
     for (size_t i = 0; i < count; i++) own(results[i]);
     drop_held(graph, composite.first_held);
     for (size_t i = 0; i < count; i++) graph->held[graph->held_count++] = results[i];
@@ -157,7 +194,7 @@ ig_tensor *ig_composite_end(ig_composite composite, ig_tensor *result) {
     const ig_graph *graph = composite.graph;
     if (graph->held_count == composite.first_held + 1 &&
         graph->held[composite.first_held] == result)
-        result->name = composite.name;
+        ig_composite_keep(composite);
     else
         end_composite(composite, &result, 1);
     return result;

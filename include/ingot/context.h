@@ -61,8 +61,9 @@ IG_API ig_status ig_set_jit(ig_context *context, ig_jit jit);
 /* INGOT_CACHE_DIR: where a GPU's compiled kernels are kept; by default $XDG_CACHE_HOME/ingot or
  * ~/.cache/ingot. NULL or "" keeps none on disk. */
 IG_API ig_status ig_set_cache_dir(ig_context *context, const char *path);
-/* INGOT_DUMP_DIR: a folder, made if need be, that gets the profile of each plan that runs, as dot
- * and as a table, up to 256 plans in a process. NULL or "", the default, writes none. */
+/* INGOT_DUMP_DIR: a folder, made if need be, that gets the context's summary and timeline, and the
+ * profile of each plan that runs, as dot and as a table, up to 256 plans in a process. NULL or "",
+ * the default, writes none. */
 IG_API ig_status ig_set_dump_dir(ig_context *context, const char *path);
 
 typedef struct ig_stats {

@@ -38,7 +38,15 @@ IG_API void ig_release(ig_tensor *tensor);
  * and else ig_detach. */
 IG_API ig_status ig_assign(ig_tensor **variable, ig_tensor *tensor);
 
-/* Gives the tensor a copy of `label`, for ig_write_dot; NULL removes it. Returns the tensor. */
+/* Labels show in pictures, profiles and data faults, and change no result or plan. They are copied,
+ * and NULL or "" removes one. */
+
+/* Labels a tensor, and in a profile the work that leads to it from earlier labelled tensors.
+ * Returns the tensor. */
 IG_API ig_tensor *ig_name(ig_tensor *tensor, const char *label);
+/* Labels all that is recorded from now until the scope ends or gets another label. Labels nest, as
+ * "layer 3/attention". Returns the scope; if memory runs out, it is unchanged and the error is set.
+ */
+IG_API ig_scope ig_name_scope(ig_scope scope, const char *label);
 
 #endif

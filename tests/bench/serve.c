@@ -144,22 +144,25 @@ static void answer_peak(server *self, const char *argument) {
     printf("%" PRIu64 "\n", ig_context_stats(self->context).bytes_peak);
 }
 
-static void inspect(server *self, ig_status (*write)(ig_tensor *const *, size_t, FILE *)) {
-    ig_scope scope = ig_scope_begin(self->context);
-    table results = self->record(self->state);
-    check(write(results.column, results.count, stdout) == IG_OK);
-    ig_scope_end(scope);
-    self->calls++;
-}
-
-static void answer_profile(server *self, const char *argument) {
-    (void)argument;
-    inspect(self, ig_write_profile);
+/* Profiles one call, with its recording. */
+static void answer_profile(server *self, const char *view) {
+    ig_profile *profile = ig_profile_begin(self->context);
+    timed_call(self);
+    check(ig_profile_write(profile,
+                           strcmp(view, "kernels") == 0    ? IG_PROFILE_KERNELS
+                           : strcmp(view, "timeline") == 0 ? IG_PROFILE_TIMELINE
+                                                           : IG_PROFILE_SUMMARY,
+                           stdout) == IG_OK);
+    ig_profile_free(profile);
 }
 
 static void answer_kernels(server *self, const char *argument) {
     (void)argument;
-    inspect(self, ig_write_kernels);
+    ig_scope scope = ig_scope_begin(self->context);
+    table results = self->record(self->state);
+    check(ig_write_kernels(results.column, results.count, stdout) == IG_OK);
+    ig_scope_end(scope);
+    self->calls++;
 }
 
 static void answer(server *self, const char *command, const char *argument) {

@@ -9,7 +9,7 @@
  *                    magnitudes, which follows the hash
  *     save DIR       makes one call and saves its results as 0.npy, 1.npy...; the call's index
  *     peak           the context's peak bytes
- *     profile        makes one call; its profile, on many lines
+ *     profile [VIEW] makes one call; its summary, "kernels" or "timeline", on many lines
  *     kernels        the kernels of a call, on many lines
  *
  * A call records the workload, evaluates it and frees it. */

@@ -1,8 +1,4 @@
 /* Pictures and listings. */
-#include <glob.h>
-
-#include "exec/runtime/run/profile.h"
-#include "tests/support/folder.h"
 #include "tests/support/runtime.h"
 
 static char picture[1 << 17];
@@ -168,7 +164,7 @@ static void a_profile_evaluates_and_gives_each_kernel_its_cost(void **state) {
 
     ig_tensor *x = counting(cpu, 1000);
     ig_tensor *half = ig_slice_dim(x, 0, 0, 500, 1);
-    assert_shows(tabulate(ig_cast(ig_mul(half, half), IG_I64), IG_OK), " 6.0 kB ");
+    assert_shows(tabulate(ig_cast(ig_mul(half, half), IG_I64), IG_OK), " 6.00 kB ");
     assert_shows(tabulate(ig_div(x, x), IG_DATA_FAULT), "div\n");
     assert_error(IG_DATA_FAULT, "div");
     ig_set_cache_dir(context, NULL);
@@ -210,40 +206,40 @@ static void long_repetitive_and_wide_graphs_are_folded(void **state) {
     assert_folded(parts, 1000);
 }
 
-static const char *contents_of(const char *path) {
-    FILE *file = fopen(path, "r");
-    assert_non_null(file);
-    picture[fread(picture, 1, sizeof picture - 1, file)] = 0;
-    fclose(file);
-    return picture;
+static void a_call_is_one_box_and_a_scope_one_frame(void **state) {
+    (void)state;
+    ig_tensor *x = ig_cast(counting(cpu, 64), IG_F32);
+    ig_scope scope = ig_name_scope(ig_scope_begin(context), "layer \"1\"");
+    ig_tensor *y = ig_searchsorted(ig_softmax(x, 0), x, IG_LEFT);
+    assert_shows(draw(&y, 1, IG_DOT_GRAPH), "layer \\\"1\\\"\\l");
+    assert_int_equal(occurrences(picture, "searchsorted"), 1);
+    assert_int_equal(occurrences(picture, "softmax"), 1);
+    assert_int_equal(occurrences(picture, "subgraph cluster"), 1);
+    assert_int_equal(occurrences(picture, "->"), 4);
+    assert_edges_meet_nodes(picture);
+    assert_shows(draw(&y, 1, IG_DOT_PROFILE), "layer \\\"1\\\"\\lkernel 1: ");
+    assert_shows(picture, "by label\\l");
+    assert_edges_meet_nodes(picture);
+
+    char label[32];
+    for (int layer = 0; layer < 20; layer++) {
+        snprintf(label, sizeof label, "layer %d", layer);
+        ig_name_scope(scope, label);
+        for (int op = 0; op < 20; op++) y = ig_neg(y);
+    }
+    assert_int_equal(occurrences(draw(&y, 1, IG_DOT_GRAPH), "20 calls\\nneg x20"), 20);
+    assert_edges_meet_nodes(picture);
 }
 
-static void the_environment_dumps_a_bounded_number_of_plans(void **state) {
-    folder dumps = make_folder();
-    char pattern[sizeof dumps.path + 2];
-    assert_fails(ig_set_dump_dir(context, "/dev/null"), IG_IO_ERROR, "Not a directory");
-    close_context(state);
-    setenv("INGOT_DUMP_DIR", dumps.path, 1);
-    open_context(state);
-    unsetenv("INGOT_DUMP_DIR");
-    ig_tensor *x = VECTOR(cpu, 3), *input = ig_placeholder(cpu, IG_I32, IG_DIMS(1));
-    ig_function *function = ig_capture(&input, 1, (ig_tensor *[]){ig_popcount(input)}, 1);
-    for (int i = 0; i < 10; i++) assert_reads(ig_call(function, &x, 1), 2);
-    int32_t out = 0;
-    assert_int_equal(ig_future_wait(ig_read_async(ig_neg(x), IG_I32, &out, sizeof out)), IG_OK);
-    for (int i = 0; i < IG_MOST_DUMPED_PLANS; i++) assert_reads(ig_add_scalar(x, i), 3 + i);
-
-    glob_t files;
-    snprintf(pattern, sizeof pattern, "%s/*", dumps.path);
-    assert_int_equal(glob(pattern, 0, NULL, &files), 0);
-    assert_int_equal(files.gl_pathc, 2 * IG_MOST_DUMPED_PLANS);
-    assert_shows(contents_of(files.gl_pathv[0]), "GB/s, interpreter");
-    assert_shows(contents_of(files.gl_pathv[1]), "run 8 of this plan, on cpu");
-    assert_shows(picture, "popcount");
-    assert_shows(contents_of(files.gl_pathv[3]), "neg");
-    globfree(&files);
-    remove_folder(&dumps);
-    assert_reads(ig_abs(x), 3);
+static void a_region_encloses_its_kernels_and_their_tiles(void **state) {
+    (void)state;
+    ig_tensor *x = ig_reshape(counting(cpu, 1 << 21), IG_DIMS(-1, 512));
+    ig_tensor *y = ig_topk(ig_mul(x, x), 1, 4);
+    const char *region = strstr(draw(&y, 1, IG_DOT_FUSED), "cluster of region 1");
+    assert_non_null(region);
+    assert_shows(region, "kernel 2: sort of i32 [4096, 512], keeping 4");
+    assert_true(strstr(region, "in tiles of") < strstr(region, "result on cpu"));
+    assert_edges_meet_nodes(picture);
 }
 
 static void bad_arguments_and_streams_are_errors(void **state) {
@@ -275,7 +271,8 @@ int main(void) {
         RUNTIME_TEST(a_profile_evaluates_and_gives_each_kernel_its_cost),
         RUNTIME_TEST(a_profile_follows_transfers),
         RUNTIME_TEST(long_repetitive_and_wide_graphs_are_folded),
-        RUNTIME_TEST(the_environment_dumps_a_bounded_number_of_plans),
+        RUNTIME_TEST(a_call_is_one_box_and_a_scope_one_frame),
+        RUNTIME_TEST(a_region_encloses_its_kernels_and_their_tiles),
         RUNTIME_TEST(bad_arguments_and_streams_are_errors),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -256,7 +256,8 @@ static void a_profile_times_a_region_as_one(void **state) {
     assert_int_equal(ig_set_threads(context, 2), IG_OK);
     assert_int_equal(ig_write_profile(&result, 1, stream), IG_OK);
     fclose(stream);
-    assert_int_equal(count_in(table, "interleaved"), 3);
+    assert_non_null(strstr(table, "[2000, 2000], in a region"));
+    assert_non_null(strstr(table, " 4 kernels"));
     free(table);
 }
 

@@ -248,8 +248,9 @@ static void profiles_and_kernels_cover_every_segment(void **state) {
     assert_int_equal(ig_write_profile(&result, 1, stream), IG_OK);
     fclose(stream);
     assert_int_equal(count_in(text, ": as segment 1\n"), 2 * LAYERS - 1);
-    assert_int_equal(count_in(text, " library "), 2 * LAYERS);
-    assert_true(count_in(text, "a later segment reads it") >= 2 * LAYERS - 1);
+    assert_int_equal(count_in(text, " library "), 1);
+    assert_non_null(strstr(strstr(text, "GB/s"), "%     48 ")); /* the runs of the matmul's row */
+    assert_non_null(strstr(text, "a later segment reads it"));
     free(text);
 }
 

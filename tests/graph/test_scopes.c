@@ -121,7 +121,7 @@ static void a_label_is_a_copy(void **state) {
     char label[] = "first";
     ig_tensor *x = ig_name(ig_zeros(device, IG_U8, IG_NO_DIMS), label);
     label[0] = 'w';
-    assert_string_equal(ig_node_of(ig_name(x, ig_node_of(x)->label))->label, "first");
+    assert_string_equal(ig_node_of(ig_name(x, ig_node_of(x)->label->text))->label->text, "first");
     assert_null(ig_node_of(ig_name(x, NULL))->label);
 }
 

@@ -311,6 +311,7 @@ static void move_or_name(session *self) {
     char label[4] = {0};
     for (int i = 0; i < 3; i++) label[i] = (char)take(self);
     ig_name(slot.sides[CPU], label);
+    ig_name_scope(self->scopes[take(self) % MOST_SCOPES], label);
     if (take(self) % 2) return;
     ig_tensor *from_cpu = ig_to_device(slot.sides[CPU], self->devices[REFERENCE]);
     slot.sides[CPU] = ig_to_device(slot.sides[REFERENCE], self->devices[CPU]);

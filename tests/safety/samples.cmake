@@ -6,7 +6,7 @@ function(ingot_sample_labels name result)
   set(full_size "test_(schedule|regions|declines|gradient_costs)")
   # With vector loops not optimised, these take minutes.
   set(slow "flat_memory|float_mode|thread_locals|test_exhaustive|test_matmul")
-  set(threaded "test_(async|capture|concurrency|lifetimes|pool|transfer|workloads)")
+  set(threaded "test_(async|capture|concurrency|lifetimes|pool|profile|transfer|workloads)")
   set(labels "")
   if(NOT name MATCHES "${drivers}|${repeats}|${full_size}|${slow}")
     list(APPEND labels coverage)

@@ -115,15 +115,15 @@ static inline void remote_discard(void *state, void *program) {
     free(program);
 }
 
-static inline ig_status remote_run(void *state, void *program, void *const *slots,
-                                   uint8_t *faults) {
+static inline ig_status remote_run(void *state, void *program, void *const *slots, uint8_t *faults,
+                                   ig_activity_log *log) {
     remote.runs_started++;
     while (remote.paused) sched_yield();
     ig_status failure = (ig_status)atomic_exchange(&remote.next_failure, IG_OK);
     if (failure != IG_OK) return ig_fail(failure, "remote: the run failed");
     remote_program *made = program;
     for (int slot = 0; slot < made->slot_count; slot++) made->slots[slot] = flip(slots[slot]);
-    return ig_cpu_executor.run(state, made->program, made->slots, faults);
+    return ig_cpu_executor.run(state, made->program, made->slots, faults, log);
 }
 
 static inline ig_device *open_remote(int index) {

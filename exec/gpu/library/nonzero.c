@@ -82,7 +82,7 @@ static ig_status run(ig_gpu *gpu, void *mask, int64_t count, void *indices, uint
     ig_status status = prepare(gpu, kept, count, indices);
     if (status != IG_OK) return status;
     return ig_gpu_run(gpu, kept->program, (void *[]){mask, gpu->lister->counts, indices},
-                      (uint8_t *)counts);
+                      (uint8_t *)counts, NULL);
 }
 
 ig_status ig_gpu_count_true(void *state, void *mask, int64_t count, int64_t *found) {

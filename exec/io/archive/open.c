@@ -9,6 +9,7 @@
 #include "exec/io/archive/directory.h"
 #include "exec/runtime/context.h"
 #include "graph/core/check.h"
+#include "ingot/scope.h"
 
 struct ig_archive {
     ig_resource resource;
@@ -107,7 +108,8 @@ static ig_tensor *read_tensor(const char *op, ig_archive *archive, const char *n
     const ig_directory *directory = &archive->directory;
     const ig_placement *placement = &directory->placements[entry - directory->entries];
     ig_file file = {op, archive->path, directory->file.descriptor};
-    if (!placement->obstacle) return ig_read_stored(&file, &placement->array, device, method);
+    if (!placement->obstacle)
+        return ig_name(ig_read_stored(&file, &placement->array, device, method), name);
     ig_file_fail(&file, "holds " IG_NAMED " as %.40s, and it %s; convert that tensor first", name,
                  entry->format, placement->obstacle);
     return NULL;

@@ -5,8 +5,7 @@
 
 #include "exec/io/archive/directory.h"
 #include "exec/io/dtypes.h"
-#include "exec/io/json.h"
-#include "exec/runtime/context.h"
+#include "exec/runtime/profile/recorder.h"
 #include "graph/core/check.h"
 #include "graph/core/utf8.h"
 #include "ingot/shape.h"
@@ -73,14 +72,14 @@ static void write_metadata(const writer *self, FILE *stream) {
     fputs("\"" IG_METADATA_KEY "\":{", stream);
     for (size_t i = 0; i < 2 * self->key_count; i++) {
         if (i) putc(i % 2 ? ':' : ',', stream);
-        ig_json_write_string(stream, self->metadata[i]);
+        ig_write_json_string(stream, self->metadata[i]);
     }
     putc('}', stream);
 }
 
 static void write_entry(const writer *self, size_t index, FILE *stream) {
     const ig_tensor *tensor = self->tensors[index];
-    ig_json_write_string(stream, self->names[index]);
+    ig_write_json_string(stream, self->names[index]);
     fprintf(stream, ":{\"dtype\":\"%s\",\"shape\":[",
             ig_foreign_dtypes[IG_DTYPE_INDEX(tensor->header.dtype)].safetensors_name);
     for (int dim = 0; dim < tensor->header.rank; dim++)
@@ -140,7 +139,10 @@ static ig_status save(const writer *self, ig_tensor *const *tensors, const char 
         self->tensors[i] = host == tensors[i]->device ? tensors[i] : ig_to_device(tensors[i], host);
     }
     ig_status status = ig_eval(self->tensors, self->count);
+    ig_backend *backend = ig_backend_of(tensors[0]->device);
+    int64_t start = status == IG_OK ? ig_profile_clock(backend) : 0;
     if (status == IG_OK) status = write_file(self, path);
+    ig_report_since(backend, IG_SAVING, start, 0, NULL);
     ig_composite_end_all(composite, NULL, 0);
     return status;
 }

@@ -179,7 +179,9 @@ static bool run(ig_function *function, ig_tensor *const *arguments, ig_tensor **
         return false;
     }
     fill_outputs(function, results, count);
-    return is_ready || ig_composite_end_all(composite, results, count);
+    if (!is_ready) return ig_composite_end_all(composite, results, count);
+    ig_composite_keep(composite);
+    return true;
 }
 
 static bool can_overwrite(const ig_tensor *variable) {

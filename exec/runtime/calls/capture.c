@@ -269,8 +269,8 @@ ig_status ig_function_prepare(ig_function *function) {
     if (function->prepared || function->result_count == 0) return IG_OK;
     /* It is planned once in any case, and a GPU replays a whole plan with one launch. */
     bool is_kept_whole = !ig_is_host(&function->backend->device);
-    function->prepared = ig_plan_cache_get(&function->backend->plans, function->words,
-                                           function->word_count + is_kept_whole);
+    function->prepared =
+        ig_find_plan(function->backend, function->words, function->word_count + is_kept_whole);
     return function->prepared ? IG_OK : ig_error_status();
 }
 

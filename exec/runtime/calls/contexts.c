@@ -3,6 +3,7 @@
 
 #include "exec/runtime/calls/function.h"
 #include "exec/runtime/calls/settings.h"
+#include "exec/runtime/profile/dump.h"
 
 ig_context *ig_context_new(void) {
     ig_context *context = calloc(1, sizeof *context);
@@ -26,6 +27,8 @@ static void close_backend(ig_backend *backend) {
 
 void ig_context_free(ig_context *context) {
     if (!context) return;
+    ig_dump_end(context);
+    while (context->running_profiles) ig_profile_free(context->running_profiles);
     ig_dispatcher_close(&context->dispatcher);
     while (context->futures) {
         ig_future *future = context->futures;
@@ -44,7 +47,6 @@ void ig_context_free(ig_context *context) {
     free(context->pending_steps.list);
     ig_walk_free(&context->walk);
     free(context->host.settings.cache_dir);
-    free(context->dump_dir);
     free(context);
 }
 

@@ -1,8 +1,7 @@
-/* Goes through the subgraphs that ig_eval would, and describes each: instead of running it, or for
- * a profile as it runs. */
+/* Goes through the subgraphs that ig_eval would, and describes each instead of running it. */
 #include "ingot/inspect.h"
 
-#include "exec/runtime/device/fault.h"
+#include "exec/runtime/calls/profiles.h"
 #include "exec/runtime/run/evaluate.h"
 #include "exec/system/file.h"
 #include "fuse/picture/picture.h"
@@ -92,28 +91,8 @@ static ig_status draw_transfer(ig_subgraph_visitor *visitor, ig_tensor *node) {
 
 static ig_status draw_fused(ig_picture *picture, ig_tensor *const *tensors, size_t count) {
     inspector self = {{draw_subgraph, draw_transfer}, "write_dot", .picture = picture};
-    return inspect_subgraphs(&self, tensors, count);
-}
-
-static ig_status run_subgraph(ig_subgraph_visitor *visitor, ig_backend *backend) {
-    (void)visitor;
-    return ig_compute(backend, IG_NOW);
-}
-
-static ig_status run_transfer(ig_subgraph_visitor *visitor, ig_tensor *node) {
-    ig_draw_transfer(((inspector *)visitor)->picture, node);
-    return ig_transfer(node, IG_NOW);
-}
-
-/* Each plan is drawn by exec/runtime/run/profile.c, once it has run. */
-static ig_status draw_profile(ig_picture *picture, ig_tensor *const *tensors, size_t count) {
-    if (count == 0) return IG_OK;
-    ig_context *context = ig_context_of(tensors[0]->device);
-    ig_dispatcher_drain(&context->dispatcher);
-    inspector self = {{run_subgraph, run_transfer}, .picture = picture};
-    context->profile = picture;
-    ig_status status = ig_for_each_subgraph(tensors, count, &self.visitor);
-    context->profile = NULL;
+    ig_status status = inspect_subgraphs(&self, tensors, count);
+    for (size_t i = 0; i < count; i++) ig_draw_tensor(picture, tensors[i], IG_BOX_EVALUATED);
     return status;
 }
 
@@ -126,47 +105,21 @@ static ig_status draw_recorded(ig_picture *picture, ig_tensor *const *tensors, s
     return walked ? IG_OK : ig_fail_memory("write_dot");
 }
 
-static ig_status draw(ig_picture *picture, ig_tensor *const *tensors, size_t count,
-                      ig_dot_view view) {
-    if (view == IG_DOT_GRAPH) return draw_recorded(picture, tensors, count);
-    ig_status status = view == IG_DOT_FUSED ? draw_fused(picture, tensors, count)
-                                            : draw_profile(picture, tensors, count);
-    for (size_t i = 0; status == IG_OK && i < count; i++)
-        ig_draw_tensor(picture, tensors[i], IG_BOX_EVALUATED);
-    return status;
-}
-
-static ig_status check_arguments(const char *op, ig_tensor *const *tensors, size_t count,
-                                 const FILE *stream) {
-    ig_status status = ig_check_tensors(op, tensors, count);
-    return status == IG_OK ? ig_check_stream(op, stream) : status;
-}
-
-static ig_status write_view(const char *op, ig_tensor *const *tensors, size_t count,
-                            ig_dot_view view, bool (*write)(ig_picture *, FILE *), FILE *stream) {
-    ig_status status = check_arguments(op, tensors, count, stream);
-    if (status != IG_OK) return status;
-    ig_picture picture = {0};
-    status = draw(&picture, tensors, count, view);
-    if (status == IG_OK && !write(&picture, stream)) status = ig_fail_memory(op);
-    ig_picture_free(&picture);
-    if (status == IG_OK) status = ig_finish_stream(op, stream);
-    return status == IG_OK && view == IG_DOT_PROFILE ? ig_report_first_fault(tensors, count)
-                                                     : status;
-}
-
 ig_status ig_write_dot(ig_tensor *const *tensors, size_t count, ig_dot_view view, FILE *stream) {
+    const char *op = "write_dot";
     if ((unsigned)view > IG_DOT_PROFILE)
         return ig_fail(
             IG_BAD_ARGUMENT,
             "write_dot: %d is no view; give IG_DOT_GRAPH, IG_DOT_FUSED or IG_DOT_PROFILE",
             (int)view);
-    return write_view("write_dot", tensors, count, view, ig_picture_write_dot, stream);
-}
-
-ig_status ig_write_profile(ig_tensor *const *tensors, size_t count, FILE *stream) {
-    return write_view("write_profile", tensors, count, IG_DOT_PROFILE, ig_picture_write_table,
-                      stream);
+    if (view == IG_DOT_PROFILE && count) return ig_write_profile_picture(tensors, count, stream);
+    ig_status status = ig_check_inspection(op, tensors, count, stream);
+    if (status != IG_OK) return status;
+    ig_picture picture = {0};
+    status = (view == IG_DOT_GRAPH ? draw_recorded : draw_fused)(&picture, tensors, count);
+    if (status == IG_OK && !ig_picture_write_dot(&picture, stream)) status = ig_fail_memory(op);
+    ig_picture_free(&picture);
+    return status == IG_OK ? ig_finish_stream(op, stream) : status;
 }
 
 static ig_status print_steps(const ig_backend *backend, const ig_plan *plan, FILE *stream) {
@@ -206,7 +159,7 @@ static ig_status skip_transfer(ig_subgraph_visitor *visitor, ig_tensor *node) {
 }
 
 ig_status ig_write_kernels(ig_tensor *const *tensors, size_t count, FILE *stream) {
-    ig_status status = check_arguments("write_kernels", tensors, count, stream);
+    ig_status status = ig_check_inspection("write_kernels", tensors, count, stream);
     if (status != IG_OK || count == 0) return status;
     /* An executor does not print beside its running jobs. */
     ig_dispatcher_drain(&ig_context_of(tensors[0]->device)->dispatcher);

@@ -157,9 +157,9 @@ ig_future *ig_read_async(ig_tensor *tensor, ig_dtype dtype, void *data, size_t s
         free(future);
         return NULL;
     }
-    future->context = ig_context_of(tensor->device);
-    future->event = ig_queue_event(&ig_backend_of(tensor->device)->queue);
-    DL_PREPEND(future->context->futures, future);
+    future->backend = ig_backend_of(tensor->device);
+    future->event = ig_queue_event(&future->backend->queue);
+    DL_PREPEND(ig_context_of(tensor->device)->futures, future);
     return future;
 }
 
@@ -167,9 +167,11 @@ bool ig_future_ready(ig_future *future) { return !future || ig_event_poll(future
 
 ig_status ig_future_wait(ig_future *future) {
     if (!future) return ig_fail_null("future_wait");
+    int64_t start = ig_profile_clock(future->backend);
     ig_event_wait(future->event);
+    ig_report_since(future->backend, IG_WAITING, start, 0, NULL);
     ig_status status = conclude(&future->fault);
-    DL_DELETE(future->context->futures, future);
+    DL_DELETE(ig_context_of(&future->backend->device)->futures, future);
     free(future);
     return status;
 }

@@ -51,7 +51,14 @@ static ig_tensor *record_entry(const ig_tensor *recorded, ig_node_header header,
                                                   .parameters = words + header.rank,
                                                   .input_count = header.input_count,
                                                   .inputs = inputs});
-    if (node) node->marks = 0;
+    if (!node) return NULL;
+    node->marks = 0;
+    node->name = recorded->name;
+    node->call = recorded->call;
+    if (recorded->label) {
+        ig_label_release(node->label);
+        node->label = ig_label_hold(recorded->label);
+    }
     return node;
 }
 

@@ -2,6 +2,7 @@
  * true, and records the rest. */
 #include "exec/runtime/calls/selection.h"
 
+#include "exec/runtime/profile/recorder.h"
 #include "exec/runtime/run/companions.h"
 #include "graph/core/record.h"
 #include "ingot.h"
@@ -23,7 +24,6 @@ static bool list_by_executor(const char *name, ig_tensor *mask) {
     ig_backend *backend = ig_backend_of(mask->device);
     ig_contents *contents = ig_contents_of(mask);
     void *bools = contents->block->memory;
-    ig_queue_drain(&backend->queue);
     if (backend->executor->count_true(backend->state, bools, mask->count, &contents->true_count) !=
         IG_OK)
         return false;
@@ -43,7 +43,15 @@ static ig_tensor *nonzero_by_executor(const char *name, ig_tensor *mask) {
     ig_contents *contents = ig_contents_of(mask);
     ig_tensor *indices = ig_living_node_of(contents->true_handle);
     if (indices) return indices;
-    if (!contents->true_places && !list_by_executor(name, mask)) return NULL;
+    if (!contents->true_places) {
+        ig_backend *backend = ig_backend_of(mask->device);
+        ig_queue_drain(&backend->queue);
+        int64_t start = ig_profile_clock(backend);
+        if (!list_by_executor(name, mask)) return NULL;
+        ig_report_since(backend, IG_LISTING, start,
+                        (size_t)mask->count + (size_t)contents->true_count * sizeof(uint32_t),
+                        &(ig_subject){NULL, mask});
+    }
     indices = ig_record_block(name, mask->device, IG_U32, &IG_DIMS(contents->true_count),
                               ig_block_hold(contents->true_places));
     contents->true_handle = ig_handle_of(indices);

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "exec/runtime/calls/function.h"
+#include "exec/runtime/profile/dump.h"
 #include "exec/system/isa.h"
 #include "exec/system/thread.h"
 
@@ -98,8 +99,8 @@ static ig_status set_dump_dir(ig_context *context, const char *op, const char *p
                        "write to, or one to be made in it",
                        op, path, strerror(errno));
     begin_change(context);
-    free(context->dump_dir);
-    context->dump_dir = folder;
+    if (folder) return ig_dump_begin(context, folder) ? IG_OK : ig_fail_memory(op);
+    ig_dump_end(context);
     return IG_OK;
 }
 

@@ -106,10 +106,12 @@ static size_t add_companions(ig_context *context, ig_tensor **list) {
 /* A companion's fault stays with it, and without the memory for them all they are left out. */
 ig_status ig_eval_for_op(const char *name, ig_tensor *tensor) {
     if (!tensor) return ig_fail_null(name);
+    ig_context *context = ig_context_of(tensor->device);
+    context->eager_name = context->graph.call_name;
+    context->eager_call = context->graph.call;
     ig_tensor *list[1 + MOST_COMPANIONS] = {tensor};
-    size_t count = tensor->storage || ig_has_mark(tensor, IG_SYMBOLIC)
-                       ? 1
-                       : add_companions(ig_context_of(tensor->device), list);
+    size_t count =
+        tensor->storage || ig_has_mark(tensor, IG_SYMBOLIC) ? 1 : add_companions(context, list);
     if (count > 1) {
         ig_error earlier;
         ig_error_save(&earlier);

@@ -4,7 +4,6 @@
 
 #include "exec/runtime/device/fault.h"
 #include "exec/runtime/run/job.h"
-#include "exec/runtime/run/profile.h"
 
 /* Enough for a plan of several hundred ops. */
 enum { STACK_JOB_WORDS = 512 };
@@ -14,9 +13,9 @@ typedef struct compute_job {
     ig_backend *backend;
     ig_prepared *prepared;
     ig_status status;
-    ig_step_time *times; /* owned; NULL unless this run is profiled */
-    void *heap;          /* the job itself, unless it is on the stack */
-    ig_tensor **nodes;   /* of each entry; the results keep the others alive */
+    ig_report *report; /* NULL unless this run is profiled */
+    void *heap;        /* the job itself, unless it is on the stack */
+    ig_tensor **nodes; /* of each entry; the results keep the others alive */
     /* These start zeroed. */
     void **slots;      /* and then the workspace, and the packed forms */
     ig_block **blocks; /* likewise; the job holds those that are not sources */
@@ -154,7 +153,6 @@ static void free_job(compute_job *job) {
         ig_block_release(job->blocks[slot]);
     for (int slot = 0; slot < plan->source_count; slot++) ig_contents_release(job->sources[slot]);
     ig_prepared_release(&job->backend->plans, job->prepared);
-    if (job->times) free(job->times);
     if (job->heap) free(job->heap);
 }
 
@@ -215,16 +213,8 @@ __attribute__((cold)) static void fail_run(compute_job *job, ig_status status) {
             ig_fault_copy(&job->sources[slot]->fault, &failure);
 }
 
-static ig_status run_program(const compute_job *job, void *program, void *const *slots,
-                             uint8_t *flags, ig_step_time *times) {
-    const ig_executor *executor = job->backend->executor;
-    if (times && executor->run_timed)
-        return executor->run_timed(job->backend->state, program, slots, flags, times);
-    return executor->run(job->backend->state, program, slots, flags);
-}
-
 static ig_status run_segment(const compute_job *job, int number, void *const *packed,
-                             ig_step_time *times) {
+                             ig_activity_log *log) {
     const ig_executor *executor = job->backend->executor;
     const ig_plan *plan = job->prepared->plan;
     const ig_segment *segment = &plan->segments[number];
@@ -235,27 +225,28 @@ static ig_status run_segment(const compute_job *job, int number, void *const *pa
     slots[segment->plan->slot_count] = job->slots[plan->slot_count];
     for (int k = 0; k < own->packing_count; k++)
         slots[segment->plan->slot_count + 1 + k] = packed[k];
-    if (executor->start && !times && !segment->plan->check_count &&
-        number + 1 < plan->segment_count)
+    if (executor->start && !log && !segment->plan->check_count && number + 1 < plan->segment_count)
         return executor->start(job->backend->state, program, slots);
-    return run_program(job, program, slots, job->flags + segment->first_check, times);
+    if (log) log->segment = number;
+    return executor->run(job->backend->state, program, slots, job->flags + segment->first_check,
+                         log);
 }
 
 static ig_status execute(const compute_job *job) {
     const ig_executor *executor = job->backend->executor;
     const ig_prepared *prepared = job->prepared;
-    ig_step_time *times = job->times;
+    ig_activity_log *log = ig_log_of(job->report);
     int count = prepared->plan->segment_count;
-    if (!count) return run_program(job, prepared->program, job->slots, job->flags, times);
+    if (!count)
+        return executor->run(job->backend->state, prepared->program, job->slots, job->flags, log);
     ig_status status = IG_OK;
     for (int k = 0; executor->compile && k < count && status == IG_OK; k++)
         if (prepared->plan->segments[k].first_equal == k)
-            status = executor->compile(job->backend->state, prepared->segments[k]->program);
+            status = executor->compile(job->backend->state, prepared->segments[k]->program, log);
     void *const *packed = job->slots + prepared->plan->slot_count + 1;
     for (int k = 0; k < count && status == IG_OK; k++) {
-        status = run_segment(job, k, packed, times);
+        status = run_segment(job, k, packed, log);
         packed += prepared->segments[k]->packing_count;
-        if (times) times += prepared->segments[k]->step_count;
     }
     return status;
 }
@@ -299,9 +290,8 @@ static void run(ig_job *base) {
 
 static void account(compute_job *job) {
     ig_context *context = ig_context_of(&job->backend->device);
-    if (job->status != IG_OK) return;
-    context->kernels_run += (uint64_t)job->prepared->step_count;
-    if (job->times) ig_profile_report(context, job->prepared, job->nodes, job->times);
+    if (job->status == IG_OK) context->kernels_run += (uint64_t)job->prepared->step_count;
+    if (job->report) ig_submit_report(job->report, job->nodes);
 }
 
 static void retire(ig_job *base) {
@@ -334,13 +324,12 @@ static compute_job *new_job(ig_backend *backend, ig_prepared *prepared, ig_tenso
     job->backend = backend;
     job->prepared = prepared;
     job->status = IG_OK;
-    ig_context *context = ig_context_of(&backend->device);
-    job->times = ig_is_profiled(context) ? ig_profile_begin(context, prepared) : NULL;
     job->heap = on_heap ? job : NULL;
     lay_out(job, nodes, timing);
     bind_sources(job);
     if (allocate_results(job) && allocate_temporaries(job)) {
         if (prepared->packing_count) bind_packed_forms(job);
+        job->report = ig_is_profiled(backend) ? ig_begin_run_report(backend, prepared) : NULL;
         return job;
     }
     free_job_and_results(job);
@@ -350,6 +339,7 @@ static compute_job *new_job(ig_backend *backend, ig_prepared *prepared, ig_tenso
 ig_status ig_run_prepared(ig_backend *backend, ig_prepared *prepared, ig_tensor **nodes,
                           ig_contents **results) {
     job_room stack;
+    int64_t start = ig_profile_clock(backend);
     prepared->references++;
     compute_job *job = new_job(backend, prepared, nodes, IG_NOW, &stack);
     if (!job) return ig_error_status();
@@ -359,12 +349,13 @@ ig_status ig_run_prepared(ig_backend *backend, ig_prepared *prepared, ig_tensor 
     for (int result = 0; status == IG_OK && result < prepared->plan->trace.result_count; result++)
         results[result] = ig_contents_hold(job->results[result]);
     free_job_and_results(job);
+    ig_report_since(backend, IG_READING, start, 0, NULL);
     return status;
 }
 
 static compute_job *job_for_walk(ig_backend *backend, const ig_walk *walk, ig_timing timing,
                                  job_room *stack) {
-    ig_prepared *prepared = ig_plan_cache_get(&backend->plans, walk->words, walk->word_count);
+    ig_prepared *prepared = ig_find_plan(backend, walk->words, walk->word_count);
     return prepared ? new_job(backend, prepared, walk->nodes, timing, stack) : NULL;
 }
 

@@ -161,6 +161,8 @@ static void wait_for_devices(ig_context *context, ig_tensor *const *tensors, siz
 
 ig_status ig_evaluate_only(ig_tensor *const *tensors, size_t count, ig_timing timing) {
     ig_context *context = ig_context_of(tensors[0]->device);
+    ig_backend *backend = ig_backend_of(tensors[0]->device);
+    int64_t start = ig_profile_clock(backend);
     if (context->dispatcher.in_flight) {
         ig_dispatcher_retire(&context->dispatcher);
         if (timing == IG_NOW) wait_for_devices(context, tensors, count);
@@ -170,7 +172,10 @@ ig_status ig_evaluate_only(ig_tensor *const *tensors, size_t count, ig_timing ti
         ig_count_data(tensors[i]);
         if (tensors[i]->header.op == IG_OP_VIEW && timing == IG_NOW) ig_share_range(tensors[i]);
     }
-    return ig_for_each_subgraph(tensors, count, &(evaluator){{compute, transfer}, timing}.visitor);
+    ig_status status =
+        ig_for_each_subgraph(tensors, count, &(evaluator){{compute, transfer}, timing}.visitor);
+    ig_report_since(backend, IG_READING, start, 0, NULL);
+    return status;
 }
 
 /* If memory runs out with the variables included, the read is tried again without them. */

@@ -2,7 +2,7 @@
 #ifndef INGOT_EXEC_RUNTIME_RUN_JOB_H
 #define INGOT_EXEC_RUNTIME_RUN_JOB_H
 
-#include "exec/runtime/context.h"
+#include "exec/runtime/profile/recorder.h"
 #include "fuse/schedule/scale.h"
 
 typedef enum ig_timing {
@@ -46,7 +46,7 @@ ig_status ig_download_deferred(ig_tensor *node, void *host, ig_fault *outcome);
 ig_status ig_upload(ig_backend *backend, ig_block *block, const void *host, size_t bytes);
 ig_status ig_download(ig_backend *backend, void *host, const ig_block *block, size_t bytes);
 /* ig_upload to a host, which makes each byte 0 or 1. */
-void ig_upload_bools(const ig_backend *host, ig_block *block, const void *bytes, size_t count);
+void ig_upload_bools(ig_backend *host, ig_block *block, const void *bytes, size_t count);
 
 static inline void ig_dispatch(ig_backend *backend, ig_job *job, ig_timing timing) {
     if (timing == IG_DEFERRED) {

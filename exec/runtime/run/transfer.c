@@ -42,29 +42,42 @@ static void *copy_bools(void *restrict target, const void *restrict source, size
     return target;
 }
 
-void ig_upload_bools(const ig_backend *host, ig_block *block, const void *bytes, size_t count) {
-    copy_on_host(host, ig_may_run_parallel(host),
-                 (host_copy){copy_bools, block->memory, bytes, count});
+/* A copy on a host reads and writes the same memory, so its bytes count twice. */
+static ig_activity copying(const ig_backend *backend, ig_activity_kind kind, int64_t start,
+                           size_t bytes) {
+    bool is_host = backend->executor->host_memory;
+    return (ig_activity){.kind = is_host ? IG_COPYING : kind,
+                         .start = start,
+                         .end = ig_nanoseconds(),
+                         .bytes = (int64_t)bytes << is_host};
+}
+
+static ig_status copy_now(ig_backend *backend, ig_activity_kind kind, host_copy whole) {
+    const ig_executor *executor = backend->executor;
+    if (!executor->host_memory) ig_queue_drain(&backend->queue);
+    int64_t start = ig_profile_clock(backend);
+    ig_status status = IG_OK;
+    if (executor->host_memory)
+        copy_on_host(backend, ig_may_run_parallel(backend), whole);
+    else if (kind == IG_UPLOADING)
+        status = executor->upload(backend->state, whole.to, whole.from, whole.bytes);
+    else
+        status = executor->download(backend->state, whole.to, (void *)whole.from, whole.bytes);
+    if (start)
+        ig_submit_activity(backend, copying(backend, kind, start, whole.bytes), &(ig_subject){0});
+    return status;
+}
+
+void ig_upload_bools(ig_backend *host, ig_block *block, const void *bytes, size_t count) {
+    (void)copy_now(host, IG_UPLOADING, (host_copy){copy_bools, block->memory, bytes, count});
 }
 
 ig_status ig_upload(ig_backend *backend, ig_block *block, const void *host, size_t bytes) {
-    if (backend->executor->host_memory) {
-        copy_on_host(backend, ig_may_run_parallel(backend),
-                     (host_copy){memcpy, block->memory, host, bytes});
-        return IG_OK;
-    }
-    ig_queue_drain(&backend->queue);
-    return backend->executor->upload(backend->state, block->memory, host, bytes);
+    return copy_now(backend, IG_UPLOADING, (host_copy){memcpy, block->memory, host, bytes});
 }
 
 ig_status ig_download(ig_backend *backend, void *host, const ig_block *block, size_t bytes) {
-    if (backend->executor->host_memory) {
-        copy_on_host(backend, ig_may_run_parallel(backend),
-                     (host_copy){memcpy, host, block->memory, bytes});
-        return IG_OK;
-    }
-    ig_queue_drain(&backend->queue);
-    return backend->executor->download(backend->state, host, block->memory, bytes);
+    return copy_now(backend, IG_DOWNLOADING, (host_copy){memcpy, host, block->memory, bytes});
 }
 
 typedef struct download_job {
@@ -74,7 +87,8 @@ typedef struct download_job {
     void *host;
     size_t bytes;
     ig_fault *outcome;
-    bool has_threads; /* the executor's `parallel_for` may be used */
+    bool has_threads;  /* the executor's `parallel_for` may be used */
+    ig_report *report; /* or NULL */
 } download_job;
 
 static void run_download(ig_job *base) {
@@ -86,17 +100,22 @@ static void run_download(ig_job *base) {
     if (job->bytes == 0) return;
     const ig_backend *backend = job->backend;
     void *memory = job->from->block->memory;
+    ig_activity_log *log = ig_log_of(job->report);
+    int64_t start = ig_log_clock(log);
     ig_status status = ig_job_check(base);
     if (backend->executor->host_memory)
         copy_on_host(backend, job->has_threads, (host_copy){memcpy, job->host, memory, job->bytes});
     else if (status == IG_OK)
         status = backend->executor->download(backend->state, job->host, memory, job->bytes);
     if (status != IG_OK) ig_fault_record(job->outcome, status);
+    if (log) ig_log_add(log, copying(backend, IG_DOWNLOADING, start, job->bytes));
 }
 
 static void retire_download(ig_job *base) {
-    ig_contents_release(((download_job *)base)->from);
-    free(base);
+    download_job *job = (download_job *)base;
+    if (job->report) ig_submit_report(job->report, NULL);
+    ig_contents_release(job->from);
+    free(job);
 }
 
 static ig_status start_download(ig_tensor *node, void *host, ig_fault *outcome, ig_timing timing) {
@@ -110,7 +129,8 @@ static ig_status start_download(ig_tensor *node, void *host, ig_fault *outcome, 
                           .bytes = host ? ig_node_bytes(node) : 0,
                           .outcome = outcome,
                           .has_threads = backend->executor->parallel_for &&
-                                         backend->executor->ready_threads(backend->state)};
+                                         backend->executor->ready_threads(backend->state),
+                          .report = ig_begin_copy_report(backend, &(ig_subject){node, NULL})};
     ig_dispatch(backend, &job->job, timing);
     return IG_OK;
 }
@@ -130,6 +150,7 @@ typedef struct receive_job {
     ig_contents *from; /* NULL after a download */
     ig_contents *to;
     size_t bytes;
+    ig_report *report; /* or NULL */
 } receive_job;
 
 static void run_receive(ig_job *base) {
@@ -137,15 +158,19 @@ static void run_receive(ig_job *base) {
     if (!job->from) return;
     ig_fault_copy(&job->to->fault, &job->from->fault);
     if (job->backend->executor->host_memory || ig_fault_is_failure(&job->to->fault)) return;
+    ig_activity_log *log = ig_log_of(job->report);
+    int64_t start = ig_log_clock(log);
     ig_status status = ig_job_check(base);
     if (status == IG_OK && job->bytes)
         status = job->backend->executor->upload(job->backend->state, job->to->block->memory,
                                                 job->from->block->memory, job->bytes);
     if (status != IG_OK) ig_fault_record(&job->to->fault, status);
+    if (log) ig_log_add(log, copying(job->backend, IG_UPLOADING, start, job->bytes));
 }
 
 static void retire_receive(ig_job *base) {
     receive_job *job = (receive_job *)base;
+    if (job->report) ig_submit_report(job->report, NULL);
     ig_release_result(job->node, !ig_fault_is_failure(&job->to->fault));
     ig_contents_release(job->from);
     free(job);
@@ -167,6 +192,7 @@ static ig_status send(ig_tensor *input, ig_tensor *node, ig_contents *to, ig_tim
 ig_status ig_transfer(ig_tensor *node, ig_timing timing) {
     ig_tensor *input = ig_inputs(node)[0];
     ig_backend *backend = ig_backend_of(node->device);
+    ig_report_transfer(node);
     receive_job *job = malloc(sizeof *job);
     ig_contents *to = ig_contents_new(&backend->memory);
     ig_status status = job && to ? send(input, node, to, timing) : ig_fail_memory(node->name);
@@ -183,7 +209,8 @@ ig_status ig_transfer(ig_tensor *node, ig_timing timing) {
                          .from = ig_is_host(input->device) ? ig_contents_hold(ig_contents_of(input))
                                                            : NULL,
                          .to = to,
-                         .bytes = ig_node_bytes(node)};
+                         .bytes = ig_node_bytes(node),
+                         .report = ig_begin_copy_report(backend, &(ig_subject){node, input})};
     node->storage = &ig_contents_hold(to)->storage;
     ig_dispatch(backend, &job->job, timing);
     if (timing == IG_NOW && ig_fault_is_failure(&to->fault)) status = ig_fault_report(&to->fault);

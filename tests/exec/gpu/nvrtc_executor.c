@@ -122,11 +122,12 @@ static void discard(void *state, void *program) {
 }
 
 /* A failure ends the process, or a case that expects a fault might take it for one. */
-static ig_status run(void *state, void *program, void *const *slots, uint8_t *faults) {
+static ig_status run(void *state, void *program, void *const *slots, uint8_t *faults,
+                     ig_activity_log *log) {
     const pair *both = state, *programs = program;
-    if (ig_gpu_compile(both->gpu, programs->gpu) != IG_OK)
+    if (ig_gpu_compile(both->gpu, programs->gpu, log) != IG_OK)
         die(EXIT_FAILURE, "%s", ig_error_message());
-    return ig_cpu_executor.run(both->cpu, programs->cpu, slots, faults);
+    return ig_cpu_executor.run(both->cpu, programs->cpu, slots, faults, log);
 }
 
 static ig_status print(void *state, void *program, FILE *stream) {

@@ -141,6 +141,20 @@ static void run_equal_layers(FILE *stream) {
     assert_int_equal(out[5], 75);
 }
 
+static bool profile_once(ig_tensor *x, FILE *stream) {
+    int32_t out[3];
+    ig_scope scope = ig_name_scope(ig_scope_begin(context), "outer/inner");
+    ig_profile *profile = ig_profile_begin(context);
+    ig_tensor *y = ig_to_device(ig_name(ig_abs(ig_neg(x)), "size"), cpu);
+    bool is_written = profile && ig_future_wait(ig_read_async(y, IG_I32, out, sizeof out)) == IG_OK;
+    for (ig_profile_view view = 0; is_written && view <= IG_PROFILE_TIMELINE; view++)
+        is_written = ig_profile_write(profile, view, stream) == IG_OK;
+    is_written = is_written && ig_error_status() == IG_OK;
+    ig_profile_free(profile);
+    ig_scope_end(scope);
+    return is_written;
+}
+
 static void use_every_path(FILE *stream) {
     static const int32_t numbers[] = {3, 1, 2};
     int releases = 0;
@@ -166,6 +180,7 @@ static void use_every_path(FILE *stream) {
     assert_memory_equal(out, I32S(-2, -5, -9), sizeof out);
     retried(ig_data(x, IG_I32, NULL));
     retried(ig_write_profile((ig_tensor *[]){ig_abs(y)}, 1, stream) == IG_OK);
+    retried(profile_once(x, stream));
     use_a_captured_function(x);
     exchange(x, stream);
     take_a_gradient(x);
