@@ -53,6 +53,8 @@ static ig_wide bit_bound(ig_interval a) {
     return bits ? UINT64_MAX >> __builtin_clzll(bits) : 0;
 }
 
+static int bit_length(ig_wide a) { return a ? 64 - __builtin_clzll((uint64_t)a) : 0; }
+
 static ig_interval bitwise(ig_op op, ig_interval a, ig_interval b) {
     if (op == IG_OP_AND && (a.low >= 0 || b.low >= 0))
         return (ig_interval){0, least(a.low >= 0 ? a.high : b.high, b.low >= 0 ? b.high : a.high)};
@@ -123,8 +125,10 @@ ig_interval ig_interval_unwrapped(ig_op op, ig_dtype dtype, ig_interval a, ig_in
         return ig_interval_clamp((ig_interval){a.low - b.high, a.high - b.low}, dtype);
     case IG_OP_AVERAGE: return (ig_interval){(a.low + b.low + 1) >> 1, (a.high + b.high + 1) >> 1};
     case IG_OP_SIGN: return (ig_interval){-(a.low < 0), a.high > 0};
-    case IG_OP_POPCOUNT:
-    case IG_OP_LEADING_ZEROS: return (ig_interval){0, bits};
+    case IG_OP_POPCOUNT: return (ig_interval){0, a.low < 0 ? bits : bit_length(a.high)};
+    case IG_OP_LEADING_ZEROS:
+        return a.low < 0 ? (ig_interval){0, bits}
+                         : (ig_interval){bits - bit_length(a.high), bits - bit_length(a.low)};
     default: return unknown;
     }
 }

@@ -17,6 +17,7 @@ void ig_print_schedule(const ig_kernel *kernel, const ig_schedule *schedule, FIL
     for (int axis = 0; axis < kernel->rank; axis++)
         fprintf(stream, "%s%" PRId64, axis ? " by " : "", schedule->box[axis]);
     if (schedule->threads > 1) fprintf(stream, ", on %d threads", schedule->threads);
+    if (schedule->shares > 1) fprintf(stream, ", with %d shares of the target", schedule->shares);
     fprintf(stream, "%s%s\n", splits[schedule->split],
             schedule->outgrows_cache ? ", past the caches" : "");
 }

@@ -280,6 +280,9 @@ static sizes measure(const candidate *self) {
         live -= dying;
     }
     found.room = ig_lesser(peak - held, found.largest) + found.largest;
+    /* Windows that outgrow the caches save only memory, so they must save most of it. */
+    int64_t cached = IG_SCALED(ig_cached_bytes(plan->target.caches));
+    found.room = ig_lesser(found.room, ig_larger(cached, found.largest / 4));
     if (!found.total) found = (sizes){.total = bytes};
     return found;
 }

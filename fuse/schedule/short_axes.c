@@ -51,6 +51,13 @@ static bool is_depthwise(const ig_value *x, int64_t length, int64_t inner) {
     return false;
 }
 
+/* The first input of an elementwise op that is no constant or broadcast, or else its first. */
+static const ig_value *varying_input(const ig_value *x) {
+    for (int k = 0; k < 3 && x->recipe.inputs[k]; k++)
+        if (x->recipe.inputs[k]->repeat.times <= 1) return x->recipe.inputs[k];
+    return x->recipe.inputs[0];
+}
+
 /* Rows that are more than tiny are unrolled where each copy's loads are dense. That makes a sum of
  * floats 6x quicker, as only elementwise ones are emitted, and others up to 1.8x. */
 bool ig_unrolls_reduction(const ig_target *target, const ig_value *x, int64_t length,
@@ -62,6 +69,8 @@ bool ig_unrolls_reduction(const ig_target *target, const ig_value *x, int64_t le
     if (inner > 1)
         return inner >= (ig_is_float(x->recipe.dtype) ? IG_SHORT_AXIS : IG_LONG_AXIS) &&
                x->cost * length <= 2 * (int64_t)IG_MOST_REPEATED;
+    if (x->cost * length > 2 * (int64_t)IG_MOST_REPEATED) return has_dense_starts(x, length);
+    while (!x->stored && ig_op_has(x->recipe.op, IG_ELEMENTWISE)) x = varying_input(x);
     return has_dense_starts(x, length);
 }
 

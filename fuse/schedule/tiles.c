@@ -319,6 +319,23 @@ static void choose_replicas(const ig_plan *plan, const ig_kernel *kernel, ig_sch
     schedule->replicas = IG_REPLICAS;
 }
 
+/* Where a target is too large for bins, each thread goes through all the updates, and makes those
+ * in its own share of the target. They keep their order, so this suits stores and floats too. */
+static void choose_shares(const ig_plan *plan, const ig_kernel *kernel, int64_t threads,
+                          ig_schedule *schedule) {
+    const ig_instruction *scatter = ig_find_instruction(kernel, IG_OP_SCATTER);
+    const ig_access *target = &kernel->accesses[scatter->access];
+    int inner = schedule->tilings[true].inner;
+    int64_t bytes = plan->buffers[target->buffer].count * ig_width(scatter->dtype);
+    int64_t shares = ig_lesser(threads / schedule->kept_boxes, IG_MOST_SHARES);
+    if (schedule->split || shares < 2 || bytes <= IG_SCALED(plan->target.caches.l2) ||
+        (target->map.strides[inner] &&
+         !ig_scatters_rows(kernel, &schedule->tilings[true], scatter)))
+        return;
+    schedule->shares = (int)shares;
+    schedule->threads = (int)(shares * schedule->kept_boxes);
+}
+
 /* The width of the elements if a kernel only gathers or scatters long dense rows, and otherwise 0.
  * Its indices then take up one lane for each row, and should not make its tiles small. */
 static int indexed_row_width(const ig_kernel *kernel) {
@@ -512,10 +529,13 @@ const ig_schedule *ig_schedule_kernel(ig_planner *planner, const ig_kernel *kern
     *schedule = (ig_schedule){.threads = (int)ig_lesser(threads, tasks),
                               .parts = 1,
                               .replicas = 1,
+                              .shares = 1,
                               .cut_axes = cut_axes,
                               .outgrows_cache = outgrows_cache(plan, kernel)};
     cut_into_tasks(plan, kernel, cpu->caches, tasks - tasks % schedule->threads,
                    is_nominal ? IG_FLOAT_SUM_LANES : most_lanes(planner, kernel), schedule);
-    if (kernel->kind == IG_KERNEL_SCATTER && !cut_axes) choose_replicas(plan, kernel, schedule);
+    if (kernel->kind != IG_KERNEL_SCATTER || cut_axes) return schedule;
+    choose_replicas(plan, kernel, schedule);
+    choose_shares(plan, kernel, ig_lesser(plan->target.threads, tasks), schedule);
     return schedule;
 }

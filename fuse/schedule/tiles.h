@@ -58,11 +58,25 @@ typedef struct ig_schedule {
     ig_split_kind split;
     bool outgrows_cache; /* the kernel touches more memory than the last level holds */
     int threads;
-    int replicas;                        /* of a thread's bins */
+    int replicas; /* of a thread's bins */
+    int shares;   /* of a scatter's indices. Each has a task, which skips the others' updates */
     int64_t kept_strides[IG_AXIS_SLOTS]; /* lay out a box's row values */
     int64_t kept_points;
     unsigned cut_axes; /* on which a launch may cover any range, and not only whole boxes */
 } ig_schedule;
+
+static inline int64_t ig_task_count(const ig_schedule *schedule) {
+    return schedule->kept_boxes * schedule->parts * schedule->shares;
+}
+
+/* Whether each row of a tile has one index, and updates a run of the target. Short rows are indexed
+ * an element at a time. */
+static inline bool ig_scatters_rows(const ig_kernel *kernel, const ig_tiling *tiling,
+                                    const ig_instruction *scatter) {
+    return !(ig_operand_of(kernel, scatter, 0)->varies >> tiling->inner & 1) &&
+           ig_stride_on(kernel->accesses[scatter->access].map.strides, tiling->inner) == 1 &&
+           tiling->width >= IG_FEW_LANES;
+}
 
 /* Whether the instruction takes a list of indices or keys to a table that outgrows the caches. */
 bool ig_has_far_table(const ig_plan *plan, const ig_kernel *kernel,

@@ -94,6 +94,7 @@ enum {
     IG_OVERHEAD_SHARE = 16,       /* a region's tiles grow until they add this part of its time */
     IG_NARROWEST_COLUMNS = 128,   /* of a thread: it shares no cache lines, and streams its rows */
     IG_SHORTEST_SCATTERED = 1536, /* bytes of a scattered row for each thread */
+    IG_MOST_SHARES = 8,           /* of a scatter's target: every thread reads all the indices */
     IG_UPDATES_PER_REPLICA = 16,  /* of a bin: pay for clearing and merging one more copy */
 };
 

@@ -35,6 +35,15 @@ int ig_gathered_run(const ig_kernel *kernel, const ig_instruction *gather, unsig
     return IG_NONE;
 }
 
+int ig_table_entries(const ig_kernel *kernel, const ig_instruction *gather, unsigned axes,
+                     int64_t most_bytes) {
+    const ig_access *access = &kernel->accesses[gather->access];
+    int width = ig_width(gather->dtype);
+    bool fits = access->limit * width <= most_bytes && (width > 1 || access->limit <= 256);
+    return fits && access->step == 1 && !(ig_map_axes(&access->map) & axes) ? (int)access->limit
+                                                                            : 0;
+}
+
 bool ig_gathers_folds(const ig_kernel *kernel, const ig_instruction *gather,
                       const ig_vector_schedule *schedule) {
     return stride_of(kernel, gather, schedule->fold_axis) == 1 &&
@@ -98,7 +107,7 @@ static int lane_width(const ig_kernel *kernel, const ig_instruction *instruction
 static int widest_lane(const facts *all, const ig_vector_schedule *schedule) {
     const ig_kernel *kernel = all->kernel;
     int widest = 1, in_row = ig_lanes_in_row(kernel, schedule);
-    unsigned axes = bit_of(schedule->lane_axis) | bit_of(schedule->fold_axis);
+    unsigned axes = ig_lane_axes(schedule);
     for (const ig_stage *stage = kernel->stages; stage < kernel->stages + kernel->stage_count;
          stage++)
         for (int k = 0; k < stage->count && (stage->per_point || kernel->stage_count == 1); k++) {
@@ -160,6 +169,9 @@ static double instructions_in(const facts *all, const ig_stage *stage,
     if (!is_reduction && repeats && !(instruction->varies >> schedule->lane_axis & 1)) lanes = 1;
     double vectors = (double)ig_divide_up((int64_t)lanes * fold * width, all->sizes.vector_bytes);
     if (instruction->op == IG_OP_GATHER) {
+        int most = all->sizes.table_bytes;
+        int bytes = width * ig_table_entries(kernel, instruction, ig_lane_axes(schedule), most);
+        if (bytes) return vectors * IG_SEQUENCE_COST * (double)ig_divide_up(4 * bytes, most);
         int axis = ig_gathered_run(kernel, instruction, schedule->unrolled_axes);
         int run = ig_gathers_folds(kernel, instruction, schedule) ? ig_fold_run(fold, width) : 1;
         return 2.0 * lanes * fold / (axis == IG_NONE ? run : (double)kernel->sizes[axis]);

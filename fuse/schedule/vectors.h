@@ -34,6 +34,7 @@ typedef struct ig_fragment {
 typedef struct ig_vector_sizes {
     int vector_bytes, registers;
     int segment_bytes; /* a shuffle is cheap if bytes stay within aligned segments of this size */
+    int table_bytes;   /* a gather from a table of up to this size is a few shuffles */
 } ig_vector_sizes;
 
 enum { IG_MOST_COPIES = 16, IG_ALL_LANES = INT32_MAX };
@@ -63,6 +64,16 @@ static inline ig_dtype ig_word_for(ig_dtype dtype, int64_t count) {
     int64_t bytes = count * ig_width(dtype);
     return bytes <= 2 ? IG_U16 : bytes <= 4 ? IG_U32 : IG_U64;
 }
+
+static inline unsigned ig_lane_axes(const ig_vector_schedule *schedule) {
+    return 1U << schedule->lane_axis |
+           (schedule->fold_axis == IG_NONE ? 0 : 1U << schedule->fold_axis);
+}
+
+/* The elements of a gather's table, if that is dense, has at most `most_bytes`, and is the same all
+ * along `axes`. Otherwise 0. An index as wide as an element reaches them all. */
+int ig_table_entries(const ig_kernel *kernel, const ig_instruction *gather, unsigned axes,
+                     int64_t most_bytes);
 
 /* Whether a gather has one index for each fold, which lies side by side; and how many elements of
  * such a fold one load takes. */

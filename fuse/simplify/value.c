@@ -182,7 +182,8 @@ static ig_interval range_of(const ig_recipe *recipe) {
 
 ig_dtype ig_stored_dtype(const ig_value *value) {
     int width = ig_interval_width(value->range);
-    bool is_private = !value->wanted && !always_stored(value->recipe.op);
+    bool is_private =
+        !value->wanted && (value->recipe.op == IG_OP_CAT || !always_stored(value->recipe.op));
     return is_private && ig_is_integer(value->recipe.dtype) && width < ig_width(value->recipe.dtype)
                ? ig_integer_dtype(width, value->range.low < 0)
                : value->recipe.dtype;

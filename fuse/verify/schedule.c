@@ -48,7 +48,9 @@ void ig_verify_schedule(ig_verifier *verifier, const ig_kernel *kernel,
     bool is_split = schedule->parts > 1 || schedule->replicas > 1;
     ig_require(verifier, schedule->split == (is_split ? splits[kernel->kind] : IG_SPLIT_NONE),
                "the split does not suit the kernel");
-    ig_require(verifier, ig_is_below(schedule->threads - 1, schedule->kept_boxes * schedule->parts),
+    ig_require(verifier, schedule->shares == 1 || (kernel->kind == IG_KERNEL_SCATTER && !is_split),
+               "only a scatter that is not split has shares");
+    ig_require(verifier, ig_is_below(schedule->threads - 1, ig_task_count(schedule)),
                "there are more threads than tasks, or none");
 }
 

@@ -112,6 +112,7 @@ struct ig_instruction_set {
     ig_isa isa;
     int vector_bytes;
     int segment_bytes; /* a shuffle is cheap if bytes stay within aligned segments of this size */
+    int table_bytes;   /* the largest table that is gathered from by shuffles: four pieces */
     int vector_registers;
     int scalar_registers; /* the scalars below this are held in registers */
     bool is_load_store;   /* no op reads memory, but the encoder makes one load of two neighbours */

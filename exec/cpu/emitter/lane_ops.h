@@ -23,7 +23,7 @@ enum {
     IG_LANE_IF_GREATER,   /* of floats: a > b ? a : b */
     IG_LANE_UNORDERED,    /* whether a or b is NaN */
     IG_LANE_LOOK_UP,      /* byte b of the 16 in a's own 16-byte piece, or 0 if b is 255 */
-    IG_LANE_PERMUTE,      /* of f32: the lane of b that the lowest bits of the u32 a number */
+    IG_LANE_PERMUTE,      /* the lane of b that the lowest bits of the unsigned a number */
     IG_LANE_PERMUTE_PAIR, /* the same, of b and then c */
     IG_LANE_SELECT_BITS,  /* of u32: the bits of b where a has them set, and else those of c */
     IG_LANE_ZIP_LOW,      /* of i16: a and b by turns, from the lower half of each 16-byte piece */

@@ -57,10 +57,9 @@ const int *ig_find_lookup_keys(ig_workspace *space, const ig_kernel *kernel,
                                const ig_vector_schedule *schedule) {
     search self = {.kernel = kernel,
                    .entries = space->set->vector_bytes / (int)sizeof(float) *
-                              (ig_has_instruction(space->set, IG_LANE_PERMUTE, IG_F32) +
-                               ig_has_instruction(space->set, IG_LANE_PERMUTE_PAIR, IG_F32)),
-                   .lane_axes = 1U << schedule->lane_axis |
-                                (schedule->fold_axis == IG_NONE ? 0 : 1U << schedule->fold_axis),
+                              (ig_has_instruction(space->set, IG_LANE_PERMUTE, IG_U32) +
+                               ig_has_instruction(space->set, IG_LANE_PERMUTE_PAIR, IG_U32)),
+                   .lane_axes = ig_lane_axes(schedule),
                    .keys = IG_WORKSPACE_NEW(space, int, kernel->instruction_count),
                    .is_uniform = IG_WORKSPACE_NEW(space, bool, kernel->instruction_count)};
     for (int number = 0; number < kernel->instruction_count; number++) self.keys[number] = IG_NONE;

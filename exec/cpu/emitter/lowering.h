@@ -47,6 +47,9 @@ int ig_lower_iota(const ig_lowering *state, const ig_nest_op *op, int k);
 int ig_lower_gather(const ig_lowering *state, const ig_nest_op *op, const int *indices, int k);
 void ig_lower_prefetch(const ig_lowering *state, const ig_nest_op *op);
 
+/* tables.c: one vector of a TABLE. */
+int ig_lower_table(const ig_lowering *state, const ig_nest_op *op, int indices);
+
 /* The elements from an op's port to one of the step's points. */
 static inline int ig_element_at(const ig_lowering *state, const ig_nest_op *op, int point) {
     const ig_nest_port *port = &ig_nest_ports(state->nest)[op->port];

@@ -22,16 +22,20 @@
  * CONSTANT                  the parameter that the immediate numbers
  * LITERAL                   the immediate
  * LANE_NUMBERS              in each lane of a vector, its number, masked by the immediate's low
- * byte. The next byte is 1 for the second vector of a table PERMUTE     index, table  as in
- * lane_ops.h, from a table's first vector; as is PERMUTE_PAIR IOTA                      the port's
- * position plus the immediate LOAD                      the `from` at the port and the immediate,
- * widened to `dtype` GATHER      index         the `dtype` that starts `index` elements of `from`
- * further on GATHER_FOLDS  index       the same, where each fold has one index and lies side by
- * side PREFETCH                  asks for the memory that such a LOAD would read STORE       a
+ *                           byte. The next byte is 1 for the second vector of a table
+ * PERMUTE     index, table  as in lane_ops.h, from a table's first vector; as is PERMUTE_PAIR
+ * IOTA                      the port's position plus the immediate
+ * LOAD                      the `from` at the port and the immediate, widened to `dtype`
+ * GATHER      index         the `dtype` that starts `index` elements of `from` further on
+ * GATHER_FOLDS  index       the same, where each fold has one index and lies side by side
+ * TABLE       index, count  the same by shuffles. The index is as wide as `dtype`, and below the
+ *                           LITERAL count; the port moves with neither lanes nor folds
+ * PREFETCH                  asks for the memory that such a LOAD would read
+ * STORE       a
  * CHECK       a             sets the port's byte if any bit of a is set
  * TOTAL                     what the op in the immediate has made of its terms so far
- * ACCUMULATE  total, a [, b]  adds a term: a itself, or the dot product or sum of bytes that
- * the immediate names, which joins neighbouring lanes of `from`. Where each
+ * ACCUMULATE  total, a [, b]  adds a term: a itself, or the dot product or sum of bytes that the
+ *                           immediate names, which joins neighbouring lanes of `from`. Where each
  *                           row has one lane, its value is the total so far */
 #ifndef INGOT_EXEC_CPU_EMITTER_NEST_H
 #define INGOT_EXEC_CPU_EMITTER_NEST_H
@@ -48,7 +52,8 @@ enum {
     IG_NEST_TOTAL,
     IG_NEST_ACCUMULATE,
     IG_NEST_PREFETCH,
-    IG_NEST_GATHER_FOLDS
+    IG_NEST_GATHER_FOLDS,
+    IG_NEST_TABLE
 };
 
 typedef struct ig_nest_op {

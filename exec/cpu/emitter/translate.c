@@ -6,6 +6,7 @@
 #include "exec/cpu/emitter/instruction_set.h"
 #include "exec/cpu/emitter/lookups.h"
 #include "exec/cpu/emitter/nest_builder.h"
+#include "exec/system/thread.h"
 #include "graph/core/sizes.h"
 
 /* Accesses this many elements apart share a port, as the taps of a filter along a row do. */
@@ -14,7 +15,7 @@ enum { NEAR = 64 };
 typedef struct port {
     ig_binding binding;
     ig_nest_port own;
-    bool is_gathered, is_loaded;
+    bool is_gathered, is_loaded, is_prefetched;
     int number; /* in the finished nest */
 } port;
 
@@ -136,8 +137,11 @@ static int add_access(translation *state, const ig_instruction *instruction, int
 static int add_load(translation *state, const ig_instruction *load) {
     int64_t distance, ahead = state->fragment->hints[load->access].ahead;
     if (ahead) {
-        const port *found = find_port(state, load->access, ig_width(load->dtype), ahead, &distance);
-        add_op_at(state, IG_NEST_PREFETCH, load->dtype, IG_NONE, found, distance);
+        port *found = find_port(state, load->access, ig_width(load->dtype), ahead, &distance);
+        /* The taps of a filter need one prefetch between them. */
+        if (!found->is_prefetched || llabs(distance) * ig_width(load->dtype) >= IG_CACHE_LINE)
+            add_op_at(state, IG_NEST_PREFETCH, load->dtype, IG_NONE, found, distance);
+        found->is_prefetched = true;
     }
     return add_access(state, load, IG_NONE);
 }
@@ -181,10 +185,25 @@ static int gather_word(translation *state, const ig_instruction *gather, int off
     return ig_nest_apply(builder, IG_OP_RIGHT_SHIFT, word, value, back);
 }
 
+static int add_table(translation *state, const ig_instruction *gather, int index, int entries) {
+    ig_nest_builder *builder = &state->builder;
+    index = ig_nest_cast(builder, index, ig_unsigned_lane(gather->dtype));
+    int count = ig_nest_add(builder, IG_NEST_LITERAL, IG_U32, IG_U32, IG_NONE, IG_NONE);
+    builder->values[count].op.immediate = entries;
+    int64_t distance;
+    const port *found = find_port(state, gather->access, ig_width(gather->dtype), 0, &distance);
+    int value = add_op_at(state, IG_NEST_TABLE, gather->dtype, index, found, distance);
+    builder->values[value].op.operands[1] = (int16_t)count;
+    return value;
+}
+
 /* The copies that take neighbouring elements, such as a pixel's channels, share one load. */
 static int add_gather(translation *state, int number, int index) {
     ig_nest_builder *builder = &state->builder;
     const ig_instruction *gather = &state->kernel->instructions[number];
+    int entries = ig_table_entries(state->kernel, gather, ig_lane_axes(state->schedule),
+                                   builder->space->set->table_bytes);
+    if (entries) return add_table(state, gather, index, entries);
     int axis = ig_gathered_run(state->kernel, gather, state->schedule->unrolled_axes);
     if (axis == IG_NONE) {
         int value = add_access(state, gather, offset_of(state, gather, index));
@@ -374,8 +393,8 @@ static int add_value(translation *state, int number) {
     if (state->kernel->instructions[number].dtype != IG_F32) return add_instruction(state, number);
     int index = ig_nest_index(&(ig_key_source){builder, state->kernel, value_in_hand, state}, key);
     if (mask < lanes)
-        return ig_nest_add(builder, IG_LANE_PERMUTE, IG_F32, IG_F32, index, tables[0]);
-    int value = ig_nest_add(builder, IG_LANE_PERMUTE_PAIR, IG_F32, IG_F32, index, tables[0]);
+        return ig_nest_add(builder, IG_LANE_PERMUTE, IG_F32, IG_U32, index, tables[0]);
+    int value = ig_nest_add(builder, IG_LANE_PERMUTE_PAIR, IG_F32, IG_U32, index, tables[0]);
     builder->values[value].op.operands[2] = (int16_t)tables[1];
     return value;
 }

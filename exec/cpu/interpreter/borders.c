@@ -59,9 +59,9 @@ static void fill_rectangle(const ig_bordered_tile *tile, const rectangle *part, 
     char *start =
         (char *)tile->to.start + (r * tile->to.row + c * tile->to.column) * (1 << tile->size_class);
     ig_strided to = {start, tile->to.row, tile->to.column};
-    ig_bits fill = tile->access->fill;
+    ig_bits fill = part->is_filled ? tile->access->fill : (ig_bits)part->position;
     ig_move *copy = tile->copy_loops->copy[tile->size_class];
-    if (part->is_filled)
+    if (part->is_filled || (!tile->buffer && !part->row && !part->column))
         copy(&to, &(ig_strided){&fill, 0, 0}, part->rows, part->width);
     else if (tile->buffer)
         copy(&to,

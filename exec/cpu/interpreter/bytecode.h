@@ -63,16 +63,17 @@ typedef struct ig_tile_code {
     ig_opcode opcode;
     ig_op op; /* APPLY: the instruction's, or that of a step toward it */
     bool per_row;
-    bool in_place;   /* LOAD, BIND: the place may stand in for the register */
-    bool is_exact;   /* it, or all that uses a BIND's `out`, touches no lane outside the rows */
-    bool forwards;   /* LOAD, and its one reader: the operand is the place, of any strides */
-    bool streams;    /* STORE: it is non-temporal */
-    bool probes;     /* REDUCE of bytes: it first sees whether the start of a row decides it */
-    bool prefetches; /* SCATTER: it asks for the memory that follows its updates */
-    bool is_far;     /* see ig_indexed */
-    bool is_cached;  /* LOAD: it owns its register, which may still hold the last tile's copy */
-    int out;         /* or IG_NONE */
-    int in[3];       /* then copies of the first, so that all three can be looked up */
+    bool in_place;       /* LOAD, BIND: the place may stand in for the register */
+    bool is_exact;       /* it, or all that uses a BIND's `out`, touches no lane outside the rows */
+    bool forwards;       /* LOAD, and its one reader: the operand is the place, of any strides */
+    bool streams;        /* STORE: it is non-temporal */
+    bool probes;         /* REDUCE of bytes: it first sees whether the start of a row decides it */
+    bool prefetches;     /* SCATTER: it asks for the memory that follows its updates */
+    bool has_one_update; /* SCATTER: its first update stands for all */
+    bool is_far;         /* see ig_indexed */
+    bool is_cached;      /* LOAD, BORDERED: its own register may still hold the last tile's copy */
+    int out;             /* or IG_NONE */
+    int in[3];           /* then copies of the first, so that all three can be looked up */
     union {
         ig_apply *apply;
         ig_move *move;

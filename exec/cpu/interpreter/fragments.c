@@ -125,6 +125,7 @@ static ig_hint hint_for(const ig_cutting *cutting, const ig_instruction *instruc
     if (instruction->op == IG_OP_GATHER)
         return (ig_hint){.has_slack = bytecode->plan->buffers[place.buffer].has_slack};
     if (instruction->op != IG_OP_LOAD || place.column != 1 ||
+        bytecode->plan->buffers[place.buffer].window ||
         ig_kernel_points(bytecode->kernel, instruction->varies) * place.width <=
             IG_SCALED(ig_l1_bytes(bytecode->plan->target.caches)))
         return (ig_hint){0};
@@ -239,7 +240,8 @@ void ig_cut_merging_stage(ig_cutting *cutting) {
 
 bool ig_schedule_cutting(const ig_cutting *cutting, ig_vector_schedule *schedule) {
     const ig_instruction_set *set = cutting->assembler->bytecode->set;
-    ig_vector_sizes sizes = {set->vector_bytes, set->vector_registers, set->segment_bytes};
+    ig_vector_sizes sizes = {set->vector_bytes, set->vector_registers, set->segment_bytes,
+                             set->table_bytes};
     return ig_schedule_vectors(&cutting->fragment, sizes, schedule);
 }
 

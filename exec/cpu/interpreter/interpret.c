@@ -38,6 +38,14 @@ static bool is_aligned_with(const ig_place *place, const ig_tile_block *block) {
     return block->rows == 1 || place->row == block->pitch;
 }
 
+/* Whether the register holds this tile already. If not, the caller is about to copy it there. */
+static bool is_memoised(ig_memo *memo, const void *start, const ig_tile_block *block) {
+    if (memo->start == start && memo->rows >= block->rows && memo->width == block->width)
+        return true;
+    *memo = (ig_memo){start, block->rows, block->width};
+    return false;
+}
+
 static void load(ig_thread_frame *frame, const ig_tile_code *code, const ig_tile_block *block) {
     const ig_place *place = &code->place;
     char *start = place->slot == IG_SLOT_LITERAL ? (char *)&code->instruction->immediate
@@ -54,18 +62,14 @@ static void load(ig_thread_frame *frame, const ig_tile_code *code, const ig_tile
         return;
     }
     if (code->in_place) frame->operands[code->out] = register_of(frame, code->out);
-    if (code->is_cached) {
-        ig_memo *memo = &frame->memos[code->out];
-        if (memo->start == start && memo->rows >= block->rows && memo->width == block->width)
-            return;
-        *memo = (ig_memo){start, block->rows, block->width};
-    }
+    if (code->is_cached && is_memoised(&frame->memos[code->out], start, block)) return;
     code->move(&(ig_strided){frame->operands[code->out], block->pitch, 1},
                &(ig_strided){start, place->row, place->column}, block->rows, block->width);
 }
 
 static void load_bordered(ig_thread_frame *frame, const ig_tile_code *code,
                           const ig_tile_block *block) {
+    if (code->is_cached && is_memoised(&frame->memos[code->out], code, block)) return;
     const ig_place *place = &code->place;
     const ig_access *access = &frame->bytecode->kernel->accesses[code->instruction->access];
     ig_bordered_tile tile = {
@@ -127,6 +131,48 @@ static ig_indexed table_of(const ig_thread_frame *frame, const ig_tile_code *cod
     return table;
 }
 
+static uint64_t extreme_of(const ig_thread_frame *frame, ig_op combine, ig_dtype dtype,
+                           const void *row, int64_t width) {
+    uint64_t found = ig_identity(combine, dtype);
+    frame->bytecode->loops->accumulators->by_op[combine][IG_DTYPE_INDEX(dtype)].fold[IG_ALONG_ROWS](
+        &found, 0, row, &(ig_tile_block){.rows = 1, .width = width});
+    return found;
+}
+
+/* Makes the updates of one row that lie in the thread's share. Of sorted ones, that is nearly
+ * always all or none. */
+static void scatter_share(const ig_thread_frame *frame, const ig_tile_code *code,
+                          const ig_indexed *table, ig_updates row, int64_t count) {
+    const ig_bytecode *bytecode = frame->bytecode;
+    ig_dtype dtype = ig_operand_of(bytecode->kernel, code->instruction, 0)->dtype;
+    uint64_t first = (uint64_t)frame->share.first, end = (uint64_t)frame->share.end;
+    uint64_t least = extreme_of(frame, IG_OP_MINIMUM, dtype, row.indices, count);
+    uint64_t greatest = extreme_of(frame, IG_OP_MAXIMUM, dtype, row.indices, count);
+    if (least >= end || greatest < first) return;
+    if (least < first || greatest >= end) {
+        ig_updates kept = {frame->filtered, frame->filtered + ig_filtered_bytes(count)};
+        if (code->has_one_update) kept.values = row.values, row.values = NULL;
+        count = bytecode->loops->indexers
+                    ->filter[IG_SIZE_CLASS(code->instruction->dtype)][IG_SIZE_CLASS(dtype)](
+                        kept, row, count, first, end);
+        row = kept;
+    }
+    code->index(row.values, row.indices, table, &(ig_tile_block){1, count, count, 0});
+}
+
+static void scatter_shares(const ig_thread_frame *frame, const ig_tile_code *code,
+                           const ig_tile_block *block) {
+    ig_indexed table = table_of(frame, code);
+    int64_t index_width = ig_width(frame->bytecode->operands[code->in[0]].dtype);
+    int64_t width = code->place.width;
+    char *indices = frame->operands[code->in[0]], *values = frame->operands[code->in[1]];
+    for (int64_t r = 0; r < block->rows; r++, indices += block->pitch * index_width) {
+        scatter_share(frame, code, &table, (ig_updates){indices, values}, block->width);
+        table.memory.start = (char *)table.memory.start + table.memory.row * width;
+        if (!code->has_one_update) values += block->pitch * width;
+    }
+}
+
 static void index_tile(const ig_thread_frame *frame, const ig_tile_code *code,
                        const ig_tile_block *block) {
     ig_indexed table = table_of(frame, code);
@@ -147,6 +193,10 @@ static int64_t index_at(const void *indices, ig_dtype dtype, int64_t row) {
     }
 }
 
+static bool is_in_share(const ig_thread_frame *frame, int64_t index) {
+    return !frame->filtered || (index >= frame->share.first && index < frame->share.end);
+}
+
 /* Gathers or scatters whole rows. Their places are far apart, so each is asked for a little
  * early. */
 static void index_rows(const ig_thread_frame *frame, const ig_tile_code *code,
@@ -162,11 +212,11 @@ static void index_rows(const ig_thread_frame *frame, const ig_tile_code *code,
     ig_tile_block one_row = {1, block->width, block->width, 0};
     for (int64_t r = -AHEAD; r < block->rows; r++) {
         int64_t next = r + AHEAD;
-        if (next < block->rows)
+        if (next < block->rows && (gathers || is_in_share(frame, index_at(indices, dtype, next))))
             __builtin_prefetch(
                 start +
                 (next * table.memory.row + index_at(indices, dtype, next) * table.step) * width);
-        if (r < 0) continue;
+        if (r < 0 || !(gathers || is_in_share(frame, index_at(indices, dtype, r)))) continue;
         char *row =
             start + (r * table.memory.row + index_at(indices, dtype, r) * table.step) * width;
         char *own = tile + r * pitch * width;
@@ -280,8 +330,10 @@ static void run_code(ig_thread_frame *frame, const ig_tile_code *code, const ig_
         frame->bytecode->loops->copy_loops->iota[IG_SIZE_CLASS(code->instruction->dtype)](
             operands[code->out], position_of(frame, place), place->row, place->column, block);
         break;
-    case IG_CODE_GATHER:
-    case IG_CODE_SCATTER: index_tile(frame, code, block); break;
+    case IG_CODE_GATHER: index_tile(frame, code, block); break;
+    case IG_CODE_SCATTER:
+        (frame->filtered ? scatter_shares : index_tile)(frame, code, block);
+        break;
     case IG_CODE_GATHER_ROWS:
     case IG_CODE_SCATTER_ROWS: index_rows(frame, code, block); break;
     case IG_CODE_CHECK: check(frame, code, block); break;

@@ -3,6 +3,7 @@
 #define INGOT_EXEC_CPU_INTERPRETER_INTERPRET_H
 
 #include "exec/cpu/interpreter/bytecode.h"
+#include "fuse/border.h"
 
 /* What a load last copied into the register that it owns. */
 typedef struct ig_memo {
@@ -22,6 +23,8 @@ typedef struct ig_thread_frame {
     char *rows;         /* the box's row values */
     char *bins;         /* what a scatter writes in place of its target, or NULL */
     ig_hits *hits;      /* of a scatter that counts them, or NULL */
+    char *filtered;     /* room for a row's indices and updates, if a scatter has shares; or NULL */
+    ig_span share;      /* the indices that it then takes */
     int64_t *arguments; /* of emitted code */
     int64_t start[IG_AXIS_SLOTS], end[IG_AXIS_SLOTS]; /* the box */
     int64_t at[IG_AXIS_SLOTS];                        /* the tile */

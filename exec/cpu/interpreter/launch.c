@@ -27,12 +27,17 @@ static int64_t hits_bytes(const ig_bytecode *bytecode) {
     return bytecode->hits.places ? ig_round_up(ig_hits_bytes(bytecode->hits), IG_CACHE_LINE) : 0;
 }
 
+static int64_t filtered_bytes(const ig_schedule *schedule) {
+    return schedule->shares > 1 ? 2 * ig_filtered_bytes(schedule->tilings[true].width) : 0;
+}
+
 /* A chained scan keeps a second set of row values for its upsweep. */
 static int64_t frame_bytes(const ig_bytecode *bytecode) {
     const ig_schedule *schedule = bytecode->schedule;
     return header_bytes(bytecode) + bytecode->argument_bytes + bytecode->register_bytes +
            bytecode->row_bytes * (schedule->split == IG_SPLIT_CHAINED ? 2 : 1) +
-           bytecode->bin_bytes * schedule->replicas + hits_bytes(bytecode);
+           bytecode->bin_bytes * schedule->replicas + hits_bytes(bytecode) +
+           filtered_bytes(schedule);
 }
 
 static int frame_count(const ig_bytecode *bytecode, int threads) {
@@ -96,6 +101,9 @@ static ig_thread_frame *enter_frame(const launch *run, int thread) {
     frame->rows = frame->registers + bytecode->register_bytes;
     frame->bins = NULL;
     frame->hits = bytecode->hits.places ? (ig_hits *)(frame->rows + bytecode->row_bytes) : NULL;
+    frame->filtered = bytecode->schedule->shares > 1
+                          ? frame->rows + bytecode->row_bytes + hits_bytes(bytecode)
+                          : NULL;
     frame->start[IG_NO_AXIS] = 0;
     frame->end[IG_NO_AXIS] = 1;
     for (int number = 0; number < bytecode->operand_count; number++) {
@@ -175,12 +183,23 @@ static void run_routines(ig_thread_frame *frame, int first, int end) {
     if (bytecode->streams) bytecode->loops->copy_loops->fence();
 }
 
+static ig_span share_of(const ig_bytecode *bytecode, int64_t share) {
+    const ig_kernel *kernel = bytecode->kernel;
+    int64_t limit = kernel->accesses[ig_find_instruction(kernel, IG_OP_SCATTER)->access].limit;
+    int64_t length = ig_divide_up(limit, bytecode->schedule->shares);
+    return (ig_span){share * length, (share + 1) * length};
+}
+
 static void run_box(void *argument, int64_t task, int thread) {
     const launch *run = argument;
     const ig_bytecode *bytecode = run->bytecode;
     const ig_schedule *schedule = bytecode->schedule;
     bool partial = schedule->split == IG_SPLIT_PARTIALS;
     ig_thread_frame *frame = enter_frame(run, thread);
+    if (schedule->shares > 1) {
+        frame->share = share_of(bytecode, task % schedule->shares);
+        task /= schedule->shares;
+    }
     enter_box(frame, task / schedule->parts, task % schedule->parts);
     if (partial) frame->rows = run->shared + task * bytecode->row_bytes;
     clear_totals(bytecode, frame->rows);
@@ -293,7 +312,7 @@ void ig_launch(const ig_bytecode *bytecode, void *const *buffers, uint8_t *fault
     run.shared = run.frames + frames * run.frame_bytes;
     for (int thread = 0; thread < frames; thread++) frame_at(&run, thread)->bytecode = NULL;
     if (schedule->split == IG_SPLIT_PARTIALS && finish_by_probing(&run)) return;
-    run_tasks(pool, schedule->kept_boxes * schedule->parts,
+    run_tasks(pool, ig_task_count(schedule),
               schedule->split == IG_SPLIT_CHAINED ? run_chained : run_box, &run);
     if (schedule->split == IG_SPLIT_PARTIALS)
         run_tasks(pool, schedule->kept_boxes, finish_partials, &run);

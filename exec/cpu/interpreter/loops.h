@@ -108,7 +108,19 @@ typedef struct ig_indexed {
 typedef void ig_index_tile(void *tile, const void *indices, const ig_indexed *table,
                            const ig_tile_block *block);
 
+typedef struct ig_updates {
+    void *indices, *values;
+} ig_updates;
+
+/* Of `count` updates, lists those whose index is from `first` to before `end`, and returns how
+ * many. The values may be NULL. Each array of `to` has ig_filtered_bytes(count). */
+typedef int64_t ig_filter(ig_updates to, ig_updates from, int64_t count, uint64_t first,
+                          uint64_t end);
+
+static inline int64_t ig_filtered_bytes(int64_t count) { return (count / 8 + 2) * 64; }
+
 typedef struct ig_indexers {
+    ig_filter *filter[IG_SIZE_CLASSES][IG_SIZE_CLASSES];     /* element, index */
     ig_index_tile *gather[IG_SIZE_CLASSES][IG_SIZE_CLASSES]; /* element, index */
     /* By shuffles, for a table of at most `lookup_bytes` with a step of 1 and a column stride of 0.
      * The index is as wide as the element. */

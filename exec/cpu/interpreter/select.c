@@ -1,6 +1,7 @@
 /* Chooses the codes and loops for a stage's instructions. */
 #include <stdlib.h>
 
+#include "exec/cpu/emitter/instruction_set.h"
 #include "exec/cpu/interpreter/assembler.h"
 #include "exec/cpu/interpreter/far.h"
 
@@ -77,6 +78,17 @@ static bool repeats(const ig_assembler *assembler, const ig_tile_code *code) {
     return axis != IG_NO_AXIS && !code->place.strides[axis];
 }
 
+/* What changes only along a tile's whole rows is the same in every tile. */
+static void make_bordered(ig_assembler *assembler, ig_tile_code *code) {
+    const ig_tiling *tiling = assembler->tiling;
+    code->opcode = IG_CODE_BORDERED;
+    code->is_cached = code->instruction->varies == 1U << tiling->inner &&
+                      tiling->width == assembler->bytecode->kernel->sizes[tiling->inner] &&
+                      assembler->cached_loads < MOST_CACHED_LOADS;
+    assembler->cached_loads += code->is_cached;
+    code->in_place &= !code->is_cached;
+}
+
 /* Loads a value that needs no computing: from memory, a row value or a constant. */
 static int load(ig_assembler *assembler, int number, bool per_row) {
     const ig_instruction *instruction = instruction_at(assembler, number);
@@ -93,7 +105,7 @@ static int load(ig_assembler *assembler, int number, bool per_row) {
     code->is_exact = true;
     code->in_place = instruction->op != IG_OP_CONSTANT && matches_tile(assembler, code);
     if (ig_has_borders(assembler->bytecode->kernel, instruction)) {
-        code->opcode = IG_CODE_BORDERED;
+        make_bordered(assembler, code);
         return give_result(assembler, code, instruction->dtype);
     }
     bool may_copy =
@@ -240,25 +252,27 @@ static int select_mul_add(ig_assembler *assembler, const ig_instruction *instruc
 }
 
 /* Whether each row of the tile is a run of the table, so that it needs just one index. Short rows
- * are indexed an element at a time, unless they are gathered and dense. */
-static bool indexes_rows(const ig_assembler *assembler, const ig_instruction *instruction) {
+ * are indexed an element at a time, unless they are dense. */
+static bool gathers_rows(const ig_assembler *assembler, const ig_instruction *instruction) {
     const ig_tiling *tiling = assembler->tiling;
     const ig_access *access = &assembler->bytecode->kernel->accesses[instruction->access];
     int64_t column = ig_stride_on(access->map.strides, tiling->inner);
     if (!is_per_row(assembler, instruction_at(assembler, instruction->operands[0]))) return false;
-    if (instruction->op == IG_OP_SCATTER) return column == 1 && tiling->width >= IG_FEW_LANES;
     return column == 1 || (column && tiling->width >= IG_LONG_AXIS);
 }
 
-static bool is_lookup(const ig_assembler *assembler, const ig_instruction *gather) {
+/* Whether all the lanes of a tile gather from one table of at most `bytes`. */
+static bool has_small_table(const ig_assembler *assembler, const ig_instruction *gather,
+                            int64_t bytes) {
     const ig_tiling *tiling = assembler->tiling;
-    const ig_access *access = &assembler->bytecode->kernel->accesses[gather->access];
-    int size = IG_SIZE_CLASS(gather->dtype);
-    return !is_per_row(assembler, gather) && access->step == 1 &&
-           !ig_stride_on(access->map.strides, tiling->inner) &&
-           (tiling->rows == 1 || !ig_stride_on(access->map.strides, tiling->outer)) &&
-           access->limit << size <= assembler->bytecode->loops->indexers->lookup_bytes[size] &&
-           (size > 0 || access->limit <= 256);
+    unsigned axes = 1U << tiling->inner | (tiling->rows > 1 ? 1U << tiling->outer : 0);
+    return !is_per_row(assembler, gather) &&
+           ig_table_entries(assembler->bytecode->kernel, gather, axes, bytes);
+}
+
+static bool is_lookup(const ig_assembler *assembler, const ig_instruction *gather) {
+    const ig_indexers *indexers = assembler->bytecode->loops->indexers;
+    return has_small_table(assembler, gather, indexers->lookup_bytes[IG_SIZE_CLASS(gather->dtype)]);
 }
 
 /* The most gathers that each wait for the one before, as those of a binary search do. */
@@ -277,9 +291,10 @@ static int dependent_gathers(const ig_assembler *assembler) {
 }
 
 bool ig_has_better_gather(const ig_assembler *assembler, const ig_instruction *gather) {
+    if (has_small_table(assembler, gather, assembler->bytecode->set->table_bytes)) return false;
     int64_t bytes = assembler->tiling->width * ig_width(gather->dtype);
     return is_lookup(assembler, gather) || ig_always_gathers_far(assembler->bytecode, gather) ||
-           (indexes_rows(assembler, gather) && bytes > LONGEST_GATHERED_ROW) ||
+           (gathers_rows(assembler, gather) && bytes > LONGEST_GATHERED_ROW) ||
            (assembler->tiling->width >= IG_LANE_MULTIPLE &&
             dependent_gathers(assembler) > MOST_DEPENDENT_GATHERS);
 }
@@ -287,7 +302,7 @@ bool ig_has_better_gather(const ig_assembler *assembler, const ig_instruction *g
 static int select_gather(ig_assembler *assembler, const ig_instruction *instruction) {
     const ig_loops *loops = assembler->bytecode->loops;
     ig_dtype index_dtype = instruction_at(assembler, instruction->operands[0])->dtype;
-    bool rows = indexes_rows(assembler, instruction), per_row = is_per_row(assembler, instruction);
+    bool rows = gathers_rows(assembler, instruction), per_row = is_per_row(assembler, instruction);
     int size = IG_SIZE_CLASS(instruction->dtype),
         index = ig_tile_of(assembler, instruction->operands[0], per_row || rows);
     bool looks_up = is_lookup(assembler, instruction);
@@ -338,7 +353,8 @@ static ig_hit_bounds hit_bounds(const ig_assembler *assembler, const ig_place *t
 
 static void select_scatter(ig_assembler *assembler, const ig_instruction *instruction) {
     const ig_loops *loops = assembler->bytecode->loops;
-    bool rows = indexes_rows(assembler, instruction), stores = instruction->combine == IG_OP_STORE;
+    bool rows = ig_scatters_rows(assembler->bytecode->kernel, assembler->tiling, instruction),
+         stores = instruction->combine == IG_OP_STORE;
     bool wraps = instruction->combine == IG_OP_ADD && !ig_is_float(instruction->dtype);
     bool scalar = !rows && wraps && is_scalar(assembler, instruction->operands[1]);
     int index = ig_tile_of(assembler, instruction->operands[0], rows);
@@ -354,6 +370,7 @@ static void select_scatter(ig_assembler *assembler, const ig_instruction *instru
                                   instruction, false, index, value, IG_NONE);
     code->place = ig_place_in_memory(assembler, instruction, code->per_row);
     code->forwards = forwards;
+    code->has_one_update = scalar;
     code->is_far =
         ig_has_far_table(assembler->bytecode->plan, assembler->bytecode->kernel, instruction);
     /* The scalar loop is too slow to keep the hardware's prefetcher ahead. */
@@ -517,10 +534,9 @@ static void select_check(ig_assembler *assembler, const ig_instruction *instruct
 }
 
 static int select_iota(ig_assembler *assembler, const ig_instruction *instruction) {
-    bool has_borders = ig_has_borders(assembler->bytecode->kernel, instruction);
-    ig_tile_code *code =
-        add_code(assembler, has_borders ? IG_CODE_BORDERED : IG_CODE_IOTA, instruction,
-                 is_per_row(assembler, instruction), IG_NONE, IG_NONE, IG_NONE);
+    ig_tile_code *code = add_code(assembler, IG_CODE_IOTA, instruction,
+                                  is_per_row(assembler, instruction), IG_NONE, IG_NONE, IG_NONE);
+    if (ig_has_borders(assembler->bytecode->kernel, instruction)) make_bordered(assembler, code);
     code->is_exact = true;
     code->place = ig_place_in_memory(assembler, instruction, code->per_row);
     return give_result(assembler, code, instruction->dtype);

@@ -84,6 +84,7 @@ enum { ARM_SEQUENCE = IG_BY_SEQUENCE };
                                     .isa = (level),                                                \
                                     .vector_bytes = IG_NEON_BYTES,                                 \
                                     .segment_bytes = IG_NEON_BYTES,                                \
+                                    .table_bytes = 4 * IG_PIECE,                                   \
                                     .vector_registers = 32,                                        \
                                     .scalar_registers = IG_ARM_SCALAR_REGISTERS,                   \
                                     .is_load_store = true,                                         \

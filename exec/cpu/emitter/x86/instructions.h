@@ -207,7 +207,12 @@ enum {
     X(VPERMD,           RVM,   66, 0F38, 0x36, W0, 0, BOTH)                                        \
     X(VPERMT2B,         TIED,  66, 0F38, 0x7D, W0, 0, EVEX)                                        \
     X(VPERMT2D,         TIED,  66, 0F38, 0x7E, W0, 0, EVEX)                                        \
+    X(VPERMW,           RVM,   66, 0F38, 0x8D, W1, 0, EVEX)                                        \
+    X(VPERMQ,           RVM,   66, 0F38, 0x36, W1, 0, EVEX)                                        \
+    X(VPERMI2B,         TIED,  66, 0F38, 0x75, W0, 0, EVEX)                                        \
+    X(VPERMI2W,         TIED,  66, 0F38, 0x75, W1, 0, EVEX)                                        \
     X(VPERMI2D,         TIED,  66, 0F38, 0x76, W0, 0, EVEX)                                        \
+    X(VPERMI2Q,         TIED,  66, 0F38, 0x76, W1, 0, EVEX)                                        \
     X(VALIGND,          RVM,   66, 0F3A, 0x03, W0, 0, EVEX | IMMEDIATE)                            \
     X(VINSERTI128,      RVM,   66, 0F3A, 0x38, W0, 0, VEX | IMMEDIATE | PARTIAL)                   \
     X(VINSERTI32X4,     RVM,   66, 0F3A, 0x38, W0, 0, EVEX | IMMEDIATE | PARTIAL)                  \

@@ -90,7 +90,7 @@ enum { X86_MIDDLE_SWAPPED = 0xD8, X86_EVENS = 0x88, X86_ODDS = 0xDD };
     X86_ROW(IG_LANE_DOT_PAIRS, I32, VPMADDWD, 0),                                                  \
     X86_ROW(IG_LANE_SUM_DISTANCES, U64, VPSADBW, 0),                                               \
     X86_ROW(IG_LANE_LOOK_UP, U8, VPSHUFB, 0),                                                      \
-    X86_ROW(IG_LANE_PERMUTE, F32, VPERMD, 0),                                                      \
+    X86_ROW(IG_LANE_PERMUTE, U32, VPERMD, 0),                                                      \
     X86_UP_TO_32(IG_OP_MINIMUM, I, VPMINS),                                                        \
     X86_UP_TO_32(IG_OP_MINIMUM, U, VPMINU),                                                        \
     X86_UP_TO_32(IG_OP_MAXIMUM, I, VPMAXS),                                                        \

@@ -353,8 +353,65 @@ IG_INLINE void counted_scatter(const f32 *tile, const char *indices, ig_indexed 
 #define COUNTED_SCATTER(bits, size) INDEX_TILE(counted_scatter_##bits, counted_scatter, bits / 8)
 IG_WIDTHS(COUNTED_SCATTER)
 
+#ifdef __AVX512F__
+/* Eight elements of any width, in lanes of 64 bits. */
+IG_INLINE __m512i load_eight(const char *from, int width) {
+    switch (width) {
+    case 1: return _mm512_cvtepu8_epi64(_mm_loadl_epi64((const __m128i *)from));
+    case 2: return _mm512_cvtepu16_epi64(_mm_loadu_si128((const __m128i *)from));
+    case 4: return _mm512_cvtepu32_epi64(_mm256_loadu_si256((const __m256i *)from));
+    default: return _mm512_loadu_si512(from);
+    }
+}
+
+IG_INLINE void store_chosen(char *to, __mmask8 chosen, __m512i eight, int width) {
+    eight = _mm512_mask_compress_epi64(eight, chosen, eight);
+    switch (width) {
+    case 1: _mm_storel_epi64((__m128i *)to, _mm512_cvtepi64_epi8(eight)); break;
+    case 2: _mm_storeu_si128((__m128i *)to, _mm512_cvtepi64_epi16(eight)); break;
+    case 4: _mm256_storeu_si256((__m256i *)to, _mm512_cvtepi64_epi32(eight)); break;
+    default: _mm512_storeu_si512(to, eight);
+    }
+}
+#endif
+
+IG_INLINE int64_t filter(ig_updates to, ig_updates from, int64_t count, u64 first, u64 length,
+                         widths of) {
+    int64_t c = 0, kept = 0;
+#ifdef __AVX512F__
+    for (; c + 8 <= count; c += 8) {
+        __m512i indices = load_eight((char *)from.indices + c * of.index, of.index);
+        __mmask8 chosen =
+            _mm512_cmplt_epu64_mask(indices - (i64)first, _mm512_set1_epi64((i64)length));
+        store_chosen((char *)to.indices + kept * of.index, chosen, indices, of.index);
+        if (from.values)
+            store_chosen((char *)to.values + kept * of.element, chosen,
+                         load_eight((char *)from.values + c * of.element, of.element), of.element);
+        kept += __builtin_popcount(chosen);
+    }
+#endif
+    for (; c < count; c++) {
+        u64 index = ig_load_unsigned(from.indices, c, of.index);
+        ig_store_unsigned(to.indices, kept, of.index, index);
+        if (from.values)
+            ig_store_unsigned(to.values, kept, of.element,
+                              ig_load_unsigned(from.values, c, of.element));
+        kept += index - first < length;
+    }
+    return kept;
+}
+
+#define FILTER(index_bits, index_size, bits)                                                       \
+    static int64_t filter_##bits##_##index_bits(ig_updates to, ig_updates from, int64_t count,     \
+                                                u64 first, u64 end) {                              \
+        return filter(to, from, count, first, end - first, (widths){bits / 8, index_bits / 8});    \
+    }
+#define FILTERS(bits, size) INDEX_WIDTHS(FILTER, bits)
+IG_WIDTHS(FILTERS)
+
 #define GATHER_ENTRY(index_bits, index_size, bits, size)                                           \
-    .gather[size][index_size] = gather_##bits##_##index_bits,
+    .gather[size][index_size] = gather_##bits##_##index_bits,                                      \
+    .filter[size][index_size] = filter_##bits##_##index_bits,
 #define LOOKUP_ENTRY(bits, size)                                                                   \
     .lookup[size] = lookup_##bits,                                                                 \
     .lookup_bytes[size] = (int64_t)PIECE * MOST_PIECES_FOR((bits) / 8),

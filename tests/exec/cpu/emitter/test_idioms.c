@@ -200,6 +200,8 @@ static void checks_and_gathers(void **state) {
     assert_uses("gather", "gather",
                 "t = noise i32 [5000] 1 0; i = noise i32 [1001] 2 4999; j = add i 1;"
                 "g = select t 0 j; r0 = mul g i");
+    assert_uses("vpshufb", "vpermw",
+                "t = noise i16 [8] 1 0; i = noise u8 [1001] 2 8; g = select t 0 i; r0 = mul g g");
 }
 
 int main(void) {

@@ -229,6 +229,38 @@ static void gathers_of_every_width(void **state) {
                         *dtype, way < 2 ? 1 : -2, way, *index, *length);
 }
 
+/* Either side of each size at which a table takes another piece, or is gathered from memory. */
+static void gathers_from_small_tables(void **state) {
+    (void)state;
+    static const int sizes[] = {2, 3, 5, 8, 9, 16, 17, 31, 32, 33, 64, 65, 127, 129, 200, 256, 257};
+    FOR_EACH (char const *, dtype, widths)
+        FOR_EACH (int, size, sizes)
+            for (int seed = 0; seed < 2; seed++)
+                assert_agrees("t = strided_noise %s [2,%d] [%d,1] %d 0; i = noise %s [2,1031] 1 %d;"
+                              "g = gather t 1 i; r0 = mul g 3",
+                              *dtype, *size, *size, seed, seed ? "u16" : "i64", *size);
+}
+
+/* The targets are too large for private bins. Some rows of indices lie all in one share. */
+static void scatters_in_shares(void **state) {
+    (void)state;
+    static const char *const updates[] = {"set", "add", "max"};
+    FOR_EACH (char const *, dtype, widths)
+        assert_agrees("x = zeros %s [4200000]; y = noise %s [30011] 2 0; i = noise %s [30011] 1 %d;"
+                      "j = mul i %d; r0 = scatter x 0 j y %s",
+                      *dtype, *dtype, (dtype - widths) % 2 ? "i64" : "i32", 4200, 1000,
+                      updates[(dtype - widths) % 3]);
+    assert_agrees(
+                "x = zeros i32 [1200000]; i = arange i32 0 1200000 17; y = ones i32 [1];"
+                "j = mul i 7; k = remainder j 1200000; r0 = scatter_add x 0 k y");
+    for (int columns = 3; columns <= 12; columns += 9)
+        assert_uses(
+            "shares", "shares",
+            "x = zeros i32 [%d,%d]; i = noise i32 [40000] 1 %d; y = noise i32 [40000,%d] 2 0;"
+            "r0 = select_add x 0 i y",
+            1200000 / columns, columns, 1200000 / columns, columns);
+}
+
 /* The last box has one row, so the loop of whole steps is skipped there and only its tail runs. */
 static void gathers_whose_indices_outlive_a_loop(void **state) {
     (void)state;
@@ -370,6 +402,8 @@ int main(void) {
         EMITTER_TEST(scans_and_arg_reductions_across_rows),
         EMITTER_TEST(gathers_of_every_width),
         EMITTER_TEST(gathers_whose_indices_outlive_a_loop),
+        EMITTER_TEST(gathers_from_small_tables),
+        EMITTER_TEST(scatters_in_shares),
         EMITTER_TEST(gathers_of_whole_pixels),
         EMITTER_TEST(rotated_pixels),
         EMITTER_TEST(products_summed_down_columns),

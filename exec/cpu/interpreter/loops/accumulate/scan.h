@@ -4,8 +4,12 @@
 #ifdef LANES
 typedef IG_VECTOR_OF(ELEMENT, LANES) NAMED(vector);
 
+/* Lane by lane, since C has no minimum of vectors, and compilers find that instruction in this. */
 IG_INLINE NAMED(vector) NAMED(combine_lanes)(NAMED(vector) a, NAMED(vector) b) {
-    return IG_JOIN(ON_VECTORS, OP)(NAMED(vector), a, b);
+    NAMED(vector) both;
+    IG_VECTORISE for (int lane = 0; lane < LANES; lane++) both[lane] =
+        COMBINE(ELEMENT, a[lane], b[lane]);
+    return both;
 }
 
 /* Hillis and Steele's scan. A shuffle's lanes must be constants, so the rounds are written out. */
@@ -25,13 +29,21 @@ static TOTAL NAMED(scan_row)(ELEMENT *out, const ELEMENT *row, int64_t width, TO
     int64_t c = 0;
 #ifdef LANES
     /* Only one op for each vector waits for the vector before. */
-    NAMED(vector) carried = (NAMED(vector)){0} + total;
-    for (; c + LANES <= width; c += LANES) {
-        NAMED(vector) sums = NAMED(scan_vector)(*(const NAMED(vector) *)(row + c));
-        *(NAMED(vector) *)(out + c) = NAMED(combine_lanes)(carried, sums);
-        carried = NAMED(combine_lanes)(carried, IG_SHUFFLE(sums, sums, LANES, LAST_LANE, 0));
+    if (width >= LANES) {
+        /* The last vector overlaps the one before. `out` may be the row, so it is read first. */
+        NAMED(vector) last = *(const NAMED(vector) *)(row + width - LANES);
+        NAMED(vector) carried = (NAMED(vector)){0} + total;
+        for (; c + LANES <= width; c += LANES) {
+            NAMED(vector) sums = NAMED(scan_vector)(*(const NAMED(vector) *)(row + c));
+            *(NAMED(vector) *)(out + c) = NAMED(combine_lanes)(carried, sums);
+            carried = NAMED(combine_lanes)(carried, IG_SHUFFLE(sums, sums, LANES, LAST_LANE, 0));
+        }
+        if (c == width) return carried[0];
+        carried = (NAMED(vector)){0} + out[width - LANES - 1];
+        last = NAMED(combine_lanes)(carried, NAMED(scan_vector)(last));
+        *(NAMED(vector) *)(out + width - LANES) = last;
+        return last[LANES - 1];
     }
-    if (c) total = carried[0];
 #endif
     for (; c < width; c++) out[c] = (ELEMENT)(total = COMBINE(TOTAL, total, row[c]));
     return total;

@@ -46,12 +46,6 @@ IG_INLINE int64_t pairs_in(int64_t elements) {
 #define ALL_ONES(lane, unused) 0xFF
 static const u8 zeros_then_ones[2 * TAIL_BYTES] = {[TAIL_BYTES] = IG_EACH_LANE(32, ALL_ONES, 0)};
 
-/* OP on whole vectors. Sums and products are only ever of unsigned lanes. */
-#define ON_VECTORS_add(vector, a, b) ((a) + (b))
-#define ON_VECTORS_mul(vector, a, b) ((a) * (b))
-#define ON_VECTORS_minimum(vector, a, b) ((b) ^ (((a) ^ (b)) & (vector)((a) < (b))))
-#define ON_VECTORS_maximum(vector, a, b) ((b) ^ (((a) ^ (b)) & (vector)((a) > (b))))
-
 /* For IG_SHUFFLE. */
 #ifdef __aarch64__ /* one ext, since the lanes of the fill are all the same */
 #define SHIFTED_LANE(lane, by) (LANES + (lane) - (by))
