@@ -259,19 +259,67 @@ static void guarded_division(void **state) {
     assert_holds(safe, 2, 7);
 }
 
-static ig_tensor *sharpen(ig_tensor *x) { return advance(x); }
-static ig_tensor *linear(ig_tensor *x, ig_tensor *weights) { return ig_mul(x, weights); }
-
-static void slow_steps(void **state) {
+static void rows_of_each_group(void **state) {
     (void)state;
-    ig_tensor *frame = I32(1), *x = frame, *weights = x, *customer = x, *order_id = x, *sale_id = x;
-    {
+    ig_tensor *key = I32(70, 30, 70, 50, 30, 70);
+#include "manual/columns_the_rows_of_each_group.inc"
+    assert_holds(rows, 1, 4, 3, 0, 2, 5);
+    assert_holds(first, 1, 3, 0);
+    assert_holds(last, 4, 3, 5);
+}
+
+static void rolling_windows(void **state) {
+    (void)state;
+    enum { n = 2 };
+    ig_tensor *x = I32(1, 5, 5, -1);
+#include "manual/columns_rolling_windows.inc"
+    assert_holds(highest, 5, 5, 5);
+    assert_holds(variance, 4, 0, 9);
+}
+
+/* The fragments that profile print to stdout, which here means `printed`. */
+static char summary[8192];
+static FILE *printed;
+#undef stdout
+#define stdout printed
+
+static int open_summary(void **state) {
+    (void)state;
+    printed = fmemopen(summary, sizeof summary, "w");
+    return !printed;
+}
+
+static void assert_summary_names(ig_status status, const char *first, const char *second) {
+    assert_int_equal(status, IG_OK);
+    assert_int_equal(fclose(printed), 0);
+    if (!strstr(summary, first) || !strstr(summary, second)) fail_msg("%s", summary);
+}
+
+static ig_tensor *denoise(ig_tensor *x) { return ig_sort(x, 1, IG_ASCENDING); }
+static ig_tensor *sharpen(ig_tensor *x) { return advance(x); }
+static ig_tensor *linear(ig_tensor *x, ig_tensor *weights) { return ig_matmul(x, weights, IG_F32); }
+
+static void profiled_pipeline(void **state) {
+    (void)state;
+    uint8_t out[64][64];
+    ig_tensor *frame = ig_random(device, IG_U8, IG_DIMS(64, 64), 1);
 #include "manual/images_finding_a_slow_step.inc"
-    } {
+    assert_summary_names(status, "denoise", "sharpen");
+}
+
+static void profiled_layers(void **state) {
+    (void)state;
+    enum { layer_count = 2 };
+    ig_tensor *x = ig_random(device, IG_F32, IG_DIMS(64, 64), 1), *weights[layer_count] = {x, x};
 #include "manual/inference_finding_a_slow_step.inc"
-    } {
+    assert_summary_names(status, "layer 0", "layer 1");
+}
+
+static void profiled_query(void **state) {
+    (void)state;
+    ig_tensor *amount = ig_random(device, IG_I32, IG_DIMS(4096), 1);
 #include "manual/columns_finding_a_slow_step.inc"
-    }
+    assert_summary_names(status, "filter", "distinct");
 }
 
 int main(void) {
@@ -299,7 +347,11 @@ int main(void) {
         cmocka_unit_test(slices),
         cmocka_unit_test(convolution_shapes),
         cmocka_unit_test(guarded_division),
-        cmocka_unit_test(slow_steps),
+        cmocka_unit_test(rows_of_each_group),
+        cmocka_unit_test(rolling_windows),
+        cmocka_unit_test_setup(profiled_pipeline, open_summary),
+        cmocka_unit_test_setup(profiled_layers, open_summary),
+        cmocka_unit_test_setup(profiled_query, open_summary),
 
     };
     context = ig_context_new();
