@@ -109,9 +109,10 @@ static void print_prefetches(ig_gpu_builder *builder, ig_text *text) {
     for (int i = 0; i < builder->slot_count && builder->traits->architecture >= IG_OVERLAPPING;
          i++) {
         int slot = builder->slots[i];
-        if (builder->written[i] || slot >= plan->source_count) continue;
-        int64_t bytes =
-            plan->slot_bytes[slot] > MOST_PREFETCHED ? 0 : (int64_t)plan->slot_bytes[slot];
+        if (builder->written[i] || slot >= plan->source_count ||
+            plan->slot_bytes[slot] > MOST_PREFETCHED)
+            continue;
+        int64_t bytes = (int64_t)plan->slot_bytes[slot];
         ig_text_print(text, "    IG_PREFETCH_SOURCE(b%d, %s);\n", i,
                       ig_template_parameter(&builder->source, bytes).text);
     }

@@ -67,6 +67,7 @@ static bool is_small(ig_dtype dtype) { return !ig_is_float(dtype) && ig_width(dt
 
 bool ig_is_promoted(const ig_kernel *kernel, const ig_instruction *instruction) {
     ig_op op = instruction->op;
+    if (op == IG_OP_SATURATE) return true;
     if (!instruction->is_exact || !is_small(instruction->dtype)) return false;
     if (op == IG_OP_WHERE || op == IG_OP_CAST) return true;
     const ig_instruction *first = ig_operand_of(kernel, instruction, 0);
@@ -87,7 +88,7 @@ static void print_saturate(ig_text *text, ig_dtype to, ig_interval range, const 
         value = ig_phrase_of("ig_maximum_i32(%s, %d)", value.text, (int)ig_lowest(to));
     if (range.high > ig_highest(to))
         value = ig_phrase_of("ig_minimum_i32(%s, %d)", value.text, (int)ig_highest(to));
-    ig_text_print(text, "(%s)%s", ig_dtype_name(to), value.text);
+    ig_text_print(text, "%s", value.text);
 }
 
 static void print_mul_add(ig_text *text, const ig_instruction *link, const ig_phrase operands[3]) {
