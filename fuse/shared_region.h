@@ -12,7 +12,7 @@
 #ifndef INGOT_FUSE_SHARED_REGION_H
 #define INGOT_FUSE_SHARED_REGION_H
 
-#include "fuse/kernel.h"
+#include "fuse/border.h"
 
 enum {
     IG_TILE_RANK = 3,
@@ -39,6 +39,9 @@ typedef struct ig_shared_member {
     /* The step's kernel, with the maps of intermediates leading into their boxes. Those maps take
      * each coordinate less t * step, and so are the same for all tiles. */
     ig_kernel kernel;
+    /* Unless it is empty, the kernel is a copy whose load's last border changes nothing at these
+     * last coordinates. They are whole vectors, and threads take the other points one each. */
+    ig_span interior;
 } ig_shared_member;
 
 typedef struct ig_shared_region {

@@ -80,6 +80,10 @@ static void print_shared_region(const ig_region *region, int first_step, FILE *s
         for (int level = 0; level < shared->rank; level++)
             fprintf(stream, "%s%c", level ? ", " : " along ",
                     ig_axis_name(shared->members[k].axes[level]));
+        ig_span interior = shared->members[k].interior;
+        if (interior.end)
+            fprintf(stream, ", in vectors from %" PRId64 " to %" PRId64, interior.first,
+                    interior.end);
         fputc('\n', stream);
     }
     for (int k = shared->box_count - 1; k >= 0; k--) {

@@ -199,10 +199,13 @@ static void keep_region(former *self, int first, int output) {
             self->plan->buffers[own->box.buffer].window = own->capacity;
     }
     for (int number = 0, last = draft->member_count - 1; number <= last; number++) {
-        ig_step *step = output - number >= first ? &self->plan->steps[output - number]
-                                                 : add_step(self, first, number);
-        keep_member(self->planner, shared, &draft->members[number], step,
-                    &shared->members[last - number]);
+        bool is_added = output - number < first;
+        ig_step *step =
+            is_added ? add_step(self, first, number) : &self->plan->steps[output - number];
+        ig_shared_member *member = &shared->members[last - number];
+        keep_member(self->planner, shared, &draft->members[number], step, member);
+        if (is_added && member->kernel.rank == shared->rank)
+member->interior = ig_staged_interior(&member->kernel, step->grid);
         if (number == last) step->region = region;
     }
 }

@@ -1,8 +1,9 @@
 #include "fuse/schedule/shared/staging.h"
 
-#include "fuse/schedule/grid.h"
-
-enum { LEAST_ROWS = 4 }; /* three are as quick to load directly */
+enum {
+    LEAST_ROWS = 4,   /* three are as quick to load directly */
+    MOST_MARGIN = 32, /* points on one side; beyond that a vector fills or wraps them sooner */
+};
 
 /* What all the loads have in common on one level. */
 typedef struct shared_level {
@@ -157,4 +158,19 @@ bool ig_stage_input(ig_planner *planner, ig_tiled_kernel *stencil, int buffer, i
     *kernel = ig_copy_kernel(planner, &planner->scratch, kernel);
     redirect_loads(&self, kernel, &copy->accesses[1]);
     return true;
+}
+
+/* A vector that crosses a border replaces its elements one after another, while its whole warp
+ * waits. That took a sixth of a 5 by 5 blur of a 1080p frame on an H200. */
+ig_span ig_staged_interior(const ig_kernel *copy, const ig_grid *grid) {
+    const ig_access *load = &copy->accesses[0];
+    int last = copy->rank - 1;
+    const ig_border *border = load->border_count ? &load->borders[load->border_count - 1] : NULL;
+    if (!border || !border->coordinate.strides[last] || grid->lanes == 1) return (ig_span){0};
+    int64_t size = copy->sizes[last], first = ig_larger(-border->coordinate.offset, 0);
+    int64_t end = ig_lesser(border->size * border->unit - border->coordinate.offset, size);
+    if (first > MOST_MARGIN || size - end > MOST_MARGIN) return (ig_span){0};
+    first = ig_align_down(first - grid->phase + grid->lanes - 1, grid->lanes) + grid->phase;
+    end = ig_align_down(end - grid->phase, grid->lanes) + grid->phase;
+    return first < end ? (ig_span){first, end} : (ig_span){0};
 }
