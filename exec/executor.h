@@ -104,7 +104,7 @@ typedef struct ig_executor {
      * ig_packed or NULL for each listed form. `faults` has the plan's flags, all 0. Whatever can
      * fail without losing the device fails before the first write to a source. Each step is timed
      * in `log`, unless that is NULL. */
-    ig_status (*run)(void *state, void *program, void *const *slots, uint8_t *faults,
+    ig_status (*run)(void *state, void *program, void *const *slots, ig_flag *faults,
                      ig_activity_log *log);
     /* For programs that run one after another; both may be NULL. `compile` does all of a run that
      * can fail without losing the device. `start` is a run with no flags, whose work need only be

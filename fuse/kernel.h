@@ -27,7 +27,8 @@
  * STORE        a             writes a at the access's position
  * SCATTER      index, a      accumulates a by `combine` at position + index * step, with index as
  *                            for GATHER. With STORE the last of a row wins. Rows never meet
- * CHECK        a, highest    sets fault flag `immediate` if a > highest; both are unsigned
+ * CHECK        a, highest    if a > highest, which is a constant, raises flag `immediate` to a
+ *                            unless that holds more. Both are unsigned
  *
  * MUL_ADDs that are linked by c form a chain, whose true sum its `dtype` holds unless that has 32
  * bits. A REDUCE by ADD of a chain is a dot product, and of a DISTANCE a sum of absolute

@@ -109,6 +109,13 @@ typedef struct ig_segment {
     int first_check; /* among the whole plan's flags */
 } ig_segment;
 
+/* A check's flag stays 0 unless it fails. It then holds the greatest of these for the bad elements,
+ * which does not depend on the order in which they were met:
+ *
+ *   an index or an exponent   its bits, as an unsigned number; any, if no index would be valid
+ *   a divisor                 the elements of its tensor from that one on, so the first wins */
+typedef uint64_t ig_flag;
+
 typedef struct ig_plan {
     ig_arena arena; /* holds the plan and all that it points to */
     const int64_t *words;

@@ -31,6 +31,11 @@ static inline size_t ig_entry_bytes(const ig_entry *entry) {
     return (size_t)entry->count * (size_t)ig_width(entry->dtype);
 }
 
+/* Of a GATHER or a SCATTER: its indices must be below this. */
+static inline int64_t ig_index_limit(const ig_entry *entry) {
+    return entry->parameters[entry->op == IG_OP_GATHER ? IG_GATHER_LIMIT : IG_SCATTER_LIMIT];
+}
+
 /* What is known of a source. All but the first are set only for a table in a trace of much work. */
 enum {
     IG_DONATED = 1,

@@ -210,7 +210,7 @@ static bool reserve_scratch(cpu *self, size_t bytes) {
     return self->emitted.start;
 }
 
-static void run_kernel(cpu *self, const ig_cpu_program *made, ig_promotion *kernel, uint8_t *faults,
+static void run_kernel(cpu *self, const ig_cpu_program *made, ig_promotion *kernel, ig_flag *faults,
                        ig_scratch workspace) {
     if (kernel->fastest != kernel->interpreted &&
         !ig_gathers_far(kernel->interpreted, made->buffers) &&
@@ -234,7 +234,7 @@ static void run_matmul(cpu *self, const ig_cpu_program *made, int number, ig_scr
 }
 
 /* Runs a step, or the region that it begins, with `spent` as for ig_run_region. */
-static void run_step(cpu *self, ig_cpu_program *made, int number, uint8_t *faults, void *memory,
+static void run_step(cpu *self, ig_cpu_program *made, int number, ig_flag *faults, void *memory,
                      int64_t *spent) {
     const ig_step *step = &made->plan->steps[number];
     ig_scratch workspace = {memory, made->scratch_bytes};
@@ -267,7 +267,7 @@ static const char *tier_of(const ig_cpu_program *made, int step) {
 
 /* The members of a region run by turns on each tile. They are logged one after another, each with
  * the share of the time that the threads spent in it. */
-static void time_step(cpu *self, ig_cpu_program *made, int first, uint8_t *faults, void *memory,
+static void time_step(cpu *self, ig_cpu_program *made, int first, ig_flag *faults, void *memory,
                       ig_activity_log *log) {
     int count = ig_steps_joined(&made->plan->steps[first]);
     int64_t spent[IG_MAX_MEMBERS] = {1}, start = ig_nanoseconds();
@@ -284,7 +284,7 @@ static void time_step(cpu *self, ig_cpu_program *made, int first, uint8_t *fault
     }
 }
 
-static ig_status run(void *state, void *prepared, void *const *slots, uint8_t *faults,
+static ig_status run(void *state, void *prepared, void *const *slots, ig_flag *faults,
                      ig_activity_log *log) {
     cpu *self = state;
     ig_cpu_program *made = prepared;

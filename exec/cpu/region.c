@@ -22,7 +22,7 @@ typedef struct job {
     int first;
     const ig_region *region;
     const ig_region_memory *memory;
-    uint8_t *faults;
+    ig_flag *faults;
     bool is_timed;
     char *workspace, *emitted;
     int64_t spacing, emitted_spacing;   /* of the threads' parts */
@@ -226,7 +226,7 @@ static void run_tile(void *argument, int64_t index, int thread) {
     }
 }
 
-void ig_run_region(const ig_cpu_program *program, int first, uint8_t *faults, ig_scratch workspace,
+void ig_run_region(const ig_cpu_program *program, int first, ig_flag *faults, ig_scratch workspace,
                    ig_scratch emitted, ig_pool *pool, int64_t *spent) {
     job run = {.program = program,
                .first = first,

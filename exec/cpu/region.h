@@ -21,7 +21,7 @@ size_t ig_region_scratch_bytes(const ig_cpu_program *program, int first);
 
 /* Without that `emitted` memory, its kernels are interpreted. Unless `spent` is NULL, the
  * nanoseconds that all threads spend in each member are added to it. */
-void ig_run_region(const ig_cpu_program *program, int first, uint8_t *faults, ig_scratch workspace,
+void ig_run_region(const ig_cpu_program *program, int first, ig_flag *faults, ig_scratch workspace,
                    ig_scratch emitted, ig_pool *pool, int64_t *spent);
 
 #endif

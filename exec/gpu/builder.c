@@ -89,7 +89,7 @@ ig_phrase ig_scratch_pointer(ig_gpu_builder *builder, size_t offset, const char 
 }
 
 ig_phrase ig_flags_pointer(ig_gpu_builder *builder) {
-    return ig_phrase_of("IG_AT(u8, b%d)", bind(builder, builder->plan->slot_count + 1, true));
+    return ig_phrase_of("IG_AT(u64, b%d)", bind(builder, builder->plan->slot_count + 1, true));
 }
 
 static void define_parameters(const ig_gpu_builder *builder, ig_text *text) {

@@ -65,7 +65,7 @@ ig_phrase ig_buffer_pointer(ig_gpu_builder *builder, int buffer, const char *typ
 /* Sets aside scratch memory until the step's end, and gives its offset. It is not cleared. */
 size_t ig_reserve_scratch(ig_gpu_builder *builder, int64_t bytes);
 ig_phrase ig_scratch_pointer(ig_gpu_builder *builder, size_t offset, const char *type);
-/* A pointer to the plan's fault flags, which are u8. */
+/* A pointer to the plan's fault flags, which are u64. */
 ig_phrase ig_flags_pointer(ig_gpu_builder *builder);
 
 /* Ends the kernel, adds its launch to the program, and starts on the next. */

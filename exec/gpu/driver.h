@@ -91,7 +91,7 @@ typedef struct ig_gpu_driver {
     /* Launches run as if in order. They are copied, and may be held back until `finish`. */
     int (*launch)(void *device, const ig_gpu_batch *batch);
     /* Waits for the launches, and moves the first `count` flags to `faults`. */
-    int (*finish)(void *device, uint8_t *faults, size_t count);
+    int (*finish)(void *device, ig_flag *faults, size_t count);
 } ig_gpu_driver;
 
 #endif

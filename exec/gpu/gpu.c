@@ -146,7 +146,7 @@ static ig_status launch_program(ig_gpu *gpu, ig_gpu_program *program, void *cons
     return status;
 }
 
-ig_status ig_gpu_run(void *state, void *prepared, void *const *slots, uint8_t *faults,
+ig_status ig_gpu_run(void *state, void *prepared, void *const *slots, ig_flag *faults,
                      ig_activity_log *log) {
     ig_gpu *gpu = state;
     ig_gpu_program *program = prepared;

@@ -55,7 +55,7 @@ ig_status ig_gpu_prepare(void *state, const ig_plan *plan, void **prepared,
                          size_t *workspace_bytes);
 void ig_gpu_discard(void *state, void *prepared);
 size_t ig_gpu_program_bytes(const void *prepared);
-ig_status ig_gpu_run(void *state, void *prepared, void *const *slots, uint8_t *faults,
+ig_status ig_gpu_run(void *state, void *prepared, void *const *slots, ig_flag *faults,
                      ig_activity_log *log);
 ig_status ig_gpu_make_ready(void *state, void *prepared, ig_activity_log *log);
 ig_status ig_gpu_start(void *state, void *prepared, void *const *slots);

@@ -383,3 +383,22 @@ bool ig_reference_evaluate(const ig_trace *trace, int number, void *const *data,
     }
     return true;
 }
+
+ig_flag ig_reference_flag(const ig_trace *trace, int number, void *const *data) {
+    const ig_entry *entry = &trace->entries[number];
+    array checked = {&trace->entries[entry->inputs[1]], data[entry->inputs[1]]};
+    int64_t count = checked.entry->count;
+    ig_wide limit = ig_op_has(entry->op, IG_INDEXES) ? ig_index_limit(entry) : (ig_wide)1 << 64;
+    if (limit == 0) return 1;
+    ig_flag flag = 0;
+    for (int64_t place = 0; place < count; place++) {
+        ig_wide value = get(checked, place);
+        ig_flag own = (ig_flag)value & UINT64_MAX >> (64 - 8 * ig_width(checked.entry->dtype));
+        if (ig_op_has(entry->op, IG_DIVIDES))
+            own = value == 0 ? (ig_flag)(count - place) : 0;
+        else if (value >= 0 && value < limit)
+            own = 0;
+        if (own > flag) flag = own;
+    }
+    return flag;
+}

@@ -74,7 +74,7 @@ static void free_entry(const ig_trace *trace, void **data, int64_t number) {
 }
 
 /* Leaves the results in `data`. Returns false if memory runs out. */
-static bool evaluate_all(const program *code, void *const *slots, uint8_t *faults, void **data) {
+static bool evaluate_all(const program *code, void *const *slots, ig_flag *faults, void **data) {
     const ig_trace *trace = &code->plan->trace;
     for (int number = 0, source = 0; number < trace->entry_count; number++) {
         const ig_entry *entry = &trace->entries[number];
@@ -86,7 +86,7 @@ static bool evaluate_all(const program *code, void *const *slots, uint8_t *fault
         data[number] = calloc(1, entry->count ? entry_bytes(entry) : 1);
         if (!data[number] || !ig_reference_evaluate(trace, number, data, &fault)) return false;
         int check = code->plan->entry_checks[number];
-        if (fault && check != IG_NONE) faults[check] = 1;
+        if (fault && check != IG_NONE) faults[check] = ig_reference_flag(trace, number, data);
         for (int k = 0; k < entry->input_count; k++)
             if (entry->inputs[k] != IG_SCALAR_INPUT && code->last_use[entry->inputs[k]] == number)
                 free_entry(trace, data, entry->inputs[k]);
@@ -94,7 +94,7 @@ static bool evaluate_all(const program *code, void *const *slots, uint8_t *fault
     return true;
 }
 
-static ig_status run(void *state, void *prepared, void *const *slots, uint8_t *faults,
+static ig_status run(void *state, void *prepared, void *const *slots, ig_flag *faults,
                      ig_activity_log *log) {
     (void)state;
     int64_t start = ig_log_clock(log);

@@ -28,11 +28,15 @@ bool ig_group_has_room(const ig_group *group, int ops) {
     return group->op_count + ops <= IG_MOST_OPS && group->access_count + 3 * ops <= IG_MAX_ACCESSES;
 }
 
-/* Inlining a use replaces its access by those of its inputs, and by a mask if it has a fill. A
- * probe keeps its own too. */
+/* A probe reads its index, and the check of a divisor needs its own position. */
+static bool keeps_access(const ig_recipe *recipe) {
+    return recipe->op == IG_OP_PROBE || (recipe->op == IG_OP_CHECK && recipe->bits == IG_DIVIDES);
+}
+
+/* Inlining a use replaces its access by those of its inputs, and by a mask if it has a fill. */
 bool ig_group_reserve(const ig_use *use) {
     ig_group *group = use->group;
-    int growth = ig_position_fills(use->position) - (use->value->recipe.op != IG_OP_PROBE);
+    int growth = ig_position_fills(use->position) - !keeps_access(&use->value->recipe);
     for (int k = 0; k < 3 && use->value->recipe.inputs[k]; k++)
         growth += use->value->recipe.inputs[k]->recipe.op != IG_OP_CONSTANT;
     group->pending_accesses += growth > 0 ? growth : 0;
@@ -393,7 +397,7 @@ void ig_use_inline(ig_planner *planner, ig_use *use) {
         use = mask(planner, use);
     use->inlined = true;
     if (recipe->op == IG_OP_IOTA || recipe->op == IG_OP_CONSTANT) return;
-    group->access_count--;
+    group->access_count -= !keeps_access(recipe);
     group->op_count += recipe->op != IG_OP_VIEW && recipe->op != IG_OP_PAD;
     ig_draft_position draft;
     if (recipe->op == IG_OP_VIEW) {
@@ -407,7 +411,6 @@ void ig_use_inline(ig_planner *planner, ig_use *use) {
     } else if (recipe->op == IG_OP_PROBE) {
         use_input(planner, use, 0, position_at(planner, &(ig_map){0}));
         use_input(planner, use, 1, use->position);
-        group->access_count++;
     } else if (ig_is_reduction(recipe->op)) {
         inline_reduction(planner, use);
     } else {

@@ -5,6 +5,7 @@
 #include "fuse/lower/builder.h"
 #include "fuse/schedule/short_axes.h"
 #include "fuse/simplify/position.h"
+#include "graph/core/sizes.h"
 
 /* Kept from kernel to kernel. */
 struct ig_builders {
@@ -76,10 +77,9 @@ static ig_interval range_of_iota(const ig_space *space, const ig_position *posit
     return ig_position_fills(position) ? ig_interval_union(range, fill) : range;
 }
 
-static int lower_iota(ig_builder *builder, const ig_use *use) {
-    const ig_position *position = use->position;
+static int lower_iota(ig_builder *builder, const ig_space *space, const ig_position *position) {
     ig_access access = access_of(IG_NONE, position);
-    ig_interval range = range_of_iota(&use->group->space, position);
+    ig_interval range = range_of_iota(space, position);
     ig_instruction iota = ig_instruction_of(IG_OP_IOTA, IG_I64, IG_NONE, IG_NONE, IG_NONE);
     int value = range.low == range.high ? ig_emit_constant(builder, IG_I64, (ig_bits)range.low)
                                         : ig_emit(builder, iota, &access, range);
@@ -104,24 +104,51 @@ static int lower_masked(ig_builder *builder, const ig_use *use, int inside) {
     return ig_emit_where(builder, is_inside, inside, fill);
 }
 
-/* Every check asks whether some unsigned number is above a bound. */
-static int lower_check(ig_builder *builder, const ig_value *check, int x) {
+/* The elements from the use's own to the end of its value. Along an axis that does not change x it
+ * stays at the most, so that a check of a broadcast is not made at every point. */
+static int lower_countdown(ig_builder *builder, const ig_use *use, int x) {
+    const ig_space *space = &use->group->space;
+    int64_t count = use->value->recipe.count;
+    ig_draft_position draft;
+    ig_draft_from(use->position, &draft);
+    ig_map *map = &draft.position.map;
+    *map = (ig_map){.offset = count};
+    ig_map_add(map, &use->position->map, -1);
+    for (int k = 0; k < draft.position.border_count; k++) draft.borders[k].step *= -1;
+    for (int axis = 0; axis < space->rank && !draft.position.border_count; axis++) {
+        if (ig_instruction_at(builder, x)->varies >> axis & 1) continue;
+        map->offset += ig_larger(map->strides[axis], 0) * (space->sizes[axis] - 1);
+        map->strides[axis] = 0;
+    }
+    int left = lower_iota(builder, space, ig_keep_position(builder->planner, &draft));
+    return ig_emit_cast(builder, left, count <= UINT32_MAX ? IG_U32 : IG_U64);
+}
+
+static void emit_check(ig_builder *builder, const ig_value *check, int number, int bound) {
+    if (ig_range_at(builder, number).high <= ig_range_at(builder, bound).low) return;
+    ig_instruction instruction =
+        ig_instruction_of(IG_OP_CHECK, ig_dtype_at(builder, number), number, bound, IG_NONE);
+    instruction.immediate = (uint64_t)check->flag;
+    ig_emit(builder, instruction, NULL, ig_range_at(builder, number));
+}
+
+/* Every check asks whether an unsigned number is above a bound. ig_flag says which number. */
+static int lower_check(ig_builder *builder, const ig_use *use, int x) {
+    const ig_recipe *recipe = &use->value->recipe;
     ig_dtype dtype = ig_dtype_at(builder, x), plain = ig_integer_dtype(ig_width(dtype), false);
-    int number = ig_emit_cast(builder, x, plain);
+    if (recipe->bits == IG_DIVIDES) {
+        int is_zero = ig_emit_op_scalar(builder, IG_OP_EQUAL, x, 0);
+        int left = lower_countdown(builder, use, x);
+        int zero = ig_emit_constant(builder, ig_dtype_at(builder, left), 0);
+        emit_check(builder, use->value, ig_emit_where(builder, is_zero, left, zero), zero);
+        return x;
+    }
     ig_wide highest = ig_highest(dtype);
-    if (check->recipe.bits == IG_DIVIDES) {
-        number = ig_emit_op_scalar(builder, IG_OP_SUB, number, 1);
-        highest = ig_highest(plain) - 1;
-    } else if (check->recipe.bits == IG_INDEXES && check->recipe.length <= highest) {
-        highest = check->recipe.length - 1;
-    }
+    if (recipe->bits == IG_INDEXES && recipe->length <= highest) highest = recipe->length - 1;
+    int number = ig_emit_cast(builder, x, plain);
     int bound = ig_emit_constant(builder, plain, (ig_bits)highest);
-    if (ig_range_at(builder, number).high > highest) {
-        ig_instruction instruction = ig_instruction_of(IG_OP_CHECK, plain, number, bound, IG_NONE);
-        instruction.immediate = (uint64_t)check->flag;
-        ig_emit(builder, instruction, NULL, ig_range_at(builder, number));
-    }
-    return check->recipe.bits == IG_INDEXES ? ig_emit_op(builder, IG_OP_MINIMUM, number, bound) : x;
+    emit_check(builder, use->value, number, bound);
+    return recipe->bits == IG_INDEXES ? ig_emit_op(builder, IG_OP_MINIMUM, number, bound) : x;
 }
 
 static int lower_along(ig_builder *builder, const ig_use *use, int x) {
@@ -166,13 +193,13 @@ static int lower_use(ig_builder *builder, const ig_use *use) {
     switch (recipe->op) {
     case IG_OP_CONSTANT:
         return ig_emit_constant(builder, ig_lane_dtype(recipe->dtype), recipe->bits);
-    case IG_OP_IOTA: return lower_iota(builder, use);
+    case IG_OP_IOTA: return lower_iota(builder, &use->group->space, use->position);
     case IG_OP_VIEW:
     case IG_OP_PAD:
     case IG_OP_CAT:
     case IG_OP_GATHER: return operands[0];
     case IG_OP_PROBE: return lower_probe(builder, use->value, operands[1]);
-    case IG_OP_CHECK: return lower_check(builder, use->value, operands[0]);
+    case IG_OP_CHECK: return lower_check(builder, use, operands[0]);
     case IG_OP_CAST: return ig_emit_cast(builder, operands[0], recipe->dtype);
     case IG_OP_REINTERPRET: return ig_emit_reinterpret(builder, operands[0], recipe->dtype);
     case IG_OP_WHERE: return ig_emit_where(builder, operands[0], operands[1], operands[2]);

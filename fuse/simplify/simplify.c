@@ -103,12 +103,17 @@ static ig_value *elementwise(ig_planner *planner, const ig_entry *entry) {
     }
 }
 
-static ig_value *iota(ig_planner *planner, const ig_entry *entry) {
-    ig_recipe recipe = {.op = IG_OP_IOTA, .dtype = IG_I64, .count = entry->count};
-    ig_value *x = ig_value_of(planner, &recipe, NULL);
+/* The elements of an IOTA entry at these places. */
+static ig_value *iota_at(ig_planner *planner, const ig_entry *entry, ig_value *places) {
+    ig_value *x = ig_value_cast(planner, places, IG_I64);
     x = ig_value_apply_scalar(planner, IG_OP_MUL, x, (ig_bits)entry->parameters[IG_IOTA_STEP]);
     x = ig_value_apply_scalar(planner, IG_OP_ADD, x, (ig_bits)entry->parameters[IG_IOTA_START]);
     return ig_value_cast(planner, x, entry->dtype);
+}
+
+static ig_value *iota(ig_planner *planner, const ig_entry *entry) {
+    ig_recipe recipe = {.op = IG_OP_IOTA, .dtype = IG_I64, .count = entry->count};
+    return iota_at(planner, entry, ig_value_of(planner, &recipe, NULL));
 }
 
 /* Indices that are repeated, as those of a select are for each row, are checked once. Executors see
@@ -141,6 +146,10 @@ static ig_value *gather(ig_planner *planner, const ig_entry *entry) {
     ig_value *table = ig_input_value(planner, entry, 0);
     ig_value *index = checked_indices(planner, ig_input_value(planner, entry, 1), limit);
     index = broadcast(planner, index, ig_input_entry(planner, entry, 1), entry);
+    const ig_entry *from = ig_input_entry(planner, entry, 0);
+    if (from->op == IG_OP_IOTA && from->count == limit && step == 1 && entry->rank == 1 &&
+        !entry->parameters[IG_GATHER_STRIDES])
+        return iota_at(planner, from, index);
 
     ig_layout layout =
         ig_layout_of(entry->rank, entry->shape, 0, &entry->parameters[IG_GATHER_STRIDES]);

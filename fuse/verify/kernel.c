@@ -196,6 +196,9 @@ static void verify_instructions(ig_verifier *verifier, const ig_kernel *kernel) 
             ig_require(verifier, ig_operand_of(kernel, instruction, 1)->op == IG_OP_CONSTANT,
                        "the count is not a constant");
         if (op == IG_OP_CHECK)
+            ig_require(verifier, ig_operand_of(kernel, instruction, 1)->op == IG_OP_CONSTANT,
+                       "a check's bound is not a constant");
+        if (op == IG_OP_CHECK)
             ig_require(verifier, instruction->immediate < (uint64_t)verifier->plan->check_count,
                        "no such fault flag");
         if (op == IG_OP_IOTA || op == IG_OP_LOAD || op == IG_OP_STORE || op == IG_OP_PROBE ||

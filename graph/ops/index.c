@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "graph/core/record.h"
+#include "ingot/create.h"
 #include "ingot/elementwise.h"
 #include "ingot/shape.h"
 
@@ -193,23 +194,30 @@ static bool tuple_places(const char *name, const ig_tensor *x, const ig_tensor *
     return ig_check_shape(name, shape) >= 0;
 }
 
-/* Each tuple's place among x's slices. A coordinate that is out of range gives the limit, which
- * faults: left alone, it could carry into its neighbour and name a valid slice. */
+/* Gives the coordinates as they are, by way of a gather that faults on any outside [0, size). */
+static ig_tensor *checked_coordinates(const char *name, ig_tensor *coordinates, int64_t size) {
+    if (!coordinates) return NULL;
+    ig_tensor *all = ig_arange(coordinates->device, IG_I64, 0, size, 1);
+    places at = {.shape = ig_shape(coordinates), .limit = size, .step = 1};
+    return record_gather(name, all, coordinates, &at);
+}
+
+/* Each tuple's place among x's slices. Each coordinate is checked, as it could otherwise carry into
+ * its neighbour and name a valid slice. */
 static ig_tensor *tuple_index(const char *name, const ig_tensor *x, ig_tensor *indices,
                               const places *at) {
     int64_t depth = indices->shape[indices->header.rank - 1];
     if (depth == 1)
         return spread(name, ig_record_reshape(name, indices, &IG_DIMS(indices->count)), at);
-    ig_tensor *index = NULL, *outside = NULL;
+    ig_tensor *index = NULL;
     for (int64_t dim = 0; dim < depth; dim++) {
         ig_tensor *column =
             ig_record_view(name, indices, &IG_DIMS(at->shape.values[0]), dim, &depth);
-        ig_tensor *coordinate = ig_cast(column, IG_U64);
-        ig_tensor *beyond = ig_greater_equal_scalar(coordinate, x->shape[dim]);
-        outside = dim ? ig_bitwise_or(outside, beyond) : beyond;
+        ig_tensor *coordinate =
+            at->step ? checked_coordinates(name, column, x->shape[dim]) : ig_cast(column, IG_I64);
         index = dim ? ig_add(ig_mul_scalar(index, x->shape[dim]), coordinate) : coordinate;
     }
-    return spread(name, ig_mask_fill(index, outside, at->limit), at);
+    return spread(name, index, at);
 }
 
 ig_tensor *ig_gather_nd(ig_tensor *x, ig_tensor *indices) {

@@ -115,7 +115,7 @@ static inline void remote_discard(void *state, void *program) {
     free(program);
 }
 
-static inline ig_status remote_run(void *state, void *program, void *const *slots, uint8_t *faults,
+static inline ig_status remote_run(void *state, void *program, void *const *slots, ig_flag *faults,
                                    ig_activity_log *log) {
     remote.runs_started++;
     while (remote.paused) sched_yield();

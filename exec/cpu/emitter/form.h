@@ -80,7 +80,6 @@ typedef enum ig_vector_kind {
     IG_VECTOR_UPDATE,   /* (variable, value); these and the rest have no value */
     IG_VECTOR_STORE,    /* (a), or its list of members, by `instruction` */
     IG_VECTOR_STREAM,   /* (a) as a non-temporal store, if the address is aligned */
-    IG_VECTOR_FLAG,     /* (a) sets the byte at its address if any bit of a is set */
     IG_VECTOR_PREFETCH,
     IG_VECTOR_LOOP,
     IG_VECTOR_END,

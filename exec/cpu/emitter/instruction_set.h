@@ -88,7 +88,7 @@ typedef enum ig_condition { IG_IF_BELOW, IG_IF_AT_LEAST, IG_ALWAYS } ig_conditio
 typedef struct ig_encoder {
     void (*enter)(ig_code_buffer *code);
     void (*leave)(ig_code_buffer *code);
-    /* A COMPUTE, GATHER, STORE, STREAM, FLAG or PREFETCH. A tied operand is already in `result`. A
+    /* A COMPUTE, GATHER, STORE, STREAM or PREFETCH. A tied operand is already in `result`. A
      * list of registers is given by its first. */
     void (*encode)(ig_code_buffer *code, const ig_vector_op *op, int result,
                    const ig_location *operands);

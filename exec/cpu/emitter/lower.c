@@ -174,18 +174,6 @@ static int lower_vector(const ig_lowering *state, const ig_nest_op *op, const in
     }
 }
 
-static void lower_check(const ig_lowering *state, const ig_nest_op *op) {
-    ig_dtype dtype = (ig_dtype)op->dtype;
-    const int *vectors = ig_operand_vectors(state, op, 0);
-    int any = IG_NONE;
-    for (int k = 0; k < ig_vector_count(state, dtype); k++) {
-        ig_turn_to_vector(state, dtype, k);
-        int own = ig_without_garbage(state, dtype, vectors[k], k, 0);
-        any = k ? ig_lanes(state->form, IG_OP_OR, dtype, any, own) : own;
-    }
-    ig_access_memory(state->form, IG_VECTOR_FLAG, 0, ig_at_port(op, op->immediate), any, 0);
-}
-
 static void lower_value(const ig_lowering *state, int number) {
     const ig_nest_op *op = &state->nest->ops[number];
     const int *operands[3];
@@ -204,7 +192,7 @@ static void lower_step(const ig_lowering *state) {
         const ig_nest_op *op = &state->nest->ops[number];
         if (op->stage != state->stage || op->op == IG_OP_STORE || op->op == IG_NEST_TOTAL) continue;
         if (op->op == IG_OP_CHECK)
-            lower_check(state, op);
+            ig_lower_check(state, op);
         else if (op->op == IG_NEST_ACCUMULATE)
             ig_lower_term(state, number);
         else if (op->op == IG_NEST_PREFETCH)
@@ -213,6 +201,7 @@ static void lower_step(const ig_lowering *state) {
             lower_value(state, number);
     }
     ig_carry_totals(state);
+    ig_carry_checks(state);
     ig_lower_stores(state);
     state->form->chunk = 0;
 }
@@ -346,6 +335,8 @@ void ig_lower_nest(ig_vector_form *form, ig_workspace *space, const ig_nest *nes
                          .total_counts = IG_WORKSPACE_NEW(space, int, nest->op_count),
                          .lanes = nest->lanes,
                          .chunk_points = choose_chunk(form, nest)};
+    ig_begin_checks(&state);
     lower_loops(&state, 0, false);
+    ig_finish_checks(&state);
     if (form->set->sequences->combine) form->set->sequences->combine(form);
 }

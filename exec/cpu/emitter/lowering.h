@@ -12,6 +12,7 @@ typedef struct ig_lowering {
     int **vectors;     /* by op; a TOTAL's are its running values until its stage ends */
     int **variables;   /* by TOTAL: what carries those around the loops over rows */
     int *total_counts; /* by TOTAL: the number of either */
+    struct ig_check_total *checks; /* by port */
     int stage;
     int lanes, fold;  /* of the stage in hand */
     int chunk_points; /* how many are worked on together */
@@ -87,5 +88,10 @@ void ig_begin_totals(ig_lowering *state);
 void ig_lower_term(const ig_lowering *state, int number);
 void ig_carry_totals(const ig_lowering *state);
 void ig_finish_totals(const ig_lowering *state);
+/* The same for the greatest operand of each CHECK, which is a total of the whole call. */
+void ig_begin_checks(ig_lowering *state);
+void ig_lower_check(const ig_lowering *state, const ig_nest_op *op);
+void ig_carry_checks(const ig_lowering *state);
+void ig_finish_checks(const ig_lowering *state);
 
 #endif

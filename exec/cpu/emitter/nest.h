@@ -32,7 +32,7 @@
  *                           LITERAL count; the port moves with neither lanes nor folds
  * PREFETCH                  asks for the memory that such a LOAD would read
  * STORE       a
- * CHECK       a             sets the port's byte if any bit of a is set
+ * CHECK       a             leaves the call's greatest a in the low bytes of the port's scalar
  * TOTAL                     what the op in the immediate has made of its terms so far
  * ACCUMULATE  total, a [, b]  adds a term: a itself, or the dot product or sum of bytes that the
  *                           immediate names, which joins neighbouring lanes of `from`. Where each

@@ -34,8 +34,8 @@ static void print_op(const ig_vector_form *form, int number, FILE *stream) {
     static const char *const kinds[] = {
         [IG_VECTOR_MEMORY] = "memory",     [IG_VECTOR_GATHER] = "gather",
         [IG_VECTOR_VARIABLE] = "variable", [IG_VECTOR_UPDATE] = "update",
-        [IG_VECTOR_STREAM] = "stream",     [IG_VECTOR_FLAG] = "flag",
-        [IG_VECTOR_PREFETCH] = "prefetch", [IG_VECTOR_MEMBER] = "member"};
+        [IG_VECTOR_STREAM] = "stream",     [IG_VECTOR_PREFETCH] = "prefetch",
+        [IG_VECTOR_MEMBER] = "member"};
     const ig_vector_op *op = &form->ops[number];
     const ig_machine_instruction *instruction = &form->set->instructions[op->instruction];
     if (ig_has_value(op)) fprintf(stream, "v%d = ", number);

@@ -169,3 +169,66 @@ void ig_finish_totals(const ig_lowering *state) {
         }
     }
 }
+
+/* Where a set compares only signed lanes, the total is kept with its sign bit flipped. An index is
+ * flipped for its clamp in any case. */
+typedef struct ig_check_total {
+    ig_nest_op total; /* all zeros if the port has no CHECK */
+    ig_bits flip;
+    int variable;
+    int step; /* the greatest in the step in hand, or IG_NONE */
+} check_total;
+
+static int flipped(const ig_lowering *state, const check_total *own, int vector) {
+    ig_dtype dtype = (ig_dtype)own->total.dtype;
+    if (!own->flip) return vector;
+    return ig_lanes(state->form, IG_OP_XOR, dtype, vector, ig_splat(state->form, dtype, own->flip));
+}
+
+void ig_begin_checks(ig_lowering *state) {
+    ig_vector_form *form = state->form;
+    const ig_nest *nest = state->nest;
+    state->checks = IG_WORKSPACE_NEW(form->space, check_total, nest->port_count);
+    for (const ig_nest_op *op = nest->ops; op < nest->ops + nest->op_count; op++) {
+        if (op->op != IG_OP_CHECK || state->checks[op->port].total.dtype) continue;
+        check_total *own = &state->checks[op->port];
+        bool flips = op->dtype == IG_U64 && !ig_has_instruction(form->set, IG_OP_MAXIMUM, IG_U64) &&
+                     !ig_has_instruction(form->set, IG_OP_GREATER, IG_U64);
+        own->total = (ig_nest_op){.dtype = flips ? IG_I64 : op->dtype, .immediate = IG_OP_MAXIMUM};
+        own->flip = (ig_bits)flips << 63;
+        own->variable = ig_access_memory(form, IG_VECTOR_VARIABLE, 0, (ig_location){0},
+                                         identity_of(state, &own->total), 0);
+        own->step = IG_NONE;
+    }
+}
+
+void ig_lower_check(const ig_lowering *state, const ig_nest_op *op) {
+    check_total *own = &state->checks[op->port];
+    ig_dtype dtype = (ig_dtype)op->dtype;
+    const int *vectors = ig_operand_vectors(state, op, 0);
+    for (int k = 0; k < ig_vector_count(state, dtype); k++) {
+        ig_turn_to_vector(state, dtype, k);
+        int term = flipped(state, own, ig_without_garbage(state, dtype, vectors[k], k, 0));
+        own->step = own->step == IG_NONE ? term : combine(state, &own->total, own->step, term);
+    }
+}
+
+void ig_carry_checks(const ig_lowering *state) {
+    for (check_total *own = state->checks; own < state->checks + state->nest->port_count; own++) {
+        if (!own->total.dtype || own->step == IG_NONE) continue;
+        int greatest = combine(state, &own->total, own->variable, own->step);
+        ig_add_op(state->form, (ig_vector_op){.kind = IG_VECTOR_UPDATE,
+                                              .operands = {own->variable, greatest, IG_NONE}});
+        own->step = IG_NONE;
+    }
+}
+
+void ig_finish_checks(const ig_lowering *state) {
+    for (int port = 0; port < state->nest->port_count; port++) {
+        const check_total *own = &state->checks[port];
+        if (!own->total.dtype) continue;
+        int greatest = flipped(state, own, fold_whole(state, &own->total, own->variable));
+        ig_location scalar = {IG_IN_ARGUMENTS, 0, ig_port_scalar(port) * (int)sizeof(int64_t)};
+        state->form->set->sequences->store(state->form, scalar, greatest, 0, sizeof(int64_t));
+    }
+}

@@ -223,19 +223,6 @@ static int add_gather(translation *state, int number, int index) {
     return ig_nest_add(builder, IG_OP_REINTERPRET, gather->dtype, own, value, IG_NONE);
 }
 
-/* An index is usually clamped to the same bound, so the minimum costs nothing. */
-static int add_check(translation *state, const ig_instruction *instruction, int a, int highest) {
-    ig_nest_builder *builder = &state->builder;
-    ig_dtype dtype = instruction->dtype;
-    int excess =
-        ig_width(dtype) == 8
-            ? ig_nest_mask(builder, ig_nest_apply(builder, IG_OP_GREATER, dtype, a, highest), 8)
-            : ig_nest_apply(builder, IG_OP_XOR, dtype, a,
-                            ig_nest_apply(builder, IG_OP_MINIMUM, dtype, a, highest));
-    if (ig_width(dtype) < 8) excess = ig_nest_cast(builder, excess, dtype);
-    return add_access(state, instruction, excess);
-}
-
 /* The total that an instruction keeps in `totals`, which its row's first copy declares. */
 static int total_of(translation *state, int *totals, int number, ig_op combine, ig_dtype dtype,
                     ig_dtype from) {
@@ -343,9 +330,9 @@ static int add_instruction(translation *state, int number) {
     case IG_OP_CONSTANT: return ig_nest_constant(builder, dtype, instruction->immediate);
     case IG_OP_IOTA: return add_access(state, instruction, IG_NONE);
     case IG_OP_LOAD: return add_load(state, instruction);
+    case IG_OP_CHECK:
     case IG_OP_STORE: return add_access(state, instruction, ig_nest_cast(builder, a, dtype));
     case IG_OP_GATHER: return add_gather(state, number, a);
-    case IG_OP_CHECK: return add_check(state, instruction, a, b);
     case IG_OP_REDUCE: return add_terms(state, number, a);
     case IG_OP_SCAN: return add_scan(state, number, a);
     case IG_OP_FROM_HALF: return ig_nest_from_half(builder, a);

@@ -40,13 +40,13 @@ typedef enum ig_opcode { IG_OPCODES(IG_OPCODE_ID) } ig_opcode;
 
 /* The kinds of memory that a place can be in. That of an IOTA is IG_NONE. Only emitted
  * code has the last two: the register of operand `buffer`, whose `row` says whether it has a pitch,
- * and the fault flags. */
+ * and the port in which it leaves the greatest operand of instruction `buffer`, a CHECK. */
 enum {
     IG_SLOT_BUFFER = 0,
     IG_SLOT_ROWS = -2,
     IG_SLOT_LITERAL = -3,
     IG_SLOT_REGISTER = -4,
-    IG_SLOT_FAULTS = -5
+    IG_SLOT_CHECK = -5
 };
 
 typedef struct ig_place {
@@ -95,6 +95,7 @@ typedef struct ig_native_code {
     ig_place *ports;
     int64_t extents[IG_MAX_AXES]; /* the most that a call covers */
     int pitch_loop;               /* whose strides in registers follow the tile; or IG_NONE */
+    bool checks;
     int input_count, output_count;
     int *operands; /* those that it reads, then those that it writes */
 } ig_native_code;

@@ -144,10 +144,8 @@ void ig_cut_instruction(ig_cutting *cutting, int number) {
     int *access = &kernel->instructions[number].access;
     if (!list_once(cutting, number) || *access != IG_NONE) return;
     if (instruction->op == IG_OP_CHECK)
-        *access = add_access(cutting, (ig_place){.slot = IG_SLOT_FAULTS,
-                                                 .width = 1,
-                                                 .offset = (int64_t)instruction->immediate,
-                                                 .strides = no_strides});
+        *access = add_access(
+            cutting, (ig_place){.slot = IG_SLOT_CHECK, .buffer = number, .strides = no_strides});
     if (instruction->op == IG_OP_ARG_REDUCE)
         *access = add_access(
             cutting,
@@ -252,6 +250,7 @@ static void bind_ports(const ig_cutting *cutting, ig_native_code *native) {
         *place = cutting->places[binding.access];
         place->offset += binding.offset * (place->slot >= IG_NONE ? 1 : place->width);
         if (place->slot == IG_SLOT_REGISTER) place->strides = no_strides;
+        native->checks |= place->slot == IG_SLOT_CHECK;
         cutting->assembler->bytecode->streams |= cutting->hints[binding.access].streams;
     }
 }

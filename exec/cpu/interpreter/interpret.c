@@ -233,13 +233,20 @@ static void index_rows(const ig_thread_frame *frame, const ig_tile_code *code,
     }
 }
 
-static void check(const ig_thread_frame *frame, const ig_tile_code *code,
-                  const ig_tile_block *block) {
-    uint64_t highest = 0, bound;
-    code->fold(&highest, 0, frame->operands[code->in[0]], block);
-    memcpy(&bound, frame->operands[code->in[1]], sizeof bound);
-    if (highest > bound)
-        __atomic_store_n(&frame->faults[code->instruction->immediate], 1, __ATOMIC_RELAXED);
+/* `greatest` is of some of the CHECK's operands. */
+static void check(const ig_thread_frame *frame, const ig_instruction *own, ig_flag greatest) {
+    if (greatest <= ig_operand_of(frame->bytecode->kernel, own, 1)->immediate) return;
+    ig_flag *flag = &frame->faults[own->immediate], old = __atomic_load_n(flag, __ATOMIC_RELAXED);
+    while (old < greatest && !__atomic_compare_exchange_n(flag, &old, greatest, true,
+                                                          __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+        continue;
+}
+
+static void check_tile(const ig_thread_frame *frame, const ig_tile_code *code,
+                       const ig_tile_block *block) {
+    ig_flag greatest = 0;
+    code->fold(&greatest, 0, frame->operands[code->in[0]], block);
+    check(frame, code->instruction, greatest);
 }
 
 static void reduce(const ig_thread_frame *frame, const ig_tile_code *code,
@@ -282,7 +289,7 @@ static int64_t port_at(const ig_thread_frame *frame, const ig_place *place) {
     switch (place->slot) {
     case IG_NONE: return position_of(frame, place);
     case IG_SLOT_REGISTER: return (intptr_t)frame->operands[place->buffer] + place->offset;
-    case IG_SLOT_FAULTS: return (intptr_t)frame->faults + place->offset;
+    case IG_SLOT_CHECK: return 0;
     default: return (intptr_t)address_of(frame, place);
     }
 }
@@ -309,6 +316,12 @@ static void run_native(const ig_thread_frame *frame, const ig_native_code *nativ
                 frame->blocks[false].pitch * place->width;
     }
     native->emitted->call(scalars);
+    for (int port = 0; native->checks && port < nest->port_count; port++) {
+        if (native->ports[port].slot != IG_SLOT_CHECK) continue;
+        const ig_instruction *own =
+            &frame->bytecode->kernel->instructions[native->ports[port].buffer];
+        check(frame, own, ig_wrap_bits(own->dtype, (ig_bits)scalars[ig_port_scalar(port)]));
+    }
 }
 
 static void run_code(ig_thread_frame *frame, const ig_tile_code *code, const ig_tile_block *block) {
@@ -336,7 +349,7 @@ static void run_code(ig_thread_frame *frame, const ig_tile_code *code, const ig_
         break;
     case IG_CODE_GATHER_ROWS:
     case IG_CODE_SCATTER_ROWS: index_rows(frame, code, block); break;
-    case IG_CODE_CHECK: check(frame, code, block); break;
+    case IG_CODE_CHECK: check_tile(frame, code, block); break;
     case IG_CODE_REDUCE: reduce(frame, code, block); break;
     case IG_CODE_SUM: sum(frame, code, block); break;
     case IG_CODE_FIND: find(frame, code, block); break;

@@ -16,7 +16,7 @@ typedef struct ig_thread_frame {
     const ig_bytecode *bytecode; /* NULL until the thread's first task */
     int rank;                    /* the kernel's, at hand for each address */
     void *const *buffers;
-    uint8_t *faults;
+    ig_flag *faults;
     void **operands;
     ig_memo *memos; /* by operand */
     char *registers;

@@ -11,7 +11,7 @@ enum { PROBED_POINTS = 128, MOST_PROBED_ROWS = 64 };
 typedef struct launch {
     const ig_bytecode *bytecode;
     void *const *buffers;
-    uint8_t *faults;
+    ig_flag *faults;
     char *frames;
     int64_t frame_bytes;
     char *shared; /* the parts' totals, or the total that a chained scan has reached */
@@ -298,7 +298,7 @@ static void run_tasks(ig_pool *pool, int64_t count, ig_task *task, launch *run) 
         ig_pool_run(pool, count, task, run);
 }
 
-void ig_launch(const ig_bytecode *bytecode, void *const *buffers, uint8_t *faults,
+void ig_launch(const ig_bytecode *bytecode, void *const *buffers, ig_flag *faults,
                ig_scratch scratch, ig_pool *pool) {
     const ig_schedule *schedule = bytecode->schedule;
     if (schedule->threads == 1) pool = NULL;
@@ -332,7 +332,7 @@ static bool next_box(ig_thread_frame *frame, const int64_t *first, const int64_t
     return false;
 }
 
-void ig_launch_box(const ig_bytecode *bytecode, void *const *buffers, uint8_t *faults,
+void ig_launch_box(const ig_bytecode *bytecode, void *const *buffers, ig_flag *faults,
                    void *workspace, const int64_t *first, const int64_t *end) {
     launch run = {.bytecode = bytecode, .buffers = buffers, .frames = workspace};
     run.faults = faults;

@@ -10,12 +10,12 @@
 size_t ig_launch_bytes(const ig_bytecode *bytecode, int threads);
 
 /* `buffers` has the memory of each of the plan's. */
-void ig_launch(const ig_bytecode *bytecode, void *const *buffers, uint8_t *faults,
+void ig_launch(const ig_bytecode *bytecode, void *const *buffers, ig_flag *faults,
                ig_scratch scratch, ig_pool *pool);
 
 /* Runs the coordinates from `first` to `end` on this thread. They may leave out a part of the
  * schedule's cut axes, and of no others. `workspace` has the bytes for one thread. */
-void ig_launch_box(const ig_bytecode *bytecode, void *const *buffers, uint8_t *faults,
+void ig_launch_box(const ig_bytecode *bytecode, void *const *buffers, ig_flag *faults,
                    void *workspace, const int64_t *first, const int64_t *end);
 
 #endif

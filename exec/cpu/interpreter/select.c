@@ -525,9 +525,8 @@ void ig_select_saving(ig_assembler *assembler, int number) {
 static void select_check(ig_assembler *assembler, const ig_instruction *instruction) {
     bool per_row = is_per_row(assembler, instruction);
     int value = ig_tile_of(assembler, instruction->operands[0], per_row);
-    int bound = scalar_of(assembler, instruction->operands[1]);
     ig_tile_code *code =
-        add_code(assembler, IG_CODE_CHECK, instruction, per_row, value, bound, IG_NONE);
+        add_code(assembler, IG_CODE_CHECK, instruction, per_row, value, IG_NONE, IG_NONE);
     const ig_accumulators *accumulators = assembler->bytecode->loops->accumulators;
     code->fold =
         accumulators->by_op[IG_OP_MAXIMUM][IG_DTYPE_INDEX(instruction->dtype)].fold[IG_ALONG_ROWS];

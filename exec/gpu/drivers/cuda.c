@@ -83,12 +83,20 @@ static int attribute(int handle, int which) {
     return value;
 }
 
+/* In the device's context. */
+static void free_flags(ig_cuda_device *device) {
+    if (device->flags && device->flags->raised) ig_cuda.cuMemFree_v2(device->flags->raised);
+    if (device->flags) ig_cuda.cuMemFreeHost(device->flags);
+    device->flags = NULL;
+    device->flag_count = 0;
+}
+
 static void close_device(void *state) {
     ig_cuda_device *device = state;
     if (device->context && ig_cuda_enter(device) == 0) {
         if (device->stream) ig_cuda.cuStreamSynchronize(device->stream);
         ig_drop_cuda_graphs(&device->graphs, NULL);
-        if (device->flags) ig_cuda.cuMemFreeHost(device->flags);
+        free_flags(device);
         if (device->done_flag) ig_cuda.cuMemFreeHost(device->done_flag);
         if (device->stream) ig_cuda.cuStreamDestroy_v2(device->stream);
         ig_cuda_leave(0);
@@ -228,25 +236,50 @@ static int build(void *state, const char *source, void **kernel, ig_text *binary
     return code;
 }
 
+static int clear_raised(ig_cuda_device *device, size_t count) {
+    ig_cuda_flags *flags = device->flags;
+    flags->are_raised = 0;
+    return copy(device,
+                &(ig_gpu_copy){flags->raised, 0, flags->reports, count * sizeof(ig_flag), true});
+}
+
+/* In the device's context. */
+static int replace_flags(ig_cuda_device *device, size_t count) {
+    size_t bytes = count * sizeof(ig_flag);
+    void *host = NULL;
+    free_flags(device);
+    int code = ig_cuda.cuMemHostAlloc(&host, IG_MARGIN + bytes, DEVICE_MAPPED);
+    if (code) return code;
+    device->flags = memset(host, 0, IG_MARGIN + bytes);
+    code = ig_cuda.cuMemHostGetDevicePointer_v2(&device->mapped_flags, host, 0);
+    if (code == 0) code = ig_cuda.cuMemAlloc_v2(&device->flags->raised, bytes);
+    if (code == 0) code = clear_raised(device, count);
+    if (code == 0) device->flag_count = count;
+    return code;
+}
+
 static int reserve_flags(void *state, size_t count, void **memory) {
+    enum { LEAST_FLAGS = 256 };
     ig_cuda_device *device = state;
+    int code = 0;
     if (count > device->flag_count) {
-        ig_pinned pinned = {0};
-        size_t room = 2 * count + IG_MARGIN;
-        int code = pin(device, IG_MARGIN + room, &pinned);
-        if (code) return code;
-        if (device->flags) unpin(device, (ig_pinned){.host = device->flags});
-        device->flags = memset(pinned.host, 0, IG_MARGIN + room);
-        device->flag_count = 0;
         code = ig_cuda_enter(device);
-        if (code == 0)
-            code = ig_cuda_leave(
-                ig_cuda.cuMemHostGetDevicePointer_v2(&device->mapped_flags, pinned.host, 0));
-        if (code) return code;
-        device->flag_count = room;
+        if (code == 0) code = ig_cuda_leave(replace_flags(device, 2 * count + LEAST_FLAGS));
     }
     *memory = device->mapped_flags;
-    return 0;
+    return code;
+}
+
+int ig_cuda_take_flags(ig_cuda_device *device, ig_flag *faults, size_t count) {
+    ig_cuda_flags *flags = device->flags;
+    size_t bytes = count * sizeof *faults;
+    if (!flags->are_raised) {
+        memcpy(faults, flags->reports, bytes);
+        memset(flags->reports, 0, bytes);
+        return 0;
+    }
+    int code = copy(device, &(ig_gpu_copy){flags->raised, 0, faults, bytes, false});
+    return code ? code : clear_raised(device, count);
 }
 
 static const ig_gpu_driver driver = {

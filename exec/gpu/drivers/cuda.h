@@ -14,12 +14,19 @@ typedef struct ig_cuda_running {
     bool written[IG_MOST_BUFFERS];
 } ig_cuda_running;
 
+/* In host memory, so that a good run copies nothing. See ig_raise_flag in the prelude. */
+typedef struct ig_cuda_flags {
+    char margin[IG_MARGIN - sizeof(uint64_t) - sizeof(void *)];
+    uint64_t are_raised;
+    void *raised;      /* the flags that checks raise, in the device's memory */
+    ig_flag reports[]; /* the flags that a kernel writes for the host's sake */
+} ig_cuda_flags;
+
 typedef struct ig_cuda_device {
     int handle, units;
     ig_nvrtc nvrtc;
     void *context, *stream;
-    /* In host memory, which kernels write only when they fault: a good run copies nothing. */
-    uint8_t *flags;
+    ig_cuda_flags *flags;
     void *mapped_flags;
     size_t flag_count;
     atomic_uint *done_flag; /* in host memory too: see ig_signal_done in the prelude */
@@ -41,8 +48,11 @@ static inline int ig_cuda_leave(int code) {
     return code;
 }
 
+/* Moves the first `count` flags to `faults`, once the launches have ended. */
+int ig_cuda_take_flags(ig_cuda_device *device, ig_flag *faults, size_t count);
+
 /* The driver's functions of these names. */
 int ig_cuda_launch(void *state, const ig_gpu_batch *batch);
-int ig_cuda_finish(void *state, uint8_t *faults, size_t count);
+int ig_cuda_finish(void *state, ig_flag *faults, size_t count);
 
 #endif

@@ -129,7 +129,7 @@ static bool assign_done_flag(const ig_cuda_device *device) {
     return true;
 }
 
-int ig_cuda_finish(void *state, uint8_t *faults, size_t count) {
+int ig_cuda_finish(void *state, ig_flag *faults, size_t count) {
     ig_cuda_device *device = state;
     bool will_signal = assign_done_flag(device);
     int code = device->held.count ? launch_held(device) : 0;
@@ -139,9 +139,5 @@ int ig_cuda_finish(void *state, uint8_t *faults, size_t count) {
         if (waited == 0) waited = ig_cuda_leave(ig_cuda.cuStreamSynchronize(device->stream));
         if (code == 0) code = waited;
     }
-    if (count) {
-        memcpy(faults, device->flags + IG_MARGIN, count);
-        memset(device->flags + IG_MARGIN, 0, count);
-    }
-    return code;
+    return code || !count ? code : ig_cuda_take_flags(device, faults, count);
 }

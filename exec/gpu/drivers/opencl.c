@@ -358,14 +358,14 @@ static void unload(void *device, void *kernel) {
 static int reserve_flags(void *state, size_t count, void **memory) {
     opencl_device *device = state;
     if (count > device->flag_count) {
-        size_t room = 2 * count + IG_MARGIN;
+        size_t room = 2 * count * sizeof(ig_flag) + IG_MARGIN;
         if (device->flags) api.clReleaseMemObject(device->flags);
         device->flags = NULL;
         device->flag_count = 0;
         int code = allocate(device, IG_MARGIN + room, &device->flags);
         if (code == 0) code = clear(device->queue, device->flags, IG_MARGIN + room);
         if (code) return code;
-        device->flag_count = room;
+        device->flag_count = room / sizeof(ig_flag);
     }
     *memory = device->flags;
     return 0;
@@ -391,13 +391,14 @@ static int launch(void *device, const ig_gpu_batch *batch) {
 }
 
 /* Reading the flags is itself the wait, and they are cleared only if one was set. */
-static int finish(void *state, uint8_t *faults, size_t count) {
+static int finish(void *state, ig_flag *faults, size_t count) {
     opencl_device *device = state;
     if (count == 0) return api.clFinish(device->queue);
-    int code = copy(device, &(ig_gpu_copy){device->flags, IG_MARGIN, faults, count, false});
+    size_t bytes = count * sizeof *faults;
+    int code = copy(device, &(ig_gpu_copy){device->flags, IG_MARGIN, faults, bytes, false});
     size_t zeros = 0;
     while (zeros < count && !faults[zeros]) zeros++;
-    if (code || (zeros < count && clear(device->queue, device->flags, IG_MARGIN + count)))
+    if (code || (zeros < count && clear(device->queue, device->flags, IG_MARGIN + bytes)))
         device->flag_count = 0; /* the next run gets new ones */
     return code;
 }

@@ -196,12 +196,17 @@ static void write_value(const writer *self, int index) {
         (instruction->access == IG_NONE ? write_expression : write_access)(self, index);
 }
 
+static const char *checked_type(const ig_instruction *check) {
+    return ig_width(check->dtype) == 8 ? "u64" : "u32";
+}
+
 /* Declares what an instruction needs outside the loop over lanes. */
 static void write_declaration(const writer *self, int index) {
     const ig_instruction *instruction = &self->kernel->instructions[index];
     const ig_form *form = &self->forms[index];
     ig_window *window = window_of(self, index);
-    if (instruction->op == IG_OP_CHECK) ig_line(self->builder, "bool bad%d = false;", index);
+    if (instruction->op == IG_OP_CHECK)
+        ig_line(self->builder, "%s greatest%d = 0;", checked_type(instruction), index);
     if (form->in_words && form->word_source == IG_FROM_LANES)
         ig_line(self->builder, "u32 o%d[%d];", index, self->lanes);
     if (instruction->op == IG_OP_STORE) {
@@ -233,8 +238,9 @@ static void write_instruction(const writer *self, int index) {
     switch (self->kernel->instructions[index].op) {
     case IG_OP_STORE: ig_keep_stored_lane(self->body, index); break;
     case IG_OP_CHECK:
-        ig_line(self->builder, "bad%d |= live & (%s > %s);", index,
-                ig_operand(self->body, index, 0).text, ig_operand(self->body, index, 1).text);
+        ig_line(self->builder, "greatest%d = max(greatest%d, (%s)(live ? %s : 0));", index, index,
+                checked_type(&self->kernel->instructions[index]),
+                ig_operand(self->body, index, 0).text);
         break;
     case IG_OP_REDUCE:
         (ig_sums_distances(self->body, index) ? ig_write_distances
@@ -247,13 +253,22 @@ static void write_instruction(const writer *self, int index) {
     }
 }
 
+static void write_raising(const writer *self, int index) {
+    const ig_instruction *check = &self->kernel->instructions[index];
+    ig_template *source = &self->builder->source;
+    ig_phrase bound =
+        ig_template_number(source, (int64_t)ig_operand_of(self->kernel, check, 1)->immediate);
+    ig_phrase flag = ig_template_parameter(source, (int64_t)check->immediate);
+    ig_line(self->builder, "if (greatest%d > (%s)%s) ig_raise_flag(%s, %s, greatest%d);", index,
+            checked_type(check), bound.text, ig_flags_pointer(self->builder).text, flag.text,
+            index);
+}
+
 static void write_effect(const writer *self, int index) {
     const ig_instruction *instruction = &self->kernel->instructions[index];
     const ig_body *body = self->body;
     ig_gpu_builder *builder = self->builder;
-    if (instruction->op == IG_OP_CHECK)
-        ig_line(builder, "if (bad%d) %s[%s] = 1;", index, ig_flags_pointer(builder).text,
-                ig_template_parameter(&builder->source, (int64_t)instruction->immediate).text);
+    if (instruction->op == IG_OP_CHECK) write_raising(self, index);
     if (instruction->op != IG_OP_STORE) return;
     if (body->shared_row && access_of(self->kernel, index)->is_in_place)
         ig_line(builder, "IG_BARRIER();");

@@ -56,17 +56,16 @@ static void discard(ig_gpu *gpu, kept_launch *kept) {
     kept->program = NULL;
 }
 
-/* Counts come back in the place of fault flags, which on CUDA takes no copy. */
+/* Counts come back two to a fault flag, which on CUDA takes no copy. */
 static ig_status prepare(ig_gpu *gpu, kept_launch *kept, int64_t count, bool lists) {
     static ig_buffer buffers[] = {{.slot = MASK}, {.slot = COUNTS}, {.slot = PLACES}};
     if (kept->program && kept->count == count) return IG_OK;
     discard(gpu, kept);
     kept->count = count;
-    kept->stepless =
-        (ig_plan){.buffer_count = SLOTS,
-                  .buffers = buffers,
-                  .slot_count = SLOTS,
-                  .check_count = lists ? 0 : (int)blocks_for(count) * (int)sizeof(uint32_t)};
+    kept->stepless = (ig_plan){.buffer_count = SLOTS,
+                               .buffers = buffers,
+                               .slot_count = SLOTS,
+                               .check_count = lists ? 0 : (int)ig_divide_up(blocks_for(count), 2)};
     size_t workspace_bytes = 0;
     ig_status status = ig_gpu_prepare(gpu, &kept->stepless, &kept->program, &workspace_bytes);
     if (status != IG_OK) return status;
@@ -77,17 +76,17 @@ static ig_status prepare(ig_gpu *gpu, kept_launch *kept, int64_t count, bool lis
 }
 
 /* Lists into `indices`, or else counts into `counts`. */
-static ig_status run(ig_gpu *gpu, void *mask, int64_t count, void *indices, uint32_t *counts) {
+static ig_status run(ig_gpu *gpu, void *mask, int64_t count, void *indices, ig_flag *counts) {
     kept_launch *kept = indices ? &gpu->lister->listing : &gpu->lister->counting;
     ig_status status = prepare(gpu, kept, count, indices);
     if (status != IG_OK) return status;
-    return ig_gpu_run(gpu, kept->program, (void *[]){mask, gpu->lister->counts, indices},
-                      (uint8_t *)counts, NULL);
+    return ig_gpu_run(gpu, kept->program, (void *[]){mask, gpu->lister->counts, indices}, counts,
+                      NULL);
 }
 
 ig_status ig_gpu_count_true(void *state, void *mask, int64_t count, int64_t *found) {
     ig_gpu *gpu = state;
-    uint32_t counts[MOST_BLOCKS] = {0};
+    ig_flag counts[MOST_BLOCKS / 2] = {0};
     int64_t blocks = blocks_for(count);
     if (!gpu->lister) gpu->lister = calloc(1, sizeof *gpu->lister);
     if (gpu->lister && !gpu->lister->counts)
@@ -95,7 +94,8 @@ ig_status ig_gpu_count_true(void *state, void *mask, int64_t count, int64_t *fou
     ig_status status = gpu->lister && gpu->lister->counts ? run(gpu, mask, count, NULL, counts)
                                                           : ig_fail_memory(gpu->driver->name);
     *found = 0;
-    for (int64_t block = 0; status == IG_OK && block < blocks; block++) *found += counts[block];
+    for (int64_t pair = 0; status == IG_OK && 2 * pair < blocks; pair++)
+        *found += (int64_t)((counts[pair] >> 32) + (counts[pair] & UINT32_MAX));
     return status;
 }
 

@@ -152,3 +152,12 @@ IG_DEFINE_POST(maximum_32, u32, "max.u32", "r")
 IG_DEFINE_POST(maximum_32, i32, "max.s32", "r")
 IG_DEFINE_POST(maximum_64, u64, "max.u64", "l")
 IG_DEFINE_POST(maximum_64, i64, "max.s64", "l")
+
+/* `flags` lie in the host's memory, where atomics are slow, so checks raise a copy in the
+ * device's. The word before them has its address, and the one before that tells the host to look.
+ */
+IG_FUNCTION void ig_raise_flag(u64 *flags, i64 number, u64 value) {
+    u64 *flag = (u64 *)flags[-1] + number;
+    if (value <= *(volatile u64 *)flag) return;
+    if (!atomicMax(flag, value)) flags[-2] = 1;
+}

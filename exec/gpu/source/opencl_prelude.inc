@@ -79,3 +79,13 @@ typedef uint __attribute__((may_alias)) u32x1;
 #define ig_post_minimum_64 atom_min
 #define ig_post_maximum_32 atomic_max
 #define ig_post_maximum_64 atom_max
+
+/* With no atomic maximum of 64 bits, any one of the values stays. */
+#ifdef cl_khr_int64_extended_atomics
+#define IG_RAISE(flag, value) atom_max(flag, value)
+#else
+#define IG_RAISE(flag, value) (*(flag) = (value))
+#endif
+IG_FUNCTION void ig_raise_flag(IG_GLOBAL u64 *flags, i64 number, u64 value) {
+    if (value > ((volatile IG_GLOBAL u64 *)flags)[number]) IG_RAISE(flags + number, value);
+}

@@ -71,7 +71,7 @@ typedef struct ig_fault {
     ig_status status; /* IG_OK if they can */
     ig_op op;         /* of an IG_DATA_FAULT, with the public name of that op */
     const char *name;
-    char *message; /* of any other failure; owned, and NULL if memory ran out */
+    char *message; /* of a data fault, only the details. Owned, and NULL if memory ran out */
 } ig_fault;
 
 /* What an evaluated tensor holds. Tensors with the same bytes share a block, but each has its own

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "exec/runtime/device/fault.h"
+#include "exec/runtime/run/faults.h"
 #include "exec/runtime/run/job.h"
 
 /* Enough for a plan of several hundred ops. */
@@ -16,12 +16,13 @@ typedef struct compute_job {
     ig_report *report; /* NULL unless this run is profiled */
     void *heap;        /* the job itself, unless it is on the stack */
     ig_tensor **nodes; /* of each entry; the results keep the others alive */
+    ig_label **labels; /* of each entry, held by a deferred job that can fault; or NULL */
     /* These start zeroed. */
     void **slots;      /* and then the workspace, and the packed forms */
     ig_block **blocks; /* likewise; the job holds those that are not sources */
     ig_contents **sources, **results;
     void **segment_slots; /* those of the segment that is running */
-    uint8_t *flags;
+    ig_flag *flags;
     /* For each entry, the entry at which its fault arose. Untouched unless there is one. */
     int *origins;
 } compute_job;
@@ -32,14 +33,14 @@ static size_t zeroed_words(const ig_prepared *prepared) {
     const ig_plan *plan = prepared->plan;
     return (size_t)prepared->most_blocks + 2 * (size_t)ig_block_count(prepared) +
            (size_t)plan->source_count + (size_t)plan->trace.result_count +
-           words_for((size_t)plan->check_count);
+           words_for((size_t)plan->check_count * sizeof(ig_flag));
 }
 
 /* The job's arrays follow it in one piece of memory. */
 static size_t job_words(const ig_prepared *prepared, ig_timing timing) {
     size_t entries = (size_t)prepared->plan->trace.entry_count;
     return words_for(sizeof(compute_job)) + zeroed_words(prepared) +
-           words_for(entries * sizeof(int)) + (timing == IG_DEFERRED ? entries : 0);
+           words_for(entries * sizeof(int)) + (timing == IG_DEFERRED ? 2 * entries : 0);
 }
 
 static void lay_out(compute_job *job, ig_tensor **nodes, ig_timing timing) {
@@ -49,13 +50,16 @@ static void lay_out(compute_job *job, ig_tensor **nodes, ig_timing timing) {
     job->sources = (ig_contents **)(job->blocks + ig_block_count(job->prepared));
     job->results = job->sources + plan->source_count;
     job->segment_slots = (void **)(job->results + plan->trace.result_count);
-    job->flags = (uint8_t *)(job->segment_slots + job->prepared->most_blocks);
+    job->flags = (ig_flag *)(job->segment_slots + job->prepared->most_blocks);
     void **rest = job->slots + zeroed_words(job->prepared);
     job->nodes = nodes;
     if (timing == IG_DEFERRED) {
         job->nodes = memcpy(rest, nodes, (size_t)plan->trace.entry_count * sizeof(ig_tensor *));
         rest += plan->trace.entry_count;
     }
+    job->labels = timing == IG_DEFERRED && plan->check_count ? (ig_label **)rest : NULL;
+    for (int entry = 0; job->labels && entry < plan->trace.entry_count; entry++, rest++)
+        job->labels[entry] = ig_label_hold(nodes[entry]->label);
     job->origins = (int *)rest;
 }
 
@@ -152,6 +156,8 @@ static void free_job(compute_job *job) {
     for (int slot = plan->slot_count + 1; slot < ig_block_count(job->prepared); slot++)
         ig_block_release(job->blocks[slot]);
     for (int slot = 0; slot < plan->source_count; slot++) ig_contents_release(job->sources[slot]);
+    for (int entry = 0; job->labels && entry < plan->trace.entry_count; entry++)
+        ig_label_release(job->labels[entry]);
     ig_prepared_release(&job->backend->plans, job->prepared);
     if (job->heap) free(job->heap);
 }
@@ -162,38 +168,9 @@ static void free_job_and_results(compute_job *job) {
     free_job(job);
 }
 
-/* Where the fault of an entry arose: IG_NONE, the entry whose check failed, or -2 - n for the
- * source in slot n. */
-static int origin_of_entry(const compute_job *job, int entry) {
-    const ig_plan *plan = job->prepared->plan;
-    const ig_entry *own = &plan->trace.entries[entry];
-    for (int i = 0; i < own->input_count; i++)
-        if (own->inputs[i] != IG_SCALAR_INPUT && job->origins[own->inputs[i]] != IG_NONE)
-            return job->origins[own->inputs[i]];
-    int check = plan->entry_checks[entry];
-    return check != IG_NONE && job->flags[check] ? entry : IG_NONE;
-}
-
-/* Faults exactly the results that are computed from a failed check or a faulted source. */
 __attribute__((cold)) static void propagate_faults(compute_job *job) {
-    const ig_trace *trace = &job->prepared->plan->trace;
-    for (int entry = 0, slot = 0; entry < trace->entry_count; entry++) {
-        if (trace->entries[entry].op == IG_OP_SOURCE) {
-            job->origins[entry] = job->sources[slot]->fault.status == IG_OK ? IG_NONE : -2 - slot;
-            slot++;
-        } else {
-            job->origins[entry] = origin_of_entry(job, entry);
-        }
-    }
-    for (int result = 0; result < trace->result_count; result++) {
-        int origin = job->origins[trace->results[result]];
-        ig_fault *fault = &job->results[result]->fault;
-        if (origin >= 0)
-            *fault = (ig_fault){IG_DATA_FAULT, trace->entries[origin].op, job->nodes[origin]->name,
-                                NULL};
-        else if (origin != IG_NONE)
-            *fault = job->sources[-2 - origin]->fault;
-    }
+    ig_propagate_faults(&(ig_faulted_run){job->prepared->plan, job->flags, job->sources,
+                                          job->results, job->nodes, job->labels, job->origins});
 }
 
 /* Jobs behind this one, and the reads that wait for it, find the failure with the results. */

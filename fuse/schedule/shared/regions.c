@@ -205,7 +205,7 @@ static void keep_region(former *self, int first, int output) {
         ig_shared_member *member = &shared->members[last - number];
         keep_member(self->planner, shared, &draft->members[number], step, member);
         if (is_added && member->kernel.rank == shared->rank)
-member->interior = ig_staged_interior(&member->kernel, step->grid);
+            member->interior = ig_staged_interior(&member->kernel, step->grid);
         if (number == last) step->region = region;
     }
 }

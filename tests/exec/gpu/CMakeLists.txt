@@ -14,6 +14,10 @@ foreach(suite borders convolutions executor in_place kernels keys matmul sorts s
   endforeach()
 endforeach()
 
+foreach(device opencl cuda)
+  ingot_add_test(${device}_faults COMMAND test_faults ${device} 5 ENVIRONMENT POCL_SIGFPE_HANDLER=0)
+endforeach()
+
 # The large cases of these suites reach source that the sample does not.
 foreach(suite borders kernels sorts)
   add_executable(test_gpu_${suite}_nvrtc test_${suite}.c nvrtc_executor.c)

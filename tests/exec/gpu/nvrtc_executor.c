@@ -122,7 +122,7 @@ static void discard(void *state, void *program) {
 }
 
 /* A failure ends the process, or a case that expects a fault might take it for one. */
-static ig_status run(void *state, void *program, void *const *slots, uint8_t *faults,
+static ig_status run(void *state, void *program, void *const *slots, ig_flag *faults,
                      ig_activity_log *log) {
     const pair *both = state, *programs = program;
     if (ig_gpu_compile(both->gpu, programs->gpu, log) != IG_OK)

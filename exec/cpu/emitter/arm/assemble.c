@@ -5,7 +5,7 @@
 enum { WORD = 4, REGISTER_MASK = 31, IMMEDIATE_LIMIT = 1 << 12, PLDL2KEEP = 2 };
 
 static const uint32_t branches[] = {
-    [ARM_B] = 0x14000000, [ARM_B_LT] = 0x5400000B, [ARM_B_GE] = 0x5400000A, [ARM_CBZ] = 0xB4000000};
+    [ARM_B] = 0x14000000, [ARM_B_LT] = 0x5400000B, [ARM_B_GE] = 0x5400000A};
 
 static uint32_t word_at(const ig_code_buffer *code, int place) {
     uint32_t word;
@@ -65,9 +65,9 @@ void ig_arm_put_vector(ig_code_buffer *code, int instruction, int immediate, int
 void ig_arm_put_general(ig_code_buffer *code, ig_arm_general instruction, int d, int n, int m,
                         int extra) {
     static const uint32_t opcodes[] = {
-        [ARM_ADD_X] = 0x8B000000,  [ARM_ORR_X] = 0xAA000000,  [ARM_SUB_X] = 0xCB000000,
-        [ARM_MADD_X] = 0x9B000000, [ARM_MSUB_X] = 0x9B008000, [ARM_UBFM_X] = 0xD3400000,
-        [ARM_ADR_X] = 0x10000000,  [ARM_BTI_C] = 0xD503245F,  [ARM_RET] = 0xD65F03C0};
+        [ARM_ADD_X] = 0x8B000000,  [ARM_SUB_X] = 0xCB000000,  [ARM_MADD_X] = 0x9B000000,
+        [ARM_MSUB_X] = 0x9B008000, [ARM_UBFM_X] = 0xD3400000, [ARM_ADR_X] = 0x10000000,
+        [ARM_BTI_C] = 0xD503245F,  [ARM_RET] = 0xD65F03C0};
     put(code, opcodes[instruction] | registers(d, n, m) | field(extra, 6, 10));
 }
 
@@ -151,8 +151,8 @@ void ig_arm_put_access(ig_code_buffer *code, ig_arm_access access, int bytes, in
     put(code, word | registers(reg, 0, 0));
 }
 
-int ig_arm_put_branch(ig_code_buffer *code, ig_arm_branch branch, int reg) {
-    put(code, branches[branch] | registers(reg, 0, 0));
+int ig_arm_put_branch(ig_code_buffer *code, ig_arm_branch branch) {
+    put(code, branches[branch]);
     return code->size - WORD;
 }
 

@@ -11,7 +11,6 @@ enum { IG_ARM_SPARE = 17, IG_ARM_ZERO = 31, IG_ARM_STACK = 31 };
 /* The general instructions, on 64 bits. */
 typedef enum ig_arm_general {
     ARM_ADD_X,  /* d = n + (m << extra) */
-    ARM_ORR_X,  /* d = n | m */
     ARM_SUB_X,  /* d = n - m */
     ARM_MADD_X, /* d = the register `extra` + n * m */
     ARM_MSUB_X,
@@ -30,7 +29,7 @@ typedef enum ig_arm_access {
 } ig_arm_access;
 
 /* The last is taken if a register is zero, and the others go by the last comparison. */
-typedef enum ig_arm_branch { ARM_B, ARM_B_LT, ARM_B_GE, ARM_CBZ } ig_arm_branch;
+typedef enum ig_arm_branch { ARM_B, ARM_B_LT, ARM_B_GE } ig_arm_branch;
 
 /* Fields that an instruction lacks are 0. For memory, `d` is the data and `n` the address. */
 void ig_arm_put_vector(ig_code_buffer *code, int instruction, int immediate, int d, int n, int m);
@@ -48,7 +47,7 @@ void ig_arm_put_comparison(ig_code_buffer *code, int n, int32_t constant);
 
 /* Returns its place, for `ig_arm_aim`. That gives the function up, as for lack of memory, if the
  * target is out of reach: 1 MiB away, for a conditional branch. */
-int ig_arm_put_branch(ig_code_buffer *code, ig_arm_branch branch, int reg);
+int ig_arm_put_branch(ig_code_buffer *code, ig_arm_branch branch);
 void ig_arm_aim(ig_code_buffer *code, int branch, int target);
 
 #endif

@@ -177,16 +177,6 @@ static void encode_gather(ig_code_buffer *code, const ig_vector_op *op, int resu
     }
 }
 
-static void encode_flag(ig_code_buffer *code, address flag, int value) {
-    ig_arm_put_vector(code, ARM_UMOV, IG_ON_LANES(8, 0), SCRATCH, value, 0);
-    ig_arm_put_vector(code, ARM_UMOV, IG_ON_LANES(8, 1), SPARE, value, 0);
-    ig_arm_put_general(code, ARM_ORR_X, SCRATCH, SCRATCH, SPARE, 0);
-    int if_clear = ig_arm_put_branch(code, ARM_CBZ, SCRATCH);
-    ig_arm_put_constant(code, SCRATCH, 1);
-    ig_arm_put_access(code, ARM_STORE, 1, SCRATCH, flag.base, flag.offset);
-    ig_arm_aim(code, if_clear, code->size);
-}
-
 /* A stream is stored plainly: Arm's cores stop allocating lines that are written whole in a row. */
 static void encode(ig_code_buffer *code, const ig_vector_op *op, int result,
                    const ig_location *operands) {
@@ -194,7 +184,6 @@ static void encode(ig_code_buffer *code, const ig_vector_op *op, int result,
     case IG_VECTOR_GATHER: encode_gather(code, op, result, operands[0]); break;
     case IG_VECTOR_STORE: encode_on_memory(code, op, operands->number); break;
     case IG_VECTOR_STREAM: move(code, op->address, operands[0]); break;
-    case IG_VECTOR_FLAG: encode_flag(code, address_of(code, op->address), operands->number); break;
     case IG_VECTOR_PREFETCH: put_access(code, ARM_PREFETCH, 8, 0, op->address); break;
     default:
         if (op->address.kind == IG_NOWHERE)
@@ -240,9 +229,9 @@ static void misalignment(ig_code_buffer *code, int scalar, int port, int width) 
 }
 
 static int branch(ig_code_buffer *code, ig_condition condition, int scalar, int32_t bound) {
-    if (condition == IG_ALWAYS) return ig_arm_put_branch(code, ARM_B, 0);
+    if (condition == IG_ALWAYS) return ig_arm_put_branch(code, ARM_B);
     ig_arm_put_comparison(code, read_scalar(code, scalar, SCRATCH), bound);
-    return ig_arm_put_branch(code, condition == IG_IF_BELOW ? ARM_B_LT : ARM_B_GE, 0);
+    return ig_arm_put_branch(code, condition == IG_IF_BELOW ? ARM_B_LT : ARM_B_GE);
 }
 
 const ig_encoder ig_arm_encoder = {.enter = enter,

@@ -41,7 +41,6 @@ static inline ig_x86_operand ig_x86_memory(int base, int32_t displacement) {
     X(MOV_M_R,      mov,   0x89,   IG_NONE, 64, 0)                                                 \
     X(MOV_R_M,      mov,   0x8B,   IG_NONE, 64, 0)                                                 \
     X(MOV_M_I,      mov,   0xC7,   0,       64, 4)                                                 \
-    X(MOV_M8_I,     mov,   0xC6,   0,       32, 1)                                                 \
     X(MOV_R_M32,    mov,   0x8B,   IG_NONE, 32, 0)                                                 \
     X(MOVZX_R_M8,   movzx, 0x0FB6, IG_NONE, 32, 0)                                                 \
     X(MOVZX_R_M16,  movzx, 0x0FB7, IG_NONE, 32, 0)                                                 \

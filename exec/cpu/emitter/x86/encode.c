@@ -149,18 +149,6 @@ static void encode_stream(ig_code_buffer *code, ig_x86_operand to, int value) {
     ig_x86_aim(code, done, code->size);
 }
 
-static void encode_flag(ig_code_buffer *code, ig_x86_operand flag, int value) {
-    if (is_avx512(code)) {
-        ig_x86_put_vector(code, X86_VPTESTMD, K1, value, ig_x86_register(value), 0);
-        ig_x86_put_vector(code, X86_KORTESTW, K1, 0, ig_x86_register(K1), 0);
-    } else {
-        ig_x86_put_vector(code, X86_VPTEST, value, 0, ig_x86_register(value), 0);
-    }
-    int if_clear = ig_x86_put_fixed(code, X86_JZ);
-    ig_x86_put_general(code, X86_MOV_M8_I, 0, flag, 1);
-    ig_x86_aim(code, if_clear, code->size);
-}
-
 static void encode(ig_code_buffer *code, const ig_vector_op *op, int result,
                    const ig_location *operands) {
     switch (op->kind) {
@@ -168,7 +156,6 @@ static void encode(ig_code_buffer *code, const ig_vector_op *op, int result,
     case IG_VECTOR_STREAM:
         encode_stream(code, operand_at(code, op->address), operands->number);
         break;
-    case IG_VECTOR_FLAG: encode_flag(code, operand_at(code, op->address), operands->number); break;
     case IG_VECTOR_PREFETCH: put(code, X86_PREFETCHT1_M, 0, operand_at(code, op->address)); break;
     default: encode_instruction(code, op, result, operands); break;
     }

@@ -147,9 +147,6 @@ enum {
     X(VPMOVM2W,         RM,    F3, 0F38, 0x28, W1, 0, EVEX | NO_MEMORY)                            \
     X(VPMOVM2D,         RM,    F3, 0F38, 0x38, W0, 0, EVEX | NO_MEMORY)                            \
     X(VPMOVM2Q,         RM,    F3, 0F38, 0x38, W1, 0, EVEX | NO_MEMORY)                            \
-    X(VPTEST,           RM,    66, 0F38, 0x17, W0, 0, VEX)                                         \
-    X(VPTESTMD,         RVM,   66, 0F38, 0x27, W0, 0, EVEX | TO_MASK)                              \
-    X(KORTESTW,         RM,    NP, 0F,   0x98, W0, 0, VEX | XMM | NO_MEMORY)                       \
     X(VADDPS,           RVM,   NP, 0F,   0x58, W0, 0, BOTH | COMMUTES)                             \
     X(VADDPD,           RVM,   66, 0F,   0x58, WE, 0, BOTH | COMMUTES)                             \
     X(VSUBPS,           RVM,   NP, 0F,   0x5C, W0, 0, BOTH)                                        \

@@ -183,10 +183,8 @@ static void general_instructions(void **state) {
         ig_arm_put_general(&code, ARM_ADR_X, d, 0, 0, 0);
         expect("adr x%d, 0x%x", d, code.size - 4);
         for (ig_arm_general row = ARM_ADD_X; row <= ARM_UBFM_X; row++)
-            ig_arm_put_general(&code, row, d, n, m,
-                               row == ARM_ORR_X || row == ARM_SUB_X ? 0 : extra);
+            ig_arm_put_general(&code, row, d, n, m, row == ARM_SUB_X ? 0 : extra);
         expect("add x%d, x%d, x%d, lsl #%d", d, n, m, extra);
-        expect("orr x%d, x%d, x%d", d, n, m);
         expect("sub x%d, x%d, x%d", d, n, m);
         expect("madd x%d, x%d, x%d, x%d", d, n, m, extra);
         expect("msub x%d, x%d, x%d, x%d", d, n, m, extra);
@@ -302,17 +300,17 @@ static void neighbouring_accesses_pair_where_they_may(void **state) {
 
 static void branches_reach_or_give_up(void **state) {
     (void)state;
-    static const char *const names[] = {"b", "b.lt", "b.ge", "cbz x9,"};
+    static const char *const names[] = {"b", "b.lt", "b.ge"};
     static const int distances[] = {0, 4, -4, (1 << 20) - 4, -(1 << 20)};
-    for (ig_arm_branch row = ARM_B; row <= ARM_CBZ; row++)
+    for (ig_arm_branch row = ARM_B; row <= ARM_B_GE; row++)
         for (size_t k = 0; k < COUNT_OF(distances); k++) {
-            int place = ig_arm_put_branch(&code, row, row == ARM_CBZ ? 9 : 0);
+            int place = ig_arm_put_branch(&code, row);
             ig_arm_aim(&code, place, place + distances[k]);
             expect("%s 0x%llx", names[row], (unsigned long long)place + distances[k]);
         }
     assert_all_expected();
     if (setjmp(space.out_of_memory)) return;
-    int place = ig_arm_put_branch(&code, ARM_B_GE, 0);
+    int place = ig_arm_put_branch(&code, ARM_B_GE);
     ig_arm_aim(&code, place, place + (1 << 20));
     fail_msg("a branch was aimed beyond its reach");
 }

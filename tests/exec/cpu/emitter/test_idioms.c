@@ -195,7 +195,7 @@ static void sums_of_distances(void **state) {
 
 static void checks_and_gathers(void **state) {
     (void)state;
-    assert_uses("flag", "flag", WIDENED "c = add b 1; d = mul c c; e = sub d b; r0 = div a e",
+    assert_uses("vpmaxuw", "vpmaxuw", WIDENED "c = add b 1; d = mul c c; e = sub d b; r0 = div a e",
                 PAIR("i32", "u8", "[1001]", "i32"));
     assert_uses("gather", "gather",
                 "t = noise i32 [5000] 1 0; i = noise i32 [1001] 2 4999; j = add i 1;"
