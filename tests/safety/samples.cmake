@@ -45,3 +45,14 @@ function(ingot_sample_processors name result)
   endif()
   set(${result} "${processors}" PARENT_SCOPE)
 endfunction()
+
+# Sets `result` to 1 for a test that is long in some build, and else to 0. ctest starts those first, so
+# that no core is idle while the last one ends.
+function(ingot_is_long name result)
+  set(suites "test_(arm_encodings|failures|layouts|long_graphs|matmul)")
+  if(name MATCHES "^(fuzz_|nvrtc_|package_|conformance_|${suites}$)")
+    set(${result} 1 PARENT_SCOPE)
+  else()
+    set(${result} 0 PARENT_SCOPE)
+  endif()
+endfunction()
