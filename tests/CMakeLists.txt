@@ -47,6 +47,9 @@ foreach(label aarch64 address coverage musl thread)
   add_custom_target(sample_${label})
 endforeach()
 
+file(GLOB fields CONFIGURE_DEPENDS bench/applications/*.c)
+list(FILTER fields EXCLUDE REGEX "/(catalog|race)[.]c$")
+set_source_files_properties(${fields} PROPERTIES COMPILE_OPTIONS -fwrapv)
 add_library(test_support STATIC ${fields} bench/applications/catalog.c
             bench/samples.c bench/serve.c bench/workloads.c
             conformance/ops.c conformance/script.c support/folder.c

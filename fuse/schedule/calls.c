@@ -64,14 +64,15 @@ bool ig_choose_call_extents(const ig_kernel *kernel, const ig_schedule *schedule
  * at a time. */
 double ig_cost_in_tiles(const ig_fragment *fragment, const ig_tiling *tiling, int vector_bytes) {
     const ig_kernel *kernel = &fragment->kernel;
-    double in_row = IG_DISPATCH_COST * (kernel->instruction_count + 1.0) / (double)tiling->rows;
+    double in_row =
+        (double)IG_DISPATCH_COST * (kernel->instruction_count + 1.0) / (double)tiling->rows;
     double in_point = 2 * ig_least_cost(fragment, vector_bytes);
     if (kernel->kind != IG_KERNEL_MAP) in_row += IG_ROW_COST + 2 * IG_WHOLE_FOLD_COST;
     if (ig_kernel_has(kernel, IG_OP_ARG_REDUCE) && !ig_is_row_axis(kernel, tiling->inner))
         in_point += 1;
     for (int access = 0; access < kernel->access_count; access++) {
         bool is_strided = llabs(kernel->accesses[access].map.strides[tiling->inner]) > 1;
-        if (is_strided || tiling->width < IG_LANE_MULTIPLE) in_row += IG_ROW_COST;
+        if (is_strided || tiling->width < IG_LANE_MULTIPLE) in_row += (double)IG_ROW_COST;
         if (is_strided) in_point += tiling->rows < IG_SHORT_AXIS ? 1 : transposing_cost;
     }
     return in_point + in_row / (double)tiling->width;

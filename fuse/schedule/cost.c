@@ -70,7 +70,7 @@ double ig_matmul_cycles(const ig_matmul_step *step, int factor_bytes, int vector
     for (int dim = 0; dim < step->batch_rank; dim++) count *= (double)step->batch_sizes[dim];
     double bytes = rows * columns * (depth * factor_bytes / 2 + 2 * ig_width(step->dtype));
     if (step->taps) return count * bytes / vector_bytes;
-    double blocked = IG_MATMUL_CALL_CYCLES + bytes / vector_bytes +
+    double blocked = (double)IG_MATMUL_CALL_CYCLES + bytes / vector_bytes +
                      reading_cycles(&step->left, step->rows, step->depth, vector_bytes) +
                      reading_cycles(&step->right, step->depth, step->columns, vector_bytes);
     return count * fmin(blocked, 4 + rows * depth * (1 + columns / 4));

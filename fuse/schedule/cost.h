@@ -23,18 +23,18 @@ static inline double ig_interpreting_cycles(const ig_kernel *kernel, int64_t wid
                                             int vector_bytes) {
     int64_t rows = width < IG_FEW_LANES ? ig_kernel_points(kernel, ~0U) / width : 0;
     return ig_kernel_cycles(kernel, vector_bytes) +
-           IG_DISPATCH_COST / 3.0 * kernel->instruction_count +
-           (double)rows * IG_ROW_COST * kernel->access_count;
+           (double)IG_DISPATCH_COST / 3 * kernel->instruction_count +
+           (double)(rows * IG_ROW_COST * kernel->access_count);
 }
 
 /* Of emitting a kernel. Its loops and its pages count for 20 instructions. */
 static inline double ig_emitting_cycles(const ig_kernel *kernel) {
-    return IG_EMITTING_CYCLES * (20.0 + kernel->instruction_count);
+    return (double)IG_EMITTING_CYCLES * (20 + kernel->instruction_count);
 }
 
 /* How many tasks, from 1 to `most`, that much work pays for handing out. */
 static inline int64_t ig_affordable_tasks(double cycles, int64_t most) {
-    double tasks = cycles / IG_TASK_CYCLES;
+    double tasks = cycles / (double)IG_TASK_CYCLES;
     return tasks < (double)most ? ig_larger((int64_t)tasks, 1) : most;
 }
 

@@ -31,9 +31,9 @@ static bool shape_kernel(ig_planner *planner, const ig_kernel *kernel, ig_step_s
                 kernel->instructions[number].op == IG_OP_STORE;
     shape->cycles = ig_kernel_cycles(kernel, target->vector_bytes);
     int strips = (int)ig_larger(ig_count_partitions(kernel) - 3, 0); /* but the top and bottom */
-    shape->cycles_in_a_tile =
-        IG_LAUNCH_CYCLES +
-        strips * (IG_LAUNCH_CYCLES + IG_DISPATCH_COST / 3.0 * kernel->instruction_count);
+    shape->cycles_in_a_tile = (double)IG_LAUNCH_CYCLES +
+                              strips * ((double)IG_LAUNCH_CYCLES +
+                                        (double)IG_DISPATCH_COST / 3.0 * kernel->instruction_count);
     shape->may_wrap = !ig_depends_on_order(kernel);
     return shape->may_wrap || keep_order(planner, kernel, shape);
 }
@@ -120,8 +120,9 @@ static double bytes_of_step(const ig_plan *plan, const ig_step *step, const ig_s
 static int64_t unit_of(const ig_step *step, const ig_member *member, double slice_bytes,
                        int64_t most) {
     if (step->kind == IG_STEP_KERNEL)
-        return slice_bytes < IG_LANE_MULTIPLE ? ig_power_below(ig_lesser(most, IG_LANE_MULTIPLE))
-                                              : 1;
+        return slice_bytes < (double)IG_LANE_MULTIPLE
+                   ? ig_power_below(ig_lesser(most, IG_LANE_MULTIPLE))
+                   : 1;
     if (step->kind == IG_STEP_MATMUL && step->matmul.by_columns) return IG_COLUMN_UNIT;
     if (step->kind == IG_STEP_MATMUL && step->matmul.taps &&
         member->axis_count <= step->matmul.batch_rank)
@@ -142,7 +143,8 @@ void ig_slice_member(const ig_plan *plan, const ig_step *step, const ig_step_sha
         member->sizes[member->axis_count++] = shape->sizes[axis];
         member->slice_count *= shape->sizes[axis];
         slice_bytes /= (double)shape->sizes[axis];
-        if (slice_bytes * IG_PARTS_PER_THREAD <= (double)bytes && member->slice_count >= fewest)
+        if (slice_bytes * (double)IG_PARTS_PER_THREAD <= (double)bytes &&
+            member->slice_count >= fewest)
             break;
     }
     int64_t most = ig_lesser((int64_t)((double)bytes / slice_bytes), member->slice_count / fewest);

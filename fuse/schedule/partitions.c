@@ -60,7 +60,7 @@ static interior find_interior(const ig_kernel *kernel) {
         ig_span *span = &found.spans[axis];
         double share = (double)(span->end - span->first) / (double)kernel->sizes[axis];
         if (!found.loads[axis] || share < 0.25 || ig_depends_on_order(kernel) ||
-            points * share * found.loads[axis] < IG_PARTITION_COST)
+            points * share * found.loads[axis] < (double)IG_PARTITION_COST)
             *span = (ig_span){0, kernel->sizes[axis]};
     }
     return found;

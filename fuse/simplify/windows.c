@@ -205,7 +205,7 @@ static double cost_of(const pass *self) {
     double windows_in_all = (double)(self->rows.outer * window_count(self) * self->rows.inner);
     if (suits_blocks(self))
         return windows_in_all *
-               (1 + (double)self->length / (double)block_size(self) + IG_STORE_COST / 2.0);
+               (1 + (double)self->length / (double)block_size(self) + (double)IG_STORE_COST / 2.0);
     if (self->length <= IG_MOST_TAPS) return windows_in_all * (double)self->length;
     /* Each level of doubling is about as long as the rows, however few the windows are. */
     double elements = (double)(self->rows.outer * self->rows.length * self->rows.inner);
@@ -253,7 +253,8 @@ static bool saves_work(ig_planner *planner, windows found, double direct_cost) {
     pass own = {.planner = planner};
     for (int axis = 0; next_pass(&found, &axis, &own);) {
         if (cost > 0)
-            cost += (double)(own.rows.outer * own.rows.length * own.rows.inner) * IG_STORE_COST / 2;
+            cost += (double)(own.rows.outer * own.rows.length * own.rows.inner) *
+                    (double)IG_STORE_COST / 2;
         cost += cost_of(&own) + (double)pass_cost;
     }
     return cost < direct_cost;

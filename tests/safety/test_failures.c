@@ -164,8 +164,13 @@ static ig_tensor *record_composites(ig_tensor *const *inputs) {
 
 static ig_dims flat(int size) { return IG_DIMS(INT64_C(1) << size); }
 
-static const workload tangle = {"tangle", record_tangle, {{IG_I32, flat, 0}}};
-static const workload pipeline = {"pipeline", record_pipeline, {{IG_I32, flat, 0}}};
+#define ON_INTEGERS(function)                                                                      \
+    {                                                                                              \
+        .name = #function, .record = (function), .inputs = { {IG_I32, flat, 0} }                   \
+    }
+
+static const workload tangle = ON_INTEGERS(record_tangle);
+static const workload pipeline = ON_INTEGERS(record_pipeline);
 
 static void a_large_plan(void **state) {
     (void)state;
@@ -174,9 +179,9 @@ static void a_large_plan(void **state) {
 
 static void composite_ops(void **state) {
     (void)state;
-    static const workload composites = {"composites", record_composites, {{IG_I32, flat, 0}}};
+    static const workload composites = ON_INTEGERS(record_composites);
     fail_each_request((trial){.load = &composites, .size = 6}, false);
-    static const workload query = {"query", record_query, {{IG_I32, flat, 0}}};
+    static const workload query = ON_INTEGERS(record_query);
     fail_each_request((trial){.load = &query, .size = 6}, false);
 }
 
@@ -194,7 +199,7 @@ static ig_tensor *record_through_archive(ig_tensor *const *inputs) {
 
 static void archives(void **state) {
     (void)state;
-    static const workload saved = {"archives", record_through_archive, {{IG_I32, flat, 0}}};
+    static const workload saved = ON_INTEGERS(record_through_archive);
     snprintf(archive_path, sizeof archive_path, "/tmp/ingot-archive-XXXXXX");
     assert_int_equal(close(mkstemp(archive_path)), 0);
     for (int lasting = 0; lasting < 2; lasting++)
@@ -211,7 +216,7 @@ static ig_tensor *record_flip(ig_tensor *const *inputs) { return ig_flip(inputs[
 
 static void reads_into_the_caller_s_memory(void **state) {
     (void)state;
-    static const workload view = {"view", record_flip, {{IG_I32, flat, 0}}};
+    static const workload view = ON_INTEGERS(record_flip);
     for (int way = 0; way < 2; way++) {
         fail_each_request((trial){.load = &pipeline, .size = 12, .straight = true}, way);
         fail_each_request((trial){.load = &view, .size = 14, .deferred = way}, false);

@@ -131,7 +131,7 @@ static double packed_bytes_of(ig_tensor *node, const role *roles) {
 /* Whether a constant is quicker to unpack in each call than to read, as quantised weights are. */
 static bool stays_packed(const ig_tensor *node, const role *own) {
     return own->packed_bytes < HUGE_VAL &&
-           (own->is_unpacking || (own->packed_bytes >= FEWEST_PACKED_BYTES &&
+           (own->is_unpacking || (own->packed_bytes >= (double)FEWEST_PACKED_BYTES &&
                                   (double)ig_node_bytes(node) >= 2 * own->packed_bytes));
 }
 

@@ -83,7 +83,7 @@ static void measure(const search *self, value *each) {
     each->elements = fuses && !node->storage && elements < count ? elements : count;
     each->bytes = input_count(each) ? (double)each->elements * ig_width(node->header.dtype) : 0;
     if (is_view && each->bytes > largest) each->bytes = largest;
-    each->shrinks = largest > 0 && each->bytes * SHRINKING <= largest;
+    each->shrinks = largest > 0 && each->bytes * (double)SHRINKING <= largest;
 }
 
 /* Returns the bytes of the largest value. */
@@ -197,10 +197,11 @@ static bool find_order(search *self, const ig_walk *walk, int *entries) {
     cost best = cost_of_order(self);
     bool found = false;
     for (size_t i = 0; i < sizeof orders / sizeof *orders; i++) {
-        if (best.copied == 0 && best.peak <= FEW_VALUES * largest + FEW_BYTES) break;
+        if (best.copied == 0 && best.peak <= (double)FEW_VALUES * largest + (double)FEW_BYTES)
+            break;
         orders[i](self);
         cost other = cost_of_order(self);
-        if ((other.peak + other.copied) * MARGIN > (best.peak + best.copied) * (MARGIN - 1))
+        if ((other.peak + other.copied) * (double)MARGIN > (best.peak + best.copied) * (MARGIN - 1))
             continue;
         best = other;
         found = true;

@@ -97,7 +97,7 @@ static double tile_cost(const ig_draft_region *draft, const double *vector_costs
     for (int number = 0; number < draft->member_count; number++) {
         int64_t vectors = vectors_in_box(&draft->members[number]);
         int64_t busy = ig_align_up(vectors, IG_WARP), idle = ig_align_up(vectors, IG_BLOCK) - busy;
-        cost += ((double)busy + (double)idle / IDLE_SHARE) * vector_costs[number] +
+        cost += ((double)busy + (double)idle / (double)IDLE_SHARE) * vector_costs[number] +
                 IG_BLOCK * STAGE_COST;
     }
     return cost;
@@ -142,7 +142,7 @@ double ig_choose_tile(const ig_plan *plan, ig_draft_region *draft) {
     int64_t sides[IG_TILE_RANK] = {1, 1, 1}, best[IG_TILE_RANK] = {0};
     do {
         if (!is_worth_trying(draft, sides) || !ig_infer_boxes(draft, sides)) continue;
-        double cost = tile_cost(draft, vector_costs) * (turns_of(plan, draft) + RAMP_TILES);
+        double cost = tile_cost(draft, vector_costs) * (turns_of(plan, draft) + (double)RAMP_TILES);
         if (cost >= least) continue;
         least = cost;
         memcpy(best, sides, sizeof best);

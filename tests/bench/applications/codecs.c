@@ -68,7 +68,7 @@ static size_t paeth_loop(const loop_operands *on) {
             i16 a = magnitude(above - corner), b = magnitude(left - corner);
             i16 c = magnitude(left + above - 2 * corner);
             u8 best = b <= c ? above : corner;
-            o[i] = p[i] - ((a <= b) & (a <= c) ? left : best);
+            o[i] = p[i] - (((a <= b) & (a <= c)) ? left : best);
         }
     }
     return rows * row;

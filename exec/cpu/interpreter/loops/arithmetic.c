@@ -4,28 +4,34 @@
 #include "graph/core/transcendentals.h"
 
 /* `element` is the result at lane i, from x, y and z, or from the scalars y0 and z0. */
-#define LOOP(name, result, first, second, element)                                                 \
+#define LOOP(...) LOOP_IF(true, __VA_ARGS__)
+#define PRAGMA(text) _Pragma(#text)
+#define LOOP_IF(vectorised, name, result, first, second, element)                                  \
     static void name(void *out, const void *a, const void *b, const void *c, int64_t lanes) {      \
         result *results = out;                                                                     \
         const first *x = a;                                                                        \
         const second *y = b, *z = c;                                                               \
         __attribute__((unused)) const second y0 = *y, z0 = *z;                                     \
         for (int64_t group = 0; group < lanes; group += IG_LANE_MULTIPLE) {                        \
-            IG_VECTORISE for (int64_t lane = 0; lane < IG_LANE_MULTIPLE; lane++) {                 \
+            PRAGMA(omp simd if (vectorised))                                                       \
+            for (int64_t lane = 0; lane < IG_LANE_MULTIPLE; lane++) {                              \
                 int64_t i = group + lane;                                                          \
                 results[i] = element;                                                              \
             }                                                                                      \
         }                                                                                          \
     }
 
-#define LOOPS_1(ID, type, name)                                                                    \
+/* The exact remainder of floats is a loop of its own, which no compiler can vectorise. */
+#define HAS_NO_LOOP(OP, DTYPE)                                                                     \
+    ((IG_OP_##OP != IG_OP_REMAINDER && IG_OP_##OP != IG_OP_FLOOR_DIV) || IG_##DTYPE < IG_F32)
+#define LOOPS_1(DTYPE, type, name, OP)                                                             \
     LOOP(name##_##type, __typeof__(ig_##name##_##type(0)), type, type, ig_##name##_##type(x[i]))
-#define LOOPS_2(ID, type, name)                                                                    \
-    LOOP(name##_##type, __typeof__(ig_##name##_##type(0, 0)), type, type,                          \
-         ig_##name##_##type(x[i], y[i]))                                                           \
-    LOOP(name##_scalar_##type, __typeof__(ig_##name##_##type(0, 0)), type, type,                   \
-         ig_##name##_##type(x[i], y0))
-#define OP_LOOPS(ID, name, arity, domain, ...) IG_##domain##_DTYPES(LOOPS_##arity, name)
+#define LOOPS_2(DTYPE, type, name, OP)                                                             \
+    LOOP_IF(HAS_NO_LOOP(OP, DTYPE), name##_##type, __typeof__(ig_##name##_##type(0, 0)), type,     \
+            type, ig_##name##_##type(x[i], y[i]))                                                  \
+    LOOP_IF(HAS_NO_LOOP(OP, DTYPE), name##_scalar_##type, __typeof__(ig_##name##_##type(0, 0)),    \
+            type, type, ig_##name##_##type(x[i], y0))
+#define OP_LOOPS(OP, name, arity, domain, ...) IG_##domain##_DTYPES(LOOPS_##arity, name, OP)
 IG_ELEMENTWISE_OPS(OP_LOOPS)
 
 /* The sines' own loops branch, and so are scalar. A group with no far angle need not take them. */

@@ -165,11 +165,8 @@ SPECIALISED void interleave(vector *vectors, int64_t count, int width) {
 
 /* Swaps neighbouring runs of `bytes`, a power of two from 4. */
 SPECIALISED vector swap_runs(vector value, int bytes) {
-    vector swapped = value;
-    UNROLLED for (int lane = 0; lane < VECTOR_BYTES / 4; lane++) {
-        swapped[lane] = value[lane ^ (bytes / 4)];
-    }
-    return swapped;
+#define SWAPPED(lane, distance) value[(lane) ^ (distance)]
+    return (vector){IG_EACH_LANE(IG_LANES_32, SWAPPED, bytes / 4)};
 }
 
 #if VECTOR_BYTES == 64

@@ -23,7 +23,7 @@ static double estimate(const ig_product *product, const ig_tile_offer *tile, int
         steps * (tile->lone_step_time + (turns - 1) * tile->step_time) + turns * tile->job_time;
     if (parts == 1) return time;
     double bytes = (double)ig_count_tiles(product, 1, 1) * ig_width(product->dtype);
-    return time + ADDING_TIME + (double)(parts + 1) * bytes / (ADDING_RATE * units);
+    return time + (double)ADDING_TIME + (double)(parts + 1) * bytes / (ADDING_RATE * units);
 }
 
 void ig_consider_tile(const ig_product *product, ig_tile_offer tile, int choice, ig_cut *best) {
@@ -51,8 +51,8 @@ static ig_band band_of(const ig_product *product, int64_t first, int64_t end,
 int ig_cut_bands(const ig_product *product, ig_cut choose(const ig_product *), ig_band bands[2]) {
     int64_t rows = product->left.outer;
     bands[0] = band_of(product, 0, rows, choose);
-    double time = BAND_SHARE * bands[0].cut.time - BAND_TIME;
-    if (product->batches > 1 || !ig_is_float(product->dtype) || time < BAND_TIME) return 1;
+    double time = BAND_SHARE * bands[0].cut.time - (double)BAND_TIME;
+    if (product->batches > 1 || !ig_is_float(product->dtype) || time < (double)BAND_TIME) return 1;
     int count = 1;
     int64_t last = (rows - 1) / BAND_ROWS;
     for (int64_t at = last; at > ig_larger(0, last - MOST_BAND_TILES); at--) {
