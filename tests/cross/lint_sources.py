@@ -3,6 +3,9 @@
 Prints the sources that clang-tidy should see in one of the two builds. The host takes all but those
 that only the cross build has. The cross build takes those, and as few others as will show it each
 file whose text depends on the processor.
+
+clang-tidy analyses a source once for each target that compiles it. So this also writes the build's
+commands to its folder `distinct`, without those that repeat a source with the same macros.
 """
 
 import json
@@ -14,9 +17,19 @@ from pathlib import Path
 DEPENDS_ON_PROCESSOR = re.compile(r"^\s*#\s*(el)?if.*(__aarch64__|__ARM_|__x86_64__|NEON)", re.M)
 
 
+def commands_in(build: Path) -> list[dict[str, str]]:
+    return json.loads((build / "compile_commands.json").read_text())
+
+
 def compiled_in(build: Path) -> set[Path]:
-    commands = json.loads((build / "compile_commands.json").read_text())
-    return {Path(command["file"]).resolve() for command in commands}
+    return {Path(command["file"]).resolve() for command in commands_in(build)}
+
+
+def write_distinct(build: Path) -> None:
+    macros = re.compile(r" -(?:D(?!\w+_EXPORTS)|march=|fopenmp)\S*")
+    distinct = {(c["file"], *macros.findall(c["command"])): c for c in commands_in(build)}
+    (build / "distinct").mkdir(exist_ok=True)
+    (build / "distinct/compile_commands.json").write_text(json.dumps(list(distinct.values())))
 
 
 def inputs_in(build: Path) -> dict[Path, set[Path]]:
@@ -45,6 +58,7 @@ def covering(sources: list[Path], inputs: dict[Path, set[Path]]) -> set[Path]:
 def main() -> None:
     host, cross, side, *names = sys.argv[1:]
     sources = [Path(name).resolve() for name in names]
+    write_distinct(Path(host if side == "host" else cross))
     in_cross = compiled_in(Path(cross))
     cross_only = in_cross - compiled_in(Path(host))
     if side == "host":
