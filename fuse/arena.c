@@ -10,6 +10,10 @@ struct ig_arena_block {
     max_align_t memory[];
 };
 
+ig_arena ig_arena_on(ig_arena_start *start) {
+    return (ig_arena){NULL, (char *)start->memory, sizeof *start, sizeof *start};
+}
+
 bool ig_arena_grow(ig_arena *arena, size_t bytes) {
     size_t size = arena->bytes < LARGEST_BLOCK ? arena->bytes + SMALLEST_BLOCK : LARGEST_BLOCK;
     if (size < bytes) size = bytes;
@@ -18,11 +22,6 @@ bool ig_arena_grow(ig_arena *arena, size_t bytes) {
     block->previous = arena->blocks;
     *arena = (ig_arena){block, (char *)block->memory, size, arena->bytes + size};
     return true;
-}
-
-void *ig_arena_copy(ig_arena *arena, const void *from, size_t bytes) {
-    void *copy = ig_arena_reserve(arena, bytes);
-    return copy && bytes ? memcpy(copy, from, bytes) : copy;
 }
 
 void ig_arena_free(ig_arena *arena) {

@@ -18,9 +18,7 @@ typedef struct ig_arena_start {
     max_align_t memory[(16 << 10) / sizeof(max_align_t)];
 } ig_arena_start;
 
-static inline ig_arena ig_arena_on(ig_arena_start *start) {
-    return (ig_arena){NULL, (char *)start->memory, sizeof *start, sizeof *start};
-}
+ig_arena ig_arena_on(ig_arena_start *start);
 
 /* Starts a block that has room for `bytes`. False if there is no memory. */
 bool ig_arena_grow(ig_arena *arena, size_t bytes);
@@ -41,7 +39,11 @@ static inline void *ig_arena_allocate(ig_arena *arena, size_t bytes) {
 }
 
 /* A copy of `bytes` bytes, or NULL. */
-void *ig_arena_copy(ig_arena *arena, const void *from, size_t bytes);
+static inline void *ig_arena_copy(ig_arena *arena, const void *from, size_t bytes) {
+    void *copy = ig_arena_reserve(arena, bytes);
+    return copy && bytes ? memcpy(copy, from, bytes) : copy;
+}
+
 /* The arena itself may lie in its own memory. */
 void ig_arena_free(ig_arena *arena);
 

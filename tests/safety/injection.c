@@ -5,29 +5,65 @@
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdatomic.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
+#include <unwind.h>
 
-enum { MOST_DESCRIPTORS = 128 };
+#include "fuse/arena.h"
+
+/* Up to five of a site's frames are this file's and the arena's. */
+enum { MOST_DESCRIPTORS = 128, MOST_SITES = 1 << 16, SITE_FRAMES = 9 };
 
 static atomic_long countdown, allocations, mapped_pages, threads;
-static atomic_bool failures_last, has_failed;
+static atomic_bool failures_last, has_failed, by_site;
+static _Atomic uint64_t sites[MOST_SITES]; /* a hash set, in which 0 is free */
 
 void inject_failure(long turn, bool lasting) {
     has_failed = false;
     failures_last = lasting;
+    by_site = turn == NEW_SITE;
     countdown = turn;
 }
 
 bool end_injection(void) {
-    failures_last = false;
+    failures_last = by_site = false;
     countdown = 0;
     return has_failed;
 }
 
+void forget_sites(void) {
+    for (size_t k = 0; k < MOST_SITES; k++) sites[k] = 0;
+}
+
+typedef struct site {
+    uint64_t hash;
+    int frames;
+} site;
+
+static _Unwind_Reason_Code add_frame(struct _Unwind_Context *frame, void *argument) {
+    site *self = argument;
+    self->hash = (self->hash ^ self->hash >> 29 ^ _Unwind_GetIP(frame)) * 0x9E3779B97F4A7C15;
+    return ++self->frames < SITE_FRAMES ? _URC_NO_REASON : _URC_END_OF_STACK;
+}
+
+/* Notes the caller's site. */
+static bool is_new_site(void) {
+    site here = {0};
+    _Unwind_Backtrace(add_frame, &here);
+    for (uint64_t k = here.hash >> 32;; k++) {
+        uint64_t found = 0;
+        if (atomic_compare_exchange_strong(&sites[k % MOST_SITES], &found, here.hash)) return true;
+        if (found == here.hash) return false;
+    }
+}
+
 bool request_fails(void) {
-    if (atomic_fetch_sub(&countdown, 1) != 1 && !(failures_last && has_failed)) return false;
+    bool fails = has_failed ? failures_last
+                 : by_site  ? is_new_site()
+                            : atomic_fetch_sub(&countdown, 1) == 1;
+    if (!fails) return false;
     errno = ENOMEM;
     has_failed = true;
     return true;
@@ -121,5 +157,20 @@ WRAP(int, pthread_create, pthread_t *thread, const pthread_attr_t *attributes,
 WRAP(int, pthread_join, pthread_t thread, void **result) {
     threads--;
     return __real_pthread_join(thread, result);
+}
+
+WRAP(ig_arena, ig_arena_on, ig_arena_start *start) {
+    return by_site ? (ig_arena){0} : __real_ig_arena_on(start);
+}
+
+/* Leaves no room after the piece, so that the next one asks again. */
+WRAP(bool, ig_arena_grow, ig_arena *arena, size_t bytes) {
+    if (!by_site) return __real_ig_arena_grow(arena, bytes);
+    size_t before = arena->bytes;
+    arena->bytes = 0;
+    bool grown = __real_ig_arena_grow(arena, bytes);
+    arena->bytes = before + (grown ? bytes : 0);
+    if (grown) arena->left = bytes;
+    return grown;
 }
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl*,readability-non-const-parameter)

@@ -5,7 +5,12 @@
 
 #include <stdbool.h>
 
-/* Request number `turn` from now will fail, counting from 1; if `lasting`, all after it too. */
+/* Request number `turn` from now will fail, counting from 1; if `lasting`, all after it too.
+ *
+ * For NEW_SITE it is the first request whose innermost callers have not met a failure since
+ * forget_sites. Each piece of an arena is then a request too, which is too many to take in turn. */
+enum { NEW_SITE = -1 };
+void forget_sites(void);
 void inject_failure(long turn, bool lasting);
 /* Lets every request succeed again. Returns whether one failed. */
 bool end_injection(void);

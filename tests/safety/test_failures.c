@@ -1,9 +1,11 @@
-/* Fails each request of a read in turn, once and then for good. The read must give the right result
- * or say that memory ran out, succeed when it is repeated, and leave nothing behind. */
+/* Fails each request of a read in turn, or each site that makes requests, once and then for good.
+ * The read must give the right result or say that memory ran out, succeed when it is repeated, and
+ * leave nothing behind. */
 #include <unistd.h>
 
 #include "exec/gpu/gpu.h"
 #include "exec/io/arrow.h"
+#include "tests/bench/applications/catalog.h"
 #include "tests/bench/workloads.h"
 #include "tests/safety/injection.h"
 #include "tests/support/runtime.h"
@@ -19,11 +21,10 @@ typedef struct trial {
     size_t bytes;
 } trial;
 
-static void find_expected(trial *self) {
+static void find_expected(trial *self, const char *device) {
     ig_context *own = NULL;
     ig_tensor *inputs[MAX_INPUTS];
-    assert_int_equal(make_inputs(self->load, self->size, open_device("reference", &own), inputs),
-                     IG_OK);
+    assert_int_equal(make_inputs(self->load, self->size, open_device(device, &own), inputs), IG_OK);
     ig_tensor *result = self->load->record(inputs);
     self->bytes = ig_byte_count(result);
     self->expected = resize(NULL, self->bytes, 1);
@@ -84,13 +85,22 @@ static bool run_turn(const trial *self, long turn, bool lasting) {
 }
 
 static void fail_each_request(trial self, bool lasting) {
-    find_expected(&self);
+    find_expected(&self, "reference");
     run_turn(&self, 0, false);
     long turn = 1;
     while (run_turn(&self, turn, lasting)) turn++;
     assert_true(turn > 4);
     free(self.expected);
     free(self.got);
+}
+
+static long fail_each_new_site(trial self, bool lasting) {
+    long failures = 0;
+    find_expected(&self, "cpu"); /* whose floats have the same bits however it gets them */
+    while (run_turn(&self, NEW_SITE, lasting)) failures++;
+    free(self.expected);
+    free(self.got);
+    return failures;
 }
 
 static void every_workload_on_the_interpreter(void **state) {
@@ -170,6 +180,7 @@ static ig_dims flat(int size) { return IG_DIMS(INT64_C(1) << size); }
     }
 
 static const workload tangle = ON_INTEGERS(record_tangle);
+static const workload query = ON_INTEGERS(record_query);
 static const workload pipeline = ON_INTEGERS(record_pipeline);
 
 static void a_large_plan(void **state) {
@@ -181,11 +192,10 @@ static void composite_ops(void **state) {
     (void)state;
     static const workload composites = ON_INTEGERS(record_composites);
     fail_each_request((trial){.load = &composites, .size = 6}, false);
-    static const workload query = ON_INTEGERS(record_query);
     fail_each_request((trial){.load = &query, .size = 6}, false);
 }
 
-static char archive_path[32];
+static char archive_path[] = "/tmp/ingot-archive-XXXXXX";
 
 static ig_tensor *record_through_archive(ig_tensor *const *inputs) {
     ig_device *device = ig_device_of(inputs[0]);
@@ -200,11 +210,8 @@ static ig_tensor *record_through_archive(ig_tensor *const *inputs) {
 static void archives(void **state) {
     (void)state;
     static const workload saved = ON_INTEGERS(record_through_archive);
-    snprintf(archive_path, sizeof archive_path, "/tmp/ingot-archive-XXXXXX");
-    assert_int_equal(close(mkstemp(archive_path)), 0);
     for (int lasting = 0; lasting < 2; lasting++)
         fail_each_request((trial){.load = &saved, .size = 6}, lasting);
-    assert_int_equal(remove(archive_path), 0);
 }
 
 static void large_tensors(void **state) {
@@ -238,6 +245,129 @@ static void emitted_code_in_bands(void **state) {
     (void)state;
     fail_each_request((trial){.load = &pipeline, .size = SANITIZED ? 14 : 19, .jit = IG_JIT_EAGER},
                       false);
+}
+
+/* Weights that outlive a read are packed for the next, and their packed form is kept. */
+static ig_tensor *record_network(ig_tensor *const *inputs) {
+    ig_tensor *weights = ig_reshape(inputs[0], IG_DIMS(128, -1));
+    if (!weights || ig_eval(&weights, 1) != IG_OK) return NULL;
+    ig_tensor *x = ig_slice_dim(weights, 0, 0, 20, 1);
+    for (int read = 0; read < 3; read++) {
+        x = ig_clamp_min(ig_matmul(x, weights, IG_I32), 0);
+        if (!x || ig_eval(&x, 1) != IG_OK) return NULL;
+    }
+    x = ig_slice_dim(x, 0, 0, 1, 1);
+    for (int layer = 0; layer < 70; layer++) /* enough to be cut into segments */
+        x = ig_add_scalar(ig_matmul(x, weights, IG_I32), 1);
+    return x;
+}
+
+/* A padded 3 by 3 convolution of four channels, as a sum of products over windows. */
+static ig_tensor *record_convolution(ig_tensor *const *inputs) {
+    ig_tensor *image = ig_reshape(inputs[0], IG_DIMS(-1, 64, 16));
+    ig_tensor *weights = ig_reshape(ig_slice_dim(inputs[0], 0, 0, 9 * 16 * 32, 1), IG_DIMS(-1, 32));
+    image = ig_pad_edge(image, IG_DIMS(1, 1, 0), IG_DIMS(1, 1, 0));
+    ig_tensor *windows =
+        ig_permute(ig_unfold(ig_unfold(image, 0, 3, 1), 1, 3, 1), IG_DIMS(0, 1, 3, 4, 2));
+    return ig_clamp_min(ig_matmul(ig_reshape(windows, IG_DIMS(-1, 9 * 16)), weights, IG_I32), 0);
+}
+
+/* Indexes of sparse, dense and sorted keys. */
+static ig_tensor *record_searches(ig_tensor *const *inputs) {
+    ig_tensor *sparse = ig_cast(inputs[0], IG_I64), *dense = ig_bitwise_and_scalar(sparse, 1023);
+    ig_tensor *places = ig_add(ig_find(sparse, ig_flip(sparse, IG_DIMS(0))), ig_find(dense, dense));
+    return ig_add(places, ig_searchsorted(ig_sort(sparse, 0, IG_ASCENDING), sparse, IG_RIGHT));
+}
+
+/* The strided destination has the function recorded again. */
+static ig_tensor *record_calls(ig_tensor *const *inputs) {
+    ig_tensor *x = ig_slice_dim(inputs[0], 0, 0, 8, 1);
+    ig_tensor *input = ig_placeholder(ig_device_of(inputs[0]), IG_I32, IG_DIMS(8));
+    ig_tensor *output = ig_cumsum(ig_add(input, x), 0, IG_I32);
+    ig_function *function = ig_capture(&input, 1, &output, 1);
+    int32_t pairs[16];
+    bool called =
+        ig_call_into(function, &x, 1, &(ig_destination){IG_I32, pairs, IG_DIMS(2)}, 1) == IG_OK &&
+        ig_call_all(function, &x, 1, &output, 1) == IG_OK;
+    ig_function_free(function);
+    return called ? ig_add_scalar(output, pairs[14]) : NULL;
+}
+
+static ig_tensor *record_gradient(ig_tensor *const *inputs) {
+    ig_tensor *x = ig_track(ig_cast(inputs[0], IG_F32)), *slope;
+    return ig_gradients(ig_max(ig_mul(x, x)), &x, 1, &slope) == IG_OK ? slope : NULL;
+}
+
+static FILE *nowhere;
+
+static ig_tensor *record_inspected(ig_tensor *const *inputs) {
+    ig_tensor *x = ig_name(record_convolution(inputs), "features");
+    bool written = ig_write_dot(&x, 1, IG_DOT_GRAPH, nowhere) == IG_OK &&
+                   ig_write_dot(&x, 1, IG_DOT_FUSED, nowhere) == IG_OK &&
+                   ig_write_kernels(&x, 1, nowhere) == IG_OK &&
+                   ig_write_profile(&x, 1, nowhere) == IG_OK &&
+                   ig_write_timeline((ig_tensor *[]){ig_neg(x)}, 1, nowhere) == IG_OK;
+    return written ? x : NULL;
+}
+
+/* On a GPU they share a block's memory. */
+static ig_tensor *record_stencils(ig_tensor *const *inputs) {
+    ig_tensor *x = ig_reshape(inputs[0], IG_DIMS(-1, 256));
+    for (int pass = 0; pass < 8; pass++)
+        x = ig_add(ig_maximum(ig_roll(x, pass % 2, 1), ig_roll(x, pass % 2, -1)), x);
+    return x;
+}
+
+/* Little-endian numbers of 32 and 64 bits. */
+#define WORD(low) low "\0\0\0"
+#define LONG(low) WORD(low) WORD("\0")
+
+static ig_tensor *record_from_gguf(ig_tensor *const *inputs) {
+    /* clang-format off */
+    static const char file[] =
+        "GGUF" WORD("\3") LONG("\1") LONG("\2")                     /* one tensor, and two keys */
+        LONG("\1") "k" WORD("\x08") LONG("\6") "a text"
+        LONG("\1") "l" WORD("\x09") WORD("\x08") LONG("\2")         /* an array of two texts */
+        LONG("\1") "m" LONG("\x09") "more text"
+        LONG("\1") "x" WORD("\1") LONG("\2") WORD("\x1A") LONG("\0") /* i32 [2] */
+        LONG("\0") LONG("\0") LONG("\0") "\0" WORD("\7") WORD("\x09"); /* padding, and the data */
+    /* clang-format on */
+    FILE *stream = fopen(archive_path, "wb");
+    assert_true(stream && fwrite(file, sizeof file, 1, stream) == 1 && fclose(stream) == 0);
+    ig_device *device = ig_device_of(inputs[0]);
+    return ig_archive_tensor(ig_archive_open(ig_context_of(device), archive_path), "x", device);
+}
+
+static const workload others[] = {
+    ON_INTEGERS(record_pipeline),        ON_INTEGERS(record_query),
+    ON_INTEGERS(record_composites),      ON_INTEGERS(record_network),
+    ON_INTEGERS(record_convolution),     ON_INTEGERS(record_searches),
+    ON_INTEGERS(record_through_archive), ON_INTEGERS(record_from_gguf),
+    ON_INTEGERS(record_calls),           ON_INTEGERS(record_gradient),
+    ON_INTEGERS(record_inspected),       ON_INTEGERS(record_stencils)};
+
+/* Every program that there is to try, or NULL past the last. */
+static const workload *program_at(size_t index) {
+    if (index < workload_count) return &workloads[index];
+    index -= workload_count;
+    return index < COUNT_OF(others) ? &others[index]
+                                    : application_at(index - COUNT_OF(others), NULL);
+}
+
+static void every_site(void **state) {
+    (void)state;
+    for (int lasting = 0; lasting < 2; lasting++) {
+        forget_sites();
+        long failures = fail_each_new_site((trial){.load = &tangle, .size = 6}, lasting);
+        trial self = {.has_unused_ops = true, .size = 14};
+        for (size_t i = 0; (self.load = program_at(i)); i++) {
+            for (int emits = 0; emits < 2; emits++) {
+                self.jit = emits ? IG_JIT_EAGER : IG_JIT_OFF;
+                failures += fail_each_new_site(self, lasting);
+            }
+        }
+        assert_true(failures > 500);
+    }
 }
 
 /* OpenCL's driver, but for the calls that the injection picks. */
@@ -280,7 +410,7 @@ static void a_gpu_that_runs_out_of_memory(void **state) {
     ig_device *device = SANITIZED ? NULL : open_unreliable_gpu(); /* drivers leak */
     if (!device) skip();
     trial self = {.load = &pipeline, .size = 12};
-    find_expected(&self);
+    find_expected(&self, "reference");
     for (int way = 0; way < 4; way++) {
         self.deferred = way & 1;
         long turn = 0;
@@ -293,6 +423,61 @@ static void a_gpu_that_runs_out_of_memory(void **state) {
     }
     free(self.expected);
     free(self.got);
+}
+
+/* Its reads of sizes, its masks and its indexes take memory of both kinds on their way. */
+static void a_query_on_a_gpu_that_runs_out_of_memory(void **state) {
+    (void)state;
+    ig_device *device = SANITIZED ? NULL : open_unreliable_gpu();
+    if (!device) skip();
+    trial self = {.load = &query, .size = 6};
+    find_expected(&self, "reference");
+    forget_sites();
+    do {
+        ig_set_threads(context, 2);
+        ig_device_trim(device);
+    } while (read_despite_failure(&self, device, NEW_SITE, false));
+    assert_int_equal(stats().bytes_live, 0);
+    free(self.expected);
+    free(self.got);
+}
+
+/* Writing the source does all that comes before compiling, which takes too long to repeat. */
+static bool write_despite_failure(const workload *load, ig_device *device) {
+    ig_tensor *inputs[MAX_INPUTS] = {0};
+    ig_scope scope = ig_scope_begin(context);
+    assert_int_equal(make_inputs(load, 14, cpu, inputs), IG_OK);
+    for (int k = 0; k < MAX_INPUTS && inputs[k]; k++) {
+        inputs[k] = ig_to_device(inputs[k], device);
+        assert_int_equal(evaluate(inputs[k]), IG_OK);
+    }
+    ig_tensor *result = load->record(inputs);
+    ig_set_threads(context, 2); /* drops the plans */
+    inject_failure(NEW_SITE, false);
+    ig_status status = ig_write_kernels(&result, 1, nowhere);
+    bool failed = end_injection();
+    if (status != IG_OK) {
+        assert_true(failed);
+        assert_int_equal(status, IG_NO_MEMORY);
+        assert_int_equal(ig_write_kernels(&result, 1, nowhere), IG_OK);
+    }
+    ig_scope_end(scope);
+    return failed;
+}
+
+static void every_site_that_prepares_for_a_gpu(void **state) {
+    (void)state;
+    ig_device *device = SANITIZED ? NULL : ig_device_get(context, "opencl");
+    if (!device) skip();
+    static const workload extra[] = {ON_INTEGERS(record_pipeline), ON_INTEGERS(record_convolution),
+                                     ON_INTEGERS(record_searches), ON_INTEGERS(record_stencils)};
+    long failures = 0;
+    forget_sites();
+    for (size_t i = 0; i < workload_count + COUNT_OF(extra); i++) {
+        const workload *load = i < workload_count ? &workloads[i] : &extra[i - workload_count];
+        while (write_despite_failure(load, device)) failures++;
+    }
+    assert_true(failures > 200);
 }
 
 /* The C library's allocator may be slow, as musl's is, or contended. */
@@ -331,9 +516,15 @@ int main(void) {
         cmocka_unit_test(reads_into_the_caller_s_memory),
         cmocka_unit_test(every_workload_in_emitted_code),
         cmocka_unit_test(emitted_code_in_bands),
+        cmocka_unit_test(every_site),
         RUNTIME_TEST(a_repeated_read_makes_no_request),
         RUNTIME_TEST(a_gpu_that_runs_out_of_memory),
+        RUNTIME_TEST(a_query_on_a_gpu_that_runs_out_of_memory),
+        RUNTIME_TEST(every_site_that_prepares_for_a_gpu),
         RUNTIME_TEST(a_gpu_that_fails_to_launch),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    nowhere = fopen("/dev/null", "w");
+    if (!nowhere || close(mkstemp(archive_path)) != 0) return EXIT_FAILURE;
+    int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    return remove(archive_path) != 0 || failures;
 }
