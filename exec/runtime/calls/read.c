@@ -54,6 +54,18 @@ static ig_status conclude(ig_fault *outcome) {
     return status;
 }
 
+/* It is too late to fail, as the data is being written. So without memory for a job, this waits. */
+static void fetch_fault(ig_tensor *store, ig_fault *outcome) {
+    ig_error earlier;
+    ig_error_save(&earlier);
+    if (ig_download_deferred(store, NULL, outcome) == IG_OK) return;
+    ig_error_restore(&earlier);
+    ig_contents *contents = ig_contents_hold(ig_contents_of(store));
+    ig_queue_drain(&ig_backend_of(store->device)->queue);
+    ig_fault_copy(outcome, &contents->fault);
+    ig_contents_release(contents);
+}
+
 /* Starts a STORE of a tensor for which ig_can_compute_into holds. The outcome of the run goes to
  * `outcome`, which must last until it has run. */
 static ig_status start_store(const char *name, ig_tensor *tensor, void *data, ig_fault *outcome,
@@ -67,18 +79,10 @@ static ig_status start_store(const char *name, ig_tensor *tensor, void *data, ig
         ig_composite_drop(composite);
         return ig_error_status();
     }
-    ig_error earlier;
-    ig_error_save(&earlier);
-    if (timing == IG_NOW) {
+    if (timing == IG_NOW)
         ig_fault_copy(outcome, &ig_contents_of(store)->fault);
-    } else if (ig_download_deferred(store, NULL, outcome) != IG_OK) {
-        /* It is too late to fail, as the data is being written. */
-        ig_error_restore(&earlier);
-        ig_contents *contents = ig_contents_hold(ig_contents_of(store));
-        ig_queue_drain(&ig_backend_of(tensor->device)->queue);
-        ig_fault_copy(outcome, &contents->fault);
-        ig_contents_release(contents);
-    }
+    else
+        fetch_fault(store, outcome);
     ig_composite_drop(composite);
     return IG_OK;
 }
