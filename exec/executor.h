@@ -58,13 +58,10 @@ typedef struct ig_packed {
 
 typedef struct ig_executor {
     const char *name;
-    bool host_memory;    /* `allocate` gives ordinary pointers; `upload` and `download` are NULL */
-    bool builds_indexes; /* it runs the BUILD and PROBE of graph/core/search.h */
-    bool rounds_to_halves;          /* see ig_device */
-    int64_t least_indexed_searches; /* a sorted table is not indexed for fewer values */
-    ig_target target;               /* what all its devices have in common */
-    const ig_sharing *sharing;      /* or NULL */
-    size_t spare_bytes;             /* that the pool may keep besides its usual margin */
+    bool host_memory; /* `allocate` gives ordinary pointers; `upload` and `download` are NULL */
+    ig_target target; /* what all its devices have in common */
+    const ig_sharing *sharing; /* or NULL */
+    size_t spare_bytes;        /* that the pool may keep besides its usual margin */
 
     /* Fills in the description and memory of device `index`. False, with no error, if absent. */
     bool (*describe)(int index, ig_device_info *info);

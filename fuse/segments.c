@@ -5,11 +5,10 @@
 #include "fuse/segments.h"
 
 #include <string.h>
-#define XXH_INLINE_ALL
-#include <xxhash.h>
 
 #include "fuse/schedule/tuning.h"
 #include "graph/core/bytes.h"
+#include "graph/core/hash.h"
 #include "graph/core/sizes.h"
 
 typedef struct entry_state {
@@ -175,7 +174,7 @@ static void list_segment(cutter *self) {
 /* The place in an open hash table, of `size` segments, of the one with the words in hand. */
 static const ig_segment **find_equal(const cutter *self, const ig_segment **table, size_t size) {
     size_t count = (size_t)(self->next_word - self->words);
-    size_t place = XXH3_64bits(self->words, count * sizeof(int64_t)) % size;
+    size_t place = ig_hash(self->words, count * sizeof(int64_t), 0) % size;
     while (table[place] &&
            (table[place]->word_count != count ||
             !ig_same_bytes(table[place]->words, self->words, count * sizeof(int64_t))))

@@ -327,9 +327,9 @@ static ig_status print(void *state, void *prepared, FILE *stream) {
 const ig_executor ig_cpu_executor = {
     .name = "cpu",
     .host_memory = true,
-    .builds_indexes = true,
     /* Starting a kernel takes about 100 ns. */
-    .target = {.divides_in_floats = true,
+    .target = {.traits = {.builds_indexes = true},
+               .divides_in_floats = true,
                .widens_scatters = true,
                .narrowest_lane = 1,
                .step_cost = 4096},

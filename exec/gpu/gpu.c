@@ -43,8 +43,7 @@ void ig_gpu_fit_target(const ig_settings *settings, void *state, ig_target *targ
                                   .cache_bytes = traits->cache_bytes,
                                   .forward_progress = traits->architecture != 0,
                                   .wide_atomics = traits->wide_atomics,
-                                  .doubles = traits->doubles,
-                                  .multiplies_halves = true};
+                                  .doubles = traits->doubles};
 }
 
 void *ig_gpu_allocate(void *state, size_t bytes) {

@@ -63,15 +63,24 @@ ig_status ig_gpu_print(void *state, void *prepared, FILE *stream);
 
 /* Registers hold 32 bits. A row that is visited twice stays within one block and its cache. A
  * launch takes as long as a few million additions. */
+#define IG_GPU_TUNING                                                                              \
+    .dots_bytes = true, .narrowest_lane = 4, .longest_row = 1 << 15, .step_cost = 1 << 22
+
+/* An index takes two launches, in which time a binary search serves tens of thousands of values. */
 #define IG_GPU_TARGET                                                                              \
-    { .dots_bytes = true, .narrowest_lane = 4, .longest_row = 1 << 15, .step_cost = 1 << 22 }
+    {                                                                                              \
+        IG_GPU_TUNING, .traits = {                                                                 \
+            .rounds_to_halves = true,                                                              \
+            .multiplies_halves = true,                                                             \
+            .builds_indexes = true,                                                                \
+            .least_indexed_searches = 1 << 16                                                      \
+        }                                                                                          \
+    }
 
 /* The fields of an ig_executor that do not depend on the driver. Freeing and allocating a buffer
- * takes as long as writing a gigabyte, so more are kept spare than on a CPU. An index takes two
- * launches, in which time a binary search serves tens of thousands of values. */
+ * takes as long as writing a gigabyte, so more are kept spare than on a CPU. */
 #define IG_GPU_EXECUTOR                                                                            \
-    .target = IG_GPU_TARGET, .rounds_to_halves = true, .builds_indexes = true,                     \
-    .least_indexed_searches = 1 << 16, .spare_bytes = 512 << 20, .close = ig_gpu_close,            \
+    .target = IG_GPU_TARGET, .spare_bytes = 512 << 20, .close = ig_gpu_close,                      \
     .fit_target = ig_gpu_fit_target, .allocate = ig_gpu_allocate, .release = ig_gpu_release,       \
     .upload = ig_gpu_upload, .download = ig_gpu_download, .count_true = ig_gpu_count_true,         \
     .list_true = ig_gpu_list_true, .prepare = ig_gpu_prepare, .discard = ig_gpu_discard,           \

@@ -60,11 +60,8 @@ ig_device *ig_device_open(ig_context *context, const ig_executor *executor, int 
         return NULL;
     }
     write_name(backend->name, executor, index);
-    backend->device = (ig_device){.graph = &context->graph,
-                                  .name = backend->name,
-                                  .rounds_to_halves = executor->rounds_to_halves,
-                                  .builds_indexes = executor->builds_indexes,
-                                  .least_indexed_searches = executor->least_indexed_searches};
+    backend->device = (ig_device){
+        .graph = &context->graph, .name = backend->name, .traits = &executor->target.traits};
     backend->index = index;
     backend->executor = backend->plans.executor = backend->memory.executor = executor;
     backend->plans.state = backend->memory.state = backend->state;

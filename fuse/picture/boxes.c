@@ -1,11 +1,9 @@
 /* Adds boxes, frames and edges to a picture, and draws nodes. */
 #include <inttypes.h>
 #include <stdarg.h>
-#define HASH_NONFATAL_OOM 1
-#include <uthash.h>
-#include <utlist.h>
 
 #include "fuse/picture/drawing.h"
+#include "graph/core/hash.h"
 #include "graph/core/sizes.h"
 #include "graph/ops/half.h"
 

@@ -1,10 +1,9 @@
 /* Makes a large picture readable: repeated kernels, the middles of long frames and large fans of
  * inputs or outputs each become one box. */
-#define XXH_INLINE_ALL
 #include <string.h>
-#include <xxhash.h>
 
 #include "fuse/picture/drawing.h"
+#include "graph/core/hash.h"
 
 enum {
     LARGEST_WHOLE_PICTURE = 300, /* boxes */
@@ -22,9 +21,9 @@ typedef struct signed_frame {
 } signed_frame;
 
 static signed_frame sign(ig_frame *frame) {
-    uint64_t signature = XXH3_64bits(frame->kind, strlen(frame->kind));
+    uint64_t signature = ig_hash(frame->kind, strlen(frame->kind), 0);
     for (const ig_picture_box *box = frame->boxes; box < frame->boxes + frame->box_count; box++)
-        signature = XXH3_64bits_withSeed(box->name, strlen(box->name), signature);
+        signature = ig_hash(box->name, strlen(box->name), signature);
     return (signed_frame){frame, signature};
 }
 

@@ -82,7 +82,7 @@ ig_value *ig_value_matmul(ig_planner *planner, ig_matmul_step *step, ig_value *l
 
 /* Goes beneath views and lossless casts, and on a GPU beneath a cast of f16 or bf16. */
 static factor beneath(const contraction *self, ig_value *x, ig_map map) {
-    bool takes_halves = self->planner->target->gpu.multiplies_halves;
+    bool takes_halves = self->planner->target->traits.multiplies_halves;
     factor own = {.value = x, .map = map};
     for (; !x->stored; own.value = x) {
         bool has_bits = ig_is_half(own.half);

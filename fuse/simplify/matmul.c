@@ -124,7 +124,7 @@ ig_value *ig_simplify_matmul(ig_planner *planner, const ig_entry *entry) {
                                              is_streamed(operands[1], strides[1], strides[0]));
     if (streams || ig_is_thin(planner->target, step))
         return ig_sum_rows(planner, products(planner, entry, depth), along, true);
-    if (planner->target->gpu.multiplies_halves && step->dtype == IG_F32) {
+    if (planner->target->traits.multiplies_halves && step->dtype == IG_F32) {
         operands[0] = matrix(planner, entry, 0, true, &step->left);
         operands[1] = matrix(planner, entry, 1, true, &step->right);
     }

@@ -2,14 +2,9 @@
 
 #include <string.h>
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
-#define HASH_NONFATAL_OOM 1
-#define HASH_FUNCTION(key, size, hash) ((hash) = (unsigned)XXH3_64bits(key, size))
 #define uthash_malloc(size) IG_SCRATCH(planner, char, size)
 #define uthash_free(memory, size) ((void)0)
-#include <uthash.h>
+#include "graph/core/hash.h"
 
 #include "fuse/schedule/cost.h"
 #include "fuse/simplify/broadcasts.h"

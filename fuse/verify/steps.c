@@ -28,7 +28,7 @@ static void verify_build(ig_verifier *verifier, const ig_build_step *build) {
 }
 
 static bool can_multiply(const ig_target *target, const ig_matmul_step *matmul, ig_dtype operand) {
-    if (ig_is_half(operand)) return matmul->dtype == IG_F32 && target->gpu.multiplies_halves;
+    if (ig_is_half(operand)) return matmul->dtype == IG_F32 && target->traits.multiplies_halves;
     return operand == matmul->dtype || (ig_is_integer(operand) && ig_is_integer(matmul->dtype));
 }
 

@@ -46,6 +46,7 @@
 
 #include "graph/core/label.h"
 #include "graph/core/ops.h"
+#include "graph/core/traits.h"
 
 #define IG_MAX_ELEMENTS ((int64_t)1 << 40)
 
@@ -64,9 +65,7 @@ typedef struct ig_graph ig_graph;
 struct ig_device {
     ig_graph *graph;
     const char *name;
-    bool rounds_to_halves; /* TO_HALF and TO_BFLOAT are quicker than the ops that they stand for */
-    bool builds_indexes;   /* it runs BUILD and PROBE */
-    int64_t least_indexed_searches; /* a sorted table is not indexed for fewer values */
+    const ig_device_traits *traits;
 };
 
 /* What recording needs of an evaluated tensor's elements. exec's buffers begin with this. */

@@ -84,6 +84,6 @@ ig_tensor *ig_cast_half(ig_tensor *x, ig_dtype dtype) {
     ig_dtype from = x->header.dtype;
     ig_tensor *real = ig_is_float(from) ? x : ig_is_half(from) ? widen(x) : integer_as_single(x);
     if (!ig_is_half(dtype)) return ig_composite_end(composite, ig_record_as(real, dtype));
-    bool is_one_op = x->device->rounds_to_halves && from != IG_F64;
+    bool is_one_op = x->device->traits->rounds_to_halves && from != IG_F64;
     return ig_composite_end(composite, (is_one_op ? narrow_at_once : narrow)(real, dtype));
 }

@@ -22,7 +22,7 @@ static ig_tensor *wide_keys(ig_tensor *x) {
 }
 
 static bool can_index(const ig_tensor *table) {
-    return table->device->builds_indexes && table->header.rank == 1 &&
+    return table->device->traits->builds_indexes && table->header.rank == 1 &&
            table->count <= IG_LONGEST_INDEXED;
 }
 
@@ -112,7 +112,7 @@ ig_tensor *ig_searchsorted(ig_tensor *sorted, ig_tensor *values, ig_side side) {
     ig_composite composite = ig_composite_begin(name, sorted->device);
     if (!can_index(sorted) || ig_node_bytes(sorted) <= LEAST_TREE_BYTES ||
         sorted->count > ELEMENTS_PER_SEARCH * values->count ||
-        values->count < sorted->device->least_indexed_searches)
+        values->count < sorted->device->traits->least_indexed_searches)
         return ig_composite_end(composite, binary_search(name, sorted, values, side));
     return ig_composite_end(composite, side == IG_LEFT
                                            ? search_index(name, sorted, values, IG_COUNT_LOWER)

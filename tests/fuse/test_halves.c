@@ -13,7 +13,7 @@ static ig_tensor *square(ig_dtype dtype) { return stored(dtype, IG_DIMS(128, 128
 /* `narrow` operands are f16 or bf16, and the product is made in so many steps. */
 static void assert_plan(ig_tensor *result, int narrow, int steps) {
     ig_target target = IG_GPU_TARGET;
-    target.gpu = (ig_gpu_target){.compute_units = 132, .multiplies_halves = true};
+    target.gpu = (ig_gpu_target){.compute_units = 132};
     const char *plan = pass_text(&result, 1, &target, IG_PASS_MEMORY);
     if (count_in(plan, "f16 b") != narrow || count_in(plan, "\nstep ") != steps)
         fail_msg("%s", plan);

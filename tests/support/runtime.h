@@ -157,6 +157,7 @@ static inline int open_context(void **state) {
                                     .prepare = remote_prepare,
                                     .discard = remote_discard,
                                     .run = remote_run};
+    remote.executor.target.traits.builds_indexes = false;
     ig_error_clear();
     context = ig_context_new();
     ig_set_jit(context, IG_JIT_OFF);

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "exec/runtime/trace/hash.h"
+#include "graph/core/hash.h"
 #include "graph/core/sizes.h"
 
 /* Most kernels take one page or two, so large pages need more room for a program's worth. */

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "exec/runtime/trace/hash.h"
+#include "graph/core/hash.h"
 
 enum {
     SPECIAL_CODES = 3, /* of one template, before every number becomes a parameter */

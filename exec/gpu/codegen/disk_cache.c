@@ -16,22 +16,17 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 #include "exec/gpu/codegen/text.h"
 
 enum { SHARD_BYTES = IG_DISK_CACHE_BYTES / IG_DISK_CACHE_SHARDS, KEY_DIGITS = 32, PAGE = 4096 };
 
 ig_disk_key ig_disk_key_of(const char *toolchain, const char *source) {
-    XXH64_hash_t seed = XXH3_64bits(toolchain, strlen(toolchain));
-    XXH128_hash_t hash = XXH3_128bits_withSeed(source, strlen(source), seed);
-    return (ig_disk_key){hash.low64, hash.high64};
+    return ig_wide_hash_of(source, strlen(source), ig_hash(toolchain, strlen(toolchain), 0));
 }
 
 /* Seeded with the key, so that an entry under another's name does not pass. */
 static uint64_t checksum(ig_disk_key key, const void *bytes, size_t size) {
-    return XXH3_64bits_withSeed(bytes, size, key.low ^ key.high);
+    return ig_hash(bytes, size, key.low ^ key.high);
 }
 
 static ig_phrase entry_name(ig_disk_key key) {

@@ -4,14 +4,11 @@
 #ifndef INGOT_EXEC_GPU_CODEGEN_DISK_CACHE_H
 #define INGOT_EXEC_GPU_CODEGEN_DISK_CACHE_H
 
-#include <stddef.h>
-#include <stdint.h>
+#include "graph/core/hash.h"
 
 enum { IG_DISK_CACHE_BYTES = 256 << 20, IG_DISK_CACHE_SHARDS = 32 };
 
-typedef struct ig_disk_key {
-    uint64_t low, high;
-} ig_disk_key;
+typedef ig_wide_hash ig_disk_key;
 
 /* `toolchain` names all else that the code depends on: compiler, version, flags and device. */
 ig_disk_key ig_disk_key_of(const char *toolchain, const char *source);

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "exec/runtime/trace/hash.h"
+#include "graph/core/hash.h"
 
 enum {
     PLAIN_RUNS = 8, /* of a list, before it is worth a graph */

@@ -58,7 +58,7 @@ static uint64_t range_of(const int64_t *bounds) {
 }
 
 static bool is_on_cpu(const ig_tensor *x) {
-    return x->device->builds_indexes && ig_backend_of(x->device)->executor->host_memory;
+    return x->device->traits->builds_indexes && ig_backend_of(x->device)->executor->host_memory;
 }
 
 static ig_tensor *sorted_sample(ig_tensor *x) {
@@ -81,7 +81,7 @@ static ig_tensor *by_sample(const char *name, ig_tensor *x, uint64_t most_marks)
         if (range_of(bounds) < most_marks) return by_marking(name, x, bounds[0], range_of(bounds));
     }
     /* Narrower elements are sorted quicker than they are hashed. */
-    if (x->device->builds_indexes && ig_width(x->header.dtype) == 8 &&
+    if (x->device->traits->builds_indexes && ig_width(x->header.dtype) == 8 &&
         seen[2] * SAMPLES_PER_SINGLETON <= sample->count)
         return by_hashing(name, x, ig_mask_select(sample, starts));
     return by_sorting(name, x);
@@ -113,7 +113,7 @@ ig_tensor *ig_unique(ig_tensor *x) {
  * third of its size. A hash table is the quicker only while it stays in the cache. */
 static ig_tensor *places_among(ig_tensor *values, ig_tensor *x) {
     if (!values) return NULL;
-    return x->device->builds_indexes && values->count <= MOST_HASHED
+    return x->device->traits->builds_indexes && values->count <= MOST_HASHED
                ? ig_find(values, x)
                : ig_searchsorted(values, x, IG_LEFT);
 }

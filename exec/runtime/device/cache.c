@@ -1,9 +1,5 @@
 #include "exec/runtime/device/cache.h"
 
-#include <utlist.h>
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 #include "graph/core/error.h"
 
 static int largest_first(const void *left, const void *right) {
@@ -196,7 +192,7 @@ ig_prepared *ig_plan_cache_get(ig_plan_cache *cache, const int64_t *words, size_
     ig_prepared *found = cache->last;
     if (!found || found->hh.keylen != key_bytes ||
         !ig_same_bytes(found->hh.key, words, key_bytes)) {
-        unsigned hash = (unsigned)XXH3_64bits(words, key_bytes);
+        unsigned hash = (unsigned)ig_hash(words, key_bytes, 0);
         HASH_FIND_BYHASHVALUE(hh, cache->table, words, (unsigned)key_bytes, hash, found);
         if (!found) {
             ig_prepared *built = build(cache, words, word_count);

@@ -5,12 +5,8 @@
 #ifndef INGOT_EXEC_RUNTIME_DEVICE_CACHE_H
 #define INGOT_EXEC_RUNTIME_DEVICE_CACHE_H
 
-#define HASH_NONFATAL_OOM 1
-#define HASH_KEYCMP(first, second, length) (!ig_same_bytes(first, second, length))
-#include <uthash.h>
-
 #include "exec/executor.h"
-#include "graph/core/bytes.h"
+#include "graph/core/hash.h"
 
 enum {
     IG_MOST_CACHED_PLANS = 1024,

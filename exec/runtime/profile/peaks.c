@@ -3,11 +3,10 @@
 #include "exec/runtime/profile/peaks.h"
 
 #include <math.h>
-#define XXH_INLINE_ALL
-#include <xxhash.h>
 
 #include "exec/runtime/profile/profile.h"
 #include "exec/system/caches.h"
+#include "graph/core/hash.h"
 #include "graph/core/sizes.h"
 #include "ingot.h"
 
@@ -102,9 +101,9 @@ static double measure(const ig_backend *backend, const probe *self) {
 static double peak_of(const ig_backend *backend, probe wanted) {
     static _Atomic uint64_t remembered[REMEMBERED_PEAKS];
     const ig_settings *settings = backend->plans.settings;
-    uint64_t hash = XXH3_64bits_withSeed(&wanted, sizeof wanted,
-                                         (uint64_t)settings->threads << 8 | settings->isa);
-    hash = XXH3_64bits_withSeed(backend->name, strlen(backend->name), hash);
+    uint64_t hash =
+        ig_hash(&wanted, sizeof wanted, (uint64_t)settings->threads << 8 | settings->isa);
+    hash = ig_hash(backend->name, strlen(backend->name), hash);
     union {
         struct {
             uint32_t key;

@@ -9,9 +9,9 @@
 
 #include <stdlib.h>
 
-#include "exec/runtime/trace/hash.h"
 #include "fuse/arena.h"
 #include "graph/core/graph.h"
+#include "graph/core/hash.h"
 
 enum {
     FEW_VALUES = 3,       /* no order is expected to hold fewer of the largest value at once */
@@ -230,7 +230,7 @@ static bool search_for(const ig_walk *walk, ig_order_memo *memo) {
 }
 
 /* Of all that a search reads. */
-static XXH128_hash_t hash_of(const ig_walk *walk) {
+static ig_wide_hash hash_of(const ig_walk *walk) {
     uint32_t last = walk->nodes[walk->count - 1]->serial;
     for (int entry = 0; entry < walk->count; entry++) {
         ig_tensor *node = walk->nodes[entry];
@@ -244,11 +244,11 @@ static XXH128_hash_t hash_of(const ig_walk *walk) {
             (uint64_t)rough_count(node) << 17 | (uint64_t)walk->visits[entry].is_result << 16 |
             (uint64_t)node->header.dtype << 8 | (inputs ? node->header.op : IG_OP_SOURCE);
     }
-    return XXH3_128bits(walk->frames, (size_t)walk->count * sizeof *walk->frames);
+    return ig_wide_hash_of(walk->frames, (size_t)walk->count * sizeof *walk->frames, 0);
 }
 
 bool ig_order_for_memory(ig_walk *walk) {
-    XXH128_hash_t hash = hash_of(walk);
+    ig_wide_hash hash = hash_of(walk);
     ig_order_memo *memo = walk->memos;
     while (memo < walk->memos + IG_ORDER_MEMOS && memcmp(memo->hash, &hash, sizeof hash) != 0)
         memo++;

@@ -138,21 +138,20 @@ static ig_status print(void *state, void *program, FILE *stream) {
 static void fit_target(const ig_settings *settings, void *state, ig_target *target) {
     ig_cpu_executor.fit_target(settings, ((pair *)state)->cpu, target);
     ig_gpu_fit_target(settings, ((pair *)state)->gpu, target);
-    target->gpu.multiplies_halves = false; /* which the CPU cannot */
 }
 
-const ig_executor ig_cuda_executor = {.name = "cuda",
-                                      .host_memory = true,
-                                      .rounds_to_halves = true,
-                                      .builds_indexes = true,
-                                      .target = IG_GPU_TARGET,
-                                      .fit_target = fit_target,
-                                      .describe = describe,
-                                      .open = open_both,
-                                      .close = close_both,
-                                      .allocate = allocate,
-                                      .release = release,
-                                      .prepare = prepare,
-                                      .discard = discard,
-                                      .run = run,
-                                      .print = print};
+/* The CPU cannot multiply halves. The smallest searches are indexed too, to reach that source. */
+const ig_executor ig_cuda_executor = {
+    .name = "cuda",
+    .host_memory = true,
+    .target = {IG_GPU_TUNING, .traits = {.rounds_to_halves = true, .builds_indexes = true}},
+    .fit_target = fit_target,
+    .describe = describe,
+    .open = open_both,
+    .close = close_both,
+    .allocate = allocate,
+    .release = release,
+    .prepare = prepare,
+    .discard = discard,
+    .run = run,
+    .print = print};
