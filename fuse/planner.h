@@ -149,7 +149,8 @@ struct ig_group {
     ig_space space;
     unsigned row_axes;
     ig_map point_map; /* where a value with an element for each point has it, if `open` */
-    bool open;        /* other results may join it */
+    bool is_for_cpu;
+    bool open; /* other results may join it */
     uint64_t origins;
     int op_count, access_count, reduction_count;
     int live_inputs;              /* the large temporaries that stay in memory for it */

@@ -296,7 +296,9 @@ static void store_cat(ig_planner *planner, ig_value *value) {
     for (int number = value->recipe.part_count - 1; number >= 0; number--) {
         ig_cat_part part = value->recipe.parts[number];
         if (!group || !same_space(&group->space, &part.layout->space) ||
-            !ig_group_has_room(group, value->recipe.bits ? 1 : 3 * IG_JOINING_ROOM))
+            !ig_group_has_room(group, value->recipe.bits
+                                          ? 1
+                                          : (value->recipe.inner == 1 ? 1 : 3) * IG_JOINING_ROOM))
             group = ig_group_new(planner, &part.layout->space);
         store_part(planner, group, value, part);
     }

@@ -18,14 +18,21 @@ ig_group *ig_group_new(ig_planner *planner, const ig_space *space) {
     group->point_map = ig_dense_map(space, ~0U, 1);
     group->pieces = IG_SCRATCH(planner, int, 1);
     *group->pieces = 1;
+    group->is_for_cpu = ig_is_cpu(planner->target);
     planner->last_group = group;
     planner->group_count++;
     return group;
 }
 
+static int most_ops(const ig_group *group) {
+    return group->is_for_cpu && group->access_count > IG_MANY_LIVE_VALUES ? IG_MOST_WIDE_OPS
+                                                                          : IG_MOST_OPS;
+}
+
 /* Every use that is not inlined is an access, and inlining one and storing it adds at most 3. */
 bool ig_group_has_room(const ig_group *group, int ops) {
-    return group->op_count + ops <= IG_MOST_OPS && group->access_count + 3 * ops <= IG_MAX_ACCESSES;
+    return group->op_count + ops <= most_ops(group) &&
+           group->access_count + 3 * ops <= IG_MAX_ACCESSES;
 }
 
 /* A probe reads its index, and the check of a divisor needs its own position. */
@@ -40,7 +47,7 @@ bool ig_group_reserve(const ig_use *use) {
     for (int k = 0; k < 3 && use->value->recipe.inputs[k]; k++)
         growth += use->value->recipe.inputs[k]->recipe.op != IG_OP_CONSTANT;
     group->pending_accesses += growth > 0 ? growth : 0;
-    return group->op_count + ++group->pending_uses <= IG_MOST_OPS &&
+    return group->op_count + ++group->pending_uses <= most_ops(group) &&
            group->access_count + group->pending_accesses <= IG_MAX_ACCESSES;
 }
 

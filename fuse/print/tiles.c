@@ -8,7 +8,8 @@ void ig_print_schedule(const ig_kernel *kernel, const ig_schedule *schedule, FIL
     static const char *const splits[] = {[IG_SPLIT_NONE] = "",
                                          [IG_SPLIT_PARTIALS] = ", with partial totals",
                                          [IG_SPLIT_CHAINED] = ", with chained totals",
-                                         [IG_SPLIT_BINS] = ", with private bins"};
+                                         [IG_SPLIT_BINS] = ", with private bins",
+                                         [IG_SPLIT_ORDERED_BINS] = ", with bins for each part"};
     const ig_tiling *tile = &schedule->tilings[true];
     fputs("  schedule: tiles of ", stream);
     if (tile->rows > 1)

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "fuse/schedule/tuning.h"
+#include "fuse/schedule/cost.h"
 
 /* Where the rows start, if x is a view whose last axes are its rows, as a filter's windows are.
  * Otherwise it has no axes. */
@@ -144,12 +144,24 @@ static int longest_crossed_row(const ig_instruction *instruction, int width, int
     return length % 2 ? IG_CROSSED_ROW_BYTES : 0;
 }
 
+/* Whether a sum of floats takes a value that changes along `before` and not along `last`, as a
+ * weighted sum of points does. Each lane of such a value would have to be repeated. */
+static bool shares_work(const ig_kernel *kernel, int before, int last) {
+    for (int number = 0; number < kernel->instruction_count; number++)
+        if ((kernel->instructions[number].varies & (1U << before | 1U << last)) == 1U << before)
+            return ig_depends_on_order(kernel);
+    return false;
+}
+
 bool ig_tiles_across(const ig_kernel *kernel, int before, int last) {
     int64_t length = kernel->sizes[last];
     if (kernel->sizes[before] < IG_LONG_AXIS || length > 2 * (int64_t)IG_SHORT_AXIS) return false;
     if (kernel->kind == IG_KERNEL_SCATTER)
         return length < IG_FEW_LANES && !ig_is_row_axis(kernel, last);
-    if (!ig_is_row_axis(kernel, last) || ig_is_row_axis(kernel, before)) return false;
+    if (!ig_is_row_axis(kernel, last))
+        return kernel->kind == IG_KERNEL_REDUCE && length <= IG_TINY_AXIS &&
+               ig_is_row_axis(kernel, before) && shares_work(kernel, before, last);
+    if (ig_is_row_axis(kernel, before)) return false;
     for (int number = 0; number < kernel->instruction_count; number++) {
         const ig_instruction *instruction = &kernel->instructions[number];
         if (!ig_accumulates(instruction->op)) continue;

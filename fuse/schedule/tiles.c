@@ -204,19 +204,30 @@ static unsigned reuse_axes(const ig_kernel *kernel, ig_caches caches) {
 }
 
 /* The bytes of the scatters' targets if it pays to keep `copies` of them, and otherwise 0. */
-static int64_t bin_bytes(const ig_plan *plan, const ig_kernel *kernel, int copies) {
+static int64_t bin_bytes(const ig_plan *plan, const ig_kernel *kernel, ig_caches caches,
+                         int copies) {
     int64_t bytes = 0;
     for (int number = 0; number < kernel->instruction_count; number++) {
         const ig_instruction *instruction = &kernel->instructions[number];
         if (instruction->op != IG_OP_SCATTER) continue;
         const ig_buffer *target = &plan->buffers[kernel->accesses[instruction->access].buffer];
         if (instruction->combine == IG_OP_STORE ||
-            target->count * ig_width(target->dtype) > ig_most_bin_bytes(plan->target.caches) ||
+            (instruction->combine == IG_OP_ADD && instruction->dtype == IG_F32) ||
+            target->count * ig_width(target->dtype) > ig_most_bin_bytes(caches) ||
             target->count * copies > ig_kernel_points(kernel, ~0U))
             return 0;
         bytes += target->count * ig_width(target->dtype);
     }
-    return ig_depends_on_order(kernel) ? 0 : bytes;
+    return bytes;
+}
+
+/* How many parts a sum of floats has. Each has bins of its own, whatever the threads. */
+static int64_t ordered_parts(const ig_plan *plan, const ig_kernel *kernel) {
+    int parts = ig_nominal_cpu.threads;
+    while (parts > 1 &&
+           !bin_bytes(plan, kernel, ig_nominal_cpu.caches, parts * IG_UPDATES_PER_PART))
+        parts /= 2;
+    return parts;
 }
 
 static bool revisits_rows(const ig_kernel *kernel) {
@@ -229,7 +240,11 @@ static ig_split_kind possible_split(const ig_plan *plan, const ig_kernel *kernel
     switch (kernel->kind) {
     case IG_KERNEL_REDUCE: return revisits_rows(kernel) ? IG_SPLIT_NONE : IG_SPLIT_PARTIALS;
     case IG_KERNEL_SCAN: return ig_depends_on_order(kernel) ? IG_SPLIT_NONE : IG_SPLIT_CHAINED;
-    case IG_KERNEL_SCATTER: return bin_bytes(plan, kernel, threads) ? IG_SPLIT_BINS : IG_SPLIT_NONE;
+    case IG_KERNEL_SCATTER:
+        if (ig_depends_on_order(kernel))
+            return ordered_parts(plan, kernel) > 1 ? IG_SPLIT_ORDERED_BINS : IG_SPLIT_NONE;
+        return bin_bytes(plan, kernel, plan->target.caches, threads) ? IG_SPLIT_BINS
+                                                                     : IG_SPLIT_NONE;
     default: return IG_SPLIT_NONE;
     }
 }
@@ -257,7 +272,7 @@ static void box_rows(const ig_plan *plan, const ig_kernel *kernel, ig_caches cac
     ig_split_kind split =
         may_split ? possible_split(plan, kernel, schedule->threads) : IG_SPLIT_NONE;
     bool revisits = revisits_rows(kernel);
-    if (!(rows & inner) && (split == IG_SPLIT_PARTIALS || split == IG_SPLIT_BINS)) {
+    if (!(rows & inner) && split && split != IG_SPLIT_CHAINED) {
         grow_box(kernel, schedule, inner, ig_l1_points(caches));
     } else if (!(rows & inner)) {
         int64_t shares = ig_divide_up(threads, box_count(kernel, schedule, ~rows & ~inner));
@@ -273,7 +288,10 @@ static void box_rows(const ig_plan *plan, const ig_kernel *kernel, ig_caches cac
     int64_t boxes = box_count(kernel, schedule, ~rows), part_points = row_points;
     if (split == IG_SPLIT_CHAINED && boxes < threads)
         part_points = ig_l2_points(caches) / box_points(schedule, ~rows);
-    else if (split && split != IG_SPLIT_CHAINED && boxes < threads * IG_PARTS_PER_THREAD)
+    else if (split == IG_SPLIT_ORDERED_BINS && boxes == 1)
+        part_points = ig_divide_up(row_points, ig_lesser(ordered_parts(plan, kernel), threads));
+    else if ((split == IG_SPLIT_PARTIALS || split == IG_SPLIT_BINS) &&
+             boxes < threads * IG_PARTS_PER_THREAD)
         part_points = ig_larger(task_points / box_points(schedule, ~rows),
                                 ig_divide_up(row_points * boxes, threads * IG_PARTS_PER_THREAD));
     grow_box(kernel, schedule, rows, part_points);
@@ -310,12 +328,14 @@ static void lay_out_rows(const ig_kernel *kernel, ig_schedule *schedule, int64_t
 /* Equal indices make each update wait for the last, unless they go to several copies in turn. A
  * target far larger than L1 waits for the cache anyway. */
 static void choose_replicas(const ig_plan *plan, const ig_kernel *kernel, ig_schedule *schedule) {
+    bool is_ordered = ig_depends_on_order(kernel);
+    ig_caches caches = is_ordered ? ig_nominal_cpu.caches : plan->target.caches;
     int64_t bytes =
-        bin_bytes(plan, kernel, IG_REPLICAS * IG_UPDATES_PER_REPLICA * schedule->threads);
-    if (!bytes || bytes > 2 * ig_l1_bytes(plan->target.caches) ||
+        bin_bytes(plan, kernel, caches, IG_REPLICAS * IG_UPDATES_PER_REPLICA * schedule->threads);
+    if (!bytes || bytes > 2 * ig_l1_bytes(caches) || (is_ordered && !schedule->split) ||
         !ig_is_row_axis(kernel, schedule->tilings[true].inner))
         return;
-    schedule->split = IG_SPLIT_BINS;
+    if (!is_ordered) schedule->split = IG_SPLIT_BINS;
     schedule->replicas = IG_REPLICAS;
 }
 
@@ -448,11 +468,12 @@ static int64_t most_lanes(ig_planner *planner, const ig_kernel *kernel) {
                      IG_FEWEST_LANES);
 }
 
-/* Whether tiles and boxes change a kernel's float roundings. A scan or scatter along one axis goes
- * through it in order, whatever they are. */
-static bool depends_on_schedule(const ig_kernel *kernel) {
-    return (kernel->kind == IG_KERNEL_REDUCE || __builtin_popcount(kernel->row_axes) != 1) &&
-           ig_depends_on_order(kernel);
+/* Whether tiles and boxes change a kernel's float roundings. A scan along one axis goes through it
+ * in order, whatever they are, and so does a scatter that has no bins. */
+static bool depends_on_schedule(const ig_plan *plan, const ig_kernel *kernel) {
+    return ig_depends_on_order(kernel) &&
+           (kernel->kind == IG_KERNEL_REDUCE || __builtin_popcount(kernel->row_axes) != 1 ||
+            (kernel->kind == IG_KERNEL_SCATTER && ordered_parts(plan, kernel) > 1));
 }
 
 /* A gather that jumps through a large table along `inner` is likely to come back to the same cache
@@ -518,7 +539,7 @@ static int64_t count_tasks(double cycles, int threads) {
 const ig_schedule *ig_schedule_kernel(ig_planner *planner, const ig_kernel *kernel, int threads,
                                       unsigned cut_axes) {
     const ig_plan *plan = planner->plan;
-    bool is_nominal = depends_on_schedule(kernel);
+    bool is_nominal = depends_on_schedule(plan, kernel);
     const ig_target *cpu = is_nominal ? &ig_nominal_cpu : &plan->target;
     if (is_nominal) threads = cpu->threads;
     int64_t tasks =

@@ -46,9 +46,10 @@ static inline void ig_tile_extents(const ig_tiling *tiling, int64_t *extents) {
 /* What happens where a row is longer than a box. */
 typedef enum ig_split_kind {
     IG_SPLIT_NONE,
-    IG_SPLIT_PARTIALS, /* a reduction: each part has its own totals, which are then merged */
-    IG_SPLIT_CHAINED,  /* a scan: each part finds its total, and waits for those before it */
-    IG_SPLIT_BINS,     /* a scatter: each thread has its own copy of the target */
+    IG_SPLIT_PARTIALS,     /* a reduction: each part has its own totals, which are then merged */
+    IG_SPLIT_CHAINED,      /* a scan: each part finds its total, and waits for those before it */
+    IG_SPLIT_BINS,         /* a scatter: each thread has its own copy of the target */
+    IG_SPLIT_ORDERED_BINS, /* one that adds floats: each part has, and they are merged in order */
 } ig_split_kind;
 
 typedef struct ig_schedule {

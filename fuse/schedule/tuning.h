@@ -66,10 +66,14 @@ enum {
 
 /* Groups. */
 enum {
-    IG_MOST_OPS = 384,       /* in a kernel: keeps a GPU's compiler to a few hundred milliseconds */
-    IG_MOST_REDUCTIONS = 16, /* in a kernel */
-    IG_JOINING_ROOM = 8,     /* ops that a group must still have room for, to be joined */
-    IG_MOST_LIVE_INPUTS = 8, /* temporaries for one kernel; one store more per 8 costs little */
+    IG_MOST_OPS = 384, /* in a kernel: keeps a GPU's compiler to a few hundred milliseconds */
+    /* A cut stores every live value, so on a CPU a kernel with many goes on for longer. They also
+     * hide each other's latency, where one chain needs room for several vectors in a step. */
+    IG_MANY_LIVE_VALUES = 12,
+    IG_MOST_WIDE_OPS = 4096,
+    IG_MOST_REDUCTIONS = 16,  /* in a kernel */
+    IG_JOINING_ROOM = 8,      /* ops that a group must still have room for, to be joined */
+    IG_MOST_LIVE_INPUTS = 8,  /* temporaries for one kernel; one store more per 8 costs little */
     IG_LONG_LIVED_WEIGHT = 3, /* temporaries that a shared one counts for */
     IG_COLUMN_BLOCK = 32,     /* rows that lie across memory and are revisited together */
     /* How far back a group to join, or an equal use, is looked for: planning stays linear. */
@@ -95,6 +99,7 @@ enum {
     IG_NARROWEST_COLUMNS = 128,   /* of a thread: it shares no cache lines, and streams its rows */
     IG_SHORTEST_SCATTERED = 1536, /* bytes of a scattered row for each thread */
     IG_MOST_SHARES = 8,           /* of a scatter's target: every thread reads all the indices */
+    IG_UPDATES_PER_PART = 4,      /* of a bin, in a sum of floats that may have only one thread */
     IG_UPDATES_PER_REPLICA = 16,  /* of a bin: pay for clearing and merging one more copy */
 };
 

@@ -44,6 +44,12 @@ int ig_table_entries(const ig_kernel *kernel, const ig_instruction *gather, unsi
                                                                             : 0;
 }
 
+bool ig_gathers_lanes(const ig_kernel *kernel, const ig_instruction *gather,
+                      const ig_vector_schedule *schedule) {
+    return schedule->fold == 1 && stride_of(kernel, gather, schedule->lane_axis) == 1 &&
+           !(ig_operand_of(kernel, gather, 0)->varies & bit_of(schedule->lane_axis));
+}
+
 bool ig_gathers_folds(const ig_kernel *kernel, const ig_instruction *gather,
                       const ig_vector_schedule *schedule) {
     return stride_of(kernel, gather, schedule->fold_axis) == 1 &&
@@ -172,6 +178,9 @@ static double instructions_in(const facts *all, const ig_stage *stage,
         int most = all->sizes.table_bytes;
         int bytes = width * ig_table_entries(kernel, instruction, ig_lane_axes(schedule), most);
         if (bytes) return vectors * IG_SEQUENCE_COST * (double)ig_divide_up(4 * bytes, most);
+        int in_vector = all->sizes.vector_bytes / width;
+        if (ig_gathers_lanes(kernel, instruction, schedule))
+            return 2 * (lanes / in_vector + lanes % in_vector);
         int axis = ig_gathered_run(kernel, instruction, schedule->unrolled_axes);
         int run = ig_gathers_folds(kernel, instruction, schedule) ? ig_fold_run(fold, width) : 1;
         return 2.0 * lanes * fold / (axis == IG_NONE ? run : (double)kernel->sizes[axis]);
@@ -300,6 +309,12 @@ static bool is_interleaved(const ig_kernel *kernel, int axis, int other) {
     return false;
 }
 
+static bool has_room_for_copies(const ig_kernel *kernel, unsigned axes) {
+    int64_t copies = ig_kernel_points(kernel, axes);
+    return copies <= IG_MOST_COPIES &&
+           copies * kernel->instruction_count <= 2 * (int64_t)IG_MOST_COPIES * IG_MOST_OPS;
+}
+
 /* Copies pay where they share loads and stores with each other, or spare a short inner loop. */
 static unsigned choose_unrolled(const facts *all, const ig_vector_schedule *candidate) {
     const ig_kernel *kernel = all->kernel;
@@ -307,7 +322,7 @@ static unsigned choose_unrolled(const facts *all, const ig_vector_schedule *cand
     for (int axis = kernel->rank - 1; axis >= 0; axis--) {
         if (axis == candidate->lane_axis || axis == candidate->fold_axis ||
             !(all->axes & bit_of(axis)) || !is_whole(all, axis) ||
-            ig_kernel_points(kernel, axes | 1U << axis) > IG_MOST_COPIES)
+            !has_room_for_copies(kernel, axes | 1U << axis))
             continue;
         if (is_interleaved(kernel, axis, candidate->lane_axis) ||
             (ig_is_row_axis(kernel, axis) ? all->near_axes >> axis & 1
@@ -330,7 +345,7 @@ static unsigned sharing_axis(const facts *all, const ig_vector_schedule *candida
     shared &= all->axes & ~(kernel->row_axes | candidate->unrolled_axes);
     for (int axis = candidate->lane_axis - 1; axis >= 0; axis--)
         if (shared >> axis & 1 && axis != candidate->fold_axis && is_whole(all, axis) &&
-            ig_kernel_points(kernel, candidate->unrolled_axes | bit_of(axis)) <= IG_MOST_COPIES)
+            has_room_for_copies(kernel, candidate->unrolled_axes | bit_of(axis)))
             return bit_of(axis);
     return 0;
 }

@@ -75,6 +75,10 @@ static inline unsigned ig_lane_axes(const ig_vector_schedule *schedule) {
 int ig_table_entries(const ig_kernel *kernel, const ig_instruction *gather, unsigned axes,
                      int64_t most_bytes);
 
+/* Whether a gather has one index for all the lanes, which lie side by side. */
+bool ig_gathers_lanes(const ig_kernel *kernel, const ig_instruction *gather,
+                      const ig_vector_schedule *schedule);
+
 /* Whether a gather has one index for each fold, which lies side by side; and how many elements of
  * such a fold one load takes. */
 bool ig_gathers_folds(const ig_kernel *kernel, const ig_instruction *gather,

@@ -45,8 +45,10 @@ void ig_verify_schedule(ig_verifier *verifier, const ig_kernel *kernel,
                schedule->kept_boxes == count_boxes(kernel, schedule, ~kernel->row_axes) &&
                    schedule->parts == count_boxes(kernel, schedule, kernel->row_axes),
                "the tasks do not cover the kernel");
+    ig_split_kind split = splits[kernel->kind];
+    if (split == IG_SPLIT_BINS && ig_depends_on_order(kernel)) split = IG_SPLIT_ORDERED_BINS;
     bool is_split = schedule->parts > 1 || schedule->replicas > 1;
-    ig_require(verifier, schedule->split == (is_split ? splits[kernel->kind] : IG_SPLIT_NONE),
+    ig_require(verifier, schedule->split == (is_split ? split : IG_SPLIT_NONE),
                "the split does not suit the kernel");
     ig_require(verifier, schedule->shares == 1 || (kernel->kind == IG_KERNEL_SCATTER && !is_split),
                "only a scatter that is not split has shares");

@@ -76,6 +76,9 @@ static void long_rows_are_split_for_the_threads(void **state) {
     assert_has(large(), ig_cumsum(x, 0, IG_I32), "on 4 threads, with chained totals");
     assert_has(large(), ig_bincount(x, 100), "on 4 threads, with private bins");
     assert_has(large(), ig_bincount(x, 1 << 22), "on 4 threads, with 4 shares of the target");
+    ig_tensor *sums = ig_scatter_add(input(IG_F64, IG_DIMS(100)), 0, x, ig_cast(x, IG_F64));
+    assert_has(large(), sums, "boxes of 131072, on 8 threads, with bins for each part");
+    assert_has(small(), sums, "boxes of 131072, on 8 threads, with bins for each part");
     assert_int_equal(count_for(small(), ig_sum(x, IG_I32), "totals"), 0);
     ig_tensor *narrow = ig_slice_dim(input(IG_I64, IG_DIMS(15, 1024, 16)), 2, 0, 7, 1);
     assert_int_equal(count_for(large(), ig_sum_dim(narrow, 0, IG_I64), "totals"), 0);

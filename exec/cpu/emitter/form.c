@@ -152,3 +152,12 @@ int ig_order_ops(const ig_vector_form *form, int **order) {
         if (needed[number]) (*order)[starts[rank_of(&form->ops[number])]++] = number;
     return starts[ranks];
 }
+
+int *ig_count_uses(const ig_vector_form *form, const int *order, int count) {
+    int *uses = IG_WORKSPACE_NEW(form->space, int, form->count);
+    for (int position = 0; position < count; position++) {
+        const int *operands = form->ops[order[position]].operands;
+        for (int k = 0; k < 3 && operands[k] != IG_NONE; k++) uses[operands[k]]++;
+    }
+    return uses;
+}

@@ -64,7 +64,7 @@ typedef struct ig_loop {
 } ig_loop;
 
 /* Fills `count` lanes of a piece, from `first_lane` on, with the elements at the op's address +
- * offsets[k] + scale * index[first_index + k * index_stride]. */
+ * offsets[k] + scale * index[first_index + k * index_stride]. One element may be a whole vector. */
 typedef struct ig_gather_piece {
     int width, index_width, index_stride, scale;
     int first_lane, first_index, count;
@@ -161,6 +161,8 @@ static inline bool ig_has_value(const ig_vector_op *op) { return op->kind < IG_V
 
 /* Lists the ops that are needed, in the order in which they run, and returns their number. */
 int ig_order_ops(const ig_vector_form *form, int **order);
+/* For each value, how often those ops use it. */
+int *ig_count_uses(const ig_vector_form *form, const int *order, int count);
 
 /* print.c */
 void ig_print_form(const ig_vector_form *form, FILE *stream);

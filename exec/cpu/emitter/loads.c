@@ -218,10 +218,28 @@ static int gather_piece(const ig_lowering *state, const ig_nest_op *op, const in
     return piece;
 }
 
+/* Every vector takes the step's first index. */
+static int gather_whole(const ig_lowering *state, const ig_nest_op *op, int indices, int first) {
+    ig_gather_piece *gather = IG_WORKSPACE_NEW(state->form->space, ig_gather_piece, 1);
+    int width = ig_width((ig_dtype)op->from);
+    *gather = (ig_gather_piece){.width = state->form->vector_bytes,
+                                .index_width =
+                                    ig_width((ig_dtype)state->nest->ops[op->operands[0]].dtype),
+                                .scale = width,
+                                .count = 1,
+                                .offsets = {ig_element_at(state, op, first) * width}};
+    return ig_add_op(state->form, (ig_vector_op){.kind = IG_VECTOR_GATHER,
+                                                 .operands = {indices, IG_NONE, IG_NONE},
+                                                 .address = ig_at_port(op, 0),
+                                                 .gather = gather});
+}
+
 int ig_lower_gather(const ig_lowering *state, const ig_nest_op *op, const int *indices, int k) {
     int lanes = ig_lanes_of(state, (ig_dtype)op->dtype),
         in_piece = IG_PIECE / ig_width((ig_dtype)op->dtype);
     int end = (int)ig_lesser((k + 1) * lanes, ig_point_count(state)), vector = IG_NONE;
+    if (op->op == IG_NEST_GATHER_LANES && end == (k + 1) * lanes)
+        return gather_whole(state, op, *indices, k * lanes);
     for (int first = k * lanes, place = 0; first < end; first += in_piece, place++) {
         int piece = gather_piece(state, op, indices, first, (int)ig_lesser(first + in_piece, end));
         vector = place

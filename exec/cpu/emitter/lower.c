@@ -143,6 +143,7 @@ static int lower_vector(const ig_lowering *state, const ig_nest_op *op, const in
     case IG_OP_LOAD: return ig_lower_load(state, op, k);
     case IG_OP_IOTA: return ig_lower_iota(state, op, k);
     case IG_NEST_GATHER_FOLDS:
+    case IG_NEST_GATHER_LANES:
     case IG_OP_GATHER: return ig_lower_gather(state, op, operands[0], k);
     case IG_NEST_TABLE: return ig_lower_table(state, op, operands[0][k]);
     case IG_OP_REINTERPRET: return operands[0][k];

@@ -28,6 +28,7 @@
  * LOAD                      the `from` at the port and the immediate, widened to `dtype`
  * GATHER      index         the `dtype` that starts `index` elements of `from` further on
  * GATHER_FOLDS  index       the same, where each fold has one index and lies side by side
+ * GATHER_LANES  index       the same, where all lanes have one index and lie side by side
  * TABLE       index, count  the same by shuffles. The index is as wide as `dtype`, and below the
  *                           LITERAL count; the port moves with neither lanes nor folds
  * PREFETCH                  asks for the memory that such a LOAD would read
@@ -53,6 +54,7 @@ enum {
     IG_NEST_ACCUMULATE,
     IG_NEST_PREFETCH,
     IG_NEST_GATHER_FOLDS,
+    IG_NEST_GATHER_LANES,
     IG_NEST_TABLE
 };
 

@@ -209,6 +209,8 @@ static int add_gather(translation *state, int number, int index) {
         int value = add_access(state, gather, offset_of(state, gather, index));
         if (ig_gathers_folds(state->kernel, gather, state->schedule))
             builder->values[value].op.op = IG_NEST_GATHER_FOLDS;
+        if (ig_gathers_lanes(state->kernel, gather, state->schedule))
+            builder->values[value].op.op = IG_NEST_GATHER_LANES;
         return value;
     }
     int *word = &state->sources[place_of(state, number) - state->at[axis] * state->weights[axis]];

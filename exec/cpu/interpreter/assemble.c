@@ -208,7 +208,8 @@ static bool assemble_stages(ig_assembler *assembler) {
     if (schedule->split == IG_SPLIT_CHAINED &&
         !add_routine(assembler, &kernel->stages[0], &bytecode->upsweep))
         return false;
-    if (schedule->split == IG_SPLIT_BINS && !lay_out_bins(assembler)) return false;
+    if (kernel->kind == IG_KERNEL_SCATTER && schedule->split && !lay_out_bins(assembler))
+        return false;
     bytecode->register_bytes += assembler->owned_bytes;
     for (int operand = 0; operand < bytecode->operand_count; operand++)
         bytecode->operands[operand].offset += assembler->owned_bytes;

@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "exec/cpu/interpreter/assembler.h"
 #include "exec/cpu/interpreter/interpret.h"
 #include "exec/system/thread.h"
 
@@ -14,7 +15,7 @@ typedef struct launch {
     ig_flag *faults;
     char *frames;
     int64_t frame_bytes;
-    char *shared; /* the parts' totals, or the total that a chained scan has reached */
+    char *shared; /* the parts' totals or bins, or the total that a chained scan has reached */
     atomic_int_fast64_t next_part, parts_totalled;
 } launch;
 
@@ -31,13 +32,17 @@ static int64_t filtered_bytes(const ig_schedule *schedule) {
     return schedule->shares > 1 ? 2 * ig_filtered_bytes(schedule->tilings[true].width) : 0;
 }
 
+static int64_t replicas_bytes(const ig_bytecode *bytecode) {
+    return bytecode->bin_bytes * bytecode->schedule->replicas;
+}
+
 /* A chained scan keeps a second set of row values for its upsweep. */
 static int64_t frame_bytes(const ig_bytecode *bytecode) {
     const ig_schedule *schedule = bytecode->schedule;
     return header_bytes(bytecode) + bytecode->argument_bytes + bytecode->register_bytes +
            bytecode->row_bytes * (schedule->split == IG_SPLIT_CHAINED ? 2 : 1) +
-           bytecode->bin_bytes * schedule->replicas + hits_bytes(bytecode) +
-           filtered_bytes(schedule);
+           (schedule->split == IG_SPLIT_BINS ? replicas_bytes(bytecode) : 0) +
+           hits_bytes(bytecode) + filtered_bytes(schedule);
 }
 
 static int frame_count(const ig_bytecode *bytecode, int threads) {
@@ -48,8 +53,9 @@ size_t ig_launch_bytes(const ig_bytecode *bytecode, int threads) {
     const ig_schedule *schedule = bytecode->schedule;
     int64_t shared = schedule->split == IG_SPLIT_PARTIALS ? schedule->kept_boxes * schedule->parts
                                                           : schedule->split == IG_SPLIT_CHAINED;
+    int64_t bins = schedule->split == IG_SPLIT_ORDERED_BINS ? schedule->parts : 0;
     return (size_t)(frame_bytes(bytecode) * frame_count(bytecode, threads) +
-                    shared * bytecode->row_bytes);
+                    shared * bytecode->row_bytes + bins * replicas_bytes(bytecode));
 }
 
 /* Emitted code may have the length of a box on `axis` built in. */
@@ -70,9 +76,16 @@ static int target_of(const ig_bytecode *bytecode, const ig_instruction *scatter)
     return bytecode->kernel->accesses[scatter->access].buffer;
 }
 
-static void clear_bins(ig_thread_frame *frame) {
+/* Adding +0 would change a -0 in the target. */
+static ig_bits empty_bin(const ig_instruction *scatter) {
+    return ig_sums_floats(scatter->combine, scatter->dtype)
+               ? ig_float_bits(scatter->dtype, -0.0)
+               : ig_identity(scatter->combine, scatter->dtype);
+}
+
+static void enter_bins(ig_thread_frame *frame, char *bins) {
     const ig_bytecode *bytecode = frame->bytecode;
-    frame->bins = frame->rows + bytecode->row_bytes;
+    frame->bins = bins;
     for (int number = 0; number < bytecode->kernel->instruction_count; number++) {
         const ig_instruction *instruction = &bytecode->kernel->instructions[number];
         for (int replica = 0;
@@ -81,8 +94,7 @@ static void clear_bins(ig_thread_frame *frame) {
                  frame->bins + replica * bytecode->bin_bytes +
                      bytecode->bin_offsets[instruction->access],
                  bytecode->plan->buffers[target_of(bytecode, instruction)].count,
-                 ig_width(instruction->dtype),
-                 ig_identity(instruction->combine, instruction->dtype));
+                 ig_width(instruction->dtype), empty_bin(instruction));
     }
 }
 
@@ -112,7 +124,8 @@ static ig_thread_frame *enter_frame(const launch *run, int thread) {
             operand->literal ? (void *)operand->literal : frame->registers + operand->offset;
         frame->memos[number].start = NULL;
     }
-    if (bytecode->bin_bytes) clear_bins(frame);
+    if (bytecode->schedule->split == IG_SPLIT_BINS)
+        enter_bins(frame, frame->rows + bytecode->row_bytes);
     return frame;
 }
 
@@ -201,6 +214,8 @@ static void run_box(void *argument, int64_t task, int thread) {
         task /= schedule->shares;
     }
     enter_box(frame, task / schedule->parts, task % schedule->parts);
+    if (schedule->split == IG_SPLIT_ORDERED_BINS)
+        enter_bins(frame, run->shared + task * replicas_bytes(bytecode));
     if (partial) frame->rows = run->shared + task * bytecode->row_bytes;
     clear_totals(bytecode, frame->rows);
     run_routines(frame, 0, partial ? 1 : bytecode->routine_count);
@@ -244,18 +259,19 @@ static void run_chained(void *argument, int64_t unused, int thread) {
     run_routines(frame, 0, 1);
 }
 
-static void merge_bins(const launch *run, const ig_thread_frame *frame) {
+static void merge_bins(const launch *run, const char *bins) {
     const ig_bytecode *bytecode = run->bytecode;
     for (int number = 0; number < bytecode->kernel->instruction_count; number++) {
-        const ig_instruction *instruction = &bytecode->kernel->instructions[number];
-        if (instruction->op != IG_OP_SCATTER) continue;
-        int target = target_of(bytecode, instruction);
-        ig_tile_block block = {bytecode->schedule->replicas, bytecode->plan->buffers[target].count,
-                               bytecode->bin_bytes / ig_width(instruction->dtype), 0};
-        bytecode->loops->accumulators
-            ->by_op[instruction->combine][IG_DTYPE_INDEX(instruction->dtype)]
-            .fold[IG_ACROSS_ROWS](run->buffers[target], 0,
-                                  frame->bins + bytecode->bin_offsets[instruction->access], &block);
+        const ig_instruction *scatter = &bytecode->kernel->instructions[number];
+        if (scatter->op != IG_OP_SCATTER) continue;
+        int target = target_of(bytecode, scatter);
+        int64_t count = bytecode->plan->buffers[target].count;
+        const ig_accumulator *loops = ig_accumulator_for(bytecode, scatter, scatter->dtype);
+        for (int replica = 0; replica < bytecode->schedule->replicas; replica++)
+            loops->fold[IG_ACROSS_ROWS](run->buffers[target], 0,
+                                        bins + replica * bytecode->bin_bytes +
+                                            bytecode->bin_offsets[scatter->access],
+                                        &(ig_tile_block){1, count, count, 0});
     }
 }
 
@@ -317,7 +333,10 @@ void ig_launch(const ig_bytecode *bytecode, void *const *buffers, ig_flag *fault
     if (schedule->split == IG_SPLIT_PARTIALS)
         run_tasks(pool, schedule->kept_boxes, finish_partials, &run);
     for (int thread = 0; thread < frames && schedule->split == IG_SPLIT_BINS; thread++)
-        if (frame_at(&run, thread)->bytecode) merge_bins(&run, frame_at(&run, thread));
+        if (frame_at(&run, thread)->bytecode) merge_bins(&run, frame_at(&run, thread)->bins);
+    for (int64_t part = 0; part < schedule->parts && schedule->split == IG_SPLIT_ORDERED_BINS;
+         part++)
+        merge_bins(&run, run.shared + part * replicas_bytes(bytecode));
 }
 
 /* Moves to the schedule's next box within `first` to `end`. */

@@ -290,9 +290,25 @@ static int dependent_gathers(const ig_assembler *assembler) {
     return longest;
 }
 
+/* Whether emitted code would do more with a value than copy it. */
+static bool is_computed_on(const ig_kernel *kernel, const ig_instruction *value) {
+    const ig_instruction *end = kernel->instructions + kernel->instruction_count;
+    for (const ig_instruction *user = value + 1; user < end; user++)
+        for (int k = 0; k < 3 && user->operands[k] != IG_NONE; k++)
+            if (ig_operand_of(kernel, user, k) == value && !ig_is_sink(user->op) &&
+                !(ig_accumulates(user->op) && ig_is_float(user->dtype)))
+                return true;
+    return false;
+}
+
 bool ig_has_better_gather(const ig_assembler *assembler, const ig_instruction *gather) {
     if (has_small_table(assembler, gather, assembler->bytecode->set->table_bytes)) return false;
+    const ig_kernel *kernel = assembler->bytecode->kernel;
     int64_t bytes = assembler->tiling->width * ig_width(gather->dtype);
+    if (gathers_rows(assembler, gather) && bytes >= assembler->bytecode->set->vector_bytes &&
+        kernel->accesses[gather->access].map.strides[assembler->tiling->inner] == 1 &&
+        is_computed_on(kernel, gather))
+        return false;
     return is_lookup(assembler, gather) || ig_always_gathers_far(assembler->bytecode, gather) ||
            (gathers_rows(assembler, gather) && bytes > LONGEST_GATHERED_ROW) ||
            (assembler->tiling->width >= IG_LANE_MULTIPLE &&

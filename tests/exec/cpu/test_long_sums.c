@@ -114,10 +114,23 @@ static void scatters_have_the_same_bits_under_any_setting(void **state) {
     }
 }
 
+static void a_scatter_leaves_the_sign_of_a_zero_that_it_misses(void **state) {
+    (void)state;
+    enum { UPDATES = 100000 };
+    ig_tensor *x = ig_full(device, IG_F32, IG_DIMS(2), -0.0);
+    ig_tensor *first = ig_zeros(device, IG_U8, IG_DIMS(UPDATES));
+    const float *sums = data_of(ig_scatter_add(x, 0, first, terms(IG_DIMS(UPDATES))));
+    assert_sum("a scatter", sums[0], UPDATES);
+    assert_true(sums[1] == 0 && signbit(sums[1]));
+}
+
 static int run(void) {
     const struct CMUnitTest tests[] = {
-        DEVICE_TEST(running_sums_do_not_drift), DEVICE_TEST(adding_scatters_do_not_drift),
-        DEVICE_TEST(gradients_of_gathers_do_not_drift), DEVICE_TEST(tuples_do_not_drift),
+        DEVICE_TEST(running_sums_do_not_drift),
+        DEVICE_TEST(adding_scatters_do_not_drift),
+        DEVICE_TEST(gradients_of_gathers_do_not_drift),
+        DEVICE_TEST(tuples_do_not_drift),
+        DEVICE_TEST(a_scatter_leaves_the_sign_of_a_zero_that_it_misses),
         DEVICE_TEST(scatters_have_the_same_bits_under_any_setting)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -85,11 +85,7 @@ static void widen_in_shift(const ig_vector_form *form, ig_vector_op *op) {
 
 void ig_neon_combine(ig_vector_form *form) {
     int *order, count = ig_order_ops(form, &order);
-    int *uses = IG_WORKSPACE_NEW(form->space, int, form->count);
-    for (int position = 0; position < count; position++) {
-        const int *operands = form->ops[order[position]].operands;
-        for (int k = 0; k < 3 && operands[k] != IG_NONE; k++) uses[operands[k]]++;
-    }
+    int *uses = ig_count_uses(form, order, count);
     for (int position = 0; position < count; position++) {
         ig_vector_op *op = &form->ops[order[position]];
         if (op->instruction == ARM_SHL) widen_in_shift(form, op);

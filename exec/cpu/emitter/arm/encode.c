@@ -172,8 +172,11 @@ static void encode_gather(ig_code_buffer *code, const ig_vector_op *op, int resu
                            __builtin_ctz((unsigned)gather->scale));
         ig_arm_put_sum(code, SCRATCH, SCRATCH, table.offset + gather->offsets[k]);
         int lane = gather->first_lane + k;
-        ig_arm_put_vector(code, lane ? ARM_LD1 : ARM_LD1R, IG_ON_LANES(gather->width, lane), result,
-                          SCRATCH, 0);
+        if (gather->width == IG_PIECE)
+            ig_arm_put_access(code, ARM_LOAD_VECTOR, IG_PIECE, result, SCRATCH, 0);
+        else
+            ig_arm_put_vector(code, lane ? ARM_LD1 : ARM_LD1R, IG_ON_LANES(gather->width, lane),
+                              result, SCRATCH, 0);
     }
 }
 

@@ -148,7 +148,8 @@ static const ig_sequences sequences = {.widen = widen,
                                        .store = ig_x86_store,
                                        .shuffle = shuffle,
                                        .insert_piece = ig_x86_insert_piece,
-                                       .fold_pairs = fold_pairs};
+                                       .fold_pairs = fold_pairs,
+                                       .combine = ig_x86_combine_bitwise};
 
 const ig_instruction_set ig_avx512 = {.name = "avx512",
                                       .isa = IG_ISA_AVX512,

@@ -23,6 +23,9 @@ int ig_x86_pack(ig_vector_form *form, ig_dtype to, ig_dtype from, const int *val
 /* The piece at `place`, as the first of a vector. */
 int ig_x86_extract_piece(ig_vector_form *form, int value, int place);
 
+/* ternary.c */
+void ig_x86_combine_bitwise(ig_vector_form *form);
+
 /* The immediates of comparisons and roundings. No float comparison signals, and all but NOT_EQUAL
  * and UNORDERED are false for NaN. */
 enum { X86_EQ, X86_LT, X86_LE, X86_NE = 4, X86_GE, X86_GT };

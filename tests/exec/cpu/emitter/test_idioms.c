@@ -193,6 +193,13 @@ static void sums_of_distances(void **state) {
                     assert_agrees(WIDENED DISTANCES, PAIR(*first, *second, *shape, "i16"), *total);
 }
 
+static void bitwise_ops_of_three_inputs(void **state) {
+    (void)state;
+    assert_uses("vpxor", "vpternlogd -vpxord -vpandd -vpord",
+                "a = noise u32 [1001] 1 0; b = noise u32 [1001] 2 0; c = noise u32 [1001] 3 0;"
+                "d = bitwise_xor a b; e = bitwise_not c; f = bitwise_and d e; r0 = bitwise_or f b");
+}
+
 static void checks_and_gathers(void **state) {
     (void)state;
     assert_uses("vpmaxuw", "vpmaxuw", WIDENED "c = add b 1; d = mul c c; e = sub d b; r0 = div a e",
@@ -205,12 +212,17 @@ static void checks_and_gathers(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {
-        EMITTER_TEST(saturating_narrows), EMITTER_TEST(masks_stay_masks),
-        EMITTER_TEST(rotations),          EMITTER_TEST(short_and_half_products),
-        EMITTER_TEST(divisions),          EMITTER_TEST(operands_of_every_range),
-        EMITTER_TEST(dot_products),       EMITTER_TEST(dot_products_of_extremes),
-        EMITTER_TEST(sums_of_distances),  EMITTER_TEST(checks_and_gathers),
-        EMITTER_TEST(narrow_arithmetic)};
+    const struct CMUnitTest tests[] = {EMITTER_TEST(saturating_narrows),
+                                       EMITTER_TEST(masks_stay_masks),
+                                       EMITTER_TEST(rotations),
+                                       EMITTER_TEST(short_and_half_products),
+                                       EMITTER_TEST(divisions),
+                                       EMITTER_TEST(operands_of_every_range),
+                                       EMITTER_TEST(dot_products),
+                                       EMITTER_TEST(dot_products_of_extremes),
+                                       EMITTER_TEST(sums_of_distances),
+                                       EMITTER_TEST(checks_and_gathers),
+                                       EMITTER_TEST(bitwise_ops_of_three_inputs),
+                                       EMITTER_TEST(narrow_arithmetic)};
     return RUN_EMITTER_TESTS(tests);
 }

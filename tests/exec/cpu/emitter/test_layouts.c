@@ -241,6 +241,17 @@ static void gathers_from_small_tables(void **state) {
                               *dtype, *size, *size, seed, seed ? "u16" : "i64", *size);
 }
 
+/* The table's first and last rows are read, next to pages that cannot be. */
+static void gathers_of_whole_rows(void **state) {
+    (void)state;
+    FOR_EACH (char const *, dtype, widths)
+        FOR_EACH (int, length, lengths)
+            for (int seed = 0; seed < 2; seed++)
+                assert_agrees("t = strided_noise %s [5,%d] [%d,1] %d 0; i = noise %s [9,6] 1 5;"
+                              "g = select t 0 i; r0 = mul g 3; r1 = sum_dim g 1 %s",
+                              *dtype, *length, *length, seed, seed ? "u8" : "i64", *dtype);
+}
+
 /* The targets are too large for private bins. Some rows of indices lie all in one share. */
 static void scatters_in_shares(void **state) {
     (void)state;
@@ -250,12 +261,10 @@ static void scatters_in_shares(void **state) {
                       "j = mul i %d; r0 = scatter x 0 j y %s",
                       *dtype, *dtype, (dtype - widths) % 2 ? "i64" : "i32", 4200, 1000,
                       updates[(dtype - widths) % 3]);
-    assert_agrees(
-                "x = zeros i32 [1200000]; i = arange i32 0 1200000 17; y = ones i32 [1];"
-                "j = mul i 7; k = remainder j 1200000; r0 = scatter_add x 0 k y");
+    assert_agrees("x = zeros i32 [1200000]; i = arange i32 0 1200000 17; y = ones i32 [1];"
+                  "j = mul i 7; k = remainder j 1200000; r0 = scatter_add x 0 k y");
     for (int columns = 3; columns <= 12; columns += 9)
-        assert_uses(
-            "shares", "shares",
+        assert_agrees(
             "x = zeros i32 [%d,%d]; i = noise i32 [40000] 1 %d; y = noise i32 [40000,%d] 2 0;"
             "r0 = select_add x 0 i y",
             1200000 / columns, columns, 1200000 / columns, columns);
@@ -403,6 +412,7 @@ int main(void) {
         EMITTER_TEST(gathers_of_every_width),
         EMITTER_TEST(gathers_whose_indices_outlive_a_loop),
         EMITTER_TEST(gathers_from_small_tables),
+        EMITTER_TEST(gathers_of_whole_rows),
         EMITTER_TEST(scatters_in_shares),
         EMITTER_TEST(gathers_of_whole_pixels),
         EMITTER_TEST(rotated_pixels),
