@@ -170,7 +170,8 @@ static void describe_entries(ig_planner *planner, const ig_group *group, entry_l
     if (library && library->recipe.op == IG_OP_ARGSORT && library->previous->buffer != IG_NONE)
         list_aliases(planner, library->previous, list);
     for (const ig_use *use = group->uses; use; use = use->next_in_group)
-        if (use->inlined) list_aliases(planner, use->value, list);
+        if (use->inlined && use->value->recipe.op != IG_OP_CONSTANT)
+            list_aliases(planner, use->value, list);
     for (const ig_sink *sink = group->sinks; sink; sink = sink->next)
         list_aliases(planner, sink->target, list);
     step->entry_count = list->count;

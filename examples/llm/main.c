@@ -9,11 +9,12 @@
 #include "tokenizer.h"
 
 static const char usage[] =
-    "usage: llm MODEL.gguf PROMPT [--tokens N] [--ids] [--endless]\n"
+    "usage: llm MODEL.gguf PROMPT [--tokens N] [--ids] [--endless] [--profile]\n"
     "Prints the greedy continuation of PROMPT by a model of the Llama family.\n"
     "  --tokens N  stop after N tokens; by default 256\n"
     "  --ids       print numbers: a line of the prompt's tokens, and a line of the new ones\n"
     "  --endless   go on past the token that ends a text\n"
+    "  --profile   show where the time of writing went, on standard error\n"
     "A prompt that starts with a dash goes last, after --. To download a model:\n"
     "  hf download bartowski/SmolLM2-135M-Instruct-GGUF SmolLM2-135M-Instruct-Q8_0.gguf "
     "--local-dir .\n";
@@ -23,7 +24,7 @@ enum { BATCH = 512 }; /* a prompt is read in parts, which bounds the memory of i
 typedef struct options {
     const char *path, *prompt;
     int tokens;
-    bool prints_ids, is_endless;
+    bool prints_ids, is_endless, is_profiled;
 } options;
 
 static int parse_count(const char *text) {
@@ -34,11 +35,10 @@ static int parse_count(const char *text) {
 }
 
 static options parse_options(int argc, char **argv) {
-    static const struct option known[] = {{"tokens", required_argument, NULL, 't'},
-                                          {"ids", no_argument, NULL, 'i'},
-                                          {"endless", no_argument, NULL, 'e'},
-                                          {"help", no_argument, NULL, 'h'},
-                                          {0}};
+    static const struct option known[] = {
+        {"tokens", required_argument, NULL, 't'}, {"ids", no_argument, NULL, 'i'},
+        {"endless", no_argument, NULL, 'e'},      {"profile", no_argument, NULL, 'p'},
+        {"help", no_argument, NULL, 'h'},         {0}};
     options chosen = {.tokens = 256};
     int letter;
     while (letter = getopt_long(argc, argv, "h", known, NULL),
@@ -46,6 +46,7 @@ static options parse_options(int argc, char **argv) {
         if (letter == 't') chosen.tokens = parse_count(optarg);
         chosen.prints_ids |= letter == 'i';
         chosen.is_endless |= letter == 'e';
+        chosen.is_profiled |= letter == 'p';
     }
     if (letter != -1 || argc - optind != 2) {
         fputs(usage, letter == 'h' ? stdout : stderr);
@@ -68,7 +69,7 @@ static int32_t predict(ig_context *context, model *llama, const int32_t *tokens,
     int64_t best = 0;
     for (int done = 0; done < count; done += BATCH) {
         ig_scope scope = ig_scope_begin(context);
-        ig_tensor *logits = forward(llama, tokens + done,
+        ig_tensor *logits = forward(llama, scope, tokens + done,
                                     count - done < BATCH ? count - done : BATCH, start + done);
         if (ig_read(ig_argmax(logits, -1), IG_I64, &best, sizeof best) != IG_OK)
             errx(1, "%s", ig_error_message());
@@ -87,6 +88,7 @@ static void generate(ig_context *context, model *llama, const tokenizer *words,
     double began = seconds();
     int32_t token = predict(context, llama, prompt, length, 0);
     double prompted = seconds();
+    ig_profile *profile = chosen->is_profiled ? ig_profile_begin(context) : NULL;
     int count = 0, steps = 0;
     while (chosen->is_endless || !is_last(words, token)) {
         if (chosen->prints_ids)
@@ -100,6 +102,8 @@ static void generate(ig_context *context, model *llama, const tokenizer *words,
     double ended = seconds();
     putchar('\n');
     fflush(stdout);
+    if (chosen->is_profiled && ig_profile_write(profile, IG_PROFILE_SUMMARY, stderr) != IG_OK)
+        errx(1, "%s", ig_error_message());
     if (count == room) warnx("the model's context of %d tokens is full", llama->context_length);
     fprintf(stderr, "%s: read %d tokens at %.1f tokens/s, and wrote %d at %.1f tokens/s\n",
             ig_device_name(llama->device), length, length / (prompted - began), count,

@@ -1,6 +1,7 @@
 #include "model.h"
 
 #include <math.h>
+#include <stdio.h>
 
 enum { SPARE_ROWS = 768 };
 
@@ -82,14 +83,26 @@ static places find_places(const model *self, int start, int end) {
                     ig_greater(ig_arange(self->device, IG_I32, 0, end, 1), own)};
 }
 
-ig_tensor *forward(model *self, const int32_t *tokens, int count, int start) {
+/* A profile totals its time under these labels. */
+static void name_part(ig_scope scope, int number, const char *part) {
+    char label[48];
+    snprintf(label, sizeof label, "layer %d/%s", number, part);
+    ig_name_scope(scope, label);
+}
+
+ig_tensor *forward(model *self, ig_scope scope, const int32_t *tokens, int count, int start) {
+    ig_name_scope(scope, "embedding");
     places at = find_places(self, start, start + count);
     ig_tensor *ids =
         ig_from_data(self->device, IG_I32, IG_DIMS(count), tokens, count * sizeof *tokens);
     ig_tensor *x = dequantise(&self->embedding, ig_select(self->embedding.stored, 0, ids));
-    for (layer *l = self->layers; l < self->layers + self->layer_count; l++) {
+    for (int number = 0; number < self->layer_count; number++) {
+        layer *l = &self->layers[number];
+        name_part(scope, number, "attention");
         x = ig_add(x, attend(self, l, rms_norm(self, x, l->attention_norm), &at));
+        name_part(scope, number, "feed forward");
         x = ig_add(x, feed_forward(l, rms_norm(self, x, l->feed_forward_norm)));
     }
+    ig_name_scope(scope, "head");
     return linear(rms_norm(self, ig_slice_dim(x, 0, -1, IG_END, 1), self->final_norm), &self->head);
 }

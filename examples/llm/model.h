@@ -5,7 +5,7 @@
 #include "weights.h"
 
 /* Records the logits, [1, vocabulary], of the token that follows `count` new ones. The caches hold
- * the `start` tokens before those, and gain them. */
-ig_tensor *forward(model *self, const int32_t *tokens, int count, int start);
+ * the `start` tokens before those, and gain them. `scope` is labelled with each part. */
+ig_tensor *forward(model *self, ig_scope scope, const int32_t *tokens, int count, int start);
 
 #endif

@@ -246,11 +246,14 @@ void ig_draw_transfer(ig_picture *picture, ig_tensor *node) {
 }
 
 ig_shown ig_show_cost(ig_kernel_cost cost) {
-    ig_shown shown = ig_show_bytes(cost.bytes);
-    if (cost.nanoseconds && cost.tier)
-        (void)snprintf(shown.text, sizeof shown.text, "%.20s, %.20s, %.1f GB/s, %s%s%s",
-                       ig_show_time(cost.nanoseconds).text, ig_show_bytes(cost.bytes).text,
-                       (double)cost.bytes / (double)cost.nanoseconds, cost.tier,
-                       *cost.peak ? ", " : "", cost.peak);
+    ig_shown traffic = {""}, shown;
+    if (!cost.nanoseconds || !cost.tier) return cost.bytes ? ig_show_bytes(cost.bytes) : traffic;
+    if (cost.bytes)
+        (void)snprintf(traffic.text, sizeof traffic.text, "%.20s, %.1f GB/s, ",
+                       ig_show_bytes(cost.bytes).text,
+                       (double)cost.bytes / (double)cost.nanoseconds);
+    (void)snprintf(shown.text, sizeof shown.text, "%.20s, %.60s%s%s%s",
+                   ig_show_time(cost.nanoseconds).text, traffic.text, cost.tier,
+                   *cost.peak ? ", " : "", cost.peak);
     return shown;
 }

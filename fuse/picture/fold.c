@@ -102,14 +102,15 @@ static void fold_hidden(ig_picture *picture, const ig_frame *first) {
     const ig_frame *last = first;
     int period = first->period;
     for (const ig_frame *frame = first; frame && frame->hidden; frame = frame->next) {
-        last = frame;
         count_calls(&counts, frame->boxes, frame->box_count);
+        for (int i = 0; i < frame->box_count; i++) frame->boxes[i].shown = fold;
+        if (!frame->kernel) continue;
+        last = frame;
         cost.bytes += frame->cost.bytes;
         cost.nanoseconds += frame->cost.nanoseconds;
         if (cost.tier && frame->cost.tier && strcmp(cost.tier, frame->cost.tier) != 0)
             cost.tier = "mixed";
         if (frame->period != period) period = 0;
-        for (int i = 0; i < frame->box_count; i++) frame->boxes[i].shown = fold;
     }
     fold->text = ig_picture_text(picture, "%s\n%s\n%s",
                                  name_kernels(picture, first->kernel, last->kernel, period),
@@ -144,8 +145,10 @@ static void fold_frame(ig_picture *picture, ig_frame *frame, int ends) {
 
 static void fold_frames(ig_picture *picture) {
     int shown = 1;
-    for (const ig_frame *frame = picture->frames; frame; frame = frame->next)
+    for (ig_frame *frame = picture->frames; frame; frame = frame->next) {
+        if (!frame->kernel && frame != picture->frames) frame->hidden = frame->prev->hidden;
         shown += !frame->hidden;
+    }
     int ends = OPS_AT_THE_ENDS / 2 / shown;
     if (ends < FEWEST_AT_AN_END) ends = FEWEST_AT_AN_END;
     if (ends > MOST_AT_AN_END) ends = MOST_AT_AN_END;
@@ -193,6 +196,13 @@ static void fold_tensors(ig_picture *picture) {
     for (const ig_edge *edge = picture->edges; edge; edge = edge->next) {
         meet(fans, edge->from, edge->to);
         meet(fans, edge->to, edge->from);
+    }
+    /* A tensor that is only updated in place goes with what it becomes. */
+    for (const ig_edge *edge = picture->edges; edge; edge = edge->next) {
+        fan *from = &fans[edge->from->number];
+        if (edge->from->frame || from->anchor) continue;
+        from->anchor = fans[edge->to->number].anchor;
+        from->is_kept = fans[edge->to->number].is_kept;
     }
     for (ig_picture_box *box = picture->boxes; box; box = box->next) {
         ig_picture_box *anchor = fans[box->number].anchor;

@@ -5,6 +5,9 @@
 
 #include "fuse/schedule/cost.h"
 
+/* The cost model has one cost for all slow ops, but exp or pow takes several divisions' time. */
+enum { TRANSCENDENTAL_FACTOR = 4 };
+
 typedef struct operand_list {
     ig_operand *operands;
     int count;
@@ -91,6 +94,10 @@ ig_work ig_work_of(const ig_plan *plan, const ig_step *first, const ig_step *end
     return work;
 }
 
+static bool is_transcendental(ig_op op) {
+    return ig_op_has(op, IG_SLOW) && !ig_op_has(op, IG_ON_INTEGERS) && op != IG_OP_SQRT;
+}
+
 /* In additions of one byte, of which a vector does as many as a gather moves one element. */
 double ig_entry_weight(const ig_plan *plan, const ig_step *step, int entry) {
     const ig_entry *own = &plan->trace.entries[entry];
@@ -104,56 +111,50 @@ double ig_entry_weight(const ig_plan *plan, const ig_step *step, int entry) {
     int cost = ig_op_has(own->op, IG_INDEXES)
                    ? ig_nominal_cpu.vector_bytes
                    : ig_op_cost(own->op, own->dtype, by_constant) * ig_width(own->dtype);
+    if (is_transcendental(own->op)) cost *= TRANSCENDENTAL_FACTOR;
     return 1 + (double)(is_per_element ? ig_lesser(own->count, points) : points) * !is_free * cost;
 }
 
-/* Which op a step is known by: the higher the sooner, and 0 for one that only moves or maps. */
-static int precedence(ig_op op) {
-    switch (op) {
-    case IG_OP_MATMUL: return 7;
-    case IG_OP_SORT:
-    case IG_OP_ARGSORT: return 6;
-    case IG_OP_SCATTER: return 5;
-    case IG_OP_BUILD:
-    case IG_OP_PROBE: return 4;
-    case IG_OP_SCAN: return 3;
-    case IG_OP_REDUCE:
-    case IG_OP_ARG_REDUCE:
-    case IG_OP_MEAN: return 2;
-    default: return op == IG_OP_GATHER;
-    }
+/* Whether a kernel may be known by this entry. A division by a constant is only a product. */
+static bool is_heavy(const ig_entry *entry) {
+    if (ig_op_has(entry->op, IG_DIVIDES)) return entry->inputs[1] != IG_SCALAR_INPUT;
+    if (ig_op_has(entry->op, IG_ELEMENTWISE)) return ig_op_has(entry->op, IG_SLOW);
+    return entry->input_count && entry->op != IG_OP_VIEW && entry->op != IG_OP_CAT &&
+           entry->op != IG_OP_ASSIGN && entry->op != IG_OP_STORE;
 }
 
 typedef struct principal {
-    const ig_step *step;
-    int entry; /* IG_NONE if the steps only copy a source */
-    int precedence;
-    bool is_one_call; /* all that is not a view has one name */
+    const ig_step *step; /* of the heaviest entry, or else the last */
+    const char *kind;
+    int matmul; /* an entry, or IG_NONE */
 } principal;
 
+/* Cheap ops name the kind only if nothing is heavy, and moves only if nothing is computed. */
 static principal find_principal(ig_steps steps) {
-    principal found = {steps.end - 1, IG_NONE, -2, true};
-    const char *name = NULL;
+    principal found = {steps.end - 1, NULL, IG_NONE};
+    const char *cheap = NULL, *moving = "copy";
+    double most = 0;
     for (const ig_step *step = steps.first; step < steps.end; step++)
         for (const int *entry = step->entries; entry < step->entries + step->entry_count; entry++) {
-            ig_op op = steps.plan->trace.entries[*entry].op;
-            if (op == IG_OP_SOURCE) continue;
-            int own =
-                op == IG_OP_VIEW || op == IG_OP_CONSTANT || op == IG_OP_STORE ? -1 : precedence(op);
-            if (own > found.precedence) found = (principal){step, *entry, own, found.is_one_call};
-            if (own < 0) continue;
-            found.is_one_call &= !name || strcmp(name, steps.notes[*entry].name) == 0;
-            name = steps.notes[*entry].name;
+            const ig_entry *own = &steps.plan->trace.entries[*entry];
+            const char *name = steps.notes[*entry].name;
+            double weight = ig_entry_weight(steps.plan, step, *entry);
+            if (own->op == IG_OP_MATMUL) found.matmul = *entry;
+            if (is_heavy(own) && weight > most) {
+                found = (principal){step, name, found.matmul};
+                most = weight;
+            } else if (ig_op_has(own->op, IG_ELEMENTWISE)) {
+                cheap = !cheap || strcmp(cheap, name) == 0 ? name : "elementwise";
+            } else if (own->op != IG_OP_SOURCE && own->op != IG_OP_STORE) {
+                moving = name;
+            }
         }
+    if (!found.kind) found.kind = cheap ? cheap : moving;
     return found;
 }
 
 const char *ig_steps_kind(ig_steps steps) {
-    if (steps.first == steps.end) return "unfused";
-    principal found = find_principal(steps);
-    if (found.entry == IG_NONE) return "copy";
-    return found.precedence > 0 || found.is_one_call ? steps.notes[found.entry].name
-                                                     : "elementwise";
+    return steps.first == steps.end ? "unfused" : find_principal(steps).kind;
 }
 
 #define SHOW(shown, ...) ((void)snprintf((shown).text, sizeof(shown).text, __VA_ARGS__))
@@ -219,8 +220,7 @@ ig_shown ig_steps_title(ig_steps steps) {
     principal found = find_principal(steps);
     const ig_step *step = found.step;
     if (step->kind == IG_STEP_MATMUL && step->matmul.taps) return show_matmul_step(&step->matmul);
-    if (found.precedence == precedence(IG_OP_MATMUL))
-        return show_recorded_matmul(steps, found.entry);
+    if (found.matmul != IG_NONE) return show_recorded_matmul(steps, found.matmul);
     if (step->kind == IG_STEP_MATMUL) return show_matmul_step(&step->matmul);
     if (step->kind == IG_STEP_SORT) return show_sort(&step->sort);
     if (step->kind == IG_STEP_KERNEL) return show_kernel(steps.plan, step);

@@ -13,7 +13,7 @@
 enum {
     RUNS = 4,
     ENOUGH_NANOSECONDS = 100000, /* for starting threads or a launch to be a small part */
-    CHAIN_STEPS = 32,
+    CHAIN_STEPS = 24,
     LEAST_HOST_BYTES = 256 << 10,
     MOST_DEVICE_BYTES = 256 << 20, /* several times a GPU's cache */
     REMEMBERED_PEAKS = 256,
@@ -32,12 +32,15 @@ static ig_tensor *record(const probe *self, ig_tensor *x, ig_tensor *y) {
     if (self->kind == SUM) return ig_sum(x, IG_U32);
     if (self->kind == COPY) return ig_bitwise_not(x);
     if (self->kind == MATMUL) return ig_matmul(x, y, self->sums);
+    ig_tensor *z = ig_sub(x, y), *w = ig_bitwise_or(x, y); /* four chains hide the latency */
     for (int step = 0; step < CHAIN_STEPS; step++) {
-        ig_tensor *sum = ig_add(x, y);
-        y = ig_bitwise_xor(x, y);
-        x = sum;
+        ig_tensor *first = x;
+        x = ig_add(x, y);
+        y = ig_bitwise_xor(y, z);
+        z = ig_add(z, w);
+        w = ig_bitwise_xor(w, first);
     }
-    return ig_add(x, y);
+    return ig_bitwise_xor(ig_add(x, y), ig_add(z, w));
 }
 
 /* The work that one evaluation does in a nanosecond, or 0. */

@@ -65,8 +65,8 @@ static ig_path *find_or_add_path(ig_profile *profile, const char *label, size_t 
     return path;
 }
 
-static const ig_path *path_of(ig_profile *profile, const ig_label *label) {
-    ig_printable_text whole = ig_printable(label ? label->text : "", false);
+static const ig_path *path_of(ig_profile *profile, const char *label) {
+    ig_printable_text whole = ig_printable(label, false);
     ig_path *path = NULL;
     for (const char *slash = whole.text; *slash && (slash = strchr(slash + 1, '/'));)
         path = find_or_add_path(profile, whole.text, (size_t)(slash - whole.text), path);
@@ -138,13 +138,21 @@ static ig_call_list list_calls(const digester *self, ig_steps steps) {
 
 static void append_store(text *stores, const char *name, bool is_tiled, const char *reason) {
     ig_shown line;
-    (void)snprintf(line.text, sizeof line.text, "stores %s%s: %s\n", name, is_tiled ? " in tiles" : "", reason);
+    (void)snprintf(line.text, sizeof line.text, "stores %s%s: %s\n", name,
+                   is_tiled ? " in tiles" : "", reason);
     if (!strstr(stores->bytes, line.text)) append(stores, "%s", line.text);
 }
 
-/* Why each buffer that the steps write is stored, and the labels of the sources that they read. */
-static void describe_operands(ig_steps steps, text *stores, text *reads) {
+/* What a kernel's buffers tell. */
+typedef struct operand_texts {
+    text stores; /* why each that it writes is stored */
+    text reads;  /* the labels of the first few sources */
+    const char *largest_read;
+} operand_texts;
+
+static void describe_operands(ig_steps steps, operand_texts *texts) {
     int read_count = 0;
+    int64_t largest = 0;
     for (const ig_step *step = steps.first; step < steps.end; step++) {
         ig_operand operands[IG_MAX_ACCESSES];
         for (int k = 0, count = ig_list_operands(step, operands); k < count; k++) {
@@ -153,22 +161,37 @@ static void describe_operands(ig_steps steps, text *stores, text *reads) {
             const char *reason = ig_reason_for(steps.plan, buffer),
                        *label = ig_own_label(note->label);
             if (operands[k].written && reason && buffer->reason != IG_BECAUSE_RESULT)
-                append_store(stores, note->name, buffer->window, reason);
+                append_store(&texts->stores, note->name, buffer->window, reason);
             if (steps.plan->trace.entries[buffer->entry].op != IG_OP_SOURCE || !label) continue;
+            if (buffer->count > largest) texts->largest_read = label;
+            largest = ig_larger(largest, buffer->count);
             if (++read_count <= MOST_READS_SHOWN + 1)
-                append(reads, "%s%s", read_count > 1 ? ", " : "",
+                append(&texts->reads, "%s%s", read_count > 1 ? ", " : "",
                        read_count > MOST_READS_SHOWN ? "..." : ig_printable(label, false).text);
         }
     }
 }
 
+/* Work with no label goes by the largest labelled tensor that it reads, so a model whose weights
+ * come from a file has its layers told apart. */
+static const ig_path *path_of_work(ig_profile *profile, const ig_label *label, const char *input) {
+    if (label || !input) return path_of(profile, label ? label->text : "");
+    char name[IG_LONGEST_LABEL + 8];
+    (void)snprintf(name, sizeof name, "reading %s", input);
+    return path_of(profile, name);
+}
+
 /* Returns the label of the heaviest entry. */
-static const ig_path *share_out(ig_profile *profile, ig_row *row, ig_steps steps,
+static const ig_path *share_out(ig_profile *profile, ig_row *row, ig_steps steps, const char *input,
                                 double nanoseconds) {
     double total = 0, most = 0;
     for (const ig_step *step = steps.first; step < steps.end; step++)
-        for (int k = 0; k < step->entry_count; k++)
+        for (int k = 0; k < step->entry_count; k++) {
             total += ig_entry_weight(steps.plan, step, step->entries[k]);
+            if (steps.notes[step->entries[k]].label &&
+                steps.plan->trace.entries[step->entries[k]].op != IG_OP_SOURCE)
+                input = NULL;
+        }
     const ig_path *path = NULL, *heaviest = NULL;
     const ig_label *label = NULL;
     for (const ig_step *step = steps.first; step < steps.end; step++)
@@ -176,13 +199,14 @@ static const ig_path *share_out(ig_profile *profile, ig_row *row, ig_steps steps
             double weight = ig_entry_weight(steps.plan, step, step->entries[k]);
             if (weight == 0) continue;
             if (!path || label != steps.notes[step->entries[k]].label)
-                path = path_of(profile, label = steps.notes[step->entries[k]].label);
+                path = path_of_work(profile, label = steps.notes[step->entries[k]].label, input);
             add_share(profile, row, path, nanoseconds * weight / total);
             row->is_estimated |= heaviest && path != heaviest;
             if (weight > most) heaviest = path;
             most = fmax(most, weight);
         }
-    if (!heaviest) add_share(profile, row, heaviest = path_of(profile, NULL), nanoseconds);
+    if (!heaviest)
+        add_share(profile, row, heaviest = path_of_work(profile, NULL, input), nanoseconds);
     return heaviest;
 }
 
@@ -203,17 +227,18 @@ static void digest_kernel(digester *self, const ig_activity *activity, bool is_t
                           ig_timeline_event *event) {
     ig_profile *profile = self->profile;
     ig_steps steps = steps_of(self, activity);
-    text title = {0}, stores = {0}, reads = {0};
+    text title = {0};
+    operand_texts operands = {0};
     append(&title, "%s%s", ig_steps_title(steps).text, is_tiled ? ", in a region" : "");
     if (activity->step_count > 1)
         append(&title, ", one launch of %d kernels", activity->step_count);
-    describe_operands(steps, &stores, &reads);
+    describe_operands(steps, &operands);
     ig_row *row =
         row_like(profile, (ig_row){.kind = ig_steps_kind(steps),
                                    .tier = activity->tier,
                                    .title = title.bytes,
                                    .calls = list_calls(self, steps).text,
-                                   .stores = stores.bytes,
+                                   .stores = operands.stores.bytes,
                                    .backend = self->report->backend,
                                    .kernel = activity->step_count ? profile->kernels + 1 : 0,
                                    .footprint = activity->step_count
@@ -221,12 +246,13 @@ static void digest_kernel(digester *self, const ig_activity *activity, bool is_t
                                                     : 0});
     profile->kernels += activity->step_count;
     if (!row) return;
-    if (!row->runs) row->reads = keep(profile, reads.bytes, reads.length + 1);
+    if (!row->runs) row->reads = keep(profile, operands.reads.bytes, operands.reads.length + 1);
     ig_work work = ig_work_of(steps.plan, steps.first, steps.end);
     add_run(row, activity, work);
     event->bytes = work.bytes;
     event->row = row;
-    event->path = share_out(profile, row, steps, (double)(activity->end - activity->start));
+    event->path = share_out(profile, row, steps, operands.largest_read,
+                            (double)(activity->end - activity->start));
 }
 
 /* Work that is for a tensor goes under its label, and a mask's listing under its call too. */
@@ -247,7 +273,7 @@ static void digest_other(const digester *self, const ig_activity *activity,
     if (is_on_device) row->footprint = row->work.bytes / row->runs;
     event->row = row;
     if (!note) return;
-    event->path = path_of(self->profile, note->label);
+    event->path = path_of_work(self->profile, note->label, NULL);
     add_share(self->profile, row, event->path, (double)(activity->end - activity->start));
 }
 

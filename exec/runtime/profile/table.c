@@ -151,7 +151,7 @@ static void put_labels_of(const writer *self, const ig_row *row) {
 static void put_details(const writer *self, const ig_row *row) {
     put_labels_of(self, row);
     put_detail(self, "calls ", row->calls, strlen(row->calls));
-    if (self->is_whole || self->path_count <= 1)
+    if (self->is_whole)
         put_detail(self, row->runs > 1 ? "first reads " : "reads ", row->reads, strlen(row->reads));
     for (const char *line = row->stores, *end; self->is_whole && (end = strchr(line, '\n'));
          line = end + 1)
@@ -287,9 +287,9 @@ static void put_labels(const writer *self) {
     const total *root = &self->labels[self->path_count];
     put_heading(self, "by label");
     put_children(self, root, 0);
-    put_total(
-        self,
-        &(total){.name = "(not for any tensor)", .nanoseconds = self->wall - root->nanoseconds}, 0);
+    total rest = {.name = "(planning, recording and the like)",
+                  .nanoseconds = self->wall - root->nanoseconds};
+    if (fabs(rest.nanoseconds) >= 1) put_total(self, &rest, 0);
     (void)fputc('\n', self->stream);
 }
 

@@ -143,6 +143,7 @@ static void a_matmul_shows_its_shapes_dtypes_and_inputs(void **state) {
     assert_shows(written_by(ig_write_profile, ig_matmul(x, w, IG_I32)),
                  "matmul u8 [32, 64] x i8 [64, 48] to i32");
     assert_shows(text, "reads weights");
+    assert_shows(text, "for reading weights");
     assert_true(strstr(text, "% memory") || strstr(text, "% compute"));
 }
 
