@@ -2,6 +2,11 @@
 
 #include <stdlib.h>
 
+int64_t ig_common_divisor(int64_t a, int64_t b) {
+    for (int64_t rest; b; a = b, b = rest) rest = a % b;
+    return llabs(a);
+}
+
 ig_space ig_space_of(int rank, const int64_t *sizes) {
     ig_space space = {0};
     for (int dim = 0; dim < rank; dim++)
@@ -148,6 +153,11 @@ bool ig_map_compose(const ig_space *space, const ig_map *map, const ig_layout *v
     }
     *composed = result;
     return true;
+}
+
+bool ig_layout_pass_through(ig_layout *layout, const ig_layout *view) {
+    return ig_layout_fit(layout, &view->space) &&
+           ig_map_compose(&layout->space, &layout->map, view, &layout->map);
 }
 
 bool ig_map_fits(const ig_space *space, const ig_map *map, const ig_space *digits) {

@@ -22,6 +22,9 @@ typedef struct ig_layout {
     ig_map map;
 } ig_layout;
 
+/* The greatest that divides both, and is not negative. */
+int64_t ig_common_divisor(int64_t a, int64_t b);
+
 /* The space of a shape, without its sizes of 1. */
 ig_space ig_space_of(int rank, const int64_t *sizes);
 
@@ -57,6 +60,9 @@ bool ig_map_fits(const ig_space *space, const ig_map *map, const ig_space *digit
  * it does not fit the view's space. */
 bool ig_map_compose(const ig_space *space, const ig_map *map, const ig_layout *view,
                     ig_map *composed);
+
+/* ig_layout_fit and then ig_map_compose, for a layout that indexes the points of `view`. */
+bool ig_layout_pass_through(ig_layout *layout, const ig_layout *view);
 
 /* A bit for each axis that the map moves along. */
 unsigned ig_map_axes(const ig_map *map);

@@ -83,13 +83,15 @@ struct ig_value {
     int flag;  /* of a CHECK */
     ig_interval range;
     ig_repeat repeat;
-    double made_bytes;      /* the planner's `made_bytes` at that time */
-    double products;        /* that it takes part in, in the matmuls so far */
-    int cost;               /* of computing one element again, in additions; saturates */
-    uint64_t origins;       /* a Bloom filter of the stored values that it is computed from */
-    const ig_space *digits; /* see layout.h */
-    const ig_space *row;    /* of a reduction: the digits that it reduces */
-    ig_value *reduction;    /* a reduction that it is, or is an elementwise function of */
+    bool is_known; /* the plan alone decides its integers, so one element folds to a constant */
+    const ig_layout *affine; /* its positions are the value's elements; or NULL (affine.h) */
+    double made_bytes;       /* the planner's `made_bytes` at that time */
+    double products;         /* that it takes part in, in the matmuls so far */
+    int cost;                /* of computing one element again, in additions; saturates */
+    uint64_t origins;        /* a Bloom filter of the stored values that it is computed from */
+    const ig_space *digits;  /* see layout.h */
+    const ig_space *row;     /* of a reduction: the digits that it reduces */
+    ig_value *reduction;     /* a reduction that it is, or is an elementwise function of */
     /* The latest value beneath its views and elementwise ops that is neither those nor a leaf. */
     const ig_value *follows;
 

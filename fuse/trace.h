@@ -43,7 +43,18 @@ enum {
     IG_NOT_NEGATIVE = 4,
     IG_FITS_I8 = 8,
     IG_FITS_I16 = 16,
+    IG_LISTED = 32, /* its integers share the top IG_LISTED_BITS equally, the first highest */
+    IG_LISTED_BITS = 56,
 };
+
+static inline bool ig_is_listed(const ig_entry *source) {
+    return source->parameters[0] & IG_LISTED;
+}
+
+static inline int64_t ig_listed_element(const ig_entry *source, int64_t index) {
+    int64_t bits = IG_LISTED_BITS / source->count;
+    return (int64_t)((uint64_t)source->parameters[0] << bits * index) >> (64 - bits);
+}
 
 /* Whether the plan may overwrite the source. */
 static inline bool ig_is_donated(const ig_entry *source) {
@@ -56,6 +67,10 @@ static inline ig_interval ig_source_range(const ig_entry *source) {
                                        : flags & IG_FITS_I16 ? IG_I16
                                                              : source->dtype);
     if (flags & IG_NOT_NEGATIVE) range.low = 0;
+    for (int64_t k = 0; flags & IG_LISTED && k < source->count; k++) {
+        ig_interval own = {ig_listed_element(source, k), ig_listed_element(source, k)};
+        range = k ? ig_interval_union(range, own) : own;
+    }
     return range;
 }
 

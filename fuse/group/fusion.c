@@ -12,12 +12,15 @@
 #include "fuse/simplify/value.h"
 
 /* How many times the value would be computed at its uses. Emitted code unrolls a tiny axis, and its
- * copies share what does not change along it. The interpreter's slow loops are not unrolled. */
+ * copies share what does not change along it. The interpreter's slow loops are not unrolled. One
+ * element of a known value folds to a constant. */
 static double evaluations_of(const ig_value *value) {
     bool is_shared = !ig_op_has(value->recipe.op, IG_SLOW);
     double evaluations = 0;
     for (const ig_use *use = value->uses; use; use = use->next)
-        evaluations += (double)ig_use_points(use) / (double)(is_shared ? ig_use_copies(use) : 1);
+        if (!value->is_known || !ig_use_is_fixed(use))
+            evaluations +=
+                (double)ig_use_points(use) / (double)(is_shared ? ig_use_copies(use) : 1);
     return evaluations;
 }
 
@@ -323,53 +326,10 @@ static void store_initial(ig_planner *planner, ig_value *value) {
     }
 }
 
-static void copy_part(ig_planner *planner, ig_value *value, ig_layout part) {
-    if (ig_space_points(&part.space, ~0U) == 0) return;
-    part = ig_layout_of((int)part.space.rank, part.space.sizes, part.map.offset, part.map.strides);
-    ig_group *group = ig_group_new(planner, &part.space);
-    ig_group_store(planner, ig_group_root(planner, group, value->recipe.inputs[0], &part.map),
-                   value, &part.map);
-}
-
-/* Fills what an assignment leaves of x: the gaps on each axis, and what lies before and after. */
-static void store_surroundings(ig_planner *planner, ig_value *value) {
-    const ig_layout *box = value->recipe.layout;
-    int64_t extent = 1;
-    for (int axis = (int)box->space.rank - 1; axis >= 0; axis--) {
-        ig_layout gaps = *box;
-        gaps.map.offset += extent;
-        gaps.space.rank = axis + 2;
-        gaps.space.sizes[axis]--;
-        gaps.space.sizes[axis + 1] = box->map.strides[axis] - extent;
-        gaps.map.strides[axis + 1] = 1;
-        copy_part(planner, value, gaps);
-        extent += gaps.space.sizes[axis] * box->map.strides[axis];
-    }
-    int64_t end = box->map.offset + extent;
-    copy_part(planner, value, (ig_layout){{1, {box->map.offset}}, {0, {1}}});
-    copy_part(planner, value, (ig_layout){{1, {value->recipe.count - end}}, {end, {1}}});
-}
-
-/* Whether y replaces most of x, which cannot be overwritten in place, so that a copy is wasted. */
-static bool replaces_most(const ig_planner *planner, const ig_value *value) {
-    const ig_value *x = value->recipe.inputs[0], *y = value->recipe.inputs[1];
-    const ig_layout *box = value->recipe.layout;
-    for (int64_t axis = box->space.rank - 1, extent = 1; axis >= 0; axis--) {
-        if (box->map.strides[axis] < extent) return false;
-        extent += (box->space.sizes[axis] - 1) * box->map.strides[axis];
-    }
-    return 2 * y->recipe.count > x->recipe.count && box->space.rank < IG_MAX_DIGITS &&
-           y->recipe.count > (box->space.rank + 1) * planner->target->step_cost &&
-           (x->stored ? (x->origins & ~y->origins) == 0 : x->recipe.op == IG_OP_CONSTANT);
-}
-
 static void store_assignment(ig_planner *planner, ig_value *value) {
     ig_cat_part part = {value->recipe.inputs[1], value->recipe.layout, 0};
     store_part(planner, ig_group_new(planner, &part.layout->space), value, part);
-    if (replaces_most(planner, value))
-        store_surroundings(planner, value);
-    else if (part.value->recipe.count < value->recipe.count)
-        store_initial(planner, value);
+    if (part.value->recipe.count < value->recipe.count) store_initial(planner, value);
 }
 
 static bool is_unordered(const ig_recipe *scatter) {

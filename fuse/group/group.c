@@ -125,6 +125,39 @@ static const ig_position *moved_position(ig_planner *planner, const ig_position 
     return ig_keep_position(planner, &moved);
 }
 
+/* Whether the use, or an index that it is gathered by, moves along the axis. */
+static bool moves_along(const ig_use *use, int axis) {
+    for (; use; use = use->position->index)
+        if (ig_position_axes(use->position) >> axis & 1) return true;
+    return false;
+}
+
+/* Gives `to` what `from` computes and stores, `at` further along an axis. If `from` is an earlier
+ * state of `to`, the uses that do not move are shared. */
+static void copy_moved(ig_planner *planner, const ig_group *from, ig_group *to, int axis,
+                       int64_t at) {
+    for (ig_use *use = from->uses; use; use = use->next_in_group)
+        use->clone =
+            use->group == to && !moves_along(use, axis) ? use : IG_SCRATCH(planner, ig_use, 1);
+    for (const ig_use *use = from->uses; use; use = use->next_in_group) {
+        ig_use *clone = use->clone;
+        if (clone == use) continue;
+        *clone = *use;
+        clone->group = to;
+        clone->position = moved_position(planner, use->position, axis, at);
+        for (int input = 0; input < 3; input++) clone->inputs[input] = clone_of(use->inputs[input]);
+        clone->next_in_group = to->uses;
+        to->uses = clone;
+        if (!clone->inlined) list_use(clone);
+    }
+    for (const ig_sink *sink = from->sinks; sink; sink = sink->next) {
+        ig_sink *copy = IG_SCRATCH(planner, ig_sink, 1);
+        *copy = (ig_sink){to->sinks, sink->target, sink->use->clone, clone_of(sink->index),
+                          moved_by(sink->map, axis, at)};
+        to->sinks = copy;
+    }
+}
+
 void ig_group_cut(ig_planner *planner, ig_group *group, int axis, int64_t at) {
     ig_group *piece = IG_SCRATCH(planner, ig_group, 1);
     group->open = false;
@@ -136,24 +169,20 @@ void ig_group_cut(ig_planner *planner, ig_group *group, int axis, int64_t at) {
     group->previous = piece;
     ++*group->pieces;
     planner->group_count++;
-    for (ig_use *use = group->uses; use; use = use->next_in_group)
-        use->clone = IG_SCRATCH(planner, ig_use, 1);
-    for (const ig_use *use = group->uses; use; use = use->next_in_group) {
-        ig_use *clone = use->clone;
-        *clone = *use;
-        clone->group = piece;
-        clone->position = moved_position(planner, use->position, axis, at);
-        for (int input = 0; input < 3; input++) clone->inputs[input] = clone_of(use->inputs[input]);
-        clone->next_in_group = piece->uses;
-        piece->uses = clone;
-        if (!clone->inlined) list_use(clone);
-    }
-    for (const ig_sink *sink = group->sinks; sink; sink = sink->next) {
-        ig_sink *copy = IG_SCRATCH(planner, ig_sink, 1);
-        *copy = (ig_sink){piece->sinks, sink->target, sink->use->clone, clone_of(sink->index),
-                          moved_by(sink->map, axis, at)};
-        piece->sinks = copy;
-    }
+    copy_moved(planner, group, piece, axis, at);
+}
+
+void ig_group_unroll(ig_planner *planner, ig_group *group, int axis) {
+    const ig_group first = *group;
+    int copies = (int)group->space.sizes[axis];
+    if (2 * first.op_count * copies > IG_MOST_OPS ||
+        2 * first.access_count * copies > IG_MAX_ACCESSES)
+        return;
+    group->open = false;
+    group->op_count *= copies;
+    group->access_count *= copies;
+    group->space.sizes[axis] = 1;
+    for (int at = 1; at < copies; at++) copy_moved(planner, &first, group, axis, at);
 }
 
 void ig_group_claim_rows(ig_group *group, unsigned axes) {
@@ -169,6 +198,11 @@ static bool can_revisit(const ig_planner *planner, const ig_value *reduction) {
 
 bool ig_use_is_affine(const ig_use *use) {
     return !use->position->index && !use->position->border_count;
+}
+
+bool ig_use_is_fixed(const ig_use *use) {
+    return ig_use_is_affine(use) &&
+           ig_space_points(&use->group->space, ig_map_axes(&use->position->map)) == 1;
 }
 
 void ig_use_claim_broadcast(const ig_planner *planner, ig_use *use, const ig_value *reduction) {

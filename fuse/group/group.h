@@ -23,6 +23,10 @@ ig_sink *ig_group_store(ig_planner *planner, ig_use *use, ig_value *target, cons
 /* Leaves the group the coordinates below `at` on a kept axis, and gives the rest to a new piece. */
 void ig_group_cut(ig_planner *planner, ig_group *group, int axis, int64_t at);
 
+/* Has a map kernel compute all the coordinates of a short axis at each point, which leaves the axis
+ * a size of 1. It does nothing if that would take over half of the kernel's room. */
+void ig_group_unroll(ig_planner *planner, ig_group *group, int axis);
+
 /* Makes `axes` the row axes of a map kernel. */
 void ig_group_claim_rows(ig_group *group, unsigned axes);
 
@@ -32,6 +36,9 @@ void ig_use_claim_broadcast(const ig_planner *planner, ig_use *use, const ig_val
 
 /* Whether its position has no index and no border. */
 bool ig_use_is_affine(const ig_use *use);
+
+/* Whether it is the same element at every point. */
+bool ig_use_is_fixed(const ig_use *use);
 
 /* How many times its group would compute the use. */
 int64_t ig_use_points(const ig_use *use);

@@ -1,7 +1,11 @@
 #include "fuse/group/pieces.h"
 
+#include <stdlib.h>
+
 #include "fuse/group/group.h"
+#include "fuse/schedule/tuning.h"
 #include "fuse/simplify/value.h"
+#include "graph/core/sizes.h"
 
 enum {
     MOST_CUTS = 48,    /* for one cat */
@@ -24,16 +28,6 @@ static bool remap(const ig_use *use, int64_t offset, const int64_t *strides, ig_
            ig_map_compose(&use->group->space, &use->position->map, &layout, map);
 }
 
-static const ig_cat_part *part_at(const ig_recipe *cat, int64_t coordinate) {
-    const ig_cat_part *part = cat->parts;
-    while (part + 1 < cat->parts + cat->part_count && part[1].first <= coordinate) part++;
-    return part;
-}
-
-static int64_t end_of(const ig_recipe *cat, const ig_cat_part *part) {
-    return part + 1 < cat->parts + cat->part_count ? part[1].first : cat->length;
-}
-
 /* Adds where the use passes from one part to the next. False if a kernel cannot be cut there. */
 static bool add_cuts(const ig_use *use, cut *cuts, int *count) {
     const ig_recipe *cat = &use->value->recipe;
@@ -45,9 +39,10 @@ static bool add_cuts(const ig_use *use, cut *cuts, int *count) {
     cut next = {use->group, __builtin_ctz(axes), 0};
     for (int64_t step = along.strides[next.axis];;) {
         int64_t coordinate = along.offset + next.at * step;
-        const ig_cat_part *part = part_at(cat, coordinate);
+        const ig_cat_part *part = ig_part_at(cat, coordinate);
         next.at +=
-            1 + (step > 0 ? end_of(cat, part) - 1 - coordinate : part->first - coordinate) / step;
+            1 + (step > 0 ? ig_end_of_part(cat, part) - 1 - coordinate : part->first - coordinate) /
+                    step;
         if (next.at >= use->group->space.sizes[next.axis]) return true;
         if (axes & use->group->row_axes) return false;
         int k = 0;
@@ -87,11 +82,29 @@ static ig_value *part_read(const ig_use *use, ig_map *map) {
     int count = 0;
     if (!add_cuts(use, cuts, &count) || count || !remap(use, 0, (int64_t[]){0, 1, 0}, map))
         return NULL;
-    const ig_cat_part *part = part_at(cat, map->offset);
-    int64_t strides[] = {(end_of(cat, part) - part->first) * cat->inner, cat->inner, 1};
+    const ig_cat_part *part = ig_part_at(cat, map->offset);
+    int64_t strides[] = {(ig_end_of_part(cat, part) - part->first) * cat->inner, cat->inner, 1};
     remap(use, -part->first * cat->inner, strides, map);
     return ig_map_fits(&use->group->space, map, ig_visible_digits(part->value)) ? part->value
                                                                                 : NULL;
+}
+
+/* Pieces along a short axis that is interleaved in memory would each leave gaps between their loads
+ * or stores, so the kernel is unrolled there. A cat that is read more than once is better stored.
+ */
+static void unroll_channels(ig_planner *planner, const ig_value *cat) {
+    const ig_use *use = cat->uses;
+    ig_group *group = use->group;
+    ig_map along;
+    if (cat->use_count > 1 || cat->recipe.bits || group->kind != IG_KERNEL_MAP ||
+        ig_use_points(use) > cat->recipe.count || ig_use_points(use) < IG_SCALED(IG_CALL_POINTS) ||
+        !remap(use, 0, (int64_t[]){0, 1, 0}, &along) ||
+        __builtin_popcount(ig_map_axes(&along)) != 1)
+        return;
+    int axis = __builtin_ctz(ig_map_axes(&along));
+    int64_t size = group->space.sizes[axis];
+    int64_t stride = ig_lesser(cat->recipe.inner, llabs(group->sinks->map.strides[axis]));
+    if (size <= IG_FEW_LANES && size * stride < SHORTEST_RUN) ig_group_unroll(planner, group, axis);
 }
 
 bool ig_inline_cat(ig_planner *planner, ig_value *cat) {
@@ -100,6 +113,7 @@ bool ig_inline_cat(ig_planner *planner, ig_value *cat) {
     if (cat->wanted || cat->first_group || !cat->recipe.length ||
         cat->recipe.part_count > MOST_CUTS)
         return false;
+    unroll_channels(planner, cat);
     for (const ig_use *use = cat->uses; use; use = use->next)
         if (!add_cuts(use, cuts, &count)) return false;
     if (!cutting_pays(planner, cat, cuts, count)) return false;

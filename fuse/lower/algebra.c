@@ -128,9 +128,9 @@ static int absolute(ig_builder *builder, int a) {
     return ig_emit_op(builder, IG_OP_DISTANCE, instruction.operands[0], instruction.operands[1]);
 }
 
-static bool is_negation(const ig_builder *builder, int value, int of) {
+static bool is_op_of(const ig_builder *builder, int value, ig_op op, int of) {
     const ig_instruction *own = ig_instruction_at(builder, value);
-    return own->op == IG_OP_NEG && own->operands[0] == of;
+    return own->op == op && own->operands[0] == of;
 }
 
 static int difference(ig_builder *builder, int a, int b) {
@@ -177,7 +177,8 @@ static int rewrite(ig_builder *builder, ig_op op, int a, int b) {
     }
     if (ig_is_constant(builder, b)) return with_constant(builder, op, a, y.low);
     if (op == IG_OP_AND) return ig_join_bounds(builder, a, b);
-    if (op == IG_OP_MAXIMUM && is_negation(builder, b, a) && ig_is_signed(ig_dtype_at(builder, a)))
+    if ((op == IG_OP_MAXIMUM || op == IG_OP_MUL) && ig_is_signed(ig_dtype_at(builder, a)) &&
+        is_op_of(builder, b, op == IG_OP_MUL ? IG_OP_SIGN : IG_OP_NEG, a))
         return ig_emit_op(builder, IG_OP_ABS, a, IG_NONE);
     if (op == IG_OP_ADD && ig_instruction_at(builder, b)->op == IG_OP_NEG)
         return ig_emit_op(builder, IG_OP_SUB, a, ig_instruction_at(builder, b)->operands[0]);
@@ -202,15 +203,18 @@ static void bound_remainder(ig_builder *builder, int difference, int a, int b) {
               (ig_interval){ig_range_at(builder, a).low < 0 ? 1 - factor : 0, factor - 1});
 }
 
-/* The constant that two values add up to, if one is that less the other; otherwise IG_NONE. */
-static int total_weight(const ig_builder *builder, int a, int b) {
+/* The constant that two values add up to, if one is that less the other; otherwise 0. */
+static ig_wide total_weight(const ig_builder *builder, int a, int b) {
     for (int k = 0; k < 2; k++) {
         const ig_instruction *rest = ig_instruction_at(builder, ig_origin(builder, k ? a : b));
+        int other = ig_origin(builder, k ? b : a);
         if (rest->op == IG_OP_SUB && rest->is_exact && ig_is_constant(builder, rest->operands[0]) &&
-            ig_origin(builder, rest->operands[1]) == ig_origin(builder, k ? b : a))
-            return rest->operands[0];
+            ig_origin(builder, rest->operands[1]) == other)
+            return ig_range_at(builder, rest->operands[0]).low;
+        if (rest->op == IG_OP_NOT && !ig_is_signed(rest->dtype) && ig_origin(builder, rest->operands[0]) == other)
+            return ig_highest(rest->dtype);
     }
-    return IG_NONE;
+    return 0;
 }
 
 /* w * x + (c - w) * y lies between c * x and c * y, unless a weight is negative. */
@@ -221,15 +225,15 @@ static void bound_interpolation(ig_builder *builder, int sum, int a, int b) {
         return;
     for (int k = 0; k < 4; k++) {
         int w = first->operands[k / 2], rest = second->operands[k % 2];
-        int total = total_weight(builder, w, rest);
-        if (total == IG_NONE || ig_range_at(builder, w).low < 0 ||
+        ig_wide total = total_weight(builder, w, rest);
+        if (!total || ig_range_at(builder, w).low < 0 ||
             ig_range_at(builder, rest).low < 0)
             continue;
         ig_interval ends = ig_interval_union(ig_range_at(builder, first->operands[1 - k / 2]),
                                              ig_range_at(builder, second->operands[1 - k % 2]));
         ig_assume(builder, sum,
                   ig_interval_apply(IG_OP_MUL, ig_dtype_at(builder, sum),
-                                    ig_range_at(builder, total), ends));
+                                    (ig_interval){total, total}, ends));
     }
 }
 

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "fuse/border.h"
+#include "fuse/group/group.h"
 #include "fuse/lower/builder.h"
 #include "fuse/schedule/short_axes.h"
 #include "fuse/simplify/position.h"
@@ -49,6 +50,11 @@ static int index_along(ig_builder *builder, ig_access *access, int axis, int64_t
 static int lower_load(ig_builder *builder, const ig_use *use) {
     const ig_position *position = use->position;
     const ig_value *value = use->value;
+    if (value->recipe.op == IG_OP_SOURCE && value->is_known && ig_use_is_fixed(use)) {
+        const ig_entry *table = &builder->planner->plan->trace.entries[value->entry];
+        return ig_emit_constant(builder, value->recipe.dtype,
+                                (ig_bits)ig_listed_element(table, position->map.offset));
+    }
     ig_access access = access_of(value->buffer, position);
     ig_instruction load =
         ig_instruction_of(IG_OP_LOAD, buffer_dtype(builder, value), IG_NONE, IG_NONE, IG_NONE);

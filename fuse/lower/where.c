@@ -18,14 +18,19 @@ static bool are_equal(const ig_builder *builder, int a, int b) {
            (ig_is_constant(builder, a) && is_number(builder, b, ig_range_at(builder, a).low));
 }
 
+static bool subtracts(const ig_builder *builder, int value, int a, int b) {
+    const ig_instruction *own = ig_instruction_at(builder, value);
+    return own->op == IG_OP_SUB && are_equal(builder, own->operands[0], a) &&
+           are_equal(builder, own->operands[1], b);
+}
+
 /* Whether `value` is a - b, or wraps as that does. */
 static bool is_difference(const ig_builder *builder, int value, int a, int b) {
     const ig_instruction *own = ig_instruction_at(builder, value);
     if (is_number(builder, b, 0) && are_equal(builder, value, a)) return true;
-    if (own->op == IG_OP_SUB)
-        return are_equal(builder, own->operands[0], a) && are_equal(builder, own->operands[1], b);
-    return own->op == IG_OP_NEG && is_number(builder, a, 0) &&
-           are_equal(builder, own->operands[0], b);
+    if (own->op != IG_OP_NEG) return subtracts(builder, value, a, b);
+    return subtracts(builder, own->operands[0], b, a) ||
+           (is_number(builder, a, 0) && are_equal(builder, own->operands[0], b));
 }
 
 /* The choice between the constant `bound` and `x`, by a comparison of `compared` with the constant
@@ -56,8 +61,9 @@ static int as_table_op(ig_builder *builder, choice own) {
             return ig_emit_op(builder, IG_OP_ABS, own.other, IG_NONE);
         if (is_number(builder, own.low, 0))
             return ig_emit_op(builder, IG_OP_ABS, own.chosen, IG_NONE);
-        const int *operands = ig_instruction_at(builder, own.other)->operands;
-        return ig_emit_op(builder, IG_OP_DISTANCE, operands[0], operands[1]);
+        const ig_instruction *sub = ig_instruction_at(builder, own.other);
+        if (sub->op == IG_OP_NEG) sub = ig_instruction_at(builder, sub->operands[0]);
+        return ig_emit_op(builder, IG_OP_DISTANCE, sub->operands[0], sub->operands[1]);
     }
     if (ig_is_constant(builder, own.low)) /* the same choice, with the constant on the right */
         own = (choice){own.high, own.low, own.other, own.chosen, !own.is_strict};

@@ -15,23 +15,30 @@ static ig_layout row_starts(const ig_value *x, int64_t length) {
     return ig_layout_of(below == length ? (int)rank : 0, view->space.sizes, 0, view->map.strides);
 }
 
-static bool has_dense_starts(const ig_value *x, int64_t length) {
+/* Whether many rows start at most `apart` from the next. */
+static bool has_close_starts(const ig_value *x, int64_t length, int64_t apart) {
     ig_layout starts = row_starts(x, length);
     int64_t last = starts.space.rank - 1;
-    return last >= 0 && starts.space.sizes[last] >= IG_LONG_AXIS && starts.map.strides[last] == 1;
+    return last >= 0 && starts.space.sizes[last] >= IG_LONG_AXIS && starts.map.strides[last] >= 1 &&
+           starts.map.strides[last] <= apart;
 }
 
-/* Whether x is many windows of integers times one row of weights. Unrolled, the weights are loaded
+/* Floats are added one after another, so their error grows with the length. */
+static int64_t most_taps(const ig_value *x) {
+    return ig_is_float(x->recipe.dtype) ? IG_LONG_AXIS : 2 * IG_LONG_AXIS;
+}
+
+/* Whether x is many windows times one row of weights. Unrolled, the weights are loaded
  * once, and each dot product takes two taps. */
 static bool is_filter(const ig_value *x, int64_t length) {
-    if (x->recipe.op != IG_OP_MUL || x->stored || ig_is_float(x->recipe.dtype) ||
+    if (x->recipe.op != IG_OP_MUL || x->stored || length > most_taps(x) ||
         x->recipe.count < IG_SCALED(IG_CALL_POINTS) * length)
         return false;
     for (int k = 0; k < 2; k++) {
         const ig_value *taps = x->recipe.inputs[k], *weights = x->recipe.inputs[!k];
         while (taps->recipe.op == IG_OP_CAST && !taps->stored) taps = taps->recipe.inputs[0];
         if (weights->repeat.unit == length && weights->repeat.times >= IG_LONG_AXIS &&
-            has_dense_starts(taps, length))
+            has_close_starts(taps, length, length <= IG_SHORT_AXIS ? IG_TINY_AXIS - 1 : 1))
             return true;
     }
     return false;
@@ -40,8 +47,7 @@ static bool is_filter(const ig_value *x, int64_t length) {
 /* Whether x is many windows of pixels times one table of weights, with one for each channel.
  * Unrolled, that is 1.4 to 1.7x quicker for integers, and 2.3x for floats. */
 static bool is_depthwise(const ig_value *x, int64_t length, int64_t inner) {
-    int64_t most = ig_is_float(x->recipe.dtype) ? IG_LONG_AXIS : IG_MAX_ACCESSES / 3;
-    if (x->recipe.op != IG_OP_MUL || x->stored || inner < IG_SHORT_AXIS || length > most ||
+    if (x->recipe.op != IG_OP_MUL || x->stored || inner == 1 || length > most_taps(x) ||
         x->recipe.count < IG_SCALED(IG_CALL_POINTS) * length)
         return false;
     for (int k = 0; k < 2; k++) {
@@ -58,20 +64,38 @@ static const ig_value *varying_input(const ig_value *x) {
     return x->recipe.inputs[0];
 }
 
+bool ig_is_stack(const ig_value *x, int64_t length, int64_t inner) {
+    const ig_recipe *cat = &x->recipe;
+    return cat->op == IG_OP_CAT && !x->wanted && cat->part_count == length &&
+           cat->length == length && cat->inner == inner;
+}
+
+/* Whether the rows run through the parts of a stack, which unrolled need not be stored. */
+static bool is_over_stack(const ig_value *x, int64_t length, int64_t inner) {
+    if (ig_is_float(x->recipe.dtype) && length > IG_SHORT_AXIS) return false;
+    if (x->cost * length > 2 * (int64_t)IG_MOST_REPEATED ||
+        x->recipe.count < IG_SCALED(IG_CALL_POINTS) * length)
+        return false;
+    for (int ops = 0; ops < IG_FEW_LANES && !x->stored && ig_op_has(x->recipe.op, IG_ELEMENTWISE);
+         ops++)
+        x = varying_input(x);
+    return ig_is_stack(x, length, inner) && !x->recipe.bits;
+}
+
 /* Rows that are more than tiny are unrolled where each copy's loads are dense. That makes a sum of
  * floats 6x quicker, as only elementwise ones are emitted, and others up to 1.8x. */
 bool ig_unrolls_reduction(const ig_target *target, const ig_value *x, int64_t length,
                           int64_t inner) {
-    if (length <= IG_TINY_AXIS) return true;
-    if (inner == 1 && length <= IG_MAX_ACCESSES / 3 && is_filter(x, length)) return true;
+    if (length <= IG_TINY_AXIS || is_over_stack(x, length, inner)) return true;
+    if (inner == 1 && is_filter(x, length)) return true;
     if (ig_is_cpu(target) && is_depthwise(x, length, inner)) return true;
     if (length > IG_SHORT_AXIS) return false;
     if (inner > 1)
         return inner >= (ig_is_float(x->recipe.dtype) ? IG_SHORT_AXIS : IG_LONG_AXIS) &&
                x->cost * length <= 2 * (int64_t)IG_MOST_REPEATED;
-    if (x->cost * length > 2 * (int64_t)IG_MOST_REPEATED) return has_dense_starts(x, length);
+    if (x->cost * length > 2 * (int64_t)IG_MOST_REPEATED) return has_close_starts(x, length, 1);
     while (!x->stored && ig_op_has(x->recipe.op, IG_ELEMENTWISE)) x = varying_input(x);
-    return has_dense_starts(x, length);
+    return has_close_starts(x, length, 1);
 }
 
 /* A product as thin as a colour matrix or a block transform is a few elementwise ops, which fuse,
@@ -81,6 +105,7 @@ bool ig_unrolls_matmul(const ig_entry *matmul, int64_t depth) {
     int64_t rows = matmul->shape[matmul->rank - 2], columns = matmul->shape[matmul->rank - 1];
     bool is_long = !ig_is_float(matmul->dtype) && matmul->count >= IG_SCALED(IG_CALL_POINTS);
     int64_t most = is_long ? IG_FEW_LANES : IG_TINY_AXIS;
+    if (is_long && columns <= IG_TINY_AXIS && depth <= 2 * (int64_t)IG_SHORT_AXIS) return true;
     return depth <= most && (rows <= most || columns <= IG_FEW_LANES);
 }
 
@@ -95,11 +120,10 @@ bool ig_unrolls_sort(const ig_target *target, const ig_value *x, int64_t length)
     if (length > IG_LONGEST_NETWORK || x->cost * length > IG_MOST_REPEATED ||
         x->recipe.count / length * IG_ROW_COST < target->step_cost)
         return false;
-    if (length <= IG_FEW_LANES && length * ig_width(x->recipe.dtype) < IG_NETWORK_ROW_BYTES)
+    if (length <= IG_SHORT_AXIS && length * ig_width(x->recipe.dtype) < IG_NETWORK_ROW_BYTES)
         return true;
     while (!x->stored && ig_op_has(x->recipe.op, IG_ELEMENTWISE)) x = x->recipe.inputs[0];
-    if (x->recipe.op == IG_OP_CAT)
-        return x->recipe.inner == 1 && x->recipe.length == length && x->recipe.part_count == length;
+    if (x->recipe.op == IG_OP_CAT) return ig_is_stack(x, length, 1);
     ig_layout starts = row_starts(x, length);
     for (int axis = 0; axis < starts.space.rank; axis++)
         if (starts.space.sizes[axis] >= IG_SHORT_AXIS && llabs(starts.map.strides[axis]) < length)
@@ -107,14 +131,15 @@ bool ig_unrolls_sort(const ig_target *target, const ig_value *x, int64_t length)
     return false;
 }
 
-/* A search cannot be folded, so each load under it must be transposed. Where the value costs more
- * than storing it would, keys are 1.6 to 5x quicker, emitted; on rows of 6 or 8 they gain nothing.
- */
-bool ig_searches_by_keys(const ig_target *target, const ig_value *x, int64_t length,
-                         int64_t inner) {
-    return inner == 1 && length > IG_FEW_LANES && length <= IG_LONG_AXIS && length % 2 == 0 &&
-           !x->stored && x->cost >= IG_STORE_COST && x->recipe.count >= target->step_cost &&
-           !ig_unrolls_reduction(target, x, length, inner);
+/* A search cannot be folded, so each load under it must be transposed, and a minimum of keys need
+ * not be. That is 1.6 to 10x quicker, emitted; on rows of 6 or 8 it gains nothing. Keys of 64 bits
+ * need an instruction for their minimum, which comes with the widest vectors. */
+int ig_search_key_bits(const ig_target *target, const ig_value *x, int64_t length, int64_t inner) {
+    if (inner > 1 || length <= IG_FEW_LANES || length > 2 * (int64_t)IG_LONG_AXIS ||
+        x->recipe.count < target->step_cost || ig_unrolls_reduction(target, x, length, inner))
+        return 0;
+    if (ig_is_cpu(target)) return target->vector_bytes == IG_LANE_MULTIPLE ? 63 : 31;
+    return length <= IG_LONG_AXIS && length % 2 == 0 && !x->stored && x->cost >= IG_STORE_COST ? 31 : 0;
 }
 
 /* No shuffle brings together pixels that lie rows apart, as those of a rotated image do. The kernel

@@ -17,8 +17,9 @@
 
 #include "fuse/planner.h"
 
-/* The network for 25, a 5x5 window, is about the largest that one kernel holds. */
-enum { IG_LONGEST_NETWORK = 25 };
+/* The network for 25, a 5x5 window, is about the largest that one kernel holds. Longer ones take
+ * several, and are still many times quicker than the library. */
+enum { IG_LONGEST_NETWORK = 64 };
 
 /* Whether a reduction, a matmul's depth, or a sort of dense rows becomes elementwise ops. */
 bool ig_unrolls_reduction(const ig_target *target, const ig_value *x, int64_t length,
@@ -26,11 +27,15 @@ bool ig_unrolls_reduction(const ig_target *target, const ig_value *x, int64_t le
 bool ig_unrolls_matmul(const ig_entry *matmul, int64_t depth);
 bool ig_unrolls_sort(const ig_target *target, const ig_value *x, int64_t length);
 
+/* Whether x is a cat with a part for each element of its rows, and need not be stored. */
+bool ig_is_stack(const ig_value *x, int64_t length, int64_t inner);
+
 /* Whether each channel of a cat becomes a part of its own, so that one kernel writes them all. */
 bool ig_unrolls_cat(int64_t count, int64_t length, int64_t inner);
 
-/* Whether an arg-reduction is better as a minimum of keys that hold each element and its place. */
-bool ig_searches_by_keys(const ig_target *target, const ig_value *x, int64_t length, int64_t inner);
+/* An arg-reduction may be better as a minimum of keys that hold each element and its place. Gives the
+ * most bits that those may have, or 0. */
+int ig_search_key_bits(const ig_target *target, const ig_value *x, int64_t length, int64_t inner);
 
 /* Whether a load of elements of `width` bytes is better as a gather along the last axis but one. */
 bool ig_gathers_pixels(const ig_target *target, const ig_use *load, int width);

@@ -36,7 +36,7 @@ enum {
 /* Bytes in a short row. */
 enum {
     IG_NETWORK_ROW_BYTES =
-        16, /* under this, a network sorts dense rows: 4 to 25x quicker, emitted */
+        32, /* under this, a network sorts dense rows: 2 to 25x quicker, emitted */
     IG_CROSSED_ROW_BYTES = 32, /* tiles lie across a sum's odd rows: 1.1 to 3.3x quicker */
 };
 

@@ -28,8 +28,8 @@ int ig_gathered_run(const ig_kernel *kernel, const ig_instruction *gather, unsig
     unsigned axes = unrolled_axes & ~kernel->instructions[gather->operands[0]].varies;
     for (int axis = 0; axis < kernel->rank; axis++) {
         int64_t count = kernel->sizes[axis];
-        if (axes >> axis & 1 && access->map.strides[axis] == 1 && access->limit > 1 &&
-            access->step >= count && count * ig_width(gather->dtype) <= 8)
+        if (axes >> axis & 1 && access->map.strides[axis] == 1 && 
+            (access->limit - 1) * access->step >= count && count * ig_width(gather->dtype) <= 8)
             return axis;
     }
     return IG_NONE;
@@ -66,11 +66,15 @@ typedef struct facts {
     bool is_in_order;   /* an arg-reduction or a scan, so that no vector may run along a row */
     bool counts_points; /* a sum or a product */
     bool only_maps;     /* it accumulates nothing, and its accesses are loads and stores */
+    bool gathers;
 } facts;
 
+static bool is_fixed(const facts *all, int axis) {
+    return !((all->fragment->cut_axes | all->fragment->loose_axes) >> axis & 1);
+}
+
 static bool is_whole(const facts *all, int axis) {
-    return !((all->fragment->cut_axes | all->fragment->loose_axes) >> axis & 1) &&
-           ig_fits_in_step(all->kernel->sizes[axis]);
+    return is_fixed(all, axis) && ig_fits_in_step(all->kernel->sizes[axis]);
 }
 
 static facts find_facts(const ig_fragment *fragment, ig_vector_sizes sizes) {
@@ -89,6 +93,7 @@ static facts find_facts(const ig_fragment *fragment, ig_vector_sizes sizes) {
             all.is_in_order |= ig_accumulates(instruction->op) && instruction->op != IG_OP_REDUCE;
             all.only_maps &= instruction->access == IG_NONE || instruction->op == IG_OP_LOAD ||
                              instruction->op == IG_OP_STORE;
+            all.gathers |= instruction->op == IG_OP_GATHER;
             all.counts_points |=
                 instruction->op == IG_OP_REDUCE && ig_op_has(instruction->combine, IG_MODULAR);
             for (int axis = 0; axis < kernel->rank && instruction->access != IG_NONE; axis++)
@@ -137,8 +142,10 @@ static double shuffles(ig_vector_sizes sizes, int width, int64_t lane_stride, in
     int64_t apart = runs * ig_lesser(run, ig_divide_up(reach, elements));
     int64_t together = ig_divide_up((runs - 1) * llabs(lane_stride) + reach, elements);
     /* Folds seldom start where a window does. */
-    return fmin((double)apart, (double)together + (fold > 1 && together > 1) * 0.5) *
-           sizes.vector_bytes / sizes.segment_bytes;
+    double moves = fmin((double)apart, (double)together + (fold > 1 && together > 1) * 0.5);
+    /* The controls of a long chain of shuffles no longer stay in registers. */
+    moves += fmax(moves - IG_TINY_AXIS, 0);
+    return moves * sizes.vector_bytes / sizes.segment_bytes;
 }
 
 /* Whether the stores of one step to this buffer leave elements between them untouched. */
@@ -244,6 +251,7 @@ static double stage_cost(const facts *all, const ig_stage *stage,
         unsigned varies = instruction->varies | (is_reduction ? kernel->row_axes : 0);
         double one = instructions_in(all, stage, schedule, instruction);
         double own = one * (double)ig_kernel_points(kernel, varies & schedule->unrolled_axes);
+        if (is_reduction && schedule->idle) own *= 1.5; /* idle lanes are masked */
         *size += own;
         *(varies & inner || !inner ? &in_step : &in_loop) += own + 1;
         if (instruction->access != IG_NONE && varies & inner) in_loop += 1;
@@ -401,6 +409,19 @@ static void try_summed_lanes(const facts *all, ig_vector_schedule *best) {
     if (candidate.unrolled_axes) consider(all, candidate, best);
 }
 
+/* A row of any other length is filled up to a power of two with idle lanes, which its totals leave
+ * out. Otherwise lanes would cross the rows, and each load be a shuffle of as many vectors. */
+static void try_filled_rows(const facts *all, ig_vector_schedule candidate, int axis,
+                            ig_vector_schedule *best) {
+    const ig_kernel *kernel = all->kernel;
+    int64_t size = kernel->sizes[axis], fold = 2 * ig_power_below(size);
+    if (!ig_is_row_axis(kernel, axis) || ig_is_row_axis(kernel, candidate.lane_axis) ||
+        all->is_in_order || all->gathers || fold == 2 * size || fold > longest_step(all))
+        return;
+    candidate.idle = (int)(fold - size);
+    try_fold(all, candidate, axis, fold, best);
+}
+
 bool ig_schedule_vectors(const ig_fragment *fragment, ig_vector_sizes sizes,
                          ig_vector_schedule *schedule) {
     facts all = find_facts(fragment, sizes);
@@ -417,9 +438,11 @@ bool ig_schedule_vectors(const ig_fragment *fragment, ig_vector_sizes sizes,
             .lane_axis = lane_axis,
             .overlaps = !fragment->overwrites && !(is_row ? all.counts_points : fragment->merges)};
         try_fold(&all, candidate, IG_NONE, 1, schedule);
-        for (int axis = kernel->rank - 1; axis >= 0; axis--)
-            if (axis != lane_axis && all.near_axes >> axis & 1 && is_whole(&all, axis))
-                try_folds(&all, candidate, axis, schedule);
+        for (int axis = kernel->rank - 1; axis >= 0; axis--) {
+            if (axis == lane_axis || !(all.near_axes >> axis & 1)) continue;
+            if (is_whole(&all, axis)) try_folds(&all, candidate, axis, schedule);
+            if (is_fixed(&all, axis)) try_filled_rows(&all, candidate, axis, schedule);
+        }
     }
     return schedule->lanes;
 }

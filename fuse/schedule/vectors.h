@@ -42,8 +42,7 @@ enum { IG_MOST_COPIES = 16, IG_ALL_LANES = INT32_MAX };
 typedef struct ig_vector_schedule {
     int lane_axis, fold_axis; /* the second may be IG_NONE, and `fold` is then 1 */
     int lanes, fold;          /* `fold` divides its axis; a loop over lanes has a power of two */
-    int idle; /* or it passes the axis by this many, whose results are dropped, to make loads dense
-               */
+    int idle;                 /* or it passes the axis by this many, whose results are dropped */
     unsigned unrolled_axes, loop_axes;
     bool overlaps; /* points may be visited twice, so a last step can overlap the one before */
     double cost;   /* instructions for each point */

@@ -4,12 +4,17 @@
 
 #include "fuse/schedule/lanes.h"
 #include "fuse/schedule/short_axes.h"
+#include "fuse/schedule/tuning.h"
 #include "fuse/simplify/contraction.h"
 #include "fuse/simplify/terms.h"
 #include "fuse/simplify/value.h"
 #include "fuse/simplify/windows.h"
+#include "graph/core/sizes.h"
 
 ig_value *ig_element_of_rows(ig_planner *planner, ig_value *x, ig_rows along, int64_t index) {
+    const ig_value *whole = x->recipe.op == IG_OP_CAST && !x->stored ? x->recipe.inputs[0] : x;
+    if (ig_is_stack(whole, along.length, along.inner))
+        return ig_value_cast(planner, whole->recipe.parts[index].value, x->recipe.dtype);
     ig_layout layout = ig_layout_of(2, (int64_t[]){along.outer, along.inner}, index * along.inner,
                                     (int64_t[]){along.length * along.inner, 1});
     return ig_value_view(planner, x, layout);
@@ -75,13 +80,11 @@ static ig_value *reduce(ig_planner *planner, ig_op op, ig_op combine, ig_value *
     return value;
 }
 
-/* The bits of an index in a row, if it is to be searched by keys, and those bits and an element fit
- * 32 together. Otherwise 0. */
+/* The bits of an index in a row, if it is to be searched by keys. Otherwise 0. */
 static int index_bits(const ig_planner *planner, const ig_value *x, ig_rows along) {
     int bits = 64 - __builtin_clzll((uint64_t)(along.length - 1) | 1);
-    bool pays = x->recipe.dtype != IG_BOOL &&
-                ig_searches_by_keys(planner->target, x, along.length, along.inner);
-    return pays && (x->range.high - x->range.low) << bits <= INT32_MAX ? bits : 0;
+    int most = ig_search_key_bits(planner->target, x, along.length, along.inner);
+    return most && !((x->range.high - x->range.low) << bits >> most) ? bits : 0;
 }
 
 /* The least of keys that hold each element's rank above its index. */
@@ -89,22 +92,53 @@ static ig_value *search_by_keys(ig_planner *planner, ig_op combine, ig_value *x,
                                 int bits) {
     ig_recipe iota = {.op = IG_OP_IOTA, .dtype = IG_I64, .count = along.length};
     ig_value *places = ig_value_view(
-        planner, ig_value_cast(planner, ig_value_of(planner, &iota, NULL), IG_I32),
+        planner, ig_value_of(planner, &iota, NULL),
         ig_layout_of(2, (int64_t[]){along.outer, along.length}, 0, (int64_t[]){0, 1}));
-    ig_value *wide = ig_value_cast(planner, x, IG_I32), *rank;
+    ig_value *wide = ig_value_cast(planner, x, IG_I64), *rank;
     if (combine == IG_OP_MINIMUM)
         rank = ig_value_apply_scalar(planner, IG_OP_SUB, wide, (ig_bits)x->range.low);
     else
         rank = ig_value_apply(
             planner, IG_OP_SUB,
-            ig_value_constant(planner, IG_I32, x->recipe.count, (ig_bits)x->range.high), wide);
+            ig_value_constant(planner, IG_I64, x->recipe.count, (ig_bits)x->range.high), wide);
     ig_value *keys = ig_value_apply(
         planner, IG_OP_OR, ig_value_apply_scalar(planner, IG_OP_LEFT_SHIFT, rank, (ig_bits)bits),
         places);
     ig_value *least = reduce(planner, IG_OP_REDUCE, IG_OP_MINIMUM, keys, along);
-    return ig_value_cast(planner,
-                         ig_value_apply_scalar(planner, IG_OP_AND, least, ((ig_bits)1 << bits) - 1),
-                         IG_I64);
+    return ig_value_apply_scalar(planner, IG_OP_AND, least, ((ig_bits)1 << bits) - 1);
+}
+
+/* The rows that must be side by side for the columns of a tall and narrow x to fill whole vectors;
+ * or 1, if they do so already or that does not pay. */
+static int64_t rows_side_by_side(const ig_planner *planner, const ig_value *x, ig_op combine,
+                                 ig_rows along) {
+    int64_t rows = IG_LONG_AXIS / ig_lesser(along.inner & -along.inner, IG_LONG_AXIS);
+    if (along.inner > IG_SHORT_AXIS) rows = ig_lesser(rows, IG_SHORT_AXIS);
+    bool pays = ig_is_cpu(planner->target) && along.inner > IG_TINY_AXIS &&
+                along.inner < 2 * (int64_t)IG_LONG_AXIS && along.inner % IG_SHORT_AXIS &&
+                along.length >= rows * IG_SHORT_AXIS &&
+                x->recipe.count >= IG_SCALED(IG_SHORT_AXIS * IG_CALL_POINTS);
+    bool is_exact = !ig_is_float(x->recipe.dtype) || combine != IG_OP_MUL;
+    return pays && is_exact && !x->reduction && ig_visible_digits(x)->rank <= 1 ? rows : 1;
+}
+
+/* Reduces wide rows, each of `rows` narrow ones, and then those and the rows that are left over. */
+static ig_value *reduce_columns(ig_planner *planner, ig_op combine, ig_value *x, ig_rows along,
+                                int64_t rows) {
+    int64_t rest = along.length % rows, whole = along.length - rest;
+    int64_t strides[] = {along.length * along.inner, 1};
+    ig_value *total = ig_value_view(
+        planner, x, ig_layout_of(2, (int64_t[]){along.outer, whole * along.inner}, 0, strides));
+    total = reduce(planner, IG_OP_REDUCE, combine, total,
+                   (ig_rows){along.outer, whole / rows, rows * along.inner});
+    total =
+        reduce(planner, IG_OP_REDUCE, combine, total, (ig_rows){along.outer, rows, along.inner});
+    if (!rest) return total;
+    ig_value *left = ig_value_view(planner, x,
+                                   ig_layout_of(2, (int64_t[]){along.outer, rest * along.inner},
+                                                whole * along.inner, strides));
+    left = reduce(planner, IG_OP_REDUCE, combine, left, (ig_rows){along.outer, rest, along.inner});
+    return ig_value_apply(planner, combine, total, left);
 }
 
 /* A row of copies has the extremes of one, and its integer sum is a multiple. */
@@ -114,6 +148,8 @@ static ig_value *reduce_once(ig_planner *planner, ig_op op, ig_op combine, ig_va
     if (bits) return search_by_keys(planner, combine, x, along, bits);
     ig_value *shared = op == IG_OP_REDUCE ? ig_reduce_windows(planner, combine, x, along) : NULL;
     if (shared) return begun(planner, combine, shared);
+    int64_t rows = op == IG_OP_REDUCE ? rows_side_by_side(planner, x, combine, along) : 1;
+    if (rows > 1) return reduce_columns(planner, combine, x, along, rows);
     if (ig_is_float(x->recipe.dtype) || combine == IG_OP_MUL ||
         (op == IG_OP_ARG_REDUCE && !ig_has_uniform_rows(x, along)))
         return reduce(planner, op, combine, x, along);
@@ -153,7 +189,19 @@ static ig_value *sum_whole_numbers(ig_planner *planner, ig_value *x, ig_rows alo
                          dtype);
 }
 
-ig_value *ig_sum_rows(ig_planner *planner, ig_value *x, ig_rows along, bool may_fuse) {
+/* Takes a constant factor out of integer terms and returns it, or else 1. */
+static ig_bits take_out_constant(ig_value **x) {
+    const ig_recipe *product = &(*x)->recipe;
+    if (product->op != IG_OP_MUL || (*x)->stored || ig_is_float(product->dtype)) return 1;
+    for (int k = 0; k < 2; k++) {
+        if (product->inputs[k]->recipe.op != IG_OP_CONSTANT) continue;
+        *x = product->inputs[!k];
+        return product->inputs[k]->recipe.bits;
+    }
+    return 1;
+}
+
+static ig_value *sum_terms(ig_planner *planner, ig_value *x, ig_rows along, bool may_fuse) {
     ig_value *exact = ig_is_float(x->recipe.dtype) ? sum_whole_numbers(planner, x, along) : NULL;
     if (exact) return exact;
     if (ig_is_contraction(x)) {
@@ -168,6 +216,12 @@ ig_value *ig_sum_rows(ig_planner *planner, ig_value *x, ig_rows along, bool may_
         }
     }
     return reduce_once(planner, IG_OP_REDUCE, IG_OP_ADD, x, along);
+}
+
+ig_value *ig_sum_rows(ig_planner *planner, ig_value *x, ig_rows along, bool may_fuse) {
+    ig_bits factor = take_out_constant(&x);
+    ig_value *sum = sum_terms(planner, x, along, may_fuse);
+    return factor == 1 ? sum : ig_value_apply_scalar(planner, IG_OP_MUL, sum, factor);
 }
 
 static ig_value *sum_as_i64(ig_planner *planner, ig_value *x, ig_rows along) {

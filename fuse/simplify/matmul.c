@@ -1,5 +1,7 @@
 #include "fuse/simplify/matmul.h"
 
+#include <stdlib.h>
+
 #include "fuse/schedule/short_axes.h"
 #include "fuse/schedule/tuning.h"
 #include "fuse/simplify/along.h"
@@ -101,13 +103,26 @@ static bool is_streamed(const ig_value *x, int64_t own, int64_t other) {
            x->products <= (double)x->recipe.count * rows;
 }
 
+/* Whether the library has nothing to reuse, as in a batch of dot products, or would copy a view,
+ * such as windows, for one output. */
+static bool is_plain_sum(const ig_entry *entry, const ig_matmul_step *step, const ig_value *left) {
+    if (step->columns > 1 || entry->count * step->depth < IG_SCALED(IG_CALL_POINTS)) return false;
+    return step->rows == 1 ? !ig_is_float(step->dtype)
+                           : (left->recipe.op == IG_OP_VIEW && !left->stored && !left->wanted) ||
+                                 llabs(step->left.row_stride) == llabs(step->left.column_stride);
+}
+
 ig_value *ig_simplify_matmul(ig_planner *planner, const ig_entry *entry) {
     const ig_entry *left = ig_input_entry(planner, entry, 0);
     int64_t depth = left->shape[left->rank - 1], columns = entry->shape[entry->rank - 1];
     if (depth == 0) return ig_value_constant(planner, entry->dtype, entry->count, 0);
     ig_rows along = {entry->count / columns, depth, columns};
-    if (ig_unrolls_matmul(entry, depth))
-        return ig_unroll_sums(planner, products(planner, entry, depth), along);
+    if (ig_unrolls_matmul(entry, depth)) {
+        ig_value *terms = products(planner, entry, depth);
+        return columns <= IG_TINY_AXIS && depth > IG_TINY_AXIS
+                   ? ig_sum_rows(planner, terms, along, true)
+                   : ig_unroll_sums(planner, terms, along);
+    }
 
     ig_matmul_step *step = IG_SCRATCH(planner, ig_matmul_step, 1);
     step->dtype = entry->dtype;
@@ -122,7 +137,7 @@ ig_value *ig_simplify_matmul(ig_planner *planner, const ig_entry *entry) {
     int64_t strides[] = {step->left.column_stride, step->right.row_stride};
     bool streams = depth >= IG_LONG_AXIS && (is_streamed(operands[0], strides[0], strides[1]) ||
                                              is_streamed(operands[1], strides[1], strides[0]));
-    if (streams || ig_is_thin(planner->target, step))
+    if (streams || is_plain_sum(entry, step, operands[0]) || ig_is_thin(planner->target, step))
         return ig_sum_rows(planner, products(planner, entry, depth), along, true);
     if (planner->target->traits.multiplies_halves && step->dtype == IG_F32) {
         operands[0] = matrix(planner, entry, 0, true, &step->left);

@@ -1,5 +1,7 @@
 #include "fuse/simplify/pads.h"
 
+#include <stdlib.h>
+
 #include "fuse/border.h"
 #include "fuse/schedule/short_axes.h"
 #include "fuse/schedule/tuning.h"
@@ -113,6 +115,27 @@ static ig_space digits_of_pad(const ig_recipe *pad) {
     return space;
 }
 
+/* The `rows` that a padding makes of the coordinates of `whole` from `first` on; or NULL. */
+static ig_value *padded(ig_planner *planner, ig_value *whole, int64_t first,
+                        const ig_padding *padding, ig_rows rows, ig_bits fill) {
+    ig_value *x = ig_value_view(planner, whole,
+                                ig_layout_of(2, (int64_t[]){rows.outer, padding->size * rows.inner},
+                                             first * rows.inner,
+                                             (int64_t[]){whole->recipe.count / rows.outer, 1}));
+    if (x->recipe.op == IG_OP_CONSTANT) return NULL;
+    if (padding->before == 0 && padding->size == rows.length) return x;
+    ig_recipe recipe = {.op = IG_OP_PAD,
+                        .dtype = x->recipe.dtype,
+                        .count = rows.outer * rows.length * rows.inner,
+                        .length = rows.length,
+                        .inner = rows.inner,
+                        .bits = fill,
+                        .inputs = {x},
+                        .padding = ig_intern(planner, padding, sizeof *padding)};
+    ig_space digits = digits_of_pad(&recipe);
+    return ig_value_of(planner, &recipe, &digits);
+}
+
 ig_value *ig_simplify_pad(ig_planner *planner, const ig_entry *cat) {
     int axis = (int)cat->parameters[0];
     pattern found = {.base = IG_NONE, .used = {INT64_MAX, 0}};
@@ -133,21 +156,33 @@ ig_value *ig_simplify_pad(ig_planner *planner, const ig_entry *cat) {
         return NULL;
     for (int dim = axis + 1; dim < cat->rank; dim++) inner *= cat->shape[dim];
     if (ig_unrolls_cat(cat->count, length, inner)) return NULL;
-    int64_t pitch = planner->plan->trace.entries[found.base].shape[axis] * inner;
-    ig_value *x = ig_value_view(
-        planner, planner->entry_values[found.base],
-        ig_layout_of(2, (int64_t[]){cat->count / length / inner, padding.size * inner},
-                     found.used.first * inner, (int64_t[]){pitch, 1}));
-    if (x->recipe.op == IG_OP_CONSTANT) return NULL;
-    if (padding.before == 0 && padding.size == length) return x;
-    ig_recipe recipe = {.op = IG_OP_PAD,
-                        .dtype = cat->dtype,
-                        .count = cat->count,
-                        .length = length,
-                        .inner = inner,
-                        .bits = fill ? fill->recipe.bits : 0,
-                        .inputs = {x},
-                        .padding = ig_intern(planner, &padding, sizeof padding)};
-    ig_space digits = digits_of_pad(&recipe);
-    return ig_value_of(planner, &recipe, &digits);
+    ig_rows rows = {cat->count / length / inner, length, inner};
+    return padded(planner, planner->entry_values[found.base], found.used.first, &padding, rows,
+                  fill ? fill->recipe.bits : 0);
+}
+
+/* The value beneath x's minima and maxima with constants. Clamping that to x's range gives x. */
+static const ig_value *unclamped(const ig_value *x) {
+    for (int k = 0; k < 2 && (x->recipe.op == IG_OP_MINIMUM || x->recipe.op == IG_OP_MAXIMUM) &&
+                    x->recipe.inputs[1]->recipe.op == IG_OP_CONSTANT;
+         k++)
+        x = x->recipe.inputs[0];
+    return x;
+}
+
+ig_value *ig_select_as_pad(ig_planner *planner, ig_value *table, const ig_value *indices,
+                           ig_rows rows) {
+    const ig_recipe *own = &indices->recipe;
+    bool wraps = own->op == IG_OP_REMAINDER && own->inputs[1]->recipe.op == IG_OP_CONSTANT;
+    const ig_layout *run = (wraps ? own->inputs[0] : unclamped(indices))->affine;
+    ig_interval used = indices->range;
+    if (!run || run->space.rank != 1 || run->map.strides[0] != 1 || rows.length <= IG_SHORT_AXIS ||
+        used.low < 0 || used.high >= table->recipe.count / rows.outer / rows.inner)
+        return NULL;
+    ig_padding padding = {wraps ? IG_WRAP : IG_CLAMP, (int64_t)used.low - run->map.offset,
+                          (int64_t)(used.high - used.low) + 1};
+    int64_t after = rows.length - padding.before - padding.size;
+    if (padding.size < 2 || llabs(padding.before) >= padding.size || llabs(after) >= padding.size)
+        return NULL;
+    return padded(planner, table, (int64_t)used.low, &padding, rows, 0);
 }

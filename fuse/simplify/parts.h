@@ -16,6 +16,9 @@ ig_cat_part ig_place_part(ig_planner *planner, ig_value *value, int rank, const 
 ig_value *ig_value_of_parts(ig_planner *planner, const ig_cat_part *parts, int part_count,
                             int64_t count);
 
+ig_value *ig_simplify_cat(ig_planner *planner, const ig_entry *entry);
+ig_value *ig_simplify_assign(ig_planner *planner, const ig_entry *entry);
+
 /* The value of a STORE entry, once every other result is known. */
 ig_value *ig_simplify_store(ig_planner *planner, const ig_entry *store);
 

@@ -1,38 +1,17 @@
 /* Turns each trace entry into a value. Shapes end here: a reshape is the value that it reshapes,
- * and a broadcast is a view. Nothing here looks at what values hold, so no fault can be lost. */
+ * and a broadcast is a view. A check is left out only where a range shows that it cannot fail. */
 #include <math.h>
 
-#include "fuse/schedule/lanes.h"
-#include "fuse/schedule/short_axes.h"
 #include "fuse/simplify/along.h"
-#include "fuse/simplify/broadcasts.h"
+#include "fuse/simplify/gathers.h"
 #include "fuse/simplify/matmul.h"
-#include "fuse/simplify/pads.h"
 #include "fuse/simplify/parts.h"
 #include "fuse/simplify/sort.h"
 #include "fuse/simplify/value.h"
 
-static ig_value *broadcast(ig_planner *planner, ig_value *x, const ig_entry *from,
-                           const ig_entry *to) {
-    if (from->count == to->count) return x;
-    int64_t strides[IG_MAX_RANK];
-    ig_broadcast_strides(from, to->rank, strides);
-    return ig_value_view(planner, x, ig_layout_of(to->rank, to->shape, 0, strides));
-}
-
-static ig_value *checked(ig_planner *planner, ig_value *x, unsigned trait, int64_t limit) {
-    ig_dtype dtype =
-        trait == IG_INDEXES ? ig_integer_dtype(ig_width(x->recipe.dtype), false) : x->recipe.dtype;
-    ig_recipe recipe = {.op = IG_OP_CHECK,
-                        .dtype = dtype,
-                        .count = x->recipe.count,
-                        .length = limit,
-                        .bits = trait,
-                        .inputs = {x}};
-    ig_value *check = ig_value_of(planner, &recipe, NULL);
-    check->entry = x->entry; /* it has x's shape and, to a reader, is x */
-    planner->plan->entry_checks[planner->entry] = check->flag;
-    return check;
+static bool may_fault(const ig_value *x, unsigned trait) {
+    return x->range.low < 0 ? trait == IG_EXPONENT || x->range.high >= 0
+                            : trait == IG_DIVIDES && x->range.low == 0;
 }
 
 static ig_value *operand(ig_planner *planner, const ig_entry *entry, int input) {
@@ -45,8 +24,9 @@ static ig_value *operand(ig_planner *planner, const ig_entry *entry, int input) 
     }
     ig_value *x = ig_input_value(planner, entry, input);
     unsigned trait = ig_ops[entry->op].traits & (IG_DIVIDES | IG_EXPONENT);
-    if (input == 1 && ig_op_can_fault(entry->op, entry->dtype)) x = checked(planner, x, trait, 0);
-    return broadcast(planner, x, ig_input_entry(planner, entry, input), entry);
+    if (input == 1 && ig_op_can_fault(entry->op, entry->dtype) && may_fault(x, trait))
+        x = ig_value_checked(planner, x, trait, 0);
+    return ig_value_broadcast(planner, x, ig_input_entry(planner, entry, input), entry);
 }
 
 static ig_value *real(ig_planner *planner, const ig_value *like, double number) {
@@ -103,129 +83,12 @@ static ig_value *elementwise(ig_planner *planner, const ig_entry *entry) {
     }
 }
 
-/* The elements of an IOTA entry at these places. */
-static ig_value *iota_at(ig_planner *planner, const ig_entry *entry, ig_value *places) {
-    ig_value *x = ig_value_cast(planner, places, IG_I64);
+static ig_value *iota(ig_planner *planner, const ig_entry *entry) {
+    ig_recipe recipe = {.op = IG_OP_IOTA, .dtype = IG_I64, .count = entry->count};
+    ig_value *x = ig_value_of(planner, &recipe, NULL);
     x = ig_value_apply_scalar(planner, IG_OP_MUL, x, (ig_bits)entry->parameters[IG_IOTA_STEP]);
     x = ig_value_apply_scalar(planner, IG_OP_ADD, x, (ig_bits)entry->parameters[IG_IOTA_START]);
     return ig_value_cast(planner, x, entry->dtype);
-}
-
-static ig_value *iota(ig_planner *planner, const ig_entry *entry) {
-    ig_recipe recipe = {.op = IG_OP_IOTA, .dtype = IG_I64, .count = entry->count};
-    return iota_at(planner, entry, ig_value_of(planner, &recipe, NULL));
-}
-
-/* Indices that are repeated, as those of a select are for each row, are checked once. Executors see
- * to that themselves where one index serves a long row. */
-static ig_value *checked_indices(ig_planner *planner, ig_value *indices, int64_t limit) {
-    bool is_hoisted = indices->repeat.unit == 1 && indices->repeat.times >= IG_LONG_AXIS;
-    if (indices->recipe.op != IG_OP_VIEW || indices->stored || is_hoisted)
-        return checked(planner, indices, IG_INDEXES, limit);
-    const ig_layout *view = indices->recipe.layout;
-    unsigned moving = ig_map_axes(&view->map);
-    ig_layout spread = {view->space, ig_dense_map(&view->space, moving, 1)}, distinct = *view;
-    for (int axis = 0; axis < view->space.rank; axis++)
-        if (!(moving >> axis & 1)) distinct.space.sizes[axis] = 1;
-    indices = ig_value_view(planner, indices->recipe.inputs[0],
-                            ig_layout_of((int)view->space.rank, distinct.space.sizes,
-                                         view->map.offset, view->map.strides));
-    return ig_value_view(
-        planner, checked(planner, indices, IG_INDEXES, limit),
-        ig_layout_of((int)view->space.rank, view->space.sizes, 0, spread.map.strides));
-}
-
-/* A gather is a view with one more axis, whose coordinate is the index, so it too moves down into
- * the loads. That axis must stay whole. */
-static ig_value *gather(ig_planner *planner, const ig_entry *entry) {
-    int64_t limit = entry->parameters[IG_GATHER_LIMIT], step = entry->parameters[IG_GATHER_STEP];
-    if (limit == 0) { /* every index is out of range: a check that always fails */
-        ig_value *zero = ig_value_constant(planner, IG_U8, entry->count, 0);
-        return ig_value_cast(planner, checked(planner, zero, IG_DIVIDES, 0), entry->dtype);
-    }
-    ig_value *table = ig_input_value(planner, entry, 0);
-    ig_value *index = checked_indices(planner, ig_input_value(planner, entry, 1), limit);
-    index = broadcast(planner, index, ig_input_entry(planner, entry, 1), entry);
-    const ig_entry *from = ig_input_entry(planner, entry, 0);
-    if (from->op == IG_OP_IOTA && from->count == limit && step == 1 && entry->rank == 1 &&
-        !entry->parameters[IG_GATHER_STRIDES])
-        return iota_at(planner, from, index);
-
-    ig_layout layout =
-        ig_layout_of(entry->rank, entry->shape, 0, &entry->parameters[IG_GATHER_STRIDES]);
-    ig_layout indexed = layout;
-    indexed.space.sizes[indexed.space.rank] = limit;
-    indexed.map.strides[indexed.space.rank++] = step;
-    if (ig_layout_fit(&indexed, ig_visible_digits(table)) &&
-        indexed.space.sizes[indexed.space.rank - 1] == limit) {
-        layout = indexed;
-        layout.space.rank--;
-        layout.space.sizes[layout.space.rank] = layout.map.strides[layout.space.rank] = 0;
-    } else {
-        table->stored = IG_BECAUSE_RESHAPED;
-    }
-    ig_recipe recipe = {.op = IG_OP_GATHER,
-                        .dtype = entry->dtype,
-                        .count = entry->count,
-                        .length = limit,
-                        .inner = step,
-                        .inputs = {table, index},
-                        .layout = ig_intern(planner, &layout, sizeof layout)};
-    return ig_value_of(planner, &recipe, &layout.space);
-}
-
-/* Appends `part`, of this shape, to a cat whose dense `strides` are given. */
-static void add_part(ig_planner *planner, ig_recipe *cat, ig_cat_part *parts, ig_value *part,
-                     const ig_entry *shape, int64_t axis, const int64_t *strides) {
-    int64_t sizes[IG_MAX_RANK], length = shape->shape[axis];
-    memcpy(sizes, shape->shape, sizeof *sizes * (size_t)shape->rank);
-    const ig_entry *whole = &planner->plan->trace.entries[planner->entry];
-    if (ig_unrolls_cat(whole->count, whole->shape[axis], cat->inner)) sizes[axis] = 1;
-    for (int64_t at = 0; at < length; at += sizes[axis]) {
-        ig_value *piece = sizes[axis] == length
-                              ? part
-                              : ig_element_of_rows(planner, part,
-                                                   (ig_rows){shape->count / length, length, 1}, at);
-        parts[cat->part_count] =
-            ig_place_part(planner, piece, shape->rank, sizes, cat->length * cat->inner, strides);
-        parts[cat->part_count++].first = cat->length;
-        cat->length += sizes[axis];
-    }
-}
-
-static ig_value *cat(ig_planner *planner, const ig_entry *entry) {
-    ig_value *padded = ig_simplify_pad(planner, entry);
-    if (padded) return padded;
-    int64_t axis = entry->parameters[0], strides[IG_MAX_RANK];
-    ig_broadcast_strides(entry, entry->rank, strides);
-    ig_cat_part *parts = IG_SCRATCH(planner, ig_cat_part, entry->input_count + IG_TINY_AXIS);
-    ig_recipe recipe = {.op = IG_OP_CAT,
-                        .dtype = entry->dtype,
-                        .count = entry->count,
-                        .inner = strides[axis],
-                        .parts = parts};
-    for (int input = 0; input < entry->input_count; input++) {
-        const ig_entry *shape = ig_input_entry(planner, entry, input);
-        ig_value *part = ig_input_value(planner, entry, input);
-        if (shape->count == entry->count) return part;
-        if (shape->count) add_part(planner, &recipe, parts, part, shape, axis, strides);
-    }
-    return ig_value_of(planner, &recipe, NULL);
-}
-
-static ig_value *assign(ig_planner *planner, const ig_entry *entry) {
-    ig_value *x = ig_input_value(planner, entry, 0), *y = ig_input_value(planner, entry, 1);
-    if (y->recipe.count == 0) return x;
-    const ig_entry *shape = ig_input_entry(planner, entry, 1);
-    ig_cat_part part =
-        ig_place_part(planner, y, shape->rank, shape->shape, entry->parameters[IG_VIEW_OFFSET],
-                      &entry->parameters[IG_VIEW_STRIDES]);
-    ig_recipe recipe = {.op = IG_OP_ASSIGN,
-                        .dtype = entry->dtype,
-                        .count = entry->count,
-                        .inputs = {x, y},
-                        .layout = part.layout};
-    return ig_value_of(planner, &recipe, NULL);
 }
 
 /* Whether a scatter that could drift is quickest on an f64 copy of its target. Otherwise its
@@ -242,9 +105,10 @@ static ig_value *scatter(ig_planner *planner, const ig_entry *entry) {
     if (updates->count == 0) return x;
     ig_op combine = (ig_op)parameters[IG_SCATTER_OP];
     int64_t limit = parameters[IG_SCATTER_LIMIT], axis = parameters[IG_SCATTER_AXIS];
-    ig_value *index = checked(planner, ig_input_value(planner, entry, 1), IG_INDEXES, limit);
-    ig_value *y = broadcast(planner, ig_input_value(planner, entry, 2),
-                            ig_input_entry(planner, entry, 2), updates);
+    ig_value *index =
+        ig_value_checked(planner, ig_input_value(planner, entry, 1), IG_INDEXES, limit);
+    ig_value *y = ig_value_broadcast(planner, ig_input_value(planner, entry, 2),
+                                     ig_input_entry(planner, entry, 2), updates);
 
     int64_t length = updates->shape[axis], inner = 1;
     for (int64_t dim = axis + 1; dim < updates->rank; dim++) inner *= updates->shape[dim];
@@ -284,17 +148,31 @@ static ig_value *search(ig_planner *planner, const ig_entry *entry) {
     return ig_value_of(planner, &recipe, NULL);
 }
 
+/* A listed table with equal steps is as good as a range. */
+static const ig_layout *listed_affine(ig_planner *planner, const ig_entry *entry) {
+    int64_t first = ig_listed_element(entry, 0);
+    int64_t step = entry->count > 1 ? ig_listed_element(entry, 1) - first : 0;
+    for (int64_t k = 2; k < entry->count; k++)
+        if (ig_listed_element(entry, k) != first + k * step) return NULL;
+    ig_layout numbers = ig_layout_of(1, &entry->count, first, &step);
+    return entry->count > 1 ? ig_intern(planner, &numbers, sizeof numbers) : NULL;
+}
+
+static ig_value *source(ig_planner *planner, const ig_entry *entry) {
+    ig_recipe recipe = {.op = IG_OP_SOURCE,
+                        .dtype = entry->dtype,
+                        .count = entry->count,
+                        .bits = (ig_bits)planner->plan->source_count++};
+    ig_value *value = ig_value_of(planner, &recipe, NULL);
+    value->range = ig_source_range(entry);
+    value->is_known = ig_is_listed(entry);
+    if (value->is_known) value->affine = listed_affine(planner, entry);
+    return value;
+}
+
 static ig_value *value_of_entry(ig_planner *planner, const ig_entry *entry,
                                 const bool *is_argsorted) {
-    if (entry->op == IG_OP_SOURCE) {
-        ig_recipe recipe = {.op = IG_OP_SOURCE,
-                            .dtype = entry->dtype,
-                            .count = entry->count,
-                            .bits = (ig_bits)planner->plan->source_count++};
-        ig_value *source = ig_value_of(planner, &recipe, NULL);
-        source->range = ig_source_range(entry);
-        return source;
-    }
+    if (entry->op == IG_OP_SOURCE) return source(planner, entry);
     if (entry->count == 0) return ig_value_constant(planner, entry->dtype, 0, 0);
     switch (entry->op) {
     case IG_OP_CONSTANT:
@@ -306,13 +184,13 @@ static ig_value *value_of_entry(ig_planner *planner, const ig_entry *entry,
                              ig_layout_of(entry->rank, entry->shape,
                                           entry->parameters[IG_VIEW_OFFSET],
                                           &entry->parameters[IG_VIEW_STRIDES]));
-    case IG_OP_GATHER: return gather(planner, entry);
+    case IG_OP_GATHER: return ig_simplify_gather(planner, entry);
     case IG_OP_REDUCE:
     case IG_OP_ARG_REDUCE:
     case IG_OP_MEAN:
     case IG_OP_SCAN: return ig_simplify_along(planner, entry, ig_input_value(planner, entry, 0));
-    case IG_OP_CAT: return cat(planner, entry);
-    case IG_OP_ASSIGN: return assign(planner, entry);
+    case IG_OP_CAT: return ig_simplify_cat(planner, entry);
+    case IG_OP_ASSIGN: return ig_simplify_assign(planner, entry);
     case IG_OP_STORE: return ig_simplify_store(planner, entry);
     case IG_OP_SCATTER: return scatter(planner, entry);
     case IG_OP_SORT:

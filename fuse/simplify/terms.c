@@ -30,11 +30,6 @@ static bool has_equal_parts(const ig_recipe *cat) {
     return true;
 }
 
-static bool pass_through(ig_layout *layout, const ig_layout *view) {
-    return ig_layout_fit(layout, &view->space) &&
-           ig_map_compose(&layout->space, &layout->map, view, &layout->map);
-}
-
 /* Notes a cat whose parts the rows run through, if one axis can be made to choose among them. */
 static void add_cat(search *self, reading at) {
     const ig_recipe *cat = &at.value->recipe;
@@ -42,7 +37,7 @@ static void add_cat(search *self, reading at) {
     int64_t run = cat->length / cat->part_count * cat->inner;
     ig_layout part = {{3, {cat->count / cat->part_count / run, cat->part_count, run}},
                       {0, {0, 1, 0}}};
-    if (!pass_through(&at.layout, &part)) return;
+    if (!ig_layout_pass_through(&at.layout, &part)) return;
     const ig_space *space = &at.layout.space;
     unsigned axes = ig_map_axes(&at.layout.map);
     if (!(axes & ~ig_space_row_axes(space, self->along.length, self->along.inner)) &&
@@ -71,7 +66,7 @@ static void find_operands(search *self, ig_value *x) {
         if (recipe->op == IG_OP_CAT) add_cat(self, at);
         if (at.value->stored) add_stored(self, at);
         if (at.value->stored ||
-            !(recipe->op == IG_OP_VIEW ? pass_through(&at.layout, recipe->layout)
+            !(recipe->op == IG_OP_VIEW ? ig_layout_pass_through(&at.layout, recipe->layout)
                                        : ig_op_has(recipe->op, IG_ELEMENTWISE)))
             continue;
         /* What is broadcast will be stored. */

@@ -6,7 +6,9 @@
 #define uthash_free(memory, size) ((void)0)
 #include "graph/core/hash.h"
 
+#include "fuse/border.h"
 #include "fuse/schedule/cost.h"
+#include "fuse/simplify/affine.h"
 #include "fuse/simplify/broadcasts.h"
 
 enum { HIGHEST_COST = 1000 }; /* above every limit that a cost is compared with */
@@ -196,6 +198,22 @@ static const ig_value *latest_beneath(const ig_value *value) {
     return latest;
 }
 
+static bool is_known(const ig_recipe *recipe) {
+    if (ig_is_float(recipe->dtype)) return false;
+    if (recipe->op == IG_OP_CONSTANT || recipe->op == IG_OP_IOTA) return true;
+    for (int k = 0; k < 3 && recipe->inputs[k]; k++)
+        if (!recipe->inputs[k]->is_known) return false;
+    return recipe->op == IG_OP_VIEW || ig_op_has(recipe->op, IG_ELEMENTWISE);
+}
+
+static void describe_numbers(ig_planner *planner, ig_value *value) {
+    ig_layout numbers;
+    value->range = range_of(&value->recipe);
+    value->is_known = is_known(&value->recipe);
+    if (value->is_known && ig_find_affine(&value->recipe, &numbers))
+        value->affine = ig_intern(planner, &numbers, sizeof numbers);
+}
+
 static void describe(ig_planner *planner, ig_value *value) {
     ig_op op = value->recipe.op;
     bool pointwise = ig_op_has(op, IG_ELEMENTWISE) || op == IG_OP_CHECK;
@@ -215,7 +233,7 @@ static void describe(ig_planner *planner, ig_value *value) {
     for (int part = 0; part < value->recipe.part_count; part++)
         value->origins |= value->recipe.parts[part].value->origins;
     value->follows = latest_beneath(value);
-    value->range = range_of(&value->recipe);
+    describe_numbers(planner, value);
     value->repeat = ig_find_repeat(&value->recipe);
     value->cost = cost < HIGHEST_COST ? cost : HIGHEST_COST;
     if (ig_is_reduction(op)) value->reduction = value;
@@ -250,9 +268,15 @@ ig_value *ig_value_constant(ig_planner *planner, ig_dtype dtype, int64_t count, 
     return ig_value_of(planner, &recipe, NULL);
 }
 
+static bool is_one_integer(const ig_value *x) {
+    return x->is_known && x->range.low == x->range.high;
+}
+
 ig_value *ig_value_cast(ig_planner *planner, ig_value *x, ig_dtype dtype) {
     if (x->recipe.dtype == dtype) return x;
     if (dtype == IG_BOOL) return ig_value_apply_scalar(planner, IG_OP_NOT_EQUAL, x, 0);
+    if (is_one_integer(x) && ig_is_integer(dtype))
+        return ig_value_constant(planner, dtype, x->recipe.count, (ig_bits)x->range.low);
     ig_recipe recipe = {.op = IG_OP_CAST, .dtype = dtype, .count = x->recipe.count, .inputs = {x}};
     return ig_value_of(planner, &recipe, NULL);
 }
@@ -300,26 +324,42 @@ bool ig_may_look_through(const ig_planner *planner, ig_value *x) {
     return !x->stored;
 }
 
-/* A view that stays within one part of a cat of whole planes is a view of that part. */
-static ig_value *plane_under(ig_value *x, ig_layout *layout) {
+const ig_cat_part *ig_part_at(const ig_recipe *cat, int64_t coordinate) {
+    if (cat->length == cat->part_count) return &cat->parts[coordinate];
+    const ig_cat_part *part = cat->parts;
+    while (ig_end_of_part(cat, part) <= coordinate) part++;
+    return part;
+}
+
+ig_value *ig_part_under(ig_value *x, ig_layout *layout) {
     const ig_recipe *cat = &x->recipe;
-    if (cat->op != IG_OP_CAT || cat->length != cat->part_count ||
-        cat->length * cat->inner != cat->count)
-        return x;
-    int64_t low = layout->map.offset, high = low;
-    for (int axis = 0; axis < layout->space.rank; axis++) {
-        int64_t span = layout->map.strides[axis] * (layout->space.sizes[axis] - 1);
-        *(span < 0 ? &low : &high) += span;
-    }
-    if (low / cat->inner != high / cat->inner) return x;
-    layout->map.offset %= cat->inner;
-    return cat->parts[low / cat->inner].value;
+    if (cat->op != IG_OP_CAT || !cat->length) return x;
+    ig_layout rows = {{3, {cat->count / cat->length / cat->inner, cat->length, cat->inner}},
+                      {0, {0, 1, 0}}};
+    ig_layout along = *layout;
+    if (!ig_layout_pass_through(&along, &rows)) return x;
+    ig_span span = ig_map_span(&along.map, along.space.rank, along.space.sizes);
+    const ig_cat_part *part = ig_part_at(cat, span.first);
+    int64_t length = ig_end_of_part(cat, part) - part->first;
+    if (span.end > part->first + length) return x;
+    rows.map = (ig_map){-part->first * cat->inner, {length * cat->inner, cat->inner, 1}};
+    ig_layout_pass_through(layout, &rows);
+    *layout = ig_layout_of((int)layout->space.rank, layout->space.sizes, layout->map.offset,
+                           layout->map.strides);
+    return part->value;
+}
+
+static bool has_whole_planes(const ig_recipe *cat) {
+    return cat->op == IG_OP_CAT && cat->length == cat->part_count &&
+           cat->length * cat->inner == cat->count;
 }
 
 ig_value *ig_value_view(ig_planner *planner, ig_value *x, ig_layout layout) {
     int64_t count = ig_space_points(&layout.space, ~0U);
     for (;;) {
-        x = plane_under(x, &layout);
+        if (has_whole_planes(&x->recipe)) x = ig_part_under(x, &layout);
+        if (is_one_integer(x))
+            return ig_value_constant(planner, x->recipe.dtype, count, (ig_bits)x->range.low);
         if (x->recipe.op == IG_OP_CONSTANT)
             return ig_value_constant(planner, x->recipe.dtype, count, x->recipe.bits);
         if (count == x->recipe.count && layout.space.rank <= 1 &&
@@ -339,4 +379,27 @@ ig_value *ig_value_view(ig_planner *planner, ig_value *x, ig_layout layout) {
         layout = ig_layout_of((int)layout.space.rank, layout.space.sizes, map.offset, map.strides);
         x = x->recipe.inputs[0];
     }
+}
+
+ig_value *ig_value_broadcast(ig_planner *planner, ig_value *x, const ig_entry *from,
+                             const ig_entry *to) {
+    if (from->count == to->count) return x;
+    int64_t strides[IG_MAX_RANK];
+    ig_broadcast_strides(from, to->rank, strides);
+    return ig_value_view(planner, x, ig_layout_of(to->rank, to->shape, 0, strides));
+}
+
+ig_value *ig_value_checked(ig_planner *planner, ig_value *x, unsigned trait, int64_t limit) {
+    ig_dtype dtype =
+        trait == IG_INDEXES ? ig_integer_dtype(ig_width(x->recipe.dtype), false) : x->recipe.dtype;
+    ig_recipe recipe = {.op = IG_OP_CHECK,
+                        .dtype = dtype,
+                        .count = x->recipe.count,
+                        .length = limit,
+                        .bits = trait,
+                        .inputs = {x}};
+    ig_value *check = ig_value_of(planner, &recipe, NULL);
+    check->entry = x->entry; /* it has x's shape and, to a reader, is x */
+    planner->plan->entry_checks[planner->entry] = check->flag;
+    return check;
 }

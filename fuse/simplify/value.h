@@ -27,6 +27,21 @@ ig_value *ig_value_apply(ig_planner *planner, ig_op op, ig_value *a, ig_value *b
 ig_value *ig_value_apply_scalar(ig_planner *planner, ig_op op, ig_value *a, ig_bits b);
 ig_value *ig_value_where(ig_planner *planner, ig_value *mask, ig_value *a, ig_value *b);
 ig_value *ig_value_view(ig_planner *planner, ig_value *x, ig_layout layout);
+ig_value *ig_value_broadcast(ig_planner *planner, ig_value *x, const ig_entry *from,
+                             const ig_entry *to);
+/* The CHECK of x for the entry in hand. `limit` is an index's. */
+ig_value *ig_value_checked(ig_planner *planner, ig_value *x, unsigned trait, int64_t limit);
+
+/* The part of a cat that has a coordinate on the joined axis, and the coordinate after its last. */
+const ig_cat_part *ig_part_at(const ig_recipe *cat, int64_t coordinate);
+
+static inline int64_t ig_end_of_part(const ig_recipe *cat, const ig_cat_part *part) {
+    return part + 1 < cat->parts + cat->part_count ? part[1].first : cat->length;
+}
+
+/* If x is a cat and `layout` stays within one part: that part, with the layout changed to index it.
+ * Otherwise x. */
+ig_value *ig_part_under(ig_value *x, ig_layout *layout);
 
 /* What its buffer holds. A temporary that only kernels touch is as narrow as its range allows. */
 ig_dtype ig_stored_dtype(const ig_value *value);

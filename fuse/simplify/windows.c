@@ -8,7 +8,7 @@
 #include "fuse/simplify/value.h"
 #include "graph/core/sizes.h"
 
-enum { MOST_CASTS = 4 };
+enum { MOST_VALUES = 12 }; /* of an expression of windows */
 
 /* The elements that the windows cover, each once. Along each of their axes, a window takes
  * `lengths` of them, and the next starts `steps` further on. */
@@ -212,25 +212,66 @@ static double cost_of(const pass *self) {
     return elements * 3 * log2((double)self->length);
 }
 
-/* The view beneath x's casts, if its rows are windows. */
-static const ig_value *find_view(const ig_value *x, ig_rows along, windows *found) {
-    for (int casts = 0; x->recipe.op == IG_OP_CAST && !x->stored && casts < MOST_CASTS; casts++)
-        x = x->recipe.inputs[0];
-    bool may_be = x->recipe.op == IG_OP_VIEW && !x->stored && along.length > IG_TINY_AXIS;
-    return may_be && find_windows(x, along, found) ? x : NULL;
+/* Elementwise ops on constants and on views that all have one layout. */
+typedef struct expression {
+    int count;
+    ig_value *values[MOST_VALUES]; /* inputs before consumers */
+    const ig_value *view;
+} expression;
+
+static int place_in(const expression *self, const ig_value *value) {
+    int place = 0;
+    while (place < self->count && self->values[place]->number < value->number) place++;
+    return place;
 }
 
-/* What the windows of `view` cover, cast as x is. */
-static ig_value *covered_by(ig_planner *planner, const ig_value *x, const ig_value *view,
-                            const ig_layout *covered) {
-    ig_dtype casts[MOST_CASTS];
-    int count = 0;
-    for (; x != view; x = x->recipe.inputs[0]) casts[count++] = x->recipe.dtype;
-    ig_value *value = ig_value_view(planner, view->recipe.inputs[0],
-                                    ig_layout_of((int)covered->space.rank, covered->space.sizes,
-                                                 covered->map.offset, covered->map.strides));
-    while (count) value = ig_value_cast(planner, value, casts[--count]);
-    return value;
+static bool include(expression *self, ig_value *value) {
+    int place = place_in(self, value);
+    if (place < self->count && self->values[place] == value) return true;
+    if (self->count == MOST_VALUES) return false;
+    for (int k = self->count++; k > place; k--) self->values[k] = self->values[k - 1];
+    self->values[place] = value;
+    return true;
+}
+
+/* False unless x is such an expression, and its rows are windows. */
+static bool find_expression(ig_value *x, ig_rows along, expression *self, windows *found) {
+    *self = (expression){1, {x}, NULL};
+    if (along.length <= IG_TINY_AXIS) return false;
+    for (int seen = 1; seen <= self->count; seen++) {
+        const ig_value *own = self->values[self->count - seen];
+        const ig_recipe *recipe = &own->recipe;
+        if (recipe->op == IG_OP_CONSTANT) continue;
+        if (own->stored) return false;
+        if (recipe->op == IG_OP_VIEW) {
+            if (self->view && self->view->recipe.layout != recipe->layout) return false;
+            self->view = own;
+            continue;
+        }
+        if (!ig_op_has(recipe->op, IG_ELEMENTWISE)) return false;
+        for (int k = 0; k < 3 && recipe->inputs[k]; k++)
+            if (!include(self, recipe->inputs[k])) return false;
+    }
+    return self->view && find_windows(self->view, along, found);
+}
+
+/* The expression on what its windows cover, each element once. */
+static ig_value *covered_by(ig_planner *planner, const expression *self, const ig_layout *covered) {
+    ig_layout layout = ig_layout_of((int)covered->space.rank, covered->space.sizes,
+                                    covered->map.offset, covered->map.strides);
+    ig_value *made[MOST_VALUES], *last = NULL;
+    for (int place = 0; place < self->count; made[place++] = last) {
+        ig_recipe recipe = self->values[place]->recipe;
+        if (recipe.op == IG_OP_VIEW) {
+            last = ig_value_view(planner, recipe.inputs[0], layout);
+            continue;
+        }
+        recipe.count = ig_space_points(&layout.space, ~0U);
+        for (int k = 0; k < 3 && recipe.inputs[k]; k++)
+            recipe.inputs[k] = made[place_in(self, recipe.inputs[k])];
+        last = ig_value_of(planner, &recipe, NULL);
+    }
+    return last;
 }
 
 /* Begins the pass along the first axis from `*axis` on that has windows, and leaves `found` as it
@@ -263,10 +304,10 @@ static bool saves_work(ig_planner *planner, windows found, double direct_cost) {
 ig_value *ig_reduce_windows(ig_planner *planner, ig_op combine, ig_value *x, ig_rows along) {
     if (ig_multiplies_floats(combine, x->recipe.dtype)) return NULL;
     windows found;
-    const ig_value *view = find_view(x, along, &found);
-    if (!view || !saves_work(planner, found, (double)x->recipe.count)) return NULL;
+    expression terms;
+    if (!find_expression(x, along, &terms, &found) || !saves_work(planner, found, (double)x->recipe.count)) return NULL;
     pass own = {.planner = planner, .combine = combine};
-    own.x = covered_by(planner, x, view, &found.covered);
+    own.x = covered_by(planner, &terms, &found.covered);
     for (int axis = 0; next_pass(&found, &axis, &own);)
         own.x = suits_blocks(&own) ? by_blocks(&own) : by_doubling(own, 0);
     return own.x;
@@ -274,14 +315,15 @@ ig_value *ig_reduce_windows(ig_planner *planner, ig_op combine, ig_value *x, ig_
 
 bool ig_find_patches(ig_planner *planner, ig_value *x, ig_rows along, ig_patches *patches) {
     windows found;
-    const ig_value *view = find_view(x, along, &found);
-    ig_layout covered = view ? found.covered : (ig_layout){0};
+    expression terms;
+    if (!find_expression(x, along, &terms, &found)) return false;
+    ig_layout covered = found.covered;
     pass down = {.planner = planner}, across;
     int axis = 0;
-    if (!view || !next_pass(&found, &axis, &down) || !next_pass(&found, &axis, &across) ||
+    if (!next_pass(&found, &axis, &down) || !next_pass(&found, &axis, &across) ||
         down.length * across.length != along.length || across.step > 1)
         return false;
-    down.x = covered_by(planner, x, view, &covered);
+    down.x = covered_by(planner, &terms, &covered);
     *patches = (ig_patches){(int)down.length, (int)across.length, across.rows,
                             IG_SCRATCH(planner, ig_value *, down.length)};
     for (int line = 0; line < down.length; line++)

@@ -13,6 +13,10 @@ enum {
     LEAST_TREE_BYTES = 1024,
     /* Copying this many elements into a tree costs what the tree saves on one search. */
     ELEMENTS_PER_SEARCH = 2,
+    /* Comparing a vector of keys with each of this many entries is quicker than any search. */
+    MOST_COMPARED = 16,
+    BYTE_VALUES = 256,
+    MANY_KEYS = 16 * BYTE_VALUES,
 };
 
 /* i64 that are ordered as x is. */
@@ -86,6 +90,46 @@ static ig_tensor *binary_search(const char *name, ig_tensor *sorted, ig_tensor *
     return ig_add_scalar(passed, 1);
 }
 
+/* Whether each of the table's entries is best compared with every key. */
+static bool is_tiny(const ig_tensor *table, const ig_tensor *keys) {
+    return can_index(table) && table->count && table->count <= MOST_COMPARED &&
+           keys->count >= MANY_KEYS;
+}
+
+/* A row of comparisons for each entry, with a column for each key. */
+static ig_tensor *compare_all(ig_tensor *(*compare)(ig_tensor *, ig_tensor *), ig_tensor *table,
+                              ig_tensor *keys) {
+    return compare(ig_unsqueeze(ig_record_keys(table, true), 1),
+                   ig_reshape(ig_record_keys(keys, true), IG_DIMS(-1)));
+}
+
+/* Bytes have so few values that each can be searched for once, and the answers looked up. Gives all
+ * of those values, in the order of their bits, or NULL if that does not pay. */
+static ig_tensor *every_byte(const char *name, const ig_tensor *table, const ig_tensor *keys) {
+    ig_dtype dtype = keys->header.dtype;
+    if (!can_index(table) || (dtype != IG_U8 && dtype != IG_I8) || keys->count < MANY_KEYS)
+        return NULL;
+    return ig_record_iota(name, keys->device, dtype, &IG_DIMS(BYTE_VALUES), 0, 1);
+}
+
+static ig_tensor *look_up_bytes(ig_tensor *answers, ig_tensor *keys) {
+    return ig_select(answers, 0, ig_record_as(keys, IG_U8));
+}
+
+static ig_tensor *count_below(const char *name, ig_tensor *sorted, ig_tensor *values,
+                              ig_side side) {
+    if (is_tiny(sorted, values)) {
+        ig_tensor *below = compare_all(side == IG_LEFT ? ig_lower : ig_lower_equal, sorted, values);
+        return ig_reshape(ig_sum_dim(below, 0, IG_I64), ig_shape(values));
+    }
+    if (!can_index(sorted) || ig_node_bytes(sorted) <= LEAST_TREE_BYTES ||
+        sorted->count > ELEMENTS_PER_SEARCH * values->count ||
+        values->count < sorted->device->traits->least_indexed_searches)
+        return binary_search(name, sorted, values, side);
+    return side == IG_LEFT ? search_index(name, sorted, values, IG_COUNT_LOWER)
+                           : count_lower_or_equal(name, sorted, values);
+}
+
 static bool check_search(const char *name, const ig_tensor *sorted, const ig_tensor *values,
                          ig_side side) {
     if (!ig_check_number(name, sorted, true) || !ig_check_alike(name, sorted, values)) return false;
@@ -110,13 +154,9 @@ ig_tensor *ig_searchsorted(ig_tensor *sorted, ig_tensor *values, ig_side side) {
     if (!sorted || !values) return ig_refuse_null(name);
     if (!check_search(name, sorted, values, side)) return NULL;
     ig_composite composite = ig_composite_begin(name, sorted->device);
-    if (!can_index(sorted) || ig_node_bytes(sorted) <= LEAST_TREE_BYTES ||
-        sorted->count > ELEMENTS_PER_SEARCH * values->count ||
-        values->count < sorted->device->traits->least_indexed_searches)
-        return ig_composite_end(composite, binary_search(name, sorted, values, side));
-    return ig_composite_end(composite, side == IG_LEFT
-                                           ? search_index(name, sorted, values, IG_COUNT_LOWER)
-                                           : count_lower_or_equal(name, sorted, values));
+    ig_tensor *bytes = every_byte(name, sorted, values);
+    ig_tensor *counts = count_below(name, sorted, bytes ? bytes : values, side);
+    return ig_composite_end(composite, bytes ? look_up_bytes(counts, values) : counts);
 }
 
 /* The sort is stable, so the leftmost of equal keys came first. */
@@ -133,6 +173,20 @@ static ig_tensor *find_in_nothing(ig_tensor *table, ig_tensor *keys) {
     return ig_sub_scalar(ig_reshape(zeros, ig_shape(keys)), 1);
 }
 
+/* As a u8, -1 is above every place. */
+static ig_tensor *find_by_comparing(const char *name, ig_tensor *table, ig_tensor *keys) {
+    ig_tensor *places = ig_record_iota(name, table->device, IG_U8, &IG_DIMS(table->count, 1), 0, 1);
+    places = ig_mask_fill(places, compare_all(ig_not_equal, table, keys), UINT8_MAX);
+    return ig_reshape(ig_cast(ig_cast(ig_min_dim(places, 0), IG_I8), IG_I64), ig_shape(keys));
+}
+
+static ig_tensor *first_places(const char *name, ig_tensor *table, ig_tensor *keys) {
+    if (table->count == 0) return find_in_nothing(table, keys);
+    if (is_tiny(table, keys)) return find_by_comparing(name, table, keys);
+    return can_index(table) ? search_index(name, table, keys, IG_FIRST_PLACE)
+                            : find_by_sorting(name, table, keys);
+}
+
 ig_tensor *ig_find(ig_tensor *table, ig_tensor *keys) {
     const char *name = "find";
     if (!table || !keys) return ig_refuse_null(name);
@@ -140,8 +194,7 @@ ig_tensor *ig_find(ig_tensor *table, ig_tensor *keys) {
     if (table->header.rank != 1)
         return ig_refuse("%s: the table is %s; reshape it to rank 1", name, ig_show(table).text);
     ig_composite composite = ig_composite_begin(name, table->device);
-    return ig_composite_end(composite, table->count == 0 ? find_in_nothing(table, keys)
-                                       : can_index(table)
-                                           ? search_index(name, table, keys, IG_FIRST_PLACE)
-                                           : find_by_sorting(name, table, keys));
+    ig_tensor *bytes = every_byte(name, table, keys);
+    ig_tensor *places = first_places(name, table, bytes ? bytes : keys);
+    return ig_composite_end(composite, bytes ? look_up_bytes(places, keys) : places);
 }

@@ -4,6 +4,7 @@
  * A program is statements of tests/cases/README.md, parted by semicolons, whose result is r. Its
  * inputs are x, y and z in a narrow dtype, and a, b and c are those in a wide one. */
 #include "exec/gpu/gpu.h"
+#include "fuse/schedule/cost.h"
 #include "tests/conformance/script.h"
 #include "tests/support/plans.h"
 #include "tests/support/runtime.h"
@@ -366,6 +367,78 @@ static void packed_fields(void **state) {
     CHECK(examples);
 }
 
+#define GRID "g = noise i16 [300,400] 1 0; "
+
+static void check_on_a_core(const example *examples, size_t count) {
+    ig_target target = ig_cpu_executor.target;
+    target.threads = 1;
+    target.vector_bytes = ig_nominal_cpu.vector_bytes;
+    target.caches = ig_nominal_cpu.caches;
+    check(examples, count, &target);
+}
+
+static void gathers_by_ranges(void **state) {
+    (void)state;
+    static const example examples[] = {
+        {IG_U8, IG_I32, "i = arange i32 1727 -1 -3; r = select x 0 i",
+         "load b1[-3*i + 1727];-gather"},
+        {IG_U8, IG_I32, "i = arange u16 0 3456 1; h = div i 2; r = select x 0 h", "-gather"},
+        {IG_U8, IG_I32, "i = arange i64 0 3456 1; h = remainder i 6; r = select x 0 h", "-gather"},
+        {IG_U8, IG_I32, "i = arange i32 0 1728 1; h = bitwise_xor i 12; r = select x 0 h", "-gather"},
+        {IG_U8, IG_I32, "i = arange i32 0 1728 1; h = bitwise_and i 12; r = select x 0 h", "-gather"},
+        {IG_U8, IG_I32, "i = arange u8 0 200 1; h = mul i 2; r = select x 0 h", "gather"},
+        {IG_U8, IG_I32, "i = arange i32 -2 1726 1; h = clamp i 0 1727; r = select x 0 h",
+         "clamp(;-gather"},
+        {IG_U8, IG_I32, "i = arange i32 5 1733 1; h = remainder i 1728; r = select x 0 h",
+         "wrap(;-gather"},
+        {IG_U8, IG_I32, "i = arange i32 5 5000 1; h = remainder i 1728; r = select x 0 h",
+         "gather"},
+        {IG_U8, IG_I32,
+         "s = noise i32 [50,1] 1 1726; k = arange i32 0 3 1; i = add s k; r = select x 0 i",
+         "j + ("},
+        {IG_U8, IG_I32, GRID "t = stack 0 g g g; i = noise u8 [1,300,400] 2 3; r = gather t 0 i",
+         "-gather;-step 2"}};
+    check_on_a_core(examples, COUNT_OF(examples));
+}
+
+static void assignments_and_stacks(void **state) {
+    (void)state;
+    static const example examples[] = {
+        {IG_U8, IG_I32,
+         GRID "o = zeros i16 [300,800]; n = neg g; p = slice_assign o [0:end:1,0:end:2] g; r = "
+              "slice_assign p [0:end:1,1:end:2] n",
+         "-step 2"},
+        {IG_U8, IG_I32, GRID "n = neg g; s = stack 2 g n g; r = mul s 3", "-step 2"},
+        {IG_U8, IG_I32, GRID "n = neg g; s = stack 2 g n g n g n; r = sum_dim s 2 i32",
+         "-step 2;-reduce"},
+        {IG_U8, IG_I32, GRID "u = unfold g 1 11 1; w = noise i16 [11,1] 2 0; r = matmul u w i32",
+         "-step 2;-matmul"},
+        {IG_U8, IG_I32, GRID "w = unfold g 1 99 1; p = mul w w; r = max_dim p 2", "-reduce"},
+        {IG_U8, IG_I32, "g = noise i32 [999,31] 1 0; r = argmax g 1", "-arg_reduce"},
+        {IG_U8, IG_I32, "g = noise bool [999,99] 1 0; r = argmin g 1", "-arg_reduce"},
+        {IG_U8, IG_I32, "g = noise i16 [9001,15] 1 0; r = sum_dim g 0 i32", "j < 960"}};
+    check_on_a_core(examples, COUNT_OF(examples));
+}
+
+static void tiny_tables(void **state) {
+    (void)state;
+    static const example examples[] = {
+        {IG_U8, IG_I32, GRID "d = data i16 [1] -7; r = div g d", "-check;-= div"},
+        {IG_I32, IG_I32, "d = data i32 [4,1] -1 1 -2147483648 49; r = div x d", "= div"},
+        {IG_I16, IG_I32, "d = data i32 [5,1] -1 1 3 32767 -99999999; r = floor_div a d", "= floor_div"},
+        {IG_U8, IG_I32, "d = data u8 [1] 7; r = div x d", "check"},
+        {IG_U8, IG_I32,
+         "g = noise i32 [50000,3] 1 0; w = data i32 [3] 77 -150 29; p = mul g w; r = sum_dim p 1 "
+         "i32",
+         "150"},
+        {IG_U8, IG_I32, GRID "t = data i16 [4] 5 -3 5 900; r = find t g", "-probe"},
+        {IG_U8, IG_I32, "g = noise i8 [5000] 1 0; t = noise i8 [99] 2 0; r = find t g", "i < 256"},
+        {IG_U8, IG_I32, GRID "t = data i16 [4] -9 5 5 900; r = searchsorted t g right", "-gather"},
+        {IG_U8, IG_I32, "d = sub a b; s = sign d; r = mul s d", "distance"},
+        {IG_I8, IG_I32, "d = sub a b; n = neg d; m = lower x y; r = mask_where d m n", "distance"}};
+    check_on_a_core(examples, COUNT_OF(examples));
+}
+
 #define TAPS "p = slice a [0:-2:1]; q = slice a [1:-1:1]; t = slice a [2:1728:1];"
 
 static void idioms_on_a_gpu(void **state) {
@@ -385,13 +458,15 @@ static void idioms_on_a_gpu(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(choices),         cmocka_unit_test(distances),
-        cmocka_unit_test(averages),        cmocka_unit_test(averages_of_four),
-        cmocka_unit_test(rounding_shifts), cmocka_unit_test(ranges_of_squares_and_interpolations),
-        cmocka_unit_test(saturating_sums), cmocka_unit_test(saturating_narrows),
-        cmocka_unit_test(high_products),   cmocka_unit_test(ops_that_are_recorded_as_idioms),
-        cmocka_unit_test(rotations),       cmocka_unit_test(dot_products),
-        cmocka_unit_test(weighted_sums),   cmocka_unit_test(packed_fields),
-        cmocka_unit_test(idioms_on_a_gpu), cmocka_unit_test(pairs_of_bounds)};
+        cmocka_unit_test(choices),           cmocka_unit_test(distances),
+        cmocka_unit_test(averages),          cmocka_unit_test(averages_of_four),
+        cmocka_unit_test(rounding_shifts),   cmocka_unit_test(ranges_of_squares_and_interpolations),
+        cmocka_unit_test(saturating_sums),   cmocka_unit_test(saturating_narrows),
+        cmocka_unit_test(high_products),     cmocka_unit_test(ops_that_are_recorded_as_idioms),
+        cmocka_unit_test(rotations),         cmocka_unit_test(dot_products),
+        cmocka_unit_test(weighted_sums),     cmocka_unit_test(packed_fields),
+        cmocka_unit_test(idioms_on_a_gpu),   cmocka_unit_test(pairs_of_bounds),
+        cmocka_unit_test(gathers_by_ranges), cmocka_unit_test(assignments_and_stacks),
+        cmocka_unit_test(tiny_tables)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "graph/core/dtype.h"
 #include "tests/conformance/tokens.h"
 #include "tests/fuzz/arguments.h"
 #include "tests/fuzz/idioms.h"
@@ -284,6 +285,8 @@ static void add_sliding_windows(draft *self) {
         dims.rank++;
     }
     if (chance(self, 20)) x = cast_to(self, x, any_dtype(self));
+    if (chance(self, 20))
+        x = emit(self, "%s t%d t%d", any_combining_op(self), x, emit(self, "add t%d 1", x));
     const char *name = ONE_OF(self, reductions);
     bool has_dtype = name[0] == 's' || name[0] == 'p';
     emit(self, "%s t%d %s %s", name, x, format_list(dims).text,
@@ -291,15 +294,137 @@ static void add_sliding_windows(draft *self) {
     self->budget = budget;
 }
 
+/* A few small integers from the host, which a plan may take for constants. */
+static int tiny_table(draft *self, ig_dtype dtype, int64_t count, int64_t limit) {
+    if (chance(self, 50)) return noise(self, dtype, IG_DIMS(count), limit);
+    return emit(self, "arange %s 0 %" PRId64 " 1", ig_dtype_name(dtype), count);
+}
+
+/* Selects by indices that are computed from ranges, and are mostly within the size. */
+static void add_computed_indices(draft *self) {
+    static const char *const steps[] = {"add",        "sub", "mul", "div", "bitwise_right_shift",
+                                        "bitwise_and", "bitwise_xor"};
+    static const ig_dtype dtypes[] = {IG_I64, IG_I32, IG_I32, IG_U32, IG_I16, IG_U8};
+    int x = any_image(self);
+    ig_dims shape = shape_of(self, x);
+    if (!shape.rank || !element_count(shape)) return;
+    ig_dtype dtype = ONE_OF(self, dtypes);
+    int64_t dim = below(self, shape.rank), size = shape.values[dim], width = 1 + below(self, 5);
+    int64_t count = chance(self, 50) ? size : 1 + below(self, size);
+    int places = chance(self, 25)
+                     ? noise(self, dtype, IG_DIMS(count), size - width + 1 + chance(self, 5))
+                     : tiny_table(self, dtype, count, size);
+    for (int64_t more = below(self, 3); more; more--)
+        places = emit(self, "%s t%d %" PRId64, ONE_OF(self, steps), places, 1 + below(self, 4));
+    if (chance(self, 30))
+        places = emit(self, "add t%d t%d", emit(self, "unsqueeze t%d 1", places),
+                      tiny_table(self, dtype, width, width));
+    if (chance(self, 20)) places = emit(self, "sub %" PRId64 " t%d", size - 1, places);
+    if (chance(self, 50))
+        places = emit(self, chance(self, 50) ? "remainder t%d %" PRId64 : "clamp t%d 0 %" PRId64,
+                      places, size - below(self, 3));
+    emit(self, "select t%d %" PRId64 " t%d", x, dim, places);
+}
+
+static int assign_box(draft *self, int x, ig_dims shape, int64_t turn) {
+    text slices = {0};
+    for (int dim = 0; dim < shape.rank; dim++) {
+        int64_t size = shape.values[dim], start = 0, end = size, step = 1;
+        switch (size <= 16 && chance(self, 70) ? 0 : below(self, 6)) {
+        case 0: start = turn % size, end = start + 1 + chance(self, 20); break;
+        case 1: step = 2 + chance(self, 20), start = turn % step; break;
+        case 2: start = below(self, size / 2), end = size - below(self, size / 3); break;
+        default: break;
+        }
+        append(&slices, "%s%" PRId64 ":%" PRId64 ":%" PRId64, dim ? "," : "", start, end, step);
+    }
+    int old = emit(self, "slice t%d [%s]", x, slices.chars), next = NONE;
+    if (old != NONE) {
+        int y = operand(self, dtype_of(self, x), shape_of(self, old), false);
+        if (chance(self, 30)) y = emit(self, "maximum t%d t%d", old, y);
+        next = emit(self, "slice_assign t%d [%s] t%d", x, slices.chars, y);
+    }
+    free(slices.chars);
+    return next == NONE ? x : next;
+}
+
+/* Fills a tensor by channels, strides or boxes, and goes on with it. */
+static void add_assignments(draft *self) {
+    int x = any_image(self);
+    ig_dims shape = shape_of(self, x);
+    if (!shape.rank || !element_count(shape)) return;
+    if (chance(self, 60))
+        x = emit(self, "ones %s %s", ig_dtype_name(dtype_of(self, x)), format_list(shape).text);
+    for (int64_t turn = below(self, 5); turn >= 0; turn--) x = assign_box(self, x, shape, turn);
+    if (chance(self, 50))
+        emit(self, "%s t%d t%d", any_combining_op(self), x,
+             operand(self, dtype_of(self, x), shape, false));
+}
+
+/* Stacks planes, perhaps weighs them, and reduces, sorts or selects among them. */
+static void add_stack(draft *self) {
+    static const char *const ops[] = {"max_dim", "argmin", "mean_dim", "cummax"};
+    int first = any_tensor(self);
+    ig_dims shape = shape_of(self, first);
+    ig_dtype dtype = dtype_of(self, first);
+    int64_t count = 2 + below(self, chance(self, 70) ? 7 : 40), dim = chance(self, 50) ? 0 : -1;
+    int64_t budget = self->budget;
+    self->budget *= budget > 100000 ? 1 : count;
+    text parts = {0};
+    for (int64_t k = 0; k < count; k++) append(&parts, " t%d", operand(self, dtype, shape, true));
+    int x = emit(self, "stack %" PRId64 "%s", dim, parts.chars);
+    free(parts.chars);
+    if (dim && ig_is_integer(dtype) && chance(self, 50))
+        x = emit(self, "%s t%d t%d", chance(self, 70) ? any_combining_op(self) : "div", x,
+                 tiny_table(self, dtype, chance(self, 70) ? count : 1, 9));
+    if (chance(self, 30)) x = cast_to(self, x, any_dtype(self));
+    if (chance(self, 20))
+        emit(self, "sort t%d %" PRId64 " asc", x, dim);
+    else if (chance(self, 20))
+        emit(self, "gather t%d %" PRId64 " t%d", x, dim, indices(self, shape_of(self, x), count));
+    else if (chance(self, 70))
+        emit(self, "%s t%d %" PRId64, ONE_OF(self, ops), x, dim);
+    self->budget = budget;
+}
+
 void add_pattern(draft *self) {
-    static void (*const patterns[])(draft *) = {
-        add_row_pattern, add_row_pattern,     add_row_pattern,     add_stencils,
-        add_stencils,    add_narrow_chain,    add_narrow_chain,    add_narrow_chain,
-        add_pipeline,    add_histogram,       add_simulation,      add_simulation,
-        add_windows,     add_windows,         add_borders,         add_borders,
-        add_borders,     add_stages,          add_stages,          add_stages,
-        add_idiom,       add_idiom,           add_idiom,           add_idiom,
-        add_idiom,       add_sliding_windows, add_sliding_windows, add_sliding_windows,
-        add_float_sums,  add_float_sums,      add_convolution,     add_convolution};
+    static void (*const patterns[])(draft *) = {add_row_pattern,
+                                                add_row_pattern,
+                                                add_row_pattern,
+                                                add_stencils,
+                                                add_stencils,
+                                                add_narrow_chain,
+                                                add_narrow_chain,
+                                                add_narrow_chain,
+                                                add_pipeline,
+                                                add_histogram,
+                                                add_simulation,
+                                                add_simulation,
+                                                add_windows,
+                                                add_windows,
+                                                add_borders,
+                                                add_borders,
+                                                add_borders,
+                                                add_stages,
+                                                add_stages,
+                                                add_stages,
+                                                add_idiom,
+                                                add_idiom,
+                                                add_idiom,
+                                                add_idiom,
+                                                add_idiom,
+                                                add_sliding_windows,
+                                                add_sliding_windows,
+                                                add_sliding_windows,
+                                                add_float_sums,
+                                                add_float_sums,
+                                                add_convolution,
+                                                add_convolution,
+                                                add_computed_indices,
+                                                add_computed_indices,
+                                                add_assignments,
+                                                add_assignments,
+                                                add_stack,
+                                                add_stack};
     ONE_OF(self, patterns)(self);
 }

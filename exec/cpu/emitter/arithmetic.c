@@ -226,17 +226,27 @@ static int truncated(ig_nest_builder *builder, int real) {
     return ig_nest_add(builder, IG_OP_CAST, IG_I32, ig_nest_dtype(builder, real), real, IG_NONE);
 }
 
-/* As in graph/core/semantics.h: in floats, with a divisor of 0 acting as 1. */
+/* As ig_raised_reciprocal_f32 or _f64 gives it, whose numerator is 4 times its value for 4. */
+static int raised_reciprocal(ig_nest_builder *builder, ig_dtype real, int divisor) {
+    double raised = 4 * (real == IG_F32 ? (double)ig_raised_reciprocal_f32(4) : ig_raised_reciprocal_f64(4));
+    return plain(builder, IG_OP_DIV, real, ig_nest_constant(builder, real, ig_float_bits(real, raised)), divisor);
+}
+
+/* As in graph/core/semantics.h: in floats, with a divisor of 0 acting as 1. One that all lanes share
+ * becomes a reciprocal, outside the loop. */
 static int divide(ig_nest_builder *builder, ig_op op, ig_dtype dtype, int a, int b) {
-    bool is_small = is_within(builder, a, -EXACT_IN_F32, EXACT_IN_F32) &&
+    bool is_uniform = builder->values[b].is_uniform;
+    bool is_small = is_uniform ? is_within(builder, a, 1 - EXACT_IN_F32 / 2, EXACT_IN_F32 / 2 - 1)
+                               : is_within(builder, a, -EXACT_IN_F32, EXACT_IN_F32) &&
                     is_within(builder, b, -EXACT_IN_F32, EXACT_IN_F32);
     ig_dtype real = is_small ? IG_F32 : IG_F64;
     int divisor = b;
     if (range_of(builder, b).low <= 0)
         divisor = ig_nest_apply(builder, IG_OP_ADD, dtype, b,
                                 ig_nest_with(builder, IG_OP_EQUAL, dtype, b, 0));
-    int quotient = plain(builder, IG_OP_DIV, real, ig_nest_cast(builder, a, real),
-                         ig_nest_cast(builder, divisor, real));
+    divisor = ig_nest_cast(builder, divisor, real);
+    if (is_uniform) divisor = raised_reciprocal(builder, real, divisor);
+    int quotient = plain(builder, is_uniform ? IG_OP_MUL : IG_OP_DIV, real, ig_nest_cast(builder, a, real), divisor);
     bool has_signs = range_of(builder, a).low < 0 || range_of(builder, b).low < 0;
     ig_wide bound = ig_interval_magnitude(range_of(builder, a));
     quotient = truncated(builder, quotient);

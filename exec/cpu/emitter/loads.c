@@ -23,7 +23,7 @@ static int load_whole(const ig_lowering *state, ig_location address) {
 static span readable_span(const ig_lowering *state, const ig_nest_op *op) {
     const ig_nest_port *port = &ig_nest_ports(state->nest)[op->port];
     int along = (state->lanes - 1) * port->lane_stride,
-        across = (state->fold - state->nest->idle - 1) * port->fold_stride;
+        across = (state->fold - state->idle - 1) * port->fold_stride;
     int first = port->first + (along < 0 ? along : 0) + (across < 0 ? across : 0);
     int last = port->last + (along > 0 ? along : 0) + (across > 0 ? across : 0);
     return (span){first * port->width, (last + 1) * port->width};
@@ -111,10 +111,13 @@ static int load_by_shuffle(const ig_lowering *state, const ig_nest_op *op, int f
     }
     pick_elements(state, op, offsets, count, firsts);
     for (int byte = 0; byte < form->vector_bytes; byte++)
-        picks[byte] =
-            (ig_pick){byte < count * lane_width && !raised ? IG_ZERO_BYTE : IG_ANY_BYTE, 0};
+        picks[byte] = (ig_pick){byte < count * lane_width && !raised &&
+                                        !ig_is_idle(state, first + byte / lane_width)
+                                    ? IG_ZERO_BYTE
+                                    : IG_ANY_BYTE,
+                                0};
     for (int k = 0; k < count; k++)
-        for (int byte = 0; byte < width; byte++)
+        for (int byte = 0; byte < width && !(k && ig_is_idle(state, first + k)); byte++)
             picks[k * lane_width + raised + byte] =
                 (ig_pick){firsts[k].value, firsts[k].byte + byte};
     return ig_lanes_by(form, IG_LANE_RIGHT_SHIFT_BY, ig_signed_lane((ig_dtype)op->dtype),

@@ -41,10 +41,16 @@ const int *ig_operand_vectors(const ig_lowering *state, const ig_nest_op *op, in
 int ig_without_garbage(const ig_lowering *state, ig_dtype dtype, int vector, int k,
                        ig_bits filler) {
     ig_vector_form *form = state->form;
-    int used = ig_point_count(state) * ig_width(dtype) - k * form->vector_bytes;
-    if (used >= form->vector_bytes) return vector;
+    int lanes = ig_lanes_of(state, dtype), used = 0;
     uint8_t mask[IG_WIDEST_VECTOR] = {0};
-    memset(mask, 0xFF, (size_t)used);
+    for (int lane = 0, point = k * lanes; lane < lanes && point < ig_point_count(state);
+         lane++, point++) {
+        if (ig_is_idle(state, point)) continue;
+        memset(&mask[lane * ig_width(dtype)], 0xFF, (size_t)ig_width(dtype));
+        used++;
+    }
+    if (used == lanes) return vector;
+    if (!used) return ig_splat(form, dtype, filler);
     return ig_lanes_where(form, ig_vector_of(form, mask), vector, ig_splat(form, dtype, filler));
 }
 
@@ -260,6 +266,7 @@ static void lower_stages(ig_lowering *state) {
         bool per_point = is_per_point(nest, state->stage);
         state->lanes = per_point || !nest->lanes_in_row ? lanes : 1;
         state->fold = per_point || !nest->fold_in_row ? nest->fold : 1;
+        state->idle = state->fold > 1 ? nest->idle : 0;
         if (!per_point) {
             lower_step(state);
             continue;

@@ -14,8 +14,8 @@ typedef struct ig_lowering {
     int *total_counts; /* by TOTAL: the number of either */
     struct ig_check_total *checks; /* by port */
     int stage;
-    int lanes, fold;  /* of the stage in hand */
-    int chunk_points; /* how many are worked on together */
+    int lanes, fold, idle; /* of the stage in hand */
+    int chunk_points;      /* how many are worked on together */
 } ig_lowering;
 
 static inline int ig_point_count(const ig_lowering *state) { return state->lanes * state->fold; }
@@ -39,7 +39,7 @@ static inline int ig_turn_to_vector(const ig_lowering *state, ig_dtype dtype, in
 void ig_lower_nest(ig_vector_form *form, ig_workspace *space, const ig_nest *nest);
 /* The vectors of operand `k` of the op. */
 const int *ig_operand_vectors(const ig_lowering *state, const ig_nest_op *op, int k);
-/* Vector `k` of a value, with `filler` in the lanes that hold no point. */
+/* Vector `k` of a value, with `filler` in the lanes that hold no point, or an idle one. */
 int ig_without_garbage(const ig_lowering *state, ig_dtype dtype, int vector, int k, ig_bits filler);
 
 /* loads.c: vector `k` of a LOAD, an IOTA or a GATHER. */
@@ -65,14 +65,14 @@ static inline bool ig_is_dense(const ig_lowering *state, const ig_nest_op *op, i
                                int count) {
     const ig_nest_port *port = &ig_nest_ports(state->nest)[op->port];
     if (state->fold == 1) return port->lane_stride == 1 || count == 1;
-    int idle = state->nest->idle, past_end = first + count - (ig_point_count(state) - idle);
+    int idle = state->idle, past_end = first + count - (ig_point_count(state) - idle);
     bool spans_folds = !idle || (op->op == IG_OP_LOAD && op->immediate + past_end <= port->last);
     return port->fold_stride == 1 && ((port->lane_stride == state->fold && spans_folds) ||
                                       first % state->fold + count <= state->fold - idle);
 }
 
 static inline bool ig_is_idle(const ig_lowering *state, int point) {
-    return point % state->fold >= state->fold - state->nest->idle;
+    return point % state->fold >= state->fold - state->idle;
 }
 
 static inline ig_location ig_at_port(const ig_nest_op *op, int offset) {

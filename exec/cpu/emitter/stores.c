@@ -122,7 +122,7 @@ static void store_run(const ig_lowering *state, const image *drawn, int start, i
         return;
     }
     int apart = ig_element_at(state, drawn->op, segment / drawn->width) - drawn->op->immediate;
-    if (state->nest->idle) apart = segment / drawn->width;
+    if (state->idle) apart = segment / drawn->width;
     int runs = 1;
     for (; bytes == segment && (runs + 1) * segment <= form->vector_bytes &&
            run_at(drawn, start + runs * apart, segment) == segment;

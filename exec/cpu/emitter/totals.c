@@ -95,7 +95,7 @@ void ig_lower_term(const ig_lowering *state, int number) {
             add_products_apart(form, running + k, a, b);
             continue;
         }
-        if (state->nest->lanes_in_row) {
+        if (state->nest->lanes_in_row || state->idle) {
             a = ig_without_garbage(state, from, a, k, ig_identity((ig_op)total->immediate, from));
             if (seconds) b = ig_without_garbage(state, from, b, k, 0);
         }

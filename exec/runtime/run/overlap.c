@@ -1,5 +1,7 @@
 #include "exec/runtime/run/overlap.h"
 
+#include "fuse/layout.h"
+
 #include <stdlib.h>
 
 enum { MOST_TERMS = 2 * IG_MAX_RANK + 1, MOST_TRIES = 1 << 16 /* about a millisecond */ };
@@ -27,21 +29,12 @@ static void add_term(sum *self, int64_t step, int64_t most) {
     self->terms[place].most += most;
 }
 
-static int64_t common_divisor(int64_t a, int64_t b) {
-    while (b) {
-        int64_t rest = a % b;
-        a = b;
-        b = rest;
-    }
-    return a;
-}
-
 static void summarise_tails(sum *self) {
     int64_t reach = 0, divisor = 0;
     for (int k = self->count - 1; k >= 0; k--) {
         term *own = &self->terms[k];
         own->reach = reach;
-        own->divisor = divisor = common_divisor(own->step, divisor);
+        own->divisor = divisor = ig_common_divisor(own->step, divisor);
         reach += own->step * own->most;
     }
 }

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "exec/runtime/device/memory.h"
-#include "fuse/schedule/scale.h"
+#include "fuse/schedule/tuning.h"
 #include "fuse/trace.h"
 
 enum {
@@ -11,6 +11,10 @@ enum {
     SMALLEST_TABLE = 3,
     LARGEST_TABLE = 256,
     LEAST_WORK = IG_SCALED(1 << 20), /* pending elements, beside which another plan costs little */
+    LONGEST_LIST = IG_LISTED_BITS / 4,
+    /* Any new number in a list needs a plan, as a new scalar does. Planning an entry takes about as
+     * long as this many elements do. */
+    LISTED_WORK = IG_SCALED(1 << 15),
 };
 
 static bool is_owned_by_host(const ig_tensor *node) {
@@ -21,20 +25,24 @@ static bool is_owned_by_host(const ig_tensor *node) {
 /* Only what the host gave counts, since that never waits for a job: the plan must not depend on
  * whether one has ended. */
 static bool is_small_table(const ig_tensor *node) {
-    ig_dtype dtype = node->header.dtype;
-    return node->header.op == IG_OP_SOURCE && node->count >= SMALLEST_TABLE &&
-           node->count <= LARGEST_TABLE && ig_is_integer(dtype) && ig_width(dtype) > 1 &&
-           is_owned_by_host(node) && ig_contents_of(node)->fault.status == IG_OK;
+    return node->header.op == IG_OP_SOURCE && node->count && node->count <= LARGEST_TABLE &&
+           ig_is_integer(node->header.dtype) && is_owned_by_host(node) &&
+           ig_contents_of(node)->fault.status == IG_OK;
 }
 
-static int64_t flags_of(const ig_tensor *table) {
+static ig_wide element_of(const ig_tensor *table, int64_t index) {
     ig_dtype dtype = table->header.dtype;
-    const char *element = ig_contents_of(table)->block->memory;
+    const char *memory = ig_contents_of(table)->block->memory;
+    ig_bits bits = 0;
+    memcpy(&bits, memory + index * ig_width(dtype), (size_t)ig_width(dtype));
+    return ig_true_value(dtype, ig_wrap_bits(dtype, bits));
+}
+
+static int64_t bounds_of(const ig_tensor *table) {
+    if (table->count < SMALLEST_TABLE || ig_width(table->header.dtype) == 1) return 0;
     ig_interval range = {0, 0};
-    for (int64_t k = 0; k < table->count; k++, element += ig_width(dtype)) {
-        ig_bits bits = 0;
-        memcpy(&bits, element, (size_t)ig_width(dtype));
-        ig_wide number = ig_true_value(dtype, ig_wrap_bits(dtype, bits));
+    for (int64_t k = 0; k < table->count; k++) {
+        ig_wide number = element_of(table, k);
         range = ig_interval_union(range, (ig_interval){number, number});
         if (!ig_interval_fits(range, IG_I16)) return 0;
     }
@@ -42,14 +50,31 @@ static int64_t flags_of(const ig_tensor *table) {
            (ig_interval_fits(range, IG_I8) ? IG_FITS_I8 : IG_FITS_I16);
 }
 
+/* 0 unless each number fits its share of the bits. */
+static int64_t list_of(const ig_tensor *table) {
+    if (table->count > LONGEST_LIST) return 0;
+    int64_t bits = IG_LISTED_BITS / table->count, half = (int64_t)1 << (bits - 1);
+    uint64_t list = IG_LISTED;
+    for (int64_t k = 0; k < table->count; k++) {
+        ig_wide number = element_of(table, k);
+        if (number < -half || number >= half) return 0;
+        list |= (uint64_t)number << (64 - bits) >> bits * k;
+    }
+    return (int64_t)list;
+}
+
 static void add_flags(ig_walk *walk, const ig_tensor *source, int64_t flags) {
     walk->words[walk->visits[source->position - 1].end_word - 1] |= flags;
 }
 
 void ig_describe_tables(ig_walk *walk) {
-    for (int entry = 0; walk->elements >= LEAST_WORK && entry < walk->count; entry++) {
+    bool is_large = walk->elements >= LEAST_WORK;
+    bool lists = walk->count < IG_FEWEST_CUT_ENTRIES &&
+                 walk->elements >= (uint64_t)walk->count * LISTED_WORK;
+    for (int entry = 0; (is_large || lists) && entry < walk->count; entry++) {
         ig_tensor *node = walk->nodes[entry];
-        if (is_small_table(node)) add_flags(walk, node, flags_of(node));
+        if (is_small_table(node))
+            add_flags(walk, node, bounds_of(node) | (lists ? list_of(node) : 0));
         if (node->storage || node->header.op != IG_OP_GATHER) continue;
         do node = ig_inputs(node)[0];
         while (ig_is_whole_view(node));

@@ -62,15 +62,6 @@ static bool split_axis(ig_kernel *kernel, int axis, int64_t inner) {
     return true;
 }
 
-static int64_t common_divisor(int64_t a, int64_t b) {
-    while (b) {
-        int64_t rest = a % b;
-        a = b;
-        b = rest;
-    }
-    return llabs(a);
-}
-
 /* A filter down dense rows has merged them into the last axis, but its taps lie whole rows apart.
  * Gives the greatest length that those could have, or 0. */
 static int64_t merged_row(const ig_kernel *kernel) {
@@ -79,7 +70,7 @@ static int64_t merged_row(const ig_kernel *kernel) {
          own++)
         for (const ig_access *other = kernel->accesses; other < own; other++)
             if (other->buffer == own->buffer && own->map.strides[kernel->rank - 1] == 1)
-                length = common_divisor(length, own->map.offset - other->map.offset);
+                length = ig_common_divisor(length, own->map.offset - other->map.offset);
     return length;
 }
 

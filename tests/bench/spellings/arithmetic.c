@@ -283,14 +283,116 @@ static ig_tensor *one_hot(member *m) {
     return NULL;
 }
 
-const family arithmetic_families[] = {SPELLINGS(distance),   SPELLINGS(summed_distance),
-                                      SPELLINGS(saturate),   SPELLINGS(threshold),
-                                      SPELLINGS(choose),     SPELLINGS(divide),
-                                      SPELLINGS(modulo),     SPELLINGS(bit_field),
-                                      SPELLINGS(contrast),   SPELLINGS(average),
-                                      SPELLINGS(polynomial), SPELLINGS(sign),
-                                      SPELLINGS(membership), SPELLINGS(bucket),
-                                      SPELLINGS(look_up),    SPELLINGS(look_up_pixels),
-                                      SPELLINGS(swap_bytes), SPELLINGS(unpack_nibbles),
-                                      SPELLINGS(pack_bits),  SPELLINGS(unpack_bits),
-                                      SPELLINGS(one_hot),    {0}};
+static ig_tensor *divide_wide(member *m) {
+    ig_tensor *x = column(m, IG_I64, (uint64_t)1 << 62),
+              *divisors = table(m, IG_I64, IG_DIMS(2), VALUES(1000, 3));
+    if (spelt(m, "scalar")) return ig_div_scalar(x, 1003);
+    if (spelt(m, "tensor")) return ig_div(x, one_element(m, IG_I64, 1003));
+    if (spelt(m, "computed")) return ig_div(x, stored(m, ig_sum(divisors, IG_I64)));
+    return NULL;
+}
+
+static ig_tensor *stretch(member *m) {
+    ig_tensor *x = i32(column(m, IG_U8, 200)), *most = stored(m, ig_max(x)),
+              *scaled = ig_mul_scalar(x, 255);
+    if (spelt(m, "scalar")) return u8(ig_div_scalar(scaled, 199));
+    if (spelt(m, "computed")) return u8(ig_div(scaled, most));
+    if (spelt(m, "floor")) return u8(ig_floor_div(scaled, most));
+    if (spelt(m, "table"))
+        return ig_select(u8(ig_div(ig_mul_scalar(up_to(m, IG_I32, 256), 255), most)), 0, x);
+    return NULL;
+}
+
+static ig_tensor *blend(member *m) {
+    ig_tensor *x = column(m, IG_U8, 0), *y = column(m, IG_U8, 0), *alpha = column(m, IG_U8, 0),
+              *sum = NULL;
+    ig_tensor *rest = ig_scalar_sub(255, alpha);
+    if (spelt(m, "weights")) sum = ig_add(ig_mul(i32(x), i32(alpha)), ig_mul(i32(y), i32(rest)));
+    if (spelt(m, "complement"))
+        sum = ig_add(ig_mul(i32(x), i32(alpha)), ig_mul(i32(y), i32(ig_bitwise_not(alpha))));
+    if (spelt(m, "step"))
+        sum = ig_add(ig_mul_scalar(i32(y), 255), ig_mul(ig_sub(i32(x), i32(y)), i32(alpha)));
+    if (spelt(m, "stack"))
+        sum = ig_sum_dim(ig_mul(i32(ig_stack(0, LIST(x, y))), i32(ig_stack(0, LIST(alpha, rest)))),
+                         0, IG_I32);
+    return sum ? u8(ig_div_scalar(sum, 255)) : NULL;
+}
+
+static ig_tensor *upper_case(member *m) {
+    ig_tensor *x = column(m, IG_U8, 0);
+    ig_tensor *lower =
+        ig_bitwise_and(ig_greater_equal_scalar(x, 'a'), ig_lower_equal_scalar(x, 'z'));
+    if (spelt(m, "mask")) return ig_mask_where(x, lower, ig_sub_scalar(x, 32));
+    if (spelt(m, "product")) return u8(ig_sub(i32(x), ig_mul_scalar(i32(lower), 32)));
+    if (spelt(m, "bit"))
+        return ig_bitwise_xor(x, shl(u8(ig_lower_scalar(ig_sub_scalar(x, 'a'), 26)), 5));
+    if (spelt(m, "clamp"))
+        return ig_mask_where(x, ig_equal(x, ig_clamp(x, 'a', 'z')), masked(x, 0xDF));
+    return NULL;
+}
+
+static ig_tensor *digits(member *m) {
+    static const int32_t powers[] = {10000, 1000, 100, 10, 1};
+    ig_tensor *x = input(m, IG_I32, IG_DIMS(m->count / 4, 1), 100000), *parts[5];
+    if (spelt(m, "broadcast"))
+        return u8(ig_remainder_scalar(ig_div(x, table(m, IG_I32, IG_DIMS(5), powers)), 10));
+    if (spelt(m, "cat")) {
+        for (int k = 0; k < 5; k++) parts[k] = ig_remainder_scalar(ig_div_scalar(x, powers[k]), 10);
+        return u8(ig_cat(1, parts, 5));
+    }
+    if (!spelt(m, "loop")) return NULL;
+    for (int k = 4; k >= 0; k--, x = ig_div_scalar(x, 10))
+        parts[k] = u8(ig_remainder_scalar(x, 10));
+    return ig_cat(1, parts, 5);
+}
+
+/* The bytes are computed, since a bitcast of stored ones does no work. */
+static ig_tensor *join_bytes(member *m) {
+    ig_tensor *x = ig_bitwise_not(input(m, IG_U8, IG_DIMS(m->count / 2, 4), 0)), *word = NULL;
+    ig_tensor *weights = table(m, IG_I32, IG_DIMS(4), VALUES(1, 1 << 8, 1 << 16, 1 << 24));
+    if (spelt(m, "bitcast")) return ig_bitcast(x, IG_I32);
+    if (spelt(m, "weights")) return ig_sum_dim(ig_mul(i32(x), weights), 1, IG_I32);
+    if (spelt(m, "matmul")) return ig_matmul(x, ig_unsqueeze(weights, 1), IG_I32);
+    if (spelt(m, "shifts"))
+        for (int k = 0; k < 4; k++) word = fold(ig_bitwise_or, word, shl(i32(at(x, 1, k)), 8L * k));
+    if (spelt(m, "horner"))
+        for (int k = 3; k >= 0; k--)
+            word = fold(ig_add, word ? ig_mul_scalar(word, 256) : NULL, i32(at(x, 1, k)));
+    return word;
+}
+
+static ig_tensor *middle_of_three(member *m) {
+    ig_tensor *x = column(m, IG_I16, 0), *y = column(m, IG_I16, 0), *z = column(m, IG_I16, 0);
+    ig_tensor *low = ig_minimum(x, y), *high = ig_maximum(x, y);
+    if (spelt(m, "clamp")) return ig_maximum(low, ig_minimum(high, z));
+    if (spelt(m, "sum"))
+        return ig_sub(ig_sub(ig_add(ig_add(x, y), z), ig_minimum(low, z)), ig_maximum(high, z));
+    if (spelt(m, "planes")) return at(ig_sort(ig_stack(0, LIST(x, y, z)), 0, IG_ASCENDING), 0, 1);
+    if (spelt(m, "topk")) return ig_min_dim(ig_topk(ig_stack(1, LIST(x, y, z)), 1, 2), 1);
+    return NULL;
+}
+
+static ig_tensor *leaky(member *m) {
+    ig_tensor *x = ig_sub_scalar(column(m, IG_F32, 1000), 500.5), *small = ig_mul_scalar(x, 0.125);
+    if (spelt(m, "maximum")) return ig_maximum(x, small);
+    if (spelt(m, "mask")) return ig_mask_where(x, ig_lower_scalar(x, 0), small);
+    if (spelt(m, "clamps")) return ig_add(ig_clamp_min(x, 0), ig_div_scalar(ig_clamp_max(x, 0), 8));
+    if (spelt(m, "slopes"))
+        return ig_mul(
+            x,
+            ig_select(ig_div_scalar(ig_cast(table(m, IG_I32, IG_DIMS(2), VALUES(8, 1)), IG_F32), 8),
+                      0, u8(ig_lower_scalar(x, 0))));
+    return NULL;
+}
+
+const family arithmetic_families[] = {
+    SPELLINGS(distance),        SPELLINGS(summed_distance), SPELLINGS(saturate),
+    SPELLINGS(threshold),       SPELLINGS(choose),          SPELLINGS(divide),
+    SPELLINGS(modulo),          SPELLINGS(bit_field),       SPELLINGS(contrast),
+    SPELLINGS(average),         SPELLINGS(polynomial),      SPELLINGS(sign),
+    SPELLINGS(membership),      SPELLINGS(bucket),          SPELLINGS(look_up),
+    SPELLINGS(look_up_pixels),  SPELLINGS(swap_bytes),      SPELLINGS(unpack_nibbles),
+    SPELLINGS(pack_bits),       SPELLINGS(unpack_bits),     SPELLINGS(one_hot),
+    SPELLINGS(divide_wide),     SPELLINGS(stretch),         SPELLINGS(blend),
+    SPELLINGS(upper_case),      SPELLINGS(digits),          SPELLINGS(join_bytes),
+    SPELLINGS(middle_of_three), SPELLINGS(leaky),           {0}};

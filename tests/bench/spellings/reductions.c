@@ -184,14 +184,120 @@ static ig_tensor *offsets(member *m) {
     return NULL;
 }
 
-const family reduction_families[] = {SPELLINGS(count_above),    SPELLINGS(masked_sum),
-                                     SPELLINGS(row_dots),       SPELLINGS(column_sums),
-                                     SPELLINGS(channel_sums),   SPELLINGS(matrix_vector),
-                                     SPELLINGS(matrix_product), SPELLINGS(small_products),
-                                     SPELLINGS(xnor_product),   SPELLINGS(count_matches),
-                                     SPELLINGS(histogram),      SPELLINGS(group_sums),
-                                     SPELLINGS(place_of_most),  SPELLINGS(most_of_planes),
-                                     SPELLINGS(offsets),        {0}};
+static ig_tensor *nearest(member *m) {
+    ig_tensor *x = input(m, IG_U8, IG_DIMS(m->count / 8, 1, 3), 0),
+              *centres = input(m, IG_U8, IG_DIMS(8, 3), 0), *planes[8];
+    ig_tensor *d = ig_sub(i32(x), i32(centres));
+    if (spelt(m, "broadcast")) return ig_argmin(ig_sum_dim(ig_mul(d, d), 2, IG_I32), 1);
+    if (spelt(m, "planes"))
+        return ig_argmin(ig_sum_dim(ig_powi_scalar(ig_swap_dims(d, 0, 1), 2), 2, IG_I32), 0);
+    if (spelt(m, "matmul")) {
+        ig_tensor *columns = i32(ig_swap_dims(centres, 0, 1)),
+                  *dots = ig_matmul(ig_squeeze(x, 1), columns, IG_I32);
+        return ig_argmin(
+            ig_sub(ig_sum_dim(ig_mul(columns, columns), 0, IG_I32), ig_mul_scalar(dots, 2)), 1);
+    }
+    if (!spelt(m, "loop")) return NULL;
+    for (int k = 0; k < 8; k++) {
+        d = ig_sub(i32(x), i32(at(centres, 0, k)));
+        planes[k] = ig_sum_dim(ig_mul(d, d), 2, IG_I32);
+    }
+    return ig_argmin(ig_cat(1, planes, 8), 1);
+}
+
+static ig_tensor *equal_rows(member *m) {
+    ig_tensor *x = input(m, IG_U8, IG_DIMS(m->count / 12, 12), 2),
+              *y = input(m, IG_U8, ig_shape(x), 2), *all = NULL;
+    if (spelt(m, "all")) return ig_all_dim(ig_equal(x, y), 1);
+    if (spelt(m, "xor")) return ig_equal_scalar(ig_max_dim(ig_bitwise_xor(x, y), 1), 0);
+    if (spelt(m, "count")) return ig_equal_scalar(ig_sum_dim(ig_not_equal(x, y), 1, IG_I64), 0);
+    if (spelt(m, "product")) return ig_cast(ig_prod_dim(ig_equal(x, y), 1, IG_I32), IG_BOOL);
+    if (spelt(m, "loop"))
+        for (int k = 0; k < 12; k++)
+            all = fold(ig_bitwise_and, all, ig_equal(at(x, 1, k), at(y, 1, k)));
+    return all;
+}
+
+static ig_tensor *weighted_rows(member *m) {
+    static const int32_t factors[] = {10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 3, 1, 3};
+    ig_tensor *x = input(m, IG_I16, IG_DIMS(m->count / 13, 13), 0),
+              *weights = table(m, IG_I16, IG_DIMS(13), factors), *sum = NULL;
+    if (spelt(m, "sum")) return ig_sum_dim(ig_mul(i32(x), i32(weights)), 1, IG_I32);
+    if (spelt(m, "matmul")) return ig_matmul(x, ig_unsqueeze(weights, 1), IG_I32);
+    if (spelt(m, "transposed"))
+        return ig_matmul(ig_unsqueeze(weights, 0), ig_swap_dims(x, 0, 1), IG_I32);
+    if (spelt(m, "loop"))
+        for (int k = 0; k < 13; k++)
+            sum = fold(ig_add, sum, ig_mul_scalar(i32(at(x, 1, k)), factors[k]));
+    return sum;
+}
+
+static ig_tensor *outer_product(member *m) {
+    ig_tensor *x = input(m, IG_I16, IG_DIMS(m->height, 1), 0),
+              *y = input(m, IG_I16, IG_DIMS(1, WIDTH), 0);
+    if (spelt(m, "broadcast")) return ig_mul(i32(x), i32(y));
+    if (spelt(m, "matmul")) return ig_matmul(x, y, IG_I32);
+    if (spelt(m, "repeat"))
+        return ig_mul(i32(flat(ig_repeat_dim(x, 1, WIDTH))),
+                      i32(ig_repeat_dim(flat(y), 0, m->height)));
+    if (spelt(m, "transposed"))
+        return ig_swap_dims(ig_mul(i32(ig_swap_dims(x, 0, 1)), i32(ig_swap_dims(y, 0, 1))), 0, 1);
+    return NULL;
+}
+
+static ig_tensor *energy(member *m) {
+    ig_tensor *x = image(m, IG_I16, 0), *wide = ig_cast(x, IG_I64),
+              *row = ig_reshape(x, IG_DIMS(1, -1));
+    if (spelt(m, "product")) return ig_sum(ig_mul(wide, wide), IG_I64);
+    if (spelt(m, "i32")) return ig_sum(ig_mul(i32(x), i32(x)), IG_I64);
+    if (spelt(m, "power")) return ig_sum(ig_powi_scalar(ig_abs(wide), 2), IG_I64);
+    if (spelt(m, "matmul")) return ig_matmul(row, ig_swap_dims(row, 0, 1), IG_I64);
+    return NULL;
+}
+
+static ig_tensor *first_above(member *m) {
+    ig_tensor *above = ig_greater_scalar(input(m, IG_U8, IG_DIMS(m->count / 40, 40), 0), 150),
+              *places = up_to(m, IG_I64, 40);
+    ig_tensor *found = ig_bitwise_or(above, ig_equal_scalar(places, 39));
+    if (spelt(m, "argmax")) return ig_argmax(found, 1);
+    if (spelt(m, "minimum")) return ig_min_dim(ig_mask_fill(places, ig_bitwise_not(above), 39), 1);
+    if (spelt(m, "scan")) return ig_sum_dim(ig_equal_scalar(ig_cummax(u8(found), 1), 0), 1, IG_I64);
+    return NULL;
+}
+
+static ig_tensor *pick(member *m) {
+    int64_t count = m->count / 8;
+    ig_tensor *x = input(m, IG_I32, IG_DIMS(count, 8), 0),
+              *label = input(m, IG_I64, IG_DIMS(count, 1), 8);
+    ig_tensor *row = ig_unsqueeze(up_to(m, IG_I64, count), 1);
+    if (spelt(m, "gather")) return ig_gather(x, 1, label);
+    if (spelt(m, "flat")) return ig_select(flat(x), 0, ig_add(ig_mul_scalar(row, 8), label));
+    if (spelt(m, "gather_nd")) return ig_gather_nd(x, ig_cat(1, LIST(row, label)));
+    if (spelt(m, "one-hot"))
+        return ig_sum_dim(ig_mul(x, i32(ig_equal(label, up_to(m, IG_I64, 8)))), 1, IG_I32);
+    return NULL;
+}
+
+static ig_tensor *integral(member *m) {
+    ig_tensor *x = image(m, IG_U8, 0);
+    if (spelt(m, "down first")) return ig_cumsum(ig_cumsum(x, 0, IG_I32), 1, IG_I32);
+    if (spelt(m, "across first")) return ig_cumsum(ig_cumsum(x, 1, IG_I32), 0, IG_I32);
+    if (spelt(m, "i64")) return i32(ig_cumsum(ig_cumsum(x, 0, IG_I64), 1, IG_I64));
+    if (spelt(m, "transposed"))
+        return ig_cumsum(ig_swap_dims(ig_cumsum(ig_swap_dims(x, 0, 1), 1, IG_I32), 0, 1), 1,
+                         IG_I32);
+    return NULL;
+}
+
+const family reduction_families[] = {
+    SPELLINGS(count_above),    SPELLINGS(masked_sum),     SPELLINGS(row_dots),
+    SPELLINGS(column_sums),    SPELLINGS(channel_sums),   SPELLINGS(matrix_vector),
+    SPELLINGS(matrix_product), SPELLINGS(small_products), SPELLINGS(xnor_product),
+    SPELLINGS(count_matches),  SPELLINGS(histogram),      SPELLINGS(group_sums),
+    SPELLINGS(place_of_most),  SPELLINGS(most_of_planes), SPELLINGS(offsets),
+    SPELLINGS(nearest),        SPELLINGS(equal_rows),     SPELLINGS(weighted_rows),
+    SPELLINGS(outer_product),  SPELLINGS(energy),         SPELLINGS(first_above),
+    SPELLINGS(pick),           SPELLINGS(integral),       {0}};
 
 /* Rows of the member's size, or as many planes, with about the usual count of elements. */
 static ig_tensor *rows(member *m, ig_dtype dtype) {

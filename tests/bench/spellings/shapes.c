@@ -325,14 +325,168 @@ static ig_tensor *channel_gains(member *m) {
     return scaled ? u8(ig_bitwise_right_shift_scalar(scaled, 8)) : NULL;
 }
 
-const family shape_families[] = {SPELLINGS(gray),          SPELLINGS(colour_matrix),
-                                 SPELLINGS(interleave),    SPELLINGS(swap_channels),
-                                 SPELLINGS(add_alpha),     SPELLINGS(box_blur),
-                                 SPELLINGS(sharpen),       SPELLINGS(dilate),
-                                 SPELLINGS(median_filter), SPELLINGS(filter),
-                                 SPELLINGS(moving_sum),    SPELLINGS(delta),
-                                 SPELLINGS(downsample),    SPELLINGS(block_sums),
-                                 SPELLINGS(upsample),      SPELLINGS(decimate),
-                                 SPELLINGS(mirror),        SPELLINGS(rotate),
-                                 SPELLINGS(clear_border),  SPELLINGS(transposed_sum),
-                                 SPELLINGS(channel_gains), {0}};
+static ig_tensor *float_filter(member *m) {
+    static const int32_t taps[] = {1, 6, 15, 20, 15, 6, 1};
+    ig_tensor *x = image(m, IG_F32, 256), *weights = table(m, IG_F32, IG_DIMS(7), taps),
+              *sum = NULL;
+    if (spelt(m, "windows")) return ig_sum_dim(ig_mul(ig_unfold(x, 1, 7, 1), weights), 2, IG_F32);
+    if (spelt(m, "matmul"))
+        return ig_matmul(ig_unfold(x, 1, 7, 1), ig_unsqueeze(weights, 1), IG_F32);
+    if (spelt(m, "conv"))
+        return ig_conv(ig_unsqueeze(x, 2), ig_reshape(weights, IG_DIMS(7, 1, 1)), (ig_windows){0},
+                       1, IG_F32);
+    if (spelt(m, "slices"))
+        for (int k = 0; k < 7; k++)
+            sum =
+                fold(ig_add, sum, ig_mul_scalar(ig_slice_dim(x, 1, k, k + WIDTH - 6, 1), taps[k]));
+    return sum;
+}
+
+static ig_tensor *colour_blur(member *m) {
+    static const int32_t taps[] = {1, 2, 1, 2, 4, 2, 1, 2, 1};
+    ig_tensor *x = pixels(m), *weights = table(m, IG_I32, IG_DIMS(3, 3), taps), *sum = NULL,
+              *parts[3];
+    if (spelt(m, "slices"))
+        for (int k = 0; k < 9; k++)
+            sum =
+                fold(ig_add, sum,
+                     ig_mul_scalar(i32(crop(x, k / 3, k % 3, m->height - 2, WIDTH - 2)), taps[k]));
+    if (spelt(m, "windows"))
+        sum = ig_sum_dims(ig_mul(i32(patches(x, 3, 1)), weights), IG_DIMS(3, 4), IG_I32);
+    if (spelt(m, "depthwise"))
+        sum = ig_conv(x, ig_expand(ig_reshape(weights, IG_DIMS(3, 3, 1, 1)), IG_DIMS(3, 3, 1, 3)),
+                      (ig_windows){0}, 3, IG_I32);
+    if (spelt(m, "channels")) {
+        for (int k = 0; k < 3; k++)
+            parts[k] = ig_conv(at(x, 2, k), ig_reshape(weights, IG_DIMS(3, 3, 1, 1)),
+                               (ig_windows){0}, 1, IG_I32);
+        sum = ig_cat(2, parts, 3);
+    }
+    return sum ? u8(ig_div_scalar(sum, 16)) : NULL;
+}
+
+static ig_tensor *laplacian(member *m) {
+    ig_tensor *x = image(m, IG_I32, 0), *sum = NULL,
+              *zeros = ig_zeros(m->device, IG_I32, ig_shape(x));
+    ig_tensor *padded = ig_pad_edge(x, IG_DIMS(1, 1), IG_DIMS(1, 1));
+    if (spelt(m, "pad"))
+        for (int k = 1; k < 9; k += 2)
+            sum = fold(ig_add, sum, crop(padded, k / 3, k % 3, m->height, WIDTH));
+    if (spelt(m, "select"))
+        for (int k = 0; k < 4; k++) {
+            int64_t size = k / 2 ? WIDTH : m->height;
+            ig_tensor *places = ig_add_scalar(up_to(m, IG_I64, size), k % 2 * 2 - 1);
+            sum = fold(ig_add, sum, ig_select(x, k / 2, ig_clamp(places, 0, size - 1)));
+        }
+    if (spelt(m, "cat"))
+        for (int dim = 0; dim < 2; dim++) {
+            sum =
+                fold(ig_add, sum, ig_cat(dim, LIST(at(x, dim, 0), ig_slice_dim(x, dim, 0, -1, 1))));
+            sum = ig_add(sum, ig_cat(dim, LIST(ig_slice_dim(x, dim, 1, IG_END, 1),
+                                               ig_slice_dim(x, dim, -1, IG_END, 1))));
+        }
+    if (spelt(m, "assign")) {
+        ig_slices early[] = {IG_SLICES({0, -1, 1}), IG_SLICES(ALL, {0, -1, 1})};
+        ig_slices late[] = {IG_SLICES({1, IG_END, 1}), IG_SLICES(ALL, {1, IG_END, 1})};
+        sum = zeros;
+        for (int dim = 0; dim < 2; dim++) {
+            sum = ig_add(sum, ig_slice_assign(x, late[dim], ig_slice(x, early[dim])));
+            sum = ig_add(sum, ig_slice_assign(x, early[dim], ig_slice(x, late[dim])));
+        }
+    }
+    return sum ? ig_sub(sum, ig_mul_scalar(x, 4)) : NULL;
+}
+
+static ig_tensor *butterfly(member *m) {
+    ig_tensor *x = column(m, IG_I32, 0), *pairs = ig_reshape(x, IG_DIMS(-1, 2));
+    ig_tensor *even = ig_slice_dim(x, 0, 0, IG_END, 2), *odd = ig_slice_dim(x, 0, 1, IG_END, 2);
+    if (spelt(m, "stack")) return ig_stack(1, LIST(ig_add(even, odd), ig_sub(even, odd)));
+    if (spelt(m, "matmul"))
+        return ig_matmul(pairs, table(m, IG_I32, IG_DIMS(2, 2), VALUES(1, 1, 1, -1)), IG_I32);
+    if (spelt(m, "flip"))
+        return ig_add(ig_flip(pairs, IG_DIMS(1)),
+                      ig_mul(pairs, table(m, IG_I32, IG_DIMS(2), VALUES(1, -1))));
+    if (spelt(m, "roll"))
+        return ig_add(ig_roll(pairs, 1, 1),
+                      ig_mul(pairs, table(m, IG_I32, IG_DIMS(2), VALUES(1, -1))));
+    if (!spelt(m, "partner")) return NULL;
+    ig_tensor *places = up_to(m, IG_I32, m->count),
+              *partner = ig_select(x, 0, ig_bitwise_xor_scalar(places, 1));
+    return ig_mask_where(ig_add(partner, x), ig_cast(ig_bitwise_and_scalar(places, 1), IG_BOOL),
+                         ig_sub(partner, x));
+}
+
+static ig_tensor *separate(member *m) {
+    ig_tensor *x = pixels(m), *planes = NULL;
+    if (spelt(m, "permute")) return ig_permute(x, IG_DIMS(2, 0, 1));
+    if (spelt(m, "stack")) return ig_stack(0, LIST(at(x, 2, 0), at(x, 2, 1), at(x, 2, 2)));
+    if (spelt(m, "strides"))
+        return ig_cat(0, LIST(ig_slice_dim(flat(x), 0, 0, IG_END, 3),
+                              ig_slice_dim(flat(x), 0, 1, IG_END, 3),
+                              ig_slice_dim(flat(x), 0, 2, IG_END, 3)));
+    if (spelt(m, "assign")) {
+        planes = ig_empty(m->device, IG_U8, IG_DIMS(3, m->height, WIDTH));
+        for (int k = 0; k < 3; k++)
+            planes = ig_slice_assign(planes, IG_SLICES({k, k + 1, 1}), ig_squeeze(at(x, 2, k), 2));
+    }
+    return planes;
+}
+
+static ig_tensor *triangle(member *m) {
+    ig_tensor *x = image(m, IG_I16, 0), *row = ig_unsqueeze(up_to(m, IG_I64, m->height), 1),
+              *place = up_to(m, IG_I64, WIDTH);
+    ig_tensor *all = ig_reshape(up_to(m, IG_I64, m->count), ig_shape(x));
+    if (spelt(m, "mask")) return ig_mask_fill(x, ig_greater(place, row), 0);
+    if (spelt(m, "product"))
+        return ig_mul(x, ig_cast(ig_greater_equal_scalar(ig_sub(row, place), 0), IG_I16));
+    if (spelt(m, "flat"))
+        return ig_mask_fill(
+            x, ig_greater(ig_remainder_scalar(all, WIDTH), ig_div_scalar(all, WIDTH)), 0);
+    return NULL;
+}
+
+static ig_tensor *checkers(member *m) {
+    ig_tensor *x = image(m, IG_U8, 0), *y = image(m, IG_U8, 0);
+    ig_tensor *sum = ig_add(ig_unsqueeze(up_to(m, IG_I32, m->height), 1), up_to(m, IG_I32, WIDTH));
+    ig_tensor *tile = table(m, IG_BOOL, IG_DIMS(2, 2), VALUES(0, 1, 1, 0));
+    if (spelt(m, "parity"))
+        return ig_mask_where(x, ig_equal_scalar(ig_remainder_scalar(sum, 2), 1), y);
+    if (spelt(m, "repeat"))
+        return ig_mask_where(x, ig_repeat_dim(ig_repeat_dim(tile, 0, m->height / 2), 1, WIDTH / 2),
+                             y);
+    if (!spelt(m, "assign")) return NULL;
+    for (int k = 0; k < 2; k++) {
+        ig_slices cells = IG_SLICES({k, IG_END, 2}, {1 - k, IG_END, 2});
+        x = ig_slice_assign(x, cells, ig_slice(y, cells));
+    }
+    return x;
+}
+
+static ig_tensor *frames(member *m) {
+    ig_tensor *x = column(m, IG_I16, 0),
+              *starts = ig_arange(m->device, IG_I64, 0, m->count - 63, 32);
+    ig_tensor *halves = ig_reshape(x, IG_DIMS(-1, 32)), *windows = NULL;
+    if (spelt(m, "unfold")) windows = ig_unfold(x, 0, 64, 32);
+    if (spelt(m, "cat"))
+        windows = ig_cat(
+            1, LIST(ig_slice_dim(halves, 0, 0, -1, 1), ig_slice_dim(halves, 0, 1, IG_END, 1)));
+    if (spelt(m, "ranges"))
+        windows = ig_select(x, 0, ig_add(ig_unsqueeze(starts, 1), up_to(m, IG_I64, 64)));
+    if (spelt(m, "starts"))
+        windows = ig_select(x, 0, ig_add(ig_unsqueeze(stored(m, starts), 1), up_to(m, IG_I64, 64)));
+    return windows ? ig_mul_high(windows,
+                                 table(m, IG_I16, IG_DIMS(64), (int32_t[64]){9000, 20000, 30000}))
+                   : NULL;
+}
+
+const family shape_families[] = {
+    SPELLINGS(gray),          SPELLINGS(colour_matrix),  SPELLINGS(interleave),
+    SPELLINGS(swap_channels), SPELLINGS(add_alpha),      SPELLINGS(box_blur),
+    SPELLINGS(sharpen),       SPELLINGS(dilate),         SPELLINGS(median_filter),
+    SPELLINGS(filter),        SPELLINGS(moving_sum),     SPELLINGS(delta),
+    SPELLINGS(downsample),    SPELLINGS(block_sums),     SPELLINGS(upsample),
+    SPELLINGS(decimate),      SPELLINGS(mirror),         SPELLINGS(rotate),
+    SPELLINGS(clear_border),  SPELLINGS(transposed_sum), SPELLINGS(channel_gains),
+    SPELLINGS(float_filter),  SPELLINGS(colour_blur),    SPELLINGS(laplacian),
+    SPELLINGS(butterfly),     SPELLINGS(separate),       SPELLINGS(triangle),
+    SPELLINGS(checkers),      SPELLINGS(frames),         {0}};

@@ -62,7 +62,7 @@ static void find_is_lazy_and_stores_no_keys_or_places(void **state) {
     T total = ig_sum(ig_add_scalar(ig_find(table, ig_mul_scalar(keys, 7)), 1), IG_I32);
     assert_int_equal(stats().kernels_run, 0);
     assert_reads(total, 4);
-    assert_in_range(stats().kernels_run, 2, 3);
+    assert_in_range(stats().kernels_run, 1, 3);
     assert_in_range(stats().bytes_peak, 0, 1 << 21);
     assert_reads(ig_mask_select(keys, ig_greater_equal_scalar(ig_find(table, keys), 0)), 7, 21);
     assert_in_range(stats().bytes_peak, 0, 3 << 21);

@@ -1,0 +1,15 @@
+/* Integers that are an affine function of their own coordinates, as a range is, and most indices
+ * that are computed from ranges. A gather by such indices is a view. */
+#ifndef INGOT_FUSE_SIMPLIFY_AFFINE_H
+#define INGOT_FUSE_SIMPLIFY_AFFINE_H
+
+#include "fuse/planner.h"
+
+/* Sets `numbers` to a layout whose positions are the elements of a new value, and returns true, if
+ * its inputs' `affine` show one. */
+bool ig_find_affine(const ig_recipe *recipe, ig_layout *numbers);
+
+/* Adds `times` the positions of `other`, which has as many points. False if no space suits both. */
+bool ig_add_layouts(ig_layout *sum, ig_layout other, int64_t times);
+
+#endif
