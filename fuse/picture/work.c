@@ -5,9 +5,6 @@
 
 #include "fuse/schedule/cost.h"
 
-/* The cost model has one cost for all slow ops, but exp or pow takes several divisions' time. */
-enum { TRANSCENDENTAL_FACTOR = 4 };
-
 typedef struct operand_list {
     ig_operand *operands;
     int count;
@@ -94,10 +91,6 @@ ig_work ig_work_of(const ig_plan *plan, const ig_step *first, const ig_step *end
     return work;
 }
 
-static bool is_transcendental(ig_op op) {
-    return ig_op_has(op, IG_SLOW) && !ig_op_has(op, IG_ON_INTEGERS) && op != IG_OP_SQRT;
-}
-
 /* In additions of one byte, of which a vector does as many as a gather moves one element. */
 double ig_entry_weight(const ig_plan *plan, const ig_step *step, int entry) {
     const ig_entry *own = &plan->trace.entries[entry];
@@ -111,7 +104,6 @@ double ig_entry_weight(const ig_plan *plan, const ig_step *step, int entry) {
     int cost = ig_op_has(own->op, IG_INDEXES)
                    ? ig_nominal_cpu.vector_bytes
                    : ig_op_cost(own->op, own->dtype, by_constant) * ig_width(own->dtype);
-    if (is_transcendental(own->op)) cost *= TRANSCENDENTAL_FACTOR;
     return 1 + (double)(is_per_element ? ig_lesser(own->count, points) : points) * !is_free * cost;
 }
 

@@ -15,6 +15,7 @@ int ig_op_cost(ig_op op, ig_dtype dtype, bool by_constant) {
     case IG_OP_VIEW:
     case IG_OP_PAD: return 0;
     case IG_OP_CHECK: return 1;
+    case IG_OP_POW: return 8 * IG_SLOW_COST; /* a logarithm and an exp, to twice the digits */
     case IG_OP_MUL_ADD: return 2;
     case IG_OP_MUL_HIGH: return ig_width(dtype) == 2 ? 1 : IG_SEQUENCE_COST;
     case IG_OP_POPCOUNT:

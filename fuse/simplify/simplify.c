@@ -7,6 +7,7 @@
 #include "fuse/simplify/matmul.h"
 #include "fuse/simplify/parts.h"
 #include "fuse/simplify/sort.h"
+#include "fuse/simplify/tabulate.h"
 #include "fuse/simplify/value.h"
 
 static bool may_fault(const ig_value *x, unsigned trait) {
@@ -200,7 +201,7 @@ static ig_value *value_of_entry(ig_planner *planner, const ig_entry *entry,
     case IG_OP_BUILD:
     case IG_OP_PROBE: return search(planner, entry);
     case IG_OP_MATMUL: return ig_simplify_matmul(planner, entry);
-    default: return elementwise(planner, entry);
+    default: return ig_tabulate(planner, elementwise(planner, entry));
     }
 }
 

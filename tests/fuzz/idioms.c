@@ -106,6 +106,13 @@ static int any_square(draft *self, const source *from) {
     return emit(self, "mul t%d t%d", x, x);
 }
 
+/* A costly function of one narrow value, which may become a table. */
+static int any_curve(draft *self, const source *from) {
+    int x = tap(self, from), divisor = with(self, "add", x, chance(self, 85) ? 129 : 1);
+    return emit(self, "%s t%d t%d", chance(self, 50) ? "div" : "remainder", weighted(self, x),
+                divisor);
+}
+
 static const char *any_comparison(draft *self) {
     static const char *const names[] = {"lower", "lower_equal", "greater", "greater_equal"};
     return ONE_OF(self, names);
@@ -169,8 +176,8 @@ static int any_packing(draft *self, const source *from) {
 
 void add_idiom(draft *self) {
     static int (*const makers[])(draft *, const source *) = {
-        any_sum,           any_sum,    any_sum,    any_sum,      any_average,
-        any_interpolation, any_square, any_choice, any_rotation, any_packing};
+        any_sum,    any_sum,    any_sum,      any_sum,     any_average, any_interpolation,
+        any_square, any_choice, any_rotation, any_packing, any_curve};
     ig_dims shape = shape_of(self, any_tensor(self));
     if (!shape.rank || shape.values[shape.rank - 1] <= MARGIN) return;
     ig_dtype narrow = ONE_OF(self, narrow_dtypes);
