@@ -299,6 +299,23 @@ static ig_tensor *denoise(ig_tensor *x) { return ig_sort(x, 1, IG_ASCENDING); }
 static ig_tensor *sharpen(ig_tensor *x) { return advance(x); }
 static ig_tensor *linear(ig_tensor *x, ig_tensor *weights) { return ig_matmul(x, weights, IG_F32); }
 
+static bool next_frame(uint8_t *in) {
+    static const uint8_t frames[][2] = {{9, 1}, {20, 4}, {3, 50}};
+    static int count;
+    if (count == 3) return false;
+    memcpy(in, frames[count++], sizeof *frames);
+    return true;
+}
+
+static void state_between_frames(void **state) {
+    (void)state;
+    enum { height = 1, width = 2 };
+    uint8_t in[width], out[width] = {0};
+#include "manual/images_keeping_state_between_frames.inc"
+    assert_int_equal(status, IG_OK);
+    assert_memory_equal(out, ((uint8_t[]){4 - 3, 50 - 20}), sizeof out);
+}
+
 static void profiled_pipeline(void **state) {
     (void)state;
     uint8_t out[64][64];
@@ -349,6 +366,7 @@ int main(void) {
         cmocka_unit_test(guarded_division),
         cmocka_unit_test(rows_of_each_group),
         cmocka_unit_test(rolling_windows),
+        cmocka_unit_test(state_between_frames),
         cmocka_unit_test_setup(profiled_pipeline, open_summary),
         cmocka_unit_test_setup(profiled_layers, open_summary),
         cmocka_unit_test_setup(profiled_query, open_summary),
