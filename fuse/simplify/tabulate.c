@@ -79,23 +79,26 @@ static int find_argument(function *self, ig_value *result) {
     return found;
 }
 
+static const ig_layout *one_place(ig_planner *planner, int64_t count) {
+    ig_layout layout = ig_layout_of(1, &count, 0, (int64_t[]){0});
+    return ig_intern(planner, &layout, sizeof layout);
+}
+
 static ig_value *look_up(ig_planner *planner, ig_value *table, ig_value *index) {
-    ig_layout layout = ig_layout_of(1, &index->recipe.count, 0, (int64_t[]){0});
     ig_recipe recipe = {.op = IG_OP_GATHER,
                         .dtype = table->recipe.dtype,
                         .count = index->recipe.count,
                         .length = table->recipe.count,
                         .inner = 1,
                         .inputs = {table, index},
-                        .layout = ig_intern(planner, &layout, sizeof layout)};
+                        .layout = one_place(planner, index->recipe.count)};
     return ig_value_of(planner, &recipe, NULL);
 }
 
 static ig_value *resized(ig_planner *planner, ig_value *uniform, int64_t count) {
     if (uniform->recipe.op == IG_OP_CONSTANT)
         return ig_value_constant(planner, uniform->recipe.dtype, count, uniform->recipe.bits);
-    return ig_value_view(planner, uniform->recipe.inputs[0],
-                         ig_layout_of(1, &count, 0, (int64_t[]){0}));
+    return ig_value_view(planner, uniform->recipe.inputs[0], *one_place(planner, count));
 }
 
 /* The function of every value that its argument may have. */
@@ -117,9 +120,8 @@ static ig_value *make_table(ig_planner *planner, const function *self) {
                 place <= self->argument ? copies[place] : resized(planner, recipe.inputs[n], count);
         }
         recipe.count = count;
-        copies[k] = is_look_up(self->values[k])
-                        ? look_up(planner, recipe.inputs[0], recipe.inputs[1])
-                        : ig_value_of(planner, &recipe, NULL);
+        if (recipe.op == IG_OP_GATHER) recipe.layout = one_place(planner, count);
+        copies[k] = ig_value_of(planner, &recipe, NULL);
     }
     if (!copies[0]->stored) copies[0]->stored = IG_BECAUSE_SHARED;
     return copies[0];
