@@ -136,6 +136,8 @@ static void dense_floats(void **state) {
     check_dense(IG_DIMS(1800, 24), IG_DIMS(24, 2568));
     check_dense(IG_DIMS(24, 8200), IG_DIMS(8200, 72));
     check_dense(IG_DIMS(3, 67, 131), IG_DIMS(3, 131, 75));
+    check_dense(IG_DIMS(70, 28, 72), IG_DIMS(70, 72, 44));
+    check_dense(IG_DIMS(67, 150, 35), IG_DIMS(67, 35, 14));
     /* One row of tiles more than an H100 takes at once, which becomes a band of its own. */
     if (copies > 1) check_dense(IG_DIMS(1576, 4000), IG_DIMS(4000, 2816));
 }

@@ -65,7 +65,8 @@ static void choose_tile(const ig_implicit_tiling *self, int *rows, int *columns)
     const ig_product *product = &self->product;
     int units = traits_of(self)->units;
     *rows = side_for(product->left.outer, self->copies_ahead && self->sum_width == 4 ? 128 : 64);
-    *columns = side_for(product->right.outer, self->on_tensor_cores ? 128 : 256 / self->sum_width);
+    *columns =
+        side_for(product->right.outer, (self->on_tensor_cores ? 512 : 256) / self->sum_width);
     while (*rows * *columns > 2 * SMALL_TILE &&
            ig_count_tiles(product, *rows, *columns) < units * 2 / 3)
         *(*rows >= *columns ? rows : columns) /= 2;
@@ -162,11 +163,10 @@ void ig_tile_implicitly(const ig_product *product, ig_implicit_tiling *self) {
         self->product.left.outer *= step->batch_sizes[axis];
         self->product.batches /= step->batch_sizes[axis];
     }
-    bool has_halves = ig_is_half(step->left.dtype) && step->left.dtype == step->right.dtype &&
-                      self->product.depth >= IG_LEAST_FLOAT_DEPTH;
     self->has_bytes = ig_multiplies_bytes(step);
     self->copies_ahead = builder->traits->architecture >= IG_TENSOR_CORES;
-    self->on_tensor_cores = self->copies_ahead && (self->has_bytes || has_halves);
+    self->on_tensor_cores =
+        (self->copies_ahead && self->has_bytes) || ig_floats_suit_tensor_cores(&self->product);
     self->sum_width = self->has_bytes || ig_width(step->dtype) < 8 ? 4 : 8;
     self->operands[IG_MATMUL_LEFT] = staging_of(self, IG_MATMUL_LEFT, step->left.dtype);
     self->operands[IG_MATMUL_RIGHT] = staging_of(self, IG_MATMUL_RIGHT, step->right.dtype);

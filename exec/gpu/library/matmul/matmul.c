@@ -5,7 +5,7 @@
 enum {
     /* Of f16 or bf16, in small tiles. On an H200, 29 million take 4.1 us so, and 6.4 in stages. */
     MOST_FEW_PRODUCTS = 1 << 27,
-    MOST_FEW_ROWS = 32, /* of f64, which are quicker in registers than in a tile of 128 rows */
+    NARROW = 32, /* rows or columns */
 };
 
 static ig_factor factor_of(const ig_matrix *matrix, int64_t outer, bool is_left) {
@@ -40,28 +40,24 @@ static ig_product product_of(ig_gpu_builder *builder, const ig_matmul_step *step
     return product;
 }
 
-/* f32 never does, as tensor cores would round its operands. */
-static bool suits_float_stages(const ig_product *product) {
-    int architecture = product->builder->traits->architecture;
-    if (product->depth < IG_LEAST_FLOAT_DEPTH || product->left.dtype != product->right.dtype)
-        return false;
-    /* Hopper's tensor cores have twice the rate of its other units in f64. */
-    if (product->dtype == IG_F64)
-        return architecture == IG_HOPPER && product->left.outer > MOST_FEW_ROWS;
-    return architecture >= IG_TENSOR_CORES && ig_is_half(product->left.dtype);
-}
-
-static bool has_few_halves(const ig_product *product) {
-    return ig_is_half(product->left.dtype) && suits_float_stages(product) &&
-           ig_count_tiles(product, 1, 1) <= MOST_FEW_PRODUCTS / product->depth;
+/* Whether most of the stages' large tiles would be empty, or their start would outweigh the work.
+ */
+static bool is_small_for_stages(const ig_product *product) {
+    int64_t rows = product->left.outer, columns = product->right.outer;
+    if (2 * product->batches >= product->builder->traits->units &&
+        (ig_lesser(rows, columns) <= NARROW || ig_larger(rows, columns) <= 2 * NARROW))
+        return true;
+    if (product->dtype == IG_F64) return rows <= NARROW;
+    return ig_count_tiles(product, 1, 1) <= MOST_FEW_PRODUCTS / product->depth;
 }
 
 void ig_write_matmul(ig_gpu_builder *builder, const ig_step *step) {
     ig_product product = product_of(builder, &step->matmul);
     if (step->has_epilogue) product.epilogue = step + 1;
-    if (step->matmul.taps || has_few_halves(&product))
+    bool has_tensor_floats = ig_floats_suit_tensor_cores(&product);
+    if (step->matmul.taps || (has_tensor_floats && is_small_for_stages(&product)))
         ig_multiply_implicitly(&product);
-    else if (suits_float_stages(&product))
+    else if (has_tensor_floats)
         ig_multiply_in_stages(&product);
     else if (builder->traits->architecture >= IG_TENSOR_CORES && !ig_is_float(product.dtype))
         ig_multiply_in_planes(&product);

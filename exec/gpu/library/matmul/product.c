@@ -2,6 +2,15 @@
 
 extern const char ig_embedded_matmul_halves[], ig_embedded_matmul_jobs[];
 
+bool ig_floats_suit_tensor_cores(const ig_product *product) {
+    int architecture = product->builder->traits->architecture;
+    if (product->depth < IG_LEAST_FLOAT_DEPTH || product->left.dtype != product->right.dtype)
+        return false;
+    /* Hopper's tensor cores have twice the rate of its other units in f64. */
+    if (product->dtype == IG_F64) return architecture == IG_HOPPER && product->left.dtype == IG_F64;
+    return architecture >= IG_TENSOR_CORES && ig_is_half(product->left.dtype);
+}
+
 int64_t ig_count_tiles(const ig_product *product, int rows, int columns) {
     return product->batches * ig_divide_up(product->left.outer, rows) *
            ig_divide_up(product->right.outer, columns);

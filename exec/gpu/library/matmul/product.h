@@ -41,6 +41,9 @@ typedef struct ig_jobs {
     size_t partials; /* in scratch memory, if there are several parts: a result for each */
 } ig_jobs;
 
+/* Never f32, whose operands they would round. */
+bool ig_floats_suit_tensor_cores(const ig_product *product);
+
 int64_t ig_count_tiles(const ig_product *product, int rows, int columns);
 
 /* Cuts the depth too, as far as that brings the jobs up to `wanted`. A part is a multiple of
