@@ -128,6 +128,7 @@ static bool for_matmuls(const char *filter, task_action *act, const timing_optio
         {"tt", {1, 4096, 4096, 4096}}, {"nn", {1, 1024, 1024, 1024}}, {"nn", {1, 3001, 3003, 2999}},
         {"nt", {1, 8192, 768, 3072}},  {"nt", {1, 128, 576, 1536}},   {"nt", {1, 16, 4096, 4096}},
         {"tn", {1, 256, 16384, 256}},  {"nt", {96, 512, 64, 512}},    {"nn", {96, 512, 512, 64}},
+        {"nn", {1, 2560, 2560, 2560}}, {"nt", {1, 768, 4552, 1496}},  {"nt", {4096, 32, 64, 32}},
     };
     bool passed = true;
     for (size_t i = 0; i < COUNT_OF(dtypes) * COUNT_OF(shapes); i++) {
