@@ -1,5 +1,7 @@
 #include "exec/gpu/generate/stores.h"
 
+enum { SATURATING_PACKS = 75 }; /* the compute capability from which there is such an instruction */
+
 /* In the source, out3 holds the elements of access 3 and of any interleaved with it, in the order
  * of memory, and s3 holds them as words. */
 typedef struct store {
@@ -47,12 +49,32 @@ void ig_declare_store(const ig_body *body, int index) {
                 self.all.count * ig_lanes_of(body));
 }
 
+/* Whether all the bytes of a vector are SATURATEs, which packing can do. */
+static bool packs_saturating(const ig_body *body, const store *self) {
+    const ig_kernel *kernel = body->layout->kernel;
+    if (!self->words || self->width != 1 ||
+        body->layout->builder->traits->architecture < SATURATING_PACKS)
+        return false;
+    for (int i = 0; i < body->stage->count; i++) {
+        const ig_instruction *own = &kernel->instructions[body->stage->instructions[i]];
+        if (own->op != IG_OP_STORE ||
+            store_at(body, body->stage->instructions[i]).all.first != self->all.first)
+            continue;
+        const ig_instruction *value = ig_operand_of(kernel, own, 0);
+        if (value->op != IG_OP_SATURATE || value->dtype != self->instruction->dtype ||
+            !ig_is_in_stage(body, own->operands[0]))
+            return false;
+    }
+    return true;
+}
+
 void ig_keep_stored_lane(const ig_body *body, int index) {
     store self = store_at(body, index);
     if (ig_store_source_of(body, index) != IG_STORES_LANES) return;
     ig_dtype dtype = self.instruction->dtype;
     int64_t lowest = body->layout->kernel->accesses[self.all.first].map.offset;
-    ig_phrase bits = ig_operand(body, index, 0);
+    ig_phrase bits =
+        ig_operand(body, packs_saturating(body, &self) ? self.instruction->operands[0] : index, 0);
     if (ig_is_float(dtype))
         bits = ig_phrase_of("ig_%s_to_bits(%s)", ig_dtype_name(dtype), bits.text);
     ig_line(body->layout->builder, "out%d[%d + lane * %d] = %s;", self.all.first,
@@ -62,6 +84,9 @@ void ig_keep_stored_lane(const ig_body *body, int index) {
 static void write_packing(const ig_body *body, const store *self, ig_store_source source) {
     int operand = self->instruction->operands[0], bits = 8 * self->width;
     ig_phrase word = ig_phrase_of("ig_word_%d(out%d, i)", bits, self->all.first);
+    if (packs_saturating(body, self))
+        word = ig_phrase_of("ig_saturated_word_%s(out%d + 4 * i)",
+                            ig_dtype_name(self->instruction->dtype), self->all.first);
     if (source == IG_STORES_PAIRS)
         word = ig_phrase_of("ig_word_of_pairs_%d(h%d, i)", bits, operand);
     if (source == IG_STORES_WORDS) word = ig_phrase_of("x%d[i]", operand);

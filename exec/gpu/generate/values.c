@@ -32,15 +32,20 @@ bool ig_may_share_word(const ig_gpu_layout *layout, int count) {
     return terms % count == 0;
 }
 
+bool ig_is_in_stage(const ig_body *body, int index) {
+    for (int i = 0; i < body->stage->count; i++)
+        if (body->stage->instructions[i] == index) return true;
+    return false;
+}
+
 ig_phrase ig_operand(const ig_body *body, int index, int which) {
     const ig_instruction *instructions = body->layout->kernel->instructions;
     int operand = instructions[index].operands[which];
     const char *slot = ig_row_slot(body->layout);
     if (instructions[operand].op == IG_OP_ARG_REDUCE)
         return ig_phrase_of("(i64)place%d[%s]", operand, slot);
-    if (instructions[operand].op != IG_OP_REDUCE)
-        for (int i = 0; i < body->stage->count; i++)
-            if (body->stage->instructions[i] == operand) return ig_phrase_of("v%d", operand);
+    if (instructions[operand].op != IG_OP_REDUCE && ig_is_in_stage(body, operand))
+        return ig_phrase_of("v%d", operand);
     ig_dtype dtype = instructions[operand].dtype;
     if (instructions[operand].op == IG_OP_REDUCE &&
         ig_multiplies_floats(instructions[operand].combine, dtype))

@@ -62,6 +62,8 @@ bool ig_is_uniform(const ig_body *body, int index);
  * none may lie below a live one, and carry into it. */
 bool ig_may_share_word(const ig_gpu_layout *layout, int count);
 
+bool ig_is_in_stage(const ig_body *body, int index);
+
 /* The name of an instruction's operand. */
 ig_phrase ig_operand(const ig_body *body, int index, int which);
 

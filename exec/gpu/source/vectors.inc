@@ -54,6 +54,19 @@ IG_FUNCTION u32 ig_permute(u32 low, u32 high, u32 order) {
 #define ig_word_64(lanes, i) (u32)((lanes)[(i) / 2] >> (i) % 2 * 32)
 
 #if IG_CUDA
+/* Four i32, clamped to bytes. Each instruction puts two below the low half of its last operand. */
+#define IG_DEFINE_SATURATED_WORD(type, name)                                                       \
+    IG_FUNCTION u32 ig_saturated_word_##type(const u32 *lanes) {                                   \
+        u32 word = 0;                                                                              \
+        for (int i = 2; i >= 0; i -= 2)                                                            \
+            asm("cvt.pack.sat." name ".s32.b32 %0, %1, %2, %0;"                                    \
+                : "+r"(word)                                                                       \
+                : "r"(lanes[i + 1]), "r"(lanes[i]));                                               \
+        return word;                                                                               \
+    }
+IG_DEFINE_SATURATED_WORD(u8, "u8")
+IG_DEFINE_SATURATED_WORD(i8, "s8")
+
 /* The same values as in semantics.h, from one instruction in place of three. */
 #define ig_distance_i16(a, b) (i16) __sad(a, b, 0)
 #define ig_distance_i32(a, b) (i32) __sad(a, b, 0)

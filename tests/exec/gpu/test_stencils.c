@@ -143,6 +143,16 @@ static ig_tensor *shaded(const trial *given) {
     return ig_mul(ig_slice_dim(x, 2, 1, IG_END, 1), ig_slice_dim(x, 2, 0, 1, 1));
 }
 
+/* Packing clamps the channels, unless the last is left to wrap around. */
+static ig_tensor *clamped(const trial *given) {
+    ig_dtype dtype = given->dim ? IG_I8 : IG_U8;
+    ig_tensor *x = ig_sub_scalar(noise_tensor(given->device, IG_I16, given->shape, 1, 600), 300);
+    ig_tensor *channels[] = {ig_cast_saturating(x, dtype),
+                             ig_cast_saturating(ig_mul_scalar(ig_cast(x, IG_I32), -3), dtype),
+                             (given->choice ? ig_cast : ig_cast_saturating)(ig_neg(x), dtype)};
+    return ig_stack(2, channels, 3);
+}
+
 /* The two indices are joined into one. */
 static ig_tensor *resampled(const trial *given) {
     ig_tensor *x = bytes(given);
@@ -166,6 +176,7 @@ static void short_axes_match_the_reference(void **state) {
     (void)state;
     check_plan(shaded, IG_DIMS(301, 333, 4), 0, 0, "[3*i + 2], %");
     check(shaded, IG_DIMS(401, 400, 3 + 2 * (turn % 2)), 0, 0);
+    check(clamped, IG_DIMS(300, 516), (int)(turn % 2), turn % 3 == 2);
     check_plan(resampled, IG_DIMS(301, 403, 3), (int)(turn % 2), 0, " < 121303)]");
     check_plan(matched, IG_DIMS(700, 4, 32), 0, 0, "row j < 4, k < 16\n");
 }
