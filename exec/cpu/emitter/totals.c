@@ -213,7 +213,9 @@ void ig_lower_check(const ig_lowering *state, const ig_nest_op *op) {
     }
 }
 
+/* A block may update a variable and then read it again, so all of that is kept in one chunk. */
 void ig_carry_checks(const ig_lowering *state) {
+    state->form->chunk = IG_MOST_CHUNKS - 1;
     for (check_total *own = state->checks; own < state->checks + state->nest->port_count; own++) {
         if (!own->total.dtype || own->step == IG_NONE) continue;
         int greatest = combine(state, &own->total, own->variable, own->step);
@@ -221,9 +223,11 @@ void ig_carry_checks(const ig_lowering *state) {
                                               .operands = {own->variable, greatest, IG_NONE}});
         own->step = IG_NONE;
     }
+    state->form->chunk = 0;
 }
 
 void ig_finish_checks(const ig_lowering *state) {
+    state->form->chunk = IG_MOST_CHUNKS - 1;
     for (int port = 0; port < state->nest->port_count; port++) {
         const check_total *own = &state->checks[port];
         if (!own->total.dtype) continue;
