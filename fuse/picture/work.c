@@ -14,7 +14,7 @@ static void add_operand(operand_list *list, int buffer, int64_t touched, bool wr
     if (buffer == IG_NONE) return;
     ig_operand *found = list->operands, *end = list->operands + list->count;
     while (found < end && (found->buffer != buffer || found->written != written)) found++;
-    if (found == end) list->operands[list->count++] = (ig_operand){buffer, 0, written};
+    if (found == end) list->operands[list->count++] = (ig_operand){0, buffer, written};
     found->touched += touched;
 }
 

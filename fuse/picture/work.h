@@ -35,8 +35,8 @@ ig_shown ig_steps_title(ig_steps steps);
 double ig_entry_weight(const ig_plan *plan, const ig_step *step, int entry);
 
 typedef struct ig_operand {
-    int buffer;
     int64_t touched; /* elements, perhaps counted more than once */
+    int buffer;
     bool written;
 } ig_operand;
 

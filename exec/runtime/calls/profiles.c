@@ -34,9 +34,14 @@ static bool write_picture(const ig_profile *profile, FILE *stream) {
     return ig_write_timed_picture(profile->picture, profile, stream);
 }
 
+/* Writing may measure peaks, which the profiles that are still running must not count. */
 static ig_status write_with(const char *op, profile_writer *write, const ig_profile *profile,
                             FILE *stream) {
-    return write(profile, stream) ? ig_finish_stream(op, stream) : ig_fail_memory(op);
+    ig_backend *backend = profile->context ? profile->context->backends : NULL;
+    int64_t start = backend ? ig_profile_clock(backend) : 0;
+    ig_status status = write(profile, stream) ? ig_finish_stream(op, stream) : ig_fail_memory(op);
+    ig_report_since(backend, IG_PROFILING, start, 0, NULL);
+    return status;
 }
 
 ig_status ig_profile_write(ig_profile *profile, ig_profile_view view, FILE *stream) {

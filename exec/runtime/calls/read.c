@@ -100,7 +100,7 @@ ig_status ig_read(ig_tensor *tensor, ig_dtype dtype, void *data, size_t size) {
     if (ig_can_compute_into(tensor, data, true)) return read_through(tensor, data);
     status = ig_evaluate_now(&tensor, 1);
     if (status != IG_OK || size == 0) return status;
-    return ig_download(ig_backend_of(tensor->device), data, ig_contents_of(tensor)->block, size);
+    return ig_download(tensor, data);
 }
 
 ig_status ig_read_into(ig_tensor *x, ig_dtype dtype, void *data, ig_dims strides) {
@@ -127,7 +127,7 @@ static const void *host_bytes(const ig_tensor *tensor) {
         ig_fail(IG_NO_MEMORY,
                 "data: cannot allocate %zu bytes for a host copy of %s; read it in slices", bytes,
                 ig_show(tensor).text);
-    else if (ig_download(ig_backend_of(tensor->device), copy, contents->block, bytes) == IG_OK)
+    else if (ig_download(tensor, copy) == IG_OK)
         contents->host_copy = copy;
     else
         free(copy);

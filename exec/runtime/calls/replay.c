@@ -55,10 +55,8 @@ static ig_tensor *record_entry(const ig_tensor *recorded, ig_node_header header,
     node->marks = 0;
     node->name = recorded->name;
     node->call = recorded->call;
-    if (recorded->label) {
-        ig_label_release(node->label);
-        node->label = ig_label_hold(recorded->label);
-    }
+    ig_label_release(node->label);
+    node->label = ig_label_hold(recorded->label);
     return node;
 }
 

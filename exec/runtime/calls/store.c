@@ -173,8 +173,7 @@ static ig_status copy_the_rest(ig_tensor *const *tensors, const ig_room *rooms, 
         const ig_contents *from = ig_contents_of(tensors[i]);
         if (tensors[i]->header.op != IG_OP_STORE && tensors[i]->count &&
             from->fault.status == IG_OK)
-            status = ig_download(ig_backend_of(tensors[i]->device), rooms[i].elements.lowest,
-                                 from->block, rooms[i].elements.bytes);
+            status = ig_download(tensors[i], rooms[i].elements.lowest);
     }
     return status;
 }

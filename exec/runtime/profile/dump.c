@@ -117,6 +117,7 @@ bool ig_dump_begin(ig_context *context, char *folder) {
 void ig_dump_end(ig_context *context) {
     ig_dump *dump = context->dump;
     if (!dump) return;
+    ig_dispatcher_drain(&context->dispatcher); /* a run may be due even if the dump is full */
     ig_error earlier;
     ig_error_save(&earlier);
     (void)ig_profile_end(dump->profile);

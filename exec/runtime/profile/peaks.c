@@ -43,7 +43,8 @@ static ig_tensor *record(const probe *self, ig_tensor *x, ig_tensor *y) {
     return ig_bitwise_xor(ig_add(x, y), ig_add(z, w));
 }
 
-/* The work that one evaluation does in a nanosecond, or 0. */
+/* The work that one evaluation does in a nanosecond, or 0 if it fails. Otherwise it lowers
+ * `*nanoseconds` to its own time. */
 static double run_once(const probe *self, ig_context *context, ig_tensor *const *inputs,
                        double *nanoseconds) {
     ig_scope scope = ig_scope_begin(context);
@@ -60,7 +61,7 @@ static double run_once(const probe *self, ig_context *context, ig_tensor *const 
     }
     ig_profile_free(profile);
     ig_scope_end(scope);
-    *nanoseconds = fmin(*nanoseconds, time);
+    if (is_timed) *nanoseconds = fmin(*nanoseconds, time);
     return time > 0 ? work / time : 0;
 }
 
@@ -100,7 +101,8 @@ static double measure(const ig_backend *backend, const probe *self) {
     return rate;
 }
 
-/* A key's hash and its rate share one word, so the table needs no lock. */
+/* A key's hash and its rate share one word, so the table needs no lock. It is probed linearly, as
+ * two keys that evicted each other would be measured again for every row. */
 static double peak_of(const ig_backend *backend, probe wanted) {
     static _Atomic uint64_t remembered[REMEMBERED_PEAKS];
     const ig_settings *settings = backend->plans.settings;
@@ -113,11 +115,15 @@ static double peak_of(const ig_backend *backend, probe wanted) {
             float rate;
         };
         uint64_t word;
-    } known = {.word = remembered[hash % REMEMBERED_PEAKS]};
-    if (known.key == hash >> 32) return known.rate;
+    } known;
+    size_t place = hash % REMEMBERED_PEAKS;
+    for (int tries = 0; tries < REMEMBERED_PEAKS && (known.word = remembered[place]); tries++) {
+        if (known.key == hash >> 32) return known.rate;
+        place = (place + 1) % REMEMBERED_PEAKS;
+    }
     known.key = (uint32_t)(hash >> 32);
     known.rate = (float)measure(backend, &wanted);
-    if (known.rate > 0) remembered[hash % REMEMBERED_PEAKS] = known.word;
+    if (known.rate > 0) remembered[place] = known.word;
     return known.rate;
 }
 

@@ -9,12 +9,12 @@ static ig_frame *skip_kernels(ig_frame *frame, int count) {
     return frame;
 }
 
-static void add_cost(ig_frame *frame, const ig_report *report, const ig_activity *activity) {
+static void add_cost(ig_frame *frame, const ig_report *report, const ig_activity *activity,
+                     int64_t footprint) {
     const ig_plan *plan = ig_plan_of(report, activity);
     const ig_step *first = &plan->steps[activity->step];
     ig_work work = ig_work_of(plan, first, first + activity->step_count);
-    ig_roofline limits =
-        ig_roofline_of(report->backend, work, ig_footprint_of(report->prepared->plan));
+    ig_roofline limits = ig_roofline_of(report->backend, work, footprint);
     frame->cost = (ig_kernel_cost){work.bytes, activity->end - activity->start, activity->tier, ""};
     (void)snprintf(frame->cost.peak, sizeof frame->cost.peak, "%.15s",
                    ig_show_peak(limits, (double)frame->cost.nanoseconds).text);
@@ -28,6 +28,7 @@ static void add_cost(ig_frame *frame, const ig_report *report, const ig_activity
 void ig_draw_run(ig_picture *picture, const ig_report *report, ig_tensor *const *nodes) {
     const ig_plan *plan = report->prepared->plan;
     ig_frame *frame = ig_draw_plan(picture, plan, nodes);
+    int64_t footprint = ig_footprint_of(plan);
     int segment = 0, step = 0; /* of that frame */
     for (int k = 0; frame && k < report->log.count; k++) {
         const ig_activity *activity = &report->log.activities[k];
@@ -36,7 +37,7 @@ void ig_draw_run(ig_picture *picture, const ig_report *report, ig_tensor *const 
             step -= plan->segments[segment].plan->step_count;
         frame = skip_kernels(frame, activity->step - step);
         step = activity->step;
-        add_cost(frame, report, activity);
+        add_cost(frame, report, activity, footprint);
     }
 }
 

@@ -14,8 +14,9 @@ typedef struct digester {
     ig_profile *profile;
     const ig_report *report;
     ig_arena scratch;
-    int segment;    /* that `notes` are of */
-    ig_note *notes; /* these two have room for the whole plan's entries */
+    int64_t footprint; /* of the whole plan */
+    int segment;       /* that `notes` are of, or IG_NONE before the first kernel */
+    ig_note *notes;    /* these two have room for the whole plan's entries */
     ig_note *sorted;
 } digester;
 
@@ -212,6 +213,7 @@ static const ig_path *share_out(ig_profile *profile, ig_row *row, ig_steps steps
 
 static ig_steps steps_of(digester *self, const ig_activity *activity) {
     const ig_plan *whole = self->report->prepared->plan, *plan = ig_plan_of(self->report, activity);
+    if (self->segment == IG_NONE) self->footprint = ig_footprint_of(whole);
     for (int entry = 0; self->segment != activity->segment && entry < plan->trace.entry_count;
          entry++)
         self->notes[entry] =
@@ -241,9 +243,7 @@ static void digest_kernel(digester *self, const ig_activity *activity, bool is_t
                                    .stores = operands.stores.bytes,
                                    .backend = self->report->backend,
                                    .kernel = activity->step_count ? profile->kernels + 1 : 0,
-                                   .footprint = activity->step_count
-                                                    ? ig_footprint_of(self->report->prepared->plan)
-                                                    : 0});
+                                   .footprint = activity->step_count ? self->footprint : 0});
     profile->kernels += activity->step_count;
     if (!row) return;
     if (!row->runs) row->reads = keep(profile, operands.reads.bytes, operands.reads.length + 1);
@@ -294,6 +294,7 @@ static void add_event(ig_profile *profile, ig_timeline_event event) {
 static void digest_report(digester *self) {
     const ig_report *report = self->report;
     int64_t region_end = 0;
+    self->segment = IG_NONE;
     for (int k = 0; k < report->log.count; k++) {
         const ig_activity *activity = &report->log.activities[k];
         if (activity->start < self->profile->start) continue;
@@ -328,8 +329,11 @@ static void cover(ig_coverage *coverage, const ig_activity *activity) {
     coverage->until = activity->end;
 }
 
-/* Devices work beside each other and beside the caller, so their times cannot simply be added. */
+/* Devices work beside each other and beside the caller, so their times cannot simply be added. A
+ * job that was in flight at the last digest counts from there on: until then it ran side by side.
+ */
 static void measure_coverage(digester *self, const ig_report *reports) {
+    self->profile->in_rows.until = self->profile->in_library.until;
     size_t count = 0;
     for (const ig_report *report = reports; report; report = report->next)
         count += (size_t)report->log.count;
@@ -355,7 +359,6 @@ void ig_digest(ig_profile *profile, const ig_report *reports) {
     self.sorted = IG_NEW(&self.scratch, ig_note, most_notes);
     profile->failed |= !self.notes || !self.sorted;
     for (self.report = reports; self.report && !profile->failed; self.report = self.report->next) {
-        self.segment = IG_NONE;
         digest_report(&self);
         profile->failed |= self.report->log.failed;
     }

@@ -6,8 +6,8 @@
 #include "exec/runtime/profile/dump.h"
 #include "exec/runtime/profile/picture.h"
 
-/* Notes and activities. Beyond this many, the reports are digested after the next read, as they
- * hold plans. A language model's token has about 4,000. */
+/* Notes and activities. Beyond this many, the reports are digested, as they hold plans. A
+ * language model's token has about 4,000. */
 enum { MOST_BACKLOG = 1 << 16, BACKLOG_OF_A_REPORT = 16 };
 
 static void fail_profiles(const ig_context *context) {
@@ -26,6 +26,7 @@ static ig_report *new_report(ig_backend *backend, int note_count) {
 
 static void free_report(ig_report *report) {
     for (int k = 0; k < report->note_count; k++) ig_label_release(report->notes[k].label);
+    ig_label_release(report->call.label);
     if (report->prepared) ig_prepared_release(&report->backend->plans, report->prepared);
     free(report->log.activities);
     free(report);
@@ -58,14 +59,19 @@ static void remove_from_running(ig_profile *profile) {
     profile->is_running = false;
 }
 
+/* The call in progress, or else the one that records next. Its label is not held. */
+static ig_note current_call(const ig_graph *graph) {
+    return (ig_note){graph->call_name, graph->label,
+                     graph->call_name ? graph->call : graph->recorded, IG_BOOL};
+}
+
 ig_report *ig_begin_copy_report(ig_backend *backend, const ig_subject *subject) {
-    const ig_graph *graph = backend->device.graph;
     if (!ig_context_of(&backend->device)->running_profiles) return NULL;
     ig_report *report = new_report(backend, subject ? 2 : 0);
     if (!report || !subject) return report;
-    ig_note current = {graph->call_name, graph->label,
-                       graph->call_name ? graph->call : graph->recorded, IG_BOOL};
-    report->notes[0] = subject->tensor ? ig_note_of(subject->tensor) : current;
+    ig_note call = current_call(backend->device.graph);
+    report->notes[0] = subject->tensor ? ig_note_of(subject->tensor) : call;
+    if (!subject->input) report->notes[0].name = call.name;
     report->notes[1] = subject->input ? ig_note_of(subject->input) : report->notes[0];
     for (int k = 0; k < 2; k++) ig_label_hold(report->notes[k].label);
     return report;
@@ -79,14 +85,15 @@ static void add_activity(ig_backend *backend, ig_activity activity, const ig_sub
     keep_report(ig_context_of(&backend->device), report);
 }
 
-/* Reports are digested between reads, when none is left that encloses them. */
+/* Reports are digested between reads, when none is left that encloses them. A dump is brought up to
+ * date after each read. */
 void ig_submit_activity(ig_backend *backend, ig_activity activity, const ig_subject *subject) {
     ig_context *context = ig_context_of(&backend->device);
     add_activity(backend, activity, subject);
     ig_dump *dump = context->dump && !context->dump->is_full ? context->dump : NULL;
-    if ((activity.kind != IG_READING && activity.kind != IG_WAITING) ||
-        (!dump && context->backlog < MOST_BACKLOG))
-        return;
+    bool ends_read = activity.kind == IG_READING || activity.kind == IG_WAITING;
+    bool is_due = (dump && ends_read) || context->backlog >= MOST_BACKLOG;
+    if (!is_due || activity.kind == IG_PLANNING) return;
     int64_t start = ig_nanoseconds();
     digest_backlog(context);
     if (dump) ig_dump_progress(dump);
@@ -107,15 +114,24 @@ ig_report *ig_begin_run_report(ig_backend *backend, ig_prepared *prepared) {
     return report;
 }
 
-/* A captured function's nodes are older than its call, so those with no label take the caller's. */
+/* Whether the node is a captured function's, or is its replay in the call that is in progress. */
+static bool is_captured(const ig_graph *graph, const ig_tensor *node) {
+    return ig_has_mark(node, IG_SYMBOLIC) || (graph->call_name && node->call != graph->call &&
+                                              (int32_t)(node->serial - graph->call) >= 0);
+}
+
+/* A store takes the label of the tensor that it stores. */
 static void take_notes(ig_report *report, ig_tensor *const *nodes) {
-    ig_label *callers = report->backend->device.graph->label;
+    const ig_graph *graph = report->backend->device.graph;
     for (int k = 0; k < report->note_count; k++) {
+        const ig_entry *entry = &report->prepared->plan->trace.entries[k];
         ig_note *note = &report->notes[k];
         *note = ig_note_of(nodes[k]);
-        if (!note->label && ig_has_mark(nodes[k], IG_SYMBOLIC)) note->label = callers;
+        if (entry->op == IG_OP_STORE) note->label = report->notes[entry->inputs[1]].label;
         ig_label_hold(note->label);
+        if (is_captured(graph, nodes[k])) report->call = current_call(graph);
     }
+    ig_label_hold(report->call.label);
 }
 
 void ig_submit_report(ig_report *report, ig_tensor *const *nodes) {

@@ -10,7 +10,8 @@ static inline int64_t ig_profile_clock(const ig_backend *backend) {
     return ig_context_of(&backend->device)->running_profiles ? ig_nanoseconds() : 0;
 }
 
-/* What an activity is for: a tensor that it makes from `input`, or else the call in progress. */
+/* What an activity is for: a tensor that it makes from `input`, or copies out if there is no input;
+ * or else the call in progress. */
 typedef struct ig_subject {
     const ig_tensor *tensor, *input;
 } ig_subject;
@@ -46,10 +47,12 @@ static inline bool ig_is_profiled(const ig_backend *backend) {
 ig_report *ig_begin_run_report(ig_backend *backend, ig_prepared *prepared);
 ig_report *ig_begin_copy_report(ig_backend *backend, const ig_subject *subject);
 
-/* The log for the thread that runs the job, or NULL. */
+/* The log for the thread that runs the job, or NULL. The child of a fork runs a job again that was
+ * cut short, and cannot trust what was logged, not even to free it. */
 static inline ig_activity_log *ig_log_of(ig_report *report) {
     if (!report) return NULL;
     report->is_queued = !pthread_equal(report->caller, pthread_self());
+    report->log = (ig_activity_log){0};
     return &report->log;
 }
 

@@ -40,15 +40,20 @@ static ig_label *inherit(const spreader *self, ig_note *note, ig_label *offered)
 }
 
 static void spread_in_run(spreader *self, ig_report *report, ig_label **offers) {
+    ig_label *of_result = report->call.name ? inherit(self, &report->call, NULL) : NULL;
     for (int number = report->note_count - 1; number >= 0; number--) {
         const ig_entry *entry = &report->prepared->plan->trace.entries[number];
         ig_note *note = &report->notes[number];
         if (entry->op == IG_OP_SOURCE) {
             ig_label *label = ig_own_label(note->label) ? note->label : offers[number];
-            if (offers[number]) pass_to_earlier_reports(self, note->call, label);
+            if (label) pass_to_earlier_reports(self, note->call, label);
             continue;
         }
         ig_label *label = inherit(self, note, offers[number]);
+        if (!note->label) {
+            note->label = ig_label_hold(report->call.label);
+            label = of_result;
+        }
         for (int i = 0; label && i < entry->input_count; i++)
             if (entry->inputs[i] != IG_SCALAR_INPUT) offers[entry->inputs[i]] = label;
     }

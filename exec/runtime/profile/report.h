@@ -14,6 +14,7 @@ typedef struct ig_report {
     bool is_queued; /* it ran on the device's queue thread */
     bool is_dumped;
     ig_activity_log log;
+    ig_note call; /* of the captured function that ran; otherwise zeroed */
     /* One for each entry of a plan. Other work may have two: what it is for, and its input. */
     int note_count;
     ig_note notes[];
@@ -33,7 +34,8 @@ static inline const ig_plan *ig_plan_of(const ig_report *report, const ig_activi
 }
 
 /* Gives each note with no label of its own that of the first labelled tensor that it leads to in
- * the same scope, in this report or a later one. False if memory runs out. */
+ * the same scope, in this report or a later one. What is left of a captured function takes its
+ * call's. False if memory runs out. */
 bool ig_spread_labels(ig_report *reports);
 
 #endif

@@ -41,10 +41,10 @@ ig_status ig_run_prepared(ig_backend *backend, ig_prepared *prepared, ig_tensor 
  * done. */
 ig_status ig_download_deferred(ig_tensor *node, void *host, ig_fault *outcome);
 
-/* Copy 1 byte or more at once, between the host and a device's memory. On a device that is not a
- * host, they first wait for its queue. */
+/* Copy 1 byte or more at once, between the host and a device's memory or an evaluated tensor. On a
+ * device that is not a host, they first wait for its queue. */
 ig_status ig_upload(ig_backend *backend, ig_block *block, const void *host, size_t bytes);
-ig_status ig_download(ig_backend *backend, void *host, const ig_block *block, size_t bytes);
+ig_status ig_download(const ig_tensor *node, void *host);
 /* ig_upload to a host, which makes each byte 0 or 1. */
 void ig_upload_bools(ig_backend *host, ig_block *block, const void *bytes, size_t count);
 

@@ -52,7 +52,9 @@ static ig_activity copying(const ig_backend *backend, ig_activity_kind kind, int
                          .bytes = (int64_t)bytes << is_host};
 }
 
-static ig_status copy_now(ig_backend *backend, ig_activity_kind kind, host_copy whole) {
+/* `node` is NULL for an upload, whose tensor is yet to be recorded. */
+static ig_status copy_now(ig_backend *backend, const ig_tensor *node, host_copy whole) {
+    ig_activity_kind kind = node ? IG_DOWNLOADING : IG_UPLOADING;
     const ig_executor *executor = backend->executor;
     if (!executor->host_memory) ig_queue_drain(&backend->queue);
     int64_t start = ig_profile_clock(backend);
@@ -64,20 +66,22 @@ static ig_status copy_now(ig_backend *backend, ig_activity_kind kind, host_copy 
     else
         status = executor->download(backend->state, whole.to, (void *)whole.from, whole.bytes);
     if (start)
-        ig_submit_activity(backend, copying(backend, kind, start, whole.bytes), &(ig_subject){0});
+        ig_submit_activity(backend, copying(backend, kind, start, whole.bytes),
+                           &(ig_subject){node, NULL});
     return status;
 }
 
 void ig_upload_bools(ig_backend *host, ig_block *block, const void *bytes, size_t count) {
-    (void)copy_now(host, IG_UPLOADING, (host_copy){copy_bools, block->memory, bytes, count});
+    (void)copy_now(host, NULL, (host_copy){copy_bools, block->memory, bytes, count});
 }
 
 ig_status ig_upload(ig_backend *backend, ig_block *block, const void *host, size_t bytes) {
-    return copy_now(backend, IG_UPLOADING, (host_copy){memcpy, block->memory, host, bytes});
+    return copy_now(backend, NULL, (host_copy){memcpy, block->memory, host, bytes});
 }
 
-ig_status ig_download(ig_backend *backend, void *host, const ig_block *block, size_t bytes) {
-    return copy_now(backend, IG_DOWNLOADING, (host_copy){memcpy, host, block->memory, bytes});
+ig_status ig_download(const ig_tensor *node, void *host) {
+    host_copy whole = {memcpy, host, ig_contents_of(node)->block->memory, ig_node_bytes(node)};
+    return copy_now(ig_backend_of(node->device), node, whole);
 }
 
 typedef struct download_job {

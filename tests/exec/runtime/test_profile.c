@@ -2,6 +2,8 @@
  * long something takes: only on how the time that it took is accounted for. */
 #include <glob.h>
 #include <math.h>
+#include <signal.h>
+#include <sys/wait.h>
 
 #include "exec/io/json.h"
 #include "exec/runtime/profile/dump.h"
@@ -160,6 +162,70 @@ static void a_label_takes_the_work_since_the_labels_before_it(void **state) {
     assert_tables_add_up(profile);
 }
 
+static void a_read_counts_towards_the_tensor_that_it_reads(void **state) {
+    (void)state;
+    static int32_t out[4096];
+    ig_tensor *x = ig_name(scrambled(4096), "old");
+    ig_profile *profile = ig_profile_begin(context);
+    assert_int_equal(ig_read(x, IG_I32, out, sizeof out), IG_OK);
+    x = ig_name(ig_from_data(cpu, IG_I32, IG_DIMS(4096), out, sizeof out), "new");
+    assert_int_equal(ig_read_into(ig_name(ig_neg(x), "negated"), IG_I32, out, IG_DIMS(1)), IG_OK);
+    assert_null(strstr(written(profile, IG_PROFILE_KERNELS), "(no label)"));
+    assert_true(nanoseconds_for(profile, "old") > 0 && nanoseconds_for(profile, "new") > 0);
+}
+
+static void a_function_keeps_its_labels_and_the_rest_goes_to_the_call(void **state) {
+    (void)state;
+    static int32_t out[4096];
+    ig_tensor *x = scrambled(4096), *input = ig_placeholder(device(), IG_I32, IG_DIMS(4096));
+    ig_tensor *costly = input;
+    for (int turn = 0; turn < 8; turn++) costly = ig_div(costly, ig_add_scalar(input, 1));
+    ig_tensor *output = ig_abs(ig_name(ig_neg(costly), "costly"));
+    ig_function *function = ig_capture(&input, 1, &output, 1);
+    ig_name_scope(ig_scope_begin(context), "frame");
+    for (int way = 0; way < 2; way++) {
+        ig_profile *profile = ig_profile_begin(context);
+        ig_status status =
+            way ? ig_call_into(function, &x, 1, &(ig_destination){.dtype = IG_I32, .data = out}, 1)
+                : ig_read(ig_name(ig_call(function, &x, 1), "rest"), IG_I32, out, sizeof out);
+        assert_int_equal(status, IG_OK);
+        assert_shows(written(profile, IG_PROFILE_KERNELS), "for costly ~9");
+        assert_shows(text, way ? "%, frame ~" : "%, frame/rest ~");
+    }
+}
+
+static void copies_alone_do_not_pile_up_reports(void **state) {
+    (void)state;
+    ig_profile *profile = ig_profile_begin(context);
+    for (int turn = 0; turn < 5000; turn++) assert_non_null(VECTOR(cpu, turn));
+    assert_in_range(context->backlog, 0, 1 << 16);
+    assert_shows(written(profile, IG_PROFILE_SUMMARY), " 5000 ");
+}
+
+static void writing_a_profile_is_not_counted_in_another(void **state) {
+    (void)state;
+    ig_profile *outer = ig_profile_begin(context), *inner = ig_profile_begin(context);
+    assert_reads(ig_neg(VECTOR(cpu, 1)), -1);
+    assert_int_equal(ig_profile_end(inner), IG_OK);
+    int64_t before = ig_nanoseconds();
+    written(inner, IG_PROFILE_SUMMARY);
+    assert_int_equal(ig_profile_end(outer), IG_OK);
+    const ig_timeline_event *last = &outer->events[outer->event_count - 1];
+    assert_true(last->kind == IG_PROFILING && last->start >= before);
+}
+
+static void work_that_is_reported_late_leaves_no_negative_remainder(void **state) {
+    (void)state;
+    ig_profile profile = {0};
+    ig_activity activities[] = {{.kind = IG_READING, .start = 80, .end = 90},
+                                {.kind = IG_COPYING, .start = 10, .end = 100}};
+    for (int k = 0; k < 2; k++)
+        ig_digest(&profile, &(ig_report){.backend = ig_backend_of(cpu),
+                                         .log = {.activities = &activities[k], .count = 1}});
+    assert_int_equal(profile.in_library.nanoseconds - profile.in_rows.nanoseconds, 10);
+    ig_profile_clear(&profile);
+}
+
 static void scopes_label_what_is_recorded_in_them(void **state) {
     (void)state;
     ig_tensor *x = VECTOR(cpu, 1);
@@ -278,6 +344,28 @@ static const char *contents_of(const folder *dumps, const char *pattern, size_t 
     return text;
 }
 
+/* A child's dump is over at once. It comes before the test that uses up the process's plans. */
+static void a_child_dumps_the_plan_in_flight_but_leaves_the_timeline(void **state) {
+    folder dumps = make_folder();
+    assert_int_equal(ig_set_dump_dir(context, dumps.path), IG_OK);
+    ig_tensor *x = VECTOR(open_remote(0), 3);
+    pid_t child = fork();
+    if (child == 0) {
+        signal(SIGSEGV, SIG_DFL);
+        int32_t out = 0;
+        bool has_begun = ig_read_async(ig_neg(x), IG_I32, &out, sizeof out);
+        _exit(!has_begun || close_context(state) || out != -3);
+    }
+    int status = -1;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_int_equal(status, 0);
+    assert_int_equal(ig_set_dump_dir(context, NULL), IG_OK);
+    assert_shows(contents_of(&dumps, "plan-*.txt", 1, 0), "calls neg");
+    assert_is_json(contents_of(&dumps, "timeline-*.json", 1, 0));
+    assert_null(strstr(text, "neg"));
+    remove_folder(&dumps);
+}
+
 static void the_environment_dumps_plans_a_summary_and_a_timeline(void **state) {
     folder dumps = make_folder();
     assert_fails(ig_set_dump_dir(context, "/dev/null"), IG_IO_ERROR, "Not a directory");
@@ -351,11 +439,17 @@ int main(void) {
         RUNTIME_TEST(a_profile_of_one_eval_says_what_it_missed),
         RUNTIME_TEST(a_matmul_shows_its_shapes_dtypes_and_inputs),
         RUNTIME_TEST(a_label_takes_the_work_since_the_labels_before_it),
+        RUNTIME_TEST(a_read_counts_towards_the_tensor_that_it_reads),
+        RUNTIME_TEST(a_function_keeps_its_labels_and_the_rest_goes_to_the_call),
+        RUNTIME_TEST(copies_alone_do_not_pile_up_reports),
+        RUNTIME_TEST(writing_a_profile_is_not_counted_in_another),
+        RUNTIME_TEST(work_that_is_reported_late_leaves_no_negative_remainder),
         RUNTIME_TEST(scopes_label_what_is_recorded_in_them),
         RUNTIME_TEST(a_long_program_fits_one_screen),
         RUNTIME_TEST(the_members_of_a_region_are_timed_apart),
         RUNTIME_TEST(a_timeline_has_each_activity_on_its_track),
         RUNTIME_TEST(a_pool_logs_the_workers_that_took_part),
+        RUNTIME_TEST(a_child_dumps_the_plan_in_flight_but_leaves_the_timeline),
         RUNTIME_TEST(the_environment_dumps_plans_a_summary_and_a_timeline),
         RUNTIME_TEST(a_dump_stops_timing_once_its_timeline_is_full),
         RUNTIME_TEST(bad_arguments_and_streams_are_errors),
