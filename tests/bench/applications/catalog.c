@@ -8,7 +8,10 @@
 #include "tests/support/tool.h"
 
 /* Each is a file with a table of that name, which ends with an empty row. */
-#define FIELDS(X) X(assorted) X(audio) X(codecs) X(genomics) X(graphs) X(hashing) X(simulation)
+#define FIELDS(X)                                                                                  \
+    X(assorted)                                                                                    \
+    X(audio) X(codecs) X(finance) X(genomics) X(geometry) X(graphs) X(hashing) X(simulation)       \
+        X(text)
 
 #define DECLARE(field) extern const workload field[];
 FIELDS(DECLARE)
