@@ -30,8 +30,6 @@ static bool has_any_nan(const ig_builder *builder, const ig_instruction *instruc
                    ? instruction->combine
                    : instruction->op;
     switch (op) {
-    case IG_OP_MINIMUM:
-    case IG_OP_MAXIMUM:
     case IG_OP_PLAIN_NAN:
     case IG_OP_GATHER:
     case IG_OP_REINTERPRET: return false;

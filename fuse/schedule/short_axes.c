@@ -82,6 +82,15 @@ static bool is_over_stack(const ig_value *x, int64_t length, int64_t inner) {
     return ig_is_stack(x, length, inner) && !x->recipe.bits;
 }
 
+/* Whether the rows are sliding windows, under few enough ops to repeat for each element. */
+static bool is_over_windows(const ig_value *x, int64_t length) {
+    for (int64_t ops = length; ops <= 2 * (int64_t)IG_MOST_REPEATED && !x->stored &&
+                               ig_op_has(x->recipe.op, IG_ELEMENTWISE);
+         ops += length)
+        x = varying_input(x);
+    return has_close_starts(x, length, 1);
+}
+
 /* Rows that are more than tiny are unrolled where each copy's loads are dense. That makes a sum of
  * floats 6x quicker, as only elementwise ones are emitted, and others up to 1.8x. */
 bool ig_unrolls_reduction(const ig_target *target, const ig_value *x, int64_t length,
@@ -89,13 +98,12 @@ bool ig_unrolls_reduction(const ig_target *target, const ig_value *x, int64_t le
     if (length <= IG_TINY_AXIS || is_over_stack(x, length, inner)) return true;
     if (inner == 1 && is_filter(x, length)) return true;
     if (ig_is_cpu(target) && is_depthwise(x, length, inner)) return true;
-    if (length > IG_SHORT_AXIS) return false;
-    if (inner > 1)
-        return inner >= (ig_is_float(x->recipe.dtype) ? IG_SHORT_AXIS : IG_LONG_AXIS) &&
-               x->cost * length <= 2 * (int64_t)IG_MOST_REPEATED;
-    if (x->cost * length > 2 * (int64_t)IG_MOST_REPEATED) return has_close_starts(x, length, 1);
-    while (!x->stored && ig_op_has(x->recipe.op, IG_ELEMENTWISE)) x = varying_input(x);
-    return has_close_starts(x, length, 1);
+    if (inner == 1)
+        return length <= (ig_is_cpu(target) ? 2 : 1) * (int64_t)IG_SHORT_AXIS &&
+               is_over_windows(x, length);
+    return length <= IG_SHORT_AXIS &&
+           inner >= (ig_is_float(x->recipe.dtype) ? IG_SHORT_AXIS : IG_LONG_AXIS) &&
+           x->cost * length <= 2 * (int64_t)IG_MOST_REPEATED;
 }
 
 /* A product as thin as a colour matrix or a block transform is a few elementwise ops, which fuse,
@@ -139,7 +147,8 @@ int ig_search_key_bits(const ig_target *target, const ig_value *x, int64_t lengt
         x->recipe.count < target->step_cost || ig_unrolls_reduction(target, x, length, inner))
         return 0;
     if (ig_is_cpu(target)) return target->vector_bytes == IG_LANE_MULTIPLE ? 63 : 31;
-    return length <= IG_LONG_AXIS && length % 2 == 0 && !x->stored && x->cost >= IG_STORE_COST ? 31 : 0;
+    return length <= IG_LONG_AXIS && length % 2 == 0 && !x->stored && x->cost >= IG_STORE_COST ? 31
+                                                                                               : 0;
 }
 
 /* No shuffle brings together pixels that lie rows apart, as those of a rotated image do. The kernel

@@ -84,7 +84,7 @@ bool ig_gathers_folds(const ig_kernel *kernel, const ig_instruction *gather,
                       const ig_vector_schedule *schedule);
 
 static inline int ig_fold_run(int fold, int width) {
-    int bytes = fold * width | 8;
+    int bytes = fold * width | 16;
     return (bytes & -bytes) / width;
 }
 

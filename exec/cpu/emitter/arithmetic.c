@@ -3,6 +3,7 @@
 // NOLINTBEGIN(misc-no-recursion)
 #include "exec/cpu/emitter/nest_builder.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "exec/cpu/emitter/instruction_set.h"
@@ -228,17 +229,19 @@ static int truncated(ig_nest_builder *builder, int real) {
 
 /* As ig_raised_reciprocal_f32 or _f64 gives it, whose numerator is 4 times its value for 4. */
 static int raised_reciprocal(ig_nest_builder *builder, ig_dtype real, int divisor) {
-    double raised = 4 * (real == IG_F32 ? (double)ig_raised_reciprocal_f32(4) : ig_raised_reciprocal_f64(4));
-    return plain(builder, IG_OP_DIV, real, ig_nest_constant(builder, real, ig_float_bits(real, raised)), divisor);
+    double raised =
+        4 * (real == IG_F32 ? (double)ig_raised_reciprocal_f32(4) : ig_raised_reciprocal_f64(4));
+    return plain(builder, IG_OP_DIV, real,
+                 ig_nest_constant(builder, real, ig_float_bits(real, raised)), divisor);
 }
 
-/* As in graph/core/semantics.h: in floats, with a divisor of 0 acting as 1. One that all lanes share
- * becomes a reciprocal, outside the loop. */
+/* As in graph/core/semantics.h: in floats, with a divisor of 0 acting as 1. One that all lanes
+ * share becomes a reciprocal, outside the loop. */
 static int divide(ig_nest_builder *builder, ig_op op, ig_dtype dtype, int a, int b) {
     bool is_uniform = builder->values[b].is_uniform;
     bool is_small = is_uniform ? is_within(builder, a, 1 - EXACT_IN_F32 / 2, EXACT_IN_F32 / 2 - 1)
                                : is_within(builder, a, -EXACT_IN_F32, EXACT_IN_F32) &&
-                    is_within(builder, b, -EXACT_IN_F32, EXACT_IN_F32);
+                                     is_within(builder, b, -EXACT_IN_F32, EXACT_IN_F32);
     ig_dtype real = is_small ? IG_F32 : IG_F64;
     int divisor = b;
     if (range_of(builder, b).low <= 0)
@@ -246,7 +249,8 @@ static int divide(ig_nest_builder *builder, ig_op op, ig_dtype dtype, int a, int
                                 ig_nest_with(builder, IG_OP_EQUAL, dtype, b, 0));
     divisor = ig_nest_cast(builder, divisor, real);
     if (is_uniform) divisor = raised_reciprocal(builder, real, divisor);
-    int quotient = plain(builder, is_uniform ? IG_OP_MUL : IG_OP_DIV, real, ig_nest_cast(builder, a, real), divisor);
+    int quotient = plain(builder, is_uniform ? IG_OP_MUL : IG_OP_DIV, real,
+                         ig_nest_cast(builder, a, real), divisor);
     bool has_signs = range_of(builder, a).low < 0 || range_of(builder, b).low < 0;
     ig_wide bound = ig_interval_magnitude(range_of(builder, a));
     quotient = truncated(builder, quotient);
@@ -324,6 +328,21 @@ static int integer_op(ig_nest_builder *builder, ig_op op, ig_dtype dtype, int a,
     return value == IG_NONE ? multiply(builder, dtype, b, a) : value;
 }
 
+/* Against a constant, one comparison keeps a NaN. Only the signs of zeros need care, and adding +0
+ * leaves no -0. */
+static int float_bound(ig_nest_builder *builder, ig_op op, ig_dtype dtype, int a, int b) {
+    if ((op != IG_OP_MINIMUM && op != IG_OP_MAXIMUM) ||
+        builder->values[b].op.op != IG_OP_CONSTANT ||
+        ig_has_instruction(builder->space->set, op, dtype))
+        return IG_NONE;
+    ig_bits bits = builder->values[b].bits;
+    double bound = dtype == IG_F32 ? (double)ig_f32_from_bits((u32)bits) : ig_f64_from_bits(bits);
+    if (isnan(bound) || (bound == 0 && signbit(bound))) return IG_NONE;
+    if (op == IG_OP_MINIMUM) return plain(builder, IG_LANE_IF_LOWER, dtype, b, a);
+    int value = plain(builder, IG_LANE_IF_GREATER, dtype, b, a);
+    return bound == 0 ? plain(builder, IG_OP_ADD, dtype, value, b) : value;
+}
+
 int ig_nest_apply(ig_nest_builder *builder, ig_op op, ig_dtype dtype, int a, int b) {
     int value = IG_NONE;
     bool on_integers = !ig_is_float(dtype) && b != IG_NONE;
@@ -335,6 +354,7 @@ int ig_nest_apply(ig_nest_builder *builder, ig_op op, ig_dtype dtype, int a, int
         if (b != IG_NONE) b = ig_nest_cast(builder, b, dtype);
         if (ig_op_has(op, IG_GIVES_BOOL)) return compare(builder, op, dtype, a, b);
         if (on_integers) value = integer_op(builder, op, dtype, a, b);
+        if (!on_integers) value = float_bound(builder, op, dtype, a, b);
         if (value == IG_NONE) value = plain(builder, (int)op, dtype, a, b);
     }
     return value;

@@ -286,17 +286,20 @@ static int expand_integers(ig_vector_form *form, ig_lane_op op, ig_dtype dtype, 
     }
 }
 
-static int nan_if_unordered(ig_vector_form *form, ig_dtype dtype, int a, int b, int otherwise) {
-    return ig_lanes_where(form, ig_lanes(form, IG_LANE_UNORDERED, dtype, a, b),
-                          ig_splat(form, dtype, ig_float_bits(dtype, (double)NAN)), otherwise);
+static int plain_nan(ig_vector_form *form, ig_dtype dtype, int a) {
+    return ig_lanes_where(form, ig_lanes(form, IG_LANE_UNORDERED, dtype, a, a),
+                          ig_splat(form, dtype, ig_float_bits(dtype, (double)NAN)), a);
 }
 
-/* Taking the operands in both orders puts -0 below +0. */
+/* Taken in both orders, the operands differ only if they are zeros of two signs, or if one is a
+ * NaN. Their OR is then -0, or some NaN; a maximum takes the AND of the signs. */
 static int float_extreme(ig_vector_form *form, ig_lane_op op, ig_dtype dtype, int a, int b) {
     ig_lane_op choose = op == IG_OP_MINIMUM ? IG_LANE_IF_LOWER : IG_LANE_IF_GREATER;
-    int extreme = bitwise(form, op == IG_OP_MINIMUM ? IG_OP_OR : IG_OP_AND,
-                          ig_lanes(form, choose, dtype, a, b), ig_lanes(form, choose, dtype, b, a));
-    return nan_if_unordered(form, dtype, a, b, extreme);
+    int one = ig_lanes(form, choose, dtype, a, b), other = ig_lanes(form, choose, dtype, b, a);
+    int either = bitwise(form, IG_OP_OR, one, other);
+    if (op == IG_OP_MINIMUM) return either;
+    int signs = with(form, IG_OP_AND, dtype, bitwise(form, IG_OP_XOR, one, other), sign_bit(dtype));
+    return bitwise(form, IG_OP_XOR, either, signs);
 }
 
 static int float_sign(ig_vector_form *form, ig_dtype dtype, int a) {
@@ -318,7 +321,7 @@ static int expand_floats(ig_vector_form *form, ig_lane_op op, ig_dtype dtype, in
     case IG_OP_NEG: return with(form, IG_OP_XOR, dtype, a, sign_bit(dtype));
     case IG_OP_ABS: return with(form, IG_OP_AND, dtype, a, sign_bit(dtype) - 1);
     case IG_OP_SIGN: return float_sign(form, dtype, a);
-    case IG_OP_PLAIN_NAN: return nan_if_unordered(form, dtype, a, a, a);
+    case IG_OP_PLAIN_NAN: return plain_nan(form, dtype, a);
     case IG_OP_MINIMUM:
     case IG_OP_MAXIMUM: return float_extreme(form, op, dtype, a, b);
     case IG_LANE_UNORDERED: return unordered(form, dtype, a, b);

@@ -184,9 +184,8 @@ static int expand(ig_vector_form *form, ig_lane_op op, ig_dtype dtype, const int
     case IG_LANE_SUM_DISTANCES:
         if (!ig_is_splat(form, b, IG_U8, 0)) a = ig_lanes(form, IG_OP_DISTANCE, IG_U8, a, b);
         return add_neighbours(form, IG_U8, 8, a);
-    default: /* of floats; these put -0 below +0, but keep a NaN's payload */
-        a = ig_neon_compute(form, op == IG_OP_MINIMUM ? ARM_FMIN : ARM_FMAX, width, a, b);
-        return ig_lanes(form, IG_OP_PLAIN_NAN, dtype, a, IG_NONE);
+    default: /* of floats; these put -0 below +0 */
+        return ig_neon_compute(form, op == IG_OP_MINIMUM ? ARM_FMIN : ARM_FMAX, width, a, b);
     }
 }
 

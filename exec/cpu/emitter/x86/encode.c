@@ -120,8 +120,9 @@ static void encode_gather(ig_code_buffer *code, const ig_vector_op *op, int resu
     static const ig_x86_general index_loads[] = {X86_MOVZX_R_M8, X86_MOVZX_R_M16, X86_MOV_R_M32,
                                                  X86_MOV_R_M};
     static const int inserts[] = {X86_VPINSRB, X86_VPINSRW, X86_VPINSRD, X86_VPINSRQ};
-    static const int firsts[] = {X86_VPBROADCASTB, X86_VPBROADCASTW,  X86_VMOVD,
-                                 X86_VMOVQ,        [5] = X86_VMOVDQU, X86_VMOVDQU32};
+    int piece = is_avx512(code) ? X86_VBROADCASTI32X4 : X86_VBROADCASTI128;
+    const int firsts[] = {X86_VPBROADCASTB, X86_VPBROADCASTW, X86_VMOVD, X86_VMOVQ, piece,
+                          X86_VMOVDQU,      X86_VMOVDQU32};
     const ig_gather_piece *gather = op->gather;
     int size = __builtin_ctz((unsigned)gather->width);
     for (int k = 0; k < gather->count; k++) {

@@ -228,6 +228,15 @@ __attribute__((noinline)) static bool row_repeats(const void *indices, int64_t c
     }
 }
 
+typedef union any_element {
+    u8 bytes;
+    u16 shorts;
+    u32 words;
+    u64 longs;
+    f32 floats;
+    f64 doubles;
+} any_element;
+
 /* Combines target[position] with updates[c]. */
 typedef void updater(void *target, int64_t position, const void *updates, int64_t c);
 
@@ -240,12 +249,7 @@ enum { BATCH = 8 };
 IG_INLINE void scatter_row(void *to, const void *indices, const void *from, int64_t column,
                            int64_t step, int64_t replica, int64_t ahead, int64_t count, widths of,
                            updater *update, bool is_scalar) {
-    union {
-        u8 bytes;
-        u16 shorts;
-        u32 words;
-        u64 longs;
-    } scalar; /* a copy, which the compiler knows that no store changes */
+    any_element scalar; /* a copy, which the compiler knows that no store changes */
     if (is_scalar) from = memcpy(&scalar, from, (size_t)of.element);
     int64_t c = 0;
     for (; c + BATCH <= count; c += BATCH) {
@@ -268,13 +272,52 @@ IG_INLINE void scatter_row(void *to, const void *indices, const void *from, int6
         update(to, c * column + index_at(indices, c, of.index) * step, from, is_scalar ? 0 : c);
 }
 
+/* Whether nearly all of a sample of the indices equal their neighbours, as sorted keys do. */
+__attribute__((noinline)) static bool has_runs(const void *indices, int64_t count, int width) {
+    enum { SAMPLES = 16 };
+    int changes = 0;
+    if (count < 4 * (int64_t)SAMPLES) return false;
+    for (int64_t k = 0, at = 0; k < SAMPLES && changes < 2; k++, at += count / SAMPLES)
+        changes += index_at(indices, at, width) != index_at(indices, at + 2, width);
+    return changes < 2;
+}
+
+/* Where the run of equal indices that starts at `c` ends. */
+__attribute__((noinline)) static int64_t end_of_run(const char *indices, int64_t c, int64_t count,
+                                                    int width) {
+    int64_t byte = c * width, last = (count - 1) * width;
+    for (; byte + IG_VECTOR_BYTES <= last; byte += IG_VECTOR_BYTES) {
+        ig_bytes own = *(const ig_bytes *)(indices + byte);
+        int first =
+            ig_first_set_byte((ig_bytes)(own != *(const ig_bytes *)(indices + byte + width)));
+        if (first < IG_VECTOR_BYTES) return (byte + first) / width + 1;
+    }
+    while (byte < last && indices[byte] == indices[byte + width]) byte++;
+    return byte / width + 1;
+}
+
+/* Each run's element stays in a register. The updates keep their order. */
+IG_INLINE void scatter_runs(char *to, const void *indices, const void *from, int64_t step,
+                            int64_t count, widths of, updater *update, bool is_scalar) {
+    for (int64_t c = 0; c < count;) {
+        char *place = to + index_at(indices, c, of.index) * step * of.element;
+        any_element total;
+        memcpy(&total, place, (size_t)of.element);
+        for (int64_t end = end_of_run(indices, c, count, of.index); c < end; c++)
+            update(&total, 0, from, is_scalar ? 0 : c);
+        memcpy(place, &total, (size_t)of.element);
+    }
+}
+
 IG_INLINE void scatter(const char *from, const char *at, ig_indexed table, ig_tile_block block,
                        widths of, updater *update, bool is_scalar) {
     char *to = table.memory.start;
     for (; block.rows > 0; block.rows--) {
         int64_t replica =
             table.replica && row_repeats(at, block.width, of.index) ? table.replica : 0;
-        if (table.is_far && ig_indices_jump(at, block.width, of.index))
+        if (table.memory.column == 0 && has_runs(at, block.width, of.index))
+            scatter_runs(to, at, from, table.step, block.width, of, update, is_scalar);
+        else if (table.is_far && ig_indices_jump(at, block.width, of.index))
             for (int64_t c = 0; c < block.width; c += FAR_RUN) {
                 prefetch_run(to, at, c, block.width, of);
                 scatter_row(to, at + c * of.index, is_scalar ? from : from + c * of.element, 0, 1,

@@ -59,7 +59,7 @@ static void in_the_workloads(void **state) {
 static void in_the_applications(void **state) {
     (void)state;
     count_kernels(APPLICATIONS);
-    assert_at_most(2, 12); /* most have an `exp`, or a float sum */
+    assert_at_most(3, 19); /* most have an `exp`, or a float sum */
 }
 
 /* The bounds are shares, since the programs change with the fuzzer. */

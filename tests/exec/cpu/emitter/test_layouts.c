@@ -252,6 +252,18 @@ static void gathers_of_whole_rows(void **state) {
                               *dtype, *length, *length, seed, seed ? "u8" : "i64", *dtype);
 }
 
+/* Runs end at every place of a vector, and some indices differ only in a high byte. */
+static void scatters_of_sorted_indices(void **state) {
+    (void)state;
+    static const char *const updates[] = {"set", "add", "min"};
+    FOR_EACH (char const *, dtype, widths)
+        FOR_EACH (char const *, update, updates)
+            assert_agrees(
+                "x = noise %s [9000] 1 0; y = noise %s [5003] 2 0; i = arange i32 0 5003 1;"
+                "j = div i 151; k = mul j %d; l = cast k %s; r0 = scatter x 0 l y %s",
+                *dtype, *dtype, dtype == widths ? 1 : 256, *dtype, *update);
+}
+
 /* The targets are too large for private bins. Some rows of indices lie all in one share. */
 static void scatters_in_shares(void **state) {
     (void)state;
@@ -413,6 +425,7 @@ int main(void) {
         EMITTER_TEST(gathers_whose_indices_outlive_a_loop),
         EMITTER_TEST(gathers_from_small_tables),
         EMITTER_TEST(gathers_of_whole_rows),
+        EMITTER_TEST(scatters_of_sorted_indices),
         EMITTER_TEST(scatters_in_shares),
         EMITTER_TEST(gathers_of_whole_pixels),
         EMITTER_TEST(rotated_pixels),
