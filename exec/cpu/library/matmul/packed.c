@@ -58,7 +58,9 @@ static void size_blocks(packed_product *self) {
     self->pitch = ig_align_up(self->terms * width, VECTOR_BYTES);
     /* Neighbouring patches overlap where they lie. */
     int64_t row_bytes = self->supply == IN_RUNS ? 2 * self->left.depth * width : self->pitch;
-    int64_t sums_bytes = sums_in_place(self) ? 0 : self->block_columns * lane;
+    self->sums_pitch =
+        ig_align_up(ig_lesser(self->block_columns, self->step.columns) * lane, VECTOR_BYTES);
+    int64_t sums_bytes = sums_in_place(self) ? 0 : self->sums_pitch;
     int64_t rows = ig_l2_bytes(caches) / (row_bytes + sums_bytes);
     /* With one block of columns a row is used once, so a copy of it should stay in the first cache.
      */
@@ -166,7 +168,7 @@ static void multiply_strip(const packed_product *self, strip *own, ig_span colum
     bool is_direct = sums_in_place(self);
     work->columns = ig_span_length(columns);
     supply_rows(self, own, scratch);
-    work->sums_pitch = is_direct ? own->result.row_step : self->block_columns * lane;
+    work->sums_pitch = is_direct ? own->result.row_step : self->sums_pitch;
     for (int64_t column = columns.first; column < columns.end; column += self->block_columns) {
         output_view result = output_from(&own->result, 0, column);
         work->columns = ig_lesser(self->block_columns, columns.end - column);

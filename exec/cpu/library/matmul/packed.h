@@ -29,8 +29,8 @@ typedef struct packed_product {
     output_view result;
     int matrix_rank; /* the batch axes that are not places */
     int64_t matrices, terms, panel_bytes, panel_count;
-    int64_t strip_rows, block_columns;        /* the most that are multiplied at a time */
-    int64_t pitch;                            /* of gathered rows */
+    int64_t strip_rows, block_columns; /* the most that are multiplied at a time */
+    int64_t pitch, sums_pitch;         /* of gathered rows, and of sums that are copied out */
     int64_t excess_at, rows_at, sums_at, end; /* offsets in scratch memory; the runs come first */
     const char *left_start, *packed;
 } packed_product;
