@@ -4,6 +4,8 @@
 
 #include "fuse/picture/drawing.h"
 
+#define SLOWEST_COLOUR "#f9d5d0"
+
 __attribute__((format(printf, 2, 3))) static void put(FILE *stream, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
@@ -53,14 +55,16 @@ static void put_heading(FILE *stream, const ig_frame *frame) {
         put(stream, "%s\\l", ig_show_cost(frame->cost).text);
 }
 
-static void put_frame(FILE *stream, const ig_frame *frame) {
+static void put_frame(FILE *stream, const ig_picture *picture, const ig_frame *frame) {
     bool is_cluster = frame->kernel || frame->label;
     if (is_cluster) {
         put(stream, "  subgraph cluster_%d {\n  graph [label=\"",
             frame->kernel ? frame->kernel : frame->boxes->number);
         put_heading(stream, frame);
-        put(stream, "\", labeljust=l, style=\"filled,rounded\", fillcolor=\"#eeeeee\", color=gray, "
-                    "fontcolor=black];\n");
+        put(stream,
+            "\", labeljust=l, style=\"filled,rounded\", fillcolor=\"%s\", color=gray, "
+            "fontcolor=black];\n",
+            frame == picture->slowest ? SLOWEST_COLOUR : "#eeeeee");
     }
     for (int i = 0; i < frame->box_count; i++) put_box(stream, &frame->boxes[i]);
     if (is_cluster) put(stream, "  }\n");
@@ -75,7 +79,7 @@ static const ig_frame *put_region(FILE *stream, const ig_picture *picture, const
     const ig_frame *last = first;
     for (const ig_frame *frame = first; frame && frame->region == first->region;
          frame = frame->next) {
-        if (!frame->hidden) put_frame(stream, frame);
+        if (!frame->hidden) put_frame(stream, picture, frame);
         last = frame;
     }
     for (ig_picture_box *box = picture->boxes; box; box = box->next) {
@@ -92,9 +96,12 @@ static void put_boxes(FILE *stream, const ig_picture *picture) {
         if (!frame->hidden && frame->region)
             frame = put_region(stream, picture, frame);
         else if (!frame->hidden)
-            put_frame(stream, frame);
+            put_frame(stream, picture, frame);
     for (const ig_picture_box *box = picture->boxes; box; box = box->next)
         if (box->region != IG_NONE) put_box(stream, box);
+    if (picture->slowest && picture->slowest->hidden)
+        put(stream, "  n%d [fillcolor=\"" SLOWEST_COLOUR "\"];\n",
+            picture->slowest->boxes->shown->number);
     if (!picture->totals) return;
     put(stream, "  totals [shape=note, fillcolor=white, fontname=Courier, label=\"");
     put_escaped(stream, picture->totals, "\\l");
@@ -135,7 +142,15 @@ static void put_edges(FILE *stream, const ig_picture *picture, ig_edge *sorted) 
         if (i == 0 || by_ends(&sorted[i - 1], &sorted[i])) put_edge(stream, &sorted[i]);
 }
 
+static const ig_frame *find_slowest(const ig_picture *picture) {
+    const ig_frame *slowest = NULL;
+    for (const ig_frame *frame = picture->frames; frame; frame = frame->next)
+        if (frame->cost.nanoseconds > (slowest ? slowest->cost.nanoseconds : 0)) slowest = frame;
+    return picture->kernel_count > 1 ? slowest : NULL;
+}
+
 bool ig_picture_write_dot(ig_picture *picture, FILE *stream) {
+    picture->slowest = find_slowest(picture);
     ig_fold_picture(picture);
     ig_edge *sorted = ig_picture_allocate(picture, (size_t)picture->edge_count, sizeof *sorted);
     if (!sorted) return false;

@@ -74,7 +74,8 @@ typedef struct ig_picture {
     ig_edge *edges;
     ig_frame *frames;
     struct ig_known_box *tensors;
-    const char *totals; /* lines of printable text to show beside it, or NULL */
+    const ig_frame *slowest; /* of several that were timed, or NULL */
+    const char *totals;      /* lines of printable text to show beside it, or NULL */
 } ig_picture;
 
 void ig_picture_free(ig_picture *picture);

@@ -5,6 +5,10 @@
 
 #include "fuse/schedule/cost.h"
 
+/* Beyond what its width accounts for. A division of i64 took 4 times one of i32 with AVX-512, and 9
+ * times with AVX2. */
+enum { WIDE_DIVISION_FACTOR = 3 };
+
 typedef struct operand_list {
     ig_operand *operands;
     int count;
@@ -104,6 +108,9 @@ double ig_entry_weight(const ig_plan *plan, const ig_step *step, int entry) {
     int cost = ig_op_has(own->op, IG_INDEXES)
                    ? ig_nominal_cpu.vector_bytes
                    : ig_op_cost(own->op, own->dtype, by_constant) * ig_width(own->dtype);
+    if (ig_op_has(own->op, IG_DIVIDES) && !by_constant && !ig_is_float(own->dtype) &&
+        ig_width(own->dtype) == 8)
+        cost *= WIDE_DIVISION_FACTOR;
     return 1 + (double)(is_per_element ? ig_lesser(own->count, points) : points) * !is_free * cost;
 }
 

@@ -156,7 +156,7 @@ static void a_profile_evaluates_and_gives_each_kernel_its_cost(void **state) {
     (void)state;
     ig_tensor *total = several_kinds_of_step(cpu);
     uint64_t before = stats().kernels_run;
-    draw(&total, 1, IG_DOT_PROFILE);
+    assert_int_equal(occurrences(draw(&total, 1, IG_DOT_PROFILE), "#f9d5d0"), 1);
     assert_int_equal(occurrences(picture, "GB/s, library"), 2);
     assert_int_equal(occurrences(picture, "GB/s, interpreter") + 2, stats().kernels_run - before);
     assert_edges_meet_nodes(picture);

@@ -66,7 +66,7 @@ static ig_path *find_or_add_path(ig_profile *profile, const char *label, size_t 
     return path;
 }
 
-static const ig_path *path_of(ig_profile *profile, const char *label) {
+static ig_path *path_of(ig_profile *profile, const char *label) {
     ig_printable_text whole = ig_printable(label, false);
     ig_path *path = NULL;
     for (const char *slash = whole.text; *slash && (slash = strchr(slash + 1, '/'));)
@@ -175,14 +175,29 @@ static void describe_operands(ig_steps steps, operand_texts *texts) {
 
 /* Work with no label goes by the largest labelled tensor that it reads, so a model whose weights
  * come from a file has its layers told apart. */
-static const ig_path *path_of_work(ig_profile *profile, const ig_label *label, const char *input) {
+static ig_path *path_of_work(ig_profile *profile, const ig_label *label, const char *input) {
     if (label || !input) return path_of(profile, label ? label->text : "");
     char name[IG_LONGEST_LABEL + 8];
     (void)snprintf(name, sizeof name, "reading %s", input);
     return path_of(profile, name);
 }
 
-/* Returns the label of the heaviest entry. */
+/* The longest path that both lie under, or NULL. */
+static ig_path *common_path(ig_path *a, ig_path *b) {
+    while (a && b && a != b)
+        if (a->number > b->number)
+            a = a->parent;
+        else
+            b = b->parent;
+    return a == b ? a : NULL;
+}
+
+static void add_estimate(ig_path *path, double nanoseconds) {
+    for (; path; path = path->parent) path->estimated_nanoseconds += nanoseconds;
+}
+
+/* Returns the label of the heaviest entry. For a path that has the whole run, that is no estimate.
+ */
 static const ig_path *share_out(ig_profile *profile, ig_row *row, ig_steps steps, const char *input,
                                 double nanoseconds) {
     double total = 0, most = 0;
@@ -193,7 +208,7 @@ static const ig_path *share_out(ig_profile *profile, ig_row *row, ig_steps steps
                 steps.plan->trace.entries[step->entries[k]].op != IG_OP_SOURCE)
                 input = NULL;
         }
-    const ig_path *path = NULL, *heaviest = NULL;
+    ig_path *path = NULL, *heaviest = NULL, *common = NULL;
     const ig_label *label = NULL;
     for (const ig_step *step = steps.first; step < steps.end; step++)
         for (int k = 0; k < step->entry_count; k++) {
@@ -202,10 +217,13 @@ static const ig_path *share_out(ig_profile *profile, ig_row *row, ig_steps steps
             if (!path || label != steps.notes[step->entries[k]].label)
                 path = path_of_work(profile, label = steps.notes[step->entries[k]].label, input);
             add_share(profile, row, path, nanoseconds * weight / total);
+            add_estimate(path, nanoseconds * weight / total);
+            common = heaviest ? common_path(common, path) : path;
             row->is_estimated |= heaviest && path != heaviest;
             if (weight > most) heaviest = path;
             most = fmax(most, weight);
         }
+    add_estimate(common, -nanoseconds);
     if (!heaviest)
         add_share(profile, row, heaviest = path_of_work(profile, NULL, input), nanoseconds);
     return heaviest;

@@ -26,7 +26,8 @@ typedef struct ig_row {
 typedef struct ig_path {
     const char *text; /* printable; "" for work with no label */
     struct ig_path *parent;
-    int number; /* a parent's is lower */
+    int number;                   /* a parent's is lower */
+    double estimated_nanoseconds; /* its shares of runs that were also for labels outside it */
     UT_hash_handle hh;
 } ig_path;
 

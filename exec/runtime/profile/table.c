@@ -20,7 +20,7 @@ enum { SHORT_ROWS = 30, LABELS_OF_A_ROW = 3 };
 typedef struct total {
     const char *name;
     const ig_row *row;
-    double nanoseconds;
+    double nanoseconds, estimated_nanoseconds;
     int64_t runs;
     ig_roofline limits;
     double own_nanoseconds; /* of a label: apart from those beneath it */
@@ -42,6 +42,7 @@ typedef struct writer {
 /* A sum's limit is that of each part's nearer one. */
 static void add_to(total *sum, const total *part, double fraction) {
     sum->nanoseconds += part->nanoseconds * fraction;
+    sum->estimated_nanoseconds += part->estimated_nanoseconds * fraction;
     sum->runs += part->runs;
     if (part->limits.memory >= part->limits.compute)
         sum->limits.memory += part->limits.memory * fraction;
@@ -97,10 +98,14 @@ static const total **sort_totals(const writer *self, const total *totals, int co
     return self->order;
 }
 
+/* A time that is mostly an estimate has a tilde before its share. */
 static void put_times(const writer *self, const total *line) {
-    (void)fprintf(self->stream, "%1s%8s %4.0f%%", line->nanoseconds < 0 ? "-" : "",
-                  ig_show_time(llround(fabs(line->nanoseconds))).text,
-                  100 * line->nanoseconds / self->wall);
+    char share[32];
+    (void)snprintf(share, sizeof share, "%s%.0f%%",
+                   line->estimated_nanoseconds > fabs(line->nanoseconds) / 2 ? "~" : "",
+                   100 * line->nanoseconds / self->wall);
+    (void)fprintf(self->stream, "%1s%8s %5s", line->nanoseconds < 0 ? "-" : "",
+                  ig_show_time(llround(fabs(line->nanoseconds))).text, share);
 }
 
 static void put_runs(const writer *self, const total *line) {
@@ -249,6 +254,7 @@ static void build_label_tree(const writer *self) {
         }
     for (const ig_path *path = self->profile->paths; path; path = path->hh.next) {
         self->labels[path->number].name = *path->text ? path->text : "(no label)";
+        self->labels[path->number].estimated_nanoseconds = path->estimated_nanoseconds;
         self->labels[path->number].next = path->parent ? &self->labels[path->parent->number] : root;
     }
     const total **order = sort_totals(self, self->labels, self->path_count);

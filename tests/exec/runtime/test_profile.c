@@ -162,6 +162,29 @@ static void a_label_takes_the_work_since_the_labels_before_it(void **state) {
     assert_tables_add_up(profile);
 }
 
+static bool is_estimate(const char *ending) {
+    const char *line = strstr(strstr(text, "by label"), ending);
+    assert_non_null(line);
+    for (; *line != '\n'; line--)
+        if (*line == '~') return true;
+    return false;
+}
+
+static void labels_that_share_a_kernel_are_marked_as_estimates(void **state) {
+    (void)state;
+    ig_tensor *x = ig_add_scalar(counting(cpu, 1000), 1), *wide = ig_cast(x, IG_I64);
+    assert_int_equal(ig_eval((ig_tensor *[]){x, wide}, 2), IG_OK);
+    ig_profile *profile = ig_profile_begin(context);
+    ig_tensor *narrow = ig_name(ig_cast(ig_div(x, ig_neg(x)), IG_I64), "fused/narrow");
+    assert_int_equal(evaluate(ig_name(ig_div(wide, narrow), "fused/wide")), IG_OK);
+    assert_int_equal(evaluate(ig_name(ig_abs(x), "alone")), IG_OK);
+    written(profile, IG_PROFILE_KERNELS);
+    assert_true(is_estimate(" fused/narrow\n") && is_estimate(" fused/wide\n"));
+    assert_false(is_estimate(" fused\n") || is_estimate(" alone\n"));
+    assert_true(nanoseconds_for(profile, "fused/wide") >
+                4 * nanoseconds_for(profile, "fused/narrow"));
+}
+
 static void a_read_counts_towards_the_tensor_that_it_reads(void **state) {
     (void)state;
     static int32_t out[4096];
@@ -439,6 +462,7 @@ int main(void) {
         RUNTIME_TEST(a_profile_of_one_eval_says_what_it_missed),
         RUNTIME_TEST(a_matmul_shows_its_shapes_dtypes_and_inputs),
         RUNTIME_TEST(a_label_takes_the_work_since_the_labels_before_it),
+        RUNTIME_TEST(labels_that_share_a_kernel_are_marked_as_estimates),
         RUNTIME_TEST(a_read_counts_towards_the_tensor_that_it_reads),
         RUNTIME_TEST(a_function_keeps_its_labels_and_the_rest_goes_to_the_call),
         RUNTIME_TEST(copies_alone_do_not_pile_up_reports),
