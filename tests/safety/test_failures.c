@@ -94,15 +94,6 @@ static void fail_each_request(trial self, bool lasting) {
     free(self.got);
 }
 
-static long fail_each_new_site(trial self, bool lasting) {
-    long failures = 0;
-    find_expected(&self, "cpu"); /* whose floats have the same bits however it gets them */
-    while (run_turn(&self, NEW_SITE, lasting)) failures++;
-    free(self.expected);
-    free(self.got);
-    return failures;
-}
-
 static void every_workload_on_the_interpreter(void **state) {
     (void)state;
     for (size_t i = 0; i < workload_count; i++)
@@ -256,13 +247,19 @@ static ig_tensor *record_network(ig_tensor *const *inputs) {
         x = ig_clamp_min(ig_matmul(x, weights, IG_I32), 0);
         if (!x || ig_eval(&x, 1) != IG_OK) return NULL;
     }
-    x = ig_slice_dim(x, 0, 0, 1, 1);
-    for (int layer = 0; layer < 70; layer++) /* enough to be cut into segments */
-        x = ig_add_scalar(ig_matmul(x, weights, IG_I32), 1);
     return x;
 }
 
-/* A padded 3 by 3 convolution of four channels, as a sum of products over windows. */
+/* Enough equal layers to be cut into segments. */
+static ig_tensor *record_layers(ig_tensor *const *inputs) {
+    ig_tensor *weights = ig_reshape(ig_slice_dim(inputs[0], 0, 0, 64 * 64, 1), IG_DIMS(64, 64));
+    if (!weights || ig_eval(&weights, 1) != IG_OK) return NULL;
+    ig_tensor *x = ig_slice_dim(weights, 0, 0, 1, 1);
+    for (int layer = 0; layer < 70; layer++) x = ig_add_scalar(ig_matmul(x, weights, IG_I32), 1);
+    return x;
+}
+
+/* A padded 3 by 3 convolution of 16 channels, as a sum of products over windows. */
 static ig_tensor *record_convolution(ig_tensor *const *inputs) {
     ig_tensor *image = ig_reshape(inputs[0], IG_DIMS(-1, 64, 16));
     ig_tensor *weights = ig_reshape(ig_slice_dim(inputs[0], 0, 0, 9 * 16 * 32, 1), IG_DIMS(-1, 32));
@@ -301,7 +298,8 @@ static ig_tensor *record_gradient(ig_tensor *const *inputs) {
 static FILE *nowhere;
 
 static ig_tensor *record_inspected(ig_tensor *const *inputs) {
-    ig_tensor *x = ig_name(record_convolution(inputs), "features");
+    ig_tensor *x = ig_reshape(ig_slice_dim(inputs[0], 0, 0, 256, 1), IG_DIMS(16, 16));
+    x = ig_name(ig_sort(ig_neg(ig_matmul(x, x, IG_I32)), 1, IG_ASCENDING), "scores");
     bool written = ig_write_dot(&x, 1, IG_DOT_GRAPH, nowhere) == IG_OK &&
                    ig_write_dot(&x, 1, IG_DOT_FUSED, nowhere) == IG_OK &&
                    ig_write_kernels(&x, 1, nowhere) == IG_OK &&
@@ -339,33 +337,42 @@ static ig_tensor *record_from_gguf(ig_tensor *const *inputs) {
 }
 
 static const workload others[] = {
-    ON_INTEGERS(record_pipeline),        ON_INTEGERS(record_query),
-    ON_INTEGERS(record_composites),      ON_INTEGERS(record_network),
-    ON_INTEGERS(record_convolution),     ON_INTEGERS(record_searches),
-    ON_INTEGERS(record_through_archive), ON_INTEGERS(record_from_gguf),
-    ON_INTEGERS(record_calls),           ON_INTEGERS(record_gradient),
-    ON_INTEGERS(record_inspected),       ON_INTEGERS(record_stencils)};
+    ON_INTEGERS(record_pipeline),   ON_INTEGERS(record_query),
+    ON_INTEGERS(record_composites), ON_INTEGERS(record_network),
+    ON_INTEGERS(record_layers),     ON_INTEGERS(record_convolution),
+    ON_INTEGERS(record_searches),   ON_INTEGERS(record_through_archive),
+    ON_INTEGERS(record_from_gguf),  ON_INTEGERS(record_calls),
+    ON_INTEGERS(record_gradient),   ON_INTEGERS(record_inspected),
+    ON_INTEGERS(record_stencils)};
 
-/* Every program that there is to try, or NULL past the last. */
-static const workload *program_at(size_t index) {
-    if (index < workload_count) return &workloads[index];
-    index -= workload_count;
-    return index < COUNT_OF(others) ? &others[index]
-                                    : application_at(index - COUNT_OF(others), NULL);
+static long fail_each_new_site(const workload *load, int size, bool lasting) {
+    trial self = {.load = load, .size = size, .has_unused_ops = true};
+    long failures = 0;
+    find_expected(&self, "cpu"); /* whose floats have the same bits however it gets them */
+    for (int emits = 0; emits < 2; emits++) {
+        self.jit = emits ? IG_JIT_EAGER : IG_JIT_OFF;
+        while (run_turn(&self, NEW_SITE, lasting)) failures++;
+    }
+    free(self.expected);
+    free(self.got);
+    return failures;
 }
 
+/* A site is tried in the first program that reaches it, so quick ones come first. The sanitizers
+ * are slow, and their builds take the paths of large kernels sooner. */
 static void every_site(void **state) {
     (void)state;
-    for (int lasting = 0; lasting < 2; lasting++) {
+    int size = SANITIZED ? SMALLEST_SIZE : 14;
+    for (int lasting = 0; lasting <= !SANITIZED; lasting++) {
         forget_sites();
-        long failures = fail_each_new_site((trial){.load = &tangle, .size = 6}, lasting);
-        trial self = {.has_unused_ops = true, .size = 14};
-        for (size_t i = 0; (self.load = program_at(i)); i++) {
-            for (int emits = 0; emits < 2; emits++) {
-                self.jit = emits ? IG_JIT_EAGER : IG_JIT_OFF;
-                failures += fail_each_new_site(self, lasting);
-            }
-        }
+        long failures = fail_each_new_site(&query, 6, lasting);
+        for (size_t i = 0; i < workload_count; i++)
+            failures += fail_each_new_site(&workloads[i], size, lasting);
+        for (size_t i = 0; i < COUNT_OF(others); i++)
+            failures += fail_each_new_site(&others[i], 14, lasting);
+        for (size_t i = 0; application_at(i, NULL); i++)
+            failures += fail_each_new_site(application_at(i, NULL), size, lasting);
+        failures += fail_each_new_site(&tangle, 6, lasting);
         assert_true(failures > 500);
     }
 }
