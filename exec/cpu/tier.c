@@ -33,7 +33,8 @@ float ig_weigh_promotions(ig_promotion *promotions, int count) {
     for (int k = 0; k < count; k++) families[promotions[k].family] += promotions[k].cycles;
     for (int k = 0; k < count; k++) total += promotions[k].cycles;
     for (int k = 0; k < count; k++)
-        promotions[k].is_significant = families[promotions[k].family] * SIGNIFICANT_PARTS >= total;
+        promotions[k].is_significant =
+            families[promotions[k].family] * (float)SIGNIFICANT_PARTS >= total;
     return total;
 }
 
@@ -49,7 +50,7 @@ void ig_promotion_end(ig_promotion *promotion) {
 void ig_tier_begin_run(ig_tier *tier, float cycles) {
     if (tier->is_busy) tier->cache = (ig_emitted_cache){0};
     tier->is_busy = false;
-    tier->budget = cycles / HIDDEN_PARTS;
+    tier->budget = cycles / (float)HIDDEN_PARTS;
 }
 
 static ig_bytecode *assemble_native(ig_arena *arena, const ig_bytecode *interpreted,
@@ -106,7 +107,7 @@ bool ig_promote(ig_tier *tier, ig_promotion *promotion) {
     if (promotion->is_settled) return false;
     float cost = (float)ig_emitting_cycles(promotion->interpreted->kernel);
     float interpreted_cycles = tier->interpreted_cycles[promotion->family] += promotion->cycles;
-    bool is_worth_finding = (promotion->spent += promotion->cycles) >= IG_FINDING_CYCLES;
+    bool is_worth_finding = (promotion->spent += promotion->cycles) >= (float)IG_FINDING_CYCLES;
     bool is_paid_for = is_worth_finding && (interpreted_cycles >= cost || promotion->spent >= cost);
     bool may_emit = settings->jit == IG_JIT_EAGER || 2 * promotion->cycles >= cost ||
                     (is_paid_for && tier->budget >= (promotion->is_significant ? 0 : cost));

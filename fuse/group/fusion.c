@@ -29,7 +29,8 @@ static double evaluations_of(const ig_value *value) {
 static bool is_cheap_table(const ig_planner *planner, const ig_value *value, double evaluations,
                            int cost) {
     const ig_gpu_target *gpu = &planner->target->gpu;
-    return gpu->compute_units && (double)value->recipe.count * IG_LONG_AXIS <= evaluations &&
+    return gpu->compute_units &&
+           (double)value->recipe.count * (double)IG_LONG_AXIS <= evaluations &&
            evaluations * (cost - IG_SEQUENCE_COST) <= (double)ig_launch_cost(gpu);
 }
 
@@ -70,13 +71,14 @@ static bool are_borders_cheap(const ig_planner *planner, const ig_value *pad) {
     double points = 0, count = (double)recipe->count, length = (double)recipe->length;
     double step_cost = (double)planner->target->step_cost;
     for (const ig_use *use = pad->uses; use; use = use->next) points += (double)ig_use_points(use);
-    if (points - count <= IG_STORE_COST * count + step_cost) return true;
+    if (points - count <= (double)IG_STORE_COST * count + step_cost) return true;
     double margins =
         fmax(length - (double)recipe->padding->size, fabs((double)recipe->padding->before));
     bool is_scalar = !planner->target->gpu.compute_units && recipe->inner < IG_LONG_AXIS;
-    double checking = is_scalar ? (double)IG_LONG_AXIS * IG_SEQUENCE_COST / ig_width(recipe->dtype)
-                                : IG_SEQUENCE_COST;
-    return points * margins / length * checking <= IG_STORE_COST * count + step_cost;
+    double checking =
+        is_scalar ? (double)IG_LONG_AXIS * (double)IG_SEQUENCE_COST / ig_width(recipe->dtype)
+                  : (double)IG_SEQUENCE_COST;
+    return points * margins / length * checking <= (double)IG_STORE_COST * count + step_cost;
 }
 
 /* Whether as much as `bytes` is stored between the value whose turn it is and the group. */

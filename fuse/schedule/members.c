@@ -33,7 +33,7 @@ static bool shape_kernel(ig_planner *planner, const ig_kernel *kernel, ig_step_s
     int strips = (int)ig_larger(ig_count_partitions(kernel) - 3, 0); /* but the top and bottom */
     shape->cycles_in_a_tile = (double)IG_LAUNCH_CYCLES +
                               strips * ((double)IG_LAUNCH_CYCLES +
-                                        (double)IG_DISPATCH_COST / 3.0 * kernel->instruction_count);
+                                        (double)IG_DISPATCH_COST / 3 * kernel->instruction_count);
     shape->may_wrap = !ig_depends_on_order(kernel);
     return shape->may_wrap || keep_order(planner, kernel, shape);
 }

@@ -351,8 +351,8 @@ static bool choose_tiles(candidate *self, sizes bytes) {
     for (each = 2 * each > most ? most : each;; each /= 2) {
         self->region.tile_count = ig_larger(ig_larger(each, fewest) * threads, 2);
         double overhead = overhead_of(self);
-        if (overhead <= cycles / IG_OVERHEAD_SHARE || each <= fewest)
-            return overhead <= 2 * cycles / IG_OVERHEAD_SHARE;
+        if (overhead <= cycles / (double)IG_OVERHEAD_SHARE || each <= fewest)
+            return overhead <= 2 * cycles / (double)IG_OVERHEAD_SHARE;
     }
 }
 
@@ -472,7 +472,7 @@ static int form_region(candidate *self, int end) {
     self->region = (ig_region){.intermediates = self->intermediates};
     while (add_member(self)) {
     }
-    if (self->region.member_count == IG_MAX_MEMBERS && cycles_of(self) < IG_TASK_CYCLES)
+    if (self->region.member_count == IG_MAX_MEMBERS && cycles_of(self) < (double)IG_TASK_CYCLES)
         return IG_MAX_MEMBERS / 2;
     for (int most = IG_MAX_MEMBERS; self->region.member_count;
          most = self->region.member_count / 2) {

@@ -532,7 +532,7 @@ static void cut_into_tasks(const ig_plan *plan, const ig_kernel *kernel, ig_cach
 /* Starting tasks costs in proportion to their number, and the wait for the last one to their size,
  * so the best number grows as the root of the work. */
 static int64_t count_tasks(double cycles, int threads) {
-    int64_t best = ig_larger((int64_t)(2 * sqrt(cycles / IG_TASK_CYCLES)), threads);
+    int64_t best = ig_larger((int64_t)(2 * sqrt(cycles / (double)IG_TASK_CYCLES)), threads);
     return ig_affordable_tasks(cycles, ig_lesser(best, (int64_t)threads * IG_TASKS_PER_THREAD));
 }
 

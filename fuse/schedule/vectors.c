@@ -28,7 +28,7 @@ int ig_gathered_run(const ig_kernel *kernel, const ig_instruction *gather, unsig
     unsigned axes = unrolled_axes & ~kernel->instructions[gather->operands[0]].varies;
     for (int axis = 0; axis < kernel->rank; axis++) {
         int64_t count = kernel->sizes[axis];
-        if (axes >> axis & 1 && access->map.strides[axis] == 1 && 
+        if (axes >> axis & 1 && access->map.strides[axis] == 1 &&
             (access->limit - 1) * access->step >= count && count * ig_width(gather->dtype) <= 8)
             return axis;
     }
@@ -144,7 +144,7 @@ static double shuffles(ig_vector_sizes sizes, int width, int64_t lane_stride, in
     /* Folds seldom start where a window does. */
     double moves = fmin((double)apart, (double)together + (fold > 1 && together > 1) * 0.5);
     /* The controls of a long chain of shuffles no longer stay in registers. */
-    moves += fmax(moves - IG_TINY_AXIS, 0);
+    moves += fmax(moves - (double)IG_TINY_AXIS, 0);
     return moves * sizes.vector_bytes / sizes.segment_bytes;
 }
 
@@ -184,7 +184,8 @@ static double instructions_in(const facts *all, const ig_stage *stage,
     if (instruction->op == IG_OP_GATHER) {
         int most = all->sizes.table_bytes;
         int bytes = width * ig_table_entries(kernel, instruction, ig_lane_axes(schedule), most);
-        if (bytes) return vectors * IG_SEQUENCE_COST * (double)ig_divide_up(4 * bytes, most);
+        if (bytes)
+            return vectors * (double)IG_SEQUENCE_COST * (double)ig_divide_up(4 * bytes, most);
         int in_vector = all->sizes.vector_bytes / width;
         if (ig_gathers_lanes(kernel, instruction, schedule))
             return 2 * (lanes / in_vector + lanes % in_vector);
@@ -231,9 +232,10 @@ static unsigned innermost(const facts *all, unsigned axes) {
 }
 
 static double finishing_cost(const facts *all, const ig_vector_schedule *schedule, double vectors) {
-    if (ig_is_row_axis(all->kernel, schedule->lane_axis)) return IG_WHOLE_FOLD_COST + vectors;
+    if (ig_is_row_axis(all->kernel, schedule->lane_axis))
+        return (double)IG_WHOLE_FOLD_COST + vectors;
     if (!folds_rows(all->kernel, schedule)) return vectors;
-    return IG_SEQUENCE_COST * (fmin(vectors / 2, schedule->lanes) + log2(schedule->fold));
+    return (double)IG_SEQUENCE_COST * (fmin(vectors / 2, schedule->lanes) + log2(schedule->fold));
 }
 
 /* Adds the stage's instructions in one step to `size`, and returns those that a call runs. A chain
@@ -281,8 +283,8 @@ static void consider(const facts *all, ig_vector_schedule candidate, ig_vector_s
     for (int stage = 0; stage < kernel->stage_count; stage++)
         candidate.cost += stage_cost(all, &kernel->stages[stage], &candidate, &size);
     candidate.cost /= (double)ig_kernel_points(kernel, ~0U);
-    if (size > IG_LARGEST_STEP) candidate.cost *= size / IG_LARGEST_STEP;
-    if (candidate.cost < best->cost * (1 - IG_LEAST_GAIN / 100.0)) *best = candidate;
+    if (size > (double)IG_LARGEST_STEP) candidate.cost *= size / (double)IG_LARGEST_STEP;
+    if (candidate.cost < best->cost * (1 - (double)IG_LEAST_GAIN / 100)) *best = candidate;
 }
 
 /* In bytes: four vectors, or more of those that are too short to hide a loop's own instructions. */

@@ -83,7 +83,8 @@ static bool may_be_windows(const ig_value *x) {
  * where integers must be split into bytes, or where each element serves many outputs. */
 static bool repays_copying(const ig_target *target, const ig_matmul_step *step,
                            ig_value *const operands[2], double products) {
-    if (!target->gpu.compute_units || ig_value_bytes(operands[0]) > MOST_COPIED_BYTES) return false;
+    if (!target->gpu.compute_units || ig_value_bytes(operands[0]) > (double)MOST_COPIED_BYTES)
+        return false;
     bool is_narrow = true, splits = false;
     for (int k = 0; k < 2; k++) {
         is_narrow &= ig_width(operands[k]->recipe.dtype) <= (ig_is_float(step->dtype) ? 2 : 1);

@@ -305,7 +305,7 @@ ig_value *ig_value_where(ig_planner *planner, ig_value *mask, ig_value *a, ig_va
 }
 
 bool ig_is_large_temporary(const ig_planner *planner, const ig_value *value) {
-    return ig_value_bytes(value) >= IG_LARGE_BYTES && !value->is_result &&
+    return ig_value_bytes(value) >= (double)IG_LARGE_BYTES && !value->is_result &&
            (value->recipe.op != IG_OP_SOURCE ||
             ig_is_donated(&planner->plan->trace.entries[value->entry]));
 }

@@ -205,7 +205,7 @@ static double cost_of(const pass *self) {
     double windows_in_all = (double)(self->rows.outer * window_count(self) * self->rows.inner);
     if (suits_blocks(self))
         return windows_in_all *
-               (1 + (double)self->length / (double)block_size(self) + (double)IG_STORE_COST / 2.0);
+               (1 + (double)self->length / (double)block_size(self) + (double)IG_STORE_COST / 2);
     if (self->length <= IG_MOST_TAPS) return windows_in_all * (double)self->length;
     /* Each level of doubling is about as long as the rows, however few the windows are. */
     double elements = (double)(self->rows.outer * self->rows.length * self->rows.inner);
@@ -305,7 +305,9 @@ ig_value *ig_reduce_windows(ig_planner *planner, ig_op combine, ig_value *x, ig_
     if (ig_multiplies_floats(combine, x->recipe.dtype)) return NULL;
     windows found;
     expression terms;
-    if (!find_expression(x, along, &terms, &found) || !saves_work(planner, found, (double)x->recipe.count)) return NULL;
+    if (!find_expression(x, along, &terms, &found) ||
+        !saves_work(planner, found, (double)x->recipe.count))
+        return NULL;
     pass own = {.planner = planner, .combine = combine};
     own.x = covered_by(planner, &terms, &found.covered);
     for (int axis = 0; next_pass(&found, &axis, &own);)

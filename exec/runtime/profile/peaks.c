@@ -67,7 +67,7 @@ static double run_once(const probe *self, ig_context *context, ig_tensor *const 
 
 static double best_rate(const probe *self, ig_context *context, ig_device *device) {
     double rate = 0, nanoseconds = 0;
-    for (int64_t size = self->first; size <= self->last && nanoseconds < ENOUGH_NANOSECONDS;
+    for (int64_t size = self->first; size <= self->last && nanoseconds < (double)ENOUGH_NANOSECONDS;
          size *= 4) {
         ig_scope scope = ig_scope_begin(context);
         ig_dims shape = self->kind == MATMUL ? IG_DIMS(size, size) : IG_DIMS(size);
