@@ -1,6 +1,6 @@
 # Passes on a program's output, with each of Oclgrind's reports once, as its kind and source lines.
 # Fails on any report but a race between a read and a write in global memory. Kernels make those on
-# purpose, where the value read is dropped or checked: docs/gpu.md lists them.
+# purpose, where the value read is dropped or checked: docs/gpu-internals.md lists them.
 
 function end_report() {
     if (report ~ /^Read-write data race at global memory/) races++
