@@ -239,7 +239,7 @@ static void a_deferred_read_keeps_the_labels_of_its_start(void **state) {
 static void long_labels_leave_room_for_the_rest(void **state) {
     (void)state;
     char label[2002] = "\n";
-    for (size_t at = 1; at < sizeof label - 1; at += 2) memcpy(label + at, "\xC3\xA9", 2);
+    for (size_t at = 1; at < sizeof label - 1; at += 2) memcpy(label + at, "\xC3\xA9", 3);
     ig_tensor *x = ig_name(VECTOR(cpu, 2), label), *y = ig_name(ig_select(x, 0, x), label);
     assert_says(y, "the indices \"\\x0A\xC3\xA9");
     assert_says(y, "\xC3\xA9...\" hold 2, outside [0, 1) of ");
