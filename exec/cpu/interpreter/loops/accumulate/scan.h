@@ -4,11 +4,16 @@
 #ifdef LANES
 typedef IG_VECTOR_OF(ELEMENT, LANES) NAMED(vector);
 
-/* Lane by lane, since C has no minimum of vectors, and compilers find that instruction in this. */
+/* Lane by lane, since C has no minimum of vectors, and compilers find that instruction in this.
+ * clang cannot vectorise a loop over a vector's lanes, but joins them once it is unrolled. */
 IG_INLINE NAMED(vector) NAMED(combine_lanes)(NAMED(vector) a, NAMED(vector) b) {
     NAMED(vector) both;
-    IG_VECTORISE for (int lane = 0; lane < LANES; lane++) both[lane] =
-        COMBINE(ELEMENT, a[lane], b[lane]);
+#ifdef __clang__
+#pragma unroll
+#else
+#pragma omp simd
+#endif
+    for (int lane = 0; lane < LANES; lane++) both[lane] = COMBINE(ELEMENT, a[lane], b[lane]);
     return both;
 }
 
