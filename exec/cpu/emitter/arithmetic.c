@@ -333,7 +333,7 @@ static int integer_op(ig_nest_builder *builder, ig_op op, ig_dtype dtype, int a,
 static int float_bound(ig_nest_builder *builder, ig_op op, ig_dtype dtype, int a, int b) {
     if ((op != IG_OP_MINIMUM && op != IG_OP_MAXIMUM) ||
         builder->values[b].op.op != IG_OP_CONSTANT ||
-        ig_has_instruction(builder->space->set, op, dtype))
+        ig_has_instruction(builder->space->set, (ig_lane_op)op, dtype))
         return IG_NONE;
     ig_bits bits = builder->values[b].bits;
     double bound = dtype == IG_F32 ? (double)ig_f32_from_bits((u32)bits) : ig_f64_from_bits(bits);
