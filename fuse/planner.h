@@ -83,7 +83,6 @@ struct ig_value {
     int flag;  /* of a CHECK */
     ig_interval range;
     ig_repeat repeat;
-    bool is_known; /* the plan alone decides its integers, so one element folds to a constant */
     const ig_layout *affine; /* its positions are the value's elements; or NULL (affine.h) */
     double made_bytes;       /* the planner's `made_bytes` at that time */
     double products;         /* that it takes part in, in the matmuls so far */
@@ -96,6 +95,7 @@ struct ig_value {
     const ig_value *follows;
 
     ig_reason stored; /* consumers load it, so they are free of its digits */
+    bool is_known;    /* the plan alone decides its integers, so one element folds to a constant */
     bool is_result;
     bool wanted;     /* it needs a buffer even if no kernel uses it */
     int first_group; /* the lowest number that the group which stores it may have */

@@ -173,6 +173,7 @@ SPECIALISED void find_excess(const block *work, int64_t top, int64_t count, uint
 }
 #endif
 
+// NOLINTNEXTLINE(readability-non-const-parameter): only builds with byte products write it
 void ig_supply_excess(block *work, uint32_t *excess) {
     work->finds_excess = work->right_pitch && !work->runs && work->columns * 4 <= VECTOR_BYTES;
     work->excess = work->finds_excess ? NULL : excess;
