@@ -9,7 +9,9 @@
 #include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
-#include <unwind.h>
+#ifdef __GLIBC__
+#include <execinfo.h>
+#endif
 
 #include "fuse/arena.h"
 
@@ -33,29 +35,29 @@ bool end_injection(void) {
     return has_failed;
 }
 
-void forget_sites(void) {
-    for (size_t k = 0; k < MOST_SITES; k++) sites[k] = 0;
+/* The innermost return addresses as one number, or 0 with a C library that cannot find them. */
+static uint64_t hash_of_site(void) {
+    uint64_t hash = 0;
+#ifdef __GLIBC__
+    void *frames[SITE_FRAMES];
+    for (int k = backtrace(frames, SITE_FRAMES); k-- > 0;)
+        hash = (hash ^ hash >> 29 ^ (uintptr_t)frames[k]) * 0x9E3779B97F4A7C15;
+#endif
+    return hash;
 }
 
-typedef struct site {
-    uint64_t hash;
-    int frames;
-} site;
-
-static _Unwind_Reason_Code add_frame(struct _Unwind_Context *frame, void *argument) {
-    site *self = argument;
-    self->hash = (self->hash ^ self->hash >> 29 ^ _Unwind_GetIP(frame)) * 0x9E3779B97F4A7C15;
-    return ++self->frames < SITE_FRAMES ? _URC_NO_REASON : _URC_END_OF_STACK;
+bool forget_sites(void) {
+    for (size_t k = 0; k < MOST_SITES; k++) sites[k] = 0;
+    return hash_of_site() != 0;
 }
 
 /* Notes the caller's site. */
 static bool is_new_site(void) {
-    site here = {0};
-    _Unwind_Backtrace(add_frame, &here);
-    for (uint64_t k = here.hash >> 32;; k++) {
+    uint64_t hash = hash_of_site();
+    for (uint64_t k = hash >> 32;; k++) {
         uint64_t found = 0;
-        if (atomic_compare_exchange_strong(&sites[k % MOST_SITES], &found, here.hash)) return true;
-        if (found == here.hash) return false;
+        if (atomic_compare_exchange_strong(&sites[k % MOST_SITES], &found, hash)) return true;
+        if (found == hash) return false;
     }
 }
 

@@ -10,8 +10,9 @@
  * For NEW_SITE it is the first request whose innermost callers have not met a failure since
  * forget_sites. Each piece of an arena is then a request too, which is too many to take in turn. */
 enum { NEW_SITE = -1 };
-void forget_sites(void);
 void inject_failure(long turn, bool lasting);
+/* False if sites cannot be told apart here, as with musl. */
+bool forget_sites(void);
 /* Lets every request succeed again. Returns whether one failed. */
 bool end_injection(void);
 /* Counts a request, and says whether it is to fail. */

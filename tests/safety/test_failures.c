@@ -364,7 +364,7 @@ static void every_site(void **state) {
     (void)state;
     int size = SANITIZED ? SMALLEST_SIZE : 14;
     for (int lasting = 0; lasting <= !SANITIZED; lasting++) {
-        forget_sites();
+        if (!forget_sites()) skip();
         long failures = fail_each_new_site(&query, 6, lasting);
         for (size_t i = 0; i < workload_count; i++)
             failures += fail_each_new_site(&workloads[i], size, lasting);
@@ -438,8 +438,8 @@ static void a_query_on_a_gpu_that_runs_out_of_memory(void **state) {
     ig_device *device = SANITIZED ? NULL : open_unreliable_gpu();
     if (!device) skip();
     trial self = {.load = &query, .size = 6};
+    if (!forget_sites()) skip();
     find_expected(&self, "reference");
-    forget_sites();
     do {
         ig_set_threads(context, 2);
         ig_device_trim(device);
@@ -479,7 +479,7 @@ static void every_site_that_prepares_for_a_gpu(void **state) {
     static const workload extra[] = {ON_INTEGERS(record_pipeline), ON_INTEGERS(record_convolution),
                                      ON_INTEGERS(record_searches), ON_INTEGERS(record_stencils)};
     long failures = 0;
-    forget_sites();
+    if (!forget_sites()) skip();
     for (size_t i = 0; i < workload_count + COUNT_OF(extra); i++) {
         const workload *load = i < workload_count ? &workloads[i] : &extra[i - workload_count];
         while (write_despite_failure(load, device)) failures++;
