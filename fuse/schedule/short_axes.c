@@ -23,15 +23,17 @@ static bool has_close_starts(const ig_value *x, int64_t length, int64_t apart) {
            starts.map.strides[last] <= apart;
 }
 
-/* Floats are added one after another, so their error grows with the length. */
-static int64_t most_taps(const ig_value *x) {
+/* Floats are added one after another, so their error grows with the length. On a GPU, the taps must
+ * fit one kernel. */
+static int64_t most_taps(const ig_target *target, const ig_value *x) {
+    if (target->gpu.compute_units) return ig_is_float(x->recipe.dtype) ? 0 : IG_MAX_ACCESSES / 3;
     return ig_is_float(x->recipe.dtype) ? IG_LONG_AXIS : 2 * IG_LONG_AXIS;
 }
 
 /* Whether x is many windows times one row of weights. Unrolled, the weights are loaded
  * once, and each dot product takes two taps. */
 static bool is_filter(const ig_value *x, int64_t length) {
-    if (x->recipe.op != IG_OP_MUL || x->stored || length > most_taps(x) ||
+    if (x->recipe.op != IG_OP_MUL || x->stored ||
         x->recipe.count < IG_SCALED(IG_CALL_POINTS) * length)
         return false;
     for (int k = 0; k < 2; k++) {
@@ -47,7 +49,7 @@ static bool is_filter(const ig_value *x, int64_t length) {
 /* Whether x is many windows of pixels times one table of weights, with one for each channel.
  * Unrolled, that is 1.4 to 1.7x quicker for integers, and 2.3x for floats. */
 static bool is_depthwise(const ig_value *x, int64_t length, int64_t inner) {
-    if (x->recipe.op != IG_OP_MUL || x->stored || inner == 1 || length > most_taps(x) ||
+    if (x->recipe.op != IG_OP_MUL || x->stored ||
         x->recipe.count < IG_SCALED(IG_CALL_POINTS) * length)
         return false;
     for (int k = 0; k < 2; k++) {
@@ -96,8 +98,9 @@ static bool is_over_windows(const ig_value *x, int64_t length) {
 bool ig_unrolls_reduction(const ig_target *target, const ig_value *x, int64_t length,
                           int64_t inner) {
     if (length <= IG_TINY_AXIS || is_over_stack(x, length, inner)) return true;
-    if (inner == 1 && is_filter(x, length)) return true;
-    if (ig_is_cpu(target) && is_depthwise(x, length, inner)) return true;
+    if (length <= most_taps(target, x) &&
+        (inner == 1 ? is_filter(x, length) : ig_is_cpu(target) && is_depthwise(x, length, inner)))
+        return true;
     if (inner == 1)
         return length <= (ig_is_cpu(target) ? 2 : 1) * (int64_t)IG_SHORT_AXIS &&
                is_over_windows(x, length);
@@ -125,6 +128,9 @@ bool ig_unrolls_cat(int64_t count, int64_t length, int64_t inner) {
 /* The library needs its rows copied until they are dense, and a network reads them where they are.
  * On a CPU, the longest networks beat the library from about 500 rows. */
 bool ig_unrolls_sort(const ig_target *target, const ig_value *x, int64_t length) {
+    if (length > IG_ONE_KERNEL_NETWORK &&
+        (!ig_is_cpu(target) || x->recipe.count < IG_SCALED(IG_CALL_POINTS) * length))
+        return false;
     if (length > IG_LONGEST_NETWORK || x->cost * length > IG_MOST_REPEATED ||
         x->recipe.count / length * IG_ROW_COST < target->step_cost)
         return false;

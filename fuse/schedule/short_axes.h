@@ -19,7 +19,7 @@
 
 /* The network for 25, a 5x5 window, is about the largest that one kernel holds. Longer ones take
  * several, and are still many times quicker than the library. */
-enum { IG_LONGEST_NETWORK = 64 };
+enum { IG_ONE_KERNEL_NETWORK = 25, IG_LONGEST_NETWORK = 64 };
 
 /* Whether a reduction, a matmul's depth, or a sort of dense rows becomes elementwise ops. */
 bool ig_unrolls_reduction(const ig_target *target, const ig_value *x, int64_t length,
@@ -33,8 +33,8 @@ bool ig_is_stack(const ig_value *x, int64_t length, int64_t inner);
 /* Whether each channel of a cat becomes a part of its own, so that one kernel writes them all. */
 bool ig_unrolls_cat(int64_t count, int64_t length, int64_t inner);
 
-/* An arg-reduction may be better as a minimum of keys that hold each element and its place. Gives the
- * most bits that those may have, or 0. */
+/* An arg-reduction may be better as a minimum of keys that hold each element and its place. Gives
+ * the most bits that those may have, or 0. */
 int ig_search_key_bits(const ig_target *target, const ig_value *x, int64_t length, int64_t inner);
 
 /* Whether a load of elements of `width` bytes is better as a gather along the last axis but one. */

@@ -8,7 +8,7 @@
 
 /* By the zero-one principle, a comparison is needed only if it changes some input of 0s and 1s. A
  * grid of 25 whose lines and columns are sorted has at most 252 such inputs. */
-enum { MOST_TRIED = 25, TRIAL_WORDS = 4 };
+enum { TRIAL_WORDS = 4 };
 
 typedef struct wire {
     ig_value *value;
@@ -85,7 +85,7 @@ static void presort_patches(ig_planner *planner, const ig_patches *patches, wire
     for (int column = 0; column < width && !shares; column++)
         sort_wires(planner, &grid[column], height, width);
     for (int line = 0; line < height; line++) sort_wires(planner, &grid[line * width], width, 1);
-    if (height * width <= MOST_TRIED) list_trials(grid, height, width);
+    if (height * width <= IG_ONE_KERNEL_NETWORK) list_trials(grid, height, width);
 }
 
 void ig_rank_rows(ig_planner *planner, ig_value *x, ig_rows rows, ig_value **ranks) {

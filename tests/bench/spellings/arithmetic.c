@@ -385,6 +385,78 @@ static ig_tensor *leaky(member *m) {
     return NULL;
 }
 
+static ig_tensor *add_clipped(member *m) {
+    ig_tensor *x = column(m, IG_U8, 0), *y = column(m, IG_U8, 0), *sum = ig_add(x, y);
+    if (spelt(m, "clamp")) return u8(ig_clamp_max(ig_add(i32(x), i32(y)), 255));
+    if (spelt(m, "carry")) return ig_mask_fill(sum, ig_lower(sum, x), 255);
+    if (spelt(m, "room")) return ig_add(x, ig_minimum(y, ig_scalar_sub(255, x)));
+    if (spelt(m, "f32")) return u8(ig_add(ig_cast(x, IG_F32), ig_cast(y, IG_F32)));
+    return NULL;
+}
+
+static ig_tensor *count_bits(member *m) {
+    ig_tensor *x = input(m, IG_U32, IG_DIMS(m->count / 4, 1), 0),
+              *counts = ig_popcount(up_to(m, IG_U8, 256));
+    if (spelt(m, "popcount")) return ig_sum(ig_popcount(x), IG_I64);
+    if (spelt(m, "bytes")) return ig_sum(ig_popcount(ig_bitcast(x, IG_U8)), IG_I64);
+    if (spelt(m, "table")) return ig_sum(ig_select(counts, 0, ig_bitcast(x, IG_U8)), IG_I64);
+    return NULL;
+}
+
+static ig_tensor *wrap_around(member *m) {
+    ig_tensor *x = ig_add(column(m, IG_I32, 1000), column(m, IG_I32, 1000)),
+              *less = ig_sub_scalar(x, 1000);
+    if (spelt(m, "remainder")) return ig_remainder_scalar(x, 1000);
+    if (spelt(m, "mask")) return ig_mask_where(x, ig_greater_equal_scalar(x, 1000), less);
+    if (spelt(m, "i64")) return i32(ig_remainder_scalar(ig_cast(x, IG_I64), 1000));
+    if (spelt(m, "floor")) return ig_sub(x, ig_mul_scalar(ig_floor_div_scalar(x, 1000), 1000));
+    return NULL;
+}
+
+static ig_tensor *recode(member *m) {
+    static const int32_t letters[] = {'A', 'C', 'G', 'T'};
+    ig_tensor *x = column(m, IG_U8, 4), *alphabet = table(m, IG_U8, IG_DIMS(4), letters),
+              *text = NULL;
+    if (spelt(m, "select")) return ig_select(alphabet, 0, x);
+    if (spelt(m, "one-hot"))
+        return ig_sum_dim(ig_mul(u8(ig_equal(ig_unsqueeze(x, 1), up_to(m, IG_U8, 4))), alphabet), 1,
+                          IG_U8);
+    if (spelt(m, "word"))
+        return u8(ig_bitwise_right_shift(ig_full(m->device, IG_U32, IG_DIMS(1), 0x54474341),
+                                         shl(ig_cast(x, IG_U32), 3)));
+    if (spelt(m, "masks"))
+        for (int k = 0; k < 4; k++)
+            text = ig_mask_fill(k ? text : x, ig_equal_scalar(x, k), letters[k]);
+    return text;
+}
+
+static ig_tensor *pack_colours(member *m) {
+    ig_tensor *x = input(m, IG_U8, IG_DIMS(m->count, 3), 0), *wide = ig_cast(x, IG_U16);
+    ig_tensor *cuts = table(m, IG_U16, IG_DIMS(3), VALUES(3, 2, 3)),
+              *places = table(m, IG_U16, IG_DIMS(3), VALUES(11, 5, 0));
+    if (spelt(m, "shifts"))
+        return ig_bitwise_or(
+            ig_bitwise_or(shl(shr(at(wide, 1, 0), 3), 11), shl(shr(at(wide, 1, 1), 2), 5)),
+            shr(at(wide, 1, 2), 3));
+    if (spelt(m, "broadcast"))
+        return ig_sum_dim(ig_bitwise_left_shift(ig_bitwise_right_shift(wide, cuts), places), 1,
+                          IG_U16);
+    if (spelt(m, "matmul"))
+        return ig_matmul(ig_div(x, table(m, IG_U8, IG_DIMS(3), VALUES(8, 4, 8))),
+                         table(m, IG_I32, IG_DIMS(3, 1), VALUES(2048, 32, 1)), IG_U16);
+    return NULL;
+}
+
+static ig_tensor *quantise(member *m) {
+    ig_tensor *x = input(m, IG_U8, IG_DIMS(m->count, 3), 0),
+              *steps = table(m, IG_U8, IG_DIMS(3), VALUES(5, 9, 17)), *parts[3];
+    if (spelt(m, "broadcast")) return ig_div(x, steps);
+    if (spelt(m, "i32")) return u8(ig_floor_div(i32(x), i32(steps)));
+    if (!spelt(m, "cat")) return NULL;
+    for (int k = 0; k < 3; k++) parts[k] = ig_div_scalar(at(x, 1, k), (4 << k) + 1);
+    return ig_cat(1, parts, 3);
+}
+
 const family arithmetic_families[] = {
     SPELLINGS(distance),        SPELLINGS(summed_distance), SPELLINGS(saturate),
     SPELLINGS(threshold),       SPELLINGS(choose),          SPELLINGS(divide),
@@ -395,4 +467,6 @@ const family arithmetic_families[] = {
     SPELLINGS(pack_bits),       SPELLINGS(unpack_bits),     SPELLINGS(one_hot),
     SPELLINGS(divide_wide),     SPELLINGS(stretch),         SPELLINGS(blend),
     SPELLINGS(upper_case),      SPELLINGS(digits),          SPELLINGS(join_bytes),
-    SPELLINGS(middle_of_three), SPELLINGS(leaky),           {0}};
+    SPELLINGS(middle_of_three), SPELLINGS(leaky),           SPELLINGS(add_clipped),
+    SPELLINGS(count_bits),      SPELLINGS(wrap_around),     SPELLINGS(recode),
+    SPELLINGS(pack_colours),    SPELLINGS(quantise),        {0}};

@@ -289,15 +289,113 @@ static ig_tensor *integral(member *m) {
     return NULL;
 }
 
-const family reduction_families[] = {
-    SPELLINGS(count_above),    SPELLINGS(masked_sum),     SPELLINGS(row_dots),
-    SPELLINGS(column_sums),    SPELLINGS(channel_sums),   SPELLINGS(matrix_vector),
-    SPELLINGS(matrix_product), SPELLINGS(small_products), SPELLINGS(xnor_product),
-    SPELLINGS(count_matches),  SPELLINGS(histogram),      SPELLINGS(group_sums),
-    SPELLINGS(place_of_most),  SPELLINGS(most_of_planes), SPELLINGS(offsets),
-    SPELLINGS(nearest),        SPELLINGS(equal_rows),     SPELLINGS(weighted_rows),
-    SPELLINGS(outer_product),  SPELLINGS(energy),         SPELLINGS(first_above),
-    SPELLINGS(pick),           SPELLINGS(integral),       {0}};
+static ig_tensor *lowest(member *m) {
+    ig_tensor *x = image(m, IG_I16, 30000), *odd = ig_bitwise_or_scalar(x, 1);
+    if (spelt(m, "min")) return ig_min(odd);
+    if (spelt(m, "rows")) return ig_min(ig_min_dim(odd, 1));
+    if (spelt(m, "negated")) return ig_neg(ig_max(ig_neg(odd)));
+    if (spelt(m, "i64")) return ig_cast(ig_min(ig_cast(odd, IG_I64)), IG_I16);
+    if (spelt(m, "bottomk")) return ig_bottomk(flat(odd), 0, 1);
+    if (spelt(m, "argmin")) return ig_select(flat(odd), 0, ig_argmin(flat(odd), 0));
+    return NULL;
+}
+
+static ig_tensor *second_largest(member *m) {
+    ig_tensor *x = input(m, IG_I32, IG_DIMS(m->count / 100, 100), 0);
+    if (spelt(m, "topk")) return at(ig_topk(x, 1, 2), 1, 1);
+    if (spelt(m, "sort")) return at(ig_sort(x, 1, IG_DESCENDING), 1, 1);
+    if (spelt(m, "ascending")) return at(ig_sort(x, 1, IG_ASCENDING), 1, 98);
+    if (spelt(m, "mask"))
+        return ig_max_dim(
+            ig_mask_fill(x, ig_equal(up_to(m, IG_I64, 100), ig_argmax(x, 1)), INT32_MIN), 1);
+    return NULL;
+}
+
+static ig_tensor *segment_sums(member *m) {
+    int64_t count = m->count / 20;
+    ig_tensor *x = column(m, IG_I32, 0), *zeros = ig_zeros(m->device, IG_I32, IG_DIMS(count));
+    if (spelt(m, "reshape")) return ig_sum_dim(ig_reshape(x, IG_DIMS(count, 20)), 1, IG_I32);
+    if (spelt(m, "windows")) return ig_sum_dim(ig_unfold(x, 0, 20, 20), 1, IG_I32);
+    if (spelt(m, "matmul"))
+        return ig_matmul(ig_reshape(x, IG_DIMS(count, 20)),
+                         ig_ones(m->device, IG_I32, IG_DIMS(20, 1)), IG_I32);
+    if (spelt(m, "scatter"))
+        return ig_scatter_add(zeros, 0, ig_div_scalar(up_to(m, IG_I64, m->count), 20), x);
+    return NULL;
+}
+
+static ig_tensor *float_matrix_vector(member *m) {
+    ig_tensor *x = image(m, IG_F32, 50), *v = input(m, IG_F32, IG_DIMS(m->height, 1), 50);
+    if (spelt(m, "matmul")) return ig_matmul(ig_swap_dims(v, 0, 1), x, IG_F32);
+    if (spelt(m, "transposed")) return ig_matmul(ig_swap_dims(x, 0, 1), v, IG_F32);
+    if (spelt(m, "sum")) return ig_sum_dim(ig_mul(x, v), 0, IG_F32);
+    return NULL;
+}
+
+static ig_tensor *lengths(member *m) {
+    ig_tensor *x = input(m, IG_F32, IG_DIMS(m->count / 3, 3), 1000), *sum = NULL;
+    if (spelt(m, "sum")) sum = ig_sum_dim(ig_powi_scalar(x, 2), 1, IG_F32);
+    if (spelt(m, "matmul")) sum = ig_matmul(ig_unsqueeze(x, 1), ig_unsqueeze(x, 2), IG_F32);
+    if (spelt(m, "slices"))
+        for (int k = 0; k < 3; k++) sum = fold(ig_add, sum, ig_mul(at(x, 1, k), at(x, 1, k)));
+    return sum ? ig_sqrt(sum) : NULL;
+}
+
+static ig_tensor *changes(member *m) {
+    ig_tensor *x = column(m, IG_U8, 3), *pairs = ig_unfold(x, 0, 2, 1);
+    ig_tensor *early = ig_slice_dim(x, 0, 0, -1, 1), *late = ig_slice_dim(x, 0, 1, IG_END, 1);
+    if (spelt(m, "slices")) return ig_sum(ig_not_equal(early, late), IG_I64);
+    if (spelt(m, "pad"))
+        return ig_sum(ig_not_equal(x, ig_pad_edge(early, IG_DIMS(1), IG_DIMS(0))), IG_I64);
+    if (spelt(m, "windows"))
+        return ig_sum(ig_lower(ig_min_dim(pairs, 1), ig_max_dim(pairs, 1)), IG_I64);
+    if (spelt(m, "sign")) return ig_sum(ig_abs(ig_sign(ig_sub(i32(late), i32(early)))), IG_I64);
+    if (spelt(m, "roll"))
+        return ig_sum(ig_slice_dim(ig_not_equal(x, ig_roll(x, 0, 1)), 0, 1, IG_END, 1), IG_I64);
+    return NULL;
+}
+
+static ig_tensor *suffix_sums(member *m) {
+    ig_tensor *x = image(m, IG_I32, 0);
+    if (spelt(m, "flips")) return ig_flip(ig_cumsum(ig_flip(x, IG_DIMS(1)), 1, IG_I32), IG_DIMS(1));
+    if (spelt(m, "total"))
+        return ig_add(ig_sub(ig_sum_dim(x, 1, IG_I32), ig_cumsum(x, 1, IG_I32)), x);
+    if (!spelt(m, "last")) return NULL;
+    ig_tensor *sums = ig_cumsum(x, 1, IG_I32);
+    return ig_add(ig_sub(at(sums, 1, WIDTH - 1), sums), x);
+}
+
+const family reduction_families[] = {SPELLINGS(count_above),
+                                     SPELLINGS(masked_sum),
+                                     SPELLINGS(row_dots),
+                                     SPELLINGS(column_sums),
+                                     SPELLINGS(channel_sums),
+                                     SPELLINGS(matrix_vector),
+                                     SPELLINGS(matrix_product),
+                                     SPELLINGS(small_products),
+                                     SPELLINGS(xnor_product),
+                                     SPELLINGS(count_matches),
+                                     SPELLINGS(histogram),
+                                     SPELLINGS(group_sums),
+                                     SPELLINGS(place_of_most),
+                                     SPELLINGS(most_of_planes),
+                                     SPELLINGS(offsets),
+                                     SPELLINGS(nearest),
+                                     SPELLINGS(equal_rows),
+                                     SPELLINGS(weighted_rows),
+                                     SPELLINGS(outer_product),
+                                     SPELLINGS(energy),
+                                     SPELLINGS(first_above),
+                                     SPELLINGS(pick),
+                                     SPELLINGS(integral),
+                                     SPELLINGS(lowest),
+                                     SPELLINGS(second_largest),
+                                     SPELLINGS(segment_sums),
+                                     SPELLINGS(float_matrix_vector),
+                                     SPELLINGS(lengths),
+                                     SPELLINGS(changes),
+                                     SPELLINGS(suffix_sums),
+                                     {0}};
 
 /* Rows of the member's size, or as many planes, with about the usual count of elements. */
 static ig_tensor *rows(member *m, ig_dtype dtype) {
@@ -322,6 +420,29 @@ static ig_tensor *transposes(member *m) { return ig_swap_dims(rows(m, IG_I16), 0
 
 static ig_tensor *medians(member *m) {
     return at(ig_sort(planes(m, IG_U8), 0, IG_ASCENDING), 0, m->size / 2);
+}
+
+static ig_tensor *plane_sorts(member *m) { return ig_sort(planes(m, IG_I32), 0, IG_ASCENDING); }
+static ig_tensor *float_maxima(member *m) { return ig_max_dim(rows(m, IG_F32), 1); }
+static ig_tensor *float_columns(member *m) { return ig_sum_dim(rows(m, IG_F32), 0, IG_F32); }
+static ig_tensor *row_scales(member *m) {
+    return ig_mul(rows(m, IG_I16), input(m, IG_I16, IG_DIMS(m->count / m->size, 1), 0));
+}
+static ig_tensor *row_dots_of(member *m) {
+    return ig_matmul(rows(m, IG_I16), input(m, IG_I16, IG_DIMS(m->size, 1), 0), IG_I32);
+}
+static ig_tensor *widths(member *m) {
+    m->work = m->size;
+    return ig_matmul(input(m, IG_I16, IG_DIMS(m->count / 16, 16), 0),
+                     input(m, IG_I16, IG_DIMS(16, m->size), 0), IG_I32);
+}
+static ig_tensor *searches(member *m) {
+    return ig_searchsorted(
+        stored(m, ig_sort(input(m, IG_I32, IG_DIMS(m->size), 0), 0, IG_ASCENDING)),
+        column(m, IG_I32, 0), IG_LEFT);
+}
+static ig_tensor *finds(member *m) {
+    return ig_find(input(m, IG_I32, IG_DIMS(m->size), 99), column(m, IG_I32, 99));
 }
 
 static ig_tensor *centred(member *m) {
@@ -425,6 +546,20 @@ const family size_families[] = {SIZES(row_sums, 4, 5),
                                 SIZES(plane_sums, 16, 17),
                                 SIZES(transposes, 7, 8, 9),
                                 SIZES(medians, 25, 26),
+                                SIZES(medians, 64, 65),
+                                SIZES(plane_sorts, 25, 26),
+                                SIZES(plane_sorts, 64, 65),
+                                SIZES(float_maxima, 7, 8, 9),
+                                SIZES(float_columns, 7, 8, 9),
+                                SIZES(row_scales, 15, 16, 17),
+                                SIZES(row_dots_of, 32, 33),
+                                SIZES(widths, 4, 5),
+                                SIZES(searches, 16, 17),
+                                SIZES(finds, 16, 17),
+                                SIZES(row_sorts, 15, 16, 17),
+                                SIZES(row_places, 128, 129),
+                                SIZES(taps, 128, 129),
+                                SIZES(row_places, 7, 8, 9),
                                 SIZES(centred, 4, 5),
                                 SIZES(centred, 15, 16, 17),
                                 SIZES(taps, 32, 33),

@@ -479,14 +479,131 @@ static ig_tensor *frames(member *m) {
                    : NULL;
 }
 
-const family shape_families[] = {
-    SPELLINGS(gray),          SPELLINGS(colour_matrix),  SPELLINGS(interleave),
-    SPELLINGS(swap_channels), SPELLINGS(add_alpha),      SPELLINGS(box_blur),
-    SPELLINGS(sharpen),       SPELLINGS(dilate),         SPELLINGS(median_filter),
-    SPELLINGS(filter),        SPELLINGS(moving_sum),     SPELLINGS(delta),
-    SPELLINGS(downsample),    SPELLINGS(block_sums),     SPELLINGS(upsample),
-    SPELLINGS(decimate),      SPELLINGS(mirror),         SPELLINGS(rotate),
-    SPELLINGS(clear_border),  SPELLINGS(transposed_sum), SPELLINGS(channel_gains),
-    SPELLINGS(float_filter),  SPELLINGS(colour_blur),    SPELLINGS(laplacian),
-    SPELLINGS(butterfly),     SPELLINGS(separate),       SPELLINGS(triangle),
-    SPELLINGS(checkers),      SPELLINGS(frames),         {0}};
+static ig_tensor *neighbours(member *m) {
+    ig_tensor *x = image(m, IG_BOOL, 2), *padded = ig_pad_wrap(x, IG_DIMS(1, 1), IG_DIMS(1, 1)),
+              *layers[8];
+    ig_tensor *ring = table(m, IG_U8, IG_DIMS(3, 3, 1, 1), VALUES(1, 1, 1, 1, 0, 1, 1, 1, 1));
+    if (spelt(m, "windows"))
+        return ig_sub(
+            ig_reshape(ig_sum_dims(patches(padded, 3, 1), IG_DIMS(2, 3), IG_U8), ig_shape(x)),
+            u8(x));
+    if (spelt(m, "conv")) return ig_conv(ig_unsqueeze(padded, 2), ring, (ig_windows){0}, 1, IG_U8);
+    for (int k = 0; k < 8; k++)
+        layers[k] = ig_roll(ig_roll(x, 0, (k + k / 4) / 3 - 1), 1, (k + k / 4) % 3 - 1);
+    if (spelt(m, "planes")) return ig_sum_dim(ig_stack(0, layers, 8), 0, IG_U8);
+    if (spelt(m, "rows")) return u8(ig_sum_dim(ig_stack(2, layers, 8), 2, IG_I64));
+    return NULL;
+}
+
+static ig_tensor *tiles(member *m) {
+    ig_tensor *x = image(m, IG_I16, 0), *columns[WIDTH / 16];
+    if (spelt(m, "reshape"))
+        return ig_swap_dims(ig_reshape(x, IG_DIMS(-1, 8, WIDTH / 16, 16)), 1, 2);
+    if (spelt(m, "windows")) return ig_unfold(ig_unfold(x, 0, 8, 8), 1, 16, 16);
+    if (!spelt(m, "stack")) return NULL;
+    for (int64_t k = 0; k < WIDTH / 16; k++)
+        columns[k] = ig_reshape(ig_slice_dim(x, 1, 16 * k, 16 * k + 16, 1), IG_DIMS(-1, 8, 16));
+    return ig_stack(1, columns, WIDTH / 16);
+}
+
+static ig_tensor *quarter_turn(member *m) {
+    ig_tensor *x = image(m, IG_U8, 0),
+              *rows = ig_scalar_sub(m->height - 1, up_to(m, IG_I64, m->height));
+    if (spelt(m, "flip first")) return ig_swap_dims(ig_flip(x, IG_DIMS(0)), 0, 1);
+    if (spelt(m, "flip last")) return ig_flip(ig_swap_dims(x, 0, 1), IG_DIMS(1));
+    if (spelt(m, "select")) return ig_select(ig_swap_dims(x, 0, 1), 1, rows);
+    if (!spelt(m, "gather_nd")) return NULL;
+    ig_dims shape = IG_DIMS(WIDTH, m->height);
+    return ig_gather_nd(
+        x, ig_stack(2, LIST(ig_expand(rows, shape),
+                            ig_expand(ig_unsqueeze(up_to(m, IG_I64, WIDTH), 1), shape))));
+}
+
+static ig_tensor *spread_out(member *m) {
+    ig_tensor *x = input(m, IG_I16, IG_DIMS(m->count / 2), 0),
+              *zeros = ig_zeros(m->device, IG_I16, IG_DIMS(m->count));
+    if (spelt(m, "stack")) return ig_stack(1, LIST(x, ig_zeros(m->device, IG_I16, ig_shape(x))));
+    if (spelt(m, "pad")) return ig_pad(ig_unsqueeze(x, 1), IG_DIMS(0, 0), IG_DIMS(0, 1), 0);
+    if (spelt(m, "assign")) return ig_slice_assign(zeros, IG_SLICES({0, IG_END, 2}), x);
+    if (spelt(m, "product"))
+        return ig_mul(ig_unsqueeze(x, 1), table(m, IG_I16, IG_DIMS(2), VALUES(1, 0)));
+    if (spelt(m, "scatter"))
+        return ig_scatter(zeros, 0, ig_arange(m->device, IG_I64, 0, m->count, 2), x, IG_UPDATE_SET);
+    return NULL;
+}
+
+static ig_tensor *add_to_patch(member *m) {
+    int64_t height = m->height / 2;
+    ig_tensor *x = image(m, IG_I16, 0), *y = input(m, IG_I16, IG_DIMS(height, 700), 0);
+    if (spelt(m, "assign"))
+        return ig_slice_assign(x, IG_SLICES({3, 3 + height, 1}, {40, 740, 1}),
+                               ig_add(crop(x, 3, 40, height, 700), y));
+    if (spelt(m, "pad"))
+        return ig_add(x, ig_pad(y, IG_DIMS(3, 40), IG_DIMS(height - 3, WIDTH - 740), 0));
+    if (spelt(m, "rows"))
+        return ig_select_add(x, 0, ig_arange(m->device, IG_I64, 3, 3 + height, 1),
+                             ig_pad(y, IG_DIMS(0, 40), IG_DIMS(0, WIDTH - 740), 0));
+    return NULL;
+}
+
+static ig_tensor *pick_channels(member *m) {
+    ig_tensor *x = input(m, IG_U8, IG_DIMS(m->count / 2, 6), 0),
+              *order = table(m, IG_I64, IG_DIMS(3), VALUES(4, 0, 1));
+    if (spelt(m, "cat")) return ig_cat(1, LIST(at(x, 1, 4), ig_slice_dim(x, 1, 0, 2, 1)));
+    if (spelt(m, "select")) return ig_select(x, 1, order);
+    if (spelt(m, "matmul"))
+        return ig_matmul(x, ig_equal(ig_unsqueeze(up_to(m, IG_I64, 6), 1), order), IG_U8);
+    return NULL;
+}
+
+static ig_tensor *mono(member *m) {
+    ig_tensor *x = column(m, IG_I16, 0), *pairs = ig_reshape(x, IG_DIMS(-1, 2));
+    if (spelt(m, "mean")) return ig_mean_dim(pairs, 1);
+    if (spelt(m, "strides"))
+        return ig_cast(ig_div_scalar(ig_add(i32(ig_slice_dim(x, 0, 0, IG_END, 2)),
+                                            i32(ig_slice_dim(x, 0, 1, IG_END, 2))),
+                                     2),
+                       IG_I16);
+    if (spelt(m, "pool")) return ig_average_pool(ig_unsqueeze(x, 1), IG_DIMS(2), (ig_windows){0});
+    if (spelt(m, "planar")) return ig_mean_dim(stored(m, ig_swap_dims(pairs, 0, 1)), 0);
+    if (spelt(m, "f32")) return ig_cast(ig_mean_dim(ig_cast(pairs, IG_F32), 1), IG_I16);
+    return NULL;
+}
+
+const family shape_families[] = {SPELLINGS(gray),
+                                 SPELLINGS(colour_matrix),
+                                 SPELLINGS(interleave),
+                                 SPELLINGS(swap_channels),
+                                 SPELLINGS(add_alpha),
+                                 SPELLINGS(box_blur),
+                                 SPELLINGS(sharpen),
+                                 SPELLINGS(dilate),
+                                 SPELLINGS(median_filter),
+                                 SPELLINGS(filter),
+                                 SPELLINGS(moving_sum),
+                                 SPELLINGS(delta),
+                                 SPELLINGS(downsample),
+                                 SPELLINGS(block_sums),
+                                 SPELLINGS(upsample),
+                                 SPELLINGS(decimate),
+                                 SPELLINGS(mirror),
+                                 SPELLINGS(rotate),
+                                 SPELLINGS(clear_border),
+                                 SPELLINGS(transposed_sum),
+                                 SPELLINGS(channel_gains),
+                                 SPELLINGS(float_filter),
+                                 SPELLINGS(colour_blur),
+                                 SPELLINGS(laplacian),
+                                 SPELLINGS(butterfly),
+                                 SPELLINGS(separate),
+                                 SPELLINGS(triangle),
+                                 SPELLINGS(checkers),
+                                 SPELLINGS(frames),
+                                 SPELLINGS(neighbours),
+                                 SPELLINGS(tiles),
+                                 SPELLINGS(quarter_turn),
+                                 SPELLINGS(spread_out),
+                                 SPELLINGS(add_to_patch),
+                                 SPELLINGS(pick_channels),
+                                 SPELLINGS(mono),
+                                 {0}};
