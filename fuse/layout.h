@@ -47,6 +47,12 @@ ig_map ig_dense_map(const ig_space *space, unsigned axes, int64_t unit);
 /* The layout without sizes of 1, and with neighbours merged where they can be. */
 ig_layout ig_layout_of(int rank, const int64_t *sizes, int64_t offset, const int64_t *strides);
 
+/* The same for a layout whose axes have been split or resized. */
+static inline ig_layout ig_layout_merged(const ig_layout *layout) {
+    return ig_layout_of((int)layout->space.rank, layout->space.sizes, layout->map.offset,
+                        layout->map.strides);
+}
+
 /* ig_space_refine, for the space of a layout. */
 bool ig_layout_refine(ig_layout *layout, const ig_space *other);
 

@@ -67,6 +67,11 @@ static int cut_by_high_product(ig_builder *builder, int x, ig_wide deepest, ig_w
                       shift_right(builder, x, 31));
 }
 
+/* -1 or 0, by a shift that leaves a free to narrow. */
+static int sign_of(ig_builder *builder, int a) {
+    return shift_right(builder, a, 8 * ig_interval_width(ig_range_at(builder, a)) - 1);
+}
+
 static ig_wide floor_quotient(ig_wide a, ig_wide divisor) {
     return a / divisor - (a % divisor < 0);
 }
@@ -89,7 +94,7 @@ static int divide_by_positive(ig_builder *builder, ig_op op, int a, ig_wide divi
                                 ig_dtype_at(builder, a));
     } else if (op == IG_OP_DIV && is_shift) {
         /* Cutting is flooring, once a negative number has gained divisor - 1. */
-        int sign = shift_right(builder, a, 8 * ig_width(ig_dtype_at(builder, a)) - 1);
+        int sign = sign_of(builder, a);
         int bias = ig_emit_op_scalar(builder, IG_OP_AND, sign, (ig_bits)(divisor - 1));
         quotient = shift_right(builder, ig_emit_op(builder, IG_OP_ADD, a, bias),
                                __builtin_ctzll((uint64_t)divisor));
@@ -97,7 +102,7 @@ static int divide_by_positive(ig_builder *builder, ig_op op, int a, ig_wide divi
         quotient = shift_right(builder, a, __builtin_ctzll((uint64_t)divisor));
     } else {
         /* Flooring divides the complement of a negative number, and cutting its magnitude. */
-        int sign = shift_right(builder, a, 8 * ig_width(ig_dtype_at(builder, a)) - 1);
+        int sign = sign_of(builder, a);
         int x = op == IG_OP_FLOOR_DIV ? ig_emit_op(builder, IG_OP_XOR, a, sign)
                                       : ig_emit_op(builder, IG_OP_ABS, a, IG_NONE);
         if (op == IG_OP_FLOOR_DIV && deepest > range.high) deepest--;

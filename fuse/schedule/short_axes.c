@@ -116,7 +116,7 @@ bool ig_unrolls_matmul(const ig_entry *matmul, int64_t depth) {
     int64_t rows = matmul->shape[matmul->rank - 2], columns = matmul->shape[matmul->rank - 1];
     bool is_long = !ig_is_float(matmul->dtype) && matmul->count >= IG_SCALED(IG_CALL_POINTS);
     int64_t most = is_long ? IG_FEW_LANES : IG_TINY_AXIS;
-    if (is_long && columns <= IG_TINY_AXIS && depth <= 2 * (int64_t)IG_SHORT_AXIS) return true;
+    if (is_long && columns <= IG_FEW_LANES && depth <= 2 * (int64_t)IG_SHORT_AXIS) return true;
     return depth <= most && (rows <= most || columns <= IG_FEW_LANES);
 }
 
@@ -127,13 +127,15 @@ bool ig_unrolls_cat(int64_t count, int64_t length, int64_t inner) {
 
 /* The library needs its rows copied until they are dense, and a network reads them where they are.
  * On a CPU, the longest networks beat the library from about 500 rows. */
-bool ig_unrolls_sort(const ig_target *target, const ig_value *x, int64_t length) {
+bool ig_unrolls_sort(const ig_target *target, const ig_value *x, int64_t length, bool is_pruned) {
     if (length > IG_ONE_KERNEL_NETWORK &&
-        (!ig_is_cpu(target) || x->recipe.count < IG_SCALED(IG_CALL_POINTS) * length))
+        (!ig_is_cpu(target) || x->recipe.count < IG_SCALED(IG_CALL_POINTS / 2) * length ||
+         (!is_pruned && length > IG_LONGEST_WHOLE_NETWORK)))
         return false;
-    if (length > IG_LONGEST_NETWORK || x->cost * length > IG_MOST_REPEATED ||
-        x->recipe.count / length * IG_ROW_COST < target->step_cost)
+    if (length > IG_LONGEST_NETWORK || x->recipe.count / length * IG_ROW_COST < target->step_cost)
         return false;
+    /* What lies under a view is stored if it is costly, so its cost does not count. */
+    if (x->recipe.op != IG_OP_VIEW && x->cost * length > IG_MOST_REPEATED) return false;
     if (length <= IG_SHORT_AXIS && length * ig_width(x->recipe.dtype) < IG_NETWORK_ROW_BYTES)
         return true;
     while (!x->stored && ig_op_has(x->recipe.op, IG_ELEMENTWISE)) x = x->recipe.inputs[0];
@@ -152,7 +154,9 @@ int ig_search_key_bits(const ig_target *target, const ig_value *x, int64_t lengt
     if (inner > 1 || length <= IG_FEW_LANES || length > 2 * (int64_t)IG_LONG_AXIS ||
         x->recipe.count < target->step_cost || ig_unrolls_reduction(target, x, length, inner))
         return 0;
-    if (ig_is_cpu(target)) return target->vector_bytes == IG_LANE_MULTIPLE ? 63 : 31;
+    if (ig_is_cpu(target))
+        return target->vector_bytes == IG_LANE_MULTIPLE && length >= 3 * IG_SHORT_AXIS / 4 ? 63
+                                                                                           : 31;
     return length <= IG_LONG_AXIS && length % 2 == 0 && !x->stored && x->cost >= IG_STORE_COST ? 31
                                                                                                : 0;
 }
@@ -195,7 +199,10 @@ static bool shares_work(const ig_kernel *kernel, int before, int last) {
 
 bool ig_tiles_across(const ig_kernel *kernel, int before, int last) {
     int64_t length = kernel->sizes[last];
-    if (kernel->sizes[before] < IG_LONG_AXIS || length > 2 * (int64_t)IG_SHORT_AXIS) return false;
+    int64_t longest = kernel->kind == IG_KERNEL_SCAN && !ig_depends_on_order(kernel)
+                          ? IG_LONG_AXIS
+                          : 2 * IG_SHORT_AXIS;
+    if (kernel->sizes[before] < IG_LONG_AXIS || length > longest) return false;
     if (kernel->kind == IG_KERNEL_SCATTER)
         return length < IG_FEW_LANES && !ig_is_row_axis(kernel, last);
     if (!ig_is_row_axis(kernel, last))

@@ -17,15 +17,16 @@
 
 #include "fuse/planner.h"
 
-/* The network for 25, a 5x5 window, is about the largest that one kernel holds. Longer ones take
- * several, and are still many times quicker than the library. */
-enum { IG_ONE_KERNEL_NETWORK = 25, IG_LONGEST_NETWORK = 64 };
+/* The network for 25, a 5x5 window, is about the largest that one kernel holds. A longer one takes
+ * several, and is 4 to 20x quicker than the library while each has room for all the wires that it
+ * loads and stores. That allows more of them if it is pruned to a few ranks. */
+enum { IG_ONE_KERNEL_NETWORK = 25, IG_LONGEST_WHOLE_NETWORK = 40, IG_LONGEST_NETWORK = 81 };
 
 /* Whether a reduction, a matmul's depth, or a sort of dense rows becomes elementwise ops. */
 bool ig_unrolls_reduction(const ig_target *target, const ig_value *x, int64_t length,
                           int64_t inner);
 bool ig_unrolls_matmul(const ig_entry *matmul, int64_t depth);
-bool ig_unrolls_sort(const ig_target *target, const ig_value *x, int64_t length);
+bool ig_unrolls_sort(const ig_target *target, const ig_value *x, int64_t length, bool is_pruned);
 
 /* Whether x is a cat with a part for each element of its rows, and need not be stored. */
 bool ig_is_stack(const ig_value *x, int64_t length, int64_t inner);

@@ -107,6 +107,9 @@ static facts find_facts(const ig_fragment *fragment, ig_vector_sizes sizes) {
 /* The width of the lanes that an instruction works in. Sums along vectors widen as they add. */
 static int lane_width(const ig_kernel *kernel, const ig_instruction *instruction, int in_row) {
     if (instruction->op == IG_OP_DIV_IN_F64) return 8;
+    if (instruction->op == IG_OP_REDUCE && in_row >= 8 && ig_width(instruction->dtype) == 4 &&
+        ig_operand_of(kernel, instruction, 0)->op == IG_OP_MUL_ADD)
+        return 2;
     bool by_operand = ig_op_has(instruction->op, IG_GIVES_BOOL) ||
                       instruction->op == IG_OP_ARG_REDUCE ||
                       (instruction->op == IG_OP_REDUCE && in_row >= 8 &&

@@ -6,7 +6,7 @@ bool ig_add_layouts(ig_layout *sum, ig_layout other, int64_t times) {
     if (!ig_layout_refine(sum, &other.space) || !ig_layout_refine(&other, &sum->space))
         return false;
     ig_map_add(&sum->map, &other.map, times);
-    *sum = ig_layout_of((int)sum->space.rank, sum->space.sizes, sum->map.offset, sum->map.strides);
+    *sum = ig_layout_merged(sum);
     return true;
 }
 
@@ -34,6 +34,12 @@ static ig_interval bounds_of(const ig_layout *numbers) {
     return (ig_interval){span.first, span.end - 1};
 }
 
+bool ig_add_indices(ig_layout *places, const ig_value *indices, int64_t limit, int64_t step) {
+    const ig_layout *numbers = indices->affine;
+    return numbers && bounds_of(numbers).low >= 0 && bounds_of(numbers).high < limit &&
+           ig_add_layouts(places, *numbers, step);
+}
+
 static bool scale(ig_layout *numbers, ig_wide factor) {
     ig_layout scaled = {.space = numbers->space};
     if (!is_small(factor) || !is_small(ig_interval_magnitude(bounds_of(numbers)) * factor))
@@ -48,7 +54,8 @@ static bool scale(ig_layout *numbers, ig_wide factor) {
 static bool map_digits(ig_layout *numbers, ig_wide radix, ig_wide unit, ig_map map) {
     ig_interval bounds = bounds_of(numbers);
     if (bounds.low < 0) return false;
-    ig_layout digits = {{3, {(int64_t)(bounds.high / (radix * unit)) + 1, (int64_t)radix, (int64_t)unit}}, map};
+    ig_layout digits = {
+        {3, {(int64_t)(bounds.high / (radix * unit)) + 1, (int64_t)radix, (int64_t)unit}}, map};
     return ig_layout_pass_through(numbers, &digits);
 }
 
@@ -62,7 +69,8 @@ static bool apply_mask(ig_layout *numbers, ig_op op, int64_t mask) {
     int64_t unit = mask & -mask, end = mask + unit;
     if (mask <= 0 || end & (end - 1)) return false;
     return map_digits(numbers, end / unit, unit,
-                      op == IG_OP_AND ? (ig_map){0, {0, unit, 0}} : (ig_map){mask, {end, -unit, 1}});
+                      op == IG_OP_AND ? (ig_map){0, {0, unit, 0}}
+                                      : (ig_map){mask, {end, -unit, 1}});
 }
 
 static bool apply_constant(const ig_recipe *recipe, ig_wide number, ig_layout *numbers) {

@@ -11,15 +11,6 @@
 #include "fuse/simplify/windows.h"
 #include "graph/core/sizes.h"
 
-ig_value *ig_element_of_rows(ig_planner *planner, ig_value *x, ig_rows along, int64_t index) {
-    const ig_value *whole = x->recipe.op == IG_OP_CAST && !x->stored ? x->recipe.inputs[0] : x;
-    if (ig_is_stack(whole, along.length, along.inner))
-        return ig_value_cast(planner, whole->recipe.parts[index].value, x->recipe.dtype);
-    ig_layout layout = ig_layout_of(2, (int64_t[]){along.outer, along.inner}, index * along.inner,
-                                    (int64_t[]){along.length * along.inner, 1});
-    return ig_value_view(planner, x, layout);
-}
-
 /* The total of one element. A float sum starts from +0, which -0 then does not change. */
 static ig_value *begun(ig_planner *planner, ig_op combine, ig_value *x) {
     return ig_sums_floats(combine, x->recipe.dtype)
@@ -283,11 +274,35 @@ static ig_value *add_up(ig_planner *planner, ig_value *x, ig_rows along) {
     return product ? product : ig_sum_rows(planner, x, along, false);
 }
 
-ig_value *ig_simplify_along(ig_planner *planner, const ig_entry *entry, ig_value *x) {
-    const int64_t *parameters = entry->parameters;
-    ig_op combine = (ig_op)parameters[IG_ALONG_OP];
-    ig_rows along = {parameters[IG_ALONG_OUTER], parameters[IG_ALONG_LENGTH],
-                     parameters[IG_ALONG_INNER]};
+ig_value *ig_reduce_rows(ig_planner *planner, ig_op combine, ig_value *x, ig_rows along) {
+    return combine == IG_OP_ADD ? add_up(planner, x, along)
+                                : reduce_once(planner, IG_OP_REDUCE, combine, x, along);
+}
+
+static ig_rows rows_of(const ig_entry *entry) {
+    return (ig_rows){entry->parameters[IG_ALONG_OUTER], entry->parameters[IG_ALONG_LENGTH],
+                     entry->parameters[IG_ALONG_INNER]};
+}
+
+/* A reduction of integers over the axis beside that of an equal one beneath it is one reduction,
+ * which stores no totals between them. Sets `along` to its rows. */
+static bool join_reductions(const ig_entry *entry, const ig_entry *first, ig_rows *along) {
+    if (entry->op != IG_OP_REDUCE || first->op != IG_OP_REDUCE || ig_is_float(entry->dtype) ||
+        entry->parameters[IG_ALONG_OP] != first->parameters[IG_ALONG_OP])
+        return false;
+    ig_rows before = rows_of(first);
+    if (before.outer != along->outer && before.inner != along->inner) return false;
+    along->length *= before.length;
+    return true;
+}
+
+ig_value *ig_simplify_along(ig_planner *planner, const ig_entry *entry, bool is_sole_reader) {
+    ig_op combine = (ig_op)entry->parameters[IG_ALONG_OP];
+    ig_rows along = rows_of(entry);
+    const ig_entry *first = ig_input_entry(planner, entry, 0);
+    ig_value *x = ig_input_value(planner, entry, 0);
+    if (is_sole_reader && x->recipe.op == IG_OP_REDUCE && join_reductions(entry, first, &along))
+        x = ig_input_value(planner, first, 0);
     ig_repeated_rows dropped = ig_drop_repeated_rows(planner, &x, &along);
     ig_value *result = entry->op == IG_OP_MEAN   ? mean(planner, x, along)
                        : entry->op == IG_OP_SCAN ? scan(planner, combine, x, along)

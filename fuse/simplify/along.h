@@ -4,11 +4,12 @@
 
 #include "fuse/simplify/repeats.h"
 
-/* The value of `entry`, which is not empty, given that of its input. */
-ig_value *ig_simplify_along(ig_planner *planner, const ig_entry *entry, ig_value *x);
+/* The value of `entry`, which is not empty. `is_sole_reader` says that nothing else needs its
+ * input. */
+ig_value *ig_simplify_along(ig_planner *planner, const ig_entry *entry, bool is_sole_reader);
 
-/* The element at `index` in each of the rows of x. */
-ig_value *ig_element_of_rows(ig_planner *planner, ig_value *x, ig_rows along, int64_t index);
+/* `combine` over each of the rows of x. */
+ig_value *ig_reduce_rows(ig_planner *planner, ig_op combine, ig_value *x, ig_rows along);
 
 /* The sum of each of the rows of x, in its dtype; and the same as elementwise ops. `may_fuse`
  * allows fused multiply-adds. */

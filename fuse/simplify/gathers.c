@@ -4,6 +4,7 @@
 #include "fuse/schedule/tuning.h"
 #include "fuse/simplify/affine.h"
 #include "fuse/simplify/pads.h"
+#include "fuse/simplify/parts.h"
 #include "fuse/simplify/value.h"
 
 /* Each point reads the table at its position in `layout`, plus its index times `step`. */
@@ -12,7 +13,8 @@ typedef struct gather {
     ig_value *table, *index;
     ig_layout layout;
     int64_t limit, step;
-    int64_t reach; /* of the offsets that have gone from the indices to the layout, and off the limit */
+    int64_t
+        reach; /* of the offsets that have gone from the indices to the layout, and off the limit */
 } gather;
 
 /* Where offsets have been taken out, the check is of the last index, unless the start is itself out
@@ -21,9 +23,11 @@ static ig_value *checked(const gather *self, ig_value *starts) {
     ig_planner *planner = self->planner;
     ig_bits reach = (ig_bits)self->reach, limit = (ig_bits)self->limit + reach;
     if (!reach) return ig_value_checked(planner, starts, IG_INDEXES, self->limit);
-    ig_value *bits = ig_value_cast(planner, starts, ig_integer_dtype(ig_width(starts->recipe.dtype), false));
-    ig_value *last = ig_value_where(planner, ig_value_apply_scalar(planner, IG_OP_LOWER, bits, limit),
-                                    ig_value_apply_scalar(planner, IG_OP_ADD, starts, reach), starts);
+    ig_value *bits =
+        ig_value_cast(planner, starts, ig_integer_dtype(ig_width(starts->recipe.dtype), false));
+    ig_value *last =
+        ig_value_where(planner, ig_value_apply_scalar(planner, IG_OP_LOWER, bits, limit),
+                       ig_value_apply_scalar(planner, IG_OP_ADD, starts, reach), starts);
     last = ig_value_checked(planner, last, IG_INDEXES, (int64_t)limit);
     last = ig_value_apply_scalar(planner, IG_OP_MAXIMUM, last, reach);
     return ig_value_apply_scalar(planner, IG_OP_SUB, last, reach);
@@ -50,15 +54,8 @@ static ig_value *checked_indices(const gather *self) {
         ig_layout_of((int)view->space.rank, view->space.sizes, 0, spread.map.strides));
 }
 
-static ig_span span_of(const ig_layout *numbers) {
-    return ig_map_span(&numbers->map, numbers->space.rank, numbers->space.sizes);
-}
-
 static ig_value *as_view(gather self) {
-    const ig_layout *numbers = self.index->affine;
-    if (!numbers || span_of(numbers).first < 0 || span_of(numbers).end > self.limit ||
-        !ig_add_layouts(&self.layout, *numbers, self.step))
-        return NULL;
+    if (!ig_add_indices(&self.layout, self.index, self.limit, self.step)) return NULL;
     return ig_value_view(self.planner, self.table, self.layout);
 }
 
@@ -67,7 +64,22 @@ static bool is_layout(const ig_layout *layout, ig_rows rows, const int64_t *stri
     return !memcmp(layout, &other, sizeof other);
 }
 
-static ig_value *as_pad(const gather *self) {
+/* The `rows` that a listed table selects, as a stack of views. NULL if an index would fault. */
+static ig_value *as_stack(const gather *self, const ig_value *list, ig_rows rows) {
+    ig_planner *planner = self->planner;
+    if (rows.length > IG_FEW_LANES || list->range.low < 0 || list->range.high >= self->limit ||
+        rows.outer * rows.inner < IG_SCALED(IG_CALL_POINTS))
+        return NULL;
+    ig_value *planes[IG_FEW_LANES] = {0};
+    for (int64_t k = 0; k < rows.length; k++)
+        planes[k] =
+            ig_element_of_rows(planner, self->table, (ig_rows){rows.outer, self->limit, rows.inner},
+                               ig_listed_element(&planner->plan->trace.entries[list->entry], k));
+    return ig_value_stack(planner, planes, rows);
+}
+
+/* A select by a list that the plan knows may be a stack or a pad. */
+static ig_value *as_parts(const gather *self) {
     const ig_recipe *spread = &self->index->recipe;
     const ig_value *list = spread->op == IG_OP_VIEW ? spread->inputs[0] : self->index;
     if (!list->is_known || self->step < 1) return NULL;
@@ -77,7 +89,10 @@ static ig_value *as_pad(const gather *self) {
                    rows.outer * self->limit * rows.inner == self->table->recipe.count &&
                    is_layout(&self->layout, rows, (int64_t[]){self->limit * rows.inner, 0, 1}) &&
                    (list == self->index || is_layout(spread->layout, rows, (int64_t[]){0, 1, 0}));
-    return selects ? ig_select_as_pad(self->planner, self->table, list, rows) : NULL;
+    if (!selects) return NULL;
+    return list->recipe.op == IG_OP_SOURCE
+               ? as_stack(self, list, rows)
+               : ig_select_as_pad(self->planner, self->table, list, rows);
 }
 
 /* Whether each element of `starts` meets every one of the `offsets`. */
@@ -95,7 +110,7 @@ static void take_out_offsets(gather *self) {
     for (int k = 0; k < 2 && sum->op == IG_OP_ADD; k++) {
         const ig_layout *offsets = sum->inputs[k]->affine;
         if (!offsets || !moves_apart(sum->inputs[!k], *offsets)) continue;
-        ig_span span = span_of(offsets);
+        ig_span span = ig_map_span(&offsets->map, offsets->space.rank, offsets->space.sizes);
         ig_layout layout = self->layout;
         if (span.first || span.end > self->limit ||
             self->limit + span.end > ig_highest(sum->dtype) ||
@@ -175,9 +190,10 @@ ig_value *ig_simplify_gather(ig_planner *planner, const ig_entry *entry) {
                                       ig_input_entry(planner, entry, 1), entry),
                    ig_layout_of(entry->rank, entry->shape, 0, &parameters[IG_GATHER_STRIDES]),
                    parameters[IG_GATHER_LIMIT],
-                   parameters[IG_GATHER_STEP], 0};
+                   parameters[IG_GATHER_STEP],
+                   0};
     ig_value *found = as_view(self);
-    if (!found) found = as_pad(&self);
+    if (!found) found = as_parts(&self);
     if (found) return found;
     take_out_offsets(&self);
     self.index = checked_indices(&self);

@@ -39,8 +39,7 @@ static ig_value *matrix(ig_planner *planner, const ig_entry *entry, int input, b
         if (!is_free && whole->recipe.count > x->recipe.count) break;
         /* The digits of a value that is stored no longer split the view's axes. */
         const ig_layout *split = x->recipe.layout;
-        ig_layout view = ig_layout_of((int)split->space.rank, split->space.sizes, split->map.offset,
-                                      split->map.strides);
+        ig_layout view = ig_layout_merged(split);
         if (!ig_map_compose(&layout.space, &layout.map, &view, &layout.map)) break;
     }
     matrix->offset = layout.map.offset;
@@ -120,7 +119,7 @@ ig_value *ig_simplify_matmul(ig_planner *planner, const ig_entry *entry) {
     ig_rows along = {entry->count / columns, depth, columns};
     if (ig_unrolls_matmul(entry, depth)) {
         ig_value *terms = products(planner, entry, depth);
-        return columns <= IG_TINY_AXIS && depth > IG_TINY_AXIS
+        return (columns <= IG_TINY_AXIS && depth > IG_TINY_AXIS) || depth > IG_FEW_LANES
                    ? ig_sum_rows(planner, terms, along, true)
                    : ig_unroll_sums(planner, terms, along);
     }

@@ -2,7 +2,6 @@
 
 #include "fuse/schedule/short_axes.h"
 #include "fuse/schedule/tuning.h"
-#include "fuse/simplify/along.h"
 #include "fuse/simplify/value.h"
 #include "fuse/simplify/windows.h"
 

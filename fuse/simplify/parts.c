@@ -2,8 +2,6 @@
 
 #include "fuse/schedule/short_axes.h"
 #include "fuse/schedule/tuning.h"
-#include "fuse/simplify/along.h"
-#include "fuse/simplify/broadcasts.h"
 #include "fuse/simplify/pads.h"
 #include "fuse/simplify/value.h"
 #include "graph/core/sizes.h"
@@ -91,6 +89,13 @@ ig_value *ig_simplify_cat(ig_planner *planner, const ig_entry *entry) {
         if (shape->count == entry->count) return part;
         if (shape->count) append(planner, &self, part, shape->shape[axis]);
     }
+    return ig_value_of(planner, &self.recipe, NULL);
+}
+
+ig_value *ig_value_stack(ig_planner *planner, ig_value *const *planes, ig_rows rows) {
+    joining self = begin_cat(planner, planes[0]->recipe.dtype, 3,
+                             (int64_t[]){rows.outer, rows.length, rows.inner}, 1, (int)rows.length);
+    for (int64_t k = 0; k < rows.length; k++) append(planner, &self, planes[k], 1);
     return ig_value_of(planner, &self.recipe, NULL);
 }
 
@@ -190,25 +195,20 @@ static bool is_better_as_cat(const ig_planner *planner, const ig_value *x, const
            (level_count == 2 && levels[1].run == count && count >= IG_SCALED(IG_CALL_POINTS));
 }
 
-ig_value *ig_simplify_assign(ig_planner *planner, const ig_entry *entry) {
-    ig_value *x = ig_input_value(planner, entry, 0), *y = ig_input_value(planner, entry, 1);
+ig_value *ig_value_assign(ig_planner *planner, ig_value *x, ig_value *y, int rank,
+                          const int64_t *sizes, int64_t offset, const int64_t *strides) {
     if (y->recipe.count == 0) return x;
-    const ig_entry *shape = ig_input_entry(planner, entry, 1);
-    int64_t offset = entry->parameters[IG_VIEW_OFFSET];
-    const int64_t *strides = &entry->parameters[IG_VIEW_STRIDES];
     level levels[IG_TINY_AXIS];
-    int count =
-        find_levels(ig_layout_of(shape->rank, shape->shape, offset, strides), entry->count, levels);
+    int count = find_levels(ig_layout_of(rank, sizes, offset, strides), x->recipe.count, levels);
     if (count && is_better_as_cat(planner, x, y, levels, count)) {
         for (int k = 0; k < count; k++) y = splice(planner, x, y, &levels[k]);
         return y;
     }
-    ig_recipe recipe = {
-        .op = IG_OP_ASSIGN,
-        .dtype = entry->dtype,
-        .count = entry->count,
-        .inputs = {x, y},
-        .layout = ig_place_part(planner, y, shape->rank, shape->shape, offset, strides).layout};
+    ig_recipe recipe = {.op = IG_OP_ASSIGN,
+                        .dtype = x->recipe.dtype,
+                        .count = x->recipe.count,
+                        .inputs = {x, y},
+                        .layout = ig_place_part(planner, y, rank, sizes, offset, strides).layout};
     return ig_value_of(planner, &recipe, NULL);
 }
 

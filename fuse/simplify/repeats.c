@@ -1,7 +1,17 @@
 #include "fuse/simplify/repeats.h"
 
+#include "fuse/schedule/short_axes.h"
 #include "fuse/simplify/broadcasts.h"
 #include "fuse/simplify/value.h"
+
+ig_value *ig_element_of_rows(ig_planner *planner, ig_value *x, ig_rows along, int64_t index) {
+    const ig_value *whole = x->recipe.op == IG_OP_CAST && !x->stored ? x->recipe.inputs[0] : x;
+    if (ig_is_stack(whole, along.length, along.inner))
+        return ig_value_cast(planner, whole->recipe.parts[index].value, x->recipe.dtype);
+    ig_layout layout = ig_layout_of(2, (int64_t[]){along.outer, along.inner}, index * along.inner,
+                                    (int64_t[]){along.length * along.inner, 1});
+    return ig_value_view(planner, x, layout);
+}
 
 /* Drops the repeat within the coordinate that has this unit and size, and returns it in that
  * unit. */

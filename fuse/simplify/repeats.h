@@ -1,5 +1,5 @@
-/* Leaves out the copies in a broadcast value, so that an op along an axis can do its work
- * once. What is left out repeats the faults of what is kept, so none is lost. */
+/* Reads a value as rows, and leaves out the copies in a broadcast one, so that an op along an axis
+ * can do its work once. What is left out repeats the faults of what is kept, so none is lost. */
 #ifndef INGOT_FUSE_SIMPLIFY_REPEATS_H
 #define INGOT_FUSE_SIMPLIFY_REPEATS_H
 
@@ -9,6 +9,9 @@
 typedef struct ig_rows {
     int64_t outer, length, inner;
 } ig_rows;
+
+/* The element at `index` in each of the rows of x. */
+ig_value *ig_element_of_rows(ig_planner *planner, ig_value *x, ig_rows along, int64_t index);
 
 /* Whether each row is one element over and over. */
 bool ig_has_uniform_rows(const ig_value *x, ig_rows rows);

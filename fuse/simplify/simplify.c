@@ -1,7 +1,9 @@
 /* Turns each trace entry into a value. Shapes end here: a reshape is the value that it reshapes,
  * and a broadcast is a view. A check is left out only where a range shows that it cannot fail. */
 #include <math.h>
+#include <stdlib.h>
 
+#include "fuse/simplify/affine.h"
 #include "fuse/simplify/along.h"
 #include "fuse/simplify/gathers.h"
 #include "fuse/simplify/matmul.h"
@@ -92,6 +94,42 @@ static ig_value *iota(ig_planner *planner, const ig_entry *entry) {
     return ig_value_cast(planner, x, entry->dtype);
 }
 
+static ig_value *assign(ig_planner *planner, const ig_entry *entry) {
+    const ig_entry *y = ig_input_entry(planner, entry, 1);
+    return ig_value_assign(planner, ig_input_value(planner, entry, 0),
+                           ig_input_value(planner, entry, 1), y->rank, y->shape,
+                           entry->parameters[IG_VIEW_OFFSET], &entry->parameters[IG_VIEW_STRIDES]);
+}
+
+/* Whether each axis steps past all that the later ones reach, so that no two points meet. */
+static bool is_nested(const ig_layout *box) {
+    for (int64_t axis = box->space.rank - 1, extent = 1; axis >= 0; axis--) {
+        if (llabs(box->map.strides[axis]) < extent) return false;
+        extent += (box->space.sizes[axis] - 1) * llabs(box->map.strides[axis]);
+    }
+    return true;
+}
+
+/* A scatter of y to affine places updates a view. Integers that meet along one axis are reduced
+ * first. NULL if they meet in any other way. */
+static ig_value *update_view(ig_planner *planner, ig_op combine, ig_value *x, ig_value *y,
+                             ig_layout places) {
+    unsigned still = ((1U << places.space.rank) - 1) & ~ig_map_axes(&places.map);
+    if (still & (still - 1) || (still && (combine == IG_OP_STORE || ig_is_float(x->recipe.dtype))))
+        return NULL;
+    ig_rows rows = {ig_space_points(&places.space, still - 1),
+                    ig_space_points(&places.space, still),
+                    ig_space_points(&places.space, ~(2 * still - 1))};
+    if (still) places.space.sizes[__builtin_ctz(still)] = 1;
+    places = ig_layout_merged(&places);
+    if (!is_nested(&places)) return NULL;
+    if (still) y = ig_reduce_rows(planner, combine, y, rows);
+    if (combine != IG_OP_STORE)
+        y = ig_value_apply(planner, combine, ig_value_view(planner, x, places), y);
+    return ig_value_assign(planner, x, y, (int)places.space.rank, places.space.sizes,
+                           places.map.offset, places.map.strides);
+}
+
 /* Whether a scatter that could drift is quickest on an f64 copy of its target. Otherwise its
  * executor pays for each index, about as much as four elements of the copy cost. */
 static bool is_worth_widening(const ig_planner *planner, const ig_value *x, const ig_value *index) {
@@ -106,11 +144,18 @@ static ig_value *scatter(ig_planner *planner, const ig_entry *entry) {
     if (updates->count == 0) return x;
     ig_op combine = (ig_op)parameters[IG_SCATTER_OP];
     int64_t limit = parameters[IG_SCATTER_LIMIT], axis = parameters[IG_SCATTER_AXIS];
-    ig_value *index =
-        ig_value_checked(planner, ig_input_value(planner, entry, 1), IG_INDEXES, limit);
+    ig_value *index = ig_input_value(planner, entry, 1);
     ig_value *y = ig_value_broadcast(planner, ig_input_value(planner, entry, 2),
                                      ig_input_entry(planner, entry, 2), updates);
+    ig_layout layout =
+        ig_layout_of(updates->rank, updates->shape, 0, &parameters[IG_SCATTER_STRIDES]);
+    ig_layout places = layout;
+    ig_value *updated = ig_add_indices(&places, index, limit, parameters[IG_SCATTER_STEP])
+                            ? update_view(planner, combine, x, y, places)
+                            : NULL;
+    if (updated) return updated;
 
+    index = ig_value_checked(planner, index, IG_INDEXES, limit);
     int64_t length = updates->shape[axis], inner = 1;
     for (int64_t dim = axis + 1; dim < updates->rank; dim++) inner *= updates->shape[dim];
     if (ig_may_drift(combine, entry->dtype, length) &&
@@ -122,8 +167,6 @@ static ig_value *scatter(ig_planner *planner, const ig_entry *entry) {
     int most_row_axes = combine == IG_OP_STORE ? 1 : IG_MAX_DIGITS;
     ig_adopt_digits(&space, index, length, inner, most_row_axes);
     ig_adopt_digits(&space, y, length, inner, most_row_axes);
-    ig_layout layout =
-        ig_layout_of(updates->rank, updates->shape, 0, &parameters[IG_SCATTER_STRIDES]);
     ig_recipe recipe = {.op = IG_OP_SCATTER,
                         .combine = combine,
                         .dtype = x->recipe.dtype,
@@ -171,8 +214,35 @@ static ig_value *source(ig_planner *planner, const ig_entry *entry) {
     return value;
 }
 
-static ig_value *value_of_entry(ig_planner *planner, const ig_entry *entry,
-                                const bool *is_argsorted) {
+static ig_value *view(ig_planner *planner, const ig_entry *entry, bool is_sole_reader) {
+    ig_layout layout = ig_layout_of(entry->rank, entry->shape, entry->parameters[IG_VIEW_OFFSET],
+                                    &entry->parameters[IG_VIEW_STRIDES]);
+    return ig_sort_what_is_read(
+        planner, ig_value_view(planner, ig_input_value(planner, entry, 0), layout), is_sole_reader);
+}
+
+/* Of an entry. */
+typedef struct readers {
+    int count; /* its consumers, and the caller if it is a result */
+    bool is_result, is_argsorted;
+} readers;
+
+static const readers *find_readers(ig_planner *planner) {
+    const ig_trace *trace = &planner->plan->trace;
+    readers *all = IG_SCRATCH(planner, readers, trace->entry_count);
+    for (int result = 0; result < trace->result_count; result++)
+        all[trace->results[result]] = (readers){.count = 1, .is_result = true};
+    for (const ig_entry *entry = trace->entries; entry < trace->entries + trace->entry_count;
+         entry++)
+        for (int k = 0; k < entry->input_count; k++) {
+            if (entry->inputs[k] == IG_SCALAR_INPUT) continue;
+            all[entry->inputs[k]].count++;
+            all[entry->inputs[k]].is_argsorted |= entry->op == IG_OP_ARGSORT;
+        }
+    return all;
+}
+
+static ig_value *value_of_entry(ig_planner *planner, const ig_entry *entry, const readers *all) {
     if (entry->op == IG_OP_SOURCE) return source(planner, entry);
     if (entry->count == 0) return ig_value_constant(planner, entry->dtype, 0, 0);
     switch (entry->op) {
@@ -180,24 +250,20 @@ static ig_value *value_of_entry(ig_planner *planner, const ig_entry *entry,
         return ig_value_constant(planner, entry->dtype, entry->count,
                                  (ig_bits)entry->parameters[0]);
     case IG_OP_IOTA: return iota(planner, entry);
-    case IG_OP_VIEW:
-        return ig_value_view(planner, ig_input_value(planner, entry, 0),
-                             ig_layout_of(entry->rank, entry->shape,
-                                          entry->parameters[IG_VIEW_OFFSET],
-                                          &entry->parameters[IG_VIEW_STRIDES]));
+    case IG_OP_VIEW: return view(planner, entry, all[entry->inputs[0]].count == 1);
     case IG_OP_GATHER: return ig_simplify_gather(planner, entry);
     case IG_OP_REDUCE:
     case IG_OP_ARG_REDUCE:
     case IG_OP_MEAN:
-    case IG_OP_SCAN: return ig_simplify_along(planner, entry, ig_input_value(planner, entry, 0));
+    case IG_OP_SCAN: return ig_simplify_along(planner, entry, all[entry->inputs[0]].count == 1);
     case IG_OP_CAT: return ig_simplify_cat(planner, entry);
-    case IG_OP_ASSIGN: return ig_simplify_assign(planner, entry);
+    case IG_OP_ASSIGN: return assign(planner, entry);
     case IG_OP_STORE: return ig_simplify_store(planner, entry);
     case IG_OP_SCATTER: return scatter(planner, entry);
     case IG_OP_SORT:
     case IG_OP_ARGSORT:
         return ig_simplify_sort(planner, entry, ig_input_value(planner, entry, 0),
-                                is_argsorted[entry->inputs[0]]);
+                                all[entry->inputs[0]].is_argsorted);
     case IG_OP_BUILD:
     case IG_OP_PROBE: return search(planner, entry);
     case IG_OP_MATMUL: return ig_simplify_matmul(planner, entry);
@@ -221,19 +287,13 @@ void ig_simplify(ig_planner *planner) {
     const ig_trace *trace = &planner->plan->trace;
     planner->entry_values = IG_SCRATCH(planner, ig_value *, trace->entry_count);
     planner->next_alias = IG_SCRATCH(planner, int, trace->entry_count);
-    bool *is_argsorted = IG_SCRATCH(planner, bool, trace->entry_count);
-    for (int number = 0; number < trace->entry_count; number++)
-        if (trace->entries[number].op == IG_OP_ARGSORT)
-            is_argsorted[trace->entries[number].inputs[0]] = true;
-    bool *is_result = IG_SCRATCH(planner, bool, trace->entry_count);
-    for (int result = 0; result < trace->result_count; result++)
-        is_result[trace->results[result]] = true;
+    const readers *all = find_readers(planner);
     for (int stores = 0; stores < 2; stores++)
         for (int number = 0; number < trace->entry_count; number++) {
             if ((trace->entries[number].op == IG_OP_STORE) != stores) continue;
             planner->entry = number;
-            ig_value *value = value_of_entry(planner, &trace->entries[number], is_argsorted);
-            if (is_result[number]) value->is_result = value->wanted = true;
+            ig_value *value = value_of_entry(planner, &trace->entries[number], all);
+            if (all[number].is_result) value->is_result = value->wanted = true;
             name_value(planner, number, value);
         }
 }

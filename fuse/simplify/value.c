@@ -344,20 +344,23 @@ ig_value *ig_part_under(ig_value *x, ig_layout *layout) {
     if (span.end > part->first + length) return x;
     rows.map = (ig_map){-part->first * cat->inner, {length * cat->inner, cat->inner, 1}};
     ig_layout_pass_through(layout, &rows);
-    *layout = ig_layout_of((int)layout->space.rank, layout->space.sizes, layout->map.offset,
-                           layout->map.strides);
+    *layout = ig_layout_merged(layout);
     return part->value;
 }
 
-static bool has_whole_planes(const ig_recipe *cat) {
-    return cat->op == IG_OP_CAT && cat->length == cat->part_count &&
-           cat->length * cat->inner == cat->count;
+/* Whether views go straight to the cat's parts: whole planes, or a few ranges. */
+static bool shows_parts(const ig_recipe *cat) {
+    if (cat->op != IG_OP_CAT || cat->length != cat->part_count) return false;
+    bool are_affine = cat->part_count <= IG_TINY_AXIS;
+    for (int k = 0; are_affine && k < cat->part_count; k++)
+        are_affine = cat->parts[k].value->affine;
+    return are_affine || cat->length * cat->inner == cat->count;
 }
 
 ig_value *ig_value_view(ig_planner *planner, ig_value *x, ig_layout layout) {
     int64_t count = ig_space_points(&layout.space, ~0U);
     for (;;) {
-        if (has_whole_planes(&x->recipe)) x = ig_part_under(x, &layout);
+        if (shows_parts(&x->recipe)) x = ig_part_under(x, &layout);
         if (is_one_integer(x))
             return ig_value_constant(planner, x->recipe.dtype, count, (ig_bits)x->range.low);
         if (x->recipe.op == IG_OP_CONSTANT)

@@ -257,8 +257,7 @@ static bool find_expression(ig_value *x, ig_rows along, expression *self, window
 
 /* The expression on what its windows cover, each element once. */
 static ig_value *covered_by(ig_planner *planner, const expression *self, const ig_layout *covered) {
-    ig_layout layout = ig_layout_of((int)covered->space.rank, covered->space.sizes,
-                                    covered->map.offset, covered->map.strides);
+    ig_layout layout = ig_layout_merged(covered);
     ig_value *made[MOST_VALUES], *last = NULL;
     for (int place = 0; place < self->count; made[place++] = last) {
         ig_recipe recipe = self->values[place]->recipe;

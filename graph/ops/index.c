@@ -202,10 +202,11 @@ static ig_tensor *checked_coordinates(const char *name, ig_tensor *coordinates, 
     return record_gather(name, all, coordinates, &at);
 }
 
-/* Each tuple's place among x's slices. Each coordinate is checked, as it could otherwise carry into
- * its neighbour and name a valid slice. */
-static ig_tensor *tuple_index(const char *name, const ig_tensor *x, ig_tensor *indices,
-                              const places *at) {
+/* Each tuple's place among the slices of `table`, which is x but may have one copy of a broadcast.
+ * Each coordinate is checked, as it could otherwise carry into its neighbour and name a valid
+ * slice. */
+static ig_tensor *tuple_index(const char *name, const ig_tensor *x, const ig_tensor *table,
+                              ig_tensor *indices, const places *at) {
     int64_t depth = indices->shape[indices->header.rank - 1];
     if (depth == 1)
         return spread(name, ig_record_reshape(name, indices, &IG_DIMS(indices->count)), at);
@@ -215,9 +216,22 @@ static ig_tensor *tuple_index(const char *name, const ig_tensor *x, ig_tensor *i
             ig_record_view(name, indices, &IG_DIMS(at->shape.values[0]), dim, &depth);
         ig_tensor *coordinate =
             at->step ? checked_coordinates(name, column, x->shape[dim]) : ig_cast(column, IG_I64);
-        index = dim ? ig_add(ig_mul_scalar(index, x->shape[dim]), coordinate) : coordinate;
+        if (table->shape[dim] < x->shape[dim]) coordinate = ig_mul_scalar(coordinate, 0);
+        index = dim ? ig_add(ig_mul_scalar(index, table->shape[dim]), coordinate) : coordinate;
     }
     return spread(name, index, at);
+}
+
+/* x with one copy along each of its first dimensions that is a broadcast, which one index for them
+ * all could not follow. A gradient needs x as it is. */
+static ig_tensor *without_copies(ig_tensor *x, int64_t depth) {
+    if (depth == 1 || x->header.op != IG_OP_VIEW || x->storage || !x->count ||
+        ig_has_mark(x, IG_TRACKED))
+        return x;
+    ig_tensor *table = x;
+    for (int dim = 0; dim < depth; dim++)
+        if (!ig_parameters(x)[IG_VIEW_STRIDES + dim]) table = ig_slice_dim(table, dim, 0, 1, 1);
+    return table;
 }
 
 ig_tensor *ig_gather_nd(ig_tensor *x, ig_tensor *indices) {
@@ -226,7 +240,11 @@ ig_tensor *ig_gather_nd(ig_tensor *x, ig_tensor *indices) {
     ig_dims shape;
     if (!tuple_places(name, x, indices, &at, &shape)) return NULL;
     ig_composite composite = ig_composite_begin(name, x->device);
-    ig_tensor *slices = record_gather(name, x, tuple_index(name, x, indices, &at), &at);
+    int depth = (int)indices->shape[indices->header.rank - 1];
+    ig_tensor *table = without_copies(x, depth);
+    if (!table) return ig_composite_end(composite, NULL);
+    at.limit = ig_product(table->shape, 0, depth);
+    ig_tensor *slices = record_gather(name, table, tuple_index(name, x, table, indices, &at), &at);
     return ig_composite_end(composite, ig_record_reshape(name, slices, &shape));
 }
 
@@ -238,7 +256,7 @@ ig_tensor *ig_scatter_nd(ig_tensor *x, ig_tensor *indices, ig_tensor *y, ig_upda
     if (!tuple_places(name, x, indices, &at, &shape) || !check_update(name, x, y, &shape, update))
         return NULL;
     ig_composite composite = ig_composite_begin(name, x->device);
-    ig_tensor *index = tuple_index(name, x, indices, &at);
+    ig_tensor *index = tuple_index(name, x, x, indices, &at);
     ig_tensor *slices = ig_record_reshape(name, ig_expand(y, shape), &at.shape);
     return ig_composite_end(composite, record_scatter(name, x, index, slices, &at, update));
 }

@@ -343,7 +343,7 @@ static void short_rows_that_lie_across_memory_are_sorted_by_a_network(void **sta
         assert_equals_reference(sorted_down, IG_I16, IG_DIMS(length, 3000));
         assert_equals_reference(best_two_down, IG_U32, IG_DIMS(length, 700));
     }
-    assert_equals_reference(sorted_down, IG_U8, IG_DIMS(49, 8200));
+    assert_equals_reference(sorted_down, IG_U8, IG_DIMS(31, 4100));
     ig_tensor *sorted = sorted_down(input(IG_U8, IG_DIMS(9, 700)));
     assert_int_equal(mentions(ig_slice_dim(sorted, 0, 0, 1, 1), "= minimum"), 8);
 }

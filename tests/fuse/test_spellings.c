@@ -384,8 +384,12 @@ static void gathers_by_ranges(void **state) {
          "load b1[-3*i + 1727];-gather"},
         {IG_U8, IG_I32, "i = arange u16 0 3456 1; h = div i 2; r = select x 0 h", "-gather"},
         {IG_U8, IG_I32, "i = arange i64 0 3456 1; h = remainder i 6; r = select x 0 h", "-gather"},
-        {IG_U8, IG_I32, "i = arange i32 0 1728 1; h = bitwise_xor i 12; r = select x 0 h", "-gather"},
-        {IG_U8, IG_I32, "i = arange i32 0 1728 1; h = bitwise_and i 12; r = select x 0 h", "-gather"},
+        {IG_U8, IG_I32, "i = arange i32 0 1728 1; h = bitwise_xor i 12; r = select x 0 h",
+         "-gather"},
+        {IG_U8, IG_I32, "i = arange i32 0 1728 1; h = bitwise_and i 12; r = select x 0 h",
+         "-gather"},
+        {IG_U8, IG_I32, "e = expand x [99,1728]; i = noise u8 [50,2] 1 99; r = gather_nd e i",
+         "<= 98;-step 2"},
         {IG_U8, IG_I32, "i = arange u8 0 200 1; h = mul i 2; r = select x 0 h", "gather"},
         {IG_U8, IG_I32, "i = arange i32 -2 1726 1; h = clamp i 0 1727; r = select x 0 h",
          "clamp(;-gather"},
@@ -420,12 +424,45 @@ static void assignments_and_stacks(void **state) {
     check_on_a_core(examples, COUNT_OF(examples));
 }
 
+static void scatters_sorts_and_totals(void **state) {
+    (void)state;
+    static const example examples[] = {
+        {IG_I8, IG_I32, "o = ones i32 [4000]; i = arange i32 3460 4 -2; r = scatter o 0 i a set",
+         "-scatter"},
+        {IG_I8, IG_I32, "i = arange i32 0 1728 1; h = div i 27; r = scatter b 0 h a max",
+         "reduce;-scatter"},
+        {IG_I8, IG_I32, "i = arange i32 0 1728 1; h = remainder i 64; r = scatter_add b 0 h a",
+         "-scatter"},
+        {IG_I8, IG_I32, "i = arange i32 0 1728 1; h = div i 27; r = scatter b 0 h a set",
+         "scatter"},
+        {IG_I8, IG_I32, "s = argsort y 0 desc; r = slice s [3:90:1]", "keeping 90"},
+        {IG_I8, IG_I32, "s = sort x 0 asc; r = slice s [1520:1720:1]", "descending, keeping 208"},
+        {IG_I8, IG_I32, "s = argsort x 0 asc; r = slice s [1700:1728:1]", "-keeping 28"},
+        {IG_U8, IG_I32, "g = noise u8 [49,4100] 1 0; s = sort g 0 asc; r = slice s [30:32:1]",
+         "-sort "},
+        {IG_U8, IG_I32,
+         GRID "d = div g 7; u = unfold d 0 3 1; w = unfold u 1 3 1; v = reshape w [298,398,9]; s = "
+              "sort v 2 asc; r = slice_dim s 2 4 5 1",
+         "-sort "},
+        {IG_U8, IG_I32, GRID "s = sum_dim g 0 i32; r = sum_dim s 1 i32", "-step 2"},
+        {IG_U8, IG_I32, GRID "s = sum_dim g 0 i32; r = max_dim s 1", "step 2"},
+        {IG_I16, IG_I64, "s = add a b; r = div s 8", "-i64 = bitwise"}};
+    check_on_a_core(examples, COUNT_OF(examples));
+}
+
 static void tiny_tables(void **state) {
     (void)state;
     static const example examples[] = {
         {IG_U8, IG_I32, GRID "d = data i16 [1] -7; r = div g d", "-check;-= div"},
         {IG_I32, IG_I32, "d = data i32 [4,1] -1 1 -2147483648 49; r = div x d", "= div"},
-        {IG_I16, IG_I32, "d = data i32 [5,1] -1 1 3 32767 -99999999; r = floor_div a d", "= floor_div"},
+        {IG_I16, IG_I32, "d = data i32 [5,1] -1 1 3 32767 -99999999; r = floor_div a d",
+         "= floor_div"},
+        {IG_U8, IG_I32, "g = noise u8 [90000,6] 1 0; i = data u8 [3] 4 0 1; r = select g 1 i",
+         "-gather"},
+        {IG_I32, IG_I32, "d = data i32 [5,1] -1 1 -2147483648 2147483647 -3; r = remainder x d",
+         "= remainder"},
+        {IG_I16, IG_I16, "d = data i16 [3] -7 1 3; g = reshape x [576,3]; r = floor_div g d",
+         "= floor_div"},
         {IG_U8, IG_I32, "d = data u8 [1] 7; r = div x d", "check"},
         {IG_U8, IG_I32,
          "g = noise i32 [50000,3] 1 0; w = data i32 [3] 77 -150 29; p = mul g w; r = sum_dim p 1 "
@@ -467,6 +504,6 @@ int main(void) {
         cmocka_unit_test(weighted_sums),     cmocka_unit_test(packed_fields),
         cmocka_unit_test(idioms_on_a_gpu),   cmocka_unit_test(pairs_of_bounds),
         cmocka_unit_test(gathers_by_ranges), cmocka_unit_test(assignments_and_stacks),
-        cmocka_unit_test(tiny_tables)};
+        cmocka_unit_test(tiny_tables),       cmocka_unit_test(scatters_sorts_and_totals)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -302,8 +302,8 @@ static int tiny_table(draft *self, ig_dtype dtype, int64_t count, int64_t limit)
 
 /* Selects by indices that are computed from ranges, and are mostly within the size. */
 static void add_computed_indices(draft *self) {
-    static const char *const steps[] = {"add",        "sub", "mul", "div", "bitwise_right_shift",
-                                        "bitwise_and", "bitwise_xor"};
+    static const char *const steps[] = {
+        "add", "sub", "mul", "div", "bitwise_right_shift", "bitwise_and", "bitwise_xor"};
     static const ig_dtype dtypes[] = {IG_I64, IG_I32, IG_I32, IG_U32, IG_I16, IG_U8};
     int x = any_image(self);
     ig_dims shape = shape_of(self, x);
@@ -323,7 +323,10 @@ static void add_computed_indices(draft *self) {
     if (chance(self, 50))
         places = emit(self, chance(self, 50) ? "remainder t%d %" PRId64 : "clamp t%d 0 %" PRId64,
                       places, size - below(self, 3));
-    emit(self, "select t%d %" PRId64 " t%d", x, dim, places);
+    int selected = emit(self, "select t%d %" PRId64 " t%d", x, dim, places);
+    if (selected != NONE && ig_is_integer(dtype_of(self, x)) && chance(self, 40))
+        emit(self, "select_add t%d %" PRId64 " t%d t%d", x, dim, places,
+             operand(self, dtype_of(self, x), shape_of(self, selected), false));
 }
 
 static int assign_box(draft *self, int x, ig_dims shape, int64_t turn) {
@@ -370,6 +373,7 @@ static void add_stack(draft *self) {
     int64_t count = 2 + below(self, chance(self, 70) ? 7 : 40), dim = chance(self, 50) ? 0 : -1;
     int64_t budget = self->budget;
     self->budget *= budget > 100000 ? 1 : count;
+    int64_t rank = below(self, count);
     text parts = {0};
     for (int64_t k = 0; k < count; k++) append(&parts, " t%d", operand(self, dtype, shape, true));
     int x = emit(self, "stack %" PRId64 "%s", dim, parts.chars);
@@ -379,7 +383,9 @@ static void add_stack(draft *self) {
                  tiny_table(self, dtype, chance(self, 70) ? count : 1, 9));
     if (chance(self, 30)) x = cast_to(self, x, any_dtype(self));
     if (chance(self, 20))
-        emit(self, "sort t%d %" PRId64 " asc", x, dim);
+        emit(self, "slice_dim t%d %" PRId64 " %" PRId64 " %" PRId64 " 1",
+             emit(self, "%s t%d %" PRId64 " asc", chance(self, 70) ? "sort" : "argsort", x, dim),
+             dim, rank, rank + 1 + below(self, 3));
     else if (chance(self, 20))
         emit(self, "gather t%d %" PRId64 " t%d", x, dim, indices(self, shape_of(self, x), count));
     else if (chance(self, 70))

@@ -227,48 +227,43 @@ static int truncated(ig_nest_builder *builder, int real) {
     return ig_nest_add(builder, IG_OP_CAST, IG_I32, ig_nest_dtype(builder, real), real, IG_NONE);
 }
 
-/* As ig_raised_reciprocal_f32 or _f64 gives it, whose numerator is 4 times its value for 4. */
-static int raised_reciprocal(ig_nest_builder *builder, ig_dtype real, int divisor) {
-    double raised =
-        4 * (real == IG_F32 ? (double)ig_raised_reciprocal_f32(4) : ig_raised_reciprocal_f64(4));
-    return plain(builder, IG_OP_DIV, real,
-                 ig_nest_constant(builder, real, ig_float_bits(real, raised)), divisor);
+/* a / b by b's reciprocal. Its error is outweighed by a small move: away from 0 for a quotient that
+ * will be cut, as in ig_raised_reciprocal_f32, and upwards for one that will be floored. */
+static int by_reciprocal(ig_nest_builder *builder, ig_dtype real, int a, int b, bool floors) {
+    double move = real == IG_F32 ? 0x1p-22 : 0x1p-40;
+    int one = ig_nest_constant(builder, real, ig_float_bits(real, floors ? 1 : 1 + move));
+    int quotient = plain(builder, IG_OP_MUL, real, a, plain(builder, IG_OP_DIV, real, one, b));
+    if (!floors) return quotient;
+    int size = plain(builder, IG_OP_ABS, real, quotient, IG_NONE);
+    int part = ig_nest_constant(builder, real, ig_float_bits(real, move));
+    return plain(builder, IG_OP_ADD, real, quotient, plain(builder, IG_OP_MUL, real, size, part));
 }
 
-/* As in graph/core/semantics.h: in floats, with a divisor of 0 acting as 1. One that all lanes
- * share becomes a reciprocal, outside the loop. */
+/* As in graph/core/semantics.h: in floats, with a divisor of 0 acting as 1. One that stays the same
+ * from step to step is divided by only once. */
 static int divide(ig_nest_builder *builder, ig_op op, ig_dtype dtype, int a, int b) {
-    bool is_uniform = builder->values[b].is_uniform;
-    bool is_small = is_uniform ? is_within(builder, a, 1 - EXACT_IN_F32 / 2, EXACT_IN_F32 / 2 - 1)
-                               : is_within(builder, a, -EXACT_IN_F32, EXACT_IN_F32) &&
-                                     is_within(builder, b, -EXACT_IN_F32, EXACT_IN_F32);
+    bool stays = builder->values[b].stays;
+    bool is_small = stays ? is_within(builder, a, 1 - EXACT_IN_F32 / 2, EXACT_IN_F32 / 2 - 1)
+                          : is_within(builder, a, -EXACT_IN_F32, EXACT_IN_F32) &&
+                                is_within(builder, b, -EXACT_IN_F32, EXACT_IN_F32);
+    bool has_signs = range_of(builder, a).low < 0 || range_of(builder, b).low < 0;
+    bool floors = has_signs && op != IG_OP_DIV;
     ig_dtype real = is_small ? IG_F32 : IG_F64;
     int divisor = b;
     if (range_of(builder, b).low <= 0)
         divisor = ig_nest_apply(builder, IG_OP_ADD, dtype, b,
                                 ig_nest_with(builder, IG_OP_EQUAL, dtype, b, 0));
+    int dividend = ig_nest_cast(builder, a, real);
     divisor = ig_nest_cast(builder, divisor, real);
-    if (is_uniform) divisor = raised_reciprocal(builder, real, divisor);
-    int quotient = plain(builder, is_uniform ? IG_OP_MUL : IG_OP_DIV, real,
-                         ig_nest_cast(builder, a, real), divisor);
-    bool has_signs = range_of(builder, a).low < 0 || range_of(builder, b).low < 0;
+    int quotient = stays ? by_reciprocal(builder, real, dividend, divisor, floors)
+                         : plain(builder, IG_OP_DIV, real, dividend, divisor);
+    if (floors) quotient = plain(builder, IG_OP_FLOOR, real, quotient, IG_NONE);
     ig_wide bound = ig_interval_magnitude(range_of(builder, a));
     quotient = truncated(builder, quotient);
     if (bound <= INT32_MAX)
         ig_nest_assume(builder, quotient, (ig_interval){has_signs ? -bound : 0, bound});
     quotient = ig_nest_cast(builder, quotient, dtype);
-    if (op == IG_OP_DIV) return quotient;
-    if (has_signs) {
-        int inexact = ig_nest_apply(builder, IG_OP_SUB, dtype, a,
-                                    ig_nest_apply(builder, IG_OP_MUL, dtype, quotient, b));
-        int opposite = ig_nest_with(builder, IG_OP_LOWER, dtype,
-                                    ig_nest_apply(builder, IG_OP_XOR, dtype, inexact, b), 0);
-        int too_high =
-            ig_nest_apply(builder, IG_OP_AND, IG_U8,
-                          ig_nest_with(builder, IG_OP_NOT_EQUAL, dtype, inexact, 0), opposite);
-        quotient = plain(builder, IG_OP_ADD, dtype, quotient, too_high);
-    }
-    if (op == IG_OP_FLOOR_DIV) return quotient;
+    if (op != IG_OP_REMAINDER) return quotient;
     return ig_nest_apply(builder, IG_OP_SUB, dtype, a,
                          ig_nest_apply(builder, IG_OP_MUL, dtype, quotient, b));
 }

@@ -14,6 +14,7 @@ typedef struct ig_nest_value {
     ig_bits bits; /* of a constant */
     bool is_mask;
     bool is_uniform; /* a load of one element for all lanes */
+    bool stays;      /* a load that is the same for each step along the lanes */
     int number;      /* in the finished nest */
 } ig_nest_value;
 

@@ -130,6 +130,7 @@ static int add_access(translation *state, const ig_instruction *instruction, int
     found->is_gathered |= op == IG_OP_GATHER;
     found->own.streams |= state->fragment->hints[instruction->access].streams;
     int value = add_op_at(state, (int)op, instruction->dtype, operand, found, distance);
+    state->builder.values[value].stays = op == IG_OP_LOAD && !found->own.lane_stride;
     state->builder.values[value].is_uniform = !found->own.lane_stride && !found->own.fold_stride;
     return value;
 }

@@ -457,16 +457,49 @@ static ig_tensor *quantise(member *m) {
     return ig_cat(1, parts, 3);
 }
 
-const family arithmetic_families[] = {
-    SPELLINGS(distance),        SPELLINGS(summed_distance), SPELLINGS(saturate),
-    SPELLINGS(threshold),       SPELLINGS(choose),          SPELLINGS(divide),
-    SPELLINGS(modulo),          SPELLINGS(bit_field),       SPELLINGS(contrast),
-    SPELLINGS(average),         SPELLINGS(polynomial),      SPELLINGS(sign),
-    SPELLINGS(membership),      SPELLINGS(bucket),          SPELLINGS(look_up),
-    SPELLINGS(look_up_pixels),  SPELLINGS(swap_bytes),      SPELLINGS(unpack_nibbles),
-    SPELLINGS(pack_bits),       SPELLINGS(unpack_bits),     SPELLINGS(one_hot),
-    SPELLINGS(divide_wide),     SPELLINGS(stretch),         SPELLINGS(blend),
-    SPELLINGS(upper_case),      SPELLINGS(digits),          SPELLINGS(join_bytes),
-    SPELLINGS(middle_of_three), SPELLINGS(leaky),           SPELLINGS(add_clipped),
-    SPELLINGS(count_bits),      SPELLINGS(wrap_around),     SPELLINGS(recode),
-    SPELLINGS(pack_colours),    SPELLINGS(quantise),        {0}};
+static ig_tensor *look_up_broadcast(member *m) {
+    ig_tensor *values = input(m, IG_I32, IG_DIMS(WIDTH), 0),
+              *all = ig_expand(values, IG_DIMS(8 * m->height, WIDTH));
+    ig_tensor *pairs = input(m, IG_I32, IG_DIMS(m->count / 4, 2), 100);
+    if (spelt(m, "select")) return ig_select(values, 0, at(pairs, 1, 1));
+    if (spelt(m, "gather_nd")) return ig_gather_nd(all, pairs);
+    return NULL;
+}
+
+const family arithmetic_families[] = {SPELLINGS(distance),
+                                      SPELLINGS(summed_distance),
+                                      SPELLINGS(saturate),
+                                      SPELLINGS(threshold),
+                                      SPELLINGS(choose),
+                                      SPELLINGS(divide),
+                                      SPELLINGS(modulo),
+                                      SPELLINGS(bit_field),
+                                      SPELLINGS(contrast),
+                                      SPELLINGS(average),
+                                      SPELLINGS(polynomial),
+                                      SPELLINGS(sign),
+                                      SPELLINGS(membership),
+                                      SPELLINGS(bucket),
+                                      SPELLINGS(look_up),
+                                      SPELLINGS(look_up_pixels),
+                                      SPELLINGS(swap_bytes),
+                                      SPELLINGS(unpack_nibbles),
+                                      SPELLINGS(pack_bits),
+                                      SPELLINGS(unpack_bits),
+                                      SPELLINGS(one_hot),
+                                      SPELLINGS(divide_wide),
+                                      SPELLINGS(stretch),
+                                      SPELLINGS(blend),
+                                      SPELLINGS(upper_case),
+                                      SPELLINGS(digits),
+                                      SPELLINGS(join_bytes),
+                                      SPELLINGS(middle_of_three),
+                                      SPELLINGS(leaky),
+                                      SPELLINGS(add_clipped),
+                                      SPELLINGS(count_bits),
+                                      SPELLINGS(wrap_around),
+                                      SPELLINGS(recode),
+                                      SPELLINGS(pack_colours),
+                                      SPELLINGS(quantise),
+                                      SPELLINGS(look_up_broadcast),
+                                      {0}};
