@@ -2,6 +2,7 @@
 #ifndef INGOT_EXEC_RUNTIME_TRACE_STATE_H
 #define INGOT_EXEC_RUNTIME_TRACE_STATE_H
 
+#include "fuse/schedule/tuning.h"
 #include "fuse/trace.h"
 
 /* What is known of one entry. */
@@ -34,7 +35,13 @@ typedef struct ig_order_memo {
     int *entries; /* by place; NULL for the order as listed */
 } ig_order_memo;
 
-enum { IG_ORDER_MEMOS = 16 };
+/* For each entry of a short trace, a Bloom filter of the contents that a table there has had. */
+typedef struct ig_table_memo {
+    uint64_t hash; /* of the trace, without any contents */
+    uint16_t seen[IG_FEWEST_CUT_ENTRIES];
+} ig_table_memo;
+
+enum { IG_ORDER_MEMOS = 16, IG_TABLE_MEMOS = 32 };
 
 /* A context reuses one walk, so that a warm read allocates nothing. It starts zeroed. Until the
  * walk is unmarked, each listed node's `position` is its entry plus 1. */
@@ -60,7 +67,8 @@ typedef struct ig_walk {
     uint64_t elements;
 
     ig_order_memo memos[IG_ORDER_MEMOS];
-    unsigned memos_made;
+    ig_table_memo table_memos[IG_TABLE_MEMOS];
+    unsigned memos_made, table_memos_made;
 } ig_walk;
 
 /* Whether a node is a pending update of part of its first input. */

@@ -5,6 +5,7 @@
 #include "exec/runtime/device/memory.h"
 #include "fuse/schedule/tuning.h"
 #include "fuse/trace.h"
+#include "graph/core/hash.h"
 
 enum {
     /* Elements. A tensor of fewer is likely to be a loop's state, whose bounds keep changing. */
@@ -15,6 +16,7 @@ enum {
     /* Any new number in a list needs a plan, as a new scalar does. Planning an entry takes about as
      * long as this many elements do. */
     LISTED_WORK = IG_SCALED(1 << 15),
+    MOST_LISTS = 3, /* that one table of a graph is seen with, before it counts as a variable */
 };
 
 static bool is_owned_by_host(const ig_tensor *node) {
@@ -67,14 +69,37 @@ static void add_flags(ig_walk *walk, const ig_tensor *source, int64_t flags) {
     walk->words[walk->visits[source->position - 1].end_word - 1] |= flags;
 }
 
+static ig_table_memo *memo_of(ig_walk *walk) {
+    size_t words = walk->visits[walk->count - 1].end_word - IG_TRACE_HEADER;
+    uint64_t hash = ig_hash(walk->words + IG_TRACE_HEADER, words * sizeof *walk->words, 0);
+    for (ig_table_memo *memo = walk->table_memos; memo < walk->table_memos + IG_TABLE_MEMOS; memo++)
+        if (memo->hash == hash) return memo;
+    ig_table_memo *memo = &walk->table_memos[walk->table_memos_made++ % IG_TABLE_MEMOS];
+    *memo = (ig_table_memo){.hash = hash};
+    return memo;
+}
+
+/* A tensor is also how a program varies a number without planning, so one that keeps changing is
+ * no longer listed. */
+static void list_tables(ig_walk *walk) {
+    ig_table_memo *memo = NULL;
+    for (int entry = 0; entry < walk->count; entry++) {
+        int64_t list = is_small_table(walk->nodes[entry]) ? list_of(walk->nodes[entry]) : 0;
+        if (!list) continue;
+        if (!memo) memo = memo_of(walk);
+        memo->seen[entry] |= (uint16_t)(1 << ig_hash(&list, sizeof list, 0) % 16);
+        if (__builtin_popcount(memo->seen[entry]) <= MOST_LISTS)
+            add_flags(walk, walk->nodes[entry], list);
+    }
+}
+
 void ig_describe_tables(ig_walk *walk) {
-    bool is_large = walk->elements >= LEAST_WORK;
     bool lists = walk->count < IG_FEWEST_CUT_ENTRIES &&
                  walk->elements >= (uint64_t)walk->count * LISTED_WORK;
-    for (int entry = 0; (is_large || lists) && entry < walk->count; entry++) {
+    if (lists) list_tables(walk);
+    for (int entry = 0; (lists || walk->elements >= LEAST_WORK) && entry < walk->count; entry++) {
         ig_tensor *node = walk->nodes[entry];
-        if (is_small_table(node))
-            add_flags(walk, node, bounds_of(node) | (lists ? list_of(node) : 0));
+        if (is_small_table(node)) add_flags(walk, node, bounds_of(node));
         if (node->storage || node->header.op != IG_OP_GATHER) continue;
         do node = ig_inputs(node)[0];
         while (ig_is_whole_view(node));

@@ -17,6 +17,19 @@ static void the_same_graph_on_new_data_hits(void **state) {
     assert_int_equal(stats().kernels_run, 20);
 }
 
+static void a_number_that_varies_in_a_tensor_soon_needs_no_plans(void **state) {
+    (void)state;
+    enum { COUNT = 1 << 18 };
+    ig_tensor *ones = ig_ones(cpu, IG_I32, IG_DIMS(COUNT));
+    assert_int_equal(ig_eval(&ones, 1), IG_OK);
+    uint64_t early = 0;
+    for (int32_t i = 0; i < 100; i++) {
+        if (i == 20) early = stats().plans_built;
+        assert_reads(ig_sum(ig_mul(ones, VECTOR(cpu, i)), IG_I32), i * COUNT);
+    }
+    assert_int_equal(stats().plans_built, early);
+}
+
 static void graphs_that_differ_only_in_wiring_miss(void **state) {
     (void)state;
     ig_tensor *a = VECTOR(cpu, 5);
@@ -113,6 +126,7 @@ static void a_plan_in_flight_survives_eviction(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         RUNTIME_TEST(the_same_graph_on_new_data_hits),
+        RUNTIME_TEST(a_number_that_varies_in_a_tensor_soon_needs_no_plans),
         RUNTIME_TEST(graphs_that_differ_only_in_wiring_miss),
         RUNTIME_TEST(the_least_recently_used_plan_goes_first),
         RUNTIME_TEST(large_plans_are_bounded_and_huge_ones_are_not_kept),
