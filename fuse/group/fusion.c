@@ -126,8 +126,8 @@ static ig_reason obstacle_at_uses(const ig_planner *planner, const ig_value *val
     return IG_BECAUSE_NONE;
 }
 
-/* A scatter whose target is too large for private bins runs on one thread. Costly work that feeds
- * it is done ahead, by them all. */
+/* Where a scatter's target is too large for private bins, each thread goes through all the updates.
+ * Costly work that feeds it is done ahead, once. */
 static bool would_lose_threads(const ig_planner *planner, const ig_value *value) {
     if (!ig_is_cpu(planner->target) || value->cost < IG_SHARED_AHEAD_COST) return false;
     for (const ig_use *use = value->uses; use; use = use->next)

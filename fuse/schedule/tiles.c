@@ -141,9 +141,12 @@ static bool holds_float_sum(const ig_kernel *kernel, const ig_tiling *tiling) {
  * is short or an operand is transposed. */
 static ig_tiling choose_tile(const ig_kernel *kernel, int64_t lanes) {
     int last = ig_last_axis(ig_long_axes(kernel)), before = axis_before(kernel, last);
-    if (before != IG_NO_AXIS && ig_tiles_across(kernel, before, last))
-        return tile_across(kernel, before, last, lanes);
     unsigned axes = ig_long_axes(kernel) & ~(1U << last);
+    int across = kernel->kind == IG_KERNEL_SCATTER && size_of(kernel, before) < IG_LONG_AXIS
+                     ? filling_axis(kernel, axes & kernel->row_axes, 1)
+                     : before;
+    if (across != IG_NO_AXIS && ig_tiles_across(kernel, across, last))
+        return tile_across(kernel, across, last, lanes);
     int element = 0, transposed = transposed_axis(kernel, axes, last, &element);
     bool transposes = transposed != IG_NO_AXIS;
     ig_tiling tiling = {.inner = last, .outer = transposes ? transposed : before};

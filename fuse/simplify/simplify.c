@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "fuse/schedule/cost.h"
 #include "fuse/simplify/affine.h"
 #include "fuse/simplify/along.h"
 #include "fuse/simplify/gathers.h"
@@ -137,6 +138,15 @@ static bool is_worth_widening(const ig_planner *planner, const ig_value *x, cons
     return planner->target->widens_scatters && x->recipe.count <= 4 * (index->recipe.count / run);
 }
 
+/* Whether sums in 64 bits fit 32, as counts do, and have bins that would crowd a CPU's L1. */
+static bool is_worth_narrowing(const ig_planner *planner, const ig_value *x, const ig_value *y,
+                               int64_t length) {
+    ig_wide most = ig_interval_magnitude(x->range) + ig_interval_magnitude(y->range) * length;
+    return ig_is_cpu(planner->target) && x->recipe.dtype == IG_I64 && most <= INT32_MAX &&
+           2 * ig_value_bytes(x) > (double)IG_SCALED(ig_l1_bytes(planner->caches)) &&
+           4 * x->recipe.count <= y->recipe.count;
+}
+
 static ig_value *scatter(ig_planner *planner, const ig_entry *entry) {
     const int64_t *parameters = entry->parameters;
     const ig_entry *updates = ig_input_entry(planner, entry, 1);
@@ -162,6 +172,9 @@ static ig_value *scatter(ig_planner *planner, const ig_entry *entry) {
         is_worth_widening(planner, x, index->recipe.inputs[0])) {
         x = ig_value_cast(planner, x, IG_F64);
         y = ig_value_cast(planner, y, IG_F64);
+    } else if (combine == IG_OP_ADD && is_worth_narrowing(planner, x, y, length)) {
+        x = ig_value_cast(planner, x, IG_I32);
+        y = ig_value_cast(planner, y, IG_I32);
     }
     ig_space space = ig_space_of(updates->rank, updates->shape);
     int most_row_axes = combine == IG_OP_STORE ? 1 : IG_MAX_DIGITS;

@@ -15,7 +15,8 @@ enum { NEAR = 64 };
 typedef struct port {
     ig_binding binding;
     ig_nest_port own;
-    bool is_gathered, is_loaded, is_prefetched;
+    bool is_gathered, is_loaded;
+    unsigned prefetching_stages;
     int number; /* in the finished nest */
 } port;
 
@@ -140,9 +141,10 @@ static int add_load(translation *state, const ig_instruction *load) {
     if (ahead) {
         port *found = find_port(state, load->access, ig_width(load->dtype), ahead, &distance);
         /* The taps of a filter need one prefetch between them. */
-        if (!found->is_prefetched || llabs(distance) * ig_width(load->dtype) >= IG_CACHE_LINE)
+        if (!(found->prefetching_stages >> state->builder.stage & 1) ||
+            llabs(distance) * ig_width(load->dtype) >= IG_CACHE_LINE)
             add_op_at(state, IG_NEST_PREFETCH, load->dtype, IG_NONE, found, distance);
-        found->is_prefetched = true;
+        found->prefetching_stages |= 1U << state->builder.stage;
     }
     return add_access(state, load, IG_NONE);
 }

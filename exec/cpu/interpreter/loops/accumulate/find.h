@@ -6,7 +6,7 @@ IG_INLINE int NAMED(index_in_vector)(const ELEMENT *row, ELEMENT wanted) {
     return ig_first_set_byte((ig_bytes)(*(const NAMED(vector) *)row == wanted)) / (int)sizeof *row;
 }
 
-/* The row holds `wanted`. */
+/* The first place of `wanted`, or `width`. */
 IG_INLINE int64_t NAMED(index_in_row)(const ELEMENT *row, int64_t width, ELEMENT wanted) {
     int64_t c = 0;
     for (; c + LANES <= width; c += LANES) {
@@ -14,24 +14,28 @@ IG_INLINE int64_t NAMED(index_in_row)(const ELEMENT *row, int64_t width, ELEMENT
         if (at < LANES) return c + at;
     }
     if (c) return width - LANES + NAMED(index_in_vector)(row + width - LANES, wanted);
-    while (row[c] != wanted) c++;
+    while (c < width && row[c] != wanted) c++;
     return c;
 }
 
-/* The best element is found first, and its index only if it is a new best. */
+/* The best element is found first, and its index only if it is a new best. But a row's first vector
+ * may hold one that nothing can beat, and among truths there is no other to find. */
 static void NAMED(find_along)(void *best, int64_t *indices, int64_t stride, const void *tile,
                               const ig_tile_block *shape, int64_t first, uint64_t absorbing) {
     ig_tile_block block = *shape;
+    bool are_truths = IDENTITY == 0 && absorbing == 1;
+    int64_t searched = are_truths ? block.width : block.width < LANES ? 0 : LANES;
     for (int64_t r = 0; r < block.rows; r++) {
         const ELEMENT *row = (const ELEMENT *)tile + r * block.pitch;
         ELEMENT *known = (ELEMENT *)best + r * stride, found = *known;
         if (found == (ELEMENT)absorbing) continue;
-        int early = block.width < LANES ? LANES : NAMED(index_in_vector)(row, (ELEMENT)absorbing);
-        if (early < LANES) {
+        int64_t early = NAMED(index_in_row)(row, searched, (ELEMENT)absorbing);
+        if (early < searched) {
             *known = (ELEMENT)absorbing;
             indices[r * stride] = first + early;
             continue;
         }
+        if (are_truths) continue;
         found = COMBINE(ELEMENT, found, NAMED(fold_row)(row, block.width));
         if (found == *known) continue;
         *known = found;
