@@ -26,10 +26,8 @@ static bool is_same(const ig_builder *builder, const ig_instruction *old,
 static bool has_any_nan(const ig_builder *builder, const ig_instruction *instruction) {
     if (!ig_is_float(instruction->dtype) || instruction->operands[0] == IG_NONE) return false;
     const ig_built *first = &builder->built[instruction->operands[0]];
-    ig_op op = instruction->op == IG_OP_REDUCE || instruction->op == IG_OP_SCAN
-                   ? instruction->combine
-                   : instruction->op;
-    switch (op) {
+    switch (instruction->op) {
+    case IG_OP_SCAN: return ig_op_has(instruction->combine, IG_MODULAR);
     case IG_OP_PLAIN_NAN:
     case IG_OP_GATHER:
     case IG_OP_REINTERPRET: return false;

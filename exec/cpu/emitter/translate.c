@@ -251,7 +251,11 @@ static int add_scan(translation *state, int number, int value) {
     const ig_instruction *scan = &state->kernel->instructions[number];
     ig_term term = ig_plain_term(&state->builder, scan->combine, scan->dtype, value);
     int total = total_of(state, state->sources, number, scan->combine, scan->dtype, scan->dtype);
-    return accumulate(&state->builder, total, term);
+    value = accumulate(&state->builder, total, term);
+    /* The interpreter's running extremes have plain NaNs, and need no further pass. */
+    return ig_is_float(scan->dtype)
+               ? ig_nest_apply(&state->builder, IG_OP_PLAIN_NAN, scan->dtype, value, IG_NONE)
+               : value;
 }
 
 /* Returns the total. */
