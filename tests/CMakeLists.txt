@@ -90,13 +90,15 @@ endforeach()
 add_custom_target(programs DEPENDS ${bench_programs})
 
 # The applications again, with their loops compiled for speed. They displace test_support's.
-add_library(tuned_fields OBJECT EXCLUDE_FROM_ALL ${fields})
-target_compile_options(tuned_fields PRIVATE -O3 -march=native -ffast-math -ffp-contract=fast -fopenmp)
-target_link_libraries(tuned_fields PRIVATE ingot)
-set_target_properties(tuned_fields PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
-add_executable(applications EXCLUDE_FROM_ALL bench/applications/race.c)
-target_compile_options(applications PRIVATE -fopenmp)
-target_link_libraries(applications PRIVATE tuned_fields test_support ingot -fopenmp)
+if(NOT CMAKE_CROSSCOMPILING)
+  add_library(tuned_fields OBJECT EXCLUDE_FROM_ALL ${fields})
+  target_compile_options(tuned_fields PRIVATE -O3 -march=native -ffast-math -ffp-contract=fast -fopenmp)
+  target_link_libraries(tuned_fields PRIVATE ingot)
+  set_target_properties(tuned_fields PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  add_executable(applications EXCLUDE_FROM_ALL bench/applications/race.c)
+  target_compile_options(applications PRIVATE -fopenmp)
+  target_link_libraries(applications PRIVATE tuned_fields test_support ingot -fopenmp)
+endif()
 
 # time-loops and count_arm.py build these themselves. This target is for lint.
 add_library(loops OBJECT EXCLUDE_FROM_ALL bench/counted.c bench/counted_library.c bench/loops.c

@@ -143,7 +143,7 @@ static bool is_worth_narrowing(const ig_planner *planner, const ig_value *x, con
                                int64_t length) {
     ig_wide most = ig_interval_magnitude(x->range) + ig_interval_magnitude(y->range) * length;
     return ig_is_cpu(planner->target) && x->recipe.dtype == IG_I64 && most <= INT32_MAX &&
-           2 * ig_value_bytes(x) > (double)IG_SCALED(ig_l1_bytes(planner->caches)) &&
+           x->recipe.count > IG_SCALED(ig_l1_points(planner->caches) / 2) &&
            4 * x->recipe.count <= y->recipe.count;
 }
 

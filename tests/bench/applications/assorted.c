@@ -137,6 +137,7 @@ static size_t int4_matvec_loop(const loop_operands *on) {
         for (i64 i = 0; i < groups * GROUP_BYTES; i++)
             products[i] = ((w[i] & 15) - 8) * low[i] + ((w[i] >> 4) - 8) * high[i];
         i32 sum = 0;
+        // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): both were filled
         for (i64 i = 0; i < groups * GROUP_BYTES; i++) sum += products[i] * spread[i];
         ((i32 *)on->out)[r] = sum;
     }
@@ -178,6 +179,10 @@ static ig_tensor *heat_3d(ig_tensor *const *in) {
     return heat;
 }
 
+/* How far the next place and the one before lie, in a dimension that wraps round. */
+static inline i64 forward(i64 place, i64 size) { return place + 1 < size ? 1 : 1 - size; }
+static inline i64 back(i64 place, i64 size) { return place ? -1 : size - 1; }
+
 static size_t heat_3d_loop(const loop_operands *on) {
     i64 height = EXTENT(0, 1), width = EXTENT(0, 2), plane = height * width;
     const i32 *from = on->in[0];
@@ -187,10 +192,8 @@ static size_t heat_3d_loop(const loop_operands *on) {
         for (i64 z = 0; z < LAYERS; z++)
             for (i64 y = 0; y < height; y++) {
                 const i32 *p = from + z * plane + y * width;
-                const i32 *a = p + (y ? -width : plane - width);
-                const i32 *b = p + (y + 1 < height ? width : width - plane);
-                const i32 *c = p + (z ? -1 : LAYERS - 1) * plane;
-                const i32 *d = p + (z + 1 < LAYERS ? 1 : 1 - LAYERS) * plane;
+                const i32 *a = p + back(y, height) * width, *b = p + forward(y, height) * width;
+                const i32 *c = p + back(z, LAYERS) * plane, *d = p + forward(z, LAYERS) * plane;
                 i32 *o = to + (p - from);
                 i64 last = width - 1;
                 SIMD()

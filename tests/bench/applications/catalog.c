@@ -8,10 +8,11 @@
 #include "tests/support/tool.h"
 
 /* Each is a file with a table of that name, which ends with an empty row. */
+/* clang-format off */
 #define FIELDS(X)                                                                                  \
-    X(assorted)                                                                                    \
-    X(audio) X(codecs) X(finance) X(genomics) X(geometry) X(graphs) X(hashing) X(simulation)       \
-        X(text)
+    X(assorted) X(audio) X(codecs) X(finance) X(genomics) X(geometry) X(graphs) X(hashing)         \
+    X(simulation) X(text)
+/* clang-format on */
 
 #define DECLARE(field) extern const workload field[];
 FIELDS(DECLARE)
