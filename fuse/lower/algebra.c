@@ -128,9 +128,12 @@ static int absolute(ig_builder *builder, int a) {
     return ig_emit_op(builder, IG_OP_DISTANCE, instruction.operands[0], instruction.operands[1]);
 }
 
-static bool is_op_of(const ig_builder *builder, int value, ig_op op, int of) {
-    const ig_instruction *own = ig_instruction_at(builder, value);
-    return own->op == op && own->operands[0] == of;
+/* max(a, -a), or a * sign(a). */
+static bool spells_absolute(const ig_builder *builder, ig_op op, int a, int b) {
+    const ig_instruction *own = ig_instruction_at(builder, b);
+    return ig_is_signed(own->dtype) && own->operands[0] == a &&
+           ((op == IG_OP_MAXIMUM && own->op == IG_OP_NEG) ||
+            (op == IG_OP_MUL && own->op == IG_OP_SIGN));
 }
 
 static int difference(ig_builder *builder, int a, int b) {
@@ -177,9 +180,7 @@ static int rewrite(ig_builder *builder, ig_op op, int a, int b) {
     }
     if (ig_is_constant(builder, b)) return with_constant(builder, op, a, y.low);
     if (op == IG_OP_AND) return ig_join_bounds(builder, a, b);
-    if ((op == IG_OP_MAXIMUM || op == IG_OP_MUL) && ig_is_signed(ig_dtype_at(builder, a)) &&
-        is_op_of(builder, b, op == IG_OP_MUL ? IG_OP_SIGN : IG_OP_NEG, a))
-        return ig_emit_op(builder, IG_OP_ABS, a, IG_NONE);
+    if (spells_absolute(builder, op, a, b)) return ig_emit_op(builder, IG_OP_ABS, a, IG_NONE);
     if (op == IG_OP_ADD && ig_instruction_at(builder, b)->op == IG_OP_NEG)
         return ig_emit_op(builder, IG_OP_SUB, a, ig_instruction_at(builder, b)->operands[0]);
     if (op == IG_OP_ADD) {
@@ -211,7 +212,8 @@ static ig_wide total_weight(const ig_builder *builder, int a, int b) {
         if (rest->op == IG_OP_SUB && rest->is_exact && ig_is_constant(builder, rest->operands[0]) &&
             ig_origin(builder, rest->operands[1]) == other)
             return ig_range_at(builder, rest->operands[0]).low;
-        if (rest->op == IG_OP_NOT && !ig_is_signed(rest->dtype) && ig_origin(builder, rest->operands[0]) == other)
+        if (rest->op == IG_OP_NOT && !ig_is_signed(rest->dtype) &&
+            ig_origin(builder, rest->operands[0]) == other)
             return ig_highest(rest->dtype);
     }
     return 0;
@@ -226,8 +228,7 @@ static void bound_interpolation(ig_builder *builder, int sum, int a, int b) {
     for (int k = 0; k < 4; k++) {
         int w = first->operands[k / 2], rest = second->operands[k % 2];
         ig_wide total = total_weight(builder, w, rest);
-        if (!total || ig_range_at(builder, w).low < 0 ||
-            ig_range_at(builder, rest).low < 0)
+        if (!total || ig_range_at(builder, w).low < 0 || ig_range_at(builder, rest).low < 0)
             continue;
         ig_interval ends = ig_interval_union(ig_range_at(builder, first->operands[1 - k / 2]),
                                              ig_range_at(builder, second->operands[1 - k % 2]));

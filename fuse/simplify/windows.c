@@ -229,7 +229,8 @@ static bool include(expression *self, ig_value *value) {
     int place = place_in(self, value);
     if (place < self->count && self->values[place] == value) return true;
     if (self->count == MOST_VALUES) return false;
-    for (int k = self->count++; k > place; k--) self->values[k] = self->values[k - 1];
+    memmove(&self->values[place + 1], &self->values[place],
+            sizeof(ig_value *) * (size_t)(self->count++ - place));
     self->values[place] = value;
     return true;
 }
@@ -258,7 +259,7 @@ static bool find_expression(ig_value *x, ig_rows along, expression *self, window
 /* The expression on what its windows cover, each element once. */
 static ig_value *covered_by(ig_planner *planner, const expression *self, const ig_layout *covered) {
     ig_layout layout = ig_layout_merged(covered);
-    ig_value *made[MOST_VALUES], *last = NULL;
+    ig_value *made[MOST_VALUES] = {0}, *last = NULL;
     for (int place = 0; place < self->count; made[place++] = last) {
         ig_recipe recipe = self->values[place]->recipe;
         if (recipe.op == IG_OP_VIEW) {

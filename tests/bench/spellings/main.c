@@ -170,7 +170,7 @@ static void run_family(const family *own, const options *given, summary *all) {
     ig_context *context;
     ig_device *device = open_device(given->device, &context);
     member members[MOST_MEMBERS];
-    uint64_t digests[MOST_MEMBERS];
+    uint64_t digests[MOST_MEMBERS] = {0};
     int count = 0;
     for (; count < MOST_MEMBERS; count++) {
         members[count] = new_member(device, count, given);
