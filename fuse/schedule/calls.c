@@ -67,8 +67,8 @@ double ig_cost_in_tiles(const ig_fragment *fragment, const ig_tiling *tiling, in
     double in_row =
         (double)IG_DISPATCH_COST * (kernel->instruction_count + 1.0) / (double)tiling->rows;
     double in_point = 2 * ig_least_cost(fragment, vector_bytes);
-    if (kernel->kind != IG_KERNEL_MAP) in_row += (double)IG_ROW_COST;
-    if (kernel->kind == IG_KERNEL_REDUCE) in_row += 2 * IG_WHOLE_FOLD_COST;
+    if (kernel->kind != IG_KERNEL_MAP) in_row += (double)(IG_ROW_COST + IG_WHOLE_FOLD_COST);
+    if (kernel->kind == IG_KERNEL_REDUCE) in_row += (double)IG_WHOLE_FOLD_COST;
     if (ig_kernel_has(kernel, IG_OP_ARG_REDUCE) && !ig_is_row_axis(kernel, tiling->inner))
         in_point += 1;
     for (int access = 0; access < kernel->access_count; access++) {

@@ -8,10 +8,8 @@
 #include "fuse/schedule/cost.h"
 #include "fuse/schedule/short_axes.h"
 
-static unsigned bit_of(int axis) { return axis < 0 || axis >= IG_MAX_AXES ? 0 : 1U << axis; }
-
 static bool folds_rows(const ig_kernel *kernel, const ig_vector_schedule *schedule) {
-    return kernel->row_axes & bit_of(schedule->fold_axis);
+    return kernel->row_axes & ig_axis_bit(schedule->fold_axis);
 }
 
 int ig_lanes_in_row(const ig_kernel *kernel, const ig_vector_schedule *schedule) {
@@ -47,13 +45,13 @@ int ig_table_entries(const ig_kernel *kernel, const ig_instruction *gather, unsi
 bool ig_gathers_lanes(const ig_kernel *kernel, const ig_instruction *gather,
                       const ig_vector_schedule *schedule) {
     return schedule->fold == 1 && stride_of(kernel, gather, schedule->lane_axis) == 1 &&
-           !(ig_operand_of(kernel, gather, 0)->varies & bit_of(schedule->lane_axis));
+           !(ig_operand_of(kernel, gather, 0)->varies & ig_axis_bit(schedule->lane_axis));
 }
 
 bool ig_gathers_folds(const ig_kernel *kernel, const ig_instruction *gather,
                       const ig_vector_schedule *schedule) {
     return stride_of(kernel, gather, schedule->fold_axis) == 1 &&
-           !(kernel->instructions[gather->operands[0]].varies & bit_of(schedule->fold_axis));
+           !(kernel->instructions[gather->operands[0]].varies & ig_axis_bit(schedule->fold_axis));
 }
 
 /* What no schedule changes. */
@@ -145,10 +143,8 @@ static double shuffles(ig_vector_sizes sizes, int width, int64_t lane_stride, in
     int64_t apart = runs * ig_lesser(run, ig_divide_up(reach, elements));
     int64_t together = ig_divide_up((runs - 1) * llabs(lane_stride) + reach, elements);
     /* Folds seldom start where a window does. */
-    double moves = fmin((double)apart, (double)together + (fold > 1 && together > 1) * 0.5);
-    /* The controls of a long chain of shuffles no longer stay in registers. */
-    moves += fmax(moves - (double)IG_TINY_AXIS, 0);
-    return moves * sizes.vector_bytes / sizes.segment_bytes;
+    return fmin((double)apart, (double)together + (fold > 1 && together > 1) * 0.5) *
+           sizes.vector_bytes / sizes.segment_bytes;
 }
 
 /* Whether the stores of one step to this buffer leave elements between them untouched. */
@@ -170,6 +166,21 @@ static bool leaves_gaps(const ig_kernel *kernel, const ig_stage *stage,
     return written < stride;
 }
 
+static double gathering_cost(const facts *all, const ig_vector_schedule *schedule,
+                             const ig_instruction *gather, int lanes, int fold) {
+    const ig_kernel *kernel = all->kernel;
+    int width = ig_width(gather->dtype), in_vector = all->sizes.vector_bytes / width;
+    int most = all->sizes.table_bytes, whole = lanes / in_vector;
+    int bytes = width * ig_table_entries(kernel, gather, ig_lane_axes(schedule), most);
+    if (bytes)
+        return (double)(ig_divide_up((int64_t)lanes * fold, in_vector) * IG_SEQUENCE_COST *
+                        ig_divide_up(4 * bytes, most));
+    if (ig_gathers_lanes(kernel, gather, schedule)) return 2 * (whole + lanes % in_vector);
+    int axis = ig_gathered_run(kernel, gather, schedule->unrolled_axes);
+    int run = ig_gathers_folds(kernel, gather, schedule) ? ig_fold_run(fold, width) : 1;
+    return 2.0 * lanes * fold / (axis == IG_NONE ? run : (double)kernel->sizes[axis]);
+}
+
 /* Of one copy of an instruction, in one step of a stage. */
 static double instructions_in(const facts *all, const ig_stage *stage,
                               const ig_vector_schedule *schedule,
@@ -184,18 +195,8 @@ static double instructions_in(const facts *all, const ig_stage *stage,
                    fold * width % all->sizes.vector_bytes == 0;
     if (!is_reduction && repeats && !(instruction->varies >> schedule->lane_axis & 1)) lanes = 1;
     double vectors = (double)ig_divide_up((int64_t)lanes * fold * width, all->sizes.vector_bytes);
-    if (instruction->op == IG_OP_GATHER) {
-        int most = all->sizes.table_bytes;
-        int bytes = width * ig_table_entries(kernel, instruction, ig_lane_axes(schedule), most);
-        if (bytes)
-            return vectors * (double)IG_SEQUENCE_COST * (double)ig_divide_up(4 * bytes, most);
-        int in_vector = all->sizes.vector_bytes / width;
-        if (ig_gathers_lanes(kernel, instruction, schedule))
-            return 2 * (lanes / in_vector + lanes % in_vector);
-        int axis = ig_gathered_run(kernel, instruction, schedule->unrolled_axes);
-        int run = ig_gathers_folds(kernel, instruction, schedule) ? ig_fold_run(fold, width) : 1;
-        return 2.0 * lanes * fold / (axis == IG_NONE ? run : (double)kernel->sizes[axis]);
-    }
+    if (instruction->op == IG_OP_GATHER)
+        return gathering_cost(all, schedule, instruction, lanes, fold);
     if (instruction->op == IG_OP_MUL && instruction->dtype == IG_I32) return 2 * vectors;
     /* A distance is three instructions, unless one sums eight of them along a row. */
     if (instruction->op == IG_OP_DISTANCE && in_row < 8) return 3 * vectors;
@@ -204,6 +205,9 @@ static double instructions_in(const facts *all, const ig_stage *stage,
     int64_t fold_stride = stride_of(kernel, instruction, schedule->fold_axis);
     double moves = shuffles(all->sizes, width, stride_of(kernel, instruction, schedule->lane_axis),
                             fold_stride, fold);
+    /* The controls of a long chain of shuffles no longer stay in registers beside the totals. */
+    int segments = all->sizes.vector_bytes / all->sizes.segment_bytes;
+    if (kernel->kind != IG_KERNEL_MAP) moves += fmax(moves - IG_TINY_AXIS * segments, 0);
     if (instruction->op == IG_OP_STORE && schedule->idle) moves = fmax(moves, 2);
     if (moves > 0 && instruction->op == IG_OP_STORE &&
         leaves_gaps(kernel, stage, schedule, instruction))
@@ -279,9 +283,9 @@ static void consider(const facts *all, ig_vector_schedule candidate, ig_vector_s
     const ig_kernel *kernel = all->kernel;
     candidate.loop_axes = all->axes & ~candidate.unrolled_axes;
     if (candidate.lanes == kernel->sizes[candidate.lane_axis] && is_whole(all, candidate.lane_axis))
-        candidate.loop_axes &= ~bit_of(candidate.lane_axis);
+        candidate.loop_axes &= ~ig_axis_bit(candidate.lane_axis);
     if (candidate.fold_axis != IG_NONE && candidate.fold >= kernel->sizes[candidate.fold_axis])
-        candidate.loop_axes &= ~bit_of(candidate.fold_axis);
+        candidate.loop_axes &= ~ig_axis_bit(candidate.fold_axis);
     double size = 0;
     for (int stage = 0; stage < kernel->stage_count; stage++)
         candidate.cost += stage_cost(all, &kernel->stages[stage], &candidate, &size);
@@ -334,7 +338,7 @@ static unsigned choose_unrolled(const facts *all, const ig_vector_schedule *cand
     unsigned axes = 0;
     for (int axis = kernel->rank - 1; axis >= 0; axis--) {
         if (axis == candidate->lane_axis || axis == candidate->fold_axis ||
-            !(all->axes & bit_of(axis)) || !is_whole(all, axis) ||
+            !(all->axes & ig_axis_bit(axis)) || !is_whole(all, axis) ||
             !has_room_for_copies(kernel, axes | 1U << axis))
             continue;
         if (is_interleaved(kernel, axis, candidate->lane_axis) ||
@@ -353,13 +357,13 @@ static unsigned sharing_axis(const facts *all, const ig_vector_schedule *candida
     for (int k = 0; k < kernel->stages->count; k++) {
         const ig_instruction *own = &kernel->instructions[kernel->stages->instructions[k]];
         bool is_free = own->op == IG_OP_LOAD && stride_of(kernel, own, candidate->lane_axis) == 1;
-        if (own->varies & bit_of(candidate->lane_axis) && !is_free) shared |= ~own->varies;
+        if (own->varies & ig_axis_bit(candidate->lane_axis) && !is_free) shared |= ~own->varies;
     }
     shared &= all->axes & ~(kernel->row_axes | candidate->unrolled_axes);
     for (int axis = candidate->lane_axis - 1; axis >= 0; axis--)
         if (shared >> axis & 1 && axis != candidate->fold_axis && is_whole(all, axis) &&
-            has_room_for_copies(kernel, candidate->unrolled_axes | bit_of(axis)))
-            return bit_of(axis);
+            has_room_for_copies(kernel, candidate->unrolled_axes | ig_axis_bit(axis)))
+            return ig_axis_bit(axis);
     return 0;
 }
 
@@ -408,7 +412,7 @@ static void try_summed_lanes(const facts *all, ig_vector_schedule *best) {
                                     .fold_axis = IG_NONE,
                                     .lanes = all->fragment->summed_lanes,
                                     .fold = 1};
-    if (all->is_in_order || !(all->near_axes & bit_of(candidate.lane_axis))) return;
+    if (all->is_in_order || !(all->near_axes & ig_axis_bit(candidate.lane_axis))) return;
     consider(all, candidate, best);
     candidate.unrolled_axes = sharing_axis(all, &candidate);
     if (candidate.unrolled_axes) consider(all, candidate, best);

@@ -64,9 +64,12 @@ static inline ig_dtype ig_word_for(ig_dtype dtype, int64_t count) {
     return bytes <= 2 ? IG_U16 : bytes <= 4 ? IG_U32 : IG_U64;
 }
 
+static inline unsigned ig_axis_bit(int axis) {
+    return axis < 0 || axis >= IG_MAX_AXES ? 0 : 1U << axis;
+}
+
 static inline unsigned ig_lane_axes(const ig_vector_schedule *schedule) {
-    return 1U << schedule->lane_axis |
-           (schedule->fold_axis == IG_NONE ? 0 : 1U << schedule->fold_axis);
+    return ig_axis_bit(schedule->lane_axis) | ig_axis_bit(schedule->fold_axis);
 }
 
 /* The elements of a gather's table, if that is dense, has at most `most_bytes`, and is the same all

@@ -119,7 +119,7 @@ ig_value *ig_simplify_matmul(ig_planner *planner, const ig_entry *entry) {
     ig_rows along = {entry->count / columns, depth, columns};
     if (ig_unrolls_matmul(entry, depth)) {
         ig_value *terms = products(planner, entry, depth);
-        return (columns <= IG_TINY_AXIS && depth > IG_TINY_AXIS) || depth > IG_FEW_LANES
+        return (columns == 1 && depth > IG_TINY_AXIS) || depth > IG_FEW_LANES
                    ? ig_sum_rows(planner, terms, along, true)
                    : ig_unroll_sums(planner, terms, along);
     }

@@ -219,6 +219,8 @@ typedef struct expression {
     const ig_value *view;
 } expression;
 
+/* The analyser loses count of the values that are set. */
+// NOLINTBEGIN(clang-analyzer-core.NullDereference)
 static int place_in(const expression *self, const ig_value *value) {
     int place = 0;
     while (place < self->count && self->values[place]->number < value->number) place++;
@@ -273,6 +275,7 @@ static ig_value *covered_by(ig_planner *planner, const expression *self, const i
     }
     return last;
 }
+// NOLINTEND(clang-analyzer-core.NullDereference)
 
 /* Begins the pass along the first axis from `*axis` on that has windows, and leaves `found` as it
  * will be afterwards. False if there is none. */
