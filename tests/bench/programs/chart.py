@@ -186,7 +186,7 @@ def table(rows: list[Row]) -> list[str]:
     ]
     for row in rows:
         ours = f"{TITLES[row.name]} | `{row.name}` | {row.us:,.0f} | {row.first_us:,.0f}"
-        lines.append(f"| {ours} | {row.peer} | {speed_up(row):.2f} |")
+        lines.append(f"| {ours} | {row.peer.partition(',')[0]} | {speed_up(row):.2f} |")
     lines.insert(2 + len(ranked(rows)), f"| **Mean** | | | | | **{mean(rows):.2f}** |")
     return lines
 
