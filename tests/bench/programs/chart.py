@@ -141,19 +141,23 @@ def mean(rows: list[Row]) -> float:
     return statistics.geometric_mean(map(speed_up, ranked(rows)))
 
 
+def times(ratio: float) -> str:
+    """With enough digits to tell a narrow loss from a narrow win."""
+    return f"{ratio:.2f}x" if ratio < 1.1 else f"{ratio:.1f}x"
+
+
 def draw_panel(axes: Axes, group: Group, rows: list[Row], span: tuple[float, float]) -> None:
     """Bars that start at 1 on a logarithmic axis, so that a loss is as long as the same gain."""
     ratios = [speed_up(row) for row in rows]
     colours = [FASTER if ratio >= 1 else SLOWER for ratio in ratios]
     axes.barh([TITLES[row.name] for row in rows], [r - 1 for r in ratios], 0.68, 1, color=colours)
     for place, (ratio, colour) in enumerate(zip(ratios, colours, strict=True)):
-        text = f"{ratio:.2f}x" if ratio < 1.1 else f"{ratio:.1f}x"
-        axes.text(max(ratio, 1) * 1.08, place, text, color=colour, va="center_baseline")
+        axes.text(max(ratio, 1) * 1.08, place, times(ratio), color=colour, va="center_baseline")
     axes.axvline(1, color=INK, linewidth=0.8)
     axes.set(xscale="log", xlim=span, ylim=(len(rows) - 0.4, -0.6), frame_on=False)
     axes.xaxis.set_visible(False)
     axes.tick_params(length=0)
-    title = f"{group.title}: {mean(rows):.1f}x\nbeside {group.peers}"
+    title = f"{group.title}: {times(mean(rows))}\nbeside {group.peers}"
     axes.set_title(title, x=0.1, fontweight="bold", fontsize=10)
 
 
@@ -164,7 +168,7 @@ def draw(results: dict[Group, list[Row]], path: Path) -> None:
     plt.rcParams |= {"font.size": 9.5, "text.color": INK, "ytick.color": INK, "svg.hashsalt": ""}
     panels = {group: ranked(rows) for group, rows in results.items()}
     ratios = [speed_up(row) for rows in panels.values() for row in rows]
-    span = min(1, *ratios) / 1.05, max(ratios) * 2
+    span = min(1, *ratios) / 1.05, max(ratios) * 2.4
     figure = plt.figure(figsize=(10, 6))
     for index, column in enumerate(figure.subfigures(1, 3)):
         groups = [group for group in panels if group.column == index]
@@ -194,7 +198,7 @@ def table(rows: list[Row]) -> list[str]:
 def summary(results: dict[Group, list[Row]]) -> list[str]:
     lines = ["| programs | beside | mean | worst |", "| --- | --- | --: | --: |"]
     for group, rows in results.items():
-        figures = f"{mean(rows):.1f}x | {speed_up(ranked(rows)[-1]):.2f}x"
+        figures = f"{times(mean(rows))} | {times(speed_up(ranked(rows)[-1]))}"
         lines.append(f"| {group.title} ({len(ranked(rows))}) | {group.peers} | {figures} |")
     return lines
 
