@@ -50,6 +50,8 @@ endforeach()
 file(GLOB fields CONFIGURE_DEPENDS bench/applications/*.c)
 list(FILTER fields EXCLUDE REGEX "/(catalog|race)[.]c$")
 set_source_files_properties(${fields} PROPERTIES COMPILE_OPTIONS -fwrapv)
+# Bound lazily, so that `./dev bench against` can load a library that has no profiles.
+set_source_files_properties(bench/serve.c PROPERTIES COMPILE_OPTIONS -fplt)
 add_library(test_support STATIC ${fields} bench/applications/catalog.c
             bench/samples.c bench/serve.c bench/workloads.c
             conformance/ops.c conformance/script.c support/folder.c
