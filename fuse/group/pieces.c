@@ -90,8 +90,8 @@ static ig_value *part_read(const ig_use *use, ig_map *map) {
 }
 
 /* Pieces along a short axis that is interleaved in memory would each leave gaps between their loads
- * or stores, so the kernel is unrolled there. A cat that is read more than once is better stored.
- */
+ * or stores, so the kernel is unrolled there, unless each piece moves whole words. A cat that is
+ * read more than once is better stored. */
 static void unroll_channels(ig_planner *planner, const ig_value *cat) {
     const ig_use *use = cat->uses;
     ig_group *group = use->group;
@@ -104,7 +104,9 @@ static void unroll_channels(ig_planner *planner, const ig_value *cat) {
     int axis = __builtin_ctz(ig_map_axes(&along));
     int64_t size = group->space.sizes[axis];
     int64_t stride = ig_lesser(cat->recipe.inner, llabs(group->sinks->map.strides[axis]));
-    if (size <= IG_FEW_LANES && size * stride < SHORTEST_RUN) ig_group_unroll(planner, group, axis);
+    bool has_short_parts = cat->recipe.length < IG_TINY_AXIS * (int64_t)cat->recipe.part_count;
+    if (has_short_parts && size <= IG_FEW_LANES && size * stride < SHORTEST_RUN)
+        ig_group_unroll(planner, group, axis);
 }
 
 bool ig_inline_cat(ig_planner *planner, ig_value *cat) {
