@@ -339,7 +339,7 @@ static void short_rows_that_lie_across_memory_are_sorted_by_a_network(void **sta
     assert_equals_reference(sorted_stack, IG_I64, IG_DIMS(5000));
     for (int64_t length = 2; length <= 26; length++) {
         ig_tensor *x = input(IG_I16, IG_DIMS(length, 700));
-        assert_int_equal(kernels_for(sorted_down(x)), length <= 25 ? 1 : 3);
+        assert_int_equal(kernels_for(sorted_down(x)), length <= 25 || IG_SCALE_DOWN > 1 ? 1 : 3);
         assert_equals_reference(sorted_down, IG_I16, IG_DIMS(length, 3000));
         assert_equals_reference(best_two_down, IG_U32, IG_DIMS(length, 700));
     }

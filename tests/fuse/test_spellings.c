@@ -5,6 +5,7 @@
  * inputs are x, y and z in a narrow dtype, and a, b and c are those in a wide one. */
 #include "exec/gpu/gpu.h"
 #include "fuse/schedule/cost.h"
+#include "fuse/schedule/scale.h"
 #include "tests/conformance/script.h"
 #include "tests/support/plans.h"
 #include "tests/support/runtime.h"
@@ -463,7 +464,6 @@ static void tiny_tables(void **state) {
          "= remainder"},
         {IG_I16, IG_I16, "d = data i16 [3] -7 1 3; g = reshape x [576,3]; r = floor_div g d",
          "= floor_div"},
-        {IG_U8, IG_I32, "d = data u8 [1] 7; r = div x d", "check"},
         {IG_U8, IG_I32,
          "g = noise i32 [50000,3] 1 0; w = data i32 [3] 77 -150 29; p = mul g w; r = sum_dim p 1 "
          "i32",
@@ -474,6 +474,10 @@ static void tiny_tables(void **state) {
         {IG_U8, IG_I32, "d = sub a b; s = sign d; r = mul s d", "distance"},
         {IG_I8, IG_I32, "d = sub a b; n = neg d; m = lower x y; r = mask_where d m n", "distance"}};
     check_on_a_core(examples, COUNT_OF(examples));
+
+    /* A small read is not worth a plan for each divisor. */
+    if (IG_SCALE_DOWN == 1)
+        check_on_a_core(&(example){IG_U8, IG_I32, "d = data u8 [1] 7; r = div x d", "check"}, 1);
 }
 
 #define TAPS "p = slice a [0:-2:1]; q = slice a [1:-1:1]; t = slice a [2:1728:1];"
