@@ -75,7 +75,7 @@ typedef struct ig_step {
     X(BORDER, "its loads cannot follow a pad or a roll, or would do so too often")                 \
     X(STAGED, "a region's copy of a tile of its input")                                            \
     X(KERNEL_FULL, "its consumer's kernel is full")                                                \
-    X(SERIAL, "computed on all threads, for a scatter that cannot split it")                        \
+    X(SERIAL, "computed on all threads, for a scatter that cannot split it")                       \
     X(CACHE, "gathered apart, so that its table stays in the cache")                               \
     X(EARLY, "computed early, so that its large input can go")                                     \
     X(UPDATE, "computed first, so that the update needs no copy")
