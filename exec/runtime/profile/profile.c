@@ -148,11 +148,20 @@ static void append_store(text *stores, const char *name, bool is_tiled, const ch
 typedef struct operand_texts {
     text stores; /* why each that it writes is stored */
     text reads;  /* the labels of the first few sources */
-    const char *largest_read;
+    const char *shown[MOST_READS_SHOWN + 1], *largest_read;
+    int shown_count;
 } operand_texts;
 
+static void append_read(operand_texts *texts, const char *label) {
+    int place = 0;
+    while (place < texts->shown_count && texts->shown[place] != label) place++;
+    if (place < texts->shown_count || place > MOST_READS_SHOWN) return;
+    texts->shown[texts->shown_count++] = label;
+    append(&texts->reads, "%s%s", place ? ", " : "",
+           place == MOST_READS_SHOWN ? "..." : ig_printable(label, false).text);
+}
+
 static void describe_operands(ig_steps steps, operand_texts *texts) {
-    int read_count = 0;
     int64_t largest = 0;
     for (const ig_step *step = steps.first; step < steps.end; step++) {
         ig_operand operands[IG_MAX_ACCESSES];
@@ -166,9 +175,7 @@ static void describe_operands(ig_steps steps, operand_texts *texts) {
             if (steps.plan->trace.entries[buffer->entry].op != IG_OP_SOURCE || !label) continue;
             if (buffer->count > largest) texts->largest_read = label;
             largest = ig_larger(largest, buffer->count);
-            if (++read_count <= MOST_READS_SHOWN + 1)
-                append(&texts->reads, "%s%s", read_count > 1 ? ", " : "",
-                       read_count > MOST_READS_SHOWN ? "..." : ig_printable(label, false).text);
+            append_read(texts, label);
         }
     }
 }
