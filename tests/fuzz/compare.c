@@ -24,8 +24,8 @@ typedef enum exposure { CANNOT_FAULT, MUST_SHOW_FAULT, MAY_HIDE_FAULT } exposure
 
 static const char *const faulting_ops[] = {"div",    "remainder", "powi",     "gather",
                                            "select", "scatter",   "bincount", NULL};
-static const char *const discarding_ops[] = {"slice",   "unfold", "gather", "select",
-                                             "scatter", "search", NULL};
+static const char *const discarding_ops[] = {"slice",  "unfold", "gather", "select", "scatter",
+                                             "search", "conv",   "pool",   NULL};
 
 static bool named_like(const char *op, const char *const *parts) {
     while (*parts && !strstr(op, *parts)) parts++;
