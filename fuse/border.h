@@ -4,6 +4,7 @@
 #define INGOT_FUSE_BORDER_H
 
 #include "fuse/kernel.h"
+#include "fuse/layout.h"
 
 /* The numbers from `first` to just below `end`. */
 typedef struct ig_span {
@@ -48,6 +49,10 @@ static inline ig_span ig_map_span(const ig_map *map, int64_t rank, const int64_t
         *(distance < 0 ? &span.first : &span.end) += distance;
     }
     return span;
+}
+
+static inline ig_span ig_layout_span(const ig_layout *layout) {
+    return ig_map_span(&layout->map, layout->space.rank, layout->space.sizes);
 }
 
 static inline void ig_map_add(ig_map *map, const ig_map *other, int64_t times) {

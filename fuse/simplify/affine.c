@@ -30,7 +30,7 @@ static bool numbers_of(const ig_value *x, ig_layout *numbers) {
 }
 
 static ig_interval bounds_of(const ig_layout *numbers) {
-    ig_span span = ig_map_span(&numbers->map, numbers->space.rank, numbers->space.sizes);
+    ig_span span = ig_layout_span(numbers);
     return (ig_interval){span.first, span.end - 1};
 }
 

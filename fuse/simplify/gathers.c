@@ -110,7 +110,7 @@ static void take_out_offsets(gather *self) {
     for (int k = 0; k < 2 && sum->op == IG_OP_ADD; k++) {
         const ig_layout *offsets = sum->inputs[k]->affine;
         if (!offsets || !moves_apart(sum->inputs[!k], *offsets)) continue;
-        ig_span span = ig_map_span(&offsets->map, offsets->space.rank, offsets->space.sizes);
+        ig_span span = ig_layout_span(offsets);
         ig_layout layout = self->layout;
         if (span.first || span.end > self->limit ||
             self->limit + span.end > ig_highest(sum->dtype) ||

@@ -67,7 +67,7 @@ ig_value *ig_simplify_sort(ig_planner *planner, const ig_entry *entry, ig_value 
 static ig_span ranks_read(const ig_recipe *sort, ig_layout view) {
     ig_layout ranks = {{2, {sort->count / sort->inner, sort->inner}}, {0, {0, 1}}};
     if (!ig_layout_pass_through(&view, &ranks)) return (ig_span){0, sort->inner};
-    return ig_map_span(&view.map, view.space.rank, view.space.sizes);
+    return ig_layout_span(&view);
 }
 
 ig_value *ig_sort_what_is_read(ig_planner *planner, ig_value *view, bool is_sole_reader) {

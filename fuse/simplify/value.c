@@ -338,7 +338,7 @@ ig_value *ig_part_under(ig_value *x, ig_layout *layout) {
                       {0, {0, 1, 0}}};
     ig_layout along = *layout;
     if (!ig_layout_pass_through(&along, &rows)) return x;
-    ig_span span = ig_map_span(&along.map, along.space.rank, along.space.sizes);
+    ig_span span = ig_layout_span(&along);
     const ig_cat_part *part = ig_part_at(cat, span.first);
     int64_t length = ig_end_of_part(cat, part) - part->first;
     if (span.end > part->first + length) return x;

@@ -3,6 +3,7 @@
 #define INGOT_GRAPH_CORE_UTF8_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 static inline bool ig_is_surrogate(uint32_t code) { return code >= 0xD800 && code <= 0xDFFF; }
@@ -30,6 +31,12 @@ static inline int ig_utf8_encode(char *text, uint32_t code) {
     for (int i = length - 1; i > 0; i--, code >>= 6) text[i] = (char)(0x80 | (code & 0x3F));
     text[0] = (char)(marks[length - 1] | code);
     return length;
+}
+
+/* The start of the character that has the byte at `place`, which is where text may be cut. */
+static inline size_t ig_utf8_start(const char *text, size_t place) {
+    while (place && (text[place] & 0xC0) == 0x80) place--;
+    return place;
 }
 
 static inline bool ig_is_utf8(const char *text) {

@@ -5,6 +5,7 @@
 
 #include "exec/runtime/profile/peaks.h"
 #include "fuse/picture/summary.h"
+#include "graph/core/utf8.h"
 
 /* One screen is 45 lines of 120 columns. */
 enum {
@@ -120,10 +121,10 @@ static const char *or_dash(const char *text) { return text && *text ? text : "-"
 static void put_detail(const writer *self, const char *heading, const char *text, size_t length) {
     size_t most = self->is_whole ? length : SCREEN_DETAIL - strlen(heading);
     bool is_cut = length > most;
-    while (is_cut && most && (text[most] & 0xC0) == 0x80) most--;
+    if (is_cut) length = ig_utf8_start(text, most);
     if (length)
-        (void)fprintf(self->stream, "%9s%s%.*s%s\n", "", heading, (int)(is_cut ? most : length),
-                      text, is_cut ? "..." : "");
+        (void)fprintf(self->stream, "%9s%s%.*s%s\n", "", heading, (int)length, text,
+                      is_cut ? "..." : "");
 }
 
 /* The labels that most of the row's time went to. */

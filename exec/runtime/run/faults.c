@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "graph/core/error.h"
+#include "graph/core/utf8.h"
 
 enum { MOST_QUOTED = 160 }; /* bytes of a label, so that three fit a message */
 
@@ -25,8 +26,7 @@ static phrase quoted(const char *lead, const ig_label *label) {
     phrase said = {""};
     if (!label || !label->text[0]) return said;
     ig_printable_text whole = ig_printable(label->text, false);
-    int length = (int)strnlen(whole.text, MOST_QUOTED);
-    while ((whole.text[length] & 0xC0) == 0x80) length--;
+    int length = (int)ig_utf8_start(whole.text, strnlen(whole.text, MOST_QUOTED));
     snprintf(said.text, sizeof said.text, "%s \"%.*s%s\"", lead, length, whole.text,
              whole.text[length] ? "..." : "");
     return said;

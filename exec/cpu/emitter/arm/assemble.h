@@ -28,7 +28,7 @@ typedef enum ig_arm_access {
     ARM_PREFETCH, /* into L2; of 8 bytes, with no register */
 } ig_arm_access;
 
-/* The last is taken if a register is zero, and the others go by the last comparison. */
+/* The conditional ones go by the last comparison. */
 typedef enum ig_arm_branch { ARM_B, ARM_B_LT, ARM_B_GE } ig_arm_branch;
 
 /* Fields that an instruction lacks are 0. For memory, `d` is the data and `n` the address. */
